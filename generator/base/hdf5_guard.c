@@ -1,0 +1,44 @@
+#include "generator/base/hdf5_guard.h"
+
+#include <hdf5.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The library's own state is process-wide, so its guard has to be.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local char cause[256];
+static H5E_auto2_t host_handler;
+static void *host_context;
+
+static herr_t note_innermost(unsigned depth, const H5E_error2_t *entry, void *context) {
+    (void)context;
+    if (depth > 0 || !entry->desc) return 0;
+    const char *number = strstr(entry->desc, "errno = ");
+    int code = number ? (int)strtol(number + strlen("errno = "), NULL, 10) : 0;
+    return snprintf(cause, sizeof cause, "%s", code ? strerror(code) : entry->desc) < 0 ? -1 : 0;
+}
+
+static herr_t note_failure(hid_t stack, void *context) {
+    return cause[0] ? 0 : H5Ewalk2(stack, H5E_WALK_UPWARD, note_innermost, context);
+}
+
+void hdf5_enter(void) {
+    pthread_mutex_lock(&lock);
+    cause[0] = '\0';
+    // After a failed close, HDF5 1.10 crashes in its exit handler. Repeating this call is harmless.
+    (void)H5dont_atexit();
+    // Should either fail, errors are merely printed too.
+    if (H5Eget_auto2(H5E_DEFAULT, &host_handler, &host_context) < 0) host_handler = NULL;
+    (void)H5Eset_auto2(H5E_DEFAULT, note_failure, NULL);
+}
+
+void hdf5_leave(void) {
+    (void)H5Eset_auto2(H5E_DEFAULT, host_handler, host_context);
+    pthread_mutex_unlock(&lock);
+}
+
+const char *hdf5_cause(void) {
+    return cause[0] ? cause : "HDF5 gave no reason";
+}

@@ -1,0 +1,42 @@
+// A growing string. Start from a zeroed Text; running out of memory sets `failed`, to be checked once.
+#ifndef WAVEGEN_TEXT_H
+#define WAVEGEN_TEXT_H
+
+#include "kernels/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    char *bytes;
+    size_t length, capacity;
+    bool failed;
+} Text;
+
+const char *text_get(const Text *text); // never NULL
+char *text_take(Text *text);            // the caller frees it; NULL if the text failed
+void text_cut(Text *text, size_t length);
+void text_free(Text *text);
+
+void text_add(Text *text, const char *string);
+void text_add_bytes(Text *text, const char *bytes, size_t length);
+void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// As JSON, which YAML reads too: a quoted string; the fewest digits that read back exactly; a list.
+void text_add_quoted(Text *text, const char *string);
+void text_add_number(Text *text, double number);
+void text_add_numbers(Text *text, const double *numbers, int count);
+
+// For people: "4.02 GB", "3 min 20 s".
+typedef struct {
+    char text[32];
+} Label;
+Label label_bytes(double bytes);
+Label label_seconds(double seconds);
+
+// Appends a whole file of at most `limit` bytes.
+bool text_read_file(Text *text, const char *path, size_t limit, ErrorKind kind, Error *error);
+// Turns what an editor saved (UTF-8 with or without a BOM, or UTF-16) into UTF-8 without one.
+bool text_decode(Text *text);
+bool text_is_utf8(const char *bytes, size_t length);
+
+#endif

@@ -1,0 +1,53 @@
+// A command of gen, with its options. Only this folder prints or exits.
+#ifndef WAVEGEN_COMMAND_H
+#define WAVEGEN_COMMAND_H
+
+#include "generator/run/fleet.h"
+
+typedef struct {
+    const char *name;  // without the dashes; NULL ends a table
+    const char *value; // its name in the help, or NULL for a switch
+    const char *help;
+} Option;
+
+// Tables of options that commands share.
+typedef enum {
+    TAKES_CONFIG = 1, // --config, --set
+    TAKES_DEVICE = 2, // --device, --threads, --streams, --batch, --kernel
+} SharedOptions;
+
+typedef struct Arguments Arguments;
+
+typedef struct {
+    const char *name;      // "" for the main job
+    const char *usage;     // what follows "gen NAME" in the help
+    const char *summary;   // one line
+    const char *operand;   // the name of its one required operand, or NULL
+    unsigned shared;       // SharedOptions; every command takes --quiet and --help
+    const Option *options; // its own, or NULL
+    // On false, main prints the error, unless its message is empty, and exits with its kind.
+    bool (*run)(const Arguments *arguments, Error *error);
+} Command;
+
+const char *arguments_operand(const Arguments *arguments);
+bool arguments_has(const Arguments *arguments, const char *name);
+// The last value given, or NULL.
+const char *arguments_text(const Arguments *arguments, const char *name);
+// The nth value of an option that may be repeated, or NULL.
+const char *arguments_nth(const Arguments *arguments, const char *name, int n);
+bool arguments_require(const Arguments *arguments, const char *name, const char **value, Error *error);
+// Leaves *value alone when the option is absent.
+bool arguments_integer(const Arguments *arguments, const char *name, int64_t min, int64_t max, int64_t *value,
+                       Error *error);
+
+// Prints to stderr; with --quiet, only warnings.
+Listener arguments_listener(const Arguments *arguments);
+// Reads --config and --set. `directory`, unless NULL, replaces output.directory.
+Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, Error *error);
+// Fills all but `samples`.
+bool arguments_fleet_options(const Arguments *arguments, FleetOptions *options, Error *error);
+
+// Writes a command's result to stdout, and frees it.
+bool print_result(Text *text, Error *error);
+
+#endif

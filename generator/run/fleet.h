@@ -1,0 +1,68 @@
+// The devices of a run, divided into slots. A slot is a CUDA stream or some CPU threads, with the memory
+// for one batch; its user gives it a host thread of its own, so slots overlap solving, copying and writing.
+#ifndef WAVEGEN_FLEET_H
+#define WAVEGEN_FLEET_H
+
+#include "generator/config/ensemble.h"
+#include "kernels/solver.h"
+
+enum { MAX_DEVICES = 32 };
+
+typedef struct {
+    const char *device; // auto (also NULL), cpu, cuda or cuda:0,1
+    const char *kernel; // NULL for the fastest that passes its check
+    int threads;        // 0 for all that this process may use
+    int streams;        // for each GPU; 0 to choose
+    int batch;          // 0 to choose; shrinks to fit the memory
+    int64_t samples;    // how many are to be solved, so that few get all the threads; 0 for no end
+    Listener listener;  // hears of kernels that fail their check
+} FleetOptions;
+
+// Resolves --device. Returns the number of devices, or 0 with an error.
+int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error);
+
+typedef struct {
+    const Ensemble *ensemble;
+    Plan plans[MAX_DEVICES]; // one for each device; slot s runs on device s % device_count
+    int device_count;
+    int slot_count;
+    int batch;              // the same in every plan
+    int threads;            // host threads that the run may use
+    char description[1024]; // devices, kernels, slots and batch, in one line
+} Fleet;
+
+// Picks devices, kernels and sizes. It holds nothing that needs freeing.
+bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *options, Error *error);
+
+// Samples first, first + stride, ... of a split.
+typedef struct {
+    Split split;
+    int64_t first, stride;
+    int count; // at most the fleet's batch
+} SampleRange;
+
+typedef struct Slot Slot;
+
+// Setting *stop (with __atomic_store_n; it may be NULL) makes the slot's calls fail soon with ERROR_STOPPED.
+Slot *slot_create(const Fleet *fleet, int number, const int *stop, Error *error);
+void slot_destroy(Slot *slot);
+Queue *slot_queue(Slot *slot);
+
+// Draws and solves the range into samples `first`, ... of an output on the slot's device, and waits. A
+// sample that is not finite or overflows its dtype is an error that names it.
+bool slot_solve_into(Slot *slot, SampleRange range, const Output *output, int first, Error *error);
+
+// The same into the slot's own memory, then to the host: fields[f] is the range's samples of output_fields'
+// field f, one after another, and lasts until the slot's next call.
+bool slot_solve(Slot *slot, SampleRange range, const void *fields[MAX_FIELDS], Error *error);
+
+// The JSON of what was drawn for sample i of the latest range.
+const char *slot_parameters(const Slot *slot, int i);
+
+// Totals since the slot was made.
+typedef struct {
+    double setup, draw, solve, copy;
+} SlotSeconds;
+SlotSeconds slot_seconds(const Slot *slot);
+
+#endif

@@ -1,0 +1,23 @@
+# The row operations are compiled for each precision and instruction set, and the blocked stepper for each
+# instruction set. The back end picks among them at run time.
+CPU_ISAS := portable $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+ISA_FLAGS_portable := -DLANES=4
+ISA_FLAGS_avx2 := -DLANES=8 -mavx2 -mfma
+ISA_FLAGS_avx512 := -DLANES=16 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma
+
+CPU_OBJECTS := $(call objects,$(filter-out %/rows.c %/blocked.c,$(wildcard kernels/cpu/*.c))) \
+    $(foreach isa,$(CPU_ISAS),$(foreach unit,rows32 rows64 blocked,$(BUILD)/obj/kernels/cpu/$(unit)-$(isa).o))
+
+$(BUILD)/obj/kernels/cpu/rows32-%.o: kernels/cpu/rows.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(VECTORISE) $(ISA_FLAGS_$*) -DREAL_BITS=32 -DVARIANT=cpu_rows32_$*
+
+$(BUILD)/obj/kernels/cpu/rows64-%.o: kernels/cpu/rows.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(VECTORISE) $(ISA_FLAGS_$*) -DREAL_BITS=64 -DVARIANT=cpu_rows64_$*
+
+$(BUILD)/obj/kernels/cpu/blocked-%.o: kernels/cpu/blocked.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(VECTORISE) $(ISA_FLAGS_$*) -DVARIANT=cpu_blocked_$*
+
+VECTORISE := $(if $(SANITIZE),-O1,-O3)

@@ -1,0 +1,2 @@
+CUDA_OBJECTS := $(call objects,kernels/cuda/absent.c)
+CUDA_LIBS :=

@@ -1,0 +1,25 @@
+#include "kernels/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void error_write(Error *error, ErrorKind kind, const char *format, ...) {
+    char message[sizeof error->message]; // an argument may be the old message
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(message, sizeof message, format, arguments) < 0) message[0] = '\0';
+    va_end(arguments);
+    error->kind = kind;
+    memcpy(error->message, message, strlen(message) + 1);
+}
+
+void listener_tell(Listener listener, NoticeKind kind, const char *format, ...) {
+    if (!listener.hear) return;
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (length >= 0) listener.hear(listener.context, kind, message);
+}

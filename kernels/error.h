@@ -1,0 +1,39 @@
+// How the library reports failure: a function returns false or NULL and fills the caller's Error.
+#ifndef WAVEGEN_ERROR_H
+#define WAVEGEN_ERROR_H
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+// The values are gen's exit statuses.
+typedef enum {
+    ERROR_NONE = 0,
+    ERROR_RUN = 1,      // memory, disk, device or data fell short
+    ERROR_USAGE = 2,    // bad options or config; nothing was written
+    ERROR_STOPPED = 75, // asked to stop
+} ErrorKind;
+
+typedef struct {
+    ErrorKind kind;
+    char message[2048]; // the cause, then the remedy; no final newline
+} Error;
+
+void error_write(Error *error, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+// Each is false, so that `return error_set(...)` ends a failed call. Macros let analysers see that.
+#define error_set(...) (error_write(__VA_ARGS__), false)
+#define error_no_memory(error)                                                                               \
+    error_set(error, ERROR_RUN, "out of memory; use fewer --threads or a smaller grid, or ask for more")
+
+// Where the library sends remarks and warnings. A zeroed Listener drops them.
+typedef enum { NOTICE_INFO, NOTICE_WARNING } NoticeKind;
+typedef struct {
+    void (*hear)(void *context, NoticeKind kind, const char *message);
+    void *context;
+} Listener;
+
+void listener_tell(Listener listener, NoticeKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

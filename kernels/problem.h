@@ -1,0 +1,63 @@
+// What all samples of a dataset share: equation, grid, time stepping and stored form.
+#ifndef WAVEGEN_PROBLEM_H
+#define WAVEGEN_PROBLEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_DIMS = 3, MAX_RADIUS = 4, MAX_FIELDS = 4, MAX_CHANNELS = 6 };
+
+typedef enum { EQUATION_ACOUSTIC, EQUATION_ADVECTION, EQUATION_HEAT, EQUATION_COUNT } Equation;
+typedef enum { SIDE_PERIODIC, SIDE_WALL, SIDE_FREE, SIDE_OPEN, SIDE_FIXED } Side;
+typedef enum { SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_EXACT } Scheme;
+typedef enum { ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
+typedef enum { FLOAT32, FLOAT64, FLOAT16 } NumberType;
+
+// The config's words for these enums, each list ending in NULL.
+extern const char *const equation_names[], *const side_names[], *const scheme_names[], *const engine_names[],
+    *const number_type_names[];
+
+// The scalar fields that a recipe describes.
+typedef enum { MAP_INITIAL, MAP_SPEED, MAP_DENSITY, MAP_COUNT } MapKind;
+typedef enum { SAME_EVERYWHERE, VARIES_BY_SAMPLE, VARIES_BY_CELL } Variation;
+
+typedef struct {
+    Equation equation;
+    int dims;
+    int shape[MAX_DIMS];     // x, y, z; the last one in use is contiguous
+    Side sides[MAX_DIMS][2]; // low, high
+    double spacing, dt;
+    int64_t steps;
+    int frames; // the initial one included; frames - 1 divides steps
+
+    Scheme scheme;
+    Engine engine;
+    int order;
+    NumberType precision; // FLOAT32 or FLOAT64
+
+    Variation speed, density;
+    bool starts_moving;    // some source has an initial velocity
+    int cycles[MAP_COUNT]; // the most cycles in each map's Fourier series; 0 for no series
+
+    int stored_shape[MAX_DIMS];
+    bool stores_velocity;
+    NumberType dtype;
+    int mantissa_bits;
+} Problem;
+
+int64_t problem_cells(const Problem *problem);
+int64_t problem_stored_cells(const Problem *problem);
+double problem_length(const Problem *problem, int axis);
+bool problem_is_periodic(const Problem *problem, int axis);
+bool problem_has_side(const Problem *problem, Side side);
+double problem_stored_coordinate(const Problem *problem, int axis, int index);
+double problem_frame_time(const Problem *problem, int frame);
+
+size_t number_type_size(NumberType type);
+int number_type_mantissa_bits(NumberType type);
+
+// The order / 2 weights of the staggered first derivative.
+const double *staggered_weights(int order);
+
+#endif

@@ -1,0 +1,7 @@
+import pytest
+from support import Gen
+
+
+@pytest.fixture
+def gen(tmp_path):
+    return Gen(tmp_path)
