@@ -2,6 +2,7 @@
 # Variables: BUILD (folder), CUDA=0 (CPU only), SANITIZE=address,undefined, WERROR=1.
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PYTHON ?= python3
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -48,5 +49,6 @@ $(BUILD)/libwavegen.so: $(LIBRARY_OBJECTS) generator/exports.map
 clean:
 	rm -rf $(BUILD)
 
+include .ci/lint.mk
 include $(wildcard tests/*.mk tests/*/build.mk bench/build.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
