@@ -1,0 +1,11 @@
+// The data card: a dataset's README.md.
+#ifndef WAVEGEN_CARD_H
+#define WAVEGEN_CARD_H
+
+#include "generator/run/label_error.h"
+
+// Appends the Markdown, which shows preview.png and is the same for a config in any folder at any time.
+// Running out of memory sets text->failed.
+void card_render(const Ensemble *ensemble, const LabelError *label_error, Text *text);
+
+#endif
