@@ -1,23 +1,48 @@
-# make            build/gen and build/libwavegen.so
-# Variables: BUILD (folder), CUDA=0 (CPU only), SANITIZE=address,undefined, WERROR=1.
+define HELP
+make                     build/gen and build/libwavegen.so
+make setup               install the libraries that are missing
+make demo                set up, build, and write a small dataset to out/demo
+make test                set up, build, and run the quick tests
+make test-all            also the tests that need PyTorch, JAX or Slurm
+make test-gpu            the tests that need a GPU
+make bench               measure wavegen beside its peers; options go in BENCH='--help'
+make install PREFIX=DIR  gen, the library, its header, the configs and the schema
+make dist DIST=DIR       a relocatable folder, libraries included
+make lint, make format, make fuzz, make clean, make uninstall
+
+Variables: CUDA=0, BUILD=build, CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, SANITIZE=address,undefined, PYTHON,
+INSTALLER=apt|conda, JOBS. See docs/install.md.
+endef
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PYTHON ?= python3
+PYTHON ?= .venv/bin/python
+JOBS ?= $(shell nproc | awk '{print ($$1 > 16 ? 16 : $$1)}')
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
+.SUFFIXES:
+MAKEFLAGS += --no-print-directory
+export CC CXX
+export PATH := $(PATH):$(CURDIR)/.deps/bin
 
-PACKAGES := hdf5 libcjson libdeflate libpng
-DEPS_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-DEPS_LIBS := $(shell pkg-config --libs $(PACKAGES))
+# A goal that installs something builds in a second make, which sees what was installed.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+# make 4.3 does not pass what it exports to $(shell).
+libraries = $(shell CPATH='$(CPATH)' PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)' .ci/libraries $(1))
+DEPS_CFLAGS := $(call libraries,cflags hdf5 libcjson libdeflate libpng cmocka)
+DEPS_LIBS := $(call libraries,libs)
 
 # No contraction and no fast-math: every device must give the same bits.
 EXACT := -ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math
-WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(if $(filter-out 0,$(WERROR)),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# Finds the libraries of a `make dist` folder. Unlike the newer tag, the old one holds for their own needs too.
+RELOCATABLE := -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib'
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE $(DEPS_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) -Wstrict-prototypes $(CFLAGS) $(EXACT) $(SANITIZERS)
-ALL_LDFLAGS = -pthread $(SANITIZERS) $(LDFLAGS)
+ALL_LDFLAGS = -pthread $(SANITIZERS) $(RELOCATABLE) $(LDFLAGS)
 LIBS = $(DEPS_LIBS) -lm -ldl
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
@@ -32,7 +57,7 @@ HOST_OBJECTS := $(CPU_OBJECTS) $(call objects,$(wildcard kernels/*.c kernels/spe
     $(filter-out generator/cli/%,$(wildcard generator/*/*.c)))
 LIBRARY_OBJECTS := $(HOST_OBJECTS) $(CUDA_OBJECTS)
 
-.PHONY: all clean
+.PHONY: all help setup demo clean
 all: $(BUILD)/gen $(BUILD)/libwavegen.so
 
 $(BUILD)/obj/%.o: %.c
@@ -43,12 +68,25 @@ $(BUILD)/gen: $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBS) $(CUDA_LIBS) -o $@
 
 $(BUILD)/libwavegen.so: $(LIBRARY_OBJECTS) generator/exports.map
-	$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,libwavegen.so -Wl,--version-script=generator/exports.map \
-	    $(LIBRARY_OBJECTS) $(LIBS) $(CUDA_LIBS) -o $@
+	$(CC) -shared -Wl,-rpath,'$$ORIGIN' $(ALL_LDFLAGS) -Wl,-soname,libwavegen.so \
+	    -Wl,--version-script=generator/exports.map $(LIBRARY_OBJECTS) $(LIBS) $(CUDA_LIBS) -o $@
+
+help:
+	@: $(info $(HELP))
+
+setup:
+	@.ci/setup build fftw test
+
+DEMO ?= out/demo
+demo:
+	@.ci/setup build fftw
+	@$(MAKE) $(PARALLEL) --silent all
+	$(BUILD)/gen --config configs/ensemble.json --output '$(DEMO)' --overwrite \
+	    --set 'samples={"train": 24, "valid": 4, "test": 4}'
+	@echo "Look at $(DEMO)/preview.png, and read $(DEMO)/README.md."
 
 clean:
 	rm -rf $(BUILD)
 
-include .ci/lint.mk
-include $(wildcard tests/*.mk tests/*/build.mk bench/build.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+include tests/unit.mk $(wildcard tests/*/build.mk bench/build.mk) tests/suite.mk
+include .ci/lint.mk .ci/package.mk .ci/rebuild.mk

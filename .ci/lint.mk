@@ -1,5 +1,4 @@
-# make lint       clang-format, clang-tidy, ruff, mypy and shellcheck; -j runs them side by side
-# make format     rewrite the sources in the project's style
+# make lint and make format. Each lint-* goal runs one linter, and installs nothing.
 sources = $(sort $(shell find generator kernels tests bench python -type f $(1) 2>/dev/null))
 C_SOURCES = $(call sources,-name '*.c')
 FORMATTED = $(call sources,\( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' -o -name '*.hpp' \))
@@ -8,8 +7,13 @@ SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests bench 2>/dev/null)
 TIDY_FLAGS_kernels/cpu/rows.c = $(ISA_FLAGS_portable) -DREAL_BITS=32 -DVARIANT=cpu_rows32_portable
 TIDY_FLAGS_kernels/cpu/blocked.c = $(ISA_FLAGS_portable) -DVARIANT=cpu_blocked_portable
 
-.PHONY: lint lint-format lint-tidy lint-python lint-shell format
-lint: lint-format lint-tidy lint-python lint-shell
+setup-lint:
+	@.ci/setup build test lint
+	@.ci/setup-python '$(PYTHON)' tests/requirements.txt .ci/requirements-lint.txt
+
+.PHONY: setup-lint lint lint-format lint-tidy lint-python lint-shell format
+lint: setup-lint
+	@$(MAKE) $(PARALLEL) --keep-going lint-format lint-python lint-shell lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
@@ -28,7 +32,7 @@ lint-python:
 lint-shell:
 	$(if $(SCRIPTS),shellcheck $(SCRIPTS))
 
-format:
+format: setup-lint
 	clang-format -i $(FORMATTED)
 	$(PYTHON) -m ruff format .
 	$(PYTHON) -m ruff check --fix .

@@ -1,0 +1,2 @@
+# Tests and measures this folder's gen. Nothing is compiled or installed.
+PYTHON ?= python3

@@ -1,0 +1,28 @@
+# The test suites. PYTEST_FLAGS adds options, as in PYTEST_FLAGS='-k resume'.
+PYTEST = WAVEGEN_BUILD='$(BUILD)' $(PYTHON) -m pytest tests --numprocesses $(JOBS) --dist worksteal $(PYTEST_FLAGS)
+HEAVY_REQUIREMENTS = $(wildcard tests/requirements-heavy.txt)
+
+.PHONY: setup-test setup-heavy test test-all test-programs test-light test-heavy
+setup-test: setup
+	@.ci/setup-python '$(PYTHON)' tests/requirements.txt
+
+setup-heavy: setup-test
+	@.ci/setup heavy
+	@.ci/setup-python '$(PYTHON)' tests/requirements.txt $(HEAVY_REQUIREMENTS)
+
+test: setup-test
+	@$(MAKE) $(PARALLEL) --silent test-programs
+	@$(MAKE) $(PARALLEL) --output-sync test-unit test-cuda-host
+	@$(MAKE) test-light
+
+test-all: test setup-heavy
+	@$(MAKE) test-heavy
+
+# TEST_PROGRAMS holds what the pytest files run or preload, besides gen.
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+test-light: test-programs
+	$(PYTEST) -m 'not heavy and not gpu'
+
+test-heavy: test-programs
+	$(PYTEST) -m 'heavy and not gpu'
