@@ -67,7 +67,6 @@ typedef struct {
     View cell, face[MAX_DIMS]; // the coefficients; single rows unless the grid says that they vary
     View maps[MAP_COUNT];      // speed and density over the domain; the initial field inside fields[0]
     View memory[MAX_DIMS][2];  // of the absorbing strips: faces, cells
-    const double *decay;       // of that memory in a step, by half cells of depth
 
     const Recipe *recipes;
     const Shape *shapes;
@@ -87,7 +86,7 @@ typedef struct {
     Placement placement;
     NumberType dtype;
     int mantissa_bits;
-    int *faults; // a Fault for each sample
+    int *faults; // two flags for each sample: overflowed, and not finite
 } Pass;
 
 #endif

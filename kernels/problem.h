@@ -15,8 +15,8 @@ typedef enum { ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
 typedef enum { FLOAT32, FLOAT64, FLOAT16 } NumberType;
 
 // The config's words for these enums, each list ending in NULL.
-extern const char *const equation_names[], *const side_names[], *const scheme_names[], *const engine_names[],
-    *const number_type_names[];
+extern const char *const equation_names[],
+    *const side_names[], *const scheme_names[], *const engine_names[], *const number_type_names[];
 
 // The scalar fields that a recipe describes.
 typedef enum { MAP_INITIAL, MAP_SPEED, MAP_DENSITY, MAP_COUNT } MapKind;

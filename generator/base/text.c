@@ -126,7 +126,8 @@ Label label_seconds(double seconds) {
     double whole = round(seconds);
     if (seconds < 59.5) return label_printf(seconds < 10 ? "%.2f s" : "%.0f s", seconds);
     if (whole < 3600) return label_printf("%.0f min %.0f s", floor(whole / 60), fmod(whole, 60));
-    if (whole < 172800) return label_printf("%.0f h %.0f min", floor(whole / 3600), floor(fmod(whole, 3600) / 60));
+    if (whole < 172800)
+        return label_printf("%.0f h %.0f min", floor(whole / 3600), floor(fmod(whole, 3600) / 60));
     return label_printf("%.3g days", seconds / 86400);
 }
 

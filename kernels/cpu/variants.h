@@ -1,0 +1,22 @@
+// The code that is compiled once for each instruction set, and the choice among those.
+#ifndef WAVEGEN_VARIANTS_H
+#define WAVEGEN_VARIANTS_H
+
+#include "kernels/backend.h"
+
+typedef void RowRunner(Operation operation, const Pass *pass, Rows rows, int64_t first, int64_t end);
+
+RowRunner cpu_rows32_portable, cpu_rows32_avx2, cpu_rows32_avx512;
+RowRunner cpu_rows64_portable, cpu_rows64_avx2, cpu_rows64_avx512;
+extern const Stepper cpu_blocked_portable, cpu_blocked_avx2, cpu_blocked_avx512;
+
+typedef struct {
+    const char *name;
+    RowRunner *rows[2]; // by NumberType
+    const Stepper *blocked;
+} CpuVariant;
+
+// The widest that this processor runs, or the one that WAVEGEN_CPU names if that is narrower.
+const CpuVariant *cpu_variant(void);
+
+#endif
