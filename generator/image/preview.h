@@ -4,9 +4,18 @@
 
 #include "generator/run/fleet.h"
 
-// Solves the samples that it shows, and appends the bytes of a PNG file: the same ones for a config on any
-// run. `plan` only lends its device.
-bool preview_render(const Ensemble *ensemble, const Plan *plan, int threads, const int *stop, Text *png,
-                    Error *error);
+// Where samples come from, such as a dataset's reader. fields[f] is the stored values of output_fields'
+// field f, and lasts until the next call.
+typedef struct {
+    bool (*read)(void *context, Split split, int64_t index, const void *fields[MAX_FIELDS], Error *error);
+    void *context;
+} SampleSource;
+
+// Appends the bytes of a PNG file: the same ones for a config on any run. A finished dataset lends its own
+// samples, so that nothing is solved twice; few are read, and fewer where they are large.
+bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error);
+
+// The same picture without a dataset: solves the samples that it shows.
+bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *png, Error *error);
 
 #endif
