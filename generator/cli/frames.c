@@ -1,0 +1,89 @@
+// gen frames: one sample as a numbered series of images.
+#include "generator/cli/picture_options.h"
+#include "generator/image/film.h"
+
+enum { USUAL_INTERVALS = 100 };
+
+typedef struct {
+    const char *folder;
+    Film *film;
+} Reel;
+
+static bool reel_next(void *context, int64_t number, Plane *plane, Error *error) {
+    return film_frame(((Reel *)context)->film, number, plane, error);
+}
+
+static void reel_add_path(const void *context, int64_t number, Text *path) {
+    text_printf(path, "%s/frame%04lld.png", ((const Reel *)context)->folder, (long long)number);
+}
+
+static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot *shot, Error *error) {
+    const Problem *problem = &ensemble->problem;
+    *shot = (Shot){SPLIT_TRAIN, .every = (problem->steps + USUAL_INTERVALS - 1) / USUAL_INTERVALS};
+    if (!arguments_split(arguments, &shot->split, error)) return false;
+    int64_t samples = ensemble->samples[shot->split];
+    if (samples == 0)
+        return error_set(error, ERROR_USAGE,
+                         "the config has no %s samples; choose another split with --split",
+                         split_names[shot->split]);
+    return arguments_integer(arguments, "sample", 0, samples - 1, &shot->index, error) &&
+           arguments_integer(arguments, "every", 1, problem->steps, &shot->every, error) &&
+           arguments_slice(arguments, problem->dims, problem->shape, &shot->slice, error);
+}
+
+static bool write_frames(const Arguments *arguments, const Ensemble *ensemble, const char *folder, Look *look,
+                         Error *error) {
+    Shot shot;
+    FleetOptions options;
+    if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
+        return false;
+    Reel reel = {folder, film_create(ensemble, &options, shot, error)};
+    if (!reel.film) return false;
+    Listener listener = arguments_listener(arguments);
+    const Fleet *fleet = film_fleet(reel.film);
+    listener_tell(listener, NOTICE_INFO, "%s", fleet->description);
+    Series series = {ensemble->problem.steps / shot.every + 1, reel_next, reel_add_path, &reel};
+    bool written = series_write(&series, look, fleet->threads, listener, error) &&
+                   series_clear_leftovers(&series, arguments, error);
+    if (written)
+        listener_tell(listener, NOTICE_INFO, "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld",
+                      (long long)series.count, folder, (long long)((series.count - 1) * shot.every),
+                      split_names[shot.split], (long long)shot.index);
+    film_destroy(reel.film);
+    return written;
+}
+
+static bool run(const Arguments *arguments, Error *error) {
+    const char *folder = NULL;
+    Look look;
+    if (!arguments_picture_folder(arguments, &folder, error) ||
+        !arguments_look(arguments, SCALING_FRAME, &look, error))
+        return false;
+    Ensemble *ensemble = arguments_ensemble(arguments, NULL, error);
+    if (!ensemble) return false;
+    bool written = write_frames(arguments, ensemble, folder, &look, error);
+    ensemble_free(ensemble);
+    return written;
+}
+
+static const Option options[] = {
+    {"output", "DIR", "the folder for frame0000.png, frame0001.png, ..."},
+    {"sample", "I", "the sample's index in its split (default 0)"},
+    {"split", "NAME", "train (default), valid or test"},
+    {"every", "S", "steps between frames (default: a hundredth of the run)"},
+    OPTION_COLORMAP,
+    OPTION_GREY16,
+    {"scale", "SCALE", "frame (default), or one for all: range, symmetric, LIMIT or LOW:HIGH"},
+    OPTION_SLICE,
+    OPTION_OVERWRITE,
+    {NULL},
+};
+
+const Command frames_command = {
+    .name = "frames",
+    .usage = "--config FILE --output DIR [--sample I] [--every S]",
+    .summary = "Write the animation of one sample as PNG images",
+    .shared = TAKES_CONFIG | TAKES_DEVICE,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,95 @@
+#include "generator/cli/picture_options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+bool arguments_picture_folder(const Arguments *arguments, const char **folder, Error *error) {
+    return arguments_require(arguments, "output", folder, error) &&
+           (**folder || error_set(error, ERROR_USAGE, "--output is empty; name a folder for the images"));
+}
+
+static bool parse_limits(const char *text, Scale *scale) {
+    char *end = NULL;
+    double first = strtod(text, &end);
+    *scale = (Scale){-first, first};
+    if (end != text && *end == ':') {
+        text = end + 1;
+        *scale = (Scale){first, strtod(text, &end)};
+    }
+    return end != text && *end == '\0' && isfinite(scale->low) && isfinite(scale->high) &&
+           scale->low < scale->high;
+}
+
+static bool parse_scale(const char *text, Look *look, Error *error) {
+    static const char *const words[] = {
+        [SCALING_FRAME] = "frame", [SCALING_RANGE] = "range", [SCALING_SYMMETRIC] = "symmetric"};
+    for (look->scaling = 0; look->scaling < SCALING_GIVEN; look->scaling++)
+        if (strcasecmp(text, words[look->scaling]) == 0) return true;
+    return parse_limits(text, &look->scale) ||
+           error_set(
+               error, ERROR_USAGE,
+               "--scale %s is not a scale; use frame, range, symmetric, a limit above 0 such as 0.2, or "
+               "LOW:HIGH such as 0:1",
+               text);
+}
+
+bool arguments_look(const Arguments *arguments, Scaling usual, Look *look, Error *error) {
+    const char *colormap = arguments_text(arguments, "colormap"), *scale = arguments_text(arguments, "scale");
+    *look = (Look){.grey16 = arguments_has(arguments, "grey16"), .scaling = usual};
+    if (look->grey16 && colormap)
+        return error_set(error, ERROR_USAGE, "--grey16 writes no colours; leave out either it or --colormap");
+    return colormap_load(colormap ? colormap : "viridis", &look->colormap, error) &&
+           (!scale || parse_scale(scale, look, error));
+}
+
+bool arguments_slice(const Arguments *arguments, int dims, const int *shape, Slice *slice, Error *error) {
+    const char *text = arguments_text(arguments, "slice");
+    *slice = dims == 3 ? (Slice){2, shape[2] / 2} : (Slice){0};
+    if (!text) return true;
+    if (dims == 2) return error_set(error, ERROR_USAGE, "the grid is 2D; leave out --slice");
+    int axis = tolower((unsigned char)text[0]) - 'x';
+    if (axis < 0 || axis >= dims || (text[1] != '\0' && text[1] != '='))
+        return error_set(error, ERROR_USAGE, "--slice %s names no plane; use x, y or z, or for example y=12",
+                         text);
+    char *end = NULL;
+    long index = text[1] ? strtol(text + 2, &end, 10) : shape[axis] / 2;
+    if (index < 0 || index >= shape[axis] || (end && (end == text + 2 || *end)))
+        return error_set(error, ERROR_USAGE, "--slice %s is not in the grid; use a cell's index from 0 to %d",
+                         text, shape[axis] - 1);
+    *slice = (Slice){axis, (int)index};
+    return true;
+}
+
+bool arguments_split(const Arguments *arguments, Split *split, Error *error) {
+    const char *text = arguments_text(arguments, "split");
+    if (!text) return true;
+    for (*split = 0; *split < SPLIT_COUNT; ++*split)
+        if (strcasecmp(text, split_names[*split]) == 0) return true;
+    return error_set(error, ERROR_USAGE, "--split %s is not a split; use train, valid or test", text);
+}
+
+static bool has_image(const Series *series, int64_t number, Text *path) {
+    text_cut(path, 0);
+    series->add_path(series->context, number, path);
+    return !path->failed && access(text_get(path), F_OK) == 0;
+}
+
+bool series_clear_leftovers(const Series *series, const Arguments *arguments, Error *error) {
+    Text path = {0};
+    bool cleared = true, removes = arguments_has(arguments, "overwrite");
+    if (!removes && has_image(series, series->count, &path))
+        listener_tell(arguments_listener(arguments), NOTICE_WARNING,
+                      "%s and any after it are left from an earlier run; --overwrite removes them",
+                      text_get(&path));
+    for (int64_t number = series->count; removes && cleared && has_image(series, number, &path); number++)
+        cleared = unlink(text_get(&path)) == 0 ||
+                  error_set(error, ERROR_RUN, "cannot remove %s: %s; choose another folder", text_get(&path),
+                            strerror(errno));
+    text_free(&path);
+    return cleared;
+}

@@ -1,0 +1,28 @@
+// What the commands that write many images have in common.
+#ifndef WAVEGEN_PICTURE_OPTIONS_H
+#define WAVEGEN_PICTURE_OPTIONS_H
+
+#include "generator/cli/command.h"
+#include "generator/image/series.h"
+
+// Entries for a command's table of options.
+// clang-format off
+#define OPTION_COLORMAP {"colormap", "NAME|FILE.csv", "viridis (default), diverging, grey, or rows of r,g,b"}
+#define OPTION_GREY16 {"grey16", NULL, "write 16-bit grey instead of colours"}
+#define OPTION_SLICE {"slice", "AXIS=INDEX", "the plane of a 3D grid, such as y=12 (default: the middle of z)"}
+#define OPTION_OVERWRITE {"overwrite", NULL, "also remove the further images of an earlier, longer run"}
+// clang-format on
+
+// Reads --output, which is required.
+bool arguments_picture_folder(const Arguments *arguments, const char **folder, Error *error);
+// Reads --colormap, --grey16 and --scale.
+bool arguments_look(const Arguments *arguments, Scaling usual, Look *look, Error *error);
+bool arguments_slice(const Arguments *arguments, int dims, const int *shape, Slice *slice, Error *error);
+// Leaves *split alone when --split is absent.
+bool arguments_split(const Arguments *arguments, Split *split, Error *error);
+
+// Images numbered past the end of a series would pass for part of it. Warns of them, or with --overwrite
+// removes them.
+bool series_clear_leftovers(const Series *series, const Arguments *arguments, Error *error);
+
+#endif

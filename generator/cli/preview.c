@@ -1,0 +1,31 @@
+// gen preview: a config's contact sheet, without making the dataset.
+#include "generator/image/preview.h"
+
+#include "generator/cli/command.h"
+#include "generator/image/save.h"
+
+static bool run(const Arguments *arguments, Error *error) {
+    const char *path = NULL;
+    FleetOptions options;
+    if (!arguments_require(arguments, "png", &path, error) ||
+        !arguments_fleet_options(arguments, &options, error))
+        return false;
+    if (!*path) return error_set(error, ERROR_USAGE, "--png is empty; name a file for the picture");
+    Ensemble *ensemble = arguments_ensemble(arguments, NULL, error);
+    if (!ensemble) return false;
+    Text png = {0};
+    bool written = preview_solve(ensemble, &options, &png, error) && save_file(path, &png, error);
+    if (written) listener_tell(arguments_listener(arguments), NOTICE_INFO, "wrote %s", path);
+    text_free(&png);
+    ensemble_free(ensemble);
+    return written;
+}
+
+const Command preview_command = {
+    .name = "preview",
+    .usage = "--config FILE --png FILE",
+    .summary = "Draw a contact sheet of a few samples of each family",
+    .shared = TAKES_CONFIG | TAKES_DEVICE,
+    .options = (const Option[]){{"png", "FILE", "the picture to write"}, {NULL}},
+    .run = run,
+};
