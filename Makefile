@@ -88,5 +88,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include tests/unit.mk $(wildcard tests/*/build.mk bench/build.mk) tests/suite.mk
+include tests/unit.mk $(wildcard tests/*/build.mk bench/build.mk) tests/suite.mk tests/fuzz.mk
 include .ci/lint.mk .ci/package.mk .ci/rebuild.mk

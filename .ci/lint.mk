@@ -1,6 +1,7 @@
 # make lint and make format. Each lint-* goal runs one linter, and installs nothing.
 sources = $(sort $(shell find generator kernels tests bench python -type f $(1) 2>/dev/null))
-C_SOURCES = $(call sources,-name '*.c')
+# The C files of the CUDA back end need the toolkit's headers.
+C_SOURCES = $(filter-out $(if $(CUDA_LIBS),,$(KERNEL_C)),$(call sources,-name '*.c'))
 FORMATTED = $(call sources,\( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' -o -name '*.hpp' \))
 SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests bench 2>/dev/null)
 
@@ -22,12 +23,13 @@ lint-tidy: $(addprefix tidy/,$(C_SOURCES))
 
 # One file: make tidy/kernels/error.c
 tidy/%: %
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 $(WARNINGS) -fno-caret-diagnostics $(TIDY_FLAGS_$<)
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(CUDA_CPPFLAGS) -std=c11 $(WARNINGS) \
+	    -fno-caret-diagnostics $(TIDY_FLAGS_$<)
 
 lint-python:
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
-	$(PYTHON) -m mypy --strict --ignore-missing-imports $(wildcard python/wavegen python/src/wavegen)
+	$(PYTHON) -m mypy --config-file .ci/mypy.ini $(wildcard python/wavegen python/examples) bench
 
 lint-shell:
 	$(if $(SCRIPTS),shellcheck $(SCRIPTS))

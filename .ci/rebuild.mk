@@ -5,8 +5,7 @@ BUILT := $(shell find $(BUILD) -name '*.[od]' 2>/dev/null)
 # Each file in $(BUILD)/flags holds one of these, and is written only when that changes.
 FLAGS_compile = $(CC) $(CXX) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(CXXFLAGS)
 FLAGS_link = $(ALL_LDFLAGS) $(LIBS) $(CUDA_LIBS) $(sort $(CLI_OBJECTS) $(LIBRARY_OBJECTS))
-FLAGS_cuda = $(foreach name,$(sort $(filter NVCC% CUDA%,$(.VARIABLES))),\
-    $(if $(filter environment,$(origin $(name))),,$($(name))))
+FLAGS_cuda = cuda $(NVCC_VERSION) $(NVCC_COMPILE) $(NVCC_TARGETS) $(CUDA_CPPFLAGS)
 
 same = $(and $(findstring $(1),$(2)),$(findstring $(2),$(1)))
 is_current = $(call same,$(strip $(FLAGS_$(1))),$(strip $(shell cat $(BUILD)/flags/$(1) 2>/dev/null)))
