@@ -33,7 +33,7 @@ static char line_separator(const char *line) {
     size_t length = strlen(line);
     while (length > 0 && isspace((unsigned char)line[length - 1])) length--;
     for (const char *mark = ";|\t,"; *mark; mark++)
-        if (memchr(line, *mark, length)) return *mark;
+        if (strchrnul(line, *mark) < line + length) return *mark;
     return ' ';
 }
 
@@ -71,6 +71,11 @@ static bool cell_number(const char *cell, double *number) {
     for (size_t i = 0; i <= length; i++) digits[i] = cell[i] == ',' ? '.' : cell[i];
     *number = strtod(digits, &end);
     return *end == '\0';
+}
+
+// A spreadsheet's #N/A or #DIV/0!, which must not pass for a comment.
+static bool cell_is_error(const char *cell) {
+    return cell[0] == '#' && !strchr(cell, ' ') && strpbrk(cell, "/!?");
 }
 
 // "R", "Red", "red (0-255)" and "RGB_r" all name red.
@@ -130,10 +135,13 @@ static bool table_add_colour(Table *table, const Row *row, Error *error) {
 }
 
 static bool table_add_line(Table *table, char *line, Error *error) {
-    bool comment = line[strspn(line, " \t\"")] == '#';
+    const char *start = line + strspn(line, " \t\"");
+    bool remark = start[0] == '#' && isspace((unsigned char)start[1]);
     Row row = row_split(line);
     if (row.end == 0) return true;
-    if (table->count == 0 && (comment || row_numbers(&row) < 2)) { // a title or the header
+    bool words = remark || (row_numbers(&row) < 2 && !cell_is_error(row.cells[row.first]));
+    bool comment = remark || (words && row.cells[row.first][0] == '#');
+    if (table->count == 0 && words) { // a title or the header
         table_try_header(table, &row);
         return true;
     }

@@ -40,6 +40,7 @@ static bool is_signed(const Sheet *sheet) {
 // Empties the text for the next line.
 static int write_text(Sheet *sheet, Box box, Pen pen, Text *text) {
     int height = canvas_write(&sheet->canvas, box, pen, text_get(text));
+    sheet->failed |= text->failed;
     text_free(text);
     return height;
 }
@@ -236,5 +237,5 @@ bool sheet_finish(Sheet *sheet, const char *remark, Text *png, Error *error) {
     text_printf(&text, "x runs down and y across.  %s", remark);
     sheet->top += write_text(sheet, (Box){MARGIN, sheet->top, INNER, LINE_HEIGHT}, (Pen){faint}, &text);
     if (sheet->top + MARGIN < sheet->canvas.height) sheet->canvas.height = sheet->top + MARGIN;
-    return canvas_encode(&sheet->canvas, png, error);
+    return sheet->failed ? error_no_memory(error) : canvas_encode(&sheet->canvas, png, error);
 }

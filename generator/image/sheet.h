@@ -21,9 +21,10 @@ typedef struct {
     Canvas canvas;
     int panels, across; // panels of a sample, and samples side by side
     int panel_width, panel_height;
-    int top;    // of the present row of samples
-    int column; // of the next sample in it
-    double *values;
+    int top;        // of the present row of samples
+    int column;     // of the next sample in it
+    double *values; // of one panel
+    bool failed;    // a caption ran out of memory
 } Sheet;
 
 // How many samples fit side by side.
