@@ -6,7 +6,8 @@
 
 #if defined(REAL_BITS) && REAL_BITS == 64
 typedef double real;
-#define real_fma fma
+// The casts keep C++ from choosing an overload for integers, which a GPU lacks.
+#define real_fma(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #define real_abs fabs
 #define real_sqrt sqrt
 #define real_exp exp_double
