@@ -1,0 +1,101 @@
+#include "kernels/cuda/device.h"
+
+#include "kernels/cuda/identity.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+// A visit restores the driver's current context, not the runtime's current device: on a thread that has
+// none, "restoring" device 0 would create a context on that card.
+static struct {
+    int (*get)(void **context);
+    int (*set)(void *context);
+} contexts;
+
+static void contexts_load(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!driver) return;
+    contexts.get = dlsym(driver, "cuCtxGetCurrent");
+    contexts.set = dlsym(driver, "cuCtxSetCurrent");
+}
+
+Visit visit_begin(const Device *device) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, contexts_load);
+    Visit visit = {0};
+    if (!contexts.get || contexts.get(&visit.context) != 0) visit.context = NULL;
+    visit.status = cudaSetDevice(device->ordinal);
+    return visit;
+}
+
+void visit_end(Visit visit) {
+    if (contexts.set) (void)contexts.set(visit.context);
+}
+
+static const char *remedy(cudaError_t status) {
+    switch (status) {
+    case cudaErrorMemoryAllocation:
+        return "; use fewer --streams or a smaller grid, or free the card";
+    case cudaErrorInsufficientDriver:
+        return "; the NVIDIA driver is missing, or older than the CUDA toolkit of this build";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+        return "; build again with this card's architecture in CUDA_ARCHS (sm_75 is the oldest that works)";
+    case cudaErrorDevicesUnavailable:
+        return "; another process holds the card exclusively";
+    default:
+        return "";
+    }
+}
+
+bool cuda_succeeded(cudaError_t status, const Device *device, const char *action, Error *error) {
+    if (status == cudaSuccess) return true;
+    return error_set(error, ERROR_RUN, "%s failed to %s: %s (%s)%s", device ? device->label : "CUDA", action,
+                     cudaGetErrorString(status), cudaGetErrorName(status), remedy(status));
+}
+
+static bool device_describe(Device *device, int ordinal, Error *error) {
+    *device = (Device){.backend = cuda_backend(), .ordinal = ordinal};
+    (void)snprintf(device->label, sizeof device->label, "cuda:%hu", (unsigned short)ordinal);
+    struct cudaDeviceProp properties;
+    if (!cuda_succeeded(cudaGetDeviceProperties(&properties, ordinal), device, "describe itself", error))
+        return false;
+    (void)snprintf(device->name, sizeof device->name, "%s", properties.name);
+    device->memory = device->free_memory = properties.totalGlobalMem;
+    device->processors = properties.multiProcessorCount;
+    device->capability = 10 * properties.major + properties.minor;
+    return true;
+}
+
+int cuda_list(Device *devices, int capacity, Error *error) {
+    int count = 0;
+    cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count == 0) status = cudaErrorNoDevice;
+    if (!cuda_succeeded(status, NULL, "find a GPU", error)) return 0;
+    for (int i = 0; i < count && i < capacity; i++)
+        if (!device_describe(&devices[i], i, error)) return 0;
+    return count;
+}
+
+bool cuda_drain(const Device *device, Error *error) {
+    Visit visit = visit_begin(device);
+    cudaError_t status = visit.status ? visit.status : cudaDeviceSynchronize();
+    visit_end(visit);
+    return cuda_succeeded(status, device, "finish its work", error);
+}
+
+bool cuda_identify(const Device *device, Identity *identity) {
+    struct cudaDeviceProp properties;
+    if (device->backend != cuda_backend() ||
+        cudaGetDeviceProperties(&properties, device->ordinal) != cudaSuccess ||
+        cudaDeviceGetPCIBusId(identity->bus_id, sizeof identity->bus_id, device->ordinal) != cudaSuccess)
+        return false;
+    int length = snprintf(identity->uuid, sizeof identity->uuid, "GPU");
+    for (int i = 0; i < COUNT_OF(properties.uuid.bytes); i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        length += snprintf(identity->uuid + length, sizeof identity->uuid - (size_t)length, "%s%02x",
+                           starts_group ? "-" : "", (unsigned char)properties.uuid.bytes[i]);
+    }
+    return true;
+}

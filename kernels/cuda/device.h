@@ -1,0 +1,25 @@
+// The visible GPUs, and working on one without disturbing the caller's own choice of device.
+#ifndef WAVEGEN_CUDA_DEVICE_H
+#define WAVEGEN_CUDA_DEVICE_H
+
+#include "kernels/backend.h"
+
+#include <cuda_runtime_api.h>
+
+// Creates no context, as that would take time and memory on cards that are not ours to use.
+int cuda_list(Device *devices, int capacity, Error *error);
+bool cuda_drain(const Device *device, Error *error);
+
+typedef struct {
+    cudaError_t status;
+    void *context; // the thread's, before the visit
+} Visit;
+
+// Makes the device current on this thread, until the visit ends. End it whatever its status.
+Visit visit_begin(const Device *device);
+void visit_end(Visit visit);
+
+// Is true on success; else reports "cuda:0 failed to <action>", with CUDA's reason.
+bool cuda_succeeded(cudaError_t status, const Device *device, const char *action, Error *error);
+
+#endif

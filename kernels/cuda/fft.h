@@ -1,0 +1,12 @@
+// The back end's transforms, by cuFFT.
+#ifndef WAVEGEN_CUDA_FFT_H
+#define WAVEGEN_CUDA_FFT_H
+
+#include "kernels/backend.h"
+
+void *cuda_fft_create(Queue *queue, const FftShape *shape);
+void cuda_fft_destroy(Queue *queue, void *fft);
+void cuda_fft_forward(Queue *queue, void *fft, void *values, void *modes);
+void cuda_fft_inverse(Queue *queue, void *fft, void *modes, void *values);
+
+#endif

@@ -1,0 +1,94 @@
+// The fused stepper: a 3D kick and drift in one pass over memory. A thread marches along x, the slowest
+// axis, and kicks the far faces of its cell again in place of waiting for the neighbours that own them.
+#include "kernels/cuda/tuned.cuh"
+
+namespace {
+
+constexpr int BLOCK_ROWS = 8, MARCH = 32; // a block takes MARCH x BLOCK_ROWS x WARP cells
+
+struct Blocks {
+    int x, y, z; // in a sample
+};
+
+// One sample's arrays. Offsets have 32 bits, which halves the instructions; a step back wraps modulo 2^32.
+template <Medium MEDIUM> struct Sample {
+    const float *fields[1 + MAX_DIMS], *face[MAX_DIMS], *cell;
+    float *next[1 + MAX_DIMS];
+
+    __device__ __forceinline__ Sample(const Pass &pass, int number)
+        : cell(settled(sample_of(pass.cell, number))) {
+        UNROLL for (int f = 0; f <= MAX_DIMS; f++) {
+            fields[f] = settled(sample_of(pass.fields[f], number));
+            next[f] = settled(sample_of(pass.spare[f], number));
+            if (MEDIUM == FACES && f < MAX_DIMS) face[f] = settled(sample_of(pass.face[f], number));
+        }
+    }
+
+    // Nothing that a launch reads is written during it, so __ldg may let loads overtake stores.
+    __device__ __forceinline__ float pressure(uint32_t i) const {
+        return __ldg(fields[0] + i);
+    }
+
+    __device__ __forceinline__ float kick(int axis, uint32_t i, float before, float after) const {
+        float coefficient = MEDIUM == FACES ? __ldg(face[axis] + i) : 1.0f;
+        return kicked_in<MEDIUM>(__ldg(fields[1 + axis] + i), coefficient, before - after);
+    }
+};
+
+// Steps once from pass.fields to pass.spare.
+template <Medium MEDIUM>
+__global__ void __launch_bounds__(BLOCK_ROWS *WARP, 4)
+    fused(const __grid_constant__ Pass pass, Blocks blocks) {
+    int nx = pass.grid.axes[0].extent, ny = pass.grid.axes[1].extent, nz = pass.grid.axes[2].extent;
+    int block = blockIdx.x;
+    int z = block % blocks.z * WARP + threadIdx.x % WARP;
+    int y = block / blocks.z % blocks.y * BLOCK_ROWS + threadIdx.x / WARP;
+    int first = block / blocks.z / blocks.y % blocks.x * MARCH, end = min(first + MARCH, nx);
+    Sample<MEDIUM> sample(pass, block / blocks.z / blocks.y / blocks.x);
+    if (y >= ny || z >= nz) return;
+
+    uint32_t pitch = pass.grid.pitch, plane = ny * pitch, in_plane = y * pitch + z;
+    uint32_t y_before = (wrap(y - 1, ny) - y) * pitch, y_after = (wrap(y + 1, ny) - y) * pitch;
+    uint32_t z_before = wrap(z - 1, nz) - z, z_after = wrap(z + 1, nz) - z;
+    float uniform_cell = MEDIUM == UNIFORM ? *sample.cell : 0;
+
+    uint32_t i = first * plane + in_plane;
+    float p = sample.pressure(i);
+    float ux = sample.kick(0, i, sample.pressure(wrap(first - 1, nx) * plane + in_plane), p);
+    for (int x = first; x < end; x++) {
+        uint32_t next = x + 1 < nx ? i + plane : in_plane;
+        float p_next = sample.pressure(next), ux_far = sample.kick(0, next, p, p_next);
+        float uy = sample.kick(1, i, sample.pressure(i + y_before), p);
+        float uy_far = sample.kick(1, i + y_after, p, sample.pressure(i + y_after));
+        float uz = sample.kick(2, i, sample.pressure(i + z_before), p);
+        float uz_far = sample.kick(2, i + z_after, p, sample.pressure(i + z_after));
+        float cell = MEDIUM == UNIFORM ? uniform_cell : __ldg(sample.cell + i);
+        sample.next[0][i] = drifted(p, cell, ((uz_far - uz) + (uy_far - uy)) + (ux_far - ux));
+        sample.next[1][i] = ux;
+        sample.next[2][i] = uy;
+        sample.next[3][i] = uz;
+        i = next, p = p_next, ux = ux_far;
+    }
+}
+
+void advance(Queue *queue, const Problem *, Pass *pass, void *, int64_t steps) {
+    void (*const by_medium[MEDIUM_COUNT])(Pass, Blocks) = {fused<UNIFORM>, fused<CELLS>, fused<FACES>};
+    const Axis *axes = pass->grid.axes;
+    Blocks blocks = {int(divide_up(axes[0].extent, MARCH)), int(divide_up(axes[1].extent, BLOCK_ROWS)),
+                     int(divide_up(axes[2].extent, WARP))};
+    Launch shape = {int64_t(pass->samples) * blocks.x * blocks.y * blocks.z, BLOCK_ROWS};
+    for (; steps > 0 && !queue_halted(queue); steps--) {
+        launch(queue, by_medium[grid_medium(&pass->grid)], shape, *pass, blocks);
+        pass_swap(pass, 4);
+    }
+}
+
+const char *declines(const Problem *problem, const Grid *grid, const Device *) {
+    if (grid->field_size > UINT32_MAX) return "a field has too many cells";
+    return problem->equation == EQUATION_ACOUSTIC ? tuned_declines(problem, 3)
+                                                  : "the equation is not acoustic";
+}
+
+} // namespace
+
+const Stepper cuda_fused = {"fused", declines, true, nullptr, advance};

@@ -1,0 +1,12 @@
+// What the .cu files offer to the back end.
+#ifndef WAVEGEN_CUDA_KERNELS_H
+#define WAVEGEN_CUDA_KERNELS_H
+
+#include "kernels/backend.h"
+
+void cuda_rows32(Queue *queue, Operation operation, const Pass *pass, Rows rows);
+void cuda_rows64(Queue *queue, Operation operation, const Pass *pass, Rows rows);
+
+extern const Stepper cuda_resident, cuda_tiled, cuda_fused;
+
+#endif

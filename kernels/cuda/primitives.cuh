@@ -1,0 +1,100 @@
+// The device's own instructions that kernels use, beyond shuffles and block barriers. The emulated GPU of
+// tests/cuda has a function for each, and runs all other code as it is.
+#ifndef WAVEGEN_CUDA_PRIMITIVES_CUH
+#define WAVEGEN_CUDA_PRIMITIVES_CUH
+
+#include <cuda_runtime.h>
+#include <stdint.h>
+
+#ifndef WAVEGEN_EMULATED_GPU
+
+#define UNROLL _Pragma("unroll")
+
+__device__ __forceinline__ float4 *shared_memory() {
+    extern __shared__ float4 dynamic_memory[];
+    return dynamic_memory;
+}
+
+// Has the compiler keep a pointer into global memory, where it would work it out again at each use.
+template <typename T> __device__ __forceinline__ T *settled(T *pointer) {
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+// Changes every 2^20 cycles, which is about 0.6 ms.
+__device__ __forceinline__ uint32_t clock_tick() {
+    uint32_t cycles;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
+    return cycles >> 20;
+}
+
+// The rest needs sm_90.
+
+// Every thread of the cluster takes part; what each wrote before is visible to all after.
+__device__ __forceinline__ void cluster_sync() {
+    asm volatile("barrier.cluster.arrive;\n\tbarrier.cluster.wait;" ::: "memory");
+}
+
+__device__ __forceinline__ uint32_t shared_address(const void *pointer) {
+    return uint32_t(__cvta_generic_to_shared(pointer));
+}
+
+// A place in the shared memory of any block of the cluster.
+using ClusterAddress = uint32_t;
+
+__device__ __forceinline__ ClusterAddress cluster_address(const void *pointer, int rank) {
+    ClusterAddress address;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(pointer)), "r"(rank));
+    return address;
+}
+
+// A barrier's phase ends once it has had all its arrivals, and all the bytes that they announced.
+__device__ __forceinline__ void barrier_init(uint64_t *barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals)
+                 : "memory");
+}
+
+__device__ __forceinline__ void barrier_arrive(uint64_t *barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier)) : "memory");
+}
+
+__device__ __forceinline__ void barrier_arrive_expecting(uint64_t *barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)),
+                 "r"(bytes)
+                 : "memory");
+}
+
+// Whether the phase of this parity has ended. It may sleep a little first.
+__device__ __forceinline__ bool barrier_passed(uint64_t *barrier, int parity) {
+    uint32_t passed;
+    asm volatile("{ .reg .pred done;\n\t"
+                 "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%1], %2;\n\t"
+                 "selp.u32 %0, 1, 0, done; }"
+                 : "=r"(passed)
+                 : "r"(shared_address(barrier)), "r"(parity)
+                 : "memory");
+    return passed;
+}
+
+// Stores into another block, and counts the 16 bytes on a barrier of that block when they land.
+__device__ __forceinline__ void cluster_store(ClusterAddress to, float4 value, ClusterAddress barrier) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
+                 "[%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
+                 "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w), "r"(barrier)
+                 : "memory");
+}
+
+#endif
+
+constexpr unsigned ALL_LANES = ~0u;
+
+__device__ __forceinline__ float4 pack(const float *values) {
+    return make_float4(values[0], values[1], values[2], values[3]);
+}
+
+__device__ __forceinline__ void unpack(float *values, float4 quad) {
+    values[0] = quad.x, values[1] = quad.y, values[2] = quad.z, values[3] = quad.w;
+}
+
+#endif

@@ -1,0 +1,168 @@
+// The tiled stepper. A block holds a tile of 128 columns in registers for several steps, then keeps the
+// part that the tile's edge has not reached. A lane has 4 columns, and a warp some rows.
+// Here p is the main field, u crosses the faces along a row, and v those between rows.
+#include "kernels/cuda/tuned.cuh"
+
+namespace {
+
+constexpr int TILE_COLUMNS = 4 * WARP, TILE_WARPS = 8, SMALLEST_GRID = 128;
+
+// Coefficients take registers, so their tiles have fewer rows. A launch takes up to HALO steps.
+template <Medium MEDIUM> struct Tile {
+    static constexpr int ROWS = MEDIUM == UNIFORM ? 16 : MEDIUM == CELLS ? 12 : 8; // of a warp
+    static constexpr int HALO = MEDIUM == FACES ? 8 : 12;
+    static constexpr int KEPT_ROWS = TILE_WARPS * ROWS - 2 * HALO, KEPT_COLUMNS = TILE_COLUMNS - 2 * HALO;
+    static_assert(HALO % 4 == 0, "a lane's columns are kept or dropped together");
+    static_assert(TILE_WARPS * ROWS <= SMALLEST_GRID, "a tile wraps round the grid at most once");
+};
+
+// Each warp's first and last row of p. Steps alternate between two of these, so one barrier a step will do.
+struct Edges {
+    float4 first[TILE_WARPS][WARP], last[TILE_WARPS][WARP];
+};
+
+struct Corner {
+    int sample, row, column;
+};
+
+// One thread's cells. The extra row of v repeats the next warp's first, which saves a second exchange.
+template <Equation EQUATION, Medium MEDIUM> struct Patch {
+    static constexpr int ROWS = Tile<MEDIUM>::ROWS, HALO = Tile<MEDIUM>::HALO;
+    static constexpr bool WAVES = EQUATION == EQUATION_ACOUSTIC;
+    float p[ROWS][4], u[ROWS][4], v[ROWS + 1][4];
+    float uniform_cell, cell[ROWS][4], face_u[ROWS][4], face_v[ROWS + 1][4];
+
+    template <typename Read> __device__ __forceinline__ void load_by(const Pass &pass, Corner at, Read read) {
+        auto fill = [&](float *values, const View &view, int r) {
+            int64_t row = wrap(at.row + r, pass.grid.axes[0].extent);
+            unpack(values, read(sample_of(view, at.sample) + row * pass.grid.pitch));
+        };
+        UNROLL for (int r = 0; r < ROWS; r++) {
+            fill(p[r], pass.fields[0], r);
+            if (WAVES) fill(u[r], pass.fields[2], r);
+            if (MEDIUM != UNIFORM) fill(cell[r], pass.cell, r);
+            if (MEDIUM == FACES) fill(face_u[r], pass.face[1], r);
+        }
+        UNROLL for (int r = 0; r <= ROWS; r++) {
+            if (WAVES) fill(v[r], pass.fields[1], r);
+            if (MEDIUM == FACES) fill(face_v[r], pass.face[0], r);
+        }
+    }
+
+    __device__ __forceinline__ void load(const Pass &pass, Corner at) {
+        int columns = pass.grid.axes[1].extent;
+        auto column = [&](int c) { return wrap(at.column + c, columns); };
+        if (MEDIUM == UNIFORM) uniform_cell = *sample_of(pass.cell, at.sample);
+        if (at.column >= 0 && at.column + 3 < columns)
+            load_by(pass, at,
+                    [&](const float *row) { return *reinterpret_cast<const float4 *>(row + at.column); });
+        else
+            load_by(pass, at, [&](const float *row) {
+                return make_float4(row[column(0)], row[column(1)], row[column(2)], row[column(3)]);
+            });
+    }
+
+    // A wave's velocity accumulates; heat's flux is made afresh.
+    __device__ __forceinline__ static void cross(float &flow, const float &face, float before, float after) {
+        flow = WAVES ? kicked_in<MEDIUM>(flow, face, before - after)
+                     : heat_flux(MEDIUM == FACES ? face : 1.0f, before, after);
+    }
+
+    __device__ __forceinline__ void step(Edges &edges, int warp, int lane) {
+        edges.first[warp][lane] = pack(p[0]);
+        edges.last[warp][lane] = pack(p[ROWS - 1]);
+        UNROLL for (int r = 0; r < ROWS; r++) {
+            float left = __shfl_up_sync(ALL_LANES, p[r][3], 1);
+            UNROLL for (int c = 0; c < 4; c++) {
+                cross(u[r][c], face_u[r][c], c ? p[r][c - 1] : left, p[r][c]);
+                if (r) cross(v[r][c], face_v[r][c], p[r - 1][c], p[r][c]);
+            }
+        }
+        __syncthreads();
+        float above[4], below[4]; // wrong in the outermost warps, which spoils only the halo
+        unpack(above, edges.last[max(warp - 1, 0)][lane]);
+        unpack(below, edges.first[min(warp + 1, TILE_WARPS - 1)][lane]);
+        UNROLL for (int c = 0; c < 4; c++) {
+            cross(v[0][c], face_v[0][c], above[c], p[0][c]);
+            cross(v[ROWS][c], face_v[ROWS][c], p[ROWS - 1][c], below[c]);
+        }
+        UNROLL for (int r = 0; r < ROWS; r++) {
+            float right = __shfl_down_sync(ALL_LANES, u[r][0], 1);
+            UNROLL for (int c = 0; c < 4; c++) {
+                float outflow = ((c < 3 ? u[r][c + 1] : right) - u[r][c]) + (v[r + 1][c] - v[r][c]);
+                p[r][c] = drifted(p[r][c], MEDIUM == UNIFORM ? uniform_cell : cell[r][c], outflow);
+            }
+        }
+    }
+
+    // The last lane of a row may write into the row's padding.
+    __device__ __forceinline__ void store(const Pass &pass, Corner at, int warp, int lane) const {
+        if (4 * lane < HALO || 4 * lane >= TILE_COLUMNS - HALO || at.column >= pass.grid.axes[1].extent)
+            return;
+        UNROLL for (int r = 0; r < ROWS; r++) {
+            int in_tile = warp * ROWS + r;
+            if (in_tile < HALO || in_tile >= TILE_WARPS * ROWS - HALO) continue;
+            if (at.row + r >= pass.grid.axes[0].extent) continue;
+            int64_t i = int64_t(at.row + r) * pass.grid.pitch + at.column;
+            auto write = [&](int field, const float *values) {
+                *reinterpret_cast<float4 *>(sample_of(pass.spare[field], at.sample) + i) = pack(values);
+            };
+            write(0, p[r]);
+            if (WAVES) write(1, v[r]), write(2, u[r]);
+        }
+    }
+};
+
+// Steps from pass.fields to pass.spare. A sample has `down` times `across` tiles.
+template <Equation EQUATION, Medium MEDIUM>
+__global__ void __launch_bounds__(TILE_WARPS *WARP, 1)
+    tiled(const __grid_constant__ Pass pass, int down, int across, int steps) {
+    using Shape = Tile<MEDIUM>;
+    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, tile = blockIdx.x;
+    Corner at = {tile / across / down,
+                 tile / across % down * Shape::KEPT_ROWS - Shape::HALO + warp * Shape::ROWS,
+                 tile % across * Shape::KEPT_COLUMNS - Shape::HALO + 4 * lane};
+    Edges *edges = reinterpret_cast<Edges *>(shared_memory());
+    Patch<EQUATION, MEDIUM> patch;
+    patch.load(pass, at);
+    for (int t = 0; t < steps; t++) patch.step(edges[t & 1], warp, lane);
+    patch.store(pass, at, warp, lane);
+}
+
+template <Equation EQUATION, Medium MEDIUM> void advance_tiles(Queue *queue, Pass *pass, int64_t steps) {
+    using Shape = Tile<MEDIUM>;
+    int down = int(divide_up(pass->grid.axes[0].extent, Shape::KEPT_ROWS));
+    int across = int(divide_up(pass->grid.axes[1].extent, Shape::KEPT_COLUMNS));
+    Launch shape = {int64_t(pass->samples) * down * across, TILE_WARPS, 2 * sizeof(Edges)};
+    for (; steps > 0 && !queue_halted(queue); steps -= Shape::HALO) {
+        int taken = int(steps < Shape::HALO ? steps : Shape::HALO);
+        launch(queue, tiled<EQUATION, MEDIUM>, shape, *pass, down, across, taken);
+        pass_swap(pass, EQUATION == EQUATION_ACOUSTIC ? 3 : 1);
+    }
+}
+
+template <Equation EQUATION> void advance_equation(Queue *queue, Pass *pass, int64_t steps) {
+    void (*const by_medium[MEDIUM_COUNT])(Queue *, Pass *, int64_t) = {
+        advance_tiles<EQUATION, UNIFORM>, advance_tiles<EQUATION, CELLS>, advance_tiles<EQUATION, FACES>};
+    by_medium[grid_medium(&pass->grid)](queue, pass, steps);
+}
+
+void advance(Queue *queue, const Problem *problem, Pass *pass, void *, int64_t steps) {
+    if (problem->equation == EQUATION_HEAT)
+        advance_equation<EQUATION_HEAT>(queue, pass, steps);
+    else
+        advance_equation<EQUATION_ACOUSTIC>(queue, pass, steps);
+}
+
+const char *declines(const Problem *problem, const Grid *grid, const Device *) {
+    if (problem->equation != EQUATION_ACOUSTIC && problem->equation != EQUATION_HEAT)
+        return "the equation is neither acoustic nor heat";
+    if (const char *reason = tuned_declines(problem, 2)) return reason;
+    if (grid->axes[0].extent < SMALLEST_GRID || grid->axes[1].extent < SMALLEST_GRID)
+        return "the grid is smaller than a tile";
+    return nullptr;
+}
+
+} // namespace
+
+const Stepper cuda_tiled = {"tiled", declines, true, nullptr, advance};
