@@ -1,0 +1,26 @@
+// Problems that reach the corners of the CUDA kernels.
+#ifndef WAVEGEN_TESTS_CUDA_CASES_H
+#define WAVEGEN_TESTS_CUDA_CASES_H
+
+#include "kernels/problem.h"
+
+// Zero means the plainest choice.
+typedef struct {
+    const char *name;
+    const char *kernels; // those that accept it on a whole sm_90 card, before "plain"
+    int shape[MAX_DIMS], steps;
+    int samples, frames, order;
+    Equation equation;
+    Side sides[MAX_DIMS][2];
+    Variation speed, density;
+    NumberType precision, dtype;
+    int stored_shape[MAX_DIMS];
+    bool lengthy; // too slow for the emulator and for compute-sanitizer
+} Case;
+
+extern const Case cases[];
+extern const int case_count;
+
+Problem case_problem(const Case *self);
+
+#endif

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Tests the first visible GPU:  test-gpu.sh [KERNEL_SUITE]
+# It needs no compiler, and with no argument it tests the `make dist` folder that holds it. PYTHON names an
+# interpreter with tests/requirements.txt installed, and COMPUTE_SANITIZER that tool if it is not on PATH.
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+suite=${1:-libexec/test_gpu_kernels}
+[ $# -gt 0 ] || export WAVEGEN_BUILD=bin
+sanitizer=${COMPUTE_SANITIZER:-$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)}
+failed=()
+
+stage() { # name, command...
+    printf '\n== %s\n' "$1"
+    "${@:2}" || failed+=("$1")
+}
+
+"${WAVEGEN_BUILD:-build}/gen" devices --device cuda || exit 1
+stage kernels "$suite" --all
+if [ -n "$sanitizer" ]; then
+    # One test asks for too much memory on purpose.
+    for tool in memcheck racecheck synccheck; do
+        stage "$tool" "$sanitizer" --tool "$tool" --error-exitcode 1 --report-api-errors no "$suite"
+    done
+else
+    failed+=("compute-sanitizer (not found: set COMPUTE_SANITIZER)")
+fi
+stage pytest env WAVEGEN_DEVICE=cuda "${PYTHON:-python3}" -m pytest tests -m 'gpu or not heavy'
+
+if [ ${#failed[@]} -gt 0 ]; then
+    printf 'test-gpu: failed: %s\n' "${failed[@]}" >&2
+    exit 1
+fi
+echo "test-gpu: all passed"

@@ -1,0 +1,188 @@
+"""gen's CUDA path from end to end: on the emulated GPU of tests/cuda, and then on a real one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import BUILD, ROOT, Gen, distance, read, shards, small_config
+
+EMULATED = BUILD / "emulated"
+CASES = sorted((ROOT / "tests/cases/good").glob("*.json"))
+# All three 2D kernels accept this.
+TUNED = small_config(samples=2, grid={"shape": [128, 128]}, time={"steps": 5})
+# No GPU has been allocated by a scheduler, unless a test says so.
+UNALLOCATED = ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
+
+
+class Run:
+    """One run of gen into a new folder. Keyword arguments set the emulator's EMULATED_* variables."""
+
+    def __init__(self, gen, config, device, *arguments, status=0, env=None, **settings):
+        path = gen.write(config)
+        self.folder, self._report, self._log = (path.with_suffix(end) for end in ("", ".report", ".log"))
+        settings = {f"EMULATED_{name.upper()}": str(value) for name, value in settings.items()}
+        options = ["--config", path, "--output", self.folder, "--report", self._report, "--device", device]
+        env = {"EMULATED_LOG": str(self._log)} | settings | (env or {})
+        done = gen.run(*options, *arguments, status=status, env=env)
+        self.said = done.stdout + done.stderr
+
+    @property
+    def report(self):
+        return json.loads(self._report.read_text())
+
+    @property
+    def events(self):
+        return self._log.read_text().splitlines()
+
+    @property
+    def files(self):
+        found = {path.relative_to(self.folder): path.read_bytes() for path in shards(self.folder)}
+        assert found
+        return found
+
+
+@pytest.fixture
+def emulated(tmp_path, monkeypatch):
+    if not (EMULATED / "gen").exists():
+        pytest.skip("the emulated gen is not built; `make test` builds it")
+    for name in UNALLOCATED:
+        monkeypatch.delenv(name, raising=False)
+    return Gen(tmp_path, EMULATED / "gen")
+
+
+def assert_as_on_the_cpu(gen, config):
+    gpu, cpu = Run(gen, config, "cuda"), Run(gen, config, "cpu")
+    assert "cuda:0" in gpu.report["device"]
+    if gpu.report["kernel"] == "spectral":
+        assert distance(read(gpu.folder, "target"), read(cpu.folder, "target")) < 1e-5
+    else:
+        assert gpu.files == cpu.files
+    return gpu
+
+
+def shortened(path: Path):
+    """A case with two samples and a few steps; the kernels' own suite takes more."""
+    config = json.loads(path.read_text())
+    time = {key: value for key, value in config.get("time", {}).items() if key != "end"}
+    return config | {"samples": 2, "time": time | {"steps": 2 * (time.get("frames", 2) - 1)}}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_every_case_is_as_on_the_cpu(emulated, case):
+    assert_as_on_the_cpu(emulated, shortened(case))
+
+
+@pytest.mark.parametrize(
+    ("settings", "kernel"), [({}, "resident"), ({"capability": 75}, "tiled"), ({"cluster": 0}, "tiled")]
+)
+def test_the_card_decides_the_kernel_and_the_run_names_both(emulated, settings, kernel):
+    run = Run(emulated, TUNED, "auto", **settings)
+    assert run.report["kernel"] == kernel
+    assert all(word in run.said for word in ("cuda:0", "Emulated GPU", kernel))
+
+
+@pytest.mark.parametrize(("fault", "kernel"), [("cluster-shuffle", "tiled"), ("shuffle", "plain")])
+def test_a_kernel_that_fails_its_check_gives_way(emulated, fault, kernel):
+    run = Run(emulated, TUNED, "cuda", "--quiet", fault=fault)
+    assert run.report["kernel"] == kernel
+    assert "resident" in run.said
+    assert run.files == Run(emulated, TUNED, "cpu").files
+
+
+def test_all_gpus_and_streams_share_the_work(emulated):
+    config = small_config(samples=48, time={"steps": 4}, output={"samples_per_shard": 2})
+    cpu = Run(emulated, config, "cpu")
+    for streams in (1, 3):
+        run = Run(emulated, config, "cuda", "--streams", streams, gpus=2)
+        assert {"launch 0", "launch 1"} <= set(run.events)
+        assert run.files == cpu.files
+
+
+def test_a_gpu_that_was_not_chosen_is_left_alone(emulated):
+    assert set(Run(emulated, small_config(), "cuda:1", gpus=3).events) == {"context 1", "launch 1"}
+
+
+def test_batches_shrink_to_the_memory_that_is_free(emulated):
+    config = small_config(samples=64, grid={"shape": [256, 256]}, time={"steps": 1}, solver={"order": 4})
+    needed = 64 * 256 * 256 * 4 * 5  # three fields and two frames
+    run = Run(emulated, config, "cuda", "--streams", 1, memory=2**33, taken=2**33 - needed // 2)
+    assert run.files == Run(emulated, config, "cpu").files
+
+
+def test_a_sample_too_large_for_the_card_is_refused(emulated):
+    run = Run(emulated, small_config(grid={"shape": [4096, 4096]}), "cuda", memory=2**26, status=1)
+    assert "memory" in run.said
+    assert not shards(run.folder)
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.9])
+def test_a_cuda_error_fails_the_run_and_a_rerun_finishes_it(emulated, share):
+    config = small_config(samples=12, time={"steps": 4}, output={"samples_per_shard": 2})
+    clean = Run(emulated, config, "cuda", "--streams", 1)
+    launch = 1 + int(share * clean.events.count("launch 0"))
+    failed = Run(emulated, config, "cuda", "--streams", 1, failing_launch=launch, status=1)
+    assert "cudaErrorIllegalAddress" in failed.said
+    assert not (failed.folder / "manifest.json").exists()
+    emulated.run("--config", emulated.write(config), "--output", failed.folder, "--device", "cuda")
+    assert failed.files == clean.files
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"gpus": 0}, "cudaErrorNoDevice"),
+        ({"fault": "driver"}, "cudaErrorInsufficientDriver"),
+        ({"fault": "busy"}, "cudaErrorDevicesUnavailable"),
+    ],
+)
+def test_a_gpu_that_was_asked_for_or_allocated_must_work(emulated, settings, reason):
+    assert reason in Run(emulated, small_config(), "cuda", status=1, **settings).said
+    allocated = {"CUDA_VISIBLE_DEVICES": "0", "SLURM_JOB_GPUS": "0"}
+    assert reason in Run(emulated, small_config(), "auto", status=1, env=allocated, **settings).said
+
+
+@pytest.mark.parametrize("settings", [{"gpus": 0}, {"fault": "driver"}])
+def test_auto_takes_the_cpu_where_there_is_no_gpu(emulated, settings):
+    if Path("/dev/nvidiactl").exists():
+        pytest.skip("this machine has a GPU, so auto expects one to work")
+    assert "cpu" in Run(emulated, small_config(), "auto", **settings).report["device"]
+
+
+def test_only_the_spectral_engine_needs_cufft(emulated):
+    Run(emulated, small_config(), "cuda", fault="no-cufft")
+    spectral = small_config(solver={"engine": "spectral"})
+    assert "LD_LIBRARY_PATH" in Run(emulated, spectral, "cuda", fault="no-cufft", status=1).said
+
+
+def test_transforms_give_the_same_bits_in_any_batch(emulated):
+    config = small_config(samples=7, solver={"scheme": "exact"})
+    together = Run(emulated, config, "cuda")
+    apart = Run(emulated, config | {"output": {"samples_per_shard": 2}}, "cuda", "--streams", 2)
+    assert np.array_equal(read(together.folder, "target"), read(apart.folder, "target"))
+
+
+def test_usage_comes_from_the_cards_that_ran(emulated):
+    nvml = {"LD_LIBRARY_PATH": str(EMULATED / "nvml")}
+    config = small_config(samples=8, output={"samples_per_shard": 2})
+    run = Run(emulated, config, "cuda:1,0", gpus=2, env=nvml)
+    assert sorted(run.report["gpus"], key=lambda gpu: gpu["device"]) == [
+        {"device": "cuda:0", "utilisation": 0.87, "watts": 412.5, "peak_bytes": 3e9},
+        {"device": "cuda:1", "utilisation": None, "watts": 90, "peak_bytes": None},
+    ]
+    assert "cuda:0: 87% busy" in run.said
+    assert "cuda:1: utilisation not reported, 90 W" in run.said
+    assert Run(emulated, config, "cuda", env=nvml | {"MOCK_NVML_BROKEN": "1"}).report["gpus"] == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_every_case_on_a_real_card_is_as_on_the_cpu(gen, case):
+    config = json.loads(case.read_text())
+    assert "check" not in assert_as_on_the_cpu(gen, config).said
+
+
+@pytest.mark.gpu
+def test_a_real_card_reports_its_usage(gen):
+    usage = Run(gen, small_config(samples=64), "cuda:0").report["gpus"]
+    assert [gpu["device"] for gpu in usage] == ["cuda:0"]
