@@ -51,6 +51,7 @@ typedef enum { FAULT_NONE, FAULT_OVERFLOW, FAULT_NOT_FINITE } Fault;
 
 // The periodic box that the spectral engine transforms.
 typedef struct {
+    Equation equation; // any but acoustics is solved exactly, to measure its label error
     Scheme scheme;
     bool moving; // the velocity's spectra are in use
     int size[MAX_DIMS];

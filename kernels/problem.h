@@ -49,15 +49,23 @@ typedef struct {
 int64_t problem_cells(const Problem *problem);
 int64_t problem_stored_cells(const Problem *problem);
 double problem_length(const Problem *problem, int axis);
+double problem_longest_side(const Problem *problem);
 bool problem_is_periodic(const Problem *problem, int axis);
 bool problem_has_side(const Problem *problem, Side side);
+// What keeps the spectral engine from it, such as "an open boundary"; or NULL.
+const char *problem_spectral_obstacle(const Problem *problem);
 double problem_stored_coordinate(const Problem *problem, int axis, int index);
 double problem_frame_time(const Problem *problem, int frame);
+
+// The same physics, storing just the main field's first and last frame as the solver holds them.
+Problem problem_main_field_only(const Problem *problem);
 
 size_t number_type_size(NumberType type);
 int number_type_mantissa_bits(NumberType type);
 
 // The order / 2 weights of the staggered first derivative.
 const double *staggered_weights(int order);
+// The largest stable Courant number for densities whose highest is `contrast` times their lowest.
+double acoustic_courant_limit(int dims, int order, double contrast);
 
 #endif

@@ -59,5 +59,6 @@ Shape *recipe_add_shape(RecipeBook *book, MapKind map, ShapeKind kind);
 // These two are zero on first use, and the same numbers after that, so that sources can add up.
 double *recipe_series(RecipeBook *book, const Problem *problem, MapKind map);
 double *recipe_cells(RecipeBook *book, const Problem *problem, MapKind map);
+int64_t recipe_series_length(const Problem *problem, MapKind map);
 
 #endif

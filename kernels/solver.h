@@ -25,6 +25,8 @@ size_t plan_bytes(const Plan *plan);
 // Compares a short run of the plan's stepper with the generic sweep, bit for bit. Returns false only when
 // the comparison could not be made.
 bool plan_check(const Plan *plan, bool *agrees, Error *error);
+// Likewise the generic sweep, or the spectral engine to within rounding, with the reference on a small grid.
+bool plan_check_generic(const Plan *plan, bool *agrees, Error *error);
 // Appends a recipe that stirs every cell and varies all that the problem lets vary.
 bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant);
 
@@ -48,5 +50,6 @@ bool solver_store(Solver *solver, const Output *output, int first, int frame, Er
 // Solves a book that fits the plan's batch, once, into host memory of output_bytes(ARRANGE_FIELDS,
 // the book's recipes) that the caller frees.
 void *solve_once(const Plan *plan, const RecipeBook *book, Error *error);
+void *solve_until_stopped(const Plan *plan, const RecipeBook *book, const int *stop, Error *error);
 
 #endif

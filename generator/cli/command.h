@@ -44,6 +44,8 @@ bool arguments_integer(const Arguments *arguments, const char *name, int64_t min
 Listener arguments_listener(const Arguments *arguments);
 // Reads --config and --set. `directory`, unless NULL, replaces output.directory.
 Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, Error *error);
+// The same --set, on another source.
+Ensemble *arguments_ensemble_from(const Arguments *arguments, ConfigSource source, Error *error);
 // Fills all but `samples`.
 bool arguments_fleet_options(const Arguments *arguments, FleetOptions *options, Error *error);
 

@@ -72,6 +72,8 @@ Ensemble *ensemble_load(const ConfigSource *source, Error *error);
 void ensemble_free(Ensemble *ensemble);
 
 int64_t ensemble_total_samples(const Ensemble *ensemble);
+double ensemble_density_contrast(const Ensemble *ensemble); // the most within one sample
+Split ensemble_first_split(const Ensemble *ensemble);       // that has samples
 int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 
 // Where the fingerprints differ, appends the first key that does: "seed is 2 here but 1 there".

@@ -20,6 +20,10 @@ typedef struct {
 
 // Resolves --device. Returns the number of devices, or 0 with an error.
 int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error);
+// Only whether it is well formed; touches no device.
+bool devices_check_choice(const char *choice, Error *error);
+// All usable GPUs; on 0 the error says why there are none.
+int devices_list_gpus(Device devices[MAX_DEVICES], Error *error);
 
 typedef struct {
     const Ensemble *ensemble;

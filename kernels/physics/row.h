@@ -16,9 +16,9 @@ typedef struct {
 #if defined(__CUDACC__) || defined(WAVEGEN_EMULATED_GPU)
 #define FOR_CELLS(z, row, from, to) for (int z = (from) + (((row).lane - (from)) & 31); z < (to); z += 32)
 #elif defined(__clang__)
-#define FOR_CELLS(z, row, from, to) for (int z = (from); z < (to); z++)
+#define FOR_CELLS(z, row, from, to) for (int z = ((void)(row), (from)); z < (to); z++)
 #else
-#define FOR_CELLS(z, row, from, to) _Pragma("GCC ivdep") for (int z = (from); z < (to); z++)
+#define FOR_CELLS(z, row, from, to) _Pragma("GCC ivdep") for (int z = ((void)(row), (from)); z < (to); z++)
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -90,7 +90,7 @@ INLINE uint16_t half_bits(float value) {
 INLINE Fault store_cells(const Pass *pass, Row row, NumberType dtype, int64_t place, int64_t stride) {
     const int bits = sizeof(real) == 8 ? 52 : 23;
     const real largest = (real)(sizeof(real) == 8 ? DBL_MAX : FLT_MAX);
-    const real limit = dtype == FLOAT16 ? (real)65519.998 : dtype == FLOAT32 ? (real)FLT_MAX : largest;
+    const real limit = dtype == FLOAT16 ? (real)65519.996 : dtype == FLOAT32 ? (real)FLT_MAX : largest;
     const real smallest = (real)(dtype == FLOAT64 && sizeof(real) == 8 ? DBL_MIN : FLT_MIN);
     // Converting a float to a half rounds by itself.
     int dropped = dtype == FLOAT16 && bits == 23 && pass->mantissa_bits == 10

@@ -126,23 +126,40 @@ INLINE Complex times_i(Complex x) {
     return turned;
 }
 
-// The modes of pressure, or of the stored velocity along `axis`, from any start.
+// Pressure, or the stored velocity along `axis`, from any start.
+INLINE Complex acoustic_mode(const Pass *pass, Row row, int z) {
+    Gains gains = mode_gains(pass, row, z);
+    Complex p = initial_mode(pass, row, z, 0), q = {0, 0};
+    for (int a = 0; a < pass->grid.dims; a++)
+        q = combined(1, q, mode_symbol(pass, row, z, a)[0], times_i(initial_u(pass, row, z, a)));
+    if (pass->axis < 0) return combined(gains.p_from_p, p, gains.p_from_q, q);
+    const double *symbol = mode_symbol(pass, row, z, pass->axis);
+    double scale = symbol[1] * velocity_unit(pass, row);
+    Complex sum = combined(gains.sum_from_p, p, gains.sum_from_q, q);
+    return combined(scale, initial_u(pass, row, z, pass->axis), -scale * symbol[0], times_i(sum));
+}
+
+// The true solution of advection and of heat: a recipe's other numbers are 0.
+INLINE Complex transported_mode(const Pass *pass, Row row, int z) {
+    const Recipe *recipe = &pass->recipes[row.sample];
+    double time = (double)pass->spectrum.steps * pass->grid.dt, turns = 0, exponent = 0;
+    for (int a = 0; a < pass->grid.dims; a++) {
+        double wave_number = mode_symbol(pass, row, z, a)[0] / pass->grid.spacing;
+        turns -= wave_number * recipe->velocity[a] * time / TWO_PI;
+        exponent -= wave_number * wave_number * recipe->diffusivity * time;
+    }
+    Complex f = initial_mode(pass, row, z, 0);
+    double decay = exp_double(exponent);
+    return combined(decay * cos_turns(turns), f, decay * sin_turns(turns), times_i(f));
+}
+
 OPERATION void propagate_modes_row(const Pass *pass, Row row) {
     real *modes = view_row(&pass->target, row);
     FOR_CELLS (z, row, 0, row_modes(pass)) {
-        Gains gains = mode_gains(pass, row, z);
-        Complex p = initial_mode(pass, row, z, 0), q = {0, 0};
-        for (int a = 0; a < pass->grid.dims; a++)
-            q = combined(1, q, mode_symbol(pass, row, z, a)[0], times_i(initial_u(pass, row, z, a)));
-        Complex result = combined(gains.p_from_p, p, gains.p_from_q, q);
-        if (pass->axis >= 0) {
-            const double *symbol = mode_symbol(pass, row, z, pass->axis);
-            double scale = symbol[1] * velocity_unit(pass, row);
-            Complex sum = combined(gains.sum_from_p, p, gains.sum_from_q, q);
-            result = combined(scale, initial_u(pass, row, z, pass->axis), -scale * symbol[0], times_i(sum));
-        }
-        modes[2 * (int64_t)z] = (real)(pass->factor * result.re);
-        modes[2 * (int64_t)z + 1] = (real)(pass->factor * result.im);
+        Complex mode = pass->spectrum.equation == EQUATION_ACOUSTIC ? acoustic_mode(pass, row, z)
+                                                                    : transported_mode(pass, row, z);
+        modes[2 * (int64_t)z] = (real)(pass->factor * mode.re);
+        modes[2 * (int64_t)z + 1] = (real)(pass->factor * mode.im);
     }
 }
 

@@ -1,0 +1,140 @@
+#include "generator/cli/command.h"
+#include "generator/run/timing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const Option options[] = {
+    {"json", NULL, "Print a JSON list of rows"},
+    {"seconds", "S", "How long to time each kernel; by default 0.5"},
+    {0},
+};
+
+// With --set but no --config, only the first is run.
+static const struct {
+    const char *name, *keys;
+} cases[] = {
+    {"501^2 x 350", "\"time\": {\"steps\": 350}"},
+    {"256^2 x 350, medium, walls",
+     "\"grid\": {\"shape\": [256, 256]}, \"boundary\": \"wall\", \"medium\": {\"speed\": {\"type\": "
+     "\"layers\", \"range\": [1, 2]}, \"density\": {\"type\": \"inclusions\", \"range\": [1, 3]}}"},
+    {"256^2 x 350, open", "\"grid\": {\"shape\": [256, 256]}, \"boundary\": \"open\""},
+    {"256^2 x 350, order 8", "\"grid\": {\"shape\": [256, 256]}, \"solver\": {\"order\": 8}"},
+    {"256^2 x 350, float64", "\"grid\": {\"shape\": [256, 256]}, \"solver\": {\"precision\": \"float64\"}"},
+    {"128^3 x 50", "\"grid\": {\"shape\": [128, 128, 128]}, \"time\": {\"steps\": 50}"},
+    {"512^2 x 5000, spectral", "\"grid\": {\"shape\": [512, 512]}, \"time\": {\"steps\": 5000}, \"solver\": "
+                               "{\"engine\": \"spectral\"}"},
+    {"128^3 x 50, advection",
+     "\"grid\": {\"shape\": [128, 128, 128]}, \"time\": {\"steps\": 50}, \"equation\": \"advection\""},
+    {"256^2 x 1024, heat",
+     "\"grid\": {\"shape\": [256, 256]}, \"time\": {\"steps\": 1024}, \"equation\": \"heat\""},
+};
+
+typedef struct {
+    FleetOptions fleet;
+    double seconds;
+    bool json;
+    Text rows;
+} Bench;
+
+static bool report_row(Bench *bench, const char *name, const Fleet *fleet, double rate, Error *error) {
+    const Problem *problem = &fleet->ensemble->problem;
+    const Plan *plan = &fleet->plans[0];
+    double gcells = 1e-9 * rate * (double)problem_cells(problem) * (double)problem->steps;
+    Text *rows = &bench->rows;
+    if (!bench->json) {
+        text_printf(rows, "%-28s %-10s %-8s %12.1f ", name, plan_kernel_name(plan), plan->device.label, rate);
+        if (plan->stepper)
+            text_printf(rows, "%10.2f\n", gcells);
+        else
+            text_printf(rows, "%10s\n", "-"); // it takes no steps
+        return print_result(rows, error);
+    }
+    text_add(rows, rows->length ? ",\n  {\"case\": " : "[\n  {\"case\": ");
+    text_add_quoted(rows, name);
+    text_printf(rows, ", \"kernel\": \"%s\", \"device\": \"%s\", \"device_name\": ", plan_kernel_name(plan),
+                plan->device.label);
+    text_add_quoted(rows, plan->device.name);
+    text_printf(
+        rows,
+        ", \"devices\": %d, \"slots\": %d, \"batch\": %d, \"gcells_per_s\": %.6g, \"samples_per_s\": %.6g}",
+        fleet->device_count, fleet->slot_count, fleet->batch, gcells, rate);
+    return true;
+}
+
+static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble, const char *kernel,
+                        Error *error) {
+    FleetOptions wanted = bench->fleet;
+    wanted.kernel = kernel;
+    wanted.samples = ensemble_total_samples(ensemble);
+    Fleet fleet;
+    bool agrees = false;
+    double rate = 0;
+    if (!fleet_plan(&fleet, ensemble, &wanted, error) || !plan_check_generic(&fleet.plans[0], &agrees, error))
+        return false;
+    if (!agrees)
+        return error_set(error, ERROR_RUN,
+                         "%s: the result on %s differs from the reference's; please report this", name,
+                         fleet.description);
+    return fleet_time(&fleet, bench->seconds, &rate, error) && report_row(bench, name, &fleet, rate, error);
+}
+
+// Frees the ensemble, which may be NULL after an error.
+static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
+    Device devices[MAX_DEVICES];
+    const Stepper *steppers[MAX_STEPPERS];
+    bool timed = ensemble && devices_select(bench->fleet.device, devices, error);
+    int count = timed && !bench->fleet.kernel ? plan_steppers(&ensemble->problem, &devices[0], steppers) : 0;
+    if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->fleet.kernel, error);
+    for (int s = 0; timed && s < count; s++)
+        timed = time_kernel(bench, name, ensemble, steppers[s]->name, error);
+    ensemble_free(ensemble);
+    return timed;
+}
+
+static bool time_standard_cases(Bench *bench, const Arguments *arguments, Error *error) {
+    bool timed = true, changed = arguments_has(arguments, "set");
+    for (int c = 0; timed && c < (changed || bench->fleet.kernel ? 1 : COUNT_OF(cases)); c++) {
+        Text config = {0};
+        text_printf(&config,
+                    "{\"samples\": 100000, \"families\": [{\"type\": \"point\", \"width\": 0.03}], %s}",
+                    cases[c].keys);
+        ConfigSource source = {
+            .path = "the standard case", .text = text_get(&config), .length = config.length};
+        timed = time_case(bench, changed ? "as set" : cases[c].name,
+                          arguments_ensemble_from(arguments, source, error), error);
+        text_free(&config);
+    }
+    return timed;
+}
+
+static bool run(const Arguments *arguments, Error *error) {
+    Bench bench = {.seconds = 0.5, .json = arguments_has(arguments, "json")};
+    const char *seconds = arguments_text(arguments, "seconds");
+    char *end = "";
+    if (seconds) bench.seconds = strtod(seconds, &end);
+    if (*end || !(bench.seconds > 0 && bench.seconds <= 3600))
+        return error_set(error, ERROR_USAGE, "--seconds %s: use a number above 0, up to 3600", seconds);
+    if (!arguments_fleet_options(arguments, &bench.fleet, error)) return false;
+    if (!bench.json)
+        text_printf(&bench.rows, "%-28s %-10s %-8s %12s %10s\n", "case", "kernel", "device", "samples/s",
+                    "Gcell/s");
+    bool timed = false;
+    if (arguments_has(arguments, "config")) {
+        Ensemble *ensemble = arguments_ensemble(arguments, NULL, error);
+        timed = ensemble && time_case(&bench, ensemble->name, ensemble, error);
+    } else {
+        timed = time_standard_cases(&bench, arguments, error);
+    }
+    if (bench.json) text_add(&bench.rows, "\n]\n");
+    timed = timed && print_result(&bench.rows, error);
+    text_free(&bench.rows);
+    return timed;
+}
+
+const Command bench_command = {.name = "bench",
+                               .usage = "[--config FILE] [--json]",
+                               .summary = "Time each kernel, after checking its result.",
+                               .shared = TAKES_CONFIG | TAKES_DEVICE,
+                               .options = options,
+                               .run = run};

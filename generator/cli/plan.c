@@ -1,0 +1,183 @@
+#include "generator/cli/command.h"
+#include "generator/run/label_error.h"
+#include "generator/run/timing.h"
+#include "generator/store/space.h"
+
+#include <math.h>
+
+#define TIMED_SECONDS 0.1
+#define TIMED_UPDATES 5e8 // a longer sample is timed on its first steps
+#define LARGEST_TRIAL 4e7 // cells, for trying the spectral engine
+#define WORTHWHILE 1.5
+
+static const Option options[] = {
+    {"output", "DIR", "The dataset's folder, in place of output.directory"},
+    {"json", NULL, "Print a JSON object"},
+    {0},
+};
+
+typedef struct {
+    const Ensemble *ensemble;
+    Fleet fleet;
+    bool has_fleet;
+    double seconds, spectral_seconds; // of solving; 0 where unknown
+    LabelError label_error;
+} Forecast;
+
+static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) {
+    Ensemble shortened = *fleet->ensemble;
+    Problem *problem = &shortened.problem;
+    int64_t stride = problem->steps / (problem->frames - 1);
+    double affordable = fmax(TIMED_UPDATES / (double)problem_cells(problem), 24);
+    if (fleet->plans[0].stepper && (double)problem->steps > affordable) {
+        problem->frames = (int)fmax(2, affordable / (double)stride);
+        problem->steps = (int64_t)fmin((double)stride, affordable) * (problem->frames - 1);
+    }
+    Fleet trial = *fleet;
+    trial.ensemble = &shortened;
+    for (int d = 0; d < trial.device_count; d++) trial.plans[d].problem = *problem;
+    double rate = 0;
+    if (!fleet_time(&trial, TIMED_SECONDS, &rate, error)) return false;
+    *seconds = (double)ensemble_total_samples(&shortened) / rate * (double)fleet->ensemble->problem.steps /
+               (double)problem->steps;
+    return true;
+}
+
+// Only advice, so a failure, such as a missing FFTW, just leaves it out.
+static void try_spectral(Forecast *forecast, FleetOptions wanted) {
+    Ensemble spectral = *forecast->ensemble;
+    Problem *problem = &spectral.problem;
+    if (problem->engine == ENGINE_SPECTRAL || problem_spectral_obstacle(problem) ||
+        (double)problem_cells(problem) * problem->frames > LARGEST_TRIAL)
+        return;
+    problem->engine = ENGINE_SPECTRAL;
+    wanted.kernel = NULL;
+    Fleet fleet;
+    Error ignored;
+    if (!fleet_plan(&fleet, &spectral, &wanted, &ignored) ||
+        !estimate_seconds(&fleet, &forecast->spectral_seconds, &ignored))
+        forecast->spectral_seconds = 0;
+}
+
+// What would make the run fail is only a warning here: it may well run on another machine.
+static bool make_forecast(Forecast *forecast, FleetOptions wanted, Error *error) {
+    Listener listener = wanted.listener;
+    Error cause;
+    if (!space_check(forecast->ensemble, listener, &cause))
+        listener_tell(listener, NOTICE_WARNING, "%s", cause.message);
+    forecast->has_fleet = fleet_plan(&forecast->fleet, forecast->ensemble, &wanted, error);
+    if (!forecast->has_fleet && error->kind == ERROR_USAGE) return false;
+    if (!forecast->has_fleet || !estimate_seconds(&forecast->fleet, &forecast->seconds, error))
+        listener_tell(listener, NOTICE_WARNING, "%s", error->message);
+    else
+        try_spectral(forecast, wanted);
+
+    Device devices[MAX_DEVICES];
+    if (!devices_select("cpu", devices, error)) return false;
+    const Plan *lender = forecast->has_fleet ? &forecast->fleet.plans[0] : &(Plan){.device = devices[0]};
+    if (!label_error_estimate(forecast->ensemble, lender,
+                              wanted.threads ? wanted.threads : devices[0].processors, NULL,
+                              &forecast->label_error, &cause))
+        listener_tell(listener, NOTICE_WARNING, "cannot measure the label error: %s", cause.message);
+    return true;
+}
+
+static long long total_shards(const Ensemble *ensemble) {
+    return ensemble_shards(ensemble, SPLIT_TRAIN) + ensemble_shards(ensemble, SPLIT_VALID) +
+           ensemble_shards(ensemble, SPLIT_TEST);
+}
+
+static void add_advice(const Forecast *forecast, Text *advice) {
+    if (label_error_remedy(forecast->ensemble, &forecast->label_error, advice))
+        text_add(advice, ", since the label error is above 5%");
+    if (forecast->spectral_seconds > 0 && forecast->seconds > WORTHWHILE * forecast->spectral_seconds)
+        text_printf(advice, "%ssolver.engine \"spectral\" would solve the same samples %.1f times as fast",
+                    advice->length ? "; " : "", forecast->seconds / forecast->spectral_seconds);
+}
+
+static void add_number(Text *json, const char *key, bool known, double value) {
+    text_printf(json, ",\n  \"%s\": %s", key, known ? "" : "null");
+    if (known) text_add_number(json, value);
+}
+
+static void add_string(Text *json, const char *key, const char *value) {
+    text_printf(json, ",\n  \"%s\": %s", key, value ? "" : "null");
+    if (value) text_add_quoted(json, value);
+}
+
+static void write_json(const Forecast *forecast, const char *advice, Text *json) {
+    const Ensemble *ensemble = forecast->ensemble;
+    const Problem *problem = &ensemble->problem;
+    text_printf(json, "{\n  \"samples\": %lld,\n  \"shards\": %lld",
+                (long long)ensemble_total_samples(ensemble), total_shards(ensemble));
+    add_number(json, "samples_per_shard", true, (double)ensemble->samples_per_shard);
+    add_number(json, "bytes", true, round(space_dataset_bytes(ensemble)));
+    add_number(json, "steps", true, (double)problem->steps);
+    add_number(json, "dt", true, problem->dt);
+    add_number(json, "end", true, problem_frame_time(problem, problem->frames - 1));
+    add_number(json, "courant_limit", true, ensemble->courant_limit);
+    add_string(json, "engine", engine_names[problem->engine]);
+    add_string(json, "fingerprint", ensemble->fingerprint);
+    add_string(json, "device", forecast->has_fleet ? forecast->fleet.plans[0].device.label : NULL);
+    add_string(json, "kernel", forecast->has_fleet ? plan_kernel_name(&forecast->fleet.plans[0]) : NULL);
+    add_number(json, "seconds", forecast->seconds > 0, forecast->seconds);
+    add_number(json, "spectral_seconds", forecast->spectral_seconds > 0, forecast->spectral_seconds);
+    add_number(json, "label_error", forecast->label_error.samples > 0, forecast->label_error.value);
+    add_string(json, "label_error_method", forecast->label_error.method);
+    add_string(json, "advice", advice[0] ? advice : NULL);
+    text_add(json, "\n}\n");
+}
+
+static void write_table(const Forecast *forecast, const char *advice, Text *text) {
+    const Ensemble *ensemble = forecast->ensemble;
+    const Problem *problem = &ensemble->problem;
+    const LabelError *label = &forecast->label_error;
+    text_printf(text, "samples      %lld", (long long)ensemble_total_samples(ensemble));
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        if (ensemble->samples[split])
+            text_printf(text, ", %s %lld", split_names[split], (long long)ensemble->samples[split]);
+    text_printf(text, "\nshards       %lld of up to %lld samples, in %s\n", total_shards(ensemble),
+                (long long)ensemble->samples_per_shard, ensemble->directory);
+    text_printf(text, "size         %s%s\n", label_bytes(space_dataset_bytes(ensemble)).text,
+                ensemble->compression ? " before compression" : "");
+    text_printf(text, "time         %lld steps of dt = %.6g, to the end time %.6g; %d frames\n",
+                (long long)problem->steps, problem->dt, problem_frame_time(problem, problem->frames - 1),
+                problem->frames);
+    text_printf(text, "engine       %s%s%s\n", engine_names[problem->engine],
+                forecast->has_fleet ? ", on " : "", forecast->has_fleet ? forecast->fleet.description : "");
+    if (forecast->seconds > 0)
+        text_printf(text, "estimate     %s to solve; a slow disk can take longer\n",
+                    label_seconds(forecast->seconds).text);
+    if (label->samples)
+        text_printf(text, "label error  %.3g%%, from %d sample%s against %s\n", 100 * label->value,
+                    label->samples, label->samples == 1 ? "" : "s", label->method);
+    else
+        text_printf(text, "label error  not measured: %s\n", label->method);
+    if (advice[0]) text_printf(text, "advice       %s\n", advice);
+}
+
+static bool run(const Arguments *arguments, Error *error) {
+    FleetOptions wanted;
+    if (!arguments_fleet_options(arguments, &wanted, error)) return false;
+    Ensemble *ensemble = arguments_ensemble(arguments, arguments_text(arguments, "output"), error);
+    if (!ensemble) return false;
+    wanted.samples = ensemble_total_samples(ensemble);
+    Forecast forecast = {.ensemble = ensemble};
+    bool planned = make_forecast(&forecast, wanted, error);
+    if (planned) {
+        Text advice = {0}, text = {0};
+        add_advice(&forecast, &advice);
+        (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, text_get(&advice), &text);
+        planned = print_result(&text, error);
+        text_free(&advice);
+    }
+    ensemble_free(ensemble);
+    return planned;
+}
+
+const Command plan_command = {.name = "plan",
+                              .usage = "--config FILE [--json]",
+                              .summary = "Show a dataset's size, time and label error, and write nothing.",
+                              .shared = TAKES_CONFIG | TAKES_DEVICE,
+                              .options = options,
+                              .run = run};

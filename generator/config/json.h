@@ -1,0 +1,42 @@
+// JSON as people save it, parsed by cJSON into a tree whose nodes know their lines.
+#ifndef WAVEGEN_JSON_H
+#define WAVEGEN_JSON_H
+
+#include "generator/base/text.h"
+
+#include <cJSON.h>
+
+// A node's line and marks share its `valueint`, which cJSON fills only with a saturated copy of the number.
+typedef enum {
+    MARK_DEFAULT = 1,   // equals its default, so the fingerprint leaves it out
+    MARK_COSMETIC = 2,  // changes no data, likewise
+    MARK_PER_RUN = 4,   // left out of a shard's copy of the config
+    MARK_PATH = 8,      // relative to the config file
+    MARK_SUPPLIED = 16, // not typed by the user
+    MARK_BITS = 5,
+} Mark;
+
+int json_line(const cJSON *node); // 0 for what came from the command line
+bool json_marked(const cJSON *node, unsigned marks);
+void json_mark(cJSON *node, unsigned marks);
+// Gives a whole tree this line and these marks.
+void json_place(cJSON *node, int line, unsigned marks);
+
+// Spoils the text. `name` stands for it in messages.
+cJSON *json_parse(Text *text, const char *name, Error *error);
+
+// Gives `node` the value of `other`, and deletes that.
+void json_become(cJSON *node, cJSON *other);
+bool json_set_string(cJSON *node, const char *string);
+
+// cJSON's own printer drops digits. Members with any of the marks in `skip` are left out.
+void json_print(Text *text, const cJSON *node, unsigned skip);
+void json_print_indented(Text *text, const cJSON *node, int depth);
+
+// Appends the way from the root to the node, such as families[0].width.
+bool json_path(Text *text, const cJSON *root, const cJSON *node);
+
+// Applies key.path=VALUE.
+bool json_apply_setting(cJSON *root, const char *setting, Error *error);
+
+#endif

@@ -1,0 +1,28 @@
+// The config's sections. They are read in the order of ensemble_keys, so each may look at those before it.
+#ifndef WAVEGEN_SECTIONS_H
+#define WAVEGEN_SECTIONS_H
+
+#include "generator/config/reader.h"
+
+// What the keys fill: an ensemble, and the settings that only lead to its values.
+typedef struct {
+    Ensemble ensemble;
+    struct EnsembleStorage storage;
+    const char *schema;
+    double end;
+    int engine; // into the config's words, "auto" first
+    unsigned fields;
+} Settings;
+
+#define SETTING(member) offsetof(Settings, member)
+#define IN_ENSEMBLE(member) SETTING(ensemble.member)
+#define IN_PROBLEM(member) IN_ENSEMBLE(problem.member)
+
+extern const Key ensemble_keys[], grid_keys[], medium_keys[], solver_keys[], time_keys[], output_keys[];
+extern const KeyType key_equation, key_boundary, key_families;
+
+const char *unless_acoustic(const Reader *reader, const cJSON *parent);
+bool check_solver(Reader *reader, cJSON *node, void *object);
+bool check_time(Reader *reader, cJSON *node, void *object);
+
+#endif

@@ -1,0 +1,90 @@
+// What --device means.
+#include "generator/run/fleet.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+int devices_list_gpus(Device devices[MAX_DEVICES], Error *error) {
+    if (!cuda_backend()) {
+        error_write(error, ERROR_RUN,
+                    "this build has no CUDA, since it was made without nvcc or with CUDA=0");
+        return 0;
+    }
+    int count = cuda_backend()->list(devices, MAX_DEVICES, error);
+    return count < MAX_DEVICES ? count : MAX_DEVICES;
+}
+
+// The variable that shows that a scheduler, or the user, has set a GPU aside for this process; or NULL.
+static const char *sign_of_allocated_gpu(void) {
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value) return !value[0] || value[0] == '-' || strcmp(value, "NoDevFiles") == 0 ? NULL : names[i];
+    }
+    return NULL;
+}
+
+// Reads ":0,1". Returns how many there are, or 0 for anything else.
+static int parse_ordinals(const char *list, int ordinals[MAX_DEVICES]) {
+    int count = 0;
+    for (char separator = ':'; *list == separator && count < MAX_DEVICES; separator = ',') {
+        size_t digits = strspn(++list, "0123456789");
+        if (digits == 0 || digits > 4) return 0;
+        ordinals[count] = (int)strtol(list, NULL, 10);
+        for (int i = 0; i < count; i++)
+            if (ordinals[i] == ordinals[count]) return 0;
+        count++;
+        list += digits;
+    }
+    return *list ? 0 : count;
+}
+
+static int select_gpus(const char *choice, const int *ordinals, int wanted, Device devices[MAX_DEVICES],
+                       Error *error) {
+    Device found[MAX_DEVICES];
+    int count = devices_list_gpus(found, error);
+    if (!count)
+        error_write(error, ERROR_RUN, "--device %s: no usable GPU: %s; use --device cpu to run without one",
+                    choice, error->message);
+    for (int i = 0; count && i < (wanted ? wanted : count); i++) {
+        int at = wanted ? 0 : i;
+        while (wanted && at < count && found[at].ordinal != ordinals[i]) at++;
+        if (at == count) {
+            error_write(error, ERROR_RUN,
+                        "--device %s: there is no usable cuda:%d; `gen devices` lists those that are", choice,
+                        ordinals[i]);
+            return 0;
+        }
+        devices[i] = found[at];
+    }
+    return count && wanted ? wanted : count;
+}
+
+int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error) {
+    if (!choice || strcasecmp(choice, "auto") == 0) {
+        Error reason;
+        int count = devices_list_gpus(devices, &reason);
+        const char *sign = sign_of_allocated_gpu();
+        if (count || !sign) return count ? count : cpu_backend()->list(devices, 1, error);
+        error_write(
+            error, ERROR_RUN,
+            "%s says that a GPU was allocated, but it does not work: %s; use --device cpu to run without it",
+            sign, reason.message);
+        return 0;
+    }
+    if (strcasecmp(choice, "cpu") == 0) return cpu_backend()->list(devices, 1, error);
+    int ordinals[MAX_DEVICES] = {0};
+    return devices_check_choice(choice, error)
+               ? select_gpus(choice, ordinals, parse_ordinals(choice + 4, ordinals), devices, error)
+               : 0;
+}
+
+bool devices_check_choice(const char *choice, Error *error) {
+    int ordinals[MAX_DEVICES];
+    if (!choice || strcasecmp(choice, "auto") == 0 || strcasecmp(choice, "cpu") == 0) return true;
+    if (strncasecmp(choice, "cuda", 4) == 0 && (!choice[4] || parse_ordinals(choice + 4, ordinals)))
+        return true;
+    return error_set(error, ERROR_USAGE, "--device %s: use auto, cpu, cuda, or distinct GPUs as in cuda:0,1",
+                     choice);
+}

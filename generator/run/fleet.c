@@ -1,0 +1,152 @@
+#include "generator/run/fleet.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define USABLE_MEMORY 0.85
+#define BATCH_OUTPUT_BYTES 128e6
+#define SMALL_SLOT_BYTES 16e6   // slots up to this size, as at the default grid,
+#define SMALL_SLOTS_BYTES 700e6 // share this much however many cores there are
+
+enum { MAX_BATCH = 4096, FEWEST_STREAMS = 4, MOST_STREAMS = 16, CELLS_A_THREAD = 16384 };
+
+static double slot_bytes(const Plan *plan) {
+    return (double)plan_bytes(plan) + (double)output_bytes(&plan->problem, ARRANGE_FIELDS, plan->batch);
+}
+
+static int slots_that_fit(const Plan *plan) {
+    return (int)fmin(USABLE_MEMORY * (double)plan->device.free_memory / slot_bytes(plan), 1e6);
+}
+
+static bool report_no_room(const Plan *plan, Error *error) {
+    return error_set(error, ERROR_RUN,
+                     "one sample needs %s of memory, but %s has %s free; use a smaller grid, fewer frames or "
+                     "a smaller output.shape",
+                     label_bytes(slot_bytes(plan)).text, plan->device.label,
+                     label_bytes((double)plan->device.free_memory).text);
+}
+
+static bool passes_check(const Plan *plan, Error *why) {
+    bool agrees = false;
+    if (!plan_check(plan, &agrees, why)) return false;
+    return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
+}
+
+static bool report_no_kernel(const Plan *plan, const char *wanted, const Stepper *const *steppers, int count,
+                             Error *error) {
+    Text names = {0};
+    for (int s = 0; s < count; s++) text_printf(&names, "%s%s", s ? ", " : "", steppers[s]->name);
+    error_write(error, ERROR_USAGE, "--kernel %s: on %s this config can use only %s", wanted,
+                plan->device.label, count ? text_get(&names) : "spectral");
+    text_free(&names);
+    return false;
+}
+
+// The fastest that fits the memory and passes its check.
+static bool choose_kernel(Plan *plan, const FleetOptions *options, Error *error) {
+    const Stepper *steppers[MAX_STEPPERS] = {0};
+    int count = plan_steppers(&plan->problem, &plan->device, steppers), last = count ? count - 1 : 0;
+    for (int s = 0; s <= last; s++) {
+        plan->stepper = steppers[s];
+        if (options->kernel && strcmp(options->kernel, plan_kernel_name(plan)) != 0) continue;
+        bool final = options->kernel || s == last;
+        Plan single = *plan;
+        single.batch = 1;
+        int fitting = slots_that_fit(&single);
+        if (!fitting && final) return report_no_room(&single, error);
+        if (!fitting) continue;
+        Error why;
+        if (passes_check(fitting > 4 ? plan : &single, &why)) return true;
+        if (final)
+            return error_set(error, why.kind, "the %s kernel failed its check on %s: %s",
+                             plan_kernel_name(plan), plan->device.label, why.message);
+        listener_tell(options->listener, NOTICE_WARNING,
+                      "THE %s KERNEL FAILED ITS CHECK on %s (%s): %s. Taking the next kernel, which is "
+                      "slower; please report this",
+                      plan_kernel_name(plan), plan->device.label, plan->device.name, why.message);
+    }
+    return report_no_kernel(plan, options->kernel, steppers, count, error);
+}
+
+static int wanted_batch(const Plan *plan, const FleetOptions *options, int slots) {
+    double batch = fmin((double)plan->device.backend->batch_cells / (double)problem_cells(&plan->problem),
+                        BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&plan->problem));
+    if (options->samples) batch = fmin(batch, ceil((double)options->samples / slots));
+    if (options->batch)
+        batch = options->samples ? fmin(options->batch, (double)options->samples) : options->batch;
+    return (int)fmax(1, fmin(batch, MAX_BATCH));
+}
+
+static int fewest_that_fit(Fleet *fleet) {
+    int fewest = INT32_MAX;
+    for (int d = 0; d < fleet->device_count; d++) {
+        fleet->plans[d].batch = fleet->batch;
+        fewest = (int)fmin(fewest, slots_that_fit(&fleet->plans[d]));
+    }
+    return fewest;
+}
+
+// Threads that have no sample of their own, or no memory for one, join teams.
+static void share_threads(Fleet *fleet, int fitting) {
+    Plan *plan = &fleet->plans[0];
+    if (slot_bytes(plan) <= SMALL_SLOT_BYTES)
+        fitting = (int)fmin(fitting, SMALL_SLOTS_BYTES / slot_bytes(plan));
+    double team =
+        fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
+    plan->threads = (int)fmax(1, fmin(team, (double)problem_cells(&plan->problem) / CELLS_A_THREAD));
+    fleet->slot_count =
+        (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / plan->threads));
+}
+
+static void fit_memory(Fleet *fleet, int slots_a_device, int64_t samples) {
+    while (fleet->batch > 1 && fewest_that_fit(fleet) < slots_a_device) fleet->batch = fleet->batch * 3 / 4;
+    int fitting = fewest_that_fit(fleet);
+    fleet->slot_count = (fitting < slots_a_device ? fitting : slots_a_device) * fleet->device_count;
+    if (samples) fleet->slot_count = (int)fmin(fleet->slot_count, ceil((double)samples / fleet->batch));
+    if (fleet->plans[0].device.backend->is_host) share_threads(fleet, fitting);
+}
+
+static void describe(Fleet *fleet) {
+    Text text = {0};
+    for (int d = 0; d < fleet->device_count; d++) {
+        const Plan *plan = &fleet->plans[d], *next = plan + 1;
+        bool like_next = d + 1 < fleet->device_count && strcmp(plan->device.name, next->device.name) == 0 &&
+                         plan->stepper == next->stepper;
+        text_add(&text, plan->device.label);
+        if (!like_next) text_printf(&text, " (%s), %s kernel", plan->device.name, plan_kernel_name(plan));
+        text_add(&text, ", ");
+    }
+    const Plan *first = &fleet->plans[0];
+    int workers = fleet->slot_count * first->threads;
+    text_printf(&text, "%d %s%s, batches of %d", workers,
+                first->device.backend->is_host ? "thread" : "stream", workers == 1 ? "" : "s", fleet->batch);
+    if (snprintf(fleet->description, sizeof fleet->description, "%s", text_get(&text)) < 0)
+        fleet->description[0] = '\0';
+    text_free(&text);
+}
+
+bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *options, Error *error) {
+    Device devices[MAX_DEVICES], host;
+    *fleet = (Fleet){.ensemble = ensemble, .device_count = devices_select(options->device, devices, error)};
+    if (!fleet->device_count || !cpu_backend()->list(&host, 1, error)) return false;
+    fleet->threads = options->threads ? options->threads : host.processors;
+    bool on_host = devices[0].backend->is_host;
+    // Each stream's host thread also writes its batches, so more threads call for more streams.
+    int streams =
+        options->streams
+            ? options->streams
+            : (int)fmax(FEWEST_STREAMS, fmin((double)fleet->threads / fleet->device_count, MOST_STREAMS));
+    int slots_a_device = on_host ? fleet->threads : streams;
+    for (int d = 0; d < fleet->device_count; d++) {
+        Plan *plan = &fleet->plans[d];
+        *plan = (Plan){.problem = ensemble->problem, .device = devices[d], .threads = 1};
+        plan->batch = fleet->batch = wanted_batch(plan, options, slots_a_device * fleet->device_count);
+        if (on_host && problem_cells(&plan->problem) > 1 << 20)
+            plan->threads = fleet->threads; // for the check
+        if (!choose_kernel(plan, options, error)) return false;
+    }
+    fit_memory(fleet, slots_a_device, options->samples);
+    describe(fleet);
+    return true;
+}

@@ -1,0 +1,190 @@
+#include "generator/run/label_error.h"
+
+#include "generator/sample/sample.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Work is counted in cell updates of a tuned kernel, never timed, so that every machine makes the same
+// choice.
+#define USUAL_WORK 3e9
+#define MOST_WORK 3e10
+#define MOST_CELLS 4e7
+#define TRANSFORM_WORK 200
+#define TOO_LARGE 0.05
+
+enum { FEW_SAMPLES = 3, MOST_SAMPLES = 8 };
+
+typedef struct {
+    Problem truth;
+    int refinement; // odd, so that the grids share their points on every kind of axis
+    const char *name;
+} Method;
+
+static double held_cells(const Problem *problem) {
+    double cells = (double)problem_cells(problem);
+    for (int a = 0; problem->engine == ENGINE_SPECTRAL && a < problem->dims; a++)
+        cells *= problem_is_periodic(problem, a) ? 1 : problem->sides[a][0] == problem->sides[a][1] ? 2 : 4;
+    return cells;
+}
+
+static double work(const Problem *problem) {
+    double weight = problem->precision == FLOAT64 ? 2 : 1;
+    if (held_cells(problem) > MOST_CELLS) return INFINITY;
+    if (problem->engine == ENGINE_SPECTRAL) return weight * TRANSFORM_WORK * held_cells(problem);
+    bool tuned = problem->equation == EQUATION_ACOUSTIC && problem->dims == 2 && problem->order == 2 &&
+                 problem->precision == FLOAT32 && !problem_has_side(problem, SIDE_OPEN);
+    return (tuned ? 1 : weight * (problem->dims + problem->order)) * held_cells(problem) *
+           (double)problem->steps;
+}
+
+// The dataset's own discrete solution, by the engine that gets it soonest.
+static Problem labels_of(const Ensemble *ensemble) {
+    Problem stencil = problem_main_field_only(&ensemble->problem), spectral = stencil;
+    if (stencil.engine == ENGINE_SPECTRAL) return stencil;
+    stencil.engine = ENGINE_STENCIL;
+    spectral.engine = ENGINE_SPECTRAL;
+    return !problem_spectral_obstacle(&stencil) && work(&stencil) > USUAL_WORK &&
+                   work(&spectral) < work(&stencil)
+               ? spectral
+               : stencil;
+}
+
+static void subdivide_steps(Problem *problem, int parts) {
+    problem->engine = ENGINE_STENCIL;
+    problem->scheme = SCHEME_VERLET;
+    problem->steps *= parts;
+    problem->dt /= parts;
+}
+
+// The best first. Returns their number.
+static int list_methods(const Ensemble *ensemble, const Problem *labels, Method methods[3]) {
+    int count = 0;
+    bool acoustic = labels->equation == EQUATION_ACOUSTIC;
+    if (acoustic ? !problem_spectral_obstacle(labels) : !problem_has_side(labels, SIDE_FIXED)) {
+        Problem exact = *labels;
+        if (labels->scheme == SCHEME_EXACT) exact.precision = FLOAT64; // only rounding is left to measure
+        exact.scheme = SCHEME_EXACT;
+        exact.engine = ENGINE_SPECTRAL;
+        methods[count++] = (Method){problem_main_field_only(&exact), 1, "the exact solution"};
+    }
+    if (labels->scheme == SCHEME_EXACT) return count;
+    if (!ensemble->reads_files) {
+        Problem fine = *labels;
+        for (int a = 0; a < fine.dims; a++) fine.shape[a] *= 3;
+        fine.spacing /= 3;
+        subdivide_steps(&fine, labels->equation == EQUATION_HEAT ? 9 : 3);
+        methods[count++] = (Method){problem_main_field_only(&fine), 3, "a run on a grid three times as fine"};
+    }
+    if (acoustic) {
+        Problem sharp = *labels;
+        sharp.order = 8;
+        double limit = acoustic_courant_limit(sharp.dims, sharp.order, ensemble_density_contrast(ensemble));
+        subdivide_steps(&sharp, (int)fmin(fmax(4, ceil(ensemble->courant / limit)), 1e6));
+        methods[count++] = (Method){sharp, 1, "a run at order 8 with shorter steps, on the same grid"};
+    }
+    return count;
+}
+
+static void *solve(const Problem *problem, const Plan *lender, int threads, const RecipeBook *book,
+                   const int *stop, Error *error) {
+    const Stepper *steppers[MAX_STEPPERS] = {0};
+    Plan plan = {.problem = *problem,
+                 .device = lender->device,
+                 .batch = 1,
+                 .threads = problem_cells(problem) < 1 << 15 ? 1 : threads};
+    int count = plan_steppers(problem, &plan.device, steppers);
+    // A tuned kernel must pass its check on this problem too.
+    for (int s = 0; s < count; s++) {
+        bool agrees = false;
+        plan.stepper = steppers[s];
+        if (plan_check(&plan, &agrees, error) && agrees) break;
+    }
+    return solve_until_stopped(&plan, book, stop, error);
+}
+
+static double last_frame_at(const Problem *problem, const void *frames, int64_t cell) {
+    double value = 0;
+    output_widen(problem->dtype,
+                 (const char *)frames +
+                     (size_t)(problem_cells(problem) + cell) * number_type_size(problem->dtype),
+                 1, 1, &value);
+    return value;
+}
+
+static double relative_distance(const Problem *labels, const void *label, const Method *method,
+                                const void *truth) {
+    double difference = 0, norm = 0, initial_norm = 0;
+    for (int64_t cell = 0; cell < problem_cells(labels); cell++) {
+        int64_t fine = 0, stride = 1, rest = cell;
+        for (int a = labels->dims - 1; a >= 0;
+             rest /= labels->shape[a], stride *= method->truth.shape[a], a--)
+            fine += stride * (rest % labels->shape[a] * method->refinement +
+                              (problem_is_periodic(labels, a) ? 0 : method->refinement / 2));
+        double wanted = last_frame_at(&method->truth, truth, fine), got = last_frame_at(labels, label, cell);
+        double initial = last_frame_at(labels, label, cell - problem_cells(labels));
+        difference += (got - wanted) * (got - wanted);
+        norm += wanted * wanted;
+        initial_norm += initial * initial;
+    }
+    // Once a wave has left through open sides, the ratio of two remnants would mean nothing.
+    norm = fmax(norm, 1e-4 * initial_norm);
+    return difference == 0 ? 0 : sqrt(difference / norm);
+}
+
+static bool measure(const Ensemble *ensemble, const Plan *plan, int threads, const int *stop,
+                    const Problem *labels, const Method *method, LabelError *estimate, Error *error) {
+    RecipeBook book = {0};
+    double sum = 0;
+    bool solved = true;
+    for (int s = 0; solved && s < estimate->samples; s++) {
+        recipe_book_clear(&book);
+        void *truth = sample_draw(ensemble, ensemble_first_split(ensemble), s, &book, NULL, error)
+                          ? solve(&method->truth, plan, threads, &book, stop, error)
+                          : NULL;
+        void *label = truth ? solve(labels, plan, threads, &book, stop, error) : NULL;
+        solved = label != NULL;
+        if (solved) sum += relative_distance(labels, label, method, truth);
+        free(truth);
+        free(label);
+    }
+    recipe_book_free(&book);
+    if (!solved) return false;
+    if (!isfinite(sum))
+        return error_set(error, ERROR_RUN, "the first samples are not finite; lower their amplitude");
+    double mean = sum / estimate->samples, scale = mean > 1e-20 ? pow(10, 2 - floor(log10(mean))) : 1;
+    estimate->value = round(mean * scale) / scale;
+    return true;
+}
+
+bool label_error_estimate(const Ensemble *ensemble, const Plan *plan, int threads, const int *stop,
+                          LabelError *estimate, Error *error) {
+    const LabelError none = {0, 0, "no more accurate run is small enough to compare with"};
+    Problem labels = labels_of(ensemble);
+    Method methods[3];
+    bool failed = false;
+    for (int m = 0, count = list_methods(ensemble, &labels, methods); m < count; m++) {
+        double cost = work(&labels) + work(&methods[m].truth);
+        if (!(cost <= MOST_WORK)) continue;
+        double samples = fmax(fmin(USUAL_WORK / cost, MOST_SAMPLES), fmin(MOST_WORK / cost, FEW_SAMPLES));
+        *estimate =
+            (LabelError){(int)fmin(samples, (double)ensemble->samples[ensemble_first_split(ensemble)]), 0,
+                         methods[m].name};
+        if (measure(ensemble, plan, threads, stop, &labels, &methods[m], estimate, error)) return true;
+        failed = true; // without FFTW, the next method may still work
+        if (error->kind == ERROR_STOPPED) break;
+    }
+    *estimate = none;
+    return !failed;
+}
+
+bool label_error_remedy(const Ensemble *ensemble, const LabelError *estimate, Text *text) {
+    const Problem *problem = &ensemble->problem;
+    if (!estimate->samples || estimate->value <= TOO_LARGE) return false;
+    if (!problem_spectral_obstacle(problem))
+        text_add(text, "set solver.scheme to \"exact\", or ");
+    else if (problem->equation == EQUATION_ACOUSTIC && problem->order < 8)
+        text_add(text, "raise solver.order and lower time.courant, or ");
+    text_add(text, "use wider sources, or solve on a finer grid and store a smaller output.shape");
+    return true;
+}

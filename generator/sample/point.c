@@ -1,0 +1,10 @@
+#include "generator/sample/part.h"
+
+static const Key keys[] = {PULSE_KEYS, {0}};
+
+static bool draw_point(Draw *draw, const Part *part) {
+    return pulse_draw(draw, part->settings, SHAPE_SHELL) != NULL;
+}
+
+const PartType point_source = {"point", "A Gaussian of the distance to a point.", keys, sizeof(Pulse),
+                               draw_point};

@@ -1,0 +1,63 @@
+// LANES floats at once, in the compiler's own vector types.
+#ifndef WAVEGEN_VECTOR_H
+#define WAVEGEN_VECTOR_H
+
+#include "kernels/physics/elementary.h"
+
+#ifdef __FMA__
+#include <immintrin.h>
+#endif
+
+typedef float Vector __attribute__((vector_size(4 * LANES)));
+typedef int32_t Mask __attribute__((vector_size(4 * LANES)));
+typedef float LooseVector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+#if LANES == 4
+#define FOR_LANES(f) f(0), f(1), f(2), f(3)
+#elif LANES == 8
+#define FOR_LANES(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#else
+#define FOR_LANES(f)                                                                                         \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#endif
+
+// Lane l of the result is lane pick(l) of a and b laid end to end.
+#ifdef __clang__
+#define SHUFFLE(a, b, pick) __builtin_shufflevector(a, b, FOR_LANES(pick))
+#else
+#define SHUFFLE(a, b, pick) __builtin_shuffle(a, b, (Mask){FOR_LANES(pick)})
+#endif
+
+#define LANE_ITSELF(l) (l)
+#define LANE_BEFORE(l) (((l) + LANES - 1) % LANES)
+#define LANE_AFTER(l) (((l) + 1) % LANES)
+#define LANE_ZIP_LOW(l) ((l) / 2 + (l) % 2 * LANES)
+#define LANE_ZIP_HIGH(l) (LANE_ZIP_LOW(l) + LANES / 2)
+
+INLINE Vector vector_fma(Vector a, Vector b, Vector c) {
+#if LANES == 16 && defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, c);
+#elif LANES == 8 && defined(__FMA__)
+    return _mm256_fmadd_ps(a, b, c);
+#else
+    for (int l = 0; l < LANES; l++) c[l] = fmaf(a[l], b[l], c[l]);
+    return c;
+#endif
+}
+
+INLINE Vector vector_select(Mask mask, Vector where_set, Vector elsewhere) {
+    return (Vector)((mask & (Mask)where_set) | (~mask & (Mask)elsewhere));
+}
+
+INLINE void vector_transpose(Vector rows[LANES]) {
+    _Pragma("GCC unroll 4") for (int round = 1; round < LANES; round *= 2) {
+        Vector zipped[LANES];
+        _Pragma("GCC unroll 8") for (int64_t i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = SHUFFLE(rows[i], rows[i + LANES / 2], LANE_ZIP_LOW);
+            zipped[2 * i + 1] = SHUFFLE(rows[i], rows[i + LANES / 2], LANE_ZIP_HIGH);
+        }
+        _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) rows[i] = zipped[i];
+    }
+}
+
+#endif

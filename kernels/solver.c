@@ -1,0 +1,242 @@
+#include "kernels/solver.h"
+
+#include "kernels/equation.h"
+#include "kernels/physics/elementary.h"
+#include "kernels/workspace.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    void *memory;
+    size_t capacity;
+} Buffer;
+
+struct Solver {
+    Plan plan;
+    Queue queue;
+    void *memory;
+    Workspace workspace;
+    Buffer recipes, shapes, numbers;
+    int *faults; // the host's copy
+    Pass pass;   // of the run in progress
+    int64_t steps_done;
+};
+
+static const Backend *backend_of(const Solver *solver) {
+    return solver->plan.device.backend;
+}
+
+static void run(Solver *solver, Operation operation, Rows rows) {
+    queue_run(&solver->queue, &solver->plan.problem, operation, &solver->pass, rows);
+}
+
+static bool finish(Solver *solver, Error *error) {
+    if (backend_of(solver)->finish(&solver->queue) && !queue_halted(&solver->queue)) return true;
+    *error = solver->queue.error;
+    return false;
+}
+
+static void upload_basis(Solver *solver, int axis) {
+    const Problem *problem = &solver->plan.problem;
+    int cells = problem->shape[axis], terms = solver->workspace.terms;
+    size_t bytes = sizeof(double) * (size_t)cells * (size_t)terms;
+    double *basis = malloc(bytes), offset = problem_is_periodic(problem, axis) ? 0 : 0.5;
+    if (!basis) {
+        (void)error_no_memory(&solver->queue.error);
+        return;
+    }
+    for (int64_t m = 0; m < terms; m++)
+        for (int i = 0, cycles = (int)(m + 1) / 2; i < cells; i++) {
+            double turns = cycles * (i + offset) / cells;
+            basis[m * cells + i] = m == 0 ? 1 : m % 2 ? cos_turns(turns) : sin_turns(turns);
+        }
+    backend_of(solver)->upload(&solver->queue, (void *)solver->workspace.pass.basis[axis], basis, bytes);
+    free(basis);
+}
+
+static void prepare(Solver *solver) {
+    const Plan *plan = &solver->plan;
+    size_t bytes = plan_bytes(plan);
+    solver->memory = backend_of(solver)->allocate(&solver->queue, bytes);
+    solver->faults =
+        backend_of(solver)->allocate_staging(&solver->queue, 2 * sizeof(int) * (size_t)plan->batch);
+    if (queue_halted(&solver->queue)) return;
+    backend_of(solver)->clear(&solver->queue, solver->memory, bytes);
+    workspace_lay_out(&solver->workspace, plan, solver->memory);
+    for (int a = 0; solver->workspace.terms && a < plan->problem.dims; a++) upload_basis(solver, a);
+    if (!plan->stepper)
+        spectral_open(&solver->workspace.spectral, &solver->queue, &plan->problem, &solver->workspace.pass);
+}
+
+Solver *solver_create(const Plan *plan, const int *stop, Error *error) {
+    Solver *solver = calloc(1, sizeof *solver);
+    if (!solver) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    solver->plan = *plan;
+    solver->queue = (Queue){.device = plan->device, .stop = stop};
+    backend_of(solver)->open(&solver->queue, plan->threads);
+    if (!queue_halted(&solver->queue)) prepare(solver);
+    if (finish(solver, error)) return solver;
+    solver_destroy(solver);
+    return NULL;
+}
+
+void solver_destroy(Solver *solver) {
+    if (!solver) return;
+    const Backend *backend = backend_of(solver);
+    (void)backend->finish(&solver->queue); // only to be sure that nothing still uses the memory
+    spectral_close(&solver->workspace.spectral, &solver->queue);
+    void *allocations[] = {solver->memory, solver->recipes.memory, solver->shapes.memory,
+                           solver->numbers.memory};
+    for (int i = 0; i < COUNT_OF(allocations); i++)
+        if (allocations[i]) backend->release(&solver->plan.device, allocations[i]);
+    if (solver->faults) backend->release_staging(&solver->plan.device, solver->faults);
+    backend->close(&solver->queue);
+    free(solver);
+}
+
+Queue *solver_queue(Solver *solver) {
+    return &solver->queue;
+}
+
+static const void *upload(Solver *solver, Buffer *buffer, const void *items, size_t bytes) {
+    const Backend *backend = backend_of(solver);
+    if (bytes > buffer->capacity) {
+        // Growing a GPU's buffer stalls all its streams, so it is kept rare.
+        size_t capacity = bytes + bytes / 2 + (bytes < (1 << 20) ? bytes + 65536 : 0);
+        if (buffer->memory) backend->release(&solver->plan.device, buffer->memory);
+        buffer->memory = backend->allocate(&solver->queue, capacity);
+        buffer->capacity = buffer->memory ? capacity : 0;
+    }
+    if (bytes && !queue_halted(&solver->queue)) backend->upload(&solver->queue, buffer->memory, items, bytes);
+    return buffer->memory;
+}
+
+static void render(Solver *solver, MapKind map, bool varies) {
+    const Problem *problem = &solver->plan.problem;
+    Pass *pass = &solver->pass;
+    pass->map = map;
+    pass->terms = 2 * problem->cycles[map] + 1;
+    for (pass->axis = 0; problem->cycles[map] && pass->axis < problem->dims - 1; pass->axis++)
+        run(solver, OP_CONTRACT_SERIES,
+            (Rows){pass->samples, {problem->shape[0], pass->axis ? problem->shape[1] : 1}});
+    run(solver, OP_RENDER_MAP, pass_rows(pass, varies ? OVER_DOMAIN : OVER_ONE_ROW));
+}
+
+void solver_start(Solver *solver, const RecipeBook *book) {
+    const Problem *problem = &solver->plan.problem;
+    Pass *pass = &solver->pass;
+    if (book->recipe_count < 1 || book->recipe_count > solver->plan.batch)
+        error_write(&solver->queue.error, ERROR_RUN, "%lld samples do not fit a batch of %d",
+                    (long long)book->recipe_count, solver->plan.batch);
+    if (queue_halted(&solver->queue)) return;
+    *pass = solver->workspace.pass;
+    pass->samples = (int)book->recipe_count;
+    pass->recipes =
+        upload(solver, &solver->recipes, book->recipes, sizeof(Recipe) * (size_t)book->recipe_count);
+    pass->shapes = upload(solver, &solver->shapes, book->shapes, sizeof(Shape) * (size_t)book->shape_count);
+    pass->numbers =
+        upload(solver, &solver->numbers, book->numbers, sizeof(double) * (size_t)book->number_count);
+    solver->steps_done = 0;
+
+    backend_of(solver)->clear(&solver->queue, solver->memory, solver->workspace.state_bytes);
+    render(solver, MAP_INITIAL, true);
+    render(solver, MAP_SPEED, problem->speed == VARIES_BY_CELL);
+    render(solver, MAP_DENSITY, problem->density == VARIES_BY_CELL);
+    if (solver->plan.stepper)
+        equation_rules(problem->equation)->start(&solver->queue, problem, pass);
+    else
+        spectral_start(&solver->workspace.spectral, &solver->queue, problem, pass,
+                       book->recipes[0].maps[MAP_SPEED].base);
+}
+
+void solver_advance(Solver *solver, int64_t steps) {
+    solver->steps_done += steps;
+    if (!solver->plan.stepper || queue_halted(&solver->queue)) return;
+    int64_t longest =
+        backend_of(solver)->updates_per_wait / (solver->pass.grid.field_size * solver->pass.samples);
+    if (longest < 48) longest = 48; // the tuned kernels need some steps in a row
+    for (int64_t left = steps; left > 0 && !queue_halted(&solver->queue); left -= longest) {
+        solver->plan.stepper->advance(&solver->queue, &solver->plan.problem, &solver->pass,
+                                      solver->workspace.scratch, left < longest ? left : longest);
+        if (left > longest && !backend_of(solver)->finish(&solver->queue)) return;
+    }
+}
+
+// The present values of one stored component over the domain. Of the work arrays, only the second may hold
+// them.
+static View present(Solver *solver, FieldKind kind, int component) {
+    const Problem *problem = &solver->plan.problem;
+    Workspace *workspace = &solver->workspace;
+    Pass *pass = &solver->pass;
+    if (kind == FIELD_SPEED || kind == FIELD_DENSITY)
+        return pass->maps[kind == FIELD_SPEED ? MAP_SPEED : MAP_DENSITY];
+    if (!solver->plan.stepper && solver->steps_done)
+        return spectral_field(&workspace->spectral, &solver->queue, problem, pass,
+                              kind == FIELD_MAIN ? -1 : component, solver->steps_done);
+    if (kind == FIELD_MAIN) return view_domain(pass->fields[0], &pass->grid, problem->precision);
+    if (solver->steps_done) {
+        acoustic_centre_velocity(&solver->queue, problem, pass, component, workspace->work);
+        return view_domain(workspace->work[1], &pass->grid, problem->precision);
+    }
+    pass->axis = component;
+    pass->on_faces = false;
+    pass->target = workspace->work[1];
+    run(solver, OP_RENDER_VELOCITY, pass_rows(pass, OVER_DOMAIN));
+    return pass->target;
+}
+
+static void store(Solver *solver, View values, Placement placement) {
+    const Problem *problem = &solver->plan.problem;
+    Pass *pass = &solver->pass;
+    pass->source = values;
+    for (int i = 0; i < 2 && problem_stored_cells(problem) != problem_cells(problem); i++) {
+        pass->target = solver->workspace.work[i];
+        run(solver, i ? OP_AVERAGE_ALONG : OP_AVERAGE_ACROSS, pass_rows(pass, OVER_STORED));
+        pass->source = pass->target;
+    }
+    pass->placement = placement;
+    run(solver, OP_STORE, pass_rows(pass, OVER_STORED));
+}
+
+static void store_frame(Solver *solver, const Output *output, int first, int frame) {
+    const Problem *problem = &solver->plan.problem;
+    Field fields[MAX_FIELDS];
+    int count = output_fields(problem, fields);
+    for (int f = 0; f < count && !queue_halted(&solver->queue); f++)
+        for (int c = 0; c < fields[f].components && frame < fields[f].frames; c++) {
+            Placement placement = output_place(problem, output, first, f, frame, c);
+            if (placement.first) store(solver, present(solver, fields[f].kind, c), placement);
+        }
+}
+
+bool solver_store(Solver *solver, const Output *output, int first, int frame, Error *error) {
+    store_frame(solver, output, first, frame);
+    if (!queue_halted(&solver->queue))
+        backend_of(solver)->download(&solver->queue, solver->faults, solver->pass.faults,
+                                     2 * sizeof(int) * (size_t)solver->pass.samples);
+    return finish(solver, error);
+}
+
+bool solver_run(Solver *solver, const RecipeBook *book, const Output *output, int first, Error *error) {
+    const Problem *problem = &solver->plan.problem;
+    int strides = output->arrangement == ARRANGE_PAIRS ? 1 : problem->frames - 1;
+    int64_t stride = problem->steps / strides, updates = 0;
+    solver_start(solver, book);
+    for (int frame = 0; frame < strides && !queue_halted(&solver->queue); frame++) {
+        store_frame(solver, output, first, frame);
+        solver_advance(solver, stride);
+        updates += (solver->plan.stepper ? stride : 1) * solver->pass.grid.field_size * solver->pass.samples;
+        if (updates < backend_of(solver)->updates_per_wait) continue;
+        if (!finish(solver, error)) return false;
+        updates = 0;
+    }
+    return solver_store(solver, output, first, problem->frames - 1, error);
+}
+
+Fault solver_fault(const Solver *solver, int recipe) {
+    const int *flags = solver->faults + 2 * (size_t)recipe;
+    return flags[1] ? FAULT_NOT_FINITE : flags[0] ? FAULT_OVERFLOW : FAULT_NONE;
+}
