@@ -1,0 +1,176 @@
+#include "generator/cli/summary.h"
+
+#include "generator/version.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// The slots' seconds are averaged, so that the stages add up to the time on the clock.
+typedef struct {
+    double setup, work, finish;
+    double draw, solve, copy, pack, write, wait;
+} Stages;
+
+static Stages stages_of(const Summary *summary) {
+    const Job *job = summary->job;
+    const Tally *tally = &job->board.tally;
+    double slots = job->fleet.slot_count ? job->fleet.slot_count : 1, slot_setup = tally->setup / slots;
+    return (Stages){
+        .setup = summary->load_seconds + job->startup_seconds + slot_setup,
+        .work = fmax(job->work_seconds - slot_setup - tally->waited, 0),
+        .finish = job->finish_seconds,
+        .draw = tally->draw / slots,
+        .solve = tally->solve / slots,
+        .copy = tally->copy / slots,
+        .pack = tally->pack / slots,
+        .write = (tally->write + tally->stalled) / slots + tally->sync,
+        .wait = tally->waited,
+    };
+}
+
+typedef struct {
+    const char *stage, *advice;
+    double seconds;
+} Limit;
+
+static Limit limit_of(const Job *job, Stages stages) {
+    const Limit limits[] = {
+        {"solve", "the solver", stages.solve},
+        {"draw", "drawing the samples' parameters", stages.draw},
+        {"copy", "the copy from the device", stages.copy},
+        {"pack",
+         job->ensemble->compression ? "compression; more CPUs would help" : "checksums and statistics",
+         stages.pack},
+        {"write", "the file system; output.shape, float16 or a stream would leave less to write",
+         stages.write},
+    };
+    Limit largest = limits[0];
+    for (int i = 1; i < COUNT_OF(limits); i++)
+        if (limits[i].seconds > largest.seconds) largest = limits[i];
+    return largest;
+}
+
+static double per_second(double amount, double seconds) {
+    return seconds > 0 ? amount / seconds : 0;
+}
+
+static double gcells(const Job *job) {
+    const Problem *problem = &job->ensemble->problem;
+    return 1e-9 * (double)job->board.tally.solved * (double)problem_cells(problem) * (double)problem->steps;
+}
+
+static void tell_work(const Summary *summary, Listener listener) {
+    const Job *job = summary->job;
+    const Tally *tally = &job->board.tally;
+    Stages stages = stages_of(summary);
+    double rate = per_second((double)tally->solved, stages.work);
+    Text text = {0};
+    text_printf(&text, "wrote %" PRId64 " sample%s in %" PRId64 " shard%s (%s) in %s: ", tally->samples,
+                tally->samples == 1 ? "" : "s", tally->shards, tally->shards == 1 ? "" : "s",
+                label_bytes((double)tally->bytes).text, label_seconds(summary->total_seconds).text);
+    text_printf(&text, rate < 100 ? "%.3g samples/s" : "%.0f samples/s", rate);
+    if (job->ensemble->problem.engine != ENGINE_SPECTRAL)
+        text_printf(&text, ", %.4g Gcell/s", per_second(gcells(job), stages.work));
+    listener_tell(listener, NOTICE_INFO, "%s, %s/s while at work", text_get(&text),
+                  label_bytes(per_second((double)tally->bytes, stages.work)).text);
+
+    double percent = per_second(100, stages.draw + stages.solve + stages.copy + stages.pack + stages.write);
+    text_cut(&text, 0);
+    text_printf(&text,
+                "start-up %s, work %s (draw %.0f%%, solve %.0f%%, copy %.0f%%, pack %.0f%%, write %.0f%%)",
+                label_seconds(stages.setup).text, label_seconds(stages.work).text, percent * stages.draw,
+                percent * stages.solve, percent * stages.copy, percent * stages.pack, percent * stages.write);
+    if (stages.wait > 0) text_printf(&text, ", waiting for other runs %s", label_seconds(stages.wait).text);
+    listener_tell(listener, NOTICE_INFO, "%s, finish %s", text_get(&text), label_seconds(stages.finish).text);
+    listener_tell(listener, NOTICE_INFO, "limited by %s", limit_of(job, stages).advice);
+
+    text_cut(&text, 0);
+    usage_add_summary(&text, &summary->usage);
+    if (text.length) listener_tell(listener, NOTICE_INFO, "%.*s", (int)text.length - 1, text_get(&text));
+    text_free(&text);
+}
+
+void summary_tell(const Summary *summary, Listener listener) {
+    const Job *job = summary->job;
+    const char *directory = job->ensemble->directory;
+    int64_t total = ensemble_total_samples(job->ensemble), lacking = job->backlog.others_left;
+    if (job->board.tally.samples) tell_work(summary, listener);
+    if (summary->status != ERROR_NONE) return;
+    if (job->is_complete)
+        listener_tell(listener, NOTICE_INFO, "%s is complete: %" PRId64 " sample%s%s", directory, total,
+                      total == 1 ? "" : "s", job->fleet.slot_count ? "" : "; nothing to do");
+    else
+        listener_tell(
+            listener, NOTICE_INFO,
+            "task %" PRId64 "/%" PRId64 " is complete; %s still lacks %" PRId64 " shard%s of other tasks",
+            job->options.share.task, job->options.share.tasks, directory, lacking, lacking == 1 ? "" : "s");
+}
+
+static void add_string(Text *text, const char *key, const char *value) {
+    text_printf(text, "  \"%s\": ", key);
+    if (value)
+        text_add_quoted(text, value);
+    else
+        text_add(text, "null");
+    text_add(text, ",\n");
+}
+
+static void add_devices(Text *text, const Fleet *fleet) {
+    Text labels = {0};
+    for (int d = 0; d < fleet->device_count; d++)
+        if (d == 0)
+            text_add(&labels, fleet->plans[d].device.label);
+        else
+            text_printf(&labels, ",%d", fleet->plans[d].device.ordinal);
+    bool used = fleet->slot_count > 0;
+    add_string(text, "device", used ? text_get(&labels) : NULL);
+    add_string(text, "device_name", used ? fleet->plans[0].device.name : NULL);
+    add_string(text, "kernel", used ? plan_kernel_name(&fleet->plans[0]) : NULL);
+    text_printf(text, "  \"threads\": %d,\n  \"slots\": %d,\n  \"batch\": %d,\n", fleet->threads,
+                fleet->slot_count, fleet->batch);
+    text_free(&labels);
+}
+
+static void add_report(Text *text, const Summary *summary) {
+    const Job *job = summary->job;
+    const Tally *tally = &job->board.tally;
+    Stages stages = stages_of(summary);
+    text_add(text, "{\n");
+    add_string(text, "generator_version", WAVEGEN_VERSION);
+    add_string(text, "fingerprint", job->ensemble->fingerprint);
+    text_printf(text, "  \"status\": %d,\n  \"complete\": %s,\n", summary->status,
+                job->is_complete ? "true" : "false");
+    add_devices(text, &job->fleet);
+    text_printf(text, "  \"samples\": %" PRId64 ",\n  \"shards\": %" PRId64 ",\n  \"bytes\": %" PRId64 ",\n",
+                tally->samples, tally->shards, tally->bytes);
+    text_printf(text, "  \"samples_per_s\": %.6g,\n  \"gcells_per_s\": %.6g,\n",
+                per_second((double)tally->solved, stages.work), per_second(gcells(job), stages.work));
+    add_string(text, "limited_by", tally->solved ? limit_of(job, stages).stage : NULL);
+    text_printf(
+        text,
+        "  \"seconds\": {\"total\": %.6f, \"setup\": %.6f, \"work\": %.6f, \"draw\": %.6f, \"solve\": %.6f, "
+        "\"copy\": %.6f, \"pack\": %.6f, \"write\": %.6f, \"wait\": %.6f, \"finish\": %.6f},\n",
+        summary->total_seconds, stages.setup, stages.work, stages.draw, stages.solve, stages.copy,
+        stages.pack, stages.write, stages.wait, stages.finish);
+    text_add(text, "  \"gpus\": ");
+    usage_add_json(text, &summary->usage);
+    text_add(text, "\n}\n");
+}
+
+// Written in place, so that it may be /dev/stdout or a pipe.
+bool summary_save(const Summary *summary, const char *path, Error *error) {
+    const char *slash = strrchr(path, '/');
+    if (slash && slash > path &&
+        !disk_make_folders(path_printf("%.*s", (int)(slash - path), path).text, error))
+        return false;
+    Text text = {0};
+    add_report(&text, summary);
+    FILE *file = text.failed ? NULL : fopen(path, "we");
+    bool written = file && fputs(text_get(&text), file) >= 0;
+    if (file && fclose(file) != 0) written = false;
+    if (!written) disk_describe(error, "write the report", path, NULL);
+    text_free(&text);
+    return written;
+}

@@ -1,0 +1,16 @@
+// zlib's CRC-32.
+#ifndef WAVEGEN_CRC_H
+#define WAVEGEN_CRC_H
+
+#include <libdeflate.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// The CRC of two pieces end to end is crc_join(first's, second's, crc_shift(second's length)).
+uint32_t crc_shift(uint64_t length);
+uint32_t crc_join(uint32_t first, uint32_t second, uint32_t shift);
+
+// Continues *crc over bytes from, ..., to - 1 of a file. Sets errno on failure.
+bool crc_add_file(uint32_t *crc, int file, int64_t from, int64_t to);
+
+#endif

@@ -1,0 +1,189 @@
+#include "generator/store/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Path path_printf(const char *format, ...) {
+    Path path;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(path.text, sizeof path.text, format, arguments) < 0) path.text[0] = '\0';
+    va_end(arguments);
+    return path;
+}
+
+static const char *remedy_for(const char *cause) {
+    static const struct {
+        int code;
+        const char *remedy;
+    } remedies[] = {
+        {ENOSPC, "free some space, then run the same command again"},
+        {EDQUOT, "free some space or ask for a larger quota, then run the same command again"},
+        {EFBIG, "raise the file size limit (ulimit -f), or lower output.samples_per_shard"},
+        {EMFILE, "raise the limit on open files (ulimit -n)"},
+        {EROFS, "use a folder that can be written"},
+        {EACCES, "check the permissions, or use another folder"},
+        {EPERM, "check the permissions, or use another folder"},
+        {ENOTDIR, "check the path"},
+        {ENAMETOOLONG, "use a shorter path or name"},
+    };
+    for (int i = 0; i < COUNT_OF(remedies); i++)
+        if (strcmp(cause, strerror(remedies[i].code)) == 0) return remedies[i].remedy;
+    return "check the file system, then run the same command again";
+}
+
+void disk_describe(Error *error, const char *verb, const char *path, const char *cause) {
+    if (!cause) cause = strerror(errno);
+    error_write(error, ERROR_RUN, "cannot %s %.1500s: %s; %s", verb, path, cause, remedy_for(cause));
+}
+
+static bool ends_with_cause(const Error *error, int code) {
+    Path ending = path_printf(": %s; %s", strerror(code), remedy_for(strerror(code)));
+    size_t length = strlen(error->message), wanted = strlen(ending.text);
+    return length >= wanted && strcmp(error->message + length - wanted, ending.text) == 0;
+}
+
+bool disk_file_vanished(const Error *error) {
+    return ends_with_cause(error, ENOENT) || ends_with_cause(error, ESTALE);
+}
+
+bool disk_write_at(int file, const void *bytes, size_t length, int64_t offset) {
+    for (size_t done = 0; done < length;) {
+        ssize_t step = pwrite(file, (const char *)bytes + done, length - done, offset + (int64_t)done);
+        if (step < 0 && errno == EINTR) continue;
+        if (step == 0) errno = ENOSPC;
+        if (step <= 0) return false;
+        done += (size_t)step;
+    }
+    return true;
+}
+
+int64_t disk_read_at(int file, void *bytes, size_t length, int64_t offset) {
+    size_t done = 0;
+    while (done < length) {
+        ssize_t step = pread(file, (char *)bytes + done, length - done, offset + (int64_t)done);
+        if (step < 0 && errno == EINTR) continue;
+        if (step < 0) return -1;
+        if (step == 0) break;
+        done += (size_t)step;
+    }
+    return (int64_t)done;
+}
+
+void disk_close(int file) {
+    int before = errno;
+    if (file >= 0) (void)close(file);
+    errno = before;
+}
+
+bool disk_exists(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+static bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool make_folder(const char *path, Error *error) {
+    if (mkdir(path, 0777) == 0) return true;
+    int cause = errno == EEXIST ? ENOTDIR : errno;
+    return is_folder(path) || disk_fail_because(error, "create the folder", path, strerror(cause));
+}
+
+bool disk_make_folders(const char *path, Error *error) {
+    if (is_folder(path)) return true;
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (slash > path && !make_folder(path_printf("%.*s", (int)(slash - path), path).text, error))
+            return false;
+    return make_folder(path, error);
+}
+
+bool disk_sync_folder(const char *path, Error *error) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    // Some file systems cannot sync a folder, and have no need to.
+    bool synced = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL || errno == ENOTSUP);
+    disk_close(folder);
+    return synced || disk_fail(error, "sync", path);
+}
+
+bool disk_remove(const char *path, Error *error) {
+    return unlink(path) == 0 || errno == ENOENT || disk_fail(error, "remove", path);
+}
+
+bool disk_list(const char *folder, DiskVisitor *visit, void *context, Error *error) {
+    DIR *listing = opendir(folder);
+    if (!listing) return errno == ENOENT || errno == ESTALE || disk_fail(error, "list", folder);
+    bool ok = true;
+    while (ok) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing); // NOLINT(concurrency-mt-unsafe): the stream is our own
+        if (!entry) {
+            ok = !errno || errno == ENOENT || errno == ESTALE || disk_fail(error, "list", folder);
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            ok = visit(context, entry->d_name, error);
+    }
+    (void)closedir(listing);
+    return ok;
+}
+
+static const char temporary_prefix[] = ".wavegen.", temporary_suffix[] = ".tmp";
+
+Path disk_temporary(const char *folder, const char *owner, const char *tag) {
+    return path_printf("%s/%s%s.%s%s", folder, temporary_prefix, owner, tag, temporary_suffix);
+}
+
+bool disk_temporary_owner(const char *name, char *owner, size_t capacity) {
+    if (strncmp(name, temporary_prefix, strlen(temporary_prefix)) != 0) return false;
+    const char *start = name + strlen(temporary_prefix);
+    size_t length = strcspn(start, ".");
+    if (length >= capacity || strcmp(strrchr(name, '.'), temporary_suffix) != 0) return false;
+    memcpy(owner, start, length);
+    owner[length] = '\0';
+    return true;
+}
+
+static bool links_unsupported(int cause) {
+    return cause == EPERM || cause == ENOTSUP || cause == ENOSYS || cause == EMLINK || cause == EXDEV ||
+           cause == EACCES;
+}
+
+bool disk_publish(const char *folder, const char *temporary, const char *path, Precedence precedence,
+                  Error *error) {
+    if (precedence == KEEP_FIRST) {
+        bool there = link(temporary, path) == 0 || errno == EEXIST;
+        if (!there && !links_unsupported(errno)) return disk_fail(error, "publish", path);
+        if (there || disk_exists(path))
+            return disk_remove(temporary, error) && disk_sync_folder(folder, error);
+    }
+    if (rename(temporary, path) != 0) return disk_fail(error, "publish", path);
+    return disk_sync_folder(folder, error);
+}
+
+static bool write_synced(const char *path, const Text *content) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) return false;
+    if (disk_write_at(file, text_get(content), content->length, 0) && fsync(file) == 0)
+        return close(file) == 0;
+    disk_close(file);
+    return false;
+}
+
+bool disk_save(const char *folder, const char *name, const char *owner, const Text *content,
+               Precedence precedence, Error *error) {
+    if (content->failed) return error_no_memory(error);
+    Path temporary = disk_temporary(folder, owner, name), path = path_printf("%s/%s", folder, name);
+    bool saved = (write_synced(temporary.text, content) || disk_fail(error, "write", path.text)) &&
+                 disk_publish(folder, temporary.text, path.text, precedence, error);
+    if (!saved) (void)unlink(temporary.text); // should this fail too, the next run removes it
+    return saved;
+}

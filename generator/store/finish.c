@@ -1,0 +1,125 @@
+#include "generator/store/finish.h"
+
+#include "generator/image/card.h"
+#include "generator/image/preview.h"
+#include "generator/store/moments.h"
+#include "generator/store/reader.h"
+#include "generator/store/waiting.h"
+
+#include <string.h>
+
+static bool merge_stats(const Layout *layout, const Seal *seals, Text *text, Error *error) {
+    Moments total[MAX_CHANNELS] = {0};
+    for (int64_t position = 0; position < layout->starts[SPLIT_TRAIN + 1]; position++)
+        if (!moments_add_shard(layout, layout_shard(layout, position), &seals[position], total, error))
+            return false;
+    stats_render(layout, total, text);
+    return !text->failed || error_no_memory(error);
+}
+
+bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
+    if (!layout->ensemble->samples[SPLIT_TRAIN]) return true;
+    Text wanted = {0}, found = {0};
+    Error ignored;
+    bool current =
+        merge_stats(layout, seals, &wanted, &ignored) &&
+        text_read_file(&found, layout_file(layout, STATS_FILE).text, wanted.length, ERROR_RUN, &ignored) &&
+        strcmp(text_get(&wanted), text_get(&found)) == 0;
+    text_free(&wanted);
+    text_free(&found);
+    return current;
+}
+
+typedef struct {
+    const Layout *layout;
+    const Fleet *fleet;
+    const Owner *self;
+    const int *stop;
+    Listener listener;
+    const char *files[5]; // written so far, then NULL
+    int file_count;
+    Reader *reader;
+    LabelError label_error;
+} Finisher;
+
+// Frees the text.
+static bool save(Finisher *finisher, const char *name, Text *text, Error *error) {
+    bool ok = disk_save(finisher->layout->directory, name, finisher->self->name, text, KEEP_LAST, error);
+    text_free(text);
+    if (strcmp(name, MANIFEST_FILE) != 0) finisher->files[finisher->file_count++] = name;
+    return ok;
+}
+
+static bool write_stats(Finisher *finisher, const Seal *seals, Error *error) {
+    if (!finisher->layout->ensemble->samples[SPLIT_TRAIN]) return true;
+    Text text = {0};
+    bool ok = merge_stats(finisher->layout, seals, &text, error) && save(finisher, STATS_FILE, &text, error);
+    text_free(&text);
+    return ok;
+}
+
+// The data are whole without a picture or an estimate, so only a stop request ends the run here.
+static bool do_without(const Finisher *finisher, const char *what, Error *error) {
+    if (stop_requested(finisher->stop)) return error_stopped(error);
+    listener_tell(finisher->listener, NOTICE_WARNING, "the dataset will have no %s: %s", what,
+                  error->message);
+    return true;
+}
+
+static bool lend_sample(void *context, Split split, int64_t index, const void *fields[MAX_FIELDS],
+                        Error *error) {
+    const Finisher *finisher = context;
+    return stop_requested(finisher->stop) ? error_stopped(error)
+                                          : reader_sample(finisher->reader, split, index, fields, error);
+}
+
+static bool write_preview(Finisher *finisher, Error *error) {
+    Text png = {0};
+    finisher->reader = reader_open(finisher->layout->directory, error);
+    bool ok = finisher->reader && preview_render(finisher->layout->ensemble,
+                                                 (SampleSource){lend_sample, finisher}, &png, error)
+                  ? save(finisher, PREVIEW_FILE, &png, error)
+                  : do_without(finisher, PREVIEW_FILE, error);
+    reader_close(finisher->reader);
+    text_free(&png);
+    return ok;
+}
+
+static bool estimate_label_error(Finisher *finisher, Error *error) {
+    const Fleet *fleet = finisher->fleet;
+    LabelError *estimate = &finisher->label_error;
+    if (!label_error_estimate(fleet->ensemble, &fleet->plans[0], fleet->threads, finisher->stop, estimate,
+                              error)) {
+        *estimate = (LabelError){.method = "the estimate failed"};
+        return do_without(finisher, "estimate of its label error", error);
+    }
+    Text remedy = {0};
+    if (label_error_remedy(fleet->ensemble, estimate, &remedy))
+        listener_tell(finisher->listener, NOTICE_INFO,
+                      "the labels are about %.2g%% from the true solution; %s", 100 * estimate->value,
+                      text_get(&remedy));
+    text_free(&remedy);
+    return true;
+}
+
+// A run may have died between giving a shard its name and syncing that.
+static bool sync_shard_names(const Layout *layout, Error *error) {
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        if (layout->ensemble->samples[split] && !disk_sync_folder(layout_folder(layout, split).text, error))
+            return false;
+    return disk_sync_folder(layout_file(layout, "data").text, error);
+}
+
+bool finish_write(const Layout *layout, const Seal *seals, const Fleet *fleet, const Owner *self,
+                  const int *stop, Listener listener, Error *error) {
+    Finisher finisher = {layout, fleet, self, stop, listener, .files = {CONFIG_FILE}, .file_count = 1};
+    if (!disk_remove(layout_file(layout, MANIFEST_FILE).text, error) || !sync_shard_names(layout, error) ||
+        !write_stats(&finisher, seals, error) || !write_preview(&finisher, error) ||
+        !estimate_label_error(&finisher, error))
+        return false;
+    Text text = {0};
+    card_render(layout->ensemble, &finisher.label_error, &text);
+    if (!save(&finisher, CARD_FILE, &text, error)) return false;
+    manifest_render(layout, seals, &finisher.label_error, finisher.files, &text);
+    return save(&finisher, MANIFEST_FILE, &text, error);
+}

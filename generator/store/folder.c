@@ -1,0 +1,269 @@
+#include "generator/store/folder.h"
+
+#include "generator/store/manifest.h"
+#include "generator/store/waiting.h"
+
+#include <cJSON.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// In the order of removal. config.json stays to the end, so that an interrupted clearing can be repeated.
+static const char *const own_files[] = {MANIFEST_FILE, STATS_FILE, PREVIEW_FILE, CARD_FILE, CONFIG_FILE};
+
+Ensemble *folder_load_config(const char *directory, Error *error) {
+    Path path = path_printf("%s/" CONFIG_FILE, directory);
+    if (disk_exists(path.text))
+        return ensemble_load(&(ConfigSource){.path = path.text, .directory = directory, .skip_inputs = true},
+                             error);
+    error_write(error, ERROR_USAGE,
+                "%.1500s is not a dataset: it has no " CONFIG_FILE "; name the folder that gen wrote",
+                directory);
+    return NULL;
+}
+
+// Tells a config that gen wrote from one that a user keeps in the folder.
+static bool config_is_filled_in(const Layout *layout) {
+    static const char *const keys[] = {"name",     "seed", "equation", "grid",
+                                       "boundary", "time", "solver",   "output"};
+    Text text = {0};
+    Error ignored;
+    bool filled = text_read_file(&text, layout_file(layout, CONFIG_FILE).text, INT_MAX, ERROR_RUN, &ignored);
+    cJSON *config = filled ? cJSON_Parse(text_get(&text)) : NULL;
+    for (int k = 0; k < COUNT_OF(keys); k++) filled = filled && cJSON_HasObjectItem(config, keys[k]);
+    cJSON_Delete(config);
+    text_free(&text);
+    return filled;
+}
+
+// NULL unless the folder has a config.json of gen's.
+static Ensemble *load_previous(const Layout *layout) {
+    Error ignored;
+    return config_is_filled_in(layout) ? folder_load_config(layout->directory, &ignored) : NULL;
+}
+
+typedef struct Walk Walk;
+struct Walk {
+    const Layout *layout;
+    const Layout *previous; // if known
+    bool (*visit)(Walk *walk, const char *name, const char *path, Error *error);
+    Path folder;
+    int64_t sealed, foreign, in_the_way;
+    double bytes;
+    const Owner *owner;
+};
+
+static bool walk_entry(void *context, const char *name, Error *error) {
+    Walk *walk = context;
+    return walk->visit(walk, name, path_printf("%s/%s", walk->folder.text, name).text, error);
+}
+
+static bool walk_splits(Walk *walk, Error *error) {
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        walk->folder = layout_folder(walk->layout, split);
+        if (!disk_list(walk->folder.text, walk_entry, walk, error)) return false;
+    }
+    return true;
+}
+
+static bool count_shard(Walk *walk, const char *name, const char *path, Error *error) {
+    (void)error;
+    Seal seal;
+    if (seal_marks_own_file(path, &seal)) {
+        walk->sealed++;
+        walk->foreign += strcmp(seal.fingerprint, walk->layout->ensemble->fingerprint) != 0;
+    } else {
+        walk->in_the_way += layout_shard_number(walk->layout, name) >= 0;
+    }
+    return true;
+}
+
+static bool refuse_strangers(const Layout *layout, const Walk *walk, Error *error) {
+    const char *stranger = walk->in_the_way ? "data" : NULL;
+    for (int f = 0; f < COUNT_OF(own_files); f++)
+        if (disk_exists(layout_file(layout, own_files[f]).text)) stranger = own_files[f];
+    return !stranger ||
+           error_set(error, ERROR_USAGE,
+                     "%.1500s holds %s that gen did not write, and would lose it; move that away, or use "
+                     "another --output",
+                     layout->directory, stranger);
+}
+
+// For a folder whose config.json is gone or spoilt, the shards speak.
+static bool judge_shards(const Layout *layout, FolderState *state, Text *conflict, Error *error) {
+    Walk walk = {layout, .visit = count_shard};
+    if (!walk_splits(&walk, error)) return false;
+    *state = walk.sealed || manifest_check(layout, NULL) > MANIFEST_UNREADABLE ? FOLDER_OUTDATED : FOLDER_NEW;
+    if (walk.foreign)
+        text_add(conflict, "its shards have another fingerprint, and it has no valid " CONFIG_FILE);
+    return *state != FOLDER_NEW || refuse_strangers(layout, &walk, error);
+}
+
+static FolderState judge_config(const Ensemble *here, const Ensemble *there, Text *conflict) {
+    if (strcmp(here->fingerprint, there->fingerprint) != 0) ensemble_difference(here, there, conflict);
+    if (strcmp(here->fingerprint, there->fingerprint) != 0 && !conflict->length)
+        text_add(conflict, "the fingerprints differ");
+    for (Split split = 0; split < SPLIT_COUNT && !conflict->length; split++)
+        if (here->samples[split] < there->samples[split])
+            text_printf(conflict,
+                        "samples.%s is %" PRId64 " here but %" PRId64 " there, and can only be raised",
+                        split_names[split], here->samples[split], there->samples[split]);
+    bool same =
+        memcmp(here->samples, there->samples, sizeof here->samples) == 0 &&
+        strcmp(here->description ? here->description : "", there->description ? there->description : "") == 0;
+    return same ? FOLDER_SAME : FOLDER_OUTDATED;
+}
+
+// config.json may have been edited, so also look for samples just past the end of each split.
+static bool judge_ends(const Layout *layout, Text *conflict, Error *error) {
+    const Ensemble *ensemble = layout->ensemble;
+    for (Split split = 0; split < SPLIT_COUNT && !conflict->length; split++) {
+        int64_t size = ensemble->samples_per_shard, number = ensemble->samples[split] / size;
+        Seal seal;
+        ShardState state;
+        if (!seal_inspect(layout, (Shard){split, number, number * size, ensemble->samples[split] % size},
+                          &seal, &state, error))
+            return false;
+        if (state == SHARD_LONG)
+            text_printf(conflict,
+                        "samples.%s is %" PRId64 " here but its shards hold more, and it can only be raised",
+                        split_names[split], ensemble->samples[split]);
+    }
+    return true;
+}
+
+static bool judge(const Layout *layout, FolderState *state, Text *conflict, Error *error) {
+    Ensemble *previous = load_previous(layout);
+    if (!previous) {
+        bool ok = judge_shards(layout, state, conflict, error);
+        previous = load_previous(layout); // another run may have begun meanwhile
+        if (!previous) return ok && judge_ends(layout, conflict, error);
+        text_cut(conflict, 0);
+    }
+    *state = judge_config(layout->ensemble, previous, conflict);
+    ensemble_free(previous);
+    return judge_ends(layout, conflict, error);
+}
+
+bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error) {
+    Text conflict = {0};
+    bool ok = judge(layout, state, &conflict, error) && (!conflict.failed || error_no_memory(error));
+    if (ok && conflict.length) {
+        *state = FOLDER_TO_CLEAR;
+        ok = overwrite ||
+             error_set(
+                 error, ERROR_USAGE,
+                 "%.800s holds another dataset: %.1000s; use another --output, or --overwrite to replace it",
+                 layout->directory, text_get(&conflict));
+    }
+    text_free(&conflict);
+    return ok;
+}
+
+static bool is_old_shard(const Walk *walk, const char *name, const char *path) {
+    Seal seal;
+    return walk->previous ? layout_shard_number(walk->previous, name) >= 0 : seal_marks_own_file(path, &seal);
+}
+
+static bool weigh_shard(Walk *walk, const char *name, const char *path, Error *error) {
+    (void)error;
+    struct stat status;
+    if (is_old_shard(walk, name, path) && lstat(path, &status) == 0) walk->bytes += (double)status.st_size;
+    return true;
+}
+
+static bool remove_shard(Walk *walk, const char *name, const char *path, Error *error) {
+    return !is_old_shard(walk, name, path) || disk_remove(path, error);
+}
+
+static bool walk_old_shards(Walk *walk, Error *error) {
+    Ensemble *previous = load_previous(walk->layout);
+    Layout layout = previous ? layout_make(previous, walk->layout->directory) : (Layout){0};
+    walk->previous = previous ? &layout : NULL;
+    bool ok = walk_splits(walk, error);
+    walk->previous = NULL;
+    if (previous) ensemble_free(previous);
+    return ok;
+}
+
+double folder_bytes_to_clear(const Layout *layout) {
+    Walk walk = {layout, .visit = weigh_shard};
+    Error ignored;
+    return walk_old_shards(&walk, &ignored) ? walk.bytes : 0;
+}
+
+static bool clear(const Layout *layout, Error *error) {
+    for (int f = 0; f + 1 < COUNT_OF(own_files); f++)
+        if (!disk_remove(layout_file(layout, own_files[f]).text, error)) return false;
+    if (!walk_old_shards(&(Walk){layout, .visit = remove_shard}, error)) return false;
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        Path folder = layout_folder(layout, split);
+        if (rmdir(folder.text) != 0 && disk_exists(folder.text) && !disk_sync_folder(folder.text, error))
+            return false;
+    }
+    return true;
+}
+
+static bool save_config(const Layout *layout, const Claims *claims, Precedence precedence, Error *error) {
+    Text config = {0};
+    text_add(&config, layout->ensemble->config_json);
+    if (config.length && text_get(&config)[config.length - 1] != '\n') text_add(&config, "\n");
+    bool ok =
+        disk_save(layout->directory, CONFIG_FILE, claims_self(claims)->name, &config, precedence, error);
+    text_free(&config);
+    return ok;
+}
+
+// With the folder's claim held.
+static bool take_over(const Layout *layout, Claims *claims, FolderState state, const int *stop,
+                      Listener listener, Error *error) {
+    if (state == FOLDER_SAME) return true;
+    // Even if two runs came to hold the claim, only one config gets in.
+    if (state == FOLDER_NEW)
+        return save_config(layout, claims, KEEP_FIRST, error) &&
+               folder_examine(layout, false, &state, error) &&
+               (state == FOLDER_SAME || save_config(layout, claims, KEEP_LAST, error));
+    if (state == FOLDER_TO_CLEAR) {
+        if (!claims_require_no_rival(claims, stop, listener, error)) return false;
+        listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
+        if (!clear(layout, error)) return false;
+    }
+    return disk_remove(layout_file(layout, MANIFEST_FILE).text, error) &&
+           disk_sync_folder(layout->directory, error) && save_config(layout, claims, KEEP_LAST, error);
+}
+
+// A run enrols and then looks for the folder's claim; one that overwrites takes that claim and then looks for
+// runs. So one of them sees the other, and most runs need not queue for the claim.
+bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
+                  FolderState *found, Error *error) {
+    double began = clock_now();
+    for (bool taken = false; !taken;) {
+        if (!claims_is_held(claims, FOLDER_CLAIM)) {
+            if (!folder_examine(layout, overwrite, found, error)) return false;
+            if (*found == FOLDER_SAME) return true;
+        }
+        if (!claims_try_folder(claims, began, stop, &taken, error)) return false;
+    }
+    bool ok = folder_examine(layout, overwrite, found, error) &&
+              take_over(layout, claims, *found, stop, listener, error);
+    claims_release(claims, FOLDER_CLAIM);
+    return ok;
+}
+
+static bool remove_temporary(Walk *walk, const char *name, const char *path, Error *error) {
+    (void)error;
+    Owner owner;
+    if (disk_temporary_owner(name, owner.name, sizeof owner.name) &&
+        strcmp(owner.name, walk->owner->name) == 0)
+        (void)unlink(path);
+    return true;
+}
+
+void folder_remove_temporaries(const Layout *layout, const Owner *owner) {
+    Walk walk = {layout, .visit = remove_temporary, .folder = path_printf("%s", layout->directory),
+                 .owner = owner};
+    Error ignored;
+    (void)disk_list(layout->directory, walk_entry, &walk, &ignored);
+    (void)walk_splits(&walk, &ignored);
+}

@@ -1,0 +1,30 @@
+// Whether a config may write into a folder, and making the folder that config's.
+#ifndef WAVEGEN_FOLDER_H
+#define WAVEGEN_FOLDER_H
+
+#include "generator/store/claims.h"
+#include "generator/store/layout.h"
+
+// The dataset's own config.json, with input files left closed.
+Ensemble *folder_load_config(const char *directory, Error *error);
+
+typedef enum {
+    FOLDER_NEW,      // holds no dataset
+    FOLDER_SAME,     // holds this one, finished or not
+    FOLDER_OUTDATED, // holds this data, but its config.json has fewer samples or other words
+    FOLDER_TO_CLEAR, // holds something else, and may be overwritten
+} FolderState;
+
+// Only reads. Refuses (ERROR_USAGE) if going on would lose anything.
+bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
+// The bytes that clearing the folder would free.
+double folder_bytes_to_clear(const Layout *layout);
+
+// Makes it FOLDER_SAME. *found is what it was just before.
+bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
+                  FolderState *found, Error *error);
+
+// Removes one run's temporary files, as far as it can.
+void folder_remove_temporaries(const Layout *layout, const Owner *owner);
+
+#endif

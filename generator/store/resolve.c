@@ -1,0 +1,177 @@
+#include "generator/store/resolve.h"
+
+#include "generator/sample/sample.h"
+
+#include <cJSON.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *obstacle_to_stored_start(const Problem *problem) {
+    bool has_medium = problem->speed != SAME_EVERYWHERE || problem->density != SAME_EVERYWHERE;
+    if (problem_stored_cells(problem) != problem_cells(problem)) return "they are resampled";
+    if (problem->starts_moving) return "some start moving";
+    return has_medium && problem->mantissa_bits < FLT_MANT_DIG - 1 ? "their medium is rounded" : NULL;
+}
+
+static bool find_inputs(Resolver *resolver, Listener listener, Error *error) {
+    const Ensemble *ensemble = resolver->layout->ensemble;
+    Path path = layout_file(resolver->layout, CONFIG_FILE);
+    resolver->with_inputs = ensemble_load(&(ConfigSource){.path = path.text}, error);
+    if (resolver->with_inputs && strcmp(resolver->with_inputs->fingerprint, ensemble->fingerprint) == 0)
+        return true;
+    if (resolver->with_inputs) {
+        error_write(error, ERROR_RUN, "an input file has changed");
+        ensemble_free(resolver->with_inputs);
+        resolver->with_inputs = NULL;
+    }
+    const char *obstacle = obstacle_to_stored_start(&ensemble->problem);
+    if (obstacle)
+        return error_set(
+            error, ERROR_RUN,
+            "--resolve needs the input files, and cannot start from the stored fields because %s: %.1800s",
+            obstacle, error->message);
+    listener_tell(listener, NOTICE_INFO,
+                  "the input files are gone or changed, so samples start from their stored first frame");
+    resolver->from_stored = true;
+    return true;
+}
+
+static double tolerance_for(const Problem *problem, bool from_stored) {
+    bool exact_start = !from_stored || problem->mantissa_bits == DBL_MANT_DIG - 1;
+    double epsilon = problem->precision == FLOAT64 && exact_start ? 16 * DBL_EPSILON : FLT_EPSILON;
+    // A rounded coefficient shifts the phase a little more with every step.
+    return ldexp(4, -problem->mantissa_bits) + epsilon * (1000 + (double)problem->steps);
+}
+
+bool resolver_open(Resolver *resolver, const Layout *layout, const FleetOptions *options, Error *error) {
+    *resolver = (Resolver){layout};
+    if (layout->ensemble->reads_files && !find_inputs(resolver, options->listener, error)) return false;
+    resolver->tolerance = tolerance_for(&layout->ensemble->problem, resolver->from_stored);
+    resolver->precise = resolver->with_inputs ? *resolver->with_inputs : *layout->ensemble;
+    Problem *problem = &resolver->precise.problem;
+    problem->precision = problem->dtype = FLOAT64;
+    problem->mantissa_bits = number_type_mantissa_bits(FLOAT64);
+    FleetOptions single = *options;
+    single.samples = single.batch = single.streams = 1;
+    resolver->reader = shard_reader_create(layout, error);
+    return resolver->reader && fleet_plan(&resolver->fleet, &resolver->precise, &single, error);
+}
+
+void resolver_close(Resolver *resolver) {
+    shard_reader_destroy(resolver->reader);
+    if (resolver->with_inputs) ensemble_free(resolver->with_inputs);
+}
+
+static bool set_equation(Resolver *resolver, int64_t row, Recipe *recipe, Error *error) {
+    Text text = {0};
+    bool ok = shard_reader_parameters(resolver->reader, row, &text, error);
+    cJSON *drawn = cJSON_Parse(text_get(&text));
+    const cJSON *equation = cJSON_GetObjectItem(drawn, "equation"),
+                *velocity = cJSON_GetObjectItem(equation, "velocity");
+    const cJSON *diffusivity = cJSON_GetObjectItem(equation, "diffusivity");
+    for (int axis = 0; axis < MAX_DIMS && axis < cJSON_GetArraySize(velocity); axis++)
+        recipe->velocity[axis] = cJSON_GetArrayItem(velocity, axis)->valuedouble;
+    if (diffusivity) recipe->diffusivity = diffusivity->valuedouble;
+    cJSON_Delete(drawn);
+    text_free(&text);
+    return ok;
+}
+
+// `values` is NULL for a medium that is the same in all samples.
+static bool set_medium(const Problem *stored, RecipeBook *book, MapKind map, const Part *part,
+                       const void *values) {
+    Map *target = &recipe_latest(book)->maps[map];
+    if ((map == MAP_SPEED ? stored->speed : stored->density) != VARIES_BY_CELL) {
+        target->base = part->value.low;
+        if (values) output_widen(stored->dtype, values, 1, 1, &target->base);
+        target->low = target->high = target->base;
+        return true;
+    }
+    target->base = 0;
+    target->low = part->range[0];
+    target->high = part->range[1];
+    double *cells = recipe_cells(book, stored, map);
+    if (cells) output_widen(stored->dtype, values, 1, problem_cells(stored), cells);
+    return cells != NULL;
+}
+
+static bool recipe_from_stored(Resolver *resolver, int64_t row, const StoredSample *sample, RecipeBook *book,
+                               Error *error) {
+    const Layout *layout = resolver->layout;
+    const Problem *stored = &layout->ensemble->problem;
+    const void *of_kind[MAX_FIELDS] = {0};
+    for (int f = 0; f < layout->field_count; f++) of_kind[layout->fields[f].kind] = sample->fields[f];
+    double *start = recipe_begin(book) ? recipe_cells(book, stored, MAP_INITIAL) : NULL;
+    if (!start) return error_no_memory(error);
+    output_widen(stored->dtype, of_kind[FIELD_MAIN], 1, problem_cells(stored), start);
+    if (stored->equation != EQUATION_ACOUSTIC) return set_equation(resolver, row, recipe_latest(book), error);
+    return (set_medium(stored, book, MAP_SPEED, &layout->ensemble->speed, of_kind[FIELD_SPEED]) &&
+            set_medium(stored, book, MAP_DENSITY, &layout->ensemble->density, of_kind[FIELD_DENSITY])) ||
+           error_no_memory(error);
+}
+
+typedef struct {
+    double difference, norm;
+} Norms;
+
+// Differences below the stored type's smallest step do not count: such values underflow.
+static Norms compare_field(const Problem *stored, const Field *field, const char *values,
+                           const double *truth) {
+    enum { BLOCK = 1024 };
+    size_t size = number_type_size(stored->dtype), count = field->bytes / size;
+    double step = stored->dtype == FLOAT16 ? ldexp(1, -14 - stored->mantissa_bits) : 1e3 * FLT_MIN;
+    if (stored->dtype == FLOAT64 && stored->precision == FLOAT64) step = 0;
+    long double difference = 0, norm = 0;
+    for (size_t first = 0; first < count; first += BLOCK) {
+        double wide[BLOCK];
+        size_t length = count - first < BLOCK ? count - first : BLOCK;
+        output_widen(stored->dtype, values + first * size, 1, (int64_t)length, wide);
+        for (size_t i = 0; i < length; i++) {
+            long double want = truth[first + i], off = wide[i] - want;
+            if (!(fabsl(off) <= step)) difference += off * off;
+            norm += want * want;
+        }
+    }
+    return (Norms){(double)sqrtl(difference), (double)sqrtl(norm)};
+}
+
+static double largest_of(const Map *map) {
+    return fmax(map->base, map->high);
+}
+
+static double compare(const Resolver *resolver, const Recipe *recipe, const StoredSample *sample,
+                      const char *solved) {
+    const Layout *layout = resolver->layout;
+    double worst = 0, pressure = 0;
+    for (int f = 0; f < layout->field_count; f++) {
+        const void *truth = solved + output_block_offset(&resolver->precise.problem, ARRANGE_FIELDS, 1, f);
+        Norms norms = compare_field(&layout->ensemble->problem, &layout->fields[f], sample->fields[f], truth);
+        if (layout->fields[f].kind == FIELD_MAIN) pressure = norms.norm;
+        // A field that hardly moves has a velocity of mere rounding; judge it by what its pressure could
+        // drive.
+        if (layout->fields[f].kind == FIELD_VELOCITY)
+            norms.norm = fmax(norms.norm, pressure / (largest_of(&recipe->maps[MAP_SPEED]) *
+                                                      largest_of(&recipe->maps[MAP_DENSITY])));
+        double distance = norms.difference == 0 ? 0 : norms.difference / norms.norm;
+        if (isnan(distance) || distance > worst) worst = distance;
+    }
+    return worst;
+}
+
+bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *distance, Error *error) {
+    StoredSample sample;
+    RecipeBook book = {0};
+    bool drawn = shard_reader_open(resolver->reader, shard, error) &&
+                 shard_reader_sample(resolver->reader, row, &sample, error) &&
+                 (resolver->from_stored
+                      ? recipe_from_stored(resolver, row, &sample, &book, error)
+                      : sample_draw(&resolver->precise, shard.split, shard.first + row, &book, NULL, error));
+    void *solved = drawn ? solve_once(&resolver->fleet.plans[0], &book, error) : NULL;
+    if (solved) *distance = compare(resolver, recipe_latest(&book), &sample, solved);
+    bool ok = solved != NULL;
+    free(solved);
+    recipe_book_free(&book);
+    return ok;
+}
