@@ -135,9 +135,9 @@ static bool table_add_colour(Table *table, const Row *row, Error *error) {
 }
 
 static bool table_add_line(Table *table, char *line, Error *error) {
-    const char *start = line + strspn(line, " \t\"");
+    char *start = line + strspn(line, " \t\"");
     bool remark = start[0] == '#' && isspace((unsigned char)start[1]);
-    Row row = row_split(line);
+    Row row = row_split(remark ? start + 1 : line); // NumPy writes its header as a remark
     if (row.end == 0) return true;
     bool words = remark || (row_numbers(&row) < 2 && !cell_is_error(row.cells[row.first]));
     bool comment = remark || (words && row.cells[row.first][0] == '#');
