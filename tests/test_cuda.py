@@ -1,6 +1,7 @@
 """gen's CUDA path from end to end: on the emulated GPU of tests/cuda, and then on a real one."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,7 @@ def test_the_card_decides_the_kernel_and_the_run_names_both(emulated, settings, 
 def test_a_kernel_that_fails_its_check_gives_way(emulated, fault, kernel):
     run = Run(emulated, TUNED, "cuda", "--quiet", fault=fault)
     assert run.report["kernel"] == kernel
-    assert "resident" in run.said
+    assert "resident KERNEL FAILED ITS CHECK" in run.said
     assert run.files == Run(emulated, TUNED, "cpu").files
 
 
@@ -101,6 +102,13 @@ def test_all_gpus_and_streams_share_the_work(emulated):
 
 def test_a_gpu_that_was_not_chosen_is_left_alone(emulated):
     assert set(Run(emulated, small_config(), "cuda:1", gpus=3).events) == {"context 1", "launch 1"}
+
+
+def test_devices_shows_free_memory_or_what_is_wrong(emulated):
+    env = {"EMULATED_GPUS": "2", "EMULATED_MEMORY": "8000000000", "EMULATED_TAKEN": "3000000000"}
+    listed = emulated.run("devices", env=env).stdout
+    assert re.search(r"cuda:1 +Emulated GPU.*sm_90, 5(\.0+)? GB of 8(\.0+)? GB free", listed)
+    assert "cudaErrorDevicesUnavailable" in emulated.run("devices", env={"EMULATED_FAULT": "busy"}).stdout
 
 
 def test_batches_shrink_to_the_memory_that_is_free(emulated):
@@ -144,8 +152,6 @@ def test_a_gpu_that_was_asked_for_or_allocated_must_work(emulated, settings, rea
 
 @pytest.mark.parametrize("settings", [{"gpus": 0}, {"fault": "driver"}])
 def test_auto_takes_the_cpu_where_there_is_no_gpu(emulated, settings):
-    if Path("/dev/nvidiactl").exists():
-        pytest.skip("this machine has a GPU, so auto expects one to work")
     assert "cpu" in Run(emulated, small_config(), "auto", **settings).report["device"]
 
 
@@ -179,7 +185,7 @@ def test_usage_comes_from_the_cards_that_ran(emulated):
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_every_case_on_a_real_card_is_as_on_the_cpu(gen, case):
     config = json.loads(case.read_text())
-    assert "check" not in assert_as_on_the_cpu(gen, config).said
+    assert "FAILED" not in assert_as_on_the_cpu(gen, config).said
 
 
 @pytest.mark.gpu

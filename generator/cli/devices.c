@@ -16,7 +16,11 @@ static bool run(const Arguments *arguments, Error *error) {
     describe(&devices[0], &text);
     Error reason;
     int count = devices_list_gpus(devices, &reason);
-    for (int d = 0; d < count; d++) describe(&devices[d], &text);
+    for (int d = 0; d < count; d++)
+        if (device_try(&devices[d], &reason))
+            describe(&devices[d], &text);
+        else
+            text_printf(&text, "%-8s %s: %s\n", devices[d].label, devices[d].name, reason.message);
     if (!count) text_printf(&text, "%-8s none: %s\n", "cuda", reason.message);
     return print_result(&text, error);
 }

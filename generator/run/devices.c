@@ -15,6 +15,25 @@ int devices_list_gpus(Device devices[MAX_DEVICES], Error *error) {
     return count < MAX_DEVICES ? count : MAX_DEVICES;
 }
 
+bool device_try(Device *device, Error *error) {
+    Queue queue = {.device = *device};
+    device->backend->open(&queue, 1);
+    bool works = device->backend->finish(&queue);
+    device->backend->close(&queue);
+    *device = queue.device;
+    if (!works) *error = queue.error;
+    return works;
+}
+
+static int try_gpus(Device *devices, int count, Error *error) {
+    for (int d = 0; d < count; d++)
+        if (!device_try(&devices[d], error)) {
+            error_write(error, ERROR_RUN, "%s; choose other GPUs or the CPU with --device", error->message);
+            return 0;
+        }
+    return count;
+}
+
 // The variable that shows that a scheduler, or the user, has set a GPU aside for this process; or NULL.
 static const char *sign_of_allocated_gpu(void) {
     static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"};
@@ -58,7 +77,7 @@ static int select_gpus(const char *choice, const int *ordinals, int wanted, Devi
         }
         devices[i] = found[at];
     }
-    return count && wanted ? wanted : count;
+    return try_gpus(devices, count && wanted ? wanted : count, error);
 }
 
 int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error) {
@@ -66,7 +85,8 @@ int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error
         Error reason;
         int count = devices_list_gpus(devices, &reason);
         const char *sign = sign_of_allocated_gpu();
-        if (count || !sign) return count ? count : cpu_backend()->list(devices, 1, error);
+        if (count) return try_gpus(devices, count, error);
+        if (!sign) return cpu_backend()->list(devices, 1, error);
         error_write(
             error, ERROR_RUN,
             "%s says that a GPU was allocated, but it does not work: %s; use --device cpu to run without it",

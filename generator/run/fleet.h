@@ -24,6 +24,8 @@ int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error
 bool devices_check_choice(const char *choice, Error *error);
 // All usable GPUs; on 0 the error says why there are none.
 int devices_list_gpus(Device devices[MAX_DEVICES], Error *error);
+// Starts a listed GPU and reads its free memory. Listing leaves GPUs alone, as they may be others' to use.
+bool device_try(Device *device, Error *error);
 
 typedef struct {
     const Ensemble *ensemble;

@@ -14,7 +14,12 @@ stage() { # name, command...
     "${@:2}" || failed+=("$1")
 }
 
-"${WAVEGEN_BUILD:-build}/gen" devices --device cuda || exit 1
+devices=$("${WAVEGEN_BUILD:-build}/gen" devices)
+echo "$devices"
+if ! grep -q '^cuda:0 .*multiprocessors' <<<"$devices"; then
+    echo "test-gpu: these tests need a GPU that works" >&2
+    exit 1
+fi
 stage kernels "$suite" --all
 if [ -n "$sanitizer" ]; then
     # One test asks for too much memory on purpose.
