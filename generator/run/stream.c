@@ -1,0 +1,308 @@
+// The order is cut into blocks, each one buffer on one device. The consumer takes a block batch by batch,
+// and slots solve it piece by piece, so the batch size need not suit the device.
+#include "generator/run/stream.h"
+
+#include "generator/base/clock.h"
+#include "generator/sample/sample.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BATCH_ALIGNMENT = 64 };
+
+typedef struct {
+    Buffer *buffer;
+    int count, claimed, finished, delivered; // samples
+    int failed_at;                           // the first row of the piece whose error this is
+    Error error;
+} Block;
+
+typedef struct {
+    Block *block;
+    int row;
+    SampleRange range;
+} Piece;
+
+typedef struct {
+    Stream *stream;
+    int device;
+    Slot *slot;
+    pthread_t thread;
+} Worker;
+
+struct Stream {
+    const Fleet *fleet;
+    StreamOrder order;
+    int block_size, piece_size; // samples
+    int64_t block_count;
+    int ring_size, depth; // blocks; the depth shrinks if memory runs out
+    Pool *pools[MAX_DEVICES];
+    Worker *workers;
+    int running;
+    int stop;
+
+    pthread_mutex_t lock;
+    pthread_cond_t scheduled, solved;
+    Block *ring;
+    int64_t head, tail; // blocks head, ..., tail - 1 are in the ring; only the consumer moves these
+};
+
+static int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+size_t pair_bytes(const Problem *problem, bool input) {
+    Channel channels[MAX_CHANNELS];
+    return number_type_size(problem->dtype) * problem_stored_cells(problem) *
+           output_channels(problem, input, channels);
+}
+
+static Block *stream_block(const Stream *stream, int64_t number) {
+    return &stream->ring[number % stream->ring_size];
+}
+
+// The earliest unsolved piece on a device. The caller holds the lock.
+static bool stream_claim(Stream *stream, int device, Piece *piece) {
+    const StreamOrder *order = &stream->order;
+    for (int64_t number = stream->head; number < stream->tail; number++) {
+        Block *block = stream_block(stream, number);
+        if (number % stream->fleet->device_count != device || block->claimed == block->count) continue;
+        int64_t first = order->first + (number * stream->block_size + block->claimed) * order->stride;
+        int count = (int)smaller(stream->piece_size, block->count - block->claimed);
+        *piece = (Piece){block, block->claimed, {order->split, first, order->stride, count}};
+        block->claimed += count;
+        return true;
+    }
+    return false;
+}
+
+static bool worker_solve(Worker *worker, const Piece *piece, Error *error) {
+    Buffer *buffer = piece->block->buffer;
+    if (!slot_solve_into(worker->slot, piece->range, &buffer->output, piece->row, error)) return false;
+    for (int i = 0, row = piece->row; i < piece->range.count; i++, row++) {
+        int64_t sample = piece->range.first + i * piece->range.stride;
+        buffer->samples[row] = sample;
+        buffer->families[row] = sample_family(worker->stream->fleet->ensemble, piece->range.split, sample);
+        free(buffer->parameters[row]);
+        buffer->parameters[row] = strdup(slot_parameters(worker->slot, i));
+        if (!buffer->parameters[row]) return error_no_memory(error);
+    }
+    return true;
+}
+
+// The caller holds the lock. The earliest failure wins, whichever thread was quicker.
+static void stream_finish_piece(Stream *stream, const Piece *piece, const Error *failure) {
+    Block *block = piece->block;
+    if (failure && piece->row < block->failed_at) {
+        block->failed_at = piece->row;
+        block->error = *failure;
+    }
+    block->finished += piece->range.count;
+    if (block->finished == block->count) pthread_cond_signal(&stream->solved);
+}
+
+static void *worker_run(void *argument) {
+    Worker *worker = argument;
+    Stream *stream = worker->stream;
+    pthread_mutex_lock(&stream->lock);
+    while (!__atomic_load_n(&stream->stop, __ATOMIC_RELAXED)) {
+        Piece piece;
+        if (!stream_claim(stream, worker->device, &piece)) {
+            pthread_cond_wait(&stream->scheduled, &stream->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&stream->lock);
+        Error error;
+        bool solved = worker_solve(worker, &piece, &error);
+        pthread_mutex_lock(&stream->lock);
+        stream_finish_piece(stream, &piece, solved ? NULL : &error);
+    }
+    pthread_mutex_unlock(&stream->lock);
+    return NULL;
+}
+
+// Small batches share a block, unless that would misalign them: JAX would then copy them.
+static void stream_size_blocks(Stream *stream) {
+    const Problem *problem = &stream->fleet->ensemble->problem;
+    int64_t batch = stream->order.batch_size, most = stream->fleet->batch;
+    bool aligned = batch * pair_bytes(problem, true) % BATCH_ALIGNMENT == 0 &&
+                   batch * pair_bytes(problem, false) % BATCH_ALIGNMENT == 0;
+    int64_t size = larger(1, smaller(aligned ? batch * larger(1, most / batch) : batch, stream->order.count));
+    stream->block_size = (int)size;
+    stream->piece_size = (int)divide_up(size, divide_up(size, most));
+    stream->block_count = divide_up(stream->order.count, size);
+}
+
+// Two pieces for each slot, so that none idles while the consumer is away; but leave the model its memory.
+static int64_t stream_wanted_depth(const Stream *stream, size_t block_bytes) {
+    const Fleet *fleet = stream->fleet;
+    const StreamOrder *order = &stream->order;
+    if (order->prefetch) return divide_up((int64_t)order->prefetch * order->batch_size, stream->block_size);
+    int64_t busy = divide_up(2 * (int64_t)fleet->slot_count * stream->piece_size, stream->block_size);
+    int64_t affordable = (int64_t)(fleet->plans[0].device.free_memory / 4 / block_bytes);
+    return smaller(larger(busy, 2 * (int64_t)fleet->device_count),
+                   larger(affordable, 1) * fleet->device_count);
+}
+
+static bool stream_allocate(Stream *stream, Error *error) {
+    const Fleet *fleet = stream->fleet;
+    const Problem *problem = &fleet->ensemble->problem;
+    size_t bytes = output_bytes(problem, ARRANGE_PAIRS, stream->block_size);
+    stream->depth = (int)larger(1, smaller(stream_wanted_depth(stream, bytes), stream->block_count));
+    stream->ring_size = stream->depth;
+    stream->ring = calloc(stream->ring_size, sizeof *stream->ring);
+    stream->workers = calloc(fleet->slot_count, sizeof *stream->workers);
+    if (!stream->ring || !stream->workers) return error_no_memory(error);
+    for (int d = 0; d < fleet->device_count; d++) {
+        const Device *device = &fleet->plans[d].device;
+        if (bytes > device->memory)
+            return error_set(error, ERROR_RUN, "a batch takes %s and %s has %s; lower the batch size",
+                             label_bytes((double)bytes).text, device->label,
+                             label_bytes((double)device->memory).text);
+        stream->pools[d] = pool_create(device, problem, stream->block_size, stream->depth, error);
+        if (!stream->pools[d]) return false;
+    }
+    return true;
+}
+
+static bool stream_add_worker(Stream *stream, Error *error) {
+    int number = stream->running;
+    Worker *worker = &stream->workers[number];
+    *worker = (Worker){stream, number % stream->fleet->device_count};
+    worker->slot = slot_create(stream->fleet, number, &stream->stop, error);
+    if (!worker->slot) return false;
+    int failure = pthread_create(&worker->thread, NULL, worker_run, worker);
+    if (failure) {
+        slot_destroy(worker->slot);
+        return error_set(error, ERROR_RUN, "cannot start a thread: %s; use fewer", strerror(failure));
+    }
+    stream->running++;
+    return true;
+}
+
+// New threads inherit the mask, which leaves the host program's signals to its own threads.
+static bool stream_add_workers(Stream *stream, Error *error) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+    bool masked = pthread_sigmask(SIG_BLOCK, &blocked, &before) == 0, added = true;
+    while (added && stream->running < stream->fleet->slot_count) added = stream_add_worker(stream, error);
+    if (masked) pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return added;
+}
+
+// Deadlines are read from clock_now, which no change of the date disturbs.
+static bool condition_create(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    if (pthread_condattr_init(&attributes) != 0) return false;
+    bool made = pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0 &&
+                pthread_cond_init(condition, &attributes) == 0;
+    pthread_condattr_destroy(&attributes);
+    return made;
+}
+
+Stream *stream_start(const Fleet *fleet, const StreamOrder *order, Error *error) {
+    Stream *stream = malloc(sizeof *stream);
+    if (!stream) return (void)error_no_memory(error), NULL;
+    *stream = (Stream){.fleet = fleet,
+                       .order = *order,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .scheduled = PTHREAD_COND_INITIALIZER};
+    if (!condition_create(&stream->solved)) {
+        free(stream);
+        return (void)error_no_memory(error), NULL;
+    }
+    stream_size_blocks(stream);
+    if (stream_allocate(stream, error) && stream_add_workers(stream, error)) return stream;
+    stream_destroy(stream);
+    return NULL;
+}
+
+void stream_destroy(Stream *stream) {
+    if (!stream) return;
+    pthread_mutex_lock(&stream->lock);
+    __atomic_store_n(&stream->stop, 1, __ATOMIC_RELAXED);
+    pthread_cond_broadcast(&stream->scheduled);
+    pthread_mutex_unlock(&stream->lock);
+    for (int i = 0; i < stream->running; i++) {
+        pthread_join(stream->workers[i].thread, NULL);
+        slot_destroy(stream->workers[i].slot);
+    }
+    for (int64_t number = stream->head; number < stream->tail; number++)
+        buffer_drop(stream_block(stream, number)->buffer);
+    for (int d = 0; d < stream->fleet->device_count; d++) pool_close(stream->pools[d]);
+    pthread_cond_destroy(&stream->solved);
+    pthread_cond_destroy(&stream->scheduled);
+    pthread_mutex_destroy(&stream->lock);
+    free(stream->workers);
+    free(stream->ring);
+    free(stream);
+}
+
+// Fills the ring. Short of memory, the stream looks less far ahead, and fails only if it cannot go on.
+static bool stream_schedule(Stream *stream, Error *error) {
+    while (stream->tail < smaller(stream->head + stream->depth, stream->block_count)) {
+        Buffer *buffer = pool_take(stream->pools[stream->tail % stream->fleet->device_count], error);
+        if (!buffer) {
+            stream->depth = (int)larger(1, stream->tail - stream->head);
+            return stream->tail > stream->head;
+        }
+        int count = (int)smaller(stream->block_size, stream->order.count - stream->tail * stream->block_size);
+        pthread_mutex_lock(&stream->lock);
+        *stream_block(stream, stream->tail++) = (Block){.buffer = buffer, .count = count, .failed_at = count};
+        pthread_cond_broadcast(&stream->scheduled);
+        pthread_mutex_unlock(&stream->lock);
+    }
+    return true;
+}
+
+static bool stream_await(Stream *stream, const Block *block, double seconds) {
+    const double century = 3e9;
+    double end = clock_now() + (seconds >= 0 ? fmin(seconds, century) : century);
+    struct timespec deadline = {(time_t)end, (long)((end - floor(end)) * 1e9)};
+    pthread_mutex_lock(&stream->lock);
+    for (int late = 0; !late && block->finished < block->count;)
+        late = pthread_cond_timedwait(&stream->solved, &stream->lock, &deadline);
+    bool finished = block->finished == block->count;
+    pthread_mutex_unlock(&stream->lock);
+    return finished;
+}
+
+static void stream_retire_head(Stream *stream) {
+    Buffer *buffer = stream_block(stream, stream->head)->buffer;
+    pthread_mutex_lock(&stream->lock);
+    stream->head++;
+    pthread_mutex_unlock(&stream->lock);
+    buffer_drop(buffer);
+    Error ignored; // the batch in hand is good, and the next call tries again
+    (void)stream_schedule(stream, &ignored);
+}
+
+StreamState stream_next(Stream *stream, double seconds, Delivery *delivery, Error *error) {
+    if (stream->head == stream->block_count) return STREAM_ENDED;
+    if (!stream_schedule(stream, error)) return STREAM_FAILED;
+    Block *block = stream_block(stream, stream->head);
+    if (!stream_await(stream, block, seconds)) return STREAM_WAITING;
+    int count = (int)smaller(stream->order.batch_size, block->count - block->delivered);
+    if (block->delivered + count > block->failed_at) {
+        *error = block->error;
+        return STREAM_FAILED;
+    }
+    *delivery = (Delivery){block->buffer, block->delivered, count};
+    buffer_hold(block->buffer);
+    block->delivered += count;
+    if (block->delivered == block->count) stream_retire_head(stream);
+    return STREAM_READY;
+}

@@ -1,0 +1,37 @@
+// Training pairs in order, solved ahead of their consumer by a thread for each slot of a fleet.
+#ifndef WAVEGEN_STREAM_H
+#define WAVEGEN_STREAM_H
+
+#include "generator/run/fleet.h"
+#include "generator/run/stream_pool.h"
+
+// Samples first, first + stride, ... of a split.
+typedef struct {
+    Split split;
+    int64_t first, stride, count;
+    int batch_size;
+    int prefetch; // batches; 0 to choose
+} StreamOrder;
+
+// One batch: some rows of a buffer. Its taker is one of the buffer's holders.
+typedef struct {
+    Buffer *buffer;
+    int first, count;
+} Delivery;
+
+typedef enum { STREAM_READY, STREAM_WAITING, STREAM_ENDED, STREAM_FAILED } StreamState;
+
+typedef struct Stream Stream;
+
+// The fleet must outlive the stream. Deliveries need not.
+Stream *stream_start(const Fleet *fleet, const StreamOrder *order, Error *error);
+void stream_destroy(Stream *stream);
+
+// Waits without limit if `seconds` is negative. All allocating and draining happens in this call, never
+// in the background, where it would break a CUDA graph that the consumer is capturing.
+StreamState stream_next(Stream *stream, double seconds, Delivery *delivery, Error *error);
+
+// The size of one sample's input, or of its target.
+size_t pair_bytes(const Problem *problem, bool input);
+
+#endif

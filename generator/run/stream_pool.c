@@ -1,0 +1,171 @@
+#include "generator/run/stream_pool.h"
+
+#include "generator/base/text.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Draining stalls the consumer, so one drain should win back several buffers where they are small.
+enum { MOST_PER_DRAIN = 8, BYTES_PER_DRAIN = 512 << 20 };
+
+typedef struct {
+    Buffer *first;
+    int count;
+} BufferList;
+
+struct Pool {
+    Device device;
+    size_t bytes;
+    int capacity, spares, per_drain;
+    pid_t process;
+    BufferList clean; // only the pool's owner touches these
+
+    pthread_mutex_t lock;
+    BufferList returned; // the device may still be using these
+    int lent;
+    bool closed;
+};
+
+static void list_push(BufferList *list, Buffer *buffer) {
+    buffer->next = list->first;
+    *list = (BufferList){buffer, list->count + 1};
+}
+
+static Buffer *list_pop(BufferList *list) {
+    Buffer *buffer = list->first;
+    if (buffer) *list = (BufferList){buffer->next, list->count - 1};
+    return buffer;
+}
+
+static void buffer_free(Buffer *buffer) {
+    if (buffer->output.memory) buffer->device->backend->release(buffer->device, buffer->output.memory);
+    for (int i = 0; buffer->parameters && i < buffer->output.capacity; i++) free(buffer->parameters[i]);
+    free(buffer->parameters);
+    free(buffer->families);
+    free(buffer->samples);
+    free(buffer);
+}
+
+// A queue of its own, since a queue never recovers from a failure and the pool may.
+static void *device_allocate(const Device *device, size_t bytes, Error *error) {
+    Queue queue = {.device = *device};
+    device->backend->open(&queue, 1);
+    void *memory = device->backend->allocate(&queue, bytes);
+    bool done = device->backend->finish(&queue) && memory;
+    if (!done) {
+        error_write(error, ERROR_RUN,
+                    "%s has no room for %s more of batches; hold on to fewer, or lower the batch size (%s)",
+                    device->label, label_bytes((double)bytes).text, queue.error.message);
+        if (memory) device->backend->release(device, memory);
+    }
+    device->backend->close(&queue);
+    return done ? memory : NULL;
+}
+
+static Buffer *buffer_create(Pool *pool, Error *error) {
+    Buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer) return (void)error_no_memory(error), NULL;
+    *buffer = (Buffer){.output = {ARRANGE_PAIRS, pool->capacity}, .device = &pool->device, .pool = pool};
+    buffer->samples = calloc(pool->capacity, sizeof *buffer->samples);
+    buffer->families = calloc(pool->capacity, sizeof *buffer->families);
+    buffer->parameters = calloc(pool->capacity, sizeof *buffer->parameters);
+    if (buffer->samples && buffer->families && buffer->parameters)
+        buffer->output.memory = device_allocate(&pool->device, pool->bytes, error);
+    else
+        (void)error_no_memory(error);
+    if (buffer->output.memory) return buffer;
+    buffer_free(buffer);
+    return NULL;
+}
+
+static bool device_drain(const Device *device, Error *error) {
+    return !device->backend->drain || device->backend->drain(device, error);
+}
+
+static void list_free(BufferList *list, const Device *device) {
+    Error ignored; // a device that has failed, or is shutting down, runs nothing more
+    if (list->first) (void)device_drain(device, &ignored);
+    while (list->first) buffer_free(list_pop(list));
+}
+
+Pool *pool_create(const Device *device, const Problem *problem, int capacity, int spares, Error *error) {
+    Pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return (void)error_no_memory(error), NULL;
+    *pool = (Pool){.device = *device,
+                   .bytes = output_bytes(problem, ARRANGE_PAIRS, capacity),
+                   .capacity = capacity,
+                   .per_drain = 1,
+                   .process = getpid(),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .lent = 1}; // the owner's share
+    while (device->backend->drain && pool->per_drain < MOST_PER_DRAIN &&
+           (pool->per_drain + 1) * pool->bytes <= BYTES_PER_DRAIN)
+        pool->per_drain++;
+    pool->spares = spares + pool->per_drain;
+    return pool;
+}
+
+// Makes the returned buffers clean, if there are at least that many.
+static bool pool_recycle(Pool *pool, int least, Error *error) {
+    BufferList returned = {0};
+    pthread_mutex_lock(&pool->lock);
+    if (pool->returned.count >= least) {
+        returned = pool->returned;
+        pool->returned = (BufferList){0};
+    }
+    pthread_mutex_unlock(&pool->lock);
+    bool drained = !returned.first || device_drain(&pool->device, error);
+    while (drained && returned.first && pool->clean.count < pool->spares)
+        list_push(&pool->clean, list_pop(&returned));
+    list_free(&returned, &pool->device);
+    return drained;
+}
+
+Buffer *pool_take(Pool *pool, Error *error) {
+    if (!pool->clean.first && !pool_recycle(pool, pool->per_drain, error)) return NULL;
+    Buffer *buffer = pool->clean.first ? list_pop(&pool->clean) : buffer_create(pool, error);
+    if (!buffer && pool_recycle(pool, 1, error)) buffer = list_pop(&pool->clean);
+    if (!buffer) return NULL;
+    buffer->holders = 1;
+    pthread_mutex_lock(&pool->lock);
+    pool->lent++;
+    pthread_mutex_unlock(&pool->lock);
+    return buffer;
+}
+
+static void pool_end_loan(Pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    bool last = --pool->lent == 0;
+    pthread_mutex_unlock(&pool->lock);
+    if (!last) return;
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void pool_close(Pool *pool) {
+    if (!pool) return;
+    pthread_mutex_lock(&pool->lock);
+    BufferList idle = pool->returned;
+    pool->returned = (BufferList){0};
+    pool->closed = true;
+    pthread_mutex_unlock(&pool->lock);
+    while (pool->clean.first) list_push(&idle, list_pop(&pool->clean));
+    list_free(&idle, &pool->device);
+    pool_end_loan(pool);
+}
+
+void buffer_hold(Buffer *buffer) {
+    __atomic_fetch_add(&buffer->holders, 1, __ATOMIC_RELAXED);
+}
+
+void buffer_drop(Buffer *buffer) {
+    Pool *pool = buffer->pool;
+    if (pool->process != getpid() || __atomic_sub_fetch(&buffer->holders, 1, __ATOMIC_ACQ_REL) > 0) return;
+    BufferList orphans = {0};
+    pthread_mutex_lock(&pool->lock);
+    list_push(pool->closed ? &orphans : &pool->returned, buffer);
+    pthread_mutex_unlock(&pool->lock);
+    list_free(&orphans, &pool->device);
+    pool_end_loan(pool);
+}

@@ -1,0 +1,35 @@
+// The memory of a stream on one device. A buffer is written again only when nobody holds it and the device
+// has done all that its holders queued. The pool lasts until it is closed and its last buffer is back.
+#ifndef WAVEGEN_STREAM_POOL_H
+#define WAVEGEN_STREAM_POOL_H
+
+#include "kernels/backend.h"
+#include "kernels/output.h"
+
+typedef struct Pool Pool;
+
+// Training pairs on the device, and what is known of each on the host.
+typedef struct Buffer {
+    Output output;
+    const Device *device;
+    int64_t *samples;
+    int32_t *families;
+    char **parameters; // each NULL or from malloc
+
+    Pool *pool;
+    int holders;
+    struct Buffer *next;
+} Buffer;
+
+// Its buffers hold `capacity` samples. It keeps at most `spares` of them idle.
+Pool *pool_create(const Device *device, const Problem *problem, int capacity, int spares, Error *error);
+void pool_close(Pool *pool);
+
+// A buffer with one holder. May wait for the device.
+Buffer *pool_take(Pool *pool, Error *error);
+
+// From any thread. In a forked child, which has no device and may find the lock taken, dropping does nothing.
+void buffer_hold(Buffer *buffer);
+void buffer_drop(Buffer *buffer);
+
+#endif

@@ -1,0 +1,145 @@
+#include "generator/api/api.h"
+#include "generator/version.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+struct wavegen_stream {
+    pid_t process;
+    Ensemble *ensemble;
+    Fleet fleet;
+    StreamOrder order;
+    Text warnings; // a JSON list's items
+    char *info;
+    Stream *running; // NULL before the first batch and after a failure
+    Error failure;
+};
+
+static _Thread_local Error latest;
+
+const char *wavegen_version(void) {
+    return WAVEGEN_VERSION;
+}
+
+const char *wavegen_error(void) {
+    return latest.message;
+}
+
+wavegen_status api_fail(const Error *error) {
+    latest = *error;
+    return error->kind == ERROR_USAGE ? WAVEGEN_INVALID : WAVEGEN_FAILED;
+}
+
+static wavegen_status api_misuse(const char *message) {
+    error_write(&latest, ERROR_USAGE, "%s", message);
+    return WAVEGEN_INVALID;
+}
+
+static void note_warning(void *context, NoticeKind kind, const char *message) {
+    Text *warnings = context;
+    if (kind != NOTICE_WARNING) return;
+    if (warnings->length) text_add(warnings, ", ");
+    text_add_quoted(warnings, message);
+}
+
+static bool load_config(wavegen_stream *stream, const wavegen_options *options, Error *error) {
+    ConfigSource source = {.path = options->config_path,
+                           .text = options->config_text,
+                           .length = options->config_text ? strlen(options->config_text) : 0,
+                           .settings = options->settings,
+                           .listener = {note_warning, &stream->warnings}};
+    while (source.settings && source.settings[source.setting_count]) source.setting_count++;
+    stream->ensemble = ensemble_load(&source, error);
+    return stream->ensemble != NULL;
+}
+
+// A model lives on one GPU, so batches come from several only if those are listed.
+static bool plan_fleet(wavegen_stream *stream, const wavegen_options *options, Error *error) {
+    Device devices[MAX_DEVICES];
+    const char *device = options->device;
+    if (strcasecmp(device, "cuda") == 0) device = "cuda:0";
+    if (strcasecmp(device, "auto") == 0) {
+        if (!devices_select(device, devices, error)) return false;
+        device = devices[0].label;
+    }
+    FleetOptions wishes = {.device = device,
+                           .threads = (int)options->threads,
+                           .streams = (int)options->streams,
+                           .samples = options->stop == WAVEGEN_ENDLESS ? 0 : stream->order.count,
+                           .listener = {note_warning, &stream->warnings}};
+    return fleet_plan(&stream->fleet, stream->ensemble, &wishes, error);
+}
+
+static bool describe(wavegen_stream *stream, const wavegen_options *options, Error *error) {
+    Text text = {0};
+    text_add(&text, "{");
+    info_write(&text, &stream->fleet, &stream->order, options->stop == WAVEGEN_ENDLESS);
+    text_printf(&text, ", \"warnings\": [%s]}", text_get(&stream->warnings));
+    stream->info = text_take(&text);
+    return (stream->info && !stream->warnings.failed) || error_no_memory(error);
+}
+
+wavegen_status wavegen_stream_open(const wavegen_options *given, wavegen_stream **opened) {
+    if (!opened) return api_misuse("wavegen_stream_open needs a place for the stream");
+    *opened = NULL;
+    Error error;
+    wavegen_options options;
+    if (!options_read(given, &options, &error)) return api_fail(&error);
+    wavegen_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) return (void)error_no_memory(&error), api_fail(&error);
+    stream->process = getpid();
+    if (!load_config(stream, &options, &error) ||
+        !options_order(&options, stream->ensemble, &stream->order, &error) ||
+        !plan_fleet(stream, &options, &error) || !describe(stream, &options, &error)) {
+        wavegen_stream_close(stream);
+        return api_fail(&error);
+    }
+    *opened = stream;
+    return WAVEGEN_OK;
+}
+
+const char *wavegen_stream_info(const wavegen_stream *stream) {
+    return stream ? stream->info : NULL;
+}
+
+static StreamState advance(wavegen_stream *stream, double seconds, const wavegen_batch **batch,
+                           Error *error) {
+    if (!stream->running) stream->running = stream_start(&stream->fleet, &stream->order, error);
+    if (!stream->running) return STREAM_FAILED;
+    Delivery delivery;
+    StreamState state = stream_next(stream->running, seconds, &delivery, error);
+    if (state != STREAM_READY) return state;
+    *batch = batch_create(&stream->ensemble->problem, delivery, error);
+    return *batch ? STREAM_READY : STREAM_FAILED;
+}
+
+wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const wavegen_batch **batch) {
+    if (!batch) return api_misuse("wavegen_stream_next needs a place for the batch");
+    *batch = NULL;
+    if (!stream) return api_misuse("the stream is closed");
+    if (stream->process != getpid())
+        return api_misuse("the stream was started before this process was forked; start another one here");
+    if (stream->failure.kind != ERROR_NONE) return api_fail(&stream->failure);
+
+    Error error;
+    StreamState state = advance(stream, seconds, batch, &error);
+    if (state == STREAM_READY) return WAVEGEN_OK;
+    if (state == STREAM_WAITING) return WAVEGEN_TIMEOUT;
+    if (state == STREAM_ENDED) return WAVEGEN_END;
+    stream_destroy(stream->running);
+    stream->running = NULL;
+    stream->failure = error;
+    return api_fail(&error);
+}
+
+void wavegen_stream_close(wavegen_stream *stream) {
+    // A forked child has none of the threads, and may find their locks taken.
+    if (!stream || stream->process != getpid()) return;
+    stream_destroy(stream->running);
+    if (stream->ensemble) ensemble_free(stream->ensemble);
+    text_free(&stream->warnings);
+    free(stream->info);
+    free(stream);
+}

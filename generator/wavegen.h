@@ -1,0 +1,102 @@
+// libwavegen: batches of training pairs, solved as they are needed, in host or CUDA memory.
+//
+// A program built against this header runs with every later library: structs grow only at their ends,
+// and a member that is zero keeps the behaviour from before it existed.
+#ifndef WAVEGEN_H
+#define WAVEGEN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WAVEGEN_API __attribute__((visibility("default")))
+
+typedef enum {
+    WAVEGEN_OK = 0,
+    WAVEGEN_FAILED = 1,  // memory, a device or a sample fell short
+    WAVEGEN_INVALID = 2, // bad options or config
+    WAVEGEN_END = 3,     // the stream has no more batches
+    WAVEGEN_TIMEOUT = 4, // the next batch is not ready yet
+} wavegen_status;
+
+WAVEGEN_API const char *wavegen_version(void);
+
+// The cause of this thread's latest WAVEGEN_FAILED or WAVEGEN_INVALID, and its remedy.
+WAVEGEN_API const char *wavegen_error(void);
+
+#define WAVEGEN_ENDLESS (-1)
+#define WAVEGEN_FOREVER (-1.0)
+
+// Zero every member that you do not set. Nothing here need outlive wavegen_stream_open.
+typedef struct {
+    size_t size;                 // sizeof(wavegen_options)
+    const char *config_path;     // the config file; with config_text, only its name in messages
+    const char *config_text;     // JSON, whose input files are relative to the working directory
+    const char *const *settings; // "key.path=VALUE", ending in NULL
+    const char *split;           // train (the default), valid or test
+    const char *device;          // cpu (the default), auto, cuda (the first GPU), cuda:1 or cuda:0,1
+    int64_t batch_size;          // by default 1
+
+    // The stream holds samples start + rank, start + rank + world_size, ... below stop.
+    int64_t start;
+    int64_t stop; // by default the split's size; or WAVEGEN_ENDLESS
+    int64_t rank, world_size;
+    int64_t drop_last; // if not 0, every rank gets the same number of batches, all full
+
+    int64_t prefetch; // batches to solve ahead; by default enough to keep the device busy
+    int64_t threads;  // by default all that the process may use
+    int64_t streams;  // CUDA streams for each GPU; by default 4
+} wavegen_options;
+
+// Dense, with the last axis contiguous, and aligned to 64 bytes. You may write to it.
+typedef struct {
+    void *data;
+    int32_t gpu;  // the CUDA device that holds it, or -1 for the host
+    int32_t bits; // of its IEEE numbers: 16, 32 or 64
+    int32_t dims;
+    int64_t shape[5]; // sample, channel, x, y and in 3D z
+} wavegen_array;
+
+// Made by the library only.
+typedef struct {
+    int64_t count;
+    const wavegen_array *x, *y;    // inputs and targets
+    const int64_t *samples;        // each one's index in its split
+    const int32_t *families;       // each one's index among the config's families
+    const char *const *parameters; // JSON of all that was drawn for each
+} wavegen_batch;
+
+// One thread at a time may use a stream, and only in the process that opened it.
+typedef struct wavegen_stream wavegen_stream;
+
+// Reads the config and picks the kernels. Solving starts with the first wavegen_stream_next.
+WAVEGEN_API wavegen_status wavegen_stream_open(const wavegen_options *options, wavegen_stream **stream);
+
+// JSON that describes the stream. It lasts until the stream is closed.
+WAVEGEN_API const char *wavegen_stream_info(const wavegen_stream *stream);
+
+// Waits up to `seconds`, or WAVEGEN_FOREVER, for the next batch. Its data is complete, so any CUDA stream
+// may read it at once. After a failure, every later call repeats that failure.
+WAVEGEN_API wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds,
+                                               const wavegen_batch **batch);
+
+// Abandons the batches not yet taken. Those taken stay valid. Accepts NULL.
+WAVEGEN_API void wavegen_stream_close(wavegen_stream *stream);
+
+// From any thread, at any time; accepts NULL. GPU work that was queued before this call may still use the
+// batch: the library waits for it before it reuses the memory.
+WAVEGEN_API void wavegen_batch_release(const wavegen_batch *batch);
+
+// Exports batch->x or batch->y as DLPack's DLManagedTensorVersioned, or if `versioned` is 0 as its
+// DLManagedTensor. The memory lasts until the tensor's deleter is called, even if the batch is released.
+WAVEGEN_API wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, const wavegen_array *array,
+                                                int versioned, void **tensor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
