@@ -1,0 +1,26 @@
+"""Training data for neural PDE solvers: read it from files, or solve it as it is needed."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from wavegen._errors import ConfigError, DatasetError, Error, StreamError
+from wavegen._native import version as _version
+
+__version__: str = _version()
+__all__ = ["ConfigError", "Dataset", "DatasetError", "DeviceArray", "Error", "Stream", "StreamError"]
+
+if TYPE_CHECKING:
+    from wavegen._dataset import Dataset
+    from wavegen._stream import Stream
+    from wavegen._tensor import DeviceArray
+else:
+    # Imported on first use, so that the gen command starts without NumPy and h5py.
+    _MODULES = {"Dataset": "_dataset", "Stream": "_stream", "DeviceArray": "_tensor"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'wavegen' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"wavegen.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,156 @@
+"""What manifest.json and stats.yaml say of a dataset."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wavegen._errors import ConfigError, DatasetError
+
+FORMAT_VERSION = 1
+MEDIUM = ("speed_of_sound", "density")
+
+
+class Field(NamedTuple):
+    """One of a shard's arrays, as a run of equal blocks: one for each frame of each sample."""
+
+    path: str
+    shape: tuple[int, ...]  # of a block
+    dtype: np.dtype[Any]
+    frames: int = 0  # 0 if it has no axis for them
+    components: int = 0  # 0 for a scalar
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+FAMILY = Field("family", (), np.dtype("<i4"))
+CHECKSUM = Field("checksum", (), np.dtype("<u4"))
+
+
+class ShardEntry(NamedTuple):
+    path: str
+    first: int
+    samples: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The manifest's view of one split."""
+
+    directory: Path
+    split: str
+    fingerprint: str
+    fields: tuple[Field, ...]  # in the order of the checksum; the main one is first
+    shards: tuple[ShardEntry, ...]
+    input_channels: tuple[str, ...]
+    target_channels: tuple[str, ...]
+    families: tuple[str, ...]
+    frame_time: float
+
+    def damage(self, shard: ShardEntry, what: str) -> DatasetError:
+        return DatasetError(
+            f"{shard.path} {what}; run `gen verify --repair` on {self.directory}, then generate it again"
+        )
+
+    def check_size(self, shard: ShardEntry, size: int) -> None:
+        if size != shard.size:
+            state = "is truncated" if size < shard.size else "is not the manifest's shard"
+            raise self.damage(shard, f"{state}: it has {size} bytes, not {shard.size}")
+
+    def unreadable(self, shard: ShardEntry, error: Exception) -> DatasetError:
+        if isinstance(error, DatasetError):
+            return error
+        if isinstance(error, FileNotFoundError):
+            return self.damage(shard, "is missing")
+        if isinstance(error, OSError) and error.errno:
+            return DatasetError(f"cannot read {shard.path}: {os.strerror(error.errno)}")
+        return self.damage(shard, f"is damaged ({error})")
+
+    def check_presence(self) -> None:
+        for shard in self.shards:
+            try:
+                self.check_size(shard, os.stat(shard.path).st_size)
+            except OSError as error:
+                raise self.unreadable(shard, error) from None
+
+
+def _field(name: str, content: dict[str, Any]) -> Field:
+    shape, dtype = tuple(content["shape"]), np.dtype(content["dtype"]).newbyteorder("<")
+    if name == "velocity":
+        return Field(f"t1_fields/{name}", (*shape, len(shape)), dtype, content["frames"], len(shape))
+    return Field(f"t0_fields/{name}", shape, dtype, 0 if name in MEDIUM else content["frames"])
+
+
+def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[ShardEntry, ...]:
+    present = [name for name, count in content["samples"].items() if count]
+    if split not in present:
+        raise ConfigError(f"{directory} has no {split!r} samples; its splits are {', '.join(present)}")
+    shards, total = [], 0
+    for entry in content["shards"]:
+        if entry["split"] == split and entry["first"] == total:
+            shards.append(
+                ShardEntry(os.path.join(directory, entry["path"]), total, entry["count"], entry["bytes"])
+            )
+            total += entry["count"]
+    if total != content["samples"][split]:
+        raise ValueError(f"no shard starts at {split} sample {total}")
+    return tuple(shards)
+
+
+def _parse(directory: Path, content: dict[str, Any], split: str) -> Manifest:
+    if content["format_version"] > FORMAT_VERSION:
+        raise DatasetError(f"{directory} has format version {content['format_version']}; upgrade wavegen")
+    return Manifest(
+        directory,
+        split,
+        content["fingerprint"],
+        tuple(_field(name, content) for name in content["fields"]),
+        _shards(directory, content, split),
+        tuple(content["input_channels"]),
+        tuple(content["target_channels"]),
+        tuple(content["families"]),
+        content["dt"] * content["steps"] / (content["frames"] - 1),
+    )
+
+
+def read_manifest(directory: Path, split: str) -> Manifest:
+    path = directory / "manifest.json"
+    if not path.exists():
+        if (directory / "config.json").exists() or (directory / "data").exists():
+            raise DatasetError(f"{path} is missing, so the dataset is unfinished; run gen again to finish it")
+        raise DatasetError(f"{path} is missing; name the folder that gen wrote")
+    try:
+        return _parse(directory, json.loads(path.read_bytes()), split)
+    except ConfigError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise DatasetError(f"{path} is damaged ({error!r}); delete it and run gen again") from None
+
+
+def read_statistics(directory: Path, channels: tuple[str, ...]) -> tuple[list[float], list[float]]:
+    """Each channel's mean and standard deviation. stats.yaml is two levels of keys over JSON values."""
+    path = directory / "stats.yaml"
+    if not path.exists():
+        raise DatasetError(f"{path} is missing; only a finished dataset with train samples can be normalised")
+    values: dict[tuple[str, str], float] = {}
+    section = ""
+    try:
+        for line in path.read_text().splitlines():
+            key, _, text = (part.strip() for part in line.partition("#")[0].partition(":"))
+            if not text:
+                section = key or section
+            elif isinstance(value := json.loads(text), list):
+                values |= {
+                    (section, f"{key}_{axis}"): number for axis, number in zip("xyz", value, strict=False)
+                }
+            else:
+                values[section, key] = value
+        return [values["mean", name] for name in channels], [values["std", name] for name in channels]
+    except (KeyError, ValueError) as error:
+        raise DatasetError(f"{path} is damaged ({error!r}); delete manifest.json and run gen again") from None

@@ -1,0 +1,125 @@
+"""Where libwavegen and gen are, and generator/wavegen.h in ctypes."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p, py_object
+from pathlib import Path
+from typing import Any
+
+from wavegen._errors import ConfigError, StreamError
+
+OK, FAILED, INVALID, END, TIMEOUT = range(5)
+ENDLESS = -1
+
+_PACKAGE = Path(__file__).resolve().parent
+_BUNDLE = _PACKAGE / "_bundle"  # only in an installed package
+_CHECKOUT = _PACKAGE.parent.parent  # or a `make dist` folder
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("config_path", c_char_p),
+        ("config_text", c_char_p),
+        ("settings", POINTER(c_char_p)),
+        ("split", c_char_p),
+        ("device", c_char_p),
+        ("batch_size", c_int64),
+        ("start", c_int64),
+        ("stop", c_int64),
+        ("rank", c_int64),
+        ("world_size", c_int64),
+        ("drop_last", c_int64),
+        ("prefetch", c_int64),
+        ("threads", c_int64),
+        ("streams", c_int64),
+    )
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("gpu", c_int32),
+        ("bits", c_int32),
+        ("dims", c_int32),
+        ("shape", c_int64 * 5),
+    )
+
+
+class Batch(ctypes.Structure):
+    _fields_ = (
+        ("count", c_int64),
+        ("x", POINTER(Array)),
+        ("y", POINTER(Array)),
+        ("samples", c_void_p),
+        ("families", c_void_p),
+        ("parameters", POINTER(c_char_p)),
+    )
+
+
+def _first_file(*candidates: Path) -> Path:
+    for path in candidates:
+        if path.is_file():
+            return path
+    places = ", ".join(str(path.parent) for path in candidates)
+    raise FileNotFoundError(f"{candidates[0].name} is in none of {places}; run `make`, or `pip install .`")
+
+
+def library_path() -> Path:
+    """The package's own library, else the one that WAVEGEN_LIBRARY names, else the checkout's."""
+    name = "libwavegen.so"
+    bundled = _BUNDLE / "lib" / name
+    if named := os.environ.get("WAVEGEN_LIBRARY"):
+        return _first_file(bundled, Path(named).absolute())
+    build = _CHECKOUT / os.environ.get("WAVEGEN_BUILD", "build")
+    return _first_file(bundled, build / name, _CHECKOUT / "lib" / name)
+
+
+def program_path() -> Path:
+    folder = library_path().parent
+    return _first_file(folder / "gen", folder.parent / "bin" / "gen")
+
+
+def version() -> str:
+    """Loads no library, since reading files needs none."""
+    for path in (_BUNDLE / "version.h", _CHECKOUT / "generator" / "version.h"):
+        if path.is_file():
+            return path.read_text().split('"')[1]
+    try:
+        return str(Library.get().version().decode())
+    except OSError:
+        return "unknown"
+
+
+class Library:
+    """The C functions. All release the GIL, but for the two that make capsules."""
+
+    def __init__(self, path: Path) -> None:
+        free, holding = ctypes.CDLL(str(path)), ctypes.PyDLL(str(path))
+
+        def declare(name: str, result: Any, *arguments: Any, source: ctypes.CDLL = free) -> Any:
+            function = source["wavegen_" + name]
+            function.restype, function.argtypes = result, arguments
+            return function
+
+        self.version = declare("version", c_char_p)
+        self.error = declare("error", c_char_p)
+        self.stream_open = declare("stream_open", c_int, POINTER(Options), POINTER(c_void_p))
+        self.stream_info = declare("stream_info", c_char_p, c_void_p)
+        self.stream_next = declare("stream_next", c_int, c_void_p, c_double, POINTER(POINTER(Batch)))
+        self.stream_close = declare("stream_close", None, c_void_p)
+        self.batch_release = declare("batch_release", None, POINTER(Batch))
+        self.wrap = declare("python_wrap", py_object, POINTER(Batch), POINTER(Array), source=holding)
+        self.share = declare("python_share", py_object, py_object, c_int, source=holding)
+
+    @staticmethod
+    @functools.cache
+    def get() -> "Library":
+        return Library(library_path())
+
+    def check(self, status: int) -> int:
+        if status in (FAILED, INVALID):
+            kind = ConfigError if status == INVALID else StreamError
+            raise kind(self.error().decode(errors="replace"))
+        return status
