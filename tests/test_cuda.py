@@ -11,21 +11,29 @@ from support import BUILD, ROOT, Gen, distance, read, shards, small_config
 EMULATED = BUILD / "emulated"
 CASES = sorted((ROOT / "tests/cases/good").glob("*.json"))
 # All three 2D kernels accept this.
-TUNED = small_config(samples=2, grid={"shape": [128, 128]}, time={"steps": 5})
+TUNED = small_config(grid={"shape": [128, 128]}, time={"steps": 5})
 # No GPU has been allocated by a scheduler, unless a test says so.
 UNALLOCATED = ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
 
 
 class Run:
-    """One run of gen into a new folder. Keyword arguments set the emulator's EMULATED_* variables."""
+    """One run of gen into a new folder. Further keywords set the emulator's EMULATED_* variables.
 
-    def __init__(self, gen, config, device, *arguments, status=0, env=None, **settings):
+    Unless `whole`, it makes every other shard of two samples: a whole dataset ends with an estimate of its
+    label error, which takes the emulator far longer than the samples do.
+    """
+
+    def __init__(self, gen, config, device, *arguments, whole=False, status=0, env=None, **settings):
+        if not whole:
+            config = config | {"output": {"samples_per_shard": 2} | config.get("output", {})}
+            arguments += ("--task", "0/2")
         path = gen.write(config)
         self.folder, self._report, self._log = (path.with_suffix(end) for end in ("", ".report", ".log"))
         settings = {f"EMULATED_{name.upper()}": str(value) for name, value in settings.items()}
         options = ["--config", path, "--output", self.folder, "--report", self._report, "--device", device]
+        self.arguments = [*options, *arguments]
         env = {"EMULATED_LOG": str(self._log)} | settings | (env or {})
-        done = gen.run(*options, *arguments, status=status, env=env)
+        done = gen.run(*self.arguments, status=status, env=env)
         self.said = done.stdout + done.stderr
 
     @property
@@ -52,8 +60,8 @@ def emulated(tmp_path, monkeypatch):
     return Gen(tmp_path, EMULATED / "gen")
 
 
-def assert_as_on_the_cpu(gen, config):
-    gpu, cpu = Run(gen, config, "cuda"), Run(gen, config, "cpu")
+def assert_as_on_the_cpu(gen, config, whole=False):
+    gpu, cpu = Run(gen, config, "cuda", whole=whole), Run(gen, config, "cpu", whole=whole)
     assert "cuda:0" in gpu.report["device"]
     if gpu.report["kernel"] == "spectral":
         assert distance(read(gpu.folder, "target"), read(cpu.folder, "target")) < 1e-5
@@ -63,15 +71,28 @@ def assert_as_on_the_cpu(gen, config):
 
 
 def shortened(path: Path):
-    """A case with two samples and a few steps; the kernels' own suite takes more."""
+    """A case with four samples and a few steps of a small grid; the kernels' own suite takes more."""
     config = json.loads(path.read_text())
     time = {key: value for key, value in config.get("time", {}).items() if key != "end"}
-    return config | {"samples": 2, "time": time | {"steps": 2 * (time.get("frames", 2) - 1)}}
+    return config | {
+        "samples": 4,
+        "grid": {"shape": [101, 101]} | config.get("grid", {}),
+        "time": time | {"steps": 2 * (time.get("frames", 2) - 1)},
+        "output": config.get("output", {}) | {"samples_per_shard": 2},
+    }
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_every_case_is_as_on_the_cpu(emulated, case):
     assert_as_on_the_cpu(emulated, shortened(case))
+
+
+def test_a_whole_dataset_is_as_on_the_cpu(emulated):
+    config = small_config(samples=1, grid={"shape": [16, 16]}, time={"steps": 2}, boundary="wall")
+    manifest = json.loads(
+        (assert_as_on_the_cpu(emulated, config, whole=True).folder / "manifest.json").read_text()
+    )
+    assert manifest["label_error"] is not None
 
 
 @pytest.mark.parametrize(
@@ -92,7 +113,7 @@ def test_a_kernel_that_fails_its_check_gives_way(emulated, fault, kernel):
 
 
 def test_all_gpus_and_streams_share_the_work(emulated):
-    config = small_config(samples=48, time={"steps": 4}, output={"samples_per_shard": 2})
+    config = small_config(samples=96, time={"steps": 4})
     cpu = Run(emulated, config, "cpu")
     for streams in (1, 3):
         run = Run(emulated, config, "cuda", "--streams", streams, gpus=2)
@@ -112,8 +133,8 @@ def test_devices_shows_free_memory_or_what_is_wrong(emulated):
 
 
 def test_batches_shrink_to_the_memory_that_is_free(emulated):
-    config = small_config(samples=64, grid={"shape": [256, 256]}, time={"steps": 1}, solver={"order": 4})
-    needed = 64 * 256 * 256 * 4 * 5  # three fields and two frames
+    config = small_config(samples=64, time={"steps": 1}, output={"samples_per_shard": 32})
+    needed = 32 * 40 * 32 * 4 * 5  # three fields and two frames
     run = Run(emulated, config, "cuda", "--streams", 1, memory=2**33, taken=2**33 - needed // 2)
     assert run.files == Run(emulated, config, "cpu").files
 
@@ -124,15 +145,14 @@ def test_a_sample_too_large_for_the_card_is_refused(emulated):
     assert not shards(run.folder)
 
 
-@pytest.mark.parametrize("share", [0, 0.5, 0.9])
+@pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_a_cuda_error_fails_the_run_and_a_rerun_finishes_it(emulated, share):
-    config = small_config(samples=12, time={"steps": 4}, output={"samples_per_shard": 2})
+    config = small_config(samples=24, time={"steps": 4})
     clean = Run(emulated, config, "cuda", "--streams", 1)
-    launch = 1 + int(share * clean.events.count("launch 0"))
+    launch = 1 + int(share * (clean.events.count("launch 0") - 1))
     failed = Run(emulated, config, "cuda", "--streams", 1, failing_launch=launch, status=1)
     assert "cudaErrorIllegalAddress" in failed.said
-    assert not (failed.folder / "manifest.json").exists()
-    emulated.run("--config", emulated.write(config), "--output", failed.folder, "--device", "cuda")
+    emulated.run(*failed.arguments)
     assert failed.files == clean.files
 
 
@@ -163,14 +183,14 @@ def test_only_the_spectral_engine_needs_cufft(emulated):
 
 def test_transforms_give_the_same_bits_in_any_batch(emulated):
     config = small_config(samples=7, solver={"scheme": "exact"})
-    together = Run(emulated, config, "cuda")
-    apart = Run(emulated, config | {"output": {"samples_per_shard": 2}}, "cuda", "--streams", 2)
+    together = Run(emulated, config, "cuda", "--streams", 1, whole=True)
+    apart = Run(emulated, config, "cuda", "--streams", 7, whole=True)
     assert np.array_equal(read(together.folder, "target"), read(apart.folder, "target"))
 
 
 def test_usage_comes_from_the_cards_that_ran(emulated):
     nvml = {"LD_LIBRARY_PATH": str(EMULATED / "nvml")}
-    config = small_config(samples=8, output={"samples_per_shard": 2})
+    config = small_config(samples=8)
     run = Run(emulated, config, "cuda:1,0", gpus=2, env=nvml)
     assert sorted(run.report["gpus"], key=lambda gpu: gpu["device"]) == [
         {"device": "cuda:0", "utilisation": 0.87, "watts": 412.5, "peak_bytes": 3e9},
@@ -185,7 +205,7 @@ def test_usage_comes_from_the_cards_that_ran(emulated):
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_every_case_on_a_real_card_is_as_on_the_cpu(gen, case):
     config = json.loads(case.read_text())
-    assert "FAILED" not in assert_as_on_the_cpu(gen, config).said
+    assert "FAILED" not in assert_as_on_the_cpu(gen, config, whole=True).said
 
 
 @pytest.mark.gpu
