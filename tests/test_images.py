@@ -5,10 +5,11 @@ import os
 import subprocess
 import time
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from support import DEVICE, read, shards, small_config
+from support import BUILD, DEVICE, Gen, read, shards, small_config
 
 CUBE = {"shape": [12, 10, 8]}
 WIDE = [{"type": "point", "width": 0.3}]
@@ -58,6 +59,7 @@ def assert_shows(levels, values, low, high, top=255):
         ({}, "pressure"),
         ({"boundary": "open", "medium": {"speed": {"type": "layers", "range": [1, 2]}}}, "pressure"),
         ({"solver": {"scheme": "exact"}}, "pressure"),
+        ({"solver": {"order": 4, "precision": "float64"}, "output": {"dtype": "float64"}}, "pressure"),
         ({"equation": {"type": "heat", "diffusivity": 1}}, "temperature"),
         ({"equation": {"type": "advection", "velocity": [1, 0.5]}}, "concentration"),
     ],
@@ -85,6 +87,17 @@ def test_frames_have_the_whole_grid_whatever_is_stored_and_any_threads(gen):
     plain = frames(gen, small_config(), "--every", 3, "--threads", 1)
     assert len(plain) == 7
     assert np.array_equal(frames(gen, small_config(output=stored), "--every", 3, "--threads", 5), plain)
+
+
+def test_a_gpu_gives_the_same_frames(gen):
+    (gen.folder / "gpu").mkdir()
+    emulated = Gen(gen.folder / "gpu", BUILD / "emulated/gen")
+    if not emulated.program.exists():
+        pytest.skip("the emulated gen is not built; `make test` builds it")
+    paths, said = film(emulated, small_config(), "--every=4", "--scale=range", "--device=cuda", "--threads=3")
+    assert "cuda:0" in said
+    on_gpu = [pixels(path) for path in paths]
+    assert np.array_equal(on_gpu, frames(gen, small_config(), "--every=4", "--scale=range"))
 
 
 @pytest.mark.parametrize("scale", ["symmetric", "range", "0.25", "-0.1:0.4"])
@@ -201,6 +214,13 @@ def test_frames_of_a_longer_run_are_named_and_only_removed_on_request(gen):
     assert len(os.listdir(gen.folder / "film")) == 6
     gen.run(*command, "--every=10", "--overwrite")
     assert sorted(os.listdir(gen.folder / "film")) == [*(f"frame000{i}.png" for i in range(3)), "notes.txt"]
+
+
+def test_values_that_are_not_finite_are_never_drawn(gen):
+    with h5py.File(gen.folder / "in.h5", "w") as file:
+        file["u"] = np.full((40, 32), 1e300)
+    config = small_config(families=[{"type": "file", "path": "in.h5"}])
+    assert "frame0000.png are not finite" in film(gen, config, "--threads=1", status=1)[1]
 
 
 def test_a_full_disk_is_reported(gen):

@@ -190,15 +190,15 @@ static bool run(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"output", "DIR", "the folder for scale.json and SPLIT/00000_input.png, 00000_target.png, ..."},
-    {"split", "NAME", "only this split"},
-    {"limit", "N", "only the first N samples of each split"},
-    {"channel", "NAME", "such as velocity_x or speed_of_sound (default: the main field)"},
+    {"output", "DIR", "The folder for scale.json and SPLIT/00000_input.png, 00000_target.png, ..."},
+    {"split", "NAME", "Only this split"},
+    {"limit", "N", "Only the first N samples of each split"},
+    {"channel", "NAME", "Such as velocity_x or speed_of_sound (default: the main field)"},
     OPTION_COLORMAP,
     OPTION_GREY16,
     {"scale", "SCALE", "range (default), symmetric, LIMIT or LOW:HIGH"},
     OPTION_SLICE,
-    {"threads", "N", "threads that encode (default: all)"},
+    {"threads", "N", "Threads that encode (default: all)"},
     OPTION_OVERWRITE,
     {NULL},
 };
@@ -206,7 +206,7 @@ static const Option options[] = {
 const Command export_command = {
     .name = "export",
     .usage = "DATASET --output DIR",
-    .summary = "Write a dataset's pairs as PNG images",
+    .summary = "Write a dataset's pairs as PNG images.",
     .operand = "DATASET",
     .options = options,
     .run = run,

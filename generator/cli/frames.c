@@ -67,10 +67,10 @@ static bool run(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"output", "DIR", "the folder for frame0000.png, frame0001.png, ..."},
-    {"sample", "I", "the sample's index in its split (default 0)"},
+    {"output", "DIR", "The folder for frame0000.png, frame0001.png, ..."},
+    {"sample", "I", "The sample's index in its split (default 0)"},
     {"split", "NAME", "train (default), valid or test"},
-    {"every", "S", "steps between frames (default: a hundredth of the run)"},
+    {"every", "S", "Steps between frames (default: a hundredth of the run)"},
     OPTION_COLORMAP,
     OPTION_GREY16,
     {"scale", "SCALE", "frame (default), or one for all: range, symmetric, LIMIT or LOW:HIGH"},
@@ -82,7 +82,7 @@ static const Option options[] = {
 const Command frames_command = {
     .name = "frames",
     .usage = "--config FILE --output DIR [--sample I] [--every S]",
-    .summary = "Write the animation of one sample as PNG images",
+    .summary = "Write the animation of one sample as PNG images.",
     .shared = TAKES_CONFIG | TAKES_DEVICE,
     .options = options,
     .run = run,

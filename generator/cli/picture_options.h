@@ -7,10 +7,10 @@
 
 // Entries for a command's table of options.
 // clang-format off
-#define OPTION_COLORMAP {"colormap", "NAME|FILE.csv", "viridis (default), diverging, grey, or rows of r,g,b"}
-#define OPTION_GREY16 {"grey16", NULL, "write 16-bit grey instead of colours"}
-#define OPTION_SLICE {"slice", "AXIS=INDEX", "the plane of a 3D grid, such as y=12 (default: the middle of z)"}
-#define OPTION_OVERWRITE {"overwrite", NULL, "also remove the further images of an earlier, longer run"}
+#define OPTION_COLORMAP {"colormap", "MAP", "viridis (default), diverging, grey, or a CSV file of r,g,b rows"}
+#define OPTION_GREY16 {"grey16", NULL, "Write 16-bit grey instead of colours"}
+#define OPTION_SLICE {"slice", "AXIS=INDEX", "The plane of a 3D grid, such as y=12 (default: the middle of z)"}
+#define OPTION_OVERWRITE {"overwrite", NULL, "Also remove the further images of an earlier, longer run"}
 // clang-format on
 
 // Reads --output, which is required.

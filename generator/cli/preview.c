@@ -24,8 +24,8 @@ static bool run(const Arguments *arguments, Error *error) {
 const Command preview_command = {
     .name = "preview",
     .usage = "--config FILE --png FILE",
-    .summary = "Draw a contact sheet of a few samples of each family",
+    .summary = "Draw a contact sheet of a few samples of each family.",
     .shared = TAKES_CONFIG | TAKES_DEVICE,
-    .options = (const Option[]){{"png", "FILE", "the picture to write"}, {NULL}},
+    .options = (const Option[]){{"png", "FILE", "The picture to write"}, {NULL}},
     .run = run,
 };

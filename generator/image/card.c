@@ -116,10 +116,10 @@ static void add_label_error(Text *text, const LabelError *label_error) {
                     label_error->method ? label_error->method : "no reason given");
         return;
     }
-    text_printf(text, "%.3g%%: the mean relative L2 distance of the last frame from the true solution, over ",
-                100 * label_error->value);
+    text_printf(text, "%.3g%%: the mean relative L2 distance of the last frame from %s, over ",
+                100 * label_error->value, label_error->method);
     word_count(text, label_error->samples, "sample");
-    text_printf(text, ". Compared with: %s.\n\n", label_error->method);
+    text_add(text, ".\n\n");
 }
 
 static void add_counts(Text *text, const Ensemble *ensemble, const int64_t counts[SPLIT_COUNT]) {
@@ -198,7 +198,7 @@ static void add_remaking(Text *text, const Ensemble *ensemble) {
 
 void card_render(const Ensemble *ensemble, const LabelError *label_error, Text *text) {
     add_introduction(text, ensemble);
-    text_add(text, "## Problem\n\n| Property | Value |\n|---|---");
+    text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
     add_equation(text, ensemble);
     add_numerics(text, &ensemble->problem);
     add_storage(text, ensemble);

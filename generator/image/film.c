@@ -3,7 +3,6 @@
 #include "generator/sample/sample.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct Film {
     Ensemble ensemble; // a shallow copy, which stores two whole frames of the main field
@@ -14,14 +13,6 @@ struct Film {
     Output output;
     void *staging; // one frame on the host, if the device's memory is not
 };
-
-static void problem_store_whole_frames(Problem *problem) {
-    problem->frames = 2;
-    memcpy(problem->stored_shape, problem->shape, sizeof problem->shape);
-    problem->stores_velocity = false;
-    problem->dtype = FLOAT32;
-    problem->mantissa_bits = number_type_mantissa_bits(FLOAT32);
-}
 
 static size_t frame_bytes(const Problem *problem) {
     return (size_t)problem_cells(problem) * number_type_size(problem->dtype);
@@ -52,7 +43,7 @@ Film *film_create(const Ensemble *ensemble, const FleetOptions *options, Shot sh
     if (!film) return (void)error_no_memory(error), NULL;
     film->ensemble = *ensemble;
     film->shot = shot;
-    problem_store_whole_frames(&film->ensemble.problem);
+    film->ensemble.problem = problem_main_field_only(&ensemble->problem);
     FleetOptions for_one = *options;
     for_one.samples = 1;
     if (sample_draw(ensemble, shot.split, shot.index, &film->book, NULL, error) &&

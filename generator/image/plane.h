@@ -26,7 +26,7 @@ Plane plane_copy(const Plane *plane, void *memory);
 
 // Lowest to highest; NaN at both ends if a value is not finite.
 Scale plane_range(const Plane *plane);
-// Area averages on a grid of another size, row after row.
+// Fills a picture of another size, row after row, each pixel with the mean of the cells that it covers.
 void plane_resample(const Plane *plane, int rows, int columns, double *values);
 
 // Appends a PNG file of one pixel a cell, in 16-bit grey if the map is NULL. Its comment records the scale.

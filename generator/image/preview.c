@@ -160,6 +160,7 @@ bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *
     Slot *slot =
         fleet_plan(&fleet, &ends_only, &one_at_a_time, error) ? slot_create(&fleet, 0, NULL, error) : NULL;
     if (!slot) return false;
+    listener_tell(options->listener, NOTICE_INFO, "%s", fleet.description);
     bool drawn = render(ensemble, &ends_only.problem, (SampleSource){solve_sample, slot}, png, error);
     slot_destroy(slot);
     return drawn;

@@ -36,13 +36,20 @@ static bool check_finite(const Series *series, int64_t number, Scale range, Erro
     if (!isnan(range.low)) return true;
     Text path = {0};
     series->add_path(series->context, number, &path);
-    error_write(error, ERROR_RUN, "the values for %s are not finite in float32; scale the amplitudes down",
-                text_get(&path));
+    error_write(error, ERROR_RUN, "the values for %s are not finite; lower the amplitudes", text_get(&path));
     text_free(&path);
     return false;
 }
 
-static bool series_range(const Series *series, Scale *whole, Error *error) {
+static void remark_now_and_then(Listener listener, double *remarked, const char *doing, int64_t done,
+                                int64_t count) {
+    if (clock_now() - *remarked < SECONDS_BETWEEN_REMARKS) return;
+    *remarked = clock_now();
+    listener_tell(listener, NOTICE_INFO, "%s: image %lld of %lld", doing, (long long)done, (long long)count);
+}
+
+static bool series_range(const Series *series, Listener listener, Scale *whole, Error *error) {
+    double remarked = clock_now();
     *whole = scale_empty();
     for (int64_t number = 0; number < series->count; number++) {
         Plane plane;
@@ -50,6 +57,7 @@ static bool series_range(const Series *series, Scale *whole, Error *error) {
         Scale range = plane_range(&plane);
         if (!check_finite(series, number, range, error)) return false;
         *whole = scale_join(*whole, range);
+        remark_now_and_then(listener, &remarked, "finding the scale", number + 1, series->count);
     }
     return true;
 }
@@ -63,13 +71,6 @@ static void crew_grow(Crew *crew, const Plane *plane) {
     crew->helper_count += pthread_create(&crew->helpers[crew->helper_count], NULL, work, crew) == 0;
 }
 
-static void crew_remark(Crew *crew) {
-    if (clock_now() - crew->remarked < SECONDS_BETWEEN_REMARKS) return;
-    crew->remarked = clock_now();
-    listener_tell(crew->listener, NOTICE_INFO, "image %lld of %lld", (long long)crew->taken,
-                  (long long)crew->series->count);
-}
-
 static bool job_take(Job *job, Crew *crew) {
     Plane plane;
     job->number = crew->taken++;
@@ -78,7 +79,7 @@ static bool job_take(Job *job, Crew *crew) {
     if (!job->memory) return error_no_memory(&job->error);
     job->plane = plane_copy(&plane, job->memory);
     crew_grow(crew, &plane);
-    crew_remark(crew);
+    remark_now_and_then(crew->listener, &crew->remarked, "writing", crew->taken, crew->series->count);
     return true;
 }
 
@@ -117,7 +118,7 @@ static void *work(void *context) {
 
 bool series_write(const Series *series, Look *look, int threads, Listener listener, Error *error) {
     if (look->scaling == SCALING_RANGE || look->scaling == SCALING_SYMMETRIC) {
-        if (!series_range(series, &look->scale, error)) return false;
+        if (!series_range(series, listener, &look->scale, error)) return false;
         if (look->scaling == SCALING_SYMMETRIC) look->scale = scale_symmetric(look->scale);
     }
     Crew crew = {series,
