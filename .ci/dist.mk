@@ -1,2 +1,14 @@
-# Tests and measures this folder's gen. Nothing is compiled or installed.
+# Tests and measures this folder's gen. Nothing is installed: PYTHON needs tests/requirements.txt, and for
+# the peers bench/requirements.txt.
 PYTHON ?= python3
+
+.PHONY: help test-gpu bench
+help:
+	@echo "make test-gpu    test the first visible GPU"
+	@echo "make bench       measure it, or the CPU; options go in BENCH='--help'"
+
+test-gpu:
+	PYTHON='$(PYTHON)' tests/cuda/test-gpu.sh
+
+bench:
+	@'$(PYTHON)' -m bench --gen bin/gen $(BENCH)

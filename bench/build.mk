@@ -1,0 +1,23 @@
+# make bench. BENCH holds the options of `python -m bench`.
+BENCH_PROGRAMS := $(if $(CUDA_LIBS),$(BUILD)/bench/gpu-limits)
+
+$(BUILD)/bench/limits.o: bench/limits.cu
+	@mkdir -p $(@D)
+	$(NVCC_COMPILE) $(NVCC_TARGETS) -c $< -o $@
+
+$(BUILD)/bench/gpu-limits: $(BUILD)/bench/limits.o
+	$(CC) $(ALL_LDFLAGS) $^ $(CUDA_LIBS) -lm -o $@
+
+# JAX uses a GPU only through a plug-in.
+BENCH_REQUIREMENTS = bench/requirements.txt $(if $(wildcard /dev/nvidiactl),bench/requirements-gpu.txt)
+
+# Only the tables go to the standard output. A peer that cannot be installed is named there.
+.PHONY: bench bench-programs
+bench:
+	@.ci/setup build fftw >&2
+	@.ci/setup-python '$(PYTHON)' tests/requirements.txt >&2 || true
+	@.ci/setup-python '$(PYTHON)' $(BENCH_REQUIREMENTS) >&2 || true
+	@$(MAKE) $(PARALLEL) --silent bench-programs >&2
+	@$(PYTHON) -m bench --gen $(BUILD)/gen $(BENCH)
+
+bench-programs: all $(BENCH_PROGRAMS)

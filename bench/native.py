@@ -1,0 +1,48 @@
+"""Running other programs, and compiling the two that must suit the very machine that is measured."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+ROOT = BENCH.parent
+
+
+class Unmeasured(Exception):
+    """Something could not run; the message says why, in one line."""
+
+
+def cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def output_of(command: Sequence[object], threads: int | None = None, timeout: float = 900) -> str:
+    """Run on that many cores. Some libraries size their pools by that alone."""
+    chosen = cores()[:threads]
+    try:
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=ROOT,
+            env=os.environ | {"OMP_NUM_THREADS": str(len(chosen))},
+            preexec_fn=lambda: os.sched_setaffinity(0, chosen),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unmeasured(f"not done after {timeout:.0f} s") from None
+    except OSError as fault:
+        raise Unmeasured(f"{command[0]}: {fault.strerror}") from None
+    if done.returncode != 0:
+        lines = [line for line in done.stderr.splitlines() if line.strip()]
+        errors = [line for line in lines if "Error" in line or "Unmeasured" in line] or lines
+        raise Unmeasured(errors[-1][:200] if errors else f"exit status {done.returncode}")
+    return done.stdout
+
+
+def compile_for_this_cpu(source: str, output: Path, *flags: str) -> None:
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    output_of([*compiler, "-O3", "-march=native", "-fopenmp", *flags, BENCH / source, "-lm", "-o", output])

@@ -1,0 +1,50 @@
+"""A step fused by torch.compile; on a GPU the whole loop is one CUDA graph."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from . import forms
+from .work import Array, Solver, Work
+
+
+def first(batch: Any) -> Array:
+    sample: Array = batch[0].cpu().numpy()
+    return sample
+
+
+def as_graph(loop: Callable[[], Any]) -> Callable[[], Any]:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = loop()
+
+    def replay() -> Any:
+        graph.replay()
+        torch.cuda.synchronize()
+        return result
+
+    return replay
+
+
+def solver(work: Work, form: forms.Step, device: str, batch: int) -> Solver:
+    torch.compiler.reset()
+    step = torch.compile(form, dynamic=False, fullgraph=True)
+    start, rest, kicks, drift = forms.arguments(work, form, batch, lambda a: torch.tensor(a, device=device))
+
+    def loop(steps: int = work.steps) -> Any:
+        p, v = start, rest
+        for _ in range(steps):
+            p, v = step(torch, p, v, kicks, drift)
+        return p
+
+    loop(3)
+    return Solver(as_graph(loop) if device == "cuda" else loop, first, warm=True)
+
+
+def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:
+    torch.set_flush_denormal(True)
+    torch.set_grad_enabled(False)
+    # On a CPU the other forms do not vectorise, and take twice as long.
+    for form in (forms.rolled, forms.joined) if device == "cuda" else (forms.joined,):
+        yield solver(work, form, device, batch)

@@ -1,0 +1,35 @@
+"""Reading and streaming, as loaders.py measures them."""
+
+import json
+import os
+import sys
+
+from .markdown import TIMES, number, ratio, table
+from .native import BENCH, Unmeasured, output_of
+from .trial import Trial, progress
+
+
+def measure(trial: Trial) -> str:
+    progress("reading and streaming")
+    os.environ["WAVEGEN_BUILD"] = str(trial.gen.parent)
+    command = [sys.executable, BENCH / "loaders.py", "--json", "--device", trial.device]
+    command += ["--batch-size", "256"] if trial.device == "cuda" else []
+    command += ["--seconds", str(2 * trial.seconds), *(["--sizes", "16"] if trial.quick else [])]
+    try:
+        results = json.loads(output_of(command))
+    except Unmeasured as reason:
+        trial.give_up("reading and streaming", reason, ours=True)
+        return ""
+    for baseline in {result["baseline"] for result in results}:
+        worst = min(result["ratio"] for result in results if result["baseline"] == baseline)
+        trial.figures[f"loaders {baseline}"] = worst
+    rows = [
+        [
+            result["case"].replace(" x ", f" {TIMES} "),
+            number(result["samples_per_s"]),
+            f"{number(result['baseline_samples_per_s'])} (`{result['baseline']}`)",
+            ratio(result["ratio"]),
+        ]
+        for result in results
+    ]
+    return table(["Case", "Samples/s", "Beside", "Ratio"], rows)
