@@ -1,7 +1,11 @@
 """gen's CUDA path from end to end: on the emulated GPU of tests/cuda, and then on a real one."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -73,11 +77,11 @@ def assert_as_on_the_cpu(gen, config, whole=False):
 def shortened(path: Path):
     """A case with four samples and a few steps of a small grid; the kernels' own suite takes more."""
     config = json.loads(path.read_text())
-    time = {key: value for key, value in config.get("time", {}).items() if key != "end"}
+    timing = {key: value for key, value in config.get("time", {}).items() if key != "end"}
     return config | {
         "samples": 4,
         "grid": {"shape": [101, 101]} | config.get("grid", {}),
-        "time": time | {"steps": 2 * (time.get("frames", 2) - 1)},
+        "time": timing | {"steps": 2 * (timing.get("frames", 2) - 1)},
         "output": config.get("output", {}) | {"samples_per_shard": 2},
     }
 
@@ -156,6 +160,21 @@ def test_a_cuda_error_fails_the_run_and_a_rerun_finishes_it(emulated, share):
     assert failed.files == clean.files
 
 
+def test_a_signal_stops_a_long_solve(emulated, tmp_path):
+    config = emulated.write(small_config(grid={"shape": [20, 20]}, time={"steps": 10**8}))
+    log = tmp_path / "log"
+    log.touch()
+    command = [emulated.program, "--config", config, "--output", tmp_path / "out", "--device", "cuda"]
+    with subprocess.Popen(command, env=os.environ | {"EMULATED_LOG": str(log)}) as process:
+        try:
+            while log.read_text().count("launch") < 500 and process.poll() is None:
+                time.sleep(0.01)
+            process.terminate()
+            assert process.wait(timeout=60) == 75
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
@@ -199,6 +218,24 @@ def test_usage_comes_from_the_cards_that_ran(emulated):
     assert "cuda:0: 87% busy" in run.said
     assert "cuda:1: utilisation not reported, 90 W" in run.said
     assert Run(emulated, config, "cuda", env=nvml | {"MOCK_NVML_BROKEN": "1"}).report["gpus"] == []
+
+
+@pytest.mark.parametrize("failing", ["", "devices", "--all", "racecheck", "pytest"])
+def test_the_script_of_test_gpu_fails_if_any_stage_does(tmp_path, failing):
+    """In a folder laid out as by `make dist`, whose programs all fail when given one word."""
+    for name in ("bin/gen", "libexec/test_gpu_kernels", "bin/sanitizer", "bin/python"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(
+            '#!/bin/sh\nfor word; do [ "$word" != "$FAILING" ] || exit 1; done\n'
+            "echo 'cuda:0   A GPU: 8 multiprocessors'\n"
+        )
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "tests/cuda").mkdir(parents=True)
+    script = shutil.copy(ROOT / "tests/cuda/test-gpu.sh", tmp_path / "tests/cuda")
+    env = os.environ | {"FAILING": failing, "COMPUTE_SANITIZER": "bin/sanitizer", "PYTHON": "bin/python"}
+    done = subprocess.run([script], env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == (1 if failing else 0)
+    assert ("all passed" in done.stdout) == (not failing)
 
 
 @pytest.mark.gpu
