@@ -281,3 +281,9 @@ def test_an_image_spans_the_range_of_a_medium(gen):
     Image.fromarray(levels(256).astype(np.uint8)).save(gen.folder / "a.png")
     speed = read(gen.dataset(medium_config("a.png", (1, 3))), "t0_fields/speed_of_sound")
     np.testing.assert_allclose(speed[1], 1 + 2 * levels(256) / 255, rtol=2e-7, equal_nan=False)
+
+
+def test_brightness_and_equal_values_are_different_media(gen):
+    Image.fromarray(np.full(SHAPE, 255, np.uint8)).save(gen.folder / "a.png")
+    save_h5(gen, np.ones(SHAPE))
+    assert fingerprint(gen, medium_config("a.png")) != fingerprint(gen, medium_config("in.h5"))

@@ -85,7 +85,8 @@ static bool survey_entry(Input *input, int64_t entry, double *values, InputSumma
 
 static bool survey(Input *input, InputSummary *summary, Error *error) {
     int64_t entries = input->array ? array_entries(input->array) : (int64_t)input->images.gl_pathc;
-    *summary = (InputSummary){entries, INFINITY, -INFINITY, HASH_START, .is_image = !input->array};
+    bool is_image = !input->array; // in a medium, brightness means something else than an array's values
+    *summary = (InputSummary){entries, INFINITY, -INFINITY, HASH_START + is_image, is_image};
     input->hashes = calloc((size_t)entries, sizeof *input->hashes);
     double *values = calloc(input->cells, sizeof *values);
     bool sound = (input->hashes && values) || error_no_memory(error);

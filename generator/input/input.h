@@ -11,7 +11,7 @@ typedef struct Input Input;
 typedef struct {
     int64_t entries;
     double lowest, highest;
-    uint64_t content; // a hash of the values alone; fingerprints rest on it
+    uint64_t content; // a hash of the values and of is_image alone; fingerprints rest on it
     bool is_image;    // the values are brightness, from 0 to 1
 } InputSummary;
 
