@@ -1,0 +1,253 @@
+"""Reading configs: what is refused, what reads the same, and what each key changes."""
+
+import copy
+import json
+
+import h5py
+import jsonschema
+import numpy as np
+import pytest
+from support import ROOT, read, shards, small_config
+
+SCHEMA = ROOT / "schemas/ensemble.schema.json"
+GOOD = sorted((ROOT / "tests/cases/good").glob("*.json"))
+HEAT, ADVECTION = {"equation": "heat"}, {"equation": "advection"}
+LAYERS = {"type": "layers", "range": [1, 2]}
+
+
+def family(**keys):
+    return {"families": [{"type": "point", "width": 0.1} | keys]}
+
+
+BAD = [(case["config"], case["message_holds"]) for case in json.loads((ROOT / "tests/cases/bad.json").read_text())]
+BAD += [
+    ("// only a comment", "empty"),
+    ("[1]", "expected an object"),
+    ('{"samples": 2,\n\n "name": "d\\users"}', ":3: a string has a bad escape"),
+    ('{"description": "a\\u0000b"}', "bad escape"),
+    ('{"samples": 2, "grid": {"shape": [16 16]}}', "commas"),
+    ('{"samples": 2, "grid": {"shape": [,]}}', "not JSON"),
+    ("{'samples': 2}", "double quotes"),
+    ('{"samples": 2, "families": [{"type": "point"}]', "still open"),
+    ('{"samples": 2 /* open', "comment is not closed"),
+    ('{"name": "open\n}', "not closed"),
+    ('{"samples": NaN}', "not JSON"),
+    ('{"samples": 1, "Samples": 2}', "duplicate"),
+    ("[" * 40 + "]" * 40, "32 deep"),
+    (" " * (4 << 20) + "{}", "limit"),
+    (b'{"description": "caf\xe9"}', "UTF-8"),
+    (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
+    ('{"samples": 2,\r\n"families": [\r\n{"type": "point",\r\n"widht": 1}]}', ':4: families[0].widht: unknown key "widht"; did you mean "width"?'),
+]
+BAD += [
+    (small_config(**changes), words)
+    for changes, words in [
+        ({"samples": 0}, "at least 1"),
+        ({"samples": "4"}, "expected a whole number"),
+        ({"samples": {"validation": 1}}, "valid"),
+        ({"grid": {"shape": [7, 16]}}, "grid.shape[0]"),
+        ({"grid": {"shape": [16]}}, "two or three"),
+        ({"grid": {"spacing": 1e-6}, "families": [{"type": "point"}]}, "width (left at its default)"),
+        ({"time": {"frames": 1}}, "frames"),
+        ({"time": {"end": 1e30}}, "time.end"),
+        ({"solver": {"order": 3}}, "2, 4, 6 or 8"),
+        ({"solver": {"order": 8}, "time": {"courant": 0.6}}, "unstable"),
+        ({"solver": {"order": 8}, "time": {"courant": 0.5}, "medium": {"density": LAYERS | {"range": [1, 1000]}}}, "unstable"),
+        ({"solver": {"scheme": "exact", "engine": "stencil"}}, "spectral"),
+        ({"solver": {"scheme": "exact"}, "medium": {"speed": LAYERS}}, "not uniform"),
+        ({"solver": {"engine": "spectral"}, "boundary": "open"}, "open boundary"),
+        ({"solver": {"precision": "float16"}}, "precision"),
+        ({"boundary": "fixed"}, "acoustic"),
+        ({"boundary": {"x": ["periodic", "wall"]}}, "only one side"),
+        ({"boundary": {"z": "wall"}}, "no z axis"),
+        ({"medium": {"speed": {"normal": [1, 0.1]}}}, "bounds"),
+        ({"medium": {"speed": 0}}, "medium.speed"),
+        ({"medium": {"speed": {"type": "layers"}}}, "range"),
+        ({"medium": {"speed": {"range": [1, 2]}}}, '"type" is missing'),
+        ({"medium": {"speed": LAYERS | {"range": [2, 1]}}}, "reversed"),
+        ({"medium": {"speed": LAYERS | {"size": 0.1}}}, "inclusions"),
+        ({"medium": {"speed": LAYERS | {"axis": "z"}}}, "no z axis"),
+        ({"medium": {"speed": {"type": "inclusions", "range": [1, 2], "background": 3}}}, "outside the range"),
+        (HEAT | {"medium": {"speed": 1}}, "only for the acoustic"),
+        (HEAT | {"solver": {"scheme": "verlet"}}, "only for the acoustic"),
+        (HEAT | {"solver": {"engine": "spectral"}}, "spectral"),
+        (HEAT | {"boundary": "open"}, "periodic, wall or fixed"),
+        (HEAT | {"time": {"courant": 0.26}}, "unstable"),
+        (HEAT | {"output": {"fields": ["pressure"]}}, "temperature"),
+        (HEAT | family(type="front", travel="forward"), "travel"),
+        (ADVECTION | {"boundary": "wall"}, "periodic"),
+        (ADVECTION | {"solver": {"order": 4}}, "order"),
+        (ADVECTION | {"time": {"courant": 1.01}}, "unstable"),
+        (ADVECTION | {"output": {"fields": ["concentration", "velocity"]}}, "velocity"),
+        ({"equation": {"type": "advection", "velocity": [0, 0]}}, "zero"),
+        ({"equation": {"type": "advection", "diffusivity": 1}}, "heat"),
+        ({"equation": {"type": "acoustic", "velocity": [1, 0]}}, "advection"),
+        ({"output": {"fields": ["velocity"]}}, "pressure"),
+        ({"output": {"shape": [8, 8, 8]}}, "2 axes"),
+        ({"output": {"dtype": "float16", "mantissa_bits": 11}}, "only 10"),
+        ({"output": {"directory": "C:\temp"}}, "escape"),
+        ({"families": []}, "one or more"),
+        (family(count={"uniform": [1, 3]}), "integers"),
+        (family(count={"integers": [0, 3]}), "no source"),
+        (family(width={"loguniform": [0, 1]}), "width"),
+        (family(amplitude={"loguniform": [-1, 1]}), "above 0"),
+        (family(width={"normal": [-1, 0.1]}), "width"),
+        (family(width={"unifrom": [0.1, 0.2]}), 'did you mean "uniform"'),
+        (family(width=[0.1, 0.2]), "distribution"),
+        (family(width={"choice": []}), "one or more"),
+        (family(type="front", angle=30), "max_winding"),
+        (family(type="front", angle={"choice": [0, 30]}), "30 degrees"),
+        (family(type="front", normal=[0, 0]), "zero"),
+        (family(type="front", normal=[1, 0], angle=0), "normal"),
+        (family(type="front", angle=0) | {"grid": {"shape": [8, 8, 8]}}, "normal"),
+        (family(type="random_field"), "width"),
+        ({"families": [{"type": "mixture", "parts": [{"type": "mixture"}]}]}, "cannot hold"),
+        ({"families": [{"type": "mixture", "parts": [{"type": "point", "count": 6000}] * 2}]}, "10000"),
+    ]
+]
+
+
+def resolved(gen, config, *arguments):
+    """The config as a dataset records it, less its folder; and its fingerprint."""
+    folder = gen.dataset(config, *arguments)
+    recorded = json.loads((folder / "config.json").read_text())
+    del recorded["output"]["directory"]
+    with h5py.File(shards(folder)[0]) as shard:
+        return recorded, shard.attrs["fingerprint"]
+
+
+@pytest.mark.parametrize(("config", "words"), BAD, ids=[words for _, words in BAD])
+def test_a_bad_config_gets_one_message_and_writes_nothing(gen, config, words):
+    path = gen.write(config)
+    done = gen.run("--config", path.name, status=2)
+    assert done.stderr.startswith(f"gen: {path.name}")
+    assert words in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert list(gen.folder.iterdir()) == [path]
+
+
+CLEAN = json.dumps(small_config(samples=10, description="é // #", solver={"scheme": "leapfrog"}), indent=1, ensure_ascii=False)
+SAVED = {
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-16-without-bom": CLEAN.encode("utf-16-le"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr-and-comments": CLEAN.replace("\n", " // it's \"so\"\r"),
+    "comments": "/* a\n * b */" + CLEAN.replace("\n", " # [\n") + "// end",
+    "trailing-commas": CLEAN.replace("32\n", "32,\n").replace("\n}", ", /* */\n}"),
+    "whole-floats": CLEAN.replace(": 10", ": 1e1").replace(": 20", ": 20.0"),
+    "letter-case": CLEAN.replace("point", "Point").replace("leapfrog", "LEAPFROG").replace("uniform", "Uniform").replace("grid", "Grid"),
+    "no-break-spaces": CLEAN.replace("\n ", "\n\u00a0"),
+    "key-order": json.dumps(json.loads(CLEAN), sort_keys=True),
+    "schema": CLEAN.replace("{", '{"$schema": "x.json",', 1),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_config_reads_the_same_however_it_was_saved(gen, form):
+    assert resolved(gen, SAVED[form]) == resolved(gen, CLEAN)
+
+
+@pytest.mark.parametrize("case", [case for case in GOOD if "default" not in case.stem], ids=lambda path: path.stem)
+def test_the_recorded_config_is_valid_and_means_the_same(gen, case):
+    recorded, fingerprint = resolved(gen, case.read_text())
+    assert resolved(gen, recorded) == (recorded, fingerprint)
+    jsonschema.validate(recorded, json.loads(SCHEMA.read_text()))
+
+
+def test_defaults_are_recorded(gen):
+    recorded, _ = resolved(gen, {"samples": 1, "seed": 2**53 - 1, "families": [{"type": "point"}]})
+    assert recorded["seed"] == 2**53 - 1
+    assert recorded["grid"] == {"shape": [501, 501], "spacing": 1 / 501}
+    assert (recorded["equation"], recorded["boundary"]) == ("acoustic", "periodic")
+    assert recorded["medium"] == {"speed": 1, "density": 1}
+    assert recorded["time"] == {"steps": 350, "courant": 0.625, "frames": 2}
+    assert recorded["solver"] == {"scheme": "verlet", "order": 2, "engine": "auto", "precision": "float32"}
+    assert recorded["output"]["samples_per_shard"] == 256
+
+
+def test_what_changes_no_data_leaves_the_fingerprint(gen):
+    same = small_config(samples={"train": 2, "test": 1}, description="other", boundary={"x": ["periodic"] * 2})
+    same |= {"equation": {"type": "acoustic"}, "output": {"directory": "elsewhere"}}
+    assert resolved(gen, same)[1] == resolved(gen, small_config())[1]
+    walled = [{"x": "wall"}, {"all": "wall", "y": "periodic"}, {"y": "periodic", "x": ["wall", "wall"]}]
+    assert len({resolved(gen, small_config(boundary=form))[1] for form in walled}) == 1
+
+
+RICH = small_config(
+    samples=3,
+    boundary={"x": "periodic", "y": "wall"},
+    medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},
+    families=[{"type": "mixture", "parts": [{"type": kind} for kind in ("point", "front", "ring", "random_field")]}],
+)
+CHANGES = """seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
+    solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9 output.dtype=float16
+    medium.speed.range=[1,3] medium.speed.count=9 medium.speed.axis=y medium.speed.tilt=40 medium.speed.curvature=0.3
+    medium.density.range=[1,3] medium.density.count=9 medium.density.size=0.4 medium.density.background=1
+    0.count=2 0.position=[0,0] 0.width=0.2 0.amplitude=2 1.angle=0 1.normal=[0,1] 1.max_winding=5 1.travel=forward
+    2.radius=0.3 3.slope=0 3.cutoff=3 3.amplitude=2"""
+
+
+def test_every_physical_key_changes_the_output_and_the_fingerprint(gen):
+    seen = {}
+    for change in ["name=waves", *CHANGES.split()]:
+        folder = gen.dataset(RICH, "--set", ("families.0.parts." if change[0].isdigit() else "") + change)
+        with h5py.File(shards(folder)[0]) as shard:
+            for sign in (shard["target"][...].tobytes(), shard.attrs["fingerprint"]):
+                assert seen.setdefault(sign, change) == change
+
+
+def test_set_edits_the_config_before_it_is_read(gen):
+    settings = ["samples.test=2", "families[0].width=0.2", "families.0.name=a #b/c", "time.steps=null", "time.end=0.1"]
+    settings += ["equation.diffusivity=2", 'grid={"shape": [16, 12]}', "boundary.x=fixed"]
+    config = small_config(equation="heat", boundary="wall")
+    edited = copy.deepcopy(config) | {
+        "samples": {"train": 4, "test": 2},
+        "time": {"end": 0.1},
+        "equation": {"type": "heat", "diffusivity": 2},
+        "grid": {"shape": [16, 12]},
+        "boundary": {"x": "fixed", "y": "wall"},
+    }
+    edited["families"][0] |= {"width": 0.2, "name": "a #b/c"}
+    assert resolved(gen, config, *[f"--set={setting}" for setting in settings]) == resolved(gen, edited)
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [("seed", "key.path=VALUE"), ("=1", "name a key"), ("sed=1", "--set: sed"), ("families.3.width=1", "list of 1"),
+     ("time.steps.x=1", "plain value"), ("time.steps=many", "whole number")],
+)  # fmt: skip
+def test_a_bad_setting_is_refused(gen, setting, words):
+    assert words in gen.run("--config", gen.write(small_config()), "--set", setting, status=2).stderr
+
+
+def test_an_end_time_is_landed_on_with_whole_frames(gen):
+    folder = gen.dataset(small_config(time={"end": 0.4, "frames": 5}))
+    with h5py.File(shards(folder)[0]) as shard:
+        assert shard.attrs["steps"] == 28  # 25.6 steps of the longest dt, up to a multiple of 4
+        assert shard["dimensions/time"][...] == pytest.approx(np.linspace(0, 0.4, 5), rel=1e-15)
+    assert read(folder, "t0_fields/pressure").shape == (4, 5, 40, 32)
+
+
+@pytest.mark.parametrize(("width", "warns"), [(0.075, False), (0.07, True), ({"normal": [0.1, 0.02]}, True)])
+def test_narrow_sources_get_a_warning(gen, width, warns):
+    said = gen.run("--config", gen.write(small_config(**family(width=width))), "--quiet").stderr
+    assert ("narrower than 3 cells" in said) == warns
+
+
+def test_the_schema_is_current_and_describes_every_key(gen):
+    printed = gen.run("schema").stdout
+    assert printed == SCHEMA.read_text(), "run: build/gen schema > schemas/ensemble.schema.json"
+    jsonschema.Draft202012Validator.check_schema(json.loads(printed))
+    keys = []
+    json.loads(printed, object_hook=lambda node: keys.extend(node.get("properties", {}).items()) or node)
+    assert all(key["description"] for _, key in keys)
+    manual = (ROOT / "docs/config.md").read_text()
+    assert [name for name, _ in keys if f"{name}`" not in manual and f'"{name}"' not in manual] == []
+
+
+@pytest.mark.parametrize("changes", [{"sed": 1}, family(angle=3), family(count={"uniform": [1, 2]}), {"boundary": "soft"}])
+def test_the_schema_catches_mistakes(changes):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(small_config(**changes), json.loads(SCHEMA.read_text()))

@@ -1,0 +1,60 @@
+"""A sample's bits depend on the physics, the seed, the split and the index alone."""
+
+import numpy as np
+import pytest
+from support import DEVICE, read, shards, small_config
+
+SOURCES = [{"type": "point", "count": {"integers": [1, 3]}}, {"type": "front"}, {"type": "random_field"}, {"type": "ring"}]
+BASE = small_config(samples={"train": 11, "valid": 3}, families=SOURCES, output={"samples_per_shard": 4})
+CONFIGS = {
+    "uniform": BASE,
+    "medium": BASE | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2]}}},
+    "open": BASE | {"boundary": "open", "solver": {"order": 4, "precision": "float64"}},
+    "spectral": BASE | {"solver": {"scheme": "exact"}, "medium": {"speed": {"uniform": [1, 2]}}},
+    "heat-3d": BASE | {"equation": "heat", "grid": {"shape": [12, 10, 20]}},
+}
+
+
+def contents(folder):
+    return {path.name + path.parent.name: path.read_bytes() for path in shards(folder)}
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_shards_do_not_depend_on_how_the_work_is_divided(gen, name):
+    wanted = contents(gen.dataset(CONFIGS[name], "--threads=1", "--batch=1", "--streams=1"))
+    assert len(wanted) == 4
+    for options in (["--threads=3"], ["--threads=2", "--batch=3", "--streams=5"], ["--batch=100"]):
+        assert contents(gen.dataset(CONFIGS[name], *options)) == wanted
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_samples_do_not_depend_on_counts_or_shard_sizes(gen, name):
+    many = gen.dataset(CONFIGS[name])
+    one = gen.dataset(CONFIGS[name], "--set", "samples=1")
+    fewer = gen.dataset(CONFIGS[name], "--set", 'samples={"train": 7, "valid": 5}', "--set", "output.samples_per_shard=3")
+    for array in ("input", "target", "parameters"):
+        assert np.array_equal(read(one, array), read(many, array)[:1])
+        assert np.array_equal(read(fewer, array), read(many, array)[:7])
+        assert np.array_equal(read(fewer, array, "valid")[:3], read(many, array, "valid"))
+
+
+@pytest.mark.parametrize("shape", [[301, 260], [40, 37, 45]])
+def test_threads_that_share_one_sample_give_the_same_bits(gen, shape):
+    config = small_config(samples=1, grid={"shape": shape}, time={"steps": 53})
+    assert contents(gen.dataset(config, "--threads=1")) == contents(gen.dataset(config, "--threads=4"))
+
+
+@pytest.mark.parametrize("name", [name for name in CONFIGS if name != "spectral"])
+def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
+    """On a GPU run, the first is the GPU's, and the portable CPU code is held to it."""
+    wanted = gen.dataset(CONFIGS[name])
+    for variant in ("portable", "avx2"):
+        assert contents(gen.dataset(CONFIGS[name], "--device=cpu", env={"WAVEGEN_CPU": variant})) == contents(wanted)
+    assert contents(gen.dataset(CONFIGS[name], "--kernel=plain")) == contents(wanted)
+    reference = gen.dataset(CONFIGS[name], "--set", "solver.engine=reference")
+    assert read(reference, "target").tobytes() == read(wanted, "target").tobytes(), DEVICE
+
+
+def test_the_last_frame_does_not_depend_on_the_frames_before_it(gen):
+    config = BASE | {"output": {"fields": ["pressure", "velocity"]}}
+    assert np.array_equal(read(gen.dataset(config), "target"), read(gen.dataset(config, "--set=time.frames=6"), "target"))
