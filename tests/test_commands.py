@@ -57,14 +57,19 @@ def test_bad_usage_is_refused(gen, arguments, words):
 def test_without_a_gpu_only_auto_takes_the_cpu(gen):
     path = gen.write(small_config())
     assert "no usable GPU" in gen.run("--config", path, "--device=cuda", status=1, env=NO_GPU).stderr
-    assert "was allocated" in gen.run("--config", path, status=1, env={"CUDA_VISIBLE_DEVICES": "GPU-gone"}).stderr
+    assert (
+        "was allocated"
+        in gen.run("--config", path, status=1, env={"CUDA_VISIBLE_DEVICES": "GPU-gone"}).stderr
+    )
     assert not shards(gen.folder / "out/waves")
     assert re.search(r"cpu \(.*\), blocked kernel", gen.run("--config", path, env=NO_GPU).stderr)
     assert re.fullmatch(r"cpu .* cores.*\ncuda +none: .+\n", gen.run("devices", env=NO_GPU).stdout)
 
 
 def test_plan_foretells_the_dataset_and_writes_nothing(gen):
-    config = small_config(samples={"train": 70, "test": 5}, grid={"shape": [96, 64]}, output={"samples_per_shard": 32})
+    config = small_config(
+        samples={"train": 70, "test": 5}, grid={"shape": [96, 64]}, output={"samples_per_shard": 32}
+    )
     forecast = plan(gen, config)
     assert [path.suffix for path in gen.folder.iterdir()] == [".json"]
     files = shards(gen.dataset(config))
@@ -80,7 +85,10 @@ def test_plan_only_warns_of_what_this_machine_lacks(gen):
     done = gen.run("plan", "--config", path, "--json")
     assert "one sample needs" in done.stderr
     assert json.loads(done.stdout)["label_error"] is None
-    assert "no usable GPU" in gen.run("plan", "--config", gen.write(small_config()), "--device=cuda", env=NO_GPU).stderr
+    assert (
+        "no usable GPU"
+        in gen.run("plan", "--config", gen.write(small_config()), "--device=cuda", env=NO_GPU).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,9 +104,14 @@ def test_label_error_of_a_default_point_source(gen, changes, error):
     assert forecast["label_error"] == pytest.approx(error, rel=0.04)
 
 
-@pytest.mark.parametrize(("equation", "boundary"), [("acoustic", "wall"), ("acoustic", "periodic"), ("advection", "periodic"), ("heat", "wall")])
+@pytest.mark.parametrize(
+    ("equation", "boundary"),
+    [("acoustic", "wall"), ("acoustic", "periodic"), ("advection", "periodic"), ("heat", "wall")],
+)
 def test_label_error_falls_with_the_square_of_the_cell(gen, equation, boundary):
-    config = small_config(equation=equation, boundary=boundary, time={"end": 0.01 if equation == "heat" else 0.5})
+    config = small_config(
+        equation=equation, boundary=boundary, time={"end": 0.01 if equation == "heat" else 0.5}
+    )
     config["families"] = [{"type": "point", "position": [0.5, 0.4], "width": 0.1}]
     coarse, fine = (plan(gen, config | {"grid": {"shape": [n, n]}})["label_error"] for n in (64, 128))
     assert coarse / fine == pytest.approx(4, rel=0.1)
@@ -106,7 +119,9 @@ def test_label_error_falls_with_the_square_of_the_cell(gen, equation, boundary):
 
 @pytest.mark.parametrize("boundary", ["periodic", "wall"])
 def test_a_refined_run_finds_eight_ninths_of_the_label_error(gen, boundary):
-    config = small_config(boundary=boundary, families=[{"type": "point", "position": [0.5, 0.4], "width": 0.1}])
+    config = small_config(
+        boundary=boundary, families=[{"type": "point", "position": [0.5, 0.4], "width": 0.1}]
+    )
     exact = plan(gen, config)
     refined = plan(gen, config | {"medium": {"speed": {"type": "layers", "range": [1, 1]}}})
     assert "exact" in exact["label_error_method"] and "three times" in refined["label_error_method"]
@@ -122,7 +137,11 @@ def test_a_large_label_error_gets_a_remedy_and_is_recorded(gen):
 
 
 def test_bench_reports_each_kernel(gen):
-    rows = json.loads(gen.run("bench", "--json", "--seconds=0.01", "--device=cpu", "--config", gen.write(small_config())).stdout)
+    rows = json.loads(
+        gen.run(
+            "bench", "--json", "--seconds=0.01", "--device=cpu", "--config", gen.write(small_config())
+        ).stdout
+    )
     assert [(row["kernel"], row["device"]) for row in rows] == [("blocked", "cpu"), ("plain", "cpu")]
     for row in rows:
         assert row["gcells_per_s"] == pytest.approx(row["samples_per_s"] * 40 * 32 * 20e-9, rel=1e-4)
@@ -131,7 +150,9 @@ def test_bench_reports_each_kernel(gen):
 @pytest.mark.heavy
 def test_bench_covers_every_equation_and_engine(gen):
     table = gen.run("bench", "--seconds=0.01", "--device", DEVICE).stdout
-    assert all(word in table for word in ("medium", "open", "order 8", "float64", "spectral", "advection", "heat"))
+    assert all(
+        word in table for word in ("medium", "open", "order 8", "float64", "spectral", "advection", "heat")
+    )
 
 
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
@@ -139,6 +160,11 @@ def test_every_preset_runs_at_a_small_size(gen, preset):
     config = json.loads(re.sub(r"(?m)(^|\s)//.*$", "", preset.read_text()))
     jsonschema.validate(config, json.loads((ROOT / "schemas/ensemble.schema.json").read_text()))
     shape = [n // 8 + 8 for n in config["grid"]["shape"]]
-    settings = ['samples={"train": 2, "test": 2}', f'grid={{"shape": {shape}}}', 'time={"steps": 20}', "output.shape=null"]
+    settings = [
+        'samples={"train": 2, "test": 2}',
+        f'grid={{"shape": {shape}}}',
+        'time={"steps": 20}',
+        "output.shape=null",
+    ]
     folder = gen.dataset(preset.read_text(), *[f"--set={setting}" for setting in settings])
     assert oracle.check(folder)[0] > 0

@@ -19,7 +19,10 @@ def family(**keys):
     return {"families": [{"type": "point", "width": 0.1} | keys]}
 
 
-BAD = [(case["config"], case["message_holds"]) for case in json.loads((ROOT / "tests/cases/bad.json").read_text())]
+BAD = [
+    (case["config"], case["message_holds"])
+    for case in json.loads((ROOT / "tests/cases/bad.json").read_text())
+]
 BAD += [
     ("// only a comment", "empty"),
     ("[1]", "expected an object"),
@@ -37,7 +40,10 @@ BAD += [
     (" " * (4 << 20) + "{}", "limit"),
     (b'{"description": "caf\xe9"}', "UTF-8"),
     (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
-    ('{"samples": 2,\r\n"families": [\r\n{"type": "point",\r\n"widht": 1}]}', ':4: families[0].widht: unknown key "widht"; did you mean "width"?'),
+    (
+        '{"samples": 2,\r\n"families": [\r\n{"type": "point",\r\n"widht": 1}]}',
+        ':4: families[0].widht: unknown key "widht"; did you mean "width"?',
+    ),
 ]
 BAD += [
     (small_config(**changes), words)
@@ -52,7 +58,14 @@ BAD += [
         ({"time": {"end": 1e30}}, "time.end"),
         ({"solver": {"order": 3}}, "2, 4, 6 or 8"),
         ({"solver": {"order": 8}, "time": {"courant": 0.6}}, "unstable"),
-        ({"solver": {"order": 8}, "time": {"courant": 0.5}, "medium": {"density": LAYERS | {"range": [1, 1000]}}}, "unstable"),
+        (
+            {
+                "solver": {"order": 8},
+                "time": {"courant": 0.5},
+                "medium": {"density": LAYERS | {"range": [1, 1000]}},
+            },
+            "unstable",
+        ),
         ({"solver": {"scheme": "exact", "engine": "stencil"}}, "spectral"),
         ({"solver": {"scheme": "exact"}, "medium": {"speed": LAYERS}}, "not uniform"),
         ({"solver": {"engine": "spectral"}, "boundary": "open"}, "open boundary"),
@@ -67,7 +80,10 @@ BAD += [
         ({"medium": {"speed": LAYERS | {"range": [2, 1]}}}, "reversed"),
         ({"medium": {"speed": LAYERS | {"size": 0.1}}}, "inclusions"),
         ({"medium": {"speed": LAYERS | {"axis": "z"}}}, "no z axis"),
-        ({"medium": {"speed": {"type": "inclusions", "range": [1, 2], "background": 3}}}, "outside the range"),
+        (
+            {"medium": {"speed": {"type": "inclusions", "range": [1, 2], "background": 3}}},
+            "outside the range",
+        ),
         (HEAT | {"medium": {"speed": 1}}, "only for the acoustic"),
         (HEAT | {"solver": {"scheme": "verlet"}}, "only for the acoustic"),
         (HEAT | {"solver": {"engine": "spectral"}}, "spectral"),
@@ -126,18 +142,25 @@ def test_a_bad_config_gets_one_message_and_writes_nothing(gen, config, words):
     assert list(gen.folder.iterdir()) == [path]
 
 
-CLEAN = json.dumps(small_config(samples=10, description="é // #", solver={"scheme": "leapfrog"}), indent=1, ensure_ascii=False)
+CLEAN = json.dumps(
+    small_config(samples=10, description="é // #", solver={"scheme": "leapfrog"}),
+    indent=1,
+    ensure_ascii=False,
+)
 SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-16-without-bom": CLEAN.encode("utf-16-le"),
     "crlf": CLEAN.replace("\n", "\r\n"),
-    "cr-and-comments": CLEAN.replace("\n", " // it's \"so\"\r"),
+    "cr-and-comments": CLEAN.replace("\n", ' // it\'s "so"\r'),
     "comments": "/* a\n * b */" + CLEAN.replace("\n", " # [\n") + "// end",
     "trailing-commas": CLEAN.replace("32\n", "32,\n").replace("\n}", ", /* */\n}"),
     "whole-floats": CLEAN.replace(": 10", ": 1e1").replace(": 20", ": 20.0"),
-    "letter-case": CLEAN.replace("point", "Point").replace("leapfrog", "LEAPFROG").replace("uniform", "Uniform").replace("grid", "Grid"),
+    "letter-case": CLEAN.replace("point", "Point")
+    .replace("leapfrog", "LEAPFROG")
+    .replace("uniform", "Uniform")
+    .replace("grid", "Grid"),
     "no-break-spaces": CLEAN.replace("\n ", "\n\u00a0"),
     "key-order": json.dumps(json.loads(CLEAN), sort_keys=True),
     "schema": CLEAN.replace("{", '{"$schema": "x.json",', 1),
@@ -149,7 +172,9 @@ def test_a_config_reads_the_same_however_it_was_saved(gen, form):
     assert resolved(gen, SAVED[form]) == resolved(gen, CLEAN)
 
 
-@pytest.mark.parametrize("case", [case for case in GOOD if "default" not in case.stem], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "case", [case for case in GOOD if "default" not in case.stem], ids=lambda path: path.stem
+)
 def test_the_recorded_config_is_valid_and_means_the_same(gen, case):
     recorded, fingerprint = resolved(gen, case.read_text())
     assert resolved(gen, recorded) == (recorded, fingerprint)
@@ -168,7 +193,9 @@ def test_defaults_are_recorded(gen):
 
 
 def test_what_changes_no_data_leaves_the_fingerprint(gen):
-    same = small_config(samples={"train": 2, "test": 1}, description="other", boundary={"x": ["periodic"] * 2})
+    same = small_config(
+        samples={"train": 2, "test": 1}, description="other", boundary={"x": ["periodic"] * 2}
+    )
     same |= {"equation": {"type": "acoustic"}, "output": {"directory": "elsewhere"}}
     assert resolved(gen, same)[1] == resolved(gen, small_config())[1]
     walled = [{"x": "wall"}, {"all": "wall", "y": "periodic"}, {"y": "periodic", "x": ["wall", "wall"]}]
@@ -179,7 +206,9 @@ RICH = small_config(
     samples=3,
     boundary={"x": "periodic", "y": "wall"},
     medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},
-    families=[{"type": "mixture", "parts": [{"type": kind} for kind in ("point", "front", "ring", "random_field")]}],
+    families=[
+        {"type": "mixture", "parts": [{"type": kind} for kind in ("point", "front", "ring", "random_field")]}
+    ],
 )
 CHANGES = """seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
     solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9 output.dtype=float16
@@ -199,7 +228,13 @@ def test_every_physical_key_changes_the_output_and_the_fingerprint(gen):
 
 
 def test_set_edits_the_config_before_it_is_read(gen):
-    settings = ["samples.test=2", "families[0].width=0.2", "families.0.name=a #b/c", "time.steps=null", "time.end=0.1"]
+    settings = [
+        "samples.test=2",
+        "families[0].width=0.2",
+        "families.0.name=a #b/c",
+        "time.steps=null",
+        "time.end=0.1",
+    ]
     settings += ["equation.diffusivity=2", 'grid={"shape": [16, 12]}', "boundary.x=fixed"]
     config = small_config(equation="heat", boundary="wall")
     edited = copy.deepcopy(config) | {
@@ -247,7 +282,9 @@ def test_the_schema_is_current_and_describes_every_key(gen):
     assert [name for name, _ in keys if f"{name}`" not in manual and f'"{name}"' not in manual] == []
 
 
-@pytest.mark.parametrize("changes", [{"sed": 1}, family(angle=3), family(count={"uniform": [1, 2]}), {"boundary": "soft"}])
+@pytest.mark.parametrize(
+    "changes", [{"sed": 1}, family(angle=3), family(count={"uniform": [1, 2]}), {"boundary": "soft"}]
+)
 def test_the_schema_catches_mistakes(changes):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(small_config(**changes), json.loads(SCHEMA.read_text()))

@@ -34,7 +34,9 @@ def test_normal_values_have_their_moments_and_stay_in_range(gen):
     assert widths.mean() == pytest.approx(0.1 * np.sqrt(2 / np.pi), rel=0.04)
 
 
-@pytest.mark.parametrize(("distribution", "values"), [({"integers": [-1, 2]}, [-1, 0, 1, 2]), ({"choice": [0.5, 7]}, [0.5, 7])])
+@pytest.mark.parametrize(
+    ("distribution", "values"), [({"integers": [-1, 2]}, [-1, 0, 1, 2]), ({"choice": [0.5, 7]}, [0.5, 7])]
+)
 def test_discrete_values_are_equally_likely(gen, distribution, values):
     found, counts = np.unique(draws(gen, "amplitude", distribution), return_counts=True)
     assert found.tolist() == values
@@ -57,7 +59,9 @@ def test_families_follow_their_weights_and_splits(gen):
 def test_keys_sources_samples_and_splits_draw_independently(gen):
     family = {"type": "point", "count": 2, "amplitude": {"uniform": [0, 1]}}
     folder = gen.dataset(small_config(samples={"train": 1500, "valid": 1500}, families=[family], **TINY))
-    columns = [[[*s["position"], s["amplitude"]] for s in sources(folder, split)] for split in ("train", "valid")]
+    columns = [
+        [[*s["position"], s["amplitude"]] for s in sources(folder, split)] for split in ("train", "valid")
+    ]
     table = np.hstack([np.reshape(column, (1500, 6)) for column in columns])
     assert all(is_uniform(column) for column in table.T)
     assert np.abs(np.corrcoef(np.hstack([table[1:], table[:-1]]).T) - np.eye(24)).max() < 0.11
@@ -82,7 +86,9 @@ def test_fronts_snap_to_periodic_directions(gen, max_winding, directions):
 
 
 def test_a_front_between_walls_keeps_its_angle(gen):
-    folder = gen.dataset(small_config(boundary="wall", families=[{"type": "front", "angle": 30, "max_winding": 1}]))
+    folder = gen.dataset(
+        small_config(boundary="wall", families=[{"type": "front", "angle": 30, "max_winding": 1}])
+    )
     assert sources(folder)[0]["normal"] == pytest.approx([3**0.5 / 2, 0.5], abs=1e-15)
 
 
@@ -100,11 +106,15 @@ def test_a_random_field_has_its_spectrum(gen):
 
 
 @pytest.mark.parametrize("kind", ["layers", "inclusions", "random_field"])
-@pytest.mark.parametrize(("shape", "boundary"), [([30, 20], "periodic"), ([20, 30], "wall"), ([12, 10, 14], "periodic")])
+@pytest.mark.parametrize(
+    ("shape", "boundary"), [([30, 20], "periodic"), ([20, 30], "wall"), ([12, 10, 14], "periodic")]
+)
 def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, boundary):
     config = small_config(boundary=boundary, time={"steps": 1}, families=[{"type": "random_field"}])
     config["medium"] = {"speed": {"type": kind, "range": [2, 3]}}
-    coarse, fine = (read(gen.dataset(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3))
+    coarse, fine = (
+        read(gen.dataset(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3)
+    )
     shared = (..., *[slice(boundary == "wall", None, 3)] * len(shape))
     assert distance(fine[shared], coarse) < 1e-6
     assert fine[:, 1].min() >= 2 and fine[:, 1].max() <= 3
@@ -132,5 +142,7 @@ def test_a_medium_is_what_its_parameters_say(gen, kind, shape):
                 inside = np.sum((offset @ directions.T / item["semi_axes"]) ** 2, axis=-1) <= 1
             painted[inside] = item["value"]
         assert np.array_equal(stored, painted.astype(np.float32))
-        assert [item["position"] for item in speed["shapes"]] == [item["position"] for item in density["shapes"]]
+        assert [item["position"] for item in speed["shapes"]] == [
+            item["position"] for item in density["shapes"]
+        ]
         assert speed["background"] != density["background"]

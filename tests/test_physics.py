@@ -55,7 +55,9 @@ def test_random_combinations_pass_the_oracle(gen, seed):
     solver = {"order": int(random.choice([2, 2, 4, 6, 8])), "engine": "spectral" if spectral else "stencil"}
     solver["scheme"] = str(random.choice(["verlet", "leapfrog", "exact"][: 2 + spectral]))
     kinds = [2.5, {"uniform": [1, 3]}]
-    kinds += [{"type": kind, "range": [1, 3]} for kind in ("layers", "inclusions", "random_field") if not spectral]
+    kinds += [
+        {"type": kind, "range": [1, 3]} for kind in ("layers", "inclusions", "random_field") if not spectral
+    ]
     medium = {key: kinds[random.integers(len(kinds))] for key in ("speed", "density")}
     output = dict(WITH_VELOCITY)
     if spectral and seed % 4 == 1:
@@ -93,9 +95,16 @@ def test_an_eigenmode_turns_by_its_angle(gen, engine, scheme):
 
 
 def test_energy_is_conserved_in_a_rough_medium_between_walls(gen):
-    medium = {"speed": {"type": "layers", "range": [1, 2]}, "density": {"type": "inclusions", "range": [1, 50]}}
-    folder = gen.dataset(small_config(samples=1, boundary="wall", medium=medium, time={"steps": 600, "frames": 601}, **DOUBLE))
-    p, speed, density = (read(folder, f"t0_fields/{name}")[0] for name in ("pressure", "speed_of_sound", "density"))
+    medium = {
+        "speed": {"type": "layers", "range": [1, 2]},
+        "density": {"type": "inclusions", "range": [1, 50]},
+    }
+    folder = gen.dataset(
+        small_config(samples=1, boundary="wall", medium=medium, time={"steps": 600, "frames": 601}, **DOUBLE)
+    )
+    p, speed, density = (
+        read(folder, f"t0_fields/{name}")[0] for name in ("pressure", "speed_of_sound", "density")
+    )
     time, x, _ = axes(folder)
     energy = np.sum((np.diff(p, axis=0) / time[1]) ** 2 / (density * speed**2), axis=(1, 2))
     for axis, faces in ((1, density[1:] + density[:-1]), (2, density[:, 1:] + density[:, :-1])):
@@ -130,7 +139,13 @@ def test_a_front_crosses_the_stored_coordinates_at_the_speed_of_sound(gen, axis,
 
 
 def test_a_slanted_front_travels_exactly(gen):
-    front = {"type": "front", "position": [0.3, 0.1, 0.2], "normal": [1, 2, -1], "max_winding": 2, "width": 0.1}
+    front = {
+        "type": "front",
+        "position": [0.3, 0.1, 0.2],
+        "normal": [1, 2, -1],
+        "max_winding": 2,
+        "width": 0.1,
+    }
     config = small_config(samples=1, grid={"shape": [48] * 3}, time={"end": 0.37}, solver={"scheme": "exact"})
     p = pressure(gen.dataset(config | {"families": [front | {"travel": "forward"}]}))
     moved = front | {"position": (front["position"] + 0.37 * np.array([1, 2, -1]) / 6**0.5).tolist()}
@@ -169,10 +184,15 @@ def test_each_scheme_converges_in_time_at_its_rate(gen, scheme, rate):
 @pytest.mark.parametrize(("speed", "density"), [(2, 1), (1, 4), (0.5, 0.5)])
 def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, density, order):
     beyond = np.broadcast_to(np.arange(1200)[:, None] >= 600, (1200, 8))
-    medium = {key: array_file(gen, key, np.where(beyond, value, 1.0)) for key, value in (("speed", speed), ("density", density))}
+    medium = {
+        key: array_file(gen, key, np.where(beyond, value, 1.0))
+        for key, value in (("speed", speed), ("density", density))
+    }
     front = {"type": "front", "position": [0.35, 0], "angle": 0, "width": 0.03, "travel": "forward"}
     config = small_config(samples=1, grid={"shape": [1200, 8]}, boundary={"x": "wall"}, medium=medium)
-    p = pressure(gen.dataset(config | {"time": {"end": 0.3}, "families": [front], "solver": {"order": order}}))[0, 1, :, 0]
+    p = pressure(
+        gen.dataset(config | {"time": {"end": 0.3}, "families": [front], "solver": {"order": order}})
+    )[0, 1, :, 0]
     reflected, transmitted = (part[np.abs(part).argmax()] for part in (p[:600], p[600:]))
     impedance = speed * density
     assert reflected == pytest.approx((impedance - 1) / (impedance + 1), rel=3e-3)
@@ -190,7 +210,11 @@ def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, densi
     ],
 )
 def test_open_sides_send_nothing_back(gen, shape, boundary, order):
-    source = {"type": "point", "position": [0.4, 0.5, 0.5][: len(shape)], "width": 0.1 if len(shape) == 3 else 0.05}
+    source = {
+        "type": "point",
+        "position": [0.4, 0.5, 0.5][: len(shape)],
+        "width": 0.1 if len(shape) == 3 else 0.05,
+    }
     config = small_config(samples=1, grid={"shape": shape}, boundary=boundary, solver={"order": order})
     folder = gen.dataset(config | {"time": {"end": 1.6, "frames": 9}, "families": [source]})
     with h5py.File(shards(folder)[0]) as shard:
@@ -207,7 +231,9 @@ def test_open_sides_stay_quiet_for_long(gen):
 @pytest.mark.parametrize("order", [2, 4, 8])
 def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     random = np.random.default_rng(order)
-    patterns = [random.random((24, 24)) < share for share in (0.1, 0.5, 0.9)] + [np.indices((24, 24))[0] % 6 < 3]
+    patterns = [random.random((24, 24)) < share for share in (0.1, 0.5, 0.9)] + [
+        np.indices((24, 24))[0] % 6 < 3
+    ]
     config = small_config(grid={"shape": [24, 24]}, solver={"order": order, "precision": "float64"})
     config["medium"] = {"density": array_file(gen, "density", np.where(patterns, 1000.0, 1.0))}
     limit = json.loads(gen.run("plan", "--json", "--config", gen.write(config)).stdout)["courant_limit"]
@@ -215,7 +241,9 @@ def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     assert np.abs(p).max() < 100
 
 
-@pytest.mark.parametrize(("boundary", "order"), itertools.product(["periodic", "wall", {"all": ["free", "wall"]}], [2, 6]))
+@pytest.mark.parametrize(
+    ("boundary", "order"), itertools.product(["periodic", "wall", {"all": ["free", "wall"]}], [2, 6])
+)
 @pytest.mark.parametrize("scheme", ["verlet", "leapfrog"])
 def test_the_spectral_engine_gives_the_stencils_solution(gen, boundary, order, scheme):
     moving = {"type": "front", "width": 0.1, "travel": "forward"}
@@ -271,7 +299,9 @@ def test_heat_with_mixed_edges_passes_the_oracle(gen, shape):
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_stored_values_are_rounded_to_nearest(gen, precision):
-    config = small_config(solver={"precision": precision}, families=[{"type": "point", "width": 0.1, "amplitude": 900}])
+    config = small_config(
+        solver={"precision": precision}, families=[{"type": "point", "width": 0.1, "amplitude": 900}]
+    )
     full = pressure(gen.dataset(config | {"output": {"dtype": precision}}))
     fraction, exponent = np.frexp(full)
     rounded = np.ldexp(np.rint(fraction * 2**8) / 2**8, exponent)

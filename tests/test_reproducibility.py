@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from support import DEVICE, read, shards, small_config
 
-SOURCES = [{"type": "point", "count": {"integers": [1, 3]}}, {"type": "front"}, {"type": "random_field"}, {"type": "ring"}]
+SOURCES = [
+    {"type": "point", "count": {"integers": [1, 3]}},
+    {"type": "front"},
+    {"type": "random_field"},
+    {"type": "ring"},
+]
 BASE = small_config(samples={"train": 11, "valid": 3}, families=SOURCES, output={"samples_per_shard": 4})
 CONFIGS = {
     "uniform": BASE,
-    "medium": BASE | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2]}}},
+    "medium": BASE
+    | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2]}}},
     "open": BASE | {"boundary": "open", "solver": {"order": 4, "precision": "float64"}},
     "spectral": BASE | {"solver": {"scheme": "exact"}, "medium": {"speed": {"uniform": [1, 2]}}},
     "heat-3d": BASE | {"equation": "heat", "grid": {"shape": [12, 10, 20]}},
@@ -31,7 +37,9 @@ def test_shards_do_not_depend_on_how_the_work_is_divided(gen, name):
 def test_samples_do_not_depend_on_counts_or_shard_sizes(gen, name):
     many = gen.dataset(CONFIGS[name])
     one = gen.dataset(CONFIGS[name], "--set", "samples=1")
-    fewer = gen.dataset(CONFIGS[name], "--set", 'samples={"train": 7, "valid": 5}', "--set", "output.samples_per_shard=3")
+    fewer = gen.dataset(
+        CONFIGS[name], "--set", 'samples={"train": 7, "valid": 5}', "--set", "output.samples_per_shard=3"
+    )
     for array in ("input", "target", "parameters"):
         assert np.array_equal(read(one, array), read(many, array)[:1])
         assert np.array_equal(read(fewer, array), read(many, array)[:7])
@@ -49,7 +57,9 @@ def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
     """On a GPU run, the first is the GPU's, and the portable CPU code is held to it."""
     wanted = gen.dataset(CONFIGS[name])
     for variant in ("portable", "avx2"):
-        assert contents(gen.dataset(CONFIGS[name], "--device=cpu", env={"WAVEGEN_CPU": variant})) == contents(wanted)
+        assert contents(gen.dataset(CONFIGS[name], "--device=cpu", env={"WAVEGEN_CPU": variant})) == contents(
+            wanted
+        )
     assert contents(gen.dataset(CONFIGS[name], "--kernel=plain")) == contents(wanted)
     reference = gen.dataset(CONFIGS[name], "--set", "solver.engine=reference")
     assert read(reference, "target").tobytes() == read(wanted, "target").tobytes(), DEVICE
@@ -57,4 +67,6 @@ def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
 
 def test_the_last_frame_does_not_depend_on_the_frames_before_it(gen):
     config = BASE | {"output": {"fields": ["pressure", "velocity"]}}
-    assert np.array_equal(read(gen.dataset(config), "target"), read(gen.dataset(config, "--set=time.frames=6"), "target"))
+    assert np.array_equal(
+        read(gen.dataset(config), "target"), read(gen.dataset(config, "--set=time.frames=6"), "target")
+    )

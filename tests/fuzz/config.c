@@ -11,8 +11,12 @@ static void insist(bool condition) {
 }
 
 static Ensemble *load(const char *text, size_t length, const char *setting) {
-    ConfigSource source = {.path = "fuzz", .text = text, .length = length, .settings = &setting,
-                           .setting_count = setting != NULL, .skip_inputs = true};
+    ConfigSource source = {.path = "fuzz",
+                           .text = text,
+                           .length = length,
+                           .settings = &setting,
+                           .setting_count = setting != NULL,
+                           .skip_inputs = true};
     Error error = {0};
     Ensemble *ensemble = ensemble_load(&source, &error);
     insist(ensemble || (error.kind == ERROR_USAGE && error.message[0]));
@@ -20,7 +24,8 @@ static Ensemble *load(const char *text, size_t length, const char *setting) {
 }
 
 static void draw(const Ensemble *ensemble) {
-    if (ensemble->reads_files || strstr(ensemble->config_json, "000") || ensemble->problem.dims == 3) return; // slow
+    if (ensemble->reads_files || strstr(ensemble->config_json, "000") || ensemble->problem.dims == 3)
+        return; // slow
     RecipeBook book = {0};
     Text parameters = {0};
     Error error;
@@ -39,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!ensemble) return 0;
     draw(ensemble);
     Ensemble *again = load(ensemble->config_json, strlen(ensemble->config_json), NULL);
-    insist(again && strcmp(again->fingerprint, ensemble->fingerprint) == 0 && strcmp(again->config_json, ensemble->config_json) == 0);
+    insist(again && strcmp(again->fingerprint, ensemble->fingerprint) == 0 &&
+           strcmp(again->config_json, ensemble->config_json) == 0);
     ensemble_free(again);
     ensemble_free(ensemble);
     return 0;

@@ -21,18 +21,27 @@ static void pick_sides(unsigned *seed, Problem *problem, bool tuned) {
     const Side acoustic[] = {SIDE_WALL, SIDE_FREE, SIDE_OPEN}, heat[] = {SIDE_WALL, SIDE_FIXED};
     for (int a = 0; problem->equation != EQUATION_ADVECTION && a < problem->dims; a++)
         for (int end = 0, bounded = pick(seed, 0, 1); bounded && end < 2; end++)
-            problem->sides[a][end] = problem->equation == EQUATION_HEAT ? heat[pick(seed, 0, 1)]
-                                                                        : acoustic[pick(seed, 0, tuned || problem->dims == 3 ? 1 : 2)];
+            problem->sides[a][end] = problem->equation == EQUATION_HEAT
+                                         ? heat[pick(seed, 0, 1)]
+                                         : acoustic[pick(seed, 0, tuned || problem->dims == 3 ? 1 : 2)];
 }
 
 static Problem random_problem(unsigned *seed, bool tuned) {
-    Problem problem = {.dims = tuned ? 2 : pick(seed, 2, 3), .spacing = 0.01, .dt = 0.004, .order = 2, .frames = pick(seed, 2, 3)};
+    Problem problem = {.dims = tuned ? 2 : pick(seed, 2, 3),
+                       .spacing = 0.01,
+                       .dt = 0.004,
+                       .order = 2,
+                       .frames = pick(seed, 2, 3)};
     problem.equation = tuned || pick(seed, 0, 1) ? EQUATION_ACOUSTIC : (Equation)pick(seed, 1, 2);
     problem.precision = problem.dtype = tuned ? FLOAT32 : (NumberType)pick(seed, 0, 1);
     problem.mantissa_bits = number_type_mantissa_bits(problem.dtype);
     problem.steps = (int64_t)(problem.frames - 1) * pick(seed, 1, tuned ? 29 : 5);
     for (int a = 0; a < problem.dims; a++)
-        problem.shape[a] = problem.stored_shape[a] = pick(seed, 8, problem.dims == 3 ? 19 : !tuned ? 50 : a ? 90 + 220 * (pick(seed, 0, 3) == 0) : 70);
+        problem.shape[a] = problem.stored_shape[a] = pick(seed, 8,
+                                                          problem.dims == 3 ? 19
+                                                          : !tuned          ? 50
+                                                          : a ? 90 + 220 * (pick(seed, 0, 3) == 0)
+                                                              : 70);
     pick_sides(seed, &problem, tuned);
     if (problem.equation != EQUATION_ACOUSTIC) return problem;
     problem.order = tuned ? 2 : 2 * pick(seed, 1, 4);
@@ -67,7 +76,8 @@ static bool expect_reference_bits(const Stepper *stepper, unsigned seed, bool tu
     } else {
         size_t frame = (size_t)problem_cells(&plan.problem) * number_type_size(plan.problem.dtype);
         assert_memory_not_equal(wanted, (char *)wanted + frame, frame); // something moved
-        if (memcmp(got, wanted, output_bytes(&plan.problem, ARRANGE_FIELDS, plan.batch)) != 0) fail_msg("%s differs on problem %u", stepper->name, number);
+        if (memcmp(got, wanted, output_bytes(&plan.problem, ARRANGE_FIELDS, plan.batch)) != 0)
+            fail_msg("%s differs on problem %u", stepper->name, number);
     }
     free(got);
     free(wanted);
@@ -112,7 +122,10 @@ static void the_start_up_check_catches_a_lost_step(void **state) {
     (void)state;
     extern const Stepper lazy_stepper;
     Error error = {0};
-    Plan plan = {.problem = random_problem(&(unsigned){3}, true), .stepper = &cpu_blocked_portable, .batch = 1, .threads = 1};
+    Plan plan = {.problem = random_problem(&(unsigned){3}, true),
+                 .stepper = &cpu_blocked_portable,
+                 .batch = 1,
+                 .threads = 1};
     assert_int_equal(cpu_backend()->list(&plan.device, 1, &error), 1);
     bool agrees = false;
     assert_true(plan_check(&plan, &agrees, &error) && agrees);
