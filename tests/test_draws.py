@@ -1,5 +1,7 @@
 """What is drawn: distributions, families, fronts, random fields and media."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from support import distance, parameters, read, small_config
@@ -26,9 +28,9 @@ def test_ranges_are_uniform(gen):
     assert is_uniform(np.log10(draws(gen, "amplitude", {"loguniform": [1e-3, 1e3]})) / 6 + 0.5)
 
 
-def test_normal_values_have_their_moments_and_stay_in_range(gen):
+def test_normal_values_are_normal_and_stay_in_range(gen):
     values = (draws(gen, "amplitude", {"normal": [3, 2]}) - 3) / 2
-    assert [values.mean(), values.std(), np.mean(values**4) / 3] == pytest.approx([0, 1, 1], abs=0.08)
+    assert is_uniform([NormalDist().cdf(value) for value in values])
     widths = draws(gen, "width", {"normal": [1e-6, 0.1]})
     assert widths.min() > 0
     assert widths.mean() == pytest.approx(0.1 * np.sqrt(2 / np.pi), rel=0.04)

@@ -1,6 +1,5 @@
 """The solver against theory, and against the NumPy oracle."""
 
-import itertools
 import json
 
 import h5py
@@ -241,9 +240,8 @@ def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     assert np.abs(p).max() < 100
 
 
-@pytest.mark.parametrize(
-    ("boundary", "order"), itertools.product(["periodic", "wall", {"all": ["free", "wall"]}], [2, 6])
-)
+@pytest.mark.parametrize("boundary", ["periodic", "wall", {"all": ["free", "wall"]}])
+@pytest.mark.parametrize("order", [2, 6])
 @pytest.mark.parametrize("scheme", ["verlet", "leapfrog"])
 def test_the_spectral_engine_gives_the_stencils_solution(gen, boundary, order, scheme):
     moving = {"type": "front", "width": 0.1, "travel": "forward"}

@@ -7,7 +7,7 @@
 
 // Work is counted in cell updates of a tuned kernel, never timed, so that every machine makes the same
 // choice.
-#define USUAL_WORK 3e9
+#define USUAL_WORK 1e9
 #define MOST_WORK 3e10
 #define MOST_CELLS 4e7
 #define TRANSFORM_WORK 200
@@ -166,7 +166,11 @@ bool label_error_estimate(const Ensemble *ensemble, const Plan *plan, int thread
     for (int m = 0, count = list_methods(ensemble, &labels, methods); m < count; m++) {
         double cost = work(&labels) + work(&methods[m].truth);
         if (!(cost <= MOST_WORK)) continue;
-        double samples = fmax(fmin(USUAL_WORK / cost, MOST_SAMPLES), fmin(MOST_WORK / cost, FEW_SAMPLES));
+        // Past the first sample, costly ones must stay a small share of the dataset's own work.
+        double affordable =
+            fmin(MOST_WORK, 0.1 * work(&ensemble->problem) * (double)ensemble_total_samples(ensemble));
+        double samples =
+            fmax(fmin(USUAL_WORK / cost, MOST_SAMPLES), fmax(1, fmin(affordable / cost, FEW_SAMPLES)));
         *estimate =
             (LabelError){(int)fmin(samples, (double)ensemble->samples[ensemble_first_split(ensemble)]), 0,
                          methods[m].name};
