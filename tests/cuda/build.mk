@@ -4,7 +4,7 @@ EMULATOR_CPPFLAGS := -DWAVEGEN_EMULATED_GPU -Itests/cuda/emulator -DCUDA_LIBRARY
 # The C compiler's driver, so that one sanitizer run time serves both languages.
 EMULATOR_COMPILE = $(CC) -x c++ -std=c++17 $(ALL_CPPFLAGS) $(EMULATOR_CPPFLAGS) \
     $(filter-out -std=% -Wstrict-prototypes,$(ALL_CFLAGS)) -O1 -fno-exceptions -fno-rtti -fno-strict-aliasing \
-    -MMD -MP -c $< -o $@
+    -Wno-missing-braces -MMD -MP -c $< -o $@
 SUITE_SANITIZERS := $(if $(SANITIZE),,-fsanitize=address,undefined -fno-sanitize-recover=all)
 
 emulated_objects = $(addprefix $(BUILD)/obj/$(1)/,$(notdir $(KERNEL_C:.c=.o)) $(KERNEL_UNITS:=.o) \
