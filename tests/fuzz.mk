@@ -7,11 +7,12 @@ FUZZ_BUILD = $(BUILD)-fuzz
 $(BUILD)/fuzz-config: $(call objects,tests/fuzz/config.c) $(LIBRARY_OBJECTS)
 	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
+# The solver's loops are only linked, not run, so they are compiled in the quickest way.
 .PHONY: fuzz fuzz-program
 fuzz-program:
 	@.ci/setup build fuzz
-	@$(MAKE) $(PARALLEL) --silent BUILD=$(FUZZ_BUILD) CC=clang CUDA=0 CFLAGS='-O1 -g' \
-	    SANITIZE=fuzzer-no-link,address,undefined $(FUZZ_BUILD)/fuzz-config
+	@$(MAKE) $(PARALLEL) --silent BUILD=$(FUZZ_BUILD) CC=clang CUDA=0 CFLAGS='-O1 -g1' \
+	    VECTORISE='-O0 -fno-sanitize=all' SANITIZE=fuzzer-no-link,address,undefined $(FUZZ_BUILD)/fuzz-config
 
 fuzz: fuzz-program
 	@mkdir -p $(FUZZ_BUILD)/corpus
