@@ -2,6 +2,7 @@
 
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 from python_support import mixed_config, rich_config, same_bits
@@ -79,7 +80,10 @@ def test_xarray(case, engine):
 
 def test_ncdump(case):
     folder, main, _ = case
-    text = subprocess.check_output(["ncdump", shards(folder, "test")[1]], text=True)
+    path = shards(folder, "test")[-1]
+    with h5py.File(path, "r") as shard:
+        want = shard["target"][...].ravel()
+    text = subprocess.check_output(["ncdump", path], text=True)
     assert f" {main}(sample, time, x, y" in text and " input(sample, input_channel, x, y" in text
     printed = text.partition("\n target =")[2].partition(";")[0].split(",")
-    assert distance(np.array(printed, float), read(folder, "target", "test")[4:].ravel()) < 1e-6
+    assert distance(np.array(printed, float), want) < 1e-6

@@ -92,8 +92,8 @@ def test_an_emulated_gpu_that_fills_up_or_fails():
     code = """
         config, held = small_config(grid={"shape": [41, 33]}, time={"steps": 2}), []
         with pytest.raises(wavegen.StreamError, match="{}"):
-            held.extend(wavegen.Stream(config, 3, device="cuda", endless=True))
-        assert joined(held, "sample").tolist() == list(range(3 * len(held)))
+            held.extend(wavegen.Stream(config, 3, device="cuda", streams=1, endless=True))
+        assert held and joined(held, "sample").tolist() == list(range(3 * len(held)))
     """
     emulate(code.replace("{}", "hold on to fewer"), memory=2 << 20)
     emulate(code.replace("{}", "cudaErrorIllegalAddress"), failing_launch=150)

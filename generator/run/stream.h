@@ -27,8 +27,8 @@ typedef struct Stream Stream;
 Stream *stream_start(const Fleet *fleet, const StreamOrder *order, Error *error);
 void stream_destroy(Stream *stream);
 
-// Waits without limit if `seconds` is negative. All allocating and draining happens in this call, never
-// in the background, where it would break a CUDA graph that the consumer is capturing.
+// Waits without limit if `seconds` is negative. The device is drained in this call and not in the
+// background, where that would break a CUDA graph that the consumer is capturing.
 StreamState stream_next(Stream *stream, double seconds, Delivery *delivery, Error *error);
 
 // The size of one sample's input, or of its target.
