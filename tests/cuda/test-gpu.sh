@@ -29,7 +29,11 @@ if [ -n "$sanitizer" ]; then
 else
     failed+=("compute-sanitizer (not found: set COMPUTE_SANITIZER)")
 fi
-stage pytest env WAVEGEN_DEVICE=cuda "${PYTHON:-python3}" -m pytest tests -m 'gpu or not heavy'
+pytest=(env WAVEGEN_DEVICE=cuda "${PYTHON:-python3}" -m pytest)
+stage "tests marked gpu" "${pytest[@]}" tests -m gpu
+# Those whose results come from the device. The others test the host, and some need the checkout's helpers.
+stage "end-to-end tests" "${pytest[@]}" -m 'not heavy and not gpu' \
+    tests/test_{compatibility,physics,reproducibility,files,inputs,images,preview,verify}.py
 
 if [ ${#failed[@]} -gt 0 ]; then
     printf 'test-gpu: failed: %s\n' "${failed[@]}" >&2
