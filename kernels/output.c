@@ -5,8 +5,8 @@
 
 static Field make_field(const Problem *problem, FieldKind kind, const char *name) {
     bool time_varying = kind == FIELD_MAIN || kind == FIELD_VELOCITY;
-    Field field = {kind,
-                   name,
+    Field field = {name,
+                   kind,
                    time_varying,
                    time_varying ? problem->frames : 1,
                    kind == FIELD_VELOCITY ? problem->dims : 1,

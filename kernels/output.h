@@ -7,8 +7,8 @@
 typedef enum { FIELD_MAIN, FIELD_SPEED, FIELD_DENSITY, FIELD_VELOCITY } FieldKind;
 
 typedef struct {
+    const char *name; // pressure, concentration, temperature, speed_of_sound, density or velocity
     FieldKind kind;
-    const char *name;  // pressure, concentration, temperature, speed_of_sound, density or velocity
     bool time_varying; // has a frame axis
     int frames;        // 1 unless time_varying
     int components;    // the problem's dims for velocity, else 1

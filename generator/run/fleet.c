@@ -33,6 +33,13 @@ static bool passes_check(const Plan *plan, Error *why) {
     return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
 }
 
+// A kernel that crashes takes the device with it, for the rest of the process.
+static bool device_survives(const Plan *plan) {
+    Error ignored;
+    bool agrees = false;
+    return plan_check_generic(plan, &agrees, &ignored);
+}
+
 static bool report_no_kernel(const Plan *plan, const char *wanted, const Stepper *const *steppers, int count,
                              Error *error) {
     Text names = {0};
@@ -61,6 +68,9 @@ static bool choose_kernel(Plan *plan, const FleetOptions *options, Error *error)
         if (final)
             return error_set(error, why.kind, "the %s kernel failed its check on %s: %s",
                              plan_kernel_name(plan), plan->device.label, why.message);
+        if (!device_survives(&single))
+            return error_set(error, why.kind, "the %s kernel broke %s in its check: %s; --kernel %s skips it",
+                             plan_kernel_name(plan), plan->device.label, why.message, steppers[s + 1]->name);
         listener_tell(options->listener, NOTICE_WARNING,
                       "THE %s KERNEL FAILED ITS CHECK on %s (%s): %s. Taking the next kernel, which is "
                       "slower; please report this",
