@@ -48,8 +48,10 @@ def overwrite_sample(path, row, change):
 def test_every_kind_of_dataset_reads_as_in_h5py(gen, case):
     folder = gen.dataset(case.read_text())
     dataset = wavegen.Dataset(folder, verify=True)
-    for key, name in (("x", "input"), ("y", "target"), ("sample", "sample"), ("family", "family")):
+    for key, name in (("x", "input"), ("y", "target")):
         assert same_bits(stacked(dataset, key), read(folder, name))
+    for key in ("sample", "family"):
+        assert [item[key] for item in dataset] == read(folder, key).tolist()
     with h5py.File(shards(folder, "train")[0], "r") as shard:
         assert dataset.input_channels == tuple(shard["input"].attrs["channels"])
         assert dataset.target_channels == tuple(shard["target"].attrs["channels"])

@@ -5,11 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
+import tarfile
+import time
+from pathlib import Path
 
 import pytest
 from python_support import mixed_config
-from support import ROOT
+from support import BUILD, ROOT
 
 pytestmark = pytest.mark.heavy
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
@@ -30,14 +32,27 @@ def run(*command, **options):
     return done.stdout
 
 
-def environment(objects):
-    """A quick build, free of the variables of whichever make runs the tests."""
+@pytest.fixture
+def env(tmp_path):
+    """For a quick build that is free of whichever make runs the tests, and starts from that one's objects."""
+    objects = tmp_path / "objects"
+    if "-fsanitize" not in (BUILD / "flags/compile").read_text():
+        for path in (*BUILD.glob("obj/kernels/**/*.o"), *BUILD.glob("obj/generator/**/*.o")):
+            copy = objects / path.relative_to(BUILD)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
+            os.utime(copy, (time.time() + 3600,) * 2)
     dropped = ("MAKE", "MFLAGS", "PYTHONPATH", "WAVEGEN_", "SANITIZE")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return kept | {"BUILD": str(objects), "CUDA": "0", "CFLAGS": "-O0", "WAVEGEN_SETUP": "0"}
 
 
-def copy_checkout(folder):
+@pytest.fixture
+def source(tmp_path):
+    """The files that a clone would hold."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("the tests are not in a git checkout")
+    folder = tmp_path / "a checkout"
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0")
     for name in filter(lambda name: (ROOT / name).is_file(), names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -55,27 +70,24 @@ def install_and_use(requirement, source, env, folder):
     version = run(sys.executable, "-c", USE, prefix, **options).strip()
     assert version in run(prefix / "bin/gen", "--version", **options)
     assert (prefix / f"wavegen-{version}.dist-info").is_dir() and (prefix / "wavegen/py.typed").is_file()
+    assert (prefix / "wavegen/_bundle/licenses/README.md").is_file()
     assert subprocess.run([prefix / "bin/gen", "--nonsense"], capture_output=True, **options).returncode == 2
 
 
-def test_from_a_wheel_a_checkout_and_git(tmp_path):
-    """One test, so that the later builds can reuse the objects of the first."""
-    env = environment(tmp_path / "objects")
-    source = copy_checkout(tmp_path / "sdist")
-    run(
-        sys.executable, "-m", "build", "--no-isolation", cwd=source, env=env
-    )  # the wheel comes from the sdist
+def test_a_wheel_built_from_the_sdist(source, env, tmp_path):
+    needed = {path.relative_to(source) for path in source.glob("*/**/*") if path.is_file()}
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=source, env=env)
+    with tarfile.open(*source.glob("dist/*.tar.gz")) as sdist:
+        assert needed <= {Path(name.partition("/")[2]) for name in sdist.getnames()}
     (wheel,) = source.glob("dist/wavegen-*-py3-none-linux_*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert "wavegen/_bundle/licenses/README.md" in archive.namelist()
-    install_and_use(wheel, source, env, tmp_path / "1")
+    install_and_use(wheel, source, env, tmp_path)
 
-    for path in (tmp_path / "objects").rglob("*.o"):
-        os.utime(path, (path.stat().st_mtime + 3600,) * 2)
-    source = copy_checkout(tmp_path / "a checkout")
-    install_and_use(source, source, env, tmp_path / "2")
 
-    source = copy_checkout(tmp_path / "repository")
+def test_a_checkout(source, env, tmp_path):
+    install_and_use(source, source, env, tmp_path)
+
+
+def test_a_git_url(source, env, tmp_path):
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--no-verify", "-m", "All"]):
         run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *command, cwd=source)
-    install_and_use(f"git+{source.as_uri()}", source, env, tmp_path / "3")
+    install_and_use(f"git+{source.as_uri()}", source, env, tmp_path)

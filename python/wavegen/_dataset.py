@@ -2,6 +2,7 @@
 
 import bisect
 import json
+import math
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,8 @@ from wavegen._errors import ConfigError
 from wavegen._manifest import FAMILY, Field, read_manifest, read_statistics
 from wavegen._shard import OpenShards, Shard, open_checked
 from wavegen._table import tabulate
+
+_MAPPED_BYTES = 256 << 10  # below this, copying is faster
 
 
 def _frame_ranges(
@@ -40,7 +43,8 @@ def _frame_ranges(
 
 
 def _looks_blank(values: NDArray[Any]) -> bool:
-    return not values.item(values.size // 3) and not values.ravel()[:: values.size // 251 + 1].any()
+    size = values.size
+    return not values.item(size // 3) and not values.ravel()[:: size // 128 | 1].tobytes().strip(b"\0")
 
 
 class Dataset:
@@ -88,7 +92,10 @@ class Dataset:
         self._targets = tuple(field for field in manifest.fields if field.frames)
         self._inputs = self._targets + tuple(field for field in manifest.fields if not field.frames)
         self._frames = _frame_ranges(main.frames, frames, stride, window)
-        self._windowed, self._verify, self._mmap = window is not None, verify, mmap
+        self._windowed, self._verify = window is not None, verify
+        self._mmap = (
+            mmap and math.prod(main.shape) * main.dtype.itemsize * max(window or (1,)) >= _MAPPED_BYTES
+        )
         self._scales = self._read_scales() if normalize else None
         self._firsts = [shard.first for shard in manifest.shards]
         self._shards = OpenShards(manifest)
@@ -96,6 +103,7 @@ class Dataset:
         if family is not None:
             family = [family] if isinstance(family, str) else sorted(family)
             self._samples = self._select(family)
+        self._length = len(self._samples) * len(self._frames)
         chosen = {
             "family": family,
             "normalize": normalize,
@@ -125,11 +133,11 @@ class Dataset:
         return samples
 
     def __len__(self) -> int:
-        return len(self._samples) * len(self._frames)
+        return self._length
 
     def _find(self, index: SupportsIndex) -> tuple[int, int, int]:
         """An item's shard, its row there, and which of its sample's items it is."""
-        position, length = operator.index(index), len(self)
+        position, length = operator.index(index), self._length
         if not -length <= position < length:
             raise IndexError(f"there is no item {position}; there are {length}")
         position, part = divmod(position % length, len(self._frames))
@@ -139,8 +147,12 @@ class Dataset:
 
     def _gather(self, shard: Shard, row: int, frames: range, fields: tuple[Field, ...]) -> NDArray[Any]:
         """[frame, channel, x, y(, z)] as stored."""
-        if self._mmap and len(fields) == 1 and (mapped := shard.map(fields[0], row, frames)) is not None:
-            return mapped
+        if len(fields) == 1:
+            if self._mmap and (mapped := shard.map(fields[0], row, frames)) is not None:
+                return mapped
+            if len(frames) == 1:
+                single = np.empty((1, 1, *self.shape), fields[0].dtype)
+                return shard.read_into(single, fields[0], row, frames[0])
         channels = self.input_channels if fields is self._inputs else self.target_channels
         out = np.empty((len(frames), len(channels), *self.shape), fields[0].dtype)
         for position, frame in enumerate(frames):
@@ -171,9 +183,9 @@ class Dataset:
         return {
             "x": self._finish(x),
             "y": self._finish(y),
-            "sample": np.int64(self._firsts[number] + row),
-            "family": shard.read(FAMILY, row)[()],
-            "frame": np.int64(before[0]),
+            "sample": self._firsts[number] + row,
+            "family": shard.read_integer(FAMILY, row),
+            "frame": before[0],
         }
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

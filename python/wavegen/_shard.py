@@ -16,7 +16,6 @@ from wavegen._manifest import CHECKSUM, FAMILY, Field, Manifest, ShardEntry
 from wavegen._mapping import map_array
 
 MOST_OPEN_SHARDS = 16
-_LEAST_MAPPED_BYTES = 256 << 10  # below this, copying is faster
 _HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
 
 
@@ -108,14 +107,13 @@ class Shard:
     def read(self, field: Field, row: int, frame: int = 0) -> NDArray[Any]:
         return self.read_into(np.empty(field.shape, field.dtype), field, row, frame)
 
+    def read_integer(self, field: Field, row: int) -> int:
+        return int(self.read_into(np.empty(1, field.dtype), field, row).item())
+
     def map(self, field: Field, row: int, frames: Sequence[int]) -> NDArray[Any] | None:
-        """Frames of a scalar as [frame, 1, ...], if they lie together and are large enough to gain by it."""
+        """Frames of a scalar as [frame, 1, ...], if they lie together in the file."""
         offset, size = self._offsets[field.path], math.prod(field.shape) * field.dtype.itemsize
-        if (
-            offset is None
-            or size * len(frames) < _LEAST_MAPPED_BYTES
-            or frames[-1] - frames[0] >= len(frames)
-        ):
+        if offset is None or frames[-1] - frames[0] >= len(frames):
             return None
         self._manifest.check_size(self._entry, os.fstat(self._file).st_size)
         offset += (row * field.frames + frames[0]) * size
@@ -126,7 +124,7 @@ class Shard:
         for field in self._manifest.fields:
             for frame in range(field.frames or 1):
                 checksum = zlib.crc32(self.read(field, row, frame).data, checksum)
-        if checksum != self.read(CHECKSUM, row):
+        if checksum != self.read_integer(CHECKSUM, row):
             sample = self._entry.first + row
             raise self._manifest.damage(self._entry, f"is damaged: sample {sample} fails its checksum")
 
