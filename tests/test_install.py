@@ -33,7 +33,7 @@ def run(*command, **options):
 
 
 @pytest.fixture
-def env(tmp_path):
+def env(source, tmp_path):
     """For a quick build that is free of whichever make runs the tests, and starts from that one's objects."""
     objects = tmp_path / "objects"
     if "-fsanitize" not in (BUILD / "flags/compile").read_text():
@@ -44,7 +44,10 @@ def env(tmp_path):
             os.utime(copy, (time.time() + 3600,) * 2)
     dropped = ("MAKE", "MFLAGS", "PYTHONPATH", "WAVEGEN_", "SANITIZE")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
-    return kept | {"BUILD": str(objects), "CUDA": "0", "CFLAGS": "-O0", "WAVEGEN_SETUP": "0"}
+    env = kept | {"BUILD": str(objects), "CUDA": "0", "CFLAGS": "-O0", "WAVEGEN_SETUP": "0"}
+    # Flags that are not on record would make every object stale.
+    run("make", *(objects / "flags" / kind for kind in ("compile", "link", "cuda")), cwd=source, env=env)
+    return env
 
 
 @pytest.fixture
