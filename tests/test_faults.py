@@ -53,7 +53,7 @@ def test_a_failed_call_loses_nothing(gen, call, cause):
     fail_at_each_step(gen, PLAIN, call, cause)
 
 
-@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("stride", [19, pytest.param(1, marks=pytest.mark.heavy)])
 @pytest.mark.parametrize("config", [PLAIN, GZIP], ids=["plain", "gzip"])
 def test_a_failed_write_loses_nothing(gen, config, stride):
     fail_at_each_step(gen, config, "write", errno.ENOSPC, stride)

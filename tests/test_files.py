@@ -154,11 +154,14 @@ def test_scalars_hold_the_drawn_numbers_of_the_equation(gen):
     assert np.array_equal(np.stack([read(folder, f"scalars/velocity_{axis}") for axis in "xy"], 1), drawn)
 
 
-@pytest.mark.parametrize("shape", [[40, 32], [1031, 600]], ids=["one chunk a frame", "uneven chunks"])
-def test_gzip_changes_no_value(gen, shape):
-    config = {"samples": 2, "grid": {"shape": shape}, "time": {"steps": 4}, "medium": MEDIUM}
-    plain = gen.dataset(sharded(**config, output=VELOCITY))
-    packed = gen.dataset(sharded(**config, output=VELOCITY | {"compression": "gzip"}), "--threads", 4)
+@pytest.mark.parametrize(
+    ("shape", "medium"), [([40, 32], MEDIUM), ([525, 512], {})], ids=["one chunk a frame", "uneven chunks"]
+)
+def test_gzip_changes_no_value(gen, shape, medium):
+    config = {"samples": 2, "grid": {"shape": shape}, "time": {"steps": 4}, "medium": medium}
+    output = VELOCITY | {"dtype": "float64"}
+    plain = gen.dataset(sharded(**config, output=output))
+    packed = gen.dataset(sharded(**config, output=output | {"compression": "gzip"}), "--threads", 4)
     for name in ("input", "target", "checksum", "moments"):
         assert np.array_equal(read(packed, name), read(plain, name))
     with h5py.File(shards(packed)[0]) as shard:

@@ -220,9 +220,9 @@ def test_of_two_configs_that_race_one_is_refused(gen):
         assert contents(jobs[0].folder) == wanted[statuses.index(0)]
 
 
-def stuck_run(job, action, *more, host=None):
+def stuck_run(job, action, *more, host=None, call="link"):
     """A run that holds a claim and a temporary file, and gets no further with them."""
-    env = job.fault("link", action, where="/data") | (preload(HOST=host) if host else {})
+    env = job.fault(call, action, where="/data") | (preload(HOST=host) if host else {})
     process = job.start(*more, env=env)
     wait_for_fault(process)
     return process
@@ -251,8 +251,9 @@ def test_a_live_claim_is_waited_for_whatever_its_clock_says(job, clean):
     assert contents(job.folder) == clean
 
 
-def test_a_run_that_was_taken_for_dead_does_no_harm_when_it_wakes(job, clean):
-    sleeper = stuck_run(job, "freeze", host="far")
+@pytest.mark.parametrize("call", ["write", "fsync", "link"])
+def test_a_run_that_was_taken_for_dead_does_no_harm_when_it_wakes(job, clean, call):
+    sleeper = stuck_run(job, "freeze", host="far", call=call)
     job.run("--claim-timeout", 1)
     assert contents(job.folder) == clean
     sleeper.send_signal(signal.SIGCONT)

@@ -47,7 +47,7 @@ static void add_status(Text *text, const Progress *progress, const Tally *tally,
     double rate = (double)tally->solved / seconds;
     text_printf(text, "%d%% %" PRId64 "/%" PRId64 " samples",
                 (int)(100.0 * (double)made / (double)tally->wanted), made, tally->wanted);
-    if (tally->solved) text_printf(text, rate < 100 ? ", %.3g/s" : ", %.0f/s", rate);
+    if (tally->solved && made < tally->wanted) text_printf(text, rate < 100 ? ", %.3g/s" : ", %.0f/s", rate);
     if (made == tally->wanted)
         text_add(text, ", finishing");
     else if (tally->is_waiting && tally->solved == tally->samples)

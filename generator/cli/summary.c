@@ -84,7 +84,9 @@ static void tell_work(const Summary *summary, Listener listener) {
                 percent * stages.solve, percent * stages.copy, percent * stages.pack, percent * stages.write);
     if (stages.wait > 0) text_printf(&text, ", waiting for other runs %s", label_seconds(stages.wait).text);
     listener_tell(listener, NOTICE_INFO, "%s, finish %s", text_get(&text), label_seconds(stages.finish).text);
-    listener_tell(listener, NOTICE_INFO, "limited by %s", limit_of(job, stages).advice);
+    bool is_small = stages.work < stages.setup + stages.finish;
+    listener_tell(listener, NOTICE_INFO, "limited by %s",
+                  is_small ? "start-up and finish, as a short run is" : limit_of(job, stages).advice);
 
     text_cut(&text, 0);
     usage_add_summary(&text, &summary->usage);

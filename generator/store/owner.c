@@ -54,7 +54,7 @@ static Process process_read(long pid) {
 
 // Process numbers mean the same only within one boot of one host, and one container on it.
 static uint64_t machine_hash(const char *host) {
-    char boot[64];
+    char boot[64] = {0};
     struct stat space;
     read_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
     uint64_t hash = hash_bytes(hash_bytes(HASH_START, host, strlen(host)), boot, strlen(boot));

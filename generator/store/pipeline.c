@@ -231,7 +231,8 @@ static bool open_shard(Pipeline *pipeline, Shard shard, Error *error) {
         backlog_release(backlog, shard);
         if (!open) return error_no_memory(error);
         free(open);
-        return false;
+        // Another run took this one for dead and removed the file. Whoever finishes sees what is missing.
+        return disk_file_vanished(error);
     }
     *open = (OpenShard){.shard = shard, .writer = writer};
     monitor_enter(pipeline->monitor);

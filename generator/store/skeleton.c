@@ -132,16 +132,17 @@ static void add_boundaries(Builder *b) {
 }
 
 // The equation's own numbers, without which a network cannot tell what an input will become.
-static int scalar_names(const Problem *problem, const char *const **names) {
-    static const char *const velocity[] = {"velocity_x", "velocity_y", "velocity_z"}, *const heat[] = {
-                                                                                          "diffusivity"};
-    *names = problem->equation == EQUATION_ADVECTION ? velocity : heat;
-    return problem->equation == EQUATION_ADVECTION ? problem->dims : problem->equation == EQUATION_HEAT;
+static int scalar_names(const Problem *problem, const char *names[MAX_DIMS]) {
+    names[0] = problem->equation == EQUATION_HEAT ? "diffusivity" : "velocity_x";
+    names[1] = "velocity_y";
+    names[2] = "velocity_z";
+    if (problem->equation == EQUATION_ADVECTION) return problem->dims == 3 ? 3 : 2;
+    return problem->equation == EQUATION_HEAT ? 1 : 0;
 }
 
 static void add_scalars(Builder *b) {
-    const char *const *names = NULL;
-    int count = scalar_names(b->problem, &names);
+    const char *names[MAX_DIMS];
+    int count = scalar_names(b->problem, names);
     hid_t group = tree_group(b->tree, b->file, "scalars");
     hid_t type = b->problem->dtype == FLOAT64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
     tree_set_texts(b->tree, group, "field_names", names, count);
@@ -285,8 +286,8 @@ Offsets skeleton_build(Tree *tree, hid_t file, const Layout *layout, Shard shard
 
 static void record_scalars(Tree *tree, hid_t file, const Problem *problem, int64_t rows,
                            char *const *parameters) {
-    const char *const *names = NULL;
-    int count = scalar_names(problem, &names);
+    const char *names[MAX_DIMS];
+    int count = scalar_names(problem, names);
     double *values = count ? allocate(tree, rows * count, sizeof *values) : NULL;
     if (!values) return;
     for (int64_t row = 0; row < rows; row++) {
