@@ -24,5 +24,5 @@ uninstall:
 	cd '$(INSTALLED)' && rm -rf bin/gen lib/libwavegen.so lib/pkgconfig/wavegen.pc include/wavegen.h share/wavegen
 
 DIST_PROGRAMS = $(if $(filter 1,$(WITH_TESTS)),$(GPU_TEST_PROGRAMS) $(BENCH_PROGRAMS))
-dist: all $(DIST_PROGRAMS) $(if $(DIST_PROGRAMS),$(BUILD)/tests/libfaults.so)
+dist: all $(DIST_PROGRAMS)
 	@WITH_FFTW=$(WITH_FFTW) WITH_TESTS=$(WITH_TESTS) .ci/dist $(BUILD) '$(call expand_home,$(DIST))' $(DIST_PROGRAMS)
