@@ -1,7 +1,7 @@
 """What a release promises: its datasets open for ever, and its configs keep drawing the same samples.
 
-tests/compatibility/ holds datasets that releases wrote, and hashes of draws and fields. Add cases; never change
-one. `python tests/test_compatibility.py CONFIG.json` prints the hashes of a new case.
+tests/compatibility/ holds datasets that releases wrote, and hashes of draws and fields. Add cases, and
+never change one. `python tests/test_compatibility.py CONFIG.json` prints a new case's hashes.
 """
 
 import hashlib

@@ -210,12 +210,15 @@ RICH = small_config(
         {"type": "mixture", "parts": [{"type": kind} for kind in ("point", "front", "ring", "random_field")]}
     ],
 )
-CHANGES = """seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
-    solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9 output.dtype=float16
-    medium.speed.range=[1,3] medium.speed.count=9 medium.speed.axis=y medium.speed.tilt=40 medium.speed.curvature=0.3
-    medium.density.range=[1,3] medium.density.count=9 medium.density.size=0.4 medium.density.background=1
-    0.count=2 0.position=[0,0] 0.width=0.2 0.amplitude=2 1.angle=0 1.normal=[0,1] 1.max_winding=5 1.travel=forward
-    2.radius=0.3 3.slope=0 3.cutoff=3 3.amplitude=2"""
+CHANGES = """
+    seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
+    solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9
+    output.dtype=float16 medium.speed.range=[1,3] medium.speed.count=9 medium.speed.axis=y
+    medium.speed.tilt=40 medium.speed.curvature=0.3 medium.density.range=[1,3] medium.density.count=9
+    medium.density.size=0.4 medium.density.background=1 0.count=2 0.position=[0,0] 0.width=0.2
+    0.amplitude=2 1.angle=0 1.normal=[0,1] 1.max_winding=5 1.travel=forward 2.radius=0.3 3.slope=0
+    3.cutoff=3 3.amplitude=2
+"""
 
 
 def test_every_physical_key_changes_the_output_and_the_fingerprint(gen):
@@ -250,9 +253,15 @@ def test_set_edits_the_config_before_it_is_read(gen):
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [("seed", "key.path=VALUE"), ("=1", "name a key"), ("sed=1", "--set: sed"), ("families.3.width=1", "list of 1"),
-     ("time.steps.x=1", "plain value"), ("time.steps=many", "whole number")],
-)  # fmt: skip
+    [
+        ("seed", "key.path=VALUE"),
+        ("=1", "name a key"),
+        ("sed=1", "--set: sed"),
+        ("families.3.width=1", "list of 1"),
+        ("time.steps.x=1", "plain value"),
+        ("time.steps=many", "whole number"),
+    ],
+)
 def test_a_bad_setting_is_refused(gen, setting, words):
     assert words in gen.run("--config", gen.write(small_config()), "--set", setting, status=2).stderr
 
