@@ -86,21 +86,18 @@ static int list_methods(const Ensemble *ensemble, const Problem *labels, Method 
     return count;
 }
 
-static void *solve(const Problem *problem, const Plan *lender, int threads, const RecipeBook *book,
-                   const int *stop, Error *error) {
+// A tuned kernel must pass its check on this problem too.
+static Plan plan_for(const Problem *problem, const Device *device, int threads) {
     const Stepper *steppers[MAX_STEPPERS] = {0};
-    Plan plan = {.problem = *problem,
-                 .device = lender->device,
-                 .batch = 1,
-                 .threads = problem_cells(problem) < 1 << 15 ? 1 : threads};
-    int count = plan_steppers(problem, &plan.device, steppers);
-    // A tuned kernel must pass its check on this problem too.
-    for (int s = 0; s < count; s++) {
+    bool shares_well = problem_cells(problem) >= 1 << 15 && problem->engine != ENGINE_SPECTRAL;
+    Plan plan = {.problem = *problem, .device = *device, .batch = 1, .threads = shares_well ? threads : 1};
+    for (int s = 0, count = plan_steppers(problem, device, steppers); s < count; s++) {
         bool agrees = false;
+        Error ignored; // a broken device fails the solve as well
         plan.stepper = steppers[s];
-        if (plan_check(&plan, &agrees, error) && agrees) break;
+        if (plan_check(&plan, &agrees, &ignored) && agrees) break;
     }
-    return solve_until_stopped(&plan, book, stop, error);
+    return plan;
 }
 
 static double last_frame_at(const Problem *problem, const void *frames, int64_t cell) {
@@ -134,15 +131,17 @@ static double relative_distance(const Problem *labels, const void *label, const 
 
 static bool measure(const Ensemble *ensemble, const Plan *plan, int threads, const int *stop,
                     const Problem *labels, const Method *method, LabelError *estimate, Error *error) {
+    Plan truth_plan = plan_for(&method->truth, &plan->device, threads),
+         label_plan = plan_for(labels, &plan->device, threads);
     RecipeBook book = {0};
     double sum = 0;
     bool solved = true;
     for (int s = 0; solved && s < estimate->samples; s++) {
         recipe_book_clear(&book);
         void *truth = sample_draw(ensemble, ensemble_first_split(ensemble), s, &book, NULL, error)
-                          ? solve(&method->truth, plan, threads, &book, stop, error)
+                          ? solve_until_stopped(&truth_plan, &book, stop, error)
                           : NULL;
-        void *label = truth ? solve(labels, plan, threads, &book, stop, error) : NULL;
+        void *label = truth ? solve_until_stopped(&label_plan, &book, stop, error) : NULL;
         solved = label != NULL;
         if (solved) sum += relative_distance(labels, label, method, truth);
         free(truth);
