@@ -16,7 +16,7 @@ static const Option config_options[] = {
 };
 
 static const Option device_options[] = {
-    {"device", "DEVICE", "auto (the default), cpu, cuda, or some GPUs as in cuda:0,1"},
+    {"device", "DEVICE", "Where to solve: auto (the default), cpu, cuda, or some GPUs as in cuda:0,1"},
     {"threads", "N", "CPU threads; by default all that the process may use"},
     {"streams", "N", "Batches in flight on each GPU"},
     {"batch", "N", "The most samples in a batch"},

@@ -1,14 +1,14 @@
 // gen export: a dataset's pairs as images, all on one scale.
 #include "generator/cli/picture_options.h"
 #include "generator/image/save.h"
-#include "generator/store/reader.h"
+#include "generator/store/dataset.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 typedef struct {
-    Reader *reader;
+    Dataset *dataset;
     const Problem *problem;
     const char *folder;
     Channel channel;
@@ -40,7 +40,7 @@ static Entry album_entry(const Album *album, int64_t number) {
 static bool album_next(void *context, int64_t number, Plane *plane, Error *error) {
     Album *album = context;
     Entry entry = album_entry(album, number);
-    if (!entry.is_target && !reader_sample(album->reader, entry.split, entry.index, album->values, error))
+    if (!entry.is_target && !dataset_sample(album->dataset, entry.split, entry.index, album->values, error))
         return false;
     const Field *field = &album->field;
     size_t offset = (size_t)album->channel.component * number_type_size(album->problem->dtype);
@@ -80,7 +80,7 @@ static bool read_channel(const Arguments *arguments, Album *album, Error *error)
 }
 
 static bool read_samples(const Arguments *arguments, Album *album, Error *error) {
-    const int64_t *samples = reader_ensemble(album->reader)->samples;
+    const int64_t *samples = dataset_ensemble(album->dataset)->samples;
     Split only = SPLIT_COUNT;
     int64_t limit = INT32_MAX;
     if (!arguments_split(arguments, &only, error) ||
@@ -97,7 +97,7 @@ static bool read_samples(const Arguments *arguments, Album *album, Error *error)
 
 static void add_record(Text *text, const Album *album, const Look *look, const char *colormap) {
     text_printf(text, "{\n  \"fingerprint\": \"%s\",\n  \"channel\": \"%s\",\n  \"low\": ",
-                reader_ensemble(album->reader)->fingerprint, album->channel.name);
+                dataset_ensemble(album->dataset)->fingerprint, album->channel.name);
     text_add_number(text, look->scale.low);
     text_add(text, ",\n  \"high\": ");
     text_add_number(text, look->scale.high);
@@ -178,14 +178,14 @@ static bool run(const Arguments *arguments, Error *error) {
     if (look.scaling == SCALING_FRAME)
         return error_set(error, ERROR_USAGE,
                          "exported images share one scale; use --scale range, symmetric, LIMIT or LOW:HIGH");
-    album.reader = reader_open(arguments_operand(arguments), error);
-    if (!album.reader) return false;
-    album.problem = &reader_ensemble(album.reader)->problem;
+    album.dataset = dataset_open(arguments_operand(arguments), error);
+    if (!album.dataset) return false;
+    album.problem = &dataset_ensemble(album.dataset)->problem;
     bool written =
         read_channel(arguments, &album, error) && read_samples(arguments, &album, error) &&
         arguments_slice(arguments, album.problem->dims, album.problem->stored_shape, &album.slice, error) &&
         write_album(arguments, &album, &look, (int)threads, error);
-    reader_close(album.reader);
+    dataset_close(album.dataset);
     return written;
 }
 
@@ -196,7 +196,7 @@ static const Option options[] = {
     {"channel", "NAME", "Such as velocity_x or speed_of_sound (default: the main field)"},
     OPTION_COLORMAP,
     OPTION_GREY16,
-    {"scale", "SCALE", "range (default), symmetric, LIMIT or LOW:HIGH"},
+    {"scale", "SCALE", "One for all: range (default), symmetric, LIMIT or LOW:HIGH"},
     OPTION_SLICE,
     {"threads", "N", "Threads that encode (default: all)"},
     OPTION_OVERWRITE,

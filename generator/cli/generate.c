@@ -177,11 +177,11 @@ static bool generate(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"output", "DIR", "the dataset's folder, in place of output.directory"},
-    {"task", "I/K", "make only the shards whose number is I modulo K"},
-    {"overwrite", NULL, "replace a different dataset in the folder; a matching one is resumed"},
-    {"report", "FILE", "write the device, kernel and timings as JSON"},
-    {"claim-timeout", "SECONDS", "silence after which another run counts as dead (default 60)"},
+    {"output", "DIR", "The dataset's folder, in place of output.directory"},
+    {"task", "I/K", "Make only the shards whose number is I modulo K"},
+    {"overwrite", NULL, "Replace a different dataset in the folder; a matching one is resumed"},
+    {"report", "FILE", "Write the device, kernel and timings as JSON"},
+    {"claim-timeout", "SECONDS", "Silence after which another run counts as dead (default 60)"},
     {0},
 };
 

@@ -21,7 +21,7 @@ static bool print_help(const Command *command, Error *error) {
     command_describe_options(command, &help);
     if (command != commands[0]) return print_result(&help, error);
     text_add(&help,
-             "  --version              Print the version\n\nOther commands, each with its own --help:\n");
+             "  --version               Print the version\n\nOther commands, each with its own --help:\n");
     for (int c = 1; c < COUNT_OF(commands); c++)
         text_printf(&help, "  gen %-8s %s\n", commands[c]->name, commands[c]->summary);
     text_add(&help,

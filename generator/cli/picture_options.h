@@ -7,7 +7,7 @@
 
 // Entries for a command's table of options.
 // clang-format off
-#define OPTION_COLORMAP {"colormap", "MAP", "viridis (default), diverging, grey, or a CSV file of r,g,b rows"}
+#define OPTION_COLORMAP {"colormap", "MAP", "The colours: viridis (default), diverging, grey, or a CSV file of r,g,b rows"}
 #define OPTION_GREY16 {"grey16", NULL, "Write 16-bit grey instead of colours"}
 #define OPTION_SLICE {"slice", "AXIS=INDEX", "The plane of a 3D grid, such as y=12 (default: the middle of z)"}
 #define OPTION_OVERWRITE {"overwrite", NULL, "Also remove the further images of an earlier, longer run"}

@@ -170,16 +170,16 @@ static bool print_script(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"tasks", "K", "tasks in the array"},
-    {"at-once", "N", "the most tasks that run at a time"},
+    {"tasks", "K", "Tasks in the array"},
+    {"at-once", "N", "The most tasks that run at a time"},
     {"partition", "NAME", "Slurm partition"},
     {"account", "NAME", "Slurm account"},
-    {"time", "LIMIT", "time limit of each task, such as 4:00:00"},
+    {"time", "LIMIT", "Time limit of each task, such as 4:00:00"},
     {"gpus", "N", "GPUs for each task (default: those that --device names, else none)"},
     {"cpus", "N", "CPUs for each task (default 4)"},
-    {"mem", "SIZE", "memory for each task, such as 16G"},
-    {"output", "DIR", "the dataset's folder, in place of output.directory"},
-    {"overwrite", NULL, "let the array replace a different dataset in the folder"},
+    {"mem", "SIZE", "Memory for each task, such as 16G"},
+    {"output", "DIR", "The dataset's folder, in place of output.directory"},
+    {"overwrite", NULL, "Let the array replace a different dataset in the folder"},
     {0},
 };
 

@@ -267,8 +267,8 @@ static bool verify(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"resolve", "K", "solve K samples again in float64, and compare"},
-    {"repair", NULL, "remove damaged shards, so that running gen again remakes them"},
+    {"resolve", "K", "Solve K samples again in float64, and compare"},
+    {"repair", NULL, "Remove damaged shards, so that running gen again remakes them"},
     {0},
 };
 

@@ -2,8 +2,8 @@
 
 #include "generator/image/card.h"
 #include "generator/image/preview.h"
+#include "generator/store/dataset.h"
 #include "generator/store/moments.h"
-#include "generator/store/reader.h"
 #include "generator/store/waiting.h"
 
 #include <string.h>
@@ -38,7 +38,7 @@ typedef struct {
     Listener listener;
     const char *files[5]; // written so far, then NULL
     int file_count;
-    Reader *reader;
+    Dataset *dataset;
     LabelError label_error;
 } Finisher;
 
@@ -70,17 +70,17 @@ static bool lend_sample(void *context, Split split, int64_t index, const void *f
                         Error *error) {
     const Finisher *finisher = context;
     return stop_requested(finisher->stop) ? error_stopped(error)
-                                          : reader_sample(finisher->reader, split, index, fields, error);
+                                          : dataset_sample(finisher->dataset, split, index, fields, error);
 }
 
 static bool write_preview(Finisher *finisher, Error *error) {
     Text png = {0};
-    finisher->reader = reader_open(finisher->layout->directory, error);
-    bool ok = finisher->reader && preview_render(finisher->layout->ensemble,
-                                                 (SampleSource){lend_sample, finisher}, &png, error)
+    finisher->dataset = dataset_open(finisher->layout->directory, error);
+    bool ok = finisher->dataset && preview_render(finisher->layout->ensemble,
+                                                  (SampleSource){lend_sample, finisher}, &png, error)
                   ? save(finisher, PREVIEW_FILE, &png, error)
                   : do_without(finisher, PREVIEW_FILE, error);
-    reader_close(finisher->reader);
+    dataset_close(finisher->dataset);
     text_free(&png);
     return ok;
 }

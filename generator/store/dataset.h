@@ -1,20 +1,21 @@
 // Reading samples back from a dataset's folder, which is all that it needs.
-#ifndef WAVEGEN_READER_H
-#define WAVEGEN_READER_H
+#ifndef WAVEGEN_DATASET_H
+#define WAVEGEN_DATASET_H
 
 #include "generator/config/ensemble.h"
 #include "kernels/output.h"
 
 // For one thread at a time. It keeps one shard open, so reading in order is fastest.
-typedef struct Reader Reader;
+typedef struct Dataset Dataset;
 
 // Reads config.json, leaving input files closed. The dataset need not be finished.
-Reader *reader_open(const char *directory, Error *error);
-void reader_close(Reader *reader);
-const Ensemble *reader_ensemble(const Reader *reader);
+Dataset *dataset_open(const char *directory, Error *error);
+void dataset_close(Dataset *dataset);
+const Ensemble *dataset_ensemble(const Dataset *dataset);
 
 // fields[f] is the sample's stored values of output_fields' field f, and lasts until the next call. A
 // missing or damaged shard, or a sample that fails its checksum, is an error that names it.
-bool reader_sample(Reader *reader, Split split, int64_t index, const void *fields[MAX_FIELDS], Error *error);
+bool dataset_sample(Dataset *dataset, Split split, int64_t index, const void *fields[MAX_FIELDS],
+                    Error *error);
 
 #endif
