@@ -46,6 +46,11 @@ static bool lay_out(ShardWriter *writer, Error *error) {
     const Layout *layout = writer->layout;
     hdf5_enter();
     writer->root = tree_create_file(&writer->tree, writer->temporary.text);
+    // HDF5 looks the new file up by name, and keeps the reason to itself if another run has just removed it.
+    if (writer->tree.failed && errno == ENOENT && !disk_exists(writer->temporary.text)) {
+        hdf5_leave();
+        return disk_fail_because(error, "write", writer->path.text, strerror(ENOENT));
+    }
     if (!writer->tree.failed) {
         Tree parts = {0};
         writer->offsets = skeleton_build(&parts, writer->root, layout, writer->shard);

@@ -1,7 +1,7 @@
 // Preloaded into gen, this makes chosen calls on the files of one folder go wrong.
 //
 //   FAULT_FOLDER   only paths that contain this text count
-//   FAULT_CALL     write, fsync, link, rename, mkdir, unlink, fallocate, close, or any
+//   FAULT_CALL     write, fsync, link, rename, mkdir, unlink, fallocate, close, or any of these; or lstat
 //   FAULT_FIRST    the first such call to go wrong, from 1; FAULT_LAST, the last (default: the same)
 //   FAULT_ACTION   an errno value; or kill, freeze (SIGSTOP), hang, or short (write one byte in two)
 //   FAULT_HOST     replaces the host name
@@ -97,6 +97,11 @@ int mkdir(const char *path, mode_t mode) {
 
 int unlink(const char *path) {
     return strikes("unlink", path) ? -1 : REAL(unlink)(path);
+}
+
+int lstat(const char *path, struct stat *status) {
+    if (is("FAULT_CALL", "lstat") && strikes("lstat", path)) return -1;
+    return fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
 }
 
 int gethostname(char *name, size_t capacity) {
