@@ -20,6 +20,7 @@ from storage import (
     wait_for_fault,
     wait_until,
 )
+from support import DEVICE
 
 SPLITS = {"train": 10, "valid": 4}
 
@@ -147,6 +148,35 @@ def test_shards_of_another_config_are_safe_without_their_config_json(job):
     assert identities(job.folder) == before
 
 
+@pytest.mark.parametrize(
+    ("change", "finished"), [({"seed": 5}, True), ({"seed": 5}, False), ({"name": "other"}, True)]
+)
+def test_an_edited_config_json_is_another_config(gen, job, change, finished):
+    job.run(*[] if finished else ["--task", "1/3"])
+    path = job.folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    before = identities(job.folder)
+    said = gen.run("--config", path, status=2).stderr
+    assert "edited" in said and "--overwrite" in said and identities(job.folder) == before
+    gen.run("--config", path, "--overwrite", "--device", DEVICE)
+    assert contents(job.folder) == contents(gen.dataset(sharded(SPLITS, **change)))
+
+
+def test_the_original_config_mends_an_edited_config_json_and_keeps_the_shards(job):
+    job.run()
+    path, before = job.folder / "config.json", identities(job.folder)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"seed": 5}))
+    job.run("--overwrite")
+    assert json.loads(path.read_text())["seed"] == 0 and not changed(before, identities(job.folder))
+
+
+def test_overwrite_spares_a_users_file_that_is_only_named_like_a_shard(job):
+    job.run()
+    job.shard(99).write_text("mine")
+    job.run("--set", "seed=5", "--overwrite")
+    assert job.shard(99).read_text() == "mine"
+
+
 def test_overwrite_clears_only_what_gen_wrote(gen, job):
     job.run()
     mine = [
@@ -192,6 +222,11 @@ def test_a_bad_share_is_refused(job, task):
     assert not job.folder.exists()
 
 
+def test_an_empty_report_name_is_refused_before_the_work(job):
+    assert "--report" in job.run("--report=", status=2).stderr
+    assert not job.folder.exists()
+
+
 def test_runs_share_the_work_without_repeating_any(gen):
     job = Job(gen, sharded(120, 2))
     reports = [gen.folder / f"report{rank}.json" for rank in range(5)]
@@ -228,6 +263,37 @@ def stuck_run(job, action, *more, host=None, call="link"):
     return process
 
 
+def test_shares_that_mend_a_dataset_side_by_side_finish_it(job, clean):
+    job.run()
+    for number in (0, 1):
+        os.truncate(job.shard(number), 100)
+    slow = stuck_run(job, "freeze", "--task", "0/2")
+    assert "lacks 1 shard" in job.run("--task", "1/2").stderr
+    slow.send_signal(signal.SIGCONT)
+    ends(slow)
+    assert contents(job.folder) == clean
+
+
+@pytest.mark.parametrize("had_manifest", [True, False])
+def test_a_slow_share_leaves_the_last_ones_manifest(job, clean, had_manifest):
+    if had_manifest:
+        job.run()
+        job.shard(1).unlink()
+    slow = job.start("--task", "8/9", "--quiet", env=job.fault("unlink", "freeze", where="/manifest.json"))
+    os.waitid(os.P_PID, slow.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    job.run()
+    slow.send_signal(signal.SIGCONT)
+    ends(slow)
+    assert contents(job.folder) == clean
+
+
+def test_a_share_with_nothing_to_mend_still_removes_a_false_manifest(job):
+    job.run()
+    os.truncate(job.shard(1), 100)
+    assert "lacks 1 shard" in job.run("--task", "0/2").stderr
+    assert not (job.folder / "manifest.json").exists()
+
+
 def test_a_dead_runs_claims_are_taken_at_once(job, clean):
     dead = stuck_run(job, "kill")  # and not yet reaped by its parent
     job.run("--claim-timeout", 86400)
@@ -256,6 +322,18 @@ def test_a_run_that_was_taken_for_dead_does_no_harm_when_it_wakes(job, clean, ca
     sleeper = stuck_run(job, "freeze", host="far", call=call)
     job.run("--claim-timeout", 1)
     assert contents(job.folder) == clean
+    sleeper.send_signal(signal.SIGCONT)
+    ends(sleeper)
+    assert contents(job.folder) == clean
+
+
+def test_a_temporary_file_may_vanish_while_hdf5_creates_it(job, clean):
+    sleeper = job.start(env=job.fault("lstat", "freeze", where="/data/train/.wavegen"))
+    if os.waitid(os.P_PID, sleeper.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code != os.CLD_STOPPED:
+        ends(sleeper)
+        pytest.skip("this HDF5 does not look up a new file through lstat")
+    (temporary,) = (job.folder / "data/train").glob(".wavegen*")
+    temporary.unlink()
     sleeper.send_signal(signal.SIGCONT)
     ends(sleeper)
     assert contents(job.folder) == clean

@@ -94,6 +94,8 @@ static bool read_options(Run *run, Error *error) {
         !parse_task(arguments_text(run->arguments, "task"), &options->share, error) ||
         !arguments_integer(run->arguments, "claim-timeout", 1, 86400, &timeout, error))
         return false;
+    const char *report = arguments_text(run->arguments, "report");
+    if (report && !*report) return error_set(error, ERROR_USAGE, "--report is empty; name a file");
     options->claim_timeout = (double)timeout;
     options->fleet.listener = progress_listener(&run->progress);
     return true;

@@ -136,7 +136,8 @@ static bool require_replaceable(const Layout *layout, Shard shard, const Seal *s
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
     for (int64_t position = 0; position < backlog->layout->shard_count; position++) {
         uint8_t mark = backlog->marks[position];
-        if (!seals && (!(mark & MARK_MADE) || (mark & MARK_OTHERS))) continue;
+        // No listing shows that another share's damaged shard has been made again.
+        if (!seals && !(mark & (mark & MARK_OTHERS ? MARK_DAMAGED : MARK_MADE))) continue;
         if (stop_requested(backlog->stop)) return error_stopped(error);
         Shard shard = layout_shard(backlog->layout, position);
         Seal unwanted, *seal = seals ? &seals[position] : &unwanted;

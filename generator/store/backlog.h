@@ -37,7 +37,8 @@ void backlog_reset(Backlog *backlog);
 
 // Takes a shard for made if its name is there. Once joined, also clears up after dead runs.
 bool backlog_survey(Backlog *backlog, Error *error);
-// Reads the seal of each shard that is taken for made: in the share or, given room for `seals`, of all.
+// Reads the seals of the share's shards that are taken for made, and of others' damaged ones; or, given room
+// for `seals`, of all.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
 // Estimated bytes that the share still needs.
 double backlog_bytes(const Backlog *backlog);

@@ -37,19 +37,14 @@ static bool config_is_filled_in(const Layout *layout) {
     return filled;
 }
 
-// NULL unless the folder has a config.json of gen's.
-static Ensemble *load_previous(const Layout *layout) {
-    Error ignored;
-    return config_is_filled_in(layout) ? folder_load_config(layout->directory, &ignored) : NULL;
-}
-
 typedef struct Walk Walk;
 struct Walk {
     const Layout *layout;
     const Layout *previous; // if known
     bool (*visit)(Walk *walk, const char *name, const char *path, Error *error);
+    Split split;
     Path folder;
-    int64_t sealed, foreign, in_the_way;
+    int64_t sealed, foreign, in_the_way; // files
     double bytes;
     const Owner *owner;
 };
@@ -60,11 +55,41 @@ static bool walk_entry(void *context, const char *name, Error *error) {
 }
 
 static bool walk_splits(Walk *walk, Error *error) {
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        walk->folder = layout_folder(walk->layout, split);
+    for (walk->split = 0; walk->split < SPLIT_COUNT; walk->split++) {
+        walk->folder = layout_folder(walk->layout, walk->split);
         if (!disk_list(walk->folder.text, walk_entry, walk, error)) return false;
     }
     return true;
+}
+
+// Ends the walk at the first shard of the layout's own.
+static bool seek_own_shard(Walk *walk, const char *name, const char *path, Error *error) {
+    (void)error;
+    Seal seal;
+    if (!seal_marks_own_file(path, &seal)) return true;
+    if (strcmp(seal.fingerprint, walk->layout->ensemble->fingerprint) == 0) return false;
+    walk->foreign++;
+    walk->in_the_way += layout_shard_number(walk->layout, name) >= 0;
+    return true;
+}
+
+// One stray shard or manifest proves nothing, so long as any shard agrees with config.json.
+static bool config_was_edited(const Layout *recorded) {
+    Walk walk = {recorded, .visit = seek_own_shard};
+    Error ignored;
+    return walk_splits(&walk, &ignored) &&
+           (walk.in_the_way || (walk.foreign && manifest_check(recorded, NULL) == MANIFEST_OTHER));
+}
+
+// NULL unless the folder has a config.json of gen's that describes its shards.
+static Ensemble *load_previous(const Layout *layout) {
+    Error ignored;
+    Ensemble *previous = config_is_filled_in(layout) ? folder_load_config(layout->directory, &ignored) : NULL;
+    if (!previous) return NULL;
+    Layout recorded = layout_make(previous, layout->directory);
+    if (!config_was_edited(&recorded)) return previous;
+    ensemble_free(previous);
+    return NULL;
 }
 
 static bool count_shard(Walk *walk, const char *name, const char *path, Error *error) {
@@ -90,13 +115,13 @@ static bool refuse_strangers(const Layout *layout, const Walk *walk, Error *erro
                      layout->directory, stranger);
 }
 
-// For a folder whose config.json is gone or spoilt, the shards speak.
+// For a folder whose config.json is gone, spoilt or edited, the shards speak.
 static bool judge_shards(const Layout *layout, FolderState *state, Text *conflict, Error *error) {
     Walk walk = {layout, .visit = count_shard};
     if (!walk_splits(&walk, error)) return false;
     *state = walk.sealed || manifest_check(layout, NULL) > MANIFEST_UNREADABLE ? FOLDER_OUTDATED : FOLDER_NEW;
     if (walk.foreign)
-        text_add(conflict, "its shards have another fingerprint, and it has no valid " CONFIG_FILE);
+        text_add(conflict, "its shards have another fingerprint, and its " CONFIG_FILE " was lost or edited");
     return *state != FOLDER_NEW || refuse_strangers(layout, &walk, error);
 }
 
@@ -163,7 +188,10 @@ bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Er
 
 static bool is_old_shard(const Walk *walk, const char *name, const char *path) {
     Seal seal;
-    return walk->previous ? layout_shard_number(walk->previous, name) >= 0 : seal_marks_own_file(path, &seal);
+    if (!walk->previous) return seal_marks_own_file(path, &seal);
+    int64_t number = layout_shard_number(walk->previous, name);
+    return number >= 0 &&
+           (layout_position(walk->previous, walk->split, number) >= 0 || seal_marks_own_file(path, &seal));
 }
 
 static bool weigh_shard(Walk *walk, const char *name, const char *path, Error *error) {
@@ -177,26 +205,31 @@ static bool remove_shard(Walk *walk, const char *name, const char *path, Error *
     return !is_old_shard(walk, name, path) || disk_remove(path, error);
 }
 
-static bool walk_old_shards(Walk *walk, Error *error) {
-    Ensemble *previous = load_previous(walk->layout);
+static bool walk_old_shards(Walk *walk, const Ensemble *previous, Error *error) {
     Layout layout = previous ? layout_make(previous, walk->layout->directory) : (Layout){0};
     walk->previous = previous ? &layout : NULL;
     bool ok = walk_splits(walk, error);
     walk->previous = NULL;
-    if (previous) ensemble_free(previous);
     return ok;
 }
 
 double folder_bytes_to_clear(const Layout *layout) {
     Walk walk = {layout, .visit = weigh_shard};
     Error ignored;
-    return walk_old_shards(&walk, &ignored) ? walk.bytes : 0;
+    Ensemble *previous = load_previous(layout);
+    bool ok = walk_old_shards(&walk, previous, &ignored);
+    if (previous) ensemble_free(previous);
+    return ok ? walk.bytes : 0;
 }
 
 static bool clear(const Layout *layout, Error *error) {
-    for (int f = 0; f + 1 < COUNT_OF(own_files); f++)
-        if (!disk_remove(layout_file(layout, own_files[f]).text, error)) return false;
-    if (!walk_old_shards(&(Walk){layout, .visit = remove_shard}, error)) return false;
+    Ensemble *previous = load_previous(layout); // while the manifest can still speak
+    bool ok = true;
+    for (int f = 0; ok && f + 1 < COUNT_OF(own_files); f++)
+        ok = disk_remove(layout_file(layout, own_files[f]).text, error);
+    ok = ok && walk_old_shards(&(Walk){layout, .visit = remove_shard}, previous, error);
+    if (previous) ensemble_free(previous);
+    if (!ok) return false;
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         Path folder = layout_folder(layout, split);
         if (rmdir(folder.text) != 0 && disk_exists(folder.text) && !disk_sync_folder(folder.text, error))

@@ -150,17 +150,17 @@ static bool make_shards(Job *job, Error *error) {
     bool ok = backlog->shards_left == 0 || pipeline_run(&job->fleet, backlog, job->options.expected_runs,
                                                         job->options.stop, &job->board, error);
     job->work_seconds += clock_now() - began;
-    // A share has to stand on its own, and may turn out to have been the last.
-    return ok && (backlog->share.tasks == 1 ||
-                  (backlog_audit(backlog, NULL, error) && backlog_survey(backlog, error)));
+    if (!ok || backlog->share.tasks == 1) return ok;
+    // A share has to stand on its own, and may turn out to have been the last. A false manifest goes before
+    // that look, because after it the manifest may be the last task's true one.
+    return (!job->distrusts_manifest || disk_remove(layout_file(&job->layout, MANIFEST_FILE).text, error)) &&
+           backlog_audit(backlog, NULL, error) && backlog_survey(backlog, error);
 }
 
 static bool work(Job *job, Error *error) {
     for (int round = 0; round < MAX_ROUNDS; round++) {
         if (!make_shards(job, error) || (all_shards_made(job) && !finish(job, error))) return false;
-        if (job->is_complete) return true;
-        if (job->backlog.shards_left == 0)
-            return disk_remove(layout_file(&job->layout, MANIFEST_FILE).text, error);
+        if (job->is_complete || job->backlog.shards_left == 0) return true;
     }
     return error_set(error, ERROR_RUN, "shards keep vanishing from %.1500s; see what else is writing there",
                      job->layout.directory);
