@@ -198,6 +198,10 @@ def test_what_changes_no_data_leaves_the_fingerprint(gen):
     )
     same |= {"equation": {"type": "acoustic"}, "output": {"directory": "elsewhere"}}
     assert resolved(gen, same)[1] == resolved(gen, small_config())[1]
+    for scheme, engine in [("verlet", "stencil"), ("exact", "spectral")]:
+        solvers = [{"scheme": scheme}, {"scheme": scheme, "engine": engine}]
+        assert len({resolved(gen, small_config(solver=solver))[1] for solver in solvers}) == 1
+    assert resolved(gen, small_config(solver={"engine": "spectral"}))[1] != resolved(gen, same)[1]
     walled = [{"x": "wall"}, {"all": "wall", "y": "periodic"}, {"y": "periodic", "x": ["wall", "wall"]}]
     assert len({resolved(gen, small_config(boundary=form))[1] for form in walled}) == 1
 
@@ -260,6 +264,7 @@ def test_set_edits_the_config_before_it_is_read(gen):
         ("families.3.width=1", "list of 1"),
         ("time.steps.x=1", "plain value"),
         ("time.steps=many", "whole number"),
+        ("time.end=0.5", "--set 'time.steps=null'"),
     ],
 )
 def test_a_bad_setting_is_refused(gen, setting, words):
@@ -278,6 +283,22 @@ def test_an_end_time_is_landed_on_with_whole_frames(gen):
 def test_narrow_sources_get_a_warning(gen, width, warns):
     said = gen.run("--config", gen.write(small_config(**family(width=width))), "--quiet").stderr
     assert ("narrower than 3 cells" in said) == warns
+
+
+@pytest.mark.parametrize(
+    ("boundary", "keys", "words"),
+    [
+        ("wall", {"position": [20, 16]}, "outside the domain, at x = 20; that axis runs from 0 to 1,"),
+        ("wall", {"position": [0.5, {"uniform": [0, 1]}]}, "at y = 1; that axis runs from 0 to 0.8,"),
+        ("periodic", {"position": [20, 16]}, "outside the domain"),
+        ("wall", {"width": 4}, "wider than the domain"),
+        ("wall", {"position": [{"normal": [0.5, 0.1]}, 0.8]}, None),
+        ("periodic", {"position": [-0.1, 1], "width": 1}, None),
+    ],
+)
+def test_lengths_that_miss_the_domain_get_a_warning(gen, boundary, keys, words):
+    said = gen.run("--config", gen.write(small_config(boundary=boundary, **family(**keys))), "--quiet").stderr
+    assert words in said if words else "domain" not in said
 
 
 def test_the_schema_is_current_and_describes_every_key(gen):

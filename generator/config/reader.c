@@ -173,11 +173,22 @@ static bool read_with_default(Reader *reader, const Key *key, cJSON *parent, voi
     return !*fallback || mark_if_default(reader, node, fallback);
 }
 
+static bool refuse_excluded(Reader *reader, const cJSON *node, const char *reason) {
+    // The conflict may well come from --set, whose user would rather not edit the file.
+    if (!reader->source->setting_count || !json_line(node))
+        return reader_fail(reader, node, "%s; remove it", reason);
+    Text path = {0};
+    json_path(&path, reader->ensemble->storage->root, node);
+    reader_report(reader, node, "%s; remove it, or add --set '%s=null'", reason, text_get(&path));
+    text_free(&path);
+    return false;
+}
+
 static bool read_member(Reader *reader, const Key *key, cJSON *parent, void *object) {
     const char *reason = key->excluded ? key->excluded(reader, parent) : NULL;
     if (reason) {
         const cJSON *node = cJSON_GetObjectItemCaseSensitive(parent, key->name);
-        return !node || reader_fail(reader, node, "%s; remove it", reason);
+        return !node || refuse_excluded(reader, node, reason);
     }
     Text fallback = {0};
     if (key->fallback) text_add(&fallback, key->fallback);

@@ -31,10 +31,10 @@ bool check_solver(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &settings->ensemble.problem;
     bool exact = problem->scheme == SCHEME_EXACT;
     if (problem->equation != EQUATION_ACOUSTIC) problem->order = 2;
-    problem->engine = settings->engine ? (Engine)(settings->engine - 1)
-                      : exact          ? ENGINE_SPECTRAL
-                                       : ENGINE_STENCIL;
-    const cJSON *engine = cJSON_GetObjectItem(node, "engine");
+    Engine automatic = exact ? ENGINE_SPECTRAL : ENGINE_STENCIL;
+    problem->engine = settings->engine ? (Engine)(settings->engine - 1) : automatic;
+    cJSON *engine = cJSON_GetObjectItem(node, "engine");
+    if (problem->engine == automatic) json_mark(engine, MARK_DEFAULT); // naming it makes no other dataset
     if (exact && problem->engine != ENGINE_SPECTRAL)
         return reader_fail(reader, engine, "the exact scheme needs the spectral engine; use \"auto\"");
     const char *obstacle = problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;

@@ -59,6 +59,26 @@ void pulse_derive_position(const Reader *reader, const void *object, Text *fallb
     text_add(fallback, "]");
 }
 
+// This and the warning of wide sources catch lengths that were given in cells.
+bool pulse_check_position(Reader *reader, cJSON *node, void *object) {
+    const Problem *problem = &reader->ensemble->problem;
+    for (int a = 0; a < problem->dims; a++) {
+        const Distribution *position = &((const Pulse *)object)->position[a];
+        bool is_normal = position->kind == DISTRIBUTION_NORMAL;
+        double low = is_normal ? position->mean : position->low,
+               high = is_normal ? position->mean : position->high;
+        double length = problem_length(problem, a);
+        double slack = length * (problem_is_periodic(problem, a) ? 1 : 1e-9);
+        if (low >= -slack && high <= length + slack) continue;
+        reader_warn(reader, node,
+                    "a source can lie outside the domain, at %c = %g; that axis runs from 0 to %g, which is "
+                    "its cells times grid.spacing",
+                    "xyz"[a], low < -slack ? low : high, length);
+        break;
+    }
+    return true;
+}
+
 bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
     const Distribution *width = &((const Pulse *)object)->width;
     double narrowest =
@@ -69,6 +89,13 @@ bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
                     "a source can be narrower than 3 cells (%.2g), which the grid resolves poorly; use a "
                     "width of %.3g or more, or a finer grid",
                     narrowest / spacing, 3 * spacing);
+    double widest = width->kind == DISTRIBUTION_NORMAL ? width->mean : width->high;
+    double longest = problem_longest_side(&reader->ensemble->problem);
+    if (widest > longest * (1 + 1e-9))
+        reader_warn(reader, node,
+                    "a source can be wider than the domain, and so nearly constant; the longest side is %g, "
+                    "which is its cells times grid.spacing",
+                    longest);
     return true;
 }
 

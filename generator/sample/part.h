@@ -50,6 +50,7 @@ typedef struct {
 } Pulse;
 
 void pulse_derive_position(const Reader *reader, const void *object, Text *fallback);
+bool pulse_check_position(Reader *reader, cJSON *node, void *object);
 bool pulse_check_width(Reader *reader, cJSON *node, void *object);
 Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
 
@@ -58,7 +59,7 @@ Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
 #define PULSE_KEYS                                                                                           \
     {"position", &key_vector, offsetof(Pulse, position), NULL,                                               \
      "Where it lies. By default anywhere in the domain.", -1e6, 1e6, KEY_LENGTH,                             \
-     .derive = pulse_derive_position},                                                                       \
+     .derive = pulse_derive_position, .check = pulse_check_position},                                        \
     {"width", &key_distribution, offsetof(Pulse, width), "0.02",                                             \
      "The distance at which it has fallen to 1/e.", 1e-9, 10, KEY_LENGTH, .check = pulse_check_width},       \
     AMPLITUDE_KEY(offsetof(Pulse, amplitude), "Its peak value.")
