@@ -32,7 +32,7 @@ static bool check_fields(Reader *reader, cJSON *node, void *object) {
                                equation_names[problem->equation], item->valuestring, main_field(reader));
         problem->stores_velocity |= is_velocity;
     }
-    return node->child->next || !problem->stores_velocity ||
+    return cJSON_GetArraySize(node) > 1 || !problem->stores_velocity ||
            reader_fail(reader, node, "\"%s\" is always stored; list it too", main_field(reader));
 }
 

@@ -41,7 +41,7 @@ static Problem random_problem(unsigned *seed, bool tuned) {
                                                           problem.dims == 3 ? 19
                                                           : !tuned          ? 50
                                                           : a ? 90 + 220 * (pick(seed, 0, 3) == 0)
-                                                              : 70);
+                                                              : 140);
     pick_sides(seed, &problem, tuned);
     if (problem.equation != EQUATION_ACOUSTIC) return problem;
     problem.order = tuned ? 2 : 2 * pick(seed, 1, 4);
