@@ -227,6 +227,24 @@ def test_open_sides_stay_quiet_for_long(gen):
     assert np.linalg.norm(p[:, 1]) < 1e-3 * np.linalg.norm(p[:, 0])
 
 
+@pytest.mark.parametrize(
+    ("boundary", "medium"),
+    [
+        (
+            {"x": "open", "y": "wall"},
+            {key: {"type": "layers", "range": [1, 3]} for key in ("speed", "density")},
+        ),
+        ({"x": ["free", "open"]}, {"density": {"type": "inclusions", "range": [1, 100]}}),
+    ],
+)
+def test_waves_trapped_beside_an_open_side_do_not_grow(gen, boundary, medium):
+    config = small_config(grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000})
+    norms = np.linalg.norm(
+        pressure(gen.dataset(config | {"families": [{"type": "point", "width": 0.1}]})), axis=(2, 3)
+    )
+    assert np.all(norms[:, 1] < 0.5 * norms[:, 0])
+
+
 @pytest.mark.parametrize("order", [2, 4, 8])
 def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     random = np.random.default_rng(order)

@@ -22,7 +22,9 @@ typedef struct {
 } Method;
 
 static double held_cells(const Problem *problem) {
-    double cells = (double)problem_cells(problem);
+    Grid grid = grid_from_problem(problem);
+    double cells = 1;
+    for (int a = 0; a < problem->dims; a++) cells *= grid.axes[a].cells;
     for (int a = 0; problem->engine == ENGINE_SPECTRAL && a < problem->dims; a++)
         cells *= problem_is_periodic(problem, a) ? 1 : problem->sides[a][0] == problem->sides[a][1] ? 2 : 4;
     return cells;

@@ -8,14 +8,36 @@
 // The damping in one step, at the full depth, for a Courant number of 1. It grows as the cube of the depth.
 #define FULL_DAMPING 3.0
 
-INLINE real strip_decay(real damping, int strip_index, bool at_cells) {
-    real depth =
-        real_abs((real)(strip_index - ABSORBING_CELLS) + (at_cells ? (real)0.5 : 0)) / ABSORBING_CELLS;
-    return 1 / real_fma(damping * depth, depth * depth, 1);
+// The layer's frequency shift, in crossings of the domain. It lies below the domain's lowest mode, so it
+// costs no absorption; without it, waves that a medium traps beside the layer slowly grow.
+#define FREQUENCY_SHIFT 2.0
+
+typedef struct {
+    real damping, shift; // in one step
+} Layer;
+
+INLINE Layer layer_of(const Pass *pass, Row row) {
+    const Grid *grid = &pass->grid;
+    double courant = pass->recipes[row.sample].maps[MAP_SPEED].high * grid->dt / grid->spacing;
+    int longest = max_int(max_int(grid->axes[0].size, grid->axes[1].size), grid->axes[2].size);
+    Layer layer = {(real)(FULL_DAMPING * courant), (real)(FREQUENCY_SHIFT * courant / longest)};
+    return layer;
 }
 
-INLINE real remembered(real memory, real decay, real difference) {
-    return real_fma(decay, memory, (decay - 1) * difference);
+typedef struct {
+    real kept, gained;
+} Decay;
+
+INLINE Decay strip_decay(Layer layer, int strip_index, bool at_cells) {
+    real depth =
+        real_abs((real)(strip_index - ABSORBING_CELLS) + (at_cells ? (real)0.5 : 0)) / ABSORBING_CELLS;
+    real damping = (layer.damping * depth) * (depth * depth), kept = 1 / (1 + (damping + layer.shift));
+    Decay decay = {kept, -damping * kept};
+    return decay;
+}
+
+INLINE real remembered(real memory, Decay decay, real difference) {
+    return real_fma(decay.kept, memory, decay.gained * difference);
 }
 
 // The outermost `radius` cells are left undamped, so that no difference here needs a mirror.
@@ -25,8 +47,7 @@ INLINE void absorb_strips(const Pass *pass, Row row, bool at_cells, int radius) 
     const View *source = &pass->fields[at_cells ? 1 + pass->axis : 0];
     const View *target = &pass->fields[at_cells ? 0 : 1 + pass->axis];
     const View *coefficients = at_cells ? &pass->cell : &pass->face[pass->axis];
-    real damping =
-        (real)(FULL_DAMPING * pass->recipes[row.sample].maps[MAP_SPEED].high * grid->dt / grid->spacing);
+    Layer layer = layer_of(pass, row);
     real *memory = view_row(&pass->memory[pass->axis][at_cells], row);
     int from = axis->before ? radius : ABSORBING_CELLS,
         to = ABSORBING_CELLS + (axis->after ? axis->after - radius : 0);
@@ -42,7 +63,7 @@ INLINE void absorb_strips(const Pass *pass, Row row, bool at_cells, int radius) 
             FOR_CELLS (s, row, first, end) {
                 int z = s + shift;
                 memory[s] =
-                    remembered(memory[s], strip_decay(damping, s, at_cells), taps_apply(&taps, z, radius));
+                    remembered(memory[s], strip_decay(layer, s, at_cells), taps_apply(&taps, z, radius));
                 values[z] = real_fma(coefficient[z], memory[s], values[z]);
             }
         }
@@ -53,7 +74,8 @@ INLINE void absorb_strips(const Pass *pass, Row row, bool at_cells, int radius) 
     row = row_moved(row, pass->axis, s < ABSORBING_CELLS ? s : s + high_shift);
     Taps taps = taps_across(grid, source, row, pass->axis, at_cells, radius);
     const real *coefficient = view_row(coefficients, row);
-    real *values = view_row(target, row), decay = strip_decay(damping, s, at_cells);
+    real *values = view_row(target, row);
+    Decay decay = strip_decay(layer, s, at_cells);
     FOR_CELLS (z, row, 0, cells) {
         memory[z] = remembered(memory[z], decay, taps_apply(&taps, z, radius));
         values[z] = real_fma(coefficient[z], memory[z], values[z]);
