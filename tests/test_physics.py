@@ -202,7 +202,7 @@ def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, densi
     ("shape", "boundary", "order"),
     [
         ([96, 80], "open", 2),
-        ([96, 80], "open", 8),
+        ([60, 56], "open", 8),
         ([96, 80], {"x": ["free", "open"], "y": ["open", "wall"]}, 4),
         ([96, 80], {"x": "open"}, 2),
         ([24, 24, 24], {"z": "open"}, 2),

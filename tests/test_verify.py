@@ -103,8 +103,11 @@ def test_strays_are_reported_and_only_gens_own_removed(job):
     assert mine.exists() and not job.shard(9).exists()
 
 
-@pytest.mark.parametrize("change", [{"seed": 1}, {"samples": {"train": 2}}])
-def test_repair_spares_the_shards_when_config_json_is_what_changed(job, change):
+@pytest.mark.parametrize("is_finished", [True, False])
+@pytest.mark.parametrize("change", [{"seed": 1}, {"samples": {"train": 2}}, {"samples": {"train": 5}}])
+def test_repair_spares_the_shards_when_config_json_is_what_changed(job, change, is_finished):
+    if not is_finished:
+        (job.folder / "manifest.json").unlink()
     path = job.folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     before = identities(job.folder)

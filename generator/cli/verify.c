@@ -20,6 +20,7 @@ typedef struct {
     Inspection inspection;
     // Whether config.json can be believed against a shard that says otherwise.
     bool trusts_config;
+    bool trusts_counts; // only a manifest can vouch for `samples`
     int64_t problems, removable, removed, by_hand;
     Split split; // being listed
     Text lines;
@@ -81,8 +82,8 @@ static void diagnose(const Layout *layout, Shard shard, Text *trouble) {
 static Mending mending_for(const Verdict *verdict, ShardState state) {
     if (state == SHARD_MISSING) return MEND_BY_RERUN;
     if (state == SHARD_WHOLE) return MEND_BY_HAND; // it could not be read
-    return (state == SHARD_FOREIGN || state == SHARD_LONG) && !verdict->trusts_config ? MEND_BY_HAND
-                                                                                      : MEND_BY_REMOVAL;
+    if (state == SHARD_LONG && !verdict->trusts_counts) return MEND_BY_HAND;
+    return state == SHARD_FOREIGN && !verdict->trusts_config ? MEND_BY_HAND : MEND_BY_REMOVAL;
 }
 
 static bool report_shards(Verdict *verdict, Error *error) {
@@ -111,10 +112,13 @@ static bool report_stray(void *context, const char *name, Error *error) {
     Seal seal = {0};
     bool is_gens = seal_marks_own_file(layout_file(layout, relative.text).text, &seal);
     bool is_ours = is_gens && strcmp(seal.fingerprint, layout->ensemble->fingerprint) == 0;
+    bool lies_beyond =
+        is_ours && seal.first == layout_shard_number(layout, name) * layout->ensemble->samples_per_shard;
+    bool is_trusted = lies_beyond ? verdict->trusts_counts : verdict->trusts_config;
     return report(verdict, relative.text,
                   is_ours ? "misnumbered: the dataset has no shard of this name"
                           : "foreign: not a shard of this dataset",
-                  is_gens && verdict->trusts_config ? MEND_BY_REMOVAL : MEND_BY_HAND, error);
+                  is_gens && is_trusted ? MEND_BY_REMOVAL : MEND_BY_HAND, error);
 }
 
 static bool report_strays(Verdict *verdict, Error *error) {
@@ -201,7 +205,7 @@ static bool conclude(Verdict *verdict, Error *error) {
     if (!verdict->problems) return print_lines(verdict, error);
     Text steps = {0};
     if (verdict->by_hand)
-        text_add(&steps, verdict->trusts_config
+        text_add(&steps, verdict->trusts_counts
                              ? "move away the files that gen did not write or cannot read, then "
                              : "check that " CONFIG_FILE
                                " is this dataset's, and move away what is not; then ");
@@ -228,8 +232,9 @@ static bool judge(Verdict *verdict, int64_t to_resolve, Error *error) {
     if (!inspection_run(&verdict->inspection, &verdict->layout, thread_count(&verdict->options), error))
         return false;
     ManifestState manifest = manifest_check(&verdict->layout, inspection->seals);
+    verdict->trusts_counts = manifest > MANIFEST_OTHER;
     verdict->trusts_config =
-        manifest > MANIFEST_OTHER || (manifest != MANIFEST_OTHER && inspection->sound_shards > 0);
+        verdict->trusts_counts || (manifest != MANIFEST_OTHER && inspection->sound_shards > 0);
     if (!warn_of_duplicates(verdict, error)) return false;
     // Whatever keeps samples from being solved again must not hide the damage that was found.
     Error unresolved;
