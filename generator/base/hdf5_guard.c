@@ -35,6 +35,7 @@ void hdf5_enter(void) {
 }
 
 void hdf5_leave(void) {
+    (void)H5Eclear2(H5E_DEFAULT); // HDF5 1.10 leaks what is left when a thread ends
     (void)H5Eset_auto2(H5E_DEFAULT, host_handler, host_context);
     pthread_mutex_unlock(&lock);
 }
