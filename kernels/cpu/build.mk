@@ -23,9 +23,12 @@ $(BUILD)/obj/kernels/cpu/blocked-%.o: kernels/cpu/blocked.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(VECTORISE) $(ISA_FLAGS_$*) -DVARIANT=cpu_blocked_$*
 
+# Specialised loops gain nothing on x86's portable path, which waits for libm's fma. Tracking their variables
+# for a debugger would triple the compiler's time.
+ONE_FORM_portable := $(filter avx2,$(CPU_ISAS))
 $(BUILD)/obj/kernels/cpu/tiles-%.o: kernels/cpu/tiles.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(if $(SANITIZE),-O1 -DONE_FORM,-O2) $(ISA_FLAGS_$*) -DVARIANT=cpu_tiles_$*
+	$(COMPILE) -g1 $(if $(SANITIZE),-O1,-O2) $(if $(SANITIZE)$(ONE_FORM_$*),-DONE_FORM) $(ISA_FLAGS_$*) -DVARIANT=cpu_tiles_$*
 
 $(BUILD)/obj/kernels/cpu/history-%.o: kernels/cpu/history.c
 	@mkdir -p $(@D)

@@ -1,25 +1,36 @@
-// The wavefront stepper's arithmetic for heat, in the order of heat/sweep.h. A half is a whole step here: an
-// even one goes from the first padded field to the second, and an odd one back.
+// The wavefront stepper's arithmetic for heat, in the order of heat/sweep.h. A record has two slots, and a
+// step goes from one to the other.
 #ifndef WAVEGEN_DIFFUSION_H
 #define WAVEGEN_DIFFUSION_H
 
-#include "kernels/cpu/spans.h"
 #include "kernels/cpu/tiles.h"
+#include "kernels/cpu/vector.h"
 
-INLINE void diffuse_rows(const Padded *padded, const Tile *tile, int source, int dims) {
-    int64_t width = padded->width, gap = padded->fields[!source] - padded->fields[source];
-    for (int i = tile->from[0]; i < tile->to[0]; i++)
-        for (int j = dims == 2 ? 0 : tile->from[1]; j < (dims == 2 ? 1 : tile->to[1]); j++) {
-            float *at = padded_row(padded, source, i, j);
-            const float *cell = array_row(&padded->cell, i, j);
-            for (int64_t z = 0; z < width; z += LANES, at += LANES) {
-                Vector here = vector_load(at),
-                       rise = (here - shifted(at, 1, 1)) - (shifted(at, -1, 1) - here);
-                UNROLLED for (int a = dims - 2; a >= 0; a--) rise +=
-                    (here - vector_load(at + padded->stride[a])) -
-                    (vector_load(at - padded->stride[a]) - here);
-                vector_store(at + gap, vector_fma(vector_load(cell + z), rise, here));
-            }
+INLINE void diffuse_column(const Padded *padded, const int place[MAX_DIMS], int rows, int slot, int dims) {
+    Vector *record = (Vector *)array_at(&padded->fields, place), *next = record + !slot;
+    const Vector *at = record + slot, *cell = (const Vector *)array_at(&padded->coefficients, place);
+    int64_t plane = padded->fields.stride[PLANES] / LANES, column = padded->fields.stride[COLUMNS] / LANES;
+    Vector here = *at, flux_above = at[-2] - here;
+    _Pragma("GCC unroll 4") for (; rows > 0; rows--, at += 2, next += 2) {
+        Vector along[] = {at[-column], here, at[column]}, below = at[2], flux_below = here - below;
+        Vector rise = (here - vector_window(along, LANES + 1)) - (vector_window(along, LANES - 1) - here);
+        rise += flux_below - flux_above;
+        if (dims == 3) rise += (here - at[plane]) - (at[-plane] - here);
+        *next = vector_fma(*cell++, rise, here);
+        here = below;
+        flux_above = flux_below;
+    }
+}
+
+APART void diffuse_tile(const Padded *padded, const Tile *tile, int slot) {
+    int rows = tile->to[ROWS] - tile->from[ROWS];
+    for (int column = tile->from[COLUMNS]; column < tile->to[COLUMNS]; column++)
+        for (int plane = tile->from[PLANES]; plane < tile->to[PLANES]; plane++) {
+            const int place[MAX_DIMS] = {plane, tile->from[ROWS], column};
+            if (padded->dims == 2)
+                diffuse_column(padded, place, rows, slot, 2);
+            else
+                diffuse_column(padded, place, rows, slot, 3);
         }
 }
 

@@ -1,70 +1,75 @@
-// Fills the ghost cells that are images of a tile, once that tile has changed. See padded.h.
+// Fills the ghost cells of p that a tile is about to read. See padded.h.
 #ifndef WAVEGEN_GHOSTS_H
 #define WAVEGEN_GHOSTS_H
 
-#include "kernels/core/row.h"
+#include "kernels/core/neighbours.h"
 #include "kernels/cpu/tiles.h"
 #include "kernels/cpu/vector.h"
 
-typedef float Ghosts __attribute__((vector_size(4 * MAX_RADIUS), aligned(4), may_alias));
-
-INLINE void mirror(float *image, const float *cells, float sign) {
-    Ghosts values = *(const Ghosts *)cells;
-    *(Ghosts *)image = sign * (Ghosts){values[3], values[2], values[1], values[0]};
+// Of cell z on the last axis, from the row's start.
+INLINE int64_t cell_offset(const Array *array, int z) {
+    int lane = z & (LANES - 1);
+    return (z - lane) / LANES * array->stride[COLUMNS] + lane;
 }
 
-// Of so many rows, which lie `stride` apart.
-INLINE void fill_ends(const PaddedAxis *axis, float *row, int rows, int64_t stride, bool is_face) {
-    float low = is_face ? -axis->signs[0] : axis->signs[0], high = is_face ? -axis->signs[1] : axis->signs[1];
-    bool wraps = axis->wraps, is_shut = is_face && axis->faces == axis->cells;
-    for (float *end = row + axis->cells; rows > 0; rows--, row += stride, end += stride) {
-        if (wraps) {
-            *(Ghosts *)(row - MAX_RADIUS) = *(Ghosts *)(end - MAX_RADIUS);
-            *(Ghosts *)end = *(Ghosts *)row;
-            continue;
-        }
-        if (is_shut) *end = 0;
-        mirror(row - MAX_RADIUS, row + is_face, low);
-        mirror(end + is_face, end - MAX_RADIUS, high);
-    }
+INLINE int ghost_source(const PaddedAxis *axis, int ghost) {
+    if (axis->wraps) return ghost < 0 ? ghost + axis->cells : ghost - axis->cells;
+    return (ghost < 0 ? 0 : 2 * axis->cells) - 1 - ghost;
 }
 
-INLINE void copy_image(float *image, const float *row, int width, float sign) {
-    for (int z = 0; z < width; z += LANES) vector_store(image + z, sign * vector_load(row + z));
-}
-
-// The row lies at `place` on this outer axis. The face past a wall or a layer stays 0.
-APART void fill_images(const Padded *padded, float *row, int a, int place, bool is_face) {
+// Of an outer axis, over the tile's places on the others.
+APART void fill_outer_ghosts(const Padded *padded, const Tile *tile, int slot, int a, int from, int to) {
     const PaddedAxis *axis = &padded->axes[a];
-    for (int high = 0; high < 2; high++) {
-        int image = axis->wraps ? place + (high ? axis->cells : -axis->cells)
-                                : (high ? 2 * axis->cells : 0) - place - !is_face;
-        if (image == place || image < -padded->radius || image >= axis->cells + padded->radius) continue;
-        copy_image(row + (image - place) * padded->stride[a], row, padded->width,
-                   axis->wraps ? 1
-                   : is_face   ? -axis->signs[high]
-                               : axis->signs[high]);
+    const int64_t *stride = padded->fields.stride;
+    int other = PLANES + ROWS - a, at[MAX_DIMS];
+    at[other] = tile->from[other];
+    for (at[COLUMNS] = tile->from[COLUMNS]; at[COLUMNS] < tile->to[COLUMNS]; at[COLUMNS]++)
+        for (at[a] = from; at[a] < to; at[a]++) {
+            float *ghost = array_at(&padded->fields, at) + slot * LANES, sign = axis->signs[at[a] > 0];
+            int64_t source = (ghost_source(axis, at[a]) - at[a]) * stride[a];
+            for (int n = tile->from[other]; n < tile->to[other]; n++, ghost += stride[other])
+                vector_store(ghost, sign * vector_load(ghost + source));
+        }
+}
+
+INLINE void fill_row_ends(const Padded *padded, const Tile *tile, int slot, bool high, int radius) {
+    int reach = 2 * radius - 1;
+    const PaddedAxis *axis = &padded->axes[COLUMNS];
+    int64_t ghosts[2 * MAX_RADIUS], sources[2 * MAX_RADIUS], stride = padded->fields.stride[ROWS];
+    float sign = axis->signs[high];
+    UNROLLED for (int k = 0; k < reach; k++) {
+        int ghost = high ? axis->cells + k : -1 - k;
+        ghosts[k] = cell_offset(&padded->fields, ghost);
+        sources[k] = cell_offset(&padded->fields, ghost_source(axis, ghost));
+    }
+    for (int plane = tile->from[PLANES]; plane < tile->to[PLANES]; plane++) {
+        float *row = array_at(&padded->fields, (const int[MAX_DIMS]){plane, tile->from[ROWS]}) + slot * LANES;
+        _Pragma("GCC unroll 2") for (int n = tile->to[ROWS] - tile->from[ROWS]; n > 0; n--, row += stride) {
+            UNROLLED for (int k = 0; k < reach; k++) row[ghosts[k]] = sign * row[sources[k]];
+        }
     }
 }
 
-// p has ghosts on every axis, and each u on its own. `first` is the field of p, or of the first u.
-INLINE void fill_ghosts(const Padded *padded, const Tile *tile, int first, bool of_u, int dims) {
-    int inner = dims - 2, radius = padded->radius;
-    for (int plane = inner ? tile->from[0] : 0; plane < (inner ? tile->to[0] : 1); plane++)
-        fill_ends(&padded->axes[dims - 1],
-                  padded_row(padded, first + of_u * (dims - 1), inner ? plane : tile->from[0],
-                             inner ? tile->from[1] : 0),
-                  tile->to[inner] - tile->from[inner], padded->stride[inner], of_u);
-    UNROLLED for (int a = 0; a < dims - 1; a++) {
-        int cells = padded->axes[a].cells, end = of_u ? tile->to[a] : min_int(tile->to[a], cells);
-        for (int place = tile->from[a]; place < end; place++) {
-            if (place >= radius) place = max_int(place, cells - radius);
-            for (int other = tile->from[!a]; place < end && other < tile->to[!a]; other++)
-                fill_images(padded,
-                            padded_row(padded, first + of_u * a, a ? other : place, a ? place : other), a,
-                            place, of_u);
+APART void fill_end_ghosts(const Padded *padded, const Tile *tile, int slot, bool high) {
+    WITH_RADIUS(padded->radius, fill_row_ends, padded, tile, slot, high);
+}
+
+// A ghost is copied before its source is drifted. So a mirror's are all made when the first is needed. A
+// periodic axis is swept from before its high end round to its low one, and each place saves its own.
+static void fill_ghosts(const Padded *padded, const Tile *tile, int slot) {
+    int reach = padded->reach;
+    for (int a = first_axis(padded->dims); a < COLUMNS; a++) {
+        int cells = padded->axes[a].cells, from = max_int(tile->from[a], cells - reach), to = tile->to[a];
+        if (padded->axes[a].wraps && from < to) {
+            fill_outer_ghosts(padded, tile, slot, a, from + reach, to + reach);
+            fill_outer_ghosts(padded, tile, slot, a, from - cells, to - cells);
         }
+        if (padded->axes[a].wraps) continue;
+        if (tile->from[a] == 0) fill_outer_ghosts(padded, tile, slot, a, -reach, 0);
+        if (from == cells - reach && from < to)
+            fill_outer_ghosts(padded, tile, slot, a, cells, cells + reach);
     }
+    for (int high = 0; high < 2; high++) fill_end_ghosts(padded, tile, slot, high);
 }
 
 #endif

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-static int64_t row_of(const Lines *lines, PointLine line) {
-    return (int64_t)line.row.at[0] * lines->rows_a_plane + line.row.at[1];
+static int64_t row_of(const Grid *grid, PointLine line) {
+    return grid->dims == 3 ? (int64_t)line.row.at[0] * grid->axes[1].cells + line.row.at[1] : line.row.at[0];
 }
 
 // By counting, which keeps the order of the lines within a row.
@@ -20,23 +20,23 @@ static void sort_by_row(Lines *lines, const Grid *grid, int64_t rows) {
         for (int n = 0; n < point_lines(point, grid->dims); n++) {
             PointLine line = point_line(grid, point, (Row){0}, n);
             lines->weights[next++] = line.weight;
-            lines->row_starts[row_of(lines, line) + 2]++;
+            lines->row_starts[row_of(grid, line) + 2]++;
         }
         nodes->end_line = next;
     }
     for (int64_t r = 0; r < rows; r++) lines->row_starts[r + 2] += lines->row_starts[r + 1];
     for (int64_t p = 0; p < lines->point_count; p++)
         for (int n = 0; n < point_lines(&lines->points[p], grid->dims); n++) {
-            int64_t row = row_of(lines, point_line(grid, &lines->points[p], (Row){0}, n));
+            int64_t row = row_of(grid, point_line(grid, &lines->points[p], (Row){0}, n));
             lines->crossings[lines->row_starts[row + 1]++] = (Crossing){p, lines->nodes[p].first_line + n};
         }
 }
 
 bool lines_list(Lines *lines, const Grid *grid, const Point *points, int64_t count) {
-    *lines = (Lines){points, count, .rows_a_plane = grid->dims == 3 ? grid->axes[1].cells : 1};
+    *lines = (Lines){points, count, .rows_a_plane = grid->axes[grid->dims - 2].cells};
     for (int64_t p = 0; p < count; p++) lines->line_count += point_lines(&points[p], grid->dims);
     if (!lines->line_count) return true;
-    int64_t rows = (int64_t)grid->axes[0].cells * lines->rows_a_plane;
+    int64_t rows = (int64_t)(grid->dims == 3 ? grid->axes[0].cells : 1) * lines->rows_a_plane;
     lines->nodes = calloc((size_t)count, sizeof *lines->nodes);
     lines->weights = calloc((size_t)lines->line_count, sizeof *lines->weights);
     lines->crossings = calloc((size_t)lines->line_count, sizeof *lines->crossings);

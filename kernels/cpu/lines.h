@@ -22,8 +22,8 @@ typedef struct {
     Nodes *nodes;        // by point
     float *weights;      // by line
     Crossing *crossings; // by row, and then in the order of the lines
-    int64_t *row_starts; // in the crossings, of row i * rows_a_plane + j
-    int rows_a_plane;    // 1 in 2D
+    int64_t *row_starts; // in the crossings, of plane * rows_a_plane + row
+    int rows_a_plane;    // a 2D grid is one plane
 } Lines;
 
 // False if memory runs out. Free them in either case.

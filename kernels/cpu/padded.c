@@ -1,92 +1,145 @@
 #include "kernels/cpu/padded.h"
 
+#include "kernels/core/neighbours.h"
 #include "kernels/equations/heat/heat.h"
 
-enum { CACHE_LINE = 16 /* floats */, WIDEST_VECTOR = 16, PAGE = 1024 /* floats */ };
+enum { CACHE_LINE = 16 /* floats */, PAGE = 1024 /* floats */, FEWEST_LANES = 4, MOST_LANES = 16 };
 
 static int64_t round_up(int64_t value, int64_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }
 
-// In floats.
+// A stride that puts neighbours in different sets of the cache. A long one also keeps them far apart within a
+// page, where a load would wait for an unrelated store.
+static int64_t spaced(int64_t size) {
+    if (size >= 4 * PAGE) return round_up(size, PAGE) + 34 * CACHE_LINE;
+    return round_up(size, 4 * CACHE_LINE) + 2 * CACHE_LINE;
+}
+
+static int width_of(const Padded *padded, int a) {
+    return a == COLUMNS ? padded->lanes : 1;
+}
+
+static PaddedAxis axis_of(const Padded *padded, const Grid *grid, int a) {
+    if (a < first_axis(grid->dims)) return (PaddedAxis){.cells = 1, .places = 1, .high_start = 1};
+    const Axis *axis = &grid->axes[a - first_axis(grid->dims)];
+    int width = width_of(padded, a);
+    // The doubled face of a folded free side expects a 0 beyond it.
+    float free_sign = axis->wraps && padded->faces_vary ? 0 : -1;
+    PaddedAxis own = {axis->cells,
+                      (axis->cells + width - 1) / width,
+                      (padded->reach + width - 1) / width,
+                      axis->low == SIDE_PERIODIC,
+                      {axis->low == SIDE_FREE ? free_sign : 1, axis->high == SIDE_FREE ? free_sign : 1}};
+    own.low_end = axis->before ? (axis->before + width - 1) / width : -own.margin;
+    own.high_start =
+        axis->after ? max_int(own.low_end, (axis->cells - axis->after - grid->radius) / width) : own.places;
+    return own;
+}
+
+static int strip_places(const PaddedAxis *axis) {
+    return strip_index(axis, axis->places);
+}
+
+// Counts floats, and hands them out if it has any.
 typedef struct {
-    int64_t stride[MAX_DIMS - 1];
-    int64_t origin, field; // where cell 0 lies in a field, and from one field to the next
-    int64_t strips;        // the most that a row's two can take
-    int64_t memory;        // of the strips of all rows
-} Sizes;
+    float *memory;
+    int64_t used;
+} Room;
 
-// Strides are odd numbers of cache lines, so that a difference's rows fall in different sets.
-static Sizes sizes_of(const Grid *grid) {
-    const Axis *along = &grid->axes[grid->dims - 1];
-    Sizes sizes = {.origin = CACHE_LINE,
-                   .strips = round_up(2 * (int64_t)(grid->layer_cells + WIDEST_VECTOR), CACHE_LINE)};
-    int64_t size = ((grid->pitch / CACHE_LINE + 1) | 1) * (int64_t)CACHE_LINE;
-    sizes.memory = along->cells > along->size ? sizes.strips : 0;
-    for (int a = grid->dims - 2; a >= 0; a--) {
-        sizes.stride[a] = size;
-        sizes.origin += MAX_RADIUS * size;
-        size *= (grid->axes[a].extent + 2 * MAX_RADIUS) | 1;
-        sizes.memory *= grid->axes[a].extent;
+static float *take(Room *room, int64_t size) {
+    float *piece = room->memory ? room->memory + room->used : NULL;
+    room->used += size ? spaced(size) : 0;
+    return piece;
+}
+
+// With records of so many vectors. It covers only the strips of the axis `strips`, if that is one.
+static Array take_array(Room *room, const Padded *padded, int record, int strips) {
+    int counts[MAX_DIMS], margins[MAX_DIMS];
+    for (int a = 0; a < MAX_DIMS; a++) {
+        margins[a] = a == strips ? 0 : padded->axes[a].margin;
+        counts[a] = a == strips ? strip_places(&padded->axes[a]) : padded->axes[a].places + 2 * margins[a];
     }
-    sizes.field = round_up(size + CACHE_LINE, PAGE) + PAGE / 4 + CACHE_LINE;
-    return sizes;
+    // The ghosts after one plane's rows and those before the next one's share a column, if they fit.
+    int columns = counts[COLUMNS] - (strips != COLUMNS && 2 * padded->reach <= padded->lanes);
+    Array array = {.stride[ROWS] = (int64_t)record * padded->lanes};
+    array.stride[COLUMNS] = spaced(counts[ROWS] * array.stride[ROWS]);
+    array.stride[PLANES] = (columns + (columns % 8 == 0)) * array.stride[COLUMNS];
+    int64_t size = (counts[PLANES] - 1) * array.stride[PLANES] + counts[COLUMNS] * array.stride[COLUMNS];
+    array.first = take(room, counts[PLANES] && counts[ROWS] && counts[COLUMNS] ? size : 0);
+    if (array.first) array.first = array_at(&array, margins);
+    return array;
 }
 
-static size_t header_bytes(void) {
-    return (size_t)round_up(sizeof(Padded), CACHE_LINE * sizeof(float));
+static void take_arrays(Room *room, Padded *padded, const Grid *grid) {
+    take(room, sizeof(Padded) / sizeof(float) + 1);
+    for (int a = 0; a < MAX_DIMS; a++) padded->axes[a] = axis_of(padded, grid, a);
+    padded->fields = take_array(room, padded, padded->diffuses ? 2 : 1 + grid->dims, -1);
+    int64_t column = (int64_t)padded->axes[ROWS].places * padded->lanes;
+    padded->coefficients = padded->cells_vary
+                               ? take_array(room, padded, 1 + padded->faces_vary * grid->dims, -1)
+                               : (Array){take(room, column), {[ROWS] = padded->lanes}};
+    for (int a = 0; a < MAX_DIMS; a++) {
+        int64_t tables = (int64_t)strip_places(&padded->axes[a]) * 2 * LAYER_TABLES;
+        padded->axes[a].tables = take(room, tables * width_of(padded, a));
+        padded->memory[a] = take_array(room, padded, 2, a);
+    }
 }
 
+static Padded padded_for(const Grid *grid, int lanes) {
+    return (Padded){.lanes = lanes,
+                    .dims = grid->dims,
+                    .radius = grid->radius,
+                    .reach = 2 * grid->radius - 1,
+                    .cells_vary = grid->cells_vary,
+                    .faces_vary = grid->faces_vary,
+                    .is_long = grid->layer == LAYER_LONG};
+}
+
+// The most for any instruction set. A smaller record can take a few more lines, since `spaced` rounds.
 size_t padded_bytes(const Grid *grid) {
-    Sizes sizes = sizes_of(grid);
-    int64_t tables = sizes.strips * LAYER_TABLES * grid->dims;
-    return header_bytes() +
-           sizeof(float) * (size_t)((1 + grid->dims) * sizes.field + 2 * (sizes.memory + tables));
+    int64_t most = 0;
+    for (int lanes = FEWEST_LANES; lanes <= MOST_LANES; lanes *= 2)
+        for (int form = 0; form < 8; form++) {
+            Padded padded = padded_for(grid, lanes);
+            padded.diffuses = form & 1;
+            padded.cells_vary &= !(form & 2);
+            padded.faces_vary &= !(form & 4);
+            Room room = {0};
+            take_arrays(&room, &padded, grid);
+            most = room.used > most ? room.used : most;
+        }
+    return sizeof(float) * (size_t)most;
 }
 
 Padded *padded_sample(const Simulation *simulation, int sample) {
-    return (Padded *)((char *)simulation->stepper_state +
-                      (size_t)sample * padded_bytes(&simulation->batch.grid));
+    size_t offset = sample ? (size_t)sample * padded_bytes(&simulation->batch.grid) : 0;
+    return (Padded *)((char *)simulation->stepper_state + offset);
 }
 
-static Array array_of(View view, int sample) {
-    return (Array){view.first ? (float *)view.first + sample * view.sample_stride : NULL,
-                   {view.stride[0], view.stride[1]}};
-}
-
-// `lanes` is 1 on an outer axis.
-static PaddedAxis axis_of(const Grid *grid, int a, int lanes, bool faces_vary) {
-    const Axis *axis = &grid->axes[a];
-    // The doubled face of a folded free side expects a 0 beyond it.
-    float free_sign = axis->wraps && faces_vary ? 0 : -1;
-    PaddedAxis padded = {axis->cells,
-                         axis->extent,
-                         axis->low == SIDE_PERIODIC,
-                         {axis->low == SIDE_FREE ? free_sign : 1, axis->high == SIDE_FREE ? free_sign : 1},
-                         (int)round_up(axis->before, lanes),
-                         (int)round_up(axis->extent, lanes)};
-    if (axis->after) padded.high_start = max_int(padded.low_end, (axis->cells - axis->after) / lanes * lanes);
-    padded.skip =
-        a == grid->dims - 1 ? padded.high_start - padded.low_end : axis->cells - 2 * grid->layer_cells;
-    return padded;
-}
-
-static void widen_tables(const Batch *batch, int sample, int a, const PaddedAxis *padded, int lanes) {
+// For the face or the cell at this index of the grid's axis `a`.
+static float table_value(const Batch *batch, int sample, int a, int i, bool at_cells, LayerTable table) {
     const Grid *grid = &batch->grid;
     const Axis *axis = &grid->axes[a];
-    for (int place = 0; place < round_up(axis->extent, lanes); place++) {
-        if (!is_in_strip(padded, place)) continue;
-        bool absorbs = place < axis->before || (place >= axis->cells - axis->after && place < axis->cells);
-        bool remembers = absorbs && place >= grid->radius && place < axis->cells - grid->radius;
-        int from = place < axis->before ? place : place - axis->cells + 2 * grid->layer_cells;
-        int to = strip_index(padded, place);
-        for (int at_cells = 0; at_cells < 2; at_cells++)
-            for (LayerTable t = 0; t < LAYER_TABLES; t++)
-                padded->tables[at_cells][(to / lanes * LAYER_TABLES + (int)t) * lanes + to % lanes] =
-                    (t == LAYER_LEFT ? absorbs : remembers)
-                        ? layer_table(batch, (Row){sample}, a, at_cells, t)[from]
-                        : (float)(t == LAYER_LEFT);
-    }
+    if (!at_cells) i = neighbour(axis, i, true).index;
+    bool absorbs = i >= 0 && (i < axis->before || (i >= axis->cells - axis->after && i < axis->cells));
+    bool remembers = absorbs && i >= grid->radius && i < axis->cells - grid->radius;
+    if (!(table == LAYER_LEFT ? absorbs : remembers)) return table == LAYER_LEFT;
+    return layer_table(batch, (Row){sample}, a, at_cells,
+                       table)[i < axis->before ? i : i - axis->cells + 2 * grid->layer_cells];
+}
+
+static void widen_tables(const Padded *padded, const Batch *batch, int sample, int a) {
+    const PaddedAxis *axis = &padded->axes[a];
+    int width = width_of(padded, a);
+    for (int place = -axis->margin; place < axis->places; place++)
+        for (int n = 0; is_in_strip(axis, place) && n < 2 * LAYER_TABLES * width; n++) {
+            int i = min_int(max_int(place * width + n % width, -padded->reach), axis->cells - 1);
+            bool at_cells = n / width >= LAYER_TABLES;
+            place_tables(axis, place, width)[n] =
+                table_value(batch, sample, a - first_axis(padded->dims), at_cells ? i : i + padded->radius,
+                            at_cells, (LayerTable)(n / width % LAYER_TABLES));
+        }
 }
 
 void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
@@ -96,35 +149,18 @@ void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
     Problem mirroring = *simulation->problem;
     mirroring.engine = ENGINE_REFERENCE;
     Grid unfolded = grid_from_problem(&mirroring);
-    Sizes sizes = sizes_of(grid);
-    int last = grid->dims - 1;
 
     Padded *padded = padded_sample(simulation, sample);
-    *padded = (Padded){.dims = grid->dims,
-                       .radius = grid->radius,
-                       .faces_vary = unfolded.faces_vary,
-                       .is_long = grid->layer == LAYER_LONG,
-                       .diffuses = simulation->problem->equation == &heat_equation,
-                       .width = (int)round_up(grid->axes[last].extent, lanes),
-                       .stride = {sizes.stride[0], sizes.stride[1]},
-                       .cell = array_of(batch->cell, sample)};
-    if (!unfolded.cells_vary) padded->cell = (Array){padded->cell.first};
+    *padded = padded_for(&unfolded, lanes);
+    padded->diffuses = simulation->problem->equation == &heat_equation;
     for (int j = 0; j < MAX_RADIUS; j++) padded->weights[j] = (float)grid->weights[j];
-    if (grid->dims == 2) padded->axes[2] = (PaddedAxis){.cells = 1, .faces = 1, .high_start = 1};
+    Room room = {(float *)padded};
+    take_arrays(&room, padded, grid);
 
-    float *next = (float *)((char *)padded + header_bytes());
-    for (int f = 0; f <= grid->dims; f++, next += sizes.field) padded->fields[f] = next + sizes.origin;
-    for (int a = 0; a < grid->dims; a++) {
-        padded->face[a] = array_of(batch->face[a], sample);
-        padded->axes[a] = axis_of(grid, a, a == last ? lanes : 1, padded->faces_vary);
-        for (int at_cells = 0; at_cells < 2; at_cells++, next += sizes.strips * LAYER_TABLES) {
-            padded->axes[a].tables[at_cells] = next;
-            padded->memory[a][at_cells] = array_of(batch->auxiliary[CPML_MEMORY + 2 * a + at_cells], sample);
-        }
-        widen_tables(batch, sample, a, &padded->axes[a], a == last ? lanes : 1);
-    }
-    int64_t row = sizes.memory ? sizes.strips : 0;
-    for (int at_cells = 0; at_cells < 2; at_cells++, next += sizes.memory)
-        padded->memory[last][at_cells] =
-            grid->dims == 3 ? (Array){next, {row * grid->axes[1].extent, row}} : (Array){next, {row}};
+    float *layer = padded->axes[PLANES].tables;
+    simulation->queue->device.backend->clear(simulation->queue, layer,
+                                             sizeof(float) * (size_t)(room.memory + room.used - layer));
+    for (int a = first_axis(grid->dims); a < MAX_DIMS; a++) widen_tables(padded, batch, sample, a);
+    for (int64_t n = 0; !padded->cells_vary && n < (int64_t)padded->axes[ROWS].places * lanes; n++)
+        padded->coefficients.first[n] = *view_row(&batch->cell, (Row){sample});
 }

@@ -1,4 +1,4 @@
-// The wavefront stepper's work on a box of rows, which is compiled for each instruction set.
+// The wavefront stepper's work on a box of places, which is compiled for each instruction set.
 #ifndef WAVEGEN_TILES_H
 #define WAVEGEN_TILES_H
 
@@ -21,9 +21,11 @@ typedef struct {
     float *line_sums; // of the receivers, by level and line
 } Pass;
 
-// On the outer axes. The second is from 0 to 1 in 2D.
+// The places that are drifted, and those at which each axis's faces are kicked. The kicks begin a margin
+// earlier where nothing lies before the tile, and end earlier where another tile has made them.
 typedef struct {
-    int from[MAX_DIMS - 1], to[MAX_DIMS - 1];
+    int from[MAX_DIMS], to[MAX_DIMS];
+    int kick_from[MAX_DIMS], kick_to[MAX_DIMS];
 } Tile;
 
 struct TileKernels {
@@ -31,10 +33,7 @@ struct TileKernels {
     void (*load)(const Pass *pass, const Tile *tile);
     // Gives the outlets the present state.
     void (*save)(const Pass *pass, const Tile *tile);
-    // A kick if `half` is even, or else a drift, at level half / 2.
-    void (*update)(const Pass *pass, const Tile *tile, int half);
-    // In its place for heat: step `half`.
-    void (*diffuse)(const Pass *pass, const Tile *tile, int half);
+    void (*step)(const Pass *pass, const Tile *tile, int level);
     // After a pass, adds up the lines of these receivers.
     void (*record)(const Pass *pass, int64_t first, int64_t end);
 };

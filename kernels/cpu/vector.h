@@ -12,6 +12,12 @@ typedef float Vector __attribute__((vector_size(4 * LANES)));
 typedef int32_t Mask __attribute__((vector_size(4 * LANES)));
 typedef float LooseVector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define VECTOR_REGISTERS 32
+#else
+#define VECTOR_REGISTERS 16
+#endif
+
 #if LANES == 4
 #define FOR_LANES(f) f(0), f(1), f(2), f(3)
 #elif LANES == 8
@@ -72,6 +78,58 @@ INLINE Vector vector_fma(Vector a, Vector b, Vector c) {
 
 INLINE Vector vector_select(Mask mask, Vector where_set, Vector elsewhere) {
     return (Vector)((mask & (Mask)where_set) | (~mask & (Mask)elsewhere));
+}
+
+// The vector that starts at this lane of an array of them. With a constant lane it is one shuffle, where a
+// load would span two cache lines or wait for a store.
+INLINE Vector vector_window(const Vector *vectors, int lane) {
+    if (lane % LANES == 0) return vectors[lane / LANES];
+    Vector low = vectors[lane / LANES], high = vectors[lane / LANES + 1];
+#if LANES == 16 && defined(__AVX512F__)
+#define WINDOW(n) (Vector) _mm512_alignr_epi32((__m512i)high, (__m512i)low, n)
+#elif LANES == 8 && defined(__AVX2__)
+    // AVX2 shifts each half by itself, so it needs the two halves in the middle as well.
+    Vector middle = _mm256_permute2f128_ps(low, high, 0x21);
+    if (lane % LANES == 4) return middle;
+    *(lane % LANES < 4 ? &high : &low) = middle;
+#define WINDOW(n) (Vector) _mm256_alignr_epi8((__m256i)high, (__m256i)low, (n) % 4 * 4)
+#elif defined(__clang__)
+#define WINDOW(n) __builtin_shufflevector(low, high, (n) % 4, (n) % 4 + 1, (n) % 4 + 2, (n) % 4 + 3)
+#else
+#define WINDOW(n) __builtin_shuffle(low, high, (Mask){FOR_LANES(LANE_ITSELF)} + (n) % LANES)
+#endif
+#define WINDOW_CASE(n)                                                                                       \
+    if (lane % LANES == (n)) return WINDOW(n);
+    // clang-format off
+    WINDOW_CASE(1) WINDOW_CASE(2) WINDOW_CASE(3) WINDOW_CASE(4) WINDOW_CASE(5) WINDOW_CASE(6) WINDOW_CASE(7)
+    WINDOW_CASE(8) WINDOW_CASE(9) WINDOW_CASE(10) WINDOW_CASE(11) WINDOW_CASE(12) WINDOW_CASE(13) WINDOW_CASE(14)
+        // clang-format on
+        return WINDOW(15);
+}
+
+// These two touch only the lanes from `from` to `to`. The others load as 0.
+INLINE Vector vector_load_lanes(const float *first, int from, int to) {
+#if LANES == 16 && defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << to) - (1U << from)), first);
+#elif LANES == 8 && defined(__AVX2__)
+    Mask lanes = {FOR_LANES(LANE_ITSELF)};
+    return _mm256_maskload_ps(first, (__m256i)((lanes >= from) & (lanes < to)));
+#else
+    Vector value = {0};
+    for (int l = from; l < to; l++) value[l] = first[l];
+    return value;
+#endif
+}
+
+INLINE void vector_store_lanes(float *first, int from, int to, Vector value) {
+#if LANES == 16 && defined(__AVX512F__)
+    _mm512_mask_storeu_ps(first, (__mmask16)((1U << to) - (1U << from)), value);
+#elif LANES == 8 && defined(__AVX2__)
+    Mask lanes = {FOR_LANES(LANE_ITSELF)};
+    _mm256_maskstore_ps(first, (__m256i)((lanes >= from) & (lanes < to)), value);
+#else
+    for (int l = from; l < to; l++) first[l] = value[l];
+#endif
 }
 
 INLINE void vector_transpose(Vector rows[LANES]) {

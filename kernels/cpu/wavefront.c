@@ -1,16 +1,16 @@
 // The CPU's tuned stepper for acoustics and heat in float32, at any order and with any side, in 2D and 3D.
-// This file orders the rows; tiles.c updates them.
+// This file orders the tiles; tiles.c steps them.
 //
-// A kick or a drift is half a step, and needs the half before it only within the stencil's radius. So several
-// halves go down an axis together, each that far behind the last, and a row is fetched once for all of them.
-// Threads take a band of the first axis each: first the trapezoid (a, b) that needs no other band, then the
-// gap (:) at its end. A periodic axis has a gap where it wraps round.
+// A step needs the one before it only within the stencil's reach. So several levels go down an axis together,
+// each that far behind the last, and a row is fetched once for all of them. Threads take a band of the first
+// axis each: first the trapezoid that needs no other band, then the gap (:) at its end. A periodic axis has a
+// gap where it wraps round.
 //
-//     half 3      1 2 2 2 3 3 3 : : : : : : 1 2 2 2 3 3 3 4 4 4        1, 2, ...  the tiles of a trapezoid,
-//     half 2      1 1 2 2 2 3 3 3 : : : : 1 1 1 2 2 2 3 3 3 4 4                   in their order
-//     half 1      1 1 1 2 2 2 3 3 3 : : 1 1 1 1 1 2 2 2 3 3 3 4
-//     half 0      1 1 1 1 2 2 2 3 3 3 1 1 1 1 1 1 1 2 2 2 3 3 3
-//     rows ->     |--- one thread ---|-------- another -------|
+//     level 3     1 2 2 2 3 3 3 : : : : : : : : 2 2 3 3 3 4 4 4 4      1, 2, ...  the tiles of a trapezoid,
+//     level 2     1 1 2 2 2 3 3 3 : : : : : : 1 2 2 2 3 3 3 4 4 4                 in their order
+//     level 1     1 1 1 2 2 2 3 3 3 : : : : 1 1 1 2 2 2 3 3 3 4 4
+//     level 0     1 1 1 1 2 2 2 3 3 3 : : 1 1 1 1 1 2 2 2 3 3 3 4
+//     rows ->     |---- one thread ----|-------- another -------|
 //
 // In 3D the second axis is cut in the same way, so that the planes in flight are narrow enough for the cache.
 #include "kernels/cpu/team.h"
@@ -21,42 +21,25 @@
 #include <string.h>
 
 enum { FEWEST_CELLS = 2 * MAX_RADIUS, SMALLEST_BAND = 16, MOST_LEVELS = 16, MOST_LINE_SUMS = 1 << 22 };
-enum { L2_BYTES = 384 << 10 };
+enum { ROWS_A_TRANSFER = 16 };
 
 typedef struct {
     Pass pass;
     int bands, most_levels;
-    int tile[MAX_DIMS - 1]; // rows on each outer axis
+    int tile[COLUMNS]; // places on each outer axis
 } Schedule;
 
-// ---- The order of the rows
+// ---- The order of the tiles
 
-// Part of an outer axis. With each half, an end moves in by the stencil's reach, stays, or moves out.
+// Part of an outer axis. With each level, an end moves in by the stencil's reach, stays, or moves out.
 typedef struct {
     int first, end;
     int first_moves, end_moves; // 1, 0 or -1
 } Stretch;
 
-static int halves_of(const Pass *pass) {
-    return pass->padded->diffuses ? pass->levels : 2 * pass->levels;
-}
-
-// How far this half's results depend on half 0's, behind a row and ahead of it.
-static int reach_behind(const Padded *padded, int half) {
-    return padded->diffuses ? half : half * padded->radius - (half + 1) / 2;
-}
-
-static int reach_ahead(const Padded *padded, int half) {
-    return padded->diffuses ? half : half * padded->radius - half / 2;
-}
-
-static const PaddedAxis *outer_axis(const Padded *padded, int a) {
-    return &padded->axes[a < padded->dims - 1 ? a : 2]; // in 2D, the third has one cell
-}
-
 static Stretch trapezoid_of(const PaddedAxis *axis, int band, int bands) {
-    return (Stretch){(int)share_start(axis->faces, band, bands),
-                     (int)share_start(axis->faces, band + 1, bands), axis->wraps || band > 0,
+    return (Stretch){(int)share_start(axis->places, band, bands),
+                     (int)share_start(axis->places, band + 1, bands), axis->wraps || band > 0,
                      axis->wraps || band + 1 < bands};
 }
 
@@ -64,65 +47,82 @@ static Stretch gap_after(Stretch trapezoid) {
     return (Stretch){trapezoid.end, trapezoid.end, -trapezoid.end_moves, -trapezoid.end_moves};
 }
 
-// The rows of each half on one axis, and how far that half's tiles lag. They may run past a periodic end.
-typedef struct {
-    int from[2 * MOST_LEVELS], to[2 * MOST_LEVELS], lag[2 * MOST_LEVELS];
-    int first, end; // of the tiles, before their lag
-} Course;
+static int first_at(Stretch stretch, int moved) {
+    return stretch.first + stretch.first_moves * moved;
+}
 
-static Course course_of(const Pass *pass, int a, Stretch stretch) {
-    const PaddedAxis *axis = outer_axis(pass->padded, a);
-    Course course = {.first = stretch.first, .end = stretch.first};
-    for (int half = 0; half < halves_of(pass); half++) {
-        int behind = reach_behind(pass->padded, half), ahead = reach_ahead(pass->padded, half);
-        course.from[half] = stretch.first + stretch.first_moves * (stretch.first_moves > 0 ? behind : ahead);
-        course.to[half] = stretch.end - stretch.end_moves * (stretch.end_moves > 0 ? ahead : behind);
-        if (half % 2 && !axis->wraps) course.to[half] = min_int(course.to[half], axis->cells);
-        course.lag[half] = a < pass->padded->dims - 1 ? ahead : 0;
-        course.end = max_int(course.end, course.to[half] + course.lag[half]);
+static int end_at(Stretch stretch, int moved) {
+    return stretch.end - stretch.end_moves * moved;
+}
+
+// Sets one axis of the tile that starts at `lead` before its lag. It may run past a periodic end. Returns
+// whether it has any places.
+static bool place_tile(const Schedule *schedule, Stretch stretch, int a, int lead, int level, Tile *tile) {
+    int reach = schedule->pass.padded->axes[a].margin, moved = (level + 1) * reach;
+    int first = first_at(stretch, moved), end = end_at(stretch, moved), from = lead - level * reach;
+    tile->from[a] = max_int(from, first);
+    tile->to[a] = min_int(from + schedule->tile[a], end);
+    // The faces around a trapezoid's first cell are its own to kick, and so not the gap's before it.
+    tile->kick_from[a] = tile->from[a] - (from <= first && stretch.first_moves >= 0 ? reach : 0);
+    tile->kick_to[a] = min_int(tile->to[a], end - (stretch.end_moves < 0 ? reach : 0));
+    return tile->from[a] < tile->to[a];
+}
+
+// Splits it where it runs past a periodic end, on this axis and the later ones.
+static void step_wrapping(const Pass *pass, const Tile *tile, int a, int level) {
+    const PaddedAxis *axis = &pass->padded->axes[a];
+    if (a == COLUMNS) {
+        pass->padded->kernels->step(pass, tile, level);
+        return;
     }
-    return course;
+    Tile part = *tile;
+    part.to[a] = min_int(tile->to[a], axis->places);
+    part.kick_to[a] = min_int(tile->kick_to[a], axis->places);
+    if (part.from[a] < part.to[a]) step_wrapping(pass, &part, a + 1, level);
+    if (tile->to[a] <= axis->places) return;
+    part.from[a] = max_int(tile->from[a] - axis->places, 0);
+    part.kick_from[a] = part.from[a] ? part.from[a] : -axis->margin;
+    part.to[a] = tile->to[a] - axis->places;
+    part.kick_to[a] = tile->kick_to[a] - axis->places;
+    step_wrapping(pass, &part, a + 1, level);
 }
 
-// Splits it where it runs past a periodic end.
-static void update_wrapping(const Pass *pass, const Tile *tile, int half) {
-    const TileKernels *kernels = pass->padded->kernels;
-    int lengths[] = {outer_axis(pass->padded, 0)->faces, outer_axis(pass->padded, 1)->faces};
-    for (int first = 0; first < tile->to[0]; first += lengths[0])
-        for (int second = 0; second < tile->to[1]; second += lengths[1]) {
-            Tile part = {
-                {max_int(tile->from[0] - first, 0), max_int(tile->from[1] - second, 0)},
-                {min_int(tile->to[0] - first, lengths[0]), min_int(tile->to[1] - second, lengths[1])}};
-            if (part.from[0] < part.to[0] && part.from[1] < part.to[1])
-                (pass->padded->diffuses ? kernels->diffuse : kernels->update)(pass, &part, half);
-        }
+// With whole rows; its outer axes are still to be set.
+static Tile full_width(const Padded *padded) {
+    const PaddedAxis *axis = &padded->axes[COLUMNS];
+    return (Tile){
+        .to[COLUMNS] = axis->places, .kick_from[COLUMNS] = -axis->margin, .kick_to[COLUMNS] = axis->places};
 }
 
-static void sweep_courses(const Schedule *schedule, const Course courses[MAX_DIMS - 1]) {
-    int lead[MAX_DIMS - 1];
-    for (lead[1] = courses[1].first; lead[1] < courses[1].end; lead[1] += schedule->tile[1])
-        for (lead[0] = courses[0].first; lead[0] < courses[0].end; lead[0] += schedule->tile[0])
-            for (int half = 0; half < halves_of(&schedule->pass); half++) {
-                Tile tile;
-                for (int a = 0; a < MAX_DIMS - 1; a++) {
-                    int from = lead[a] - courses[a].lag[half];
-                    tile.from[a] = max_int(from, courses[a].from[half]);
-                    tile.to[a] = min_int(from + schedule->tile[a], courses[a].to[half]);
-                }
-                update_wrapping(&schedule->pass, &tile, half);
-            }
+static void sweep_stretches(const Schedule *schedule, const Stretch stretches[COLUMNS]) {
+    const Pass *pass = &schedule->pass;
+    Tile tile = full_width(pass->padded);
+    int first[COLUMNS], end[COLUMNS], lead[COLUMNS];
+    for (int a = 0; a < COLUMNS; a++) {
+        int reach = pass->padded->axes[a].margin;
+        first[a] = first_at(stretches[a], reach);
+        end[a] = end_at(stretches[a], pass->levels * reach) + (pass->levels - 1) * reach;
+    }
+    for (lead[ROWS] = first[ROWS]; lead[ROWS] < end[ROWS]; lead[ROWS] += schedule->tile[ROWS])
+        for (lead[PLANES] = first[PLANES]; lead[PLANES] < end[PLANES]; lead[PLANES] += schedule->tile[PLANES])
+            for (int level = 0; level < pass->levels; level++)
+                if (place_tile(schedule, stretches[PLANES], PLANES, lead[PLANES], level, &tile) &&
+                    place_tile(schedule, stretches[ROWS], ROWS, lead[ROWS], level, &tile))
+                    step_wrapping(pass, &tile, PLANES, level);
 }
 
 static void sweep_band(const Schedule *schedule, int band, bool is_gap) {
     if (band >= schedule->bands) return;
-    const Pass *pass = &schedule->pass;
-    Stretch first = trapezoid_of(outer_axis(pass->padded, 0), band, schedule->bands);
-    Stretch second = trapezoid_of(outer_axis(pass->padded, 1), 0, 1);
-    Course courses[] = {course_of(pass, 0, is_gap ? gap_after(first) : first), course_of(pass, 1, second)};
-    sweep_courses(schedule, courses);
-    if (!second.end_moves) return;
-    courses[1] = course_of(pass, 1, gap_after(second));
-    sweep_courses(schedule, courses);
+    const Padded *padded = schedule->pass.padded;
+    int banded = first_axis(padded->dims), other = PLANES + ROWS - banded;
+    Stretch stretches[COLUMNS];
+    stretches[banded] = trapezoid_of(&padded->axes[banded], band, schedule->bands);
+    stretches[other] = trapezoid_of(&padded->axes[other], 0, 1);
+    if (is_gap) stretches[banded] = gap_after(stretches[banded]);
+    sweep_stretches(schedule, stretches);
+    if (!stretches[other].end_moves) return;
+    stretches[other] = gap_after(stretches[other]);
+    sweep_stretches(schedule, stretches);
 }
 
 static void sweep_trapezoids(void *context, int member, int members) {
@@ -149,27 +149,16 @@ static int within(int64_t value, int low, int high) {
 // The sizes change the speed, and never the bits.
 static void size_schedule(Schedule *schedule, int threads) {
     const Padded *padded = schedule->pass.padded;
-    int reach = 2 * padded->radius - 1; // of a whole step
-    int arrays =
-        padded->diffuses ? 3 : 2 + padded->dims * (1 + padded->faces_vary) + schedule->pass.outlet_count;
-    int64_t row_bytes = (int64_t)sizeof(float) * padded->width * arrays;
-    schedule->bands = within(padded->axes[0].faces / SMALLEST_BAND, 1, threads);
-    int levels;
-    if (padded->dims == 2) {
-        schedule->tile[0] =
-            padded->radius <= 2 ? 4 : 16; // a wider stencil's rows outgrow the first cache anyway
-        schedule->tile[1] = 1;
-        levels = within(L2_BYTES / row_bytes / reach - 1, 2, MOST_LEVELS);
-    } else {
-        schedule->tile[0] = 1;
-        schedule->tile[1] = 32;
-        levels = within(8 / reach, 2, MOST_LEVELS);
-    }
-    // A trapezoid's ends must not cross.
-    for (int a = 0; a < padded->dims - 1; a++) {
-        int bands = a ? 1 : schedule->bands;
+    int first = first_axis(padded->dims);
+    schedule->bands = within(padded->axes[first].cells / SMALLEST_BAND, 1, threads);
+    int levels = padded->dims == 2 ? MOST_LEVELS : within(8 / padded->radius, 2, MOST_LEVELS);
+    schedule->tile[PLANES] = padded->dims == 2 ? 1 : padded->radius;
+    schedule->tile[ROWS] = padded->dims == 2 ? 64 : 32;
+    // A trapezoid's ends must not meet.
+    for (int a = first; a < COLUMNS; a++) {
+        int bands = a == first ? schedule->bands : 1;
         if (bands > 1 || padded->axes[a].wraps)
-            levels = min_int(levels, (padded->axes[a].cells / bands / reach + 1) / 2);
+            levels = min_int(levels, (padded->axes[a].cells / bands - 1) / (2 * padded->reach));
     }
     schedule->most_levels = within(MOST_LINE_SUMS / (schedule->pass.receivers.line_count + 1), 1, levels);
 }
@@ -198,14 +187,11 @@ static void take_passes(Schedule *schedule, Simulation *simulation, int64_t step
         pass->levels = within(steps - pass->taken, 1, schedule->most_levels);
         pass->step = simulation->step + pass->taken;
         team_run(team, FLOAT32, sweep_trapezoids, schedule);
-        if (schedule->bands > 1 || pass->padded->axes[0].wraps) team_run(team, FLOAT32, sweep_gaps, schedule);
+        if (schedule->bands > 1 || pass->padded->axes[first_axis(pass->padded->dims)].wraps)
+            team_run(team, FLOAT32, sweep_gaps, schedule);
         if (pass->receivers.line_count) team_run(team, FLOAT32, record_share, pass);
         pass->padded->owes_loss = pass->padded->is_long;
-        if (halves_of(pass) % 2) { // heat then ends in the second field
-            float *latest = pass->padded->fields[1];
-            pass->padded->fields[1] = pass->padded->fields[0];
-            pass->padded->fields[0] = latest;
-        }
+        if (pass->padded->diffuses) pass->padded->latest ^= pass->levels % 2;
     }
 }
 
@@ -230,28 +216,41 @@ static void advance(Simulation *simulation, int64_t steps) {
     advance_feeding(simulation, steps, NULL, 0);
 }
 
-static Tile share_of(const Padded *padded, int member, int members) {
-    Stretch band = trapezoid_of(outer_axis(padded, 0), member, members);
-    return (Tile){{band.first, 0}, {band.end, outer_axis(padded, 1)->faces}};
+// A member's band, in tiles of so few rows that each array finds the records still in the cache.
+static void visit_share(const Pass *pass, int member, int members,
+                        void (*visit)(const Pass *, const Tile *)) {
+    const Padded *padded = pass->padded;
+    Stretch bands[COLUMNS];
+    for (int a = 0; a < COLUMNS; a++)
+        bands[a] = a == first_axis(padded->dims) ? trapezoid_of(&padded->axes[a], member, members)
+                                                 : trapezoid_of(&padded->axes[a], 0, 1);
+    for (int plane = bands[PLANES].first; plane < bands[PLANES].end; plane++)
+        for (int row = bands[ROWS].first; row < bands[ROWS].end; row += ROWS_A_TRANSFER) {
+            Tile tile = full_width(padded);
+            for (int a = 0; a < COLUMNS; a++) {
+                int from = tile.from[a] = a == ROWS ? row : plane;
+                tile.kick_from[a] = from ? from : -padded->axes[a].margin;
+                tile.kick_to[a] = tile.to[a] =
+                    min_int(from + (a == ROWS ? ROWS_A_TRANSFER : 1), bands[a].end);
+            }
+            visit(pass, &tile);
+        }
 }
 
 static void load_share(void *context, int member, int members) {
     const Pass *pass = context;
-    Tile tile = share_of(pass->padded, member, members);
-    pass->padded->kernels->load(pass, &tile);
+    visit_share(pass, member, members, pass->padded->kernels->load);
 }
 
 static void save_share(void *context, int member, int members) {
     const Pass *pass = context;
-    Tile tile = share_of(pass->padded, member, members);
-    pass->padded->kernels->save(pass, &tile);
+    visit_share(pass, member, members, pass->padded->kernels->save);
 }
 
 void wavefront_begin(Simulation *simulation, const TileKernels *kernels) {
     Queue *queue = simulation->queue;
     for (int sample = 0; sample < simulation->batch.samples; sample++) {
         Pass pass = pass_of(simulation, sample, NULL, 0);
-        queue->device.backend->clear(queue, pass.padded, padded_bytes(&simulation->batch.grid));
         padded_lay_out(simulation, sample, kernels->lanes);
         pass.padded->kernels = kernels;
         team_run(queue->state, FLOAT32, load_share, &pass);
@@ -264,10 +263,10 @@ static void begin(Simulation *simulation) {
 
 static void reveal(Simulation *simulation, int components) {
     const Batch *batch = &simulation->batch;
-    Outlet outlets[1 + MAX_DIMS + 2];
-    int count = 0, memory = CPML_MEMORY + 2 * (batch->grid.dims - 1);
+    Outlet outlets[1 + 3 * MAX_DIMS];
+    int count = 0, dims = batch->grid.dims;
     for (; count < components; count++) outlets[count] = (Outlet){count, batch->fields[count]};
-    for (int n = memory; components > batch->grid.dims && n < memory + 2; n++)
+    for (int n = CPML_MEMORY; components > dims && n < CPML_MEMORY + 2 * dims; n++)
         if (batch->auxiliary[n].first) outlets[count++] = (Outlet){MAX_COMPONENTS + n, batch->auxiliary[n]};
     for (int sample = 0; sample < batch->samples; sample++) {
         Pass pass = pass_of(simulation, sample, outlets, count);
@@ -277,8 +276,12 @@ static void reveal(Simulation *simulation, int components) {
 
 static const char *misfit(const Grid *grid, const Device *device) {
     (void)device;
-    for (int a = 0; a < grid->dims; a++)
-        if (grid->axes[a].cells < FEWEST_CELLS) return "an axis is too short";
+    for (int a = 0; a < grid->dims; a++) {
+        // A trapezoid loses the stencil's reach at each end.
+        bool is_cut = grid->axes[a].low == SIDE_PERIODIC && a < grid->dims - 1;
+        if (grid->axes[a].cells < max_int(FEWEST_CELLS, is_cut ? 4 * grid->radius - 1 : 0))
+            return "an axis is too short";
+    }
     return NULL;
 }
 
