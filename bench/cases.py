@@ -169,6 +169,15 @@ def chebyshev_cases() -> list[Case]:
     ]
 
 
+def awkward_case(gpu: bool) -> Case:
+    """501 has the prime factor 167. A GPU ignores solver.fft."""
+    case = Case("spectral:501", "", (501, 501), 5000, peers=("jax_fft",), changes=SPECTRAL)
+    if gpu:
+        return case
+    library = Beside("`library`", {"solver.fft": "library"})
+    return replace(case, remark="`bluestein`", changes=SPECTRAL | {"solver.fft": "bluestein"}, beside=library)
+
+
 def cases_for(device: str) -> list[Case]:
     gpu = device == "cuda"
     square, large, cube = (501, 501), (4001, 4001), (256 if gpu else 128,) * 3
@@ -191,7 +200,7 @@ def cases_for(device: str) -> list[Case]:
         Case("large", "", large, 1000 if gpu else 100, None, True, STENCILS, fields=3),
         *cube_cases(gpu),
         Case("spectral:512", "", (512, 512), 5000, peers=("jax_fft",), changes=SPECTRAL, beside=stencil),
-        Case("spectral:501", "", square, 5000, peers=("jax_fft",), changes=SPECTRAL),
+        awkward_case(gpu),
         Case("heat", "heat", (512, 512), 8192 if gpu else 2000, changes=HEAT),
         Case("generic:advection", "advection", cube, 100, changes=ADVECTION),
         Case("generic:order", "order 8", square, 350, changes={"solver.order": 8}),

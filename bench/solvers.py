@@ -25,7 +25,7 @@ MOST_CELLS_IN_FLOAT64 = 1e6
 
 def write_reference(trial: Trial, case: Case, folder: Path) -> Path:
     engine = "reference" if case.updates <= MOST_FOR_REFERENCE else "stencil"
-    changes = {"solver.engine": engine, "solver.precision": "float64"}
+    changes = {"solver.engine": engine, "solver.precision": "float64", "solver.fft": None}
     return trial.write_samples(case.check_settings() | changes, 1, folder, case.preset)
 
 

@@ -116,7 +116,8 @@ TARGETS = {
         replace(against("main", "501², against the original loops", "baseline", 6), with_avx512=8),
         against("medium", "256², varying density, walls", "baseline", 2.5),
         against("heat", "Heat, 512²", "plain", 2.5),
-        against("spectral:501", "Spectral, 501²", "peer", 1),
+        against("spectral:501", "Spectral, 501², `solver.fft` `bluestein`", "peer", 1),
+        against("spectral:501", "Spectral, 501², `bluestein` against the default", "beside", None),
         against("threads:many", "Two threads, many samples", "beside", 1.8),
         against("threads:one", "Two threads, one sample of 4001²", "beside", 1.8),
         *(

@@ -82,6 +82,7 @@ static bool make_run(const Ensemble *ensemble, Kind kind, int refine, NumberType
                          kind == EXACT ? FLOAT64 : precision};
     stepping.courant = (kind == WIDE ? 0.98 : 0.85) * ensemble_courant_limit(ensemble, stepping);
     if (!ensemble_stepped(&pair, stepping, run)) return false;
+    run->fft = FFT_BLUESTEIN; // no dataset holds a reference's bits
     *run = reference_thick_layer(run);
     *run = gauge_unrounded(run);
     return true;

@@ -7,6 +7,7 @@
 #include "generator/format/size.h"
 #include "generator/run/cost.h"
 #include "generator/run/timing.h"
+#include "kernels/spectral/spectral.h"
 
 #include <math.h>
 
@@ -51,6 +52,12 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
     return true;
 }
 
+static bool wants_bluestein(const Forecast *forecast) {
+    const Problem *problem = &forecast->ensemble->problem;
+    return forecast->has_fleet && forecast->fleet.plans[0].device.backend->is_host &&
+           problem->fft == FFT_LIBRARY && spectral_suits_bluestein(problem);
+}
+
 // Only advice, so a failure, such as a missing FFTW, just leaves it out.
 static void try_spectral(Forecast *forecast, FleetOptions wanted) {
     Ensemble spectral = *forecast->ensemble;
@@ -59,6 +66,7 @@ static void try_spectral(Forecast *forecast, FleetOptions wanted) {
         (double)problem_refined_cells(problem) * problem->frames > LARGEST_TRIAL)
         return;
     problem->engine = ENGINE_SPECTRAL;
+    if (wants_bluestein(forecast)) problem->fft = FFT_BLUESTEIN;
     wanted.kernel = NULL;
     Fleet fleet;
     Error ignored;
@@ -98,8 +106,15 @@ static long long total_shards(const Ensemble *ensemble) {
 static void add_advice(const Forecast *forecast, Text *advice) {
     label_error_advise(forecast->ensemble, &forecast->label_error, advice);
     if (forecast->spectral_seconds > 0 && forecast->seconds > WORTHWHILE * forecast->spectral_seconds)
-        text_printf(advice, "%ssolver.engine \"spectral\" would solve the same samples %.1f times as fast",
-                    advice->length ? "; " : "", forecast->seconds / forecast->spectral_seconds);
+        text_printf(advice, "%ssolver.engine \"spectral\"%s would solve the same samples %.1f times as fast",
+                    advice->length ? "; " : "",
+                    wants_bluestein(forecast) ? " with solver.fft \"bluestein\"" : "",
+                    forecast->seconds / forecast->spectral_seconds);
+    if (forecast->ensemble->problem.engine == ENGINE_SPECTRAL && wants_bluestein(forecast))
+        text_printf(advice,
+                    "%sthe grid's size has a large prime factor, for which solver.fft \"bluestein\" is "
+                    "usually faster",
+                    advice->length ? "; " : "");
 }
 
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {

@@ -3,6 +3,7 @@
 #include "generator/ensemble/stepping.h"
 
 #include <math.h>
+#include <string.h>
 
 #define LEAST_COURANT 1e-6
 #define MOST_COURANT 1e6
@@ -38,6 +39,12 @@ static bool check_refine(Reader *reader, cJSON *node, void *object) {
                "the finer grid would pass the limits of 2^32 cells, and 2^24 along an axis; refine less");
 }
 
+static const char *unless_spectral(Reader *reader, const cJSON *parent) {
+    const char *engine = cJSON_GetStringValue(cJSON_GetObjectItem(parent, "engine"));
+    bool is_spectral = reader->problem->scheme == SCHEME_EXACT || (engine && strcmp(engine, "spectral") == 0);
+    return is_spectral ? NULL : "only the spectral engine takes Fourier transforms";
+}
+
 const Key solver_keys[] = {
     {"scheme", &key_word, IN_PROBLEM(scheme), "\"verlet\"",
      "verlet is second order in time, and leapfrog starts with a whole kick. chebyshev has no error in time, "
@@ -53,6 +60,11 @@ const Key solver_keys[] = {
     {"refine", &key_int, IN_PROBLEM(refine), "1",
      "Solve on a grid this many times as fine, and store values at the points of grid.shape.", 1, MAX_REFINE,
      KEY_UNWRITTEN, .check = check_refine},
+    {"fft", &key_word, IN_PROBLEM(fft), "\"library\"",
+     "For the spectral engine on a CPU. bluestein is faster where a size has a prime factor above 31, and "
+     "rounds differently there.",
+     .flags = KEY_UNWRITTEN, .words = (const char *const[]){"library", "bluestein", NULL},
+     .excluded = unless_spectral},
     {0},
 };
 

@@ -129,6 +129,8 @@ static bool set_stepping(cJSON *root, const Ensemble *ensemble, Stepping steppin
            (!equation->schemes || stepping.scheme == SCHEME_EXACT ||
             set_number(root, "solver.order", stepping.order)) &&
            set_number(root, "solver.refine", stepping.refine) &&
+           (stepping.scheme != SCHEME_EXACT || ensemble->problem.fft == FFT_LIBRARY ||
+            set(root, "solver.fft", "bluestein")) &&
            (stepping.precision == FLOAT32 ||
             set(root, "solver.precision", number_type_names[stepping.precision])) &&
            (!equation->can_average || set(root, "medium.sampling", sampling_names[stepping.sampling]));

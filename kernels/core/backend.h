@@ -39,6 +39,7 @@ typedef struct {
     NumberType precision;
     int dims, size[MAX_DIMS], batch;
     int64_t real_stride, complex_stride; // between samples, in real and in complex numbers
+    bool by_chirp[MAX_DIMS]; // asks for Bluestein's method, unless the library chooses that itself
 } FftShape;
 
 struct Backend {
@@ -72,7 +73,7 @@ struct Backend {
     // `arguments` is the operation's own struct, in host memory.
     void (*run)(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
 
-    // Optional. The device memory that fft_create takes.
+    // Optional. The work area that fft_create takes from the device's memory.
     bool (*fft_work_bytes)(const Device *device, const FftShape *shape, size_t *bytes, Error *error);
     void *(*fft_create)(Queue *queue, const FftShape *shape);
     void (*fft_destroy)(Queue *queue, void *fft);

@@ -15,6 +15,8 @@ typedef struct Equation Equation;
 typedef enum { SIDE_PERIODIC, SIDE_WALL, SIDE_FREE, SIDE_OPEN, SIDE_FIXED } Side;
 typedef enum { SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_EXACT, SCHEME_CHEBYSHEV } Scheme;
 typedef enum { ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
+// How the spectral engine transforms a length with a large prime factor on a CPU.
+typedef enum { FFT_LIBRARY, FFT_BLUESTEIN } FftMethod;
 // The absorbing layer of open sides: see layer.h.
 typedef enum { LAYER_SHORT, LAYER_LONG } Layer;
 // What the solver sees of a medium: its values at the cells' points, or its means over the cells.
@@ -53,6 +55,7 @@ typedef struct {
 
     Scheme scheme;
     Engine engine;
+    FftMethod fft;
     int order;
     int refine; // above 1, the solver's grid is this many times as fine: see problem_refined
     Sampling sampling;

@@ -112,6 +112,7 @@ const Backend *cpu_backend(void) {
         .upload = copy,
         .download = copy,
         .run = run,
+        .fft_work_bytes = cpu_fft_work_bytes,
         .fft_create = cpu_fft_create,
         .fft_destroy = cpu_fft_destroy,
         .fft_forward = cpu_fft_forward,

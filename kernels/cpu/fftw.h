@@ -4,6 +4,7 @@
 
 #include "kernels/core/backend.h"
 
+bool cpu_fft_work_bytes(const Device *device, const FftShape *shape, size_t *bytes, Error *error);
 void *cpu_fft_create(Queue *queue, const FftShape *shape);
 void cpu_fft_destroy(Queue *queue, void *fft);
 void cpu_fft_forward(Queue *queue, void *fft, void *values, void *modes);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 enum { TABLE_BUDGET = 16 << 20 };
+// Up to this prime, FFTW was measured to be about as fast as Bluestein's method. Datasets' bits rest on it.
+enum { LARGEST_SMALL_PRIME = 31 };
 
 static int box_size(const Axis *axis) {
     return axis->size * (axis->low == SIDE_PERIODIC ? 1 : axis->low == axis->high ? 2 : 4);
@@ -15,6 +17,19 @@ double spectral_box_cells(const Problem *problem) {
     double cells = 1;
     for (int a = 0; a < problem->dims; a++) cells *= box_size(&grid.axes[a]);
     return cells;
+}
+
+static bool has_large_prime(int length) {
+    for (int factor = 2; factor <= LARGEST_SMALL_PRIME; factor++)
+        while (length % factor == 0) length /= factor;
+    return length > 1;
+}
+
+bool spectral_suits_bluestein(const Problem *problem) {
+    Problem fine = problem_refined(problem);
+    for (int a = 0; a < fine.dims; a++)
+        if (has_large_prime(fine.shape[a])) return true;
+    return false;
 }
 
 static bool needs_only_a_table(const Problem *problem, int component) {
@@ -46,7 +61,10 @@ static FftShape fft_shape(const Problem *problem, const Backend *backend) {
     Grid grid = grid_from_problem(problem);
     FftShape shape = {.precision = problem->precision, .dims = problem->dims};
     int last = problem->dims - 1;
-    for (int a = 0; a <= last; a++) shape.size[a] = box_size(&grid.axes[a]);
+    for (int a = 0; a <= last; a++) {
+        shape.size[a] = box_size(&grid.axes[a]);
+        shape.by_chirp[a] = problem->fft == FFT_BLUESTEIN && has_large_prime(shape.size[a]);
+    }
     // A transform's bits may depend on its batch, so that follows from the problem alone, and runs are
     // padded.
     shape.batch = (int)fmin(fmax((double)backend->fft_cells / spectral_box_cells(problem), 1), 256);

@@ -24,6 +24,9 @@ bool spectral_work_bytes(const Problem *problem, const Device *device, size_t *b
 // The cells of the periodic box, which holds the domain and its mirror images.
 double spectral_box_cells(const Problem *problem);
 
+// Whether FFT_BLUESTEIN changes how a CPU transforms that box.
+bool spectral_suits_bluestein(const Problem *problem);
+
 void spectral_lay_out(Spectral *spectral, const Problem *problem, const Backend *backend, Arena *arena);
 void spectral_open(Spectral *spectral, Queue *queue, const Problem *problem);
 void spectral_close(Spectral *spectral, Queue *queue);

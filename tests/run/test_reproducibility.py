@@ -17,6 +17,7 @@ CONFIGS = {
     | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2]}}},
     "open": BASE | {"boundary": "open", "solver": {"order": 4, "precision": "float64"}},
     "spectral": BASE | {"solver": {"scheme": "exact"}, "medium": {"speed": {"uniform": [1, 2]}}},
+    "bluestein": BASE | {"grid": {"shape": [37, 41]}, "solver": {"engine": "spectral", "fft": "bluestein"}},
     "chebyshev": BASE
     | {"grid": {"shape": [12, 20]}, "time": {"steps": 8, "frames": 5}, "boundary": {"x": "wall"}}
     | {"solver": {"scheme": "chebyshev", "refine": 2}}
@@ -56,7 +57,7 @@ def test_threads_that_share_one_sample_give_the_same_bits(gen, shape):
     assert contents(gen.dataset(config, "--threads=1")) == contents(gen.dataset(config, "--threads=4"))
 
 
-@pytest.mark.parametrize("name", [name for name in CONFIGS if name != "spectral"])
+@pytest.mark.parametrize("name", [name for name in CONFIGS if name not in ("spectral", "bluestein")])
 def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
     """On a GPU run, the first is the GPU's, and the portable CPU code is held to it."""
     wanted = gen.dataset(CONFIGS[name])
