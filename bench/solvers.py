@@ -108,9 +108,8 @@ def rows_of(trial: Trial, case: Case, entrants: list[Entrant]) -> list[list[str]
         limits = [trial.figures.get(f"{case.name} {name}") for name in ("arithmetic", "memory")]
         row = [case.title, threads_text(trial, case.threads)] if is_first else ["", ""]
         row += [", ".join(filter(None, [entrant.program, entrant.remark])), entrant.text]
-        row += [
-            "" if "spectral" in entrant.key or entrant.key == "jax_fft" else number(rate * case.updates / 1e9)
-        ]
+        takes_no_steps = "spectral" in entrant.program or entrant.key == "jax_fft"
+        row += ["" if takes_no_steps else number(rate * case.updates / 1e9)]
         row += ["" if is_first else ratio(entrants[0].rate / rate)]
         row += ["" if entrant.error is None else f"{entrant.error:.0e}"]
         rows.append(

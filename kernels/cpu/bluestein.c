@@ -1,6 +1,9 @@
 #include "kernels/cpu/bluestein.h"
 
 #include "kernels/core/views.h"
+#include "kernels/cpu/variants.h"
+
+#include <string.h>
 
 // The convolution must not wrap round onto its own results. FFTW's untimed plans are dependably fast only at
 // a power of two and at five times one.
@@ -14,7 +17,7 @@ size_t bluestein_lay_out(Bluestein *bluestein, const FftShape *shape, void *memo
     Arena arena = {memory};
     size_t number = 2 * number_type_size(shape->precision);
     int longest = 0, longest_planned = 0;
-    *bluestein = (Bluestein){shape->dims};
+    *bluestein = (Bluestein){shape->dims, strncmp(cpu_variant()->name, "avx", 3) == 0};
     for (int a = 0; a < shape->dims; a++) {
         FftAxis *axis = &bluestein->axes[a];
         axis->length = axis->planned_length = shape->size[a];

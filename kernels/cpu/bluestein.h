@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     int dims;
+    bool has_avx;
     FftAxis axes[MAX_DIMS];
     FftExecutor *execute;
     void *tile; // TILE_LINES lines, tile_pitch numbers apart

@@ -9,27 +9,38 @@ typedef struct {
     real re, im;
 } Number;
 
-// Two numbers in float32 and one in float64: a vector that every processor has.
-typedef real Packet __attribute__((vector_size(16), aligned(sizeof(real)), may_alias));
-enum { PACKET_NUMBERS = sizeof(Packet) / sizeof(Number) };
+#ifdef __x86_64__
+#include <immintrin.h>
 
-// For each number of a packet, these two of its parts.
+// The bits of multiply's own loop, for as many numbers as fill whole vectors. Returns their count.
+__attribute__((target("avx"))) static int multiply_vectors(Number *to, const Number *from,
+                                                           const Number *factors, int count, real sign) {
+    int each = 32 / sizeof(Number), i = 0;
+    for (; i + each <= count; i += each) {
 #if REAL_BITS == 64
-#define PARTS(v, first, second) ((Packet){(v)[first], (v)[second]})
+        __m256d x = _mm256_loadu_pd(&from[i].re), w = _mm256_loadu_pd(&factors[i].re);
+        __m256d crossed = _mm256_permute_pd(x, 5) * (sign * _mm256_permute_pd(w, 15));
+        _mm256_storeu_pd(&to[i].re, _mm256_addsub_pd(x * _mm256_movedup_pd(w), crossed));
 #else
-#define PARTS(v, first, second) ((Packet){(v)[first], (v)[second], (v)[2 + (first)], (v)[2 + (second)]})
+        __m256 x = _mm256_loadu_ps(&from[i].re), w = _mm256_loadu_ps(&factors[i].re);
+        __m256 crossed = _mm256_permute_ps(x, 0xb1) * (sign * _mm256_movehdup_ps(w));
+        _mm256_storeu_ps(&to[i].re, _mm256_addsub_ps(x * _mm256_moveldup_ps(w), crossed));
+#endif
+    }
+    return i;
+}
 #endif
 
 // The inverse transform takes the conjugates of the forward one's factors. `to` may be `from`.
-static void multiply(Number *to, const Number *from, const Number *factors, int count, Direction direction) {
+static void multiply(const Bluestein *bluestein, Number *to, const Number *from, const Number *factors,
+                     int count, Direction direction) {
     real sign = direction == FORWARD ? 1 : -1;
-    Packet signs = {0};
-    for (int part = 0; part < 2 * PACKET_NUMBERS; part++) signs[part] = part % 2 ? sign : -sign;
     int i = 0;
-    for (; i + PACKET_NUMBERS <= count; i += PACKET_NUMBERS) {
-        Packet x = *(const Packet *)(from + i), w = *(const Packet *)(factors + i);
-        *(Packet *)(to + i) = x * PARTS(w, 0, 0) + PARTS(x, 1, 0) * (signs * PARTS(w, 1, 1));
-    }
+#ifdef __x86_64__
+    if (bluestein->has_avx) i = multiply_vectors(to, from, factors, count, sign);
+#else
+    (void)bluestein;
+#endif
     for (; i < count; i++) {
         Number x = from[i], w = {factors[i].re, sign * factors[i].im};
         to[i] = (Number){x.re * w.re - x.im * w.im, x.im * w.re + x.re * w.im};
@@ -64,12 +75,12 @@ static void transform_line(const Bluestein *bluestein, const FftAxis *axis, Dire
         memcpy(line, spectrum, sizeof *line * (size_t)n);
         return;
     }
-    multiply(padded, line, axis->chirp, n, direction);
+    multiply(bluestein, padded, line, axis->chirp, n, direction);
     memset(padded + n, 0, sizeof *padded * (size_t)(m - n));
     bluestein->execute(axis->plans[FORWARD], padded, spectrum);
-    multiply(spectrum, spectrum, axis->response, m, direction);
+    multiply(bluestein, spectrum, spectrum, axis->response, m, direction);
     bluestein->execute(axis->plans[INVERSE], spectrum, padded);
-    multiply(line, padded, axis->chirp, n, direction);
+    multiply(bluestein, line, padded, axis->chirp, n, direction);
 }
 
 // The product of the lengths of the axes from `first` up to, but without, `end`.

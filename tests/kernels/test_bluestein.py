@@ -67,6 +67,14 @@ def test_it_changes_bits_and_is_advised_only_where_a_factor_is_above_31(gen, sha
     assert ('solver.fft "bluestein"' in (plan(gen, library)["advice"] or "")) == applies
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_portable_code_gives_the_same_bits(gen, precision):
+    config = small_config(samples=1, grid={"shape": [37, 41]}, output={"dtype": precision})
+    config["solver"] = BLUESTEIN | {"precision": precision}
+    widest, portable = (gen.samples(config, env=env) for env in ({}, {"WAVEGEN_CPU": "portable"}))
+    assert read(widest, "target").tobytes() == read(portable, "target").tobytes()
+
+
 def attributes(folder):
     with h5py.File(shards(folder)[0]) as shard:
         return dict(shard.attrs)
