@@ -32,6 +32,19 @@ template <typename T> __device__ __forceinline__ T *settled(T *pointer) {
     return pointer;
 }
 
+// A place in global memory, in one instruction. The compiler would widen an offset before a loop, and then
+// take two instructions and two registers.
+template <typename T> __device__ __forceinline__ T *indexed(T *first, int offset) {
+    int64_t bytes;
+    asm volatile("mul.wide.s32 %0, %1, %2;" : "=l"(bytes) : "r"(offset), "n"(sizeof(T)));
+    return settled(reinterpret_cast<T *>(uintptr_t(first) + bytes));
+}
+
+// Has the compiler work a value out here, where it would put that off until its use.
+__device__ __forceinline__ void finish(float &value) {
+    asm volatile("" : "+f"(value));
+}
+
 // Changes every 2^20 cycles, which is about 0.6 ms.
 __device__ __forceinline__ uint32_t clock_tick() {
     uint32_t cycles;

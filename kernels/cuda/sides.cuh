@@ -12,6 +12,8 @@ constexpr Features ANY_ACOUSTICS = FOLDED_FEATURES | FEATURE_ORDER(4) | FEATURE_
                                    FEATURE_SIDE(SIDE_OPEN) | FEATURE_SCHEME(SCHEME_CHEBYSHEV) |
                                    FEATURE_EMITTERS | FEATURE_RECEIVERS;
 
+constexpr int QUAD = 4; // the cells of a row that a thread has: one load of 128 bits
+
 // How many cells away a step feels the pressure.
 __host__ __device__ constexpr int step_reach(int radius) {
     return 2 * radius - 1;

@@ -6,7 +6,7 @@
 #include "kernels/cuda/cuts.cuh"
 #include "kernels/survey/points.h"
 
-constexpr int QUAD = 4, STAGE_COLUMNS = QUAD * WARP, MOST_STAGE_WARPS = 8;
+constexpr int STAGE_COLUMNS = QUAD * WARP, MOST_STAGE_WARPS = 8;
 constexpr int STAGE_PITCH = WARP + 1; // in quads; the extra one spreads a column over the banks
 constexpr int STAGE_STEPS = 256;      // the most of a launch, since their weights are among its parameters
 constexpr int MOST_DELIVERIES = 24;

@@ -19,7 +19,7 @@
 #define ADVECTION .equation = (&advection_equation)
 
 // A tiled launch takes 8 or 12 steps and keeps 104 or 112 columns; a resident lane has 4, 8 or 16 columns.
-// A staged tile has 128 columns and 64 to 128 rows, ghosts included; a marching one 16 x 32 cells.
+// A staged tile has 128 columns and 64 to 128 rows, ghosts included; a marching one 16 x 64 cells.
 const Case cases[] = {
     {"the default grid",           "resident tiled staged", {501, 501}, 3},
     {"the largest cluster",        "resident tiled staged", {512, 512}, 2, SPEED},
@@ -81,6 +81,12 @@ const Case cases[] = {
     {"3D blocks, order 8, open",   "marching",              {9, 8, 10}, 3, .order = 8, MEDIUM, LONG_LAYER(0), .sides = {{SIDE_OPEN, SIDE_FREE}, {SIDE_WALL, SIDE_OPEN}, {SIDE_OPEN, SIDE_WALL}}},
     {"3D, order 6, survey",        "marching",              {19, 17, 33}, 4, .samples = 2, .order = 6, SURVEY, .speed = VARIES_BY_SAMPLE, .sides = {PERIODIC, FREE, PERIODIC}},
     {"3D, chebyshev, shots",       "marching",              {8, 8, 9}, 3, .order = 4, CHEBYSHEV, MEDIUM, .shots = 2, .receivers = 5, .sides = {{SIDE_FREE, SIDE_OPEN}, WALLS}},
+    {"3D, folded sides, two tiles","fused marching",        {8, 8, 64}, 3, MEDIUM, .sides = {FREE, WALLS, FREE}},
+    {"3D, tiles of spare faces",   "marching",              {16, 16, 64}, 2, .order = 4, MEDIUM, .sides = {FREE, {SIDE_WALL, SIDE_FREE}, FREE}},
+    {"3D, order 8, tiles that wrap","marching",             {8, 17, 66}, 2, .order = 8, SPEED},
+    {"3D, ghosts past the tile",   "marching",              {8, 15, 63}, 2, .order = 8, .sides = {WALLS, WALLS, {SIDE_FREE, SIDE_WALL}}},
+    {"3D, a strip in two tiles",   "marching",              {8, 8, 19}, 2, .order = 6, MEDIUM, .sides = {PERIODIC, WALLS, OPEN}},
+    {"3D, the short layer",        "marching",              {9, 9, 9}, 2, MEDIUM, .sides = {{SIDE_WALL, SIDE_OPEN}, {SIDE_FREE, SIDE_OPEN}, {SIDE_OPEN, SIDE_FREE}}},
     {"many clusters",              "resident tiled staged", {501, 501}, 350, .samples = 24, .lengthy = true},
     {"many launches",              "resident tiled staged", {256, 256}, 9001, .samples = 2, MEDIUM, .lengthy = true},
     {"more samples than 65,535",   "resident staged",       {32, 16}, 3, .samples = 66000, .lengthy = true},

@@ -99,7 +99,8 @@ static bool is_left_to_a_card(const Problem *problem, const Stepper *const *step
 #endif
 }
 
-// A case's few steps bring nothing back from the layer's outer cells, where the long one has its loss.
+// A case's few steps bring nothing back from the layer's outer cells, where the long one has its loss. In 3D
+// they are too few even to reach them.
 static void assert_layer_agrees(const Case *self, const Stepper *stepper) {
     Case brief = *self;
     brief.steps = 2, brief.frames = 2, brief.every = 1, brief.refine = brief.shots = 0;
@@ -135,8 +136,9 @@ static void every_kernel_gives_the_reference_bits(void **state) {
         char *got = solved(&tried, &book);
         assert_fields_agree(&tried, got, want, 0);
         free(got);
-        if (i == 0 && problem.precision == FLOAT32 && problem.layer == LAYER_LONG)
-            assert_layer_agrees(self, steppers[i]);
+        bool is_deep =
+            problem.layer == LAYER_LONG || (problem.dims == 3 && problem_has_side(&problem, SIDE_OPEN));
+        if (i == 0 && problem.precision == FLOAT32 && is_deep) assert_layer_agrees(self, steppers[i]);
 #ifndef WAVEGEN_EMULATED_GPU
         bool agrees = false;
         Error error = {.message = "the results differ"};
@@ -205,6 +207,16 @@ static void random_problems_give_the_reference_bits(void **state) {
             assert_non_null(strstr(names, problem.dims == 2 ? "staged" : "marching"));
         every_kernel_gives_the_reference_bits(&(void *){&drawn});
     }
+}
+
+// A small grid gets the longest march only on a card that one block can fill.
+static void the_longest_march_gives_the_reference_bits(void **state) {
+    (void)state;
+    Case bar = {.shape = {16, 8, 9}, .steps = 2, .order = 8, .sides = {{SIDE_OPEN, SIDE_OPEN}}};
+    int processors = gpu.processors;
+    gpu.processors = 1;
+    every_kernel_gives_the_reference_bits(&(void *){&bar});
+    gpu.processors = processors;
 }
 
 static void transforms_agree_with_the_float64_stencil(void **state) {
@@ -366,6 +378,7 @@ static void a_lost_row_is_an_error_and_no_hang(void **state) {
 static const struct CMUnitTest other_tests[] = {
     cmocka_unit_test(random_sizes_give_the_reference_bits),
     cmocka_unit_test(random_problems_give_the_reference_bits),
+    cmocka_unit_test(the_longest_march_gives_the_reference_bits),
     cmocka_unit_test(transforms_agree_with_the_float64_stencil),
     cmocka_unit_test(an_upload_is_read_before_it_returns),
     cmocka_unit_test(too_much_memory_fails_only_its_own_queue),

@@ -107,6 +107,7 @@ void __syncthreads(int line = __builtin_LINE());
 void __syncwarp();
 void __trap();
 float __shfl_sync(unsigned mask, float value, int lane);
+bool __any_sync(unsigned mask, bool holds);
 
 inline unsigned __shfl_sync(unsigned mask, unsigned value, int lane) {
     float bits;
@@ -131,6 +132,10 @@ template <typename T> T __ldg(const T *address) {
     return *address;
 }
 
+inline void __stwb(float4 *address, float4 value) {
+    *address = value;
+}
+
 inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
 }
@@ -144,6 +149,12 @@ template <int WARPS, int CELLS, int FMAS, int SHARED_BYTES> void describe_kernel
 template <typename T> T *settled(T *pointer) {
     return pointer;
 }
+
+template <typename T> T *indexed(T *first, int offset) {
+    return first + offset;
+}
+
+inline void finish(float &) {}
 
 // The block's rank in the upper bits, and an offset into its shared memory in the lower 24.
 using ClusterAddress = uint32_t;

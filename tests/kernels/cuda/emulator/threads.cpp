@@ -92,6 +92,15 @@ void gate_pass(Gate *gate, unsigned threads) {
     gate->openings++;
 }
 
+// The values of all lanes of the warp, once each has given its own.
+const float *pooled(float value) {
+    Warp &warp = cluster.running->block->warps[threadIdx.x / WARP];
+    float *values = warp.shuffled[warp.gate.openings % 2];
+    values[threadIdx.x % WARP] = value;
+    gate_pass(&warp.gate, WARP);
+    return values;
+}
+
 void thread_main() {
     for (;;) {
         cluster.job->body();
@@ -248,11 +257,14 @@ void __trap() {
 
 float __shfl_sync(unsigned mask, float value, int lane) {
     require(mask == ~0u && lane >= 0 && lane < int(WARP), "a shuffle leaves out lanes, or reads past them");
-    Warp &warp = cluster.running->block->warps[threadIdx.x / WARP];
-    float *values = warp.shuffled[warp.gate.openings % 2];
-    values[threadIdx.x % WARP] = value;
-    gate_pass(&warp.gate, WARP);
+    const float *values = pooled(value);
     return cluster.spoils_shuffles ? value : values[lane];
+}
+
+bool __any_sync(unsigned mask, bool holds) {
+    require(mask == ~0u, "a vote leaves out lanes");
+    const float *votes = pooled(holds);
+    return std::count(votes, votes + WARP, 1.0f) > 0;
 }
 
 float4 *shared_memory() {
