@@ -7,7 +7,7 @@
 //                      the layer's memory           only for the rows and lanes that have any
 //                      each warp's outer rows of v  for the warps above and below
 //
-// A step is: kick, barrier, drift, barrier, emitters, ghosts, barrier, receivers and outlets.
+// A step is: kick, barrier, drift, emitters, barrier, ghosts, barrier, receivers and outlets.
 #ifndef WAVEGEN_CUDA_PATCH_CUH
 #define WAVEGEN_CUDA_PATCH_CUH
 
@@ -84,6 +84,10 @@ template <int RADIUS, Medium MEDIUM> struct StagedPatch {
     __device__ __forceinline__ float4 *lane_memory(Staggering staggering) const {
         int array = staggering ? layout.memory[1][1] : layout.memory[1][0];
         return shared_memory() + array + stage.absorbers[1].before(lane) * layout.lane_pitch + warp * ROWS;
+    }
+
+    __device__ __forceinline__ Interval own_rows() const {
+        return {warp * ROWS, (warp + 1) * ROWS};
     }
 
     __device__ __forceinline__ int row_cell(int r) const {
@@ -412,8 +416,8 @@ __global__ void __launch_bounds__(MOST_STAGE_WARPS *WARP, 1)
         __syncthreads();
         patch.drift();
         if (batch.grid.layer == LAYER_LONG) patch.lose();
+        if (batch.survey.signals) pressure.inject(patch.own_rows(), leg.first_step + t);
         __syncthreads();
-        if (batch.survey.signals) pressure.inject(leg.first_step + t);
         pressure.fill_ghosts<RADIUS>();
         __syncthreads();
         if (t + 1 == leg.first_record + records * leg.record_gap) pressure.record(leg.record_row + records++);

@@ -158,26 +158,44 @@ struct StagedPressure {
         return leg.cuts[a].has_ghosts(batch.grid.axes[a]) ? STAGE_COLUMNS : batch.grid.axes[a].extent;
     }
 
-    // A thread takes a node of the box. Halos get their share too. Each emitter ends with a barrier, since
-    // the next may have cells in common with it.
-    __device__ __forceinline__ void inject(int64_t step) const {
+    // Never false of a box that has a cell among these places. It takes every axis for a periodic one.
+    __device__ __forceinline__ bool may_reach(const Point *point, int a, Interval places) const {
+        int extent = batch.grid.axes[a].extent;
+        int first = Stage::modulo(point->first[a] - stage.origin[a] - places.from, extent);
+        return first < places.to - places.from || first + point->count[a] > extent;
+    }
+
+    // A lane takes a node of the box at a time. Halos get their share too.
+    __device__ __forceinline__ void inject_one(const Point *point, Interval rows, int64_t step) const {
+        ROLLED for (int n = threadIdx.x % WARP; n < point->count[0] * POINT_NODES; n += WARP) {
+            int line = n / POINT_NODES, node = n % POINT_NODES;
+            if (node >= point->count[1]) continue;
+            int i = point_cell(&batch.grid, point, 0, line), j = point_cell(&batch.grid, point, 1, node);
+            int row = first_place(0, i), column = first_place(1, j);
+            ROLLED while (row < rows.from) row += period(0);
+            if (row >= rows.to || column >= STAGE_COLUMNS) continue;
+            float weight = view_row(&batch.cell, {stage.sample, {i}})[j] *
+                           (float(point->weights[0][line]) * float(point->weights[1][node]));
+            float signal = emitter_signal(&batch.survey, point, step);
+            ROLLED for (; row < rows.to; row += period(0))
+                ROLLED for (int c = column; c < STAGE_COLUMNS; c += period(1)) at(row, c) =
+                    fmaf(weight, signal, at(row, c));
+        }
+    }
+
+    // Into the warp's own rows, so that warps do not wait for each other. Each lane looks at one emitter, and
+    // the warp then takes in order those that are near, since they may have cells in common.
+    __device__ __forceinline__ void inject(Interval rows, int64_t step) const {
         const RunPoints &run = batch.survey.runs[stage.sample];
-        ROLLED for (int e = 0; e < int(run.emitters); e++) {
-            const Point *point = &batch.survey.points[run.first_emitter + e];
-            ROLLED for (int n = threadIdx.x; n < point->count[0] * POINT_NODES; n += blockDim.x) {
-                int line = n / POINT_NODES, node = n % POINT_NODES;
-                if (node >= point->count[1]) continue;
-                int i = point_cell(&batch.grid, point, 0, line), j = point_cell(&batch.grid, point, 1, node);
-                int row = first_place(0, i), column = first_place(1, j);
-                if (row >= leg.cuts[0].span || column >= STAGE_COLUMNS) continue;
-                float weight = view_row(&batch.cell, {stage.sample, {i}})[j] *
-                               (float(point->weights[0][line]) * float(point->weights[1][node]));
-                float signal = emitter_signal(&batch.survey, point, step);
-                ROLLED for (; row < leg.cuts[0].span; row += period(0))
-                    ROLLED for (int c = column; c < STAGE_COLUMNS; c += period(1)) at(row, c) =
-                        fmaf(weight, signal, at(row, c));
+        ROLLED for (int first = 0; first < int(run.emitters); first += WARP) {
+            const Point *points = batch.survey.points + run.first_emitter + first;
+            int lane = threadIdx.x % WARP;
+            bool is_near = first + lane < int(run.emitters) && may_reach(points + lane, 0, rows) &&
+                           may_reach(points + lane, 1, {0, STAGE_COLUMNS});
+            ROLLED for (unsigned near = __ballot_sync(ALL_LANES, is_near); near; near &= near - 1) {
+                __syncwarp();
+                inject_one(points + __ffs(near) - 1, rows, step);
             }
-            __syncthreads();
         }
     }
 

@@ -87,6 +87,8 @@ const Case cases[] = {
     {"3D, ghosts past the tile",   "marching",              {8, 15, 63}, 2, .order = 8, .sides = {WALLS, WALLS, {SIDE_FREE, SIDE_WALL}}},
     {"3D, a strip in two tiles",   "marching",              {8, 8, 19}, 2, .order = 6, MEDIUM, .sides = {PERIODIC, WALLS, OPEN}},
     {"3D, the short layer",        "marching",              {9, 9, 9}, 2, MEDIUM, .sides = {{SIDE_WALL, SIDE_OPEN}, {SIDE_FREE, SIDE_OPEN}, {SIDE_OPEN, SIDE_FREE}}},
+    {"emitters all over a block",  "staged",                {50, 21}, 3, .samples = 2, .order = 4, SPEED, SURVEY, .more_emitters = 70},
+    {"emitters in every block",    "staged",                {75, 131}, 3, .order = 4, MEDIUM, SURVEY, .more_emitters = 150, .sides = {{SIDE_FREE, SIDE_WALL}, PERIODIC}},
     {"many clusters",              "resident tiled staged", {501, 501}, 350, .samples = 24, .lengthy = true},
     {"many launches",              "resident tiled staged", {256, 256}, 9001, .samples = 2, MEDIUM, .lengthy = true},
     {"more samples than 65,535",   "resident staged",       {32, 16}, 3, .samples = 66000, .lengthy = true},

@@ -20,6 +20,7 @@ typedef struct {
     Layer layer;
     int extra_layer_cells;
     int shots, receivers, every;
+    int more_emitters; // than the probe's few, scattered over the grid
     bool is_smooth, has_emitters, stores_only_pressure;
     bool lengthy; // too slow for the emulator and for compute-sanitizer
 } Case;

@@ -15,10 +15,34 @@
 
 static Device cpu, gpu;
 
-static RecipeBook probes(const Problem *problem, int samples) {
+static int random_below(unsigned *seed, int bound) {
+    *seed = *seed * 1664525 + 1013904223;
+    return (int)(*seed >> 16) % bound;
+}
+
+// Like the latest one, but anywhere.
+static void scatter_emitters(RecipeBook *book, const Problem *problem, int count) {
+    unsigned seed = (unsigned)book->emitter_count;
+    for (int e = 0; e < count; e++) {
+        Emitter *emitter = recipe_add_emitter(book);
+        assert_non_null(emitter);
+        *emitter = emitter[-1];
+        for (int a = 0; a < problem->dims; a++)
+            emitter->position.along[a] = random_below(&seed, 10 * problem->shape[a]) * problem->spacing / 10;
+    }
+}
+
+static RecipeBook crowded_probes(const Problem *problem, int samples, int more_emitters) {
     RecipeBook book = {0};
-    for (int s = 0; s < samples; s++) assert_true(recipe_add_probe(&book, problem, s % 7));
+    for (int s = 0; s < samples; s++) {
+        assert_true(recipe_add_probe(&book, problem, s % 7));
+        scatter_emitters(&book, problem, more_emitters);
+    }
     return book;
+}
+
+static RecipeBook probes(const Problem *problem, int samples) {
+    return crowded_probes(problem, samples, 0);
 }
 
 static Plan fastest_plan(const Problem *problem, const Device *device, int samples) {
@@ -121,7 +145,7 @@ static void every_kernel_gives_the_reference_bits(void **state) {
     Problem problem = case_problem(self), reference = problem;
     reference.engine = ENGINE_REFERENCE;
     int samples = self->samples ? self->samples : 1;
-    RecipeBook book = probes(&problem, samples);
+    RecipeBook book = crowded_probes(&problem, samples, self->more_emitters);
     // The reference would take minutes over the lengthy cases. The CPU's own test holds its kernels to it.
     Plan plan = fastest_plan(&reference, &cpu, samples), fastest = fastest_plan(&problem, &cpu, samples);
     char *want = solved(self->lengthy ? &fastest : &plan, &book);
@@ -148,11 +172,6 @@ static void every_kernel_gives_the_reference_bits(void **state) {
     }
     free(want);
     recipe_book_free(&book);
-}
-
-static int random_below(unsigned *seed, int bound) {
-    *seed = *seed * 1664525 + 1013904223;
-    return (int)(*seed >> 16) % bound;
 }
 
 static void random_sizes_give_the_reference_bits(void **state) {

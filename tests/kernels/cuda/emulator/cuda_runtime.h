@@ -107,7 +107,11 @@ void __syncthreads(int line = __builtin_LINE());
 void __syncwarp();
 void __trap();
 float __shfl_sync(unsigned mask, float value, int lane);
-bool __any_sync(unsigned mask, bool holds);
+unsigned __ballot_sync(unsigned mask, bool holds);
+
+inline bool __any_sync(unsigned mask, bool holds) {
+    return __ballot_sync(mask, holds) != 0;
+}
 
 inline unsigned __shfl_sync(unsigned mask, unsigned value, int lane) {
     float bits;
@@ -134,6 +138,10 @@ template <typename T> T __ldg(const T *address) {
 
 inline void __stwb(float4 *address, float4 value) {
     *address = value;
+}
+
+inline int __ffs(unsigned bits) {
+    return __builtin_ffs(int(bits));
 }
 
 inline int __popc(unsigned bits) {

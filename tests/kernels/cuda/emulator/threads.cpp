@@ -261,10 +261,12 @@ float __shfl_sync(unsigned mask, float value, int lane) {
     return cluster.spoils_shuffles ? value : values[lane];
 }
 
-bool __any_sync(unsigned mask, bool holds) {
+unsigned __ballot_sync(unsigned mask, bool holds) {
     require(mask == ~0u, "a vote leaves out lanes");
     const float *votes = pooled(holds);
-    return std::count(votes, votes + WARP, 1.0f) > 0;
+    unsigned lanes = 0;
+    for (unsigned lane = 0; lane < WARP; lane++) lanes |= unsigned(votes[lane] != 0) << lane;
+    return lanes;
 }
 
 float4 *shared_memory() {
