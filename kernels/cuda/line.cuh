@@ -143,7 +143,6 @@ template <int RADIUS, Medium MEDIUM> struct Line {
     // All of the layer but the face across x, which the drift needs first, and the halo.
     __device__ __forceinline__ void absorb(const Turn &turn, unsigned due, const Differences &of,
                                            float (*fields)[QUAD], float &fringe_u) const {
-
         float memory[QUAD];
         if (turn.duties & X_CELL_MEMORY) {
             MemoryTargets to = turn.memory[0];
@@ -188,6 +187,12 @@ template <int RADIUS, Medium MEDIUM> struct Line {
         shown[FRINGE / QUAD + at.lane] = pack(own);
         __syncwarp();
         *fringe_of(shown) = beyond;
+    }
+
+    // A row that ends early draws its fringe in, and no turn then writes these places. Its padding reads them
+    // with a coefficient of 0, which would not clear a NaN.
+    __device__ __forceinline__ void clear_row_end() const {
+        if (at.lane < FRINGE / QUAD) board.shown.p.along[at.row][FRINGE / QUAD + ROW_LANES + at.lane] = {};
     }
 
     __device__ __forceinline__ void move_on(float sign) {
@@ -239,6 +244,7 @@ template <int RADIUS, Medium MEDIUM> struct Line {
         Differences differences = {};
         fall_along_line(differences);
         __syncthreads(); // all have read the stations
+        clear_row_end();
         auto take_turn = [&] {
             update(*turn++, differences);
             tracks.load(turn->sources);
@@ -257,6 +263,7 @@ template <int RADIUS, Medium MEDIUM>
 __global__ void __launch_bounds__(MARCH_WARPS *WARP, 1)
     marching(const __grid_constant__ Batch batch, const __grid_constant__ March march) {
     describe_kernel<MARCH_WARPS, 2 * QUAD, 7 * RADIUS + (MEDIUM == FACES ? 20 : 13), sizeof(Board<RADIUS>)>();
+    static_assert(sizeof(Board<RADIUS>) <= 48 << 10, "every card gives this much without being asked");
     Board<RADIUS> &board = *reinterpret_cast<Board<RADIUS> *>(shared_memory());
     Bar bar(batch.grid, march);
     board.set(batch, bar);

@@ -85,6 +85,7 @@ const Case cases[] = {
     {"3D, tiles of spare faces",   "marching",              {16, 16, 64}, 2, .order = 4, MEDIUM, .sides = {FREE, {SIDE_WALL, SIDE_FREE}, FREE}},
     {"3D, order 8, tiles that wrap","marching",             {8, 17, 66}, 2, .order = 8, SPEED},
     {"3D, ghosts past the tile",   "marching",              {8, 15, 63}, 2, .order = 8, .sides = {WALLS, WALLS, {SIDE_FREE, SIDE_WALL}}},
+    {"3D, padding past the ghosts","marching",              {8, 16, 37}, 2, .order = 8, .stores_only_pressure = true, .sides = {WALLS, WALLS, {SIDE_WALL, SIDE_OPEN}}},
     {"3D, a strip in two tiles",   "marching",              {8, 8, 19}, 2, .order = 6, MEDIUM, .sides = {PERIODIC, WALLS, OPEN}},
     {"3D, the short layer",        "marching",              {9, 9, 9}, 2, MEDIUM, .sides = {{SIDE_WALL, SIDE_OPEN}, {SIDE_FREE, SIDE_OPEN}, {SIDE_OPEN, SIDE_FREE}}},
     {"emitters all over a block",  "staged",                {50, 21}, 3, .samples = 2, .order = 4, SPEED, SURVEY, .more_emitters = 70},
