@@ -158,8 +158,9 @@ template <typename T> T *settled(T *pointer) {
     return pointer;
 }
 
+// In integers, as on a card: an array that a problem lacks is null, and gets addresses that nothing uses.
 template <typename T> T *indexed(T *first, int offset) {
-    return first + offset;
+    return reinterpret_cast<T *>(uintptr_t(first) + int64_t(offset) * sizeof(T));
 }
 
 inline void finish(float &) {}
