@@ -33,6 +33,7 @@ typedef struct {
     Vector weights[MAX_RADIUS];
     bool loses;
     Vector p[MOST_TAPS], u[MOST_TAPS]; // from this row on; they stay in registers from row to row
+    Vector fall;                       // along this row; see looks_ahead
 } Cursor;
 
 INLINE int reach_of(Form form) {
@@ -101,13 +102,27 @@ INLINE Vector kick(Form form, const Cursor *at, int axis, Vector *stored, Vector
     return *stored = u;
 }
 
+// Of the row so many further down.
+INLINE Vector fall_along(Form form, const Cursor *at, int ahead) {
+    Vector p[MOST_COLUMNS] = {at->p[ahead]};
+    UNROLLED for (int c = 1; c <= columns_of(form); c++) p[c] =
+        at->next[(c - 1) * at->column + ahead * (1 + form.dims)];
+    return difference_along(form, at, p, 0, false);
+}
+
+// Two wide differences in a row make a chain too long for the CPU to overlap with the next rows' chains. So
+// the first is made a row early.
+INLINE bool looks_ahead(Form form) {
+    return form.drifts && form.radius > 1;
+}
+
 // Each of these three kicks its axis's face, and returns the rise across the cell.
 
-INLINE Vector step_along(Form form, const Cursor *at) {
+INLINE Vector step_along(Form form, Cursor *at) {
     int beyond = columns_of(form);
-    Vector p[MOST_COLUMNS] = {at->p[0]}, u[MOST_COLUMNS], *stored = at->leading + form.dims;
-    UNROLLED for (int c = 1; c <= beyond; c++) p[c] = at->next[(c - 1) * at->column];
-    u[beyond] = kick(form, at, COLUMNS, stored, difference_along(form, at, p, 0, false));
+    Vector u[MOST_COLUMNS], *stored = at->leading + form.dims;
+    u[beyond] = kick(form, at, COLUMNS, stored, looks_ahead(form) ? at->fall : fall_along(form, at, 0));
+    if (looks_ahead(form)) at->fall = fall_along(form, at, 1);
     if (!form.drifts) return u[beyond];
     UNROLLED for (int c = 1; c <= beyond; c++) u[beyond - c] = at->previous[form.dims - (c - 1) * at->column];
     return difference_along(form, at, u, beyond * LANES - reach_of(form), true);
@@ -180,7 +195,7 @@ INLINE void fetch_next_plane(Form form, const Cursor *at) {
     const Vector *ahead = at->leading + at->plane;
     if (form.drifts) {
         KEEP_POINTER(ahead);
-        UNROLLED for (int k = 0; k <= MAX_DIMS; k++) __builtin_prefetch(ahead + k, 0, 2);
+        UNROLLED for (int k = 0; k <= MAX_DIMS; k += 16 / LANES) __builtin_prefetch(ahead + k, 0, 2);
     } else if (form.kicks[COLUMNS]) {
         __builtin_prefetch(ahead + face_slot(3, COLUMNS), 0, 2);
         __builtin_prefetch(at->fields + 2 * at->plane, 0, 2);
@@ -197,7 +212,8 @@ INLINE void step_rows(Form form, Cursor *at, int rows) {
 }
 
 INLINE void sweep_column(Form form, Cursor *at, int rows) {
-    if (keeps_rows(form)) load_rows(form, at);
+    if (keeps_rows(form) || looks_ahead(form)) load_rows(form, at);
+    if (looks_ahead(form)) at->fall = fall_along(form, at, 0);
     for (; form.rows_at_once > 1 && rows >= form.rows_at_once; rows -= form.rows_at_once) {
         step_rows(form, at, form.rows_at_once);
         KEEP_POINTER(at->next);
