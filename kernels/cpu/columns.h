@@ -30,6 +30,7 @@ typedef struct {
     const float *tables[COLUMNS];
     Vector column_tables[2 * LAYER_TABLES];
     int64_t plane, column; // strides of the fields, in vectors
+    int64_t coefficient_plane, memory_plane[MAX_DIMS];
     Vector weights[MAX_RADIUS];
     bool loses;
     Vector p[MOST_TAPS], u[MOST_TAPS]; // from this row on; they stay in registers from row to row
@@ -190,15 +191,23 @@ INLINE bool keeps_rows(Form form) {
     return (form.drifts || form.kicks[ROWS]) && (VECTOR_REGISTERS >= 32 || form.radius == 1);
 }
 
+INLINE void fetch_record(const Vector *record, int64_t ahead, int vectors) {
+    record += ahead;
+    KEEP_POINTER(record);
+    UNROLLED for (int k = 0; k < vectors; k += 16 / LANES) __builtin_prefetch(record + k, 0, 2);
+}
+
 // A column is too short for the CPU to learn its pattern in time.
 INLINE void fetch_next_plane(Form form, const Cursor *at) {
-    const Vector *ahead = at->leading + at->plane;
     if (form.drifts) {
-        KEEP_POINTER(ahead);
-        UNROLLED for (int k = 0; k <= MAX_DIMS; k += 16 / LANES) __builtin_prefetch(ahead + k, 0, 2);
+        fetch_record(at->leading, at->plane, 1 + MAX_DIMS);
+        fetch_record(at->coefficients, at->coefficient_plane, 1);
+        if (form.faces_vary) fetch_record(at->coefficients + 1, at->coefficient_plane, MAX_DIMS);
+        UNROLLED for (int a = 0; a < MAX_DIMS; a++) if (form.in_strip[a])
+            fetch_record(at->memory[a], at->memory_plane[a], 2);
     } else if (form.kicks[COLUMNS]) {
-        __builtin_prefetch(ahead + face_slot(3, COLUMNS), 0, 2);
-        __builtin_prefetch(at->fields + 2 * at->plane, 0, 2);
+        fetch_record(at->leading + face_slot(3, COLUMNS), at->plane, 1);
+        fetch_record(at->fields, 2 * at->plane, 1);
     }
 }
 
@@ -228,6 +237,7 @@ INLINE void enter_strips(Form form, const Padded *padded, const int place[MAX_DI
         int index[MAX_DIMS] = {place[PLANES], place[ROWS], place[COLUMNS]};
         index[a] = strip_index(&padded->axes[a], place[a]);
         at->memory[a] = (Vector *)array_at(&padded->memory[a], index);
+        at->memory_plane[a] = padded->memory[a].stride[PLANES] / LANES;
         const float *tables = place_tables(&padded->axes[a], place[a], a == COLUMNS ? LANES : 1);
         if (a < COLUMNS) at->tables[a] = tables;
         UNROLLED for (int n = 0; n < 2 * LAYER_TABLES; n++) if (a == COLUMNS) at->column_tables[n] =
@@ -245,6 +255,7 @@ typedef struct {
 SPECIALISABLE void sweep_block(Form form, const Padded *padded, const Block *block) {
     Cursor at = {.plane = padded->fields.stride[PLANES] / LANES,
                  .column = padded->fields.stride[COLUMNS] / LANES,
+                 .coefficient_plane = padded->coefficients.stride[PLANES] / LANES,
                  .loses = block->loses};
     UNROLLED for (int j = 0; j < form.radius; j++) at.weights[j] = vector_all(padded->weights[j]);
     int first = form.dims == 3 ? block->from[PLANES] : 0, end = form.dims == 3 ? block->to[PLANES] : 1;
