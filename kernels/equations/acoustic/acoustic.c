@@ -150,8 +150,7 @@ void acoustic_start(Simulation *simulation) {
     if (problem_has_side(problem, SIDE_OPEN)) RUN(simulation, tabulate_layer, sides, 0);
     if (problem->starts_moving) acoustic_render_motion(simulation, ON_FACES);
     // Taking half a kick back makes the first kick a half one, so all schemes share every kernel.
-    for (int a = 0; problem->scheme != SCHEME_LEAPFROG && a < problem->dims; a++)
-        partial_kick(simulation, a, -0.5, batch->fields[1 + a]);
+    if (problem->scheme != SCHEME_LEAPFROG) partial_kick(simulation, -1, -0.5, (View){0});
 }
 
 static void absorb(Simulation *simulation, Operation operation) {
@@ -169,7 +168,7 @@ void acoustic_kick(Simulation *simulation) {
     if (simulation->problem->engine == ENGINE_REFERENCE)
         RUN(simulation, reference_kick, faces, 0);
     else
-        RUN(simulation, kick, faces, .axis = -1);
+        RUN(simulation, kick, faces, .axis = -1, .share = 1);
     absorb(simulation, absorb_kick_operation);
 }
 

@@ -6,7 +6,7 @@
 #include "kernels/core/set_cells.h"
 #include "kernels/core/updates.h"
 
-// With axis -1, a whole kick of every u in place. Otherwise a share of one, of that u, into the target.
+// A share of a kick: of one axis's u into the target, or with axis -1 of every u in place.
 typedef struct {
     int axis;
     double share;
@@ -36,8 +36,8 @@ INLINE void kick_axis(const Batch *batch, Row row, int axis, const View *target,
 INLINE void kick_axes(const Batch *batch, Row row, const Kick *kick, int radius) {
     bool all = kick->axis < 0;
     for (int axis = all ? 0 : kick->axis; axis < (all ? batch->grid.dims : kick->axis + 1); axis++)
-        kick_axis(batch, row, axis, all ? &batch->fields[1 + axis] : &kick->target,
-                  all ? 1 : (real)kick->share, radius);
+        kick_axis(batch, row, axis, all ? &batch->fields[1 + axis] : &kick->target, (real)kick->share,
+                  radius);
 }
 
 OPERATION void kick_row(const Batch *batch, Row row, const Kick *kick) {
