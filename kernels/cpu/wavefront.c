@@ -150,15 +150,17 @@ static int within(int64_t value, int low, int high) {
 static void size_schedule(Schedule *schedule, int threads) {
     const Padded *padded = schedule->pass.padded;
     int first = first_axis(padded->dims);
-    schedule->bands = within(padded->axes[first].cells / SMALLEST_BAND, 1, threads);
+    int band = max_int(SMALLEST_BAND, 3 * padded->reach);
+    schedule->bands = within(padded->axes[first].cells / band, 1, threads);
     int levels = padded->dims == 2 ? MOST_LEVELS : within(8 / padded->radius, 2, MOST_LEVELS);
     schedule->tile[PLANES] = padded->dims == 2 ? 1 : padded->radius;
     schedule->tile[ROWS] = padded->dims == 2 ? 64 : 32;
-    // A trapezoid's ends must not meet.
+    // A trapezoid's ends must not meet. Between two threads' gaps they stay a reach apart, since a sweep
+    // loads that far beyond its tile even where it kicks nothing.
     for (int a = first; a < COLUMNS; a++) {
-        int bands = a == first ? schedule->bands : 1;
+        int bands = a == first ? schedule->bands : 1, top = bands > 1 ? padded->reach : 1;
         if (bands > 1 || padded->axes[a].wraps)
-            levels = min_int(levels, (padded->axes[a].cells / bands - 1) / (2 * padded->reach));
+            levels = min_int(levels, (padded->axes[a].cells / bands - top) / (2 * padded->reach));
     }
     schedule->most_levels = within(MOST_LINE_SUMS / (schedule->pass.receivers.line_count + 1), 1, levels);
 }
