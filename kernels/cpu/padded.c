@@ -113,8 +113,8 @@ size_t padded_bytes(const Grid *grid) {
 }
 
 Padded *padded_sample(const Simulation *simulation, int sample) {
-    size_t offset = sample ? (size_t)sample * padded_bytes(&simulation->batch.grid) : 0;
-    return (Padded *)((char *)simulation->stepper_state + offset);
+    Padded *first = simulation->stepper_state;
+    return (Padded *)((char *)first + (size_t)sample * first->bytes);
 }
 
 // For the face or the cell at this index of the grid's axis `a`.
@@ -150,8 +150,10 @@ void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
     mirroring.engine = ENGINE_REFERENCE;
     Grid unfolded = grid_from_problem(&mirroring);
 
-    Padded *padded = padded_sample(simulation, sample);
+    size_t bytes = padded_bytes(grid);
+    Padded *padded = (Padded *)((char *)simulation->stepper_state + (size_t)sample * bytes);
     *padded = padded_for(&unfolded, lanes);
+    padded->bytes = bytes;
     padded->diffuses = simulation->problem->equation == &heat_equation;
     for (int j = 0; j < MAX_RADIUS; j++) padded->weights[j] = (float)grid->weights[j];
     Room room = {(float *)padded};

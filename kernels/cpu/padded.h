@@ -54,10 +54,11 @@ typedef struct {
     Array fields;
     Array coefficients;     // of the cell, and of each face if they vary; one column if none does
     Array memory[MAX_DIMS]; // of the face and of the cell, with strip_index on that axis
+    size_t bytes;           // from one sample's Padded to the next
 } Padded;
 
 size_t padded_bytes(const Grid *grid);
-// It lies at the start of the sample's part of simulation->stepper_state.
+// It lies at the start of the sample's part of simulation->stepper_state. Sample 0 must be laid out.
 Padded *padded_sample(const Simulation *simulation, int sample);
 // For vectors of so many lanes. Its fields, coefficients and memory are still to be loaded.
 void padded_lay_out(const Simulation *simulation, int sample, int lanes);
