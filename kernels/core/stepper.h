@@ -49,7 +49,7 @@ struct Stepper {
 
     // Optional, for a stepper that keeps the fields in an arrangement of its own. From `begin` on,
     // simulation->stepper_state holds them, and the batch's are stale until `reveal` writes them back.
-    size_t (*state_bytes)(const Grid *grid); // of one sample
+    size_t (*state_bytes)(const Grid *grid, const Problem *problem); // of one sample
     void (*begin)(Simulation *simulation);
     void (*reveal)(Simulation *simulation,
                    int components); // the first so many; with all, Equation.evolving too

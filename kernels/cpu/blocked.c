@@ -38,7 +38,8 @@ static size_t row_bytes(const Grid *grid) {
            (sizeof(Column) + (size_t)coefficient_count(medium_of(grid)) * sizeof(Vector));
 }
 
-static size_t state_bytes(const Grid *grid) {
+static size_t state_bytes(const Grid *grid, const Problem *problem) {
+    (void)problem;
     return (size_t)grid->axes[0].extent * (row_bytes(grid) + (size_t)columns_of(grid) * sizeof(Vector));
 }
 
@@ -212,12 +213,12 @@ static void sweep_gap(void *context, int member, int members) {
 static Sweep sweep_of(const Simulation *simulation, int sample) {
     const Grid *grid = &simulation->batch.grid;
     Sweep sweep = {.batch = &simulation->batch, .sample = sample, .length = grid->axes[1].extent};
+    size_t offset = (size_t)sample * state_bytes(grid, simulation->problem);
     Lanes *lanes = &sweep.lanes;
-    *lanes =
-        (Lanes){.state = (Column *)((char *)simulation->stepper_state + (size_t)sample * state_bytes(grid)),
-                .rows = grid->axes[0].extent,
-                .columns = columns_of(grid),
-                .medium = medium_of(grid)};
+    *lanes = (Lanes){.state = (Column *)((char *)simulation->stepper_state + offset),
+                     .rows = grid->axes[0].extent,
+                     .columns = columns_of(grid),
+                     .medium = medium_of(grid)};
     lanes->coefficients = (Vector *)(lanes->state + lanes->rows * lanes->columns);
     lanes->sum = lanes->coefficients + lanes->rows * lanes->columns * coefficient_count(lanes->medium);
     int shorter = (int)lanes->columns - 1, long_lanes = sweep.length - LANES * shorter;

@@ -86,29 +86,30 @@ static void take_arrays(Room *room, Padded *padded, const Grid *grid) {
     }
 }
 
-static Padded padded_for(const Grid *grid, int lanes) {
+static Padded padded_for(const Problem *problem, int lanes) {
+    // Ghost cells make the sides, so coefficients that vary only by folding need not be kept.
+    Problem mirroring = *problem;
+    mirroring.engine = ENGINE_REFERENCE;
+    Grid unfolded = grid_from_problem(&mirroring);
     return (Padded){.lanes = lanes,
-                    .dims = grid->dims,
-                    .radius = grid->radius,
-                    .reach = 2 * grid->radius - 1,
-                    .cells_vary = grid->cells_vary,
-                    .faces_vary = grid->faces_vary,
-                    .is_long = grid->layer == LAYER_LONG};
+                    .dims = unfolded.dims,
+                    .radius = unfolded.radius,
+                    .reach = 2 * unfolded.radius - 1,
+                    .cells_vary = unfolded.cells_vary,
+                    .faces_vary = unfolded.faces_vary,
+                    .is_long = unfolded.layer == LAYER_LONG,
+                    .diffuses = problem->equation == &heat_equation};
 }
 
-// The most for any instruction set. A smaller record can take a few more lines, since `spaced` rounds.
-size_t padded_bytes(const Grid *grid) {
+// The most for any instruction set.
+size_t padded_bytes(const Grid *grid, const Problem *problem) {
     int64_t most = 0;
-    for (int lanes = FEWEST_LANES; lanes <= MOST_LANES; lanes *= 2)
-        for (int form = 0; form < 8; form++) {
-            Padded padded = padded_for(grid, lanes);
-            padded.diffuses = form & 1;
-            padded.cells_vary &= !(form & 2);
-            padded.faces_vary &= !(form & 4);
-            Room room = {0};
-            take_arrays(&room, &padded, grid);
-            most = room.used > most ? room.used : most;
-        }
+    for (int lanes = FEWEST_LANES; lanes <= MOST_LANES; lanes *= 2) {
+        Padded padded = padded_for(problem, lanes);
+        Room room = {0};
+        take_arrays(&room, &padded, grid);
+        most = room.used > most ? room.used : most;
+    }
     return sizeof(float) * (size_t)most;
 }
 
@@ -145,16 +146,10 @@ static void widen_tables(const Padded *padded, const Batch *batch, int sample, i
 void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
     const Batch *batch = &simulation->batch;
     const Grid *grid = &batch->grid;
-    // Ghost cells make the sides, so coefficients that vary only by folding need not be read.
-    Problem mirroring = *simulation->problem;
-    mirroring.engine = ENGINE_REFERENCE;
-    Grid unfolded = grid_from_problem(&mirroring);
-
-    size_t bytes = padded_bytes(grid);
+    size_t bytes = padded_bytes(grid, simulation->problem);
     Padded *padded = (Padded *)((char *)simulation->stepper_state + (size_t)sample * bytes);
-    *padded = padded_for(&unfolded, lanes);
+    *padded = padded_for(simulation->problem, lanes);
     padded->bytes = bytes;
-    padded->diffuses = simulation->problem->equation == &heat_equation;
     for (int j = 0; j < MAX_RADIUS; j++) padded->weights[j] = (float)grid->weights[j];
     Room room = {(float *)padded};
     take_arrays(&room, padded, grid);

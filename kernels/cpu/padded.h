@@ -57,7 +57,7 @@ typedef struct {
     size_t bytes;           // from one sample's Padded to the next
 } Padded;
 
-size_t padded_bytes(const Grid *grid);
+size_t padded_bytes(const Grid *grid, const Problem *problem);
 // It lies at the start of the sample's part of simulation->stepper_state. Sample 0 must be laid out.
 Padded *padded_sample(const Simulation *simulation, int sample);
 // For vectors of so many lanes. Its fields, coefficients and memory are still to be loaded.

@@ -58,8 +58,8 @@ static const char *misfit(const Grid *grid, const Device *device) {
     return blocked_form(grid)->misfit(grid, device);
 }
 
-static size_t state_bytes(const Grid *grid) {
-    return blocked_form(grid)->state_bytes(grid);
+static size_t state_bytes(const Grid *grid, const Problem *problem) {
+    return blocked_form(grid)->state_bytes(grid, problem);
 }
 
 static void begin(Simulation *simulation) {

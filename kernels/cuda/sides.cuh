@@ -89,7 +89,7 @@ template <typename Visitor> static void each_spare_memory(const Grid *grid, Visi
             if (grid->axes[a].cells > grid->axes[a].size) visit(a, at_cells);
 }
 
-static inline size_t spare_memory_bytes(const Grid *grid) {
+static inline size_t spare_memory_bytes(const Grid *grid, const Problem *) {
     int64_t values = 0;
     each_spare_memory(grid, [&](int a, bool) {
         int64_t lines = grid->field_size / (a == grid->dims - 1 ? grid->pitch : grid->axes[a].extent);

@@ -7,7 +7,7 @@ static int components_held(const Plan *plan) {
     return field_first_component(problem, holds_all ? equation_fields(problem->equation) : 1);
 }
 
-static void lay_out_stepping(Workspace *workspace, const Plan *plan, Arena *arena) {
+static void lay_out_stepping(Workspace *workspace, const Plan *plan, const Problem *fine, Arena *arena) {
     Batch *batch = &workspace->batch;
     const Grid *grid = &batch->grid;
     if (plan->stepper->needs_spare || plan->problem.equation->needs_spare)
@@ -16,7 +16,7 @@ static void lay_out_stepping(Workspace *workspace, const Plan *plan, Arena *aren
     for (int a = 0; a < grid->dims; a++) batch->face[a] = arena_field(arena, grid, grid->faces_vary);
     if (plan->stepper->state_bytes)
         workspace->stepper_state =
-            arena_take(arena, plan->stepper->state_bytes(grid) * (size_t)arena->samples);
+            arena_take(arena, plan->stepper->state_bytes(grid, fine) * (size_t)arena->samples);
 }
 
 static bool converts_before_storing(const Problem *problem) {
@@ -55,7 +55,7 @@ size_t workspace_lay_out(Workspace *workspace, const Plan *plan, void *memory) {
     if (converts) workspace->work[1] = arena_field(&arena, grid, true);
     if (growth_is_watched(problem)) workspace->energy = energy_lay_out(grid, &arena);
     if (plan->stepper)
-        lay_out_stepping(workspace, plan, &arena);
+        lay_out_stepping(workspace, plan, problem, &arena);
     else
         spectral_lay_out(&workspace->spectral, problem, plan->device.backend, &arena);
     if (plan->stepper && problem->scheme == SCHEME_CHEBYSHEV)

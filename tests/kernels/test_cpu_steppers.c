@@ -209,6 +209,19 @@ static void those_walks_meet_all_that_the_wavefront_stepper_lists(void **state) 
     assert_int_equal(met, cpu_wavefront.features);
 }
 
+static double wavefront_fields_between_walls(const Equation *equation) {
+    Problem problem = {.equation = equation, .dims = 3, .order = 2, .shape = {256, 256, 256}};
+    for (int a = 0; a < problem.dims; a++) problem.sides[a][0] = problem.sides[a][1] = SIDE_WALL;
+    Grid grid = grid_from_problem(&problem);
+    return (double)cpu_wavefront.state_bytes(&grid, &problem) / sizeof(float) / (double)grid.field_size;
+}
+
+static void the_wavefront_stepper_takes_no_room_for_what_it_does_not_keep(void **state) {
+    (void)state;
+    assert_true(wavefront_fields_between_walls(&acoustic_equation) < 5); // p and each u
+    assert_true(wavefront_fields_between_walls(&heat_equation) < 3);     // two slots
+}
+
 static void the_callers_float_mode_survives(void **state) {
     (void)state;
     assert_true(expect_reference_bits(&plain_stepper, 1, 1, FOLDED));
@@ -262,6 +275,7 @@ int main(void) {
         cmocka_unit_test(the_blocked_stepper_with_16_lanes),
         cmocka_unit_test(the_wavefront_stepper_with_each_instruction_set_of_this_processor),
         cmocka_unit_test(those_walks_meet_all_that_the_wavefront_stepper_lists),
+        cmocka_unit_test(the_wavefront_stepper_takes_no_room_for_what_it_does_not_keep),
         cmocka_unit_test(the_callers_float_mode_survives),
         cmocka_unit_test(a_tuned_stepper_declines_a_feature_that_it_does_not_list),
         cmocka_unit_test(the_start_up_check_catches_a_lost_step),
