@@ -82,8 +82,8 @@ struct Stations {
 };
 
 // Loads and stores that only some threads make, or only some turns. A thread makes those that both have, so
-// one word stands for more conditions than a card has predicates. One instruction tests a byte of them,
-// unless the compiler finds bit 0 among them.
+// one word stands for more conditions than a card has predicates. One instruction tests a byte of them, but
+// the compiler does not use it where bit 0 is among them, so the lowest byte stays empty.
 enum Duty : unsigned {
     Z_FACE_MEMORY = 1 << 8, // and the next three, for the quad's other columns
     Y_FACE_MEMORY = 1 << 12,
@@ -216,6 +216,8 @@ template <int RADIUS> struct Board {
     __device__ __forceinline__ void set(const Batch &batch, const Bar &bar) {
         stations.set(batch, bar);
         __syncthreads();
+        // The block's first threads set the turns. Its last two quarters set the columns' faces and cells.
+        static_assert(MARCH_WARPS * WARP == 4 * MARCH_COLUMNS, "a quarter has a thread for each column");
         int n = threadIdx.x, column = n % MARCH_COLUMNS, staggering = n / MARCH_COLUMNS - 2;
         if (n < TURNS) turns[n].set(batch, bar, stations, n - LEAD);
         if (staggering >= 0)

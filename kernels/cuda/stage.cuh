@@ -193,7 +193,7 @@ struct StagedPressure {
             bool is_near = first + lane < int(run.emitters) && may_reach(points + lane, 0, rows) &&
                            may_reach(points + lane, 1, {0, STAGE_COLUMNS});
             ROLLED for (unsigned near = __ballot_sync(ALL_LANES, is_near); near; near &= near - 1) {
-                __syncwarp();
+                __syncwarp(); // after the other lanes' stores, of this step's drift or of the last emitter
                 inject_one(points + __ffs(near) - 1, rows, step);
             }
         }
