@@ -93,10 +93,8 @@ INLINE Vector vector_window(const Vector *vectors, int lane) {
     if (lane % LANES == 4) return middle;
     *(lane % LANES < 4 ? &high : &low) = middle;
 #define WINDOW(n) (Vector) _mm256_alignr_epi8((__m256i)high, (__m256i)low, (n) % 4 * 4)
-#elif defined(__clang__)
-#define WINDOW(n) __builtin_shufflevector(low, high, (n) % 4, (n) % 4 + 1, (n) % 4 + 2, (n) % 4 + 3)
 #else
-#define WINDOW(n) __builtin_shuffle(low, high, (Mask){FOR_LANES(LANE_ITSELF)} + (n) % LANES)
+#define WINDOW(n) SHUFFLE(low, high, (n) % LANES + LANE_ITSELF)
 #endif
 #define WINDOW_CASE(n)                                                                                       \
     if (lane % LANES == (n)) return WINDOW(n);
