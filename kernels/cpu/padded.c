@@ -12,7 +12,7 @@ static int64_t round_up(int64_t value, int64_t multiple) {
 // A stride that puts neighbours in different sets of the cache. A long one also keeps them far apart within a
 // page, where a load would wait for an unrelated store.
 static int64_t spaced(int64_t size) {
-    if (size >= 4 * PAGE) return round_up(size, PAGE) + 34 * CACHE_LINE;
+    if (size >= 4 * PAGE) return round_up(size - PAGE / 2, PAGE) + PAGE / 2 + 2 * CACHE_LINE;
     return round_up(size, 4 * CACHE_LINE) + 2 * CACHE_LINE;
 }
 
