@@ -41,9 +41,12 @@ static void multiply(const Bluestein *bluestein, Number *to, const Number *from,
 #else
     (void)bluestein;
 #endif
-    for (; i < count; i++) {
-        Number x = from[i], w = {factors[i].re, sign * factors[i].im};
-        to[i] = (Number){x.re * w.re - x.im * w.im, x.im * w.re + x.re * w.im};
+    // Given a CPU with FMA, GCC 12 fuses a subtraction beside an addition in spite of -ffp-contract=off. So
+    // both parts are sums, with a sign that it cannot see.
+    volatile real hidden = -sign;
+    for (real opposite = hidden; i < count; i++) {
+        Number x = from[i], w = factors[i];
+        to[i] = (Number){x.re * w.re + x.im * (opposite * w.im), x.im * w.re + x.re * (sign * w.im)};
     }
 }
 
