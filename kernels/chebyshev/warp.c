@@ -23,8 +23,11 @@ typedef struct {
     double re, im;
 } Complex;
 
+// Given a CPU with FMA, GCC 12 fuses a subtraction beside an addition in spite of -ffp-contract=off. So both
+// parts are sums, with a sign that it cannot see.
 static Complex times(Complex a, Complex b) {
-    return (Complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    static const volatile double minus = -1;
+    return (Complex){a.re * b.re + a.im * (minus * b.im), a.re * b.im + a.im * b.re};
 }
 
 static Complex turned(double turns) {

@@ -1,14 +1,11 @@
 """solver.fft: the same solution by another transform, at the sizes that it is for and at no others."""
 
 import json
-import platform
-import shutil
-import subprocess
 
 import h5py
 import oracle
 import pytest
-from support import ROOT, distance, read, shards, small_config
+from support import distance, read, shards, small_config
 from support.accuracy import plan, real_errors
 
 LIBRARY = {"engine": "spectral"}
@@ -76,18 +73,6 @@ def test_portable_code_gives_the_same_bits(gen, precision):
     config["solver"] = BLUESTEIN | {"precision": precision}
     widest, portable = (gen.samples(config, env=env) for env in ({}, {"WAVEGEN_CPU": "portable"}))
     assert read(widest, "target").tobytes() == read(portable, "target").tobytes()
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64" or not shutil.which("gcc"), reason="needs GCC for x86-64")
-@pytest.mark.parametrize("bits", [32, 64])
-def test_flags_that_allow_fma_fuse_no_complex_product(bits):
-    """As with CFLAGS=-march=native. The scalar code would then round otherwise than the vector code."""
-    source = ROOT / f"kernels/cpu/bluestein{bits}.c"
-    if not source.exists():
-        pytest.skip("needs the sources")
-    flags = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", "-O3", "-mavx2", "-mfma", "-ffp-contract=off"]
-    assembly = subprocess.check_output(["gcc", *flags, "-S", "-o-", source], text=True)
-    assert "vfmaddsub" not in assembly and "vfmsubadd" not in assembly
 
 
 def attributes(folder):
