@@ -143,13 +143,9 @@ static void widen_tables(const Padded *padded, const Batch *batch, int sample, i
         }
 }
 
-void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
+static void lay_out_sample(Padded *padded, const Simulation *simulation, int sample) {
     const Batch *batch = &simulation->batch;
     const Grid *grid = &batch->grid;
-    size_t bytes = padded_bytes(grid, simulation->problem);
-    Padded *padded = (Padded *)((char *)simulation->stepper_state + (size_t)sample * bytes);
-    *padded = padded_for(simulation->problem, lanes);
-    padded->bytes = bytes;
     for (int j = 0; j < MAX_RADIUS; j++) padded->weights[j] = (float)grid->weights[j];
     Room room = {(float *)padded};
     take_arrays(&room, padded, grid);
@@ -158,6 +154,16 @@ void padded_lay_out(const Simulation *simulation, int sample, int lanes) {
     simulation->queue->device.backend->clear(simulation->queue, layer,
                                              sizeof(float) * (size_t)(room.memory + room.used - layer));
     for (int a = first_axis(grid->dims); a < MAX_DIMS; a++) widen_tables(padded, batch, sample, a);
-    for (int64_t n = 0; !padded->cells_vary && n < (int64_t)padded->axes[ROWS].places * lanes; n++)
+    for (int64_t n = 0; !padded->cells_vary && n < (int64_t)padded->axes[ROWS].places * padded->lanes; n++)
         padded->coefficients.first[n] = *view_row(&batch->cell, (Row){sample});
+}
+
+void padded_lay_out(const Simulation *simulation, int lanes) {
+    Padded form = padded_for(simulation->problem, lanes);
+    form.bytes = padded_bytes(&simulation->batch.grid, simulation->problem);
+    for (int sample = 0; sample < simulation->batch.samples; sample++) {
+        Padded *padded = (Padded *)((char *)simulation->stepper_state + (size_t)sample * form.bytes);
+        *padded = form;
+        lay_out_sample(padded, simulation, sample);
+    }
 }

@@ -58,10 +58,10 @@ typedef struct {
 } Padded;
 
 size_t padded_bytes(const Grid *grid, const Problem *problem);
-// It lies at the start of the sample's part of simulation->stepper_state. Sample 0 must be laid out.
+// Of every sample, for vectors of so many lanes. Fields, coefficients and memory are still to be loaded.
+void padded_lay_out(const Simulation *simulation, int lanes);
+// Once laid out, it lies at the start of the sample's part of simulation->stepper_state.
 Padded *padded_sample(const Simulation *simulation, int sample);
-// For vectors of so many lanes. Its fields, coefficients and memory are still to be loaded.
-void padded_lay_out(const Simulation *simulation, int sample, int lanes);
 
 INLINE int first_axis(int dims) {
     return MAX_DIMS - dims;

@@ -251,8 +251,8 @@ static void save_share(void *context, int member, int members) {
 
 void wavefront_begin(Simulation *simulation, const TileKernels *kernels) {
     Queue *queue = simulation->queue;
+    padded_lay_out(simulation, kernels->lanes);
     for (int sample = 0; sample < simulation->batch.samples; sample++) {
-        padded_lay_out(simulation, sample, kernels->lanes);
         Pass pass = pass_of(simulation, sample, NULL, 0);
         pass.padded->kernels = kernels;
         team_run(queue->state, FLOAT32, load_share, &pass);
