@@ -76,7 +76,7 @@ static bool can_transform(const Gauge *gauge, NumberType precision) {
     small.precision = precision;
     small.refine = 1;
     Error ignored;
-    Solver *solver = solver_create(&(Plan){small, gauge->device, NULL, 1, 1}, NULL, &ignored);
+    Solver *solver = solver_create(&(Setup){small, gauge->device, NULL, 1, 1}, NULL, &ignored);
     bool can = solver != NULL;
     solver_destroy(solver);
     return can;
@@ -189,20 +189,20 @@ Trial trial_make(const Gauge *gauge, const Problem *problem) {
                     .threads = shares_well ? gauge->threads : 1}};
 }
 
-static void choose_kernel(Plan *plan) {
+static void choose_kernel(Setup *setup) {
     const Stepper *steppers[MAX_STEPPERS] = {0};
-    for (int s = 0, count = plan_steppers(&plan->problem, &plan->device, steppers); s < count; s++) {
+    for (int s = 0, count = setup_steppers(&setup->problem, &setup->device, steppers); s < count; s++) {
         bool agrees = false;
         Error ignored; // a broken device fails the solve as well
-        plan->stepper = steppers[s];
-        if (plan_check(plan, &agrees, &ignored) && agrees) break;
+        setup->stepper = steppers[s];
+        if (setup_check(setup, &agrees, &ignored) && agrees) break;
     }
 }
 
-static bool solve_frame(const Gauge *gauge, const Plan *plan, const RecipeBook *book, SampleId id,
+static bool solve_frame(const Gauge *gauge, const Setup *setup, const RecipeBook *book, SampleId id,
                         Solution *solution, Error *error) {
-    void *results = solve_until_stopped(plan, book, ARRANGE_PAIRS, gauge->stop, error);
-    bool solved = results && solution_take(&plan->problem, book, results, solution, error);
+    void *results = solve_until_stopped(setup, book, ARRANGE_PAIRS, gauge->stop, error);
+    bool solved = results && solution_take(&setup->problem, book, results, solution, error);
     free(results);
     return solved && (solution_is_finite(solution) ||
                       error_set(error, ERROR_RUN, "%s sample %lld is not finite; lower its amplitude",
@@ -211,15 +211,15 @@ static bool solve_frame(const Gauge *gauge, const Plan *plan, const RecipeBook *
 
 bool trial_solve(const Gauge *gauge, Trial *trial, int sample, Solution *solution, Error *error) {
     *solution = (Solution){0};
-    if (!trial->is_checked) choose_kernel(&trial->plan);
+    if (!trial->is_checked) choose_kernel(&trial->setup);
     trial->is_checked = true;
     RecipeBook book = {0};
     SampleId id = gauge->samples[sample];
     bool solved = sample_draw(gauge->ensemble, id.split, id.index, &book, NULL, error) &&
-                  solve_frame(gauge, &trial->plan, &book, id, solution, error);
+                  solve_frame(gauge, &trial->setup, &book, id, solution, error);
     Solution *frame = solution;
     for (int number = 1; solved && number < gauge_frames(gauge); number++) {
-        Plan shorter = trial->plan;
+        Setup shorter = trial->setup;
         shorter.problem = up_to(gauge, shorter.problem, number);
         frame = frame->earlier = calloc(1, sizeof *frame);
         solved = frame ? solve_frame(gauge, &shorter, &book, id, frame, error) : error_no_memory(error);

@@ -44,7 +44,7 @@ double gauge_work(const Gauge *gauge, const Problem *problem);
 
 // One way to solve.
 typedef struct {
-    Plan plan;
+    Setup setup;
     bool is_checked; // its kernel is chosen at first use
 } Trial;
 

@@ -97,12 +97,12 @@ static int convergence_halves(const Problem *problem, Kind kind) {
 
 // With the generic sweep on a CPU, so that every machine makes the same choice.
 static double bytes_of(const Problem *problem) {
-    Plan plan = {*problem,
-                 {.backend = cpu_backend()},
-                 problem->engine == ENGINE_SPECTRAL ? NULL : &plain_stepper,
-                 1,
-                 1};
-    return (double)plan_bytes(&plan);
+    Setup setup = {*problem,
+                   {.backend = cpu_backend()},
+                   problem->engine == ENGINE_SPECTRAL ? NULL : &plain_stepper,
+                   1,
+                   1};
+    return (double)setup_bytes(&setup);
 }
 
 typedef struct {

@@ -72,13 +72,13 @@ static const Solution *truth_at(Search *search, Truths *truths, int sample) {
 static bool measure(Search *search, Trial *trial, Truths *own, int sample, double room, double *distance) {
     Truths *screen = isinf(room) ? own : &search->truths[0];
     Solution got;
-    search->spent += gauge_work(&search->gauge, &trial->plan.problem);
+    search->spent += gauge_work(&search->gauge, &trial->setup.problem);
     if (!trial_solve(&search->gauge, trial, sample, &got, search->error)) return false;
     const Solution *truth = truth_at(search, screen, sample);
     *distance = truth ? solution_distance(&got, truth) : 0;
     // A candidate that is as fine as the screen may well be the better of the two.
     double doubt =
-        (trial->plan.problem.refine >= screen->reference.fine.refine ? 2 : 1) * screen->doubts[sample];
+        (trial->setup.problem.refine >= screen->reference.fine.refine ? 2 : 1) * screen->doubts[sample];
     if (truth && own != screen && *distance - doubt <= room) {
         truth = truth_at(search, own, sample);
         *distance = truth ? solution_distance(&got, truth) : 0;

@@ -97,7 +97,8 @@ void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *o
 
 void info_write_fleet(JsonWriter *json, const Fleet *fleet) {
     json_begin_list(json, "devices", JSON_INLINE);
-    for (int i = 0; i < fleet->device_count; i++) json_write_string(json, NULL, fleet->plans[i].device.label);
+    for (int i = 0; i < fleet->device_count; i++)
+        json_write_string(json, NULL, fleet->setups[i].device.label);
     json_end(json);
     json_write_string(json, "description", fleet->description);
 }

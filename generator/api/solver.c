@@ -126,7 +126,7 @@ wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs
     if (!is_usable(solver)) return refuse_unusable(solver);
     if (dispatcher_is_busy(solver->dispatcher))
         return api_misuse("a batch is under way; wait for it, or cancel it");
-    const Device *device = &dispatcher_fleet(solver->dispatcher)->plans[0].device;
+    const Device *device = &dispatcher_fleet(solver->dispatcher)->setups[0].device;
     Error error;
     wavegen_inputs inputs;
     Call call = solver->blank;

@@ -54,13 +54,14 @@ typedef struct {
 
 static bool report_row(Bench *bench, const char *name, const Fleet *fleet, double rate, Error *error) {
     const Problem *problem = &fleet->ensemble->problem;
-    const Plan *plan = &fleet->plans[0];
+    const Setup *setup = &fleet->setups[0];
     Problem fine = problem_refined(problem);
     double gcells = 1e-9 * rate * (double)problem_cells(&fine) * (double)fine.steps;
     Text *rows = &bench->rows;
     if (!bench->json) {
-        text_printf(rows, "%-28s %-10s %-8s %12.1f ", name, plan_kernel_name(plan), plan->device.label, rate);
-        if (plan->stepper)
+        text_printf(rows, "%-28s %-10s %-8s %12.1f ", name, setup_kernel_name(setup), setup->device.label,
+                    rate);
+        if (setup->stepper)
             text_printf(rows, "%10.2f\n", gcells);
         else
             text_printf(rows, "%10s\n", "-"); // it takes no steps
@@ -69,9 +70,9 @@ static bool report_row(Bench *bench, const char *name, const Fleet *fleet, doubl
     JsonWriter *json = bench->json;
     json_begin_object(json, NULL, JSON_INLINE);
     json_write_string(json, "case", name);
-    json_write_string(json, "kernel", plan_kernel_name(plan));
-    json_write_string(json, "device", plan->device.label);
-    json_write_string(json, "device_name", plan->device.name);
+    json_write_string(json, "kernel", setup_kernel_name(setup));
+    json_write_string(json, "device", setup->device.label);
+    json_write_string(json, "device_name", setup->device.name);
     json_write_integer(json, "devices", fleet->device_count);
     json_write_integer(json, "slots", fleet->slot_count);
     json_write_integer(json, "batch", fleet->batch);
@@ -86,7 +87,7 @@ static bool report_row(Bench *bench, const char *name, const Fleet *fleet, doubl
 static bool check_and_time(const Bench *bench, const char *name, const Fleet *fleet, double *rate,
                            Error *error) {
     bool agrees = false;
-    if (!plan_check_generic(&fleet->plans[0], &agrees, error)) return false;
+    if (!setup_check_generic(&fleet->setups[0], &agrees, error)) return false;
     if (!agrees)
         return error_set(error, ERROR_RUN,
                          "%s: the result on %s differs from the reference's; please report this", name,
@@ -115,7 +116,7 @@ static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error 
     const Stepper *steppers[MAX_STEPPERS];
     bool timed = ensemble != NULL;
     int count =
-        timed && !bench->fleet.kernel ? plan_steppers(&ensemble->problem, &bench->device, steppers) : 0;
+        timed && !bench->fleet.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
     if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->fleet.kernel, error);
     for (int s = 0; timed && s < count; s++)
         timed = time_kernel(bench, name, ensemble, steppers[s]->name, error);

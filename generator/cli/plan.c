@@ -36,15 +36,15 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
     Ensemble shortened = *fleet->ensemble;
     Problem *problem = &shortened.problem;
     int64_t stride = problem->steps / (problem->frames - 1);
-    double work = cost_work(problem) * (fleet->plans[0].device.backend->is_host ? fleet->batch : 1);
+    double work = cost_work(problem) * (fleet->setups[0].device.backend->is_host ? fleet->batch : 1);
     double affordable = fmax(TIMED_WORK / work * (double)problem->steps, 24);
-    if (fleet->plans[0].stepper && (double)problem->steps > affordable) {
+    if (fleet->setups[0].stepper && (double)problem->steps > affordable) {
         problem->frames = (int)fmax(2, affordable / (double)stride);
         problem->steps = (int64_t)fmin((double)stride, affordable) * (problem->frames - 1);
     }
     Fleet trial = *fleet;
     trial.ensemble = &shortened;
-    for (int d = 0; d < trial.device_count; d++) trial.plans[d].problem = *problem;
+    for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;
     double rate = 0;
     if (!fleet_time(&trial, TIMED_SECONDS, &rate, error)) return false;
     *seconds = (double)ensemble_total_samples(&shortened) / rate * (double)fleet->ensemble->problem.steps /
@@ -54,7 +54,7 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
 
 static bool wants_bluestein(const Forecast *forecast) {
     const Problem *problem = &forecast->ensemble->problem;
-    return forecast->has_fleet && forecast->fleet.plans[0].device.backend->is_host &&
+    return forecast->has_fleet && forecast->fleet.setups[0].device.backend->is_host &&
            problem->fft == FFT_LIBRARY && spectral_suits_bluestein(problem);
 }
 
@@ -91,7 +91,7 @@ static bool make_forecast(Forecast *forecast, FleetOptions wanted, Stage *stage,
 
     Device devices[MAX_DEVICES];
     if (!devices_select("cpu", devices, error)) return false;
-    Gauge gauge = {forecast->ensemble, forecast->has_fleet ? forecast->fleet.plans[0].device : devices[0],
+    Gauge gauge = {forecast->ensemble, forecast->has_fleet ? forecast->fleet.setups[0].device : devices[0],
                    wanted.threads ? wanted.threads : devices[0].processors, NULL, stage};
     if (!label_error_estimate(gauge, forecast->label_samples, &forecast->label_error, &cause))
         listener_tell(listener, NOTICE_WARNING, "cannot measure the label error: %s", cause.message);
@@ -120,7 +120,7 @@ static void add_advice(const Forecast *forecast, Text *advice) {
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {
     const Ensemble *ensemble = forecast->ensemble;
     const Problem *problem = &ensemble->problem;
-    const Plan *plan = forecast->has_fleet ? &forecast->fleet.plans[0] : NULL;
+    const Setup *setup = forecast->has_fleet ? &forecast->fleet.setups[0] : NULL;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_integer(&json, "samples", ensemble_total_samples(ensemble));
@@ -133,8 +133,8 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     json_write_number(&json, "courant_limit", ensemble->courant_limit);
     json_write_string(&json, "engine", engine_names[problem->engine]);
     json_write_string(&json, "fingerprint", ensemble->fingerprint);
-    json_write_string(&json, "device", plan ? plan->device.label : NULL);
-    json_write_string(&json, "kernel", plan ? plan_kernel_name(plan) : NULL);
+    json_write_string(&json, "device", setup ? setup->device.label : NULL);
+    json_write_string(&json, "kernel", setup ? setup_kernel_name(setup) : NULL);
     json_write_number(&json, "seconds", forecast->seconds > 0 ? forecast->seconds : NAN);
     json_write_number(&json, "spectral_seconds",
                       forecast->spectral_seconds > 0 ? forecast->spectral_seconds : NAN);

@@ -119,13 +119,13 @@ static void write_devices(JsonWriter *json, const Fleet *fleet) {
     Text labels = {0};
     for (int d = 0; d < fleet->device_count; d++)
         if (d == 0)
-            text_add(&labels, fleet->plans[d].device.label);
+            text_add(&labels, fleet->setups[d].device.label);
         else
-            text_printf(&labels, ",%d", fleet->plans[d].device.ordinal);
+            text_printf(&labels, ",%d", fleet->setups[d].device.ordinal);
     bool used = fleet->slot_count > 0;
     json_write_string(json, "device", used ? text_get(&labels) : NULL);
-    json_write_string(json, "device_name", used ? fleet->plans[0].device.name : NULL);
-    json_write_string(json, "kernel", used ? plan_kernel_name(&fleet->plans[0]) : NULL);
+    json_write_string(json, "device_name", used ? fleet->setups[0].device.name : NULL);
+    json_write_string(json, "kernel", used ? setup_kernel_name(&fleet->setups[0]) : NULL);
     json_write_integer(json, "threads", fleet->threads);
     json_write_integer(json, "slots", fleet->slot_count);
     json_write_integer(json, "batch", fleet->batch);

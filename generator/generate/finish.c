@@ -105,7 +105,7 @@ static bool write_preview(Finisher *finisher, Error *error) {
 static bool estimate_label_error(Finisher *finisher, Error *error) {
     const Fleet *fleet = finisher->fleet;
     LabelError *estimate = &finisher->label_error;
-    Gauge gauge = {fleet->ensemble, fleet->plans[0].device, fleet->threads, finisher->stop, finisher->stage};
+    Gauge gauge = {fleet->ensemble, fleet->setups[0].device, fleet->threads, finisher->stop, finisher->stage};
     if (!label_error_estimate(gauge, 0, estimate, error))
         return do_without(finisher, "estimate of its label error", error);
     Text remedy = {0};

@@ -279,7 +279,7 @@ static int open_limit(const Fleet *fleet) {
     enum { FILES_A_SHARD = 2, OTHER_FILES = 24, GPU_FILES = 48 };
     double limit = fleet->slot_count + MAX_FILLING + PUBLISHERS;
     int others =
-        OTHER_FILES + (fleet->plans[0].device.backend->is_host ? 0 : GPU_FILES * fleet->device_count);
+        OTHER_FILES + (fleet->setups[0].device.backend->is_host ? 0 : GPU_FILES * fleet->device_count);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         limit = fmin(limit, ((double)files.rlim_cur - others) / FILES_A_SHARD);

@@ -26,9 +26,9 @@ static bool queue_wait(Queue *queue, Error *error) {
 
 static bool film_allocate(Film *film, Error *error) {
     const Problem *problem = &film->ensemble.problem;
-    Plan plan = film->fleet.plans[0];
-    plan.batch = 1;
-    film->solver = solver_create(&plan, NULL, error);
+    Setup setup = film->fleet.setups[0];
+    setup.batch = 1;
+    film->solver = solver_create(&setup, NULL, error);
     if (!film->solver) return false;
     Queue *queue = solver_queue(film->solver);
     const Backend *backend = queue->device.backend;
@@ -63,7 +63,7 @@ Film *film_create(const Ensemble *ensemble, const FleetOptions *options, Shot sh
 
 void film_destroy(Film *film) {
     if (!film) return;
-    const Device *device = &film->fleet.plans[0].device;
+    const Device *device = &film->fleet.setups[0].device;
     if (film->solver) solver_destroy(film->solver);
     if (film->output.memory) device->backend->release(device, film->output.memory);
     if (film->staging) device->backend->release_staging(device, film->staging);

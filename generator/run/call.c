@@ -33,7 +33,7 @@ size_t call_bytes(const Problem *problem, int capacity, bool wants_frames) {
 }
 
 void call_slot_clear(CallSlot *slot, const Fleet *fleet) {
-    const Device *device = &fleet->plans[0].device;
+    const Device *device = &fleet->setups[0].device;
     solver_destroy(slot->solver);
     if (slot->fields) device->backend->release(device, slot->fields);
     recipe_book_free(&slot->book);
@@ -118,9 +118,9 @@ static void gather_frames(const Call *call, Queue *queue, const Problem *problem
                         (Placement){target, planes * cells, 1}, count, cells);
 }
 
-static bool solve_book(const Call *call, const Plan *plan, CallSlot *slot, int first, int count,
+static bool solve_book(const Call *call, const Setup *setup, CallSlot *slot, int first, int count,
                        Error *error) {
-    const Problem *problem = &plan->problem;
+    const Problem *problem = &setup->problem;
     Queue *queue = solver_queue(slot->solver);
     if (!call->wants_frames || problem->frames == 2) {
         if (!solver_run(slot->solver, &slot->book, &call->buffer->output, first, error)) return false;
@@ -130,8 +130,8 @@ static bool solve_book(const Call *call, const Plan *plan, CallSlot *slot, int f
     }
     if (!slot->fields)
         slot->fields =
-            queue->device.backend->allocate(queue, results_bytes(problem, ARRANGE_FIELDS, plan->batch));
-    Results fields = {ARRANGE_FIELDS, plan->batch, slot->fields};
+            queue->device.backend->allocate(queue, results_bytes(problem, ARRANGE_FIELDS, setup->batch));
+    Results fields = {ARRANGE_FIELDS, setup->batch, slot->fields};
     if (!solver_run(slot->solver, &slot->book, &fields, 0, error)) return false;
     gather_pairs(call, queue, problem, &fields, first, count);
     gather_frames(call, queue, problem, &fields, 0, first, count);
@@ -140,7 +140,7 @@ static bool solve_book(const Call *call, const Plan *plan, CallSlot *slot, int f
 
 bool call_solve(const Call *call, const Fleet *fleet, CallSlot *slot, const int *stop, int first, int count,
                 Error *error) {
-    if (!slot->solver) slot->solver = solver_create(&fleet->plans[0], stop, error);
+    if (!slot->solver) slot->solver = solver_create(&fleet->setups[0], stop, error);
     if (!slot->solver) return false;
     recipe_book_clear(&slot->book);
     for (int row = first; row < first + count; row++)
@@ -149,7 +149,7 @@ bool call_solve(const Call *call, const Fleet *fleet, CallSlot *slot, const int 
     if (!solver_take_given(slot->solver, &slot->book, call->arrays, first, &bad, call->is_cut + first, error))
         return false;
     if (bad.recipe >= 0) return report_bad_value(fleet->ensemble, &bad, first + bad.recipe, error);
-    if (!solve_book(call, &fleet->plans[0], slot, first, count, error)) return false;
+    if (!solve_book(call, &fleet->setups[0], slot, first, count, error)) return false;
     for (int i = 0; i < count; i++) call->faults[first + i] = solver_fault(slot->solver, i);
     return true;
 }

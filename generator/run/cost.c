@@ -31,7 +31,7 @@ static double summing_work(const Problem *problem, SegmentTotals totals) {
 
 static double stencil_work(const Problem *configured, const Problem *problem) {
     const Stepper *steppers[MAX_STEPPERS];
-    plan_steppers(configured, &(Device){.backend = cpu_backend()}, steppers);
+    setup_steppers(configured, &(Device){.backend = cpu_backend()}, steppers);
     double a_step = steppers[0]->work(problem), work = a_step * (double)problem->steps;
     if (problem->scheme == SCHEME_CHEBYSHEV) {
         SegmentTotals totals = segment_totals(problem);

@@ -15,17 +15,18 @@ typedef struct {
     Ensemble ensemble; // a shallow copy, with that kind's problem
     Fleet fleet;
     CallSlot *slots;
-} Setup;
+} Variant;
 
 struct Dispatcher {
     const Ensemble *ensemble;
     FleetOptions options;
-    Setup *setups[2][1 + SMALL_BATCH_SIZES]; // from rest and moving; for large batches, then for small ones
+    Variant
+        *variants[2][1 + SMALL_BATCH_SIZES]; // from rest and moving; for large batches, then for small ones
     Pool *pool;
     int capacity; // of its buffers
 
     Call call; // under way if it has a buffer
-    Setup *setup;
+    Variant *variant;
     int piece_size;
     ThreadGroup threads;
     int stop;
@@ -37,49 +38,49 @@ struct Dispatcher {
     Error error;
 };
 
-static void setup_destroy(Setup *setup) {
-    for (int s = 0; setup && setup->slots && s < setup->fleet.slot_count; s++)
-        call_slot_clear(&setup->slots[s], &setup->fleet);
-    if (setup) free(setup->slots);
-    free(setup);
+static void setup_destroy(Variant *variant) {
+    for (int s = 0; variant && variant->slots && s < variant->fleet.slot_count; s++)
+        call_slot_clear(&variant->slots[s], &variant->fleet);
+    if (variant) free(variant->slots);
+    free(variant);
 }
 
-static Setup *setup_create(const Dispatcher *dispatcher, bool moves, int samples, Error *error) {
-    Setup *setup = calloc(1, sizeof *setup);
-    if (!setup) return (void)error_no_memory(error), NULL;
-    setup->ensemble = *dispatcher->ensemble;
-    setup->ensemble.reads_files = true; // so that room is left for cells
-    Problem *problem = &setup->ensemble.problem;
+static Variant *setup_create(const Dispatcher *dispatcher, bool moves, int samples, Error *error) {
+    Variant *variant = calloc(1, sizeof *variant);
+    if (!variant) return (void)error_no_memory(error), NULL;
+    variant->ensemble = *dispatcher->ensemble;
+    variant->ensemble.reads_files = true; // so that room is left for cells
+    Problem *problem = &variant->ensemble.problem;
     problem->starts_moving |= moves;
     problem->is_motion_given = moves;
     // The two differ only in their start, and a stored velocity is at the pressure's time, as Verlet's is.
     if (moves && problem->scheme == SCHEME_LEAPFROG) problem->scheme = SCHEME_VERLET;
     FleetOptions options = dispatcher->options;
     options.samples = samples;
-    if (fleet_plan(&setup->fleet, &setup->ensemble, &options, error)) {
-        setup->slots = calloc((size_t)setup->fleet.slot_count, sizeof *setup->slots);
-        if (setup->slots) return setup;
+    if (fleet_plan(&variant->fleet, &variant->ensemble, &options, error)) {
+        variant->slots = calloc((size_t)variant->fleet.slot_count, sizeof *variant->slots);
+        if (variant->slots) return variant;
         (void)error_no_memory(error);
     }
-    setup_destroy(setup);
+    setup_destroy(variant);
     return NULL;
 }
 
 const Fleet *dispatcher_fleet(const Dispatcher *dispatcher) {
-    return &dispatcher->setups[0][0]->fleet;
+    return &dispatcher->variants[0][0]->fleet;
 }
 
-static Setup *find_setup(Dispatcher *dispatcher, const Call *call, Error *error) {
+static Variant *find_setup(Dispatcher *dispatcher, const Call *call, Error *error) {
     const Fleet *fleet = dispatcher_fleet(dispatcher);
     bool moves = call->arrays[GIVEN_VELOCITY].first != NULL;
     int size = 0;
     while (1 << size < call->count) size++;
-    bool is_small = fleet->plans[0].device.backend->is_host && size < SMALL_BATCH_SIZES &&
+    bool is_small = fleet->setups[0].device.backend->is_host && size < SMALL_BATCH_SIZES &&
                     2 << size <= fleet->slot_count &&
                     problem_refined_cells(&dispatcher->ensemble->problem) >= LEAST_SHARED_CELLS;
-    Setup **setup = &dispatcher->setups[moves][is_small ? 1 + size : 0];
-    if (!*setup) *setup = setup_create(dispatcher, moves, is_small ? 1 << size : 0, error);
-    return *setup;
+    Variant **variant = &dispatcher->variants[moves][is_small ? 1 + size : 0];
+    if (!*variant) *variant = setup_create(dispatcher, moves, is_small ? 1 << size : 0, error);
+    return *variant;
 }
 
 Dispatcher *dispatcher_create(const Ensemble *ensemble, const FleetOptions *options, Error *error) {
@@ -91,12 +92,12 @@ Dispatcher *dispatcher_create(const Ensemble *ensemble, const FleetOptions *opti
     dispatcher->ensemble = ensemble;
     dispatcher->options = *options;
     dispatcher->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    dispatcher->setups[0][0] = setup_create(dispatcher, false, 0, error);
-    if (!dispatcher->setups[0][0]) {
+    dispatcher->variants[0][0] = setup_create(dispatcher, false, 0, error);
+    if (!dispatcher->variants[0][0]) {
         dispatcher_destroy(dispatcher);
         return NULL;
     }
-    dispatcher->options.device = dispatcher_fleet(dispatcher)->plans[0].device.label;
+    dispatcher->options.device = dispatcher_fleet(dispatcher)->setups[0].device.label;
     return dispatcher;
 }
 
@@ -105,7 +106,8 @@ void dispatcher_destroy(Dispatcher *dispatcher) {
     dispatcher_cancel(dispatcher);
     pool_close(dispatcher->pool);
     for (int moves = 0; moves < 2; moves++)
-        for (int size = 0; size <= SMALL_BATCH_SIZES; size++) setup_destroy(dispatcher->setups[moves][size]);
+        for (int size = 0; size <= SMALL_BATCH_SIZES; size++)
+            setup_destroy(dispatcher->variants[moves][size]);
     pthread_cond_destroy(&dispatcher->ended);
     pthread_mutex_destroy(&dispatcher->lock);
     free(dispatcher);
@@ -115,8 +117,8 @@ void dispatcher_destroy(Dispatcher *dispatcher) {
 static void work(void *context, int number) {
     Dispatcher *dispatcher = context;
     const Call *call = &dispatcher->call;
-    const Fleet *fleet = &dispatcher->setup->fleet;
-    CallSlot *slot = &dispatcher->setup->slots[number];
+    const Fleet *fleet = &dispatcher->variant->fleet;
+    CallSlot *slot = &dispatcher->variant->slots[number];
     pthread_mutex_lock(&dispatcher->lock);
     while (dispatcher->claimed < dispatcher->failed_at) {
         int first = dispatcher->claimed, count = min_int(dispatcher->piece_size, call->count - first);
@@ -141,7 +143,7 @@ static Buffer *take_buffer(Dispatcher *dispatcher, const Call *call, Error *erro
                            call_bytes(&dispatcher->ensemble->problem, count, call->wants_frames), 1,
                            SPARE_BUFFERS};
         pool_close(dispatcher->pool);
-        dispatcher->pool = pool_create(&dispatcher_fleet(dispatcher)->plans[0].device, shape, error);
+        dispatcher->pool = pool_create(&dispatcher_fleet(dispatcher)->setups[0].device, shape, error);
         dispatcher->capacity = count;
     }
     return dispatcher->pool ? pool_take(dispatcher->pool, error) : NULL;
@@ -149,7 +151,7 @@ static Buffer *take_buffer(Dispatcher *dispatcher, const Call *call, Error *erro
 
 // What fills the caller's arrays may still be queued, on any of the device's streams.
 static bool await_arrays(const Dispatcher *dispatcher, const Call *call, Error *error) {
-    const Device *device = &dispatcher_fleet(dispatcher)->plans[0].device;
+    const Device *device = &dispatcher_fleet(dispatcher)->setups[0].device;
     for (int a = 0; a < MAX_GIVEN; a++)
         if (call->arrays[a].first && !call->arrays[a].is_on_host)
             return device->backend->drain(device, error);
@@ -157,7 +159,7 @@ static bool await_arrays(const Dispatcher *dispatcher, const Call *call, Error *
 }
 
 static bool start_threads(Dispatcher *dispatcher, Error *error) {
-    const Fleet *fleet = &dispatcher->setup->fleet;
+    const Fleet *fleet = &dispatcher->variant->fleet;
     int count = dispatcher->call.count, threads = min_int(fleet->slot_count, count);
     // Every slot gets as many pieces as the others.
     double rounds = ceil((double)count / fleet->slot_count / fleet->batch);
@@ -173,8 +175,8 @@ static bool start_threads(Dispatcher *dispatcher, Error *error) {
 }
 
 bool dispatcher_start(Dispatcher *dispatcher, const Call *call, const int64_t *indices, Error *error) {
-    dispatcher->setup = find_setup(dispatcher, call, error);
-    Buffer *buffer = dispatcher->setup && await_arrays(dispatcher, call, error)
+    dispatcher->variant = find_setup(dispatcher, call, error);
+    Buffer *buffer = dispatcher->variant && await_arrays(dispatcher, call, error)
                          ? take_buffer(dispatcher, call, error)
                          : NULL;
     if (!buffer) return false;

@@ -12,69 +12,70 @@
 
 enum { MAX_BATCH = 4096, FEWEST_STREAMS = 4, MOST_STREAMS = 16, CELLS_A_THREAD = 16384 };
 
-static bool passes_check(const Plan *plan, Error *why) {
+static bool passes_check(const Setup *setup, Error *why) {
     bool agrees = false;
-    if (!plan_check(plan, &agrees, why)) return false;
+    if (!setup_check(setup, &agrees, why)) return false;
     return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
 }
 
 // A kernel that crashes takes the device with it, for the rest of the process.
-static bool device_survives(const Plan *plan) {
+static bool device_survives(const Setup *setup) {
     Error ignored;
     bool agrees = false;
-    return plan_check_generic(plan, &agrees, &ignored);
+    return setup_check_generic(setup, &agrees, &ignored);
 }
 
-static bool report_no_kernel(const Plan *plan, const char *wanted, const Stepper *const *steppers, int count,
-                             Error *error) {
+static bool report_no_kernel(const Setup *setup, const char *wanted, const Stepper *const *steppers,
+                             int count, Error *error) {
     Text names = {0};
     for (int s = 0; s < count; s++) text_printf(&names, "%s%s", s ? ", " : "", steppers[s]->name);
     error_write(error, ERROR_USAGE, "--kernel %s: on %s this config can use only %s", wanted,
-                plan->device.label, count ? text_get(&names) : "spectral");
+                setup->device.label, count ? text_get(&names) : "spectral");
     text_free(&names);
     return false;
 }
 
 // The fastest that fits the memory and passes its check.
-static bool choose_kernel(Plan *plan, const Room *room, const FleetOptions *options, Error *error) {
+static bool choose_kernel(Setup *setup, const Room *room, const FleetOptions *options, Error *error) {
     const Stepper *steppers[MAX_STEPPERS] = {0};
-    int count = plan_steppers(&plan->problem, &plan->device, steppers), last = count ? count - 1 : 0;
+    int count = setup_steppers(&setup->problem, &setup->device, steppers), last = count ? count - 1 : 0;
     for (int s = 0; s <= last; s++) {
-        plan->stepper = steppers[s];
-        if (options->kernel && strcmp(options->kernel, plan_kernel_name(plan)) != 0) continue;
+        setup->stepper = steppers[s];
+        if (options->kernel && strcmp(options->kernel, setup_kernel_name(setup)) != 0) continue;
         bool final = options->kernel || s == last;
-        Plan single = *plan;
+        Setup single = *setup;
         single.batch = 1;
         int fitting = room_most_slots(room, &single);
         if (!fitting && final) return room_report_lack(room, &single, error);
         if (!fitting) continue;
         Error why;
-        if (passes_check(fitting > 4 ? plan : &single, &why)) return true;
+        if (passes_check(fitting > 4 ? setup : &single, &why)) return true;
         if (why.out_of_memory && final) return error_set(error, why.kind, "%s", why.message);
         if (why.out_of_memory) {
             listener_tell(options->listener, NOTICE_WARNING,
                           "too little memory for the %s kernel, so a slower one is tried: %s",
-                          plan_kernel_name(plan), why.message);
+                          setup_kernel_name(setup), why.message);
             continue;
         }
         if (final)
             return error_set(error, why.kind, "the %s kernel failed its check on %s: %s",
-                             plan_kernel_name(plan), plan->device.label, why.message);
+                             setup_kernel_name(setup), setup->device.label, why.message);
         if (!device_survives(&single))
             return error_set(error, why.kind, "the %s kernel broke %s in its check: %s; --kernel %s skips it",
-                             plan_kernel_name(plan), plan->device.label, why.message, steppers[s + 1]->name);
+                             setup_kernel_name(setup), setup->device.label, why.message,
+                             steppers[s + 1]->name);
         listener_tell(options->listener, NOTICE_WARNING,
                       "THE %s KERNEL FAILED ITS CHECK on %s (%s): %s. Taking the next kernel, which is "
                       "slower; please report this",
-                      plan_kernel_name(plan), plan->device.label, plan->device.name, why.message);
+                      setup_kernel_name(setup), setup->device.label, setup->device.name, why.message);
     }
-    return report_no_kernel(plan, options->kernel, steppers, count, error);
+    return report_no_kernel(setup, options->kernel, steppers, count, error);
 }
 
-static int wanted_batch(const Plan *plan, const FleetOptions *options, int slots) {
-    double batch = fmin((double)plan->device.backend->batch_cells /
-                            (double)problem_refined_cells(&plan->problem) / problem_runs(&plan->problem),
-                        BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&plan->problem));
+static int wanted_batch(const Setup *setup, const FleetOptions *options, int slots) {
+    double batch = fmin((double)setup->device.backend->batch_cells /
+                            (double)problem_refined_cells(&setup->problem) / problem_runs(&setup->problem),
+                        BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&setup->problem));
     if (options->samples) batch = fmin(batch, ceil((double)options->samples / slots));
     if (options->batch)
         batch = options->samples ? fmin(options->batch, (double)options->samples) : options->batch;
@@ -84,22 +85,23 @@ static int wanted_batch(const Plan *plan, const FleetOptions *options, int slots
 static int fewest_affordable(Fleet *fleet, const Room *rooms) {
     int fewest = INT32_MAX;
     for (int d = 0; d < fleet->device_count; d++) {
-        fleet->plans[d].batch = fleet->batch;
-        fewest = (int)fmin(fewest, room_affordable_slots(&rooms[d], &fleet->plans[d]));
+        fleet->setups[d].batch = fleet->batch;
+        fewest = (int)fmin(fewest, room_affordable_slots(&rooms[d], &fleet->setups[d]));
     }
     return fewest;
 }
 
 // Threads that have no sample of their own, or no memory for one, join teams.
 static void share_threads(Fleet *fleet, const Room *room, int fitting) {
-    Plan *plan = &fleet->plans[0];
-    double slot_bytes = room_device_bytes(room, plan);
+    Setup *setup = &fleet->setups[0];
+    double slot_bytes = room_device_bytes(room, setup);
     if (slot_bytes <= SMALL_SLOT_BYTES) fitting = (int)fmin(fitting, SMALL_SLOTS_BYTES / slot_bytes);
     double team =
         fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
-    plan->threads = (int)fmax(1, fmin(team, (double)problem_refined_cells(&plan->problem) / CELLS_A_THREAD));
+    setup->threads =
+        (int)fmax(1, fmin(team, (double)problem_refined_cells(&setup->problem) / CELLS_A_THREAD));
     fleet->slot_count =
-        (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / plan->threads));
+        (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / setup->threads));
 }
 
 static void fit_memory(Fleet *fleet, const Room *rooms, int slots_a_device, int64_t samples) {
@@ -107,27 +109,27 @@ static void fit_memory(Fleet *fleet, const Room *rooms, int slots_a_device, int6
         fleet->batch = fleet->batch * 3 / 4;
     int fitting = (int)fmax(1, fewest_affordable(fleet, rooms));
     fleet->slot_count = (int)fmin(fmin(fitting, slots_a_device) * fleet->device_count,
-                                  room_most_pinned_slots(&rooms[0], &fleet->plans[0]));
+                                  room_most_pinned_slots(&rooms[0], &fleet->setups[0]));
     if (samples) fleet->slot_count = (int)fmin(fleet->slot_count, ceil((double)samples / fleet->batch));
-    if (fleet->plans[0].device.backend->is_host) share_threads(fleet, &rooms[0], fitting);
+    if (fleet->setups[0].device.backend->is_host) share_threads(fleet, &rooms[0], fitting);
     double slots = ceil((double)fleet->slot_count / fleet->device_count);
     for (int d = 0; d < fleet->device_count; d++)
         fleet->device_bytes =
-            fmax(fleet->device_bytes, slots * room_device_bytes(&rooms[d], &fleet->plans[d]));
-    fleet->pinned_bytes = fleet->slot_count * room_pinned_bytes(&rooms[0], &fleet->plans[0]);
+            fmax(fleet->device_bytes, slots * room_device_bytes(&rooms[d], &fleet->setups[d]));
+    fleet->pinned_bytes = fleet->slot_count * room_pinned_bytes(&rooms[0], &fleet->setups[0]);
 }
 
 static void describe(Fleet *fleet) {
     Text text = {0};
     for (int d = 0; d < fleet->device_count; d++) {
-        const Plan *plan = &fleet->plans[d], *next = plan + 1;
-        bool like_next = d + 1 < fleet->device_count && strcmp(plan->device.name, next->device.name) == 0 &&
-                         plan->stepper == next->stepper;
-        text_add(&text, plan->device.label);
-        if (!like_next) text_printf(&text, " (%s), %s kernel", plan->device.name, plan_kernel_name(plan));
+        const Setup *setup = &fleet->setups[d], *next = setup + 1;
+        bool like_next = d + 1 < fleet->device_count && strcmp(setup->device.name, next->device.name) == 0 &&
+                         setup->stepper == next->stepper;
+        text_add(&text, setup->device.label);
+        if (!like_next) text_printf(&text, " (%s), %s kernel", setup->device.name, setup_kernel_name(setup));
         text_add(&text, ", ");
     }
-    const Plan *first = &fleet->plans[0];
+    const Setup *first = &fleet->setups[0];
     int workers = fleet->slot_count * first->threads;
     text_printf(&text, "%d %s%s, batches of %d", workers,
                 first->device.backend->is_host ? "thread" : "stream", workers == 1 ? "" : "s", fleet->batch);
@@ -151,13 +153,13 @@ bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *opti
             : (int)fmax(FEWEST_STREAMS, fmin((double)fleet->threads / fleet->device_count, MOST_STREAMS));
     int slots_a_device = on_host ? fleet->threads : streams;
     for (int d = 0; d < fleet->device_count; d++) {
-        Plan *plan = &fleet->plans[d];
-        *plan = (Plan){.problem = ensemble->problem, .device = devices[d], .threads = 1};
-        plan->batch = fleet->batch = wanted_batch(plan, options, slots_a_device * fleet->device_count);
-        if (on_host && problem_refined_cells(&plan->problem) > 1 << 20)
-            plan->threads = fleet->threads; // for the check
-        if (!room_measure(&rooms[d], fleet, plan, options, error) ||
-            !choose_kernel(plan, &rooms[d], options, error))
+        Setup *setup = &fleet->setups[d];
+        *setup = (Setup){.problem = ensemble->problem, .device = devices[d], .threads = 1};
+        setup->batch = fleet->batch = wanted_batch(setup, options, slots_a_device * fleet->device_count);
+        if (on_host && problem_refined_cells(&setup->problem) > 1 << 20)
+            setup->threads = fleet->threads; // for the check
+        if (!room_measure(&rooms[d], fleet, setup, options, error) ||
+            !choose_kernel(setup, &rooms[d], options, error))
             return false;
     }
     fit_memory(fleet, rooms, slots_a_device, options->samples);

@@ -33,7 +33,7 @@ bool device_try(Device *device, Error *error);
 
 typedef struct {
     const Ensemble *ensemble;
-    Plan plans[MAX_DEVICES]; // one for each device; slot s runs on device s % device_count
+    Setup setups[MAX_DEVICES]; // one for each device; slot s runs on device s % device_count
     int device_count;
     int slot_count;
     int batch;              // the same in every plan

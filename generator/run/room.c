@@ -9,7 +9,7 @@
 #define PINNED_SHARE 0.25
 #define MANY_SLOTS 1e6
 
-bool room_measure(Room *room, const Fleet *fleet, const Plan *plan, const FleetOptions *options,
+bool room_measure(Room *room, const Fleet *fleet, const Setup *setup, const FleetOptions *options,
                   Error *error) {
     Device host;
     if (!cpu_backend()->list(&host, 1, error)) return false;
@@ -18,36 +18,36 @@ bool room_measure(Room *room, const Fleet *fleet, const Plan *plan, const FleetO
                    .host_free = (double)host.free_memory,
                    .device_share = options->memory > 0 ? options->memory : INFINITY,
                    .pinned_share = PINNED_SHARE * (double)host.free_memory / fleet->device_count};
-    return plan->problem.engine != ENGINE_SPECTRAL ||
-           spectral_work_bytes(&plan->problem, &plan->device, &room->transform, error);
+    return setup->problem.engine != ENGINE_SPECTRAL ||
+           spectral_work_bytes(&setup->problem, &setup->device, &room->transform, error);
 }
 
-static double result_bytes(const Room *room, const Plan *plan) {
-    return room->holds_results ? (double)results_bytes(&plan->problem, ARRANGE_FIELDS, plan->batch) : 0;
+static double result_bytes(const Room *room, const Setup *setup) {
+    return room->holds_results ? (double)results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch) : 0;
 }
 
-static double fixed_bytes(const Room *room, const Plan *plan) {
-    return (double)plan_bytes(plan) + (double)room->transform + result_bytes(room, plan);
+static double fixed_bytes(const Room *room, const Setup *setup) {
+    return (double)setup_bytes(setup) + (double)room->transform + result_bytes(room, setup);
 }
 
 // An estimate of a batch's recipes, which differ in size, with the reserve that the solver keeps for them.
-static double uploaded_bytes(const Room *room, const Plan *plan) {
+static double uploaded_bytes(const Room *room, const Setup *setup) {
     enum { SHAPES_A_SAMPLE = 16, RESERVE_BYTES = 3 << 16 };
-    const Problem *problem = &plan->problem;
+    const Problem *problem = &setup->problem;
     int maps = 1;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) maps += problem->variation[m] == VARIES_BY_CELL;
     double numbers = room->uploads_cells ? maps * (double)problem_cells(problem) : 0;
     for (int m = 0; m < MAX_MAPS; m++) numbers += (double)recipe_series_length(problem, m);
     double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double);
-    return 1.5 * sample * plan->batch + RESERVE_BYTES;
+    return 1.5 * sample * setup->batch + RESERVE_BYTES;
 }
 
-double room_device_bytes(const Room *room, const Plan *plan) {
-    return fixed_bytes(room, plan) + uploaded_bytes(room, plan);
+double room_device_bytes(const Room *room, const Setup *setup) {
+    return fixed_bytes(room, setup) + uploaded_bytes(room, setup);
 }
 
-double room_pinned_bytes(const Room *room, const Plan *plan) {
-    return plan->device.backend->is_host ? 0 : result_bytes(room, plan);
+double room_pinned_bytes(const Room *room, const Setup *setup) {
+    return setup->device.backend->is_host ? 0 : result_bytes(room, setup);
 }
 
 static int count_within(double bytes, double each) {
@@ -58,28 +58,28 @@ static int fewer(int a, int b) {
     return a < b ? a : b;
 }
 
-int room_most_pinned_slots(const Room *room, const Plan *plan) {
-    return count_within(USABLE_MEMORY * room->host_free, room_pinned_bytes(room, plan));
+int room_most_pinned_slots(const Room *room, const Setup *setup) {
+    return count_within(USABLE_MEMORY * room->host_free, room_pinned_bytes(room, setup));
 }
 
-int room_most_slots(const Room *room, const Plan *plan) {
-    return fewer(count_within(USABLE_MEMORY * (double)plan->device.free_memory, fixed_bytes(room, plan)),
-                 room_most_pinned_slots(room, plan));
+int room_most_slots(const Room *room, const Setup *setup) {
+    return fewer(count_within(USABLE_MEMORY * (double)setup->device.free_memory, fixed_bytes(room, setup)),
+                 room_most_pinned_slots(room, setup));
 }
 
-int room_affordable_slots(const Room *room, const Plan *plan) {
-    double share = fmin(room->device_share, USABLE_MEMORY * (double)plan->device.free_memory);
-    return fewer(count_within(share, room_device_bytes(room, plan)),
-                 count_within(room->pinned_share, room_pinned_bytes(room, plan)));
+int room_affordable_slots(const Room *room, const Setup *setup) {
+    double share = fmin(room->device_share, USABLE_MEMORY * (double)setup->device.free_memory);
+    return fewer(count_within(share, room_device_bytes(room, setup)),
+                 count_within(room->pinned_share, room_pinned_bytes(room, setup)));
 }
 
-bool room_report_lack(const Room *room, const Plan *plan, Error *error) {
-    bool host = !room_most_pinned_slots(room, plan);
+bool room_report_lack(const Room *room, const Setup *setup, Error *error) {
+    bool host = !room_most_pinned_slots(room, setup);
     return error_set(error, ERROR_RUN,
                      "one sample needs %s of memory, but %s has %s free; use a smaller grid, fewer frames or "
                      "a smaller output.shape%s",
-                     label_bytes(host ? room_pinned_bytes(room, plan) : fixed_bytes(room, plan)).text,
-                     host ? "the host" : plan->device.label,
-                     label_bytes(host ? room->host_free : (double)plan->device.free_memory).text,
+                     label_bytes(host ? room_pinned_bytes(room, setup) : fixed_bytes(room, setup)).text,
+                     host ? "the host" : setup->device.label,
+                     label_bytes(host ? room->host_free : (double)setup->device.free_memory).text,
                      host ? ", or ask for more memory" : "");
 }

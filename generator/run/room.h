@@ -14,20 +14,20 @@ typedef struct {
 } Room;
 
 // Of one of a fleet's devices.
-bool room_measure(Room *room, const Fleet *fleet, const Plan *plan, const FleetOptions *options,
+bool room_measure(Room *room, const Fleet *fleet, const Setup *setup, const FleetOptions *options,
                   Error *error);
 
 // Of one slot.
-double room_device_bytes(const Room *room, const Plan *plan);
-double room_pinned_bytes(const Room *room, const Plan *plan);
+double room_device_bytes(const Room *room, const Setup *setup);
+double room_pinned_bytes(const Room *room, const Setup *setup);
 
 // The slots that the device can hold at all, and those that also keep within the shares.
-int room_most_slots(const Room *room, const Plan *plan);
-int room_affordable_slots(const Room *room, const Plan *plan);
+int room_most_slots(const Room *room, const Setup *setup);
+int room_affordable_slots(const Room *room, const Setup *setup);
 // The slots of all devices together for which the host can pin memory.
-int room_most_pinned_slots(const Room *room, const Plan *plan);
+int room_most_pinned_slots(const Room *room, const Setup *setup);
 
 // Says why not one slot fits. Is false.
-bool room_report_lack(const Room *room, const Plan *plan, Error *error);
+bool room_report_lack(const Room *room, const Setup *setup, Error *error);
 
 #endif

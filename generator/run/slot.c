@@ -10,7 +10,7 @@ enum { WITNESSES = 8, WITNESS_SEARCH = 1 << 20 };
 
 struct Slot {
     const Ensemble *ensemble;
-    Plan plan;
+    Setup setup;
     Solver *solver;
     RecipeBook book;
     Text parameters; // each sample's ends in a NUL
@@ -21,7 +21,7 @@ struct Slot {
 };
 
 static void mark(const Slot *slot, const char *stage) {
-    if (slot->plan.device.backend->mark) slot->plan.device.backend->mark(stage);
+    if (slot->setup.device.backend->mark) slot->setup.device.backend->mark(stage);
 }
 
 static double begin_stage(const Slot *slot, const char *stage) {
@@ -41,12 +41,12 @@ Slot *slot_create(const Fleet *fleet, int number, const int *stop, Error *error)
         return NULL;
     }
     slot->ensemble = fleet->ensemble;
-    slot->plan = fleet->plans[number % fleet->device_count];
+    slot->setup = fleet->setups[number % fleet->device_count];
     double began = begin_stage(slot, "set up");
     slot->parameter_starts = calloc((size_t)fleet->batch, sizeof *slot->parameter_starts);
     slot->fitting_splits = calloc((size_t)slot->ensemble->family_count, sizeof *slot->fitting_splits);
     if ((slot->parameter_starts && slot->fitting_splits) || error_no_memory(error))
-        slot->solver = solver_create(&slot->plan, stop, error);
+        slot->solver = solver_create(&slot->setup, stop, error);
     end_stage(slot, began, &slot->seconds.setup);
     if (slot->solver) return slot;
     slot_destroy(slot);
@@ -55,7 +55,7 @@ Slot *slot_create(const Fleet *fleet, int number, const int *stop, Error *error)
 
 void slot_destroy(Slot *slot) {
     if (!slot) return;
-    const Device *device = &slot->plan.device;
+    const Device *device = &slot->setup.device;
     solver_destroy(slot->solver);
     if (slot->results) device->backend->release(device, slot->results);
     if (slot->staged) device->backend->release_staging(device, slot->staged);
@@ -71,9 +71,9 @@ Queue *slot_queue(Slot *slot) {
 }
 
 static bool draw_range(Slot *slot, SampleRange range, Error *error) {
-    if (range.count < 1 || range.count > slot->plan.batch)
+    if (range.count < 1 || range.count > slot->setup.batch)
         return error_set(error, ERROR_RUN, "%d samples do not fit a batch of %d", range.count,
-                         slot->plan.batch);
+                         slot->setup.batch);
     recipe_book_clear(&slot->book);
     text_cut(&slot->parameters, 0);
     for (int i = 0; i < range.count; i++) {
@@ -222,8 +222,8 @@ static bool finish(Slot *slot, Error *error) {
 }
 
 static bool allocate_results(Slot *slot, Error *error) {
-    const Backend *backend = slot->plan.device.backend;
-    size_t bytes = results_bytes(&slot->plan.problem, ARRANGE_FIELDS, slot->plan.batch);
+    const Backend *backend = slot->setup.device.backend;
+    size_t bytes = results_bytes(&slot->setup.problem, ARRANGE_FIELDS, slot->setup.batch);
     double began = begin_stage(slot, "set up");
     slot->results = backend->allocate(slot_queue(slot), bytes);
     if (!backend->is_host) slot->staged = backend->allocate_staging(slot_queue(slot), bytes);
@@ -232,19 +232,19 @@ static bool allocate_results(Slot *slot, Error *error) {
 }
 
 bool slot_solve(Slot *slot, SampleRange range, const void *fields[MAX_OUTPUTS], Error *error) {
-    const Plan *plan = &slot->plan;
+    const Setup *setup = &slot->setup;
     if (!slot->results && !allocate_results(slot, error)) return false;
-    if (!slot_solve_into(slot, range, &(Results){ARRANGE_FIELDS, plan->batch, slot->results}, 0, error))
+    if (!slot_solve_into(slot, range, &(Results){ARRANGE_FIELDS, setup->batch, slot->results}, 0, error))
         return false;
     double began = begin_stage(slot, "copy");
     Output list[MAX_OUTPUTS];
-    for (int f = 0, count = output_list(&plan->problem, list); f < count; f++) {
-        size_t offset = results_block_offset(&plan->problem, ARRANGE_FIELDS, plan->batch, f);
+    for (int f = 0, count = output_list(&setup->problem, list); f < count; f++) {
+        size_t offset = results_block_offset(&setup->problem, ARRANGE_FIELDS, setup->batch, f);
         char *result = (char *)slot->results + offset,
              *host = slot->staged ? (char *)slot->staged + offset : result;
         if (slot->staged)
-            plan->device.backend->download(slot_queue(slot), host, result,
-                                           list[f].bytes * (size_t)range.count);
+            setup->device.backend->download(slot_queue(slot), host, result,
+                                            list[f].bytes * (size_t)range.count);
         fields[f] = host;
     }
     bool copied = finish(slot, error);
@@ -254,7 +254,7 @@ bool slot_solve(Slot *slot, SampleRange range, const void *fields[MAX_OUTPUTS], 
 
 bool slot_family_fits(Slot *slot, Split split, int64_t index, bool *fits, Error *error) {
     if (!slot->results && !allocate_results(slot, error)) return false;
-    if (!hear_witnesses(slot, split, index, &(Results){ARRANGE_FIELDS, slot->plan.batch, slot->results}, 0,
+    if (!hear_witnesses(slot, split, index, &(Results){ARRANGE_FIELDS, slot->setup.batch, slot->results}, 0,
                         error))
         return false;
     *fits = family_fits(slot, split, index);

@@ -133,7 +133,7 @@ static bool stream_allocate(Stream *stream, Error *error) {
     stream->workers = calloc(fleet->slot_count, sizeof *stream->workers);
     if (!stream->ring || !stream->workers) return error_no_memory(error);
     for (int d = 0; d < fleet->device_count; d++) {
-        stream->pools[d] = pool_create(&fleet->plans[d].device, shape, error);
+        stream->pools[d] = pool_create(&fleet->setups[d].device, shape, error);
         if (!stream->pools[d]) return false;
     }
     return true;

@@ -29,7 +29,7 @@ static bool gatherer_allocate(Gatherer *gatherer, const Fleet *fleet, const Stre
                        .spares = 1,
                        .per_drain = layout->per_drain};
     for (int d = 0; d < layout->devices; d++) {
-        const Device *device = &fleet->plans[d].device;
+        const Device *device = &fleet->setups[d].device;
         Queue *queue = &gatherer->queues[gatherer->device_count++];
         *queue = (Queue){.device = *device};
         device->backend->open(queue, 1);

@@ -41,7 +41,7 @@ double stream_slot_memory(const StreamOrder *order, bool on_host) {
 }
 
 static double free_bytes(const Fleet *fleet, const StreamOrder *order) {
-    const Device *device = &fleet->plans[0].device;
+    const Device *device = &fleet->setups[0].device;
     double budget = order->memory ? order->memory : device->backend->is_host ? INFINITY : GPU_BUDGET;
     return fmin(budget - fleet->device_bytes, (double)device->free_memory / 4);
 }
@@ -72,7 +72,7 @@ static double wanted_depth(const StreamLayout *layout, const Fleet *fleet, const
 
 // Of `buffers` that the consumer could hold.
 static int choose_per_drain(const Fleet *fleet, double buffers) {
-    return fleet->plans[0].device.backend->drain ? (int)fmax(1, fmin(buffers / 3, MOST_PER_DRAIN)) : 1;
+    return fleet->setups[0].device.backend->drain ? (int)fmax(1, fmin(buffers / 3, MOST_PER_DRAIN)) : 1;
 }
 
 bool stream_lay_out(StreamLayout *layout, const Fleet *fleet, const StreamOrder *order, Error *error) {
@@ -99,6 +99,6 @@ bool stream_lay_out(StreamLayout *layout, const Fleet *fleet, const StreamOrder 
         error, ERROR_USAGE,
         "memory is %s, but the solver and three batches need %s on %s; give at least %.0f bytes, "
         "or lower the batch size",
-        label_bytes(order->memory).text, label_bytes(layout->bytes).text, fleet->plans[0].device.label,
+        label_bytes(order->memory).text, label_bytes(layout->bytes).text, fleet->setups[0].device.label,
         layout->bytes);
 }

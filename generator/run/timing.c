@@ -73,7 +73,7 @@ bool fleet_time(const Fleet *fleet, double seconds, double *samples_per_second, 
         timed = run_round(fleet, runners, seconds, &samples, &elapsed, error);
     if (timed) *samples_per_second = samples / elapsed;
     for (int s = 0; s < fleet->slot_count; s++) {
-        const Device *device = &fleet->plans[s % fleet->device_count].device;
+        const Device *device = &fleet->setups[s % fleet->device_count].device;
         slot_destroy(runners[s].slot);
         if (runners[s].output.memory) device->backend->release(device, runners[s].output.memory);
     }

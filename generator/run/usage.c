@@ -98,11 +98,12 @@ static void meter_add(UsageMeter *meter, const Device *device) {
 
 UsageMeter *usage_start(const Fleet *fleet) {
     Nvml nvml;
-    if (fleet->device_count == 0 || fleet->plans[0].device.backend->is_host || !nvml_open(&nvml)) return NULL;
+    if (fleet->device_count == 0 || fleet->setups[0].device.backend->is_host || !nvml_open(&nvml))
+        return NULL;
     UsageMeter *meter = malloc(sizeof *meter);
     if (meter) {
         *meter = (UsageMeter){.nvml = nvml};
-        for (int i = 0; i < fleet->device_count; i++) meter_add(meter, &fleet->plans[i].device);
+        for (int i = 0; i < fleet->device_count; i++) meter_add(meter, &fleet->setups[i].device);
         if (meter->count > 0) meter->ticker = ticker_start(SECONDS_BETWEEN_READINGS, meter_read, meter);
         if (meter->ticker) return meter;
     }

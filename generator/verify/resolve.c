@@ -249,7 +249,7 @@ bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *dis
                  (resolver->from_stored
                       ? recipe_from_stored(resolver, row, &sample, &book, error)
                       : sample_draw(&resolver->precise, shard.split, shard.first + row, &book, NULL, error));
-    void *solved = drawn ? solve_once(&resolver->fleet.plans[0], &book, error) : NULL;
+    void *solved = drawn ? solve_once(&resolver->fleet.setups[0], &book, error) : NULL;
     bool ok = solved != NULL, is_weak_draw = false;
     if (ok) *distance = compare(resolver, recipe_latest(&book), &sample, solved, false);
     if (ok && *distance > resolver->tolerance) {

@@ -2,11 +2,13 @@
 #ifndef WAVEGEN_PROBLEM_H
 #define WAVEGEN_PROBLEM_H
 
+#include "kernels/core/plan.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_DIMS = 3, MAX_RADIUS = 4 };
+enum { MAX_RADIUS = 4 };
 // The most that an equation can declare. Its components are those of all its fields together.
 enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 5, MAX_SCALARS = 4 };
 
@@ -21,7 +23,6 @@ typedef enum { FFT_LIBRARY, FFT_BLUESTEIN } FftMethod;
 typedef enum { LAYER_SHORT, LAYER_LONG } Layer;
 // What the solver sees of a medium: its values at the cells' points, or its means over the cells.
 typedef enum { SAMPLING_POINT, SAMPLING_AVERAGE } Sampling;
-typedef enum { FLOAT32, FLOAT64, FLOAT16 } NumberType;
 
 // The config's words for these enums, each list ending in NULL.
 extern const char *const side_names[], *const scheme_names[], *const sampling_names[];
@@ -79,6 +80,8 @@ typedef struct {
     bool stores[MAX_FIELDS]; // which further fields; the main one, 0, is always stored
     NumberType dtype;
     int mantissa_bits;
+
+    Plan plan;
 } Problem;
 
 int64_t problem_cells(const Problem *problem);

@@ -89,11 +89,11 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
 }
 
 // Two strides of an odd length: every kernel then takes whole and partial passes, and hands its state on.
-static Plan short_run(const Plan *plan) {
-    Plan check = *plan;
-    Problem fine = problem_refined(&plan->problem);
+static Setup short_run(const Setup *setup) {
+    Setup check = *setup;
+    Problem fine = problem_refined(&setup->problem);
     bool large = problem_cells(&fine) > 1 << 22;
-    check.batch = large || plan->batch == 1 ? 1 : 2;
+    check.batch = large || setup->batch == 1 ? 1 : 2;
     check.problem = problem_main_field_only(&fine);
     check.problem.steps = large ? 14 : 54;
     // A stepper may have its own way with a single sum.
@@ -106,8 +106,8 @@ static Plan short_run(const Plan *plan) {
     return check;
 }
 
-static Plan layer_run(const Plan *plan) {
-    Plan check = short_run(plan);
+static Setup layer_run(const Setup *setup) {
+    Setup check = short_run(setup);
     check.problem.steps = 6;
     if (check.problem.scheme == SCHEME_CHEBYSHEV) check.problem.scheme = SCHEME_VERLET;
     return check;
@@ -115,9 +115,9 @@ static Plan layer_run(const Plan *plan) {
 
 // The plan's own fields, and up to three frames in a segment, from which on steps go through a history. Those
 // take much memory, so the grid is cut to a few tiles.
-static Plan summing_run(const Plan *plan) {
-    Plan check = short_run(plan);
-    Problem fine = problem_refined(&plan->problem), *problem = &check.problem;
+static Setup summing_run(const Setup *setup) {
+    Setup check = short_run(setup);
+    Problem fine = problem_refined(&setup->problem), *problem = &check.problem;
     for (int a = 0; a < fine.dims; a++)
         problem->shape[a] = problem->stored_shape[a] = (int)fmin(fine.shape[a], fine.dims == 2 ? 256 : 32);
     memcpy(problem->stores, fine.stores, sizeof problem->stores);
@@ -126,11 +126,11 @@ static Plan summing_run(const Plan *plan) {
     return check;
 }
 
-static bool feeds_several_sums(const Plan *plan) {
-    const Problem *problem = &plan->problem;
+static bool feeds_several_sums(const Setup *setup) {
+    const Problem *problem = &setup->problem;
     bool several = problem->frames > 2;
     for (int f = 1; f < MAX_FIELDS; f++) several |= problem->stores[f];
-    return several && problem->scheme == SCHEME_CHEBYSHEV && plan->stepper->advance_feeding;
+    return several && problem->scheme == SCHEME_CHEBYSHEV && setup->stepper->advance_feeding;
 }
 
 static bool nearly_equal(NumberType dtype, const char *a, const char *b, size_t bytes) {
@@ -145,7 +145,7 @@ static bool nearly_equal(NumberType dtype, const char *a, const char *b, size_t 
     return sqrt(difference / norm) <= SPECTRAL_TOLERANCE;
 }
 
-static bool plans_agree_in_results(const Plan *candidate, const Plan *trusted, const RecipeBook *book,
+static bool plans_agree_in_results(const Setup *candidate, const Setup *trusted, const RecipeBook *book,
                                    bool *agrees, Error *error) {
     const Problem *problem = &candidate->problem;
     void *got = solve_once(candidate, book, error);
@@ -161,10 +161,10 @@ static bool plans_agree_in_results(const Plan *candidate, const Plan *trusted, c
     return compared;
 }
 
-typedef bool Comparison(const Plan *candidate, const Plan *trusted, const RecipeBook *book, bool *agrees,
+typedef bool Comparison(const Setup *candidate, const Setup *trusted, const RecipeBook *book, bool *agrees,
                         Error *error);
 
-static bool compare(Comparison *comparison, const Plan *candidate, const Plan *trusted, bool *agrees,
+static bool compare(Comparison *comparison, const Setup *candidate, const Setup *trusted, bool *agrees,
                     Error *error) {
     RecipeBook book = {0};
     bool ready = true;
@@ -175,8 +175,8 @@ static bool compare(Comparison *comparison, const Plan *candidate, const Plan *t
     return compared;
 }
 
-static bool compare_with_plain(Comparison *comparison, Plan tuned, bool *agrees, Error *error) {
-    Plan plain = tuned;
+static bool compare_with_plain(Comparison *comparison, Setup tuned, bool *agrees, Error *error) {
+    Setup plain = tuned;
     plain.stepper = &plain_stepper;
     return compare(comparison, &tuned, &plain, agrees, error);
 }
@@ -185,28 +185,28 @@ static bool is_tuned(const Stepper *stepper) {
     return stepper && stepper != &plain_stepper && stepper != &reference_stepper;
 }
 
-bool plan_check(const Plan *plan, bool *agrees, Error *error) {
+bool setup_check(const Setup *setup, bool *agrees, Error *error) {
     *agrees = true;
-    if (!is_tuned(plan->stepper)) return true;
-    if (!compare_with_plain(plans_agree_in_results, short_run(plan), agrees, error)) return false;
-    if (*agrees && problem_has_side(&plan->problem, SIDE_OPEN) &&
-        !compare_with_plain(plans_agree_in_layer, layer_run(plan), agrees, error))
+    if (!is_tuned(setup->stepper)) return true;
+    if (!compare_with_plain(plans_agree_in_results, short_run(setup), agrees, error)) return false;
+    if (*agrees && problem_has_side(&setup->problem, SIDE_OPEN) &&
+        !compare_with_plain(setups_agree_in_layer, layer_run(setup), agrees, error))
         return false;
-    if (!*agrees || !feeds_several_sums(plan)) return true;
-    Plan summing = summing_run(plan);
-    return stepper_declines(plan->stepper, &summing.problem, &plan->device) ||
+    if (!*agrees || !feeds_several_sums(setup)) return true;
+    Setup summing = summing_run(setup);
+    return stepper_declines(setup->stepper, &summing.problem, &setup->device) ||
            compare_with_plain(plans_agree_in_results, summing, agrees, error);
 }
 
-bool plan_check_generic(const Plan *plan, bool *agrees, Error *error) {
-    Plan generic = *plan;
+bool setup_check_generic(const Setup *setup, bool *agrees, Error *error) {
+    Setup generic = *setup;
     generic.problem.refine = 1;
-    for (int a = 0; a < plan->problem.dims; a++)
-        generic.problem.shape[a] = (int)fmin(plan->problem.shape[a], 35 + 4 * a);
-    if (is_tuned(plan->stepper)) generic.stepper = &plain_stepper;
-    if (plan->problem.scheme == SCHEME_EXACT) generic.problem.scheme = SCHEME_VERLET;
+    for (int a = 0; a < setup->problem.dims; a++)
+        generic.problem.shape[a] = (int)fmin(setup->problem.shape[a], 35 + 4 * a);
+    if (is_tuned(setup->stepper)) generic.stepper = &plain_stepper;
+    if (setup->problem.scheme == SCHEME_EXACT) generic.problem.scheme = SCHEME_VERLET;
     generic = short_run(&generic);
-    Plan reference = generic;
+    Setup reference = generic;
     reference.problem.engine = ENGINE_REFERENCE;
     reference.stepper = &reference_stepper;
     return compare(plans_agree_in_results, &generic, &reference, agrees, error);

@@ -164,7 +164,7 @@ static bool reaches_open_side(const GivenSizes *sizes) {
 
 bool solver_take_given(Solver *solver, RecipeBook *book, const GivenArray arrays[MAX_GIVEN], int64_t first,
                        BadValue *bad, bool *is_cut, Error *error) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     Intake intake = {solver, problem, (int)book->recipe_count, .cells = problem_cells(problem),
                      .offset = book->number_count};
     bad->recipe = -1;

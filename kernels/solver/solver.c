@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 static const Backend *backend_of(const Solver *solver) {
-    return solver->plan.device.backend;
+    return solver->setup.device.backend;
 }
 
 static int most_runs(const Solver *solver) {
-    Group group = plan_largest_group(&solver->plan);
+    Group group = setup_largest_group(&solver->setup);
     return group.samples * group.shots;
 }
 
@@ -18,39 +18,39 @@ static size_t energy_bytes(int samples) {
 }
 
 static void prepare(Solver *solver) {
-    const Plan *plan = &solver->plan;
-    size_t bytes = plan_bytes(plan);
+    const Setup *setup = &solver->setup;
+    size_t bytes = setup_bytes(setup);
     solver->memory = backend_of(solver)->allocate(&solver->queue, bytes);
     solver->flags =
-        backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)plan->batch);
+        backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)setup->batch);
     size_t measurements = (size_t)growth_checks(&solver->fine) + 1;
     if (growth_is_watched(&solver->fine))
         solver->energies = backend_of(solver)->allocate_staging(
             &solver->queue, measurements * energy_bytes(most_runs(solver)));
-    solver->has_grown = calloc((size_t)plan->batch, sizeof *solver->has_grown);
+    solver->has_grown = calloc((size_t)setup->batch, sizeof *solver->has_grown);
     if (!solver->has_grown) (void)error_no_memory(&solver->queue.error);
     if (queue_halted(&solver->queue)) return;
     backend_of(solver)->clear(&solver->queue, solver->memory, bytes);
-    workspace_lay_out(&solver->workspace, plan, solver->memory);
+    workspace_lay_out(&solver->workspace, setup, solver->memory);
     renderer_open(&solver->workspace.renderer, &solver->queue, &solver->fine);
-    if (is_refined(solver)) refinement_open(&solver->workspace.refinement, &solver->queue, &plan->problem);
+    if (is_refined(solver)) refinement_open(&solver->workspace.refinement, &solver->queue, &setup->problem);
     solver->surveyor.traces = solver->workspace.traces;
     if (sums_steps(solver))
         trace_sums_open(&solver->workspace.chebyshev.traces, &solver->surveyor, &solver->queue,
                         &solver->fine);
-    if (!plan->stepper) spectral_open(&solver->workspace.spectral, &solver->queue, &solver->fine);
+    if (!setup->stepper) spectral_open(&solver->workspace.spectral, &solver->queue, &solver->fine);
 }
 
-Solver *solver_create(const Plan *plan, const int *stop, Error *error) {
+Solver *solver_create(const Setup *setup, const int *stop, Error *error) {
     Solver *solver = calloc(1, sizeof *solver);
     if (!solver) {
         (void)error_no_memory(error);
         return NULL;
     }
-    solver->plan = *plan;
-    solver->fine = problem_refined(&plan->problem);
-    solver->queue = (Queue){.device = plan->device, .stop = stop};
-    backend_of(solver)->open(&solver->queue, plan->threads);
+    solver->setup = *setup;
+    solver->fine = problem_refined(&setup->problem);
+    solver->queue = (Queue){.device = setup->device, .stop = stop};
+    backend_of(solver)->open(&solver->queue, setup->threads);
     if (!queue_halted(&solver->queue)) prepare(solver);
     if (queue_finish(&solver->queue, error)) return solver;
     solver_destroy(solver);
@@ -62,13 +62,13 @@ void solver_destroy(Solver *solver) {
     const Backend *backend = backend_of(solver);
     (void)backend->finish(&solver->queue); // only to be sure that nothing still uses the memory
     spectral_close(&solver->workspace.spectral, &solver->queue);
-    survey_close(&solver->surveyor, &solver->plan.device);
+    survey_close(&solver->surveyor, &solver->setup.device);
     Buffer *buffers[] = {&solver->recipes, &solver->shapes, &solver->numbers, &solver->uploaded};
-    for (int i = 0; i < COUNT_OF(buffers); i++) buffer_release(buffers[i], &solver->plan.device);
-    if (solver->memory) backend->release(&solver->plan.device, solver->memory);
+    for (int i = 0; i < COUNT_OF(buffers); i++) buffer_release(buffers[i], &solver->setup.device);
+    if (solver->memory) backend->release(&solver->setup.device, solver->memory);
     void *staging[] = {solver->flags, solver->energies};
     for (int i = 0; i < COUNT_OF(staging); i++)
-        if (staging[i]) backend->release_staging(&solver->plan.device, staging[i]);
+        if (staging[i]) backend->release_staging(&solver->setup.device, staging[i]);
     backend->close(&solver->queue);
     free(solver->has_grown);
     free(solver);
@@ -81,9 +81,9 @@ Queue *solver_queue(Solver *solver) {
 // What all the book's groups share.
 static void load(Solver *solver, const RecipeBook *book) {
     Queue *queue = &solver->queue;
-    if (book->recipe_count < 1 || book->recipe_count > solver->plan.batch)
+    if (book->recipe_count < 1 || book->recipe_count > solver->setup.batch)
         error_write(&queue->error, ERROR_RUN, "%lld samples do not fit a batch of %d",
-                    (long long)book->recipe_count, solver->plan.batch);
+                    (long long)book->recipe_count, solver->setup.batch);
     if (queue_halted(queue)) return;
     solver->samples = (int)book->recipe_count;
     buffer_upload(&solver->shapes, queue, book->shapes, sizeof(Shape) * (size_t)book->shape_count);
@@ -106,7 +106,7 @@ static const Recipe *upload_recipes(Solver *solver, const RecipeBook *book, Grou
 static void start_refinement(Solver *solver) {
     const Refinement *refinement = &solver->workspace.refinement;
     const Batch *fine = &solver->simulation.batch;
-    solver->configured = (Simulation){&solver->queue, &solver->plan.problem, refinement->batch};
+    solver->configured = (Simulation){&solver->queue, &solver->setup.problem, refinement->batch};
     Batch *batch = &solver->configured.batch;
     batch->samples = fine->samples;
     batch->recipes = fine->recipes;
@@ -118,7 +118,7 @@ static void start_refinement(Solver *solver) {
 
 static void start(Solver *solver, const RecipeBook *book, Group group, bool wants_all_frames) {
     const Problem *problem = &solver->fine;
-    const Stepper *stepper = solver->plan.stepper;
+    const Stepper *stepper = solver->setup.stepper;
     Workspace *workspace = &solver->workspace;
     Simulation *simulation = &solver->simulation;
     *simulation = (Simulation){&solver->queue, problem, workspace->batch, 0, workspace->stepper_state};
@@ -158,16 +158,16 @@ static int64_t batch_cells(const Solver *solver) {
 static void advance(Solver *solver, int64_t steps) {
     Simulation *simulation = &solver->simulation;
     if (sums_steps(solver))
-        chebyshev_reach(&solver->workspace.chebyshev, simulation, solver->plan.stepper,
+        chebyshev_reach(&solver->workspace.chebyshev, simulation, solver->setup.stepper,
                         simulation->step + steps);
-    else if (solver->plan.stepper)
-        stepper_advance(solver->plan.stepper, simulation, steps);
+    else if (solver->setup.stepper)
+        stepper_advance(solver->setup.stepper, simulation, steps);
     else
         simulation->step += steps;
 }
 
 void solver_advance(Solver *solver, int64_t steps) {
-    advance(solver, steps * (solver->fine.steps / solver->plan.problem.steps));
+    advance(solver, steps * (solver->fine.steps / solver->setup.problem.steps));
 }
 
 bool solver_store(Solver *solver, const Results *results, int first, int frame, Error *error) {
@@ -220,7 +220,7 @@ static void judge_growth(Solver *solver, const RecipeBook *book) {
 
 static bool run_group(Solver *solver, const RecipeBook *book, Group group, const Results *results, int first,
                       Error *error) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     int strides = results->arrangement == ARRANGE_PAIRS ? 1 : problem->frames - 1;
     int64_t stride = solver->fine.steps / strides, updates = 0;
     start(solver, book, group, results->arrangement != ARRANGE_PAIRS);
@@ -228,7 +228,7 @@ static bool run_group(Solver *solver, const RecipeBook *book, Group group, const
     for (int frame = 0; frame < strides && !queue_halted(&solver->queue); frame++) {
         solver_store_frame(solver, results, first, frame);
         advance_watched(solver, stride);
-        updates += (solver->plan.stepper ? stride : 1) * batch_cells(solver);
+        updates += (solver->setup.stepper ? stride : 1) * batch_cells(solver);
         if (updates < backend_of(solver)->updates_per_wait) continue;
         if (!queue_finish(&solver->queue, error)) return false;
         updates = 0;
@@ -240,8 +240,8 @@ static bool run_group(Solver *solver, const RecipeBook *book, Group group, const
 }
 
 bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, int first, Error *error) {
-    Group most = plan_largest_group(&solver->plan);
-    int shots = problem_runs(&solver->plan.problem);
+    Group most = setup_largest_group(&solver->setup);
+    int shots = problem_runs(&solver->setup.problem);
     load(solver, book);
     if (queue_halted(&solver->queue)) return queue_finish(&solver->queue, error);
     for (int sample = 0; sample < solver->samples; sample += most.samples)
@@ -254,5 +254,5 @@ bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, 
 }
 
 Fault solver_fault(const Solver *solver, int recipe) {
-    return fault_of(&solver->plan.problem, &solver->flags[recipe], solver->has_grown[recipe]);
+    return fault_of(&solver->setup.problem, &solver->flags[recipe], solver->has_grown[recipe]);
 }

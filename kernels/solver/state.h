@@ -5,7 +5,7 @@
 #include "kernels/solver/workspace.h"
 
 struct Solver {
-    Plan plan;
+    Setup setup;
     Problem fine; // the plan's, refined
     Queue queue;
     void *memory;
@@ -24,11 +24,11 @@ struct Solver {
 };
 
 static inline bool is_refined(const Solver *solver) {
-    return solver->plan.problem.refine > 1;
+    return solver->setup.problem.refine > 1;
 }
 
 static inline bool sums_steps(const Solver *solver) {
-    return solver->plan.stepper && solver->fine.scheme == SCHEME_CHEBYSHEV;
+    return solver->setup.stepper && solver->fine.scheme == SCHEME_CHEBYSHEV;
 }
 
 // Brings the batch's main field, or all its fields, up to date with the stepper's own.

@@ -21,16 +21,16 @@ static void fill_with_noise(const Grid *grid, float *field, int64_t values) {
 }
 
 static bool run_stirred(Solver *solver, const RecipeBook *book, float *field, int64_t values, Error *error) {
-    const Backend *backend = solver->plan.device.backend;
+    const Backend *backend = solver->setup.device.backend;
     Simulation *simulation = &solver->simulation;
     Queue *queue = &solver->queue;
     size_t bytes = sizeof *field * (size_t)values;
-    int64_t steps = solver->plan.problem.steps;
+    int64_t steps = solver->setup.problem.steps;
     solver_start(solver, book);
     if (queue_halted(queue)) return queue_finish(queue, error);
     fill_with_noise(&simulation->batch.grid, field, values);
     backend->upload(queue, simulation->batch.fields[0].first, field, bytes);
-    if (solver->plan.stepper->begin) solver->plan.stepper->begin(simulation);
+    if (solver->setup.stepper->begin) solver->setup.stepper->begin(simulation);
     solver_advance(solver, steps / 2); // in two parts, so that the stepper hands its state on
     solver_advance(solver, steps - steps / 2);
     solver_reveal(solver, false);
@@ -38,9 +38,9 @@ static bool run_stirred(Solver *solver, const RecipeBook *book, float *field, in
     return queue_finish(queue, error);
 }
 
-static float *solve_stirred(const Plan *plan, const RecipeBook *book, int64_t values, Error *error) {
+static float *solve_stirred(const Setup *setup, const RecipeBook *book, int64_t values, Error *error) {
     float *field = calloc((size_t)values, sizeof *field);
-    Solver *solver = field || error_no_memory(error) ? solver_create(plan, NULL, error) : NULL;
+    Solver *solver = field || error_no_memory(error) ? solver_create(setup, NULL, error) : NULL;
     bool solved = solver && run_stirred(solver, book, field, values, error);
     solver_destroy(solver);
     if (solved) return field;
@@ -48,8 +48,8 @@ static float *solve_stirred(const Plan *plan, const RecipeBook *book, int64_t va
     return NULL;
 }
 
-bool plans_agree_in_layer(const Plan *candidate, const Plan *trusted, const RecipeBook *book, bool *agrees,
-                          Error *error) {
+bool setups_agree_in_layer(const Setup *candidate, const Setup *trusted, const RecipeBook *book, bool *agrees,
+                           Error *error) {
     Problem fine = problem_refined(&candidate->problem);
     int64_t values = grid_from_problem(&fine).field_size * book->recipe_count;
     float *got = solve_stirred(candidate, book, values, error);

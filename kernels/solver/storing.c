@@ -3,8 +3,8 @@
 #include "kernels/solver/state.h"
 
 void solver_reveal(Solver *solver, bool all) {
-    const Problem *problem = &solver->plan.problem;
-    const Stepper *stepper = solver->plan.stepper;
+    const Problem *problem = &solver->setup.problem;
+    const Stepper *stepper = solver->setup.stepper;
     int end = field_first_component(problem, all ? equation_fields(problem->equation) : 1);
     if (stepper && stepper->reveal && solver->simulation.step && !queue_halted(&solver->queue))
         stepper->reveal(&solver->simulation, end);
@@ -16,7 +16,7 @@ static View observed(Solver *solver, Simulation *simulation, const View work[2],
     const Problem *problem = simulation->problem;
     if (output->source == FROM_MATERIAL) return simulation->batch.maps[output->index];
     int number = field_first_component(problem, output->index) + component;
-    if (!solver->plan.stepper && simulation->step)
+    if (!solver->setup.stepper && simulation->step)
         return spectral_field(&solver->workspace.spectral, simulation, number);
     if (number && problem->equation->observe)
         return problem->equation->observe(simulation, output->index, component, work);
@@ -41,7 +41,7 @@ static Simulation *on_configured_grid(Solver *solver) {
 }
 
 static View resampled(Solver *solver, View values) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     const View *work = is_refined(solver) ? solver->workspace.refinement.work : solver->workspace.work;
     if (problem_stored_cells(problem) == problem_cells(problem)) return values;
     Simulation *simulation = on_configured_grid(solver);
@@ -52,7 +52,7 @@ static View resampled(Solver *solver, View values) {
 }
 
 static Store store_of(const Solver *solver, int output, Placement placement) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     return (Store){.placement = placement,
                    .dtype = problem->dtype,
                    .mantissa_bits = problem->mantissa_bits,
@@ -62,7 +62,7 @@ static Store store_of(const Solver *solver, int output, Placement placement) {
 }
 
 void solver_store_frame(Solver *solver, const Results *results, int first, int frame) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs) - (problem->receivers > 0),
         velocity = fault_velocity_output(problem);
@@ -91,7 +91,7 @@ void solver_store_frame(Solver *solver, const Results *results, int first, int f
 
 // A sample's traces are stored as a plane would be, with the rows of its shots one after another.
 void solver_store_traces(Solver *solver, const Results *results, int first) {
-    const Problem *problem = &solver->plan.problem;
+    const Problem *problem = &solver->setup.problem;
     if (!problem->receivers) return;
     Output outputs[MAX_OUTPUTS];
     Group group = solver->group;

@@ -24,9 +24,9 @@ typedef struct {
 } Workspace;
 
 // The most samples, and shots of each, that are solved together.
-Group plan_largest_group(const Plan *plan);
+Group setup_largest_group(const Setup *setup);
 
 // Returns the bytes needed; with a NULL `memory` that is all it is good for.
-size_t workspace_lay_out(Workspace *workspace, const Plan *plan, void *memory);
+size_t workspace_lay_out(Workspace *workspace, const Setup *setup, void *memory);
 
 #endif

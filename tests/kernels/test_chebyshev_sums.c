@@ -130,18 +130,18 @@ static void the_counted_steps_are_a_little_more_than_verlets(void **state) {
 }
 
 static size_t solver_bytes(Scheme scheme, int64_t steps, int frames) {
-    Plan plan = {{&acoustic_equation,
-                  2,
-                  {256, 256},
-                  .steps = steps,
-                  .frames = frames,
-                  scheme,
-                  .order = 2,
-                  .stored_shape = {256, 256}},
-                 .device.backend = cpu_backend(),
-                 .stepper = &plain_stepper,
-                 .batch = 1};
-    return plan_bytes(&plan);
+    Setup setup = {{&acoustic_equation,
+                    2,
+                    {256, 256},
+                    .steps = steps,
+                    .frames = frames,
+                    scheme,
+                    .order = 2,
+                    .stored_shape = {256, 256}},
+                   .device.backend = cpu_backend(),
+                   .stepper = &plain_stepper,
+                   .batch = 1};
+    return setup_bytes(&setup);
 }
 
 static void memory_does_not_grow_with_more_frames(void **state) {

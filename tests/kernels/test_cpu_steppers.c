@@ -97,13 +97,13 @@ static Problem random_problem(unsigned *seed, Scope scope) {
     return problem;
 }
 
-static void expect_bits(const Plan *plan, const RecipeBook *book, const void *wanted, unsigned number) {
+static void expect_bits(const Setup *setup, const RecipeBook *book, const void *wanted, unsigned number) {
     Error error = {0};
-    void *got = solve_once(plan, book, &error);
+    void *got = solve_once(setup, book, &error);
     if (!got)
         fail_msg("%s", error.message);
-    else if (memcmp(got, wanted, results_bytes(&plan->problem, ARRANGE_FIELDS, plan->batch)) != 0)
-        fail_msg("%s differs on problem %u", plan->stepper->name, number);
+    else if (memcmp(got, wanted, results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch)) != 0)
+        fail_msg("%s differs on problem %u", setup->stepper->name, number);
     free(got);
 }
 
@@ -112,24 +112,24 @@ static void expect_bits(const Plan *plan, const RecipeBook *book, const void *wa
 static bool expect_reference_bits(const Stepper *forms, int count, unsigned seed, Scope scope) {
     const unsigned number = seed;
     Error error = {0};
-    Plan plan = {.problem = random_problem(&seed, scope)};
-    plan.batch = pick(&seed, 1, 2);
-    plan.threads = pick(&seed, 1, 3);
-    assert_int_equal(cpu_backend()->list(&plan.device, 1, &error), 1);
-    if (stepper_declines(forms, &plan.problem, &plan.device)) return false;
+    Setup setup = {.problem = random_problem(&seed, scope)};
+    setup.batch = pick(&seed, 1, 2);
+    setup.threads = pick(&seed, 1, 3);
+    assert_int_equal(cpu_backend()->list(&setup.device, 1, &error), 1);
+    if (stepper_declines(forms, &setup.problem, &setup.device)) return false;
 
     RecipeBook book = {0};
-    for (int s = 0; s < plan.batch; s++) assert_true(recipe_add_probe(&book, &plan.problem, s));
-    Plan reference = {plan.problem, plan.device, &reference_stepper, plan.batch, .threads = 1};
+    for (int s = 0; s < setup.batch; s++) assert_true(recipe_add_probe(&book, &setup.problem, s));
+    Setup reference = {setup.problem, setup.device, &reference_stepper, setup.batch, .threads = 1};
     reference.problem.engine = ENGINE_REFERENCE;
     char *wanted = solve_once(&reference, &book, &error);
     if (!wanted) {
         fail_msg("%s", error.message);
     } else {
-        size_t frame = (size_t)problem_cells(&plan.problem) * number_type_size(plan.problem.dtype);
-        if (!plan.problem.shots) assert_memory_not_equal(wanted, wanted + frame, frame); // something moved
-        for (plan.stepper = forms; plan.stepper < forms + count; plan.stepper++)
-            expect_bits(&plan, &book, wanted, number);
+        size_t frame = (size_t)problem_cells(&setup.problem) * number_type_size(setup.problem.dtype);
+        if (!setup.problem.shots) assert_memory_not_equal(wanted, wanted + frame, frame); // something moved
+        for (setup.stepper = forms; setup.stepper < forms + count; setup.stepper++)
+            expect_bits(&setup, &book, wanted, number);
     }
     free(wanted);
     recipe_book_free(&book);
@@ -233,15 +233,15 @@ static void the_start_up_check_catches_a_lost_step(void **state) {
     (void)state;
     extern const Stepper lazy_stepper;
     Error error = {0};
-    Plan plan = {.problem = random_problem(&(unsigned){3}, FOLDED),
-                 .stepper = &cpu_blocked_portable,
-                 .batch = 1,
-                 .threads = 1};
-    assert_int_equal(cpu_backend()->list(&plan.device, 1, &error), 1);
+    Setup setup = {.problem = random_problem(&(unsigned){3}, FOLDED),
+                   .stepper = &cpu_blocked_portable,
+                   .batch = 1,
+                   .threads = 1};
+    assert_int_equal(cpu_backend()->list(&setup.device, 1, &error), 1);
     bool agrees = false;
-    assert_true(plan_check(&plan, &agrees, &error) && agrees);
-    plan.stepper = &lazy_stepper;
-    assert_true(plan_check(&plan, &agrees, &error) && !agrees);
+    assert_true(setup_check(&setup, &agrees, &error) && agrees);
+    setup.stepper = &lazy_stepper;
+    assert_true(setup_check(&setup, &agrees, &error) && !agrees);
 }
 
 static void a_tuned_stepper_declines_a_feature_that_it_does_not_list(void **state) {

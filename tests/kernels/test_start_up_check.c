@@ -27,10 +27,10 @@ static Problem survey(Scheme scheme, int frames) {
 
 static bool passes(const Stepper *stepper, const Problem *problem) {
     Error error = {0};
-    Plan plan = {*problem, .stepper = stepper, .batch = 1, .threads = 1};
-    assert_int_equal(cpu_backend()->list(&plan.device, 1, &error), 1);
+    Setup setup = {*problem, .stepper = stepper, .batch = 1, .threads = 1};
+    assert_int_equal(cpu_backend()->list(&setup.device, 1, &error), 1);
     bool agrees = false;
-    assert_true(plan_check(&plan, &agrees, &error));
+    assert_true(setup_check(&setup, &agrees, &error));
     return agrees;
 }
 

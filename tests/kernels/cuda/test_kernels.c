@@ -45,39 +45,39 @@ static RecipeBook probes(const Problem *problem, int samples) {
     return crowded_probes(problem, samples, 0);
 }
 
-static Plan fastest_plan(const Problem *problem, const Device *device, int samples) {
+static Setup fastest_plan(const Problem *problem, const Device *device, int samples) {
     const Stepper *steppers[MAX_STEPPERS] = {NULL};
-    plan_steppers(problem, device, steppers);
-    return (Plan){*problem, *device, steppers[0], samples, 1};
+    setup_steppers(problem, device, steppers);
+    return (Setup){*problem, *device, steppers[0], samples, 1};
 }
 
-static char *solved(const Plan *plan, const RecipeBook *book) {
+static char *solved(const Setup *setup, const RecipeBook *book) {
     Error error;
-    char *result = solve_once(plan, book, &error);
-    if (!result) fail_msg("%s on %s: %s", plan_kernel_name(plan), plan->device.label, error.message);
+    char *result = solve_once(setup, book, &error);
+    if (!result) fail_msg("%s on %s: %s", setup_kernel_name(setup), setup->device.label, error.message);
     return result;
 }
 
 // Fails unless each field's relative L2 distance is within the tolerance; for 0, its bits must be the same.
-static void assert_fields_agree(const Plan *plan, const char *got, const char *want, double tolerance) {
-    const Problem *problem = &plan->problem;
+static void assert_fields_agree(const Setup *setup, const char *got, const char *want, double tolerance) {
+    const Problem *problem = &setup->problem;
     Output fields[MAX_OUTPUTS];
     for (int f = 0, count = output_list(problem, fields); f < count; f++) {
-        size_t offset = results_block_offset(problem, ARRANGE_FIELDS, plan->batch, f);
-        size_t bytes = fields[f].bytes * plan->batch, size = number_type_size(problem->dtype);
+        size_t offset = results_block_offset(problem, ARRANGE_FIELDS, setup->batch, f);
+        size_t bytes = fields[f].bytes * setup->batch, size = number_type_size(problem->dtype);
         double norm = 0, distance = 0;
         for (size_t at = offset; at < offset + bytes; at += size) {
             double a, b;
             output_widen(problem->dtype, got + at, 1, 1, &a);
             output_widen(problem->dtype, want + at, 1, 1, &b);
             if (tolerance == 0 && memcmp(got + at, want + at, size) != 0)
-                fail_msg("%s: value %zu of %s is %.17g, not %.17g", plan_kernel_name(plan),
+                fail_msg("%s: value %zu of %s is %.17g, not %.17g", setup_kernel_name(setup),
                          (at - offset) / size, fields[f].name, a, b);
             norm += b * b;
             distance += (a - b) * (a - b);
         }
         if (!(sqrt(distance / norm) <= tolerance))
-            fail_msg("%s: %s is off by %g", plan_kernel_name(plan), fields[f].name, sqrt(distance / norm));
+            fail_msg("%s: %s is off by %g", setup_kernel_name(setup), fields[f].name, sqrt(distance / norm));
     }
 }
 
@@ -85,7 +85,7 @@ static const char *tuned_kernels(const Problem *problem, const Device *device) {
     static char names[128];
     const Stepper *steppers[MAX_STEPPERS];
     names[0] = '\0';
-    for (int i = 0, length = 0, count = plan_steppers(problem, device, steppers); i + 1 < count; i++)
+    for (int i = 0, length = 0, count = setup_steppers(problem, device, steppers); i + 1 < count; i++)
         length += snprintf(names + length, sizeof names - length, "%s%s", i ? " " : "", steppers[i]->name);
     return names;
 }
@@ -132,10 +132,10 @@ static void assert_layer_agrees(const Case *self, const Stepper *stepper) {
     Problem problem = case_problem(&brief);
     problem.starts_moving = false;
     RecipeBook book = probes(&problem, 1);
-    Plan tried = {problem, gpu, stepper, 1, 1}, plain = {problem, cpu, &plain_stepper, 1, 1};
+    Setup tried = {problem, gpu, stepper, 1, 1}, plain = {problem, cpu, &plain_stepper, 1, 1};
     bool agrees = false;
     Error error = {.message = "the fields differ"};
-    if (!plans_agree_in_layer(&tried, &plain, &book, &agrees, &error) || !agrees)
+    if (!setups_agree_in_layer(&tried, &plain, &book, &agrees, &error) || !agrees)
         fail_msg("%s, in the layer: %s", stepper->name, error.message);
     recipe_book_free(&book);
 }
@@ -147,16 +147,16 @@ static void every_kernel_gives_the_reference_bits(void **state) {
     int samples = self->samples ? self->samples : 1;
     RecipeBook book = crowded_probes(&problem, samples, self->more_emitters);
     // The reference would take minutes over the lengthy cases. The CPU's own test holds its kernels to it.
-    Plan plan = fastest_plan(&reference, &cpu, samples), fastest = fastest_plan(&problem, &cpu, samples);
-    char *want = solved(self->lengthy ? &fastest : &plan, &book);
+    Setup setup = fastest_plan(&reference, &cpu, samples), fastest = fastest_plan(&problem, &cpu, samples);
+    char *want = solved(self->lengthy ? &fastest : &setup, &book);
 
     if (self->kernels) assert_kernels(self, tuned_kernels(&problem, &gpu));
     const Stepper *steppers[MAX_STEPPERS + 1];
-    int count = plan_steppers(&problem, &gpu, steppers);
-    if (count == 1) steppers[count++] = plan.stepper; // the reference engine runs on a GPU too
+    int count = setup_steppers(&problem, &gpu, steppers);
+    if (count == 1) steppers[count++] = setup.stepper; // the reference engine runs on a GPU too
     for (int i = 0; i < count; i++) {
         if (is_left_to_a_card(&problem, steppers, i)) continue;
-        Plan tried = {steppers[i] == plan.stepper ? reference : problem, gpu, steppers[i], samples, 1};
+        Setup tried = {steppers[i] == setup.stepper ? reference : problem, gpu, steppers[i], samples, 1};
         char *got = solved(&tried, &book);
         assert_fields_agree(&tried, got, want, 0);
         free(got);
@@ -166,7 +166,7 @@ static void every_kernel_gives_the_reference_bits(void **state) {
 #ifndef WAVEGEN_EMULATED_GPU
         bool agrees = false;
         Error error = {.message = "the results differ"};
-        if (!plan_check(&tried, &agrees, &error) || !agrees)
+        if (!setup_check(&tried, &agrees, &error) || !agrees)
             fail_msg("%s fails its start-up check: %s", steppers[i]->name, error.message);
 #endif
     }
@@ -250,10 +250,10 @@ static void transforms_agree_with_the_float64_stencil(void **state) {
         spectral.engine = ENGINE_SPECTRAL;
         stencil.precision = FLOAT64;
         RecipeBook book = probes(&stencil, box->samples);
-        Plan truth = fastest_plan(&stencil, &cpu, box->samples),
-             plan = fastest_plan(&spectral, &gpu, box->samples);
-        char *want = solved(&truth, &book), *got = solved(&plan, &book);
-        assert_fields_agree(&plan, got, want, box->precision == FLOAT64 ? 1e-12 : 2e-6);
+        Setup truth = fastest_plan(&stencil, &cpu, box->samples),
+              plan = fastest_plan(&spectral, &gpu, box->samples);
+        char *want = solved(&truth, &book), *got = solved(&setup, &book);
+        assert_fields_agree(&setup, got, want, box->precision == FLOAT64 ? 1e-12 : 2e-6);
         free(want);
         free(got);
         recipe_book_free(&book);
@@ -290,11 +290,11 @@ static void too_much_memory_fails_only_its_own_queue(void **state) {
 static void a_stopped_solver_says_so(void **state) {
     (void)state;
     Problem problem = case_problem(&(Case){.shape = {32, 32}, .steps = 1 << 30});
-    Plan plan = fastest_plan(&problem, &gpu, 1);
+    Setup setup = fastest_plan(&problem, &gpu, 1);
     RecipeBook book = probes(&problem, 1);
     Error error;
     int stop = 0;
-    Solver *solver = solver_create(&plan, &stop, &error);
+    Solver *solver = solver_create(&setup, &stop, &error);
     assert_non_null(solver);
     solver_start(solver, &book);
     stop = 1;
@@ -364,9 +364,9 @@ static void a_seismic_shot_takes_its_steps_in_one_launch(void **state) {
     (void)state;
     Case shot = open_square(70, 4, SAME_EVERYWHERE, 0);
     Problem problem = case_problem(&shot);
-    Plan plan = fastest_plan(&problem, &gpu, 1);
+    Setup setup = fastest_plan(&problem, &gpu, 1);
     RecipeBook book = probes(&problem, 1);
-    Solver *solver = solver_create(&plan, NULL, &(Error){0});
+    Solver *solver = solver_create(&setup, NULL, &(Error){0});
     assert_non_null(solver);
     solver_start(solver, &book);
     char path[] = "/tmp/wavegen-launches-XXXXXX", log[64] = {0};
@@ -384,11 +384,11 @@ static void a_seismic_shot_takes_its_steps_in_one_launch(void **state) {
 static void a_lost_row_is_an_error_and_no_hang(void **state) {
     (void)state;
     Problem problem = case_problem(&(Case){.shape = {150, 16}, .steps = 2});
-    Plan plan = fastest_plan(&problem, &gpu, 1);
+    Setup setup = fastest_plan(&problem, &gpu, 1);
     RecipeBook book = probes(&problem, 1);
     Error error;
     assert_int_equal(setenv("EMULATED_FAULT", "lost-store", 1), 0);
-    assert_null(solve_once(&plan, &book, &error));
+    assert_null(solve_once(&setup, &book, &error));
     assert_non_null(strstr(error.message, "cudaErrorLaunchFailure"));
     recipe_book_free(&book);
 }

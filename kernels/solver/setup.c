@@ -10,7 +10,7 @@ static void insert(const Stepper **steppers, int place, const Stepper *stepper, 
     steppers[place] = stepper;
 }
 
-int plan_steppers(const Problem *problem, const Device *device, const Stepper *steppers[MAX_STEPPERS]) {
+int setup_steppers(const Problem *problem, const Device *device, const Stepper *steppers[MAX_STEPPERS]) {
     if (problem->engine == ENGINE_SPECTRAL) return 0;
     Problem fine = problem_refined(problem);
     int count = 0;
@@ -22,18 +22,18 @@ int plan_steppers(const Problem *problem, const Device *device, const Stepper *s
     return count;
 }
 
-const char *plan_kernel_name(const Plan *plan) {
-    return plan->stepper ? plan->stepper->name : "spectral";
+const char *setup_kernel_name(const Setup *setup) {
+    return setup->stepper ? setup->stepper->name : "spectral";
 }
 
-size_t plan_bytes(const Plan *plan) {
+size_t setup_bytes(const Setup *setup) {
     Workspace workspace;
-    return workspace_lay_out(&workspace, plan, NULL);
+    return workspace_lay_out(&workspace, setup, NULL);
 }
 
-static bool solve_to_host(Solver *solver, const Plan *plan, const RecipeBook *book, Arrangement arrangement,
+static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *book, Arrangement arrangement,
                           void *host, size_t bytes, Error *error) {
-    const Backend *backend = plan->device.backend;
+    const Backend *backend = setup->device.backend;
     Queue *queue = solver_queue(solver);
     Results results = {arrangement, (int)book->recipe_count,
                        backend->is_host ? host : backend->allocate(queue, bytes)};
@@ -45,22 +45,22 @@ static bool solve_to_host(Solver *solver, const Plan *plan, const RecipeBook *bo
         *error = queue->error;
         solved = false;
     }
-    backend->release(&plan->device, results.memory);
+    backend->release(&setup->device, results.memory);
     return solved;
 }
 
-void *solve_until_stopped(const Plan *plan, const RecipeBook *book, Arrangement arrangement, const int *stop,
-                          Error *error) {
-    size_t bytes = results_bytes(&plan->problem, arrangement, (int)book->recipe_count);
+void *solve_until_stopped(const Setup *setup, const RecipeBook *book, Arrangement arrangement,
+                          const int *stop, Error *error) {
+    size_t bytes = results_bytes(&setup->problem, arrangement, (int)book->recipe_count);
     void *host = malloc(bytes);
-    Solver *solver = host || error_no_memory(error) ? solver_create(plan, stop, error) : NULL;
-    bool solved = solver && solve_to_host(solver, plan, book, arrangement, host, bytes, error);
+    Solver *solver = host || error_no_memory(error) ? solver_create(setup, stop, error) : NULL;
+    bool solved = solver && solve_to_host(solver, setup, book, arrangement, host, bytes, error);
     solver_destroy(solver);
     if (solved) return host;
     free(host);
     return NULL;
 }
 
-void *solve_once(const Plan *plan, const RecipeBook *book, Error *error) {
-    return solve_until_stopped(plan, book, ARRANGE_FIELDS, NULL, error);
+void *solve_once(const Setup *setup, const RecipeBook *book, Error *error) {
+    return solve_until_stopped(setup, book, ARRANGE_FIELDS, NULL, error);
 }
