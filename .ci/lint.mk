@@ -8,9 +8,7 @@ FORMATTED = $(call sources,\( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o
 SCRIPTS = $(shell grep -rlIE '^.!.*\b(ba)?sh$$' .ci packaging tests bench 2>/dev/null)
 
 TIDY_FLAGS_kernels/cpu/rows.c = $(ISA_FLAGS_portable) -DREAL_BITS=32 -DVARIANT=cpu_rows32_portable
-TIDY_FLAGS_kernels/cpu/tiles.c = $(ISA_FLAGS_portable) -DVARIANT=cpu_tiles_portable
-TIDY_FLAGS_kernels/cpu/history.c = $(ISA_FLAGS_portable) -DVARIANT=cpu_history_portable
-TIDY_FLAGS_kernels/cpu/blocked.c = $(ISA_FLAGS_portable) -DVARIANT=cpu_blocked_portable
+TIDY_FLAGS_kernels/cpu/passes.c = $(ISA_FLAGS_portable) -DREAL_BITS=32 -DVARIANT=cpu_passes32_portable
 
 setup-lint:
 	@packaging/setup build test lint

@@ -34,20 +34,11 @@ bool queue_halted(Queue *queue);
 // Waits for its work. False, with its error, if that failed or was stopped.
 bool queue_finish(Queue *queue, Error *error);
 
-// Unnormalised real transforms of `batch` dense arrays; a spectrum's last axis has size / 2 + 1 modes.
-typedef struct {
-    NumberType precision;
-    int dims, size[MAX_DIMS], batch;
-    int64_t real_stride, complex_stride; // between samples, in real and in complex numbers
-    bool by_chirp[MAX_DIMS]; // asks for Bluestein's method, unless the library chooses that itself
-} FftShape;
-
 struct Backend {
     bool is_host;             // its memory is the host's
     int64_t batch_cells;      // a batch of about this many cells keeps a queue busy
-    int64_t fft_cells;        // likewise for one transform
     int64_t updates_per_wait; // the solver waits after this many cell updates, so that it can stop soon
-    // The tuned steppers, fastest first, ending in NULL. The generic sweep serves when all decline.
+    // The tuned steppers, fastest first, ending in NULL. The plain one serves when all decline.
     const Stepper *const *steppers;
 
     // Fills up to `capacity` devices and returns how many there are; on 0 the error gives the reason.
@@ -72,13 +63,6 @@ struct Backend {
 
     // `arguments` is the operation's own struct, in host memory.
     void (*run)(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
-
-    // Optional. The work area that fft_create takes from the device's memory.
-    bool (*fft_work_bytes)(const Device *device, const FftShape *shape, size_t *bytes, Error *error);
-    void *(*fft_create)(Queue *queue, const FftShape *shape);
-    void (*fft_destroy)(Queue *queue, void *fft);
-    void (*fft_forward)(Queue *queue, void *fft, void *values, void *modes);
-    void (*fft_inverse)(Queue *queue, void *fft, void *modes, void *values); // spoils the modes
 
     // Optional. Waits for all work on the device, that of other libraries in this process included.
     bool (*drain)(const Device *device, Error *error);

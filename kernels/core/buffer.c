@@ -1,5 +1,8 @@
 #include "kernels/core/buffer.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 void *buffer_reserve(Buffer *buffer, Queue *queue, size_t bytes) {
     if (bytes > buffer->capacity) {
         // Growing a GPU's buffer stalls all its streams, so it is kept rare.
@@ -20,4 +23,37 @@ const void *buffer_upload(Buffer *buffer, Queue *queue, const void *items, size_
 void buffer_release(Buffer *buffer, const Device *device) {
     if (buffer->memory) device->backend->release(device, buffer->memory);
     *buffer = (Buffer){0};
+}
+
+const void *tables_add(Tables *tables, const void *items, size_t bytes) {
+    Queue *queue = tables->queue;
+    if (queue_halted(queue)) return NULL;
+    void **pieces = (void **)realloc((void *)tables->pieces, sizeof *pieces * (size_t)(tables->count + 1));
+    if (!pieces) return (void)error_no_memory(&queue->error), NULL;
+    tables->pieces = pieces;
+    void *piece = queue->device.backend->allocate(queue, bytes);
+    if (!piece) return NULL;
+    if (bytes) queue->device.backend->upload(queue, piece, items, bytes);
+    return pieces[tables->count++] = piece;
+}
+
+const void *tables_add_reals(Tables *tables, double *values, int64_t count) {
+    for (int64_t i = 0; values && tables->precision == FLOAT32 && i < count; i++) {
+        float rounded = (float)values[i];
+        memcpy((char *)values + (size_t)i * sizeof rounded, &rounded, sizeof rounded);
+    }
+    return tables_add(tables, values, (size_t)count * number_type_size(tables->precision));
+}
+
+void tables_release(Tables *tables) {
+    for (int i = 0; i < tables->count; i++)
+        tables->queue->device.backend->release(&tables->queue->device, tables->pieces[i]);
+    free((void *)tables->pieces);
+    *tables = (Tables){0};
+}
+
+void *queue_calloc(Queue *queue, int64_t count, size_t size) {
+    void *memory = queue_halted(queue) ? NULL : calloc((size_t)count + 1, size);
+    if (!memory && !queue_halted(queue)) (void)error_no_memory(&queue->error);
+    return memory;
 }

@@ -34,12 +34,11 @@ int scalar_components(const Problem *problem, int scalar) {
 
 const char *problem_spectral_obstacle(const Problem *problem) {
     if (problem->has_emitters || problem->receivers) return "emitters or receivers";
-    const SpectralSolution *solution = problem->equation->spectral;
-    return solution && solution->follows_schemes ? solution->obstacle(problem) : "this equation";
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
+        if (problem->variation[m] == VARIES_BY_CELL) return "a medium that is not uniform";
+    return problem_has_side(problem, SIDE_OPEN) ? "an open boundary" : NULL;
 }
 
-bool problem_has_exact_solution(const Problem *problem) {
-    if (problem->has_emitters || problem->receivers) return false;
-    const SpectralSolution *solution = problem->equation->spectral;
-    return solution && !(solution->obstacle && solution->obstacle(problem));
+bool problem_stores_velocity(const Problem *problem) {
+    return problem->stores[1];
 }

@@ -2,7 +2,6 @@
 #ifndef WAVEGEN_EQUATION_H
 #define WAVEGEN_EQUATION_H
 
-#include "kernels/core/layer.h"
 #include "kernels/core/operation.h"
 #include "kernels/core/views.h"
 
@@ -35,26 +34,6 @@ typedef struct {
     double rate, limit;
 } Stability;
 
-// The solution as a product for each Fourier mode. Both operations take spectral/modes.h's Modes.
-typedef struct {
-    // What rules it out for this problem, such as "an open boundary"; or NULL.
-    const char *(*obstacle)(const Problem *problem);
-    bool follows_schemes; // it can also give what the stencil would, so a config may choose it as its engine
-    const Operation *propagate;
-    // Optional. One real factor a mode, for the main field from rest. It depends on no map but `table_map`.
-    const Operation *tabulate;
-    MapNumber table_map;
-} SpectralSolution;
-
-// How an emitter enters a step: the main field gains `unit` times the amplitude, the cell's coefficient and
-// the sum of the wavelet over the steps so far.
-typedef struct {
-    double unit;
-    double largest_cell; // no cell's coefficient is larger in size
-} Emission;
-
-struct Energy; // output/energy.h
-
 // Each list ends at its first entry without a name.
 struct Equation {
     const char *name;
@@ -62,38 +41,14 @@ struct Equation {
     Material materials[MAX_MAPS]; // by MapNumber, so from FIRST_MATERIAL on
     Scalar scalars[MAX_SCALARS];
     unsigned sides;    // bit s for each Side s that it allows
-    unsigned schemes;  // likewise; 0 if it has just one way to step, at order 2
-    bool needs_spare;  // its step does not work in place
+    unsigned schemes;  // likewise, for those that a config may name
     bool is_parabolic; // its stable step shrinks as the square of the spacing
-    bool can_average;  // it has SAMPLING_AVERAGE
-    // Bit i if steps change batch->auxiliary[i]. SCHEME_CHEBYSHEV sums those as it sums the fields.
-    unsigned evolving;
+    bool has_waves;    // it takes emitters, receivers and moving starts, and its first material is their speed
 
+    // Of its named schemes, on the configured grid.
     Stability (*stability)(const Problem *problem, const Bounds *bounds);
-    // Sets the `high` of each material, and the scalars, to values that are stable at the problem's dt. Short
-    // runs of such samples check the tuned steppers.
-    void (*probe)(const Problem *problem, Recipe *recipe);
-
-    // Optional. Takes batch->auxiliary from the arena. Every batch starts with them zero.
-    void (*lay_out)(const Problem *problem, Batch *batch, Arena *arena);
-    // Once the maps are rendered: makes the coefficients, and the rest of the starting state.
-    void (*start)(Simulation *simulation);
-    // One step, by row operations; with ENGINE_REFERENCE by their plainest forms.
-    void (*step)(Simulation *simulation);
-    // Optional, unless a field is a vector. A component of a field other than the main one, over the domain,
-    // at the cells and at the main field's time. It may spoil both work arrays, and return the second.
-    View (*observe)(Simulation *simulation, int field, int component, const View work[2]);
-
-    // Optional, for waves. What the absorbing layer of open sides must cope with. Their first material is the
-    // speed.
-    MediumBounds (*wave_medium)(const Problem *problem, const Bounds *bounds);
-    // Optional, for waves. Renders the motion of fronts that start moving into the fields after the main one.
-    void (*render_motion)(Simulation *simulation, Staggering staggering);
-    // Optional, for an equation that takes emitters and receivers. Its `step` then ends with survey_step.
-    Emission (*emission)(const Problem *problem, const Recipe *recipe);
-    // Optional, where steps could let it grow. Calls energy_add for each term, the main field's first.
-    void (*add_energy)(Simulation *simulation, const struct Energy *energy, View work);
-    const SpectralSolution *spectral; // optional
+    const Operation *evolve;          // what time does to each mode: see modes/modes.h
+    const struct StepRules *stepping; // see steps/steps.h
 };
 
 int equation_fields(const Equation *equation);
@@ -105,9 +60,8 @@ int field_components(const Problem *problem, int field);
 int field_first_component(const Problem *problem, int field);
 int scalar_components(const Problem *problem, int scalar);
 
-// What keeps the spectral engine from solving it as the stencil would, such as "an open boundary"; or NULL.
+// What keeps it from being solved by METHOD_MODES, such as "an open boundary"; or NULL.
 const char *problem_spectral_obstacle(const Problem *problem);
-// Whether that engine, with SCHEME_EXACT, gives its true solution.
-bool problem_has_exact_solution(const Problem *problem);
+bool problem_stores_velocity(const Problem *problem);
 
 #endif

@@ -1,7 +1,7 @@
 // Work on a device is a sequence of row operations, each written once for all devices (row.h).
 //
 // The operation `kick` is a function kick_row(const Batch *, Row, const Kick *), and a line
-//     ROW_OPERATION(kick, Kick, EACH_RADIUS)
+//     ROW_OPERATION(kick, Kick)
 // in its folder's operations.def. Including that file declares it; the back ends read the same lines to build
 // their tables. The host then calls RUN(simulation, kick, rows, .axis = 0).
 #ifndef WAVEGEN_OPERATION_H
@@ -9,24 +9,15 @@
 
 #include "kernels/core/backend.h"
 
-// A batch on its way from the first step to the last.
+// A batch, and where it is solved.
 typedef struct {
     Queue *queue;
     const Problem *problem;
     Batch batch;
-    int64_t step; // how many have been taken
-    void *stepper_state;
 } Simulation;
 
-typedef struct {
-    char none;
-} NoArguments;
-
-// Whether a GPU gets a kernel for each stencil radius. That saves registers, and costs compile time.
-enum { ANY_RADIUS, EACH_RADIUS };
-
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define ROW_OPERATION(name, Arguments, radii)                                                                \
+#define ROW_OPERATION(name, Arguments)                                                                       \
     extern const Operation name##_operation;                                                                 \
     typedef Arguments name##_arguments;
 

@@ -3,7 +3,7 @@
 #ifndef WAVEGEN_PLAN_H
 #define WAVEGEN_PLAN_H
 
-enum { MAX_DIMS = 3 };
+enum { MAX_DIMS = 3, MAX_RADIUS = 8 };
 
 typedef enum { FLOAT32, FLOAT64, FLOAT16 } NumberType;
 

@@ -1,15 +1,13 @@
 #include "kernels/core/problem.h"
 
-#include "kernels/core/equation.h"
-
+#include <math.h>
 #include <string.h>
 
 const char *const side_names[] = {"periodic", "wall", "free", "open", "fixed", NULL};
-const char *const scheme_names[] = {"verlet", "leapfrog", "exact", "chebyshev", NULL};
+const char *const scheme_names[] = {"auto", "verlet", "leapfrog", "exact", "chebyshev", "euler", NULL};
 const char *const sampling_names[] = {"point", "average", NULL};
-const char *const engine_names[] = {"stencil", "reference", "spectral", NULL};
+const char *const engine_names[] = {"auto", "stencil", "reference", "spectral", NULL};
 const char *const number_type_names[] = {"float32", "float64", "float16", NULL};
-const char *const layer_names[] = {"short", "long", NULL};
 
 static int64_t product(const int *sizes, int count) {
     int64_t total = 1;
@@ -72,22 +70,12 @@ double problem_trace_time(const Problem *problem, int row) {
     return (double)(row * problem->every) * problem->dt;
 }
 
-Problem problem_refined(const Problem *problem) {
-    Problem fine = *problem;
-    if (problem->refine <= 1) return fine;
-    int64_t substeps = (int64_t)problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
-    for (int a = 0; a < problem->dims; a++) fine.stored_shape[a] = fine.shape[a] *= problem->refine;
-    fine.spacing /= problem->refine;
-    fine.dt /= (double)substeps;
-    fine.steps *= substeps;
-    fine.every *= substeps;
-    fine.refine = 1;
-    return fine;
+double problem_end(const Problem *problem) {
+    return (double)problem->steps * problem->dt;
 }
 
-int64_t problem_refined_cells(const Problem *problem) {
-    Problem fine = problem_refined(problem);
-    return problem_cells(&fine);
+int64_t problem_steps_taken(const Problem *problem) {
+    return problem->plan.method == METHOD_STEPS ? llround(problem_end(problem) / problem->plan.dt) : 0;
 }
 
 bool problem_is_sharp(const Problem *problem, MapNumber map) {
@@ -117,14 +105,4 @@ size_t number_type_size(NumberType type) {
 
 int number_type_mantissa_bits(NumberType type) {
     return type == FLOAT64 ? 52 : type == FLOAT32 ? 23 : 10;
-}
-
-const double *staggered_weights(int order) {
-    static const double weights[MAX_RADIUS][MAX_RADIUS] = {
-        {1},
-        {9.0 / 8, -1.0 / 24},
-        {75.0 / 64, -25.0 / 384, 3.0 / 640},
-        {1225.0 / 1024, -245.0 / 3072, 49.0 / 5120, -5.0 / 7168},
-    };
-    return weights[order / 2 - 1];
 }

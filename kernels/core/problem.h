@@ -8,25 +8,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_RADIUS = 4 };
 // The most that an equation can declare. Its components are those of all its fields together.
 enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 5, MAX_SCALARS = 4 };
 
 typedef struct Equation Equation;
 
 typedef enum { SIDE_PERIODIC, SIDE_WALL, SIDE_FREE, SIDE_OPEN, SIDE_FIXED } Side;
-typedef enum { SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_EXACT, SCHEME_CHEBYSHEV } Scheme;
-typedef enum { ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
-// How the spectral engine transforms a length with a large prime factor on a CPU.
-typedef enum { FFT_LIBRARY, FFT_BLUESTEIN } FftMethod;
-// The absorbing layer of open sides: see layer.h.
-typedef enum { LAYER_SHORT, LAYER_LONG } Layer;
-// What the solver sees of a medium: its values at the cells' points, or its means over the cells.
+typedef enum { SCHEME_AUTO, SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_EXACT, SCHEME_CHEBYSHEV, SCHEME_EULER } Scheme;
+typedef enum { ENGINE_AUTO, ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
+// What a stored sharp medium holds: its values at the cells' points, or its means over the cells.
 typedef enum { SAMPLING_POINT, SAMPLING_AVERAGE } Sampling;
 
 // The config's words for these enums, each list ending in NULL.
 extern const char *const side_names[], *const scheme_names[], *const sampling_names[];
-extern const char *const engine_names[], *const number_type_names[], *const layer_names[];
+extern const char *const engine_names[], *const number_type_names[];
 
 // A map is a scalar function of space that a recipe describes: the initial field, or one of the equation's
 // materials, such as the density.
@@ -50,20 +45,19 @@ typedef struct {
     int dims;
     int shape[MAX_DIMS];     // x, y, z; the last one in use is contiguous
     Side sides[MAX_DIMS][2]; // low, high
-    double spacing, dt;
+    double spacing;
+    double dt; // the stored times are multiples of it; only a named scheme steps by it
     int64_t steps;
     int frames; // the initial one included; frames - 1 divides steps
 
+    // What the config asks of the solver. With SCHEME_AUTO, the last three are the least that a plan may have.
+    double tolerance;
     Scheme scheme;
     Engine engine;
-    FftMethod fft;
-    int order;
-    int refine; // above 1, the solver's grid is this many times as fine: see problem_refined
-    Sampling sampling;
+    int order, refine;
     NumberType precision; // FLOAT32 or FLOAT64
-    Layer layer;
-    int extra_layer_cells; // beyond ABSORBING_CELLS
 
+    Sampling sampling;
     Variation variation[MAX_MAPS]; // of each material
     Bounds bounds;
     int cycles[MAX_MAPS];     // the most cycles in each map's Fourier series; 0 for no series
@@ -99,10 +93,10 @@ int problem_runs(const Problem *problem);
 int problem_trace_rows(const Problem *problem);
 double problem_trace_time(const Problem *problem, int row);
 
-// What the solver steps through: the same problem on the finer grid, with shorter steps, and all of it
-// stored.
-Problem problem_refined(const Problem *problem);
-int64_t problem_refined_cells(const Problem *problem);
+double problem_end(const Problem *problem);
+// The plan's steps up to the end; 0 for METHOD_MODES.
+int64_t problem_steps_taken(const Problem *problem);
+
 // Whether a material can jump within a sample.
 bool problem_is_sharp(const Problem *problem, MapNumber map);
 bool problem_has_interfaces(const Problem *problem);
@@ -112,8 +106,5 @@ Problem problem_main_field_only(const Problem *problem);
 
 size_t number_type_size(NumberType type);
 int number_type_mantissa_bits(NumberType type);
-
-// The order / 2 weights of the staggered first derivative.
-const double *staggered_weights(int order);
 
 #endif

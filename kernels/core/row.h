@@ -66,22 +66,4 @@ INLINE const Axis *last_axis(const Batch *batch) {
     return &batch->grid.axes[batch->grid.dims - 1];
 }
 
-// The domain's cell that gives cell i of the arrays its materials: the edge values continue outward.
-INLINE int medium_index(const Axis *axis, int i) {
-    if (i < 0 && axis->low == SIDE_PERIODIC) return axis->size - 1;
-    return min_int(max_int(i - axis->before, 0), axis->size - 1);
-}
-
-// Likewise for a row.
-INLINE Row medium_row(const Grid *grid, Row row) {
-    for (int a = 0; a < grid->dims - 1; a++)
-        row = row_moved(row, a, medium_index(&grid->axes[a], row_index(row, a)));
-    return row;
-}
-
-// The faces of the domain that can move, but for a wall at its start.
-INLINE int moving_faces(const Axis *axis) {
-    return axis->size + (axis->high == SIDE_FREE || axis->high == SIDE_OPEN);
-}
-
 #endif

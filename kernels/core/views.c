@@ -19,47 +19,22 @@ View arena_view(Arena *arena, int dims, const int outer[MAX_DIMS - 1], int pitch
 }
 
 View arena_field(Arena *arena, const Grid *grid, bool varies) {
-    int outer[MAX_DIMS - 1] = {grid->axes[0].extent, grid->axes[1].extent};
+    int outer[MAX_DIMS - 1] = {grid->axes[0].size, grid->axes[1].size};
     return arena_view(arena, varies ? grid->dims : 1, outer, grid->pitch);
 }
 
-static View shifted(View view, int64_t values, NumberType precision) {
-    view.first = (char *)view.first + (size_t)values * number_type_size(precision);
+View view_shifted(View view, int64_t values, NumberType precision) {
+    view.first = (char *)view.first + values * (int64_t)number_type_size(precision);
     return view;
 }
 
-View view_domain(View field, const Grid *grid) {
-    int64_t offset = grid->axes[grid->dims - 1].before;
-    for (int a = 0; a < grid->dims - 1; a++) offset += grid->axes[a].before * field.stride[a];
-    return shifted(field, offset, grid->precision);
-}
-
-View view_from_sample(View view, int sample, NumberType precision) {
-    return shifted(view, sample * view.sample_stride, precision);
+Rows box_rows(int samples, int dims, const int sizes[MAX_DIMS]) {
+    return (Rows){samples, {sizes[0], dims == 3 ? sizes[1] : 1}};
 }
 
 Rows batch_rows(const Batch *batch, Over over) {
     Rows rows = {batch->samples, {1, 1}};
-    for (int a = 0; a < batch->grid.dims - 1; a++) {
-        const Axis *axis = &batch->grid.axes[a];
-        const int sizes[] = {[OVER_ONE_ROW] = 1,
-                             [OVER_DOMAIN] = axis->size,
-                             [OVER_CELLS] = axis->cells,
-                             [OVER_EXTENT] = axis->extent,
-                             [OVER_STORED] = axis->stored};
-        rows.size[a] = sizes[over];
-    }
+    for (int a = 0; over != OVER_ONE_ROW && a < batch->grid.dims - 1; a++)
+        rows.size[a] = over == OVER_STORED ? batch->grid.axes[a].stored : batch->grid.axes[a].size;
     return rows;
-}
-
-Rows batch_coefficient_rows(const Batch *batch) {
-    return batch_rows(batch, batch->grid.cells_vary ? OVER_EXTENT : OVER_ONE_ROW);
-}
-
-void batch_swap(Batch *batch, int count) {
-    for (int f = 0; f < count; f++) {
-        View older = batch->fields[f];
-        batch->fields[f] = batch->spare[f];
-        batch->spare[f] = older;
-    }
 }

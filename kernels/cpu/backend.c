@@ -1,6 +1,4 @@
 // The CPU back end. A queue's state is its Team, and every call is done when it returns.
-#include "kernels/chebyshev/operations.def"
-#include "kernels/cpu/fftw.h"
 #include "kernels/cpu/host.h"
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/variants.h"
@@ -86,18 +84,15 @@ static void sweep_share(void *context, int member, int members) {
 
 static void run(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments) {
     NumberType precision = batch->grid.precision;
-    RowRunner *runner = operation == add_history_operation && precision == FLOAT32
-                            ? cpu_variant()->history
-                            : cpu_variant()->rows[precision];
+    RowRunner *runner = cpu_variant()->rows[precision];
     team_run(queue->state, precision, sweep_share, &(Sweep){runner, operation, batch, rows, arguments});
 }
 
 const Backend *cpu_backend(void) {
-    static const Stepper *const steppers[] = {&cpu_blocked, &cpu_wavefront, NULL};
+    static const Stepper *const steppers[] = {&cpu_wavefront, NULL};
     static const Backend backend = {
         .is_host = true,
         .batch_cells = 1 << 15, // its arrays then stay in a core's own cache
-        .fft_cells = 1,
         .updates_per_wait = INT64_MAX / 2,
         .steppers = steppers,
         .list = list,
@@ -112,11 +107,6 @@ const Backend *cpu_backend(void) {
         .upload = copy,
         .download = copy,
         .run = run,
-        .fft_work_bytes = cpu_fft_work_bytes,
-        .fft_create = cpu_fft_create,
-        .fft_destroy = cpu_fft_destroy,
-        .fft_forward = cpu_fft_forward,
-        .fft_inverse = cpu_fft_inverse,
     };
     return &backend;
 }

@@ -1,5 +1,5 @@
 // The row operations for one precision and one instruction set; the build names it VARIANT.
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/variants.h"
 #include "kernels/solver/operations.h"
 
 void VARIANT(Operation operation, const Batch *batch, Rows rows, const void *arguments, int64_t first,

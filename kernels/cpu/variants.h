@@ -1,37 +1,40 @@
-// The code that is compiled once for each instruction set, and the choice among those.
+// The code that is compiled once for each precision and instruction set, and the choice among those.
 #ifndef WAVEGEN_VARIANTS_H
 #define WAVEGEN_VARIANTS_H
 
-#include "kernels/cpu/rows.h"
-#include "kernels/cpu/tiles.h"
-#include "kernels/equations/acoustic/acoustic.h"
+#include "kernels/steps/stepper.h"
 
-extern const Stepper cpu_blocked_portable, cpu_blocked_fma, cpu_blocked_avx2, cpu_blocked_avx512;
+// Rows `first` up to `end` of an operation.
+typedef void RowRunner(Operation operation, const Batch *batch, Rows rows, const void *arguments, int64_t first,
+                       int64_t end);
 
-#define BLOCKED_SUPPORT                                                                                      \
-    .equations = {&acoustic_equation},                                                                       \
-    .features = FEATURE_DIMS(2) | FOLDED_FEATURES | FEATURE_SCHEME(SCHEME_CHEBYSHEV)
+// A step is one pass over the mesh; or in flux form two, of which the first makes the fluxes. A pass at one index of
+// the first axis needs the pass before it within the stencil's radius.
+typedef struct {
+    const Wave *wave;
+    int run;
+    int passes;     // that are taken together
+    int done;       // before them, since the wave's two fields were as it has them
+    int from, to;   // indices of the first axis
+    enum {
+        PASSES_GHOSTS, // only fills the margins of `now`
+        PASSES_WHOLE,  // each in turn, over the whole range
+        PASSES_BAND,   // together; each reaches a radius less far at both ends than the one before
+        PASSES_SEAM,   // what bands leave between them; each reaches a radius further, and may wrap round
+    } kind;
+} Passes;
 
-enum { MAX_WIDTHS = 3 };
+typedef void PassRunner(const Passes *passes);
 
 typedef struct {
     const char *name;
-    RowRunner *rows[2];                     // by NumberType
-    const Stepper *blocked[MAX_WIDTHS + 1]; // widest vectors first, down to 4 lanes; ends in NULL
-    const TileKernels *tiles;
-    RowRunner *history; // for add_history alone, in float32
+    RowRunner *rows[2]; // by NumberType
+    PassRunner *passes[2];
 } CpuVariant;
 
 // The widest that this processor runs, or the one that WAVEGEN_CPU names if that is narrower.
 const CpuVariant *cpu_variant(void);
 
-// The blocked stepper, in the variant's widest form that the rows can fill. So it accepts the same problems
-// on every processor.
-extern const Stepper cpu_blocked;
-
-// The stepper for the rest of acoustics, and for heat, in float32. It begins with the variant's kernels, and
-// a test may begin it with others.
 extern const Stepper cpu_wavefront;
-void wavefront_begin(Simulation *simulation, const TileKernels *kernels);
 
 #endif

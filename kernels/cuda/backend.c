@@ -1,5 +1,4 @@
 // The CUDA back end's table, and its memory.
-#include "kernels/cuda/fft.h"
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/stream.h"
 
@@ -77,11 +76,9 @@ static void run(Queue *queue, Operation operation, const Batch *batch, Rows rows
 }
 
 const Backend *cuda_backend(void) {
-    static const Stepper *const steppers[] = {&cuda_resident, &cuda_tiled,    &cuda_staged,
-                                              &cuda_fused,    &cuda_marching, NULL};
+    static const Stepper *const steppers[] = {NULL};
     static const Backend backend = {
         .batch_cells = INT64_C(1) << 24,
-        .fft_cells = INT64_C(1) << 22,
         .updates_per_wait = INT64_C(1) << 35,
         .steppers = steppers,
         .list = cuda_list,
@@ -97,11 +94,6 @@ const Backend *cuda_backend(void) {
         .upload = upload,
         .download = download,
         .run = run,
-        .fft_work_bytes = cuda_fft_work_bytes,
-        .fft_create = cuda_fft_create,
-        .fft_destroy = cuda_fft_destroy,
-        .fft_forward = cuda_fft_forward,
-        .fft_inverse = cuda_fft_inverse,
         .drain = cuda_drain,
         .mark = mark,
     };

@@ -6,7 +6,7 @@ NVCC_VERSION := $(if $(filter 0,$(CUDA)),,$(if $(NVCC),$(shell $(NVCC) --version
 NVCC_IS_RECENT := $(filter-out 9.% 10.% 11.% 12.0 12.1,$(NVCC_VERSION))
 
 KERNEL_C := $(filter-out %/absent.c,$(wildcard kernels/cuda/*.c))
-KERNEL_UNITS := rows32 rows64 resident tiled staged fused marching
+KERNEL_UNITS := rows32 rows64
 
 ifeq ($(NVCC_IS_RECENT),)
 
@@ -53,8 +53,6 @@ $(BUILD)/obj/kernels/cuda/rows32.o $(BUILD)/obj/kernels/cuda/rows64.o: $(BUILD)/
     kernels/cuda/rows.cu
 	@mkdir -p $(@D)
 	$(NVCC_COMPILE) $(NVCC_TARGETS) -DREAL_BITS=$* -ftz=$(if $(filter 32,$*),true,false) -MMD -MP -c $< -o $@
-
-$(BUILD)/obj/kernels/cuda/resident.o: private NVCC_TARGETS = $(call gencode,90,$(filter-out 75 80 86 87 88 89,$(arch_numbers)))
 
 $(BUILD)/obj/kernels/cuda/%.o: kernels/cuda/%.cu
 	@mkdir -p $(@D)

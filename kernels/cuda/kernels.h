@@ -2,11 +2,9 @@
 #ifndef WAVEGEN_CUDA_KERNELS_H
 #define WAVEGEN_CUDA_KERNELS_H
 
-#include "kernels/core/stepper.h"
+#include "kernels/steps/stepper.h"
 
 void cuda_rows32(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
 void cuda_rows64(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
-
-extern const Stepper cuda_resident, cuda_tiled, cuda_staged, cuda_fused, cuda_marching;
 
 #endif

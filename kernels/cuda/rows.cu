@@ -12,27 +12,20 @@ namespace {
 
 constexpr int ROWS_A_BLOCK = 4;
 
-// A kernel for each operation, so that a light one does not pay for the registers of a heavy one. A RADIUS
-// of 0 serves for all.
-template <Operation WHICH, typename Arguments, typename Real, int RADIUS>
+// A kernel for each operation, so that a light one does not pay for the registers of a heavy one.
+template <Operation WHICH, typename Arguments, typename Real>
 __global__ void __launch_bounds__(ROWS_A_BLOCK *WARP)
     plain(const __grid_constant__ Batch batch, Rows rows, const __grid_constant__ Arguments arguments) {
     unsigned number = blockIdx.x * ROWS_A_BLOCK + threadIdx.x / WARP;
     unsigned line = number / rows.size[1], sample = line / rows.size[0];
     if (sample >= unsigned(rows.samples)) return;
     Row row = {int(sample), {int(line % rows.size[0]), int(number % rows.size[1])}, int(threadIdx.x % WARP)};
-    if (RADIUS) __builtin_assume(batch.grid.radius == RADIUS);
     run_row(WHICH, &batch, row, &arguments);
 }
 
-template <Operation WHICH, typename Arguments, bool BY_RADIUS>
+template <Operation WHICH, typename Arguments>
 void launch_rows(Queue *queue, Launch shape, const Batch *batch, Rows rows, const void *arguments) {
-    void (*const kernels[MAX_RADIUS])(Batch, Rows,
-                                      Arguments) = {plain < WHICH, Arguments, real, BY_RADIUS ? 1 : 0 >,
-                                                    plain < WHICH, Arguments, real, BY_RADIUS ? 2 : 0 >,
-                                                    plain < WHICH, Arguments, real, BY_RADIUS ? 3 : 0 >,
-                                                    plain < WHICH, Arguments, real, BY_RADIUS ? 4 : 0 > };
-    launch(queue, kernels[batch->grid.radius - 1], shape, *batch, rows,
+    launch(queue, plain<WHICH, Arguments, real>, shape, *batch, rows,
            *static_cast<const Arguments *>(arguments));
 }
 
@@ -40,8 +33,7 @@ void launch_rows(Queue *queue, Launch shape, const Batch *batch, Rows rows, cons
 
 void cuda_rows(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments) {
     void (*const launchers[])(Queue *, Launch, const Batch *, Rows, const void *) = {
-#define ROW_OPERATION(name, Arguments, radii)                                                                \
-    launch_rows<NUMBER_OF_##name, Arguments, (radii) == EACH_RADIUS>,
+#define ROW_OPERATION(name, Arguments) launch_rows<NUMBER_OF_##name, Arguments>,
 #include "kernels/solver/operations.def"
     };
     int64_t count = int64_t(rows.samples) * rows.size[0] * rows.size[1];

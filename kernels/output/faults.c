@@ -13,7 +13,7 @@ double fault_least_value(const Problem *problem) {
 }
 
 double fault_rounding_share(const Problem *problem) {
-    return FLT_EPSILON * (1000 + (double)problem_refined(problem).steps) / 8;
+    return FLT_EPSILON * (1000 + (double)problem_steps_taken(problem)) / 8;
 }
 
 // In units of fault_least_value, and rounded down to a power of two.

@@ -1,13 +1,7 @@
 // Short runs that hold a kernel to a plainer one.
-#include "kernels/chebyshev/segments.h"
-#include "kernels/core/elementary.h"
 #include "kernels/solver/solver.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define SPECTRAL_TOLERANCE 1e-5
 
 // Fronts of alternating sign across each axis and a slanted one, some cells apart, so that no cell rests.
 static bool add_probe_sources(RecipeBook *book, const Problem *problem, int variant) {
@@ -26,19 +20,18 @@ static bool add_probe_sources(RecipeBook *book, const Problem *problem, int vari
     return true;
 }
 
-// Varies it below the `high` that it has.
+// Within its bounds, so that the plan's step is stable.
 static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumber number, int variant) {
     Map *map = &recipe_latest(book)->maps[number];
-    Variation variation = problem->variation[number];
-    double high = map->high;
-    map->base = map->low = map->high =
-        variation == SAME_EVERYWHERE ? high : high * (0.7 + 0.01 * (variant % 8));
-    if (variation != VARIES_BY_CELL) return true;
-    map->high = high;
+    Range range = problem->bounds.maps[number];
+    double low = fmax(range.low, range.high * (0.7 + 0.01 * (variant % 8)));
+    map->base = map->low = map->high = low;
+    if (problem->variation[number] != VARIES_BY_CELL) return true;
+    map->high = range.high;
     Shape *shape = recipe_add_shape(book, number, SHAPE_FRONT);
     if (!shape) return false;
     for (int a = 0; a < problem->dims; a++) shape->normal[a] = (number % 2 ? 3 - a : 0.7 * number + a) / 4.0;
-    shape->value = 0.2 * high;
+    shape->value = 0.8 * (range.high - low);
     shape->width = 3 * problem->spacing;
     shape->period = (11.3 + variant) * problem->spacing;
     return true;
@@ -62,7 +55,7 @@ static Position probe_position(const Problem *problem, int number) {
 
 static bool add_probe_survey(RecipeBook *book, const Problem *problem, int variant) {
     int emitters = problem->shots ? problem->shots : problem->has_emitters ? 5 - variant % 2 : 0;
-    double unit = emitters ? problem->equation->emission(problem, recipe_latest(book)).unit : 1;
+    double unit = problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing : 1);
     for (int e = 0; e < emitters; e++) {
         Emitter *emitter = recipe_add_emitter(book);
         if (!emitter) return false;
@@ -79,135 +72,72 @@ static bool add_probe_survey(RecipeBook *book, const Problem *problem, int varia
 bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
     Recipe *recipe = recipe_begin(book);
     if (!recipe) return false;
-    problem->equation->probe(problem, recipe);
     for (int s = 0; s < MAX_SCALARS; s++)
-        for (int a = 0; a < MAX_DIMS; a++) recipe->scalars[s][a] *= 1 - 0.05 * (variant % 8);
+        for (int a = 0; a < MAX_DIMS; a++) recipe->scalars[s][a] = problem->bounds.scalars[s][a].high * (1 - 0.05 * (variant % 8));
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (!add_probe_material(book, problem, m, variant)) return false;
     return add_probe_survey(book, problem, variant) &&
            (problem->shots || add_probe_sources(book, problem, variant));
 }
 
-// Two strides of an odd length: every kernel then takes whole and partial passes, and hands its state on.
+// Its frames lie an odd number of steps apart, so every kernel takes whole and partial passes and hands its state on.
 static Setup short_run(const Setup *setup) {
     Setup check = *setup;
-    Problem fine = problem_refined(&setup->problem);
-    bool large = problem_cells(&fine) > 1 << 22;
-    check.batch = large || setup->batch == 1 ? 1 : 2;
-    check.problem = problem_main_field_only(&fine);
-    check.problem.steps = large ? 14 : 54;
-    // A stepper may have its own way with a single sum.
-    check.problem.frames = fine.scheme == SCHEME_CHEBYSHEV ? 2 : 3;
-    check.problem.receivers = (int)fmin(fine.receivers, 37);
-    check.problem.every = fine.every > 1 ? 2 : 1;
-    check.problem.sampling = SAMPLING_POINT;
-    check.problem.is_motion_given = false;
-    memset(check.problem.cycles, 0, sizeof check.problem.cycles);
+    Problem *problem = &check.problem;
+    bool is_large = problem_solved_cells(problem) > 1 << 22;
+    check.batch = is_large || setup->batch == 1 ? 1 : 2;
+    *problem = problem_main_field_only(problem);
+    problem->dtype = problem->plan.precision;
+    problem->mantissa_bits = number_type_mantissa_bits(problem->dtype);
+    if (problem->plan.method == METHOD_STEPS) problem->dt = problem->plan.dt;
+    problem->steps = is_large ? 14 : 54;
+    problem->frames = 3;
+    problem->receivers = min_int(setup->problem.receivers, 37);
+    problem->every = setup->problem.every > 1 ? 2 : 1;
+    problem->sampling = SAMPLING_POINT;
+    problem->is_motion_given = false;
+    memset(problem->cycles, 0, sizeof problem->cycles);
     return check;
 }
 
-static Setup layer_run(const Setup *setup) {
-    Setup check = short_run(setup);
-    check.problem.steps = 6;
-    if (check.problem.scheme == SCHEME_CHEBYSHEV) check.problem.scheme = SCHEME_VERLET;
-    return check;
-}
-
-// The plan's own fields, and up to three frames in a segment, from which on steps go through a history. Those
-// take much memory, so the grid is cut to a few tiles.
-static Setup summing_run(const Setup *setup) {
-    Setup check = short_run(setup);
-    Problem fine = problem_refined(&setup->problem), *problem = &check.problem;
-    for (int a = 0; a < fine.dims; a++)
-        problem->shape[a] = problem->stored_shape[a] = (int)fmin(fine.shape[a], fine.dims == 2 ? 256 : 32);
-    memcpy(problem->stores, fine.stores, sizeof problem->stores);
-    problem->frames = 1 + (int)fmin(segment_most_frames(&fine), 3);
-    problem->steps = 6;
-    return check;
-}
-
-static bool feeds_several_sums(const Setup *setup) {
-    const Problem *problem = &setup->problem;
-    bool several = problem->frames > 2;
-    for (int f = 1; f < MAX_FIELDS; f++) several |= problem->stores[f];
-    return several && problem->scheme == SCHEME_CHEBYSHEV && setup->stepper->advance_feeding;
-}
-
-static bool nearly_equal(NumberType dtype, const char *a, const char *b, size_t bytes) {
-    double difference = 0, norm = 0;
-    for (size_t at = 0; at < bytes; at += number_type_size(dtype)) {
-        double x = 0, y = 0;
-        output_widen(dtype, a + at, 1, 1, &x);
-        output_widen(dtype, b + at, 1, 1, &y);
-        difference += (x - y) * (x - y);
-        norm += y * y;
-    }
-    return sqrt(difference / norm) <= SPECTRAL_TOLERANCE;
-}
-
-static bool plans_agree_in_results(const Setup *candidate, const Setup *trusted, const RecipeBook *book,
-                                   bool *agrees, Error *error) {
-    const Problem *problem = &candidate->problem;
-    void *got = solve_once(candidate, book, error);
-    void *wanted = got ? solve_once(trusted, book, error) : NULL;
-    bool compared = wanted != NULL;
-    size_t bytes = candidate->stepper ? results_bytes(problem, ARRANGE_FIELDS, candidate->batch)
-                                      : results_block_offset(problem, ARRANGE_FIELDS, candidate->batch, 1);
-    if (compared)
-        *agrees = candidate->stepper ? memcmp(got, wanted, bytes) == 0
-                                     : nearly_equal(problem->dtype, got, wanted, bytes);
-    free(got);
-    free(wanted);
-    return compared;
-}
-
-typedef bool Comparison(const Setup *candidate, const Setup *trusted, const RecipeBook *book, bool *agrees,
-                        Error *error);
-
-static bool compare(Comparison *comparison, const Setup *candidate, const Setup *trusted, bool *agrees,
-                    Error *error) {
+static bool compare(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error) {
     RecipeBook book = {0};
     bool ready = true;
     for (int s = 0; s < candidate->batch && ready; s++)
         ready = recipe_add_probe(&book, &candidate->problem, s) || error_no_memory(error);
-    bool compared = ready && comparison(candidate, trusted, &book, agrees, error);
+    void *got = ready ? solve_once(candidate, &book, ARRANGE_FIELDS, NULL, error) : NULL;
+    void *wanted = got ? solve_once(trusted, &book, ARRANGE_FIELDS, NULL, error) : NULL;
+    bool compared = wanted != NULL;
+    if (compared) *agrees = memcmp(got, wanted, results_bytes(&candidate->problem, ARRANGE_FIELDS, candidate->batch)) == 0;
+    free(got);
+    free(wanted);
     recipe_book_free(&book);
     return compared;
 }
 
-static bool compare_with_plain(Comparison *comparison, Setup tuned, bool *agrees, Error *error) {
-    Setup plain = tuned;
-    plain.stepper = &plain_stepper;
-    return compare(comparison, &tuned, &plain, agrees, error);
-}
-
-static bool is_tuned(const Stepper *stepper) {
-    return stepper && stepper != &plain_stepper && stepper != &reference_stepper;
+static const Stepper *plainest(const Setup *setup) {
+    const Stepper *steppers[MAX_STEPPERS];
+    int count = setup_steppers(&setup->problem, &setup->device, steppers);
+    return count ? steppers[count - 1] : NULL;
 }
 
 bool setup_check(const Setup *setup, bool *agrees, Error *error) {
+    Setup tuned = short_run(setup), plain = tuned;
+    plain.stepper = plainest(setup);
     *agrees = true;
-    if (!is_tuned(setup->stepper)) return true;
-    if (!compare_with_plain(plans_agree_in_results, short_run(setup), agrees, error)) return false;
-    if (*agrees && problem_has_side(&setup->problem, SIDE_OPEN) &&
-        !compare_with_plain(setups_agree_in_layer, layer_run(setup), agrees, error))
-        return false;
-    if (!*agrees || !feeds_several_sums(setup)) return true;
-    Setup summing = summing_run(setup);
-    return stepper_declines(setup->stepper, &summing.problem, &setup->device) ||
-           compare_with_plain(plans_agree_in_results, summing, agrees, error);
+    return plain.stepper == tuned.stepper || compare(&tuned, &plain, agrees, error);
 }
 
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error) {
     Setup generic = *setup;
-    generic.problem.refine = 1;
-    for (int a = 0; a < setup->problem.dims; a++)
-        generic.problem.shape[a] = (int)fmin(setup->problem.shape[a], 35 + 4 * a);
-    if (is_tuned(setup->stepper)) generic.stepper = &plain_stepper;
-    if (setup->problem.scheme == SCHEME_EXACT) generic.problem.scheme = SCHEME_VERLET;
+    Problem *problem = &generic.problem;
+    for (int a = 0; a < problem->dims; a++) {
+        int cells = min_int(problem->shape[a], 35 + 4 * a);
+        problem->plan.cells[a] = max_int((int)((int64_t)problem->plan.cells[a] * cells / problem->shape[a]), MAX_RADIUS);
+        problem->shape[a] = cells;
+    }
+    generic.stepper = plainest(setup);
     generic = short_run(&generic);
-    Setup reference = generic;
-    reference.problem.engine = ENGINE_REFERENCE;
-    reference.stepper = &reference_stepper;
-    return compare(plans_agree_in_results, &generic, &reference, agrees, error);
+    Setup host = generic;
+    return cpu_backend()->list(&host.device, 1, error) && compare(&generic, &host, agrees, error);
 }

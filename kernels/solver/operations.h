@@ -8,14 +8,14 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 enum {
-#define ROW_OPERATION(name, Arguments, radii) NUMBER_OF_##name,
+#define ROW_OPERATION(name, Arguments) NUMBER_OF_##name,
 #include "kernels/solver/operations.def"
 #undef ROW_OPERATION
 };
 
 INLINE void run_row(Operation operation, const Batch *batch, Row row, const void *arguments) {
     switch (operation) {
-#define ROW_OPERATION(name, Arguments, radii)                                                                \
+#define ROW_OPERATION(name, Arguments)                                                                \
     case NUMBER_OF_##name:                                                                                   \
         name##_row(batch, row, (const Arguments *)arguments);                                                \
         break;

@@ -1,24 +1,17 @@
 // Choosing a stepper, and running a plan once.
-#include "kernels/solver/workspace.h"
+#include "kernels/solver/solver.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
-// By their work, if they count it, and else in the back end's order.
-static void insert(const Stepper **steppers, int place, const Stepper *stepper, const Problem *problem) {
-    for (; place && stepper->work && stepper->work(problem) < steppers[place - 1]->work(problem); place--)
-        steppers[place] = steppers[place - 1];
-    steppers[place] = stepper;
-}
-
 int setup_steppers(const Problem *problem, const Device *device, const Stepper *steppers[MAX_STEPPERS]) {
-    if (problem->engine == ENGINE_SPECTRAL) return 0;
-    Problem fine = problem_refined(problem);
+    if (problem->plan.method == METHOD_MODES) return 0;
+    const Stepper *own = problem->equation->stepping->stepper;
+    Mesh mesh = mesh_make(problem);
     int count = 0;
-    if (problem->engine == ENGINE_STENCIL)
-        for (const Stepper *const *tuned = device->backend->steppers; *tuned && count + 1 < MAX_STEPPERS;
-             tuned++)
-            if (!stepper_declines(*tuned, &fine, device)) insert(steppers, count++, *tuned, &fine);
-    steppers[count++] = problem->engine == ENGINE_REFERENCE ? &reference_stepper : &plain_stepper;
+    for (const Stepper *const *tuned = device->backend->steppers; *tuned && !own && problem->engine != ENGINE_REFERENCE; tuned++)
+        if (!(*tuned)->declines || !(*tuned)->declines(&mesh, problem->plan.precision, device)) steppers[count++] = *tuned;
+    steppers[count++] = own ? own : &plain_stepper;
     return count;
 }
 
@@ -26,9 +19,11 @@ const char *setup_kernel_name(const Setup *setup) {
     return setup->stepper ? setup->stepper->name : "spectral";
 }
 
-size_t setup_bytes(const Setup *setup) {
-    Workspace workspace;
-    return workspace_lay_out(&workspace, setup, NULL);
+int64_t problem_solved_cells(const Problem *problem) {
+    if (problem->plan.method == METHOD_MODES) return problem_cells(problem);
+    int64_t cells = 1;
+    for (int a = 0; a < problem->dims; a++) cells *= problem->plan.cells[a] + problem->plan.layer[a];
+    return cells;
 }
 
 static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *book, Arrangement arrangement,
@@ -49,7 +44,7 @@ static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *
     return solved;
 }
 
-void *solve_until_stopped(const Setup *setup, const RecipeBook *book, Arrangement arrangement,
+void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement,
                           const int *stop, Error *error) {
     size_t bytes = results_bytes(&setup->problem, arrangement, (int)book->recipe_count);
     void *host = malloc(bytes);
@@ -59,8 +54,4 @@ void *solve_until_stopped(const Setup *setup, const RecipeBook *book, Arrangemen
     if (solved) return host;
     free(host);
     return NULL;
-}
-
-void *solve_once(const Setup *setup, const RecipeBook *book, Error *error) {
-    return solve_until_stopped(setup, book, ARRANGE_FIELDS, NULL, error);
 }

@@ -2,36 +2,35 @@
 #ifndef WAVEGEN_SOLVER_H
 #define WAVEGEN_SOLVER_H
 
-#include "kernels/core/stepper.h"
 #include "kernels/output/faults.h"
+#include "kernels/steps/stepper.h"
 
-enum { MAX_STEPPERS = 8 };
+enum { MAX_STEPPERS = 4 };
 
-// How a problem will be solved.
+// A problem with its plan, on one device.
 typedef struct {
     Problem problem;
     Device device;
-    const Stepper *stepper; // NULL for the spectral engine
+    const Stepper *stepper; // NULL for METHOD_MODES
     int batch;              // the most samples in one run
     int threads;            // of a CPU's team
 } Setup;
 
-// The steppers that accept the problem, fastest first. The last is the generic sweep, "plain", unless the
-// engine is the reference. Returns their number, which is 0 for the spectral engine.
+// The steppers that accept the problem, fastest first. The last is "plain". Returns their number, which is 0 for
+// METHOD_MODES.
 int setup_steppers(const Problem *problem, const Device *device, const Stepper *steppers[MAX_STEPPERS]);
 const char *setup_kernel_name(const Setup *setup);
 // The device memory that a solver takes, without its Results.
 size_t setup_bytes(const Setup *setup);
 
-// Compares short runs of the plan's stepper with the generic sweep, bit for bit. Returns false only when
-// the comparison could not be made.
+// The cells that a run works on: the mesh's, or with METHOD_MODES the configured grid's.
+int64_t problem_solved_cells(const Problem *problem);
+
+// Compares a short run of the setup's stepper with the plain one's, bit for bit. Returns false only when the
+// comparison could not be made.
 bool setup_check(const Setup *setup, bool *agrees, Error *error);
-// Likewise the generic sweep, or the spectral engine to within rounding, with the reference on a small grid.
+// Likewise its device's row operations with the CPU's, on a small grid.
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error);
-// Starts two plans of one problem from noise in every cell, and compares their main fields, absorbing layers
-// included. It is for float32, without shots or SCHEME_CHEBYSHEV.
-bool setups_agree_in_layer(const Setup *candidate, const Setup *trusted, const RecipeBook *book, bool *agrees,
-                           Error *error);
 // Appends a recipe that stirs every cell and varies all that the problem lets vary.
 bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant);
 
@@ -46,17 +45,13 @@ bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, 
 // What was wrong with a recipe of the latest run's book.
 Fault solver_fault(const Solver *solver, int recipe);
 
-// The same in steps, for callers that cannot hold all frames, and without shots or receivers. Each store puts
-// the present state in the place of `frame`, and waits for it. With SCHEME_CHEBYSHEV only the problem's own
-// frames can be stored.
+// The same frame by frame, for callers that cannot hold all frames, and without shots or receivers. Each call of
+// the second solves the next frame, from 0 on, puts it in the place of frame `place`, and waits for it.
 void solver_start(Solver *solver, const RecipeBook *book);
-void solver_advance(Solver *solver, int64_t steps);
-bool solver_store(Solver *solver, const Results *results, int first, int frame, Error *error);
+bool solver_next_frame(Solver *solver, const Results *results, int place, Error *error);
 
-// Solves a book that fits the plan's batch, once, into host memory of results_bytes(ARRANGE_FIELDS,
-// the book's recipes) that the caller frees.
-void *solve_once(const Setup *setup, const RecipeBook *book, Error *error);
-void *solve_until_stopped(const Setup *setup, const RecipeBook *book, Arrangement arrangement,
-                          const int *stop, Error *error);
+// Solves a book that fits the setup's batch, once, into host memory of results_bytes(the arrangement, the book's
+// recipes) that the caller frees.
+void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop, Error *error);
 
 #endif

@@ -1,54 +1,48 @@
-// From a simulation as it stands to the stored outputs.
+// From a propagator's frames and traces to the stored outputs.
 #include "kernels/output/operations.def"
 #include "kernels/solver/state.h"
 
-void solver_reveal(Solver *solver, bool all) {
+static bool averages(const Problem *problem) {
+    return problem_stored_cells(problem) != problem_cells(problem);
+}
+
+void storing_lay_out(Solver *solver, Arena *arena) {
     const Problem *problem = &solver->setup.problem;
-    const Stepper *stepper = solver->setup.stepper;
-    int end = field_first_component(problem, all ? equation_fields(problem->equation) : 1);
-    if (stepper && stepper->reveal && solver->simulation.step && !queue_halted(&solver->queue))
-        stepper->reveal(&solver->simulation, end);
+    solver->device_flags = arena_take(arena, sizeof(StoreFlags) * (size_t)arena->samples);
+    if (!averages(problem)) return;
+    int sizes[MAX_DIMS] = {problem->stored_shape[0], problem->shape[1], problem->shape[2]};
+    solver->averaging_scratch = scratch_take(arena, problem->dims, sizes);
+    solver->averaged = arena_view(arena, problem->dims, problem->stored_shape, row_pitch(problem->stored_shape[problem->dims - 1]));
 }
 
-// Values over the domain. Of the work arrays, only the second may hold them.
-static View observed(Solver *solver, Simulation *simulation, const View work[2], const Output *output,
-                     int component) {
-    const Problem *problem = simulation->problem;
-    if (output->source == FROM_MATERIAL) return simulation->batch.maps[output->index];
-    int number = field_first_component(problem, output->index) + component;
-    if (!solver->setup.stepper && simulation->step)
-        return spectral_field(&solver->workspace.spectral, simulation, number);
-    if (number && problem->equation->observe)
-        return problem->equation->observe(simulation, output->index, component, work);
-    return view_domain(simulation->batch.fields[number], &simulation->batch.grid);
+typedef struct {
+    Lattice grid;
+    double width; // of a stored cell
+} Averaging;
+
+static int averaging_nodes(const void *context, int cell, Node *nodes) {
+    const Averaging *job = context;
+    return filter_cells(&job->grid, FILTER_MEAN, (cell + job->grid.origin) * job->width, job->width, nodes);
 }
 
-// The present values of one stored component, on the configured grid.
-static View present(Solver *solver, const Output *output, int component) {
-    Workspace *workspace = &solver->workspace;
-    Simulation now = solver->simulation;
-    if (is_refined(solver) && (now.step == 0 || output->source == FROM_MATERIAL))
-        return observed(solver, &solver->configured, workspace->refinement.work, output, component);
-    if (sums_steps(solver) && now.step) now = chebyshev_frame(&workspace->chebyshev, &now);
-    View values = observed(solver, &now, workspace->work, output, component);
-    if (!is_refined(solver)) return values;
-    return refinement_sample(&workspace->refinement, &now, values, output->components > 1 ? component : -1,
-                             workspace->work[0]);
-}
-
-static Simulation *on_configured_grid(Solver *solver) {
-    return is_refined(solver) ? &solver->configured : &solver->simulation;
-}
-
-static View resampled(Solver *solver, View values) {
+void storing_open(Solver *solver) {
     const Problem *problem = &solver->setup.problem;
-    const View *work = is_refined(solver) ? solver->workspace.refinement.work : solver->workspace.work;
-    if (problem_stored_cells(problem) == problem_cells(problem)) return values;
-    Simulation *simulation = on_configured_grid(solver);
-    Rows rows = batch_rows(&simulation->batch, OVER_STORED);
-    RUN(simulation, average_across, rows, values, work[0]);
-    RUN(simulation, average_along, rows, work[0], work[1]);
-    return work[1];
+    solver->averaging.dims = problem->dims;
+    for (int a = 0; averages(problem) && a < problem->dims; a++) {
+        Averaging job = {lattice_of_grid(problem, a), (double)problem->shape[a] / problem->stored_shape[a]};
+        MatrixRule rule = {job.grid, problem->stored_shape[a], filter_most_nodes(job.width), averaging_nodes, &job, .may_shift = true};
+        solver->averaging.axes[a] = matrix_make(&solver->workspace.tables, a == problem->dims - 1, &rule);
+    }
+}
+
+static View on_configured_grid(Solver *solver, const Output *output, int frame, int component) {
+    Simulation *simulation = &solver->workspace.simulation;
+    const Batch *batch = &simulation->batch;
+    if (output->source == FROM_MATERIAL) return batch->maps[output->index];
+    if (frame) return solver->propagator->read(solver->state, output->index, component);
+    if (!output->index) return batch->maps[MAP_INITIAL];
+    if (simulation->problem->starts_moving) return batch->motion[component];
+    return (View){solver->zeros};
 }
 
 static Store store_of(const Solver *solver, int output, Placement placement) {
@@ -56,55 +50,46 @@ static Store store_of(const Solver *solver, int output, Placement placement) {
     return (Store){.placement = placement,
                    .dtype = problem->dtype,
                    .mantissa_bits = problem->mantissa_bits,
-                   .flags = solver->workspace.flags + solver->group.first_sample,
+                   .flags = solver->device_flags,
                    .least_value = fault_least_value(problem),
                    .output = output};
 }
 
-void solver_store_frame(Solver *solver, const Results *results, int first, int frame) {
+void store_frame(Solver *solver, const Results *results, int first, int frame, int place) {
     const Problem *problem = &solver->setup.problem;
+    Simulation *simulation = &solver->workspace.simulation;
     Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs) - (problem->receivers > 0),
-        velocity = fault_velocity_output(problem);
+    int count = output_list(problem, outputs) - (problem->receivers > 0), velocity = fault_velocity_output(problem);
     unsigned impedance = velocity < 0 ? 0 : problem->equation->fields[outputs[velocity].index].impedance;
-    Simulation *simulation = on_configured_grid(solver);
-    Rows rows = batch_rows(&simulation->batch, OVER_STORED);
-    rows.samples = solver->group.samples;
-    if (solver->group.first_shot) return;
-    if (!sums_steps(solver) && !problem->shots)
-        solver_reveal(solver, count > 1 && outputs[count - 1].source == FROM_FIELD);
     for (int o = 0; o < count && !queue_halted(&solver->queue); o++)
         for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
-            Store store = store_of(
-                solver, o, results_place(problem, results, first + solver->group.first_sample, o, frame, c));
+            Store store = store_of(solver, o, results_place(problem, results, first, o, place, c));
             if (!store.placement.first) continue;
-            store.source = resampled(solver, present(solver, &outputs[o], c));
-            store.source.sample_stride *= solver->group.shots; // they share their medium
+            store.source = on_configured_grid(solver, &outputs[o], frame, c);
+            if (averages(problem))
+                store.source = transform_view(simulation, &solver->averaging, &solver->averaging_scratch, store.source, solver->averaged);
             store.component = c;
             store.is_material = outputs[o].source == FROM_MATERIAL;
             store.is_velocity = o == velocity;
             store.is_last_of_main = o == 0 && frame == problem->frames - 1;
             store.impedance = o == 0 ? impedance : 0;
-            simulation_run(simulation, store_operation, rows, &store);
+            simulation_run(simulation, store_operation, batch_rows(&simulation->batch, OVER_STORED), &store);
         }
 }
 
 // A sample's traces are stored as a plane would be, with the rows of its shots one after another.
-void solver_store_traces(Solver *solver, const Results *results, int first) {
+void store_traces(Solver *solver, const Results *results, int first, Pass pass) {
     const Problem *problem = &solver->setup.problem;
-    if (!problem->receivers) return;
+    if (!problem->receivers || queue_halted(&solver->queue)) return;
     Output outputs[MAX_OUTPUTS];
-    Group group = solver->group;
-    int output = output_list(problem, outputs) - 1;
-    Store store =
-        store_of(solver, output, results_place(problem, results, first + group.first_sample, output, 0, 0));
-    store.source = solver->workspace.traces;
-    size_t shot_bytes = (size_t)store.source.sample_stride * number_type_size(problem->dtype);
-    store.placement.first = (char *)store.placement.first + (size_t)group.first_shot * shot_bytes;
-    store.source.sample_stride *= group.shots;
-    Simulation plane = solver->simulation;
+    int output = output_list(problem, outputs) - 1, rows = problem_trace_rows(problem);
+    Store store = store_of(solver, output, results_place(problem, results, first, output, 0, 0));
+    store.source = solver->propagator->traces(solver->state);
+    size_t shot_bytes = (size_t)rows * (size_t)problem->receivers * number_type_size(problem->dtype);
+    store.placement.first = (char *)store.placement.first + (size_t)pass.first_shot * shot_bytes;
+    store.source.sample_stride *= pass.shots;
+    Simulation plane = solver->workspace.simulation;
     plane.batch.grid.dims = 2;
     plane.batch.grid.axes[1].stored = problem->receivers;
-    simulation_run(&plane, store_operation,
-                   (Rows){group.samples, {group.shots * problem_trace_rows(problem), 1}}, &store);
+    simulation_run(&plane, store_operation, (Rows){plane.batch.samples, {pass.shots * rows, 1}}, &store);
 }

@@ -1,7 +1,7 @@
 #include "kernels/equations/advection/advection.h"
 
 #include "kernels/equations/advection/operations.def"
-#include "kernels/output/growth.h"
+#include "kernels/steps/steps.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     const Range *flow = bounds->scalars[SCALAR_FLOW];
@@ -10,30 +10,23 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
     return (Stability){speed / problem->spacing, 1};
 }
 
-static void probe(const Problem *problem, Recipe *recipe) {
-    for (int a = 0; a < problem->dims; a++)
-        recipe->scalars[SCALAR_FLOW][a] = (a == 1 ? -0.3 : 0.2) * problem->spacing / problem->dt;
+static void leap(Simulation *simulation, const Wave *wave, double share) {
+    RUN(simulation, advect, mesh_rows(&wave->mesh, wave->runs, -1), *wave, share * simulation->problem->plan.dt / wave->mesh.unit);
 }
 
-static void leap(Simulation *simulation, View older, double share) {
-    bool is_reference = simulation->problem->engine == ENGINE_REFERENCE;
-    simulation_run(simulation, is_reference ? reference_advect_operation : advect_operation,
-                   batch_rows(&simulation->batch, OVER_CELLS), &(Leap){older, share});
+// With half a leap backward before it, the first leap is a forward Euler step.
+static void start(Steps *steps, int direction) {
+    (void)direction;
+    steps_take_start(steps);
+    steps_combine(steps, -1, (Combination){steps->wave.before, .y = steps->wave.now, .y_weight = 1});
+    leap(steps->simulation, &steps->wave, -0.5);
 }
 
-// With this level -1 in the spare, the first leap is a forward Euler step.
-static void start(Simulation *simulation) {
-    leap(simulation, simulation->batch.fields[0], -0.5);
-}
-
-static void step(Simulation *simulation) {
-    leap(simulation, simulation->batch.spare[0], 1);
-    batch_swap(&simulation->batch, 1);
-}
-
-static void add_energy(Simulation *simulation, const Energy *energy, View work) {
-    (void)work;
-    energy_add(simulation, energy, 0, 0, simulation->batch.fields[0], (View){0});
+static void advance(Simulation *simulation, Wave *wave, int64_t steps) {
+    for (; steps > 0 && !queue_halted(simulation->queue); steps--) {
+        leap(simulation, wave, 1);
+        wave_swap(wave);
+    }
 }
 
 const Equation advection_equation = {
@@ -41,11 +34,8 @@ const Equation advection_equation = {
     .fields = {{"concentration", AT_CELLS}},
     .scalars = {[SCALAR_FLOW] = {"velocity", {"velocity_x", "velocity_y", "velocity_z"}}},
     .sides = 1U << SIDE_PERIODIC,
-    .needs_spare = true,
+    .schemes = 1U << SCHEME_LEAPFROG | 1U << SCHEME_EXACT,
     .stability = stability,
-    .probe = probe,
-    .start = start,
-    .step = step,
-    .add_energy = add_energy,
-    .spectral = &(const SpectralSolution){.propagate = &advect_modes_operation},
+    .evolve = &advection_modes_operation,
+    .stepping = &(const struct StepRules){.stepper = &(const Stepper){"plain", advance}, .start = start},
 };

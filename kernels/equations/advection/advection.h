@@ -1,4 +1,4 @@
-// Advection: see sweep.h.
+// Advection: see drift.h.
 #ifndef WAVEGEN_ADVECTION_H
 #define WAVEGEN_ADVECTION_H
 

@@ -1,42 +1,39 @@
 #include "kernels/equations/heat/heat.h"
 
 #include "kernels/equations/heat/operations.def"
+#include "kernels/steps/steps.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     double h = problem->spacing;
     return (Stability){bounds->scalars[SCALAR_DIFFUSIVITY][0].high / (h * h), 0.5 / problem->dims};
 }
 
-static void probe(const Problem *problem, Recipe *recipe) {
-    recipe->scalars[SCALAR_DIFFUSIVITY][0] = 0.14 * problem->spacing * problem->spacing / problem->dt;
+static bool factor_varies(const Problem *problem) {
+    return problem_has_side(problem, SIDE_FIXED);
 }
 
-static void start(Simulation *simulation) {
-    RUN(simulation, heat_coefficients, batch_coefficient_rows(&simulation->batch), 0);
+static void load(Steps *steps) {
+    const Mesh *mesh = &steps->wave.mesh;
+    int samples = steps->simulation->batch.samples;
+    HeatFactor job = {steps->wave.factor, .dt_over_area = steps->problem->plan.dt / (mesh->unit * mesh->unit)};
+    mesh_sizes(mesh, -1, job.cells);
+    simulation_run(steps->simulation, heat_factor_operation,
+                   factor_varies(steps->problem) ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}}, &job);
 }
 
-static void step(Simulation *simulation) {
-    bool is_reference = simulation->problem->engine == ENGINE_REFERENCE;
-    simulation_run(simulation, is_reference ? reference_diffuse_operation : diffuse_operation,
-                   batch_rows(&simulation->batch, OVER_CELLS), &(NoArguments){0});
-    batch_swap(&simulation->batch, 1);
+static void start(Steps *steps, int direction) {
+    (void)direction;
+    steps_take_start(steps);
 }
 
-static const char *spectral_obstacle(const Problem *problem) {
-    return problem_has_side(problem, SIDE_FIXED) ? "a fixed boundary" : NULL;
-}
-
-// It has no energy to watch, since a stable step obeys a maximum principle.
 const Equation heat_equation = {
     .name = "heat",
     .fields = {{"temperature", AT_CELLS}},
     .scalars = {[SCALAR_DIFFUSIVITY] = {"diffusivity"}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FIXED,
-    .needs_spare = true,
+    .schemes = 1U << SCHEME_EULER | 1U << SCHEME_EXACT,
     .is_parabolic = true,
     .stability = stability,
-    .probe = probe,
-    .start = start,
-    .step = step,
-    .spectral = &(const SpectralSolution){spectral_obstacle, .propagate = &diffuse_modes_operation},
+    .evolve = &heat_modes_operation,
+    .stepping = &(const struct StepRules){.factor_varies = factor_varies, .load = load, .start = start},
 };

@@ -1,4 +1,4 @@
-// The heat equation: see sweep.h.
+// The heat equation: see diffusion.h.
 #ifndef WAVEGEN_HEAT_H
 #define WAVEGEN_HEAT_H
 

@@ -1,0 +1,37 @@
+// What acoustics keeps beside the steps, for the files of this folder.
+#ifndef WAVEGEN_ACOUSTIC_STEPPING_H
+#define WAVEGEN_ACOUSTIC_STEPPING_H
+
+#include "kernels/equations/acoustic/acoustic.h"
+#include "kernels/steps/steps.h"
+
+typedef struct {
+    Transform materials[ACOUSTIC_MAPS]; // onto the mesh
+    View work;                          // on the mesh
+
+    // The velocity times rho0 lies on the faces, and points the way that the mesh's axis runs.
+    View momentum[MAX_DIMS];
+    View rate; // of a moving start: dt dp/dt
+    Matrix onto_faces[MAX_DIMS], divergence[MAX_DIMS], gradient[MAX_DIMS], onto_grid[MAX_DIMS];
+} Acoustics;
+
+_Static_assert(sizeof(Acoustics) <= RULES_STATE_BYTES, "it must fit Steps.own");
+
+static inline Acoustics *acoustics_of(Steps *steps) {
+    return (void *)steps->own;
+}
+
+// Whether a smooth density is interpolated onto the faces. Else a face has the mean of two cells.
+bool medium_is_interpolated(const Problem *problem);
+double medium_longest_step(const Problem *problem);
+void medium_open(Steps *steps);
+void medium_load(Steps *steps);
+
+void velocity_lay_out(Steps *steps, Arena *arena);
+void velocity_open(Steps *steps);
+// Makes the momentum and the rate of the start.
+void velocity_load(Steps *steps);
+void velocity_end_frame(Steps *steps);
+View velocity_read(Steps *steps, int axis);
+
+#endif

@@ -1,0 +1,36 @@
+// The value at any place as a weighted sum of a lattice's values. Places count cells of the configured grid.
+//
+// Each function appends its nodes and returns how many there are. Their indices may lie beyond the array: see
+// lattice_fold. Nothing here uses libm's own approximations, so every machine gets the same weights.
+#ifndef WAVEGEN_INTERPOLATION_H
+#define WAVEGEN_INTERPOLATION_H
+
+#include "kernels/resample/lattice.h"
+
+// With a `beta`, a sinc under Kaiser's window: its error is about exp(-beta), for waves of up to
+// pi - 2 beta / taps radians a cell. With 0, Lagrange's polynomial.
+typedef struct {
+    int taps; // even
+    double beta;
+} Interpolant;
+
+// The main field's points on an axis of the configured grid.
+Lattice lattice_of_grid(const Problem *problem, int axis);
+
+// For a distance from the middle, as a share of the window's half-width.
+double kaiser_window(double share, double beta);
+// Of one of the nodes at 0, 1, ... in the value of their polynomial at `place`.
+double lagrange_weight(double place, int node, int nodes);
+
+int interpolate(const Lattice *lattice, Interpolant interpolant, double place, Node *nodes);
+// For a smooth material, which is not known beyond the sides. A place beyond one gets the value on it.
+enum { MATERIAL_TAPS = 12 };
+int interpolate_within(const Lattice *lattice, double place, Node *nodes);
+
+// Of an array that is constant over each cell: its mean over `width`; or its convolution with Keys' cubic of
+// that scale, whose second moment is zero, so that long waves see an interface unblurred.
+typedef enum { FILTER_MEAN, FILTER_CUBIC } Filter;
+int filter_cells(const Lattice *lattice, Filter filter, double place, double width, Node *nodes);
+int filter_most_nodes(double width);
+
+#endif

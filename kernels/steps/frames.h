@@ -1,0 +1,48 @@
+// Frames as sums of the kept steps (timing.h).
+//
+// The steps are taken in chunks. A chunk's kept steps wait in a history, and are then added to all the sums whose
+// windows they lie in. With velocity stored, each frame has a second sum: the integral of the field since the frame
+// before.
+#ifndef WAVEGEN_FRAMES_H
+#define WAVEGEN_FRAMES_H
+
+#include "kernels/core/buffer.h"
+#include "kernels/steps/sums.h"
+#include "kernels/steps/timing.h"
+
+typedef struct {
+    Window kept;
+    int first, end;  // the frames that it adds to
+    int first_new;   // the first that no earlier chunk adds to
+    int64_t weights; // where its own begin
+} Chunk;
+
+typedef struct {
+    const Problem *problem;
+    const Timing *timing;
+    int kinds; // sums a frame; 0 if frames are just steps
+    int slots; // of the history; with 1, the field itself serves
+    int open;  // the most frames that one chunk adds to
+    int64_t weight_count;
+    View history, ring;
+    int64_t gap; // values between their arrays
+
+    Chunk *chunks;
+    int64_t chunk_count;
+    const void *weights;
+} Frames;
+
+// `on_host` tells whether the history's copies cost more than the calls that they save.
+void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh, bool on_host,
+                    Arena *arena);
+// A failure stays in the tables' queue.
+void frames_open(Frames *frames, Tables *tables);
+void frames_close(Frames *frames);
+
+Window frames_window(const Frames *frames, int frame);
+// Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk, int first);
+// Kind 0 is the field, and kind 1 its integral, in steps. It lasts until the next chunk.
+View frames_sum(const Frames *frames, int frame, int kind);
+
+#endif

@@ -1,0 +1,150 @@
+#include "kernels/steps/mesh.h"
+
+#include "kernels/core/equation.h"
+#include "kernels/steps/stencil.h"
+
+// A fitted stencil's waves reach about this many times its band, in radians a cell.
+#define WAVES_OF_BAND 1.85
+
+enum { LAGRANGE_TAPS = 8 };
+
+static MapNumber map_on_faces(const Problem *problem) {
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
+        if (problem->equation->materials[m].staggering == ON_FACES && problem->variation[m] == VARIES_BY_CELL)
+            return m;
+    return MAP_INITIAL;
+}
+
+bool problem_has_flux(const Problem *problem) {
+    return map_on_faces(problem) != MAP_INITIAL;
+}
+
+bool problem_has_sharp_density(const Problem *problem) {
+    return problem_has_flux(problem) && problem_is_sharp(problem, map_on_faces(problem));
+}
+
+static Lattice make_lattice(const Problem *problem, int a) {
+    Lattice grid = lattice_of_grid(problem, a), lattice = grid;
+    int layer = problem->plan.layer[a];
+    lattice.cells = problem->plan.cells[a] + layer;
+    lattice.step = (double)grid.cells / problem->plan.cells[a];
+    // Jumps in density lie on faces. Otherwise a periodic axis has a point at 0, as the configured grid has.
+    bool keeps_origin =
+        grid.low == END_WRAPS && !(problem->scheme == SCHEME_AUTO && problem_has_sharp_density(problem));
+    lattice.origin = keeps_origin ? 0 : grid.origin - 0.5 + (0.5 - layer) * lattice.step;
+    if (grid.low == END_ZERO && grid.high == END_ZERO) lattice.low = lattice.high = END_WRAPS;
+    if (grid.low != END_ZERO && grid.high == END_ZERO)
+        lattice = (Lattice){lattice.cells, false, grid.high, grid.low, grid.cells - lattice.origin, -lattice.step};
+    // Heat's named scheme holds the edge cells themselves, so what lies beyond them does not matter.
+    if (problem->scheme == SCHEME_EULER) lattice = lattice_of_material(lattice);
+    return lattice;
+}
+
+// Weights that do not sum to zero as they are rounded would let a constant field drift. The smallest takes up
+// the others' rounding. w[0] counts once, and the others `times` times.
+static void round_to_zero_sum(double *w, int radius, int times) {
+    double sum = (w[0] = (float)w[0]) / times;
+    for (int j = 1; j < radius; j++) sum += w[j] = (float)w[j];
+    w[radius] = -sum;
+}
+
+// The axes' middle weights must add up without rounding too, so each becomes a multiple of their sum's last bit.
+static void round_weights(Mesh *mesh) {
+    int exponent = 0;
+    (void)frexp(mesh->centre * 1.001, &exponent);
+    mesh->centre = 0;
+    for (int a = 0; a < mesh->dims; a++) {
+        double *second = mesh->axes[a].second, middle = ldexp(rint(ldexp(second[0], 24 - exponent)), exponent - 24);
+        second[1] -= (middle - second[0]) / 2;
+        mesh->centre += second[0] = middle;
+        round_to_zero_sum(second, mesh->radius, 2);
+        round_to_zero_sum(mesh->axes[a].first, mesh->radius, 1);
+    }
+}
+
+Mesh mesh_make(const Problem *problem) {
+    const Plan *plan = &problem->plan;
+    Mesh mesh = {problem->dims, plan->radius, problem_has_flux(problem)};
+    double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS] = {0}, moments[2] = {0};
+    if (mesh.has_flux) {
+        stencil_staggered(plan->radius, plan->band, first);
+    } else {
+        stencil_second(plan->radius, plan->band, second);
+        stencil_factor(plan->radius, second, first);
+    }
+    for (int j = 1; j <= plan->radius; j++) moments[0] += j * first[j], moments[1] += j * j * first[j];
+    for (int a = 0; a < mesh.dims; a++) {
+        MeshAxis *axis = &mesh.axes[a];
+        int layer = plan->layer[a];
+        *axis = (MeshAxis){make_lattice(problem, a), layer, layer && !mesh.has_flux ? layer + plan->radius : layer,
+                           .first_place = mesh.has_flux ? -0.5 : moments[1] / moments[0] / 2};
+        double scale = fabs(mesh.axes[0].lattice.step / axis->lattice.step);
+        for (int j = 0; j <= plan->radius; j++) {
+            axis->first[j] = scale * first[j];
+            axis->second[j] = scale * scale * second[j];
+        }
+        mesh.centre += axis->second[0];
+    }
+    mesh.unit = fabs(mesh.axes[0].lattice.step) * problem->spacing;
+    if (plan->precision == FLOAT32 && !mesh.has_flux) round_weights(&mesh);
+    return mesh;
+}
+
+int64_t mesh_cells(const Mesh *mesh) {
+    int64_t cells = 1;
+    for (int a = 0; a < mesh->dims; a++) cells *= mesh->axes[a].lattice.cells;
+    return cells;
+}
+
+double mesh_place(const MeshAxis *axis, double index) {
+    bool is_beyond_high_side = axis->layer && axis->lattice.low == END_WRAPS && 2 * index + 1 < axis->layer;
+    return axis->lattice.origin + (index + (is_beyond_high_side ? axis->lattice.cells : 0)) * axis->lattice.step;
+}
+
+// In flux form it is a bound, term by term. That of the nearest neighbours is the same at any contrast, since a
+// face's density is their mean; a farther term can grow by the contrast's root.
+double mesh_norm(const Mesh *mesh, double contrast) {
+    double norm = 0;
+    for (int a = 0; a < mesh->dims; a++) {
+        const MeshAxis *axis = &mesh->axes[a];
+        double sum = axis->first[1];
+        for (int j = 2; j <= mesh->radius; j++) sum += sqrt(contrast) * fabs(axis->first[j]);
+        norm += mesh->has_flux ? 4 * sum * sum : stencil_norm(mesh->radius, axis->second);
+    }
+    return norm;
+}
+
+Interpolant mesh_interpolant(const Problem *problem, int taps) {
+    const Plan *plan = &problem->plan;
+    if (plan->band > 0) return (Interpolant){taps, (TWO_PI / 2 - WAVES_OF_BAND * plan->band) * taps / 2};
+    // At a jump in density the pressure has a kink, which wider taps would only spread.
+    return (Interpolant){problem->scheme == SCHEME_AUTO && plan->radius == 1 ? 2 : LAGRANGE_TAPS};
+}
+
+void mesh_sizes(const Mesh *mesh, int face_axis, int sizes[MAX_DIMS]) {
+    for (int a = 0; a < mesh->dims; a++) {
+        Lattice lattice = mesh->axes[a].lattice;
+        lattice.on_faces = a == face_axis;
+        sizes[a] = lattice_points(&lattice);
+    }
+}
+
+Rows mesh_rows(const Mesh *mesh, int samples, int face_axis) {
+    int sizes[MAX_DIMS] = {0};
+    mesh_sizes(mesh, face_axis, sizes);
+    return box_rows(samples, mesh->dims, sizes);
+}
+
+// One row's high margin and the next row's low margin share ROW_ALIGNMENT values. Outer axes need margins only
+// as far as the stencil reaches. Odd sizes keep a cell's neighbours in different cache sets.
+View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis) {
+    int last = mesh->dims - 1, sizes[MAX_DIMS] = {0};
+    mesh_sizes(mesh, -1, sizes);
+    if (strip_axis >= 0) sizes[strip_axis] = mesh->axes[strip_axis].strip;
+    for (int a = 0; a < last; a++) sizes[a] = (sizes[a] + 2 * mesh->radius) | 1;
+    int pitch = row_pitch(sizes[last] + mesh->has_flux) + 2 * MESH_MARGIN;
+    View view = arena_view(arena, mesh->dims, sizes, pitch % (8 * ROW_ALIGNMENT) ? pitch : pitch + ROW_ALIGNMENT);
+    int64_t offset = ROW_ALIGNMENT + mesh->radius * (view.stride[0] + view.stride[1]);
+    if (view.first) view.first = (char *)view.first + (size_t)offset * arena->value_size;
+    return view;
+}

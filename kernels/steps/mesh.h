@@ -1,0 +1,52 @@
+// The grid that the solver steps on. It covers the domain, but may be coarser or finer than the configured one.
+//
+// An axis with an open side begins with its absorbing layer, so it runs backwards if only its high side is open.
+// With two open sides it wraps round, and each half of the layer serves one of them.
+#ifndef WAVEGEN_MESH_H
+#define WAVEGEN_MESH_H
+
+#include "kernels/core/views.h"
+#include "kernels/resample/interpolation.h"
+
+// Arrays have room for so many points beyond the ends of each axis, which a stepper may use as it likes.
+enum { MESH_MARGIN = MAX_RADIUS };
+
+typedef struct {
+    Lattice lattice; // the layer included
+    int layer;       // cells
+    int strip;       // the first so many cells feel the layer
+    // For lengths in Mesh.unit. With Mesh.has_flux, `first` is stencil_staggered and `second` is unused.
+    // Otherwise they are stencil_factor and stencil_second.
+    double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS];
+    double first_place; // first[] gives the slope so many cells after the point at which it is stored
+} MeshAxis;
+
+typedef struct {
+    int dims, radius;
+    bool has_flux; // the density varies
+    MeshAxis axes[MAX_DIMS];
+    double centre; // the sum of the axes' second[0]
+    double unit;   // the first axis's spacing, as a length
+} Mesh;
+
+bool problem_has_flux(const Problem *problem);
+// Whether the density can jump. The mesh must then be a whole number of times as fine as the configured grid.
+bool problem_has_sharp_density(const Problem *problem);
+
+Mesh mesh_make(const Problem *problem);
+int64_t mesh_cells(const Mesh *mesh);
+// Where a cell lies, in cells of the configured grid. A face has an index of a half.
+double mesh_place(const MeshAxis *axis, double index);
+// The most that the differences, over Mesh.unit^2, multiply a field by. `contrast` is that of the density.
+double mesh_norm(const Mesh *mesh, double contrast);
+
+// Between the mesh's points, with at most so many taps.
+Interpolant mesh_interpolant(const Problem *problem, int taps);
+
+// The cells along each axis; but along `face_axis`, unless that is -1, the faces.
+void mesh_sizes(const Mesh *mesh, int face_axis, int sizes[MAX_DIMS]);
+Rows mesh_rows(const Mesh *mesh, int samples, int face_axis);
+// An array with margins. Along `strip_axis`, unless that is -1, it has only the strip.
+View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis);
+
+#endif

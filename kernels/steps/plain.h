@@ -1,0 +1,127 @@
+// A step as two row operations, which look each neighbour up. They define what the tuned steppers must give.
+//
+// The first works on the faces across one axis, and the second on the cells.
+#ifndef WAVEGEN_PLAIN_H
+#define WAVEGEN_PLAIN_H
+
+#include "kernels/steps/update.h"
+
+typedef struct {
+    Wave wave;
+    int axis; // of the faces
+} Sweep;
+
+// The pack that lies `by` points along an axis from cell z of a row.
+INLINE Pack neighbour(const View *view, const Lattice *lattice, bool is_last, int axis, Row row, int z, int by) {
+    if (!is_last) {
+        Node node = lattice_fold(lattice, row_index(row, axis) + by);
+        return pack_all((real)node.weight) * pack_load(view_row(view, row_moved(row, axis, node.index)) + z);
+    }
+    const real *values = view_row(view, row);
+    if (z + by >= 0 && z + by + PACK_CELLS <= lattice_points(lattice)) return pack_load(values + z + by);
+    Pack pack = pack_all(0);
+    for (int cell = 0; cell < PACK_CELLS; cell++) {
+        Node node = lattice_fold(lattice, z + by + cell);
+        PACK_CELL(pack, cell) = (real)node.weight * values[node.index];
+    }
+    return pack;
+}
+
+typedef struct {
+    Pack packs[2 * MAX_RADIUS + 1];
+} Neighbours;
+
+// Returns the middle one.
+INLINE const Pack *gather_neighbours(Neighbours *into, const Mesh *mesh, const View *view, Lattice lattice,
+                                     int axis, Row row, int z) {
+    for (int j = -mesh->radius; j <= mesh->radius; j++)
+        into->packs[MAX_RADIUS + j] = neighbour(view, &lattice, axis == mesh->dims - 1, axis, row, z, j);
+    return into->packs + MAX_RADIUS;
+}
+
+INLINE bool is_in_strip(const Mesh *mesh, int axis, Row row, int z) {
+    return (axis == mesh->dims - 1 ? z : row_index(row, axis)) < mesh->axes[axis].strip;
+}
+
+INLINE Pack profile_at(const Wave *wave, int axis, int table, Row row, int z) {
+    const real *values = profile_row(wave, medium_row(wave, row).sample, axis, table);
+    return axis == wave->mesh.dims - 1 ? pack_load(values + z) : pack_all(values[row_index(row, axis)]);
+}
+
+INLINE Stretch stretch_at(const Wave *wave, int axis, int tables, Row row, int z) {
+    Stretch stretch = {profile_at(wave, axis, tables + LAYER_KEPT, row, z),
+                       profile_at(wave, axis, tables + LAYER_GAINED, row, z),
+                       profile_at(wave, axis, tables + LAYER_DIRECT, row, z)};
+    return stretch;
+}
+
+// Over all faces in flux form, and else over the strip.
+OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
+    (void)batch;
+    const Wave *wave = &sweep->wave;
+    const Mesh *mesh = &wave->mesh;
+    int a = sweep->axis, last = mesh->dims - 1;
+    Weights weights;
+    weights_of(wave, &weights);
+    Lattice faces = lattice_of_gradient(mesh->axes[a].lattice, true);
+    int count = a != last ? mesh->axes[last].lattice.cells : mesh->has_flux ? lattice_points(&faces) : mesh->axes[a].strip;
+    FOR_PACKS (z, row, count) {
+        Neighbours around;
+        const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
+        Pack slope = mesh->has_flux ? pack_load(view_row(&wave->buoyancy[a], medium_row(wave, row)) + z) *
+                                          staggered(weights.first[a], p, mesh->radius)
+                                    : one_sided(weights.first[a], p, mesh->radius, 1);
+        if (is_in_strip(mesh, a, row, z)) {
+            Pack change = stretch_change(stretch_at(wave, a, LAYER_ON_FACES, row, z), slope,
+                                         (Pack *)(view_row(&wave->face_memory[a], row) + z));
+            slope = mesh->has_flux ? slope + change : change;
+        }
+        pack_store(view_row(&wave->flux[a], row) + z, slope);
+    }
+}
+
+// One axis's part of L: its outer terms, or the slope of its flux.
+INLINE Pack axis_term(const Wave *wave, const Weights *weights, int a, Row row, int z) {
+    const Mesh *mesh = &wave->mesh;
+    Lattice lattice = mesh->axes[a].lattice;
+    Neighbours around;
+    if (!mesh->has_flux)
+        return outer_terms(weights->second[a], gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z),
+                           mesh->radius);
+    const Pack *flux = gather_neighbours(&around, mesh, &wave->flux[a], lattice_of_gradient(lattice, true), a, row, z);
+    return staggered(weights->first[a], flux + 1, mesh->radius);
+}
+
+INLINE Pack axis_layer_term(const Wave *wave, const Weights *weights, int a, Row row, int z) {
+    const Mesh *mesh = &wave->mesh;
+    Stretch stretch = stretch_at(wave, a, LAYER_AT_CELLS, row, z);
+    Pack *memory = (Pack *)(view_row(&wave->cell_memory[a], row) + z);
+    if (mesh->has_flux) return stretch_change(stretch, axis_term(wave, weights, a, row, z), memory);
+    Lattice strip = {mesh->axes[a].strip, false, END_ZERO, END_ZERO};
+    Neighbours p, changes;
+    return layer_term(weights, a, mesh->radius, gather_neighbours(&p, mesh, &wave->now, mesh->axes[a].lattice, a, row, z),
+                      gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z), stretch, memory);
+}
+
+OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
+    (void)batch;
+    const Wave *wave = &sweep->wave;
+    const Mesh *mesh = &wave->mesh;
+    Weights weights;
+    weights_of(wave, &weights);
+    real *before = view_row(&wave->before, row);
+    FOR_PACKS (z, row, mesh->axes[mesh->dims - 1].lattice.cells) {
+        Pack now = pack_load(view_row(&wave->now, row) + z), sum = pack_all(0);
+        Pack factor = pack_load(view_row(&wave->factor, medium_row(wave, row)) + z);
+        for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);
+        if (!mesh->has_flux) sum = with_middle_term(weights.centre, now, sum);
+        Pack next = next_value(weights.inertia, now, pack_load(before + z), factor, sum);
+        for (int a = 0; a < mesh->dims; a++)
+            if (is_in_strip(mesh, a, row, z))
+                next = absorbed(next, now, factor, axis_layer_term(wave, &weights, a, row, z),
+                                profile_at(wave, a, LAYER_LOSS, row, z));
+        pack_store(before + z, next);
+    }
+}
+
+#endif

@@ -1,0 +1,98 @@
+// Emitters and receivers. A stepper that does their work itself keeps to this order of operations.
+//
+// Before step n, each emitter in turn takes its term from p[n - 1], which that step subtracts:
+//     before = fma(-(factor * (line weight * last weight)), signal[n], before)
+// A line runs along the last axis, and its weight is the product of those of the outer axes. A receiver first
+// sums its lines, for each node of the last axis, and then those nodes. All sums start from 0, and go through
+// the box in order. Weights and signals are first rounded to `real`.
+#ifndef WAVEGEN_POINTS_H
+#define WAVEGEN_POINTS_H
+
+#include "kernels/core/pack.h"
+#include "kernels/steps/wave.h"
+
+enum { RECEIVERS_A_ROW = 32 };
+
+INLINE int point_cell(const Mesh *mesh, const Point *point, int axis, int node) {
+    int cell = point->first[axis] + node, cells = mesh->axes[axis].lattice.cells;
+    return cell < cells ? cell : cell - cells;
+}
+
+typedef struct {
+    Row row;
+    real weight;
+} PointLine;
+
+// In 2D, j is 0.
+INLINE PointLine point_line(const Mesh *mesh, const Point *point, Row row, int i, int j) {
+    PointLine line = {{row.sample, {point_cell(mesh, point, 0, i), 0}, row.lane}, (real)point->weights[0][i]};
+    if (mesh->dims == 3) {
+        line.row.at[1] = point_cell(mesh, point, 1, j);
+        line.weight *= (real)point->weights[1][j];
+    }
+    return line;
+}
+
+INLINE int lines_across(const Mesh *mesh, const Point *point) {
+    return mesh->dims == 3 ? point->count[1] : 1;
+}
+
+// One row serves a whole run, since emitters may share cells.
+OPERATION void inject_row(const Batch *batch, Row row, const Wave *wave) {
+    (void)batch;
+    const Mesh *mesh = &wave->mesh;
+    const Survey *survey = &wave->survey;
+    const RunPoints *run = &survey->runs[row.sample];
+    int last = mesh->dims - 1, cells = mesh->axes[last].lattice.cells;
+    for (int64_t e = 0; e < run->emitters; e++) {
+        const Point *point = &survey->points[run->first_emitter + e];
+        const double *weights = point->weights[last];
+        real signal = (real)survey->signals[point->signal * survey->signal_length + wave->step];
+        for (int i = 0; i < point->count[0]; i++)
+            for (int j = 0; j < lines_across(mesh, point); j++) {
+                PointLine line = point_line(mesh, point, row, i, j);
+                const real *factor = view_row(&wave->factor, medium_row(wave, line.row));
+                real *before = view_row(&wave->before, line.row);
+                for (int first = point->first[last]; first + point->count[last] > 0; first -= cells)
+                    FOR_CELLS (z, row, max_int(first, 0), min_int(first + point->count[last], cells))
+                        before[z] =
+                            real_fma(-(factor[z] * (line.weight * (real)weights[z - first])), signal, before[z]);
+            }
+    }
+}
+
+enum { POINT_PACKS = (POINT_NODES + PACK_CELLS - 1) / PACK_CELLS };
+
+// The sums of a point's lines, at so many cells from `from` on.
+INLINE void sum_lines(const Wave *wave, const Point *point, Row row, int from, real *sums, int packs) {
+    Pack totals[POINT_PACKS];
+    UNROLLED for (int n = 0; n < POINT_PACKS; n++) totals[n] = pack_all(0);
+    for (int i = 0; i < point->count[0]; i++)
+        for (int j = 0; j < lines_across(&wave->mesh, point); j++) {
+            PointLine line = point_line(&wave->mesh, point, row, i, j);
+            const real *p = view_row(&wave->now, line.row) + from;
+            UNROLLED for (ptrdiff_t n = 0; n < POINT_PACKS; n++) if (n < packs)
+                totals[n] = pack_fma(pack_all(line.weight), pack_load(p + n * PACK_CELLS), totals[n]);
+        }
+    UNROLLED for (ptrdiff_t n = 0; n < POINT_PACKS; n++) pack_store(sums + n * PACK_CELLS, totals[n]);
+}
+
+OPERATION void record_row(const Batch *batch, Row row, const Wave *wave) {
+    (void)batch;
+    const Survey *survey = &wave->survey;
+    const Point *points = survey->points + survey->runs[row.sample].first_receiver;
+    real *records = view_row(&survey->records, row_moved(row, 0, 0)) + wave->step / survey->every * survey->records.stride[0];
+    int last = wave->mesh.dims - 1, cells = wave->mesh.axes[last].lattice.cells, from = row.at[0] * RECEIVERS_A_ROW;
+    FOR_CELLS (r, row, from, min_int(from + RECEIVERS_A_ROW, survey->receivers)) {
+        const Point *point = &points[r];
+        real record = 0, sums[POINT_PACKS * PACK_CELLS];
+        for (int node = 0, first = point->first[last]; node < point->count[last]; first = 0) {
+            int count = min_int(point->count[last] - node, cells - first);
+            sum_lines(wave, point, row, first, sums, (count + PACK_CELLS - 1) / PACK_CELLS);
+            for (int n = 0; n < count; n++) record = real_fma((real)point->weights[last][node++], sums[n], record);
+        }
+        records[r] = record;
+    }
+}
+
+#endif

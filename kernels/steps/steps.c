@@ -1,0 +1,262 @@
+#include "kernels/steps/steps.h"
+
+#include "kernels/core/equation.h"
+
+_Static_assert(sizeof(Steps) <= MOST_STATE_BYTES, "see Propagator");
+
+// ---- Between the configured grid and the mesh
+
+typedef struct {
+    Lattice from;
+    Interpolant interpolant;
+    const MeshAxis *onto_mesh; // else onto the configured grid
+    double offset;             // of the first point, in its own cells
+} Resampling;
+
+static int resampling_nodes(const void *context, int output, Node *nodes) {
+    const Resampling *job = context;
+    double place = job->onto_mesh ? mesh_place(job->onto_mesh, output + job->offset) : output + job->offset;
+    return interpolate(&job->from, job->interpolant, place, nodes);
+}
+
+Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_faces) {
+    int sizes[MAX_DIMS] = {0};
+    mesh_sizes(&steps->wave.mesh, onto_faces ? axis : -1, sizes);
+    Resampling job = {from, START_INTERPOLANT, &steps->wave.mesh.axes[axis], onto_faces ? -0.5 : 0};
+    MatrixRule rule = {from, sizes[axis], job.interpolant.taps, resampling_nodes, &job, .may_shift = true};
+    return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
+}
+
+Matrix steps_matrix_onto_grid(Steps *steps, int axis, Lattice from, bool may_shift) {
+    Lattice grid = lattice_of_grid(steps->problem, axis);
+    Resampling job = {from, mesh_interpolant(steps->problem, FRAME_TAPS), NULL, grid.origin};
+    MatrixRule rule = {from, grid.cells, job.interpolant.taps, resampling_nodes, &job, may_shift};
+    return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
+}
+
+// ---- Arrays and tables
+
+static char *next_byte(const Arena *arena) {
+    return arena->memory ? arena->memory + arena->used : NULL;
+}
+
+static void lay_out_runs(Steps *steps, Arena *arena) {
+    Wave *wave = &steps->wave;
+    const Mesh *mesh = &wave->mesh;
+    steps->fields = next_byte(arena);
+    wave->now = mesh_array(mesh, arena, -1);
+    wave->before = mesh_array(mesh, arena, -1);
+    steps->memories = next_byte(arena);
+    for (int a = 0; a < mesh->dims; a++) {
+        if (!mesh->axes[a].layer) continue;
+        wave->face_memory[a] = mesh_array(mesh, arena, a);
+        wave->cell_memory[a] = mesh_array(mesh, arena, a);
+    }
+    steps->end = next_byte(arena);
+    for (int a = 0; a < mesh->dims; a++)
+        if (mesh->has_flux || mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, mesh->has_flux ? -1 : a);
+    survey_lay_out(&steps->surveyor, steps->problem, &steps->timing, mesh, arena);
+    growth_lay_out(&steps->growth, steps->problem, mesh, arena);
+}
+
+static void lay_out_coefficients(Steps *steps, Arena *arena) {
+    Wave *wave = &steps->wave;
+    const Mesh *mesh = &wave->mesh;
+    if (steps->rules->factor_varies && steps->rules->factor_varies(steps->problem))
+        wave->factor = mesh_array(mesh, arena, -1);
+    else
+        wave->factor = arena_view(arena, 1, NULL, row_pitch(mesh->axes[mesh->dims - 1].lattice.cells));
+    for (int a = 0; a < mesh->dims; a++) {
+        if (mesh->has_flux) wave->buoyancy[a] = mesh_array(mesh, arena, -1);
+        if (mesh->axes[a].layer)
+            wave->profile[a] = arena_view(arena, 2, (const int[MAX_DIMS - 1]){PROFILE_ROWS}, row_pitch(mesh->axes[a].strip));
+    }
+}
+
+static double lay_out(void *state, Workspace *workspace, Arena *arena) {
+    Steps *steps = state;
+    const Problem *problem = workspace->simulation.problem;
+    *steps = (Steps){workspace, &workspace->simulation, problem, problem->equation->stepping,
+                     {mesh_make(problem), problem->equation->has_waves}, timing_make(problem)};
+    const Mesh *mesh = &steps->wave.mesh;
+    arena->samples *= workspace->shots;
+    lay_out_runs(steps, arena);
+    arena->samples /= workspace->shots;
+    lay_out_coefficients(steps, arena);
+    frames_lay_out(&steps->frames, problem, &steps->timing, mesh, workspace->simulation.queue->device.backend->is_host, arena);
+    int sizes[MAX_DIMS] = {0};
+    double values = (double)steps->frames.weight_count + survey_table_values(&steps->surveyor);
+    for (int a = 0; a < mesh->dims; a++) {
+        sizes[a] = max_int(mesh->axes[a].lattice.cells + 1, problem->shape[a]);
+        values += 4.0 * START_INTERPOLANT.taps * sizes[a];
+    }
+    steps->scratch = scratch_take(arena, mesh->dims, sizes);
+    if (steps->rules->lay_out) steps->rules->lay_out(steps, arena);
+    return values;
+}
+
+static void open_steps(void *state) {
+    Steps *steps = state;
+    const Problem *problem = steps->problem;
+    steps->to_mesh.dims = steps->from_mesh.dims = problem->dims;
+    for (int a = 0; !problem->shots && a < problem->dims; a++) {
+        Lattice grid = lattice_of_grid(problem, a);
+        steps->to_mesh.axes[a] =
+            steps_matrix_onto_mesh(steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
+        steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
+    }
+    frames_open(&steps->frames, &steps->workspace->tables);
+    survey_open(&steps->surveyor, &steps->workspace->tables);
+    growth_open(&steps->growth, steps->simulation->queue);
+    if (steps->rules->open) steps->rules->open(steps);
+}
+
+static void close_steps(void *state) {
+    Steps *steps = state;
+    frames_close(&steps->frames);
+    survey_close(&steps->surveyor, &steps->simulation->queue->device);
+    growth_close(&steps->growth, &steps->simulation->queue->device);
+}
+
+// ---- What equations call
+
+void steps_combine(Steps *steps, int face_axis, Combination combination) {
+    const Mesh *mesh = &steps->wave.mesh;
+    int sizes[MAX_DIMS] = {0};
+    mesh_sizes(mesh, face_axis, sizes);
+    combination.cells = sizes[mesh->dims - 1];
+    simulation_run(steps->simulation, combine_operation, mesh_rows(mesh, steps->simulation->batch.samples, face_axis), &combination);
+    steps->wave.has_ghosts &= combination.target.first != steps->wave.now.first;
+}
+
+void steps_take_start(Steps *steps) {
+    transform_into(steps->simulation, &steps->to_mesh, &steps->scratch, steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
+    steps->wave.has_ghosts = false;
+}
+
+static void clear_from(Steps *steps, char *first) {
+    Queue *queue = steps->simulation->queue;
+    if (!queue_halted(queue)) queue->device.backend->clear(queue, first, (size_t)(steps->end - first));
+}
+
+void steps_forget(Steps *steps) {
+    clear_from(steps, steps->memories);
+}
+
+void steps_take_bare_step(Steps *steps) {
+    steps->wave.step = 0;
+    wave_advance(steps->simulation, steps->workspace->stepper, &steps->wave, 1);
+    steps_forget(steps);
+}
+
+// ---- A run
+
+static int64_t last_step(const Steps *steps) {
+    double end = problem_end(steps->problem) / steps->timing.dt;
+    return timing_step(&steps->timing, timing_window(&steps->timing, end, end).last);
+}
+
+static void load(void *state, const RecipeBook *book) {
+    Steps *steps = state;
+    steps->wave.runs = steps->simulation->batch.samples;
+    steps->wave.shots = 1;
+    steps->wave.survey = (Survey){.every = 1};
+    steps->wave.history.count = 0;
+    if (steps->rules->load) steps->rules->load(steps);
+    survey_load(&steps->surveyor, steps->simulation->queue, book, last_step(steps));
+}
+
+static void begin(Steps *steps, int direction) {
+    Wave *wave = &steps->wave;
+    clear_from(steps, steps->fields);
+    wave->survey = (Survey){.every = 1};
+    wave->history.count = 0;
+    wave->has_ghosts = false;
+    if (!steps->problem->shots) steps->rules->start(steps, direction);
+    steps->direction = direction;
+    wave->step = 0;
+    wave->survey = steps->survey;
+    if (!wave->survey.receivers) return;
+    int64_t first_row = direction > 0 ? steps->timing.backward : -1;
+    wave->survey.records =
+        view_shifted(wave->survey.records, first_row * wave->survey.records.stride[0], steps->problem->plan.precision);
+    if (direction > 0) wave_probe(steps->simulation, wave);
+}
+
+static void step_to(Steps *steps, int64_t step) {
+    Wave *wave = &steps->wave;
+    while (wave->step < step && !queue_halted(steps->simulation->queue)) {
+        int64_t check = growth_next_check(&steps->growth, wave);
+        wave_advance(steps->simulation, steps->workspace->stepper, wave, (check < step ? check : step) - wave->step);
+        if (wave->step == check) growth_measure(&steps->growth, steps->simulation, wave);
+    }
+}
+
+static int64_t step_of(const Steps *steps, int64_t number) {
+    return number < steps->timing.backward ? (number + 1) * steps->timing.stride : timing_step(&steps->timing, number);
+}
+
+// Ends the backward steps, if this kept step comes after them.
+static void turn_for(Steps *steps, int64_t number) {
+    if (steps->direction > 0 || number < steps->timing.backward) return;
+    step_to(steps, step_of(steps, steps->timing.backward - 1));
+    begin(steps, 1);
+}
+
+static void start(void *state, Pass pass) {
+    Steps *steps = state;
+    int samples = steps->simulation->batch.samples;
+    steps->wave.runs = samples * pass.shots;
+    steps->wave.shots = pass.shots;
+    steps->survey = survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
+    steps->first_frame = pass.skips_frames && steps->frames.kinds < 2 ? steps->problem->frames - 1 : 1;
+    steps->chunk = 0;
+    begin(steps, steps->timing.backward ? -1 : 1);
+}
+
+static void take_chunk(Steps *steps, const Chunk *chunk) {
+    const Frames *frames = &steps->frames;
+    Wave *wave = &steps->wave;
+    turn_for(steps, chunk->kept.first);
+    if (frames->slots > 1)
+        wave->history = (History){frames->history, frames->gap, step_of(steps, chunk->kept.first), steps->timing.stride,
+                                  (int)(chunk->kept.last - chunk->kept.first) + 1};
+    if (frames->slots > 1 && wave->step == wave->history.first_step) wave_probe(steps->simulation, wave);
+    step_to(steps, step_of(steps, chunk->kept.last));
+    wave->history.count = 0;
+    frames_add(frames, steps->simulation, wave, chunk, steps->first_frame);
+}
+
+static void advance(void *state, int frame) {
+    Steps *steps = state;
+    const Frames *frames = &steps->frames;
+    steps->frame = frame;
+    if (frame < steps->first_frame) return;
+    if (!frames->kinds) step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
+    for (; steps->chunk < frames->chunk_count && frames->chunks[steps->chunk].first <= frame &&
+           !queue_halted(steps->simulation->queue); steps->chunk++)
+        if (frames->chunks[steps->chunk].end > steps->first_frame) take_chunk(steps, &frames->chunks[steps->chunk]);
+    if (steps->rules->end_frame) steps->rules->end_frame(steps);
+}
+
+static View read_field(void *state, int field, int component) {
+    Steps *steps = state;
+    if (field) return steps->rules->read_vector(steps, component);
+    View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
+    return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, steps->workspace->work);
+}
+
+static View traces(void *state) {
+    Steps *steps = state;
+    Simulation runs = *steps->simulation;
+    runs.batch.samples = steps->wave.runs;
+    return survey_traces(&steps->surveyor, &runs);
+}
+
+static bool has_grown(const void *state, int run) {
+    const Steps *steps = state;
+    const int64_t *quiet_steps = steps->surveyor.quiet_steps;
+    return growth_is_seen(&steps->growth, run, quiet_steps ? quiet_steps[run / steps->wave.shots] : 0);
+}
+
+const Propagator steps_propagator = {lay_out, open_steps, close_steps, load, start, advance, read_field, traces, has_grown};

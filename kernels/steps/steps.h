@@ -1,0 +1,69 @@
+// METHOD_STEPS: the start is interpolated onto a mesh and stepped there, and sums of the steps are interpolated
+// back.
+#ifndef WAVEGEN_STEPS_H
+#define WAVEGEN_STEPS_H
+
+#include "kernels/resample/propagator.h"
+#include "kernels/steps/frames.h"
+#include "kernels/steps/growth.h"
+#include "kernels/steps/stepper.h"
+#include "kernels/steps/survey.h"
+
+extern const Propagator steps_propagator;
+
+// What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up to
+// 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
+#define START_INTERPOLANT ((Interpolant){48, 12})
+enum { FRAME_TAPS = 16 };
+
+enum { RULES_STATE_BYTES = 2048 };
+
+typedef struct {
+    Workspace *workspace;
+    Simulation *simulation;
+    const Problem *problem;
+    const struct StepRules *rules;
+    Wave wave;
+    Timing timing;
+    Frames frames;
+    Surveyor surveyor;
+    Growth growth;
+    Transform to_mesh, from_mesh;
+    Scratch scratch;
+    char *fields, *memories, *end; // in the arena: now and before, and then the layer's memories
+
+    Survey survey; // of this pass
+    int first_frame, frame;
+    int64_t chunk;  // the next
+    int direction;  // of the steps
+    _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
+} Steps;
+
+// What an equation adds to the steps. All but `start` are optional.
+struct StepRules {
+    const Stepper *stepper; // if its step is not that of wave.h
+    bool (*factor_varies)(const Problem *problem);
+    double (*longest_step)(const Problem *problem); // that is stable on the plan's mesh, for SCHEME_AUTO
+    void (*lay_out)(Steps *steps, Arena *arena);
+    void (*open)(Steps *steps);
+    void (*load)(Steps *steps); // makes the wave's coefficients
+    // Sets both of the wave's fields, which are zero, for steps in this direction.
+    void (*start)(Steps *steps, int direction);
+    void (*end_frame)(Steps *steps);               // once its sums are complete
+    View (*read_vector)(Steps *steps, int axis); // its second field
+};
+
+// Interpolates the batch's initial field into wave.now.
+void steps_take_start(Steps *steps);
+// Clears the absorbing layer's memory.
+void steps_forget(Steps *steps);
+// wave.now becomes 2 now - before + factor L now, with no probes, and the layer forgets it.
+void steps_take_bare_step(Steps *steps);
+// Over the mesh's cells, or the faces across one axis.
+void steps_combine(Steps *steps, int face_axis, Combination combination);
+
+// The matrix that interpolates from a lattice onto points of the mesh, or from one onto the configured grid.
+Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_faces);
+Matrix steps_matrix_onto_grid(Steps *steps, int axis, Lattice from, bool may_shift);
+
+#endif

@@ -1,0 +1,40 @@
+// The host's side of Wave.survey: it turns the recipes' emitters and receivers into points and signals, and the
+// records into traces.
+#ifndef WAVEGEN_SURVEY_H
+#define WAVEGEN_SURVEY_H
+
+#include "kernels/resample/matrix.h"
+#include "kernels/steps/timing.h"
+#include "kernels/steps/wave.h"
+
+typedef struct {
+    const Problem *problem;
+    const Timing *timing;
+    const Mesh *mesh;
+    int64_t every;        // steps between records
+    int64_t record_rows;  // with a step's error in time they are the traces, and else the kept steps
+    View records, traces; // [run][row][receiver]
+    Matrix in_time;       // from the one to the other
+
+    // The distinct wavelets of a book. If the next book has the same, their signals are kept.
+    Wavelet *wavelets;
+    int64_t wavelet_count, signal_length;
+    int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
+    RunPoints *runs;      // [sample][shot]
+    Buffer points, group_runs, signals;
+} Surveyor;
+
+void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh, Arena *arena);
+double survey_table_values(const Surveyor *surveyor);
+// In these, a failure stays in the queue.
+void survey_open(Surveyor *surveyor, Tables *tables);
+void survey_close(Surveyor *surveyor, const Device *device);
+
+// For a run of so many steps.
+void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps);
+// For some of the shots of each sample of that book.
+Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
+// Once all records are made. The simulation's samples are the runs.
+View survey_traces(const Surveyor *surveyor, Simulation *simulation);
+
+#endif

@@ -1,0 +1,58 @@
+// The field at any time, with no error in time, as a weighted sum of leapfrog's steps. Times count steps.
+//
+// Leapfrog turns a mode by theta a step where it should turn by Omega = 2 sin(theta / 2). By the Jacobi-Anger
+// expansion,
+//     exp(i Omega t) = sum over m of Jm(2 t) exp(i theta m / 2)
+// so the true field is a sum of the steps at times m / 2, with Bessel functions for weights. This is the rapid
+// expansion method of Kosloff and others (Geophysical Prospecting 37, 1989), and the inverse time-dispersion
+// transform of Koene and others (Geophysical Journal International 213, 2018).
+//
+// The field is smooth in time, so a windowed sinc gives all those steps from every `stride`th. That also filters
+// out the weights' fast oscillations, which leaves a window of steps round t. A run from rest is even in time, so
+// its steps before 0 are those after. A moving start has to take a few steps backward.
+#ifndef WAVEGEN_TIMING_H
+#define WAVEGEN_TIMING_H
+
+#include "kernels/core/recipe.h"
+
+enum { MOST_STRIDE = 8, MOST_BETA = 26, MOST_REACH = 3 * MOST_BETA * MOST_STRIDE / 2 };
+
+// The steps that are kept are numbered in the order in which they are taken: first the backward ones, from
+// -stride on, and then those from 0 on.
+typedef struct {
+    double dt;
+    int stride;
+    int backward;     // how many are kept
+    bool is_exact;    // else each time is a step, and has the scheme's error
+    bool is_filtered; // else every mode is right, and all steps count
+    bool kicks_first; // the first step takes all of the start's pressure to speed the medium up, not half
+    double beta;      // weights are right to about exp(-beta)
+    int reach;        // of the sinc, in steps
+    double cut_off;   // of the sinc, in turns a step
+    double sinc[2 * MOST_REACH]; // at half steps from its middle
+} Timing;
+
+Timing timing_make(const Problem *problem);
+
+// Numbers of kept steps, both included.
+typedef struct {
+    int64_t first, last;
+} Window;
+
+// Those that give the field at any time from one to the other.
+Window timing_window(const Timing *timing, double from, double to);
+// The step that has this number, for one that is not a backward one.
+int64_t timing_step(const Timing *timing, int64_t number);
+
+// Adds `factor` times the weights of the window's steps, for the field at a time or for its integral from 0 to
+// that time. The integral's are right only in the difference of two times that the window is for. False when out
+// of memory.
+bool timing_add_weights(const Timing *timing, Window window, double time, bool integrates, double factor,
+                        double *weights);
+
+// How many of the first `steps` steps a wavelet sounds in.
+int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps);
+// What those steps must be fed, for their sums to be the true response to it. False when out of memory.
+bool timing_signal(const Timing *timing, const Wavelet *wavelet, int64_t steps, double *signal);
+
+#endif

@@ -1,0 +1,88 @@
+// The arithmetic of a step, which all steppers on all devices share. So they all give the same bits.
+//
+// Each function takes a cell's neighbours along one axis as an array, in which f[0] is the cell's own place.
+//
+// The absorbing layer is a perfectly matched one: it stretches its axis by s = kappa + sigma / (alpha + i omega).
+// With the first difference D for which the axis's part of L is -D'D, that part becomes
+//     -(1 / s) D' (1 / s) D p
+// This form is symmetric, so unlike one with a derivative of s it has no slow mode that grows. Dividing by s adds
+// a memory of the past, as in Roden and Gedney (Microwave and Optical Technology Letters 27, 2000). Waves that a
+// medium traps beside such a layer can draw on it, so its deepest cells have plain loss too.
+#ifndef WAVEGEN_UPDATE_H
+#define WAVEGEN_UPDATE_H
+
+#include "kernels/core/pack.h"
+#include "kernels/steps/wave.h"
+
+// A mesh's, in the precision of the arithmetic.
+typedef struct {
+    real first[MAX_DIMS][1 + MAX_RADIUS], second[MAX_DIMS][1 + MAX_RADIUS];
+    real centre, inertia;
+} Weights;
+
+INLINE void weights_of(const Wave *wave, Weights *weights) {
+    UNROLLED for (int a = 0; a < MAX_DIMS; a++) UNROLLED for (int j = 0; j <= MAX_RADIUS; j++) {
+        weights->first[a][j] = (real)wave->mesh.axes[a].first[j];
+        weights->second[a][j] = (real)wave->mesh.axes[a].second[j];
+    }
+    weights->centre = (real)wave->mesh.centre;
+    weights->inertia = (real)wave->inertia;
+}
+
+// A second difference without its middle term. It reads f[-radius] to f[radius].
+INLINE Pack outer_terms(const real *w, const Pack *f, int radius) {
+    Pack sum = pack_all(w[radius]) * (f[radius] + f[-radius]);
+    UNROLLED for (int j = radius - 1; j > 0; j--) sum = pack_fma(pack_all(w[j]), f[j] + f[-j], sum);
+    return sum;
+}
+
+// `sum` is that of the axes' outer terms, from the first axis to the last.
+INLINE Pack with_middle_term(real weight, Pack middle, Pack sum) {
+    return pack_fma(pack_all(weight), middle, sum);
+}
+
+// D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to f[-radius].
+INLINE Pack one_sided(const real *d, const Pack *f, int radius, int direction) {
+    Pack sum = pack_all(d[radius]) * f[(ptrdiff_t)direction * radius];
+    UNROLLED for (int j = radius - 1; j >= 0; j--) sum = pack_fma(pack_all(d[j]), f[(ptrdiff_t)direction * j], sum);
+    return sum;
+}
+
+// The slope between f[-1] and f[0]. It reads f[-radius] to f[radius - 1].
+INLINE Pack staggered(const real *w, const Pack *f, int radius) {
+    Pack sum = pack_all(w[radius]) * (f[radius - 1] - f[-radius]);
+    UNROLLED for (int j = radius - 1; j > 0; j--) sum = pack_fma(pack_all(w[j]), f[j - 1] - f[-j], sum);
+    return sum;
+}
+
+INLINE Pack next_value(real inertia, Pack now, Pack before, Pack factor, Pack laplacian) {
+    return pack_fma(factor, laplacian, pack_fma(pack_all(inertia), now - before, now));
+}
+
+// The layer's tables at one place. All are 0 outside it.
+typedef struct {
+    Pack kept, gained, direct;
+} Stretch;
+
+// (1 / s - 1) times a value, by backward Euler.
+INLINE Pack stretch_change(Stretch stretch, Pack value, Pack *memory) {
+    *memory = pack_fma(stretch.kept, *memory, stretch.gained * value);
+    return pack_fma(stretch.direct, value, *memory);
+}
+
+// What the layer adds to L at constant density. `changes` are those of D p.
+INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack *p, const Pack *changes,
+                       Stretch stretch, Pack *memory) {
+    const real *second = weights->second[axis];
+    Pack inner = one_sided(weights->first[axis], changes, radius, -1);
+    Pack stretched = with_middle_term(second[0], p[0], outer_terms(second, p, radius)) - inner;
+    return stretch_change(stretch, stretched, memory) - inner;
+}
+
+// Adds a layer's term to the next value, and then takes the loss from its change.
+INLINE Pack absorbed(Pack next, Pack now, Pack factor, Pack term, Pack loss) {
+    next = pack_fma(factor, term, next);
+    return pack_fma(loss, now - next, next);
+}
+
+#endif

@@ -1,0 +1,83 @@
+// The field that is stepped, with all that a step needs. It is plain data, so that a GPU can take it by value.
+//
+// A step of the pressure p is
+//     p[n + 1] = p[n] + inertia (p[n] - p[n - 1]) + factor L p[n]
+// Waves have an inertia of 1, and heat has 0. At constant density L is a sum of second differences. In flux form
+// it is the divergence of the fluxes, buoyancy times the gradient of p, which lie on the faces. update.h has the
+// arithmetic, and plain.h the order in which every stepper applies it.
+#ifndef WAVEGEN_WAVE_H
+#define WAVEGEN_WAVE_H
+
+#include "kernels/core/row.h"
+#include "kernels/steps/mesh.h"
+
+enum { POINT_NODES = 12 };
+
+// An emitter or a receiver: a box of cells, whose weights are the products of one for each axis. The box may
+// wrap round an axis that does.
+typedef struct {
+    int first[MAX_DIMS], count[MAX_DIMS];
+    double weights[MAX_DIMS][POINT_NODES]; // 0 past the count
+    int64_t signal;                        // of an emitter
+} Point;
+
+// Where one run's points are in Survey.points.
+typedef struct {
+    int64_t first_emitter, emitters, first_receiver;
+} RunPoints;
+
+// Emitters act before each step, and receivers after some: see points.h.
+typedef struct {
+    const Point *points;
+    const RunPoints *runs;
+    const double *signals; // [signal][step]
+    int64_t signal_length; // no emitter sounds from this step on
+    int receivers;
+    int64_t every; // row n / every of the records gets the field after n steps, if that divides
+    View records;
+} Survey;
+
+// Slot i gets a copy of the field after first_step + i stride steps, for i below `count`.
+typedef struct {
+    View slots;
+    int64_t gap; // values from one slot to the next
+    int64_t first_step, stride;
+    int count;
+} History;
+
+// A profile of the absorbing layer has these tables, over the strip: see update.h.
+typedef enum { LAYER_KEPT, LAYER_GAINED, LAYER_DIRECT, LAYER_TABLES } LayerTable;
+enum { LAYER_ON_FACES = 0, LAYER_AT_CELLS = LAYER_TABLES, LAYER_LOSS = 2 * LAYER_TABLES, PROFILE_ROWS };
+
+typedef struct {
+    Mesh mesh;
+    double inertia;
+    int runs, shots; // a run is one simulation; so many in a row share a sample's medium
+    int64_t step;    // how many have been taken
+
+    // For each run.
+    View now, before;    // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
+    View flux[MAX_DIMS]; // in flux form; else the layer's part of the gradient, over the strip and 0 before it
+    View face_memory[MAX_DIMS], cell_memory[MAX_DIMS]; // the layer's, over the strip
+    bool has_ghosts; // for a CPU's stepper: the margins of `now` hold what lies beyond the ends
+
+    // For each sample. The factor's outer strides are 0 in a uniform medium.
+    View factor, buoyancy[MAX_DIMS];
+    View profile[MAX_DIMS]; // PROFILE_ROWS rows
+
+    Survey survey;
+    History history;
+} Wave;
+
+// From a run's row to that of its sample.
+INLINE Row medium_row(const Wave *wave, Row row) {
+    row.sample /= wave->shots;
+    return row;
+}
+
+INLINE real *profile_row(const Wave *wave, int sample, int axis, int table) {
+    Row row = {sample, {table, 0}, 0};
+    return view_row(&wave->profile[axis], row);
+}
+
+#endif
