@@ -10,7 +10,7 @@ double label_error_round(double value) {
     return round(value * scale) / scale;
 }
 
-static bool name_method(const Reference *reference, LabelError *estimate, Error *error) {
+static bool name_method(const Reference *reference, Estimate *estimate, Error *error) {
     Text text = {0};
     reference_describe(reference, &text);
     if (estimate->frames > 1) text_printf(&text, ", in the worst of %d frames", estimate->frames);
@@ -21,8 +21,8 @@ static bool name_method(const Reference *reference, LabelError *estimate, Error 
 }
 
 // Keeps the truth of the sample that adds most to the mean.
-static bool compare(const Gauge *gauge, const Reference *reference, const double *weights,
-                    LabelError *estimate, Solution *worst_truth, int *worst, Error *error) {
+static bool compare(const Gauge *gauge, const Reference *reference, const double *weights, Estimate *estimate,
+                    Solution *worst_truth, int *worst, Error *error) {
     Problem quickest = reference_labels(gauge, &gauge->ensemble->problem);
     Trial labels = trial_make(gauge, &quickest);
     Truth truth = truth_make(gauge, reference);
@@ -50,10 +50,10 @@ static bool compare(const Gauge *gauge, const Reference *reference, const double
     return true;
 }
 
-static bool measure(const Gauge *gauge, const Reference *reference, Allowance allowance, LabelError *estimate,
+static bool measure(const Gauge *gauge, const Reference *reference, Allowance allowance, Estimate *estimate,
                     Error *error) {
     *estimate =
-        (LabelError){reference->samples, gauge_frames(gauge), .is_lower_bound = reference->is_lower_bound};
+        (Estimate){reference->samples, gauge_frames(gauge), .is_lower_bound = reference->is_lower_bound};
     Solution truth = {0};
     int worst = 0;
     double *weights = gauge_weights(gauge, reference->samples, error);
@@ -73,7 +73,7 @@ static bool measure(const Gauge *gauge, const Reference *reference, Allowance al
     return measured;
 }
 
-bool label_error_estimate(Gauge gauge, int samples, LabelError *estimate, Error *error) {
+bool label_error_estimate(Gauge gauge, int samples, Estimate *estimate, Error *error) {
     Allowance allowance = allowance_for_dataset(gauge.ensemble);
     allowance.samples = samples;
     Reference references[MOST_REFERENCES];
@@ -85,13 +85,13 @@ bool label_error_estimate(Gauge gauge, int samples, LabelError *estimate, Error 
         failed = !measured;
     }
     gauge_close(&gauge);
-    if (failed) *estimate = (LabelError){.method = "the estimate failed"};
+    if (failed) *estimate = (Estimate){.method = "the estimate failed"};
     if (!failed && !measured)
-        *estimate = (LabelError){.method = "no more accurate run is small enough to compare with"};
+        *estimate = (Estimate){.method = "no more accurate run is small enough to compare with"};
     return !failed;
 }
 
-bool label_error_advise(const Ensemble *ensemble, const LabelError *estimate, Text *text) {
+bool label_error_advise(const Ensemble *ensemble, const Estimate *estimate, Text *text) {
     if (!estimate->samples || estimate->mean <= LARGE_LABEL_ERROR) return false;
     text_printf(text, "the label error is %s%.3g%%, and ", estimate->is_lower_bound ? "at least " : "",
                 100 * estimate->mean);
@@ -101,7 +101,7 @@ bool label_error_advise(const Ensemble *ensemble, const LabelError *estimate, Te
     return true;
 }
 
-void label_error_describe(const LabelError *estimate, Text *text) {
+void estimate_describe(const Estimate *estimate, Text *text) {
     if (estimate->is_lower_bound)
         text_printf(text, "at least %.3g%%", 100 * estimate->mean);
     else
@@ -110,7 +110,7 @@ void label_error_describe(const LabelError *estimate, Text *text) {
                 estimate->method);
 }
 
-void label_error_write(const LabelError *estimate, JsonWriter *json) {
+void estimate_write(const Estimate *estimate, JsonWriter *json) {
     bool is_known = estimate->samples && !estimate->is_lower_bound;
     json_write_number(json, "label_error", is_known ? estimate->mean : NAN);
     json_write_number(json, "label_error_max", is_known ? estimate->largest : NAN);

@@ -35,28 +35,28 @@ static bool read_channel(const Arguments *arguments, const Layout *layout, Chann
     return false;
 }
 
-static bool read_frames(const Arguments *arguments, const Problem *problem, int frames[2], Error *error) {
+static bool read_frames(const Arguments *arguments, int count, int frames[2], Error *error) {
     for (int side = 0; side < 2; side++) {
         int64_t frame = -side;
-        if (!arguments_integer(arguments, side ? "target-frame" : "input-frame", -problem->frames,
-                               problem->frames - 1, &frame, error))
+        if (!arguments_integer(arguments, side ? "target-frame" : "input-frame", -count, count - 1, &frame,
+                               error))
             return false;
-        frames[side] = (int)(frame < 0 ? frame + problem->frames : frame);
+        frames[side] = (int)(frame < 0 ? frame + count : frame);
     }
     return true;
 }
 
 // What the input and the target show.
 static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOptions *options, Error *error) {
-    const Problem *problem = &layout->ensemble->problem;
-    int64_t shot = problem->shots / 2;
+    int64_t shot = layout->shots / 2;
     if (!read_channel(arguments, layout, &options->channel, error) ||
-        !arguments_slice(arguments, problem->dims, problem->stored_shape, &options->slice, error))
+        !arguments_slice(arguments, layout->dims, layout->shape, &options->slice, error))
         return false;
-    if (!problem->shots)
+    if (!layout->shots)
         return refuse_options(arguments, (const char *[]){"shot", NULL}, "the dataset has no shots", error) &&
                (images_have_targets(layout, options->channel)
-                    ? read_frames(arguments, problem, options->frames, error)
+                    ? read_frames(arguments, layout->fields[options->channel.field].frames, options->frames,
+                                  error)
                     : refuse_options(arguments,
                                      (const char *[]){"input-frame", "target-frame", "target-scale",
                                                       "side-by-side", NULL},
@@ -65,13 +65,13 @@ static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOpt
                         "shots have no frames", error) ||
         !refuse_options(arguments, (const char *[]){"side-by-side", NULL},
                         "a medium and its traces differ in size", error) ||
-        !arguments_integer(arguments, "shot", 0, problem->shots - 1, &shot, error))
+        !arguments_integer(arguments, "shot", 0, layout->shots - 1, &shot, error))
         return false;
     options->shot = (int)shot;
     return true;
 }
 
-static bool read_style(const Arguments *arguments, const Problem *problem, ImageOptions *options,
+static bool read_style(const Arguments *arguments, const Layout *layout, ImageOptions *options,
                        Error *error) {
     ImageStyle *style = &options->style;
     const char *colormap = arguments_text(arguments, "colormap");
@@ -80,7 +80,7 @@ static bool read_style(const Arguments *arguments, const Problem *problem, Image
                                                                    : "a file";
     if (!arguments_image_style(arguments, SCALING_RANGE, style, error)) return false;
     // Traces cannot share the scale of a medium.
-    if (problem->shots || arguments_has(arguments, "target-scale")) style->rule_count = 2;
+    if (layout->shots || arguments_has(arguments, "target-scale")) style->rule_count = 2;
     style->rules[1].scaling = SCALING_SYMMETRIC;
     if (!arguments_scale(arguments, "target-scale", &style->rules[1], error)) return false;
     return (style->rules[0].scaling != SCALING_FRAME && style->rules[1].scaling != SCALING_FRAME) ||
@@ -90,7 +90,7 @@ static bool read_style(const Arguments *arguments, const Problem *problem, Image
 }
 
 static bool run_images(const Arguments *arguments, Export *export, Error *error) {
-    const Layout *layout = dataset_layout(export->dataset);
+    const Layout *layout = &export->catalog->layout;
     ImageOptions options = {.side_by_side = arguments_has(arguments, "side-by-side"),
                             .has_metadata = arguments_has(arguments, "metadata")};
     Device devices[MAX_DEVICES];
@@ -98,8 +98,7 @@ static bool run_images(const Arguments *arguments, Export *export, Error *error)
     int64_t threads = devices[0].processors;
     if (!refuse_options(arguments, (const char *[]){"samples-per-file", NULL},
                         "without --format this writes images", error) ||
-        !read_pair(arguments, layout, &options, error) ||
-        !read_style(arguments, &layout->ensemble->problem, &options, error) ||
+        !read_pair(arguments, layout, &options, error) || !read_style(arguments, layout, &options, error) ||
         !arguments_integer(arguments, "threads", 1, 4096, &threads, error))
         return false;
     options.threads = (int)threads;
@@ -122,7 +121,7 @@ static bool run_format(const Arguments *arguments, Export *export, Error *error)
 }
 
 static bool read_samples(const Arguments *arguments, Export *export, Error *error) {
-    const int64_t *samples = dataset_ensemble(export->dataset)->samples;
+    const int64_t *samples = export->catalog->layout.samples;
     Split only = SPLIT_COUNT;
     int64_t limit = INT64_MAX;
     if (!arguments_split(arguments, &only, error) ||
@@ -141,10 +140,9 @@ static bool run(const Arguments *arguments, Error *error) {
     Export export = {.destination = {.overwrite = arguments_has(arguments, "overwrite"),
                                      .listener = arguments_listener(arguments)}};
     if (!arguments_require(arguments, "output", &export.destination.folder, error)) return false;
-    export.dataset = dataset_open(arguments_operand(arguments), error);
-    bool written =
-        export.dataset && read_samples(arguments, &export, error) && run_format(arguments, &export, error);
-    dataset_close(export.dataset);
+    bool written = export_open(&export, arguments_operand(arguments), error) &&
+                   read_samples(arguments, &export, error) && run_format(arguments, &export, error);
+    export_close(&export);
     return written;
 }
 

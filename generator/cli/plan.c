@@ -29,7 +29,7 @@ typedef struct {
     bool has_fleet;
     double seconds, spectral_seconds; // of solving; 0 where unknown
     int label_samples;                // 0 to choose
-    LabelError label_error;
+    Estimate label_error;
 } Forecast;
 
 static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) {
@@ -138,7 +138,7 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     json_write_number(&json, "seconds", forecast->seconds > 0 ? forecast->seconds : NAN);
     json_write_number(&json, "spectral_seconds",
                       forecast->spectral_seconds > 0 ? forecast->spectral_seconds : NAN);
-    label_error_write(&forecast->label_error, &json);
+    estimate_write(&forecast->label_error, &json);
     json_write_string(&json, "advice", advice[0] ? advice : NULL);
     json_end(&json);
     text_add(text, "\n");
@@ -147,7 +147,7 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
 static void write_table(const Forecast *forecast, const char *advice, Text *text) {
     const Ensemble *ensemble = forecast->ensemble;
     const Problem *problem = &ensemble->problem;
-    const LabelError *label = &forecast->label_error;
+    const Estimate *label = &forecast->label_error;
     text_printf(text, "samples      %lld", (long long)ensemble_total_samples(ensemble));
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split])
@@ -170,7 +170,7 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
                     label_seconds(forecast->seconds).text);
     text_add(text, "label error  ");
     if (label->samples)
-        label_error_describe(label, text);
+        estimate_describe(label, text);
     else
         text_printf(text, "not measured: %s", label->method);
     text_add(text, "\n");

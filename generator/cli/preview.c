@@ -1,5 +1,6 @@
 // gen preview: a config's contact sheet, without making the dataset.
 #include "generator/report/preview.h"
+#include "generator/generate/planning.h"
 
 #include "generator/cli/progress.h"
 #include "generator/report/save.h"
@@ -15,9 +16,10 @@ static bool run(const Arguments *arguments, Error *error) {
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
     options.listener = progress_listener(&progress);
+    bool planned = ensemble && planning_make(ensemble, &options, NULL, &progress.stage, error);
     stage_begin(&progress.stage, "solving the preview's samples", 0);
     Text png = {0};
-    bool written = ensemble && preview_solve(ensemble, &options, &png, error) && save_file(path, &png, error);
+    bool written = planned && preview_solve(ensemble, &options, &png, error) && save_file(path, &png, error);
     progress_end(&progress);
     if (written) listener_tell(arguments_listener(arguments), NOTICE_INFO, "wrote %s", path);
     text_free(&png);

@@ -3,6 +3,7 @@
 #include "generator/cli/slurm_script.h"
 #include "generator/cluster/space.h"
 #include "generator/format/layout.h"
+#include "generator/generate/planning.h"
 #include "generator/run/cost.h"
 
 #include <errno.h>
@@ -174,6 +175,13 @@ static bool check_and_warn(Script *script, Error *error) {
     return true;
 }
 
+// The plan says how long a shard takes. And a tolerance that cannot be met is refused before a job is queued.
+static bool find_plan(Ensemble *ensemble, Error *error) {
+    return planning_recall(ensemble, error) &&
+           (ensemble->has_plan ||
+            planning_make(ensemble, &(FleetOptions){.device = "cpu"}, NULL, NULL, error));
+}
+
 static bool print_script(const Arguments *arguments, Error *error) {
     Script script = {arguments};
     if (!read_options(&script, error)) return false;
@@ -181,7 +189,7 @@ static bool print_script(const Arguments *arguments, Error *error) {
     if (!ensemble) return false;
     script.ensemble = ensemble;
     Text text = {0};
-    bool ok = check_and_warn(&script, error);
+    bool ok = find_plan(ensemble, error) && check_and_warn(&script, error);
     if (ok) slurm_script_render(&script, &text);
     ok = ok && print_result(&text, error);
     ensemble_free(ensemble);

@@ -57,8 +57,7 @@ static double per_second(double amount, double seconds) {
 }
 
 static double gcells(const Generation *run) {
-    Problem fine = problem_refined(&run->ensemble->problem);
-    return 1e-9 * (double)run->shared.tally.solved * (double)problem_cells(&fine) * (double)fine.steps;
+    return 1e-9 * (double)run->shared.tally.solved * ensemble_cell_updates(run->ensemble);
 }
 
 static void tell_work(const Summary *summary, Listener listener) {
@@ -71,7 +70,8 @@ static void tell_work(const Summary *summary, Listener listener) {
                 tally->samples == 1 ? "" : "s", tally->shards, tally->shards == 1 ? "" : "s",
                 label_bytes((double)tally->bytes).text, label_seconds(summary->total_seconds).text);
     text_printf(&text, rate < 100 ? "%.3g samples/s" : "%.0f samples/s", rate);
-    if (run->ensemble->problem.engine != ENGINE_SPECTRAL)
+    if (run->ensemble->problem.engine != ENGINE_SPECTRAL &&
+        run->ensemble->problem.plan.method == METHOD_STEPS)
         text_printf(&text, ", %.4g Gcell/s", per_second(gcells(run), stages.work));
     listener_tell(listener, NOTICE_INFO, "%s, %s/s while at work", text_get(&text),
                   label_bytes(per_second((double)tally->bytes, stages.work)).text);
@@ -94,12 +94,20 @@ static void tell_work(const Summary *summary, Listener listener) {
     text_free(&text);
 }
 
+static void tell_label_error(const LabelError *label_error, Listener listener) {
+    Text text = {0};
+    label_error_describe(label_error, &text);
+    listener_tell(listener, NOTICE_INFO, "label error: %s", text_get(&text));
+    text_free(&text);
+}
+
 void summary_tell(const Summary *summary, Listener listener) {
     const Generation *run = summary->generation;
     const char *directory = run->ensemble->directory;
     int64_t total = ensemble_total_samples(run->ensemble), lacking = run->backlog.others_left;
     if (run->shared.tally.samples) tell_work(summary, listener);
     if (summary->status != ERROR_NONE) return;
+    tell_label_error(&run->ensemble->label_error, listener);
     if (run->is_complete)
         listener_tell(listener, NOTICE_INFO, "%s is complete: %" PRId64 " sample%s%s", directory, total,
                       total == 1 ? "" : "s", run->fleet.slot_count ? "" : "; nothing to do");
@@ -154,7 +162,7 @@ static void add_report(Text *text, const Summary *summary) {
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_string(&json, "generator_version", WAVEGEN_VERSION);
-    json_write_string(&json, "fingerprint", run->ensemble->fingerprint);
+    json_write_string(&json, "fingerprint", run->ensemble->has_plan ? run->ensemble->fingerprint : NULL);
     json_write_string(&json, "directory", run->ensemble->directory);
     json_write_integer(&json, "status", summary->status);
     json_write_bool(&json, "complete", run->is_complete);

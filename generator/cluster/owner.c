@@ -62,7 +62,7 @@ static uint64_t machine_hash(const char *host) {
                                                   : hash;
 }
 
-Owner owner_of_this_run(const Ensemble *ensemble) {
+Owner owner_of_this_run(const char *data, const int64_t samples[SPLIT_COUNT]) {
     char host[256] = {0};
     if (gethostname(host, sizeof host - 1) != 0) host[0] = '\0';
     uint64_t machine = machine_hash(host);
@@ -72,8 +72,8 @@ Owner owner_of_this_run(const Ensemble *ensemble) {
 
     uint32_t random = 0;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random) random = (uint32_t)time(NULL);
-    uint64_t config = hash_bytes(HASH_START, ensemble->fingerprint, sizeof ensemble->fingerprint);
-    config = hash_bytes(config, ensemble->samples, sizeof ensemble->samples);
+    uint64_t config = hash_bytes(HASH_START, data, strlen(data));
+    config = hash_bytes(config, samples, SPLIT_COUNT * sizeof *samples);
 
     Path name = path_printf("%.32s_%016" PRIx64 "_%ld_%" PRIu64 "_%08x_%016" PRIx64, host, machine,
                             (long)getpid(), process_read(getpid()).start, random, config);

@@ -8,7 +8,8 @@ typedef struct {
     char name[128];
 } Owner;
 
-Owner owner_of_this_run(const Ensemble *ensemble);
+// `data` tells apart runs that make different samples.
+Owner owner_of_this_run(const char *data, const int64_t samples[SPLIT_COUNT]);
 
 typedef enum { PROCESS_ELSEWHERE, PROCESS_RUNNING, PROCESS_DEAD } ProcessState;
 ProcessState owner_process(const Owner *owner, const Owner *self);

@@ -8,8 +8,8 @@
 
 // A node's line and marks share its `valueint`, which cJSON fills only with a saturated copy of the number.
 typedef enum {
-    MARK_DEFAULT = 1,   // equals its default, so the fingerprint leaves it out
-    MARK_COSMETIC = 2,  // changes no data, likewise
+    MARK_DEFAULT = 1,   // equals its default
+    MARK_COSMETIC = 2,  // changes no data, so the fingerprint leaves it out
     MARK_PER_RUN = 4,   // left out of a shard's copy of the config
     MARK_PATH = 8,      // relative to the config file
     MARK_SUPPLIED = 16, // not typed by the user

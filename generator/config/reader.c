@@ -180,13 +180,11 @@ static bool read_with_default(Reader *reader, const Key *key, cJSON *parent, voi
     if (node && !cJSON_AddItemToArray(parent, node)) return error_no_memory(reader->error);
     if (!node && key->flags & KEY_REQUIRED) return report_missing(reader, key, parent);
     if (!node && !*fallback) return true;
-    bool drop = !node && key->flags & KEY_UNWRITTEN;
     if (!node) node = reader_supply(reader, parent, key->name, fallback);
     if (!node || !key->type->read(reader, key, node, (char *)object + key->offset)) return false;
     json_mark(node, key->flags & ((1U << MARK_BITS) - 1));
     if (key->check && !key->check(reader, node, object)) return false;
-    if (drop) cJSON_Delete(cJSON_DetachItemViaPointer(parent, node));
-    return drop || !*fallback || mark_if_default(reader, node, fallback);
+    return !*fallback || mark_if_default(reader, node, fallback);
 }
 
 bool reader_refuse(Reader *reader, const cJSON *node, const char *reason) {

@@ -1,8 +1,6 @@
 // Tables of keys, and the reader that they drive. Reading fills structs, and rewrites the JSON tree into its
 // resolved form: keys in table order and spelling, with the defaults added.
-//
-// A fingerprint hashes that form less its defaults. So keys may be added anywhere, but an old key's place,
-// default and resolved form must stay, and a default's text must be just as json_print gives it.
+// A fingerprint hashes that form, defaults included. A default's text must be just as json_print gives it.
 #ifndef WAVEGEN_READER_H
 #define WAVEGEN_READER_H
 
@@ -42,9 +40,8 @@ typedef struct {
 typedef enum {
     KEY_REQUIRED = 1 << MARK_BITS, // the lower bits are Marks for the key's node
     KEY_WHOLE = 2 << MARK_BITS,
-    KEY_BOUNDED = 4 << MARK_BITS,    // no normal distribution
-    KEY_LENGTH = 8 << MARK_BITS,     // min and max count in the domain's longest side
-    KEY_UNWRITTEN = 16 << MARK_BITS, // its default is not added to the config, so old config.json files stay
+    KEY_BOUNDED = 4 << MARK_BITS, // no normal distribution
+    KEY_LENGTH = 8 << MARK_BITS,  // min and max count in the domain's longest side
 } KeyFlag;
 
 struct Key {

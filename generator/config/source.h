@@ -11,8 +11,8 @@ typedef struct {
     const char *const *settings; // key.path=VALUE, applied in order
     int setting_count;
     const char *directory; // optional; replaces output.directory
-    // For a dataset's own config.json, which keeps its fingerprint and its absorbing layer. Leaves input
-    // files closed, so if reads_files, it cannot be drawn.
+    // For a dataset's own config.json, which records a hash of each input file. Leaves those files closed, so
+    // if reads_files, it cannot be drawn.
     bool skip_inputs;
     // Hears warnings, and only about a config that is valid. Later it hears those about its samples, from any
     // thread but one at a time.

@@ -1,13 +1,13 @@
 #include "generator/base/hash.h"
 #include "generator/config/source.h"
+#include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sections.h"
+#include "generator/version.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { NOT_IN_FINGERPRINT = MARK_DEFAULT | MARK_COSMETIC };
 
 // The absolute folder of the config file, or the working directory for a config that has none.
 static const char *find_folder(Reader *reader) {
@@ -53,14 +53,39 @@ static bool replace_directory(Reader *reader, cJSON *root) {
                             reader->ensemble->directory);
 }
 
+// Frees the text.
+static bool hash_text(Text *text, Fingerprint digits, Error *error) {
+    uint64_t hash = hash_bytes(HASH_START, text_get(text), text->length);
+    bool ok = !text->failed && snprintf(digits, sizeof(Fingerprint), "%016" PRIx64, hash) > 0;
+    text_free(text);
+    return ok || error_no_memory(error);
+}
+
+bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerprint fingerprint,
+                      Error *error) {
+    Text text = {0};
+    text_add(&text, config_hash);
+    plan_write(plan, &(JsonWriter){&text}, NULL);
+    return hash_text(&text, fingerprint, error);
+}
+
+bool ensemble_adopt_plan(Ensemble *ensemble, const Plan *plan, const LabelError *label_error, Error *error) {
+    ensemble->problem.plan = *plan;
+    ensemble->label_error = *label_error;
+    ensemble->has_plan = true;
+    return fingerprint_make(ensemble->config_hash, plan, ensemble->fingerprint, error);
+}
+
 static bool record(Reader *reader, cJSON *root) {
     Ensemble *ensemble = reader->ensemble;
     Text text = {0};
-    json_print(&text, root, NOT_IN_FINGERPRINT);
-    uint64_t hash = hash_bytes(HASH_START, text_get(&text), text.length);
-    text.failed |= snprintf(ensemble->fingerprint, sizeof ensemble->fingerprint, "%016" PRIx64, hash) < 0;
+    text_printf(&text, "revision %d ", NUMERICS_REVISION);
+    json_print(&text, root, MARK_COSMETIC);
+    if (!hash_text(&text, ensemble->config_hash, reader->error) ||
+        !fingerprint_make(ensemble->config_hash, &ensemble->problem.plan, ensemble->fingerprint,
+                          reader->error))
+        return false;
 
-    text_cut(&text, 0);
     json_print(&text, root, MARK_PER_RUN);
     ensemble->shard_config_json = reader_keep(reader, &text);
     if (!ensemble->shard_config_json || !replace_directory(reader, root) ||
@@ -140,6 +165,20 @@ int64_t ensemble_shards(const Ensemble *ensemble, Split split) {
     return (ensemble->samples[split] + ensemble->samples_per_shard - 1) / ensemble->samples_per_shard;
 }
 
+double ensemble_steps(const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    double steps = (double)problem->steps;
+    return problem->plan.dt > 0 ? steps * problem->dt / problem->plan.dt : steps;
+}
+
+double ensemble_cell_updates(const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    double updates = ensemble_steps(ensemble);
+    for (int a = 0; a < problem->dims; a++)
+        updates *= problem->plan.dt > 0 ? problem->plan.cells[a] : problem->shape[a];
+    return updates;
+}
+
 void ensemble_schema(Text *text) {
     schema_write(ensemble_keys, schema_definitions, "wavegen ensemble", text);
 }
@@ -147,14 +186,14 @@ void ensemble_schema(Text *text) {
 // ---- Differences
 
 static bool is_ignored(const cJSON *node) {
-    return !node || json_marked(node, NOT_IN_FINGERPRINT);
+    return !node || json_marked(node, MARK_COSMETIC);
 }
 
 static bool same_in_fingerprint(const cJSON *here, const cJSON *there) {
     if (is_ignored(here) || is_ignored(there)) return is_ignored(here) && is_ignored(there);
     Text a = {0}, b = {0};
-    json_print(&a, here, NOT_IN_FINGERPRINT);
-    json_print(&b, there, NOT_IN_FINGERPRINT);
+    json_print(&a, here, MARK_COSMETIC);
+    json_print(&b, there, MARK_COSMETIC);
     bool same = strcmp(text_get(&a), text_get(&b)) == 0;
     text_free(&a);
     text_free(&b);
@@ -196,13 +235,6 @@ void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text
     const cJSON *a = here->storage->root, *b = there->storage->root;
     if (!descend(&a, &b)) return;
     while (descend(&a, &b)) {
-    }
-    if (a == cJSON_GetObjectItem(here->storage->root, LAYER_KEY) && a && ensemble_outlasts_layer(there)) {
-        text_add(text,
-                 "it was made with the short absorbing layer, which in this run may send waves back or let "
-                 "them grow, and gen now uses the long one (to go on with the old layer, add --set " LAYER_KEY
-                 "=short)");
-        return;
     }
     Text path = {0};
     json_path(&path, (a ? here : there)->storage->root, a ? a : b);

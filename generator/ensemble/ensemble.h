@@ -1,10 +1,11 @@
-// A config once read: validated, with every default filled in, and never changed again.
+// A config once read: validated, with every default filled in. After that, only its plan is added.
 #ifndef WAVEGEN_ENSEMBLE_H
 #define WAVEGEN_ENSEMBLE_H
 
 #include "generator/base/text.h"
 #include "generator/config/distribution.h"
 #include "generator/config/source.h"
+#include "generator/ensemble/label_error.h"
 #include "generator/input/input.h"
 #include "kernels/core/problem.h"
 
@@ -12,7 +13,10 @@ typedef enum { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_COUNT } Split;
 typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP } Compression;
 extern const char *const split_names[]; // ends in NULL
 
-enum { MAX_REFINE = 64 };
+enum { MAX_REFINE = 64, MAX_NAME_LENGTH = 100 };
+#define MAX_SAMPLES 1e12
+
+typedef char Fingerprint[17]; // 16 hex digits
 
 typedef struct EquationType EquationType;
 typedef struct PartType PartType;
@@ -99,7 +103,10 @@ typedef struct Ensemble {
     bool reads_files;
     const char *config_json;       // for config.json: itself a valid config, with input paths made absolute
     const char *shard_config_json; // less samples, the card's texts and output.directory; paths as typed
-    char fingerprint[17];
+    Fingerprint config_hash; // of the numerics' revision and the resolved config, less what changes no data
+    Fingerprint fingerprint; // of that and problem.plan
+    bool has_plan;           // false until ensemble_adopt_plan
+    LabelError label_error;  // of the plan
 
     SampleWarnings *warnings;
     struct ConfigStorage *storage;
@@ -107,6 +114,14 @@ typedef struct Ensemble {
 
 Ensemble *ensemble_load(const ConfigSource *source, Error *error);
 void ensemble_free(Ensemble *ensemble);
+
+// Sets problem.plan, label_error and the fingerprint.
+bool ensemble_adopt_plan(Ensemble *ensemble, const Plan *plan, const LabelError *label_error, Error *error);
+bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerprint fingerprint, Error *error);
+
+// The steps of one run, and those times its cells: the plan's, or the config's if the plan takes no steps.
+double ensemble_steps(const Ensemble *ensemble);
+double ensemble_cell_updates(const Ensemble *ensemble);
 
 // By MapNumber: the family's own, or else the top-level ones, which -1 also gives.
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
@@ -116,7 +131,7 @@ Split ensemble_first_split(const Ensemble *ensemble); // that has samples
 bool ensemble_outlasts_layer(const Ensemble *ensemble);
 int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 
-// Where the fingerprints differ, appends the first key that does: "seed is 2 here but 1 there".
+// Where the config hashes differ, appends the first key that does: "seed is 2 here but 1 there".
 void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text);
 
 // Appends the JSON Schema of configs.

@@ -23,6 +23,8 @@ static void derive_scale(const Reader *reader, const void *object, Text *fallbac
 static const char *unless_drawn(Reader *reader, const cJSON *parent) {
     (void)parent;
     if (reader->medium->part->type == &given_medium) return "given values are not drawn";
+    if (reader->medium->part->type == &maze_medium)
+        return "a maze takes the ends of its range, and draws nothing between";
     return reader->medium->part->type == &file_medium ? "a file's values are not drawn" : NULL;
 }
 
@@ -34,7 +36,7 @@ static const Key range_keys[] = {
     {"scale", &key_word, offsetof(Part, scale), NULL,
      "Whether values are even in the range, or in its logarithm. By default linear; or, without a range of "
      "its own, as in the medium around it.",
-     .flags = KEY_UNWRITTEN, .words = scale_words, .derive = derive_scale, .excluded = unless_drawn},
+     .words = scale_words, .derive = derive_scale, .excluded = unless_drawn},
     {0},
 };
 

@@ -16,7 +16,7 @@ static const Key modulus_keys[] = {
 static const Key sampling_keys[] = {
     {"sampling", &key_word, 0, "\"point\"",
      "average: the solver sees the medium's means over each cell, so an interface acts where it lies.",
-     .flags = KEY_UNWRITTEN, .words = sampling_names, .excluded = unless_averaging},
+     .words = sampling_names, .excluded = unless_averaging},
     {0},
 };
 

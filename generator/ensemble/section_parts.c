@@ -99,7 +99,7 @@ static const Key family_keys[] = {
      .excluded = unless_materials},
     {"obstacles", &key_word, offsetof(Family, obstacles), "\"ignore\"",
      "avoid: its sources lie outside a maze's walls and outside inclusions, where the field starts at zero.",
-     .flags = KEY_UNWRITTEN, .words = (const char *const[]){"ignore", "avoid", NULL}},
+     .words = (const char *const[]){"ignore", "avoid", NULL}},
     {0},
 };
 

@@ -59,12 +59,11 @@ const Key solver_keys[] = {
      .words = (const char *const[]){"float32", "float64", NULL}},
     {"refine", &key_int, IN_PROBLEM(refine), "1",
      "Solve on a grid this many times as fine, and store values at the points of grid.shape.", 1, MAX_REFINE,
-     KEY_UNWRITTEN, .check = check_refine},
+     .check = check_refine},
     {"fft", &key_word, IN_PROBLEM(fft), "\"library\"",
      "For the spectral engine on a CPU. bluestein is faster where a size has a prime factor above 31, and "
      "rounds differently there.",
-     .flags = KEY_UNWRITTEN, .words = (const char *const[]){"library", "bluestein", NULL},
-     .excluded = unless_spectral},
+     .words = (const char *const[]){"library", "bluestein", NULL}, .excluded = unless_spectral},
     {0},
 };
 

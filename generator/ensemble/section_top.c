@@ -3,14 +3,12 @@
 
 #include <string.h>
 
-#define MAX_SAMPLES 1e12
-
 const char *const split_names[] = {"train", "valid", "test", NULL};
 
 static bool check_name(Reader *reader, cJSON *node, void *object) {
     const char *name = ((Settings *)object)->ensemble.name;
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
-    if (!name[length] && length <= 100) return true;
+    if (!name[length] && length <= MAX_NAME_LENGTH) return true;
     return reader_fail(reader, node, "it goes into file names; use at most 100 letters, digits, - and _");
 }
 

@@ -12,32 +12,24 @@ enum { USUAL_SAMPLES_PER_FILE = 500, SECONDS_BETWEEN_REMARKS = 10 };
 // The axes that have coordinates, each in a .npy file at the top of the export.
 static const ScaleKind coordinates[] = {SCALE_TIME, SCALE_X, SCALE_X + 1, SCALE_X + 2, SCALE_TRACE_TIME};
 
-// 0 if the dataset has no such axis.
-static int coordinate_count(const Problem *problem, ScaleKind axis) {
-    if (axis == SCALE_TIME) return problem->shots ? 0 : problem->frames;
-    if (axis == SCALE_TRACE_TIME)
-        return problem->receivers ? problem_trace_rows(problem) - table_first_trace_row(problem) : 0;
-    return (int)axis - SCALE_X < problem->dims ? problem->stored_shape[axis - SCALE_X] : 0;
+static Coordinates coordinates_of(const Catalog *catalog, ScaleKind axis) {
+    Coordinates all = catalog->description.axes[axis - SCALE_OUTPUT_AXES];
+    int first = axis == SCALE_TRACE_TIME ? table_first_trace_row(&catalog->layout) : 0;
+    return first ? (Coordinates){all.of + first, all.count - first} : all;
 }
 
 static FileKind coordinate_file(ScaleKind axis) {
     return (FileKind){ONE_FILE, scale_names[axis], "", ".npy"};
 }
 
-static bool write_coordinates(const Problem *problem, ScaleKind axis, const Destination *destination,
+static bool write_coordinates(const Catalog *catalog, ScaleKind axis, const Destination *destination,
                               Error *error) {
-    int count = coordinate_count(problem, axis);
-    if (count == 0) return true;
+    Coordinates values = coordinates_of(catalog, axis);
+    if (values.count == 0) return true;
     FileKind kind = coordinate_file(axis);
     Text file = {0};
-    npy_add_header(&file, &(Column){.dtype = FLOAT64}, count);
-    for (int i = 0; i < count; i++) {
-        double value = axis == SCALE_TIME ? problem_frame_time(problem, i)
-                       : axis == SCALE_TRACE_TIME
-                           ? problem_trace_time(problem, i + table_first_trace_row(problem))
-                           : problem_stored_coordinate(problem, (int)axis - SCALE_X, i);
-        text_add_bytes(&file, (const char *)&value, sizeof value);
-    }
+    npy_add_header(&file, &(Column){.dtype = FLOAT64}, values.count);
+    text_add_bytes(&file, (const char *)values.of, (size_t)values.count * sizeof *values.of);
     bool written =
         draft_save(destination, destination_path(destination, &kind, 0, 0).text, &file, PUBLISH_NEW, error);
     text_free(&file);
@@ -47,7 +39,7 @@ static bool write_coordinates(const Problem *problem, ScaleKind axis, const Dest
 typedef struct {
     Export *export;
     const ArrayFormat *format;
-    const Ensemble *ensemble;
+    const Catalog *catalog;
     int64_t samples_per_file;
     Table table;
 } ArrayExport;
@@ -60,7 +52,7 @@ static void add_record(const ArrayExport *arrays, Text *text) {
     const Table *table = &arrays->table;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
-    json_write_string(&json, "fingerprint", arrays->ensemble->fingerprint);
+    json_write_string(&json, "fingerprint", arrays->catalog->fingerprint);
     json_write_string(&json, "format", arrays->format->name);
     export_write_counts(arrays->export, &json);
     json_write_integer(&json, "samples_per_file", arrays->samples_per_file);
@@ -76,8 +68,8 @@ static void add_record(const ArrayExport *arrays, Text *text) {
     }
     json_end(&json);
     json_begin_list(&json, "families", JSON_INLINE);
-    for (int f = 0; f < arrays->ensemble->family_count; f++)
-        json_write_string(&json, NULL, arrays->ensemble->families[f].name);
+    for (int f = 0; f < arrays->catalog->description.families.count; f++)
+        json_write_string(&json, NULL, arrays->catalog->description.families.of[f]);
     json_end(&json);
     json_end(&json);
     text_add(text, "\n");
@@ -85,7 +77,6 @@ static void add_record(const ArrayExport *arrays, Text *text) {
 
 static void add_guide(const ArrayExport *arrays, Text *text) {
     const Table *table = &arrays->table;
-    const Problem *problem = &arrays->ensemble->problem;
     text_add(text, "| Array | Type | Axes | Shape |\n|---|---|---|---|\n");
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
         text_printf(text, "| `%s` | %s | sample", column->name, type_name(column));
@@ -98,10 +89,11 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
     word_count(text, arrays->samples_per_file, "sample");
     text_add(text, ", in order. The coordinates are in");
     for (int c = 0, listed = 0; c < COUNT_OF(coordinates); c++)
-        if (coordinate_count(problem, coordinates[c]))
+        if (coordinates_of(arrays->catalog, coordinates[c]).count)
             text_printf(text, "%s `%s.npy`", listed++ ? "," : "", scale_names[coordinates[c]]);
-    text_add(text, problem->shots ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
-                                  : ".\n`family` counts the families above from 0.\n");
+    text_add(text, arrays->catalog->layout.shots
+                       ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
+                       : ".\n`family` counts the `families` of `export.json` from 0.\n");
     arrays->format->add_loading(table, export_first_split(arrays->export), text);
 }
 
@@ -112,7 +104,7 @@ static void list_files(ArrayExport *arrays) {
     Destination *destination = &arrays->export->destination;
     destination_add(destination, (FileKind){ONE_FILE, "export", "", ".json"});
     for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (coordinate_count(&arrays->ensemble->problem, coordinates[c]))
+        if (coordinates_of(arrays->catalog, coordinates[c]).count)
             destination_add(destination, coordinate_file(coordinates[c]));
     arrays->format->list_files(&arrays->table, destination);
     for (Split split = 0; split < SPLIT_COUNT; split++)
@@ -135,7 +127,7 @@ static bool write_samples(ArrayExport *arrays, Error *error) {
                           split_names[split], first + portion.count, first + left);
         }
     for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (!write_coordinates(&arrays->ensemble->problem, coordinates[c], destination, error)) return false;
+        if (!write_coordinates(arrays->catalog, coordinates[c], destination, error)) return false;
     return true;
 }
 
@@ -157,12 +149,13 @@ static bool write_export(ArrayExport *arrays, Error *error) {
 }
 
 bool export_arrays(Export *export, const ArrayFormat *format, int64_t samples_per_file, Error *error) {
-    ArrayExport arrays = {export, format, dataset_ensemble(export->dataset), samples_per_file};
-    double fitting = format->file_bytes / (double)output_sample_bytes(&arrays.ensemble->problem);
+    ArrayExport arrays = {export, format, export->catalog, samples_per_file};
+    double fitting = format->file_bytes / layout_sample_bytes(&export->catalog->layout);
     if (samples_per_file == 0)
         arrays.samples_per_file = (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting));
     export->has_card = true;
-    bool written = table_open(&arrays.table, export->dataset, error) && write_export(&arrays, error);
+    bool written =
+        table_open(&arrays.table, export->catalog, export->dataset, error) && write_export(&arrays, error);
     table_close(&arrays.table);
     return written;
 }

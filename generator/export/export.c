@@ -1,9 +1,11 @@
 #include "generator/export/export.h"
+#include "generator/config/lookup.h"
+#include "generator/format/identity.h"
+#include <stdlib.h>
+#include <string.h>
 
-#include "generator/format/manifest.h"
 #include "generator/generate/readme.h"
 #include "generator/report/wording.h"
-#include "generator/version.h"
 
 // What the card refers to.
 static const char *const copied_files[] = {CONFIG_FILE, PREVIEW_FILE};
@@ -17,10 +19,27 @@ static bool holds_dataset(const char *folder) {
            disk_exists(path_printf("%s/data", folder).text);
 }
 
+bool export_open(Export *export, const char *directory, Error *error) {
+    export->catalog = catalog_read(directory, error);
+    if (!export->catalog || !catalog_describe(export->catalog, error)) return false;
+    const Layout *layout = &export->catalog->layout;
+    if (!layout->field_count)
+        return dataset_check_shard(layout, layout_shard(layout, 0), true, error) &&
+               error_set(error, ERROR_RUN, "%.1500s changed while it was being read; run again", directory);
+    export->dataset = dataset_open(layout, error);
+    return export->dataset != NULL;
+}
+
+void export_close(Export *export) {
+    dataset_close(export->dataset);
+    catalog_free(export->catalog);
+}
+
 bool export_check(Export *export, Error *error) {
     Destination *destination = &export->destination;
+    const Layout *layout = &export->catalog->layout;
     destination->is_read_whole = export->has_card;
-    destination->owner = owner_of_this_run(dataset_ensemble(export->dataset));
+    destination->owner = owner_of_this_run(layout->fingerprint, layout->samples);
     if (export->has_card && holds_dataset(destination->folder))
         return error_set(error, ERROR_USAGE,
                          "%.1500s holds a dataset, whose " CARD_FILE
@@ -30,7 +49,7 @@ bool export_check(Export *export, Error *error) {
     for (int f = 0; export->has_card && f < COUNT_OF(copied_files); f++)
         destination_add(destination, copy_of(copied_files[f]));
     for (Split split = 0; split < SPLIT_COUNT; split++)
-        if (!dataset_require(export->dataset, split, export->samples[split], error)) return false;
+        if (!dataset_require(layout, split, export->samples[split], error)) return false;
     return destination_check(destination, error);
 }
 
@@ -52,7 +71,7 @@ void export_write_counts(const Export *export, JsonWriter *json) {
 }
 
 static bool copy_file(const Export *export, const char *name, Error *error) {
-    Path source = layout_file(dataset_layout(export->dataset), name);
+    Path source = layout_file(&export->catalog->layout, name);
     if (!disk_exists(source.text)) return true; // an unfinished dataset has no preview
     FileKind kind = copy_of(name);
     Text content = {0};
@@ -64,9 +83,9 @@ static bool copy_file(const Export *export, const char *name, Error *error) {
 }
 
 static void add_share(const Export *export, Text *text) {
-    const int64_t *all = dataset_ensemble(export->dataset)->samples;
+    const int64_t *all = export->catalog->layout.samples;
     int64_t total = export->samples[SPLIT_TRAIN] + export->samples[SPLIT_VALID] + export->samples[SPLIT_TEST];
-    if (total == ensemble_total_samples(dataset_ensemble(export->dataset))) return;
+    if (total == layout_total_samples(&export->catalog->layout)) return;
     text_add(text, "It holds only part of the samples above");
     for (Split split = 0, listed = 0; split < SPLIT_COUNT; split++) {
         if (export->samples[split] == 0) continue;
@@ -78,27 +97,68 @@ static void add_share(const Export *export, Text *text) {
     text_add(text, ".\n\n");
 }
 
-static bool write_card(const Export *export, const Text *guide, Error *error) {
+// NULL unless config.json still describes these samples to this gen.
+static Ensemble *load_own_config(const Catalog *catalog) {
+    const Layout *layout = &catalog->layout;
+    PlanFile plan;
+    Error ignored;
+    if (!plan_file_read(layout->directory, &plan, &ignored) || plan.state != PLAN_SOUND) return NULL;
+    Ensemble *ensemble = identity_load_config(layout->directory, &ignored);
+    if (ensemble && plan_file_adopt(&plan, ensemble, &ignored) && ensemble->has_plan &&
+        strcmp(ensemble->fingerprint, layout->fingerprint) == 0 &&
+        memcmp(ensemble->samples, layout->samples, sizeof layout->samples) == 0)
+        return ensemble;
+    ensemble_free(ensemble);
+    return NULL;
+}
+
+// A name or a list of names, as a list that ends in NULL. The caller frees it.
+static const char **list_authors(const cJSON *node) {
+    const char **authors = (const char **)calloc((size_t)cJSON_GetArraySize(node) + 2, sizeof *authors);
+    int count = 0;
+    if (authors && cJSON_IsString(node)) authors[count++] = node->valuestring;
+    for (const cJSON *item = authors && node ? node->child : NULL; item; item = item->next)
+        if (cJSON_IsString(item)) authors[count++] = item->valuestring;
+    return authors;
+}
+
+static bool save_card(const Export *export, const Card *card, Error *error) {
     const Destination *destination = &export->destination;
-    Provenance provenance;
-    if (!manifest_read_provenance(dataset_layout(export->dataset), &provenance))
-        provenance = (Provenance){WAVEGEN_VERSION, {.method = "the dataset was not finished"}};
-    Text section = {0}, content = {0};
-    add_share(export, &section);
-    text_add(&section, text_get(guide));
-    Card card = {dataset_ensemble(export->dataset), &provenance.label_error, provenance.version,
-                 text_get(&section)};
-    content.failed = section.failed || guide->failed;
+    Text content = {0};
     OpenFolder folder;
     const char *name = NULL;
     bool written =
         (disk_open_folder(destination->folder, &folder) || disk_fail(error, "open", destination->folder)) &&
-        readme_update(&card, folder, destination->listener, &name, &content, error) &&
+        readme_update(card, folder, destination->listener, &name, &content, error) &&
         draft_save(destination, path_printf("%s/%s", destination->folder, name).text, &content,
                    PUBLISH_REPLACING, error);
     disk_close(folder.descriptor);
-    text_free(&section);
     text_free(&content);
+    return written;
+}
+
+static bool write_card(const Export *export, const Text *guide, Error *error) {
+    const Catalog *catalog = export->catalog;
+    const cJSON *config = catalog->config;
+    Text section = {0};
+    add_share(export, &section);
+    text_add(&section, text_get(guide));
+    Ensemble *ensemble = load_own_config(catalog);
+    const char **authors = list_authors(lookup(config, "authors"));
+    Card card = {.ensemble = ensemble,
+                 .name = catalog->name,
+                 .description = lookup_string(config, "description"),
+                 .fingerprint = catalog->fingerprint,
+                 .samples = catalog->layout.samples,
+                 .credits = {lookup_string(config, "license"), lookup_string(config, "citation"), authors},
+                 .label_error = &catalog->provenance.label_error,
+                 .version = catalog->provenance.version,
+                 .export_guide = text_get(&section)};
+    bool written = authors && !section.failed && !guide->failed ? save_card(export, &card, error)
+                                                                : error_no_memory(error);
+    free((void *)authors);
+    ensemble_free(ensemble);
+    text_free(&section);
     return written;
 }
 

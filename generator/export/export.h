@@ -4,14 +4,20 @@
 
 #include "generator/base/json_writer.h"
 #include "generator/export/draft.h"
+#include "generator/format/catalog.h"
 #include "generator/format/dataset.h"
 
 typedef struct {
+    Catalog *catalog;
     Dataset *dataset;
     int64_t samples[SPLIT_COUNT]; // the first so many of each split
     Destination destination;      // the caller fills `folder`, `overwrite` and `listener`
     bool has_card;
 } Export;
+
+// The dataset need not be finished. End with export_close even if it fails.
+bool export_open(Export *export, const char *directory, Error *error);
+void export_close(Export *export);
 
 // Once the destination lists the format's files: checks that the shards are there, and that the folder has
 // room for those names. It writes nothing.

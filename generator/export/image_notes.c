@@ -1,13 +1,10 @@
 #include "generator/export/image_notes.h"
 
-#include "generator/ensemble/sample.h"
-
 #include <string.h>
 
 // The datasets library makes a column of images from each key that ends in file_name.
 static void add_line(const Export *export, Split split, int64_t index, const FileKind *const *image_kinds,
-                     const Text *parameters, Text *line) {
-    const Ensemble *ensemble = dataset_ensemble(export->dataset);
+                     const char *family, const Text *parameters, Text *line) {
     JsonWriter json = {line};
     json_begin_object(&json, NULL, JSON_INLINE);
     for (int k = 0; image_kinds[k]; k++) {
@@ -19,7 +16,7 @@ static void add_line(const Export *export, Split split, int64_t index, const Fil
                           strrchr(path.text, '/') + 1);
     }
     json_write_integer(&json, "index", index);
-    json_write_string(&json, "family", ensemble->families[sample_family(ensemble, split, index)].name);
+    json_write_string(&json, "family", family);
     // As text, since families differ in their keys and a table's rows cannot.
     json_write_string(&json, "parameters", text_get(parameters));
     json_end(&json);
@@ -30,13 +27,15 @@ bool images_write_metadata(const Export *export, Split split, const FileKind *co
                            const char *path, Error *error) {
     Draft draft;
     Text parameters = {0}, line = {0};
-    double scalars[MAX_SCALARS * MAX_DIMS];
+    const Names *families = &export->catalog->description.families;
     bool ok = draft_open(&draft, &export->destination, path, error);
     for (int64_t index = 0; ok && index < export->samples[split]; index++) {
         text_cut(&parameters, 0);
         text_cut(&line, 0);
-        ok = dataset_drawn(export->dataset, split, index, &parameters, scalars, error);
-        if (ok) add_line(export, split, index, image_kinds, &parameters, &line);
+        int32_t family = 0;
+        ok = dataset_parameters(export->dataset, split, index, &parameters, error) &&
+             dataset_family(export->dataset, split, index, families->count, &family, error);
+        if (ok) add_line(export, split, index, image_kinds, families->of[family], &parameters, &line);
         ok = ok && draft_append_text(&draft, &line, error);
     }
     ok = ok && draft_publish(&draft, PUBLISH_NEW, error);
@@ -47,16 +46,16 @@ bool images_write_metadata(const Export *export, Split split, const FileKind *co
 }
 
 static bool has_frames(const Export *export, const ImageOptions *options) {
-    return dataset_layout(export->dataset)->fields[options->channel.field].time_varying;
+    return export->catalog->layout.fields[options->channel.field].time_varying;
 }
 
 void images_add_record(const Export *export, const ImageOptions *options, Text *text) {
-    const Layout *layout = dataset_layout(export->dataset);
-    const Problem *problem = &layout->ensemble->problem;
+    const Layout *layout = &export->catalog->layout;
+    const double *times = export->catalog->description.axes[AXIS_TIME].of;
     const ImageStyle *style = &options->style;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
-    json_write_string(&json, "fingerprint", layout->ensemble->fingerprint);
+    json_write_string(&json, "fingerprint", layout->fingerprint);
     json_write_string(&json, "channel", options->channel.name);
     json_write_number(&json, "low", style->rules[0].scale.low);
     json_write_number(&json, "high", style->rules[0].scale.high);
@@ -69,13 +68,11 @@ void images_add_record(const Export *export, const ImageOptions *options, Text *
     json_write_string(&json, "colormap", style->palette.format == PIXELS_RGB ? options->colormap : NULL);
     if (has_frames(export, options)) {
         json_write_ints(&json, "frames", options->frames, 2);
-        json_write_numbers(&json, "times",
-                           (double[]){problem_frame_time(problem, options->frames[0]),
-                                      problem_frame_time(problem, options->frames[1])},
+        json_write_numbers(&json, "times", (double[]){times[options->frames[0]], times[options->frames[1]]},
                            2);
     }
-    if (problem->shots) json_write_integer(&json, "shot", options->shot);
-    if (problem->dims == 3) {
+    if (layout->shots) json_write_integer(&json, "shot", options->shot);
+    if (layout->dims == 3) {
         json_begin_object(&json, "slice", JSON_INLINE);
         json_write_string(&json, "axis", (char[]){"xyz"[options->slice.axis], 0});
         json_write_integer(&json, "index", options->slice.index);
@@ -87,18 +84,17 @@ void images_add_record(const Export *export, const ImageOptions *options, Text *
 }
 
 void images_add_guide(const Export *export, const ImageOptions *options, Text *text) {
-    const Layout *layout = dataset_layout(export->dataset);
-    const Problem *problem = &layout->ensemble->problem;
+    const Layout *layout = &export->catalog->layout;
+    const double *times = export->catalog->description.axes[AXIS_TIME].of;
     bool has_two = images_have_targets(layout, options->channel) && !options->side_by_side;
     text_printf(text, "These are PNG images, not the stored values. The input is `%s`",
                 options->channel.name);
-    if (problem->dims == 3)
+    if (layout->dims == 3)
         text_printf(text, " in cell %d along %c", options->slice.index, "xyz"[options->slice.axis]);
     if (has_frames(export, options))
-        text_printf(text, " at t = %g, and the target the same at t = %g",
-                    problem_frame_time(problem, options->frames[0]),
-                    problem_frame_time(problem, options->frames[1]));
-    if (problem->shots)
+        text_printf(text, " at t = %g, and the target the same at t = %g", times[options->frames[0]],
+                    times[options->frames[1]]);
+    if (layout->shots)
         text_printf(text, ", and the target the traces of shot %d, with time running down", options->shot);
     text_printf(
         text,

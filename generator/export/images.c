@@ -15,7 +15,7 @@ typedef struct {
 } ImageExport;
 
 bool images_have_targets(const Layout *layout, Channel channel) {
-    return layout->ensemble->problem.shots || layout->fields[channel.field].time_varying;
+    return layout->shots || layout->fields[channel.field].time_varying;
 }
 
 // Samples run through the splits in order. This turns a number among all into an index within the split.
@@ -26,25 +26,28 @@ static Split locate(const Export *export, int64_t *index) {
 }
 
 static Plane gather_of(const ImageExport *images) {
-    const Problem *problem = &images->layout->ensemble->problem;
-    int last = images->layout->field_count - 1;
-    size_t offset =
-        images->layout->fields[last].bytes / (size_t)problem->shots * (size_t)images->options->shot;
-    return (Plane){problem->dtype,
+    const Layout *layout = images->layout;
+    int last = layout->field_count - 1,
+        rows = images->export->catalog->description.axes[AXIS_TRACE_TIME].count;
+    size_t offset = layout->fields[last].bytes / (size_t)layout->shots * (size_t)images->options->shot;
+    return (Plane){layout->dtype,
                    (const char *)images->values[last] + offset,
-                   problem_trace_rows(problem),
-                   problem->receivers,
-                   problem->receivers,
+                   rows,
+                   layout->receivers,
+                   layout->receivers,
                    1};
 }
 
 static Plane frame_of(const ImageExport *images, int frame) {
-    const Problem *problem = &images->layout->ensemble->problem;
+    const int *shape = images->layout->shape;
+    Problem stored = {.dims = images->layout->dims,
+                      .stored_shape = {shape[0], shape[1], shape[2]},
+                      .dtype = images->layout->dtype};
     Channel channel = images->options->channel;
     const Output *field = &images->layout->fields[channel.field];
-    size_t offset = (size_t)channel.component * number_type_size(problem->dtype);
+    size_t offset = (size_t)channel.component * number_type_size(stored.dtype);
     if (field->time_varying) offset += field->bytes / (size_t)field->frames * (size_t)frame;
-    return plane_of_frame(problem, (const char *)images->values[channel.field] + offset, field->components,
+    return plane_of_frame(&stored, (const char *)images->values[channel.field] + offset, field->components,
                           images->options->slice);
 }
 
@@ -55,9 +58,8 @@ static bool next_plane(void *context, int64_t number, Plane *plane, Error *error
     Split split = locate(images->export, &index);
     if (!is_target && !dataset_sample(images->export->dataset, split, index, images->values, error))
         return false;
-    *plane = is_target && images->layout->ensemble->problem.shots
-                 ? gather_of(images)
-                 : frame_of(images, images->options->frames[is_target]);
+    *plane = is_target && images->layout->shots ? gather_of(images)
+                                                : frame_of(images, images->options->frames[is_target]);
     return true;
 }
 
@@ -115,7 +117,7 @@ static bool write_notes(const ImageExport *images, Error *error) {
 }
 
 bool export_images(Export *export, ImageOptions *options, Error *error) {
-    ImageExport images = {export, options, dataset_layout(export->dataset)};
+    ImageExport images = {export, options, &export->catalog->layout};
     images.planes = images_have_targets(images.layout, options->channel) ? 2 : 1;
     images.images = options->side_by_side ? 1 : images.planes;
     export->has_card = options->has_metadata;

@@ -5,16 +5,17 @@
 #ifndef WAVEGEN_TABLE_H
 #define WAVEGEN_TABLE_H
 
+#include "generator/format/catalog.h"
 #include "generator/format/dataset.h"
 
 enum { MAX_COLUMNS = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 3 };
 
-typedef enum { COLUMN_OUTPUT, COLUMN_SHOTS, COLUMN_RECEIVERS, COLUMN_SCALAR, COLUMN_FAMILY } ColumnSource;
+typedef enum { COLUMN_OUTPUT, COLUMN_POSITIONS, COLUMN_SCALAR, COLUMN_FAMILY } ColumnSource;
 
 typedef struct {
     const char *name;
     ColumnSource source;
-    int index;        // among the outputs or the scalars
+    int index;        // among the outputs
     NumberType dtype; // but a family is an int32_t
     int rank;
     const char *axes[AXIS_COUNT];
@@ -26,6 +27,7 @@ typedef struct {
 } Column;
 
 typedef struct {
+    const Catalog *catalog;
     Dataset *dataset;
     int column_count;
     Column columns[MAX_COLUMNS];
@@ -33,11 +35,11 @@ typedef struct {
 } Table;
 
 // End with table_close even if it fails.
-bool table_open(Table *table, Dataset *dataset, Error *error);
+bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *error);
 void table_close(Table *table);
 bool table_read(Table *table, Split split, int64_t index, Error *error);
 
 // Of the shards' traces, the first that the table has.
-int table_first_trace_row(const Problem *problem);
+int table_first_trace_row(const Layout *layout);
 
 #endif

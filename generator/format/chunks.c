@@ -6,7 +6,7 @@
 
 enum { CHUNK_LIMIT = 4 << 20 };
 
-Chunking chunking_of(const Problem *problem, const Output *field) {
+Chunking chunking_of(NumberType dtype, const Output *field) {
     size_t frame_bytes = field->bytes / (size_t)field->frames,
            rows = (size_t)field->shape[field->time_varying];
     size_t row_bytes = frame_bytes / rows, most = row_bytes < CHUNK_LIMIT ? CHUNK_LIMIT / row_bytes : 1;
@@ -16,7 +16,7 @@ Chunking chunking_of(const Problem *problem, const Output *field) {
         .rows = (int)even,
         .per_frame = (int64_t)pieces,
         .per_sample = (int64_t)pieces * field->frames,
-        .value_bytes = number_type_size(problem->dtype),
+        .value_bytes = number_type_size(dtype),
         .chunk_bytes = even * row_bytes,
         .frame_bytes = frame_bytes,
     };

@@ -22,7 +22,7 @@ typedef struct {
     hsize_t corner[MAX_RANK]; // within the array
 } Chunk;
 
-Chunking chunking_of(const Problem *problem, const Output *field);
+Chunking chunking_of(NumberType dtype, const Output *field);
 Chunk chunking_chunk(const Chunking *chunking, int64_t row, int64_t number);
 
 // Memory for one thread's packing or unpacking. Start from a zeroed one.

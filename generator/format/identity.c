@@ -1,4 +1,5 @@
 #include "generator/format/identity.h"
+#include "generator/format/plan_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,6 +8,12 @@
 static Ensemble *load_recorded(const char *text, size_t length, Error *error) {
     return ensemble_load(
         &(ConfigSource){.path = CONFIG_FILE, .text = text, .length = length, .skip_inputs = true}, error);
+}
+
+Ensemble *identity_load_config(const char *directory, Error *error) {
+    Path path = path_printf("%s/" CONFIG_FILE, directory);
+    return ensemble_load(&(ConfigSource){.path = path.text, .directory = directory, .skip_inputs = true},
+                         error);
 }
 
 static bool fail_as_replaced(const Layout *layout, const char *difference, Error *error) {
@@ -19,7 +26,7 @@ static bool fail_as_replaced(const Layout *layout, const char *difference, Error
 static bool compare(const Layout *layout, const Ensemble *there, Sameness sameness, Error *error) {
     const Ensemble *here = layout->ensemble;
     Text difference = {0};
-    bool same = strcmp(here->fingerprint, there->fingerprint) == 0;
+    bool same = strcmp(here->config_hash, there->config_hash) == 0;
     if (!same) ensemble_difference(here, there, &difference);
     for (Split split = 0; same && split < SPLIT_COUNT; split++) {
         same = here->samples[split] <= there->samples[split];
@@ -59,10 +66,18 @@ static bool fail_to_read(const Layout *layout, Error *error) {
                      layout->directory);
 }
 
+// The same config.json may stand for other numerics, in a folder that another version began.
+static bool judge_plan(const Layout *layout, OpenFolder folder, Error *error) {
+    PlanFile plan;
+    if (!plan_file_read_in(folder, &plan, error)) return false;
+    return (plan.state == PLAN_SOUND && strcmp(plan.fingerprint, layout->fingerprint) == 0) ||
+           fail_as_replaced(layout, "its " PLAN_FILE " is gone, or is another", error);
+}
+
 static bool open_checked(const Layout *layout, Sameness sameness, OpenFolder *folder, Error *error) {
     Text config = {0};
     bool ok = disk_open_folder(layout->directory, folder) && disk_read_in(*folder, CONFIG_FILE, &config)
-                  ? judge_config(layout, &config, sameness, error)
+                  ? judge_config(layout, &config, sameness, error) && judge_plan(layout, *folder, error)
                   : fail_to_read(layout, error);
     text_free(&config);
     return ok;
@@ -89,7 +104,7 @@ bool identity_remove(const Layout *layout, const char *name, Error *error) {
 
 bool identity_require_readable(const Ensemble *ensemble, Error *error) {
     Ensemble *copy = load_recorded(ensemble->config_json, strlen(ensemble->config_json), error);
-    bool same = copy && strcmp(copy->fingerprint, ensemble->fingerprint) == 0;
+    bool same = copy && strcmp(copy->config_hash, ensemble->config_hash) == 0;
     if (!same && (copy || error->kind == ERROR_USAGE))
         error_write(
             error, ERROR_USAGE,

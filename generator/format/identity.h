@@ -1,5 +1,5 @@
 // Whether a path still leads to the dataset that a run began on. While the run is paused, someone may move
-// the folder, remove it, or put another dataset in its place; config.json tells.
+// the folder, remove it, or put another dataset in its place; config.json and plan.json tell.
 #ifndef WAVEGEN_IDENTITY_H
 #define WAVEGEN_IDENTITY_H
 
@@ -18,6 +18,9 @@ bool identity_check(const Layout *layout, Sameness sameness, Error *error);
 bool identity_open(const Layout *layout, OpenFolder *folder, Error *error);
 // Removes the manifest and then, unless it is NULL, the file `name`; from this dataset and no other.
 bool identity_remove(const Layout *layout, const char *name, Error *error);
+
+// The folder's config.json, with input files left closed and no plan. Only for a folder of this revision.
+Ensemble *identity_load_config(const char *directory, Error *error);
 
 // Refuses (ERROR_USAGE) a config whose config.json would not read back as the same dataset.
 bool identity_require_readable(const Ensemble *ensemble, Error *error);

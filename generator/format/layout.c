@@ -1,4 +1,5 @@
 #include "generator/format/layout.h"
+#include <cJSON.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,24 +12,56 @@ int format_version(const Problem *problem) {
 }
 
 Layout layout_make(const Ensemble *ensemble, const char *directory) {
-    Layout layout = {.ensemble = ensemble, .directory = directory};
-    layout.field_count = output_list(&ensemble->problem, layout.fields);
-    layout.target_count = output_channels(&ensemble->problem, false, layout.channels);
-    layout.channel_count = layout.input_count = output_channels(&ensemble->problem, true, layout.channels);
-    if (ensemble->problem.receivers)
-        layout.channels[layout.channel_count++] =
-            (Channel){layout.fields[layout.field_count - 1].name, layout.field_count - 1};
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        layout.starts[split + 1] = layout.starts[split] + ensemble_shards(ensemble, split);
-    layout.shard_count = layout.starts[SPLIT_COUNT];
+    const Problem *problem = &ensemble->problem;
+    Layout layout = {.ensemble = ensemble,
+                     .directory = directory,
+                     .name = ensemble->name,
+                     .fingerprint = ensemble->fingerprint,
+                     .samples_per_shard = ensemble->samples_per_shard,
+                     .dtype = problem->dtype,
+                     .is_compressed = ensemble->compression != COMPRESSION_NONE,
+                     .dims = problem->dims,
+                     .shots = problem->shots,
+                     .receivers = problem->receivers};
+    memcpy(layout.samples, ensemble->samples, sizeof layout.samples);
+    memcpy(layout.shape, problem->stored_shape, sizeof layout.shape);
+    layout.field_count = output_list(problem, layout.fields);
+    layout.target_count = output_channels(problem, false, layout.channels);
+    layout.input_count = output_channels(problem, true, layout.channels);
+    layout_add_trace_channel(&layout);
+    layout_number_shards(&layout);
     return layout;
+}
+
+void layout_number_shards(Layout *layout) {
+    int64_t size = layout->samples_per_shard;
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        layout->starts[split + 1] = layout->starts[split] + (layout->samples[split] + size - 1) / size;
+    layout->shard_count = layout->starts[SPLIT_COUNT];
+}
+
+void layout_add_trace_channel(Layout *layout) {
+    int last = layout->field_count - 1;
+    layout->channel_count = layout->input_count;
+    if (layout->receivers)
+        layout->channels[layout->channel_count++] = (Channel){layout->fields[last].name, last};
+}
+
+int64_t layout_total_samples(const Layout *layout) {
+    return layout->samples[SPLIT_TRAIN] + layout->samples[SPLIT_VALID] + layout->samples[SPLIT_TEST];
+}
+
+double layout_sample_bytes(const Layout *layout) {
+    double bytes = 0;
+    for (int f = 0; f < layout->field_count; f++) bytes += (double)layout->fields[f].bytes;
+    return bytes;
 }
 
 Shard layout_shard(const Layout *layout, int64_t position) {
     Split split = SPLIT_TRAIN;
     while (split + 1 < SPLIT_COUNT && position >= layout->starts[split + 1]) split++;
-    int64_t size = layout->ensemble->samples_per_shard, number = position - layout->starts[split];
-    int64_t left = layout->ensemble->samples[split] - number * size;
+    int64_t size = layout->samples_per_shard, number = position - layout->starts[split];
+    int64_t left = layout->samples[split] - number * size;
     return (Shard){split, number, number * size, left < size ? left : size};
 }
 
@@ -46,7 +79,7 @@ Path layout_folder(const Layout *layout, Split split) {
 }
 
 Path layout_shard_name(const Layout *layout, Shard shard) {
-    return path_printf("data/%s/" SHARD_NAME, split_names[shard.split], layout->ensemble->name, shard.number);
+    return path_printf("data/%s/" SHARD_NAME, split_names[shard.split], layout->name, shard.number);
 }
 
 Path layout_shard_path(const Layout *layout, Shard shard) {
@@ -58,7 +91,17 @@ int64_t layout_shard_number(const Layout *layout, const char *file_name) {
     if (!underscore) return -1;
     int64_t number = strtoll(underscore + 1, NULL, 10);
     if (number < 0) return -1;
-    return strcmp(path_printf(SHARD_NAME, layout->ensemble->name, number).text, file_name) == 0 ? number : -1;
+    return strcmp(path_printf(SHARD_NAME, layout->name, number).text, file_name) == 0 ? number : -1;
+}
+
+cJSON *layout_read_json(const char *directory, const char *name) {
+    Text text = {0};
+    Error ignored;
+    bool read =
+        text_read_file(&text, path_printf("%s/%s", directory, name).text, INT_MAX, ERROR_RUN, &ignored);
+    cJSON *root = read ? cJSON_Parse(text_get(&text)) : NULL;
+    text_free(&text);
+    return root;
 }
 
 // The Well groups fields by their tensor order.

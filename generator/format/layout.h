@@ -7,14 +7,20 @@
 #include "kernels/output/output.h"
 
 #define CONFIG_FILE "config.json"
+#define PLAN_FILE "plan.json"
 #define MANIFEST_FILE "manifest.json"
 #define STATS_FILE "stats.yaml"
 #define PREVIEW_FILE "preview.png"
 #define CARD_FILE "README.md"
 
 typedef struct {
-    const Ensemble *ensemble;
-    const char *directory;
+    const Ensemble *ensemble; // for writing; NULL in a layout that was read from a folder
+    const char *directory, *name, *fingerprint;
+    int64_t samples[SPLIT_COUNT], samples_per_shard;
+    NumberType dtype;
+    bool is_compressed;
+    int dims, shape[MAX_DIMS]; // as stored
+    int shots, receivers;
     Output fields[MAX_OUTPUTS];
     Channel channels[MAX_CHANNELS]; // the input's, of which the target's are the first; then the traces
     int field_count, channel_count, input_count, target_count;
@@ -33,6 +39,12 @@ typedef struct {
 int format_version(const Problem *problem);
 
 Layout layout_make(const Ensemble *ensemble, const char *directory);
+// The last steps of making one: once it has its counts, and once it has its arrays and input channels.
+void layout_number_shards(Layout *layout);
+void layout_add_trace_channel(Layout *layout);
+
+int64_t layout_total_samples(const Layout *layout);
+double layout_sample_bytes(const Layout *layout);
 Shard layout_shard(const Layout *layout, int64_t position);
 // -1 if the split has no such shard.
 int64_t layout_position(const Layout *layout, Split split, int64_t number);
@@ -43,6 +55,9 @@ Path layout_shard_name(const Layout *layout, Shard shard); // relative to the di
 Path layout_shard_path(const Layout *layout, Shard shard);
 // The number in a shard's file name, or -1 if it is not a name that this dataset gives.
 int64_t layout_shard_number(const Layout *layout, const char *file_name);
+
+// A file of the folder, or NULL if it cannot be read or is not JSON. Free it with cJSON_Delete.
+struct cJSON *layout_read_json(const char *directory, const char *name);
 
 Path output_path(const Output *output); // within a shard
 

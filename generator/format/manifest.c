@@ -1,11 +1,12 @@
 #include "generator/format/manifest.h"
+#include "generator/config/lookup.h"
+#include "generator/ensemble/plan_json.h"
+#include <stdio.h>
 
 #include "generator/base/json_writer.h"
 #include "generator/format/scales.h"
 #include "generator/version.h"
 
-#include <cJSON.h>
-#include <math.h>
 #include <string.h>
 
 static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count, int of_field) {
@@ -79,8 +80,7 @@ static void write_shards(JsonWriter *json, const Layout *layout, const Seal *sea
     json_end(json);
 }
 
-void manifest_render(const Layout *layout, const Seal *seals, const LabelError *label_error,
-                     const char *const *files, Text *text) {
+void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text) {
     const Ensemble *ensemble = layout->ensemble;
     int64_t bytes = 0;
     for (int64_t position = 0; position < layout->shard_count; position++) bytes += seals[position].bytes;
@@ -88,6 +88,7 @@ void manifest_render(const Layout *layout, const Seal *seals, const LabelError *
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_integer(&json, "format_version", format_version(&ensemble->problem));
     json_write_string(&json, "generator_version", WAVEGEN_VERSION);
+    json_write_integer(&json, "revision", NUMERICS_REVISION);
     json_write_string(&json, "name", ensemble->name);
     json_write_string(&json, "fingerprint", ensemble->fingerprint);
     json_begin_object(&json, "samples", JSON_INLINE);
@@ -98,7 +99,9 @@ void manifest_render(const Layout *layout, const Seal *seals, const LabelError *
     json_write_integer(&json, "bytes", bytes);
     write_problem(&json, ensemble);
     write_names(&json, layout);
-    label_error_write(label_error, &json);
+    plan_write(&ensemble->problem.plan, &json, "plan");
+    json_write_number(&json, "tolerance", ensemble->problem.tolerance);
+    label_error_write(&ensemble->label_error, &json);
     json_begin_list(&json, "files", JSON_INLINE);
     for (int f = 0; files[f]; f++) json_write_string(&json, NULL, files[f]);
     json_end(&json);
@@ -108,27 +111,27 @@ void manifest_render(const Layout *layout, const Seal *seals, const LabelError *
 }
 
 static bool has_number(const cJSON *object, const char *key, int64_t value) {
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
-    return cJSON_IsNumber(item) && item->valuedouble == (double)value;
+    return lookup_number(object, key) == (double)value;
 }
 
 static bool has_string(const cJSON *object, const char *key, const char *value) {
-    const char *found = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+    const char *found = lookup_string(object, key);
     return found && strcmp(found, value) == 0;
 }
 
-static bool lists_shards(const cJSON *shards, const Layout *layout, const Seal *seals) {
+bool manifest_lists_shards(const cJSON *manifest, const Layout *layout, const Seal *seals) {
     int64_t position = 0;
-    const cJSON *entry = NULL;
+    const cJSON *shards = lookup(manifest, "shards"), *entry = NULL;
     cJSON_ArrayForEach (entry, shards) {
         if (position == layout->shard_count) return false;
         Shard shard = layout_shard(layout, position);
-        const Seal *seal = &seals[position++];
+        const Seal *seal = seals ? &seals[position] : NULL;
+        position++;
         if (!has_string(entry, "path", layout_shard_name(layout, shard).text) ||
             !has_string(entry, "split", split_names[shard.split]) ||
             !has_number(entry, "first", shard.first) || !has_number(entry, "count", shard.count))
             return false;
-        if (seal->bytes &&
+        if (seal && seal->bytes &&
             (!has_number(entry, "bytes", seal->bytes) || !has_number(entry, "crc32", seal->file_crc)))
             return false;
     }
@@ -136,17 +139,14 @@ static bool lists_shards(const cJSON *shards, const Layout *layout, const Seal *
 }
 
 static ManifestState compare(const cJSON *manifest, const Layout *layout, const Seal *seals) {
-    const cJSON *shards = cJSON_GetObjectItemCaseSensitive(manifest, "shards"), *file = NULL;
-    const cJSON *files = cJSON_GetObjectItemCaseSensitive(manifest, "files");
-    if (!cJSON_IsArray(shards) || !cJSON_HasObjectItem(manifest, "fingerprint") ||
-        !cJSON_HasObjectItem(manifest, "generator_version"))
-        return MANIFEST_UNREADABLE;
-    if (!has_string(manifest, "fingerprint", layout->ensemble->fingerprint)) return MANIFEST_OTHER;
+    const cJSON *files = lookup(manifest, "files"), *file = NULL;
+    Provenance provenance;
+    if (!manifest_read_provenance(manifest, &provenance)) return MANIFEST_UNREADABLE;
+    if (!has_string(manifest, "fingerprint", layout->fingerprint)) return MANIFEST_OTHER;
     for (Split split = 0; split < SPLIT_COUNT; split++)
-        if (!has_number(cJSON_GetObjectItemCaseSensitive(manifest, "samples"), split_names[split],
-                        layout->ensemble->samples[split]))
+        if (!has_number(lookup(manifest, "samples"), split_names[split], layout->samples[split]))
             return MANIFEST_OTHER;
-    if (seals && !lists_shards(shards, layout, seals)) return MANIFEST_STALE;
+    if (seals && !manifest_lists_shards(manifest, layout, seals)) return MANIFEST_STALE;
     cJSON_ArrayForEach (file, files) {
         if (!cJSON_IsString(file) || !disk_exists(layout_file(layout, file->valuestring).text))
             return MANIFEST_LACKS_FILE;
@@ -154,70 +154,29 @@ static ManifestState compare(const cJSON *manifest, const Layout *layout, const 
     return MANIFEST_CURRENT;
 }
 
-static cJSON *load(const Layout *layout) {
-    Text text = {0};
-    Error ignored;
-    bool read = text_read_file(&text, layout_file(layout, MANIFEST_FILE).text, INT_MAX, ERROR_RUN, &ignored);
-    cJSON *manifest = read ? cJSON_Parse(text_get(&text)) : NULL;
-    text_free(&text);
-    return manifest;
-}
-
 ManifestState manifest_check(const Layout *layout, const Seal *seals) {
     if (!disk_exists(layout_file(layout, MANIFEST_FILE).text)) return MANIFEST_MISSING;
-    cJSON *manifest = load(layout);
+    cJSON *manifest = layout_read_json(layout->directory, MANIFEST_FILE);
     ManifestState state = compare(manifest, layout, seals);
     cJSON_Delete(manifest);
     return state;
 }
 
-static double number_in(const cJSON *object, const char *key) {
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
-    return cJSON_IsNumber(item) ? item->valuedouble : NAN;
+// Version 1.0.0 has no maximum, and its mean could be far too low. Version 1.1 may have only a lower bound.
+static LabelError without_figures(const cJSON *manifest) {
+    LabelError none = {.method = "the manifest has no reliable figure"};
+    double least = lookup_number(manifest, "label_error_at_least");
+    if (least >= 0) (void)snprintf(none.method, sizeof none.method, "it is at least %.3g%%", 100 * least);
+    return none;
 }
 
-bool manifest_read_samples(const Layout *layout, int64_t samples[SPLIT_COUNT]) {
-    cJSON *manifest = load(layout);
-    bool ok = has_string(manifest, "fingerprint", layout->ensemble->fingerprint);
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        double count = number_in(cJSON_GetObjectItemCaseSensitive(manifest, "samples"), split_names[split]);
-        ok = count >= 0 && count <= (double)layout->ensemble->samples[split];
-        if (ok) samples[split] = (int64_t)count;
-    }
-    cJSON_Delete(manifest);
-    return ok;
-}
-
-// Takes it only if all its characters are `allowed`: it goes into a data card.
-static bool copy_string(const cJSON *object, const char *key, const char *allowed, char *copy,
-                        size_t capacity) {
-    const char *found = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
-    if (!found || strlen(found) >= capacity || found[strspn(found, allowed)]) return false;
-    memcpy(copy, found, strlen(found) + 1);
-    return true;
-}
-
-bool manifest_read_provenance(const Layout *layout, Provenance *provenance) {
-    static const char prose[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,;:'%()+-";
-    cJSON *manifest = load(layout);
-    LabelError *estimate = &provenance->label_error;
-    *provenance = (Provenance){0};
-    bool ok =
-        has_string(manifest, "fingerprint", layout->ensemble->fingerprint) &&
-        copy_string(manifest, "generator_version", prose, provenance->version, sizeof provenance->version);
-    double samples = number_in(manifest, "label_error_samples"),
-           least = number_in(manifest, "label_error_at_least");
-    // Version 1.0.0 has no maximum, and its mean could be far too low.
-    if (cJSON_HasObjectItem(manifest, "label_error_max") && samples >= 0 && samples <= INT_MAX &&
-        copy_string(manifest, "label_error_method", prose, estimate->method, sizeof estimate->method)) {
-        estimate->samples = (int)samples;
-        estimate->frames = (int)fmin(fmax(number_in(manifest, "label_error_frames"), 1), INT_MAX);
-        estimate->is_lower_bound = !isnan(least);
-        estimate->mean = estimate->is_lower_bound ? least : number_in(manifest, "label_error");
-        estimate->largest = number_in(manifest, "label_error_max");
-    } else {
-        *estimate = (LabelError){.method = "the manifest has no current figure, but `gen plan` measures one"};
-    }
-    cJSON_Delete(manifest);
-    return ok;
+bool manifest_read_provenance(const cJSON *manifest, Provenance *provenance) {
+    const cJSON *revision = lookup(manifest, "revision");
+    *provenance = (Provenance){.revision = 1};
+    if (!label_error_read(manifest, &provenance->label_error))
+        provenance->label_error = without_figures(manifest);
+    return cJSON_IsArray(lookup(manifest, "shards")) && lookup_string(manifest, "fingerprint") &&
+           node_phrase(lookup(manifest, "generator_version"), provenance->version,
+                       sizeof provenance->version) &&
+           (!revision || node_int(revision, 1, INT_MAX, &provenance->revision));
 }

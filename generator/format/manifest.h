@@ -2,12 +2,11 @@
 #ifndef WAVEGEN_MANIFEST_H
 #define WAVEGEN_MANIFEST_H
 
-#include "generator/accuracy/label_error.h"
+#include "generator/format/plan_file.h"
 #include "generator/format/seal.h"
 
 // `seals` has one for each shard. `files` ends in NULL.
-void manifest_render(const Layout *layout, const Seal *seals, const LabelError *label_error,
-                     const char *const *files, Text *text);
+void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text);
 
 typedef enum {
     MANIFEST_MISSING,
@@ -21,17 +20,9 @@ typedef enum {
 // Without `seals`, its list of shards is taken on trust. So is the entry of a shard whose seal is zeroed.
 ManifestState manifest_check(const Layout *layout, const Seal *seals);
 
-// The counts that it was written for. False unless it is a manifest of the layout's data, with no more
-// samples.
-bool manifest_read_samples(const Layout *layout, int64_t samples[SPLIT_COUNT]);
-
-// What a manifest says of how its samples were made.
-typedef struct {
-    char version[32];
-    LabelError label_error; // without its cause
-} Provenance;
-
-// False unless the folder has a manifest of the layout's data.
-bool manifest_read_provenance(const Layout *layout, Provenance *provenance);
+// These two take the file's JSON, which may be NULL.
+bool manifest_lists_shards(const struct cJSON *manifest, const Layout *layout, const Seal *seals);
+// False unless gen wrote it.
+bool manifest_read_provenance(const struct cJSON *manifest, Provenance *provenance);
 
 #endif

@@ -139,7 +139,7 @@ static void measure_field(const Output *field, size_t size, const char *values, 
 
 void moments_measure(const Layout *layout, const void *const fields[MAX_OUTPUTS], Moments *moments) {
     Moments of_fields[MAX_OUTPUTS][MAX_DIMS] = {0};
-    size_t size = number_type_size(layout->ensemble->problem.dtype);
+    size_t size = number_type_size(layout->dtype);
     for (int f = 0; f < layout->field_count; f++)
         measure_field(&layout->fields[f], size, fields[f], of_fields[f]);
     for (int c = 0; c < layout->channel_count; c++)

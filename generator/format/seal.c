@@ -87,7 +87,7 @@ bool seal_read(const char *path, Seal *seal, ShardState *state, Error *error) {
 bool seal_inspect(const Layout *layout, Shard shard, Seal *seal, ShardState *state, Error *error) {
     if (!seal_read(layout_shard_path(layout, shard).text, seal, state, error)) return false;
     if (*state != SHARD_WHOLE) return true;
-    if (strcmp(seal->fingerprint, layout->ensemble->fingerprint) != 0)
+    if (strcmp(seal->fingerprint, layout->fingerprint) != 0)
         *state = SHARD_FOREIGN;
     else if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
         *state = SHARD_MISNUMBERED;
@@ -136,7 +136,7 @@ void seal_describe(const Layout *layout, Shard shard, const Seal *seal, ShardSta
         break;
     case SHARD_FOREIGN:
         text_printf(text, "foreign: its fingerprint is %s, and this dataset's is %s", seal->fingerprint,
-                    layout->ensemble->fingerprint);
+                    layout->fingerprint);
         break;
     case SHARD_MISNUMBERED:
         text_printf(text, "misnumbered: it starts at %s sample %" PRId64 ", not at %s sample %" PRId64,

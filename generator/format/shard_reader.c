@@ -10,7 +10,6 @@
 
 struct ShardReader {
     const Layout *layout;
-    bool compressed;
     void *fields[MAX_OUTPUTS];
     Packer packer;
 
@@ -41,7 +40,7 @@ void shard_reader_destroy(ShardReader *reader) {
 ShardReader *shard_reader_create(const Layout *layout, Error *error) {
     ShardReader *reader = malloc(sizeof *reader);
     bool ok = reader != NULL;
-    if (ok) *reader = (ShardReader){layout, layout->ensemble->compression != COMPRESSION_NONE, .file = -1};
+    if (ok) *reader = (ShardReader){layout, .file = -1};
     for (int f = 0; ok && f < layout->field_count; f++) {
         reader->fields[f] = malloc(layout->fields[f].bytes);
         ok = reader->fields[f] != NULL;
@@ -70,7 +69,7 @@ bool shard_reader_open(ShardReader *reader, Shard shard, Error *error) {
         hdf5_offset(scope, hdf5_keep(scope, H5Dopen2(reader->root, "checksum", H5P_DEFAULT)));
     for (int f = 0; f < reader->layout->field_count; f++) {
         reader->arrays[f] = skeleton_open_field(scope, reader->root, &reader->layout->fields[f]);
-        if (!reader->compressed) reader->offsets.fields[f] = hdf5_offset(scope, reader->arrays[f]);
+        if (!reader->layout->is_compressed) reader->offsets.fields[f] = hdf5_offset(scope, reader->arrays[f]);
     }
     bool ok = !scope->failed || fail_as_corrupt(reader, hdf5_cause(), error);
     hdf5_leave();
@@ -107,9 +106,9 @@ static bool read_chunk(ShardReader *reader, int f, const Chunking *chunking, Chu
 
 static bool read_field(ShardReader *reader, int f, int64_t row, Error *error) {
     const Output *field = &reader->layout->fields[f];
-    if (!reader->compressed)
+    if (!reader->layout->is_compressed)
         return read_row(reader, reader->offsets.fields[f], row, reader->fields[f], field->bytes, error);
-    Chunking chunking = chunking_of(&reader->layout->ensemble->problem, field);
+    Chunking chunking = chunking_of(reader->layout->dtype, field);
     for (int64_t c = 0; c < chunking.per_sample; c++)
         if (!read_chunk(reader, f, &chunking, chunking_chunk(&chunking, row, c), error)) return false;
     return true;
@@ -143,14 +142,17 @@ bool shard_reader_parameters(ShardReader *reader, int64_t row, Text *text, Error
     return ok && (!text->failed || error_no_memory(error));
 }
 
-bool shard_reader_scalar(ShardReader *reader, int64_t row, const char *name, double *value, Error *error) {
+bool shard_reader_numbers(ShardReader *reader, int64_t row, const char *path, double *values, size_t count,
+                          Error *error) {
     Hdf5Scope scope = {0};
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)row}, sizes[H5S_MAX_RANK] = {0};
     hdf5_enter();
-    hid_t array =
-        hdf5_keep(&scope, H5Dopen2(reader->root, path_printf("scalars/%s", name).text, H5P_DEFAULT));
-    hid_t one = hdf5_space(&scope, (Extent){0}), space = hdf5_keep(&scope, H5Dget_space(array));
-    hdf5_check(&scope, H5Sselect_elements(space, H5S_SELECT_SET, 1, &(hsize_t){(hsize_t)row}));
-    hdf5_check(&scope, H5Dread(array, H5T_NATIVE_DOUBLE, one, space, H5P_DEFAULT, value));
+    hid_t array = hdf5_keep(&scope, H5Dopen2(reader->root, path, H5P_DEFAULT));
+    hid_t wanted = hdf5_space(&scope, (Extent){1, {count}}), space = hdf5_keep(&scope, H5Dget_space(array));
+    hdf5_check(&scope, H5Sget_simple_extent_dims(space, sizes, NULL));
+    sizes[0] = 1;
+    hdf5_check(&scope, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL));
+    hdf5_check(&scope, H5Dread(array, H5T_NATIVE_DOUBLE, wanted, space, H5P_DEFAULT, values));
     bool ok = hdf5_scope_close(&scope) || fail_as_corrupt(reader, hdf5_cause(), error);
     hdf5_leave();
     return ok;

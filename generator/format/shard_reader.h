@@ -23,7 +23,8 @@ typedef struct {
 bool shard_reader_sample(ShardReader *reader, int64_t row, StoredSample *sample, Error *error);
 // Appends the JSON of what was drawn.
 bool shard_reader_parameters(ShardReader *reader, int64_t row, Text *text, Error *error);
-// One of skeleton_scalar_names.
-bool shard_reader_scalar(ShardReader *reader, int64_t row, const char *name, double *value, Error *error);
+// A sample's `count` numbers in a small array, such as /family.
+bool shard_reader_numbers(ShardReader *reader, int64_t row, const char *path, double *values, size_t count,
+                          Error *error);
 
 #endif

@@ -110,7 +110,7 @@ ShardWriter *shard_writer_create(const Layout *layout, Shard shard, const char *
         .layout = layout,
         .shard = shard,
         .stop = stop,
-        .compressed = layout->ensemble->compression != COMPRESSION_NONE,
+        .compressed = layout->is_compressed,
         .path = layout_shard_path(layout, shard),
         .temporary = disk_temporary(layout_folder(layout, shard.split).text, owner, tag.text),
         .file = -1,
@@ -224,7 +224,7 @@ static bool list_chunks(Put *put, Error *error) {
     const Layout *layout = put->writer->layout;
     int64_t per_sample = 0;
     for (int f = 0; f < layout->field_count; f++) {
-        put->chunkings[f] = chunking_of(&layout->ensemble->problem, &layout->fields[f]);
+        put->chunkings[f] = chunking_of(layout->dtype, &layout->fields[f]);
         per_sample += put->chunkings[f].per_sample;
     }
     put->packed = calloc((size_t)(per_sample * put->batch->count + 1), sizeof *put->packed);
@@ -343,7 +343,7 @@ static bool measure_tail(const ShardWriter *writer, Seal *seal) {
 static bool write_seal(const ShardWriter *writer, int64_t *bytes) {
     Seal seal = {.first = writer->shard.first, .count = writer->shard.count};
     const char *split = split_names[writer->shard.split];
-    memcpy(seal.fingerprint, writer->layout->ensemble->fingerprint, sizeof seal.fingerprint);
+    memcpy(seal.fingerprint, writer->layout->fingerprint, sizeof seal.fingerprint);
     memcpy(seal.split, split, strlen(split) + 1);
     struct stat status;
     if (!write_checksums(writer) || !write_moments(writer, &seal) || fstat(writer->file, &status) != 0)

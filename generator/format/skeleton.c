@@ -49,6 +49,7 @@ static void add_root_attributes(Builder *b) {
     const Ensemble *ensemble = b->layout->ensemble;
     hdf5_set_integer(b->scope, b->file, "format_version", format_version(b->problem));
     hdf5_set_text(b->scope, b->file, "generator_version", WAVEGEN_VERSION);
+    hdf5_set_integer(b->scope, b->file, "revision", NUMERICS_REVISION);
     hdf5_set_text(b->scope, b->file, "config", ensemble->shard_config_json);
     hdf5_set_text(b->scope, b->file, "fingerprint", ensemble->fingerprint);
     hdf5_set_text(b->scope, b->file, "split", split_names[b->shard.split]);
@@ -165,7 +166,7 @@ static const char *scalar_name(const Problem *problem, int number, int axis) {
     return scalar->component_names[axis] ? scalar->component_names[axis] : scalar->name;
 }
 
-int skeleton_scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]) {
+static int scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]) {
     int count = 0;
     for (int s = 0; s < equation_scalars(problem->equation); s++)
         for (int a = 0; a < scalar_components(problem, s); a++) names[count++] = scalar_name(problem, s, a);
@@ -174,7 +175,7 @@ int skeleton_scalar_names(const Problem *problem, const char *names[MAX_SCALARS 
 
 static void add_scalars(Builder *b) {
     const char *names[MAX_SCALARS * MAX_DIMS];
-    int count = skeleton_scalar_names(b->problem, names);
+    int count = scalar_names(b->problem, names);
     hid_t group = hdf5_group(b->scope, b->file, "scalars");
     hid_t type = b->problem->dtype == FLOAT64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
     hdf5_set_texts(b->scope, group, "field_names", names, count);
@@ -219,7 +220,7 @@ static Axes with_space(const Problem *problem, Axes axes) {
 static hid_t add_compressed(Builder *b, const Output *field, Axes axes) {
     Extent extent = scales_extent(&b->scales, axes), chunk = extent;
     chunk.sizes[0] = chunk.sizes[1] = 1;
-    chunk.sizes[field->time_varying ? 2 : 1] = (hsize_t)chunking_of(b->problem, field).rows;
+    chunk.sizes[field->time_varying ? 2 : 1] = (hsize_t)chunking_of(b->problem->dtype, field).rows;
     hid_t properties = hdf5_array_properties(b->scope);
     hdf5_check(b->scope, H5Pset_chunk(properties, chunk.rank, chunk.sizes));
     hdf5_check(b->scope, H5Pset_shuffle(properties));

@@ -5,16 +5,12 @@
 #include "generator/format/hdf5_scope.h"
 #include "generator/format/layout.h"
 
-// Where the arrays lie that are written without the library. Compressed fields have no such place.
 // A Recipe's.
 typedef struct {
     double of[MAX_SCALARS][MAX_DIMS];
 } Scalars;
 
-// The equation's own numbers, without which a network cannot tell what an input will become. Returns their
-// count.
-int skeleton_scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]);
-
+// Where the arrays lie that are written without the library. Compressed fields have no such place.
 typedef struct {
     int64_t seal, checksums, moments, fields[MAX_OUTPUTS];
 } Offsets;

@@ -7,7 +7,6 @@
 #include "generator/generate/folder.h"
 #include "generator/generate/readme.h"
 #include "generator/report/preview.h"
-#include "generator/version.h"
 
 #include <string.h>
 
@@ -21,7 +20,7 @@ static bool merge_stats(const Layout *layout, const Seal *seals, Text *text, Err
 }
 
 bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
-    if (!layout->ensemble->samples[SPLIT_TRAIN]) return true;
+    if (!layout->samples[SPLIT_TRAIN]) return true;
     Text wanted = {0}, found = {0};
     Error ignored;
     bool current =
@@ -35,15 +34,13 @@ bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
 
 typedef struct {
     const Layout *layout;
-    const Fleet *fleet;
     const Claims *claims;
     const int *stop;
     Stage *stage;
     Listener listener;
-    const char *files[5]; // written so far, then NULL
+    const char *files[6]; // written so far, then NULL
     int file_count;
     Dataset *dataset;
-    LabelError label_error;
 } Finisher;
 
 // Frees the text.
@@ -61,7 +58,7 @@ static bool save_listed(Finisher *finisher, const char *name, Text *text, Error 
 }
 
 static bool write_stats(Finisher *finisher, const Seal *seals, Error *error) {
-    if (!finisher->layout->ensemble->samples[SPLIT_TRAIN]) return true;
+    if (!finisher->layout->samples[SPLIT_TRAIN]) return true;
     stage_begin(finisher->stage, "merging the statistics", 0);
     Text text = {0};
     bool ok =
@@ -70,13 +67,13 @@ static bool write_stats(Finisher *finisher, const Seal *seals, Error *error) {
     return ok;
 }
 
-// The data are whole without a picture or an estimate, so only a stop request or the folder's loss ends the
-// run.
-static bool do_without(const Finisher *finisher, const char *what, Error *error) {
+// The data are whole without a picture, so only a stop request or the folder's loss ends the run.
+static bool do_without_preview(const Finisher *finisher, Error *error) {
     if (stop_requested(finisher->stop)) return error_stopped(error);
     Error cause = *error;
     if (!identity_check(finisher->layout, SAME_COUNTS, error)) return false;
-    listener_tell(finisher->listener, NOTICE_WARNING, "the dataset will have no %s: %s", what, cause.message);
+    listener_tell(finisher->listener, NOTICE_WARNING, "the dataset will have no " PREVIEW_FILE ": %s",
+                  cause.message);
     return true;
 }
 
@@ -90,34 +87,19 @@ static bool lend_sample(void *context, Split split, int64_t index, const void *f
 static bool write_preview(Finisher *finisher, Error *error) {
     stage_begin(finisher->stage, "drawing the preview", 0);
     Text png = {0};
-    finisher->dataset = dataset_open_as(finisher->layout, error);
+    finisher->dataset = dataset_open(finisher->layout, error);
     bool ok = finisher->dataset && preview_render(finisher->layout->ensemble,
                                                   (SampleSource){lend_sample, finisher}, &png, error)
                   ? save_listed(finisher, PREVIEW_FILE, &png, error)
-                  : do_without(finisher, PREVIEW_FILE, error);
+                  : do_without_preview(finisher, error);
     dataset_close(finisher->dataset);
     text_free(&png);
     return ok;
 }
 
-#define WORTH_TELLING 0.05 // of a label error, when nobody has asked
-
-static bool estimate_label_error(Finisher *finisher, Error *error) {
-    const Fleet *fleet = finisher->fleet;
-    LabelError *estimate = &finisher->label_error;
-    Gauge gauge = {fleet->ensemble, fleet->setups[0].device, fleet->threads, finisher->stop, finisher->stage};
-    if (!label_error_estimate(gauge, 0, estimate, error))
-        return do_without(finisher, "estimate of its label error", error);
-    Text remedy = {0};
-    if (estimate->mean > WORTH_TELLING && label_error_advise(fleet->ensemble, estimate, &remedy))
-        listener_tell(finisher->listener, NOTICE_INFO, "%s", text_get(&remedy));
-    text_free(&remedy);
-    return true;
-}
-
 static bool write_card(Finisher *finisher, Error *error) {
     stage_begin(finisher->stage, "writing the data card and the manifest", 0);
-    Card card = {finisher->layout->ensemble, &finisher->label_error, WAVEGEN_VERSION};
+    Card card = card_of(finisher->layout->ensemble);
     OpenFolder folder;
     const char *name = NULL;
     Text text = {0};
@@ -133,20 +115,19 @@ static bool write_card(Finisher *finisher, Error *error) {
 // A run may have died between giving a shard its name and syncing that.
 static bool sync_shard_names(const Layout *layout, Error *error) {
     for (Split split = 0; split < SPLIT_COUNT; split++)
-        if (layout->ensemble->samples[split] && !disk_sync_folder(layout_folder(layout, split).text, error))
+        if (layout->samples[split] && !disk_sync_folder(layout_folder(layout, split).text, error))
             return false;
     return disk_sync_folder(layout_file(layout, "data").text, error);
 }
 
-bool finish_write(const Layout *layout, const Seal *seals, const Fleet *fleet, const Claims *claims,
-                  const int *stop, Stage *stage, Listener listener, Error *error) {
-    Finisher finisher = {layout,         fleet, claims, stop, stage, listener, .files = {CONFIG_FILE},
-                         .file_count = 1};
+bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
+                  Stage *stage, Listener listener, Error *error) {
+    Finisher finisher = {layout, claims, stop, stage, listener, {CONFIG_FILE, PLAN_FILE}, .file_count = 2};
     if (!identity_remove(layout, NULL, error) || !sync_shard_names(layout, error) ||
         !write_stats(&finisher, seals, error) || !write_preview(&finisher, error) ||
-        !estimate_label_error(&finisher, error) || !write_card(&finisher, error))
+        !write_card(&finisher, error))
         return false;
     Text text = {0};
-    manifest_render(layout, seals, &finisher.label_error, finisher.files, &text);
+    manifest_render(layout, seals, finisher.files, &text);
     return save(&finisher, MANIFEST_FILE, &text, error);
 }

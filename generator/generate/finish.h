@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_FINISH_H
 #define WAVEGEN_FINISH_H
 
+#include "generator/base/stage.h"
 #include "generator/cluster/claims.h"
 #include "generator/format/manifest.h"
 
@@ -9,7 +10,7 @@
 bool finish_stats_are_current(const Layout *layout, const Seal *seals);
 
 // Writes stats.yaml, the preview, the data card and, last, the manifest. Hold the folder's claim.
-bool finish_write(const Layout *layout, const Seal *seals, const Fleet *fleet, const Claims *claims,
-                  const int *stop, Stage *stage, Listener listener, Error *error);
+bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
+                  Stage *stage, Listener listener, Error *error);
 
 #endif

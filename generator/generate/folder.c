@@ -6,14 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-// config.json stays to the end, so that an interrupted clearing can be repeated.
+// config.json and plan.json stay to the end, so that an interrupted clearing can be repeated.
 static bool clear(const Layout *layout, OpenFolder root, Listener listener, Error *error) {
-    Ensemble *previous = folder_previous_config(layout); // needs the manifest, which is about to go
-    Layout recorded = previous ? layout_make(previous, layout->directory) : *layout;
-    bool ok = readme_clear(&recorded, root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
+    Catalog *previous = folder_previous_shards(layout); // needs the manifest, which is about to go
+    bool ok = readme_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
               disk_remove_in(root, STATS_FILE, error) && disk_remove_in(root, PREVIEW_FILE, error) &&
               folder_remove_shards(layout, root, previous, error);
-    if (previous) ensemble_free(previous);
+    catalog_free(previous);
     if (!ok) return false;
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         Path folder = layout_folder(layout, split);
@@ -46,72 +45,39 @@ bool folder_was_lost(const Claims *claims, const Error *error) {
     return error->kind == ERROR_RUN && (disk_file_vanished(error) || !claims_is_own(claims, FOLDER_CLAIM));
 }
 
-static bool save_config(const Layout *layout, const Claims *claims, Precedence precedence, Error *error) {
-    Text config = {0};
+// The plan comes first: a config.json without one is from before there were plans.
+static bool save_plan_and_config(const Layout *layout, OpenFolder root, const Claims *claims,
+                                 Precedence precedence, Error *error) {
+    PlanFile recorded;
+    Text plan = {0}, config = {0};
+    plan_file_render(layout->ensemble, &plan);
     text_add(&config, layout->ensemble->config_json);
-    bool ok = folder_save(layout, claims, CONFIG_FILE, &config, precedence, error);
+    bool ok = plan_file_read_in(root, &recorded, error) &&
+              (plan_file_serves(&recorded, layout->ensemble) ||
+               folder_save(layout, claims, PLAN_FILE, &plan, precedence, error)) &&
+              folder_save(layout, claims, CONFIG_FILE, &config, precedence, error);
+    text_free(&plan);
     text_free(&config);
-    return ok;
-}
-
-// Must precede any change to the config or the manifest: after one, an unmarked card looks like an edited
-// one.
-static bool mark_card(const Layout *layout, OpenFolder root, const Claims *claims, Error *error) {
-    Ensemble *previous = folder_previous_config(layout);
-    Layout recorded = previous ? layout_make(previous, layout->directory) : *layout;
-    Text marked = {0};
-    bool ok = !readme_add_mark(&recorded, root, &marked) ||
-              folder_save(layout, claims, CARD_FILE, &marked, KEEP_LAST, error);
-    text_free(&marked);
-    ensemble_free(previous);
     return ok;
 }
 
 // With the folder's claim held, and `root` opened before the folder was examined.
 static bool take_over(const Layout *layout, OpenFolder root, Claims *claims, FolderState state,
                       const int *stop, Listener listener, Error *error) {
-    if (state == FOLDER_SAME) return mark_card(layout, root, claims, error);
+    if (state == FOLDER_SAME) return true;
     // Even if two runs came to hold the claim, only one config gets in.
     if (state == FOLDER_NEW)
-        return save_config(layout, claims, KEEP_FIRST, error) &&
+        return save_plan_and_config(layout, root, claims, KEEP_FIRST, error) &&
                folder_examine(layout, false, &state, error) &&
-               (state == FOLDER_SAME || save_config(layout, claims, KEEP_LAST, error));
+               (state == FOLDER_SAME || save_plan_and_config(layout, root, claims, KEEP_LAST, error));
     if (state == FOLDER_TO_CLEAR && !claims_require_no_rival(claims, stop, listener, error)) return false;
     if (!require_claim(layout, claims, error)) return false;
-    if (state == FOLDER_OUTDATED && !mark_card(layout, root, claims, error)) return false;
     if (state == FOLDER_TO_CLEAR) {
         listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
         if (!clear(layout, root, listener, error)) return false;
     }
     return disk_remove_in(root, MANIFEST_FILE, error) && disk_sync_folder(layout->directory, error) &&
-           save_config(layout, claims, KEEP_LAST, error);
-}
-
-static bool has_unmarked_card(const Layout *layout) {
-    OpenFolder root;
-    Text marked = {0};
-    bool found = disk_open_folder(layout->directory, &root) && readme_add_mark(layout, root, &marked);
-    disk_close(root.descriptor);
-    text_free(&marked);
-    return found;
-}
-
-bool folder_mark_card(const Layout *layout, Error *error) {
-    const double timeout = 300; // has no effect, as this never decides whether another run is dead
-    if (!has_unmarked_card(layout)) return true;
-    Owner self = owner_of_this_run(layout->ensemble);
-    Claims *claims = claims_open(layout->directory, &self, timeout, error);
-    if (!claims) return false;
-    OpenFolder root;
-    bool taken = false;
-    // A run that holds the claim marks the card itself.
-    bool ok = (disk_open_folder(layout->directory, &root) || disk_fail(error, "open", layout->directory)) &&
-              claims_try(claims, FOLDER_CLAIM, &taken, error) &&
-              (!taken || mark_card(layout, root, claims, error));
-    if (taken) claims_release(claims, FOLDER_CLAIM);
-    disk_close(root.descriptor);
-    claims_close(claims);
-    return ok;
+           save_plan_and_config(layout, root, claims, KEEP_LAST, error);
 }
 
 // A run writes its heartbeat file and then looks for the folder's claim; one that overwrites takes that claim
@@ -122,7 +88,7 @@ bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const in
     for (int tries = 0;;) {
         if (!claims_is_held(claims, FOLDER_CLAIM)) {
             if (!folder_examine(layout, overwrite, found, error)) return false;
-            if (*found == FOLDER_SAME && !has_unmarked_card(layout)) return true;
+            if (*found == FOLDER_SAME) return true;
         }
         bool taken = false;
         if (!claims_try_folder(claims, began, stop, &taken, error)) return false;

@@ -5,13 +5,10 @@
 #include "generator/cluster/claims.h"
 #include "generator/generate/contents.h"
 
-// Brings the folder to FOLDER_SAME: clears it if need be, and writes config.json. *found is its state before.
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
+// is there for this config stays. *found is the state before.
 bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
                   FolderState *found, Error *error);
-
-// Call this before removing the manifest, unless folder_enter was called. Without the manifest, a card from
-// release 1.0.0 can no longer be told from an edited one (see readme_add_mark).
-bool folder_mark_card(const Layout *layout, Error *error);
 
 // These two are for the holder of the folder's claim. Saving writes a small file whole or not at all, and
 // fails if the claim was lost. After any failure, folder_was_lost says whether to take the claim again.

@@ -1,4 +1,6 @@
 #include "generator/generate/generation.h"
+#include "generator/generate/planning.h"
+#include <string.h>
 
 #include "generator/cluster/space.h"
 #include "generator/format/identity.h"
@@ -10,12 +12,12 @@
 
 enum { MAX_ROUNDS = 8 };
 
-void generation_prepare(Generation *run, const Ensemble *ensemble, const GenerationOptions *options) {
+void generation_prepare(Generation *run, Ensemble *ensemble, const GenerationOptions *options) {
     *run = (Generation){
         .ensemble = ensemble,
         .options = *options,
         .layout = layout_make(ensemble, ensemble->directory),
-        .self = owner_of_this_run(ensemble),
+        .self = owner_of_this_run(ensemble->config_hash, ensemble->samples),
         .backlog = {&run->layout, options->share, options->fleet.listener, options->stop},
         .shared = {MONITOR_START},
     };
@@ -52,11 +54,16 @@ static bool audit_dataset(Generation *run, Seal **seals, Error *error) {
 static bool examine_folder(Generation *run, FolderState *state, Error *error) {
     const Layout *layout = &run->layout;
     stage_begin(run->options.stage, "checking the folder", 0);
-    if (!folder_examine(layout, run->options.overwrite, state, error) ||
+    if (!planning_recall(run->ensemble, error) ||
+        !folder_examine(layout, run->options.overwrite, state, error) ||
         !backlog_start(&run->backlog, run->options.rank, error))
         return false;
     if (*state == FOLDER_TO_CLEAR) return true;
     if (!backlog_survey(&run->backlog, error)) return false;
+    if (!run->ensemble->has_plan) { // so there is no fingerprint to check seals against
+        if (*state == FOLDER_SAME) *state = FOLDER_OUTDATED; // another run has just begun
+        return true;
+    }
     run->distrusts_manifest = *state == FOLDER_SAME && manifest_check(layout, NULL) == MANIFEST_CURRENT;
     if (run->distrusts_manifest) {
         Seal *seals = NULL;
@@ -82,15 +89,32 @@ static void remove_leftovers(Generation *run) {
         (void)backlog_survey(&run->backlog, &ignored);
 }
 
-static bool check_space_and_plan(Generation *run, FolderState state, Error *error) {
-    const Backlog *backlog = &run->backlog;
-    double bytes =
-        backlog_bytes(backlog) - (state == FOLDER_TO_CLEAR ? folder_bytes_to_clear(&run->layout) : 0);
+static bool check_space(const Generation *run, FolderState state, Error *error) {
+    double freed = state == FOLDER_TO_CLEAR ? folder_bytes_to_clear(&run->layout) : 0;
+    return space_require(run->ensemble, backlog_bytes(&run->backlog) - freed, run->options.fleet.listener,
+                         error);
+}
+
+static bool settle_plan(Generation *run, Error *error) {
+    const GenerationOptions *options = &run->options;
+    if (!run->ensemble->has_plan && !planning_recall(run->ensemble, error)) return false;
+    return run->ensemble->has_plan ||
+           planning_make(run->ensemble, &options->fleet, options->stop, options->stage, error);
+}
+
+static bool choose_devices(Generation *run, Error *error) {
     stage_begin(run->options.stage, "checking the kernels", 0);
     FleetOptions options = run->options.fleet;
-    options.samples = backlog->samples_left ? backlog->samples_left : 1;
-    return space_require(run->ensemble, bytes, options.listener, error) &&
-           fleet_plan(&run->fleet, run->ensemble, &options, error);
+    options.samples = run->backlog.samples_left ? run->backlog.samples_left : 1;
+    return fleet_plan(&run->fleet, run->ensemble, &options, error);
+}
+
+// Of several runs that began together, each has made a plan. All follow the one that the folder records.
+static bool follow_recorded_plan(Generation *run, Error *error) {
+    Fingerprint own;
+    memcpy(own, run->ensemble->fingerprint, sizeof own);
+    return planning_recall(run->ensemble, error) &&
+           (strcmp(own, run->ensemble->fingerprint) == 0 || choose_devices(run, error));
 }
 
 static bool enter_folder(Generation *run, FolderState expected, Error *error) {
@@ -100,7 +124,8 @@ static bool enter_folder(Generation *run, FolderState expected, Error *error) {
     stage_begin(options->stage, "preparing the folder", 0);
     if (!disk_make_folders(run->layout.directory, error) || !open_claims(run, error) ||
         !folder_enter(&run->layout, run->backlog.claims, options->overwrite, options->stop,
-                      options->fleet.listener, &found, error))
+                      options->fleet.listener, &found, error) ||
+        !follow_recorded_plan(run, error))
         return false;
     if (found != expected) backlog_reset(&run->backlog);
     if (!backlog_survey(&run->backlog, error)) return false;
@@ -132,8 +157,8 @@ static bool audit_and_finish(Generation *run, Error *error) {
     Seal *seals = NULL;
     bool ok = audit_dataset(run, &seals, error);
     if (ok && all_shards_made(run) && !run->is_complete)
-        ok = run->is_complete = finish_write(&run->layout, seals, &run->fleet, run->backlog.claims,
-                                             options->stop, options->stage, options->fleet.listener, error);
+        ok = run->is_complete = finish_write(&run->layout, seals, run->backlog.claims, options->stop,
+                                             options->stage, options->fleet.listener, error);
     free(seals);
     return ok;
 }
@@ -202,8 +227,8 @@ bool generation_run(Generation *run, Error *error) {
                          run->backlog.shards_left == 0 && run->backlog.others_left > 0;
     bool has_work = ok && !run->is_complete && !share_is_made;
     if (has_work)
-        ok = identity_require_readable(run->ensemble, error) && check_space_and_plan(run, state, error) &&
-             enter_folder(run, state, error);
+        ok = identity_require_readable(run->ensemble, error) && check_space(run, state, error) &&
+             settle_plan(run, error) && choose_devices(run, error) && enter_folder(run, state, error);
     run->startup_seconds = clock_now() - began;
     if (has_work && ok) {
         announce(run);

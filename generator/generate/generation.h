@@ -19,7 +19,7 @@ typedef struct {
 } GenerationOptions;
 
 typedef struct {
-    const Ensemble *ensemble;
+    Ensemble *ensemble;
     GenerationOptions options;
     Layout layout;
     Owner self;
@@ -32,8 +32,9 @@ typedef struct {
     double startup_seconds, work_seconds, finish_seconds;
 } Generation;
 
-// Writes into ensemble->directory. A Generation holds nothing that needs freeing.
-void generation_prepare(Generation *run, const Ensemble *ensemble, const GenerationOptions *options);
+// Writes into ensemble->directory, and gives the ensemble its plan. A Generation holds nothing that needs
+// freeing.
+void generation_prepare(Generation *run, Ensemble *ensemble, const GenerationOptions *options);
 bool generation_run(Generation *run, Error *error);
 
 // These two are for other threads while it runs.

@@ -1,6 +1,5 @@
 #include "generator/generate/readme.h"
 
-#include "generator/format/manifest.h"
 #include "generator/generate/readme_header.h"
 #include "generator/report/card_credits.h"
 
@@ -32,15 +31,6 @@ static bool find_marked(const Text *file, Span *span) {
         if (strncmp(at, mark.text, strlen(mark.text)) == 0) return true;
     }
     return false;
-}
-
-static bool find_unmarked(const Text *file, const Text *card, Span *span) {
-    const char *at =
-        card->failed || strstr(text_get(file), MARK_START) ? NULL : strstr(text_get(file), text_get(card));
-    if (!at) return false;
-    size_t start = (size_t)(at - text_get(file));
-    *span = (Span){start, start + card->length};
-    return true;
 }
 
 // The card and its mark, then what followed the span.
@@ -90,21 +80,15 @@ static bool retire(OpenFolder folder, const char *name, Listener listener, Error
     return is_bare ? disk_remove_in(folder, name, error) : set_aside(folder, name, listener, error);
 }
 
-bool readme_clear(const Layout *layout, OpenFolder folder, Listener listener, Error *error) {
-    Text marked = {0};
-    bool is_bare = readme_add_mark(layout, folder, &marked) && is_only_a_card(&marked);
-    text_free(&marked);
-    return (is_bare ? disk_remove_in(folder, CARD_FILE, error)
-                    : retire(folder, CARD_FILE, listener, error)) &&
-           retire(folder, SPARE_CARD_FILE, listener, error);
+bool readme_clear(OpenFolder folder, Listener listener, Error *error) {
+    return retire(folder, CARD_FILE, listener, error) && retire(folder, SPARE_CARD_FILE, listener, error);
 }
 
 static void write_into(const Card *card, const Text *file, Span span, const char *path, Listener listener,
                        Text *content) {
     Text keys = {0}, body = {0};
     card_add_header_keys(card, &keys);
-    if (!header_renew(text_get(file), span.start, &keys, content) &&
-        credits_are_given(&card->ensemble->credits))
+    if (!header_renew(text_get(file), span.start, &keys, content) && credits_are_given(&card->credits))
         listener_tell(listener, NOTICE_WARNING,
                       "%s starts with a header that you wrote or edited, which stays as it is; see that it "
                       "agrees with the config's license, authors and citation, or remove it to get gen's",
@@ -118,19 +102,13 @@ static void write_into(const Card *card, const Text *file, Span span, const char
 // False if the file is there, and has no untouched card to replace.
 static bool place_card(const Card *card, OpenFolder folder, const char *name, Listener listener,
                        Text *content) {
-    Text file = {0}, first = {0};
+    Text file = {0};
     Span span = {0};
-    bool has_place = is_absent(folder, name);
-    if (!has_place && disk_read_in(folder, name, &file)) {
-        has_place = find_marked(&file, &span);
-        // A repair removes the manifest, but leaves the facts as they were.
-        if (!has_place) card_render_first(card->ensemble, text_get(&file), &first);
-        has_place = has_place || find_unmarked(&file, &first, &span);
-    }
+    bool has_place =
+        is_absent(folder, name) || (disk_read_in(folder, name, &file) && find_marked(&file, &span));
     if (has_place)
         write_into(card, &file, span, path_printf("%s/%s", folder.path, name).text, listener, content);
     text_free(&file);
-    text_free(&first);
     return has_place;
 }
 
@@ -149,23 +127,4 @@ bool readme_update(const Card *card, OpenFolder folder, Listener listener, const
     return set_aside(folder, SPARE_CARD_FILE, listener, error) &&
            (place_card(card, folder, SPARE_CARD_FILE, listener, content) ||
             disk_fail_with(error, "write", path_printf("%s/" SPARE_CARD_FILE, folder.path).text, EEXIST));
-}
-
-bool readme_add_mark(const Layout *layout, OpenFolder folder, Text *content) {
-    Text file = {0}, card = {0};
-    Ensemble earlier = *layout->ensemble; // `samples` may have been raised in config.json itself
-    Span span;
-    bool found = disk_read_in(folder, CARD_FILE, &file) && !strstr(text_get(&file), MARK_START) &&
-                 manifest_read_samples(layout, earlier.samples);
-    if (found) {
-        card_render_first(&earlier, text_get(&file), &card);
-        found = find_unmarked(&file, &card, &span);
-    }
-    if (found) {
-        text_add_bytes(content, text_get(&file), span.start);
-        add_from_card(&file, span, &card, content);
-    }
-    text_free(&file);
-    text_free(&card);
-    return found;
 }

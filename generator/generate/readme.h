@@ -14,10 +14,6 @@ bool readme_update(const Card *card, OpenFolder folder, Listener listener, const
                    Error *error);
 
 // For a dataset that is being removed: its cards go too, but edited ones only get another name.
-bool readme_clear(const Layout *layout, OpenFolder folder, Listener listener, Error *error);
-
-// The first release's cards have no mark, and are known by rendering them again from the config and manifest
-// that they were made with. If README.md holds such a card, this appends the file's text with the mark added.
-bool readme_add_mark(const Layout *layout, OpenFolder folder, Text *content);
+bool readme_clear(OpenFolder folder, Listener listener, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
 #include "generator/report/card.h"
+#include "generator/version.h"
 
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
@@ -9,11 +10,7 @@
 #include "kernels/output/output.h"
 
 #include <ctype.h>
-#include <regex.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define LABEL_HEADING "## Label error\n\n"
 
 static void add_what_a_sample_is(Text *text, const Problem *problem) {
     if (problem->shots) {
@@ -33,15 +30,18 @@ static const char *copy_prefix(const Card *card) {
     return card->export_guide ? COPY_PREFIX : "";
 }
 
-static void add_introduction(Text *text, const Card *card) {
-    const Ensemble *ensemble = card->ensemble;
+static void add_title(Text *text, const Card *card) {
     text_add(text, "# ");
-    markdown_add_plain(text, ensemble->name);
+    markdown_add_plain(text, card->name);
     text_add(text, "\n\n");
-    if (ensemble->description && *ensemble->description) {
-        markdown_add_plain(text, ensemble->description);
+    if (card->description && *card->description) {
+        markdown_add_plain(text, card->description);
         text_add(text, "\n\n");
     }
+}
+
+static void add_introduction(Text *text, const Card *card) {
+    const Ensemble *ensemble = card->ensemble;
     word_count(text, ensemble_total_samples(ensemble), "sample");
     text_add(text, " of ");
     word_equation(text, ensemble);
@@ -83,6 +83,17 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
     }
 }
 
+static void add_plan(Text *text, const Problem *problem) {
+    const Plan *plan = &problem->plan;
+    start_row(text, "Plan");
+    word_shape(text, plan->cells, problem->dims);
+    if (plan->method == METHOD_MODES)
+        text_add(text, " of the domain's own modes");
+    else
+        text_printf(text, " cells, a stencil of radius %d and steps of %g", plan->radius, plan->dt);
+    text_printf(text, ", in %s", number_type_names[plan->precision]);
+}
+
 static void add_numerics(Text *text, const Problem *problem) {
     start_row(text, "Grid");
     word_shape(text, problem->shape, problem->dims);
@@ -99,6 +110,7 @@ static void add_numerics(Text *text, const Problem *problem) {
     text_printf(text, "%s engine, %s", engine_names[problem->engine], number_type_names[problem->precision]);
     if (problem->refine > 1) text_printf(text, ", on a grid %d times as fine", problem->refine);
     if (problem->sampling == SAMPLING_AVERAGE) text_add(text, ", with the medium averaged over each cell");
+    if (problem->plan.cells[0]) add_plan(text, problem);
 }
 
 static void add_storage(Text *text, const Ensemble *ensemble) {
@@ -128,18 +140,24 @@ static void add_storage(Text *text, const Ensemble *ensemble) {
     }
 }
 
-static void add_label_error(Text *text, const Problem *problem, const LabelError *label_error) {
+static void add_label_error(Text *text, const Card *card) {
+    const LabelError *label_error = card->label_error;
+    const Problem *problem = card->ensemble ? &card->ensemble->problem : NULL;
     if (label_error->samples == 0) {
         text_printf(text, "Not estimated: %s.", label_error->method);
         return;
     }
     text_add(text, "The relative L2 distance of ");
-    text_add(text, problem->shots ? "the traces" : label_error->frames > 1 ? "a frame" : "the last frame");
-    if (problem->receivers && !problem->shots) text_add(text, " or of the traces, whichever is further,");
+    text_add(text, !problem                  ? "a label"
+                   : problem->shots          ? "the traces"
+                   : label_error->frames > 1 ? "a frame"
+                                             : "the last frame");
+    if (problem && problem->receivers && !problem->shots)
+        text_add(text, " or of the traces, whichever is further,");
     text_add(text, " from the true solution: ");
     label_error_describe(label_error, text);
     text_add(text, ".");
-    if (problem->has_emitters)
+    if (problem && problem->has_emitters)
         text_add(
             text,
             "\nThe true pressure is infinite on a source, so values within half a cell of one are left out.");
@@ -183,13 +201,12 @@ static void add_families(Text *text, const Ensemble *ensemble) {
     free((void *)counts);
 }
 
-// Shots have no families.
-static void add_splits(Text *text, const Ensemble *ensemble) {
+static void add_splits(Text *text, const int64_t samples[SPLIT_COUNT]) {
     text_add(text, "## Samples\n\n| Split | Samples |\n|---|--:|\n");
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (ensemble->samples[split] == 0) continue;
+        if (samples[split] == 0) continue;
         text_printf(text, "| %s | ", split_names[split]);
-        word_count(text, ensemble->samples[split], NULL);
+        word_count(text, samples[split], NULL);
         text_add(text, " |\n");
     }
     text_add(text, "\n");
@@ -249,8 +266,7 @@ static void add_remaking(Text *text, const Card *card) {
                 copy_prefix(card));
 }
 
-// For a config of version 1.0.0 this must not change, since that version's cards are known by their text.
-static void render(const Card *card, const Text *label_error, Text *text) {
+static void add_problem(Text *text, const Card *card) {
     const Ensemble *ensemble = card->ensemble;
     add_introduction(text, card);
     text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
@@ -259,49 +275,41 @@ static void render(const Card *card, const Text *label_error, Text *text) {
     add_storage(text, ensemble);
     text_add(text, " |\n\n");
     card_add_survey(ensemble, text);
-    if (ensemble->problem.shots)
-        add_splits(text, ensemble);
-    else
-        add_families(text, ensemble);
-    text_printf(text, LABEL_HEADING "%s\n\n", text_get(label_error));
-    text->failed |= label_error->failed;
-    if (card->export_guide)
-        text_printf(text, "## This export\n\n%s\n", card->export_guide);
-    else
-        add_loading(text, ensemble);
-    add_remaking(text, card);
+}
+
+static void point_to_config(Text *text, const Card *card) {
+    text_printf(text,
+                "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`.\n\n"
+                "![Some of the samples](%spreview.png)\n\n",
+                card->version, copy_prefix(card), card->fingerprint, copy_prefix(card));
+}
+
+Card card_of(const Ensemble *ensemble) {
+    return (Card){.ensemble = ensemble,
+                  .name = ensemble->name,
+                  .description = ensemble->description,
+                  .fingerprint = ensemble->fingerprint,
+                  .samples = ensemble->samples,
+                  .credits = ensemble->credits,
+                  .label_error = &ensemble->label_error,
+                  .version = WAVEGEN_VERSION};
 }
 
 void card_render(const Card *card, Text *text) {
-    Text line = {0};
-    add_label_error(&line, &card->ensemble->problem, card->label_error);
-    render(card, &line, text);
-    card_add_credits(&card->ensemble->credits, text);
-    text_free(&line);
-}
-
-// Every sentence that version 1.0.0 could write there.
-static bool is_first_label_error(const char *line) {
-    regex_t pattern;
-    if (regcomp(
-            &pattern,
-            "^(Not estimated: (the estimate failed|no more accurate run is small enough to compare with)|"
-            "[0-9.e+-]+%: the mean relative L2 distance of the last frame from (the exact solution|a run on "
-            "a grid three "
-            "times as fine|a run at order 8 with shorter steps, on the same grid), over [0-9] samples?)\\.$",
-            REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    bool matches = regexec(&pattern, line, 0, NULL, 0) == 0;
-    regfree(&pattern);
-    return matches;
-}
-
-void card_render_first(const Ensemble *ensemble, const char *file, Text *text) {
-    const char *heading = strstr(file, LABEL_HEADING),
-               *start = heading ? heading + strlen(LABEL_HEADING) : "";
-    Text line = {0};
-    text_add_bytes(&line, start, strcspn(start, "\n"));
-    line.failed |= !is_first_label_error(text_get(&line));
-    render(&(Card){ensemble, .version = "1.0.0"}, &line, text);
-    text_free(&line);
+    const Ensemble *ensemble = card->ensemble;
+    add_title(text, card);
+    (ensemble ? add_problem : point_to_config)(text, card);
+    if (ensemble && !ensemble->problem.shots)
+        add_families(text, ensemble);
+    else
+        add_splits(text, card->samples);
+    text_add(text, "## Label error\n\n");
+    add_label_error(text, card);
+    text_add(text, "\n\n");
+    if (card->export_guide)
+        text_printf(text, "## This export\n\n%s\n", card->export_guide);
+    else if (ensemble)
+        add_loading(text, ensemble);
+    if (ensemble) add_remaking(text, card);
+    card_add_credits(&card->credits, text);
 }

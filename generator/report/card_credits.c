@@ -42,9 +42,9 @@ static void add_entry(Text *text, const char *start, const char *value) {
 }
 
 void card_add_header_keys(const Card *card, Text *text) {
-    const Credits *credits = &card->ensemble->credits;
+    const Credits *credits = &card->credits;
     if (!card->export_guide && !credits_are_given(credits)) return;
-    add_entry(text, "pretty_name: ", card->ensemble->name);
+    add_entry(text, "pretty_name: ", card->name);
     add_entry(text, "license: ", credits->license);
     if (credits_author_count(credits)) text_add(text, "authors:\n");
     for (int i = 0, count = credits_author_count(credits); i < count; i++)

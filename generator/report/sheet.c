@@ -63,6 +63,8 @@ static void describe_run(Text *text, const Ensemble *ensemble) {
     }
     text_add(text, "  ·  ");
     word_count(text, problem->steps, "step");
+    if (ensemble->label_error.samples)
+        text_printf(text, "  ·  label error %.2g%%", 100 * ensemble->label_error.mean);
     text_add(text, "  ·  boundary: ");
     word_boundary(text, problem);
 }

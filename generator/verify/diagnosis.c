@@ -1,4 +1,5 @@
 #include "generator/verify/diagnosis.h"
+#include "generator/format/description.h"
 
 #include "generator/verify/inspection.h"
 
@@ -17,9 +18,11 @@ static _Noreturn void diagnose_in_child(const Layout *layout, Shard shard, int o
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     disk_close(STDERR_FILENO);
     restart_alarm();
-    ShardReader *reader = shard_reader_create(layout, &error);
+    Layout described = *layout; // it has no arrays yet if no shard is sound
+    if (!layout->field_count && !description_read(&described, shard, &(Description){0}, &error)) _exit(1);
+    ShardReader *reader = shard_reader_create(&described, &error);
     if (reader && shard_reader_open(reader, shard, &error))
-        (void)inspection_read_samples(layout, reader, shard, NULL, restart_alarm, &trouble, &error);
+        (void)inspection_read_samples(&described, reader, shard, NULL, restart_alarm, &trouble, &error);
     _exit(write(output, text_get(&trouble), trouble.length) < 0);
 }
 

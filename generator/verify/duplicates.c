@@ -68,7 +68,7 @@ static bool search_earlier(Search *search, const Candidate *first, const Candida
 }
 
 bool inspection_find_duplicates(const Inspection *inspection, Text *warning, Error *error) {
-    int64_t total = ensemble_total_samples(inspection->layout->ensemble), count = 0;
+    int64_t total = layout_total_samples(inspection->layout), count = 0;
     Candidate *candidates = calloc((size_t)total + 1, sizeof *candidates);
     if (!candidates) return error_no_memory(error);
     for (int64_t number = 0; number < total; number++)

@@ -37,18 +37,16 @@ bool inspection_read_samples(const Layout *layout, ShardReader *reader, Shard sh
 
 static int64_t first_number(const Layout *layout, Shard shard) {
     int64_t number = shard.first;
-    for (Split split = 0; split < shard.split; split++) number += layout->ensemble->samples[split];
+    for (Split split = 0; split < shard.split; split++) number += layout->samples[split];
     return number;
 }
 
 SamplePlace inspection_place(const Inspection *inspection, int64_t number) {
-    const Ensemble *ensemble = inspection->layout->ensemble;
+    const Layout *layout = inspection->layout;
     Split split = SPLIT_TRAIN;
-    while (split + 1 < SPLIT_COUNT && number >= ensemble->samples[split])
-        number -= ensemble->samples[split++];
-    int64_t position = layout_position(inspection->layout, split, number / ensemble->samples_per_shard);
-    return (SamplePlace){position, layout_shard(inspection->layout, position),
-                         number % ensemble->samples_per_shard};
+    while (split + 1 < SPLIT_COUNT && number >= layout->samples[split]) number -= layout->samples[split++];
+    int64_t position = layout_position(layout, split, number / layout->samples_per_shard);
+    return (SamplePlace){position, layout_shard(layout, position), number % layout->samples_per_shard};
 }
 
 bool inspection_is_sound(const Inspection *inspection, int64_t position) {
@@ -73,6 +71,11 @@ static bool inspect_shard(void *context, int64_t position, int member, Error *er
         text_printf(&finding->trouble, "unreadable: %s", error->message);
     } else if (finding->state != SHARD_WHOLE) {
         seal_describe(layout, shard, &seal, finding->state, &finding->trouble);
+    } else if (!layout->field_count) {
+        return error_set(
+            error, ERROR_RUN,
+            "%.1500s changed while it was being checked; run `gen verify` again once nothing writes there",
+            layout->directory);
     } else {
         if (!team->readers[member]) team->readers[member] = shard_reader_create(layout, error);
         ShardReader *reader = team->readers[member];
@@ -95,15 +98,13 @@ static bool inspect_shard(void *context, int64_t position, int member, Error *er
 
 bool inspection_run(Inspection *inspection, const Layout *layout, int threads, Stage *stage, Error *error) {
     const double memory_for_samples = 2e9;
-    size_t shards = (size_t)layout->shard_count + 1,
-           samples = (size_t)ensemble_total_samples(layout->ensemble) + 1;
+    size_t shards = (size_t)layout->shard_count + 1, samples = (size_t)layout_total_samples(layout) + 1;
     *inspection = (Inspection){layout, calloc(shards, sizeof(Finding)), calloc(shards, sizeof(uint64_t)),
                                calloc(shards, sizeof(Seal)), .checksums = calloc(samples, sizeof(uint32_t))};
     if (!inspection->findings || !inspection->stamps || !inspection->seals || !inspection->checksums)
         return error_no_memory(error);
-    threads =
-        (int)fmin(threads, memory_for_samples / (double)output_sample_bytes(&layout->ensemble->problem));
-    stage_begin(stage, "reading the shards", ensemble_total_samples(layout->ensemble));
+    threads = (int)fmin(threads, memory_for_samples / fmax(layout_sample_bytes(layout), 1));
+    stage_begin(stage, "reading the shards", layout_total_samples(layout));
     Team team = {inspection, stage};
     bool ok = parallel_for(layout->shard_count, threads, inspect_shard, &team, error);
     for (int member = 0; member < MAX_MEMBERS; member++) shard_reader_destroy(team.readers[member]);

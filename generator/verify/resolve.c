@@ -16,9 +16,6 @@ static const char *obstacle_to_stored_start(const Ensemble *ensemble) {
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         has_medium |= problem->variation[m] != SAME_EVERYWHERE;
     if (problem_stored_cells(problem) != problem_cells(problem)) return "they are resampled";
-    if (problem->refine > 1) return "they were solved on a finer grid";
-    if (problem->sampling == SAMPLING_AVERAGE && problem_has_interfaces(problem))
-        return "their medium was averaged";
     if (problem->has_emitters || problem->receivers) return "they have emitters or receivers";
     if (problem->starts_moving) return "some start moving";
     return has_medium && problem->mantissa_bits < FLT_MANT_DIG - 1 ? "their medium is rounded" : NULL;
@@ -27,12 +24,10 @@ static const char *obstacle_to_stored_start(const Ensemble *ensemble) {
 static bool find_inputs(Resolver *resolver, Listener listener, Error *error) {
     const Ensemble *ensemble = resolver->layout->ensemble;
     Path path = layout_file(resolver->layout, CONFIG_FILE);
-    const char *own_layer = "absorbing_layer=short"; // which config.json need not name
-    ConfigSource source = {
-        .path = path.text, .settings = &own_layer, .setting_count = ensemble_outlasts_layer(ensemble)};
-    resolver->with_inputs = ensemble_load(&source, error);
-    if (resolver->with_inputs && strcmp(resolver->with_inputs->fingerprint, ensemble->fingerprint) == 0)
-        return true;
+    resolver->with_inputs = ensemble_load(&(ConfigSource){.path = path.text}, error);
+    if (resolver->with_inputs && strcmp(resolver->with_inputs->config_hash, ensemble->config_hash) == 0)
+        return ensemble_adopt_plan(resolver->with_inputs, &ensemble->problem.plan, &ensemble->label_error,
+                                   error);
     if (resolver->with_inputs) {
         error_write(error, ERROR_RUN, "an input file has changed");
         ensemble_free(resolver->with_inputs);
@@ -51,29 +46,34 @@ static bool find_inputs(Resolver *resolver, Listener listener, Error *error) {
     return true;
 }
 
-static double solver_rounding(const Problem *problem, bool from_stored) {
-    bool exact_start = !from_stored || problem->mantissa_bits == DBL_MANT_DIG - 1;
-    double epsilon = problem->precision == FLOAT64 && exact_start ? 16 * DBL_EPSILON : FLT_EPSILON;
-    // A rounded coefficient shifts the phase a little more with every step.
-    return epsilon * (1000 + (double)problem_refined(problem).steps);
+static bool is_solved_in_float64(const Problem *problem) {
+    return problem->precision == FLOAT64 || problem->plan.precision == FLOAT64;
 }
 
-static double tolerance_for(const Problem *problem, bool from_stored) {
-    return ldexp(4, -problem->mantissa_bits) + solver_rounding(problem, from_stored);
+static double solver_rounding(const Ensemble *ensemble, bool from_stored) {
+    const Problem *problem = &ensemble->problem;
+    bool exact_start = !from_stored || problem->mantissa_bits == DBL_MANT_DIG - 1;
+    double epsilon = is_solved_in_float64(problem) && exact_start ? 16 * DBL_EPSILON : FLT_EPSILON;
+    // A rounded coefficient shifts the phase a little more with every step.
+    return epsilon * (1000 + ensemble_steps(ensemble));
+}
+
+static double tolerance_for(const Ensemble *ensemble, bool from_stored) {
+    return ldexp(4, -ensemble->problem.mantissa_bits) + solver_rounding(ensemble, from_stored);
 }
 
 bool resolver_open(Resolver *resolver, const Layout *layout, const FleetOptions *options, Error *error) {
     *resolver = (Resolver){layout};
     if (layout->ensemble->reads_files && !find_inputs(resolver, options->listener, error)) return false;
-    resolver->tolerance = tolerance_for(&layout->ensemble->problem, resolver->from_stored);
+    resolver->tolerance = tolerance_for(layout->ensemble, resolver->from_stored);
     resolver->precise = resolver->with_inputs ? *resolver->with_inputs : *layout->ensemble;
     Problem *problem = &resolver->precise.problem;
-    problem->precision = problem->dtype = FLOAT64;
+    problem->precision = problem->plan.precision = problem->dtype = FLOAT64;
     problem->mantissa_bits = number_type_mantissa_bits(FLOAT64);
-    resolver->options = *options;
-    resolver->options.samples = resolver->options.batch = resolver->options.streams = 1;
+    FleetOptions for_one = *options;
+    for_one.samples = for_one.batch = for_one.streams = 1;
     resolver->reader = shard_reader_create(layout, error);
-    return resolver->reader && fleet_plan(&resolver->fleet, &resolver->precise, &resolver->options, error);
+    return resolver->reader && fleet_plan(&resolver->fleet, &resolver->precise, &for_one, error);
 }
 
 void resolver_close(Resolver *resolver) {
@@ -136,9 +136,8 @@ static bool recipe_from_stored(Resolver *resolver, int64_t row, const StoredSamp
 
 // Of one channel, over all its frames.
 typedef struct {
-    double difference;
-    double coarse_difference; // without those below the stored type's smallest step
-    double norm, peak;        // of the true values
+    double difference; // without those below the stored type's smallest step
+    double norm;       // of the true values
 } Norms;
 
 static Norms compare_channel(const Problem *stored, const Output *field, int component, const char *values,
@@ -146,9 +145,9 @@ static Norms compare_channel(const Problem *stored, const Output *field, int com
     enum { BLOCK = 1024 };
     size_t size = number_type_size(stored->dtype), stride = (size_t)field->components;
     size_t count = field->bytes / size / stride;
-    double step = stored->dtype == FLOAT16 ? ldexp(1, -14 - stored->mantissa_bits) : 1e3 * FLT_MIN, peak = 0;
-    if (stored->dtype == FLOAT64 && stored->precision == FLOAT64) step = 0;
-    long double difference = 0, coarse = 0, norm = 0;
+    double step = stored->dtype == FLOAT16 ? ldexp(1, -14 - stored->mantissa_bits) : 1e3 * FLT_MIN;
+    if (stored->dtype == FLOAT64 && is_solved_in_float64(stored)) step = 0;
+    long double difference = 0, norm = 0;
     for (size_t first = 0; first < count; first += BLOCK) {
         double wide[BLOCK];
         size_t length = count - first < BLOCK ? count - first : BLOCK,
@@ -156,13 +155,11 @@ static Norms compare_channel(const Problem *stored, const Output *field, int com
         output_widen(stored->dtype, values + at * size, (int64_t)stride, (int64_t)length, wide);
         for (size_t i = 0; i < length; i++) {
             long double want = truth[at + i * stride], off = wide[i] - want;
-            difference += off * off;
-            if (!(fabsl(off) <= step)) coarse += off * off;
+            if (!(fabsl(off) <= step)) difference += off * off;
             norm += want * want;
-            peak = fmax(peak, (double)fabsl(want));
         }
     }
-    return (Norms){(double)sqrtl(difference), (double)sqrtl(coarse), (double)sqrtl(norm), peak};
+    return (Norms){(double)sqrtl(difference), (double)sqrtl(norm)};
 }
 
 static double largest_of(const Map *map) {
@@ -173,35 +170,22 @@ static double worse(double a, double b) {
     return isnan(a) || a > b ? a : b;
 }
 
-// Each channel is judged against its own norm. `driven` is the velocity that the pressure could drive, or 0.
-// The type's smallest step excuses a channel's small values, but only with `may_underflow` one that has no
-// others.
-static double field_distance(const Resolver *resolver, const Norms *channels, int count, Norms driven,
-                             bool may_underflow) {
-    const Problem *stored = &resolver->layout->ensemble->problem;
-    double peak = 0, scale = driven.norm, worst = 0, least = fault_least_value(stored);
-    for (int c = 0; c < count; c++) {
-        peak = fmax(peak, channels[c].peak);
-        scale = fmax(scale, channels[c].norm);
-    }
-    bool all_underflow = fmax(peak, driven.peak / VELOCITY_HEADROOM) < least;
-    // The margins of 2 allow for the octaves in which solving sees these sizes.
-    bool has_left = peak * VELOCITY_HEADROOM < 2 * driven.peak;
-    double rounding = 2 * fault_rounding_share(stored) * fmax(peak, driven.peak);
-    // A component that hardly moves holds only the solver's rounding, which is in proportion to the others.
-    double noise = resolver->from_stored ? 1 : solver_rounding(stored, false) / resolver->tolerance / 8;
-    for (int c = 0; c < count; c++) {
-        bool underflows =
-            all_underflow || (!has_left && channels[c].peak < least && channels[c].peak > rounding);
-        double difference =
-            underflows && !may_underflow ? channels[c].difference : channels[c].coarse_difference;
-        worst = worse(worst, difference == 0 ? 0 : difference / fmax(channels[c].norm, noise * scale));
-    }
+// Each channel is judged against its own norm. But one that hardly moves holds only the solver's rounding,
+// which is in proportion to the other channels, or to `around`: the norm of what drives them.
+static double field_distance(const Resolver *resolver, const Norms *channels, int count, double around) {
+    double scale = around, worst = 0;
+    for (int c = 0; c < count; c++) scale = fmax(scale, channels[c].norm);
+    double noise = resolver->from_stored
+                       ? 1
+                       : solver_rounding(resolver->layout->ensemble, false) / resolver->tolerance / 8;
+    for (int c = 0; c < count; c++)
+        if (channels[c].difference != 0)
+            worst = worse(worst, channels[c].difference / fmax(channels[c].norm, noise * scale));
     return worst;
 }
 
 static double compare(const Resolver *resolver, const Recipe *recipe, const StoredSample *sample,
-                      const char *solved, bool may_underflow) {
+                      const char *solved) {
     const Layout *layout = resolver->layout;
     const Problem *stored = &layout->ensemble->problem;
     int velocity = fault_velocity_output(stored);
@@ -209,36 +193,21 @@ static double compare(const Resolver *resolver, const Recipe *recipe, const Stor
     double worst = 0, impedance = 1;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         if (factors >> m & 1) impedance *= largest_of(&recipe->maps[m]);
-    Norms driven = {0};
+    double main_norm = 0;
     for (int f = 0; f < layout->field_count; f++) {
         const Output *field = &layout->fields[f];
         const void *truth = solved + results_block_offset(&resolver->precise.problem, ARRANGE_FIELDS, 1, f);
         Norms channels[MAX_DIMS] = {0};
         for (int c = 0; c < field->components; c++)
             channels[c] = compare_channel(&layout->ensemble->problem, field, c, sample->fields[f], truth);
-        if (f == 0)
-            driven = (Norms){.norm = channels[0].norm / impedance, .peak = channels[0].peak / impedance};
-        Norms around = f == velocity ? driven : (Norms){0};
+        if (f == 0) main_norm = channels[0].norm;
+        double around = f == velocity ? main_norm / impedance : 0;
         // Receivers where waves cancel hold only the solver's rounding, which is in proportion to the field.
         if (field->role == ROLE_RECORD)
-            around.norm =
-                driven.norm * impedance * sqrt((double)field->bytes / (double)layout->fields[0].bytes);
-        worst = worse(worst, field_distance(resolver, channels, field->components, around, may_underflow));
+            around = main_norm * sqrt((double)field->bytes / (double)layout->fields[0].bytes);
+        worst = worse(worst, field_distance(resolver, channels, field->components, around));
     }
     return worst;
-}
-
-// Whether gen stores this sample even if it underflows. Without the inputs, its family cannot be drawn.
-static bool family_fits(const Resolver *resolver, Split split, int64_t index, bool *fits, Error *error) {
-    *fits = false;
-    if (resolver->from_stored) return true;
-    Fleet fleet;
-    const Ensemble *ensemble = resolver->with_inputs ? resolver->with_inputs : resolver->layout->ensemble;
-    Slot *slot =
-        fleet_plan(&fleet, ensemble, &resolver->options, error) ? slot_create(&fleet, 0, NULL, error) : NULL;
-    bool known = slot && slot_family_fits(slot, split, index, fits, error);
-    slot_destroy(slot);
-    return known;
 }
 
 bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *distance, Error *error) {
@@ -250,14 +219,8 @@ bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *dis
                       ? recipe_from_stored(resolver, row, &sample, &book, error)
                       : sample_draw(&resolver->precise, shard.split, shard.first + row, &book, NULL, error));
     void *solved = drawn ? solve_once(&resolver->fleet.setups[0], &book, error) : NULL;
-    bool ok = solved != NULL, is_weak_draw = false;
-    if (ok) *distance = compare(resolver, recipe_latest(&book), &sample, solved, false);
-    if (ok && *distance > resolver->tolerance) {
-        double excused = compare(resolver, recipe_latest(&book), &sample, solved, true);
-        if (excused <= resolver->tolerance)
-            ok = family_fits(resolver, shard.split, shard.first + row, &is_weak_draw, error);
-        if (is_weak_draw) *distance = excused;
-    }
+    bool ok = solved != NULL;
+    if (ok) *distance = compare(resolver, recipe_latest(&book), &sample, solved);
     free(solved);
     recipe_book_free(&book);
     return ok;

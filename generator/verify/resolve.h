@@ -9,14 +9,13 @@ typedef struct {
     const Layout *layout;
     Ensemble *with_inputs; // loaded again, if the config reads files and they are still there
     bool from_stored;      // they are not, so samples start from their stored first frame
-    FleetOptions options;
     Fleet fleet;
     Ensemble precise;
     ShardReader *reader;
     double tolerance; // far above rounding, and far below any other fault
 } Resolver;
 
-// If it fails, or otherwise, call resolver_close.
+// The layout must have its ensemble, with the recorded plan. If it fails, or otherwise, call resolver_close.
 bool resolver_open(Resolver *resolver, const Layout *layout, const FleetOptions *options, Error *error);
 void resolver_close(Resolver *resolver);
 

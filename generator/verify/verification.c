@@ -1,9 +1,8 @@
 #include "generator/verify/verification.h"
 
-#include "generator/format/dataset.h"
+#include "generator/format/catalog.h"
 #include "generator/format/identity.h"
 #include "generator/generate/finish.h"
-#include "generator/generate/folder.h"
 #include "generator/generate/readme.h"
 #include "generator/verify/diagnosis.h"
 #include "generator/verify/inspection.h"
@@ -15,10 +14,14 @@
 #include <string.h>
 
 typedef struct {
-    Layout layout;
+    Layout layout; // has an ensemble only if this gen could add to the folder
     VerifyOptions options;
+    const Provenance *provenance;
+    // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
+    const char *wrong_file;
+    Error wrong;
     Inspection inspection;
-    // Whether config.json can be believed against a shard that says otherwise.
+    // Whether the layout can be believed against a shard that says otherwise.
     bool trusts_config;
     bool trusts_counts; // likewise for its `samples`, which only a manifest can confirm
     int64_t problems, removable, removed, by_hand;
@@ -34,18 +37,19 @@ static bool print_lines(Verification *check, Error *error) {
 
 typedef enum { REPAIR_BY_RERUN, REPAIR_BY_REMOVAL, REPAIR_BY_HAND } Repair;
 
+static bool is_to_remove(const Verification *check, Repair repair) {
+    return check->options.repairs && check->layout.ensemble && repair == REPAIR_BY_REMOVAL;
+}
+
 // `name` is relative to the dataset. Removing a file removes the manifest first, as the dataset is then
 // incomplete.
 static bool report(Verification *check, const char *name, const char *trouble, Repair repair, Error *error) {
-    bool removes = check->options.repairs && repair == REPAIR_BY_REMOVAL;
+    bool removes = is_to_remove(check, repair);
     Path path = layout_file(&check->layout, name);
     check->problems++;
     check->removable += repair == REPAIR_BY_REMOVAL;
     check->by_hand += repair == REPAIR_BY_HAND;
     check->removed += removes;
-    // Failure is ignored, since a repair must work on a full disk. At worst the card is later taken for an
-    // edited one.
-    if (removes) (void)folder_mark_card(&check->layout, error);
     if (removes && !identity_remove(&check->layout, name, error)) return false;
     text_printf(&check->lines, "%s: %s%s\n", path.text, trouble, removes ? " (removed)" : "");
     return print_lines(check, error);
@@ -75,8 +79,9 @@ static bool report_shards(Verification *check, Error *error) {
         if (!finding->trouble.length) continue;
         if (finding->state == SHARD_CORRUPT && !finding->names_samples)
             diagnose_shard(&check->layout, shard, &finding->trouble);
-        bool is_to_remove = check->options.repairs && repair_for(check, finding->state) == REPAIR_BY_REMOVAL;
-        if (is_to_remove && !require_unchanged(check, position, error)) return false;
+        if (is_to_remove(check, repair_for(check, finding->state)) &&
+            !require_unchanged(check, position, error))
+            return false;
         if (!report(check, layout_shard_name(&check->layout, shard).text, text_get(&finding->trouble),
                     repair_for(check, finding->state), error))
             return false;
@@ -95,9 +100,8 @@ static bool report_stray(void *context, const char *name, Error *error) {
     Path relative = path_printf("data/%s/%s", split_names[check->split], name);
     Seal seal = {0};
     bool is_gens = seal_marks_own_file(layout_file(layout, relative.text).text, &seal);
-    bool is_ours = is_gens && strcmp(seal.fingerprint, layout->ensemble->fingerprint) == 0;
-    bool lies_beyond =
-        is_ours && seal.first == layout_shard_number(layout, name) * layout->ensemble->samples_per_shard;
+    bool is_ours = is_gens && strcmp(seal.fingerprint, layout->fingerprint) == 0;
+    bool lies_beyond = is_ours && seal.first == layout_shard_number(layout, name) * layout->samples_per_shard;
     bool is_trusted = lies_beyond ? check->trusts_counts : check->trusts_config;
     return report(check, relative.text,
                   is_ours ? "misnumbered: the dataset has no shard of this name"
@@ -117,11 +121,13 @@ static bool report_summaries(Verification *check, ManifestState manifest, Error 
         [MANIFEST_MISSING] = "missing, so the dataset is not finished",
         [MANIFEST_UNREADABLE] = "corrupt",
         [MANIFEST_OTHER] = "does not agree with " CONFIG_FILE " on the fingerprint or the samples",
-        [MANIFEST_LACKS_FILE] =
-            "one of the files that it lists (" STATS_FILE ", " PREVIEW_FILE ", " CARD_FILE ") is missing",
+        [MANIFEST_LACKS_FILE] = "one of the files that it lists (such as " STATS_FILE ", " PREVIEW_FILE
+                                " or " CARD_FILE ") is missing",
         [MANIFEST_STALE] = "does not agree with the shards",
     };
     const Inspection *inspection = &check->inspection;
+    if (check->wrong_file && !report(check, check->wrong_file, check->wrong.message, REPAIR_BY_RERUN, error))
+        return false;
     if (manifest != MANIFEST_CURRENT)
         return report(check, MANIFEST_FILE, troubles[manifest], REPAIR_BY_RERUN, error);
     if (inspection->sound_shards < check->layout.shard_count ||
@@ -165,9 +171,11 @@ static bool resolve_sample(Verification *check, Resolver *resolver, SamplePlace 
 
 // The samples are spread evenly over the dataset.
 static bool resolve(Verification *check, int64_t wanted, Error *error) {
-    int64_t total = ensemble_total_samples(check->layout.ensemble), count = wanted < total ? wanted : total,
-            done = 0;
+    int64_t total = layout_total_samples(&check->layout), count = wanted < total ? wanted : total, done = 0;
     if (!count || !check->inspection.sound_shards) return true;
+    if (!check->layout.ensemble)
+        return error_set(error, ERROR_RUN,
+                         "--resolve needs the dataset's own " CONFIG_FILE " and " PLAN_FILE);
     Resolver resolver;
     double worst = 0;
     stage_begin(check->options.stage, "solving again in float64", count);
@@ -190,15 +198,34 @@ static bool resolve(Verification *check, int64_t wanted, Error *error) {
     return ok;
 }
 
+// Only the version that made a dataset can make its samples again.
+static bool fail_for_revision(const Verification *check, ErrorKind kind, const char *what, const char *remedy,
+                              Error *error) {
+    Text maker = {0};
+    provenance_describe(check->provenance, &maker);
+    error_write(error, kind, "%s %.1000s: %s; %s", what, check->layout.directory, text_get(&maker), remedy);
+    text_free(&maker);
+    return false;
+}
+
 static bool conclude(Verification *check, Error *error) {
     const char *directory = check->layout.directory;
-    int64_t samples = ensemble_total_samples(check->layout.ensemble), shards = check->layout.shard_count;
+    int64_t samples = layout_total_samples(&check->layout), shards = check->layout.shard_count;
     if (!check->problems && !check->options.is_quiet)
         text_printf(&check->lines, "%s is complete and intact: %" PRId64 " sample%s in %" PRId64 " shard%s\n",
                     directory, samples, samples == 1 ? "" : "s", shards, shards == 1 ? "" : "s");
     if (!check->problems) return print_lines(check, error);
+    if (provenance_is_other(check->provenance))
+        return fail_for_revision(check, ERROR_RUN,
+                                 path_printf("%" PRId64 " problem%s. This gen cannot mend", check->problems,
+                                             check->problems == 1 ? "" : "s")
+                                     .text,
+                                 "repair it with that version, or make it anew with --overwrite", error);
     Text steps = {0};
-    if (check->by_hand)
+    if (check->wrong_file)
+        text_printf(&steps, "check that %s is this dataset's, and remove it if it is not; then ",
+                    check->wrong_file);
+    else if (check->by_hand)
         text_add(&steps, check->trusts_counts
                              ? "move away the files that gen did not write or cannot read, then "
                              : "check that " CONFIG_FILE
@@ -214,6 +241,10 @@ static bool conclude(Verification *check, Error *error) {
     return false;
 }
 
+static bool is_same_folder(const Verification *check, Error *error) {
+    return !check->layout.ensemble || identity_check(&check->layout, SAME_COUNTS, error);
+}
+
 static bool check_all(Verification *check, Error *error) {
     const Inspection *inspection = &check->inspection;
     int threads = check->options.fleet.threads ? check->options.fleet.threads : host_processors();
@@ -223,19 +254,15 @@ static bool check_all(Verification *check, Error *error) {
     check->trusts_counts = manifest > MANIFEST_OTHER;
     check->trusts_config =
         check->trusts_counts || (manifest != MANIFEST_OTHER && inspection->sound_shards > 0);
-    if (ensemble_outlasts_layer(check->layout.ensemble))
-        listener_tell(check->options.fleet.listener, NOTICE_WARNING,
-                      "this dataset has the short absorbing layer, which in this run may send back over "
-                      "0.1%% of a wave; to rule that out, make it again with --overwrite");
     stage_begin(check->options.stage, "looking for equal samples", 0);
     if (!warn_of_duplicates(check, error)) return false;
     warn_of_edited_card(check);
     // Whatever keeps samples from being solved again must not hide the damage that was found.
     Error unresolved;
     bool resolved = resolve(check, check->options.to_resolve, &unresolved);
-    if (!identity_check(&check->layout, SAME_COUNTS, error) || !print_lines(check, error) ||
-        !report_shards(check, error) || !report_strays(check, error) ||
-        !report_summaries(check, manifest, error) || !identity_check(&check->layout, SAME_COUNTS, error))
+    if (!is_same_folder(check, error) || !print_lines(check, error) || !report_shards(check, error) ||
+        !report_strays(check, error) || !report_summaries(check, manifest, error) ||
+        !is_same_folder(check, error))
         return false;
     if (!resolved && check->problems)
         listener_tell(check->options.fleet.listener, NOTICE_WARNING, "%s", unresolved.message);
@@ -243,19 +270,51 @@ static bool check_all(Verification *check, Error *error) {
     return (resolved || check->problems) && conclude(check, error);
 }
 
-bool verify_dataset(const char *directory, const VerifyOptions *options, Error *error) {
-    Ensemble *ensemble = dataset_load_config(directory, error);
-    if (!ensemble && disk_exists(path_printf("%s/data", directory).text) &&
-        (disk_exists(path_printf("%s/" CONFIG_FILE, directory).text) ||
-         disk_exists(path_printf("%s/" MANIFEST_FILE, directory).text)))
-        return error_set(error, ERROR_RUN,
-                         "%.1800s\nTo repair " CONFIG_FILE ", run gen again with the original config",
-                         error->message);
-    if (!ensemble) return false;
-    Verification check = {layout_make(ensemble, directory), *options};
+static Ensemble *load_ensemble(Verification *check) {
+    const char *directory = check->layout.directory;
+    PlanFile plan;
+    check->wrong_file = PLAN_FILE;
+    if (!plan_file_read(directory, &plan, &check->wrong)) return NULL;
+    if (plan.state != PLAN_SOUND || strcmp(plan.fingerprint, check->layout.fingerprint) != 0) {
+        error_write(&check->wrong, ERROR_RUN, "%s",
+                    plan.state == PLAN_ABSENT ? "missing" : "damaged, or another dataset's");
+        return NULL;
+    }
+    check->wrong_file = CONFIG_FILE;
+    Ensemble *ensemble = identity_load_config(directory, &check->wrong);
+    if (!ensemble) return NULL;
+    error_write(&check->wrong, ERROR_RUN,
+                "does not agree with " PLAN_FILE " and " MANIFEST_FILE " on the fingerprint or the samples");
+    if (!plan_file_serves(&plan, ensemble) || !plan_file_adopt(&plan, ensemble, &check->wrong) ||
+        memcmp(ensemble->samples, check->layout.samples, sizeof ensemble->samples) != 0) {
+        ensemble_free(ensemble);
+        return NULL;
+    }
+    check->wrong_file = NULL;
+    return ensemble;
+}
+
+static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error *error) {
+    Verification check = {catalog->layout, *options, &catalog->provenance};
+    bool is_other = provenance_is_other(&catalog->provenance);
+    if (is_other && (options->repairs || options->to_resolve))
+        return fail_for_revision(&check, ERROR_USAGE,
+                                 options->repairs ? "--repair cannot mend"
+                                                  : "--resolve cannot solve the samples of",
+                                 "use that version, or leave the option out to check the files alone", error);
+    if (!catalog_describe(catalog, error)) return false;
+    Ensemble *ensemble = is_other ? NULL : load_ensemble(&check);
+    check.layout = ensemble ? layout_make(ensemble, catalog->layout.directory) : catalog->layout;
     bool ok = check_all(&check, error);
     text_free(&check.lines);
     inspection_free(&check.inspection);
     ensemble_free(ensemble);
+    return ok;
+}
+
+bool verify_dataset(const char *directory, const VerifyOptions *options, Error *error) {
+    Catalog *catalog = catalog_read(directory, error);
+    bool ok = catalog && verify_catalog(catalog, options, error);
+    catalog_free(catalog);
     return ok;
 }

@@ -81,6 +81,7 @@ typedef struct {
     NumberType dtype;
     int mantissa_bits;
 
+    double tolerance; // the most that the mean label error may be
     Plan plan;
 } Problem;
 

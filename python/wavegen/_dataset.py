@@ -33,6 +33,9 @@ class Dataset:
     input's first frame. A list of indices, a slice or a mask gives those items stacked into one batch. It
     can be pickled, and read from several threads and processes at once.
 
+    `label_error` is the mean relative L2 distance of the labels from the true solution, or None if the
+    manifest has no figure.
+
     Args:
         directory: The folder that gen wrote.
         split: "train", "valid" or "test".
@@ -67,6 +70,7 @@ class Dataset:
         self._manifest = manifest = read_manifest(self.directory, split)
         manifest.check_presence()
         self.family_names = manifest.families
+        self.label_error = manifest.label_error
         main = manifest.fields[0]
         self.shape = main.shape
         self.times: NDArray[Any] = np.arange(main.frames) * manifest.frame_time

@@ -55,6 +55,7 @@ class Manifest:
     families: tuple[str, ...]
     frame_time: float
     trace_time: float  # between rows; 0 without receivers
+    label_error: float | None
 
     def item_channels(self) -> dict[str, tuple[str, ...]]:
         """Those of each of an item's arrays. Traces are `y` where there are no frames."""
@@ -159,6 +160,7 @@ def _parse(directory: Path, content: dict[str, Any], split: str) -> Manifest:
         tuple(content["families"]),
         content["dt"] * content["steps"] / max(1, content["frames"] - 1),
         content.get("trace_dt", 0.0),
+        None if content.get("label_error") is None else float(content["label_error"]),
     )
 
 

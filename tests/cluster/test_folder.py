@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from support.storage import Job, contents, ends, identities, preload, tiny
+from support.storage import Job, contents, ends, identities, paused, preload, tiny
 
 CONFIG = tiny({"train": 3, "valid": 1}, 1)
 # The call before which a run is paused, the part of the path that it is for, and which such call it is.
@@ -18,12 +18,6 @@ MOMENTS = {
     "publishing statistics": ("rename", "/stats.yaml", 1),
     "publishing the manifest": ("rename", "/manifest.json", 1),
 }
-
-
-def paused(process):
-    status = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    assert status.si_code == os.CLD_STOPPED, "the run ended before its pause"
-    return process
 
 
 def freeze(job, call, where, number=1):

@@ -66,6 +66,7 @@ def test_there_are_no_statistics_without_a_train_split(gen):
     job.run()
     assert set(contents(job.folder)) == {
         "config.json",
+        "plan.json",
         "manifest.json",
         "README.md",
         "preview.png",

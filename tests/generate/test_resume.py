@@ -71,7 +71,9 @@ def test_only_a_damaged_shard_is_made_again(job, damage, had_manifest):
     assert changed(before, identities(job.folder)) == {"data/train/waves_00001.h5"}
 
 
-@pytest.mark.parametrize("name", ["config.json", "manifest.json", "stats.yaml", "preview.png", "README.md"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "plan.json", "manifest.json", "stats.yaml", "preview.png", "README.md"]
+)
 def test_a_lost_summary_file_comes_back(job, name):
     job.run()
     want, before = contents(job.folder), identities(job.folder)
@@ -194,7 +196,9 @@ def test_overwrite_clears_only_what_gen_wrote(gen, job):
     assert contents(job.folder) == contents(gen.dataset(other)) | kept
 
 
-@pytest.mark.parametrize("name", ["README.md", "config.json", "manifest.json", "data/train/waves_00000.h5"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "config.json", "plan.json", "manifest.json", "data/train/waves_00000.h5"]
+)
 def test_a_users_own_files_are_never_written_over(job, name):
     (job.folder / name).parent.mkdir(parents=True)
     shutil.copy(job.config, job.folder / name)
@@ -207,6 +211,7 @@ def test_static_shares_add_up(job, clean):
     job.run("--task", "1/3")
     assert set(contents(job.folder)) == {
         "config.json",
+        "plan.json",
         "data/train/waves_00001.h5",
         "data/valid/waves_00001.h5",
     }

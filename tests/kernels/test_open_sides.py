@@ -1,15 +1,11 @@
 """The absorbing layers: what comes back, what grows, and which of the two a run gets."""
 
-import json
-import shutil
-
 import h5py
 import numpy as np
-import oracle
 import pytest
 import wavegen
 from oracle_solver import STAGGERED
-from support import ROOT, read, shards, small_config
+from support import read, small_config
 from support.open_sides import TRAPPING_DUCT, ends
 
 ORDERS = [2, 4, 6, 8]
@@ -254,65 +250,3 @@ def test_the_config_decides_the_layer(changes, layer):
 def test_a_layer_without_an_open_side_is_refused(gen):
     done = gen.run("plan", "--config", gen.write(small_config(absorbing_layer="long")), status=2)
     assert "no side is open" in done.stderr
-
-
-@pytest.fixture
-def old(tmp_path):
-    """A run of 18 crossings, from the release that had only the short layer."""
-    return shutil.copytree(ROOT / "tests/compatibility/superseded/short-layer", tmp_path / "old")
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_a_long_run_with_the_short_layer_still_opens_and_verifies(gen, old):
-    done = gen.run("verify", old, "--resolve", 3)
-    assert "re-solved 3 samples" in done.stdout and "short absorbing layer" in done.stderr
-    assert "may send back" in done.stderr
-    dataset = wavegen.Dataset(old, verify=True)
-    assert np.array_equal([dataset[i]["y"] for i in range(3)], read(old, "target"))
-
-
-@pytest.mark.parametrize("damage", [None, "data/train/waves_00001.h5", "config.json"])
-def test_it_is_never_extended_or_mended_with_the_long_layer(gen, old, damage):
-    config = gen.write((old / "config.json").read_text())
-    if damage:
-        (old / damage).unlink()
-    before = contents(old)
-    more = [] if damage else ["--set", "samples=5"]
-    said = gen.run("--config", config, "--output", old, *more, status=2).stderr
-    assert "--overwrite" in said
-    assert damage == "config.json" or ("short absorbing layer" in said and "absorbing_layer=short" in said)
-    assert contents(old) == before
-
-
-def test_it_goes_on_with_the_short_layer_when_told_to(gen, old):
-    before = read(old, "target")
-    shards(old)[0].unlink()
-    settings = ["--set", "samples=5", "--set", "absorbing_layer=short"]
-    assert "send back" in gen.run("--config", old / "config.json", "--output", old, *settings).stderr
-    assert np.array_equal(read(old, "target")[:3], before)
-    gen.run("verify", old, "--resolve", 5)
-
-
-def test_overwriting_it_gives_right_data(gen, old):
-    before = read(old, "target")
-    gen.run("--config", gen.write((old / "config.json").read_text()), "--output", old, "--overwrite")
-    assert json.loads((old / "config.json").read_text())["absorbing_layer"] == "long"
-    with h5py.File(shards(old)[0]) as shard:
-        assert oracle.check_sample(shard, 0) < 1e-3
-    assert np.linalg.norm(read(old, "target") - before) > 1e-2 * np.linalg.norm(read(old, "input")[:, 0])
-    gen.run("verify", old, "--resolve", 3)
-
-
-def test_resolving_from_input_files_keeps_an_unnamed_short_layer(gen):
-    with h5py.File(gen.folder / "start.h5", "w") as file:
-        file["values"] = np.random.default_rng(0).normal(size=(16, 12))
-    source = {"type": "file", "path": "start.h5"}
-    keys = {"grid": {"shape": [16, 12]}, "time": {"end": 12}, "output": {"shape": [8, 6]}}
-    folder = gen.dataset(small_config(boundary="open", families=[source], absorbing_layer="short", **keys))
-    config = json.loads((folder / "config.json").read_text())
-    del config["absorbing_layer"]
-    (folder / "config.json").write_text(json.dumps(config))
-    assert "re-solved 2 samples" in gen.run("verify", folder, "--resolve", 2).stdout

@@ -2,27 +2,21 @@
 
 import json
 import os
-import shutil
 
 import pytest
-from support import ROOT, read
+from support import read
 from support.exports import EMITTERS, HOSTILE, SURVEY, header, snippets
 from support.package import same_bits
 from support.storage import Job, contents, shard_contents, tiny
 
 FRONT_MATTER, NOTE = "---\nlicense: cc-by-4.0\n---\n", "\n## Citation\n\nMy own note.\n"
-RELEASED = ROOT / "tests/compatibility/format-1-plain"
 
 
-@pytest.fixture(params=["new", "released"])
-def job(request, gen):
+@pytest.fixture
+def job(gen):
     """A finished dataset of 3 train samples and 1 test sample."""
-    if request.param == "new":
-        job = Job(gen, tiny({"train": 3, "test": 1}, 2))
-        job.run()
-    else:
-        job = Job(gen, (RELEASED / "config.json").read_text())
-        shutil.copytree(RELEASED, job.folder)
+    job = Job(gen, tiny({"train": 3, "test": 1}, 2))
+    job.run()
     return job
 
 

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import wavegen
-from support import DEVICE, ROOT, read, small_config
+from support import DEVICE, read, small_config
 from support.storage import Job, reseal
 
 HALVES = {"dtype": "float16", "fields": ["pressure", "velocity"]}
@@ -166,21 +166,6 @@ def test_resolving_judges_a_weak_component_by_its_own_norm(gen):
     job.verify("--resolve", 1)
     forge_velocity(job, lambda values: values * [1, 0])
     assert "wrong: train sample 0 is" in job.verify("--resolve", 1, status=1)
-
-
-def test_resolving_finds_the_velocity_that_an_earlier_release_stored_as_zeros(gen):
-    folder = ROOT / "tests/compatibility/superseded/vanished-velocity"
-    assert not read(folder, "t1_fields/velocity").any()
-    gen.run("verify", folder)
-    assert "train sample 0 is 1.00e+00 from" in gen.run("verify", folder, "--resolve", 1, status=1).stdout
-
-
-def test_resolving_finds_one_component_that_an_earlier_release_lost(gen):
-    folder = ROOT / "tests/compatibility/superseded/vanished-component"
-    velocity = read(folder, "t1_fields/velocity")
-    assert np.abs(velocity[..., 0]).max() > 1e-5 and np.abs(velocity[..., 1]).max() < 1e-6
-    gen.run("verify", folder)
-    assert "wrong: train sample 0 is" in gen.run("verify", folder, "--resolve", 1, status=1).stdout
 
 
 def test_the_samples_that_are_all_zero_are_named(gen):

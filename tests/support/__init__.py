@@ -62,7 +62,7 @@ class Gen:
     def samples(self, config, *arguments, env=None):
         """The same, for a dict whose `samples` is a count, but left unfinished.
 
-        Finishing measures the label error on a finer grid, which takes far longer than a few samples do.
+        Finishing draws the preview, which takes far longer than a few samples do.
         So this adds a second shard, and leaves it to a task that never runs.
         """
         count = config["samples"]

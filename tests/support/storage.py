@@ -73,6 +73,12 @@ def preload(**settings):
     return {"LD_PRELOAD": str(FAULTS), "ASAN_OPTIONS": options} | faults
 
 
+def paused(process):
+    status = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    assert status.si_code == os.CLD_STOPPED, "the run ended before its pause"
+    return process
+
+
 def ends(process, status=0):
     """Wait for a background run, insist on its exit status, and return what it said."""
     said = process.communicate(timeout=200)[1]

@@ -98,25 +98,25 @@ static const char *const missing_words[] = {"refuse", "keep", NULL};
     {"shape", &key_extent, offsetof(File, shape), NULL,                                                      \
      "Raw binary: the sizes of each file's axes. The last varies fastest.", 1, 1e12,                         \
      KEY_WHOLE | MARK_COSMETIC},                                                                             \
-    {"transpose", &key_transpose, offsetof(File, transpose), "false",                                        \
+    {"transpose", &key_transpose, offsetof(File, transpose), NULL,                                           \
      "true reverses the axes, as for MATLAB 7.3. Or each (of each entry), or all (of the whole array). "     \
      "entries_last takes [x, y, entries] as it is.",                                                         \
-     .flags = KEY_UNWRITTEN | MARK_COSMETIC},                                                                \
+     .flags = MARK_COSMETIC},                                                                                \
     {"multiply", &key_number, offsetof(File, multiply), "1",                                                 \
      "Scales the values as they are read, as from km/s to m/s.", -1e300, 1e300,                              \
-     KEY_UNWRITTEN | MARK_COSMETIC},                                                                         \
+     MARK_COSMETIC},                                                                                         \
     {"missing", &key_word, offsetof(File, missing), "\"refuse\"",                                            \
      "keep takes fill values, missing values and unwritten parts of an HDF5 array as data.",                 \
-     .flags = KEY_UNWRITTEN | MARK_COSMETIC, .words = missing_words},                                        \
+     .flags = MARK_COSMETIC, .words = missing_words},                                                        \
     {"crop", &key_word, offsetof(File, crop), "\"none\"",                                                    \
      "random takes a window of the grid's shape from a larger entry, drawn for each sample.",                \
-     .flags = KEY_UNWRITTEN, .words = crop_words},                                                           \
+     .words = crop_words},                                                                                   \
     {"index", &key_file_index, offsetof(File, index), NULL,                                                  \
      "Which entry, from 0; or speed, for the one that the speed takes. By default they are taken in order, " \
      "and repeat.", 0, 1e12, KEY_WHOLE},                                                                     \
     {"entries", &key_word, offsetof(File, entries), "\"restart\"",                                           \
      "restart begins each split at entry 0. With continue, valid and test follow train.",                    \
-     .flags = KEY_UNWRITTEN, .words = order_words, .check = check_order},                                    \
+     .words = order_words, .check = check_order},                                                            \
     {"first_entry", &key_section, offsetof(File, first_entry), NULL,                                         \
      "With continue: where valid and test start. gen fills it in.", .keys = first_entry_keys,                \
      .derive = derive_first_entry, .check = check_first_entry}

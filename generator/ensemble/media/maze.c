@@ -31,10 +31,8 @@ static bool check_maze(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)map;
     const Maze *maze = part->settings;
     const Problem *problem = reader->problem;
-    const cJSON *rooms = cJSON_GetObjectItem(node, "rooms"), *scale = cJSON_GetObjectItem(node, "scale");
+    const cJSON *rooms = cJSON_GetObjectItem(node, "rooms");
     part->has_obstacles = true;
-    if (scale)
-        return reader_refuse(reader, scale, "a maze takes the ends of its range, and draws nothing between");
     if (problem->dims == 3 && maze->rooms.high > MAX_ROOMS_3D)
         return reader_fail(reader, rooms, "that is too many rooms for 3D; use at most %d", MAX_ROOMS_3D);
     if (maze->pixels && maze->pixels < 2 * maze->rooms.high + 1)

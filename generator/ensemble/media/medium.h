@@ -29,7 +29,7 @@ extern const KeyType key_inner_medium, key_half_medium;
      MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED}
 // clang-format on
 
-extern const PartType given_medium;
+extern const PartType given_medium, maze_medium;
 
 extern const char *const axis_words[]; // x, y and z
 bool check_axis(Reader *reader, const cJSON *node, int axis);

@@ -54,7 +54,7 @@ def test_files_on_a_finer_grid_are_as_on_the_cpu(emulated):
 
 @pytest.mark.parametrize("name", ["media-by-family", "media-3d"])
 def test_media_are_as_on_the_cpu(emulated, name):
-    config = json.loads((ROOT / "tests/compatibility/answers.json").read_text())[name]["config"]
+    config = json.loads((ROOT / "tests/compatibility/answers.json").read_text())["cases"][name]["config"]
     assert_as_on_the_cpu(emulated, config | {"time": {"steps": 1}})
 
 
