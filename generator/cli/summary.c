@@ -1,5 +1,6 @@
 #include "generator/cli/summary.h"
 
+#include "generator/run/cost.h"
 #include "generator/version.h"
 
 #include <inttypes.h>
@@ -57,7 +58,7 @@ static double per_second(double amount, double seconds) {
 }
 
 static double gcells(const Generation *run) {
-    return 1e-9 * (double)run->shared.tally.solved * ensemble_cell_updates(run->ensemble);
+    return 1e-9 * (double)run->shared.tally.solved * cost_cell_updates(&run->ensemble->problem);
 }
 
 static void tell_work(const Summary *summary, Listener listener) {
@@ -70,8 +71,7 @@ static void tell_work(const Summary *summary, Listener listener) {
                 tally->samples == 1 ? "" : "s", tally->shards, tally->shards == 1 ? "" : "s",
                 label_bytes((double)tally->bytes).text, label_seconds(summary->total_seconds).text);
     text_printf(&text, rate < 100 ? "%.3g samples/s" : "%.0f samples/s", rate);
-    if (run->ensemble->problem.engine != ENGINE_SPECTRAL &&
-        run->ensemble->problem.plan.method == METHOD_STEPS)
+    if (run->ensemble->problem.plan.method == METHOD_STEPS)
         text_printf(&text, ", %.4g Gcell/s", per_second(gcells(run), stages.work));
     listener_tell(listener, NOTICE_INFO, "%s, %s/s while at work", text_get(&text),
                   label_bytes(per_second((double)tally->bytes, stages.work)).text);

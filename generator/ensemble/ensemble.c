@@ -122,7 +122,7 @@ static bool read_all(Reader *reader, Settings *settings) {
     for (int s = 0; cJSON_IsObject(root) && s < source->setting_count; s++)
         if (!json_apply_setting(root, source->settings[s], reader->error)) return false;
     reader->folder = find_folder(reader);
-    return reader->folder && read_keys(reader, root, settings) && settle_layer(reader, root) &&
+    return reader->folder && read_keys(reader, root, settings) &&
            record(reader, root);
 }
 
@@ -163,20 +163,6 @@ Split ensemble_first_split(const Ensemble *ensemble) {
 
 int64_t ensemble_shards(const Ensemble *ensemble, Split split) {
     return (ensemble->samples[split] + ensemble->samples_per_shard - 1) / ensemble->samples_per_shard;
-}
-
-double ensemble_steps(const Ensemble *ensemble) {
-    const Problem *problem = &ensemble->problem;
-    double steps = (double)problem->steps;
-    return problem->plan.dt > 0 ? steps * problem->dt / problem->plan.dt : steps;
-}
-
-double ensemble_cell_updates(const Ensemble *ensemble) {
-    const Problem *problem = &ensemble->problem;
-    double updates = ensemble_steps(ensemble);
-    for (int a = 0; a < problem->dims; a++)
-        updates *= problem->plan.dt > 0 ? problem->plan.cells[a] : problem->shape[a];
-    return updates;
 }
 
 void ensemble_schema(Text *text) {

@@ -119,16 +119,10 @@ void ensemble_free(Ensemble *ensemble);
 bool ensemble_adopt_plan(Ensemble *ensemble, const Plan *plan, const LabelError *label_error, Error *error);
 bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerprint fingerprint, Error *error);
 
-// The steps of one run, and those times its cells: the plan's, or the config's if the plan takes no steps.
-double ensemble_steps(const Ensemble *ensemble);
-double ensemble_cell_updates(const Ensemble *ensemble);
-
 // By MapNumber: the family's own, or else the top-level ones, which -1 also gives.
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
 int64_t ensemble_total_samples(const Ensemble *ensemble);
 Split ensemble_first_split(const Ensemble *ensemble); // that has samples
-// Whether it has the short absorbing layer in a run that may need the long one.
-bool ensemble_outlasts_layer(const Ensemble *ensemble);
 int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 
 // Where the config hashes differ, appends the first key that does: "seed is 2 here but 1 there".

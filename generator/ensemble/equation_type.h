@@ -42,7 +42,6 @@ extern const KeyType key_material;
 
 // For Key.excluded. Each gives NULL if the config's equation has that feature.
 const char *unless_materials(Reader *reader, const cJSON *parent);
-const char *unless_schemes(Reader *reader, const cJSON *parent);
-const char *unless_moving_starts(Reader *reader, const cJSON *parent);
+const char *unless_waves(Reader *reader, const cJSON *parent);
 
 #endif

@@ -20,14 +20,9 @@ static bool has_materials(const EquationType *type, const char *key) {
     return equation_maps(type->equation) > FIRST_MATERIAL;
 }
 
-static bool has_schemes(const EquationType *type, const char *key) {
+static bool has_waves(const EquationType *type, const char *key) {
     (void)key;
-    return type->equation->schemes != 0;
-}
-
-static bool has_moving_starts(const EquationType *type, const char *key) {
-    (void)key;
-    return type->equation->render_motion != NULL;
+    return type->equation->has_waves;
 }
 
 const char *unless_materials(Reader *reader, const cJSON *parent) {
@@ -35,14 +30,9 @@ const char *unless_materials(Reader *reader, const cJSON *parent) {
     return unless(reader, has_materials, NULL);
 }
 
-const char *unless_schemes(Reader *reader, const cJSON *parent) {
+const char *unless_waves(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return unless(reader, has_schemes, NULL);
-}
-
-const char *unless_moving_starts(Reader *reader, const cJSON *parent) {
-    (void)parent;
-    return unless(reader, has_moving_starts, NULL);
+    return unless(reader, has_waves, NULL);
 }
 
 // ---- Tables of keys
@@ -166,16 +156,6 @@ static void describe_equation(const Key *key, JsonWriter *schema) {
 const KeyType key_equation = {read_equation, describe_equation};
 
 // ---- The medium
-
-static bool can_average(const EquationType *type, const char *key) {
-    (void)key;
-    return type->equation->can_average;
-}
-
-const char *unless_averaging(Reader *reader, const cJSON *parent) {
-    (void)parent;
-    return unless(reader, can_average, NULL);
-}
 
 const char *unless_density(Reader *reader, const cJSON *parent) {
     (void)parent;

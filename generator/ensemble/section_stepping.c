@@ -1,14 +1,12 @@
-// The solver, and the time step that it can bear.
+// What is asked of the solver, and the times that are stored.
 #include "generator/ensemble/sections.h"
-#include "generator/ensemble/stepping.h"
 
 #include <math.h>
-#include <string.h>
 
 #define LEAST_COURANT 1e-6
 #define MOST_COURANT 1e6
 
-static const char *const engine_words[] = {"auto", "stencil", "reference", "spectral", NULL};
+#define USUAL_CROSSINGS 0.4375 // of the longest side, by the default end
 
 static bool check_order(Reader *reader, cJSON *node, void *object) {
     return ((Settings *)object)->ensemble.problem.order % 2 == 0 ||
@@ -17,12 +15,12 @@ static bool check_order(Reader *reader, cJSON *node, void *object) {
 
 static bool check_scheme(Reader *reader, cJSON *node, void *object) {
     const Problem *problem = &((Settings *)object)->ensemble.problem;
-    return problem->equation->schemes >> problem->scheme & 1 ||
+    return problem->scheme == SCHEME_AUTO || problem->equation->schemes >> problem->scheme & 1 ||
            reader_fail(reader, node, "the %s equation has no such scheme; leave this key out",
                        problem->equation->name);
 }
 
-bool refined_grid_fits(const Problem *problem) {
+static bool refined_grid_fits(const Problem *problem) {
     double cells = 1;
     for (int a = 0; a < problem->dims; a++) {
         double length = (double)problem->shape[a] * problem->refine;
@@ -39,51 +37,44 @@ static bool check_refine(Reader *reader, cJSON *node, void *object) {
                "the finer grid would pass the limits of 2^32 cells, and 2^24 along an axis; refine less");
 }
 
-static const char *unless_spectral(Reader *reader, const cJSON *parent) {
-    const char *engine = cJSON_GetStringValue(cJSON_GetObjectItem(parent, "engine"));
-    bool is_spectral = reader->problem->scheme == SCHEME_EXACT || (engine && strcmp(engine, "spectral") == 0);
-    return is_spectral ? NULL : "only the spectral engine takes Fourier transforms";
+static void derive_tolerance(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    text_add(fallback, problem_has_interfaces(reader->problem) ? "0.01" : "0.001");
 }
 
 const Key solver_keys[] = {
-    {"scheme", &key_word, IN_PROBLEM(scheme), "\"verlet\"",
-     "verlet is second order in time, and leapfrog starts with a whole kick. chebyshev has no error in time, "
-     "and exact has no dispersion.",
-     .words = scheme_names, .excluded = unless_schemes, .check = check_scheme},
-    {"order", &key_int, IN_PROBLEM(order), "2", "The order in space: 2, 4, 6 or 8.", 2, 8,
-     .excluded = unless_schemes, .check = check_order},
-    {"engine", &key_word, SETTING(engine), "\"auto\"",
-     "auto is spectral for the exact scheme, else stencil. reference is the plainest loops.",
-     .words = engine_words},
-    {"precision", &key_word, IN_PROBLEM(precision), "\"float32\"", "Of the arithmetic.",
+    {"tolerance", &key_number, IN_PROBLEM(tolerance), NULL,
+     "The most that the mean label error may be. By default 0.001, or 0.01 if a material can jump.", 1e-10, 1,
+     .derive = derive_tolerance},
+    {"scheme", &key_word, IN_PROBLEM(scheme), "\"auto\"",
+     "auto leaves the method, grid and step to gen. Any other runs as it is configured, whatever its error.",
+     .words = scheme_names, .check = check_scheme},
+    {"order", &key_int, IN_PROBLEM(order), "2", "The order in space: 2, 4, 6 or 8. With auto, the least.", 2, 8,
+     .excluded = unless_waves, .check = check_order},
+    {"engine", &key_word, IN_PROBLEM(engine), "\"auto\"",
+     "stencil takes steps even where the solution is known, and reference takes them in the plainest loops. "
+     "spectral refuses a problem that has no exact solution.",
+     .words = engine_names},
+    {"precision", &key_word, IN_PROBLEM(precision), "\"float32\"", "Of the arithmetic. With auto, the least.",
      .words = (const char *const[]){"float32", "float64", NULL}},
     {"refine", &key_int, IN_PROBLEM(refine), "1",
-     "Solve on a grid this many times as fine, and store values at the points of grid.shape.", 1, MAX_REFINE,
+     "Solve on a grid this many times as fine as grid.shape. With auto, at least so, unless it is 1.", 1, MAX_REFINE,
      .check = check_refine},
-    {"fft", &key_word, IN_PROBLEM(fft), "\"library\"",
-     "For the spectral engine on a CPU. bluestein is faster where a size has a prime factor above 31, and "
-     "rounds differently there.",
-     .words = (const char *const[]){"library", "bluestein", NULL}, .excluded = unless_spectral},
     {0},
 };
 
 bool check_solver(Reader *reader, cJSON *node, void *object) {
-    Settings *settings = object;
-    Problem *problem = &settings->ensemble.problem;
+    Problem *problem = &((Settings *)object)->ensemble.problem;
     bool exact = problem->scheme == SCHEME_EXACT;
-    if (!problem->equation->schemes) problem->order = 2;
-    Engine automatic = exact ? ENGINE_SPECTRAL : ENGINE_STENCIL;
-    problem->engine = settings->engine ? (Engine)(settings->engine - 1) : automatic;
-    cJSON *engine = cJSON_GetObjectItem(node, "engine");
-    if (problem->engine == automatic) json_mark(engine, MARK_DEFAULT); // naming it makes no other dataset
-    if (exact && problem->engine != ENGINE_SPECTRAL)
+    if (!problem->equation->has_waves) problem->order = 2;
+    const cJSON *engine = cJSON_GetObjectItem(node, "engine");
+    if (exact && problem->engine != ENGINE_SPECTRAL && problem->engine != ENGINE_AUTO)
         return reader_fail(reader, engine, "the exact scheme needs the spectral engine; use \"auto\"");
-    const char *obstacle = problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;
+    const char *obstacle = exact || problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;
     if (!obstacle) return true;
     if (exact)
-        return reader_fail(reader, cJSON_GetObjectItem(node, "scheme"),
-                           "exact cannot solve %s; use \"chebyshev\" at a higher order", obstacle);
-    return reader_fail(reader, engine, "the spectral engine cannot solve %s; use \"stencil\"", obstacle);
+        return reader_fail(reader, cJSON_GetObjectItem(node, "scheme"), "exact cannot solve %s; use \"auto\"", obstacle);
+    return reader_fail(reader, engine, "the spectral engine cannot solve %s; use \"auto\"", obstacle);
 }
 
 static Stability stability_of(const Ensemble *ensemble) {
@@ -107,19 +98,49 @@ static const char *if_end_is_given(Reader *reader, const cJSON *parent) {
     return cJSON_GetObjectItem(parent, "end") ? "time.end is given too, and decides the steps" : NULL;
 }
 
+static void derive_steps(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    if (reader->problem->equation->is_parabolic) text_add(fallback, "350");
+}
+
+static double top_speed(const Problem *problem) {
+    if (problem->equation->has_waves) return problem->bounds.maps[FIRST_MATERIAL].high;
+    double squares = 0;
+    for (int a = 0; a < problem->dims; a++) {
+        const Range *flow = &problem->bounds.scalars[0][a];
+        squares += fmax(flow->low * flow->low, flow->high * flow->high);
+    }
+    return sqrt(squares);
+}
+
+// A survey's is put off by its wavelet, once that is read.
+static void derive_end(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    const Problem *problem = reader->problem;
+    if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return;
+    double squares = 0;
+    for (int a = 0; a < problem->dims; a++) squares += problem_length(problem, a) * problem_length(problem, a);
+    bool is_survey = problem->equation->has_waves && cJSON_GetObjectItem(reader->storage->root, "shots");
+    text_add_number(fallback, is_survey ? sqrt(squares) / problem->bounds.maps[FIRST_MATERIAL].low
+                                        : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
+}
+
 static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
     (void)reader;
     return cJSON_GetObjectItem(parent, "dt") ? "time.dt is given too, and decides the step" : NULL;
 }
 
 const Key time_keys[] = {
-    {"steps", &key_int64, IN_PROBLEM(steps), "350", "Time steps to take.", 1, MAX_STEPS,
-     .excluded = if_end_is_given},
+    {"steps", &key_int64, IN_PROBLEM(steps), NULL, "The final time, as so many steps. For heat, 350 by default.", 1,
+     MAX_STEPS, .derive = derive_steps, .excluded = if_end_is_given},
     {"end", &key_number, SETTING(end), NULL,
-     "The final time, in place of steps. The step shrinks to land on it.", 1e-60, 1e60},
-    {"dt", &key_number, SETTING(dt), NULL, "The time step, in place of courant.", 1e-60, 1e60},
+     "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a survey, "
+     "the slowest wave crosses the diagonal after the wavelet.",
+     1e-60, 1e60, .derive = derive_end},
+    {"dt", &key_number, SETTING(dt), NULL,
+     "The step, in place of courant. Unless a scheme is named, it only fixes the stored times.", 1e-60, 1e60},
     {"courant", &key_number, IN_ENSEMBLE(courant), NULL,
-     "The time step, as a Courant number of the fastest sample possible. By default 0.625 for 2D acoustics "
+     "The step, as a Courant number of the fastest sample possible. By default 0.625 for 2D acoustics "
      "at order 2, else 0.85 of the stability limit; with chebyshev, 0.98 of it.",
      LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .excluded = if_dt_is_given},
     {"frames", &key_int, IN_PROBLEM(frames), "2", "Stored frames, evenly spaced, the initial one included.",
@@ -127,7 +148,7 @@ const Key time_keys[] = {
     {0},
 };
 
-double steps_to_land_on(double end, double dt, int frames) {
+static double steps_to_land_on(double end, double dt, int frames) {
     // The allowance keeps rounding from adding a step to an end that already fits.
     return ceil(end / dt / (frames - 1) * (1 - 1e-13)) * (frames - 1);
 }
@@ -142,26 +163,17 @@ static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, dou
     return true;
 }
 
-// The default steps suit the default grid. On another, they can end a run before much has happened, or after
-// all is over.
+// Heat's default steps suit the default grid. On another, they can end a run before much has happened, or after all
+// is over.
 static void judge_default_steps(Reader *reader, const cJSON *steps) {
-    const Ensemble *ensemble = reader->ensemble;
-    const Problem *problem = &ensemble->problem;
-    double cells = ensemble->courant * (double)problem->steps, too_near = 0.1, too_far = 3;
-    if (ensemble->equation_type->motion == MOTION_DIFFUSION) {
-        cells = sqrt(4 * cells); // the width to which a point has spread
-        too_near = 0.01;
-        too_far = 0.5;
-    }
-    if (problem_has_side(problem, SIDE_OPEN))
-        too_far = 1.5 * problem->bounds.maps[FIRST_MATERIAL].high / problem->bounds.maps[FIRST_MATERIAL].low;
+    const Problem *problem = reader->problem;
+    double cells = sqrt(4 * reader->ensemble->courant * (double)problem->steps); // to which a point has spread
     double sides = cells * problem->spacing / problem_longest_side(problem);
-    if (sides > too_far || sides < too_near)
-        reader_warn(
-            reader, steps,
-            "in %lld steps the field moves up to %.2g times the domain's longest side; set time.end or "
-            "time.steps to suit this grid",
-            (long long)problem->steps, sides);
+    if (sides > 0.5 || sides < 0.01)
+        reader_warn(reader, steps,
+                    "in %lld steps the field moves up to %.2g times the domain's longest side; set time.end or "
+                    "time.steps to suit this grid",
+                    (long long)problem->steps, sides);
 }
 
 // Rounded down to four digits, so that a message can offer it.
@@ -170,12 +182,16 @@ static double four_digits_below(double value) {
     return floor(value / unit) * unit;
 }
 
+static bool takes_named_steps(const Problem *problem) {
+    return problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT;
+}
+
 static bool set_step(Reader *reader, const cJSON *node, Settings *settings, Stability stability) {
     Ensemble *ensemble = &settings->ensemble;
     const cJSON *dt = cJSON_GetObjectItem(node, "dt");
     if (settings->dt > 0) ensemble->courant = settings->dt * stability.rate;
     ensemble->problem.dt = settings->dt > 0 ? settings->dt : ensemble->courant / stability.rate;
-    if (ensemble->courant <= stability.limit * (1 + 1e-15) || ensemble->problem.scheme == SCHEME_EXACT)
+    if (ensemble->courant <= stability.limit * (1 + 1e-15) || !takes_named_steps(&ensemble->problem))
         return (ensemble->courant >= LEAST_COURANT && ensemble->courant <= MOST_COURANT) ||
                settings->dt == 0 ||
                reader_fail(reader, dt,
@@ -191,7 +207,7 @@ static bool set_step(Reader *reader, const cJSON *node, Settings *settings, Stab
 }
 
 static bool check_refined_steps(Reader *reader, const cJSON *node, const Problem *problem) {
-    double steps = (double)problem_refined(problem).steps;
+    double steps = (double)problem->steps * problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
     return steps <= MAX_STEPS ||
            reader_fail(
                reader, node,
@@ -208,16 +224,6 @@ bool check_time(Reader *reader, cJSON *node, void *object) {
     if (stability.rate * problem->spacing < 1e-100)
         return reader_fail(reader, cJSON_GetObjectItem(settings->storage.root, "equation"),
                            "the velocity is zero, so nothing would move; give it a value");
-    if (problem->sampling == SAMPLING_AVERAGE && !averaging_suits(problem))
-        reader_warn(reader,
-                    cJSON_GetObjectItem(cJSON_GetObjectItem(settings->storage.root, "medium"), "sampling"),
-                    "where the density jumps by more than 10 times, averages are less accurate than point "
-                    "values; use \"point\", with solver.refine");
-    if (refinement_blurs_barriers(problem, problem->refine))
-        reader_warn(
-            reader, cJSON_GetObjectItem(cJSON_GetObjectItem(settings->storage.root, "solver"), "refine"),
-            "with an even number, stored values are interpolated across the density's jumps of over 10 "
-            "times; an odd one is more accurate");
     if (!set_step(reader, node, settings, stability)) return false;
     if (settings->end > 0)
         return land_on_end(reader, node, problem, settings->end) &&

@@ -11,7 +11,7 @@
 
 const char *unless_surveys(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return reader->problem->equation->emission ? NULL : "only acoustics has emitters, shots and receivers";
+    return reader->problem->equation->has_waves ? NULL : "only acoustics has emitters, shots and receivers";
 }
 
 const char *unless_shots(Reader *reader, const cJSON *parent) {
@@ -25,10 +25,10 @@ const char *if_shots_are_given(Reader *reader, const cJSON *parent) {
 }
 
 bool require_steps(Reader *reader) {
-    return reader->problem->engine != ENGINE_SPECTRAL ||
+    return (reader->problem->engine != ENGINE_SPECTRAL && reader->problem->scheme != SCHEME_EXACT) ||
            reader_fail(reader, cJSON_GetObjectItem(reader->storage->root, "solver"),
-                       "the spectral engine and the exact scheme cannot solve emitters or receivers; use the "
-                       "scheme \"chebyshev\", which has no error in time");
+                       "the spectral engine and the exact scheme cannot solve emitters or receivers; use "
+                       "\"auto\"");
 }
 
 static bool check_trace_size(Reader *reader, const cJSON *node) {
@@ -48,6 +48,10 @@ const Key receiver_keys[] = {
     {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS},
     {0},
 };
+
+static int64_t greatest_divisor(int64_t a, int64_t b) {
+    return b ? greatest_divisor(b, a % b) : a;
+}
 
 // With time.end, the step shrinks until the last row lands on it too.
 static void land_last_row(Problem *problem, double end) {

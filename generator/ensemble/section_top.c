@@ -91,7 +91,7 @@ const Key ensemble_keys[] = {
     {"boundary", &key_boundary, IN_PROBLEM(sides), "\"periodic\"",
      "One word for all sides; or for each axis a word, or the words of its low and high side."},
     {"medium", &key_medium, 0, "{}", "What the waves travel through.", .excluded = unless_materials},
-    {"solver", &key_section, 0, "{}", "How the equation is solved.", .keys = solver_keys,
+    {"solver", &key_section, 0, "{}", "How accurate the labels must be, or how the equation is solved.", .keys = solver_keys,
      .check = check_solver},
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
      .keys = time_keys, .check = check_time},
@@ -104,8 +104,5 @@ const Key ensemble_keys[] = {
      "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one.",
      .flags = KEY_REQUIRED, .excluded = unless_families},
     {"output", &key_section, 0, "{}", "What is stored, and where.", .keys = output_keys},
-    {LAYER_KEY, &key_word, IN_PROBLEM(layer), NULL,
-     "Of open sides. By default short for a run of a few crossings of the domain, else long.",
-     .words = layer_names, .excluded = unless_open},
     {0},
 };

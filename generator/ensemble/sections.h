@@ -12,7 +12,6 @@ typedef struct {
     SampleWarnings warnings;
     const char *schema;
     double end, dt;
-    int engine; // into the config's words, "auto" first
 } Settings;
 
 #define SETTING(member) offsetof(Settings, member)
@@ -22,8 +21,6 @@ typedef struct {
 #define MAX_STEPS 1e12
 #define MAX_CELLS 4294967296.0
 enum { MAX_AXIS_CELLS = 1 << 24 };
-
-#define LAYER_KEY "absorbing_layer"
 
 extern const Key ensemble_keys[], grid_keys[], solver_keys[], time_keys[], output_keys[];
 extern const KeyType key_equation, key_boundary, key_medium, key_family_medium, key_families;
@@ -48,7 +45,6 @@ enum { MOST_KEYS = MAX_EQUATIONS * (MAX_MAPS + MAX_SCALARS) };
 void list_material_keys(const EquationType *type, Key keys[MOST_KEYS]);
 bool refuse_foreign_materials(Reader *reader, const cJSON *node);
 const char *unless_density(Reader *reader, const cJSON *parent);
-const char *unless_averaging(Reader *reader, const cJSON *parent);
 
 // ---- Shots and receivers: section_survey.c
 
@@ -60,16 +56,8 @@ bool require_steps(Reader *reader); // refuses the spectral engine
 bool check_receivers(Reader *reader, cJSON *node, void *object);
 bool check_shots(Reader *reader, cJSON *node, void *object);
 
-// ---- Stepping, and the absorbing layer
+// ---- The solver and the times: section_stepping.c
 
-int64_t greatest_divisor(int64_t a, int64_t b);
-const char *unless_open(Reader *reader, const cJSON *parent);
-bool refined_grid_fits(const Problem *problem);
-// The fewest steps, no longer than `dt`, that reach the end and divide evenly among the frames.
-double steps_to_land_on(double end, double dt, int frames);
-int long_layer_cells(const Problem *problem); // its extra_layer_cells
-// Once all keys are read.
-bool settle_layer(Reader *reader, cJSON *root);
 bool check_solver(Reader *reader, cJSON *node, void *object);
 bool check_time(Reader *reader, cJSON *node, void *object);
 

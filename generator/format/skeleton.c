@@ -53,7 +53,7 @@ static void add_root_attributes(Builder *b) {
     hdf5_set_text(b->scope, b->file, "config", ensemble->shard_config_json);
     hdf5_set_text(b->scope, b->file, "fingerprint", ensemble->fingerprint);
     hdf5_set_text(b->scope, b->file, "split", split_names[b->shard.split]);
-    hdf5_set_text(b->scope, b->file, "engine", engine_names[b->problem->engine]);
+    hdf5_set_text(b->scope, b->file, "engine", engine_names[problem_engine(b->problem)]);
     hdf5_set_real(b->scope, b->file, "dt", b->problem->dt);
     hdf5_set_real(b->scope, b->file, "spacing", b->problem->spacing);
     hdf5_set_integer(b->scope, b->file, "steps", b->problem->steps);

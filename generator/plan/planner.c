@@ -1,24 +1,92 @@
-// The config still names the solver, so the plan is empty and only the label error is measured.
 #include "generator/plan/planner.h"
 
-#include "generator/accuracy/label_error.h"
+#include "generator/plan/search.h"
+#include "generator/run/cost.h"
+#include "kernels/core/equation.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-bool plan_make(const Ensemble *ensemble, PlanOptions options, Plan *plan, LabelError *label_error,
-               Error *error) {
-    Gauge gauge = {ensemble, options.device, options.threads, options.stop, options.stage};
-    Estimate estimate;
-    if (!label_error_estimate(gauge, 0, &estimate, error) && error->kind == ERROR_STOPPED) return false;
-    *plan = (Plan){0};
-    *label_error = (LabelError){.method = "only a lower bound was affordable"};
-    if (estimate.is_lower_bound) return true;
-    *label_error = (LabelError){estimate.samples, estimate.frames, estimate.mean, estimate.largest};
-    const char *cause = cause_names[estimate.cause];
-    (void)snprintf(label_error->method, sizeof label_error->method, "%s", estimate.method);
-    (void)snprintf(label_error->cause, sizeof label_error->cause, "%s", cause ? cause : "");
-    double tolerance = ensemble->problem.tolerance;
-    return tolerance == 0 || estimate.mean <= tolerance ||
-           error_set(error, ERROR_USAGE, "the label error is %.3g, above the tolerance of %g", estimate.mean,
-                     tolerance);
+#define EXACT_ERROR 4e-6     // of the worst pilot, where labels count as exact
+#define ROUNDING_ERROR 0.21  // the root mean square of relative rounding errors, in units of the last bit kept
+
+enum { MODES_PILOTS = 6 };
+
+// More modes are taken until as many again would change nothing. With all of them, only rounding is left.
+static bool search_modes(Search *search, double highest) {
+    Problem precise = *search->problem, truth;
+    precise.precision = FLOAT64;
+    search->gain = 1;
+    if (!pilots_choose(&search->pilots, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS, search->error)) return false;
+    for (;; highest *= 1.3) {
+        Problem more;
+        if (!with_modes(search->problem, highest, &more)) return true;
+        search->planned = more;
+        if (!with_modes(&precise, 2 * highest, &truth) || cost_work(&truth) > 10 * USUAL_WORK) {
+            trial_free(&search->truth);
+            return true;
+        }
+        if (!search_solve(search, &search->truth, &truth) || !search_try(search)) return false;
+        if (search->errors.largest <= fmin(EXACT_ERROR, search->problem->tolerance) ||
+            memcmp(truth.plan.cells, more.plan.cells, sizeof more.plan.cells) == 0)
+            return true;
+    }
+}
+
+static bool search_any(Search *search) {
+    const Problem *problem = search->problem;
+    bool is_exact = problem->scheme == SCHEME_EXACT;
+    if (problem->scheme != SCHEME_AUTO && !is_exact) return search_named(search);
+    bool may_step = problem->equation->has_waves && !is_exact && problem->engine != ENGINE_SPECTRAL;
+    if (may_step && (problem_spectral_obstacle(problem) || problem->engine != ENGINE_AUTO)) return search_steps(search);
+    // A caller's arrays may hold any wave.
+    double highest = fmax(search->pilots.hardest.highest, TWO_PI / problem_longest_side(problem));
+    if (is_exact || search->pilots.ensemble->takes_arrays) highest = INFINITY;
+    if (with_modes(problem, highest, &search->planned)) return search_modes(search, highest);
+    return may_step ? search_steps(search)
+                    : error_set(search->error, ERROR_USAGE,
+                                "grid.shape: an axis is too long for exact labels of so rough a start; use at most 8,192 cells along it, or name "
+                                "a solver.scheme that takes steps");
+}
+
+static bool measure_again(Search *search) {
+    Problem truth = search->truth.problem;
+    if (!search->options.label_samples || !search->truth.count) return true;
+    return pilots_choose(&search->pilots, search->options.label_samples, search->error) &&
+           search_solve(search, &search->truth, &truth) && search_try(search);
+}
+
+static double three_digits(double value) {
+    double scale = 1;
+    while (value > 1e-20 && value * scale < 100) scale *= 10;
+    return round(value * scale) / scale;
+}
+
+static LabelError state_error(const Search *search) {
+    const Problem *problem = search->problem, *truth = &search->truth.problem;
+    if (!search->truth.count || !isfinite(search->errors.largest))
+        return (LabelError){.method = "no more accurate run is small enough to compare with"};
+    double rounding = ldexp(ROUNDING_ERROR, -problem->mantissa_bits), mean = search->errors.mean, largest = search->errors.largest;
+    LabelError stated = {search->pilots.count, distance_frames(truth), three_digits(sqrt(mean * mean + rounding * rounding)),
+                         three_digits(sqrt(largest * largest + rounding * rounding))};
+    const char *cause = rounding > fmax(mean, 0.01) ? "stored type" : search->cause ? search->cause : "";
+    int written = truth->plan.method == METHOD_MODES
+                      ? snprintf(stated.method, sizeof stated.method, "the exact solution")
+                      : snprintf(stated.method, sizeof stated.method, "a run with no error in time, on a grid %.2g times as fine",
+                                 (double)truth->plan.cells[0] / search->planned.plan.cells[0]);
+    if (written < 0 || snprintf(stated.cause, sizeof stated.cause, "%s", cause) < 0) return (LabelError){.method = "it could not be written"};
+    return stated;
+}
+
+bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
+    Search search = {&ensemble->problem, options, error};
+    stage_begin(options.stage, "making the plan", 0);
+    bool planned = pilots_survey(&search.pilots, ensemble, error) && search_any(&search) && measure_again(&search);
+    LabelError stated = planned ? state_error(&search) : (LabelError){0};
+    trial_free(&search.trial);
+    trial_free(&search.truth);
+    trial_free(&search.other);
+    pilots_free(&search.pilots);
+    return planned && ensemble_adopt_plan(ensemble, &search.planned.plan, &stated, error);
 }

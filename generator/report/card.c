@@ -84,14 +84,8 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
 }
 
 static void add_plan(Text *text, const Problem *problem) {
-    const Plan *plan = &problem->plan;
     start_row(text, "Plan");
-    word_shape(text, plan->cells, problem->dims);
-    if (plan->method == METHOD_MODES)
-        text_add(text, " of the domain's own modes");
-    else
-        text_printf(text, " cells, a stencil of radius %d and steps of %g", plan->radius, plan->dt);
-    text_printf(text, ", in %s", number_type_names[plan->precision]);
+    word_plan(text, problem);
 }
 
 static void add_numerics(Text *text, const Problem *problem) {
@@ -101,16 +95,16 @@ static void add_numerics(Text *text, const Problem *problem) {
     start_row(text, "Boundary");
     word_boundary(text, problem);
     start_row(text, "Time");
-    word_count(text, problem->steps, "step");
-    text_printf(text, " of dt = %g, from t = 0 to t = %g", problem->dt,
-                problem_frame_time(problem, problem->frames - 1));
+    text_printf(text, "from t = 0 to t = %g", problem_end(problem));
     start_row(text, "Solver");
-    if (problem->equation->schemes) text_printf(text, "%s scheme, ", scheme_names[problem->scheme]);
-    if (problem->scheme != SCHEME_EXACT) text_printf(text, "order %d in space, ", problem->order);
-    text_printf(text, "%s engine, %s", engine_names[problem->engine], number_type_names[problem->precision]);
-    if (problem->refine > 1) text_printf(text, ", on a grid %d times as fine", problem->refine);
+    if (problem->scheme == SCHEME_AUTO)
+        text_printf(text, "chosen for a tolerance of %g", problem->tolerance);
+    else
+        text_printf(text, "%s scheme", scheme_names[problem->scheme]);
+    if (problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT)
+        text_printf(text, ", order %d in space", problem->order);
     if (problem->sampling == SAMPLING_AVERAGE) text_add(text, ", with the medium averaged over each cell");
-    if (problem->plan.cells[0]) add_plan(text, problem);
+    add_plan(text, problem);
 }
 
 static void add_storage(Text *text, const Ensemble *ensemble) {

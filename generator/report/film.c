@@ -48,11 +48,9 @@ Film *film_create(const Ensemble *ensemble, const FleetOptions *options, Shot sh
     for_one.samples = 1;
     for_one.solves_in_place = true;
     Problem *problem = &film->ensemble.problem;
-    if (problem->scheme == SCHEME_CHEBYSHEV) { // it has only the frames that it plans for
-        int64_t frames = problem->steps / shot.every + 1;
-        problem->frames = frames < INT32_MAX ? (int)frames : INT32_MAX;
-        problem->steps = (problem->frames - 1) * shot.every;
-    }
+    int64_t frames = problem->steps / shot.every + 1;
+    problem->frames = frames < INT32_MAX ? (int)frames : INT32_MAX;
+    problem->steps = (problem->frames - 1) * shot.every;
     bool drawn = sample_draw(ensemble, shot.split, shot.index, &film->book, NULL, error);
     if (drawn && ensemble->problem.shots) recipe_latest(&film->book)->emitters = 1; // the first shot alone
     if (drawn && fleet_plan(&film->fleet, &film->ensemble, &for_one, error) && film_allocate(film, error))
@@ -77,12 +75,9 @@ const Fleet *film_fleet(const Film *film) {
 
 bool film_frame(Film *film, int64_t frame, Plane *plane, Error *error) {
     const Problem *problem = &film->ensemble.problem;
-    if (frame == 0)
-        solver_start(film->solver, &film->book);
-    else
-        solver_advance(film->solver, film->shot.every);
+    if (frame == 0) solver_start(film->solver, &film->book);
     int place = frame > 0 ? problem->frames - 1 : 0;
-    if (!solver_store(film->solver, &film->output, 0, place, error)) return false;
+    if (!solver_next_frame(film->solver, &film->output, place, error)) return false;
     const void *values = results_place(problem, &film->output, 0, 0, place, 0).first;
     if (film->staging) {
         Queue *queue = solver_queue(film->solver);

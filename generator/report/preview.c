@@ -2,6 +2,7 @@
 
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
+#include "generator/run/cost.h"
 #include "generator/report/sheet.h"
 
 #include <math.h>
@@ -35,7 +36,7 @@ static int leading_families(const Ensemble *ensemble) {
 static int samples_a_family(const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     int families = leading_families(ensemble);
-    double updates = ensemble_cell_updates(ensemble) * problem_runs(problem);
+    double updates = cost_work(problem);
     double afforded = fmin(BYTES_AFFORDED / (double)output_sample_bytes(problem), UPDATES_AFFORDED / updates);
     return (int)fmax(1, fmin(afforded / families, sheet_samples_across(problem) * (families <= 2 ? 2 : 1)));
 }

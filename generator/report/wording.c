@@ -70,3 +70,19 @@ void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
     word_distribution(text, &medium->value);
     if (medium->value.low < medium->value.high) text_add(text, ", one value a sample");
 }
+
+void word_plan(Text *text, const Problem *problem) {
+    const Plan *plan = &problem->plan;
+    word_shape(text, plan->cells, problem->dims);
+    if (plan->method == METHOD_MODES) {
+        text_add(text, " of the domain's own modes");
+    } else {
+        text_printf(text, " cells, a stencil of radius %d and ", plan->radius);
+        word_count(text, problem_steps_taken(problem), "step");
+        if (plan->stride) text_add(text, " with no error in time");
+    }
+    int layer = 0;
+    for (int a = 0; a < problem->dims; a++) layer = plan->layer[a] > layer ? plan->layer[a] : layer;
+    if (layer) text_printf(text, ", with %d absorbing cells an axis", layer);
+    text_printf(text, ", in %s", number_type_names[plan->precision]);
+}

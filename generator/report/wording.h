@@ -11,5 +11,7 @@ void word_boundary(Text *text, const Problem *problem);   // "periodic", or "x p
 void word_count(Text *text, int64_t count, const char *singular); // "2,000 samples"; NULL for the bare number
 void word_distribution(Text *text, const Distribution *distribution);
 void word_medium(Text *text, const Ensemble *ensemble, MapNumber map);
+// The method and its grid, such as "144 × 144 of the domain's own modes, in float32".
+void word_plan(Text *text, const Problem *problem);
 
 #endif

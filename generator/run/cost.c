@@ -1,19 +1,17 @@
 #include "generator/run/cost.h"
 
-#include "kernels/chebyshev/segments.h"
-#include "kernels/solver/solver.h"
-#include "kernels/spectral/spectral.h"
+#include "kernels/core/row.h"
+#include "kernels/output/output.h"
+#include "kernels/steps/mesh.h"
+#include "kernels/steps/timing.h"
 
 #include <math.h>
 
-// For each cell.
-#define TRANSFORM_WORK 200
-#define AVERAGING_WORK 150
-// Of chebyshev's sums: a term of the only sum; and with many sums, a term, and a step's copy into the
-// history.
-#define LONE_TERM_WORK 0.4
-#define TERM_WORK 0.12
-#define HISTORY_WORK 0.6
+// The unit is a cell of a 2D step at radius 6 and constant density. These are for each cell too.
+#define PRODUCT_WORK 0.045 // of one multiply-add in a product of matrices
+#define KEEPING_WORK 0.3   // of copying a step and reading it back
+#define STORING_WORK 3     // of resampling and storing one component of a frame
+#define RECEIVER_WORK 50   // for each receiver and record
 // Work a second. docs/cluster.md says how far to trust them.
 #define CORE_RATE 4e9
 #define GPU_RATE (100 * CORE_RATE)
@@ -21,35 +19,43 @@
 #define GZIP_RATE 60e6 // of a core
 #define DISK_RATE 500e6
 
-static double summing_work(const Problem *problem, SegmentTotals totals) {
-    if (problem->shots) return 0;
-    int components = 1;
-    for (int f = 1; f < MAX_FIELDS; f++) components += problem->stores[f] ? field_components(problem, f) : 0;
-    return components * (problem->frames > 3 ? TERM_WORK * totals.terms + HISTORY_WORK * totals.steps
-                                             : LONE_TERM_WORK * totals.terms);
+static double modes_work(const Problem *problem) {
+    double work = 0, cells = (double)problem_cells(problem);
+    for (int a = 0; a < problem->dims; a++) {
+        work += PRODUCT_WORK * cells * problem->plan.cells[a];
+        cells *= (double)problem->plan.cells[a] / problem->shape[a];
+    }
+    return work;
 }
 
-static double stencil_work(const Problem *configured, const Problem *problem) {
-    const Stepper *steppers[MAX_STEPPERS];
-    setup_steppers(configured, &(Device){.backend = cpu_backend()}, steppers);
-    double a_step = steppers[0]->work(problem), work = a_step * (double)problem->steps;
-    if (problem->scheme == SCHEME_CHEBYSHEV) {
-        SegmentTotals totals = segment_totals(problem);
-        work = a_step * totals.steps + summing_work(problem, totals);
+static double steps_work(const Problem *problem, int components) {
+    const Plan *plan = &problem->plan;
+    Timing timing = timing_make(problem);
+    double cells = 1, strips = 0, end = problem_end(problem) / plan->dt;
+    for (int a = 0; a < problem->dims; a++) {
+        int length = plan->cells[a] + plan->layer[a];
+        cells *= a == problem->dims - 1 ? row_pitch(length) + ROW_ALIGNMENT / 2 : length;
+        strips += plan->layer[a] ? (double)(plan->layer[a] + plan->radius) / length : 0;
     }
-    if (problem->sampling == SAMPLING_AVERAGE && problem_has_interfaces(problem)) work += AVERAGING_WORK;
-    Grid grid = grid_from_problem(problem);
-    for (int a = 0; a < problem->dims; a++) work *= grid.axes[a].cells;
-    if (problem->scheme == SCHEME_CHEBYSHEV)
-        work += TERM_WORK * segment_totals(problem).trace_terms * problem->receivers;
-    return work * problem_runs(problem);
+    Window last = timing_window(&timing, end, end), middle = timing_window(&timing, end / 2, end / 2);
+    double kept = (double)last.last, terms = (double)(middle.last - middle.first) * (problem->frames - 1);
+    double a_step = (plan->radius + 2) / 8.0 * (problem_has_flux(problem) ? 2 : 1) * (problem->dims - 1 + 1.3 * strips);
+    double work = cells * a_step * kept * timing.stride;
+    if (!problem->shots) work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);
+    return (work + RECEIVER_WORK * kept * problem->receivers) * problem_runs(problem);
 }
 
 double cost_work(const Problem *problem) {
-    Problem fine = problem_refined(problem);
-    if (problem->engine != ENGINE_SPECTRAL) return stencil_work(problem, &fine);
-    return (problem->precision == FLOAT64 ? 2 : 1) * TRANSFORM_WORK * spectral_box_cells(&fine) *
-           (problem->frames - 1);
+    int components = 1 + (problem_stores_velocity(problem) ? problem->dims : 0);
+    double planes = 1 + components * (problem->frames - 1.0);
+    double work = problem->plan.method == METHOD_MODES ? planes * modes_work(problem) : steps_work(problem, components);
+    return (work + STORING_WORK * planes * (double)problem_cells(problem)) * (problem->plan.precision == FLOAT64 ? 2 : 1);
+}
+
+double cost_cell_updates(const Problem *problem) {
+    double updates = (double)problem_steps_taken(problem);
+    for (int a = 0; a < problem->dims; a++) updates *= problem->plan.cells[a];
+    return updates;
 }
 
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus) {

@@ -7,6 +7,8 @@
 
 // Of one sample, with all its frames, on a CPU.
 double cost_work(const Problem *problem);
+// The plan's cells in the domain, times its steps in one run; 0 if it takes none.
+double cost_cell_updates(const Problem *problem);
 
 // Roughly how long so many samples take, side by side. A GPU, if there is one, does all the solving.
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus);

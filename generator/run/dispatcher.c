@@ -77,7 +77,7 @@ static Variant *find_setup(Dispatcher *dispatcher, const Call *call, Error *erro
     while (1 << size < call->count) size++;
     bool is_small = fleet->setups[0].device.backend->is_host && size < SMALL_BATCH_SIZES &&
                     2 << size <= fleet->slot_count &&
-                    problem_refined_cells(&dispatcher->ensemble->problem) >= LEAST_SHARED_CELLS;
+                    problem_solved_cells(&dispatcher->ensemble->problem) >= LEAST_SHARED_CELLS;
     Variant **variant = &dispatcher->variants[moves][is_small ? 1 + size : 0];
     if (!*variant) *variant = setup_create(dispatcher, moves, is_small ? 1 << size : 0, error);
     return *variant;

@@ -12,7 +12,9 @@
 
 enum { MAX_BATCH = 4096, FEWEST_STREAMS = 4, MOST_STREAMS = 16, CELLS_A_THREAD = 16384 };
 
+// The tests hold the CPU's stepper to the plain one. A GPU's meets cards and drivers that they have not.
 static bool passes_check(const Setup *setup, Error *why) {
+    if (setup->device.backend->is_host) return true;
     bool agrees = false;
     if (!setup_check(setup, &agrees, why)) return false;
     return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
@@ -74,7 +76,7 @@ static bool choose_kernel(Setup *setup, const Room *room, const FleetOptions *op
 
 static int wanted_batch(const Setup *setup, const FleetOptions *options, int slots) {
     double batch = fmin((double)setup->device.backend->batch_cells /
-                            (double)problem_refined_cells(&setup->problem) / problem_runs(&setup->problem),
+                            (double)problem_solved_cells(&setup->problem) / problem_runs(&setup->problem),
                         BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&setup->problem));
     if (options->samples) batch = fmin(batch, ceil((double)options->samples / slots));
     if (options->batch)
@@ -99,7 +101,7 @@ static void share_threads(Fleet *fleet, const Room *room, int fitting) {
     double team =
         fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
     setup->threads =
-        (int)fmax(1, fmin(team, (double)problem_refined_cells(&setup->problem) / CELLS_A_THREAD));
+        (int)fmax(1, fmin(team, (double)problem_solved_cells(&setup->problem) / CELLS_A_THREAD));
     fleet->slot_count =
         (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / setup->threads));
 }
@@ -156,9 +158,7 @@ bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *opti
         Setup *setup = &fleet->setups[d];
         *setup = (Setup){.problem = ensemble->problem, .device = devices[d], .threads = 1};
         setup->batch = fleet->batch = wanted_batch(setup, options, slots_a_device * fleet->device_count);
-        if (on_host && problem_refined_cells(&setup->problem) > 1 << 20)
-            setup->threads = fleet->threads; // for the check
-        if (!room_measure(&rooms[d], fleet, setup, options, error) ||
+        if (!room_measure(&rooms[d], fleet, options, error) ||
             !choose_kernel(setup, &rooms[d], options, error))
             return false;
     }

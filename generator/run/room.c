@@ -1,7 +1,5 @@
 #include "generator/run/room.h"
 
-#include "kernels/spectral/spectral.h"
-
 #include <math.h>
 
 #define USABLE_MEMORY 0.85
@@ -9,7 +7,7 @@
 #define PINNED_SHARE 0.25
 #define MANY_SLOTS 1e6
 
-bool room_measure(Room *room, const Fleet *fleet, const Setup *setup, const FleetOptions *options,
+bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options,
                   Error *error) {
     Device host;
     if (!cpu_backend()->list(&host, 1, error)) return false;
@@ -18,8 +16,7 @@ bool room_measure(Room *room, const Fleet *fleet, const Setup *setup, const Flee
                    .host_free = (double)host.free_memory,
                    .device_share = options->memory > 0 ? options->memory : INFINITY,
                    .pinned_share = PINNED_SHARE * (double)host.free_memory / fleet->device_count};
-    return setup->problem.engine != ENGINE_SPECTRAL ||
-           spectral_work_bytes(&setup->problem, &setup->device, &room->transform, error);
+    return true;
 }
 
 static double result_bytes(const Room *room, const Setup *setup) {
@@ -27,7 +24,7 @@ static double result_bytes(const Room *room, const Setup *setup) {
 }
 
 static double fixed_bytes(const Room *room, const Setup *setup) {
-    return (double)setup_bytes(setup) + (double)room->transform + result_bytes(room, setup);
+    return (double)setup_bytes(setup) + result_bytes(room, setup);
 }
 
 // An estimate of a batch's recipes, which differ in size, with the reserve that the solver keeps for them.

@@ -7,14 +7,13 @@
 typedef struct {
     bool holds_results; // else a slot solves into its caller's memory
     bool uploads_cells; // of input files
-    size_t transform;   // bytes of a slot's FFT work area
     double host_free;   // bytes that the host and the control group have left
     // What the slots should keep within. One slot of one sample may take more.
     double device_share, pinned_share;
 } Room;
 
 // Of one of a fleet's devices.
-bool room_measure(Room *room, const Fleet *fleet, const Setup *setup, const FleetOptions *options,
+bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options,
                   Error *error);
 
 // Of one slot.

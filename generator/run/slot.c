@@ -127,11 +127,6 @@ static void warn_of_sample(SampleWarnings *warnings, int *named, const char *mes
     pthread_mutex_unlock(&one_at_a_time);
 }
 
-static const char *remedy_for_growth(const Ensemble *ensemble) {
-    return ensemble_outlasts_layer(ensemble) ? "set absorbing_layer to \"long\""
-                                             : "lower time.courant, or time.dt if you give that";
-}
-
 void describe_fault(const Ensemble *ensemble, Fault fault, const char *split, long long index, Error *error) {
     const Problem *problem = &ensemble->problem;
     NumberType narrowest = fault_narrowest_type(problem);
@@ -144,9 +139,9 @@ void describe_fault(const Ensemble *ensemble, Fault fault, const char *split, lo
         break;
     case FAULT_GROWTH:
         error_write(error, ERROR_RUN,
-                    "%s sample %lld grows: its energy rises with no source, so the solver is unstable "
+                    "%s sample %lld grows: its field rises with no source, so the solver is unstable "
                     "here; %s, or end the run sooner",
-                    split, index, remedy_for_growth(ensemble));
+                    split, index, problem->scheme == SCHEME_AUTO ? "lower solver.tolerance" : "lower time.courant, or time.dt if you give that");
         break;
     case FAULT_OVERFLOW:
         error_write(error, ERROR_RUN,

@@ -74,6 +74,11 @@ double problem_end(const Problem *problem) {
     return (double)problem->steps * problem->dt;
 }
 
+Engine problem_engine(const Problem *problem) {
+    if (problem->plan.method == METHOD_MODES) return ENGINE_SPECTRAL;
+    return problem->engine == ENGINE_REFERENCE ? ENGINE_REFERENCE : ENGINE_STENCIL;
+}
+
 int64_t problem_steps_taken(const Problem *problem) {
     return problem->plan.method == METHOD_STEPS ? llround(problem_end(problem) / problem->plan.dt) : 0;
 }

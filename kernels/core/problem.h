@@ -51,7 +51,7 @@ typedef struct {
     int frames; // the initial one included; frames - 1 divides steps
 
     // What the config asks of the solver. With SCHEME_AUTO, the last three are the least that a plan may have.
-    double tolerance;
+    double tolerance; // the most that the mean label error may be
     Scheme scheme;
     Engine engine;
     int order, refine;
@@ -75,7 +75,6 @@ typedef struct {
     NumberType dtype;
     int mantissa_bits;
 
-    double tolerance; // the most that the mean label error may be
     Plan plan;
 } Problem;
 
@@ -95,6 +94,8 @@ int problem_trace_rows(const Problem *problem);
 double problem_trace_time(const Problem *problem, int row);
 
 double problem_end(const Problem *problem);
+// What solves it, as ENGINE_AUTO leaves that to the plan.
+Engine problem_engine(const Problem *problem);
 // The plan's steps up to the end; 0 for METHOD_MODES.
 int64_t problem_steps_taken(const Problem *problem);
 

@@ -1,0 +1,121 @@
+#include "generator/plan/candidates.h"
+
+#include "kernels/steps/steps.h"
+
+#include <stdlib.h>
+
+#define STABLE_SHARE 0.98       // of the longest stable step
+#define MOST_CELLS 8589934592.0 // of a mesh
+#define MOST_STEPS 1e12
+#define MOST_MATRIX 67108864.0 // weights
+#define HIGH_CONTRAST 30       // of density; beyond it a wide stencil is less accurate than the narrowest
+
+enum { MOST_AXIS_CELLS = 1 << 26 };
+
+static double power_of(double base, double exponent) {
+    return exp_double(exponent * log_double(base));
+}
+
+// A fitted stencil's error grows with the distance travelled, and as about the tenth power of the spacing.
+double guess_ratio(const Problem *problem, Waves waves) {
+    double wavenumber = fmax(waves.wavenumber, TWO_PI / problem_longest_side(problem));
+    double radians = fmax(wavenumber * problem->bounds.maps[FIRST_MATERIAL].low * problem_end(problem), 10);
+    return wavenumber * problem->spacing / 0.85 * power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
+}
+
+// For each open side. With two, and a radius of 6, the strips of most fill whole packs.
+static int layer_cells(const Problem *problem, int axis, int rung) {
+    static const int cells[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
+    return cells[rung] * ((problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN));
+}
+
+// In float32 each step adds to the error, and that of the field's mean is summed twice over the steps.
+static NumberType precision_for(const Problem *problem) {
+    double steps = (double)problem_steps_taken(problem), cells = 1;
+    for (int a = 0; a < problem->dims; a++) cells *= problem->plan.cells[a];
+    double drift = problem_has_side(problem, SIDE_OPEN) || problem_has_side(problem, SIDE_FREE) ? 0 : sqrt(steps / cells);
+    return 1e-6 + 1e-8 * steps * (1 + drift) > problem->tolerance / 5 ? FLOAT64 : problem->precision;
+}
+
+static double least_ratio(const Problem *problem) {
+    double least = problem->refine > 1 ? problem->refine : 0;
+    return problem_has_sharp_density(problem) ? fmax(least, 1) : least;
+}
+
+// The last axis is swept in packs, so cells that would fill its last pack are nearly free.
+static double round_ratio(const Problem *problem, double ratio, int layer) {
+    ratio = fmax(ratio, least_ratio(problem));
+    if (problem_has_sharp_density(problem)) return ceil(ratio - 0.05);
+    int last = problem->dims - 1, cells = (int)fmin(ceil(ratio * problem->shape[last] - 1e-6), MOST_AXIS_CELLS);
+    double filled = (double)(row_pitch(cells + layer) - layer) / problem->shape[last];
+    return filled < 1.08 * ratio ? filled : ratio;
+}
+
+static void choose_stencil(const Problem *problem, double radians_a_cell, bool is_best, Plan *plan) {
+    bool has_flux = problem_has_flux(problem), is_tight = is_best || problem->tolerance < 1e-4;
+    plan->radius = has_flux ? (is_tight ? 6 : 4) : is_tight ? 8 : radians_a_cell < 0.55 ? 4 : 6;
+    plan->band = fmin(fmax(1.25 * radians_a_cell, is_tight ? 0.4 : 0.5), 1.2);
+    if (getenv("BAND") && !is_best) plan->band = fmin(fmax(atof(getenv("BAND")) * radians_a_cell, 0.3), 1.3);
+    if (getenv("RADIUS") && !is_best) plan->radius = atoi(getenv("RADIUS"));
+    if (problem_has_sharp_density(problem)) {
+        plan->radius = problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST ? 1 : 4;
+        plan->band = 0;
+    }
+    plan->radius = max_int(plan->radius, problem->order / 2);
+}
+
+static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_best, Problem *planned) {
+    *planned = *problem;
+    planned->scheme = SCHEME_AUTO;
+    Plan *plan = &planned->plan;
+    *plan = (Plan){METHOD_STEPS, .stride = rung->stride};
+    rung->ratio = round_ratio(problem, rung->ratio, layer_cells(problem, problem->dims - 1, rung->layer));
+    double total = 1;
+    for (int a = 0; a < problem->dims; a++) {
+        double cells = fmax(ceil(rung->ratio * problem->shape[a] - 1e-6), MESH_MARGIN);
+        if (cells > MOST_AXIS_CELLS) return false;
+        plan->cells[a] = (int)cells;
+        plan->layer[a] = layer_cells(problem, a, rung->layer);
+        total *= cells + plan->layer[a];
+    }
+    choose_stencil(problem, waves.wavenumber * problem->spacing / rung->ratio, is_best, plan);
+    plan->dt = STABLE_SHARE * problem->equation->stepping->longest_step(planned);
+    if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
+    plan->precision = precision_for(planned);
+    return true;
+}
+
+bool with_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned) {
+    return make_steps(problem, waves, rung, false, planned);
+}
+
+bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned) {
+    Problem tighter = *problem;
+    tighter.tolerance = fmin(problem->tolerance, 0.01) / 5;
+    tighter.order = 2;
+    return make_steps(&tighter, waves, rung, true, planned);
+}
+
+Problem with_named_steps(const Problem *problem, Rung rung) {
+    Problem planned = *problem;
+    double substeps = (double)problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
+    planned.plan = (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
+                          .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
+    for (int a = 0; a < problem->dims; a++) {
+        planned.plan.cells[a] = problem->shape[a] * problem->refine;
+        planned.plan.layer[a] = layer_cells(problem, a, rung.layer);
+    }
+    return planned;
+}
+
+bool with_modes(const Problem *problem, double highest, Problem *planned) {
+    *planned = *problem;
+    planned->plan = (Plan){METHOD_MODES, problem->tolerance < 1e-5 ? FLOAT64 : problem->precision};
+    for (int a = 0; a < problem->dims; a++) {
+        // An odd number, so that each cosine of a periodic axis has its sine.
+        double modes = fmin(2 * ceil(highest * problem_length(problem, a) / TWO_PI) + 1, problem->shape[a]);
+        if (modes * problem->shape[a] > MOST_MATRIX) return false;
+        planned->plan.cells[a] = (int)modes;
+    }
+    return true;
+}

@@ -1,0 +1,162 @@
+#include "generator/plan/distance.h"
+
+#include "generator/plan/pilots.h"
+#include "kernels/core/row.h"
+
+// Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held against
+// at least this share of the start; and those of a velocity, of what the main field could drive.
+#define LEAST_SHARE 0.1
+// Likewise for receivers that the wave has hardly reached, against the field's root mean square.
+#define LEAST_SHARE_HEARD 0.01
+
+enum { MOST_INTERVALS = 8, PIECE = 1024 };
+
+static bool can_fade(const Problem *problem) {
+    return problem->equation->is_parabolic || problem_has_side(problem, SIDE_OPEN);
+}
+
+Problem distance_problem(const Problem *problem) {
+    Problem compared = *problem;
+    int intervals = can_fade(problem) ? min_int(problem->frames - 1, MOST_INTERVALS) : 1;
+    if (problem->scheme == SCHEME_AUTO && problem->steps % intervals) {
+        compared.steps *= intervals;
+        compared.every *= intervals;
+        compared.dt /= intervals;
+    }
+    while (compared.steps % intervals) intervals--;
+    compared.frames = intervals + 1;
+    compared.dtype = problem->plan.precision;
+    compared.mantissa_bits = number_type_mantissa_bits(compared.dtype);
+    return compared;
+}
+
+int distance_frames(const Problem *problem) {
+    int count = 1;
+    while ((problem->frames - 1) >> count) count++;
+    return count;
+}
+
+static char *values_of(Solution solution, int output, int frame) {
+    return results_place(solution.problem, &(Results){ARRANGE_FIELDS, 1, solution.memory}, 0, output, frame, 0).first;
+}
+
+// ---- Emitters
+
+static bool is_on(const Problem *problem, const Emitter *emitter, Position position) {
+    double squares = 0;
+    for (int a = 0; a < problem->dims; a++) {
+        double apart = position.along[a] - emitter->position.along[a];
+        if (problem_is_periodic(problem, a)) apart = remainder(apart, problem_length(problem, a));
+        squares += apart * apart;
+    }
+    return 4 * squares < problem->spacing * problem->spacing;
+}
+
+// The stored cell within half a cell of it, or -1.
+static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
+    Position nearest = {0};
+    int64_t cell = 0;
+    for (int a = 0; a < problem->dims; a++) {
+        bool wraps = problem_is_periodic(problem, a);
+        int index = (int)(emitter->position.along[a] / problem->spacing + (wraps ? 0.5 : 0));
+        if (index >= problem->shape[a]) index = wraps ? 0 : problem->shape[a] - 1;
+        nearest.along[a] = problem_stored_coordinate(problem, a, index);
+        cell = cell * problem->shape[a] + index;
+    }
+    return problem_stored_cells(problem) == problem_cells(problem) && is_on(problem, emitter, nearest) ? cell : -1;
+}
+
+void solution_mask(Solution solution, const RecipeBook *book) {
+    const Problem *problem = solution.problem;
+    Output outputs[MAX_OUTPUTS];
+    size_t size = number_type_size(problem->dtype);
+    int64_t rows = problem_trace_rows(problem);
+    for (int o = 0, count = output_list(problem, outputs); o < count; o++)
+        for (int64_t e = 0; e < book->emitter_count; e++) {
+            const Emitter *emitter = &book->emitters[e];
+            int64_t cell = outputs[o].source == FROM_FIELD ? cell_on(problem, emitter) : -1;
+            size_t cell_bytes = size * (size_t)outputs[o].components;
+            for (int frame = 1; cell >= 0 && frame < problem->frames; frame++)
+                if (problem_frame_time(problem, frame) <= emitter->wavelet.end)
+                    memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
+            for (int r = 0; outputs[o].source == FROM_RECEIVERS && r < problem->receivers; r++) {
+                if (!is_on(problem, emitter, book->receivers[r])) continue;
+                char *trace = values_of(solution, o, 0) + (size_t)((problem->shots ? e : 0) * rows * problem->receivers + r) * size;
+                for (int64_t row = 0; row < rows; row++) memset(trace + (size_t)(row * problem->receivers) * size, 0, size);
+            }
+        }
+}
+
+// The product of a sample's highest values of the maps whose bits are set.
+static double product_of(const Recipe *recipe, unsigned maps) {
+    double product = 1;
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) product *= maps >> m & 1 ? recipe->maps[m].high : 1;
+    return product;
+}
+
+// Roughly the norm that an emitter's wave would have in the fastest medium, while all of it is in the domain. For a
+// wavelet of energy E, the integral of its square is (A rho)^2 times c^2 E / (4 omega) in 2D, and c E / (4 pi) in 3D.
+static double emitted_norm(const Problem *problem, const Recipe *recipe, const Emitter *emitter) {
+    WaveletMoments moments = wavelet_moments(&emitter->wavelet, problem_end(problem));
+    if (moments.frequency == 0) return 0;
+    double speed = recipe->maps[FIRST_MATERIAL].high;
+    double integral = moments.energy * speed * (problem->dims == 3 ? 1 / (2 * TWO_PI) : speed / (4 * moments.frequency));
+    for (int a = 0; a < problem->dims; a++) integral *= problem->stored_shape[a] / problem_length(problem, a);
+    return fabs(emitter->amplitude) * recipe->maps[FIRST_MATERIAL + 1].low * sqrt(integral);
+}
+
+// ---- Distances
+
+typedef struct {
+    double difference, truth;
+} NormPair;
+
+static NormPair norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
+    size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};
+    int64_t count = (int64_t)(output->bytes / sizes[1]) / output->frames;
+    const char *values[] = {values_of(solution, number, frame), values_of(truth, number, frame)};
+    double got[PIECE], wanted[PIECE], squares[2][4] = {0};
+    for (int64_t first = 0; first < count; first += PIECE) {
+        int64_t length = count - first < PIECE ? count - first : PIECE;
+        output_widen(solution.problem->dtype, values[0] + (size_t)first * sizes[0], 1, length, got);
+        output_widen(truth.problem->dtype, values[1] + (size_t)first * sizes[1], 1, length, wanted);
+        for (int64_t i = 0; i < length; i++) {
+            squares[0][i % 4] += (got[i] - wanted[i]) * (got[i] - wanted[i]);
+            squares[1][i % 4] += wanted[i] * wanted[i];
+        }
+    }
+    return (NormPair){sqrt(squares[0][0] + squares[0][1] + squares[0][2] + squares[0][3]),
+                      sqrt(squares[1][0] + squares[1][1] + squares[1][2] + squares[1][3])};
+}
+
+static double relative(NormPair norms, double floor) {
+    double norm = fmax(norms.truth, floor);
+    if (!isfinite(norms.truth) || norm == 0) return 0;
+    return isfinite(norms.difference) ? norms.difference / norm : INFINITY;
+}
+
+double solution_distance(Solution solution, Solution truth, const RecipeBook *book) {
+    const Problem *problem = truth.problem;
+    const Recipe *recipe = book->recipes;
+    Output outputs[MAX_OUTPUTS];
+    int count = output_list(problem, outputs);
+    double start = problem->shots ? 0 : norms_of(truth, truth, outputs, 0, 0).truth, worst = 0;
+    for (int64_t e = 0; e < (problem->shots ? 1 : book->emitter_count); e++)
+        start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));
+    double last_norm = LEAST_SHARE * start;
+    for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
+        NormPair main = norms_of(solution, truth, outputs, 0, frame);
+        double main_norm = fmax(main.truth, LEAST_SHARE * start);
+        if (frame == problem->frames - 1) last_norm = main_norm;
+        worst = fmax(worst, relative(main, main_norm));
+        for (int o = 1; o < count; o++) {
+            if (outputs[o].source != FROM_FIELD) continue;
+            double driven = main_norm / product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
+            worst = fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
+        }
+    }
+    if (!problem->receivers) return worst;
+    double values = (double)outputs[count - 1].bytes / (double)number_type_size(problem->dtype);
+    return fmax(worst, relative(norms_of(solution, truth, &outputs[count - 1], count - 1, 0),
+                                LEAST_SHARE_HEARD * last_norm * sqrt(values / (double)problem_stored_cells(problem))));
+}

@@ -1,0 +1,24 @@
+// The label error of one sample: the relative L2 distance from the truth of its last frame, or of its traces if that
+// is more. Where the field can leave or decay, the frames at a half, a quarter and an eighth of the run count too.
+#ifndef WAVEGEN_DISTANCE_H
+#define WAVEGEN_DISTANCE_H
+
+#include "kernels/core/recipe.h"
+#include "kernels/output/output.h"
+
+// The same problem with just the frames that are needed, stored without rounding.
+Problem distance_problem(const Problem *problem);
+int distance_frames(const Problem *problem); // that are compared
+
+// One sample, solved with a distance_problem, as ARRANGE_FIELDS.
+typedef struct {
+    const Problem *problem;
+    void *memory;
+} Solution;
+
+// Zeroes the values that are not compared: the true pressure is infinite on an emitter.
+void solution_mask(Solution solution, const RecipeBook *book);
+// Infinite if only the truth is finite; and 0 if even that is not, which is for the run itself to report.
+double solution_distance(Solution solution, Solution truth, const RecipeBook *book);
+
+#endif

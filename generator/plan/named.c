@@ -1,0 +1,83 @@
+// A named scheme runs as it is configured. The planner only chooses its layer and the steps that its sums keep, so
+// that neither shows, and measures its error.
+#include "generator/plan/search.h"
+#include "generator/run/cost.h"
+#include "kernels/steps/mesh.h"
+
+#define LAYER_ERROR 5e-4
+#define STRIDE_ERROR 1e-5
+#define LARGE_ERROR 0.01 // its cause is worth finding
+#define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
+
+enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
+
+static bool make_named(const Search *search, Rung *rung, Problem *planned) {
+    *planned = with_named_steps(search->problem, *rung);
+    return true;
+}
+
+static bool choose_stride(Search *search, Rung rung) {
+    if (search->problem->scheme != SCHEME_CHEBYSHEV || search->problem->precision == FLOAT64) return true;
+    for (rung.stride = 2; rung.stride <= MOST_TRIED_STRIDE; rung.stride++) {
+        Problem wider = with_named_steps(search->problem, rung);
+        if (cost_work(&wider) > 0.97 * cost_work(&search->planned)) break;
+        if (!search_solve(search, &search->other, &wider)) return false;
+        if (trial_errors(&search->other, &search->trial, &search->pilots, 1).largest > STRIDE_ERROR) break;
+        search->planned = wider;
+    }
+    return true;
+}
+
+// What stands for the true solution. False if there is none within the limits.
+static bool make_truth(Search *search, int layer, Problem *truth) {
+    Problem problem = *search->problem;
+    Waves waves = search->pilots.hardest;
+    search->gain = 1;
+    if (!problem_spectral_obstacle(&problem) && with_modes(&problem, 1.5 * waves.highest, truth)) return true;
+    if (!problem.equation->has_waves) return false;
+    // Where the error falls slowly, the truth's own error hides a known part of the labels'.
+    bool has_sharp_density = problem_has_sharp_density(&problem);
+    double times = has_sharp_density ? 3 : problem_has_interfaces(&problem) || problem.has_emitters ? 2 : 0;
+    if (has_sharp_density) search->gain = 1.15;
+    problem.tolerance = problem.scheme == SCHEME_CHEBYSHEV ? 5e-5 : 1e-3;
+    Rung rung = {fmax(fmax(guess_ratio(&problem, waves), times * problem.refine), problem.scheme == SCHEME_CHEBYSHEV ? 1.3 * problem.refine : 0),
+                 min_int(layer + 1, LAYER_RUNGS - 1), 2};
+    problem.refine = 1;
+    return with_best_steps(&problem, waves, &rung, truth);
+}
+
+static bool find_cause(Search *search) {
+    const Problem *problem = search->problem;
+    search->cause = problem_has_interfaces(problem) ? "interfaces" : "grid";
+    if (!problem->equation->has_waves || search->planned.plan.stride) return true;
+    Problem timeless = search->planned;
+    timeless.scheme = SCHEME_CHEBYSHEV;
+    timeless.plan.stride = 1;
+    timeless.plan.dt *= 0.97; // its interpolated density has a slightly lower limit
+    if (!search_solve(search, &search->other, &timeless)) return false;
+    if (trial_errors(&search->other, &search->truth, &search->pilots, search->gain).mean < search->errors.mean / 2)
+        search->cause = "time step";
+    return true;
+}
+
+bool search_named(Search *search) {
+    Rung rung = {1, 1, 1};
+    search->planned = with_named_steps(search->problem, rung);
+    Problem compared = distance_problem(&search->planned), truth;
+    double work = cost_work(&compared), change = 0;
+    if (work > MOST_MEASURING_WORK && !search->options.label_samples) {
+        search->planned = with_named_steps(search->problem, (Rung){1, UNTRIED_LAYER, 1});
+        return true;
+    }
+    bool has_truth = make_truth(search, rung.layer, &truth);
+    double truth_work = has_truth ? (compared = distance_problem(&truth), cost_work(&compared)) : INFINITY;
+    has_truth &= truth_work <= MOST_MEASURING_WORK || search->options.label_samples;
+    // Nothing rests on this error, so it gets fewer pilots than a plan would.
+    if (!search_choose_pilots(search, 8 * (4 * work + (has_truth ? truth_work : 0))) ||
+        !search_layer(search, make_named, &rung, LAYER_ERROR, 8 * MOST_MEASURING_WORK, &change) || !choose_stride(search, rung))
+        return false;
+    if (!has_truth || !make_truth(search, rung.layer, &truth)) return true;
+    if (!search_solve(search, &search->truth, &truth)) return false;
+    search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
+    return search->errors.mean <= LARGE_ERROR || find_cause(search);
+}

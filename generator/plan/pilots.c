@@ -1,0 +1,178 @@
+#include "generator/plan/pilots.h"
+
+#include "generator/ensemble/sample.h"
+#include "kernels/core/row.h"
+
+#include <stdlib.h>
+
+#define GAUSSIAN_REACH 3.7     // of a Gaussian spectrum's wavenumber, to 1e-6
+#define ROUGHEST 1.6           // radians a cell: the wavenumber that stands for noise
+#define OF_WAVELET 1.15        // a Ricker wavelet's wavenumber, over that of its root mean square frequency
+#define MOST_DRAWN_VALUES 3e7  // of files and series, in all
+
+enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
+
+WaveletMoments wavelet_moments(const Wavelet *wavelet, double end) {
+    double start = fmax(wavelet->start, 0), length = fmin(wavelet->end, end) - start;
+    if (length <= 0) return (WaveletMoments){0};
+    int64_t count = (int64_t)fmin(WAVELET_SAMPLES + 4 * length * wavelet->frequency, 1 << 20);
+    double dt = length / (double)count, squares = 0, slopes = 0, before = 0;
+    for (int64_t n = 0; n < count; n++) {
+        double value = wavelet->value(wavelet, start + ((double)n + 0.5) * dt);
+        squares += value * value;
+        slopes += n ? (value - before) * (value - before) : 0;
+        before = value;
+    }
+    return (WaveletMoments){squares * dt, squares > 0 ? sqrt(slopes / squares) / dt : 0};
+}
+
+// For a Gaussian in 2D, the norm of the Laplacian over that of the gradient is just its wavenumber.
+static double wavenumber_of_series(const Problem *problem, const double *series) {
+    int terms = 2 * problem->cycles[MAP_INITIAL] + 1;
+    double slopes = 0, curvatures = 0;
+    for (int64_t n = 0, count = recipe_series_length(problem, MAP_INITIAL); n < count; n++) {
+        double square = 0;
+        for (int64_t a = problem->dims - 1, digits = n; a >= 0; a--, digits /= terms) {
+            int64_t cycles = (digits % terms + 1) / 2;
+            double k = TWO_PI * (double)cycles / problem_length(problem, (int)a);
+            square += k * k;
+        }
+        slopes += square * series[n] * series[n];
+        curvatures += square * square * series[n] * series[n];
+    }
+    return slopes > 0 ? sqrt(curvatures / slopes) : 0;
+}
+
+static double wavenumber_of_cells(const Problem *problem, const double *values) {
+    double slopes = 0, curvatures = 0;
+    int64_t cells = problem_cells(problem), stride = 1;
+    for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--])
+        for (int64_t line = 0; line < cells; line += stride * problem->shape[a])
+            for (int64_t at = line + stride; at < line + stride * (problem->shape[a] - 1); at++) {
+                double rise = values[at + stride] - values[at], bend = rise - (values[at] - values[at - stride]);
+                slopes += rise * rise;
+                curvatures += bend * bend;
+            }
+    // Along one axis, the ratio of the squares is 3/4 of the wavenumber's square.
+    return slopes > 0 && isfinite(curvatures) ? sqrt(curvatures / slopes / 0.75) / problem->spacing : 0;
+}
+
+static Waves waves_of(const Problem *problem, const RecipeBook *book) {
+    const Recipe *recipe = book->recipes;
+    const Map *start = &recipe->maps[MAP_INITIAL];
+    Waves waves = {0};
+    for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++)
+        if (book->shapes[s].kind == SHAPE_SHELL || book->shapes[s].kind == SHAPE_FRONT)
+            waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
+    waves.highest = GAUSSIAN_REACH * waves.wavenumber;
+    if (start->series >= 0) {
+        waves.wavenumber = fmax(waves.wavenumber, 0.7 * wavenumber_of_series(problem, book->numbers + start->series));
+        waves.highest = fmax(waves.highest, TWO_PI * (problem->cycles[MAP_INITIAL] + 1) / problem_longest_side(problem));
+    }
+    if (start->cells >= 0) {
+        waves.wavenumber = fmax(waves.wavenumber, wavenumber_of_cells(problem, book->numbers + start->cells));
+        waves.highest = INFINITY;
+    }
+    waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem->spacing);
+    // A start's waves shorten as they slow down, but only some of them meet the slowest medium.
+    const Map *speed = &recipe->maps[FIRST_MATERIAL];
+    waves.wavenumber *= sqrt(fmin(speed->high / speed->low, 16));
+    for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
+        WaveletMoments moments = wavelet_moments(&book->emitters[e].wavelet, problem_end(problem));
+        waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * moments.frequency / speed->low);
+    }
+    return waves;
+}
+
+static int harder_first(const void *a, const void *b) {
+    const Pilot *one = a, *other = b;
+    if (one->waves.wavenumber != other->waves.wavenumber) return one->waves.wavenumber > other->waves.wavenumber ? -1 : 1;
+    return one->number != other->number ? (one->number < other->number ? -1 : 1) : one->family - other->family;
+}
+
+bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
+    const Problem *problem = &ensemble->problem;
+    int families = ensemble->family_count;
+    RecipeBook book = {0};
+    bool drawn = sample_draw_pilot(ensemble, 0, 0, &book, error);
+    double values = (double)(book.number_count + 64 * book.shape_count + WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
+                    (ensemble->reads_files ? (double)problem_cells(problem) : 0);
+    double draws = fmin(fmin(MOST_DRAWS_IN_ALL, MOST_DRAWN_VALUES / (values + 1)) / families, MOST_DRAWS);
+    *pilots = (Pilots){ensemble, .draws = (int)fmax(draws, 2)};
+    pilots->candidates = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
+    drawn = drawn && (pilots->candidates || error_no_memory(error));
+    for (int f = 0; drawn && f < families; f++) {
+        Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
+        for (int n = 0; drawn && n < pilots->draws; n++) {
+            recipe_book_clear(&book);
+            drawn = sample_draw_pilot(ensemble, f, n, &book, error);
+            own[n] = (Pilot){f, n, drawn ? waves_of(problem, &book) : (Waves){0}};
+            pilots->hardest.wavenumber = fmax(pilots->hardest.wavenumber, own[n].waves.wavenumber);
+            pilots->hardest.highest = fmax(pilots->hardest.highest, own[n].waves.highest);
+        }
+        qsort(own, (size_t)pilots->draws, sizeof *own, harder_first);
+    }
+    recipe_book_free(&book);
+    return drawn;
+}
+
+static void free_items(Pilots *pilots) {
+    for (int p = 0; p < pilots->count; p++) recipe_book_free(&pilots->items[p].book);
+    free(pilots->items);
+    pilots->items = NULL;
+    pilots->count = 0;
+}
+
+static int stretches_of(const Pilots *pilots, int family, int count) {
+    const Ensemble *ensemble = pilots->ensemble;
+    double total = 0;
+    for (int f = 0; f < ensemble->family_count; f++) total += ensemble->families[f].weight;
+    return (int)fmin(fmax(round(count * ensemble->families[family].weight / total), 1), pilots->draws);
+}
+
+// Stretch n of a family begins at this place in its order. Where all draws are alike, so are the stretches.
+static int stretch_start(const Pilots *pilots, const Pilot *own, int n, int stretches) {
+    double share = (double)n / stretches;
+    bool are_alike = own[0].waves.wavenumber < 1.05 * own[pilots->draws / 2].waves.wavenumber;
+    return n + (int)((pilots->draws - stretches) * (are_alike ? share : share * share));
+}
+
+bool pilots_choose(Pilots *pilots, int count, Error *error) {
+    int families = pilots->ensemble->family_count;
+    free_items(pilots);
+    Pilot *items = pilots->items = calloc((size_t)count + 2 * (size_t)families, sizeof(Pilot));
+    if (!items) return error_no_memory(error);
+    int taken = 0;
+    for (int n = 0; n == 0 || (n < count && families <= MOST_FAMILIES); n++)
+        for (int f = 0; f < families; f++) {
+            int stretches = families <= MOST_FAMILIES ? stretches_of(pilots, f, count) : 1;
+            if (n >= stretches) continue;
+            const Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
+            int first = stretch_start(pilots, own, n, stretches), end = stretch_start(pilots, own, n + 1, stretches);
+            // A lone pilot stands for its whole family, and so is hard but not the hardest.
+            items[taken] = own[n ? (first + end - 1) / 2 : stretches == 1 ? end / 8 : 0];
+            items[taken++].share = (double)(end - first) / pilots->draws;
+        }
+    if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
+    pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
+    for (int p = 0; p < pilots->count; p++)
+        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error)) return false;
+    return true;
+}
+
+void pilots_free(Pilots *pilots) {
+    free_items(pilots);
+    free(pilots->candidates);
+    pilots->candidates = NULL;
+}
+
+static double raw_weight(const Pilots *pilots, int pilot, Split split) {
+    const Family *family = &pilots->ensemble->families[pilots->items[pilot].family];
+    return family->splits >> split & 1 ? family->weight * pilots->items[pilot].share : 0;
+}
+
+double pilot_weight(const Pilots *pilots, int pilot, Split split) {
+    double total = 0;
+    for (int p = 0; p < pilots->count; p++) total += raw_weight(pilots, p, split);
+    return total > 0 ? raw_weight(pilots, pilot, split) / total : 0;
+}

@@ -1,0 +1,53 @@
+// The samples on which plans are tried. They have random addresses of their own.
+//
+// A few draws at random would mostly miss the narrow sources that have the largest errors. So many recipes of each
+// family are drawn, which is cheap, and sorted by how short their waves are. One pilot stands for each stretch of that
+// order, and the stretches shrink towards the hardest.
+#ifndef WAVEGEN_PILOTS_H
+#define WAVEGEN_PILOTS_H
+
+#include "generator/ensemble/ensemble.h"
+#include "kernels/core/recipe.h"
+
+// How short a sample's waves are.
+typedef struct {
+    // In radians a unit of length: that of the Gaussian spectrum exp(-(k / wavenumber)^2) that is most like theirs.
+    // An emitter's is in the slowest medium.
+    double wavenumber;
+    double highest; // of a start: what lies beyond is under 1e-6 of it
+} Waves;
+
+typedef struct {
+    int family;
+    int64_t number;
+    Waves waves;
+    double share; // of its family
+    RecipeBook book;
+} Pilot;
+
+typedef struct {
+    const Ensemble *ensemble;
+    Pilot *candidates; // [family][draw], the hardest first; without books
+    int draws;
+    Waves hardest;
+    Pilot *items; // the hardest of each family first
+    int count;
+} Pilots;
+
+bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error);
+// Takes about so many, and at least one of each family unless there are very many.
+bool pilots_choose(Pilots *pilots, int count, Error *error);
+void pilots_free(Pilots *pilots);
+
+// What a pilot weighs in the mean of a split. These add up to 1, or to 0 if no pilot serves the split.
+double pilot_weight(const Pilots *pilots, int pilot, Split split);
+
+// Over the part of a wavelet that lies within the run.
+typedef struct {
+    double energy;    // the integral of its square
+    double frequency; // the root mean square, in radians a unit of time
+} WaveletMoments;
+
+WaveletMoments wavelet_moments(const Wavelet *wavelet, double end);
+
+#endif

@@ -1,0 +1,53 @@
+#include "generator/plan/search.h"
+
+#include "generator/run/cost.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24 };
+#define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
+#define MOST_HELD_BYTES 4e8          // of one trial
+
+bool search_choose_pilots(Search *search, double work) {
+    Problem compared = distance_problem(search->problem);
+    double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
+    count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
+    return pilots_choose(&search->pilots, (int)count, search->error);
+}
+
+bool search_solve(Search *search, Trial *trial, const Problem *problem) {
+    if (getenv("TRACE")) fprintf(stderr, "solve %s x%d: %d %d r%d b%.2f L%d s%d steps %ld f%d work %.2g\n", trial == &search->truth ? "truth" : trial == &search->other ? "other" : "trial", search->pilots.count, problem->plan.cells[0], problem->plan.cells[1], problem->plan.radius, problem->plan.band, problem->plan.layer[0], problem->plan.stride, problem_steps_taken(problem), problem->plan.precision, cost_work(problem));
+    return trial_solve(trial, problem, &search->pilots, search->options, search->error);
+}
+
+bool search_try(Search *search) {
+    if (!search_solve(search, &search->trial, &search->planned)) return false;
+    search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
+    if (getenv("TRACE")) fprintf(stderr, "   mean %.3g max %.3g bound %.3g\n", search->errors.mean, search->errors.largest, search->errors.bound);
+    return true;
+}
+
+// The thicker trial is the next candidate, so each rung is solved once.
+bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work, double *change) {
+    *change = 0;
+    Problem thicker;
+    if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned)) return false;
+    while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
+        thicker = search->planned;
+        Problem next = with_named_steps(search->problem, (Rung){1, rung->layer + 1});
+        for (int a = 0; a < thicker.dims; a++) thicker.plan.layer[a] = next.plan.layer[a];
+        if (cost_work(&thicker) > most_work) return true;
+        if (!search_solve(search, &search->other, &thicker)) return false;
+        *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;
+        if (getenv("TRACE")) fprintf(stderr, "   layer %.3g\n", *change);
+        if (*change <= allowed) return true;
+        Trial thinner = search->trial;
+        search->trial = search->other;
+        search->other = thinner;
+        search->planned = thicker;
+        rung->layer++;
+    }
+    return true;
+}

@@ -1,0 +1,41 @@
+// What the planner holds while it searches, for the files of this folder.
+#ifndef WAVEGEN_SEARCH_H
+#define WAVEGEN_SEARCH_H
+
+#include "generator/plan/candidates.h"
+#include "generator/plan/trial.h"
+
+// Work, in the units of run/cost.h, that any plan may spend: about a second of one core.
+#define USUAL_WORK 3e9
+
+typedef struct {
+    const Problem *problem; // the config's
+    PlanOptions options;
+    Error *error;
+    Pilots pilots;
+
+    Problem planned; // the latest candidate, and in the end the choice
+    Trial trial;     // of that
+    Trial truth, other;
+    double gain; // from a distance to the truth, to one that counts the truth's own error
+    Errors errors;
+    const char *cause; // of most of a large error, or NULL
+} Search;
+
+// As many pilots as USUAL_WORK affords, if each takes so much work in all.
+bool search_choose_pilots(Search *search, double work);
+bool search_solve(Search *search, Trial *trial, const Problem *problem);
+// Solves `planned`, and measures its errors.
+bool search_try(Search *search);
+
+// Makes a candidate from a rung.
+typedef bool MakePlan(const Search *search, Rung *rung, Problem *planned);
+// Raises the rung's layer until one far thicker would change the labels by less than `allowed`, or until the ladder
+// or the work ends. Leaves `planned` solved, and the change in *change.
+bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work, double *change);
+
+// Each leaves its choice in `planned`, with its errors unless the truth is empty.
+bool search_steps(Search *search);
+bool search_named(Search *search);
+
+#endif
