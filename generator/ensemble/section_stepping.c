@@ -75,7 +75,9 @@ bool check_solver(Reader *reader, cJSON *node, void *object) {
     Engine automatic = exact ? ENGINE_SPECTRAL : ENGINE_STENCIL;
     problem->engine = settings->engine ? (Engine)(settings->engine - 1) : automatic;
     cJSON *engine = cJSON_GetObjectItem(node, "engine");
-    if (problem->engine == automatic) json_mark(engine, MARK_DEFAULT); // naming it makes no other dataset
+    // Naming it makes no other dataset.
+    if (problem->engine == automatic && !json_set_string(engine, "auto"))
+        return error_no_memory(reader->error);
     if (exact && problem->engine != ENGINE_SPECTRAL)
         return reader_fail(reader, engine, "the exact scheme needs the spectral engine; use \"auto\"");
     const char *obstacle = problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;

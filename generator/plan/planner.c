@@ -7,7 +7,10 @@
 
 bool plan_make(const Ensemble *ensemble, PlanOptions options, Plan *plan, LabelError *label_error,
                Error *error) {
-    Gauge gauge = {ensemble, options.device, options.threads, options.stop, options.stage};
+    Ensemble pilots = *ensemble; // so that the figures do not depend on the counts of samples
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        pilots.samples[split] = ensemble->samples[split] ? 8 : 0;
+    Gauge gauge = {&pilots, options.device, options.threads, options.stop, options.stage};
     Estimate estimate;
     if (!label_error_estimate(gauge, 0, &estimate, error) && error->kind == ERROR_STOPPED) return false;
     *plan = (Plan){0};

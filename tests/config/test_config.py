@@ -201,9 +201,15 @@ def test_defaults_are_recorded(gen):
     assert recorded["seed"] == 2**53 - 1
     assert recorded["grid"] == {"shape": [501, 501], "spacing": 1 / 501}
     assert (recorded["equation"], recorded["boundary"]) == ("acoustic", "periodic")
-    assert recorded["medium"] == {"speed": 1, "density": 1}
+    assert recorded["medium"] == {"speed": 1, "density": 1, "sampling": "point"}
     assert recorded["time"] == {"steps": 350, "courant": 0.625, "frames": 2}
-    assert recorded["solver"] == {"scheme": "verlet", "order": 2, "engine": "auto", "precision": "float32"}
+    assert recorded["solver"] == {
+        "scheme": "verlet",
+        "order": 2,
+        "engine": "auto",
+        "precision": "float32",
+        "refine": 1,
+    }
     assert recorded["output"]["samples_per_shard"] == 256
 
 

@@ -47,7 +47,7 @@ def test_frames_and_bench_show_their_solving(gen):
 @pytest.mark.heavy
 def test_a_run_shows_the_label_error(gen):
     job = Job(gen, SLOW_LABELS)
-    assert "\rmeasuring" in shows(job, "the label error: 0/1", *job.arguments())
+    assert "\rmeasuring" in shows(job, "the label error: 0/", *job.arguments())
 
 
 def test_a_run_shows_the_preview(gen):

@@ -35,7 +35,7 @@ static bool has_room_for(const Problem *problem, double margin) {
 
 bool pulse_check_margin(Reader *reader, cJSON *node, void *object) {
     double margin = ((const Pulse *)object)->margin;
-    if (margin == 0) json_mark(node, MARK_DEFAULT);
+    if (margin == 0) json_mark(node, MARK_COSMETIC);
     return has_room_for(&reader->ensemble->problem, margin) ||
            reader_fail(
                reader, node,
