@@ -14,6 +14,8 @@
 #define PART_OF_SAMPLE (UINT32_MAX - 3)
 #define PART_OF_RECEIVERS (UINT32_MAX - 16)
 #define PART_OF_MAP(map) (UINT32_MAX - (uint32_t)(map) - ((map) >= 3))
+// Random.seed of the first family's pilots. No config has a seed so large.
+#define PILOT_SEED (UINT64_C(1) << 63)
 
 // One source, or one medium, being drawn.
 typedef struct {

@@ -41,17 +41,14 @@ static bool draw_sources(Draw draw, const Family *family) {
     return true;
 }
 
-Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
-                         int number) {
-    Random random = sample_random(ensemble, split, index);
+static Position position_of(Random random, const Ensemble *ensemble, const Positions *positions, int number) {
     random.part = positions == &ensemble->receivers ? PART_OF_RECEIVERS : 0;
     return positions_draw(positions, random, ensemble->problem.dims, number);
 }
 
-static Position position_of(const Draw *draw, const Ensemble *ensemble, const Positions *positions,
-                            int number) {
-    return sample_position(ensemble, (Split)draw->random.split, (int64_t)draw->random.index, positions,
-                           number);
+Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
+                         int number) {
+    return position_of(sample_random(ensemble, split, index), ensemble, positions, number);
 }
 
 // Those that are the same in all samples are left to the config.
@@ -60,7 +57,7 @@ static void record_positions(Draw *draw, const Ensemble *ensemble, const char *k
     if (!positions->are_drawn || !draw->record) return;
     json_begin_list(draw->record, key, JSON_INLINE);
     for (int n = 0; n < positions->count; n++) {
-        Position position = position_of(draw, ensemble, positions, n);
+        Position position = position_of(draw->random, ensemble, positions, n);
         draw_record_list(draw, NULL, position.along, draw->problem->dims);
     }
     json_end(draw->record);
@@ -74,7 +71,7 @@ static bool draw_shots(Draw draw, const Ensemble *ensemble) {
     draw.random.part = 0;
     for (int shot = 0; shot < ensemble->shots.count; shot++, draw.record = NULL)
         if (!draw_emitter(&draw, &ensemble->shot_signature,
-                          position_of(&draw, ensemble, &ensemble->shots, shot)))
+                          position_of(draw.random, ensemble, &ensemble->shots, shot)))
             return false;
     json_end(record);
     return true;
@@ -84,7 +81,7 @@ static bool draw_receivers(Draw draw, const Ensemble *ensemble) {
     Position *receivers = recipe_add_receivers(draw.book, draw.problem);
     if (!receivers) return error_no_memory(draw.error);
     for (int r = 0; r < draw.problem->receivers; r++)
-        receivers[r] = position_of(&draw, ensemble, &ensemble->receivers, r);
+        receivers[r] = position_of(draw.random, ensemble, &ensemble->receivers, r);
     record_positions(&draw, ensemble, "receivers", &ensemble->receivers);
     return true;
 }
@@ -126,6 +123,21 @@ static void draw_scalars(Draw draw, const Ensemble *ensemble) {
     json_end(draw.record);
 }
 
+// `draw` has its address, book, error and given maps.
+static bool draw_sample(Draw draw, const Ensemble *ensemble, int family, Text *parameters) {
+    if (!recipe_begin(draw.book)) return error_no_memory(draw.error);
+    JsonWriter record = {parameters};
+    draw.problem = &ensemble->problem;
+    draw.map = MAP_INITIAL;
+    draw.record = parameters ? &record : NULL;
+    json_begin_object(draw.record, NULL, JSON_INLINE);
+    json_write_string(draw.record, "family", ensemble->families[family].name);
+    if (!draw_family(draw, ensemble, family)) return false;
+    draw_scalars(draw, ensemble);
+    json_end(draw.record);
+    return !(parameters && parameters->failed) || error_no_memory(draw.error);
+}
+
 bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBook *book, Text *parameters,
                  Error *error) {
     return sample_draw_rest(ensemble, split, index, 0, book, parameters, error);
@@ -138,19 +150,14 @@ bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsi
         return error_set(error, ERROR_USAGE,
                          "no family serves the split \"%s\"; add it to a family's \"splits\"",
                          split_names[split]);
-    if (!recipe_begin(book)) return error_no_memory(error);
-    JsonWriter record = {parameters};
-    Draw draw = {&ensemble->problem,
-                 sample_random(ensemble, split, index),
-                 MAP_INITIAL,
-                 book,
-                 parameters ? &record : NULL,
-                 error,
-                 .given = given};
-    json_begin_object(draw.record, NULL, JSON_INLINE);
-    json_write_string(draw.record, "family", ensemble->families[family].name);
-    if (!draw_family(draw, ensemble, family)) return false;
-    draw_scalars(draw, ensemble);
-    json_end(draw.record);
-    return !(parameters && parameters->failed) || error_no_memory(error);
+    Draw draw = {
+        .random = sample_random(ensemble, split, index), .book = book, .error = error, .given = given};
+    return draw_sample(draw, ensemble, family, parameters);
+}
+
+bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book, Error *error) {
+    Split split = SPLIT_TRAIN;
+    while (split < SPLIT_TEST && !(ensemble->families[family].splits >> split & 1)) split++;
+    Random random = {PILOT_SEED + (uint64_t)family, split, (uint64_t)number, PART_OF_SAMPLE, 0};
+    return draw_sample((Draw){.random = random, .book = book, .error = error}, ensemble, family, NULL);
 }

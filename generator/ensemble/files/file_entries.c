@@ -56,6 +56,11 @@ bool file_fill_first_entries(Reader *reader, cJSON *node, void *object) {
 
 // ---- Draws
 
+// Multiples of the golden ratio, modulo 1, are evenly spread however many are taken.
+static uint64_t pilot_entry(uint64_t number, int64_t entries) {
+    return (uint64_t)(fmod((double)number * 0.6180339887498949, 1) * (double)entries);
+}
+
 int64_t file_draw_entry(const Draw *draw, const File *file) {
     Random random = draw->random;
     if (file->index.speed) {
@@ -65,8 +70,9 @@ int64_t file_draw_entry(const Draw *draw, const File *file) {
         random.branch = 0;
     }
     if (file->index.drawn.kind) return (int64_t)random_from(random, "index", 0, &file->index.drawn);
-    uint64_t turn = (uint64_t)file->first_entry[random.split] + random.index + random.item;
-    return (int64_t)(turn % (uint64_t)file->summary.entries);
+    uint64_t turn = random.seed >= PILOT_SEED ? pilot_entry(random.index, file->summary.entries)
+                                              : (uint64_t)file->first_entry[random.split] + random.index;
+    return (int64_t)((turn + random.item) % (uint64_t)file->summary.entries);
 }
 
 // The media, and a source that follows the speed, share their window.
