@@ -6,6 +6,7 @@ It shares no code with the product, which is the point: keep it that way.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,37 +24,84 @@ from oracle_solver import (
     unfold,
 )
 
+MIRRORS = {"wall": 1, "free": -1, "fixed": -1}
+
+
+def smooth_step(t: Array) -> Array:
+    """The chance of at least 5 successes in 9 trials, each of which has the chance t."""
+    t = np.clip(t, 0, 1)
+    return np.asarray(sum(math.comb(9, j) * t**j * (1 - t) ** (9 - j) for j in range(5, 10)))
+
+
+def fade(problem: Problem, axis: int, end: int, width: float, clearance: float) -> Array:
+    """What a side leaves of a source whose crest comes this near."""
+    length, x = problem.shape[axis] * problem.h, problem.points()[axis]
+    share = np.sqrt(1 - np.clip(clearance / (3 * width), 0, 1) ** 2)
+    return smooth_step((length - x if end else x) / min(4 * width, length / 2) + 1 - share)
+
+
+def images(problem: Problem, axis: int, position: float, reach: float) -> list[tuple[float, int]]:
+    """The places and signs of a point and its images along an axis, as far as they can reach the domain."""
+    length = problem.shape[axis] * problem.h
+    turns = int(reach / length) + 2
+    if problem.periodic(axis):
+        return [(position + m * length, 1) for m in range(-turns, turns + 1)]
+    found = [(position, 1)]
+    for first in (0, 1):
+        place, sign = position, 1
+        for end in (np.arange(turns) + first) % 2:
+            place, sign = 2 * end * length - place, sign * MIRRORS.get(problem.sides[axis][end], 0)
+            found += [(place, sign)] if sign else []
+    return found
+
+
+def shell(problem: Problem, source: dict[str, Any]) -> Array:
+    position, width, radius = source["position"], source["width"], source.get("radius", 0)
+    axes, points, total = range(len(problem.shape)), problem.points(), np.zeros(problem.shape)
+    for image in itertools.product(*(images(problem, a, position[a], radius + 6 * width) for a in axes)):
+        distance = np.sqrt(sum((x - place) ** 2 for x, (place, _) in zip(points, image, strict=True)))
+        total += math.prod(sign for _, sign in image) * np.exp(-(((distance - radius) / width) ** 2))
+    for a, end in itertools.product(axes, (0, 1)):
+        if problem.sides[a][end] == "open":
+            distance = problem.shape[a] * problem.h - position[a] if end else position[a]
+            total *= fade(problem, a, end, width, distance - radius)
+    return total
+
+
+def front(problem: Problem, source: dict[str, Any]) -> Array:
+    position, width, normal = np.array(source["position"]), source["width"], np.array(source["normal"])
+    axes, points, lengths = range(len(normal)), problem.points(), np.array(problem.shape) * problem.h
+    across = [a for a in axes if abs(normal[a]) > 1e-9]
+    if len(across) == 1:
+        crests = [
+            (normal[across[0]] * x, s) for x, s in images(problem, across[0], position[across[0]], 6 * width)
+        ]
+    else:
+        turns = itertools.product(*(range(-8, 9) if problem.periodic(a) else [0] for a in axes))
+        heights = np.sort((position + np.array(list(turns)) * lengths) @ normal)
+        crests = [(height, 1) for height in heights[np.diff(heights, prepend=-np.inf) > 1e-5 * lengths.min()]]
+    along, total = sum(n * x for n, x in zip(normal, points, strict=True)), np.zeros(problem.shape)
+    for height, sign in crests:
+        if np.min(along) - 6 * width < height < np.max(along) + 6 * width:
+            total += sign * np.exp(-(((along - height) / width) ** 2))
+    corners = np.array(list(itertools.product(*((0, length) for length in lengths))))
+    for a, end in itertools.product(axes, (0, 1)):
+        side = problem.sides[a][end]
+        if side == "periodic" or (side == "wall" and a not in across) or (side in MIRRORS and across == [a]):
+            continue
+        heights = (corners[corners[:, a] == end * lengths[a]] - position) @ normal
+        repeats = any(problem.periodic(b) for b in across)
+        total *= fade(problem, a, end, width, 0 if repeats else max(heights.min(), -heights.max()))
+    return total
+
 
 def render(problem: Problem, sources: list[dict[str, Any]]) -> Array:
-    """The sum of the sources and their periodic images."""
-    axes, points = range(len(problem.shape)), problem.points()
-
-    def images(reach: int) -> Array:
-        turns = [range(-reach, reach + 1) if problem.periodic(a) else [0] for a in axes]
-        return np.array(list(itertools.product(*turns))) * problem.shape * problem.h
-
+    """The sum of the sources, with their images and fades."""
     total = np.zeros(problem.shape)
     for source in sources:
         if source["type"] not in ("point", "ring", "front"):
             raise Unchecked(source["type"])
-        offset = [points[a] - source["position"][a] for a in axes]
-        if source["type"] == "front":
-            along = sum(n * d for n, d in zip(source["normal"], offset, strict=False))
-            shifts = np.sort(images(8) @ source["normal"])
-            shifts = shifts[np.diff(shifts, prepend=-np.inf) > 1e-5 * problem.h * min(problem.shape)]
-            distances = (
-                along - s
-                for s in shifts
-                if along.min() - 6 * source["width"] < s < along.max() + 6 * source["width"]
-            )
-        else:
-            radius = source.get("radius", 0)
-            distances = (
-                np.sqrt(sum((d - s) ** 2 for d, s in zip(offset, shift, strict=False))) - radius
-                for shift in images(2)
-            )
-        for distance in distances:
-            total += source["amplitude"] * np.exp(-((distance / source["width"]) ** 2))
+        total += source["amplitude"] * (front if source["type"] == "front" else shell)(problem, source)
     return total
 
 
@@ -71,7 +119,7 @@ def series_at_fine_points(values: Array, fine: Problem, cutoff: float) -> Array:
 
 def refined_start(fine: Problem, sources: list[dict[str, Any]], start: Array) -> Array:
     kinds = {source["type"] for source in sources}
-    if kinds == {"random_field"}:
+    if kinds == {"random_field"} and all(fine.periodic(a) for a in range(start.ndim)):
         return series_at_fine_points(start, fine, max(source["cutoff"] for source in sources))
     if kinds != {"file"}:
         return render(fine, sources)
@@ -134,16 +182,6 @@ def material(fine: Problem, setting: Any, drawn: Any, stored: Any) -> Callable[[
     return values
 
 
-def averaged(
-    problem: Problem, speed: Callable[[Array], Array], density: Callable[[Array], Array]
-) -> tuple[Array, Array, list[tuple[Array, Array]]]:
-    """The speed and density of each cell, and for each axis the density of its low and high half."""
-    shifts = (np.outer(np.arange(34), [1, 13, 9][: len(problem.shape)]) % 34 + 0.5) / 34 - 0.5
-    c, rho = (np.array([values(shift) for shift in shifts], dtype=float) for values in (speed, density))
-    halves = [(rho[along < 0].mean(0), rho[along > 0].mean(0)) for along in shifts.T]
-    return (np.mean(1 / (rho * c**2), 0) * rho.mean(0)) ** -0.5, rho.mean(0), halves
-
-
 def area_average(field: Array, shape: tuple[int, ...], problem: Problem) -> Array:
     for axis, (n, m) in enumerate(zip(field.shape, shape, strict=False)):
         if n == m:
@@ -193,15 +231,15 @@ def solve(
     setting, averages = config["medium"]["density"], config["medium"].get("sampling") == "average"
     kind = setting.get("type") if isinstance(setting, dict) else None
     interpolates = problem.scheme == "chebyshev" and problem.order > 2
-    if any("medium" in family for family in config.get("families", ())) and (
-        averages or interpolates or fine.refine > 1
-    ):
+    if any("medium" in family for family in config.get("families", ())) and (interpolates or fine.refine > 1):
         raise Unchecked("a family's medium between its stored points")
     if kind == "random_field":
         fine.lowest_density = setting["range"][0]
     elif interpolates and kind in ("bumps", "corners", "choice"):
         raise Unchecked(f"a density of type {kind} on the faces")
-    if averages or fine.refine > 1:
+    if averages and fine.refine > 1:
+        raise Unchecked("cell means on a finer grid")
+    if fine.refine > 1:
         density = material(fine, setting, drawn["medium"]["density"], medium[1])
         speed = (
             (lambda shift: np.sqrt(modulus / density(shift)))
@@ -209,5 +247,5 @@ def solve(
             else material(fine, config["medium"]["speed"], drawn["medium"]["speed"], medium[0])
         )
         unmoved = np.zeros(len(fine.shape))
-        medium = list(averaged(fine, speed, density)) if averages else [speed(unmoved), density(unmoved)]
+        medium = [speed(unmoved), density(unmoved)]
     return acoustic(fine, start, *medium, survey=survey), may_fade(fine, start, *medium)

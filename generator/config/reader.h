@@ -69,6 +69,7 @@ extern const KeyType key_text;         // const char *
 extern const KeyType key_texts;        // const char **, ending in NULL: one text, or a list
 extern const KeyType key_word;         // an int or enum: the index into `words`
 extern const KeyType key_word_set;     // unsigned: a bit for each of `words`
+extern const KeyType key_boolean;      // bool
 extern const KeyType key_number;       // double
 extern const KeyType key_int;          // int
 extern const KeyType key_int64;        // int64_t

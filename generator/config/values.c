@@ -139,6 +139,18 @@ static bool read_integer(Reader *reader, const Key *key, cJSON *node, void *fiel
     return true;
 }
 
+static bool read_boolean(Reader *reader, const Key *key, cJSON *node, void *field) {
+    (void)key;
+    *(bool *)field = cJSON_IsTrue(node);
+    return cJSON_IsBool(node) || reader_expected(reader, node, "true or false");
+}
+
+static void describe_boolean(const Key *key, JsonWriter *schema) {
+    (void)key;
+    json_write_string(schema, "type", "boolean");
+}
+
+const KeyType key_boolean = {read_boolean, describe_boolean};
 const KeyType key_number = {read_double, describe_number};
 const KeyType key_int = {read_integer, describe_number};
 const KeyType key_int64 = {read_integer, describe_number};

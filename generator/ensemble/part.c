@@ -1,6 +1,9 @@
 #include "generator/ensemble/part.h"
 
+#include "generator/ensemble/media/medium.h"
 #include "kernels/render/renderer.h"
+
+#include <math.h>
 
 enum { MOST_PLACINGS = 2000 };
 
@@ -66,17 +69,27 @@ Random draw_geometry(const Draw *draw, uint32_t item) {
     return random;
 }
 
-void source_warn_if_boundless(Reader *reader, const cJSON *node, unsigned axes) {
-    const Problem *problem = &reader->ensemble->problem;
-    for (int a = 0; a < problem->dims; a++)
-        for (int end = 0; end < 2 && axes >> a & 1; end++) {
-            Side side = problem->sides[a][end];
-            if (side != SIDE_OPEN && side != SIDE_FREE) continue;
-            reader_warn(
-                reader, node,
-                "the %s side at %c = %g cuts this source whatever its margin, and the grid resolves that "
-                "edge poorly; make that axis periodic, or use points or rings",
-                side_names[side], "xyz"[a], end * problem_length(problem, a));
-            return;
-        }
+// A trace holds the field at its rows' times, with no filter.
+bool check_trace_band(Reader *reader, const cJSON *node, double highest) {
+    const Problem *problem = reader->problem;
+    if (!problem->receivers || 2 * highest * problem_trace_time(problem, 1) <= 1 + 1e-6) return true;
+    double interval = problem_trace_time(problem, 1), longest = 1 / (2 * highest);
+    double most = floor((1 + 1e-6) * longest / interval * (double)problem->every);
+    if (most >= 1)
+        return reader_fail(
+            reader, node,
+            "it reaches a frequency of %.3g, so traces with a row every %.3g would be aliased; "
+            "lower receivers.every to %.0f",
+            highest, interval, most);
+    return reader_fail(
+        reader, node,
+        "it reaches a frequency of %.3g, so traces with a row every %.3g would be aliased; lower "
+        "time.dt until receivers.every times that is at most %.3g",
+        highest, interval, 0.995 * longest);
+}
+
+bool check_start_band(Reader *reader, const cJSON *node, double wavelength) {
+    if (!reader->problem->receivers) return true;
+    double fastest = reader_materials(reader)[FIRST_MATERIAL].range[1];
+    return check_trace_band(reader, node, fastest / fmax(wavelength, 2 * reader->problem->spacing));
 }

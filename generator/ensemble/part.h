@@ -37,9 +37,6 @@ struct PartType {
     bool (*draw)(Draw *draw, const Part *part);
     bool (*check)(Reader *reader, cJSON *node, Part *part, MapNumber map); // optional
     void (*release)(void *settings);                                       // optional
-    // Optional, for a source that fills little of the domain: the most that its integral squared can be, over
-    // the integral of its square. The choice of absorbing layer rests on it.
-    double (*volume)(const Part *part, int dims);
     bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
     bool is_smooth;           // a medium that has no jumps of its own
     bool only_combines;       // a medium whose values all come from the media within it
@@ -65,41 +62,13 @@ bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], doubl
 double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
 Random draw_geometry(const Draw *draw, uint32_t item);
 
-// Warns if the field drops to zero at a side of one of these axes (bit a for axis a), along which the source
-// has no end.
-void source_warn_if_boundless(Reader *reader, const cJSON *node, unsigned axes);
-
-enum { ALL_AXES = (1 << MAX_DIMS) - 1 };
-
-// What points, rings and fronts have in common (pulse.c). It comes first in their settings.
-typedef struct {
-    Distribution position[MAX_DIMS], width, amplitude;
-    double margin;
-} Pulse;
-
-bool pulse_check_margin(Reader *reader, cJSON *node, void *object);
-void pulse_derive_position(const Reader *reader, const void *object, Text *fallback);
-bool pulse_check_position(Reader *reader, cJSON *node, void *object);
-bool pulse_check_width(Reader *reader, cJSON *node, void *object);
-// Warns if a side of one of these axes (bit a for axis a) can cut the source. `radius` may be NULL.
-void pulse_warn_if_cut(Reader *reader, const cJSON *node, const Pulse *pulse, const Distribution *radius,
-                       unsigned axes);
-// PartType.volume of a point, or with a `radius` a bound on that of a ring.
-double pulse_volume(const Pulse *pulse, const Distribution *radius, int dims);
-Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
+// These refuse a source that the receivers' rows would alias: one that sounds up to this frequency, or an
+// initial field with waves as short as this.
+bool check_trace_band(Reader *reader, const cJSON *node, double highest);
+bool check_start_band(Reader *reader, const cJSON *node, double wavelength);
 
 // clang-format off
 #define AMPLITUDE_KEY(offset, help) {"amplitude", &key_distribution, offset, "1", help, -1e300, 1e300}
-#define PULSE_KEYS                                                                                           \
-    {"margin", &key_number, offsetof(Pulse, margin), NULL,                                                   \
-     "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,     \
-     .check = pulse_check_margin},                                                                           \
-    {"position", &key_vector, offsetof(Pulse, position), NULL,                                               \
-     "Where it lies. By default anywhere in the domain.", -1e6, 1e6, KEY_LENGTH,                             \
-     .derive = pulse_derive_position, .check = pulse_check_position},                                        \
-    {"width", &key_distribution, offsetof(Pulse, width), "0.02",                                             \
-     "The distance at which it has fallen to 1/e.", 1e-9, 10, KEY_LENGTH, .check = pulse_check_width},       \
-    AMPLITUDE_KEY(offsetof(Pulse, amplitude), "Its peak value.")
 // clang-format on
 
 #endif

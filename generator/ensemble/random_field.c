@@ -1,6 +1,7 @@
 // Gaussian random fields, as a source and as a medium: a Fourier series whose coefficients are keyed by their
 // wave numbers, so that it is the same function at every resolution.
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
 
 enum { MAX_CUTOFF = 256, MAX_CUTOFF_3D = 48 };
@@ -28,15 +29,15 @@ static bool check_field(Reader *reader, cJSON *node, Part *part, MapNumber map) 
     if (problem->dims == 3 && cycles > MAX_CUTOFF_3D)
         return reader_fail(reader, cutoff, "that is too many modes for 3D; use at most %d", MAX_CUTOFF_3D);
     double cells_a_cycle = problem_longest_side(problem) / problem->spacing / cycles;
-    if (cells_a_cycle < 6)
-        reader_warn(reader, cutoff,
-                    "its shortest wave has only %.2g cells, which the grid resolves poorly; lower it, or use "
-                    "a finer grid",
-                    cells_a_cycle);
-    if (map == MAP_INITIAL) source_warn_if_boundless(reader, node, ALL_AXES);
+    if (cells_a_cycle <= 2)
+        reader_warn(
+            reader, cutoff,
+            "its shortest wave has only %.2g cells, so the stored field is aliased; lower it, or use a "
+            "finer grid",
+            cells_a_cycle);
     bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
-    return true;
+    return map != MAP_INITIAL || check_start_band(reader, cutoff, cells_a_cycle * problem->spacing);
 }
 
 typedef struct {
@@ -91,6 +92,9 @@ static bool draw_field(Draw *draw, const Part *part) {
     int terms = 0;
     double *series = begin_series(draw, part, &terms);
     if (!series) return false;
+    if (draw->map == MAP_INITIAL)
+        series_meet_sides(problem, problem_longest_side(problem) / cutoff,
+                          &recipe_latest(draw->book)->maps[MAP_INITIAL]);
     int64_t length = (int64_t)terms * terms * (problem->dims == 3 ? terms : 1);
     for (int64_t n = 0; n < length; n++) total += series_term(problem, terms, n, slope, cutoff).power;
     for (int64_t n = 0; n < length; n++) {

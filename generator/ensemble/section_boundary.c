@@ -53,6 +53,15 @@ typedef struct {
     Side all[2], axes[MAX_DIMS][2];
 } Boundary;
 
+// A survey's waves would otherwise come round again. Only an equation with open sides has surveys.
+void derive_boundary(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    const cJSON *root = reader->storage->root;
+    bool is_survey = cJSON_HasObjectItem(root, "shots") || cJSON_HasObjectItem(root, "receivers");
+    bool is_open = is_survey && reader->problem->equation->sides >> SIDE_OPEN & 1;
+    text_add_quoted(fallback, side_names[is_open ? SIDE_OPEN : SIDE_PERIODIC]);
+}
+
 static void derive_axis_sides(const Reader *reader, const void *object, Text *fallback) {
     (void)reader;
     const Side *all = ((const Boundary *)object)->all;
@@ -66,7 +75,8 @@ static const char *unless_3d(Reader *reader, const cJSON *parent) {
 
 static const Key boundary_keys[] = {
     {"all", &key_axis_sides, offsetof(Boundary, all), NULL,
-     "For the axes that are not named; by default periodic."},
+     "For the axes that are not named; by default periodic, or open with shots or receivers.",
+     .derive = derive_boundary},
     {"x", &key_axis_sides, offsetof(Boundary, axes[0]), NULL, "The sides across x.",
      .derive = derive_axis_sides},
     {"y", &key_axis_sides, offsetof(Boundary, axes[1]), NULL, "The sides across y.",

@@ -15,7 +15,7 @@ static const Key modulus_keys[] = {
 
 static const Key sampling_keys[] = {
     {"sampling", &key_word, 0, "\"point\"",
-     "average: the solver sees the medium's means over each cell, so an interface acts where it lies.",
+     "average: a sharp medium holds its means over each cell, so an interface acts where it lies.",
      .flags = KEY_UNWRITTEN, .words = sampling_names, .excluded = unless_averaging},
     {0},
 };
@@ -45,12 +45,19 @@ static const char *if_modulus_is_given(Reader *reader, const cJSON *parent) {
 static void follow_density(Part *speed, const Part *density) {
     for (int end = 0; end < 2; end++) speed->range[end] = sqrt(speed->modulus / density->range[!end]);
     speed->variation = density->variation;
+    speed->is_sharp = density->is_sharp;
     speed->value =
         (Distribution){speed->variation == SAME_EVERYWHERE ? DISTRIBUTION_CONSTANT : DISTRIBUTION_UNIFORM,
                        speed->range[0], speed->range[1]};
 }
 
-static bool read_materials(Reader *reader, cJSON *node, Part *materials, unsigned splits) {
+// Whether a family's `medium`, which may be NULL, leaves a material to the top-level one.
+static bool inherits(const Ensemble *ensemble, const cJSON *medium, MapNumber map) {
+    return !member_of(medium, ensemble->equation_type->materials[map].key.name) &&
+           !(map == MAP_SPEED && member_of(medium, "bulk_modulus"));
+}
+
+static bool read_materials(Reader *reader, cJSON *node, Part *materials, const unsigned splits[MAX_MAPS]) {
     Ensemble *ensemble = reader->ensemble;
     bool is_top = materials == ensemble->materials;
     if (!is_top && member_of(node, "sampling"))
@@ -59,6 +66,10 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, unsigne
     Key keys[MOST_KEYS];
     list_material_keys(ensemble->equation_type, keys);
     if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].excluded = if_modulus_is_given;
+    for (MapNumber m = FIRST_MATERIAL; !is_top && m < equation_maps(reader->problem->equation); m++) {
+        keys[m - FIRST_MATERIAL].fallback = NULL;
+        if (inherits(ensemble, node, m)) materials[m] = ensemble->materials[m];
+    }
     const Binding bindings[] = {{keys, materials},
                                 {modulus_keys, &materials[MAP_SPEED]},
                                 {sampling_keys, &ensemble->problem.sampling}};
@@ -81,16 +92,27 @@ static unsigned splits_of(const cJSON *family) {
     return splits ? splits : ALL_SPLITS;
 }
 
+// What the stored maps of a material can be.
+static Part as_stored(const Problem *problem, const Part *materials, MapNumber map) {
+    Part part = materials[map];
+    if (map != MAP_SPEED || !density_changes_speed(problem, materials)) return part;
+    const double *density = materials[MAP_DENSITY].range;
+    part.range[0] *= slowing_by_means((Range){density[0], density[1]});
+    part.variation = VARIES_BY_CELL;
+    part.is_sharp = true;
+    return part;
+}
+
 // Widens the problem to admit a medium.
 static void admit(Problem *problem, const Part *materials, bool is_first) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
-        const Part *part = &materials[m];
+        Part part = as_stored(problem, materials, m);
         Range *range = &problem->bounds.maps[m];
-        if (is_first) *range = (Range){part->range[0], part->range[1]};
-        *range = (Range){fmin(range->low, part->range[0]), fmax(range->high, part->range[1])};
-        if (part->variation > problem->variation[m]) problem->variation[m] = part->variation;
+        if (is_first) *range = (Range){part.range[0], part.range[1]};
+        *range = (Range){fmin(range->low, part.range[0]), fmax(range->high, part.range[1])};
+        if (part.variation > problem->variation[m]) problem->variation[m] = part.variation;
         if (range->low < range->high && !problem->variation[m]) problem->variation[m] = VARIES_BY_SAMPLE;
-        problem->is_smooth[m] = (is_first || problem->is_smooth[m]) && !part->is_sharp;
+        problem->is_smooth[m] = (is_first || problem->is_smooth[m]) && !part.is_sharp;
     }
     problem->bounds.has_one_modulus =
         (is_first || problem->bounds.has_one_modulus) && materials[MAP_SPEED].modulus > 0;
@@ -98,16 +120,7 @@ static void admit(Problem *problem, const Part *materials, bool is_first) {
 
 static void settle_problem(Ensemble *ensemble, int families) {
     Problem *problem = &ensemble->problem;
-    bool speed_follows = false;
-    for (int f = 0; f == 0 || f < families; f++) {
-        const Part *materials = ensemble_materials(ensemble, f);
-        admit(problem, materials, f == 0);
-        speed_follows |= materials[MAP_SPEED].modulus > 0 && materials[MAP_DENSITY].type;
-    }
-    // The two are then rendered together, so both are averaged or neither is.
-    if (speed_follows)
-        problem->is_smooth[MAP_SPEED] = problem->is_smooth[MAP_DENSITY] =
-            problem->is_smooth[MAP_SPEED] && problem->is_smooth[MAP_DENSITY];
+    for (int f = 0; f == 0 || f < families; f++) admit(problem, ensemble_materials(ensemble, f), f == 0);
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         if (!problem->is_smooth[m]) problem->cycles[m] = 0;
 }
@@ -124,9 +137,22 @@ static bool read_family_media(Reader *reader, const cJSON *families) {
         Part *materials = reader_allocate(reader, sizeof ensemble->materials, NULL);
         if (!ensemble->family_materials || !materials) return false;
         ensemble->family_materials[f] = materials;
-        if (!read_materials(reader, node, materials, splits_of(family))) return false;
+        unsigned splits[MAX_MAPS];
+        for (MapNumber m = 0; m < MAX_MAPS; m++) splits[m] = splits_of(family);
+        if (!read_materials(reader, node, materials, splits)) return false;
     }
     return true;
+}
+
+static void warn_of_unused(Reader *reader, const cJSON *node, const unsigned splits[MAX_MAPS]) {
+    const Ensemble *ensemble = reader->ensemble;
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(reader->problem->equation); m++) {
+        const char *name = ensemble->equation_type->materials[m].key.name;
+        const cJSON *member = member_of(node, ensemble->materials[m].modulus > 0 ? "bulk_modulus" : name);
+        if (!splits[m] && member && !json_marked(member, MARK_DEFAULT))
+            reader_warn(reader, member,
+                        "no sample has this, since every family has a %s of its own; remove it", name);
+    }
 }
 
 static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -134,14 +160,14 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
     (void)field;
     const cJSON *families = member_of(reader->storage->root, "families");
     if (!cJSON_IsArray(families) || !families->child) families = NULL;
-    unsigned splits = families ? 0 : ALL_SPLITS;
-    for (const cJSON *family = families ? families->child : NULL; family; family = family->next)
-        if (!member_of(family, "medium")) splits |= splits_of(family);
+    unsigned splits[MAX_MAPS] = {0};
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(reader->problem->equation); m++) {
+        splits[m] = families ? 0 : ALL_SPLITS;
+        for (const cJSON *family = families ? families->child : NULL; family; family = family->next)
+            if (inherits(reader->ensemble, member_of(family, "medium"), m)) splits[m] |= splits_of(family);
+    }
     if (!read_materials(reader, node, reader->ensemble->materials, splits)) return false;
-    for (const cJSON *member = node->child; !splits && member; member = member->next)
-        if (!json_marked(member, MARK_DEFAULT) && !key_find(sampling_keys, member->string))
-            reader_warn(reader, member,
-                        "no sample has this, since every family has a medium of its own; remove it");
+    warn_of_unused(reader, node, splits);
     if (!read_family_media(reader, families)) return false;
     settle_problem(reader->ensemble, cJSON_GetArraySize(families));
     return true;

@@ -95,7 +95,7 @@ static const Key family_keys[] = {
      1e-12, 1e12},
     {"splits", &key_word_set, offsetof(Family, splits), "[\"train\", \"valid\", \"test\"]",
      "The splits that may pick it.", .words = split_names},
-    {"medium", &key_family_medium, 0, NULL, "Replaces the top-level medium for its samples.",
+    {"medium", &key_family_medium, 0, NULL, "Materials that replace the top-level ones for its samples.",
      .excluded = unless_materials},
     {"obstacles", &key_word, offsetof(Family, obstacles), "\"ignore\"",
      "avoid: its sources lie outside a maze's walls and outside inclusions, where the field starts at zero.",

@@ -90,8 +90,10 @@ const Key ensemble_keys[] = {
      .flags = KEY_REQUIRED | MARK_COSMETIC | MARK_PER_RUN},
     {"grid", &key_section, 0, "{}", "The cells on which the equation is solved.", .keys = grid_keys},
     {"equation", &key_equation, 0, "\"acoustic\"", "Its name; or an object with that type and its numbers."},
-    {"boundary", &key_boundary, IN_PROBLEM(sides), "\"periodic\"",
-     "One word for all sides; or for each axis a word, or the words of its low and high side."},
+    {"boundary", &key_boundary, IN_PROBLEM(sides), NULL,
+     "One word for all sides; or for each axis a word, or the words of its low and high side. By default "
+     "periodic, or open with shots or receivers.",
+     .derive = derive_boundary},
     {"medium", &key_medium, 0, "{}", "What the waves travel through.", .excluded = unless_materials},
     {"solver", &key_section, 0, "{}", "How the equation is solved.", .keys = solver_keys,
      .check = check_solver},

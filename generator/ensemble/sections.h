@@ -28,6 +28,7 @@ enum { MAX_AXIS_CELLS = 1 << 24 };
 extern const Key ensemble_keys[], grid_keys[], solver_keys[], time_keys[], output_keys[];
 extern const KeyType key_equation, key_boundary, key_medium, key_family_medium, key_families;
 extern const Key schema_definitions[];
+void derive_boundary(const Reader *reader, const void *object, Text *fallback);
 
 // ---- Objects with a `type`: section_parts.c
 

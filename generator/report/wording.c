@@ -63,8 +63,9 @@ void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
         if (range.low < range.high) text_printf(text, " to %g, depending on the family", range.high);
         return;
     }
-    if (medium->variation == VARIES_BY_CELL) {
-        text_printf(text, "%g to %g, varying in space", medium->range[0], medium->range[1]);
+    if (ensemble->problem.variation[map] == VARIES_BY_CELL) {
+        Range range = ensemble->problem.bounds.maps[map];
+        text_printf(text, "%g to %g, varying in space", range.low, range.high);
         return;
     }
     word_distribution(text, &medium->value);

@@ -52,7 +52,7 @@ typedef struct {
     const Shape *shapes;
     const double *numbers;
     Survey survey;
-    View motion[MAX_DIMS]; // with Problem.is_motion_given, the initial velocity at the domain's cells
+    View motion[MAX_DIMS]; // with Problem.starts_moving, the initial velocity at the domain's cells
 } Batch;
 
 // An operation runs once for each sample and each position on the outer axes. size[1] is 1 in 2D.

@@ -17,6 +17,15 @@ typedef enum {
     SHAPE_STRATA,    // paints layers that were folded and then faulted: see render/strata.h
 } ShapeKind;
 
+// How a source meets the two sides of an axis, so that neither cuts it. All zero, it ignores them.
+typedef struct {
+    double length; // of the axis
+    int mirror[2]; // the sign of its image in the low and the high side; 0 for none
+    // Toward each side it is multiplied by a smooth step that is 1 / fade_rate long. This share of the step,
+    // its upper part, lies within the domain.
+    double fade[2], fade_rate;
+} Ends;
+
 typedef struct {
     ShapeKind kind;
     bool moves;   // front: starts with the velocity of a wave along its normal
@@ -25,6 +34,7 @@ typedef struct {
     double normal[MAX_DIMS]; // front, layer
     double width, radius;    // shell, front
     double period;           // front: the distance between its images, or 0 for none
+    Ends ends[MAX_DIMS];     // shell, front
     double ripple, phase;    // layer: ripple * sin(2 pi (wave . x + phase)) shifts the plane
     double wave[MAX_DIMS];
     double axes[MAX_DIMS][MAX_DIMS]; // ellipsoid: each principal direction over its semi-axis
@@ -45,10 +55,12 @@ typedef struct {
     double low, high; // a medium's range; its series is squeezed into it
     int64_t first_shape, shapes;
     int64_t series; // (2 cycles + 1)^dims coefficients of 1, cos 1, sin 1, cos 2, ... on each axis; or -1
+    Ends series_ends[MAX_DIMS]; // the fades of an initial field's series
     // A value for each cell of a grid of `shape` that covers the domain; or -1. With Problem.is_motion_given,
     // as many for each component of the velocity follow those of the initial field.
     int64_t cells;
     int shape[MAX_DIMS];
+    bool is_given; // the caller holds the cells, which stay as they are
     // Unless this is 0, the map is only sqrt(modulus / that material). Both must vary by cell.
     MapNumber follows;
     double modulus;

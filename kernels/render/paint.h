@@ -1,4 +1,4 @@
-// The shapes that only media use, and the choice among all shapes.
+// The shapes that only media use, and the choice among all that paint.
 #ifndef WAVEGEN_PAINT_H
 #define WAVEGEN_PAINT_H
 
@@ -148,20 +148,13 @@ INLINE Span clipped_cells(const Shape *shape, const Line *line) {
 }
 
 // `numbers` are the book's.
-INLINE void draw_shape_on_line(const Shape *shape, const double *numbers, Line line, Row row, real *values) {
-    Span span = clipped_cells(shape, &line);
-    if (span.to <= span.from) return;
-    line.start = fma((double)span.from, line.step, line.start);
-    line.cells = span.to - span.from;
-    values += span.from;
-    row.lane = (row.lane - span.from) & 31; // each cell stays with its lane
+SUBROUTINE void paint_unclipped(const Shape *shape, const double *numbers, const Line *where, Row row,
+                                real *values) {
+    Line line = *where;
     switch (shape->kind) {
     case SHAPE_SHELL:
-        add_shell(shape, &line, row, values);
-        break;
     case SHAPE_FRONT:
-        add_front(shape, &line, row, (real)shape->value, values);
-        break;
+        break; // they add, and do not paint: see sources.h
     case SHAPE_LAYER:
         paint_layer(shape, &line, row, values);
         break;
@@ -187,6 +180,15 @@ INLINE void draw_shape_on_line(const Shape *shape, const double *numbers, Line l
         paint_strata(shape, numbers + shape->table, &line, row, values);
         break;
     }
+}
+
+INLINE void paint_shape(const Shape *shape, const double *numbers, Line line, Row row, real *values) {
+    Span span = clipped_cells(shape, &line);
+    if (span.to <= span.from) return;
+    line.start = fma((double)span.from, line.step, line.start);
+    line.cells = span.to - span.from;
+    row.lane = (row.lane - span.from) & 31; // each cell stays with its lane
+    paint_unclipped(shape, numbers, &line, row, values + span.from);
 }
 
 #endif

@@ -2,7 +2,11 @@
 #ifndef WAVEGEN_RENDER_H
 #define WAVEGEN_RENDER_H
 
+#include "kernels/render/given.h"
 #include "kernels/render/paint.h"
+
+// The materials of acoustics, which alone has moving starts and cell means.
+enum { WAVE_SPEED = FIRST_MATERIAL, WAVE_DENSITY };
 
 // The arrays that Fourier series are summed in.
 typedef struct {
@@ -67,15 +71,20 @@ INLINE int given_cell(const Grid *grid, int a, int given, int i) {
     return cell < given ? cell : 0;
 }
 
+INLINE const double *given_row(const Batch *batch, Row row, const Map *map) {
+    const Grid *grid = &batch->grid;
+    int64_t line = 0;
+    for (int a = 0; a < grid->dims - 1; a++)
+        line = line * map->shape[a] + given_cell(grid, a, map->shape[a], row_index(row, a));
+    return batch->numbers + map->cells + line * map->shape[grid->dims - 1];
+}
+
 // A material is constant over each given cell.
 INLINE void add_cells(const Batch *batch, Row row, const Map *map, real *values) {
     const Grid *grid = &batch->grid;
     int last = grid->dims - 1, length = map->shape[last], size = last_axis(batch)->size;
-    int64_t line = 0;
-    for (int a = 0; a < last; a++)
-        line = line * map->shape[a] + given_cell(grid, a, map->shape[a], row_index(row, a));
-    const double *given = batch->numbers + map->cells + line * length;
-    if (length == size && grid->shift[last] == 0)
+    const double *given = given_row(batch, row, map);
+    if (length == size)
         FOR_CELLS (z, row, 0, length) values[z] += (real)given[z];
     else
         FOR_CELLS (z, row, 0, size) values[z] += (real)given[given_cell(grid, last, length, z)];
@@ -102,13 +111,40 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
     real *values = view_row(&batch->maps[rendering->map], row), base = (real)map->base;
     FOR_CELLS (z, row, 0, line.cells) values[z] = base;
     if (map->series >= 0) add_series(batch, row, rendering, line.cells, values);
+    if (map->series >= 0 && rendering->map == MAP_INITIAL) fade_values(map->series_ends, &line, row, values);
     if (map->series >= 0 && rendering->map != MAP_INITIAL) squeeze_into_range(map, row, line.cells, values);
     // An initial field that is given on a coarser grid is interpolated instead: see interpolation.h.
     if (map->cells >= 0 && (rendering->map != MAP_INITIAL || map->shape[0] == grid->axes[0].size))
         add_cells(batch, row, map, values);
-    for (int64_t s = 0; s < map->shapes; s++)
-        draw_shape_on_line(&batch->shapes[map->first_shape + s], batch->numbers, line, row, values);
+    for (int64_t s = 0; s < map->shapes; s++) {
+        const Shape *shape = &batch->shapes[map->first_shape + s];
+        if (shape->kind == SHAPE_SHELL)
+            add_shell(shape, &line, row, values);
+        else if (shape->kind == SHAPE_FRONT)
+            add_front(shape, &line, row, (real)shape->value, values);
+        else
+            paint_shape(shape, batch->numbers, line, row, values);
+    }
     if (rendering->map != MAP_INITIAL) render_followers(batch, row, rendering->map, line.cells, values);
+}
+
+// One component of Batch.motion: the sum of the moving fronts' normal p / (density speed).
+OPERATION void render_front_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
+    const Map *map = &batch->recipes[row.sample].maps[MAP_INITIAL];
+    Line line = row_line(&batch->grid, row, -1);
+    real *values = view_row(&batch->motion[component->axis], row);
+    FOR_CELLS (z, row, 0, line.cells) values[z] = 0;
+    for (int64_t s = 0; s < map->shapes; s++) {
+        if (!batch->shapes[map->first_shape + s].moves) continue;
+        Shape front = batch->shapes[map->first_shape + s];
+        // A mirror image moves the other way.
+        for (int end = 0; end < 2; end++) front.ends[component->axis].mirror[end] *= -1;
+        real amplitude = (real)(front.value * front.normal[component->axis]);
+        if (amplitude != 0) add_front(&front, &line, row, amplitude, values);
+    }
+    const real *speed = view_row(&batch->maps[WAVE_SPEED], row);
+    const real *density = view_row(&batch->maps[WAVE_DENSITY], row);
+    FOR_CELLS (z, row, 0, line.cells) values[z] = (real)(values[z] / ((double)speed[z] * density[z]));
 }
 
 #endif

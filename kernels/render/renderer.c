@@ -4,10 +4,15 @@
 #include "kernels/render/operations.def"
 
 #include <stdlib.h>
-#include <string.h>
 
 static bool varies_by_cell(const Problem *problem, MapNumber map) {
     return map == MAP_INITIAL || problem->variation[map] == VARIES_BY_CELL;
+}
+
+static View lay_out_corners(const Problem *problem, MapNumber map, const Grid *grid, Arena *arena) {
+    if (problem->sampling != SAMPLING_AVERAGE || !problem_is_sharp(problem, map)) return (View){0};
+    const int outer[MAX_DIMS - 1] = {corner_count(&grid->axes[0]), corner_count(&grid->axes[1])};
+    return arena_view(arena, grid->dims, outer, corner_count(&grid->axes[grid->dims - 1]));
 }
 
 void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, Arena *arena) {
@@ -16,8 +21,10 @@ void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, 
         if (m != MAP_INITIAL) batch->maps[m] = arena_field(arena, &batch->grid, varies_by_cell(problem, m));
         if (problem->cycles[m]) renderer->terms = max_int(renderer->terms, 2 * problem->cycles[m] + 1);
     }
-    for (int a = 0; problem->is_motion_given && a < problem->dims; a++)
+    for (int a = 0; problem->starts_moving && a < problem->dims; a++)
         batch->motion[a] = arena_field(arena, &batch->grid, true);
+    renderer->pieces.speed = lay_out_corners(problem, WAVE_SPEED, &batch->grid, arena);
+    renderer->pieces.density = lay_out_corners(problem, WAVE_DENSITY, &batch->grid, arena);
     if (!renderer->terms) return;
     SeriesArrays *arrays = &renderer->arrays;
     int64_t terms = renderer->terms;
@@ -51,6 +58,16 @@ void renderer_open(const Renderer *renderer, Queue *queue, const Problem *proble
     for (int a = 0; renderer->terms && a < problem->dims; a++) upload_basis(renderer, queue, problem, a);
 }
 
+static void take_cell_means(const Pieces *pieces, Simulation *simulation) {
+    Simulation at_corners = *simulation;
+    Grid *grid = &at_corners.batch.grid;
+    for (int a = 0; a < grid->dims; a++) grid->shift[a] = grid->axes[a].low == SIDE_PERIODIC ? 0.5 : -0.5;
+    Rows corners = {simulation->batch.samples,
+                    {corner_count(&grid->axes[0]), grid->dims == 3 ? corner_count(&grid->axes[1]) : 1}};
+    simulation_run(&at_corners, number_pieces_operation, corners, pieces);
+    simulation_run(simulation, average_medium_operation, batch_rows(&simulation->batch, OVER_DOMAIN), pieces);
+}
+
 void renderer_run(const Renderer *renderer, Simulation *simulation) {
     const Problem *problem = simulation->problem;
     const Batch *batch = &simulation->batch;
@@ -64,14 +81,12 @@ void renderer_run(const Renderer *renderer, Simulation *simulation) {
             batch_rows(batch, varies_by_cell(problem, m) ? OVER_DOMAIN : OVER_ONE_ROW), renderer->arrays, m,
             terms);
     }
-    for (int a = 0; problem->is_motion_given && a < problem->dims; a++)
-        RUN(simulation, render_given_motion, batch_rows(batch, OVER_DOMAIN), a);
-}
-
-void render_shifted(Simulation *simulation, MapNumber map, const double shift[MAX_DIMS]) {
-    Simulation shifted = *simulation;
-    memcpy(shifted.batch.grid.shift, shift, sizeof shifted.batch.grid.shift);
-    RUN(&shifted, render_map, batch_rows(&shifted.batch, OVER_DOMAIN), .map = map);
+    if (renderer->pieces.speed.first || renderer->pieces.density.first)
+        take_cell_means(&renderer->pieces, simulation);
+    Operation motion =
+        problem->is_motion_given ? render_given_motion_operation : render_front_motion_operation;
+    for (int a = 0; problem->starts_moving && a < problem->dims; a++)
+        simulation_run(simulation, motion, batch_rows(batch, OVER_DOMAIN), &(MotionComponent){a});
 }
 
 bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
@@ -90,7 +105,7 @@ bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double 
         const Map *map = &recipe_latest(book)->maps[m];
         for (int64_t s = map->first_shape; s < map->first_shape + map->shapes; s++)
             if (book->shapes[s].is_obstacle)
-                draw_shape_on_line(&book->shapes[s], book->numbers, line, (Row){0}, &painted);
+                paint_shape(&book->shapes[s], book->numbers, line, (Row){0}, &painted);
     }
     return painted != 0;
 }

@@ -283,15 +283,36 @@ def test_a_test_split_can_hold_an_unseen_medium(gen):
         POINT | {"name": "unseen", "splits": ["test"], "Medium": {"speed": MAZE | {"range": [4, 5]}}},
     ]
     config = small_config(
-        samples={"train": 3, "test": 3}, medium={"speed": 2, "density": 3}, families=families
+        samples={"train": 3, "test": 3},
+        medium={"speed": 2, "density": {"uniform": [3, 4]}},
+        families=families,
     )
     folder = gen.dataset(config)
     assert set(read(folder, SPEED).flat) == {2} and set(read(folder, SPEED, "test").flat) == {4, 5}
-    assert set(read(folder, DENSITY).flat) == {3} and set(read(folder, DENSITY, "test").flat) == {1}
+    assert all(3 < drawn["medium"]["density"] < 4 for drawn in parameters(folder, "*"))
     assert read(folder, "dimensions/time")[-1] == pytest.approx(20 * 0.625 / 40 / 5)
     assert "2 to 5, depending on the family" in (folder / "README.md").read_text()
     gen.run("verify", folder, "--resolve", 3)
     gen.run("--config", folder / "config.json", "--output", folder)
+
+
+@pytest.mark.parametrize(
+    ("top", "own", "speed", "density"),
+    [
+        ({"speed": 1.5, "density": 2}, {"density": 4}, 1.5, 4),
+        ({"speed": 1.5, "density": 2}, {"speed": 1}, 1, 2),
+        ({"speed": 1.5, "density": 2}, {}, 1.5, 2),
+        ({"speed": 1.5, "density": 2}, {"bulk_modulus": 8}, 2, 2),
+        ({"bulk_modulus": 8, "density": 2}, {"density": 8}, 1, 8),
+        ({"bulk_modulus": 8, "density": 2}, {"speed": 3}, 3, 2),
+    ],
+)
+def test_a_family_inherits_the_materials_that_it_leaves_out(gen, top, own, speed, density):
+    families = [POINT | {"splits": ["train"]}, POINT | {"name": "own", "splits": ["test"], "medium": own}]
+    folder = gen.dataset(small_config(samples={"train": 1, "test": 1}, medium=top, families=families))
+    for made in (folder, gen.dataset((folder / "config.json").read_text())):
+        medium = parameters(made, "test")[0]["medium"]
+        assert (medium["speed"], medium["density"]) == (speed, density)
 
 
 def test_a_family_solves_as_if_its_medium_were_the_only_one(gen):

@@ -1,4 +1,4 @@
-"""A source's margin, and the warnings about sources and defaults that do not suit the grid."""
+"""A source's defaults and margin, and the settings of sources and surveys that do not suit the grid."""
 
 import json
 import warnings
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import wavegen
 from support import ROOT, parameters, read, small_config
+from support.surveys import ricker, survey
 
 POINT = {"type": "point", "width": 0.08}
 
@@ -46,64 +47,145 @@ def test_an_impossible_margin_is_refused(margin, words):
         wavegen.Stream(small_config(boundary="wall", families=[POINT | {"margin": margin}]))
 
 
-@pytest.mark.parametrize(
-    ("boundary", "source", "words"),
-    [
-        ("open", POINT, 'set "margin" to 0.24'),
-        ("free", POINT, "free side at x = 0"),
-        ({"y": "wall"}, POINT, "wall side at y = 0"),
-        ("open", POINT | {"margin": 0.1}, 'set "margin" to 0.24'),
-        ("open", POINT | {"position": [0.5, 0.7]}, "y = 0.8 can cut a source"),
-        ("open", POINT | {"position": [{"normal": [0.5, 0.2]}, 0.4]}, "can cut a source"),
-        ("open", POINT | {"width": 0.15}, "needs a larger domain"),
-        ("open", POINT | {"type": "ring", "radius": 0.15, "margin": 0.24}, 'set "margin" to 0.39'),
-        ("open", {"type": "mixture", "parts": [POINT | {"margin": 0.3}, POINT]}, "parts[1]"),
-        ({"x": "open"}, POINT | {"type": "front", "angle": 0}, 'set "margin"'),
-        ({"x": "open"}, POINT | {"type": "front", "angle": 90}, "whatever its margin"),
-        ({"x": "open"}, POINT | {"type": "front", "margin": 0.3}, "whatever its margin"),
-        ({"x": "free"}, {"type": "random_field", "cutoff": 4}, "whatever its margin"),
-        ("wall", POINT | {"margin": 0.3, "position": [0.2, 0.4]}, "within the margin"),
-        ("periodic", POINT, ""),
-        ("open", POINT | {"margin": 0.24}, ""),
-        ("open", POINT | {"position": [0.5, 0.4]}, ""),
-        ("wall", POINT | {"position": [0, 0.4]}, ""),
-        ({"x": "open"}, POINT | {"type": "front", "angle": 180, "margin": 0.24}, ""),
-        ({"x": "wall"}, POINT | {"type": "front", "normal": [0, 1]}, ""),
-    ],
-)
-def test_a_side_that_can_cut_a_source_is_named(boundary, source, words):
-    warning = said(small_config(boundary=boundary, families=[source]))
-    assert words in warning and bool(warning) == bool(words)
+def resolved(gen, config):
+    return json.loads((gen.dataset(config) / "config.json").read_text())
 
 
 @pytest.mark.parametrize(
-    ("changes", "words"),
+    ("grid", "width"),
     [
-        ({"grid": {"shape": [256, 256], "spacing": 10}}, 'set "width" to 30 or more'),
-        ({"grid": {"shape": [256, 256], "spacing": 1e-4}}, 'set "width"'),
-        (
-            {"grid": {"shape": [256, 256], "spacing": 10}, "families": [{"type": "ring", "width": 40}]},
-            '"radius"',
-        ),
-        ({"grid": {"shape": [4096, 8]}}, "set time.end or time.steps"),
-        ({"grid": {"shape": [32, 32]}, "families": [POINT | {"width": 0.1}]}, "set time.end or time.steps"),
-        (
-            {"grid": {"shape": [100, 100]}, "boundary": "open", "families": [POINT | {"margin": 0.3}]},
-            "time.end",
-        ),
-        ({"solver": {"order": 8}, "medium": {"density": {"type": "layers", "range": [1, 1e4]}}}, "time.end"),
-        ({"grid": {"shape": [32, 32]}, "equation": "heat", "families": [POINT | {"width": 0.1}]}, "time.end"),
-        ({}, ""),
-        ({"equation": "heat"}, ""),
-        ({"grid": {"shape": [32, 32]}, "time": {"steps": 350}, "families": [POINT | {"width": 0.1}]}, ""),
+        ({"shape": [150, 8]}, 0.02),
+        ({"shape": [400, 8], "spacing": 0.0005}, 0.02),
+        ({"shape": [32, 32]}, 3 / 32),
+        ({"shape": [64, 8], "spacing": 10}, 30),
+        ({"shape": [8, 256], "spacing": 10}, 51.2),
+        ({"shape": [256, 8], "spacing": 1e-4}, 5.12e-4),
     ],
 )
-def test_a_default_that_does_not_suit_the_grid_names_its_key(changes, words):
-    warning = said({"samples": 1, "families": [{"type": "point"}]} | changes)
-    assert words in warning and bool(warning) == bool(words)
+def test_the_default_width_and_radius_suit_the_grid(gen, grid, width):
+    config = small_config(samples=1, grid=grid, time={"steps": 1}, families=[{"type": "ring"}])
+    ring = parameters(gen.dataset(config))[0]["sources"][0]
+    assert (ring["width"], ring["radius"]) == pytest.approx((width, 5 * width), rel=1e-12)
+
+
+@pytest.mark.parametrize(("spacing", "radius"), [(0.025, 0.1), (10, 150)])
+def test_beside_a_given_width_the_radius_stays_wherever_it_fits(gen, spacing, radius):
+    ring = {"type": "ring", "width": 3 * spacing}
+    config = small_config(samples=1, grid={"shape": [40, 32], "spacing": spacing}, families=[ring])
+    assert parameters(gen.dataset(config))[0]["sources"][0]["radius"] == pytest.approx(radius)
+
+
+@pytest.mark.parametrize(
+    ("sides", "source", "low", "high"),
+    [
+        ("open", POINT, 0.24, 0.76),
+        ("open", POINT | {"margin": 0.1}, 0.24, 0.76),
+        ("open", POINT | {"margin": 0.3}, 0.3, 0.7),
+        ("open", POINT | {"width": {"uniform": [0.05, 0.1]}}, 0.3, 0.7),
+        ("open", POINT | {"type": "ring", "radius": 0.15}, 0.39, 0.61),
+        ("open", POINT | {"width": 0.2}, 1 / 3, 2 / 3),
+        (["wall", "open"], POINT | {"width": 0.2}, 0, 0.4),
+        (["free", "wall"], POINT, 0, 1),
+        (["free", "wall"], POINT | {"type": "front"}, 0.24, 0.76),
+        ("open", {"type": "emitter", "wavelet": ricker(1)}, 0, 1),
+    ],
+)
+def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sides, source, low, high):
+    config = small_config(samples=1, boundary={"x": sides}, families=[source | {"count": 500}])
+    x = [drawn["position"][0] for drawn in parameters(gen.dataset(config))[0]["sources"]]
+    assert low <= min(x) < low + 0.02 and high - 0.02 < max(x) <= high
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (POINT | {"width": 0.04}, "only 1.6 cells wide, so the stored start is aliased"),
+        (POINT | {"width": 0.05}, ""),
+        (POINT | {"width": 2}, "wider than the domain"),
+        (POINT | {"margin": 0.3, "position": [0.2, 0.4]}, "within the margin"),
+        (POINT | {"position": [0.5, 0.7]}, ""),
+        ({"type": "ring"}, ""),
+        ({"type": "front"}, ""),
+        ({"type": "random_field"}, ""),
+        ({"type": "random_field", "cutoff": 20}, "only 2 cells, so the stored field is aliased"),
+    ],
+)
+def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, words):
+    config = small_config(boundary={"x": "free", "y": "open"}, families=[source])
+    warning = gen.run("plan", "--config", gen.write(config), status=None).stderr
+    assert words in warning and ("warning" in warning) == bool(words)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fits"),
+    [
+        ({"angle": {"uniform": [10, 20]}}, False),
+        ({"angle": {"uniform": [10, 90]}}, False),
+        ({"angle": {"normal": [15, 1]}}, False),
+        ({"normal": [1, {"uniform": [0.2, 0.3]}]}, False),
+        ({"angle": {"uniform": [10, 20]}, "max_winding": 4}, True),
+        ({"angle": {"uniform": [30, 60]}}, True),
+        ({"angle": {"uniform": [-360, -180]}}, True),
+        ({"angle": {"uniform": [0, 350]}}, True),
+        ({"normal": [1, {"uniform": [0, 1]}]}, True),
+        ({"normal": [{"integers": [-1, 1]}, {"integers": [-1, 1]}]}, True),
+    ],
+)
+def test_a_range_of_directions_that_snapping_would_leave_is_refused(gen, keys, fits):
+    config = small_config(grid={"shape": [32, 32]}, families=[{"type": "front"} | keys])
+    done = gen.run("plan", "--config", gen.write(config), status=0 if fits else 2)
+    assert ("raise max_winding" in done.stderr) != fits
+    gen.run("plan", "--config", gen.write(config | {"boundary": "wall"}))
+
+
+# ---- Surveys
+
+RECEIVERS = {"positions": [[0.5, 0.5]]}
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        (survey(every=10), "lower receivers.every to 9"),
+        (survey(every=9), ""),
+        (survey(wavelet=ricker(1)), "lower time.dt until receivers.every times that is at most 0.199"),
+        (small_config(receivers=RECEIVERS | {"every": 5}), "lower receivers.every to 4"),
+        (small_config(receivers=RECEIVERS | {"every": 4}), ""),
+        (
+            small_config(receivers=RECEIVERS | {"every": 5}, families=[{"type": "random_field"}]),
+            "lower receivers.every to 4",
+        ),
+    ],
+)
+def test_traces_that_would_be_aliased_are_refused(gen, config, words):
+    assert words in gen.run("plan", "--config", gen.write(config), status=2 if words else 0).stderr
+
+
+@pytest.mark.parametrize(
+    ("boundary", "want"),
+    [
+        (None, "open"),
+        ("periodic", "periodic"),
+        ({"x": ["free", "open"]}, {"x": ["free", "open"], "y": "open"}),
+        ({"x": "periodic"}, {"x": "periodic", "y": "open"}),
+        ({"x": "free", "all": "wall"}, {"x": "free", "y": "wall"}),
+    ],
+)
+@pytest.mark.parametrize("config", [survey(), small_config(receivers=RECEIVERS)], ids=["shots", "receivers"])
+def test_a_surveys_unnamed_axes_are_open(gen, config, boundary, want):
+    config = {key: value for key, value in (config | {"boundary": boundary}).items() if value}
+    first = resolved(gen, config)
+    assert first["boundary"] == want == resolved(gen, first)["boundary"]
+
+
+def test_a_file_wavelets_dt_is_the_one_that_was_written(gen):
+    np.save(gen.folder / "w.npy", np.hanning(60))
+    config = survey(wavelet={"type": "file", "path": "w.npy"}, time={"dt": 0.25, "end": 10.1})
+    assert resolved(gen, config)["shots"]["wavelet"]["dt"] == 0.25
+    refusal = gen.run("plan", "--config", gen.write(config | {"time": {"end": 10}}), status=2).stderr
+    assert 'the key "dt" is missing' in refusal
 
 
 @pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.json")), ids=lambda path: path.stem)
 def test_presets_draw_no_warning(preset):
-    """But for the one whose released samples have sources beside its walls."""
-    assert said(preset) == "" or (preset.stem == "scattering" and "wall side" in said(preset))
+    assert said(preset) == ""

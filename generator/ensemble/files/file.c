@@ -99,6 +99,9 @@ static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     if (!file->dtype != !file->shape.rank)
         return reader_fail(reader, node, "raw binary needs both \"dtype\" and \"shape\"; add \"%s\"",
                            file->dtype ? "shape" : "dtype");
+    // A window does not join up across a periodic seam.
+    bool has_seam = file->crop == CROP_RANDOM && problem_has_side(reader->problem, SIDE_PERIODIC);
+    part->is_sharp = !file->is_smooth || has_seam;
     if (reader->source->skip_inputs) return true;
     if (!open_file(reader, node, file)) return false;
     warn_of_values(reader, node, file);

@@ -26,7 +26,8 @@ struct File {
     FileIndex index;
     EntryOrder entries;
     int64_t first_entry[SPLIT_COUNT];
-    Distribution amplitude;
+    Distribution amplitude; // of a source
+    bool is_smooth;         // a medium
 
     Input *input;
     InputSummary summary;

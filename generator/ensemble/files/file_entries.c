@@ -158,8 +158,8 @@ static bool warn_of_sharing(Reader *reader, const cJSON *node, const Part *part,
     unsigned splits = 0;
     for (Split split = 0; split < SPLIT_COUNT; split++) splits |= (ensemble->samples[split] > 0U) << split;
     if (!has_several(splits) || file->index.speed) return true;
-    splits &=
-        map == MAP_INITIAL ? ensemble->families[ensemble->family_count - 1].splits : reader->medium->splits;
+    splits &= map == MAP_INITIAL ? ensemble->families[ensemble->family_count - 1].splits
+                                 : reader->medium->splits[map];
     // One array for every sample is a choice, not a leak.
     if (has_several(splits) && !file->summary.shapes && (is_fixed(file) || entries_are_alike(file)))
         return true;

@@ -1,5 +1,6 @@
 // The keys of a source or medium of type "file".
 #include "generator/ensemble/files/file.h"
+#include "generator/ensemble/media/medium.h"
 #include "generator/input/binary.h"
 
 static bool check_dtype(Reader *reader, cJSON *node, void *object) {
@@ -127,4 +128,4 @@ static const char *const missing_words[] = {"refuse", "keep", NULL};
 
 const Key file_source_keys[] = {
     FILE_KEYS, AMPLITUDE_KEY(offsetof(File, amplitude), "Multiplies the values."), CONTENT_KEY, {0}};
-const Key file_medium_keys[] = {FILE_KEYS, CONTENT_KEY, {0}};
+const Key file_medium_keys[] = {FILE_KEYS, SMOOTH_KEY(offsetof(File, is_smooth)), CONTENT_KEY, {0}};

@@ -1,11 +1,11 @@
-// A medium whose values come with each call of a Solver. The config has only their range, which fixes dt.
+// A medium whose values come with each call of a Solver. The config has only their range.
 #include "generator/ensemble/media/medium.h"
 
-static const Key keys[] = {{0}};
+static const Key keys[] = {SMOOTH_KEY(0), {0}};
 
 static bool check_given(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)part;
     (void)map;
+    part->is_sharp = !*(const bool *)part->settings;
     if (!reader->source->takes_arrays)
         return reader_fail(reader, node,
                            "only a wavegen.Solver can be given arrays; here use a medium that is drawn, or "
@@ -19,5 +19,5 @@ static bool draw_given(Draw *draw, const Part *part) {
     return error_set(draw->error, ERROR_USAGE, "a medium of type \"given\" cannot be drawn; pass its values");
 }
 
-const PartType given_medium = {"given",    "Arrays that are passed to a wavegen.Solver.", keys, 0, draw_given,
-                               check_given};
+const PartType given_medium = {
+    "given", "Arrays that are passed to a wavegen.Solver.", keys, sizeof(bool), draw_given, check_given};

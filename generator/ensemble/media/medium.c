@@ -1,7 +1,9 @@
 #include "generator/ensemble/media/medium.h"
 
+#include "generator/ensemble/files/file.h"
 #include "kernels/equations/acoustic/variables.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static bool draw_typed_medium(Draw *draw, const char *key, const Part *part) {
@@ -17,6 +19,7 @@ static bool draw_material(Draw draw, const char *key, const Part *part, MapNumbe
     draw.map = number;
     draw.random.part = PART_OF_MAP(number);
     if (draw.given >> number & 1) {
+        map->is_given = true;
         map->base = 0;
         map->low = draw.problem->bounds.maps[number].low;
         map->high = draw.problem->bounds.maps[number].high;
@@ -49,6 +52,18 @@ static void derive_speed(Draw *draw, const Part *materials) {
         draw_record(draw, "speed", speed->base);
 }
 
+bool density_changes_speed(const Problem *problem, const Part *materials) {
+    const Part *density = &materials[MAP_DENSITY];
+    bool fills_cells = density->type == &file_medium || density->type == &given_medium;
+    return problem->sampling == SAMPLING_AVERAGE && materials[MAP_SPEED].modulus == 0 && density->is_sharp &&
+           !fills_cells;
+}
+
+// At one speed c the means give c / sqrt(<rho> <1 / rho>), which is least for equal shares of the extremes.
+double slowing_by_means(Range density) {
+    return 2 * sqrt(density.low * density.high) / (density.low + density.high);
+}
+
 bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials, const char *key) {
     json_begin_object(draw.record, key, JSON_INLINE);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(draw.problem->equation); m++)
@@ -56,6 +71,10 @@ bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials, con
             !draw_material(draw, ensemble->equation_type->materials[m].key.name, &materials[m], m))
             return false;
     if (materials[MAP_SPEED].modulus > 0 && !(draw.given >> MAP_SPEED & 1)) derive_speed(&draw, materials);
+    Map *maps = recipe_latest(draw.book)->maps;
+    if (density_changes_speed(draw.problem, materials) && !maps[MAP_SPEED].is_given)
+        maps[MAP_SPEED].low *=
+            slowing_by_means((Range){materials[MAP_DENSITY].range[0], materials[MAP_DENSITY].range[1]});
     json_end(draw.record);
     return true;
 }

@@ -8,8 +8,8 @@
 
 // Where the reader is within a `medium`.
 typedef struct MediumScope {
-    Part *materials; // of that `medium`, by MapNumber
-    unsigned splits; // bit s if samples of Split s can have it
+    Part *materials;        // of that `medium`, by MapNumber
+    const unsigned *splits; // by MapNumber: bit s if samples of Split s can have that material
     MapNumber map;
     Part *part;          // being read; NULL between materials
     double *inner_range; // of the media read within it so far
@@ -27,9 +27,18 @@ extern const KeyType key_inner_medium, key_half_medium;
     {"background", &key_inner_medium, offset, NULL,                                                          \
      "What lies around them: a number, a distribution or a typed medium. By default a value in the range.",  \
      MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED}
+#define SMOOTH_KEY(offset)                                                                                   \
+    {"smooth", &key_boolean, offset, "false",                                                                \
+     "true: the values are points of a field with no jumps. Otherwise each one fills its cell.",             \
+     .flags = KEY_UNWRITTEN}
 // clang-format on
 
 extern const PartType given_medium;
+
+// Whether cell means give these materials a speed of their own wherever an interface of the density lies.
+bool density_changes_speed(const Problem *problem, const Part *materials);
+// The lowest speed that such means can give, over the lowest at any point.
+double slowing_by_means(Range density);
 
 extern const char *const axis_words[]; // x, y and z
 bool check_axis(Reader *reader, const cJSON *node, int axis);

@@ -1,12 +1,12 @@
 // A source that sounds a wavelet at one point, from a field at rest.
 #include "generator/ensemble/positions.h"
 #include "generator/ensemble/sections.h"
+#include "generator/ensemble/sources/pulse.h"
 #include "generator/ensemble/wavelets/wavelet.h"
 
 typedef struct {
     Pulse place; // only its margin and position
     Signature signature;
-    double volume;
 } EmitterSettings;
 
 static bool check_position(Reader *reader, cJSON *node, void *object) {
@@ -15,9 +15,7 @@ static bool check_position(Reader *reader, cJSON *node, void *object) {
 }
 
 static const Key keys[] = {
-    {"margin", &key_number, offsetof(Pulse, margin), NULL,
-     "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,
-     .check = pulse_check_margin},
+    MARGIN_KEY,
     {"position", &key_vector, offsetof(Pulse, position), NULL,
      "Where it lies. By default anywhere in the domain.", -1e6, 1e6, KEY_LENGTH | KEY_BOUNDED,
      .derive = pulse_derive_position, .check = check_position},
@@ -26,12 +24,11 @@ static const Key keys[] = {
 };
 
 static bool check_emitter(Reader *reader, cJSON *node, Part *part, MapNumber map) {
+    (void)part;
     (void)map;
-    EmitterSettings *emitter = part->settings;
     const char *obstacle = unless_surveys(reader, node);
     if (obstacle) return reader_fail(reader, node, "%s; use another type of source", obstacle);
     reader->ensemble->problem.has_emitters = true;
-    emitter->volume = signature_volume(&emitter->signature, reader->problem);
     return require_steps(reader);
 }
 
@@ -42,16 +39,11 @@ static bool draw(Draw *draw, const Part *part) {
            draw_emitter(draw, &emitter->signature, position);
 }
 
-static double volume(const Part *part, int dims) {
-    (void)dims;
-    return ((const EmitterSettings *)part->settings)->volume;
-}
-
 const PartType emitter_source = {"emitter",
                                  "A wavelet that sounds at one point.",
                                  keys,
                                  sizeof(EmitterSettings),
                                  draw,
                                  check_emitter,
-                                 .volume = volume,
+
                                  .can_avoid_obstacles = true};

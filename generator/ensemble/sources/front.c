@@ -1,5 +1,6 @@
-#include "generator/ensemble/part.h"
 #include "generator/ensemble/sections.h"
+#include "generator/ensemble/sources/pulse.h"
+#include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ typedef struct {
     Pulse pulse;
     Distribution angle, normal[MAX_DIMS];
     int max_winding, travel;
+    bool has_travel; // its equation has that key
 } Front;
 
 static const char *const travel_words[] = {"both", "forward", NULL};
@@ -28,8 +30,14 @@ static void derive_normal(const Reader *reader, const void *object, Text *fallba
         text_add(fallback, "[{\"normal\": [0, 1]}, {\"normal\": [0, 1]}, {\"normal\": [0, 1]}]");
 }
 
+// Unless it is parallel to them, any bounded sides fade a front, and little is left of one that skirts them.
+static void derive_position(const Reader *reader, const void *object, Text *fallback) {
+    pulse_default_position(reader->problem, object, ~(1U << SIDE_PERIODIC), fallback);
+}
+
 static const Key keys[] = {
-    PULSE_KEYS,
+    WIDTH_KEY,
+    PLACE_KEYS(derive_position),
     {"angle", &key_distribution, offsetof(Front, angle), "{\"uniform\": [0, 360]}",
      "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_angle_applies},
     {"normal", &key_vector, offsetof(Front, normal), NULL,
@@ -116,24 +124,60 @@ static bool check_direction(Reader *reader, const cJSON *node, const Front *fron
                        acos(dot(typed, snapped)) * 360 / TWO_PI);
 }
 
-// The axes along which a normal has a share, as bits.
-static unsigned axes_across(const double normal[MAX_DIMS]) {
-    unsigned axes = 0;
-    for (int a = 0; a < MAX_DIMS; a++) axes |= (unsigned)(fabs(normal[a]) > 1e-6) << a;
-    return axes;
+// Snapping keeps the order of directions, so only a range's ends can carry it outside itself.
+static bool check_angles(Reader *reader, const cJSON *node, const Front *front) {
+    Range range = likely_range(&front->angle, 3);
+    for (int end = 0; end < 2; end++) {
+        double normal[MAX_DIMS], wanted = end ? range.high : range.low;
+        point_at(wanted, normal);
+        snap(reader->problem, front->max_winding, normal);
+        double snapped = atan2(normal[1], normal[0]) * 360 / TWO_PI, beyond = snapped - (range.low - 1);
+        if (beyond - 360 * floor(beyond / 360) <= range.high - range.low + 2) continue;
+        return reader_fail(
+            reader, node,
+            "a front at %.4g degrees does not fit the periodic domain, and would turn to %.4g, "
+            "outside this range; end the range on angles that fit, or raise max_winding",
+            wanted, snapped);
+    }
+    return true;
 }
 
-// `across` has a bit for each axis along which its normal can have a share. Along any other it has no end.
-static void warn_if_cut(Reader *reader, const cJSON *node, const Front *front, unsigned across) {
-    bool is_one_axis = (across & (across - 1)) == 0;
-    source_warn_if_boundless(reader, node, is_one_axis ? ALL_AXES & ~across : ALL_AXES);
-    pulse_warn_if_cut(reader, node, &front->pulse, NULL, across);
+// Whether some positive multiple of a direction lies in the box, or within `slack` of it on each axis.
+static bool points_into(const double direction[MAX_DIMS], const Range box[MAX_DIMS], double slack) {
+    Range multiples = {0, INFINITY};
+    for (int a = 0; a < MAX_DIMS; a++) {
+        double low = box[a].low - slack, high = box[a].high + slack;
+        if (direction[a] == 0 && (low > 0 || high < 0)) return false;
+        if (direction[a] == 0) continue;
+        multiples.low = fmax(multiples.low, fmin(low / direction[a], high / direction[a]));
+        multiples.high = fmin(multiples.high, fmax(low / direction[a], high / direction[a]));
+    }
+    return multiples.low <= multiples.high;
+}
+
+// The same for ranges of the normal's components, whose ends are the corners of a box.
+static bool check_normals(Reader *reader, const cJSON *node, const Front *front) {
+    Range box[MAX_DIMS] = {0};
+    for (int a = 0; a < reader->problem->dims; a++) box[a] = likely_range(&front->normal[a], 3);
+    for (int corner = 0; corner < 1 << MAX_DIMS; corner++) {
+        double normal[MAX_DIMS];
+        for (int a = 0; a < MAX_DIMS; a++) normal[a] = corner >> a & 1 ? box[a].high : box[a].low;
+        double length = normalise(normal);
+        snap(reader->problem, front->max_winding, normal);
+        if (length == 0 || points_into(normal, box, length * TWO_PI / 360)) continue;
+        return reader_fail(
+            reader, node,
+            "some of these fronts do not fit the periodic domain, and would turn outside these "
+            "ranges; widen them, or raise max_winding");
+    }
+    return true;
 }
 
 static bool check_front(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)map;
-    const Front *front = part->settings;
+    Front *front = part->settings;
     Problem *problem = &reader->ensemble->problem;
+    front->has_travel = cJSON_HasObjectItem(node, "travel");
     problem->starts_moving |= front->travel == TRAVEL_FORWARD;
     if (front->travel == TRAVEL_FORWARD &&
         reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)
@@ -147,18 +191,15 @@ static bool check_front(Reader *reader, cJSON *node, Part *part, MapNumber map) 
     if (combinations > MAX_TYPED_NORMALS)
         return reader_fail(reader, typed, "it lists %.0f directions; use at most %d, or a range",
                            combinations, MAX_TYPED_NORMALS);
-    unsigned across = 0;
-    for (int a = 0; combinations == 0 && a < problem->dims; a++)
-        if (front->angle.kind || front->normal[a].low != 0 || front->normal[a].high != 0) across |= 1U << a;
+    if (combinations == 0)
+        return front->angle.kind ? check_angles(reader, typed, front) : check_normals(reader, typed, front);
     for (int n = 0; n < combinations; n++) {
         double direction[MAX_DIMS] = {0};
         for (int a = 0, digits = n; a < count; digits /= typed_count(&components[a]), a++)
             direction[a] = typed_value(&components[a], digits % typed_count(&components[a]));
         if (front->angle.kind) point_at(direction[0], direction);
         if (!check_direction(reader, typed, front, direction)) return false;
-        across |= axes_across(direction);
     }
-    warn_if_cut(reader, node, front, across);
     return true;
 }
 
@@ -176,9 +217,9 @@ static bool draw_front(Draw *draw, const Part *part) {
     normalise(shape->normal);
     shape->period = snap(draw->problem, front->max_winding, shape->normal);
     shape->moves = front->travel == TRAVEL_FORWARD;
+    front_meet_sides(draw->problem, shape);
     draw_record_list(draw, "normal", shape->normal, draw->problem->dims);
-    if (draw->problem->equation->render_motion)
-        json_write_string(draw->record, "travel", travel_words[front->travel]);
+    if (front->has_travel) json_write_string(draw->record, "travel", travel_words[front->travel]);
     return true;
 }
 

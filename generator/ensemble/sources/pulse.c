@@ -1,30 +1,28 @@
 // What points, rings and fronts share: their keys' defaults and warnings, and their draws.
-#include "generator/ensemble/part.h"
-#include "kernels/core/elementary.h"
+#include "generator/ensemble/sources/pulse.h"
+
+#include "generator/ensemble/sources/sides.h"
 
 #include <math.h>
 
-#define SLACK 1e-9     // for lengths that were rounded on their way through text
-#define CUT_WIDTHS 2   // a side this near cuts off half a percent of a source's norm
-#define CLEAR_WIDTHS 3 // and one this far, 3e-5
+#define SLACK 1e-9 // for lengths that were rounded on their way through text
+#define USUAL_WIDTH 0.02
+#define FEWEST_CELLS 3 // in a default width
+// In a narrower width, the spectrum exp(-(k width / 2)^2) is over 1e-3 at the grid's shortest wave.
+#define ALIASED_CELLS 1.67
+#define SHORTEST_WAVE 1.7 // in widths; the spectrum is 3% there, as at a wavelet's highest frequency
 
-// A normal distribution's own bounds are only those of its key.
-static double likely_low(const Distribution *distribution, double deviations) {
-    return distribution->kind == DISTRIBUTION_NORMAL
-               ? fmax(distribution->mean - deviations * distribution->deviation, distribution->low)
-               : distribution->low;
+Range likely_range(const Distribution *distribution, double deviations) {
+    Range range = {distribution->low, distribution->high};
+    if (distribution->kind != DISTRIBUTION_NORMAL) return range;
+    return (Range){fmax(distribution->mean - deviations * distribution->deviation, range.low),
+                   fmin(distribution->mean + deviations * distribution->deviation, range.high)};
 }
 
-static double likely_high(const Distribution *distribution, double deviations) {
-    return distribution->kind == DISTRIBUTION_NORMAL
-               ? fmin(distribution->mean + deviations * distribution->deviation, distribution->high)
-               : distribution->high;
-}
-
-// The least distance of a source from the low or the high side of an axis.
-static double clearance(const Problem *problem, const Pulse *pulse, int axis, int end) {
-    const Distribution *position = &pulse->position[axis];
-    return end ? problem_length(problem, axis) - likely_high(position, 3) : likely_low(position, 3);
+// The least distance of a source from the sides of an axis.
+static double clearance(const Problem *problem, const Pulse *pulse, int axis) {
+    Range range = likely_range(&pulse->position[axis], 3);
+    return fmin(range.low, problem_length(problem, axis) - range.high);
 }
 
 static bool has_room_for(const Problem *problem, double margin) {
@@ -43,22 +41,34 @@ bool pulse_check_margin(Reader *reader, cJSON *node, void *object) {
                "cells times grid.spacing");
 }
 
-void pulse_derive_position(const Reader *reader, const void *object, Text *fallback) {
-    const Problem *problem = &reader->ensemble->problem;
+void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned sides, Text *fallback) {
+    double reach = likely_range(&pulse->radius, 3).high + CLEAR_WIDTHS * likely_range(&pulse->width, 3).high;
     for (int a = 0; a < problem->dims; a++) {
-        double margin = problem_is_periodic(problem, a) ? 0 : ((const Pulse *)object)->margin;
+        double length = problem_length(problem, a), gaps[2] = {0, 0};
+        bool fades[2];
+        for (int end = 0; end < 2; end++) {
+            fades[end] = sides >> problem->sides[a][end] & 1;
+            if (!problem_is_periodic(problem, a)) gaps[end] = fmax(pulse->margin, fades[end] * reach);
+        }
+        // Without room to be clear of them, it keeps a third of the axis away.
+        if (gaps[0] + gaps[1] > length * (1 + SLACK))
+            for (int end = 0; end < 2; end++)
+                gaps[end] = fmax(pulse->margin, fades[end] * fmin(reach, length / 3));
         text_add(fallback, a ? ", {\"uniform\": " : "[{\"uniform\": ");
-        text_add_numbers(fallback, (const double[]){margin, problem_length(problem, a) - margin}, 2);
+        text_add_numbers(fallback, (const double[]){gaps[0], fmax(length - gaps[1], gaps[0])}, 2);
         text_add(fallback, "}");
     }
     text_add(fallback, "]");
 }
 
+void pulse_derive_position(const Reader *reader, const void *object, Text *fallback) {
+    pulse_default_position(reader->problem, object, 1U << SIDE_OPEN, fallback);
+}
+
 static bool ignores_margin(const Problem *problem, const Pulse *pulse) {
     for (int a = 0; pulse->margin > 0 && a < problem->dims; a++)
         if (!problem_is_periodic(problem, a) &&
-            fmin(clearance(problem, pulse, a, 0), clearance(problem, pulse, a, 1)) <
-                pulse->margin - SLACK * problem_length(problem, a))
+            clearance(problem, pulse, a) < pulse->margin - SLACK * problem_length(problem, a))
             return true;
     return false;
 }
@@ -72,7 +82,8 @@ bool pulse_check_position(Reader *reader, cJSON *node, void *object) {
             reader, node,
             "it can lie within the margin, which moves only the default position; remove one of the two");
     for (int a = 0; a < problem->dims; a++) {
-        double low = likely_low(&pulse->position[a], 0), high = likely_high(&pulse->position[a], 0);
+        Range range = likely_range(&pulse->position[a], 0);
+        double low = range.low, high = range.high;
         double length = problem_length(problem, a);
         double slack = length * (problem_is_periodic(problem, a) ? 1 : SLACK);
         if (low >= -slack && high <= length + slack) continue;
@@ -85,63 +96,36 @@ bool pulse_check_position(Reader *reader, cJSON *node, void *object) {
     return true;
 }
 
+double pulse_default_width(const Problem *problem) {
+    double least = FEWEST_CELLS * problem->spacing, longest = problem_longest_side(problem);
+    bool suits = USUAL_WIDTH >= least * (1 - SLACK) && USUAL_WIDTH <= longest / 10 * (1 + SLACK);
+    return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
+}
+
+void pulse_derive_width(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    text_add_number(fallback, pulse_default_width(reader->problem));
+}
+
 bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
-    const Distribution *width = &((const Pulse *)object)->width;
-    double narrowest = likely_low(width, 4), spacing = problem_refined(reader->problem).spacing;
-    double longest = problem_longest_side(&reader->ensemble->problem);
-    bool is_default = json_marked(node, MARK_SUPPLIED);
-    if (narrowest < 3 * spacing * (1 - SLACK))
+    Pulse *pulse = object;
+    const Distribution *width = &pulse->width;
+    pulse->has_own_width = !json_marked(node, MARK_SUPPLIED);
+    double narrowest = likely_range(width, 4).low, spacing = reader->problem->spacing;
+    double longest = problem_longest_side(reader->problem);
+    if (narrowest < ALIASED_CELLS * spacing)
         reader_warn(
             reader, node,
-            "a source can be narrower than 3 cells (%.2g), which the grid resolves poorly; %s %.3g or "
-            "more, or use a finer grid",
-            narrowest / spacing, is_default ? "set \"width\" to" : "use a width of", 3 * spacing);
-    if (!is_default && likely_high(width, 0) > longest * (1 + SLACK))
+            "a source can be only %.2g cells wide, so the stored start is aliased: it is solved as the "
+            "smooth field through its values, which is not that source; use a width of %.3g or more, "
+            "or a finer grid",
+            narrowest / spacing, 2 * spacing);
+    if (likely_range(width, 0).high > longest * (1 + SLACK))
         reader_warn(reader, node,
                     "a source can be wider than the domain, and so nearly constant; the longest side is %g, "
                     "which is its cells times grid.spacing",
                     longest);
-    if (is_default && width->high > longest / 4)
-        reader_warn(reader, node,
-                    "the default suits a domain of size 1, but the longest side is %g; set \"width\", to "
-                    "%.3g or more",
-                    longest, 3 * spacing);
-    return true;
-}
-
-// A wall through a source's centre mirrors it into a whole one.
-static bool is_centred_on_wall(const Problem *problem, const Pulse *pulse, int axis, int end) {
-    return problem->sides[axis][end] == SIDE_WALL &&
-           pulse->position[axis].low == pulse->position[axis].high &&
-           fabs(clearance(problem, pulse, axis, end)) <= SLACK * problem_length(problem, axis);
-}
-
-// Diffusion smooths a cut away; a wave carries it along, as ripples that the grid cannot resolve.
-void pulse_warn_if_cut(Reader *reader, const cJSON *node, const Pulse *pulse, const Distribution *radius,
-                       unsigned axes) {
-    const Problem *problem = &reader->ensemble->problem;
-    double width = likely_high(&pulse->width, 3), crest = radius ? likely_high(radius, 3) : 0;
-    double reach = (crest + CUT_WIDTHS * width) * (1 - SLACK), margin = crest + CLEAR_WIDTHS * width;
-    bool is_placed = !json_marked(cJSON_GetObjectItem(node, "position"), MARK_DEFAULT);
-    for (int a = 0; reader->ensemble->equation_type->motion == MOTION_WAVE && a < problem->dims; a++)
-        for (int end = 0; end < 2 && axes >> a & 1 && !problem_is_periodic(problem, a); end++) {
-            if (clearance(problem, pulse, a, end) >= reach || is_centred_on_wall(problem, pulse, a, end))
-                continue;
-            reader_warn(
-                reader, node,
-                "the %s side at %c = %g can cut a source, and the grid resolves that edge poorly; %sset "
-                "\"margin\" to %.3g%s",
-                side_names[problem->sides[a][end]], "xyz"[a], end * problem_length(problem, a),
-                is_placed ? "move it inward, or leave out \"position\" and " : "", margin,
-                has_room_for(problem, margin) ? "" : ", which needs a larger domain or a smaller source");
-            return;
-        }
-}
-
-double pulse_volume(const Pulse *pulse, const Distribution *radius, int dims) {
-    double across = sqrt(TWO_PI) * likely_high(&pulse->width, 4), crest = radius ? likely_high(radius, 4) : 0;
-    return dims == 2 ? across * (across + TWO_PI * crest)
-                     : across * (across * across + 2 * TWO_PI * crest * (crest + across));
+    return check_start_band(reader, node, SHORTEST_WAVE * narrowest);
 }
 
 Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind) {

@@ -1,49 +1,49 @@
-#include "generator/ensemble/part.h"
+#include "generator/ensemble/sources/pulse.h"
+#include "generator/ensemble/sources/sides.h"
 
-typedef struct {
-    Pulse pulse;
-    Distribution radius;
-} Ring;
+#define USUAL_RADIUS 0.1
+#define RADIUS_IN_WIDTHS 5
+
+// Beside a width of the user's own, the usual radius stays wherever the grid can hold it.
+static void derive_radius(const Reader *reader, const void *object, Text *fallback) {
+    const Problem *problem = reader->problem;
+    bool has_own_width = ((const Pulse *)object)->has_own_width;
+    bool fits = USUAL_RADIUS >= problem->spacing / 2 && USUAL_RADIUS <= problem_longest_side(problem) / 2;
+    text_add_number(fallback,
+                    has_own_width && fits ? USUAL_RADIUS : RADIUS_IN_WIDTHS * pulse_default_width(problem));
+}
 
 static const Key keys[] = {
-    PULSE_KEYS,
-    {"radius", &key_distribution, offsetof(Ring, radius), "0.1",
-     "The distance of its crest from its position.", 0, 10, KEY_LENGTH},
+    WIDTH_KEY,
+    {"radius", &key_distribution, offsetof(Pulse, radius), NULL,
+     "The distance of its crest from its position. By default 0.1, or else five default widths.", 0, 10,
+     KEY_LENGTH, .derive = derive_radius},
+    PLACE_KEYS(pulse_derive_position),
     {0},
 };
 
+// The resolved config always has a width, and so may imply another default radius. So the radius counts as
+// typed.
 static bool check_ring(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    const Ring *ring = part->settings;
-    const Problem *problem = &reader->ensemble->problem;
-    const cJSON *radius = cJSON_GetObjectItem(node, "radius");
-    double longest = problem_longest_side(problem);
-    if (json_marked(radius, MARK_SUPPLIED) &&
-        (ring->radius.high < problem->spacing / 2 || ring->radius.high > longest / 2))
-        reader_warn(reader, radius,
-                    "the default suits a domain of size 1, but the longest side is %g; set \"radius\"",
-                    longest);
-    pulse_warn_if_cut(reader, node, &ring->pulse, &ring->radius, ALL_AXES);
+    (void)reader, (void)part, (void)map;
+    cJSON *radius = cJSON_GetObjectItem(node, "radius");
+    json_place(radius, json_line(radius), 0);
     return true;
 }
 
 static bool draw_ring(Draw *draw, const Part *part) {
-    const Ring *ring = part->settings;
-    Shape *shape = pulse_draw(draw, &ring->pulse, SHAPE_SHELL);
-    if (shape) shape->radius = draw_value(draw, "radius", &ring->radius);
-    return shape != NULL;
-}
-
-static double ring_volume(const Part *part, int dims) {
-    const Ring *ring = part->settings;
-    return pulse_volume(&ring->pulse, &ring->radius, dims);
+    const Pulse *ring = part->settings;
+    Shape *shape = pulse_draw(draw, ring, SHAPE_SHELL);
+    if (!shape) return false;
+    shape->radius = draw_value(draw, "radius", &ring->radius);
+    shell_meet_sides(draw->problem, shape);
+    return true;
 }
 
 const PartType ring_source = {"ring",
                               "A Gaussian of the distance to a circle, or in 3D a sphere.",
                               keys,
-                              sizeof(Ring),
+                              sizeof(Pulse),
                               draw_ring,
                               check_ring,
-                              .volume = ring_volume,
                               .can_avoid_obstacles = true};

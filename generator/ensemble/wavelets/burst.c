@@ -17,20 +17,10 @@ static const Key keys[] = {
     {0},
 };
 
-static bool is_whole(const Distribution *distribution) {
-    bool whole = distribution->kind != DISTRIBUTION_UNIFORM &&
-                 distribution->kind != DISTRIBUTION_LOGUNIFORM &&
-                 distribution->low == floor(distribution->low);
-    for (int i = 0; i < distribution->choice_count; i++)
-        whole &= distribution->choices[i] == floor(distribution->choices[i]);
-    return whole;
-}
-
 static bool check_burst(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)reader, (void)node, (void)map;
     Burst *burst = part->settings;
-    burst->band = (Band){burst->frequency.low, burst->frequency.high * (1 + 2 / burst->cycles.low),
-                         !is_whole(&burst->cycles), .displaces = true};
+    burst->band = (Band){burst->frequency.high * (1 + 2 / burst->cycles.low)};
     return true;
 }
 

@@ -17,7 +17,8 @@ typedef struct {
 
 static void derive_dt(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
-    text_add_number(fallback, reader->problem->dt);
+    const cJSON *dt = cJSON_GetObjectItem(cJSON_GetObjectItem(reader->storage->root, "time"), "dt");
+    if (cJSON_IsNumber(dt) && !json_marked(dt, MARK_SUPPLIED)) text_add_number(fallback, dt->valuedouble);
 }
 
 static const Key keys[] = {
@@ -27,7 +28,8 @@ static const Key keys[] = {
     {"dataset", &key_text, offsetof(FileWavelet, file.dataset), NULL, "The array in the HDF5 file.", 1,
      .flags = MARK_COSMETIC},
     {"dt", &key_number, offsetof(FileWavelet, dt), NULL,
-     "The time between its values. By default the time step.", 1e-60, 1e60, .derive = derive_dt},
+     "The time between its values. By default time.dt, if the config has it.", 1e-60, 1e60,
+     .derive = derive_dt},
     {"content", &key_text, offsetof(FileWavelet, file.content), NULL,
      "A hash of the values, which gen fills in. If it is given, the file must match it.", 1},
     {0},
@@ -77,27 +79,26 @@ static bool read_values(Reader *reader, const cJSON *node, FileWavelet *wavelet)
 
 // A Ricker wavelet's root mean square frequency is 1.12 times its peak, and its highest 2.5 times.
 static Band band_of(const FileWavelet *wavelet) {
-    double sum = 0, sizes = 0, squares = 0, slopes = 0, volume = 0, flows = 0;
+    double squares = 0, slopes = 0;
     for (int i = 0; i < wavelet->count; i++) {
         double value = wavelet->values[i], change = value - (i ? wavelet->values[i - 1] : 0);
-        sum += value;
-        sizes += fabs(value);
-        volume += sum;
-        flows += fabs(sum);
         squares += value * value;
         slopes += change * change;
     }
     double peak = sqrt(slopes / squares) / (TWO_PI * wavelet->dt) / 1.12;
-    return (Band){peak, 2.5 * peak, fabs(sum) > 1e-4 * sizes, fabs(volume) > 1e-2 * flows};
+    return (Band){fmin(2.5 * peak, 1 / (2 * wavelet->dt))}; // its values can hold no higher one
 }
 
 static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)map;
     FileWavelet *wavelet = part->settings;
     cJSON *dt = cJSON_GetObjectItem(node, "dt");
-    json_place(dt, json_line(dt), 0); // as if typed, so that it stays when gen tune changes the time step
+    if (!dt)
+        return reader_fail(
+            reader, node,
+            "the key \"dt\" is missing; add the time between the wavelet's values, or set time.dt to it");
+    json_place(dt, json_line(dt), 0); // as if typed, so that it stays when time.dt is changed
     reader->ensemble->reads_files = true;
-    wavelet->band.lowest_peak = INFINITY;
     if (reader->source->skip_inputs) return true;
     if (!read_values(reader, node, wavelet)) return false;
     if (wavelet->file.summary.zero_entry >= 0)

@@ -22,7 +22,7 @@ static bool check_ricker(Reader *reader, cJSON *node, Part *part, MapNumber map)
     (void)map;
     Ricker *ricker = part->settings;
     bool is_cut = ricker->delay.kind && ricker->delay.low * ricker->frequency.low < LEAST_DELAY * (1 - 1e-6);
-    ricker->band = (Band){ricker->frequency.low, 2.5 * ricker->frequency.high, is_cut};
+    ricker->band = (Band){2.5 * ricker->frequency.high};
     if (is_cut)
         reader_warn(reader, cJSON_GetObjectItem(node, "delay"),
                     "the wavelet can be under way at time 0, and so start with a jump that the grid resolves "

@@ -6,11 +6,7 @@
 
 // What the type's `check` finds, over all that can be drawn.
 typedef struct {
-    double lowest_peak; // frequency
-    double highest;     // frequency that carries any weight
-    bool has_mean;      // its integral is not zero, so the source never stops flowing
-    bool displaces; // nor is its second integral, so it leaves a net volume behind, as a pulse of pressure
-                    // does
+    double highest; // frequency that carries any weight
 } Band;
 
 extern const KeyType key_wavelet; // Part
@@ -29,7 +25,5 @@ static inline Wavelet *drawn_wavelet(const Draw *draw) {
 
 // Adds an emitter to the recipe, and records its wavelet and amplitude.
 bool draw_emitter(Draw *draw, const Signature *signature, Position position);
-// As PartType.volume, for the choice of absorbing layer.
-double signature_volume(const Signature *signature, const Problem *problem);
 
 #endif

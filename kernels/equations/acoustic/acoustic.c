@@ -39,15 +39,8 @@ static bool is_absorbing(const Axis *axis) {
     return axis->cells > axis->size;
 }
 
-static bool averages(const Problem *problem) {
-    return problem->sampling == SAMPLING_AVERAGE &&
-           (problem_is_sharp(problem, MAP_SPEED) || problem_is_sharp(problem, MAP_DENSITY));
-}
-
 void acoustic_lay_out(const Problem *problem, Batch *batch, Arena *arena) {
     const Grid *grid = &batch->grid;
-    for (int i = COMPLIANCE_SUM; averages(problem) && i < DENSITY_SUMS + 2 * grid->dims; i++)
-        batch->auxiliary[i] = arena_field(arena, grid, true);
     if (!problem_has_side(problem, SIDE_OPEN)) return;
     const int tables[MAX_DIMS - 1] = {2 * grid->dims * LAYER_TABLES};
     batch->auxiliary[CPML_TABLES] = arena_view(arena, 2, tables, 2 * grid->layer_cells);
@@ -96,54 +89,15 @@ void acoustic_render_motion(Simulation *simulation, Staggering staggering) {
             rows.size[a] = moving_faces(&batch->grid.axes[a]);
         Motion motion = {a, staggering == ON_FACES, view_domain(batch->fields[1 + a], &batch->grid),
                          is_smooth && staggering == ON_FACES};
-        if (problem->is_motion_given) find_face_weights(problem, motion.weights);
+        find_face_weights(problem, motion.weights);
         simulation_run(simulation, render_motion_operation, rows, &motion);
     }
-}
-
-// The points form a Fibonacci lattice, in which no two share a coordinate: a flat interface is then placed to
-// a 34th of a cell. A smooth material keeps its point values, which are more accurate than its means.
-static void average_medium(Simulation *simulation) {
-    static const int strides[MAX_DIMS] = {1, 13, 9};
-    const Problem *problem = simulation->problem;
-    for (int n = 0; n <= SUBPOINTS; n++) { // the last round puts the point values back
-        Subpoint point = {0};
-        double shift[MAX_DIMS] = {0};
-        for (int a = 0; n < SUBPOINTS && a < min_int(problem->dims, MAX_DIMS); a++) {
-            shift[a] = (n * strides[a] % SUBPOINTS + 0.5) / SUBPOINTS - 0.5;
-            point.is_high[a] = shift[a] > 0;
-            if (point.is_high[a] || !problem_is_periodic(problem, a)) continue;
-            shift[a] += 1;
-            for (int m = 0; m < 2; m++) point.is_behind[m][a] = problem_is_sharp(problem, MAP_SPEED + m);
-        }
-        for (MapNumber m = MAP_SPEED; m <= MAP_DENSITY; m++)
-            if (problem_is_sharp(problem, m)) render_shifted(simulation, m, shift);
-        if (n < SUBPOINTS)
-            simulation_run(simulation, add_subpoint_operation, batch_rows(&simulation->batch, OVER_DOMAIN),
-                           &point);
-    }
-    RUN(simulation, averaged_coefficients, batch_coefficient_rows(&simulation->batch), 0);
-}
-
-// A sample's shots share its medium. So if the batch holds no other sample, its first run stands for all.
-static void average_media(Simulation *simulation) {
-    const Batch *batch = &simulation->batch;
-    const Grid *grid = &batch->grid;
-    Simulation first = *simulation;
-    if (batch->samples <= simulation->problem->shots) first.batch.samples = 1;
-    average_medium(&first);
-    for (int run = first.batch.samples; run < batch->samples; run++)
-        for (int a = -1; a < (grid->faces_vary ? grid->dims : 0); a++) {
-            View view = a < 0 ? batch->cell : batch->face[a];
-            copy_view(&first, view, view_from_sample(view, run, grid->precision));
-        }
 }
 
 void acoustic_start(Simulation *simulation) {
     const Problem *problem = simulation->problem;
     const Batch *batch = &simulation->batch;
     RUN(simulation, acoustic_coefficients, batch_coefficient_rows(batch), 0);
-    if (averages(problem)) average_media(simulation);
     if (interpolates(problem, MAP_DENSITY))
         RUN(simulation, smooth_face_coefficients, batch_coefficient_rows(batch), 0);
     Rows sides = {batch->samples, {2 * problem->dims, 1}};

@@ -1,0 +1,79 @@
+#include "generator/ensemble/sources/sides.h"
+
+#include <math.h>
+
+#define FADE_WIDTHS 4 // a longer fade takes more of a source away, and adds hardly fewer short waves
+#define SQUARE 1e-9   // a unit normal with less than this along an axis has none
+
+static int mirror_sign(Side side) {
+    return side == SIDE_WALL ? 1 : side == SIDE_FREE || side == SIDE_FIXED ? -1 : 0;
+}
+
+// No fade passes the middle of its axis.
+static Ends bare_ends(const Problem *problem, int axis, double fade_length) {
+    double length = problem_length(problem, axis);
+    return (Ends){.length = length, .fade_rate = 1 / fmin(fade_length, length / 2)};
+}
+
+// The less of a source reaches a side, the less of the fade it needs. What is left on the side is at most
+// about a thousandth of its amplitude.
+static double fade_share(double clearance, double width) {
+    double clear = fmax(clearance, 0) / (CLEAR_WIDTHS * width);
+    return clear < 1 - 1e-9 ? sqrt(1 - clear * clear) : 0;
+}
+
+void shell_meet_sides(const Problem *problem, Shape *shell) {
+    for (int a = 0; a < problem->dims; a++) {
+        Ends *ends = &shell->ends[a];
+        *ends = bare_ends(problem, a, FADE_WIDTHS * shell->width);
+        for (int end = 0; end < 2; end++) {
+            double distance = end ? ends->length - shell->position[a] : shell->position[a];
+            ends->mirror[end] = mirror_sign(problem->sides[a][end]);
+            if (problem->sides[a][end] == SIDE_OPEN)
+                ends->fade[end] = fade_share(distance - shell->radius, shell->width);
+        }
+    }
+}
+
+// The least distance from the front's crest to a side of the domain.
+static double front_clearance(const Problem *problem, const Shape *front, int axis, int end) {
+    if (front->period > 0) return 0; // one of its images crosses every side
+    Range heights = {0, 0};          // of the side's points over the crest
+    for (int a = 0; a < problem->dims; a++) {
+        double length = problem_length(problem, a);
+        double first = front->normal[a] * ((a == axis ? end * length : 0) - front->position[a]);
+        double last = front->normal[a] * ((a == axis ? end * length : length) - front->position[a]);
+        heights.low += fmin(first, last);
+        heights.high += fmax(first, last);
+    }
+    return fmax(heights.low, -heights.high);
+}
+
+void front_meet_sides(const Problem *problem, Shape *front) {
+    int axes_across = 0;
+    for (int a = 0; a < problem->dims; a++) axes_across += fabs(front->normal[a]) > SQUARE;
+    for (int a = 0; a < problem->dims; a++) {
+        Ends *ends = &front->ends[a];
+        *ends = bare_ends(problem, a, FADE_WIDTHS * front->width);
+        bool is_square = fabs(front->normal[a]) <= SQUARE, is_parallel = !is_square && axes_across == 1;
+        for (int end = 0; end < 2; end++) {
+            Side side = problem->sides[a][end];
+            if (side == SIDE_PERIODIC || (side == SIDE_WALL && is_square)) continue;
+            if (is_parallel && side != SIDE_OPEN)
+                ends->mirror[end] = mirror_sign(side);
+            else
+                ends->fade[end] = fade_share(front_clearance(problem, front, a, end), front->width);
+        }
+    }
+}
+
+// A series fades over a quarter of the axis, but over two to four of its shortest waves. A sample's series
+// are summed before they fade, so the longest of their fades serves for all.
+void series_meet_sides(const Problem *problem, double wavelength, Map *initial) {
+    for (int a = 0; a < problem->dims; a++) {
+        double fade_length = fmin(fmax(problem_length(problem, a) / 4, 2 * wavelength), 4 * wavelength);
+        Ends ends = bare_ends(problem, a, fade_length), *kept = &initial->series_ends[a];
+        ends.fade[0] = ends.fade[1] = !problem_is_periodic(problem, a);
+        if (kept->fade_rate == 0 || ends.fade_rate < kept->fade_rate) *kept = ends;
+    }
+}
