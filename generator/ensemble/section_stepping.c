@@ -66,20 +66,9 @@ const Key solver_keys[] = {
 bool check_solver(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &((Settings *)object)->ensemble.problem;
     bool exact = problem->scheme == SCHEME_EXACT;
-<<<<<<< HEAD
     if (!problem->equation->has_waves) problem->order = 2;
     const cJSON *engine = cJSON_GetObjectItem(node, "engine");
     if (exact && problem->engine != ENGINE_SPECTRAL && problem->engine != ENGINE_AUTO)
-=======
-    if (!problem->equation->schemes) problem->order = 2;
-    Engine automatic = exact ? ENGINE_SPECTRAL : ENGINE_STENCIL;
-    problem->engine = settings->engine ? (Engine)(settings->engine - 1) : automatic;
-    cJSON *engine = cJSON_GetObjectItem(node, "engine");
-    // Naming it makes no other dataset.
-    if (problem->engine == automatic && !json_set_string(engine, "auto"))
-        return error_no_memory(reader->error);
-    if (exact && problem->engine != ENGINE_SPECTRAL)
->>>>>>> folders
         return reader_fail(reader, engine, "the exact scheme needs the spectral engine; use \"auto\"");
     const char *obstacle = exact || problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;
     if (!obstacle) return true;

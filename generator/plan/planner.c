@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-<<<<<<< HEAD
 #define EXACT_ERROR 4e-6     // of the worst pilot, where labels count as exact
 #define ROUNDING_ERROR 0.21  // the root mean square of relative rounding errors, in units of the last bit kept
 
@@ -90,25 +89,4 @@ bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     trial_free(&search.other);
     pilots_free(&search.pilots);
     return planned && ensemble_adopt_plan(ensemble, &search.planned.plan, &stated, error);
-=======
-bool plan_make(const Ensemble *ensemble, PlanOptions options, Plan *plan, LabelError *label_error,
-               Error *error) {
-    Ensemble pilots = *ensemble; // so that the figures do not depend on the counts of samples
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        pilots.samples[split] = ensemble->samples[split] ? 8 : 0;
-    Gauge gauge = {&pilots, options.device, options.threads, options.stop, options.stage};
-    Estimate estimate;
-    if (!label_error_estimate(gauge, 0, &estimate, error) && error->kind == ERROR_STOPPED) return false;
-    *plan = (Plan){0};
-    *label_error = (LabelError){.method = "only a lower bound was affordable"};
-    if (estimate.is_lower_bound) return true;
-    *label_error = (LabelError){estimate.samples, estimate.frames, estimate.mean, estimate.largest};
-    const char *cause = cause_names[estimate.cause];
-    (void)snprintf(label_error->method, sizeof label_error->method, "%s", estimate.method);
-    (void)snprintf(label_error->cause, sizeof label_error->cause, "%s", cause ? cause : "");
-    double tolerance = ensemble->problem.tolerance;
-    return tolerance == 0 || estimate.mean <= tolerance ||
-           error_set(error, ERROR_USAGE, "the label error is %.3g, above the tolerance of %g", estimate.mean,
-                     tolerance);
->>>>>>> folders
 }
