@@ -92,6 +92,7 @@ void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *o
         json_write_string(json, NULL, ensemble->families[i].name);
     json_end(json);
     json_write_string(json, "fingerprint", ensemble->fingerprint);
+    label_error_write(&ensemble->label_error, json);
     json_write_raw(json, "config", ensemble->config_json);
 }
 

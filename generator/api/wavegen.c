@@ -1,4 +1,5 @@
 #include "generator/api/api.h"
+#include "generator/plan/planner.h"
 #include "generator/version.h"
 
 #include <pthread.h>
@@ -87,7 +88,8 @@ static bool plan_fleet(wavegen_stream *stream, const wavegen_options *options, E
                            .listener = listener,
                            .memory = stream_slot_memory(&stream->order, strcasecmp(device, "cpu") == 0),
                            .solves_in_place = true};
-    return fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
+    return plan_ensemble(stream->ensemble, (PlanOptions){wishes.threads}, error) &&
+ fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
            stream_lay_out(&stream->layout, &stream->fleet, &stream->order, error);
 }
 

@@ -2,6 +2,8 @@
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
 #include "generator/cli/progress.h"
+#include "generator/plan/planner.h"
+#include "generator/run/cost.h"
 #include "generator/run/timing.h"
 
 #include <math.h>
@@ -14,33 +16,28 @@ static const Option options[] = {
     {0},
 };
 
-#define OPEN_LAYERS                                                                                          \
-    "\"boundary\": \"open\", \"medium\": {\"speed\": {\"type\": \"layers\", \"range\": [1, 2]}}"
-#define OPEN_SQUARE "\"grid\": {\"shape\": [256, 256]}, " OPEN_LAYERS
+#define LAYERS "\"medium\": {\"speed\": {\"type\": \"layers\", \"range\": [1, 2]}}"
+#define SQUARE "\"grid\": {\"shape\": [256, 256]}, "
+#define CUBE "\"grid\": {\"shape\": [128, 128, 128]}, "
+#define VERLET(steps, order) "\"time\": {\"steps\": " #steps "}, \"solver\": {\"scheme\": \"verlet\", \"order\": " #order "}"
 
 // With --set but no --config, only the first is run.
 static const struct {
     const char *name, *keys;
 } cases[] = {
-    {"501^2 x 350", "\"time\": {\"steps\": 350}"},
-    {"256^2 x 350, medium, walls",
-     "\"grid\": {\"shape\": [256, 256]}, \"boundary\": \"wall\", \"medium\": {\"speed\": {\"type\": "
-     "\"layers\", \"range\": [1, 2]}, \"density\": {\"type\": \"inclusions\", \"range\": [1, 3]}}"},
-    {"501^2 x 350, walls", "\"time\": {\"steps\": 350}, \"boundary\": \"wall\""},
-    {"256^2 x 350, open", OPEN_SQUARE},
-    {"256^2 x 350, open, order 8", OPEN_SQUARE ", \"solver\": {\"order\": 8}"},
+    {"501^2, exact", "\"time\": {\"steps\": 350}"},
+    {"256^2, smooth medium", SQUARE "\"medium\": {\"speed\": {\"type\": \"random_field\", \"range\": [1, 2]}}"},
+    {"256^2, layers, open", SQUARE LAYERS ", \"boundary\": \"open\""},
+    {"501^2 x 350", VERLET(350, 2)},
+    {"256^2 x 350, density, walls", SQUARE VERLET(350, 2) ", \"boundary\": \"wall\", \"medium\": {\"density\": {\"type\": \"inclusions\", \"range\": [1, 3]}}"},
+    {"256^2 x 350, open, order 8", SQUARE VERLET(350, 8) ", \"boundary\": \"open\", " LAYERS},
     {"70^2 x 1000, open, receivers",
-     "\"grid\": {\"shape\": [70, 70]}, \"time\": {\"steps\": 1000}, \"solver\": {\"order\": 4}, " OPEN_LAYERS
-     ", \"receivers\": {\"positions\": {\"line\": {\"from\": [0.1, 0.1], \"to\": [0.1, 0.9], \"count\": "
-     "70}}}"},
-    {"256^2 x 350, float64", "\"grid\": {\"shape\": [256, 256]}, \"solver\": {\"precision\": \"float64\"}"},
-    {"128^3 x 50", "\"grid\": {\"shape\": [128, 128, 128]}, \"time\": {\"steps\": 50}"},
-    {"512^2 x 5000, spectral", "\"grid\": {\"shape\": [512, 512]}, \"time\": {\"steps\": 5000}, \"solver\": "
-                               "{\"engine\": \"spectral\"}"},
-    {"128^3 x 50, advection",
-     "\"grid\": {\"shape\": [128, 128, 128]}, \"time\": {\"steps\": 50}, \"equation\": \"advection\""},
-    {"256^2 x 1024, heat",
-     "\"grid\": {\"shape\": [256, 256]}, \"time\": {\"steps\": 1024}, \"equation\": \"heat\""},
+     "\"grid\": {\"shape\": [70, 70]}, " VERLET(1000, 4) ", " LAYERS
+     ", \"receivers\": {\"positions\": {\"line\": {\"from\": [0.1, 0.1], \"to\": [0.1, 0.9], \"count\": 70}}}"},
+    {"256^2 x 350, float64", SQUARE "\"time\": {\"steps\": 350}, \"solver\": {\"scheme\": \"verlet\", \"precision\": \"float64\"}"},
+    {"128^3 x 50", CUBE VERLET(50, 2)},
+    {"128^3, advection, exact", CUBE "\"equation\": \"advection\""},
+    {"256^2 x 1024, heat", SQUARE "\"time\": {\"steps\": 1024}, \"equation\": \"heat\", \"solver\": {\"scheme\": \"euler\"}"},
 };
 
 typedef struct {
@@ -55,8 +52,7 @@ typedef struct {
 static bool report_row(Bench *bench, const char *name, const Fleet *fleet, double rate, Error *error) {
     const Problem *problem = &fleet->ensemble->problem;
     const Setup *setup = &fleet->setups[0];
-    Problem fine = problem_refined(problem);
-    double gcells = 1e-9 * rate * (double)problem_cells(&fine) * (double)fine.steps;
+    double gcells = 1e-9 * rate * cost_cell_updates(problem) * problem_runs(problem);
     Text *rows = &bench->rows;
     if (!bench->json) {
         text_printf(rows, "%-28s %-10s %-8s %12.1f ", name, setup_kernel_name(setup), setup->device.label,
@@ -87,7 +83,9 @@ static bool report_row(Bench *bench, const char *name, const Fleet *fleet, doubl
 static bool check_and_time(const Bench *bench, const char *name, const Fleet *fleet, double *rate,
                            Error *error) {
     bool agrees = false;
-    if (!setup_check_generic(&fleet->setups[0], &agrees, error)) return false;
+    const Setup *setup = &fleet->setups[0];
+    // A GPU's stepper has met the plain one already.
+    if (!(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error)) return false;
     if (!agrees)
         return error_set(error, ERROR_RUN,
                          "%s: the result on %s differs from the reference's; please report this", name,
@@ -114,7 +112,7 @@ static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble
 // Frees the ensemble, which may be NULL after an error.
 static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
     const Stepper *steppers[MAX_STEPPERS];
-    bool timed = ensemble != NULL;
+    bool timed = ensemble && plan_ensemble(ensemble, (PlanOptions){bench->fleet.threads}, error);
     int count =
         timed && !bench->fleet.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
     if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->fleet.kernel, error);

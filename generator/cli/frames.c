@@ -1,6 +1,7 @@
 // gen frames: one sample as a numbered series of images.
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
+#include "generator/generate/planning.h"
 #include "generator/report/film.h"
 
 enum { USUAL_INTERVALS = 100 };
@@ -32,13 +33,15 @@ static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot
            arguments_slice(arguments, problem->dims, problem->shape, &shot->slice, error);
 }
 
-static bool write_frames(const Arguments *arguments, const Ensemble *ensemble, const char *folder,
-                         ImageStyle *style, Listener listener, Error *error) {
+static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const char *folder,
+ ImageStyle *style, Progress *progress, Error *error) {
     Shot shot;
     FleetOptions options;
     if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
         return false;
-    options.listener = listener;
+    Listener listener = options.listener = progress_listener(progress);
+    if (!planning_make(ensemble, &options, NULL, &progress->stage, error)) return false;
+    stage_begin(&progress->stage, "solving the frames", 0);
     FrameSeries frames = {folder, film_create(ensemble, &options, shot, error)};
     if (!frames.film) return false;
     const Fleet *fleet = film_fleet(frames.film);
@@ -63,9 +66,8 @@ static bool run(const Arguments *arguments, Error *error) {
     Progress progress = progress_make(arguments);
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
-    stage_begin(&progress.stage, "solving the frames", 0);
     bool written =
-        ensemble && write_frames(arguments, ensemble, folder, &style, progress_listener(&progress), error);
+        ensemble && write_frames(arguments, ensemble, folder, &style, &progress, error);
     progress_end(&progress);
     ensemble_free(ensemble);
     return written;

@@ -103,7 +103,7 @@ static bool read_options(Supervisor *supervisor, Error *error) {
     return true;
 }
 
-static void raise_flag(Supervisor *supervisor, bool *flag) {
+static void tell_supervisor(Supervisor *supervisor, bool *flag) {
     monitor_enter(&supervisor->monitor);
     *flag = true;
     monitor_wake(&supervisor->monitor);
@@ -121,13 +121,13 @@ static void load_and_generate(void *context, int number) {
     bool ok = supervisor->ensemble != NULL;
     if (ok) {
         generation_prepare(&supervisor->generation, supervisor->ensemble, &supervisor->options);
-        raise_flag(supervisor, &supervisor->has_begun);
+        tell_supervisor(supervisor, &supervisor->has_begun);
         ok = generation_run(&supervisor->generation, &supervisor->error);
     }
     supervisor->summary.usage = usage_finish(supervisor->meter);
     supervisor->summary.total_seconds = clock_now() - began;
     supervisor->summary.status = ok ? ERROR_NONE : supervisor->error.kind;
-    raise_flag(supervisor, &supervisor->has_ended);
+    tell_supervisor(supervisor, &supervisor->has_ended);
 }
 
 // Some thread is stuck, perhaps in a driver or on a file server, so nothing may wait for it: not even exit().

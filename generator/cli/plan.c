@@ -1,20 +1,20 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
-#include "generator/accuracy/label_error.h"
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
 #include "generator/cli/progress.h"
 #include "generator/cluster/space.h"
+#include "generator/ensemble/plan_json.h"
 #include "generator/format/size.h"
+#include "generator/plan/planner.h"
+#include "generator/report/wording.h"
 #include "generator/run/cost.h"
 #include "generator/run/timing.h"
-#include "kernels/spectral/spectral.h"
 
 #include <math.h>
+#include <string.h>
 
 #define TIMED_SECONDS 0.1
-#define TIMED_WORK 1e9    // a longer sample, or a CPU's longer batch, is timed on its first steps
-#define LARGEST_TRIAL 4e7 // cells, for trying the spectral engine
-#define WORTHWHILE 1.5
+#define TIMED_WORK 1e9 // a longer sample, or a CPU's longer batch, is timed on its first steps
 
 static const Option options[] = {
     {"output", "DIR", "The dataset's folder, in place of output.directory"},
@@ -27,9 +27,7 @@ typedef struct {
     const Ensemble *ensemble;
     Fleet fleet;
     bool has_fleet;
-    double seconds, spectral_seconds; // of solving; 0 where unknown
-    int label_samples;                // 0 to choose
-    Estimate label_error;
+    double seconds; // of solving; 0 where unknown
 } Forecast;
 
 static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) {
@@ -47,32 +45,8 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
     for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;
     double rate = 0;
     if (!fleet_time(&trial, TIMED_SECONDS, &rate, error)) return false;
-    *seconds = (double)ensemble_total_samples(&shortened) / rate * (double)fleet->ensemble->problem.steps /
-               (double)problem->steps;
+    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&fleet->ensemble->problem) / cost_work(problem);
     return true;
-}
-
-static bool wants_bluestein(const Forecast *forecast) {
-    const Problem *problem = &forecast->ensemble->problem;
-    return forecast->has_fleet && forecast->fleet.setups[0].device.backend->is_host &&
-           problem->fft == FFT_LIBRARY && spectral_suits_bluestein(problem);
-}
-
-// Only advice, so a failure, such as a missing FFTW, just leaves it out.
-static void try_spectral(Forecast *forecast, FleetOptions wanted) {
-    Ensemble spectral = *forecast->ensemble;
-    Problem *problem = &spectral.problem;
-    if (problem->engine == ENGINE_SPECTRAL || problem_spectral_obstacle(problem) ||
-        (double)problem_refined_cells(problem) * problem->frames > LARGEST_TRIAL)
-        return;
-    problem->engine = ENGINE_SPECTRAL;
-    if (wants_bluestein(forecast)) problem->fft = FFT_BLUESTEIN;
-    wanted.kernel = NULL;
-    Fleet fleet;
-    Error ignored;
-    if (!fleet_plan(&fleet, &spectral, &wanted, &ignored) ||
-        !estimate_seconds(&fleet, &forecast->spectral_seconds, &ignored))
-        forecast->spectral_seconds = 0;
 }
 
 // What would make the run fail is only a warning here: it may well run on another machine.
@@ -86,15 +60,6 @@ static bool make_forecast(Forecast *forecast, FleetOptions wanted, Stage *stage,
     if (!forecast->has_fleet && error->kind == ERROR_USAGE) return false;
     if (!forecast->has_fleet || !estimate_seconds(&forecast->fleet, &forecast->seconds, error))
         listener_tell(listener, NOTICE_WARNING, "%s", error->message);
-    else
-        try_spectral(forecast, wanted);
-
-    Device devices[MAX_DEVICES];
-    if (!devices_select("cpu", devices, error)) return false;
-    Gauge gauge = {forecast->ensemble, forecast->has_fleet ? forecast->fleet.setups[0].device : devices[0],
-                   wanted.threads ? wanted.threads : devices[0].processors, NULL, stage};
-    if (!label_error_estimate(gauge, forecast->label_samples, &forecast->label_error, &cause))
-        listener_tell(listener, NOTICE_WARNING, "cannot measure the label error: %s", cause.message);
     return true;
 }
 
@@ -103,18 +68,12 @@ static long long total_shards(const Ensemble *ensemble) {
            ensemble_shards(ensemble, SPLIT_TEST);
 }
 
-static void add_advice(const Forecast *forecast, Text *advice) {
-    label_error_advise(forecast->ensemble, &forecast->label_error, advice);
-    if (forecast->spectral_seconds > 0 && forecast->seconds > WORTHWHILE * forecast->spectral_seconds)
-        text_printf(advice, "%ssolver.engine \"spectral\"%s would solve the same samples %.1f times as fast",
-                    advice->length ? "; " : "",
-                    wants_bluestein(forecast) ? " with solver.fft \"bluestein\"" : "",
-                    forecast->seconds / forecast->spectral_seconds);
-    if (forecast->ensemble->problem.engine == ENGINE_SPECTRAL && wants_bluestein(forecast))
-        text_printf(advice,
-                    "%sthe grid's size has a large prime factor, for which solver.fft \"bluestein\" is "
-                    "usually faster",
-                    advice->length ? "; " : "");
+static void add_advice(const Ensemble *ensemble, Text *advice) {
+    const LabelError *label = &ensemble->label_error;
+    if (!label->cause[0]) return;
+    text_printf(advice, "most of the label error is from the %s; %s", label->cause,
+                strcmp(label->cause, "stored type") == 0 ? "use a wider output.dtype, or more output.mantissa_bits"
+                                                         : "leave solver.scheme out, and gen meets solver.tolerance");
 }
 
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {
@@ -131,14 +90,14 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     json_write_number(&json, "dt", problem->dt);
     json_write_number(&json, "end", problem_frame_time(problem, problem->frames - 1));
     json_write_number(&json, "courant_limit", ensemble->courant_limit);
-    json_write_string(&json, "engine", engine_names[problem->engine]);
+    json_write_string(&json, "engine", engine_names[problem_engine(problem)]);
     json_write_string(&json, "fingerprint", ensemble->fingerprint);
     json_write_string(&json, "device", setup ? setup->device.label : NULL);
     json_write_string(&json, "kernel", setup ? setup_kernel_name(setup) : NULL);
     json_write_number(&json, "seconds", forecast->seconds > 0 ? forecast->seconds : NAN);
-    json_write_number(&json, "spectral_seconds",
-                      forecast->spectral_seconds > 0 ? forecast->spectral_seconds : NAN);
-    estimate_write(&forecast->label_error, &json);
+    json_write_number(&json, "tolerance", problem->tolerance);
+    plan_write(&problem->plan, &json, "plan");
+    label_error_write(&ensemble->label_error, &json);
     json_write_string(&json, "advice", advice[0] ? advice : NULL);
     json_end(&json);
     text_add(text, "\n");
@@ -147,7 +106,6 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
 static void write_table(const Forecast *forecast, const char *advice, Text *text) {
     const Ensemble *ensemble = forecast->ensemble;
     const Problem *problem = &ensemble->problem;
-    const Estimate *label = &forecast->label_error;
     text_printf(text, "samples      %lld", (long long)ensemble_total_samples(ensemble));
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split])
@@ -156,23 +114,20 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
                 (long long)ensemble->samples_per_shard, ensemble->directory);
     text_printf(text, "size         %s%s\n", label_bytes(size_of_dataset(ensemble)).text,
                 ensemble->compression ? " before compression" : "");
-    text_printf(text, "time         %lld steps of dt = %.6g, to the end time %.6g", (long long)problem->steps,
-                problem->dt, problem_frame_time(problem, problem->frames - 1));
+    text_printf(text, "time         to the end time %.6g", problem_end(problem));
     if (!problem->shots) text_printf(text, "; %d frames", problem->frames);
     if (problem->receivers)
         text_printf(text, "\ntraces       %d x %d x %d, as shots, times and receivers", problem_runs(problem),
                     problem_trace_rows(problem), problem->receivers);
-    text_add(text, "\n");
-    text_printf(text, "engine       %s%s%s\n", engine_names[problem->engine],
+    text_add(text, "\nplan         ");
+    word_plan(text, problem);
+    text_printf(text, "\nengine       %s%s%s\n", engine_names[problem_engine(problem)],
                 forecast->has_fleet ? ", on " : "", forecast->has_fleet ? forecast->fleet.description : "");
     if (forecast->seconds > 0)
         text_printf(text, "estimate     %s to solve; a slow disk can take longer\n",
                     label_seconds(forecast->seconds).text);
     text_add(text, "label error  ");
-    if (label->samples)
-        estimate_describe(label, text);
-    else
-        text_printf(text, "not measured: %s", label->method);
+    label_error_describe(&ensemble->label_error, text);
     text_add(text, "\n");
     if (advice[0]) text_printf(text, "advice       %s\n", advice);
 }
@@ -189,12 +144,13 @@ static bool run(const Arguments *arguments, Error *error) {
         progress_load_ensemble(&progress, arguments, arguments_text(arguments, "output"), error);
     wanted.listener = progress_listener(&progress);
     wanted.samples = ensemble ? ensemble_total_samples(ensemble) : 0;
-    Forecast forecast = {.ensemble = ensemble, .label_samples = label_samples};
-    bool planned = ensemble && make_forecast(&forecast, wanted, &progress.stage, error);
+    Forecast forecast = {.ensemble = ensemble};
+    bool planned = ensemble && plan_ensemble(ensemble, (PlanOptions){wanted.threads, NULL, &progress.stage, label_samples}, error) &&
+make_forecast(&forecast, wanted, &progress.stage, error);
     progress_end(&progress);
     if (planned) {
         Text advice = {0}, text = {0};
-        add_advice(&forecast, &advice);
+        add_advice(ensemble, &advice);
         (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, text_get(&advice), &text);
         planned = print_result(&text, error);
         text_free(&advice);

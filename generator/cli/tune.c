@@ -1,7 +1,7 @@
-// gen tune: the config with the cheapest solver that reaches a label error.
-#include "generator/accuracy/tune.h"
-
+// gen tune: the config with a tolerance, once a plan is known to meet it.
 #include "generator/cli/progress.h"
+#include "generator/plan/planner.h"
+#include "generator/report/wording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 static const Option options[] = {
     {"label-error", "E", "The most that the mean label error may be, as 0.001 or 0.1%"},
     LABEL_SAMPLES_OPTION,
-    {"device", "D", "auto, cpu or cuda; the answer is the same on all (default: auto)"},
+    {"device", "D", "Changes nothing: plans are made on the CPU"},
     {"threads", "N", "CPU threads (default: all that this process may use)"},
     {0},
 };
@@ -28,36 +28,43 @@ static bool read_wanted(const Arguments *arguments, double *wanted, Error *error
                      "--label-error %s: give a share above 0 and below 1, such as 0.001 or 0.1%%", text);
 }
 
+static bool tell_plan(const Ensemble *tuned, Listener listener, Error *error) {
+    Text text = {0};
+    word_plan(&text, &tuned->problem);
+    text_add(&text, "; label error: ");
+    label_error_describe(&tuned->label_error, &text);
+    bool told = !text.failed || error_no_memory(error);
+    if (told) listener_tell(listener, NOTICE_INFO, "%s", text_get(&text));
+    text_free(&text);
+    return told;
+}
+
 static bool run(const Arguments *arguments, Error *error) {
     double wanted = 0;
-    int samples = 0;
     FleetOptions wishes;
-    Device host[MAX_DEVICES], devices[MAX_DEVICES];
-    if (!read_wanted(arguments, &wanted, error) || !arguments_label_samples(arguments, &samples, error) ||
-        !arguments_fleet_options(arguments, &wishes, error) || !devices_select("cpu", host, error))
-        return false;
-    devices_warn(wishes.device, wishes.listener);
     Progress progress = progress_make(arguments);
-    if (!devices_select(wishes.device, devices, error) || !progress_watch(&progress, error)) return false;
-    Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
-    Gauge gauge = {ensemble, devices[0], wishes.threads ? wishes.threads : host[0].processors, NULL,
-                   &progress.stage};
-    Stepping chosen;
-    bool tuned = ensemble && tune(gauge, wanted, samples, progress_listener(&progress), &chosen, error);
+    PlanOptions how = {.stage = &progress.stage};
+    if (!read_wanted(arguments, &wanted, error) || !arguments_label_samples(arguments, &how.label_samples, error) ||
+        !arguments_fleet_options(arguments, &wishes, error) || !progress_watch(&progress, error))
+        return false;
+    how.threads = wishes.threads;
+    Ensemble *typed = progress_load_ensemble(&progress, arguments, NULL, error), *tuned = NULL;
+    Text text = {0};
+    if (typed) ensemble_print_tuned(typed, wanted, &text);
+    if (typed && (!text.failed || error_no_memory(error)))
+        tuned = ensemble_load(&(ConfigSource){"the tuned config", text_get(&text), text.length}, error);
+    bool planned = tuned && plan_ensemble(tuned, how, error) && tell_plan(tuned, progress_listener(&progress), error);
     progress_end(&progress);
-    if (tuned) {
-        Text text = {0};
-        ensemble_print_stepped(ensemble, chosen, &text);
-        tuned = print_result(&text, error);
-    }
-    ensemble_free(ensemble);
-    return tuned;
+    planned = planned && print_result(&text, error);
+    text_free(&text);
+    ensemble_free(typed);
+    ensemble_free(tuned);
+    return planned;
 }
 
 const Command tune_command = {.name = "tune",
                               .usage = "--config FILE --label-error E",
-                              .summary =
-                                  "Print the config with the cheapest solver that reaches a label error.",
+                              .summary = "Print the config with that error as its solver.tolerance, if it can be met.",
                               .shared = TAKES_CONFIG,
                               .options = options,
                               .run = run};

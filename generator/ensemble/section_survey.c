@@ -82,6 +82,17 @@ const Key shot_keys[] = {
     {0},
 };
 
+// The default end is the time that the slowest wave takes, and comes after the wavelet.
+static bool put_off_end(Reader *reader, Settings *settings) {
+    cJSON *time = cJSON_GetObjectItem(reader->storage->root, "time"), *end = cJSON_GetObjectItem(time, "end");
+    if (!end || !json_marked(end, MARK_SUPPLIED)) return true;
+    const Band *band = settings->ensemble.shot_signature.wavelet.settings;
+    end->valuedouble = settings->end += band->end;
+    if (!check_time(reader, time, settings)) return false;
+    land_last_row(&settings->ensemble.problem, settings->end);
+    return true;
+}
+
 bool check_shots(Reader *reader, cJSON *node, void *object) {
     Ensemble *ensemble = &((Settings *)object)->ensemble;
     Problem *problem = &ensemble->problem;
@@ -97,5 +108,5 @@ bool check_shots(Reader *reader, cJSON *node, void *object) {
     ensemble->families = reader_allocate(reader, sizeof(Family), NULL);
     if (!ensemble->families) return false;
     ensemble->families[ensemble->family_count++] = (Family){"shots", "shots", 1, (1U << SPLIT_COUNT) - 1};
-    return check_trace_size(reader, node);
+    return put_off_end(reader, object) && check_trace_size(reader, node);
 }

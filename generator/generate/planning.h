@@ -7,7 +7,7 @@
 
 // Takes the plan that the ensemble's folder records for this config, if it has one.
 bool planning_recall(Ensemble *ensemble, Error *error);
-// Plans on the first of the options' devices. `stop` and `stage` may be NULL.
+// Fails first if the options' devices cannot be had. `stop` and `stage` may be NULL.
 bool planning_make(Ensemble *ensemble, const FleetOptions *options, const int *stop, Stage *stage,
                    Error *error);
 

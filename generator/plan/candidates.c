@@ -1,5 +1,6 @@
 #include "generator/plan/candidates.h"
 
+#include "kernels/core/equation.h"
 #include "kernels/steps/steps.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 // The search for the coarsest mesh, and the thinnest layer, whose steps meet the tolerance.
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
+#include "kernels/core/row.h"
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/timing.h"
 

@@ -2,6 +2,7 @@
 // that neither shows, and measures its error.
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
+#include "kernels/core/row.h"
 #include "kernels/steps/mesh.h"
 
 #define LAYER_ERROR 5e-4

@@ -2,6 +2,7 @@
 
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
+#include "kernels/core/elementary.h"
 #include "kernels/core/equation.h"
 
 #include <math.h>

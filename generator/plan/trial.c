@@ -29,7 +29,8 @@ static bool solve_pilot(const Solving *job, Solver *solver, int pilot, Error *er
     return true;
 }
 
-static bool solve_share(void *context, int64_t worker, Error *error) {
+static bool solve_share(void *context, int64_t worker, int member, Error *error) {
+    (void)member;
     const Solving *job = context;
     Solver *solver = solver_create(&job->setup, job->options.stop, error);
     bool solved = solver != NULL;

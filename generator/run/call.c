@@ -13,7 +13,7 @@ enum { MOST_NAMED = 10 }; // in one call's warnings
 const char *call_array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
     if (array == MAP_INITIAL) return "initial";
-    if (array >= GIVEN_VELOCITY) return equation->render_motion ? equation->fields[1].name : NULL;
+    if (array >= GIVEN_VELOCITY) return equation->has_waves ? equation->fields[1].name : NULL;
     return ensemble->equation_type->materials[array].key.name;
 }
 
@@ -82,7 +82,7 @@ static bool report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
 // `values` of each of `count` samples, to a place where they are dense.
 static void copy_values(Queue *queue, const Problem *problem, Placement from, Placement to, int count,
                         int64_t values) {
-    Simulation simulation = {queue, problem, {.grid = {.precision = FLOAT64, .radius = 1}}};
+    Simulation simulation = {queue, problem, {.grid = {.precision = FLOAT64}}};
     Rows rows = {count, {1, (int)((values + GATHER_PIECE - 1) / GATHER_PIECE)}};
     RUN(&simulation, gather, rows, .source = from, .per_sample = 1, .target = to.first,
         .target_item_stride = to.sample_stride, .values = values, .dtype = problem->dtype);

@@ -74,10 +74,6 @@ bool slot_solve_into(Slot *slot, SampleRange range, const Results *output, int f
 // (output_list), one after another, and lasts until the slot's next call.
 bool slot_solve(Slot *slot, SampleRange range, const void *fields[MAX_OUTPUTS], Error *error);
 
-// Whether the family of this sample fits its stored type, so that the sample is stored with a warning if it
-// underflows. Spoils the latest range.
-bool slot_family_fits(Slot *slot, Split split, int64_t index, bool *fits, Error *error);
-
 // Its cause and remedy, starting "SPLIT sample INDEX".
 void describe_fault(const Ensemble *ensemble, Fault fault, const char *split, long long index, Error *error);
 

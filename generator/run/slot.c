@@ -247,15 +247,6 @@ bool slot_solve(Slot *slot, SampleRange range, const void *fields[MAX_OUTPUTS], 
     return copied;
 }
 
-bool slot_family_fits(Slot *slot, Split split, int64_t index, bool *fits, Error *error) {
-    if (!slot->results && !allocate_results(slot, error)) return false;
-    if (!hear_witnesses(slot, split, index, &(Results){ARRANGE_FIELDS, slot->setup.batch, slot->results}, 0,
-                        error))
-        return false;
-    *fits = family_fits(slot, split, index);
-    return true;
-}
-
 const Recipe *slot_recipe(const Slot *slot, int i) {
     return &slot->book.recipes[i];
 }

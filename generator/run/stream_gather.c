@@ -83,7 +83,7 @@ static void gather_channel(const Gatherer *gatherer, Queue *queue, int number, i
         results_place(items->problem, &gatherer->solved.buffer->output, gatherer->solved.first, source->field,
                       output->time_varying ? array->first_frame : 0, source->component);
 
-    Simulation simulation = {queue, items->problem, {.grid = {.precision = FLOAT64, .radius = 1}}};
+    Simulation simulation = {queue, items->problem, {.grid = {.precision = FLOAT64}}};
     Rows rows = {count, {array->frames, (int)((values + GATHER_PIECE - 1) / GATHER_PIECE)}};
     RUN(&simulation, gather, rows, .source = placement,
         .frame_stride = output->time_varying ? values * output->components : 0,

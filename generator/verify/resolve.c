@@ -55,7 +55,7 @@ static double solver_rounding(const Ensemble *ensemble, bool from_stored) {
     bool exact_start = !from_stored || problem->mantissa_bits == DBL_MANT_DIG - 1;
     double epsilon = is_solved_in_float64(problem) && exact_start ? 16 * DBL_EPSILON : FLT_EPSILON;
     // A rounded coefficient shifts the phase a little more with every step.
-    return epsilon * (1000 + ensemble_steps(ensemble));
+    return epsilon * (1000 + (double)problem_steps_taken(problem));
 }
 
 static double tolerance_for(const Ensemble *ensemble, bool from_stored) {
@@ -111,8 +111,8 @@ static bool set_medium(const Problem *stored, RecipeBook *book, MapNumber map, c
         return true;
     }
     target->base = 0;
-    target->low = part->range[0];
-    target->high = part->range[1];
+    target->low = stored->bounds.maps[map].low;
+    target->high = stored->bounds.maps[map].high;
     double *cells = recipe_cells(book, stored, map);
     if (cells) output_widen(stored->dtype, values, 1, problem_cells(stored), cells);
     return cells != NULL;
@@ -218,7 +218,7 @@ bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *dis
                  (resolver->from_stored
                       ? recipe_from_stored(resolver, row, &sample, &book, error)
                       : sample_draw(&resolver->precise, shard.split, shard.first + row, &book, NULL, error));
-    void *solved = drawn ? solve_once(&resolver->fleet.setups[0], &book, error) : NULL;
+    void *solved = drawn ? solve_once(&resolver->fleet.setups[0], &book, ARRANGE_FIELDS, NULL, error) : NULL;
     bool ok = solved != NULL;
     if (ok) *distance = compare(resolver, recipe_latest(&book), &sample, solved);
     free(solved);

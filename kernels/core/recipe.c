@@ -85,7 +85,6 @@ double *recipe_series(RecipeBook *book, const Problem *problem, MapNumber map) {
 
 double *recipe_cells(RecipeBook *book, const Problem *problem, MapNumber map) {
     Map *owner = &recipe_latest(book)->maps[map];
-    memcpy(owner->shape, problem->shape, sizeof owner->shape);
     return numbers_at(book, &owner->cells, problem_cells(problem));
 }
 

@@ -56,10 +56,9 @@ typedef struct {
     int64_t first_shape, shapes;
     int64_t series; // (2 cycles + 1)^dims coefficients of 1, cos 1, sin 1, cos 2, ... on each axis; or -1
     Ends series_ends[MAX_DIMS]; // the fades of an initial field's series
-    // A value for each cell of a grid of `shape` that covers the domain; or -1. With Problem.is_motion_given,
+    // A value for each cell of the configured grid; or -1. With Problem.is_motion_given,
     // as many for each component of the velocity follow those of the initial field.
     int64_t cells;
-    int shape[MAX_DIMS];
     bool is_given; // the caller holds the cells, which stay as they are
     // Unless this is 0, the map is only sqrt(modulus / that material). Both must vary by cell.
     MapNumber follows;

@@ -98,7 +98,7 @@ INLINE void diverge_rows(const Arrays *arrays, int radius, int dims, int from, i
             const int64_t strides[MAX_DIMS] = {arrays->now.stride[0], arrays->now.stride[1]};
             real *next = arrays->next.first;
             for (int64_t at = start, end = start + arrays->cells; at < end; at += PACK_CELLS) {
-                Pack sum;
+                Pack sum = pack_all(0);
                 UNROLLED for (int a = 0; a < dims; a++) {
                     Around others;
                     Pack slope = staggered(weights.first[a], around(&others, flux[a] + at, a == dims - 1, strides[a], 1 - radius, radius) + 1, radius);

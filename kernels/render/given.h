@@ -5,7 +5,7 @@
 #ifndef WAVEGEN_RENDER_GIVEN_H
 #define WAVEGEN_RENDER_GIVEN_H
 
-#include "kernels/core/row.h"
+#include "kernels/render/line.h"
 
 typedef enum { GIVEN_FLOAT32, GIVEN_FLOAT64, GIVEN_FLOAT16, GIVEN_BFLOAT16 } GivenType;
 
@@ -113,20 +113,11 @@ typedef struct {
     int axis;
 } MotionComponent;
 
-// One component of Batch.motion. On a finer grid it starts as zero, and is interpolated: see interpolation.h.
+// One component of Batch.motion.
 OPERATION void render_given_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
-    const Grid *grid = &batch->grid;
-    const Map *map = &batch->recipes[row.sample].maps[MAP_INITIAL];
+    const double *given = given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);
     real *values = view_row(&batch->motion[component->axis], row);
-    int count = last_axis(batch)->size;
-    if (map->shape[0] != grid->axes[0].size) {
-        FOR_CELLS (z, row, 0, count) values[z] = 0;
-        return;
-    }
-    int64_t line = (1 + (int64_t)component->axis) * map->shape[0] + row.at[0];
-    if (grid->dims == 3) line = line * map->shape[1] + row.at[1];
-    const double *given = batch->numbers + map->cells + line * count;
-    FOR_CELLS (z, row, 0, count) values[z] = (real)given[z];
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] = (real)given[z];
 }
 
 #endif

@@ -20,19 +20,26 @@ INLINE double axis_period(const Grid *grid, int axis) {
     return grid->axes[axis].low == SIDE_PERIODIC ? grid->axes[axis].size * grid->spacing : 0;
 }
 
-INLINE double axis_point(const Grid *grid, int axis, int i, bool on_face) {
-    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) - (on_face ? 0.5 : 0) + grid->shift[axis]) *
+INLINE double axis_point(const Grid *grid, int axis, int i) {
+    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) *
            grid->spacing;
 }
 
-// `face_axis` is -1 for the cells' own points.
-INLINE Line row_line(const Grid *grid, Row row, int face_axis) {
+// A row of a map's given cells; or, from `array` 1 on, of a component of the velocity that follows them.
+INLINE const double *given_row(const Batch *batch, Row row, const Map *map, int array) {
+    const Grid *grid = &batch->grid;
+    int64_t line = (int64_t)array * grid->axes[0].size + row.at[0];
+    if (grid->dims == 3) line = line * grid->axes[1].size + row.at[1];
+    return batch->numbers + map->cells + line * last_axis(batch)->size;
+}
+
+INLINE Line row_line(const Grid *grid, Row row) {
     int last = grid->dims - 1;
     Line line = {
         grid->dims,
         grid->axes[last].size,
-        {axis_point(grid, 0, row.at[0], face_axis == 0), axis_point(grid, 1, row.at[1], face_axis == 1)},
-        axis_point(grid, last, 0, face_axis == last),
+        {axis_point(grid, 0, row.at[0]), axis_point(grid, 1, row.at[1])},
+        axis_point(grid, last, 0),
         grid->spacing,
         {axis_period(grid, 0), last == 2 ? axis_period(grid, 1) : 0},
         axis_period(grid, last)};

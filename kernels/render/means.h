@@ -32,7 +32,7 @@ INLINE int corner_index(const Axis *axis, int cell, int end) {
 INLINE void number_pieces(const Batch *batch, Row row, MapNumber number, const View *pieces) {
     if (!pieces->first) return;
     const Map *map = &batch->recipes[row.sample].maps[number];
-    Line line = row_line(&batch->grid, row, -1);
+    Line line = row_line(&batch->grid, row);
     line.cells = corner_count(last_axis(batch));
     real *values = view_row(pieces, row);
     FOR_CELLS (z, row, 0, line.cells) values[z] = (real)map->base;
@@ -143,7 +143,7 @@ INLINE void material_at_points(const Batch *batch, Row row, int z, MapNumber num
                                const Line *centre, const Points *points, real values[BLOCK_POINTS]) {
     const Map *map = &batch->recipes[row.sample].maps[number];
     real base = is_crossed ? (real)map->base : view_row(&batch->maps[number], row)[z];
-    if (is_crossed && map->cells >= 0) base += (real)given_row(batch, row, map)[z];
+    if (is_crossed && map->cells >= 0) base += (real)given_row(batch, row, map, 0)[z];
     for (int n = 0; n < BLOCK_POINTS; n++) values[n] = base;
     for (int64_t s = 0; is_crossed && s < map->shapes; s++)
         paint_points(&batch->shapes[map->first_shape + s], batch->numbers, centre, points, values);
@@ -155,7 +155,7 @@ INLINE real within_range(const Map *map, double value) {
 
 SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jumps, bool density_jumps) {
     const Grid *grid = &batch->grid;
-    Line line = row_line(grid, row, -1);
+    Line line = row_line(grid, row);
     double along = fma((double)z, line.step, line.start);
     double at[MAX_DIMS] = {line.outer[0], grid->dims == 3 ? line.outer[1] : along,
                            grid->dims == 3 ? along : 0};

@@ -63,31 +63,9 @@ INLINE void squeeze_into_range(const Map *map, Row row, int cells, real *values)
     }
 }
 
-// Of `given` cells that cover an axis, the one in which the grid's point i lies.
-INLINE int given_cell(const Grid *grid, int a, int given, int i) {
-    const Axis *axis = &grid->axes[a];
-    double centre = axis->low == SIDE_PERIODIC ? 0 : 0.5;
-    int cell = (int)((i + centre + grid->shift[a]) * given / axis->size + (0.5 - centre));
-    return cell < given ? cell : 0;
-}
-
-INLINE const double *given_row(const Batch *batch, Row row, const Map *map) {
-    const Grid *grid = &batch->grid;
-    int64_t line = 0;
-    for (int a = 0; a < grid->dims - 1; a++)
-        line = line * map->shape[a] + given_cell(grid, a, map->shape[a], row_index(row, a));
-    return batch->numbers + map->cells + line * map->shape[grid->dims - 1];
-}
-
-// A material is constant over each given cell.
 INLINE void add_cells(const Batch *batch, Row row, const Map *map, real *values) {
-    const Grid *grid = &batch->grid;
-    int last = grid->dims - 1, length = map->shape[last], size = last_axis(batch)->size;
-    const double *given = given_row(batch, row, map);
-    if (length == size)
-        FOR_CELLS (z, row, 0, length) values[z] += (real)given[z];
-    else
-        FOR_CELLS (z, row, 0, size) values[z] += (real)given[given_cell(grid, last, length, z)];
+    const double *given = given_row(batch, row, map, 0);
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] += (real)given[z];
 }
 
 INLINE void render_followers(const Batch *batch, Row row, MapNumber leader, int cells, const real *values) {
@@ -107,15 +85,13 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
     const Grid *grid = &batch->grid;
     const Map *map = &batch->recipes[row.sample].maps[rendering->map];
     if (map->follows) return; // it is rendered with the map that it follows
-    Line line = row_line(grid, row, -1);
+    Line line = row_line(grid, row);
     real *values = view_row(&batch->maps[rendering->map], row), base = (real)map->base;
     FOR_CELLS (z, row, 0, line.cells) values[z] = base;
     if (map->series >= 0) add_series(batch, row, rendering, line.cells, values);
     if (map->series >= 0 && rendering->map == MAP_INITIAL) fade_values(map->series_ends, &line, row, values);
     if (map->series >= 0 && rendering->map != MAP_INITIAL) squeeze_into_range(map, row, line.cells, values);
-    // An initial field that is given on a coarser grid is interpolated instead: see interpolation.h.
-    if (map->cells >= 0 && (rendering->map != MAP_INITIAL || map->shape[0] == grid->axes[0].size))
-        add_cells(batch, row, map, values);
+    if (map->cells >= 0) add_cells(batch, row, map, values);
     for (int64_t s = 0; s < map->shapes; s++) {
         const Shape *shape = &batch->shapes[map->first_shape + s];
         if (shape->kind == SHAPE_SHELL)
@@ -131,7 +107,7 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
 // One component of Batch.motion: the sum of the moving fronts' normal p / (density speed).
 OPERATION void render_front_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
     const Map *map = &batch->recipes[row.sample].maps[MAP_INITIAL];
-    Line line = row_line(&batch->grid, row, -1);
+    Line line = row_line(&batch->grid, row);
     real *values = view_row(&batch->motion[component->axis], row);
     FOR_CELLS (z, row, 0, line.cells) values[z] = 0;
     for (int64_t s = 0; s < map->shapes; s++) {

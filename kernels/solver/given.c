@@ -150,7 +150,6 @@ static void complete(const Intake *intake, Recipe *recipe, int sample, int numbe
         set_uniform(intake->problem, recipe, array, first_value);
     } else if (array < GIVEN_VELOCITY) {
         recipe->maps[array].cells = place_of(intake, sample, number);
-        memcpy(recipe->maps[array].shape, intake->problem->shape, sizeof intake->problem->shape);
     }
 }
 

@@ -29,8 +29,7 @@ extern const KeyType key_inner_medium, key_half_medium;
      MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED}
 #define SMOOTH_KEY(offset)                                                                                   \
     {"smooth", &key_boolean, offset, "false",                                                                \
-     "true: the values are points of a field with no jumps. Otherwise each one fills its cell.",             \
-     .flags = KEY_UNWRITTEN}
+     "true: the values are points of a field with no jumps. Otherwise each one fills its cell."}
 // clang-format on
 
 extern const PartType given_medium, maze_medium;

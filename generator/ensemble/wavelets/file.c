@@ -3,7 +3,7 @@
 #include "generator/ensemble/wavelets/wavelet.h"
 #include "generator/input/format.h"
 #include "kernels/core/elementary.h"
-#include "kernels/core/lagrange.h"
+#include "kernels/resample/interpolation.h"
 
 enum { MOST_VALUES = 1 << 24, NODES = 8 };
 
@@ -86,7 +86,8 @@ static Band band_of(const FileWavelet *wavelet) {
         slopes += change * change;
     }
     double peak = sqrt(slopes / squares) / (TWO_PI * wavelet->dt) / 1.12;
-    return (Band){fmin(2.5 * peak, 1 / (2 * wavelet->dt))}; // its values can hold no higher one
+    // Its values can hold no frequency above half their rate.
+    return (Band){fmin(2.5 * peak, 1 / (2 * wavelet->dt)), (double)wavelet->count * wavelet->dt};
 }
 
 static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {

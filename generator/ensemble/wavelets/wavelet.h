@@ -7,6 +7,7 @@
 // What the type's `check` finds, over all that can be drawn.
 typedef struct {
     double highest; // frequency that carries any weight
+    double end;     // the time by which it has died away
 } Band;
 
 extern const KeyType key_wavelet; // Part
