@@ -159,6 +159,10 @@ INLINE void absorb_faces(const Arrays *restrict arrays, int radius, bool has_flu
         }
 }
 
+INLINE real left_by(const Arrays *arrays, int axis, int index) {
+    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index] : 1;
+}
+
 INLINE void absorb_cells(const Arrays *restrict arrays, int radius, bool has_flux, bool is_along, Box box) {
     int a = box.axis;
     int64_t stride = is_along ? 1 : arrays->now.stride[a], flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
@@ -167,13 +171,14 @@ INLINE void absorb_cells(const Arrays *restrict arrays, int radius, bool has_flu
             const real *restrict now = row_at(&arrays->now, x, y), *restrict factor = row_at(&arrays->factor, x, y);
             const real *restrict flux = row_at(&arrays->flux[a], x, y);
             real *restrict next = row_at(&arrays->next, x, y), *restrict memory = row_at(&arrays->cell_memory[a], x, y);
+            real left = (a > 0 ? left_by(arrays, 0, x) : 1) * (a > 1 ? left_by(arrays, 1, y) : 1);
             for (int z = 0; z < box.cells; z += PACK_CELLS) {
                 Around p, fluxes;
                 Stretch stretch = stretch_in(arrays, box, is_along, LAYER_AT_CELLS, x, y, z);
                 const Pack *f = around(&fluxes, flux + z, is_along, flux_stride, has_flux - radius, has_flux * radius);
                 Pack term = has_flux ? stretch_change(stretch, staggered(arrays->weights.first[a], f + 1, radius), (Pack *)(memory + z))
                                      : layer_term(&arrays->weights, a, radius, around(&p, now + z, is_along, stride, -radius, radius), f, stretch, (Pack *)(memory + z));
-                *(Pack *)(next + z) = absorbed(pack_load(next + z), pack_load(now + z), pack_load(factor + z), term,
+                *(Pack *)(next + z) = absorbed(pack_load(next + z), pack_load(now + z), pack_load(factor + z), left, term,
                                                table_at(arrays, box, is_along, LAYER_LOSS, x, y, z));
             }
         }

@@ -65,7 +65,7 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
             profile_row(&job->wave, row.sample, job->axis, tables + LAYER_KEPT)[i] = (real)(undamped / (1 + alpha));
             profile_row(&job->wave, row.sample, job->axis, tables + LAYER_GAINED)[i] = (undamped - 1) * (1 + direct);
             profile_row(&job->wave, row.sample, job->axis, tables + LAYER_DIRECT)[i] = direct;
-            if (at_cells) profile_row(&job->wave, row.sample, job->axis, LAYER_LOSS)[i] = (real)(loss / (1 + loss));
+            if (at_cells) profile_row(&job->wave, row.sample, job->axis, LAYER_LOSS)[i] = 1 - (real)(1 / (1 + loss));
         }
 }
 

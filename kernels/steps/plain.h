@@ -116,10 +116,13 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
         for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);
         if (!mesh->has_flux) sum = with_middle_term(weights.centre, now, sum);
         Pack next = next_value(weights.inertia, now, pack_load(before + z), factor, sum);
-        for (int a = 0; a < mesh->dims; a++)
-            if (is_in_strip(mesh, a, row, z))
-                next = absorbed(next, now, factor, axis_layer_term(wave, &weights, a, row, z),
-                                profile_at(wave, a, LAYER_LOSS, row, z));
+        real left = 1;
+        for (int a = 0; a < mesh->dims; a++) {
+            if (!is_in_strip(mesh, a, row, z)) continue;
+            Pack loss = profile_at(wave, a, LAYER_LOSS, row, z);
+            next = absorbed(next, now, factor, left, axis_layer_term(wave, &weights, a, row, z), loss);
+            left *= 1 - PACK_CELL(loss, 0);
+        }
         pack_store(before + z, next);
     }
 }

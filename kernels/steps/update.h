@@ -79,9 +79,10 @@ INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack 
     return stretch_change(stretch, stretched, memory) - inner;
 }
 
-// Adds a layer's term to the next value, and then takes the loss from its change.
-INLINE Pack absorbed(Pack next, Pack now, Pack factor, Pack term, Pack loss) {
-    next = pack_fma(factor, term, next);
+// Adds a layer's term to the next value, and then takes the loss from its change. `left` is the product of 1 - loss
+// over the axes before, which have taken theirs from the rest of L.
+INLINE Pack absorbed(Pack next, Pack now, Pack factor, real left, Pack term, Pack loss) {
+    next = pack_fma(factor * pack_all(left), term, next);
     return pack_fma(loss, now - next, next);
 }
 
