@@ -83,7 +83,8 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given,
         return false;
     solver->items = items_of_pairs(&solver->ensemble->problem);
     solver->blank.wants_frames = !own.pairs_only && solver->items.sample_frames;
-    return plan_ensemble(solver->ensemble, (PlanOptions){(int)options.threads}, error) && start_dispatcher(solver, &options, error) && describe(solver, error);
+    return plan_ensemble(solver->ensemble, (PlanOptions){(int)options.threads}, error) &&
+           start_dispatcher(solver, &options, error) && describe(solver, error);
 }
 
 static void destroy(wavegen_solver *solver) {

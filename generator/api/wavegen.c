@@ -89,7 +89,7 @@ static bool plan_fleet(wavegen_stream *stream, const wavegen_options *options, E
                            .memory = stream_slot_memory(&stream->order, strcasecmp(device, "cpu") == 0),
                            .solves_in_place = true};
     return plan_ensemble(stream->ensemble, (PlanOptions){wishes.threads}, error) &&
- fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
+           fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
            stream_lay_out(&stream->layout, &stream->fleet, &stream->order, error);
 }
 

@@ -19,25 +19,32 @@ static const Option options[] = {
 #define LAYERS "\"medium\": {\"speed\": {\"type\": \"layers\", \"range\": [1, 2]}}"
 #define SQUARE "\"grid\": {\"shape\": [256, 256]}, "
 #define CUBE "\"grid\": {\"shape\": [128, 128, 128]}, "
-#define VERLET(steps, order) "\"time\": {\"steps\": " #steps "}, \"solver\": {\"scheme\": \"verlet\", \"order\": " #order "}"
+#define VERLET(steps, order)                                                                                 \
+    "\"time\": {\"steps\": " #steps "}, \"solver\": {\"scheme\": \"verlet\", \"order\": " #order "}"
 
 // With --set but no --config, only the first is run.
 static const struct {
     const char *name, *keys;
 } cases[] = {
     {"501^2, exact", "\"time\": {\"steps\": 350}"},
-    {"256^2, smooth medium", SQUARE "\"medium\": {\"speed\": {\"type\": \"random_field\", \"range\": [1, 2]}}"},
+    {"256^2, smooth medium",
+     SQUARE "\"medium\": {\"speed\": {\"type\": \"random_field\", \"range\": [1, 2]}}"},
     {"256^2, layers, open", SQUARE LAYERS ", \"boundary\": \"open\""},
     {"501^2 x 350", VERLET(350, 2)},
-    {"256^2 x 350, density, walls", SQUARE VERLET(350, 2) ", \"boundary\": \"wall\", \"medium\": {\"density\": {\"type\": \"inclusions\", \"range\": [1, 3]}}"},
+    {"256^2 x 350, density, walls",
+     SQUARE VERLET(350, 2) ", \"boundary\": \"wall\", \"medium\": {\"density\": {\"type\": \"inclusions\", "
+                           "\"range\": [1, 3]}}"},
     {"256^2 x 350, open, order 8", SQUARE VERLET(350, 8) ", \"boundary\": \"open\", " LAYERS},
     {"70^2 x 1000, open, receivers",
-     "\"grid\": {\"shape\": [70, 70]}, " VERLET(1000, 4) ", " LAYERS
-     ", \"receivers\": {\"positions\": {\"line\": {\"from\": [0.1, 0.1], \"to\": [0.1, 0.9], \"count\": 70}}}"},
-    {"256^2 x 350, float64", SQUARE "\"time\": {\"steps\": 350}, \"solver\": {\"scheme\": \"verlet\", \"precision\": \"float64\"}"},
+     "\"grid\": {\"shape\": [70, 70]}, " VERLET(
+         1000, 4) ", " LAYERS ", \"receivers\": {\"positions\": {\"line\": {\"from\": [0.1, 0.1], \"to\": "
+                              "[0.1, 0.9], \"count\": 70}}}"},
+    {"256^2 x 350, float64",
+     SQUARE "\"time\": {\"steps\": 350}, \"solver\": {\"scheme\": \"verlet\", \"precision\": \"float64\"}"},
     {"128^3 x 50", CUBE VERLET(50, 2)},
     {"128^3, advection, exact", CUBE "\"equation\": \"advection\""},
-    {"256^2 x 1024, heat", SQUARE "\"time\": {\"steps\": 1024}, \"equation\": \"heat\", \"solver\": {\"scheme\": \"euler\"}"},
+    {"256^2 x 1024, heat",
+     SQUARE "\"time\": {\"steps\": 1024}, \"equation\": \"heat\", \"solver\": {\"scheme\": \"euler\"}"},
 };
 
 typedef struct {
@@ -85,7 +92,8 @@ static bool check_and_time(const Bench *bench, const char *name, const Fleet *fl
     bool agrees = false;
     const Setup *setup = &fleet->setups[0];
     // A GPU's stepper has met the plain one already.
-    if (!(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error)) return false;
+    if (!(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error))
+        return false;
     if (!agrees)
         return error_set(error, ERROR_RUN,
                          "%s: the result on %s differs from the reference's; please report this", name,

@@ -34,7 +34,7 @@ static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot
 }
 
 static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const char *folder,
- ImageStyle *style, Progress *progress, Error *error) {
+                         ImageStyle *style, Progress *progress, Error *error) {
     Shot shot;
     FleetOptions options;
     if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
@@ -66,8 +66,7 @@ static bool run(const Arguments *arguments, Error *error) {
     Progress progress = progress_make(arguments);
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
-    bool written =
-        ensemble && write_frames(arguments, ensemble, folder, &style, &progress, error);
+    bool written = ensemble && write_frames(arguments, ensemble, folder, &style, &progress, error);
     progress_end(&progress);
     ensemble_free(ensemble);
     return written;

@@ -45,7 +45,8 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
     for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;
     double rate = 0;
     if (!fleet_time(&trial, TIMED_SECONDS, &rate, error)) return false;
-    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&fleet->ensemble->problem) / cost_work(problem);
+    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&fleet->ensemble->problem) /
+               cost_work(problem);
     return true;
 }
 
@@ -72,8 +73,9 @@ static void add_advice(const Ensemble *ensemble, Text *advice) {
     const LabelError *label = &ensemble->label_error;
     if (!label->cause[0]) return;
     text_printf(advice, "most of the label error is from the %s; %s", label->cause,
-                strcmp(label->cause, "stored type") == 0 ? "use a wider output.dtype, or more output.mantissa_bits"
-                                                         : "leave solver.scheme out, and gen meets solver.tolerance");
+                strcmp(label->cause, "stored type") == 0
+                    ? "use a wider output.dtype, or more output.mantissa_bits"
+                    : "leave solver.scheme out, and gen meets solver.tolerance");
 }
 
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {
@@ -145,8 +147,10 @@ static bool run(const Arguments *arguments, Error *error) {
     wanted.listener = progress_listener(&progress);
     wanted.samples = ensemble ? ensemble_total_samples(ensemble) : 0;
     Forecast forecast = {.ensemble = ensemble};
-    bool planned = ensemble && plan_ensemble(ensemble, (PlanOptions){wanted.threads, NULL, &progress.stage, label_samples}, error) &&
-make_forecast(&forecast, wanted, &progress.stage, error);
+    bool planned =
+        ensemble &&
+        plan_ensemble(ensemble, (PlanOptions){wanted.threads, NULL, &progress.stage, label_samples}, error) &&
+        make_forecast(&forecast, wanted, &progress.stage, error);
     progress_end(&progress);
     if (planned) {
         Text advice = {0}, text = {0};

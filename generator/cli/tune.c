@@ -44,7 +44,8 @@ static bool run(const Arguments *arguments, Error *error) {
     FleetOptions wishes;
     Progress progress = progress_make(arguments);
     PlanOptions how = {.stage = &progress.stage};
-    if (!read_wanted(arguments, &wanted, error) || !arguments_label_samples(arguments, &how.label_samples, error) ||
+    if (!read_wanted(arguments, &wanted, error) ||
+        !arguments_label_samples(arguments, &how.label_samples, error) ||
         !arguments_fleet_options(arguments, &wishes, error) || !progress_watch(&progress, error))
         return false;
     how.threads = wishes.threads;
@@ -53,7 +54,8 @@ static bool run(const Arguments *arguments, Error *error) {
     if (typed) ensemble_print_tuned(typed, wanted, &text);
     if (typed && (!text.failed || error_no_memory(error)))
         tuned = ensemble_load(&(ConfigSource){"the tuned config", text_get(&text), text.length}, error);
-    bool planned = tuned && plan_ensemble(tuned, how, error) && tell_plan(tuned, progress_listener(&progress), error);
+    bool planned =
+        tuned && plan_ensemble(tuned, how, error) && tell_plan(tuned, progress_listener(&progress), error);
     progress_end(&progress);
     planned = planned && print_result(&text, error);
     text_free(&text);
@@ -62,9 +64,10 @@ static bool run(const Arguments *arguments, Error *error) {
     return planned;
 }
 
-const Command tune_command = {.name = "tune",
-                              .usage = "--config FILE --label-error E",
-                              .summary = "Print the config with that error as its solver.tolerance, if it can be met.",
-                              .shared = TAKES_CONFIG,
-                              .options = options,
-                              .run = run};
+const Command tune_command = {
+    .name = "tune",
+    .usage = "--config FILE --label-error E",
+    .summary = "Print the config with that error as its solver.tolerance, if it can be met.",
+    .shared = TAKES_CONFIG,
+    .options = options,
+    .run = run};

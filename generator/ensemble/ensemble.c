@@ -122,8 +122,7 @@ static bool read_all(Reader *reader, Settings *settings) {
     for (int s = 0; cJSON_IsObject(root) && s < source->setting_count; s++)
         if (!json_apply_setting(root, source->settings[s], reader->error)) return false;
     reader->folder = find_folder(reader);
-    return reader->folder && read_keys(reader, root, settings) &&
-           record(reader, root);
+    return reader->folder && read_keys(reader, root, settings) && record(reader, root);
 }
 
 Ensemble *ensemble_load(const ConfigSource *source, Error *error) {

@@ -101,7 +101,7 @@ typedef struct Ensemble {
     Compression compression;
 
     bool reads_files;
-    bool takes_arrays; // as in its ConfigSource
+    bool takes_arrays;             // as in its ConfigSource
     const char *config_json;       // for config.json: itself a valid config, with input paths made absolute
     const char *shard_config_json; // less samples, the card's texts and output.directory; paths as typed
     Fingerprint config_hash; // of the numerics' revision and the resolved config, less what changes no data
@@ -129,8 +129,8 @@ int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 // Where the config hashes differ, appends the first key that does: "seed is 2 here but 1 there".
 void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text);
 
-// Appends the config as it was typed, less its comments, with absolute input paths. Its solver is left to a plan
-// for this tolerance, and its stored times stay.
+// Appends the config as it was typed, less its comments, with absolute input paths. Its solver is left to a
+// plan for this tolerance, and its stored times stay.
 void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text);
 
 // Appends the JSON Schema of configs.

@@ -49,8 +49,8 @@ const Key solver_keys[] = {
     {"scheme", &key_word, IN_PROBLEM(scheme), "\"auto\"",
      "auto leaves the method, grid and step to gen. Any other runs as it is configured, whatever its error.",
      .words = scheme_names, .check = check_scheme},
-    {"order", &key_int, IN_PROBLEM(order), "2", "The order in space: 2, 4, 6 or 8. With auto, the least.", 2, 8,
-     .excluded = unless_waves, .check = check_order},
+    {"order", &key_int, IN_PROBLEM(order), "2", "The order in space: 2, 4, 6 or 8. With auto, the least.", 2,
+     8, .excluded = unless_waves, .check = check_order},
     {"engine", &key_word, IN_PROBLEM(engine), "\"auto\"",
      "stencil takes steps even where the solution is known, and reference takes them in the plainest loops. "
      "spectral refuses a problem that has no exact solution.",
@@ -58,8 +58,8 @@ const Key solver_keys[] = {
     {"precision", &key_word, IN_PROBLEM(precision), "\"float32\"", "Of the arithmetic. With auto, the least.",
      .words = (const char *const[]){"float32", "float64", NULL}},
     {"refine", &key_int, IN_PROBLEM(refine), "1",
-     "Solve on a grid this many times as fine as grid.shape. With auto, at least so, unless it is 1.", 1, MAX_REFINE,
-     .check = check_refine},
+     "Solve on a grid this many times as fine as grid.shape. With auto, at least so, unless it is 1.", 1,
+     MAX_REFINE, .check = check_refine},
     {0},
 };
 
@@ -70,10 +70,12 @@ bool check_solver(Reader *reader, cJSON *node, void *object) {
     const cJSON *engine = cJSON_GetObjectItem(node, "engine");
     if (exact && problem->engine != ENGINE_SPECTRAL && problem->engine != ENGINE_AUTO)
         return reader_fail(reader, engine, "the exact scheme needs the spectral engine; use \"auto\"");
-    const char *obstacle = exact || problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;
+    const char *obstacle =
+        exact || problem->engine == ENGINE_SPECTRAL ? problem_spectral_obstacle(problem) : NULL;
     if (!obstacle) return true;
     if (exact)
-        return reader_fail(reader, cJSON_GetObjectItem(node, "scheme"), "exact cannot solve %s; use \"auto\"", obstacle);
+        return reader_fail(reader, cJSON_GetObjectItem(node, "scheme"), "exact cannot solve %s; use \"auto\"",
+                           obstacle);
     return reader_fail(reader, engine, "the spectral engine cannot solve %s; use \"auto\"", obstacle);
 }
 
@@ -119,10 +121,12 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
     const Problem *problem = reader->problem;
     if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return;
     double squares = 0;
-    for (int a = 0; a < problem->dims; a++) squares += problem_length(problem, a) * problem_length(problem, a);
+    for (int a = 0; a < problem->dims; a++)
+        squares += problem_length(problem, a) * problem_length(problem, a);
     bool is_survey = problem->equation->has_waves && cJSON_GetObjectItem(reader->storage->root, "shots");
-    text_add_number(fallback, is_survey ? sqrt(squares) / problem->bounds.maps[FIRST_MATERIAL].low
-                                        : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
+    text_add_number(fallback, is_survey
+                                  ? sqrt(squares) / problem->bounds.maps[FIRST_MATERIAL].low
+                                  : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
 }
 
 static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
@@ -131,10 +135,12 @@ static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
 }
 
 const Key time_keys[] = {
-    {"steps", &key_int64, IN_PROBLEM(steps), NULL, "The final time, as so many steps. For heat, 350 by default.", 1,
-     MAX_STEPS, .derive = derive_steps, .excluded = if_end_is_given},
+    {"steps", &key_int64, IN_PROBLEM(steps), NULL,
+     "The final time, as so many steps. For heat, 350 by default.", 1, MAX_STEPS, .derive = derive_steps,
+     .excluded = if_end_is_given},
     {"end", &key_number, SETTING(end), NULL,
-     "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a survey, "
+     "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a "
+     "survey, "
      "the slowest wave crosses the diagonal after the wavelet.",
      1e-60, 1e60, .derive = derive_end},
     {"dt", &key_number, SETTING(dt), NULL,
@@ -163,17 +169,19 @@ static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, dou
     return true;
 }
 
-// Heat's default steps suit the default grid. On another, they can end a run before much has happened, or after all
-// is over.
+// Heat's default steps suit the default grid. On another, they can end a run before much has happened, or
+// after all is over.
 static void judge_default_steps(Reader *reader, const cJSON *steps) {
     const Problem *problem = reader->problem;
-    double cells = sqrt(4 * reader->ensemble->courant * (double)problem->steps); // to which a point has spread
+    double cells =
+        sqrt(4 * reader->ensemble->courant * (double)problem->steps); // to which a point has spread
     double sides = cells * problem->spacing / problem_longest_side(problem);
     if (sides > 0.5 || sides < 0.01)
-        reader_warn(reader, steps,
-                    "in %lld steps the field moves up to %.2g times the domain's longest side; set time.end or "
-                    "time.steps to suit this grid",
-                    (long long)problem->steps, sides);
+        reader_warn(
+            reader, steps,
+            "in %lld steps the field moves up to %.2g times the domain's longest side; set time.end or "
+            "time.steps to suit this grid",
+            (long long)problem->steps, sides);
 }
 
 // Rounded down to four digits, so that a message can offer it.
@@ -207,7 +215,8 @@ static bool set_step(Reader *reader, const cJSON *node, Settings *settings, Stab
 }
 
 static bool check_refined_steps(Reader *reader, const cJSON *node, const Problem *problem) {
-    double steps = (double)problem->steps * problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
+    double steps =
+        (double)problem->steps * problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
     return steps <= MAX_STEPS ||
            reader_fail(
                reader, node,

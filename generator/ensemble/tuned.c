@@ -36,9 +36,10 @@ void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text
     // The default Courant number follows the scheme and the order, and the stored times follow that.
     bool moves_times = (problem->scheme == SCHEME_CHEBYSHEV || problem->order > 2) &&
                        !cJSON_HasObjectItem(cJSON_GetObjectItem(root, "time"), "dt");
-    if (root && (!moves_times || set_number(root, "time.courant", ensemble->courant)) && set(root, "solver", "{}") &&
-        set_number(root, "solver.tolerance", tolerance) &&
-        (problem->precision == FLOAT32 || set(root, "solver.precision", number_type_names[problem->precision])))
+    if (root && (!moves_times || set_number(root, "time.courant", ensemble->courant)) &&
+        set(root, "solver", "{}") && set_number(root, "solver.tolerance", tolerance) &&
+        (problem->precision == FLOAT32 ||
+         set(root, "solver.precision", number_type_names[problem->precision])))
         json_print_indented(text, root, 0);
     else
         text->failed = true;

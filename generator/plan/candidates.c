@@ -34,7 +34,9 @@ static int layer_cells(const Problem *problem, int axis, int rung) {
 static NumberType precision_for(const Problem *problem) {
     double steps = (double)problem_steps_taken(problem), cells = 1;
     for (int a = 0; a < problem->dims; a++) cells *= problem->plan.cells[a];
-    double drift = problem_has_side(problem, SIDE_OPEN) || problem_has_side(problem, SIDE_FREE) ? 0 : sqrt(steps / cells);
+    double drift = problem_has_side(problem, SIDE_OPEN) || problem_has_side(problem, SIDE_FREE)
+                       ? 0
+                       : sqrt(steps / cells);
     return 1e-6 + 1e-8 * steps * (1 + drift) > problem->tolerance / 5 ? FLOAT64 : problem->precision;
 }
 
@@ -47,7 +49,8 @@ static double least_ratio(const Problem *problem) {
 static double round_ratio(const Problem *problem, double ratio, int layer) {
     ratio = fmax(ratio, least_ratio(problem));
     if (problem_has_sharp_density(problem)) return ceil(ratio - 0.05);
-    int last = problem->dims - 1, cells = (int)fmin(ceil(ratio * problem->shape[last] - 1e-6), MOST_AXIS_CELLS);
+    int last = problem->dims - 1,
+        cells = (int)fmin(ceil(ratio * problem->shape[last] - 1e-6), MOST_AXIS_CELLS);
     double filled = (double)(row_pitch(cells + layer) - layer) / problem->shape[last];
     return filled < 1.08 * ratio ? filled : ratio;
 }
@@ -59,7 +62,8 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, bool i
     if (getenv("BAND") && !is_best) plan->band = fmin(fmax(atof(getenv("BAND")) * radians_a_cell, 0.3), 1.3);
     if (getenv("RADIUS") && !is_best) plan->radius = atoi(getenv("RADIUS"));
     if (problem_has_sharp_density(problem)) {
-        plan->radius = problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST ? 1 : 4;
+        plan->radius =
+            problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST ? 1 : 4;
         plan->band = 0;
     }
     plan->radius = max_int(plan->radius, problem->order / 2);
@@ -100,8 +104,9 @@ bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *p
 Problem with_named_steps(const Problem *problem, Rung rung) {
     Problem planned = *problem;
     double substeps = (double)problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
-    planned.plan = (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
-                          .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
+    planned.plan =
+        (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
+               .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
     for (int a = 0; a < problem->dims; a++) {
         planned.plan.cells[a] = problem->shape[a] * problem->refine;
         planned.plan.layer[a] = layer_cells(problem, a, rung.layer);

@@ -15,7 +15,8 @@ enum { LAYER_RUNGS = 10 };
 
 // The ratio at which these waves would just meet the tolerance, in a smooth medium.
 double guess_ratio(const Problem *problem, Waves waves);
-// It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the limits.
+// It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the
+// limits.
 bool with_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned);
 // Far more accurate than a plan of the same ratio.
 bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned);

@@ -6,7 +6,8 @@
 #include "kernels/steps/timing.h"
 
 #define LAYER_SHARE 0.4 // of the tolerance
-// A sample may take this many times the work of one on the configured grid, or on the grid that its waves need.
+// A sample may take this many times the work of one on the configured grid, or on the grid that its waves
+// need.
 #define MOST_REFINING 64
 #define MOST_FIRST_WORK 2e12
 #define WORK_A_PILOT 25 // in samples, over a usual search
@@ -39,21 +40,26 @@ static double work_at(const Climb *climb, double ratio) {
     Rung rung = climb->rung;
     Problem planned;
     rung.ratio = ratio;
-    return with_steps(climb->search->problem, climb->search->pilots.hardest, &rung, &planned) ? cost_work(&planned) : INFINITY;
+    return with_steps(climb->search->problem, climb->search->pilots.hardest, &rung, &planned)
+               ? cost_work(&planned)
+               : INFINITY;
 }
 
 // It is made a little finer than it must be, so that it serves the next candidate too.
 static bool update_truth(Climb *climb) {
     Search *search = climb->search;
     int layer = min_int(climb->rung.layer + 2, LAYER_RUNGS - 1);
-    if (climb->truth_ratio < climb->gap * climb->rung.ratio * (1 - 1e-9) || climb->truth_layer <= climb->rung.layer) {
+    if (climb->truth_ratio < climb->gap * climb->rung.ratio * (1 - 1e-9) ||
+        climb->truth_layer <= climb->rung.layer) {
         bool is_whole = problem_has_sharp_density(search->problem);
         Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2};
         // An odd ratio has points on the stored ones, so nothing is interpolated across a jump.
         if (is_whole) rung.ratio = 2 * ceil((rung.ratio - 1) / 2) + 1;
         Problem best;
         if (!with_best_steps(search->problem, search->pilots.hardest, &rung, &best))
-            return error_set(search->error, ERROR_USAGE, "no finer grid is within the limits, so its error cannot be measured; name a solver.scheme");
+            return error_set(
+                search->error, ERROR_USAGE,
+                "no finer grid is within the limits, so its error cannot be measured; name a solver.scheme");
         if (!search_solve(search, &search->truth, &best)) return false;
         climb->truth_ratio = rung.ratio;
         climb->truth_layer = layer;
@@ -66,14 +72,16 @@ static bool update_truth(Climb *climb) {
 static bool try_rung(Climb *climb) {
     Search *search = climb->search;
     if (problem_has_side(search->problem, SIDE_OPEN) && climb->rung.ratio > 1.5 * climb->layer_ratio) {
-        if (!search_layer(search, make_candidate, &climb->rung, LAYER_SHARE * climb->tolerance, 2 * climb->most_work, &climb->layer_error) ||
+        if (!search_layer(search, make_candidate, &climb->rung, LAYER_SHARE * climb->tolerance,
+                          2 * climb->most_work, &climb->layer_error) ||
             !update_truth(climb))
             return false;
         climb->layer_ratio = climb->rung.ratio;
         search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
         return true;
     }
-    return make_candidate(search, &climb->rung, &search->planned) && update_truth(climb) && search_try(search);
+    return make_candidate(search, &climb->rung, &search->planned) && update_truth(climb) &&
+           search_try(search);
 }
 
 static double rounded_up(double value) {
@@ -89,15 +97,17 @@ static const char *explain(const Climb *climb) {
         return "waves meet jumps in density, where the error falls only slowly with the spacing";
     if (problem->has_emitters && !problem_has_interfaces(problem))
         return "values lie close to an emitter, or its wavelet starts or ends abruptly";
-    if (problem_has_interfaces(problem)) return "waves meet jumps in speed, beyond which they can be very short";
+    if (problem_has_interfaces(problem))
+        return "waves meet jumps in speed, beyond which they can be very short";
     return "the start or the medium has waves as short as its cells, or an open side cuts the start";
 }
 
 static bool refuse(const Climb *climb, Errors best) {
-    return error_set(climb->search->error, ERROR_USAGE,
-                     "solver.tolerance: no affordable grid reaches a label error of %g, because %s. gen can reach about "
-                     "%.2g; to accept that, set solver.tolerance to %g",
-                     climb->tolerance, explain(climb), best.mean, rounded_up(1.25 * best.bound));
+    return error_set(
+        climb->search->error, ERROR_USAGE,
+        "solver.tolerance: no affordable grid reaches a label error of %g, because %s. gen can reach about "
+        "%.2g; to accept that, set solver.tolerance to %g",
+        climb->tolerance, explain(climb), best.mean, rounded_up(1.25 * best.bound));
 }
 
 // The highest ratio up to `wanted` that the work affords.
@@ -115,7 +125,8 @@ static bool climb_up(Climb *climb, double order) {
         double needed = ratio * power_of(1.1 * bound / climb->tolerance, 1 / order);
         double next = affordable_ratio(climb, fmin(fmax(needed, 1.1 * ratio), 2 * ratio));
         bool is_hopeless = n > 0 && bound < 0.3 && work_at(climb, needed) > 8 * climb->most_work;
-        if (problem_has_sharp_density(search->problem)) next = work_at(climb, ratio + 1) > climb->most_work ? ratio : fmax(floor(next), ratio + 1);
+        if (problem_has_sharp_density(search->problem))
+            next = work_at(climb, ratio + 1) > climb->most_work ? ratio : fmax(floor(next), ratio + 1);
         if (n == MOST_CLIMBS || next < 1.05 * ratio || is_hopeless) return refuse(climb, best);
         climb->rung.ratio = next;
         if (!try_rung(climb)) return false;
@@ -152,7 +163,8 @@ static bool climb_down(Climb *climb, double order) {
     bool is_taken = true;
     for (int n = 0; is_taken && n < 3; n++) {
         Rung rung = climb->rung;
-        rung.ratio *= fmax(power_of(fmax(1.2 * search->errors.bound / climb->tolerance, 1e-6), 1 / order), 0.7);
+        rung.ratio *=
+            fmax(power_of(fmax(1.2 * search->errors.bound / climb->tolerance, 1e-6), 1 / order), 0.7);
         if (!try_cheaper(climb, rung, &is_taken)) return false;
     }
     return true;
@@ -162,8 +174,8 @@ static bool climb_down(Climb *climb, double order) {
 static bool widen_stride(Climb *climb) {
     Search *search = climb->search;
     const Range *speed = &search->problem->bounds.maps[FIRST_MATERIAL];
-    double radians = search->pilots.hardest.wavenumber * sqrt(speed->low * speed->high) * search->planned.plan.dt *
-                     sqrt(log_double(4 / climb->tolerance));
+    double radians = search->pilots.hardest.wavenumber * sqrt(speed->low * speed->high) *
+                     search->planned.plan.dt * sqrt(log_double(4 / climb->tolerance));
     Rung best = climb->rung, rung = best;
     Problem planned = search->planned;
     double least = cost_work(&planned);
@@ -178,20 +190,26 @@ static bool widen_stride(Climb *climb) {
 bool search_steps(Search *search) {
     const Problem *problem = search->problem;
     bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
-    Climb climb = {search,
-                   problem->tolerance,
-                   .order = has_sharp_density ? 1.4 : is_sharp ? 2.5 : 4,
-                   .gap = has_sharp_density ? 1.65 : is_sharp || problem->has_emitters ? 1.5 : 1.3,
+    Climb climb = {search, problem->tolerance,
+                   .order = has_sharp_density ? 1.4
+                            : is_sharp        ? 2.5
+                                              : 4,
+                   .gap = has_sharp_density                   ? 1.65
+                          : is_sharp || problem->has_emitters ? 1.5
+                                                              : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), problem->tolerance < 5e-3, 2}};
     if (!make_candidate(search, &climb.rung, &search->planned)) return false;
     double work = cost_work(&search->planned);
     if (work > MOST_FIRST_WORK)
         return error_set(search->error, ERROR_USAGE,
-                         "a sample would take about %.1g cell updates, which is too many to plan for; end the run sooner, use wider "
-                         "sources or a lower frequency, or name a solver.scheme", work);
+                         "a sample would take about %.1g cell updates, which is too many to plan for; end "
+                         "the run sooner, use wider "
+                         "sources or a lower frequency, or name a solver.scheme",
+                         work);
     climb.most_work = fmax(USUAL_WORK, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
     double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
-    if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp ? 2 : 1)) || !try_rung(&climb)) return false;
+    if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp ? 2 : 1)) || !try_rung(&climb))
+        return false;
     bool is_met = search->errors.bound <= climb.tolerance;
     return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) && widen_stride(&climb);
 }

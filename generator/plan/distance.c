@@ -3,8 +3,8 @@
 #include "generator/plan/pilots.h"
 #include "kernels/core/row.h"
 
-// Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held against
-// at least this share of the start; and those of a velocity, of what the main field could drive.
+// Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held
+// against at least this share of the start; and those of a velocity, of what the main field could drive.
 #define LEAST_SHARE 0.1
 // Likewise for receivers that the wave has hardly reached, against the field's root mean square.
 #define LEAST_SHARE_HEARD 0.01
@@ -37,7 +37,9 @@ int distance_frames(const Problem *problem) {
 }
 
 static char *values_of(Solution solution, int output, int frame) {
-    return results_place(solution.problem, &(Results){ARRANGE_FIELDS, 1, solution.memory}, 0, output, frame, 0).first;
+    return results_place(solution.problem, &(Results){ARRANGE_FIELDS, 1, solution.memory}, 0, output, frame,
+                         0)
+        .first;
 }
 
 // ---- Emitters
@@ -63,7 +65,8 @@ static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
         nearest.along[a] = problem_stored_coordinate(problem, a, index);
         cell = cell * problem->shape[a] + index;
     }
-    return problem_stored_cells(problem) == problem_cells(problem) && is_on(problem, emitter, nearest) ? cell : -1;
+    return problem_stored_cells(problem) == problem_cells(problem) && is_on(problem, emitter, nearest) ? cell
+                                                                                                       : -1;
 }
 
 void solution_mask(Solution solution, const RecipeBook *book) {
@@ -81,8 +84,10 @@ void solution_mask(Solution solution, const RecipeBook *book) {
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
             for (int r = 0; outputs[o].source == FROM_RECEIVERS && r < problem->receivers; r++) {
                 if (!is_on(problem, emitter, book->receivers[r])) continue;
-                char *trace = values_of(solution, o, 0) + (size_t)((problem->shots ? e : 0) * rows * problem->receivers + r) * size;
-                for (int64_t row = 0; row < rows; row++) memset(trace + (size_t)(row * problem->receivers) * size, 0, size);
+                char *trace = values_of(solution, o, 0) +
+                              (size_t)((problem->shots ? e : 0) * rows * problem->receivers + r) * size;
+                for (int64_t row = 0; row < rows; row++)
+                    memset(trace + (size_t)(row * problem->receivers) * size, 0, size);
             }
         }
 }
@@ -94,13 +99,15 @@ static double product_of(const Recipe *recipe, unsigned maps) {
     return product;
 }
 
-// Roughly the norm that an emitter's wave would have in the fastest medium, while all of it is in the domain. For a
-// wavelet of energy E, the integral of its square is (A rho)^2 times c^2 E / (4 omega) in 2D, and c E / (4 pi) in 3D.
+// Roughly the norm that an emitter's wave would have in the fastest medium, while all of it is in the domain.
+// For a wavelet of energy E, the integral of its square is (A rho)^2 times c^2 E / (4 omega) in 2D, and c E /
+// (4 pi) in 3D.
 static double emitted_norm(const Problem *problem, const Recipe *recipe, const Emitter *emitter) {
     WaveletMoments moments = wavelet_moments(&emitter->wavelet, problem_end(problem));
     if (moments.frequency == 0) return 0;
     double speed = recipe->maps[FIRST_MATERIAL].high;
-    double integral = moments.energy * speed * (problem->dims == 3 ? 1 / (2 * TWO_PI) : speed / (4 * moments.frequency));
+    double integral =
+        moments.energy * speed * (problem->dims == 3 ? 1 / (2 * TWO_PI) : speed / (4 * moments.frequency));
     for (int a = 0; a < problem->dims; a++) integral *= problem->stored_shape[a] / problem_length(problem, a);
     return fabs(emitter->amplitude) * recipe->maps[FIRST_MATERIAL + 1].low * sqrt(integral);
 }
@@ -151,12 +158,15 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
         worst = fmax(worst, relative(main, main_norm));
         for (int o = 1; o < count; o++) {
             if (outputs[o].source != FROM_FIELD) continue;
-            double driven = main_norm / product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
-            worst = fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
+            double driven =
+                main_norm / product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
+            worst =
+                fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
         }
     }
     if (!problem->receivers) return worst;
     double values = (double)outputs[count - 1].bytes / (double)number_type_size(problem->dtype);
     return fmax(worst, relative(norms_of(solution, truth, &outputs[count - 1], count - 1, 0),
-                                LEAST_SHARE_HEARD * last_norm * sqrt(values / (double)problem_stored_cells(problem))));
+                                LEAST_SHARE_HEARD * last_norm *
+                                    sqrt(values / (double)problem_stored_cells(problem))));
 }

@@ -1,5 +1,5 @@
-// A named scheme runs as it is configured. The planner only chooses its layer and the steps that its sums keep, so
-// that neither shows, and measures its error.
+// A named scheme runs as it is configured. The planner only chooses its layer and the steps that its sums
+// keep, so that neither shows, and measures its error.
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
 #include "kernels/core/row.h"
@@ -7,7 +7,7 @@
 
 #define LAYER_ERROR 5e-4
 #define STRIDE_ERROR 1e-5
-#define LARGE_ERROR 0.01 // its cause is worth finding
+#define LARGE_ERROR 0.01                     // its cause is worth finding
 #define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
@@ -41,7 +41,8 @@ static bool make_truth(Search *search, int layer, Problem *truth) {
     double times = has_sharp_density ? 3 : problem_has_interfaces(&problem) || problem.has_emitters ? 2 : 0;
     if (has_sharp_density) search->gain = 1.15;
     problem.tolerance = problem.scheme == SCHEME_CHEBYSHEV ? 5e-5 : 1e-3;
-    Rung rung = {fmax(fmax(guess_ratio(&problem, waves), times * problem.refine), problem.scheme == SCHEME_CHEBYSHEV ? 1.3 * problem.refine : 0),
+    Rung rung = {fmax(fmax(guess_ratio(&problem, waves), times * problem.refine),
+                      problem.scheme == SCHEME_CHEBYSHEV ? 1.3 * problem.refine : 0),
                  min_int(layer + 1, LAYER_RUNGS - 1), 2};
     problem.refine = 1;
     return with_best_steps(&problem, waves, &rung, truth);
@@ -56,7 +57,8 @@ static bool find_cause(Search *search) {
     timeless.plan.stride = 1;
     timeless.plan.dt *= 0.97; // its interpolated density has a slightly lower limit
     if (!search_solve(search, &search->other, &timeless)) return false;
-    if (trial_errors(&search->other, &search->truth, &search->pilots, search->gain).mean < search->errors.mean / 2)
+    if (trial_errors(&search->other, &search->truth, &search->pilots, search->gain).mean <
+        search->errors.mean / 2)
         search->cause = "time step";
     return true;
 }
@@ -75,7 +77,8 @@ bool search_named(Search *search) {
     has_truth &= truth_work <= MOST_MEASURING_WORK || search->options.label_samples;
     // Nothing rests on this error, so it gets fewer pilots than a plan would.
     if (!search_choose_pilots(search, 8 * (4 * work + (has_truth ? truth_work : 0))) ||
-        !search_layer(search, make_named, &rung, LAYER_ERROR, 8 * MOST_MEASURING_WORK, &change) || !choose_stride(search, rung))
+        !search_layer(search, make_named, &rung, LAYER_ERROR, 8 * MOST_MEASURING_WORK, &change) ||
+        !choose_stride(search, rung))
         return false;
     if (!has_truth || !make_truth(search, rung.layer, &truth)) return true;
     if (!search_solve(search, &search->truth, &truth)) return false;

@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-#define GAUSSIAN_REACH 3.7     // of a Gaussian spectrum's wavenumber, to 1e-6
-#define ROUGHEST 1.6           // radians a cell: the wavenumber that stands for noise
-#define OF_WAVELET 1.15        // a Ricker wavelet's wavenumber, over that of its root mean square frequency
-#define MOST_DRAWN_VALUES 3e7  // of files and series, in all
+#define GAUSSIAN_REACH 3.7    // of a Gaussian spectrum's wavenumber, to 1e-6
+#define ROUGHEST 1.6          // radians a cell: the wavenumber that stands for noise
+#define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
+#define MOST_DRAWN_VALUES 3e7 // of files and series, in all
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
 
@@ -49,7 +49,8 @@ static double wavenumber_of_cells(const Problem *problem, const double *values) 
     for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--])
         for (int64_t line = 0; line < cells; line += stride * problem->shape[a])
             for (int64_t at = line + stride; at < line + stride * (problem->shape[a] - 1); at++) {
-                double rise = values[at + stride] - values[at], bend = rise - (values[at] - values[at - stride]);
+                double rise = values[at + stride] - values[at],
+                       bend = rise - (values[at] - values[at - stride]);
                 slopes += rise * rise;
                 curvatures += bend * bend;
             }
@@ -66,8 +67,10 @@ static Waves waves_of(const Problem *problem, const RecipeBook *book) {
             waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
     waves.highest = GAUSSIAN_REACH * waves.wavenumber;
     if (start->series >= 0) {
-        waves.wavenumber = fmax(waves.wavenumber, 0.7 * wavenumber_of_series(problem, book->numbers + start->series));
-        waves.highest = fmax(waves.highest, TWO_PI * (problem->cycles[MAP_INITIAL] + 1) / problem_longest_side(problem));
+        waves.wavenumber =
+            fmax(waves.wavenumber, 0.7 * wavenumber_of_series(problem, book->numbers + start->series));
+        waves.highest =
+            fmax(waves.highest, TWO_PI * (problem->cycles[MAP_INITIAL] + 1) / problem_longest_side(problem));
     }
     if (start->cells >= 0) {
         waves.wavenumber = fmax(waves.wavenumber, wavenumber_of_cells(problem, book->numbers + start->cells));
@@ -86,8 +89,10 @@ static Waves waves_of(const Problem *problem, const RecipeBook *book) {
 
 static int harder_first(const void *a, const void *b) {
     const Pilot *one = a, *other = b;
-    if (one->waves.wavenumber != other->waves.wavenumber) return one->waves.wavenumber > other->waves.wavenumber ? -1 : 1;
-    return one->number != other->number ? (one->number < other->number ? -1 : 1) : one->family - other->family;
+    if (one->waves.wavenumber != other->waves.wavenumber)
+        return one->waves.wavenumber > other->waves.wavenumber ? -1 : 1;
+    return one->number != other->number ? (one->number < other->number ? -1 : 1)
+                                        : one->family - other->family;
 }
 
 bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
@@ -95,7 +100,8 @@ bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
     int families = ensemble->family_count;
     RecipeBook book = {0};
     bool drawn = sample_draw_pilot(ensemble, 0, 0, &book, error);
-    double values = (double)(book.number_count + 64 * book.shape_count + WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
+    double values = (double)(book.number_count + 64 * book.shape_count +
+                             WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
                     (ensemble->reads_files ? (double)problem_cells(problem) : 0);
     double draws = fmin(fmin(MOST_DRAWS_IN_ALL, MOST_DRAWN_VALUES / (values + 1)) / families, MOST_DRAWS);
     *pilots = (Pilots){ensemble, .draws = (int)fmax(draws, 2)};
@@ -148,7 +154,8 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
             int stretches = families <= MOST_FAMILIES ? stretches_of(pilots, f, count) : 1;
             if (n >= stretches) continue;
             const Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
-            int first = stretch_start(pilots, own, n, stretches), end = stretch_start(pilots, own, n + 1, stretches);
+            int first = stretch_start(pilots, own, n, stretches),
+                end = stretch_start(pilots, own, n + 1, stretches);
             // A lone pilot stands for its whole family, and so is hard but not the hardest.
             items[taken] = own[n ? (first + end - 1) / 2 : stretches == 1 ? end / 8 : 0];
             items[taken++].share = (double)(end - first) / pilots->draws;
@@ -156,7 +163,8 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
     for (int p = 0; p < pilots->count; p++)
-        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error)) return false;
+        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error))
+            return false;
     return true;
 }
 

@@ -1,8 +1,8 @@
 // The samples on which plans are tried. They have random addresses of their own.
 //
-// A few draws at random would mostly miss the narrow sources that have the largest errors. So many recipes of each
-// family are drawn, which is cheap, and sorted by how short their waves are. One pilot stands for each stretch of that
-// order, and the stretches shrink towards the hardest.
+// A few draws at random would mostly miss the narrow sources that have the largest errors. So many recipes of
+// each family are drawn, which is cheap, and sorted by how short their waves are. One pilot stands for each
+// stretch of that order, and the stretches shrink towards the hardest.
 #ifndef WAVEGEN_PILOTS_H
 #define WAVEGEN_PILOTS_H
 
@@ -11,8 +11,8 @@
 
 // How short a sample's waves are.
 typedef struct {
-    // In radians a unit of length: that of the Gaussian spectrum exp(-(k / wavenumber)^2) that is most like theirs.
-    // An emitter's is in the slowest medium.
+    // In radians a unit of length: that of the Gaussian spectrum exp(-(k / wavenumber)^2) that is most like
+    // theirs. An emitter's is in the slowest medium.
     double wavenumber;
     double highest; // of a start: what lies beyond is under 1e-6 of it
 } Waves;

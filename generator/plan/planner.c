@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXACT_ERROR 4e-6     // of the worst pilot, where labels count as exact
-#define ROUNDING_ERROR 0.21  // the root mean square of relative rounding errors, in units of the last bit kept
+#define EXACT_ERROR 4e-6    // of the worst pilot, where labels count as exact
+#define ROUNDING_ERROR 0.21 // the root mean square of relative rounding errors, in units of the last bit kept
 
 enum { MODES_PILOTS = 6 };
 
@@ -20,7 +20,9 @@ static bool search_modes(Search *search, double highest) {
     Problem precise = *search->problem, truth;
     precise.precision = FLOAT64;
     search->gain = 1;
-    if (!pilots_choose(&search->pilots, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS, search->error)) return false;
+    if (!pilots_choose(&search->pilots, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS,
+                       search->error))
+        return false;
     for (;; highest *= 1.3) {
         Problem more;
         if (!with_modes(search->problem, highest, &more)) return true;
@@ -41,14 +43,16 @@ static bool search_any(Search *search) {
     bool is_exact = problem->scheme == SCHEME_EXACT;
     if (problem->scheme != SCHEME_AUTO && !is_exact) return search_named(search);
     bool may_step = problem->equation->has_waves && !is_exact && problem->engine != ENGINE_SPECTRAL;
-    if (may_step && (problem_spectral_obstacle(problem) || problem->engine != ENGINE_AUTO)) return search_steps(search);
+    if (may_step && (problem_spectral_obstacle(problem) || problem->engine != ENGINE_AUTO))
+        return search_steps(search);
     // A caller's arrays may hold any wave.
     double highest = fmax(search->pilots.hardest.highest, TWO_PI / problem_longest_side(problem));
     if (is_exact || search->pilots.ensemble->takes_arrays) highest = INFINITY;
     if (with_modes(problem, highest, &search->planned)) return search_modes(search, highest);
     return may_step ? search_steps(search)
                     : error_set(search->error, ERROR_USAGE,
-                                "grid.shape: an axis is too long for exact labels of so rough a start; use at most 8,192 cells along it, or name "
+                                "grid.shape: an axis is too long for exact labels of so rough a start; use "
+                                "at most 8,192 cells along it, or name "
                                 "a solver.scheme that takes steps");
 }
 
@@ -69,31 +73,40 @@ static LabelError state_error(const Search *search) {
     const Problem *problem = search->problem, *truth = &search->truth.problem;
     if (!search->truth.count || !isfinite(search->errors.largest))
         return (LabelError){.method = "no more accurate run is small enough to compare with"};
-    double rounding = ldexp(ROUNDING_ERROR, -problem->mantissa_bits), mean = search->errors.mean, largest = search->errors.largest;
-    LabelError stated = {search->pilots.count, distance_frames(truth), three_digits(sqrt(mean * mean + rounding * rounding)),
+    double rounding = ldexp(ROUNDING_ERROR, -problem->mantissa_bits), mean = search->errors.mean,
+           largest = search->errors.largest;
+    LabelError stated = {search->pilots.count, distance_frames(truth),
+                         three_digits(sqrt(mean * mean + rounding * rounding)),
                          three_digits(sqrt(largest * largest + rounding * rounding))};
     const char *cause = rounding > fmax(mean, 0.01) ? "stored type" : search->cause ? search->cause : "";
     int written = truth->plan.method == METHOD_MODES
                       ? snprintf(stated.method, sizeof stated.method, "the exact solution")
-                      : snprintf(stated.method, sizeof stated.method, "a run with no error in time, on a grid %.2g times as fine",
+                      : snprintf(stated.method, sizeof stated.method,
+                                 "a run with no error in time, on a grid %.2g times as fine",
                                  (double)truth->plan.cells[0] / search->planned.plan.cells[0]);
-    if (written < 0 || snprintf(stated.cause, sizeof stated.cause, "%s", cause) < 0) return (LabelError){.method = "it could not be written"};
+    if (written < 0 || snprintf(stated.cause, sizeof stated.cause, "%s", cause) < 0)
+        return (LabelError){.method = "it could not be written"};
     return stated;
 }
 
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     Search search = {&ensemble->problem, options, error};
     if (getenv("FORCE")) { // TUNING
-        double ratio, n; sscanf(getenv("FORCE"), "%lf %lf", &ratio, &n);
+        double ratio, n;
+        sscanf(getenv("FORCE"), "%lf %lf", &ratio, &n);
         pilots_survey(&search.pilots, ensemble, error);
         Rung rung = {ratio, 0, 2};
-        if (ratio) with_steps(&ensemble->problem, search.pilots.hardest, &rung, &search.planned); else search.planned = with_named_steps(&ensemble->problem, rung);
+        if (ratio)
+            with_steps(&ensemble->problem, search.pilots.hardest, &rung, &search.planned);
+        else
+            search.planned = with_named_steps(&ensemble->problem, rung);
         for (int a = 0; a < 3; a++) search.planned.plan.layer[a] = search.planned.plan.layer[a] / 5 * n;
         pilots_free(&search.pilots);
         return ensemble_adopt_plan(ensemble, &search.planned.plan, &(LabelError){0}, error);
     }
     stage_begin(options.stage, "making the plan", 0);
-    bool planned = pilots_survey(&search.pilots, ensemble, error) && search_any(&search) && measure_again(&search);
+    bool planned =
+        pilots_survey(&search.pilots, ensemble, error) && search_any(&search) && measure_again(&search);
     LabelError stated = planned ? state_error(&search) : (LabelError){0};
     trial_free(&search.trial);
     trial_free(&search.truth);

@@ -1,8 +1,8 @@
 // Chooses how an ensemble is solved, so that its labels meet its tolerance.
 //
-// It guesses a grid from the sources' waves, and then solves pilot samples on that grid and on a finer one. It climbs
-// until their error leaves a margin. All of that runs on the CPU, and work is counted rather than timed, so the plan
-// follows from the config alone.
+// It guesses a grid from the sources' waves, and then solves pilot samples on that grid and on a finer one.
+// It climbs until their error leaves a margin. All of that runs on the CPU, and work is counted rather than
+// timed, so the plan follows from the config alone.
 #ifndef WAVEGEN_PLANNER_H
 #define WAVEGEN_PLANNER_H
 

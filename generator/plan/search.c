@@ -18,22 +18,33 @@ bool search_choose_pilots(Search *search, double work) {
 }
 
 bool search_solve(Search *search, Trial *trial, const Problem *problem) {
-    if (getenv("TRACE")) fprintf(stderr, "solve %s x%d: %d %d r%d b%.2f L%d s%d steps %ld f%d work %.2g\n", trial == &search->truth ? "truth" : trial == &search->other ? "other" : "trial", search->pilots.count, problem->plan.cells[0], problem->plan.cells[1], problem->plan.radius, problem->plan.band, problem->plan.layer[0], problem->plan.stride, problem_steps_taken(problem), problem->plan.precision, cost_work(problem));
+    if (getenv("TRACE"))
+        fprintf(stderr, "solve %s x%d: %d %d r%d b%.2f L%d s%d steps %ld f%d work %.2g\n",
+                trial == &search->truth   ? "truth"
+                : trial == &search->other ? "other"
+                                          : "trial",
+                search->pilots.count, problem->plan.cells[0], problem->plan.cells[1], problem->plan.radius,
+                problem->plan.band, problem->plan.layer[0], problem->plan.stride,
+                problem_steps_taken(problem), problem->plan.precision, cost_work(problem));
     return trial_solve(trial, problem, &search->pilots, search->options, search->error);
 }
 
 bool search_try(Search *search) {
     if (!search_solve(search, &search->trial, &search->planned)) return false;
     search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
-    if (getenv("TRACE")) fprintf(stderr, "   mean %.3g max %.3g bound %.3g\n", search->errors.mean, search->errors.largest, search->errors.bound);
+    if (getenv("TRACE"))
+        fprintf(stderr, "   mean %.3g max %.3g bound %.3g\n", search->errors.mean, search->errors.largest,
+                search->errors.bound);
     return true;
 }
 
 // The thicker trial is the next candidate, so each rung is solved once.
-bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work, double *change) {
+bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work,
+                  double *change) {
     *change = 0;
     Problem thicker;
-    if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned)) return false;
+    if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned))
+        return false;
     while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
         thicker = search->planned;
         Problem next = with_named_steps(search->problem, (Rung){1, rung->layer + 1});

@@ -40,7 +40,8 @@ static bool solve_share(void *context, int64_t worker, int member, Error *error)
     return solved;
 }
 
-bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options, Error *error) {
+bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options,
+                 Error *error) {
     trial_free(trial);
     *trial = (Trial){distance_problem(problem), (void **)calloc((size_t)pilots->count, sizeof(void *))};
     if (!trial->solutions) return error_no_memory(error);
@@ -56,11 +57,13 @@ bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, Pla
     double room = (double)setup->device.free_memory;
     if (bytes > room)
         return error_set(error, ERROR_RUN,
-                         "one sample needs %s of memory to be planned, but the host has %s free; use a smaller grid, or ask for more memory",
+                         "one sample needs %s of memory to be planned, but the host has %s free; use a "
+                         "smaller grid, or ask for more memory",
                          label_bytes(bytes).text, label_bytes(room).text);
     int threads = options.threads ? options.threads : setup->device.processors;
     job.workers = (int)fmax(1, fmin(min_int(threads, pilots->count), USABLE_MEMORY * room / bytes));
-    setup->threads = (int)fmax(1, fmin(floor((double)threads / job.workers), (double)problem_solved_cells(problem) / CELLS_A_THREAD));
+    setup->threads = (int)fmax(1, fmin(floor((double)threads / job.workers),
+                                       (double)problem_solved_cells(problem) / CELLS_A_THREAD));
     stage_begin(options.stage, "making the plan", pilots->count);
     return parallel_for(job.workers, job.workers, solve_share, &job, error);
 }
@@ -77,7 +80,8 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
     Errors errors = {0};
     for (int p = 0; p < trial->count; p++) {
         double distance = gain * solution_distance((Solution){&trial->problem, trial->solutions[p]},
-                                                   (Solution){&truth->problem, truth->solutions[p]}, &pilots->items[p].book);
+                                                   (Solution){&truth->problem, truth->solutions[p]},
+                                                   &pilots->items[p].book);
         if (isinf(distance)) return (Errors){INFINITY, INFINITY, INFINITY};
         errors.largest = fmax(errors.largest, distance);
         for (Split split = 0; split < SPLIT_COUNT; split++) {
@@ -90,7 +94,9 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
     errors.bound = errors.largest / WORST_OF_TOLERANCE;
     for (int split = SPLIT_COUNT - 1; split >= 0; split--) {
         double spread = sqrt(fmax(squares[split] - means[split] * means[split], 0));
-        errors.bound = fmax(errors.bound, means[split] + sqrt(rarity[split]) * (0.8 * means[split] + 0.7 * fmin(spread, means[split])));
+        errors.bound =
+            fmax(errors.bound, means[split] + sqrt(rarity[split]) *
+                                                  (0.8 * means[split] + 0.7 * fmin(spread, means[split])));
         if (rarity[split] > 0) errors.mean = means[split];
     }
     return errors;

@@ -14,15 +14,16 @@ typedef struct {
 } Trial;
 
 // Takes the place of what the trial held.
-bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options, Error *error);
+bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options,
+                 Error *error);
 void trial_free(Trial *trial);
 
 // A trial's distances from another.
 typedef struct {
     double mean;    // of the first split that a family serves
     double largest; // of any pilot
-    // The least tolerance that they show the plan to meet: that of the worst split's mean, with a margin for the few
-    // pilots, or of the worst pilot if that is more.
+    // The least tolerance that they show the plan to meet: that of the worst split's mean, with a margin for
+    // the few pilots, or of the worst pilot if that is more.
     double bound;
 } Errors;
 

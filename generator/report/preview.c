@@ -2,8 +2,8 @@
 
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
-#include "generator/run/cost.h"
 #include "generator/report/sheet.h"
+#include "generator/run/cost.h"
 
 #include <math.h>
 #include <stdlib.h>

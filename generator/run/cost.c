@@ -39,17 +39,21 @@ static double steps_work(const Problem *problem, int components) {
     }
     Window last = timing_window(&timing, end, end), middle = timing_window(&timing, end / 2, end / 2);
     double kept = (double)last.last, terms = (double)(middle.last - middle.first) * (problem->frames - 1);
-    double a_step = (plan->radius + 2) / 8.0 * (problem_has_flux(problem) ? 2 : 1) * (problem->dims - 1 + 1.3 * strips);
+    double a_step =
+        (plan->radius + 2) / 8.0 * (problem_has_flux(problem) ? 2 : 1) * (problem->dims - 1 + 1.3 * strips);
     double work = cells * a_step * kept * timing.stride;
-    if (!problem->shots) work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);
+    if (!problem->shots)
+        work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);
     return (work + RECEIVER_WORK * kept * problem->receivers) * problem_runs(problem);
 }
 
 double cost_work(const Problem *problem) {
     int components = 1 + (problem_stores_velocity(problem) ? problem->dims : 0);
     double planes = 1 + components * (problem->frames - 1.0);
-    double work = problem->plan.method == METHOD_MODES ? planes * modes_work(problem) : steps_work(problem, components);
-    return (work + STORING_WORK * planes * (double)problem_cells(problem)) * (problem->plan.precision == FLOAT64 ? 2 : 1);
+    double work =
+        problem->plan.method == METHOD_MODES ? planes * modes_work(problem) : steps_work(problem, components);
+    return (work + STORING_WORK * planes * (double)problem_cells(problem)) *
+           (problem->plan.precision == FLOAT64 ? 2 : 1);
 }
 
 double cost_cell_updates(const Problem *problem) {

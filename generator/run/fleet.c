@@ -100,8 +100,7 @@ static void share_threads(Fleet *fleet, const Room *room, int fitting) {
     if (slot_bytes <= SMALL_SLOT_BYTES) fitting = (int)fmin(fitting, SMALL_SLOTS_BYTES / slot_bytes);
     double team =
         fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
-    setup->threads =
-        (int)fmax(1, fmin(team, (double)problem_solved_cells(&setup->problem) / CELLS_A_THREAD));
+    setup->threads = (int)fmax(1, fmin(team, (double)problem_solved_cells(&setup->problem) / CELLS_A_THREAD));
     fleet->slot_count =
         (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / setup->threads));
 }

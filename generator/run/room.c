@@ -7,8 +7,7 @@
 #define PINNED_SHARE 0.25
 #define MANY_SLOTS 1e6
 
-bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options,
-                  Error *error) {
+bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options, Error *error) {
     Device host;
     if (!cpu_backend()->list(&host, 1, error)) return false;
     *room = (Room){.holds_results = !options->solves_in_place,

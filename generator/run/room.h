@@ -13,8 +13,7 @@ typedef struct {
 } Room;
 
 // Of one of a fleet's devices.
-bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options,
-                  Error *error);
+bool room_measure(Room *room, const Fleet *fleet, const FleetOptions *options, Error *error);
 
 // Of one slot.
 double room_device_bytes(const Room *room, const Setup *setup);

@@ -141,7 +141,9 @@ void describe_fault(const Ensemble *ensemble, Fault fault, const char *split, lo
         error_write(error, ERROR_RUN,
                     "%s sample %lld grows: its field rises with no source, so the solver is unstable "
                     "here; %s, or end the run sooner",
-                    split, index, problem->scheme == SCHEME_AUTO ? "lower solver.tolerance" : "lower time.courant, or time.dt if you give that");
+                    split, index,
+                    problem->scheme == SCHEME_AUTO ? "lower solver.tolerance"
+                                                   : "lower time.courant, or time.dt if you give that");
         break;
     case FAULT_OVERFLOW:
         error_write(error, ERROR_RUN,

@@ -1,5 +1,5 @@
-// The samples that are solved together, on the configured grid. It is plain data, so that a GPU can take it by
-// value.
+// The samples that are solved together, on the configured grid. It is plain data, so that a GPU can take it
+// by value.
 #ifndef WAVEGEN_BATCH_H
 #define WAVEGEN_BATCH_H
 

@@ -43,7 +43,7 @@ struct Equation {
     unsigned sides;    // bit s for each Side s that it allows
     unsigned schemes;  // likewise, for those that a config may name
     bool is_parabolic; // its stable step shrinks as the square of the spacing
-    bool has_waves;    // it takes emitters, receivers and moving starts, and its first material is their speed
+    bool has_waves; // it takes emitters, receivers and moving starts, and its first material is their speed
 
     // Of its named schemes, on the configured grid.
     Stability (*stability)(const Problem *problem, const Bounds *bounds);

@@ -1,5 +1,6 @@
-// A pack is the cells of a row that one thread works on at once: a vector on a CPU, and one cell on a GPU. Code
-// that is written in packs gives the same bits on both. Rows are padded, so the last pack may reach past the end.
+// A pack is the cells of a row that one thread works on at once: a vector on a CPU, and one cell on a GPU.
+// Code that is written in packs gives the same bits on both. Rows are padded, so the last pack may reach past
+// the end.
 #ifndef WAVEGEN_PACK_H
 #define WAVEGEN_PACK_H
 

@@ -14,7 +14,14 @@ enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 5, MAX_SCALARS = 4 };
 typedef struct Equation Equation;
 
 typedef enum { SIDE_PERIODIC, SIDE_WALL, SIDE_FREE, SIDE_OPEN, SIDE_FIXED } Side;
-typedef enum { SCHEME_AUTO, SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_EXACT, SCHEME_CHEBYSHEV, SCHEME_EULER } Scheme;
+typedef enum {
+    SCHEME_AUTO,
+    SCHEME_VERLET,
+    SCHEME_LEAPFROG,
+    SCHEME_EXACT,
+    SCHEME_CHEBYSHEV,
+    SCHEME_EULER
+} Scheme;
 typedef enum { ENGINE_AUTO, ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } Engine;
 // What a stored sharp medium holds: its values at the cells' points, or its means over the cells.
 typedef enum { SAMPLING_POINT, SAMPLING_AVERAGE } Sampling;
@@ -50,7 +57,8 @@ typedef struct {
     int64_t steps;
     int frames; // the initial one included; frames - 1 divides steps
 
-    // What the config asks of the solver. With SCHEME_AUTO, the last three are the least that a plan may have.
+    // What the config asks of the solver. With SCHEME_AUTO, the last three are the least that a plan may
+    // have.
     double tolerance; // the most that the mean label error may be
     Scheme scheme;
     Engine engine;

@@ -1,13 +1,14 @@
 // The tuned stepper's passes, for one precision and one instruction set; the build names them VARIANT.
 //
-// The margins of the field and the fluxes hold ghost cells, which stand for what lies beyond the ends. A row's are
-// filled as soon as it is made, so the loops of tiles.h never meet an end.
+// The margins of the field and the fluxes hold ghost cells, which stand for what lies beyond the ends. A
+// row's are filled as soon as it is made, so the loops of tiles.h never meet an end.
 #include "kernels/cpu/tiles.h"
 #include "kernels/cpu/variants.h"
 
 // ---- Ghost cells
 
-typedef real Margin __attribute__((vector_size(MESH_MARGIN * sizeof(real)), aligned(sizeof(real)), may_alias));
+typedef real Margin
+    __attribute__((vector_size(MESH_MARGIN * sizeof(real)), aligned(sizeof(real)), may_alias));
 
 // `nearest` is the margin's own neighbours in the row, and `farthest` those at the other end.
 INLINE void fill_margin(real *margin, End end, const real *nearest, const real *farthest) {
@@ -17,7 +18,8 @@ INLINE void fill_margin(real *margin, End end, const real *nearest, const real *
 }
 
 // Writes the ghosts that stand for some indices of an outer axis. Each has `length` values.
-static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int radius, int from, int to, int64_t length) {
+static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int radius, int from, int to,
+                        int64_t length) {
     int points = lattice_points(lattice);
     if (from > radius && to < points - radius) return;
     for (int ghost = -radius; ghost < lattice->cells + radius; ghost = ghost == -1 ? points : ghost + 1) {
@@ -25,19 +27,24 @@ static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int
         if (node.index < from || node.index >= to || node.weight == 0) continue;
         Pack sign = pack_all((real)node.weight);
         const real *source = first + node.index * stride;
-        for (int64_t z = 0; z < length; z += PACK_CELLS) pack_store(first + ghost * stride + z, sign * pack_load(source + z));
+        for (int64_t z = 0; z < length; z += PACK_CELLS)
+            pack_store(first + ghost * stride + z, sign * pack_load(source + z));
     }
 }
 
-static void fill_ghosts(const Arrays *arrays, const Array *array, Lattice lattice, int axis, int from, int to) {
+static void fill_ghosts(const Arrays *arrays, const Array *array, Lattice lattice, int axis, int from,
+                        int to) {
     const Mesh *mesh = arrays->mesh;
     int lines = arrays->lines, points = lattice_points(&lattice), shared = points - lattice.cells;
     if (axis == 0) {
-        fill_slices(array->first, array->stride[0], &lattice, mesh->radius, from, to, (lines - 1) * array->stride[1] + arrays->cells);
+        fill_slices(array->first, array->stride[0], &lattice, mesh->radius, from, to,
+                    (lines - 1) * array->stride[1] + arrays->cells);
         return;
     }
     for (int x = from; x < to; x++) {
-        if (axis < mesh->dims - 1) fill_slices(row_at(array, x, 0), array->stride[1], &lattice, mesh->radius, 0, points, arrays->cells);
+        if (axis < mesh->dims - 1)
+            fill_slices(row_at(array, x, 0), array->stride[1], &lattice, mesh->radius, 0, points,
+                        arrays->cells);
         for (int y = 0; axis == mesh->dims - 1 && y < lines; y++) {
             real *row = row_at(array, x, y), *last = row + lattice.cells - MESH_MARGIN;
             fill_margin(row - MESH_MARGIN, lattice.low, row + shared, last);
@@ -47,44 +54,67 @@ static void fill_ghosts(const Arrays *arrays, const Array *array, Lattice lattic
 }
 
 static void fill_field_ghosts(const Arrays *arrays, const Array *field, int from, int to) {
-    for (int a = arrays->mesh->dims - 1; a >= 0; a--) fill_ghosts(arrays, field, arrays->mesh->axes[a].lattice, a, from, to);
+    for (int a = arrays->mesh->dims - 1; a >= 0; a--)
+        fill_ghosts(arrays, field, arrays->mesh->axes[a].lattice, a, from, to);
 }
 
 // ---- A pass over some rows
 
 static Box box_of(const Arrays *arrays, int axis, int along_axis, int from, int to) {
     int last = arrays->mesh->dims - 1;
-    return (Box){axis, from, axis == 0 ? min_int(to, along_axis) : to, axis == 1 && last == 2 ? along_axis : arrays->lines,
+    return (Box){axis, from, axis == 0 ? min_int(to, along_axis) : to,
+                 axis == 1 && last == 2 ? along_axis : arrays->lines,
                  axis == last ? along_axis : arrays->cells};
 }
 
 // Each loop is a function of its own, which keeps its pointers in registers.
 typedef struct {
-    void (*step[2])(const Arrays *arrays, int from, int to), (*diverge[2])(const Arrays *arrays, int from, int to); // in 2D and 3D
-    void (*flux[2])(const Arrays *arrays, Box box);                        // across, and along the last axis
-    void (*faces[2][2])(const Arrays *arrays, Box box), (*cells[2][2])(const Arrays *arrays, Box box); // also by has_flux
+    void (*step[2])(const Arrays *arrays, int from, int to),
+        (*diverge[2])(const Arrays *arrays, int from, int to); // in 2D and 3D
+    void (*flux[2])(const Arrays *arrays, Box box);            // across, and along the last axis
+    void (*faces[2][2])(const Arrays *arrays, Box box),
+        (*cells[2][2])(const Arrays *arrays, Box box); // also by has_flux
 } Loops;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define DEFINE_LOOPS(name, radius, n)                                                                        \
-    static void step_##name##n(const Arrays *arrays, int from, int to) { step_rows(arrays, radius, 2 + n, from, to); } \
-    static void diverge_##name##n(const Arrays *arrays, int from, int to) { diverge_rows(arrays, radius, 2 + n, from, to); } \
-    static void flux_##name##n(const Arrays *arrays, Box box) { flux_rows(arrays, radius, n, box); } \
-    static void faces_##name##n(const Arrays *arrays, Box box) { absorb_faces(arrays, radius, false, n, box); } \
-    static void flux_faces_##name##n(const Arrays *arrays, Box box) { absorb_faces(arrays, radius, true, n, box); } \
-    static void cells_##name##n(const Arrays *arrays, Box box) { absorb_cells(arrays, radius, false, n, box); } \
-    static void flux_cells_##name##n(const Arrays *arrays, Box box) { absorb_cells(arrays, radius, true, n, box); }
-#define BOTH(loop, name) {loop##_##name##0, loop##_##name##1}
+    static void step_##name##n(const Arrays *arrays, int from, int to) {                                     \
+        step_rows(arrays, radius, 2 + n, from, to);                                                          \
+    }                                                                                                        \
+    static void diverge_##name##n(const Arrays *arrays, int from, int to) {                                  \
+        diverge_rows(arrays, radius, 2 + n, from, to);                                                       \
+    }                                                                                                        \
+    static void flux_##name##n(const Arrays *arrays, Box box) {                                              \
+        flux_rows(arrays, radius, n, box);                                                                   \
+    }                                                                                                        \
+    static void faces_##name##n(const Arrays *arrays, Box box) {                                             \
+        absorb_faces(arrays, radius, false, n, box);                                                         \
+    }                                                                                                        \
+    static void flux_faces_##name##n(const Arrays *arrays, Box box) {                                        \
+        absorb_faces(arrays, radius, true, n, box);                                                          \
+    }                                                                                                        \
+    static void cells_##name##n(const Arrays *arrays, Box box) {                                             \
+        absorb_cells(arrays, radius, false, n, box);                                                         \
+    }                                                                                                        \
+    static void flux_cells_##name##n(const Arrays *arrays, Box box) {                                        \
+        absorb_cells(arrays, radius, true, n, box);                                                          \
+    }
+#define BOTH(loop, name)                                                                                     \
+    { loop##_##name##0, loop##_##name##1 }
 #define LOOPS(name, radius)                                                                                  \
     DEFINE_LOOPS(name, radius, 0)                                                                            \
     DEFINE_LOOPS(name, radius, 1)                                                                            \
-    static const Loops loops_##name = {BOTH(step, name), BOTH(diverge, name), BOTH(flux, name),              \
-                                       {BOTH(faces, name), BOTH(flux_faces, name)}, {BOTH(cells, name), BOTH(flux_cells, name)}};
+    static const Loops loops_##name = {BOTH(step, name),                                                     \
+                                       BOTH(diverge, name),                                                  \
+                                       BOTH(flux, name),                                                     \
+                                       {BOTH(faces, name), BOTH(flux_faces, name)},                          \
+                                       {BOTH(cells, name), BOTH(flux_cells, name)}};
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef ROLLED_LOOPS
 LOOPS(any, min_int(max_int(arrays->mesh->radius, 1), MAX_RADIUS))
-static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_any, &loops_any, &loops_any, &loops_any, NULL, &loops_any, NULL, &loops_any};
+static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {
+    NULL, &loops_any, &loops_any, &loops_any, &loops_any, NULL, &loops_any, NULL, &loops_any};
 #else
 LOOPS(r1, 1)
 LOOPS(r2, 2)
@@ -92,7 +122,8 @@ LOOPS(r3, 3)
 LOOPS(r4, 4)
 LOOPS(r6, 6)
 LOOPS(r8, 8)
-static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_r1, &loops_r2, &loops_r3, &loops_r4, NULL, &loops_r6, NULL, &loops_r8};
+static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_r1, &loops_r2, &loops_r3, &loops_r4,
+                                                             NULL, &loops_r6, NULL,      &loops_r8};
 #endif
 
 static void pass_over_faces(const Arrays *arrays, int from, int to) {
@@ -103,8 +134,10 @@ static void pass_over_faces(const Arrays *arrays, int from, int to) {
         Lattice faces = lattice_of_gradient(axis->lattice, true);
         bool is_along = a == mesh->dims - 1;
         int end = a == 0 && to == axis->lattice.cells ? lattice_points(&faces) : to;
-        if (mesh->has_flux) loops->flux[is_along](arrays, box_of(arrays, a, lattice_points(&faces), from, end));
-        if (axis->layer) loops->faces[mesh->has_flux][is_along](arrays, box_of(arrays, a, axis->layer, from, to));
+        if (mesh->has_flux)
+            loops->flux[is_along](arrays, box_of(arrays, a, lattice_points(&faces), from, end));
+        if (axis->layer)
+            loops->faces[mesh->has_flux][is_along](arrays, box_of(arrays, a, axis->layer, from, to));
         if (mesh->has_flux) fill_ghosts(arrays, &arrays->flux[a], faces, a, from, end);
     }
 }
@@ -116,7 +149,8 @@ static void pass_over_cells(const Arrays *arrays, int from, int to) {
     (mesh->has_flux ? loops->diverge : loops->step)[mesh->dims - 2](arrays, from, to);
     for (int a = 0; a < mesh->dims; a++)
         if (mesh->axes[a].layer)
-            loops->cells[mesh->has_flux][a == mesh->dims - 1](arrays, box_of(arrays, a, mesh->axes[a].strip, from, to));
+            loops->cells[mesh->has_flux][a == mesh->dims - 1](
+                arrays, box_of(arrays, a, mesh->axes[a].strip, from, to));
     fill_field_ghosts(arrays, &arrays->next, from, to);
 }
 
@@ -164,11 +198,13 @@ void VARIANT(const Passes *passes) {
     Arrays arrays;
     find_arrays(passes->wave, passes->run, &arrays);
     if (passes->kind == PASSES_GHOSTS) fill_field_ghosts(&arrays, &arrays.now, from, to);
-    for (int n = 0; passes->kind == PASSES_WHOLE && n < passes->passes; n++) take_pass(passes, &arrays, n, from, to);
+    for (int n = 0; passes->kind == PASSES_WHOLE && n < passes->passes; n++)
+        take_pass(passes, &arrays, n, from, to);
     for (int front = from; passes->kind == PASSES_BAND && front < to; front += rows)
         for (int n = 0, lag = 0; n < passes->passes; n++, lag += mesh->radius)
             take_pass(passes, &arrays, n, max_int(front - lag, from + lag), min_int(front + rows, to) - lag);
-    for (int n = 0, reach = 0; passes->kind == PASSES_SEAM && n < passes->passes; n++, reach += mesh->radius) {
+    for (int n = 0, reach = 0; passes->kind == PASSES_SEAM && n < passes->passes;
+         n++, reach += mesh->radius) {
         if (from == 0) take_pass(passes, &arrays, n, cells - reach, cells);
         take_pass(passes, &arrays, n, max_int(from - reach, 0), to + reach);
     }

@@ -5,8 +5,11 @@
 #include <string.h>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
-#define DECLARE(name) RowRunner cpu_rows32_##name, cpu_rows64_##name; PassRunner cpu_passes32_##name, cpu_passes64_##name;
-#define VARIANT(name) {#name, {cpu_rows32_##name, cpu_rows64_##name}, {cpu_passes32_##name, cpu_passes64_##name}},
+#define DECLARE(name)                                                                                        \
+    RowRunner cpu_rows32_##name, cpu_rows64_##name;                                                          \
+    PassRunner cpu_passes32_##name, cpu_passes64_##name;
+#define VARIANT(name)                                                                                        \
+    {#name, {cpu_rows32_##name, cpu_rows64_##name}, {cpu_passes32_##name, cpu_passes64_##name}},
 #ifdef __x86_64__
 #define EACH_VARIANT(f) f(portable) f(avx2) f(avx512)
 #else

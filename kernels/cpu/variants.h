@@ -5,17 +5,17 @@
 #include "kernels/steps/stepper.h"
 
 // Rows `first` up to `end` of an operation.
-typedef void RowRunner(Operation operation, const Batch *batch, Rows rows, const void *arguments, int64_t first,
-                       int64_t end);
+typedef void RowRunner(Operation operation, const Batch *batch, Rows rows, const void *arguments,
+                       int64_t first, int64_t end);
 
-// A step is one pass over the mesh; or in flux form two, of which the first makes the fluxes. A pass at one index of
-// the first axis needs the pass before it within the stencil's radius.
+// A step is one pass over the mesh; or in flux form two, of which the first makes the fluxes. A pass at one
+// index of the first axis needs the pass before it within the stencil's radius.
 typedef struct {
     const Wave *wave;
     int run;
-    int passes;     // that are taken together
-    int done;       // before them, since the wave's two fields were as it has them
-    int from, to;   // indices of the first axis
+    int passes;   // that are taken together
+    int done;     // before them, since the wave's two fields were as it has them
+    int from, to; // indices of the first axis
     enum {
         PASSES_GHOSTS, // only fills the margins of `now`
         PASSES_WHOLE,  // each in turn, over the whole range

@@ -1,7 +1,8 @@
 // The CPU's tuned stepper: how the passes of passes.c are shared among threads and kept within the caches.
 //
-// A mesh that fits a core's cache is swept whole. A larger one is cut into a band for each thread, down which several
-// passes go together as a wavefront, so that a row is fetched once for all of them. The seams between bands follow.
+// A mesh that fits a core's cache is swept whole. A larger one is cut into a band for each thread, down which
+// several passes go together as a wavefront, so that a row is fetched once for all of them. The seams between
+// bands follow.
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/variants.h"
 
@@ -40,8 +41,11 @@ static void take_share(void *context, int member, int members) {
     const Work *work = context;
     Passes passes = work->passes;
     int runs = passes.wave->runs;
-    int end = work->shares_runs ? (int)share_start(runs, member + 1, members) : member < work->bands ? runs : 0;
-    for (passes.run = work->shares_runs ? (int)share_start(runs, member, members) : 0; passes.run < end; passes.run++)
+    int end = work->shares_runs      ? (int)share_start(runs, member + 1, members)
+              : member < work->bands ? runs
+                                     : 0;
+    for (passes.run = work->shares_runs ? (int)share_start(runs, member, members) : 0; passes.run < end;
+         passes.run++)
         run_band(work, passes, work->shares_runs ? 0 : member);
 }
 
@@ -68,14 +72,16 @@ static void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     NumberType precision = simulation->batch.grid.precision;
     int64_t cells = mesh_cells(mesh), inner = mesh->axes[0].lattice.cells - band_start(mesh, 0, 1);
     int members = team_size(simulation->queue->state), a_step = 1 + mesh->has_flux;
-    int bands = (int)fmax(1, fmin(fmin(members, (double)cells / CELLS_A_MEMBER), (double)inner / (2 * mesh->radius)));
+    int bands =
+        (int)fmax(1, fmin(fmin(members, (double)cells / CELLS_A_MEMBER), (double)inner / (2 * mesh->radius)));
     bool shares_runs = wave->runs % members == 0 || wave->runs >= 4 * members || bands == 1;
     Work work = {cpu_variant()->passes[precision], {wave}, shares_runs ? 1 : bands, shares_runs};
     int together = passes_together(wave, precision, work.bands);
     if (!wave->has_ghosts) run_team(simulation, &work, PASSES_GHOSTS);
     wave->has_ghosts = true;
     int64_t most = together ? together : 1 + UPDATES_BETWEEN_STOPS / (cells * wave->runs);
-    for (int64_t done = 0; done < steps * a_step && !queue_halted(simulation->queue); done += work.passes.passes) {
+    for (int64_t done = 0; done < steps * a_step && !queue_halted(simulation->queue);
+         done += work.passes.passes) {
         work.passes.done = (int)(done % 4);
         work.passes.passes = (int)(steps * a_step - done < most ? steps * a_step - done : most);
         run_team(simulation, &work, together ? PASSES_BAND : PASSES_WHOLE);

@@ -12,10 +12,10 @@ typedef struct {
     Lattice grid;
     int modes;
     double spacing;
-    int order;                // of the derivative that a matrix takes
-    double *turns;            // cos(2 pi n / (8 cells))
-    bool is_held[2];          // a side is fixed
-    double side[SIDE_NODES];  // the weights of the nearest cells in the value on it
+    int order;               // of the derivative that a matrix takes
+    double *turns;           // cos(2 pi n / (8 cells))
+    bool is_held[2];         // a side is fixed
+    double side[SIDE_NODES]; // the weights of the nearest cells in the value on it
     int side_nodes;
 } Basis;
 
@@ -33,7 +33,8 @@ static double wavenumber(const Basis *basis, int m) {
 static double mode_at(const Basis *basis, int m, int64_t halves, bool is_slope) {
     int64_t period = 8 * (int64_t)basis->grid.cells;
     bool is_sine = basis->grid.low == END_WRAPS ? m && m % 2 == 0 : basis->grid.low == END_ODD;
-    double value = basis->turns[(quarter_cycles(basis, m) * halves + (4 + is_slope - is_sine) * period / 4) % period];
+    double value =
+        basis->turns[(quarter_cycles(basis, m) * halves + (4 + is_slope - is_sine) * period / 4) % period];
     return is_slope ? wavenumber(basis, m) * value : value;
 }
 
@@ -43,12 +44,13 @@ static int64_t halves_of(const Basis *basis, int i) {
 
 static int inverse_nodes(const void *context, int i, Node *nodes) {
     const Basis *basis = context;
-    for (int m = 0; m < basis->modes; m++) nodes[m] = (Node){m, mode_at(basis, m, halves_of(basis, i), basis->order)};
+    for (int m = 0; m < basis->modes; m++)
+        nodes[m] = (Node){m, mode_at(basis, m, halves_of(basis, i), basis->order)};
     return basis->modes;
 }
 
-// Mirrored oddly about a side, a smooth field jumps by twice its value there. Differences of a very high order see
-// only that jump. They are made blind to the jump in its second derivative too.
+// Mirrored oddly about a side, a smooth field jumps by twice its value there. Differences of a very high
+// order see only that jump. They are made blind to the jump in its second derivative too.
 static void weigh_side(Basis *basis) {
     int count = basis->side_nodes = min_int(SIDE_NODES, basis->grid.cells);
     double moments[3] = {0}, *side = basis->side;
@@ -58,7 +60,8 @@ static void weigh_side(Basis *basis) {
         moments[0] += side[j], moments[1] += side[j] * square, moments[2] += side[j] * square * square;
     }
     for (int j = 0; j < count; j++)
-        side[j] *= (moments[2] - moments[1] * (j + 0.5) * (j + 0.5)) / (moments[0] * moments[2] - moments[1] * moments[1]);
+        side[j] *= (moments[2] - moments[1] * (j + 0.5) * (j + 0.5)) /
+                   (moments[0] * moments[2] - moments[1] * moments[1]);
 }
 
 // The straight line through the values on fixed sides is taken out before the sum over the cells. Its own
@@ -70,7 +73,8 @@ static void lift_sides(const Basis *basis, int m, Node *nodes) {
         for (int i = 0; i < cells; i++)
             change[end] -= nodes[i].weight * (basis->is_held[!end] ? fabs(!end - (i + 0.5) / cells) : 1);
         if (!basis->order)
-            change[end] += (end ? -2 : 2) * mode_at(basis, m, 2 * (int64_t)end * cells, true) / (k * k * cells * basis->spacing);
+            change[end] += (end ? -2 : 2) * mode_at(basis, m, 2 * (int64_t)end * cells, true) /
+                           (k * k * cells * basis->spacing);
     }
     for (int end = 0; end < 2; end++)
         for (int j = 0; basis->is_held[end] && j < basis->side_nodes; j++)
@@ -81,7 +85,8 @@ static void lift_sides(const Basis *basis, int m, Node *nodes) {
 static int forward_nodes(const void *context, int m, Node *nodes) {
     const Basis *basis = context;
     int cells = basis->grid.cells;
-    double k = wavenumber(basis, m), norm = quarter_cycles(basis, m) % (2 * (int64_t)cells) ? 2.0 / cells : 1.0 / cells;
+    double k = wavenumber(basis, m),
+           norm = quarter_cycles(basis, m) % (2 * (int64_t)cells) ? 2.0 / cells : 1.0 / cells;
     double factor = basis->order == 2 ? -k * k : basis->order == 1 ? -1 : 1;
     for (int i = 0; i < cells; i++)
         nodes[i] = (Node){i, norm * factor * mode_at(basis, m, halves_of(basis, i), basis->order == 1)};
@@ -114,18 +119,23 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     Evolving *evolving = &modes->evolving;
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};
     for (int s = 0; s < 2 + has_slope(modes); s++)
-        *spectra[s] = arena_view(arena, problem->dims, counts, row_pitch(counts[problem->dims - 1]) | ROW_ALIGNMENT);
+        *spectra[s] =
+            arena_view(arena, problem->dims, counts, row_pitch(counts[problem->dims - 1]) | ROW_ALIGNMENT);
     modes->scratch = scratch_take(arena, problem->dims, problem->shape);
     double values = 0;
-    for (int a = 0; a < problem->dims; a++) values += (double)row_pitch(counts[a]) * row_pitch(problem->shape[a]);
+    for (int a = 0; a < problem->dims; a++)
+        values += (double)row_pitch(counts[a]) * row_pitch(problem->shape[a]);
     return values * (2 + has_slope(modes) + problem_stores_velocity(problem));
 }
 
 static Matrix make_matrix(Modes *modes, int axis, Basis basis, bool is_forward, int order) {
     basis.order = order;
     int inputs = is_forward ? basis.grid.cells : basis.modes;
-    MatrixRule rule = {{inputs, false, END_ZERO, END_ZERO}, is_forward ? basis.modes : basis.grid.cells, inputs,
-                       is_forward ? forward_nodes : inverse_nodes, &basis};
+    MatrixRule rule = {{inputs, false, END_ZERO, END_ZERO},
+                       is_forward ? basis.modes : basis.grid.cells,
+                       inputs,
+                       is_forward ? forward_nodes : inverse_nodes,
+                       &basis};
     return matrix_make(&modes->workspace->tables, axis == modes->problem->dims - 1, &rule);
 }
 
@@ -141,10 +151,12 @@ static void open_axis(Modes *modes, int a) {
     for (int m = 0; m < basis.modes; m++) wavenumbers[m] = wavenumber(&basis, m);
     weigh_side(&basis);
     modes->evolving.modes[a] = basis.modes;
-    modes->evolving.wavenumbers[a] = tables_add(&modes->workspace->tables, wavenumbers, sizeof(double) * (size_t)basis.modes);
+    modes->evolving.wavenumbers[a] =
+        tables_add(&modes->workspace->tables, wavenumbers, sizeof(double) * (size_t)basis.modes);
     modes->forward.axes[a] = make_matrix(modes, a, basis, true, 0);
     modes->inverse.axes[a] = make_matrix(modes, a, basis, false, 0);
-    if (has_slope(modes)) modes->forward_slopes[a] = make_matrix(modes, a, basis, true, modes->holds_sides ? 2 : 1);
+    if (has_slope(modes))
+        modes->forward_slopes[a] = make_matrix(modes, a, basis, true, modes->holds_sides ? 2 : 1);
     if (problem_stores_velocity(problem)) modes->inverse_slopes[a] = make_matrix(modes, a, basis, false, 1);
     free(basis.turns);
 }
@@ -157,7 +169,8 @@ static void open_modes(void *state) {
 
 static void add_to(Modes *modes, const int sizes[MAX_DIMS], View target, View term) {
     int dims = modes->problem->dims;
-    RUN(modes->simulation, combine, box_rows(modes->simulation->batch.samples, dims, sizes), target, sizes[dims - 1], target, 1, term, 1);
+    RUN(modes->simulation, combine, box_rows(modes->simulation->batch.samples, dims, sizes), target,
+        sizes[dims - 1], target, 1, term, 1);
 }
 
 static void load(void *state, const RecipeBook *book) {
@@ -165,12 +178,14 @@ static void load(void *state, const RecipeBook *book) {
     Modes *modes = state;
     const Batch *batch = &modes->simulation->batch;
     Evolving *evolving = &modes->evolving;
-    transform_into(modes->simulation, &modes->forward, &modes->scratch, batch->maps[MAP_INITIAL], evolving->start);
+    transform_into(modes->simulation, &modes->forward, &modes->scratch, batch->maps[MAP_INITIAL],
+                   evolving->start);
     for (int a = 0; has_slope(modes) && a < modes->problem->dims; a++) {
         Transform transform = modes->forward;
         transform.axes[a] = modes->forward_slopes[a];
         transform_into(modes->simulation, &transform, &modes->scratch,
-                       modes->holds_sides ? batch->maps[MAP_INITIAL] : batch->motion[a], a ? evolving->target : evolving->slope);
+                       modes->holds_sides ? batch->maps[MAP_INITIAL] : batch->motion[a],
+                       a ? evolving->target : evolving->slope);
         if (a) add_to(modes, evolving->modes, evolving->slope, evolving->target);
     }
 }
@@ -198,4 +213,5 @@ static View read_field(void *state, int field, int component) {
     return work;
 }
 
-const Propagator modes_propagator = {lay_out, open_modes, .load = load, .advance = advance, .read = read_field};
+const Propagator modes_propagator = {lay_out, open_modes, .load = load, .advance = advance,
+                                     .read = read_field};

@@ -115,7 +115,8 @@ typedef struct {
 
 // One component of Batch.motion.
 OPERATION void render_given_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
-    const double *given = given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);
+    const double *given =
+        given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);
     real *values = view_row(&batch->motion[component->axis], row);
     FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] = (real)given[z];
 }

@@ -21,8 +21,7 @@ INLINE double axis_period(const Grid *grid, int axis) {
 }
 
 INLINE double axis_point(const Grid *grid, int axis, int i) {
-    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) *
-           grid->spacing;
+    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) * grid->spacing;
 }
 
 // A row of a map's given cells; or, from `array` 1 on, of a component of the velocity that follows them.
@@ -35,14 +34,13 @@ INLINE const double *given_row(const Batch *batch, Row row, const Map *map, int 
 
 INLINE Line row_line(const Grid *grid, Row row) {
     int last = grid->dims - 1;
-    Line line = {
-        grid->dims,
-        grid->axes[last].size,
-        {axis_point(grid, 0, row.at[0]), axis_point(grid, 1, row.at[1])},
-        axis_point(grid, last, 0),
-        grid->spacing,
-        {axis_period(grid, 0), last == 2 ? axis_period(grid, 1) : 0},
-        axis_period(grid, last)};
+    Line line = {grid->dims,
+                 grid->axes[last].size,
+                 {axis_point(grid, 0, row.at[0]), axis_point(grid, 1, row.at[1])},
+                 axis_point(grid, last, 0),
+                 grid->spacing,
+                 {axis_period(grid, 0), last == 2 ? axis_period(grid, 1) : 0},
+                 axis_period(grid, last)};
     return line;
 }
 

@@ -5,7 +5,10 @@
 enum { FEWEST_MATERIAL_TAPS = 6 }; // more would amplify rounding where they all lie on one side
 
 static End end_of_side(Side side) {
-    return side == SIDE_PERIODIC ? END_WRAPS : side == SIDE_WALL ? END_EVEN : side == SIDE_OPEN ? END_ZERO : END_ODD;
+    return side == SIDE_PERIODIC ? END_WRAPS
+           : side == SIDE_WALL   ? END_EVEN
+           : side == SIDE_OPEN   ? END_ZERO
+                                 : END_ODD;
 }
 
 Lattice lattice_of_grid(const Problem *problem, int axis) {
@@ -41,8 +44,9 @@ static int weigh(Interpolant interpolant, double at, int first, Node *nodes) {
     for (int n = 0; n < interpolant.taps; n++) {
         double distance = at - (first + n), share = 2 * distance / interpolant.taps;
         // The sinc's sine and the window's scale are the same for all nodes, but for the sine's sign.
-        double weight = square > 0 ? (n % 2 ? -1 : 1) / distance * bessel_i0_of_root(square * (1 - share * share))
-                                   : lagrange_weight(at - first, n, interpolant.taps);
+        double weight = square > 0
+                            ? (n % 2 ? -1 : 1) / distance * bessel_i0_of_root(square * (1 - share * share))
+                            : lagrange_weight(at - first, n, interpolant.taps);
         nodes[n] = (Node){first + n, weight};
         sum += weight;
     }
@@ -60,7 +64,8 @@ int interpolate_within(const Lattice *lattice, double place, Node *nodes) {
     double at = fmin(fmax((place - lattice->origin) / lattice->step, -0.5), lattice->cells - 0.5);
     double before = floor(at) + 1, room = 2 * fmin(before, lattice->cells - before);
     int taps = (int)fmax(FEWEST_MATERIAL_TAPS, fmin(MATERIAL_TAPS, room));
-    return weigh((Interpolant){taps}, at, (int)fmin(fmax(before - taps / 2.0, 0), lattice->cells - taps), nodes);
+    return weigh((Interpolant){taps}, at, (int)fmin(fmax(before - taps / 2.0, 0), lattice->cells - taps),
+                 nodes);
 }
 
 // The filter's integral from 0 to x.

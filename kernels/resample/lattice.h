@@ -15,11 +15,12 @@ typedef enum {
 
 typedef struct {
     int cells;
-    // Its points are the cells' faces, and not their centres. Face i lies before cell i, and unless the lattice
-    // wraps there is one more after the last cell.
+    // Its points are the cells' faces, and not their centres. Face i lies before cell i, and unless the
+    // lattice wraps there is one more after the last cell.
     bool on_faces;
     End low, high;
-    double origin, step; // point i lies at origin + i step, in cells of the configured grid; step may be negative
+    double origin,
+        step; // point i lies at origin + i step, in cells of the configured grid; step may be negative
 } Lattice;
 
 // One term of a weighted sum.

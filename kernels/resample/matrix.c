@@ -44,7 +44,8 @@ static bool reserve(Builder *builder, int64_t more) {
 
 static bool add_block(Builder *builder, int first_output, MatrixBlock *block) {
     const MatrixRule *rule = builder->rule;
-    int outputs = min_int(builder->width, rule->outputs - first_output), inputs = lattice_points(&rule->source);
+    int outputs = min_int(builder->width, rule->outputs - first_output),
+        inputs = lattice_points(&rule->source);
     int low = INT32_MAX, high = INT32_MIN;
     for (int o = 0; o < outputs; o++) {
         Node *nodes = builder->nodes + (int64_t)o * rule->most_nodes;
@@ -100,7 +101,8 @@ static void multiply(Simulation *simulation, int dims, const int sizes[MAX_DIMS]
     product.axis = is_last ? dims - 2 : axis;
     product.breadth = sizes[is_last ? dims - 2 : dims - 1];
     rows.size[product.axis] = (rows.size[product.axis] + PRODUCT_ROWS - 1) / PRODUCT_ROWS;
-    simulation_run(simulation, is_last ? multiply_along_operation : multiply_across_operation, rows, &product);
+    simulation_run(simulation, is_last ? multiply_along_operation : multiply_across_operation, rows,
+                   &product);
 }
 
 View transform_view(Simulation *simulation, const Transform *transform, const Scratch *scratch, View source,

@@ -1,15 +1,15 @@
 // The product of a matrix with an array along one of its axes, and sums of arrays cell by cell.
 //
 // A matrix is stored in blocks of outputs. Each block holds only the inputs that it uses, so one form serves
-// interpolation, which is banded, and transforms, which are dense. Each output is one chain of multiply-adds in
-// the order of its block's inputs.
+// interpolation, which is banded, and transforms, which are dense. Each output is one chain of multiply-adds
+// in the order of its block's inputs.
 #ifndef WAVEGEN_PRODUCT_H
 #define WAVEGEN_PRODUCT_H
 
 #include "kernels/core/pack.h"
 
-// An operation's row makes PRODUCT_ROWS rows of the target. That is also the size of a block on an outer axis,
-// while on the last axis a block has ROW_ALIGNMENT outputs.
+// An operation's row makes PRODUCT_ROWS rows of the target. That is also the size of a block on an outer
+// axis, while on the last axis a block has ROW_ALIGNMENT outputs.
 enum { PRODUCT_ROWS = 8 };
 
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
 typedef struct {
     Matrix matrix;
     View source, target;
-    int axis;     // the matrix's, if it is an outer one; else the outer axis whose rows are taken together
-    int breadth;  // of the array: along the last axis if the matrix's is an outer one, and else along `axis`
+    int axis;    // the matrix's, if it is an outer one; else the outer axis whose rows are taken together
+    int breadth; // of the array: along the last axis if the matrix's is an outer one, and else along `axis`
 } Product;
 
 OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *product) {
@@ -41,19 +41,19 @@ OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *p
     real *target = view_row(&product->target, row_moved(row, axis, first));
     int64_t source_stride = axis ? product->source.stride[1] : product->source.stride[0];
     int64_t target_stride = axis ? product->target.stride[1] : product->target.stride[0];
-    FOR_PACKS (z, row, product->breadth) {
+    FOR_PACKS(z, row, product->breadth) {
         Pack sums[PRODUCT_ROWS];
         UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] = pack_all(0);
         const real *weights = (const real *)matrix->weights + block.weights;
         for (int input = block.first, left = block.count; left > 0; input = 0)
             for (int end = min_int(input + left, matrix->inputs); input < end; input++, left--) {
                 Pack values = pack_load(source + input * source_stride + z);
-                UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++)
-                    sums[r] = pack_fma(pack_all(weights[r]), values, sums[r]);
+                UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] =
+                    pack_fma(pack_all(weights[r]), values, sums[r]);
                 weights += PRODUCT_ROWS;
             }
-        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++)
-            if (r < rows) pack_store(target + r * target_stride + z, sums[r]);
+        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) if (r < rows)
+            pack_store(target + r * target_stride + z, sums[r]);
     }
 }
 
@@ -63,11 +63,11 @@ OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *pr
     int axis = product->axis, first = row_index(row, axis) * PRODUCT_ROWS;
     int rows = min_int(PRODUCT_ROWS, product->breadth - first);
     const real *sources[PRODUCT_ROWS];
-    UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++)
-        sources[r] = view_row(&product->source, row_moved(row, axis, first + min_int(r, rows - 1)));
+    UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sources[r] =
+        view_row(&product->source, row_moved(row, axis, first + min_int(r, rows - 1)));
     real *target = view_row(&product->target, row_moved(row, axis, first));
     int64_t target_stride = axis ? product->target.stride[1] : product->target.stride[0];
-    FOR_PACKS (z, row, matrix->outputs) {
+    FOR_PACKS(z, row, matrix->outputs) {
         MatrixBlock block = matrix->blocks[z / ROW_ALIGNMENT];
         Pack sums[PRODUCT_ROWS];
         UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] = pack_all(0);
@@ -76,12 +76,12 @@ OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *pr
             int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
             for (left -= end - input; input < end; input++, weights += ROW_ALIGNMENT) {
                 Pack factors = pack_load(weights);
-                UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++)
-                    sums[r] = pack_fma(factors, pack_all(sources[r][input]), sums[r]);
+                UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] =
+                    pack_fma(factors, pack_all(sources[r][input]), sums[r]);
             }
         }
-        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++)
-            if (r < rows) pack_store(target + r * target_stride + z, sums[r]);
+        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) if (r < rows)
+            pack_store(target + r * target_stride + z, sums[r]);
     }
 }
 
@@ -94,7 +94,8 @@ typedef struct {
     View y;
     double y_weight;
     View coefficient;
-    // With a `power` of 1 or -1, y_weight is also multiplied or divided by the sample's lowest value of `map`.
+    // With a `power` of 1 or -1, y_weight is also multiplied or divided by the sample's lowest value of
+    // `map`.
     MapNumber map;
     int power;
 } Combination;
@@ -106,7 +107,7 @@ OPERATION void combine_row(const Batch *batch, Row row, const Combination *job) 
     const real *x = job->x.first ? view_row(&job->x, row) : NULL, *y = view_row(&job->y, row);
     const real *coefficient = job->coefficient.first ? view_row(&job->coefficient, row) : NULL;
     real *target = view_row(&job->target, row);
-    FOR_PACKS (z, row, job->cells) {
+    FOR_PACKS(z, row, job->cells) {
         Pack term = (coefficient ? y_weight * pack_load(coefficient + z) : y_weight) * pack_load(y + z);
         pack_store(target + z, x ? pack_fma(x_weight, pack_load(x + z), term) : term);
     }

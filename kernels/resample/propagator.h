@@ -1,5 +1,5 @@
-// A method that takes a batch from its start through its frames. It sees only the arrays on the configured grid,
-// so a sample's stored input determines its label. Its own grid and state are private.
+// A method that takes a batch from its start through its frames. It sees only the arrays on the configured
+// grid, so a sample's stored input determines its label. Its own grid and state are private.
 #ifndef WAVEGEN_PROPAGATOR_H
 #define WAVEGEN_PROPAGATOR_H
 
@@ -30,8 +30,8 @@ typedef struct {
     void (*close)(void *state); // optional
 
     void (*load)(void *state, const RecipeBook *book); // once the batch is rendered
-    void (*start)(void *state, Pass pass); // optional
-    void (*advance)(void *state, int frame); // to each frame after the first in turn
+    void (*start)(void *state, Pass pass);             // optional
+    void (*advance)(void *state, int frame);           // to each frame after the first in turn
     // A component of the present frame, on the configured grid. It may lie in the workspace's array.
     View (*read)(void *state, int field, int component);
 

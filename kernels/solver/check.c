@@ -55,7 +55,8 @@ static Position probe_position(const Problem *problem, int number) {
 
 static bool add_probe_survey(RecipeBook *book, const Problem *problem, int variant) {
     int emitters = problem->shots ? problem->shots : problem->has_emitters ? 5 - variant % 2 : 0;
-    double unit = problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing : 1);
+    double unit =
+        problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing : 1);
     for (int e = 0; e < emitters; e++) {
         Emitter *emitter = recipe_add_emitter(book);
         if (!emitter) return false;
@@ -73,14 +74,16 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
     Recipe *recipe = recipe_begin(book);
     if (!recipe) return false;
     for (int s = 0; s < MAX_SCALARS; s++)
-        for (int a = 0; a < MAX_DIMS; a++) recipe->scalars[s][a] = problem->bounds.scalars[s][a].high * (1 - 0.05 * (variant % 8));
+        for (int a = 0; a < MAX_DIMS; a++)
+            recipe->scalars[s][a] = problem->bounds.scalars[s][a].high * (1 - 0.05 * (variant % 8));
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (!add_probe_material(book, problem, m, variant)) return false;
     return add_probe_survey(book, problem, variant) &&
            (problem->shots || add_probe_sources(book, problem, variant));
 }
 
-// Its frames lie an odd number of steps apart, so every kernel takes whole and partial passes and hands its state on.
+// Its frames lie an odd number of steps apart, so every kernel takes whole and partial passes and hands its
+// state on.
 static Setup short_run(const Setup *setup) {
     Setup check = *setup;
     Problem *problem = &check.problem;
@@ -108,7 +111,9 @@ static bool compare(const Setup *candidate, const Setup *trusted, bool *agrees, 
     void *got = ready ? solve_once(candidate, &book, ARRANGE_FIELDS, NULL, error) : NULL;
     void *wanted = got ? solve_once(trusted, &book, ARRANGE_FIELDS, NULL, error) : NULL;
     bool compared = wanted != NULL;
-    if (compared) *agrees = memcmp(got, wanted, results_bytes(&candidate->problem, ARRANGE_FIELDS, candidate->batch)) == 0;
+    if (compared)
+        *agrees =
+            memcmp(got, wanted, results_bytes(&candidate->problem, ARRANGE_FIELDS, candidate->batch)) == 0;
     free(got);
     free(wanted);
     recipe_book_free(&book);
@@ -133,7 +138,8 @@ bool setup_check_generic(const Setup *setup, bool *agrees, Error *error) {
     Problem *problem = &generic.problem;
     for (int a = 0; a < problem->dims; a++) {
         int cells = min_int(problem->shape[a], 35 + 4 * a);
-        problem->plan.cells[a] = max_int((int)((int64_t)problem->plan.cells[a] * cells / problem->shape[a]), MAX_RADIUS);
+        problem->plan.cells[a] =
+            max_int((int)((int64_t)problem->plan.cells[a] * cells / problem->shape[a]), MAX_RADIUS);
         problem->shape[a] = cells;
     }
     generic.stepper = plainest(setup);

@@ -15,7 +15,7 @@ enum {
 
 INLINE void run_row(Operation operation, const Batch *batch, Row row, const void *arguments) {
     switch (operation) {
-#define ROW_OPERATION(name, Arguments)                                                                \
+#define ROW_OPERATION(name, Arguments)                                                                       \
     case NUMBER_OF_##name:                                                                                   \
         name##_row(batch, row, (const Arguments *)arguments);                                                \
         break;

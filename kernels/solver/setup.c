@@ -9,8 +9,10 @@ int setup_steppers(const Problem *problem, const Device *device, const Stepper *
     const Stepper *own = problem->equation->stepping->stepper;
     Mesh mesh = mesh_make(problem);
     int count = 0;
-    for (const Stepper *const *tuned = device->backend->steppers; *tuned && !own && problem->engine != ENGINE_REFERENCE; tuned++)
-        if (!(*tuned)->declines || !(*tuned)->declines(&mesh, problem->plan.precision, device)) steppers[count++] = *tuned;
+    for (const Stepper *const *tuned = device->backend->steppers;
+         *tuned && !own && problem->engine != ENGINE_REFERENCE; tuned++)
+        if (!(*tuned)->declines || !(*tuned)->declines(&mesh, problem->plan.precision, device))
+            steppers[count++] = *tuned;
     steppers[count++] = own ? own : &plain_stepper;
     return count;
 }
@@ -44,8 +46,8 @@ static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *
     return solved;
 }
 
-void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement,
-                          const int *stop, Error *error) {
+void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop,
+                 Error *error) {
     size_t bytes = results_bytes(&setup->problem, arrangement, (int)book->recipe_count);
     void *host = malloc(bytes);
     Solver *solver = host || error_no_memory(error) ? solver_create(setup, stop, error) : NULL;

@@ -15,10 +15,12 @@ static const Propagator *propagator_of(const Problem *problem) {
 }
 
 static void begin_solver(Solver *solver, const Setup *setup, const int *stop) {
-    *solver = (Solver){*setup, {.device = setup->device, .stop = stop}, .propagator = propagator_of(&setup->problem)};
+    *solver = (Solver){
+        *setup, {.device = setup->device, .stop = stop}, .propagator = propagator_of(&setup->problem)};
 }
 
-// Returns the bytes of its arrays; with a NULL `memory` that, and those of its tables, are all it is good for.
+// Returns the bytes of its arrays; with a NULL `memory` that, and those of its tables, are all it is good
+// for.
 static size_t lay_out(Solver *solver, void *memory, double *table_bytes) {
     const Setup *setup = &solver->setup;
     const Problem *problem = &setup->problem;
@@ -52,7 +54,8 @@ static void prepare(Solver *solver) {
     double table_bytes = 0;
     size_t bytes = lay_out(solver, NULL, &table_bytes);
     solver->memory = backend_of(solver)->allocate(&solver->queue, bytes);
-    solver->flags = backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)setup->batch);
+    solver->flags =
+        backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)setup->batch);
     solver->has_grown = queue_calloc(&solver->queue, setup->batch, sizeof *solver->has_grown);
     if (queue_halted(&solver->queue)) return;
     backend_of(solver)->clear(&solver->queue, solver->memory, bytes);
@@ -96,14 +99,17 @@ Queue *solver_queue(Solver *solver) {
 static void load(Solver *solver, const RecipeBook *book) {
     Queue *queue = &solver->queue;
     if (book->recipe_count < 1 || book->recipe_count > solver->setup.batch)
-        error_write(&queue->error, ERROR_RUN, "%lld samples do not fit a batch of %d", (long long)book->recipe_count,
-                    solver->setup.batch);
+        error_write(&queue->error, ERROR_RUN, "%lld samples do not fit a batch of %d",
+                    (long long)book->recipe_count, solver->setup.batch);
     if (queue_halted(queue)) return;
     Batch *batch = &solver->workspace.simulation.batch;
     batch->samples = (int)book->recipe_count;
-    batch->recipes = buffer_upload(&solver->recipes, queue, book->recipes, sizeof(Recipe) * (size_t)book->recipe_count);
-    batch->shapes = buffer_upload(&solver->shapes, queue, book->shapes, sizeof(Shape) * (size_t)book->shape_count);
-    batch->numbers = buffer_upload(&solver->numbers, queue, book->numbers, sizeof(double) * (size_t)book->number_count);
+    batch->recipes =
+        buffer_upload(&solver->recipes, queue, book->recipes, sizeof(Recipe) * (size_t)book->recipe_count);
+    batch->shapes =
+        buffer_upload(&solver->shapes, queue, book->shapes, sizeof(Shape) * (size_t)book->shape_count);
+    batch->numbers =
+        buffer_upload(&solver->numbers, queue, book->numbers, sizeof(double) * (size_t)book->number_count);
     backend_of(solver)->clear(queue, solver->device_flags, sizeof(StoreFlags) * (size_t)batch->samples);
     memset(solver->has_grown, 0, sizeof *solver->has_grown * (size_t)batch->samples);
     renderer_run(&solver->renderer, &solver->workspace.simulation);
@@ -111,7 +117,8 @@ static void load(Solver *solver, const RecipeBook *book) {
 }
 
 static void start(Solver *solver, Pass pass) {
-    if (solver->propagator->start && !queue_halted(&solver->queue)) solver->propagator->start(solver->state, pass);
+    if (solver->propagator->start && !queue_halted(&solver->queue))
+        solver->propagator->start(solver->state, pass);
 }
 
 static bool finish(Solver *solver, Error *error) {
@@ -128,7 +135,8 @@ void solver_start(Solver *solver, const RecipeBook *book) {
 }
 
 bool solver_next_frame(Solver *solver, const Results *results, int place, Error *error) {
-    if (solver->frame && !queue_halted(&solver->queue)) solver->propagator->advance(solver->state, solver->frame);
+    if (solver->frame && !queue_halted(&solver->queue))
+        solver->propagator->advance(solver->state, solver->frame);
     store_frame(solver, results, 0, solver->frame++, place);
     return finish(solver, error);
 }

@@ -16,8 +16,8 @@ typedef struct {
     int threads;            // of a CPU's team
 } Setup;
 
-// The steppers that accept the problem, fastest first. The last is "plain". Returns their number, which is 0 for
-// METHOD_MODES.
+// The steppers that accept the problem, fastest first. The last is "plain". Returns their number, which is 0
+// for METHOD_MODES.
 int setup_steppers(const Problem *problem, const Device *device, const Stepper *steppers[MAX_STEPPERS]);
 const char *setup_kernel_name(const Setup *setup);
 // The device memory that a solver takes, without its Results.
@@ -45,13 +45,14 @@ bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, 
 // What was wrong with a recipe of the latest run's book.
 Fault solver_fault(const Solver *solver, int recipe);
 
-// The same frame by frame, for callers that cannot hold all frames, and without shots or receivers. Each call of
-// the second solves the next frame, from 0 on, puts it in the place of frame `place`, and waits for it.
+// The same frame by frame, for callers that cannot hold all frames, and without shots or receivers. Each call
+// of the second solves the next frame, from 0 on, puts it in the place of frame `place`, and waits for it.
 void solver_start(Solver *solver, const RecipeBook *book);
 bool solver_next_frame(Solver *solver, const Results *results, int place, Error *error);
 
-// Solves a book that fits the setup's batch, once, into host memory of results_bytes(the arrangement, the book's
-// recipes) that the caller frees.
-void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop, Error *error);
+// Solves a book that fits the setup's batch, once, into host memory of results_bytes(the arrangement, the
+// book's recipes) that the caller frees.
+void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop,
+                 Error *error);
 
 #endif

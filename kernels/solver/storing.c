@@ -12,7 +12,8 @@ void storing_lay_out(Solver *solver, Arena *arena) {
     if (!averages(problem)) return;
     int sizes[MAX_DIMS] = {problem->stored_shape[0], problem->shape[1], problem->shape[2]};
     solver->averaging_scratch = scratch_take(arena, problem->dims, sizes);
-    solver->averaged = arena_view(arena, problem->dims, problem->stored_shape, row_pitch(problem->stored_shape[problem->dims - 1]));
+    solver->averaged = arena_view(arena, problem->dims, problem->stored_shape,
+                                  row_pitch(problem->stored_shape[problem->dims - 1]));
 }
 
 typedef struct {
@@ -30,7 +31,8 @@ void storing_open(Solver *solver) {
     solver->averaging.dims = problem->dims;
     for (int a = 0; averages(problem) && a < problem->dims; a++) {
         Averaging job = {lattice_of_grid(problem, a), (double)problem->shape[a] / problem->stored_shape[a]};
-        MatrixRule rule = {job.grid, problem->stored_shape[a], filter_most_nodes(job.width), averaging_nodes, &job, .may_shift = true};
+        MatrixRule rule = {job.grid, problem->stored_shape[a], filter_most_nodes(job.width), averaging_nodes,
+                           &job,     .may_shift = true};
         solver->averaging.axes[a] = matrix_make(&solver->workspace.tables, a == problem->dims - 1, &rule);
     }
 }
@@ -59,7 +61,8 @@ void store_frame(Solver *solver, const Results *results, int first, int frame, i
     const Problem *problem = &solver->setup.problem;
     Simulation *simulation = &solver->workspace.simulation;
     Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs) - (problem->receivers > 0), velocity = fault_velocity_output(problem);
+    int count = output_list(problem, outputs) - (problem->receivers > 0),
+        velocity = fault_velocity_output(problem);
     unsigned impedance = velocity < 0 ? 0 : problem->equation->fields[outputs[velocity].index].impedance;
     for (int o = 0; o < count && !queue_halted(&solver->queue); o++)
         for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
@@ -67,7 +70,8 @@ void store_frame(Solver *solver, const Results *results, int first, int frame, i
             if (!store.placement.first) continue;
             store.source = on_configured_grid(solver, &outputs[o], frame, c);
             if (averages(problem))
-                store.source = transform_view(simulation, &solver->averaging, &solver->averaging_scratch, store.source, solver->averaged);
+                store.source = transform_view(simulation, &solver->averaging, &solver->averaging_scratch,
+                                              store.source, solver->averaged);
             store.component = c;
             store.is_material = outputs[o].source == FROM_MATERIAL;
             store.is_velocity = o == velocity;

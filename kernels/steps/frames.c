@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-// A history pays once so many sums are open at a time. On a GPU it also lets a kernel take many steps at once, so
-// there it is kept unless it is large.
+// A history pays once so many sums are open at a time. On a GPU it also lets a kernel take many steps at
+// once, so there it is kept unless it is large.
 enum { OPEN_SUMS_FOR_HISTORY = 4, LARGE_CELLS = 1 << 20 };
 
 static double time_of(const Frames *frames, int frame) {
@@ -14,7 +14,8 @@ static double time_of(const Frames *frames, int frame) {
 }
 
 Window frames_window(const Frames *frames, int frame) {
-    return timing_window(frames->timing, time_of(frames, frames->kinds == 2 ? frame - 1 : frame), time_of(frames, frame));
+    return timing_window(frames->timing, time_of(frames, frames->kinds == 2 ? frame - 1 : frame),
+                         time_of(frames, frame));
 }
 
 // Moves on to the next chunk that adds to any frame. Start from a zeroed one.
@@ -52,12 +53,13 @@ static View take_arrays(const Mesh *mesh, Arena *arena, int count) {
     return view;
 }
 
-void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh, bool on_host,
-                    Arena *arena) {
+void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh,
+                    bool on_host, Arena *arena) {
     *frames = (Frames){problem, timing, problem_stores_velocity(problem) ? 2 : timing->is_exact, .slots = 1};
     if (problem->shots) frames->kinds = 0;
     if (!frames->kinds) return;
-    if (count_open(frames) * frames->kinds > OPEN_SUMS_FOR_HISTORY || (!on_host && mesh_cells(mesh) < LARGE_CELLS))
+    if (count_open(frames) * frames->kinds > OPEN_SUMS_FOR_HISTORY ||
+        (!on_host && mesh_cells(mesh) < LARGE_CELLS))
         frames->slots = MOST_HISTORY;
     frames->open = count_open(frames);
     for (int frame = 1; frame < problem->frames; frame++) {
@@ -74,15 +76,16 @@ static bool spread_weights(const Frames *frames, int frame, const Chunk *chunk, 
     Window window = frames_window(frames, frame);
     int64_t length = window.last - window.first + 1;
     double *weights = calloc((size_t)length, 2 * sizeof *weights), time = time_of(frames, frame);
-    bool made = weights && timing_add_weights(frames->timing, window, time, false, 1, weights) &&
-                (frames->kinds == 1 ||
-                 (timing_add_weights(frames->timing, window, time, true, 1, weights + length) &&
-                  timing_add_weights(frames->timing, window, time_of(frames, frame - 1), true, -1, weights + length)));
+    bool made =
+        weights && timing_add_weights(frames->timing, window, time, false, 1, weights) &&
+        (frames->kinds == 1 || (timing_add_weights(frames->timing, window, time, true, 1, weights + length) &&
+                                timing_add_weights(frames->timing, window, time_of(frames, frame - 1), true,
+                                                   -1, weights + length)));
     for (int64_t n = window.first; made && n <= window.last; n++) {
         chunk += n > chunk->kept.last;
         for (int64_t kind = 0; kind < frames->kinds; kind++)
-            table[chunk->weights + ((int64_t)(frame - chunk->first) * frames->kinds + kind) * frames->slots + n - chunk->kept.first] =
-                weights[kind * length + n - window.first];
+            table[chunk->weights + ((int64_t)(frame - chunk->first) * frames->kinds + kind) * frames->slots +
+                  n - chunk->kept.first] = weights[kind * length + n - window.first];
     }
     free(weights);
     return made;
@@ -99,8 +102,10 @@ void frames_open(Frames *frames, Tables *tables) {
     chunk = (Chunk){0};
     for (int64_t c = 0; table && next_chunk(frames, &chunk); c++) frames->chunks[c] = chunk;
     for (int64_t c = 0; table && c < frames->chunk_count; c++)
-        for (int frame = frames->chunks[c].first_new; frame < frames->chunks[c].end && !queue_halted(queue); frame++)
-            if (!spread_weights(frames, frame, &frames->chunks[c], table)) (void)error_no_memory(&queue->error);
+        for (int frame = frames->chunks[c].first_new; frame < frames->chunks[c].end && !queue_halted(queue);
+             frame++)
+            if (!spread_weights(frames, frame, &frames->chunks[c], table))
+                (void)error_no_memory(&queue->error);
     frames->weights = tables_add_reals(tables, table, length);
     free(table);
 }
@@ -110,7 +115,8 @@ void frames_close(Frames *frames) {
     frames->chunks = NULL;
 }
 
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk, int first) {
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
+                int first) {
     first = max_int(first, chunk->first);
     int64_t skipped = chunk->weights + (int64_t)(first - chunk->first) * frames->kinds * frames->slots;
     Summing summing = {{frames->slots > 1 ? frames->history : wave->now, frames->gap,
@@ -121,7 +127,8 @@ void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, 
                        first * frames->kinds,
                        (chunk->end - first) * frames->kinds,
                        chunk->first_new * frames->kinds,
-                       (const char *)frames->weights + (size_t)skipped * number_type_size(frames->problem->plan.precision)};
+                       (const char *)frames->weights +
+                           (size_t)skipped * number_type_size(frames->problem->plan.precision)};
     simulation_run(simulation, frames->slots > 1 ? add_history_operation : add_step_operation,
                    mesh_rows(&wave->mesh, wave->runs, -1), &summing);
 }

@@ -1,8 +1,8 @@
 // Frames as sums of the kept steps (timing.h).
 //
-// The steps are taken in chunks. A chunk's kept steps wait in a history, and are then added to all the sums whose
-// windows they lie in. With velocity stored, each frame has a second sum: the integral of the field since the frame
-// before.
+// The steps are taken in chunks. A chunk's kept steps wait in a history, and are then added to all the sums
+// whose windows they lie in. With velocity stored, each frame has a second sum: the integral of the field
+// since the frame before.
 #ifndef WAVEGEN_FRAMES_H
 #define WAVEGEN_FRAMES_H
 
@@ -33,15 +33,16 @@ typedef struct {
 } Frames;
 
 // `on_host` tells whether the history's copies cost more than the calls that they save.
-void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh, bool on_host,
-                    Arena *arena);
+void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh,
+                    bool on_host, Arena *arena);
 // A failure stays in the tables' queue.
 void frames_open(Frames *frames, Tables *tables);
 void frames_close(Frames *frames);
 
 Window frames_window(const Frames *frames, int frame);
 // Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk, int first);
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
+                int first);
 // Kind 0 is the field, and kind 1 its integral, in steps. It lasts until the next chunk.
 View frames_sum(const Frames *frames, int frame, int kind);
 

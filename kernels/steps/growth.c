@@ -3,11 +3,11 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"
 
-#define RISE 16       // of a squared norm; trapped waves beat, and move it by less
-#define REMNANT 1e-4  // of its highest; what the layer sends back is far less
+#define RISE 16      // of a squared norm; trapped waves beat, and move it by less
+#define REMNANT 1e-4 // of its highest; what the layer sends back is far less
 
-// Within the stability limit only rounding or the layer can feed a wave. That is too slow to show in fewer steps,
-// and in more, measuring costs next to nothing.
+// Within the stability limit only rounding or the layer can feed a wave. That is too slow to show in fewer
+// steps, and in more, measuring costs next to nothing.
 enum { LONG_RUN_STEPS = 4096, VALUES = NORMS * NORM_LANES };
 
 void growth_lay_out(Growth *growth, const Problem *problem, const Mesh *mesh, Arena *arena) {
@@ -21,7 +21,8 @@ void growth_lay_out(Growth *growth, const Problem *problem, const Mesh *mesh, Ar
 
 void growth_open(Growth *growth, Queue *queue) {
     if (growth->interval)
-        growth->measured = queue->device.backend->allocate_staging(queue, sizeof(double) * GROWTH_CHECKS * VALUES * (size_t)growth->runs);
+        growth->measured = queue->device.backend->allocate_staging(queue, sizeof(double) * GROWTH_CHECKS *
+                                                                              VALUES * (size_t)growth->runs);
 }
 
 void growth_close(Growth *growth, const Device *device) {
@@ -39,7 +40,8 @@ static double *measured_at(const Growth *growth, int64_t check, int run) {
 
 void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave) {
     growth->norms.wave = *wave;
-    simulation_run(simulation, plane_norms_operation, (Rows){wave->runs, {wave->mesh.axes[0].lattice.cells, 1}}, &growth->norms);
+    simulation_run(simulation, plane_norms_operation,
+                   (Rows){wave->runs, {wave->mesh.axes[0].lattice.cells, 1}}, &growth->norms);
     simulation_run(simulation, total_norms_operation, (Rows){wave->runs, {1, 1}}, &growth->norms);
     Queue *queue = simulation->queue;
     if (!queue_halted(queue))
@@ -51,14 +53,15 @@ static double highest(const Growth *growth, int run, int norm, int first, int la
     double most = 0;
     for (int check = first; check <= last; check++) {
         double sum = 0;
-        for (int lane = 0; lane < NORM_LANES; lane++) sum += measured_at(growth, check, run)[norm * NORM_LANES + lane];
+        for (int lane = 0; lane < NORM_LANES; lane++)
+            sum += measured_at(growth, check, run)[norm * NORM_LANES + lane];
         most = fmax(most, sum);
     }
     return most;
 }
 
-// The last quarter of the run is held against the second. A standing wave passes from one norm to the other, so it
-// has grown only if both have.
+// The last quarter of the run is held against the second. A standing wave passes from one norm to the other,
+// so it has grown only if both have.
 bool growth_is_seen(const Growth *growth, int run, int64_t quiet_step) {
     enum { QUARTER = GROWTH_CHECKS / 4 };
     if (!growth->interval || quiet_step > QUARTER * growth->interval) return false;

@@ -1,4 +1,5 @@
-// Only emitters feed a sample once it has started, so any other rise of the field shows that the steps are unstable.
+// Only emitters feed a sample once it has started, so any other rise of the field shows that the steps are
+// unstable.
 #ifndef WAVEGEN_GROWTH_H
 #define WAVEGEN_GROWTH_H
 

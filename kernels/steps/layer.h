@@ -1,8 +1,8 @@
 // The profile of the absorbing layer (update.h), tabulated once for each sample.
 //
-// With d the depth from 0 to 1, N the cells of one side's part, and C the Courant number of that side's fastest
-// cell, sigma comes first and absorbs what meets it head on. Then kappa makes the last cells stand for many, in
-// which evanescent tails die out and grazing waves stay. Loss takes what reaches the end.
+// With d the depth from 0 to 1, N the cells of one side's part, and C the Courant number of that side's
+// fastest cell, sigma comes first and absorbs what meets it head on. Then kappa makes the last cells stand
+// for many, in which evanescent tails die out and grazing waves stay. Loss takes what reaches the end.
 #ifndef WAVEGEN_LAYER_H
 #define WAVEGEN_LAYER_H
 
@@ -16,7 +16,8 @@ typedef struct {
     double T[12];
 } Profiling;
 
-// Of the cells at one index of the axis. One profile must serve a whole side, or the layer would not be matched.
+// Of the cells at one index of the axis. One profile must serve a whole side, or the layer would not be
+// matched.
 INLINE double fastest_courant(const Profiling *job, Row row, int index) {
     const Mesh *mesh = &job->wave.mesh;
     int first[MAX_DIMS], end[MAX_DIMS], last = mesh->dims - 1;
@@ -57,15 +58,18 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
             double sigma = courant * T[0] * power_of(depth, T[1]);
             double kappa = 1 + T[2] * power_of(depth, T[3]);
             double loss = courant * T[4] * power_of(depth, T[5]);
-            double alpha = courant * (T[6] + T[7] * power_of(depth, T[5]));
-            // Each follows from the others as they were rounded. Otherwise a steady slope could come out of the
-            // layer with its sign reversed, and grow.
+            double alpha = courant * T[6];
+            // Each follows from the others as they were rounded. Otherwise a steady slope could come out of
+            // the layer with its sign reversed, and grow.
             real direct = (real)(1 / kappa - 1), undamped = (real)(1 / (1 + sigma / kappa));
             int tables = at_cells ? LAYER_AT_CELLS : LAYER_ON_FACES;
-            profile_row(&job->wave, row.sample, job->axis, tables + LAYER_KEPT)[i] = (real)(undamped / (1 + alpha));
-            profile_row(&job->wave, row.sample, job->axis, tables + LAYER_GAINED)[i] = (undamped - 1) * (1 + direct);
+            profile_row(&job->wave, row.sample, job->axis, tables + LAYER_KEPT)[i] =
+                (real)(undamped / (1 + alpha));
+            profile_row(&job->wave, row.sample, job->axis, tables + LAYER_GAINED)[i] =
+                (undamped - 1) * (1 + direct);
             profile_row(&job->wave, row.sample, job->axis, tables + LAYER_DIRECT)[i] = direct;
-            if (at_cells) profile_row(&job->wave, row.sample, job->axis, LAYER_LOSS)[i] = 1 - (real)(1 / (1 + loss));
+            if (at_cells)
+                profile_row(&job->wave, row.sample, job->axis, LAYER_LOSS)[i] = 1 - (real)(1 / (1 + loss));
         }
 }
 

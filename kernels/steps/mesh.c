@@ -34,7 +34,8 @@ static Lattice make_lattice(const Problem *problem, int a) {
     lattice.origin = keeps_origin ? 0 : grid.origin - 0.5 + (0.5 - layer) * lattice.step;
     if (grid.low == END_ZERO && grid.high == END_ZERO) lattice.low = lattice.high = END_WRAPS;
     if (grid.low != END_ZERO && grid.high == END_ZERO)
-        lattice = (Lattice){lattice.cells, false, grid.high, grid.low, grid.cells - lattice.origin, -lattice.step};
+        lattice =
+            (Lattice){lattice.cells, false, grid.high, grid.low, grid.cells - lattice.origin, -lattice.step};
     // Heat's named scheme holds the edge cells themselves, so what lies beyond them does not matter.
     if (problem->scheme == SCHEME_EULER) lattice = lattice_of_material(lattice);
     return lattice;
@@ -48,13 +49,15 @@ static void round_to_zero_sum(double *w, int radius, int times) {
     w[radius] = -sum;
 }
 
-// The axes' middle weights must add up without rounding too, so each becomes a multiple of their sum's last bit.
+// The axes' middle weights must add up without rounding too, so each becomes a multiple of their sum's last
+// bit.
 static void round_weights(Mesh *mesh) {
     int exponent = 0;
     (void)frexp(mesh->centre * 1.001, &exponent);
     mesh->centre = 0;
     for (int a = 0; a < mesh->dims; a++) {
-        double *second = mesh->axes[a].second, middle = ldexp(rint(ldexp(second[0], 24 - exponent)), exponent - 24);
+        double *second = mesh->axes[a].second,
+               middle = ldexp(rint(ldexp(second[0], 24 - exponent)), exponent - 24);
         second[1] -= (middle - second[0]) / 2;
         mesh->centre += second[0] = middle;
         round_to_zero_sum(second, mesh->radius, 2);
@@ -76,7 +79,8 @@ Mesh mesh_make(const Problem *problem) {
     for (int a = 0; a < mesh.dims; a++) {
         MeshAxis *axis = &mesh.axes[a];
         int layer = plan->layer[a];
-        *axis = (MeshAxis){make_lattice(problem, a), layer, layer && !mesh.has_flux ? layer + plan->radius : layer,
+        *axis = (MeshAxis){make_lattice(problem, a), layer,
+                           layer && !mesh.has_flux ? layer + plan->radius : layer,
                            .first_place = mesh.has_flux ? -0.5 : moments[1] / moments[0] / 2};
         double scale = fabs(mesh.axes[0].lattice.step / axis->lattice.step);
         for (int j = 0; j <= plan->radius; j++) {
@@ -98,11 +102,12 @@ int64_t mesh_cells(const Mesh *mesh) {
 
 double mesh_place(const MeshAxis *axis, double index) {
     bool is_beyond_high_side = axis->layer && axis->lattice.low == END_WRAPS && 2 * index + 1 < axis->layer;
-    return axis->lattice.origin + (index + (is_beyond_high_side ? axis->lattice.cells : 0)) * axis->lattice.step;
+    return axis->lattice.origin +
+           (index + (is_beyond_high_side ? axis->lattice.cells : 0)) * axis->lattice.step;
 }
 
-// In flux form it is a bound, term by term. That of the nearest neighbours is the same at any contrast, since a
-// face's density is their mean; a farther term can grow by the contrast's root.
+// In flux form it is a bound, term by term. That of the nearest neighbours is the same at any contrast, since
+// a face's density is their mean; a farther term can grow by the contrast's root.
 double mesh_norm(const Mesh *mesh, double contrast) {
     double norm = 0;
     for (int a = 0; a < mesh->dims; a++) {
@@ -135,15 +140,16 @@ Rows mesh_rows(const Mesh *mesh, int samples, int face_axis) {
     return box_rows(samples, mesh->dims, sizes);
 }
 
-// One row's high margin and the next row's low margin share ROW_ALIGNMENT values. Outer axes need margins only
-// as far as the stencil reaches. Odd sizes keep a cell's neighbours in different cache sets.
+// One row's high margin and the next row's low margin share ROW_ALIGNMENT values. Outer axes need margins
+// only as far as the stencil reaches. Odd sizes keep a cell's neighbours in different cache sets.
 View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis) {
     int last = mesh->dims - 1, sizes[MAX_DIMS] = {0};
     mesh_sizes(mesh, -1, sizes);
     if (strip_axis >= 0) sizes[strip_axis] = mesh->axes[strip_axis].strip;
     for (int a = 0; a < last; a++) sizes[a] = (sizes[a] + 2 * mesh->radius) | 1;
     int pitch = row_pitch(sizes[last] + mesh->has_flux) + 2 * MESH_MARGIN;
-    View view = arena_view(arena, mesh->dims, sizes, pitch % (8 * ROW_ALIGNMENT) ? pitch : pitch + ROW_ALIGNMENT);
+    View view =
+        arena_view(arena, mesh->dims, sizes, pitch % (8 * ROW_ALIGNMENT) ? pitch : pitch + ROW_ALIGNMENT);
     int64_t offset = ROW_ALIGNMENT + mesh->radius * (view.stride[0] + view.stride[1]);
     if (view.first) view.first = (char *)view.first + (size_t)offset * arena->value_size;
     return view;

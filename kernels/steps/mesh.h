@@ -1,7 +1,8 @@
-// The grid that the solver steps on. It covers the domain, but may be coarser or finer than the configured one.
+// The grid that the solver steps on. It covers the domain, but may be coarser or finer than the configured
+// one.
 //
-// An axis with an open side begins with its absorbing layer, so it runs backwards if only its high side is open.
-// With two open sides it wraps round, and each half of the layer serves one of them.
+// An axis with an open side begins with its absorbing layer, so it runs backwards if only its high side is
+// open. With two open sides it wraps round, and each half of the layer serves one of them.
 #ifndef WAVEGEN_MESH_H
 #define WAVEGEN_MESH_H
 

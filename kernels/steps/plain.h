@@ -12,7 +12,8 @@ typedef struct {
 } Sweep;
 
 // The pack that lies `by` points along an axis from cell z of a row.
-INLINE Pack neighbour(const View *view, const Lattice *lattice, bool is_last, int axis, Row row, int z, int by) {
+INLINE Pack neighbour(const View *view, const Lattice *lattice, bool is_last, int axis, Row row, int z,
+                      int by) {
     if (!is_last) {
         Node node = lattice_fold(lattice, row_index(row, axis) + by);
         return pack_all((real)node.weight) * pack_load(view_row(view, row_moved(row, axis, node.index)) + z);
@@ -64,8 +65,10 @@ OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     Weights weights;
     weights_of(wave, &weights);
     Lattice faces = lattice_of_gradient(mesh->axes[a].lattice, true);
-    int count = a != last ? mesh->axes[last].lattice.cells : mesh->has_flux ? lattice_points(&faces) : mesh->axes[a].strip;
-    FOR_PACKS (z, row, count) {
+    int count = a != last        ? mesh->axes[last].lattice.cells
+                : mesh->has_flux ? lattice_points(&faces)
+                                 : mesh->axes[a].strip;
+    FOR_PACKS(z, row, count) {
         Neighbours around;
         const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
         Pack slope = mesh->has_flux ? pack_load(view_row(&wave->buoyancy[a], medium_row(wave, row)) + z) *
@@ -86,9 +89,10 @@ INLINE Pack axis_term(const Wave *wave, const Weights *weights, int a, Row row, 
     Lattice lattice = mesh->axes[a].lattice;
     Neighbours around;
     if (!mesh->has_flux)
-        return outer_terms(weights->second[a], gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z),
-                           mesh->radius);
-    const Pack *flux = gather_neighbours(&around, mesh, &wave->flux[a], lattice_of_gradient(lattice, true), a, row, z);
+        return outer_terms(weights->second[a],
+                           gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z), mesh->radius);
+    const Pack *flux =
+        gather_neighbours(&around, mesh, &wave->flux[a], lattice_of_gradient(lattice, true), a, row, z);
     return staggered(weights->first[a], flux + 1, mesh->radius);
 }
 
@@ -99,7 +103,8 @@ INLINE Pack axis_layer_term(const Wave *wave, const Weights *weights, int a, Row
     if (mesh->has_flux) return stretch_change(stretch, axis_term(wave, weights, a, row, z), memory);
     Lattice strip = {mesh->axes[a].strip, false, END_ZERO, END_ZERO};
     Neighbours p, changes;
-    return layer_term(weights, a, mesh->radius, gather_neighbours(&p, mesh, &wave->now, mesh->axes[a].lattice, a, row, z),
+    return layer_term(weights, a, mesh->radius,
+                      gather_neighbours(&p, mesh, &wave->now, mesh->axes[a].lattice, a, row, z),
                       gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z), stretch, memory);
 }
 
@@ -110,7 +115,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
     Weights weights;
     weights_of(wave, &weights);
     real *before = view_row(&wave->before, row);
-    FOR_PACKS (z, row, mesh->axes[mesh->dims - 1].lattice.cells) {
+    FOR_PACKS(z, row, mesh->axes[mesh->dims - 1].lattice.cells) {
         Pack now = pack_load(view_row(&wave->now, row) + z), sum = pack_all(0);
         Pack factor = pack_load(view_row(&wave->factor, medium_row(wave, row)) + z);
         for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);

@@ -55,8 +55,8 @@ OPERATION void inject_row(const Batch *batch, Row row, const Wave *wave) {
                 real *before = view_row(&wave->before, line.row);
                 for (int first = point->first[last]; first + point->count[last] > 0; first -= cells)
                     FOR_CELLS (z, row, max_int(first, 0), min_int(first + point->count[last], cells))
-                        before[z] =
-                            real_fma(-(factor[z] * (line.weight * (real)weights[z - first])), signal, before[z]);
+                        before[z] = real_fma(-(factor[z] * (line.weight * (real)weights[z - first])), signal,
+                                             before[z]);
             }
     }
 }
@@ -71,8 +71,8 @@ INLINE void sum_lines(const Wave *wave, const Point *point, Row row, int from, r
         for (int j = 0; j < lines_across(&wave->mesh, point); j++) {
             PointLine line = point_line(&wave->mesh, point, row, i, j);
             const real *p = view_row(&wave->now, line.row) + from;
-            UNROLLED for (ptrdiff_t n = 0; n < POINT_PACKS; n++) if (n < packs)
-                totals[n] = pack_fma(pack_all(line.weight), pack_load(p + n * PACK_CELLS), totals[n]);
+            UNROLLED for (ptrdiff_t n = 0; n < POINT_PACKS; n++) if (n < packs) totals[n] =
+                pack_fma(pack_all(line.weight), pack_load(p + n * PACK_CELLS), totals[n]);
         }
     UNROLLED for (ptrdiff_t n = 0; n < POINT_PACKS; n++) pack_store(sums + n * PACK_CELLS, totals[n]);
 }
@@ -81,15 +81,18 @@ OPERATION void record_row(const Batch *batch, Row row, const Wave *wave) {
     (void)batch;
     const Survey *survey = &wave->survey;
     const Point *points = survey->points + survey->runs[row.sample].first_receiver;
-    real *records = view_row(&survey->records, row_moved(row, 0, 0)) + wave->step / survey->every * survey->records.stride[0];
-    int last = wave->mesh.dims - 1, cells = wave->mesh.axes[last].lattice.cells, from = row.at[0] * RECEIVERS_A_ROW;
+    real *records = view_row(&survey->records, row_moved(row, 0, 0)) +
+                    wave->step / survey->every * survey->records.stride[0];
+    int last = wave->mesh.dims - 1, cells = wave->mesh.axes[last].lattice.cells,
+        from = row.at[0] * RECEIVERS_A_ROW;
     FOR_CELLS (r, row, from, min_int(from + RECEIVERS_A_ROW, survey->receivers)) {
         const Point *point = &points[r];
         real record = 0, sums[POINT_PACKS * PACK_CELLS];
         for (int node = 0, first = point->first[last]; node < point->count[last]; first = 0) {
             int count = min_int(point->count[last] - node, cells - first);
             sum_lines(wave, point, row, first, sums, (count + PACK_CELLS - 1) / PACK_CELLS);
-            for (int n = 0; n < count; n++) record = real_fma((real)point->weights[last][node++], sums[n], record);
+            for (int n = 0; n < count; n++)
+                record = real_fma((real)point->weights[last][node++], sums[n], record);
         }
         records[r] = record;
     }

@@ -39,7 +39,8 @@ static void fit(bool is_staggered, int radius, double band, double *w) {
             for (int e = 0; e < EQUATIONS; e++) columns[later][e] -= upper[j][later] * columns[j][e];
         }
     for (int j = radius - 1; j >= 0; j--) {
-        for (int later = j + 1; later < radius; later++) upper[j][radius] -= upper[j][later] * upper[later][radius];
+        for (int later = j + 1; later < radius; later++)
+            upper[j][radius] -= upper[j][later] * upper[later][radius];
         w[j + 1] += upper[j][radius];
     }
 }
@@ -48,12 +49,14 @@ static void fit(bool is_staggered, int radius, double band, double *w) {
 static double extrapolation_weight(int radius, int j, double offset) {
     double weight = 1, x = j - offset;
     for (int other = 1; other <= radius; other++)
-        if (other != j) weight *= (other - offset) * (other - offset) / ((other - offset) * (other - offset) - x * x);
+        if (other != j)
+            weight *= (other - offset) * (other - offset) / ((other - offset) * (other - offset) - x * x);
     return weight;
 }
 
 void stencil_second(int radius, double band, double w[1 + MAX_RADIUS]) {
-    for (int j = 0; j <= MAX_RADIUS; j++) w[j] = j && j <= radius ? extrapolation_weight(radius, j, 0) / (j * j) : 0;
+    for (int j = 0; j <= MAX_RADIUS; j++)
+        w[j] = j && j <= radius ? extrapolation_weight(radius, j, 0) / (j * j) : 0;
     if (band > 0) fit(false, radius, band, w);
     for (int j = radius; j > 0; j--) w[0] -= 2 * w[j];
 }

@@ -28,10 +28,13 @@ void wave_probe(Simulation *simulation, const Wave *wave) {
     const History *history = &wave->history;
     if (survey->receivers && wave->step % survey->every == 0)
         simulation_run(simulation, record_operation,
-                       (Rows){wave->runs, {(survey->receivers + RECEIVERS_A_ROW - 1) / RECEIVERS_A_ROW, 1}}, wave);
+                       (Rows){wave->runs, {(survey->receivers + RECEIVERS_A_ROW - 1) / RECEIVERS_A_ROW, 1}},
+                       wave);
     int64_t since = wave->step - history->first_step;
-    if (!history->count || since < 0 || since % history->stride || since / history->stride >= history->count) return;
-    View slot = view_shifted(history->slots, since / history->stride * history->gap, simulation->batch.grid.precision);
+    if (!history->count || since < 0 || since % history->stride || since / history->stride >= history->count)
+        return;
+    View slot = view_shifted(history->slots, since / history->stride * history->gap,
+                             simulation->batch.grid.precision);
     RUN(simulation, combine, mesh_rows(&wave->mesh, wave->runs, -1), slot,
         wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .y = wave->now, .y_weight = 1);
 }

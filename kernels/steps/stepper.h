@@ -23,7 +23,8 @@ static inline void wave_swap(Wave *wave) {
     wave->now = newest;
 }
 
-// Takes the steps, with their probes, and counts them. On a GPU it waits now and then, so that a run can be stopped.
+// Takes the steps, with their probes, and counts them. On a GPU it waits now and then, so that a run can be
+// stopped.
 void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, int64_t steps);
 // Gives the present field to the receivers and the history, if it is their turn.
 void wave_probe(Simulation *simulation, const Wave *wave);

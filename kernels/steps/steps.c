@@ -54,7 +54,8 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
     }
     steps->end = next_byte(arena);
     for (int a = 0; a < mesh->dims; a++)
-        if (mesh->has_flux || mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, mesh->has_flux ? -1 : a);
+        if (mesh->has_flux || mesh->axes[a].layer)
+            wave->flux[a] = mesh_array(mesh, arena, mesh->has_flux ? -1 : a);
     survey_lay_out(&steps->surveyor, steps->problem, &steps->timing, mesh, arena);
     growth_lay_out(&steps->growth, steps->problem, mesh, arena);
 }
@@ -69,21 +70,27 @@ static void lay_out_coefficients(Steps *steps, Arena *arena) {
     for (int a = 0; a < mesh->dims; a++) {
         if (mesh->has_flux) wave->buoyancy[a] = mesh_array(mesh, arena, -1);
         if (mesh->axes[a].layer)
-            wave->profile[a] = arena_view(arena, 2, (const int[MAX_DIMS - 1]){PROFILE_ROWS}, row_pitch(mesh->axes[a].strip));
+            wave->profile[a] =
+                arena_view(arena, 2, (const int[MAX_DIMS - 1]){PROFILE_ROWS}, row_pitch(mesh->axes[a].strip));
     }
 }
 
 static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     Steps *steps = state;
     const Problem *problem = workspace->simulation.problem;
-    *steps = (Steps){workspace, &workspace->simulation, problem, problem->equation->stepping,
-                     {mesh_make(problem), problem->equation->has_waves}, timing_make(problem)};
+    *steps = (Steps){workspace,
+                     &workspace->simulation,
+                     problem,
+                     problem->equation->stepping,
+                     {mesh_make(problem), problem->equation->has_waves},
+                     timing_make(problem)};
     const Mesh *mesh = &steps->wave.mesh;
     arena->samples *= workspace->shots;
     lay_out_runs(steps, arena);
     arena->samples /= workspace->shots;
     lay_out_coefficients(steps, arena);
-    frames_lay_out(&steps->frames, problem, &steps->timing, mesh, workspace->simulation.queue->device.backend->is_host, arena);
+    frames_lay_out(&steps->frames, problem, &steps->timing, mesh,
+                   workspace->simulation.queue->device.backend->is_host, arena);
     int sizes[MAX_DIMS] = {0};
     double values = (double)steps->frames.weight_count + survey_table_values(&steps->surveyor);
     for (int a = 0; a < mesh->dims; a++) {
@@ -101,8 +108,8 @@ static void open_steps(void *state) {
     steps->to_mesh.dims = steps->from_mesh.dims = problem->dims;
     for (int a = 0; !problem->shots && a < problem->dims; a++) {
         Lattice grid = lattice_of_grid(problem, a);
-        steps->to_mesh.axes[a] =
-            steps_matrix_onto_mesh(steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
+        steps->to_mesh.axes[a] = steps_matrix_onto_mesh(
+            steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
         steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
     }
     frames_open(&steps->frames, &steps->workspace->tables);
@@ -125,12 +132,14 @@ void steps_combine(Steps *steps, int face_axis, Combination combination) {
     int sizes[MAX_DIMS] = {0};
     mesh_sizes(mesh, face_axis, sizes);
     combination.cells = sizes[mesh->dims - 1];
-    simulation_run(steps->simulation, combine_operation, mesh_rows(mesh, steps->simulation->batch.samples, face_axis), &combination);
+    simulation_run(steps->simulation, combine_operation,
+                   mesh_rows(mesh, steps->simulation->batch.samples, face_axis), &combination);
     steps->wave.has_ghosts &= combination.target.first != steps->wave.now.first;
 }
 
 void steps_take_start(Steps *steps) {
-    transform_into(steps->simulation, &steps->to_mesh, &steps->scratch, steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
+    transform_into(steps->simulation, &steps->to_mesh, &steps->scratch,
+                   steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
     steps->wave.has_ghosts = false;
 }
 
@@ -178,8 +187,8 @@ static void begin(Steps *steps, int direction) {
     wave->survey = steps->survey;
     if (!wave->survey.receivers) return;
     int64_t first_row = direction > 0 ? steps->timing.backward : -1;
-    wave->survey.records =
-        view_shifted(wave->survey.records, first_row * wave->survey.records.stride[0], steps->problem->plan.precision);
+    wave->survey.records = view_shifted(wave->survey.records, first_row * wave->survey.records.stride[0],
+                                        steps->problem->plan.precision);
     if (direction > 0) wave_probe(steps->simulation, wave);
 }
 
@@ -187,13 +196,15 @@ static void step_to(Steps *steps, int64_t step) {
     Wave *wave = &steps->wave;
     while (wave->step < step && !queue_halted(steps->simulation->queue)) {
         int64_t check = growth_next_check(&steps->growth, wave);
-        wave_advance(steps->simulation, steps->workspace->stepper, wave, (check < step ? check : step) - wave->step);
+        wave_advance(steps->simulation, steps->workspace->stepper, wave,
+                     (check < step ? check : step) - wave->step);
         if (wave->step == check) growth_measure(&steps->growth, steps->simulation, wave);
     }
 }
 
 static int64_t step_of(const Steps *steps, int64_t number) {
-    return number < steps->timing.backward ? (number + 1) * steps->timing.stride : timing_step(&steps->timing, number);
+    return number < steps->timing.backward ? (number + 1) * steps->timing.stride
+                                           : timing_step(&steps->timing, number);
 }
 
 // Ends the backward steps, if this kept step comes after them.
@@ -208,7 +219,8 @@ static void start(void *state, Pass pass) {
     int samples = steps->simulation->batch.samples;
     steps->wave.runs = samples * pass.shots;
     steps->wave.shots = pass.shots;
-    steps->survey = survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
+    steps->survey =
+        survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
     steps->first_frame = pass.skips_frames && steps->frames.kinds < 2 ? steps->problem->frames - 1 : 1;
     steps->chunk = 0;
     begin(steps, steps->timing.backward ? -1 : 1);
@@ -219,8 +231,8 @@ static void take_chunk(Steps *steps, const Chunk *chunk) {
     Wave *wave = &steps->wave;
     turn_for(steps, chunk->kept.first);
     if (frames->slots > 1)
-        wave->history = (History){frames->history, frames->gap, step_of(steps, chunk->kept.first), steps->timing.stride,
-                                  (int)(chunk->kept.last - chunk->kept.first) + 1};
+        wave->history = (History){frames->history, frames->gap, step_of(steps, chunk->kept.first),
+                                  steps->timing.stride, (int)(chunk->kept.last - chunk->kept.first) + 1};
     if (frames->slots > 1 && wave->step == wave->history.first_step) wave_probe(steps->simulation, wave);
     step_to(steps, step_of(steps, chunk->kept.last));
     wave->history.count = 0;
@@ -234,8 +246,10 @@ static void advance(void *state, int frame) {
     if (frame < steps->first_frame) return;
     if (!frames->kinds) step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
     for (; steps->chunk < frames->chunk_count && frames->chunks[steps->chunk].first <= frame &&
-           !queue_halted(steps->simulation->queue); steps->chunk++)
-        if (frames->chunks[steps->chunk].end > steps->first_frame) take_chunk(steps, &frames->chunks[steps->chunk]);
+           !queue_halted(steps->simulation->queue);
+         steps->chunk++)
+        if (frames->chunks[steps->chunk].end > steps->first_frame)
+            take_chunk(steps, &frames->chunks[steps->chunk]);
     if (steps->rules->end_frame) steps->rules->end_frame(steps);
 }
 
@@ -243,7 +257,8 @@ static View read_field(void *state, int field, int component) {
     Steps *steps = state;
     if (field) return steps->rules->read_vector(steps, component);
     View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
-    return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, steps->workspace->work);
+    return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values,
+                          steps->workspace->work);
 }
 
 static View traces(void *state) {
@@ -259,4 +274,5 @@ static bool has_grown(const void *state, int run) {
     return growth_is_seen(&steps->growth, run, quiet_steps ? quiet_steps[run / steps->wave.shots] : 0);
 }
 
-const Propagator steps_propagator = {lay_out, open_steps, close_steps, load, start, advance, read_field, traces, has_grown};
+const Propagator steps_propagator = {lay_out, open_steps, close_steps, load,     start,
+                                     advance, read_field, traces,      has_grown};

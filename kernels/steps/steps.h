@@ -1,5 +1,5 @@
-// METHOD_STEPS: the start is interpolated onto a mesh and stepped there, and sums of the steps are interpolated
-// back.
+// METHOD_STEPS: the start is interpolated onto a mesh and stepped there, and sums of the steps are
+// interpolated back.
 #ifndef WAVEGEN_STEPS_H
 #define WAVEGEN_STEPS_H
 
@@ -11,8 +11,8 @@
 
 extern const Propagator steps_propagator;
 
-// What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up to
-// 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
+// What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up
+// to 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
 #define START_INTERPOLANT ((Interpolant){48, 12})
 enum { FRAME_TAPS = 16 };
 
@@ -34,8 +34,8 @@ typedef struct {
 
     Survey survey; // of this pass
     int first_frame, frame;
-    int64_t chunk;  // the next
-    int direction;  // of the steps
+    int64_t chunk;                            // the next
+    int direction;                            // of the steps
     _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
 } Steps;
 
@@ -49,7 +49,7 @@ struct StepRules {
     void (*load)(Steps *steps); // makes the wave's coefficients
     // Sets both of the wave's fields, which are zero, for steps in this direction.
     void (*start)(Steps *steps, int direction);
-    void (*end_frame)(Steps *steps);               // once its sums are complete
+    void (*end_frame)(Steps *steps);             // once its sums are complete
     View (*read_vector)(Steps *steps, int axis); // its second field
 };
 

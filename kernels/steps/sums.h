@@ -23,9 +23,10 @@ INLINE void add_slots(Row row, const Summing *job, int slots) {
     real *ring = view_row(&job->ring, row);
     int64_t gap = job->history.gap;
     int count = job->history.count;
-    FOR_PACKS (z, row, job->cells) {
+    FOR_PACKS(z, row, job->cells) {
         Pack values[MOST_HISTORY];
-        UNROLLED for (int s = 0; s < slots; s++) values[s] = s < count ? pack_load(history + s * gap + z) : pack_all(0);
+        UNROLLED for (int s = 0; s < slots; s++) values[s] =
+            s < count ? pack_load(history + s * gap + z) : pack_all(0);
         const real *weights = (const real *)job->weights;
         for (int n = 0, place = job->first % job->ring_size; n < job->count; n++, weights += slots) {
             real *target = ring + place * gap + z;
@@ -47,8 +48,8 @@ OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) 
     add_slots(row, job, MOST_HISTORY);
 }
 
-// The sums over the domain of p^2 / factor, and of (p - before)^2 / factor. They are kept apart for each lane of
-// a warp, so that every device adds in the same order.
+// The sums over the domain of p^2 / factor, and of (p - before)^2 / factor. They are kept apart for each lane
+// of a warp, so that every device adds in the same order.
 enum { NORM_LANES = 32, NORMS = 2 };
 
 typedef struct {
@@ -67,12 +68,14 @@ OPERATION void plane_norms_row(const Batch *batch, Row row, const Norms *job) {
     const MeshAxis *y = &wave->mesh.axes[1], *along = &wave->mesh.axes[wave->mesh.dims - 1];
     double *sums = norms_of_plane(job, row.sample, row.at[0]);
     FOR_CELLS (lane, row, 0, NORMS * NORM_LANES) sums[lane] = 0;
-    for (row.at[1] = y == along ? 0 : y->layer; row.at[1] < (y == along ? 1 : y->lattice.cells); row.at[1]++) {
+    for (row.at[1] = y == along ? 0 : y->layer; row.at[1] < (y == along ? 1 : y->lattice.cells);
+         row.at[1]++) {
         const real *now = view_row(&wave->now, row), *before = view_row(&wave->before, row);
         const real *factor = view_row(&wave->factor, medium_row(wave, row));
         for (int z = along->layer; z < along->lattice.cells; z += NORM_LANES)
             FOR_CELLS (lane, row, 0, min_int(NORM_LANES, along->lattice.cells - z)) {
-                double p = now[z + lane], change = p - before[z + lane], weight = 1 / (double)factor[z + lane];
+                double p = now[z + lane], change = p - before[z + lane],
+                       weight = 1 / (double)factor[z + lane];
                 sums[lane] += weight * p * p;
                 sums[NORM_LANES + lane] += weight * change * change;
             }
@@ -84,7 +87,8 @@ OPERATION void total_norms_row(const Batch *batch, Row row, const Norms *job) {
     const MeshAxis *axis = &job->wave.mesh.axes[0];
     FOR_CELLS (lane, row, 0, NORMS * NORM_LANES) {
         double sum = 0;
-        for (int x = axis->layer; x < axis->lattice.cells; x++) sum += norms_of_plane(job, row.sample, x)[lane];
+        for (int x = axis->layer; x < axis->lattice.cells; x++)
+            sum += norms_of_plane(job, row.sample, x)[lane];
         job->totals[(int64_t)row.sample * NORMS * NORM_LANES + lane] = sum;
     }
 }

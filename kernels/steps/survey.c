@@ -20,7 +20,8 @@ static View take_rows(const Problem *problem, Arena *arena, int64_t rows) {
     return arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)rows}, row_pitch(problem->receivers));
 }
 
-void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh, Arena *arena) {
+void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
+                    Arena *arena) {
     *surveyor = (Surveyor){problem, timing, mesh, 1};
     if (!problem->receivers) return;
     int rows = problem_trace_rows(problem);
@@ -49,7 +50,8 @@ static int row_nodes(const void *context, int row, Node *nodes) {
     Window window = window_of_row(job->surveyor, row);
     int count = (int)(window.last - window.first) + 1;
     memset(job->weights, 0, sizeof(double) * (size_t)count);
-    if (!timing_add_weights(job->surveyor->timing, window, time_of_row(job->surveyor, row), false, 1, job->weights))
+    if (!timing_add_weights(job->surveyor->timing, window, time_of_row(job->surveyor, row), false, 1,
+                            job->weights))
         (void)error_no_memory(&job->queue->error);
     for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, job->weights[n]};
     return count;
@@ -59,7 +61,8 @@ void survey_open(Surveyor *surveyor, Tables *tables) {
     if (!surveyor->problem->receivers || !surveyor->timing->is_exact) return;
     int kept = (int)surveyor->record_rows;
     RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
-    MatrixRule rule = {{kept, false, END_ZERO, END_ZERO}, problem_trace_rows(surveyor->problem), kept, row_nodes, &job};
+    MatrixRule rule = {
+        {kept, false, END_ZERO, END_ZERO}, problem_trace_rows(surveyor->problem), kept, row_nodes, &job};
     surveyor->in_time = matrix_make(tables, false, &rule);
     free(job.weights);
 }
@@ -73,9 +76,9 @@ void survey_close(Surveyor *surveyor, const Device *device) {
     buffer_release(&surveyor->signals, device);
 }
 
-// Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a receiver have
-// the same weights, so exchanging them leaves a trace as it is. Right on a free side they would cancel, but for
-// their rounding.
+// Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a
+// receiver have the same weights, so exchanging them leaves a trace as it is. Right on a free side they would
+// cancel, but for their rounding.
 static void locate_on_axis(const Surveyor *surveyor, double position, int a, Point *point) {
     const Problem *problem = surveyor->problem;
     const Lattice *lattice = &surveyor->mesh->axes[a].lattice;
@@ -134,14 +137,15 @@ static bool shares_receivers(const Listing *listing, int sample) {
     return sample > 0;
 }
 
-// In p_tt / (rho c^2) - div(grad p / rho) = w delta, a cell's delta is 1 over its volume, and dt^2 rho c^2 is the
-// factor times the reference density and the unit's square.
+// In p_tt / (rho c^2) - div(grad p / rho) = w delta, a cell's delta is 1 over its volume, and dt^2 rho c^2 is
+// the factor times the reference density and the unit's square.
 static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     const Problem *problem = surveyor->problem;
     double strength = surveyor->mesh->unit * surveyor->mesh->unit;
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (problem->equation->materials[m].staggering == ON_FACES) strength *= recipe->maps[m].low;
-    for (int a = 0; a < problem->dims; a++) strength /= fabs(surveyor->mesh->axes[a].lattice.step) * problem->spacing;
+    for (int a = 0; a < problem->dims; a++)
+        strength /= fabs(surveyor->mesh->axes[a].lattice.step) * problem->spacing;
     return strength;
 }
 
@@ -153,9 +157,11 @@ static void list_sample(Listing *listing, int sample) {
     bool is_shared = shares_receivers(listing, sample);
     int64_t first_receiver = is_shared ? runs[-1].first_receiver : listing->point_count;
     for (int r = 0; !is_shared && r < problem->receivers; r++)
-        listing->points[listing->point_count++] = locate(surveyor, listing->book->receivers[recipe->first_receiver + r]);
+        listing->points[listing->point_count++] =
+            locate(surveyor, listing->book->receivers[recipe->first_receiver + r]);
     for (int shot = 0; shot < problem_runs(problem); shot++)
-        runs[shot] = (RunPoints){listing->point_count + shot, problem->shots ? 1 : recipe->emitters, first_receiver};
+        runs[shot] =
+            (RunPoints){listing->point_count + shot, problem->shots ? 1 : recipe->emitters, first_receiver};
     for (int64_t e = 0; e < recipe->emitters; e++) {
         const Emitter *emitter = &listing->book->emitters[recipe->first_emitter + e];
         Point *point = &listing->points[listing->point_count++];
@@ -181,7 +187,8 @@ static void upload_signals(const Listing *listing, Queue *queue) {
     for (int64_t w = 0; signals && w < listing->wavelet_count && !queue_halted(queue); w++)
         if (!timing_signal(surveyor->timing, &listing->wavelets[w], listing->steps, signals + w * length))
             (void)error_no_memory(&queue->error);
-    buffer_upload(&surveyor->signals, queue, signals, sizeof *signals * (size_t)(listing->wavelet_count * length));
+    buffer_upload(&surveyor->signals, queue, signals,
+                  sizeof *signals * (size_t)(listing->wavelet_count * length));
     surveyor->signal_length = length;
     free(signals);
 }
@@ -191,7 +198,8 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     if (!problem->has_emitters && !problem->receivers) return;
     Listing listing = {surveyor, book, steps};
     int64_t points = book->emitter_count;
-    for (int s = 0; s < book->recipe_count; s++) points += shares_receivers(&listing, s) ? 0 : problem->receivers;
+    for (int s = 0; s < book->recipe_count; s++)
+        points += shares_receivers(&listing, s) ? 0 : problem->receivers;
     free(surveyor->runs);
     free(surveyor->quiet_steps);
     surveyor->runs = queue_calloc(queue, book->recipe_count * problem_runs(problem), sizeof(RunPoints));
@@ -213,11 +221,14 @@ Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_
     if (!surveyor->runs) return (Survey){.every = 1};
     RunPoints *runs = queue_calloc(queue, (int64_t)samples * shots, sizeof *runs);
     for (int run = 0; runs && run < samples * shots; run++)
-        runs[run] = surveyor->runs[(int64_t)(run / shots) * problem_runs(surveyor->problem) + first_shot + run % shots];
+        runs[run] =
+            surveyor
+                ->runs[(int64_t)(run / shots) * problem_runs(surveyor->problem) + first_shot + run % shots];
     buffer_upload(&surveyor->group_runs, queue, runs, sizeof *runs * (size_t)samples * (size_t)shots);
     free(runs);
     return (Survey){surveyor->points.memory, surveyor->group_runs.memory,  surveyor->signals.memory,
-                    surveyor->signal_length, surveyor->problem->receivers, surveyor->every, surveyor->records};
+                    surveyor->signal_length, surveyor->problem->receivers, surveyor->every,
+                    surveyor->records};
 }
 
 View survey_traces(const Surveyor *surveyor, Simulation *simulation) {

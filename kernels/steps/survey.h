@@ -1,5 +1,5 @@
-// The host's side of Wave.survey: it turns the recipes' emitters and receivers into points and signals, and the
-// records into traces.
+// The host's side of Wave.survey: it turns the recipes' emitters and receivers into points and signals, and
+// the records into traces.
 #ifndef WAVEGEN_SURVEY_H
 #define WAVEGEN_SURVEY_H
 
@@ -24,7 +24,8 @@ typedef struct {
     Buffer points, group_runs, signals;
 } Surveyor;
 
-void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh, Arena *arena);
+void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
+                    Arena *arena);
 double survey_table_values(const Surveyor *surveyor);
 // In these, a failure stays in the queue.
 void survey_open(Surveyor *surveyor, Tables *tables);

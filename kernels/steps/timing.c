@@ -18,7 +18,8 @@ static void tabulate_sinc(Timing *timing) {
     double *sinc = timing->sinc, sum = 0;
     for (int n = 0; n < 2 * timing->reach; n++) {
         double turns = timing->cut_off * n / 2;
-        sinc[n] = (n ? sin_turns(turns) / (TWO_PI * turns) : 1) * kaiser_window(n / 2.0 / timing->reach, timing->beta);
+        sinc[n] = (n ? sin_turns(turns) / (TWO_PI * turns) : 1) *
+                  kaiser_window(n / 2.0 / timing->reach, timing->beta);
         sum += n ? sinc[n] : sinc[n] / 2;
     }
     for (int n = 0; n < 2 * timing->reach; n++) sinc[n] /= sum;
@@ -49,12 +50,14 @@ static double steps_past(const Timing *timing, double time) {
     return timing->is_filtered ? sqrt(tail * tail + timing->reach * timing->reach) : tail + timing->beta / 3;
 }
 
-// The weights oscillate at theta round the step t cos(theta / 2), so the filter leaves none before that of its
-// highest frequency.
+// The weights oscillate at theta round the step t cos(theta / 2), so the filter leaves none before that of
+// its highest frequency.
 Window timing_window(const Timing *timing, double from, double to) {
     if (!timing->is_exact) return (Window){llround(from), llround(to)};
-    double first = timing->is_filtered ? from * cos_turns((1 + TRANSITION) * timing->cut_off / 2) - timing->reach : 0;
-    Window window = {(int64_t)ceil(first / timing->stride), (int64_t)((to + steps_past(timing, to)) / timing->stride)};
+    double first =
+        timing->is_filtered ? from * cos_turns((1 + TRANSITION) * timing->cut_off / 2) - timing->reach : 0;
+    Window window = {(int64_t)ceil(first / timing->stride),
+                     (int64_t)((to + steps_past(timing, to)) / timing->stride)};
     return (Window){window.first < 0 ? 0 : window.first + timing->backward, window.last + timing->backward};
 }
 
@@ -62,14 +65,15 @@ int64_t timing_step(const Timing *timing, int64_t number) {
     return (number - timing->backward) * timing->stride;
 }
 
-// Jm(2 t) for each m below *count, by Miller's backward recurrence; or their integrals over t, which are the sums
-// of every second one after.
+// Jm(2 t) for each m below *count, by Miller's backward recurrence; or their integrals over t, which are the
+// sums of every second one after.
 static double *bessel_orders(double time, bool integrates, int64_t *count) {
     *count = (int64_t)(2 * time + 24 * cube_root(time)) + 32;
     double *orders = calloc((size_t)*count + 2, sizeof *orders), norm = 0;
     if (!orders) return NULL;
     orders[time < 1e-9 ? 0 : *count - 1] = 1e-200;
-    for (int64_t m = *count - 1; time >= 1e-9 && m > 0; m--) orders[m - 1] = (double)m / time * orders[m] - orders[m + 1];
+    for (int64_t m = *count - 1; time >= 1e-9 && m > 0; m--)
+        orders[m - 1] = (double)m / time * orders[m] - orders[m + 1];
     for (int64_t m = 0; m < *count; m += 2) norm += m ? 2 * orders[m] : orders[m];
     double after = 0;
     for (int64_t m = *count - 1; m >= 0; m--) {
@@ -80,17 +84,19 @@ static double *bessel_orders(double time, bool integrates, int64_t *count) {
     return orders;
 }
 
-static double filtered_weight(const Timing *timing, const double *orders, int64_t count,
-                              int64_t step) {
+static double filtered_weight(const Timing *timing, const double *orders, int64_t count, int64_t step) {
     double sum = 0;
     for (int64_t m = 2 * (step - timing->reach) + 1; m < 2 * (step + timing->reach) && m < count; m++)
-        if (m > -count) sum += timing->sinc[llabs(m - 2 * step)] * (m >= 0 ? orders[m] : m % 2 ? -orders[-m] : orders[-m]);
+        if (m > -count)
+            sum += timing->sinc[llabs(m - 2 * step)] * (m >= 0  ? orders[m]
+                                                        : m % 2 ? -orders[-m]
+                                                                : orders[-m]);
     return timing->stride * sum;
 }
 
 // The integral is by the trapezoidal rule, as the velocity of Verlet's scheme is.
-static void add_plain_weights(const Timing *timing, Window window, int64_t step, bool integrates, double factor,
-                              double *weights) {
+static void add_plain_weights(const Timing *timing, Window window, int64_t step, bool integrates,
+                              double factor, double *weights) {
     weights[step - window.first] += integrates ? factor / 2 : factor;
     for (int64_t k = window.first; integrates && k < step; k++) weights[k - window.first] += factor;
     if (integrates && step && timing->kicks_first && window.first == 0) weights[0] += factor / 2;
@@ -98,7 +104,8 @@ static void add_plain_weights(const Timing *timing, Window window, int64_t step,
 
 bool timing_add_weights(const Timing *timing, Window window, double time, bool integrates, double factor,
                         double *weights) {
-    if (!timing->is_exact) return add_plain_weights(timing, window, llround(time), integrates, factor, weights), true;
+    if (!timing->is_exact)
+        return add_plain_weights(timing, window, llround(time), integrates, factor, weights), true;
     int64_t count = 0;
     double *orders = bessel_orders(time, integrates, &count);
     if (!orders) return false;
@@ -121,7 +128,8 @@ static double wavelet_at(const Wavelet *wavelet, double time) {
 
 int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps) {
     double end = fmin(wavelet->end / timing->dt, (double)steps) + 1;
-    return (int64_t)fmin(timing->is_exact ? end + timing->reach + steps_past(timing, end) : end, (double)steps);
+    return (int64_t)fmin(timing->is_exact ? end + timing->reach + steps_past(timing, end) : end,
+                         (double)steps);
 }
 
 // The sum of values[n] cos(2 pi turns n), by Reinsch's form of Clenshaw's recurrence.
@@ -134,23 +142,26 @@ static double cosine_sum(const double *values, int64_t count, double turns) {
     return values[0] + change + bend / 2 * sum;
 }
 
-// The steps get at theta what the wavelet, mirrored about time 0, has at Omega, times dOmega / dtheta. They start
-// from rest, so the first gets half.
+// The steps get at theta what the wavelet, mirrored about time 0, has at Omega, times dOmega / dtheta. They
+// start from rest, so the first gets half.
 static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t steps, double *signal) {
     double end = fmin(wavelet->end / timing->dt, (double)steps + 2 * timing->reach);
-    int64_t samples = (int64_t)(SAMPLES_A_STEP * end) + 1, length = timing_signal_length(timing, wavelet, steps);
+    int64_t samples = (int64_t)(SAMPLES_A_STEP * end) + 1,
+            length = timing_signal_length(timing, wavelet, steps);
     int64_t waves = (int64_t)(end + steps_past(timing, end)) + 2 * (int64_t)timing->reach;
     double *values = calloc((size_t)(samples + waves + 1), sizeof *values), *spectrum = values + samples;
     if (!values) return false;
     double taps[MOST_REACH] = {0};
     for (int64_t n = 0; n < timing->reach; n++) taps[n] = (n ? 2 : 1) * timing->sinc[2 * n];
     for (int64_t n = 0; n < samples; n++)
-        values[n] = (n ? 2.0 : 1.0) / SAMPLES_A_STEP * wavelet_at(wavelet, (double)n / SAMPLES_A_STEP * timing->dt);
+        values[n] =
+            (n ? 2.0 : 1.0) / SAMPLES_A_STEP * wavelet_at(wavelet, (double)n / SAMPLES_A_STEP * timing->dt);
     int64_t in_band = (int64_t)(2 * (1 + TRANSITION) * timing->cut_off * (double)waves) + 1;
     for (int64_t j = 0; j < in_band; j++) {
         double turns = (double)j / (double)waves / 2, omega = 2 * sin_turns(turns / 2);
-        spectrum[j] = (j ? 1 : 0.5) / (double)waves * cosine_sum(values, samples, omega / TWO_PI / SAMPLES_A_STEP) *
-                      cos_turns(turns / 2) * cosine_sum(taps, timing->reach, turns);
+        spectrum[j] = (j ? 1 : 0.5) / (double)waves *
+                      cosine_sum(values, samples, omega / TWO_PI / SAMPLES_A_STEP) * cos_turns(turns / 2) *
+                      cosine_sum(taps, timing->reach, turns);
     }
     for (int64_t k = 0; k < length; k++)
         signal[k] = (k ? 1 : 0.5) * cosine_sum(spectrum, in_band, (double)k / (double)waves / 2);

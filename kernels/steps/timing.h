@@ -3,13 +3,13 @@
 // Leapfrog turns a mode by theta a step where it should turn by Omega = 2 sin(theta / 2). By the Jacobi-Anger
 // expansion,
 //     exp(i Omega t) = sum over m of Jm(2 t) exp(i theta m / 2)
-// so the true field is a sum of the steps at times m / 2, with Bessel functions for weights. This is the rapid
-// expansion method of Kosloff and others (Geophysical Prospecting 37, 1989), and the inverse time-dispersion
-// transform of Koene and others (Geophysical Journal International 213, 2018).
+// so the true field is a sum of the steps at times m / 2, with Bessel functions for weights. This is the
+// rapid expansion method of Kosloff and others (Geophysical Prospecting 37, 1989), and the inverse
+// time-dispersion transform of Koene and others (Geophysical Journal International 213, 2018).
 //
-// The field is smooth in time, so a windowed sinc gives all those steps from every `stride`th. That also filters
-// out the weights' fast oscillations, which leaves a window of steps round t. A run from rest is even in time, so
-// its steps before 0 are those after. A moving start has to take a few steps backward.
+// The field is smooth in time, so a windowed sinc gives all those steps from every `stride`th. That also
+// filters out the weights' fast oscillations, which leaves a window of steps round t. A run from rest is even
+// in time, so its steps before 0 are those after. A moving start has to take a few steps backward.
 #ifndef WAVEGEN_TIMING_H
 #define WAVEGEN_TIMING_H
 
@@ -44,9 +44,9 @@ Window timing_window(const Timing *timing, double from, double to);
 // The step that has this number, for one that is not a backward one.
 int64_t timing_step(const Timing *timing, int64_t number);
 
-// Adds `factor` times the weights of the window's steps, for the field at a time or for its integral from 0 to
-// that time. The integral's are right only in the difference of two times that the window is for. False when out
-// of memory.
+// Adds `factor` times the weights of the window's steps, for the field at a time or for its integral from 0
+// to that time. The integral's are right only in the difference of two times that the window is for. False
+// when out of memory.
 bool timing_add_weights(const Timing *timing, Window window, double time, bool integrates, double factor,
                         double *weights);
 

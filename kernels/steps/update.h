@@ -2,12 +2,12 @@
 //
 // Each function takes a cell's neighbours along one axis as an array, in which f[0] is the cell's own place.
 //
-// The absorbing layer is a perfectly matched one: it stretches its axis by s = kappa + sigma / (alpha + i omega).
-// With the first difference D for which the axis's part of L is -D'D, that part becomes
+// The absorbing layer is a perfectly matched one: it stretches its axis by s = kappa + sigma / (alpha + i
+// omega). With the first difference D for which the axis's part of L is -D'D, that part becomes
 //     -(1 / s) D' (1 / s) D p
-// This form is symmetric, so unlike one with a derivative of s it has no slow mode that grows. Dividing by s adds
-// a memory of the past, as in Roden and Gedney (Microwave and Optical Technology Letters 27, 2000). Waves that a
-// medium traps beside such a layer can draw on it, so its deepest cells have plain loss too.
+// This form is symmetric, so unlike one with a derivative of s it has no slow mode that grows. Dividing by s
+// adds a memory of the past, as in Roden and Gedney (Microwave and Optical Technology Letters 27, 2000).
+// Waves that a medium traps beside such a layer can draw on it, so its deepest cells have plain loss too.
 #ifndef WAVEGEN_UPDATE_H
 #define WAVEGEN_UPDATE_H
 
@@ -41,10 +41,12 @@ INLINE Pack with_middle_term(real weight, Pack middle, Pack sum) {
     return pack_fma(pack_all(weight), middle, sum);
 }
 
-// D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to f[-radius].
+// D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to
+// f[-radius].
 INLINE Pack one_sided(const real *d, const Pack *f, int radius, int direction) {
     Pack sum = pack_all(d[radius]) * f[(ptrdiff_t)direction * radius];
-    UNROLLED for (int j = radius - 1; j >= 0; j--) sum = pack_fma(pack_all(d[j]), f[(ptrdiff_t)direction * j], sum);
+    UNROLLED for (int j = radius - 1; j >= 0; j--) sum =
+        pack_fma(pack_all(d[j]), f[(ptrdiff_t)direction * j], sum);
     return sum;
 }
 
@@ -79,8 +81,8 @@ INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack 
     return stretch_change(stretch, stretched, memory) - inner;
 }
 
-// Adds a layer's term to the next value, and then takes the loss from its change. `left` is the product of 1 - loss
-// over the axes before, which have taken theirs from the rest of L.
+// Adds a layer's term to the next value, and then takes the loss from its change. `left` is the product of 1
+// - loss over the axes before, which have taken theirs from the rest of L.
 INLINE Pack absorbed(Pack next, Pack now, Pack factor, real left, Pack term, Pack loss) {
     next = pack_fma(factor * pack_all(left), term, next);
     return pack_fma(loss, now - next, next);

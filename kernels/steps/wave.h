@@ -1,10 +1,11 @@
-// The field that is stepped, with all that a step needs. It is plain data, so that a GPU can take it by value.
+// The field that is stepped, with all that a step needs. It is plain data, so that a GPU can take it by
+// value.
 //
 // A step of the pressure p is
 //     p[n + 1] = p[n] + inertia (p[n] - p[n - 1]) + factor L p[n]
-// Waves have an inertia of 1, and heat has 0. At constant density L is a sum of second differences. In flux form
-// it is the divergence of the fluxes, buoyancy times the gradient of p, which lie on the faces. update.h has the
-// arithmetic, and plain.h the order in which every stepper applies it.
+// Waves have an inertia of 1, and heat has 0. At constant density L is a sum of second differences. In flux
+// form it is the divergence of the fluxes, buoyancy times the gradient of p, which lie on the faces. update.h
+// has the arithmetic, and plain.h the order in which every stepper applies it.
 #ifndef WAVEGEN_WAVE_H
 #define WAVEGEN_WAVE_H
 
@@ -56,8 +57,9 @@ typedef struct {
     int64_t step;    // how many have been taken
 
     // For each run.
-    View now, before;    // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
-    View flux[MAX_DIMS]; // in flux form; else the layer's part of the gradient, over the strip and 0 before it
+    View now, before; // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
+    View
+        flux[MAX_DIMS]; // in flux form; else the layer's part of the gradient, over the strip and 0 before it
     View face_memory[MAX_DIMS], cell_memory[MAX_DIMS]; // the layer's, over the strip
     bool has_ghosts; // for a CPU's stepper: the margins of `now` hold what lies beyond the ends
 

@@ -20,7 +20,8 @@ static const Key keys[] = {
 static bool check_burst(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)reader, (void)node, (void)map;
     Burst *burst = part->settings;
-    burst->band = (Band){burst->frequency.high * (1 + 2 / burst->cycles.low), burst->delay.high + burst->cycles.high / burst->frequency.low};
+    burst->band = (Band){burst->frequency.high * (1 + 2 / burst->cycles.low),
+                         burst->delay.high + burst->cycles.high / burst->frequency.low};
     return true;
 }
 

@@ -23,7 +23,8 @@ static bool check_ricker(Reader *reader, cJSON *node, Part *part, MapNumber map)
     Ricker *ricker = part->settings;
     bool is_cut = ricker->delay.kind && ricker->delay.low * ricker->frequency.low < LEAST_DELAY * (1 - 1e-6);
     ricker->band = (Band){2.5 * ricker->frequency.high,
- (ricker->delay.kind ? ricker->delay.high : USUAL_DELAY / ricker->frequency.low) + USUAL_DELAY / ricker->frequency.low};
+                          (ricker->delay.kind ? ricker->delay.high : USUAL_DELAY / ricker->frequency.low) +
+                              USUAL_DELAY / ricker->frequency.low};
     if (is_cut)
         reader_warn(reader, cJSON_GetObjectItem(node, "delay"),
                     "the wavelet can be under way at time 0, and so start with a jump that the grid resolves "

@@ -2,12 +2,14 @@
 #include "kernels/equations/acoustic/stepping.h"
 #include "kernels/steps/stencil.h"
 
-// That of the flux form: see mesh_norm and medium_longest_step. The second differences of a constant density are
-// stable up to it too.
+// That of the flux form: see mesh_norm and medium_longest_step. The second differences of a constant density
+// are stable up to it too.
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     double weights[1 + MAX_RADIUS];
     stencil_staggered(problem->order / 2, 0, weights);
-    double sum = weights[1] / sqrt(problem->scheme == SCHEME_CHEBYSHEV && medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
+    double sum =
+        weights[1] /
+        sqrt(problem->scheme == SCHEME_CHEBYSHEV && medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
     double contrast = bounds->has_one_modulus ? 1 : problem_contrast(problem, bounds, MAP_DENSITY);
     for (int j = 2; j <= problem->order / 2; j++) sum += sqrt(contrast) * fabs(weights[j]);
     return (Stability){bounds->maps[MAP_SPEED].high / problem->spacing, 1 / (sqrt(problem->dims) * sum)};
@@ -27,8 +29,8 @@ static void load(Steps *steps) {
     velocity_load(steps);
 }
 
-// From rest, the field a step before the start is the one a step after: p + factor L p / 2. Leapfrog leaves that
-// half out. A bare step from two equal fields gives twice the term, and leaves p in `before`.
+// From rest, the field a step before the start is the one a step after: p + factor L p / 2. Leapfrog leaves
+// that half out. A bare step from two equal fields gives twice the term, and leaves p in `before`.
 static void start(Steps *steps, int direction) {
     Wave *wave = &steps->wave;
     steps_take_start(steps);
@@ -36,11 +38,15 @@ static void start(Steps *steps, int direction) {
     if (!steps->timing.kicks_first) {
         steps_take_bare_step(steps);
         wave_swap(wave);
-        steps_combine(steps, -1, (Combination){wave->before, .x = wave->before, .x_weight = 0.5, .y = wave->now, .y_weight = 0.5});
+        steps_combine(
+            steps, -1,
+            (Combination){wave->before, .x = wave->before, .x_weight = 0.5, .y = wave->now, .y_weight = 0.5});
         wave->has_ghosts = false;
     }
     if (steps->problem->starts_moving)
-        steps_combine(steps, -1, (Combination){wave->before, .x = wave->before, .x_weight = 1, .y = acoustics_of(steps)->rate, .y_weight = -direction});
+        steps_combine(steps, -1,
+                      (Combination){wave->before, .x = wave->before, .x_weight = 1,
+                                    .y = acoustics_of(steps)->rate, .y_weight = -direction});
 }
 
 static const struct StepRules stepping = {
@@ -57,7 +63,10 @@ static const struct StepRules stepping = {
 const Equation acoustic_equation = {
     .name = "acoustic",
     .fields = {{"pressure", AT_CELLS},
-               {"velocity", ON_FACES, {"velocity_x", "velocity_y", "velocity_z"}, 1U << MAP_SPEED | 1U << MAP_DENSITY}},
+               {"velocity",
+                ON_FACES,
+                {"velocity_x", "velocity_y", "velocity_z"},
+                1U << MAP_SPEED | 1U << MAP_DENSITY}},
     .materials = {[MAP_SPEED] = {"speed_of_sound", AT_CELLS}, [MAP_DENSITY] = {"density", ON_FACES}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FREE | 1U << SIDE_OPEN,
     .schemes = 1U << SCHEME_VERLET | 1U << SCHEME_LEAPFROG | 1U << SCHEME_EXACT | 1U << SCHEME_CHEBYSHEV,

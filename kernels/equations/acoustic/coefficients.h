@@ -54,7 +54,8 @@ OPERATION void acoustic_cells_row(const Batch *batch, Row row, const Coefficient
             factor[z] = (real)(courant * courant);
         }
     if (!mesh->has_flux) return;
-    real *relative = view_row(&job->density, row), lightest = (real)density->low, heaviest = (real)density->high;
+    real *relative = view_row(&job->density, row), lightest = (real)density->low,
+         heaviest = (real)density->high;
     FOR_CELLS (z, row, 0, cells) {
         relative[z] = clamped(relative[z], lightest, heaviest) / lightest;
         factor[z] *= relative[z];
@@ -68,7 +69,7 @@ OPERATION void acoustic_faces_row(const Batch *batch, Row row, const Coefficient
     Lattice cells = lattice_of_material(mesh->axes[a].lattice), faces = lattice_of_gradient(cells, true);
     int count = a == last ? lattice_points(&faces) : mesh->axes[last].lattice.cells;
     real *buoyancy = view_row(&job->wave.buoyancy[a], row);
-    FOR_PACKS (z, row, count) {
+    FOR_PACKS(z, row, count) {
         Pack density = pack_all(0), pair = density;
         for (int j = job->radius; j > 0; j--) {
             pair = neighbour(&job->density, &cells, a == last, a, row, z, j - 1) +

@@ -1,7 +1,7 @@
 // From the stored medium to the mesh's coefficients.
 //
-// A smooth material is interpolated. A sharp one is constant over each stored cell, and the mesh gets its filtered
-// values: those of 1 / c^2, which is what a wave sees of thin layers, and of the density.
+// A smooth material is interpolated. A sharp one is constant over each stored cell, and the mesh gets its
+// filtered values: those of 1 / c^2, which is what a wave sees of thin layers, and of the density.
 #include "kernels/equations/acoustic/operations.def"
 #include "kernels/equations/acoustic/stepping.h"
 #include "kernels/steps/operations.def"
@@ -19,21 +19,24 @@ static Filter filter_of(const Problem *problem) {
 static double overshoot_of(const Problem *problem) {
     if (!problem_is_sharp(problem, MAP_SPEED) || filter_of(problem) != FILTER_CUBIC) return 1;
     double contrast = problem_contrast(problem, &problem->bounds, MAP_SPEED);
-    return 1 / sqrt(fmax(1 - CUBIC_OVERSHOOT * (contrast * contrast - 1), 1 / (MOST_OVERSHOOT * MOST_OVERSHOOT)));
+    return 1 /
+           sqrt(fmax(1 - CUBIC_OVERSHOOT * (contrast * contrast - 1), 1 / (MOST_OVERSHOOT * MOST_OVERSHOOT)));
 }
 
 bool medium_is_interpolated(const Problem *problem) {
-    bool is_accurate = problem->scheme == SCHEME_AUTO || (problem->scheme == SCHEME_CHEBYSHEV && problem->order > 2);
+    bool is_accurate =
+        problem->scheme == SCHEME_AUTO || (problem->scheme == SCHEME_CHEBYSHEV && problem->order > 2);
     return is_accurate && problem_has_flux(problem) && !problem_has_sharp_density(problem);
 }
 
-// With one bulk modulus K, every term of the differences is sqrt(K / rho) for some face's density, so no contrast
-// can raise it.
+// With one bulk modulus K, every term of the differences is sqrt(K / rho) for some face's density, so no
+// contrast can raise it.
 double medium_longest_step(const Problem *problem) {
     Mesh mesh = mesh_make(problem);
     bool has_one_modulus = problem->bounds.has_one_modulus && problem_has_sharp_density(problem);
-    double norm = mesh_norm(&mesh, has_one_modulus ? 1 : problem_contrast(problem, &problem->bounds, MAP_DENSITY)) /
-                  (medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
+    double norm =
+        mesh_norm(&mesh, has_one_modulus ? 1 : problem_contrast(problem, &problem->bounds, MAP_DENSITY)) /
+        (medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
     return 2 * mesh.unit / (sqrt(norm) * problem->bounds.maps[MAP_SPEED].high * overshoot_of(problem));
 }
 
@@ -47,8 +50,9 @@ typedef struct {
 static int material_nodes(const void *context, int cell, Node *nodes) {
     const MaterialRule *rule = context;
     double place = mesh_place(rule->axis, cell);
-    return rule->is_sharp ? filter_cells(&rule->grid, rule->filter, place, fabs(rule->axis->lattice.step), nodes)
-                          : interpolate_within(&rule->grid, place, nodes);
+    return rule->is_sharp
+               ? filter_cells(&rule->grid, rule->filter, place, fabs(rule->axis->lattice.step), nodes)
+               : interpolate_within(&rule->grid, place, nodes);
 }
 
 void medium_open(Steps *steps) {
@@ -58,9 +62,11 @@ void medium_open(Steps *steps) {
         transform->dims = problem->dims;
         for (int a = 0; problem->variation[m] == VARIES_BY_CELL && a < problem->dims; a++) {
             const MeshAxis *axis = &steps->wave.mesh.axes[a];
-            MaterialRule material = {lattice_of_material(lattice_of_grid(problem, a)), axis, problem_is_sharp(problem, m), filter_of(problem)};
+            MaterialRule material = {lattice_of_material(lattice_of_grid(problem, a)), axis,
+                                     problem_is_sharp(problem, m), filter_of(problem)};
             int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
-            MatrixRule rule = {material.grid, axis->lattice.cells, most, material_nodes, &material, .may_shift = true};
+            MatrixRule rule = {material.grid,  axis->lattice.cells, most,
+                               material_nodes, &material,           .may_shift = true};
             transform->axes[a] = matrix_make(&steps->workspace->tables, a == problem->dims - 1, &rule);
         }
     }
@@ -72,7 +78,8 @@ static SpeedForm load_speed(Steps *steps) {
     bool is_sharp = problem_is_sharp(steps->problem, MAP_SPEED);
     View source = is_sharp ? steps->workspace->work : simulation->batch.maps[MAP_SPEED];
     if (is_sharp) RUN(simulation, square_slowness, batch_rows(&simulation->batch, OVER_DOMAIN), source);
-    transform_into(simulation, &acoustics_of(steps)->materials[MAP_SPEED], &steps->scratch, source, steps->wave.factor);
+    transform_into(simulation, &acoustics_of(steps)->materials[MAP_SPEED], &steps->scratch, source,
+                   steps->wave.factor);
     return is_sharp ? HOLDS_SLOWNESS : HOLDS_SPEED;
 }
 
@@ -82,17 +89,25 @@ void medium_load(Steps *steps) {
     const Mesh *mesh = &steps->wave.mesh;
     Acoustics *acoustics = acoustics_of(steps);
     int samples = simulation->batch.samples;
-    Coefficients job = {steps->wave, acoustics->work, problem->plan.dt / mesh->unit, load_speed(steps), overshoot_of(problem),
+    Coefficients job = {steps->wave,
+                        acoustics->work,
+                        problem->plan.dt / mesh->unit,
+                        load_speed(steps),
+                        overshoot_of(problem),
                         .radius = medium_is_interpolated(problem) ? min_int(mesh->radius, FACE_RADIUS) : 1};
-    for (int j = 1; j <= job.radius; j++) job.weights[j] = lagrange_weight(job.radius - 0.5, job.radius - j, 2 * job.radius);
+    for (int j = 1; j <= job.radius; j++)
+        job.weights[j] = lagrange_weight(job.radius - 0.5, job.radius - j, 2 * job.radius);
     if (mesh->has_flux)
-        transform_into(simulation, &acoustics->materials[MAP_DENSITY], &steps->scratch, simulation->batch.maps[MAP_DENSITY], job.density);
+        transform_into(simulation, &acoustics->materials[MAP_DENSITY], &steps->scratch,
+                       simulation->batch.maps[MAP_DENSITY], job.density);
     simulation_run(simulation, acoustic_cells_operation,
-                   steps->wave.factor.stride[0] ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}}, &job);
+                   steps->wave.factor.stride[0] ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}},
+                   &job);
     for (job.axis = 0; job.axis < mesh->dims; job.axis++) {
-        if (mesh->has_flux) simulation_run(simulation, acoustic_faces_operation, mesh_rows(mesh, samples, job.axis), &job);
+        if (mesh->has_flux)
+            simulation_run(simulation, acoustic_faces_operation, mesh_rows(mesh, samples, job.axis), &job);
         if (mesh->axes[job.axis].layer) {
-            Profiling profiling = {steps->wave, job.axis, job.density, {3, 3, 4, 8, 1, 8, 1e-4, 1}};
+            Profiling profiling = {steps->wave, job.axis, job.density, {3, 3, 30, 10, 2, 18, 1e-4}};
             const char *text = getenv("LAYER");
             for (int i = 0; text && *text; i++) profiling.T[i] = strtod(text, (char **)&text);
             simulation_run(simulation, tabulate_layer_operation, (Rows){samples, {1, 1}}, &profiling);

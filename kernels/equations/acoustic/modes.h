@@ -1,4 +1,5 @@
-// In a uniform medium a mode of wavenumber k has the frequency omega = c k. With q = -rho c^2 div v at the start,
+// In a uniform medium a mode of wavenumber k has the frequency omega = c k. With q = -rho c^2 div v at the
+// start,
 //     p = p0 cos(omega t) + q sin(omega t) / omega
 #ifndef WAVEGEN_ACOUSTIC_MODES_H
 #define WAVEGEN_ACOUSTIC_MODES_H
@@ -8,7 +9,8 @@
 
 OPERATION void acoustic_modes_row(const Batch *batch, Row row, const Evolving *job) {
     const Map *maps = batch->recipes[row.sample].maps;
-    double speed = maps[MAP_SPEED].base, density = maps[MAP_DENSITY].base, outer = outer_squares(batch, row, job);
+    double speed = maps[MAP_SPEED].base, density = maps[MAP_DENSITY].base,
+           outer = outer_squares(batch, row, job);
     double time = job->time, modulus = density * speed * speed;
     const double *along = job->wavenumbers[batch->grid.dims - 1];
     const real *start = view_row(&job->start, row);
@@ -16,7 +18,8 @@ OPERATION void acoustic_modes_row(const Batch *batch, Row row, const Evolving *j
     int modes = job->modes[batch->grid.dims - 1];
     if (!job->slope.first && !job->integrates) {
         FOR_CELLS (z, row, 0, modes)
-            target[z] = (real)(start[z] * cos_turns(speed * time / TWO_PI * sqrt(fma(along[z], along[z], outer))));
+            target[z] =
+                (real)(start[z] * cos_turns(speed * time / TWO_PI * sqrt(fma(along[z], along[z], outer))));
         return;
     }
     const real *divergence = job->slope.first ? view_row(&job->slope, row) : start;

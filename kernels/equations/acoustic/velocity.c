@@ -13,7 +13,8 @@ void velocity_lay_out(Steps *steps, Arena *arena) {
     const Mesh *mesh = &steps->wave.mesh;
     if (mesh->has_flux || has_momentum(steps->problem)) acoustics->work = mesh_array(mesh, arena, -1);
     if (steps->problem->starts_moving) acoustics->rate = mesh_array(mesh, arena, -1);
-    for (int a = 0; has_momentum(steps->problem) && a < mesh->dims; a++) acoustics->momentum[a] = mesh_array(mesh, arena, -1);
+    for (int a = 0; has_momentum(steps->problem) && a < mesh->dims; a++)
+        acoustics->momentum[a] = mesh_array(mesh, arena, -1);
 }
 
 // ---- Matrices
@@ -40,7 +41,8 @@ static int slope_nodes(const void *context, int output, Node *nodes) {
 // Verlet's and leapfrog's stored velocity is the mean of a cell's two faces.
 static int mean_nodes(const void *context, int output, Node *nodes) {
     const VelocityRule *rule = context;
-    int count = interpolate(&rule->axis->lattice, mesh_interpolant(rule->problem, FRAME_TAPS), rule->grid.origin + output, nodes);
+    int count = interpolate(&rule->axis->lattice, mesh_interpolant(rule->problem, FRAME_TAPS),
+                            rule->grid.origin + output, nodes);
     for (int n = 0; n < count; n++) {
         nodes[n].weight /= 2;
         nodes[count + n] = (Node){nodes[n].index + 1, nodes[n].weight};
@@ -48,9 +50,9 @@ static int mean_nodes(const void *context, int output, Node *nodes) {
     return 2 * count;
 }
 
-// That mean multiplies a wave of k radians a cell by cos(k / 2). To go on from such a velocity, these weights undo
-// it: they multiply by cos(k / 2) times the first terms of 1 / (1 - s^2), for s = sin(k / 2). By Horner's rule, where
-// s^2 is the stencil (-1, 2, -1) / 4.
+// That mean multiplies a wave of k radians a cell by cos(k / 2). To go on from such a velocity, these weights
+// undo it: they multiply by cos(k / 2) times the first terms of 1 / (1 - s^2), for s = sin(k / 2). By
+// Horner's rule, where s^2 is the stencil (-1, 2, -1) / 4.
 static void weigh_unmean(double weights[1 + MAX_RADIUS]) {
     double taps[FACE_WEIGHTS + 1] = {0};
     for (int term = 0; term < FACE_WEIGHTS; term++) {
@@ -77,22 +79,31 @@ static void open_axis(Steps *steps, int a) {
     Tables *tables = &steps->workspace->tables;
     const Mesh *mesh = &steps->wave.mesh;
     Lattice cells = mesh->axes[a].lattice, faces = lattice_of_gradient(cells, true);
-    VelocityRule rule = {problem, &mesh->axes[a], lattice_of_gradient(lattice_of_grid(problem, a), false), mesh->radius};
+    VelocityRule rule = {problem, &mesh->axes[a], lattice_of_gradient(lattice_of_grid(problem, a), false),
+                         mesh->radius};
     bool is_last = a == mesh->dims - 1, stores_means = !steps->timing.is_exact;
     stencil_staggered(mesh->radius, problem->plan.band, rule.weights);
     for (int j = 1; j <= mesh->radius; j++) rule.weights[j] *= fabs(mesh->axes[0].lattice.step / cells.step);
     if (problem_stores_velocity(problem)) {
-        acoustics->gradient[a] = matrix_make(tables, is_last, &(MatrixRule){cells, lattice_points(&faces), 2 * MAX_RADIUS, slope_nodes, &rule});
-        acoustics->onto_grid[a] = stores_means ? matrix_make(tables, is_last, &(MatrixRule){faces, rule.grid.cells, 2 * FRAME_TAPS, mean_nodes, &rule})
-                                               : steps_matrix_onto_grid(steps, a, faces, false);
+        acoustics->gradient[a] =
+            matrix_make(tables, is_last,
+                        &(MatrixRule){cells, lattice_points(&faces), 2 * MAX_RADIUS, slope_nodes, &rule});
+        acoustics->onto_grid[a] =
+            stores_means
+                ? matrix_make(tables, is_last,
+                              &(MatrixRule){faces, rule.grid.cells, 2 * FRAME_TAPS, mean_nodes, &rule})
+                : steps_matrix_onto_grid(steps, a, faces, false);
     }
     if (!problem->starts_moving) return;
     rule.from_faces = true;
-    acoustics->divergence[a] = matrix_make(tables, is_last, &(MatrixRule){faces, cells.cells, 2 * MAX_RADIUS, slope_nodes, &rule});
+    acoustics->divergence[a] =
+        matrix_make(tables, is_last, &(MatrixRule){faces, cells.cells, 2 * MAX_RADIUS, slope_nodes, &rule});
     weigh_unmean(rule.weights);
-    MatrixRule unmean = {rule.grid, lattice_points(&faces), 2 * FACE_WEIGHTS * START_INTERPOLANT.taps, unmean_nodes, &rule};
-    acoustics->onto_faces[a] = stores_means && problem->is_motion_given ? matrix_make(tables, is_last, &unmean)
-                                                                        : steps_matrix_onto_mesh(steps, a, rule.grid, true);
+    MatrixRule unmean = {rule.grid, lattice_points(&faces), 2 * FACE_WEIGHTS * START_INTERPOLANT.taps,
+                         unmean_nodes, &rule};
+    acoustics->onto_faces[a] = stores_means && problem->is_motion_given
+                                   ? matrix_make(tables, is_last, &unmean)
+                                   : steps_matrix_onto_mesh(steps, a, rule.grid, true);
 }
 
 void velocity_open(Steps *steps) {
@@ -107,7 +118,8 @@ static Transform with_axis(Transform transform, int axis, Matrix matrix) {
 // Into the work array.
 static void differentiate(Steps *steps, int axis, Matrix matrix, View source) {
     Transform identity = {steps->problem->dims};
-    for (int a = 0; a < identity.dims; a++) identity.axes[a] = matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
+    for (int a = 0; a < identity.dims; a++)
+        identity.axes[a] = matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
     Transform transform = with_axis(identity, axis, matrix);
     transform_into(steps->simulation, &transform, &steps->scratch, source, acoustics_of(steps)->work);
 }
@@ -127,7 +139,9 @@ static void correct_rate(Steps *steps) {
     for (int n = 1; n < ROOT_TERMS; n++) terms[n] = terms[n - 1] * (1.5 - n) / (4 * n);
     steps_combine(steps, -1, (Combination){wave->now, .y = rate, .y_weight = terms[ROOT_TERMS - 1]});
     for (int n = ROOT_TERMS - 2; n >= 0; n--) {
-        steps_combine(steps, -1, (Combination){wave->before, .x = wave->now, .x_weight = 2, .y = rate, .y_weight = -terms[n]});
+        steps_combine(
+            steps, -1,
+            (Combination){wave->before, .x = wave->now, .x_weight = 2, .y = rate, .y_weight = -terms[n]});
         steps_take_bare_step(steps);
     }
     steps_combine(steps, -1, (Combination){rate, .y = wave->now, .y_weight = 1});
@@ -139,11 +153,16 @@ void velocity_load(Steps *steps) {
     View work = acoustics->work;
     for (int a = 0; problem->starts_moving && a < problem->dims; a++) {
         Transform transform = with_axis(steps->to_mesh, a, acoustics->onto_faces[a]);
-        transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[a], work);
-        steps_combine(steps, a, (Combination){acoustics->momentum[a], .y = work, .y_weight = direction_of(steps, a), .map = MAP_DENSITY, .power = 1});
+        transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[a],
+                       work);
+        steps_combine(steps, a,
+                      (Combination){acoustics->momentum[a], .y = work, .y_weight = direction_of(steps, a),
+                                    .map = MAP_DENSITY, .power = 1});
         differentiate(steps, a, acoustics->divergence[a], acoustics->momentum[a]);
-        steps_combine(steps, -1, (Combination){acoustics->rate, .x = a ? acoustics->rate : (View){0}, .x_weight = 1, .y = work,
-                                               .y_weight = -steps->wave.mesh.unit / problem->plan.dt, .coefficient = steps->wave.factor});
+        steps_combine(steps, -1,
+                      (Combination){acoustics->rate, .x = a ? acoustics->rate : (View){0}, .x_weight = 1,
+                                    .y = work, .y_weight = -steps->wave.mesh.unit / problem->plan.dt,
+                                    .coefficient = steps->wave.factor});
     }
     if (!problem->starts_moving || !steps->timing.is_exact) return;
     steps_forget(steps);
@@ -157,8 +176,11 @@ void velocity_end_frame(Steps *steps) {
     for (int a = 0; problem_stores_velocity(problem) && a < problem->dims; a++) {
         View momentum = acoustics->momentum[a];
         differentiate(steps, a, acoustics->gradient[a], frames_sum(&steps->frames, steps->frame, 1));
-        steps_combine(steps, a, (Combination){momentum, .x = was_at_rest ? (View){0} : momentum, .x_weight = 1, .y = acoustics->work,
-                                              .y_weight = -problem->plan.dt / steps->wave.mesh.unit, .coefficient = steps->wave.buoyancy[a]});
+        steps_combine(steps, a,
+                      (Combination){momentum, .x = was_at_rest ? (View){0} : momentum, .x_weight = 1,
+                                    .y = acoustics->work,
+                                    .y_weight = -problem->plan.dt / steps->wave.mesh.unit,
+                                    .coefficient = steps->wave.buoyancy[a]});
     }
 }
 
@@ -167,7 +189,8 @@ View velocity_read(Steps *steps, int axis) {
     View work = steps->workspace->work;
     Transform transform = with_axis(steps->from_mesh, axis, acoustics_of(steps)->onto_grid[axis]);
     transform_into(simulation, &transform, &steps->scratch, acoustics_of(steps)->momentum[axis], work);
-    RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work, last_axis(&simulation->batch)->size, .y = work,
-        .y_weight = direction_of(steps, axis), .map = MAP_DENSITY, .power = -1);
+    RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
+        last_axis(&simulation->batch)->size, .y = work, .y_weight = direction_of(steps, axis),
+        .map = MAP_DENSITY, .power = -1);
     return work;
 }

@@ -11,7 +11,8 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
 }
 
 static void leap(Simulation *simulation, const Wave *wave, double share) {
-    RUN(simulation, advect, mesh_rows(&wave->mesh, wave->runs, -1), *wave, share * simulation->problem->plan.dt / wave->mesh.unit);
+    RUN(simulation, advect, mesh_rows(&wave->mesh, wave->runs, -1), *wave,
+        share * simulation->problem->plan.dt / wave->mesh.unit);
 }
 
 // With half a leap backward before it, the first leap is a forward Euler step.

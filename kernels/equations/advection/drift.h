@@ -1,7 +1,7 @@
 // Advection by a uniform flow u:
 //     df/dt = -u . grad f
-// It turns each axis's cosine and sine of wavenumber k into one another, by the angle k u t. The named scheme is
-// leapfrog with central differences:
+// It turns each axis's cosine and sine of wavenumber k into one another, by the angle k u t. The named scheme
+// is leapfrog with central differences:
 //     f[n + 1] = f[n - 1] - sum over the axes of (u dt / h) (f[i + 1] - f[i - 1])
 #ifndef WAVEGEN_ADVECTION_DRIFT_H
 #define WAVEGEN_ADVECTION_DRIFT_H
@@ -25,13 +25,16 @@ OPERATION void advect_row(const Batch *batch, Row row, const Leap *leap) {
         Pack courant = pack_all((real)(batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * leap->dt_over_h));
         const real *now = view_row(&wave->now, row), *behind = now - 1, *ahead = now + 1;
         if (a < last) {
-            behind = view_row(&wave->now, row_moved(row, a, lattice_fold(lattice, row_index(row, a) - 1).index));
-            ahead = view_row(&wave->now, row_moved(row, a, lattice_fold(lattice, row_index(row, a) + 1).index));
+            behind =
+                view_row(&wave->now, row_moved(row, a, lattice_fold(lattice, row_index(row, a) - 1).index));
+            ahead =
+                view_row(&wave->now, row_moved(row, a, lattice_fold(lattice, row_index(row, a) + 1).index));
         }
         int cells = wave->mesh.axes[last].lattice.cells;
-        FOR_PACKS (z, row, cells) {
+        FOR_PACKS(z, row, cells) {
             bool wraps = a == last && (z == 0 || z + PACK_CELLS >= cells);
-            Pack fall = wraps ? neighbour(&wave->now, lattice, true, a, row, z, -1) - neighbour(&wave->now, lattice, true, a, row, z, 1)
+            Pack fall = wraps ? neighbour(&wave->now, lattice, true, a, row, z, -1) -
+                                    neighbour(&wave->now, lattice, true, a, row, z, 1)
                               : pack_load(behind + z) - pack_load(ahead + z);
             pack_store(before + z, pack_fma(courant, fall, pack_load(before + z)));
         }
@@ -46,7 +49,8 @@ typedef struct {
 
 // The uniform mode has no partner, and nor has the cosine that alternates from cell to cell.
 INLINE Turn turn_of(const Batch *batch, Row row, const Evolving *job, int a, int m) {
-    double turns = job->wavenumbers[a][m] * batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * job->time / TWO_PI;
+    double turns =
+        job->wavenumbers[a][m] * batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * job->time / TWO_PI;
     int partner = m % 2 ? m + 1 : m - 1;
     bool is_alone = partner < 0 || partner == job->modes[a];
     Turn turn = {cos_turns(turns), is_alone ? 0 : sin_turns(m % 2 ? -turns : turns), is_alone ? m : partner};
@@ -68,7 +72,8 @@ OPERATION void advection_modes_row(const Batch *batch, Row row, const Evolving *
     FOR_CELLS (z, row, 0, job->modes[last]) {
         Turn turn = turn_of(batch, row, job, last, z);
         double sum = 0;
-        for (int n = 0; n < 4; n++) sum += weights[n] * (turn.own * sources[n][z] + turn.other * sources[n][turn.partner]);
+        for (int n = 0; n < 4; n++)
+            sum += weights[n] * (turn.own * sources[n][z] + turn.other * sources[n][turn.partner]);
         target[z] = (real)sum;
     }
 }

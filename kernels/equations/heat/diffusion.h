@@ -1,7 +1,7 @@
 // The heat equation, for a diffusivity k:
 //     df/dt = k laplacian f
-// A mode of wavenumber w decays as exp(-k w^2 t). The named scheme is forward Euler with central differences, which
-// is a step of steps/wave.h with no inertia and the factor k dt / h^2.
+// A mode of wavenumber w decays as exp(-k w^2 t). The named scheme is forward Euler with central differences,
+// which is a step of steps/wave.h with no inertia and the factor k dt / h^2.
 #ifndef WAVEGEN_HEAT_DIFFUSION_H
 #define WAVEGEN_HEAT_DIFFUSION_H
 

@@ -15,10 +15,12 @@ static bool factor_varies(const Problem *problem) {
 static void load(Steps *steps) {
     const Mesh *mesh = &steps->wave.mesh;
     int samples = steps->simulation->batch.samples;
-    HeatFactor job = {steps->wave.factor, .dt_over_area = steps->problem->plan.dt / (mesh->unit * mesh->unit)};
+    HeatFactor job = {steps->wave.factor,
+                      .dt_over_area = steps->problem->plan.dt / (mesh->unit * mesh->unit)};
     mesh_sizes(mesh, -1, job.cells);
     simulation_run(steps->simulation, heat_factor_operation,
-                   factor_varies(steps->problem) ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}}, &job);
+                   factor_varies(steps->problem) ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}},
+                   &job);
 }
 
 static void start(Steps *steps, int direction) {
