@@ -13,10 +13,6 @@
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 
-static double power_of(double base, double exponent) {
-    return exp_double(exponent * log_double(base));
-}
-
 // A fitted stencil's error grows with the distance travelled, and as about the tenth power of the spacing.
 double guess_ratio(const Problem *problem, Waves waves) {
     double wavenumber = fmax(waves.wavenumber, TWO_PI / problem_longest_side(problem));

@@ -25,10 +25,6 @@ typedef struct {
     double layer_error;
 } Climb;
 
-static double power_of(double base, double exponent) {
-    return exp_double(exponent * log_double(base));
-}
-
 static bool make_candidate(const Search *search, Rung *rung, Problem *planned) {
     return with_steps(search->problem, search->pilots.hardest, rung, planned) ||
            error_set(search->error, ERROR_USAGE,

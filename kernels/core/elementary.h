@@ -76,6 +76,11 @@ INLINE double log_double(double x) {
     return fma((double)power, 0.6931471805599453, 2 * s * sum);
 }
 
+// For a base of 0 or more.
+INLINE double power_of(double base, double exponent) {
+    return base > 0 ? exp_double(exponent * log_double(base)) : 0;
+}
+
 // sin(2 pi turns)
 INLINE double sin_turns(double turns) {
     double r = turns - rint(turns);

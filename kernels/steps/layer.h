@@ -1,19 +1,27 @@
 // The profile of the absorbing layer (update.h), tabulated once for each sample.
 //
-// With d the depth from 0 to 1, N the cells of one side's part, and C the Courant number of that side's
-// fastest cell, sigma comes first and absorbs what meets it head on. Then kappa makes the last cells stand
-// for many, in which evanescent tails die out and grazing waves stay. Loss takes what reaches the end.
+// With d the depth from 0 to 1, N the cells of one side's part, C the Courant number of that side's fastest
+// cell, and S the steps of the run:
+//     sigma dt = C max(2.5, N^2 / 90) d^(4 - 9 / N)     absorbs what meets the layer head on
+//     kappa = 1 + (2 + N^3 / 256) d^10                  makes the last cells stand for many, in which
+//     evanescent tails
+//                                                       die out and grazing waves stay
+//     alpha dt = 0.5 / S                                spares only periods longer than the run, and with
+//     them the
+//                                                       drift that rounding would start
+//     loss = 0.3 C min(S / 10^4, 1) d^(3 N)             outweighs what trapped waves gain, which takes many
+//     steps
+// The numbers were fitted to runs in boxes, ducts and strips, with layers of 5 to 29 cells.
 #ifndef WAVEGEN_LAYER_H
 #define WAVEGEN_LAYER_H
 
 #include "kernels/steps/wave.h"
-#include <stdlib.h>
 
 typedef struct {
     Wave wave;
     int axis;
     View density; // on the mesh and over its reference, in flux form
-    double T[12];
+    double steps; // of the run
 } Profiling;
 
 // Of the cells at one index of the axis. One profile must serve a whole side, or the layer would not be
@@ -36,14 +44,9 @@ INLINE double fastest_courant(const Profiling *job, Row row, int index) {
     return sqrt((double)most) * fabs(mesh->axes[0].lattice.step / mesh->axes[job->axis].lattice.step);
 }
 
-INLINE double power_of(double base, double exponent) {
-    return base > 0 ? exp_double(exponent * log_double(base)) : 0;
-}
-
 // One row for each sample.
 OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *job) {
     (void)batch;
-    const double *T = job->T;
     const MeshAxis *axis = &job->wave.mesh.axes[job->axis];
     bool serves_both = axis->lattice.low == END_WRAPS;
     double cells = serves_both ? axis->layer / 2.0 : axis->layer;
@@ -55,10 +58,10 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
             bool is_outer = from_start < axis->layer - cells;
             double depth = fmax(is_outer ? from_start : axis->layer - from_start, 0.0) / cells;
             double courant = is_outer ? outer : inner;
-            double sigma = courant * T[0] * power_of(depth, T[1]);
-            double kappa = 1 + T[2] * power_of(depth, T[3]);
-            double loss = courant * T[4] * power_of(depth, T[5]);
-            double alpha = courant * T[6];
+            double sigma = courant * fmax(2.5, cells * cells / 90) * power_of(depth, 4 - 9 / cells);
+            double kappa = 1 + (2 + cells * cells * cells / 256) * power_of(depth, 10);
+            double loss = courant * 0.3 * fmin(job->steps / 1e4, 1.0) * power_of(depth, 3 * cells);
+            double alpha = 0.5 / job->steps;
             // Each follows from the others as they were rounded. Otherwise a steady slope could come out of
             // the layer with its sign reversed, and grow.
             real direct = (real)(1 / kappa - 1), undamped = (real)(1 / (1 + sigma / kappa));

@@ -11,7 +11,7 @@
 enum { SAMPLES_A_STEP = 4 };
 
 static double cube_root(double x) {
-    return x > 0 ? exp_double(log_double(x) / 3) : 0;
+    return power_of(x, 1.0 / 3);
 }
 
 static void tabulate_sinc(Timing *timing) {

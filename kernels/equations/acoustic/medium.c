@@ -106,11 +106,8 @@ void medium_load(Steps *steps) {
     for (job.axis = 0; job.axis < mesh->dims; job.axis++) {
         if (mesh->has_flux)
             simulation_run(simulation, acoustic_faces_operation, mesh_rows(mesh, samples, job.axis), &job);
-        if (mesh->axes[job.axis].layer) {
-            Profiling profiling = {steps->wave, job.axis, job.density, {3, 3, 30, 10, 2, 18, 1e-4}};
-            const char *text = getenv("LAYER");
-            for (int i = 0; text && *text; i++) profiling.T[i] = strtod(text, (char **)&text);
-            simulation_run(simulation, tabulate_layer_operation, (Rows){samples, {1, 1}}, &profiling);
-        }
+        if (mesh->axes[job.axis].layer)
+            RUN(simulation, tabulate_layer, ((Rows){samples, {1, 1}}), steps->wave, job.axis, job.density,
+                (double)problem_steps_taken(problem) + 1);
     }
 }
