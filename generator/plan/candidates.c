@@ -26,6 +26,25 @@ static int layer_cells(const Problem *problem, int axis, int rung) {
     return cells[rung] * ((problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN));
 }
 
+// Waves linger in a duct, and in what a medium traps. Their tails reach far into the layer, and two thin ones
+// would drain them alike, so that comparing them shows nothing. How far grows with the width times the
+// distance travelled.
+int least_layer(const Problem *problem, double ratio) {
+    if (!problem_has_side(problem, SIDE_OPEN)) return 0;
+    double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
+                                 problem->spacing;
+    for (int a = 0; a < problem->dims; a++)
+        if (!layer_cells(problem, a, 0)) width = fmax(width, ratio * problem->shape[a]);
+    bool is_duct = width > 0,
+         can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
+    if (!is_duct) width = ratio * problem_longest_side(problem) / problem->spacing;
+    int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
+    if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
+    rung += 1 + is_duct;
+    for (double span = 1e4; span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3; span *= 16) rung++;
+    return rung;
+}
+
 // In float32 each step adds to the error, and that of the field's mean is summed twice over the steps.
 static NumberType precision_for(const Problem *problem) {
     double steps = (double)problem_steps_taken(problem), cells = 1;

@@ -15,6 +15,8 @@ enum { LAYER_RUNGS = 10 };
 
 // The ratio at which these waves would just meet the tolerance, in a smooth medium.
 double guess_ratio(const Problem *problem, Waves waves);
+// The thinnest layer that is worth trying on a mesh of this ratio.
+int least_layer(const Problem *problem, double ratio);
 // It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the
 // limits.
 bool with_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned);

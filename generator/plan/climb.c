@@ -193,7 +193,8 @@ bool search_steps(Search *search) {
                    .gap = has_sharp_density                   ? 1.65
                           : is_sharp || problem->has_emitters ? 1.5
                                                               : 1.3,
-                   .rung = {guess_ratio(problem, search->pilots.hardest), problem->tolerance < 5e-3, 2}};
+                   .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
+    climb.rung.layer = least_layer(problem, climb.rung.ratio);
     if (!make_candidate(search, &climb.rung, &search->planned)) return false;
     double work = cost_work(&search->planned);
     if (work > MOST_FIRST_WORK)

@@ -64,12 +64,13 @@ static bool find_cause(Search *search) {
 }
 
 bool search_named(Search *search) {
-    Rung rung = {1, 1, 1};
+    Rung rung = {1, least_layer(search->problem, search->problem->refine), 1};
     search->planned = with_named_steps(search->problem, rung);
     Problem compared = distance_problem(&search->planned), truth;
     double work = cost_work(&compared), change = 0;
     if (work > MOST_MEASURING_WORK && !search->options.label_samples) {
-        search->planned = with_named_steps(search->problem, (Rung){1, UNTRIED_LAYER, 1});
+        search->planned =
+            with_named_steps(search->problem, (Rung){1, max_int(rung.layer + 1, UNTRIED_LAYER), 1});
         return true;
     }
     bool has_truth = make_truth(search, rung.layer, &truth);

@@ -74,6 +74,10 @@ typedef struct Wavelet {
     int64_t sample_count;
 } Wavelet;
 
+static inline double wavelet_at(const Wavelet *wavelet, double time) {
+    return time < wavelet->start || time > wavelet->end ? 0 : wavelet->value(wavelet, time);
+}
+
 typedef struct {
     double along[MAX_DIMS];
 } Position;

@@ -9,7 +9,7 @@
 //     alpha dt = 0.5 / S                                spares only periods longer than the run, and with
 //     them the
 //                                                       drift that rounding would start
-//     loss = 0.3 C min(S / 10^4, 1) d^(3 N)             outweighs what trapped waves gain, which takes many
+//     loss = C min(S / 30000, 2) d^(3 N)                outweighs what trapped waves gain, which takes many
 //     steps
 // The numbers were fitted to runs in boxes, ducts and strips, with layers of 5 to 29 cells.
 #ifndef WAVEGEN_LAYER_H
@@ -60,7 +60,7 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
             double courant = is_outer ? outer : inner;
             double sigma = courant * fmax(2.5, cells * cells / 90) * power_of(depth, 4 - 9 / cells);
             double kappa = 1 + (2 + cells * cells * cells / 256) * power_of(depth, 10);
-            double loss = courant * 0.3 * fmin(job->steps / 1e4, 1.0) * power_of(depth, 3 * cells);
+            double loss = courant * fmin(job->steps / 3e4, 2.0) * power_of(depth, 3 * cells);
             double alpha = 0.5 / job->steps;
             // Each follows from the others as they were rounded. Otherwise a steady slope could come out of
             // the layer with its sign reversed, and grow.

@@ -98,4 +98,46 @@ OPERATION void record_row(const Batch *batch, Row row, const Wave *wave) {
     }
 }
 
+// A receiver that lies close to an emitter: see near_field.h.
+typedef struct {
+    int64_t emitter; // in Survey.points
+    int receiver;
+    double terms[2]; // times the emitter's strength
+} NearPair;
+
+typedef struct {
+    Wave wave;
+    View traces;
+    int rows;
+    const NearPair *pairs;
+    const double *wavelets; // [signal][row]: its value, and its second derivative by steps
+} NearTraces;
+
+// One row serves a whole run. The medium is that of the emitter's heaviest cell.
+OPERATION void add_near_field_row(const Batch *batch, Row row, const NearTraces *job) {
+    (void)batch;
+    const Wave *wave = &job->wave;
+    const RunPoints *run = &wave->survey.runs[row.sample];
+    real *traces = view_row(&job->traces, row);
+    for (const NearPair *pair = job->pairs + run->first_pair;
+         pair < job->pairs + run->first_pair + run->pairs; pair++) {
+        const Point *emitter = &wave->survey.points[pair->emitter];
+        int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
+        for (int a = 0; a <= last; a++) {
+            int heaviest = 0;
+            for (int n = 1; n < emitter->count[a]; n++)
+                heaviest = fabs(emitter->weights[a][n]) > fabs(emitter->weights[a][heaviest]) ? n : heaviest;
+            cell[a] = point_cell(&wave->mesh, emitter, a, heaviest);
+        }
+        Row there = {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane};
+        double density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], there)[cell[last]] : 1;
+        double slowness = density / view_row(&wave->factor, there)[cell[last]]; // squared, in steps a unit
+        const double *wavelet = job->wavelets + 2 * emitter->signal * job->rows;
+        FOR_CELLS (n, row, 0, job->rows)
+            traces[n * job->traces.stride[0] + pair->receiver] +=
+                (real)(density * (pair->terms[0] * wavelet[2 * (int64_t)n] -
+                                  pair->terms[1] * slowness * wavelet[2 * (int64_t)n + 1]));
+    }
+}
+
 #endif

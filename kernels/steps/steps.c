@@ -263,9 +263,7 @@ static View read_field(void *state, int field, int component) {
 
 static View traces(void *state) {
     Steps *steps = state;
-    Simulation runs = *steps->simulation;
-    runs.batch.samples = steps->wave.runs;
-    return survey_traces(&steps->surveyor, &runs);
+    return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
 }
 
 static bool has_grown(const void *state, int run) {

@@ -1,6 +1,7 @@
 #include "kernels/steps/survey.h"
 
 #include "kernels/core/equation.h"
+#include "kernels/steps/operations.def"
 
 #include <stdlib.h>
 
@@ -57,7 +58,14 @@ static int row_nodes(const void *context, int row, Node *nodes) {
     return count;
 }
 
+// A named scheme is left as it is.
+static bool adds_near_field(const Problem *problem) {
+    return problem->scheme == SCHEME_AUTO && problem->has_emitters && problem->receivers;
+}
+
 void survey_open(Surveyor *surveyor, Tables *tables) {
+    if (adds_near_field(surveyor->problem))
+        near_field_open(&surveyor->near, surveyor->problem, surveyor->mesh);
     if (!surveyor->problem->receivers || !surveyor->timing->is_exact) return;
     int kept = (int)surveyor->record_rows;
     RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
@@ -74,6 +82,8 @@ void survey_close(Surveyor *surveyor, const Device *device) {
     buffer_release(&surveyor->points, device);
     buffer_release(&surveyor->group_runs, device);
     buffer_release(&surveyor->signals, device);
+    buffer_release(&surveyor->pairs, device);
+    buffer_release(&surveyor->wavelet_rows, device);
 }
 
 // Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a
@@ -113,6 +123,9 @@ typedef struct {
     Point *points;
     Wavelet *wavelets;
     int64_t point_count, wavelet_count;
+    Queue *queue;
+    NearPair *pairs;
+    int64_t pair_count, pair_capacity;
 } Listing;
 
 static bool is_same(const Wavelet *a, const Wavelet *b) {
@@ -149,6 +162,31 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     return strength;
 }
 
+// Of the latest point, which is this emitter's.
+static void list_pairs(Listing *listing, const Recipe *recipe, const Emitter *emitter, double strength) {
+    const Surveyor *surveyor = listing->surveyor;
+    for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
+        strength *= fabs(surveyor->mesh->axes[a].lattice.step / surveyor->mesh->axes[0].lattice.step);
+    for (int r = 0; r < surveyor->problem->receivers; r++) {
+        double terms[2];
+        if (!near_field_terms(&surveyor->near, emitter->position,
+                              listing->book->receivers[recipe->first_receiver + r], terms))
+            continue;
+        if (listing->pair_count == listing->pair_capacity) {
+            NearPair *pairs =
+                realloc(listing->pairs, sizeof *pairs * (size_t)(2 * listing->pair_capacity + 64));
+            if (!pairs) {
+                (void)error_no_memory(&listing->queue->error);
+                return;
+            }
+            listing->pairs = pairs;
+            listing->pair_capacity = 2 * listing->pair_capacity + 64;
+        }
+        listing->pairs[listing->pair_count++] =
+            (NearPair){listing->point_count - 1, r, {strength * terms[0], strength * terms[1]}};
+    }
+}
+
 static void list_sample(Listing *listing, int sample) {
     Surveyor *surveyor = listing->surveyor;
     const Problem *problem = surveyor->problem;
@@ -169,9 +207,28 @@ static void list_sample(Listing *listing, int sample) {
         double strength = emitter->amplitude * emitter_strength(surveyor, recipe);
         for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength;
         point->signal = list_wavelet(listing, &emitter->wavelet);
+        RunPoints *run = &runs[problem->shots ? e : 0];
+        if (problem->shots || e == 0) run->first_pair = listing->pair_count;
+        if (adds_near_field(problem)) list_pairs(listing, recipe, emitter, strength);
+        run->pairs = listing->pair_count - run->first_pair;
         int64_t length = timing_signal_length(surveyor->timing, &emitter->wavelet, listing->steps);
         if (length > surveyor->quiet_steps[sample]) surveyor->quiet_steps[sample] = length;
     }
+}
+
+static void upload_wavelet_rows(const Listing *listing) {
+    Surveyor *surveyor = listing->surveyor;
+    int64_t rows = problem_trace_rows(surveyor->problem), count = 2 * listing->wavelet_count * rows;
+    double *values = queue_calloc(listing->queue, count, sizeof *values), dt = surveyor->timing->dt;
+    for (int64_t n = 0; values && n < count / 2; n++) {
+        const Wavelet *wavelet = &listing->wavelets[n / rows];
+        double time = problem_trace_time(surveyor->problem, (int)(n % rows));
+        values[2 * n] = wavelet_at(wavelet, time);
+        values[2 * n + 1] =
+            wavelet_at(wavelet, time + dt) - 2 * values[2 * n] + wavelet_at(wavelet, time - dt);
+    }
+    buffer_upload(&surveyor->wavelet_rows, listing->queue, values, sizeof *values * (size_t)count);
+    free(values);
 }
 
 static void upload_signals(const Listing *listing, Queue *queue) {
@@ -180,6 +237,7 @@ static void upload_signals(const Listing *listing, Queue *queue) {
     for (int64_t w = 0; is_kept && w < listing->wavelet_count; w++)
         is_kept = is_same(&listing->wavelets[w], &surveyor->wavelets[w]);
     if (is_kept) return;
+    if (adds_near_field(surveyor->problem)) upload_wavelet_rows(listing);
     int64_t length = 0;
     for (int s = 0; s < listing->book->recipe_count; s++)
         length = surveyor->quiet_steps[s] > length ? surveyor->quiet_steps[s] : length;
@@ -196,7 +254,7 @@ static void upload_signals(const Listing *listing, Queue *queue) {
 void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps) {
     const Problem *problem = surveyor->problem;
     if (!problem->has_emitters && !problem->receivers) return;
-    Listing listing = {surveyor, book, steps};
+    Listing listing = {surveyor, book, steps, .queue = queue};
     int64_t points = book->emitter_count;
     for (int s = 0; s < book->recipe_count; s++)
         points += shares_receivers(&listing, s) ? 0 : problem->receivers;
@@ -209,8 +267,11 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     if (surveyor->runs && surveyor->quiet_steps && listing.points && listing.wavelets) {
         for (int s = 0; s < book->recipe_count; s++) list_sample(&listing, s);
         buffer_upload(&surveyor->points, queue, listing.points, sizeof(Point) * (size_t)listing.point_count);
+        buffer_upload(&surveyor->pairs, queue, listing.pairs, sizeof(NearPair) * (size_t)listing.pair_count);
         upload_signals(&listing, queue);
     }
+    surveyor->pair_count = listing.pair_count;
+    free(listing.pairs);
     free(listing.points);
     free(surveyor->wavelets);
     surveyor->wavelets = listing.wavelets;
@@ -231,8 +292,13 @@ Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_
                     surveyor->records};
 }
 
-View survey_traces(const Surveyor *surveyor, Simulation *simulation) {
+View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
     if (!surveyor->timing->is_exact) return surveyor->records;
     Transform transform = {2, {surveyor->in_time, matrix_identity(surveyor->problem->receivers)}};
-    return transform_view(simulation, &transform, NULL, surveyor->records, surveyor->traces);
+    simulation.batch.samples = wave->runs;
+    transform_into(&simulation, &transform, NULL, surveyor->records, surveyor->traces);
+    if (surveyor->pair_count)
+        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces,
+            transform.axes[0].outputs, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
+    return surveyor->traces;
 }

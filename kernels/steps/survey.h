@@ -4,6 +4,7 @@
 #define WAVEGEN_SURVEY_H
 
 #include "kernels/resample/matrix.h"
+#include "kernels/steps/near_field.h"
 #include "kernels/steps/timing.h"
 #include "kernels/steps/wave.h"
 
@@ -22,6 +23,10 @@ typedef struct {
     int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
     RunPoints *runs;      // [sample][shot]
     Buffer points, group_runs, signals;
+
+    NearField near;
+    int64_t pair_count;
+    Buffer pairs, wavelet_rows; // of NearTraces
 } Surveyor;
 
 void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
@@ -35,7 +40,7 @@ void survey_close(Surveyor *surveyor, const Device *device);
 void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps);
 // For some of the shots of each sample of that book.
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
-// Once all records are made. The simulation's samples are the runs.
-View survey_traces(const Surveyor *surveyor, Simulation *simulation);
+// Once all records are made.
+View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
 
 #endif

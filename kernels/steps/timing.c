@@ -122,10 +122,6 @@ bool timing_add_weights(const Timing *timing, Window window, double time, bool i
     return true;
 }
 
-static double wavelet_at(const Wavelet *wavelet, double time) {
-    return time < wavelet->start || time > wavelet->end ? 0 : wavelet->value(wavelet, time);
-}
-
 int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps) {
     double end = fmin(wavelet->end / timing->dt, (double)steps) + 1;
     return (int64_t)fmin(timing->is_exact ? end + timing->reach + steps_past(timing, end) : end,

@@ -25,6 +25,7 @@ typedef struct {
 // Where one run's points are in Survey.points.
 typedef struct {
     int64_t first_emitter, emitters, first_receiver;
+    int64_t first_pair, pairs; // see NearPair
 } RunPoints;
 
 // Emitters act before each step, and receivers after some: see points.h.

@@ -1,0 +1,122 @@
+#include "kernels/steps/near_field.h"
+
+#include "kernels/steps/wave.h"
+
+#include <stdlib.h>
+
+#define LATEST 2.0 // of s, in squared cells: waves that the stencil gets wrong have died by then
+#define GROWTH 0.5 // of the logarithm of s, from each time to the next
+#define FARTHEST 9 // cells along an axis
+
+enum { WAVES = 64 };
+
+static double time_of(int n) {
+    return LATEST * exp_double(-GROWTH * n);
+}
+
+// What the differences along an axis multiply a wave by, at so many turns a cell.
+static double symbol(const Mesh *mesh, int a, double turns) {
+    const MeshAxis *axis = &mesh->axes[a];
+    double sum = 0;
+    for (int j = 1; j <= mesh->radius; j++)
+        sum += mesh->has_flux ? 2 * axis->first[j] * sin_turns((j - 0.5) * turns)
+                              : 2 * axis->second[j] * (1 - cos_turns(j * turns));
+    return mesh->has_flux ? sum * sum : sum;
+}
+
+static void open_axis(NearField *near, int a) {
+    const Mesh *mesh = near->mesh;
+    double density = fabs(mesh->axes[0].lattice.step / mesh->axes[a].lattice.step); // cells a unit
+    for (int wave = 0; wave < WAVES; wave++) {
+        double turns = (wave + 0.5) / WAVES / 2, rate = symbol(mesh, a, turns), cosines[NEAR_LAGS];
+        for (int lag = 0; lag < NEAR_LAGS; lag++) cosines[lag] = density * cos_turns(lag * turns) / WAVES;
+        for (int n = 0; n < NEAR_TIMES; n++) {
+            double left = exp_double(-time_of(n) * rate);
+            for (int lag = 0; lag < NEAR_LAGS; lag++) near->kernel[a][n][lag] += left * cosines[lag];
+        }
+    }
+}
+
+void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh) {
+    *near = (NearField){problem, mesh};
+    for (int a = 0; a < mesh->dims; a++) open_axis(near, a);
+}
+
+// Along one axis, at each time.
+typedef struct {
+    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
+} Kernels;
+
+// Places count cells of the configured grid.
+static void add_image(const NearField *near, int a, double source, double place, double sign,
+                      Kernels *kernels) {
+    const Lattice *lattice = &near->mesh->axes[a].lattice;
+    Interpolant interpolant = mesh_interpolant(near->problem, POINT_NODES);
+    Node from[POINT_NODES], to[POINT_NODES];
+    int sent = interpolate(lattice, interpolant, source, from),
+        heard = interpolate(lattice, interpolant, place, to);
+    double weights[NEAR_LAGS] = {0}, apart = (place - source) / near->mesh->axes[0].lattice.step;
+    for (int i = 0; i < sent; i++)
+        for (int j = 0; j < heard; j++)
+            weights[abs(to[j].index - from[i].index)] += from[i].weight * to[j].weight;
+    for (int n = 0; n < NEAR_TIMES; n++) {
+        double time = time_of(n);
+        kernels->exact[n] += sign * exp_double(-apart * apart / (4 * time)) / sqrt(2 * TWO_PI * time);
+        for (int lag = 0; lag < NEAR_LAGS; lag++)
+            kernels->mesh[n] += sign * weights[lag] * near->kernel[a][n][lag];
+    }
+}
+
+// The emitter and its images in an axis's two sides. Returns how many lie near the receiver.
+static int list_images(const NearField *near, int a, double source, double place, double images[3],
+                       double signs[3]) {
+    Lattice grid = lattice_of_grid(near->problem, a);
+    bool wraps = grid.low == END_WRAPS;
+    const double places[] = {source, wraps ? source - grid.cells : -source,
+                             wraps ? source + grid.cells : 2 * grid.cells - source};
+    const End ends[] = {END_EVEN, grid.low, grid.high};
+    int count = 0;
+    for (int i = 0; i < 3; i++) {
+        if (ends[i] == END_ZERO ||
+            fabs(places[i] - place) > FARTHEST * fabs(near->mesh->axes[a].lattice.step))
+            continue;
+        images[count] = places[i];
+        signs[count++] = ends[i] == END_ODD ? -1 : 1;
+    }
+    return count;
+}
+
+bool near_field_terms(const NearField *near, Position emitter, Position receiver, double terms[2]) {
+    const Problem *problem = near->problem;
+    double images[MAX_DIMS][3], signs[MAX_DIMS][3], square = 0, step = fabs(near->mesh->axes[0].lattice.step);
+    int counts[MAX_DIMS];
+    for (int a = 0; a < problem->dims; a++) {
+        receiver.along[a] /= problem->spacing;
+        counts[a] =
+            list_images(near, a, emitter.along[a] / problem->spacing, receiver.along[a], images[a], signs[a]);
+        if (!counts[a]) return false;
+        double nearest = INFINITY;
+        for (int i = 0; i < counts[a]; i++) nearest = fmin(nearest, fabs(images[a][i] - receiver.along[a]));
+        square += nearest * nearest;
+    }
+    Kernels product;
+    double shortfall = fmax(0.25 - square, 0) / (step * step);
+    for (int n = 0; n < NEAR_TIMES; n++) {
+        product.exact[n] = exp_double(-shortfall / (4 * time_of(n)));
+        product.mesh[n] = 1;
+    }
+    for (int a = 0; a < problem->dims; a++) {
+        Kernels axis = {0};
+        for (int i = 0; i < counts[a]; i++)
+            add_image(near, a, images[a][i], receiver.along[a], signs[a][i], &axis);
+        for (int n = 0; n < NEAR_TIMES; n++)
+            product.exact[n] *= axis.exact[n], product.mesh[n] *= axis.mesh[n];
+    }
+    terms[0] = terms[1] = 0;
+    for (int n = 0; n < NEAR_TIMES; n++) {
+        double part = GROWTH * time_of(n) * (product.exact[n] - product.mesh[n]);
+        terms[0] += part;
+        terms[1] += part * time_of(n);
+    }
+    return true;
+}

@@ -1,0 +1,29 @@
+// What the mesh misses of the field close to an emitter, which is made of waves shorter than its cells.
+//
+// Such waves do not travel: they follow the wavelet w at once. With the wavenumber q = omega / c of those
+// that do,
+//     1 / (k^2 - q^2) = integral over s from 0 to infinity of exp(-s k^2) exp(s q^2)
+// and exp(-s k^2) is the kernel of heat, a product of one for each axis. Past a small s it is smooth, so the
+// mesh has it right. Up to there, its true value less the mesh's own gives the missing field. With exp(s q^2)
+// as 1 + s q^2,
+//     p = rho (terms[0] w - terms[1] w'' / c^2)
+#ifndef WAVEGEN_NEAR_FIELD_H
+#define WAVEGEN_NEAR_FIELD_H
+
+#include "kernels/core/recipe.h"
+#include "kernels/steps/mesh.h"
+
+enum { NEAR_TIMES = 25, NEAR_LAGS = 24 };
+
+typedef struct {
+    const Problem *problem;
+    const Mesh *mesh;
+    double kernel[MAX_DIMS][NEAR_TIMES][NEAR_LAGS]; // the mesh's, between cells so many apart
+} NearField;
+
+void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh);
+// For lengths in Mesh.unit. False if the two are so far apart that nothing is missing. The true pressure is
+// infinite on an emitter, so a receiver within half a configured cell gets that at half a cell.
+bool near_field_terms(const NearField *near, Position emitter, Position receiver, double terms[2]);
+
+#endif
