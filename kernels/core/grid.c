@@ -2,7 +2,7 @@
 
 Grid grid_from_problem(const Problem *problem) {
     Grid grid = {problem->dims, problem->plan.precision,
-                 .pitch = row_pitch(problem->shape[problem->dims - 1]), .spacing = problem->spacing};
+                 .pitch = odd_pitch(problem->shape[problem->dims - 1]), .spacing = problem->spacing};
     for (int a = 0; a < grid.dims; a++)
         grid.axes[a] =
             (Axis){problem->shape[a], problem->stored_shape[a], problem->sides[a][0], problem->sides[a][1]};

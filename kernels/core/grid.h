@@ -27,6 +27,11 @@ static inline int row_pitch(int cells) {
     return (cells + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
 }
 
+// An odd number of cache lines from row to row, so that a column does not crowd into a few cache sets.
+static inline int odd_pitch(int cells) {
+    return row_pitch(cells) | ROW_ALIGNMENT;
+}
+
 Grid grid_from_problem(const Problem *problem);
 
 #endif

@@ -88,16 +88,16 @@ typedef struct {
         flux_rows(arrays, radius, n, box);                                                                   \
     }                                                                                                        \
     static void faces_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb_faces(arrays, radius, false, n, box);                                                         \
+        absorb(arrays, radius, false, n, false, box);                                                         \
     }                                                                                                        \
     static void flux_faces_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb_faces(arrays, radius, true, n, box);                                                          \
+        absorb(arrays, radius, true, n, false, box);                                                          \
     }                                                                                                        \
     static void cells_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb_cells(arrays, radius, false, n, box);                                                         \
+        absorb(arrays, radius, false, n, true, box);                                                         \
     }                                                                                                        \
     static void flux_cells_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb_cells(arrays, radius, true, n, box);                                                          \
+        absorb(arrays, radius, true, n, true, box);                                                          \
     }
 #define BOTH(loop, name)                                                                                     \
     { loop##_##name##0, loop##_##name##1 }

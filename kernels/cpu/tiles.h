@@ -54,34 +54,38 @@ enum { MOST_ROWS = 8 };
 
 // So many rows down the first axis share their neighbours in registers.
 INLINE int tile_rows(int dims, int radius) {
-    return dims == 3 ? (radius > 2 ? 2 : 2) : VECTOR_BYTES == 64 ? MOST_ROWS : MOST_ROWS / 2;
+    return dims == 3 ? (radius > 2 ? 4 : 2) : VECTOR_BYTES == 64 ? MOST_ROWS : MOST_ROWS / 2;
+}
+
+// Moves a pointer on, and hides that from the compiler. It would otherwise keep a pointer for every row of a tile, and
+// carry packs from one tile to the next, in more registers than there are.
+INLINE real *moved(const real *pointer, int64_t by) {
+    real *next = (real *)pointer + by;
+    __asm__("" : "+r"(next));
+    return next;
 }
 
 // A step at constant density, without the layer.
-INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, int x,
-                      int y) {
-    const real *restrict now = row_at(&arrays->now, x, y), *restrict factor = row_at(&arrays->factor, x, y);
-    real *restrict next = row_at(&arrays->next, x, y);
-    int64_t down = arrays->now.stride[0], across = arrays->now.stride[1],
-            factor_down = arrays->factor.stride[0];
+INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, int x, int y) {
+    const real *now = row_at(&arrays->now, x, y), *factors = row_at(&arrays->factor, x, y);
+    int64_t down = arrays->now.stride[0], across = arrays->now.stride[1], factor_down = arrays->factor.stride[0];
+    ptrdiff_t to_next = arrays->next.first - arrays->now.first, lead = radius * down;
     for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
         Pack column[2 * MAX_RADIUS + MOST_ROWS];
-        UNROLLED for (int j = 0; j < 2 * radius; j++) column[j] = pack_load(now + z + (j - radius) * down);
-        UNROLLED for (int row = 0; row < rows; row++) {
-            const real *at = now + z + row * down;
+        real *at = moved(now, z - lead), *factor = moved(factors, z);
+        UNROLLED for (int j = 0; j < radius; j++, at = moved(at, down)) {
+            column[j] = pack_load(at);
+            column[radius + j] = pack_load(at + lead);
+        }
+        UNROLLED for (int row = 0; row < rows; row++, at = moved(at, down), factor = moved(factor, factor_down)) {
             Pack *p = column + radius + row;
             Around others;
-            p[radius] = pack_load(at + radius * down);
+            p[radius] = pack_load(at + lead);
             Pack sum = outer_terms(weights->second[0], p, radius);
-            if (dims == 3)
-                sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius),
-                                   radius);
-            sum +=
-                outer_terms(weights->second[dims - 1], around(&others, at, true, 1, -radius, radius), radius);
-            real *target = next + z + row * down;
-            pack_store(target, next_value(weights->inertia, *p, pack_load(target),
-                                          pack_load(factor + z + row * factor_down),
-                                          with_middle_term(weights->centre, *p, sum)));
+            if (dims == 3) sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius), radius);
+            sum += outer_terms(weights->second[dims - 1], around(&others, at, true, 1, -radius, radius), radius);
+            pack_store(at + to_next, next_value(weights->inertia, *p, pack_load(at + to_next), pack_load(factor),
+                                                with_middle_term(weights->centre, *p, sum)));
         }
     }
 }
@@ -112,7 +116,7 @@ INLINE void diverge_rows(const Arrays *arrays, int radius, int dims, int from, i
                     Around others;
                     Pack slope = staggered(
                         weights.first[a],
-                        around(&others, flux[a] + at, a == dims - 1, strides[a], 1 - radius, radius) + 1,
+                        around(&others, moved(flux[a], at), a == dims - 1, strides[a], 1 - radius, radius) + 1,
                         radius);
                     sum = a ? sum + slope : slope;
                 }
@@ -128,90 +132,111 @@ typedef struct {
     int from, to, lines, cells;
 } Box;
 
-INLINE Pack table_at(const Arrays *arrays, Box box, bool is_along, int table, int x, int y, int z) {
-    const real *values = row_at(&arrays->profile[box.axis], table, 0);
-    return is_along ? pack_load(values + z) : pack_all(values[box.axis ? y : x]);
-}
-
-INLINE Stretch stretch_in(const Arrays *arrays, Box box, bool is_along, int tables, int x, int y, int z) {
-    return (Stretch){table_at(arrays, box, is_along, tables + LAYER_KEPT, x, y, z),
-                     table_at(arrays, box, is_along, tables + LAYER_GAINED, x, y, z),
-                     table_at(arrays, box, is_along, tables + LAYER_DIRECT, x, y, z)};
-}
-
 // The fluxes across one axis, without the layer.
 INLINE void flux_rows(const Arrays *arrays, int radius, bool is_along, Box box) {
-    const Weights weights = arrays->weights;
-    int a = box.axis;
-    int64_t stride = is_along ? 1 : arrays->now.stride[a];
+    real weights[1 + MAX_RADIUS];
+    memcpy(weights, arrays->weights.first[box.axis], sizeof weights);
+    int64_t stride = is_along ? 1 : arrays->now.stride[box.axis];
     for (int x = box.from; x < box.to; x++)
         for (int y = 0; y < box.lines; y++) {
-            const real *restrict now = row_at(&arrays->now, x, y), *restrict buoyancy =
-                                                                       row_at(&arrays->buoyancy[a], x, y);
-            real *restrict flux = row_at(&arrays->flux[a], x, y);
+            const real *now = row_at(&arrays->now, x, y), *buoyancy = row_at(&arrays->buoyancy[box.axis], x, y);
+            real *flux = row_at(&arrays->flux[box.axis], x, y);
             for (int z = 0; z < box.cells; z += PACK_CELLS) {
                 Around p;
-                pack_store(flux + z,
-                           pack_load(buoyancy + z) *
-                               staggered(weights.first[a],
-                                         around(&p, now + z, is_along, stride, -radius, radius - 1), radius));
+                Pack slope = staggered(weights, around(&p, moved(now, z), is_along, stride, -radius, radius - 1), radius);
+                pack_store(flux + z, pack_load(buoyancy + z) * slope);
             }
         }
 }
 
-INLINE void absorb_faces(const Arrays *restrict arrays, int radius, bool has_flux, bool is_along, Box box) {
-    int a = box.axis;
+// A line of packs through a strip, on which the layer's tables are the same. It runs along a row; or in the last
+// axis's strip, which is only a pack or two wide, down the axis before.
+typedef struct {
+    int x, y, z, count;
+    int axis; // that it runs along, or -1 for a row
+} Line;
+
+// The place of a line's next pack in one array.
+typedef struct {
+    real *at;
+    int64_t step;
+} Cursor;
+
+INLINE Cursor cursor_on(const Array *array, Line line) {
+    return (Cursor){row_at(array, line.x, line.y) + line.z, line.axis < 0 ? PACK_CELLS : array->stride[line.axis]};
+}
+
+INLINE real *take(Cursor *cursor) {
+    real *at = cursor->at;
+    cursor->at = moved(at, cursor->step);
+    return at;
+}
+
+INLINE Pack table_at(const Arrays *arrays, int axis, Line line, int table) {
+    const real *values = row_at(&arrays->profile[axis], table, 0);
+    return line.axis < 0 ? pack_all(values[axis ? line.y : line.x]) : pack_load(values + line.z);
+}
+
+INLINE Stretch stretch_on(const Arrays *arrays, int axis, Line line, int tables) {
+    return (Stretch){table_at(arrays, axis, line, tables + LAYER_KEPT), table_at(arrays, axis, line, tables + LAYER_GAINED),
+                     table_at(arrays, axis, line, tables + LAYER_DIRECT)};
+}
+
+INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bool has_flux, int a, Line line) {
+    Stretch stretch = stretch_on(arrays, a, line, LAYER_ON_FACES);
+    Cursor now = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
+    Cursor memory = cursor_on(&arrays->face_memory[a], line);
+    bool is_along = line.axis >= 0;
     int64_t stride = is_along ? 1 : arrays->now.stride[a];
-    for (int x = box.from; x < box.to; x++)
-        for (int y = 0; y < box.lines; y++) {
-            const real *restrict now = row_at(&arrays->now, x, y);
-            real *restrict flux = row_at(&arrays->flux[a], x, y), *restrict memory =
-                                                                      row_at(&arrays->face_memory[a], x, y);
-            for (int z = 0; z < box.cells; z += PACK_CELLS) {
-                Around p;
-                Pack slope = has_flux
-                                 ? pack_load(flux + z)
-                                 : one_sided(arrays->weights.first[a],
-                                             around(&p, now + z, is_along, stride, 0, radius), radius, 1);
-                Pack change = stretch_change(stretch_in(arrays, box, is_along, LAYER_ON_FACES, x, y, z),
-                                             slope, (Pack *)(memory + z));
-                *(Pack *)(flux + z) = has_flux ? slope + change : change;
-            }
-        }
+    for (int n = 0; n < line.count; n++) {
+        Around p;
+        real *flux = take(&fluxes);
+        Pack slope = has_flux ? pack_load(flux) : one_sided(first, around(&p, take(&now), is_along, stride, 0, radius), radius, 1);
+        Pack change = stretch_change(stretch, slope, (Pack *)take(&memory));
+        pack_store(flux, has_flux ? slope + change : change);
+    }
 }
 
-INLINE real left_by(const Arrays *arrays, int axis, int index) {
-    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index]
-                                                  : 1;
+// 1 less the loss at one index of an axis.
+INLINE real left_at(const Arrays *arrays, int axis, int index) {
+    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index] : 1;
 }
 
-INLINE void absorb_cells(const Arrays *restrict arrays, int radius, bool has_flux, bool is_along, Box box) {
-    int a = box.axis;
-    int64_t stride = is_along ? 1 : arrays->now.stride[a],
-            flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
-    for (int x = box.from; x < box.to; x++)
-        for (int y = 0; y < box.lines; y++) {
-            const real *restrict now = row_at(&arrays->now, x, y), *restrict factor =
-                                                                       row_at(&arrays->factor, x, y);
-            const real *restrict flux = row_at(&arrays->flux[a], x, y);
-            real *restrict next = row_at(&arrays->next, x, y), *restrict memory =
-                                                                   row_at(&arrays->cell_memory[a], x, y);
-            real left = (a > 0 ? left_by(arrays, 0, x) : 1) * (a > 1 ? left_by(arrays, 1, y) : 1);
-            for (int z = 0; z < box.cells; z += PACK_CELLS) {
-                Around p, fluxes;
-                Stretch stretch = stretch_in(arrays, box, is_along, LAYER_AT_CELLS, x, y, z);
-                const Pack *f =
-                    around(&fluxes, flux + z, is_along, flux_stride, has_flux - radius, has_flux * radius);
-                Pack term = has_flux
-                                ? stretch_change(stretch, staggered(arrays->weights.first[a], f + 1, radius),
-                                                 (Pack *)(memory + z))
-                                : layer_term(&arrays->weights, a, radius,
-                                             around(&p, now + z, is_along, stride, -radius, radius), f,
-                                             stretch, (Pack *)(memory + z));
-                *(Pack *)(next + z) =
-                    absorbed(pack_load(next + z), pack_load(now + z), pack_load(factor + z), left, term,
-                             table_at(arrays, box, is_along, LAYER_LOSS, x, y, z));
-            }
+INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, int a, Line line) {
+    Stretch stretch = stretch_on(arrays, a, line, LAYER_AT_CELLS);
+    Pack loss = table_at(arrays, a, line, LAYER_LOSS);
+    Cursor nows = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
+    Cursor factor = cursor_on(&arrays->factor, line), memory = cursor_on(&arrays->cell_memory[a], line);
+    bool is_along = line.axis >= 0;
+    int64_t stride = is_along ? 1 : arrays->now.stride[a], flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
+    ptrdiff_t to_next = arrays->next.first - arrays->now.first;
+    real outer_left = a > 0 && line.axis != 0 ? left_at(arrays, 0, line.x) : 1;
+    int start = line.axis ? line.y : line.x, lossy = is_along ? arrays->mesh->axes[line.axis].layer - start : 0;
+    for (int n = 0; n < line.count; n++) {
+        Around p, others;
+        real *now = take(&nows), left = n < lossy ? outer_left * left_at(arrays, line.axis, start + n) : outer_left;
+        const Pack *f = around(&others, take(&fluxes), is_along, flux_stride, has_flux - radius, has_flux * radius);
+        Pack term = has_flux ? stretch_change(stretch, staggered(own->first[0], f + 1, radius), (Pack *)take(&memory))
+                             : layer_term(own, 0, radius, around(&p, now, is_along, stride, -radius, radius), f, stretch, (Pack *)take(&memory));
+        pack_store(now + to_next, absorbed(pack_load(now + to_next), pack_load(now), pack_load(take(&factor)), left, term, loss));
+    }
+}
+
+INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool is_along, bool at_cells, Box box) {
+    Weights own; // the axis's, as the first, so that they stay in registers
+    UNROLLED for (int j = 0; j <= radius; j++) {
+        own.first[0][j] = arrays->weights.first[box.axis][j];
+        own.second[0][j] = arrays->weights.second[box.axis][j];
+    }
+    bool is_plane = is_along && box.axis == 1; // so a line runs down the first axis
+    int packs = (box.cells + PACK_CELLS - 1) / PACK_CELLS;
+    for (int x = box.from; x < (is_plane ? box.from + 1 : box.to); x++)
+        for (int n = 0; n < (is_along ? packs : box.lines); n++) {
+            Line line = is_along ? (Line){x, 0, n * PACK_CELLS, is_plane ? box.to - x : box.lines, !is_plane} : (Line){x, n, 0, packs, -1};
+            if (at_cells)
+                absorb_cells(arrays, &own, radius, has_flux, box.axis, line);
+            else
+                absorb_faces(arrays, own.first[0], radius, has_flux, box.axis, line);
         }
 }
 

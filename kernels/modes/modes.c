@@ -120,7 +120,7 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};
     for (int s = 0; s < 2 + has_slope(modes); s++)
         *spectra[s] =
-            arena_view(arena, problem->dims, counts, row_pitch(counts[problem->dims - 1]) | ROW_ALIGNMENT);
+            arena_view(arena, problem->dims, counts, odd_pitch(counts[problem->dims - 1]));
     modes->scratch = scratch_take(arena, problem->dims, problem->shape);
     double values = 0;
     for (int a = 0; a < problem->dims; a++)

@@ -89,9 +89,7 @@ Matrix matrix_make(Tables *tables, bool is_last_axis, const MatrixRule *rule) {
 
 Scratch scratch_take(Arena *arena, int dims, const int sizes[MAX_DIMS]) {
     Scratch scratch = {0};
-    // An odd number of cache lines from row to row, so that a column does not crowd into a few cache sets.
-    int pitch = row_pitch(sizes[dims - 1]) | ROW_ALIGNMENT;
-    for (int a = 0; a < dims - 1; a++) scratch.arrays[a] = arena_view(arena, dims, sizes, pitch);
+    for (int a = 0; a < dims - 1; a++) scratch.arrays[a] = arena_view(arena, dims, sizes, odd_pitch(sizes[dims - 1]));
     return scratch;
 }
 

@@ -31,30 +31,39 @@ typedef struct {
     int breadth; // of the array: along the last axis if the matrix's is an outer one, and else along `axis`
 } Product;
 
-OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *product) {
-    (void)batch;
+// So many packs of each row share the weights that are loaded, where there are registers for that.
+enum { PACKS_AT_ONCE = sizeof(Pack) == 64 ? 3 : 1 };
+
+INLINE void multiply_packs(Row row, const Product *product, int z, int packs) {
     const Matrix *matrix = &product->matrix;
     int axis = product->axis, first = row_index(row, axis) * PRODUCT_ROWS;
-    int rows = min_int(PRODUCT_ROWS, matrix->outputs - first);
     MatrixBlock block = matrix->blocks[row_index(row, axis)];
-    const real *source = view_row(&product->source, row_moved(row, axis, 0));
-    real *target = view_row(&product->target, row_moved(row, axis, first));
-    int64_t source_stride = axis ? product->source.stride[1] : product->source.stride[0];
-    int64_t target_stride = axis ? product->target.stride[1] : product->target.stride[0];
-    FOR_PACKS(z, row, product->breadth) {
-        Pack sums[PRODUCT_ROWS];
-        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] = pack_all(0);
-        const real *weights = (const real *)matrix->weights + block.weights;
-        for (int input = block.first, left = block.count; left > 0; input = 0)
-            for (int end = min_int(input + left, matrix->inputs); input < end; input++, left--) {
-                Pack values = pack_load(source + input * source_stride + z);
-                UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] =
-                    pack_fma(pack_all(weights[r]), values, sums[r]);
-                weights += PRODUCT_ROWS;
-            }
-        UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) if (r < rows)
-            pack_store(target + r * target_stride + z, sums[r]);
+    const real *source = view_row(&product->source, row_moved(row, axis, 0)) + z;
+    const real *weights = (const real *)matrix->weights + block.weights;
+    int64_t stride = axis ? product->source.stride[1] : product->source.stride[0];
+    Pack sums[PRODUCT_ROWS][PACKS_AT_ONCE];
+    UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++) sums[n / packs][n % packs] = pack_all(0);
+    for (int64_t input = block.first, left = block.count; left > 0; input = 0) {
+        int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
+        for (left -= end - input; input < end; input++, weights += PRODUCT_ROWS) {
+            Pack values[PACKS_AT_ONCE];
+            UNROLLED for (int64_t p = 0; p < packs; p++) values[p] = pack_load(source + input * stride + p * PACK_CELLS);
+            UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++)
+                sums[n / packs][n % packs] = pack_fma(pack_all(weights[n / packs]), values[n % packs], sums[n / packs][n % packs]);
+        }
     }
+    real *target = view_row(&product->target, row_moved(row, axis, first)) + z;
+    stride = axis ? product->target.stride[1] : product->target.stride[0];
+    int rows = matrix->outputs - first;
+    UNROLLED for (int64_t n = 0; n < (int64_t)PRODUCT_ROWS * packs; n++)
+        if (n / packs < rows) pack_store(target + n / packs * stride + n % packs * PACK_CELLS, sums[n / packs][n % packs]);
+}
+
+OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *product) {
+    (void)batch;
+    int wide = PACKS_AT_ONCE * PACK_CELLS, done = 0;
+    for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide) multiply_packs(row, product, done, PACKS_AT_ONCE);
+    FOR_PACKS (z, row, product->breadth - done) multiply_packs(row, product, done + z, 1);
 }
 
 OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *product) {
