@@ -87,11 +87,11 @@ help:
 	@: $(info $(HELP))
 
 setup:
-	@packaging/setup build fftw test
+	@packaging/setup build test
 
 DEMO ?= out/demo
 demo:
-	@packaging/setup build fftw
+	@packaging/setup build
 	@$(MAKE) $(PARALLEL) --silent all
 	$(BUILD)/gen --config configs/ensemble.json --output '$(DEMO)' --overwrite \
 	    --set 'samples={"train": 24, "valid": 4, "test": 4}'

@@ -1,7 +1,6 @@
 # make install, make uninstall and make dist.
 PREFIX ?= /usr/local
 DIST ?= dist/wavegen
-WITH_FFTW ?= 0
 WITH_TESTS ?= 1
 # Shells leave the tilde of PREFIX=~/.local alone, and quotes would keep it so.
 expand_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
@@ -27,8 +26,8 @@ uninstall:
 
 DIST_PROGRAMS = $(if $(filter 1,$(WITH_TESTS)),$(GPU_TEST_PROGRAMS) $(BENCH_PROGRAMS))
 dist: all $(DIST_PROGRAMS)
-	@WITH_FFTW=$(WITH_FFTW) WITH_TESTS=$(WITH_TESTS) packaging/dist $(BUILD) '$(call expand_home,$(DIST))' $(DIST_PROGRAMS)
+	@WITH_TESTS=$(WITH_TESTS) packaging/dist $(BUILD) '$(call expand_home,$(DIST))' $(DIST_PROGRAMS)
 
 # For setup.py. The libraries that gen loads are left to auditwheel.
 wheel-files: all
-	@WITH_FFTW=$(WITH_FFTW) packaging/bundle $(BUILD) '$(DIST)' >/dev/null
+	@packaging/bundle $(BUILD) '$(DIST)' >/dev/null

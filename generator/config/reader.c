@@ -123,6 +123,13 @@ const Key *key_find(const Key *keys, const char *name) {
     return NULL;
 }
 
+// Why a key of an earlier version is gone, or NULL.
+static const char *why_removed(const char *name) {
+    if (keyword_equal(name, "fft")) return "this key is gone, since exact labels no longer need an FFT";
+    if (keyword_equal(name, "absorbing_layer")) return "this key is gone, since gen now chooses the layer";
+    return NULL;
+}
+
 // Gives each member its table's spelling, refusing unknown and repeated ones.
 static bool check_names(Reader *reader, cJSON *node, const Binding *bindings, int count) {
     const char *names[MAX_KEYS + 1] = {0};
@@ -134,6 +141,8 @@ static bool check_names(Reader *reader, cJSON *node, const Binding *bindings, in
     for (cJSON *member = node->child; member; member = member->next) {
         int k = 0;
         while (k < known && !keyword_equal(names[k], member->string)) k++;
+        if (k == known && why_removed(member->string))
+            return reader_refuse(reader, member, why_removed(member->string));
         if (k == known) return reader_unknown(reader, member, "key", member->string, names);
         if (seen[k])
             return reader_fail(reader, member, "a duplicate of the key on line %d; keep one of them",

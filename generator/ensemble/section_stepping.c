@@ -190,16 +190,12 @@ static double four_digits_below(double value) {
     return floor(value / unit) * unit;
 }
 
-static bool takes_named_steps(const Problem *problem) {
-    return problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT;
-}
-
 static bool set_step(Reader *reader, const cJSON *node, Settings *settings, Stability stability) {
     Ensemble *ensemble = &settings->ensemble;
     const cJSON *dt = cJSON_GetObjectItem(node, "dt");
     if (settings->dt > 0) ensemble->courant = settings->dt * stability.rate;
     ensemble->problem.dt = settings->dt > 0 ? settings->dt : ensemble->courant / stability.rate;
-    if (ensemble->courant <= stability.limit * (1 + 1e-15) || !takes_named_steps(&ensemble->problem))
+    if (ensemble->courant <= stability.limit * (1 + 1e-15) || !problem_takes_named_steps(&ensemble->problem))
         return (ensemble->courant >= LEAST_COURANT && ensemble->courant <= MOST_COURANT) ||
                settings->dt == 0 ||
                reader_fail(reader, dt,

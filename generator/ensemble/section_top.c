@@ -86,7 +86,7 @@ const Key ensemble_keys[] = {
     {"samples", &key_samples, IN_ENSEMBLE(samples), NULL,
      "A count, all for training; or counts for train, valid and test.",
      .flags = KEY_REQUIRED | MARK_COSMETIC | MARK_PER_RUN},
-    {"grid", &key_section, 0, "{}", "The cells on which the equation is solved.", .keys = grid_keys},
+    {"grid", &key_section, 0, "{}", "The cells on which samples are drawn and stored.", .keys = grid_keys},
     {"equation", &key_equation, 0, "\"acoustic\"", "Its name; or an object with that type and its numbers."},
     {"boundary", &key_boundary, IN_PROBLEM(sides), NULL,
      "One word for all sides; or for each axis a word, or the words of its low and high side. By default "

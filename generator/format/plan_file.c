@@ -1,6 +1,7 @@
 #include "generator/format/plan_file.h"
 
 #include "generator/config/lookup.h"
+#include "generator/ensemble/plan_check.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/version.h"
 
@@ -78,6 +79,9 @@ bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble) {
 }
 
 bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error) {
-    return !plan_file_serves(file, ensemble) ||
-           ensemble_adopt_plan(ensemble, &file->plan, &file->provenance.label_error, error);
+    if (!plan_file_serves(file, ensemble)) return true;
+    const char *fault = plan_check(&file->plan, &ensemble->problem);
+    if (fault)
+        return error_set(error, ERROR_RUN, PLAN_FILE " is damaged; remove it and run again (%s)", fault);
+    return ensemble_adopt_plan(ensemble, &file->plan, &file->provenance.label_error, error);
 }

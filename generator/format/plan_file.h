@@ -30,7 +30,7 @@ bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error);
 
 // Whether it was made for this config, whatever the counts of samples.
 bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble);
-// Gives the ensemble the file's plan, if that serves it.
+// Gives the ensemble the file's plan, if that serves it. Fails if the plan could not solve its problem.
 bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error);
 
 #endif

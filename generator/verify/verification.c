@@ -285,8 +285,10 @@ static Ensemble *load_ensemble(Verification *check) {
     if (!ensemble) return NULL;
     error_write(&check->wrong, ERROR_RUN,
                 "does not agree with " PLAN_FILE " and " MANIFEST_FILE " on the fingerprint or the samples");
-    if (!plan_file_serves(&plan, ensemble) || !plan_file_adopt(&plan, ensemble, &check->wrong) ||
-        memcmp(ensemble->samples, check->layout.samples, sizeof ensemble->samples) != 0) {
+    bool agrees = plan_file_serves(&plan, ensemble) &&
+                  memcmp(ensemble->samples, check->layout.samples, sizeof ensemble->samples) == 0;
+    if (agrees) check->wrong_file = PLAN_FILE;
+    if (!agrees || !plan_file_adopt(&plan, ensemble, &check->wrong)) {
         ensemble_free(ensemble);
         return NULL;
     }

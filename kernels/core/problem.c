@@ -74,6 +74,10 @@ double problem_end(const Problem *problem) {
     return (double)problem->steps * problem->dt;
 }
 
+bool problem_takes_named_steps(const Problem *problem) {
+    return problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT;
+}
+
 Engine problem_engine(const Problem *problem) {
     if (problem->plan.method == METHOD_MODES) return ENGINE_SPECTRAL;
     return problem->engine == ENGINE_REFERENCE ? ENGINE_REFERENCE : ENGINE_STENCIL;

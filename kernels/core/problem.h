@@ -102,6 +102,8 @@ int problem_trace_rows(const Problem *problem);
 double problem_trace_time(const Problem *problem, int row);
 
 double problem_end(const Problem *problem);
+// Whether the config names a scheme that takes steps.
+bool problem_takes_named_steps(const Problem *problem);
 // What solves it, as ENGINE_AUTO leaves that to the plan.
 Engine problem_engine(const Problem *problem);
 // The plan's steps up to the end; 0 for METHOD_MODES.

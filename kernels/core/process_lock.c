@@ -2,8 +2,7 @@
 
 #include <pthread.h>
 
-static pthread_mutex_t mutexes[LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                              PTHREAD_MUTEX_INITIALIZER};
+static pthread_mutex_t mutexes[LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
 
 void process_lock(ProcessLock lock) {
     pthread_mutex_lock(&mutexes[lock]);

@@ -4,7 +4,7 @@
 #define WAVEGEN_PROCESS_LOCK_H
 
 // A thread that holds one may take only a later one, and must not fork.
-typedef enum { LOCK_HDF5, LOCK_FFT, LOCK_TEXT, LOCK_COUNT } ProcessLock;
+typedef enum { LOCK_HDF5, LOCK_TEXT, LOCK_COUNT } ProcessLock;
 
 void process_lock(ProcessLock lock);
 void process_unlock(ProcessLock lock);

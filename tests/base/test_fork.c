@@ -1,8 +1,7 @@
-// A child that is forked while another thread is inside FFTW or HDF5 can use both.
+// A child that is forked while another thread is inside HDF5 or iconv can use both.
 #include "generator/base/hdf5_guard.h"
 #include "generator/base/text.h"
 #include "kernels/core/process_lock.h"
-#include "kernels/cpu/fftw.h"
 #include "tests/support/unit.h"
 
 #include <hdf5.h>
@@ -27,13 +26,10 @@ static void *hold_lock(void *context) {
 }
 
 static bool use_every_library(void) {
-    Queue queue = {0};
-    void *fft = cpu_fft_create(&queue, &(FftShape){FLOAT32, 2, {8, 8}, 1});
-    if (fft) cpu_fft_destroy(&queue, fft);
     hdf5_enter();
     bool opened = H5open() >= 0;
     hdf5_leave();
-    return fft && opened && text_is_utf8("\xcf\x81", 2);
+    return opened && text_is_utf8("\xcf\x81", 2);
 }
 
 static void a_child_finds_every_lock_free(void **state) {
