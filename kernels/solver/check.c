@@ -1,5 +1,6 @@
 // Short runs that hold a kernel to a plainer one.
-#include "kernels/solver/solver.h"
+#include "kernels/solver/state.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
@@ -83,18 +84,20 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
 }
 
 // Its frames lie an odd number of steps apart, so every kernel takes whole and partial passes and hands its
-// state on.
+// state on. It keeps the config's fields and shots, which decide what a stepper must record and share.
 static Setup short_run(const Setup *setup) {
     Setup check = *setup;
     Problem *problem = &check.problem;
     bool is_large = problem_solved_cells(problem) > 1 << 22;
     check.batch = is_large || setup->batch == 1 ? 1 : 2;
-    *problem = problem_main_field_only(problem);
+    problem->shots = min_int(problem->shots, 2);
+    memcpy(problem->stored_shape, problem->shape, sizeof problem->shape);
+    if (is_large) memset(problem->stores, 0, sizeof problem->stores);
     problem->dtype = problem->plan.precision;
     problem->mantissa_bits = number_type_mantissa_bits(problem->dtype);
     if (problem->plan.method == METHOD_STEPS) problem->dt = problem->plan.dt;
     problem->steps = is_large ? 14 : 54;
-    problem->frames = 3;
+    problem->frames = problem->shots ? 2 : 3;
     problem->receivers = min_int(setup->problem.receivers, 37);
     problem->every = setup->problem.every > 1 ? 2 : 1;
     problem->sampling = SAMPLING_POINT;
@@ -103,21 +106,89 @@ static Setup short_run(const Setup *setup) {
     return check;
 }
 
-static bool compare(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error) {
+// Solves a book, and returns the outcome in *bytes of host memory, or NULL.
+typedef void *Outcome(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error);
+
+static void *stored_fields(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error) {
+    *bytes = results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch);
+    return solve_once(setup, book, ARRANGE_FIELDS, NULL, error);
+}
+
+// Where a cell of the first run's field lies. Cells are numbered row by row.
+static int64_t offset_of(const Wave *wave, int64_t cell) {
+    int64_t offset = 0;
+    for (int last = wave->mesh.dims - 1, a = last; a >= 0; cell /= wave->mesh.axes[a--].lattice.cells)
+        offset += cell % wave->mesh.axes[a].lattice.cells * (a == last ? 1 : wave->now.stride[a]);
+    return offset;
+}
+
+// Steps from noise in every cell, and leaves the first run's cells in `values`, which must start as zeros.
+static bool step_noise(Solver *solver, size_t span, void *values, Error *error) {
+    enum { NOISY_STEPS = 5 };
+    Wave *wave = &((Steps *)(void *)solver->state)->wave;
+    const Backend *backend = solver->setup.device.backend;
+    bool is_double = solver->setup.problem.plan.precision == FLOAT64;
+    float *floats = values;
+    double *doubles = values;
+    int64_t cells = mesh_cells(&wave->mesh);
+    uint32_t dice = 1;
+    for (int64_t cell = 0; cell < cells; cell++) {
+        dice = dice * 1664525 + 1013904223;
+        if (is_double)
+            doubles[offset_of(wave, cell)] = (int32_t)dice * 0x1p-31;
+        else
+            floats[offset_of(wave, cell)] = (float)(int32_t)dice * 0x1p-31F;
+    }
+    backend->upload(&solver->queue, wave->now.first, values, span);
+    wave->has_ghosts = false;
+    wave_advance(&solver->workspace.simulation, solver->setup.stepper, wave, NOISY_STEPS);
+    backend->download(&solver->queue, values, wave->now.first, span);
+    if (!queue_finish(&solver->queue, error)) return false;
+    // Adding 0 takes the sign from a zero.
+    for (int64_t cell = 0; cell < cells; cell++)
+        if (is_double)
+            doubles[cell] = doubles[offset_of(wave, cell)] + 0;
+        else
+            floats[cell] = floats[offset_of(wave, cell)] + 0;
+    return true;
+}
+
+// A short run's waves bring nothing back from deep in the layer, so this outcome is the whole mesh.
+static void *stirred_mesh(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error) {
+    Solver *solver = solver_create(setup, NULL, error);
+    if (!solver) return NULL;
+    solver_start(solver, book);
+    const Wave *wave = &((const Steps *)(void *)solver->state)->wave;
+    size_t size = number_type_size(setup->problem.plan.precision);
+    size_t span = size * (size_t)(offset_of(wave, mesh_cells(&wave->mesh) - 1) + 1);
+    *bytes = size * (size_t)mesh_cells(&wave->mesh);
+    void *values = calloc(span, 1);
+    bool stepped = (values || error_no_memory(error)) && step_noise(solver, span, values, error);
+    solver_destroy(solver);
+    if (stepped) return values;
+    free(values);
+    return NULL;
+}
+
+static bool compare(Outcome *outcome, const Setup *candidate, const Setup *trusted, bool *agrees,
+                    Error *error) {
     RecipeBook book = {0};
     bool ready = true;
     for (int s = 0; s < candidate->batch && ready; s++)
         ready = recipe_add_probe(&book, &candidate->problem, s) || error_no_memory(error);
-    void *got = ready ? solve_once(candidate, &book, ARRANGE_FIELDS, NULL, error) : NULL;
-    void *wanted = got ? solve_once(trusted, &book, ARRANGE_FIELDS, NULL, error) : NULL;
+    size_t bytes = 0;
+    void *got = ready ? outcome(candidate, &book, &bytes, error) : NULL;
+    void *wanted = got ? outcome(trusted, &book, &bytes, error) : NULL;
     bool compared = wanted != NULL;
-    if (compared)
-        *agrees =
-            memcmp(got, wanted, results_bytes(&candidate->problem, ARRANGE_FIELDS, candidate->batch)) == 0;
+    if (compared) *agrees = memcmp(got, wanted, bytes) == 0;
     free(got);
     free(wanted);
     recipe_book_free(&book);
     return compared;
+}
+
+bool setups_agree_on_noise(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error) {
+    return compare(stirred_mesh, candidate, trusted, agrees, error);
 }
 
 static const Stepper *plainest(const Setup *setup) {
@@ -130,7 +201,11 @@ bool setup_check(const Setup *setup, bool *agrees, Error *error) {
     Setup tuned = short_run(setup), plain = tuned;
     plain.stepper = plainest(setup);
     *agrees = true;
-    return plain.stepper == tuned.stepper || compare(&tuned, &plain, agrees, error);
+    if (plain.stepper == tuned.stepper) return true;
+    if (!compare(stored_fields, &tuned, &plain, agrees, error)) return false;
+    if (!*agrees || !problem_has_side(&setup->problem, SIDE_OPEN)) return true;
+    tuned.batch = plain.batch = 1;
+    return setups_agree_on_noise(&tuned, &plain, agrees, error);
 }
 
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error) {
@@ -145,5 +220,6 @@ bool setup_check_generic(const Setup *setup, bool *agrees, Error *error) {
     generic.stepper = plainest(setup);
     generic = short_run(&generic);
     Setup host = generic;
-    return cpu_backend()->list(&host.device, 1, error) && compare(&generic, &host, agrees, error);
+    return cpu_backend()->list(&host.device, 1, error) &&
+           compare(stored_fields, &generic, &host, agrees, error);
 }

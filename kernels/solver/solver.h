@@ -31,6 +31,8 @@ int64_t problem_solved_cells(const Problem *problem);
 bool setup_check(const Setup *setup, bool *agrees, Error *error);
 // Likewise its device's row operations with the CPU's, on a small grid.
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error);
+// Compares every cell of the mesh, the layer's too, after a few steps from noise. For METHOD_STEPS.
+bool setups_agree_on_noise(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error);
 // Appends a recipe that stirs every cell and varies all that the problem lets vary.
 bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant);
 

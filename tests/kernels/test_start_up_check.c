@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-static Problem survey(Scheme scheme, int frames) {
+// Its layer is too thick for a short run's waves to cross.
+static Problem survey(int shots) {
     return (Problem){.equation = &acoustic_equation,
                      .dims = 2,
                      .shape = {19, 23},
@@ -15,102 +16,117 @@ static Problem survey(Scheme scheme, int frames) {
                      .spacing = 0.01,
                      .dt = 0.004,
                      .steps = 120,
-                     .frames = frames,
-                     .scheme = scheme,
-                     .order = 4,
-                     .layer = LAYER_LONG,
+                     .frames = 2,
+                     .variation[MAP_SPEED] = VARIES_BY_CELL,
+                     .is_smooth[MAP_SPEED] = true,
+                     .bounds.maps = {[MAP_SPEED] = {0.5, 1}, [MAP_DENSITY] = {1, 1}},
                      .has_emitters = true,
+                     .shots = shots,
                      .receivers = 5,
                      .every = 1,
-                     .mantissa_bits = 23};
+                     .mantissa_bits = 23,
+                     .plan = {METHOD_STEPS, FLOAT32, {19, 23}, 2, .dt = 0.004, {80, 80}, .stride = 2}};
 }
 
 static bool passes(const Stepper *stepper, const Problem *problem) {
     Error error = {0};
-    Setup setup = {*problem, .stepper = stepper, .batch = 1, .threads = 1};
+    Setup setup = {*problem, .stepper = stepper, .batch = 2, .threads = 1};
     assert_int_equal(cpu_backend()->list(&setup.device, 1, &error), 1);
+    Backend like_a_gpu = *cpu_backend(); // which keeps a history, and takes shots together
+    like_a_gpu.is_host = false;
+    like_a_gpu.batch_cells = 1 << 24;
+    setup.device.backend = &like_a_gpu;
     bool agrees = false;
     assert_true(setup_check(&setup, &agrees, &error));
     return agrees;
 }
 
-static void assert_caught(const Stepper *faulty, Problem problem) {
-    assert_true(passes(&cpu_wavefront, &problem));
-    assert_false(passes(faulty, &problem));
+// Plain steps that do the probes themselves, on a wave that `spoil` has changed.
+static void (*spoil)(Wave *wave);
+
+static void advance_spoilt(Simulation *simulation, Wave *wave, int64_t steps) {
+    Wave spoilt = *wave;
+    spoil(&spoilt);
+    wave_advance(simulation, &plain_stepper, &spoilt, steps);
+    wave->now = spoilt.now;
+    wave->before = spoilt.before;
 }
 
-static void silence_emitters(Simulation *simulation, int64_t steps) {
-    simulation->batch.survey.signals = NULL;
-    plain_stepper.advance(simulation, steps);
+static bool passes_with(void (*fault)(Wave *), Problem problem) {
+    spoil = fault;
+    return passes(&(Stepper){"spoilt", advance_spoilt, .does_probes = true}, &problem);
 }
 
-static void skip_a_receiver(Simulation *simulation, int64_t steps) {
-    simulation->batch.survey.receivers--;
-    plain_stepper.advance(simulation, steps);
-    simulation->batch.survey.receivers++;
+static void change_nothing(Wave *wave) {
+    (void)wave;
 }
 
-static void clear_the_outermost_row(Simulation *simulation, int64_t steps) {
-    plain_stepper.advance(simulation, steps);
-    memset(simulation->batch.fields[0].first, 0, sizeof(float) * (size_t)simulation->batch.grid.pitch);
-}
-
-static void assert_caught_in_each_kind_of_run(void (*advance)(Simulation *, int64_t)) {
-    for (int n = 0; n < 4; n++) {
-        Problem problem = survey(n % 2 ? SCHEME_CHEBYSHEV : SCHEME_VERLET, 2);
-        problem.shots = n / 2;
-        assert_caught(&(Stepper){"faulty", .advance = advance}, problem);
+static void sound_steppers_pass(void **state) {
+    (void)state;
+    for (int shots = 0; shots <= 3; shots += 3) {
+        Problem problem = survey(shots);
+        assert_true(passes(&cpu_wavefront, &problem));
+        assert_true(passes_with(change_nothing, problem));
     }
 }
 
-static void silent_emitters(void **state) {
+static void silence_emitters(Wave *wave) {
+    wave->survey.signal_length = 0;
+}
+
+static void skip_a_receiver(Wave *wave) {
+    wave->survey.receivers -= wave->survey.receivers > 0;
+}
+
+static void faults_in_the_probes_are_caught(void **state) {
     (void)state;
-    assert_caught_in_each_kind_of_run(silence_emitters);
+    for (int shots = 0; shots <= 3; shots += 3) {
+        assert_false(passes_with(silence_emitters, survey(shots)));
+        assert_false(passes_with(skip_a_receiver, survey(shots)));
+    }
 }
 
-static void a_deaf_receiver(void **state) {
+static void clear_the_outermost_row(Wave *wave) {
+    memset(wave->now.first, 0, sizeof(float) * (size_t)wave->mesh.axes[1].lattice.cells);
+}
+
+static void a_fault_deep_in_the_layer_is_caught(void **state) {
     (void)state;
-    assert_caught_in_each_kind_of_run(skip_a_receiver);
+    assert_false(passes_with(clear_the_outermost_row, survey(3)));
 }
 
-static void a_fault_deep_in_the_layer(void **state) {
+static void give_all_runs_the_first_medium(Wave *wave) {
+    if (wave->shots > 1) wave->shots = wave->runs;
+}
+
+static void a_shot_in_the_wrong_medium_is_caught(void **state) {
     (void)state;
-    assert_caught_in_each_kind_of_run(clear_the_outermost_row);
+    assert_false(passes_with(give_all_runs_the_first_medium, survey(3)));
 }
 
-static void feed_only_the_first(Simulation *simulation, int64_t steps, const Outlet *outlets, int count) {
-    cpu_wavefront.advance_feeding(simulation, steps, outlets, count > 0);
+static void close_the_gap(Wave *wave) {
+    wave->history.gap = 0;
 }
 
-static void feed_with_no_gap(Simulation *simulation, int64_t steps, const Outlet *outlets, int count) {
-    assert_true(count <= 1);
-    Outlet outlet = count ? outlets[0] : (Outlet){0};
-    outlet.gap = 0;
-    cpu_wavefront.advance_feeding(simulation, steps, &outlet, count);
-}
-
-static void a_lost_sum(void **state) {
+static void a_misplaced_history_is_caught(void **state) {
     (void)state;
-    Stepper faulty = cpu_wavefront;
-    faulty.advance_feeding = feed_only_the_first;
-    assert_caught(&faulty, survey(SCHEME_CHEBYSHEV, 3));
-    Problem with_velocity = survey(SCHEME_CHEBYSHEV, 2);
-    with_velocity.stores[1] = true;
-    assert_caught(&faulty, with_velocity);
-}
-
-static void a_misplaced_history(void **state) {
-    (void)state;
-    Stepper faulty = cpu_wavefront;
-    faulty.advance_feeding = feed_with_no_gap;
-    assert_caught(&faulty, survey(SCHEME_CHEBYSHEV, 11));
+    assert_false(passes_with(close_the_gap, survey(0)));
+    Problem named = survey(0); // which has sums only for the velocity
+    named.scheme = SCHEME_VERLET;
+    named.order = 4;
+    named.plan.stride = 0;
+    named.stores[1] = true;
+    assert_true(passes_with(change_nothing, named));
+    assert_false(passes_with(close_the_gap, named));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(silent_emitters),           cmocka_unit_test(a_deaf_receiver),
-        cmocka_unit_test(a_fault_deep_in_the_layer), cmocka_unit_test(a_lost_sum),
-        cmocka_unit_test(a_misplaced_history),
+        cmocka_unit_test(sound_steppers_pass),
+        cmocka_unit_test(faults_in_the_probes_are_caught),
+        cmocka_unit_test(a_fault_deep_in_the_layer_is_caught),
+        cmocka_unit_test(a_shot_in_the_wrong_medium_is_caught),
+        cmocka_unit_test(a_misplaced_history_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
