@@ -120,7 +120,10 @@ static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble
 // Frees the ensemble, which may be NULL after an error.
 static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
     const Stepper *steppers[MAX_STEPPERS];
-    bool timed = ensemble && plan_ensemble(ensemble, (PlanOptions){bench->fleet.threads}, error);
+    PlanOptions planning = {bench->fleet.threads, .stage = &bench->progress.stage};
+    bool timed =
+        ensemble && progress_watch(&bench->progress, error) && plan_ensemble(ensemble, planning, error);
+    progress_end(&bench->progress);
     int count =
         timed && !bench->fleet.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
     if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->fleet.kernel, error);

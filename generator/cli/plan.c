@@ -15,6 +15,8 @@
 
 #define TIMED_SECONDS 0.1
 #define TIMED_WORK 1e9 // a longer sample, or a CPU's longer batch, is timed on its first steps
+#define FEWEST_TIMED_STEPS 24
+#define MOST_TIMED_STEPS 5e4
 
 static const Option options[] = {
     {"output", "DIR", "The dataset's folder, in place of output.directory"},
@@ -30,16 +32,27 @@ typedef struct {
     double seconds; // of solving; 0 where unknown
 } Forecast;
 
+// Keeps about this share of the run: fewer frames, and then a shorter time between them.
+static void shorten(Problem *problem, double share) {
+    int64_t interval = problem->steps / (problem->frames - 1);
+    double intervals = share * (problem->frames - 1);
+    problem->frames = 1 + (int)fmax(intervals, 1);
+    if (intervals < 1 && problem->plan.method == METHOD_STEPS) {
+        double steps = intervals * (double)interval;
+        // Without a named scheme, one of the config's steps can be many of the solver's.
+        if (steps < 1 && !problem_takes_named_steps(problem)) problem->dt *= steps;
+        interval = (int64_t)fmax(steps, 1);
+    }
+    problem->steps = interval * (problem->frames - 1);
+}
+
 static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) {
     Ensemble shortened = *fleet->ensemble;
     Problem *problem = &shortened.problem;
-    int64_t stride = problem->steps / (problem->frames - 1);
     double work = cost_work(problem) * (fleet->setups[0].device.backend->is_host ? fleet->batch : 1);
-    double affordable = fmax(TIMED_WORK / work * (double)problem->steps, 24);
-    if (fleet->setups[0].stepper && (double)problem->steps > affordable) {
-        problem->frames = (int)fmax(2, affordable / (double)stride);
-        problem->steps = (int64_t)fmin((double)stride, affordable) * (problem->frames - 1);
-    }
+    double share = TIMED_WORK / work, steps = (double)problem_steps_taken(problem);
+    if (steps > 0) share = fmin(fmax(share, FEWEST_TIMED_STEPS / steps), MOST_TIMED_STEPS / steps);
+    if (share < 1) shorten(problem, share);
     Fleet trial = *fleet;
     trial.ensemble = &shortened;
     for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;

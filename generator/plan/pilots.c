@@ -11,6 +11,7 @@
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
+enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
 
 WaveletMoments wavelet_moments(const Wavelet *wavelet, double end) {
     double start = fmax(wavelet->start, 0), length = fmin(wavelet->end, end) - start;
@@ -143,6 +144,29 @@ static int stretch_start(const Pilots *pilots, const Pilot *own, int n, int stre
     return n + (int)((pilots->draws - stretches) * (are_alike ? share : share * share));
 }
 
+// Multiplies all that a pilot's sources are proportional to, and returns the largest result.
+static double scale_sources(const Problem *problem, RecipeBook *book, double factor) {
+    const Map *start = &book->recipes->maps[MAP_INITIAL];
+    int64_t terms = start->series < 0 ? 0 : recipe_series_length(problem, MAP_INITIAL);
+    int64_t cells =
+        start->cells < 0 ? 0 : problem_cells(problem) * (1 + problem->is_motion_given * problem->dims);
+    double peak = 0;
+    for (int64_t s = 0; s < start->shapes; s++)
+        peak = fmax(peak, fabs(book->shapes[start->first_shape + s].value *= factor));
+    for (int64_t n = 0; n < terms; n++) peak = fmax(peak, fabs(book->numbers[start->series + n] *= factor));
+    for (int64_t n = 0; n < cells; n++) peak = fmax(peak, fabs(book->numbers[start->cells + n] *= factor));
+    for (int64_t e = 0; e < book->emitter_count; e++)
+        peak = fmax(peak, fabs(book->emitters[e].amplitude *= factor));
+    return peak;
+}
+
+// The equations are linear, so a pilot's amplitude must not decide the plan by underflowing or overflowing.
+// The run names the samples that do.
+static void normalise(const Problem *problem, RecipeBook *book) {
+    double peak = scale_sources(problem, book, 1);
+    if (isnormal(peak) && abs(ilogb(peak)) > USUAL_OCTAVES) scale_sources(problem, book, ldexp(1, -ilogb(peak)));
+}
+
 bool pilots_choose(Pilots *pilots, int count, Error *error) {
     int families = pilots->ensemble->family_count;
     free_items(pilots);
@@ -162,9 +186,11 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
         }
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
-    for (int p = 0; p < pilots->count; p++)
+    for (int p = 0; p < pilots->count; p++) {
         if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error))
             return false;
+        normalise(&pilots->ensemble->problem, &items[p].book);
+    }
     return true;
 }
 

@@ -40,7 +40,7 @@ def test_help_and_version(gen):
         ("--config F --device gpu", "cuda"),
         ("--config F --device cuda:0,0", "distinct"),
         ("--config F --output=", "--output"),
-        ("--config F --kernel fastest", "plain"),
+        ("--config F --kernel fastest", "can use only spectral"),
         ("bench --seconds soon", "--seconds"),
         ("verify", "is missing"),
     ],
@@ -60,7 +60,7 @@ def test_without_a_gpu_only_auto_takes_the_cpu(gen):
         in gen.run("--config", path, status=1, env={"CUDA_VISIBLE_DEVICES": "GPU-gone"}).stderr
     )
     assert not shards(gen.folder / "out/waves")
-    assert re.search(r"cpu \(.*\), blocked kernel", gen.run("--config", path, env=NO_GPU).stderr)
+    assert re.search(r"cpu \(.*\), spectral kernel", gen.run("--config", path, env=NO_GPU).stderr)
     assert re.fullmatch(r"cpu .* cores.*\ncuda +none: .+\n", gen.run("devices", env=NO_GPU).stdout)
 
 
@@ -72,7 +72,7 @@ def test_plan_foretells_the_dataset_and_writes_nothing(gen):
     assert [path.suffix for path in gen.folder.iterdir()] == [".json"]
     files = shards(gen.dataset(config))
     assert (forecast["samples"], forecast["shards"], forecast["steps"]) == (75, len(files), 20)
-    assert (forecast["engine"], forecast["dt"]) == ("stencil", pytest.approx(0.625 / 96))
+    assert (forecast["engine"], forecast["dt"]) == ("spectral", pytest.approx(0.625 / 96))
     assert forecast["bytes"] == pytest.approx(sum(path.stat().st_size for path in files), rel=0.05)
     assert forecast["seconds"] > 0
     assert "label error" in gen.run("plan", "--config", gen.write(config)).stdout
@@ -93,11 +93,11 @@ def test_plan_only_warns_of_what_this_machine_lacks(gen):
 def test_bench_reports_each_kernel(gen):
     rows = json.loads(
         gen.run(
-            "bench", "--json", "--seconds=0.01", "--device=cpu", "--config", gen.write(small_config())
+            "bench", "--json", "--seconds=0.01", "--device=cpu", "--config", gen.write(small_config(solver={"scheme": "verlet"}))
         ).stdout
     )
     assert [(row["kernel"], row["device"]) for row in rows] == [
-        (name, "cpu") for name in ("blocked", "wavefront", "plain")
+        (name, "cpu") for name in ("wavefront", "plain")
     ]
     for row in rows:
         assert row["gcells_per_s"] == pytest.approx(row["samples_per_s"] * 40 * 32 * 20e-9, rel=1e-4)
@@ -107,5 +107,5 @@ def test_bench_reports_each_kernel(gen):
 def test_bench_covers_every_equation_and_engine(gen):
     table = gen.run("bench", "--seconds=0.01", "--device", DEVICE).stdout
     assert all(
-        word in table for word in ("medium", "open", "order 8", "float64", "spectral", "advection", "heat")
+        word in table for word in ("medium", "open", "order 8", "float64", "spectral", "receivers", "advection", "heat")
     )

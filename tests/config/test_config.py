@@ -13,6 +13,7 @@ SCHEMA = ROOT / "schemas/ensemble.schema.json"
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
 GOOD = sorted((ROOT / "tests/cases/good").glob("*.json"))
 HEAT, ADVECTION = {"equation": "heat"}, {"equation": "advection"}
+VERLET = {"solver": {"scheme": "verlet"}}
 LAYERS = {"type": "layers", "range": [1, 2]}
 
 
@@ -54,11 +55,10 @@ BAD += [
         ({"samples": {"validation": 1}}, "valid"),
         ({"grid": {"shape": [7, 16]}}, "grid.shape[0]"),
         ({"grid": {"shape": [16]}}, "two or three"),
-        ({"grid": {"spacing": 1e-6}, "families": [{"type": "point"}]}, "width (left at its default)"),
         ({"time": {"frames": 1}}, "frames"),
         ({"time": {"end": 1e30}}, "time.end"),
         ({"time": {"dt": 0.01, "courant": 0.5}}, "time.dt is given too"),
-        ({"time": {"dt": 0.018}}, "use at most 0.01767"),
+        (VERLET | {"time": {"dt": 0.018}}, "use at most 0.01767"),
         ({"time": {"dt": 0}}, "time.dt"),
         ({"time": {"dt": 1e-30}}, "check the units"),
         ({"time": {"dt": 1e30}, "solver": {"scheme": "exact"}}, "Courant number of 4e+31"),
@@ -69,10 +69,10 @@ BAD += [
         (HEAT | {"solver": {"refine": 4}, "time": {"steps": 1e11}}, "with solver.refine it takes"),
         (HEAT | {"medium": {"sampling": "average"}}, "medium: this key is only"),
         ({"solver": {"order": 3}}, "2, 4, 6 or 8"),
-        ({"solver": {"order": 8}, "time": {"courant": 0.6}}, "unstable"),
+        ({"solver": {"scheme": "verlet", "order": 8}, "time": {"courant": 0.6}}, "unstable"),
         (
             {
-                "solver": {"order": 8},
+                "solver": {"scheme": "verlet", "order": 8},
                 "time": {"courant": 0.5},
                 "medium": {"density": LAYERS | {"range": [1, 1000]}},
             },
@@ -81,9 +81,11 @@ BAD += [
         ({"solver": {"scheme": "exact", "engine": "stencil"}}, "spectral"),
         ({"solver": {"scheme": "exact"}, "medium": {"speed": LAYERS}}, "not uniform"),
         ({"solver": {"engine": "spectral"}, "boundary": "open"}, "open boundary"),
-        ({"solver": {"fft": "bluestein"}}, "only the spectral engine"),
-        ({"solver": {"engine": "spectral", "fft": "rader"}}, "bluestein"),
-        (HEAT | {"solver": {"fft": "library"}}, "only the spectral engine"),
+        ({"solver": {"fft": "bluestein"}}, "solver.fft: this key is gone, since exact labels no longer need an FFT; remove it"),
+        ({"absorbing_layer": "long"}, "absorbing_layer: this key is gone"),
+        ({"solver": {"tolerance": 0}}, "solver.tolerance"),
+        ({"solver": {"tolerance": 2}}, "solver.tolerance"),
+        ({"solver": {"scheme": "euler"}}, "acoustic equation has no such scheme"),
         ({"solver": {"precision": "float16"}}, "precision"),
         ({"boundary": "fixed"}, "acoustic"),
         ({"boundary": {"x": ["periodic", "wall"]}}, "only one side"),
@@ -96,15 +98,14 @@ BAD += [
         ({"medium": {"speed": LAYERS | {"size": 0.1}}}, "inclusions"),
         ({"medium": {"speed": LAYERS | {"axis": "z"}}}, "no z axis"),
         (HEAT | {"medium": {"speed": 1}}, "only for the acoustic"),
-        (HEAT | {"solver": {"scheme": "verlet"}}, "only for the acoustic"),
-        (HEAT | {"solver": {"engine": "spectral"}}, "spectral"),
+        (HEAT | {"solver": {"scheme": "verlet"}}, "heat equation has no such scheme"),
         (HEAT | {"boundary": "open"}, "periodic, wall or fixed"),
-        (HEAT | {"time": {"courant": 0.26}}, "unstable"),
+        (HEAT | {"time": {"courant": 0.26}, "solver": {"scheme": "euler"}}, "unstable"),
         (HEAT | {"output": {"fields": ["pressure"]}}, "temperature"),
         (HEAT | family(type="front", travel="forward"), "travel"),
         (ADVECTION | {"boundary": "wall"}, "periodic"),
         (ADVECTION | {"solver": {"order": 4}}, "order"),
-        (ADVECTION | {"time": {"courant": 1.01}}, "unstable"),
+        (ADVECTION | {"time": {"courant": 1.01}, "solver": {"scheme": "leapfrog"}}, "unstable"),
         (ADVECTION | {"output": {"fields": ["concentration", "velocity"]}}, "velocity"),
         ({"equation": {"diffusivity": 1}}, "one of acoustic, advection, heat"),
         ({"equation": {"type": "advection", "velocity": [0, 0]}}, "zero"),
@@ -188,7 +189,7 @@ def test_a_config_reads_the_same_however_it_was_saved(gen, form):
     "case", [case for case in GOOD if "default" not in case.stem], ids=lambda path: path.stem
 )
 def test_the_recorded_config_is_valid_and_means_the_same(gen, case):
-    unfinished = ["--task", "0/3"]  # which spares the label error
+    unfinished = ["--task", "0/3"]  # which spares the preview
     recorded, fingerprint = resolved(
         gen, case.read_text(), "--set", "output.samples_per_shard=1", *unfinished
     )
@@ -202,15 +203,44 @@ def test_defaults_are_recorded(gen):
     assert recorded["grid"] == {"shape": [501, 501], "spacing": 1 / 501}
     assert (recorded["equation"], recorded["boundary"]) == ("acoustic", "periodic")
     assert recorded["medium"] == {"speed": 1, "density": 1, "sampling": "point"}
-    assert recorded["time"] == {"steps": 350, "courant": 0.625, "frames": 2}
+    assert recorded["time"] == {"end": 0.4375, "courant": 0.625, "frames": 2}
     assert recorded["solver"] == {
-        "scheme": "verlet",
+        "tolerance": 0.001,
+        "scheme": "auto",
         "order": 2,
         "engine": "auto",
         "precision": "float32",
         "refine": 1,
     }
     assert recorded["output"]["samples_per_shard"] == 256
+
+
+SURVEY = {
+    "shots": {"positions": [[0.2, 0.2]], "wavelet": {"type": "burst", "frequency": 2, "cycles": 2, "delay": 0.1}},
+    "receivers": {"positions": [[0.6, 0.3]]},
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "time", "tolerance"),
+    [
+        ({"grid": {"shape": [16, 32], "spacing": 0.05}, "medium": {"speed": {"uniform": [1, 4]}}}, {"end": 0.175}, 1e-3),
+        ({"medium": {"speed": LAYERS}}, {"end": 0.21875}, 1e-2),
+        ({"medium": {"density": LAYERS}}, {"end": 0.4375}, 1e-2),
+        ({"medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}}, {"end": 0.21875}, 1e-3),
+        ({"equation": {"type": "advection", "velocity": [3, {"uniform": [-4, 1]}]}}, {"end": 0.0875}, 1e-3),
+        (HEAT, {"steps": 350}, 1e-3),
+        # The diagonal of 1.25 at a speed of 2, after a wavelet that ends at 1.1.
+        (SURVEY | {"medium": {"speed": {"uniform": [2, 3]}}}, {"end": 1.725}, 1e-3),
+    ],
+    ids=["oblong", "sharp speed", "sharp density", "smooth speed", "advection", "heat", "survey"],
+)
+def test_the_default_end_and_tolerance_follow_the_physics_and_read_back(gen, changes, time, tolerance):
+    config = {"samples": 1, "grid": {"shape": [32, 24]}} | changes | ({} if "shots" in changes else family(width=0.15))
+    recorded, fingerprint = resolved(gen, config)
+    assert {key: recorded["time"][key] for key in {"end", "steps"} & set(recorded["time"])} == pytest.approx(time)
+    assert recorded["solver"]["tolerance"] == tolerance
+    assert resolved(gen, recorded) == (recorded, fingerprint)
 
 
 def test_what_changes_no_data_leaves_the_fingerprint(gen):
@@ -220,16 +250,14 @@ def test_what_changes_no_data_leaves_the_fingerprint(gen):
     same |= {"equation": {"type": "acoustic"}, "output": {"directory": "elsewhere"}}
     same |= {"solver": {"refine": 1}, "medium": {"sampling": "point"}}
     assert resolved(gen, same)[1] == resolved(gen, small_config())[1]
-    for scheme, engine in [("verlet", "stencil"), ("exact", "spectral")]:
-        solvers = [{"scheme": scheme}, {"scheme": scheme, "engine": engine}]
-        assert len({resolved(gen, small_config(solver=solver))[1] for solver in solvers}) == 1
-    assert resolved(gen, small_config(solver={"engine": "spectral"}))[1] != resolved(gen, same)[1]
+    assert resolved(gen, small_config(solver={"engine": "stencil"}))[1] != resolved(gen, same)[1]
     walled = [{"x": "wall"}, {"all": "wall", "y": "periodic"}, {"y": "periodic", "x": ["wall", "wall"]}]
     assert len({resolved(gen, small_config(boundary=form))[1] for form in walled}) == 1
 
 
 RICH = small_config(
     samples=3,
+    solver={"scheme": "verlet"},
     boundary={"x": "periodic", "y": "wall"},
     medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},
     families=[
@@ -237,8 +265,8 @@ RICH = small_config(
     ],
 )
 CHANGES = """
-    seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
-    time.dt=0.005 solver.scheme=chebyshev solver.refine=2 medium.sampling=average
+    seed=1 grid.spacing=0.02 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
+    time.dt=0.005 solver.scheme=auto solver.scheme=chebyshev solver.refine=2 medium.sampling=average
     solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9
     output.dtype=float16 medium.speed.range=[1,3] medium.speed.count=9 medium.speed.axis=y
     medium.speed.tilt=40 medium.speed.curvature=0.3 medium.density.range=[1,3] medium.density.count=9
@@ -300,12 +328,6 @@ def test_an_end_time_is_landed_on_with_whole_frames(gen):
         assert shard.attrs["steps"] == 28  # 25.6 steps of the longest dt, up to a multiple of 4
         assert shard["dimensions/time"][...] == pytest.approx(np.linspace(0, 0.4, 5), rel=1e-15)
     assert read(folder, "t0_fields/pressure").shape == (4, 5, 40, 32)
-
-
-@pytest.mark.parametrize(("width", "warns"), [(0.075, False), (0.07, True), ({"normal": [0.1, 0.02]}, True)])
-def test_narrow_sources_get_a_warning(gen, width, warns):
-    said = gen.run("--config", gen.write(small_config(**family(width=width))), "--quiet").stderr
-    assert ("narrower than 3 cells" in said) == warns
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,14 @@
 
 import errno
 import itertools
+import json
 import os
 import resource
 import shutil
 import signal
 
 import pytest
-from support.storage import Job, contents, ends, preload, shard_contents, sharded, wait_for_fault, wait_until
+from support.storage import ENDLESS, SLOW_TO_PLAN, showing, Job, contents, ends, preload, shard_contents, sharded, wait_for_fault, wait_until
 
 PLAIN = sharded({"train": 3, "test": 1}, 2)
 GZIP = sharded(2, 2, output={"compression": "gzip"})
@@ -128,6 +129,34 @@ def test_an_absurd_number_of_samples_is_refused_at_once(gen):
     assert not job.folder.exists()
 
 
+@pytest.mark.parametrize(
+    ("amplitude", "status", "words"),
+    [(3e38, 1, "is not finite"), (1e-37, 1, "underflows float32"), (0, 0, "is all zero")],
+)
+def test_an_extreme_amplitude_is_for_the_run_to_name_and_not_the_planner(gen, amplitude, status, words):
+    family = {"type": "point", "width": 0.1, "amplitude": amplitude, "count": 5, "position": [0.5, 0.4]}
+    job = Job(gen, sharded(1, families=[family], medium={"speed": {"type": "layers", "range": [1, 2]}}))
+    assert f"train sample 0 {words}" in job.run(status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "words"),
+    [
+        ({"time": {"steps": 10**11}}, 2, "too many to plan for"),
+        ({"grid": {"shape": [16] * 3, "spacing": 0.1}, "solver": {"refine": 64}}, 1, "memory"),
+    ],
+)
+def test_what_is_too_large_to_plan_is_refused_before_anything_is_written(gen, changes, status, words):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+
+    if os.environ.get("WAVEGEN_SANITIZED"):
+        pytest.skip("a sanitizer needs more address space than the limit")
+    job = Job(gen, sharded(1, boundary="open") | changes)
+    assert words in job.run("--threads=1", "--device=cpu", status=status, preexec_fn=limit_memory).stderr
+    assert not job.folder.exists()
+
+
 def test_a_sample_that_overflows_is_named(gen):
     family = {"type": "point", "width": 0.1, "amplitude": 1e6, "splits": ["test"]}
     config = sharded({"train": 3, "test": 1}, output={"dtype": "float16"})
@@ -140,12 +169,23 @@ def test_a_sample_that_overflows_is_named(gen):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_a_signal_stops_a_long_solve(gen, number):
-    job = Job(gen, sharded(time={"steps": 10**9}))
+    job = Job(gen, sharded(**ENDLESS))
     process = job.start()
     wait_until(lambda: list(job.folder.glob("data/train/.*")))
     process.send_signal(number)
     assert "again to finish" in ends(process, 75)
     assert_tidy(job.folder)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_the_planning_and_nothing_is_written(gen, number):
+    job = Job(gen, SLOW_TO_PLAN)
+    with showing(job, "making the plan: 0/", *job.arguments("--report", gen.folder / "report.json")) as process:
+        process.send_signal(number)
+        assert process.wait(200) == 75
+    assert not job.folder.exists()
+    # A run that had to be abandoned, because it did not heed the signal, would write no report.
+    assert json.loads((gen.folder / "report.json").read_text())["status"] == 75
 
 
 def test_a_stopped_run_is_finished_by_the_next(gen):

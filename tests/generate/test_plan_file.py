@@ -155,6 +155,42 @@ def test_a_damaged_plan_is_named_and_the_advice_mends_it(gen, job, damage, is_fi
     assert contents(job.folder) == contents(gen.dataset(CONFIG))
 
 
+STEPS = {"boundary": {"x": "open"}}
+NAMED = {"solver": {"scheme": "verlet"}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "plan", "words"),
+    [
+        ({}, {"cells": [13, 8, 0]}, "modes are not the grid's"),
+        ({}, {"cells": [0, 8, 0]}, "modes are not the grid's"),
+        ({}, {"cells": [8, 8, 8]}, "too many axes"),
+        ({"equation": "heat"}, {"method": "steps", "cells": [12, 8, 0], "radius": 1, "dt": 0.001}, "steps do not"),
+        (STEPS, {"method": "modes"}, "modes do not"),
+        (STEPS, {"cells": [12, 7, 0]}, "too few cells"),
+        (STEPS, {"radius": 0}, "radius"),
+        (STEPS, {"radius": 5}, "radius"),
+        (STEPS, {"band": 40}, "band"),
+        (STEPS, {"stride": 9}, "stride"),
+        (STEPS, {"layer": [0, 0, 0]}, "layer"),
+        (STEPS, {"layer": [16, 16, 0]}, "layer"),
+        (STEPS, {"dt": 0}, "step is too short"),
+        (STEPS, {"dt": 1}, "step is too long"),
+        (NAMED, {"method": "modes"}, "modes do not"),
+        (NAMED, {"cells": [24, 16, 0]}, "named scheme"),
+    ],
+)
+def test_a_plan_that_could_not_solve_its_config_is_refused(gen, changes, plan, words):
+    job = Job(gen, CONFIG | changes)
+    job.run("--task", "7/8")
+    replan(job.folder, **plan)
+    before = identities(job.folder)
+    said = job.run(status=1).stderr
+    assert "plan.json is damaged; remove it" in said and words in said
+    assert words in job.verify("--resolve", 1, status=1)
+    assert identities(job.folder) == before
+
+
 @pytest.mark.parametrize("is_finished", [True, False])
 def test_a_later_revisions_folder_is_read_but_left_alone(gen, job, is_finished):
     job.run()

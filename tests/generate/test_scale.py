@@ -34,6 +34,28 @@ def test_many_threads_make_do_with_few_open_files(gen):
     assert contents(job.folder) == contents(gen.dataset(sharded(150, 1)))
 
 
+LAYERS = {"speed": {"type": "layers", "range": [1, 2]}}
+POINT = {"type": "point", "width": 0.1}
+LINE = {"line": {"from": [0.1, 0.1], "to": [0.9, 0.7], "count": 10**6}}
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"families": [POINT | {"name": f"family {number}"} for number in range(10_000)]},
+        {"families": [POINT | {"count": 10_000}]},
+        {"receivers": {"positions": LINE, "every": 2}, "time": {"steps": 4}},
+    ],
+    ids=["families", "sources", "receivers"],
+)
+def test_the_most_of_each_thing_is_planned_and_made(gen, changes):
+    job = Job(gen, sharded(1, medium=LAYERS) | changes)
+    job.run()
+    assert 0 < json.loads((job.folder / "plan.json").read_text())["label_error"] <= 0.01
+    assert "intact" in job.verify("--resolve", 1)
+
+
 @pytest.mark.heavy
 def test_a_million_samples_in_two_thousand_shards(gen):
     tenth, job = (Job(gen, sharded(samples, 500, **TINY), f"{samples}") for samples in (10**5, 10**6))

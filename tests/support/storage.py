@@ -1,7 +1,9 @@
 """Helpers for tests of datasets on disk: runs in the background, injected faults, and edited shards."""
 
+import contextlib
 import hashlib
 import os
+import pty
 import re
 import subprocess
 import time
@@ -26,6 +28,10 @@ def tiny(samples=4, per_shard=2, **changes):
     """The same on a grid so small that a test may run it dozens of times."""
     small = {"grid": {"shape": [12, 8]}, "time": {"steps": 2}, "families": [{"type": "point", "width": 0.3}]}
     return sharded(samples, per_shard, **small | changes)
+
+
+ENDLESS = {"solver": {"scheme": "verlet"}, "time": {"steps": 10**9}}
+SLOW_TO_PLAN = tiny(1, medium={"speed": {"type": "inclusions", "range": [1, 2]}}, time={"steps": 10**7})
 
 
 class Job:
@@ -71,6 +77,23 @@ def preload(**settings):
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     faults = {f"FAULT_{key}": str(value) for key, value in settings.items()}
     return {"LD_PRELOAD": str(FAULTS), "ASAN_OPTIONS": options} | faults
+
+
+@contextlib.contextmanager
+def showing(job, words, *arguments, env=None):
+    """A run on a terminal, once it has shown these words. Reading fails if the run ends first."""
+    screen, terminal = pty.openpty()
+    process = job.start_command(*arguments, stderr=terminal, env={"TERM": "xterm"} | (env or {}))
+    os.close(terminal)
+    process.shown = ""
+    try:
+        while words not in process.shown:
+            process.shown += os.read(screen, 4096).decode()
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+        os.close(screen)
 
 
 def paused(process):
