@@ -1,4 +1,4 @@
-"""What a sample should hold, for oracle.py: its sources and medium, rebuilt from its record, and solved.
+"""What a sample should hold, for oracle.py: its start, rebuilt from its record, and its solution.
 
 It shares no code with the product, which is the point: keep it that way.
 """
@@ -7,24 +7,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from oracle_solver import (
-    Array,
-    Problem,
-    Survey,
-    Unchecked,
-    acoustic,
-    advection,
-    heat,
-    lagrange,
-    may_fade,
-    unfold,
-)
-
-MIRRORS = {"wall": 1, "free": -1, "fixed": -1}
+import oracle_solver as solver
+from oracle_grid import MIRRORS, Array, Problem, Unchecked
+from oracle_solver import Frame, Material, Run
 
 
 def smooth_step(t: Array) -> Array:
@@ -87,7 +76,9 @@ def front(problem: Problem, source: dict[str, Any]) -> Array:
     corners = np.array(list(itertools.product(*((0, length) for length in lengths))))
     for a, end in itertools.product(axes, (0, 1)):
         side = problem.sides[a][end]
-        if side == "periodic" or (side == "wall" and a not in across) or (side in MIRRORS and across == [a]):
+        if side in ("periodic", "cut"):
+            continue
+        if (side == "wall" and a not in across) or (side in MIRRORS and across == [a]):
             continue
         heights = (corners[corners[:, a] == end * lengths[a]] - position) @ normal
         repeats = any(problem.periodic(b) for b in across)
@@ -103,83 +94,6 @@ def render(problem: Problem, sources: list[dict[str, Any]]) -> Array:
             raise Unchecked(source["type"])
         total += source["amplitude"] * (front if source["type"] == "front" else shell)(problem, source)
     return total
-
-
-def series_at_fine_points(values: Array, fine: Problem, cutoff: float) -> Array:
-    """A Fourier series, from its values on the configured grid."""
-    for a, n in enumerate(values.shape):
-        cycles = int(cutoff * fine.shape[a] / max(fine.shape) + 1e-9)
-        if 2 * cycles >= n:
-            raise Unchecked("a random field that the stored grid does not resolve")
-        here, there = ((np.arange(m) + fine.centre(a)) / m for m in (n, fine.shape[a]))
-        matrix = sum(np.cos(2 * np.pi * k * (there[:, None] - here)) for k in range(-cycles, cycles + 1))
-        values = np.moveaxis(np.tensordot(np.asarray(matrix) / n, values, (1, a)), 0, a)
-    return values
-
-
-def refined_start(fine: Problem, sources: list[dict[str, Any]], start: Array) -> Array:
-    kinds = {source["type"] for source in sources}
-    if kinds == {"random_field"} and all(fine.periodic(a) for a in range(start.ndim)):
-        return series_at_fine_points(start, fine, max(source["cutoff"] for source in sources))
-    if kinds != {"file"}:
-        return render(fine, sources)
-    start = unfold(start, fine, 0, False)
-    for a, n in enumerate(fine.shape):
-        start = lagrange(start, a, (np.arange(n) + fine.centre(a)) / fine.refine - fine.centre(a), 16)
-    return start
-
-
-def paint(problem: Problem, drawn: dict[str, Any], points: list[Array]) -> Array:
-    """Layers or inclusions at these points, which lie in the domain."""
-    lengths, values = np.array(problem.shape) * problem.h, np.full(problem.shape, float(drawn["background"]))
-
-    def dot(vector: Any, offset: list[Array]) -> Any:
-        return sum(v * d for v, d in zip(vector, offset, strict=True))
-
-    for shape in drawn["shapes"]:
-        offset = [x - x0 for x, x0 in zip(points, shape["position"], strict=True)]
-        if shape["type"] == "interface":
-            ripple = np.sin(2 * np.pi * (dot(shape["cycles"] / lengths, offset) + shape["phase"]))
-            depth = lengths[shape["cycles"].index(0)]
-            inside = dot(shape["normal"], offset) >= shape["curvature"] * depth * ripple
-        else:
-            offset = [
-                d - problem.periodic(a) * lengths[a] * np.rint(d / lengths[a]) for a, d in enumerate(offset)
-            ]
-            semi_axes = zip(("first_axis", "second_axis", "third_axis"), shape["semi_axes"], strict=False)
-            inside = sum((dot(shape[key], offset) / size) ** 2 for key, size in semi_axes) <= 1
-        values = np.where(inside, shape["value"], values)
-    return values
-
-
-def material(fine: Problem, setting: Any, drawn: Any, stored: Any) -> Callable[[Array], Array]:
-    """What the solver sees of a material, as a function of a shift of its points, in cells."""
-    kind = drawn["type"] if isinstance(drawn, dict) else "uniform"
-    if kind == "random_field" and setting.get("scale") == "log":
-        kind = "random_field on a log scale"
-    if kind == "inclusions" and isinstance(drawn["background"], dict):
-        kind = "inclusions over another"
-    if kind == "random_field" and fine.refine > 1:
-        middle, half = np.mean(setting["range"]), np.ptp(setting["range"]) / 2
-        squeezed = (stored.astype(float) - middle) / half
-        series = series_at_fine_points(squeezed / np.sqrt(1 - squeezed**2), fine, drawn["cutoff"])
-        stored = middle + half * series / np.sqrt(1 + series**2)
-
-    def values(shift: Array) -> Array:
-        if kind in ("uniform", "random_field"):
-            return np.full(fine.shape, drawn if kind == "uniform" else stored, dtype=float)
-        if kind == "file":
-            cells = [
-                np.floor((np.arange(n) + fine.centre(a) + shift[a]) / fine.refine + 0.5 - fine.centre(a))
-                for a, n in enumerate(fine.shape)
-            ]
-            return stored[np.ix_(*[c.astype(int) % n for c, n in zip(cells, stored.shape, strict=True)])]
-        if kind not in ("layers", "inclusions"):
-            raise Unchecked(f"a medium of type {kind} between its stored points")
-        moved = zip(fine.points(), shift, fine.shape, strict=True)
-        return paint(fine, drawn, [(x + s * fine.h) % (n * fine.h) for x, s, n in moved])
-
-    return values
 
 
 def area_average(field: Array, shape: tuple[int, ...], problem: Problem) -> Array:
@@ -201,51 +115,71 @@ def initial_sources(drawn: dict[str, Any]) -> list[dict[str, Any]]:
     return [source for source in drawn.get("sources", ()) if source["type"] != "emitter"]
 
 
+def is_smooth(setting: Any, problem: Problem) -> bool:
+    """As docs/media.md has it."""
+    kind = setting.get("type") if isinstance(setting, dict) else None
+    if kind in ("bumps", "choice"):
+        return all(is_smooth(inner, problem) for inner in setting.get("media", [setting.get("background")]))
+    if kind == "file":
+        return setting.get("smooth", False) and not (
+            setting.get("crop") == "random" and problem.has_side("periodic")
+        )
+    return kind in (None, "random_field") or (kind == "corners" and not problem.has_side("periodic"))
+
+
+def material(problem: Problem, config: dict[str, Any], key: str, values: Any) -> Material:
+    if np.ndim(values) and values.shape != problem.shape:
+        raise Unchecked("a resampled medium")
+    if np.ndim(values) and stored_bits(config) < 23:
+        raise Unchecked("a rounded medium")
+    media = [config["medium"] | family.get("medium", {}) for family in config.get("families", [{}])]
+    settings = [medium.get(key, medium["density"]) for medium in media]
+    values = np.broadcast_to(values, problem.shape).astype(float)
+    if not any(isinstance(setting, dict) and "type" in setting for setting in settings) and not np.ptp(
+        values
+    ):
+        return Material(values)
+    means_slow_it = key == "speed" and config["medium"].get("sampling") == "average"
+    settings += [medium["density"] for medium in media] * means_slow_it
+    if not all(is_smooth(setting, problem) for setting in settings):
+        return Material(values, "sharp")
+    own = media[0].get(key)
+    is_bounded = len(media) == 1 and isinstance(own, dict) and own.get("type") == "random_field"
+    return Material(values, "smooth", own["range"] if is_bounded else (0, np.inf))
+
+
+def degree_for(tolerance: float) -> int:
+    """Of the spectral elements. It is even, so that a node lies on each stored point."""
+    return 4 if tolerance > 5e-4 else 6 if tolerance > 5e-6 else 8
+
+
 def solve(
     problem: Problem,
     config: dict[str, Any],
     drawn: dict[str, Any],
-    start: Array,
     stored: dict[str, Array],
-    survey: Survey,
-) -> tuple[Iterator[dict[str, Array]], float]:
-    """The later frames, and the distance from them that the scheme allows itself."""
-    fine, sources = problem.refined(config["solver"].get("refine", 1)), initial_sources(drawn)
-    if fine.refine > 1:
-        start = refined_start(fine, sources, start)
+    run: Run,
+    in_flux_form: bool = False,
+) -> Iterator[Frame]:
+    """The later frames of a named scheme; or with "auto" and "exact" the true ones."""
+    is_true = problem.scheme in ("auto", "exact")
     if problem.equation == "advection":
-        return advection(fine, start, drawn["equation"]["velocity"]), 0
+        method = solver.exact_advection if is_true else solver.advection
+        return method(problem, run.start, drawn["equation"]["velocity"])
     if problem.equation == "heat":
-        return heat(fine, start, drawn["equation"]["diffusivity"]), 0
-    if any(source.get("travel", "both") != "both" for source in sources):
-        raise Unchecked("a travelling front")
-    keys, modulus = {"speed": "speed_of_sound", "density": "density"}, drawn["medium"].get("bulk_modulus")
+        if is_true and problem.has_side("fixed") and any(s["type"] == "file" for s in drawn["sources"]):
+            raise Unchecked("a file's values on a fixed side")
+        method = solver.exact_heat if is_true else solver.heat
+        return method(problem, run.start, drawn["equation"]["diffusivity"])
     # What is not stored is the same in all samples.
-    medium: list[Any] = [stored.get(name, drawn["medium"].get(key)) for key, name in keys.items()]
-    if modulus:
-        medium[0] = np.sqrt(modulus / np.asarray(medium[1], float))
-    if any(np.ndim(m) and m.shape != problem.shape for m in medium):
-        raise Unchecked("a resampled medium")
-    if any(np.ndim(m) for m in medium) and stored_bits(config) < 23:
-        raise Unchecked("a rounded medium")
-    setting, averages = config["medium"]["density"], config["medium"].get("sampling") == "average"
-    kind = setting.get("type") if isinstance(setting, dict) else None
-    interpolates = problem.scheme == "chebyshev" and problem.order > 2
-    if any("medium" in family for family in config.get("families", ())) and (interpolates or fine.refine > 1):
-        raise Unchecked("a family's medium between its stored points")
-    if kind == "random_field":
-        fine.lowest_density = setting["range"][0]
-    elif interpolates and kind in ("bumps", "corners", "choice"):
-        raise Unchecked(f"a density of type {kind} on the faces")
-    if averages and fine.refine > 1:
-        raise Unchecked("cell means on a finer grid")
-    if fine.refine > 1:
-        density = material(fine, setting, drawn["medium"]["density"], medium[1])
-        speed = (
-            (lambda shift: np.sqrt(modulus / density(shift)))
-            if modulus
-            else material(fine, config["medium"]["speed"], drawn["medium"]["speed"], medium[0])
-        )
-        unmoved = np.zeros(len(fine.shape))
-        medium = [speed(unmoved), density(unmoved)]
-    return acoustic(fine, start, *medium, survey=survey), may_fade(fine, start, *medium)
+    medium = drawn["medium"]
+    density = material(problem, config, "density", stored.get("density", medium["density"]))
+    values = stored.get("speed_of_sound", medium.get("speed"))
+    values = np.sqrt(medium["bulk_modulus"] / density.values) if values is None else values
+    speed = material(problem, config, "speed", values)
+    if not is_true:
+        return solver.waves(solver.Differences(problem, speed, density, in_flux_form), run)
+    has_points = run.emitters or len(run.receivers)
+    if speed.kind == density.kind == "uniform" and not problem.has_side("open") and not has_points:
+        return solver.exact_waves(problem, run, speed.values.flat[0], density.values.flat[0])
+    return solver.waves(solver.Elements(problem, speed, density, degree_for(problem.tolerance)), run)

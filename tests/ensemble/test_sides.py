@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from oracle_grid import Problem, unfold
 from oracle_sample import render
-from oracle_solver import Problem, unfold
 from support import distance, parameters, read, small_config
 
 BOUNDARIES = [
@@ -50,7 +50,7 @@ def test_a_start_is_what_its_record_says(gen, shape, sides):
 
 def beyond(start, problem, wave_number):
     """The share of the norm in shorter waves, once the start is continued evenly, oddly or by zero."""
-    field = unfold(start, problem, 32, False)
+    field = unfold(start, problem, 32)
     kx, ky = (2 * np.pi * np.fft.fftfreq(n, problem.h) for n in field.shape)
     power = abs(np.fft.fft2(field)) ** 2
     return np.sqrt(power[np.hypot(kx[:, None], ky) > wave_number].sum() / power.sum())
