@@ -38,7 +38,7 @@ static const struct {
     {"70^2 x 1000, open, receivers",
      "\"grid\": {\"shape\": [70, 70]}, " VERLET(
          1000, 4) ", " LAYERS ", \"receivers\": {\"positions\": {\"line\": {\"from\": [0.1, 0.1], \"to\": "
-                              "[0.1, 0.9], \"count\": 70}}}"},
+                  "[0.1, 0.9], \"count\": 70}}}"},
     {"256^2 x 350, float64",
      SQUARE "\"time\": {\"steps\": 350}, \"solver\": {\"scheme\": \"verlet\", \"precision\": \"float64\"}"},
     {"128^3 x 50", CUBE VERLET(50, 2)},

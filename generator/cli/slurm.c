@@ -1,5 +1,6 @@
 // gen slurm: an sbatch script for an array in which every task runs the same command.
 #include "generator/base/words.h"
+#include "generator/cli/progress.h"
 #include "generator/cli/slurm_script.h"
 #include "generator/cluster/space.h"
 #include "generator/format/layout.h"
@@ -176,20 +177,24 @@ static bool check_and_warn(Script *script, Error *error) {
 }
 
 // The plan says how long a shard takes. And a tolerance that cannot be met is refused before a job is queued.
-static bool find_plan(Ensemble *ensemble, Error *error) {
+static bool find_plan(Ensemble *ensemble, Stage *stage, Error *error) {
     return planning_recall(ensemble, error) &&
            (ensemble->has_plan ||
-            planning_make(ensemble, &(FleetOptions){.device = "cpu"}, NULL, NULL, error));
+            planning_make(ensemble, &(FleetOptions){.device = "cpu"}, NULL, stage, error));
 }
 
 static bool print_script(const Arguments *arguments, Error *error) {
     Script script = {arguments};
     if (!read_options(&script, error)) return false;
-    Ensemble *ensemble = arguments_ensemble(arguments, arguments_text(arguments, "output"), error);
-    if (!ensemble) return false;
+    Progress progress = progress_make(arguments);
+    if (!progress_watch(&progress, error)) return false;
+    Ensemble *ensemble =
+        progress_load_ensemble(&progress, arguments, arguments_text(arguments, "output"), error);
+    bool ok = ensemble && find_plan(ensemble, &progress.stage, error);
+    progress_end(&progress);
     script.ensemble = ensemble;
     Text text = {0};
-    bool ok = find_plan(ensemble, error) && check_and_warn(&script, error);
+    ok = ok && check_and_warn(&script, error);
     if (ok) slurm_script_render(&script, &text);
     ok = ok && print_result(&text, error);
     ensemble_free(ensemble);

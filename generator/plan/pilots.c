@@ -164,7 +164,8 @@ static double scale_sources(const Problem *problem, RecipeBook *book, double fac
 // The run names the samples that do.
 static void normalise(const Problem *problem, RecipeBook *book) {
     double peak = scale_sources(problem, book, 1);
-    if (isnormal(peak) && abs(ilogb(peak)) > USUAL_OCTAVES) scale_sources(problem, book, ldexp(1, -ilogb(peak)));
+    if (isnormal(peak) && abs(ilogb(peak)) > USUAL_OCTAVES)
+        scale_sources(problem, book, ldexp(1, -ilogb(peak)));
 }
 
 bool pilots_choose(Pilots *pilots, int count, Error *error) {

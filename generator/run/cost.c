@@ -12,7 +12,7 @@
 #define KEEPING_WORK 0.3   // of copying a step and reading it back
 #define STORING_WORK 3     // of resampling and storing one component of a frame
 #define RECEIVER_WORK 50   // for each receiver and record
-// Work a second. docs/cluster.md says how far to trust them.
+// Work a second, roughly.
 #define CORE_RATE 4e9
 #define GPU_RATE (100 * CORE_RATE)
 // Bytes a second.

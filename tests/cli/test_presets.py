@@ -11,6 +11,7 @@ from support import ROOT, distance, read
 
 PRESETS = sorted((ROOT / "configs").glob("*.json"))
 EVERY_PRESET = pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+PLAIN_SCHEMES = {"acoustic": "verlet", "advection": "leapfrog", "heat": "euler"}
 
 
 def load(name):
@@ -18,16 +19,14 @@ def load(name):
 
 
 def shrunk(name, time):
-    """The same domain on fewer cells, with the plain solver that the oracle has."""
+    """The same domain on fewer cells, with a scheme that needs no finer grid."""
     config = load(name)
     grid, shape = config["grid"], [n // 8 + 8 for n in config["grid"]["shape"]]
     side = grid["shape"][0] * grid.get("spacing", 1 / grid["shape"][0])
     config.get("output", {}).pop("shape", None)
     config.get("medium", {}).pop("sampling", None)
-    solver = config.get("solver", {})
-    solver.pop("refine", None)
-    if solver.get("scheme") == "chebyshev":
-        del solver["scheme"]
+    equation = config.get("equation", "acoustic")
+    config["solver"] = {"scheme": PLAIN_SCHEMES[equation if isinstance(equation, str) else equation["type"]]}
     if "shots" in config:  # a wavelet that this grid resolves, and that sounds within a few steps
         config["shots"]["wavelet"] = {"type": "burst", "frequency": 4, "cycles": 2}
     return config | {"grid": {"shape": shape, "spacing": side / shape[0]}, "time": time}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT
-from support.storage import Job, contents, sharded, wait_until
+from support.storage import ENDLESS, Job, contents, sharded, wait_until
 
 AWKWARD = 'it\'s a $(touch x) `y` "%j" \\ folder\n#SBATCH --nonsense'
 CONFIG = sharded({"train": 60, "valid": 9})
@@ -88,7 +88,8 @@ def test_an_array_past_slurms_usual_limit_is_warned_of(gen, tasks, warns):
     ],
 )
 def test_a_shard_that_may_outlast_the_time_limit_is_warned_of(gen, options, warns):
-    job = Job(gen, sharded(1024, 1024, grid={"shape": [501, 501]}, time={"steps": 10**6}))  # hours on 4 cores
+    slow = ENDLESS | {"grid": {"shape": [501, 501]}, "time": {"steps": 10**6}}  # hours on 4 cores
+    job = Job(gen, sharded(1024, 1024, **slow))
     said = script_for(job, "--tasks", 1, "--quiet", *options.split()).stderr
     assert ("time limit" in said and "samples_per_shard" in said) == warns
 
@@ -248,7 +249,7 @@ def test_the_script_may_be_submitted_from_inside_another_job(gen, cluster):
 
 @pytest.mark.heavy
 def test_a_task_gives_up_after_two_fruitless_runs_in_a_row(gen, cluster):
-    job = Job(gen, sharded(time={"steps": 10**9}))
+    job = Job(gen, sharded(**ENDLESS))
     script = script_for(job, "--tasks", 1, "--cpus", 1).stdout
     name = cluster.submit(job, script, "--export=ALL,SQUEUE_PARTITION=other,SQUEUE_STATES=PENDING")
     for run, state in enumerate(["PENDING", "PENDING", "PENDING", "FAILED"]):

@@ -203,7 +203,7 @@ def test_defaults_are_recorded(gen):
     assert recorded["grid"] == {"shape": [501, 501], "spacing": 1 / 501}
     assert (recorded["equation"], recorded["boundary"]) == ("acoustic", "periodic")
     assert recorded["medium"] == {"speed": 1, "density": 1, "sampling": "point"}
-    assert recorded["time"] == {"end": 0.4375, "courant": 0.625, "frames": 2}
+    assert recorded["time"] == {"end": pytest.approx(0.4375, rel=1e-15), "courant": 0.625, "frames": 2}
     assert recorded["solver"] == {
         "tolerance": 0.001,
         "scheme": "auto",
@@ -261,11 +261,11 @@ RICH = small_config(
     boundary={"x": "periodic", "y": "wall"},
     medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},
     families=[
-        {"type": "mixture", "parts": [{"type": kind} for kind in ("point", "front", "ring", "random_field")]}
+        {"type": "mixture", "parts": [{"type": "point", "width": 0.1}, {"type": "front"}, {"type": "ring"}, {"type": "random_field"}]}
     ],
 )
 CHANGES = """
-    seed=1 grid.spacing=0.02 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
+    seed=1 grid.spacing=0.03 boundary.x=free boundary.y=open time.steps=21 time.courant=0.5
     time.dt=0.005 solver.scheme=auto solver.scheme=chebyshev solver.refine=2 medium.sampling=average
     solver.scheme=leapfrog solver.order=4 solver.precision=float64 output.mantissa_bits=9
     output.dtype=float16 medium.speed.range=[1,3] medium.speed.count=9 medium.speed.axis=y

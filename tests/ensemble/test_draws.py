@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 import pytest
-from support import distance, parameters, read, small_config
+from support import distance, parameters, read, verlet_config
 
 TINY = {"grid": {"shape": [8, 8]}, "time": {"steps": 1}}
 
@@ -14,7 +14,7 @@ def sources(folder, split="train"):
 
 
 def draws(gen, key, distribution):
-    config = small_config(samples=1, families=[{"type": "point", "count": 4000, key: distribution}], **TINY)
+    config = verlet_config(samples=1, families=[{"type": "point", "count": 4000, key: distribution}], **TINY)
     return np.array([source[key] for source in sources(gen.dataset(config))])
 
 
@@ -51,7 +51,7 @@ def test_families_follow_their_weights_and_splits(gen):
         {"type": "ring", "splits": ["test"]},
         {"type": "front", "name": 'odd "name" \\ é'},
     ]
-    folder = gen.dataset(small_config(samples={"train": 2000, "test": 1000}, families=families, **TINY))
+    folder = gen.dataset(verlet_config(samples={"train": 2000, "test": 1000}, families=families, **TINY))
     assert np.bincount(read(folder, "family")) == pytest.approx([1500, 0, 500], abs=60)
     assert np.bincount(read(folder, "family", "test")) == pytest.approx([0, 500, 500], abs=50)
     names = ["point", "ring", families[2]["name"]]
@@ -60,7 +60,7 @@ def test_families_follow_their_weights_and_splits(gen):
 
 def test_keys_sources_samples_and_splits_draw_independently(gen):
     family = {"type": "point", "count": 2, "amplitude": {"uniform": [0, 1]}}
-    folder = gen.dataset(small_config(samples={"train": 1500, "valid": 1500}, families=[family], **TINY))
+    folder = gen.dataset(verlet_config(samples={"train": 1500, "valid": 1500}, families=[family], **TINY))
     columns = [
         [[*s["position"], s["amplitude"]] for s in sources(folder, split)] for split in ("train", "valid")
     ]
@@ -71,15 +71,15 @@ def test_keys_sources_samples_and_splits_draw_independently(gen):
 
 def test_changing_one_key_leaves_the_other_draws(gen):
     family = {"type": "point", "width": {"uniform": [0.08, 0.1]}}
-    before = sources(gen.dataset(small_config(families=[family])))
-    after = sources(gen.dataset(small_config(families=[family | {"amplitude": {"normal": [0, 1]}}])))
+    before = sources(gen.dataset(verlet_config(families=[family])))
+    after = sources(gen.dataset(verlet_config(families=[family | {"amplitude": {"normal": [0, 1]}}])))
     assert [(s["position"], s["width"]) for s in before] == [(s["position"], s["width"]) for s in after]
 
 
 @pytest.mark.parametrize(("max_winding", "directions"), [(1, 8), (2, 16), (3, 32)])
 def test_fronts_snap_to_periodic_directions(gen, max_winding, directions):
     family = {"type": "front", "count": 2000, "max_winding": max_winding}
-    folder = gen.dataset(small_config(samples=1, grid={"shape": [12, 8]}, families=[family]))
+    folder = gen.dataset(verlet_config(samples=1, grid={"shape": [12, 8]}, families=[family]))
     normals = np.unique([source["normal"] for source in sources(folder)], axis=0)
     assert len(normals) == directions
     assert np.linalg.norm(normals, axis=1) == pytest.approx(1, abs=1e-15)
@@ -89,14 +89,14 @@ def test_fronts_snap_to_periodic_directions(gen, max_winding, directions):
 
 def test_a_front_between_walls_keeps_its_angle(gen):
     folder = gen.dataset(
-        small_config(boundary="wall", families=[{"type": "front", "angle": 30, "max_winding": 1}])
+        verlet_config(boundary="wall", families=[{"type": "front", "angle": 30, "max_winding": 1}])
     )
     assert sources(folder)[0]["normal"] == pytest.approx([3**0.5 / 2, 0.5], abs=1e-15)
 
 
 def test_a_random_field_has_its_spectrum(gen):
     family = {"type": "random_field", "slope": 3, "cutoff": 6, "amplitude": 2}
-    config = small_config(samples=1500, grid={"shape": [32, 16]}, time={"steps": 1}, families=[family])
+    config = verlet_config(samples=1500, grid={"shape": [32, 16]}, time={"steps": 1}, families=[family])
     fields = read(gen.dataset(config), "input")[:, 0].astype(float)
     assert np.sqrt(np.mean(fields**2)) == pytest.approx(2, rel=0.03)
     power = np.mean(np.abs(np.fft.fft2(fields)) ** 2, axis=0)
@@ -112,7 +112,7 @@ def test_a_random_field_has_its_spectrum(gen):
     ("shape", "boundary"), [([30, 20], "periodic"), ([20, 30], "wall"), ([12, 10, 14], "periodic")]
 )
 def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, boundary):
-    config = small_config(boundary=boundary, time={"steps": 1}, families=[{"type": "random_field"}])
+    config = verlet_config(boundary=boundary, time={"steps": 1}, families=[{"type": "random_field"}])
     config["medium"] = {"speed": {"type": kind, "range": [2, 3]}}
     coarse, fine = (
         read(gen.dataset(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3)
@@ -127,7 +127,7 @@ def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, bou
 @pytest.mark.parametrize("kind", ["layers", "inclusions"])
 def test_a_medium_is_what_its_parameters_say(gen, kind, shape):
     medium = {key: {"type": kind, "range": [1, 4]} for key in ("speed", "density")}
-    folder = gen.dataset(small_config(grid={"shape": shape}, time={"steps": 1}, medium=medium))
+    folder = gen.dataset(verlet_config(grid={"shape": shape}, time={"steps": 1}, medium=medium))
     lengths = np.array(shape) / shape[0]
     points = np.moveaxis(np.indices(shape), 0, -1) / shape[0]
     for stored, drawn in zip(read(folder, "t0_fields/density"), parameters(folder), strict=True):

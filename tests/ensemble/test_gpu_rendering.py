@@ -24,6 +24,7 @@ def test_images_fades_and_means_have_the_same_bits(emulated, shape):
             "sampling": "average",
         },
         time={"steps": 1},
+        solver={"scheme": "verlet"},
         families=[{"type": "mixture", "parts": sources}],
         output={"fields": ["pressure", "velocity"]},
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import read, small_config
+from support import read, verlet_config
 
 STRATA = {"type": "strata", "range": [1, 3], "count": 4, "ripple": 0.7, "faults": 1}
 BLOCKS = {"type": "inclusions", "range": [1, 3], "size": {"uniform": [0.2, 0.3]}}
@@ -19,7 +19,7 @@ MEDIA = {
 
 def stored(gen, medium, shape, boundary="wall", samples=2):
     """The speed and the density."""
-    config = small_config(
+    config = verlet_config(
         samples=samples,
         grid={"shape": list(shape)},
         boundary=boundary,

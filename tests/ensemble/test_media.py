@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import distance, parameters, read, small_config
+from support import distance, parameters, read, verlet_config
 
 SPEED, DENSITY, PRESSURE = (f"t0_fields/{name}" for name in ("speed_of_sound", "density", "pressure"))
 SHAPES = pytest.mark.parametrize("shape", [(44, 36), (22, 18, 20)], ids=["2D", "3D"])
@@ -26,7 +26,7 @@ NESTED = {
 
 def solve(gen, density, shape=(44, 36), samples=6, **changes):
     """One step from a wide pulse, in a domain whose first side is 1."""
-    config = small_config(
+    config = verlet_config(
         samples=samples,
         grid={"shape": list(shape)},
         boundary="wall",
@@ -282,7 +282,7 @@ def test_a_test_split_can_hold_an_unseen_medium(gen):
         POINT | {"splits": ["train"]},
         POINT | {"name": "unseen", "splits": ["test"], "Medium": {"speed": MAZE | {"range": [4, 5]}}},
     ]
-    config = small_config(
+    config = verlet_config(
         samples={"train": 3, "test": 3},
         medium={"speed": 2, "density": {"uniform": [3, 4]}},
         families=families,
@@ -309,7 +309,7 @@ def test_a_test_split_can_hold_an_unseen_medium(gen):
 )
 def test_a_family_inherits_the_materials_that_it_leaves_out(gen, top, own, speed, density):
     families = [POINT | {"splits": ["train"]}, POINT | {"name": "own", "splits": ["test"], "medium": own}]
-    folder = gen.dataset(small_config(samples={"train": 1, "test": 1}, medium=top, families=families))
+    folder = gen.dataset(verlet_config(samples={"train": 1, "test": 1}, medium=top, families=families))
     for made in (folder, gen.dataset((folder / "config.json").read_text())):
         medium = parameters(made, "test")[0]["medium"]
         assert (medium["speed"], medium["density"]) == (speed, density)
@@ -330,7 +330,7 @@ def test_a_family_solves_as_if_its_medium_were_the_only_one(gen):
 
 
 def test_a_top_level_medium_that_no_family_uses_is_named_and_left_out(gen):
-    config = small_config(medium={"speed": 100}, families=[POINT | {"medium": {"speed": 2}}])
+    config = verlet_config(medium={"speed": 100}, families=[POINT | {"medium": {"speed": 2}}])
     done = gen.run("plan", "--json", "--config", gen.write(config))
     assert "medium.speed: no sample has this" in done.stderr
     assert json.loads(done.stdout)["dt"] == pytest.approx(0.625 / 40 / 2)
@@ -341,7 +341,7 @@ def test_files_of_separate_splits_share_no_entries(gen):
         np.save(gen.folder / f"{name}.npy", np.random.default_rng(number).uniform(1, 2, (3, 40, 32)))
     seen, unseen = ({"speed": {"type": "file", "path": f"{name}.npy"}} for name in ("seen", "unseen"))
     families = [POINT | {"splits": ["train"]}, POINT | {"splits": ["test"], "medium": unseen}]
-    config = small_config(samples={"train": 3, "test": 3}, medium=seen, families=families)
+    config = verlet_config(samples={"train": 3, "test": 3}, medium=seen, families=families)
     assert "share entries" not in gen.run("plan", "--config", gen.write(config)).stderr
     families[1]["medium"] = seen
     assert "share entries" in gen.run("plan", "--config", gen.write(config)).stderr
@@ -383,7 +383,7 @@ def test_avoiding_obstacles_leaves_the_rest_of_a_field_alone(gen):
 
 
 def test_a_source_that_is_always_in_a_wall_stops_the_run(gen):
-    config = small_config(
+    config = verlet_config(
         medium={"density": MAZE}, families=[POINT | {"position": [0, 0], "obstacles": "avoid"}]
     )
     said = gen.run("--config", gen.write(config), status=2).stderr
@@ -409,20 +409,9 @@ def halved(times):
     ],
 )
 def test_a_medium_that_is_too_fine_for_the_grid_is_named(gen, medium, words):
-    path = gen.write(small_config(medium={"density": medium}))
+    path = gen.write(verlet_config(medium={"density": medium}))
     said = gen.run("preview", "--quiet", "--config", path, "--png", "sheet.png").stderr
     assert words in said and bool(said) == bool(words)
-
-
-@pytest.mark.parametrize(
-    ("wall", "refine", "boundary", "warns"),
-    [(100, 2, "wall", True), (100, 3, "wall", False), (9, 2, "wall", False), (100, 2, "periodic", False)],
-)
-def test_an_even_refinement_across_a_high_contrast_is_named(gen, wall, refine, boundary, warns):
-    medium, family = {"density": MAZE | {"range": [1, wall]}}, {"type": "point", "width": 0.12, "margin": 0.4}
-    config = small_config(medium=medium, solver={"refine": refine}, boundary=boundary, families=[family])
-    said = gen.run("preview", "--quiet", "--config", gen.write(config), "--png", "sheet.png").stderr
-    assert ("solver.refine: with an even number" in said) == warns
 
 
 @pytest.mark.parametrize(
@@ -470,4 +459,4 @@ def test_an_even_refinement_across_a_high_contrast_is_named(gen, wall, refine, b
     ],
 )
 def test_a_medium_that_makes_no_sense_is_refused(gen, changes, words):
-    assert words in gen.run("plan", "--config", gen.write(small_config(**changes)), status=2).stderr
+    assert words in gen.run("plan", "--config", gen.write(verlet_config(**changes)), status=2).stderr

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 import wavegen
-from support import ROOT, parameters, read, small_config
+from support import ROOT, parameters, read, verlet_config
 from support.surveys import ricker, survey
 
 POINT = {"type": "point", "width": 0.08}
@@ -23,7 +23,7 @@ def said(config):
 @pytest.mark.parametrize("kind", ["point", "ring", "front"])
 def test_a_margin_keeps_default_positions_from_bounded_sides_only(gen, kind):
     source = {"type": kind, "width": 0.08, "margin": 0.3}
-    config = small_config(samples=100, boundary={"y": ["wall", "free"]}, families=[source], time={"steps": 1})
+    config = verlet_config(samples=100, boundary={"y": ["wall", "free"]}, families=[source], time={"steps": 1})
     x, y = np.transpose([drawn["sources"][0]["position"] for drawn in parameters(gen.dataset(config))])
     assert 0.3 <= y.min() < 0.32 and 0.48 < y.max() <= 0.5
     assert x.min() < 0.1 and x.max() > 0.9
@@ -31,7 +31,7 @@ def test_a_margin_keeps_default_positions_from_bounded_sides_only(gen, kind):
 
 def test_a_margin_is_part_of_the_dataset_unless_it_is_zero(gen):
     folders = [
-        gen.dataset(small_config(boundary="wall", families=[POINT | margin]))
+        gen.dataset(verlet_config(boundary="wall", families=[POINT | margin]))
         for margin in ({}, {"margin": 0}, {"margin": 0.25})
     ]
     folders.append(gen.dataset((folders[2] / "config.json").read_text()))
@@ -44,7 +44,7 @@ def test_a_margin_is_part_of_the_dataset_unless_it_is_zero(gen):
 @pytest.mark.parametrize(("margin", "words"), [(0.41, "no room"), (-0.1, "margin")])
 def test_an_impossible_margin_is_refused(margin, words):
     with pytest.raises(wavegen.ConfigError, match=words):
-        wavegen.Stream(small_config(boundary="wall", families=[POINT | {"margin": margin}]))
+        wavegen.Stream(verlet_config(boundary="wall", families=[POINT | {"margin": margin}]))
 
 
 def resolved(gen, config):
@@ -63,7 +63,7 @@ def resolved(gen, config):
     ],
 )
 def test_the_default_width_and_radius_suit_the_grid(gen, grid, width):
-    config = small_config(samples=1, grid=grid, time={"steps": 1}, families=[{"type": "ring"}])
+    config = verlet_config(samples=1, grid=grid, time={"steps": 1}, families=[{"type": "ring"}])
     ring = parameters(gen.dataset(config))[0]["sources"][0]
     assert (ring["width"], ring["radius"]) == pytest.approx((width, 5 * width), rel=1e-12)
 
@@ -71,7 +71,7 @@ def test_the_default_width_and_radius_suit_the_grid(gen, grid, width):
 @pytest.mark.parametrize(("spacing", "radius"), [(0.025, 0.1), (10, 150)])
 def test_beside_a_given_width_the_radius_stays_wherever_it_fits(gen, spacing, radius):
     ring = {"type": "ring", "width": 3 * spacing}
-    config = small_config(samples=1, grid={"shape": [40, 32], "spacing": spacing}, families=[ring])
+    config = verlet_config(samples=1, grid={"shape": [40, 32], "spacing": spacing}, families=[ring])
     assert parameters(gen.dataset(config))[0]["sources"][0]["radius"] == pytest.approx(radius)
 
 
@@ -91,7 +91,7 @@ def test_beside_a_given_width_the_radius_stays_wherever_it_fits(gen, spacing, ra
     ],
 )
 def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sides, source, low, high):
-    config = small_config(samples=1, boundary={"x": sides}, families=[source | {"count": 500}])
+    config = verlet_config(samples=1, boundary={"x": sides}, families=[source | {"count": 500}])
     x = [drawn["position"][0] for drawn in parameters(gen.dataset(config))[0]["sources"]]
     assert low <= min(x) < low + 0.02 and high - 0.02 < max(x) <= high
 
@@ -111,7 +111,7 @@ def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sid
     ],
 )
 def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, words):
-    config = small_config(boundary={"x": "free", "y": "open"}, families=[source])
+    config = verlet_config(boundary={"x": "free", "y": "open"}, families=[source])
     warning = gen.run("plan", "--config", gen.write(config), status=None).stderr
     assert words in warning and ("warning" in warning) == bool(words)
 
@@ -132,7 +132,7 @@ def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, word
     ],
 )
 def test_a_range_of_directions_that_snapping_would_leave_is_refused(gen, keys, fits):
-    config = small_config(grid={"shape": [32, 32]}, families=[{"type": "front"} | keys])
+    config = verlet_config(grid={"shape": [32, 32]}, families=[{"type": "front"} | keys])
     done = gen.run("plan", "--config", gen.write(config), status=0 if fits else 2)
     assert ("raise max_winding" in done.stderr) != fits
     gen.run("plan", "--config", gen.write(config | {"boundary": "wall"}))
@@ -149,10 +149,10 @@ RECEIVERS = {"positions": [[0.5, 0.5]]}
         (survey(every=10), "lower receivers.every to 9"),
         (survey(every=9), ""),
         (survey(wavelet=ricker(1)), "lower time.dt until receivers.every times that is at most 0.199"),
-        (small_config(receivers=RECEIVERS | {"every": 5}), "lower receivers.every to 4"),
-        (small_config(receivers=RECEIVERS | {"every": 4}), ""),
+        (verlet_config(receivers=RECEIVERS | {"every": 5}), "lower receivers.every to 4"),
+        (verlet_config(receivers=RECEIVERS | {"every": 4}), ""),
         (
-            small_config(receivers=RECEIVERS | {"every": 5}, families=[{"type": "random_field"}]),
+            verlet_config(receivers=RECEIVERS | {"every": 5}, families=[{"type": "random_field"}]),
             "lower receivers.every to 4",
         ),
     ],
@@ -171,7 +171,7 @@ def test_traces_that_would_be_aliased_are_refused(gen, config, words):
         ({"x": "free", "all": "wall"}, {"x": "free", "y": "wall"}),
     ],
 )
-@pytest.mark.parametrize("config", [survey(), small_config(receivers=RECEIVERS)], ids=["shots", "receivers"])
+@pytest.mark.parametrize("config", [survey(), verlet_config(receivers=RECEIVERS)], ids=["shots", "receivers"])
 def test_a_surveys_unnamed_axes_are_open(gen, config, boundary, want):
     config = {key: value for key, value in (config | {"boundary": boundary}).items() if value}
     first = resolved(gen, config)

@@ -143,7 +143,7 @@ def test_an_extreme_amplitude_is_for_the_run_to_name_and_not_the_planner(gen, am
     ("changes", "status", "words"),
     [
         ({"time": {"steps": 10**11}}, 2, "too many to plan for"),
-        ({"grid": {"shape": [16] * 3, "spacing": 0.1}, "solver": {"refine": 64}}, 1, "memory"),
+        ({"grid": {"shape": [800] * 3}, "output": {"shape": [8] * 3}}, 1, "memory"),
     ],
 )
 def test_what_is_too_large_to_plan_is_refused_before_anything_is_written(gen, changes, status, words):

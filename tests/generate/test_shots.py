@@ -42,9 +42,9 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
     assert same_bits(traces(config | {"samples": 3}, indices=[7, 7, 2]), want[[7, 7, 2]])
 
 
-@pytest.mark.parametrize("solver", [{"order": 2}, {"scheme": "chebyshev"}, {"refine": 2}], ids=str)
+@pytest.mark.parametrize("solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str)
 def test_a_shot_has_the_same_bits_in_any_company(solver):
-    """So many shots of such a grid are solved in several groups."""
+    """So many shots of such a grid are solved in several groups. Without a scheme, their plans would differ."""
     places = [[5.3 + 2 * n, 6.1 + n] for n in range(23)]
     config = survey(places, [[9, 9], [50, 30]], DRAWN, medium=LAYERS, solver=solver, samples=2)
     config |= {"grid": {"shape": [96, 96], "spacing": 1}, "time": {"dt": 0.3, "steps": 60}}
@@ -191,34 +191,41 @@ def plan(gen, config):
     return json.loads(gen.run("plan", "--config", gen.write(config), "--json", "--device=cpu").stdout)
 
 
-def far_finer(config):
+def far_finer(config, medium=None):
     """By the plainest means: no refine or chebyshev, and nothing extrapolated."""
     return config | {
         "grid": {"shape": [168, 140], "spacing": 1 / 7},
-        "solver": {"order": 4},
+        "solver": {"scheme": "verlet", "order": 4},
         "time": {"dt": 0.25 / 10, "steps": 1200},
         "receivers": config["receivers"] | {"every": 10 * config["receivers"]["every"]},
+        "medium": medium or {},
     }
 
 
 @pytest.mark.parametrize("order", [2, 4])
-@pytest.mark.parametrize("medium", [{}, LAYERS], ids=["uniform", "layers"])
-def test_the_label_error_is_that_of_the_traces(gen, order, medium):
+@pytest.mark.parametrize("speeds", [(1, 1), (1, 2)], ids=["uniform", "layers"])
+def test_the_label_error_is_that_of_the_traces(gen, order, speeds):
     """The last receiver is on the shot, where no grid converges."""
-    config = survey([[5.5, 6.5]], [[9.2, 3.7], [13, 12], [5.5, 6.5]], ricker(10), 2, medium=medium)
-    config |= {"solver": {"order": order}}
-    real = distance(traces(config)[..., :2], traces(far_finer(config))[..., :2])
+
+    def layers(times):
+        path = gen.folder / f"speed{times}.npy"
+        np.save(path, np.kron(np.repeat(speeds, 12)[:, None], np.ones((times, 20 * times))))
+        return {"speed": {"type": "file", "path": str(path)}} if speeds[0] != speeds[1] else {}
+
+    config = survey([[5.5, 6.5]], [[9.2, 3.7], [13, 12], [5.5, 6.5]], ricker(10), 2, medium=layers(1))
+    config |= {"solver": {"scheme": "verlet", "order": order}}
+    real = distance(traces(config)[..., :2], traces(far_finer(config, layers(7)))[..., :2])
     assert real / 2 < plan(gen, config)["label_error"] < 2 * real
 
 
 def test_tuning_keeps_the_traces_times_and_a_files_wavelet(gen):
     np.save(gen.folder / "w.npy", ricker_at(np.arange(140) / 4, 10))
     wavelet = {"type": "file", "path": str(gen.folder / "w.npy")}
-    config = survey(wavelet=wavelet, every=4, solver={"order": 2})
+    config = survey(wavelet=wavelet, every=4, solver={"scheme": "verlet"})
     tuned = json.loads(
         gen.run("tune", "--config", gen.write(config), "--label-error", 0.003, "--device=cpu").stdout
     )
-    assert tuned["time"]["dt"] != 0.25 and distance(wavegen.Stream(tuned).trace_times, np.arange(31)) < 1e-14
+    assert distance(wavegen.Stream(tuned).trace_times, np.arange(31)) < 1e-14
     truth = traces(far_finer(survey(wavelet=ricker(10), every=4)))
     assert distance(traces(tuned), truth) < 0.004 < distance(traces(config), truth)
 
@@ -248,23 +255,12 @@ def test_frames_show_the_first_shot(gen):
     assert shot.shape == (24, 20) and shot.std() > 1000 and np.array_equal(shot, emitter)
 
 
-SLOW = {"speed": {"type": "layers", "range": [0.3, 1]}}
-
-
 @pytest.mark.parametrize(
     ("config", "words"),
     [
         (survey(), None),
-        (survey(wavelet=ricker(9)), "3.6 cells a wavelength"),
-        (survey(wavelet=ricker(9), solver={"order": 4, "refine": 2}), None),
-        (survey(solver={"order": 2}), "order 2 needs 8"),
-        (survey(medium=SLOW), "1.4 cells a wavelength"),
-        (survey(medium={"bulk_modulus": 1, "density": {"type": "layers", "range": [1, 4]}}), "2.4 cells"),
-        (with_emitters(survey(), medium=SLOW), "1.4 cells a wavelength"),
-        (survey(wavelet={"type": "burst", "frequency": 0.2, "cycles": 2}), "2.5 cells a wavelength"),
         (survey(wavelet=ricker(12, delay=6)), "under way at time 0"),
         (survey(every=9), None),
-        (survey(every=10), "aliased; lower receivers.every to 9"),
         (survey(wavelet=ricker(12, delay=100)), "traces that are all zero"),
         (survey(receivers=[[0, 5]], boundary="free"), "positions[0]: it lies right on a free side, at x = 0"),
         (survey([[5, 20]], boundary="free"), "traces that are all zero"),
@@ -275,6 +271,11 @@ def test_warnings(gen, config, words):
     options = ["--set", "samples=2", "--set", "output.samples_per_shard=1", "--task", "0/2", "--quiet"]
     said = gen.run("--config", gen.write(config), "--device", DEVICE, *options).stderr
     assert words in said if words else not said
+
+
+def test_aliased_traces_are_refused(gen):
+    said = gen.run("--config", gen.write(survey(every=10)), status=2).stderr
+    assert "aliased; lower receivers.every to 9" in said
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_a_repair_keeps_a_note(job):
     "change",
     [
         lambda card: card.replace("## Problem", NOTE + "## Problem"),
-        lambda card: card.replace(" steps of ", "1 steps of "),
+        lambda card: card.replace("4 samples of ", "5 samples of "),
         pytest.param(lambda card: NOTE, marks=pytest.mark.heavy),
     ],
     ids=["inside", "one digit", "rewritten"],

@@ -138,7 +138,7 @@ def test_the_card_tells_the_facts(gen):
     card = (dataset / "README.md").read_text()
     train, test = (np.bincount(read(dataset, "family", split)) for split in ["train", "test"])
     with h5py.File(shards(dataset)[0]) as shard:
-        facts = [shard.attrs["fingerprint"], f"dt = {shard.attrs['dt']:g}", f"t = {shard['time'][-1]:g}"]
+        facts = [shard.attrs["fingerprint"], "of the domain's own modes", f"t = {shard['time'][-1]:g}"]
     facts += [
         f"| dots | `point` | 3 | {train[0]} | {test[0]} |\n| ring | `ring` | 1 | {train[1]} | {test[1]} |",
         "1,230 samples of 2D acoustics",

@@ -14,8 +14,6 @@ from support.storage import Job, reseal
 HALVES = {"dtype": "float16", "fields": ["pressure", "velocity"]}
 ROCK = {"speed": 4500, "density": 2700}
 
-
-NEARLY_ALONG_X = {"type": "front", "angle": 0.03, "width": 40, "amplitude": 100}
 WATER = {
     "grid": {"shape": [32, 32], "spacing": 10},
     "boundary": "wall",
@@ -28,6 +26,13 @@ def point(**keys):
     return [{"type": "point", "width": 0.1} | keys]
 
 
+def crossed(weak, angle=0, width=40, strong=100, **keys):
+    """A strong front, and a weak one that runs across it."""
+    front = {"type": "front", "width": width} | keys
+    parts = [front | {"angle": 90 - angle, "amplitude": weak}, front | {"angle": angle, "amplitude": strong}]
+    return [{"type": "mixture", "parts": parts}]
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
@@ -35,8 +40,8 @@ def point(**keys):
         ({"medium": {"speed": 1500, "density": 1000}, "output": HALVES}, "float16: its velocity"),
         ({"medium": ROCK, "output": HALVES, "solver": {"scheme": "exact"}}, "float16: its velocity"),
         ({"medium": ROCK, "output": HALVES | {"shape": [10, 8]}}, "float16: its velocity"),
-        (WATER | {"families": [NEARLY_ALONG_X]}, "float16: its velocity_y"),
-        (WATER | {"families": [NEARLY_ALONG_X | {"angle": 89.97}]}, "float16: its velocity_x"),
+        (WATER | {"families": crossed(0.05)}, "float16: its velocity_y"),
+        (WATER | {"families": crossed(0.05, 90)}, "float16: its velocity_x"),
         (
             {"families": point(amplitude={"uniform": [-1e-6, 1e-6]}), "output": HALVES},
             "float16: its pressure",
@@ -99,9 +104,9 @@ def test_small_values_beside_ones_that_fit_are_kept(gen, changes):
     [
         ({"families": point(amplitude={"choice": [1e-6, 1, -1]})}, "amplitude", 1e-6, "pressure"),
         (
-            WATER | {"families": [NEARLY_ALONG_X | {"angle": {"choice": [0, 0.03, 40]}}]},
-            "normal",
-            [1, 5.236e-4],
+            WATER | {"families": crossed({"choice": [0, 0.05, 80]})},
+            "amplitude",
+            0.05,
             "velocity_y",
         ),
     ],
@@ -159,8 +164,8 @@ def forge_velocity(job, change):
 
 
 def test_resolving_judges_a_weak_component_by_its_own_norm(gen):
-    front = {"type": "front", "width": 0.1, "angle": 0.05, "position": [0.5, 0.4], "travel": "forward"}
-    config = small_config(samples=1, boundary="wall", families=[front], time={"steps": 2}, output=HALVES)
+    fronts = crossed(1e-3, width=0.1, strong=1, position=[0.5, 0.4], travel="forward")
+    config = small_config(samples=1, boundary="wall", families=fronts, time={"steps": 2}, output=HALVES)
     job = Job(gen, config)
     job.run()
     job.verify("--resolve", 1)

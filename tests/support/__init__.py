@@ -25,6 +25,11 @@ def small_config(**changes):
     } | changes
 
 
+def verlet_config(**changes):
+    """The same with a named scheme, for which gen seeks no finer grid, however rough the sample."""
+    return small_config(**changes) | {"solver": {"scheme": "verlet"} | changes.get("solver", {})}
+
+
 class Gen:
     """gen, at work in a folder of its own."""
 

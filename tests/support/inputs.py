@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 
-from support import read, shards, small_config
+from support import read, shards, verlet_config
 
 SHAPE = (40, 32)
 
@@ -24,7 +24,7 @@ def save_h5(gen, values, name="in.h5", dataset="u", **options):
 def family_config(path, samples=1, shape=SHAPE, raw_shape=None, **keys):
     """`shape` is the grid's, and `raw_shape` the file's own key of that name."""
     keys |= {"shape": raw_shape} if raw_shape else {}
-    return small_config(
+    return verlet_config(
         samples=samples,
         grid={"shape": shape},
         time={"steps": 2},
@@ -35,7 +35,7 @@ def family_config(path, samples=1, shape=SHAPE, raw_shape=None, **keys):
 
 
 def medium_config(path, span=(1, 2), key="speed", **keys):
-    return small_config(samples=2, medium={key: {"type": "file", "path": path, "range": span, **keys}})
+    return verlet_config(samples=2, medium={key: {"type": "file", "path": path, "range": span, **keys}})
 
 
 def initial(gen, *arguments, **keys):

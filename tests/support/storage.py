@@ -31,7 +31,13 @@ def tiny(samples=4, per_shard=2, **changes):
 
 
 ENDLESS = {"solver": {"scheme": "verlet"}, "time": {"steps": 10**9}}
-SLOW_TO_PLAN = tiny(1, medium={"speed": {"type": "inclusions", "range": [1, 2]}}, time={"steps": 10**7})
+SLOW_TO_PLAN = sharded(
+    1,
+    grid={"shape": [512, 512]},
+    medium={"speed": {"type": "inclusions", "range": [1, 2]}},
+    time={"steps": 10**5},
+    families=[{"type": "point", "width": 0.005}],
+)
 
 
 class Job:
