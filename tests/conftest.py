@@ -1,5 +1,8 @@
 import os
 
+# Before NumPy loads: its threads would only fight those of the other tests.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from support import Gen
 from support.emulation import EMULATED, UNALLOCATED

@@ -187,7 +187,7 @@ class Banded:
 
 
 def unfold(field: Array, problem: Problem, margin: int = 0, *, velocity_axis: int | None = None) -> Array:
-    """Extend a field to a periodic one that evolves alike, until its waves cross the margins of open sides."""
+    """Extend a field to a periodic one that evolves alike, until its waves cross the margins."""
     for axis in range(field.ndim):
         line = problem.line(axis, 1, margin)
         widths = [

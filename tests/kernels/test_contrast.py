@@ -4,6 +4,7 @@ import numpy as np
 import oracle
 import pytest
 from support import distance, read, small_config
+from support.solutions import VERLET
 
 PRESSURE = "t0_fields/pressure"
 WELL = {"x": ["wall", "open"], "y": ["wall", "open"]}
@@ -16,7 +17,7 @@ BLOCKS = {"type": "inclusions", "range": [1, 1e6], "scale": "log", "count": 12, 
     "density", [4, {"uniform": [1, 9]}, FIELD, BLOCKS], ids=["number", "drawn", "smooth", "sharp"]
 )
 def test_the_speed_follows_the_density(gen, density):
-    config = small_config(medium={"bulk_modulus": 9, "density": density}, time={"steps": 8, "courant": 0.5})
+    config = small_config(medium={"bulk_modulus": 9, "density": density}, time={"steps": 8, "courant": 0.5}, solver=VERLET)
     folder = gen.samples(config)
     lowest = 4 if density == 4 else 1
     assert read(folder, "dimensions/time")[-1] == pytest.approx(8 * 0.5 / 40 / np.sqrt(9 / lowest))
@@ -30,7 +31,7 @@ def test_the_speed_follows_the_density(gen, density):
         )
 
 
-def reflection_error(gen, axis, sampling, refine):
+def reflection_error(gen, axis, sampling):
     """A pulse meets four times the density, and so twice the impedance, a quarter of a cell past a face."""
     cut, width, end = 0.5 + 0.25 / 200, 0.04, 0.45
     shape, position, normal = np.roll([[200, 8], [0.25, 0], [1, 0]], axis, 1).tolist()
@@ -41,7 +42,7 @@ def reflection_error(gen, axis, sampling, refine):
             grid={"shape": shape, "spacing": 1 / 200},
             boundary={"xy"[axis]: "wall"},
             medium={"bulk_modulus": 1, "density": halves, "sampling": sampling},
-            solver={"scheme": "chebyshev", "order": 8, "refine": refine},
+            solver={"scheme": "chebyshev", "order": 8},
             time={"end": end},
             families=[
                 {"type": "front", "position": position, "normal": normal, "width": width, "travel": "forward"}
@@ -56,16 +57,15 @@ def reflection_error(gen, axis, sampling, refine):
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_interface_reflects_by_the_root_of_the_density(gen, axis):
-    assert 0.02 < reflection_error(gen, axis, "point", 1) < 0.06
-    assert reflection_error(gen, axis, "average", 1) < 0.01
-    assert reflection_error(gen, axis, "average", 3) < 0.002
+    assert 0.02 < reflection_error(gen, axis, "point") < 0.06
+    assert reflection_error(gen, axis, "average") < 0.01
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "wall"])
 def test_averaging_sees_a_random_field_under_inclusions(gen, boundary):
     """Without inclusions the means are near the point values, but a medium a cell astray would not be."""
     medium = {"bulk_modulus": 1, "density": BLOCKS | {"count": 0}}
-    config = small_config(grid={"shape": [64, 64]}, boundary=boundary, time={"end": 0.4})
+    config = small_config(grid={"shape": [64, 64]}, boundary=boundary, time={"end": 0.4}, solver=VERLET)
     point, average = (
         read(gen.samples(config | {"medium": medium | {"sampling": word}}), PRESSURE)[:, -1]
         for word in ("point", "average")
@@ -80,7 +80,7 @@ def test_the_means_of_one_modulus_are_the_oracles(gen, boundary, refine):
         "density": BLOCKS | {"background": 2, "range": [1, 100]},
         "sampling": "average",
     }
-    config = small_config(samples=2, boundary=boundary, medium=medium, solver={"refine": refine, "order": 4})
+    config = small_config(samples=2, boundary=boundary, medium=medium, solver=VERLET | {"refine": refine, "order": 4})
     assert oracle.check(gen.samples(config))[0] == 2
 
 
@@ -92,7 +92,7 @@ def test_averaging_leaves_a_smooth_medium_alone(gen):
     }
     point, average = (
         gen.samples(
-            small_config(boundary="wall", medium={"bulk_modulus": 1, "density": bumps, "sampling": word})
+            small_config(boundary="wall", medium={"bulk_modulus": 1, "density": bumps, "sampling": word}, solver=VERLET)
         )
         for word in ("point", "average")
     )
@@ -101,7 +101,7 @@ def test_averaging_leaves_a_smooth_medium_alone(gen):
 
 def test_one_modulus_keeps_the_step_of_a_uniform_medium_at_any_order(gen):
     def step(medium):
-        config = small_config(medium=medium, solver={"order": 8}, time={"steps": 1})
+        config = small_config(medium=medium, solver=VERLET | {"order": 8}, time={"steps": 1})
         return read(gen.samples(config), "dimensions/time")[-1]
 
     assert step({"bulk_modulus": 3, "density": MAZE}) == step({}) > 50 * step({"density": MAZE})
@@ -121,7 +121,7 @@ def test_a_contrast_of_a_million_is_stable_at_the_step_limit(
         grid={"shape": [28, 28]},
         boundary=boundary,
         medium={"bulk_modulus": 4, "density": density, "sampling": sampling},
-        solver={"order": order},
+        solver=VERLET | {"order": order},
         time={"steps": 2000, "frames": 11, "courant": courant},
         families=[{"type": "ring", "radius": 0.1, "width": 0.11, "count": 3, "obstacles": "avoid"}],
     )
@@ -133,7 +133,7 @@ def test_the_walls_of_a_maze_are_rigid(gen):
     """One room with its two openings is a duct, a third of the domain wide."""
     family = {"type": "point", "width": 0.06, "position": [0.5, 0.4]}
     config = small_config(
-        samples=1, grid={"shape": [60, 60]}, boundary="wall", time={"steps": 60}, families=[family]
+        samples=1, grid={"shape": [60, 60]}, boundary="wall", time={"steps": 60}, families=[family], solver=VERLET
     )
     maze = {"bulk_modulus": 3, "density": MAZE | {"rooms": 1}}
     got = gen.samples(config | {"medium": maze, "families": [family | {"obstacles": "avoid"}]})

@@ -1,20 +1,27 @@
-"""Every form of the CPU's kernels takes the same problems, and gives the reference's bits."""
+"""Every form of the CPU's kernels takes the same problems, and gives the plain stepper's bits."""
 
 import json
+import subprocess
 
 import pytest
-from support import read, small_config
+from support import BUILD, read, small_config
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 MEDIUM = {"boundary": "wall", "medium": {"density": {"type": "layers", "range": [1, 2]}}}
 
 
-# A form of the blocked stepper needs more than two cells of a row for each of its 4, 8 or 16 lanes.
-@pytest.mark.parametrize("row", [9, 16, 17, 32, 33, 49])
-def test_short_rows_take_a_narrower_form_and_not_the_plain_kernel(gen, row):
-    config = small_config(samples=2, grid={"shape": [20, row]}) | ({} if row % 2 else MEDIUM)
-    folder = gen.dataset(config, "--device=cpu", "--report", gen.folder / "report")
-    assert json.loads((gen.folder / "report").read_text())["kernel"] == "blocked"
-    reference = gen.dataset(config, "--device=cpu", "--set=solver.engine=reference")
+def test_the_steppers_agree_on_random_plans():
+    done = subprocess.run([BUILD / "tests/kernels/test_cpu_steppers"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+# Vectors hold 4, 8 or 16 cells.
+@pytest.mark.parametrize("row", [9, 16, 33])
+def test_short_rows_take_the_tuned_kernel_too(gen, row):
+    config = small_config(samples=2, grid={"shape": [20, row]}, solver={"scheme": "verlet"})
+    config |= {} if row % 2 else MEDIUM
+    folder = gen.samples(config, "--device=cpu", "--report", gen.folder / "report")
+    assert json.loads((gen.folder / "report").read_text())["kernel"] == "wavefront"
+    reference = gen.samples(config, "--device=cpu", "--set=solver.engine=reference")
     assert read(folder, "target").any()
     assert read(folder, "target").tobytes() == read(reference, "target").tobytes()

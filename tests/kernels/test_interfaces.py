@@ -1,4 +1,4 @@
-"""medium.sampling "average": an interface acts where it lies, and not at the nearest face."""
+"""A sharp medium is its stored array. With cell means, an interface acts where it lies within a cell."""
 
 import json
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import distance, parameters, read, small_config
 from support.package import same_bits
-from support.solutions import SIDES, WITH_VELOCITY, npy_file, oracle_error, pressure
+from support.solutions import SIDES, VERLET, WITH_VELOCITY, axes, npy_file, oracle_error, pressure
 
 ACCURATE = {"scheme": "chebyshev", "order": 8}
 AVERAGE = ("--set", "medium.sampling=average")
@@ -33,7 +33,7 @@ def test_averaged_media_pass_the_oracle(gen, seed):
         grid={"shape": shape},
         boundary={axis: SIDES[(seed + a * (seed // 5)) % 5] for a, axis in enumerate("xyz"[: len(shape)])},
         medium={"speed": materials[0], "density": materials[1], "sampling": "average"},
-        solver={"order": int(random.choice([2, 2, 4, 8])), "refine": 1 + (seed % 4 == 1)},
+        solver=VERLET | {"order": int(random.choice([2, 2, 4, 8])), "refine": 1 + (seed % 4 == 1)},
         time={"steps": 12},
         families=[{"type": "point", "width": 0.3, "count": 2}],
         output=WITH_VELOCITY,
@@ -67,26 +67,35 @@ def test_a_flat_interface_reflects_from_where_it_lies(gen):
     assert average < 3e-3
 
 
-def test_it_cuts_the_error_at_inclusions_three_times_and_stores_the_same_medium(gen):
+def test_means_cut_the_error_at_inclusions_three_times(gen):
     config = small_config(grid={"shape": [48, 48]}, medium={"speed": INCLUSIONS}, solver=ACCURATE)
     config |= {"time": {"end": 0.3}, "families": [{"type": "point", "width": 0.15}]}
     point, average = gen.samples(config), gen.samples(config, *AVERAGE)
     # Point values on a far finer grid, so that the truth owes nothing to averaging.
-    truth = pressure(gen.samples(config | {"solver": {"scheme": "chebyshev", "refine": 10}}))[:, 1]
+    fine = config | {"grid": {"shape": [384, 384]}, "solver": {"scheme": "chebyshev"}}
+    truth = pressure(gen.samples(fine))[:, 1, ::8, ::8]
     assert distance(pressure(average)[:, 1], truth) < distance(pressure(point)[:, 1], truth) / 3
-    assert same_bits(read(average, "input"), read(point, "input"))
-    assert same_bits(read(average, "t0_fields/speed_of_sound"), read(point, "t0_fields/speed_of_sound"))
+
+
+@pytest.mark.parametrize("sampling", ["point", "average"])
+@pytest.mark.parametrize("solver", [{}, ACCURATE | {"refine": 2}], ids=str)
+def test_the_stored_medium_is_all_that_a_label_depends_on(gen, solver, sampling):
+    config = small_config(samples=1, medium={"speed": INCLUSIONS, "sampling": sampling}, solver=solver)
+    drawn = gen.samples(config)
+    stored = npy_file(gen, "speed", read(drawn, "t0_fields/speed_of_sound"))
+    given = gen.samples(config | {"medium": {"speed": stored}, "time": {"end": axes(drawn)[0][-1]}})
+    assert distance(pressure(given)[:, 1], pressure(drawn)[:, 1]) < (1e-5 if solver else 0.01)
 
 
 def test_a_smooth_medium_keeps_its_point_values(gen):
-    config = small_config(medium={"speed": {"type": "random_field", "range": [1, 2]}})
+    config = small_config(medium={"speed": {"type": "random_field", "range": [1, 2]}}, solver=VERLET)
     assert same_bits(pressure(gen.samples(config, *AVERAGE)), pressure(gen.samples(config)))
 
 
 @pytest.mark.parametrize(("order", "boundary"), [(2, "periodic"), (2, "free"), (4, "free")])
 def test_the_courant_limit_holds_for_slivers_of_high_contrast(gen, order, boundary):
     slivers = {"type": "inclusions", "range": [1, 1000], "background": 1, "count": 60}
-    config = small_config(grid={"shape": [12, 12]}, boundary=boundary, solver={"order": order})
+    config = small_config(grid={"shape": [12, 12]}, boundary=boundary, solver=VERLET | {"order": order})
     config["medium"] = {"density": slivers | {"size": {"loguniform": [0.01, 0.1]}}, "sampling": "average"}
     limit = json.loads(gen.run("plan", "--json", "--config", gen.write(config)).stdout)["courant_limit"]
     p = pressure(gen.samples(config | {"time": {"steps": 4000, "courant": limit * 0.9999}}))

@@ -1,16 +1,15 @@
-"""The solver against theory, and against the NumPy oracle."""
+"""The named schemes against theory, and against the NumPy oracle."""
 
 import json
 
-import h5py
 import numpy as np
 import oracle
 import pytest
-from support import ROOT, distance, parameters, read, shards, small_config
+from support import ROOT, distance, parameters, read, small_config
+from support.solutions import SIDES, VERLET, WITH_VELOCITY, axes, npy_file, oracle_error, pressure
 
 CASES = sorted((ROOT / "tests/cases/good").glob("*.json"))
-DOUBLE = {"solver": {"precision": "float64"}, "output": {"dtype": "float64"}}
-WITH_VELOCITY = {"fields": ["pressure", "velocity"]}
+DOUBLE = {"solver": VERLET | {"precision": "float64"}, "output": {"dtype": "float64"}}
 MIXTURE = {
     "type": "mixture",
     "parts": [
@@ -19,25 +18,6 @@ MIXTURE = {
         {"type": "ring", "width": 0.1, "radius": 0.3},
     ],
 }
-SIDES = ["periodic", "wall", "free", ["wall", "free"], ["free", "wall"]]
-
-
-def pressure(folder):
-    return read(folder, "t0_fields/pressure")
-
-
-def axes(folder):
-    """The stored times, and the coordinates shaped to broadcast."""
-    with h5py.File(shards(folder)[0]) as shard:
-        scales = shard["dimensions"]
-        points = [scales[name][...] for name in scales.attrs["spatial_dims"]]
-        return scales["time"][...], *np.meshgrid(*points, indexing="ij", sparse=True)
-
-
-def array_file(gen, name, values):
-    with h5py.File(gen.folder / f"{name}.h5", "w") as file:
-        file["values"] = values
-    return {"type": "file", "path": f"{name}.h5", "dataset": "values"}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
@@ -50,16 +30,16 @@ def test_cases_pass_the_oracle(gen, case):
 def test_random_combinations_pass_the_oracle(gen, seed):
     random = np.random.default_rng(seed)
     shape = random.integers(9, 30 if seed % 3 else 16, size=2 if seed % 3 else 3).tolist()
-    spectral = seed % 2
-    solver = {"order": int(random.choice([2, 2, 4, 6, 8])), "engine": "spectral" if spectral else "stencil"}
-    solver["scheme"] = str(random.choice(["verlet", "leapfrog", "exact"][: 2 + spectral]))
+    is_uniform = seed % 2
+    solver = {"order": int(random.choice([2, 2, 4, 6, 8]))}
+    solver["scheme"] = str(random.choice(["verlet", "leapfrog", "exact"][: 2 + is_uniform]))
     kinds = [2.5, {"uniform": [1, 3]}]
     kinds += [
-        {"type": kind, "range": [1, 3]} for kind in ("layers", "inclusions", "random_field") if not spectral
+        {"type": kind, "range": [1, 3]} for kind in ("layers", "inclusions", "random_field") if not is_uniform
     ]
     medium = {key: kinds[random.integers(len(kinds))] for key in ("speed", "density")}
     output = dict(WITH_VELOCITY)
-    if spectral and seed % 4 == 1:
+    if is_uniform and seed % 4 == 1:
         medium, output["shape"] = {"speed": 2.5, "density": 0.7}, [n * 2 // 3 for n in shape]
     config = small_config(
         samples=2,
@@ -71,10 +51,22 @@ def test_random_combinations_pass_the_oracle(gen, seed):
         families=[MIXTURE],
         output=output,
     )
-    assert oracle.check(gen.dataset(config), tolerance=5e-6)[0] == 2
+    assert oracle_error(gen.samples(config)) < 5e-6
 
 
-@pytest.mark.parametrize("engine", ["stencil", "reference", "spectral"])
+def test_the_preset_original_is_the_original_solvers_run(gen):
+    """Its loops, which wrap velocities that are one step old."""
+    folder = gen.dataset((ROOT / "configs/original.json").read_text())
+    # Its front lies along x, so one line holds it all.
+    p, v = np.exp(-(((np.arange(501) * 0.002 - 0.5) / 0.02) ** 2)), np.zeros(502)
+    for _ in range(350):
+        v[501] = v[0]
+        v[:501] -= 0.625 * (p - np.roll(p, 1))
+        p = p - 0.625 * np.diff(v)
+    assert distance(pressure(folder)[0, 1], np.broadcast_to(p, (501, 501))) < 2e-5
+
+
+@pytest.mark.parametrize("engine", ["stencil", "reference"])
 @pytest.mark.parametrize("scheme", ["verlet", "leapfrog"])
 def test_an_eigenmode_turns_by_its_angle(gen, engine, scheme):
     x, y = np.meshgrid(np.arange(24) / 24, (np.arange(18) + 0.5) / 18, indexing="ij")
@@ -84,7 +76,7 @@ def test_an_eigenmode_turns_by_its_angle(gen, engine, scheme):
         grid={"shape": [24, 18]},
         boundary={"y": ["free", "wall"]},
         time={"steps": 61},
-        families=[array_file(gen, "mode", mode)],
+        families=[npy_file(gen, "mode", mode)],
         solver={"engine": engine, "scheme": scheme, "precision": "float64"},
         output={"dtype": "float64"},
     )
@@ -122,6 +114,7 @@ def test_a_front_crosses_the_stored_coordinates_at_the_speed_of_sound(gen, axis,
         medium={"speed": 340, "density": 1.2},
         time={"end": 0.3},
         families=[front],
+        solver=VERLET,
         output={"shape": stored} | WITH_VELOCITY,
     )
     folder = gen.samples(config)
@@ -169,7 +162,7 @@ def front_error(gen, cells, solver, courant):
 
 @pytest.mark.parametrize("order", [2, 4, 6, 8])
 def test_each_order_converges_at_its_rate(gen, order):
-    coarse, fine = (front_error(gen, cells, {"order": order}, 5e-4) for cells in (80, 112))
+    coarse, fine = (front_error(gen, cells, VERLET | {"order": order}, 5e-4) for cells in (80, 112))
     assert np.log(coarse / fine) / np.log(112 / 80) == pytest.approx(order, rel=0.06)
 
 
@@ -179,18 +172,18 @@ def test_each_scheme_converges_in_time_at_its_rate(gen, scheme, rate):
     assert np.log2(long / short) == pytest.approx(rate, rel=0.03)
 
 
-@pytest.mark.parametrize("order", [2, 6])
+@pytest.mark.parametrize("solver", [VERLET, VERLET | {"order": 6}, {}], ids=str)
 @pytest.mark.parametrize(("speed", "density"), [(2, 1), (1, 4), (0.5, 0.5)])
-def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, density, order):
+def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, density, solver):
     beyond = np.broadcast_to(np.arange(1200)[:, None] >= 600, (1200, 8))
     medium = {
-        key: array_file(gen, key, np.where(beyond, value, 1.0))
+        key: npy_file(gen, key, np.where(beyond, value, 1.0))
         for key, value in (("speed", speed), ("density", density))
     }
     front = {"type": "front", "position": [0.35, 0], "angle": 0, "width": 0.03, "travel": "forward"}
     config = small_config(samples=1, grid={"shape": [1200, 8]}, boundary={"x": "wall"}, medium=medium)
     p = pressure(
-        gen.samples(config | {"time": {"end": 0.3}, "families": [front], "solver": {"order": order}})
+        gen.samples(config | {"time": {"end": 0.3}, "families": [front], "solver": solver})
     )[0, 1, :, 0]
     reflected, transmitted = (part[np.abs(part).argmax()] for part in (p[:600], p[600:]))
     impedance = speed * density
@@ -214,16 +207,15 @@ def test_open_sides_send_nothing_back(gen, shape, boundary, order):
         "position": [0.4, 0.5, 0.5][: len(shape)],
         "width": 0.1 if len(shape) == 3 else 0.05,
     }
-    config = small_config(samples=1, grid={"shape": shape}, boundary=boundary, solver={"order": order})
+    config = small_config(samples=1, grid={"shape": shape}, boundary=boundary, solver=VERLET | {"order": order})
     folder = gen.samples(config | {"time": {"end": 1.6, "frames": 9}, "families": [source]})
-    with h5py.File(shards(folder)[0]) as shard:
-        assert oracle.check_sample(shard, 0) < 1e-3
+    assert oracle_error(folder) < 1e-3
 
 
 def test_open_sides_stay_quiet_for_long(gen):
     medium = {"speed": {"type": "layers", "range": [1, 3]}, "density": {"type": "layers", "range": [1, 5]}}
     config = small_config(samples=2, boundary="open", medium=medium, time={"steps": 20000, "courant": 0.707})
-    p = pressure(gen.samples(config))
+    p = pressure(gen.samples(config | {"solver": VERLET}))
     assert np.linalg.norm(p[:, 1]) < 1e-3 * np.linalg.norm(p[:, 0])
 
 
@@ -238,7 +230,7 @@ def test_open_sides_stay_quiet_for_long(gen):
     ],
 )
 def test_waves_trapped_beside_an_open_side_do_not_grow(gen, boundary, medium):
-    config = small_config(grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000})
+    config = small_config(grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000}, solver=VERLET)
     norms = np.linalg.norm(
         pressure(gen.samples(config | {"families": [{"type": "point", "width": 0.1}]})), axis=(2, 3)
     )
@@ -251,31 +243,27 @@ def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     patterns = [random.random((24, 24)) < share for share in (0.1, 0.5, 0.9)] + [
         np.indices((24, 24))[0] % 6 < 3
     ]
-    config = small_config(grid={"shape": [24, 24]}, solver={"order": order, "precision": "float64"})
-    config["medium"] = {"density": array_file(gen, "density", np.where(patterns, 1000.0, 1.0))}
+    config = small_config(grid={"shape": [24, 24]}, solver=VERLET | {"order": order, "precision": "float64"})
+    config["medium"] = {"density": npy_file(gen, "density", np.where(patterns, 1000.0, 1.0))}
     limit = json.loads(gen.run("plan", "--json", "--config", gen.write(config)).stdout)["courant_limit"]
     p = pressure(gen.samples(config | {"time": {"steps": 4000, "courant": limit * 0.9999}}))
     assert np.abs(p).max() < 100
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "wall", {"all": ["free", "wall"]}])
-@pytest.mark.parametrize("order", [2, 6])
-@pytest.mark.parametrize("scheme", ["verlet", "leapfrog"])
-def test_the_spectral_engine_gives_the_stencils_solution(gen, boundary, order, scheme):
+@pytest.mark.parametrize(("scheme", "order"), [("verlet", 2), ("leapfrog", 6), ("chebyshev", 4)])
+def test_a_moving_start_passes_the_oracle(gen, boundary, order, scheme):
     moving = {"type": "front", "width": 0.1, "travel": "forward"}
     config = small_config(
         samples=2,
         boundary=boundary,
-        medium={"speed": {"uniform": [1, 2]}, "density": 3},
-        time={"steps": 3000, "frames": 3},
+        medium={"speed": {"uniform": [1, 2]}, "density": {"type": "layers", "range": [1, 3]} if order == 2 else 3},
+        time={"steps": 40, "frames": 3},
         families=[{"type": "mixture", "parts": [MIXTURE["parts"][0], moving]}],
+        solver={"order": order, "scheme": scheme},
         output=WITH_VELOCITY,
     )
-    solver = {"order": order, "scheme": scheme}
-    stencil = gen.samples(config | {"solver": solver | {"precision": "float64"}})
-    spectral = gen.samples(config | {"solver": solver | {"engine": "spectral"}})
-    for field in ("t0_fields/pressure", "t1_fields/velocity"):
-        assert distance(read(spectral, field), read(stencil, field)) < 2e-6
+    assert oracle_error(gen.samples(config)) < 1e-5
 
 
 @pytest.mark.parametrize("dims", [2, 3])
@@ -285,6 +273,7 @@ def test_advection_translates_a_pulse(gen, dims):
     for cells in (40, 80):
         config = small_config(samples=1, grid={"shape": [cells] * dims}, time={"end": 0.2})
         config["equation"] = {"type": "advection", "velocity": velocity}
+        config["solver"] = {"scheme": "leapfrog"}
         folder = gen.samples(config | {"families": [{"type": "point", "position": start, "width": 0.12}]})
         time, *points = axes(folder)
         squares = sum((x - x0 - u * time[1]) ** 2 for x, x0, u in zip(points, start, velocity, strict=True))
@@ -297,6 +286,7 @@ def test_advection_translates_a_pulse(gen, dims):
 def test_heat_spreads_a_gaussian(gen, dims):
     config = small_config(samples=2, grid={"shape": [64] * dims}, time={"end": 0.002}, boundary="wall")
     config["equation"] = {"type": "heat", "diffusivity": {"uniform": [0.5, 1]}}
+    config["solver"] = {"scheme": "euler"}
     folder = gen.samples(config | {"families": [{"type": "point", "position": [0.5] * dims, "width": 0.1}]})
     time, *points = axes(folder)
     for frames, drawn in zip(read(folder, "t0_fields/temperature"), parameters(folder), strict=True):
@@ -308,7 +298,7 @@ def test_heat_spreads_a_gaussian(gen, dims):
 
 @pytest.mark.parametrize("shape", [[21, 30], [9, 12, 10]])
 def test_heat_with_mixed_edges_passes_the_oracle(gen, shape):
-    config = small_config(grid={"shape": shape}, equation="heat", families=[MIXTURE])
+    config = small_config(grid={"shape": shape}, equation="heat", families=[MIXTURE], solver={"scheme": "euler"})
     folder = gen.dataset(config | {"boundary": {"x": ["wall", "fixed"], "y": ["fixed", "wall"]}})
     assert oracle.check(folder, tolerance=1e-6)[0] == 2
 
@@ -316,7 +306,7 @@ def test_heat_with_mixed_edges_passes_the_oracle(gen, shape):
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_stored_values_are_rounded_to_nearest(gen, precision):
     config = small_config(
-        solver={"precision": precision}, families=[{"type": "point", "width": 0.1, "amplitude": 900}]
+        solver=VERLET | {"precision": precision}, families=[{"type": "point", "width": 0.1, "amplitude": 900}]
     )
     full = pressure(gen.samples(config | {"output": {"dtype": precision}}))
     fraction, exponent = np.frexp(full)

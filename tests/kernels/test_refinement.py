@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from support import distance, parameters, read, small_config
+from support.accuracy import plan
 from support.package import same_bits
 from support.solutions import (
     DOUBLE,
@@ -28,7 +29,9 @@ def refined(refine, solver=None, **changes):
         "time": {"steps": 6, "frames": 3},
         "families": [POINT],
     }
-    return small_config(**defaults | changes, solver={"refine": refine} | (solver or {}))
+    equation = json.dumps(changes.get("equation"))
+    scheme = "euler" if "heat" in equation else "leapfrog" if "advection" in equation else "verlet"
+    return small_config(**defaults | changes, solver={"scheme": scheme, "refine": refine} | (solver or {}))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -37,9 +40,9 @@ def test_waves_pass_the_oracle_on_every_kind_of_axis(gen, seed):
     is_3d = seed % 6 == 4
     shape = random.integers(8, 10 if is_3d else 14, size=2 + is_3d).tolist()
     scheme = ["verlet", "chebyshev", "leapfrog", "verlet", "verlet", "chebyshev", "exact"][seed % 7]
-    is_spectral = scheme == "exact" or seed % 8 == 3
+    is_uniform = scheme == "exact" or seed % 8 == 3
     kinds = [2.5, {"uniform": [1, 3]}]
-    if not is_spectral:
+    if not is_uniform:
         kinds += [{"type": kind, "range": [1, 3]} for kind in ("layers", "inclusions")]
         kinds += [{"type": "random_field", "range": [1, 3], "cutoff": 2}]
         kinds += [npy_file(gen, "rough", random.uniform(1, 3, shape))] * 2
@@ -53,7 +56,6 @@ def test_waves_pass_the_oracle_on_every_kind_of_axis(gen, seed):
         {
             "scheme": scheme,
             "order": 2 * int(random.integers(1, 5)),
-            "engine": "spectral" if is_spectral else "auto",
         },
         samples=2 - is_3d,
         grid={"shape": shape},
@@ -161,18 +163,13 @@ def test_a_refined_dataset_is_verified_previewed_and_described(gen, changes, sol
     gen.run("verify", folder, "--resolve", 1)
     gen.run("preview", "--config", gen.write(config), "--png", "sheet.png")
     assert (gen.folder / "sheet.png").read_bytes().startswith(b"\x89PNG")
-    assert "on a grid 2 times as fine" in (folder / "README.md").read_text()
+    assert json.loads((folder / "plan.json").read_text())["plan"]["cells"][:2] == [28, 22]
 
 
-@pytest.mark.parametrize(
-    ("solver", "sampling", "cause"), [({"refine": 2}, "point", "finer grid"), ({}, "average", "averaged")]
-)
-def test_stored_fields_cannot_stand_in_for_a_lost_file(gen, solver, sampling, cause):
-    medium = {"speed": npy_file(gen, "speed", np.random.default_rng(4).uniform(1, 2, (14, 11)))}
-    folder = gen.dataset(refined(1, solver, medium=medium | {"sampling": sampling}))
-    gen.run("verify", folder, "--resolve", 1)
-    (gen.folder / "speed.npy").unlink()
-    assert cause in gen.run("verify", folder, "--resolve", 1, status=1).stderr
+def test_without_a_named_scheme_refine_and_order_are_the_least_that_is_used(gen):
+    config = refined(3, {"scheme": "auto", "order": 8}, medium={"speed": MEDIUM["speed"]})
+    chosen = plan(gen, config)["plan"]
+    assert chosen["cells"][0] >= 3 * 14 and chosen["cells"][1] >= 3 * 11 and chosen["radius"] >= 4
 
 
 def test_the_report_counts_the_cells_that_were_stepped(gen):

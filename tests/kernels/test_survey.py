@@ -3,9 +3,8 @@
 import numpy as np
 import oracle
 import pytest
-import wavegen
 from support import distance
-from support.open_sides import TRAPPING_DUCT
+from support.solutions import VERLET
 from support.surveys import ricker, ricker_at, solved, survey, traces, with_emitters
 
 ACCURATE = {"scheme": "chebyshev", "order": 8}
@@ -23,7 +22,7 @@ def green(times, source, receiver, period=16, speed=1.0):
 
 
 @pytest.mark.parametrize(
-    "solver", [ACCURATE, {"order": 6}, {"order": 4, "refine": 2}, {"order": 4, "refine": 3}], ids=str
+    "solver", [{}, ACCURATE, VERLET | {"order": 6}, *(VERLET | {"order": 4, "refine": r} for r in (2, 3))], ids=str
 )
 def test_greens_function_in_2d(solver):
     """In water, with cells of 2 mm."""
@@ -56,7 +55,7 @@ def test_greens_function_in_3d(precision):
 
 @pytest.mark.parametrize(("side", "sign"), [("free", -1), ("wall", 1)])
 @pytest.mark.parametrize("is_high", [False, True])
-@pytest.mark.parametrize("solver", [ACCURATE, {"order": 2, "refine": 6}], ids=str)
+@pytest.mark.parametrize("solver", [{}, ACCURATE, VERLET | {"refine": 6}], ids=str)
 def test_a_side_adds_the_sources_ghost(side, sign, is_high, solver):
     source, receivers = [1.3, 4.2], [[0.4, 9.7], [6.5, 7.1]]
     places = [[12 - x if is_high else x, y] for x, y in (source, *receivers)]
@@ -77,12 +76,12 @@ def test_points_wrap_round_periodic_axes():
         assert distance(got[:, r], sum(green(times, image, receiver) for image in images)) < 5e-3
 
 
-@pytest.mark.parametrize("solver", [{"order": 2}, {"order": 4, "refine": 2}, ACCURATE], ids=str)
+@pytest.mark.parametrize("solver", [VERLET, VERLET | {"order": 4, "refine": 2}, ACCURATE], ids=str)
 @pytest.mark.parametrize("dims", [2, 3])
 def test_exchanging_a_shot_and_a_receiver_leaves_the_trace(solver, dims):
     places = [place[:dims] for place in ([0.3, 1.2, 4.4], [7.5, 6.5, 1], [11.8, 9.1, 7.7])]
     config = survey(places, places, ricker(6), medium=ROUGH, output=DOUBLE, time={"dt": 0.1, "steps": 150})
-    config |= {"grid": {"shape": [12, 10, 8][:dims], "spacing": 1}, "boundary": {"x": ["free", "wall"]}}
+    config |= {"grid": {"shape": [12, 10, 8][:dims], "spacing": 1}, "boundary": {"x": ["free", "wall"]} | dict.fromkeys("yz"[: dims - 1], "periodic")}
     got = traces(config | {"solver": solver | {"precision": "float64"}})[0]
     for a, b in ((0, 1), (0, 2), (1, 2)):
         assert distance(got[a, :, b], got[b, :, a]) < 1e-10
@@ -92,26 +91,26 @@ def test_exchanging_a_shot_and_a_receiver_leaves_the_trace(solver, dims):
 @pytest.mark.parametrize("dims", [2, 3])
 def test_a_value_of_the_wavelet_first_shows_a_step_later(tmp_path, scheme, dims):
     np.save(tmp_path / "spike.npy", [0, 0, 0, 1.0, 0])
-    centre, wavelet = [9, 7, 5][:dims], {"type": "file", "path": str(tmp_path / "spike.npy")}
+    centre, wavelet = [9, 7, 5][:dims], {"type": "file", "path": str(tmp_path / "spike.npy"), "dt": 0.1}
     config = survey([centre], [centre], wavelet, solver={"scheme": scheme}, medium={"speed": 3, "density": 5})
     config |= {"grid": {"shape": [8] * dims, "spacing": 2}, "time": {"dt": 0.1, "steps": 6}}
     got = traces(config)[0, 0, :, 0]
     assert not got[:4].any() and got[4] == pytest.approx(0.1**2 * 5 * 3**2 / 2**dims, rel=1e-6)
 
 
-@pytest.mark.parametrize("solver", [{}, {"refine": 2}, ACCURATE], ids=str)
+@pytest.mark.parametrize("solver", [VERLET, VERLET | {"refine": 2}, ACCURATE], ids=str)
 def test_a_wavelet_from_a_file_is_interpolated(tmp_path, solver):
     np.save(tmp_path / "w.npy", ricker_at(np.arange(60) * 0.7, 12)[None])
     got = traces(survey(wavelet={"type": "file", "path": str(tmp_path / "w.npy"), "dt": 0.7}, solver=solver))
     assert distance(got, traces(survey(solver=solver))) < 1e-4
 
 
-@pytest.mark.parametrize("solver", [{}, {"refine": 2}, ACCURATE], ids=str)
+@pytest.mark.parametrize("solver", [VERLET, VERLET | {"refine": 2}, ACCURATE], ids=str)
 def test_every_keeps_some_rows(solver):
     assert np.array_equal(traces(survey(every=7, solver=solver)), traces(survey(solver=solver))[:, :, ::7])
 
 
-@pytest.mark.parametrize("solver", [{}, {"refine": 3}, ACCURATE], ids=str)
+@pytest.mark.parametrize("solver", [VERLET, VERLET | {"refine": 3}, ACCURATE], ids=str)
 def test_an_emitter_sounds_as_a_shot_and_its_frames_agree_with_its_traces(solver):
     config = survey(solver=solver)
     batch = solved(with_emitters(config))
@@ -142,7 +141,7 @@ def test_random_surveys_pass_the_oracle(gen, seed):
 
 
 @pytest.mark.parametrize("moves", [False, True])
-def test_chebyshev_has_no_error_in_time_across_segments(moves):
+def test_chebyshev_has_no_error_in_time_over_many_frames(moves):
     """The truth is Verlet's, extrapolated to a step of zero."""
     parts = [{"type": "emitter", "count": 2, "wavelet": {"type": "burst", "frequency": 0.1, "cycles": 9}}]
     parts += [{"type": "front", "width": 4, "travel": "forward", "angle": 0, "amplitude": 0.1}] * moves
@@ -161,7 +160,7 @@ def test_chebyshev_has_no_error_in_time_across_segments(moves):
 
 @pytest.mark.heavy
 def test_deepwave_agrees(tmp_path):
-    """Its source has the other sign, and lacks the delta's 1 / h^2. Its stencil is another, too."""
+    """Its source has the other sign, and lacks the delta's 1 / h^2."""
     import deepwave
     import torch
 
@@ -172,7 +171,7 @@ def test_deepwave_agrees(tmp_path):
     config = survey((10 * shots + 5).tolist(), (10 * receivers + 5).tolist(), ricker(0.1), boundary="open")
     config |= {"grid": {"shape": [60, 50], "spacing": 10}, "time": {"dt": 0.001, "steps": 600}}
     config |= {
-        "solver": {"order": 8},
+        "solver": VERLET | {"order": 8},
         "medium": {"speed": {"type": "file", "path": str(tmp_path / "speed.npy")}},
     }
     theirs = deepwave.scalar(
@@ -191,70 +190,10 @@ def test_deepwave_agrees(tmp_path):
     assert distance(traces(config)[0], -theirs.numpy().transpose(0, 2, 1) / 10**2) < 1e-3
 
 
-# ---- Open sides
-
-BURST = {"type": "burst", "frequency": 1 / 24, "cycles": 1}
-
-
-def layer_of(config):
-    return wavegen.Stream(config).config.get("absorbing_layer", "short")
-
-
-@pytest.mark.filterwarnings("ignore:.*cells a wavelength")
-@pytest.mark.parametrize("wavelet", [ricker(24, delay=24), ricker(60), BURST], ids=str)
-@pytest.mark.parametrize("order", [2, 8])
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        {"boundary": {"x": "wall", "y": "open"}},
-        {"medium": {"speed": {"type": "strata", "range": [0.4, 1]}}},
-    ],
-    ids=["box", "duct", "strata"],
-)
-def test_the_short_layer_is_chosen_only_while_little_comes_back(wavelet, order, changes):
-    config = survey(
-        [[2.5, 4.5], [24, 24]], [[2.5, 14.5], [2.5, 46.5], [45.5, 45.5]], wavelet, boundary="open"
-    )
-    config |= {"grid": {"shape": [48, 48], "spacing": 1}, "solver": {"order": order}} | changes
-    runs = (config | {"time": {"dt": 0.5, "steps": steps}} for steps in range(1100, 0, -50))
-    longest = next(run for run in runs if layer_of(run) == "short")
-    assert distance(traces(longest), traces(longest | {"absorbing_layer": "long"})) < 1e-3
-
-
-@pytest.mark.parametrize(
-    ("steps", "layers"), [(120, "short short long short"), (700, "short long long long")]
-)
-def test_wavelets_with_longer_waves_get_the_long_layer_sooner(tmp_path, steps, layers):
-    times = np.arange(200) / 4
-    files = {
-        "even": ricker_at(times, 12),
-        "odd": (times - 20) * np.exp(-((times - 20) ** 2) / 20),
-        "flat": 1 + 0 * times,
-    }
-    for name, values in files.items():
-        np.save(tmp_path / f"{name}.npy", values)
-    wavelets = [{"type": "file", "path": str(tmp_path / f"{name}.npy")} for name in files] + [BURST]
-    configs = [
-        survey(wavelet=wavelet, boundary="open", time={"dt": 0.25, "steps": steps}) for wavelet in wavelets
-    ]
-    for made in (configs, map(with_emitters, configs)):
-        assert [layer_of(config) for config in made] == layers.split()
-
-
 # ---- Growth
 
 
-@pytest.mark.parametrize("as_shots", [False, True])
-def test_growth_is_seen_after_an_emitter(as_shots):
-    """By then the traces have grown back to about the size of the direct wave."""
-    config = survey([[0.5, 0.375]], [[0.2, 0.2]], ricker(0.6), 100, time={"steps": 30000}, solver={})
-    config |= {key: value for key, value in TRAPPING_DUCT.items() if key != "families"}
-    with pytest.raises(wavegen.Error, match="train sample 0 grows"):
-        solved((config if as_shots else with_emitters(config)) | {"absorbing_layer": "short"})
-
-
-@pytest.mark.parametrize("solver", [{"order": 2}, ACCURATE], ids=str)
+@pytest.mark.parametrize("solver", [VERLET, ACCURATE], ids=str)
 @pytest.mark.parametrize("boundary", ["wall", {"x": "free", "y": "open"}], ids=str)
 @pytest.mark.parametrize(
     "wavelet",
@@ -282,7 +221,7 @@ def test_waves_that_linger_after_emitters_are_no_growth(seed):
     wavelet = {"frequency": {"loguniform": [0.01, 0.3]}, "delay": {"uniform": [100, 400]}}
     wavelet |= {"type": "burst", "cycles": {"integers": [1, 9]}} if seed % 2 else {"type": "ricker"}
     config = survey([[{"uniform": [0, 12]}, {"uniform": [0, 8]}]], [[5, 5]], wavelet, 8, seed=seed, samples=2)
-    config |= {"grid": {"shape": [12, 8], "spacing": 1}, "time": {"steps": 5200}, "solver": {}}
+    config |= {"grid": {"shape": [12, 8], "spacing": 1}, "time": {"steps": 5200}, "solver": VERLET}
     config["boundary"] = {"x": ["free", "wall", "periodic", "open"][seed // 2], "y": ["wall", "open"]}
     config["medium"] = ROUGH | {"density": {"type": "inclusions", "range": [1, 10 ** (1 + seed % 3)]}}
     assert np.abs(traces(with_emitters(config, count={"integers": [1, 3]}))).max() > 1e-4

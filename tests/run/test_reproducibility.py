@@ -12,17 +12,15 @@ SOURCES = [
 ]
 BASE = small_config(samples={"train": 11, "valid": 3}, families=SOURCES, output={"samples_per_shard": 4})
 CONFIGS = {
-    "uniform": BASE,
+    "exact": BASE | {"medium": {"speed": {"uniform": [1, 2]}}},
     "medium": BASE
-    | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2]}}},
-    "open": BASE | {"boundary": "open", "solver": {"order": 4, "precision": "float64"}},
-    "spectral": BASE | {"solver": {"scheme": "exact"}, "medium": {"speed": {"uniform": [1, 2]}}},
-    "bluestein": BASE | {"grid": {"shape": [37, 41]}, "solver": {"engine": "spectral", "fft": "bluestein"}},
+    | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}},
+    "open": BASE | {"boundary": "open", "solver": {"scheme": "verlet", "order": 4, "precision": "float64"}},
     "chebyshev": BASE
     | {"grid": {"shape": [12, 20]}, "time": {"steps": 8, "frames": 5}, "boundary": {"x": "wall"}}
     | {"solver": {"scheme": "chebyshev", "refine": 2}}
     | {"medium": {"speed": {"type": "inclusions", "range": [1, 2]}, "sampling": "average"}},
-    "heat-3d": BASE | {"equation": "heat", "grid": {"shape": [12, 10, 20]}},
+    "heat-3d": BASE | {"equation": "heat", "grid": {"shape": [12, 10, 20]}, "solver": {"scheme": "euler"}},
 }
 
 
@@ -53,11 +51,11 @@ def test_samples_do_not_depend_on_counts_or_shard_sizes(gen, name):
 
 @pytest.mark.parametrize("shape", [[301, 260], [40, 37, 45]])
 def test_threads_that_share_one_sample_give_the_same_bits(gen, shape):
-    config = small_config(samples=1, grid={"shape": shape}, time={"steps": 53})
+    config = small_config(samples=1, grid={"shape": shape}, time={"steps": 53}, solver={"scheme": "verlet"})
     assert contents(gen.dataset(config, "--threads=1")) == contents(gen.dataset(config, "--threads=4"))
 
 
-@pytest.mark.parametrize("name", [name for name in CONFIGS if name not in ("spectral", "bluestein")])
+@pytest.mark.parametrize("name", CONFIGS)
 def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
     """On a GPU run, the first is the GPU's, and the portable CPU code is held to it."""
     wanted = gen.dataset(CONFIGS[name])
@@ -65,13 +63,16 @@ def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
         assert contents(gen.dataset(CONFIGS[name], "--device=cpu", env={"WAVEGEN_CPU": variant})) == contents(
             wanted
         )
+    if name == "exact":
+        return
     assert contents(gen.dataset(CONFIGS[name], "--kernel=plain")) == contents(wanted)
     reference = gen.dataset(CONFIGS[name], "--set", "solver.engine=reference")
     assert read(reference, "target").tobytes() == read(wanted, "target").tobytes(), DEVICE
 
 
-def test_the_last_frame_does_not_depend_on_the_frames_before_it(gen):
-    config = BASE | {"output": {"fields": ["pressure", "velocity"]}}
+@pytest.mark.parametrize(("scheme", "fields"), [("auto", ["pressure", "velocity"]), ("verlet", ["pressure"])])
+def test_the_last_frame_does_not_depend_on_the_frames_before_it(gen, scheme, fields):
+    config = BASE | {"output": {"fields": fields}, "solver": {"scheme": scheme}}
     assert np.array_equal(
         read(gen.dataset(config), "target"), read(gen.dataset(config, "--set=time.frames=6"), "target")
     )

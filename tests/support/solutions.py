@@ -6,6 +6,7 @@ import oracle
 
 from support import read, shards
 
+VERLET = {"scheme": "verlet"}
 DOUBLE = {"precision": "float64"}
 WITH_VELOCITY = {"fields": ["pressure", "velocity"]}
 SIDES = ["periodic", "wall", "free", ["wall", "free"], ["free", "wall"]]
@@ -17,6 +18,14 @@ def pressure(folder):
 
 def velocity(folder):
     return read(folder, "t1_fields/velocity")
+
+
+def axes(folder):
+    """The stored times, and the coordinates shaped to broadcast."""
+    with h5py.File(shards(folder)[0]) as shard:
+        scales = shard["dimensions"]
+        points = [scales[name][...] for name in scales.attrs["spatial_dims"]]
+        return scales["time"][...], *np.meshgrid(*points, indexing="ij", sparse=True)
 
 
 def npy_file(gen, name, values):

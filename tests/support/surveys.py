@@ -25,7 +25,7 @@ def survey(
         "samples": 1,
         "grid": {"shape": [24, 20], "spacing": 1},
         "boundary": "wall",
-        "solver": {"order": 4},
+        "solver": {"scheme": "verlet", "order": 4},
         "time": {"dt": 0.25, "steps": 120},
         "shots": {"positions": shots, "wavelet": wavelet or ricker(12)},
         "receivers": {"positions": receivers, "every": every},
