@@ -13,10 +13,6 @@
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 
-static double power_of(double base, double exponent) {
-    return exp_double(exponent * log_double(base));
-}
-
 // A fitted stencil's error grows with the distance travelled, and as about the tenth power of the spacing.
 double guess_ratio(const Problem *problem, Waves waves) {
     double wavenumber = fmax(waves.wavenumber, TWO_PI / problem_longest_side(problem));
@@ -28,6 +24,25 @@ double guess_ratio(const Problem *problem, Waves waves) {
 static int layer_cells(const Problem *problem, int axis, int rung) {
     static const int cells[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
     return cells[rung] * ((problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN));
+}
+
+// Waves linger in a duct, and in what a medium traps. Their tails reach far into the layer, and two thin ones
+// would drain them alike, so that comparing them shows nothing. How far grows with the width times the
+// distance travelled.
+int least_layer(const Problem *problem, double ratio) {
+    if (!problem_has_side(problem, SIDE_OPEN)) return 0;
+    double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
+                                 problem->spacing;
+    for (int a = 0; a < problem->dims; a++)
+        if (!layer_cells(problem, a, 0)) width = fmax(width, ratio * problem->shape[a]);
+    bool is_duct = width > 0,
+         can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
+    if (!is_duct) width = ratio * problem_longest_side(problem) / problem->spacing;
+    int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
+    if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
+    rung += 1 + is_duct;
+    for (double span = 1e4; span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3; span *= 16) rung++;
+    return rung;
 }
 
 // In float32 each step adds to the error, and that of the field's mean is summed twice over the steps.

@@ -11,7 +11,7 @@
 enum { SAMPLES_A_STEP = 4 };
 
 static double cube_root(double x) {
-    return x > 0 ? exp_double(log_double(x) / 3) : 0;
+    return power_of(x, 1.0 / 3);
 }
 
 static void tabulate_sinc(Timing *timing) {
@@ -120,10 +120,6 @@ bool timing_add_weights(const Timing *timing, Window window, double time, bool i
     }
     free(orders);
     return true;
-}
-
-static double wavelet_at(const Wavelet *wavelet, double time) {
-    return time < wavelet->start || time > wavelet->end ? 0 : wavelet->value(wavelet, time);
 }
 
 int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps) {
