@@ -3,8 +3,6 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/steps.h"
 
-#include <stdlib.h>
-
 #define STABLE_SHARE 0.98       // of the longest stable step
 #define MOST_CELLS 8589934592.0 // of a mesh
 #define MOST_STEPS 1e12
@@ -20,10 +18,18 @@ double guess_ratio(const Problem *problem, Waves waves) {
     return wavenumber * problem->spacing / 0.85 * power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
 }
 
-// For each open side. With two, and a radius of 6, the strips of most fill whole packs.
-static int layer_cells(const Problem *problem, int axis, int rung) {
-    static const int cells[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
-    return cells[rung] * ((problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN));
+static int open_sides(const Problem *problem, int axis) {
+    return (problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN);
+}
+
+// Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
+void set_layer(const Problem *problem, int rung, Plan *plan) {
+    static const int a_side[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
+    for (int a = 0; a < problem->dims; a++) plan->layer[a] = a_side[rung] * open_sides(problem, a);
+    int *last = &plan->layer[problem->dims - 1],
+        strip = *last + (problem_has_flux(problem) ? 0 : plan->radius);
+    if (strip > ROW_ALIGNMENT && strip % ROW_ALIGNMENT <= *last / 4 && strip % ROW_ALIGNMENT <= 4)
+        *last -= strip % ROW_ALIGNMENT;
 }
 
 // Waves linger in a duct, and in what a medium traps. Their tails reach far into the layer, and two thin ones
@@ -34,7 +40,7 @@ int least_layer(const Problem *problem, double ratio) {
     double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
                                  problem->spacing;
     for (int a = 0; a < problem->dims; a++)
-        if (!layer_cells(problem, a, 0)) width = fmax(width, ratio * problem->shape[a]);
+        if (!open_sides(problem, a)) width = fmax(width, ratio * problem->shape[a]);
     bool is_duct = width > 0,
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem->spacing;
@@ -70,12 +76,12 @@ static double round_ratio(const Problem *problem, double ratio, int layer) {
     return filled < 1.08 * ratio ? filled : ratio;
 }
 
+// Where interfaces set the spacing, and not the waves, a narrower stencil is as good.
 static void choose_stencil(const Problem *problem, double radians_a_cell, bool is_best, Plan *plan) {
-    bool has_flux = problem_has_flux(problem), is_tight = is_best || problem->tolerance < 1e-4;
-    plan->radius = has_flux ? (is_tight ? 6 : 4) : is_tight ? 8 : radians_a_cell < 0.55 ? 4 : 6;
-    plan->band = fmin(fmax(1.25 * radians_a_cell, is_tight ? 0.4 : 0.5), 1.2);
-    if (getenv("BAND") && !is_best) plan->band = fmin(fmax(atof(getenv("BAND")) * radians_a_cell, 0.3), 1.3);
-    if (getenv("RADIUS") && !is_best) plan->radius = atoi(getenv("RADIUS"));
+    bool is_tight = is_best || problem->tolerance < 1e-4, is_sharp = problem_has_interfaces(problem);
+    int usual = radians_a_cell < (is_sharp ? 0.85 : 0.5) ? 4 : 6;
+    plan->radius = problem_has_flux(problem) ? (is_tight ? 6 : 4) : is_tight ? 8 : usual;
+    plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
     if (problem_has_sharp_density(problem)) {
         plan->radius =
             problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST ? 1 : 4;
@@ -89,16 +95,17 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     planned->scheme = SCHEME_AUTO;
     Plan *plan = &planned->plan;
     *plan = (Plan){METHOD_STEPS, .stride = rung->stride};
-    rung->ratio = round_ratio(problem, rung->ratio, layer_cells(problem, problem->dims - 1, rung->layer));
+    choose_stencil(problem, waves.wavenumber * problem->spacing / fmax(rung->ratio, least_ratio(problem)),
+                   is_best, plan);
+    set_layer(problem, rung->layer, plan);
+    rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
     double total = 1;
     for (int a = 0; a < problem->dims; a++) {
         double cells = fmax(ceil(rung->ratio * problem->shape[a] - 1e-6), MESH_MARGIN);
         if (cells > MOST_AXIS_CELLS) return false;
         plan->cells[a] = (int)cells;
-        plan->layer[a] = layer_cells(problem, a, rung->layer);
         total *= cells + plan->layer[a];
     }
-    choose_stencil(problem, waves.wavenumber * problem->spacing / rung->ratio, is_best, plan);
     plan->dt = STABLE_SHARE * problem->equation->stepping->longest_step(planned);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
     plan->precision = precision_for(planned);
@@ -122,10 +129,8 @@ Problem with_named_steps(const Problem *problem, Rung rung) {
     planned.plan =
         (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
                .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
-    for (int a = 0; a < problem->dims; a++) {
-        planned.plan.cells[a] = problem->shape[a] * problem->refine;
-        planned.plan.layer[a] = layer_cells(problem, a, rung.layer);
-    }
+    for (int a = 0; a < problem->dims; a++) planned.plan.cells[a] = problem->shape[a] * problem->refine;
+    set_layer(problem, rung.layer, &planned.plan);
     return planned;
 }
 

@@ -15,6 +15,8 @@ enum { LAYER_RUNGS = 10 };
 
 // The ratio at which these waves would just meet the tolerance, in a smooth medium.
 double guess_ratio(const Problem *problem, Waves waves);
+// For a plan that has its radius.
+void set_layer(const Problem *problem, int rung, Plan *plan);
 // The thinnest layer that is worth trying on a mesh of this ratio.
 int least_layer(const Problem *problem, double ratio);
 // It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the

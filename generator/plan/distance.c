@@ -115,14 +115,14 @@ static double emitted_norm(const Problem *problem, const Recipe *recipe, const E
 // ---- Distances
 
 typedef struct {
-    double difference, truth;
-} NormPair;
+    double difference, truth, solution;
+} Norms;
 
-static NormPair norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
+static Norms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
     size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};
     int64_t count = (int64_t)(output->bytes / sizes[1]) / output->frames;
     const char *values[] = {values_of(solution, number, frame), values_of(truth, number, frame)};
-    double got[PIECE], wanted[PIECE], squares[2][4] = {0};
+    double got[PIECE], wanted[PIECE], squares[3][4] = {0};
     for (int64_t first = 0; first < count; first += PIECE) {
         int64_t length = count - first < PIECE ? count - first : PIECE;
         output_widen(solution.problem->dtype, values[0] + (size_t)first * sizes[0], 1, length, got);
@@ -130,16 +130,18 @@ static NormPair norms_of(Solution solution, Solution truth, const Output *output
         for (int64_t i = 0; i < length; i++) {
             squares[0][i % 4] += (got[i] - wanted[i]) * (got[i] - wanted[i]);
             squares[1][i % 4] += wanted[i] * wanted[i];
+            squares[2][i % 4] += got[i] * got[i];
         }
     }
-    return (NormPair){sqrt(squares[0][0] + squares[0][1] + squares[0][2] + squares[0][3]),
-                      sqrt(squares[1][0] + squares[1][1] + squares[1][2] + squares[1][3])};
+    for (int n = 0; n < 3; n++)
+        squares[n][0] = sqrt(squares[n][0] + squares[n][1] + squares[n][2] + squares[n][3]);
+    return (Norms){squares[0][0], squares[1][0], squares[2][0]};
 }
 
-static double relative(NormPair norms, double floor) {
-    double norm = fmax(norms.truth, floor);
-    if (!isfinite(norms.truth) || norm == 0) return 0;
-    return isfinite(norms.difference) ? norms.difference / norm : INFINITY;
+static double relative(Norms norms, double floor) {
+    if (isfinite(norms.difference))
+        return fmax(norms.truth, floor) > 0 ? norms.difference / fmax(norms.truth, floor) : 0;
+    return isfinite(norms.truth) || isfinite(norms.solution) ? INFINITY : 0;
 }
 
 double solution_distance(Solution solution, Solution truth, const RecipeBook *book) {
@@ -152,7 +154,7 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
         start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));
     double last_norm = LEAST_SHARE * start;
     for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
-        NormPair main = norms_of(solution, truth, outputs, 0, frame);
+        Norms main = norms_of(solution, truth, outputs, 0, frame);
         double main_norm = fmax(main.truth, LEAST_SHARE * start);
         if (frame == problem->frames - 1) last_norm = main_norm;
         worst = fmax(worst, relative(main, main_norm));

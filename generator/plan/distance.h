@@ -19,7 +19,7 @@ typedef struct {
 
 // Zeroes the values that are not compared: the true pressure is infinite on an emitter.
 void solution_mask(Solution solution, const RecipeBook *book);
-// Infinite if only the truth is finite; and 0 if even that is not, which is for the run itself to report.
+// Infinite if just one of the two is finite; and 0 if neither is, which is for the run itself to report.
 double solution_distance(Solution solution, Solution truth, const RecipeBook *book);
 
 #endif

@@ -47,8 +47,7 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
         return false;
     while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
         thicker = search->planned;
-        Problem next = with_named_steps(search->problem, (Rung){1, rung->layer + 1});
-        for (int a = 0; a < thicker.dims; a++) thicker.plan.layer[a] = next.plan.layer[a];
+        set_layer(search->problem, rung->layer + 1, &thicker.plan);
         if (cost_work(&thicker) > most_work) return true;
         if (!search_solve(search, &search->other, &thicker)) return false;
         *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;

@@ -88,10 +88,10 @@ typedef struct {
         flux_rows(arrays, radius, n, box);                                                                   \
     }                                                                                                        \
     static void faces_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb(arrays, radius, false, n, false, box);                                                         \
+        absorb(arrays, radius, false, n, false, box);                                                        \
     }                                                                                                        \
     static void flux_faces_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb(arrays, radius, true, n, false, box);                                                          \
+        absorb(arrays, radius, true, n, false, box);                                                         \
     }                                                                                                        \
     static void cells_##name##n(const Arrays *arrays, Box box) {                                             \
         absorb(arrays, radius, false, n, true, box);                                                         \

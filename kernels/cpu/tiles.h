@@ -57,8 +57,8 @@ INLINE int tile_rows(int dims, int radius) {
     return dims == 3 ? (radius > 2 ? 4 : 2) : VECTOR_BYTES == 64 ? MOST_ROWS : MOST_ROWS / 2;
 }
 
-// Moves a pointer on, and hides that from the compiler. It would otherwise keep a pointer for every row of a tile, and
-// carry packs from one tile to the next, in more registers than there are.
+// Moves a pointer on, and hides that from the compiler. It would otherwise keep a pointer for every row of a
+// tile, and carry packs from one tile to the next, in more registers than there are.
 INLINE real *moved(const real *pointer, int64_t by) {
     real *next = (real *)pointer + by;
     __asm__("" : "+r"(next));
@@ -66,9 +66,11 @@ INLINE real *moved(const real *pointer, int64_t by) {
 }
 
 // A step at constant density, without the layer.
-INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, int x, int y) {
+INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, int x,
+                      int y) {
     const real *now = row_at(&arrays->now, x, y), *factors = row_at(&arrays->factor, x, y);
-    int64_t down = arrays->now.stride[0], across = arrays->now.stride[1], factor_down = arrays->factor.stride[0];
+    int64_t down = arrays->now.stride[0], across = arrays->now.stride[1],
+            factor_down = arrays->factor.stride[0];
     ptrdiff_t to_next = arrays->next.first - arrays->now.first, lead = radius * down;
     for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
         Pack column[2 * MAX_RADIUS + MOST_ROWS];
@@ -77,15 +79,20 @@ INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, 
             column[j] = pack_load(at);
             column[radius + j] = pack_load(at + lead);
         }
-        UNROLLED for (int row = 0; row < rows; row++, at = moved(at, down), factor = moved(factor, factor_down)) {
+        UNROLLED for (int row = 0; row < rows;
+                      row++, at = moved(at, down), factor = moved(factor, factor_down)) {
             Pack *p = column + radius + row;
             Around others;
             p[radius] = pack_load(at + lead);
             Pack sum = outer_terms(weights->second[0], p, radius);
-            if (dims == 3) sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius), radius);
-            sum += outer_terms(weights->second[dims - 1], around(&others, at, true, 1, -radius, radius), radius);
-            pack_store(at + to_next, next_value(weights->inertia, *p, pack_load(at + to_next), pack_load(factor),
-                                                with_middle_term(weights->centre, *p, sum)));
+            if (dims == 3)
+                sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius),
+                                   radius);
+            sum +=
+                outer_terms(weights->second[dims - 1], around(&others, at, true, 1, -radius, radius), radius);
+            pack_store(at + to_next,
+                       next_value(weights->inertia, *p, pack_load(at + to_next), pack_load(factor),
+                                  with_middle_term(weights->centre, *p, sum)));
         }
     }
 }
@@ -116,7 +123,8 @@ INLINE void diverge_rows(const Arrays *arrays, int radius, int dims, int from, i
                     Around others;
                     Pack slope = staggered(
                         weights.first[a],
-                        around(&others, moved(flux[a], at), a == dims - 1, strides[a], 1 - radius, radius) + 1,
+                        around(&others, moved(flux[a], at), a == dims - 1, strides[a], 1 - radius, radius) +
+                            1,
                         radius);
                     sum = a ? sum + slope : slope;
                 }
@@ -139,18 +147,20 @@ INLINE void flux_rows(const Arrays *arrays, int radius, bool is_along, Box box) 
     int64_t stride = is_along ? 1 : arrays->now.stride[box.axis];
     for (int x = box.from; x < box.to; x++)
         for (int y = 0; y < box.lines; y++) {
-            const real *now = row_at(&arrays->now, x, y), *buoyancy = row_at(&arrays->buoyancy[box.axis], x, y);
+            const real *now = row_at(&arrays->now, x, y),
+                       *buoyancy = row_at(&arrays->buoyancy[box.axis], x, y);
             real *flux = row_at(&arrays->flux[box.axis], x, y);
             for (int z = 0; z < box.cells; z += PACK_CELLS) {
                 Around p;
-                Pack slope = staggered(weights, around(&p, moved(now, z), is_along, stride, -radius, radius - 1), radius);
+                Pack slope = staggered(
+                    weights, around(&p, moved(now, z), is_along, stride, -radius, radius - 1), radius);
                 pack_store(flux + z, pack_load(buoyancy + z) * slope);
             }
         }
 }
 
-// A line of packs through a strip, on which the layer's tables are the same. It runs along a row; or in the last
-// axis's strip, which is only a pack or two wide, down the axis before.
+// A line of packs through a strip, on which the layer's tables are the same. It runs along a row; or in the
+// last axis's strip, which is only a pack or two wide, down the axis before.
 typedef struct {
     int x, y, z, count;
     int axis; // that it runs along, or -1 for a row
@@ -163,7 +173,8 @@ typedef struct {
 } Cursor;
 
 INLINE Cursor cursor_on(const Array *array, Line line) {
-    return (Cursor){row_at(array, line.x, line.y) + line.z, line.axis < 0 ? PACK_CELLS : array->stride[line.axis]};
+    return (Cursor){row_at(array, line.x, line.y) + line.z,
+                    line.axis < 0 ? PACK_CELLS : array->stride[line.axis]};
 }
 
 INLINE real *take(Cursor *cursor) {
@@ -178,11 +189,13 @@ INLINE Pack table_at(const Arrays *arrays, int axis, Line line, int table) {
 }
 
 INLINE Stretch stretch_on(const Arrays *arrays, int axis, Line line, int tables) {
-    return (Stretch){table_at(arrays, axis, line, tables + LAYER_KEPT), table_at(arrays, axis, line, tables + LAYER_GAINED),
+    return (Stretch){table_at(arrays, axis, line, tables + LAYER_KEPT),
+                     table_at(arrays, axis, line, tables + LAYER_GAINED),
                      table_at(arrays, axis, line, tables + LAYER_DIRECT)};
 }
 
-INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bool has_flux, int a, Line line) {
+INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bool has_flux, int a,
+                         Line line) {
     Stretch stretch = stretch_on(arrays, a, line, LAYER_ON_FACES);
     Cursor now = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
     Cursor memory = cursor_on(&arrays->face_memory[a], line);
@@ -191,7 +204,9 @@ INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bo
     for (int n = 0; n < line.count; n++) {
         Around p;
         real *flux = take(&fluxes);
-        Pack slope = has_flux ? pack_load(flux) : one_sided(first, around(&p, take(&now), is_along, stride, 0, radius), radius, 1);
+        Pack slope = has_flux
+                         ? pack_load(flux)
+                         : one_sided(first, around(&p, take(&now), is_along, stride, 0, radius), radius, 1);
         Pack change = stretch_change(stretch, slope, (Pack *)take(&memory));
         pack_store(flux, has_flux ? slope + change : change);
     }
@@ -199,26 +214,35 @@ INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bo
 
 // 1 less the loss at one index of an axis.
 INLINE real left_at(const Arrays *arrays, int axis, int index) {
-    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index] : 1;
+    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index]
+                                                  : 1;
 }
 
-INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, int a, Line line) {
+INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, int a,
+                         Line line) {
     Stretch stretch = stretch_on(arrays, a, line, LAYER_AT_CELLS);
     Pack loss = table_at(arrays, a, line, LAYER_LOSS);
     Cursor nows = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
     Cursor factor = cursor_on(&arrays->factor, line), memory = cursor_on(&arrays->cell_memory[a], line);
     bool is_along = line.axis >= 0;
-    int64_t stride = is_along ? 1 : arrays->now.stride[a], flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
+    int64_t stride = is_along ? 1 : arrays->now.stride[a],
+            flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
     ptrdiff_t to_next = arrays->next.first - arrays->now.first;
     real outer_left = a > 0 && line.axis != 0 ? left_at(arrays, 0, line.x) : 1;
-    int start = line.axis ? line.y : line.x, lossy = is_along ? arrays->mesh->axes[line.axis].layer - start : 0;
+    int start = line.axis ? line.y : line.x,
+        lossy = is_along ? arrays->mesh->axes[line.axis].layer - start : 0;
     for (int n = 0; n < line.count; n++) {
         Around p, others;
-        real *now = take(&nows), left = n < lossy ? outer_left * left_at(arrays, line.axis, start + n) : outer_left;
-        const Pack *f = around(&others, take(&fluxes), is_along, flux_stride, has_flux - radius, has_flux * radius);
-        Pack term = has_flux ? stretch_change(stretch, staggered(own->first[0], f + 1, radius), (Pack *)take(&memory))
-                             : layer_term(own, 0, radius, around(&p, now, is_along, stride, -radius, radius), f, stretch, (Pack *)take(&memory));
-        pack_store(now + to_next, absorbed(pack_load(now + to_next), pack_load(now), pack_load(take(&factor)), left, term, loss));
+        real *now = take(&nows),
+             left = n < lossy ? outer_left * left_at(arrays, line.axis, start + n) : outer_left;
+        const Pack *f =
+            around(&others, take(&fluxes), is_along, flux_stride, has_flux - radius, has_flux * radius);
+        Pack term =
+            has_flux ? stretch_change(stretch, staggered(own->first[0], f + 1, radius), (Pack *)take(&memory))
+                     : layer_term(own, 0, radius, around(&p, now, is_along, stride, -radius, radius), f,
+                                  stretch, (Pack *)take(&memory));
+        pack_store(now + to_next, absorbed(pack_load(now + to_next), pack_load(now), pack_load(take(&factor)),
+                                           left, term, loss));
     }
 }
 
@@ -232,7 +256,8 @@ INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool is_alon
     int packs = (box.cells + PACK_CELLS - 1) / PACK_CELLS;
     for (int x = box.from; x < (is_plane ? box.from + 1 : box.to); x++)
         for (int n = 0; n < (is_along ? packs : box.lines); n++) {
-            Line line = is_along ? (Line){x, 0, n * PACK_CELLS, is_plane ? box.to - x : box.lines, !is_plane} : (Line){x, n, 0, packs, -1};
+            Line line = is_along ? (Line){x, 0, n * PACK_CELLS, is_plane ? box.to - x : box.lines, !is_plane}
+                                 : (Line){x, n, 0, packs, -1};
             if (at_cells)
                 absorb_cells(arrays, &own, radius, has_flux, box.axis, line);
             else

@@ -89,7 +89,8 @@ Matrix matrix_make(Tables *tables, bool is_last_axis, const MatrixRule *rule) {
 
 Scratch scratch_take(Arena *arena, int dims, const int sizes[MAX_DIMS]) {
     Scratch scratch = {0};
-    for (int a = 0; a < dims - 1; a++) scratch.arrays[a] = arena_view(arena, dims, sizes, odd_pitch(sizes[dims - 1]));
+    for (int a = 0; a < dims - 1; a++)
+        scratch.arrays[a] = arena_view(arena, dims, sizes, odd_pitch(sizes[dims - 1]));
     return scratch;
 }
 

@@ -47,23 +47,25 @@ INLINE void multiply_packs(Row row, const Product *product, int z, int packs) {
         int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
         for (left -= end - input; input < end; input++, weights += PRODUCT_ROWS) {
             Pack values[PACKS_AT_ONCE];
-            UNROLLED for (int64_t p = 0; p < packs; p++) values[p] = pack_load(source + input * stride + p * PACK_CELLS);
-            UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++)
-                sums[n / packs][n % packs] = pack_fma(pack_all(weights[n / packs]), values[n % packs], sums[n / packs][n % packs]);
+            UNROLLED for (int64_t p = 0; p < packs; p++) values[p] =
+                pack_load(source + input * stride + p * PACK_CELLS);
+            UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++) sums[n / packs][n % packs] =
+                pack_fma(pack_all(weights[n / packs]), values[n % packs], sums[n / packs][n % packs]);
         }
     }
     real *target = view_row(&product->target, row_moved(row, axis, first)) + z;
     stride = axis ? product->target.stride[1] : product->target.stride[0];
     int rows = matrix->outputs - first;
-    UNROLLED for (int64_t n = 0; n < (int64_t)PRODUCT_ROWS * packs; n++)
-        if (n / packs < rows) pack_store(target + n / packs * stride + n % packs * PACK_CELLS, sums[n / packs][n % packs]);
+    UNROLLED for (int64_t n = 0; n < (int64_t)PRODUCT_ROWS * packs; n++) if (n / packs < rows)
+        pack_store(target + n / packs * stride + n % packs * PACK_CELLS, sums[n / packs][n % packs]);
 }
 
 OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *product) {
     (void)batch;
     int wide = PACKS_AT_ONCE * PACK_CELLS, done = 0;
-    for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide) multiply_packs(row, product, done, PACKS_AT_ONCE);
-    FOR_PACKS (z, row, product->breadth - done) multiply_packs(row, product, done + z, 1);
+    for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide)
+        multiply_packs(row, product, done, PACKS_AT_ONCE);
+    FOR_PACKS(z, row, product->breadth - done) multiply_packs(row, product, done + z, 1);
 }
 
 OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *product) {

@@ -1,36 +1,43 @@
-"""The absorbing layers: what comes back, what grows, and which of the two a run gets."""
+"""The absorbing layer: what comes back, and what grows."""
+
+import json
 
 import h5py
 import numpy as np
 import pytest
-import wavegen
-from oracle_solver import STAGGERED
-from support import read, small_config
+from scipy.special import hankel2
+from support import distance, read
 from support.open_sides import TRAPPING_DUCT, ends
 
 ORDERS = [2, 4, 6, 8]
+SECOND_DIFFERENCE = {
+    2: [1],
+    4: [4 / 3, -1 / 12],
+    6: [3 / 2, -3 / 20, 1 / 90],
+    8: [8 / 5, -1 / 5, 8 / 315, -1 / 560],
+}
 HEAVY = pytest.mark.heavy
 
 
 def in_cells(shape, boundary, order, source, **keys):
+    """Without an order, gen chooses the solver."""
     return {
         "samples": 1,
         "grid": {"shape": shape, "spacing": 1},
         "boundary": boundary,
-        "solver": {"order": order},
+        "solver": {"scheme": "verlet", "order": order} if order else {},
         "families": [source],
     } | keys
 
 
-@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("order", [*ORDERS, None])
 @pytest.mark.parametrize("shape", [[64, 8], [8, 64], [8, 8, 32]])
 def test_a_front_that_has_left_stays_away(shape, order):
-    """The lengths lie on both sides of the change of layer, and where the short one is at its worst."""
     axis, size = int(np.argmax(shape)), max(shape)
     normal = np.eye(len(shape))[axis]
     front = {"type": "front", "normal": normal.tolist(), "position": (normal * size / 2).tolist(), "width": 4}
     config = in_cells(shape, {"xyz"[axis]: "open"}, order, front)
-    for crossings in (2, 3, 4, 5, 6, 10, 18) + (1000,) * (shape == [8, 64] and order in (2, 8)):
+    for crossings in (2, 5, 18) + (1000,) * (shape == [8, 64] and order in (2, 8, None)):
         x, y = ends(config | {"time": {"end": crossings * size}})
         assert np.linalg.norm(y) < 1e-3 * np.linalg.norm(x), crossings
 
@@ -46,7 +53,7 @@ def in_an_endless_duct(start, order, courant, steps):
         bases.append(basis / np.linalg.norm(basis, axis=1, keepdims=True))
         spectrum = np.moveaxis(np.tensordot(bases[-1], spectrum, (1, axis)), 0, axis)
     squares = sum(
-        sum(w * np.sin((j + 0.5) * k) for j, w in enumerate(STAGGERED[order])) ** 2
+        sum(w * np.sin(j * k / 2) ** 2 for j, w in enumerate(SECOND_DIFFERENCE[order], 1))
         for k in np.meshgrid(*numbers, indexing="ij", sparse=True)
     )
     turned = spectrum * np.cos(steps * 2 * np.arcsin(courant * np.sqrt(squares)))
@@ -81,7 +88,6 @@ def test_a_long_run_in_an_open_box_is_that_of_a_larger_domain(order):
     time = {"steps": 400, "courant": 0.4}
     x, y = ends(in_cells([24, 24], "open", order, point, time=time))
     larger = in_cells([256, 256], "periodic", order, point | {"position": [9.5, 11.5]}, time=time)
-    larger["solver"]["engine"] = "spectral"
     assert np.linalg.norm(y - ends(larger)[1][..., :24, :24]) < 1e-3 * np.linalg.norm(x)
 
 
@@ -103,9 +109,8 @@ def test_a_slow_layer_under_a_free_surface_guides_waves_out(tmp_path):
 
 def test_a_wave_that_skims_a_long_side_is_absorbed():
     point, time = {"type": "point", "position": [20, 12], "width": 4}, {"steps": 1000, "courant": 0.6}
-    x, y = ends(in_cells([640, 24], "open", 2, point, time=time, absorbing_layer="long"))
+    x, y = ends(in_cells([640, 24], "open", 2, point, time=time))
     larger = in_cells([1280, 768], "periodic", 2, point | {"position": [19.5, 11.5]}, time=time)
-    larger["solver"]["engine"] = "spectral"
     assert np.linalg.norm(y - ends(larger)[1][..., :640, :24]) < 1e-3 * np.linalg.norm(x)
 
 
@@ -138,7 +143,7 @@ TRAPPING_BOX = {"boundary": "open", "grid": {"shape": [16, 16]}}
     ],
 )
 def test_trapped_waves_do_not_grow_in_a_thousand_crossings(changes, order):
-    config = TRAPPING_DUCT | changes | {"solver": {"order": order}}
+    config = TRAPPING_DUCT | changes | {"solver": {"scheme": "verlet", "order": order}}
     early, late = (energies(config | {"time": {"end": end}}) for end in (100, 1000))
     # Trapped waves have tails outside the domain, so as they beat, the energy inside swings a little.
     assert np.all(late < np.maximum(1.5 * early, 1e-8))
@@ -169,84 +174,46 @@ def test_a_side_that_is_part_slow_and_part_fast_sends_nothing_back(tmp_path):
     assert np.linalg.norm(fields[0] - fields[1]) < 1e-3 * np.linalg.norm(x[0, 0])
 
 
-def test_the_reference_engine_gives_the_long_layers_bits(gen):
-    config = small_config(
-        samples=3,
-        boundary={"x": ["free", "open"], "y": ["open", "free"]},
-        medium={"speed": {"type": "layers", "range": [1, 2]}},
-        time={"steps": 60},
-        absorbing_layer="long",
-    )
-    usual = read(gen.dataset(config, "--threads", 1, "--batch", 1), "target")
-    assert np.array_equal(read(gen.dataset(config | {"solver": {"engine": "reference"}}), "target"), usual)
+def greens_trace(apart, dims, frequency, dt, rows):
+    """The response of open space, at a speed and density of 1, to a Ricker wavelet."""
+    count = 8 * 2 ** int(np.log2(rows) + 1)
+    b = (np.pi * frequency * (np.arange(count) * dt - 1.5 / frequency)) ** 2
+    kr = 2 * np.pi * np.fft.rfftfreq(count, dt)[1:] * apart
+    green = -0.25j * hankel2(0, kr) if dims == 2 else np.exp(-1j * kr) / (4 * np.pi * apart)
+    return np.fft.irfft(np.fft.rfft((1 - 2 * b) * np.exp(-b)) * np.r_[0, green])[:rows]
 
 
-def longest_short_run(config):
-    """The most steps for which a config keeps the short layer."""
-    low, high = 1, 4096
-    while high - low > 1:
-        steps = (low + high) // 2
-        is_long = (
-            "absorbing_layer" in wavegen.Stream(config | {"time": {"steps": steps, "courant": 0.4}}).config
-        )
-        low, high = (low, steps) if is_long else (steps, high)
-    return low
+def survey(shape, shot, receivers, frequency, end, **keys):
+    return {
+        "samples": 1,
+        "grid": {"shape": shape, "spacing": 1},
+        "time": {"end": end, "dt": 0.5},
+        "shots": {"positions": [shot], "wavelet": {"type": "ricker", "frequency": frequency}},
+        "receivers": {"positions": receivers},
+    } | keys
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("width", [2.9, 9.5, pytest.param(1.9, marks=HEAVY)])
-def test_the_longest_run_with_the_short_layer_is_that_of_a_larger_domain(order, width):
-    """Two walls keep the most of a wave's mean. The widths are the largest that each limit allows."""
-    size = 84 if width < 2 else 48
-    point = {"type": "point", "position": [0.3 * size] * 2, "width": width}
-    config = in_cells([size, size], {"all": ["wall", "open"]}, order, point)
-    config["time"] = {"steps": longest_short_run(config), "courant": 0.4}
-    x, y = ends(config)
-    far = 320 if size == 48 else 640
-    larger = config | {"grid": {"shape": [far, far], "spacing": 1}, "boundary": "wall"}
-    larger["solver"] = {"order": order, "engine": "spectral"}
-    assert np.linalg.norm(y - ends(larger)[1][..., :size, :size]) < 1e-3 * np.linalg.norm(x)
+def test_far_traces_along_a_strip_are_those_of_open_space():
+    _, y = ends(survey([32, 1200], [1.5, 20.5], [[1.5, 600.5], [1.5, 1100.5]], 0.04, 1200))
+    for trace, offset in zip(y[0, 0].T, (580, 1080), strict=True):
+        assert distance(trace, greens_trace(offset, 2, 0.04, 0.5, len(trace))) < 2e-3
 
 
-SMALL_POINT = {"type": "point", "width": 0.05}
-BOX = {"grid": {"shape": [64, 64]}, "families": [{"type": "point", "width": 0.06}]}
-LARGE = {"grid": {"shape": [256, 256]}, "time": {"steps": 1300}}
-
-
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("changes", "layer"),
-    [
-        ({"time": {"end": 7.8}}, None),
-        ({"time": {"end": 7.81}}, "long"),
-        ({"time": {"end": 7.21}, "families": [{"type": "random_field"}]}, "long"),
-        ({"time": {"end": 9.3}, "families": [SMALL_POINT]}, None),
-        ({"time": {"end": 9.31}, "families": [SMALL_POINT]}, "long"),
-        ({"time": {"end": 9}, "families": [SMALL_POINT | {"count": 2}]}, "long"),
-        ({"time": {"end": 9}, "families": [SMALL_POINT | {"type": "ring"}]}, "long"),
-        ({"time": {"end": 9}, "families": [SMALL_POINT, {"type": "front"}]}, "long"),
-        ({"time": {"end": 3.67}, "solver": {"order": 8}}, None),
-        ({"time": {"end": 3.68}, "solver": {"order": 8}}, "long"),
-        ({"time": {"end": 5}, "boundary": {"x": "open"}}, None),
-        ({"time": {"end": 5.01}, "boundary": {"x": "open"}}, "long"),
-        ({"time": {"end": 4}, "medium": {"speed": {"uniform": [1, 2]}}}, "long"),
-        ({"medium": {"speed": {"type": "layers", "range": [1, 33]}}}, None),
-        (LARGE | {"medium": {"speed": {"type": "layers", "range": [1, 32]}}}, None),
-        (LARGE | {"medium": {"speed": {"type": "layers", "range": [1, 33]}}}, "long"),
-        ({"time": {"end": 4}, "grid": {"shape": [64, 16]}, "boundary": {"y": "open"}}, "long"),
-        (BOX | {"time": {"steps": 350}, "solver": {"order": 8}}, None),
-        (BOX | {"time": {"end": 8}}, None),
-        (BOX | {"time": {"end": 1.2}, "medium": {"speed": {"type": "inclusions", "range": [1, 5]}}}, None),
-        ({"time": {"end": 50}, "boundary": "wall"}, None),
-    ],
+    ("dims", "top"), [(2, "open"), (2, "free"), (2, "wall"), (3, "free"), pytest.param(3, "wall", marks=HEAVY)]
 )
-def test_the_config_decides_the_layer(changes, layer):
-    resolved = wavegen.Stream(small_config(boundary="open") | changes).config
-    assert resolved.get("absorbing_layer") == layer
-    assert wavegen.Stream(resolved).config == resolved
-
-
-def test_a_layer_without_an_open_side_is_refused(gen):
-    done = gen.run("plan", "--config", gen.write(small_config(absorbing_layer="long")), status=2)
-    assert "no side is open" in done.stderr
+def test_traces_beside_a_shot_are_right_on_a_mesh_that_is_coarser_than_their_distance(gen, dims, top):
+    shot = np.array([1.3, 12.2, 11.9][:dims])
+    receivers = shot + np.array([[0, 0.6, 0], [0.7, 0.4, 0.5], [-0.8, 0, 1.5], [2, -3, 1], [9, 4, 2]])[:, :dims]
+    keys = {"boundary": {"x": [top, "open"]}, "medium": {"density": 3}}
+    folder = gen.dataset(survey([24] * dims, shot.tolist(), receivers.tolist(), 0.03, 110, **keys))
+    assert json.loads((folder / "manifest.json").read_text())["plan"]["cells"][0] < 24
+    image, sign = shot * np.array([-1, 1, 1][:dims]), {"open": 0, "free": -1, "wall": 1}[top]
+    truth = [
+        sum(
+            3 * weight * greens_trace(np.linalg.norm(place - source), dims, 0.03, 0.5, 221)
+            for weight, source in ((1, shot), (sign, image))
+        )
+        for place in receivers
+    ]
+    assert distance(read(folder, "traces")[0, 0].T, truth) < 1e-3

@@ -1,13 +1,11 @@
-"""A sample whose energy rises fails the run, and no other does."""
-
-import zlib
+"""A sample whose field grows fails the run, and no other does."""
 
 import h5py
 import numpy as np
 import pytest
 import wavegen
 from support import DEVICE
-from support.open_sides import TRAPPING_DUCT, ends
+from support.open_sides import ends
 
 
 def from_file(folder, name, values):
@@ -16,52 +14,22 @@ def from_file(folder, name, values):
     return {"type": "file", "path": str(folder / f"{name}.h5")}
 
 
-def test_a_wave_that_the_short_layer_feeds_is_named(gen):
-    config = TRAPPING_DUCT | {"time": {"steps": 80000}, "absorbing_layer": "short"}
-    said = gen.run("--config", gen.write(config), "--output", "out", "--device", DEVICE, status=1).stderr
-    assert "train sample 0 grows: its energy rises" in said and 'absorbing_layer to "long"' in said
-    assert not list(gen.folder.glob("out/data/*/*.h5")) and not (gen.folder / "out/manifest.json").exists()
-    with pytest.raises(wavegen.Error, match="train sample 0 grows"):
-        ends(config)
-
-
-@pytest.mark.parametrize("frames", [2, 11])
-def test_growth_after_most_of_the_wave_has_left_is_named(gen, frames):
-    """The norm falls to 0.04 of its start, then rises to 0.77."""
-    config = TRAPPING_DUCT | {"time": {"steps": 30000, "frames": frames}, "absorbing_layer": "short"}
-    said = gen.run("--config", gen.write(config), "--output", "out", "--device", DEVICE, status=1).stderr
-    assert "train sample 0 grows" in said
-
-
-@pytest.mark.parametrize("order", [2, 8])
-def test_waves_that_the_short_layer_returns_are_no_growth(order):
-    """A field that is all mean leaves, and comes back the most."""
-    config = {
-        "samples": 1,
-        "grid": {"shape": [32, 8]},
-        "boundary": {"x": ["wall", "open"]},
-        "absorbing_layer": "short",
-        "solver": {"order": order},
-        "families": [{"type": "point", "width": 10}],
-    }
-    runs = (ends(config | {"time": {"steps": 1024 * checks, "courant": 0.1}}) for checks in (1, 3, 5, 6, 7))
-    norms = [np.linalg.norm(y) / np.linalg.norm(x) for x, y in runs]
-    assert np.max(norms[1:]) > 3 * norms[0]
-
-
-def test_checks_between_frames_change_no_bit():
-    """The hash is of the release that measured no energy."""
-    config = TRAPPING_DUCT | {"time": {"steps": 3100}, "absorbing_layer": "short"}
-    assert zlib.crc32(ends(config)[1].astype("<f4").tobytes()) == 0x26E1E89A
-
-
-def test_a_step_that_rounding_takes_past_the_limit_is_caught(tmp_path):
+def test_a_step_that_rounding_takes_past_the_limit_is_caught(gen):
     """In float32 a third rounds up, so at the 3D limit the checkerboard in sample 1's noise grows."""
     starts = np.ones((3, 8, 8, 8))
     starts[1] = np.random.default_rng(0).normal(size=(8, 8, 8))
-    config = {"samples": 3, "grid": {"shape": [8, 8, 8]}, "families": [from_file(tmp_path, "start", starts)]}
-    with pytest.raises(wavegen.Error, match=r"train sample 1 grows.*lower time\.courant"):
-        ends(config | {"time": {"steps": 20000, "courant": 3**-0.5}})
+    config = {
+        "samples": 3,
+        "grid": {"shape": [8, 8, 8]},
+        "solver": {"scheme": "verlet"},
+        "families": [from_file(gen.folder, "start", starts)],
+    }
+    unstable = config | {"time": {"steps": 20000, "courant": 3**-0.5}}
+    said = gen.run("--config", gen.write(unstable), "--output", "out", "--device", DEVICE, status=1).stderr
+    assert "train sample 1 grows" in said and "lower time.courant" in said
+    assert not list(gen.folder.glob("out/data/*/*.h5")) and not (gen.folder / "out/manifest.json").exists()
+    with pytest.raises(wavegen.Error, match="train sample 1 grows"):
+        ends(unstable)
     x, y = ends(config | {"time": {"steps": 20000, "courant": 0.577}})
     assert np.linalg.norm(y[1]) < np.linalg.norm(x[1])
 
@@ -69,7 +37,13 @@ def test_a_step_that_rounding_takes_past_the_limit_is_caught(tmp_path):
 def test_advection_at_its_limit_is_caught(tmp_path):
     """A wave of four cells is a double root of the leapfrog there, and grows by its own size each step."""
     start = from_file(tmp_path, "start", np.cos(np.pi / 2 * np.indices((8, 8))[0]))
-    config = {"samples": 1, "grid": {"shape": [8, 8]}, "equation": "advection", "families": [start]}
+    config = {
+        "samples": 1,
+        "grid": {"shape": [8, 8]},
+        "equation": "advection",
+        "solver": {"scheme": "leapfrog"},
+        "families": [start],
+    }
     with pytest.raises(wavegen.Error, match="train sample 0 grows"):
         ends(config | {"time": {"steps": 5001, "courant": 1}})
     assert np.abs(ends(config | {"time": {"steps": 5001, "courant": 0.95}})[1]).max() < 3.3

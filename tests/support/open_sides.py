@@ -17,7 +17,7 @@ TRAPPING_DUCT = {
 
 
 def ends(config):
-    """Inputs and targets in float64. A Stream measures no label error, which would take most of the time."""
+    """Inputs and targets in float64."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         stream = wavegen.Stream(config, batch_size=config["samples"])
