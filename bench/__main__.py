@@ -7,27 +7,36 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from . import equal_error, limits, reading, solvers, storage, targets
+from . import equal_error, limits, planning, reading, solvers, storage, targets
 from .cases import PEERS, SMALL, cases_for
+from .labels import MEDIA
 from .native import ROOT, Unmeasured, output_of
 from .process import Processes
 from .trial import Trial
 
-GROUPS = ["equal-error", *dict.fromkeys(case.group for case in cases_for("cpu")), "storage", "loaders"]
-# What docs/performance.md shows. torch.compile is never the fastest peer on a CPU, and takes long to start.
-BRIEF_GROUPS = ["equal-error", "main", "sides", "presets", "cube", "spectral", "heat", "threads", "chebyshev"]
-BRIEF_PEERS = [peer for peer in PEERS if peer != "torch_compile"]
+SOLVED = dict.fromkeys(case.group for device in ("cpu", "cuda") for case in cases_for(device))
+GROUPS = [*MEDIA, *SOLVED, "plan", "storage", "loaders"]
+# What docs/performance.md shows, and what else a GPU has.
+USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders")]
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto is the first GPU, if any")
-    add("--cases", nargs="+", choices=GROUPS, metavar="CASE", help="of " + ", ".join(GROUPS))
-    add("--peers", nargs="*", choices=PEERS, metavar="PEER", help="of " + ", ".join(PEERS))
+    cases = f"of {', '.join(GROUPS)}; or one row, such as cube:128:8"
+    add("--cases", nargs="+", default=USUAL_GROUPS, metavar="CASE", help=cases)
+    add(
+        "--peers",
+        nargs="*",
+        choices=PEERS,
+        default=list(PEERS),
+        metavar="PEER",
+        help="of " + ", ".join(PEERS),
+    )
+    add("--release", type=Path, metavar="GEN", help="the gen of wavegen 1.1, to time beside the presets")
     add("--seconds", type=float, help="the least time for each repeat of each program (0.2)")
     add("--repeats", type=int, help="how often each program is timed, in turn with the others (5)")
-    add("--brief", action="store_true", help="only what docs/performance.md shows")
     add("--save", type=Path, metavar="FILE", help="keep the figures as JSON, for `python -m bench.page`")
     add("--quick", action="store_true", help="tiny sizes, to see that everything runs")
     add("--disk", type=Path, default=ROOT, help="a folder on the disk to measure (this one)")
@@ -36,10 +45,9 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.save and not options.save.resolve().parent.is_dir():
         parser.error(f"--save: {options.save.parent} is not a folder")
-    if options.cases is None:
-        options.cases = BRIEF_GROUPS if options.brief else GROUPS
-    if options.peers is None:
-        options.peers = BRIEF_PEERS if options.brief else list(PEERS)
+    rows = [case.name for device in ("cpu", "cuda") for case in cases_for(device)]
+    if unknown := set(options.cases) - {*GROUPS, *rows}:
+        parser.error(f"--cases: {min(unknown)} is none of {', '.join(dict.fromkeys(GROUPS + rows))}")
     if options.seconds is None:
         options.seconds = 0.02 if options.quick else 0.2
     if options.repeats is None:
@@ -61,13 +69,15 @@ def choose_device(gen: Path, wanted: str) -> str:
 
 
 def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
-    cases = [c.shrunk() if trial.quick else c for c in cases_for(trial.device) if c.group in options.cases]
-    hardware = limits.measure(trial) if any(case.fields for case in cases) and not trial.brief else {}
+    cases = [case for case in cases_for(trial.device) if {case.group, case.name} & set(options.cases)]
+    cases = [case.shrunk() if trial.quick else case for case in cases]
+    hardware = limits.measure(trial) if any(case.fields for case in cases) else {}
     tables = {"Limits": limits.as_table(trial, hardware)}
     with Processes() as processes:
-        if "equal-error" in options.cases:
-            tables["At equal error"] = equal_error.measure(trial, processes)
+        tables["At equal error"] = equal_error.measure(trial, processes, options.cases)
         tables["Solvers"] = ["", *solvers.tables(trial, cases, hardware, processes)][-1]
+    if "plan" in options.cases and trial.device == "cpu":
+        tables["Making the plan"] = planning.measure(trial)
     trial.seconds *= max(trial.repeats, 1)  # what follows is timed once
     if "storage" in options.cases:
         places = {"disk": options.disk.resolve(), "tmpfs": options.tmpfs.resolve()}
@@ -81,6 +91,11 @@ def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
 
 def command_line() -> str:
     words = sys.argv[3:] if sys.argv[1:2] == ["--gen"] else sys.argv[1:]
+    # The page should not show where this user keeps the release.
+    words = [
+        "OLD/gen" if before == "--release" else word
+        for before, word in zip(["", *words], words, strict=False)
+    ]
     return "make bench" + (f" BENCH={shlex.quote(shlex.join(words))}" if words else "")
 
 
@@ -89,9 +104,8 @@ def main() -> int:
     gen = options.gen.resolve()
     try:
         device = choose_device(gen, options.device)
-        trial = Trial(
-            gen, device, options.seconds, options.quick, options.peers, options.repeats, options.brief
-        )
+        trial = Trial(gen, device, options.seconds, options.quick, options.peers, options.repeats)
+        trial.release = options.release and options.release.resolve()
         trial.machine = f"- Command: `{command_line()}`\n{limits.describe(trial)}"
         print(trial.machine, flush=True)
     except Unmeasured as reason:
@@ -103,7 +117,7 @@ def main() -> int:
         if text:
             print(f"\n### {title}\n\n{text}")
     if options.save:
-        options.save.write_text(json.dumps(asdict(trial) | {"gen": gen.name}, indent=1) + "\n")
+        options.save.write_text(json.dumps(asdict(trial), indent=1, default=str) + "\n")
     return int(trial.failed)
 
 

@@ -14,7 +14,7 @@ BENCH_REQUIREMENTS = bench/requirements.txt $(if $(wildcard /dev/nvidiactl),benc
 # Only the tables go to the standard output. A peer that cannot be installed is named there.
 .PHONY: bench bench-page bench-programs
 bench:
-	@packaging/setup build fftw >&2
+	@packaging/setup build >&2
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt >&2 || true
 	@packaging/setup-python '$(PYTHON)' $(BENCH_REQUIREMENTS) >&2 || true
 	@$(MAKE) $(PARALLEL) --silent bench-programs >&2
@@ -23,7 +23,7 @@ bench:
 # Measures the CPU, and rewrites the table and the chart of docs/performance.md. The full report stays in $(BUILD).
 bench-page:
 	@mkdir -p $(BUILD)
-	@$(MAKE) --silent bench BENCH='--device cpu --brief --save $(BUILD)/figures.json$(if $(BENCH), $(BENCH))' > $(BUILD)/figures.md
+	@$(MAKE) --silent bench BENCH='--device cpu --save $(BUILD)/figures.json$(if $(BENCH), $(BENCH))' > $(BUILD)/figures.md
 	@$(PYTHON) -m bench.page $(BUILD)/figures.json
 
 bench-programs: all $(BENCH_PROGRAMS)

@@ -1,6 +1,5 @@
-"""Samples a second at equal error: wavegen as `gen tune` sets it, beside the rivals at their best."""
+"""Samples a second at equal error: wavegen given only its tolerance, beside the rivals at their best."""
 
-import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -8,102 +7,77 @@ from pathlib import Path
 import numpy as np
 
 from . import race
-from .labels import MEDIA, PRESET, Labels
+from .cases import PEERS
+from .labels import END, MEDIA, PRESET, Labels
 from .markdown import ratio, table
-from .native import Unmeasured, output_of
+from .native import Unmeasured
 from .process import Processes
 from .race import Entrant
-from .rivals import ERRORS, RIVALS, Setting, found
+from .rivals import ERRORS, ROWS, Setting, found
 from .trial import Trial, progress
 
-SEARCH_AGAIN = "`python -m bench.rivals` searches again"
+RIVALS = {"deepwave": "Deepwave's steps alone", "devito": "Devito with the Bessel sum"}
 
 
-def chosen_kernel(labels: Labels, changes: dict[str, object], team: str) -> Entrant:
+def ours(labels: Labels, tolerance: float, bound: float) -> Entrant:
+    error = labels.error(labels.written(tolerance)[2])
+    if not error <= bound:
+        raise Unmeasured(f"its error is {error:.3%}")
     threads = None if labels.trial.device == "cuda" else 1
-    return race.kernel(labels.trial, labels.settings(changes), threads, PRESET, team)
+    entrant = race.kernel(labels.trial, labels.settings(tolerance), threads, PRESET)
+    return replace(entrant, error=error, remark=f"`solver.tolerance` {tolerance}")
 
 
-def tuned(labels: Labels, bound: float) -> Entrant:
-    command = labels.trial.gen_command(["tune", "--label-error", bound], labels.settings({}), None, PRESET)
-    config = json.loads(output_of(command))
-    changes, solver = {key: config[key] for key in ("medium", "solver", "time")}, config["solver"]
-    error = labels.error(labels.solved(changes))
-    remark = "`{scheme}`, order {order}, refine {refine}, `{sampling}`".format(**solver, **config["medium"])
-    if not error <= bound:
-        raise Unmeasured(f"gen tune chose {remark}, whose error is {error:.3%}")
-    return replace(
-        chosen_kernel(labels, changes, "wavegen"),
-        key="tuned",
-        program="wavegen, tuned",
-        error=error,
-        remark=remark,
-    )
-
-
-def released(labels: Labels, settings: list[Setting], bound: float) -> Entrant:
-    """Today's kernels with the settings that 1.0 had, so that the lead is that of the method alone."""
-    timed = [(chosen_kernel(labels, setting.for_wavegen(), "verlet"), setting) for setting in settings]
-    entrant, setting = max(timed, key=lambda pair: pair[0].rate)
-    error = labels.error(labels.solved(setting.for_wavegen()))
-    if not error <= bound:
-        raise Unmeasured(f"its error is {error:.3%}; {SEARCH_AGAIN}")
-    return replace(entrant, key="verlet", program=RIVALS["verlet"], error=error, remark=setting.text)
-
-
-def deepwave(labels: Labels, processes: Processes, settings: list[Setting], bound: float) -> Entrant:
-    trial, rival = labels.trial, settings[0].rival
-    gpu = trial.device == "cuda"
-    process = processes.get("deepwave", None if gpu else 1)
-
-    def ready(setting: Setting) -> Entrant:
-        with tempfile.TemporaryDirectory() as folder:
-            np.savez(path := Path(folder, "work.npz"), **setting.for_deepwave(labels))
-            batches = [64 if gpu else labels.samples]
-            entrant = race.peer(trial, process, "deepwave_labels", RIVALS[rival], path, batches, bound)
-        return replace(entrant, key=rival, remark=setting.text)
-
-    return max(map(ready, settings), key=lambda entrant: entrant.rate)
+def rival(labels: Labels, processes: Processes, library: str, setting: Setting, bound: float) -> Entrant:
+    gpu = labels.trial.device == "cuda"
+    pressure, speed = labels.inputs(setting.cells)
+    with tempfile.TemporaryDirectory() as folder:
+        path, order, steps = Path(folder, "work.npz"), setting.order, setting.steps
+        np.savez(
+            path,
+            pressure=pressure,
+            speed=speed,
+            answer=labels.answer,
+            order=order,
+            steps=steps,
+            dt=END / steps,
+        )
+        process, batches = processes.get(library, None if gpu else 1), [64 if gpu else labels.samples]
+        entrant = race.peer(labels.trial, process, f"{library}_labels", RIVALS[library], path, batches, bound)
+    return replace(entrant, key=library, team=library, remark=setting.text)
 
 
 def compare(labels: Labels, processes: Processes, error: str) -> list[Entrant]:
-    trial, title = labels.trial, f"{labels.medium} at {error}"
-    bound = ERRORS[error] * (2 if trial.quick else 1)  # the settings were found for all the samples
-    progress(f"{title}: gen tune")
-    entrants = [tuned(labels, bound)]
-    for rival in RIVALS if "deepwave_scalar" in trial.peers else ["verlet"]:
-        progress(f"{title}: {RIVALS[rival]}")
-        settings = found(labels.medium, error, rival)[: 1 if trial.quick else None]
-        try:
-            entrants.append(
-                released(labels, settings, bound)
-                if rival == "verlet"
-                else deepwave(labels, processes, settings, bound)
-            )
-        except Unmeasured as reason:
-            trial.give_up(f"{RIVALS[rival]}, {title}", reason)
-    progress(f"{title}: repeats")
-    return race.run(trial, f"equal-error:{labels.medium}:{error}", entrants)
-
-
-def measure(trial: Trial, processes: Processes) -> str:
-    rows = []
-    for medium in list(MEDIA)[: 1 if trial.quick else None]:
-        labels = Labels(trial, medium, 2) if trial.quick else Labels(trial, medium)
-        for error in list(ERRORS)[: 1 if trial.quick else None]:
+    trial, case = labels.trial, f"{labels.medium}:{error}"
+    bound = ERRORS[error] * (2 if trial.quick else 1)  # it is for the mean of more samples
+    progress(f"{case}: wavegen")
+    entrants = [ours(labels, ERRORS[error], bound)]
+    for library in ["deepwave"] if trial.device == "cuda" else RIVALS:
+        if f"{library}_scalar" not in trial.peers:
+            continue
+        progress(f"{case}: {PEERS[f'{library}_scalar']}")
+        for setting in found(labels.medium, error, library)[: 1 if trial.quick else None]:
             try:
-                with processes.for_one_case(trial.device):
-                    entrants = compare(labels, processes, error)
+                entrants.append(rival(labels, processes, library, setting, bound))
             except Unmeasured as reason:
-                trial.give_up(f"wavegen, {medium} at {error}", reason, ours=True)
-                continue
-            for entrant in entrants:
-                is_first = entrant is entrants[0]
-                row = [
-                    f"{medium}, {error}" * is_first,
-                    entrant.program,
-                    entrant.remark,
-                    f"{entrant.error:.3%}",
-                ]
-                rows.append([*row, entrant.text, "" if is_first else ratio(entrants[0].rate / entrant.rate)])
+                hint = "; `python -m bench.rivals` searches again" * ("reference" in str(reason))
+                trial.give_up(f"{RIVALS[library]} in {case}, {setting.text}", f"{reason}{hint}")
+                trial.doubtful.append(f"{case} {library}")
+    progress(f"{case}: repeats")
+    return race.run(trial, case, entrants)
+
+
+def measure(trial: Trial, processes: Processes, groups: list[str]) -> str:
+    rows, datasets = [], {medium: Labels(trial, medium, 2 if trial.quick else 8) for medium in MEDIA}
+    for medium, error in (row for row in ROWS if row[0] in groups):
+        try:
+            with processes.for_one_case(trial.device):
+                entrants = compare(datasets[medium], processes, error)
+        except Unmeasured as reason:
+            trial.give_up(f"wavegen in {medium}:{error}", reason, ours=True)
+            continue
+        for entrant in entrants:
+            is_first = entrant is entrants[0]
+            row = [f"{medium}, {error}" * is_first, entrant.program, entrant.remark, f"{entrant.error:.3%}"]
+            rows.append([*row, entrant.text, "" if is_first else ratio(entrants[0].rate / entrant.rate)])
     return table(["Medium and error", "Program", "Settings", "Error", "Samples/s", "wavegen's lead"], rows)

@@ -5,14 +5,19 @@ import json
 import re
 from pathlib import Path
 
-from .markdown import ratio, table
+from .markdown import TIMES, ratio, table
 from .native import ROOT
 from .targets import HEAD, TARGETS, Target
 from .trial import Trial
 
 BEGIN, END = "<!-- python -m bench.page writes from here -->", "<!-- to here -->"
-# The start of a peer's name, and its colour and marker.
-LIBRARIES = {"Deepwave": ("#0072b2", "o"), "Devito": ("#e69f00", "s"), "JAX": ("#009e73", "^")}
+# The start of a rival's name, and its colour.
+RIVALS = {
+    "the original loops": "#999999",
+    "Deepwave": "#0072b2",
+    "Devito": "#e69f00",
+    "wavegen 1.1": "#009e73",
+}
 
 Measured = list[tuple[Target, Trial]]
 
@@ -22,50 +27,38 @@ def measured(trials: list[Trial]) -> Measured:
     return [
         (target, runs[-1])
         for target in TARGETS[trials[0].device]
-        if (runs := [trial for trial in trials if target.value(trial) is not None])
+        if (runs := [trial for trial in trials if target.figure in trial.figures])
     ]
-
-
-def leads(target: Target, trial: Trial) -> dict[str, float]:
-    """Over the fastest form of each library."""
-    case, found = target.figure.split()[0], {}
-    for library in LIBRARIES:
-        names = [
-            name
-            for name, program in trial.programs.items()
-            if name.split()[0] == case and program.startswith(library)
-        ]
-        if names:
-            found[library] = trial.figures[target.figure] / max(trial.figures[name] for name in names)
-    return found
 
 
 def draw(results: Measured, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    shown = [(target, trial) for target, trial in results if (target.divisor or "").endswith(" peer")]
+    shown = [
+        (target, lead, rival)
+        for target, trial in results
+        if (lead := target.value(trial)) and target.divisor not in trial.doubtful
+        for rival in RIVALS
+        if trial.programs.get(target.divisor or "", "").startswith(rival)
+    ]
     figure = Figure(figsize=(8, 1.3 + 0.3 * len(shown)), dpi=110, layout="constrained")
     axes = figure.subplots()
-    for row, (target, trial) in enumerate(shown):
-        least = target.value(trial) or 1
-        axes.plot([1, least], [row, row], color="#cccccc", linewidth=5, solid_capstyle="butt")
-        axes.annotate(ratio(least), (1, row), (6, 0), ("axes fraction", "data"), "offset points", va="center")
-        for library, lead in leads(target, trial).items():
-            colour, marker = LIBRARIES[library]
-            axes.plot(lead, row, marker, color=colour, label=library, zorder=3)
-        if bound := target.bound_for(trial):
-            axes.plot(bound, row, "|", color="black", markersize=13, label="Target")
+    for row, (target, lead, rival) in enumerate(shown):
+        axes.barh(row, lead - 1, 0.6, 1, color=RIVALS[rival], label=f"Against {rival}")
+        axes.annotate(ratio(lead), (1, row), (6, 0), ("axes fraction", "data"), "offset points", va="center")
+        if target.bound:
+            axes.plot(target.bound, row, "|", color="black", markersize=15, label="Target")
     axes.axvline(1, color="#777777", linewidth=1)
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}\N{MULTIPLICATION SIGN}")
-    axes.set_yticks(range(len(shown)), [target.what.replace("`", "") for target, _ in shown])
-    axes.set(xlabel="wavegen's samples a second, over the peer's", ylim=(len(shown) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}{TIMES}")
+    axes.set_yticks(range(len(shown)), [target.what.replace("`", "") for target, *_ in shown])
+    axes.set(xlabel="wavegen's samples a second, over the rival's", axisbelow=True)
+    axes.invert_yaxis()
     axes.grid(axis="x", color="#eeeeee")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(left=False)
     keys = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    names = [name for name in (*LIBRARIES, "Target") if name in keys]
-    figure.legend([keys[name] for name in names], names, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(keys.values(), keys, loc="outside upper center", ncols=5, frameon=False, fontsize=8)
     figure.savefig(path)
 
 
@@ -98,7 +91,7 @@ def main() -> None:
     results = measured(trials)
     text = as_text(trials, results)
     draw(results, chart := options.page.with_suffix(".png"))
-    picture = f"![wavegen's lead over Deepwave, Devito and JAX in each case, beside its target]({chart.name})"
+    picture = f"![wavegen's lead over its rival in each case, beside its target]({chart.name})"
     before, after = page.partition(BEGIN)[0], page.partition(END)[2]
     options.page.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{text}\n\n{END}{after}", encoding="utf-8")
     print(text)

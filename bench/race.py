@@ -13,17 +13,19 @@ from .process import Process
 from .trial import Trial
 
 LONG_TURN = 0.7  # seconds
+OWN_TEAMS = ("wavegen", "beside")
 
 
 @dataclass
 class Entrant:
     key: str  # after the case's name, the name of its figure
     program: str
-    team: str  # only the fastest of a team matters to the targets
+    team: str  # only its fastest matters to the targets, and gives the figure that has its name
     rates: list[float]  # samples a second. The first is from getting ready; see `run`.
     again: Callable[[], float] = lambda: 0.0
     error: float | None = None
     remark: str = ""
+    our_error: float | None = None  # with open sides: what wavegen's layer sends back, by this peer's run
     batch: int = 1  # the fewest samples that it can be timed on
 
     @property
@@ -76,13 +78,15 @@ def peer(
     ready = process.ask("prepare", module, work, trial.device, batches, trial.seconds / 2, tolerance)
     again = partial(process.ask, "time", ready["number"], trial.seconds)
     remark = f"layer of {ready['layer']}" if ready["layer"] else ""
+    rates = [ready["samples_per_s"]]
     return Entrant(
-        module, program, "peers", [ready["samples_per_s"]], again, ready["error"], remark, ready["batch"]
+        module, program, "peer", rates, again, ready["error"], remark, ready["ours"], ready["batch"]
     )
 
 
 def run(trial: Trial, case: str, entrants: list[Entrant]) -> list[Entrant]:
-    """Returns those that finished, and notes their figures. A peer that fails is named and left out.
+    """Returns those that finished, and notes their figures. A peer that fails is named and left out,
+    and its team's figure is then in doubt.
 
     To save time, a case with a slow entrant gets three repeats, of which getting ready was the first.
     A slow one that is far behind the rest of its team gets no more.
@@ -95,14 +99,18 @@ def run(trial: Trial, case: str, entrants: list[Entrant]) -> list[Entrant]:
             try:
                 entrant.rates[repeat:] = [entrant.again()]
             except Unmeasured as reason:
-                if entrant.team != "peers":
+                if entrant.team in OWN_TEAMS:
                     raise
                 trial.give_up(f"{entrant.program} in {case}", reason)
+                trial.doubtful.append(f"{case} {entrant.team}")
                 running.remove(entrant)
                 entrants = [e for e in entrants if e is not entrant]
     for entrant in entrants:
         trial.note(f"{case} {entrant.key}", entrant.program, entrant.rates)
     trial.note(f"{case} ours", entrants[0].program, entrants[0].rates)
-    if fastest := max((e for e in entrants if e.team == "peers"), key=lambda e: e.rate, default=None):
-        trial.note(f"{case} peer", fastest.program, fastest.rates)
+    for team in {entrant.team for entrant in entrants} - {"wavegen"}:
+        fastest = max((e for e in entrants if e.team == team), key=lambda e: e.rate)
+        trial.note(
+            f"{case} {team}", ", ".join(filter(None, [fastest.program, fastest.remark])), fastest.rates
+        )
     return entrants

@@ -1,51 +1,51 @@
-"""Solver speed: wavegen's kernels and the peers on one case, each compared with a float64 solution."""
+"""Solver speed: wavegen's kernels and the peers on one case, once their results agree."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from . import race
+import h5py
+
+from . import race, truth
 from .cases import PEERS, Case
 from .limits import Limits, threads_text
 from .markdown import number, ratio, share, table
-from .native import Unmeasured
+from .native import Unmeasured, output_of
 from .process import Processes
 from .race import Entrant
-from .targets import TARGETS
 from .trial import Trial, progress
 
-OUR_TOLERANCE = 1e-4
-# The plainest loops make the answer up to this many cell updates, and the generic sweep above it.
-MOST_FOR_REFERENCE = 2e7
-# On larger grids float64 would take longer than all the timings, so wavegen and the peers check each other.
-MOST_CELLS_IN_FLOAT64 = 1e6
+EXACT = 1e-5
+
+
+def exact_error(trial: Trial, case: Case) -> float:
+    """Of the first samples of a uniform periodic square, at speed 1 and from rest."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        h5py.File(trial.write_samples(case.settings(), 8, Path(folder), case.base), "r") as shard,
+    ):
+        pressure, end = shard["t0_fields/pressure"][...], shard["dimensions/time"][-1]
+        crossings = end / (shard.attrs["spacing"] * pressure.shape[-1])
+    error = truth.mean_error(pressure[:, -1], truth.in_uniform_medium(pressure[:, 0], crossings))
+    if not error <= EXACT:
+        raise Unmeasured(f"its labels are {error:.2g} from the exact ones")
+    return error
 
 
 def write_reference(trial: Trial, case: Case, folder: Path) -> Path:
-    engine = "reference" if case.updates <= MOST_FOR_REFERENCE else "stencil"
-    changes = {"solver.engine": engine, "solver.precision": "float64", "solver.fft": None}
-    return trial.write_samples(case.check_settings() | changes, 1, folder, case.preset)
+    """The sample that the peers must reproduce."""
+    path = trial.write_samples(case.check_settings(), 1, folder, case.base)
+    with h5py.File(path, "r") as shard:
+        if (steps := shard.attrs["steps"]) != case.steps:
+            raise Unmeasured(f"the preset takes {steps} steps; correct its case in bench/cases.py")
+    return path
 
 
-def our_error(trial: Trial, processes: Processes, case: Case, reference: Path, folder: Path) -> float:
-    ours = trial.write_samples(case.check_settings(), 1, folder, case.preset)
-    found = processes.get("compare", None).ask("compare", ours, reference)
-    if found["steps"] != case.steps:
-        raise Unmeasured(f"the preset takes {found['steps']} steps; correct its case in bench/cases.py")
-    if not found["error"] <= OUR_TOLERANCE:
-        raise Unmeasured(f"its result is {found['error']:.2g} from the reference")
-    return float(found["error"])
-
-
-def batches_for(trial: Trial, case: Case, peer: str) -> list[int]:
+def batches_for(trial: Trial, case: Case) -> list[int]:
     if case.single:
         return [1]
-    if trial.device == "cuda":
-        return [16, 256]
-    # A call of Deepwave costs milliseconds, which a batch shares.
-    return [1, 4] if peer.startswith("deepwave") and case.updates < 5e7 else [1]
+    return [16, 256] if trial.device == "cuda" else [1]
 
 
 def ready_peers(
@@ -54,7 +54,7 @@ def ready_peers(
     entrants = []
     for peer in peers:
         progress(f"{case.title}: {PEERS[peer]}")
-        process, batches = processes.get(peer.partition("_")[0], case.threads), batches_for(trial, case, peer)
+        process, batches = processes.get(peer.partition("_")[0], case.threads), batches_for(trial, case)
         try:
             entrants.append(race.peer(trial, process, peer, PEERS[peer], reference, batches, case.tolerance))
         except Unmeasured as reason:
@@ -62,39 +62,46 @@ def ready_peers(
     return entrants
 
 
-def ready_kernels(trial: Trial, case: Case) -> list[Entrant]:
-    problem = trial, case.settings(), case.threads, case.preset
-    if not trial.brief:
-        return race.kernels(*problem)
-    entrants = [race.kernel(*problem)]
-    named = {name for target in TARGETS[trial.device] for name in (target.figure, target.divisor)}
-    if f"{case.name} plain" in named and entrants[0].key != "plain":
-        entrants.append(race.kernel(*problem, name="plain"))
-    return entrants
+def released(old: Trial, case: Case) -> Entrant:
+    """Release 1.1 on its own preset of that name, whose solver settings it tuned for an error of 0.1%."""
+    version = output_of([old.gen, "--version"]).splitlines()[0]
+    if " 1.1." not in version:
+        raise Unmeasured(f"{old.gen} is {version}")
+    (old.presets / f"{case.preset}.json").write_text(output_of([old.gen, "init", case.preset]))
+    settings = {key: value for key, value in case.settings().items() if key != "solver.tolerance"}
+    entrant = race.kernel(old, settings, case.threads, case.preset, team="release")
+    return replace(entrant, key="release", program="wavegen 1.1")
 
 
 def run_case(trial: Trial, processes: Processes, case: Case) -> list[Entrant]:
     progress(f"{case.title}: wavegen")
-    entrants = ready_kernels(trial, case)
+    problem = trial, case.settings(), case.threads, case.base
+    entrants = race.kernels(*problem) if trial.device == "cuda" else [race.kernel(*problem)]
     if other := case.beside:
         settings, threads = case.settings() | other.changes, other.threads or case.threads
-        first = race.kernel(trial, settings, threads, case.preset, team="beside")
-        entrants.append(replace(first, key="beside", program=f"{first.program}, {other.what}"))
-    if peers := [peer for peer in case.peers if peer in trial.peers]:
-        with tempfile.TemporaryDirectory() as folder:
-            if math.prod(case.shape) > MOST_CELLS_IN_FLOAT64:
-                reference = trial.write_samples(case.check_settings(), 1, Path(folder), case.preset)
-            else:
-                reference = write_reference(trial, case, Path(folder, "reference"))
-                entrants[0].error = our_error(trial, processes, case, reference, Path(folder, "ours"))
-            entrants += ready_peers(trial, processes, case, peers, reference)
-    progress(f"{case.title}: repeats")
-    return race.run(trial, case.name, entrants)
+        first = race.kernel(trial, settings, threads, case.base, team="beside")
+        entrants.append(replace(first, key="beside", program=f"wavegen, {other.what}"))
+    with tempfile.TemporaryDirectory() as folder:
+        if trial.release and case.group == "presets":
+            try:
+                entrants.append(released(replace(trial, gen=trial.release, presets=Path(folder)), case))
+            except Unmeasured as reason:
+                trial.give_up(f"wavegen 1.1 at {case.title}", reason)
+        if peers := [peer for peer in case.peers if peer in trial.peers]:
+            ready = ready_peers(trial, processes, case, peers, write_reference(trial, case, Path(folder)))
+            entrants[0].error = next((entrant.our_error for entrant in ready), None)
+            entrants += ready
+            if case.is_spectral:
+                entrants[0].error = exact_error(trial, case)
+        if set(case.peers) - {entrant.key for entrant in entrants}:
+            trial.doubtful.append(f"{case.name} peer")
+        progress(f"{case.title}: repeats")
+        return race.run(trial, case.name, entrants)
 
 
 def note_limits(trial: Trial, case: Case, limits: Limits | None) -> None:
     """All are in samples a second; `gcell` is the rate that makes 1 Gcell/s."""
-    figures = {"gcell": 1e9 / case.updates}
+    figures = {"gcell": 1e9 / case.updates} if case.updates else {}
     if limits and case.fields:
         figures["arithmetic"] = limits.by_arithmetic(case.fields) / case.updates
         figures["memory"] = limits.by_memory(case.fields) / case.updates
@@ -108,13 +115,13 @@ def rows_of(trial: Trial, case: Case, entrants: list[Entrant]) -> list[list[str]
         limits = [trial.figures.get(f"{case.name} {name}") for name in ("arithmetic", "memory")]
         row = [case.title, threads_text(trial, case.threads)] if is_first else ["", ""]
         row += [", ".join(filter(None, [entrant.program, entrant.remark])), entrant.text]
-        takes_no_steps = "spectral" in entrant.program or entrant.key == "jax_fft"
-        row += ["" if takes_no_steps else number(rate * case.updates / 1e9)]
+        takes_steps = case.updates and not (case.is_spectral and entrant.team == "wavegen")
+        row += [number(rate * case.updates / 1e9) if takes_steps else ""]
         row += ["" if is_first else ratio(entrants[0].rate / rate)]
         row += ["" if entrant.error is None else f"{entrant.error:.0e}"]
-        rows.append(
-            row + [share(rate / limit) if limit and entrant.team == "wavegen" else "" for limit in limits]
-        )
+        if trial.device == "cuda":
+            row += [share(rate / limit) if limit and entrant.team == "wavegen" else "" for limit in limits]
+        rows.append(row)
     return rows
 
 
@@ -123,6 +130,7 @@ def tables(
 ) -> Iterator[str]:
     """The table so far, after each case."""
     head = ["Cells and steps", "Threads", "Program", "Samples/s", "Gcell/s", "wavegen's lead", "Error"]
+    head += ["Of FP32 limit", "Of one-pass limit"] * (trial.device == "cuda")
     rows = []
     with Processes() as own:
         processes = shared or own
@@ -135,4 +143,4 @@ def tables(
                 continue
             note_limits(trial, case, limits.get(case.threads))
             rows += rows_of(trial, case, entrants)
-            yield table([*head, "Of FP32 limit", "Of one-pass limit"], rows)
+            yield table(head, rows)

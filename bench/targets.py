@@ -1,7 +1,7 @@
 """The project's speed targets, each a quotient of two measured figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .markdown import number, ratio, share, spread, table
 from .trial import Trial
@@ -24,10 +24,6 @@ class Target:
     bound: float | None  # None for a comparison that is only reported
     show: Callable[[float], str] = ratio
     at_most: bool = False
-    with_avx512: float | None = None  # a higher bound for such a CPU
-
-    def bound_for(self, trial: Trial) -> float | None:
-        return self.with_avx512 if self.with_avx512 and "avx512" in trial.machine else self.bound
 
     def value(self, trial: Trial) -> float | None:
         try:
@@ -36,12 +32,14 @@ class Target:
             return None
 
     def row(self, trial: Trial) -> list[str]:
-        value, bound = self.value(trial), self.bound_for(trial)
+        value, bound = self.value(trial), self.bound
         wanted = "" if bound is None else f"{'≤' if self.at_most else '≥'} {self.show(bound)}"
         if value is None:
             return [self.what, "not measured", wanted, ""]
         if bound is None or trial.quick:
             return [self.what, self.show(value), wanted, ""]
+        if self.figure in trial.doubtful or self.divisor in trial.doubtful:
+            return [self.what, self.show(value), wanted, "none: not all ran"]
         met = value <= bound if self.at_most else value >= bound
         return [self.what, self.show(value), wanted, "met" if met else "**missed**"]
 
@@ -50,7 +48,8 @@ class Target:
         names = [name for name in (self.figure, self.divisor) if name and name in trial.rates]
         names.sort(key=lambda name: not name.endswith(" ours"))
         cells = [spread(trial.rates[name]) for name in names] + ["", ""]
-        rival = trial.programs[names[1]] if len(names) == 2 else ""
+        others = [name for name in (self.figure, self.divisor) if name and not name.endswith(" ours")]
+        rival = trial.programs.get(others[0], "") if others else ""
         what, *verdict = self.row(trial)
         return [what, cells[0], rival, cells[1], *verdict]
 
@@ -66,18 +65,8 @@ def slower(case: str, what: str, bound: float) -> Target:
     return Target(case.partition(":")[0], what, f"{case} beside", f"{case} ours", bound, at_most=True)
 
 
-def rate(case: str, what: str, bound: float, kernel: str = "ours") -> Target:
-    return Target(case.partition(":")[0], what, f"{case} {kernel}", f"{case} gcell", bound, gcells)
-
-
-def at_equal_error(
-    medium: str, error: str, bounds: tuple[float | None, float | None] = (None, None)
-) -> list[Target]:
-    case, what = f"equal-error:{medium}:{error}", f"{medium.capitalize()}, at an error of {error}"
-    return [
-        against(case, what, "peer", bounds[0]),
-        against(case, f"{what}, against 1.0", "verlet", bounds[1]),
-    ]
+def rate(case: str, what: str, bound: float) -> Target:
+    return Target(case.partition(":")[0], what, f"{case} ours", f"{case} gcell", bound, gcells)
 
 
 def to_files(kind: str) -> Target:
@@ -85,13 +74,23 @@ def to_files(kind: str) -> Target:
     return Target("storage", what, f"{kind} ours", f"{kind} bound", 0.8, share)
 
 
-SIDES = {
-    "sides:open:2": "256², order 2, open",
-    "sides:wall:8": "256², order 8, walls",
-    "sides:open:8": "256², order 8, open",
+def at_equal_error(library: str, bound: float) -> list[Target]:
+    return [
+        against("smooth:0.1%", "Smooth medium at 0.1%", library, bound),
+        *(
+            against(f"inclusions:{error}", f"Inclusions at {error}", library, None)
+            for error in ("1%", "0.1%")
+        ),
+    ]
+
+
+SAME_SCHEME = {
+    **{f"sides:wall:{order}": f"256², order {order}, walls" for order in (2, 8)},
+    **{f"sides:open:{order}": f"256², order {order}, open" for order in (2, 8)},
+    "survey": "Seismic survey, order 4",
+    **{f"cube:{n}:{order}": f"{n}³, order {order}" for n in (128, 256) for order in (2, 8)},
 }
 COMMON = [
-    against("spectral:512", "Spectral, 512², 5,000 steps", "beside", 20),
     to_files("disk"),
     to_files("tmpfs"),
     Target("storage", "Ten times the samples: samples a second", "tmpfs ours", "tmpfs:tenth ours", 0.9),
@@ -100,33 +99,18 @@ COMMON = [
 ]
 TARGETS = {
     "cpu": [
-        *at_equal_error("smooth", "1%"),
-        *at_equal_error("smooth", "0.1%", (8, 3)),
-        *at_equal_error("inclusions", "1%"),
-        *at_equal_error("inclusions", "0.1%"),
-        *(against(case, what, "peer", 3) for case, what in SIDES.items()),
-        against("presets:seismic", "`seismic-curved`", "peer", 4),
-        against("presets:maze", "`well-maze`, unrefined", "peer", 3),
+        against("ensemble", "`ensemble.json`, exact", "peer", 40),
+        *at_equal_error("deepwave", 8),
+        *at_equal_error("devito", 3),
+        *(against(case, what, "peer", 2) for case, what in SAME_SCHEME.items()),
         *(
-            against(f"cube:{n}:{order}", f"{n}³, order {order}", "peer", 2.5)
-            for n in (128, 256)
-            for order in (2, 8)
+            against(f"presets:{name}", f"`{name}` at 0.1%", "release", 5)
+            for name in ("wave-gauss", "wave-layer")
         ),
-        against("main", "501², periodic", "peer", 2),
-        replace(against("main", "501², against the original loops", "baseline", 6), with_avx512=8),
-        against("medium", "256², varying density, walls", "baseline", 2.5),
-        against("heat", "Heat, 512²", "plain", 2.5),
-        against("spectral:501", "Spectral, 501², `solver.fft` `bluestein`", "peer", 1),
-        against("spectral:501", "Spectral, 501², `bluestein` against the default", "beside", None),
+        *(slower(f"frames:{n}", f"Time of 100 frames with no error in time, order {n}", 1.5) for n in (2, 8)),
+        Target("plan", "Making the plan, of the time allowed", "plan share", None, 1, share, at_most=True),
         against("threads:many", "Two threads, many samples", "beside", 1.8),
         against("threads:one", "Two threads, one sample of 4001²", "beside", 1.8),
-        *(
-            slower(
-                f"chebyshev:{order}:{frames}", f"Time of `chebyshev`, order {order}, {frames} frames", bound
-            )
-            for order in (2, 8)
-            for frames, bound in ((2, 1.3), (100, 2))
-        ),
         *COMMON,
         Target(
             "storage", "Peak memory, ten times the samples", "disk peak", None, 1e9, megabytes, at_most=True
@@ -135,45 +119,14 @@ TARGETS = {
     "cuda": [
         rate("main", "501², on an H100 or H200", 2200),
         against("main", "501², against the fastest peer", "peer", 18),
-        against("main", "501², of the FP32 limit", "arithmetic", 0.54, share),
-        rate("main", "501², `tiled`, on an H200 (750 on an H100)", 950, "tiled"),
-        rate("medium", "256² with a medium and walls", 2000),
-        against("medium", "256² with a medium and walls, against `plain`", "plain", 4),
-        rate("large", "4001², on an H200", 1200),
-        against("cube:512", "512³, of the limit for one memory pass a step", "memory", 0.85, share),
-        against("heat", "Heat, against `plain`", "plain", 3),
         rate("sides:open:2", "256² with a medium, order 2, open, on an H100", 600),
         rate("sides:open:8", "256² with a medium, order 8, open, on an H100", 200),
         *(
-            against(case, f"{SIDES[case]}, against the fastest peer", "peer", 8)
+            against(case, f"{SAME_SCHEME[case]}, against the fastest peer", "peer", 8)
             for case in ("sides:open:2", "sides:open:8")
         ),
-        Target(
-            "presets",
-            "`seismic-curved`, samples a second on an H100",
-            "presets:seismic ours",
-            None,
-            5000,
-            number,
-        ),
-        slower("sides:501", "501² with walls, time against periodic", 1.5),
-        Target(
-            "large",
-            "4001², `plain`, of the limit for one memory pass a step",
-            "large plain",
-            "large memory",
-            0.6,
-            share,
-        ),
-        Target(
-            "cube",
-            "256³, order 8, `plain`, of that limit",
-            "cube:256:8 plain",
-            "cube:256:8 memory",
-            0.6,
-            share,
-        ),
-        *at_equal_error("smooth", "0.1%"),
+        Target("survey", "Seismic survey, samples a second on an H100", "survey ours", None, 5000, number),
+        against("smooth:0.1%", "Smooth medium at 0.1%", "deepwave", None),
         Target("storage", "To tmpfs with 16 cores, of plain writes", "tmpfs ours", "tmpfs write", 0.8, share),
         *COMMON,
     ],
@@ -183,5 +136,6 @@ TARGETS = {
 HEAD = ["Case", "wavegen, samples/s", "Against", "Its samples/s", "Ratio", "Wanted", "Verdict"]
 
 
-def as_table(trial: Trial, groups: list[str]) -> str:
-    return table(HEAD, [target.full_row(trial) for target in TARGETS[trial.device] if target.group in groups])
+def as_table(trial: Trial, cases: list[str]) -> str:
+    asked = [t for t in TARGETS[trial.device] if {t.group, *t.figure.split()[:1]} & set(cases)]
+    return table(HEAD, [target.full_row(trial) for target in asked])

@@ -21,7 +21,8 @@ class Trial:
     quick: bool
     peers: list[str]
     repeats: int = 0  # with none, a figure is the one timing that gets a program ready
-    brief: bool = False  # of wavegen's kernels, only those that a target needs
+    release: Path | None = None  # the gen of wavegen 1.1, if it is to run beside this one
+    presets: Path = ROOT / "configs"
     machine: str = ""
     # Named results, which the targets refer to.
     figures: dict[str, float] = field(default_factory=dict)
@@ -29,12 +30,14 @@ class Trial:
     programs: dict[str, str] = field(default_factory=dict)
     rates: dict[str, list[float]] = field(default_factory=dict)
     unmeasured: list[str] = field(default_factory=list)
+    # Figures of the fastest peer that are in doubt, since one that might be faster did not run.
+    doubtful: list[str] = field(default_factory=list)
     failed: bool = False  # wavegen itself could not run, or was wrong
 
     def gen_command(
         self, words: list[object], settings: dict[str, Any], threads: int | None, preset: str = "ensemble"
     ) -> list[object]:
-        command = [self.gen, *words, "--config", ROOT / f"configs/{preset}.json", "--quiet"]
+        command = [self.gen, *words, "--config", self.presets / f"{preset}.json", "--quiet"]
         command += [
             "--device",
             "cuda:0" if self.device == "cuda" else "cpu",
@@ -44,7 +47,7 @@ class Trial:
         return command + [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 
     def write_samples(self, settings: dict[str, Any], count: int, folder: Path, preset: str) -> Path:
-        """One shard. The dataset is left unfinished, since its label error would take far longer."""
+        """One shard. The dataset is left unfinished, which spares its statistics and pictures."""
         two_shards = settings | {"samples": 2 * count, "output.samples_per_shard": count}
         output_of(self.gen_command(["--output", folder, "--task", "0/2"], two_shards, None, preset))
         return next(folder.glob("data/*/*.h5"))

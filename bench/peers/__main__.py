@@ -9,11 +9,10 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
-import h5py
+from .work import Solver, Work
 
-from .work import Solver, Work, answer_of, distance
-
-LAYERS = (6, 8, 12, 16, 24, 32)
+LAYERS = (5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 32, 48, 64)
+RETURNED = 5e-4  # what wavegen lets its own layer send back, under a named scheme
 
 
 def calls_per_second(solver: Solver, seconds: float) -> tuple[float, Any]:
@@ -45,27 +44,32 @@ class Peer:
         request = Request(*arguments)
         module = importlib.import_module(f"{__package__}.{request.peer}")
         work = getattr(module, "read", Work.read)(request.path)
+        bound, ours = request.tolerance, None
+        if work.is_open:  # both layers are judged by a run in which nothing comes back
+            far = next(module.solvers(work.unbounded(), request.device, 1))
+            answer, work = work.answer, replace(work, answer=far.first(far.solve()).copy())
+            if (ours := work.error(answer)) > 4 * RETURNED:
+                raise ValueError(f"with no sides its result is {ours:.2g} from the reference")
+            bound = max(RETURNED, ours)
         for layer in LAYERS if work.is_open else [0]:
-            answer = self._choose(module, replace(work, layer=layer) if layer else work, request)
-            if "number" in answer:
-                return answer | {"layer": layer}
-        raise ValueError(f"its result is {answer['error']:.2g} from the reference")
+            found = self._choose(module, replace(work, layer=layer) if layer else work, request, bound)
+            if "number" in found:
+                return found | {"layer": layer, "ours": ours}
+        raise ValueError(f"its result is {found['error']:.2g} from the reference")
 
-    def _choose(self, module: Any, work: Any, request: Request) -> dict[str, Any]:
-        best, errors = 0.0, []
+    def _choose(self, module: Any, work: Any, request: Request, bound: float) -> dict[str, Any]:
+        best, error = 0.0, 0.0
         for batch in request.batches:
             for solver in module.solvers(work, request.device, batch):
                 rate, result = calls_per_second(solver, 0)
-                errors += [work.error(solver.first(result))] if solver.checked else []
-                if max(errors, default=0) > request.tolerance:
-                    return {"error": max(errors)}
+                if (error := max(error, work.error(solver.first(result)))) > bound:
+                    return {"error": error}
                 if not solver.warm or rate * request.seconds > 1:
                     rate, _ = calls_per_second(solver, request.seconds)
                 if rate * batch > best:
                     best, fastest = rate * batch, (solver, batch)
         self.ready.append(fastest)
-        timing = {"number": len(self.ready) - 1, "samples_per_s": best, "batch": fastest[1]}
-        return timing | {"error": max(errors, default=None)}
+        return {"number": len(self.ready) - 1, "samples_per_s": best, "batch": fastest[1], "error": error}
 
     def time(self, number: int, seconds: float) -> float:
         solver, batch = self.ready[number]
@@ -73,11 +77,6 @@ class Peer:
 
     def release(self) -> None:
         self.ready.clear()
-
-    def compare(self, path: str, reference: str) -> dict[str, Any]:
-        """Two shards of one sample."""
-        with h5py.File(path, "r") as shard, h5py.File(reference, "r") as other:
-            return {"error": distance(answer_of(shard), answer_of(other)), "steps": int(other.attrs["steps"])}
 
 
 def main() -> None:

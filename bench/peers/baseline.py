@@ -25,4 +25,4 @@ def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:
         library.baseline_solve(pressure.ctypes.data, work.steps, work.dt / work.spacing)
         return pressure
 
-    yield Solver(solve, np.asarray, warm=True, checked=work.uniform)
+    yield Solver(solve, np.asarray, warm=True)

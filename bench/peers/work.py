@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import h5py
@@ -11,6 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def second_difference(order: int) -> list[float]:
+    """Taylor's weights beside the centre."""
+    r = order // 2
+    return [-2 * (-1) ** j * math.comb(2 * r, r - j) / (j * j * math.comb(2 * r, r)) for j in range(1, r + 1)]
 
 
 @dataclass
@@ -43,26 +49,13 @@ def sides_of(boundary: Any, dimensions: int) -> list[list[str]]:
 
 
 def answer_of(shard: Any) -> Array:
-    """Traces [shot, step, receiver] as each step begins, or else the frames after the first."""
-    return np.asarray(shard["traces"][0, :, :-1] if "traces" in shard else shard["t0_fields/pressure"][0, 1:])
-
-
-def distance(result: Array, answer: Array, scale: Array | None = None) -> float:
-    """L2 distance, relative to the answer or to each frame's being `scale`; infinite if there is a NaN."""
-    scale = answer if scale is None else scale
-    squares = [
-        np.square(values).mean(dtype=float) for values in (result.reshape(answer.shape) - answer, scale)
-    ]
-    quotient = math.sqrt(squares[0] / squares[1])
-    return math.inf if math.isnan(quotient) else quotient
+    """Traces [shot, step, receiver] as each step begins, or else the last frame."""
+    return np.asarray(shard["traces"][0, :, :-1] if "traces" in shard else shard["t0_fields/pressure"][0, -1])
 
 
 @dataclass
 class Work:
-    """Leapfrog from rest. A uniform medium is periodic, with speed and density 1.
-
-    In a uniform medium the source is at the centre, so walls would give the same answer.
-    """
+    """Leapfrog from rest. A uniform medium is periodic, with speed and density 1."""
 
     pressure: Array
     answer: Array
@@ -74,10 +67,9 @@ class Work:
     steps: int
     order: int
     sides: list[list[str]]  # low and high, for each axis
-    frames: int  # those after the first
-    keeps_velocity: bool
     survey: Survey | None
     layer: int = 0  # cells that the peer adds to each open side
+    absorbs: bool = True
 
     @classmethod
     def read(cls, path: str) -> "Work":
@@ -101,8 +93,6 @@ class Work:
                 steps=int(shard.attrs["steps"]),
                 order=config["solver"]["order"],
                 sides=sides_of(config["boundary"], len(shape)),
-                frames=config["time"]["frames"] - 1,
-                keeps_velocity="velocity" in config["output"]["fields"],
                 survey=survey,
             )
 
@@ -124,6 +114,11 @@ class Work:
         """What a CPML should absorb best. An initial field has its slowest waves to lose."""
         return self.survey.frequency if self.survey else 0.1 / (self.steps * self.dt)
 
+    def unbounded(self) -> "Work":
+        """The same, with a layer that only continues the medium, so far that nothing can come back."""
+        travelled = self.speed.max() * self.steps * self.dt / self.spacing
+        return replace(self, layer=math.ceil(0.55 * travelled) + 8, absorbs=False)
+
     def kicks(self) -> list[Any]:
         """dt / (density h) on the faces of each axis. Zero on the face that wraps round makes it a wall."""
         if self.uniform:
@@ -139,8 +134,13 @@ class Work:
         return self.dt / self.spacing * (1 if self.uniform else self.density * self.speed**2)
 
     def error(self, result: Array) -> float:
-        """What a layer sends back counts against the initial field, as it does for wavegen's own."""
-        return distance(result, self.answer, self.pressure if self.is_open and not self.survey else None)
+        """As for a label: relative to the answer, or to a tenth of the start. Infinite if there is a NaN."""
+        difference, answer, start = (
+            math.sqrt(np.square(values).sum(dtype=float))
+            for values in (result - self.answer, self.answer, self.pressure)
+        )
+        quotient = difference / max(answer, start / 10)
+        return math.inf if math.isnan(quotient) else quotient
 
 
 @dataclass
@@ -150,4 +150,3 @@ class Solver:
     solve: Callable[[], Any]
     first: Callable[[Any], Array]
     warm: bool = False  # already compiled, so that the first call counts
-    checked: bool = True  # false where it solves an easier problem of the same size
