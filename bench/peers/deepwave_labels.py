@@ -22,7 +22,7 @@ def solvers(work: LabelWork, device: str, batch: int) -> Iterator[Solver]:
         upload(np.resize(values, (batch, cells, cells)).astype(np.float32), device, None)
         for values in (work.speed, work.pressure)
     )
-    options = stepping(1 / cells, work.dt, float(work.speed.max()), 2)
+    options = stepping(1 / cells, work.dt, float(speed.max()), 2)
     options |= {"accuracy": work.order, "boundary": "periodic", "pml_width": 0, "pml_freq": 1}
     options |= {"wavefield_0": start, "wavefield_m1": start}
     # From rest, the steps before and after the start are equal.
