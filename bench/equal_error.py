@@ -13,7 +13,7 @@ from .markdown import ratio, table
 from .native import Unmeasured
 from .process import Processes
 from .race import Entrant
-from .rivals import ERRORS, ROWS, Setting, found
+from .rivals import ERRORS, ROWS, Setting, found, stable_steps
 from .trial import Trial, progress
 
 RIVALS = {"deepwave": "Deepwave's steps alone", "devito": "Devito with the Bessel sum"}
@@ -31,6 +31,9 @@ def ours(labels: Labels, tolerance: float, bound: float) -> Entrant:
 def rival(labels: Labels, processes: Processes, library: str, setting: Setting, bound: float) -> Entrant:
     gpu = labels.trial.device == "cuda"
     pressure, speed = labels.inputs(setting.cells)
+    if library == "deepwave":  # it refuses a step that the fastest cell alone would not allow
+        least = stable_steps(setting.order, setting.cells, 1.001 * speed.max())
+        setting = replace(setting, steps=max(setting.steps, least))
     with tempfile.TemporaryDirectory() as folder:
         path, order, steps = Path(folder, "work.npz"), setting.order, setting.steps
         np.savez(

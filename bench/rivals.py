@@ -16,7 +16,7 @@ import numpy as np
 from . import truth
 from .labels import END, MEDIA, TOP_SPEED, TRUTH_CELLS, Labels
 from .native import BENCH, ROOT
-from .peers.work import second_difference
+from .peers.work import Array, second_difference
 from .trial import Trial, progress
 
 FOUND = BENCH / "rivals.json"
@@ -52,18 +52,26 @@ def found(medium: str, error: str, library: str) -> list[Setting]:
     return [setting for setting in settings if setting.work <= MOST_WORK * settings[0].work]
 
 
+def symbol_of(order: int, cells: int) -> Array:
+    """What Taylor's differences multiply each mode by."""
+    weights = enumerate(second_difference(order), 1)
+    return np.asarray(sum(2 * w * (np.cos(j * k) - 1) for j, w in weights for k in truth.radians(cells)))
+
+
+def stable_steps(order: int, cells: int, speed: float) -> int:
+    return math.ceil(END * speed * cells * math.sqrt(-symbol_of(order, cells).min()) / 2)
+
+
 def tried(labels: Labels, order: int, cells: int) -> tuple[Setting, float]:
     """With the fewest steps that are stable, and its error."""
-    weights = list(enumerate(second_difference(order), 1))
-    symbol = sum(2 * w * (np.cos(j * k) - 1) for j, w in weights for k in truth.radians(cells))
-    start, speed = labels.inputs(cells)
-    setting = Setting(order, cells, math.ceil(END * TOP_SPEED * cells * math.sqrt(-np.min(symbol)) / 2))
+    symbol, (start, speed) = symbol_of(order, cells), labels.inputs(cells)
+    setting = Setting(order, cells, stable_steps(order, cells, TOP_SPEED))
     while True:
         courant, sums = speed * END / setting.steps * cells, truth.bessel_weights(setting.steps, True)
         # Noise holds the shortest waves, which grow if the filtered speed overshoots too far for this step.
         noise = np.random.default_rng(0).standard_normal(start.shape)
-        if np.abs(truth.summed(noise, courant, np.asarray(symbol), sums)).max() < 100:
-            error = labels.error(truth.summed(start, courant, np.asarray(symbol), sums))
+        if np.abs(truth.summed(noise, courant, symbol, sums)).max() < 100:
+            error = labels.error(truth.summed(start, courant, symbol, sums))
             progress(f"{labels.medium}, {setting.text}: {error:.3%}")
             return setting, error
         setting = replace(setting, steps=math.ceil(1.02 * setting.steps))
