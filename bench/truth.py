@@ -58,7 +58,7 @@ def leapfrog(start: Array, courant: Array, symbol: Array) -> Iterator[Array]:
     while True:
         yield now
         change += bend()
-        now = now + change
+        now = np.add(now, change, dtype=np.float32)
 
 
 def summed(start: Array, courant: Array, symbol: Array, weights: Array) -> Array:
