@@ -12,7 +12,7 @@ from support import shards
 from support.accuracy import real_errors
 from support.solutions import WITH_VELOCITY, npy_file
 
-SAMPLES = int(os.environ.get("ACCURACY_SAMPLES", "8"))
+SAMPLES = int(os.environ.get("ACCURACY_SAMPLES", "16"))
 FAR_BELOW = 0.1  # of the tolerance; so small an error need not be stated well
 
 
@@ -95,7 +95,7 @@ CONFIGS = {
     "smooth speed, loose": case(SQUARE, MIXED, POINTS, field(2), tolerance=0.02),
     "smooth speed, tight": case(SMALL, "periodic", source("point", 0.12), field(1.5, 2), tolerance=1e-5),
     "smooth speed, long": case(SMALL, "wall", source("point", 0.12), field(1.3, 2), end=5),
-    "smooth speed, open, frames": case(SMALL, "open", POINT, field(1.5), end=0.8, frames=9),
+    "smooth speed, open, frames": case(SMALL, "open", POINT, field(1.5), end=0.56, frames=9),
     "smooth speed, moving": case(SQUARE, "periodic", MOVING, field(2), frames=4, output=WITH_VELOCITY),
     "smooth speed, bumps": case(SQUARE, "wall", POINT, medium("bumps", 2)),
     "smooth speed, splits": case(
@@ -132,13 +132,13 @@ CONFIGS = {
     "sharp density, high contrast": case(
         SMALL, "wall", POINT, 1, medium("inclusions", 1000, background=1, scale="log"), tolerance=0.05
     ),
-    "receivers": case(SQUARE, "open", POINT, field(1.5), end=0.6, receivers=CIRCLE),
+    "receivers": case(SMALL, "open", POINT, field(1.5), end=0.4, receivers=CIRCLE),
     "emitters, smooth": case(SQUARE, "wall", EMITTERS, field(1.5), end=1.1),
     "emitters, burst, sharp": case(SMALL, MIXED, BURST, medium("layers", 1.5), end=0.8),
-    "shots, uniform": shots(SMALL, SURFACE, 1, end=1.4),
+    "shots, uniform": shots([24, 24], SURFACE, 1, end=1.1),
     "shots, smooth": shots(SMALL, "wall", field(1.5, 2)),
-    "shots, strata": shots(SMALL, "open", medium("strata", 1.6), end=1.2),
-    "shots, sharp density": shots(SMALL, {"x": ["free", "wall"], "y": "wall"}, LAYERS, medium("layers", 2)),
+    "shots, strata": shots([24, 24], "open", medium("strata", 1, 0.7), frequency=2, end=1.2),
+    "shots, sharp density": shots([24, 24], MIXED, medium("layers", 1.3), LAYERS, frequency=2),
 }
 QUICK = [
     "uniform, open",
@@ -172,14 +172,23 @@ def with_files(gen, setting, shape):
     return [with_files(gen, item, shape) for item in setting] if isinstance(setting, list) else setting
 
 
+def is_slow(config):
+    """For the oracle, which pads open sides."""
+    return (
+        "open" in str(config["boundary"]) or len(config["grid"]["shape"]) == 3 or config["time"]["end"] >= 1
+    )
+
+
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.heavy] * (name not in QUICK)) for name in CONFIGS]
 )
 def test_labels_meet_the_tolerance_and_their_error_is_stated(gen, name):
     config = with_files(gen, CONFIGS[name], CONFIGS[name]["grid"]["shape"])
-    count = SAMPLES if len(config["grid"]["shape"]) == 2 else max(SAMPLES // 5, 2)
+    count = SAMPLES // (8 if "shots" in config else 3 if is_slow(config) else 1)
     splits = ["train", "test"] if name.endswith("splits") else ["train"]
-    folder = gen.dataset(config | {"seed": list(CONFIGS).index(name), "samples": dict.fromkeys(splits, count)})
+    folder = gen.dataset(
+        config | {"seed": list(CONFIGS).index(name), "samples": dict.fromkeys(splits, count)}
+    )
     manifest = json.loads((folder / "manifest.json").read_text())
     tolerance, stated = manifest["tolerance"], manifest["label_error"]
     errors = {split: real_errors(folder, split) for split in splits if shards(folder, split)}

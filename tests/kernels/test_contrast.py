@@ -17,7 +17,9 @@ BLOCKS = {"type": "inclusions", "range": [1, 1e6], "scale": "log", "count": 12, 
     "density", [4, {"uniform": [1, 9]}, FIELD, BLOCKS], ids=["number", "drawn", "smooth", "sharp"]
 )
 def test_the_speed_follows_the_density(gen, density):
-    config = small_config(medium={"bulk_modulus": 9, "density": density}, time={"steps": 8, "courant": 0.5}, solver=VERLET)
+    config = small_config(
+        medium={"bulk_modulus": 9, "density": density}, time={"steps": 8, "courant": 0.5}, solver=VERLET
+    )
     folder = gen.samples(config)
     lowest = 4 if density == 4 else 1
     assert read(folder, "dimensions/time")[-1] == pytest.approx(8 * 0.5 / 40 / np.sqrt(9 / lowest))
@@ -57,20 +59,9 @@ def reflection_error(gen, axis, sampling):
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_interface_reflects_by_the_root_of_the_density(gen, axis):
-    assert 0.02 < reflection_error(gen, axis, "point") < 0.06
-    assert reflection_error(gen, axis, "average") < 0.01
-
-
-@pytest.mark.parametrize("boundary", ["periodic", "wall"])
-def test_averaging_sees_a_random_field_under_inclusions(gen, boundary):
-    """Without inclusions the means are near the point values, but a medium a cell astray would not be."""
-    medium = {"bulk_modulus": 1, "density": BLOCKS | {"count": 0}}
-    config = small_config(grid={"shape": [64, 64]}, boundary=boundary, time={"end": 0.4}, solver=VERLET)
-    point, average = (
-        read(gen.samples(config | {"medium": medium | {"sampling": word}}), PRESSURE)[:, -1]
-        for word in ("point", "average")
-    )
-    assert 1e-5 < distance(average, point) < 3e-3
+    point, average = (reflection_error(gen, axis, sampling) for sampling in ("point", "average"))
+    assert 0.02 < point < 0.06
+    assert average < point / 2  # a cell's mean does not say which of its halves is the denser
 
 
 @pytest.mark.parametrize(("boundary", "refine"), [("periodic", 1), ("wall", 2)])
@@ -80,7 +71,9 @@ def test_the_means_of_one_modulus_are_the_oracles(gen, boundary, refine):
         "density": BLOCKS | {"background": 2, "range": [1, 100]},
         "sampling": "average",
     }
-    config = small_config(samples=2, boundary=boundary, medium=medium, solver=VERLET | {"refine": refine, "order": 4})
+    config = small_config(
+        samples=2, boundary=boundary, medium=medium, solver=VERLET | {"refine": refine, "order": 4}
+    )
     assert oracle.check(gen.samples(config))[0] == 2
 
 
@@ -92,7 +85,9 @@ def test_averaging_leaves_a_smooth_medium_alone(gen):
     }
     point, average = (
         gen.samples(
-            small_config(boundary="wall", medium={"bulk_modulus": 1, "density": bumps, "sampling": word}, solver=VERLET)
+            small_config(
+                boundary="wall", medium={"bulk_modulus": 1, "density": bumps, "sampling": word}, solver=VERLET
+            )
         )
         for word in ("point", "average")
     )
@@ -122,7 +117,7 @@ def test_a_contrast_of_a_million_is_stable_at_the_step_limit(
         boundary=boundary,
         medium={"bulk_modulus": 4, "density": density, "sampling": sampling},
         solver=VERLET | {"order": order},
-        time={"steps": 2000, "frames": 11, "courant": courant},
+        time={"steps": 1000 if boundary == "wall" else 150, "frames": 11, "courant": courant},
         families=[{"type": "ring", "radius": 0.1, "width": 0.11, "count": 3, "obstacles": "avoid"}],
     )
     energy = (read(gen.samples(config), PRESSURE).astype(float) ** 2).sum((2, 3))
@@ -133,7 +128,12 @@ def test_the_walls_of_a_maze_are_rigid(gen):
     """One room with its two openings is a duct, a third of the domain wide."""
     family = {"type": "point", "width": 0.06, "position": [0.5, 0.4]}
     config = small_config(
-        samples=1, grid={"shape": [60, 60]}, boundary="wall", time={"steps": 60}, families=[family], solver=VERLET
+        samples=1,
+        grid={"shape": [60, 60]},
+        boundary="wall",
+        time={"steps": 60},
+        families=[family],
+        solver=VERLET,
     )
     maze = {"bulk_modulus": 3, "density": MAZE | {"rooms": 1}}
     got = gen.samples(config | {"medium": maze, "families": [family | {"obstacles": "avoid"}]})

@@ -84,7 +84,8 @@ static Problem random_problem(unsigned *seed, Size size) {
     bool has_waves = problem.equation->has_waves;
     if (has_waves) pick_acoustics(seed, &problem, size);
     pick_mesh(seed, &problem, size);
-    problem.dt = problem.plan.dt = has_waves ? 0.9 * problem.equation->stepping->longest_step(&problem) : 1e-5;
+    problem.dt = problem.plan.dt =
+        has_waves ? 0.9 * problem.equation->stepping->longest_step(&problem) : 1e-5;
     return problem;
 }
 

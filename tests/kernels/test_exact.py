@@ -9,7 +9,10 @@ from support.accuracy import plan, real_errors
 from support.solutions import SIDES, WITH_VELOCITY, axes, npy_file, pressure, worst_frame
 
 EXACT = 1e-5
-POINT, RING = {"type": "point", "width": {"uniform": [0.1, 0.2]}}, {"type": "ring", "width": 0.1, "radius": 0.2}
+POINT, RING = (
+    {"type": "point", "width": {"uniform": [0.1, 0.2]}},
+    {"type": "ring", "width": 0.1, "radius": 0.2},
+)
 MOVING = {"type": "front", "width": 0.11, "travel": "forward"}
 MIXTURE = {"type": "mixture", "parts": [POINT, RING, MOVING]}
 MEDIUM = {"speed": {"uniform": [1, 2]}, "density": {"uniform": [0.5, 3]}}
@@ -22,7 +25,9 @@ def worst_error(gen, **changes):
 @pytest.mark.parametrize(("number", "sides"), list(enumerate(itertools.product(SIDES, SIDES))), ids=str)
 def test_waves_between_every_pair_of_sides(gen, number, sides):
     grid, boundary = {"shape": [36 + number % 2, 30 + number // 2 % 2]}, dict(zip("xy", sides, strict=True))
-    error = worst_error(gen, grid=grid, boundary=boundary, medium=MEDIUM, families=[MIXTURE], output=WITH_VELOCITY)
+    error = worst_error(
+        gen, grid=grid, boundary=boundary, medium=MEDIUM, families=[MIXTURE], output=WITH_VELOCITY
+    )
     assert error < EXACT
 
 
@@ -68,7 +73,9 @@ def test_advection_moves_a_pulse_round_the_box(gen, dims):
     for got, drawn in zip(read(folder, "target")[:, 0], parameters(folder), strict=True):
         centre = drawn["sources"][0]["position"] + 2.7 * np.array(drawn["equation"]["velocity"])
         lengths = 0.025 * np.array(got.shape)
-        squares = sum(((x - c + n / 2) % n - n / 2) ** 2 for x, c, n in zip(points, centre, lengths, strict=True))
+        squares = sum(
+            ((x - c + n / 2) % n - n / 2) ** 2 for x, c, n in zip(points, centre, lengths, strict=True)
+        )
         assert distance(got, np.exp(-squares / 0.01)) < EXACT
 
 
@@ -100,14 +107,22 @@ def test_a_fixed_side_holds_the_value_on_the_side_itself(gen, high):
     start = np.broadcast_to(2 + 3 * x + np.sin(k[1] * x), (50, 8))
     got = read(gen.samples(config | {"families": [npy_file(gen, "ramp", start)]}), "t0_fields/temperature")
     # A wall stops the ramp's flow, so it decays by its series.
-    ramp = x if high == "fixed" else np.sum(2 * np.sin(k) / k**2 * np.sin(k * x) * np.exp(-(k**2) * t), 2)[..., None]
+    ramp = (
+        x
+        if high == "fixed"
+        else np.sum(2 * np.sin(k) / k**2 * np.sin(k * x) * np.exp(-(k**2) * t), 2)[..., None]
+    )
     want = 2 + 3 * ramp + np.sin(k[1] * x) * np.exp(-(k[1] ** 2) * t)
-    assert worst_frame(got[:, 1:], np.broadcast_to(want, got.shape)[:, 1:]) < (EXACT if high == "fixed" else 1e-3)
+    assert worst_frame(got[:, 1:], np.broadcast_to(want, got.shape)[:, 1:]) < (
+        EXACT if high == "fixed" else 1e-3
+    )
 
 
 def test_a_resampled_label_is_the_mean_of_the_exact_one(gen):
     config = small_config(samples=1, boundary="wall", time={"end": 0.7})
-    full, half = (pressure(gen.samples(config | {"output": {"shape": shape}})) for shape in ([40, 32], [20, 16]))
+    full, half = (
+        pressure(gen.samples(config | {"output": {"shape": shape}})) for shape in ([40, 32], [20, 16])
+    )
     assert distance(half, full.reshape(1, 2, 20, 2, 16, 2).mean((3, 5))) < 1e-6
 
 

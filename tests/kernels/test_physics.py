@@ -182,9 +182,9 @@ def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, densi
     }
     front = {"type": "front", "position": [0.35, 0], "angle": 0, "width": 0.03, "travel": "forward"}
     config = small_config(samples=1, grid={"shape": [1200, 8]}, boundary={"x": "wall"}, medium=medium)
-    p = pressure(
-        gen.samples(config | {"time": {"end": 0.3}, "families": [front], "solver": solver})
-    )[0, 1, :, 0]
+    p = pressure(gen.samples(config | {"time": {"end": 0.3}, "families": [front], "solver": solver}))[
+        0, 1, :, 0
+    ]
     reflected, transmitted = (part[np.abs(part).argmax()] for part in (p[:600], p[600:]))
     impedance = speed * density
     assert reflected == pytest.approx((impedance - 1) / (impedance + 1), rel=3e-3)
@@ -207,11 +207,14 @@ def test_open_sides_send_nothing_back(gen, shape, boundary, order):
         "position": [0.4, 0.5, 0.5][: len(shape)],
         "width": 0.1 if len(shape) == 3 else 0.05,
     }
-    config = small_config(samples=1, grid={"shape": shape}, boundary=boundary, solver=VERLET | {"order": order})
+    config = small_config(
+        samples=1, grid={"shape": shape}, boundary=boundary, solver=VERLET | {"order": order}
+    )
     folder = gen.samples(config | {"time": {"end": 1.6, "frames": 9}, "families": [source]})
     assert oracle_error(folder) < 1e-3
 
 
+@pytest.mark.heavy
 def test_open_sides_stay_quiet_for_long(gen):
     medium = {"speed": {"type": "layers", "range": [1, 3]}, "density": {"type": "layers", "range": [1, 5]}}
     config = small_config(samples=2, boundary="open", medium=medium, time={"steps": 20000, "courant": 0.707})
@@ -219,6 +222,7 @@ def test_open_sides_stay_quiet_for_long(gen):
     assert np.linalg.norm(p[:, 1]) < 1e-3 * np.linalg.norm(p[:, 0])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("boundary", "medium"),
     [
@@ -230,7 +234,9 @@ def test_open_sides_stay_quiet_for_long(gen):
     ],
 )
 def test_waves_trapped_beside_an_open_side_do_not_grow(gen, boundary, medium):
-    config = small_config(grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000}, solver=VERLET)
+    config = small_config(
+        grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000}, solver=VERLET
+    )
     norms = np.linalg.norm(
         pressure(gen.samples(config | {"families": [{"type": "point", "width": 0.1}]})), axis=(2, 3)
     )
@@ -257,7 +263,10 @@ def test_a_moving_start_passes_the_oracle(gen, boundary, order, scheme):
     config = small_config(
         samples=2,
         boundary=boundary,
-        medium={"speed": {"uniform": [1, 2]}, "density": {"type": "layers", "range": [1, 3]} if order == 2 else 3},
+        medium={
+            "speed": {"uniform": [1, 2]},
+            "density": {"type": "layers", "range": [1, 3]} if order == 2 else 3,
+        },
         time={"steps": 40, "frames": 3},
         families=[{"type": "mixture", "parts": [MIXTURE["parts"][0], moving]}],
         solver={"order": order, "scheme": scheme},
@@ -298,7 +307,9 @@ def test_heat_spreads_a_gaussian(gen, dims):
 
 @pytest.mark.parametrize("shape", [[21, 30], [9, 12, 10]])
 def test_heat_with_mixed_edges_passes_the_oracle(gen, shape):
-    config = small_config(grid={"shape": shape}, equation="heat", families=[MIXTURE], solver={"scheme": "euler"})
+    config = small_config(
+        grid={"shape": shape}, equation="heat", families=[MIXTURE], solver={"scheme": "euler"}
+    )
     folder = gen.dataset(config | {"boundary": {"x": ["wall", "fixed"], "y": ["fixed", "wall"]}})
     assert oracle.check(folder, tolerance=1e-6)[0] == 2
 

@@ -22,7 +22,9 @@ def green(times, source, receiver, period=16, speed=1.0):
 
 
 @pytest.mark.parametrize(
-    "solver", [{}, ACCURATE, VERLET | {"order": 6}, *(VERLET | {"order": 4, "refine": r} for r in (2, 3))], ids=str
+    "solver",
+    [{}, ACCURATE, VERLET | {"order": 6}, *(VERLET | {"order": 4, "refine": r} for r in (2, 3))],
+    ids=str,
 )
 def test_greens_function_in_2d(solver):
     """In water, with cells of 2 mm."""
@@ -81,7 +83,10 @@ def test_points_wrap_round_periodic_axes():
 def test_exchanging_a_shot_and_a_receiver_leaves_the_trace(solver, dims):
     places = [place[:dims] for place in ([0.3, 1.2, 4.4], [7.5, 6.5, 1], [11.8, 9.1, 7.7])]
     config = survey(places, places, ricker(6), medium=ROUGH, output=DOUBLE, time={"dt": 0.1, "steps": 150})
-    config |= {"grid": {"shape": [12, 10, 8][:dims], "spacing": 1}, "boundary": {"x": ["free", "wall"]} | dict.fromkeys("yz"[: dims - 1], "periodic")}
+    config |= {
+        "grid": {"shape": [12, 10, 8][:dims], "spacing": 1},
+        "boundary": {"x": ["free", "wall"]} | dict.fromkeys("yz"[: dims - 1], "periodic"),
+    }
     got = traces(config | {"solver": solver | {"precision": "float64"}})[0]
     for a, b in ((0, 1), (0, 2), (1, 2)):
         assert distance(got[a, :, b], got[b, :, a]) < 1e-10
@@ -194,7 +199,9 @@ def test_deepwave_agrees(tmp_path):
 
 
 @pytest.mark.parametrize("solver", [VERLET, ACCURATE], ids=str)
-@pytest.mark.parametrize("boundary", ["wall", {"x": "free", "y": "open"}], ids=str)
+@pytest.mark.parametrize(
+    "boundary", ["wall", pytest.param({"x": "free", "y": "open"}, marks=pytest.mark.heavy)], ids=str
+)
 @pytest.mark.parametrize(
     "wavelet",
     [
@@ -215,6 +222,7 @@ def test_what_emitters_feed_in_is_no_growth(solver, boundary, wavelet):
     assert np.abs(traces(config)).max() > 1e-3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(8))
 def test_waves_that_linger_after_emitters_are_no_growth(seed):
     """In rough media beside open sides, with wavelets that end at different times."""

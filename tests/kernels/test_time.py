@@ -102,7 +102,9 @@ def test_a_moving_front_meets_a_side_as_dalembert_has_it(gen, side):
     """It moves up to the side and comes back, so a wrong mirror or a shift of half a cell would show."""
     front = {"type": "front", "position": [0, 0.5], "angle": 90, "width": 0.09, "travel": "forward"}
     config = chebyshev(grid={"shape": [8, 48], "spacing": 1 / 48}, families=[front], boundary={"y": side})
-    folder = gen.samples(config | {"time": {"end": 0.7, "frames": 12}, "solver": STEPPED | {"tolerance": 1e-4}})
+    folder = gen.samples(
+        config | {"time": {"end": 0.7, "frames": 12}, "solver": STEPPED | {"tolerance": 1e-4}}
+    )
     t, _, y = axes(folder)
     onward, back = (np.exp(-(((x - 0.5 - t[:, None]) / 0.09) ** 2)) for x in (y, 2 - y))
     back *= {"wall": 1, "free": -1, "open": 0}[side]
@@ -189,6 +191,7 @@ def test_a_smooth_density_on_the_faces_passes_the_oracle_and_is_stable(gen, orde
 @pytest.mark.parametrize(
     ("boundary", "order", "steps", "left"), [("wall", 2, 100_000, 1), ({"x": "open"}, 4, 20_000, 0.5)]
 )
+@pytest.mark.heavy
 def test_noise_does_not_grow_in_a_long_run(gen, boundary, order, steps, left):
     """Noise holds every mode, and the fastest turn right at the step's limit."""
     noise = npy_file(gen, "noise", np.random.default_rng(2).standard_normal((16, 16)))

@@ -14,7 +14,10 @@ BASE = small_config(samples={"train": 11, "valid": 3}, families=SOURCES, output=
 CONFIGS = {
     "exact": BASE | {"medium": {"speed": {"uniform": [1, 2]}}},
     "medium": BASE
-    | {"boundary": {"x": ["free", "wall"]}, "medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}},
+    | {
+        "boundary": {"x": ["free", "wall"]},
+        "medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}},
+    },
     "open": BASE | {"boundary": "open", "solver": {"scheme": "verlet", "order": 4, "precision": "float64"}},
     "chebyshev": BASE
     | {"grid": {"shape": [12, 20]}, "time": {"steps": 8, "frames": 5}, "boundary": {"x": "wall"}}

@@ -1,0 +1,71 @@
+"""What the planner refuses, and what its plan may depend on."""
+
+import re
+
+import pytest
+import wavegen
+from support import small_config
+from support.accuracy import plan, real_errors
+
+SMOOTH = {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}
+SHARP = {"speed": {"type": "inclusions", "range": [1, 2]}}
+JUMPS = {"density": {"type": "inclusions", "range": [1, 10], "count": 6}}
+POINT = {"type": "point", "width": {"uniform": [0.15, 0.2]}}
+BASE = small_config(grid={"shape": [24, 20]}, time={"end": 0.3}, families=[POINT])
+OUT_OF_REACH = BASE | {"grid": {"shape": [12, 12]}, "medium": JUMPS, "solver": {"tolerance": 1e-7}}
+OUT_OF_REACH |= {"families": [{"type": "point", "width": 0.3}], "time": {"end": 0.2}}
+
+
+def test_a_refusal_writes_nothing_and_names_a_tolerance_that_is_accepted(gen):
+    said = gen.run("--config", gen.write(OUT_OF_REACH), "--output", "refused", status=2).stderr
+    assert not (gen.folder / "refused").exists()
+    assert "jumps in density" in said
+    reached, offered = map(float, re.search(r"reach about (\S+);.*solver.tolerance to (\S+)", said).groups())
+    assert 1e-7 < reached < offered
+    accepted = OUT_OF_REACH | {"solver": {"tolerance": offered}}
+    assert plan(gen, accepted)["label_error"] <= offered
+
+
+@pytest.mark.parametrize("kind", ["Stream", "Solver"])
+def test_python_raises_the_same_refusal(kind):
+    with pytest.raises(wavegen.ConfigError, match=r"jumps in density.*set solver\.tolerance to"):
+        getattr(wavegen, kind)(OUT_OF_REACH)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"medium": SMOOTH, "boundary": {"x": "open"}}, {"medium": SHARP}], ids=["smooth", "sharp"]
+)
+def test_the_plan_depends_on_neither_counts_seed_threads_nor_instruction_set(gen, changes):
+    def chosen(*arguments, env=None):
+        stated = plan(gen, BASE | changes, *arguments, env=env)
+        return stated["plan"], stated["label_error"]
+
+    wanted = chosen("--threads=1")
+    assert chosen("--threads=3", '--set=samples={"train": 90000, "test": 7}', "--set=seed=5") == wanted
+    assert chosen(env={"WAVEGEN_CPU": "avx2" if "boundary" in changes else "portable"}) == wanted
+    assert chosen("--label-samples=3")[0] == wanted[0]
+
+
+def test_a_tighter_tolerance_takes_a_finer_mesh(gen):
+    config = BASE | {"medium": SMOOTH}
+    loose, tight = (plan(gen, config | {"solver": {"tolerance": value}}) for value in (0.03, 1e-4))
+    assert loose["plan"]["cells"][0] < tight["plan"]["cells"][0]
+    assert tight["label_error"] <= 1e-4 < loose["label_error"] <= 0.03
+
+
+def test_steps_reach_a_tolerance_that_float32_cannot(gen):
+    config = BASE | {"solver": {"engine": "stencil", "tolerance": 2e-7}, "output": {"dtype": "float64"}}
+    config["families"] = [{"type": "point", "width": 0.25}]
+    assert real_errors(gen.samples(config)).mean() < 2e-7
+
+
+@pytest.mark.parametrize(("medium", "tolerance"), [({}, 1e-3), (SMOOTH, 1e-3), (SHARP, 0.01)])
+def test_the_default_tolerance_is_wider_where_a_material_can_jump(gen, medium, tolerance):
+    assert plan(gen, BASE | {"medium": medium})["tolerance"] == tolerance
+
+
+def test_a_rare_family_of_another_split_meets_the_tolerance_too(gen):
+    narrow = {"type": "point", "name": "narrow", "width": 0.09, "weight": 0.01, "splits": ["test"]}
+    families = [{"type": "point", "width": 0.3, "splits": ["train"]}, narrow]
+    config = BASE | {"grid": {"shape": [36, 36]}, "medium": SMOOTH, "families": families}
+    assert real_errors(gen.dataset(config | {"samples": {"train": 1, "test": 6}}), "test").mean() < 1e-3
