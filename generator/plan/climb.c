@@ -183,16 +183,25 @@ static bool widen_stride(Climb *climb) {
     return try_cheaper(climb, best, &is_taken);
 }
 
+// Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
+static bool has_kinks(const Problem *problem) {
+    bool varies = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
+    for (int a = 0; varies && a < problem->dims; a++)
+        if (!problem_is_periodic(problem, a)) return true;
+    return false;
+}
+
 bool search_steps(Search *search) {
     const Problem *problem = search->problem;
     bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
     Climb climb = {search, problem->tolerance,
-                   .order = has_sharp_density ? 1.4
-                            : is_sharp        ? 2.5
-                                              : 4,
-                   .gap = has_sharp_density                   ? 1.65
-                          : is_sharp || problem->has_emitters ? 1.5
-                                                              : 1.3,
+                   .order = has_sharp_density    ? 1.4
+                            : is_sharp           ? 2.5
+                            : has_kinks(problem) ? 2
+                                                 : 4,
+                   .gap = has_sharp_density                                         ? 1.65
+                          : is_sharp || problem->has_emitters || has_kinks(problem) ? 1.5
+                                                                                    : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
     climb.rung.layer = least_layer(problem, climb.rung.ratio);
     if (!make_candidate(search, &climb.rung, &search->planned)) return false;
