@@ -108,6 +108,8 @@ static bool read_keys(Reader *reader, cJSON *root, Settings *settings) {
         return false;
     if (lacks_count) cJSON_DeleteItemFromObject(root, "samples");
     Ensemble *ensemble = reader->ensemble;
+    // No side cuts a generated source, so such a start does not jump where it is mirrored.
+    ensemble->problem.is_smooth[MAP_INITIAL] = ensemble->family_count && !ensemble->reads_files;
     if (ensemble->family_count) return true;
     ensemble->families = reader_allocate(reader, sizeof(Family), NULL);
     if (!ensemble->families) return false;

@@ -115,7 +115,9 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     Modes *modes = state;
     const Problem *problem = workspace->simulation.problem;
     const int *counts = problem->plan.cells;
-    *modes = (Modes){workspace, &workspace->simulation, problem, problem_has_side(problem, SIDE_FIXED)};
+    // A generated start is zero on a fixed side. Any other's value there has to be inferred from its cells.
+    bool holds_sides = problem_has_side(problem, SIDE_FIXED) && !problem->is_smooth[MAP_INITIAL];
+    *modes = (Modes){workspace, &workspace->simulation, problem, holds_sides};
     Evolving *evolving = &modes->evolving;
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};
     for (int s = 0; s < 2 + has_slope(modes); s++)
@@ -141,8 +143,9 @@ static Matrix make_matrix(Modes *modes, int axis, Basis basis, bool is_forward, 
 
 static void open_axis(Modes *modes, int a) {
     const Problem *problem = modes->problem;
-    Basis basis = {lattice_of_grid(problem, a), problem->plan.cells[a], problem->spacing,
-                   .is_held = {problem->sides[a][0] == SIDE_FIXED, problem->sides[a][1] == SIDE_FIXED}};
+    Basis basis = {lattice_of_grid(problem, a), problem->plan.cells[a], problem->spacing};
+    for (int end = 0; end < 2; end++)
+        basis.is_held[end] = modes->holds_sides && problem->sides[a][end] == SIDE_FIXED;
     int64_t period = 8 * (int64_t)basis.grid.cells;
     basis.turns = queue_calloc(modes->simulation->queue, period + basis.modes, sizeof(double));
     if (!basis.turns) return;
