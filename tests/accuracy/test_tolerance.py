@@ -1,6 +1,6 @@
 """Labels meet solver.tolerance over varied configs, and the stated error is near the true one.
 
-The truths are the oracle's. ACCURACY_SAMPLES=100 takes more samples of each config, and -rP shows the figures.
+The truths are the oracle's. ACCURACY_SAMPLES=100 takes more samples, and -rP shows the figures.
 """
 
 import json

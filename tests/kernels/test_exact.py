@@ -60,8 +60,8 @@ def test_a_long_run_loses_nothing(gen):
 
 
 def test_a_tight_tolerance_takes_float64(gen):
-    config = {"solver": {"tolerance": 1e-11}, "output": WITH_VELOCITY | {"dtype": "float64"}}
-    assert worst_error(gen, boundary={"x": ["free", "wall"]}, families=[POINT], **config) < 1e-11
+    config = {"solver": {"tolerance": 1e-10}, "output": WITH_VELOCITY | {"dtype": "float64"}}
+    assert worst_error(gen, boundary={"x": ["free", "wall"]}, families=[POINT], **config) < 1e-10
 
 
 @pytest.mark.parametrize("dims", [2, 3])

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.usefixtures("instruction_set")
 MEDIUM = {"boundary": "wall", "medium": {"density": {"type": "layers", "range": [1, 2]}}}
 
 
+@pytest.mark.heavy
 def test_the_steppers_agree_on_random_plans():
     done = subprocess.run([BUILD / "tests/kernels/test_cpu_steppers"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

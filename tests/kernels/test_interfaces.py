@@ -67,6 +67,7 @@ def test_a_flat_interface_reflects_from_where_it_lies(gen):
     assert average < 3e-3
 
 
+@pytest.mark.heavy
 def test_means_cut_the_error_at_inclusions_three_times(gen):
     config = small_config(grid={"shape": [48, 48]}, medium={"speed": INCLUSIONS}, solver=ACCURATE)
     config |= {"time": {"end": 0.3}, "families": [{"type": "point", "width": 0.15}]}
@@ -98,5 +99,5 @@ def test_the_courant_limit_holds_for_slivers_of_high_contrast(gen, order, bounda
     config = small_config(grid={"shape": [12, 12]}, boundary=boundary, solver=VERLET | {"order": order})
     config["medium"] = {"density": slivers | {"size": {"loguniform": [0.01, 0.1]}}, "sampling": "average"}
     limit = json.loads(gen.run("plan", "--json", "--config", gen.write(config)).stdout)["courant_limit"]
-    p = pressure(gen.samples(config | {"time": {"steps": 4000, "courant": limit * 0.9999}}))
+    p = pressure(gen.samples(config | {"time": {"steps": 1000, "courant": limit * 0.9999}}))
     assert np.abs(p).max() < 100

@@ -77,7 +77,7 @@ def test_open_sides_pass_the_oracle(gen, refine, scheme):
         refine, {"scheme": scheme}, grid={"shape": [12, 12]}, families=[source], output=WITH_VELOCITY
     )
     config |= {"boundary": {"x": ["wall", "open"], "y": "open"}, "time": {"steps": 12, "frames": 4}}
-    assert oracle_error(gen.samples(config)) < 1e-4
+    assert oracle_error(gen.samples(config)) < 5e-4  # what the planner allows a named scheme's layer
 
 
 @pytest.mark.parametrize("refine", [2, 3])
@@ -128,7 +128,7 @@ def test_a_smooth_file_starts_as_the_function_that_it_samples(gen, refine):
     [
         {"medium": MEDIUM, "boundary": {"x": ["free", "open"]}, "output": WITH_VELOCITY},
         {"medium": {"speed": {"type": "random_field", "range": [1, 2]}}, "output": {"shape": [9, 6]}},
-        {"medium": MEDIUM | {"sampling": "average"}, "grid": {"shape": [8, 9, 10]}},
+        {"medium": {"speed": MEDIUM["speed"], "sampling": "average"}, "grid": {"shape": [8, 9, 10]}},
         {"equation": {"type": "heat", "diffusivity": {"uniform": [1, 2]}}, "boundary": "fixed"},
     ],
     ids=["open", "resampled", "3D", "heat"],

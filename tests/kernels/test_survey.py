@@ -42,7 +42,7 @@ def test_greens_function_in_2d(solver):
         assert distance(got[:, r], -3 * density * green(np.arange(241) / 4, source, receiver)) < 5e-3
 
 
-@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("precision", ["float32", pytest.param("float64", marks=pytest.mark.heavy)])
 def test_greens_function_in_3d(precision):
     """It ends before a periodic image is heard."""
     source, receivers = [20.6, 21.7, 19.1], [[28.2, 25.1, 14.7], [20, 22, 30]]
