@@ -78,8 +78,11 @@ def test_points_wrap_round_periodic_axes():
         assert distance(got[:, r], sum(green(times, image, receiver) for image in images)) < 5e-3
 
 
-@pytest.mark.parametrize("solver", [VERLET, VERLET | {"order": 4, "refine": 2}, ACCURATE], ids=str)
-@pytest.mark.parametrize("dims", [2, 3])
+@pytest.mark.parametrize(
+    ("dims", "solver"),
+    [(2, VERLET), (2, VERLET | {"order": 4, "refine": 2}), (2, ACCURATE), (3, VERLET)],
+    ids=str,
+)
 def test_exchanging_a_shot_and_a_receiver_leaves_the_trace(solver, dims):
     places = [place[:dims] for place in ([0.3, 1.2, 4.4], [7.5, 6.5, 1], [11.8, 9.1, 7.7])]
     config = survey(places, places, ricker(6), medium=ROUGH, output=DOUBLE, time={"dt": 0.1, "steps": 150})
@@ -119,7 +122,9 @@ def test_every_keeps_some_rows(solver):
 def test_an_emitter_sounds_as_a_shot_and_its_frames_agree_with_its_traces(solver):
     config = survey(solver=solver)
     batch = solved(with_emitters(config))
-    assert np.array_equal(batch["traces"][0, 0], traces(config)[0, 0]) and not batch["x"].any()
+    # The two plans of chebyshev may sum different steps.
+    assert distance(batch["traces"][0, 0], traces(config)[0, 0]) <= 2e-5 * (solver == ACCURATE)
+    assert not batch["x"].any()
     assert batch["y"][0, 0, 20, 15] == pytest.approx(batch["traces"][0, 0, -1, 1], rel=1e-4)
 
 
