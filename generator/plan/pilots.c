@@ -9,6 +9,8 @@
 #define ROUGHEST 1.6          // radians a cell: the wavenumber that stands for noise
 #define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
+#define SHAPE_WORK 5          // for each cell
+#define EMITTER_WORK 1e5
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
 enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
@@ -88,6 +90,12 @@ static Waves waves_of(const Problem *problem, const RecipeBook *book) {
     return waves;
 }
 
+// In the units of run/cost.h.
+static double source_work(const Problem *problem, const RecipeBook *book) {
+    return SHAPE_WORK * (double)book->shape_count * (double)problem_cells(problem) +
+           EMITTER_WORK * (double)book->emitter_count;
+}
+
 static int harder_first(const void *a, const void *b) {
     const Pilot *one = a, *other = b;
     if (one->waves.wavenumber != other->waves.wavenumber)
@@ -115,6 +123,7 @@ bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
             drawn = sample_draw_pilot(ensemble, f, n, &book, error);
             own[n] = (Pilot){f, n, drawn ? waves_of(problem, &book) : (Waves){0}};
             pilots->hardest.wavenumber = fmax(pilots->hardest.wavenumber, own[n].waves.wavenumber);
+            pilots->source_work = fmax(pilots->source_work, source_work(problem, &book));
             pilots->hardest.highest = fmax(pilots->hardest.highest, own[n].waves.highest);
         }
         qsort(own, (size_t)pilots->draws, sizeof *own, harder_first);

@@ -30,7 +30,8 @@ typedef struct {
     Pilot *candidates; // [family][draw], the hardest first; without books
     int draws;
     Waves hardest;
-    Pilot *items; // the hardest of each family first
+    double source_work; // the most that a solve spends on shapes and emitters, whatever its mesh
+    Pilot *items;       // the hardest of each family first
     int count;
 } Pilots;
 

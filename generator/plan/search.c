@@ -6,12 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24 };
+enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // of one trial
 
 bool search_choose_pilots(Search *search, double work) {
     Problem compared = distance_problem(search->problem);
+    work += USUAL_SOLVES * search->pilots.source_work;
     double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
     count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
     return pilots_choose(&search->pilots, (int)count, search->error);
