@@ -25,7 +25,7 @@ def starts(gen, family, sides, shape=(96, 96), samples=12, **changes):
         time={"steps": 1},
         families=[family],
     )
-    config["solver"] = {"scheme": "euler" if "equation" in changes else "verlet"}
+    config["solver"] = {"scheme": "euler" if changes.get("equation") == "heat" else "verlet"}
     return gen.samples(config | changes), Problem(shape, 1 / shape[0], 0, 1, sides=sides)
 
 

@@ -49,7 +49,7 @@ def trajectory(gen, config, count, field="pressure", split="train"):
     ],
 )
 def test_frames_show_the_samples_trajectory_each_on_its_own_range(gen, changes, field):
-    config = small_config(**changes)
+    config = small_config(time={"steps": 20, "frames": 5}, **changes)  # the plan depends on the frames
     images = frames(gen, config, "--sample", 2, "--every", 5, "--grey16")
     for image, values in zip(images, trajectory(gen, config, 5, field)[2], strict=True):
         assert_shows(image, values, values.min(), values.max(), 65535)
