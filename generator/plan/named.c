@@ -3,18 +3,25 @@
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
 #include "kernels/core/row.h"
+#include "kernels/solver/solver.h"
 #include "kernels/steps/mesh.h"
 
 #define LAYER_ERROR 5e-4
 #define STRIDE_ERROR 1e-5
 #define LARGE_ERROR 0.01                     // its cause is worth finding
 #define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
+#define SETUP_WORK 300 // for each cell of a mesh: its memory and its medium, which outweigh a few steps
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
 
 static bool make_named(const Search *search, Rung *rung, Problem *planned) {
     *planned = with_named_steps(search->problem, *rung);
     return true;
+}
+
+static double measuring_work(const Problem *problem) {
+    Problem compared = distance_problem(problem);
+    return cost_work(&compared) + SETUP_WORK * (double)problem_solved_cells(problem);
 }
 
 static bool choose_stride(Search *search, Rung rung) {
@@ -66,14 +73,14 @@ static bool find_cause(Search *search) {
 bool search_named(Search *search) {
     Rung rung = {1, 1, 1};
     search->planned = with_named_steps(search->problem, rung);
-    Problem compared = distance_problem(&search->planned), truth;
-    double work = cost_work(&compared), change = 0;
+    Problem truth;
+    double work = measuring_work(&search->planned), change = 0;
     if (work > MOST_MEASURING_WORK && !search->options.label_samples) {
         search->planned = with_named_steps(search->problem, (Rung){1, UNTRIED_LAYER, 1});
         return true;
     }
     bool has_truth = make_truth(search, rung.layer, &truth);
-    double truth_work = has_truth ? (compared = distance_problem(&truth), cost_work(&compared)) : INFINITY;
+    double truth_work = has_truth ? measuring_work(&truth) : INFINITY;
     has_truth &= truth_work <= MOST_MEASURING_WORK || search->options.label_samples;
     // Nothing rests on this error, so it gets fewer pilots than a plan would.
     if (!search_choose_pilots(search, 8 * (4 * work + (has_truth ? truth_work : 0))) ||
