@@ -44,7 +44,11 @@ def cell_means(values, factor, periodic):
 
 
 @pytest.mark.parametrize("boundary", ["wall", "periodic"])
-@pytest.mark.parametrize(("shape", "factor"), [((28, 37), 15), ((14, 12, 13), 11)], ids=["2D", "3D"])
+@pytest.mark.parametrize(
+    ("shape", "factor"),
+    [((28, 37), 15), pytest.param((14, 12, 13), 11, marks=pytest.mark.heavy)],
+    ids=["2D", "3D"],
+)
 @pytest.mark.parametrize("name", MEDIA)
 def test_a_sharp_medium_holds_its_cell_means(gen, name, shape, factor, boundary):
     speed, density = stored(gen, MEDIA[name], [n * factor for n in shape], boundary)

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import distance, parameters, read, verlet_config
+from support import distance, parameters, read, small_config, verlet_config
 
 SPEED, DENSITY, PRESSURE = (f"t0_fields/{name}" for name in ("speed_of_sound", "density", "pressure"))
 SHAPES = pytest.mark.parametrize("shape", [(44, 36), (22, 18, 20)], ids=["2D", "3D"])
@@ -459,4 +459,4 @@ def test_a_medium_that_is_too_fine_for_the_grid_is_named(gen, medium, words):
     ],
 )
 def test_a_medium_that_makes_no_sense_is_refused(gen, changes, words):
-    assert words in gen.run("plan", "--config", gen.write(verlet_config(**changes)), status=2).stderr
+    assert words in gen.run("plan", "--config", gen.write(small_config(**changes)), status=2).stderr

@@ -23,7 +23,9 @@ def said(config):
 @pytest.mark.parametrize("kind", ["point", "ring", "front"])
 def test_a_margin_keeps_default_positions_from_bounded_sides_only(gen, kind):
     source = {"type": kind, "width": 0.08, "margin": 0.3}
-    config = verlet_config(samples=100, boundary={"y": ["wall", "free"]}, families=[source], time={"steps": 1})
+    config = verlet_config(
+        samples=100, boundary={"y": ["wall", "free"]}, families=[source], time={"steps": 1}
+    )
     x, y = np.transpose([drawn["sources"][0]["position"] for drawn in parameters(gen.dataset(config))])
     assert 0.3 <= y.min() < 0.32 and 0.48 < y.max() <= 0.5
     assert x.min() < 0.1 and x.max() > 0.9

@@ -165,7 +165,11 @@ NAMED = {"solver": {"scheme": "verlet"}}
         ({}, {"cells": [13, 8, 0]}, "modes are not the grid's"),
         ({}, {"cells": [0, 8, 0]}, "modes are not the grid's"),
         ({}, {"cells": [8, 8, 8]}, "too many axes"),
-        ({"equation": "heat"}, {"method": "steps", "cells": [12, 8, 0], "radius": 1, "dt": 0.001}, "steps do not"),
+        (
+            {"equation": "heat"},
+            {"method": "steps", "cells": [12, 8, 0], "radius": 1, "dt": 0.001},
+            "steps do not",
+        ),
         (STEPS, {"method": "modes"}, "modes do not"),
         (STEPS, {"cells": [12, 7, 0]}, "too few cells"),
         (STEPS, {"radius": 0}, "radius"),

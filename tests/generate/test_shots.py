@@ -42,7 +42,9 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
     assert same_bits(traces(config | {"samples": 3}, indices=[7, 7, 2]), want[[7, 7, 2]])
 
 
-@pytest.mark.parametrize("solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str)
+@pytest.mark.parametrize(
+    "solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str
+)
 def test_a_shot_has_the_same_bits_in_any_company(solver):
     """So many shots of such a grid are solved in several groups. Without a scheme, their plans would differ."""
     places = [[5.3 + 2 * n, 6.1 + n] for n in range(23)]

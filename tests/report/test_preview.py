@@ -150,7 +150,7 @@ def test_the_card_tells_the_facts(gen):
     ]
     assert [fact for fact in facts if fact not in card] == []
     plan = json.loads(gen.run("plan", "--config", dataset / "config.json", "--json").stdout)
-    assert float(re.search(r"mean ([\d.]+)%", card)[1]) == pytest.approx(100 * plan["label_error"])
+    assert float(re.search(r"mean ([\d.e-]+)%", card)[1]) == pytest.approx(100 * plan["label_error"])
 
 
 def test_the_cards_instructions_work(gen):
