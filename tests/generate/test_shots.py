@@ -249,7 +249,8 @@ def test_the_other_commands_take_them(gen, config):
 
 
 def test_frames_show_the_first_shot(gen):
-    for name, config in (("shot", survey()), ("emitter", with_emitters(survey()))):
+    shots = survey(solver={"scheme": "verlet"})  # so that both have one plan
+    for name, config in (("shot", shots), ("emitter", with_emitters(shots))):
         gen.run("frames", "--config", gen.write(config), "--every", 60, "--output", name, "--grey16")
     shot, emitter = (
         np.array(Image.open(gen.folder / name / "frame0002.png")) for name in ("shot", "emitter")
