@@ -272,7 +272,8 @@ def test_frames_show_the_first_shot(gen):
 )
 def test_warnings(gen, config, words):
     options = ["--set", "samples=2", "--set", "output.samples_per_shard=1", "--task", "0/2", "--quiet"]
-    said = gen.run("--config", gen.write(config), "--device", DEVICE, *options).stderr
+    path = gen.write(config | {"solver": {"scheme": "verlet"}})  # no grid meets a tolerance for some of these
+    said = gen.run("--config", path, "--device", DEVICE, *options).stderr
     assert words in said if words else not said
 
 
