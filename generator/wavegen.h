@@ -81,6 +81,12 @@ typedef struct {
     const wavegen_scale *scales;
 
     int64_t describe_only; // if not 0, no device is touched, and the stream has its info but no batches
+
+    // If not NULL, the JSON of the member "plan" in the info of an earlier stream, from any process. Its plan
+    // is taken if it was made for this config. Otherwise one is made, which can take seconds.
+    const char *plan;
+    // If not NULL, another thread may set this to 1, atomically, to make the opening fail soon.
+    const int *cancel;
 } wavegen_options;
 
 // Dense, with the last axis contiguous, and aligned to 64 bytes. You may write to it.
@@ -110,7 +116,7 @@ typedef struct {
 // One thread at a time may use a stream, and only in the process that opened it.
 typedef struct wavegen_stream wavegen_stream;
 
-// Reads the config and picks the kernels. Solving starts with the first wavegen_stream_next.
+// Reads the config, makes its plan and picks the kernels. Solving starts with the first wavegen_stream_next.
 WAVEGEN_API wavegen_status wavegen_stream_open(const wavegen_options *options, wavegen_stream **stream);
 
 // JSON that describes the stream. It lasts until the stream is closed.
@@ -150,6 +156,8 @@ typedef struct {
     int64_t threads, streams;
     int64_t memory;     // the most bytes to work in, besides the batches; by default 4.8e8 on a GPU
     int64_t pairs_only; // if not 0, batches have no trajectory
+    const char *plan;   // from an earlier solver's info
+    const int *cancel;
 } wavegen_solver_options;
 
 typedef enum { WAVEGEN_FLOAT32, WAVEGEN_FLOAT64, WAVEGEN_FLOAT16, WAVEGEN_BFLOAT16 } wavegen_type;
@@ -182,11 +190,13 @@ typedef struct wavegen_solver wavegen_solver;
 WAVEGEN_API wavegen_status wavegen_solver_open(const wavegen_solver_options *options,
                                                wavegen_solver **solver);
 
-// JSON like a stream's. It lasts until the solver is closed.
+// JSON like a stream's. Its label error is the largest of the plans that the solver has made so far.
+// It lasts until the next wavegen_solver_wait, or until the solver is closed.
 WAVEGEN_API const char *wavegen_solver_info(const wavegen_solver *solver);
 
 // Starts solving a batch in the background. If an array is on a GPU, it first waits for all work that is
 // queued there. The arrays' data must stay as it is until the batch has ended or is cancelled.
+// Arrays that are rougher than any before may need a new plan, which is made in the background too.
 WAVEGEN_API wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs);
 
 // Waits up to `seconds`, or WAVEGEN_FOREVER, for that batch. Any status but WAVEGEN_TIMEOUT ends it. The
@@ -197,7 +207,7 @@ WAVEGEN_API wavegen_status wavegen_solver_wait(wavegen_solver *solver, double se
 // Abandons the batch that is under way, if there is one.
 WAVEGEN_API void wavegen_solver_cancel(wavegen_solver *solver);
 
-// The next warning about the config or a sample; or NULL. It lasts until the next call.
+// The next warning about the config or a sample; or NULL, as while a batch is under way. It lasts until the next call.
 WAVEGEN_API const char *wavegen_solver_warning(wavegen_solver *solver);
 
 // Batches already taken stay valid. Accepts NULL.

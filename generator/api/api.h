@@ -3,6 +3,7 @@
 #define WAVEGEN_API_H
 
 #include "generator/base/json_writer.h"
+#include "generator/plan/array_class.h"
 #include "generator/run/call.h"
 #include "generator/run/stream_gather.h"
 #include "generator/wavegen.h"
@@ -22,6 +23,8 @@ ConfigSource options_source(const wavegen_options *options, Listener listener);
 // The device, with "cuda" and "auto" narrowed to one. `devices` may hold its name. NULL on failure.
 const char *options_device(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
                            Error *error);
+// Gives the ensemble the options' plan if that is its own, or else a new one.
+bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error);
 bool options_items(const wavegen_options *options, const Problem *problem, Items *items, Error *error);
@@ -33,7 +36,7 @@ bool options_order(const wavegen_options *options, const Ensemble *ensemble, con
 bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
                  Error *error);
 
-// Append the members of wavegen_stream_info's JSON, all but its memory and its warnings.
+// Append the members of wavegen_stream_info's JSON, all but its label error, its memory and its warnings.
 void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *order, bool endless);
 void info_write_fleet(JsonWriter *json, const Fleet *fleet);
 

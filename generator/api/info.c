@@ -1,4 +1,5 @@
 #include "generator/api/api.h"
+#include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
 
 static void write_channels(JsonWriter *json, const char *key, const ItemArray *array) {
@@ -77,6 +78,15 @@ static void write_survey(JsonWriter *json, const Ensemble *ensemble) {
     write_positions(json, "receiver_positions", ensemble, &ensemble->receivers);
 }
 
+// As options_plan reads it.
+static void write_plan(JsonWriter *json, const Ensemble *ensemble) {
+    json_begin_object(json, "plan", JSON_INLINE);
+    json_write_string(json, "fingerprint", ensemble->fingerprint);
+    plan_write(&ensemble->problem.plan, json, "plan");
+    label_error_write(&ensemble->label_error, json);
+    json_end(json);
+}
+
 void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *order, bool endless) {
     if (endless) {
         json_write_null(json, "samples");
@@ -92,7 +102,7 @@ void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *o
         json_write_string(json, NULL, ensemble->families[i].name);
     json_end(json);
     json_write_string(json, "fingerprint", ensemble->fingerprint);
-    label_error_write(&ensemble->label_error, json);
+    write_plan(json, ensemble);
     json_write_raw(json, "config", ensemble->config_json);
 }
 

@@ -1,5 +1,8 @@
 #include "generator/api/api.h"
+#include "generator/config/lookup.h"
+#include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
+#include "generator/plan/planner.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -70,6 +73,20 @@ const char *options_device(const wavegen_options *options, Listener listener, De
     if (strcasecmp(options->device, "auto") != 0) return options->device;
     devices_warn(options->device, listener);
     return devices_select(options->device, devices, error) ? devices[0].label : NULL;
+}
+
+// The fingerprint covers the config, its input files and the plan, so it shows a change in any of them.
+bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error) {
+    cJSON *earlier = options->plan ? cJSON_Parse(options->plan) : NULL;
+    const char *fingerprint = lookup_string(earlier, "fingerprint");
+    Plan plan = {0};
+    LabelError label_error;
+    Fingerprint own;
+    bool serves = fingerprint && plan_read(lookup(earlier, "plan"), &plan) && label_error_read(earlier, &label_error) &&
+                  fingerprint_make(ensemble->config_hash, &plan, own, error) && strcmp(own, fingerprint) == 0;
+    cJSON_Delete(earlier);
+    return serves ? ensemble_adopt_plan(ensemble, &plan, &label_error, error)
+                  : plan_ensemble(ensemble, (PlanOptions){(int)options->threads, options->cancel, .arrays = arrays}, error);
 }
 
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error) {

@@ -1,5 +1,4 @@
 #include "generator/api/api.h"
-#include "generator/plan/planner.h"
 #include "generator/run/dispatcher.h"
 
 #include <stdlib.h>
@@ -13,12 +12,14 @@
 struct wavegen_solver {
     pid_t process;
     Ensemble *ensemble;
+    Classifier classifier;
     Items items;
     Call blank; // what all calls share
     Dispatcher *dispatcher;
     int count; // of the batch under way
     char *info;
-    Text warnings; // each ends in a NUL; only the caller's thread adds any
+    double label_error; // in that
+    Text warnings; // each ends in a NUL; during a call, another thread may add some
     size_t warnings_taken;
     Error warning; // the latest that was taken
 };
@@ -44,22 +45,29 @@ static bool start_dispatcher(wavegen_solver *solver, const wavegen_options *opti
                            .memory = options->memory ? (double)options->memory : usual,
                            .solves_in_place =
                                !solver->blank.wants_frames || solver->items.sample_frames == 2};
-    solver->dispatcher = dispatcher_create(solver->ensemble, &wishes, error);
+    solver->dispatcher = dispatcher_create(solver->ensemble, &solver->classifier, &wishes, error);
     return solver->dispatcher != NULL;
 }
 
 static bool describe(wavegen_solver *solver, Error *error) {
+    const LabelError *label_error = dispatcher_label_error(solver->dispatcher);
+    if (solver->info && solver->label_error == label_error->mean) return true;
     const Fleet *fleet = dispatcher_fleet(solver->dispatcher);
     Text text = {0};
     JsonWriter json = {&text};
     json_begin_object(&json, NULL, JSON_INLINE);
     info_write(&json, solver->ensemble, &(StreamOrder){.split = solver->blank.split, .items = &solver->items},
                true);
+    label_error_write(label_error, &json);
     info_write_fleet(&json, fleet);
     json_write_integer(&json, "memory", (int64_t)fleet->device_bytes);
     json_end(&json);
-    solver->info = text_take(&text);
-    return solver->info || error_no_memory(error);
+    char *info = text_take(&text);
+    if (!info) return error_no_memory(error);
+    free(solver->info);
+    solver->info = info;
+    solver->label_error = label_error->mean;
+    return true;
 }
 
 static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given, Error *error) {
@@ -74,7 +82,7 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given,
                                        .device = own.device,
                                        .threads = own.threads,
                                        .streams = own.streams,
-                                       .memory = own.memory};
+                                       .memory = own.memory, .plan = own.plan, .cancel = own.cancel};
     if (!options_read(&shared, &options, error)) return false;
     ConfigSource source = options_source(&options, (Listener){note_warning, solver});
     source.takes_arrays = true;
@@ -83,7 +91,8 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given,
         return false;
     solver->items = items_of_pairs(&solver->ensemble->problem);
     solver->blank.wants_frames = !own.pairs_only && solver->items.sample_frames;
-    return plan_ensemble(solver->ensemble, (PlanOptions){(int)options.threads}, error) &&
+    return classifier_make(&solver->classifier, solver->ensemble, options.cancel, error) &&
+ options_plan(&options, solver->ensemble, solver->classifier.smoothest, error) &&
            start_dispatcher(solver, &options, error) && describe(solver, error);
 }
 
@@ -147,6 +156,10 @@ wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const
     if (!dispatcher_wait(solver->dispatcher, seconds)) return WAVEGEN_TIMEOUT;
     Error error;
     Buffer *buffer = dispatcher_finish(solver->dispatcher, &error);
+    if (buffer && !describe(solver, &error)) {
+        buffer_drop(buffer);
+        return api_fail(&error);
+    }
     if (buffer) *batch = batch_create(&solver->items, (Delivery){buffer, .count = solver->count}, &error);
     if (!*batch) return api_fail(&error);
     if (solver->blank.wants_frames) batch_add_trajectory(*batch, &solver->ensemble->problem);
@@ -158,7 +171,7 @@ void wavegen_solver_cancel(wavegen_solver *solver) {
 }
 
 const char *wavegen_solver_warning(wavegen_solver *solver) {
-    if (!is_usable(solver)) return NULL;
+    if (!is_usable(solver) || dispatcher_is_busy(solver->dispatcher)) return NULL;
     if (solver->warnings.failed || solver->warnings_taken == solver->warnings.length) {
         text_free(&solver->warnings);
         solver->warnings_taken = 0;

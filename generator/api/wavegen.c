@@ -1,5 +1,4 @@
 #include "generator/api/api.h"
-#include "generator/plan/planner.h"
 #include "generator/version.h"
 
 #include <pthread.h>
@@ -88,8 +87,7 @@ static bool plan_fleet(wavegen_stream *stream, const wavegen_options *options, E
                            .listener = listener,
                            .memory = stream_slot_memory(&stream->order, strcasecmp(device, "cpu") == 0),
                            .solves_in_place = true};
-    return plan_ensemble(stream->ensemble, (PlanOptions){wishes.threads}, error) &&
-           fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
+    return fleet_plan(&stream->fleet, stream->ensemble, &wishes, error) &&
            stream_lay_out(&stream->layout, &stream->fleet, &stream->order, error);
 }
 
@@ -98,6 +96,7 @@ static bool describe(wavegen_stream *stream, const wavegen_options *options, Err
     JsonWriter json = {&text};
     json_begin_object(&json, NULL, JSON_INLINE);
     info_write(&json, stream->ensemble, &stream->order, options->stop == WAVEGEN_ENDLESS);
+    label_error_write(&stream->ensemble->label_error, &json);
     info_write_fleet(&json, &stream->fleet);
     json_write_integer(&json, "memory", (int64_t)stream->layout.bytes);
     json_begin_list(&json, "warnings", JSON_INLINE);
@@ -121,6 +120,7 @@ wavegen_status wavegen_stream_open(const wavegen_options *given, wavegen_stream 
     stream->process = getpid();
     stream->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!load_config(stream, &options, &error) || !plan_order(stream, &options, &error) ||
+        !options_plan(&options, stream->ensemble, (ArrayClass){0}, &error) ||
         !(options.describe_only || plan_fleet(stream, &options, &error)) ||
         !describe(stream, &options, &error)) {
         wavegen_stream_close(stream);

@@ -133,7 +133,6 @@ Ensemble *ensemble_load(const ConfigSource *source, Error *error) {
     }
     Ensemble *ensemble = &settings->ensemble;
     ensemble->storage = &settings->storage;
-    ensemble->takes_arrays = source->takes_arrays;
     settings->warnings.listener = source->listener;
     ensemble->warnings = &settings->warnings;
     Reader reader = {ensemble, &ensemble->problem, &settings->storage, source, .error = error};

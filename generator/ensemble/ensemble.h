@@ -101,7 +101,6 @@ typedef struct Ensemble {
     Compression compression;
 
     bool reads_files;
-    bool takes_arrays;             // as in its ConfigSource
     const char *config_json;       // for config.json: itself a valid config, with input paths made absolute
     const char *shard_config_json; // less samples, the card's texts and output.directory; paths as typed
     Fingerprint config_hash; // of the numerics' revision and the resolved config, less what changes no data

@@ -58,10 +58,10 @@ static double wavenumber_of_cells(const Problem *problem, const double *values) 
     return slopes > 0 && isfinite(curvatures) ? sqrt(curvatures / slopes / 0.75) / problem->spacing : 0;
 }
 
-static Waves waves_of(const Problem *problem, const RecipeBook *book) {
+static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBook *book) {
     const Recipe *recipe = book->recipes;
     const Map *start = &recipe->maps[MAP_INITIAL];
-    Waves waves = {0};
+    Waves waves = {arrays.wavenumbers[MAP_INITIAL] / problem->spacing};
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++)
         if (book->shapes[s].kind == SHAPE_SHELL || book->shapes[s].kind == SHAPE_FRONT)
             waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
@@ -95,24 +95,24 @@ static int harder_first(const void *a, const void *b) {
                                         : one->family - other->family;
 }
 
-bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
+bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error) {
     const Problem *problem = &ensemble->problem;
     int families = ensemble->family_count;
     RecipeBook book = {0};
-    bool drawn = sample_draw_pilot(ensemble, 0, 0, &book, error);
+    bool drawn = sample_draw_pilot(ensemble, 0, 0, array_class_maps(arrays), &book, error);
     double values = (double)(book.number_count + 64 * book.shape_count +
                              WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
                     (ensemble->reads_files ? (double)problem_cells(problem) : 0);
     double draws = fmin(fmin(MOST_DRAWS_IN_ALL, MOST_DRAWN_VALUES / (values + 1)) / families, MOST_DRAWS);
-    *pilots = (Pilots){ensemble, .draws = (int)fmax(draws, 2)};
+    *pilots = (Pilots){ensemble, arrays, .draws = (int)fmax(draws, 2)};
     pilots->candidates = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
     drawn = drawn && (pilots->candidates || error_no_memory(error));
     for (int f = 0; drawn && f < families; f++) {
         Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
         for (int n = 0; drawn && n < pilots->draws; n++) {
             recipe_book_clear(&book);
-            drawn = sample_draw_pilot(ensemble, f, n, &book, error);
-            own[n] = (Pilot){f, n, drawn ? waves_of(problem, &book) : (Waves){0}};
+            drawn = sample_draw_pilot(ensemble, f, n, array_class_maps(arrays), &book, error);
+            own[n] = (Pilot){f, n, drawn ? waves_of(problem, arrays, &book) : (Waves){0}};
             pilots->hardest.wavenumber = fmax(pilots->hardest.wavenumber, own[n].waves.wavenumber);
             pilots->hardest.highest = fmax(pilots->hardest.highest, own[n].waves.highest);
         }
@@ -163,7 +163,8 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
     for (int p = 0; p < pilots->count; p++)
-        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error))
+        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, array_class_maps(pilots->arrays), &items[p].book, error) ||
+            !array_class_draw(pilots->arrays, &pilots->ensemble->problem, p, &items[p].book, error))
             return false;
     return true;
 }

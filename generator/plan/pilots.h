@@ -7,7 +7,7 @@
 #define WAVEGEN_PILOTS_H
 
 #include "generator/ensemble/ensemble.h"
-#include "kernels/core/recipe.h"
+#include "generator/plan/array_class.h"
 
 // How short a sample's waves are.
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     const Ensemble *ensemble;
+    ArrayClass arrays;
     Pilot *candidates; // [family][draw], the hardest first; without books
     int draws;
     Waves hardest;
@@ -34,7 +35,7 @@ typedef struct {
     int count;
 } Pilots;
 
-bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error);
+bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error);
 // Takes about so many, and at least one of each family unless there are very many.
 bool pilots_choose(Pilots *pilots, int count, Error *error);
 void pilots_free(Pilots *pilots);

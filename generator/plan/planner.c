@@ -45,9 +45,8 @@ static bool search_any(Search *search) {
     bool may_step = problem->equation->has_waves && !is_exact && problem->engine != ENGINE_SPECTRAL;
     if (may_step && (problem_spectral_obstacle(problem) || problem->engine != ENGINE_AUTO))
         return search_steps(search);
-    // A caller's arrays may hold any wave.
     double highest = fmax(search->pilots.hardest.highest, TWO_PI / problem_longest_side(problem));
-    if (is_exact || search->pilots.ensemble->takes_arrays) highest = INFINITY;
+    if (is_exact) highest = INFINITY;
     if (with_modes(problem, highest, &search->planned)) return search_modes(search, highest);
     return may_step ? search_steps(search)
                     : error_set(search->error, ERROR_USAGE,
@@ -94,7 +93,7 @@ bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     if (getenv("FORCE")) { // TUNING
         double ratio, n;
         sscanf(getenv("FORCE"), "%lf %lf", &ratio, &n);
-        pilots_survey(&search.pilots, ensemble, error);
+        pilots_survey(&search.pilots, ensemble, options.arrays, error);
         Rung rung = {ratio, 0, 2};
         if (ratio)
             with_steps(&ensemble->problem, search.pilots.hardest, &rung, &search.planned);
@@ -106,7 +105,7 @@ bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     }
     stage_begin(options.stage, "making the plan", 0);
     bool planned =
-        pilots_survey(&search.pilots, ensemble, error) && search_any(&search) && measure_again(&search);
+        pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) && measure_again(&search);
     LabelError stated = planned ? state_error(&search) : (LabelError){0};
     trial_free(&search.trial);
     trial_free(&search.truth);

@@ -8,13 +8,15 @@
 
 #include "generator/base/stage.h"
 #include "generator/ensemble/ensemble.h"
+#include "generator/plan/array_class.h"
 
-// The plan depends on none of these. Each may be zero.
+// The plan depends on only the last of these. Each may be zero.
 typedef struct {
     int threads;
     const int *stop;
     Stage *stage;
     int label_samples; // measure the plan's error on so many pilots afterwards, whatever that costs
+    ArrayClass arrays; // a caller's, which take the place of what the config draws
 } PlanOptions;
 
 // Gives the ensemble its plan and its label error. Fails with ERROR_USAGE where the tolerance cannot be met.

@@ -1,16 +1,21 @@
-// Shares each call of a Solver among the slots of one device, and keeps their memory for the next.
+// Sorts the samples of each call of a Solver by their roughness, and shares them among the slots of their
+// classes' plans. It keeps those plans and their memory for the next call.
 #ifndef WAVEGEN_DISPATCHER_H
 #define WAVEGEN_DISPATCHER_H
 
+#include "generator/plan/roughness.h"
 #include "generator/run/call.h"
 
 typedef struct Dispatcher Dispatcher;
 
-// The options name one device. The ensemble and their listener must outlive it.
-Dispatcher *dispatcher_create(const Ensemble *ensemble, const FleetOptions *options, Error *error);
+// The ensemble has the plan of the classifier's smoothest class, and the options name one device. The first
+// two and the options' listener must outlive it. The listener may hear from another thread during a call.
+Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classifier, const FleetOptions *options, Error *error);
 void dispatcher_destroy(Dispatcher *dispatcher);
-// The one for large batches from rest.
+// The one for large batches from rest, in that class.
 const Fleet *dispatcher_fleet(const Dispatcher *dispatcher);
+// Between calls: the largest of any plan so far.
+const LabelError *dispatcher_label_error(const Dispatcher *dispatcher);
 
 // Gives the call its buffer and its faults, and starts it. Without `indices`, row i has the draws of sample
 // i.

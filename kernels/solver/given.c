@@ -32,7 +32,7 @@ static bool is_uniform(const Problem *problem, int array) {
     return is_material(array) && problem->variation[array] != VARIES_BY_CELL;
 }
 
-static Range good_values(const Problem *problem, int array) {
+Range given_good_values(const Problem *problem, int array) {
     double most = problem->precision == FLOAT64 ? DBL_MAX : FLT_MAX;
     if (!is_material(array)) return (Range){-most, most};
     Range bounds = problem->bounds.maps[array];
@@ -79,7 +79,7 @@ static GivenArray upload(const Intake *intake, GivenArray source) {
     return copy;
 }
 
-static GivenArray from_sample(GivenArray array, int64_t sample) {
+GivenArray given_from_sample(GivenArray array, int64_t sample) {
     int64_t size = array.type == GIVEN_FLOAT64 ? 8 : array.type == GIVEN_FLOAT32 ? 4 : 2;
     if (array.first) array.first = (const char *)array.first + sample * array.sample_stride * size;
     return array;
@@ -101,11 +101,11 @@ static bool take_all(Intake *intake, const GivenArray arrays[MAX_GIVEN], int64_t
     backend->clear(queue, device_checks, bytes + size_bytes);
     for (int n = 0; n < intake->count; n++) {
         int array = intake->order[n];
-        GivenArray source = from_sample(arrays[array], first);
+        GivenArray source = given_from_sample(arrays[array], first);
         if (source.first && source.is_on_host && !backend->is_host) source = upload(intake, source);
         take(intake, queue,
              &(Taking){source, intake->numbers + place_of(intake, 0, n), intake->count * intake->cells,
-                       good_values(intake->problem, array), is_uniform(intake->problem, array),
+                       given_good_values(intake->problem, array), is_uniform(intake->problem, array),
                        device_checks + (ptrdiff_t)n * intake->samples,
                        array == MAP_INITIAL ? device_sizes : NULL});
     }
@@ -122,7 +122,7 @@ static bool find_bad_value(const Intake *intake, int sample, int number, BadValu
                                     sizeof *values * (size_t)intake->cells);
     bool fetched = queue_finish(queue, error);
     *bad = (BadValue){sample, intake->order[number]};
-    Range range = good_values(intake->problem, bad->array);
+    Range range = given_good_values(intake->problem, bad->array);
     int64_t at = 0;
     for (; at < intake->cells; at++) {
         bad->value = values[at];

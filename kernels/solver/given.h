@@ -17,6 +17,11 @@ typedef struct {
     bool is_uneven;
 } BadValue;
 
+// What the values of one of the arrays must lie within.
+Range given_good_values(const Problem *problem, int array);
+// The array without its samples before this one.
+GivenArray given_from_sample(GivenArray array, int64_t sample);
+
 // Copies samples `first`, ... of the arrays to the device, and completes the book's recipes with them. Those
 // must have nothing in the maps that are given. Unless a value is bad, solver_run may then take the book.
 // For each recipe, `is_cut` is set if it starts moving with a wave on an open side.

@@ -11,7 +11,7 @@ from typing import Any
 from wavegen import _program
 from wavegen._config import Config, full_path
 from wavegen._dataset import Dataset
-from wavegen._errors import TuneError
+from wavegen._errors import ConfigError, TuneError
 
 _STRING_OR_COMMENT = re.compile(rb'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -47,7 +47,7 @@ def generate(
         quiet: Show only warnings, and no progress bar.
 
     Raises:
-        ConfigError: The config is wrong, or the folder holds another dataset.
+        ConfigError: The config is wrong, its tolerance cannot be met, or the folder holds another dataset.
         GenError: The run failed, as with a full disk.
     """
     output = None if output is None else full_path(output)
@@ -76,7 +76,7 @@ def plan(
     threads: int | None = None,
     quiet: bool = False,
 ) -> dict[str, Any]:
-    """A dataset's size, time and label error, as `gen plan --json` gives them. It writes nothing.
+    """A dataset's plan, size, time and label error, as `gen plan --json` gives them. It writes nothing.
 
     `label_samples` measures so many samples, whatever that costs. The rest is as for `generate`.
     """
@@ -102,32 +102,37 @@ def tune(
     threads: int | None = None,
     quiet: bool = False,
 ) -> dict[str, Any]:
-    """The config with the cheapest solver whose mean label error is at most `label_error`, such as 0.001.
+    """The config with `label_error`, such as 0.001, as its `solver.tolerance`, once a plan meets that.
 
-    The samples, the end time, the frames and the stored grid stay. What is tried goes to stderr, row by row.
+    The samples, the end time, the frames and the stored grid stay. The plan and its error go to stderr.
 
     Args:
         config: A config file's path, or its content as a dict.
         overrides: Changes to the config, as in {"grid.shape": [64, 64]}.
         label_samples: Measure this many samples, whatever that costs.
-        device: "cpu", "cuda" or "auto". The answer is the same on all.
+        device: Changes nothing, as plans are made on the CPU.
         threads: By default all that the process may use.
         quiet: Print only warnings.
 
     Raises:
-        TuneError: Nothing affordable reaches that error. The message names the best, and the cause.
+        TuneError: Nothing affordable reaches that error. The message names the cause, and a tolerance
+            that can be met.
     """
-    printed = _program.run(
-        ["tune"],
-        config,
-        overrides,
-        failure=TuneError,
-        label_error=label_error,
-        label_samples=label_samples,
-        device=device,
-        threads=threads,
-        quiet=bool(quiet),
-    )
+    try:
+        printed = _program.run(
+            ["tune"],
+            config,
+            overrides,
+            label_error=label_error,
+            label_samples=label_samples,
+            device=device,
+            threads=threads,
+            quiet=bool(quiet),
+        )
+    except ConfigError as error:
+        if str(error).startswith("solver.tolerance:"):
+            raise TuneError(str(error)) from None
+        raise
     return dict(json.loads(printed))
 
 

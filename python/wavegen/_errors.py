@@ -18,5 +18,5 @@ class GenError(Error, RuntimeError):
     """gen failed or was stopped, as with a full disk."""
 
 
-class TuneError(GenError):
-    """No affordable solver reaches the label error that was asked for."""
+class TuneError(ConfigError):
+    """No affordable plan reaches the label error that was asked for."""

@@ -3,7 +3,8 @@
 import ctypes
 import functools
 import os
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p, py_object
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from wavegen._errors import ConfigError, StreamError
 
 OK, FAILED, INVALID, END, TIMEOUT = range(5)
 ENDLESS = -1
+WAIT_SECONDS = 0.1  # between looks at signals
 FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = range(4)
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -50,6 +52,8 @@ class Options(ctypes.Structure):
         ("target_channels", POINTER(c_char_p)),
         ("scales", POINTER(Scale)),
         ("describe_only", c_int64),
+        ("plan", c_char_p),
+        ("cancel", POINTER(c_int)),
     )
 
 
@@ -89,6 +93,8 @@ class SolverOptions(ctypes.Structure):
         ("streams", c_int64),
         ("memory", c_int64),
         ("pairs_only", c_int64),
+        ("plan", c_char_p),
+        ("cancel", POINTER(c_int)),
     )
 
 
@@ -206,3 +212,31 @@ class Library:
             kind = ConfigError if status == INVALID else StreamError
             raise kind(self.error().decode(errors="replace"))
         return status
+
+    def open(
+        self, opener: Callable[..., int], closer: Callable[[c_void_p], None], options: ctypes.Structure
+    ) -> c_void_p:
+        """A new stream or solver. Its plan can take long, so this thread only waits, and Ctrl-C ends that."""
+        pointer, cancel, ended = c_void_p(), c_int(), threading.Event()
+        options.cancel = ctypes.pointer(cancel)
+        failures: list[Exception] = []
+
+        def run() -> None:
+            try:
+                self.check(opener(options, pointer))
+            except Exception as failure:
+                failures.append(failure)
+            ended.set()
+
+        threading.Thread(target=run, name="wavegen-open").start()
+        try:
+            while not ended.wait(WAIT_SECONDS):
+                pass
+        except BaseException:
+            cancel.value = 1
+            ended.wait()
+            closer(pointer)
+            raise
+        if failures:
+            raise failures.pop()
+        return pointer

@@ -14,8 +14,6 @@ import numpy as np
 from wavegen import _native
 from wavegen._tensor import share_array
 
-_WAIT_SECONDS = 0.1  # between looks at signals
-
 _passes: "weakref.WeakSet[Pass]" = weakref.WeakSet()
 
 
@@ -23,9 +21,9 @@ class _Handle:
     """A native stream. The lock lets any thread close it while another waits for a batch."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self.library, self.pointer = _native.Library.get(), ctypes.c_void_p()
+        self.library = library = _native.Library.get()
         self.lock, self.closed = threading.RLock(), False
-        self.library.check(self.library.stream_open(_native.make_options(options), self.pointer))
+        self.pointer = library.open(library.stream_open, library.stream_close, _native.make_options(options))
 
     def info(self) -> dict[str, Any]:
         return dict(json.loads(self.library.stream_info(self.pointer).decode(errors="surrogateescape")))
@@ -59,7 +57,7 @@ class Pass(Iterator[dict[str, Any]]):
         try:
             while not handle.closed:
                 with handle.lock:
-                    status = handle.library.stream_next(handle.pointer, _WAIT_SECONDS, batch)
+                    status = handle.library.stream_next(handle.pointer, _native.WAIT_SECONDS, batch)
                     while warning := handle.library.stream_warning(handle.pointer):
                         warnings.warn(warning.decode(), stacklevel=2)
                 if status == _native.OK:

@@ -30,8 +30,6 @@ def run(
     words: list[str],
     config: Config | None = None,
     overrides: Mapping[str, Any] | None = None,
-    *,
-    failure: type[GenError] = GenError,
     **options: Any,
 ) -> bytes:
     """Returns what gen prints. Options that are None or False are left out.
@@ -66,7 +64,7 @@ def run(
         stack.callback(_stop, process)
         message = _relay(ours)
         if process.wait():
-            kind = ConfigError if process.returncode == _BAD_USAGE else failure
+            kind = ConfigError if process.returncode == _BAD_USAGE else GenError
             raise kind(message or f"gen ended with status {process.returncode}")
         printed.seek(0)
         return printed.read()

@@ -15,21 +15,26 @@ from numpy.typing import NDArray
 from wavegen import _inputs, _native
 from wavegen._config import Config, as_json, c_text, config_options
 from wavegen._errors import ConfigError
-from wavegen._stream import _bytes, _indices, _positions, _whole, device_name
+from wavegen._stream import _bytes, _indices, _positions, _whole, device_name, plan_text
 from wavegen._tensor import share_array
-
-_WAIT_SECONDS = 0.1  # between looks at signals
 
 
 class _Handle:
     """A native solver, which belongs to the process that opened it. Threads take turns at it."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self.library, self.pointer = _native.Library.get(), ctypes.c_void_p()
+        self.library = library = _native.Library.get()
         self.process, self.lock = os.getpid(), threading.Lock()
-        self.library.check(
-            self.library.solver_open(_native.make_options(options, _native.SolverOptions), self.pointer)
+        self.pointer = library.open(
+            library.solver_open, library.solver_close, _native.make_options(options, _native.SolverOptions)
         )
+        self.info: dict[str, Any] = {}
+        self._info_text = b""
+        self._read_info()
+
+    def _read_info(self) -> None:
+        if (text := self.library.solver_info(self.pointer)) != self._info_text:
+            self._info_text, self.info = text, json.loads(text.decode(errors="surrogateescape"))
 
     def take_warnings(self) -> list[str]:
         return [
@@ -44,9 +49,10 @@ class _Handle:
             try:
                 library.check(library.solver_start(self.pointer, inputs))
                 while (
-                    library.check(library.solver_wait(self.pointer, _WAIT_SECONDS, batch)) == _native.TIMEOUT
+                    library.check(library.solver_wait(self.pointer, _native.WAIT_SECONDS, batch)) == _native.TIMEOUT
                 ):
                     pass
+                self._read_info()
                 return self.take_warnings()
             finally:
                 library.solver_cancel(self.pointer)
@@ -59,10 +65,12 @@ class _Handle:
 
 
 class Solver:
-    """Solves batches of your own initial fields and media, with the bits that files of them would give.
+    """Solves batches of your own initial fields and media, within the config's `solver.tolerance`.
 
-    The config fixes the grid, the time step and what is stored. It may lack `samples` and `families`. A
-    medium that you pass must lie within the config's bounds, which {"type": "given", "range": [1, 2]} states.
+    The config fixes the grid, the times and what is stored. It may lack `samples` and `families`. A medium
+    that you pass must lie within the config's bounds, which {"type": "given", "range": [1, 2]} states.
+    A sample with shorter waves takes a finer plan, which is made when it is first needed.
+    `label_error` is as for a Dataset, and is the largest of the plans so far.
 
     Args:
         config: A config file's path, or its content as a dict.
@@ -106,9 +114,11 @@ class Solver:
         handle = self._open(self._options | config_options(config, overrides))
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=2)
-        info = json.loads(handle.library.solver_info(handle.pointer).decode(errors="surrogateescape"))
+        info = handle.info
         # Another process must not depend on the file, the dict or the working directory staying as they are.
         self._options["config_text"] = c_text(as_json(info["config"]))
+        self._options["plan"] = plan_text(info)
+        self.label_error: float | None = info["label_error"]
         self.config: dict[str, Any] = info["config"]
         self.shape: tuple[int, ...] = tuple(info["shape"])
         self.dtype: np.dtype[Any] = np.dtype(info["dtype"])
@@ -159,7 +169,8 @@ class Solver:
             receivers `traces` is [n, shot, time, receiver]. On a GPU they are DeviceArrays.
 
         Raises:
-            ConfigError: A wrong shape, a value that is not finite, or a medium out of bounds.
+            ConfigError: A wrong shape, a value that is not finite, a medium out of bounds, or arrays so
+                rough that no affordable plan meets the tolerance.
             StreamError: A sample grows or does not fit its type; or memory or the device fell short.
         """
         given = {"initial": initial, "velocity": velocity, "speed": speed, "density": density}
@@ -172,6 +183,7 @@ class Solver:
         try:
             for warning in handle.solve(inputs, batch):
                 warnings.warn(warning, stacklevel=2)
+            self.label_error = handle.info["label_error"]
             return self._unpack(batch)
         finally:
             handle.library.batch_release(batch)

@@ -1,5 +1,6 @@
 """Batches from libwavegen, with no files."""
 
+import json
 import multiprocessing
 import numbers
 import operator
@@ -61,6 +62,11 @@ def _positions(info: Mapping[str, Any], key: str) -> NDArray[np.float64] | None:
     return np.array(info[key], np.float64) if key in info else None
 
 
+def plan_text(info: Mapping[str, Any]) -> bytes:
+    """With this option, opening the same config again makes no new plan, in any process."""
+    return json.dumps(info["plan"]).encode()
+
+
 def _company() -> str | None:
     """Why other processes are likely to be running this same loop. It imports no framework."""
     data, group = sys.modules.get("torch.utils.data"), sys.modules.get("torch.distributed")
@@ -82,6 +88,7 @@ class Stream:
     A batch is a dict: `x` and `y` are [item, channel, x, y(, z)], as NumPy arrays on the CPU and as
     DeviceArrays on a GPU, and both go to `from_dlpack` without a copy; `sample`, `family` and `frame` are
     NumPy arrays of indices. Sample i equals sample i of the files. Every loop over a Stream starts afresh.
+    `label_error` is as for a Dataset.
 
     Args:
         config: A config file's path, or its content as a dict.
@@ -104,6 +111,9 @@ class Stream:
         streams: CUDA streams for each GPU.
         memory: The most bytes to hold on each device, such as 2e9; by default 1.2e9 on a GPU, or what the
             solver and three batches need.
+
+    Raises:
+        ConfigError: The config or an argument is wrong, or no affordable plan meets `solver.tolerance`.
     """
 
     _describe_only = False
@@ -162,6 +172,7 @@ class Stream:
         chooses_frames = any(option is not None for option in (frames, stride, window))
         if normalize is not False or chooses_frames:
             pairs = inspect(self._options | source | {"describe_only": True})
+            self._options["plan"] = plan_text(pairs)
             self._choose_frames(pairs["frames"], frames, stride, window)
             self._choose_scales(pairs, normalize)
         info = inspect(self._options | source)
@@ -175,6 +186,8 @@ class Stream:
             warnings.warn(warning, stacklevel=2)
         # Later loops must not depend on the file, the dict or the working directory staying as they are.
         self._options["config_text"] = c_text(as_json(info["config"]))
+        self._options["plan"] = plan_text(info)
+        self.label_error: float | None = info["label_error"]
         self._batches: int | None = info["batches"]
         self.samples: int | None = info["samples"]
         self.config: dict[str, Any] = info["config"]

@@ -103,6 +103,7 @@ class StreamDataset(torch.utils.data.IterableDataset):
         )
         self.input_channels, self.target_channels = stream.input_channels, stream.target_channels
         self.family_names, self.items_per_sample = stream.family_names, stream.items_per_sample
+        self.label_error = stream.label_error
         self.statistics, self.trace_times = stream.statistics, stream.trace_times
         self.shot_positions, self.receiver_positions = stream.shot_positions, stream.receiver_positions
 

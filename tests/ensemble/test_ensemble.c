@@ -81,9 +81,9 @@ static void pilots_depend_on_neither_seed_nor_counts(void **state) {
     Ensemble *other = load("'samples': {'train': 9, 'test': 9}, 'seed': 5, " FAMILIES, false);
     RecipeBook book = {0};
     Error error;
-    assert_true(sample_draw_pilot(one, 1, 0, &book, &error) &&
-                sample_draw_pilot(other, 1, 0, &book, &error) &&
-                sample_draw_pilot(one, 1, 1, &book, &error) && sample_draw_pilot(one, 0, 0, &book, &error) &&
+    assert_true(sample_draw_pilot(one, 1, 0, 0, &book, &error) &&
+                sample_draw_pilot(other, 1, 0, 0, &book, &error) &&
+                sample_draw_pilot(one, 1, 1, 0, &book, &error) && sample_draw_pilot(one, 0, 0, 0, &book, &error) &&
                 sample_draw(one, SPLIT_TRAIN, 0, &book, NULL, &error));
     const Shape *shapes = book.shapes;
     assert_true(shapes[0].kind == SHAPE_FRONT && shapes[3].kind == SHAPE_SHELL);
@@ -112,7 +112,7 @@ static void pilots_take_entries_from_all_over_a_file(void **state) {
     Error error;
     unsigned quarters = 0;
     for (int number = 0; number < 4; number++) {
-        assert_true(sample_draw_pilot(ensemble, 0, number, &book, &error));
+        assert_true(sample_draw_pilot(ensemble, 0, number, 0, &book, &error));
         int entry = (int)book.numbers[recipe_latest(&book)->maps[MAP_INITIAL].cells] - 1;
         quarters |= 1U << entry * 4 / ENTRIES;
     }

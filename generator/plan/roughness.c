@@ -1,0 +1,187 @@
+#include "generator/plan/roughness.h"
+
+#include "generator/ensemble/media/medium.h"
+#include "generator/plan/pilots.h"
+#include "kernels/core/equation.h"
+#include "kernels/render/renderer.h"
+
+#include <stdlib.h>
+
+#define EXACT_SHARE 3e-6     // for exact labels, and for the sums of the scheme "chebyshev"
+#define MOST_RENDERED 4e6    // cells of the config's pilots, in all
+#define SMOOTHEST_CYCLES 2.0 // along the longest side
+
+enum { FEWEST_RENDERED = 4, MOST_RENDERED_PILOTS = 64 };
+
+typedef struct {
+    double top, step; // its wavenumbers are top, top / step, ...
+    double slack;     // an edge may be so many times that of the config's few pilots
+} Ladder;
+
+// A start decides the grid, and so has the closest rungs.
+static Ladder ladder_of(const Problem *problem, MapNumber map) {
+    if (map == MAP_INITIAL) return (Ladder){3, 1.3, 1.1};
+    return problem_is_sharp(problem, map) ? (Ladder){2.4, 3, 2} : (Ladder){2, 1.7, 1.3};
+}
+
+static double rung_for(const Problem *problem, MapNumber map, double wavenumber) {
+    Ladder ladder = ladder_of(problem, map);
+    double rung = ladder.top, least = TWO_PI * SMOOTHEST_CYCLES * problem->spacing / problem_longest_side(problem);
+    while (rung / ladder.step >= fmax(wavenumber, least)) rung /= ladder.step;
+    return rung;
+}
+
+// The most that a map's varying part can be, in the units of its Spectrum.
+static double amplitude_of(const Problem *problem, MapNumber map) {
+    Range range = problem->bounds.maps[map];
+    return map == MAP_INITIAL ? 1 : (range.high - range.low) / 2 / sqrt(range.low * range.high);
+}
+
+// The logarithm of the amplitude over the share that lies beyond an edge.
+static double depth_of(const Classifier *classifier, MapNumber map, int edge) {
+    double first = log_double(2);
+    double last = log_double(fmax(amplitude_of(classifier->problem, map) / classifier->least, 4));
+    return first + (last - first) * edge / (EDGES - 1);
+}
+
+// Jumps have a tail at any wavenumber, so its size tells them apart. A field of wavenumber q changes its sign
+// after a share q / (2 pi) of the cells. Jumps of twice the amplitude there have a power of q / pi^2 times
+// its square beyond pi / 2, on each axis.
+static void find_edges(const Classifier *classifier, MapNumber map, Spectrum spectrum, double edges[EDGES]) {
+    const Problem *problem = classifier->problem;
+    double amplitude = amplitude_of(problem, map), pi = TWO_PI / 2;
+    for (int edge = 0, bin = 0; amplitude > 0 && edge < EDGES; edge++) {
+        double share = amplitude * exp_double(-depth_of(classifier, map, edge));
+        while (bin < spectrum.bins && spectrum.tails[bin] > share * share) bin++;
+        edges[edge] = map != MAP_INITIAL && problem_is_sharp(problem, map)
+                          ? pi * pi * spectrum.tails[spectrum.bins / 2] / (problem->dims * amplitude * amplitude)
+                          : pi * bin / spectrum.bins;
+    }
+}
+
+// The least wavenumber whose pilots have as much power beyond each edge.
+static double wavenumber_of(const Classifier *classifier, MapNumber map, const double edges[EDGES]) {
+    if (map != MAP_INITIAL && problem_is_sharp(classifier->problem, map)) return edges[0];
+    double most = 0;
+    for (int edge = 0; edge < EDGES; edge++) most = fmax(most, edges[edge] / sqrt(depth_of(classifier, map, edge)));
+    return most;
+}
+
+ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int sample, bool moves) {
+    const Problem *problem = classifier->problem;
+    ArrayClass arrays = classifier->smoothest;
+    for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
+        Spectrum spectrum = analyser_spectrum(analyser, sample, m);
+        if (spectrum.is_bad) return classifier->smoothest;
+        if (!spectrum.tails) continue;
+        double edges[EDGES] = {0}, bin = TWO_PI / 2 / spectrum.bins;
+        find_edges(classifier, m, spectrum, edges);
+        bool is_as_drawn = classifier->smoothest.wavenumbers[m] == 0;
+        for (int edge = 0; edge < EDGES; edge++)
+            is_as_drawn &= edges[edge] <= ladder_of(problem, m).slack * classifier->drawn.edges[m][edge] + bin;
+        if (!is_as_drawn) arrays.wavenumbers[m] = rung_for(problem, m, wavenumber_of(classifier, m, edges));
+    }
+    arrays.moves = moves && arrays.wavenumbers[MAP_INITIAL] > 0;
+    return arrays;
+}
+
+// ---- The config's own draws
+
+typedef struct {
+    Queue queue;
+    Simulation simulation;
+    Renderer renderer;
+    void *memory;
+} Canvas;
+
+static size_t lay_out(Canvas *canvas, const Problem *problem) {
+    canvas->simulation = (Simulation){&canvas->queue, problem, {grid_from_problem(problem), 1}};
+    Batch *batch = &canvas->simulation.batch;
+    Arena arena = {canvas->memory, 0, number_type_size(problem->plan.precision), 1};
+    batch->maps[MAP_INITIAL] = arena_field(&arena, &batch->grid, true);
+    renderer_lay_out(&canvas->renderer, problem, batch, &arena);
+    return arena.used;
+}
+
+static GivenArray array_of(const Problem *problem, View view) {
+    GivenArray array = {view.first, problem->plan.precision == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32, true, 0,
+                        {view.stride[0], view.stride[1]}};
+    array.stride[problem->dims - 1] = 1;
+    return array;
+}
+
+static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser, const RecipeBook *book, Error *error) {
+    const Problem *problem = canvas->simulation.problem;
+    Batch *batch = &canvas->simulation.batch;
+    batch->recipes = book->recipes;
+    batch->shapes = book->shapes;
+    batch->numbers = book->numbers;
+    renderer_run(&canvas->renderer, &canvas->simulation);
+    GivenArray arrays[MAX_GIVEN] = {0};
+    for (MapNumber m = 0; m < MAX_MAPS; m++) arrays[m] = array_of(problem, batch->maps[m]);
+    for (int a = 0; a < problem->dims; a++) arrays[GIVEN_VELOCITY + a] = array_of(problem, batch->motion[a]);
+    if (!queue_finish(&canvas->queue, error) || !analyser_load(analyser, arrays, 0, 1, error)) return false;
+    for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
+        Spectrum spectrum = analyser_spectrum(analyser, 0, m);
+        double edges[EDGES] = {0}, *most = classifier->drawn.edges[m];
+        if (spectrum.tails) find_edges(classifier, m, spectrum, edges);
+        for (int edge = 0; edge < EDGES; edge++) most[edge] = fmax(most[edge], edges[edge]);
+    }
+    return true;
+}
+
+static bool measure_pilots(Classifier *classifier, const Pilots *pilots, const int *stop, Error *error) {
+    Problem problem = *classifier->problem;
+    problem.plan.precision = problem.precision;
+    Canvas canvas = {{.device = {cpu_backend()}, .stop = stop}};
+    const Backend *backend = cpu_backend();
+    backend->open(&canvas.queue, 1);
+    canvas.memory = backend->allocate(&canvas.queue, lay_out(&canvas, &problem));
+    lay_out(&canvas, &problem);
+    if (canvas.memory) renderer_open(&canvas.renderer, &canvas.queue, &problem);
+    Analyser *analyser = queue_finish(&canvas.queue, error)
+                             ? analyser_create(&problem, &canvas.queue.device, classifier->least, error)
+                             : NULL;
+    bool measured = analyser != NULL;
+    for (int p = 0; measured && p < pilots->count; p++)
+        measured = add_pilot(classifier, &canvas, analyser, &pilots->items[p].book, error);
+    analyser_destroy(analyser);
+    if (canvas.memory) backend->release(&canvas.queue.device, canvas.memory);
+    backend->close(&canvas.queue);
+    return measured;
+}
+
+static bool is_drawn(const Ensemble *ensemble, MapNumber map) {
+    for (int f = 0; f < ensemble->family_count; f++)
+        if (map == MAP_INITIAL ? !ensemble->families[f].part_count && !ensemble->problem.shots
+                               : ensemble_materials(ensemble, f)[map].type == &given_medium)
+            return false;
+    return true;
+}
+
+// Waves that a plan misses come out with any phase. They are slow to leave, while the label of an open domain
+// may be far weaker than its start.
+static double least_share(const Problem *problem) {
+    double share = problem->tolerance / (problem_has_side(problem, SIDE_OPEN) ? 8 : 3);
+    bool is_exact = problem->scheme == SCHEME_CHEBYSHEV || !problem_spectral_obstacle(problem);
+    return is_exact ? fmin(share, EXACT_SHARE) : share;
+}
+
+bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int *stop, Error *error) {
+    const Problem *problem = &ensemble->problem;
+    *classifier = (Classifier){problem, least_share(problem)};
+    bool draws_any = false;
+    for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
+        if (!is_drawn(ensemble, m))
+            classifier->smoothest.wavenumbers[m] = rung_for(problem, m, 0);
+        else
+            draws_any |= m == MAP_INITIAL || problem->variation[m] == VARIES_BY_CELL;
+    }
+    if (!draws_any) return true;
+    double count = fmin(fmax(MOST_RENDERED / (double)problem_cells(problem), FEWEST_RENDERED), MOST_RENDERED_PILOTS);
+    Pilots pilots = {0};
+    bool made = pilots_survey(&pilots, ensemble, classifier->smoothest, error) &&
+                pilots_choose(&pilots, (int)count, error) && measure_pilots(classifier, &pilots, stop, error);
+    pilots_free(&pilots);
+    return made;
+}
