@@ -8,6 +8,7 @@
 
 #define REACH 4.0      // of a Gaussian, in widths, to 1e-7
 #define CLEARANCE 3.0  // of a start's Gaussians from open sides, in widths
+#define RINGING 12.0   // cells over which a narrow one's interpolant rings, which must miss the layer too
 #define LONG_WIDTH 0.1 // of the shortest side
 
 enum { START_GAUSSIANS = 6 };
@@ -41,7 +42,7 @@ typedef struct {
 } Gaussians;
 
 static Gaussians gaussians_on_grid(const Problem *problem, double width, double clearance) {
-    Gaussians field = {problem->dims, {{1}, {1}, {1}}, width, clearance * width};
+    Gaussians field = {problem->dims, {{1}, {1}, {1}}, width, clearance};
     for (int a = 0; a < problem->dims; a++) field.axes[a] = lattice_of_grid(problem, a);
     return field;
 }
@@ -108,7 +109,7 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     for (int c = 0; c <= (arrays.moves ? problem->dims : 0); c++, random.branch++) {
         recipe->maps[MAP_INITIAL].cells = -1;
         double *cells = recipe_cells(book, problem, MAP_INITIAL);
-        Gaussians field = gaussians_on_grid(problem, width, CLEARANCE);
+        Gaussians field = gaussians_on_grid(problem, width, fmax(CLEARANCE * width, RINGING));
         if (c) field.axes[c - 1] = lattice_of_gradient(field.axes[c - 1], false);
         double impedance = middle_of(&recipe->maps[FIRST_MATERIAL]) * middle_of(&recipe->maps[FIRST_MATERIAL + 1]);
         if (!cells || !add_gaussians(&field, emits ? 0 : START_GAUSSIANS, c ? 1 / impedance : 1, random, cells))
@@ -121,7 +122,8 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
 // A random field with a variance of about 1, squeezed into the material's range; or if the material can jump,
 // the range's two ends by the field's sign.
 static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber map, Random random, RecipeBook *book) {
-    Gaussians field = gaussians_on_grid(problem, 2 / arrays.wavenumbers[map], -1);
+    double width = 2 / arrays.wavenumbers[map];
+    Gaussians field = gaussians_on_grid(problem, width, -width);
     double count = 1, variance = 1;
     for (int a = 0; a < problem->dims; a++) {
         Lattice *axis = &field.axes[a];
