@@ -207,7 +207,8 @@ WAVEGEN_API wavegen_status wavegen_solver_wait(wavegen_solver *solver, double se
 // Abandons the batch that is under way, if there is one.
 WAVEGEN_API void wavegen_solver_cancel(wavegen_solver *solver);
 
-// The next warning about the config or a sample; or NULL, as while a batch is under way. It lasts until the next call.
+// The next warning about the config or a sample; or NULL, as while a batch is under way. It lasts until the
+// next call.
 WAVEGEN_API const char *wavegen_solver_warning(wavegen_solver *solver);
 
 // Batches already taken stay valid. Accepts NULL.

@@ -82,11 +82,14 @@ bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass
     Plan plan = {0};
     LabelError label_error;
     Fingerprint own;
-    bool serves = fingerprint && plan_read(lookup(earlier, "plan"), &plan) && label_error_read(earlier, &label_error) &&
+    bool serves = fingerprint && plan_read(lookup(earlier, "plan"), &plan) &&
+                  label_error_read(earlier, &label_error) &&
                   fingerprint_make(ensemble->config_hash, &plan, own, error) && strcmp(own, fingerprint) == 0;
     cJSON_Delete(earlier);
     return serves ? ensemble_adopt_plan(ensemble, &plan, &label_error, error)
-                  : plan_ensemble(ensemble, (PlanOptions){(int)options->threads, options->cancel, .arrays = arrays}, error);
+                  : plan_ensemble(ensemble,
+                                  (PlanOptions){(int)options->threads, options->cancel, .arrays = arrays},
+                                  error);
 }
 
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error) {

@@ -19,7 +19,7 @@ struct wavegen_solver {
     int count; // of the batch under way
     char *info;
     double label_error; // in that
-    Text warnings; // each ends in a NUL; during a call, another thread may add some
+    Text warnings;      // each ends in a NUL; during a call, another thread may add some
     size_t warnings_taken;
     Error warning; // the latest that was taken
 };
@@ -82,7 +82,9 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given,
                                        .device = own.device,
                                        .threads = own.threads,
                                        .streams = own.streams,
-                                       .memory = own.memory, .plan = own.plan, .cancel = own.cancel};
+                                       .memory = own.memory,
+                                       .plan = own.plan,
+                                       .cancel = own.cancel};
     if (!options_read(&shared, &options, error)) return false;
     ConfigSource source = options_source(&options, (Listener){note_warning, solver});
     source.takes_arrays = true;
@@ -92,7 +94,7 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given,
     solver->items = items_of_pairs(&solver->ensemble->problem);
     solver->blank.wants_frames = !own.pairs_only && solver->items.sample_frames;
     return classifier_make(&solver->classifier, solver->ensemble, options.cancel, error) &&
- options_plan(&options, solver->ensemble, solver->classifier.smoothest, error) &&
+           options_plan(&options, solver->ensemble, solver->classifier.smoothest, error) &&
            start_dispatcher(solver, &options, error) && describe(solver, error);
 }
 

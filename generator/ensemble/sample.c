@@ -155,9 +155,11 @@ bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsi
     return draw_sample(draw, ensemble, family, parameters);
 }
 
-bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book, Error *error) {
+bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
+                       Error *error) {
     Split split = SPLIT_TRAIN;
     while (split < SPLIT_TEST && !(ensemble->families[family].splits >> split & 1)) split++;
     Random random = {PILOT_SEED + (uint64_t)family, split, (uint64_t)number, PART_OF_SAMPLE, 0};
-    return draw_sample((Draw){.random = random, .book = book, .error = error, .given = given}, ensemble, family, NULL);
+    return draw_sample((Draw){.random = random, .book = book, .error = error, .given = given}, ensemble,
+                       family, NULL);
 }

@@ -23,7 +23,8 @@ bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsi
 // Appends one of the family's pilots: the samples on which a plan is tried. They are in no dataset, and
 // depend on neither the seed nor the sample counts. Files give entries from all over, unless "index" chooses
 // them. `given` is as above.
-bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book, Error *error);
+bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
+                       Error *error);
 bool part_is_emitter(const Part *part);
 
 #endif

@@ -70,17 +70,20 @@ static int draw_profile(const Gaussians *field, int axis, Random random, Node *n
 }
 
 // Adds so many, at random places and with normal amplitudes.
-static bool add_gaussians(const Gaussians *field, int64_t count, double amplitude, Random random, double *cells) {
+static bool add_gaussians(const Gaussians *field, int64_t count, double amplitude, Random random,
+                          double *cells) {
     int most = (int)(2 * REACH * field->width) + 2, counts[MAX_DIMS];
     Node *nodes = calloc((size_t)MAX_DIMS * (size_t)most, sizeof *nodes);
     if (!nodes) return false;
     const Node *x = nodes, *y = x + most, *z = y + most;
     for (random.item = 0; random.item < count; random.item++) {
-        for (int a = 0; a < MAX_DIMS; a++) counts[a] = draw_profile(field, a, random, nodes + (ptrdiff_t)a * most);
+        for (int a = 0; a < MAX_DIMS; a++)
+            counts[a] = draw_profile(field, a, random, nodes + (ptrdiff_t)a * most);
         double size = amplitude * random_normal(random, "amplitude", 0);
         for (int i = 0; i < counts[0]; i++)
             for (int j = 0; j < counts[1]; j++) {
-                double *row = cells + ((int64_t)x[i].index * field->axes[1].cells + y[j].index) * field->axes[2].cells;
+                double *row =
+                    cells + ((int64_t)x[i].index * field->axes[1].cells + y[j].index) * field->axes[2].cells;
                 double factor = size * x[i].weight * y[j].weight;
                 for (int k = 0; k < counts[2]; k++) row[z[k].index] += factor * z[k].weight;
             }
@@ -100,7 +103,8 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     double width = 2 / arrays.wavenumbers[MAP_INITIAL];
     int shortest = problem->shape[0];
     for (int a = 1; a < problem->dims; a++) shortest = min_int(shortest, problem->shape[a]);
-    if (random.index % 4 == 3 && problem_has_side(problem, SIDE_OPEN)) width = fmax(width, LONG_WIDTH * shortest);
+    if (random.index % 4 == 3 && problem_has_side(problem, SIDE_OPEN))
+        width = fmax(width, LONG_WIDTH * shortest);
     // Either the start or the emitters may be far the stronger, so the pilots have them in turn.
     bool emits = recipe->emitters && random.index % 2;
     if (!emits) recipe->emitters = book->emitter_count = 0;
@@ -111,8 +115,10 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
         double *cells = recipe_cells(book, problem, MAP_INITIAL);
         Gaussians field = gaussians_on_grid(problem, width, fmax(CLEARANCE * width, RINGING));
         if (c) field.axes[c - 1] = lattice_of_gradient(field.axes[c - 1], false);
-        double impedance = middle_of(&recipe->maps[FIRST_MATERIAL]) * middle_of(&recipe->maps[FIRST_MATERIAL + 1]);
-        if (!cells || !add_gaussians(&field, emits ? 0 : START_GAUSSIANS, c ? 1 / impedance : 1, random, cells))
+        double impedance =
+            middle_of(&recipe->maps[FIRST_MATERIAL]) * middle_of(&recipe->maps[FIRST_MATERIAL + 1]);
+        if (!cells ||
+            !add_gaussians(&field, emits ? 0 : START_GAUSSIANS, c ? 1 / impedance : 1, random, cells))
             return false;
     }
     recipe->maps[MAP_INITIAL].cells = first;
@@ -121,14 +127,16 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
 
 // A random field with a variance of about 1, squeezed into the material's range; or if the material can jump,
 // the range's two ends by the field's sign.
-static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber map, Random random, RecipeBook *book) {
+static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber map, Random random,
+                          RecipeBook *book) {
     double width = 2 / arrays.wavenumbers[map];
     Gaussians field = gaussians_on_grid(problem, width, -width);
     double count = 1, variance = 1;
     for (int a = 0; a < problem->dims; a++) {
         Lattice *axis = &field.axes[a];
         if (axis->low != END_WRAPS) axis->low = axis->high = END_ZERO;
-        double length = axis->cells + (axis->low == END_WRAPS ? 0 : 2 * field.width), along = ceil(length / (1.5 * field.width));
+        double length = axis->cells + (axis->low == END_WRAPS ? 0 : 2 * field.width),
+               along = ceil(length / (1.5 * field.width));
         count *= along;
         variance *= along / length * field.width * sqrt(TWO_PI / 4);
     }
@@ -146,8 +154,9 @@ static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber m
 bool array_class_draw(ArrayClass arrays, const Problem *problem, int pilot, RecipeBook *book, Error *error) {
     for (MapNumber m = 0; m < MAX_MAPS; m++) {
         Random random = {.index = (uint64_t)pilot, .part = (uint32_t)m};
-        if (arrays.wavenumbers[m] > 0 && !(m == MAP_INITIAL ? draw_start(arrays, problem, random, book)
-                                                            : draw_material(arrays, problem, m, random, book)))
+        if (arrays.wavenumbers[m] > 0 &&
+            !(m == MAP_INITIAL ? draw_start(arrays, problem, random, book)
+                               : draw_material(arrays, problem, m, random, book)))
             return error_no_memory(error);
     }
     return true;

@@ -12,7 +12,11 @@
 #define MOST_FIRST_WORK 2e12
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
-enum { MOST_CLIMBS = 12 };
+// From this wavenumber on, a class of arrays holds starts that an open side cuts. Their interpolant reaches
+// into the layer, so that must set in gently. No layer removes that error, so no pilot can ask for one.
+#define CUT_WAVENUMBER 1.7
+
+enum { MOST_CLIMBS = 12, CUT_LAYER = 5 };
 
 typedef struct {
     Search *search;
@@ -195,6 +199,7 @@ bool search_steps(Search *search) {
                                                               : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
     climb.rung.layer = least_layer(problem, climb.rung.ratio);
+    if (search->pilots.arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER) climb.rung.layer = CUT_LAYER;
     if (!make_candidate(search, &climb.rung, &search->planned)) return false;
     double work = cost_work(&search->planned);
     if (work > MOST_FIRST_WORK)

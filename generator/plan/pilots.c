@@ -163,7 +163,8 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
     for (int p = 0; p < pilots->count; p++)
-        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, array_class_maps(pilots->arrays), &items[p].book, error) ||
+        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number,
+                               array_class_maps(pilots->arrays), &items[p].book, error) ||
             !array_class_draw(pilots->arrays, &pilots->ensemble->problem, p, &items[p].book, error))
             return false;
     return true;

@@ -104,8 +104,8 @@ bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
         return ensemble_adopt_plan(ensemble, &search.planned.plan, &(LabelError){0}, error);
     }
     stage_begin(options.stage, "making the plan", 0);
-    bool planned =
-        pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) && measure_again(&search);
+    bool planned = pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) &&
+                   measure_again(&search);
     LabelError stated = planned ? state_error(&search) : (LabelError){0};
     trial_free(&search.trial);
     trial_free(&search.truth);

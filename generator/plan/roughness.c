@@ -21,12 +21,13 @@ typedef struct {
 // A start decides the grid, and so has the closest rungs.
 static Ladder ladder_of(const Problem *problem, MapNumber map) {
     if (map == MAP_INITIAL) return (Ladder){3, 1.3, 1.1};
-    return problem_is_sharp(problem, map) ? (Ladder){2.4, 3, 2} : (Ladder){2, 1.7, 1.3};
+    return problem_is_sharp(problem, map) ? (Ladder){4, 3, 2} : (Ladder){2, 1.7, 1.3};
 }
 
 static double rung_for(const Problem *problem, MapNumber map, double wavenumber) {
     Ladder ladder = ladder_of(problem, map);
-    double rung = ladder.top, least = TWO_PI * SMOOTHEST_CYCLES * problem->spacing / problem_longest_side(problem);
+    double rung = ladder.top,
+           least = TWO_PI * SMOOTHEST_CYCLES * problem->spacing / problem_longest_side(problem);
     while (rung / ladder.step >= fmax(wavenumber, least)) rung /= ladder.step;
     return rung;
 }
@@ -53,9 +54,10 @@ static void find_edges(const Classifier *classifier, MapNumber map, Spectrum spe
     for (int edge = 0, bin = 0; amplitude > 0 && edge < EDGES; edge++) {
         double share = amplitude * exp_double(-depth_of(classifier, map, edge));
         while (bin < spectrum.bins && spectrum.tails[bin] > share * share) bin++;
-        edges[edge] = map != MAP_INITIAL && problem_is_sharp(problem, map)
-                          ? pi * pi * spectrum.tails[spectrum.bins / 2] / (problem->dims * amplitude * amplitude)
-                          : pi * bin / spectrum.bins;
+        edges[edge] =
+            map != MAP_INITIAL && problem_is_sharp(problem, map)
+                ? pi * pi * spectrum.tails[spectrum.bins / 2] / (problem->dims * amplitude * amplitude)
+                : pi * bin / spectrum.bins;
     }
 }
 
@@ -63,7 +65,8 @@ static void find_edges(const Classifier *classifier, MapNumber map, Spectrum spe
 static double wavenumber_of(const Classifier *classifier, MapNumber map, const double edges[EDGES]) {
     if (map != MAP_INITIAL && problem_is_sharp(classifier->problem, map)) return edges[0];
     double most = 0;
-    for (int edge = 0; edge < EDGES; edge++) most = fmax(most, edges[edge] / sqrt(depth_of(classifier, map, edge)));
+    for (int edge = 0; edge < EDGES; edge++)
+        most = fmax(most, edges[edge] / sqrt(depth_of(classifier, map, edge)));
     return most;
 }
 
@@ -78,7 +81,8 @@ ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int
         find_edges(classifier, m, spectrum, edges);
         bool is_as_drawn = classifier->smoothest.wavenumbers[m] == 0;
         for (int edge = 0; edge < EDGES; edge++)
-            is_as_drawn &= edges[edge] <= ladder_of(problem, m).slack * classifier->drawn.edges[m][edge] + bin;
+            is_as_drawn &=
+                edges[edge] <= ladder_of(problem, m).slack * classifier->drawn.edges[m][edge] + bin;
         if (!is_as_drawn) arrays.wavenumbers[m] = rung_for(problem, m, wavenumber_of(classifier, m, edges));
     }
     arrays.moves = moves && arrays.wavenumbers[MAP_INITIAL] > 0;
@@ -104,13 +108,17 @@ static size_t lay_out(Canvas *canvas, const Problem *problem) {
 }
 
 static GivenArray array_of(const Problem *problem, View view) {
-    GivenArray array = {view.first, problem->plan.precision == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32, true, 0,
+    GivenArray array = {view.first,
+                        problem->plan.precision == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32,
+                        true,
+                        0,
                         {view.stride[0], view.stride[1]}};
     array.stride[problem->dims - 1] = 1;
     return array;
 }
 
-static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser, const RecipeBook *book, Error *error) {
+static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser, const RecipeBook *book,
+                      Error *error) {
     const Problem *problem = canvas->simulation.problem;
     Batch *batch = &canvas->simulation.batch;
     batch->recipes = book->recipes;
@@ -178,7 +186,8 @@ bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int
             draws_any |= m == MAP_INITIAL || problem->variation[m] == VARIES_BY_CELL;
     }
     if (!draws_any) return true;
-    double count = fmin(fmax(MOST_RENDERED / (double)problem_cells(problem), FEWEST_RENDERED), MOST_RENDERED_PILOTS);
+    double count =
+        fmin(fmax(MOST_RENDERED / (double)problem_cells(problem), FEWEST_RENDERED), MOST_RENDERED_PILOTS);
     Pilots pilots = {0};
     bool made = pilots_survey(&pilots, ensemble, classifier->smoothest, error) &&
                 pilots_choose(&pilots, (int)count, error) && measure_pilots(classifier, &pilots, stop, error);

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const Problem *problem;
-    double least;        // a share of a start's norm that is too small to matter
+    double least;         // a share of a start's norm that is too small to matter
     ArrayClass smoothest; // it makes up only the maps that the config cannot draw
     Roughness drawn;      // the most of the others
 } Classifier;

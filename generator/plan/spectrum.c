@@ -45,7 +45,8 @@ struct Analyser {
 static bool open_axis(Analyser *analyser, int a, double least) {
     Lines *axis = &analyser->axes[a];
     int cells = analyser->problem.shape[a];
-    *axis = (Lines){lattice_of_grid(&analyser->problem, a), 16, .weight = cells, .offset = analyser->sketch_size};
+    *axis =
+        (Lines){lattice_of_grid(&analyser->problem, a), 16, .weight = cells, .offset = analyser->sketch_size};
     while (axis->length < 2 * cells) axis->length *= 2;
     axis->margin = min_int((axis->length - cells) / 2, cells - 1);
     analyser->sketch_size += (int64_t)cells * SKETCH_LINES;
@@ -88,8 +89,8 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
     device->backend->open(&analyser->device, 1);
     bool is_open = true;
     for (int a = 0; a < problem->dims; a++) is_open = is_open && open_axis(analyser, a, least);
-    if (((is_open && open_tables(analyser)) || error_no_memory(error)) && queue_finish(&analyser->host, error) &&
-        queue_finish(&analyser->device, error))
+    if (((is_open && open_tables(analyser)) || error_no_memory(error)) &&
+        queue_finish(&analyser->host, error) && queue_finish(&analyser->device, error))
         return analyser;
     analyser_destroy(analyser);
     return NULL;
@@ -127,7 +128,8 @@ static bool varies(const Problem *problem, int array) {
     return array == MAP_INITIAL || array >= GIVEN_VELOCITY || problem->variation[array] == VARIES_BY_CELL;
 }
 
-bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count, Error *error) {
+bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count,
+                   Error *error) {
     int64_t values = analyser->sketch_size * count;
     size_t bytes = sizeof(double) * (size_t)values;
     double *place = buffer_reserve(&analyser->on_host, &analyser->host, MAX_GIVEN * bytes);
@@ -136,12 +138,13 @@ bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64
         bool is_read = arrays[array].first && varies(&analyser->problem, array);
         analyser->sketches[array] = is_read ? place : NULL;
         if (!is_read) continue;
-        Sketching job = {given_from_sample(arrays[array], first), 0, given_good_values(&analyser->problem, array), place,
-                         analyser->sketch_size};
+        Sketching job = {given_from_sample(arrays[array], first), 0,
+                         given_good_values(&analyser->problem, array), place, analyser->sketch_size};
         Queue *queue = job.source.is_on_host ? &analyser->host : &analyser->device;
         if (!job.source.is_on_host) job.target = buffer_reserve(&analyser->on_device, queue, bytes);
         sketch_array(analyser, queue, count, job);
-        if (!job.source.is_on_host && !queue_halted(queue)) queue->device.backend->download(queue, place, job.target, bytes);
+        if (!job.source.is_on_host && !queue_halted(queue))
+            queue->device.backend->download(queue, place, job.target, bytes);
     }
     return queue_finish(&analyser->device, error) && queue_finish(&analyser->host, error);
 }
@@ -164,7 +167,8 @@ static void transform(Analyser *analyser, int length) {
         for (int first = 0, step = analyser->longest / (2 * half); first < length; first += 2 * half)
             for (int n = 0; n < half; n++) {
                 const float *turn = analyser->turns[(ptrdiff_t)n * step];
-                butterfly(&analyser->points[first + n], &analyser->points[first + n + half], turn[0], turn[1]);
+                butterfly(&analyser->points[first + n], &analyser->points[first + n + half], turn[0],
+                          turn[1]);
             }
 }
 
@@ -180,7 +184,8 @@ static void add_point(Column *restrict sum, const Column *restrict term, double 
 static void load_lines(Analyser *analyser, int a, int array, const double *sketch, double scale) {
     const Lines *axis = &analyser->axes[a];
     Lattice lattice = array == GIVEN_VELOCITY + a ? lattice_of_gradient(axis->lattice, false) : axis->lattice;
-    bool is_material = array >= FIRST_MATERIAL && array < GIVEN_VELOCITY, is_last = a == analyser->problem.dims - 1;
+    bool is_material = array >= FIRST_MATERIAL && array < GIVEN_VELOCITY,
+         is_last = a == analyser->problem.dims - 1;
     int64_t cells = lattice.cells, line_step = is_last ? cells : 1, step = is_last ? 1 : SKETCH_LINES;
     Column *points = analyser->points + axis->margin;
     memset(analyser->points, 0, sizeof *points * (size_t)axis->length);
@@ -190,7 +195,8 @@ static void load_lines(Analyser *analyser, int a, int array, const double *sketc
         for (int i = 0; is_material && i < cells; i++) mean += values[i * step];
         mean /= (double)cells;
         for (int i = 0; i < cells; i++)
-            (line < PAIRS ? points[i].real : points[i].imaginary)[line % PAIRS] = (float)(scale * (values[i * step] - mean));
+            (line < PAIRS ? points[i].real : points[i].imaginary)[line % PAIRS] =
+                (float)(scale * (values[i * step] - mean));
     }
     bool reflects = is_material && lattice.low != END_WRAPS;
     for (int side = 0; side < 2; side++)
@@ -212,7 +218,8 @@ static void add_powers(Analyser *analyser, int array, const double *sketch, doub
         for (int n = 0; n < axis->length; n++) {
             const Column *point = &analyser->points[n];
             float power = 0;
-            for (int p = 0; p < PAIRS; p++) power += point->real[p] * point->real[p] + point->imaginary[p] * point->imaginary[p];
+            for (int p = 0; p < PAIRS; p++)
+                power += point->real[p] * point->real[p] + point->imaginary[p] * point->imaginary[p];
             analyser->tails[analyser->bin_of[n]] += share * power;
         }
     }
@@ -241,7 +248,8 @@ Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map) {
         if (!analyser->sketches[array] || (array < GIVEN_VELOCITY ? array : MAP_INITIAL) != map) continue;
         sketches[array] = analyser->sketches[array] + sample * analyser->sketch_size;
         // A velocity counts as the pressure that goes with it in a wave.
-        units[array] = array < GIVEN_VELOCITY ? 1 : middle_of(problem, WAVE_SPEED) * middle_of(problem, WAVE_DENSITY);
+        units[array] =
+            array < GIVEN_VELOCITY ? 1 : middle_of(problem, WAVE_SPEED) * middle_of(problem, WAVE_DENSITY);
         double size = units[array] * largest_size(sketches[array], analyser->sketch_size);
         spectrum.is_bad |= !isfinite(size);
         spectrum.tails = tails;

@@ -23,7 +23,8 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
 void analyser_destroy(Analyser *analyser);
 
 // Reads so many samples of the arrays, from `first` on.
-bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count, Error *error);
+bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count,
+                   Error *error);
 // Of one of those samples, counted from 0. It lasts until the next call.
 Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
 

@@ -49,7 +49,8 @@ const LabelError *dispatcher_label_error(const Dispatcher *dispatcher) {
     return &dispatcher->variants.label_error;
 }
 
-Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classifier, const FleetOptions *options, Error *error) {
+Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classifier,
+                              const FleetOptions *options, Error *error) {
     Dispatcher *dispatcher = calloc(1, sizeof *dispatcher);
     if (!dispatcher || !condition_create(&dispatcher->ended)) {
         free(dispatcher);
@@ -58,7 +59,8 @@ Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classi
     dispatcher->ensemble = ensemble;
     dispatcher->classifier = classifier;
     dispatcher->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    if (variants_open(&dispatcher->variants, ensemble, classifier->smoothest, options, error)) return dispatcher;
+    if (variants_open(&dispatcher->variants, ensemble, classifier->smoothest, options, error))
+        return dispatcher;
     dispatcher_destroy(dispatcher);
     return NULL;
 }
@@ -88,19 +90,22 @@ static int piece_size_for(int count, int slots, int most) {
 
 static int sorted_at_once(const Dispatcher *dispatcher) {
     const Fleet *fleet = dispatcher_fleet(dispatcher);
-    return piece_size_for(dispatcher->call.count, fleet->slot_count, min_int(fleet->batch, MOST_SORTED_AT_ONCE));
+    return piece_size_for(dispatcher->call.count, fleet->slot_count,
+                          min_int(fleet->batch, MOST_SORTED_AT_ONCE));
 }
 
 static bool sort_piece(void *context, int64_t piece, int member, Error *error) {
     Dispatcher *dispatcher = context;
     const Call *call = &dispatcher->call;
     const Classifier *classifier = dispatcher->classifier;
-    if (__atomic_load_n(&dispatcher->stop, __ATOMIC_RELAXED)) return error_set(error, ERROR_STOPPED, "stopped");
+    if (__atomic_load_n(&dispatcher->stop, __ATOMIC_RELAXED))
+        return error_set(error, ERROR_STOPPED, "stopped");
     Analyser **analyser = &dispatcher->analysers[member];
     if (!*analyser)
         *analyser = analyser_create(classifier->problem, &dispatcher_fleet(dispatcher)->setups[0].device,
                                     classifier->least, error);
-    int size = sorted_at_once(dispatcher), first = (int)piece * size, count = min_int(size, call->count - first);
+    int size = sorted_at_once(dispatcher), first = (int)piece * size,
+        count = min_int(size, call->count - first);
     if (!*analyser || !analyser_load(*analyser, call->arrays, first, count, error)) {
         analyser_destroy(*analyser);
         *analyser = NULL;
@@ -114,8 +119,8 @@ static bool sort_piece(void *context, int64_t piece, int member, Error *error) {
 static bool report_refusal(int sample, Error *error) {
     Error cause = *error;
     if (cause.kind != ERROR_USAGE) return false;
-    return error_set(error, ERROR_USAGE, "the batch's sample %d has arrays that are too rough; smooth them, or see this: %.1800s",
-                     sample, cause.message);
+    return error_set(error, ERROR_USAGE, "the batch's sample %d needs a plan of its own. %.1800s", sample,
+                     cause.message);
 }
 
 static bool join_group(Dispatcher *dispatcher, int sample, Error *error) {
@@ -165,7 +170,8 @@ static void solve_group(Dispatcher *dispatcher, Group *group, int number) {
 
 static void solve_groups(Dispatcher *dispatcher, int number) {
     for (int g = 0; g < dispatcher->group_count; g++)
-        if (number < dispatcher->groups[g].variant->fleet.slot_count) solve_group(dispatcher, &dispatcher->groups[g], number);
+        if (number < dispatcher->groups[g].variant->fleet.slot_count)
+            solve_group(dispatcher, &dispatcher->groups[g], number);
 }
 
 static void help(void *context, int number) {
@@ -174,7 +180,8 @@ static void help(void *context, int number) {
 
 static bool solve_call(Dispatcher *dispatcher, Error *error) {
     int count = dispatcher->call.count, size = sorted_at_once(dispatcher), threads = 1;
-    if (!parallel_for((count + size - 1) / size, dispatcher_fleet(dispatcher)->slot_count, sort_piece, dispatcher, error))
+    if (!parallel_for((count + size - 1) / size, dispatcher_fleet(dispatcher)->slot_count, sort_piece,
+                      dispatcher, error))
         return false;
     for (int sample = 0; sample < count; sample++)
         if (!join_group(dispatcher, sample, error)) return false;
@@ -246,7 +253,9 @@ bool dispatcher_start(Dispatcher *dispatcher, const Call *call, const int64_t *i
     dispatcher->call.is_cut = calloc((size_t)call->count + 1, sizeof(bool));
     dispatcher->classes = calloc((size_t)call->count + 1, sizeof(ArrayClass));
     dispatcher->groups = calloc((size_t)call->count + 1, sizeof(Group));
-    bool is_ready = (dispatcher->call.faults && dispatcher->call.is_cut && dispatcher->classes && dispatcher->groups) || error_no_memory(error);
+    bool is_ready =
+        (dispatcher->call.faults && dispatcher->call.is_cut && dispatcher->classes && dispatcher->groups) ||
+        error_no_memory(error);
     if (is_ready && start_leader(dispatcher, error)) return true;
     dispatcher_cancel(dispatcher);
     return false;
@@ -260,7 +269,8 @@ bool dispatcher_wait(Dispatcher *dispatcher, double seconds) {
     const double century = 3e9;
     double end = clock_now() + (seconds >= 0 ? fmin(seconds, century) : century);
     pthread_mutex_lock(&dispatcher->lock);
-    while (dispatcher->is_working && condition_wait_until(&dispatcher->ended, &dispatcher->lock, end)) continue;
+    while (dispatcher->is_working && condition_wait_until(&dispatcher->ended, &dispatcher->lock, end))
+        continue;
     bool has_ended = !dispatcher->is_working;
     pthread_mutex_unlock(&dispatcher->lock);
     return has_ended;

@@ -10,7 +10,8 @@ typedef struct Dispatcher Dispatcher;
 
 // The ensemble has the plan of the classifier's smoothest class, and the options name one device. The first
 // two and the options' listener must outlive it. The listener may hear from another thread during a call.
-Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classifier, const FleetOptions *options, Error *error);
+Dispatcher *dispatcher_create(const Ensemble *ensemble, const Classifier *classifier,
+                              const FleetOptions *options, Error *error);
 void dispatcher_destroy(Dispatcher *dispatcher);
 // The one for large batches from rest, in that class.
 const Fleet *dispatcher_fleet(const Dispatcher *dispatcher);

@@ -19,8 +19,8 @@ static bool open_slots(const Variants *variants, Variant *variant, Error *error)
     return variant->slots || error_no_memory(error);
 }
 
-bool variants_open(Variants *variants, const Ensemble *ensemble, ArrayClass arrays, const FleetOptions *options,
-                   Error *error) {
+bool variants_open(Variants *variants, const Ensemble *ensemble, ArrayClass arrays,
+                   const FleetOptions *options, Error *error) {
     Variant *first = calloc(1, sizeof *first);
     *variants = (Variants){*options, first, ensemble->label_error};
     if (!first) return error_no_memory(error);
@@ -61,7 +61,8 @@ static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop,
     for (; *end; end = &(*end)->next) {
         if (!array_class_equals((*end)->key.arrays, key.arrays)) continue;
         same_class = *end;
-        if (!same_class->slots || (same_class->key.moves == key.moves && same_class->key.most_samples == key.most_samples))
+        if (!same_class->slots ||
+            (same_class->key.moves == key.moves && same_class->key.most_samples == key.most_samples))
             return *end;
     }
     Variant *variant = calloc(1, sizeof *variant);
@@ -76,7 +77,8 @@ static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop,
     return NULL;
 }
 
-Variant *variants_find(Variants *variants, ArrayClass arrays, bool moves, int count, const int *stop, Error *error) {
+Variant *variants_find(Variants *variants, ArrayClass arrays, bool moves, int count, const int *stop,
+                       Error *error) {
     VariantKey key = {arrays, moves};
     Variant *variant = find_or_add(variants, key, stop, error);
     if (!variant) return NULL;
@@ -98,8 +100,9 @@ static bool is_in_use(const Variant *variant, int number) {
 CallSlot *variants_slot(const Variants *variants, Variant *variant, int number) {
     if (is_in_use(variant, number)) return &variant->slots[number];
     const Fleet *fleet = &variants->first->fleet;
-    double memory = variants->options.memory > 0 ? variants->options.memory
-                                                 : USABLE_MEMORY * (double)fleet->setups[0].device.free_memory;
+    double memory = variants->options.memory > 0
+                        ? variants->options.memory
+                        : USABLE_MEMORY * (double)fleet->setups[0].device.free_memory;
     double left = memory / fleet->slot_count - variant->fleet.device_bytes / variant->fleet.slot_count;
     for (Variant *other = variants->first; other; other = other->next) {
         if (!is_in_use(other, number)) continue;

@@ -8,7 +8,7 @@
 // What decides a sample's slots.
 typedef struct {
     ArrayClass arrays;
-    bool moves;     // the call has a velocity
+    bool moves;       // the call has a velocity
     int most_samples; // of a call with too few to go round the CPU's threads, which then share them; else 0
 } VariantKey;
 
@@ -29,12 +29,13 @@ typedef struct {
 
 // The ensemble has the plan of these arrays, and the options name one device. The ensemble and their listener
 // must outlive the variants. Close them even if this fails.
-bool variants_open(Variants *variants, const Ensemble *ensemble, ArrayClass arrays, const FleetOptions *options,
-                   Error *error);
+bool variants_open(Variants *variants, const Ensemble *ensemble, ArrayClass arrays,
+                   const FleetOptions *options, Error *error);
 void variants_close(Variants *variants);
 
 // For a call of `count` samples. NULL on failure, which is ERROR_USAGE where the tolerance cannot be met.
-Variant *variants_find(Variants *variants, ArrayClass arrays, bool moves, int count, const int *stop, Error *error);
+Variant *variants_find(Variants *variants, ArrayClass arrays, bool moves, int count, const int *stop,
+                       Error *error);
 // Slots of one number belong to one thread. It frees its others first, if they and this one would take more
 // than its share of the memory.
 CallSlot *variants_slot(const Variants *variants, Variant *variant, int number);

@@ -33,7 +33,8 @@ INLINE void sketch_along(const Grid *grid, Row row, const Sketching *job, GivenT
     double low = job->range.low, high = job->range.high;
     FOR_CELLS (z, row, 0, count) sums[z] = 0;
     for (int64_t line = row.at[0]; line < (int64_t)grid->axes[0].size * inner; line += SKETCH_LINES) {
-        int64_t from = row.sample * job->source.sample_stride + line / inner * job->source.stride[0] + line % inner * job->source.stride[1];
+        int64_t from = row.sample * job->source.sample_stride + line / inner * job->source.stride[0] +
+                       line % inner * job->source.stride[1];
         double sign = with_random_sign(1, (uint32_t)line);
         FOR_CELLS (z, row, 0, count) {
             double value = given_value(values, type, from + z * step);
@@ -49,14 +50,17 @@ INLINE void sketch_across(const Grid *grid, Row row, const Sketching *job, Given
     double *sums = job->target + row.sample * job->target_stride + (int64_t)row.at[0] * SKETCH_LINES;
     FOR_CELLS (b, row, 0, SKETCH_LINES) sums[b] = 0;
     for (int other = 0; other < others; other++) {
-        int64_t from = row.sample * job->source.sample_stride + row.at[0] * job->source.stride[job->axis] + other * job->source.stride[!job->axis];
+        int64_t from = row.sample * job->source.sample_stride + row.at[0] * job->source.stride[job->axis] +
+                       other * job->source.stride[!job->axis];
         uint32_t line = (uint32_t)other * (uint32_t)count;
         int z = 0;
         for (; z + SKETCH_LINES <= count; z += SKETCH_LINES)
             FOR_CELLS (b, row, 0, SKETCH_LINES)
-                sums[b] += with_random_sign(given_value(values, type, from + (z + b) * step), line + (uint32_t)(z + b));
+                sums[b] += with_random_sign(given_value(values, type, from + (z + b) * step),
+                                            line + (uint32_t)(z + b));
         FOR_CELLS (b, row, 0, count - z)
-            sums[b] += with_random_sign(given_value(values, type, from + (z + b) * step), line + (uint32_t)(z + b));
+            sums[b] +=
+                with_random_sign(given_value(values, type, from + (z + b) * step), line + (uint32_t)(z + b));
     }
 }
 

@@ -49,7 +49,8 @@ class _Handle:
             try:
                 library.check(library.solver_start(self.pointer, inputs))
                 while (
-                    library.check(library.solver_wait(self.pointer, _native.WAIT_SECONDS, batch)) == _native.TIMEOUT
+                    library.check(library.solver_wait(self.pointer, _native.WAIT_SECONDS, batch))
+                    == _native.TIMEOUT
                 ):
                     pass
                 self._read_info()

@@ -81,10 +81,10 @@ static void pilots_depend_on_neither_seed_nor_counts(void **state) {
     Ensemble *other = load("'samples': {'train': 9, 'test': 9}, 'seed': 5, " FAMILIES, false);
     RecipeBook book = {0};
     Error error;
-    assert_true(sample_draw_pilot(one, 1, 0, 0, &book, &error) &&
-                sample_draw_pilot(other, 1, 0, 0, &book, &error) &&
-                sample_draw_pilot(one, 1, 1, 0, &book, &error) && sample_draw_pilot(one, 0, 0, 0, &book, &error) &&
-                sample_draw(one, SPLIT_TRAIN, 0, &book, NULL, &error));
+    assert_true(
+        sample_draw_pilot(one, 1, 0, 0, &book, &error) && sample_draw_pilot(other, 1, 0, 0, &book, &error) &&
+        sample_draw_pilot(one, 1, 1, 0, &book, &error) && sample_draw_pilot(one, 0, 0, 0, &book, &error) &&
+        sample_draw(one, SPLIT_TRAIN, 0, &book, NULL, &error));
     const Shape *shapes = book.shapes;
     assert_true(shapes[0].kind == SHAPE_FRONT && shapes[3].kind == SHAPE_SHELL);
     assert_true(shapes[0].position[0] == shapes[1].position[0]);

@@ -25,7 +25,7 @@ ENDLESS = small_config(samples=10**4, time={"steps": 10**6}, output={"samples_pe
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.json")), ids=lambda path: path.stem)
 def test_a_preset_is_its_file(path):
     def resolved(config):
-        return inspect(config_options(config, None) | {"describe_only": True})
+        return inspect(config_options(config, {"solver.tolerance": 0.5}) | {"describe_only": True})
 
     assert resolved(wavegen.preset(path.stem))["config"] == resolved(path)["config"]
 

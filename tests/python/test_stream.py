@@ -274,3 +274,31 @@ def test_a_sample_that_is_all_zero_is_named():
     with pytest.warns(UserWarning, match="is all zero") as heard:
         assert len(list(wavegen.Stream(config))) == 2
     assert sorted(str(warning.message)[:14] for warning in heard) == ["train sample 0", "train sample 1"]
+
+
+def test_a_stream_states_its_datasets_label_error(gen):
+    config = mixed_config(boundary="open")
+    assert 0 < wavegen.Stream(config).label_error == wavegen.Dataset(gen.samples(config)).label_error
+
+
+def test_a_plan_is_made_once_and_only_for_its_own_config():
+    """A mark in the plan's record shows that it was taken."""
+    stream = pickle.loads(pickle.dumps(wavegen.Stream(mixed_config(boundary="open"))))
+    marked = json.loads(stream._options["plan"]) | {"label_error_method": "marked"}
+    stream._options["plan"] = json.dumps(marked).encode()
+    assert iter(stream).handle.info()["label_error_method"] == "marked"
+    stream._options["settings"] = [b"solver.tolerance=0.005"]
+    assert iter(stream).handle.info()["label_error_method"] != "marked"
+
+
+@pytest.mark.parametrize("kind", ["Stream", "Solver"])
+def test_ctrl_c_ends_the_planning(kind):
+    """Its pilots would take many minutes."""
+    config = mixed_config(boundary="open", time={"end": 1e6})
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            getattr(wavegen, kind)(config)
+    finally:
+        signal.signal(signal.SIGINT, before)
