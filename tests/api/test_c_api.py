@@ -57,7 +57,7 @@ def test_the_documented_solver(gen):
 
 def test_a_solvers_calls_out_of_order_are_refused():
     library, solver = _native.Library.get(), ctypes.c_void_p()
-    text = b'{"grid": {"shape": [8, 8]}, "time": {"steps": 1e11}}'
+    text = b'{"grid": {"shape": [8, 8]}, "time": {"steps": 1e11}, "solver": {"scheme": "verlet"}}'
     options = _native.make_options({"config_text": text, "threads": 1}, _native.SolverOptions)
     assert library.solver_open(options, solver) == _native.OK
     values, batch = np.ones((1, 8, 8), np.float32), ctypes.POINTER(_native.Batch)()

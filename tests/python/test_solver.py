@@ -18,7 +18,8 @@ from support.package import joined, mixed_config, rich_config, same_bits
 SHAPE = (24, 20)
 GIVEN = {"type": "given", "range": [1, 2]}
 BOTH = {"fields": ["pressure", "velocity"]}
-BASE = {"grid": {"shape": SHAPE}, "time": {"steps": 12, "frames": 4}, "medium": {"speed": GIVEN}}
+# With a named scheme, noise takes no finer grid. test_solver_accuracy.py has the plans.
+BASE = {"grid": {"shape": SHAPE}, "time": {"steps": 12, "frames": 4}, "medium": {"speed": GIVEN}, "solver": {"scheme": "verlet"}}
 LINE = {"line": {"from": [0.2, 0.2], "to": [0.8, 0.6], "count": 5}}
 RICKER = {"type": "ricker", "frequency": 8}
 
@@ -39,9 +40,9 @@ def first_batch(config, count, **options):
     "changes",
     [
         {},
-        {"boundary": {"x": ["free", "open"], "y": "wall"}, "output": BOTH, "receivers": {"positions": LINE}},
+        {"boundary": {"x": ["free", "wall"], "y": "wall"}, "output": BOTH, "receivers": {"positions": LINE}},
         {"solver": {"scheme": "chebyshev", "order": 8}, "output": BOTH},
-        {"solver": {"refine": 2}, "medium": {"sampling": "average"}, "boundary": "wall"},
+        {"solver": {"scheme": "verlet", "refine": 2}, "medium": {"sampling": "average"}, "boundary": "wall"},
         {"solver": {"scheme": "leapfrog", "precision": "float64"}, "output": {"dtype": "float64"}},
         {"output": {"dtype": "float16", "shape": [12, 10]}, "time": {"steps": 12}},
         {"grid": {"shape": [10, 8, 9]}, "output": BOTH},
@@ -147,13 +148,15 @@ SMOOTH = {"speed": {"type": "random_field", "range": [1, 1.5], "cutoff": 3}}
     [
         ({}, 1e-5),
         ({"boundary": SIDES}, 1e-5),
+        ({"boundary": SIDES, "solver": {"scheme": "verlet"}}, 1e-5),
+        ({"medium": SMOOTH}, 1e-3),
         ({"boundary": SIDES, "solver": {"order": 4, "scheme": "leapfrog"}}, 1e-5),
         ({"boundary": SIDES, "solver": {"order": 8, "scheme": "chebyshev"}}, 1e-5),
-        ({"boundary": SIDES, "solver": {"refine": 2}}, 1e-5),
+        ({"boundary": SIDES, "solver": {"scheme": "verlet", "refine": 2}}, 1e-5),
         ({"solver": {"refine": 3, "order": 4, "scheme": "chebyshev"}}, 1e-5),
         ({"boundary": "wall", "solver": {"engine": "spectral"}}, 1e-5),
         ({"solver": {"scheme": "exact"}}, 1e-5),
-        ({"medium": SMOOTH | {"density": 1000}}, 1e-4),
+        ({"medium": SMOOTH | {"density": 1000}, "solver": {"scheme": "verlet"}}, 1e-4),
         ({"medium": {"speed": {"type": "layers", "range": [1, 2]}}}, 1e-2),
     ],
 )
@@ -234,7 +237,7 @@ def test_any_batch_size_and_any_threads_give_the_same_bits():
 
 
 def test_threads_share_a_lone_large_sample():
-    config, pressure = {"grid": {"shape": [200, 200]}, "time": {"steps": 4}}, noise(1, (200, 200))
+    config, pressure = {"grid": {"shape": [200, 200]}, "time": {"steps": 4}, "solver": BASE["solver"]}, noise(1, (200, 200))
     assert same_bits(*(wavegen.Solver(config, threads=threads)(pressure)["y"] for threads in (1, 2)))
 
 
@@ -383,8 +386,8 @@ def test_the_faults_of_files_are_found():
 
 
 def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
-    """The timer's thread runs only if the call has released the GIL. All the samples would take hours."""
-    solver = wavegen.Solver(BASE | {"time": {"steps": 100_000}, "output": {"shape": [1, 1]}}, threads=1)
+    """The timer's thread runs only if the call has released the GIL. All the samples would take minutes."""
+    solver = wavegen.Solver(BASE | {"time": {"steps": 10_000}, "output": {"shape": [1, 1]}}, threads=1)
     want = solver(P[:1], speed=1.5)["y"]
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -19,7 +19,7 @@ from support import parameters, read, small_config
 from support.package import SMALL_CASES, joined, mixed_config, python_environment, run_python, same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cells")
-HOURS_OF_WORK = small_config(time={"steps": 10**9})
+HOURS_OF_WORK = small_config(time={"steps": 10**9}, solver={"scheme": "verlet"})
 
 
 def thread_count():
