@@ -19,7 +19,12 @@ from wavegen._pass import inspect
 
 NOTEBOOK = ROOT / "python/examples/course.ipynb"
 # Far more than could be solved while a test waits.
-ENDLESS = small_config(samples=10**4, time={"steps": 10**6}, solver={"scheme": "verlet"}, output={"samples_per_shard": 1, "shape": [4, 4]})
+ENDLESS = small_config(
+    samples=10**4,
+    time={"steps": 10**6},
+    solver={"scheme": "verlet"},
+    output={"samples_per_shard": 1, "shape": [4, 4]},
+)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.json")), ids=lambda path: path.stem)

@@ -133,7 +133,7 @@ def test_held_windows_keep_their_values_within_the_budget(rich):
 
 
 def test_a_batch_is_gathered_across_time_limits(rich, monkeypatch):
-    monkeypatch.setattr("wavegen._pass._WAIT_SECONDS", 0)
+    monkeypatch.setattr("wavegen._native.WAIT_SECONDS", 0)
     stream = wavegen.Stream(rich_config(), 50, stride=2, threads=1, memory=1.2e7)
     assert same_items(stream, wavegen.Dataset(rich, stride=2))
 

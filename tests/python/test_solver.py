@@ -19,7 +19,12 @@ SHAPE = (24, 20)
 GIVEN = {"type": "given", "range": [1, 2]}
 BOTH = {"fields": ["pressure", "velocity"]}
 # With a named scheme, noise takes no finer grid. test_solver_accuracy.py has the plans.
-BASE = {"grid": {"shape": SHAPE}, "time": {"steps": 12, "frames": 4}, "medium": {"speed": GIVEN}, "solver": {"scheme": "verlet"}}
+BASE = {
+    "grid": {"shape": SHAPE},
+    "time": {"steps": 12, "frames": 4},
+    "medium": {"speed": GIVEN},
+    "solver": {"scheme": "verlet"},
+}
 LINE = {"line": {"from": [0.2, 0.2], "to": [0.8, 0.6], "count": 5}}
 RICKER = {"type": "ricker", "frequency": 8}
 
@@ -150,10 +155,11 @@ SMOOTH = {"speed": {"type": "random_field", "range": [1, 1.5], "cutoff": 3}}
         ({"boundary": SIDES}, 1e-5),
         ({"boundary": SIDES, "solver": {"scheme": "verlet"}}, 1e-5),
         ({"medium": SMOOTH}, 1e-3),
-        ({"boundary": SIDES, "solver": {"order": 4, "scheme": "leapfrog"}}, 1e-5),
+        # Above order 2, the velocity's differences match the pressure's stencil only to the scheme's order.
+        ({"boundary": SIDES, "solver": {"order": 4, "scheme": "leapfrog"}}, 1e-4),
+        ({"solver": {"refine": 3, "order": 4, "scheme": "chebyshev"}}, 1e-4),
         ({"boundary": SIDES, "solver": {"order": 8, "scheme": "chebyshev"}}, 1e-5),
         ({"boundary": SIDES, "solver": {"scheme": "verlet", "refine": 2}}, 1e-5),
-        ({"solver": {"refine": 3, "order": 4, "scheme": "chebyshev"}}, 1e-5),
         ({"boundary": "wall", "solver": {"engine": "spectral"}}, 1e-5),
         ({"solver": {"scheme": "exact"}}, 1e-5),
         ({"medium": SMOOTH | {"density": 1000}, "solver": {"scheme": "verlet"}}, 1e-4),
@@ -237,7 +243,10 @@ def test_any_batch_size_and_any_threads_give_the_same_bits():
 
 
 def test_threads_share_a_lone_large_sample():
-    config, pressure = {"grid": {"shape": [200, 200]}, "time": {"steps": 4}, "solver": BASE["solver"]}, noise(1, (200, 200))
+    config, pressure = (
+        {"grid": {"shape": [200, 200]}, "time": {"steps": 4}, "solver": BASE["solver"]},
+        noise(1, (200, 200)),
+    )
     assert same_bits(*(wavegen.Solver(config, threads=threads)(pressure)["y"] for threads in (1, 2)))
 
 
@@ -335,11 +344,11 @@ MAZE = {"medium": {"density": {"type": "inclusions", "range": [1, 2]}}}
         ({"families": [{"type": "point"}, EMITTER]}, {"initial": P, "speed": C}, "depend on its family"),
         ({"medium": {"bulk_modulus": 1, "density": GIVEN}}, {"initial": P, "speed": C}, "only the density"),
         (
-            {"medium": None, "equation": "heat"},
+            {"medium": None, "solver": None, "equation": "heat"},
             {"initial": P, "speed": C},
             "takes no speed; pass only initial",
         ),
-        ({"medium": None, "equation": FLOW}, {"initial": P}, "equation.velocity varies"),
+        ({"medium": None, "solver": None, "equation": FLOW}, {"initial": P}, "equation.velocity varies"),
         (
             MAZE | {"families": [{"type": "point", "obstacles": "avoid"}]},
             {"density": C[:1], "indices": [0]},
