@@ -56,6 +56,7 @@ static bool make_plan(Variants *variants, Variant *variant, const int *stop, Err
 }
 
 static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop, Error *error) {
+    const Ensemble *opened = &variants->first->ensemble;
     const Variant *same_class = NULL;
     Variant **end = &variants->first;
     for (; *end; end = &(*end)->next) {
@@ -68,7 +69,7 @@ static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop,
     Variant *variant = calloc(1, sizeof *variant);
     if (!variant) return (void)error_no_memory(error), NULL;
     variant->key = key;
-    variant->ensemble = variants->first->ensemble;
+    variant->ensemble = *opened;
     if (same_class) variant->ensemble.problem.plan = same_class->ensemble.problem.plan;
     if ((same_class || make_plan(variants, variant, stop, error)) &&
         (variant->refusal.kind != ERROR_NONE || open_slots(variants, variant, error)))

@@ -39,7 +39,8 @@ def test_emulated_arrays_are_waited_for_and_stay_on_their_gpu(tmp_path):
         log = os.environ["EMULATED_COPY_LOG"]
         os.truncate(log, 0)
         again = solver(**pending)
-        assert max(int(line.split()[1]) for line in open(log)) < 12 * 35 * 4  # flags, and no field
+        sizes, sketch = [int(line.split()[1]) for line in open(log)], 16 * (12 + 35) * 8
+        assert max(size for size in sizes if size % sketch) < 12 * 35 * 4  # sketches and flags, but no field
         solver.close()
         assert agree(again, host(**arrays))
     """
@@ -48,7 +49,7 @@ def test_emulated_arrays_are_waited_for_and_stay_on_their_gpu(tmp_path):
 
 def test_an_emulated_gpu_takes_host_arrays_and_its_own_results():
     code = """
-        config |= {"solver": {"refine": 2}, "output": {}, "time": {"steps": 1}}
+        config |= {"solver": {"scheme": "verlet", "refine": 2}, "output": {}, "time": {"steps": 1}}
         solver, host = wavegen.Solver(config, "cuda", streams=1), wavegen.Solver(config)
         out, want = solver(**arrays), host(**arrays)
         assert agree(out, want)

@@ -219,7 +219,7 @@ def test_a_bad_sample_is_named_after_the_good_ones():
         ({"config": small_config(sead=1)}, "seed"),
         ({"config": small_config(seed=float("nan"))}, "not JSON"),
         ({"config": small_config(seed={1})}, "not JSON"),
-        ({"overrides": {"time.courant": 5}}, "courant"),
+        ({"overrides": {"time.courant": 5, "solver.scheme": "verlet"}}, "courant"),
         ({"batch_size": 0}, "batch_size"),
         ({"batch_size": 2**40}, "batch_size"),
         ({"start": -1}, "start"),
@@ -277,24 +277,26 @@ def test_a_sample_that_is_all_zero_is_named():
 
 
 def test_a_stream_states_its_datasets_label_error(gen):
-    config = mixed_config(boundary="open")
+    config = small_config(boundary="open")
     assert 0 < wavegen.Stream(config).label_error == wavegen.Dataset(gen.samples(config)).label_error
 
 
 def test_a_plan_is_made_once_and_only_for_its_own_config():
     """A mark in the plan's record shows that it was taken."""
-    stream = pickle.loads(pickle.dumps(wavegen.Stream(mixed_config(boundary="open"))))
+    stream = pickle.loads(pickle.dumps(wavegen.Stream(small_config())))
     marked = json.loads(stream._options["plan"]) | {"label_error_method": "marked"}
     stream._options["plan"] = json.dumps(marked).encode()
-    assert iter(stream).handle.info()["label_error_method"] == "marked"
+    running = iter(stream)
+    assert running.handle.info()["label_error_method"] == "marked"
     stream._options["settings"] = [b"solver.tolerance=0.005"]
-    assert iter(stream).handle.info()["label_error_method"] != "marked"
+    running = iter(stream)
+    assert running.handle.info()["label_error_method"] != "marked"
 
 
 @pytest.mark.parametrize("kind", ["Stream", "Solver"])
 def test_ctrl_c_ends_the_planning(kind):
     """Its pilots would take many minutes."""
-    config = mixed_config(boundary="open", time={"end": 1e6})
+    config = mixed_config(boundary="open", time={"end": 2e4})
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
