@@ -19,7 +19,7 @@ from support import parameters, read, small_config
 from support.package import SMALL_CASES, joined, mixed_config, python_environment, run_python, same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cells")
-HOURS_OF_WORK = small_config(time={"steps": 10**9})
+HOURS_OF_WORK = small_config(time={"steps": 10**9}, solver={"scheme": "verlet"})
 
 
 def thread_count():
@@ -219,7 +219,7 @@ def test_a_bad_sample_is_named_after_the_good_ones():
         ({"config": small_config(sead=1)}, "seed"),
         ({"config": small_config(seed=float("nan"))}, "not JSON"),
         ({"config": small_config(seed={1})}, "not JSON"),
-        ({"overrides": {"time.courant": 5}}, "courant"),
+        ({"overrides": {"time.courant": 5, "solver.scheme": "verlet"}}, "courant"),
         ({"batch_size": 0}, "batch_size"),
         ({"batch_size": 2**40}, "batch_size"),
         ({"start": -1}, "start"),
@@ -274,3 +274,33 @@ def test_a_sample_that_is_all_zero_is_named():
     with pytest.warns(UserWarning, match="is all zero") as heard:
         assert len(list(wavegen.Stream(config))) == 2
     assert sorted(str(warning.message)[:14] for warning in heard) == ["train sample 0", "train sample 1"]
+
+
+def test_a_stream_states_its_datasets_label_error(gen):
+    config = small_config(boundary="open")
+    assert 0 < wavegen.Stream(config).label_error == wavegen.Dataset(gen.samples(config)).label_error
+
+
+def test_a_plan_is_made_once_and_only_for_its_own_config():
+    """A mark in the plan's record shows that it was taken."""
+    stream = pickle.loads(pickle.dumps(wavegen.Stream(small_config())))
+    marked = json.loads(stream._options["plan"]) | {"label_error_method": "marked"}
+    stream._options["plan"] = json.dumps(marked).encode()
+    running = iter(stream)
+    assert running.handle.info()["label_error_method"] == "marked"
+    stream._options["settings"] = [b"solver.tolerance=0.005"]
+    running = iter(stream)
+    assert running.handle.info()["label_error_method"] != "marked"
+
+
+@pytest.mark.parametrize("kind", ["Stream", "Solver"])
+def test_ctrl_c_ends_the_planning(kind):
+    """Its pilots would take many minutes."""
+    config = mixed_config(boundary="open", time={"end": 2e4})
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            getattr(wavegen, kind)(config)
+    finally:
+        signal.signal(signal.SIGINT, before)
