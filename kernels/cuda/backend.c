@@ -76,7 +76,7 @@ static void run(Queue *queue, Operation operation, const Batch *batch, Rows rows
 }
 
 const Backend *cuda_backend(void) {
-    static const Stepper *const steppers[] = {NULL};
+    static const Stepper *const steppers[] = {&cuda_resident, &cuda_marching, NULL};
     static const Backend backend = {
         .batch_cells = INT64_C(1) << 24,
         .updates_per_wait = INT64_C(1) << 35,

@@ -6,7 +6,7 @@ NVCC_VERSION := $(if $(filter 0,$(CUDA)),,$(if $(NVCC),$(shell $(NVCC) --version
 NVCC_IS_RECENT := $(filter-out 9.% 10.% 11.% 12.0 12.1,$(NVCC_VERSION))
 
 KERNEL_C := $(filter-out %/absent.c,$(wildcard kernels/cuda/*.c))
-KERNEL_UNITS := rows32 rows64
+KERNEL_UNITS := rows32 rows64 resident marching
 
 ifeq ($(NVCC_IS_RECENT),)
 
@@ -32,8 +32,7 @@ NVCC_TARGETS = $(call gencode,75,$(arch_numbers))
 toolkit = $(filter-out %/stubs,$(patsubst $(2)%,%,$(filter $(2)%,$(shell \
     $(NVCC) --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^.. $(1)=//p' | tr -d '"'))))
 CUDA_LIBRARY_FOLDERS := $(realpath $(call toolkit,LIBRARIES,-L))
-CUDA_CPPFLAGS := $(addprefix -isystem ,$(call toolkit,INCLUDES,-I)) \
-    -DCUDA_LIBRARY_FOLDER='"$(firstword $(CUDA_LIBRARY_FOLDERS))"'
+CUDA_CPPFLAGS := $(addprefix -isystem ,$(call toolkit,INCLUDES,-I))
 
 # The host code needs no C++ run time. The arithmetic is the CPU's: no contraction, exact division and
 # square root, and denormals flushed in float32 runs alone.

@@ -106,6 +106,13 @@ bool cuda_driver_fails(void) {
     return status != cudaSuccess && status != cudaErrorNoDevice && driver_version() > 0;
 }
 
+size_t cuda_shared_bytes(const Device *device) {
+    int bytes = 0;
+    cudaError_t status =
+        cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal);
+    return status == cudaSuccess ? (size_t)bytes : 0;
+}
+
 bool cuda_drain(const Device *device, Error *error) {
     DeviceScope scope = device_scope_enter(device);
     cudaError_t status = scope.status ? scope.status : cudaDeviceSynchronize();

@@ -9,6 +9,8 @@
 // Creates no context, as that would take time and memory on cards that are not ours to use.
 int cuda_list(Device *devices, int capacity, Error *error);
 bool cuda_driver_fails(void);
+// The most shared memory that a block may have; 0 if the card does not say.
+size_t cuda_shared_bytes(const Device *device);
 bool cuda_drain(const Device *device, Error *error);
 
 typedef struct {

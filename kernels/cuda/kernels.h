@@ -4,6 +4,8 @@
 
 #include "kernels/steps/stepper.h"
 
+extern const Stepper cuda_resident, cuda_marching;
+
 void cuda_rows32(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
 void cuda_rows64(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments);
 

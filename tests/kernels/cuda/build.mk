@@ -1,6 +1,6 @@
 # kernels/cuda built for the host against tests/kernels/cuda/emulator, and the suite that runs on both kinds of GPU.
 # $(BUILD)/emulated is a build folder like any other, whose gen and library see emulated GPUs.
-EMULATOR_CPPFLAGS := -DWAVEGEN_EMULATED_GPU -Itests/kernels/cuda/emulator -DCUDA_LIBRARY_FOLDER='""'
+EMULATOR_CPPFLAGS := -DWAVEGEN_EMULATED_GPU -Itests/kernels/cuda/emulator
 # The C compiler's driver, so that one sanitizer run time serves both languages.
 EMULATOR_COMPILE = $(CC) -x c++ -std=c++17 $(ALL_CPPFLAGS) $(EMULATOR_CPPFLAGS) \
     $(filter-out -std=% -Wstrict-prototypes,$(ALL_CFLAGS)) -O1 -fno-exceptions -fno-rtti -fno-strict-aliasing \

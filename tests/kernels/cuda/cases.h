@@ -1,33 +1,30 @@
-// Problems that reach the corners of the CUDA kernels.
+// Seeded random problems, with their plans, that reach the corners of the CUDA kernels.
 #ifndef WAVEGEN_TESTS_CUDA_CASES_H
 #define WAVEGEN_TESTS_CUDA_CASES_H
 
-#include "kernels/core/problem.h"
+#include "kernels/core/recipe.h"
 
-// Zero means the plainest choice.
+// A kind of problem. What it leaves at zero is drawn, or is the plainest choice.
 typedef struct {
     const char *name;
-    const char *kernels; // those that accept it on a whole sm_90 card, before "plain"
-    int shape[MAX_DIMS], steps;
-    int samples, frames, order, refine;
-    Scheme scheme;
-    Sampling sampling;
+    const char *kernels; // those that accept it, before "plain", on a card with 227 KB of shared memory
+    int rounds;          // problems; they take the radii in turn
+    int dims;
+    int least, most; // cells of the domain along an axis
+    int radius, steps, samples;
     const Equation *equation; // NULL for acoustics
-    Side sides[MAX_DIMS][2];
-    Variation speed, density;
-    NumberType precision, dtype;
-    int stored_shape[MAX_DIMS];
-    Layer layer;
-    int extra_layer_cells;
-    int shots, receivers, every;
-    int more_emitters; // than the probe's few, scattered over the grid
-    bool is_smooth, has_emitters, stores_only_pressure;
+    Method method;
+    NumberType precision;
+    bool has_flux;
+    int layer;    // on each axis, which then has two open sides; the mesh then has the domain's cells
     bool lengthy; // too slow for the emulator and for compute-sanitizer
 } Case;
 
 extern const Case cases[];
 extern const int case_count;
 
-Problem case_problem(const Case *self);
+Problem case_problem(const Case *self, int round);
+// Its samples. False when out of memory.
+bool case_recipes(const Case *self, int round, const Problem *problem, RecipeBook *book);
 
 #endif

@@ -8,9 +8,6 @@
 
 #define SWITCHES_STACKS __attribute__((noinline, no_sanitize("address", "thread")))
 
-extern "C" __attribute__((weak, visibility("default"))) void __asan_unpoison_memory_region(const void *,
-                                                                                           size_t);
-
 namespace emulator {
 
 constexpr size_t STACK_BYTES = 128 << 10;
@@ -56,12 +53,6 @@ void fiber_resume(Fiber *fiber, void (*entry)()) {
 
 void fiber_yield(Fiber *fiber) {
     transfer(fiber->resume_point, scheduler);
-}
-
-void fiber_abandon(Fiber *fiber) {
-    if (fiber->started && __asan_unpoison_memory_region)
-        __asan_unpoison_memory_region(fiber->stack, STACK_BYTES);
-    fiber->started = false;
 }
 
 } // namespace emulator

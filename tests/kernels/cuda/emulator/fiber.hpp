@@ -13,8 +13,6 @@ struct Fiber {
 // Runs the fiber until it yields. One that has not started calls `entry`, which must never return.
 void fiber_resume(Fiber *fiber, void (*entry)());
 void fiber_yield(Fiber *fiber);
-// Makes it start afresh.
-void fiber_abandon(Fiber *fiber);
 
 } // namespace emulator
 

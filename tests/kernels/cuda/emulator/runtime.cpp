@@ -41,7 +41,7 @@ struct Card {
     size_t used_bytes;
     std::map<char *, size_t> memory;
     std::set<cudaStream_t> streams;
-    std::map<std::pair<const void *, cudaFuncAttribute>, int> attributes;
+    std::map<const void *, size_t> allowed_shared_bytes; // for each kernel
 };
 
 // Never destroyed, as memory may be released while the process exits.
@@ -114,17 +114,34 @@ cudaError_t stream_run(cudaStream_t stream, size_t position) {
 }
 
 cudaError_t config_check(const void *kernel, const cudaLaunchConfig_t &config) {
-    auto &attributes = current_card().attributes;
-    size_t raised = attributes[{kernel, cudaFuncAttributeMaxDynamicSharedMemorySize}];
+    size_t raised = current_card().allowed_shared_bytes[kernel];
     unsigned blocks = config.gridDim.x, threads = config.blockDim.x;
     if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
         return cudaErrorInvalidConfiguration;
     if (config.dynamicSmemBytes > (raised ? raised : DEFAULT_SHARED_BYTES)) return cudaErrorInvalidValue;
-    if (config.numAttrs == 0) return current_card().fault;
-    if (capability() < 90) return cudaErrorNoKernelImageForDevice;
-    unsigned size = config.attrs->val.clusterDim.x;
-    unsigned most = attributes[{kernel, cudaFuncAttributeNonPortableClusterSizeAllowed}] ? 16 : 8;
-    return size == 0 || size > most || blocks % size ? cudaErrorInvalidClusterSize : current_card().fault;
+    return current_card().fault;
+}
+
+void require_on_device(const void *memory, size_t bytes) {
+    Lock lock(everything);
+    auto &blocks = current_card().memory;
+    char *first = static_cast<char *>(const_cast<void *>(memory));
+    auto after = blocks.upper_bound(first);
+    require(after != blocks.begin() && first + bytes <= std::prev(after)->first + std::prev(after)->second,
+            "a range lies outside the current device's memory");
+}
+
+// Work runs only once the host waits for it, so a missing wait shows.
+cudaError_t enqueue(cudaStream_t stream, std::function<cudaError_t()> work) {
+    Lock lock(everything);
+    require(current_card().streams.count(stream), "a stream is not one of the current device");
+    stream->work.push_back(std::move(work));
+    return current_card().fault;
+}
+
+cudaError_t present_fault() {
+    Lock lock(everything);
+    return current_card().fault;
 }
 
 } // namespace
@@ -144,33 +161,11 @@ bool has_fault(const char *name) {
     return fault && strcmp(fault, name) == 0;
 }
 
-void require_on_device(const void *memory, size_t bytes) {
+cudaError_t allow_shared_bytes(const void *kernel, int bytes) {
     Lock lock(everything);
-    auto &blocks = current_card().memory;
-    char *first = static_cast<char *>(const_cast<void *>(memory));
-    auto after = blocks.upper_bound(first);
-    require(after != blocks.begin() && first + bytes <= std::prev(after)->first + std::prev(after)->second,
-            "a range lies outside the current device's memory");
-}
-
-cudaError_t enqueue(cudaStream_t stream, std::function<cudaError_t()> work) {
-    Lock lock(everything);
-    require(current_card().streams.count(stream), "a stream is not one of the current device");
-    stream->work.push_back(std::move(work));
+    if (bytes > shared_limit()) return cudaErrorInvalidValue;
+    current_card().allowed_shared_bytes[kernel] = bytes;
     return current_card().fault;
-}
-
-cudaError_t set_attribute(const void *kernel, cudaFuncAttribute attribute, int value) {
-    Lock lock(everything);
-    if (value > shared_limit()) return cudaErrorInvalidValue;
-    current_card().attributes[{kernel, attribute}] = value;
-    return current_card().fault;
-}
-
-cudaError_t count_clusters(int *count, const void *kernel, const cudaLaunchConfig_t &config) {
-    Lock lock(everything);
-    *count = config.attrs->val.clusterDim.x <= setting("EMULATED_CLUSTER", 16);
-    return config_check(kernel, config);
 }
 
 cudaError_t launch(const void *kernel, const cudaLaunchConfig_t &config, bool flush,
@@ -178,17 +173,13 @@ cudaError_t launch(const void *kernel, const cudaLaunchConfig_t &config, bool fl
     static long long launches;
     Lock lock(everything);
     if (cudaError_t status = config_check(kernel, config)) return status;
-    Job job = {config.gridDim.x,
-               config.blockDim.x,
-               config.numAttrs ? config.attrs->val.clusterDim.x : 0,
-               config.dynamicSmemBytes,
-               flush,
-               std::move(body)};
-    if (job.cluster_blocks > setting("EMULATED_CLUSTER", 16)) return cudaErrorInvalidClusterSize;
+    Job job = {config.gridDim.x, config.blockDim.x, config.dynamicSmemBytes, flush, std::move(body)};
     log_event("launch", current);
     bool fails = ++launches == setting("EMULATED_FAILING_LAUNCH", 0);
     return enqueue(config.stream, [job, fails] {
-        return fails ? cudaErrorIllegalAddress : run_job(job) ? cudaSuccess : cudaErrorLaunchFailure;
+        if (fails) return cudaErrorIllegalAddress;
+        run_job(job);
+        return cudaSuccess;
     });
 }
 
@@ -206,8 +197,6 @@ const char *cudaGetErrorName(cudaError_t status) {
         return "cudaErrorNoDevice";
     case cudaErrorIllegalAddress:
         return "cudaErrorIllegalAddress";
-    case cudaErrorLaunchFailure:
-        return "cudaErrorLaunchFailure";
     case cudaErrorSystemDriverMismatch:
         return "cudaErrorSystemDriverMismatch";
     case cudaErrorStreamCaptureUnsupported:
@@ -219,11 +208,6 @@ const char *cudaGetErrorName(cudaError_t status) {
 
 const char *cudaGetErrorString(cudaError_t) {
     return "an emulated error";
-}
-
-cudaError_t cudaPeekAtLastError() {
-    Lock lock(everything);
-    return current_card().fault;
 }
 
 cudaError_t cudaDriverGetVersion(int *version) {
@@ -328,7 +312,7 @@ cudaError_t cudaFree(void *memory) {
 }
 
 cudaError_t cudaMallocHost(void **memory, size_t bytes) {
-    if (cudaError_t fault = cudaPeekAtLastError()) return fault;
+    if (cudaError_t fault = present_fault()) return fault;
     if (ruins_capture()) return cudaErrorStreamCaptureUnsupported;
     Lock lock(everything);
     // The real call does not fail at a control group's limit: the kernel kills the process.
@@ -346,19 +330,19 @@ cudaError_t cudaFreeHost(void *memory) {
     pinned_bytes -= pinned.at(memory);
     pinned.erase(memory);
     free(memory);
-    return cudaPeekAtLastError();
+    return present_fault();
 }
 
 cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream) {
-    emulator::require_on_device(memory, bytes);
-    return emulator::enqueue(stream, [=] { return memset(memory, value, bytes), cudaSuccess; });
+    require_on_device(memory, bytes);
+    return enqueue(stream, [=] { return memset(memory, value, bytes), cudaSuccess; });
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-    emulator::require_on_device(kind == cudaMemcpyHostToDevice ? to : from, bytes);
+    require_on_device(kind == cudaMemcpyHostToDevice ? to : from, bytes);
     if (kind == cudaMemcpyDeviceToHost) log_event("download", (long long)bytes, "EMULATED_COPY_LOG");
-    return emulator::enqueue(stream, [=] { return memcpy(to, from, bytes), cudaSuccess; });
+    return enqueue(stream, [=] { return memcpy(to, from, bytes), cudaSuccess; });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {

@@ -1,0 +1,241 @@
+// What both tuned steppers do to a quad: four cells of a row, which one instruction loads. The arithmetic is
+// that of steps/update.h, in the order of steps/plain.h.
+//
+// What lies beyond an array's ends is in its margins, as ghosts. A row's last quad may reach past its end.
+// Those spare cells get values that nothing uses, or that its ghosts then replace.
+#ifndef WAVEGEN_CUDA_QUADS_CUH
+#define WAVEGEN_CUDA_QUADS_CUH
+
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/primitives.cuh"
+#include "kernels/steps/update.h"
+
+#include <initializer_list>
+#include <type_traits>
+
+constexpr int QUAD = 4;
+#define FOR_QUAD(c) UNROLLED for (int c = 0; c < QUAD; c++)
+
+// A kernel's argument.
+struct Stepping {
+    Wave wave;
+    Weights weights;
+};
+
+struct Quad {
+    float cells[QUAD];
+};
+
+INLINE Quad quad_of(float4 values) {
+    return {{values.x, values.y, values.z, values.w}};
+}
+
+INLINE Quad load_quad(const float *first) {
+    return quad_of(*reinterpret_cast<const float4 *>(first));
+}
+
+// Of an array that no thread of the kernel changes.
+static __device__ __forceinline__ Quad load_constant(const float *first) {
+    return quad_of(__ldg(reinterpret_cast<const float4 *>(first)));
+}
+
+INLINE void store_quad(float *first, Quad quad) {
+    *reinterpret_cast<float4 *>(first) =
+        make_float4(quad.cells[0], quad.cells[1], quad.cells[2], quad.cells[3]);
+}
+
+// Where a quad is.
+struct Place {
+    int run, sample;
+    int x, y, z; // y is 0 in 2D
+};
+
+INLINE float *in_run(const View &view, Place at) {
+    return view_row(&view, {at.run, {at.x, at.y}, 0}) + at.z;
+}
+
+INLINE float *in_sample(const View &view, Place at) {
+    return view_row(&view, {at.sample, {at.x, at.y}, 0}) + at.z;
+}
+
+// Axes X and Y run across rows, and Z along them. Only 3D has Y.
+enum { X, Y, Z };
+
+INLINE int index_on(int axis, Place at) {
+    return axis == X ? at.x : axis == Y ? at.y : at.z;
+}
+
+// A 2D wave's second axis becomes Z, so that the same code serves both.
+static inline Stepping stepping_of(const Wave *original) {
+    Stepping job = {*original};
+    Wave &wave = job.wave;
+    if (wave.mesh.dims == 2) {
+        wave.mesh.axes[Z] = wave.mesh.axes[Y];
+        wave.mesh.axes[Y] = MeshAxis{{1}};
+        for (View *views : {wave.flux, wave.face_memory, wave.cell_memory, wave.buoyancy, wave.profile})
+            views[Z] = views[Y];
+    }
+    weights_of(&wave, &job.weights);
+    return job;
+}
+
+// The neighbours of a quad's cells along one axis.
+template <int R> struct Around {
+    float values[QUAD][2 * R + 1];
+
+    __device__ const float *of(int cell) const {
+        return values[cell] + R;
+    }
+
+    __device__ Quad middle() const {
+        return {{values[0][R], values[1][R], values[2][R], values[3][R]}};
+    }
+
+    // Moves on by one row, and takes that which is now LAST rows ahead.
+    template <int LAST = R> __device__ void push(Quad ahead) {
+        FOR_QUAD(c) {
+            UNROLLED for (int j = 0; j < R + LAST; j++) values[c][j] = values[c][j + 1];
+            values[c][R + LAST] = ahead.cells[c];
+        }
+    }
+};
+
+// Those from FIRST to LAST points away; the others are 0. `stride` is that of X or Y.
+template <int R, int FIRST = -R, int LAST = R>
+static __device__ __forceinline__ Around<R> load_around(const float *quad, int axis, int64_t stride) {
+    Around<R> around = {};
+    if (axis != Z) {
+        UNROLLED for (int j = FIRST; j <= LAST; j++) {
+            Quad row = load_quad(quad + j * stride);
+            FOR_QUAD(c) around.values[c][R + j] = row.cells[c];
+        }
+        return around;
+    }
+    constexpr int BEFORE = FIRST < 0 ? divide_up(-FIRST, QUAD) : 0, AFTER = divide_up(LAST, QUAD);
+    float row[(BEFORE + 1 + AFTER) * QUAD];
+    UNROLLED for (int q = 0; q <= BEFORE + AFTER; q++) {
+        Quad part = load_quad(quad + (q - BEFORE) * QUAD);
+        FOR_QUAD(c) row[q * QUAD + c] = part.cells[c];
+    }
+    FOR_QUAD(c) {
+        UNROLLED for (int j = FIRST; j <= LAST; j++) around.values[c][R + j] = row[BEFORE * QUAD + c + j];
+    }
+    return around;
+}
+
+template <int R, int FIRST = -R, int LAST = R>
+static __device__ __forceinline__ Around<R> load_around(const View &view, int axis, Place at) {
+    return load_around<R, FIRST, LAST>(in_run(view, at), axis, view.stride[axis == Y]);
+}
+
+// ---- The absorbing layer
+
+INLINE bool is_in_strip(const Wave &wave, int axis, Place at) {
+    return index_on(axis, at) < wave.mesh.axes[axis].strip;
+}
+
+static __device__ __forceinline__ Quad load_profile(const Wave &wave, int axis, int table, Place at) {
+    const float *first = profile_row(&wave, at.sample, axis, table) + index_on(axis, at);
+    if (axis == Z) return load_constant(first);
+    float value = __ldg(first);
+    return {{value, value, value, value}};
+}
+
+// Returns change(cell, its stretch, its memory) for each cell, and stores the memory.
+template <typename Change>
+static __device__ __forceinline__ Quad stretched(const Wave &wave, int axis, int tables, Place at,
+                                                 Change change) {
+    float *stored = in_run(tables == LAYER_ON_FACES ? wave.face_memory[axis] : wave.cell_memory[axis], at);
+    Quad memory = load_quad(stored), result;
+    Quad kept = load_profile(wave, axis, tables + LAYER_KEPT, at);
+    Quad gained = load_profile(wave, axis, tables + LAYER_GAINED, at);
+    Quad direct = load_profile(wave, axis, tables + LAYER_DIRECT, at);
+    FOR_QUAD(c) {
+        Stretch stretch = {kept.cells[c], gained.cells[c], direct.cells[c]};
+        result.cells[c] = change(c, stretch, &memory.cells[c]);
+    }
+    store_quad(stored, memory);
+    return result;
+}
+
+static __device__ __forceinline__ Quad stretch_changes(const Wave &wave, int axis, int tables, Place at,
+                                                       Quad values) {
+    return stretched(wave, axis, tables, at, [&](int c, Stretch stretch, float *memory) {
+        return stretch_change(stretch, values.cells[c], memory);
+    });
+}
+
+// At constant density: the layer's part of the gradient, from the field at the quad and after it.
+template <int R>
+static __device__ __forceinline__ void step_layer_faces(const Stepping &job, int axis, Place at,
+                                                        const Around<R> &p) {
+    Quad slope;
+    FOR_QUAD(c) slope.cells[c] = one_sided(job.weights.first[axis], p.of(c), R, 1);
+    store_quad(in_run(job.wave.flux[axis], at), stretch_changes(job.wave, axis, LAYER_ON_FACES, at, slope));
+}
+
+// What the layer then adds to L.
+template <int R>
+static __device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place at,
+                                                   const Around<R> &p) {
+    Around<R> changes = load_around<R, -R, 0>(job.wave.flux[axis], axis, at);
+    return stretched(job.wave, axis, LAYER_AT_CELLS, at, [&](int c, Stretch stretch, float *memory) {
+        return layer_term(&job.weights, axis, R, p.of(c), changes.of(c), stretch, memory);
+    });
+}
+
+// ---- A quad's next value
+
+struct Update {
+    Quad now, factor, next;
+    float left; // see absorbed()
+};
+
+// `sum` is that of the axes' parts of L.
+template <bool FLUX>
+static __device__ __forceinline__ Update begin_update(const Weights &weights, Quad now, Quad before,
+                                                      Quad factor, Quad sum) {
+    Update update = {now, factor, {}, 1};
+    FOR_QUAD(c) {
+        float whole = FLUX ? sum.cells[c] : with_middle_term(weights.centre, now.cells[c], sum.cells[c]);
+        update.next.cells[c] =
+            next_value(weights.inertia, now.cells[c], before.cells[c], factor.cells[c], whole);
+    }
+    return update;
+}
+
+static __device__ __forceinline__ void absorb(Update &update, const Wave &wave, int axis, Place at,
+                                              Quad terms) {
+    Quad loss = load_profile(wave, axis, LAYER_LOSS, at);
+    FOR_QUAD(c) {
+        update.next.cells[c] = absorbed(update.next.cells[c], update.now.cells[c], update.factor.cells[c],
+                                        update.left, terms.cells[c], loss.cells[c]);
+    }
+    update.left *= 1 - loss.cells[0];
+}
+
+// ---- On the host
+
+// Calls work(std::integral_constant<int, radius>), and is false if no kernel is built for that radius.
+template <int MOST, typename Work> static bool with_radius(int radius, Work work) {
+    if constexpr (MOST == 0) {
+        return false;
+    } else {
+        if (radius != MOST) return with_radius<(MOST > 4 ? MOST - 2 : MOST - 1)>(radius, work);
+        work(std::integral_constant<int, MOST>());
+        return true;
+    }
+}
+
+constexpr int MAX_FLUX_RADIUS = 6;
+
+// Why neither stepper serves, or NULL.
+static inline const char *quads_decline(const Mesh *mesh, NumberType precision) {
+    if (precision != FLOAT32) return "it needs float32";
+    if (!with_radius<MAX_RADIUS>(mesh->radius, [](auto) {}) ||
+        (mesh->has_flux && mesh->radius > MAX_FLUX_RADIUS))
+        return "it is not built for this stencil";
+    return nullptr;
+}
+
+#endif
