@@ -34,8 +34,8 @@ KIT ?= dist/gpu-kit.tar.gz
 KIT_ARCHS = $(if $(filter file,$(origin CUDA_ARCHS)),80 90,$(CUDA_ARCHS))
 .PHONY: gpu-kit
 gpu-kit:
-	@packaging/setup build fftw test
-	@$(MAKE) $(PARALLEL) --silent CUDA=1 CUDA_ARCHS='$(KIT_ARCHS)' dist DIST=$(BUILD)/gpu-kit WITH_FFTW=1 WITH_TESTS=1
+	@packaging/setup build test
+	@$(MAKE) $(PARALLEL) --silent CUDA=1 CUDA_ARCHS='$(KIT_ARCHS)' dist DIST=$(BUILD)/gpu-kit WITH_TESTS=1
 	@packaging/gpu-kit $(BUILD)/gpu-kit '$(KIT)'
 
 # The same PTX as the product's, assembled for the two generations that most clusters have.
@@ -44,7 +44,7 @@ NVDISASM ?= $(wildcard $(dir $(NVCC))nvdisasm)
 
 $(BUILD)/report/%.ptx: kernels/cuda/%.cu $(BUILD)/flags/cuda
 	@mkdir -p $(@D)
-	$(NVCC_COMPILE) -arch=compute_$(if $(filter resident,$*),90,75) -DREAL_BITS=32 -ftz=true -MMD -MP -ptx $< -o $@
+	$(NVCC_COMPILE) -arch=compute_75 -DREAL_BITS=32 -ftz=true -MMD -MP -ptx $< -o $@
 
 # UPDATE=1 makes the present counts the budget.
 .PHONY: kernel-report

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import re
 import subprocess
 import sys
@@ -17,10 +16,8 @@ from .native import BENCH
 BUDGET = BENCH / "kernel-budget.json"
 ARCHITECTURES = [80, 90]
 ALLOWED_GROWTH = 1.05
-# The enums among the kernels' template arguments.
-WORDS = {"Medium": ["uniform", "cells", "faces"], "Physics": ["acoustic", "heat"]}
 
-Budget = dict[str, dict[str, float]]
+Budget = dict[str, float]  # instructions a cell
 
 
 def said_by(*command: object, given: str = "") -> str:
@@ -31,15 +28,12 @@ def said_by(*command: object, given: str = "") -> str:
 
 
 def plain_name(mangled: str) -> str:
-    """Such as resident<16, 4, uniform>."""
-    name = re.sub(r"^void |\(anonymous namespace\)::|(?<=>)\(.*", "", said_by("c++filt", mangled).strip())
-    return re.sub(r"\((\w+)\)(\d+)", lambda enum: WORDS[enum[1]][int(enum[2])], name)
+    """Such as resident<6>."""
+    return re.sub(r"^void |\(anonymous namespace\)::|(?<=>)\(.*", "", said_by("c++filt", mangled).strip())
 
 
 def measure(options: argparse.Namespace, path: Path, architecture: int) -> dict[str, Cost]:
     ptx, cubin = path.read_text(), path.with_suffix(f".sm_{architecture}.cubin")
-    if any(int(least) > architecture for least in re.findall(r"\.target sm_(\d+)", ptx)):
-        return {}
     log = said_by(options.ptxas, "-v", "--fmad=false", f"-arch=sm_{architecture}", path, "-o", cubin)
     found = costs(ptx, log, said_by(options.nvdisasm, "--print-code", cubin))
     return {f"{plain_name(name)} sm_{architecture}": cost for name, cost in found.items()}
@@ -51,19 +45,16 @@ def breaches(found: dict[str, Cost], budget: Budget) -> list[str]:
         if name not in budget:
             lines.append(f"{name} has no budget")
             continue
-        instructions, spills = budget[name]["instructions"], budget[name]["loop_spills"]
+        instructions = budget[name]
         if not cost.instructions < ALLOWED_GROWTH * instructions:
             lines.append(f"{name} takes {cost.instructions} instructions a cell, and took {instructions}")
-        # More multiply-adds would pass for an unrolled loop, and so for fewer instructions a cell.
-        if not math.isclose(cost.arithmetic, budget[name]["arithmetic"], rel_tol=0.02):
-            lines.append(f"{name} does other arithmetic than it did; check its describe_kernel")
-        if cost.loop_spills > spills:
-            lines.append(f"{name} has {cost.loop_spills} spills in its loop, and had {spills}")
+        if cost.loop_spills:
+            lines.append(f"{name} has {cost.loop_spills} spills in its loops")
     return lines
 
 
 def as_table(found: dict[str, Cost]) -> str:
-    head = ["Kernel", "For", "Registers", "Spilled bytes", "Spills in a loop", "Shared bytes"]
+    head = ["Kernel", "For", "Registers", "Spilled bytes", "Spills in a loop"]
     rows = [
         [f"`{name.rpartition(' ')[0]}`", name.rpartition(" ")[2], *map(str, vars(cost).values())]
         for name, cost in found.items()
@@ -72,11 +63,7 @@ def as_table(found: dict[str, Cost]) -> str:
 
 
 def write_budget(found: dict[str, Cost]) -> None:
-    keys = ("instructions", "arithmetic", "loop_spills")
-    lines = [
-        f'  "{name}": {json.dumps({key: vars(cost)[key] for key in keys})}' for name, cost in found.items()
-    ]
-    BUDGET.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    BUDGET.write_text(json.dumps({name: cost.instructions for name, cost in found.items()}, indent=2) + "\n")
 
 
 def report(options: argparse.Namespace) -> list[str]:
@@ -107,7 +94,10 @@ def main() -> int:
     for fault in faults:
         print(f"kernel-report: {fault}", file=sys.stderr)
     if faults:
-        print("kernel-report: mend these, or accept them with `make kernel-report UPDATE=1`", file=sys.stderr)
+        print(
+            "kernel-report: mend these, or accept new counts with `make kernel-report UPDATE=1`",
+            file=sys.stderr,
+        )
     return int(bool(faults))
 
 

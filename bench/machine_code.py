@@ -11,8 +11,7 @@ SPILLS = ("LDL", "STL")
 class Cost:
     registers: int
     spilled_bytes: int  # anywhere in the kernel
-    loop_spills: int  # loads and stores of local memory, in all loops that do arithmetic
-    shared_bytes: int
+    loop_spills: int  # loads and stores of local memory, in all loops
     instructions: float  # a cell, in the main loop
     arithmetic: float  # the part of those that adds or multiplies
 
@@ -20,7 +19,7 @@ class Cost:
 def loops(listing: str) -> list[list[str]]:
     """The opcodes from each label to the last branch back to it, without those of loops inside it.
 
-    Both ways of a branch count. Loops that only poll for a neighbour are the ones left out.
+    Both ways of a branch count.
     """
     opcodes: list[str] = []
     labels: dict[str, int] = {}
@@ -63,22 +62,23 @@ def numbers(pattern: str, text: str, kernel: str) -> list[int]:
 
 
 def costs(ptx: str, assembler_log: str, disassembly: str) -> dict[str, Cost]:
-    """By mangled name. Each kernel must call describe_kernel."""
+    """By mangled name. Only kernels that call describe_kernel count."""
     logs = sections(assembler_log, r"Compiling entry function '(\w+)'")
     listings = sections(disassembly, r"\n\.text\.(\w+):")
     found = {}
     for name, source in sections(ptx, r"\.entry (\w+)").items():
-        cells, fmas, shared = numbers(r"wavegen: (\d+) cells, (\d+) fmas, (\d+) shared bytes", source, name)
-        bodies = [body for body in loops(listings[name]) if count(body, ARITHMETIC)]
-        if not bodies:
+        described = re.search(r"wavegen: (\d+) cells", source)
+        if not described:
+            continue
+        cells = int(described[1])
+        bodies = loops(listings[name])
+        if not any(count(body, ARITHMETIC) for body in bodies):
             raise ValueError(f"{name} has no loop that does arithmetic")
         main = max(bodies, key=lambda body: count(body, ARITHMETIC))
-        cells *= max(1, round(main.count("FFMA") / (cells * fmas)))
         found[name] = Cost(
             registers=numbers(r"Used (\d+) registers", logs[name], name)[0],
             spilled_bytes=numbers(r"(\d+) bytes spill stores", logs[name], name)[0],
             loop_spills=sum(count(body, SPILLS) for body in bodies),
-            shared_bytes=shared,
             instructions=round(len(main) / cells, 2),
             arithmetic=round(count(main, ARITHMETIC) / cells, 2),
         )

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -12,10 +11,7 @@ from ..native import ROOT, Unmeasured, output_of
 
 def environment(gen: Path) -> dict[str, str]:
     """What every step runs with."""
-    # PyTorch and JAX bring a cuFFT, which serves where no toolkit is installed.
-    found = [path.parent for folder in sys.path for path in Path(folder).glob("nvidia/*/lib/libcufft.so.*")]
     return {
-        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [os.getenv("LD_LIBRARY_PATH"), *map(str, found)])),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT / "python"), os.getenv("PYTHONPATH")])),
         "WAVEGEN_BUILD": str(gen.parent),
         "WAVEGEN_DEVICE": "cuda:0",

@@ -9,7 +9,7 @@ from .. import limits, solvers, storage
 from ..cases import Case, cases_for
 from ..markdown import number, table
 from ..native import output_of
-from .ensemble import TINY
+from .presets import TINY
 from .runner import Kit, Skipped
 
 STREAM_COUNTS = [1, 4, 8]

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from . import ensemble, spectral, speed, stream, suites
+from . import memory, presets, speed, stream, suites
 from .runner import Step
 
 STEPS = [
-    Step("kernels", "Every kernel against the reference", 45, suites.kernels),
-    Step("ensemble", "configs/ensemble.json on the GPU and on the CPU", 45, ensemble.compare),
+    Step("kernels", "Every kernel against the CPU", 45, suites.kernels),
+    Step("presets", "Presets on the GPU and on the CPU", 60, presets.compare),
     Step("cases", "The limits, and every case by kernel", 75, speed.by_kernel),
     Step("streams", "Every case by stream count", 45, speed.by_stream_count),
     Step("tmpfs", "End to end to tmpfs", 20, speed.to_tmpfs),
@@ -16,9 +16,9 @@ STEPS = [
     Step("stream-tests", "The Stream's bits, and graph capture", 35, suites.stream_tests),
     Step("stream-torch", "The Stream into PyTorch", 15, partial(stream.measure, "torch")),
     Step("stream-jax", "The Stream into JAX", 15, partial(stream.measure, "jax")),
-    Step("spectral", "The spectral engine", 35, spectral.measure),
+    Step("memory", "The memory used, against that planned", 20, memory.measure),
     Step("sanitizer", "compute-sanitizer", 40, suites.sanitizer),
-    Step("datasets", "Whole datasets of every kind, and the released bits", 25, suites.dataset_tests),
+    Step("datasets", "Whole datasets of every kind", 25, suites.dataset_tests),
 ]
 
 # For `make test-gpu`, which has time, and all the tests' packages.
@@ -26,7 +26,7 @@ TESTS = [
     *(
         s
         for s in STEPS
-        if s.name in ("kernels", "ensemble", "stream-tests", "spectral", "sanitizer", "datasets")
+        if s.name in ("kernels", "presets", "stream-tests", "memory", "sanitizer", "datasets")
     ),
     Step("end-to-end", "Physics, files and pictures", 90, suites.end_to_end_tests),
 ]

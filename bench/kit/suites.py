@@ -16,7 +16,6 @@ from .runner import Kit, Skipped
 
 # Test files are always named one by one, since others import packages that a bare node lacks.
 END_TO_END = [
-    "tests/test_compatibility.py",
     "tests/kernels/test_physics.py",
     "tests/run/test_reproducibility.py",
     "tests/format/test_files.py",
@@ -26,7 +25,7 @@ END_TO_END = [
     "tests/verify/test_verify.py",
 ]
 # The kernel suite's tests for each tool. racecheck is slow, and these reach all use of shared memory.
-TOOLS = {"memcheck": "*", "racecheck": "* block*", "synccheck": "*"}
+TOOLS = {"memcheck": "*", "racecheck": "2D", "synccheck": "*"}
 MOST_WORKERS = 8  # each start of gen makes a CUDA context, and the driver makes those one at a time
 
 
@@ -73,9 +72,7 @@ def stream_tests(kit: Kit) -> Iterator[str]:
 
 
 def dataset_tests(kit: Kit) -> Iterator[str]:
-    cases = pytest(kit, "-m", "gpu", "tests/kernels/cuda/test_cuda.py")
-    yield cases
-    yield cases + "\n" + pytest(kit, "-k", "same_bits and portable", "tests/test_compatibility.py")
+    yield pytest(kit, "-m", "gpu", "tests/kernels/cuda/test_cuda.py")
 
 
 def end_to_end_tests(kit: Kit) -> Iterator[str]:

@@ -11,7 +11,7 @@ import pytest
 from support import GEN, ROOT
 from support.emulation import EMULATED
 
-from bench.kit import ensemble, report, suites
+from bench.kit import presets, report, suites
 from bench.kit.runner import Kit, Step, run_step
 from bench.kit.steps import STEPS
 
@@ -70,14 +70,14 @@ def test_a_step_that_crashes_fails_and_its_output_stays_text(tmp_path):
 
 @pytest.mark.usefixtures("emulated")
 def test_a_failure_does_not_stop_the_later_steps(tmp_path):
-    """With broken shuffles the tuned kernels fail their check, and `plain` writes the right bytes."""
-    done = check(tmp_path, "--steps", "ensemble", "spectral", EMULATED_FAULT="shuffle")
+    """With broken loads the tuned kernels fail their check, and `plain` writes the right bytes."""
+    done = check(tmp_path, "--steps", "presets", "datasets", EMULATED_FAULT="load")
     steps = json.loads((tmp_path / "out/report.json").read_text())["steps"]
     assert [(step["name"], step["verdict"]) for step in steps] == [
-        ("ensemble", "failed"),
-        ("spectral", "passed"),
+        ("presets", "failed"),
+        ("datasets", "passed"),
     ]
-    assert steps[0]["reasons"] == ["cuda ran no tuned kernel"]
+    assert steps[0]["reasons"] == ["steps was made by the plain kernel"]
     assert done.returncode == 1 and "1 passed, 1 failed, 0 skipped" in done.stdout
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
@@ -91,15 +91,15 @@ def test_without_a_gpu_the_kit_says_why(tmp_path):
 @pytest.mark.usefixtures("emulated")
 def test_one_wrong_bit_fails_the_comparison(tmp_path):
     def spoil(kit):
-        for markdown in ensemble.compare(kit):
-            for shard in tmp_path.glob("cpu/data/*/*.h5"):
+        for markdown in presets.compare(kit):
+            for shard in tmp_path.glob("steps-cpu/data/*/*.h5"):
                 content = bytearray(shard.read_bytes())
                 content[len(content) // 2] ^= 1
                 shard.write_bytes(content)
             yield markdown
 
     outcome = outcome_of(spoil, tmp_path, EMULATED / "gen")
-    assert (outcome.verdict, outcome.reasons) == ("failed", ["data/train/waves_00000.h5 differs"])
+    assert (outcome.verdict, outcome.reasons) == ("failed", ["steps: data/train/waves_00000.h5 differs"])
 
 
 @pytest.mark.parametrize(

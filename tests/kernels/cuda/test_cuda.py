@@ -9,22 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, distance, read, shards, small_config
+from support import ROOT, read, shards, small_config
 from support.emulation import EMULATED, Run
 from support.solutions import npy_file
 
 CASES = sorted((ROOT / "tests/cases/good").glob("*.json"))
-# All 2D kernels accept this.
-TUNED = small_config(grid={"shape": [128, 128]}, time={"steps": 5})
+STEPS = {"scheme": "verlet"}
+# Both steppers accept this, but `resident` needs more than 64 KB of shared memory for it.
+TUNED = small_config(samples=4, grid={"shape": [128, 128]}, time={"steps": 3}, solver=STEPS)
 
 
 def assert_as_on_the_cpu(gen, config, whole=False):
     gpu, cpu = Run(gen, config, "cuda", whole=whole), Run(gen, config, "cpu", whole=whole)
     assert "cuda:0" in gpu.report["device"]
-    if gpu.report["kernel"] == "spectral":
-        assert distance(read(gpu.folder, "target"), read(cpu.folder, "target")) < 1e-5
-    else:
-        assert gpu.files == cpu.files
+    assert gpu.files == cpu.files
     return gpu
 
 
@@ -66,16 +64,14 @@ def test_a_whole_dataset_is_as_on_the_cpu(emulated):
     assert manifest["label_error"] is not None
 
 
-@pytest.mark.parametrize(
-    ("settings", "kernel"), [({}, "resident"), ({"capability": 75}, "tiled"), ({"cluster": 0}, "tiled")]
-)
+@pytest.mark.parametrize(("settings", "kernel"), [({}, "resident"), ({"capability": 75}, "marching")])
 def test_the_card_decides_the_kernel_and_the_run_names_both(emulated, settings, kernel):
     run = Run(emulated, TUNED, "auto", **settings)
     assert run.report["kernel"] == kernel
     assert all(word in run.said for word in ("cuda:0", "Emulated GPU", kernel))
 
 
-@pytest.mark.parametrize(("fault", "kernel"), [("cluster-shuffle", "tiled"), ("shuffle", "plain")])
+@pytest.mark.parametrize(("fault", "kernel"), [("barrier", "marching"), ("load", "plain")])
 def test_a_kernel_that_fails_its_check_gives_way(emulated, fault, kernel):
     run = Run(emulated, TUNED, "cuda", "--quiet", fault=fault)
     assert run.report["kernel"] == kernel
@@ -128,7 +124,7 @@ def test_a_cuda_error_fails_the_run_and_a_rerun_finishes_it(emulated, share):
 
 
 def test_a_signal_stops_a_long_solve(emulated, tmp_path):
-    config = emulated.write(small_config(grid={"shape": [20, 20]}, time={"steps": 10**8}))
+    config = emulated.write(small_config(grid={"shape": [20, 20]}, time={"steps": 10**8}, solver=STEPS))
     log = tmp_path / "log"
     log.touch()
     command = [emulated.program, "--config", config, "--output", tmp_path / "out", "--device", "cuda"]
@@ -175,12 +171,6 @@ def test_a_driver_that_does_not_suit_the_build_is_named(emulated, settings, word
     assert not Run(
         emulated, small_config(), "auto", "--quiet", env={"CUDA_VISIBLE_DEVICES": ""}, **settings
     ).said
-
-
-def test_only_the_spectral_engine_needs_cufft(emulated):
-    Run(emulated, small_config(), "cuda", fault="no-cufft")
-    spectral = small_config(solver={"engine": "spectral"})
-    assert "LD_LIBRARY_PATH" in Run(emulated, spectral, "cuda", fault="no-cufft", status=1).said
 
 
 def test_transforms_give_the_same_bits_in_any_batch(emulated):

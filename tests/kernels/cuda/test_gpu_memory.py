@@ -67,27 +67,27 @@ def test_a_sample_too_large_to_pin_is_refused(emulated, tmp_path):
     assert "the host has 922 kB free" in run.said
 
 
-def test_the_plan_counts_one_work_area_for_the_transforms(emulated, tmp_path):
-    config, log = emulated.write(small_config(solver={"engine": "spectral"})), tmp_path / "memory"
+@pytest.mark.parametrize("scheme", ["exact", "chebyshev"])
+def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme):
+    config, log = emulated.write(small_config(solver={"scheme": scheme})), tmp_path / "memory"
     options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2"]
-    (row,) = json.loads(
+    row, *_ = json.loads(
         emulated.run("bench", "--config", config, *options, env={"EMULATED_MEMORY_LOG": str(log)}).stdout
     )
     assert peak(log, "device") == pytest.approx(row["device_bytes"], rel=0.03)
     # With less than two slots need, one runs.
-    spectral = small_config(samples=8, solver={"engine": "spectral"})
-    assert "1 stream" in Run(emulated, spectral, "cuda", memory=int(0.9 * row["device_bytes"])).said
+    longer = small_config(samples=8, solver={"scheme": scheme})
+    assert "1 stream" in Run(emulated, longer, "cuda", memory=int(0.9 * row["device_bytes"])).said
 
 
 def test_lack_of_memory_is_not_a_failed_check(emulated):
     """The card has no block that is large enough, as when another process has just taken it."""
-    config = small_config(samples=1, grid={"shape": [128, 128]}, time={"steps": 2})
-    for kernel in ([], ["--kernel=tiled"]):
+    config = small_config(
+        samples=1, grid={"shape": [128, 128]}, time={"steps": 2}, solver={"scheme": "verlet"}
+    )
+    for kernel in ([], ["--kernel=marching"]):
         said = Run(emulated, config, "cuda", *kernel, largest_block=10_000, status=1).said
         assert "cudaErrorMemoryAllocation" in said and "check" not in said.lower()
-    run = Run(emulated, config, "cuda", capability=80, largest_block=300_000)  # tiled needs spare fields
-    assert run.report["kernel"] == "plain"
-    assert "too little memory for the tiled kernel" in run.said and "check" not in run.said.lower()
 
 
 def test_a_stream_plans_for_little_of_a_large_card():

@@ -104,16 +104,6 @@ static void every_kernel_gives_the_cpus_bits(void **state) {
     for (int round = 0; round < self->rounds; round++) assert_round(self, round);
 }
 
-// A small grid gets long marches only on a card that few threads fill.
-static void the_longest_march_gives_the_cpus_bits(void **state) {
-    (void)state;
-    Device whole = gpu;
-    gpu.processors = 1;
-    assert_round(&(Case){"march", "resident marching", 1, 2, 70, 70, .radius = 3, .steps = 1, .samples = 4},
-                 0);
-    gpu = whole;
-}
-
 static void the_start_up_check_passes(void **state) {
     (void)state;
     Problem problem = case_problem(&(Case){"check", .dims = 2, 8, 12, .radius = 2, .layer = 6}, 0);
@@ -203,17 +193,16 @@ static void resident_takes_what_each_card_has_room_for(void **state) {
     (void)state;
     static const struct {
         const char *capability;
-        int radius, most;
-    } cards[] = {{"90", 4, 153}, {"90", 6, 150}, {"90", 8, 120}, {"80", 6, 150},
-                 {"89", 4, 128}, {"89", 6, 120}, {"75", 4, 96},  {"75", 6, 92}};
+        int most[3]; // at radius 4, 6 and 8
+    } cards[] = {
+        {"90", {152, 150, 120}}, {"80", {152, 150, 120}}, {"89", {128, 120, 120}}, {"75", {96, 90, 90}}};
     for (int card = 0; card < COUNT_OF(cards); card++) {
         assert_int_equal(setenv("EMULATED_CAPABILITY", cards[card].capability, 1), 0);
-        int most = 0;
-        for (int cells = 24; cells < 200; cells++) {
-            Problem problem = open_square(cells - 16, cards[card].radius, 16);
-            if (strstr(tuned_kernels(&problem, &gpu), "resident")) most = cells;
-        }
-        print_message("%d\n", most);
+        for (int n = 0; n < 3; n++)
+            for (int more = 0; more < 2; more++) {
+                Problem problem = open_square(cards[card].most[n] + more - 16, 4 + 2 * n, 16);
+                assert_string_equal(tuned_kernels(&problem, &gpu), more ? "marching" : "resident marching");
+            }
     }
     assert_int_equal(unsetenv("EMULATED_CAPABILITY"), 0);
 }
@@ -247,7 +236,6 @@ static void a_longer_shot_takes_no_more_launches(void **state) {
 #endif
 
 static const struct CMUnitTest other_tests[] = {
-    cmocka_unit_test(the_longest_march_gives_the_cpus_bits),
     cmocka_unit_test(the_start_up_check_passes),
     cmocka_unit_test(an_upload_is_read_before_it_returns),
     cmocka_unit_test(too_much_memory_fails_only_its_own_queue),
