@@ -44,7 +44,7 @@ class Case:
     peers: tuple[str, ...] = ()
     changes: dict[str, Any] = field(default_factory=dict)
     beside: Beside | None = None
-    fields: int = 0  # those that a step reads and writes, where the hardware's limits are known
+    fields: int = 0  # the arrays that a step reads, where the hardware's limits are known
     frames: int = 2
     shots: int = 1
     preset: str = ""  # keeps its own grid, time and sources, which the case only describes

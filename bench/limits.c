@@ -12,8 +12,8 @@ enum { LANES = 4 };
 #endif
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
 
-// A cell update is five additions and three fused multiply-adds, and some CPUs have separate units for the
-// two. Fourteen independent chains in about that ratio hide the latency, and fit sixteen registers.
+// A cell update is additions and fused multiply-adds, and some CPUs have separate units for the two. Fourteen
+// independent chains hide the latency, and fit sixteen registers.
 enum { ADDS = 9, FMAS = 5, ROUNDS = 20000000, FLOATS = 1 << 27, TRIES = 5 };
 
 static double now(void) {
@@ -45,7 +45,7 @@ static double instructions_per_s(void) {
     return count / (now() - start);
 }
 
-// Reads and writes three arrays in place, as a time step does.
+// Reads and writes three arrays in place.
 static double bytes_per_s(float *memory) {
     const long third = FLOATS / 3;
     double start = now();

@@ -16,13 +16,13 @@ class Limits:
     instructions_per_s: float
     bytes_per_s: float
 
-    def by_arithmetic(self, fields: int) -> float:
-        """Cell updates a second. An axis takes two differences, a multiply-add, and one to sum it in."""
-        return self.instructions_per_s / (4 * (fields - 1))
+    def by_arithmetic(self) -> float:
+        """Cell updates a second in 2D at order 2: two instructions an axis, and five to combine them."""
+        return self.instructions_per_s / 9
 
     def by_memory(self, fields: int) -> float:
-        """Cell updates a second, if a step read and wrote each float32 field once."""
-        return self.bytes_per_s / (8 * fields)
+        """Cell updates a second, if a step read so many float32 arrays and wrote one."""
+        return self.bytes_per_s / (4 * (fields + 1))
 
 
 def gpu_probe(trial: Trial) -> Path:
@@ -54,13 +54,13 @@ def as_table(trial: Trial, limits: dict[int | None, Limits]) -> str:
         "FP32, G instructions/s",
         "2D limit, Gcell/s",
         "Memory, GB/s",
-        "2D / 3D limit, Gcell/s",
+        "One-pass limit, Gcell/s",
     ]
     rows = [
         [
             threads_text(trial, threads),
-            *(number(x / 1e9) for x in (limit.instructions_per_s, limit.by_arithmetic(3), limit.bytes_per_s)),
-            " / ".join(number(limit.by_memory(fields) / 1e9) for fields in (3, 4)),
+            *(number(x / 1e9) for x in (limit.instructions_per_s, limit.by_arithmetic(), limit.bytes_per_s)),
+            number(limit.by_memory(3) / 1e9),
         ]
         for threads, limit in limits.items()
     ]

@@ -24,16 +24,17 @@ def loops(listing: str) -> list[list[str]]:
     opcodes: list[str] = []
     labels: dict[str, int] = {}
     spans: dict[int, int] = {}
+    last_exit = 0
     for line in listing.splitlines():
         if label := re.match(r"(\.L\w+):", line):
             labels[label[1]] = len(opcodes)
         elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(@\S+ +)?(\w+)", line):
-            # A jump back that cannot be avoided returns from a rare path, which the compiler has put last.
-            # On sm_80 a long loop ends in a conditional CALL that leaves it, and then such a jump.
-            avoidable = instruction[1] or opcodes[-1:] == ["CALL"]
             opcodes.append(instruction[2])
+            if instruction[2] == "EXIT" and not instruction[1]:
+                last_exit = len(opcodes)
             target = re.search(r"BRA.*`\((\S+)\)", line)
-            if avoidable and target and target[1] in labels:
+            # The compiler puts rare paths after the exit, and they always jump back over it.
+            if target and target[1] in labels and (instruction[1] or labels[target[1]] >= last_exit):
                 spans[labels[target[1]]] = len(opcodes)
     bodies = []
     for start, end in spans.items():

@@ -103,7 +103,7 @@ def note_limits(trial: Trial, case: Case, limits: Limits | None) -> None:
     """All are in samples a second; `gcell` is the rate that makes 1 Gcell/s."""
     figures = {"gcell": 1e9 / case.updates} if case.updates else {}
     if limits and case.fields:
-        figures["arithmetic"] = limits.by_arithmetic(case.fields) / case.updates
+        figures["arithmetic"] = limits.by_arithmetic() / case.updates
         figures["memory"] = limits.by_memory(case.fields) / case.updates
     trial.figures |= {f"{case.name} {name}": value for name, value in figures.items()}
 

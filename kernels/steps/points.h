@@ -37,9 +37,16 @@ INLINE int lines_across(const Mesh *mesh, const Point *point) {
     return mesh->dims == 3 ? point->count[1] : 1;
 }
 
-// One row serves a whole run, since emitters may share cells.
-OPERATION void inject_row(const Batch *batch, Row row, const Wave *wave) {
+// Emitters may share cells, so a run's work is divided by line: a row takes the lines whose outer indices are
+// its own, modulo `shares`. A GPU would otherwise wait for each line in turn.
+typedef struct {
+    Wave wave;
+    int shares; // a power of two
+} Injection;
+
+OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
     (void)batch;
+    const Wave *wave = &job->wave;
     const Mesh *mesh = &wave->mesh;
     const Survey *survey = &wave->survey;
     const RunPoints *run = &survey->runs[row.sample];
@@ -51,6 +58,8 @@ OPERATION void inject_row(const Batch *batch, Row row, const Wave *wave) {
         for (int i = 0; i < point->count[0]; i++)
             for (int j = 0; j < lines_across(mesh, point); j++) {
                 PointLine line = point_line(mesh, point, row, i, j);
+                if (((line.row.at[0] ^ row.at[0]) | (line.row.at[1] ^ row.at[1])) & (job->shares - 1))
+                    continue;
                 const real *factor = view_row(&wave->factor, medium_row(wave, line.row));
                 real *before = view_row(&wave->before, line.row);
                 for (int first = point->first[last]; first + point->count[last] > 0; first -= cells)

@@ -39,6 +39,12 @@ void wave_probe(Simulation *simulation, const Wave *wave) {
         wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .y = wave->now, .y_weight = 1);
 }
 
+static void inject(Simulation *simulation, const Wave *wave) {
+    int shares = simulation->queue->device.backend->is_host ? 1 : 8;
+    RUN(simulation, inject, box_rows(wave->runs, wave->mesh.dims, (const int[MAX_DIMS]){shares, shares}),
+        *wave, shares);
+}
+
 static int64_t fewer(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
@@ -54,7 +60,7 @@ void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, in
             if (wave->history.count)
                 count = fewer(count, steps_to_next(wave, wave->history.first_step, wave->history.stride));
             if (wave->step < wave->survey.signal_length) {
-                simulation_run(simulation, inject_operation, (Rows){wave->runs, {1, 1}}, wave);
+                inject(simulation, wave);
                 count = 1;
             }
         }

@@ -73,7 +73,7 @@ def test_every_cpu_target_is_measured(tmp_path):
 def test_the_limits_are_measured():
     measured = limits.measure(new_trial())
     assert set(measured) == {1, None}
-    assert all(limit.by_arithmetic(3) > 0 and limit.by_memory(3) > 0 for limit in measured.values())
+    assert all(limit.by_arithmetic() > 0 and limit.by_memory(3) > 0 for limit in measured.values())
 
 
 @pytest.mark.heavy

@@ -37,7 +37,7 @@ def cost_with(more):
 
 def test_only_the_main_loop_counts():
     assert cost_with(END) == COST
-    assert cost_with("@P1 CALL.REL.NOINC `(.L_end)\nBRA `(.L_step)") == replace(COST, instructions=3)
+    assert cost_with("@P1 BRA `(.L_end)\nBRA `(.L_step)") == replace(COST, instructions=3)
     assert cost_with(f"@P3 LDL.64 R2, [R1]\n{END}") == replace(COST, instructions=3, loop_spills=1)
 
 
