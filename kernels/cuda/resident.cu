@@ -311,7 +311,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP)
     copy_patch<true>(run, patch, wave.before);
 }
 
-// A few tens of milliseconds, so that a stopped run soon ends and a display's driver sees no hang.
+// Of a launch, so that a stopped run soon ends and a display's driver sees no hang.
 constexpr int MOST_STEPS = 4096;
 
 void advance(Simulation *simulation, Wave *wave, int64_t steps) {

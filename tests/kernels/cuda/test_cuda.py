@@ -107,7 +107,7 @@ def test_batches_shrink_to_the_memory_that_is_free(emulated):
 
 
 def test_a_sample_too_large_for_the_card_is_refused(emulated):
-    run = Run(emulated, small_config(grid={"shape": [4096, 4096]}), "cuda", memory=2**26, status=1)
+    run = Run(emulated, small_config(grid={"shape": [256, 256]}), "cuda", memory=2**19, status=1)
     assert "memory" in run.said
     assert not shards(run.folder)
 

@@ -67,17 +67,22 @@ def test_a_sample_too_large_to_pin_is_refused(emulated, tmp_path):
     assert "the host has 922 kB free" in run.said
 
 
-@pytest.mark.parametrize("scheme", ["exact", "chebyshev"])
-def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme):
-    config, log = emulated.write(small_config(solver={"scheme": scheme})), tmp_path / "memory"
-    options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2"]
-    row, *_ = json.loads(
-        emulated.run("bench", "--config", config, *options, env={"EMULATED_MEMORY_LOG": str(log)}).stdout
-    )
-    assert peak(log, "device") == pytest.approx(row["device_bytes"], rel=0.03)
+@pytest.mark.parametrize(("scheme", "kernel"), [("exact", "spectral"), ("chebyshev", "resident")])
+def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme, kernel):
+    """Tables and recipes are only estimated, so the batch is large enough for its arrays to outweigh them."""
+    config = small_config(samples=320, time={"steps": 1}, solver={"scheme": scheme})
+
+    def planned(batch):
+        options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2", f"--batch={batch}"]
+        env = {"EMULATED_MEMORY_LOG": str(tmp_path / f"memory{batch}")}
+        done = emulated.run(
+            "bench", "--config", emulated.write(config), f"--kernel={kernel}", *options, env=env
+        )
+        return json.loads(done.stdout)[0]["device_bytes"]
+
+    assert 1 <= planned(160) / peak(tmp_path / "memory160", "device") <= 1.03
     # With less than two slots need, one runs.
-    longer = small_config(samples=8, solver={"scheme": scheme})
-    assert "1 stream" in Run(emulated, longer, "cuda", memory=int(0.9 * row["device_bytes"])).said
+    assert "1 stream" in Run(emulated, config | {"samples": 8}, "cuda", memory=int(0.9 * planned(1))).said
 
 
 def test_lack_of_memory_is_not_a_failed_check(emulated):
