@@ -11,8 +11,10 @@ SLACK_BYTES = 0.25e9  # for the kernels' code and stacks; half of one array at 5
 
 def planned_and_peak(kit: Kit, size: int) -> tuple[float, float | None]:
     """Half a dataset, which has no preview, in enough samples for NVML to see the peak."""
-    shard = 1 if kit.quick else 40
-    settings = TINY | STEPPED | {"samples": 2 * shard, "grid": {"shape": [size] * 3}}
+    shard, steps = (1, 2) if kit.quick else (4, 400)  # too many steps for the planner to try on the CPU
+    settings = (
+        TINY | STEPPED | {"samples": 2 * shard, "grid": {"shape": [size] * 3}, "time": {"steps": steps}}
+    )
     settings |= {"output.shape": [8] * 3, "output.samples_per_shard": shard}
     planned = kit.trial.bench_rows(settings, None, "--streams", 1, "--kernel", "marching")[0]["device_bytes"]
     report = generate(kit, kit.scratch / f"cube{size}", "ensemble", settings, "--streams", 1, "--task", "0/2")

@@ -12,7 +12,7 @@ static_assert(POINT_NODES <= HALF_WARP && 2 * MAX_RADIUS <= HALF_WARP, "half a w
 
 // A patch is one quad wide, and as tall as the registers that the stencil leaves allow.
 __host__ __device__ constexpr int patch_rows(int radius) {
-    return radius <= 4 ? 16 : radius <= 6 ? 15 : 10;
+    return radius <= 4 ? 18 : radius <= 6 ? 15 : 10;
 }
 
 // Shared memory holds the field with its ghosts, and then each axis's layer terms. Offsets count floats.

@@ -30,6 +30,7 @@ def shortened(path: Path):
     """A case with four samples and a few steps of a small grid; the kernels' own suite takes more."""
     config = json.loads(path.read_text())
     timing = {key: value for key, value in config.get("time", {}).items() if key != "end"}
+    config.get("receivers", {}).pop("every", None)
     return config | {
         "samples": 4,
         "grid": {"shape": [101, 101]} | config.get("grid", {}),

@@ -67,10 +67,12 @@ def test_a_sample_too_large_to_pin_is_refused(emulated, tmp_path):
     assert "the host has 922 kB free" in run.said
 
 
-@pytest.mark.parametrize(("scheme", "kernel"), [("exact", "spectral"), ("chebyshev", "resident")])
+@pytest.mark.parametrize(("scheme", "kernel"), [("auto", "spectral"), ("verlet", "marching")])
 def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme, kernel):
-    """Tables and recipes are only estimated, so the batch is large enough for its arrays to outweigh them."""
-    config = small_config(samples=320, time={"steps": 1}, solver={"scheme": scheme})
+    """Tables and recipes are only estimated, so the arrays are large enough to outweigh them."""
+    config = small_config(
+        samples=48, grid={"shape": [200, 200]}, time={"steps": 1}, solver={"scheme": scheme}
+    )
 
     def planned(batch):
         options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2", f"--batch={batch}"]
@@ -80,9 +82,9 @@ def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme, ker
         )
         return json.loads(done.stdout)[0]["device_bytes"]
 
-    assert 1 <= planned(160) / peak(tmp_path / "memory160", "device") <= 1.03
+    assert 1 <= planned(24) / peak(tmp_path / "memory24", "device") <= 1.03
     # With less than two slots need, one runs.
-    assert "1 stream" in Run(emulated, config | {"samples": 8}, "cuda", memory=int(0.9 * planned(1))).said
+    assert "1 stream" in Run(emulated, config | {"samples": 4}, "cuda", memory=int(0.9 * planned(1))).said
 
 
 def test_lack_of_memory_is_not_a_failed_check(emulated):
@@ -96,16 +98,17 @@ def test_lack_of_memory_is_not_a_failed_check(emulated):
 
 
 def test_a_stream_plans_for_little_of_a_large_card():
-    """Planning solves nothing but the start-up check, which the reference engine is spared."""
+    """The reference engine is spared the start-up check, so the emulator solves nothing."""
     code = f"""
         def planned(batch_size, **overrides):
-            overrides |= {{"solver.engine": "reference", "time.courant": 0.3}}
+            overrides |= {{"solver": {{"scheme": "verlet", "engine": "reference"}}, "time.courant": 0.3}}
             config = {str(ROOT / "configs/ensemble.json")!r}
             return wavegen.Stream(config, batch_size, device="cuda", overrides=overrides).memory
 
         assert all(3 * size * 2e6 < planned(size) < 1.5e9 for size in (1, 16, 128))
         cube = {{"grid.shape": [512] * 3, "families": [{{"type": "point"}}]}}
-        assert planned(1, **cube) == pytest.approx((4 + 3 * 2) * 4 * 512**3, rel=0.01)
+        # The solver has six arrays, some with margins, and each of three batches has two frames.
+        assert 1 <= planned(1, **cube) / ((6 + 3 * 2) * 4 * 512**3) < 1.02
     """
     emulate(code, memory=80 * 10**9)
 
