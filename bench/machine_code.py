@@ -11,8 +11,7 @@ SPILLS = ("LDL", "STL")
 class Cost:
     registers: int
     spilled_bytes: int  # anywhere in the kernel
-    loop_spills: int  # loads and stores of local memory, in all loops that do arithmetic
-    shared_bytes: int
+    loop_spills: int  # loads and stores of local memory, in all loops
     instructions: float  # a cell, in the main loop
     arithmetic: float  # the part of those that adds or multiplies
 
@@ -20,21 +19,22 @@ class Cost:
 def loops(listing: str) -> list[list[str]]:
     """The opcodes from each label to the last branch back to it, without those of loops inside it.
 
-    Both ways of a branch count. Loops that only poll for a neighbour are the ones left out.
+    Both ways of a branch count.
     """
     opcodes: list[str] = []
     labels: dict[str, int] = {}
     spans: dict[int, int] = {}
+    last_exit = 0
     for line in listing.splitlines():
         if label := re.match(r"(\.L\w+):", line):
             labels[label[1]] = len(opcodes)
         elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(@\S+ +)?(\w+)", line):
-            # A jump back that cannot be avoided returns from a rare path, which the compiler has put last.
-            # On sm_80 a long loop ends in a conditional CALL that leaves it, and then such a jump.
-            avoidable = instruction[1] or opcodes[-1:] == ["CALL"]
             opcodes.append(instruction[2])
+            if instruction[2] == "EXIT" and not instruction[1]:
+                last_exit = len(opcodes)
             target = re.search(r"BRA.*`\((\S+)\)", line)
-            if avoidable and target and target[1] in labels:
+            # The compiler puts rare paths after the exit, and they always jump back over it.
+            if target and target[1] in labels and (instruction[1] or labels[target[1]] >= last_exit):
                 spans[labels[target[1]]] = len(opcodes)
     bodies = []
     for start, end in spans.items():
@@ -63,22 +63,23 @@ def numbers(pattern: str, text: str, kernel: str) -> list[int]:
 
 
 def costs(ptx: str, assembler_log: str, disassembly: str) -> dict[str, Cost]:
-    """By mangled name. Each kernel must call describe_kernel."""
+    """By mangled name. Only kernels that call describe_kernel count."""
     logs = sections(assembler_log, r"Compiling entry function '(\w+)'")
     listings = sections(disassembly, r"\n\.text\.(\w+):")
     found = {}
     for name, source in sections(ptx, r"\.entry (\w+)").items():
-        cells, fmas, shared = numbers(r"wavegen: (\d+) cells, (\d+) fmas, (\d+) shared bytes", source, name)
-        bodies = [body for body in loops(listings[name]) if count(body, ARITHMETIC)]
-        if not bodies:
+        described = re.search(r"wavegen: (\d+) cells", source)
+        if not described:
+            continue
+        cells = int(described[1])
+        bodies = loops(listings[name])
+        if not any(count(body, ARITHMETIC) for body in bodies):
             raise ValueError(f"{name} has no loop that does arithmetic")
         main = max(bodies, key=lambda body: count(body, ARITHMETIC))
-        cells *= max(1, round(main.count("FFMA") / (cells * fmas)))
         found[name] = Cost(
             registers=numbers(r"Used (\d+) registers", logs[name], name)[0],
             spilled_bytes=numbers(r"(\d+) bytes spill stores", logs[name], name)[0],
             loop_spills=sum(count(body, SPILLS) for body in bodies),
-            shared_bytes=shared,
             instructions=round(len(main) / cells, 2),
             arithmetic=round(count(main, ARITHMETIC) / cells, 2),
         )
