@@ -12,7 +12,8 @@ enum { LONG_RUN_STEPS = 4096, VALUES = NORMS * NORM_LANES };
 
 void growth_lay_out(Growth *growth, const Problem *problem, const Mesh *mesh, Arena *arena) {
     *growth = (Growth){.runs = arena->samples};
-    if (!problem->equation->has_waves || problem_steps_taken(problem) < LONG_RUN_STEPS) return;
+    if (problem->equation->is_parabolic || problem_steps_taken(problem) < LONG_RUN_STEPS) return;
+    growth->norms.has_factor = problem->equation->has_waves;
     growth->interval = problem_steps_taken(problem) / GROWTH_CHECKS;
     size_t bytes = sizeof(double) * VALUES * (size_t)arena->samples;
     growth->norms.totals = arena_take(arena, bytes);
@@ -60,14 +61,15 @@ static double highest(const Growth *growth, int run, int norm, int first, int la
     return most;
 }
 
-// The last quarter of the run is held against the second. A standing wave passes from one norm to the other,
-// so it has grown only if both have.
+// The last quarter of the run is held against the second, or against the first checks where nothing feeds or
+// drains the field. A standing wave passes from one norm to the other, so it has grown only if both have.
 bool growth_is_seen(const Growth *growth, int run, int64_t quiet_step) {
     enum { QUARTER = GROWTH_CHECKS / 4 };
     if (!growth->interval || quiet_step > QUARTER * growth->interval) return false;
+    int first = growth->norms.has_factor ? QUARTER : 1;
     for (int norm = 0; norm < NORMS; norm++) {
         double late = highest(growth, run, norm, 3 * QUARTER, GROWTH_CHECKS);
-        if (late <= RISE * highest(growth, run, norm, QUARTER, 2 * QUARTER) ||
+        if (late <= RISE * highest(growth, run, norm, first, 2 * first) ||
             late <= REMNANT * highest(growth, run, norm, 1, QUARTER))
             return false;
     }

@@ -54,6 +54,7 @@ enum { NORM_LANES = 32, NORMS = 2 };
 
 typedef struct {
     Wave wave;
+    bool has_factor;           // or else it counts as 1
     double *by_plane, *totals; // [run][x][norm][lane] and [run][norm][lane]
 } Norms;
 
@@ -74,8 +75,8 @@ OPERATION void plane_norms_row(const Batch *batch, Row row, const Norms *job) {
         const real *factor = view_row(&wave->factor, medium_row(wave, row));
         for (int z = along->layer; z < along->lattice.cells; z += NORM_LANES)
             FOR_CELLS (lane, row, 0, min_int(NORM_LANES, along->lattice.cells - z)) {
-                double p = now[z + lane], change = p - before[z + lane],
-                       weight = 1 / (double)factor[z + lane];
+                double p = now[z + lane], change = p - before[z + lane];
+                double weight = job->has_factor ? 1 / (double)factor[z + lane] : 1;
                 sums[lane] += weight * p * p;
                 sums[NORM_LANES + lane] += weight * change * change;
             }

@@ -93,7 +93,12 @@ def test_plan_only_warns_of_what_this_machine_lacks(gen):
 def test_bench_reports_each_kernel(gen):
     rows = json.loads(
         gen.run(
-            "bench", "--json", "--seconds=0.01", "--device=cpu", "--config", gen.write(small_config(solver={"scheme": "verlet"}))
+            "bench",
+            "--json",
+            "--seconds=0.01",
+            "--device=cpu",
+            "--config",
+            gen.write(small_config(solver={"scheme": "verlet"})),
         ).stdout
     )
     assert [(row["kernel"], row["device"]) for row in rows] == [
@@ -107,5 +112,6 @@ def test_bench_reports_each_kernel(gen):
 def test_bench_covers_every_equation_and_engine(gen):
     table = gen.run("bench", "--seconds=0.01", "--device", DEVICE).stdout
     assert all(
-        word in table for word in ("medium", "open", "order 8", "float64", "spectral", "receivers", "advection", "heat")
+        word in table
+        for word in ("medium", "open", "order 8", "float64", "spectral", "receivers", "advection", "heat")
     )

@@ -81,7 +81,10 @@ BAD += [
         ({"solver": {"scheme": "exact", "engine": "stencil"}}, "spectral"),
         ({"solver": {"scheme": "exact"}, "medium": {"speed": LAYERS}}, "not uniform"),
         ({"solver": {"engine": "spectral"}, "boundary": "open"}, "open boundary"),
-        ({"solver": {"fft": "bluestein"}}, "solver.fft: this key is gone, since exact labels no longer need an FFT; remove it"),
+        (
+            {"solver": {"fft": "bluestein"}},
+            "solver.fft: this key is gone, since exact labels no longer need an FFT; remove it",
+        ),
         ({"absorbing_layer": "long"}, "absorbing_layer: this key is gone"),
         ({"solver": {"tolerance": 0}}, "solver.tolerance"),
         ({"solver": {"tolerance": 2}}, "solver.tolerance"),
@@ -216,7 +219,10 @@ def test_defaults_are_recorded(gen):
 
 
 SURVEY = {
-    "shots": {"positions": [[0.2, 0.2]], "wavelet": {"type": "burst", "frequency": 2, "cycles": 2, "delay": 0.1}},
+    "shots": {
+        "positions": [[0.2, 0.2]],
+        "wavelet": {"type": "burst", "frequency": 2, "cycles": 2, "delay": 0.1},
+    },
     "receivers": {"positions": [[0.6, 0.3]]},
 }
 
@@ -224,10 +230,18 @@ SURVEY = {
 @pytest.mark.parametrize(
     ("changes", "time", "tolerance"),
     [
-        ({"grid": {"shape": [16, 32], "spacing": 0.05}, "medium": {"speed": {"uniform": [1, 4]}}}, {"end": 0.175}, 1e-3),
+        (
+            {"grid": {"shape": [16, 32], "spacing": 0.05}, "medium": {"speed": {"uniform": [1, 4]}}},
+            {"end": 0.175},
+            1e-3,
+        ),
         ({"medium": {"speed": LAYERS}}, {"end": 0.21875}, 1e-2),
         ({"medium": {"density": LAYERS}}, {"end": 0.4375}, 1e-2),
-        ({"medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}}, {"end": 0.21875}, 1e-3),
+        (
+            {"medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}},
+            {"end": 0.21875},
+            1e-3,
+        ),
         ({"equation": {"type": "advection", "velocity": [3, {"uniform": [-4, 1]}]}}, {"end": 0.0875}, 1e-3),
         (HEAT, {"steps": 350}, 1e-3),
         # The diagonal of 1.25 at a speed of 2, after a wavelet that ends at 1.1.
@@ -236,9 +250,15 @@ SURVEY = {
     ids=["oblong", "sharp speed", "sharp density", "smooth speed", "advection", "heat", "survey"],
 )
 def test_the_default_end_and_tolerance_follow_the_physics_and_read_back(gen, changes, time, tolerance):
-    config = {"samples": 1, "grid": {"shape": [32, 24]}} | changes | ({} if "shots" in changes else family(width=0.15))
+    config = (
+        {"samples": 1, "grid": {"shape": [32, 24]}}
+        | changes
+        | ({} if "shots" in changes else family(width=0.15))
+    )
     recorded, fingerprint = resolved(gen, config)
-    assert {key: recorded["time"][key] for key in {"end", "steps"} & set(recorded["time"])} == pytest.approx(time)
+    assert {key: recorded["time"][key] for key in {"end", "steps"} & set(recorded["time"])} == pytest.approx(
+        time
+    )
     assert recorded["solver"]["tolerance"] == tolerance
     assert resolved(gen, recorded) == (recorded, fingerprint)
 
@@ -261,7 +281,15 @@ RICH = small_config(
     boundary={"x": "periodic", "y": "wall"},
     medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},
     families=[
-        {"type": "mixture", "parts": [{"type": "point", "width": 0.1}, {"type": "front"}, {"type": "ring"}, {"type": "random_field"}]}
+        {
+            "type": "mixture",
+            "parts": [
+                {"type": "point", "width": 0.1},
+                {"type": "front"},
+                {"type": "ring"},
+                {"type": "random_field"},
+            ],
+        }
     ],
 )
 CHANGES = """

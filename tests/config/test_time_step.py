@@ -40,7 +40,13 @@ def test_it_shrinks_only_if_it_does_not_land_on_the_end(gen, end, steps):
     assert (plan["steps"], plan["dt"]) == (steps, pytest.approx(end / steps, rel=1e-15))
 
 
-@pytest.mark.parametrize("changes", [{"medium": {"speed": 1500}, "solver": {"scheme": "verlet"}}, {"equation": "heat", "solver": {"scheme": "euler"}}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"medium": {"speed": 1500}, "solver": {"scheme": "verlet"}},
+        {"equation": "heat", "solver": {"scheme": "euler"}},
+    ],
+)
 def test_the_step_that_a_refusal_offers_is_the_longest_that_passes(gen, changes):
     def refusal(dt):
         return gen.run("--config", gen.write(small(time={"dt": dt, "steps": 4}, **changes)), status=2).stderr
@@ -53,7 +59,6 @@ def test_the_step_that_a_refusal_offers_is_the_longest_that_passes(gen, changes)
 @pytest.mark.parametrize("solver", [{"scheme": "exact"}, {}, {"engine": "stencil"}], ids=str)
 def test_without_named_steps_it_only_fixes_the_stored_times(gen, solver):
     one, many = (
-        read(gen.samples(small(solver=solver, time={"dt": 0.5 / n, "steps": n})), "target")
-        for n in (1, 64)
+        read(gen.samples(small(solver=solver, time={"dt": 0.5 / n, "steps": n})), "target") for n in (1, 64)
     )
     assert one == pytest.approx(many, abs=1e-6)

@@ -79,7 +79,9 @@ def test_a_3d_array(gen):
 def test_a_file_evolves_like_the_source_that_it_holds(gen):
     exact = {"scheme": "exact"}  # which keeps every mode of either
     drawn = gen.dataset(small_config(solver=exact))
-    config = small_config(solver=exact, families=[{"type": "file", "path": str(shards(drawn)[0]), "dataset": "input"}])
+    config = small_config(
+        solver=exact, families=[{"type": "file", "path": str(shards(drawn)[0]), "dataset": "input"}]
+    )
     assert np.array_equal(read(gen.dataset(config), "target"), read(drawn, "target"))
 
 

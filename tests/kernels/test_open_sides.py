@@ -200,11 +200,14 @@ def test_far_traces_along_a_strip_are_those_of_open_space():
 
 
 @pytest.mark.parametrize(
-    ("dims", "top"), [(2, "open"), (2, "free"), (2, "wall"), (3, "free"), pytest.param(3, "wall", marks=HEAVY)]
+    ("dims", "top"),
+    [(2, "open"), (2, "free"), (2, "wall"), (3, "free"), pytest.param(3, "wall", marks=HEAVY)],
 )
 def test_traces_beside_a_shot_are_right_on_a_mesh_that_is_coarser_than_their_distance(gen, dims, top):
     shot = np.array([1.3, 12.2, 11.9][:dims])
-    receivers = shot + np.array([[0, 0.6, 0], [0.7, 0.4, 0.5], [-0.8, 0, 1.5], [2, -3, 1], [9, 4, 2]])[:, :dims]
+    receivers = (
+        shot + np.array([[0, 0.6, 0], [0.7, 0.4, 0.5], [-0.8, 0, 1.5], [2, -3, 1], [9, 4, 2]])[:, :dims]
+    )
     keys = {"boundary": {"x": [top, "open"]}, "medium": {"density": 3}}
     folder = gen.dataset(survey([24] * dims, shot.tolist(), receivers.tolist(), 0.03, 110, **keys))
     assert json.loads((folder / "manifest.json").read_text())["plan"]["cells"][0] < 24
