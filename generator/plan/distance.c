@@ -158,8 +158,8 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
         worst = fmax(worst, relative(main, main_norm));
         for (int o = 1; o < count; o++) {
             if (outputs[o].source != FROM_FIELD) continue;
-            double driven =
-                main_norm / product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
+            double driven = fmax(main.truth, start) /
+                            product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
             worst =
                 fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
         }
