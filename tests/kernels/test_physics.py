@@ -175,7 +175,9 @@ def test_each_scheme_converges_in_time_at_its_rate(gen, scheme, rate):
 @pytest.mark.parametrize(
     "solver", [{}, *(pytest.param(VERLET | {"order": n}, marks=pytest.mark.heavy) for n in (2, 6))], ids=str
 )
-@pytest.mark.parametrize(("speed", "density"), [(2, 1), (1, 4), (0.5, 0.5)])
+@pytest.mark.parametrize(
+    ("speed", "density"), [pytest.param(2, 1, marks=pytest.mark.heavy), (1, 4), (0.5, 0.5)]
+)
 def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, density, solver):
     beyond = np.broadcast_to(np.arange(1200)[:, None] >= 600, (1200, 8))
     medium = {

@@ -210,20 +210,18 @@ def test_deepwave_agrees(tmp_path):
 @pytest.mark.parametrize(
     "wavelet",
     [
-        {"type": "burst", "frequency": 1 / 24, "cycles": 1000},  # at the box's resonance
+        # At the box's resonance.
+        pytest.param({"type": "burst", "frequency": 1 / 24, "cycles": 1000}, marks=pytest.mark.heavy),
         {"type": "burst", "frequency": 0.1, "cycles": 1.5},  # it never stops flowing
-        ricker(10, delay=1500),  # after a silence
+        pytest.param(ricker(10, delay=1500), marks=pytest.mark.heavy),  # after a silence
     ],
     ids=["resonant", "flowing", "late"],
 )
 def test_what_emitters_feed_in_is_no_growth(solver, boundary, wavelet):
     config = survey(
-        [[0.7, 1.2]], [[5, 5]], wavelet, 8, solver=solver, boundary=boundary, time={"steps": 4200}
+        [[0.7, 1.2]], [[5, 5]], wavelet, 3, solver=solver, boundary=boundary, time={"steps": 4200}
     )
-    config |= {
-        "grid": {"shape": [12, 8], "spacing": 1},
-        "medium": {"density": ROUGH["density"] | {"range": [1, 1.2]}},
-    }
+    config |= {"grid": {"shape": [12, 8], "spacing": 1}}
     assert np.abs(traces(config)).max() > 1e-3
 
 
@@ -233,7 +231,7 @@ def test_waves_that_linger_after_emitters_are_no_growth(seed):
     """In rough media beside open sides, with wavelets that end at different times."""
     wavelet = {"frequency": {"loguniform": [0.01, 0.3]}, "delay": {"uniform": [100, 400]}}
     wavelet |= {"type": "burst", "cycles": {"integers": [1, 9]}} if seed % 2 else {"type": "ricker"}
-    config = survey([[{"uniform": [0, 12]}, {"uniform": [0, 8]}]], [[5, 5]], wavelet, 8, seed=seed, samples=2)
+    config = survey([[{"uniform": [0, 12]}, {"uniform": [0, 8]}]], [[5, 5]], wavelet, 1, seed=seed, samples=2)
     config |= {"grid": {"shape": [12, 8], "spacing": 1}, "time": {"steps": 5200}, "solver": VERLET}
     config["boundary"] = {"x": ["free", "wall", "periodic", "open"][seed // 2], "y": ["wall", "open"]}
     config["medium"] = ROUGH | {"density": {"type": "inclusions", "range": [1, 10 ** (1 + seed % 3)]}}

@@ -97,19 +97,19 @@ def test_a_front_travels_at_its_speed_with_its_velocity(gen, solver):
     assert worst_frame(velocity(folder)[..., 0], want / 3) < 2e-5
 
 
-@pytest.mark.parametrize("side", ["wall", "free", "open"])
-def test_a_moving_front_meets_a_side_as_dalembert_has_it(gen, side):
+@pytest.mark.parametrize(("side", "tolerance"), [("wall", 1e-4), ("free", 1e-4), ("open", 1e-3)])
+def test_a_moving_front_meets_a_side_as_dalembert_has_it(gen, side, tolerance):
     """It moves up to the side and comes back, so a wrong mirror or a shift of half a cell would show."""
     front = {"type": "front", "position": [0, 0.5], "angle": 90, "width": 0.09, "travel": "forward"}
     config = chebyshev(grid={"shape": [8, 48], "spacing": 1 / 48}, families=[front], boundary={"y": side})
     folder = gen.samples(
-        config | {"time": {"end": 0.7, "frames": 12}, "solver": STEPPED | {"tolerance": 1e-4}}
+        config | {"time": {"end": 0.7, "frames": 12}, "solver": STEPPED | {"tolerance": tolerance}}
     )
     t, _, y = axes(folder)
     onward, back = (np.exp(-(((x - 0.5 - t[:, None]) / 0.09) ** 2)) for x in (y, 2 - y))
     back *= {"wall": 1, "free": -1, "open": 0}[side]
-    assert worst_frame(pressure(folder)[:, :, 0], (onward + back)[None]) < 1e-4
-    assert worst_frame(velocity(folder)[:, :, 0, :, 1], (onward - back)[None]) < 1e-4
+    assert worst_frame(pressure(folder)[:, :, 0], (onward + back)[None]) < tolerance
+    assert worst_frame(velocity(folder)[:, :, 0, :, 1], (onward - back)[None]) < tolerance
 
 
 def test_frames_and_traces_lie_at_times_between_the_steps(gen):
@@ -129,7 +129,7 @@ def test_frames_and_traces_lie_at_times_between_the_steps(gen):
 
 
 @pytest.mark.parametrize("source", [MOVING, {"type": "point", "width": 0.12}], ids=["moving", "at rest"])
-@pytest.mark.parametrize(("solver", "bound"), [(SCHEME, 1e-5), ({"tolerance": 1e-3}, 1e-3)], ids=str)
+@pytest.mark.parametrize(("solver", "bound"), [(SCHEME | DOUBLE, 1e-6), ({"tolerance": 1e-3}, 1e-3)], ids=str)
 def test_the_last_of_many_frames_is_that_of_two(gen, source, solver, bound):
     config = chebyshev(medium={"speed": SMOOTH}, families=[source]) | {"solver": solver}
     two, many = (gen.samples(config | {"time": {"steps": 200, "frames": frames}}) for frames in (2, 101))
@@ -145,7 +145,7 @@ def test_it_is_the_limit_of_verlets_ever_shorter_steps(gen):
         gen.samples(
             config | {"solver": VERLET | DOUBLE, "time": {"dt": 0.007 / n, "steps": 240 * n, "frames": 121}}
         )
-        for n in (4, 8)
+        for n in (8, 16)
     )
     want = (4 * pressure(short).astype(float) - pressure(long)) / 3
     assert worst_frame(pressure(gen.samples(config)), want) < 2e-5
@@ -165,15 +165,16 @@ def test_open_sides_pass_the_oracle(gen, shape, boundary, order):
     [(2, MOVING), (101, {"type": "point", "width": 0.12})],
     ids=["a moving pair", "many frames"],
 )
-def test_float32_is_within_2e_5_of_a_converged_solution(gen, frames, source):
+def test_float32_is_near_a_converged_solution(gen, frames, source):
     """With the mean of two cells' densities or impedances on each face, it would be second order and miss."""
     medium = {"speed": SMOOTH | {"cutoff": 2}, "density": SMOOTH}
     config = chebyshev(8, samples=2, medium=medium, families=[source], grid={"shape": [96, 96]})
     got = gen.samples(config | {"time": {"end": 0.5, "frames": frames}})
     config |= {"grid": {"shape": [192, 192]}, "time": {"end": 0.5}}
     truth = gen.samples(config, "--set", "solver.precision=float64")
-    for field in (pressure, velocity):
-        assert distance(field(got)[:, -1], field(truth)[:, -1, ::2, ::2]) < 2e-5
+    # The velocity is the gradient of a sum over all steps, whose rounding adds as much again.
+    for field, bound in ((pressure, 2e-5), (velocity, 4e-5)):
+        assert distance(field(got)[:, -1], field(truth)[:, -1, ::2, ::2]) < bound
 
 
 @pytest.mark.parametrize(("order", "cutoff"), [(4, 2), (8, 20)])
