@@ -14,7 +14,7 @@ BENCH_REQUIREMENTS = bench/requirements.txt $(if $(wildcard /dev/nvidiactl),benc
 # Only the tables go to the standard output. A peer that cannot be installed is named there.
 .PHONY: bench bench-page bench-programs
 bench:
-	@packaging/setup build fftw >&2
+	@packaging/setup build >&2
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt >&2 || true
 	@packaging/setup-python '$(PYTHON)' $(BENCH_REQUIREMENTS) >&2 || true
 	@$(MAKE) $(PARALLEL) --silent bench-programs >&2
@@ -23,7 +23,7 @@ bench:
 # Measures the CPU, and rewrites the table and the chart of docs/performance.md. The full report stays in $(BUILD).
 bench-page:
 	@mkdir -p $(BUILD)
-	@$(MAKE) --silent bench BENCH='--device cpu --brief --save $(BUILD)/figures.json$(if $(BENCH), $(BENCH))' > $(BUILD)/figures.md
+	@$(MAKE) --silent bench BENCH='--device cpu --save $(BUILD)/figures.json$(if $(BENCH), $(BENCH))' > $(BUILD)/figures.md
 	@$(PYTHON) -m bench.page $(BUILD)/figures.json
 
 bench-programs: all $(BENCH_PROGRAMS)
@@ -34,8 +34,8 @@ KIT ?= dist/gpu-kit.tar.gz
 KIT_ARCHS = $(if $(filter file,$(origin CUDA_ARCHS)),80 90,$(CUDA_ARCHS))
 .PHONY: gpu-kit
 gpu-kit:
-	@packaging/setup build fftw test
-	@$(MAKE) $(PARALLEL) --silent CUDA=1 CUDA_ARCHS='$(KIT_ARCHS)' dist DIST=$(BUILD)/gpu-kit WITH_FFTW=1 WITH_TESTS=1
+	@packaging/setup build test
+	@$(MAKE) $(PARALLEL) --silent CUDA=1 CUDA_ARCHS='$(KIT_ARCHS)' dist DIST=$(BUILD)/gpu-kit WITH_TESTS=1
 	@packaging/gpu-kit $(BUILD)/gpu-kit '$(KIT)'
 
 # The same PTX as the product's, assembled for the two generations that most clusters have.
@@ -44,7 +44,7 @@ NVDISASM ?= $(wildcard $(dir $(NVCC))nvdisasm)
 
 $(BUILD)/report/%.ptx: kernels/cuda/%.cu $(BUILD)/flags/cuda
 	@mkdir -p $(@D)
-	$(NVCC_COMPILE) -arch=compute_$(if $(filter resident,$*),90,75) -DREAL_BITS=32 -ftz=true -MMD -MP -ptx $< -o $@
+	$(NVCC_COMPILE) -arch=compute_75 -DREAL_BITS=32 -ftz=true -MMD -MP -ptx $< -o $@
 
 # UPDATE=1 makes the present counts the budget.
 .PHONY: kernel-report

@@ -9,8 +9,11 @@
 #define ROUGHEST 1.6          // radians a cell: the wavenumber that stands for noise
 #define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
+#define SHAPE_WORK 5          // for each cell
+#define EMITTER_WORK 1e5
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
+enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
 
 WaveletMoments wavelet_moments(const Wavelet *wavelet, double end) {
     double start = fmax(wavelet->start, 0), length = fmin(wavelet->end, end) - start;
@@ -58,10 +61,10 @@ static double wavenumber_of_cells(const Problem *problem, const double *values) 
     return slopes > 0 && isfinite(curvatures) ? sqrt(curvatures / slopes / 0.75) / problem->spacing : 0;
 }
 
-static Waves waves_of(const Problem *problem, const RecipeBook *book) {
+static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBook *book) {
     const Recipe *recipe = book->recipes;
     const Map *start = &recipe->maps[MAP_INITIAL];
-    Waves waves = {0};
+    Waves waves = {arrays.wavenumbers[MAP_INITIAL] / problem->spacing};
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++)
         if (book->shapes[s].kind == SHAPE_SHELL || book->shapes[s].kind == SHAPE_FRONT)
             waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
@@ -87,6 +90,12 @@ static Waves waves_of(const Problem *problem, const RecipeBook *book) {
     return waves;
 }
 
+// In the units of run/cost.h.
+static double source_work(const Problem *problem, const RecipeBook *book) {
+    return SHAPE_WORK * (double)book->shape_count * (double)problem_cells(problem) +
+           EMITTER_WORK * (double)book->emitter_count;
+}
+
 static int harder_first(const void *a, const void *b) {
     const Pilot *one = a, *other = b;
     if (one->waves.wavenumber != other->waves.wavenumber)
@@ -95,25 +104,26 @@ static int harder_first(const void *a, const void *b) {
                                         : one->family - other->family;
 }
 
-bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, Error *error) {
+bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error) {
     const Problem *problem = &ensemble->problem;
     int families = ensemble->family_count;
     RecipeBook book = {0};
-    bool drawn = sample_draw_pilot(ensemble, 0, 0, &book, error);
+    bool drawn = sample_draw_pilot(ensemble, 0, 0, array_class_maps(arrays), &book, error);
     double values = (double)(book.number_count + 64 * book.shape_count +
                              WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
                     (ensemble->reads_files ? (double)problem_cells(problem) : 0);
     double draws = fmin(fmin(MOST_DRAWS_IN_ALL, MOST_DRAWN_VALUES / (values + 1)) / families, MOST_DRAWS);
-    *pilots = (Pilots){ensemble, .draws = (int)fmax(draws, 2)};
+    *pilots = (Pilots){ensemble, arrays, .draws = (int)fmax(draws, 2)};
     pilots->candidates = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
     drawn = drawn && (pilots->candidates || error_no_memory(error));
     for (int f = 0; drawn && f < families; f++) {
         Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
         for (int n = 0; drawn && n < pilots->draws; n++) {
             recipe_book_clear(&book);
-            drawn = sample_draw_pilot(ensemble, f, n, &book, error);
-            own[n] = (Pilot){f, n, drawn ? waves_of(problem, &book) : (Waves){0}};
+            drawn = sample_draw_pilot(ensemble, f, n, array_class_maps(arrays), &book, error);
+            own[n] = (Pilot){f, n, drawn ? waves_of(problem, arrays, &book) : (Waves){0}};
             pilots->hardest.wavenumber = fmax(pilots->hardest.wavenumber, own[n].waves.wavenumber);
+            pilots->source_work = fmax(pilots->source_work, source_work(problem, &book));
             pilots->hardest.highest = fmax(pilots->hardest.highest, own[n].waves.highest);
         }
         qsort(own, (size_t)pilots->draws, sizeof *own, harder_first);
@@ -143,6 +153,30 @@ static int stretch_start(const Pilots *pilots, const Pilot *own, int n, int stre
     return n + (int)((pilots->draws - stretches) * (are_alike ? share : share * share));
 }
 
+// Multiplies all that a pilot's sources are proportional to, and returns the largest result.
+static double scale_sources(const Problem *problem, RecipeBook *book, double factor) {
+    const Map *start = &book->recipes->maps[MAP_INITIAL];
+    int64_t terms = start->series < 0 ? 0 : recipe_series_length(problem, MAP_INITIAL);
+    int64_t cells =
+        start->cells < 0 ? 0 : problem_cells(problem) * (1 + problem->is_motion_given * problem->dims);
+    double peak = 0;
+    for (int64_t s = 0; s < start->shapes; s++)
+        peak = fmax(peak, fabs(book->shapes[start->first_shape + s].value *= factor));
+    for (int64_t n = 0; n < terms; n++) peak = fmax(peak, fabs(book->numbers[start->series + n] *= factor));
+    for (int64_t n = 0; n < cells; n++) peak = fmax(peak, fabs(book->numbers[start->cells + n] *= factor));
+    for (int64_t e = 0; e < book->emitter_count; e++)
+        peak = fmax(peak, fabs(book->emitters[e].amplitude *= factor));
+    return peak;
+}
+
+// The equations are linear, so a pilot's amplitude must not decide the plan by underflowing or overflowing.
+// The run names the samples that do.
+static void normalise(const Problem *problem, RecipeBook *book) {
+    double peak = scale_sources(problem, book, 1);
+    if (isnormal(peak) && abs(ilogb(peak)) > USUAL_OCTAVES)
+        scale_sources(problem, book, ldexp(1, -ilogb(peak)));
+}
+
 bool pilots_choose(Pilots *pilots, int count, Error *error) {
     int families = pilots->ensemble->family_count;
     free_items(pilots);
@@ -162,9 +196,14 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
         }
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
-    for (int p = 0; p < pilots->count; p++)
-        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number, &items[p].book, error))
+    const Problem *problem = &pilots->ensemble->problem;
+    for (int p = 0; p < pilots->count; p++) {
+        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number,
+                               array_class_maps(pilots->arrays), &items[p].book, error))
             return false;
+        normalise(problem, &items[p].book);
+        if (!array_class_draw(pilots->arrays, problem, p, &items[p].book, error)) return false;
+    }
     return true;
 }
 

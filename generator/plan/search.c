@@ -6,12 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24 };
+enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // of one trial
 
 bool search_choose_pilots(Search *search, double work) {
     Problem compared = distance_problem(search->problem);
+    work += USUAL_SOLVES * search->pilots.source_work;
     double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
     count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
     return pilots_choose(&search->pilots, (int)count, search->error);
@@ -47,8 +48,7 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
         return false;
     while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
         thicker = search->planned;
-        Problem next = with_named_steps(search->problem, (Rung){1, rung->layer + 1});
-        for (int a = 0; a < thicker.dims; a++) thicker.plan.layer[a] = next.plan.layer[a];
+        set_layer(search->problem, rung->layer + 1, &thicker.plan);
         if (cost_work(&thicker) > most_work) return true;
         if (!search_solve(search, &search->other, &thicker)) return false;
         *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;

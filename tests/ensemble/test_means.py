@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import read, small_config
+from support import read, verlet_config
 
 STRATA = {"type": "strata", "range": [1, 3], "count": 4, "ripple": 0.7, "faults": 1}
 BLOCKS = {"type": "inclusions", "range": [1, 3], "size": {"uniform": [0.2, 0.3]}}
@@ -19,7 +19,7 @@ MEDIA = {
 
 def stored(gen, medium, shape, boundary="wall", samples=2):
     """The speed and the density."""
-    config = small_config(
+    config = verlet_config(
         samples=samples,
         grid={"shape": list(shape)},
         boundary=boundary,
@@ -44,7 +44,11 @@ def cell_means(values, factor, periodic):
 
 
 @pytest.mark.parametrize("boundary", ["wall", "periodic"])
-@pytest.mark.parametrize(("shape", "factor"), [((28, 37), 15), ((14, 12, 13), 11)], ids=["2D", "3D"])
+@pytest.mark.parametrize(
+    ("shape", "factor"),
+    [((28, 37), 15), pytest.param((14, 12, 13), 11, marks=pytest.mark.heavy)],
+    ids=["2D", "3D"],
+)
 @pytest.mark.parametrize("name", MEDIA)
 def test_a_sharp_medium_holds_its_cell_means(gen, name, shape, factor, boundary):
     speed, density = stored(gen, MEDIA[name], [n * factor for n in shape], boundary)

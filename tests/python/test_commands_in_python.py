@@ -19,13 +19,18 @@ from wavegen._pass import inspect
 
 NOTEBOOK = ROOT / "python/examples/course.ipynb"
 # Far more than could be solved while a test waits.
-ENDLESS = small_config(samples=10**4, time={"steps": 10**6}, output={"samples_per_shard": 1, "shape": [4, 4]})
+ENDLESS = small_config(
+    samples=10**4,
+    time={"steps": 10**6},
+    solver={"scheme": "verlet"},
+    output={"samples_per_shard": 1, "shape": [4, 4]},
+)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.json")), ids=lambda path: path.stem)
 def test_a_preset_is_its_file(path):
     def resolved(config):
-        return inspect(config_options(config, None) | {"describe_only": True})
+        return inspect(config_options(config, {"solver.tolerance": 0.5}) | {"describe_only": True})
 
     assert resolved(wavegen.preset(path.stem))["config"] == resolved(path)["config"]
 
