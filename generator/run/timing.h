@@ -1,6 +1,6 @@
 // How fast a fleet makes samples when nothing has to take them.
-#ifndef WAVEGEN_TIMING_H
-#define WAVEGEN_TIMING_H
+#ifndef WAVEGEN_RUN_TIMING_H
+#define WAVEGEN_RUN_TIMING_H
 
 #include "generator/run/fleet.h"
 

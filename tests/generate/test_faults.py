@@ -11,13 +11,13 @@ import pytest
 from support.storage import (
     ENDLESS,
     SLOW_TO_PLAN,
-    showing,
     Job,
     contents,
     ends,
     preload,
     shard_contents,
     sharded,
+    showing,
     wait_for_fault,
     wait_until,
 )

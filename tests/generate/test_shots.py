@@ -46,7 +46,7 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
     "solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str
 )
 def test_a_shot_has_the_same_bits_in_any_company(solver):
-    """So many shots of such a grid are solved in several groups. Without a scheme, their plans would differ."""
+    """So many shots of such a grid are solved in several groups. One scheme gives them all one plan."""
     places = [[5.3 + 2 * n, 6.1 + n] for n in range(23)]
     config = survey(places, [[9, 9], [50, 30]], DRAWN, medium=LAYERS, solver=solver, samples=2)
     config |= {"grid": {"shape": [96, 96], "spacing": 1}, "time": {"dt": 0.3, "steps": 60}}
