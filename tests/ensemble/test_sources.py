@@ -189,5 +189,6 @@ def test_a_file_wavelets_dt_is_the_one_that_was_written(gen):
 
 
 @pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.heavy  # it plans each of them
 def test_presets_draw_no_warning(preset):
     assert said(preset) == ""
