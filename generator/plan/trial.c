@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define WORST_OF_TOLERANCE 4 // a sample's error may be 10 times the tolerance, and few pilots miss the worst
+#define WORST_OF_CLASS 0.67  // but each of a caller's samples must be within it, and may be unlike any pilot
 #define USABLE_MEMORY 0.5
 
 enum { CELLS_A_THREAD = 1 << 14 };
@@ -91,7 +92,7 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
             rarity[split] += weight * weight; // one over the number of pilots, if they weigh alike
         }
     }
-    errors.bound = errors.largest / WORST_OF_TOLERANCE;
+    errors.bound = errors.largest / (array_class_maps(pilots->arrays) ? WORST_OF_CLASS : WORST_OF_TOLERANCE);
     for (int split = SPLIT_COUNT - 1; split >= 0; split--) {
         double spread = sqrt(fmax(squares[split] - means[split] * means[split], 0));
         errors.bound =

@@ -12,6 +12,7 @@ CONFIG = {
     "time": {"steps": 2, "frames": 3},
     "medium": {"speed": {"type": "given", "range": [1, 2]}, "density": {"uniform": [1, 2]}},
     "output": {"fields": ["pressure", "velocity"]},
+    "solver": {"scheme": "verlet"},  # a finer grid would take long to emulate
 }
 SETUP = f"""
         from support.dlpack_producer import Pending

@@ -278,7 +278,8 @@ def test_a_sample_that_is_all_zero_is_named():
 
 def test_a_stream_states_its_datasets_label_error(gen):
     config = small_config(boundary="open")
-    assert 0 < wavegen.Stream(config).label_error == wavegen.Dataset(gen.samples(config)).label_error
+    data = wavegen.generate(config, gen.folder / "data", quiet=True)
+    assert 0 < wavegen.Stream(config).label_error == data.label_error
 
 
 def test_a_plan_is_made_once_and_only_for_its_own_config():
