@@ -130,13 +130,13 @@ def test_a_medium_far_rougher_than_the_configs():
 
 
 @pytest.mark.parametrize("medium", [1.0 + (X + Y / 3 > 0.7), 1.0 + (noise(1) > 0)], ids=["layers", "speckle"])
-@pytest.mark.parametrize("start", ["wide", "narrow"])
-def test_a_sharp_medium_is_its_staircase(start, medium):
+@pytest.mark.parametrize("width", [6, 3.5])  # for a narrower pulse, the truth itself would be 1% off
+def test_a_sharp_medium_is_its_staircase(width, medium):
     """The truth takes the Fourier series of the staircase's 1 / c^2, as far as its grid holds that."""
     cell = np.sinc(np.fft.fftfreq(4 * N, 1 / 4))
     slowness = 16 * np.fft.ifft2(np.tile(np.fft.fft2(medium**-2), (4, 4)) * np.outer(cell, cell)).real
-    want = evolve(finer(STARTS[start], 4), slowness**-0.5)[::4, ::4]
-    assert distance(solve("sharp", STARTS[start], speed=medium), want) < 1e-2
+    want = evolve(finer(pulse(width), 4), slowness**-0.5)[::4, ::4]
+    assert distance(solve("sharp", pulse(width), speed=medium), want) < 1e-2
 
 
 OPEN_STARTS = {name: STARTS[name] for name in ("wide", "narrow", "1% of noise")}
