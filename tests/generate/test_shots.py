@@ -42,7 +42,9 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
     assert same_bits(traces(config | {"samples": 3}, indices=[7, 7, 2]), want[[7, 7, 2]])
 
 
-@pytest.mark.parametrize("solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str)
+@pytest.mark.parametrize(
+    "solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str
+)
 def test_a_shot_has_the_same_bits_in_any_company(solver):
     """So many shots of such a grid are solved in several groups. Without a scheme, their plans would differ."""
     places = [[5.3 + 2 * n, 6.1 + n] for n in range(23)]
@@ -247,7 +249,8 @@ def test_the_other_commands_take_them(gen, config):
 
 
 def test_frames_show_the_first_shot(gen):
-    for name, config in (("shot", survey()), ("emitter", with_emitters(survey()))):
+    shots = survey(solver={"scheme": "verlet"})  # so that both have one plan
+    for name, config in (("shot", shots), ("emitter", with_emitters(shots))):
         gen.run("frames", "--config", gen.write(config), "--every", 60, "--output", name, "--grey16")
     shot, emitter = (
         np.array(Image.open(gen.folder / name / "frame0002.png")) for name in ("shot", "emitter")
@@ -269,7 +272,8 @@ def test_frames_show_the_first_shot(gen):
 )
 def test_warnings(gen, config, words):
     options = ["--set", "samples=2", "--set", "output.samples_per_shard=1", "--task", "0/2", "--quiet"]
-    said = gen.run("--config", gen.write(config), "--device", DEVICE, *options).stderr
+    path = gen.write(config | {"solver": {"scheme": "verlet"}})  # no grid meets a tolerance for some of these
+    said = gen.run("--config", path, "--device", DEVICE, *options).stderr
     assert words in said if words else not said
 
 

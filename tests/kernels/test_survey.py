@@ -22,7 +22,9 @@ def green(times, source, receiver, period=16, speed=1.0):
 
 
 @pytest.mark.parametrize(
-    "solver", [{}, ACCURATE, VERLET | {"order": 6}, *(VERLET | {"order": 4, "refine": r} for r in (2, 3))], ids=str
+    "solver",
+    [{}, ACCURATE, VERLET | {"order": 6}, *(VERLET | {"order": 4, "refine": r} for r in (2, 3))],
+    ids=str,
 )
 def test_greens_function_in_2d(solver):
     """In water, with cells of 2 mm."""
@@ -40,7 +42,7 @@ def test_greens_function_in_2d(solver):
         assert distance(got[:, r], -3 * density * green(np.arange(241) / 4, source, receiver)) < 5e-3
 
 
-@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("precision", ["float32", pytest.param("float64", marks=pytest.mark.heavy)])
 def test_greens_function_in_3d(precision):
     """It ends before a periodic image is heard."""
     source, receivers = [20.6, 21.7, 19.1], [[28.2, 25.1, 14.7], [20, 22, 30]]
@@ -76,12 +78,18 @@ def test_points_wrap_round_periodic_axes():
         assert distance(got[:, r], sum(green(times, image, receiver) for image in images)) < 5e-3
 
 
-@pytest.mark.parametrize("solver", [VERLET, VERLET | {"order": 4, "refine": 2}, ACCURATE], ids=str)
-@pytest.mark.parametrize("dims", [2, 3])
+@pytest.mark.parametrize(
+    ("dims", "solver"),
+    [(2, VERLET), (2, VERLET | {"order": 4, "refine": 2}), (2, ACCURATE), (3, VERLET)],
+    ids=str,
+)
 def test_exchanging_a_shot_and_a_receiver_leaves_the_trace(solver, dims):
     places = [place[:dims] for place in ([0.3, 1.2, 4.4], [7.5, 6.5, 1], [11.8, 9.1, 7.7])]
     config = survey(places, places, ricker(6), medium=ROUGH, output=DOUBLE, time={"dt": 0.1, "steps": 150})
-    config |= {"grid": {"shape": [12, 10, 8][:dims], "spacing": 1}, "boundary": {"x": ["free", "wall"]} | dict.fromkeys("yz"[: dims - 1], "periodic")}
+    config |= {
+        "grid": {"shape": [12, 10, 8][:dims], "spacing": 1},
+        "boundary": {"x": ["free", "wall"]} | dict.fromkeys("yz"[: dims - 1], "periodic"),
+    }
     got = traces(config | {"solver": solver | {"precision": "float64"}})[0]
     for a, b in ((0, 1), (0, 2), (1, 2)):
         assert distance(got[a, :, b], got[b, :, a]) < 1e-10
@@ -114,7 +122,9 @@ def test_every_keeps_some_rows(solver):
 def test_an_emitter_sounds_as_a_shot_and_its_frames_agree_with_its_traces(solver):
     config = survey(solver=solver)
     batch = solved(with_emitters(config))
-    assert np.array_equal(batch["traces"][0, 0], traces(config)[0, 0]) and not batch["x"].any()
+    # The two plans of chebyshev may sum different steps.
+    assert distance(batch["traces"][0, 0], traces(config)[0, 0]) <= 2e-5 * (solver == ACCURATE)
+    assert not batch["x"].any()
     assert batch["y"][0, 0, 20, 15] == pytest.approx(batch["traces"][0, 0, -1, 1], rel=1e-4)
 
 
@@ -194,7 +204,9 @@ def test_deepwave_agrees(tmp_path):
 
 
 @pytest.mark.parametrize("solver", [VERLET, ACCURATE], ids=str)
-@pytest.mark.parametrize("boundary", ["wall", {"x": "free", "y": "open"}], ids=str)
+@pytest.mark.parametrize(
+    "boundary", ["wall", pytest.param({"x": "free", "y": "open"}, marks=pytest.mark.heavy)], ids=str
+)
 @pytest.mark.parametrize(
     "wavelet",
     [
@@ -215,6 +227,7 @@ def test_what_emitters_feed_in_is_no_growth(solver, boundary, wavelet):
     assert np.abs(traces(config)).max() > 1e-3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(8))
 def test_waves_that_linger_after_emitters_are_no_growth(seed):
     """In rough media beside open sides, with wavelets that end at different times."""

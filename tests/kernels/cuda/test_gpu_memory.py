@@ -67,40 +67,48 @@ def test_a_sample_too_large_to_pin_is_refused(emulated, tmp_path):
     assert "the host has 922 kB free" in run.said
 
 
-def test_the_plan_counts_one_work_area_for_the_transforms(emulated, tmp_path):
-    config, log = emulated.write(small_config(solver={"engine": "spectral"})), tmp_path / "memory"
-    options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2"]
-    (row,) = json.loads(
-        emulated.run("bench", "--config", config, *options, env={"EMULATED_MEMORY_LOG": str(log)}).stdout
+@pytest.mark.parametrize(("scheme", "kernel"), [("auto", "spectral"), ("verlet", "marching")])
+def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme, kernel):
+    """Tables and recipes are only estimated, so the arrays are large enough to outweigh them."""
+    config = small_config(
+        samples=48, grid={"shape": [200, 200]}, time={"steps": 1}, solver={"scheme": scheme}
     )
-    assert peak(log, "device") == pytest.approx(row["device_bytes"], rel=0.03)
+
+    def planned(batch):
+        options = ["--json", "--seconds=0.01", "--device=cuda", "--streams=2", f"--batch={batch}"]
+        env = {"EMULATED_MEMORY_LOG": str(tmp_path / f"memory{batch}")}
+        done = emulated.run(
+            "bench", "--config", emulated.write(config), f"--kernel={kernel}", *options, env=env
+        )
+        return json.loads(done.stdout)[0]["device_bytes"]
+
+    assert 1 <= planned(24) / peak(tmp_path / "memory24", "device") <= 1.03
     # With less than two slots need, one runs.
-    spectral = small_config(samples=8, solver={"engine": "spectral"})
-    assert "1 stream" in Run(emulated, spectral, "cuda", memory=int(0.9 * row["device_bytes"])).said
+    assert "1 stream" in Run(emulated, config | {"samples": 4}, "cuda", memory=int(0.9 * planned(1))).said
 
 
 def test_lack_of_memory_is_not_a_failed_check(emulated):
     """The card has no block that is large enough, as when another process has just taken it."""
-    config = small_config(samples=1, grid={"shape": [128, 128]}, time={"steps": 2})
-    for kernel in ([], ["--kernel=tiled"]):
+    config = small_config(
+        samples=1, grid={"shape": [128, 128]}, time={"steps": 2}, solver={"scheme": "verlet"}
+    )
+    for kernel in ([], ["--kernel=marching"]):
         said = Run(emulated, config, "cuda", *kernel, largest_block=10_000, status=1).said
         assert "cudaErrorMemoryAllocation" in said and "check" not in said.lower()
-    run = Run(emulated, config, "cuda", capability=80, largest_block=300_000)  # tiled needs spare fields
-    assert run.report["kernel"] == "plain"
-    assert "too little memory for the tiled kernel" in run.said and "check" not in run.said.lower()
 
 
 def test_a_stream_plans_for_little_of_a_large_card():
-    """Planning solves nothing but the start-up check, which the reference engine is spared."""
+    """The reference engine is spared the start-up check, so the emulator solves nothing."""
     code = f"""
         def planned(batch_size, **overrides):
-            overrides |= {{"solver.engine": "reference", "time.courant": 0.3}}
+            overrides |= {{"solver": {{"scheme": "verlet", "engine": "reference"}}, "time.courant": 0.3}}
             config = {str(ROOT / "configs/ensemble.json")!r}
             return wavegen.Stream(config, batch_size, device="cuda", overrides=overrides).memory
 
         assert all(3 * size * 2e6 < planned(size) < 1.5e9 for size in (1, 16, 128))
         cube = {{"grid.shape": [512] * 3, "families": [{{"type": "point"}}]}}
-        assert planned(1, **cube) == pytest.approx((4 + 3 * 2) * 4 * 512**3, rel=0.01)
+        # The solver has six arrays, some with margins, and each of three batches has two frames.
+        assert 1 <= planned(1, **cube) / ((6 + 3 * 2) * 4 * 512**3) < 1.02
     """
     emulate(code, memory=80 * 10**9)
 
