@@ -125,7 +125,7 @@ def test_shots_and_emitters_in_a_given_medium(gen):
     speed = medium(2)
     np.save(gen.folder / "speed.npy", speed)
     file = {"speed": {"type": "file", "path": str(gen.folder / "speed.npy"), "range": [1, 2]}}
-    config = BASE | {"time": {"steps": 40}, "receivers": {"positions": LINE}}
+    config = BASE | {"boundary": "wall", "time": {"steps": 40}, "receivers": {"positions": LINE}}
     shots = {"shots": {"positions": [[0.3, 0.3], [0.6, 0.5]], "wavelet": RICKER}}
     emitter = {"families": [{"type": "emitter", "position": [0.3, 0.3], "wavelet": RICKER}]}
     for sources in (emitter, shots):
