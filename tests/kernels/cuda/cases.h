@@ -12,11 +12,11 @@ typedef struct {
     int dims;
     int least, most; // cells of the domain along an axis
     int radius, steps, samples;
+    int layer; // on each axis, which then has two open sides; the mesh then has the domain's cells
     const Equation *equation; // NULL for acoustics
     Method method;
     NumberType precision;
     bool has_flux;
-    int layer;    // on each axis, which then has two open sides; the mesh then has the domain's cells
     bool lengthy; // too slow for the emulator and for compute-sanitizer
 } Case;
 
