@@ -99,7 +99,9 @@ static const char *explain(const Climb *climb) {
         return "values lie close to an emitter, or its wavelet starts or ends abruptly";
     if (problem_has_interfaces(problem))
         return "waves meet jumps in speed, beyond which they can be very short";
-    return "the start or the medium has waves as short as its cells, or an open side cuts the start";
+    if (problem_has_side(problem, SIDE_OPEN) && !problem->is_smooth[MAP_INITIAL])
+        return "the start is as rough as its cells, or does not fade to zero towards an open side";
+    return "the start or the medium has waves as short as its cells";
 }
 
 static bool refuse(const Climb *climb, Errors best) {
@@ -116,23 +118,39 @@ static double affordable_ratio(const Climb *climb, double wanted) {
     return wanted;
 }
 
+// A long climb would take minutes with as many pilots as its first rung affords.
+static bool thin_pilots(Climb *climb) {
+    Search *search = climb->search;
+    double work = WORK_A_PILOT * work_at(climb, climb->rung.ratio) / 8;
+    if (work * search->pilots.count < 1.5 * USUAL_WORK) return true;
+    int before = search->pilots.count;
+    if (!search_choose_pilots(search, work)) return false;
+    if (search->pilots.count != before) climb->truth_ratio = 0;
+    return true;
+}
+
 // `order` starts as a guess at how fast the error falls, and is then measured.
 static bool climb_up(Climb *climb, double order) {
     Search *search = climb->search;
     Errors best = search->errors;
+    double measured[2] = {order, order}; // over the last two climbs
     for (int n = 0; search->errors.bound > climb->tolerance; n++) {
         double ratio = climb->rung.ratio, bound = fmin(search->errors.bound, 10);
         double needed = ratio * power_of(1.1 * bound / climb->tolerance, 1 / order);
         double next = affordable_ratio(climb, fmin(fmax(needed, 1.1 * ratio), 2 * ratio));
-        bool is_hopeless = n > 0 && bound < 0.3 && work_at(climb, needed) > 8 * climb->most_work;
+        // On a coarser mesh than the configured grid, an error that falls slowly may still fall at once.
+        double at_best = ratio < 2 ? 0 : ratio * power_of(bound / climb->tolerance, 1 / fmax(measured[0], measured[1]));
+        bool is_hopeless = n > 0 && bound < 0.3 && work_at(climb, fmax(needed, at_best)) > 8 * climb->most_work;
         if (problem_has_sharp_density(search->problem))
             next = work_at(climb, ratio + 1) > climb->most_work ? ratio : fmax(floor(next), ratio + 1);
         if (n == MOST_CLIMBS || next < 1.05 * ratio || is_hopeless) return refuse(climb, best);
         climb->rung.ratio = next;
+        if (!thin_pilots(climb)) return false;
         if (!try_rung(climb)) return false;
         if (search->errors.bound < best.bound) best = search->errors;
         double fall = bound / fmin(fmax(search->errors.bound, 1e-30), 10);
-        order = fmin(fmax(log_double(fall) / log_double(climb->rung.ratio / ratio), climb->order / 2), 12);
+        measured[n % 2] = fmax(log_double(fall) / log_double(climb->rung.ratio / ratio), 0.5);
+        order = fmin(fmax(measured[n % 2], climb->order / 2), 12);
     }
     return true;
 }
@@ -203,9 +221,7 @@ bool search_steps(Search *search) {
                             : is_sharp           ? 2.5
                             : has_kinks(problem) ? 2
                                                  : 4,
-                   .gap = has_sharp_density                                         ? 1.65
-                          : is_sharp || problem->has_emitters || has_kinks(problem) ? 1.5
-                                                                                    : 1.3,
+                   .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5 : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
     climb.rung.layer = least_layer(problem, climb.rung.ratio);
     if (search->pilots.arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER) climb.rung.layer = CUT_LAYER;
@@ -217,7 +233,7 @@ bool search_steps(Search *search) {
                          "the run sooner, use wider "
                          "sources or a lower frequency, or name a solver.scheme",
                          work);
-    climb.most_work = fmax(USUAL_WORK, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
+    climb.most_work = fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
     double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
     if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp ? 2 : 1)) || !try_rung(&climb))
         return false;

@@ -83,6 +83,7 @@ bool search_named(Search *search) {
     bool has_truth = make_truth(search, rung.layer, &truth);
     double truth_work = has_truth ? measuring_work(&truth) : INFINITY;
     has_truth &= truth_work <= MOST_MEASURING_WORK || search->options.label_samples;
+    if (!has_truth && !search->planned.plan.stride && !problem_has_side(search->problem, SIDE_OPEN)) return true;
     // Nothing rests on this error, so it gets fewer pilots than a plan would.
     if (!search_choose_pilots(search, 8 * (4 * work + (has_truth ? truth_work : 0))) ||
         !search_layer(search, make_named, &rung, LAYER_ERROR, 8 * MOST_MEASURING_WORK, &change) ||

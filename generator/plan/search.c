@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8 };
+enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // of one trial
 
@@ -44,6 +44,8 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
                   double *change) {
     *change = 0;
     Problem thicker;
+    double least = INFINITY;
+    int stalls = 0;
     if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned))
         return false;
     while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
@@ -53,7 +55,9 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
         if (!search_solve(search, &search->other, &thicker)) return false;
         *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;
         if (getenv("TRACE")) fprintf(stderr, "   layer %.3g\n", *change);
-        if (*change <= allowed) return true;
+        stalls = *change > 0.6 * least ? stalls + 1 : 0;
+        least = fmin(least, *change);
+        if (*change <= allowed || stalls == MOST_STALLS) return true;
         Trial thinner = search->trial;
         search->trial = search->other;
         search->other = thinner;

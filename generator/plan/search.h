@@ -31,7 +31,7 @@ bool search_try(Search *search);
 // Makes a candidate from a rung.
 typedef bool MakePlan(const Search *search, Rung *rung, Problem *planned);
 // Raises the rung's layer until one far thicker would change the labels by less than `allowed`, or until the
-// ladder or the work ends. Leaves `planned` solved, and the change in *change.
+// ladder, the work or the gain ends. Leaves `planned` solved, and the change in *change.
 bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work,
                   double *change);
 

@@ -70,6 +70,8 @@ static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop,
     if (!variant) return (void)error_no_memory(error), NULL;
     variant->key = key;
     variant->ensemble = *opened;
+    // Unlike the config's own starts, these may not vanish on a fixed side.
+    if (key.arrays.wavenumbers[MAP_INITIAL] > 0) variant->ensemble.problem.is_smooth[MAP_INITIAL] = false;
     if (same_class) variant->ensemble.problem.plan = same_class->ensemble.problem.plan;
     if ((same_class || make_plan(variants, variant, stop, error)) &&
         (variant->refusal.kind != ERROR_NONE || open_slots(variants, variant, error)))
