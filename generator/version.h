@@ -1,7 +1,7 @@
 #ifndef WAVEGEN_VERSION_H
 #define WAVEGEN_VERSION_H
 
-#define WAVEGEN_VERSION "1.1.0"
+#define WAVEGEN_VERSION "2.0.0"
 
 // Raise it with any change to the samples that a resolved config and its plan give. It is part of every
 // fingerprint, so a dataset never mixes two revisions. Folders that record none are of revision 1.

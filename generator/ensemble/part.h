@@ -47,6 +47,10 @@ extern const PartType *const source_types[], *const medium_types[],
 
 // Draws a key's value and records it.
 double draw_value(Draw *draw, const char *key, const Distribution *distribution);
+// A family's first pilot has the shortest waves that the config allows, however rare they are.
+static inline bool draw_is_hardest(const Draw *draw) {
+    return draw->random.seed >= PILOT_SEED && draw->random.index == 0;
+}
 void draw_record(Draw *draw, const char *key, double value);
 void draw_record_list(Draw *draw, const char *key, const double *values, int count);
 // Draws a part inside an object of its own, which `key` names unless it is NULL.

@@ -124,9 +124,28 @@ static bool check_gap(const Input *input, const InputFile *file, Error *error) {
 
 // ---- Checking and hashing every value, on opening
 
-// `filled` tells for each of the file's entries whether it holds anything but zeros.
+typedef struct {
+    bool is_filled;      // with anything but zeros
+    double rises, bends; // the sums of its squared first and second differences, along every axis
+} EntryTally;
+
+static void add_differences(const Block *block, const double *values, EntryTally *tally) {
+    int64_t cells = block_cells(block) / block->count[ENTRY_AXIS], stride = 1;
+    double rises = 0, bends = 0;
+    for (int a = ROW_AXIS; a > ENTRY_AXIS; stride *= block->count[a--])
+        for (int64_t line = 0; line < cells; line += stride * block->count[a])
+            for (int64_t at = line + stride; at < line + stride * (block->count[a] - 1); at++) {
+                double rise = values[at + stride] - values[at],
+                       bend = rise - (values[at] - values[at - stride]);
+                rises += rise * rise;
+                bends += bend * bend;
+            }
+    tally->rises += rises;
+    tally->bends += bends;
+}
+
 static void survey_block(const Input *input, InputFile *file, const Block *block, const double *values,
-                         bool *filled, InputSummary *summary) {
+                         EntryTally *tallies, InputSummary *summary) {
     for (Block tile = {0}; block_next(&tile, block, input->tile);)
         *tile_hash(input, file, &tile) = hash_tile(&tile, block, values);
     int64_t cells = block_cells(block) / block->count[ENTRY_AXIS];
@@ -137,7 +156,8 @@ static void survey_block(const Input *input, InputFile *file, const Block *block
             if (values[i] < lowest) lowest = values[i];
             if (values[i] > highest) highest = values[i];
         }
-        filled[entry] |= lowest != 0 || highest != 0;
+        tallies[entry].is_filled |= lowest != 0 || highest != 0;
+        add_differences(block, values, &tallies[entry]);
         if (lowest < summary->lowest) summary->lowest_entry = file->first_entry + entry;
         summary->lowest = fmin(summary->lowest, lowest);
         summary->highest = fmax(summary->highest, highest);
@@ -161,7 +181,7 @@ static void look_for_background(Input *input, const InputFile *file, const Block
                 label_cell(input, place).text);
 }
 
-static void summarise_entries(const InputFile *file, const bool *filled, InputSummary *summary) {
+static void summarise_entries(const InputFile *file, const EntryTally *tallies, InputSummary *summary) {
     const uint64_t *hash = file->hashes;
     int64_t entries = file->tiles.count[ENTRY_AXIS], tiles = block_cells(&file->tiles) / entries;
     for (int64_t entry = 0; entry < entries; entry++, summary->entries++) {
@@ -170,7 +190,12 @@ static void summarise_entries(const InputFile *file, const bool *filled, InputSu
             summary->shapes = hash_word(summary->shapes, (uint64_t)file->axes.whole.count[b]);
         }
         for (int64_t t = 0; t < tiles; t++) summary->content = hash_word(summary->content, *hash++);
-        if (!filled[entry] && summary->zero_entry < 0) summary->zero_entry = summary->entries;
+        const EntryTally *tally = &tallies[entry];
+        if (!tally->is_filled && summary->zero_entry < 0) summary->zero_entry = summary->entries;
+        if (tally->bends > summary->roughness * tally->rises) {
+            summary->roughness = tally->bends / tally->rises;
+            summary->roughest_entry = summary->entries;
+        }
     }
 }
 
@@ -193,15 +218,15 @@ static bool survey(Input *input, InputFile *file, InputSummary *summary, Error *
         file->tiles.count[b] = (whole->count[b] + input->tile[b] - 1) / input->tile[b];
     file->hashes = calloc((size_t)block_cells(&file->tiles), sizeof *file->hashes);
     double *values = calloc((size_t)block_cells(&step), sizeof *values);
-    bool *filled = calloc((size_t)whole->count[ENTRY_AXIS], sizeof *filled);
-    bool sound = ((file->hashes && values && filled) || error_no_memory(error)) &&
+    EntryTally *tallies = calloc((size_t)whole->count[ENTRY_AXIS], sizeof *tallies);
+    bool sound = ((file->hashes && values && tallies) || error_no_memory(error)) &&
                  axes_expect(&file->axes, &file->array, step.count, error);
     for (Block block = {0}; sound && block_next(&block, whole, step.count);) {
         sound = load(input, file, &block, values, error);
-        if (sound) survey_block(input, file, &block, values, filled, summary);
+        if (sound) survey_block(input, file, &block, values, tallies, summary);
         if (sound) look_for_background(input, file, &block, values);
     }
-    if (sound) summarise_entries(file, filled, summary);
+    if (sound) summarise_entries(file, tallies, summary);
     bool is_all =
         input->file_count == 1 && whole->count[ENTRY_AXIS] == 1 && block_cells(&step) == block_cells(whole);
     // A window of an image costs as much as all of it.
@@ -210,7 +235,7 @@ static bool survey(Input *input, InputFile *file, InputSummary *summary, Error *
         input->kept = values;
     else
         free(values);
-    free(filled);
+    free(tallies);
     return sound;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     int64_t entries;
     double lowest, highest;
     int64_t lowest_entry;
+    int64_t roughest_entry;
+    double roughness;   // its squared second differences, over its squared first ones
     int64_t zero_entry; // the first that is all zero, or -1
     uint64_t content;   // a hash of the values and of is_image alone; fingerprints rest on it
     uint64_t shapes;    // a hash of the shapes of the entries that are larger than the grid; 0 if none is

@@ -7,6 +7,7 @@
 #define MOST_CELLS 8589934592.0 // of a mesh
 #define MOST_STEPS 1e12
 #define MOST_MATRIX 67108864.0 // weights
+#define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
 #define HIGH_CONTRAST 30       // of density; beyond it a wide stencil is less accurate than the narrowest
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
@@ -51,14 +52,24 @@ int least_layer(const Problem *problem, double ratio) {
     return rung;
 }
 
-// In float32 each step adds to the error, and that of the field's mean is summed twice over the steps.
-static NumberType precision_for(const Problem *problem) {
+static bool has_high_contrast(const Problem *problem) {
+    return problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST;
+}
+
+// In float32 each step adds to the error, and that of the field's mean is summed twice over the steps. So
+// is any wave's over its period, which is many steps in a medium far slower than the fastest; but waves
+// hardly enter a far denser one.
+static NumberType precision_for(const Problem *problem, double allowed) {
     double steps = (double)problem_steps_taken(problem), cells = 1;
     for (int a = 0; a < problem->dims; a++) cells *= problem->plan.cells[a];
     double drift = problem_has_side(problem, SIDE_OPEN) || problem_has_side(problem, SIDE_FREE)
                        ? 0
                        : sqrt(steps / cells);
-    return 1e-6 + 1e-8 * steps * (1 + drift) > problem->tolerance / 5 ? FLOAT64 : problem->precision;
+    Range speed = problem->bounds.maps[FIRST_MATERIAL];
+    double courant = (has_high_contrast(problem) ? speed.high : speed.low) * problem->plan.dt *
+                     problem->plan.cells[0] / problem_length(problem, 0);
+    double slow = 3e-8 * sqrt(steps) * fmin(steps, 3 / courant);
+    return 1e-6 + fmax(1e-8 * steps * (1 + drift), slow) > allowed ? FLOAT64 : problem->precision;
 }
 
 static double least_ratio(const Problem *problem) {
@@ -83,8 +94,7 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, bool i
     plan->radius = problem_has_flux(problem) ? (is_tight ? 6 : 4) : is_tight ? 8 : usual;
     plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
     if (problem_has_sharp_density(problem)) {
-        plan->radius =
-            problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST ? 1 : 4;
+        plan->radius = has_high_contrast(problem) ? 1 : 4;
         plan->band = 0;
     }
     plan->radius = max_int(plan->radius, problem->order / 2);
@@ -108,7 +118,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     }
     plan->dt = STABLE_SHARE * problem->equation->stepping->longest_step(planned);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
-    plan->precision = precision_for(planned);
+    plan->precision = precision_for(planned, problem->tolerance / 5);
     return true;
 }
 
@@ -131,6 +141,7 @@ Problem with_named_steps(const Problem *problem, Rung rung) {
                .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
     for (int a = 0; a < problem->dims; a++) planned.plan.cells[a] = problem->shape[a] * problem->refine;
     set_layer(problem, rung.layer, &planned.plan);
+    if (problem->equation->has_waves) planned.plan.precision = precision_for(&planned, NAMED_ROUNDING);
     return planned;
 }
 

@@ -139,8 +139,10 @@ static bool climb_up(Climb *climb, double order) {
         double needed = ratio * power_of(1.1 * bound / climb->tolerance, 1 / order);
         double next = affordable_ratio(climb, fmin(fmax(needed, 1.1 * ratio), 2 * ratio));
         // On a coarser mesh than the configured grid, an error that falls slowly may still fall at once.
-        double at_best = ratio < 2 ? 0 : ratio * power_of(bound / climb->tolerance, 1 / fmax(measured[0], measured[1]));
-        bool is_hopeless = n > 0 && bound < 0.3 && work_at(climb, fmax(needed, at_best)) > 8 * climb->most_work;
+        double at_best =
+            ratio < 2 ? 0 : ratio * power_of(bound / climb->tolerance, 1 / fmax(measured[0], measured[1]));
+        bool is_hopeless =
+            n > 0 && bound < 0.3 && work_at(climb, fmax(needed, at_best)) > 8 * climb->most_work;
         if (problem_has_sharp_density(search->problem))
             next = work_at(climb, ratio + 1) > climb->most_work ? ratio : fmax(floor(next), ratio + 1);
         if (n == MOST_CLIMBS || next < 1.05 * ratio || is_hopeless) return refuse(climb, best);
@@ -221,7 +223,8 @@ bool search_steps(Search *search) {
                             : is_sharp           ? 2.5
                             : has_kinks(problem) ? 2
                                                  : 4,
-                   .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5 : 1.3,
+                   .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5
+                                                                                                       : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
     climb.rung.layer = least_layer(problem, climb.rung.ratio);
     if (search->pilots.arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER) climb.rung.layer = CUT_LAYER;

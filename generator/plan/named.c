@@ -9,7 +9,7 @@
 #define LAYER_ERROR 5e-4
 #define STRIDE_ERROR 1e-5
 #define LARGE_ERROR 0.01                     // its cause is worth finding
-#define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
+#define MOST_MEASURING_WORK (2 * USUAL_WORK) // for each pilot
 #define SETUP_WORK 300 // for each cell of a mesh: its memory and its medium, which outweigh a few steps
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
@@ -75,19 +75,25 @@ bool search_named(Search *search) {
     search->planned = with_named_steps(search->problem, rung);
     Problem truth;
     double work = measuring_work(&search->planned), change = 0;
-    if (work > MOST_MEASURING_WORK && !search->options.label_samples) {
-        search->planned =
-            with_named_steps(search->problem, (Rung){1, max_int(rung.layer + 1, UNTRIED_LAYER), 1});
-        return true;
+    bool is_tried = work <= MOST_MEASURING_WORK;
+    if (!is_tried) {
+        rung.layer = max_int(rung.layer + 1, UNTRIED_LAYER);
+        search->planned = with_named_steps(search->problem, rung);
+        if (!search->options.label_samples) return true;
     }
     bool has_truth = make_truth(search, rung.layer, &truth);
     double truth_work = has_truth ? measuring_work(&truth) : INFINITY;
-    has_truth &= truth_work <= MOST_MEASURING_WORK || search->options.label_samples;
-    if (!has_truth && !search->planned.plan.stride && !problem_has_side(search->problem, SIDE_OPEN)) return true;
+    if (truth_work > MOST_MEASURING_WORK) {
+        has_truth &= search->options.label_samples > 0;
+        truth_work = 0; // label_samples must not change the plan
+    }
+    if (!has_truth && !search->planned.plan.stride && !problem_has_side(search->problem, SIDE_OPEN))
+        return true;
     // Nothing rests on this error, so it gets fewer pilots than a plan would.
-    if (!search_choose_pilots(search, 8 * (4 * work + (has_truth ? truth_work : 0))) ||
-        !search_layer(search, make_named, &rung, LAYER_ERROR, 8 * MOST_MEASURING_WORK, &change) ||
-        !choose_stride(search, rung))
+    if (!search_choose_pilots(search, 16 * (4 * work + truth_work)) ||
+        !search_layer(search, make_named, &rung, LAYER_ERROR, is_tried ? 8 * MOST_MEASURING_WORK : 0,
+                      &change) ||
+        (is_tried && !choose_stride(search, rung)))
         return false;
     if (!has_truth || !make_truth(search, rung.layer, &truth)) return true;
     if (!search_solve(search, &search->truth, &truth)) return false;

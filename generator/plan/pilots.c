@@ -9,6 +9,7 @@
 #define ROUGHEST 1.6          // radians a cell: the wavenumber that stands for noise
 #define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
+#define RARE 1.2              // times the wavenumber of the next hardest
 #define SHAPE_WORK 5          // for each cell
 #define EMITTER_WORK 1e5
 
@@ -139,11 +140,24 @@ static void free_items(Pilots *pilots) {
     pilots->count = 0;
 }
 
+// In the split of which it makes the most.
+static double largest_share(const Ensemble *ensemble, const Family *family) {
+    double share = 0;
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        double total = 0;
+        for (int f = 0; f < ensemble->family_count; f++)
+            total += ensemble->families[f].splits >> split & 1 ? ensemble->families[f].weight : 0;
+        if (family->splits >> split & 1 && total > 0) share = fmax(share, family->weight / total);
+    }
+    return share;
+}
+
 static int stretches_of(const Pilots *pilots, int family, int count) {
     const Ensemble *ensemble = pilots->ensemble;
     double total = 0;
-    for (int f = 0; f < ensemble->family_count; f++) total += ensemble->families[f].weight;
-    return (int)fmin(fmax(round(count * ensemble->families[family].weight / total), 1), pilots->draws);
+    for (int f = 0; f < ensemble->family_count; f++) total += largest_share(ensemble, &ensemble->families[f]);
+    return (int)fmin(fmax(round(count * largest_share(ensemble, &ensemble->families[family]) / total), 1),
+                     pilots->draws);
 }
 
 // Stretch n of a family begins at this place in its order. Where all draws are alike, so are the stretches.
@@ -183,16 +197,21 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
     Pilot *items = pilots->items = calloc((size_t)count + 2 * (size_t)families, sizeof(Pilot));
     if (!items) return error_no_memory(error);
     int taken = 0;
+    int own_stretches[MOST_FAMILIES] = {0};
+    for (int f = 0; families <= MOST_FAMILIES && f < families; f++)
+        own_stretches[f] = stretches_of(pilots, f, count);
     for (int n = 0; n == 0 || (n < count && families <= MOST_FAMILIES); n++)
         for (int f = 0; f < families; f++) {
-            int stretches = families <= MOST_FAMILIES ? stretches_of(pilots, f, count) : 1;
+            int stretches = families <= MOST_FAMILIES ? own_stretches[f] : 1;
             if (n >= stretches) continue;
             const Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
             int first = stretch_start(pilots, own, n, stretches),
                 end = stretch_start(pilots, own, n + 1, stretches);
-            // A lone pilot stands for its whole family, and so is hard but not the hardest.
-            items[taken] = own[n ? (first + end - 1) / 2 : stretches == 1 ? end / 8 : 0];
-            items[taken++].share = (double)(end - first) / pilots->draws;
+            // A lone pilot stands for its whole family, and so is hard but not the hardest, unless that is
+            // far harder. Beside others, such a rare one stands for itself alone.
+            bool is_rare = own[0].waves.wavenumber > RARE * own[max_int(end / 8, 1)].waves.wavenumber;
+            items[taken] = own[n ? (first + end - 1) / 2 : stretches == 1 && !is_rare ? end / 8 : 0];
+            items[taken++].share = (n == 0 && stretches > 1 && is_rare ? 1.0 : end - first) / pilots->draws;
         }
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;

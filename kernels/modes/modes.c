@@ -2,21 +2,20 @@
 
 #include "kernels/core/equation.h"
 #include "kernels/modes/evolve.h"
+#include "kernels/modes/operations.def"
 
 #include <stdlib.h>
-
-enum { SIDE_NODES = 16 };
+#include <string.h>
 
 // The modes of one axis. Mode m is cos(2 pi (cycles x / cells - phase)) at the place x.
 typedef struct {
     Lattice grid;
     int modes;
     double spacing;
-    int order;               // of the derivative that a matrix takes
-    double *turns;           // cos(2 pi n / (8 cells))
-    bool is_held[2];         // a side is fixed
-    double side[SIDE_NODES]; // the weights of the nearest cells in the value on it
-    int side_nodes;
+    int order;       // of the derivative that a matrix takes
+    double *turns;   // cos(2 pi n / (8 cells))
+    bool is_held[2]; // a side is fixed
+    int inputs;      // the cells, and then the values on both sides if any side of the domain is held
 } Basis;
 
 // In quarters of a cycle over the axis.
@@ -51,9 +50,9 @@ static int inverse_nodes(const void *context, int i, Node *nodes) {
 
 // Mirrored oddly about a side, a smooth field jumps by twice its value there. Differences of a very high
 // order see only that jump. They are made blind to the jump in its second derivative too.
-static void weigh_side(Basis *basis) {
-    int count = basis->side_nodes = min_int(SIDE_NODES, basis->grid.cells);
-    double moments[3] = {0}, *side = basis->side;
+static void weigh_side(Extrapolation *job) {
+    int count = job->nodes = min_int(SIDE_NODES, job->cells);
+    double moments[3] = {0}, *side = job->weights;
     for (int j = 0; j < count; j++) {
         side[j] = j ? -side[j - 1] * (count - j) / (count + j) : 1;
         double square = (j + 0.5) * (j + 0.5);
@@ -77,8 +76,7 @@ static void lift_sides(const Basis *basis, int m, Node *nodes) {
                            (k * k * cells * basis->spacing);
     }
     for (int end = 0; end < 2; end++)
-        for (int j = 0; basis->is_held[end] && j < basis->side_nodes; j++)
-            nodes[end ? cells - 1 - j : j].weight += change[end] * basis->side[j];
+        nodes[cells + end] = (Node){cells + end, basis->is_held[end] ? change[end] : 0};
 }
 
 // By parts, a derivative's coefficient is minus the sum over the mode's own slope.
@@ -90,8 +88,9 @@ static int forward_nodes(const void *context, int m, Node *nodes) {
     double factor = basis->order == 2 ? -k * k : basis->order == 1 ? -1 : 1;
     for (int i = 0; i < cells; i++)
         nodes[i] = (Node){i, norm * factor * mode_at(basis, m, halves_of(basis, i), basis->order == 1)};
-    if (basis->is_held[0] || basis->is_held[1]) lift_sides(basis, m, nodes);
-    return cells;
+    if (!basis->is_held[0] && !basis->is_held[1]) return cells;
+    lift_sides(basis, m, nodes);
+    return cells + 2;
 }
 
 typedef struct {
@@ -99,6 +98,7 @@ typedef struct {
     Simulation *simulation;
     const Problem *problem;
     bool holds_sides;
+    View with_sides; // the start, as Extrapolation leaves it
     Transform forward, inverse;
     Matrix forward_slopes[MAX_DIMS], inverse_slopes[MAX_DIMS];
     Scratch scratch;
@@ -121,9 +121,12 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     Evolving *evolving = &modes->evolving;
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};
     for (int s = 0; s < 2 + has_slope(modes); s++)
-        *spectra[s] =
-            arena_view(arena, problem->dims, counts, odd_pitch(counts[problem->dims - 1]));
-    modes->scratch = scratch_take(arena, problem->dims, problem->shape);
+        *spectra[s] = arena_view(arena, problem->dims, counts, odd_pitch(counts[problem->dims - 1]));
+    int sizes[MAX_DIMS] = {0};
+    for (int a = 0; a < problem->dims; a++) sizes[a] = problem->shape[a] + 2 * holds_sides;
+    if (holds_sides)
+        modes->with_sides = arena_view(arena, problem->dims, sizes, odd_pitch(sizes[problem->dims - 1]));
+    modes->scratch = scratch_take(arena, problem->dims, sizes);
     double values = 0;
     for (int a = 0; a < problem->dims; a++)
         values += (double)row_pitch(counts[a]) * row_pitch(problem->shape[a]);
@@ -132,7 +135,7 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
 
 static Matrix make_matrix(Modes *modes, int axis, Basis basis, bool is_forward, int order) {
     basis.order = order;
-    int inputs = is_forward ? basis.grid.cells : basis.modes;
+    int inputs = is_forward ? basis.inputs : basis.modes;
     MatrixRule rule = {{inputs, false, END_ZERO, END_ZERO},
                        is_forward ? basis.modes : basis.grid.cells,
                        inputs,
@@ -152,7 +155,7 @@ static void open_axis(Modes *modes, int a) {
     double *wavenumbers = basis.turns + period;
     for (int64_t n = 0; n < period; n++) basis.turns[n] = cos_turns((double)n / (double)period);
     for (int m = 0; m < basis.modes; m++) wavenumbers[m] = wavenumber(&basis, m);
-    weigh_side(&basis);
+    basis.inputs = basis.grid.cells + 2 * modes->holds_sides;
     modes->evolving.modes[a] = basis.modes;
     modes->evolving.wavenumbers[a] =
         tables_add(&modes->workspace->tables, wavenumbers, sizeof(double) * (size_t)basis.modes);
@@ -176,19 +179,35 @@ static void add_to(Modes *modes, const int sizes[MAX_DIMS], View target, View te
         sizes[dims - 1], target, 1, term, 1);
 }
 
+// The sides of each axis take in those of the axes after it.
+static View start_with_sides(Modes *modes) {
+    const Batch *batch = &modes->simulation->batch;
+    int dims = modes->problem->dims, sizes[MAX_DIMS];
+    memcpy(sizes, modes->problem->shape, sizeof sizes);
+    RUN(modes->simulation, combine, box_rows(batch->samples, dims, sizes), modes->with_sides, sizes[dims - 1],
+        .y = batch->maps[MAP_INITIAL], .y_weight = 1);
+    for (int a = dims - 1; a >= 0; a--) {
+        Extrapolation job = {modes->with_sides, a, sizes[a], sizes[dims - 1]};
+        weigh_side(&job);
+        sizes[a] = 1;
+        simulation_run(modes->simulation, extrapolate_operation, box_rows(batch->samples, dims, sizes), &job);
+        sizes[a] = job.cells + 2;
+    }
+    return modes->with_sides;
+}
+
 static void load(void *state, const RecipeBook *book) {
     (void)book;
     Modes *modes = state;
     const Batch *batch = &modes->simulation->batch;
     Evolving *evolving = &modes->evolving;
-    transform_into(modes->simulation, &modes->forward, &modes->scratch, batch->maps[MAP_INITIAL],
-                   evolving->start);
+    View start = modes->holds_sides ? start_with_sides(modes) : batch->maps[MAP_INITIAL];
+    transform_into(modes->simulation, &modes->forward, &modes->scratch, start, evolving->start);
     for (int a = 0; has_slope(modes) && a < modes->problem->dims; a++) {
         Transform transform = modes->forward;
         transform.axes[a] = modes->forward_slopes[a];
         transform_into(modes->simulation, &transform, &modes->scratch,
-                       modes->holds_sides ? batch->maps[MAP_INITIAL] : batch->motion[a],
-                       a ? evolving->target : evolving->slope);
+                       modes->holds_sides ? start : batch->motion[a], a ? evolving->target : evolving->slope);
         if (a) add_to(modes, evolving->modes, evolving->slope, evolving->target);
     }
 }

@@ -10,10 +10,6 @@
 
 enum { WAVES = 64 };
 
-static double time_of(int n) {
-    return LATEST * exp_double(-GROWTH * n);
-}
-
 // What the differences along an axis multiply a wave by, at so many turns a cell.
 static double symbol(const Mesh *mesh, int a, double turns) {
     const MeshAxis *axis = &mesh->axes[a];
@@ -31,7 +27,7 @@ static void open_axis(NearField *near, int a) {
         double turns = (wave + 0.5) / WAVES / 2, rate = symbol(mesh, a, turns), cosines[NEAR_LAGS];
         for (int lag = 0; lag < NEAR_LAGS; lag++) cosines[lag] = density * cos_turns(lag * turns) / WAVES;
         for (int n = 0; n < NEAR_TIMES; n++) {
-            double left = exp_double(-time_of(n) * rate);
+            double left = exp_double(-near->times[n] * rate);
             for (int lag = 0; lag < NEAR_LAGS; lag++) near->kernel[a][n][lag] += left * cosines[lag];
         }
     }
@@ -39,28 +35,22 @@ static void open_axis(NearField *near, int a) {
 
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh) {
     *near = (NearField){problem, mesh};
+    for (int n = 0; n < NEAR_TIMES; n++) near->times[n] = LATEST * exp_double(-GROWTH * n);
     for (int a = 0; a < mesh->dims; a++) open_axis(near, a);
 }
 
-// Along one axis, at each time.
-typedef struct {
-    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
-} Kernels;
-
-// Places count cells of the configured grid.
-static void add_image(const NearField *near, int a, double source, double place, double sign,
-                      Kernels *kernels) {
+static void add_image(const NearField *near, int a, double source, double place, double sign, int taps,
+                      NearKernels *kernels) {
     const Lattice *lattice = &near->mesh->axes[a].lattice;
-    Interpolant interpolant = mesh_interpolant(near->problem, POINT_NODES);
-    Node from[POINT_NODES], to[POINT_NODES];
-    int sent = interpolate(lattice, interpolant, source, from),
-        heard = interpolate(lattice, interpolant, place, to);
+    Node from[POINT_NODES], to[FRAME_TAPS];
+    int sent = interpolate(lattice, mesh_interpolant(near->problem, POINT_NODES), source, from),
+        heard = interpolate(lattice, mesh_interpolant(near->problem, taps), place, to);
     double weights[NEAR_LAGS] = {0}, apart = (place - source) / near->mesh->axes[0].lattice.step;
     for (int i = 0; i < sent; i++)
         for (int j = 0; j < heard; j++)
             weights[abs(to[j].index - from[i].index)] += from[i].weight * to[j].weight;
     for (int n = 0; n < NEAR_TIMES; n++) {
-        double time = time_of(n);
+        double time = near->times[n];
         kernels->exact[n] += sign * exp_double(-apart * apart / (4 * time)) / sqrt(2 * TWO_PI * time);
         for (int lag = 0; lag < NEAR_LAGS; lag++)
             kernels->mesh[n] += sign * weights[lag] * near->kernel[a][n][lag];
@@ -86,37 +76,27 @@ static int list_images(const NearField *near, int a, double source, double place
     return count;
 }
 
-bool near_field_terms(const NearField *near, Position emitter, Position receiver, double terms[2]) {
-    const Problem *problem = near->problem;
-    double images[MAX_DIMS][3], signs[MAX_DIMS][3], square = 0, step = fabs(near->mesh->axes[0].lattice.step);
-    int counts[MAX_DIMS];
-    for (int a = 0; a < problem->dims; a++) {
-        receiver.along[a] /= problem->spacing;
-        counts[a] =
-            list_images(near, a, emitter.along[a] / problem->spacing, receiver.along[a], images[a], signs[a]);
-        if (!counts[a]) return false;
-        double nearest = INFINITY;
-        for (int i = 0; i < counts[a]; i++) nearest = fmin(nearest, fabs(images[a][i] - receiver.along[a]));
-        square += nearest * nearest;
+bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int taps,
+                        NearKernels *kernels) {
+    double images[3], signs[3];
+    int count = list_images(near, axis, emitter, place, images, signs);
+    if (count) *kernels = (NearKernels){.apart = INFINITY};
+    for (int i = 0; i < count; i++) {
+        add_image(near, axis, images[i], place, signs[i], taps, kernels);
+        kernels->apart = fmin(kernels->apart, fabs(images[i] - place));
     }
-    Kernels product;
-    double shortfall = fmax(0.25 - square, 0) / (step * step);
-    for (int n = 0; n < NEAR_TIMES; n++) {
-        product.exact[n] = exp_double(-shortfall / (4 * time_of(n)));
-        product.mesh[n] = 1;
-    }
-    for (int a = 0; a < problem->dims; a++) {
-        Kernels axis = {0};
-        for (int i = 0; i < counts[a]; i++)
-            add_image(near, a, images[a][i], receiver.along[a], signs[a][i], &axis);
-        for (int n = 0; n < NEAR_TIMES; n++)
-            product.exact[n] *= axis.exact[n], product.mesh[n] *= axis.mesh[n];
-    }
+    return count > 0;
+}
+
+void near_field_terms(const NearField *near, const NearKernels *const axes[MAX_DIMS], double terms[2]) {
+    double step = near->mesh->axes[0].lattice.step, shortfall = 0.25;
+    for (int a = 0; a < near->mesh->dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
     terms[0] = terms[1] = 0;
     for (int n = 0; n < NEAR_TIMES; n++) {
-        double part = GROWTH * time_of(n) * (product.exact[n] - product.mesh[n]);
-        terms[0] += part;
-        terms[1] += part * time_of(n);
+        double time = near->times[n], mesh = 1;
+        double exact = shortfall > 0 ? exp_double(-shortfall / (step * step * 4 * time)) : 1;
+        for (int a = 0; a < near->mesh->dims; a++) exact *= axes[a]->exact[n], mesh *= axes[a]->mesh[n];
+        terms[0] += GROWTH * time * (exact - mesh);
+        terms[1] += GROWTH * time * time * (exact - mesh);
     }
-    return true;
 }

@@ -13,17 +13,29 @@
 #include "kernels/core/recipe.h"
 #include "kernels/steps/mesh.h"
 
-enum { NEAR_TIMES = 25, NEAR_LAGS = 24 };
+enum { NEAR_TIMES = 25, NEAR_LAGS = 26 };
 
 typedef struct {
     const Problem *problem;
     const Mesh *mesh;
+    double times[NEAR_TIMES];                       // the values of s
     double kernel[MAX_DIMS][NEAR_TIMES][NEAR_LAGS]; // the mesh's, between cells so many apart
 } NearField;
 
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh);
-// For lengths in Mesh.unit. False if the two are so far apart that nothing is missing. The true pressure is
-// infinite on an emitter, so a receiver within half a configured cell gets that at half a cell.
-bool near_field_terms(const NearField *near, Position emitter, Position receiver, double terms[2]);
+
+// The kernels between two places along one axis, at each time.
+typedef struct {
+    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
+    double apart; // from the nearest image
+} NearKernels;
+
+// Places count cells of the configured grid, and the second is interpolated from so many taps. False if the
+// two are so far apart that nothing is missing.
+bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int taps,
+                        NearKernels *kernels);
+// For lengths in Mesh.unit. The true pressure is infinite on an emitter, so a place within half a configured
+// cell gets that at half a cell.
+void near_field_terms(const NearField *near, const NearKernels *const axes[MAX_DIMS], double terms[2]);
 
 #endif

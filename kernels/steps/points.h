@@ -107,29 +107,29 @@ OPERATION void record_row(const Batch *batch, Row row, const Wave *wave) {
     }
 }
 
-// A receiver that lies close to an emitter: see near_field.h.
+// A receiver, or a cell of the configured grid, that lies close to an emitter: see near_field.h.
 typedef struct {
-    int64_t emitter; // in Survey.points
-    int receiver;
-    double terms[2]; // times the emitter's strength
+    int64_t emitter;  // in Survey.points
+    int at[MAX_DIMS]; // the cell, or the receiver's number
+    double terms[2];  // times the emitter's strength
 } NearPair;
 
 typedef struct {
     Wave wave;
-    View traces;
-    int rows;
+    View target; // the traces, or a frame
+    bool is_frame;
+    int first, count, rows; // the target takes so many of the wavelets' rows, from the first on
     const NearPair *pairs;
     const double *wavelets; // [signal][row]: its value, and its second derivative by steps
-} NearTraces;
+} NearValues;
 
 // One row serves a whole run. The medium is that of the emitter's heaviest cell.
-OPERATION void add_near_field_row(const Batch *batch, Row row, const NearTraces *job) {
+OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues *job) {
     (void)batch;
     const Wave *wave = &job->wave;
     const RunPoints *run = &wave->survey.runs[row.sample];
-    real *traces = view_row(&job->traces, row);
-    for (const NearPair *pair = job->pairs + run->first_pair;
-         pair < job->pairs + run->first_pair + run->pairs; pair++) {
+    const NearPair *pair = job->pairs + run->first_pair[job->is_frame];
+    for (const NearPair *end = pair + run->pairs[job->is_frame]; pair < end; pair++) {
         const Point *emitter = &wave->survey.points[pair->emitter];
         int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
         for (int a = 0; a <= last; a++) {
@@ -141,9 +141,11 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearTraces 
         Row there = {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane};
         double density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], there)[cell[last]] : 1;
         double slowness = density / view_row(&wave->factor, there)[cell[last]]; // squared, in steps a unit
-        const double *wavelet = job->wavelets + 2 * emitter->signal * job->rows;
-        FOR_CELLS (n, row, 0, job->rows)
-            traces[n * job->traces.stride[0] + pair->receiver] +=
+        const double *wavelet = job->wavelets + 2 * (emitter->signal * job->rows + job->first);
+        real *target = view_row(&job->target, row) + pair->at[job->is_frame ? last : 0];
+        for (int a = 0; job->is_frame && a < last; a++) target += pair->at[a] * job->target.stride[a];
+        FOR_CELLS (n, row, 0, job->count)
+            target[n * job->target.stride[0]] +=
                 (real)(density * (pair->terms[0] * wavelet[2 * (int64_t)n] -
                                   pair->terms[1] * slowness * wavelet[2 * (int64_t)n + 1]));
     }

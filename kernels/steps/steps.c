@@ -257,8 +257,12 @@ static View read_field(void *state, int field, int component) {
     Steps *steps = state;
     if (field) return steps->rules->read_vector(steps, component);
     View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
-    return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values,
-                          steps->workspace->work);
+    View work = steps->workspace->work;
+    if (!survey_sounds_in(&steps->surveyor, steps->frame))
+        return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
+    transform_into(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
+    survey_complete_frame(&steps->surveyor, steps->simulation, &steps->wave, steps->frame, work);
+    return work;
 }
 
 static View traces(void *state) {

@@ -14,7 +14,6 @@ extern const Propagator steps_propagator;
 // What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up
 // to 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
 #define START_INTERPOLANT ((Interpolant){48, 12})
-enum { FRAME_TAPS = 16 };
 
 enum { RULES_STATE_BYTES = 2048 };
 

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-#define ON_SIDE 1e-9 // of a cell; for lengths that were rounded on their way through text
+#define NEGLIGIBLE 1e-7 // of a near field's terms, which are about 0.1 beside the emitter
+#define ON_SIDE 1e-9    // of a cell; for lengths that were rounded on their way through text
 
 enum { MOST_COMPARED = 16 }; // a wavelet that is not drawn at random recurs within a sample or two
 
@@ -60,7 +61,7 @@ static int row_nodes(const void *context, int row, Node *nodes) {
 
 // A named scheme is left as it is.
 static bool adds_near_field(const Problem *problem) {
-    return problem->scheme == SCHEME_AUTO && problem->has_emitters && problem->receivers;
+    return problem->scheme == SCHEME_AUTO && problem->has_emitters;
 }
 
 void survey_open(Surveyor *surveyor, Tables *tables) {
@@ -162,28 +163,91 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     return strength;
 }
 
-// Of the latest point, which is this emitter's.
-static void list_pairs(Listing *listing, const Recipe *recipe, const Emitter *emitter, double strength) {
-    const Surveyor *surveyor = listing->surveyor;
+static void add_pair(Listing *listing, NearPair pair, const NearKernels *const axes[MAX_DIMS],
+                     double strength) {
+    near_field_terms(&listing->surveyor->near, axes, pair.terms);
+    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) < NEGLIGIBLE) return;
+    if (listing->pair_count == listing->pair_capacity) {
+        NearPair *pairs = realloc(listing->pairs, sizeof *pairs * (size_t)(2 * listing->pair_capacity + 64));
+        if (!pairs) {
+            (void)error_no_memory(&listing->queue->error);
+            return;
+        }
+        listing->pairs = pairs;
+        listing->pair_capacity = 2 * listing->pair_capacity + 64;
+    }
+    pair.terms[0] *= strength, pair.terms[1] *= strength;
+    listing->pairs[listing->pair_count++] = pair;
+}
+
+static void pair_with_receivers(Listing *listing, const Recipe *recipe, Position emitter, int64_t point,
+                                double strength) {
+    const Problem *problem = listing->surveyor->problem;
+    NearKernels axes[MAX_DIMS];
+    for (int r = 0; r < problem->receivers; r++) {
+        Position receiver = listing->book->receivers[recipe->first_receiver + r];
+        bool is_near = true;
+        for (int a = 0; is_near && a < problem->dims; a++)
+            is_near = near_field_kernels(&listing->surveyor->near, a, emitter.along[a] / problem->spacing,
+                                         receiver.along[a] / problem->spacing, POINT_NODES, &axes[a]);
+        if (is_near)
+            add_pair(listing, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
+                     strength);
+    }
+}
+
+static void pair_with_cells(Listing *listing, Position emitter, int64_t point, double strength) {
+    const Problem *problem = listing->surveyor->problem;
+    struct {
+        int cell;
+        NearKernels kernels;
+    } * near[MAX_DIMS] = {0};
+    int counts[MAX_DIMS] = {0, 0, problem->dims == 2};
+    for (int a = 0; a < MAX_DIMS; a++) {
+        near[a] = queue_calloc(listing->queue, a < problem->dims ? problem->shape[a] : 1, sizeof **near);
+        if (!near[a]) counts[a] = 0;
+        for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
+            near[a][counts[a]].cell = i;
+            counts[a] += near_field_kernels(&listing->surveyor->near, a, emitter.along[a] / problem->spacing,
+                                            i + lattice_of_grid(problem, a).origin, FRAME_TAPS,
+                                            &near[a][counts[a]].kernels);
+        }
+    }
+    for (int i = 0; i < counts[0]; i++)
+        for (int j = 0; j < counts[1]; j++)
+            for (int k = 0; k < counts[2]; k++)
+                add_pair(
+                    listing, (NearPair){point, {near[0][i].cell, near[1][j].cell, near[2][k].cell}},
+                    (const NearKernels *[]){&near[0][i].kernels, &near[1][j].kernels, &near[2][k].kernels},
+                    strength);
+    for (int a = 0; a < MAX_DIMS; a++) free(near[a]);
+}
+
+// Its second derivative is taken over a step each way.
+static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
+    for (int frame = 1; !surveyor->problem->shots && frame < surveyor->problem->frames; frame++) {
+        double time = problem_frame_time(surveyor->problem, frame), dt = surveyor->timing->dt;
+        if (time + dt >= wavelet->start && time - dt <= wavelet->end) return true;
+    }
+    return false;
+}
+
+static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, const Emitter *emitters) {
+    Surveyor *surveyor = listing->surveyor;
+    double strength = emitter_strength(surveyor, recipe);
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
         strength *= fabs(surveyor->mesh->axes[a].lattice.step / surveyor->mesh->axes[0].lattice.step);
-    for (int r = 0; r < surveyor->problem->receivers; r++) {
-        double terms[2];
-        if (!near_field_terms(&surveyor->near, emitter->position,
-                              listing->book->receivers[recipe->first_receiver + r], terms))
-            continue;
-        if (listing->pair_count == listing->pair_capacity) {
-            NearPair *pairs =
-                realloc(listing->pairs, sizeof *pairs * (size_t)(2 * listing->pair_capacity + 64));
-            if (!pairs) {
-                (void)error_no_memory(&listing->queue->error);
-                return;
-            }
-            listing->pairs = pairs;
-            listing->pair_capacity = 2 * listing->pair_capacity + 64;
+    for (int kind = 0; kind < 2; kind++) {
+        run->first_pair[kind] = listing->pair_count;
+        for (int64_t e = 0; e < run->emitters; e++) {
+            double own = emitters[e].amplitude * strength;
+            if (kind == 0)
+                pair_with_receivers(listing, recipe, emitters[e].position, run->first_emitter + e, own);
+            else if (sounds_in_a_frame(surveyor, &emitters[e].wavelet))
+                pair_with_cells(listing, emitters[e].position, run->first_emitter + e, own);
         }
-        listing->pairs[listing->pair_count++] =
-            (NearPair){listing->point_count - 1, r, {strength * terms[0], strength * terms[1]}};
+        run->pairs[kind] = listing->pair_count - run->first_pair[kind];
+        surveyor->has_pairs[kind] |= run->pairs[kind] > 0;
     }
 }
 
@@ -207,22 +271,23 @@ static void list_sample(Listing *listing, int sample) {
         double strength = emitter->amplitude * emitter_strength(surveyor, recipe);
         for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength;
         point->signal = list_wavelet(listing, &emitter->wavelet);
-        RunPoints *run = &runs[problem->shots ? e : 0];
-        if (problem->shots || e == 0) run->first_pair = listing->pair_count;
-        if (adds_near_field(problem)) list_pairs(listing, recipe, emitter, strength);
-        run->pairs = listing->pair_count - run->first_pair;
         int64_t length = timing_signal_length(surveyor->timing, &emitter->wavelet, listing->steps);
         if (length > surveyor->quiet_steps[sample]) surveyor->quiet_steps[sample] = length;
     }
+    for (int shot = 0; adds_near_field(problem) && shot < problem_runs(problem); shot++)
+        list_pairs(listing, recipe, &runs[shot], listing->book->emitters + recipe->first_emitter + shot);
 }
 
 static void upload_wavelet_rows(const Listing *listing) {
     Surveyor *surveyor = listing->surveyor;
-    int64_t rows = problem_trace_rows(surveyor->problem), count = 2 * listing->wavelet_count * rows;
+    int traced = problem_trace_rows(surveyor->problem);
+    int64_t rows = traced + surveyor->problem->frames, count = 2 * listing->wavelet_count * rows;
     double *values = queue_calloc(listing->queue, count, sizeof *values), dt = surveyor->timing->dt;
     for (int64_t n = 0; values && n < count / 2; n++) {
         const Wavelet *wavelet = &listing->wavelets[n / rows];
-        double time = problem_trace_time(surveyor->problem, (int)(n % rows));
+        int row = (int)(n % rows);
+        double time = row < traced ? problem_trace_time(surveyor->problem, row)
+                                   : problem_frame_time(surveyor->problem, row - traced);
         values[2 * n] = wavelet_at(wavelet, time);
         values[2 * n + 1] =
             wavelet_at(wavelet, time + dt) - 2 * values[2 * n] + wavelet_at(wavelet, time - dt);
@@ -258,6 +323,7 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     int64_t points = book->emitter_count;
     for (int s = 0; s < book->recipe_count; s++)
         points += shares_receivers(&listing, s) ? 0 : problem->receivers;
+    surveyor->has_pairs[0] = surveyor->has_pairs[1] = false;
     free(surveyor->runs);
     free(surveyor->quiet_steps);
     surveyor->runs = queue_calloc(queue, book->recipe_count * problem_runs(problem), sizeof(RunPoints));
@@ -270,7 +336,6 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
         buffer_upload(&surveyor->pairs, queue, listing.pairs, sizeof(NearPair) * (size_t)listing.pair_count);
         upload_signals(&listing, queue);
     }
-    surveyor->pair_count = listing.pair_count;
     free(listing.pairs);
     free(listing.points);
     free(surveyor->wavelets);
@@ -297,8 +362,21 @@ View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *
     Transform transform = {2, {surveyor->in_time, matrix_identity(surveyor->problem->receivers)}};
     simulation.batch.samples = wave->runs;
     transform_into(&simulation, &transform, NULL, surveyor->records, surveyor->traces);
-    if (surveyor->pair_count)
-        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces,
-            transform.axes[0].outputs, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
+    int rows = problem_trace_rows(surveyor->problem);
+    if (surveyor->has_pairs[0])
+        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces, false, 0,
+            rows, rows + surveyor->problem->frames, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
     return surveyor->traces;
+}
+
+bool survey_sounds_in(const Surveyor *surveyor, int frame) {
+    return surveyor->has_pairs[1] && problem_frame_time(surveyor->problem, frame) / surveyor->timing->dt <=
+                                         (double)surveyor->signal_length + 1;
+}
+
+void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
+                           View values) {
+    int traced = problem_trace_rows(surveyor->problem);
+    RUN(simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, values, true, traced + frame, 1,
+        traced + surveyor->problem->frames, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
 }

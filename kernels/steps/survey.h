@@ -25,8 +25,8 @@ typedef struct {
     Buffer points, group_runs, signals;
 
     NearField near;
-    int64_t pair_count;
-    Buffer pairs, wavelet_rows; // of NearTraces
+    bool has_pairs[2];          // as in RunPoints
+    Buffer pairs, wavelet_rows; // of NearValues: the traces' rows, and then the frames
 } Surveyor;
 
 void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
@@ -42,5 +42,9 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
 // Once all records are made.
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
+// Whether a frame lacks the field close to an emitter; and adds that, on the configured grid.
+bool survey_sounds_in(const Surveyor *surveyor, int frame);
+void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
+                           View values);
 
 #endif

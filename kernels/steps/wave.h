@@ -12,7 +12,7 @@
 #include "kernels/core/row.h"
 #include "kernels/steps/mesh.h"
 
-enum { POINT_NODES = 12 };
+enum { POINT_NODES = 12, FRAME_TAPS = 16 }; // of the interpolants along an axis
 
 // An emitter or a receiver: a box of cells, whose weights are the products of one for each axis. The box may
 // wrap round an axis that does.
@@ -25,7 +25,7 @@ typedef struct {
 // Where one run's points are in Survey.points.
 typedef struct {
     int64_t first_emitter, emitters, first_receiver;
-    int64_t first_pair, pairs; // see NearPair
+    int64_t first_pair[2], pairs[2]; // with receivers, and with cells: see NearPair
 } RunPoints;
 
 // Emitters act before each step, and receivers after some: see points.h.

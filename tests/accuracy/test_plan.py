@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 import wavegen
 from support import small_config
@@ -69,3 +70,22 @@ def test_a_rare_family_of_another_split_meets_the_tolerance_too(gen):
     families = [{"type": "point", "width": 0.3, "splits": ["train"]}, narrow]
     config = BASE | {"grid": {"shape": [36, 36]}, "medium": SMOOTH, "families": families}
     assert real_errors(gen.dataset(config | {"samples": {"train": 1, "test": 6}}), "test").mean() < 1e-3
+
+
+def test_a_rare_width_meets_the_tolerance(gen):
+    """One draw in 10,000 is narrower than the last of these."""
+
+    def modes(width):
+        config = {"grid": {"shape": [64, 64]}, "families": [{"type": "point", "width": width}]}
+        return plan(gen, config | {"samples": 1})["plan"]["cells"][0]
+
+    assert modes({"normal": [0.2, 0.03]}) >= modes(0.088) > modes(0.2)
+
+
+def test_the_roughest_entry_of_a_file_meets_the_tolerance(gen):
+    x, y = np.indices((32, 32)) / 32 - 0.5
+    widths = np.where(np.arange(1000) == 2, 0.07, 0.16)[:, None, None]
+    np.save(gen.folder / "starts.npy", np.exp(-(x**2 + y**2) / widths**2))
+    family = {"type": "file", "path": str(gen.folder / "starts.npy")}
+    config = BASE | {"grid": {"shape": [32, 32]}, "medium": SMOOTH, "families": [family], "samples": 3}
+    assert real_errors(gen.samples(config)).max() < 1e-2

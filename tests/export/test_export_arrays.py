@@ -82,7 +82,7 @@ def test_shots_have_openfwis_shapes(gen, form):
     dataset = gen.dataset(SURVEY)
     folder = export(gen, dataset, form)
     arrays, traces = arrays_of(folder, "train")[1], read(dataset, "traces")
-    assert traces[:, :, -1].all() and not traces[:, :, 0].any()
+    assert traces[:, :, -1].all() and np.abs(traces[:, :, 0]).max() < 1e-6 * np.abs(traces).max()
     assert arrays["traces"].shape == (3, 3, 30, 4) and same_bits(arrays.pop("traces"), traces[:, :, 1:])
     assert same_bits(arrays.pop("speed_of_sound"), read(dataset, "input"))
     assert sorted(arrays) == ["receiver_positions", "shot_positions"]

@@ -37,9 +37,17 @@ def test_a_front_that_has_left_stays_away(shape, order):
     normal = np.eye(len(shape))[axis]
     front = {"type": "front", "normal": normal.tolist(), "position": (normal * size / 2).tolist(), "width": 4}
     config = in_cells(shape, {"xyz"[axis]: "open"}, order, front)
-    for crossings in (2, 5, 18) + (1000,) * (shape == [8, 64] and order in (2, 8, None)):
+    for crossings in (2, 5, 18):
         x, y = ends(config | {"time": {"end": crossings * size}})
         assert np.linalg.norm(y) < 1e-3 * np.linalg.norm(x), crossings
+
+
+@HEAVY
+@pytest.mark.parametrize("order", [2, 8, None])
+def test_a_front_stays_away_for_a_thousand_crossings(order):
+    front = {"type": "front", "normal": [1, 0], "position": [32, 0], "width": 4}
+    x, y = ends(in_cells([64, 8], {"x": "open"}, order, front, time={"end": 64000}))
+    assert np.linalg.norm(y) < 1e-3 * np.linalg.norm(x)
 
 
 def in_an_endless_duct(start, order, courant, steps):
@@ -220,3 +228,18 @@ def test_traces_beside_a_shot_are_right_on_a_mesh_that_is_coarser_than_their_dis
         for place in receivers
     ]
     assert distance(read(folder, "traces")[0, 0].T, truth) < 1e-3
+
+
+@pytest.mark.parametrize(("dims", "sides"), [(2, "open"), (2, "periodic"), (3, "wall")])
+def test_frames_round_an_emitter_are_right_while_it_sounds(gen, dims, sides):
+    """No echo is back by the frames that are compared."""
+    position = np.array([20.3, 19.2, 20.9][:dims])
+    wavelet = {"type": "ricker", "frequency": 0.08}
+    emitter = {"type": "emitter", "position": position.tolist(), "wavelet": wavelet}
+    config = in_cells([40] * dims, sides, None, emitter, time={"end": 48, "frames": 13})
+    frames = read(gen.samples(config), "t0_fields/pressure")[0]
+    cells = np.argwhere(np.ones([7] * dims)) + 17
+    apart = np.linalg.norm(cells + 0.5 * (sides != "periodic") - position, axis=1)
+    cells, apart = cells[apart > 0.5], apart[apart > 0.5]
+    truth = np.array([greens_trace(r, dims, 0.08, 0.5, 97)[32:49:8] for r in apart]).T
+    assert distance(frames[(slice(4, 7), *cells.T)], truth) < 2e-3

@@ -14,8 +14,6 @@ import wavegen
 from PIL import Image
 from support import ROOT, read, small_config
 from support.package import python_environment, same_bits
-from wavegen._config import config_options
-from wavegen._pass import inspect
 
 NOTEBOOK = ROOT / "python/examples/course.ipynb"
 # Far more than could be solved while a test waits.
@@ -29,10 +27,9 @@ ENDLESS = small_config(
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.json")), ids=lambda path: path.stem)
 def test_a_preset_is_its_file(path):
-    def resolved(config):
-        return inspect(config_options(config, {"solver.tolerance": 0.5}) | {"describe_only": True})
-
-    assert resolved(wavegen.preset(path.stem))["config"] == resolved(path)["config"]
+    lines = [line for line in path.read_text().splitlines() if not line.lstrip().startswith("//")]
+    no_schema = {"$schema": None}
+    assert wavegen.preset(path.stem) | no_schema == json.loads("".join(lines)) | no_schema
 
 
 def test_an_unknown_preset_lists_the_others():

@@ -188,3 +188,32 @@ def test_the_label_error_covers_the_plans_so_far():
     smooth = solver.label_error
     error = distance(solver(pulse(2)[None])["y"][0, 0], truth(pulse(2)))
     assert smooth < error / 2 < solver.label_error
+
+
+def test_a_fixed_side_holds_a_given_ramp_though_the_configs_own_starts_vanish_there():
+    ramp = 1 + X + 2 * Y
+    y = wavegen.Solver(FIXED | {"families": [{"type": "point"}]})(initial=ramp[None])["y"]
+    assert distance(y[0, 0], ramp) < 1e-4
+
+
+FIXED = BASE | {"equation": "heat", "boundary": "fixed", "time": {"end": 0.01}}
+ROUGH_BY_THE_SIDES = {
+    "square": np.pad(np.ones((N - 8, N - 8)), 4),
+    "disc": 1.0 * (np.hypot(X - 0.5, Y - 0.5) < 0.47),
+    "hot side": 1.0 * (X == 0),
+    "noise": np.random.default_rng(0).random((N, N)),
+}
+
+
+@pytest.mark.parametrize("start", ROUGH_BY_THE_SIDES)
+def test_heat_between_fixed_sides_stays_within_the_range_of_a_rough_start(start):
+    y = wavegen.Solver(FIXED)(ROUGH_BY_THE_SIDES[start][None])["y"][0, 0]
+    slack = 0.25 if start == "noise" else 0.01
+    assert -slack < y.min() and 0.3 < y.max() < 1 + slack
+
+
+def test_a_smooth_start_holds_its_own_values_on_fixed_sides():
+    x, y = X + 0.5 / N, Y + 0.5 / N
+    steady, mode = np.exp(x) * np.cos(y), np.sin(np.pi * x) * np.sin(2 * np.pi * y)
+    got = wavegen.Solver(FIXED)((steady + mode)[None])["y"][0, 0]
+    assert distance(got, steady + mode * np.exp(-5 * np.pi**2 * 0.01)) < 1e-4

@@ -14,29 +14,22 @@ def from_file(folder, name, values):
     return {"type": "file", "path": str(folder / f"{name}.h5")}
 
 
-def test_a_step_that_rounding_takes_past_the_limit_is_caught(gen):
-    """In float32 a third rounds up, so at the 3D limit the checkerboard in sample 1's noise grows."""
-    starts = np.ones((3, 8, 8, 8))
-    starts[1] = np.random.default_rng(0).normal(size=(8, 8, 8))
+def test_rounding_takes_no_step_past_the_limit(tmp_path):
+    """In float32 a third rounds up, so at the 3D limit the checkerboard in this noise would grow."""
     config = {
-        "samples": 3,
+        "samples": 1,
         "grid": {"shape": [8, 8, 8]},
         "solver": {"scheme": "verlet"},
-        "families": [from_file(gen.folder, "start", starts)],
+        "time": {"steps": 20000, "courant": 3**-0.5},
+        "families": [from_file(tmp_path, "start", np.random.default_rng(0).normal(size=(8, 8, 8)))],
     }
-    unstable = config | {"time": {"steps": 20000, "courant": 3**-0.5}}
-    said = gen.run("--config", gen.write(unstable), "--output", "out", "--device", DEVICE, status=1).stderr
-    assert "train sample 1 grows" in said and "lower time.courant" in said
-    assert not list(gen.folder.glob("out/data/*/*.h5")) and not (gen.folder / "out/manifest.json").exists()
-    with pytest.raises(wavegen.Error, match="train sample 1 grows"):
-        ends(unstable)
-    x, y = ends(config | {"time": {"steps": 20000, "courant": 0.577}})
-    assert np.linalg.norm(y[1]) < np.linalg.norm(x[1])
+    x, y = ends(config)
+    assert np.linalg.norm(y) < np.linalg.norm(x)
 
 
-def test_advection_at_its_limit_is_caught(tmp_path):
+def test_advection_at_its_limit_is_caught(gen):
     """A wave of four cells is a double root of the leapfrog there, and grows by its own size each step."""
-    start = from_file(tmp_path, "start", np.cos(np.pi / 2 * np.indices((8, 8))[0]))
+    start = from_file(gen.folder, "start", np.cos(np.pi / 2 * np.indices((8, 8))[0]))
     config = {
         "samples": 1,
         "grid": {"shape": [8, 8]},
@@ -44,8 +37,12 @@ def test_advection_at_its_limit_is_caught(tmp_path):
         "solver": {"scheme": "leapfrog"},
         "families": [start],
     }
+    unstable = config | {"time": {"steps": 5001, "courant": 1}}
+    said = gen.run("--config", gen.write(unstable), "--output", "out", "--device", DEVICE, status=1).stderr
+    assert "train sample 0 grows" in said and "lower time.courant" in said
+    assert not list(gen.folder.glob("out/data/*/*.h5")) and not (gen.folder / "out/manifest.json").exists()
     with pytest.raises(wavegen.Error, match="train sample 0 grows"):
-        ends(config | {"time": {"steps": 5001, "courant": 1}})
+        ends(unstable)
     assert np.abs(ends(config | {"time": {"steps": 5001, "courant": 0.95}})[1]).max() < 3.3
 
 

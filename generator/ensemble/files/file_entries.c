@@ -69,6 +69,11 @@ int64_t file_draw_entry(const Draw *draw, const File *file) {
         random.item = 0;
         random.branch = 0;
     }
+    const Distribution *drawn = &file->index.drawn;
+    double roughest = (double)file->summary.roughest_entry;
+    if (draw_is_hardest(draw) && !drawn->choices &&
+        (!drawn->kind || (drawn->low <= roughest && roughest <= drawn->high)))
+        return file->summary.roughest_entry;
     if (file->index.drawn.kind) return (int64_t)random_from(random, "index", 0, &file->index.drawn);
     uint64_t turn = random.seed >= PILOT_SEED ? pilot_entry(random.index, file->summary.entries)
                                               : (uint64_t)file->first_entry[random.split] + random.index;

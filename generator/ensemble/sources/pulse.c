@@ -132,6 +132,9 @@ Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind) {
     Shape *shape = draw_shape(draw, kind);
     if (!shape || !draw_position(draw, pulse->position, shape->position)) return NULL;
     shape->width = draw_value(draw, "width", &pulse->width);
+    if (draw_is_hardest(draw)) // a narrower one than half a cell would mostly miss the grid's points
+        shape->width =
+            fmin(shape->width, fmax(likely_range(&pulse->width, 5).low, draw->problem->spacing / 2));
     shape->value = draw_value(draw, "amplitude", &pulse->amplitude);
     return shape;
 }

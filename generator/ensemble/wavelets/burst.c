@@ -32,7 +32,7 @@ static double burst_value(const Wavelet *wavelet, double time) {
 
 static bool draw_burst(Draw *draw, const Part *part) {
     const Burst *burst = part->settings;
-    double frequency = draw_value(draw, "frequency", &burst->frequency);
+    double frequency = draw_frequency(draw, &burst->frequency);
     double cycles = draw_value(draw, "cycles", &burst->cycles);
     double delay = draw_value(draw, "delay", &burst->delay);
     // A burst too short for the precision of its delay never sounds.

@@ -40,7 +40,7 @@ static double ricker_value(const Wavelet *wavelet, double time) {
 
 static bool draw_ricker(Draw *draw, const Part *part) {
     const Ricker *ricker = part->settings;
-    double frequency = draw_value(draw, "frequency", &ricker->frequency), usual = USUAL_DELAY / frequency;
+    double frequency = draw_frequency(draw, &ricker->frequency), usual = USUAL_DELAY / frequency;
     double delay = draw_value(draw, "delay",
                               ricker->delay.kind ? &ricker->delay
                                                  : &(Distribution){DISTRIBUTION_CONSTANT, usual, usual});

@@ -27,4 +27,8 @@ static inline Wavelet *drawn_wavelet(const Draw *draw) {
 // Adds an emitter to the recipe, and records its wavelet and amplitude.
 bool draw_emitter(Draw *draw, const Signature *signature, Position position);
 
+static inline double draw_frequency(Draw *draw, const Distribution *frequency) {
+    return draw_is_hardest(draw) ? frequency->high : draw_value(draw, "frequency", frequency);
+}
+
 #endif
