@@ -19,9 +19,12 @@ from .trial import Trial, progress
 RIVALS = {"deepwave": "Deepwave's steps alone", "devito": "Devito with the Bessel sum"}
 
 
-def ours(labels: Labels, tolerance: float, bound: float) -> Entrant:
-    error = labels.error(labels.written(tolerance)[2])
-    if not error <= bound:
+def ours(labels: Labels, asked: float, bound: float) -> Entrant:
+    """A tolerance bounds a whole dataset's mean. These few samples may be harder, and then it is lowered."""
+    for tolerance in [round(asked * share, 9) for share in (1, 0.8, 0.6)]:
+        if (error := labels.error(labels.written(tolerance)[2])) <= bound:
+            break
+    else:
         raise Unmeasured(f"its error is {error:.3%}")
     threads = None if labels.trial.device == "cuda" else 1
     entrant = race.kernel(labels.trial, labels.settings(tolerance), threads, PRESET)

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define EXACT_ERROR 4e-6    // of the worst pilot, where labels count as exact
@@ -90,19 +89,6 @@ static LabelError state_error(const Search *search) {
 
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     Search search = {&ensemble->problem, options, error};
-    if (getenv("FORCE")) { // TUNING
-        double ratio, n;
-        sscanf(getenv("FORCE"), "%lf %lf", &ratio, &n);
-        pilots_survey(&search.pilots, ensemble, options.arrays, error);
-        Rung rung = {ratio, 0, 2};
-        if (ratio)
-            with_steps(&ensemble->problem, search.pilots.hardest, &rung, &search.planned);
-        else
-            search.planned = with_named_steps(&ensemble->problem, rung);
-        for (int a = 0; a < 3; a++) search.planned.plan.layer[a] = search.planned.plan.layer[a] / 5 * n;
-        pilots_free(&search.pilots);
-        return ensemble_adopt_plan(ensemble, &search.planned.plan, &(LabelError){0}, error);
-    }
     stage_begin(options.stage, "making the plan", 0);
     bool planned = pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) &&
                    measure_again(&search);

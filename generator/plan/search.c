@@ -3,8 +3,6 @@
 #include "generator/run/cost.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
@@ -19,23 +17,12 @@ bool search_choose_pilots(Search *search, double work) {
 }
 
 bool search_solve(Search *search, Trial *trial, const Problem *problem) {
-    if (getenv("TRACE"))
-        fprintf(stderr, "solve %s x%d: %d %d r%d b%.2f L%d s%d steps %ld f%d work %.2g\n",
-                trial == &search->truth   ? "truth"
-                : trial == &search->other ? "other"
-                                          : "trial",
-                search->pilots.count, problem->plan.cells[0], problem->plan.cells[1], problem->plan.radius,
-                problem->plan.band, problem->plan.layer[0], problem->plan.stride,
-                problem_steps_taken(problem), problem->plan.precision, cost_work(problem));
     return trial_solve(trial, problem, &search->pilots, search->options, search->error);
 }
 
 bool search_try(Search *search) {
     if (!search_solve(search, &search->trial, &search->planned)) return false;
     search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
-    if (getenv("TRACE"))
-        fprintf(stderr, "   mean %.3g max %.3g bound %.3g\n", search->errors.mean, search->errors.largest,
-                search->errors.bound);
     return true;
 }
 
@@ -54,7 +41,6 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
         if (cost_work(&thicker) > most_work) return true;
         if (!search_solve(search, &search->other, &thicker)) return false;
         *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;
-        if (getenv("TRACE")) fprintf(stderr, "   layer %.3g\n", *change);
         stalls = *change > 0.6 * least ? stalls + 1 : 0;
         least = fmin(least, *change);
         if (*change <= allowed || stalls == MOST_STALLS) return true;

@@ -6,11 +6,9 @@
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/variants.h"
 
-#include <stdlib.h>
-
-// Working sets that stay in a core's own cache, and in its share of the last one.
+// Working sets that stay in a core's own cache, and in the last one.
 #define NEAR_BYTES 0.7e6
-#define FAR_BYTES 6e6
+#define FAR_BYTES 20e6
 
 enum { MOST_PASSES = 8, CELLS_A_MEMBER = 4096, UPDATES_BETWEEN_STOPS = 1 << 25 };
 
@@ -62,7 +60,6 @@ static int passes_together(const Wave *wave, NumberType precision, int bands) {
     if (bands == 1 && slice * mesh->axes[0].lattice.cells < NEAR_BYTES) return 0;
     double reach = slice * mesh->radius, slack = 2 + 8.0 / mesh->radius;
     double fitting = NEAR_BYTES / reach - slack >= 2 ? NEAR_BYTES / reach - slack : FAR_BYTES / reach - 2;
-    if (getenv("K")) fitting = atoi(getenv("K"));
     int shortest = (mesh->axes[0].lattice.cells - band_start(mesh, 0, 1)) / bands;
     return (int)fmax(1, fmin(fmin(fitting, MOST_PASSES), shortest / (2.0 * mesh->radius)));
 }
