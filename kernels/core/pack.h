@@ -73,4 +73,13 @@ INLINE void pack_store(real *first, Pack value) {
     *(LoosePack *)first = value;
 }
 
+// For a loop that walks through more arrays at once than a CPU follows by itself: asks for a later pack.
+INLINE void pack_prefetch(const real *at) {
+#if defined(__CUDACC__) || defined(WAVEGEN_EMULATED_GPU)
+    (void)at;
+#else
+    __builtin_prefetch(at + (ptrdiff_t)2 * PACK_CELLS);
+#endif
+}
+
 #endif

@@ -27,9 +27,11 @@ INLINE void add_slots(Row row, const Summing *job, int slots) {
         Pack values[MOST_HISTORY];
         UNROLLED for (int s = 0; s < slots; s++) values[s] =
             s < count ? pack_load(history + s * gap + z) : pack_all(0);
+        UNROLLED for (int s = 0; slots > 1 && s < slots; s++) pack_prefetch(history + s * gap + z);
         const real *weights = (const real *)job->weights;
         for (int n = 0, place = job->first % job->ring_size; n < job->count; n++, weights += slots) {
             real *target = ring + place * gap + z;
+            if (slots > 1) pack_prefetch(target);
             Pack sum = job->first + n < job->first_new ? pack_load(target) : pack_all(0);
             UNROLLED for (int s = 0; s < slots; s++) sum = pack_fma(pack_all(weights[s]), values[s], sum);
             pack_store(target, sum);

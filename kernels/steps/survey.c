@@ -1,12 +1,12 @@
 #include "kernels/steps/survey.h"
 
 #include "kernels/core/equation.h"
+#include "kernels/steps/near_pairs.h"
 #include "kernels/steps/operations.def"
 
 #include <stdlib.h>
 
-#define NEGLIGIBLE 1e-7 // of a near field's terms, which are about 0.1 beside the emitter
-#define ON_SIDE 1e-9    // of a cell; for lengths that were rounded on their way through text
+#define ON_SIDE 1e-9 // of a cell; for lengths that were rounded on their way through text
 
 enum { MOST_COMPARED = 16 }; // a wavelet that is not drawn at random recurs within a sample or two
 
@@ -125,8 +125,7 @@ typedef struct {
     Wavelet *wavelets;
     int64_t point_count, wavelet_count;
     Queue *queue;
-    NearPair *pairs;
-    int64_t pair_count, pair_capacity;
+    NearPairs pairs;
 } Listing;
 
 static bool is_same(const Wavelet *a, const Wavelet *b) {
@@ -163,66 +162,6 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     return strength;
 }
 
-static void add_pair(Listing *listing, NearPair pair, const NearKernels *const axes[MAX_DIMS],
-                     double strength) {
-    near_field_terms(&listing->surveyor->near, axes, pair.terms);
-    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) < NEGLIGIBLE) return;
-    if (listing->pair_count == listing->pair_capacity) {
-        NearPair *pairs = realloc(listing->pairs, sizeof *pairs * (size_t)(2 * listing->pair_capacity + 64));
-        if (!pairs) {
-            (void)error_no_memory(&listing->queue->error);
-            return;
-        }
-        listing->pairs = pairs;
-        listing->pair_capacity = 2 * listing->pair_capacity + 64;
-    }
-    pair.terms[0] *= strength, pair.terms[1] *= strength;
-    listing->pairs[listing->pair_count++] = pair;
-}
-
-static void pair_with_receivers(Listing *listing, const Recipe *recipe, Position emitter, int64_t point,
-                                double strength) {
-    const Problem *problem = listing->surveyor->problem;
-    NearKernels axes[MAX_DIMS];
-    for (int r = 0; r < problem->receivers; r++) {
-        Position receiver = listing->book->receivers[recipe->first_receiver + r];
-        bool is_near = true;
-        for (int a = 0; is_near && a < problem->dims; a++)
-            is_near = near_field_kernels(&listing->surveyor->near, a, emitter.along[a] / problem->spacing,
-                                         receiver.along[a] / problem->spacing, POINT_NODES, &axes[a]);
-        if (is_near)
-            add_pair(listing, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
-                     strength);
-    }
-}
-
-static void pair_with_cells(Listing *listing, Position emitter, int64_t point, double strength) {
-    const Problem *problem = listing->surveyor->problem;
-    struct {
-        int cell;
-        NearKernels kernels;
-    } * near[MAX_DIMS] = {0};
-    int counts[MAX_DIMS] = {0, 0, problem->dims == 2};
-    for (int a = 0; a < MAX_DIMS; a++) {
-        near[a] = queue_calloc(listing->queue, a < problem->dims ? problem->shape[a] : 1, sizeof **near);
-        if (!near[a]) counts[a] = 0;
-        for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
-            near[a][counts[a]].cell = i;
-            counts[a] += near_field_kernels(&listing->surveyor->near, a, emitter.along[a] / problem->spacing,
-                                            i + lattice_of_grid(problem, a).origin, FRAME_TAPS,
-                                            &near[a][counts[a]].kernels);
-        }
-    }
-    for (int i = 0; i < counts[0]; i++)
-        for (int j = 0; j < counts[1]; j++)
-            for (int k = 0; k < counts[2]; k++)
-                add_pair(
-                    listing, (NearPair){point, {near[0][i].cell, near[1][j].cell, near[2][k].cell}},
-                    (const NearKernels *[]){&near[0][i].kernels, &near[1][j].kernels, &near[2][k].kernels},
-                    strength);
-    for (int a = 0; a < MAX_DIMS; a++) free(near[a]);
-}
-
 // Its second derivative is taken over a step each way.
 static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
     for (int frame = 1; !surveyor->problem->shots && frame < surveyor->problem->frames; frame++) {
@@ -238,15 +177,16 @@ static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, c
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
         strength *= fabs(surveyor->mesh->axes[a].lattice.step / surveyor->mesh->axes[0].lattice.step);
     for (int kind = 0; kind < 2; kind++) {
-        run->first_pair[kind] = listing->pair_count;
+        run->first_pair[kind] = listing->pairs.count;
         for (int64_t e = 0; e < run->emitters; e++) {
             double own = emitters[e].amplitude * strength;
-            if (kind == 0)
-                pair_with_receivers(listing, recipe, emitters[e].position, run->first_emitter + e, own);
-            else if (sounds_in_a_frame(surveyor, &emitters[e].wavelet))
-                pair_with_cells(listing, emitters[e].position, run->first_emitter + e, own);
+            if (kind == 0 && surveyor->problem->receivers)
+                near_pairs_add_receivers(&listing->pairs, listing->book->receivers + recipe->first_receiver,
+                                         emitters[e].position, run->first_emitter + e, own);
+            else if (kind == 1 && sounds_in_a_frame(surveyor, &emitters[e].wavelet))
+                near_pairs_add_cells(&listing->pairs, emitters[e].position, run->first_emitter + e, own);
         }
-        run->pairs[kind] = listing->pair_count - run->first_pair[kind];
+        run->pairs[kind] = listing->pairs.count - run->first_pair[kind];
         surveyor->has_pairs[kind] |= run->pairs[kind] > 0;
     }
 }
@@ -319,7 +259,7 @@ static void upload_signals(const Listing *listing, Queue *queue) {
 void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps) {
     const Problem *problem = surveyor->problem;
     if (!problem->has_emitters && !problem->receivers) return;
-    Listing listing = {surveyor, book, steps, .queue = queue};
+    Listing listing = {surveyor, book, steps, .queue = queue, .pairs = {&surveyor->near, queue}};
     int64_t points = book->emitter_count;
     for (int s = 0; s < book->recipe_count; s++)
         points += shares_receivers(&listing, s) ? 0 : problem->receivers;
@@ -333,10 +273,11 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     if (surveyor->runs && surveyor->quiet_steps && listing.points && listing.wavelets) {
         for (int s = 0; s < book->recipe_count; s++) list_sample(&listing, s);
         buffer_upload(&surveyor->points, queue, listing.points, sizeof(Point) * (size_t)listing.point_count);
-        buffer_upload(&surveyor->pairs, queue, listing.pairs, sizeof(NearPair) * (size_t)listing.pair_count);
+        buffer_upload(&surveyor->pairs, queue, listing.pairs.items,
+                      sizeof(NearPair) * (size_t)listing.pairs.count);
         upload_signals(&listing, queue);
     }
-    free(listing.pairs);
+    free(listing.pairs.items);
     free(listing.points);
     free(surveyor->wavelets);
     surveyor->wavelets = listing.wavelets;
