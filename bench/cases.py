@@ -127,7 +127,12 @@ def frames_cases() -> list[Case]:
             f"`chebyshev`, order {order}, 100 frames",
             (256, 256),
             495,
-            changes={"medium": SPEED, "time.courant": 0.5, "solver.scheme": "chebyshev", "solver.order": order},
+            changes={
+                "medium": SPEED,
+                "time.courant": 0.5,
+                "solver.scheme": "chebyshev",
+                "solver.order": order,
+            },
             beside=Beside("`verlet`", {"solver.scheme": "verlet"}),
             frames=100,
         )

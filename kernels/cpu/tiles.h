@@ -84,6 +84,7 @@ INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, 
             Pack *p = column + radius + row;
             Around others;
             p[radius] = pack_load(at + lead);
+            if (dims == 3) __builtin_prefetch(at + lead + across), __builtin_prefetch(at + to_next + across);
             Pack sum = outer_terms(weights->second[0], p, radius);
             if (dims == 3)
                 sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius),
