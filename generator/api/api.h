@@ -3,8 +3,8 @@
 #define WAVEGEN_API_H
 
 #include "generator/base/json_writer.h"
+#include "generator/calls/call.h"
 #include "generator/plan/array_class.h"
-#include "generator/run/call.h"
 #include "generator/run/stream_gather.h"
 #include "generator/wavegen.h"
 

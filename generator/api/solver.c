@@ -1,5 +1,5 @@
 #include "generator/api/api.h"
-#include "generator/run/dispatcher.h"
+#include "generator/calls/dispatcher.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "generator/run/dispatcher.h"
+#include "generator/calls/dispatcher.h"
 
 #include "generator/base/parallel.h"
 #include "generator/base/signals.h"
 #include "generator/base/waiting.h"
-#include "generator/run/variants.h"
+#include "generator/calls/variants.h"
 #include "kernels/core/threads.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "generator/run/call.h"
+#include "generator/calls/call.h"
 
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"

@@ -3,8 +3,8 @@
 #ifndef WAVEGEN_DISPATCHER_H
 #define WAVEGEN_DISPATCHER_H
 
+#include "generator/calls/call.h"
 #include "generator/plan/roughness.h"
-#include "generator/run/call.h"
 
 typedef struct Dispatcher Dispatcher;
 

@@ -1,4 +1,4 @@
-#include "generator/run/variants.h"
+#include "generator/calls/variants.h"
 
 #include "generator/plan/planner.h"
 

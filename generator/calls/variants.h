@@ -2,8 +2,8 @@
 #ifndef WAVEGEN_RUN_VARIANTS_H
 #define WAVEGEN_RUN_VARIANTS_H
 
+#include "generator/calls/call.h"
 #include "generator/plan/array_class.h"
-#include "generator/run/call.h"
 
 // What decides a sample's slots.
 typedef struct {
