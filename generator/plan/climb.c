@@ -92,6 +92,10 @@ static double rounded_up(double value) {
 
 static const char *explain(const Climb *climb) {
     const Problem *problem = climb->search->problem;
+    // Only a start of the user's own can be cut, and a cut one also makes the layer look bad.
+    if (problem_has_side(problem, SIDE_OPEN) && climb->search->pilots.hardest.highest == INFINITY &&
+        !problem_has_sharp_density(problem))
+        return "the start is as rough as its cells, or does not fade to zero towards an open side";
     if (climb->layer_error > climb->tolerance) return "the absorbing layer sends too much back";
     if (problem_has_sharp_density(problem))
         return "waves meet jumps in density, where the error falls only slowly with the spacing";
@@ -99,8 +103,6 @@ static const char *explain(const Climb *climb) {
         return "values lie close to an emitter, or its wavelet starts or ends abruptly";
     if (problem_has_interfaces(problem))
         return "waves meet jumps in speed, beyond which they can be very short";
-    if (problem_has_side(problem, SIDE_OPEN) && !problem->is_smooth[MAP_INITIAL])
-        return "the start is as rough as its cells, or does not fade to zero towards an open side";
     return "the start or the medium has waves as short as its cells";
 }
 

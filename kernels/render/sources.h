@@ -4,8 +4,6 @@
 
 #include "kernels/render/line.h"
 
-#define SOURCE_REACH (sizeof(real) == 4 ? 4.25 : REACH) // widths; float32 loses what lies under 2e-8
-
 // ---- Fades
 
 // From 0 at t = 0 to 1 at t = 1, with a slope in proportion to (t (1 - t))^4. That is nearly a Gaussian, so
@@ -98,7 +96,7 @@ INLINE real add_gaussian(real value, real amplitude, double widths) {
 // squared distance from a shell's centre.
 INLINE void add_profile(const Shape *shape, const Line *line, Row row, double first, double step,
                         bool is_ring, double aside, real amplitude, real *values) {
-    double reach = shape->radius + SOURCE_REACH * shape->width;
+    double reach = shape->radius + REACH * shape->width;
     Span span = cells_within(first, step, sqrt(reach * reach - aside), line->cells);
     Ends ends = shape->ends[line->dims - 1];
     double inverse = 1 / shape->width, radius = shape->radius, start = line->start, spacing = line->step;
@@ -114,7 +112,7 @@ INLINE void add_profile(const Shape *shape, const Line *line, Row row, double fi
 // `aside` is the squared distance of the line from the shell's centre.
 INLINE void add_shell_images(const Shape *shape, const Line *line, Row row, double aside, real amplitude,
                              real *values) {
-    double reach = shape->radius + SOURCE_REACH * shape->width, step = line->step;
+    double reach = shape->radius + REACH * shape->width, step = line->step;
     if (aside > reach * reach || amplitude == 0) return;
     reach = sqrt(reach * reach - aside);
     int last = line->dims - 1;
@@ -133,7 +131,7 @@ INLINE void add_shell_images(const Shape *shape, const Line *line, Row row, doub
 }
 
 INLINE void add_shell(const Shape *shape, const Line *line, Row row, real *values) {
-    double reach = shape->radius + SOURCE_REACH * shape->width;
+    double reach = shape->radius + REACH * shape->width;
     Images x_images =
         images_along(&shape->ends[0], line->period[0], shape->position[0], line->outer[0], 0, reach);
     if (!image_count(&x_images)) return;
@@ -154,7 +152,7 @@ INLINE void add_shell(const Shape *shape, const Line *line, Row row, real *value
 INLINE void add_front(const Shape *shape, const Line *line, Row row, real amplitude, real *values) {
     int last = line->dims - 1, axis = 0;
     while (axis <= last && !shape->ends[axis].mirror[0] && !shape->ends[axis].mirror[1]) axis++;
-    double reach = SOURCE_REACH * shape->width, step = shape->normal[last] * line->step;
+    double reach = REACH * shape->width, step = shape->normal[last] * line->step;
     double x0 = 0, x = line_projection(line, shape->normal, shape->position);
     if (axis <= last) {
         x0 = shape->position[axis];

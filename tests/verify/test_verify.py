@@ -186,7 +186,8 @@ def test_resolving_finds_a_wrong_label(job):
 @pytest.mark.parametrize(
     ("changes", "status"),
     [
-        ({"medium": {"speed": {"type": "layers", "range": [1, 2]}, "density": 3}, "boundary": "open"}, 0),
+        ({"medium": {"speed": {"type": "layers", "range": [1, 2]}, "density": 3}, "boundary": "wall"}, 0),
+        ({"boundary": "open", "solver": {"scheme": "verlet"}}, 0),
         ({"medium": {"speed": {"uniform": [1, 2]}}, "output": {"fields": ["pressure", "velocity"]}}, 0),
         ({"equation": {"type": "advection", "velocity": [{"uniform": [-1, 1]}, 0.5]}}, 0),
         ({"output": {"shape": [20, 16]}}, 1),
