@@ -56,8 +56,9 @@ static bool make_plan(Variants *variants, Variant *variant, const int *stop, Err
 }
 
 static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop, Error *error) {
-    const Ensemble *opened = &variants->first->ensemble;
+    const Variant *first = variants->first;
     const Variant *same_class = NULL;
+    if (!first) return (void)error_set(error, ERROR_USAGE, "the solver is closed"), NULL;
     Variant **end = &variants->first;
     for (; *end; end = &(*end)->next) {
         if (!array_class_equals((*end)->key.arrays, key.arrays)) continue;
@@ -69,7 +70,7 @@ static Variant *find_or_add(Variants *variants, VariantKey key, const int *stop,
     Variant *variant = calloc(1, sizeof *variant);
     if (!variant) return (void)error_no_memory(error), NULL;
     variant->key = key;
-    variant->ensemble = *opened;
+    variant->ensemble = first->ensemble;
     // Unlike the config's own starts, these may not vanish on a fixed side.
     if (key.arrays.wavenumbers[MAP_INITIAL] > 0) variant->ensemble.problem.is_smooth[MAP_INITIAL] = false;
     if (same_class) variant->ensemble.problem.plan = same_class->ensemble.problem.plan;

@@ -48,7 +48,9 @@ int least_layer(const Problem *problem, double ratio) {
     int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
     rung += 1 + is_duct;
-    for (double span = 1e4; span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3; span *= 16) rung++;
+    for (int64_t span = 10000; (double)span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3;
+         span *= 16)
+        rung++;
     return rung;
 }
 

@@ -22,7 +22,7 @@ static bool search_modes(Search *search, double highest) {
     if (!pilots_choose(&search->pilots, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS,
                        search->error))
         return false;
-    for (;; highest *= 1.3) {
+    while (true) {
         Problem more;
         if (!with_modes(search->problem, highest, &more)) return true;
         search->planned = more;
@@ -34,6 +34,7 @@ static bool search_modes(Search *search, double highest) {
         if (search->errors.largest <= fmin(EXACT_ERROR, search->problem->tolerance) ||
             memcmp(truth.plan.cells, more.plan.cells, sizeof more.plan.cells) == 0)
             return true;
+        highest *= 1.3;
     }
 }
 

@@ -157,7 +157,11 @@ static void pass_over_cells(const Arrays *arrays, int from, int to) {
 // ---- Several passes
 
 static Array array_of(const View *view, int sample) {
-    return (Array){view->first ? view_row(view, (Row){sample}) : NULL, {view->stride[0], view->stride[1]}};
+    return (Array){view_row(view, (Row){sample}), {view->stride[0], view->stride[1]}};
+}
+
+static Array optional_array(const View *view, int sample) {
+    return view->first ? array_of(view, sample) : (Array){0};
 }
 
 static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
@@ -169,11 +173,11 @@ static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
     arrays->now = array_of(&wave->now, run);
     arrays->factor = array_of(&wave->factor, sample);
     for (int a = 0; a < MAX_DIMS; a++) {
-        arrays->flux[a] = array_of(&wave->flux[a], run);
-        arrays->face_memory[a] = array_of(&wave->face_memory[a], run);
-        arrays->cell_memory[a] = array_of(&wave->cell_memory[a], run);
-        arrays->buoyancy[a] = array_of(&wave->buoyancy[a], sample);
-        arrays->profile[a] = array_of(&wave->profile[a], sample);
+        arrays->flux[a] = optional_array(&wave->flux[a], run);
+        arrays->face_memory[a] = optional_array(&wave->face_memory[a], run);
+        arrays->cell_memory[a] = optional_array(&wave->cell_memory[a], run);
+        arrays->buoyancy[a] = optional_array(&wave->buoyancy[a], sample);
+        arrays->profile[a] = optional_array(&wave->profile[a], sample);
     }
 }
 

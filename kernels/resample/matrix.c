@@ -31,13 +31,13 @@ static int list_nodes(Builder *builder, int output, Node *nodes) {
 }
 
 static bool reserve(Builder *builder, int64_t more) {
-    if (builder->length + more > builder->capacity) {
-        builder->capacity = 2 * builder->capacity + more;
+    if (!builder->weights || builder->length + more > builder->capacity) {
+        builder->capacity = 2 * builder->capacity + more + 1;
         double *weights = realloc(builder->weights, sizeof *weights * (size_t)builder->capacity);
         if (!weights) return false;
         builder->weights = weights;
     }
-    if (more) memset(builder->weights + builder->length, 0, sizeof(double) * (size_t)more);
+    memset(builder->weights + builder->length, 0, sizeof(double) * (size_t)more);
     builder->length += more;
     return true;
 }
