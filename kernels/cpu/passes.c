@@ -13,7 +13,9 @@ typedef real Margin
 // `nearest` is the margin's own neighbours in the row, and `farthest` those at the other end.
 INLINE void fill_margin(real *margin, End end, const real *nearest, const real *farthest) {
     Margin values = end == END_ZERO ? (Margin){0} : *(const Margin *)(end == END_WRAPS ? farthest : nearest);
-    if (end != END_WRAPS) values = __builtin_shufflevector(values, values, 7, 6, 5, 4, 3, 2, 1, 0);
+    if (end != END_WRAPS)
+        values =
+            (Margin){values[7], values[6], values[5], values[4], values[3], values[2], values[1], values[0]};
     *(Margin *)margin = end == END_ODD ? -values : values;
 }
 
