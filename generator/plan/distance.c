@@ -15,10 +15,10 @@ static bool can_fade(const Problem *problem) {
     return problem->equation->is_parabolic || problem_has_side(problem, SIDE_OPEN);
 }
 
-Problem distance_problem(const Problem *problem) {
+Problem distance_problem(const Problem *problem, Scheme scheme) {
     Problem compared = *problem;
     int intervals = can_fade(problem) ? min_int(problem->frames - 1, MOST_INTERVALS) : 1;
-    if (problem->scheme == SCHEME_AUTO && problem->steps % intervals) {
+    if (scheme == SCHEME_AUTO && problem->steps % intervals) {
         compared.steps *= intervals;
         compared.every *= intervals;
         compared.dt /= intervals;

@@ -7,8 +7,9 @@
 #include "kernels/core/recipe.h"
 #include "kernels/output/output.h"
 
-// The same problem with just the frames that are needed, stored without rounding.
-Problem distance_problem(const Problem *problem);
+// The same problem with just the frames that are needed, stored without rounding. `scheme` is the config's: a
+// named one has frames only on its steps, and so must any run that it is compared with.
+Problem distance_problem(const Problem *problem, Scheme scheme);
 int distance_frames(const Problem *problem); // that are compared
 
 // One sample, solved with a distance_problem, as ARRANGE_FIELDS.

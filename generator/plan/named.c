@@ -9,7 +9,7 @@
 #define LAYER_ERROR 5e-4
 #define STRIDE_ERROR 1e-5
 #define LARGE_ERROR 0.01                     // its cause is worth finding
-#define MOST_MEASURING_WORK (2 * USUAL_WORK) // for each pilot
+#define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
 #define SETUP_WORK 300 // for each cell of a mesh: its memory and its medium, which outweigh a few steps
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
@@ -20,7 +20,7 @@ static bool make_named(const Search *search, Rung *rung, Problem *planned) {
 }
 
 static double measuring_work(const Problem *problem) {
-    Problem compared = distance_problem(problem);
+    Problem compared = distance_problem(problem, problem->scheme);
     return cost_work(&compared) + SETUP_WORK * (double)problem_solved_cells(problem);
 }
 

@@ -9,7 +9,7 @@ enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2 };
 #define MOST_HELD_BYTES 4e8          // of one trial
 
 bool search_choose_pilots(Search *search, double work) {
-    Problem compared = distance_problem(search->problem);
+    Problem compared = distance_problem(search->problem, search->problem->scheme);
     work += USUAL_SOLVES * search->pilots.source_work;
     double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
     count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));

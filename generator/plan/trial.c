@@ -44,7 +44,8 @@ static bool solve_share(void *context, int64_t worker, int member, Error *error)
 bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options,
                  Error *error) {
     trial_free(trial);
-    *trial = (Trial){distance_problem(problem), (void **)calloc((size_t)pilots->count, sizeof(void *))};
+    *trial = (Trial){distance_problem(problem, pilots->ensemble->problem.scheme),
+                     (void **)calloc((size_t)pilots->count, sizeof(void *))};
     if (!trial->solutions) return error_no_memory(error);
     trial->count = pilots->count;
     Solving job = {trial, pilots, options, {trial->problem, .batch = 1}};

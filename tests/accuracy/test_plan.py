@@ -89,3 +89,10 @@ def test_the_roughest_entry_of_a_file_meets_the_tolerance(gen):
     family = {"type": "file", "path": str(gen.folder / "starts.npy")}
     config = BASE | {"grid": {"shape": [32, 32]}, "medium": SMOOTH, "families": [family], "samples": 3}
     assert real_errors(gen.samples(config)).max() < 1e-2
+
+
+def test_a_named_scheme_and_its_truth_are_compared_at_the_same_times(gen):
+    """No eighth of these steps is a whole number of them."""
+    config = BASE | {"boundary": "open", "solver": {"scheme": "verlet"}, "time": {"steps": 11, "frames": 12}}
+    true = real_errors(gen.samples(config | {"samples": 4})).mean()
+    assert true / 2 < plan(gen, config)["label_error"] < 2 * true
