@@ -154,13 +154,13 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
         start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));
     double last_norm = LEAST_SHARE * start;
     for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
-        Norms main = norms_of(solution, truth, outputs, 0, frame);
-        double main_norm = fmax(main.truth, LEAST_SHARE * start);
+        Norms field = norms_of(solution, truth, outputs, 0, frame);
+        double main_norm = fmax(field.truth, LEAST_SHARE * start);
         if (frame == problem->frames - 1) last_norm = main_norm;
-        worst = fmax(worst, relative(main, main_norm));
+        worst = fmax(worst, relative(field, main_norm));
         for (int o = 1; o < count; o++) {
             if (outputs[o].source != FROM_FIELD) continue;
-            double driven = fmax(main.truth, start) /
+            double driven = fmax(field.truth, start) /
                             product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
             worst =
                 fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
