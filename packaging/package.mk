@@ -13,7 +13,7 @@ install: all
 	install -D -m 644 -t '$(INSTALLED)/include' generator/wavegen.h
 	install -D -m 644 -t '$(INSTALLED)/share/wavegen/configs' configs/*.json
 	install -D -m 644 -t '$(INSTALLED)/share/wavegen/schemas' schemas/*.json
-	install -D -m 644 -t '$(INSTALLED)/share/wavegen/docs' $(wildcard docs/*.*) generator/report/font_license.txt
+	install -D -m 644 -t '$(INSTALLED)/share/wavegen/docs' $(wildcard docs/*.*) generator/pictures/font_license.txt
 	install -D -m 644 -t '$(INSTALLED)/share/wavegen/docs/gallery' docs/gallery/*.png
 	install -D -m 644 -t '$(INSTALLED)/share/wavegen' LICENSE
 	@mkdir -p '$(INSTALLED)/lib/pkgconfig'

@@ -18,11 +18,11 @@ from .runner import Kit, Skipped
 END_TO_END = [
     "tests/kernels/test_physics.py",
     "tests/run/test_reproducibility.py",
-    "tests/format/test_files.py",
+    "tests/dataset/test_files.py",
     "tests/input/test_inputs.py",
-    "tests/report/test_images.py",
-    "tests/report/test_preview.py",
-    "tests/verify/test_verify.py",
+    "tests/pictures/test_images.py",
+    "tests/pictures/test_preview.py",
+    "tests/dataset/test_verify.py",
 ]
 # The kernel suite's tests for each tool. racecheck is slow, and these reach all use of shared memory.
 TOOLS = {"memcheck": "*", "racecheck": "2D", "synccheck": "*"}

@@ -1,8 +1,8 @@
 // gen frames: one sample as a numbered series of images.
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
-#include "generator/generate/planning.h"
-#include "generator/report/film.h"
+#include "generator/dataset/planning.h"
+#include "generator/pictures/film.h"
 
 enum { USUAL_INTERVALS = 100 };
 

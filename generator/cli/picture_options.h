@@ -3,7 +3,7 @@
 #define WAVEGEN_PICTURE_OPTIONS_H
 
 #include "generator/cli/command.h"
-#include "generator/report/series.h"
+#include "generator/pictures/series.h"
 
 // Entries for a command's table of options.
 // clang-format off

@@ -1,9 +1,9 @@
 // gen preview: a config's contact sheet, without making the dataset.
-#include "generator/report/preview.h"
-#include "generator/generate/planning.h"
+#include "generator/pictures/preview.h"
+#include "generator/dataset/planning.h"
 
 #include "generator/cli/progress.h"
-#include "generator/report/save.h"
+#include "generator/pictures/save.h"
 
 static bool run(const Arguments *arguments, Error *error) {
     const char *path = NULL;

@@ -5,7 +5,7 @@
 #include "generator/base/stage.h"
 #include "generator/base/ticker.h"
 #include "generator/cli/command.h"
-#include "generator/generate/pipeline.h"
+#include "generator/dataset/pipeline.h"
 
 typedef struct {
     Listener listener;

@@ -2,9 +2,9 @@
 #include "generator/base/words.h"
 #include "generator/cli/progress.h"
 #include "generator/cli/slurm_script.h"
-#include "generator/cluster/space.h"
-#include "generator/format/layout.h"
-#include "generator/generate/planning.h"
+#include "generator/dataset/layout.h"
+#include "generator/dataset/planning.h"
+#include "generator/dataset/space.h"
 #include "generator/run/cost.h"
 
 #include <errno.h>

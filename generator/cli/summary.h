@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_SUMMARY_H
 #define WAVEGEN_SUMMARY_H
 
-#include "generator/generate/generation.h"
+#include "generator/dataset/generation.h"
 #include "generator/run/usage.h"
 
 typedef struct {

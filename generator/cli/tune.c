@@ -1,7 +1,7 @@
 // gen tune: the config with a tolerance, once a plan is known to meet it.
 #include "generator/cli/progress.h"
+#include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
-#include "generator/report/wording.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // gen verify: what is wrong with a dataset, a line for each thing on stdout, and how to repair it.
 #include "generator/cli/progress.h"
-#include "generator/verify/verification.h"
+#include "generator/dataset/verification.h"
 
 static bool print_findings(void *progress, Text *lines, Error *error) {
     progress_end(progress);

@@ -1,8 +1,8 @@
 #include "generator/export/arrays.h"
 
 #include "generator/base/clock.h"
-#include "generator/format/scales.h"
-#include "generator/report/wording.h"
+#include "generator/dataset/scales.h"
+#include "generator/ensemble/wording.h"
 
 #include <inttypes.h>
 #include <math.h>

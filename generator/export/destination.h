@@ -2,8 +2,8 @@
 #ifndef WAVEGEN_DESTINATION_H
 #define WAVEGEN_DESTINATION_H
 
-#include "generator/cluster/owner.h"
-#include "generator/format/layout.h"
+#include "generator/dataset/layout.h"
+#include "generator/dataset/owner.h"
 
 enum { MAX_FILE_KINDS = 48 };
 

@@ -1,11 +1,11 @@
 #include "generator/export/export.h"
 #include "generator/config/lookup.h"
-#include "generator/format/identity.h"
+#include "generator/dataset/identity.h"
 #include <stdlib.h>
 #include <string.h>
 
-#include "generator/generate/readme.h"
-#include "generator/report/wording.h"
+#include "generator/dataset/readme.h"
+#include "generator/ensemble/wording.h"
 
 // What the card refers to.
 static const char *const copied_files[] = {CONFIG_FILE, PREVIEW_FILE};

@@ -3,9 +3,9 @@
 #define WAVEGEN_EXPORT_H
 
 #include "generator/base/json_writer.h"
+#include "generator/dataset/catalog.h"
+#include "generator/dataset/dataset.h"
 #include "generator/export/draft.h"
-#include "generator/format/catalog.h"
-#include "generator/format/dataset.h"
 
 typedef struct {
     Catalog *catalog;

@@ -3,7 +3,7 @@
 #define WAVEGEN_EXPORT_IMAGES_H
 
 #include "generator/export/export.h"
-#include "generator/report/series.h"
+#include "generator/pictures/series.h"
 
 typedef struct {
     Channel channel;

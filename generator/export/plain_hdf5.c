@@ -1,7 +1,7 @@
 // HDF5 as Hugging Face's datasets library reads it: only contiguous arrays, each with a row for each sample.
 #include "generator/base/hdf5_guard.h"
+#include "generator/dataset/hdf5_scope.h"
 #include "generator/export/arrays.h"
-#include "generator/format/hdf5_scope.h"
 
 // No shard has such a name, so an export cannot replace one.
 static const FileKind file_kind = {NUMBERED_FILES, "part", "-", ".h5"};

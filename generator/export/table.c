@@ -1,6 +1,6 @@
 #include "generator/export/table.h"
 
-#include "generator/format/scales.h"
+#include "generator/dataset/scales.h"
 
 #include <stdlib.h>
 #include <string.h>

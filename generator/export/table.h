@@ -5,8 +5,8 @@
 #ifndef WAVEGEN_TABLE_H
 #define WAVEGEN_TABLE_H
 
-#include "generator/format/catalog.h"
-#include "generator/format/dataset.h"
+#include "generator/dataset/catalog.h"
+#include "generator/dataset/dataset.h"
 
 enum { MAX_COLUMNS = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 3 };
 

@@ -1,0 +1,57 @@
+// The shards that are still to be made, and which of them this run should take next. It learns from
+// listings of folders, so that a run touches few shards other than its own.
+#ifndef WAVEGEN_BACKLOG_H
+#define WAVEGEN_BACKLOG_H
+
+#include "generator/dataset/claims.h"
+#include "generator/dataset/seal.h"
+
+// The shards whose number in their split is `task` modulo `tasks`.
+typedef struct {
+    int64_t task, tasks;
+} TaskShare;
+
+typedef struct {
+    const Layout *layout;
+    TaskShare share;
+    Listener listener;
+    const int *stop;
+    Claims *claims; // NULL until the run has joined the folder; nothing is written before that
+
+    uint8_t *marks;                    // flags for each shard, by its position in the layout
+    int64_t cursor;                    // where the search for the next shard begins
+    int64_t samples;                   // in the share
+    int64_t shards_left, samples_left; // of those, neither made nor taken by this run
+    int64_t others_left;               // shards outside the share
+    int64_t temporaries;               // shards' files in the making, or left by dead runs
+    int64_t collisions;                // tries for a shard that another run had, since the latest survey
+    double surveyed, survey_seconds, idle_since;
+    uint64_t random;
+} Backlog;
+
+// `rank` spreads the starting points of an array's tasks.
+bool backlog_start(Backlog *backlog, int64_t rank, Error *error);
+void backlog_free(Backlog *backlog);
+// Marks every shard as missing again.
+void backlog_reset(Backlog *backlog);
+
+// Lists the folders, and marks a shard as made if its name is there. With `claims`, also removes what dead
+// runs left.
+bool backlog_survey(Backlog *backlog, Error *error);
+// Corrects the marks by reading seals: those of the share's made shards, and of damaged shards outside the
+// share. Unless `seals` is NULL, it reads every shard's, and leaves them there.
+bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
+// Estimated bytes that the share still needs.
+double backlog_bytes(const Backlog *backlog);
+
+typedef struct {
+    enum { OFFER_SHARD, OFFER_WAIT, OFFER_NONE } kind;
+    Shard shard;  // claimed, and its name is free
+    double pause; // before asking again: all that is left is in the hands of others
+} Offer;
+
+bool backlog_next(Backlog *backlog, Offer *offer, Error *error);
+// Safe from any thread.
+void backlog_release(const Backlog *backlog, Shard shard);
+
+#endif

@@ -1,0 +1,309 @@
+#include "generator/dataset/card.h"
+#include "generator/version.h"
+
+#include "generator/dataset/card_credits.h"
+#include "generator/dataset/card_survey.h"
+#include "generator/dataset/markup.h"
+#include "generator/ensemble/equation_type.h"
+#include "generator/ensemble/sample.h"
+#include "generator/ensemble/wording.h"
+#include "kernels/output/output.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+static void add_what_a_sample_is(Text *text, const Problem *problem) {
+    if (problem->shots) {
+        text_add(text, "a medium with the traces of ");
+        word_count(text, problem->shots, "shot");
+    } else {
+        text_add(text, problem->has_emitters ? "a set of sources with the waves that they make"
+                                             : "an initial condition with its solution");
+        if (problem->receivers) text_add(text, ", and the traces");
+    }
+    if (!problem->receivers) return;
+    text_add(text, " at ");
+    word_count(text, problem->receivers, "receiver");
+}
+
+static const char *copy_prefix(const Card *card) {
+    return card->export_guide ? COPY_PREFIX : "";
+}
+
+static void add_title(Text *text, const Card *card) {
+    text_add(text, "# ");
+    markdown_add_plain(text, card->name);
+    text_add(text, "\n\n");
+    if (card->description && *card->description) {
+        markdown_add_plain(text, card->description);
+        text_add(text, "\n\n");
+    }
+}
+
+static void add_introduction(Text *text, const Card *card) {
+    const Ensemble *ensemble = card->ensemble;
+    word_count(text, ensemble_total_samples(ensemble), "sample");
+    text_add(text, " of ");
+    word_equation(text, ensemble);
+    text_add(text, ", each ");
+    add_what_a_sample_is(text, &ensemble->problem);
+    text_printf(text, ".\n\n![%s](%spreview.png)\n\n",
+                ensemble->problem.shots ? "Media beside their traces"
+                                        : "Initial conditions beside their solutions",
+                copy_prefix(card));
+}
+
+// Ends the row before it.
+static void start_row(Text *text, const char *title) {
+    text_printf(text, " |\n| %s | ", title);
+}
+
+static void start_quantity(Text *text, const Quantity *quantity) {
+    text_printf(text, " |\n| %c%s %s | ", toupper((unsigned char)quantity->title[0]), quantity->title + 1,
+                quantity->symbol);
+}
+
+static void add_equation(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    const EquationType *type = ensemble->equation_type;
+    start_row(text, "Equation");
+    text_printf(text, "%s: %s", problem->equation->name, type->formula);
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
+        start_quantity(text, &type->materials[m]);
+        word_medium(text, ensemble, m);
+        if (ensemble->materials[m].modulus > 0 && !ensemble->family_materials)
+            text_printf(text, ", from a bulk modulus of %g", ensemble->materials[m].modulus);
+    }
+    for (int s = 0; s < equation_scalars(problem->equation); s++) {
+        start_quantity(text, &type->scalars[s]);
+        for (int axis = 0, count = scalar_components(problem, s); axis < count; axis++) {
+            if (count > 1) text_printf(text, "%s%c: ", axis ? "; " : "", "xyz"[axis]);
+            word_distribution(text, &ensemble->scalars[s][axis]);
+        }
+    }
+}
+
+static void add_plan(Text *text, const Problem *problem) {
+    start_row(text, "Plan");
+    word_plan(text, problem);
+}
+
+static void add_numerics(Text *text, const Problem *problem) {
+    start_row(text, "Grid");
+    word_shape(text, problem->shape, problem->dims);
+    text_printf(text, " cells of size %g", problem->spacing);
+    start_row(text, "Boundary");
+    word_boundary(text, problem);
+    start_row(text, "Time");
+    text_printf(text, "from t = 0 to t = %g", problem_end(problem));
+    start_row(text, "Solver");
+    if (problem->scheme == SCHEME_AUTO)
+        text_printf(text, "chosen for a tolerance of %g", problem->tolerance);
+    else
+        text_printf(text, "%s scheme", scheme_names[problem->scheme]);
+    if (problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT)
+        text_printf(text, ", order %d in space", problem->order);
+    if (problem->sampling == SAMPLING_AVERAGE) text_add(text, ", with the medium averaged over each cell");
+    add_plan(text, problem);
+}
+
+static void add_storage(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    start_row(text, "Stored");
+    if (!problem->shots) word_count(text, problem->frames, "frame");
+    text_add(text, problem->shots ? "the medium on " : " of ");
+    word_shape(text, problem->stored_shape, problem->dims);
+    text_add(text, " cells");
+    if (!problem->shots) text_printf(text, ", %g apart in time", problem_frame_time(problem, 1));
+    if (problem->receivers) {
+        text_add(text, ", and traces of ");
+        word_shape(text, (int[]){problem_runs(problem), problem_trace_rows(problem), problem->receivers}, 3);
+        text_add(text, " values (shot, time, receiver)");
+    }
+    text_printf(text, ", as %s", number_type_names[problem->dtype]);
+    if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
+        text_printf(text, " rounded to %d mantissa bits", problem->mantissa_bits);
+    text_printf(text, "; %s a sample%s", label_bytes((double)output_sample_bytes(problem)).text,
+                ensemble->compression == COMPRESSION_GZIP ? " before gzip" : "");
+    for (int input = 1; input >= 0; input--) {
+        Channel channels[MAX_CHANNELS];
+        start_row(text, input ? "Input channels" : "Target channels");
+        for (int i = 0, count = output_channels(problem, input, channels); i < count; i++)
+            text_printf(text, "%s`%s`", i ? ", " : "", channels[i].name);
+        if (!input && problem->shots) text_add(text, "`traces`");
+    }
+}
+
+static void add_label_error(Text *text, const Card *card) {
+    const LabelError *label_error = card->label_error;
+    const Problem *problem = card->ensemble ? &card->ensemble->problem : NULL;
+    if (label_error->samples == 0) {
+        text_printf(text, "Not estimated: %s.", label_error->method);
+        return;
+    }
+    text_add(text, "The relative L2 distance of ");
+    text_add(text, !problem                  ? "a label"
+                   : problem->shots          ? "the traces"
+                   : label_error->frames > 1 ? "a frame"
+                                             : "the last frame");
+    if (problem && problem->receivers && !problem->shots)
+        text_add(text, " or of the traces, whichever is further,");
+    text_add(text, " from the true solution: ");
+    label_error_describe(label_error, text);
+    text_add(text, ".");
+    if (problem && problem->has_emitters)
+        text_add(
+            text,
+            "\nThe true pressure is infinite on a source, so values within half a cell of one are left out.");
+}
+
+static void add_counts(Text *text, const Ensemble *ensemble, const int64_t counts[SPLIT_COUNT]) {
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        if (ensemble->samples[split] == 0) continue;
+        text_add(text, " ");
+        word_count(text, counts[split], NULL);
+        text_add(text, " |");
+    }
+    text_add(text, "\n");
+}
+
+static void add_families(Text *text, const Ensemble *ensemble) {
+    int64_t(*counts)[SPLIT_COUNT] = calloc((size_t)ensemble->family_count, sizeof *counts);
+    text->failed |= !counts;
+    if (!counts) return;
+    text_add(text, "## Families\n\n| Family | Type | Weight |");
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        if (ensemble->samples[split] > 0) text_printf(text, " %s |", split_names[split]);
+        for (int64_t index = 0; index < ensemble->samples[split]; index++) {
+            int family = sample_family(ensemble, split, index);
+            if (family >= 0) counts[family][split]++;
+        }
+    }
+    text_add(text, "\n|---|---|--:|");
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        text_add(text, ensemble->samples[split] > 0 ? "--:|" : "");
+    text_add(text, "\n");
+    for (int f = 0; f < ensemble->family_count; f++) {
+        text_add(text, "| ");
+        markdown_add_plain(text, ensemble->families[f].name);
+        text_printf(text, " | `%s` | %g |", ensemble->families[f].type, ensemble->families[f].weight);
+        add_counts(text, ensemble, counts[f]);
+    }
+    text_add(text, "| **All** | | |");
+    add_counts(text, ensemble, ensemble->samples);
+    text_add(text, "\n");
+    free((void *)counts);
+}
+
+static void add_splits(Text *text, const int64_t samples[SPLIT_COUNT]) {
+    text_add(text, "## Samples\n\n| Split | Samples |\n|---|--:|\n");
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        if (samples[split] == 0) continue;
+        text_printf(text, "| %s | ", split_names[split]);
+        word_count(text, samples[split], NULL);
+        text_add(text, " |\n");
+    }
+    text_add(text, "\n");
+}
+
+static void add_loading(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    const char *split = split_names[ensemble_first_split(ensemble)], *z = problem->dims == 3 ? ", z" : "";
+    text_printf(text,
+                "## Loading\n\n"
+                "From this folder, with wavegen's Python package:\n\n"
+                "```python\n"
+                "import wavegen\n\n"
+                "sample = wavegen.Dataset(\".\", split=\"%s\")[0]\n"
+                "x, y = sample[\"x\"], sample[\"y\"]\n"
+                "```\n\n"
+                "Or with h5py alone:\n\n"
+                "```python\n"
+                "import h5py\n\n"
+                "with h5py.File(\"data/%s/%s_00000.h5\") as shard:\n"
+                "    x, y = shard[\"input\"][0], shard[\"target\"][0]\n"
+                "```\n\n",
+                split, split, ensemble->name);
+    if (problem->shots)
+        text_printf(text,
+                    "`x` is the medium, [channel, x, y%s], and `y` the traces, [shot, time, receiver].\n"
+                    "`/trace_time`, `/shot_positions` and `/receiver_positions` say when and where they were "
+                    "recorded.\n`/parameters` holds all that was drawn for each sample.\n"
+                    "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n",
+                    z);
+    else
+        text_printf(
+            text,
+            "Both give arrays of [channel, x, y%s]. `/parameters` holds all that was drawn for each sample.\n"
+            "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n",
+            z);
+    if (problem->receivers && !problem->shots)
+        text_add(
+            text,
+            "`sample[\"traces\"]` and `shard[\"traces\"][0]` are [1, time, receiver], with `/trace_time` "
+            "and `/receiver_positions` beside them.\n");
+    text_add(text, "\n");
+}
+
+static void add_remaking(Text *text, const Card *card) {
+    const Ensemble *ensemble = card->ensemble;
+    text_printf(text, "## Making it again\n\nMade by wavegen %s with seed %lld; its fingerprint is `%s`.\n",
+                card->version, (long long)ensemble->seed, ensemble->fingerprint);
+    if (ensemble->reads_files)
+        text_printf(text, "Making it again needs the input files that %sconfig.json names.\n",
+                    copy_prefix(card));
+    text_printf(text,
+                "\n```sh\n%s"
+                "gen --config %sconfig.json --output again  # make the same samples in the folder \"again\"\n"
+                "```\n",
+                card->export_guide ? "" : "gen verify .                             # check this copy\n",
+                copy_prefix(card));
+}
+
+static void add_problem(Text *text, const Card *card) {
+    const Ensemble *ensemble = card->ensemble;
+    add_introduction(text, card);
+    text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
+    add_equation(text, ensemble);
+    add_numerics(text, &ensemble->problem);
+    add_storage(text, ensemble);
+    text_add(text, " |\n\n");
+    card_add_survey(ensemble, text);
+}
+
+static void point_to_config(Text *text, const Card *card) {
+    text_printf(text,
+                "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`.\n\n"
+                "![Some of the samples](%spreview.png)\n\n",
+                card->version, copy_prefix(card), card->fingerprint, copy_prefix(card));
+}
+
+Card card_of(const Ensemble *ensemble) {
+    return (Card){.ensemble = ensemble,
+                  .name = ensemble->name,
+                  .description = ensemble->description,
+                  .fingerprint = ensemble->fingerprint,
+                  .samples = ensemble->samples,
+                  .credits = ensemble->credits,
+                  .label_error = &ensemble->label_error,
+                  .version = WAVEGEN_VERSION};
+}
+
+void card_render(const Card *card, Text *text) {
+    const Ensemble *ensemble = card->ensemble;
+    add_title(text, card);
+    (ensemble ? add_problem : point_to_config)(text, card);
+    if (ensemble && !ensemble->problem.shots)
+        add_families(text, ensemble);
+    else
+        add_splits(text, card->samples);
+    text_add(text, "## Label error\n\n");
+    add_label_error(text, card);
+    text_add(text, "\n\n");
+    if (card->export_guide)
+        text_printf(text, "## This export\n\n%s\n", card->export_guide);
+    else if (ensemble)
+        add_loading(text, ensemble);
+    if (ensemble) add_remaking(text, card);
+    card_add_credits(&card->credits, text);
+}

@@ -1,0 +1,81 @@
+#include "generator/dataset/card_survey.h"
+
+#include "generator/ensemble/part.h"
+#include "generator/ensemble/wording.h"
+
+enum { POSITIONS_LISTED = 8 };
+
+static void add_vector(Text *text, const Distribution vector[MAX_DIMS], int dims) {
+    for (int axis = 0; axis < dims; axis++) {
+        text_add(text, axis ? ", " : "(");
+        word_distribution(text, &vector[axis]);
+    }
+    text_add(text, ")");
+}
+
+static void add_positions(Text *text, const char *title, const Positions *positions, int dims) {
+    text_printf(text, "| %s | ", title);
+    word_count(text, positions->count, NULL);
+    if (positions->kind == POSITIONS_LINE) {
+        text_add(text, ", on a line from ");
+        add_vector(text, positions->from, dims);
+        text_add(text, " to ");
+        add_vector(text, positions->to, dims);
+    } else if (positions->kind == POSITIONS_CIRCLE) {
+        text_add(text, ", on a circle of radius ");
+        word_distribution(text, &positions->radius);
+        text_add(text, " round ");
+        add_vector(text, positions->centre, dims);
+    } else {
+        for (int n = 0; n < positions->count && n < POSITIONS_LISTED; n++) {
+            text_add(text, n ? ", " : ", at ");
+            add_vector(text, positions->list[n], dims);
+        }
+        if (positions->count > POSITIONS_LISTED) text_add(text, ", …");
+    }
+    text_printf(text, "%s |\n", positions->are_drawn ? "; drawn for each sample" : "");
+}
+
+static void add_signature(Text *text, const Signature *signature) {
+    const Part *wavelet = &signature->wavelet;
+    text_printf(text, "| Wavelet w | `%s`", wavelet->type->name);
+    for (const Key *key = wavelet->type->keys; key->name; key++) {
+        const Distribution *value = (const void *)((const char *)wavelet->settings + key->offset);
+        if (key->type != &key_distribution || value->kind == DISTRIBUTION_ABSENT) continue;
+        text_printf(text, ", %s ", key->name);
+        word_distribution(text, value);
+    }
+    text_add(text, " |\n| Amplitude a | ");
+    word_distribution(text, &signature->amplitude);
+    text_add(text, " |\n");
+}
+
+static void add_table(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    int rows = problem_trace_rows(problem);
+    text_add(text, "| Property | Value |\n| --- | --- |\n");
+    if (problem->shots) {
+        add_positions(text, "Shots", &ensemble->shots, problem->dims);
+        add_signature(text, &ensemble->shot_signature);
+    }
+    add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
+    text_add(text, "| Traces | the pressure at ");
+    word_count(text, rows, "time");
+    text_printf(text, ", %g apart, from t = 0 to t = %g |\n\n", problem_trace_time(problem, 1),
+                problem_trace_time(problem, rows - 1));
+}
+
+void card_add_survey(const Ensemble *ensemble, Text *text) {
+    const Problem *problem = &ensemble->problem;
+    if (!problem->has_emitters && !problem->receivers) return;
+    text_printf(text, "## %s\n\n", problem->receivers ? "Survey" : "Emitters");
+    if (problem->has_emitters)
+        text_printf(text,
+                    "%s at s, with amplitude a and wavelet w, drives the pressure by\n"
+                    "∂²p/∂t² / (ρc²) − ∇·(∇p / ρ) = a w(t) δ(x − s).\n%s\n\n",
+                    problem->shots ? "A shot" : "An emitter",
+                    problem->shots ? "Each shot is solved on its own, from rest."
+                                   : "The first frame does not show an emitter; its position, amplitude and "
+                                     "wavelet are among the sample's parameters.");
+    if (problem->receivers) add_table(text, ensemble);
+}

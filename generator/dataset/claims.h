@@ -1,0 +1,48 @@
+// How runs that share a folder keep out of each other's way. In .claims/ each run keeps one heartbeat file,
+// and a file for each thing that it is working on. Claims only save duplicate work: shards are published
+// atomically, and every run would write the same bytes.
+#ifndef WAVEGEN_CLAIMS_H
+#define WAVEGEN_CLAIMS_H
+
+#include "generator/base/disk.h"
+#include "generator/dataset/owner.h"
+
+#define CLAIMS_FOLDER ".claims"
+// Held while config.json or the manifest is changed.
+#define FOLDER_CLAIM "folder"
+
+typedef struct Claims Claims;
+
+// Starts the heartbeat, in a directory that exists. Another run counts as dead once it has been silent for
+// `timeout` seconds.
+Claims *claims_open(const char *directory, const Owner *self, double timeout, Error *error);
+void claims_close(Claims *claims);
+const Owner *claims_self(const Claims *claims);
+// For a run that has to leave with its threads still at work: frees all its claims for the others.
+void claims_abandon(const char *directory, const Owner *self);
+
+// These four are safe from several threads.
+bool claims_try(Claims *claims, const char *name, bool *taken, Error *error);
+void claims_release(Claims *claims, const char *name);
+bool claims_is_held(const Claims *claims, const char *name);
+// False once others have taken this run for dead, or the path leads to another folder.
+bool claims_is_own(const Claims *claims, const char *name);
+
+// Looks at the other runs, frees the claims of dead ones, and visits the names that stay claimed.
+bool claims_review(Claims *claims, DiskVisitor *visit, void *context, Error *error);
+// For a claim that this run waits for: frees it if no other run in the folder owns it.
+bool claims_recheck(Claims *claims, const char *name, Error *error);
+
+// As of the latest review, this run included.
+int claims_run_count(const Claims *claims);
+bool claims_run_exists(const Claims *claims, const Owner *owner);
+// How long to leave between reviews, so that their total rate stays level however many runs wait.
+double claims_pause(const Claims *claims, double waited);
+
+// One try for FOLDER_CLAIM; if it is held, frees the claims of dead runs and pauses.
+bool claims_try_folder(Claims *claims, double since, const int *stop, bool *taken, Error *error);
+
+// Fails (ERROR_USAGE) if a run with another config is alive. May take the timeout to find out.
+bool claims_require_no_rival(Claims *claims, const int *stop, Listener listener, Error *error);
+
+#endif

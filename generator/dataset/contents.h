@@ -1,0 +1,25 @@
+// What an output folder holds already, and whether a config may write there without losing any of it.
+#ifndef WAVEGEN_CONTENTS_H
+#define WAVEGEN_CONTENTS_H
+
+#include "generator/dataset/catalog.h"
+
+typedef enum {
+    FOLDER_NEW,      // holds no dataset
+    FOLDER_SAME,     // holds this one, finished or not
+    FOLDER_OUTDATED, // holds this data, but fewer samples, other texts for the card, or no record of its plan
+    FOLDER_TO_CLEAR, // holds something else, and may be overwritten
+} FolderState;
+
+// Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan
+// yet, but shards that have lost their plan.json are judged only once it has.
+bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
+// The bytes that clearing the folder would free.
+double folder_bytes_to_clear(const Layout *layout);
+
+// Which shards the dataset that is there should have. NULL unless the folder tells, and its shards agree.
+Catalog *folder_previous_shards(const Layout *layout);
+// Removes the shards of that dataset. If `previous` is NULL, only files that have gen's seal count as shards.
+bool folder_remove_shards(const Layout *layout, OpenFolder root, const Catalog *previous, Error *error);
+
+#endif

@@ -1,0 +1,16 @@
+// The files that sum a dataset up once all its shards are there.
+#ifndef WAVEGEN_FINISH_H
+#define WAVEGEN_FINISH_H
+
+#include "generator/base/stage.h"
+#include "generator/dataset/claims.h"
+#include "generator/dataset/manifest.h"
+
+// Whether stats.yaml is what these shards call for.
+bool finish_stats_are_current(const Layout *layout, const Seal *seals);
+
+// Writes stats.yaml, the preview, the data card and, last, the manifest. Hold the folder's claim.
+bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
+                  Stage *stage, Listener listener, Error *error);
+
+#endif

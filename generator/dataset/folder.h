@@ -1,0 +1,23 @@
+// Changes to the top of a dataset's folder, which runs make one at a time, holding the folder's claim.
+#ifndef WAVEGEN_FOLDER_H
+#define WAVEGEN_FOLDER_H
+
+#include "generator/dataset/claims.h"
+#include "generator/dataset/contents.h"
+
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
+// is there for this config stays. *found is the state before.
+bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
+                  FolderState *found, Error *error);
+
+// These two are for the holder of the folder's claim. Saving writes a small file whole or not at all, and
+// fails if the claim was lost. After any failure, folder_was_lost says whether to take the claim again.
+bool folder_save(const Layout *layout, const Claims *claims, const char *name, const Text *content,
+                 Precedence precedence, Error *error);
+bool folder_was_lost(const Claims *claims, const Error *error);
+enum { FOLDER_TRIES = 8 };
+
+// Removes one run's temporary files, as far as it can.
+void folder_remove_temporaries(const Layout *layout, const Owner *owner);
+
+#endif

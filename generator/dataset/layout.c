@@ -1,0 +1,111 @@
+#include "generator/dataset/layout.h"
+#include <cJSON.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SHARD_NAME "%s_%05" PRId64 ".h5"
+
+int format_version(const Problem *problem) {
+    return problem->receivers ? 2 : 1;
+}
+
+Layout layout_make(const Ensemble *ensemble, const char *directory) {
+    const Problem *problem = &ensemble->problem;
+    Layout layout = {.ensemble = ensemble,
+                     .directory = directory,
+                     .name = ensemble->name,
+                     .fingerprint = ensemble->fingerprint,
+                     .samples_per_shard = ensemble->samples_per_shard,
+                     .dtype = problem->dtype,
+                     .is_compressed = ensemble->compression != COMPRESSION_NONE,
+                     .dims = problem->dims,
+                     .shots = problem->shots,
+                     .receivers = problem->receivers};
+    memcpy(layout.samples, ensemble->samples, sizeof layout.samples);
+    memcpy(layout.shape, problem->stored_shape, sizeof layout.shape);
+    layout.field_count = output_list(problem, layout.fields);
+    layout.target_count = output_channels(problem, false, layout.channels);
+    layout.input_count = output_channels(problem, true, layout.channels);
+    layout_add_trace_channel(&layout);
+    layout_number_shards(&layout);
+    return layout;
+}
+
+void layout_number_shards(Layout *layout) {
+    int64_t size = layout->samples_per_shard;
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        layout->starts[split + 1] = layout->starts[split] + (layout->samples[split] + size - 1) / size;
+    layout->shard_count = layout->starts[SPLIT_COUNT];
+}
+
+void layout_add_trace_channel(Layout *layout) {
+    int last = layout->field_count - 1;
+    layout->channel_count = layout->input_count;
+    if (layout->receivers)
+        layout->channels[layout->channel_count++] = (Channel){layout->fields[last].name, last};
+}
+
+int64_t layout_total_samples(const Layout *layout) {
+    return layout->samples[SPLIT_TRAIN] + layout->samples[SPLIT_VALID] + layout->samples[SPLIT_TEST];
+}
+
+double layout_sample_bytes(const Layout *layout) {
+    double bytes = 0;
+    for (int f = 0; f < layout->field_count; f++) bytes += (double)layout->fields[f].bytes;
+    return bytes;
+}
+
+Shard layout_shard(const Layout *layout, int64_t position) {
+    Split split = SPLIT_TRAIN;
+    while (split + 1 < SPLIT_COUNT && position >= layout->starts[split + 1]) split++;
+    int64_t size = layout->samples_per_shard, number = position - layout->starts[split];
+    int64_t left = layout->samples[split] - number * size;
+    return (Shard){split, number, number * size, left < size ? left : size};
+}
+
+int64_t layout_position(const Layout *layout, Split split, int64_t number) {
+    bool exists = number >= 0 && number < layout->starts[split + 1] - layout->starts[split];
+    return exists ? layout->starts[split] + number : -1;
+}
+
+Path layout_file(const Layout *layout, const char *name) {
+    return path_printf("%s/%s", layout->directory, name);
+}
+
+Path layout_folder(const Layout *layout, Split split) {
+    return path_printf("%s/data/%s", layout->directory, split_names[split]);
+}
+
+Path layout_shard_name(const Layout *layout, Shard shard) {
+    return path_printf("data/%s/" SHARD_NAME, split_names[shard.split], layout->name, shard.number);
+}
+
+Path layout_shard_path(const Layout *layout, Shard shard) {
+    return layout_file(layout, layout_shard_name(layout, shard).text);
+}
+
+int64_t layout_shard_number(const Layout *layout, const char *file_name) {
+    const char *underscore = strrchr(file_name, '_');
+    if (!underscore) return -1;
+    int64_t number = strtoll(underscore + 1, NULL, 10);
+    if (number < 0) return -1;
+    return strcmp(path_printf(SHARD_NAME, layout->name, number).text, file_name) == 0 ? number : -1;
+}
+
+cJSON *layout_read_json(const char *directory, const char *name) {
+    Text text = {0};
+    Error ignored;
+    bool read =
+        text_read_file(&text, path_printf("%s/%s", directory, name).text, INT_MAX, ERROR_RUN, &ignored);
+    cJSON *root = read ? cJSON_Parse(text_get(&text)) : NULL;
+    text_free(&text);
+    return root;
+}
+
+// The Well groups fields by their tensor order.
+Path output_path(const Output *output) {
+    if (output->source == FROM_RECEIVERS) return path_printf("/%s", output->name);
+    return path_printf("/t%d_fields/%s", output->components > 1, output->name);
+}

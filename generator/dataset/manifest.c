@@ -1,0 +1,182 @@
+#include "generator/dataset/manifest.h"
+#include "generator/config/lookup.h"
+#include "generator/ensemble/plan_json.h"
+#include <stdio.h>
+
+#include "generator/base/json_writer.h"
+#include "generator/dataset/scales.h"
+#include "generator/version.h"
+
+#include <string.h>
+
+static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count, int of_field) {
+    json_begin_list(json, key, JSON_INLINE);
+    for (int c = 0; c < count; c++)
+        if (of_field < 0 || layout->channels[c].field == of_field)
+            json_write_string(json, NULL, layout->channels[c].name);
+    json_end(json);
+}
+
+static void write_outputs(JsonWriter *json, const Layout *layout) {
+    json_begin_list(json, "outputs", JSON_INDENTED);
+    for (int f = 0; f < layout->field_count; f++) {
+        const Output *output = &layout->fields[f];
+        Axes axes = scales_of_output(output);
+        json_begin_object(json, NULL, JSON_INLINE);
+        json_write_string(json, "name", output->name);
+        json_write_string(json, "path", output_path(output).text);
+        json_write_string(json, "role", role_names[output->role]);
+        json_begin_list(json, "axes", JSON_INLINE);
+        for (int a = 1; a < axes.rank; a++) json_write_string(json, NULL, scale_names[axes.kinds[a]]);
+        json_end(json);
+        json_write_ints(json, "shape", output->shape, output->rank);
+        write_channels(json, "channels", layout, layout->channel_count, f);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_names(JsonWriter *json, const Layout *layout) {
+    json_begin_list(json, "fields", JSON_INLINE);
+    for (int f = 0; f < layout->field_count; f++) json_write_string(json, NULL, layout->fields[f].name);
+    json_end(json);
+    write_outputs(json, layout);
+    write_channels(json, "input_channels", layout, layout->input_count, -1);
+    if (layout->ensemble->problem.shots)
+        write_channels(json, "target_channels", layout, layout->channel_count, layout->field_count - 1);
+    else
+        write_channels(json, "target_channels", layout, layout->target_count, -1);
+    json_begin_list(json, "families", JSON_INLINE);
+    for (int f = 0; f < layout->ensemble->family_count; f++)
+        json_write_string(json, NULL, layout->ensemble->families[f].name);
+    json_end(json);
+}
+
+static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    json_write_ints(json, "shape", problem->stored_shape, problem->dims);
+    json_write_integer(json, "frames", problem->shots ? 0 : problem->frames);
+    json_write_string(json, "dtype", number_type_names[problem->dtype]);
+    json_write_string(json, "compression", ensemble->compression == COMPRESSION_GZIP ? "gzip" : "none");
+    json_write_number(json, "dt", problem->dt);
+    json_write_number(json, "spacing", problem->spacing);
+    json_write_integer(json, "steps", problem->steps);
+    if (problem->receivers) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+}
+
+static void write_shards(JsonWriter *json, const Layout *layout, const Seal *seals) {
+    json_begin_list(json, "shards", JSON_INDENTED);
+    for (int64_t position = 0; position < layout->shard_count; position++) {
+        Shard shard = layout_shard(layout, position);
+        json_begin_object(json, NULL, JSON_INLINE);
+        json_write_string(json, "path", layout_shard_name(layout, shard).text);
+        json_write_string(json, "split", split_names[shard.split]);
+        json_write_integer(json, "first", shard.first);
+        json_write_integer(json, "count", shard.count);
+        json_write_integer(json, "bytes", seals[position].bytes);
+        json_write_integer(json, "crc32", seals[position].file_crc);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text) {
+    const Ensemble *ensemble = layout->ensemble;
+    int64_t bytes = 0;
+    for (int64_t position = 0; position < layout->shard_count; position++) bytes += seals[position].bytes;
+    JsonWriter json = {text};
+    json_begin_object(&json, NULL, JSON_INDENTED);
+    json_write_integer(&json, "format_version", format_version(&ensemble->problem));
+    json_write_string(&json, "generator_version", WAVEGEN_VERSION);
+    json_write_integer(&json, "revision", NUMERICS_REVISION);
+    json_write_string(&json, "name", ensemble->name);
+    json_write_string(&json, "fingerprint", ensemble->fingerprint);
+    json_begin_object(&json, "samples", JSON_INLINE);
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        json_write_integer(&json, split_names[split], ensemble->samples[split]);
+    json_end(&json);
+    json_write_integer(&json, "samples_per_shard", ensemble->samples_per_shard);
+    json_write_integer(&json, "bytes", bytes);
+    write_problem(&json, ensemble);
+    write_names(&json, layout);
+    plan_write(&ensemble->problem.plan, &json, "plan");
+    json_write_number(&json, "tolerance", ensemble->problem.tolerance);
+    label_error_write(&ensemble->label_error, &json);
+    json_begin_list(&json, "files", JSON_INLINE);
+    for (int f = 0; files[f]; f++) json_write_string(&json, NULL, files[f]);
+    json_end(&json);
+    write_shards(&json, layout, seals);
+    json_end(&json);
+    text_add(text, "\n");
+}
+
+static bool has_number(const cJSON *object, const char *key, int64_t value) {
+    return lookup_number(object, key) == (double)value;
+}
+
+static bool has_string(const cJSON *object, const char *key, const char *value) {
+    const char *found = lookup_string(object, key);
+    return found && strcmp(found, value) == 0;
+}
+
+bool manifest_lists_shards(const cJSON *manifest, const Layout *layout, const Seal *seals) {
+    int64_t position = 0;
+    const cJSON *shards = lookup(manifest, "shards"), *entry = NULL;
+    cJSON_ArrayForEach (entry, shards) {
+        if (position == layout->shard_count) return false;
+        Shard shard = layout_shard(layout, position);
+        const Seal *seal = seals ? &seals[position] : NULL;
+        position++;
+        if (!has_string(entry, "path", layout_shard_name(layout, shard).text) ||
+            !has_string(entry, "split", split_names[shard.split]) ||
+            !has_number(entry, "first", shard.first) || !has_number(entry, "count", shard.count))
+            return false;
+        if (seal && seal->bytes &&
+            (!has_number(entry, "bytes", seal->bytes) || !has_number(entry, "crc32", seal->file_crc)))
+            return false;
+    }
+    return position == layout->shard_count;
+}
+
+static ManifestState compare(const cJSON *manifest, const Layout *layout, const Seal *seals) {
+    const cJSON *files = lookup(manifest, "files"), *file = NULL;
+    Provenance provenance;
+    if (!manifest_read_provenance(manifest, &provenance)) return MANIFEST_UNREADABLE;
+    if (!has_string(manifest, "fingerprint", layout->fingerprint)) return MANIFEST_OTHER;
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        if (!has_number(lookup(manifest, "samples"), split_names[split], layout->samples[split]))
+            return MANIFEST_OTHER;
+    if (seals && !manifest_lists_shards(manifest, layout, seals)) return MANIFEST_STALE;
+    cJSON_ArrayForEach (file, files) {
+        if (!cJSON_IsString(file) || !disk_exists(layout_file(layout, file->valuestring).text))
+            return MANIFEST_LACKS_FILE;
+    }
+    return MANIFEST_CURRENT;
+}
+
+ManifestState manifest_check(const Layout *layout, const Seal *seals) {
+    if (!disk_exists(layout_file(layout, MANIFEST_FILE).text)) return MANIFEST_MISSING;
+    cJSON *manifest = layout_read_json(layout->directory, MANIFEST_FILE);
+    ManifestState state = compare(manifest, layout, seals);
+    cJSON_Delete(manifest);
+    return state;
+}
+
+// Version 1.0.0 has no maximum, and its mean could be far too low. Version 1.1 may have only a lower bound.
+static LabelError without_figures(const cJSON *manifest) {
+    LabelError none = {.method = "the manifest has no reliable figure"};
+    double least = lookup_number(manifest, "label_error_at_least");
+    if (least >= 0) (void)snprintf(none.method, sizeof none.method, "it is at least %.3g%%", 100 * least);
+    return none;
+}
+
+bool manifest_read_provenance(const cJSON *manifest, Provenance *provenance) {
+    const cJSON *revision = lookup(manifest, "revision");
+    *provenance = (Provenance){.revision = 1};
+    if (!label_error_read(manifest, &provenance->label_error))
+        provenance->label_error = without_figures(manifest);
+    return cJSON_IsArray(lookup(manifest, "shards")) && lookup_string(manifest, "fingerprint") &&
+           node_phrase(lookup(manifest, "generator_version"), provenance->version,
+                       sizeof provenance->version) &&
+           (!revision || node_int(revision, 1, INT_MAX, &provenance->revision));
+}

@@ -1,0 +1,87 @@
+#include "generator/dataset/plan_file.h"
+
+#include "generator/config/lookup.h"
+#include "generator/ensemble/plan_check.h"
+#include "generator/ensemble/plan_json.h"
+#include "generator/version.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_BYTES = 1 << 16 };
+
+void plan_file_render(const Ensemble *ensemble, Text *text) {
+    JsonWriter json = {text};
+    json_begin_object(&json, NULL, JSON_INDENTED);
+    json_write_integer(&json, "revision", NUMERICS_REVISION);
+    json_write_string(&json, "generator_version", WAVEGEN_VERSION);
+    json_write_string(&json, "config_hash", ensemble->config_hash);
+    json_write_string(&json, "fingerprint", ensemble->fingerprint);
+    plan_write(&ensemble->problem.plan, &json, "plan");
+    label_error_write(&ensemble->label_error, &json);
+    json_end(&json);
+    text_add(text, "\n");
+}
+
+// The fingerprint hashes the plan, and so shows any change to one of its numbers.
+static bool parse(const cJSON *root, PlanFile *file, Error *error) {
+    Provenance *made = &file->provenance;
+    if (!node_int(lookup(root, "revision"), 1, INT_MAX, &made->revision) ||
+        !node_phrase(lookup(root, "generator_version"), made->version, sizeof made->version) ||
+        !node_phrase(lookup(root, "fingerprint"), file->fingerprint, sizeof file->fingerprint))
+        return true;
+    if (made->revision != NUMERICS_REVISION) {
+        file->state = PLAN_OF_OTHER_REVISION;
+        return true;
+    }
+    if (!node_phrase(lookup(root, "config_hash"), file->config_hash, sizeof file->config_hash) ||
+        !plan_read(lookup(root, "plan"), &file->plan) || !label_error_read(root, &made->label_error))
+        return true;
+    Fingerprint expected;
+    if (!fingerprint_make(file->config_hash, &file->plan, expected, error)) return false;
+    if (strcmp(expected, file->fingerprint) == 0) file->state = PLAN_SOUND;
+    return true;
+}
+
+static bool fail_unless_absent(const char *directory, PlanFile *file, Error *error) {
+    *file = (PlanFile){PLAN_ABSENT};
+    int cause = errno;
+    return disk_is_gone(cause) || cause == ENOTDIR ||
+           disk_fail_with(error, "read", path_printf("%s/" PLAN_FILE, directory).text, cause);
+}
+
+bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error) {
+    *file = (PlanFile){PLAN_DAMAGED};
+    struct stat status;
+    if (fstatat(folder.descriptor, PLAN_FILE, &status, 0) == 0 &&
+        (!S_ISREG(status.st_mode) || status.st_size > MOST_BYTES))
+        return true;
+    Text text = {0};
+    bool ok = disk_read_in(folder, PLAN_FILE, &text) ? !text.failed || error_no_memory(error)
+                                                     : fail_unless_absent(folder.path, file, error);
+    cJSON *root = ok && text.length ? cJSON_Parse(text_get(&text)) : NULL;
+    if (root) ok = parse(root, file, error);
+    cJSON_Delete(root);
+    text_free(&text);
+    return ok;
+}
+
+bool plan_file_read(const char *directory, PlanFile *file, Error *error) {
+    OpenFolder folder;
+    if (!disk_open_folder(directory, &folder)) return fail_unless_absent(directory, file, error);
+    bool ok = plan_file_read_in(folder, file, error);
+    disk_close(folder.descriptor);
+    return ok;
+}
+
+bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble) {
+    return file->state == PLAN_SOUND && strcmp(file->config_hash, ensemble->config_hash) == 0;
+}
+
+bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error) {
+    if (!plan_file_serves(file, ensemble)) return true;
+    const char *fault = plan_check(&file->plan, &ensemble->problem);
+    if (fault)
+        return error_set(error, ERROR_RUN, PLAN_FILE " is damaged; remove it and run again (%s)", fault);
+    return ensemble_adopt_plan(ensemble, &file->plan, &file->provenance.label_error, error);
+}

@@ -1,0 +1,354 @@
+#include "generator/dataset/skeleton.h"
+
+#include "generator/dataset/chunks.h"
+#include "generator/dataset/moments.h"
+#include "generator/dataset/scales.h"
+#include "generator/ensemble/sample.h"
+#include "generator/version.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Hdf5Scope *scope;
+    hid_t file, dtype;
+    const Layout *layout;
+    const Problem *problem;
+    Shard shard;
+    Scales scales;
+    Offsets offsets;
+} Builder;
+
+static void *allocate(Hdf5Scope *scope, int64_t count, size_t size) {
+    void *memory = calloc((size_t)count, size);
+    if (!memory) scope->failed = true;
+    return memory;
+}
+
+static hid_t add_array(Builder *b, hid_t parent, const char *name, hid_t type, Axes axes,
+                       const void *values) {
+    hid_t array = hdf5_array(b->scope, parent, name, type, scales_extent(&b->scales, axes), values);
+    scales_attach(&b->scales, b->scope, array, axes);
+    return array;
+}
+
+static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) {
+    hdf5_set_flag(b->scope, object, "sample_varying", by_sample);
+    hdf5_set_flag(b->scope, object, "time_varying", in_time);
+}
+
+// It comes first, so that it lies near the start of the file.
+static void add_seal(Builder *b) {
+    hid_t group = hdf5_group(b->scope, b->file, "integrity"),
+          type = hdf5_fixed_text_type(b->scope, SEAL_BYTES);
+    hdf5_check(b->scope, H5Tset_strpad(type, H5T_STR_SPACEPAD));
+    b->offsets.seal = hdf5_offset(b->scope, hdf5_array(b->scope, group, "seal", type, (Extent){0}, NULL));
+    if (b->offsets.seal + SEAL_BYTES > SEAL_REACH) b->scope->failed = true;
+}
+
+static void add_root_attributes(Builder *b) {
+    const Ensemble *ensemble = b->layout->ensemble;
+    hdf5_set_integer(b->scope, b->file, "format_version", format_version(b->problem));
+    hdf5_set_text(b->scope, b->file, "generator_version", WAVEGEN_VERSION);
+    hdf5_set_integer(b->scope, b->file, "revision", NUMERICS_REVISION);
+    hdf5_set_text(b->scope, b->file, "config", ensemble->shard_config_json);
+    hdf5_set_text(b->scope, b->file, "fingerprint", ensemble->fingerprint);
+    hdf5_set_text(b->scope, b->file, "split", split_names[b->shard.split]);
+    hdf5_set_text(b->scope, b->file, "engine", engine_names[problem_engine(b->problem)]);
+    hdf5_set_real(b->scope, b->file, "dt", b->problem->dt);
+    hdf5_set_real(b->scope, b->file, "spacing", b->problem->spacing);
+    hdf5_set_integer(b->scope, b->file, "steps", b->problem->steps);
+    hdf5_set_text(b->scope, b->file, "dataset_name", ensemble->name);
+    hdf5_set_text(b->scope, b->file, "grid_type", "cartesian");
+    hdf5_set_integer(b->scope, b->file, "n_spatial_dims", b->problem->dims);
+    hdf5_set_integer(b->scope, b->file, "n_trajectories", b->shard.count);
+    hdf5_set_texts(b->scope, b->file, "simulation_parameters", NULL, 0);
+}
+
+// Time or a spatial axis: once as a scale, and once where The Well looks for it.
+static void add_coordinate(Builder *b, hid_t dimensions, ScaleKind kind) {
+    int axis = (int)kind - SCALE_X,
+        size = kind == SCALE_TIME ? b->problem->frames : b->problem->stored_shape[axis];
+    double *values = allocate(b->scope, size, sizeof *values);
+    for (int i = 0; values && i < size; i++)
+        values[i] = kind == SCALE_TIME ? problem_frame_time(b->problem, i)
+                                       : problem_stored_coordinate(b->problem, axis, i);
+    scales_add(&b->scales, b->scope, b->file, kind, H5T_IEEE_F64LE, (hsize_t)size, values);
+    hid_t copy = add_array(b, dimensions, scale_names[kind], H5T_IEEE_F64LE, (Axes){1, {kind}}, values);
+    set_varying(b, copy, false, kind == SCALE_TIME);
+    free(values);
+}
+
+static void add_numbering(Builder *b, ScaleKind kind, int size) {
+    int32_t *numbers = allocate(b->scope, size, sizeof *numbers);
+    for (int i = 0; numbers && i < size; i++) numbers[i] = i;
+    scales_add(&b->scales, b->scope, b->file, kind, H5T_STD_I32LE, (hsize_t)size, numbers);
+    free(numbers);
+}
+
+static void add_dimensions(Builder *b) {
+    int64_t *samples = allocate(b->scope, b->shard.count, sizeof *samples);
+    for (int64_t row = 0; samples && row < b->shard.count; row++) samples[row] = b->shard.first + row;
+    scales_add(&b->scales, b->scope, b->file, SCALE_SAMPLE, H5T_STD_I64LE, (hsize_t)b->shard.count, samples);
+    free(samples);
+
+    hid_t dimensions = hdf5_group(b->scope, b->file, "dimensions");
+    hdf5_set_texts(b->scope, dimensions, "spatial_dims", scale_names + SCALE_X, b->problem->dims);
+    if (!b->problem->shots) add_coordinate(b, dimensions, SCALE_TIME);
+    for (int axis = 0; axis < b->problem->dims; axis++) add_coordinate(b, dimensions, SCALE_X + axis);
+
+    add_numbering(b, SCALE_INPUT_CHANNEL, b->layout->input_count);
+    if (!b->problem->shots) add_numbering(b, SCALE_TARGET_CHANNEL, b->layout->target_count);
+    add_numbering(b, SCALE_COMPONENT, b->problem->dims);
+    add_numbering(b, SCALE_MOMENT, MOMENT_COLUMNS);
+}
+
+static void add_positions(Builder *b, const char *name, ScaleKind kind, const Positions *positions) {
+    int dims = b->problem->dims;
+    double *values = allocate(b->scope, b->shard.count * positions->count * dims, sizeof *values),
+           *next = values;
+    for (int64_t row = 0; values && row < b->shard.count; row++)
+        for (int n = 0; n < positions->count; n++) {
+            Position position =
+                sample_position(b->layout->ensemble, b->shard.split, b->shard.first + row, positions, n);
+            for (int a = 0; a < dims; a++) *next++ = position.along[a];
+        }
+    add_array(b, b->file, name, H5T_IEEE_F64LE, (Axes){3, {SCALE_SAMPLE, kind, SCALE_COMPONENT}}, values);
+    free(values);
+}
+
+// The axes of the traces, and where they were recorded.
+static void add_survey(Builder *b) {
+    const Ensemble *ensemble = b->layout->ensemble;
+    int rows = problem_trace_rows(b->problem);
+    double *times = allocate(b->scope, rows, sizeof *times);
+    for (int row = 0; times && row < rows; row++) times[row] = problem_trace_time(b->problem, row);
+    scales_add(&b->scales, b->scope, b->file, SCALE_TRACE_TIME, H5T_IEEE_F64LE, (hsize_t)rows, times);
+    free(times);
+    add_numbering(b, SCALE_SHOT, problem_runs(b->problem));
+    add_numbering(b, SCALE_RECEIVER, b->problem->receivers);
+    add_numbering(b, SCALE_MOMENT_ROW, b->layout->channel_count);
+    if (b->problem->shots) add_positions(b, "shot_positions", SCALE_SHOT, &ensemble->shots);
+    add_positions(b, "receiver_positions", SCALE_RECEIVER, &ensemble->receivers);
+}
+
+// Covers the ends of the axis that have this kind of side.
+static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
+    const char *axis_name = scale_names[SCALE_X + axis];
+    hid_t group = hdf5_group(b->scope, boundaries, path_printf("%s_%s", axis_name, side_names[side]).text);
+    hdf5_set_text(b->scope, group, "bc_type",
+                  side == SIDE_PERIODIC ? "PERIODIC"
+                  : side == SIDE_OPEN   ? "OPEN"
+                                        : "WALL");
+    hdf5_set_text(b->scope, group, "kind", side_names[side]);
+    hdf5_set_texts(b->scope, group, "associated_dims", &axis_name, 1);
+    hdf5_set_texts(b->scope, group, "associated_fields", NULL, 0);
+    set_varying(b, group, false, false);
+
+    int size = b->problem->stored_shape[axis];
+    int8_t *mask = allocate(b->scope, size, sizeof *mask);
+    if (mask && b->problem->sides[axis][0] == side) mask[0] = 1;
+    if (mask && b->problem->sides[axis][1] == side) mask[size - 1] = 1;
+    add_array(b, group, "mask", hdf5_flag_type(b->scope), (Axes){1, {SCALE_X + axis}}, mask);
+    free(mask);
+}
+
+static void add_boundaries(Builder *b) {
+    hid_t boundaries = hdf5_group(b->scope, b->file, "boundary_conditions");
+    for (int axis = 0; axis < b->problem->dims; axis++) {
+        const Side *sides = b->problem->sides[axis];
+        add_boundary(b, boundaries, axis, sides[0]);
+        if (sides[1] != sides[0]) add_boundary(b, boundaries, axis, sides[1]);
+    }
+}
+
+static const char *scalar_name(const Problem *problem, int number, int axis) {
+    const Scalar *scalar = &problem->equation->scalars[number];
+    return scalar->component_names[axis] ? scalar->component_names[axis] : scalar->name;
+}
+
+static int scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]) {
+    int count = 0;
+    for (int s = 0; s < equation_scalars(problem->equation); s++)
+        for (int a = 0; a < scalar_components(problem, s); a++) names[count++] = scalar_name(problem, s, a);
+    return count;
+}
+
+static void add_scalars(Builder *b) {
+    const char *names[MAX_SCALARS * MAX_DIMS];
+    int count = scalar_names(b->problem, names);
+    hid_t group = hdf5_group(b->scope, b->file, "scalars");
+    hid_t type = b->problem->dtype == FLOAT64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
+    hdf5_set_texts(b->scope, group, "field_names", names, count);
+    for (int s = 0; s < count; s++)
+        set_varying(b, add_array(b, group, names[s], type, (Axes){1, {SCALE_SAMPLE}}, NULL), true, false);
+}
+
+static void add_records(Builder *b) {
+    static const char *const columns[MOMENT_COLUMNS] = {"count",       "sum",       "sum_of_squares",
+                                                        "delta_count", "delta_sum", "delta_sum_of_squares"};
+    const Ensemble *ensemble = b->layout->ensemble;
+    Axes samples = {1, {SCALE_SAMPLE}};
+    int32_t *families = allocate(b->scope, b->shard.count, sizeof *families);
+    const char **names = allocate(b->scope, ensemble->family_count, sizeof *names);
+    if (families && names) {
+        for (int64_t row = 0; row < b->shard.count; row++)
+            families[row] = sample_family(ensemble, b->shard.split, b->shard.first + row);
+        for (int f = 0; f < ensemble->family_count; f++) names[f] = ensemble->families[f].name;
+        hid_t family = add_array(b, b->file, "family", H5T_STD_I32LE, samples, families);
+        hdf5_set_texts(b->scope, family, "names", names, ensemble->family_count);
+    }
+    free(families);
+    free((void *)names);
+
+    hid_t parameters = hdf5_array_with(b->scope, b->file, "parameters", hdf5_text_type(b->scope),
+                                       scales_extent(&b->scales, samples), hdf5_array_properties(b->scope));
+    scales_attach(&b->scales, b->scope, parameters, samples);
+    b->offsets.checksums =
+        hdf5_offset(b->scope, add_array(b, b->file, "checksum", H5T_STD_U32LE, samples, NULL));
+    hid_t moments = add_array(
+        b, b->file, "moments", H5T_IEEE_F64LE,
+        (Axes){2, {b->problem->receivers ? SCALE_MOMENT_ROW : SCALE_INPUT_CHANNEL, SCALE_MOMENT}}, NULL);
+    hdf5_set_texts(b->scope, moments, "columns", columns, MOMENT_COLUMNS);
+    b->offsets.moments = hdf5_offset(b->scope, moments);
+}
+
+static Axes with_space(const Problem *problem, Axes axes) {
+    for (int axis = 0; axis < problem->dims; axis++) axes.kinds[axes.rank++] = SCALE_X + axis;
+    return axes;
+}
+
+static hid_t add_compressed(Builder *b, const Output *field, Axes axes) {
+    Extent extent = scales_extent(&b->scales, axes), chunk = extent;
+    chunk.sizes[0] = chunk.sizes[1] = 1;
+    chunk.sizes[field->time_varying ? 2 : 1] = (hsize_t)chunking_of(b->problem->dtype, field).rows;
+    hid_t properties = hdf5_array_properties(b->scope);
+    hdf5_check(b->scope, H5Pset_chunk(properties, chunk.rank, chunk.sizes));
+    hdf5_check(b->scope, H5Pset_shuffle(properties));
+    hdf5_check(b->scope, H5Pset_deflate(properties, DEFLATE_LEVEL));
+    hid_t array = hdf5_array_with(b->scope, b->file, output_path(field).text, b->dtype, extent, properties);
+    scales_attach(&b->scales, b->scope, array, axes);
+    return array;
+}
+
+static void add_field(Builder *b, int f) {
+    static const int8_t everywhere[MAX_DIMS] = {1, 1, 1};
+    const Output *field = &b->layout->fields[f];
+    Axes axes = scales_of_output(field);
+    bool plain = b->layout->ensemble->compression == COMPRESSION_NONE;
+    hid_t array = plain ? add_array(b, b->file, output_path(field).text, b->dtype, axes, NULL)
+                        : add_compressed(b, field, axes);
+    if (plain) b->offsets.fields[f] = hdf5_offset(b->scope, array);
+    if (field->source == FROM_RECEIVERS) return;
+    set_varying(b, array, true, field->time_varying);
+    hdf5_set(b->scope, array, "dim_varying", hdf5_flag_type(b->scope),
+             (Extent){1, {(hsize_t)b->problem->dims}}, everywhere);
+}
+
+static void add_fields(Builder *b) {
+    static const char *const groups[] = {"t0_fields", "t1_fields", "t2_fields"};
+    for (int order = 0; order < COUNT_OF(groups); order++) {
+        const char *names[MAX_OUTPUTS];
+        int count = 0;
+        for (int f = 0; f < b->layout->field_count; f++)
+            if (b->layout->fields[f].source != FROM_RECEIVERS &&
+                (b->layout->fields[f].components > 1) == order)
+                names[count++] = b->layout->fields[f].name;
+        hdf5_set_texts(b->scope, hdf5_group(b->scope, b->file, groups[order]), "field_names", names, count);
+    }
+    for (int f = 0; f < b->layout->field_count; f++) add_field(b, f);
+}
+
+// All samples and cells, at one index of each other axis.
+static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int component) {
+    Extent extent = scales_extent(&b->scales, axes), block = extent;
+    hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
+    for (int axis = 0; axis < axes.rank; axis++) {
+        ScaleKind kind = axes.kinds[axis];
+        if (kind == SCALE_SAMPLE || (kind >= SCALE_X && kind < SCALE_COMPONENT)) continue;
+        start[axis] = (hsize_t)(kind == SCALE_COMPONENT ? component : frame_or_channel);
+        block.sizes[axis] = 1;
+    }
+    hid_t space = hdf5_space(b->scope, extent);
+    hdf5_check(b->scope, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, once, block.sizes));
+    return space;
+}
+
+static hid_t view_properties(Builder *b) {
+    static const uint64_t nan_bits[] = {
+        [FLOAT16] = 0x7e00, [FLOAT32] = 0x7fc00000, [FLOAT64] = 0x7ff8ULL << 48};
+    hid_t properties = hdf5_array_properties(b->scope);
+    hdf5_check(b->scope, H5Pset_fill_value(properties, b->dtype, &nan_bits[b->problem->dtype]));
+    return properties;
+}
+
+static void add_view_of_traces(Builder *b, const char *name) {
+    const Output *traces = &b->layout->fields[b->layout->field_count - 1];
+    Axes axes = scales_of_output(traces);
+    Extent extent = scales_extent(&b->scales, axes);
+    hid_t properties = view_properties(b), space = hdf5_space(b->scope, extent);
+    hdf5_check(b->scope, H5Pset_virtual(properties, space, ".", output_path(traces).text, space));
+    hid_t view = hdf5_array_with(b->scope, b->file, name, b->dtype, extent, properties);
+    scales_attach(&b->scales, b->scope, view, axes);
+    hdf5_set_texts(b->scope, view, "channels", &traces->name, 1);
+}
+
+static void add_view(Builder *b, const char *name, ScaleKind channels, int frame) {
+    Axes axes = with_space(b->problem, (Axes){2, {SCALE_SAMPLE, channels}});
+    int count = (int)b->scales.of[channels].size;
+    const char *names[MAX_CHANNELS];
+    hid_t properties = view_properties(b);
+    for (int c = 0; c < count; c++) {
+        const Channel *channel = &b->layout->channels[c];
+        const Output *field = &b->layout->fields[channel->field];
+        hid_t source = select_plane(b, scales_of_output(field), frame, channel->component);
+        hdf5_check(b->scope, H5Pset_virtual(properties, select_plane(b, axes, c, 0), ".",
+                                            output_path(field).text, source));
+        names[c] = channel->name;
+    }
+    hid_t view =
+        hdf5_array_with(b->scope, b->file, name, b->dtype, scales_extent(&b->scales, axes), properties);
+    scales_attach(&b->scales, b->scope, view, axes);
+    hdf5_set_texts(b->scope, view, "channels", names, count);
+}
+
+Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard) {
+    const Problem *problem = &layout->ensemble->problem;
+    Builder b = {scope, file, hdf5_number_type(scope, problem->dtype), layout, problem, shard};
+    add_seal(&b);
+    add_root_attributes(&b);
+    add_dimensions(&b);
+    if (problem->receivers) add_survey(&b);
+    add_boundaries(&b);
+    add_scalars(&b);
+    add_records(&b);
+    add_fields(&b);
+    add_view(&b, "input", SCALE_INPUT_CHANNEL, 0);
+    if (problem->shots)
+        add_view_of_traces(&b, "target");
+    else
+        add_view(&b, "target", SCALE_TARGET_CHANNEL, problem->frames - 1);
+    scales_finish(&b.scales, scope);
+    return b.offsets;
+}
+
+static void record_scalars(Hdf5Scope *scope, hid_t file, const Problem *problem, int64_t rows,
+                           const Scalars *drawn) {
+    double *values = equation_scalars(problem->equation) ? allocate(scope, rows, sizeof *values) : NULL;
+    for (int s = 0; values && s < equation_scalars(problem->equation); s++)
+        for (int a = 0; a < scalar_components(problem, s); a++) {
+            for (int64_t row = 0; row < rows; row++) values[row] = drawn[row].of[s][a];
+            hdf5_write(scope, file, path_printf("scalars/%s", scalar_name(problem, s, a)).text,
+                       H5T_NATIVE_DOUBLE, values);
+        }
+    free(values);
+}
+
+void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
+                     const Scalars *scalars) {
+    hdf5_write(scope, file, "parameters", hdf5_text_type(scope), (const void *)parameters);
+    record_scalars(scope, file, &layout->ensemble->problem, shard.count, scalars);
+}
+
+hid_t skeleton_open_field(Hdf5Scope *scope, hid_t file, const Output *field) {
+    return hdf5_keep(scope, H5Dopen2(file, output_path(field).text, H5P_DEFAULT));
+}

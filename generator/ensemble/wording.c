@@ -1,0 +1,89 @@
+#include "generator/ensemble/wording.h"
+
+enum { CHOICES_LISTED = 8 };
+
+void word_equation(Text *text, const Ensemble *ensemble) {
+    text_printf(text, "%dD %s", ensemble->problem.dims, ensemble->equation_type->subject);
+}
+
+void word_shape(Text *text, const int *shape, int dims) {
+    for (int axis = 0; axis < dims; axis++) text_printf(text, "%s%d", axis ? " × " : "", shape[axis]);
+}
+
+void word_boundary(Text *text, const Problem *problem) {
+    bool alike = true;
+    for (int side = 0; side < 2 * problem->dims; side++)
+        alike &= problem->sides[side / 2][side % 2] == problem->sides[0][0];
+    if (alike) text_add(text, side_names[problem->sides[0][0]]);
+    for (int axis = 0; !alike && axis < problem->dims; axis++) {
+        const Side *sides = problem->sides[axis];
+        text_printf(text, "%s%c %s", axis ? ", " : "", "xyz"[axis], side_names[sides[0]]);
+        if (sides[1] != sides[0]) text_printf(text, " and %s", side_names[sides[1]]);
+    }
+}
+
+void word_count(Text *text, int64_t count, const char *singular) {
+    if (count >= 1000) {
+        word_count(text, count / 1000, NULL);
+        text_printf(text, ",%03d", (int)(count % 1000));
+    } else {
+        text_printf(text, "%d", (int)count);
+    }
+    if (singular) text_printf(text, " %s%s", singular, count == 1 ? "" : "s");
+}
+
+void word_distribution(Text *text, const Distribution *distribution) {
+    switch (distribution->kind) {
+    case DISTRIBUTION_ABSENT:
+    case DISTRIBUTION_CONSTANT:
+        text_printf(text, "%g", distribution->low);
+        break;
+    case DISTRIBUTION_UNIFORM:
+    case DISTRIBUTION_LOGUNIFORM:
+    case DISTRIBUTION_INTEGERS:
+        text_printf(text, "%g to %g%s", distribution->low, distribution->high,
+                    distribution->kind == DISTRIBUTION_LOGUNIFORM ? " (log-uniform)" : "");
+        break;
+    case DISTRIBUTION_NORMAL:
+        text_printf(text, "%g ± %g (normal)", distribution->mean, distribution->deviation);
+        break;
+    case DISTRIBUTION_CHOICE:
+        for (int i = 0; i < distribution->choice_count && i < CHOICES_LISTED; i++)
+            text_printf(text, "%s%g", i ? " or " : "", distribution->choices[i]);
+        if (distribution->choice_count > CHOICES_LISTED) text_add(text, " or …");
+        break;
+    }
+}
+
+void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
+    const Part *medium = &ensemble->materials[map];
+    if (ensemble->family_materials) {
+        Range range = ensemble->problem.bounds.maps[map];
+        text_printf(text, "%g", range.low);
+        if (range.low < range.high) text_printf(text, " to %g, depending on the family", range.high);
+        return;
+    }
+    if (ensemble->problem.variation[map] == VARIES_BY_CELL) {
+        Range range = ensemble->problem.bounds.maps[map];
+        text_printf(text, "%g to %g, varying in space", range.low, range.high);
+        return;
+    }
+    word_distribution(text, &medium->value);
+    if (medium->value.low < medium->value.high) text_add(text, ", one value a sample");
+}
+
+void word_plan(Text *text, const Problem *problem) {
+    const Plan *plan = &problem->plan;
+    word_shape(text, plan->cells, problem->dims);
+    if (plan->method == METHOD_MODES) {
+        text_add(text, " of the domain's own modes");
+    } else {
+        text_printf(text, " cells, a stencil of radius %d and ", plan->radius);
+        word_count(text, problem_steps_taken(problem), "step");
+        if (plan->stride) text_add(text, " with no error in time");
+    }
+    int layer = 0;
+    for (int a = 0; a < problem->dims; a++) layer = plan->layer[a] > layer ? plan->layer[a] : layer;
+    if (layer) text_printf(text, ", with %d absorbing cells an axis", layer);
+    text_printf(text, ", in %s", number_type_names[plan->precision]);
+}

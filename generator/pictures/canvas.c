@@ -1,0 +1,126 @@
+#include "generator/pictures/canvas.h"
+
+#include "generator/base/png_codec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    int code, advance, left, top, width;
+    const char *ink; // a hexadecimal digit for each pixel, row after row
+} Glyph;
+
+// In order of code. The last stands for every character that is missing.
+static const Glyph glyphs[] = {
+#include "generator/pictures/font.inc"
+};
+
+bool canvas_create(Canvas *canvas, int width, int height, Colour paper, Error *error) {
+    *canvas = (Canvas){width, height, calloc((size_t)width * (size_t)height, sizeof(Colour))};
+    if (!canvas->pixels) return error_no_memory(error);
+    canvas_fill(canvas, (Box){0, 0, width, height}, paper);
+    return true;
+}
+
+void canvas_free(Canvas *canvas) {
+    free(canvas->pixels);
+    *canvas = (Canvas){0};
+}
+
+static void paint_row(const void *context, int row, uint8_t *pixels) {
+    _Static_assert(sizeof(Colour) == 3, "a row of colours is a row of PIXELS_RGB");
+    const Canvas *canvas = context;
+    memcpy(pixels, canvas->pixels + row * canvas->width, sizeof(Colour) * (size_t)canvas->width);
+}
+
+bool canvas_encode(const Canvas *canvas, Text *png, Error *error) {
+    return picture_encode(&(Picture){canvas->height, canvas->width, PIXELS_RGB, paint_row, canvas}, png,
+                          error);
+}
+
+static uint8_t mix(uint8_t under, uint8_t over, int fifteenths) {
+    return (uint8_t)((under * (15 - fifteenths) + over * fifteenths + 7) / 15);
+}
+
+static void blend(Canvas *canvas, int x, int y, Colour colour, int fifteenths) {
+    if (x < 0 || y < 0 || x >= canvas->width || y >= canvas->height) return;
+    Colour *pixel = &canvas->pixels[y * canvas->width + x];
+    *pixel = (Colour){mix(pixel->red, colour.red, fifteenths), mix(pixel->green, colour.green, fifteenths),
+                      mix(pixel->blue, colour.blue, fifteenths)};
+}
+
+void canvas_fill(Canvas *canvas, Box box, Colour colour) {
+    int right = box.left + box.width < canvas->width ? box.left + box.width : canvas->width;
+    int bottom = box.top + box.height < canvas->height ? box.top + box.height : canvas->height;
+    for (int y = box.top > 0 ? box.top : 0; y < bottom; y++)
+        for (int x = box.left > 0 ? box.left : 0; x < right; x++)
+            canvas->pixels[y * canvas->width + x] = colour;
+}
+
+static int compare_code(const void *code, const void *glyph) {
+    return *(const int *)code - ((const Glyph *)glyph)->code;
+}
+
+// Takes one character off the text. Control characters read as spaces.
+static const Glyph *glyph_next(const char **text) {
+    int code = (unsigned char)*(*text)++;
+    int following = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : code >= 0xc0;
+    if (following) code &= 0x3f >> following;
+    for (; following > 0 && (**text & 0xc0) == 0x80; following--) code = code << 6 | (*(*text)++ & 0x3f);
+    if (code < ' ') code = ' ';
+    const Glyph *glyph = bsearch(&code, glyphs, COUNT_OF(glyphs), sizeof *glyphs, compare_code);
+    return glyph ? glyph : &glyphs[COUNT_OF(glyphs) - 1];
+}
+
+static int run_width(Pen pen, const char *text, const char *end) {
+    int width = 0;
+    while (text < end) width += glyph_next(&text)->advance + pen.bold;
+    return width;
+}
+
+// Bold is each glyph struck twice, a pixel apart. Returns where the run ends.
+static int run_draw(Canvas *canvas, int x, int y, Pen pen, const char *text, const char *end) {
+    while (text < end) {
+        const Glyph *glyph = glyph_next(&text);
+        for (int i = 0; glyph->ink[i]; i++) {
+            int ink = glyph->ink[i] <= '9' ? glyph->ink[i] - '0' : glyph->ink[i] - 'a' + 10;
+            for (int shift = 0; shift <= pen.bold; shift++)
+                blend(canvas, x + glyph->left + i % glyph->width + shift, y + glyph->top + i / glyph->width,
+                      pen.colour, ink);
+        }
+        x += glyph->advance + pen.bold;
+    }
+    return x;
+}
+
+// The end of what fits the width, which is at a space if `by_words` and there is one.
+static const char *line_end(Pen pen, const char *text, int width, bool by_words) {
+    const char *space = NULL;
+    while (*text) {
+        const char *character = text;
+        if (by_words && *character == ' ') space = character;
+        width -= glyph_next(&text)->advance + pen.bold;
+        if (width < 0) return space ? space : character;
+    }
+    return text;
+}
+
+int canvas_write(Canvas *canvas, Box box, Pen pen, const char *text) {
+    static const char ellipsis[] = "…";
+    int used = 0;
+    for (; *text && used + LINE_HEIGHT <= box.height; used += LINE_HEIGHT) {
+        const char *end = line_end(pen, text, box.width, true);
+        bool cut = *end && used + 2 * LINE_HEIGHT > box.height;
+        const char *tail = ellipsis + (cut ? strlen(ellipsis) : 0);
+        int room = box.width - run_width(pen, ellipsis, tail);
+        if (cut) end = line_end(pen, text, room, false);
+        int spare = room - run_width(pen, text, end);
+        int x = box.left + (pen.alignment == ALIGN_LEFT     ? 0
+                            : pen.alignment == ALIGN_CENTRE ? spare / 2
+                                                            : spare);
+        x = run_draw(canvas, x, box.top + used, pen, text, end);
+        run_draw(canvas, x, box.top + used, pen, ellipsis, tail);
+        text = end + strspn(end, " ");
+    }
+    return used;
+}

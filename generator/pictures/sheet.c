@@ -1,0 +1,279 @@
+#include "generator/pictures/sheet.h"
+
+#include "generator/ensemble/wording.h"
+#include "kernels/output/output.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    WIDTH = 1200,
+    MARGIN = 24,
+    INNER = WIDTH - 2 * MARGIN,
+    PANEL_GAP = 6,
+    SAMPLE_GAP = 24,
+    SHORTEST_SIDE = 24,
+    HEADER_HEIGHT = MARGIN + 4 * LINE_HEIGHT + 6,
+    FAMILY_HEIGHT = LINE_HEIGHT + 16,
+    CAPTIONS_HEIGHT = 3 * LINE_HEIGHT + 16, // of a row, besides its panels
+    FOOTER_HEIGHT = 6 * LINE_HEIGHT + MARGIN,
+    BAR_WIDTH = 320,
+    BAR_HEIGHT = 12,
+};
+
+static const Colour paper = {255, 255, 255}, ink = {28, 32, 40}, faint = {104, 112, 124},
+                    rule = {208, 213, 220};
+
+static int panels_of_sample(const Problem *problem) {
+    Output outputs[MAX_OUTPUTS];
+    int panels = problem->shots ? 0 : 2;
+    for (int o = 0, count = output_list(problem, outputs); o < count; o++)
+        panels += outputs[o].source != FROM_FIELD;
+    return panels;
+}
+
+int sheet_samples_across(const Problem *problem) {
+    return panels_of_sample(problem) == 2 ? 3 : 2;
+}
+
+// Waves swing about zero; heat and tracers do not.
+static bool is_signed(const Sheet *sheet) {
+    return sheet->ensemble->equation_type->motion == MOTION_WAVE;
+}
+
+// Empties the text for the next line.
+static int write_text(Sheet *sheet, Box box, Pen pen, Text *text) {
+    int height = canvas_write(&sheet->canvas, box, pen, text_get(text));
+    sheet->failed |= text->failed;
+    text_free(text);
+    return height;
+}
+
+static void describe_run(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    word_count(text, ensemble_total_samples(ensemble), "sample");
+    text_add(text, " of ");
+    word_equation(text, ensemble);
+    text_add(text, "  ·  ");
+    word_shape(text, problem->shape, problem->dims);
+    text_add(text, " cells");
+    if (problem_stored_cells(problem) != problem_cells(problem)) {
+        text_add(text, ", stored as ");
+        word_shape(text, problem->stored_shape, problem->dims);
+    }
+    text_add(text, "  ·  ");
+    word_count(text, problem->steps, "step");
+    if (ensemble->label_error.samples)
+        text_printf(text, "  ·  label error %.2g%%", 100 * ensemble->label_error.mean);
+    text_add(text, "  ·  boundary: ");
+    word_boundary(text, problem);
+}
+
+static void draw_header(Sheet *sheet) {
+    const Ensemble *ensemble = sheet->ensemble;
+    Text text = {0};
+    sheet->top = MARGIN;
+    sheet->top += canvas_write(&sheet->canvas, (Box){MARGIN, sheet->top, INNER, LINE_HEIGHT},
+                               (Pen){ink, .bold = true}, ensemble->name) +
+                  2;
+    describe_run(&text, ensemble);
+    sheet->top +=
+        write_text(sheet, (Box){MARGIN, sheet->top, INNER, 2 * LINE_HEIGHT}, (Pen){faint}, &text) + 4;
+}
+
+// Panels keep the domain's proportions, short of becoming slivers.
+static void fit_panels(Sheet *sheet) {
+    const int *shape = sheet->ensemble->problem.shape;
+    int sample_width = (INNER - (sheet->across - 1) * SAMPLE_GAP) / sheet->across;
+    sheet->panel_width = (sample_width - (sheet->panels - 1) * PANEL_GAP) / sheet->panels;
+    double height = (double)sheet->panel_width * shape[0] / shape[1];
+    sheet->panel_height = (int)lround(fmax(SHORTEST_SIDE, fmin(height, 1.5 * sheet->panel_width)));
+}
+
+static int picture_width(const Sheet *sheet) {
+    const int *shape = sheet->ensemble->problem.shape;
+    if (shape[0] < 1.5 * shape[1]) return sheet->panel_width;
+    double width = (double)sheet->panel_height * shape[1] / shape[0];
+    return (int)lround(fmax(SHORTEST_SIDE, fmin(width, sheet->panel_width)));
+}
+
+bool sheet_create(Sheet *sheet, const Ensemble *ensemble, int families, int rows, Error *error) {
+    const Problem *problem = &ensemble->problem;
+    *sheet = (Sheet){ensemble, .panels = panels_of_sample(problem), .across = sheet_samples_across(problem)};
+    fit_panels(sheet);
+    sheet->values = calloc((size_t)sheet->panel_width * (size_t)sheet->panel_height, sizeof *sheet->values);
+    if (!sheet->values) return error_no_memory(error);
+    int height = HEADER_HEIGHT + families * FAMILY_HEIGHT + rows * (sheet->panel_height + CAPTIONS_HEIGHT) +
+                 FOOTER_HEIGHT;
+    if (!canvas_create(&sheet->canvas, WIDTH, height, paper, error)) return false;
+    draw_header(sheet);
+    return true;
+}
+
+void sheet_free(Sheet *sheet) {
+    canvas_free(&sheet->canvas);
+    free(sheet->values);
+}
+
+static void end_row(Sheet *sheet) {
+    int captions = CAPTIONS_HEIGHT - (sheet->ensemble->problem.dims == 2 ? LINE_HEIGHT : 0);
+    if (sheet->column > 0) sheet->top += sheet->panel_height + captions;
+    sheet->column = 0;
+}
+
+static void start_section(Sheet *sheet) {
+    end_row(sheet);
+    canvas_fill(&sheet->canvas, (Box){MARGIN, sheet->top + 4, INNER, 1}, rule);
+    sheet->top += 13;
+}
+
+void sheet_add_family(Sheet *sheet, int family) {
+    const Family *shown = &sheet->ensemble->families[family];
+    start_section(sheet);
+    canvas_write(&sheet->canvas, (Box){MARGIN, sheet->top, INNER / 2, LINE_HEIGHT}, (Pen){ink, .bold = true},
+                 shown->name);
+    Text text = {0};
+    text_printf(&text, "family %d  ·  %s  ·  weight %g", family, shown->type, shown->weight);
+    write_text(sheet, (Box){WIDTH / 2, sheet->top, INNER / 2, LINE_HEIGHT}, (Pen){faint, ALIGN_RIGHT}, &text);
+    sheet->top += LINE_HEIGHT + 3;
+}
+
+// On a linear scale, all but the highest values of such a medium would look alike.
+static bool needs_log_scale(const Range *medium) {
+    return medium && medium->high > 100 * medium->low;
+}
+
+static Scale medium_scale(const Range *medium) {
+    return needs_log_scale(medium) ? (Scale){log(medium->low), log(medium->high)}
+                                   : (Scale){medium->low, medium->high};
+}
+
+static void draw_outline(Sheet *sheet, Box box) {
+    canvas_fill(&sheet->canvas, (Box){box.left - 1, box.top - 1, box.width + 2, box.height + 2}, rule);
+}
+
+static void draw_values(Sheet *sheet, Box box, const Panel *panel, const Colormap *colormap, Scale scale) {
+    draw_outline(sheet, box);
+    plane_resample(&panel->plane, box.height, box.width, sheet->values);
+    for (int i = 0; needs_log_scale(panel->medium) && i < box.width * box.height; i++)
+        sheet->values[i] = log(sheet->values[i]);
+    for (int i = 0; i < box.width * box.height; i++)
+        canvas_fill(&sheet->canvas, (Box){box.left + i % box.width, box.top + i / box.width, 1, 1},
+                    colormap_colour(colormap, scale, sheet->values[i]));
+}
+
+// A speed reads better as 2370 than as 2.37e+03.
+static int digits_of(double value) {
+    return fabs(value) < 999.5 || fabs(value) >= 99999.5 ? 3 : fabs(value) < 9999.5 ? 4 : 5;
+}
+
+static void describe_range(Text *text, Scale range) {
+    text_printf(text, "%.*g", digits_of(range.low), range.low);
+    if (range.high > range.low) text_printf(text, " to %.*g", digits_of(range.high), range.high);
+}
+
+// The direct wave beside a source would leave the rest of a gather blank, so the scale is cut at a few times
+// its mean size.
+static void draw_gather(Sheet *sheet, int left, int top, const Panel *panel) {
+    enum { MEANS_SHOWN = 6 };
+    Box box = {left, top, sheet->panel_width, sheet->panel_height};
+    double sizes = 0, peak = scale_symmetric(plane_range(&panel->plane)).high;
+    plane_resample(&panel->plane, box.height, box.width, sheet->values);
+    for (int i = 0; i < box.width * box.height; i++) sizes += fabs(sheet->values[i]);
+    double cut = fmin(MEANS_SHOWN * sizes / (box.width * box.height), peak);
+    Colormap colormap = colormap_diverging();
+    draw_values(sheet, box, panel, &colormap, (Scale){-cut, cut});
+    Text text = {0};
+    text_printf(&text, "±%.2g of %.2g", cut + 0.0, peak + 0.0);
+    write_text(sheet, (Box){left, top + box.height + 3, box.width, LINE_HEIGHT}, (Pen){faint}, &text);
+}
+
+static void draw_panel(Sheet *sheet, int left, int top, const Panel *panel) {
+    bool symmetric = !panel->medium && is_signed(sheet);
+    Scale range = plane_range(&panel->plane);
+    Scale scale = panel->medium ? medium_scale(panel->medium) : symmetric ? scale_symmetric(range) : range;
+    Colormap colormap = symmetric ? colormap_diverging() : colormap_viridis();
+    draw_values(sheet, (Box){left, top, picture_width(sheet), sheet->panel_height}, panel, &colormap, scale);
+
+    Text text = {0};
+    Box line = {left, top + sheet->panel_height + 3, sheet->panel_width, LINE_HEIGHT};
+    if (symmetric)
+        text_printf(&text, "±%.3g", scale.high + 0.0);
+    else
+        describe_range(&text, range);
+    write_text(sheet, line, (Pen){faint}, &text);
+    const Problem *problem = &sheet->ensemble->problem;
+    if (problem->dims == 2) return;
+    line.top += LINE_HEIGHT;
+    text_printf(&text, "at z = %.3g",
+                problem_stored_coordinate(problem, panel->slice.axis, panel->slice.index));
+    write_text(sheet, line, (Pen){faint}, &text);
+}
+
+void sheet_add_sample(Sheet *sheet, const char *label, const Panel *panels) {
+    if (sheet->column == sheet->across) end_row(sheet);
+    int pitch = sheet->panel_width + PANEL_GAP;
+    int left = MARGIN + sheet->column++ * (sheet->panels * pitch - PANEL_GAP + SAMPLE_GAP);
+    for (int i = 0; i < sheet->panels; i++, left += pitch) {
+        Text text = {0};
+        if (i == 0) text_printf(&text, "%s:  ", label);
+        text_add(&text, panels[i].title);
+        write_text(sheet, (Box){left, sheet->top, sheet->panel_width, LINE_HEIGHT}, (Pen){ink}, &text);
+        (panels[i].is_gather ? draw_gather : draw_panel)(sheet, left, sheet->top + LINE_HEIGHT + 3,
+                                                         &panels[i]);
+    }
+}
+
+// `marks` are for its left end, middle and right end.
+static void draw_bar(Sheet *sheet, const char *title, const Colormap *colormap, const char *const marks[3]) {
+    Box line = {MARGIN + sheet->column++ * (BAR_WIDTH + 2 * SAMPLE_GAP), sheet->top, BAR_WIDTH, LINE_HEIGHT};
+    canvas_write(&sheet->canvas, line, (Pen){ink}, title);
+    Box bar = {line.left, line.top + LINE_HEIGHT + 3, BAR_WIDTH, BAR_HEIGHT};
+    draw_outline(sheet, bar);
+    for (int x = 0; x < bar.width; x++)
+        canvas_fill(&sheet->canvas, (Box){bar.left + x, bar.top, 1, bar.height},
+                    colormap_colour(colormap, (Scale){0, bar.width - 1}, x));
+    line.top = bar.top + bar.height + 3;
+    for (int i = 0; i < 3; i++) canvas_write(&sheet->canvas, line, (Pen){faint, (Alignment)i}, marks[i]);
+}
+
+static void draw_field_bar(Sheet *sheet) {
+    static const char *const signed_marks[] = {"−peak", "0", "+peak"}, *const marks[] = {"lowest", "",
+                                                                                         "highest"};
+    Colormap colormap = is_signed(sheet) ? colormap_diverging() : colormap_viridis();
+    Text title = {0};
+    text_printf(&title, "%s, on each panel's own scale", sheet->ensemble->problem.equation->fields[0].name);
+    draw_bar(sheet, text_get(&title), &colormap, is_signed(sheet) ? signed_marks : marks);
+    text_free(&title);
+}
+
+static void draw_medium_bar(Sheet *sheet, const char *title, const Range *medium) {
+    Scale scale = medium_scale(medium);
+    Text marks[3] = {0};
+    for (int i = 0; i < 3; i++) {
+        double mark = scale.low + (scale.high - scale.low) * i / 2;
+        text_printf(&marks[i], "%.4g", needs_log_scale(medium) ? exp(mark) : mark);
+    }
+    Colormap colormap = colormap_viridis();
+    draw_bar(sheet, title, &colormap,
+             (const char *[]){text_get(&marks[0]), text_get(&marks[1]), text_get(&marks[2])});
+    for (int i = 0; i < 3; i++) text_free(&marks[i]);
+}
+
+bool sheet_finish(Sheet *sheet, const char *remark, Text *png, Error *error) {
+    const Ensemble *ensemble = sheet->ensemble;
+    start_section(sheet);
+    draw_field_bar(sheet);
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
+        if (ensemble->problem.variation[m] != SAME_EVERYWHERE)
+            draw_medium_bar(sheet, ensemble->equation_type->materials[m].title,
+                            &ensemble->problem.bounds.maps[m]);
+    sheet->top += 2 * LINE_HEIGHT + BAR_HEIGHT + 14;
+    Text text = {0};
+    text_printf(&text, "x runs down and y across.  %s%s",
+                ensemble->problem.receivers ? "In traces, time runs down and the receivers across.  " : "",
+                remark);
+    sheet->top += write_text(sheet, (Box){MARGIN, sheet->top, INNER, LINE_HEIGHT}, (Pen){faint}, &text);
+    if (sheet->top + MARGIN < sheet->canvas.height) sheet->canvas.height = sheet->top + MARGIN;
+    return sheet->failed ? error_no_memory(error) : canvas_encode(&sheet->canvas, png, error);
+}
