@@ -37,6 +37,9 @@ typedef struct {
     double mean, std;
 } wavegen_scale;
 
+// One thread at a time may use a stream, and only in the process that opened it.
+typedef struct wavegen_stream wavegen_stream;
+
 // Zero every member that you do not set. Nothing here need outlive wavegen_stream_open.
 typedef struct {
     size_t size;                 // sizeof(wavegen_options)
@@ -87,6 +90,9 @@ typedef struct {
     const char *plan;
     // If not NULL, another thread may set this to 1, atomically, to make the opening fail soon.
     const int *cancel;
+    // If not NULL, an open stream, which may be from before a fork. The new one shares its config, input
+    // files and plan, so nothing is read or planned again. Either may be closed first.
+    const wavegen_stream *like;
 } wavegen_options;
 
 // Dense, with the last axis contiguous, and aligned to 64 bytes. You may write to it.
@@ -112,9 +118,6 @@ typedef struct {
     // From a solver, all frames: item, frame, channel, x, y and in 3D z. Otherwise NULL.
     const wavegen_array *trajectory;
 } wavegen_batch;
-
-// One thread at a time may use a stream, and only in the process that opened it.
-typedef struct wavegen_stream wavegen_stream;
 
 // Reads the config, makes its plan and picks the kernels. Solving starts with the first wavegen_stream_next.
 WAVEGEN_API wavegen_status wavegen_stream_open(const wavegen_options *options, wavegen_stream **stream);

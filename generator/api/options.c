@@ -37,7 +37,7 @@ bool struct_read(const void *given, size_t first_size, void *ours, size_t our_si
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error) {
     if (!struct_read(given, FIRST_OPTIONS_SIZE, options, sizeof *options, "wavegen_options", error))
         return false;
-    if (!options->config_path && !options->config_text)
+    if (!options->config_path && !options->config_text && !options->like)
         return error_set(error, ERROR_USAGE, "there is no config; set config_path or config_text");
     if (!options->config_path) options->config_path = "config";
     if (!options->split) options->split = split_names[SPLIT_TRAIN];

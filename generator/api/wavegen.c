@@ -10,7 +10,8 @@
 struct wavegen_stream {
     pid_t process;
     Ensemble *ensemble;
-    Fleet fleet; // it has no devices if the stream is only described
+    int *sharers; // of the ensemble
+    Fleet fleet;  // it has no devices if the stream is only described
     Items items;
     int64_t *indices; // our copy
     StreamOrder order;
@@ -58,6 +59,15 @@ static void note_warning(void *context, NoticeKind kind, const char *message) {
 }
 
 static bool load_config(wavegen_stream *stream, const wavegen_options *options, Error *error) {
+    if (options->like) {
+        stream->ensemble = options->like->ensemble;
+        stream->sharers = options->like->sharers;
+        __atomic_fetch_add(stream->sharers, 1, __ATOMIC_RELAXED);
+        return true;
+    }
+    stream->sharers = malloc(sizeof *stream->sharers);
+    if (!stream->sharers) return error_no_memory(error);
+    *stream->sharers = 1;
     ConfigSource source = options_source(options, (Listener){note_warning, stream});
     stream->ensemble = ensemble_load(&source, error);
     return stream->ensemble != NULL;
@@ -120,7 +130,7 @@ wavegen_status wavegen_stream_open(const wavegen_options *given, wavegen_stream 
     stream->process = getpid();
     stream->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!load_config(stream, &options, &error) || !plan_order(stream, &options, &error) ||
-        !options_plan(&options, stream->ensemble, (ArrayClass){0}, &error) ||
+        !(options.like || options_plan(&options, stream->ensemble, (ArrayClass){0}, &error)) ||
         !(options.describe_only || plan_fleet(stream, &options, &error)) ||
         !describe(stream, &options, &error)) {
         wavegen_stream_close(stream);
@@ -184,7 +194,11 @@ void wavegen_stream_close(wavegen_stream *stream) {
     // A forked child has none of the threads, and may find their locks taken.
     if (!stream || stream->process != getpid()) return;
     gatherer_destroy(stream->running);
-    if (stream->ensemble) ensemble_free(stream->ensemble);
+    if (stream->ensemble) stream->ensemble->warnings->listener = (Listener){0};
+    if (stream->sharers && __atomic_sub_fetch(stream->sharers, 1, __ATOMIC_ACQ_REL) == 0) {
+        ensemble_free(stream->ensemble);
+        free(stream->sharers);
+    }
     text_free(&stream->warnings);
     text_free(&stream->later_warnings);
     free(stream->indices);

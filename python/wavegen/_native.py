@@ -54,6 +54,7 @@ class Options(ctypes.Structure):
         ("describe_only", c_int64),
         ("plan", c_char_p),
         ("cancel", POINTER(c_int)),
+        ("like", c_void_p),
     )
 
 
