@@ -2,8 +2,8 @@
 #include "generator/pictures/preview.h"
 #include "generator/dataset/planning.h"
 
+#include "generator/base/owned.h"
 #include "generator/cli/progress.h"
-#include "generator/pictures/save.h"
 
 static bool run(const Arguments *arguments, Error *error) {
     const char *path = NULL;
@@ -12,6 +12,7 @@ static bool run(const Arguments *arguments, Error *error) {
         !arguments_fleet_options(arguments, &options, error))
         return false;
     if (!*path) return error_set(error, ERROR_USAGE, "--png is empty; name a file for the picture");
+    if (!owned_check(path, OWNED_PREVIEW, error)) return false;
     Progress progress = progress_make(arguments);
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
@@ -19,7 +20,8 @@ static bool run(const Arguments *arguments, Error *error) {
     bool planned = ensemble && planning_make(ensemble, &options, NULL, &progress.stage, error);
     stage_begin(&progress.stage, "solving the preview's samples", 0);
     Text png = {0};
-    bool written = planned && preview_solve(ensemble, &options, &png, error) && save_file(path, &png, error);
+    bool written = planned && preview_solve(ensemble, &options, &png, error) &&
+                   owned_save(path, OWNED_PREVIEW, &png, error);
     progress_end(&progress);
     if (written) listener_tell(arguments_listener(arguments), NOTICE_INFO, "wrote %s", path);
     text_free(&png);

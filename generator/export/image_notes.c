@@ -28,7 +28,7 @@ bool images_write_metadata(const Export *export, Split split, const FileKind *co
     Draft draft;
     Text parameters = {0}, line = {0};
     const Names *families = &export->catalog->description.families;
-    bool ok = draft_open(&draft, &export->destination, path, error);
+    bool ok = old_draft_open(&draft, &export->destination, path, error);
     for (int64_t index = 0; ok && index < export->samples[split]; index++) {
         text_cut(&parameters, 0);
         text_cut(&line, 0);
@@ -36,10 +36,10 @@ bool images_write_metadata(const Export *export, Split split, const FileKind *co
         ok = dataset_parameters(export->dataset, split, index, &parameters, error) &&
              dataset_family(export->dataset, split, index, families->count, &family, error);
         if (ok) add_line(export, split, index, image_kinds, families->of[family], &parameters, &line);
-        ok = ok && draft_append_text(&draft, &line, error);
+        ok = ok && old_draft_append_text(&draft, &line, error);
     }
-    ok = ok && draft_publish(&draft, PUBLISH_NEW, error);
-    draft_close(&draft);
+    ok = ok && old_draft_publish(&draft, PUBLISH_NEW, error);
+    old_draft_close(&draft);
     text_free(&parameters);
     text_free(&line);
     return ok;

@@ -38,9 +38,9 @@ static bool start_file(Draft *draft, const Table *table, int file, Portion porti
     Text header = {0};
     if (file < table->column_count) npy_add_header(&header, &table->columns[file], portion.count);
     bool started =
-        draft_open(draft, destination,
+        old_draft_open(draft, destination,
                    destination_path(destination, &kind, portion.split, portion.number).text, error) &&
-        draft_append_text(draft, &header, error);
+        old_draft_append_text(draft, &header, error);
     text_free(&header);
     return started;
 }
@@ -48,9 +48,9 @@ static bool start_file(Draft *draft, const Table *table, int file, Portion porti
 static bool append_row(Draft *drafts, Table *table, Split split, int64_t index, Error *error) {
     if (!table_read(table, split, index, error)) return false;
     for (int c = 0; c < table->column_count; c++)
-        if (!draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
+        if (!old_draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
     text_add(&table->parameters, "\n");
-    return draft_append_text(&drafts[table->column_count], &table->parameters, error);
+    return old_draft_append_text(&drafts[table->column_count], &table->parameters, error);
 }
 
 static bool write_portion(Table *table, Portion portion, const Destination *destination, Error *error) {
@@ -63,8 +63,8 @@ static bool write_portion(Table *table, Portion portion, const Destination *dest
     for (int64_t row = 0; ok && row < portion.count; row++)
         ok = append_row(drafts, table, portion.split, portion.first + row, error);
     for (int file = 0; file < started; file++) {
-        ok = ok && draft_publish(&drafts[file], PUBLISH_NEW, error);
-        draft_close(&drafts[file]);
+        ok = ok && old_draft_publish(&drafts[file], PUBLISH_NEW, error);
+        old_draft_close(&drafts[file]);
     }
     free(drafts);
     return ok;

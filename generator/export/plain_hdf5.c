@@ -84,8 +84,8 @@ static bool write_portion(Table *table, Portion portion, const Destination *dest
         ok = table_read(table, portion.split, portion.first + row, error) &&
              write_row(&file, table, row, error);
     Error ignored;
-    ok = close_file(&file, ok ? error : &ignored) && ok && draft_publish(&draft, PUBLISH_NEW, error);
-    draft_close(&draft);
+    ok = close_file(&file, ok ? error : &ignored) && ok && old_draft_publish(&draft, PUBLISH_NEW, error);
+    old_draft_close(&draft);
     return ok;
 }
 

@@ -1,0 +1,247 @@
+#include "generator/base/owned.h"
+
+#include "generator/base/crc.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DRAFT_START ".wavegen-"
+#define DRAFT_END ".tmp"
+#define MARK_START "gen replaces this file only while it has the checksum "
+#define MARK_WORDS MARK_START "%08" PRIx32 "."
+
+enum { PNG_END_BYTES = 12, MARK_ROOM = 128 };
+
+typedef enum {
+    MARK_LINE,     // a comment in YAML; NumPy and HDF5 read no further than their data
+    MARK_MARKDOWN, // a comment
+    MARK_BLANKS,   // JSON has no comments, so the last line ends in a space or a tab for each bit
+    MARK_CHUNK,    // a PNG text chunk
+} MarkForm;
+
+static const char *name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static Path folder_of(const char *path) {
+    return name_of(path) == path ? path_printf(".") : path_printf("%.*s", (int)(name_of(path) - path), path);
+}
+
+static bool ends_in(const char *name, const char *ending) {
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, ending) == 0;
+}
+
+// Users name reports and previews as they like, so there the kind tells the format.
+static MarkForm form_of(const char *path, OwnedKind kind) {
+    if (kind == OWNED_REPORT) return MARK_BLANKS;
+    if (kind == OWNED_PREVIEW || ends_in(path, ".png")) return MARK_CHUNK;
+    if (ends_in(path, ".json") || ends_in(path, ".jsonl")) return MARK_BLANKS;
+    return ends_in(path, ".md") ? MARK_MARKDOWN : MARK_LINE;
+}
+
+// How many of a file's bytes follow its mark.
+static size_t bytes_after(MarkForm form) {
+    return form == MARK_CHUNK ? PNG_END_BYTES : form == MARK_BLANKS ? strlen("\n") : 0;
+}
+
+static uint32_t first_checksum(const char *path, OwnedKind kind) {
+    return libdeflate_crc32(kind, name_of(path), kind >= OWNED_FRAME ? strlen(name_of(path)) : 0);
+}
+
+static void add_big_endian(Text *text, uint32_t number) {
+    for (int shift = 24; shift >= 0; shift -= 8) text_add_bytes(text, &(char){(char)(number >> shift)}, 1);
+}
+
+static void add_png_chunk(Text *text, uint32_t checksum) {
+    Text chunk = {0};
+    text_printf(&chunk, "tEXtwavegen%c" MARK_WORDS, '\0', checksum);
+    add_big_endian(text, (uint32_t)(chunk.length - strlen("tEXt")));
+    text_add_bytes(text, text_get(&chunk), chunk.length);
+    add_big_endian(text, libdeflate_crc32(0, chunk.bytes, chunk.length));
+    text->failed |= chunk.failed;
+    text_free(&chunk);
+}
+
+// Its length depends on the form alone. `after` is what follows it in the file.
+static void add_mark(Text *text, MarkForm form, uint32_t checksum, const char *after) {
+    if (form == MARK_LINE) text_printf(text, "# " MARK_WORDS "\n", checksum);
+    if (form == MARK_MARKDOWN) text_printf(text, "\n<!-- " MARK_WORDS " -->\n", checksum);
+    if (form == MARK_CHUNK) add_png_chunk(text, checksum);
+    for (int bit = 0; form == MARK_BLANKS && bit < 32; bit++)
+        text_add(text, checksum >> bit & 1 ? "\t" : " ");
+    text_add_bytes(text, after, bytes_after(form));
+}
+
+void owned_mark(const char *path, OwnedKind kind, Text *content) {
+    MarkForm form = form_of(path, kind);
+    char after[PNG_END_BYTES];
+    content->failed |= content->length < bytes_after(form);
+    if (content->failed) return;
+    uint32_t checksum = libdeflate_crc32(first_checksum(path, kind), text_get(content), content->length);
+    memcpy(after, text_get(content) + content->length - bytes_after(form), bytes_after(form));
+    text_cut(content, content->length - bytes_after(form));
+    add_mark(content, form, checksum, after);
+}
+
+// Spares reading a user's large files, which clearing a folder comes across.
+static bool resembles_mark(const char *found, MarkForm form) {
+    return form == MARK_BLANKS ? strspn(found, " \t") >= 32
+                               : memmem(found, MARK_ROOM, MARK_START, strlen(MARK_START)) != NULL;
+}
+
+// Takes the file's last bytes for a mark, and works out the mark that the rest would have.
+static bool has_true_mark(int file, MarkForm form, uint32_t checksum) {
+    char found[MARK_ROOM] = {0};
+    Text wanted = {0};
+    add_mark(&wanted, form, 0, found);
+    int64_t length = (int64_t)wanted.length;
+    const char *after = found + length - bytes_after(form);
+    struct stat status;
+    bool is_true = !wanted.failed && fstat(file, &status) == 0 && status.st_size >= length &&
+                   disk_read_at(file, found, wanted.length, status.st_size - length) == length &&
+                   resembles_mark(found, form) && crc_add_file(&checksum, file, 0, status.st_size - length);
+    if (is_true) {
+        text_cut(&wanted, 0);
+        add_mark(&wanted, form, libdeflate_crc32(checksum, after, bytes_after(form)), after);
+        is_true = !wanted.failed && memcmp(wanted.bytes, found, wanted.length) == 0;
+    }
+    text_free(&wanted);
+    return is_true;
+}
+
+bool owned_is_unchanged(const char *path, OwnedKind kind) {
+    enum { TRIES = 8 };
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    for (int try = 0; try < TRIES; try++) {
+        errno = 0;
+        int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        bool is_unchanged = file >= 0 && has_true_mark(file, form_of(path, kind), first_checksum(path, kind));
+        disk_close(file);
+        if (is_unchanged || errno != ESTALE) return is_unchanged; // else another host replaced it meanwhile
+    }
+    return false;
+}
+
+bool owned_may_write(const char *path, OwnedKind kind) {
+    struct stat status;
+    if (stat(path, &status) != 0) return !disk_exists(path); // a link to nowhere is the user's
+    if (!S_ISREG(status.st_mode)) return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
+    return status.st_size == 0 || owned_is_unchanged(path, kind);
+}
+
+bool owned_check(const char *path, OwnedKind kind, Error *error) {
+    return owned_may_write(path, kind) ||
+           error_set(error, ERROR_USAGE,
+                     "%.1500s is there already, and gen did not write it or it has been changed since, so "
+                     "not even --overwrite replaces it; move it away, or choose another %s",
+                     path,
+                     kind == OWNED_REPORT    ? "--report"
+                     : kind == OWNED_PREVIEW ? "--png"
+                                             : "--output");
+}
+
+bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error) {
+    *draft = (Draft){path_printf("%s", path), .kind = kind, .descriptor = -1};
+    draft->checksum = first_checksum(path, kind);
+    uint64_t random = 0;
+    if (!disk_make_folders(folder_of(path).text, error)) return false;
+    if (getrandom(&random, sizeof random, 0) != sizeof random) return disk_fail(error, "write", path);
+    draft->temporary = path_printf("%s/" DRAFT_START "%016" PRIx64 ".%.200s" DRAFT_END, folder_of(path).text,
+                                   random, name_of(path));
+    draft->descriptor = open(draft->temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return draft->descriptor >= 0 || disk_fail(error, "write", path);
+}
+
+bool draft_append(Draft *draft, const void *bytes, size_t length, Error *error) {
+    if (!disk_write_at(draft->descriptor, bytes, length, draft->length))
+        return disk_fail(error, "write", draft->path.text);
+    draft->checksum = libdeflate_crc32(draft->checksum, bytes, length);
+    draft->length += (int64_t)length;
+    return true;
+}
+
+bool draft_append_text(Draft *draft, const Text *text, Error *error) {
+    return text->failed ? error_no_memory(error) : draft_append(draft, text_get(text), text->length, error);
+}
+
+// Sets errno.
+static bool write_mark(Draft *draft, MarkForm form) {
+    char after[PNG_END_BYTES] = {0};
+    int64_t size = lseek(draft->descriptor, 0, SEEK_END), place = size - (int64_t)bytes_after(form);
+    if (size < 0 || !crc_add_file(&draft->checksum, draft->descriptor, draft->length, size) ||
+        disk_read_at(draft->descriptor, after, bytes_after(form), place) < 0)
+        return false;
+    Text mark = {0};
+    add_mark(&mark, form, draft->checksum, after);
+    bool written = !mark.failed && disk_write_at(draft->descriptor, mark.bytes, mark.length, place);
+    text_free(&mark);
+    return written;
+}
+
+bool draft_publish(Draft *draft, Error *error) {
+    const char *path = draft->path.text;
+    MarkForm form = form_of(path, draft->kind);
+    bool syncs = form != MARK_CHUNK; // a sync would take far longer than making a picture
+    if (!write_mark(draft, form) || (syncs && fsync(draft->descriptor) != 0))
+        return disk_fail(error, "write", path);
+    int closed = close(draft->descriptor);
+    draft->descriptor = -1;
+    if (closed != 0) return disk_fail(error, "write", path);
+    if (!owned_check(path, draft->kind, error)) return false;
+    if (rename(draft->temporary.text, path) != 0) return disk_fail(error, "publish", path);
+    draft->temporary.text[0] = '\0';
+    return !syncs || disk_sync_folder(folder_of(path).text, error);
+}
+
+void draft_close(Draft *draft) {
+    disk_close(draft->descriptor);
+    if (draft->temporary.text[0]) (void)unlink(draft->temporary.text); // else owned_clear removes it
+}
+
+static bool write_in_place(const char *path, OwnedKind kind, const Text *content, Error *error) {
+    Text marked = {.failed = content->failed};
+    text_add_bytes(&marked, text_get(content), content->length);
+    owned_mark(path, kind, &marked);
+    FILE *file = marked.failed ? NULL : fopen(path, "wbe");
+    bool written = file && fwrite(marked.bytes, 1, marked.length, file) == marked.length;
+    written = file && fclose(file) == 0 && written;
+    if (!written) (void)(marked.failed ? error_no_memory(error) : disk_fail(error, "write", path));
+    text_free(&marked);
+    return written;
+}
+
+bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *error) {
+    struct stat status;
+    // A pipe, a device or a link must stay what it is, and the maker of an empty file may hold it open.
+    if (lstat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0))
+        return owned_check(path, kind, error) && write_in_place(path, kind, content, error);
+    Draft draft;
+    bool saved = draft_open(&draft, path, kind, error) && draft_append_text(&draft, content, error) &&
+                 draft_publish(&draft, error);
+    draft_close(&draft);
+    return saved;
+}
+
+typedef struct {
+    const char *folder;
+    OwnedKind kind;
+} Clearing;
+
+static bool remove_if_owned(void *context, const char *name, Error *error) {
+    const Clearing *clearing = context;
+    Path path = path_printf("%s/%s", clearing->folder, name);
+    bool is_draft = strncmp(name, DRAFT_START, strlen(DRAFT_START)) == 0 && ends_in(name, DRAFT_END);
+    return !(is_draft || owned_is_unchanged(path.text, clearing->kind)) || disk_remove(path.text, error);
+}
+
+bool owned_clear(const char *folder, OwnedKind kind, Error *error) {
+    return disk_list(folder, remove_if_owned, &(Clearing){folder, kind}, error);
+}

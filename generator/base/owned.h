@@ -1,0 +1,55 @@
+// gen replaces or removes only a file that it wrote and that nobody has changed.
+//
+// Each such file ends in a mark with a checksum of the rest, in a place that its readers pass over. The mark
+// gets its name together with the file and travels with it, so there is no list that a kill, a copy or a
+// second run could put out of step.
+#ifndef WAVEGEN_OWNED_H
+#define WAVEGEN_OWNED_H
+
+#include "generator/base/disk.h"
+
+// The checksum covers the kind, so one kind never replaces another. The numbers cannot change.
+typedef enum {
+    OWNED_REPORT = 1, // JSON that ends in a newline
+    OWNED_PREVIEW,
+    OWNED_STATS,
+    OWNED_CARD,
+    // These two also cover the file's name, so that a copy under another name is the user's.
+    OWNED_FRAME,
+    OWNED_EXPORT,
+} OwnedKind;
+
+// Whether gen wrote the file as this kind, and every byte is as it was.
+bool owned_is_unchanged(const char *path, OwnedKind kind);
+// Whether nothing would be lost: the file is unchanged, empty or absent, or is a pipe or a device.
+bool owned_may_write(const char *path, OwnedKind kind);
+// The same as a refusal (ERROR_USAGE). Call it before the work that makes the file.
+bool owned_check(const char *path, OwnedKind kind, Error *error);
+
+// Checks, makes the folders on the way, and writes the file with its mark, whole or not at all.
+bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *error);
+// Adds the mark, for a caller that writes the file itself.
+void owned_mark(const char *path, OwnedKind kind, Text *content);
+
+// Removes a folder's unchanged files of this kind, and the drafts that killed runs left.
+bool owned_clear(const char *folder, OwnedKind kind, Error *error);
+
+// A file that is written piece by piece, under a hidden name until it is whole.
+typedef struct {
+    Path path, temporary;
+    OwnedKind kind;
+    int descriptor;
+    int64_t length;
+    uint32_t checksum; // of the first `length` bytes
+} Draft;
+
+// End with draft_close even if it fails. In place of appending, a library may write to `temporary`.
+bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error);
+bool draft_append(Draft *draft, const void *bytes, size_t length, Error *error);
+bool draft_append_text(Draft *draft, const Text *text, Error *error);
+// Adds the mark, checks what is at the path, and gives the file that name.
+bool draft_publish(Draft *draft, Error *error);
+// Removes it unless it was published.
+void draft_close(Draft *draft);
+
+#endif
