@@ -19,6 +19,7 @@ typedef struct {
     Listener listener;
     // The caller brings arrays. So samples and families may be absent, and a medium may be "given".
     bool takes_arrays;
+    const int *stop; // optional; once it is set, reading input files fails with ERROR_STOPPED
 } ConfigSource;
 
 struct cJSON *source_parse(const ConfigSource *source, Error *error);
