@@ -21,4 +21,17 @@ typedef struct {
     int choice_count;
 } Distribution;
 
+static inline bool distributions_vary(const Distribution *distributions, int count) {
+    for (int i = 0; i < count; i++)
+        if (distributions[i].low != distributions[i].high) return true;
+    return false;
+}
+
+// Whether it has a continuum of values, so that no two draws are equal.
+static inline bool distribution_is_continuous(const Distribution *distribution) {
+    return distribution->low < distribution->high && distribution->kind != DISTRIBUTION_INTEGERS &&
+           distribution->kind != DISTRIBUTION_CHOICE &&
+           (distribution->kind != DISTRIBUTION_NORMAL || distribution->deviation > 0);
+}
+
 #endif

@@ -8,12 +8,11 @@
 
 // A node's line and marks share its `valueint`, which cJSON fills only with a saturated copy of the number.
 typedef enum {
-    MARK_DEFAULT = 1,   // equals its default
-    MARK_COSMETIC = 2,  // changes no data, so the fingerprint leaves it out
-    MARK_PER_RUN = 4,   // left out of a shard's copy of the config
-    MARK_PATH = 8,      // relative to the config file
-    MARK_SUPPLIED = 16, // not typed by the user
-    MARK_BITS = 5,
+    MARK_COSMETIC = 1, // changes no data, so the fingerprint leaves it out
+    MARK_PER_RUN = 2,  // left out of a shard's copy of the config
+    MARK_PATH = 4,     // relative to the config file
+    MARK_SUPPLIED = 8, // not typed by the user
+    MARK_BITS = 4,
 } Mark;
 
 int json_line(const cJSON *node); // 0 for what came from the command line

@@ -164,15 +164,6 @@ cJSON *reader_supply(Reader *reader, cJSON *parent, const char *name, const char
     return node;
 }
 
-static bool mark_if_default(Reader *reader, cJSON *node, const char *fallback) {
-    Text resolved = {0};
-    json_print(&resolved, node, MARK_DEFAULT | MARK_COSMETIC);
-    if (strcmp(text_get(&resolved), fallback) == 0) json_mark(node, MARK_DEFAULT);
-    bool printed = !resolved.failed;
-    text_free(&resolved);
-    return printed || error_no_memory(reader->error);
-}
-
 static bool report_missing(Reader *reader, const Key *key, const cJSON *parent) {
     if (!key->words)
         return reader_fail(reader, parent, "the key \"%s\" is missing; add it. %s", key->name, key->help);
@@ -192,8 +183,7 @@ static bool read_with_default(Reader *reader, const Key *key, cJSON *parent, voi
     if (!node) node = reader_supply(reader, parent, key->name, fallback);
     if (!node || !key->type->read(reader, key, node, (char *)object + key->offset)) return false;
     json_mark(node, key->flags & ((1U << MARK_BITS) - 1));
-    if (key->check && !key->check(reader, node, object)) return false;
-    return !*fallback || mark_if_default(reader, node, fallback);
+    return !key->check || key->check(reader, node, object);
 }
 
 bool reader_refuse(Reader *reader, const cJSON *node, const char *reason) {

@@ -1,6 +1,6 @@
 // Tables of keys, and the reader that they drive. Reading fills structs, and rewrites the JSON tree into its
 // resolved form: keys in table order and spelling, with the defaults added.
-// A fingerprint hashes that form, defaults included. A default's text must be just as json_print gives it.
+// A fingerprint hashes that form, defaults included.
 #ifndef WAVEGEN_READER_H
 #define WAVEGEN_READER_H
 

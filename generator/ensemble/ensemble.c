@@ -2,6 +2,8 @@
 #include "generator/config/source.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sections.h"
+#include "generator/ensemble/splits.h"
+#include "generator/ensemble/survey.h"
 #include "generator/version.h"
 
 #include <inttypes.h>
@@ -110,11 +112,9 @@ static bool read_keys(Reader *reader, cJSON *root, Settings *settings) {
     Ensemble *ensemble = reader->ensemble;
     // No side cuts a generated source, so such a start does not jump where it is mirrored.
     ensemble->problem.is_smooth[MAP_INITIAL] = ensemble->family_count && !ensemble->reads_files;
-    if (ensemble->family_count) return true;
-    ensemble->families = reader_allocate(reader, sizeof(Family), NULL);
-    if (!ensemble->families) return false;
-    ensemble->families[ensemble->family_count++] = (Family){"given", "given", 1, (1U << SPLIT_COUNT) - 1};
-    return true;
+    if (!ensemble->family_count && !add_only_family(reader, "given")) return false;
+    ensemble->source_rows = count_source_rows(ensemble);
+    return splits_divide(reader);
 }
 
 static bool read_all(Reader *reader, Settings *settings) {

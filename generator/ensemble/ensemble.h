@@ -12,6 +12,7 @@
 typedef enum { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_COUNT } Split;
 typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP } Compression;
 extern const char *const split_names[]; // ends in NULL
+enum { ALL_SPLITS = (1 << SPLIT_COUNT) - 1 };
 
 enum { MAX_REFINE = 64, MAX_NAME_LENGTH = 100 };
 #define MAX_SAMPLES 1e12
@@ -29,14 +30,15 @@ typedef struct {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
     Distribution count;   // of sources
+    Variation variation;  // of a medium or an emitter
     // The rest is a medium's.
     Distribution value;  // if it has no type
     double range[2];     // of all its values, those of the media within it included
     double own_range[2]; // of those that it draws itself
     ValueScale scale;
-    Variation variation;
     bool is_sharp, has_obstacles;
-    double modulus; // if above 0, it is the speed that this bulk modulus and the density give
+    MapNumber follows;             // unless 0, it is a function of that material, as in a recipe's Map
+    double modulus, factor, power; // the modulus is 0 unless it is the speed that `bulk_modulus` gives
 } Part;
 
 typedef struct {
@@ -47,6 +49,8 @@ typedef struct {
     Part *parts;
     int part_count;
     Obstacles obstacles;
+    bool varies;  // two of its samples can differ in more than the entries of files
+    bool repeats; // two of its samples can be equal
 } Family;
 
 typedef enum { POSITIONS_LIST, POSITIONS_LINE, POSITIONS_CIRCLE } PositionsKind;
@@ -55,9 +59,12 @@ typedef enum { POSITIONS_LIST, POSITIONS_LINE, POSITIONS_CIRCLE } PositionsKind;
 typedef struct {
     PositionsKind kind;
     int count;
+    int sets; // of `count` positions in the list: 1, or as many as there are shots
     Distribution (*list)[MAX_DIMS];
     Distribution from[MAX_DIMS], to[MAX_DIMS], centre[MAX_DIMS], radius;
-    bool are_drawn; // they differ between samples
+    bool are_drawn;    // they differ between samples
+    bool are_relative; // receivers, whose positions are offsets from the shot
+    bool follow_shots; // receivers, of which each shot has its own
 } Positions;
 
 // What an emitter, or all the shots of a sample, send out.
@@ -95,6 +102,13 @@ typedef struct Ensemble {
     int family_count; // shots make one family, with no parts
     Positions shots, receivers;
     Signature shot_signature;
+    int source_rows; // the most emitters or shots of one sample; 0 if all samples have the same ones, or none
+    // See splits.h.
+    bool keeps_splits_apart;
+    bool takes_arrays;     // then it does so only to draw what a dataset does, and never refuses a split
+    unsigned divide_among; // bit s for Split s; 0 unless a family has few possible samples
+    const struct Allotment *allotments;
+    int allotment_count;
 
     const char *directory;
     int64_t samples_per_shard;

@@ -1,9 +1,8 @@
 #include "generator/ensemble/part.h"
 
-#include "generator/ensemble/media/medium.h"
+#include "generator/base/hash.h"
+#include "generator/ensemble/content.h"
 #include "kernels/render/renderer.h"
-
-#include <math.h>
 
 enum { MOST_PLACINGS = 2000 };
 
@@ -26,7 +25,16 @@ bool draw_typed(Draw *draw, const char *key, const Part *part) {
     json_write_string(draw->record, "type", part->type->name);
     bool drawn = part->type->draw(draw, part);
     json_end(draw->record);
+    if (!strcmp(part->type->name, "file") && draw->distinction->shared_entries == 0)
+        draw->distinction->has_own_entry = true;
     return drawn;
+}
+
+bool draw_file_entry(Draw *draw, uint64_t shared, double scale) {
+    draw->distinction->has_own_entry |= !shared;
+    draw->distinction->shared_entries +=
+        scale * hash_weight(hash_bytes(shared, &draw->map, sizeof draw->map));
+    return !draw->is_trial;
 }
 
 Shape *draw_shape(Draw *draw, ShapeKind kind) {
@@ -63,33 +71,15 @@ double draw_in_range(const Draw *draw, const Part *part, uint32_t item) {
 }
 
 Random draw_geometry(const Draw *draw, uint32_t item) {
-    Random random = draw->random;
+    Random random = random_not_unique(draw->random);
     random.part = PART_OF_GEOMETRY;
     random.item = item;
     return random;
 }
 
-// A trace holds the field at its rows' times, with no filter.
-bool check_trace_band(Reader *reader, const cJSON *node, double highest) {
-    const Problem *problem = reader->problem;
-    if (!problem->receivers || 2 * highest * problem_trace_time(problem, 1) <= 1 + 1e-6) return true;
-    double interval = problem_trace_time(problem, 1), longest = 1 / (2 * highest);
-    double most = floor((1 + 1e-6) * longest / interval * (double)problem->every);
-    if (most >= 1)
-        return reader_fail(
-            reader, node,
-            "it reaches a frequency of %.3g, so traces with a row every %.3g would be aliased; "
-            "lower receivers.every to %.0f",
-            highest, interval, most);
-    return reader_fail(
-        reader, node,
-        "it reaches a frequency of %.3g, so traces with a row every %.3g would be aliased; lower "
-        "time.dt until receivers.every times that is at most %.3g",
-        highest, interval, 0.995 * longest);
-}
-
-bool check_start_band(Reader *reader, const cJSON *node, double wavelength) {
-    if (!reader->problem->receivers) return true;
-    double fastest = reader_materials(reader)[FIRST_MATERIAL].range[1];
-    return check_trace_band(reader, node, fastest / fmax(wavelength, 2 * reader->problem->spacing));
+double domain_diagonal(const Problem *problem) {
+    double squares = 0;
+    for (int a = 0; a < problem->dims; a++)
+        squares += problem_length(problem, a) * problem_length(problem, a);
+    return sqrt(squares);
 }

@@ -17,6 +17,13 @@
 // Random.seed of the first family's pilots. No config has a seed so large.
 #define PILOT_SEED (UINT64_C(1) << 63)
 
+// What a sample's recipe does not say about how it differs from others.
+typedef struct {
+    bool is_unique;        // one of its numbers is from a continuum: see Random.is_unique
+    bool has_own_entry;    // of a file; no other split takes that
+    double shared_entries; // a weighted sum of the hashes of the entries that splits share
+} Distinction;
+
 // One source, or one medium, being drawn.
 typedef struct {
     const Problem *problem;
@@ -28,6 +35,9 @@ typedef struct {
     const Range *region; // along each axis, what a medium fills; NULL for the whole domain
     Obstacles obstacles; // of a source's family
     unsigned given;      // bit m for each MapNumber m that the caller holds, and that is not drawn
+    bool is_trial;       // nothing will be rendered, so files are not read and series are not filled
+    Distinction *distinction;
+    int family;
 } Draw;
 
 struct PartType {
@@ -55,6 +65,9 @@ void draw_record(Draw *draw, const char *key, double value);
 void draw_record_list(Draw *draw, const char *key, const double *values, int count);
 // Draws a part inside an object of its own, which `key` names unless it is NULL.
 bool draw_typed(Draw *draw, const char *key, const Part *part);
+// For a file, before it reads values, which it must do only if this is true. `shared` is a hash of them if
+// several splits take them, and else 0. `scale` multiplies them.
+bool draw_file_entry(Draw *draw, uint64_t shared, double scale);
 // NULL with the error set when memory runs out.
 Shape *draw_shape(Draw *draw, ShapeKind kind);
 
@@ -66,9 +79,9 @@ bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], doubl
 double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
 Random draw_geometry(const Draw *draw, uint32_t item);
 
-// These refuse a source that the receivers' rows would alias: one that sounds up to this frequency, or an
-// initial field with waves as short as this.
-bool check_trace_band(Reader *reader, const cJSON *node, double highest);
+double domain_diagonal(const Problem *problem);
+
+// Refuses an initial field with waves as short as this, if the receivers' rows would alias them.
 bool check_start_band(Reader *reader, const cJSON *node, double wavelength);
 
 // clang-format off

@@ -2,29 +2,117 @@
 
 #include "kernels/core/elementary.h"
 
-#define SLACK 1e-9 // for lengths that were rounded on their way through text
 #define MOST_POSITIONS 1e6
 
-static bool check_along(Reader *reader, const cJSON *node, const char *subject, int axis, Range reach) {
-    double length = problem_length(reader->problem, axis);
-    for (int end = 0; end < 2; end++)
-        if (reader->problem->sides[axis][end] == SIDE_FREE && reach.low == reach.high &&
-            fabs(reach.low - end * length) <= SLACK * length)
-            reader_warn(
-                reader, node,
-                "%s lies right on a free side, at %c = %g, where nothing sounds or is heard; move it inside",
-                subject, "xyz"[axis], reach.low);
-    if (reach.low >= -SLACK * length && reach.high <= length * (1 + SLACK)) return true;
-    return reader_fail(reader, node,
-                       "%s %s outside the domain, at %c = %g; that axis runs from 0 to %g, which is its "
-                       "cells times grid.spacing",
-                       subject, reach.low == reach.high ? "lies" : "can lie", "xyz"[axis],
-                       reach.low < -SLACK * length ? reach.low : reach.high, length);
+// The values that a coordinate can take.
+typedef struct {
+    double low, high;
+    bool is_continuous; // so that it never takes `low` or `high` itself
+} Extremes;
+
+static void add_term(Extremes *sum, double weight, const Distribution *term) {
+    sum->low += fmin(weight * term->low, weight * term->high);
+    sum->high += fmax(weight * term->low, weight * term->high);
+    sum->is_continuous |= weight != 0 && distribution_is_continuous(term);
 }
 
-bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS]) {
-    for (int a = 0; a < reader->problem->dims; a++)
-        if (!check_along(reader, node, "it", a, (Range){vector[a].low, vector[a].high})) return false;
+static bool is_outside(const Problem *problem, int axis, double coordinate, unsigned rules) {
+    double length = problem_length(problem, axis);
+    double slack =
+        length * (problem_is_periodic(problem, axis) && !(rules & PLACE_INSIDE) ? 1 : LENGTH_SLACK);
+    return coordinate < -slack || coordinate > length + slack;
+}
+
+// The end, 0 or 1, at which a coordinate breaks the rules; or -1.
+static int find_fault(const Problem *problem, int axis, Extremes reach, unsigned rules) {
+    double length = problem_length(problem, axis);
+    for (int end = 0; end < 2; end++) {
+        double coordinate = end ? reach.high : reach.low;
+        Side side = problem->sides[axis][end];
+        bool is_cancelled = rules & PLACE_OFF_ZERO_SIDES && (side == SIDE_FREE || side == SIDE_FIXED) &&
+                            !reach.is_continuous && fabs(coordinate - end * length) <= LENGTH_SLACK * length;
+        if (is_cancelled || is_outside(problem, axis, coordinate, rules)) return end;
+    }
+    return -1;
+}
+
+static bool refuse(Reader *reader, const cJSON *node, const char *subject, int axis, Extremes reach,
+                   unsigned rules) {
+    const Problem *problem = reader->problem;
+    int end = find_fault(problem, axis, reach, rules);
+    double coordinate = end ? reach.high : reach.low;
+    const char *verb = reach.low == reach.high ? "lies" : "can lie";
+    if (is_outside(problem, axis, coordinate, rules))
+        return reader_fail(reader, node,
+                           "%s %s outside the domain, at %c = %g; that axis runs from 0 to %g, which is its "
+                           "cells times grid.spacing",
+                           subject, verb, "xyz"[axis], coordinate, problem_length(problem, axis));
+    return reader_fail(reader, node,
+                       "%s %s right on a %s side, at %c = %g, where the field cannot change; move it inside, "
+                       "by half a cell (%g) or more",
+                       subject, verb, side_names[problem->sides[axis][end]], "xyz"[axis], coordinate,
+                       problem -> spacing / 2);
+}
+
+bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules) {
+    for (int a = 0; a < reader->problem->dims; a++) {
+        Extremes reach = {0};
+        add_term(&reach, 1, &vector[a]);
+        if (vector[a].kind == DISTRIBUTION_NORMAL) reach.low = reach.high = vector[a].mean;
+        if (find_fault(reader->problem, a, reach, rules) >= 0)
+            return refuse(reader, node, "it", a, reach, rules);
+    }
+    return true;
+}
+
+static double circle_direction(const Positions *positions, int number, int axis) {
+    double turns = (double)number / positions->count;
+    return axis == 0 ? cos_turns(turns) : axis == 1 ? sin_turns(turns) : 0;
+}
+
+static void add_position(Extremes *sum, const Positions *positions, int number, int axis) {
+    if (positions->kind == POSITIONS_LIST) {
+        add_term(sum, 1, &positions->list[number][axis]);
+    } else if (positions->kind == POSITIONS_CIRCLE) {
+        add_term(sum, 1, &positions->centre[axis]);
+        add_term(sum, circle_direction(positions, number, axis), &positions->radius);
+    } else {
+        double share = number ? (double)number / (positions->count - 1) : 0;
+        add_term(sum, 1 - share, &positions->from[axis]);
+        add_term(sum, share, &positions->to[axis]);
+    }
+}
+
+static bool lists_sets(const cJSON *node) {
+    return cJSON_IsArray(node) && cJSON_IsArray(node->child) && cJSON_IsArray(node->child->child);
+}
+
+// The part of the key `positions` that gives one of them.
+static const cJSON *node_of(const cJSON *node, const Positions *positions, int number) {
+    if (positions->kind == POSITIONS_LINE) return cJSON_GetObjectItem(node->child, number ? "to" : "from");
+    if (positions->kind == POSITIONS_CIRCLE) return node->child;
+    if (lists_sets(node)) node = cJSON_GetArrayItem(node, number / positions->count);
+    return cJSON_GetArrayItem(node, number % positions->count);
+}
+
+bool positions_check(Reader *reader, const cJSON *node, const Positions *positions) {
+    const Positions *shots = &reader->ensemble->shots;
+    const unsigned rules = PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
+    const char *subject = positions->are_relative               ? "counted from a shot, it"
+                          : positions->kind == POSITIONS_CIRCLE ? "one of its points"
+                                                                : "it";
+    // The rest of a line lies between its ends.
+    int step = positions->kind == POSITIONS_LINE && positions->count > 1 ? positions->count - 1 : 1;
+    for (int shot = 0; shot < (positions->follow_shots ? shots->count : 1); shot++)
+        for (int n = 0; n < positions->count; n += step)
+            for (int a = 0, number = shot % positions->sets * positions->count + n; a < reader->problem->dims;
+                 a++) {
+                Extremes reach = {0};
+                add_position(&reach, positions, number, a);
+                if (positions->are_relative) add_position(&reach, shots, shot, a);
+                if (find_fault(reader->problem, a, reach, rules) >= 0)
+                    return refuse(reader, node_of(node, positions, number), subject, a, reach, rules);
+            }
     return true;
 }
 
@@ -51,82 +139,62 @@ static const Key circle_keys[] = {
     {0},
 };
 
-static bool check_line(Reader *reader, cJSON *node, void *object) {
-    Positions *positions = object;
-    positions->kind = POSITIONS_LINE;
-    return position_check(reader, cJSON_GetObjectItem(node, "from"), positions->from) &&
-           position_check(reader, cJSON_GetObjectItem(node, "to"), positions->to);
-}
+static const Key figure_keys[] = {
+    {"line", &key_section, 0, NULL, "Positions from one point to another.", .keys = line_keys},
+    {"circle", &key_section, 0, NULL, "Positions round a circle.", .keys = circle_keys},
+    {0},
+};
 
-static double circle_direction(const Positions *positions, int number, int axis) {
-    double turns = (double)number / positions->count;
-    return axis == 0 ? cos_turns(turns) : axis == 1 ? sin_turns(turns) : 0;
-}
-
-static bool check_circle(Reader *reader, cJSON *node, void *object) {
-    Positions *positions = object;
-    positions->kind = POSITIONS_CIRCLE;
-    for (int n = 0; n < positions->count; n++)
-        for (int a = 0; a < reader->problem->dims; a++) {
-            double direction = circle_direction(positions, n, a);
-            double near = direction * positions->radius.low, far = direction * positions->radius.high;
-            Range reach = {positions->centre[a].low + fmin(near, far),
-                           positions->centre[a].high + fmax(near, far)};
-            if (!check_along(reader, node, "one of its points", a, reach)) return false;
+// One list of vectors, or a list of such lists.
+static bool read_lists(Reader *reader, cJSON *node, Positions *positions) {
+    cJSON *set = lists_sets(node) ? node->child : node;
+    if (set != node) positions->sets = cJSON_GetArraySize(node);
+    positions->count = cJSON_GetArraySize(set);
+    for (const cJSON *other = set; set != node && other; other = other->next)
+        if (!cJSON_IsArray(other) || cJSON_GetArraySize(other) != positions->count)
+            return reader_fail(reader, other, "every shot needs as many positions as the first, which has %d",
+                               positions->count);
+    Distribution(*vector)[MAX_DIMS] = positions->list = reader_allocate(
+        reader, sizeof *positions->list * (size_t)positions->count * (size_t)positions->sets, NULL);
+    if (!vector) return false;
+    for (int s = 0; s < positions->sets; s++, set = set->next)
+        for (cJSON *item = set->child; item; item = item->next, vector++) {
+            if (!key_vector.read(reader, &item_key, item, *vector)) return false;
+            positions->are_drawn |= distributions_vary(*vector, MAX_DIMS);
         }
     return true;
 }
 
-static const Key figure_keys[] = {
-    {"line", &key_section, 0, NULL, "Positions from one point to another.", .keys = line_keys,
-     .check = check_line},
-    {"circle", &key_section, 0, NULL, "Positions round a circle.", .keys = circle_keys,
-     .check = check_circle},
-    {0},
-};
-
-static bool read_list(Reader *reader, cJSON *node, Positions *positions) {
-    positions->list =
-        reader_allocate(reader, sizeof *positions->list * (size_t)cJSON_GetArraySize(node), NULL);
-    if (!positions->list) return false;
-    for (cJSON *item = node->child; item; item = item->next) {
-        Distribution *vector = positions->list[positions->count++];
-        if (!key_vector.read(reader, &item_key, item, vector) || !position_check(reader, item, vector))
-            return false;
-    }
+static bool read_figure(Reader *reader, cJSON *node, Positions *positions) {
+    if (!cJSON_IsObject(node) || cJSON_GetArraySize(node) != 1)
+        return reader_expected(reader, node,
+                               "a list of positions, such as [[0.1, 0.5]], or one \"line\" or \"circle\"");
+    if (!read_object(reader, node, &(Binding){figure_keys, positions}, 1)) return false;
+    positions->kind = cJSON_HasObjectItem(node, "line") ? POSITIONS_LINE : POSITIONS_CIRCLE;
+    positions->are_drawn =
+        distributions_vary(positions->from, MAX_DIMS) || distributions_vary(positions->to, MAX_DIMS) ||
+        distributions_vary(positions->centre, MAX_DIMS) || distributions_vary(&positions->radius, 1);
     return true;
-}
-
-static bool varies(const Distribution *distributions, int count) {
-    for (int i = 0; i < count; i++)
-        if (distributions[i].low != distributions[i].high) return true;
-    return false;
 }
 
 static bool read_positions(Reader *reader, const Key *key, cJSON *node, void *field) {
     Positions *positions = field;
+    positions->sets = 1;
     bool is_list = cJSON_IsArray(node) && cJSON_IsArray(node->child);
-    if (!is_list && !(cJSON_IsObject(node) && cJSON_GetArraySize(node) == 1))
-        return reader_expected(reader, node,
-                               "a list of positions, such as [[0.1, 0.5]], or one \"line\" or \"circle\"");
-    if (is_list ? !read_list(reader, node, positions)
-                : !read_object(reader, node, &(Binding){figure_keys, positions}, 1))
-        return false;
-    positions->are_drawn = varies(positions->from, MAX_DIMS) || varies(positions->to, MAX_DIMS) ||
-                           varies(positions->centre, MAX_DIMS) || varies(&positions->radius, 1);
-    for (int n = 0; is_list && n < positions->count; n++)
-        positions->are_drawn |= varies(positions->list[n], MAX_DIMS);
-    return positions->count <= key->max ||
-           reader_fail(reader, node, "there are %d; use at most %.0f", positions->count, key->max);
+    return (is_list ? read_lists : read_figure)(reader, node, positions) &&
+           (positions->count <= key->max ||
+            reader_fail(reader, node, "there are %d; use at most %.0f", positions->count, key->max));
 }
 
 static void describe_positions(const Key *key, JsonWriter *schema) {
     (void)key;
     describe_first_form(schema);
-    describe_list(1, 0, schema);
-    key_vector.describe(&item_key, schema);
-    json_end(schema);
-    describe_next_form(schema);
+    for (int depth = 1; depth <= 2; depth++) {
+        for (int n = 0; n < depth; n++) describe_list(1, 0, schema);
+        key_vector.describe(&item_key, schema);
+        for (int n = 0; n < depth; n++) json_end(schema);
+        describe_next_form(schema);
+    }
     describe_object((const Key *[]){figure_keys}, 1, NULL, schema);
     json_write_integer(schema, "minProperties", 1);
     json_write_integer(schema, "maxProperties", 1);

@@ -1,13 +1,22 @@
-// Where shots, receivers and emitters lie: a list, a line or a circle of points within the domain.
+// Where shots, receivers and sources lie: a list, a line or a circle of points within the domain.
 #ifndef WAVEGEN_POSITIONS_H
 #define WAVEGEN_POSITIONS_H
 
 #include "generator/ensemble/part.h"
 
-extern const KeyType key_positions; // Positions; its key's `max` is the most that there may be
+#define LENGTH_SLACK 1e-9 // relative; for lengths that were rounded on their way through text
 
-// Refuses a vector that can lie outside the domain.
-bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS]);
+extern const KeyType key_positions; // Positions; its key's `max` is the most that a list may have
+
+// What is asked of a position, besides that it cannot lie beyond a side.
+enum {
+    PLACE_INSIDE = 1,         // on a periodic axis too, where it may otherwise lie up to a period outside
+    PLACE_OFF_ZERO_SIDES = 2, // not right on a free or fixed side, where its mirror image would cancel it
+};
+bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules);
+// Holds them all to both rules. Those that are relative count from each of the ensemble's shots.
+bool positions_check(Reader *reader, const cJSON *node, const Positions *positions);
+// `number` counts through all the sets.
 Position positions_draw(const Positions *positions, Random random, int dims, int number);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 static Uniforms uniforms(Random random, const char *purpose, uint32_t component, uint32_t attempt) {
     philox4x64_key_t key = {{random.seed, random.split | random.branch << 8}};
     philox4x64_ctr_t counter = {{random.index, (uint64_t)random.part << 32 | random.item,
-                                 hash_bytes(HASH_START, purpose, strlen(purpose)),
+                                 hash_bytes(HASH_START, purpose, strlen(purpose)) + random.redraw,
                                  (uint64_t)attempt << 32 | component}};
     philox4x64_ctr_t bits = philox4x64_R(10, counter, key);
     return (Uniforms){(double)(bits.v[0] >> 11) * 0x1p-53, (double)(bits.v[1] >> 11) * 0x1p-53};
@@ -45,6 +45,7 @@ static double truncated_normal(Random random, const char *purpose, uint32_t comp
 double random_from(Random random, const char *purpose, uint32_t component, const Distribution *distribution) {
     double low = distribution->low, high = distribution->high;
     if (low == high) return low;
+    if (random.is_unique && distribution_is_continuous(distribution)) *random.is_unique = true;
     if (distribution->kind == DISTRIBUTION_NORMAL)
         return truncated_normal(random, purpose, component, distribution);
     double u = random_uniform(random, purpose, component), value = fma(u, high - low, low);

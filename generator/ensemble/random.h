@@ -1,21 +1,30 @@
 // Counter-based randomness: a draw depends on its address alone, never on what else was drawn.
-// Datasets rest on these functions and on the purposes given to them: neither can change.
+// A change to these functions, or to a purpose that is given to them, needs a new NUMERICS_REVISION.
 #ifndef WAVEGEN_RANDOM_H
 #define WAVEGEN_RANDOM_H
 
 #include "generator/config/distribution.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
     uint64_t seed, split, index;
     uint32_t part, item; // which part of the family or which medium; which of its sources or shapes
     uint64_t branch;     // which medium within a medium; else 0
+    uint64_t redraw;     // how often the sample has been drawn before, and left to another split
+    bool *is_unique;     // unless NULL, a draw from a continuum sets it: no other sample has that number
 } Random;
 
 // `purpose` is usually a key's name, and `component` tells apart the numbers of one purpose.
 double random_uniform(Random random, const char *purpose, uint32_t component); // in [0, 1)
 double random_normal(Random random, const char *purpose, uint32_t component);
 double random_from(Random random, const char *purpose, uint32_t component, const Distribution *distribution);
+
+// For a number that two samples can differ in, and still be stored alike.
+static inline Random random_not_unique(Random random) {
+    random.is_unique = NULL;
+    return random;
+}
 
 #endif

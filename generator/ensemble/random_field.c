@@ -1,21 +1,34 @@
-// Gaussian random fields, as a source and as a medium: a Fourier series whose coefficients are keyed by their
-// wave numbers, so that it is the same function at every resolution.
+// Gaussian random fields, as a source and as a medium. With independent standard normal numbers z,
+//     g(x) = sum over 0 < |k| <= cutoff of z_k |k|^(-slope / 2) e_k(x)
+// scaled to a mean square of 1, where e_k are the products of sines and cosines that fit the domain. Each z
+// is keyed by its wave numbers, so g is the same function at every resolution.
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
 
-enum { MAX_CUTOFF = 256, MAX_CUTOFF_3D = 48 };
+enum { USUAL_CUTOFF = 8, MAX_CUTOFF = 256, MAX_CUTOFF_3D = 48 };
 
 typedef struct {
     Distribution slope, cutoff, amplitude;
 } RandomField;
 
+// Across the longest side, with two cells each.
+static int most_cycles(const Problem *problem) {
+    return (int)lround(problem_longest_side(problem) / problem->spacing) / 2;
+}
+
+static void derive_cutoff(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    text_add_number(fallback, fmin(USUAL_CUTOFF, most_cycles(reader->problem)));
+}
+
 // clang-format off
 #define SPECTRUM_KEYS                                                                                        \
     {"slope", &key_distribution, offsetof(RandomField, slope), "2",                                          \
      "Power falls as the wave number to the minus this.", -10, 20},                                          \
-    {"cutoff", &key_distribution, offsetof(RandomField, cutoff), "8",                                        \
-     "The most cycles across the domain's longest side.", 1, MAX_CUTOFF, KEY_BOUNDED}
+    {"cutoff", &key_distribution, offsetof(RandomField, cutoff), NULL,                                       \
+     "The most cycles across the domain's longest side. By default 8, or as many as the grid holds.",        \
+     1, MAX_CUTOFF, KEY_BOUNDED, .derive = derive_cutoff}
 // clang-format on
 
 static const Key source_keys[] = {
@@ -29,12 +42,11 @@ static bool check_field(Reader *reader, cJSON *node, Part *part, MapNumber map) 
     if (problem->dims == 3 && cycles > MAX_CUTOFF_3D)
         return reader_fail(reader, cutoff, "that is too many modes for 3D; use at most %d", MAX_CUTOFF_3D);
     double cells_a_cycle = problem_longest_side(problem) / problem->spacing / cycles;
-    if (cells_a_cycle <= 2)
-        reader_warn(
-            reader, cutoff,
-            "its shortest wave has only %.2g cells, so the stored field is aliased; lower it, or use a "
-            "finer grid",
-            cells_a_cycle);
+    if (cycles > most_cycles(problem))
+        return reader_fail(reader, cutoff,
+                           "its shortest wave has only %.2g cells, so the stored field would be aliased; use "
+                           "at most %d, or a finer grid",
+                           cells_a_cycle, most_cycles(problem));
     bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
     return map != MAP_INITIAL || check_start_band(reader, cutoff, cells_a_cycle * problem->spacing);
@@ -89,6 +101,8 @@ static bool draw_field(Draw *draw, const Part *part) {
            cutoff = draw_value(draw, "cutoff", &field->cutoff);
     double amplitude = draw->map == MAP_INITIAL ? draw_value(draw, "amplitude", &field->amplitude) : 1,
            total = 0;
+    *draw->random.is_unique = true;
+    if (draw->is_trial) return true;
     int terms = 0;
     double *series = begin_series(draw, part, &terms);
     if (!series) return false;

@@ -1,8 +1,15 @@
 #include "generator/ensemble/sample.h"
 
+#include "generator/ensemble/content.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/positions.h"
-#include "generator/ensemble/wavelets/wavelet.h"
+#include "generator/ensemble/splits.h"
+#include "generator/ensemble/survey.h"
+
+#define TRIAL_SEED (PILOT_SEED / 2) // above every config's seed
+// A family can have both samples that recur and unique ones. So that a split has as many of the first kind as
+// any other, their first redraws pass over the second.
+enum { REDRAWS_OF_KIND = 100, MOST_REDRAWS = 100000 };
 
 static Random sample_random(const Ensemble *ensemble, Split split, int64_t index) {
     return (Random){(uint64_t)ensemble->seed, split, (uint64_t)index, PART_OF_SAMPLE, 0};
@@ -28,9 +35,11 @@ bool part_is_emitter(const Part *part) {
 }
 
 static bool draw_sources(Draw draw, const Family *family) {
+    bool is_given = draw.given >> MAP_INITIAL & 1;
+    draw.obstacles = family->obstacles;
     json_begin_list(draw.record, "sources", JSON_INLINE);
     for (int p = 0; p < family->part_count; p++) {
-        if (draw.given >> MAP_INITIAL & 1 && !part_is_emitter(&family->parts[p])) continue;
+        if (is_given && !part_is_emitter(&family->parts[p])) continue;
         draw.random.part = (uint32_t)p;
         draw.random.item = 0;
         uint32_t count = (uint32_t)random_from(draw.random, "count", 0, &family->parts[p].count);
@@ -38,71 +47,7 @@ static bool draw_sources(Draw draw, const Family *family) {
             if (!draw_typed(&draw, NULL, &family->parts[p])) return false;
     }
     json_end(draw.record);
-    return true;
-}
-
-static Position position_of(Random random, const Ensemble *ensemble, const Positions *positions, int number) {
-    random.part = positions == &ensemble->receivers ? PART_OF_RECEIVERS : 0;
-    return positions_draw(positions, random, ensemble->problem.dims, number);
-}
-
-Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
-                         int number) {
-    return position_of(sample_random(ensemble, split, index), ensemble, positions, number);
-}
-
-// Those that are the same in all samples are left to the config.
-static void record_positions(Draw *draw, const Ensemble *ensemble, const char *key,
-                             const Positions *positions) {
-    if (!positions->are_drawn || !draw->record) return;
-    json_begin_list(draw->record, key, JSON_INLINE);
-    for (int n = 0; n < positions->count; n++) {
-        Position position = position_of(draw->random, ensemble, positions, n);
-        draw_record_list(draw, NULL, position.along, draw->problem->dims);
-    }
-    json_end(draw->record);
-}
-
-// They share one wavelet and one amplitude.
-static bool draw_shots(Draw draw, const Ensemble *ensemble) {
-    JsonWriter *record = draw.record;
-    json_begin_object(record, "shots", JSON_INLINE);
-    record_positions(&draw, ensemble, "positions", &ensemble->shots);
-    draw.random.part = 0;
-    for (int shot = 0; shot < ensemble->shots.count; shot++, draw.record = NULL)
-        if (!draw_emitter(&draw, &ensemble->shot_signature,
-                          position_of(draw.random, ensemble, &ensemble->shots, shot)))
-            return false;
-    json_end(record);
-    return true;
-}
-
-static bool draw_receivers(Draw draw, const Ensemble *ensemble) {
-    Position *receivers = recipe_add_receivers(draw.book, draw.problem);
-    if (!receivers) return error_no_memory(draw.error);
-    for (int r = 0; r < draw.problem->receivers; r++)
-        receivers[r] = position_of(draw.random, ensemble, &ensemble->receivers, r);
-    record_positions(&draw, ensemble, "receivers", &ensemble->receivers);
-    return true;
-}
-
-// Sources may depend on the medium, so it is drawn first. The record has it second.
-static bool draw_family(Draw draw, const Ensemble *ensemble, int family) {
-    Text text = {0};
-    JsonWriter record = {&text};
-    Draw medium = draw;
-    medium.record = draw.record ? &record : NULL;
-    draw.obstacles = ensemble->families[family].obstacles;
-    bool drawn =
-        draw_medium(medium, ensemble, ensemble_materials(ensemble, family), NULL) &&
-        (ensemble->shots.count ? draw_shots(draw, ensemble)
-                               : draw_sources(draw, &ensemble->families[family])) &&
-        (!draw.problem->receivers || draw_receivers(draw, ensemble)) &&
-        (draw.obstacles == OBSTACLES_IGNORE || draw.given >> MAP_INITIAL & 1 || clear_obstacles(&draw)) &&
-        (!text.failed || error_no_memory(draw.error));
-    json_write_raw(draw.record, "medium", text_get(&text));
-    text_free(&text);
-    return drawn;
+    return draw.obstacles == OBSTACLES_IGNORE || is_given || clear_obstacles(&draw);
 }
 
 static void draw_scalars(Draw draw, const Ensemble *ensemble) {
@@ -123,19 +68,74 @@ static void draw_scalars(Draw draw, const Ensemble *ensemble) {
     json_end(draw.record);
 }
 
-// `draw` has its address, book, error and given maps.
-static bool draw_sample(Draw draw, const Ensemble *ensemble, int family, Text *parameters) {
-    if (!recipe_begin(draw.book)) return error_no_memory(draw.error);
+// `draw` has its address, book, error, distinction and given maps. The medium comes first, since sources may
+// avoid its obstacles.
+static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
+    if (!recipe_begin(draw->book)) return error_no_memory(draw->error);
+    *draw->distinction = (Distinction){0};
+    draw->random.is_unique = &draw->distinction->is_unique;
+    draw->problem = &ensemble->problem;
+    draw->family = family;
+    Draw recorded = *draw;
     JsonWriter record = {parameters};
-    draw.problem = &ensemble->problem;
-    draw.map = MAP_INITIAL;
-    draw.record = parameters ? &record : NULL;
-    json_begin_object(draw.record, NULL, JSON_INLINE);
-    json_write_string(draw.record, "family", ensemble->families[family].name);
-    if (!draw_family(draw, ensemble, family)) return false;
-    draw_scalars(draw, ensemble);
-    json_end(draw.record);
-    return !(parameters && parameters->failed) || error_no_memory(draw.error);
+    recorded.record = parameters ? &record : NULL;
+    json_begin_object(recorded.record, NULL, JSON_INLINE);
+    json_write_string(recorded.record, "family", ensemble->families[family].name);
+    if (!draw_medium(recorded, ensemble, ensemble_materials(ensemble, family)) ||
+        !(ensemble->shots.count || draw_sources(recorded, &ensemble->families[family])) ||
+        !draw_survey(recorded, ensemble))
+        return false;
+    draw_scalars(recorded, ensemble);
+    json_end(recorded.record);
+    return !(parameters && parameters->failed) || error_no_memory(draw->error);
+}
+
+// Draws until the sample is one that its split may have (see splits.h), and leaves `draw` at that address.
+static bool draw_for_split(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
+    const RecipeBook before = *draw->book;
+    size_t recorded = parameters ? parameters->length : 0;
+    Split split = (Split)draw->random.split;
+    bool is_left_out = ensemble->families[family].repeats && ensemble->divide_among &&
+                       !(ensemble->divide_among >> split & 1);
+    if (!ensemble->keeps_splits_apart || ensemble->divide_among == 1U << split ||
+        (is_left_out && ensemble->takes_arrays))
+        return draw_once(draw, ensemble, family, parameters);
+    for (uint64_t *redraw = &draw->random.redraw; !is_left_out && *redraw < MOST_REDRAWS; ++*redraw) {
+        uint64_t content = 0;
+        if (!draw_once(draw, ensemble, family, parameters)) return false;
+        bool can_recur = !draw->distinction->is_unique && !draw->distinction->has_own_entry;
+        if (can_recur && !content_hash(draw, &content)) return false;
+        if (can_recur ? splits_owner(ensemble, content) == split : *redraw == 0 || *redraw > REDRAWS_OF_KIND)
+            return true;
+        recipe_book_rewind(draw->book, &before);
+        if (parameters) text_cut(parameters, recorded);
+    }
+    return error_set(
+        draw->error, ERROR_USAGE,
+        "the family \"%s\" has few possible samples, and all belong to other splits than %s; give "
+        "that split a count in \"samples\", or draw something from a range",
+        ensemble->families[family].name, split_names[split]);
+}
+
+// `draw` has its book, error and given maps.
+static bool draw_sample(Draw draw, const Ensemble *ensemble, Split split, int64_t index, Text *parameters) {
+    int family = sample_family(ensemble, split, index);
+    if (family < 0)
+        return error_set(draw.error, ERROR_USAGE,
+                         "no family serves the split \"%s\"; add it to a family's \"splits\"",
+                         split_names[split]);
+    draw.distinction = &(Distinction){0};
+    draw.random = sample_random(ensemble, split, index);
+    if (!draw.given) return draw_for_split(&draw, ensemble, family, parameters);
+    // What is not given must be that of the dataset's sample, so a trial of the whole finds its address.
+    const RecipeBook before = *draw.book;
+    Draw whole = draw;
+    whole.given = 0;
+    whole.is_trial = true;
+    if (ensemble->keeps_splits_apart && !draw_for_split(&whole, ensemble, family, NULL)) return false;
+    recipe_book_rewind(draw.book, &before);
+    draw.random = whole.random;
+    return draw_once(&draw, ensemble, family, parameters);
 }
 
 bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBook *book, Text *parameters,
@@ -145,21 +145,57 @@ bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBoo
 
 bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsigned given, RecipeBook *book,
                       Text *parameters, Error *error) {
-    int family = sample_family(ensemble, split, index);
-    if (family < 0)
-        return error_set(error, ERROR_USAGE,
-                         "no family serves the split \"%s\"; add it to a family's \"splits\"",
-                         split_names[split]);
-    Draw draw = {
-        .random = sample_random(ensemble, split, index), .book = book, .error = error, .given = given};
-    return draw_sample(draw, ensemble, family, parameters);
+    return draw_sample((Draw){.book = book, .error = error, .given = given}, ensemble, split, index,
+                       parameters);
+}
+
+bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
+                      double *values, Error *error) {
+    RecipeBook book = {0};
+    Draw draw = {&ensemble->problem, .book = &book, .error = error, .is_trial = true};
+    // Positions that are not drawn need nothing else of the sample.
+    bool drawn = positions->are_drawn ? draw_sample(draw, ensemble, split, index, NULL)
+                                      : (recipe_begin(&book) || error_no_memory(error)) &&
+                                            draw_survey_positions(draw, ensemble);
+    bool of_shots = positions == &ensemble->shots;
+    for (int64_t n = 0; drawn && n < (of_shots ? book.emitter_count : book.receiver_count); n++)
+        for (int a = 0; a < ensemble->problem.dims; a++)
+            *values++ = (of_shots ? book.emitters[n].position : book.receivers[n]).along[a];
+    recipe_book_free(&book);
+    return drawn;
+}
+
+Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
+                         int number) {
+    Random random = sample_random(ensemble, split, index);
+    random.part = positions == &ensemble->receivers ? PART_OF_RECEIVERS : 0;
+    return positions_draw(positions, random, ensemble->problem.dims, number);
+}
+
+// An address outside every dataset, in the first split that the family serves.
+static Random spare_random(const Ensemble *ensemble, uint64_t seed, int family, int64_t number) {
+    Split split = SPLIT_TRAIN;
+    while (split < SPLIT_TEST && !(ensemble->families[family].splits >> split & 1)) split++;
+    return (Random){seed, split, (uint64_t)number, PART_OF_SAMPLE};
 }
 
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error) {
-    Split split = SPLIT_TRAIN;
-    while (split < SPLIT_TEST && !(ensemble->families[family].splits >> split & 1)) split++;
-    Random random = {PILOT_SEED + (uint64_t)family, split, (uint64_t)number, PART_OF_SAMPLE, 0};
-    return draw_sample((Draw){.random = random, .book = book, .error = error, .given = given}, ensemble,
-                       family, NULL);
+    Draw draw = {.random = spare_random(ensemble, PILOT_SEED + (uint64_t)family, family, number),
+                 .book = book,
+                 .error = error,
+                 .given = given,
+                 .distinction = &(Distinction){0}};
+    return draw_once(&draw, ensemble, family, NULL);
+}
+
+bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
+                       Distinction *distinction, uint64_t *content, Error *error) {
+    Draw draw = {.random = spare_random(ensemble, TRIAL_SEED, family, number),
+                 .book = book,
+                 .error = error,
+                 .is_trial = true,
+                 .distinction = distinction};
+    return draw_once(&draw, ensemble, family, NULL) &&
+           (distinction->is_unique || content_hash(&draw, content));
 }

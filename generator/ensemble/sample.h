@@ -1,30 +1,36 @@
-// From seed, split and index to everything that is random about a sample.
+// From seed, split and index to everything that is random about a sample. All of it is safe from several
+// threads.
 #ifndef WAVEGEN_SAMPLE_H
 #define WAVEGEN_SAMPLE_H
 
-#include "generator/ensemble/ensemble.h"
-#include "kernels/core/recipe.h"
+#include "generator/ensemble/part.h"
 
 // The index of the sample's family, or -1 if no family serves the split.
 int sample_family(const Ensemble *ensemble, Split split, int64_t index);
 
-// One of the ensemble's own `shots` or `receivers`, as the sample has it.
-Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
-                         int number);
-
 // Appends the sample's recipe to the book and, unless `parameters` is NULL, the JSON of all that was drawn.
-// Safe from several threads.
 bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBook *book, Text *parameters,
                  Error *error);
 // The same, but for the maps whose bits are in `given`. An initial field takes the place of all sources but
 // emitters.
 bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsigned given, RecipeBook *book,
                       Text *parameters, Error *error);
+// Writes the coordinates of all the sample's shots, or of its receivers, to `values`: [position][axis], or
+// [shot][position][axis] for receivers that follow the shots. `positions` is one of the ensemble's own.
+bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
+                      double *values, Error *error);
+Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
+                         int number);
+
 // Appends one of the family's pilots: the samples on which a plan is tried. They are in no dataset, and
 // depend on neither the seed nor the sample counts. Files give entries from all over, unless "index" chooses
 // them. `given` is as above.
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error);
+// Appends a recipe that only shows what the family can draw. Unless it is unique, `content` gets its hash.
+bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
+                       Distinction *distinction, uint64_t *content, Error *error);
+
 bool part_is_emitter(const Part *part);
 
 #endif

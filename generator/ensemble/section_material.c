@@ -23,6 +23,7 @@ static void derive_scale(const Reader *reader, const void *object, Text *fallbac
 static const char *unless_drawn(Reader *reader, const cJSON *parent) {
     (void)parent;
     if (reader->medium->part->type == &given_medium) return "given values are not drawn";
+    if (reader->medium->part->type == &power_law_medium) return "a power law draws nothing";
     if (reader->medium->part->type == &maze_medium)
         return "a maze takes the ends of its range, and draws nothing between";
     return reader->medium->part->type == &file_medium ? "a file's values are not drawn" : NULL;

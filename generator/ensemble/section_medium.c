@@ -4,8 +4,6 @@
 #include "generator/ensemble/sections.h"
 #include "kernels/equations/acoustic/variables.h"
 
-enum { ALL_SPLITS = (1 << SPLIT_COUNT) - 1 };
-
 static const Key modulus_keys[] = {
     {"bulk_modulus", &key_number, offsetof(Part, modulus), NULL,
      "In place of the speed, which is then the root of this over the density.", MEDIUM_MIN, MEDIUM_MAX,
@@ -42,13 +40,29 @@ static const char *if_modulus_is_given(Reader *reader, const cJSON *parent) {
     return member_of(parent, "bulk_modulus") ? "bulk_modulus is given too, and decides the speed" : NULL;
 }
 
-static void follow_density(Part *speed, const Part *density) {
-    for (int end = 0; end < 2; end++) speed->range[end] = sqrt(speed->modulus / density->range[!end]);
-    speed->variation = density->variation;
-    speed->is_sharp = density->is_sharp;
-    speed->value =
-        (Distribution){speed->variation == SAME_EVERYWHERE ? DISTRIBUTION_CONSTANT : DISTRIBUTION_UNIFORM,
-                       speed->range[0], speed->range[1]};
+// Gives a material that is a function of another what follows from that one's range.
+static bool follow(Reader *reader, const cJSON *medium, Part *materials, MapNumber map) {
+    Part *part = &materials[map];
+    const Part *leader = &materials[part->follows];
+    const Quantity *names = reader->ensemble->equation_type->materials;
+    if (leader->follows)
+        return reader_fail(reader, medium,
+                           "the %s follows the %s, which itself follows another material; give "
+                           "one of them values of its own",
+                           names[map].key.name, names[part->follows].key.name);
+    const Map law = {.modulus = part->modulus, .factor = part->factor, .power = part->power};
+    double ends[2] = {map_following(&law, leader->range[0]), map_following(&law, leader->range[1])};
+    part->range[0] = fmin(ends[0], ends[1]);
+    part->range[1] = fmax(ends[0], ends[1]);
+    part->variation = leader->variation;
+    part->is_sharp = leader->is_sharp;
+    part->value =
+        (Distribution){part->variation == SAME_EVERYWHERE ? DISTRIBUTION_CONSTANT : DISTRIBUTION_UNIFORM,
+                       part->range[0], part->range[1]};
+    return (part->range[0] >= MEDIUM_MIN && part->range[1] <= MEDIUM_MAX) ||
+           reader_fail(reader, medium,
+                       "the %s would run from %g to %g, but must lie from %g to %g; change its factor",
+                       names[map].key.name, part->range[0], part->range[1], MEDIUM_MIN, MEDIUM_MAX);
 }
 
 // Whether a family's `medium`, which may be NULL, leaves a material to the top-level one.
@@ -77,8 +91,9 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, const u
     reader->medium = &scope;
     bool read = refuse_foreign_materials(reader, node) && read_object(reader, node, bindings, is_top ? 3 : 2);
     reader->medium = NULL;
-    if (read && materials[MAP_SPEED].modulus > 0)
-        follow_density(&materials[MAP_SPEED], &materials[MAP_DENSITY]);
+    if (materials[MAP_SPEED].modulus > 0) materials[MAP_SPEED].follows = MAP_DENSITY;
+    for (MapNumber m = FIRST_MATERIAL; read && m < MAX_MAPS; m++)
+        read = !materials[m].follows || follow(reader, node, materials, m);
     return read;
 }
 
@@ -144,17 +159,6 @@ static bool read_family_media(Reader *reader, const cJSON *families) {
     return true;
 }
 
-static void warn_of_unused(Reader *reader, const cJSON *node, const unsigned splits[MAX_MAPS]) {
-    const Ensemble *ensemble = reader->ensemble;
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(reader->problem->equation); m++) {
-        const char *name = ensemble->equation_type->materials[m].key.name;
-        const cJSON *member = member_of(node, ensemble->materials[m].modulus > 0 ? "bulk_modulus" : name);
-        if (!splits[m] && member && !json_marked(member, MARK_DEFAULT))
-            reader_warn(reader, member,
-                        "no sample has this, since every family has a %s of its own; remove it", name);
-    }
-}
-
 static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field) {
     (void)key;
     (void)field;
@@ -167,7 +171,6 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
             if (inherits(reader->ensemble, member_of(family, "medium"), m)) splits[m] |= splits_of(family);
     }
     if (!read_materials(reader, node, reader->ensemble->materials, splits)) return false;
-    warn_of_unused(reader, node, splits);
     if (!read_family_media(reader, families)) return false;
     settle_problem(reader->ensemble, cJSON_GetArraySize(families));
     return true;

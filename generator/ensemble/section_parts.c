@@ -204,6 +204,14 @@ static bool read_families(Reader *reader, const Key *key, cJSON *node, void *fie
     return true;
 }
 
+bool add_only_family(Reader *reader, const char *name) {
+    Ensemble *ensemble = reader->ensemble;
+    ensemble->families = reader_allocate(reader, sizeof(Family), NULL);
+    if (ensemble->families)
+        ensemble->families[ensemble->family_count++] = (Family){name, name, 1, ALL_SPLITS};
+    return ensemble->families != NULL;
+}
+
 static void describe_families(const Key *key, JsonWriter *schema) {
     (void)key;
     describe_list(1, 0, schema);

@@ -1,4 +1,5 @@
 // What is asked of the solver, and the times that are stored.
+#include "generator/ensemble/part.h"
 #include "generator/ensemble/sections.h"
 
 #include <math.h>
@@ -6,6 +7,7 @@
 #define LEAST_COURANT 1e-6
 #define MOST_COURANT 1e6
 
+#define FASTEST_IN_KM_PER_S 20 // no solid carries sound faster
 #define USUAL_CROSSINGS 0.4375 // of the longest side, by the default end
 
 static bool check_order(Reader *reader, cJSON *node, void *object) {
@@ -120,12 +122,9 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
     (void)object;
     const Problem *problem = reader->problem;
     if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return;
-    double squares = 0;
-    for (int a = 0; a < problem->dims; a++)
-        squares += problem_length(problem, a) * problem_length(problem, a);
     bool is_survey = problem->equation->has_waves && cJSON_GetObjectItem(reader->storage->root, "shots");
     text_add_number(fallback, is_survey
-                                  ? sqrt(squares) / problem->bounds.maps[FIRST_MATERIAL].low
+                                  ? domain_diagonal(problem) / problem->bounds.maps[FIRST_MATERIAL].low
                                   : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
 }
 
@@ -140,8 +139,7 @@ const Key time_keys[] = {
      .excluded = if_end_is_given},
     {"end", &key_number, SETTING(end), NULL,
      "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a "
-     "survey, "
-     "the slowest wave crosses the diagonal after the wavelet.",
+     "survey, the slowest wave crosses the diagonal after the wavelet.",
      1e-60, 1e60, .derive = derive_end},
     {"dt", &key_number, SETTING(dt), NULL,
      "The step, in place of courant. Unless a scheme is named, it only fixes the stored times.", 1e-60, 1e60},
@@ -167,21 +165,6 @@ static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, dou
     problem->steps = (int64_t)steps;
     problem->dt = end / steps;
     return true;
-}
-
-// Heat's default steps suit the default grid. On another, they can end a run before much has happened, or
-// after all is over.
-static void judge_default_steps(Reader *reader, const cJSON *steps) {
-    const Problem *problem = reader->problem;
-    double cells =
-        sqrt(4 * reader->ensemble->courant * (double)problem->steps); // to which a point has spread
-    double sides = cells * problem->spacing / problem_longest_side(problem);
-    if (sides > 0.5 || sides < 0.01)
-        reader_warn(
-            reader, steps,
-            "in %lld steps the field moves up to %.2g times the domain's longest side; set time.end or "
-            "time.steps to suit this grid",
-            (long long)problem->steps, sides);
 }
 
 // Rounded down to four digits, so that a message can offer it.
@@ -220,6 +203,20 @@ static bool check_refined_steps(Reader *reader, const cJSON *node, const Problem
                steps, MAX_STEPS);
 }
 
+// Speeds in km/s on a grid in metres, with times in seconds, leave the field where it starts.
+static bool check_units(Reader *reader, const cJSON *node) {
+    const Problem *problem = reader->problem;
+    const cJSON *time = cJSON_GetObjectItem(node, cJSON_HasObjectItem(node, "dt") ? "dt" : "end");
+    if (!time || !problem->equation->has_waves || problem->spacing < 1) return true;
+    double speed = top_speed(problem), cells = speed * problem_end(problem) / problem->spacing;
+    return cells >= 0.5 || speed > FASTEST_IN_KM_PER_S ||
+           reader_fail(reader, time,
+                       "in the whole run, the top speed of %g crosses only %.2g of a cell; give the speed, "
+                       "grid.spacing and the time in the same units (a file in km/s beside metres needs "
+                       "\"multiply\": 1000)",
+                       speed, cells);
+}
+
 bool check_time(Reader *reader, cJSON *node, void *object) {
     Settings *settings = object;
     Ensemble *ensemble = &settings->ensemble;
@@ -230,12 +227,10 @@ bool check_time(Reader *reader, cJSON *node, void *object) {
         return reader_fail(reader, cJSON_GetObjectItem(settings->storage.root, "equation"),
                            "the velocity is zero, so nothing would move; give it a value");
     if (!set_step(reader, node, settings, stability)) return false;
-    if (settings->end > 0)
-        return land_on_end(reader, node, problem, settings->end) &&
-               check_refined_steps(reader, node, problem);
-    if (!check_refined_steps(reader, node, problem)) return false;
-    const cJSON *steps = cJSON_GetObjectItem(node, "steps");
-    if (json_marked(steps, MARK_SUPPLIED)) judge_default_steps(reader, steps);
+    settings->longest_dt = problem->dt;
+    if ((settings->end > 0 && !land_on_end(reader, node, problem, settings->end)) ||
+        !check_refined_steps(reader, node, problem) || !check_units(reader, node))
+        return false;
     int64_t intervals = problem->frames - 1, over = problem->steps % intervals;
     return !over || reader_fail(reader, cJSON_GetObjectItem(node, "frames"),
                                 "%d frames need steps that divide by %lld, and %lld does not; use %lld "

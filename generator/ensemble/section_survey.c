@@ -1,22 +1,23 @@
-// Shots and receivers.
+// The keys of shots and receivers, and the times of the traces' rows.
+#include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/positions.h"
 #include "generator/ensemble/sections.h"
+#include "generator/ensemble/survey.h"
 #include "generator/ensemble/wavelets/wavelet.h"
-
-#include <math.h>
 
 #define MOST_SHOTS 1e4
 #define MOST_RECEIVERS 1e6
 #define MOST_TRACE_VALUES 268435456.0 // of one sample
+// Units that are mixed up, as km/s with metres, put a wavelet's shortest wave far outside these limits.
+#define LEAST_CELLS_A_WAVE 0.3
+#define MOST_SIDES_A_WAVE 10
 
-const char *unless_surveys(Reader *reader, const cJSON *parent) {
-    (void)parent;
-    return reader->problem->equation->has_waves ? NULL : "only acoustics has emitters, shots and receivers";
+static cJSON *setting(const Reader *reader, const char *section, const char *key) {
+    return cJSON_GetObjectItem(cJSON_GetObjectItem(reader->storage->root, section), key);
 }
 
 const char *unless_shots(Reader *reader, const cJSON *parent) {
-    return cJSON_GetObjectItem(parent, "shots") ? unless_surveys(reader, parent)
-                                                : "families take their place";
+    return cJSON_GetObjectItem(parent, "shots") ? unless_waves(reader, parent) : "families take their place";
 }
 
 const char *if_shots_are_given(Reader *reader, const cJSON *parent) {
@@ -24,56 +25,28 @@ const char *if_shots_are_given(Reader *reader, const cJSON *parent) {
     return reader->problem->shots ? "\"shots\" is given too, and takes the place of families" : NULL;
 }
 
-bool require_steps(Reader *reader) {
-    return (reader->problem->engine != ENGINE_SPECTRAL && reader->problem->scheme != SCHEME_EXACT) ||
-           reader_fail(reader, cJSON_GetObjectItem(reader->storage->root, "solver"),
-                       "the spectral engine and the exact scheme cannot solve emitters or receivers; use "
-                       "\"auto\"");
+static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
+    (void)reader;
+    return cJSON_GetObjectItem(parent, "dt") ? "receivers.dt is given too, and decides the rows" : NULL;
 }
 
-static bool check_trace_size(Reader *reader, const cJSON *node) {
-    const Problem *problem = reader->problem;
-    int64_t rows = problem->steps / problem->every + 1;
-    double values = (double)problem_runs(problem) * (double)rows * problem->receivers;
-    return values <= MOST_TRACE_VALUES ||
-           reader_fail(reader, node,
-                       "a sample's traces would have %.3g values, past the limit of 2^28; raise "
-                       "receivers.every, or use fewer positions",
-                       values);
+static const char *unless_beside_shots(Reader *reader, const cJSON *parent) {
+    (void)parent;
+    return cJSON_HasObjectItem(reader->storage->root, "shots") ? NULL : "there are no shots to count from";
 }
 
 const Key receiver_keys[] = {
-    {"positions", &key_positions, IN_ENSEMBLE(receivers), NULL, "A list of vectors, a line or a circle.", 1,
-     MOST_RECEIVERS, KEY_REQUIRED},
-    {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS},
+    {"positions", &key_positions, IN_ENSEMBLE(receivers), NULL,
+     "A list of vectors, a line or a circle; or a list of vectors for each shot.", 1, MOST_RECEIVERS,
+     KEY_REQUIRED},
+    {"relative", &key_boolean, IN_ENSEMBLE(receivers.are_relative), "false",
+     "true: the positions are offsets from each shot.", .excluded = unless_beside_shots},
+    {"dt", &key_number, SETTING(trace_dt), NULL, "The time between the traces' rows, in place of every.",
+     1e-60, 1e60},
+    {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS,
+     .excluded = if_dt_is_given},
     {0},
 };
-
-static int64_t greatest_divisor(int64_t a, int64_t b) {
-    return b ? greatest_divisor(b, a % b) : a;
-}
-
-// With time.end, the step shrinks until the last row lands on it too.
-static void land_last_row(Problem *problem, double end) {
-    int64_t intervals = problem->frames - 1;
-    int64_t rows = intervals / greatest_divisor(problem->every, intervals);
-    double period = (double)problem->every * (double)rows;
-    double steps = ceil((double)problem->steps / period) * period;
-    if (steps > MAX_STEPS / problem->refine) return;
-    problem->steps = (int64_t)steps;
-    problem->dt = end / steps;
-}
-
-bool check_receivers(Reader *reader, cJSON *node, void *object) {
-    Settings *settings = object;
-    Problem *problem = &settings->ensemble.problem;
-    problem->receivers = settings->ensemble.receivers.count;
-    if (problem->every > problem->steps)
-        return reader_fail(reader, cJSON_GetObjectItem(node, "every"),
-                           "the run has only %lld steps; use no more than that", (long long)problem->steps);
-    if (settings->end > 0) land_last_row(problem, settings->end);
-    return require_steps(reader) && check_trace_size(reader, node);
-}
 
 const Key shot_keys[] = {
     {"positions", &key_positions, IN_ENSEMBLE(shots), NULL,
@@ -82,31 +55,155 @@ const Key shot_keys[] = {
     {0},
 };
 
+// ---- The rows
+
+// The step shrinks until the last row lands on time.end, as the frames do.
+static bool space_rows_by_steps(Reader *reader, Settings *settings) {
+    Problem *problem = &settings->ensemble.problem;
+    if (problem->every > problem->steps)
+        return reader_fail(reader, setting(reader, "receivers", "every"),
+                           "the run has only %lld steps; use no more than that", (long long)problem->steps);
+    int64_t intervals = problem->frames - 1, rows = intervals / greatest_divisor(problem->every, intervals);
+    double period = (double)problem->every * (double)rows,
+           steps = ceil((double)problem->steps / period) * period;
+    if (settings->end == 0 || steps > MAX_STEPS / problem->refine) return true;
+    problem->steps = (int64_t)steps;
+    problem->dt = settings->end / steps;
+    return true;
+}
+
+// The step becomes the longest that divides both receivers.dt and the time between frames. Shots, which have
+// no frames, end on their last row, and so does a run whose end is left to gen.
+static bool space_rows_by_time(Reader *reader, Settings *settings) {
+    Problem *problem = &settings->ensemble.problem;
+    cJSON *end = setting(reader, "time", "end"), *dt = setting(reader, "receivers", "dt");
+    double rows = problem_end(problem) / settings->trace_dt, intervals = problem->frames - 1;
+    if (rows < 1 - 1e-9)
+        return reader_fail(reader, dt, "the run lasts only %g; use no more than that", problem_end(problem));
+    if (end && json_marked(end, MARK_SUPPLIED)) {
+        rows = ceil(rows - 1e-6);
+        end->valuedouble = rows * settings->trace_dt;
+    }
+    if (problem->shots) rows = floor(rows + 1e-6);
+    double fewest = ceil(settings->trace_dt / settings->longest_dt * (1 - 1e-9));
+    for (int64_t more = 0; more < 100 + problem->frames && rows * fewest * problem->refine < MAX_STEPS;
+         more++) {
+        double every = fewest + (double)more, per_frame = rows * every / intervals;
+        if (per_frame < 0.5 || fabs(per_frame - round(per_frame)) > 1e-9 * per_frame) continue;
+        problem->every = (int64_t)every;
+        problem->steps = (int64_t)(round(per_frame) * intervals);
+        problem->dt = settings->trace_dt / every;
+        return true;
+    }
+    return reader_fail(reader, dt,
+                       "no step divides both this and the time between frames; make time.end a "
+                       "multiple of it, such as %.12g",
+                       ceil(rows) * settings->trace_dt);
+}
+
+// A trace holds the field at its rows' times, with no filter.
+static bool check_trace_band(Reader *reader, const cJSON *node, double highest) {
+    const Problem *problem = reader->problem;
+    double interval = problem_trace_time(problem, 1), longest = 1 / (2 * highest);
+    if (!problem->receivers || interval <= longest * (1 + 1e-6)) return true;
+    double most = floor((1 + 1e-6) * longest / problem->dt);
+    bool by_steps = most >= 1 && !setting(reader, "receivers", "dt");
+    return reader_fail(
+        reader, node,
+        "it reaches a frequency of %.3g, so traces with a row every %.3g would be aliased; %s %.*g", highest,
+        interval, by_steps ? "lower receivers.every to" : "use a receivers.dt of at most", by_steps ? 13 : 3,
+        by_steps ? most : 0.995 * longest);
+}
+
+bool check_start_band(Reader *reader, const cJSON *node, double wavelength) {
+    double fastest = reader_materials(reader)[FIRST_MATERIAL].range[1];
+    return check_trace_band(reader, node, fastest / fmax(wavelength, 2 * reader->problem->spacing));
+}
+
+// ---- Checks
+
+static bool require_steps(Reader *reader) {
+    return (reader->problem->engine != ENGINE_SPECTRAL && reader->problem->scheme != SCHEME_EXACT) ||
+           reader_fail(
+               reader, cJSON_GetObjectItem(reader->storage->root, "solver"),
+               "the spectral engine and the exact scheme cannot solve emitters or receivers; use \"auto\"");
+}
+
+static bool check_units(Reader *reader, const cJSON *wavelet, double highest) {
+    const Problem *problem = reader->problem;
+    const double *speed = reader_materials(reader)[FIRST_MATERIAL].range;
+    bool is_short = speed[1] / highest < LEAST_CELLS_A_WAVE * problem->spacing / problem->refine;
+    bool is_long = speed[0] / highest > MOST_SIDES_A_WAVE * problem_longest_side(problem);
+    // The frequency is 0 for a file that was left closed.
+    return highest == 0 || !(is_short || is_long) ||
+           reader_fail(
+               reader, wavelet,
+               "at a speed of %g its shortest wave is %.3g long, but a cell is %g and the domain %g; give "
+               "the "
+               "speed, grid.spacing and the frequency in the same units (a file in km/s beside metres needs "
+               "\"multiply\": 1000)",
+               speed[is_short], speed[is_short] / highest, problem->spacing, problem_longest_side(problem));
+}
+
+bool admit_emitter(Reader *reader, const cJSON *node, const Signature *signature) {
+    const cJSON *wavelet = cJSON_GetObjectItem(node, "wavelet");
+    double highest = ((const Band *)signature->wavelet.settings)->highest;
+    reader->ensemble->problem.has_emitters = true;
+    return require_steps(reader) && check_units(reader, wavelet, highest) &&
+           check_trace_band(reader, wavelet, highest);
+}
+
+// Once the shots, if there are any, are read.
+static bool settle_receivers(Reader *reader, Settings *settings) {
+    const Problem *problem = &settings->ensemble.problem;
+    Positions *receivers = &settings->ensemble.receivers;
+    const cJSON *positions = setting(reader, "receivers", "positions");
+    receivers->follow_shots = receivers->are_relative || receivers->sets > 1;
+    receivers->are_drawn |= receivers->are_relative && settings->ensemble.shots.are_drawn;
+    if (receivers->sets > 1 && receivers->sets != problem->shots)
+        return reader_fail(reader, positions,
+                           "there are %d lists and %d shots; give one list for each shot, or one for all",
+                           receivers->sets, problem->shots);
+    if (!(settings->trace_dt > 0 ? space_rows_by_time : space_rows_by_steps)(reader, settings)) return false;
+    int64_t rows = problem->steps / problem->every + 1;
+    double values = (double)problem_runs(problem) * (double)rows * problem->receivers;
+    if (values > MOST_TRACE_VALUES)
+        return reader_fail(reader, cJSON_GetObjectItem(reader->storage->root, "receivers"),
+                           "a sample's traces would have %.3g values, past the limit of 2^28; raise "
+                           "receivers.every or receivers.dt, or use fewer positions",
+                           values);
+    return positions_check(reader, positions, receivers);
+}
+
+bool check_receivers(Reader *reader, cJSON *node, void *object) {
+    Ensemble *ensemble = &((Settings *)object)->ensemble;
+    ensemble->problem.receivers = ensemble->receivers.count;
+    return require_steps(reader) && (!unless_beside_shots(reader, node) || settle_receivers(reader, object));
+}
+
 // The default end is the time that the slowest wave takes, and comes after the wavelet.
 static bool put_off_end(Reader *reader, Settings *settings) {
-    cJSON *time = cJSON_GetObjectItem(reader->storage->root, "time"), *end = cJSON_GetObjectItem(time, "end");
+    cJSON *end = setting(reader, "time", "end");
     if (!end || !json_marked(end, MARK_SUPPLIED)) return true;
-    const Band *band = settings->ensemble.shot_signature.wavelet.settings;
-    end->valuedouble = settings->end += band->end;
-    if (!check_time(reader, time, settings)) return false;
-    land_last_row(&settings->ensemble.problem, settings->end);
-    return true;
+    end->valuedouble = settings->end +=
+        ((const Band *)settings->ensemble.shot_signature.wavelet.settings)->end;
+    return check_time(reader, cJSON_GetObjectItem(reader->storage->root, "time"), settings);
 }
 
 bool check_shots(Reader *reader, cJSON *node, void *object) {
     Ensemble *ensemble = &((Settings *)object)->ensemble;
     Problem *problem = &ensemble->problem;
+    const cJSON *positions = cJSON_GetObjectItem(node, "positions");
     if (!problem->receivers)
         return reader_fail(reader, node,
                            "nothing would record them; add \"receivers\", with their \"positions\"");
     if (problem->frames != 2)
         return reader_refuse(
-            reader, cJSON_GetObjectItem(cJSON_GetObjectItem(reader->storage->root, "time"), "frames"),
+            reader, setting(reader, "time", "frames"),
             "shots store traces and no frames (for frames, use a family of type \"emitter\")");
+    if (ensemble->shots.sets > 1) return reader_expected(reader, positions, "one position for each shot");
     problem->shots = ensemble->shots.count;
-    problem->has_emitters = true;
-    ensemble->families = reader_allocate(reader, sizeof(Family), NULL);
-    if (!ensemble->families) return false;
-    ensemble->families[ensemble->family_count++] = (Family){"shots", "shots", 1, (1U << SPLIT_COUNT) - 1};
-    return put_off_end(reader, object) && check_trace_size(reader, node);
+    return add_only_family(reader, "shots") && positions_check(reader, positions, &ensemble->shots) &&
+           put_off_end(reader, object) && settle_receivers(reader, object) &&
+           admit_emitter(reader, node, &ensemble->shot_signature);
 }

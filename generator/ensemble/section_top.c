@@ -1,5 +1,6 @@
 // The top-level keys, and the grid.
 #include "generator/ensemble/sections.h"
+#include "generator/ensemble/survey.h"
 
 #include <string.h>
 
@@ -49,17 +50,47 @@ static bool check_shape(Reader *reader, cJSON *node, void *object) {
            reader_fail(reader, node, "%.3g cells are past the limit of 2^32; use a smaller grid", cells);
 }
 
+static bool read_size(Reader *reader, const Key *key, cJSON *node, void *field) {
+    const Problem *problem = reader->problem;
+    double *spacing = field, length = 0;
+    if (!cJSON_IsArray(node) || cJSON_GetArraySize(node) != problem->dims)
+        return reader_expected(reader, node, "a list with a length for each axis of the grid");
+    for (int a = 0; a < problem->dims; a++) {
+        if (!read_number(reader, key, cJSON_GetArrayItem(node, a), &length)) return false;
+        if (a == 0) *spacing = length / problem->shape[0];
+        if (fabs(problem_length(problem, a) - length) > 1e-6 * length)
+            return reader_fail(reader, node,
+                               "the cells would be %g along x and %g along %c, but they must be equal; keep "
+                               "grid.shape in the ratio of these lengths",
+                               *spacing, length / problem->shape[a], "xyz"[a]);
+    }
+    return true;
+}
+
+static void describe_size(const Key *key, JsonWriter *schema) {
+    describe_list(2, MAX_DIMS, schema);
+    describe_number(key, schema);
+    json_end(schema);
+}
+
+static const char *if_size_is_given(Reader *reader, const cJSON *parent) {
+    (void)reader;
+    return cJSON_HasObjectItem(parent, "size") ? "grid.size is given too, and decides the spacing" : NULL;
+}
+
 static void derive_spacing(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
-    text_add_number(fallback, 1.0 / reader->ensemble->problem.shape[0]);
+    text_add_number(fallback, 1.0 / reader->problem->shape[0]);
 }
 
 const Key grid_keys[] = {
     {"shape", &key_sizes, IN_PROBLEM(shape), "[501, 501]", "Cells along x, y and, in 3D, z.", 8,
      MAX_AXIS_CELLS, .check = check_shape},
+    {"size", &(const KeyType){read_size, describe_size}, IN_PROBLEM(spacing), NULL,
+     "The domain's length along each axis, in place of spacing.", 1e-7, 1e15},
     {"spacing", &key_number, IN_PROBLEM(spacing), NULL,
-     "The cell size, the same on all axes. By default x spans [0, 1).", 1e-15, 1e15,
-     .derive = derive_spacing},
+     "The cell size, the same on all axes. By default x spans [0, 1).", 1e-15, 1e15, .derive = derive_spacing,
+     .excluded = if_size_is_given},
     {0},
 };
 
@@ -98,7 +129,7 @@ const Key ensemble_keys[] = {
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
      .keys = time_keys, .check = check_time},
     {"receivers", &key_section, 0, NULL, "Points that record the pressure over time, as traces.",
-     .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
+     .keys = receiver_keys, .excluded = unless_waves, .check = check_receivers},
     {"shots", &key_section, 0, NULL,
      "In place of families: each sample is one medium, solved from rest once for each position.",
      .flags = KEY_REQUIRED, .keys = shot_keys, .excluded = unless_shots, .check = check_shots},
@@ -106,5 +137,8 @@ const Key ensemble_keys[] = {
      "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one.",
      .flags = KEY_REQUIRED, .excluded = unless_families},
     {"output", &key_section, 0, "{}", "What is stored, and where.", .keys = output_keys},
+    {"divide_among", &key_word_set, IN_ENSEMBLE(divide_among), NULL,
+     "Where few distinct samples can be drawn: the splits that each get a share of them. gen fills it in.",
+     .words = split_names},
     {0},
 };

@@ -11,7 +11,8 @@ typedef struct {
     struct ConfigStorage storage;
     SampleWarnings warnings;
     const char *schema;
-    double end, dt;
+    double end, dt, trace_dt; // each is 0 if the config lacks it
+    double longest_dt;        // before it shrinks to land on the stored times
 } Settings;
 
 #define SETTING(member) offsetof(Settings, member)
@@ -38,6 +39,8 @@ bool read_type(Reader *reader, cJSON *node, const PartType *const *types, const 
 bool read_part(Reader *reader, cJSON *node, Part *part, MapNumber map, Binding *bindings, int count);
 // `tables` has room for one more, likewise. Each type is one form of the value.
 void describe_types(const PartType *const *types, const Key **tables, int count, JsonWriter *schema);
+// For a config without `families`: one that has no sources, and serves all splits.
+bool add_only_family(Reader *reader, const char *name);
 
 // ---- The equations' materials: section_equation.c
 
@@ -47,19 +50,13 @@ void list_material_keys(const EquationType *type, Key keys[MOST_KEYS]);
 bool refuse_foreign_materials(Reader *reader, const cJSON *node);
 const char *unless_density(Reader *reader, const cJSON *parent);
 
-// ---- Shots and receivers: section_survey.c
-
-extern const Key receiver_keys[], shot_keys[];
-const char *unless_surveys(Reader *reader, const cJSON *parent);
-const char *unless_shots(Reader *reader, const cJSON *parent);
-const char *if_shots_are_given(Reader *reader, const cJSON *parent);
-bool require_steps(Reader *reader); // refuses the spectral engine
-bool check_receivers(Reader *reader, cJSON *node, void *object);
-bool check_shots(Reader *reader, cJSON *node, void *object);
-
 // ---- The solver and the times: section_stepping.c
 
 bool check_solver(Reader *reader, cJSON *node, void *object);
 bool check_time(Reader *reader, cJSON *node, void *object);
+
+static inline int64_t greatest_divisor(int64_t a, int64_t b) {
+    return b ? greatest_divisor(b, a % b) : a < 0 ? -a : a;
+}
 
 #endif

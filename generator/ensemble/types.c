@@ -24,6 +24,7 @@
     X(halves_medium)                                                                                         \
     X(choice_medium)                                                                                         \
     X(random_field_medium)                                                                                   \
+    X(power_law_medium)                                                                                      \
     X(file_medium)                                                                                           \
     X(given_medium)
 

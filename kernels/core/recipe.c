@@ -3,9 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void recipe_book_rewind(RecipeBook *book, const RecipeBook *earlier) {
+    book->recipe_count = earlier->recipe_count;
+    book->shape_count = earlier->shape_count;
+    book->number_count = earlier->number_count;
+    book->emitter_count = earlier->emitter_count;
+    book->receiver_count = earlier->receiver_count;
+}
+
 void recipe_book_clear(RecipeBook *book) {
-    book->recipe_count = book->shape_count = book->number_count = book->emitter_count = book->receiver_count =
-        0;
+    recipe_book_rewind(book, &(RecipeBook){0});
 }
 
 void recipe_book_free(RecipeBook *book) {
@@ -104,12 +111,29 @@ Position *recipe_add_receivers(RecipeBook *book, const Problem *problem) {
                                 problem->receivers, sizeof *receivers);
     if (!receivers) return NULL;
     book->receivers = receivers;
-    recipe_latest(book)->first_receiver = first;
+    Recipe *recipe = recipe_latest(book);
+    if (recipe->receiver_sets++ == 0) recipe->first_receiver = first;
     return receivers + first;
 }
 
+const Position *recipe_receivers(const RecipeBook *book, const Problem *problem, const Recipe *recipe,
+                                 int shot) {
+    return book->receivers + recipe->first_receiver + shot % recipe->receiver_sets * problem->receivers;
+}
+
+void recipe_settle_followers(Recipe *recipe, MapNumber leader) {
+    for (Map *map = recipe->maps + FIRST_MATERIAL; map < recipe->maps + MAX_MAPS; map++) {
+        if (map->law_of != leader) continue;
+        double one = map_following(map, recipe->maps[leader].low);
+        double other = map_following(map, recipe->maps[leader].high);
+        map->low = fmin(one, other);
+        map->base = map->high = fmax(one, other);
+    }
+}
+
 Bounds recipe_bounds(const Recipe *recipe) {
-    Bounds bounds = {.has_one_modulus = recipe->maps[FIRST_MATERIAL].follows != 0};
+    const Map *speed = &recipe->maps[FIRST_MATERIAL];
+    Bounds bounds = {.has_one_modulus = speed->follows && speed->modulus > 0};
     for (MapNumber m = 0; m < MAX_MAPS; m++)
         bounds.maps[m] = (Range){recipe->maps[m].low, recipe->maps[m].high};
     for (int s = 0; s < MAX_SCALARS; s++)

@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_RECIPE_H
 #define WAVEGEN_RECIPE_H
 
+#include "kernels/core/elementary.h"
 #include "kernels/core/problem.h"
 
 typedef enum {
@@ -60,10 +61,16 @@ typedef struct {
     // as many for each component of the velocity follow those of the initial field.
     int64_t cells;
     bool is_given; // the caller holds the cells, which stay as they are
-    // Unless this is 0, the map is only sqrt(modulus / that material). Both must vary by cell.
+    // Unless this is 0, the map is only a function of that material: see map_following. Both vary by cell.
     MapNumber follows;
-    double modulus;
+    MapNumber law_of; // the same material, even where it does not vary by cell
+    double modulus, factor, power;
 } Map;
+
+// The value of a material that follows another: sqrt(modulus / x) if it has a modulus, else factor x^power.
+INLINE double map_following(const Map *map, double x) {
+    return map->modulus > 0 ? sqrt(map->modulus / x) : map->factor * power_of(x, map->power);
+}
 
 // A function of time. Only the host evaluates it.
 typedef struct Wavelet {
@@ -93,7 +100,7 @@ typedef struct {
     Map maps[MAX_MAPS];
     double scalars[MAX_SCALARS][MAX_DIMS]; // the equation's; one that is not a vector uses only [0]
     int64_t first_emitter, emitters;       // with shots, one for each
-    int64_t first_receiver;
+    int64_t first_receiver, receiver_sets; // one set for all shots, or one for each
 } Recipe;
 
 // The recipes of one batch. Start from a zeroed book.
@@ -122,7 +129,15 @@ double *recipe_series(RecipeBook *book, const Problem *problem, MapNumber map);
 double *recipe_cells(RecipeBook *book, const Problem *problem, MapNumber map);
 int64_t recipe_series_length(const Problem *problem, MapNumber map);
 Emitter *recipe_add_emitter(RecipeBook *book);
-Position *recipe_add_receivers(RecipeBook *book, const Problem *problem);
+Position *recipe_add_receivers(RecipeBook *book, const Problem *problem); // one set
+// Removes all that was added since `earlier` was copied from the book.
+void recipe_book_rewind(RecipeBook *book, const RecipeBook *earlier);
+
+const Position *recipe_receivers(const RecipeBook *book, const Problem *problem, const Recipe *recipe,
+                                 int shot);
+
+// Gives the materials that follow this one the range, and the base value, that its range implies.
+void recipe_settle_followers(Recipe *recipe, MapNumber leader);
 
 Bounds recipe_bounds(const Recipe *recipe);
 

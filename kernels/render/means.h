@@ -149,10 +149,6 @@ INLINE void material_at_points(const Batch *batch, Row row, int z, MapNumber num
         paint_points(&batch->shapes[map->first_shape + s], batch->numbers, centre, points, values);
 }
 
-INLINE real within_range(const Map *map, double value) {
-    return (real)(value < map->low ? map->low : value > map->high ? map->high : value);
-}
-
 SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jumps, bool density_jumps) {
     const Grid *grid = &batch->grid;
     Line line = row_line(grid, row);
@@ -160,6 +156,7 @@ SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jump
     double at[MAX_DIMS] = {line.outer[0], grid->dims == 3 ? line.outer[1] : along,
                            grid->dims == 3 ? along : 0};
     Line centre = line_through(line, at[0], at[1], at[2]);
+    const Map *maps = batch->recipes[row.sample].maps, *speed = &maps[WAVE_SPEED];
     double mass = 0, compliance = 0;
     for (int first = 0; first < MEAN_POINTS; first += BLOCK_POINTS) {
         Points points = subpoints(grid, at, first);
@@ -167,15 +164,17 @@ SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jump
         for (int m = 0; m < 2; m++)
             material_at_points(batch, row, z, WAVE_SPEED + m, m ? density_jumps : speed_jumps, &centre,
                                &points, values[m]);
+        for (int m = 0; m < 2; m++)
+            for (int n = 0; maps[WAVE_SPEED + m].follows && n < BLOCK_POINTS; n++)
+                values[m][n] = (real)map_following(&maps[WAVE_SPEED + m], values[!m][n]);
         for (int n = 0; n < BLOCK_POINTS; n++) {
             mass += values[1][n];
             compliance += 1 / ((double)values[1][n] * values[0][n] * values[0][n]);
         }
     }
-    const Map *maps = batch->recipes[row.sample].maps, *speed = &maps[WAVE_SPEED];
-    if (density_jumps)
+    if (density_jumps || maps[WAVE_DENSITY].follows)
         view_row(&batch->maps[WAVE_DENSITY], row)[z] = within_range(&maps[WAVE_DENSITY], mass / MEAN_POINTS);
-    double modulus = speed->follows ? speed->modulus : MEAN_POINTS / compliance;
+    double modulus = speed->follows && speed->modulus > 0 ? speed->modulus : MEAN_POINTS / compliance;
     if (!speed->is_given && batch->maps[WAVE_SPEED].stride[0]) // else one row serves for all
         view_row(&batch->maps[WAVE_SPEED], row)[z] =
             within_range(speed, sqrt(modulus / (mass / MEAN_POINTS)));

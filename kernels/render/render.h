@@ -68,16 +68,17 @@ INLINE void add_cells(const Batch *batch, Row row, const Map *map, real *values)
     FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] += (real)given[z];
 }
 
+INLINE real within_range(const Map *map, double value) {
+    return (real)(value < map->low ? map->low : value > map->high ? map->high : value);
+}
+
 INLINE void render_followers(const Batch *batch, Row row, MapNumber leader, int cells, const real *values) {
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) {
         const Map *map = &batch->recipes[row.sample].maps[m];
         if (map->follows != leader) continue;
         real *target = view_row(&batch->maps[m], row);
-        double modulus = map->modulus, high = map->high;
-        FOR_CELLS (z, row, 0, cells) {
-            double value = sqrt(modulus / values[z]);
-            target[z] = (real)(value < high ? value : high);
-        }
+        Map law = *map;
+        FOR_CELLS (z, row, 0, cells) target[z] = within_range(&law, map_following(&law, values[z]));
     }
 }
 

@@ -109,3 +109,13 @@ bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double 
     }
     return painted != 0;
 }
+
+void paint_row_of_shapes(RecipeBook *book, const Grid *grid, MapNumber map, const int at[MAX_DIMS - 1],
+                         real *values) {
+    const Map *material = &recipe_latest(book)->maps[map];
+    Row row = {0, {at[0], at[1]}};
+    Line line = row_line(grid, row);
+    for (int z = 0; z < line.cells; z++) values[z] = (real)material->base;
+    for (int64_t s = 0; s < material->shapes; s++)
+        paint_shape(&book->shapes[material->first_shape + s], book->numbers, line, row, values);
+}

@@ -19,5 +19,9 @@ void renderer_run(const Renderer *renderer, Simulation *simulation);
 
 // On the host: whether a point lies in an obstacle of the book's latest recipe.
 bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]);
+// On the host: the point values that a material's shapes paint on a row of the grid. `at` has the row's
+// indices.
+void paint_row_of_shapes(RecipeBook *book, const Grid *grid, MapNumber map, const int at[MAX_DIMS - 1],
+                         real *values);
 
 #endif

@@ -1,4 +1,5 @@
-// Each bump turns the value v into v + (peak - v) exp(-(r / width)^2).
+// Gaussian bumps over a background. At the distance r from its centre, each turns the value v into
+//     v + (peak - v) exp(-(r / width)^2)
 #include "generator/ensemble/media/medium.h"
 
 typedef struct {
@@ -31,18 +32,6 @@ static const Key keys[] = {
     BACKGROUND_KEY(offsetof(Bumps, background)),
     {0},
 };
-
-static bool check_bumps(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    double cells =
-        ((const Bumps *)part->settings)->size.low * shortest_side(reader->problem) / reader->problem->spacing;
-    if (cells < 2)
-        reader_warn(reader, cJSON_GetObjectItem(node, "size"),
-                    "a bump can be only %.2g cells wide, which the grid resolves poorly; raise it, or use a "
-                    "finer grid",
-                    cells);
-    return true;
-}
 
 static bool draw_bump(Draw *draw, const Part *part, uint32_t number) {
     const Bumps *bumps = part->settings;
@@ -84,10 +73,7 @@ static bool draw_bumps(Draw *draw, const Part *part) {
     return true;
 }
 
-const PartType bumps_medium = {"bumps",
-                               "Gaussian bumps over a background, each with a random value at its peak.",
-                               keys,
-                               sizeof(Bumps),
-                               draw_bumps,
-                               check_bumps,
-                               .is_smooth = true};
+const PartType bumps_medium = {
+    "bumps",    "Gaussian bumps over a background, each with a random value at its peak.",
+    keys,       sizeof(Bumps),
+    draw_bumps, .is_smooth = true};

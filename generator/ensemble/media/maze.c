@@ -12,9 +12,21 @@ typedef struct {
     int pixels;
 } Maze;
 
+// With these, a tile is a cell wide or more.
+static int most_rooms(const Problem *problem) {
+    return ((int)lround(shortest_side(problem) / problem->spacing) - 1) / 2;
+}
+
+static void derive_rooms(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    int most = most_rooms(reader->problem);
+    text_printf(fallback, "{\"integers\": [3, %d]}", most < 8 ? most : 8);
+}
+
 static const Key keys[] = {
-    {"rooms", &key_distribution, offsetof(Maze, rooms), "{\"integers\": [3, 8]}",
-     "How many rooms lie along each axis.", 1, MAX_ROOMS, KEY_WHOLE},
+    {"rooms", &key_distribution, offsetof(Maze, rooms), NULL,
+     "How many rooms lie along each axis. By default 3 to 8, or as many as the grid holds.", 1, MAX_ROOMS,
+     KEY_WHOLE, .derive = derive_rooms},
     {"path", &key_distribution, offsetof(Maze, values[PATH]), NULL,
      "The value on the paths. By default the lowest of the range.", MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
     {"wall", &key_distribution, offsetof(Maze, values[WALL]), NULL,
@@ -38,13 +50,11 @@ static bool check_maze(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     if (maze->pixels && maze->pixels < 2 * maze->rooms.high + 1)
         return reader_fail(reader, cJSON_GetObjectItem(node, "pixels"), "%g rooms need at least %g pixels",
                            maze->rooms.high, 2 * maze->rooms.high + 1);
-    double cells = shortest_side(problem) / problem->spacing;
-    if (cells < 2 * (2 * maze->rooms.high + 1) - 0.5)
-        reader_warn(
+    if (maze->rooms.high > most_rooms(problem))
+        return reader_fail(
             reader, rooms,
-            "a path can be only %.2g cells wide, which the grid resolves poorly; use fewer rooms, or a "
-            "finer grid",
-            cells / (2 * maze->rooms.high + 1));
+            "a path would be under a cell wide, and could close; use at most %d, or a finer grid",
+            most_rooms(problem));
     for (int v = PATH; v <= WALL && part->range[1] > 0; v++)
         if (maze->values[v].kind &&
             (maze->values[v].low < part->range[0] || maze->values[v].high > part->range[1]))

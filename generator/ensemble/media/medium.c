@@ -6,14 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool draw_typed_medium(Draw *draw, const char *key, const Part *part) {
-    json_begin_object(draw->record, key, JSON_INLINE);
-    json_write_string(draw->record, "type", part->type->name);
-    bool drawn = part->type->draw(draw, part);
-    json_end(draw->record);
-    return drawn;
-}
-
 static bool draw_material(Draw draw, const char *key, const Part *part, MapNumber number) {
     Map *map = &recipe_latest(draw.book)->maps[number];
     draw.map = number;
@@ -30,31 +22,37 @@ static bool draw_material(Draw draw, const char *key, const Part *part, MapNumbe
         map->base = 0;
         map->low = part->range[0];
         map->high = part->range[1];
-        return draw_typed_medium(&draw, key, part);
+        return draw_typed(&draw, key, part);
     }
     map->base = map->low = map->high = random_from(draw.random, "value", 0, &part->value);
     draw_record(&draw, key, map->base);
     return true;
 }
 
-static void derive_speed(Draw *draw, const Part *materials) {
-    Map *speed = &recipe_latest(draw->book)->maps[MAP_SPEED];
-    const Map *density = &recipe_latest(draw->book)->maps[MAP_DENSITY];
-    speed->modulus = materials[MAP_SPEED].modulus;
-    speed->low = sqrt(speed->modulus / density->high);
-    speed->base = speed->high = sqrt(speed->modulus / density->low);
-    draw_record(draw, "bulk_modulus", speed->modulus);
-    bool is_given = draw->given >> MAP_DENSITY & 1;
-    if (is_given ? draw->problem->variation[MAP_DENSITY] == VARIES_BY_CELL
-                 : materials[MAP_DENSITY].type != NULL)
-        speed->follows = MAP_DENSITY;
-    else if (!is_given)
-        draw_record(draw, "speed", speed->base);
+// A material that is a function of another, which has been drawn.
+static void draw_follower(Draw *draw, const char *key, const Part *materials, MapNumber number) {
+    const Part *part = &materials[number];
+    Map *map = &recipe_latest(draw->book)->maps[number];
+    map->law_of = part->follows;
+    map->modulus = part->modulus;
+    map->factor = part->factor;
+    map->power = part->power;
+    recipe_settle_followers(recipe_latest(draw->book), part->follows);
+    if (part->modulus > 0) draw_record(draw, "bulk_modulus", part->modulus);
+    bool is_given = draw->given >> part->follows & 1;
+    if (is_given ? draw->problem->variation[part->follows] == VARIES_BY_CELL
+                 : materials[part->follows].type != NULL)
+        map->follows = part->follows;
+    if (!map->follows && !is_given)
+        draw_record(draw, key, map->base);
+    else if (part->type)
+        (void)draw_typed(draw, key, part); // it only records
 }
 
 bool density_changes_speed(const Problem *problem, const Part *materials) {
-    const Part *density = &materials[MAP_DENSITY];
-    bool fills_cells = density->type == &file_medium || density->type == &given_medium;
+    const Part *density = &materials[MAP_DENSITY],
+               *drawn = density->follows ? &materials[density->follows] : density;
+    bool fills_cells = drawn->type == &file_medium || drawn->type == &given_medium;
     return problem->sampling == SAMPLING_AVERAGE && materials[MAP_SPEED].modulus == 0 && density->is_sharp &&
            !fills_cells;
 }
@@ -64,13 +62,17 @@ double slowing_by_means(Range density) {
     return 2 * sqrt(density.low * density.high) / (density.low + density.high);
 }
 
-bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials, const char *key) {
-    json_begin_object(draw.record, key, JSON_INLINE);
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(draw.problem->equation); m++)
-        if ((materials[m].modulus == 0 || draw.given >> m & 1) &&
-            !draw_material(draw, ensemble->equation_type->materials[m].key.name, &materials[m], m))
-            return false;
-    if (materials[MAP_SPEED].modulus > 0 && !(draw.given >> MAP_SPEED & 1)) derive_speed(&draw, materials);
+bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials) {
+    json_begin_object(draw.record, "medium", JSON_INLINE);
+    for (int followers = 0; followers < 2; followers++)
+        for (MapNumber m = FIRST_MATERIAL; m < equation_maps(draw.problem->equation); m++) {
+            const char *key = ensemble->equation_type->materials[m].key.name;
+            if ((materials[m].follows && !(draw.given >> m & 1)) != followers) continue;
+            if (followers)
+                draw_follower(&draw, key, materials, m);
+            else if (!draw_material(draw, key, &materials[m], m))
+                return false;
+        }
     Map *maps = recipe_latest(draw.book)->maps;
     if (density_changes_speed(draw.problem, materials) && !maps[MAP_SPEED].is_given)
         maps[MAP_SPEED].low *=
@@ -106,7 +108,7 @@ bool draw_fill(Draw *draw, double value) {
 
 bool draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number) {
     draw.random.branch = draw.random.branch * 0x9e3779b97f4a7c15U + number;
-    if (inner->type) return draw_typed_medium(&draw, key, inner);
+    if (inner->type) return draw_typed(&draw, key, inner);
     double value = random_from(draw.random, "value", 0, &inner->value);
     draw_record(&draw, key, value);
     return draw_fill(&draw, value);

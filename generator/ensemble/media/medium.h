@@ -32,7 +32,7 @@ extern const KeyType key_inner_medium, key_half_medium;
      "true: the values are points of a field with no jumps. Otherwise each one fills its cell."}
 // clang-format on
 
-extern const PartType given_medium, maze_medium;
+extern const PartType given_medium, maze_medium, power_law_medium;
 
 // Whether cell means give these materials a speed of their own wherever an interface of the density lies.
 bool density_changes_speed(const Problem *problem, const Part *materials);
@@ -45,7 +45,7 @@ bool check_axis(Reader *reader, const cJSON *node, int axis);
 // ---- Drawing: medium.c
 
 // Draws all materials into the latest recipe, and records them as one object.
-bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials, const char *key);
+bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials);
 // Sets the initial field to zero in the obstacles. The medium and then the sources must have been drawn.
 bool clear_obstacles(Draw *draw);
 

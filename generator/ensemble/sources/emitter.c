@@ -1,7 +1,8 @@
-// A source that sounds a wavelet at one point, from a field at rest.
+// A source that sounds a wavelet w at one point, from a field at rest:
+//     p_tt / (rho c^2) - div(grad p / rho) = amplitude w(t) delta(x - position)
 #include "generator/ensemble/positions.h"
-#include "generator/ensemble/sections.h"
 #include "generator/ensemble/sources/pulse.h"
+#include "generator/ensemble/survey.h"
 #include "generator/ensemble/wavelets/wavelet.h"
 
 typedef struct {
@@ -10,7 +11,8 @@ typedef struct {
 } EmitterSettings;
 
 static bool check_position(Reader *reader, cJSON *node, void *object) {
-    return position_check(reader, node, ((const Pulse *)object)->position) &&
+    return position_check(reader, node, ((const Pulse *)object)->position,
+                          PLACE_INSIDE | PLACE_OFF_ZERO_SIDES) &&
            pulse_check_position(reader, node, object);
 }
 
@@ -24,26 +26,27 @@ static const Key keys[] = {
 };
 
 static bool check_emitter(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)part;
     (void)map;
-    const char *obstacle = unless_surveys(reader, node);
-    if (obstacle) return reader_fail(reader, node, "%s; use another type of source", obstacle);
-    reader->ensemble->problem.has_emitters = true;
-    return require_steps(reader);
+    if (!reader->problem->equation->has_waves)
+        return reader_fail(reader, node, "only acoustics has emitters; use another type of source");
+    const EmitterSettings *emitter = part->settings;
+    if (distributions_vary(emitter->place.position, MAX_DIMS) || signature_varies(&emitter->signature))
+        part->variation = VARIES_BY_SAMPLE;
+    return admit_emitter(reader, node, &emitter->signature);
 }
 
-static bool draw(Draw *draw, const Part *part) {
-    const EmitterSettings *emitter = part->settings;
-    Position position = {0};
-    return draw_position(draw, emitter->place.position, position.along) &&
-           draw_emitter(draw, &emitter->signature, position);
+static bool draw_emitter(Draw *draw, const Part *part) {
+    const EmitterSettings *settings = part->settings;
+    Emitter *emitter = recipe_add_emitter(draw->book);
+    if (!emitter) return error_no_memory(draw->error);
+    return draw_position(draw, settings->place.position, emitter->position.along) &&
+           draw_signature(draw, &settings->signature);
 }
 
 const PartType emitter_source = {"emitter",
                                  "A wavelet that sounds at one point.",
                                  keys,
                                  sizeof(EmitterSettings),
-                                 draw,
+                                 draw_emitter,
                                  check_emitter,
-
                                  .can_avoid_obstacles = true};

@@ -1,9 +1,10 @@
+// A Gaussian of the distance to a line, or in 3D a plane:
+//     amplitude exp(-(normal . (x - position) / width)^2)
+// On a periodic domain it must meet its own images, so its normal snaps to a direction that does.
 #include "generator/ensemble/sections.h"
 #include "generator/ensemble/sources/pulse.h"
 #include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
-
-#include <stdlib.h>
 
 #define COS_ONE_DEGREE 0.9998476951563913
 
@@ -37,7 +38,7 @@ static void derive_position(const Reader *reader, const void *object, Text *fall
 
 static const Key keys[] = {
     WIDTH_KEY,
-    PLACE_KEYS(derive_position),
+    PLACE_KEYS(derive_position, pulse_check_position),
     {"angle", &key_distribution, offsetof(Front, angle), "{\"uniform\": [0, 360]}",
      "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_angle_applies},
     {"normal", &key_vector, offsetof(Front, normal), NULL,
@@ -68,10 +69,6 @@ static void point_at(double degrees, double normal[MAX_DIMS]) {
     normal[2] = 0;
 }
 
-static int common_divisor(int a, int b) {
-    return b ? common_divisor(b, a % b) : abs(a);
-}
-
 // Turns a unit normal to the nearest direction (a / Lx, b / Ly, c / Lz), and returns the distance between
 // the front's periodic images. With no periodic axis nothing changes.
 static double snap(const Problem *problem, int max_winding, double normal[MAX_DIMS]) {
@@ -80,17 +77,18 @@ static double snap(const Problem *problem, int max_winding, double normal[MAX_DI
     int span = 2 * max_winding + 1, candidates = span * span * (problem->dims == 3 ? span : 1);
     for (int n = 0; n < candidates; n++) {
         double direction[MAX_DIMS] = {0};
-        int divisor = 0, periodic_divisor = 0;
+        int64_t divisor = 0, periodic_divisor = 0;
         for (int a = 0, digits = n; a < problem->dims; a++, digits /= span) {
             int winding = digits % span - max_winding;
             direction[a] = winding / problem_length(problem, a);
-            divisor = common_divisor(divisor, winding);
-            if (problem_is_periodic(problem, a)) periodic_divisor = common_divisor(periodic_divisor, winding);
+            divisor = greatest_divisor(divisor, winding);
+            if (problem_is_periodic(problem, a))
+                periodic_divisor = greatest_divisor(periodic_divisor, winding);
         }
         double length = normalise(direction);
         if (divisor != 1 || dot(direction, wanted) <= best) continue;
         best = dot(direction, wanted);
-        period = periodic_divisor / length;
+        period = (double)periodic_divisor / length;
         memcpy(normal, direction, sizeof direction);
     }
     return period;
@@ -203,19 +201,30 @@ static bool check_front(Reader *reader, cJSON *node, Part *part, MapNumber map) 
     return true;
 }
 
+// Moving its position along the front changes nothing.
+static bool is_unique(const Pulse *pulse, const Shape *front) {
+    for (int a = 0; a < MAX_DIMS; a++)
+        if (fabs(front->normal[a]) > 1e-9 && distribution_is_continuous(&pulse->position[a])) return true;
+    return distribution_is_continuous(&pulse->width) || distribution_is_continuous(&pulse->amplitude);
+}
+
 static bool draw_front(Draw *draw, const Part *part) {
     const Front *front = part->settings;
-    Shape *shape = pulse_draw(draw, &front->pulse, SHAPE_FRONT);
+    Draw placing = *draw;
+    placing.random = random_not_unique(draw->random);
+    Shape *shape = pulse_draw(&placing, &front->pulse, SHAPE_FRONT);
     if (!shape) return false;
-    if (front->angle.kind) point_at(random_from(draw->random, "angle", 0, &front->angle), shape->normal);
+    Random turning = problem_has_side(draw->problem, SIDE_PERIODIC) ? placing.random : draw->random;
+    if (front->angle.kind) point_at(random_from(turning, "angle", 0, &front->angle), shape->normal);
     // Ranges of whole numbers can give the zero vector, which is drawn again.
     for (uint32_t attempt = 0; !front->angle.kind && attempt < 64 && dot(shape->normal, shape->normal) == 0;
          attempt++)
         for (int a = 0; a < draw->problem->dims; a++)
             shape->normal[a] =
-                random_from(draw->random, "normal", MAX_DIMS * attempt + (uint32_t)a, &front->normal[a]);
+                random_from(turning, "normal", MAX_DIMS * attempt + (uint32_t)a, &front->normal[a]);
     normalise(shape->normal);
     shape->period = snap(draw->problem, front->max_winding, shape->normal);
+    *draw->random.is_unique |= is_unique(&front->pulse, shape);
     shape->moves = front->travel == TRAVEL_FORWARD;
     front_meet_sides(draw->problem, shape);
     draw_record_list(draw, "normal", shape->normal, draw->problem->dims);

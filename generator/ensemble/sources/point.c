@@ -1,7 +1,9 @@
+// A Gaussian of the distance r to a point:
+//     amplitude exp(-(r / width)^2)
 #include "generator/ensemble/sources/pulse.h"
 #include "generator/ensemble/sources/sides.h"
 
-static const Key keys[] = {WIDTH_KEY, PLACE_KEYS(pulse_derive_position), {0}};
+static const Key keys[] = {WIDTH_KEY, PLACE_KEYS(pulse_derive_position, pulse_check_centre), {0}};
 
 static bool draw_point(Draw *draw, const Part *part) {
     Shape *shape = pulse_draw(draw, part->settings, SHAPE_SHELL);

@@ -1,15 +1,16 @@
-// What points, rings and fronts share: their keys' defaults and warnings, and their draws.
+// What points, rings and fronts share: their keys' defaults and checks, and their draws.
 #include "generator/ensemble/sources/pulse.h"
 
+#include "generator/ensemble/positions.h"
 #include "generator/ensemble/sources/sides.h"
 
 #include <math.h>
 
-#define SLACK 1e-9 // for lengths that were rounded on their way through text
 #define USUAL_WIDTH 0.02
 #define FEWEST_CELLS 3 // in a default width
 // In a narrower width, the spectrum exp(-(k width / 2)^2) is over 1e-3 at the grid's shortest wave.
 #define ALIASED_CELLS 1.67
+#define LEAST_CELLS 0.1   // in any width; a narrower source is under 1e-10 of its peak half a cell away
 #define SHORTEST_WAVE 1.7 // in widths; the spectrum is 3% there, as at a wavelet's highest frequency
 
 Range likely_range(const Distribution *distribution, double deviations) {
@@ -19,26 +20,16 @@ Range likely_range(const Distribution *distribution, double deviations) {
                    fmin(distribution->mean + deviations * distribution->deviation, range.high)};
 }
 
-// The least distance of a source from the sides of an axis.
-static double clearance(const Problem *problem, const Pulse *pulse, int axis) {
-    Range range = likely_range(&pulse->position[axis], 3);
-    return fmin(range.low, problem_length(problem, axis) - range.high);
-}
-
-static bool has_room_for(const Problem *problem, double margin) {
-    for (int a = 0; a < problem->dims; a++)
-        if (!problem_is_periodic(problem, a) && 2 * margin > problem_length(problem, a)) return false;
-    return true;
-}
-
 bool pulse_check_margin(Reader *reader, cJSON *node, void *object) {
-    double margin = ((const Pulse *)object)->margin;
-    if (margin == 0) json_mark(node, MARK_COSMETIC);
-    return has_room_for(&reader->ensemble->problem, margin) ||
-           reader_fail(
-               reader, node,
-               "it leaves no room between two sides; use at most half of their distance, which is the "
-               "cells times grid.spacing");
+    const Problem *problem = reader->problem;
+    for (int a = 0; a < problem->dims; a++)
+        if (!problem_is_periodic(problem, a) &&
+            2 * ((const Pulse *)object)->margin > problem_length(problem, a))
+            return reader_fail(
+                reader, node,
+                "it leaves no room between two sides; use at most half of their distance, which is the "
+                "cells times grid.spacing");
+    return true;
 }
 
 void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned sides, Text *fallback) {
@@ -51,7 +42,7 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned
             if (!problem_is_periodic(problem, a)) gaps[end] = fmax(pulse->margin, fades[end] * reach);
         }
         // Without room to be clear of them, it keeps a third of the axis away.
-        if (gaps[0] + gaps[1] > length * (1 + SLACK))
+        if (gaps[0] + gaps[1] > length * (1 + LENGTH_SLACK))
             for (int end = 0; end < 2; end++)
                 gaps[end] = fmax(pulse->margin, fades[end] * fmin(reach, length / 3));
         text_add(fallback, a ? ", {\"uniform\": " : "[{\"uniform\": ");
@@ -65,40 +56,36 @@ void pulse_derive_position(const Reader *reader, const void *object, Text *fallb
     pulse_default_position(reader->problem, object, 1U << SIDE_OPEN, fallback);
 }
 
-static bool ignores_margin(const Problem *problem, const Pulse *pulse) {
-    for (int a = 0; pulse->margin > 0 && a < problem->dims; a++)
-        if (!problem_is_periodic(problem, a) &&
-            clearance(problem, pulse, a) < pulse->margin - SLACK * problem_length(problem, a))
-            return true;
-    return false;
-}
-
-// This and the warning of wide sources catch lengths that were given in cells.
+// A normal distribution is drawn again while it lies beyond a side, or within the margin.
 bool pulse_check_position(Reader *reader, cJSON *node, void *object) {
-    const Problem *problem = &reader->ensemble->problem;
-    const Pulse *pulse = object;
-    if (ignores_margin(problem, pulse))
-        reader_warn(
-            reader, node,
-            "it can lie within the margin, which moves only the default position; remove one of the two");
+    const Problem *problem = reader->problem;
+    Pulse *pulse = object;
+    if (!position_check(reader, node, pulse->position, 0)) return false;
     for (int a = 0; a < problem->dims; a++) {
-        Range range = likely_range(&pulse->position[a], 0);
-        double low = range.low, high = range.high;
+        if (problem_is_periodic(problem, a)) continue;
+        Distribution *along = &pulse->position[a];
+        Range range = likely_range(along, 0);
         double length = problem_length(problem, a);
-        double slack = length * (problem_is_periodic(problem, a) ? 1 : SLACK);
-        if (low >= -slack && high <= length + slack) continue;
-        reader_warn(reader, node,
-                    "a source can lie outside the domain, at %c = %g; that axis runs from 0 to %g, which is "
-                    "its cells times grid.spacing",
-                    "xyz"[a], low < -slack ? low : high, length);
-        break;
+        if (fmin(range.low, length - range.high) < pulse->margin - LENGTH_SLACK * length)
+            return reader_fail(reader, node,
+                               "it can lie within the margin, at %c = %g; move it, or remove \"margin\"",
+                               "xyz"[a], range.low < pulse->margin ? range.low : range.high);
+        if (along->kind != DISTRIBUTION_NORMAL) continue;
+        along->low = pulse->margin;
+        along->high = length - pulse->margin;
     }
     return true;
 }
 
+bool pulse_check_centre(Reader *reader, cJSON *node, void *object) {
+    return pulse_check_position(reader, node, object) &&
+           position_check(reader, node, ((const Pulse *)object)->position, PLACE_OFF_ZERO_SIDES);
+}
+
 double pulse_default_width(const Problem *problem) {
     double least = FEWEST_CELLS * problem->spacing, longest = problem_longest_side(problem);
-    bool suits = USUAL_WIDTH >= least * (1 - SLACK) && USUAL_WIDTH <= longest / 10 * (1 + SLACK);
+    bool suits =
+        USUAL_WIDTH >= least * (1 - LENGTH_SLACK) && USUAL_WIDTH <= longest / 10 * (1 + LENGTH_SLACK);
     return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
 }
 
@@ -113,6 +100,16 @@ bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
     pulse->has_own_width = !json_marked(node, MARK_SUPPLIED);
     double narrowest = likely_range(width, 4).low, spacing = reader->problem->spacing;
     double longest = problem_longest_side(reader->problem);
+    Range typical = likely_range(width, 0);
+    if (width->kind == DISTRIBUTION_NORMAL) typical.low += width->deviation;
+    if (typical.low < LEAST_CELLS * spacing || typical.high > longest * (1 + LENGTH_SLACK))
+        return reader_fail(
+            reader, node,
+            "a source can be %s; a width is a length in the units of grid.spacing, in which a cell is %g "
+            "and the longest side %g",
+            typical.high > longest ? "wider than the domain, and so nearly constant"
+                                   : "so narrow that it misses the grid's points",
+            spacing, longest);
     if (narrowest < ALIASED_CELLS * spacing)
         reader_warn(
             reader, node,
@@ -120,11 +117,6 @@ bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
             "smooth field through its values, which is not that source; use a width of %.3g or more, "
             "or a finer grid",
             narrowest / spacing, 2 * spacing);
-    if (likely_range(width, 0).high > longest * (1 + SLACK))
-        reader_warn(reader, node,
-                    "a source can be wider than the domain, and so nearly constant; the longest side is %g, "
-                    "which is its cells times grid.spacing",
-                    longest);
     return check_start_band(reader, node, SHORTEST_WAVE * narrowest);
 }
 

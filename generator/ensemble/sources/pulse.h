@@ -22,6 +22,8 @@ bool pulse_check_margin(Reader *reader, cJSON *node, void *object);
 void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned sides, Text *fallback);
 void pulse_derive_position(const Reader *reader, const void *object, Text *fallback); // clear of open sides
 bool pulse_check_position(Reader *reader, cJSON *node, void *object);
+// The same for a point or a ring, which its image would cancel right on a free or fixed side.
+bool pulse_check_centre(Reader *reader, cJSON *node, void *object);
 Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
 
 // clang-format off
@@ -34,11 +36,11 @@ Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
      "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,     \
      .check = pulse_check_margin}
 // These follow the width and the radius, on which the default position depends.
-#define PLACE_KEYS(derive_position)                                                                          \
+#define PLACE_KEYS(derive_position, check_position)                                                          \
     MARGIN_KEY,                                                                                              \
     {"position", &key_vector, offsetof(Pulse, position), NULL,                                               \
      "Where it lies. By default anywhere clear of the sides that would fade it.", -1e6, 1e6, KEY_LENGTH,     \
-     .derive = (derive_position), .check = pulse_check_position},                                            \
+     .derive = (derive_position), .check = (check_position)},                                                \
     AMPLITUDE_KEY(offsetof(Pulse, amplitude), "Its peak value.")
 // clang-format on
 

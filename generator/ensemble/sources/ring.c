@@ -1,3 +1,5 @@
+// A circle, or in 3D a sphere. At the distance r from its centre it is
+//     amplitude exp(-((r - radius) / width)^2)
 #include "generator/ensemble/sources/pulse.h"
 #include "generator/ensemble/sources/sides.h"
 
@@ -13,12 +15,22 @@ static void derive_radius(const Reader *reader, const void *object, Text *fallba
                     has_own_width && fits ? USUAL_RADIUS : RADIUS_IN_WIDTHS * pulse_default_width(problem));
 }
 
+static bool check_radius(Reader *reader, cJSON *node, void *object) {
+    double diagonal = domain_diagonal(reader->problem);
+    return likely_range(&((const Pulse *)object)->radius, 0).high <=
+               fmax(diagonal, RADIUS_IN_WIDTHS * pulse_default_width(reader->problem)) ||
+           reader_fail(reader, node,
+                       "a ring can lie wholly outside the domain, whose diagonal is %g; a radius is a "
+                       "length in the units of grid.spacing",
+                       diagonal);
+}
+
 static const Key keys[] = {
     WIDTH_KEY,
     {"radius", &key_distribution, offsetof(Pulse, radius), NULL,
      "The distance of its crest from its position. By default 0.1, or else five default widths.", 0, 10,
-     KEY_LENGTH, .derive = derive_radius},
-    PLACE_KEYS(pulse_derive_position),
+     KEY_LENGTH, .derive = derive_radius, .check = check_radius},
+    PLACE_KEYS(pulse_derive_position, pulse_check_centre),
     {0},
 };
 

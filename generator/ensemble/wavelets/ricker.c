@@ -1,9 +1,10 @@
-// w(t) = (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2
+// The second derivative of a Gaussian:
+//     w(t) = (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2
 #include "generator/ensemble/wavelets/wavelet.h"
 #include "kernels/core/elementary.h"
 
 #define USUAL_DELAY 1.5 // periods
-#define LEAST_DELAY 1.0 // before it, a thousandth of the peak or more is cut off
+#define LEAST_DELAY 0.8 // with less, the wavelet starts with a jump of over 2% of its peak
 #define REACH 2.1       // periods from the peak, beyond which it is below 1e-16
 
 typedef struct {
@@ -25,12 +26,10 @@ static bool check_ricker(Reader *reader, cJSON *node, Part *part, MapNumber map)
     ricker->band = (Band){2.5 * ricker->frequency.high,
                           (ricker->delay.kind ? ricker->delay.high : USUAL_DELAY / ricker->frequency.low) +
                               USUAL_DELAY / ricker->frequency.low};
-    if (is_cut)
-        reader_warn(reader, cJSON_GetObjectItem(node, "delay"),
-                    "the wavelet can be under way at time 0, and so start with a jump that the grid resolves "
-                    "poorly; use a delay of %.3g or more, or leave it out",
-                    1.005 * LEAST_DELAY / ricker->frequency.low);
-    return true;
+    return !is_cut || reader_fail(reader, cJSON_GetObjectItem(node, "delay"),
+                                  "the wavelet can be under way at time 0, which would cut off its start; "
+                                  "use a delay of %.3g or more, or leave it out",
+                                  1.005 * LEAST_DELAY / ricker->frequency.low);
 }
 
 static double ricker_value(const Wavelet *wavelet, double time) {

@@ -8,8 +8,7 @@ static bool read_wavelet(Reader *reader, const Key *key, cJSON *node, void *fiel
     const char *name = NULL;
     Binding bindings[MAX_BINDINGS] = {{type_keys, &name}};
     return read_type(reader, node, wavelet_types, NULL, &part->type) &&
-           read_part(reader, node, part, MAP_INITIAL, bindings, 1) &&
-           check_trace_band(reader, node, ((const Band *)part->settings)->highest);
+           read_part(reader, node, part, MAP_INITIAL, bindings, 1);
 }
 
 static void describe_wavelet(const Key *key, JsonWriter *schema) {
@@ -21,10 +20,8 @@ static void describe_wavelet(const Key *key, JsonWriter *schema) {
 
 const KeyType key_wavelet = {read_wavelet, describe_wavelet};
 
-bool draw_emitter(Draw *draw, const Signature *signature, Position position) {
-    Emitter *emitter = recipe_add_emitter(draw->book);
-    if (!emitter) return error_no_memory(draw->error);
-    emitter->position = position;
-    emitter->amplitude = draw_value(draw, "amplitude", &signature->amplitude);
+bool draw_signature(Draw *draw, const Signature *signature) {
+    draw->book->emitters[draw->book->emitter_count - 1].amplitude =
+        draw_value(draw, "amplitude", &signature->amplitude);
     return draw_typed(draw, "wavelet", &signature->wavelet);
 }

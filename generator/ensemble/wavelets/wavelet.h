@@ -24,8 +24,8 @@ static inline Wavelet *drawn_wavelet(const Draw *draw) {
     return &draw->book->emitters[draw->book->emitter_count - 1].wavelet;
 }
 
-// Adds an emitter to the recipe, and records its wavelet and amplitude.
-bool draw_emitter(Draw *draw, const Signature *signature, Position position);
+// Draws and records the wavelet and the amplitude of the book's latest emitter.
+bool draw_signature(Draw *draw, const Signature *signature);
 
 static inline double draw_frequency(Draw *draw, const Distribution *frequency) {
     return draw_is_hardest(draw) ? frequency->high : draw_value(draw, "frequency", frequency);

@@ -1,0 +1,103 @@
+#include "generator/ensemble/content.h"
+
+#include "generator/base/hash.h"
+#include "kernels/render/renderer.h"
+
+#include <stdlib.h>
+
+// Rows along each outer axis at which media are compared. There are more than a maze has tiles.
+enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
+#define TICKS 1e6 // to a cell; lengths that differ only by their rounding fall on one tick
+
+static uint64_t add_number(uint64_t hash, double number) {
+    number += 0.0; // turns -0 into 0
+    return hash_bytes(hash, &number, sizeof number);
+}
+
+// `period` is 0 for a length that does not wrap round.
+static uint64_t add_length(uint64_t hash, const Problem *problem, double length, double period) {
+    double tick = problem->spacing / TICKS;
+    if (period > 0) length -= period * floor((length + tick / 2) / period);
+    return add_number(hash, round(length / tick));
+}
+
+static uint64_t add_position(uint64_t hash, const Problem *problem, const double position[MAX_DIMS]) {
+    for (int a = 0; a < problem->dims; a++)
+        hash = add_length(hash, problem, position[a],
+                          problem_is_periodic(problem, a) ? problem_length(problem, a) : 0);
+    return hash;
+}
+
+// A front is its plane, whichever point gives it. At rest it is the same with the opposite normal.
+static uint64_t add_plane(uint64_t hash, const Problem *problem, const Shape *front) {
+    double sign = front->moves, offset = 0;
+    for (int a = 0; a < problem->dims; a++) {
+        double ticks = round(front->normal[a] * TICKS);
+        if (sign == 0) sign = (ticks > 0) - (ticks < 0);
+        hash = add_number(hash, sign * ticks);
+        offset += front->normal[a] * front->position[a];
+    }
+    return add_length(add_number(hash, front->moves), problem, sign * offset, front->period);
+}
+
+static double sum_of_sources(const RecipeBook *book, const Problem *problem, const Recipe *recipe) {
+    double sum = 0;
+    const Map *start = &recipe->maps[MAP_INITIAL];
+    for (int64_t s = 0; s < start->shapes; s++) {
+        const Shape *shape = &book->shapes[start->first_shape + s];
+        uint64_t hash = add_number(add_number(HASH_START, shape->width), shape->radius);
+        hash = shape->kind == SHAPE_FRONT ? add_plane(hash, problem, shape)
+                                          : add_position(hash, problem, shape->position);
+        sum += shape->value * hash_weight(hash);
+    }
+    for (int64_t e = 0; e < recipe->emitters; e++) {
+        const Emitter *emitter = &book->emitters[recipe->first_emitter + e];
+        const Wavelet *wavelet = &emitter->wavelet;
+        const double numbers[] = {problem->shots ? (double)e : 0, wavelet->start, wavelet->end,
+                                  wavelet->frequency};
+        uint64_t hash = hash_bytes(HASH_START, numbers, sizeof numbers);
+        hash = hash_bytes(hash, wavelet->samples, sizeof(double) * (size_t)wavelet->sample_count);
+        sum += emitter->amplitude * hash_weight(add_position(hash, problem, emitter->position.along));
+    }
+    return sum;
+}
+
+// A medium is its stored array, in which shapes can hide one another, and a cut moves only from cell to cell.
+static bool add_medium(const Draw *draw, MapNumber map, uint64_t *hash) {
+    const Problem *problem = draw->problem;
+    Grid grid = grid_from_problem(problem);
+    int most = problem->dims == 3 ? MOST_ROWS_3D : MOST_ROWS, cells = problem->shape[problem->dims - 1];
+    int rows[2] = {min_int(problem->shape[0], most),
+                   problem->dims == 3 ? min_int(problem->shape[1], most) : 1};
+    real *values = malloc(sizeof *values * (size_t)cells), last = 0;
+    if (!values) return error_no_memory(draw->error);
+    int count = recipe_latest(draw->book)->maps[map].shapes ? rows[0] * rows[1] : 1;
+    for (int64_t row = 0; row < count; row++) {
+        const int at[] = {(int)(row / rows[1] * problem->shape[0] / rows[0]),
+                          (int)(row % rows[1] * problem->shape[1] / rows[1])};
+        paint_row_of_shapes(draw->book, &grid, map, at, values);
+        // Only changes count, so a uniform medium has one hash, with shapes or without.
+        for (int z = 0; z < cells; last = values[z++])
+            if (values[z] != last)
+                *hash = add_number(add_number(*hash, (double)(row * cells + z)), values[z]);
+    }
+    free(values);
+    return true;
+}
+
+bool content_hash(const Draw *draw, uint64_t *hash) {
+    const Problem *problem = draw->problem;
+    const Recipe *recipe = recipe_latest(draw->book);
+    // The sum keeps only its leading bits, which do not depend on the order of its terms.
+    int exponent = 0;
+    double sources =
+        frexp(sum_of_sources(draw->book, problem, recipe) + draw->distinction->shared_entries, &exponent);
+    *hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
+    *hash = hash_bytes(*hash, recipe->scalars, sizeof recipe->scalars);
+    // Beside frames, other receivers would leave a training pair as it is.
+    for (int64_t r = recipe->first_receiver; problem->shots && r < draw->book->receiver_count; r++)
+        *hash = add_position(*hash, problem, draw->book->receivers[r].along);
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
+        if (!add_medium(draw, m, hash)) return false;
+    return true;
+}

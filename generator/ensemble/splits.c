@@ -1,0 +1,183 @@
+#include "generator/ensemble/splits.h"
+
+#include "generator/ensemble/content.h"
+#include "generator/ensemble/sample.h"
+
+#include <stdlib.h>
+
+// A family is drawn TRIALS times, unless none of the first can recur.
+enum { FIRST_TRIALS = 16, TRIALS = 128 };
+static const int shares[SPLIT_COUNT] = {8, 1, 1};
+
+typedef struct Allotment {
+    uint64_t content;
+    unsigned splits; // that can draw it
+    Split owner;     // SPLIT_COUNT until it is allotted
+} Allotment;
+
+// What the trials of one family gave.
+typedef struct {
+    uint64_t contents[TRIALS]; // each once, of the samples that can recur
+    int count;
+    bool has_others; // that cannot
+} Trials;
+
+static int by_content(const void *a, const void *b) {
+    uint64_t first = ((const Allotment *)a)->content, second = ((const Allotment *)b)->content;
+    return (first > second) - (first < second);
+}
+
+static Allotment *find(const Ensemble *ensemble, uint64_t content) {
+    if (!ensemble->allotment_count) return NULL;
+    return bsearch(&(Allotment){content}, ensemble->allotments, (size_t)ensemble->allotment_count,
+                   sizeof(Allotment), by_content);
+}
+
+Split splits_owner(const Ensemble *ensemble, uint64_t content) {
+    const Allotment *listed = find(ensemble, content);
+    if (listed && listed->owner < SPLIT_COUNT) return listed->owner;
+    unsigned among = ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS;
+    int total = 0;
+    for (Split split = 0; split < SPLIT_COUNT; split++) total += among >> split & 1 ? shares[split] : 0;
+    double left = total * random_uniform((Random){.index = content}, "split", 0);
+    Split owner = SPLIT_TRAIN;
+    for (; owner < SPLIT_TEST; owner++)
+        if (among >> owner & 1 && (left -= shares[owner]) < 0) break;
+    return owner;
+}
+
+// Sets `has_few` if the trials suggest under some hundreds of samples that can recur.
+static bool try_family(Ensemble *ensemble, int number, Trials *trials, bool *has_few, Error *error) {
+    Family *family = &ensemble->families[number];
+    RecipeBook book = {0};
+    uint64_t first = 0, content = 0;
+    int recurring = 0;
+    Error cause = {0};
+    for (int n = 0; n < (recurring ? TRIALS : FIRST_TRIALS); n++) {
+        Distinction distinction = {0};
+        recipe_book_clear(&book);
+        // Any fault but a lack of memory shows again when the family's samples are drawn.
+        bool is_drawn = sample_draw_trial(ensemble, number, n, &book, &distinction, &content, &cause);
+        if (n == 0) first = content;
+        family->varies |= !is_drawn || distinction.is_unique || content != first;
+        if (!is_drawn || distinction.is_unique || distinction.has_own_entry) {
+            trials->has_others = true;
+            if (!is_drawn && ensemble->takes_arrays) ensemble->keeps_splits_apart = false;
+            if (is_drawn) continue;
+            break;
+        }
+        recurring++;
+        int at = 0;
+        while (at < trials->count && trials->contents[at] != content) at++;
+        if (at == trials->count) trials->contents[trials->count++] = content;
+    }
+    recipe_book_free(&book);
+    family->repeats = recurring > 0;
+    *has_few |= recurring && (recurring < TRIALS / 2 || trials->count < 0.9 * recurring);
+    return !cause.out_of_memory || error_no_memory(error);
+}
+
+// Those that have samples, and any that a family serves alone. It goes into the fingerprint, so that adding
+// a split later cannot take samples that train already has.
+static bool supply_splits(Reader *reader) {
+    Ensemble *ensemble = reader->ensemble;
+    Text list = {0};
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        bool takes_part = false;
+        for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
+             family++)
+            takes_part |= family->repeats && family->splits >> split & 1 &&
+                          (ensemble->samples[split] || family->splits == 1U << split);
+        if (takes_part) text_printf(&list, "%s\"%s\"", list.length ? ", " : "[", split_names[split]);
+        ensemble->divide_among |= (unsigned)takes_part << split;
+    }
+    text_add(&list, "]");
+    const char *json = reader_keep(reader, &list);
+    return json &&
+           (!ensemble->divide_among || reader_supply(reader, reader->storage->root, "divide_among", json));
+}
+
+static bool list_samples(Reader *reader, const Trials *trials) {
+    Ensemble *ensemble = reader->ensemble;
+    size_t count = 0;
+    Allotment *list = reader_allocate(reader, sizeof *list * TRIALS * (size_t)ensemble->family_count, NULL);
+    if (!list) return false;
+    for (int f = 0; f < ensemble->family_count; f++)
+        for (int n = 0; n < trials[f].count; n++)
+            list[count++] = (Allotment){trials[f].contents[n],
+                                        ensemble->families[f].splits & ensemble->divide_among, SPLIT_COUNT};
+    qsort(list, count, sizeof *list, by_content);
+    int kept = 0;
+    for (size_t n = 0; n < count; n++)
+        if (kept && list[kept - 1].content == list[n].content)
+            list[kept - 1].splits |= list[n].splits;
+        else
+            list[kept++] = list[n];
+    ensemble->allotments = list;
+    ensemble->allotment_count = kept;
+    return true;
+}
+
+// Each of a family's samples goes to the split that is furthest below its share. Returns the splits that have
+// one.
+static unsigned allot(const Ensemble *ensemble, const Trials *trials) {
+    int counts[SPLIT_COUNT + 1] = {0};
+    unsigned served = 0;
+    for (int n = 0; n < trials->count; n++) counts[find(ensemble, trials->contents[n])->owner]++;
+    for (int n = 0; n < trials->count; n++) {
+        Allotment *sample = find(ensemble, trials->contents[n]);
+        if (sample->owner == SPLIT_COUNT) {
+            for (Split split = 0, best = SPLIT_COUNT; split < SPLIT_COUNT; split++)
+                if (sample->splits >> split & 1 &&
+                    (best == SPLIT_COUNT || counts[split] * shares[best] < counts[best] * shares[split]))
+                    sample->owner = best = split;
+            counts[sample->owner]++;
+        }
+        served |= 1U << sample->owner;
+    }
+    return served;
+}
+
+// A caller who brings arrays is not refused.
+static bool refuse_family(Reader *reader, int family, int count, Split split) {
+    const cJSON *root = reader->storage->root, *families = cJSON_GetObjectItem(root, "families");
+    const cJSON *node = families ? cJSON_GetArrayItem(families, family) : cJSON_GetObjectItem(root, "shots");
+    reader->ensemble->keeps_splits_apart = false;
+    if (reader->ensemble->takes_arrays) return true;
+    if (!(reader->ensemble->divide_among >> split & 1))
+        return reader_fail(
+            reader, cJSON_GetObjectItem(root, "divide_among"),
+            "the few possible samples belong to these splits, so %s can have none; remove this "
+            "key and start a new dataset",
+            split_names[split]);
+    return reader_fail(reader, node,
+                       "it can draw only %d distinct sample%s, so the %s split would repeat another's; draw "
+                       "something from a range, such as a position, or ask for samples in fewer splits%s",
+                       count, count == 1 ? "" : "s", split_names[split],
+                       families ? ", or narrow this family's \"splits\"" : "");
+}
+
+bool splits_divide(Reader *reader) {
+    Ensemble *ensemble = reader->ensemble;
+    Trials *trials = reader_allocate(reader, sizeof *trials * (size_t)ensemble->family_count, NULL);
+    if (!trials) return false;
+    bool has_few = false;
+    ensemble->takes_arrays = reader->source->takes_arrays;
+    // Files that stay closed cannot be drawn, and a start that is given is in no split.
+    ensemble->keeps_splits_apart = !(reader->source->skip_inputs && ensemble->reads_files) &&
+                                   (ensemble->families[0].part_count || ensemble->shots.count);
+    if (!ensemble->keeps_splits_apart) return true;
+    for (int f = 0; f < ensemble->family_count; f++)
+        if (!try_family(ensemble, f, &trials[f], &has_few, reader->error)) return false;
+    if (has_few && !ensemble->divide_among && !supply_splits(reader)) return false;
+    if (!ensemble->divide_among) return true;
+    if (!list_samples(reader, trials)) return false;
+    for (int f = 0; f < ensemble->family_count; f++) {
+        unsigned served = trials[f].has_others ? ensemble->divide_among : 0;
+        unsigned lacking = ensemble->families[f].splits & ~(served | allot(ensemble, &trials[f]));
+        for (Split split = 0; ensemble->families[f].repeats && split < SPLIT_COUNT; split++)
+            if (ensemble->samples[split] && lacking >> split & 1)
+                return refuse_family(reader, f, trials[f].count, split);
+    }
+    return true;
+}

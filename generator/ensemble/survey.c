@@ -1,0 +1,99 @@
+#include "generator/ensemble/survey.h"
+
+#include "generator/ensemble/positions.h"
+#include "generator/ensemble/sample.h"
+#include "generator/ensemble/wavelets/wavelet.h"
+
+static bool draw_receivers(Draw draw, const Positions *positions) {
+    const Problem *problem = draw.problem;
+    // Beside frames, other receivers would leave a training pair as it is.
+    Random random = problem->shots ? draw.random : random_not_unique(draw.random);
+    random.part = PART_OF_RECEIVERS;
+    for (int shot = 0; shot < (positions->follow_shots ? problem->shots : 1); shot++) {
+        Position *receivers = recipe_add_receivers(draw.book, problem);
+        if (!receivers) return error_no_memory(draw.error);
+        int64_t emitter = recipe_latest(draw.book)->first_emitter + shot;
+        for (int r = 0, first = shot % positions->sets * positions->count; r < positions->count; r++) {
+            receivers[r] = positions_draw(positions, random, problem->dims, first + r);
+            for (int a = 0; positions->are_relative && a < problem->dims; a++)
+                receivers[r].along[a] += draw.book->emitters[emitter].position.along[a];
+        }
+    }
+    return true;
+}
+
+bool draw_survey_positions(Draw draw, const Ensemble *ensemble) {
+    draw.random.part = 0;
+    for (int shot = 0; shot < ensemble->shots.count; shot++) {
+        Emitter *emitter = recipe_add_emitter(draw.book);
+        if (!emitter) return error_no_memory(draw.error);
+        emitter->position = positions_draw(&ensemble->shots, draw.random, draw.problem->dims, shot);
+    }
+    return !ensemble->receivers.count || draw_receivers(draw, &ensemble->receivers);
+}
+
+// All of a sample's shots share one wavelet and one amplitude.
+static bool draw_shots(Draw draw, const Ensemble *ensemble) {
+    int count = ensemble->shots.count;
+    Emitter *shots = draw.book->emitters + recipe_latest(draw.book)->first_emitter, *last = shots + count - 1;
+    json_begin_object(draw.record, "shots", JSON_INLINE);
+    if (ensemble->shots.are_drawn) {
+        json_begin_list(draw.record, "positions", JSON_INLINE);
+        for (int n = 0; n < count; n++)
+            draw_record_list(&draw, NULL, shots[n].position.along, draw.problem->dims);
+        json_end(draw.record);
+    }
+    draw.random.part = 0;
+    if (!draw_signature(&draw, &ensemble->shot_signature)) return false;
+    for (Emitter *shot = shots; shot < last; shot++)
+        *shot = (Emitter){shot->position, last->amplitude, last->wavelet};
+    json_end(draw.record);
+    return true;
+}
+
+static void record_receivers(Draw *draw, const Positions *positions) {
+    int sets = positions->follow_shots ? draw->problem->shots : 1;
+    json_begin_list(draw->record, "receivers", JSON_INLINE);
+    for (int shot = 0; shot < sets; shot++) {
+        const Position *receivers =
+            recipe_receivers(draw->book, draw->problem, recipe_latest(draw->book), shot);
+        if (positions->follow_shots) json_begin_list(draw->record, NULL, JSON_INLINE);
+        for (int r = 0; r < positions->count; r++)
+            draw_record_list(draw, NULL, receivers[r].along, draw->problem->dims);
+        if (positions->follow_shots) json_end(draw->record);
+    }
+    json_end(draw->record);
+}
+
+// Positions that are the same in all samples are not recorded, since the config has them.
+bool draw_survey(Draw draw, const Ensemble *ensemble) {
+    if (!draw_survey_positions(draw, ensemble) || (ensemble->shots.count && !draw_shots(draw, ensemble)))
+        return false;
+    if (ensemble->receivers.are_drawn) record_receivers(&draw, &ensemble->receivers);
+    return true;
+}
+
+bool signature_varies(const Signature *signature) {
+    for (const Key *key = signature->wavelet.type->keys; key->name; key++)
+        if (key->type == &key_distribution &&
+            distributions_vary((const void *)((const char *)signature->wavelet.settings + key->offset), 1))
+            return true;
+    return distributions_vary(&signature->amplitude, 1);
+}
+
+int count_source_rows(const Ensemble *ensemble) {
+    int most = ensemble->shots.count;
+    bool varies = most ? ensemble->shots.are_drawn || signature_varies(&ensemble->shot_signature)
+                       : ensemble->family_count > 1;
+    for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
+         family++) {
+        int count = 0;
+        for (const Part *part = family->parts; part < family->parts + family->part_count; part++) {
+            if (!part_is_emitter(part)) continue;
+            count += (int)part->count.high;
+            varies |= part->variation != SAME_EVERYWHERE || distributions_vary(&part->count, 1);
+        }
+        if (count > most) most = count;
+    }
+    return varies ? most : 0;
+}
