@@ -166,6 +166,16 @@ bool disk_remove_in(OpenFolder folder, const char *name, Error *error) {
            disk_fail(error, "remove", path.text);
 }
 
+bool disk_set_aside(OpenFolder folder, const char *name, Path *kept, Error *error) {
+    struct stat status;
+    *kept = path_printf("%s.kept", name);
+    for (int n = 2; fstatat(folder.descriptor, kept->text, &status, AT_SYMLINK_NOFOLLOW) == 0; n++)
+        *kept = path_printf("%s.kept%d", name, n);
+    Path path = path_printf("%s/%s", folder.path, name);
+    return (errno == ENOENT && renameat(folder.descriptor, name, folder.descriptor, kept->text) == 0) ||
+           disk_fail(error, "rename", path.text);
+}
+
 bool disk_list(const char *folder, DiskVisitor *visit, void *context, Error *error) {
     DIR *listing = opendir(folder);
     if (!listing) return disk_is_gone(errno) || disk_fail(error, "list", folder);

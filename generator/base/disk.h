@@ -49,6 +49,8 @@ typedef struct {
 bool disk_open_folder(const char *path, OpenFolder *folder);
 bool disk_read_in(OpenFolder folder, const char *name, Text *content);
 bool disk_remove_in(OpenFolder folder, const char *name, Error *error); // succeeds if it is gone already
+// Frees a file's name, and loses nothing: it becomes NAME.kept, or NAME.kept2, ... if that is taken.
+bool disk_set_aside(OpenFolder folder, const char *name, Path *kept, Error *error);
 
 // Visits each entry; a folder that does not exist has none.
 typedef bool DiskVisitor(void *context, const char *name, Error *error);

@@ -27,6 +27,8 @@ static const Option device_options[] = {
 
 static const Option common_options[] = {
     {"quiet", NULL, "Print only results, warnings and errors"},
+    {"verbose", NULL, "Also print the devices, the kernels and where the time went"},
+    {"progress", NULL, "Print progress as plain lines, five times a second"},
     {"help", NULL, "Print this help"},
     {0},
 };

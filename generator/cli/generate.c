@@ -1,6 +1,6 @@
 // The default command, which makes a dataset. That runs on a thread of its own, so that the main thread can
 // show progress and always answer a signal.
-#include "generator/cli/command.h"
+#include "generator/base/owned.h"
 #include "generator/cli/progress.h"
 #include "generator/cli/summary.h"
 #include "kernels/core/threads.h"
@@ -32,11 +32,11 @@ static bool handle(int number, void (*handler)(int)) {
     return sigaction(number, &action, NULL) == 0;
 }
 
-// A file-size limit is to be an error like any other, and a closed pipe is no reason to lose work.
+// A closed pipe is no reason to lose work, and nor is a hang-up under nohup.
 static bool catch_signals(Error *error) {
     struct sigaction hangup;
     return (handle(SIGALRM, on_alarm) && handle(SIGTERM, on_stop_signal) && handle(SIGINT, on_stop_signal) &&
-            handle(SIGUSR1, on_stop_signal) && handle(SIGXFSZ, SIG_IGN) && handle(SIGPIPE, SIG_IGN) &&
+            handle(SIGUSR1, on_stop_signal) && handle(SIGPIPE, SIG_IGN) &&
             sigaction(SIGHUP, NULL, &hangup) == 0 &&
             (hangup.sa_handler == SIG_IGN || handle(SIGHUP, on_stop_signal))) ||
            error_set(error, ERROR_RUN, "cannot catch signals: %s", strerror(errno));
@@ -76,7 +76,8 @@ typedef struct {
 
 static void on_start(void *context, const Fleet *fleet) {
     Supervisor *supervisor = context;
-    listener_tell(supervisor->options.fleet.listener, NOTICE_INFO, "%s", fleet->description);
+    if (arguments_has(supervisor->arguments, "verbose"))
+        listener_tell(supervisor->options.fleet.listener, NOTICE_INFO, "%s", fleet->description);
     supervisor->meter = usage_start(fleet);
 }
 
@@ -100,7 +101,7 @@ static bool read_options(Supervisor *supervisor, Error *error) {
     if (report && !*report) return error_set(error, ERROR_USAGE, "--report is empty; name a file");
     options->claim_timeout = (double)timeout;
     options->fleet.listener = progress_listener(&supervisor->progress);
-    return true;
+    return !report || owned_check(report, OWNED_REPORT, error);
 }
 
 static void tell_supervisor(Supervisor *supervisor, bool *flag) {
@@ -159,7 +160,7 @@ static bool conclude(const Supervisor *supervisor, Error *error) {
     if (status != ERROR_NONE) *error = supervisor->error;
     if (!supervisor->has_begun || status == ERROR_USAGE) return false;
     Listener listener = arguments_listener(supervisor->arguments);
-    summary_tell(&supervisor->summary, listener);
+    summary_tell(&supervisor->summary, arguments_has(supervisor->arguments, "verbose"), listener);
     if (status == ERROR_NONE) return !report || summary_save(&supervisor->summary, report, error);
     Error lesser;
     if (report && !summary_save(&supervisor->summary, report, &lesser))
@@ -177,7 +178,7 @@ static bool generate(const Arguments *arguments, Error *error) {
     if (!started) return error_no_memory(error);
     progress_end(&supervisor.progress);
     bool ok = conclude(&supervisor, error);
-    if (supervisor.ensemble) ensemble_free(supervisor.ensemble);
+    ensemble_free(supervisor.ensemble);
     return ok;
 }
 

@@ -1,8 +1,6 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
 #include "generator/base/json_writer.h"
-#include "generator/cli/command.h"
 #include "generator/cli/progress.h"
-#include "generator/dataset/size.h"
 #include "generator/dataset/space.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/wording.h"
@@ -29,6 +27,8 @@ typedef struct {
     const Ensemble *ensemble;
     Fleet fleet;
     bool has_fleet;
+    long long shards;
+    double bytes;
     double seconds; // of solving; 0 where unknown
 } Forecast;
 
@@ -66,20 +66,16 @@ static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) 
 // What would make the run fail is only a warning here: it may well run on another machine.
 static bool make_forecast(Forecast *forecast, FleetOptions wanted, Stage *stage, Error *error) {
     Listener listener = wanted.listener;
-    Error cause;
     stage_begin(stage, "timing the solver", 0);
-    if (!space_check(forecast->ensemble, listener, &cause))
-        listener_tell(listener, NOTICE_WARNING, "%s", cause.message);
+    const Layout layout = layout_make(forecast->ensemble, forecast->ensemble->directory);
+    forecast->shards = layout.shard_count;
+    forecast->bytes = round(space_needed(&layout, layout.shard_count, wanted.samples));
+    backlog_warn_of_space(&layout, listener);
     forecast->has_fleet = fleet_plan(&forecast->fleet, forecast->ensemble, &wanted, error);
     if (!forecast->has_fleet && error->kind == ERROR_USAGE) return false;
     if (!forecast->has_fleet || !estimate_seconds(&forecast->fleet, &forecast->seconds, error))
         listener_tell(listener, NOTICE_WARNING, "%s", error->message);
     return true;
-}
-
-static long long total_shards(const Ensemble *ensemble) {
-    return ensemble_shards(ensemble, SPLIT_TRAIN) + ensemble_shards(ensemble, SPLIT_VALID) +
-           ensemble_shards(ensemble, SPLIT_TEST);
 }
 
 static void add_advice(const Ensemble *ensemble, Text *advice) {
@@ -98,9 +94,9 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_integer(&json, "samples", ensemble_total_samples(ensemble));
-    json_write_integer(&json, "shards", total_shards(ensemble));
+    json_write_integer(&json, "shards", forecast->shards);
     json_write_integer(&json, "samples_per_shard", ensemble->samples_per_shard);
-    json_write_number(&json, "bytes", round(size_of_dataset(ensemble)));
+    json_write_number(&json, "bytes", forecast->bytes);
     json_write_integer(&json, "steps", problem->steps);
     json_write_number(&json, "dt", problem->dt);
     json_write_number(&json, "end", problem_frame_time(problem, problem->frames - 1));
@@ -125,9 +121,9 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split])
             text_printf(text, ", %s %lld", split_names[split], (long long)ensemble->samples[split]);
-    text_printf(text, "\nshards       %lld of up to %lld samples, in %s\n", total_shards(ensemble),
+    text_printf(text, "\nshards       %lld of up to %lld samples, in %s\n", forecast->shards,
                 (long long)ensemble->samples_per_shard, ensemble->directory);
-    text_printf(text, "size         %s%s\n", label_bytes(size_of_dataset(ensemble)).text,
+    text_printf(text, "size         %s%s\n", label_bytes(forecast->bytes).text,
                 ensemble->compression ? " before compression" : "");
     text_printf(text, "time         to the end time %.6g", problem_end(problem));
     if (!problem->shots) text_printf(text, "; %d frames", problem->frames);

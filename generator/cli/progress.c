@@ -10,11 +10,12 @@
 
 Progress progress_make(const Arguments *arguments) {
     const char *terminal = getenv("TERM");
-    bool is_bar = !arguments_has(arguments, "quiet") && isatty(STDERR_FILENO) &&
+    bool is_steady = arguments_has(arguments, "progress");
+    bool is_bar = !is_steady && !arguments_has(arguments, "quiet") && isatty(STDERR_FILENO) &&
                   !(terminal && strcmp(terminal, "dumb") == 0);
     double now = clock_now();
-    return (Progress){arguments_listener(arguments), is_bar, .monitor = MONITOR_START, .began = now,
-                      .shown = now};
+    return (Progress){arguments_listener(arguments), is_bar,       is_steady,
+                      .monitor = MONITOR_START,      .began = now, .shown = now};
 }
 
 static void erase(Progress *progress) {
@@ -34,44 +35,37 @@ Listener progress_listener(Progress *progress) {
     return (Listener){hear, progress};
 }
 
-static int64_t samples_made(const Tally *tally) {
-    return tally->elsewhere + tally->solved < tally->wanted ? tally->elsewhere + tally->solved
-                                                            : tally->wanted;
-}
-
-static void add_status(Text *text, const Progress *progress, const Tally *tally, double seconds) {
-    int64_t made = samples_made(tally), gained = made - progress->made_at_first;
-    double rate = (double)tally->solved / seconds;
-    text_printf(text, "%d%% %" PRId64 "/%" PRId64 " samples",
-                (int)(100.0 * (double)made / (double)tally->wanted), made, tally->wanted);
-    if (tally->solved && made < tally->wanted) text_printf(text, rate < 100 ? ", %.3g/s" : ", %.0f/s", rate);
-    if (made == tally->wanted)
-        text_add(text, ", finishing");
-    else if (tally->is_waiting && tally->solved == tally->samples)
-        text_add(text, ", waiting for other runs");
-    else if (gained > 0) // at the pace of all runs together
-        text_printf(text, ", %s left",
-                    label_seconds(ceil(seconds * (double)(tally->wanted - made) / (double)gained)).text);
-}
-
 static int terminal_columns(void) {
     struct winsize window;
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
 
-static void add_bar(Text *line, const Tally *tally) {
+static void add_bar(Text *line, double part) {
     enum { WIDEST = 30, STATUS_WIDTH = 62 };
-    int width = terminal_columns() - STATUS_WIDTH < WIDEST ? terminal_columns() - STATUS_WIDTH : WIDEST;
-    double filled = width * (double)samples_made(tally) / (double)tally->wanted;
-    for (int i = 0; i < width; i++) text_add(line, i + 1 <= filled ? "#" : "-");
-    if (width > 0) text_add(line, " ");
+    int width = (int)fmin(terminal_columns() - STATUS_WIDTH, WIDEST);
+    for (int i = 0; i < width; i++) text_add(line, i + 1 <= width * part ? "#" : "-");
+    text_printf(line, "%s%d%% ", width > 0 ? " " : "", (int)(100 * part));
 }
 
-static void add_stage(Text *line, const Stage *stage, const char *name, double seconds) {
-    int64_t done = stage->done, total = stage->total;
-    text_add(line, name);
-    if (total) text_printf(line, ": %" PRId64 "/%" PRId64 " samples", done, total);
-    text_printf(line, ", %s so far", label_seconds(seconds).text);
+static void add_tally(Text *line, const Progress *progress, const Tally *tally, double seconds) {
+    int64_t made = tally->elsewhere + tally->solved;
+    if (made > tally->wanted) made = tally->wanted;
+    double rate = (double)tally->solved / seconds, gained = (double)(made - progress->made_at_first);
+    if (progress->is_bar)
+        add_bar(line, (double)made / (double)tally->wanted);
+    else
+        text_add(line, "making samples: ");
+    text_printf(line, "%" PRId64 "/%" PRId64 " samples, ", made, tally->wanted);
+    if (tally->solved && made < tally->wanted) text_printf(line, rate < 100 ? "%.3g/s, " : "%.0f/s, ", rate);
+    if (made == tally->wanted)
+        text_add(line, "finishing");
+    else if (tally->is_waiting && tally->solved == tally->samples)
+        text_add(line, "waiting for other runs");
+    else if (gained > 0) // at the pace of all runs together
+        text_printf(line, "%s left",
+                    label_seconds(ceil(seconds * (double)(tally->wanted - made) / gained)).text);
+    else
+        text_add(line, "starting");
 }
 
 // The caller holds the monitor.
@@ -83,19 +77,26 @@ static void show_if_due(Progress *progress, const Tally *tally) {
         progress->made_at_first = tally->elsewhere;
     }
     const char *stage = progress->stage.name;
-    if (!stage && !is_making) return;
-    if (now - progress->shown < (progress->is_bar ? POLL_SECONDS : fmin(5 + seconds / 10, 300))) return;
+    int64_t done = progress->stage.done, total = progress->stage.total;
+    double interval = progress->is_bar      ? POLL_SECONDS
+                      : progress->is_steady ? 0.2
+                                            : fmin(5 + seconds / 10, 300);
+    if ((!stage && !is_making) || now - progress->shown < interval) return;
     progress->shown = now;
     Text line = {0};
-    if (stage) add_stage(&line, &progress->stage, stage, seconds);
-    if (!stage && progress->is_bar) add_bar(&line, tally);
-    if (!stage) add_status(&line, progress, tally, now - progress->making_since);
+    if (stage) {
+        text_add(&line, stage);
+        if (total) text_printf(&line, ": %" PRId64 "/%" PRId64 " samples", done, total);
+        text_printf(&line, ", %s so far", label_seconds(seconds).text);
+    } else {
+        add_tally(&line, progress, tally, now - progress->making_since);
+    }
     if (progress->is_bar) {
         text_cut(&line, (size_t)terminal_columns() - 1);
         (void)fprintf(stderr, "\r%s\033[K", text_get(&line));
         progress->is_drawn = true;
     } else {
-        listener_tell(progress->listener, NOTICE_INFO, "%s", text_get(&line));
+        listener_tell(progress->listener, NOTICE_INFO, "progress: %s", text_get(&line));
     }
     text_free(&line);
 }

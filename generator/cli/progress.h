@@ -1,4 +1,5 @@
-// How far a command is: a line that is redrawn on a terminal, and ever rarer lines in a log.
+// How far a command is. A terminal gets one line that is redrawn. Anything else gets plain lines that start
+// with "progress: ": ever more rarely for a log, or steadily with --progress, for another program to show.
 #ifndef WAVEGEN_PROGRESS_H
 #define WAVEGEN_PROGRESS_H
 
@@ -9,7 +10,7 @@
 
 typedef struct {
     Listener listener;
-    bool is_bar, is_drawn;
+    bool is_bar, is_steady, is_drawn;
     Monitor monitor;
     double began, shown;
     Stage stage; // shown while it has a name

@@ -2,9 +2,7 @@
 #include "generator/base/words.h"
 #include "generator/cli/progress.h"
 #include "generator/cli/slurm_script.h"
-#include "generator/dataset/layout.h"
-#include "generator/dataset/planning.h"
-#include "generator/dataset/space.h"
+#include "generator/dataset/plan_file.h"
 #include "generator/run/cost.h"
 
 #include <errno.h>
@@ -159,9 +157,9 @@ static bool check_and_warn(Script *script, Error *error) {
     if (!script->device && (script->gpus || script->passes_gpus)) script->device = "cuda";
     if (!script->device && !arguments_has(script->arguments, "gpus"))
         listener_tell(listener, NOTICE_INFO, "the script asks for no GPU; add --gpus 1 for one in each task");
-    if (!space_check(script->ensemble, listener, error))
-        listener_tell(listener, NOTICE_WARNING, "%s", error->message);
-    int64_t shards = layout_make(script->ensemble, script->ensemble->directory).shard_count;
+    Layout layout = layout_make(script->ensemble, script->ensemble->directory);
+    int64_t shards = layout.shard_count;
+    backlog_warn_of_space(&layout, listener);
     if (script->tasks > shards)
         listener_tell(listener, NOTICE_WARNING,
                       "%" PRId64 " tasks share %" PRId64 " shard%s, so some will only wait; lower --tasks or "

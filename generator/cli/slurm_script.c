@@ -108,6 +108,7 @@ static void add_command(const Script *script, Text *text) {
         add_argument(text, passed_on[i], arguments_text(arguments, passed_on[i]));
     if (!arguments_has(arguments, "threads")) text_add(text, " \\\n    --threads=\"$cpus\"");
     if (arguments_has(arguments, "overwrite")) text_add(text, " \\\n    --overwrite");
+    if (arguments_has(arguments, "verbose")) text_add(text, " \\\n    --verbose");
     text_add(text, "\nstatus=$?\n");
 }
 

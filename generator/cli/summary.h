@@ -1,4 +1,4 @@
-// Where a run's time went: for people, and as JSON.
+// What a run did and where its time went: for people, and as JSON.
 #ifndef WAVEGEN_SUMMARY_H
 #define WAVEGEN_SUMMARY_H
 
@@ -12,7 +12,8 @@ typedef struct {
     ErrorKind status;
 } Summary;
 
-void summary_tell(const Summary *summary, Listener listener);
+// What it wrote and the label error; with `is_verbose`, also its speed and its shares of time.
+void summary_tell(const Summary *summary, bool is_verbose, Listener listener);
 bool summary_save(const Summary *summary, const char *path, Error *error);
 
 #endif

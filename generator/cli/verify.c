@@ -26,7 +26,7 @@ static bool verify(const Arguments *arguments, Error *error) {
 
 static const Option options[] = {
     {"resolve", "K", "Solve K samples again in float64, and compare"},
-    {"repair", NULL, "Remove damaged shards, so that running gen again remakes them"},
+    {"repair", NULL, "Take damaged shards away, so that running gen again remakes them"},
     {0},
 };
 

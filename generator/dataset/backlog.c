@@ -3,14 +3,12 @@
 #include "generator/base/hash.h"
 #include "generator/base/waiting.h"
 #include "generator/dataset/identity.h"
-#include "generator/dataset/size.h"
 #include "generator/dataset/space.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MARK_MADE = 1,    // or taken by this run
@@ -18,8 +16,6 @@ enum {
     MARK_DAMAGED = 4, // so a listing that has its name does not show that it is made
     MARK_OTHERS = 8,  // outside the share
 };
-
-enum { MAX_SHARDS = 100000000 };
 
 static Path claim_name(Shard shard) {
     return path_printf("%s.%" PRId64, split_names[shard.split], shard.number);
@@ -50,10 +46,11 @@ void backlog_reset(Backlog *backlog) {
 }
 
 bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
-    const Ensemble *ensemble = backlog->layout->ensemble;
-    int64_t count = backlog->layout->shard_count;
+    const Layout *layout = backlog->layout;
+    int64_t count = layout->shard_count;
     if (count > MAX_SHARDS)
-        return space_require(ensemble, size_of_dataset(ensemble), backlog->listener, error) &&
+        return space_require(layout, space_needed(layout, count, layout_total_samples(layout)),
+                             backlog->listener, error) &&
                error_set(error, ERROR_RUN, "%" PRId64 " shards are too many; raise output.samples_per_shard",
                          count);
     backlog->marks = malloc((size_t)count + 1);
@@ -81,26 +78,15 @@ static bool note_claim(void *context, const char *name, Error *error) {
     return true;
 }
 
-typedef struct {
-    Backlog *backlog;
-    Split split; // SPLIT_COUNT for the dataset's own folder
-    Path path;
-} SurveyedFolder;
-
-static bool note_file(void *context, const char *name, Error *error) {
-    const SurveyedFolder *surveyed = context;
-    Backlog *backlog = surveyed->backlog;
+static bool note_file(void *context, const FolderEntry *entry, Error *error) {
+    Backlog *backlog = context;
     Owner owner;
-    if (disk_temporary_owner(name, owner.name, sizeof owner.name)) {
-        backlog->temporaries++;
-        return !backlog->claims || claims_run_exists(backlog->claims, &owner) ||
-               disk_remove(path_printf("%s/%s", surveyed->path.text, name).text, error);
-    }
-    if (surveyed->split == SPLIT_COUNT) return true;
-    int64_t position =
-        layout_position(backlog->layout, surveyed->split, layout_shard_number(backlog->layout, name));
-    if (position >= 0 && !(backlog->marks[position] & MARK_DAMAGED)) set_made(backlog, position, true);
-    return true;
+    if (entry->position >= 0 && !(backlog->marks[entry->position] & MARK_DAMAGED))
+        set_made(backlog, entry->position, true);
+    if (!disk_temporary_owner(entry->name, owner.name, sizeof owner.name)) return true;
+    backlog->temporaries++;
+    return !backlog->claims || claims_run_exists(backlog->claims, &owner) ||
+           disk_remove(entry->path.text, error);
 }
 
 // Claims are listed first. One is released only after its shard has a name, so no shard slips between.
@@ -113,28 +99,20 @@ bool backlog_survey(Backlog *backlog, Error *error) {
     if (backlog->claims && (!identity_check(layout, SAME_OR_EXTENDED, error) ||
                             !claims_review(backlog->claims, note_claim, backlog, error)))
         return false;
-    for (Split split = 0; split <= SPLIT_COUNT; split++) {
-        SurveyedFolder surveyed = {backlog, split,
-                                   split < SPLIT_COUNT ? layout_folder(layout, split)
-                                                       : path_printf("%s", layout->directory)};
-        if (!disk_list(surveyed.path.text, note_file, &surveyed, error)) return false;
-    }
+    if (!layout_list(layout, note_file, backlog, error)) return false;
     backlog->surveyed = clock_now();
     backlog->survey_seconds = backlog->surveyed - began;
     return true;
 }
 
-// A foreign shard, or one with more samples, holds data that this config cannot make again.
-static bool require_replaceable(const Layout *layout, Shard shard, const Seal *seal, ShardState state,
-                                Error *error) {
-    if (state != SHARD_FOREIGN && state != SHARD_LONG) return true;
-    Text what = {0};
-    seal_describe(layout, shard, seal, state, &what);
-    error_write(error, ERROR_RUN,
-                "%.1500s is %s; move it away, or remove it with `gen verify --repair`, and run again",
-                layout_shard_path(layout, shard).text, text_get(&what));
-    text_free(&what);
-    return false;
+// Fails if the shard has to be made, and a file that gen could not make again is in its place.
+static bool inspect_place(const Layout *layout, Shard shard, ShardStatus *status, Error *error) {
+    if (!shard_inspect(layout, shard, READ_SEAL, status, error)) return false;
+    return status->state == SHARD_WHOLE || shard_is_replaceable(status->state) ||
+           error_set(error, ERROR_RUN,
+                     "%.1500s is %.200s. gen needs its place for another shard, and would lose what it "
+                     "holds; move it away, and run again",
+                     layout_shard_path(layout, shard).text, shard_describe(layout, shard, status).text);
 }
 
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
@@ -143,26 +121,31 @@ bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
         // No listing shows that another share's damaged shard has been made again.
         if (!seals && !(mark & (mark & MARK_OTHERS ? MARK_DAMAGED : MARK_MADE))) continue;
         if (stop_requested(backlog->stop)) return error_stopped(error);
-        Shard shard = layout_shard(backlog->layout, position);
-        Seal unwanted, *seal = seals ? &seals[position] : &unwanted;
-        ShardState state;
-        if (!seal_inspect(backlog->layout, shard, seal, &state, error) ||
-            !require_replaceable(backlog->layout, shard, seal, state, error))
+        ShardStatus status;
+        if (!inspect_place(backlog->layout, layout_shard(backlog->layout, position), &status, error))
             return false;
-        set_made(backlog, position, state == SHARD_WHOLE);
-        if (state != SHARD_WHOLE && state != SHARD_MISSING) backlog->marks[position] |= MARK_DAMAGED;
+        if (seals) seals[position] = status.seal;
+        set_made(backlog, position, status.state == SHARD_WHOLE);
+        if (status.state > SHARD_MISSING) backlog->marks[position] |= MARK_DAMAGED;
     }
     return true;
 }
 
-double backlog_bytes(const Backlog *backlog) {
-    const Ensemble *ensemble = backlog->layout->ensemble;
-    double empty = size_of_shard(ensemble, 0), sample = size_of_shard(ensemble, 1) - empty;
-    double bytes = (double)backlog->shards_left * empty + (double)backlog->samples_left * sample;
+bool backlog_require_space(const Backlog *backlog, double freed, Error *error) {
+    if (backlog->shards_left <= backlog->temporaries) return true;
     // A temporary file has its room already; it becomes a shard, or is removed first.
-    return backlog->shards_left > backlog->temporaries
-               ? bytes * (1 - (double)backlog->temporaries / (double)backlog->shards_left)
-               : 0;
+    double part = 1 - (double)backlog->temporaries / (double)backlog->shards_left;
+    double bytes = part * space_needed(backlog->layout, backlog->shards_left, backlog->samples_left);
+    return space_require(backlog->layout, bytes - freed, backlog->listener, error);
+}
+
+void backlog_warn_of_space(const Layout *layout, Listener listener) {
+    Backlog backlog = {layout, {0, 1}, listener};
+    Error error;
+    if (!backlog_start(&backlog, 0, &error) || !backlog_survey(&backlog, &error) ||
+        !backlog_require_space(&backlog, 0, &error))
+        listener_tell(listener, NOTICE_WARNING, "%s", error.message);
+    backlog_free(&backlog);
 }
 
 // The first shard from the cursor on whose marks are exactly these, MARK_DAMAGED aside; or -1.
@@ -193,24 +176,18 @@ static bool make_split_folder(const Layout *layout, Split split, Error *error) {
 // first, since the dataset is no longer complete.
 static bool clear_place(Backlog *backlog, Shard shard, bool *needed, Error *error) {
     const Layout *layout = backlog->layout;
-    Seal seal;
-    ShardState state;
-    if (!seal_inspect(layout, shard, &seal, &state, error)) return false;
-    *needed = state != SHARD_WHOLE;
-    if (!*needed) return true;
-    if (!identity_check(layout, SAME_OR_EXTENDED, error) ||
-        !require_replaceable(layout, shard, &seal, state, error))
+    ShardStatus status;
+    if (!identity_check(layout, SAME_OR_EXTENDED, error) || !inspect_place(layout, shard, &status, error))
         return false;
-    if (state == SHARD_MISSING)
+    *needed = status.state != SHARD_WHOLE;
+    if (!*needed) return true;
+    if (status.state == SHARD_MISSING)
         return (!disk_exists(layout_file(layout, MANIFEST_FILE).text) ||
                 identity_remove(layout, NULL, error)) &&
                make_split_folder(layout, shard.split, error);
-    Path path = layout_shard_path(layout, shard);
-    Text what = {0};
-    seal_describe(layout, shard, &seal, state, &what);
-    listener_tell(backlog->listener, state == SHARD_SHORT ? NOTICE_INFO : NOTICE_WARNING,
-                  "%s is %s; making it again", path.text, text_get(&what));
-    text_free(&what);
+    if (status.state != SHARD_SHORT)
+        listener_tell(backlog->listener, NOTICE_INFO, "%s is %s; making it again",
+                      layout_shard_path(layout, shard).text, shard_describe(layout, shard, &status).text);
     return identity_remove(layout, layout_shard_name(layout, shard).text, error);
 }
 

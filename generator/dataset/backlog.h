@@ -4,7 +4,7 @@
 #define WAVEGEN_BACKLOG_H
 
 #include "generator/dataset/claims.h"
-#include "generator/dataset/seal.h"
+#include "generator/dataset/shard.h"
 
 // The shards whose number in their split is `task` modulo `tasks`.
 typedef struct {
@@ -41,8 +41,10 @@ bool backlog_survey(Backlog *backlog, Error *error);
 // Corrects the marks by reading seals: those of the share's made shards, and of damaged shards outside the
 // share. Unless `seals` is NULL, it reads every shard's, and leaves them there.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
-// Estimated bytes that the share still needs.
-double backlog_bytes(const Backlog *backlog);
+// Fails unless the disk has room for the rest of the share, once `freed` more bytes are free.
+bool backlog_require_space(const Backlog *backlog, double freed, Error *error);
+// The same as a warning, for commands that only look ahead.
+void backlog_warn_of_space(const Layout *layout, Listener listener);
 
 typedef struct {
     enum { OFFER_SHARD, OFFER_WAIT, OFFER_NONE } kind;

@@ -1,6 +1,8 @@
-// What a dataset's folder says of itself, whichever version of wavegen wrote it. The manifest lists the
-// shards, and a shard describes the arrays. No key table is applied to config.json, since keys and defaults
-// change between versions.
+// What a dataset's folder says of itself, whichever version of wavegen wrote it.
+//
+// The manifest lists the shards. An unfinished folder has none, so there plan.json says what the dataset is,
+// and config.json how many samples it is to have. A shard describes the arrays. No key table is applied to
+// config.json for any of this, since keys and defaults change between versions.
 #ifndef WAVEGEN_CATALOG_H
 #define WAVEGEN_CATALOG_H
 
@@ -8,8 +10,9 @@
 #include "generator/dataset/plan_file.h"
 
 typedef struct {
-    Layout layout; // it has no ensemble, and no arrays until a shard has described them
-    Provenance provenance;
+    Layout layout;         // it has no ensemble, and no arrays until a shard has described them
+    Provenance provenance; // its revision is 0 if nothing tells
+    PlanFile plan;
     Description description;
     struct cJSON *config; // config.json as plain JSON; NULL if that is missing or damaged
     // The layout points to these.
@@ -18,18 +21,21 @@ typedef struct {
     Fingerprint fingerprint;
 } Catalog;
 
-// Learns which shards there should be. An unfinished folder has no manifest, so its name and counts are
-// looked up in config.json.
+// The first takes any folder, and leaves empty what that does not tell. The second fails unless it learns
+// which shards there should be.
+Catalog *catalog_survey(const char *directory, Error *error);
 Catalog *catalog_read(const char *directory, Error *error);
 void catalog_free(Catalog *catalog);
 
 // Learns the arrays from the first shard that has all its bytes right. If none has, there stay none.
 bool catalog_describe(Catalog *catalog, Error *error);
 
-// What made the folder; its revision is 0 if nothing there tells. `plan` is the folder's plan.json.
-bool provenance_read(const char *directory, PlanFile *plan, Provenance *provenance, Error *error);
-bool provenance_is_other(const Provenance *provenance);
-// Appends "it was made by wavegen 1.1.0, whose numerics ...".
-void provenance_describe(const Provenance *provenance, Text *text);
+// The folder's config with its plan, and with its input files left closed. NULL unless this gen could make
+// these very samples from it; *wrong_file is then config.json or plan.json, and the error says what is wrong.
+Ensemble *catalog_ensemble(const Catalog *catalog, const char **wrong_file, Error *error);
+
+// Whether another revision of the numerics made it, and "it was made by wavegen 1.1.0, with ...".
+bool catalog_is_of_other_revision(const Catalog *catalog);
+Path catalog_maker(const Catalog *catalog);
 
 #endif

@@ -1,121 +1,29 @@
 #include "generator/dataset/contents.h"
 
-#include "generator/config/source.h"
-#include "generator/dataset/card_credits.h"
+#include "generator/config/lookup.h"
 #include "generator/dataset/identity.h"
-#include "generator/dataset/manifest.h"
+#include "generator/dataset/shard.h"
 
-#include <cJSON.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
-static const char *const own_files[] = {PLAN_FILE,    MANIFEST_FILE, STATS_FILE,
-                                        PREVIEW_FILE, CARD_FILE,     CONFIG_FILE};
-
-// Tells a config that gen wrote from one that a user keeps in the folder.
-static bool config_is_filled_in(const Layout *layout) {
-    cJSON *config = layout_read_json(layout->directory, CONFIG_FILE);
-    bool filled = source_is_filled_in(config);
-    cJSON_Delete(config);
-    return filled;
-}
-
-// A pass over the files in the folders of all splits.
-typedef struct Walk Walk;
-struct Walk {
+typedef struct {
     const Layout *layout;
-    const Layout *previous; // of the dataset that is being replaced, if known
-    bool (*visit)(Walk *walk, const char *name, const char *path, Error *error);
-    Split split;
-    Path folder;
-    int64_t sealed;     // shards that gen wrote
-    int64_t foreign;    // those of them that have another fingerprint
-    int64_t in_the_way; // other files that have the name of one of the layout's shards
-    double bytes;
-    OpenFolder root;
-};
+    const char *first_file; // the first of gen's names that the folder has, or NULL
+    Catalog *catalog;
+    Ensemble *recorded; // config.json, if gen wrote it and it can be read
+    // Shards with the layout's fingerprint and with another, and other files with their names.
+    int64_t own, foreign, unsealed;
+    FolderState state;
+    Text conflict; // why it is another dataset
+} Examination;
 
-static bool walk_entry(void *context, const char *name, Error *error) {
-    Walk *walk = context;
-    return walk->visit(walk, name, path_printf("%s/%s", walk->folder.text, name).text, error);
-}
-
-static bool walk_splits(Walk *walk, Error *error) {
-    for (walk->split = 0; walk->split < SPLIT_COUNT; walk->split++) {
-        walk->folder = layout_folder(walk->layout, walk->split);
-        if (!disk_list(walk->folder.text, walk_entry, walk, error)) return false;
-    }
-    return true;
-}
-
-// Ends the walk, by returning false, at the first shard that has the layout's fingerprint.
-static bool seek_own_shard(Walk *walk, const char *name, const char *path, Error *error) {
-    (void)error;
-    Seal seal;
-    if (!seal_marks_own_file(path, &seal)) return true;
-    if (strcmp(seal.fingerprint, walk->layout->fingerprint) == 0) return false;
-    walk->foreign++;
-    walk->in_the_way += layout_shard_number(walk->layout, name) >= 0;
-    return true;
-}
-
-// The same at the first file that has a name of the layout's.
-static bool seek_named_shard(Walk *walk, const char *name, const char *path, Error *error) {
-    (void)error;
-    Seal seal;
-    walk->sealed += seal_marks_own_file(path, &seal);
-    return layout_shard_number(walk->layout, name) < 0;
-}
-
-// Whether config.json disagrees with the shards. If even one shard agrees with it, the others are taken for
-// strays.
-static bool config_was_edited(const Layout *recorded) {
-    Walk walk = {recorded, .visit = seek_own_shard};
-    Error ignored;
-    return walk_splits(&walk, &ignored) &&
-           (walk.in_the_way || (walk.foreign && manifest_check(recorded, NULL) == MANIFEST_OTHER));
-}
-
-// The config of the dataset that is there. NULL unless gen wrote that config.json, and plan.json and the
-// shards agree with it.
-static Ensemble *previous_config(const Layout *layout, const PlanFile *plan) {
-    const Ensemble *here = layout->ensemble;
-    Error ignored;
-    Ensemble *there = config_is_filled_in(layout) ? identity_load_config(layout->directory, &ignored) : NULL;
-    if (!there) return NULL;
-    bool agrees = true;
-    if (plan->state == PLAN_SOUND)
-        agrees = plan_file_serves(plan, there) && plan_file_adopt(plan, there, &ignored);
-    else if (here->has_plan && strcmp(here->config_hash, there->config_hash) == 0)
-        agrees = ensemble_adopt_plan(there, &here->problem.plan, &here->label_error, &ignored);
-    Layout recorded = layout_make(there, layout->directory);
-    if (agrees && !(there->has_plan && config_was_edited(&recorded))) return there;
-    ensemble_free(there);
+static const char *first_file(const Layout *layout) {
+    static const char *const names[] = {CONFIG_FILE,   CARD_FILE, PREVIEW_FILE, STATS_FILE,
+                                        MANIFEST_FILE, "data",    PLAN_FILE};
+    for (int n = 0; n < COUNT_OF(names); n++)
+        if (disk_exists(layout_file(layout, names[n]).text)) return names[n];
     return NULL;
-}
-
-Catalog *folder_previous_shards(const Layout *layout) {
-    Error ignored;
-    Catalog *catalog = catalog_read(layout->directory, &ignored);
-    if (!catalog) return NULL;
-    Walk walk = {&catalog->layout, .visit = seek_named_shard};
-    bool is_found = !walk_splits(&walk, &ignored);
-    if (is_found || !walk.sealed) return catalog;
-    catalog_free(catalog);
-    return NULL;
-}
-
-static bool count_shard(Walk *walk, const char *name, const char *path, Error *error) {
-    (void)error;
-    Seal seal;
-    if (seal_marks_own_file(path, &seal)) {
-        walk->sealed++;
-        walk->foreign += strcmp(seal.fingerprint, walk->layout->fingerprint) != 0;
-    } else {
-        walk->in_the_way += layout_shard_number(walk->layout, name) >= 0;
-    }
-    return true;
 }
 
 static bool refuse_to_lose(const Layout *layout, const char *name, Error *error) {
@@ -125,159 +33,128 @@ static bool refuse_to_lose(const Layout *layout, const char *name, Error *error)
                      layout->directory, name);
 }
 
-static bool refuse_others_files(const Layout *layout, const Walk *walk, Error *error) {
-    const char *in_danger = walk->in_the_way ? "data" : NULL;
-    for (int f = 0; f < COUNT_OF(own_files); f++)
-        if (disk_exists(layout_file(layout, own_files[f]).text)) in_danger = own_files[f];
-    return !in_danger || refuse_to_lose(layout, in_danger, error);
+static bool count_shard(void *context, const FolderEntry *entry, Error *error) {
+    Examination *found = context;
+    Seal seal;
+    (void)error;
+    if (entry->split == SPLIT_COUNT || !shard_is_sealed(entry->path.text, &seal))
+        found->unsealed += entry->number >= 0;
+    else
+        ++*(strcmp(seal.fingerprint, found->layout->fingerprint) == 0 ? &found->own : &found->foreign);
+    return true;
 }
 
-// Where config.json is missing, damaged or edited, the fingerprints in the shards tell whose dataset this is.
-static bool examine_shards(const Layout *layout, const PlanFile *plan, FolderState *state, Text *conflict,
-                           Error *error) {
-    Walk walk = {layout, .visit = count_shard};
-    if (!walk_splits(&walk, error)) return false;
-    bool is_gens =
-        plan->state == PLAN_SOUND || walk.sealed || manifest_check(layout, NULL) > MANIFEST_UNREADABLE;
-    *state = is_gens ? FOLDER_OUTDATED : FOLDER_NEW;
-    // Without a plan the fingerprint is not known yet, unless plan.json shows that the config is another.
-    bool can_judge = layout->ensemble->has_plan ||
-                     (plan->state == PLAN_SOUND && !plan_file_serves(plan, layout->ensemble));
-    if (walk.foreign && can_judge)
-        text_add(conflict, "its shards have another fingerprint, and its " CONFIG_FILE " or " PLAN_FILE
-                           " was lost or edited");
-    return is_gens || refuse_others_files(layout, &walk, error);
+static bool records_hash(const Examination *found, const char *config_hash) {
+    return found->recorded && strcmp(found->recorded->config_hash, config_hash) == 0;
 }
 
-static bool same_text(const char *a, const char *b) {
-    return strcmp(a ? a : "", b ? b : "") == 0;
+static void name_difference(Examination *found) {
+    ensemble_difference(found->layout->ensemble, found->recorded, &found->conflict);
+    if (!found->conflict.length) text_add(&found->conflict, "the fingerprints differ");
 }
 
-static bool same_credits(const Credits *a, const Credits *b) {
-    int count = credits_author_count(a);
-    bool same = same_text(a->license, b->license) && same_text(a->citation, b->citation) &&
-                count == credits_author_count(b);
-    for (int i = 0; same && i < count; i++) same = same_text(a->authors[i], b->authors[i]);
-    return same;
+// A plan.json with no other file is that of a run which has got no further, and counts for nothing.
+static void examine_by_plan(Examination *found) {
+    const PlanFile *plan = &found->catalog->plan;
+    bool is_alone = !found->first_file || strcmp(found->first_file, PLAN_FILE) == 0;
+    if (plan_file_serves(plan, found->layout->ensemble)) return;
+    if (records_hash(found, plan->config_hash))
+        name_difference(found);
+    else if (!is_alone)
+        text_add(&found->conflict,
+                 "its " PLAN_FILE " is another config's, and its " CONFIG_FILE " was lost or edited");
 }
 
-static FolderState examine_config(const Ensemble *here, const Ensemble *there, Text *conflict) {
-    if (strcmp(here->config_hash, there->config_hash) != 0) ensemble_difference(here, there, conflict);
-    if (strcmp(here->config_hash, there->config_hash) != 0 && !conflict->length)
-        text_add(conflict, "the fingerprints differ");
-    for (Split split = 0; split < SPLIT_COUNT && !conflict->length; split++)
-        if (here->samples[split] < there->samples[split])
-            text_printf(conflict,
-                        "samples.%s is %" PRId64 " here but %" PRId64 " there, and can only be raised",
-                        split_names[split], here->samples[split], there->samples[split]);
-    bool same = memcmp(here->samples, there->samples, sizeof here->samples) == 0 &&
-                same_text(here->description, there->description) &&
-                same_credits(&here->credits, &there->credits);
-    return same ? FOLDER_SAME : FOLDER_OUTDATED;
+// Without plan.json, the fingerprints in the shards tell whose dataset this is. The config has one to compare
+// them with only once it has its plan.
+static bool examine_by_shards(Examination *found, Error *error) {
+    const Ensemble *ensemble = found->layout->ensemble;
+    if (!layout_list(found->layout, count_shard, found, error)) return false;
+    if (!found->own && found->recorded && !records_hash(found, ensemble->config_hash))
+        name_difference(found);
+    else if (!found->own && found->foreign && ensemble->has_plan)
+        text_add(&found->conflict, "its shards have another fingerprint, and its " PLAN_FILE " was lost");
+    if (found->recorded || found->own || found->foreign || found->catalog->provenance.revision) return true;
+    found->state = FOLDER_NEW;
+    const char *name = found->first_file;
+    if (name && strcmp(name, "data") == 0 && !found->unsealed)
+        name = found->catalog->plan.state == PLAN_ABSENT ? NULL : PLAN_FILE;
+    return !name || refuse_to_lose(found->layout, name, error);
 }
 
-// config.json may have been edited, so also look for samples just past the end of each split.
-static bool examine_ends(const Layout *layout, Text *conflict, Error *error) {
-    const Ensemble *ensemble = layout->ensemble;
-    for (Split split = 0; split < SPLIT_COUNT && !conflict->length; split++) {
-        int64_t size = ensemble->samples_per_shard, number = ensemble->samples[split] / size;
-        Seal seal;
-        ShardState state;
-        if (!seal_inspect(layout, (Shard){split, number, number * size, ensemble->samples[split] % size},
-                          &seal, &state, error))
+// config.json may have been edited, so this also looks for samples just past the end of each split.
+static bool examine_counts(Examination *found, Error *error) {
+    const Layout *layout = found->layout;
+    bool is_recorded = records_hash(found, layout->ensemble->config_hash);
+    for (Split split = 0; split < SPLIT_COUNT && !found->conflict.length; split++) {
+        int64_t samples = layout->samples[split];
+        ShardStatus last;
+        if (!shard_inspect(layout, layout_shard_of(layout, split, samples / layout->samples_per_shard),
+                           READ_SEAL, &last, error))
             return false;
-        if (state == SHARD_LONG)
-            text_printf(conflict,
-                        "samples.%s is %" PRId64 " here but its shards hold more, and it can only be raised",
-                        split_names[split], ensemble->samples[split]);
+        int64_t there = last.state == SHARD_LONG ? last.seal.first + last.seal.count : 0;
+        if (is_recorded && found->recorded->samples[split] > there) there = found->recorded->samples[split];
+        if (samples < there)
+            text_printf(&found->conflict,
+                        "samples.%s is %" PRId64 " here but %" PRId64 " there, and can only be raised",
+                        split_names[split], samples, there);
     }
     return true;
 }
 
-static bool examine_own_revision(const Layout *layout, PlanFile *plan, FolderState *state, Text *conflict,
-                                 Error *error) {
-    Ensemble *previous = previous_config(layout, plan);
-    if (!previous) {
-        bool ok = examine_shards(layout, plan, state, conflict, error);
-        // Another run may have begun meanwhile.
-        if (!plan_file_read(layout->directory, plan, error)) return false;
-        previous = previous_config(layout, plan);
-        if (!previous && !ok && *state == FOLDER_NEW && plan->state == PLAN_SOUND)
-            ok = examine_shards(layout, plan, state, conflict, error);
-        if (!previous) return ok && examine_ends(layout, conflict, error);
-        text_cut(conflict, 0);
+// Whether config.json can stay as it is. Its paths may be spelt otherwise.
+static bool config_is_current(const Examination *found) {
+    static const char *const texts[] = {"description", "license", "authors", "citation"};
+    const Ensemble *ensemble = found->layout->ensemble;
+    bool same = records_hash(found, ensemble->config_hash) &&
+                memcmp(ensemble->samples, found->recorded->samples, sizeof ensemble->samples) == 0;
+    cJSON *config = same ? cJSON_Parse(ensemble->config_json) : NULL;
+    for (int t = 0; same && t < COUNT_OF(texts); t++) {
+        const cJSON *here = lookup(config, texts[t]), *there = lookup(found->catalog->config, texts[t]);
+        same = here == there || cJSON_Compare(here, there, true);
     }
-    *state = examine_config(layout->ensemble, previous, conflict);
-    if (plan->state != PLAN_SOUND) *state = FOLDER_OUTDATED;
-    ensemble_free(previous);
-    return examine_ends(layout, conflict, error);
+    cJSON_Delete(config);
+    return same;
 }
 
-static bool examine(const Layout *layout, bool overwrite, FolderState *state, Text *conflict, Error *error) {
-    PlanFile plan;
-    Provenance provenance;
-    *state = FOLDER_NEW;
-    if (!provenance_read(layout->directory, &plan, &provenance, error)) return false;
-    if (provenance_is_other(&provenance)) {
-        provenance_describe(&provenance, conflict);
-        bool has_users_plan = provenance.revision == 1 && plan.state == PLAN_DAMAGED;
+static bool examine(Examination *found, bool overwrite, Error *error) {
+    const Layout *layout = found->layout;
+    const Catalog *catalog = found->catalog;
+    PlanState plan = catalog->plan.state;
+    if (catalog_is_of_other_revision(catalog)) {
+        text_add(&found->conflict, catalog_maker(catalog).text);
+        bool has_users_plan = catalog->provenance.revision == 1 && plan == PLAN_DAMAGED;
         return !overwrite || !has_users_plan || refuse_to_lose(layout, PLAN_FILE, error);
     }
-    if (!examine_own_revision(layout, &plan, state, conflict, error)) return false;
-    bool is_damaged = plan.state == PLAN_DAMAGED || plan.state == PLAN_OF_OTHER_REVISION;
-    return !is_damaged || overwrite || conflict->length ||
+    Error unreadable;
+    if (source_is_filled_in(catalog->config))
+        found->recorded = identity_load_config(layout->directory, &unreadable);
+    found->state = plan == PLAN_SOUND && config_is_current(found) ? FOLDER_SAME : FOLDER_OUTDATED;
+    if (plan == PLAN_SOUND) examine_by_plan(found);
+    if ((plan != PLAN_SOUND && !examine_by_shards(found, error)) || !examine_counts(found, error))
+        return false;
+    return plan == PLAN_SOUND || plan == PLAN_ABSENT || overwrite || found->conflict.length ||
            error_set(error, ERROR_RUN,
                      "%.1500s is damaged; remove it and run again. gen then makes the plan anew, and checks "
                      "that it is the one that the shards were made with",
                      layout_file(layout, PLAN_FILE).text);
 }
 
+// The names are looked for before the catalog is read, since any that another run has written came after its
+// plan.json.
 bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error) {
-    Text conflict = {0};
-    bool ok =
-        examine(layout, overwrite, state, &conflict, error) && (!conflict.failed || error_no_memory(error));
-    if (ok && conflict.length) {
-        *state = FOLDER_TO_CLEAR;
-        ok = overwrite ||
-             error_set(
-                 error, ERROR_USAGE,
-                 "%.800s holds another dataset: %.1000s; use another --output, or --overwrite to replace it",
-                 layout->directory, text_get(&conflict));
-    }
-    text_free(&conflict);
+    Examination found = {layout, first_file(layout)};
+    found.catalog = catalog_survey(layout->directory, error);
+    bool ok = found.catalog && examine(&found, overwrite, error) &&
+              (!found.conflict.failed || error_no_memory(error));
+    *state = found.conflict.length ? FOLDER_TO_CLEAR : found.state;
+    if (ok && *state == FOLDER_TO_CLEAR && !overwrite)
+        ok = error_set(
+            error, ERROR_USAGE,
+            "%.800s holds another dataset: %.1000s; use another --output, or --overwrite to replace it",
+            layout->directory, text_get(&found.conflict));
+    text_free(&found.conflict);
+    ensemble_free(found.recorded);
+    catalog_free(found.catalog);
     return ok;
-}
-
-static bool is_old_shard(const Walk *walk, const char *name, const char *path) {
-    Seal seal;
-    if (!walk->previous) return seal_marks_own_file(path, &seal);
-    int64_t number = layout_shard_number(walk->previous, name);
-    return number >= 0 &&
-           (layout_position(walk->previous, walk->split, number) >= 0 || seal_marks_own_file(path, &seal));
-}
-
-static bool add_shard_bytes(Walk *walk, const char *name, const char *path, Error *error) {
-    (void)error;
-    struct stat status;
-    if (is_old_shard(walk, name, path) && lstat(path, &status) == 0) walk->bytes += (double)status.st_size;
-    return true;
-}
-
-static bool remove_shard(Walk *walk, const char *name, const char *path, Error *error) {
-    return !is_old_shard(walk, name, path) ||
-           disk_remove_in(walk->root, path_printf("data/%s/%s", split_names[walk->split], name).text, error);
-}
-
-double folder_bytes_to_clear(const Layout *layout) {
-    Catalog *previous = folder_previous_shards(layout);
-    Walk walk = {layout, previous ? &previous->layout : NULL, add_shard_bytes};
-    Error ignored;
-    bool ok = walk_splits(&walk, &ignored);
-    catalog_free(previous);
-    return ok ? walk.bytes : 0;
-}
-
-bool folder_remove_shards(const Layout *layout, OpenFolder root, const Catalog *previous, Error *error) {
-    return walk_splits(&(Walk){layout, previous ? &previous->layout : NULL, remove_shard, .root = root},
-                       error);
 }

@@ -14,12 +14,5 @@ typedef enum {
 // Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan
 // yet, but shards that have lost their plan.json are judged only once it has.
 bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
-// The bytes that clearing the folder would free.
-double folder_bytes_to_clear(const Layout *layout);
-
-// Which shards the dataset that is there should have. NULL unless the folder tells, and its shards agree.
-Catalog *folder_previous_shards(const Layout *layout);
-// Removes the shards of that dataset. If `previous` is NULL, only files that have gen's seal count as shards.
-bool folder_remove_shards(const Layout *layout, OpenFolder root, const Catalog *previous, Error *error);
 
 #endif

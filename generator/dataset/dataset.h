@@ -1,4 +1,5 @@
-// Reading samples back from a dataset's folder, which is all that it needs.
+// Reading samples back from a dataset's folder, which is all that it needs. HDF5 is asked only where the
+// samples lie, so readers on several threads run side by side.
 #ifndef WAVEGEN_DATASET_H
 #define WAVEGEN_DATASET_H
 
@@ -16,8 +17,15 @@ bool dataset_check_shard(const Layout *layout, Shard shard, bool every_byte, Err
 // Fails unless the shards of a split's first `count` samples are there, and look whole.
 bool dataset_require(const Layout *layout, Split split, int64_t count, Error *error);
 
-// fields[f] is the sample's stored values of output f, and lasts until the next call. A
-// missing or damaged shard, or a sample that fails its checksum, is an error that names it.
+typedef struct {
+    const void *fields[MAX_OUTPUTS]; // the stored values of each output; they last until the next call
+    uint32_t checksum;               // as recorded
+    bool matches;                    // whether the values agree with it
+} StoredSample;
+
+// A missing or damaged shard is an error that names it. For the second, so is a sample that fails its
+// checksum.
+bool dataset_read(Dataset *dataset, Split split, int64_t index, StoredSample *sample, Error *error);
 bool dataset_sample(Dataset *dataset, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
                     Error *error);
 

@@ -1,25 +1,77 @@
 #include "generator/dataset/folder.h"
 
 #include "generator/base/waiting.h"
+#include "generator/dataset/finish.h"
 #include "generator/dataset/readme.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-// config.json and plan.json stay to the end, so that an interrupted clearing can be repeated.
-static bool clear(const Layout *layout, OpenFolder root, Listener listener, Error *error) {
-    Catalog *previous = folder_previous_shards(layout); // needs the manifest, which is about to go
-    bool ok = readme_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
-              disk_remove_in(root, STATS_FILE, error) && disk_remove_in(root, PREVIEW_FILE, error) &&
-              folder_remove_shards(layout, root, previous, error);
-    catalog_free(previous);
-    if (!ok) return false;
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        Path folder = layout_folder(layout, split);
-        if (rmdir(folder.text) != 0 && disk_exists(folder.text) && !disk_sync_folder(folder.text, error))
-            return false;
-    }
+// The shards of a dataset that is being replaced.
+typedef struct {
+    const Catalog *catalog;
+    double bytes;
+    OpenFolder root;
+    const int *stop;
+    Listener listener;
+} Clearing;
+
+// Where the folder no longer tells the dataset's name, only a seal marks a file as a shard.
+static bool is_old_shard(const Clearing *clearing, const FolderEntry *entry) {
+    Seal seal;
+    bool may_be = clearing->catalog->name[0] ? entry->number >= 0 : entry->split < SPLIT_COUNT;
+    return may_be && (entry->position >= 0 || shard_is_sealed(entry->path.text, &seal));
+}
+
+static bool add_bytes(void *context, const FolderEntry *entry, Error *error) {
+    Clearing *clearing = context;
+    struct stat status;
+    (void)error;
+    if (is_old_shard(clearing, entry) && lstat(entry->path.text, &status) == 0)
+        clearing->bytes += (double)status.st_size;
     return true;
+}
+
+double folder_bytes_to_clear(const Layout *layout) {
+    Error ignored;
+    Catalog *catalog = catalog_survey(layout->directory, &ignored);
+    Clearing clearing = {catalog};
+    bool ok = catalog && layout_list(&catalog->layout, add_bytes, &clearing, &ignored);
+    catalog_free(catalog);
+    return ok ? clearing.bytes : 0;
+}
+
+// --overwrite gives up the data that gen made, but not what someone has added to it.
+static bool clear_shard(void *context, const FolderEntry *entry, Error *error) {
+    const Clearing *clearing = context;
+    ShardStatus status;
+    Path kept;
+    if (!is_old_shard(clearing, entry)) return true;
+    if (stop_requested(clearing->stop)) return error_stopped(error);
+    if (!shard_inspect_file(entry->path.text, READ_EVERY_BYTE, &status, error)) return false;
+    if (status.state == SHARD_WHOLE || shard_is_replaceable(status.state))
+        return disk_remove_in(clearing->root, entry->relative.text, error);
+    if (!disk_set_aside(clearing->root, entry->relative.text, &kept, error)) return false;
+    listener_tell(clearing->listener, NOTICE_WARNING, "%s is not as gen wrote it, so it is kept as %s",
+                  entry->path.text, kept.text);
+    return true;
+}
+
+// config.json and plan.json stay to the end, so that an interrupted clearing can be repeated.
+static bool clear(const Layout *layout, OpenFolder root, const int *stop, Listener listener, Error *error) {
+    listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
+    Catalog *catalog = catalog_survey(layout->directory, error);
+    bool ok =
+        catalog && readme_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
+        disk_remove_in(root, STATS_FILE, error) && disk_remove_in(root, PREVIEW_FILE, error) &&
+        layout_list(&catalog->layout, clear_shard, &(Clearing){catalog, 0, root, stop, listener}, error);
+    catalog_free(catalog);
+    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
+        Path folder = layout_folder(layout, split);
+        ok = rmdir(folder.text) == 0 || !disk_exists(folder.text) || disk_sync_folder(folder.text, error);
+    }
+    return ok;
 }
 
 static bool require_claim(const Layout *layout, const Claims *claims, Error *error) {
@@ -70,13 +122,10 @@ static bool take_over(const Layout *layout, OpenFolder root, Claims *claims, Fol
         return save_plan_and_config(layout, root, claims, KEEP_FIRST, error) &&
                folder_examine(layout, false, &state, error) &&
                (state == FOLDER_SAME || save_plan_and_config(layout, root, claims, KEEP_LAST, error));
-    if (state == FOLDER_TO_CLEAR && !claims_require_no_rival(claims, stop, listener, error)) return false;
-    if (!require_claim(layout, claims, error)) return false;
-    if (state == FOLDER_TO_CLEAR) {
-        listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
-        if (!clear(layout, root, listener, error)) return false;
-    }
-    return disk_remove_in(root, MANIFEST_FILE, error) && disk_sync_folder(layout->directory, error) &&
+    bool clears = state == FOLDER_TO_CLEAR;
+    return (!clears || claims_require_no_rival(claims, stop, listener, error)) &&
+           require_claim(layout, claims, error) && (!clears || clear(layout, root, stop, listener, error)) &&
+           disk_remove_in(root, MANIFEST_FILE, error) && disk_sync_folder(layout->directory, error) &&
            save_plan_and_config(layout, root, claims, KEEP_LAST, error);
 }
 
@@ -102,30 +151,5 @@ bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const in
         disk_close(root.descriptor);
         claims_release(claims, FOLDER_CLAIM);
         if (!again) return ok;
-    }
-}
-
-typedef struct {
-    const Owner *owner;
-    Path folder;
-} Cleanup;
-
-static bool remove_if_owned(void *context, const char *name, Error *error) {
-    const Cleanup *cleanup = context;
-    (void)error;
-    Owner owner;
-    if (disk_temporary_owner(name, owner.name, sizeof owner.name) &&
-        strcmp(owner.name, cleanup->owner->name) == 0)
-        (void)unlink(path_printf("%s/%s", cleanup->folder.text, name).text);
-    return true;
-}
-
-void folder_remove_temporaries(const Layout *layout, const Owner *owner) {
-    Error ignored;
-    Cleanup cleanup = {owner, path_printf("%s", layout->directory)};
-    (void)disk_list(cleanup.folder.text, remove_if_owned, &cleanup, &ignored);
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        cleanup.folder = layout_folder(layout, split);
-        (void)disk_list(cleanup.folder.text, remove_if_owned, &cleanup, &ignored);
     }
 }

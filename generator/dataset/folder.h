@@ -17,7 +17,7 @@ bool folder_save(const Layout *layout, const Claims *claims, const char *name, c
 bool folder_was_lost(const Claims *claims, const Error *error);
 enum { FOLDER_TRIES = 8 };
 
-// Removes one run's temporary files, as far as it can.
-void folder_remove_temporaries(const Layout *layout, const Owner *owner);
+// The bytes that clearing the folder would free.
+double folder_bytes_to_clear(const Layout *layout);
 
 #endif

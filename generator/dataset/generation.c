@@ -1,14 +1,12 @@
 #include "generator/dataset/generation.h"
-#include "generator/dataset/planning.h"
-#include <string.h>
 
 #include "generator/dataset/finish.h"
 #include "generator/dataset/folder.h"
 #include "generator/dataset/identity.h"
-#include "generator/dataset/space.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum { MAX_ROUNDS = 8 };
 
@@ -30,9 +28,19 @@ Tally generation_tally(Generation *run) {
     return tally;
 }
 
-void generation_abandon(const Generation *run) {
+static bool remove_own_temporary(void *self, const FolderEntry *entry, Error *error) {
+    Owner owner;
+    (void)error;
+    if (disk_temporary_owner(entry->name, owner.name, sizeof owner.name) &&
+        strcmp(owner.name, ((const Owner *)self)->name) == 0)
+        (void)unlink(entry->path.text); // or else the next run does
+    return true;
+}
+
+void generation_abandon(Generation *run) {
+    Error ignored;
     claims_abandon(run->layout.directory, &run->self);
-    folder_remove_temporaries(&run->layout, &run->self);
+    (void)layout_list(&run->layout, remove_own_temporary, &run->self, &ignored);
 }
 
 static bool all_shards_made(const Generation *run) {
@@ -91,8 +99,7 @@ static void remove_leftovers(Generation *run) {
 
 static bool check_space(const Generation *run, FolderState state, Error *error) {
     double freed = state == FOLDER_TO_CLEAR ? folder_bytes_to_clear(&run->layout) : 0;
-    return space_require(run->ensemble, backlog_bytes(&run->backlog) - freed, run->options.fleet.listener,
-                         error);
+    return backlog_require_space(&run->backlog, freed, error);
 }
 
 static bool settle_plan(Generation *run, Error *error) {

@@ -40,6 +40,6 @@ bool generation_run(Generation *run, Error *error);
 // These two are for other threads while it runs.
 Tally generation_tally(Generation *run);
 // Before leaving a process whose run will not stop: removes its temporary files, and frees its claims.
-void generation_abandon(const Generation *run);
+void generation_abandon(Generation *run);
 
 #endif

@@ -114,6 +114,10 @@ hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, E
     return array;
 }
 
+hid_t hdf5_open_array(Hdf5Scope *scope, hid_t parent, const char *name) {
+    return hdf5_keep(scope, H5Dopen2(parent, name, H5P_DEFAULT));
+}
+
 int64_t hdf5_offset(Hdf5Scope *scope, hid_t array) {
     haddr_t offset = H5Dget_offset(array);
     if (offset != HADDR_UNDEF) return (int64_t)offset;
@@ -122,7 +126,7 @@ int64_t hdf5_offset(Hdf5Scope *scope, hid_t array) {
 }
 
 void hdf5_write(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, const void *values) {
-    hid_t array = hdf5_keep(scope, H5Dopen2(parent, name, H5P_DEFAULT));
+    hid_t array = hdf5_open_array(scope, parent, name);
     hdf5_check(scope, H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 

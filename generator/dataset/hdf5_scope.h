@@ -44,6 +44,7 @@ hid_t hdf5_array_with(Hdf5Scope *scope, hid_t parent, const char *name, hid_t ty
 // Contiguous. Without `values`, its place in the file is fixed at once, and left for the caller to fill.
 hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Extent extent,
                  const void *values);
+hid_t hdf5_open_array(Hdf5Scope *scope, hid_t parent, const char *name);
 int64_t hdf5_offset(Hdf5Scope *scope, hid_t array);
 void hdf5_write(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, const void *values);
 

@@ -1,123 +1,148 @@
 #include "generator/dataset/inspection.h"
 
 #include "generator/base/parallel.h"
+#include "generator/dataset/dataset.h"
+#include "generator/dataset/description.h"
 #include "generator/dataset/moments.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum { SAMPLES_NAMED = 5 };
+enum { SAMPLES_NAMED = 5, PATIENCE_SECONDS = 20 };
 
-static bool is_finite(const Layout *layout, const StoredSample *sample) {
+// Counts the sample in *bad, and names it in the text, if it fails its checksum or is not finite.
+static void judge_sample(const Layout *layout, Split split, int64_t index, const StoredSample *sample,
+                         int64_t *bad, Text *trouble) {
     Moments moments[MAX_CHANNELS];
+    bool finite = true;
     moments_measure(layout, sample->fields, moments);
-    for (int c = 0; c < layout->channel_count; c++)
-        if (!isfinite(moments[c].values.sum)) return false;
-    return true;
+    for (int c = 0; c < layout->channel_count; c++) finite = finite && isfinite(moments[c].values.sum);
+    if (finite && sample->matches) return;
+    if (++*bad <= SAMPLES_NAMED)
+        text_printf(trouble, "%s%s sample %" PRId64 " %s", *bad > 1 ? "; " : "", split_names[split], index,
+                    sample->matches ? "is not finite" : "fails its checksum");
+    if (*bad == SAMPLES_NAMED + 1) text_add(trouble, "; and more");
 }
 
-bool inspection_read_samples(const Layout *layout, ShardReader *reader, Shard shard, uint32_t *checksums,
-                             void (*on_sample)(void), Text *trouble, Error *error) {
+// For a shard that matches its seal, so that a bad sample is as gen wrote it.
+static bool read_samples(Inspection *inspection, Shard shard, Finding *finding, Error *error) {
+    Dataset *dataset = dataset_open(inspection->layout, error);
+    SampleKey *keys = inspection->keys + atomic_fetch_add(&inspection->key_count, shard.count);
+    Text samples = {0};
     int64_t bad = 0;
-    for (int64_t row = 0; row < shard.count; row++) {
+    bool ok = dataset != NULL;
+    for (int64_t index = shard.first; ok && index < shard.first + shard.count; index++) {
         StoredSample sample;
-        if (on_sample) on_sample();
-        if (!shard_reader_sample(reader, row, &sample, error)) return false;
-        if (checksums) checksums[row] = sample.checksum;
-        bool finite = is_finite(layout, &sample);
-        if ((finite && sample.matches) || ++bad > SAMPLES_NAMED) continue;
-        text_printf(trouble, "%s%s sample %" PRId64 " %s%s%s", bad > 1 ? "; " : "", split_names[shard.split],
-                    shard.first + row, sample.matches ? "" : "fails its checksum",
-                    !finite && !sample.matches ? " and " : "", finite ? "" : "is not finite");
+        ok = dataset_read(dataset, shard.split, index, &sample, error);
+        if (ok) judge_sample(inspection->layout, shard.split, index, &sample, &bad, &samples);
+        *keys++ = (SampleKey){sample.checksum, shard.split, index};
     }
-    if (bad > SAMPLES_NAMED) text_printf(trouble, "; and %" PRId64 " more", bad - SAMPLES_NAMED);
-    return true;
-}
-
-static int64_t first_number(const Layout *layout, Shard shard) {
-    int64_t number = shard.first;
-    for (Split split = 0; split < shard.split; split++) number += layout->samples[split];
-    return number;
-}
-
-SamplePlace inspection_place(const Inspection *inspection, int64_t number) {
-    const Layout *layout = inspection->layout;
-    Split split = SPLIT_TRAIN;
-    while (split + 1 < SPLIT_COUNT && number >= layout->samples[split]) number -= layout->samples[split++];
-    int64_t position = layout_position(layout, split, number / layout->samples_per_shard);
-    return (SamplePlace){position, layout_shard(layout, position), number % layout->samples_per_shard};
-}
-
-bool inspection_is_sound(const Inspection *inspection, int64_t position) {
-    return inspection->findings[position].trouble.length == 0;
+    if (bad) text_printf(&finding->trouble, "corrupt: %s", text_get(&samples));
+    finding->has_bad_samples = bad > 0;
+    text_free(&samples);
+    dataset_close(dataset);
+    return ok;
 }
 
 typedef struct {
     Inspection *inspection;
     Stage *stage;
-    ShardReader *readers[MAX_MEMBERS];
-} Team;
+} Work;
 
 static bool inspect_shard(void *context, int64_t position, int member, Error *error) {
-    Team *team = context;
-    const Layout *layout = team->inspection->layout;
+    const Work *work = context;
+    const Layout *layout = work->inspection->layout;
     Shard shard = layout_shard(layout, position);
-    Finding *finding = &team->inspection->findings[position];
-    Seal seal;
-    team->inspection->stamps[position] = disk_stamp(layout_shard_path(layout, shard).text);
-    if (!seal_verify(layout, shard, &seal, &finding->state, error)) {
-        finding->state = SHARD_WHOLE; // for all that is known, so a repair leaves it alone
+    Finding *finding = &work->inspection->findings[position];
+    ShardStatus status;
+    (void)member;
+    finding->stamp = disk_stamp(layout_shard_path(layout, shard).text);
+    if (!shard_inspect(layout, shard, READ_EVERY_BYTE, &status, error)) {
         text_printf(&finding->trouble, "unreadable: %s", error->message);
-    } else if (finding->state != SHARD_WHOLE) {
-        seal_describe(layout, shard, &seal, finding->state, &finding->trouble);
+    } else if (status.state != SHARD_WHOLE) {
+        finding->state = status.state;
+        text_add(&finding->trouble, shard_describe(layout, shard, &status).text);
     } else if (!layout->field_count) {
-        return error_set(
-            error, ERROR_RUN,
-            "%.1500s changed while it was being checked; run `gen verify` again once nothing writes there",
-            layout->directory);
-    } else {
-        if (!team->readers[member]) team->readers[member] = shard_reader_create(layout, error);
-        ShardReader *reader = team->readers[member];
-        Text samples = {0};
-        if (!reader || !shard_reader_open(reader, shard, error) ||
-            !inspection_read_samples(layout, reader, shard,
-                                     team->inspection->checksums + first_number(layout, shard), NULL,
-                                     &samples, error)) {
-            text_free(&samples);
-            return false;
-        }
-        if (samples.length) *finding = (Finding){SHARD_CORRUPT, .names_samples = true};
-        if (samples.length) text_printf(&finding->trouble, "corrupt: %s", text_get(&samples));
-        if (!samples.length) team->inspection->seals[position] = seal;
-        text_free(&samples);
+        return error_set(error, ERROR_RUN,
+                         "%.1500s changed while it was being checked; run `gen verify` again",
+                         layout->directory);
+    } else if (!read_samples(work->inspection, shard, finding, error)) {
+        return false;
     }
-    stage_advance(team->stage, shard.count);
+    if (!finding->trouble.length) work->inspection->seals[position] = status.seal;
+    stage_advance(work->stage, shard.count);
     return !finding->trouble.failed || error_no_memory(error);
+}
+
+// Writes the names of the bad samples, and returns whether the shard looks damaged rather than edited. An
+// edit leaves the file readable, and usually changes all of its samples or none.
+static bool diagnose_in_child(Layout layout, Shard shard, const Seal *seal, int output) {
+    Text trouble = {0};
+    Error error;
+    int64_t bad = 0;
+    (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    disk_close(STDERR_FILENO);
+    alarm(PATIENCE_SECONDS);
+    // The layout has no arrays yet if no shard is sound.
+    if (!layout.field_count && !description_read(&layout, shard, &(Description){0}, &error)) return true;
+    Dataset *dataset = dataset_open(&layout, &error);
+    if (!dataset) return false;
+    for (int64_t index = shard.first; index < shard.first + shard.count; index++) {
+        StoredSample sample;
+        alarm(PATIENCE_SECONDS);
+        if (!dataset_read(dataset, shard.split, index, &sample, &error)) return !error.out_of_memory;
+        judge_sample(&layout, shard.split, index, &sample, &bad, &trouble);
+    }
+    if (write(output, text_get(&trouble), trouble.length) < 0) return false;
+    if (bad) return bad == 1 || bad < shard.count;
+    return !moments_add_shard(&layout, shard, seal, (Moments[MAX_CHANNELS]){0}, &error);
+}
+
+// For a shard that has its seal and its size, but other bytes. HDF5 may crash or hang on it, so a child reads
+// it, and is killed by its alarm if it gets stuck.
+static void diagnose(const Layout *layout, Shard shard, Finding *finding) {
+    ShardStatus status;
+    Error ignored;
+    int ends[2], outcome = 0;
+    if (!shard_inspect(layout, shard, READ_SEAL, &status, &ignored) || status.state != SHARD_WHOLE ||
+        status.size != status.seal.bytes || pipe(ends) != 0)
+        return;
+    pid_t child = fork();
+    if (child == 0) _exit(diagnose_in_child(*layout, shard, &status.seal, ends[1]));
+    disk_close(ends[1]);
+    char words[1024];
+    ssize_t length = read(ends[0], words, sizeof words);
+    disk_close(ends[0]);
+    finding->has_bad_samples = child > 0 && waitpid(child, &outcome, 0) == child && outcome != 0;
+    if (length > 0) text_printf(&finding->trouble, "; %.*s", (int)length, words);
 }
 
 bool inspection_run(Inspection *inspection, const Layout *layout, int threads, Stage *stage, Error *error) {
     const double memory_for_samples = 2e9;
-    size_t shards = (size_t)layout->shard_count + 1, samples = (size_t)layout_total_samples(layout) + 1;
-    *inspection = (Inspection){layout, calloc(shards, sizeof(Finding)), calloc(shards, sizeof(uint64_t)),
-                               calloc(shards, sizeof(Seal)), .checksums = calloc(samples, sizeof(uint32_t))};
-    if (!inspection->findings || !inspection->stamps || !inspection->seals || !inspection->checksums)
-        return error_no_memory(error);
+    size_t shards = (size_t)layout->shard_count, samples = (size_t)layout_total_samples(layout);
+    *inspection = (Inspection){layout, calloc(shards, sizeof(Finding)), calloc(shards, sizeof(Seal)),
+                               .keys = calloc(samples, sizeof(SampleKey))};
+    if (!inspection->findings || !inspection->seals || !inspection->keys) return error_no_memory(error);
     threads = (int)fmin(threads, memory_for_samples / fmax(layout_sample_bytes(layout), 1));
-    stage_begin(stage, "reading the shards", layout_total_samples(layout));
-    Team team = {inspection, stage};
-    bool ok = parallel_for(layout->shard_count, threads, inspect_shard, &team, error);
-    for (int member = 0; member < MAX_MEMBERS; member++) shard_reader_destroy(team.readers[member]);
-    for (int64_t position = 0; position < layout->shard_count; position++)
-        inspection->sound_shards += inspection_is_sound(inspection, position);
-    return ok;
+    stage_begin(stage, "reading the shards", (int64_t)samples);
+    if (!parallel_for(layout->shard_count, threads, inspect_shard, &(Work){inspection, stage}, error))
+        return false;
+    for (int64_t position = 0; position < layout->shard_count; position++) {
+        Finding *finding = &inspection->findings[position];
+        inspection->sound_shards += !finding->trouble.length;
+        if (finding->state == SHARD_CHANGED) diagnose(layout, layout_shard(layout, position), finding);
+    }
+    return true;
 }
 
 void inspection_free(Inspection *inspection) {
     for (int64_t position = 0; inspection->findings && position < inspection->layout->shard_count; position++)
         text_free(&inspection->findings[position].trouble);
     free(inspection->findings);
-    free(inspection->stamps);
     free(inspection->seals);
-    free(inspection->checksums);
+    free(inspection->keys);
 }

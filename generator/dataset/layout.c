@@ -1,5 +1,6 @@
 #include "generator/dataset/layout.h"
-#include <cJSON.h>
+
+#include "generator/config/lookup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -60,9 +61,12 @@ double layout_sample_bytes(const Layout *layout) {
 Shard layout_shard(const Layout *layout, int64_t position) {
     Split split = SPLIT_TRAIN;
     while (split + 1 < SPLIT_COUNT && position >= layout->starts[split + 1]) split++;
-    int64_t size = layout->samples_per_shard, number = position - layout->starts[split];
-    int64_t left = layout->samples[split] - number * size;
-    return (Shard){split, number, number * size, left < size ? left : size};
+    return layout_shard_of(layout, split, position - layout->starts[split]);
+}
+
+Shard layout_shard_of(const Layout *layout, Split split, int64_t number) {
+    int64_t size = layout->samples_per_shard, left = layout->samples[split] - number * size;
+    return (Shard){split, number, number * size, left < 0 ? 0 : left < size ? left : size};
 }
 
 int64_t layout_position(const Layout *layout, Split split, int64_t number) {
@@ -86,12 +90,51 @@ Path layout_shard_path(const Layout *layout, Shard shard) {
     return layout_file(layout, layout_shard_name(layout, shard).text);
 }
 
-int64_t layout_shard_number(const Layout *layout, const char *file_name) {
+static int64_t shard_number(const Layout *layout, const char *file_name) {
     const char *underscore = strrchr(file_name, '_');
-    if (!underscore) return -1;
-    int64_t number = strtoll(underscore + 1, NULL, 10);
-    if (number < 0) return -1;
-    return strcmp(path_printf(SHARD_NAME, layout->name, number).text, file_name) == 0 ? number : -1;
+    int64_t number = underscore ? strtoll(underscore + 1, NULL, 10) : -1;
+    bool is_sane = number >= 0 && (double)number * (double)layout->samples_per_shard < 1e18;
+    return is_sane && strcmp(path_printf(SHARD_NAME, layout->name, number).text, file_name) == 0 ? number
+                                                                                                 : -1;
+}
+
+typedef struct {
+    const Layout *layout;
+    EntryVisitor *visit;
+    void *context;
+    FolderEntry entry;
+} Listing;
+
+static bool visit_entry(void *context, const char *name, Error *error) {
+    Listing *listing = context;
+    FolderEntry *entry = &listing->entry;
+    bool in_split = entry->split < SPLIT_COUNT;
+    entry->name = name;
+    entry->relative =
+        in_split ? path_printf("data/%s/%s", split_names[entry->split], name) : path_printf("%s", name);
+    entry->path = layout_file(listing->layout, entry->relative.text);
+    entry->number = in_split ? shard_number(listing->layout, name) : -1;
+    entry->position = in_split ? layout_position(listing->layout, entry->split, entry->number) : -1;
+    return listing->visit(listing->context, entry, error);
+}
+
+bool layout_list(const Layout *layout, EntryVisitor *visit, void *context, Error *error) {
+    Listing listing = {layout, visit, context};
+    for (; listing.entry.split < SPLIT_COUNT; listing.entry.split++)
+        if (!disk_list(layout_folder(layout, listing.entry.split).text, visit_entry, &listing, error))
+            return false;
+    return disk_list(layout->directory, visit_entry, &listing, error);
+}
+
+bool layout_read_samples(const cJSON *root, int64_t samples[SPLIT_COUNT]) {
+    const cJSON *counts = lookup(root, "samples");
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        const cJSON *count =
+            split == SPLIT_TRAIN && cJSON_IsNumber(counts) ? counts : lookup(counts, split_names[split]);
+        samples[split] = 0;
+        if (count && !node_integer(count, 0, (int64_t)MAX_SAMPLES, &samples[split])) return false;
+    }
+    return counts != NULL;
 }
 
 cJSON *layout_read_json(const char *directory, const char *name) {

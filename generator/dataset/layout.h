@@ -6,12 +6,16 @@
 #include "generator/ensemble/ensemble.h"
 #include "kernels/output/output.h"
 
+struct cJSON;
+
 #define CONFIG_FILE "config.json"
 #define PLAN_FILE "plan.json"
 #define MANIFEST_FILE "manifest.json"
 #define STATS_FILE "stats.yaml"
 #define PREVIEW_FILE "preview.png"
 #define CARD_FILE "README.md"
+
+enum { MAX_SHARDS = 100000000 };
 
 typedef struct {
     const Ensemble *ensemble; // for writing; NULL in a layout that was read from a folder
@@ -46,6 +50,8 @@ void layout_add_trace_channel(Layout *layout);
 int64_t layout_total_samples(const Layout *layout);
 double layout_sample_bytes(const Layout *layout);
 Shard layout_shard(const Layout *layout, int64_t position);
+// Past the end of the split, its count is 0.
+Shard layout_shard_of(const Layout *layout, Split split, int64_t number);
 // -1 if the split has no such shard.
 int64_t layout_position(const Layout *layout, Split split, int64_t number);
 
@@ -53,9 +59,21 @@ Path layout_file(const Layout *layout, const char *name);
 Path layout_folder(const Layout *layout, Split split);
 Path layout_shard_name(const Layout *layout, Shard shard); // relative to the directory
 Path layout_shard_path(const Layout *layout, Shard shard);
-// The number in a shard's file name, or -1 if it is not a name that this dataset gives.
-int64_t layout_shard_number(const Layout *layout, const char *file_name);
 
+// A file in the folder of a split, or in the dataset's own.
+typedef struct {
+    Split split;      // SPLIT_COUNT in the dataset's own folder
+    const char *name; // without its folder
+    Path relative, path;
+    int64_t number;   // in its name; -1 unless it is named like this dataset's shards, and lies in a split
+    int64_t position; // -1 unless the layout has that shard
+} FolderEntry;
+
+typedef bool EntryVisitor(void *context, const FolderEntry *entry, Error *error);
+bool layout_list(const Layout *layout, EntryVisitor *visit, void *context, Error *error);
+
+// The `samples` of a config or a manifest. False unless they are counts.
+bool layout_read_samples(const struct cJSON *root, int64_t samples[SPLIT_COUNT]);
 // A file of the folder, or NULL if it cannot be read or is not JSON. Free it with cJSON_Delete.
 struct cJSON *layout_read_json(const char *directory, const char *name);
 

@@ -1,12 +1,12 @@
 #include "generator/dataset/manifest.h"
-#include "generator/config/lookup.h"
-#include "generator/ensemble/plan_json.h"
-#include <stdio.h>
 
 #include "generator/base/json_writer.h"
+#include "generator/config/lookup.h"
 #include "generator/dataset/scales.h"
+#include "generator/ensemble/plan_json.h"
 #include "generator/version.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count, int of_field) {
@@ -172,11 +172,11 @@ static LabelError without_figures(const cJSON *manifest) {
 
 bool manifest_read_provenance(const cJSON *manifest, Provenance *provenance) {
     const cJSON *revision = lookup(manifest, "revision");
-    *provenance = (Provenance){.revision = 1};
-    if (!label_error_read(manifest, &provenance->label_error))
-        provenance->label_error = without_figures(manifest);
-    return cJSON_IsArray(lookup(manifest, "shards")) && lookup_string(manifest, "fingerprint") &&
-           node_phrase(lookup(manifest, "generator_version"), provenance->version,
-                       sizeof provenance->version) &&
-           (!revision || node_int(revision, 1, INT_MAX, &provenance->revision));
+    Provenance read = {.revision = 1};
+    if (!label_error_read(manifest, &read.label_error)) read.label_error = without_figures(manifest);
+    bool ok = cJSON_IsArray(lookup(manifest, "shards")) && lookup_string(manifest, "fingerprint") &&
+              node_phrase(lookup(manifest, "generator_version"), read.version, sizeof read.version) &&
+              (!revision || node_int(revision, 1, INT_MAX, &read.revision));
+    if (ok) *provenance = read;
+    return ok;
 }

@@ -3,7 +3,7 @@
 #define WAVEGEN_MANIFEST_H
 
 #include "generator/dataset/plan_file.h"
-#include "generator/dataset/seal.h"
+#include "generator/dataset/shard.h"
 
 // `seals` has one for each shard. `files` ends in NULL.
 void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text);
@@ -22,7 +22,7 @@ ManifestState manifest_check(const Layout *layout, const Seal *seals);
 
 // These two take the file's JSON, which may be NULL.
 bool manifest_lists_shards(const struct cJSON *manifest, const Layout *layout, const Seal *seals);
-// False unless gen wrote it.
+// False, with nothing changed, unless gen wrote it.
 bool manifest_read_provenance(const struct cJSON *manifest, Provenance *provenance);
 
 #endif

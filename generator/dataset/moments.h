@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_MOMENTS_H
 #define WAVEGEN_MOMENTS_H
 
-#include "generator/dataset/seal.h"
+#include "generator/dataset/shard.h"
 
 typedef struct {
     double count, sum, squares;

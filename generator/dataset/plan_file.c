@@ -3,6 +3,7 @@
 #include "generator/config/lookup.h"
 #include "generator/ensemble/plan_check.h"
 #include "generator/ensemble/plan_json.h"
+#include "generator/plan/planner.h"
 #include "generator/version.h"
 
 #include <string.h>
@@ -15,6 +16,7 @@ void plan_file_render(const Ensemble *ensemble, Text *text) {
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_integer(&json, "revision", NUMERICS_REVISION);
     json_write_string(&json, "generator_version", WAVEGEN_VERSION);
+    json_write_string(&json, "name", ensemble->name);
     json_write_string(&json, "config_hash", ensemble->config_hash);
     json_write_string(&json, "fingerprint", ensemble->fingerprint);
     plan_write(&ensemble->problem.plan, &json, "plan");
@@ -35,6 +37,7 @@ static bool parse(const cJSON *root, PlanFile *file, Error *error) {
         return true;
     }
     if (!node_phrase(lookup(root, "config_hash"), file->config_hash, sizeof file->config_hash) ||
+        !node_phrase(lookup(root, "name"), file->name, sizeof file->name) || strchr(file->name, '/') ||
         !plan_read(lookup(root, "plan"), &file->plan) || !label_error_read(root, &made->label_error))
         return true;
     Fingerprint expected;
@@ -84,4 +87,16 @@ bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error) {
     if (fault)
         return error_set(error, ERROR_RUN, PLAN_FILE " is damaged; remove it and run again (%s)", fault);
     return ensemble_adopt_plan(ensemble, &file->plan, &file->provenance.label_error, error);
+}
+
+bool planning_recall(Ensemble *ensemble, Error *error) {
+    PlanFile file;
+    return plan_file_read(ensemble->directory, &file, error) && plan_file_adopt(&file, ensemble, error);
+}
+
+bool planning_make(Ensemble *ensemble, const FleetOptions *options, const int *stop, Stage *stage,
+                   Error *error) {
+    Device devices[MAX_DEVICES];
+    return devices_select(options->device, devices, error) &&
+           plan_ensemble(ensemble, (PlanOptions){options->threads, stop, stage}, error);
 }

@@ -1,9 +1,11 @@
-// plan.json: how a folder's samples are solved. The first run writes it, before config.json, and all later
-// ones read it in place of planning.
+// plan.json: which data a folder holds, and how they are solved. The first run writes it, before config.json,
+// and all later ones read it in place of planning.
 #ifndef WAVEGEN_PLAN_FILE_H
 #define WAVEGEN_PLAN_FILE_H
 
+#include "generator/base/stage.h"
 #include "generator/dataset/layout.h"
+#include "generator/run/fleet.h"
 
 // What made a dataset, and how well.
 typedef struct {
@@ -18,6 +20,7 @@ typedef enum { PLAN_ABSENT, PLAN_DAMAGED, PLAN_OF_OTHER_REVISION, PLAN_SOUND } P
 typedef struct {
     PlanState state;
     Provenance provenance;
+    char name[MAX_NAME_LENGTH + 1];
     Fingerprint config_hash, fingerprint;
     Plan plan;
 } PlanFile;
@@ -32,5 +35,11 @@ bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error);
 bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble);
 // Gives the ensemble the file's plan, if that serves it. Fails if the plan could not solve its problem.
 bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error);
+
+// The same from the ensemble's own folder.
+bool planning_recall(Ensemble *ensemble, Error *error);
+// Makes a plan, but fails first if the options' devices cannot be had. `stop` and `stage` may be NULL.
+bool planning_make(Ensemble *ensemble, const FleetOptions *options, const int *stop, Stage *stage,
+                   Error *error);
 
 #endif

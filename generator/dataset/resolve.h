@@ -1,25 +1,28 @@
 // Solving stored samples again in float64, to see that they are what their config says.
+//
+// A channel is right if it lies as close to the float64 solution as rounding usually leaves it. Where waves
+// cancel or have left, little but rounding remains, and no such estimate holds. So a sample that seems wrong
+// is also solved just as it was made, which shows how far rounding really takes it.
 #ifndef WAVEGEN_RESOLVE_H
 #define WAVEGEN_RESOLVE_H
 
-#include "generator/dataset/shard_reader.h"
+#include "generator/dataset/layout.h"
 #include "generator/run/fleet.h"
 
-typedef struct {
-    const Layout *layout;
-    Ensemble *with_inputs; // loaded again, if the config reads files and they are still there
-    bool from_stored;      // they are not, so samples start from their stored first frame
-    Fleet fleet;
-    Ensemble precise;
-    ShardReader *reader;
-    double tolerance; // far above rounding, and far below any other fault
-} Resolver;
+typedef struct Resolver Resolver;
 
-// The layout must have its ensemble, with the recorded plan. If it fails, or otherwise, call resolver_close.
-bool resolver_open(Resolver *resolver, const Layout *layout, const FleetOptions *options, Error *error);
+// The ensemble has the recorded plan, and its input files open. If those cannot be used, `inputs` says why,
+// and samples start from their stored first frame.
+Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Error *inputs,
+                        const FleetOptions *options, Error *error);
 void resolver_close(Resolver *resolver);
 
-// The largest relative L2 distance of any channel, over all its frames. The shard must be sound.
-bool resolver_distance(Resolver *resolver, Shard shard, int64_t row, double *distance, Error *error);
+typedef struct {
+    double distance; // the largest relative L2 distance of any array from the float64 solution
+    bool is_right;
+} Verdict;
+
+// The sample's shard must be sound.
+bool resolver_judge(Resolver *resolver, Split split, int64_t index, Verdict *verdict, Error *error);
 
 #endif

@@ -65,7 +65,8 @@ static bool lay_out(ShardWriter *writer, Error *error) {
         if (!hdf5_scope_close(&parts)) writer->scope.failed = true;
     }
     for (int f = 0; writer->compressed && f < layout->field_count; f++)
-        writer->arrays[f] = skeleton_open_field(&writer->scope, writer->root, &layout->fields[f]);
+        writer->arrays[f] =
+            hdf5_open_array(&writer->scope, writer->root, output_path(&layout->fields[f]).text);
     bool ok = !writer->scope.failed || fail_in_hdf5(writer, error);
     hdf5_leave();
     return ok;

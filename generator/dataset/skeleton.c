@@ -348,7 +348,3 @@ void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard s
     hdf5_write(scope, file, "parameters", hdf5_text_type(scope), (const void *)parameters);
     record_scalars(scope, file, &layout->ensemble->problem, shard.count, scalars);
 }
-
-hid_t skeleton_open_field(Hdf5Scope *scope, hid_t file, const Output *field) {
-    return hdf5_keep(scope, H5Dopen2(file, output_path(field).text, H5P_DEFAULT));
-}

@@ -21,6 +21,4 @@ Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard
 void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
                      const Scalars *scalars);
 
-hid_t skeleton_open_field(Hdf5Scope *scope, hid_t file, const Output *field);
-
 #endif

@@ -1,10 +1,35 @@
 #include "generator/dataset/space.h"
 
-#include "generator/dataset/backlog.h"
-#include "generator/dataset/size.h"
-
 #include <string.h>
 #include <sys/statvfs.h>
+
+// Sizes in the file, roughly: HDF5's own structures, a sample's small records, and the JSON of one source and
+// of one drawn coordinate.
+enum { SKELETON_BYTES = 26000, RECORD_BYTES = 130, SOURCE_BYTES = 140, COORDINATE_BYTES = 21 };
+
+static double mean_sources(const Ensemble *ensemble) {
+    double sources = 0, weight = 0;
+    for (int f = 0; f < ensemble->family_count; f++) {
+        const Family *family = &ensemble->families[f];
+        for (const Part *part = family->parts; part < family->parts + family->part_count; part++)
+            sources += family->weight * (part->count.low + part->count.high) / 2;
+        weight += family->weight;
+    }
+    return weight > 0 ? sources / weight : 0;
+}
+
+static double bytes_an_axis(const Positions *positions) {
+    return (double)positions->count *
+           (double)(sizeof(double) + (positions->are_drawn ? COORDINATE_BYTES : 0));
+}
+
+double space_needed(const Layout *layout, int64_t shards, int64_t samples) {
+    const Ensemble *ensemble = layout->ensemble;
+    double sample = layout_sample_bytes(layout) + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
+                    layout->dims * (bytes_an_axis(&ensemble->shots) + bytes_an_axis(&ensemble->receivers));
+    return (double)shards * (SKELETON_BYTES + (double)strlen(ensemble->shard_config_json)) +
+           (double)samples * sample;
+}
 
 // The free space at the nearest folder on the path that exists; negative if the file system does not tell.
 static double free_bytes(const char *directory) {
@@ -18,30 +43,17 @@ static double free_bytes(const char *directory) {
     return system.f_blocks ? (double)system.f_bavail * (double)system.f_frsize : -1;
 }
 
-bool space_require(const Ensemble *ensemble, double bytes, Listener listener, Error *error) {
+bool space_require(const Layout *layout, double bytes, Listener listener, Error *error) {
     const double best_packing = 1032; // deflate's limit
-    double available = free_bytes(ensemble->directory);
+    double available = free_bytes(layout->directory);
     if (available < 0 || bytes <= available) return true;
-    if (ensemble->compression != COMPRESSION_NONE && bytes / best_packing <= available) {
-        listener_tell(listener, NOTICE_WARNING,
-                      "%s may run out of space: %s to write before compression, and %s free",
-                      ensemble->directory, label_bytes(bytes).text, label_bytes(available).text);
-        return true;
-    }
-    return error_set(
-        error, ERROR_RUN,
-        "not enough disk space in %.1500s: %s to write, and %s free; free some, use another --output, or "
-        "store less (samples, output.shape, output.dtype)",
-        ensemble->directory, label_bytes(bytes).text, label_bytes(available).text);
-}
-
-bool space_check(const Ensemble *ensemble, Listener listener, Error *error) {
-    Layout layout = layout_make(ensemble, ensemble->directory);
-    if (!disk_exists(layout_file(&layout, "data").text))
-        return space_require(ensemble, size_of_dataset(ensemble), listener, error);
-    Backlog backlog = {.layout = &layout, .share = {0, 1}, .listener = listener};
-    bool ok = backlog_start(&backlog, 0, error) && backlog_survey(&backlog, error) &&
-              space_require(ensemble, backlog_bytes(&backlog), listener, error);
-    backlog_free(&backlog);
-    return ok;
+    if (!layout->is_compressed || bytes / best_packing > available)
+        return error_set(error, ERROR_RUN,
+                         "not enough disk space in %.1500s: %s to write, and %s free; free some, use another "
+                         "--output, or store less (samples, output.shape, output.dtype)",
+                         layout->directory, label_bytes(bytes).text, label_bytes(available).text);
+    listener_tell(listener, NOTICE_WARNING,
+                  "%s may run out of space: %s to write before compression, and %s free", layout->directory,
+                  label_bytes(bytes).text, label_bytes(available).text);
+    return true;
 }

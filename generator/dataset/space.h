@@ -1,13 +1,12 @@
-// Whether the disk has room for what a run is to write.
+// How large shards will be before they are made, and whether the disk has room for them.
 #ifndef WAVEGEN_SPACE_H
 #define WAVEGEN_SPACE_H
 
-#include "generator/ensemble/ensemble.h"
+#include "generator/dataset/layout.h"
 
-// Fails (ERROR_RUN) if the shards that ensemble->directory still lacks will not fit. Writes nothing. When
-// they might fit once compressed, it only warns.
-bool space_check(const Ensemble *ensemble, Listener listener, Error *error);
-// The same for a number of bytes.
-bool space_require(const Ensemble *ensemble, double bytes, Listener listener, Error *error);
+// Estimated bytes of so many shards with so many samples in all, before any compression.
+double space_needed(const Layout *layout, int64_t shards, int64_t samples);
+// Fails (ERROR_RUN) unless the bytes fit the layout's disk. If they might fit once compressed, it only warns.
+bool space_require(const Layout *layout, double bytes, Listener listener, Error *error);
 
 #endif

@@ -1,11 +1,9 @@
 #include "generator/dataset/verification.h"
 
 #include "generator/dataset/catalog.h"
-#include "generator/dataset/diagnosis.h"
 #include "generator/dataset/finish.h"
 #include "generator/dataset/identity.h"
 #include "generator/dataset/inspection.h"
-#include "generator/dataset/readme.h"
 #include "generator/dataset/resolve.h"
 #include "kernels/cpu/host.h"
 
@@ -13,19 +11,21 @@
 #include <math.h>
 #include <string.h>
 
+typedef enum { MEND_BY_RERUN, MEND_BY_REMOVAL, MEND_BY_RENAMING, MEND_BY_HAND, MEND_COUNT } Remedy;
+
 typedef struct {
+    const Catalog *catalog;
     Layout layout; // has an ensemble only if this gen could add to the folder
     VerifyOptions options;
-    const Provenance *provenance;
     // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
     const char *wrong_file;
     Error wrong;
+    Ensemble
+        *with_inputs;  // the layout's ensemble with its input files open, if it has any and they are sound
+    bool lacks_inputs; // if they are not, `inputs` says why
+    Error inputs;
     Inspection inspection;
-    // Whether the layout can be believed against a shard that says otherwise.
-    bool trusts_config;
-    bool trusts_counts; // likewise for its `samples`, which only a manifest can confirm
-    int64_t problems, removable, removed, by_hand;
-    Split split; // being listed
+    int64_t problems, left[MEND_COUNT]; // the second counts those that --repair has not dealt with
     Text lines;
 } Verification;
 
@@ -35,88 +35,91 @@ static bool print_lines(Verification *check, Error *error) {
     return ok;
 }
 
-typedef enum { REPAIR_BY_RERUN, REPAIR_BY_REMOVAL, REPAIR_BY_HAND } Repair;
-
-static bool is_to_remove(const Verification *check, Repair repair) {
-    return check->options.repairs && check->layout.ensemble && repair == REPAIR_BY_REMOVAL;
+static void open_inputs(Verification *check) {
+    const Ensemble *ensemble = check->layout.ensemble;
+    if (!ensemble || !ensemble->reads_files) return;
+    Path path = layout_file(&check->layout, CONFIG_FILE);
+    Ensemble *opened = check->with_inputs = ensemble_load(&(ConfigSource){.path = path.text}, &check->inputs);
+    check->lacks_inputs =
+        !opened ||
+        (strcmp(opened->config_hash, ensemble->config_hash) != 0 &&
+         !error_set(&check->inputs, ERROR_RUN, "an input file has changed")) ||
+        !ensemble_adopt_plan(opened, &ensemble->problem.plan, &ensemble->label_error, &check->inputs);
 }
 
-// `name` is relative to the dataset. Removing a file removes the manifest first, as the dataset is then
-// incomplete.
-static bool report(Verification *check, const char *name, const char *trouble, Repair repair, Error *error) {
-    bool removes = is_to_remove(check, repair);
-    Path path = layout_file(&check->layout, name);
+// The manifest goes first, as the dataset is then incomplete. A shard that was made again since it was read
+// must stay.
+static bool take_away(Verification *check, const char *name, uint64_t stamp, Remedy remedy, Error *error) {
+    Path path = layout_file(&check->layout, name), kept;
+    if (disk_stamp(path.text) != stamp)
+        return error_set(error, ERROR_RUN,
+                         "%.1500s changed while it was being checked; run `gen verify` again", path.text);
+    if (remedy == MEND_BY_REMOVAL) {
+        text_add(&check->lines, " (removed)");
+        return identity_remove(&check->layout, name, error);
+    }
+    OpenFolder folder;
+    bool ok = identity_open(&check->layout, &folder, error) && disk_remove_in(folder, MANIFEST_FILE, error) &&
+              disk_set_aside(folder, name, &kept, error);
+    disk_close(folder.descriptor);
+    if (ok) text_printf(&check->lines, " (kept as %s)", kept.text);
+    return ok;
+}
+
+// `name` is relative to the dataset. --repair touches a file only if this gen can make its shard again.
+static bool report(Verification *check, const char *name, const char *trouble, Remedy remedy, uint64_t stamp,
+                   Error *error) {
+    bool acts = check->options.repairs && check->layout.ensemble && !check->lacks_inputs &&
+                (remedy == MEND_BY_REMOVAL || remedy == MEND_BY_RENAMING);
     check->problems++;
-    check->removable += repair == REPAIR_BY_REMOVAL;
-    check->by_hand += repair == REPAIR_BY_HAND;
-    check->removed += removes;
-    if (removes && !identity_remove(&check->layout, name, error)) return false;
-    text_printf(&check->lines, "%s: %s%s\n", path.text, trouble, removes ? " (removed)" : "");
+    check->left[remedy] += !acts;
+    text_printf(&check->lines, "%s: %s", layout_file(&check->layout, name).text, trouble);
+    if (acts && !take_away(check, name, stamp, remedy, error)) return false;
+    text_add(&check->lines, "\n");
     return print_lines(check, error);
 }
 
-static Repair repair_for(const Verification *check, ShardState state) {
-    if (state == SHARD_MISSING) return REPAIR_BY_RERUN;
-    if (state == SHARD_WHOLE) return REPAIR_BY_HAND; // it could not be read
-    if (state == SHARD_LONG && !check->trusts_counts) return REPAIR_BY_HAND;
-    return state == SHARD_FOREIGN && !check->trusts_config ? REPAIR_BY_HAND : REPAIR_BY_REMOVAL;
-}
-
-// A shard that was made again since it was read must not be removed.
-static bool require_unchanged(const Verification *check, int64_t position, Error *error) {
-    Path path = layout_shard_path(&check->layout, layout_shard(&check->layout, position));
-    return disk_stamp(path.text) == check->inspection.stamps[position] ||
-           error_set(
-               error, ERROR_RUN,
-               "%.1500s changed while it was being checked; run `gen verify` again once nothing writes there",
-               path.text);
+// A file that is plainly someone's work stays where it is. One that may be is only renamed.
+static Remedy remedy_for(const Finding *finding) {
+    if (finding->state == SHARD_MISSING) return MEND_BY_RERUN;
+    if (finding->has_bad_samples || shard_is_replaceable(finding->state)) return MEND_BY_REMOVAL;
+    return finding->state == SHARD_CHANGED || finding->state == SHARD_FOREIGN ? MEND_BY_RENAMING
+                                                                              : MEND_BY_HAND;
 }
 
 static bool report_shards(Verification *check, Error *error) {
-    for (int64_t position = 0; position < check->layout.shard_count; position++) {
-        Finding *finding = &check->inspection.findings[position];
-        Shard shard = layout_shard(&check->layout, position);
-        if (!finding->trouble.length) continue;
-        if (finding->state == SHARD_CORRUPT && !finding->names_samples)
-            diagnose_shard(&check->layout, shard, &finding->trouble);
-        if (is_to_remove(check, repair_for(check, finding->state)) &&
-            !require_unchanged(check, position, error))
-            return false;
-        if (!report(check, layout_shard_name(&check->layout, shard).text, text_get(&finding->trouble),
-                    repair_for(check, finding->state), error))
+    const Layout *layout = &check->layout;
+    for (int64_t position = 0; position < layout->shard_count; position++) {
+        const Finding *finding = &check->inspection.findings[position];
+        if (finding->trouble.length &&
+            !report(check, layout_shard_name(layout, layout_shard(layout, position)).text,
+                    text_get(&finding->trouble), remedy_for(finding), finding->stamp, error))
             return false;
     }
     return true;
 }
 
 // Loaders that take every HDF5 file in a split's folder would read these too.
-static bool report_stray(void *context, const char *name, Error *error) {
+static bool report_stray(void *context, const FolderEntry *entry, Error *error) {
     Verification *check = context;
     const Layout *layout = &check->layout;
-    const char *suffix = strrchr(name, '.');
-    if (name[0] == '.' || !suffix || (strcmp(suffix, ".h5") != 0 && strcmp(suffix, ".hdf5") != 0) ||
-        layout_position(layout, check->split, layout_shard_number(layout, name)) >= 0)
+    const char *suffix = strrchr(entry->name, '.');
+    if (entry->split == SPLIT_COUNT || entry->position >= 0 || entry->name[0] == '.' || !suffix ||
+        (strcmp(suffix, ".h5") != 0 && strcmp(suffix, ".hdf5") != 0))
         return true;
-    Path relative = path_printf("data/%s/%s", split_names[check->split], name);
-    Seal seal = {0};
-    bool is_gens = seal_marks_own_file(layout_file(layout, relative.text).text, &seal);
-    bool is_ours = is_gens && strcmp(seal.fingerprint, layout->fingerprint) == 0;
-    bool lies_beyond = is_ours && seal.first == layout_shard_number(layout, name) * layout->samples_per_shard;
-    bool is_trusted = lies_beyond ? check->trusts_counts : check->trusts_config;
-    return report(check, relative.text,
+    uint64_t stamp = disk_stamp(entry->path.text);
+    ShardStatus status = {SHARD_CHANGED};
+    if (entry->number >= 0 && !shard_inspect(layout, layout_shard_of(layout, entry->split, entry->number),
+                                             READ_SEAL, &status, error))
+        return false;
+    bool is_ours = strcmp(status.seal.fingerprint, layout->fingerprint) == 0;
+    return report(check, entry->relative.text,
                   is_ours ? "misnumbered: the dataset has no shard of this name"
                           : "foreign: not a shard of this dataset",
-                  is_gens && is_trusted ? REPAIR_BY_REMOVAL : REPAIR_BY_HAND, error);
+                  status.seal.bytes ? remedy_for(&(Finding){status.state}) : MEND_BY_HAND, stamp, error);
 }
 
-static bool report_strays(Verification *check, Error *error) {
-    for (check->split = 0; check->split < SPLIT_COUNT; check->split++)
-        if (!disk_list(layout_folder(&check->layout, check->split).text, report_stray, check, error))
-            return false;
-    return true;
-}
-
-static bool report_summaries(Verification *check, ManifestState manifest, Error *error) {
+static bool report_summaries(Verification *check, Error *error) {
     static const char *const troubles[] = {
         [MANIFEST_MISSING] = "missing, so the dataset is not finished",
         [MANIFEST_UNREADABLE] = "corrupt",
@@ -126,117 +129,96 @@ static bool report_summaries(Verification *check, ManifestState manifest, Error 
         [MANIFEST_STALE] = "does not agree with the shards",
     };
     const Inspection *inspection = &check->inspection;
-    if (check->wrong_file && !report(check, check->wrong_file, check->wrong.message, REPAIR_BY_RERUN, error))
+    if (check->wrong_file && !report(check, check->wrong_file, check->wrong.message, MEND_BY_RERUN, 0, error))
         return false;
+    ManifestState manifest = manifest_check(&check->layout, inspection->seals);
     if (manifest != MANIFEST_CURRENT)
-        return report(check, MANIFEST_FILE, troubles[manifest], REPAIR_BY_RERUN, error);
-    if (inspection->sound_shards < check->layout.shard_count ||
-        finish_stats_are_current(&check->layout, inspection->seals))
-        return true;
-    return report(check, STATS_FILE, "does not agree with the shards", REPAIR_BY_RERUN, error);
-}
-
-static bool warn_of_duplicates(const Verification *check, Error *error) {
-    Text warning = {0};
-    bool ok = inspection_find_duplicates(&check->inspection, &warning, error);
-    if (ok && warning.length)
-        listener_tell(check->options.fleet.listener, NOTICE_WARNING, "%s", text_get(&warning));
-    text_free(&warning);
-    return ok;
-}
-
-static void warn_of_edited_card(const Verification *check) {
-    if (disk_exists(layout_file(&check->layout, SPARE_CARD_FILE).text))
-        listener_tell(check->options.fleet.listener, NOTICE_WARNING,
-                      "%s/" CARD_FILE
-                      " was edited, and its facts may be out of date; take them from " SPARE_CARD_FILE
-                      ", then remove that file",
-                      check->layout.directory);
+        return report(check, MANIFEST_FILE, troubles[manifest], MEND_BY_RERUN, 0, error);
+    return inspection->sound_shards < check->layout.shard_count ||
+           finish_stats_are_current(&check->layout, inspection->seals) ||
+           report(check, STATS_FILE, "does not agree with the shards; move it away", MEND_BY_RERUN, 0, error);
 }
 
 // A shard that fails is no longer sound, and is reported with the others.
-static bool resolve_sample(Verification *check, Resolver *resolver, SamplePlace place, double *distance,
-                           Error *error) {
-    if (!resolver_distance(resolver, place.shard, place.row, distance, error)) return false;
-    if (*distance <= resolver->tolerance) return true;
-    Finding *finding = &check->inspection.findings[place.position];
-    *finding = (Finding){SHARD_CORRUPT, .names_samples = true};
-    text_printf(&finding->trouble,
-                "wrong: %s sample %" PRId64 " is %.2e from its float64 solution, and rounding explains %.1e",
-                split_names[place.shard.split], place.shard.first + place.row, *distance,
-                resolver->tolerance);
+static bool resolve_sample(Verification *check, Resolver *resolver, int64_t number, double *worst,
+                           int64_t *done, Error *error) {
+    const Layout *layout = &check->layout;
+    Split split = SPLIT_TRAIN;
+    while (split + 1 < SPLIT_COUNT && number >= layout->samples[split]) number -= layout->samples[split++];
+    Finding *finding =
+        &check->inspection.findings[layout_position(layout, split, number / layout->samples_per_shard)];
+    Verdict verdict;
+    if (finding->trouble.length) return true;
+    if (!resolver_judge(resolver, split, number, &verdict, error)) return false;
+    if (!(verdict.distance <= *worst)) *worst = verdict.distance;
+    ++*done;
+    if (verdict.is_right) return true;
+    finding->has_bad_samples = true;
     check->inspection.sound_shards--;
+    text_printf(&finding->trouble,
+                "wrong: %s sample %" PRId64
+                " is %.2e from its float64 solution, and rounding does not explain it",
+                split_names[split], number, verdict.distance);
     return !finding->trouble.failed || error_no_memory(error);
 }
 
 // The samples are spread evenly over the dataset.
-static bool resolve(Verification *check, int64_t wanted, Error *error) {
-    int64_t total = layout_total_samples(&check->layout), count = wanted < total ? wanted : total, done = 0;
+static bool resolve(Verification *check, Error *error) {
+    int64_t total = layout_total_samples(&check->layout), done = 0;
+    int64_t count = check->options.to_resolve < total ? check->options.to_resolve : total;
     if (!count || !check->inspection.sound_shards) return true;
     if (!check->layout.ensemble)
         return error_set(error, ERROR_RUN,
                          "--resolve needs the dataset's own " CONFIG_FILE " and " PLAN_FILE);
-    Resolver resolver;
-    double worst = 0;
+    double worst = 0, stride = (double)(total - 1) / fmax((double)count - 1, 1);
     stage_begin(check->options.stage, "solving again in float64", count);
-    bool ok = resolver_open(&resolver, &check->layout, &check->options.fleet, error);
+    Resolver *resolver = resolver_open(
+        &check->layout,
+        check->with_inputs && !check->lacks_inputs ? check->with_inputs : check->layout.ensemble,
+        check->lacks_inputs ? &check->inputs : NULL, &check->options.fleet, error);
+    bool ok = resolver != NULL;
     for (int64_t k = 0; ok && k < count; k++) {
-        int64_t number = llround((double)k * (double)(total - 1) / fmax((double)count - 1, 1));
-        SamplePlace place = inspection_place(&check->inspection, number);
-        if (!inspection_is_sound(&check->inspection, place.position)) continue;
-        double distance = 0;
-        ok = resolve_sample(check, &resolver, place, &distance, error);
-        if (isnan(distance) || distance > worst) worst = distance;
-        done++;
+        ok = resolve_sample(check, resolver, llround((double)k * stride), &worst, &done, error);
         stage_advance(check->options.stage, 1);
     }
     if (ok)
         text_printf(&check->lines,
                     "re-solved %" PRId64 " sample%s in float64: the largest relative error is %.2e\n", done,
                     done == 1 ? "" : "s", worst);
-    resolver_close(&resolver);
+    resolver_close(resolver);
     return ok;
 }
 
-// Only the version that made a dataset can make its samples again.
-static bool fail_for_revision(const Verification *check, ErrorKind kind, const char *what, const char *remedy,
-                              Error *error) {
-    Text maker = {0};
-    provenance_describe(check->provenance, &maker);
-    error_write(error, kind, "%s %.1000s: %s; %s", what, check->layout.directory, text_get(&maker), remedy);
-    text_free(&maker);
-    return false;
-}
-
 static bool conclude(Verification *check, Error *error) {
-    const char *directory = check->layout.directory;
+    const char *directory = check->layout.directory, *plural = check->problems == 1 ? "" : "s";
     int64_t samples = layout_total_samples(&check->layout), shards = check->layout.shard_count;
     if (!check->problems && !check->options.is_quiet)
         text_printf(&check->lines, "%s is complete and intact: %" PRId64 " sample%s in %" PRId64 " shard%s\n",
                     directory, samples, samples == 1 ? "" : "s", shards, shards == 1 ? "" : "s");
     if (!check->problems) return print_lines(check, error);
-    if (provenance_is_other(check->provenance))
-        return fail_for_revision(check, ERROR_RUN,
-                                 path_printf("%" PRId64 " problem%s. This gen cannot mend", check->problems,
-                                             check->problems == 1 ? "" : "s")
-                                     .text,
-                                 "repair it with that version, or make it anew with --overwrite", error);
+    if (catalog_is_of_other_revision(check->catalog))
+        return error_set(error, ERROR_RUN,
+                         "%" PRId64 " problem%s. This gen cannot mend %.1000s: %.300s; repair it with that "
+                         "version, or make it anew with --overwrite",
+                         check->problems, plural, directory, catalog_maker(check->catalog).text);
     Text steps = {0};
     if (check->wrong_file)
         text_printf(&steps, "check that %s is this dataset's, and remove it if it is not; then ",
                     check->wrong_file);
-    else if (check->by_hand)
-        text_add(&steps, check->trusts_counts
-                             ? "move away the files that gen did not write or cannot read, then "
-                             : "check that " CONFIG_FILE
-                               " is this dataset's, and move away what is not; then ");
-    if (check->removable > check->removed)
+    else if (check->left[MEND_BY_HAND])
+        text_add(&steps, "check that " CONFIG_FILE " is this dataset's, and move away the files that gen did "
+                         "not write, cannot read, or that were edited; then ");
+    if (check->lacks_inputs)
+        text_printf(&steps,
+                    "put back the input files, since no shard can be made without them (%.400s); then ",
+                    check->inputs.message);
+    if (check->left[MEND_BY_REMOVAL] || check->left[MEND_BY_RENAMING])
         text_add(&steps, "remove the damaged shards with `gen verify --repair`, then ");
-    error_write(
-        error, ERROR_RUN,
-        "%" PRId64 " problem%s in %.500s. To repair it, %srun gen again: the same command as before, or with "
-        "--config %.500s/" CONFIG_FILE " --output %.500s",
-        check->problems, check->problems == 1 ? "" : "s", directory, text_get(&steps), directory, directory);
+    error_write(error, ERROR_RUN,
+                "%" PRId64
+                " problem%s in %.350s. To repair it, %srun gen again: the same command as before, or with "
+                "--config %.350s/" CONFIG_FILE " --output %.350s",
+                check->problems, plural, directory, text_get(&steps), directory, directory);
     text_free(&steps);
     return false;
 }
@@ -246,70 +228,43 @@ static bool is_same_folder(const Verification *check, Error *error) {
 }
 
 static bool check_all(Verification *check, Error *error) {
-    const Inspection *inspection = &check->inspection;
-    int threads = check->options.fleet.threads ? check->options.fleet.threads : host_processors();
-    if (!inspection_run(&check->inspection, &check->layout, threads, check->options.stage, error))
-        return false;
-    ManifestState manifest = manifest_check(&check->layout, inspection->seals);
-    check->trusts_counts = manifest > MANIFEST_OTHER;
-    check->trusts_config =
-        check->trusts_counts || (manifest != MANIFEST_OTHER && inspection->sound_shards > 0);
-    stage_begin(check->options.stage, "looking for equal samples", 0);
-    if (!warn_of_duplicates(check, error)) return false;
-    warn_of_edited_card(check);
+    const VerifyOptions *options = &check->options;
+    int threads = options->fleet.threads ? options->fleet.threads : host_processors();
+    if (!inspection_run(&check->inspection, &check->layout, threads, options->stage, error)) return false;
+    stage_begin(options->stage, "looking for equal samples", 0);
+    if (!inspection_find_duplicates(&check->inspection, options->fleet.listener, error)) return false;
+    stage_begin(options->stage, "reading the input files", 0);
+    if (options->repairs || options->to_resolve) open_inputs(check);
     // Whatever keeps samples from being solved again must not hide the damage that was found.
     Error unresolved;
-    bool resolved = resolve(check, check->options.to_resolve, &unresolved);
+    bool resolved = resolve(check, &unresolved);
     if (!is_same_folder(check, error) || !print_lines(check, error) || !report_shards(check, error) ||
-        !report_strays(check, error) || !report_summaries(check, manifest, error) ||
+        !layout_list(&check->layout, report_stray, check, error) || !report_summaries(check, error) ||
         !is_same_folder(check, error))
         return false;
     if (!resolved && check->problems)
-        listener_tell(check->options.fleet.listener, NOTICE_WARNING, "%s", unresolved.message);
+        listener_tell(options->fleet.listener, NOTICE_WARNING, "%s", unresolved.message);
     if (!resolved && !check->problems) *error = unresolved;
     return (resolved || check->problems) && conclude(check, error);
 }
 
-static Ensemble *load_ensemble(Verification *check) {
-    const char *directory = check->layout.directory;
-    PlanFile plan;
-    check->wrong_file = PLAN_FILE;
-    if (!plan_file_read(directory, &plan, &check->wrong)) return NULL;
-    if (plan.state != PLAN_SOUND || strcmp(plan.fingerprint, check->layout.fingerprint) != 0) {
-        error_write(&check->wrong, ERROR_RUN, "%s",
-                    plan.state == PLAN_ABSENT ? "missing" : "damaged, or another dataset's");
-        return NULL;
-    }
-    check->wrong_file = CONFIG_FILE;
-    Ensemble *ensemble = identity_load_config(directory, &check->wrong);
-    if (!ensemble) return NULL;
-    error_write(&check->wrong, ERROR_RUN,
-                "does not agree with " PLAN_FILE " and " MANIFEST_FILE " on the fingerprint or the samples");
-    bool agrees = plan_file_serves(&plan, ensemble) &&
-                  memcmp(ensemble->samples, check->layout.samples, sizeof ensemble->samples) == 0;
-    if (agrees) check->wrong_file = PLAN_FILE;
-    if (!agrees || !plan_file_adopt(&plan, ensemble, &check->wrong)) {
-        ensemble_free(ensemble);
-        return NULL;
-    }
-    check->wrong_file = NULL;
-    return ensemble;
-}
-
+// Only the revision that made a dataset can make its samples again.
 static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error *error) {
-    Verification check = {catalog->layout, *options, &catalog->provenance};
-    bool is_other = provenance_is_other(&catalog->provenance);
+    bool is_other = catalog_is_of_other_revision(catalog);
     if (is_other && (options->repairs || options->to_resolve))
-        return fail_for_revision(&check, ERROR_USAGE,
-                                 options->repairs ? "--repair cannot mend"
-                                                  : "--resolve cannot solve the samples of",
-                                 "use that version, or leave the option out to check the files alone", error);
+        return error_set(
+            error, ERROR_USAGE,
+            "%s %.1000s: %.300s; use that version, or leave the option out to check the files alone",
+            options->repairs ? "--repair cannot mend" : "--resolve cannot solve the samples of",
+            catalog->layout.directory, catalog_maker(catalog).text);
     if (!catalog_describe(catalog, error)) return false;
-    Ensemble *ensemble = is_other ? NULL : load_ensemble(&check);
-    check.layout = ensemble ? layout_make(ensemble, catalog->layout.directory) : catalog->layout;
+    Verification check = {catalog, catalog->layout, *options};
+    Ensemble *ensemble = is_other ? NULL : catalog_ensemble(catalog, &check.wrong_file, &check.wrong);
+    if (ensemble) check.layout = layout_make(ensemble, catalog->layout.directory);
     bool ok = check_all(&check, error);
     text_free(&check.lines);
     inspection_free(&check.inspection);
+    ensemble_free(check.with_inputs);
     ensemble_free(ensemble);
     return ok;
 }

@@ -179,14 +179,14 @@ def test_config_json_makes_the_same_dataset(gen):
 
 def test_summary_and_report_account_for_the_run(gen):
     job = Job(gen, sharded())
-    said = job.run("--report", "reports/run.json").stderr
+    said = job.run("--report", "reports/run.json", "--verbose").stderr
     report = json.loads((gen.folder / "reports/run.json").read_text())
     assert (report["samples"], report["shards"], report["complete"]) == (10, 4, True)
     assert report["bytes"] == sum(path.stat().st_size for path in shards(job.folder))
     seconds = report["seconds"]
     assert all(0 < seconds[stage] < seconds["total"] for stage in ("setup", "solve", "write", "finish"))
     assert all(
-        words in said for words in (report["device"], report["kernel"], "start-up", "limited by", "complete")
+        words in said for words in (report["device"], report["kernel"], "samples/s", "limited by", "complete")
     )
     assert "\r" not in said and "\033" not in said
 

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 
 import pytest
-from support.storage import ENDLESS, SLOW_TO_PLAN, Job, preload, showing, tiny
+from support.storage import ENDLESS, SLOW_TO_PLAN, Job, ends, preload, showing, tiny
 
 
 def shows(job, words, *arguments, env=None):
@@ -48,6 +49,27 @@ def test_verify_shows_how_far_it_has_read(gen):
     assert "\rreading the shards" in shows(job, "4/6 samples", "verify", job.folder, "--threads=1", env=stuck)
 
 
+def test_a_run_says_only_what_it_wrote_and_its_label_error(gen):
+    lines = Job(gen, tiny()).run().stderr.splitlines()
+    wrote, label_error, complete = (line for line in lines if not line.startswith("progress: "))
+    assert wrote.startswith("wrote 4 samples in 2 shards") and "/s" not in wrote
+    assert label_error.startswith("label error: mean") and complete.endswith("is complete: 4 samples")
+
+
+def test_another_program_can_follow_the_progress_on_a_pipe(gen):
+    job = Job(gen, tiny(10**6, 1000))
+    process = job.start("--progress")
+    for line in process.stderr:
+        stage, done, total = re.fullmatch(
+            r"progress: (.*?)(?:: (\d+)/(\d+) samples)?, [ -~]+\n", line
+        ).groups()
+        if stage == "making samples" and int(done):
+            break
+    process.terminate()
+    ends(process, 75)
+    assert int(done) < int(total) == 10**6
+
+
 @pytest.mark.heavy
 def test_a_log_gets_a_plain_line_even_before_the_config_is_read(gen):
     job = Job(gen, tiny())
@@ -56,7 +78,7 @@ def test_a_log_gets_a_plain_line_even_before_the_config_is_read(gen):
     line = process.stderr.readline()
     process.kill()
     process.communicate()
-    assert line.startswith("reading the config") and line.endswith("so far\n")
+    assert line.startswith("progress: reading the config") and line.endswith("so far\n")
 
 
 def test_plan_solves_only_the_start_of_a_sample_that_would_take_minutes(gen):

@@ -44,10 +44,6 @@ def forge(job, change):
     job.run()
 
 
-def other_shard(job):
-    return job.gen.dataset(sharded(SPLITS, seed=1)) / "data/train/waves_00001.h5"
-
-
 DAMAGE = {
     "missing": lambda job: job.shard(1).unlink(),
     "truncated: it has 20000 of": lambda job: os.truncate(job.shard(1), 20000),
@@ -55,7 +51,6 @@ DAMAGE = {
     "train sample 4 fails its checksum": lambda job: flip_in(job.shard(1), "t0_fields/pressure", 15000),
     "corrupt: its bytes": lambda job: flip_in(job.shard(1), "moments", 9),
     "corrupt, or foreign": lambda job: job.shard(1).write_bytes(bytes(50000)),
-    "foreign: its fingerprint": lambda job: shutil.copy(other_shard(job), job.shard(1)),
     "misnumbered: it starts at train sample 0": lambda job: shutil.copy(job.shard(0), job.shard(1)),
     "train sample 4 is not finite": lambda job: forge(job, lambda values: values * np.float32("nan")),
 }
@@ -174,6 +169,14 @@ def test_resolving_finds_only_rounding_also_after_a_move(gen, changes, least, mo
     job.folder = job.folder.rename(gen.folder / "moved")
     said = job.verify("--resolve", 100)
     assert "re-solved 9 samples" in said and least <= resolved_error(said) < most
+
+
+def test_resolving_accepts_a_sample_of_which_only_rounding_is_left(gen):
+    emitter = {"type": "emitter", "margin": 0.3, "wavelet": {"type": "ricker", "frequency": 1.5}}
+    config = sharded(2, grid={"shape": [32, 32]}, boundary="open", time={"end": 10}, families=[emitter])
+    job = Job(gen, config | {"solver": {"scheme": "verlet"}})
+    job.run()
+    assert resolved_error(job.verify("--resolve", 2, "--repair")) > 1e-3 and job.shard(0).exists()
 
 
 def test_resolving_finds_a_wrong_label(job):

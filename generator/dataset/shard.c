@@ -1,0 +1,147 @@
+#include "generator/dataset/shard.h"
+
+#include "generator/base/crc.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAGIC "wavegen-seal-1 "
+#define SEAL_FORM(word, short_word, number)                                                                  \
+    MAGIC "fingerprint=%" word " split=%" short_word " first=%" number " count=%" number " bytes=%" number   \
+          " head=%08x tail=%08x moments_at=%" number " moments=%08x"
+
+void seal_format(const Seal *seal, char text[SEAL_BYTES]) {
+    Path line =
+        path_printf(SEAL_FORM("s", "s", PRId64), seal->fingerprint, seal->split, seal->first, seal->count,
+                    seal->bytes, seal->head_crc, seal->tail_crc, seal->moments_at, seal->moments_crc);
+    line = path_printf("%s check=%08x", line.text, libdeflate_crc32(0, line.text, strlen(line.text)));
+    memset(text, ' ', SEAL_BYTES);
+    memcpy(text, line.text, strnlen(line.text, SEAL_BYTES));
+}
+
+// A seal counts only if formatting it again gives the very same text, its own checksum included.
+static Seal seal_find(const char *head, int64_t length) {
+    const char *text = memmem(head, (size_t)length, MAGIC, strlen(MAGIC));
+    if (!text || text + SEAL_BYTES > head + length) return (Seal){0};
+    char line[SEAL_BYTES + 1] = {0}, again[SEAL_BYTES];
+    memcpy(line, text, SEAL_BYTES);
+    Seal seal = {0};
+    // NOLINTNEXTLINE(cert-err34-c): the comparison below finds any failed conversion
+    (void)sscanf(line, SEAL_FORM("16s", "7s", SCNd64), seal.fingerprint, seal.split, &seal.first, &seal.count,
+                 &seal.bytes, &seal.head_crc, &seal.tail_crc, &seal.moments_at, &seal.moments_crc);
+    seal_format(&seal, again);
+    if (memcmp(text, again, SEAL_BYTES) != 0 || seal.bytes < SEAL_REACH) return (Seal){0};
+    seal.file_crc = crc_join(libdeflate_crc32(seal.head_crc, text, SEAL_BYTES), seal.tail_crc,
+                             crc_shift((uint64_t)(seal.bytes - (text - head) - SEAL_BYTES)));
+    return seal;
+}
+
+// An HDF5 file records its own size in its first bytes, and the library keeps that up to date. So a file that
+// was cut short can be told from one that a program made smaller. Returns -1 unless the file is HDF5.
+static int64_t size_by_hdf5(const char *head, int64_t length) {
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    enum { SIGNATURE_BYTES = 8, SIZE_AT = 28 }; // in versions 2 and 3 of the superblock
+    int64_t size = INT64_MAX;
+    if (length >= SIZE_AT + (int64_t)sizeof size) memcpy(&size, head + SIZE_AT, sizeof size);
+    return memcmp(head, signature, (size_t)(length < SIGNATURE_BYTES ? length : SIGNATURE_BYTES)) ? -1 : size;
+}
+
+static ShardState state_by_head(const char *head, int64_t length, ShardDepth depth,
+                                const ShardStatus *status) {
+    static const char sector_of_zeros[512];
+    int64_t size = status->size, sealed = status->seal.bytes, recorded = size_by_hdf5(head, length);
+    if (recorded > size && (!sealed || recorded == sealed)) return SHARD_TRUNCATED;
+    if (!sealed) return memcmp(head, sector_of_zeros, sizeof sector_of_zeros) ? SHARD_CHANGED : SHARD_BLANK;
+    if (size == sealed || (size > sealed && depth == READ_SEAL)) return SHARD_WHOLE;
+    return recorded == size ? SHARD_EDITED : SHARD_CHANGED;
+}
+
+// Sets errno on failure.
+static bool inspect_open_file(int file, ShardDepth depth, ShardStatus *status) {
+    char head[SEAL_REACH] = {0};
+    struct stat facts;
+    int64_t length = fstat(file, &facts) == 0 ? disk_read_at(file, head, sizeof head, 0) : -1;
+    if (length < 0) return false;
+    *status = (ShardStatus){.seal = seal_find(head, length), .size = facts.st_size};
+    status->state = state_by_head(head, length, depth, status);
+    if (status->state != SHARD_WHOLE || depth == READ_SEAL) return true;
+    uint32_t crc = 0;
+    if (!crc_add_file(&crc, file, 0, status->size)) return false;
+    if (crc != status->seal.file_crc) status->state = SHARD_CHANGED;
+    return true;
+}
+
+bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status, Error *error) {
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool read = file >= 0 && inspect_open_file(file, depth, status);
+    disk_close(file);
+    if (read) return true;
+    if (!disk_is_gone(errno)) return disk_fail(error, "read", path);
+    struct stat link;
+    *status = (ShardStatus){lstat(path, &link) == 0 && S_ISLNK(link.st_mode) ? SHARD_BLANK : SHARD_MISSING};
+    return true;
+}
+
+static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *seal) {
+    if (strcmp(seal->fingerprint, layout->fingerprint) != 0) return SHARD_FOREIGN;
+    if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
+        return SHARD_MISNUMBERED;
+    return seal->count == shard.count ? SHARD_WHOLE : seal->count < shard.count ? SHARD_SHORT : SHARD_LONG;
+}
+
+bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
+    for (;; depth = READ_EVERY_BYTE) {
+        if (!shard_inspect_file(layout_shard_path(layout, shard).text, depth, status, error)) return false;
+        if (status->state != SHARD_WHOLE) return true;
+        status->state = state_in_place(layout, shard, &status->seal);
+        if (depth == READ_EVERY_BYTE || !shard_is_replaceable(status->state)) return true;
+    }
+}
+
+bool shard_is_sealed(const char *path, Seal *seal) {
+    const char *number = strrchr(path, '_');
+    size_t digits = number ? strspn(number + 1, "0123456789") : 0;
+    ShardStatus status;
+    Error ignored;
+    if (digits < 5 || strcmp(number + 1 + digits, ".h5") != 0 ||
+        !shard_inspect_file(path, READ_SEAL, &status, &ignored))
+        return false;
+    *seal = status.seal;
+    return seal->bytes > 0;
+}
+
+bool shard_is_replaceable(ShardState state) {
+    return state >= SHARD_MISSING && state <= SHARD_MISNUMBERED;
+}
+
+Path shard_describe(const Layout *layout, Shard shard, const ShardStatus *status) {
+    const Seal *seal = &status->seal;
+    switch (status->state) {
+    case SHARD_WHOLE:
+        return path_printf("whole");
+    case SHARD_MISSING:
+        return path_printf("missing");
+    case SHARD_TRUNCATED:
+        if (!seal->bytes) return path_printf("truncated: it has %" PRId64 " bytes", status->size);
+        return path_printf("truncated: it has %" PRId64 " of %" PRId64 " bytes", status->size, seal->bytes);
+    case SHARD_EDITED:
+        return path_printf("edited: it has %" PRId64 " bytes, and gen wrote %" PRId64, status->size,
+                           seal->bytes);
+    case SHARD_BLANK:
+    case SHARD_CHANGED:
+        return path_printf("%s", seal->bytes ? "corrupt: its bytes do not match its checksum"
+                                             : "corrupt, or foreign: it does not begin as a shard does");
+    case SHARD_FOREIGN:
+        return path_printf("foreign: its fingerprint is %s, and this dataset's is %s", seal->fingerprint,
+                           layout->fingerprint);
+    case SHARD_MISNUMBERED:
+        return path_printf("misnumbered: it starts at %s sample %" PRId64 ", not at %s sample %" PRId64,
+                           seal->split, seal->first, split_names[shard.split], shard.first);
+    default:
+        return path_printf("from a run with another samples.%s: it holds %" PRId64 " samples, not %" PRId64,
+                           seal->split, seal->count, shard.count);
+    }
+}

@@ -1,0 +1,59 @@
+// What state a shard's file is in. Resuming, finishing, verifying and reading all ask here.
+//
+// The answer rests on the seal: a line of text near the start of the file that says which shard it is, and
+// holds the checksum of all other bytes. HDF5 is not asked, because it may crash or hang on a damaged file.
+#ifndef WAVEGEN_SHARD_H
+#define WAVEGEN_SHARD_H
+
+#include "generator/dataset/layout.h"
+
+enum { SEAL_BYTES = 256, SEAL_REACH = 8192 }; // its length; it lies within the file's first SEAL_REACH bytes
+
+typedef struct {
+    Fingerprint fingerprint;
+    char split[8];
+    int64_t first, count, bytes, moments_at;
+    uint32_t head_crc, tail_crc, moments_crc;
+    uint32_t file_crc; // not stored: what the whole file's should be
+} Seal;
+
+void seal_format(const Seal *seal, char text[SEAL_BYTES]);
+
+typedef enum {
+    SHARD_WHOLE,
+    SHARD_MISSING,
+    // These hold nothing that gen cannot make again.
+    SHARD_TRUNCATED,
+    SHARD_BLANK,       // zeros, as after a crash, or a link that leads nowhere
+    SHARD_SHORT,       // made before `samples` was raised
+    SHARD_MISNUMBERED, // of this dataset, under another shard's name
+    // These may hold someone's work.
+    SHARD_EDITED,  // a complete HDF5 file, of another size than its seal says
+    SHARD_CHANGED, // it has no seal, or does not match it; damage and an edit can look the same
+    SHARD_FOREIGN, // of another dataset
+    SHARD_LONG,    // holds more samples than the config asks for
+} ShardState;
+
+typedef struct {
+    ShardState state;
+    Seal seal;    // zeroed if the file has none
+    int64_t size; // of the file
+} ShardStatus;
+
+// READ_SEAL takes a shard for whole if its seal is right and none of its bytes are missing. It goes on to
+// read every byte before it calls a shard short or misnumbered, since gen removes those.
+typedef enum { READ_SEAL, READ_EVERY_BYTE } ShardDepth;
+
+// These two fail only if the file is there and cannot be read. The second looks at a file alone, so a sound
+// shard of any dataset is whole.
+bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error);
+bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status, Error *error);
+
+// Whether the file has a seal, and a name such as shards have; for whichever dataset.
+bool shard_is_sealed(const char *path, Seal *seal);
+// Whether nothing is lost if gen puts the right shard in the file's place.
+bool shard_is_replaceable(ShardState state);
+// What is wrong, such as "truncated: it has 10 of 20 bytes".
+Path shard_describe(const Layout *layout, Shard shard, const ShardStatus *status);
+
+#endif
