@@ -137,6 +137,7 @@ static void add_traces(Describer *d) {
     add_output(d, traces, array, extent);
     d->layout.shots = has_shots ? (int)extent.sizes[1] : 0;
     d->layout.receivers = (int)extent.sizes[3];
+    d->layout.receivers_follow_shots = extent_of(d, open_array(d, "receiver_positions")).rank == 4;
 }
 
 // The input's channels are the states' components, and then the conditions'.

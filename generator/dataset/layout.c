@@ -23,7 +23,8 @@ Layout layout_make(const Ensemble *ensemble, const char *directory) {
                      .is_compressed = ensemble->compression != COMPRESSION_NONE,
                      .dims = problem->dims,
                      .shots = problem->shots,
-                     .receivers = problem->receivers};
+                     .receivers = problem->receivers,
+                     .receivers_follow_shots = ensemble->receivers.follow_shots};
     memcpy(layout.samples, ensemble->samples, sizeof layout.samples);
     memcpy(layout.shape, problem->stored_shape, sizeof layout.shape);
     layout.field_count = output_list(problem, layout.fields);

@@ -25,6 +25,7 @@ typedef struct {
     bool is_compressed;
     int dims, shape[MAX_DIMS]; // as stored
     int shots, receivers;
+    bool receivers_follow_shots; // so that /receiver_positions has an axis of shots
     Output fields[MAX_OUTPUTS];
     Channel channels[MAX_CHANNELS]; // the input's, of which the target's are the first; then the traces
     int field_count, channel_count, input_count, target_count;

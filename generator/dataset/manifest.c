@@ -62,6 +62,8 @@ static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
     json_write_number(json, "spacing", problem->spacing);
     json_write_integer(json, "steps", problem->steps);
     if (problem->receivers) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+    json_write_integer(json, "source_rows", ensemble->source_rows);
+    json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
 }
 
 static void write_shards(JsonWriter *json, const Layout *layout, const Seal *seals) {

@@ -59,15 +59,16 @@ static bool lay_out(ShardWriter *writer, Error *error) {
         hdf5_leave();
         return disk_fail_with(error, "write", writer->path.text, ENOENT);
     }
+    error->kind = ERROR_NONE;
     if (!writer->scope.failed) {
         Hdf5Scope parts = {0};
-        writer->offsets = skeleton_build(&parts, writer->root, layout, writer->shard);
+        writer->offsets = skeleton_build(&parts, writer->root, layout, writer->shard, error);
         if (!hdf5_scope_close(&parts)) writer->scope.failed = true;
     }
     for (int f = 0; writer->compressed && f < layout->field_count; f++)
         writer->arrays[f] =
             hdf5_open_array(&writer->scope, writer->root, output_path(&layout->fields[f]).text);
-    bool ok = !writer->scope.failed || fail_in_hdf5(writer, error);
+    bool ok = !writer->scope.failed || (error->kind == ERROR_NONE && fail_in_hdf5(writer, error));
     hdf5_leave();
     return ok;
 }

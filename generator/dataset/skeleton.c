@@ -14,6 +14,7 @@ typedef struct {
     const Layout *layout;
     const Problem *problem;
     Shard shard;
+    Error *error;
     Scales scales;
     Offsets offsets;
 } Builder;
@@ -103,16 +104,15 @@ static void add_dimensions(Builder *b) {
 }
 
 static void add_positions(Builder *b, const char *name, ScaleKind kind, const Positions *positions) {
-    int dims = b->problem->dims;
-    double *values = allocate(b->scope, b->shard.count * positions->count * dims, sizeof *values),
-           *next = values;
-    for (int64_t row = 0; values && row < b->shard.count; row++)
-        for (int n = 0; n < positions->count; n++) {
-            Position position =
-                sample_position(b->layout->ensemble, b->shard.split, b->shard.first + row, positions, n);
-            for (int a = 0; a < dims; a++) *next++ = position.along[a];
-        }
-    add_array(b, b->file, name, H5T_IEEE_F64LE, (Axes){3, {SCALE_SAMPLE, kind, SCALE_COMPONENT}}, values);
+    Axes axes = positions->follow_shots ? (Axes){4, {SCALE_SAMPLE, SCALE_SHOT, kind, SCALE_COMPONENT}}
+                                        : (Axes){3, {SCALE_SAMPLE, kind, SCALE_COMPONENT}};
+    int64_t each =
+        (int64_t)(positions->follow_shots ? b->problem->shots : 1) * positions->count * b->problem->dims;
+    double *values = allocate(b->scope, b->shard.count * each, sizeof *values);
+    for (int64_t row = 0; values && !b->scope->failed && row < b->shard.count; row++)
+        b->scope->failed = !sample_positions(b->layout->ensemble, b->shard.split, b->shard.first + row,
+                                             positions, values + row * each, b->error);
+    add_array(b, b->file, name, H5T_IEEE_F64LE, axes, values);
     free(values);
 }
 
@@ -311,9 +311,9 @@ static void add_view(Builder *b, const char *name, ScaleKind channels, int frame
     hdf5_set_texts(b->scope, view, "channels", names, count);
 }
 
-Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard) {
+Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, Error *error) {
     const Problem *problem = &layout->ensemble->problem;
-    Builder b = {scope, file, hdf5_number_type(scope, problem->dtype), layout, problem, shard};
+    Builder b = {scope, file, hdf5_number_type(scope, problem->dtype), layout, problem, shard, error};
     add_seal(&b);
     add_root_attributes(&b);
     add_dimensions(&b);

@@ -15,8 +15,8 @@ typedef struct {
     int64_t seal, checksums, moments, fields[MAX_OUTPUTS];
 } Offsets;
 
-// Creates all that is known before the samples are solved.
-Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard);
+// Creates all that is known before the samples are solved. The error is written only if a draw fails.
+Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, Error *error);
 // Adds what was drawn, from each sample's JSON.
 void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
                      const Scalars *scalars);

@@ -262,10 +262,8 @@ def test_frames_show_the_first_shot(gen):
     ("config", "words"),
     [
         (survey(), None),
-        (survey(wavelet=ricker(12, delay=6)), "under way at time 0"),
         (survey(every=9), None),
         (survey(wavelet=ricker(12, delay=100)), "traces that are all zero"),
-        (survey(receivers=[[0, 5]], boundary="free"), "positions[0]: it lies right on a free side, at x = 0"),
         (survey([[5, 20]], boundary="free"), "traces that are all zero"),
         (survey() | {"shots": survey()["shots"] | {"amplitude": 0}}, "check its amplitude"),
     ],

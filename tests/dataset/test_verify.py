@@ -127,9 +127,9 @@ def test_a_folder_that_is_no_dataset_is_bad_usage(gen):
 def test_equal_samples_are_only_a_warning(gen, job):
     assert "duplicate" not in job.verify()
     fixed = [{"type": "point", "position": [0.5, 0.4], "width": 0.1}]
-    twins = Job(gen, sharded({"train": 1, "test": 1}, families=fixed), "twins")
+    twins = Job(gen, sharded(2, 1, families=fixed), "twins")
     twins.run()
-    assert "test sample 0 equals train sample 0" in twins.verify()
+    assert "train sample 1 equals train sample 0" in twins.verify()
 
 
 def test_equal_checksums_alone_are_not_duplicates(job):
