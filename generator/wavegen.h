@@ -1,8 +1,5 @@
 // libwavegen: batches of training pairs, drawn from a config or solved from your own arrays, in host or CUDA
 // memory.
-//
-// A program built against this header runs with every later library: structs grow only at their ends,
-// and a member that is zero keeps the behaviour from before it existed.
 #ifndef WAVEGEN_H
 #define WAVEGEN_H
 
@@ -130,8 +127,7 @@ WAVEGEN_API const char *wavegen_stream_info(const wavegen_stream *stream);
 WAVEGEN_API wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds,
                                                const wavegen_batch **batch);
 
-// The next warning about the samples solved so far, such as one that is all zero; or NULL. It lasts until the
-// next call.
+// The next of the info's warnings, about the config or a device; or NULL.
 WAVEGEN_API const char *wavegen_stream_warning(wavegen_stream *stream);
 
 // Abandons the batches not yet taken. Those taken stay valid. Accepts NULL.
@@ -181,8 +177,8 @@ typedef struct {
 typedef struct {
     size_t size;                 // sizeof(wavegen_inputs)
     const wavegen_input *arrays; // ending in a NULL name
-    // If not NULL, for each sample the index whose draws supply all that you leave out. Otherwise you must
-    // give the initial field and every material that varies.
+    // If not NULL, for each sample the index whose draws supply all that you leave out. Otherwise nothing
+    // that you leave out may differ between samples.
     const int64_t *indices;
     int64_t index_count;
 } wavegen_inputs;
@@ -210,7 +206,7 @@ WAVEGEN_API wavegen_status wavegen_solver_wait(wavegen_solver *solver, double se
 // Abandons the batch that is under way, if there is one.
 WAVEGEN_API void wavegen_solver_cancel(wavegen_solver *solver);
 
-// The next warning about the config or a sample; or NULL, as while a batch is under way. It lasts until the
+// The next warning about the config or a device; or NULL, as while a batch is under way. It lasts until the
 // next call.
 WAVEGEN_API const char *wavegen_solver_warning(wavegen_solver *solver);
 

@@ -2,11 +2,14 @@
 #ifndef WAVEGEN_API_H
 #define WAVEGEN_API_H
 
+#include "generator/api/call.h"
 #include "generator/base/json_writer.h"
-#include "generator/calls/call.h"
 #include "generator/plan/array_class.h"
 #include "generator/run/stream_gather.h"
 #include "generator/wavegen.h"
+
+#include <stdatomic.h>
+#include <sys/types.h>
 
 // Keeps the message for wavegen_error, and returns the matching status.
 wavegen_status api_fail(const Error *error);
@@ -14,15 +17,41 @@ wavegen_status api_fail(const Error *error);
 // As api_fail, for a wrong call.
 wavegen_status api_misuse(const char *message);
 
-// Copies a caller's struct that begins with its size, and may be older or newer than ours.
-bool struct_read(const void *given, size_t first_size, void *ours, size_t our_size, const char *type,
-                 Error *error);
-// Widens a caller's options, which may be older or newer than ours, and fills in their defaults.
+// The first member of a stream and of a solver.
+typedef struct {
+    pid_t process;
+    Listener listener; // adds to the warnings
+    Ensemble *ensemble;
+    atomic_int *sharers; // of the ensemble
+    Text warnings;       // each ends in a NUL
+    size_t warnings_taken;
+    char *info;
+} Handle;
+
+// Loads the options' config, or shares that of their `like`. Close the handle even if this fails.
+bool handle_open(Handle *handle, const wavegen_options *options, bool takes_arrays, Error *error);
+void handle_close(Handle *handle);
+// Not if it is NULL, nor in a forked child, which has none of the threads and may find their locks taken.
+bool handle_is_usable(const Handle *handle);
+wavegen_status handle_refuse(const Handle *handle, const char *kind);
+const char *handle_next_warning(Handle *handle);
+// Replaces its info.
+bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
+                     const Fleet *fleet, double bytes, Error *error);
+
+// Whether the caller's struct has the size that it has in our header.
+#define STRUCT_IS_OURS(given, type, error)                                                                   \
+    (((given) && (given)->size == sizeof(type)) ||                                                           \
+     error_set(error, ERROR_USAGE,                                                                           \
+               "set the struct's size to sizeof(" #type "), and compile with the "                           \
+               "wavegen.h of libwavegen %s",                                                                 \
+               wavegen_version()))
+
+// Checks a caller's options, and fills in their defaults.
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error);
-ConfigSource options_source(const wavegen_options *options, Listener listener);
-// The device, with "cuda" and "auto" narrowed to one. `devices` may hold its name. NULL on failure.
-const char *options_device(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
-                           Error *error);
+// "cuda" and "auto" are narrowed to one device, whose name `devices` may then hold.
+bool options_fleet(const wavegen_options *options, const StreamOrder *order, Listener listener,
+                   Device devices[MAX_DEVICES], FleetOptions *wanted, Error *error);
 // Gives the ensemble the options' plan if that is its own, or else a new one.
 bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);
@@ -32,13 +61,11 @@ bool options_items(const wavegen_options *options, const Problem *problem, Items
 bool options_order(const wavegen_options *options, const Ensemble *ensemble, const Items *items,
                    StreamOrder *order, Error *error);
 
+// Sets the call's draws_survey.
+bool inputs_find_drawn_survey(const Ensemble *ensemble, Call *call, Error *error);
 // Fills the call's arrays and count, if they suit the config and the device.
 bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
                  Error *error);
-
-// Append the members of wavegen_stream_info's JSON, all but its label error, its memory and its warnings.
-void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *order, bool endless);
-void info_write_fleet(JsonWriter *json, const Fleet *fleet);
 
 // Takes over the delivery's hold on its buffer, even when it fails.
 const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *error);

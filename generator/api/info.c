@@ -2,6 +2,9 @@
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void write_channels(JsonWriter *json, const char *key, const ItemArray *array) {
     json_begin_list(json, key, JSON_INLINE);
     for (int c = 0; c < array->channel_count; c++) json_write_string(json, NULL, array->channels[c].name);
@@ -87,7 +90,8 @@ static void write_plan(JsonWriter *json, const Ensemble *ensemble) {
     json_end(json);
 }
 
-void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *order, bool endless) {
+static void write_samples(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *order,
+                          bool endless) {
     if (endless) {
         json_write_null(json, "samples");
         json_write_null(json, "batches");
@@ -106,10 +110,28 @@ void info_write(JsonWriter *json, const Ensemble *ensemble, const StreamOrder *o
     json_write_raw(json, "config", ensemble->config_json);
 }
 
-void info_write_fleet(JsonWriter *json, const Fleet *fleet) {
+bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
+                     const Fleet *fleet, double bytes, Error *error) {
+    Text text = {0};
+    JsonWriter *json = &(JsonWriter){&text};
+    json_begin_object(json, NULL, JSON_INLINE);
+    write_samples(json, handle->ensemble, order, endless);
+    label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
     for (int i = 0; i < fleet->device_count; i++)
         json_write_string(json, NULL, fleet->setups[i].device.label);
     json_end(json);
     json_write_string(json, "description", fleet->description);
+    json_write_integer(json, "memory", (int64_t)bytes);
+    json_begin_list(json, "warnings", JSON_INLINE);
+    const Text *warnings = &handle->warnings;
+    for (size_t at = 0; !warnings->failed && at < warnings->length; at += strlen(warnings->bytes + at) + 1)
+        json_write_string(json, NULL, warnings->bytes + at);
+    json_end(json);
+    json_end(json);
+    char *info = text_take(&text);
+    if (!info) return error_no_memory(error);
+    free(handle->info);
+    handle->info = info;
+    return !warnings->failed || error_no_memory(error);
 }

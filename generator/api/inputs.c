@@ -174,6 +174,36 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
     return true;
 }
 
+static bool have_one_survey(const RecipeBook *one, const RecipeBook *other) {
+    bool same = one->emitter_count == other->emitter_count;
+    for (int64_t e = 0; same && e < one->emitter_count; e++) {
+        const Emitter *a = &one->emitters[e], *b = &other->emitters[e];
+        same = a->amplitude == b->amplitude && a->wavelet.value == b->wavelet.value &&
+               a->wavelet.start == b->wavelet.start && a->wavelet.end == b->wavelet.end &&
+               a->wavelet.frequency == b->wavelet.frequency && a->wavelet.samples == b->wavelet.samples;
+        for (int axis = 0; axis < MAX_DIMS; axis++)
+            same &= a->position.along[axis] == b->position.along[axis];
+    }
+    return same;
+}
+
+// Comparing draws covers every kind of emitter and wavelet. If it misses a rare choice, a call without
+// indices still gives all its samples the draws of sample 0.
+bool inputs_find_drawn_survey(const Ensemble *ensemble, Call *call, Error *error) {
+    enum { COMPARED = 256, ALL_MAPS = (1 << MAX_MAPS) - 1 };
+    call->draws_survey = ensemble->receivers.are_drawn;
+    RecipeBook books[2] = {0};
+    bool drawn = true;
+    for (int i = 0; drawn && ensemble->problem.has_emitters && !call->draws_survey && i < COMPARED; i++) {
+        recipe_book_clear(&books[1]);
+        drawn = sample_draw_rest(ensemble, call->split, i, ALL_MAPS, &books[i > 0], NULL, error);
+        call->draws_survey = drawn && i > 0 && !have_one_survey(&books[0], &books[1]);
+    }
+    recipe_book_free(&books[0]);
+    recipe_book_free(&books[1]);
+    return drawn;
+}
+
 // A field or a medium that was only forgotten must not be drawn at random.
 static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_indices, Error *error) {
     const Problem *problem = &ensemble->problem;
@@ -182,9 +212,11 @@ static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_
             !check_family(ensemble, f, call, has_indices, error))
             return false;
     if (has_indices) return true;
-    if (problem->has_emitters && ensemble->family_count > 1)
-        return error_set(error, ERROR_USAGE,
-                         "each sample's emitters depend on its family; pass indices to draw that");
+    if (call->draws_survey)
+        return error_set(
+            error, ERROR_USAGE,
+            "the config's emitters, shots or receivers differ between samples; pass indices to say "
+            "whose draws to take");
     for (int s = 0; s < equation_scalars(problem->equation); s++)
         for (int a = 0; a < scalar_components(problem, s); a++)
             if (ensemble->scalars[s][a].kind != DISTRIBUTION_CONSTANT)
@@ -197,6 +229,7 @@ static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_
 bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
                  Error *error) {
     BatchSize size = {ABSENT};
+    memset(call->arrays, 0, sizeof call->arrays);
     if (inputs->indices && (!agree_on_size(&size, inputs->index_count, "indices", error) ||
                             !options_check_indices(inputs->indices, inputs->index_count, error)))
         return false;

@@ -10,7 +10,6 @@
 
 #define LAST_INDEX (INT64_C(1) << 53) // as for a config's numbers
 #define MOST_ITEMS (INT64_C(1) << 62) // an endless stream's
-#define FIRST_OPTIONS_SIZE (offsetof(wavegen_options, streams) + sizeof(int64_t))
 
 // Fewer than gen takes: nothing is written, and a model needs the memory.
 enum { DEFAULT_STREAMS = 4 };
@@ -21,22 +20,9 @@ static bool in_range(const char *name, int64_t value, int64_t low, int64_t high,
                      value, low, high);
 }
 
-bool struct_read(const void *given, size_t first_size, void *ours, size_t our_size, const char *type,
-                 Error *error) {
-    size_t size = given ? *(const size_t *)given : 0;
-    if (size < first_size) return error_set(error, ERROR_USAGE, "set the struct's size to sizeof(%s)", type);
-    for (size_t i = our_size; i < size; i++)
-        if (((const char *)given)[i])
-            return error_set(error, ERROR_USAGE, "an option is too new for libwavegen %s; upgrade it",
-                             wavegen_version());
-    memset(ours, 0, our_size);
-    memcpy(ours, given, size < our_size ? size : our_size);
-    return true;
-}
-
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error) {
-    if (!struct_read(given, FIRST_OPTIONS_SIZE, options, sizeof *options, "wavegen_options", error))
-        return false;
+    if (!STRUCT_IS_OURS(given, wavegen_options, error)) return false;
+    *options = *given;
     if (!options->config_path && !options->config_text && !options->like)
         return error_set(error, ERROR_USAGE, "there is no config; set config_path or config_text");
     if (!options->config_path) options->config_path = "config";
@@ -56,23 +42,21 @@ bool options_read(const wavegen_options *given, wavegen_options *options, Error 
            (options->stop == WAVEGEN_ENDLESS || in_range("stop", options->stop, 0, LAST_INDEX, error));
 }
 
-ConfigSource options_source(const wavegen_options *options, Listener listener) {
-    ConfigSource source = {.path = options->config_path,
-                           .text = options->config_text,
-                           .length = options->config_text ? strlen(options->config_text) : 0,
-                           .settings = options->settings,
-                           .listener = listener};
-    while (source.settings && source.settings[source.setting_count]) source.setting_count++;
-    return source;
-}
-
 // A model lives on one GPU, so several are used only if they are listed.
-const char *options_device(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
-                           Error *error) {
-    if (strcasecmp(options->device, "cuda") == 0) return "cuda:0";
-    if (strcasecmp(options->device, "auto") != 0) return options->device;
-    devices_warn(options->device, listener);
-    return devices_select(options->device, devices, error) ? devices[0].label : NULL;
+bool options_fleet(const wavegen_options *options, const StreamOrder *order, Listener listener,
+                   Device devices[MAX_DEVICES], FleetOptions *wanted, Error *error) {
+    const char *device = strcasecmp(options->device, "cuda") == 0 ? "cuda:0" : options->device;
+    if (strcasecmp(device, "auto") == 0) {
+        devices_warn(device, listener);
+        if (!devices_select(device, devices, error)) return false;
+        device = devices[0].label;
+    }
+    *wanted = (FleetOptions){.device = device,
+                             .threads = (int)options->threads,
+                             .streams = (int)options->streams,
+                             .listener = listener,
+                             .memory = stream_slot_memory(order, strcasecmp(device, "cpu") == 0)};
+    return true;
 }
 
 // The fingerprint covers the config, its input files and the plan, so it shows a change in any of them.

@@ -1,190 +1,252 @@
+// A call is one job of the solver's executor. Each piece sorts its samples by their roughness, and solves
+// each run of one class with a worker of that class's plan. So a sample's result depends on that sample
+// alone.
 #include "generator/api/api.h"
-#include "generator/calls/dispatcher.h"
+#include "generator/api/plan_cache.h"
+#include "generator/base/waiting.h"
+#include "generator/plan/roughness.h"
+#include "generator/run/executor.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
-#define FIRST_OPTIONS_SIZE (offsetof(wavegen_solver_options, pairs_only) + sizeof(int64_t))
-#define FIRST_INPUTS_SIZE (offsetof(wavegen_inputs, index_count) + sizeof(int64_t))
+enum { SPARE_BUFFERS = 2, MOST_UNUSED = 4 }; // a buffer serves batches down to a quarter of its size
+enum { MOST_SORTED_AT_ONCE = 64 };
 
 struct wavegen_solver {
-    pid_t process;
-    Ensemble *ensemble;
-    Classifier classifier;
+    Handle handle; // first, so that its address is ours
     Items items;
-    Call blank; // what all calls share
-    Dispatcher *dispatcher;
-    int count; // of the batch under way
-    char *info;
-    double label_error; // in that
-    Text warnings;      // each ends in a NUL; during a call, another thread may add some
-    size_t warnings_taken;
-    Error warning; // the latest that was taken
+    Classifier classifier;
+    Analyser **analysers; // one for each thread, made on first use
+    PlanCache *plans;
+    Executor *executor;
+    Pool *pool;
+    int capacity;       // of its buffers
+    double label_error; // in the info
+
+    Call call; // under way if it has a buffer
+    Job job;
+    int stop;
 };
 
-static void note_warning(void *context, NoticeKind kind, const char *message) {
-    wavegen_solver *solver = context;
-    if (kind == NOTICE_WARNING) text_add_bytes(&solver->warnings, message, strlen(message) + 1);
+// ---- On the executor's threads
+
+static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
+                         ArrayClass *classes, Error *error) {
+    const Classifier *classifier = &solver->classifier;
+    const GivenArray *arrays = solver->call.arrays;
+    Analyser **analyser = &solver->analysers[thread->number];
+    if (!*analyser)
+        *analyser =
+            analyser_create(classifier->problem, &thread->fleet->setups[0].device, classifier->least, error);
+    for (int i = 0; i < count; i++) {
+        int loaded = i % MOST_SORTED_AT_ONCE;
+        if (stop_requested(&solver->stop)) return error_stopped(error);
+        if (!*analyser || (!loaded && !analyser_load(*analyser, arrays, first + i,
+                                                     min_int(MOST_SORTED_AT_ONCE, count - i), error))) {
+            analyser_destroy(*analyser);
+            *analyser = NULL;
+            return false;
+        }
+        classes[i] = classifier_sort(classifier, *analyser, loaded, call_has_velocity(&solver->call));
+    }
+    return true;
 }
 
-static bool start_dispatcher(wavegen_solver *solver, const wavegen_options *options, Error *error) {
+// Solves the leading samples that have one class, as many as fit a batch. Returns their number, or 0.
+static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, int first, int most,
+                     Error *error) {
+    const Call *call = &solver->call;
+    Worker *worker =
+        plan_cache_borrow(solver->plans, (PlanKey){classes[0], call_has_velocity(call), call->count}, error);
+    if (!worker) {
+        if (error->kind == ERROR_USAGE)
+            error_write(error, ERROR_USAGE, "the batch's sample %d needs a plan of its own. %.1800s", first,
+                        error->message);
+        return 0;
+    }
+    int count = 1;
+    while (count < min_int(most, worker->fleet->batch) && array_class_equals(classes[count], classes[0]))
+        count++;
+    bool solved = call_solve(call, worker, first, count, error);
+    if (!solved && error->kind != ERROR_USAGE) worker_close(worker);
+    plan_cache_return(solver->plans, worker);
+    return solved ? count : 0;
+}
+
+static bool solve_piece(void *context, Worker *thread, int64_t first, int count, Error *error) {
+    const wavegen_solver *solver = context;
+    ArrayClass *classes = calloc((size_t)count, sizeof *classes);
+    bool solved =
+        classes ? sort_samples(solver, thread, (int)first, count, classes, error) : error_no_memory(error);
+    for (int done = 0; solved && done < count;) {
+        int run = solve_run(solver, classes + done, (int)first + done, count - done, error);
+        solved = run > 0;
+        done += run;
+    }
+    free(classes);
+    return solved;
+}
+
+// ---- On the caller's thread
+
+static bool start_threads(wavegen_solver *solver, const wavegen_options *options, Error *error) {
     Device devices[MAX_DEVICES];
-    Listener listener = {note_warning, solver};
-    const char *device = options_device(options, listener, devices, error);
-    if (!device) return false;
-    if (strchr(device, ','))
+    FleetOptions wanted;
+    if (!options_fleet(options, &(StreamOrder){0}, solver->handle.listener, devices, &wanted, error))
+        return false;
+    if (strchr(wanted.device, ','))
         return error_set(error, ERROR_USAGE, "a solver works on one device; make one for each of %.80s",
-                         device);
-    double usual = stream_slot_memory(&(StreamOrder){0}, strcasecmp(device, "cpu") == 0);
-    FleetOptions wishes = {.device = device,
-                           .threads = (int)options->threads,
-                           .streams = (int)options->streams,
-                           .listener = listener,
-                           .memory = options->memory ? (double)options->memory : usual,
-                           .solves_in_place =
-                               !solver->blank.wants_frames || solver->items.sample_frames == 2};
-    solver->dispatcher = dispatcher_create(solver->ensemble, &solver->classifier, &wishes, error);
-    return solver->dispatcher != NULL;
+                         wanted.device);
+    if (options->memory) wanted.memory = (double)options->memory;
+    wanted.solves_in_place = !solver->call.wants_frames || solver->items.sample_frames == 2;
+    solver->plans = plan_cache_create(solver->handle.ensemble, solver->classifier.smoothest, &wanted,
+                                      &solver->stop, error);
+    if (!solver->plans) return false;
+    const Fleet *fleet = plan_cache_fleet(solver->plans);
+    solver->analysers = calloc((size_t)fleet->slot_count, sizeof(Analyser *));
+    if (!solver->analysers) return error_no_memory(error);
+    solver->executor = executor_create(fleet, fleet->slot_count, &solver->stop, error);
+    return solver->executor != NULL;
 }
 
 static bool describe(wavegen_solver *solver, Error *error) {
-    const LabelError *label_error = dispatcher_label_error(solver->dispatcher);
-    if (solver->info && solver->label_error == label_error->mean) return true;
-    const Fleet *fleet = dispatcher_fleet(solver->dispatcher);
-    Text text = {0};
-    JsonWriter json = {&text};
-    json_begin_object(&json, NULL, JSON_INLINE);
-    info_write(&json, solver->ensemble, &(StreamOrder){.split = solver->blank.split, .items = &solver->items},
-               true);
-    label_error_write(label_error, &json);
-    info_write_fleet(&json, fleet);
-    json_write_integer(&json, "memory", (int64_t)fleet->device_bytes);
-    json_end(&json);
-    char *info = text_take(&text);
-    if (!info) return error_no_memory(error);
-    free(solver->info);
-    solver->info = info;
+    const LabelError *label_error = plan_cache_label_error(solver->plans);
+    if (solver->handle.info && solver->label_error == label_error->mean) return true;
+    const Fleet *fleet = plan_cache_fleet(solver->plans);
+    StreamOrder order = {.split = solver->call.split, .items = &solver->items};
+    if (!handle_describe(&solver->handle, &order, true, label_error, fleet, fleet->device_bytes, error))
+        return false;
     solver->label_error = label_error->mean;
     return true;
 }
 
-static bool prepare(wavegen_solver *solver, const wavegen_solver_options *given, Error *error) {
-    wavegen_solver_options own;
-    if (!struct_read(given, FIRST_OPTIONS_SIZE, &own, sizeof own, "wavegen_solver_options", error))
-        return false;
+static bool prepare(wavegen_solver *solver, const wavegen_solver_options *own, Error *error) {
+    if (!STRUCT_IS_OURS(own, wavegen_solver_options, error)) return false;
     wavegen_options options, shared = {.size = sizeof shared,
-                                       .config_path = own.config_path,
-                                       .config_text = own.config_text,
-                                       .settings = own.settings,
-                                       .split = own.split,
-                                       .device = own.device,
-                                       .threads = own.threads,
-                                       .streams = own.streams,
-                                       .memory = own.memory,
-                                       .plan = own.plan,
-                                       .cancel = own.cancel};
-    if (!options_read(&shared, &options, error)) return false;
-    ConfigSource source = options_source(&options, (Listener){note_warning, solver});
-    source.takes_arrays = true;
-    solver->ensemble = ensemble_load(&source, error);
-    if (!solver->ensemble || !options_split(&options, solver->ensemble, &solver->blank.split, error))
+                                       .config_path = own->config_path,
+                                       .config_text = own->config_text,
+                                       .settings = own->settings,
+                                       .split = own->split,
+                                       .device = own->device,
+                                       .threads = own->threads,
+                                       .streams = own->streams,
+                                       .memory = own->memory,
+                                       .plan = own->plan,
+                                       .cancel = own->cancel};
+    if (!options_read(&shared, &options, error) || !handle_open(&solver->handle, &options, true, error))
         return false;
-    solver->items = items_of_pairs(&solver->ensemble->problem);
-    solver->blank.wants_frames = !own.pairs_only && solver->items.sample_frames;
-    return classifier_make(&solver->classifier, solver->ensemble, options.cancel, error) &&
-           options_plan(&options, solver->ensemble, solver->classifier.smoothest, error) &&
-           start_dispatcher(solver, &options, error) && describe(solver, error);
+    Ensemble *ensemble = solver->handle.ensemble;
+    solver->items = items_of_pairs(&ensemble->problem);
+    solver->call.wants_frames = !own->pairs_only && solver->items.sample_frames;
+    return options_split(&options, ensemble, &solver->call.split, error) &&
+           inputs_find_drawn_survey(ensemble, &solver->call, error) &&
+           classifier_make(&solver->classifier, ensemble, options.cancel, error) &&
+           options_plan(&options, ensemble, solver->classifier.smoothest, error) &&
+           start_threads(solver, &options, error) && describe(solver, error);
+}
+
+static void end_call(wavegen_solver *solver) {
+    if (!solver->call.buffer) return;
+    __atomic_store_n(&solver->stop, 1, __ATOMIC_RELAXED);
+    (void)executor_wait(solver->executor, &solver->job, -1);
+    __atomic_store_n(&solver->stop, 0, __ATOMIC_RELAXED);
+    buffer_drop(solver->call.buffer);
+    solver->call.buffer = NULL;
 }
 
 static void destroy(wavegen_solver *solver) {
-    dispatcher_destroy(solver->dispatcher);
-    ensemble_free(solver->ensemble);
-    text_free(&solver->warnings);
-    free(solver->info);
+    end_call(solver);
+    executor_destroy(solver->executor);
+    pool_close(solver->pool);
+    for (int t = 0; solver->analysers && t < plan_cache_fleet(solver->plans)->slot_count; t++)
+        analyser_destroy(solver->analysers[t]);
+    free(solver->analysers);
+    plan_cache_destroy(solver->plans);
+    handle_close(&solver->handle);
     free(solver);
 }
 
 wavegen_status wavegen_solver_open(const wavegen_solver_options *options, wavegen_solver **opened) {
     if (!opened) return api_misuse("wavegen_solver_open needs a place for the solver");
-    *opened = NULL;
     Error error;
-    wavegen_solver *solver = calloc(1, sizeof *solver);
-    if (!solver) return (void)error_no_memory(&error), api_fail(&error);
-    solver->process = getpid();
-    if (!prepare(solver, options, &error)) {
-        destroy(solver);
-        return api_fail(&error);
-    }
-    *opened = solver;
-    return WAVEGEN_OK;
+    *opened = calloc(1, sizeof **opened);
+    if (*opened ? prepare(*opened, options, &error) : error_no_memory(&error)) return WAVEGEN_OK;
+    if (*opened) destroy(*opened);
+    *opened = NULL;
+    return api_fail(&error);
 }
 
 const char *wavegen_solver_info(const wavegen_solver *solver) {
-    return solver ? solver->info : NULL;
+    return solver ? solver->handle.info : NULL;
 }
 
-// A forked child has none of the threads, and may find their locks taken.
-static bool is_usable(const wavegen_solver *solver) {
-    return solver && solver->process == getpid();
+// What fills the caller's arrays may still be queued, on any of the device's streams.
+static bool await_arrays(const Call *call, const Device *device, Error *error) {
+    for (int a = 0; a < MAX_GIVEN; a++)
+        if (call->arrays[a].first && !call->arrays[a].is_on_host)
+            return device->backend->drain(device, error);
+    return true;
 }
 
-static wavegen_status refuse_unusable(const wavegen_solver *solver) {
-    return api_misuse(solver ? "the solver was opened before this process was forked; open another one here"
-                             : "the solver is closed");
+static Buffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
+    int count = max_int(solver->call.count, 1);
+    if (!solver->pool || count > solver->capacity || count < solver->capacity / MOST_UNUSED) {
+        size_t bytes = call_bytes(solver->items.problem, count, solver->call.wants_frames);
+        pool_close(solver->pool);
+        solver->pool = pool_create(device, (PoolShape){ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS}, error);
+        solver->capacity = count;
+    }
+    return solver->pool ? pool_take(solver->pool, error) : NULL;
 }
 
-wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *given) {
-    if (!is_usable(solver)) return refuse_unusable(solver);
-    if (dispatcher_is_busy(solver->dispatcher))
-        return api_misuse("a batch is under way; wait for it, or cancel it");
-    const Device *device = &dispatcher_fleet(solver->dispatcher)->setups[0].device;
+wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs) {
+    if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
+    Call *call = &solver->call;
+    if (call->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
+    const Fleet *fleet = plan_cache_fleet(solver->plans);
+    const Device *device = &fleet->setups[0].device;
     Error error;
-    wavegen_inputs inputs;
-    Call call = solver->blank;
-    bool started = struct_read(given, FIRST_INPUTS_SIZE, &inputs, sizeof inputs, "wavegen_inputs", &error) &&
-                   inputs_read(&inputs, solver->ensemble, device, &call, &error) &&
-                   dispatcher_start(solver->dispatcher, &call, inputs.indices, &error);
-    solver->count = call.count;
-    return started ? WAVEGEN_OK : api_fail(&error);
+    if (STRUCT_IS_OURS(inputs, wavegen_inputs, &error) &&
+        inputs_read(inputs, solver->handle.ensemble, device, call, &error) &&
+        await_arrays(call, device, &error))
+        call->buffer = take_buffer(solver, device, &error);
+    if (!call->buffer) return api_fail(&error);
+    for (int i = 0; i < call->count; i++) call->buffer->samples[i] = inputs->indices ? inputs->indices[i] : 0;
+    // Every thread gets as many pieces as the others.
+    double pieces = fleet->slot_count * fmax(1, ceil((double)call->count / fleet->slot_count / fleet->batch));
+    solver->job = (Job){solve_piece, solver, call->count, (int)ceil(call->count / pieces)};
+    executor_submit(solver->executor, &solver->job);
+    return WAVEGEN_OK;
 }
 
 wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const wavegen_batch **batch) {
     if (!batch) return api_misuse("wavegen_solver_wait needs a place for the batch");
     *batch = NULL;
-    if (!is_usable(solver)) return refuse_unusable(solver);
-    if (!dispatcher_is_busy(solver->dispatcher)) return api_misuse("no batch is under way; start one first");
-    if (!dispatcher_wait(solver->dispatcher, seconds)) return WAVEGEN_TIMEOUT;
+    if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
+    const Call *call = &solver->call;
+    if (!call->buffer) return api_misuse("no batch is under way; start one first");
+    if (!executor_wait(solver->executor, &solver->job, seconds)) return WAVEGEN_TIMEOUT;
     Error error;
-    Buffer *buffer = dispatcher_finish(solver->dispatcher, &error);
-    if (buffer && !describe(solver, &error)) {
-        buffer_drop(buffer);
-        return api_fail(&error);
+    if (job_succeeded(&solver->job, &error) && describe(solver, &error)) {
+        buffer_hold(call->buffer);
+        *batch = batch_create(&solver->items, (Delivery){call->buffer, .count = call->count}, &error);
     }
-    if (buffer) *batch = batch_create(&solver->items, (Delivery){buffer, .count = solver->count}, &error);
+    end_call(solver);
     if (!*batch) return api_fail(&error);
-    if (solver->blank.wants_frames) batch_add_trajectory(*batch, &solver->ensemble->problem);
+    if (call->wants_frames) batch_add_trajectory(*batch, solver->items.problem);
     return WAVEGEN_OK;
 }
 
 void wavegen_solver_cancel(wavegen_solver *solver) {
-    if (is_usable(solver)) dispatcher_cancel(solver->dispatcher);
+    if (handle_is_usable((Handle *)solver)) end_call(solver);
 }
 
 const char *wavegen_solver_warning(wavegen_solver *solver) {
-    if (!is_usable(solver) || dispatcher_is_busy(solver->dispatcher)) return NULL;
-    if (solver->warnings.failed || solver->warnings_taken == solver->warnings.length) {
-        text_free(&solver->warnings);
-        solver->warnings_taken = 0;
-        return NULL;
-    }
-    const char *message = solver->warnings.bytes + solver->warnings_taken;
-    error_write(&solver->warning, ERROR_NONE, "%s", message);
-    solver->warnings_taken += strlen(message) + 1;
-    return solver->warning.message;
+    return solver && !solver->call.buffer ? handle_next_warning(&solver->handle) : NULL;
 }
 
 void wavegen_solver_close(wavegen_solver *solver) {
-    if (is_usable(solver)) destroy(solver);
+    if (handle_is_usable((Handle *)solver)) destroy(solver);
 }

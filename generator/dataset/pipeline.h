@@ -1,5 +1,5 @@
-// Shards from the backlog to the disk. The caller's thread claims and lays out shards, a worker for each
-// slot solves and writes batches, and a few more threads sync and publish, so no stage waits for another.
+// Shards from the backlog to the disk. The caller's thread claims and lays out shards, an executor's workers
+// solve and write batches, and a few more threads sync and publish, so no stage waits for another.
 #ifndef WAVEGEN_PIPELINE_H
 #define WAVEGEN_PIPELINE_H
 
@@ -7,7 +7,7 @@
 #include "generator/dataset/backlog.h"
 #include "generator/run/fleet.h"
 
-// What a run has done. Seconds are summed over its slots.
+// What a run has done. Seconds are summed over its workers.
 typedef struct {
     int64_t wanted;                 // samples in the share
     int64_t elsewhere;              // of those, made earlier or by other runs
@@ -15,7 +15,7 @@ typedef struct {
     int64_t samples, shards, bytes; // published
     bool is_waiting;                // for other runs
     double setup, draw, solve, copy, pack, write;
-    double stalled; // slots waiting for a shard to be laid out or published
+    double stalled; // workers waiting for a shard to be laid out or published
     // These two are seconds on the clock, and not summed.
     double sync;   // publishing, after the last batch
     double waited; // for other runs

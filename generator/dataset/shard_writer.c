@@ -183,8 +183,8 @@ static bool digest(const Put *put, int sample, Error *error) {
         writer->field_crcs[row][f] = libdeflate_crc32(0, fields[f], layout->fields[f].bytes);
     }
     moments_measure(layout, fields, writer->moments + row * layout->channel_count);
-    memcpy(writer->scalars[row].of, slot_recipe(put->batch->slot, sample)->scalars, sizeof(Scalars));
-    writer->parameters[row] = strdup(slot_parameters(put->batch->slot, sample));
+    memcpy(writer->scalars[row].of, put->batch->worker->book.recipes[sample].scalars, sizeof(Scalars));
+    writer->parameters[row] = strdup(put->batch->worker->parameters[sample]);
     return writer->parameters[row] || error_no_memory(error);
 }
 

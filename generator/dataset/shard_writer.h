@@ -4,7 +4,7 @@
 #define WAVEGEN_SHARD_WRITER_H
 
 #include "generator/dataset/layout.h"
-#include "generator/run/fleet.h"
+#include "generator/run/worker.h"
 
 typedef struct ShardWriter ShardWriter;
 
@@ -13,11 +13,11 @@ ShardWriter *shard_writer_create(const Layout *layout, Shard shard, const char *
 // Removes the temporary file.
 void shard_writer_destroy(ShardWriter *writer);
 
-// Samples row, row + 1, ... of the shard, as slot_solve left them.
+// Samples row, row + 1, ... of the shard, as worker_solve left them.
 typedef struct {
     int64_t row;
     int count;
-    const Slot *slot;
+    const Worker *worker;
     const void *fields[MAX_OUTPUTS];
 } SolvedRows;
 

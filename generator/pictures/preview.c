@@ -4,6 +4,7 @@
 #include "generator/ensemble/sample.h"
 #include "generator/pictures/sheet.h"
 #include "generator/run/cost.h"
+#include "generator/run/worker.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -170,9 +171,9 @@ bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Er
     return render(ensemble, &ensemble->problem, source, png, error);
 }
 
-static bool solve_sample(void *slot, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
+static bool solve_sample(void *worker, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
                          Error *error) {
-    return slot_solve(slot, (SampleRange){split, index, 1, 1}, fields, error);
+    return worker_solve(worker, (SampleRange){split, index, 1, 1}, fields, error);
 }
 
 bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *png, Error *error) {
@@ -182,11 +183,10 @@ bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *
     FleetOptions one_at_a_time = *options;
     one_at_a_time.samples = 1;
     Fleet fleet;
-    Slot *slot =
-        fleet_plan(&fleet, &ends_only, &one_at_a_time, error) ? slot_create(&fleet, 0, NULL, error) : NULL;
-    if (!slot) return false;
+    if (!fleet_plan(&fleet, &ends_only, &one_at_a_time, error)) return false;
+    Worker worker = {&fleet};
     listener_tell(options->listener, NOTICE_INFO, "%s", fleet.description);
-    bool drawn = render(ensemble, &ends_only.problem, (SampleSource){solve_sample, slot}, png, error);
-    slot_destroy(slot);
+    bool drawn = render(ensemble, &ends_only.problem, (SampleSource){solve_sample, &worker}, png, error);
+    worker_close(&worker);
     return drawn;
 }

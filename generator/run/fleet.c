@@ -1,16 +1,94 @@
 #include "generator/run/fleet.h"
 
-#include "generator/run/room.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #define BATCH_OUTPUT_BYTES 128e6
-#define SMALL_SLOT_BYTES 16e6   // slots up to this size, as at the default grid,
-#define SMALL_SLOTS_BYTES 700e6 // share this much however many cores there are
+#define SMALL_WORKER_BYTES 16e6   // workers up to this size, as at the default grid,
+#define SMALL_WORKERS_BYTES 700e6 // share this much however many cores there are
+#define USABLE_MEMORY 0.85
+// Pinned pages can be neither swapped nor reclaimed, and the shards' own pages need the rest.
+#define PINNED_SHARE 0.25
+#define MANY_WORKERS 1e6
 
 enum { MAX_BATCH = 4096, FEWEST_STREAMS = 4, MOST_STREAMS = 16, CELLS_A_THREAD = 16384 };
+
+typedef struct {
+    Fleet *fleet;
+    const FleetOptions *options;
+    double host_free; // bytes that the host and the control group have left
+} Sizing;
+
+// ---- One worker's memory, and how many workers fit
+
+static double result_bytes(const Sizing *sizing, const Setup *setup) {
+    if (sizing->options->solves_in_place) return 0;
+    return (double)results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch);
+}
+
+static double fixed_bytes(const Sizing *sizing, const Setup *setup) {
+    return (double)setup_bytes(setup) + result_bytes(sizing, setup);
+}
+
+// With an estimate of a batch's recipes, which differ in size, and the reserve that the solver keeps for
+// them.
+static double device_bytes(const Sizing *sizing, const Setup *setup) {
+    enum { SHAPES_A_SAMPLE = 16, RESERVE_BYTES = 3 << 16 };
+    const Problem *problem = &setup->problem;
+    int maps = 1;
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) maps += problem->variation[m] == VARIES_BY_CELL;
+    double numbers = sizing->fleet->ensemble->reads_files ? maps * (double)problem_cells(problem) : 0;
+    for (int m = 0; m < MAX_MAPS; m++) numbers += (double)recipe_series_length(problem, m);
+    double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double);
+    return fixed_bytes(sizing, setup) + 1.5 * sample * setup->batch + RESERVE_BYTES;
+}
+
+static double pinned_bytes(const Sizing *sizing, const Setup *setup) {
+    return setup->device.backend->is_host ? 0 : result_bytes(sizing, setup);
+}
+
+static int count_within(double bytes, double each) {
+    return (int)(each > 0 ? fmin(bytes / each, MANY_WORKERS) : MANY_WORKERS);
+}
+
+// Of all devices together.
+static int most_pinned_workers(const Sizing *sizing, const Setup *setup) {
+    return count_within(USABLE_MEMORY * sizing->host_free, pinned_bytes(sizing, setup));
+}
+
+// Those that the device can hold at all.
+static int most_workers(const Sizing *sizing, const Setup *setup) {
+    int fitting = count_within(USABLE_MEMORY * (double)setup->device.free_memory, fixed_bytes(sizing, setup));
+    return (int)fmin(fitting, most_pinned_workers(sizing, setup));
+}
+
+// Those that every device can hold with the fleet's batch, within the options' memory and the pinned share.
+static int affordable_workers(const Sizing *sizing) {
+    Fleet *fleet = sizing->fleet;
+    double fewest = MANY_WORKERS, pinned = PINNED_SHARE * sizing->host_free / fleet->device_count;
+    for (Setup *setup = fleet->setups; setup < fleet->setups + fleet->device_count; setup++) {
+        setup->batch = fleet->batch;
+        double share = USABLE_MEMORY * (double)setup->device.free_memory;
+        if (sizing->options->memory > 0) share = fmin(share, sizing->options->memory);
+        fewest = fmin(fewest, fmin(count_within(share, device_bytes(sizing, setup)),
+                                   count_within(pinned, pinned_bytes(sizing, setup))));
+    }
+    return (int)fewest;
+}
+
+static bool report_no_memory(const Sizing *sizing, const Setup *setup, Error *error) {
+    bool host = !most_pinned_workers(sizing, setup);
+    return error_set(error, ERROR_RUN,
+                     "one sample needs %s of memory, but %s has %s free; use a smaller grid, fewer frames or "
+                     "a smaller output.shape%s",
+                     label_bytes(host ? pinned_bytes(sizing, setup) : fixed_bytes(sizing, setup)).text,
+                     host ? "the host" : setup->device.label,
+                     label_bytes(host ? sizing->host_free : (double)setup->device.free_memory).text,
+                     host ? ", or ask for more memory" : "");
+}
+
+// ---- The kernel
 
 // The tests hold the CPU's stepper to the plain one. A GPU's meets cards and drivers that they have not.
 static bool passes_check(const Setup *setup, Error *why) {
@@ -38,7 +116,8 @@ static bool report_no_kernel(const Setup *setup, const char *wanted, const Stepp
 }
 
 // The fastest that fits the memory and passes its check.
-static bool choose_kernel(Setup *setup, const Room *room, const FleetOptions *options, Error *error) {
+static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
+    const FleetOptions *options = sizing->options;
     const Stepper *steppers[MAX_STEPPERS] = {0};
     int count = setup_steppers(&setup->problem, &setup->device, steppers), last = count ? count - 1 : 0;
     for (int s = 0; s <= last; s++) {
@@ -47,8 +126,8 @@ static bool choose_kernel(Setup *setup, const Room *room, const FleetOptions *op
         bool final = options->kernel || s == last;
         Setup single = *setup;
         single.batch = 1;
-        int fitting = room_most_slots(room, &single);
-        if (!fitting && final) return room_report_lack(room, &single, error);
+        int fitting = most_workers(sizing, &single);
+        if (!fitting && final) return report_no_memory(sizing, &single, error);
         if (!fitting) continue;
         Error why;
         if (passes_check(fitting > 4 ? setup : &single, &why)) return true;
@@ -74,30 +153,22 @@ static bool choose_kernel(Setup *setup, const Room *room, const FleetOptions *op
     return report_no_kernel(setup, options->kernel, steppers, count, error);
 }
 
-static int wanted_batch(const Setup *setup, const FleetOptions *options, int slots) {
+// ---- The batch and the workers
+
+static int wanted_batch(const Setup *setup, const FleetOptions *options, int workers) {
     double batch = fmin((double)setup->device.backend->batch_cells /
                             (double)problem_solved_cells(&setup->problem) / problem_runs(&setup->problem),
                         BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&setup->problem));
-    if (options->samples) batch = fmin(batch, ceil((double)options->samples / slots));
+    if (options->samples) batch = fmin(batch, ceil((double)options->samples / workers));
     if (options->batch)
         batch = options->samples ? fmin(options->batch, (double)options->samples) : options->batch;
     return (int)fmax(1, fmin(batch, MAX_BATCH));
 }
 
-static int fewest_affordable(Fleet *fleet, const Room *rooms) {
-    int fewest = INT32_MAX;
-    for (int d = 0; d < fleet->device_count; d++) {
-        fleet->setups[d].batch = fleet->batch;
-        fewest = (int)fmin(fewest, room_affordable_slots(&rooms[d], &fleet->setups[d]));
-    }
-    return fewest;
-}
-
 // Threads that have no sample of their own, or no memory for one, join teams.
-static void share_threads(Fleet *fleet, const Room *room, int fitting) {
+static void share_threads(Fleet *fleet, double worker_bytes, int fitting) {
     Setup *setup = &fleet->setups[0];
-    double slot_bytes = room_device_bytes(room, setup);
-    if (slot_bytes <= SMALL_SLOT_BYTES) fitting = (int)fmin(fitting, SMALL_SLOTS_BYTES / slot_bytes);
+    if (worker_bytes <= SMALL_WORKER_BYTES) fitting = (int)fmin(fitting, SMALL_WORKERS_BYTES / worker_bytes);
     double team =
         fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
     setup->threads = (int)fmax(1, fmin(team, (double)problem_solved_cells(&setup->problem) / CELLS_A_THREAD));
@@ -105,19 +176,21 @@ static void share_threads(Fleet *fleet, const Room *room, int fitting) {
         (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / setup->threads));
 }
 
-static void fit_memory(Fleet *fleet, const Room *rooms, int slots_a_device, int64_t samples) {
-    while (fleet->batch > 1 && fewest_affordable(fleet, rooms) < slots_a_device)
+static void fit_memory(const Sizing *sizing, int workers_a_device) {
+    Fleet *fleet = sizing->fleet;
+    const Setup *first = &fleet->setups[0];
+    int64_t samples = sizing->options->samples;
+    while (fleet->batch > 1 && affordable_workers(sizing) < workers_a_device)
         fleet->batch = fleet->batch * 3 / 4;
-    int fitting = (int)fmax(1, fewest_affordable(fleet, rooms));
-    fleet->slot_count = (int)fmin(fmin(fitting, slots_a_device) * fleet->device_count,
-                                  room_most_pinned_slots(&rooms[0], &fleet->setups[0]));
+    int fitting = (int)fmax(1, affordable_workers(sizing));
+    fleet->slot_count =
+        (int)fmin(fmin(fitting, workers_a_device) * fleet->device_count, most_pinned_workers(sizing, first));
     if (samples) fleet->slot_count = (int)fmin(fleet->slot_count, ceil((double)samples / fleet->batch));
-    if (fleet->setups[0].device.backend->is_host) share_threads(fleet, &rooms[0], fitting);
-    double slots = ceil((double)fleet->slot_count / fleet->device_count);
+    if (first->device.backend->is_host) share_threads(fleet, device_bytes(sizing, first), fitting);
+    double workers = ceil((double)fleet->slot_count / fleet->device_count);
     for (int d = 0; d < fleet->device_count; d++)
-        fleet->device_bytes =
-            fmax(fleet->device_bytes, slots * room_device_bytes(&rooms[d], &fleet->setups[d]));
-    fleet->pinned_bytes = fleet->slot_count * room_pinned_bytes(&rooms[0], &fleet->setups[0]);
+        fleet->device_bytes = fmax(fleet->device_bytes, workers * device_bytes(sizing, &fleet->setups[d]));
+    fleet->pinned_bytes = fleet->slot_count * pinned_bytes(sizing, first);
 }
 
 static void describe(Fleet *fleet) {
@@ -141,7 +214,6 @@ static void describe(Fleet *fleet) {
 
 bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *options, Error *error) {
     Device devices[MAX_DEVICES], host;
-    Room rooms[MAX_DEVICES];
     devices_warn(options->device, options->listener);
     *fleet = (Fleet){.ensemble = ensemble, .device_count = devices_select(options->device, devices, error)};
     if (!fleet->device_count || !cpu_backend()->list(&host, 1, error)) return false;
@@ -152,16 +224,15 @@ bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *opti
         options->streams
             ? options->streams
             : (int)fmax(FEWEST_STREAMS, fmin((double)fleet->threads / fleet->device_count, MOST_STREAMS));
-    int slots_a_device = on_host ? fleet->threads : streams;
+    int workers_a_device = on_host ? fleet->threads : streams;
+    Sizing sizing = {fleet, options, (double)host.free_memory};
     for (int d = 0; d < fleet->device_count; d++) {
         Setup *setup = &fleet->setups[d];
         *setup = (Setup){.problem = ensemble->problem, .device = devices[d], .threads = 1};
-        setup->batch = fleet->batch = wanted_batch(setup, options, slots_a_device * fleet->device_count);
-        if (!room_measure(&rooms[d], fleet, options, error) ||
-            !choose_kernel(setup, &rooms[d], options, error))
-            return false;
+        setup->batch = fleet->batch = wanted_batch(setup, options, workers_a_device * fleet->device_count);
+        if (!choose_kernel(&sizing, setup, error)) return false;
     }
-    fit_memory(fleet, rooms, slots_a_device, options->samples);
+    fit_memory(&sizing, workers_a_device);
     describe(fleet);
     return true;
 }

@@ -1,4 +1,4 @@
-// Samples in order, solved ahead of their consumer by a thread for each slot of a fleet.
+// Samples in order, solved ahead of their consumer by an executor.
 #ifndef WAVEGEN_STREAM_H
 #define WAVEGEN_STREAM_H
 

@@ -4,8 +4,8 @@
 
 #include "generator/run/fleet.h"
 
-// Runs every slot for about `seconds`, and for at least one batch. It counts drawing, rendering, stepping and
-// converting, but neither set-up nor the copy to the host.
+// Runs every worker for about `seconds`, and for at least one batch. It counts drawing, rendering, stepping
+// and converting, but neither set-up nor the copy to the host.
 bool fleet_time(const Fleet *fleet, double seconds, double *samples_per_second, Error *error);
 
 #endif

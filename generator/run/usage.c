@@ -36,14 +36,14 @@ typedef struct {
 } Mean;
 
 typedef struct {
-    void *card;
+    void *handle;
     GpuUsage usage;
     Mean utilisation, watts;
-} Gauge;
+} Card;
 
 struct UsageMeter {
     Nvml nvml;
-    Gauge gauges[MAX_DEVICES];
+    Card cards[MAX_DEVICES];
     int count;
     Ticker *ticker;
 };
@@ -70,30 +70,30 @@ static double mean_value(Mean mean) {
     return mean.count ? mean.sum / (double)mean.count : NAN;
 }
 
-static void gauge_read(Gauge *gauge, const Nvml *nvml) {
+static void card_read(Card *card, const Nvml *nvml) {
     NvmlPercents percents;
     unsigned milliwatts;
     NvmlMemory memory;
-    if (nvml->utilisation(gauge->card, &percents) == 0) mean_add(&gauge->utilisation, percents.gpu / 100.0);
-    if (nvml->power(gauge->card, &milliwatts) == 0) mean_add(&gauge->watts, milliwatts / 1000.0);
-    if (nvml->memory(gauge->card, &memory) == 0)
-        gauge->usage.peak_bytes = fmax(gauge->usage.peak_bytes, (double)memory.used);
+    if (nvml->utilisation(card->handle, &percents) == 0) mean_add(&card->utilisation, percents.gpu / 100.0);
+    if (nvml->power(card->handle, &milliwatts) == 0) mean_add(&card->watts, milliwatts / 1000.0);
+    if (nvml->memory(card->handle, &memory) == 0)
+        card->usage.peak_bytes = fmax(card->usage.peak_bytes, (double)memory.used);
 }
 
 static void meter_read(void *context) {
     UsageMeter *meter = context;
-    for (int i = 0; i < meter->count; i++) gauge_read(&meter->gauges[i], &meter->nvml);
+    for (int i = 0; i < meter->count; i++) card_read(&meter->cards[i], &meter->nvml);
 }
 
 static void meter_add(UsageMeter *meter, const Device *device) {
     Identity identity;
-    Gauge gauge = {.usage.peak_bytes = NAN};
+    Card card = {.usage.peak_bytes = NAN};
     if (!cuda_identify(device, &identity)) return;
-    if (meter->nvml.find_by_uuid(identity.uuid, &gauge.card) != 0 &&
-        meter->nvml.find_by_bus_id(identity.bus_id, &gauge.card) != 0)
+    if (meter->nvml.find_by_uuid(identity.uuid, &card.handle) != 0 &&
+        meter->nvml.find_by_bus_id(identity.bus_id, &card.handle) != 0)
         return;
-    memcpy(gauge.usage.label, device->label, sizeof gauge.usage.label);
-    meter->gauges[meter->count++] = gauge;
+    memcpy(card.usage.label, device->label, sizeof card.usage.label);
+    meter->cards[meter->count++] = card;
 }
 
 UsageMeter *usage_start(const Fleet *fleet) {
@@ -119,10 +119,10 @@ Usage usage_finish(UsageMeter *meter) {
     meter_read(meter); // a reading describes the moments before it, so this one covers the end of the run
 
     for (; usage.count < meter->count; usage.count++) {
-        Gauge *gauge = &meter->gauges[usage.count];
-        gauge->usage.utilisation = mean_value(gauge->utilisation);
-        gauge->usage.watts = mean_value(gauge->watts);
-        usage.gpus[usage.count] = gauge->usage;
+        Card *card = &meter->cards[usage.count];
+        card->usage.utilisation = mean_value(card->utilisation);
+        card->usage.watts = mean_value(card->watts);
+        usage.gpus[usage.count] = card->usage;
     }
     meter->nvml.shutdown();
     free(meter);

@@ -12,15 +12,9 @@ double fault_least_value(const Problem *problem) {
     return 128 * (type == FLOAT16 ? 0x1p-24 : type == FLOAT32 ? FLT_MIN : DBL_MIN);
 }
 
-double fault_rounding_share(const Problem *problem) {
-    return FLT_EPSILON * (1000 + (double)problem_steps_taken(problem)) / 8;
-}
-
-// In units of fault_least_value, and rounded down to a power of two.
-static double peak_of(const uint8_t octaves[OCTAVES]) {
-    for (int i = OCTAVES - 1; i >= 0; i--)
-        if (octaves[i]) return ldexp(1, i - OCTAVES / 2);
-    return 0;
+double fault_velocity_noise(const Problem *problem) {
+    double rounding = FLT_EPSILON * (1000 + (double)problem_steps_taken(problem)) / 8;
+    return rounding * STRONG_FACTOR * fault_least_value(problem);
 }
 
 int fault_velocity_output(const Problem *problem) {
@@ -31,24 +25,25 @@ int fault_velocity_output(const Problem *problem) {
     return -1;
 }
 
-static bool underflows(const Problem *problem, const StoreFlags *flags, OutputSource source, int output) {
-    // A velocity may have been flushed to zero before it came to be stored, so zeros do not excuse it.
-    if (output == fault_velocity_output(problem))
-        return flags->fits[0] && !flags->fits[output] && peak_of(flags->driven) < VELOCITY_HEADROOM;
-    return flags->vanishes[output] && (source == FROM_MATERIAL || !flags->fits[output]);
+static bool underflows(PeakFlags peak) {
+    return peak.is_nonzero && !peak.fits;
 }
 
-// The name of a component of velocity that underflows beside one that fits, or NULL.
-static const char *lost_component(const Problem *problem, const StoreFlags *flags, const Output *outputs) {
+// The name of the first output or component that underflows, or NULL.
+static const char *find_underflow(const Problem *problem, const StoreFlags *flags, const Output *outputs,
+                                  int count) {
     int velocity = fault_velocity_output(problem);
-    double fastest = 0, driven = peak_of(flags->driven);
-    for (int a = 0; a < problem->dims; a++) fastest = fmax(fastest, peak_of(flags->velocity[a]));
-    if (velocity < 0 || !flags->fits[velocity] || fastest * VELOCITY_HEADROOM < driven) return NULL;
-    for (int a = 0; a < problem->dims; a++) {
-        double peak = peak_of(flags->velocity[a]);
-        if (peak < 1 && peak > fault_rounding_share(problem) * fmax(fastest, driven))
+    for (int o = 0; o < count; o++)
+        if (flags->has_tiny_value[o] ||
+            (o != velocity && outputs[o].role != ROLE_CONDITION && underflows(flags->outputs[o])))
+            return outputs[o].name;
+    // In a strong sample a small velocity is harmless: the wave has left, or the field hardly moves.
+    if (velocity < 0 || flags->is_strong || !flags->outputs[0].fits) return NULL;
+    // It may have been flushed to zero before it came to be stored, so zeros do not excuse it.
+    if (!flags->outputs[velocity].fits) return outputs[velocity].name;
+    for (int a = 0; a < problem->dims; a++)
+        if (underflows(flags->velocity[a]))
             return problem->equation->fields[outputs[velocity].index].component_names[a];
-    }
     return NULL;
 }
 
@@ -58,12 +53,13 @@ Fault fault_of(const Problem *problem, const StoreFlags *flags, bool has_grown) 
     if (flags->overflows) return (Fault){FAULT_OVERFLOW};
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
-    for (int o = 0; o < count; o++)
-        if (underflows(problem, flags, outputs[o].source, o))
-            return (Fault){FAULT_UNDERFLOW, outputs[o].name};
-    const char *component = lost_component(problem, flags, outputs);
-    if (component) return (Fault){FAULT_UNDERFLOW, component};
-    if (!flags->fits[0]) return (Fault){FAULT_ALL_ZERO};
-    if (problem->receivers && !flags->fits[count - 1]) return (Fault){FAULT_SILENT};
-    return flags->lasts || problem->shots ? (Fault){FAULT_NONE} : (Fault){FAULT_FADED, outputs[0].name};
+    if (!flags->outputs[0].is_nonzero) return (Fault){FAULT_ALL_ZERO};
+    const char *name = find_underflow(problem, flags, outputs, count);
+    if (name) return (Fault){FAULT_UNDERFLOW, name};
+    if (problem->receivers && !flags->outputs[count - 1].is_nonzero) return (Fault){FAULT_SILENT};
+    // Once a wave has left through an open side, zero is the right label.
+    if (flags->last_frame.fits || problem->shots || problem_has_side(problem, SIDE_OPEN))
+        return (Fault){FAULT_NONE};
+    if (flags->is_strong && !flags->last_frame.is_nonzero) return (Fault){FAULT_FADED, outputs[0].name};
+    return (Fault){FAULT_UNDERFLOW, "last frame"};
 }

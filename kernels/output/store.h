@@ -13,8 +13,8 @@ typedef struct {
     NumberType dtype;
     int mantissa_bits;
 
-    StoreFlags *flags;  // for each sample
-    double least_value; // see fault_least_value
+    StoreFlags *flags;                  // for each sample
+    double least_value, velocity_noise; // see faults.h
     int output, component;
     bool is_material, is_velocity;
     bool is_last_of_main; // the main field's last frame
@@ -57,12 +57,9 @@ typedef int32_t Size;
 #define size_value(size) bits_float((uint32_t)(size))
 #endif
 
-// The difference of two positive numbers' bits holds the exponent of their ratio.
-INLINE void flag_octave(uint8_t octaves[OCTAVES], double size, double unit) {
-    int64_t above_lowest = (int64_t)(double_bits(size) >> 1) - (int64_t)(double_bits(unit) >> 1) +
-                           ((int64_t)(OCTAVES / 2) << 51);
-    if (size > 0)
-        raise_flag(&octaves[above_lowest < 0 ? 0 : min_int((int)(above_lowest >> 51), OCTAVES - 1)]);
+INLINE void flag_peak(PeakFlags *peak, double size, double zero, double least_value) {
+    if (size > zero) raise_flag(&peak->is_nonzero);
+    if (size >= least_value) raise_flag(&peak->fits);
 }
 
 INLINE void flag_sizes(const Batch *batch, Row row, const Store *store, real least, real most, int dropped) {
@@ -73,17 +70,17 @@ INLINE void flag_sizes(const Batch *batch, Row row, const Store *store, real lea
     StoreFlags *flags = &store->flags[row.sample];
     if (!(most <= largest)) raise_flag(&flags->not_finite);
     if (!(round_mantissa(most, dropped) <= limit)) raise_flag(&flags->overflows);
-    if (most >= store->least_value) raise_flag(&flags->fits[store->output]);
-    real judged = store->is_material ? least : most;
-    if (judged > 0 && judged < store->least_value) raise_flag(&flags->vanishes[store->output]);
-    double half_step = store->least_value / 256; // of the stored type's smallest
-    if (store->is_last_of_main && most > half_step) raise_flag(&flags->lasts);
-    if (store->is_velocity) flag_octave(flags->velocity[store->component], most, store->least_value);
-    if (!store->impedance) return;
-    double unit = store->least_value;
+    double fitting = store->least_value, half_step = fitting / 256; // of the stored type's smallest
+    if (store->is_material && least > 0 && least < fitting) raise_flag(&flags->has_tiny_value[store->output]);
+    flag_peak(&flags->outputs[store->output], most, 0, fitting);
+    if (store->is_last_of_main) flag_peak(&flags->last_frame, most, half_step, fitting);
+    if (store->is_velocity)
+        flag_peak(&flags->velocity[store->component], most, store->velocity_noise, fitting);
+    if (store->output) return;
+    double strong = STRONG_FACTOR * fitting;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
-        if (store->impedance >> m & 1) unit *= batch->recipes[row.sample].maps[m].high;
-    flag_octave(flags->driven, most, unit);
+        if (store->impedance >> m & 1) strong *= batch->recipes[row.sample].maps[m].high;
+    if (most >= strong) raise_flag(&flags->is_strong);
 }
 
 INLINE void store_cells(const Batch *batch, Row row, const Store *store, NumberType dtype, int64_t place,

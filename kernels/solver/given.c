@@ -11,7 +11,8 @@
 
 #define BOUND_SLACK 1e-7 // float32 holds a typed bound only to its own precision
 
-enum { CUT_OCTAVES = 6 }; // a side that holds less than the peak over 2^6 is not worth a warning
+// Cutting a wave where its velocity is below the peak over 2^6 costs less than 1% of its norm.
+enum { CUT_OCTAVES = 6 };
 
 typedef struct {
     Solver *solver;
@@ -21,8 +22,8 @@ typedef struct {
     int64_t cells;
     int64_t offset;    // of the first sample's in the numbers
     double *numbers;   // on the device
-    GivenSizes *sizes; // on the host, of each initial field; NULL unless a wave could be cut
-} Intake;
+    GivenSizes *sizes; // on the host, of each velocity; NULL unless a wave could be cut
+} Transfer;
 
 static bool is_material(int array) {
     return array >= FIRST_MATERIAL && array < GIVEN_VELOCITY;
@@ -39,42 +40,44 @@ Range given_good_values(const Problem *problem, int array) {
     return (Range){bounds.low * (1 - BOUND_SLACK), bounds.high * (1 + BOUND_SLACK)};
 }
 
-static void list_arrays(Intake *intake, const GivenArray arrays[MAX_GIVEN]) {
-    const Problem *problem = intake->problem;
-    if (arrays[MAP_INITIAL].first || problem->is_motion_given) intake->order[intake->count++] = MAP_INITIAL;
+static void list_arrays(Transfer *transfer, const GivenArray arrays[MAX_GIVEN]) {
+    const Problem *problem = transfer->problem;
+    if (arrays[MAP_INITIAL].first || problem->is_motion_given)
+        transfer->order[transfer->count++] = MAP_INITIAL;
     for (int a = 0; problem->is_motion_given && a < problem->dims; a++)
-        intake->order[intake->count++] = GIVEN_VELOCITY + a;
+        transfer->order[transfer->count++] = GIVEN_VELOCITY + a;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
-        if (arrays[m].first) intake->order[intake->count++] = m;
+        if (arrays[m].first) transfer->order[transfer->count++] = m;
 }
 
-static int64_t place_of(const Intake *intake, int sample, int number) {
-    return intake->offset + ((int64_t)sample * intake->count + number) * intake->cells;
+static int64_t place_of(const Transfer *transfer, int sample, int number) {
+    return transfer->offset + ((int64_t)sample * transfer->count + number) * transfer->cells;
 }
 
-static void take(const Intake *intake, Queue *queue, const Taking *taking) {
-    Simulation simulation = {queue, intake->problem, {grid_from_problem(intake->problem), intake->samples}};
+static void take(const Transfer *transfer, Queue *queue, const Taking *taking) {
+    Simulation simulation = {
+        queue, transfer->problem, {grid_from_problem(transfer->problem), transfer->samples}};
     simulation.batch.grid.precision = FLOAT64;
     simulation_run(&simulation, take_given_operation, batch_rows(&simulation.batch, OVER_DOMAIN), taking);
 }
 
 // A dense copy on the GPU. A failure stays in the solver's queue.
-static GivenArray upload(const Intake *intake, GivenArray source) {
-    Solver *solver = intake->solver;
-    size_t bytes = sizeof(double) * (size_t)intake->cells * (size_t)intake->samples;
+static GivenArray upload(const Transfer *transfer, GivenArray source) {
+    Solver *solver = transfer->solver;
+    size_t bytes = sizeof(double) * (size_t)transfer->cells * (size_t)transfer->samples;
     double *dense = malloc(bytes);
     Queue host = {.device = {cpu_backend()}};
     host.device.backend->open(&host, 1);
     if (!dense) (void)error_no_memory(&host.error);
-    take(intake, &host, &(Taking){source, dense, intake->cells});
+    take(transfer, &host, &(Taking){source, dense, transfer->cells});
     GivenArray copy = {.type = GIVEN_FLOAT64, .sample_stride = 1};
     if (queue_finish(&host, &solver->queue.error))
         copy.first = buffer_upload(&solver->uploaded, &solver->queue, dense, bytes);
     host.device.backend->close(&host);
     free(dense);
-    for (int a = intake->problem->dims - 1; a >= 0; a--) {
+    for (int a = transfer->problem->dims - 1; a >= 0; a--) {
         copy.stride[a] = copy.sample_stride;
-        copy.sample_stride *= intake->problem->shape[a];
+        copy.sample_stride *= transfer->problem->shape[a];
     }
     return copy;
 }
@@ -86,52 +89,52 @@ GivenArray given_from_sample(GivenArray array, int64_t sample) {
 }
 
 // `checks` are [number][sample].
-static bool take_all(Intake *intake, const GivenArray arrays[MAX_GIVEN], int64_t first, GivenCheck *checks,
-                     Error *error) {
-    Queue *queue = &intake->solver->queue;
+static bool take_all(Transfer *transfer, const GivenArray arrays[MAX_GIVEN], int64_t first,
+                     GivenCheck *checks, Error *error) {
+    Queue *queue = &transfer->solver->queue;
     const Backend *backend = queue->device.backend;
-    size_t bytes = sizeof *checks * (size_t)intake->count * (size_t)intake->samples;
-    size_t size_bytes = intake->sizes ? sizeof *intake->sizes * (size_t)intake->samples : 0;
-    int64_t end = place_of(intake, intake->samples, 0);
-    intake->numbers =
-        buffer_reserve(&intake->solver->numbers, queue, sizeof(double) * (size_t)end + bytes + size_bytes);
+    size_t bytes = sizeof *checks * (size_t)transfer->count * (size_t)transfer->samples;
+    size_t size_bytes = transfer->sizes ? sizeof *transfer->sizes * (size_t)transfer->samples : 0;
+    int64_t end = place_of(transfer, transfer->samples, 0);
+    transfer->numbers =
+        buffer_reserve(&transfer->solver->numbers, queue, sizeof(double) * (size_t)end + bytes + size_bytes);
     if (queue_halted(queue)) return queue_finish(queue, error);
-    GivenCheck *device_checks = (GivenCheck *)(intake->numbers + end);
+    GivenCheck *device_checks = (GivenCheck *)(transfer->numbers + end);
     GivenSizes *device_sizes = size_bytes ? (GivenSizes *)((char *)device_checks + bytes) : NULL;
     backend->clear(queue, device_checks, bytes + size_bytes);
-    for (int n = 0; n < intake->count; n++) {
-        int array = intake->order[n];
+    for (int n = 0; n < transfer->count; n++) {
+        int array = transfer->order[n];
         GivenArray source = given_from_sample(arrays[array], first);
-        if (source.first && source.is_on_host && !backend->is_host) source = upload(intake, source);
-        take(intake, queue,
-             &(Taking){source, intake->numbers + place_of(intake, 0, n), intake->count * intake->cells,
-                       given_good_values(intake->problem, array), is_uniform(intake->problem, array),
-                       device_checks + (ptrdiff_t)n * intake->samples,
-                       array == MAP_INITIAL ? device_sizes : NULL});
+        if (source.first && source.is_on_host && !backend->is_host) source = upload(transfer, source);
+        take(transfer, queue,
+             &(Taking){source, transfer->numbers + place_of(transfer, 0, n),
+                       transfer->count * transfer->cells, given_good_values(transfer->problem, array),
+                       is_uniform(transfer->problem, array), device_checks + (ptrdiff_t)n * transfer->samples,
+                       array >= GIVEN_VELOCITY ? device_sizes : NULL});
     }
     backend->download(queue, checks, device_checks, bytes);
-    if (size_bytes) backend->download(queue, intake->sizes, device_sizes, size_bytes);
+    if (size_bytes) backend->download(queue, transfer->sizes, device_sizes, size_bytes);
     return queue_finish(queue, error);
 }
 
-static bool find_bad_value(const Intake *intake, int sample, int number, BadValue *bad, Error *error) {
-    Queue *queue = &intake->solver->queue;
-    double *values = calloc((size_t)intake->cells, sizeof *values);
+static bool find_bad_value(const Transfer *transfer, int sample, int number, BadValue *bad, Error *error) {
+    Queue *queue = &transfer->solver->queue;
+    double *values = calloc((size_t)transfer->cells, sizeof *values);
     if (!values) return error_no_memory(error);
-    queue->device.backend->download(queue, values, intake->numbers + place_of(intake, sample, number),
-                                    sizeof *values * (size_t)intake->cells);
+    queue->device.backend->download(queue, values, transfer->numbers + place_of(transfer, sample, number),
+                                    sizeof *values * (size_t)transfer->cells);
     bool fetched = queue_finish(queue, error);
-    *bad = (BadValue){sample, intake->order[number]};
-    Range range = given_good_values(intake->problem, bad->array);
+    *bad = (BadValue){sample, transfer->order[number]};
+    Range range = given_good_values(transfer->problem, bad->array);
     int64_t at = 0;
-    for (; at < intake->cells; at++) {
+    for (; at < transfer->cells; at++) {
         bad->value = values[at];
         if (!(values[at] >= range.low && values[at] <= range.high)) break;
-        bad->is_uneven = is_uniform(intake->problem, bad->array) && values[at] != values[0];
+        bad->is_uneven = is_uniform(transfer->problem, bad->array) && values[at] != values[0];
         if (bad->is_uneven) break;
     }
-    for (int a = intake->problem->dims - 1; a >= 0; at /= intake->problem->shape[a--])
-        bad->cell[a] = (int)(at % intake->problem->shape[a]);
+    for (int a = transfer->problem->dims - 1; a >= 0; at /= transfer->problem->shape[a--])
+        bad->cell[a] = (int)(at % transfer->problem->shape[a]);
     free(values);
     return fetched;
 }
@@ -144,12 +147,12 @@ static void set_uniform(const Problem *problem, Recipe *recipe, MapNumber number
         speed->base = speed->low = speed->high = sqrt(speed->modulus / map->base);
 }
 
-static void complete(const Intake *intake, Recipe *recipe, int sample, int number, double first_value) {
-    int array = intake->order[number];
-    if (is_uniform(intake->problem, array)) {
-        set_uniform(intake->problem, recipe, array, first_value);
+static void complete(const Transfer *transfer, Recipe *recipe, int sample, int number, double first_value) {
+    int array = transfer->order[number];
+    if (is_uniform(transfer->problem, array)) {
+        set_uniform(transfer->problem, recipe, array, first_value);
     } else if (array < GIVEN_VELOCITY) {
-        recipe->maps[array].cells = place_of(intake, sample, number);
+        recipe->maps[array].cells = place_of(transfer, sample, number);
     }
 }
 
@@ -162,28 +165,30 @@ static bool reaches_open_side(const GivenSizes *sizes) {
 }
 
 bool solver_take_given(Solver *solver, RecipeBook *book, const GivenArray arrays[MAX_GIVEN], int64_t first,
-                       BadValue *bad, bool *is_cut, Error *error) {
+                       BadValue *bad, Error *error) {
     const Problem *problem = &solver->setup.problem;
-    Intake intake = {solver, problem, (int)book->recipe_count, .cells = problem_cells(problem),
-                     .offset = book->number_count};
+    Transfer transfer = {solver, problem, (int)book->recipe_count, .cells = problem_cells(problem),
+                         .offset = book->number_count};
     bad->recipe = -1;
-    list_arrays(&intake, arrays);
-    if (!intake.count) return true;
-    GivenCheck *checks = calloc((size_t)intake.count * (size_t)intake.samples, sizeof *checks);
+    list_arrays(&transfer, arrays);
+    if (!transfer.count) return true;
+    GivenCheck *checks = calloc((size_t)transfer.count * (size_t)transfer.samples, sizeof *checks);
     bool can_cut = problem->is_motion_given && problem_has_side(problem, SIDE_OPEN);
-    if (can_cut) intake.sizes = calloc((size_t)intake.samples, sizeof *intake.sizes);
-    bool taken = checks && (intake.sizes || !can_cut) ? take_all(&intake, arrays, first, checks, error)
-                                                      : error_no_memory(error);
-    for (int s = 0; s < intake.samples; s++)
-        for (int n = 0; taken && bad->recipe < 0 && n < intake.count; n++) {
-            const GivenCheck *check = &checks[(ptrdiff_t)n * intake.samples + s];
+    if (can_cut) transfer.sizes = calloc((size_t)transfer.samples, sizeof *transfer.sizes);
+    bool taken = checks && (transfer.sizes || !can_cut) ? take_all(&transfer, arrays, first, checks, error)
+                                                        : error_no_memory(error);
+    for (int s = 0; s < transfer.samples; s++) {
+        for (int n = 0; taken && bad->recipe < 0 && n < transfer.count; n++) {
+            const GivenCheck *check = &checks[(ptrdiff_t)n * transfer.samples + s];
             if (check->is_bad)
-                taken = find_bad_value(&intake, s, n, bad, error);
+                taken = find_bad_value(&transfer, s, n, bad, error);
             else
-                complete(&intake, &book->recipes[s], s, n, check->first_value);
+                complete(&transfer, &book->recipes[s], s, n, check->first_value);
         }
-    for (int s = 0; intake.sizes && s < intake.samples; s++) is_cut[s] = reaches_open_side(&intake.sizes[s]);
-    free(intake.sizes);
+        if (taken && bad->recipe < 0 && can_cut && reaches_open_side(&transfer.sizes[s]))
+            *bad = (BadValue){s, .is_cut = true};
+    }
+    free(transfer.sizes);
     free(checks);
     return taken;
 }

@@ -54,6 +54,7 @@ static Store store_of(const Solver *solver, int output, Placement placement) {
                    .mantissa_bits = problem->mantissa_bits,
                    .flags = solver->device_flags,
                    .least_value = fault_least_value(problem),
+                   .velocity_noise = fault_velocity_noise(problem),
                    .output = output};
 }
 

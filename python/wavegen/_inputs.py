@@ -55,7 +55,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 
 def describe(name: str, array: Any) -> tuple[_native.Input, object]:
     """The input, and the owner of its memory, which must be kept while that is read."""
-    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__") or _is_on_many_devices(name, array):
         return _from_numpy(name, array)
     if hasattr(array, "resolve_neg"):  # PyTorch may hold a tensor's sign apart from its memory
         array = array.resolve_neg()
@@ -63,6 +63,13 @@ def describe(name: str, array: Any) -> tuple[_native.Input, object]:
         return _from_dlpack(name, array)
     except (BufferError, RuntimeError) as error:
         raise ConfigError(f"{name} cannot be shared through DLPack: {error}") from error
+
+
+def _is_on_many_devices(name: str, array: Any) -> bool:
+    """DLPack cannot describe a JAX array that is sharded or replicated, so NumPy gathers it."""
+    if not getattr(array, "is_fully_addressable", True):
+        raise ConfigError(f"{name} lies partly in other processes; pass this one's own part of it")
+    return len(getattr(getattr(array, "sharding", None), "device_set", ())) > 1
 
 
 def _input(name: str, shape: Any, dims: int, **members: Any) -> _native.Input:

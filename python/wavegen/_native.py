@@ -217,7 +217,7 @@ class Library:
     def open(
         self, opener: Callable[..., int], closer: Callable[[c_void_p], None], options: ctypes.Structure
     ) -> c_void_p:
-        """A new stream or solver. Its plan can take long, so this thread only waits, and Ctrl-C ends that."""
+        """A new stream or solver. Reading and planning take long, so this thread only waits for Ctrl-C."""
         pointer, cancel, ended = c_void_p(), c_int(), threading.Event()
         options.cancel = ctypes.pointer(cancel)
         failures: list[Exception] = []
@@ -229,13 +229,15 @@ class Library:
                 failures.append(failure)
             ended.set()
 
-        threading.Thread(target=run, name="wavegen-open").start()
+        thread = threading.Thread(target=run, name="wavegen-open")
         try:
+            thread.start()
             while not ended.wait(WAIT_SECONDS):
                 pass
         except BaseException:
             cancel.value = 1
-            ended.wait()
+            if thread.is_alive():
+                ended.wait()
             closer(pointer)
             raise
         if failures:

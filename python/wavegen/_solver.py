@@ -170,8 +170,8 @@ class Solver:
             receivers `traces` is [n, shot, time, receiver]. On a GPU they are DeviceArrays.
 
         Raises:
-            ConfigError: A wrong shape, a value that is not finite, a medium out of bounds, or arrays so
-                rough that no affordable plan meets the tolerance.
+            ConfigError: A wrong shape, a value that is not finite, a medium out of bounds, a wave that is
+                crossing an open side, or arrays so rough that no affordable plan meets the tolerance.
             StreamError: A sample grows or does not fit its type; or memory or the device fell short.
         """
         given = {"initial": initial, "velocity": velocity, "speed": speed, "density": density}

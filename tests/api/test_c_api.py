@@ -74,32 +74,23 @@ def test_a_solvers_calls_out_of_order_are_refused():
     library.solver_close(solver)
 
 
-def test_a_program_of_the_first_header_runs(gen):
-    """Its structs are shorter, and what follows its options in memory is not zero."""
-    source = r"""
-        #include <stddef.h>
-        #include <stdint.h>
-        #include <stdio.h>
-        #include <string.h>
-        typedef struct { size_t size; const char *path, *others[4]; int64_t batch_size, numbers[9]; } Options;
-        typedef struct { void *data; int32_t gpu, bits, dims; int64_t shape[5]; } Array;
-        typedef struct { int64_t count; const Array *x, *y; const int64_t *samples; } Batch;
-        int wavegen_stream_open(const Options *, void **);
-        int wavegen_stream_next(void *, double, const Batch **);
-        int main(int argc, char **argv) {
-            Options options[2];
-            memset(options, 0xff, sizeof options);
-            options[0] = (Options){.size = sizeof(Options), .path = argv[argc - 1], .batch_size = 23};
-            void *stream;
-            const Batch *batch;
-            if (wavegen_stream_open(options, &stream) || wavegen_stream_next(stream, -1, &batch)) return 1;
-            size_t values = 1;
-            for (int axis = 0; axis < batch->y->dims; axis++) values *= (size_t)batch->y->shape[axis];
-            return fwrite(batch->y->data, 4, values, stdout) != values || batch->samples[22] != 22;
-        }
-    """
-    printed = subprocess.check_output([compile_c(source, gen.folder), gen.write(rich_config())])
-    assert printed == read(gen.dataset(rich_config(), "--device", "cpu"), "target").tobytes()
+def test_a_stream_like_another_reads_nothing_and_outlives_it(gen):
+    values = np.random.default_rng(0).random((4, 24, 20), np.float32)
+    np.save(gen.folder / "start.npy", values)
+    family = {"type": "file", "path": str(gen.folder / "start.npy")}
+    path = gen.write({"samples": 4, "grid": {"shape": [24, 20]}, "families": [family]})
+    library, first, second = _native.Library.get(), ctypes.c_void_p(), ctypes.c_void_p()
+    options = _native.make_options({"config_path": bytes(path), "describe_only": True})
+    assert library.stream_open(options, first) == _native.OK
+    path.unlink()
+    assert library.stream_open(_native.make_options({"like": first, "start": 3}), second) == _native.OK
+    library.stream_close(first)
+    batch = ctypes.POINTER(_native.Batch)()
+    assert library.stream_next(second, -1, batch) == _native.OK
+    assert ctypes.string_at(batch.contents.x.contents.data, values[3].nbytes) == values[3].tobytes()
+    library.batch_release(batch)
+    assert library.stream_next(second, -1, batch) == _native.END
+    library.stream_close(second)
 
 
 def test_the_documented_windows(gen):
@@ -181,17 +172,8 @@ def test_one_version(gen):
     assert wavegen.__version__ in gen.run("--version").stdout
 
 
-@pytest.mark.parametrize(
-    ("size", "unknown", "message"), [(0, 0, "sizeof"), (None, 1, "upgrade"), (None, 0, None)]
-)
-def test_options_from_a_later_header(gen, size, unknown, message):
-    class LaterOptions(_native.Options):
-        _fields_ = (("unknown", ctypes.c_int64),)
-
-    library, stream = _native.Library.get(), ctypes.c_void_p()
-    size = ctypes.sizeof(LaterOptions) if size is None else size
-    options = LaterOptions(size=size, config_path=bytes(gen.write(mixed_config())), unknown=unknown)
-    status = library.stream_open(options, stream)
-    library.stream_close(stream)
-    assert status == (_native.INVALID if message else _native.OK)
-    assert not message or message in library.error().decode()
+@pytest.mark.parametrize("size", [0, ctypes.sizeof(_native.Options) - 8, ctypes.sizeof(_native.Options) + 8])
+def test_options_of_another_header_are_refused(size):
+    library = _native.Library.get()
+    assert library.stream_open(_native.Options(size), ctypes.c_void_p()) == _native.INVALID
+    assert "compile with the wavegen.h" in library.error().decode()

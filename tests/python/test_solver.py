@@ -6,6 +6,7 @@ import os
 import pickle
 import re
 import signal
+import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 import wavegen
 from support import ROOT, distance, read, small_config
-from support.package import joined, mixed_config, rich_config, same_bits
+from support.package import joined, mixed_config, rich_config, run_python, same_bits
 
 SHAPE = (24, 20)
 GIVEN = {"type": "given", "range": [1, 2]}
@@ -204,21 +205,17 @@ def test_a_given_velocity_sends_a_plane_wave_one_way(axis):
     assert distance(solver(velocity=velocity)["y"][0], standing) < 1e-5
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("cell", [(0, 5), (23, 5), (5, 0), (5, 19)])
-def test_a_restart_warns_of_a_wave_on_an_open_side(cell):
+@pytest.mark.parametrize("cell", [(0, 0, 5), (1, 23, 5), (1, 5, 0), (0, 5, 19)])
+def test_a_restart_is_refused_while_a_wave_crosses_an_open_side(cell):
     def solve(boundary, edge):
-        pressure = np.zeros((3, *SHAPE))
-        pressure[:, 12, 10], pressure[(2, *cell)] = 1e-9, -edge * 1e-9
-        wavegen.Solver(BASE | {"boundary": boundary})(pressure, velocity=np.zeros((3, 2, *SHAPE)), speed=1)
+        velocity = np.zeros((3, 2, *SHAPE))
+        velocity[:, 0, 12, 10], velocity[(2, *cell)] = 1e-9, -edge * 1e-9
+        wavegen.Solver(BASE | {"boundary": boundary})(1e-9 * noise(3), velocity=velocity, speed=1)
 
-    with pytest.warns(UserWarning, match=r"sample 2 starts with a wave on an open side \(1 of 3"):
+    with pytest.raises(wavegen.ConfigError, match="sample 2 has a wave that is crossing an open side"):
         solve("open", 0.02)
     solve("open", 0.005)
-    solve(
-        {axis: ["wall", "open"] if i == 0 else ["open", "wall"] for axis, i in zip("xy", cell, strict=True)},
-        1,
-    )
+    solve({"xy"[a]: ["wall", "open"] if cell[1 + a] == 0 else ["open", "wall"] for a in range(2)}, 1)
 
 
 def test_a_moving_wave_leaves_through_an_open_side():
@@ -341,7 +338,11 @@ MAZE = {"medium": {"density": {"type": "inclusions", "range": [1, 2]}}}
         ({"medium": {"speed": {"uniform": [1, 2]}}}, {"initial": P}, "speed varies; pass it, or indices"),
         ({"medium": {"speed": {"uniform": [1, 2]}}}, {"initial": P, "speed": C}, "the config's is uniform"),
         ({"families": [{"type": "point"}]}, {"speed": C}, "pass initial, or indices"),
-        ({"families": [{"type": "point"}, EMITTER]}, {"initial": P, "speed": C}, "depend on its family"),
+        (
+            {"families": [{"type": "point"}, EMITTER]},
+            {"initial": P, "speed": C},
+            "differ between samples; pass indices",
+        ),
         ({"medium": {"bulk_modulus": 1, "density": GIVEN}}, {"initial": P, "speed": C}, "only the density"),
         (
             {"medium": None, "solver": None, "equation": "heat"},
@@ -386,23 +387,55 @@ def test_the_faults_of_files_are_found():
         solve(1, 1e6, 1e6)
     with pytest.raises(wavegen.StreamError, match="sample 2 is not finite"):
         solve(1, 1, 3e38)
-    with pytest.raises(wavegen.StreamError, match="sample 0 underflows float16"):
-        solve(1e-7, 1e-7, 1e-7)
-    with pytest.warns(UserWarning, match="sample 1 underflows"):
+    with pytest.raises(wavegen.StreamError, match="sample 1 underflows float16"):
         solve(1, 1e-7, 1)
-    with pytest.warns(UserWarning, match="sample 2 is all zero"):
-        assert solve(1, 1, 0)["y"][0].any()
+    padded = solve(1, 1, 0)["y"]
+    assert padded[0].any() and not padded[2].any()
+
+
+def test_a_weak_sample_is_judged_by_the_configs_own_draws_and_not_by_its_batch():
+    def solve(drawn, *given):
+        point = {"type": "point", "width": 0.1, "amplitude": drawn}
+        config = BASE | {"medium": {}, "output": {"dtype": "float16"}, "families": [point]}
+        return wavegen.Solver(config)(P[: len(given)] * np.reshape(given, (-1, 1, 1)))["y"]
+
+    assert same_bits(solve(1, 1e-6)[0], solve(1, 1e-6, 1)[0])
+    with pytest.raises(wavegen.StreamError, match="sample 0 underflows float16"):
+        solve(1e-6, 1e-6, 1)
+
+
+DRAWN = {"uniform": [0.3, 0.6]}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"shots": {"positions": [[DRAWN, 0.3]], "wavelet": RICKER}},
+        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER | {"frequency": {"choice": [7, 8]}}}},
+        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER, "amplitude": DRAWN}},
+        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER}, "receivers": {"positions": [[DRAWN, 0.5]]}},
+        {"families": [EMITTER]},
+    ],
+    ids=["position", "wavelet", "amplitude", "receiver", "emitter"],
+)
+def test_a_drawn_survey_goes_by_indices_and_never_by_the_place_in_the_batch(changes):
+    config = BASE | {"boundary": "wall", "time": {"steps": 40}, "receivers": {"positions": LINE}}
+    solver = wavegen.Solver(config | changes)
+    with pytest.raises(wavegen.ConfigError, match="pass indices"):
+        solver(speed=C[:2])
+    alone = solver(speed=C[1:2], indices=[7])["traces"]
+    assert same_bits(solver(speed=C[:2], indices=[3, 7])["traces"][1:], alone)
 
 
 def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
     """The timer's thread runs only if the call has released the GIL. All the samples would take minutes."""
-    solver = wavegen.Solver(BASE | {"time": {"steps": 10_000}, "output": {"shape": [1, 1]}}, threads=1)
+    solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
     want = solver(P[:1], speed=1.5)["y"]
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-            solver(np.broadcast_to(P[0], (100_000, *SHAPE)), speed=1.5)
+            solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
     finally:
         signal.signal(signal.SIGINT, before)
     assert same_bits(solver(P[:1], speed=1.5)["y"], want)
@@ -441,3 +474,19 @@ def test_torch_and_jax_arrays():
         assert same_bits(solver(form, speed=torch.from_numpy(C[:3]))["y"], want)
     with pytest.raises(wavegen.ConfigError, match="detach"):
         solver(tensor.clone().requires_grad_(), speed=C[:3])
+
+
+@pytest.mark.heavy
+def test_jax_arrays_on_several_devices():
+    code = f"""
+        import jax, numpy as np, wavegen
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        mesh, solver = Mesh(np.array(jax.devices("cpu")), ("data",)), wavegen.Solver({BASE!r})
+        assert mesh.size == 2
+        initial, speed = 1 + np.random.default_rng(0).random((2, 4, 24, 20), np.float32)
+        want = solver(initial, speed=speed)["y"]
+        for axes in (["data"], [None, "data"], []):
+            put = lambda array: jax.device_put(array, NamedSharding(mesh, PartitionSpec(*axes)))
+            assert np.array_equal(solver(put(initial), speed=put(speed))["y"], want)
+    """
+    run_python(textwrap.dedent(code), XLA_FLAGS="--xla_force_host_platform_device_count=2")

@@ -56,6 +56,8 @@ def crossed(weak, angle=0, width=40, strong=100, **keys):
         (
             {
                 "medium": {"density": {"type": "inclusions", "range": [1e-9, 1], "background": 1e-9}},
+                "solver": {"scheme": "verlet"},
+                "time": {"steps": 1},
                 "output": {"dtype": "float16"},
             },
             "its density",
@@ -100,35 +102,27 @@ def test_small_values_beside_ones_that_fit_are_kept(gen, changes):
 
 
 @pytest.mark.parametrize(
-    ("changes", "key", "weak", "name"),
+    ("changes", "key", "weak"),
     [
-        ({"families": point(amplitude={"choice": [1e-6, 1, -1]})}, "amplitude", 1e-6, "pressure"),
+        ({"families": point(amplitude={"choice": [1e-6, 1, -1]})}, "amplitude", 1e-6),
         (
             WATER | {"families": crossed({"choice": [0, 0.05, 80]})},
             "amplitude",
             0.05,
-            "velocity_y",
         ),
     ],
 )
-def test_a_weak_draw_among_sound_ones_is_stored_and_named(gen, changes, key, weak, name):
+def test_a_weak_draw_among_sound_ones_is_stored(gen, changes, key, weak):
     config = small_config(samples=12, output=HALVES) | changes
     full = gen.dataset(config | {"output": HALVES | {"dtype": "float32"}})
     drawn = [json.loads(text)["sources"][0][key] for text in read(full, "parameters")]
-    expected = [i for i, value in enumerate(drawn) if np.allclose(value, weak, rtol=1e-3)]
-    assert 0 < len(expected) < 10
+    assert 0 < np.isclose(drawn, weak, rtol=1e-3).sum() < 10
     for batch in (1, 5):
         job = Job(gen, config, f"batch {batch}")
-        named = re.findall(
-            rf"warning: train sample (\d+) underflows float16: its {name} is",
-            job.run("--batch", batch).stderr,
-        )
-        assert sorted(map(int, named)) == expected
+        assert not job.run("--batch", batch, "--quiet").stderr
         assert np.array_equal(read(job.folder, "target"), read(full, "target").astype(np.float16))
     job.verify("--resolve", 12)
-    with pytest.warns(UserWarning) as heard:
-        (batch,) = wavegen.Stream(config, 12)
-    assert sum("underflows" in str(warning.message) for warning in heard) == len(expected)
+    (batch,) = wavegen.Stream(config, 12)
     assert np.array_equal(batch["y"], read(job.folder, "target"))
 
 
@@ -138,17 +132,43 @@ def test_a_family_that_underflows_is_refused_beside_one_that_fits(gen):
     assert "underflows float16: its pressure" in said
 
 
-@pytest.mark.parametrize(("end", "fades"), [(0.5, True), (0.01, False)])
-def test_a_last_frame_that_has_faded_to_zero_is_stored_and_named(gen, end, fades):
-    keys = {
-        "grid": {"shape": [24, 24]},
-        "families": [{"type": "random_field", "cutoff": 4}],
-        "time": {"end": end},
-    }
-    job = Job(gen, small_config(samples=2, equation="heat", output={"dtype": "float16"}, **keys))
-    named = re.findall(r"warning: train sample (\d) fades.*temperature is zero", job.run().stderr)
-    assert sorted(named) == ["0", "1"] * fades
-    assert read(job.folder, "target").any() != fades
+HEAT = {
+    "equation": "heat",
+    "output": {"dtype": "float16"},
+    "families": [{"type": "random_field", "cutoff": 4}],
+}
+LATE = {"choice": [0.01, 0.02, 2]}
+SHOT = {"positions": [[0.3, 0.3]], "wavelet": {"type": "ricker", "frequency": 4}}
+FAR = {"solver": {"scheme": "verlet"}, "boundary": "wall", "receivers": {"positions": [[0.9, 0.7]]}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        (HEAT | {"time": {"end": 0.5}}, "fades.*temperature is zero"),
+        (HEAT | {"time": {"end": 0.5}, "equation": {"type": "heat", "diffusivity": LATE}}, "fades"),
+        (HEAT | {"time": {"end": 0.01}, "families": point(amplitude=2e-5)}, "its last frame is below"),
+        ({"families": point(amplitude={"choice": [0, 1, 2]})}, "is all zero"),
+        (FAR | {"time": {"steps": 3}, "families": None, "shots": SHOT}, "traces that are all zero"),
+    ],
+    ids=["faded", "some faded", "nearly faded", "some zero", "silent"],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_sample_that_holds_nothing_is_never_written(gen, changes, words):
+    config = small_config(samples=12, grid={"shape": [24, 24]}) | changes
+    job = Job(gen, {key: value for key, value in config.items() if value})
+    assert re.search(rf"train sample \d+ .*{words}", job.run(status=1).stderr)
+    assert not job.shard(0).exists()
+    with pytest.raises(wavegen.StreamError, match=words):
+        list(wavegen.Stream(job.config, device=DEVICE))
+
+
+def test_a_target_may_be_zero_once_its_wave_has_left(gen):
+    front = {"type": "front", "width": 0.1, "angle": 0, "position": [0.5, 0], "amplitude": 1e-3}
+    keys = {"boundary": {"x": "open"}, "time": {"end": 3}, "solver": {"scheme": "chebyshev", "order": 8}}
+    job = Job(gen, small_config(samples=1, families=[front], output={"dtype": "float16"}, **keys))
+    assert not job.run("--quiet").stderr
+    assert read(job.folder, "input").max() > 9e-4 and abs(read(job.folder, "target")).max() < 1e-6
 
 
 def forge_velocity(job, change):
@@ -171,22 +191,3 @@ def test_resolving_judges_a_weak_component_by_its_own_norm(gen):
     job.verify("--resolve", 1)
     forge_velocity(job, lambda values: values * [1, 0])
     assert "wrong: train sample 0 is" in job.verify("--resolve", 1, status=1)
-
-
-def test_the_samples_that_are_all_zero_are_named(gen):
-    job = Job(
-        gen, small_config(samples={"train": 6, "test": 6}, families=point(amplitude={"choice": [0, 1, 2]}))
-    )
-    named = re.findall(r"warning: (\w+) sample (\d+) is all zero", job.run("--quiet").stderr)
-    zero = [
-        (split, str(i))
-        for split in ("train", "test")
-        for i, drawn in enumerate(read(job.folder, "parameters", split))
-        if json.loads(drawn)["sources"][0]["amplitude"] == 0
-    ]
-    assert sorted(named) == sorted(zero) and 0 < len(zero) < 10
-
-
-def test_many_such_samples_do_not_flood_the_log(gen):
-    said = Job(gen, small_config(samples=50, families=point(amplitude=0))).run().stderr
-    assert said.count("is all zero") == 10 and "Further ones are not named" in said

@@ -1,0 +1,186 @@
+#include "generator/api/plan_cache.h"
+
+#include "generator/base/waiting.h"
+#include "generator/plan/planner.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define USABLE_MEMORY 0.5 // of what is free, unless the options say
+
+enum { LEAST_SHARED_CELLS = 1 << 15 };
+
+typedef struct {
+    Worker worker; // first, so that its address is ours
+    bool is_borrowed;
+} CachedWorker;
+
+typedef struct Entry {
+    PlanKey key;       // its `samples` is 0 for calls that have enough to go round the threads
+    Ensemble ensemble; // a shallow copy, with the key's problem and plan
+    Fleet fleet;
+    CachedWorker *workers; // NULL if the class has no plan
+    Error refusal;         // why not; it is kept because finding it out takes long
+    struct Entry *next;
+} Entry;
+
+struct PlanCache {
+    FleetOptions options;
+    const int *stop;
+    Monitor monitor; // guards the rest
+    Entry *first;
+    LabelError label_error;
+    int64_t borrowed_bytes;
+};
+
+static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
+    Ensemble *ensemble = &entry->ensemble;
+    ensemble->reads_files = true; // the given arrays take the memory that a file's values would
+    if (entry->key.moves) ensemble->problem = problem_with_given_motion(&ensemble->problem);
+    FleetOptions options = cache->options;
+    options.samples = entry->key.samples;
+    if (!fleet_plan(&entry->fleet, ensemble, &options, error)) return false;
+    entry->workers = calloc((size_t)entry->fleet.slot_count, sizeof *entry->workers);
+    if (!entry->workers) return error_no_memory(error);
+    for (int w = 0; w < entry->fleet.slot_count; w++)
+        entry->workers[w].worker = (Worker){&entry->fleet, w, cache->stop};
+    return true;
+}
+
+PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const FleetOptions *options,
+                             const int *stop, Error *error) {
+    PlanCache *cache = malloc(sizeof *cache);
+    Entry *first = malloc(sizeof *first);
+    if (cache && first) {
+        *first = (Entry){{arrays}, *ensemble};
+        *cache = (PlanCache){*options, stop, MONITOR_START, first, ensemble->label_error};
+    }
+    if (cache && first ? add_workers(cache, first, error) : error_no_memory(error)) {
+        cache->options.device = first->fleet.setups[0].device.label;
+        return cache;
+    }
+    free(first);
+    free(cache);
+    return NULL;
+}
+
+void plan_cache_destroy(PlanCache *cache) {
+    while (cache && cache->first) {
+        Entry *entry = cache->first;
+        cache->first = entry->next;
+        for (int w = 0; w < entry->fleet.slot_count; w++) worker_close(&entry->workers[w].worker);
+        free(entry->workers);
+        free(entry);
+    }
+    free(cache);
+}
+
+const Fleet *plan_cache_fleet(const PlanCache *cache) {
+    return &cache->first->fleet;
+}
+
+const LabelError *plan_cache_label_error(const PlanCache *cache) {
+    return &cache->label_error;
+}
+
+// A refusal is no failure here.
+static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
+    Ensemble planned = entry->ensemble;
+    if (entry->key.arrays.moves) planned.problem = problem_with_given_motion(&planned.problem);
+    PlanOptions options = {cache->options.threads, cache->stop, .arrays = entry->key.arrays};
+    if (!plan_ensemble(&planned, options, error)) {
+        entry->refusal = *error;
+        return error->kind == ERROR_USAGE;
+    }
+    if (planned.label_error.mean > cache->label_error.mean) cache->label_error = planned.label_error;
+    return ensemble_adopt_plan(&entry->ensemble, &planned.problem.plan, &planned.label_error, error) &&
+           add_workers(cache, entry, error);
+}
+
+// Entries of one class share its plan, or its refusal.
+static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
+    Entry added = {key, cache->first->ensemble}, *last = NULL;
+    bool has_plan = false;
+    for (Entry *entry = cache->first; entry; last = entry, entry = entry->next) {
+        if (!array_class_equals(entry->key.arrays, key.arrays)) continue;
+        if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples))
+            return entry;
+        added.ensemble.problem.plan = entry->ensemble.problem.plan;
+        has_plan = true;
+    }
+    if (array_class_maps(key.arrays) >> MAP_INITIAL & 1)
+        added.ensemble.problem.is_smooth[MAP_INITIAL] = false;
+    Entry *entry = malloc(sizeof *entry);
+    if (!entry) return (void)error_no_memory(error), NULL;
+    *entry = added;
+    if (has_plan ? add_workers(cache, entry, error) : make_plan(cache, entry, error))
+        return last->next = entry;
+    free(entry);
+    return NULL;
+}
+
+// The CPU's threads share large samples when a call has too few to go round.
+static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
+    Entry *entry = find_or_add(cache, (PlanKey){key.arrays, key.moves}, error);
+    if (entry && !entry->workers) *error = entry->refusal;
+    if (!entry || !entry->workers) return NULL;
+    int rounded = 1;
+    while (rounded < key.samples) rounded *= 2;
+    bool is_shared = entry->fleet.setups[0].device.backend->is_host &&
+                     2 * rounded <= entry->fleet.slot_count &&
+                     problem_solved_cells(&entry->ensemble.problem) >= LEAST_SHARED_CELLS;
+    return is_shared ? find_or_add(cache, (PlanKey){key.arrays, key.moves, rounded}, error) : entry;
+}
+
+static int64_t worker_bytes(const Fleet *fleet) {
+    return (int64_t)(fleet->device_bytes / fleet->slot_count);
+}
+
+// Closes the idle workers that do not fit in so many bytes, sparing the entry's own.
+static void close_idle_workers(const PlanCache *cache, const Entry *spared, double bytes) {
+    for (int w = 0; w < spared->fleet.slot_count; w++)
+        if (!spared->workers[w].is_borrowed && spared->workers[w].worker.solver)
+            bytes -= (double)worker_bytes(&spared->fleet);
+    for (const Entry *entry = cache->first; entry; entry = entry->next)
+        for (int w = 0; entry != spared && w < entry->fleet.slot_count; w++) {
+            if (entry->workers[w].is_borrowed || !entry->workers[w].worker.solver) continue;
+            if ((double)worker_bytes(&entry->fleet) > bytes)
+                worker_close(&entry->workers[w].worker);
+            else
+                bytes -= (double)worker_bytes(&entry->fleet);
+        }
+}
+
+static Worker *try_to_borrow(PlanCache *cache, const Entry *entry) {
+    double memory = cache->options.memory > 0
+                        ? cache->options.memory
+                        : USABLE_MEMORY * (double)cache->first->fleet.setups[0].device.free_memory;
+    int64_t bytes = worker_bytes(&entry->fleet);
+    double left = fmax(memory, entry->fleet.device_bytes) - (double)(cache->borrowed_bytes + bytes);
+    for (int w = 0; left >= 0 && w < entry->fleet.slot_count; w++) {
+        CachedWorker *cached = &entry->workers[w];
+        if (cached->is_borrowed) continue;
+        cached->is_borrowed = true;
+        cache->borrowed_bytes += bytes;
+        if (!cached->worker.solver) close_idle_workers(cache, entry, left);
+        return &cached->worker;
+    }
+    return NULL;
+}
+
+Worker *plan_cache_borrow(PlanCache *cache, PlanKey key, Error *error) {
+    monitor_enter(&cache->monitor);
+    const Entry *entry = find_entry(cache, key, error);
+    Worker *worker = NULL;
+    while (entry && !(worker = try_to_borrow(cache, entry))) monitor_wait(&cache->monitor, POLL_SECONDS);
+    monitor_leave(&cache->monitor);
+    return worker;
+}
+
+void plan_cache_return(PlanCache *cache, Worker *worker) {
+    monitor_enter(&cache->monitor);
+    ((CachedWorker *)worker)->is_borrowed = false;
+    cache->borrowed_bytes -= worker_bytes(worker->fleet);
+    monitor_wake(&cache->monitor);
+    monitor_leave(&cache->monitor);
+}

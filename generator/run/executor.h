@@ -1,0 +1,47 @@
+// The pool of threads behind gen, a Stream, a Solver and the benchmark. Each thread has a worker, and takes
+// pieces of the jobs in the order of their submission. So solving, copying and writing overlap.
+#ifndef WAVEGEN_EXECUTOR_H
+#define WAVEGEN_EXECUTOR_H
+
+#include "generator/run/worker.h"
+
+// Does a piece of a job: `count` of its items, from `first` on.
+typedef bool Task(void *context, Worker *worker, int64_t first, int count, Error *error);
+
+// A zeroed job has ended.
+typedef struct Job {
+    Task *task;
+    void *context;
+    int64_t count;        // of items
+    int piece_size;       // the most items in a piece
+    const Device *device; // if not NULL, only the workers on this device of the fleet take part
+
+    // Once a piece fails, no further ones begin. Those before it have begun already, so the earliest failure
+    // is found whichever thread is quicker.
+    int64_t failed_at; // that piece's first item, or `count`
+    Error error;
+
+    int64_t taken; // items
+    int running;   // pieces
+    struct Job *next;
+} Job;
+
+typedef struct Executor Executor;
+
+// The threads block signals. The fleet, which is NULL if no task uses its worker, and `stop` must outlive
+// them.
+Executor *executor_create(const Fleet *fleet, int threads, const int *stop, Error *error);
+// Waits for the pieces under way, and abandons the others. Accepts NULL.
+void executor_destroy(Executor *executor);
+
+// From any thread. Leave the job alone until it has ended.
+void executor_submit(Executor *executor, Job *job);
+// Whether the job has ended. Waits without limit if `seconds` is negative.
+bool executor_wait(Executor *executor, const Job *job, double seconds);
+// Of a job that has ended.
+bool job_succeeded(const Job *job, Error *error);
+
+// Spreads the threads evenly over so many of the oldest jobs. At first they all take the oldest.
+void executor_spread(Executor *executor, int jobs);
+
+#endif

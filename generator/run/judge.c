@@ -1,0 +1,116 @@
+// Decides which faults of a solved sample (kernels/output/faults.h) end a run.
+//
+// A sample that is too small for its stored type may be one weak draw, such as an amplitude near 0, or it may
+// show that the config's units do not suit that type. Its family's pilots tell the two apart. They follow
+// from the config alone, so the verdict does not depend on how the work is divided.
+#include "generator/ensemble/sample.h"
+#include "generator/run/worker.h"
+
+#include <stdlib.h>
+
+// A family is sound if so many of its pilots have no fault, before so many have one.
+enum { SOUND_PILOTS = 4, FAULTY_PILOTS = 8 };
+
+// Pilots that cannot be drawn, as when the caller gives the medium, leave the family not sound.
+static bool try_pilots(Worker *worker, int family, Error *error) {
+    const Ensemble *ensemble = worker->fleet->ensemble;
+    if (ensemble->problem.is_motion_given) return true;
+    Queue *queue = solver_queue(worker->solver);
+    const Backend *backend = queue->device.backend;
+    Results results = {ARRANGE_FIELDS, 1,
+                       backend->allocate(queue, results_bytes(&ensemble->problem, ARRANGE_FIELDS, 1))};
+    RecipeBook book = {0};
+    Error undrawable;
+    bool solved = queue_finish(queue, error);
+    int sound = 0;
+    for (int pilot = 0; solved && sound < SOUND_PILOTS && pilot - sound < FAULTY_PILOTS; pilot++) {
+        recipe_book_clear(&book);
+        if (!sample_draw_pilot(ensemble, family, pilot, 0, &book, &undrawable)) break;
+        solved = solver_run(worker->solver, &book, &results, 0, error);
+        sound += solved && solver_fault(worker->solver, 0).kind == FAULT_NONE;
+    }
+    worker->family_is_sound[family] = sound == SOUND_PILOTS;
+    recipe_book_free(&book);
+    if (results.memory) backend->release(&queue->device, results.memory);
+    return solved;
+}
+
+static void describe_fault(const Problem *problem, Fault fault, Text *text) {
+    NumberType narrowest = fault_narrowest_type(problem);
+    const char *and_precision = narrowest == problem->precision ? " and solver.precision" : "";
+    switch (fault.kind) {
+    case FAULT_NOT_FINITE:
+        text_printf(text, "is not finite in %s; lower its amplitude, or the medium's contrast",
+                    number_type_names[problem->precision]);
+        break;
+    case FAULT_GROWTH:
+        text_printf(text,
+                    "grows: its field rises with no source, so the solver is unstable here; lower %s, or end "
+                    "the run sooner",
+                    problem->scheme == SCHEME_AUTO ? "solver.tolerance"
+                                                   : "time.courant, or time.dt if you give that");
+        break;
+    case FAULT_OVERFLOW:
+        text_printf(text, "overflows %s; lower its amplitude, or use a wider output.dtype",
+                    number_type_names[problem->dtype]);
+        break;
+    case FAULT_UNDERFLOW:
+        text_printf(
+            text,
+            "underflows %s: its %s is below %.2g; use a wider output.dtype%s, or an amplitude, width, "
+            "position and units that make it larger",
+            number_type_names[narrowest], fault.name, fault_least_value(problem), and_precision);
+        break;
+    case FAULT_ALL_ZERO:
+        text_add(text,
+                 "is all zero; check that its amplitude and count cannot be 0, that its file's entry is "
+                 "not empty, and that its width and position are lengths that suit grid.spacing");
+        break;
+    case FAULT_SILENT:
+        text_add(text,
+                 "has traces that are all zero; check its amplitude, that the run lasts until a wave "
+                 "reaches the receivers, and that no source's or receivers' positions lie on a free side");
+        break;
+    case FAULT_FADED:
+        text_printf(text,
+                    "fades: in %s its last frame's %s is zero everywhere; end the run sooner, or use a wider "
+                    "output.dtype%s",
+                    number_type_names[narrowest], fault.name, and_precision);
+        break;
+    case FAULT_NONE:
+        break;
+    }
+}
+
+static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
+    const Ensemble *ensemble = worker->fleet->ensemble;
+    SampleRange range = worker->range;
+    // Zero is the right result for a caller's start that is zero, which may only pad a batch.
+    if (fault.kind == FAULT_NONE || (fault.kind == FAULT_ALL_ZERO && worker->given >> MAP_INITIAL & 1))
+        return true;
+    // Beside frames, a sample's receivers may just lie too far from its sources.
+    if (fault.kind == FAULT_UNDERFLOW || (fault.kind == FAULT_SILENT && !ensemble->problem.shots)) {
+        int family = sample_family(ensemble, range.split, range_sample(range, i));
+        if (!worker->family_is_sound[family] && !try_pilots(worker, family, error)) return false;
+        if (worker->family_is_sound[family]) return true;
+    }
+    Text cause = {0};
+    describe_fault(&ensemble->problem, fault, &cause);
+    error_write(error, ERROR_RUN, "%s sample %lld %s",
+                worker->given ? "the batch's" : split_names[range.split],
+                (long long)(worker->given ? range.first + i : range_sample(range, i)), text_get(&cause));
+    text_free(&cause);
+    return false;
+}
+
+bool worker_judge(Worker *worker, Error *error) {
+    int count = worker->range.count;
+    if (!worker->family_is_sound)
+        worker->family_is_sound = calloc((size_t)worker->fleet->ensemble->family_count, sizeof(bool));
+    Fault *faults = calloc((size_t)count, sizeof *faults); // since solving pilots replaces the solver's
+    bool sound = (faults && worker->family_is_sound) || error_no_memory(error);
+    for (int i = 0; sound && i < count; i++) faults[i] = solver_fault(worker->solver, i);
+    for (int i = 0; sound && i < count; i++) sound = judge_sample(worker, i, faults[i], error);
+    free(faults);
+    return sound;
+}

@@ -1,0 +1,72 @@
+// A worker draws, solves and judges one batch at a time, on a CUDA stream or on some CPU threads.
+#ifndef WAVEGEN_WORKER_H
+#define WAVEGEN_WORKER_H
+
+#include "generator/run/fleet.h"
+#include "generator/run/stream_pool.h"
+
+// Samples first, first + stride, ... of a split; or with `indices`, those at these places in that list.
+typedef struct {
+    Split split;
+    int64_t first, stride;
+    int count; // at most the fleet's batch
+    const int64_t *indices;
+} SampleRange;
+
+static inline int64_t range_sample(SampleRange range, int i) {
+    int64_t place = range.first + i * range.stride;
+    return range.indices ? range.indices[place] : place;
+}
+
+typedef struct {
+    double setup, draw, solve, copy;
+} WorkerSeconds;
+
+// Set the first members and zero the rest. It takes its memory on first use, and worker_close frees that.
+typedef struct Worker {
+    const Fleet *fleet;
+    int number;      // it runs on the fleet's device number % device_count
+    const int *stop; // optional; setting it makes calls fail soon with ERROR_STOPPED
+
+    // The latest batch.
+    SampleRange range;
+    unsigned given; // bit m for each map m that the caller supplies
+    RecipeBook book;
+    char **parameters; // for each sample, the JSON of what was drawn
+
+    Solver *solver;
+    Results results;       // its own, for callers that bring none
+    void *staging;         // their copy on the host
+    bool *family_is_sound; // known to fit the stored type
+    WorkerSeconds seconds;
+} Worker;
+
+// The other calls do this where it is needed.
+bool worker_open(Worker *worker, Error *error);
+// It may be used again afterwards. Close it after any failure but a sample's own.
+void worker_close(Worker *worker);
+
+// Draws, solves and judges the range, into samples `first`, ... of results on the worker's device.
+bool worker_solve_into(Worker *worker, SampleRange range, const Results *results, int first, Error *error);
+// The same, and then as worker_download.
+bool worker_solve(Worker *worker, SampleRange range, const void *fields[MAX_OUTPUTS], Error *error);
+
+// ---- The single steps
+
+// Fills the book and the parameters.
+bool worker_draw(Worker *worker, SampleRange range, unsigned given, Error *error);
+// Solves the book, and waits. NULL stands for the worker's own results, which are arranged as in a shard.
+bool worker_run(Worker *worker, const Results *results, int first, Error *error);
+// Fails for the first sample that must not be used, and names it, the cause and the remedy.
+bool worker_judge(Worker *worker, Error *error);
+// fields[f] is the batch's output f (output_list) on the host, and lasts until the next run.
+bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
+// Gives rows `first`, ... of the buffer the batch's indices, families and parameters.
+void worker_label(Worker *worker, Buffer *buffer, int first);
+
+// Opens the worker, and allocates its own results in this arrangement unless it has some.
+bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error);
+// Queues the copy of a part of those results to the host, and returns its place there.
+const void *worker_copy_to_host(Worker *worker, const void *values, size_t bytes);
+
+#endif
