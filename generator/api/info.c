@@ -60,25 +60,35 @@ static void write_items(JsonWriter *json, const Items *items) {
 }
 
 // Those that are drawn are in each sample's parameters.
-static void write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
-                            const Positions *positions) {
-    if (!positions->count || positions->are_drawn) return;
-    json_begin_list(json, key, JSON_INLINE);
-    for (int n = 0; n < positions->count; n++) {
-        Position position = sample_position(ensemble, SPLIT_TRAIN, 0, positions, n);
-        json_begin_list(json, NULL, JSON_INLINE);
-        for (int a = 0; a < ensemble->problem.dims; a++) json_write_number(json, NULL, position.along[a]);
+static bool write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
+                            const Positions *positions, Error *error) {
+    if (!positions->count || positions->are_drawn) return true;
+    int dims = ensemble->problem.dims, lists = positions->follow_shots ? ensemble->shots.count : 1;
+    double *values = calloc((size_t)lists * (size_t)positions->count, sizeof *values * (size_t)dims);
+    bool drawn = values ? sample_positions(ensemble, SPLIT_TRAIN, 0, positions, values, error)
+                        : error_no_memory(error);
+    const double *value = values;
+    if (positions->follow_shots) json_begin_list(json, key, JSON_INLINE);
+    for (int list = 0; drawn && list < lists; list++) {
+        json_begin_list(json, positions->follow_shots ? NULL : key, JSON_INLINE);
+        for (int n = 0; n < positions->count; n++) {
+            json_begin_list(json, NULL, JSON_INLINE);
+            for (int a = 0; a < dims; a++) json_write_number(json, NULL, *value++);
+            json_end(json);
+        }
         json_end(json);
     }
-    json_end(json);
+    if (positions->follow_shots) json_end(json);
+    free(values);
+    return drawn;
 }
 
-static void write_survey(JsonWriter *json, const Ensemble *ensemble) {
-    if (!ensemble->problem.receivers) return;
+static bool write_survey(JsonWriter *json, const Ensemble *ensemble, Error *error) {
+    if (!ensemble->problem.receivers) return true;
     json_write_integer(json, "trace_rows", problem_trace_rows(&ensemble->problem));
     json_write_number(json, "trace_dt", problem_trace_time(&ensemble->problem, 1));
-    write_positions(json, "shot_positions", ensemble, &ensemble->shots);
-    write_positions(json, "receiver_positions", ensemble, &ensemble->receivers);
+    return write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
+           write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
 }
 
 // As options_plan reads it.
@@ -100,7 +110,6 @@ static void write_samples(JsonWriter *json, const Ensemble *ensemble, const Stre
         json_write_integer(json, "batches", (order->item_count + order->batch_size - 1) / order->batch_size);
     }
     write_items(json, order->items);
-    write_survey(json, ensemble);
     json_begin_list(json, "families", JSON_INLINE);
     for (int i = 0; i < ensemble->family_count; i++)
         json_write_string(json, NULL, ensemble->families[i].name);
@@ -116,6 +125,7 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
     JsonWriter *json = &(JsonWriter){&text};
     json_begin_object(json, NULL, JSON_INLINE);
     write_samples(json, handle->ensemble, order, endless);
+    bool has_survey = write_survey(json, handle->ensemble, error);
     label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
     for (int i = 0; i < fleet->device_count; i++)
@@ -133,5 +143,5 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
     if (!info) return error_no_memory(error);
     free(handle->info);
     handle->info = info;
-    return !warnings->failed || error_no_memory(error);
+    return has_survey && (!warnings->failed || error_no_memory(error));
 }

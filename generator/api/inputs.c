@@ -164,7 +164,7 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
             return error_set(error, ERROR_USAGE,
                              "sources cannot avoid the obstacles of a %s that is passed; pass initial too",
                              name);
-        if (call->arrays[m].first || part->modulus > 0) continue;
+        if (call->arrays[m].first || part->follows) continue;
         if (part->type == &given_medium)
             return error_set(error, ERROR_USAGE, "medium.%s has the type \"given\"; pass %s", name, name);
         if (!has_indices && ensemble->problem.variation[m] != SAME_EVERYWHERE)

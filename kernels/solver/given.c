@@ -1,7 +1,6 @@
 // The given cells lie on the device only, behind the book's own numbers.
 #include "kernels/solver/given.h"
 
-#include "kernels/equations/acoustic/variables.h"
 #include "kernels/render/operations.def"
 #include "kernels/solver/state.h"
 
@@ -140,11 +139,10 @@ static bool find_bad_value(const Transfer *transfer, int sample, int number, Bad
 }
 
 static void set_uniform(const Problem *problem, Recipe *recipe, MapNumber number, double value) {
-    Map *map = &recipe->maps[number], *speed = &recipe->maps[MAP_SPEED];
+    Map *map = &recipe->maps[number];
     Range bounds = problem->bounds.maps[number];
     map->base = map->low = map->high = fmin(fmax(value, bounds.low), bounds.high);
-    if (number == MAP_DENSITY && speed->modulus > 0)
-        speed->base = speed->low = speed->high = sqrt(speed->modulus / map->base);
+    recipe_settle_followers(recipe, number);
 }
 
 static void complete(const Transfer *transfer, Recipe *recipe, int sample, int number, double first_value) {
