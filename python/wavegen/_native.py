@@ -5,6 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p, py_object
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from wavegen._errors import ConfigError, StreamError
 OK, FAILED, INVALID, END, TIMEOUT = range(5)
 ENDLESS = -1
 WAIT_SECONDS = 0.1  # between looks at signals
+_CANCEL_SECONDS = 1.0  # for an opening to notice Ctrl-C
 FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = range(4)
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -218,28 +220,25 @@ class Library:
         self, opener: Callable[..., int], closer: Callable[[c_void_p], None], options: ctypes.Structure
     ) -> c_void_p:
         """A new stream or solver. Reading and planning take long, so this thread only waits for Ctrl-C."""
-        pointer, cancel, ended = c_void_p(), c_int(), threading.Event()
+        cancel = c_int()
         options.cancel = ctypes.pointer(cancel)
-        failures: list[Exception] = []
+        opened: Future[c_void_p] = Future()
 
         def run() -> None:
             try:
-                self.check(opener(options, pointer))
+                self.check(opener(options, pointer := c_void_p()))
+                opened.set_result(pointer)
             except Exception as failure:
-                failures.append(failure)
-            ended.set()
+                opened.set_exception(failure)
 
-        thread = threading.Thread(target=run, name="wavegen-open")
         try:
-            thread.start()
-            while not ended.wait(WAIT_SECONDS):
+            # A daemon, so that a read that hangs keeps neither the caller nor the interpreter waiting.
+            threading.Thread(target=run, name="wavegen-open", daemon=True).start()
+            while wait([opened], WAIT_SECONDS).not_done:
                 pass
         except BaseException:
             cancel.value = 1
-            if thread.is_alive():
-                ended.wait()
-            closer(pointer)
+            opened.add_done_callback(lambda _: None if opened.exception() else closer(opened.result()))
+            wait([opened], _CANCEL_SECONDS)
             raise
-        if failures:
-            raise failures.pop()
-        return pointer
+        return opened.result()

@@ -441,6 +441,25 @@ def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
     assert same_bits(solver(P[:1], speed=1.5)["y"], want)
 
 
+@pytest.mark.parametrize("opener", [wavegen.Solver, wavegen.Stream])
+def test_ctrl_c_ends_an_opening_whose_read_hangs(tmp_path, opener):
+    """A pipe that nobody writes to stands for a disk that does not answer."""
+    os.mkfifo(path := tmp_path / "config.json")
+
+    def interrupt_the_read():
+        writers.append(open(path, "wb"))  # noqa: SIM115 (this returns once the library has opened the pipe)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    writers, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=interrupt_the_read, daemon=True).start()
+            opener(path)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    writers[0].close()
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_copies_and_forked_children_can_call_it():
     solver = wavegen.Solver(BASE)

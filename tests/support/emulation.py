@@ -28,6 +28,7 @@ class Run:
         self.folder, self._report, self._log = (path.with_suffix(end) for end in ("", ".report", ".log"))
         settings = {f"EMULATED_{name.upper()}": str(value) for name, value in settings.items()}
         options = ["--config", path, "--output", self.folder, "--report", self._report, "--device", device]
+        options.append("--verbose")
         self.arguments = [*options, *arguments]
         env = {"EMULATED_LOG": str(self._log)} | settings | (env or {})
         done = gen.run(*self.arguments, status=status, env=env)
