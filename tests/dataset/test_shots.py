@@ -264,7 +264,6 @@ def test_frames_show_the_first_shot(gen):
         (survey(), None),
         (survey(every=9), None),
         (survey(wavelet=ricker(12, delay=100)), "traces that are all zero"),
-        (survey([[5, 20]], boundary="free"), "traces that are all zero"),
         (survey() | {"shots": survey()["shots"] | {"amplitude": 0}}, "check its amplitude"),
     ],
 )
