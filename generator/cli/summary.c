@@ -8,13 +8,13 @@
 #include <math.h>
 
 // DRAW to WRITE are the stages of WORK.
-typedef enum { TOTAL, SETUP, WORK, DRAW, SOLVE, COPY, PACK, WRITE, WAIT, FINISH, SPAN_COUNT } Span;
-static const char *const span_names[] = {"total", "setup", "work",  "draw", "solve",
-                                         "copy",  "pack",  "write", "wait", "finish"};
+typedef enum { TOTAL, SETUP, WORK, DRAW, SOLVE, COPY, PACK, WRITE, WAIT, FINISH, PERIOD_COUNT } Period;
+static const char *const period_names[] = {"total", "setup", "work",  "draw", "solve",
+                                           "copy",  "pack",  "write", "wait", "finish"};
 
 typedef struct {
-    double seconds[SPAN_COUNT];
-    Span limit; // the longest stage
+    double seconds[PERIOD_COUNT];
+    Period limit; // the longest stage
     double samples_per_s, gcells_per_s;
 } Timing;
 
@@ -36,7 +36,7 @@ static Timing timing_of(const Summary *summary) {
                          [WAIT] = tally->waited,
                          [FINISH] = run->finish_seconds,
                      }};
-    for (Span stage = DRAW; stage <= WRITE; stage++)
+    for (Period stage = DRAW; stage <= WRITE; stage++)
         if (timing.seconds[stage] > timing.seconds[timing.limit]) timing.limit = stage;
     if (timing.seconds[WORK] > 0) timing.samples_per_s = (double)tally->solved / timing.seconds[WORK];
     timing.gcells_per_s = 1e-9 * timing.samples_per_s * cost_cell_updates(&run->ensemble->problem);
@@ -49,13 +49,13 @@ static void tell_timing(const Summary *summary, Listener listener) {
     text_printf(&text, "%.4g samples/s", timing.samples_per_s);
     if (summary->generation->ensemble->problem.plan.method == METHOD_STEPS)
         text_printf(&text, ", %.4g Gcell/s", timing.gcells_per_s);
-    text_printf(&text, " while at work, limited by the stage \"%s\"\n", span_names[timing.limit]);
-    for (Span span = SETUP; span < SPAN_COUNT; span++)
-        text_printf(&text, "%s %s%s", span_names[span], label_seconds(timing.seconds[span]).text,
-                    span == WORK     ? " ("
-                    : span == WRITE  ? "), "
-                    : span == FINISH ? "\n"
-                                     : ", ");
+    text_printf(&text, " while at work, limited by the stage \"%s\"\n", period_names[timing.limit]);
+    for (Period period = SETUP; period < PERIOD_COUNT; period++)
+        text_printf(&text, "%s %s%s", period_names[period], label_seconds(timing.seconds[period]).text,
+                    period == WORK     ? " ("
+                    : period == WRITE  ? "), "
+                    : period == FINISH ? "\n"
+                                       : ", ");
     usage_add_summary(&text, &summary->usage);
     if (!text.failed) listener_tell(listener, NOTICE_INFO, "%.*s", (int)text.length - 1, text_get(&text));
     text_free(&text);
@@ -121,10 +121,10 @@ bool summary_save(const Summary *summary, const char *path, Error *error) {
     json_write_integer(&json, "bytes", tally->bytes);
     json_write_rounded(&json, "samples_per_s", timing.samples_per_s, 6);
     json_write_rounded(&json, "gcells_per_s", timing.gcells_per_s, 6);
-    json_write_string(&json, "limited_by", tally->solved ? span_names[timing.limit] : NULL);
+    json_write_string(&json, "limited_by", tally->solved ? period_names[timing.limit] : NULL);
     json_begin_object(&json, "seconds", JSON_INLINE);
-    for (Span span = TOTAL; span < SPAN_COUNT; span++)
-        json_write_raw(&json, span_names[span], path_printf("%.6f", timing.seconds[span]).text);
+    for (Period period = TOTAL; period < PERIOD_COUNT; period++)
+        json_write_raw(&json, period_names[period], path_printf("%.6f", timing.seconds[period]).text);
     json_end(&json);
     usage_write_json(&json, "gpus", &summary->usage);
     json_end(&json);

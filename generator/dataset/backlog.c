@@ -13,7 +13,7 @@
 enum {
     MARK_MADE = 1,    // or taken by this run
     MARK_CLAIMED = 2, // by another run
-    MARK_DAMAGED = 4, // so a listing that has its name does not show that it is made
+    MARK_DAMAGED = 4, // its file is there, so a listing would take it for made
     MARK_OTHERS = 8,  // outside the share
 };
 
@@ -89,8 +89,9 @@ static bool note_file(void *context, const FolderEntry *entry, Error *error) {
            disk_remove(entry->path.text, error);
 }
 
-// Claims are listed first. One is released only after its shard has a name, so no shard slips between.
-bool backlog_survey(Backlog *backlog, Error *error) {
+// Claims are listed before shards. A run releases a claim only after publishing its shard, so a shard that is
+// in neither listing is really free.
+bool backlog_refresh(Backlog *backlog, Error *error) {
     const Layout *layout = backlog->layout;
     double began = clock_now();
     for (int64_t position = 0; position < layout->shard_count; position++)
@@ -100,8 +101,8 @@ bool backlog_survey(Backlog *backlog, Error *error) {
                             !claims_review(backlog->claims, note_claim, backlog, error)))
         return false;
     if (!layout_list(layout, note_file, backlog, error)) return false;
-    backlog->surveyed = clock_now();
-    backlog->survey_seconds = backlog->surveyed - began;
+    backlog->refreshed = clock_now();
+    backlog->refresh_seconds = backlog->refreshed - began;
     return true;
 }
 
@@ -118,7 +119,7 @@ static bool inspect_place(const Layout *layout, Shard shard, ShardStatus *status
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
     for (int64_t position = 0; position < backlog->layout->shard_count; position++) {
         uint8_t mark = backlog->marks[position];
-        // No listing shows that another share's damaged shard has been made again.
+        // Of another share's shards only the damaged ones are read, to see whether they were made again.
         if (!seals && !(mark & (mark & MARK_OTHERS ? MARK_DAMAGED : MARK_MADE))) continue;
         if (stop_requested(backlog->stop)) return error_stopped(error);
         ShardStatus status;
@@ -142,7 +143,7 @@ bool backlog_require_space(const Backlog *backlog, double freed, Error *error) {
 void backlog_warn_of_space(const Layout *layout, Listener listener) {
     Backlog backlog = {layout, {0, 1}, listener};
     Error error;
-    if (!backlog_start(&backlog, 0, &error) || !backlog_survey(&backlog, &error) ||
+    if (!backlog_start(&backlog, 0, &error) || !backlog_refresh(&backlog, &error) ||
         !backlog_require_space(&backlog, 0, &error))
         listener_tell(listener, NOTICE_WARNING, "%s", error.message);
     backlog_free(&backlog);
@@ -205,17 +206,17 @@ static bool try_to_take(Backlog *backlog, int64_t position, bool *needed, Error 
 }
 
 // A listing costs about one request for every few hundred shards, and a collision one or a few.
-static bool survey_is_due(const Backlog *backlog) {
-    const double routine = 20 + 0.3 * claims_run_count(backlog->claims) + 100 * backlog->survey_seconds;
+static bool refresh_is_due(const Backlog *backlog) {
+    const double routine = 20 + 0.3 * claims_run_count(backlog->claims) + 100 * backlog->refresh_seconds;
     return backlog->collisions > 1 + backlog->layout->shard_count / 256 ||
-           clock_now() - backlog->surveyed > routine;
+           clock_now() - backlog->refreshed > routine;
 }
 
 static bool offer_wait(Backlog *backlog, Offer *offer, Error *error) {
     int64_t position = find(backlog, MARK_CLAIMED);
     if (backlog->idle_since == 0) backlog->idle_since = clock_now();
     double pause = claims_pause(backlog->claims, clock_now() - backlog->idle_since);
-    *offer = (Offer){OFFER_WAIT, .pause = fmax(pause, fmin(10 * backlog->survey_seconds, 20))};
+    *offer = (Offer){OFFER_WAIT, .pause = fmax(pause, fmin(10 * backlog->refresh_seconds, 20))};
     backlog->cursor = position + 1;
     return claims_recheck(backlog->claims, claim_name(layout_shard(backlog->layout, position)).text, error);
 }
@@ -225,8 +226,8 @@ bool backlog_next(Backlog *backlog, Offer *offer, Error *error) {
         if (stop_requested(backlog->stop)) return error_stopped(error);
         int64_t position = find(backlog, 0);
         if (position < 0 && fresh) return offer_wait(backlog, offer, error);
-        if (position < 0 || survey_is_due(backlog)) {
-            if (!backlog_survey(backlog, error)) return false;
+        if (position < 0 || refresh_is_due(backlog)) {
+            if (!backlog_refresh(backlog, error)) return false;
             fresh = true;
             continue;
         }

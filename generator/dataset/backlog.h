@@ -24,8 +24,8 @@ typedef struct {
     int64_t shards_left, samples_left; // of those, neither made nor taken by this run
     int64_t others_left;               // shards outside the share
     int64_t temporaries;               // shards' files in the making, or left by dead runs
-    int64_t collisions;                // tries for a shard that another run had, since the latest survey
-    double surveyed, survey_seconds, idle_since;
+    int64_t collisions;                // tries for a shard that another run had, since the latest refresh
+    double refreshed, refresh_seconds, idle_since;
     uint64_t random;
 } Backlog;
 
@@ -37,7 +37,7 @@ void backlog_reset(Backlog *backlog);
 
 // Lists the folders, and marks a shard as made if its name is there. With `claims`, also removes what dead
 // runs left.
-bool backlog_survey(Backlog *backlog, Error *error);
+bool backlog_refresh(Backlog *backlog, Error *error);
 // Corrects the marks by reading seals: those of the share's made shards, and of damaged shards outside the
 // share. Unless `seals` is NULL, it reads every shard's, and leaves them there.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);

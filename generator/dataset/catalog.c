@@ -65,7 +65,7 @@ static bool read_unfinished(Catalog *catalog, Error *error) {
 
 // A run writes plan.json before any other file. So by reading that last, a folder that another run is just
 // entering is never taken for one from before plan.json.
-Catalog *catalog_survey(const char *directory, Error *error) {
+Catalog *catalog_scan(const char *directory, Error *error) {
     Catalog *catalog = calloc(1, sizeof *catalog);
     if (!catalog) return (void)error_no_memory(error), NULL;
     catalog->directory = path_printf("%s", directory);
@@ -80,7 +80,7 @@ Catalog *catalog_survey(const char *directory, Error *error) {
 }
 
 Catalog *catalog_read(const char *directory, Error *error) {
-    Catalog *catalog = catalog_survey(directory, error);
+    Catalog *catalog = catalog_scan(directory, error);
     if (!catalog || catalog->layout.shard_count) return catalog;
     const Layout *layout = &catalog->layout;
     if (disk_exists(layout_file(layout, "data").text) &&

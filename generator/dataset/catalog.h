@@ -23,7 +23,7 @@ typedef struct {
 
 // The first takes any folder, and leaves empty what that does not tell. The second fails unless it learns
 // which shards there should be.
-Catalog *catalog_survey(const char *directory, Error *error);
+Catalog *catalog_scan(const char *directory, Error *error);
 Catalog *catalog_read(const char *directory, Error *error);
 void catalog_free(Catalog *catalog);
 

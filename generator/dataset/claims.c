@@ -86,10 +86,7 @@ static void leave(Claims *claims) {
 
 Claims *claims_open(const char *directory, const Owner *self, double timeout, Error *error) {
     Claims *claims = malloc(sizeof *claims);
-    if (!claims) {
-        (void)error_no_memory(error);
-        return NULL;
-    }
+    if (!claims) return (void)error_no_memory(error), NULL;
     *claims = (Claims){path_printf("%s/" CLAIMS_FOLDER, directory), .self = *self, .timeout = timeout};
     if ((disk_open_folder(directory, &claims->dataset) || disk_fail(error, "open", directory)) &&
         beat(claims, error)) {
@@ -137,7 +134,7 @@ bool claims_try(Claims *claims, const char *name, bool *taken, Error *error) {
     return false;
 }
 
-// A stale file was there a moment ago, and another may have its name now.
+// NFS calls a file stale if it was there a moment ago. Another may have its name now.
 typedef enum { FILE_ABSENT, FILE_STALE, FILE_PRESENT } Presence;
 
 // Bytes that cannot be read keep their old values.
@@ -190,7 +187,7 @@ bool claims_run_exists(const Claims *claims, const Owner *owner) {
            read_small(run_path(claims, owner).text, &beat, sizeof beat) != FILE_ABSENT;
 }
 
-// `waits` says that this run is waiting for the claim.
+// Frees a claim whose run is gone. `waits` says that this run is waiting for it.
 static bool free_if_ownerless(Claims *claims, const char *name, bool waits, Error *error) {
     Owner owner, again;
     if (read_owner(claims, name, &owner) != FILE_PRESENT) return true;
@@ -246,9 +243,9 @@ static double read_heartbeat(const Claims *claims, Peer *peer) {
     return now - peer->since;
 }
 
-// Each run reads the heartbeats of the few runs that follow it by name, and of more for each that is silent.
-// So every run is watched, the traffic is linear in the number of runs, and a lone survivor soon watches them
-// all.
+// If every run read every heartbeat, the traffic would grow as the square of their number. So each reads only
+// those of the few runs that follow it by name, and a few more for each of them that is silent. Every run is
+// then watched by some other, and a lone survivor soon watches them all.
 static bool find_dead(Claims *claims) {
     PeerList *peers = &claims->others;
     int start = 0, budget = WATCHED_RUNS;
@@ -306,22 +303,27 @@ double claims_pause(const Claims *claims, double waited) {
                 per_run * claims_run_count(claims));
 }
 
-bool claims_try_folder(Claims *claims, double since, const int *stop, bool *taken, Error *error) {
-    if (!claims_try(claims, FOLDER_CLAIM, taken, error)) return false;
-    return *taken ||
-           (claims_review(claims, NULL, NULL, error) && claims_recheck(claims, FOLDER_CLAIM, error) &&
-            pause_for(claims_pause(claims, clock_now() - since), stop, error));
-}
-
-static bool refuse_for(const Owner *rival, Error *error) {
-    Text who = {0};
-    owner_describe(rival, &who);
-    error_write(
-        error, ERROR_USAGE,
-        "--overwrite refused: %s is still at work in the folder, with another config; stop it first, or "
-        "use another --output",
-        text_get(&who));
-    text_free(&who);
+bool claims_change_folder(Claims *claims, const int *stop, FolderChange *change, void *context,
+                          Error *error) {
+    enum { MOST_TRIES = 8 };
+    double began = clock_now();
+    bool is_done = false;
+    for (int tries = 0; change(context, false, &is_done, error);) {
+        bool taken = false;
+        if (is_done) return true;
+        if (!claims_try(claims, FOLDER_CLAIM, &taken, error)) return false;
+        if (taken) {
+            bool ok = change(context, true, &is_done, error);
+            bool was_lost = !ok && error->kind == ERROR_RUN &&
+                            (disk_file_vanished(error) || !claims_is_own(claims, FOLDER_CLAIM));
+            claims_release(claims, FOLDER_CLAIM);
+            if (!was_lost || ++tries == MOST_TRIES) return ok;
+        } else if (!claims_review(claims, NULL, NULL, error) ||
+                   !claims_recheck(claims, FOLDER_CLAIM, error) ||
+                   !pause_for(claims_pause(claims, clock_now() - began), stop, error)) {
+            return false;
+        }
+    }
     return false;
 }
 
@@ -334,7 +336,10 @@ bool claims_require_no_rival(Claims *claims, const int *stop, Listener listener,
             const Peer *peer = &claims->others.runs[i];
             if (owner_agrees(&peer->owner, &claims->self)) continue;
             if (peer->was_seen_alive || owner_process(&peer->owner, &claims->self) == PROCESS_RUNNING)
-                return refuse_for(&peer->owner, error);
+                return error_set(error, ERROR_USAGE,
+                                 "--overwrite refused: %.200s is still at work in the folder, with another "
+                                 "config; stop it first, or use another --output",
+                                 owner_describe(&peer->owner).text);
             unknown++;
         }
         if (!unknown) return true;

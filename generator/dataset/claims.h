@@ -39,8 +39,10 @@ bool claims_run_exists(const Claims *claims, const Owner *owner);
 // How long to leave between reviews, so that their total rate stays level however many runs wait.
 double claims_pause(const Claims *claims, double waited);
 
-// One try for FOLDER_CLAIM; if it is held, frees the claims of dead runs and pauses.
-bool claims_try_folder(Claims *claims, double since, const int *stop, bool *taken, Error *error);
+// Waits for FOLDER_CLAIM, and calls `change` while holding it; again if that failed because the claim was
+// lost. Before each try it calls `change` without the claim, which may set *is_done if there is no more need.
+typedef bool FolderChange(void *context, bool has_claim, bool *is_done, Error *error);
+bool claims_change_folder(Claims *claims, const int *stop, FolderChange *change, void *context, Error *error);
 
 // Fails (ERROR_USAGE) if a run with another config is alive. May take the timeout to find out.
 bool claims_require_no_rival(Claims *claims, const int *stop, Listener listener, Error *error);

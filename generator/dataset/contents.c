@@ -144,7 +144,7 @@ static bool examine(Examination *found, bool overwrite, Error *error) {
 // plan.json.
 bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error) {
     Examination found = {layout, first_file(layout)};
-    found.catalog = catalog_survey(layout->directory, error);
+    found.catalog = catalog_scan(layout->directory, error);
     bool ok = found.catalog && examine(&found, overwrite, error) &&
               (!found.conflict.failed || error_no_memory(error));
     *state = found.conflict.length ? FOLDER_TO_CLEAR : found.state;

@@ -25,7 +25,7 @@ static bool has_array(const Describer *d, const char *name) {
 }
 
 static hid_t open_array(Describer *d, const char *path) {
-    return hdf5_keep(&d->scope, H5Dopen2(d->root, path, H5P_DEFAULT));
+    return hdf5_open_array(&d->scope, d->root, path);
 }
 
 static Extent extent_of(Describer *d, hid_t array) {

@@ -35,7 +35,7 @@ static bool add_bytes(void *context, const FolderEntry *entry, Error *error) {
 
 double folder_bytes_to_clear(const Layout *layout) {
     Error ignored;
-    Catalog *catalog = catalog_survey(layout->directory, &ignored);
+    Catalog *catalog = catalog_scan(layout->directory, &ignored);
     Clearing clearing = {catalog};
     bool ok = catalog && layout_list(&catalog->layout, add_bytes, &clearing, &ignored);
     catalog_free(catalog);
@@ -61,7 +61,7 @@ static bool clear_shard(void *context, const FolderEntry *entry, Error *error) {
 // config.json and plan.json stay to the end, so that an interrupted clearing can be repeated.
 static bool clear(const Layout *layout, OpenFolder root, const int *stop, Listener listener, Error *error) {
     listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
-    Catalog *catalog = catalog_survey(layout->directory, error);
+    Catalog *catalog = catalog_scan(layout->directory, error);
     bool ok =
         catalog && readme_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
         disk_remove_in(root, STATS_FILE, error) && disk_remove_in(root, PREVIEW_FILE, error) &&
@@ -93,10 +93,6 @@ bool folder_save(const Layout *layout, const Claims *claims, const char *name, c
     return saved;
 }
 
-bool folder_was_lost(const Claims *claims, const Error *error) {
-    return error->kind == ERROR_RUN && (disk_file_vanished(error) || !claims_is_own(claims, FOLDER_CLAIM));
-}
-
 // The plan comes first: a config.json without one is from before there were plans.
 static bool save_plan_and_config(const Layout *layout, OpenFolder root, const Claims *claims,
                                  Precedence precedence, Error *error) {
@@ -114,8 +110,10 @@ static bool save_plan_and_config(const Layout *layout, OpenFolder root, const Cl
 }
 
 // With the folder's claim held, and `root` opened before the folder was examined.
-static bool take_over(const Layout *layout, OpenFolder root, Claims *claims, FolderState state,
-                      const int *stop, Listener listener, Error *error) {
+static bool take_over(const FolderEntrance *entrance, OpenFolder root, Error *error) {
+    const Layout *layout = entrance->layout;
+    Claims *claims = entrance->claims;
+    FolderState state = entrance->found;
     if (state == FOLDER_SAME) return true;
     // Even if two runs came to hold the claim, only one config gets in.
     if (state == FOLDER_NEW)
@@ -123,33 +121,28 @@ static bool take_over(const Layout *layout, OpenFolder root, Claims *claims, Fol
                folder_examine(layout, false, &state, error) &&
                (state == FOLDER_SAME || save_plan_and_config(layout, root, claims, KEEP_LAST, error));
     bool clears = state == FOLDER_TO_CLEAR;
-    return (!clears || claims_require_no_rival(claims, stop, listener, error)) &&
-           require_claim(layout, claims, error) && (!clears || clear(layout, root, stop, listener, error)) &&
+    return (!clears || claims_require_no_rival(claims, entrance->stop, entrance->listener, error)) &&
+           require_claim(layout, claims, error) &&
+           (!clears || clear(layout, root, entrance->stop, entrance->listener, error)) &&
            disk_remove_in(root, MANIFEST_FILE, error) && disk_sync_folder(layout->directory, error) &&
            save_plan_and_config(layout, root, claims, KEEP_LAST, error);
 }
 
 // A run writes its heartbeat file and then looks for the folder's claim; one that overwrites takes that claim
 // and then looks for heartbeats. So one of them sees the other, and most runs need not queue for the claim.
-bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
-                  FolderState *found, Error *error) {
-    double began = clock_now();
-    for (int tries = 0;;) {
-        if (!claims_is_held(claims, FOLDER_CLAIM)) {
-            if (!folder_examine(layout, overwrite, found, error)) return false;
-            if (*found == FOLDER_SAME) return true;
-        }
-        bool taken = false;
-        if (!claims_try_folder(claims, began, stop, &taken, error)) return false;
-        if (!taken) continue;
-        OpenFolder root;
-        bool ok =
-            (disk_open_folder(layout->directory, &root) || disk_fail(error, "open", layout->directory)) &&
-            folder_examine(layout, overwrite, found, error) &&
-            take_over(layout, root, claims, *found, stop, listener, error);
-        bool again = !ok && folder_was_lost(claims, error) && ++tries < FOLDER_TRIES;
-        disk_close(root.descriptor);
-        claims_release(claims, FOLDER_CLAIM);
-        if (!again) return ok;
-    }
+static bool enter(void *context, bool has_claim, bool *is_done, Error *error) {
+    FolderEntrance *entrance = context;
+    const char *directory = entrance->layout->directory;
+    if (!has_claim && claims_is_held(entrance->claims, FOLDER_CLAIM)) return true;
+    OpenFolder root;
+    bool ok = (disk_open_folder(directory, &root) || disk_fail(error, "open", directory)) &&
+              folder_examine(entrance->layout, entrance->overwrite, &entrance->found, error) &&
+              (!has_claim || take_over(entrance, root, error));
+    disk_close(root.descriptor);
+    *is_done = ok && entrance->found == FOLDER_SAME;
+    return ok;
+}
+
+bool folder_enter(FolderEntrance *entrance, Error *error) {
+    return claims_change_folder(entrance->claims, entrance->stop, enter, entrance, error);
 }

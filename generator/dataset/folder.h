@@ -5,17 +5,23 @@
 #include "generator/dataset/claims.h"
 #include "generator/dataset/contents.h"
 
-// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
-// is there for this config stays. *found is the state before.
-bool folder_enter(const Layout *layout, Claims *claims, bool overwrite, const int *stop, Listener listener,
-                  FolderState *found, Error *error);
+typedef struct {
+    const Layout *layout;
+    Claims *claims;
+    bool overwrite;
+    const int *stop;
+    Listener listener;
+    FolderState found; // set on entering: the state before
+} FolderEntrance;
 
-// These two are for the holder of the folder's claim. Saving writes a small file whole or not at all, and
-// fails if the claim was lost. After any failure, folder_was_lost says whether to take the claim again.
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
+// is there for this config stays.
+bool folder_enter(FolderEntrance *entrance, Error *error);
+
+// For the holder of the folder's claim. Writes a small file whole or not at all, and fails if the claim was
+// lost.
 bool folder_save(const Layout *layout, const Claims *claims, const char *name, const Text *content,
                  Precedence precedence, Error *error);
-bool folder_was_lost(const Claims *claims, const Error *error);
-enum { FOLDER_TRIES = 8 };
 
 // The bytes that clearing the folder would free.
 double folder_bytes_to_clear(const Layout *layout);

@@ -67,9 +67,10 @@ static bool examine_folder(Generation *run, FolderState *state, Error *error) {
         !backlog_start(&run->backlog, run->options.rank, error))
         return false;
     if (*state == FOLDER_TO_CLEAR) return true;
-    if (!backlog_survey(&run->backlog, error)) return false;
-    if (!run->ensemble->has_plan) { // so there is no fingerprint to check seals against
-        if (*state == FOLDER_SAME) *state = FOLDER_OUTDATED; // another run has just begun
+    if (!backlog_refresh(&run->backlog, error)) return false;
+    // Without a plan there is no fingerprint to check seals against. The folder may have got one just now.
+    if (!run->ensemble->has_plan) {
+        if (*state == FOLDER_SAME) *state = FOLDER_OUTDATED;
         return true;
     }
     run->distrusts_manifest = *state == FOLDER_SAME && manifest_check(layout, NULL) == MANIFEST_CURRENT;
@@ -94,7 +95,7 @@ static void remove_leftovers(Generation *run) {
     Error ignored;
     bool untidy = run->backlog.temporaries || disk_exists(layout_file(&run->layout, CLAIMS_FOLDER).text);
     if (run->backlog.claims || (untidy && open_claims(run, &ignored)))
-        (void)backlog_survey(&run->backlog, &ignored);
+        (void)backlog_refresh(&run->backlog, &ignored);
 }
 
 static bool check_space(const Generation *run, FolderState state, Error *error) {
@@ -126,17 +127,15 @@ static bool follow_recorded_plan(Generation *run, Error *error) {
 
 static bool enter_folder(Generation *run, FolderState expected, Error *error) {
     const GenerationOptions *options = &run->options;
-    FolderState found;
     if (stop_requested(options->stop)) return error_stopped(error);
     stage_begin(options->stage, "preparing the folder", 0);
-    if (!disk_make_folders(run->layout.directory, error) || !open_claims(run, error) ||
-        !folder_enter(&run->layout, run->backlog.claims, options->overwrite, options->stop,
-                      options->fleet.listener, &found, error) ||
-        !follow_recorded_plan(run, error))
-        return false;
-    if (found != expected) backlog_reset(&run->backlog);
-    if (!backlog_survey(&run->backlog, error)) return false;
-    return found != FOLDER_OUTDATED || backlog_audit(&run->backlog, NULL, error);
+    if (!disk_make_folders(run->layout.directory, error) || !open_claims(run, error)) return false;
+    FolderEntrance entrance = {&run->layout, run->backlog.claims, options->overwrite, options->stop,
+                               options->fleet.listener};
+    if (!folder_enter(&entrance, error) || !follow_recorded_plan(run, error)) return false;
+    if (entrance.found != expected) backlog_reset(&run->backlog);
+    return backlog_refresh(&run->backlog, error) &&
+           (entrance.found != FOLDER_OUTDATED || backlog_audit(&run->backlog, NULL, error));
 }
 
 static void announce(Generation *run) {
@@ -148,47 +147,21 @@ static void announce(Generation *run) {
     if (run->options.on_start) run->options.on_start(run->options.context, &run->fleet);
 }
 
-// With the folder's claim held. It may find that some shards are not whole after all.
-static bool audit_and_finish(Generation *run, Error *error) {
+// The run that gets the folder's claim writes the manifest, and the others only wait for that. It may find
+// that some shards are not whole after all.
+static bool finish(void *context, bool has_claim, bool *is_done, Error *error) {
+    Generation *run = context;
     const GenerationOptions *options = &run->options;
-    FolderState state;
-    if (!identity_check(&run->layout, SAME_COUNTS, error)) return false;
-    if (!folder_examine(&run->layout, false, &state, error)) {
-        int system_error = error->system_error; // it decides whether to try again
-        error_write(error, ERROR_RUN,
-                    "another run changed the dataset meanwhile, and is to finish it: %.1900s",
-                    error->message);
-        error->system_error = system_error;
-        return false;
-    }
+    stage_begin(options->stage, "waiting for another run to finish the dataset", 0);
+    *is_done = run->is_complete =
+        !run->distrusts_manifest && manifest_check(&run->layout, NULL) == MANIFEST_CURRENT;
+    if (*is_done || !has_claim) return true;
     Seal *seals = NULL;
-    bool ok = audit_dataset(run, &seals, error);
+    bool ok = identity_check(&run->layout, SAME_COUNTS, error) && audit_dataset(run, &seals, error);
     if (ok && all_shards_made(run) && !run->is_complete)
         ok = run->is_complete = finish_write(&run->layout, seals, run->backlog.claims, options->stop,
                                              options->stage, options->fleet.listener, error);
     free(seals);
-    return ok;
-}
-
-// The run that gets the folder's claim does the work; the others only wait for its manifest.
-static bool finish(Generation *run, Error *error) {
-    Claims *claims = run->backlog.claims;
-    double began = clock_now();
-    bool ok = true;
-    int tries = 0;
-    for (bool taken = false; ok;) {
-        run->is_complete = !run->distrusts_manifest && manifest_check(&run->layout, NULL) == MANIFEST_CURRENT;
-        if (taken) {
-            ok = run->is_complete || audit_and_finish(run, error);
-            bool again = !ok && folder_was_lost(claims, error) && ++tries < FOLDER_TRIES;
-            claims_release(claims, FOLDER_CLAIM);
-            if (!again) break;
-        }
-        if (run->is_complete) break;
-        stage_begin(run->options.stage, "waiting for another run to finish the dataset", 0);
-        ok = claims_try_folder(claims, began, run->options.stop, &taken, error);
-    }
-    run->finish_seconds += clock_now() - began;
     return ok;
 }
 
@@ -201,16 +174,20 @@ static bool make_shards(Generation *run, Error *error) {
     run->work_seconds += clock_now() - began;
     if (!ok || backlog->share.tasks == 1) return ok;
     // With --task, check this share's seals, then list the folder to see whether it was the last share. A
-    // wrong manifest must go first: any later, the manifest may be the right one that another task has just
-    // written.
+    // wrong manifest has to be removed before that. Afterwards, another task may have written the right one.
     return (!run->distrusts_manifest || identity_remove(&run->layout, NULL, error)) &&
-           backlog_audit(backlog, NULL, error) && backlog_survey(backlog, error);
+           backlog_audit(backlog, NULL, error) && backlog_refresh(backlog, error);
 }
 
+// Finishing may find shards missing or damaged, and the run then makes those.
 static bool work(Generation *run, Error *error) {
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        if (!make_shards(run, error) || (all_shards_made(run) && !finish(run, error))) return false;
-        if (run->is_complete || run->backlog.shards_left == 0) return true;
+        if (!make_shards(run, error)) return false;
+        double began = clock_now();
+        bool ok = !all_shards_made(run) ||
+                  claims_change_folder(run->backlog.claims, run->options.stop, finish, run, error);
+        run->finish_seconds += clock_now() - began;
+        if (!ok || run->is_complete || run->backlog.shards_left == 0) return ok;
     }
     return error_set(error, ERROR_RUN, "shards keep vanishing from %.1500s; see what else is writing there",
                      run->layout.directory);

@@ -20,7 +20,8 @@ static bool compare(const Layout *layout, const PlanFile *plan, const Text *conf
     if (config->failed) return error_no_memory(error);
     bool holds_ours = plan->state == PLAN_SOUND && strcmp(plan->fingerprint, layout->fingerprint) == 0;
     if (holds_ours && strcmp(text_get(config), layout->ensemble->config_json) == 0) return true;
-    cJSON *root = cJSON_Parse(text_get(config));
+    cJSON *root = source_parse(
+        &(ConfigSource){.path = CONFIG_FILE, .text = text_get(config), .length = config->length}, error);
     holds_ours = holds_ours && layout_read_samples(root, samples);
     cJSON_Delete(root);
     for (Split split = 0; holds_ours && split < SPLIT_COUNT; split++)

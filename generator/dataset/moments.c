@@ -67,9 +67,9 @@ INLINE void add_group(Lanes *values, Lanes *deltas, const char *now, const char 
 typedef struct {
     const char *now, *before;
     size_t count, size;
-} Block;
+} FramePart;
 
-INLINE void sum_sized(Block block, size_t size, Lanes result[2]) {
+INLINE void sum_sized(FramePart block, size_t size, Lanes result[2]) {
     Lanes values = {0}, deltas = {0};
     size_t group = LANES * size, whole = block.count / LANES * group, rest = block.count * size - whole;
     if (block.before)
@@ -85,7 +85,7 @@ INLINE void sum_sized(Block block, size_t size, Lanes result[2]) {
     result[1] = deltas;
 }
 
-INLINE void sum_any(Block block, Lanes result[2]) {
+INLINE void sum_any(FramePart block, Lanes result[2]) {
     if (block.size == sizeof(double))
         sum_sized(block, sizeof(double), result);
     else if (block.size == sizeof(float))
@@ -95,12 +95,12 @@ INLINE void sum_any(Block block, Lanes result[2]) {
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void sum_avx2(Block block, Lanes result[2]) {
+__attribute__((target("avx2"))) static void sum_avx2(FramePart block, Lanes result[2]) {
     sum_any(block, result);
 }
 #endif
 
-static void sum_block(Block block, Lanes result[2]) {
+static void sum_block(FramePart block, Lanes result[2]) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
         sum_avx2(block, result);
@@ -124,9 +124,9 @@ static void empty_lanes(const Lanes *lanes, int component, int components, size_
 static void measure_field(const Output *field, size_t size, const char *values, Moments moments[MAX_DIMS]) {
     size_t frame_bytes = field->bytes / (size_t)field->frames, count = frame_bytes / size;
     for (size_t first = 0; first < count; first += BLOCK) {
-        Block block = {values + first * size, NULL, count - first < BLOCK ? count - first : BLOCK, size};
+        FramePart block = {values + first * size, NULL, count - first < BLOCK ? count - first : BLOCK, size};
         for (int frame = 0; frame < field->frames; frame++) {
-            if (frame) block = (Block){block.now + frame_bytes, block.now, block.count, size};
+            if (frame) block = (FramePart){block.now + frame_bytes, block.now, block.count, size};
             Lanes lanes[2];
             sum_block(block, lanes);
             for (int c = 0; c < field->components; c++) {

@@ -1,6 +1,5 @@
 #include "generator/dataset/owner.h"
 
-#include "generator/base/disk.h"
 #include "generator/base/hash.h"
 
 #include <ctype.h>
@@ -96,7 +95,7 @@ bool owner_agrees(const Owner *owner, const Owner *self) {
     return same_part(owner, self, PART_CONFIG);
 }
 
-void owner_describe(const Owner *owner, Text *text) {
-    text_printf(text, "process %ld on %.*s", strtol(part(owner, PART_PID), NULL, 10),
-                (int)strcspn(owner->name, "_"), owner->name);
+Path owner_describe(const Owner *owner) {
+    return path_printf("process %ld on %.*s", strtol(part(owner, PART_PID), NULL, 10),
+                       (int)strcspn(owner->name, "_"), owner->name);
 }

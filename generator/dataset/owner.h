@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_OWNER_H
 #define WAVEGEN_OWNER_H
 
+#include "generator/base/disk.h"
 #include "generator/ensemble/ensemble.h"
 
 typedef struct {
@@ -18,6 +19,6 @@ ProcessState owner_process(const Owner *owner, const Owner *self);
 bool owner_agrees(const Owner *owner, const Owner *self);
 
 // "process 123 on node7"
-void owner_describe(const Owner *owner, Text *text);
+Path owner_describe(const Owner *owner);
 
 #endif

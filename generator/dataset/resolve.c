@@ -3,7 +3,7 @@
 #include "generator/config/lookup.h"
 #include "generator/dataset/dataset.h"
 #include "generator/ensemble/equation_type.h"
-#include "generator/ensemble/sample.h"
+#include "generator/run/worker.h"
 
 #include <float.h>
 #include <math.h>
@@ -13,6 +13,7 @@
 typedef struct {
     Ensemble ensemble;
     Fleet fleet;
+    Worker worker;
 } Arithmetic;
 
 struct Resolver {
@@ -69,6 +70,8 @@ Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Er
                            {*ensemble},
                            {*ensemble}};
     resolver->options.samples = resolver->options.batch = resolver->options.streams = 1;
+    resolver->precise.worker = (Worker){&resolver->precise.fleet};
+    resolver->as_made.worker = (Worker){&resolver->as_made.fleet};
     Problem *precise = &resolver->precise.ensemble.problem;
     precise->precision = precise->plan.precision = precise->dtype = FLOAT64;
     precise->mantissa_bits = number_type_mantissa_bits(FLOAT64);
@@ -78,7 +81,10 @@ Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Er
 }
 
 void resolver_close(Resolver *resolver) {
-    if (resolver) dataset_close(resolver->dataset);
+    if (!resolver) return;
+    worker_close(&resolver->precise.worker);
+    worker_close(&resolver->as_made.worker);
+    dataset_close(resolver->dataset);
     free(resolver);
 }
 
@@ -120,6 +126,7 @@ static bool recipe_from_stored(Resolver *resolver, Split split, int64_t index,
     const void *materials[MAX_MAPS] = {0};
     for (int f = 0; f < layout->field_count; f++)
         if (layout->fields[f].source == FROM_MATERIAL) materials[layout->fields[f].index] = fields[f];
+    recipe_book_clear(book);
     double *start = recipe_begin(book) ? recipe_cells(book, stored, MAP_INITIAL) : NULL;
     if (!start) return error_no_memory(error);
     output_widen(stored->dtype, fields[0], 1, problem_cells(stored), start);
@@ -132,15 +139,15 @@ static bool recipe_from_stored(Resolver *resolver, Split split, int64_t index,
     return ok;
 }
 
-// Returns the memory that `fields` point into, for the caller to free.
-static void *solve(Resolver *resolver, Arithmetic *how, const RecipeBook *book,
-                   const void *fields[MAX_OUTPUTS], Error *error) {
-    if (!how->fleet.slot_count && !fleet_plan(&how->fleet, &how->ensemble, &resolver->options, error))
-        return NULL;
-    char *solved = solve_once(&how->fleet.setups[0], book, ARRANGE_FIELDS, NULL, error);
-    for (int f = 0; solved && f < resolver->layout->field_count; f++)
-        fields[f] = solved + results_block_offset(&how->ensemble.problem, ARRANGE_FIELDS, 1, f);
-    return solved;
+// The fields last until the next sample is solved in the same way.
+static bool solve(Resolver *resolver, Arithmetic *how, SampleRange sample,
+                  const void *const stored[MAX_OUTPUTS], const void *fields[MAX_OUTPUTS], Error *error) {
+    Worker *worker = &how->worker;
+    return (how->fleet.slot_count || fleet_plan(&how->fleet, &how->ensemble, &resolver->options, error)) &&
+           (resolver->from_stored
+                ? recipe_from_stored(resolver, sample.split, sample.first, stored, &worker->book, error)
+                : worker_draw(worker, sample, 0, error)) &&
+           worker_run(worker, NULL, 0, error) && worker_download(worker, fields, error);
 }
 
 // The L2 norms of a channel's true values, and of their difference from those of the stored type.
@@ -171,44 +178,44 @@ static Norms measure(const Layout *layout, const Channel *channel, const void *c
     return (Norms){(double)sqrtl(squares), (double)sqrtl(differences)};
 }
 
-// Unless `replica` is NULL, four times its distance from the truth is allowed too: another kind of processor
-// rounds otherwise, but by about as much. From a stored start, which is rounded, only the main field counts.
+// With a replica, each channel may also be four times as far from the truth as that is, and a millionth of
+// its array's norm: another kind of processor rounds otherwise, but by about as much. From a stored start,
+// which is rounded, only the main field is judged.
 static Verdict judge(const Resolver *resolver, const void *const *stored, const void *const *truth,
                      const void *const *replica) {
     const Layout *layout = resolver->layout;
-    Norms of_fields[MAX_OUTPUTS] = {0};
-    Verdict verdict = {0, true};
-    for (int c = 0; c < (resolver->from_stored ? 1 : layout->channel_count); c++) {
-        const Channel *channel = &layout->channels[c];
-        Norms norms = measure(layout, channel, stored, truth), *sum = &of_fields[channel->field];
-        double measured = replica ? 4 * measure(layout, channel, replica, truth).difference : 0;
-        if (!(norms.difference <= resolver->rounding * norms.truth + measured)) verdict.is_right = false;
-        *sum = (Norms){hypot(sum->truth, norms.truth), hypot(sum->difference, norms.difference)};
+    int count = resolver->from_stored ? 1 : layout->channel_count;
+    Norms channels[MAX_CHANNELS], arrays[MAX_OUTPUTS] = {0};
+    for (int c = 0; c < count; c++) {
+        Norms *array = &arrays[layout->channels[c].field];
+        channels[c] = measure(layout, &layout->channels[c], stored, truth);
+        *array =
+            (Norms){hypot(array->truth, channels[c].truth), hypot(array->difference, channels[c].difference)};
     }
-    for (const Norms *norms = of_fields; norms < of_fields + layout->field_count; norms++)
-        if (norms->difference > 0)
+    Verdict verdict = {0, true};
+    for (int c = 0; c < count; c++) {
+        const Norms *array = &arrays[layout->channels[c].field];
+        double allowed = resolver->rounding * channels[c].truth;
+        if (replica)
+            allowed +=
+                4 * measure(layout, &layout->channels[c], replica, truth).difference + 1e-6 * array->truth;
+        verdict.is_right = verdict.is_right && channels[c].difference <= allowed;
+        if (array->difference > 0)
             verdict.distance =
-                fmax(verdict.distance, norms->difference / fmax(norms->truth, norms->difference));
+                fmax(verdict.distance, array->difference / fmax(array->truth, array->difference));
+    }
     return verdict;
 }
 
 bool resolver_judge(Resolver *resolver, Split split, int64_t index, Verdict *verdict, Error *error) {
     const void *stored[MAX_OUTPUTS], *truth[MAX_OUTPUTS], *replica[MAX_OUTPUTS];
-    RecipeBook book = {0};
-    bool ok =
-        dataset_sample(resolver->dataset, split, index, stored, error) &&
-        (resolver->from_stored ? recipe_from_stored(resolver, split, index, stored, &book, error)
-                               : sample_draw(&resolver->as_made.ensemble, split, index, &book, NULL, error));
-    void *precise = ok ? solve(resolver, &resolver->precise, &book, truth, error) : NULL, *as_made = NULL;
-    ok = precise != NULL;
-    if (ok) *verdict = judge(resolver, stored, truth, NULL);
-    if (ok && !verdict->is_right) {
-        as_made = solve(resolver, &resolver->as_made, &book, replica, error);
-        ok = as_made != NULL;
-        if (ok) *verdict = judge(resolver, stored, truth, replica);
-    }
-    free(precise);
-    free(as_made);
-    recipe_book_free(&book);
-    return ok;
+    SampleRange sample = {split, index, 1, 1};
+    if (!dataset_sample(resolver->dataset, split, index, stored, error) ||
+        !solve(resolver, &resolver->precise, sample, stored, truth, error))
+        return false;
+    *verdict = judge(resolver, stored, truth, NULL);
+    if (verdict->is_right) return true;
+    if (!solve(resolver, &resolver->as_made, sample, stored, replica, error)) return false;
+    *verdict = judge(resolver, stored, truth, replica);
+    return true;
 }

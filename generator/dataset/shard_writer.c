@@ -22,7 +22,6 @@ struct ShardWriter {
     const Layout *layout;
     Shard shard;
     const int *stop;
-    bool compressed;
     Path path, temporary;
     int file;
     bool is_lost; // another run took this one for dead, and removed the file
@@ -65,7 +64,7 @@ static bool lay_out(ShardWriter *writer, Error *error) {
         writer->offsets = skeleton_build(&parts, writer->root, layout, writer->shard, error);
         if (!hdf5_scope_close(&parts)) writer->scope.failed = true;
     }
-    for (int f = 0; writer->compressed && f < layout->field_count; f++)
+    for (int f = 0; writer->layout->is_compressed && f < layout->field_count; f++)
         writer->arrays[f] =
             hdf5_open_array(&writer->scope, writer->root, output_path(&layout->fields[f]).text);
     bool ok = !writer->scope.failed || (error->kind == ERROR_NONE && fail_in_hdf5(writer, error));
@@ -77,11 +76,12 @@ static int64_t field_end(const ShardWriter *writer, int f) {
     return writer->offsets.fields[f] + writer->shard.count * (int64_t)writer->layout->fields[f].bytes;
 }
 
-// A full disk then shows before the solving, not after it. In memory it would only cost time. Not
-// posix_fallocate, which writes the whole file where the file system cannot reserve.
+// Reserves the file's room, so that a full disk shows before the solving. On tmpfs that would only cost time.
+// posix_fallocate is no use, as it writes the whole file where the file system cannot reserve.
 static bool reserve(const ShardWriter *writer) {
     struct statfs system;
-    if (writer->compressed || (fstatfs(writer->file, &system) == 0 && system.f_type == TMPFS_MAGIC))
+    if (writer->layout->is_compressed ||
+        (fstatfs(writer->file, &system) == 0 && system.f_type == TMPFS_MAGIC))
         return true;
     if (fallocate(writer->file, 0, 0, field_end(writer, writer->layout->field_count - 1)) == 0) return true;
     return errno != ENOSPC && errno != EDQUOT && errno != EFBIG;
@@ -103,16 +103,12 @@ static bool start(ShardWriter *writer, Error *error) {
 ShardWriter *shard_writer_create(const Layout *layout, Shard shard, const char *owner, const int *stop,
                                  Error *error) {
     ShardWriter *writer = malloc(sizeof *writer);
-    if (!writer) {
-        (void)error_no_memory(error);
-        return NULL;
-    }
+    if (!writer) return (void)error_no_memory(error), NULL;
     Path tag = path_printf("%lld", (long long)shard.number);
     *writer = (ShardWriter){
         .layout = layout,
         .shard = shard,
         .stop = stop,
-        .compressed = layout->is_compressed,
         .path = layout_shard_path(layout, shard),
         .temporary = disk_temporary(layout_folder(layout, shard.split).text, owner, tag.text),
         .file = -1,
@@ -123,7 +119,8 @@ ShardWriter *shard_writer_create(const Layout *layout, Shard shard, const char *
     return NULL;
 }
 
-// RHEL 8's HDF5 1.10.5 crashes if it cannot write while closing, as on a full disk. Nobody wants these bytes.
+// RHEL 8's HDF5 1.10.5 crashes if it cannot write while closing, as on a full disk. So the last writes to a
+// file that is being abandoned go to /dev/null.
 static void discard_further_writes(hid_t file) {
     void *descriptor = NULL;
     if (H5_VERSION_GE(1, 10, 8) || H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0) return;
@@ -167,13 +164,13 @@ typedef struct {
     Packer packers[MAX_MEMBERS];
     Packed *packed;
     int64_t packed_count;
-} Put;
+} BatchWrite;
 
-static const void *sample_field(const Put *put, int sample, int f) {
+static const void *sample_field(const BatchWrite *put, int sample, int f) {
     return (const char *)put->batch->fields[f] + (size_t)sample * put->writer->layout->fields[f].bytes;
 }
 
-static bool digest(const Put *put, int sample, Error *error) {
+static bool digest(const BatchWrite *put, int sample, Error *error) {
     ShardWriter *writer = put->writer;
     const Layout *layout = writer->layout;
     int64_t row = put->batch->row + sample;
@@ -188,7 +185,7 @@ static bool digest(const Put *put, int sample, Error *error) {
     return writer->parameters[row] || error_no_memory(error);
 }
 
-static bool write_plain(Put *put, Error *error) {
+static bool write_plain(BatchWrite *put, Error *error) {
     enum { WORTH_FLUSHING = 1 << 18 };
     const ShardWriter *writer = put->writer;
     double began = clock_now();
@@ -211,7 +208,7 @@ static bool plain_task(void *context, int64_t item, int member, Error *error) {
 }
 
 static bool compressed_task(void *context, int64_t item, int member, Error *error) {
-    Put *put = context;
+    BatchWrite *put = context;
     if (stop_requested(put->writer->stop)) return error_stopped(error);
     if (item < put->batch->count) return digest(put, (int)item, error);
     Packed *packed = &put->packed[item - put->batch->count];
@@ -222,7 +219,7 @@ static bool compressed_task(void *context, int64_t item, int member, Error *erro
     return packed->bytes || error_no_memory(error);
 }
 
-static bool list_chunks(Put *put, Error *error) {
+static bool list_chunks(BatchWrite *put, Error *error) {
     const Layout *layout = put->writer->layout;
     int64_t per_sample = 0;
     for (int f = 0; f < layout->field_count; f++) {
@@ -239,7 +236,7 @@ static bool list_chunks(Put *put, Error *error) {
 }
 
 // A chunk's place in the file depends on those before it, so they go in by sample, whatever the batches.
-static bool commit_chunks(Put *put, Error *error) {
+static bool commit_chunks(BatchWrite *put, Error *error) {
     ShardWriter *writer = put->writer;
     monitor_enter(&writer->turn);
     while (writer->next_row != put->batch->row && !stop_requested(writer->stop) && !is_lost(writer))
@@ -265,7 +262,7 @@ static bool commit_chunks(Put *put, Error *error) {
     return ok;
 }
 
-static bool put_compressed(Put *put, int threads, Error *error) {
+static bool put_compressed(BatchWrite *put, int threads, Error *error) {
     bool ok = list_chunks(put, error) &&
               parallel_for(put->batch->count + put->packed_count, threads, compressed_task, put, error) &&
               commit_chunks(put, error);
@@ -277,15 +274,15 @@ static bool put_compressed(Put *put, int threads, Error *error) {
 
 bool shard_writer_put(ShardWriter *writer, const SolvedRows *batch, int threads, WriteSeconds *seconds,
                       Error *error) {
-    enum { BYTES_PER_THREAD = 1 << 20 }; // less is not worth starting one for
+    enum { BYTES_PER_THREAD = 1 << 20 }; // less is not worth another thread
     size_t worth =
         1 + (size_t)batch->count * output_sample_bytes(&writer->layout->ensemble->problem) / BYTES_PER_THREAD;
     if ((size_t)threads > worth) threads = (int)worth;
-    Put put = {writer, batch};
+    BatchWrite put = {writer, batch};
     double began = clock_now();
-    bool ok = is_lost(writer) ||
-              (writer->compressed ? put_compressed(&put, threads, error)
-                                  : parallel_for(1 + batch->count, threads, plain_task, &put, error));
+    bool ok = is_lost(writer) || (writer->layout->is_compressed
+                                      ? put_compressed(&put, threads, error)
+                                      : parallel_for(1 + batch->count, threads, plain_task, &put, error));
     if (!ok && disk_file_vanished(error)) {
         __atomic_store_n(&writer->is_lost, true, __ATOMIC_RELAXED);
         ok = true;
@@ -328,10 +325,10 @@ static bool write_moments(const ShardWriter *writer, Seal *seal) {
     return disk_write_at(writer->file, total, bytes, seal->moments_at);
 }
 
-// Plain fields are not read back: their CRCs are known from memory.
+// The CRC of all that follows the seal. Uncompressed fields are not read back, since their CRCs are known.
 static bool measure_tail(const ShardWriter *writer, Seal *seal) {
     int64_t at = writer->offsets.seal + SEAL_BYTES;
-    for (int f = 0; !writer->compressed && f < writer->layout->field_count; f++) {
+    for (int f = 0; !writer->layout->is_compressed && f < writer->layout->field_count; f++) {
         if (writer->offsets.fields[f] < at) continue; // HDF5 put a tiny array in an earlier gap
         if (!crc_add_file(&seal->tail_crc, writer->file, at, writer->offsets.fields[f])) return false;
         uint32_t shift = crc_shift(writer->layout->fields[f].bytes);

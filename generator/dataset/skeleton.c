@@ -37,7 +37,7 @@ static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) 
     hdf5_set_flag(b->scope, object, "time_varying", in_time);
 }
 
-// It comes first, so that it lies near the start of the file.
+// The seal comes first, so that it lies near the start of the file.
 static void add_seal(Builder *b) {
     hid_t group = hdf5_group(b->scope, b->file, "integrity"),
           type = hdf5_fixed_text_type(b->scope, SEAL_BYTES);
@@ -212,7 +212,8 @@ static void add_records(Builder *b) {
     b->offsets.moments = hdf5_offset(b->scope, moments);
 }
 
-static Axes with_space(const Problem *problem, Axes axes) {
+static Axes channel_axes(const Problem *problem, ScaleKind channels) {
+    Axes axes = {2, {SCALE_SAMPLE, channels}};
     for (int axis = 0; axis < problem->dims; axis++) axes.kinds[axes.rank++] = SCALE_X + axis;
     return axes;
 }
@@ -234,7 +235,7 @@ static void add_field(Builder *b, int f) {
     static const int8_t everywhere[MAX_DIMS] = {1, 1, 1};
     const Output *field = &b->layout->fields[f];
     Axes axes = scales_of_output(field);
-    bool plain = b->layout->ensemble->compression == COMPRESSION_NONE;
+    bool plain = !b->layout->is_compressed;
     hid_t array = plain ? add_array(b, b->file, output_path(field).text, b->dtype, axes, NULL)
                         : add_compressed(b, field, axes);
     if (plain) b->offsets.fields[f] = hdf5_offset(b->scope, array);
@@ -258,7 +259,7 @@ static void add_fields(Builder *b) {
     for (int f = 0; f < b->layout->field_count; f++) add_field(b, f);
 }
 
-// All samples and cells, at one index of each other axis.
+// Selects all samples and cells of an array, at one index of each other axis.
 static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int component) {
     Extent extent = scales_extent(&b->scales, axes), block = extent;
     hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
@@ -273,40 +274,25 @@ static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int compo
     return space;
 }
 
-static hid_t view_properties(Builder *b) {
+// A virtual array, each of whose channels is one frame of a field's component. With shots, /target is the
+// traces as they are.
+static void add_view(Builder *b, const char *name, const Channel *channels, int count, Axes axes, int frame) {
     static const uint64_t nan_bits[] = {
         [FLOAT16] = 0x7e00, [FLOAT32] = 0x7fc00000, [FLOAT64] = 0x7ff8ULL << 48};
+    const char *names[MAX_CHANNELS];
+    Extent extent = scales_extent(&b->scales, axes);
     hid_t properties = hdf5_array_properties(b->scope);
     hdf5_check(b->scope, H5Pset_fill_value(properties, b->dtype, &nan_bits[b->problem->dtype]));
-    return properties;
-}
-
-static void add_view_of_traces(Builder *b, const char *name) {
-    const Output *traces = &b->layout->fields[b->layout->field_count - 1];
-    Axes axes = scales_of_output(traces);
-    Extent extent = scales_extent(&b->scales, axes);
-    hid_t properties = view_properties(b), space = hdf5_space(b->scope, extent);
-    hdf5_check(b->scope, H5Pset_virtual(properties, space, ".", output_path(traces).text, space));
-    hid_t view = hdf5_array_with(b->scope, b->file, name, b->dtype, extent, properties);
-    scales_attach(&b->scales, b->scope, view, axes);
-    hdf5_set_texts(b->scope, view, "channels", &traces->name, 1);
-}
-
-static void add_view(Builder *b, const char *name, ScaleKind channels, int frame) {
-    Axes axes = with_space(b->problem, (Axes){2, {SCALE_SAMPLE, channels}});
-    int count = (int)b->scales.of[channels].size;
-    const char *names[MAX_CHANNELS];
-    hid_t properties = view_properties(b);
     for (int c = 0; c < count; c++) {
-        const Channel *channel = &b->layout->channels[c];
-        const Output *field = &b->layout->fields[channel->field];
-        hid_t source = select_plane(b, scales_of_output(field), frame, channel->component);
-        hdf5_check(b->scope, H5Pset_virtual(properties, select_plane(b, axes, c, 0), ".",
-                                            output_path(field).text, source));
-        names[c] = channel->name;
+        const Output *field = &b->layout->fields[channels[c].field];
+        bool is_whole = field->source == FROM_RECEIVERS;
+        hid_t place = is_whole ? hdf5_space(b->scope, extent) : select_plane(b, axes, c, 0);
+        hid_t source =
+            is_whole ? place : select_plane(b, scales_of_output(field), frame, channels[c].component);
+        hdf5_check(b->scope, H5Pset_virtual(properties, place, ".", output_path(field).text, source));
+        names[c] = channels[c].name;
     }
-    hid_t view =
-        hdf5_array_with(b->scope, b->file, name, b->dtype, scales_extent(&b->scales, axes), properties);
+    hid_t view = hdf5_array_with(b->scope, b->file, name, b->dtype, extent, properties);
     scales_attach(&b->scales, b->scope, view, axes);
     hdf5_set_texts(b->scope, view, "channels", names, count);
 }
@@ -322,11 +308,14 @@ Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard
     add_scalars(&b);
     add_records(&b);
     add_fields(&b);
-    add_view(&b, "input", SCALE_INPUT_CHANNEL, 0);
+    add_view(&b, "input", layout->channels, layout->input_count, channel_axes(problem, SCALE_INPUT_CHANNEL),
+             0);
     if (problem->shots)
-        add_view_of_traces(&b, "target");
+        add_view(&b, "target", &layout->channels[layout->input_count], 1,
+                 scales_of_output(&layout->fields[layout->field_count - 1]), 0);
     else
-        add_view(&b, "target", SCALE_TARGET_CHANNEL, problem->frames - 1);
+        add_view(&b, "target", layout->channels, layout->target_count,
+                 channel_axes(problem, SCALE_TARGET_CHANNEL), problem->frames - 1);
     scales_finish(&b.scales, scope);
     return b.offsets;
 }

@@ -142,7 +142,7 @@ def test_an_absurd_number_of_samples_is_refused_at_once(gen):
 
 @pytest.mark.parametrize(
     ("amplitude", "status", "words"),
-    [(3e38, 1, "is not finite"), (1e-37, 1, "underflows float32"), (0, 0, "is all zero")],
+    [(3e38, 1, "is not finite"), (1e-37, 1, "underflows float32"), (0, 1, "is all zero")],
 )
 def test_an_extreme_amplitude_is_for_the_run_to_name_and_not_the_planner(gen, amplitude, status, words):
     family = {"type": "point", "width": 0.1, "amplitude": amplitude, "count": 5, "position": [0.5, 0.4]}

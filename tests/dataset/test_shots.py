@@ -267,10 +267,10 @@ def test_frames_show_the_first_shot(gen):
         (survey() | {"shots": survey()["shots"] | {"amplitude": 0}}, "check its amplitude"),
     ],
 )
-def test_warnings(gen, config, words):
+def test_a_survey_runs_without_a_word_unless_its_traces_are_zero(gen, config, words):
     options = ["--set", "samples=2", "--set", "output.samples_per_shard=1", "--task", "0/2", "--quiet"]
     path = gen.write(config | {"solver": {"scheme": "verlet"}})  # no grid meets a tolerance for some of these
-    said = gen.run("--config", path, "--device", DEVICE, *options).stderr
+    said = gen.run("--config", path, "--device", DEVICE, *options, status=int(bool(words))).stderr
     assert words in said if words else not said
 
 

@@ -120,6 +120,12 @@ def test_a_spoilt_summary_is_reported_and_rewritten(job, name, spoil):
     assert contents(job.folder) == want
 
 
+def test_a_comment_in_config_json_is_no_damage(job):
+    path = job.folder / "config.json"
+    path.write_text("// mine\n" + path.read_text())
+    assert "intact" in job.verify()
+
+
 def test_a_folder_that_is_no_dataset_is_bad_usage(gen):
     assert "not a dataset" in gen.run("verify", gen.folder, status=2).stderr
 
