@@ -127,20 +127,26 @@ def is_smooth(setting: Any, problem: Problem) -> bool:
     return kind in (None, "random_field") or (kind == "corners" and not problem.has_side("periodic"))
 
 
+def drawn_setting(medium: dict[str, Any], key: str) -> Any:
+    """A material's own, or that of the one that it follows."""
+    setting = medium.get(key, medium["density"])
+    return medium[setting["of"]] if isinstance(setting, dict) and "of" in setting else setting
+
+
 def material(problem: Problem, config: dict[str, Any], key: str, values: Any) -> Material:
     if np.ndim(values) and values.shape != problem.shape:
         raise Unchecked("a resampled medium")
     if np.ndim(values) and stored_bits(config) < 23:
         raise Unchecked("a rounded medium")
     media = [config["medium"] | family.get("medium", {}) for family in config.get("families", [{}])]
-    settings = [medium.get(key, medium["density"]) for medium in media]
+    settings = [drawn_setting(medium, key) for medium in media]
     values = np.broadcast_to(values, problem.shape).astype(float)
     if not any(isinstance(setting, dict) and "type" in setting for setting in settings) and not np.ptp(
         values
     ):
         return Material(values)
     means_slow_it = key == "speed" and config["medium"].get("sampling") == "average"
-    settings += [medium["density"] for medium in media] * means_slow_it
+    settings += [drawn_setting(medium, "density") for medium in media] * means_slow_it
     if not all(is_smooth(setting, problem) for setting in settings):
         return Material(values, "sharp")
     own = media[0].get(key)

@@ -30,6 +30,17 @@ void json_become(cJSON *node, cJSON *other) {
     cJSON_Delete(other);
 }
 
+bool json_wrap(cJSON *node, const char *key) {
+    cJSON *object = cJSON_CreateObject(), *member = cJSON_Duplicate(node, true);
+    if (!object || !member || !cJSON_AddItemToObject(object, key, member)) {
+        cJSON_Delete(object);
+        cJSON_Delete(member);
+        return false;
+    }
+    json_become(node, object);
+    return true;
+}
+
 bool json_set_string(cJSON *node, const char *string) {
     cJSON *other = cJSON_CreateString(string);
     if (other) json_become(node, other);

@@ -26,6 +26,8 @@ cJSON *json_parse(Text *text, const char *name, Error *error);
 
 // Gives `node` the value of `other`, and deletes that.
 void json_become(cJSON *node, cJSON *other);
+// Turns a value into an object whose one member it is.
+bool json_wrap(cJSON *node, const char *key);
 bool json_set_string(cJSON *node, const char *string);
 
 // cJSON's own printer drops digits. Members with any of the marks in `skip` are left out.

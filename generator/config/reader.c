@@ -197,12 +197,21 @@ bool reader_refuse(Reader *reader, const cJSON *node, const char *reason) {
     return false;
 }
 
+static bool refuse_beside(Reader *reader, const cJSON *node, const cJSON *rival) {
+    Text reason = {0};
+    json_path(&reason, reader->storage->root, rival);
+    text_printf(&reason, " is given too, and takes the place of %s", node->string);
+    reader_refuse(reader, node, text_get(&reason));
+    text_free(&reason);
+    return false;
+}
+
 static bool read_member(Reader *reader, const Key *key, cJSON *parent, void *object) {
+    const cJSON *node = cJSON_GetObjectItemCaseSensitive(parent, key->name);
+    const cJSON *rival = key->rival ? cJSON_GetObjectItemCaseSensitive(parent, key->rival) : NULL;
     const char *reason = key->excluded ? key->excluded(reader, parent) : NULL;
-    if (reason) {
-        const cJSON *node = cJSON_GetObjectItemCaseSensitive(parent, key->name);
-        return !node || reader_refuse(reader, node, reason);
-    }
+    if (reason) return !node || reader_refuse(reader, node, reason);
+    if (rival) return !node || refuse_beside(reader, node, rival);
     Text fallback = {0};
     if (key->fallback) text_add(&fallback, key->fallback);
     if (key->derive) key->derive(reader, object, &fallback);

@@ -60,6 +60,7 @@ struct Key {
     const char *(*excluded)(Reader *reader, const cJSON *parent);
     // Optional. Runs once the key is read.
     bool (*check)(Reader *reader, cJSON *node, void *object);
+    const char *rival; // optional; another key of the object, which takes this one's place
 };
 
 extern const KeyType key_text;         // const char *
@@ -116,6 +117,7 @@ void schema_write(const Key *keys, const Key *definitions, const char *title, Te
 void describe_object(const Key *const *tables, int count, const char *type_name, JsonWriter *schema);
 void describe_words(const char *const *words, JsonWriter *schema);
 void describe_number(const Key *key, JsonWriter *schema);
+void describe_numbers(const Key *key, JsonWriter *schema); // a range, or one for each axis
 // A list of `least` to `most` items, or of any number if that is 0. Describe an item, then call json_end.
 void describe_list(int least, int most, JsonWriter *schema);
 // Several forms that a value may take. Each call leaves the writer inside the next form.

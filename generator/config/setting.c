@@ -25,17 +25,9 @@ static bool expand(cJSON *node) {
     static const struct {
         const char *key, *member;
     } short_forms[] = {{"samples", "train"}, {"equation", "type"}, {"boundary", "all"}};
-    for (int i = 0; i < COUNT_OF(short_forms); i++) {
-        if (cJSON_IsObject(node) || !node->string || strcasecmp(node->string, short_forms[i].key) != 0)
-            continue;
-        cJSON *object = cJSON_CreateObject(), *member = cJSON_Duplicate(node, true);
-        if (!object || !member || !cJSON_AddItemToObject(object, short_forms[i].member, member)) {
-            cJSON_Delete(object);
-            cJSON_Delete(member);
-            return false;
-        }
-        json_become(node, object);
-    }
+    for (int i = 0; i < COUNT_OF(short_forms); i++)
+        if (!cJSON_IsObject(node) && node->string && strcasecmp(node->string, short_forms[i].key) == 0)
+            return json_wrap(node, short_forms[i].member);
     return true;
 }
 

@@ -164,8 +164,8 @@ static bool read_sizes(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-static void describe_numbers(const Key *key, JsonWriter *schema) {
-    describe_list(2, key->type == &key_sizes ? 3 : 2, schema);
+void describe_numbers(const Key *key, JsonWriter *schema) {
+    describe_list(2, key->type == &key_range ? 2 : MAX_DIMS, schema);
     describe_number(key, schema);
     json_end(schema);
 }

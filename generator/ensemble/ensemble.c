@@ -135,8 +135,6 @@ Ensemble *ensemble_load(const ConfigSource *source, Error *error) {
     }
     Ensemble *ensemble = &settings->ensemble;
     ensemble->storage = &settings->storage;
-    settings->warnings.listener = source->listener;
-    ensemble->warnings = &settings->warnings;
     Reader reader = {ensemble, &ensemble->problem, &settings->storage, source, .error = error};
     bool read = read_all(&reader, settings);
     for (size_t at = 0; read && at < reader.warnings.length; at += strlen(reader.warnings.bytes + at) + 1)

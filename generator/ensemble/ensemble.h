@@ -73,12 +73,6 @@ typedef struct {
     Distribution amplitude;
 } Signature;
 
-// Where solving reports samples that are allowed but suspect.
-typedef struct {
-    Listener listener;
-    int faded, all_zero, weak; // how many have been named
-} SampleWarnings;
-
 // For the data card. Each is NULL or empty if it is not given.
 typedef struct {
     const char *license, *citation;
@@ -122,7 +116,6 @@ typedef struct Ensemble {
     bool has_plan;           // false until ensemble_adopt_plan
     LabelError label_error;  // of the plan
 
-    SampleWarnings *warnings;
     struct ConfigStorage *storage;
 } Ensemble;
 

@@ -49,6 +49,7 @@ struct PartType {
     void (*release)(void *settings);                                       // optional
     bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
     bool is_smooth;           // a medium that has no jumps of its own
+    bool has_obstacles;       // a medium whose shapes sources can avoid
     bool only_combines;       // a medium whose values all come from the media within it
 };
 

@@ -2,7 +2,6 @@
 
 #include "generator/ensemble/content.h"
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/positions.h"
 #include "generator/ensemble/splits.h"
 #include "generator/ensemble/survey.h"
 
@@ -163,13 +162,6 @@ bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, cons
             *values++ = (of_shots ? book.emitters[n].position : book.receivers[n]).along[a];
     recipe_book_free(&book);
     return drawn;
-}
-
-Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
-                         int number) {
-    Random random = sample_random(ensemble, split, index);
-    random.part = positions == &ensemble->receivers ? PART_OF_RECEIVERS : 0;
-    return positions_draw(positions, random, ensemble->problem.dims, number);
 }
 
 // An address outside every dataset, in the first split that the family serves.

@@ -19,8 +19,6 @@ bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsi
 // [shot][position][axis] for receivers that follow the shots. `positions` is one of the ensemble's own.
 bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
                       double *values, Error *error);
-Position sample_position(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
-                         int number);
 
 // Appends one of the family's pilots: the samples on which a plan is tried. They are in no dataset, and
 // depend on neither the seed nor the sample counts. Files give entries from all over, unless "index" chooses

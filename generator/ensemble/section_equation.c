@@ -1,96 +1,89 @@
 // `equation`, and the keys that each equation declares for it and for `medium`.
 #include "generator/ensemble/sections.h"
 
+// ---- Keys
+
+static void derive_unit_vector(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    text_add_numbers(fallback, (const double[]){1, 0, 0}, reader->problem->dims);
+}
+
+static Key key_of(const EquationType *type, bool is_material, int number) {
+    const Quantity *quantity = is_material ? &type->materials[number] : &type->scalars[number];
+    Key key = {quantity->key.name,
+               &key_material,
+               (size_t)number * sizeof(Part),
+               "1",
+               quantity->key.help,
+               quantity->is_signed ? -MEDIUM_MAX : MEDIUM_MIN,
+               MEDIUM_MAX,
+               KEY_BOUNDED};
+    if (is_material) return key;
+    key.type = &key_distribution;
+    key.offset = (size_t)number * sizeof(Distribution[MAX_DIMS]);
+    if (!type->equation->scalars[number].component_names[0]) return key;
+    key.type = &key_vector;
+    key.fallback = NULL;
+    key.derive = derive_unit_vector;
+    return key;
+}
+
+void list_equation_keys(const EquationType *only, bool of_materials, Key keys[MOST_KEYS]) {
+    int count = 0;
+    keys[0] = (Key){0};
+    for (const EquationType *const *type = equation_types; *type; type++) {
+        int end = of_materials ? equation_maps((*type)->equation) : equation_scalars((*type)->equation);
+        for (int n = of_materials ? FIRST_MATERIAL : 0; (!only || *type == only) && n < end; n++) {
+            Key key = key_of(*type, of_materials, n);
+            if (key_find(keys, key.name)) continue;
+            keys[count++] = key;
+            keys[count] = (Key){0};
+        }
+    }
+}
+
 // ---- What only some equations have
 
-typedef bool Test(const EquationType *type, const char *key);
+typedef enum { HAS_SCALAR, HAS_MATERIAL, HAS_WAVES } Feature;
 
-static const char *unless(Reader *reader, Test *has, const char *key) {
-    if (has(reader->ensemble->equation_type, key)) return NULL;
+// Without a name, any material or scalar will do.
+static bool has(const EquationType *type, Feature feature, const char *name) {
+    if (feature == HAS_WAVES) return type->equation->has_waves;
+    Key keys[MOST_KEYS];
+    list_equation_keys(type, feature == HAS_MATERIAL, keys);
+    return name ? key_find(keys, name) != NULL : keys[0].name != NULL;
+}
+
+static const char *unless(Reader *reader, Feature feature, const char *name) {
+    if (has(reader->ensemble->equation_type, feature, name)) return NULL;
     Text reason = {0};
     for (const EquationType *const *type = equation_types; *type; type++)
-        if (has(*type, key))
+        if (has(*type, feature, name))
             text_printf(&reason, "%s %s", reason.length ? " and" : "this key is only for", (*type)->phrase);
     const char *kept = reader_keep(reader, &reason);
     return kept ? kept : "this equation has no such key";
 }
 
-static bool has_materials(const EquationType *type, const char *key) {
-    (void)key;
-    return equation_maps(type->equation) > FIRST_MATERIAL;
-}
-
-static bool has_waves(const EquationType *type, const char *key) {
-    (void)key;
-    return type->equation->has_waves;
-}
-
 const char *unless_materials(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return unless(reader, has_materials, NULL);
+    return unless(reader, HAS_MATERIAL, NULL);
+}
+
+const char *unless_density(Reader *reader, const cJSON *parent) {
+    (void)parent;
+    return unless(reader, HAS_MATERIAL, "density");
 }
 
 const char *unless_waves(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return unless(reader, has_waves, NULL);
+    return unless(reader, HAS_WAVES, NULL);
 }
 
-// ---- Tables of keys
-
-// Each fills a table that ends in an empty key, with offsets into the Settings or into an array of Parts.
-typedef void ListKeys(const EquationType *type, Key *keys);
-
-static void list_scalars(const EquationType *type, Key *keys) {
-    for (int s = 0; s < equation_scalars(type->equation); s++, keys++) {
-        *keys = type->scalars[s].key;
-        keys->offset = IN_ENSEMBLE(scalars) + (size_t)s * sizeof(Distribution[MAX_DIMS]);
-    }
-    *keys = (Key){0};
-}
-
-static void list_materials(const EquationType *type, Key *keys) {
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(type->equation); m++, keys++) {
-        *keys = type->materials[m].key;
-        keys->offset = (size_t)m * sizeof(Part);
-    }
-    *keys = (Key){0};
-}
-
-// The keys of all equations, each once.
-static void list_all(ListKeys *list, Key all[MOST_KEYS]) {
-    int count = 0;
-    all[0] = (Key){0};
-    for (const EquationType *const *type = equation_types; *type; type++) {
-        Key keys[MOST_KEYS];
-        list(*type, keys);
-        for (const Key *key = keys; key->name; key++) {
-            if (key_find(all, key->name)) continue;
-            all[count++] = *key;
-            all[count] = (Key){0};
-        }
-    }
-}
-
-static bool lists(ListKeys *list, const EquationType *type, const char *key) {
-    Key keys[MOST_KEYS];
-    list(type, keys);
-    return key_find(keys, key) != NULL;
-}
-
-static bool has_scalar(const EquationType *type, const char *key) {
-    return lists(list_scalars, type, key);
-}
-
-static bool has_material(const EquationType *type, const char *key) {
-    return lists(list_materials, type, key);
-}
-
-// Another equation's key gets a better message than an unknown one.
-static bool refuse_foreign_keys(Reader *reader, const cJSON *node, ListKeys *list, Test *has) {
-    Key all[MOST_KEYS];
-    list_all(list, all);
+bool refuse_other_equations_keys(Reader *reader, const cJSON *node, bool of_materials) {
+    Feature feature = of_materials ? HAS_MATERIAL : HAS_SCALAR;
     for (const cJSON *member = cJSON_IsObject(node) ? node->child : NULL; member; member = member->next) {
-        const char *reason = key_find(all, member->string) ? unless(reader, has, member->string) : NULL;
+        const char *reason =
+            has(NULL, feature, member->string) ? unless(reader, feature, member->string) : NULL;
         if (reason) return reader_refuse(reader, member, reason);
     }
     return true;
@@ -105,33 +98,22 @@ static Key type_key(const char *names[MAX_EQUATIONS + 1]) {
     return (Key){"type", &key_word, 0, NULL, "Which equation it is.", .flags = KEY_REQUIRED, .words = names};
 }
 
-static bool become_object(Reader *reader, cJSON *node, const char *type) {
-    cJSON *object = cJSON_CreateObject();
-    bool made = cJSON_AddStringToObject(object, "type", type) != NULL;
-    if (made) json_place(object, json_line(node), 0);
-    if (object) json_become(node, object);
-    return made || error_no_memory(reader->error);
-}
-
 // Resolves to a word if the equation has no other keys, and to an object if it has.
 static bool read_equation(Reader *reader, const Key *key, cJSON *node, void *field) {
     (void)key;
-    Ensemble *ensemble = reader->ensemble;
+    Ensemble *ensemble = field;
     const char *names[MAX_EQUATIONS + 1];
     Key word_keys[2] = {type_key(names)}, keys[MOST_KEYS];
     int index = 0;
     cJSON *word = cJSON_IsObject(node) ? cJSON_GetObjectItem(node, "type") : node;
     if (word && !read_word(reader, word, names, &index)) return false;
-    if (word == node && !become_object(reader, node, names[index])) return false;
+    if (word == node && !json_wrap(node, "type")) return error_no_memory(reader->error);
     ensemble->equation_type = equation_types[index];
     ensemble->problem.equation = equation_types[index]->equation;
     // Without a type, reading fails at that key or at a misspelling of it.
-    if (word)
-        list_scalars(ensemble->equation_type, keys);
-    else
-        list_all(list_scalars, keys);
-    if ((word && !refuse_foreign_keys(reader, node, list_scalars, has_scalar)) ||
-        !read_object(reader, node, (const Binding[]){{word_keys, &index}, {keys, field}}, 2))
+    list_equation_keys(word ? ensemble->equation_type : NULL, false, keys);
+    if ((word && !refuse_other_equations_keys(reader, node, false)) ||
+        !read_object(reader, node, (const Binding[]){{word_keys, &index}, {keys, ensemble->scalars}}, 2))
         return false;
     for (int s = 0; s < MAX_SCALARS; s++)
         for (int a = 0; a < MAX_DIMS; a++)
@@ -145,7 +127,7 @@ static void describe_equation(const Key *key, JsonWriter *schema) {
     (void)key;
     const char *names[MAX_EQUATIONS + 1];
     Key word_keys[2] = {type_key(names)}, keys[MOST_KEYS];
-    list_all(list_scalars, keys);
+    list_equation_keys(NULL, false, keys);
     describe_first_form(schema);
     describe_words(names, schema);
     describe_next_form(schema);
@@ -154,21 +136,3 @@ static void describe_equation(const Key *key, JsonWriter *schema) {
 }
 
 const KeyType key_equation = {read_equation, describe_equation};
-
-// ---- The medium
-
-const char *unless_density(Reader *reader, const cJSON *parent) {
-    (void)parent;
-    return unless(reader, has_material, "density");
-}
-
-void list_material_keys(const EquationType *type, Key keys[MOST_KEYS]) {
-    if (type)
-        list_materials(type, keys);
-    else
-        list_all(list_materials, keys);
-}
-
-bool refuse_foreign_materials(Reader *reader, const cJSON *node) {
-    return refuse_foreign_keys(reader, node, list_materials, has_material);
-}

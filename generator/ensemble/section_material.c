@@ -10,9 +10,10 @@ enum { MAX_HALVINGS = 6 }; // each can double the work of drawing
 const char *const axis_words[] = {"x", "y", "z", NULL};
 static const char *const scale_words[] = {"linear", "log", NULL};
 
-bool check_axis(Reader *reader, const cJSON *node, int axis) {
-    return axis != 2 || reader->problem->dims == 3 ||
-           reader_fail(reader, cJSON_GetObjectItem(node, "axis"), "a 2D grid has no z axis; use x or y");
+bool check_axis(Reader *reader, cJSON *node, void *object) {
+    (void)object;
+    return reader->problem->dims == 3 || !keyword_equal(node->valuestring, "z") ||
+           reader_fail(reader, node, "a 2D grid has no z axis; use x or y");
 }
 
 static void derive_scale(const Reader *reader, const void *object, Text *fallback) {
@@ -61,6 +62,7 @@ static bool read_typed(Reader *reader, cJSON *node, const Part *outer) {
     }
     part->variation = VARIES_BY_CELL;
     part->is_sharp = !part->type->is_smooth;
+    part->has_obstacles = part->type->has_obstacles;
     const char *name = NULL;
     Binding bindings[MAX_BINDINGS] = {{type_keys, &name}, {range_keys, part}};
     if (!read_part(reader, node, part, scope->map, bindings, 2)) return false;

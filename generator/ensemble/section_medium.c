@@ -35,11 +35,6 @@ static cJSON *member_of(const cJSON *object, const char *name) {
     return member;
 }
 
-static const char *if_modulus_is_given(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return member_of(parent, "bulk_modulus") ? "bulk_modulus is given too, and decides the speed" : NULL;
-}
-
 // Gives a material that is a function of another what follows from that one's range.
 static bool follow(Reader *reader, const cJSON *medium, Part *materials, MapNumber map) {
     Part *part = &materials[map];
@@ -78,8 +73,8 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, const u
         return reader_fail(reader, member_of(node, "sampling"),
                            "all families share the sampling; move this key to the top-level medium");
     Key keys[MOST_KEYS];
-    list_material_keys(ensemble->equation_type, keys);
-    if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].excluded = if_modulus_is_given;
+    list_equation_keys(ensemble->equation_type, true, keys);
+    if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].rival = "bulk_modulus";
     for (MapNumber m = FIRST_MATERIAL; !is_top && m < equation_maps(reader->problem->equation); m++) {
         keys[m - FIRST_MATERIAL].fallback = NULL;
         if (inherits(ensemble, node, m)) materials[m] = ensemble->materials[m];
@@ -89,7 +84,8 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, const u
                                 {sampling_keys, &ensemble->problem.sampling}};
     const MediumScope scope = {materials, splits};
     reader->medium = &scope;
-    bool read = refuse_foreign_materials(reader, node) && read_object(reader, node, bindings, is_top ? 3 : 2);
+    bool read = refuse_other_equations_keys(reader, node, true) &&
+                read_object(reader, node, bindings, is_top ? 3 : 2);
     reader->medium = NULL;
     if (materials[MAP_SPEED].modulus > 0) materials[MAP_SPEED].follows = MAP_DENSITY;
     for (MapNumber m = FIRST_MATERIAL; read && m < MAX_MAPS; m++)
@@ -178,7 +174,7 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
 
 static void describe_medium(const Key *key, JsonWriter *schema) {
     Key keys[MOST_KEYS];
-    list_material_keys(NULL, keys);
+    list_equation_keys(NULL, true, keys);
     describe_object((const Key *[]){keys, modulus_keys, sampling_keys}, key->type == &key_medium ? 3 : 2,
                     NULL, schema);
 }

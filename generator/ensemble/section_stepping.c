@@ -89,17 +89,12 @@ static Stability stability_of(const Ensemble *ensemble) {
 static void derive_courant(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
     const Ensemble *ensemble = reader->ensemble;
-    const EquationType *type = ensemble->equation_type;
-    double usual = type->usual_courant ? type->usual_courant(&ensemble->problem) : 0;
+    bool is_usual = ensemble->problem.dims == 2 && ensemble->problem.order == 2;
+    double usual = is_usual ? ensemble->equation_type->usual_courant : 0;
     double limit = stability_of(ensemble).limit;
     text_add_number(fallback, ensemble->problem.scheme == SCHEME_CHEBYSHEV ? 0.98 * limit
                               : usual                                      ? usual
                                                                            : 0.85 * limit);
-}
-
-static const char *if_end_is_given(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_GetObjectItem(parent, "end") ? "time.end is given too, and decides the steps" : NULL;
 }
 
 static void derive_steps(const Reader *reader, const void *object, Text *fallback) {
@@ -128,15 +123,10 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
                                   : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
 }
 
-static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_GetObjectItem(parent, "dt") ? "time.dt is given too, and decides the step" : NULL;
-}
-
 const Key time_keys[] = {
     {"steps", &key_int64, IN_PROBLEM(steps), NULL,
      "The final time, as so many steps. For heat, 350 by default.", 1, MAX_STEPS, .derive = derive_steps,
-     .excluded = if_end_is_given},
+     .rival = "end"},
     {"end", &key_number, SETTING(end), NULL,
      "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a "
      "survey, the slowest wave crosses the diagonal after the wavelet.",
@@ -146,7 +136,7 @@ const Key time_keys[] = {
     {"courant", &key_number, IN_ENSEMBLE(courant), NULL,
      "The step, as a Courant number of the fastest sample possible. By default 0.625 for 2D acoustics "
      "at order 2, else 0.85 of the stability limit; with chebyshev, 0.98 of it.",
-     LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .excluded = if_dt_is_given},
+     LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .rival = "dt"},
     {"frames", &key_int, IN_PROBLEM(frames), "2", "Stored frames, evenly spaced, the initial one included.",
      2, 1e6},
     {0},

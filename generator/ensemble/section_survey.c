@@ -16,18 +16,14 @@ static cJSON *setting(const Reader *reader, const char *section, const char *key
     return cJSON_GetObjectItem(cJSON_GetObjectItem(reader->storage->root, section), key);
 }
 
-const char *unless_shots(Reader *reader, const cJSON *parent) {
-    return cJSON_GetObjectItem(parent, "shots") ? unless_waves(reader, parent) : "families take their place";
-}
-
-const char *if_shots_are_given(Reader *reader, const cJSON *parent) {
+const char *unless_surveys(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return reader->problem->shots ? "\"shots\" is given too, and takes the place of families" : NULL;
+    return reader->problem->equation->has_waves ? NULL : "only acoustics has emitters, shots and receivers";
 }
 
-static const char *if_dt_is_given(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_GetObjectItem(parent, "dt") ? "receivers.dt is given too, and decides the rows" : NULL;
+const char *unless_shots(Reader *reader, const cJSON *parent) {
+    return cJSON_GetObjectItem(parent, "shots") ? unless_surveys(reader, parent)
+                                                : "families take their place";
 }
 
 static const char *unless_beside_shots(Reader *reader, const cJSON *parent) {
@@ -44,7 +40,7 @@ const Key receiver_keys[] = {
     {"dt", &key_number, SETTING(trace_dt), NULL, "The time between the traces' rows, in place of every.",
      1e-60, 1e60},
     {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS,
-     .excluded = if_dt_is_given},
+     .rival = "dt"},
     {0},
 };
 

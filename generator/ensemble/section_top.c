@@ -67,17 +67,6 @@ static bool read_size(Reader *reader, const Key *key, cJSON *node, void *field) 
     return true;
 }
 
-static void describe_size(const Key *key, JsonWriter *schema) {
-    describe_list(2, MAX_DIMS, schema);
-    describe_number(key, schema);
-    json_end(schema);
-}
-
-static const char *if_size_is_given(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_HasObjectItem(parent, "size") ? "grid.size is given too, and decides the spacing" : NULL;
-}
-
 static void derive_spacing(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
     text_add_number(fallback, 1.0 / reader->problem->shape[0]);
@@ -86,17 +75,17 @@ static void derive_spacing(const Reader *reader, const void *object, Text *fallb
 const Key grid_keys[] = {
     {"shape", &key_sizes, IN_PROBLEM(shape), "[501, 501]", "Cells along x, y and, in 3D, z.", 8,
      MAX_AXIS_CELLS, .check = check_shape},
-    {"size", &(const KeyType){read_size, describe_size}, IN_PROBLEM(spacing), NULL,
+    {"size", &(const KeyType){read_size, describe_numbers}, IN_PROBLEM(spacing), NULL,
      "The domain's length along each axis, in place of spacing.", 1e-7, 1e15},
     {"spacing", &key_number, IN_PROBLEM(spacing), NULL,
      "The cell size, the same on all axes. By default x spans [0, 1).", 1e-15, 1e15, .derive = derive_spacing,
-     .excluded = if_size_is_given},
+     .rival = "size"},
     {0},
 };
 
 static const char *unless_families(Reader *reader, const cJSON *parent) {
-    if (reader->source->takes_arrays && !cJSON_GetObjectItem(parent, "families")) return "arrays are given";
-    return if_shots_are_given(reader, parent);
+    return reader->source->takes_arrays && !cJSON_GetObjectItem(parent, "families") ? "arrays are given"
+                                                                                    : NULL;
 }
 
 const Key ensemble_keys[] = {
@@ -129,13 +118,13 @@ const Key ensemble_keys[] = {
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
      .keys = time_keys, .check = check_time},
     {"receivers", &key_section, 0, NULL, "Points that record the pressure over time, as traces.",
-     .keys = receiver_keys, .excluded = unless_waves, .check = check_receivers},
+     .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
     {"shots", &key_section, 0, NULL,
      "In place of families: each sample is one medium, solved from rest once for each position.",
      .flags = KEY_REQUIRED, .keys = shot_keys, .excluded = unless_shots, .check = check_shots},
     {"families", &key_families, 0, NULL,
      "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one.",
-     .flags = KEY_REQUIRED, .excluded = unless_families},
+     .flags = KEY_REQUIRED, .excluded = unless_families, .rival = "shots"},
     {"output", &key_section, 0, "{}", "What is stored, and where.", .keys = output_keys},
     {"divide_among", &key_word_set, IN_ENSEMBLE(divide_among), NULL,
      "Where few distinct samples can be drawn: the splits that each get a share of them. gen fills it in.",

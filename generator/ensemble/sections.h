@@ -9,7 +9,6 @@
 typedef struct {
     Ensemble ensemble;
     struct ConfigStorage storage;
-    SampleWarnings warnings;
     const char *schema;
     double end, dt, trace_dt; // each is 0 if the config lacks it
     double longest_dt;        // before it shrinks to land on the stored times
@@ -42,12 +41,15 @@ void describe_types(const PartType *const *types, const Key **tables, int count,
 // For a config without `families`: one that has no sources, and serves all splits.
 bool add_only_family(Reader *reader, const char *name);
 
-// ---- The equations' materials: section_equation.c
+// ---- The keys that equations declare: section_equation.c
 
 enum { MOST_KEYS = MAX_EQUATIONS * (MAX_MAPS + MAX_SCALARS) };
-// Of one equation, or of all if `type` is NULL. The offsets are into an array of Parts.
-void list_material_keys(const EquationType *type, Key keys[MOST_KEYS]);
-bool refuse_foreign_materials(Reader *reader, const cJSON *node);
+extern const KeyType key_material; // Part: a number, a distribution of one value a sample, or a typed medium
+// Of one equation, or of all if `only` is NULL. The keys of materials fill an array of Parts, and those of
+// scalars one of vectors.
+void list_equation_keys(const EquationType *only, bool of_materials, Key keys[MOST_KEYS]);
+// Another equation's key gets a better message than an unknown one.
+bool refuse_other_equations_keys(Reader *reader, const cJSON *node, bool of_materials);
 const char *unless_density(Reader *reader, const cJSON *parent);
 
 // ---- The solver and the times: section_stepping.c

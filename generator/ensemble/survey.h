@@ -9,7 +9,7 @@ bool check_receivers(Reader *reader, cJSON *node, void *object);
 bool check_shots(Reader *reader, cJSON *node, void *object);
 // For Key.excluded.
 const char *unless_shots(Reader *reader, const cJSON *parent);
-const char *if_shots_are_given(Reader *reader, const cJSON *parent);
+const char *unless_surveys(Reader *reader, const cJSON *parent);
 
 // Admits an emitter, or the shots, to the problem. `node` has the key "wavelet". Refuses a wavelet that suits
 // neither the grid nor the receivers' rows.

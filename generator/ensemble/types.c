@@ -1,10 +1,5 @@
-// Every equation, source, medium and wavelet that a config can name: one line each.
+// Every source, medium and wavelet that a config can name: one line each.
 #include "generator/ensemble/part.h"
-
-#define EQUATIONS(X)                                                                                         \
-    X(acoustic_type)                                                                                         \
-    X(advection_type)                                                                                        \
-    X(heat_type)
 
 #define SOURCES(X)                                                                                           \
     X(point_source)                                                                                          \
@@ -33,18 +28,13 @@
     X(burst_wavelet)                                                                                         \
     X(file_wavelet)
 
-#define DECLARE_EQUATION(name) extern const EquationType name;
 #define DECLARE_PART(name) extern const PartType name;
 #define ADDRESS(name) &(name),
 
-EQUATIONS(DECLARE_EQUATION)
 SOURCES(DECLARE_PART)
 MEDIA(DECLARE_PART)
 WAVELETS(DECLARE_PART)
 
-const EquationType *const equation_types[] = {EQUATIONS(ADDRESS) NULL};
 const PartType *const source_types[] = {SOURCES(ADDRESS) NULL};
 const PartType *const medium_types[] = {MEDIA(ADDRESS) NULL};
 const PartType *const wavelet_types[] = {WAVELETS(ADDRESS) NULL};
-
-_Static_assert(COUNT_OF(equation_types) <= MAX_EQUATIONS + 1, "raise MAX_EQUATIONS");

@@ -137,6 +137,50 @@ BAD += [
         ({"families": [{"type": "mixture", "parts": [{"type": "point", "count": 6000}] * 2}]}, "10000"),
     ]
 ]
+WALLS, FREE = {"boundary": "wall"}, {"boundary": "free"}
+METRES = {"grid": {"shape": [32, 32], "spacing": 10}, "time": {"dt": 0.001, "steps": 200}}
+
+
+def survey(receivers=((55, 105),), delay=None, speed=2000, **keys):
+    wavelet = {"type": "ricker", "frequency": 15} | ({} if delay is None else {"delay": delay})
+    shots = {"positions": [[55, 55], [55, 255]], "wavelet": wavelet}
+    sections = {"medium": {"speed": speed}, "shots": shots, "receivers": {"positions": receivers} | keys}
+    return {"samples": 1, "boundary": {"x": ["free", "open"]}} | METRES | sections
+
+
+# Configs that could be solved, but would give nonsense.
+BAD += [
+    (small_config(**changes), words)
+    for changes, words in [
+        (WALLS | family(position=[20, 16]), "outside the domain, at x = 20; that axis runs from 0 to 1,"),
+        (WALLS | family(position=[0.5, {"uniform": [0, 1]}]), "at y = 1; that axis runs from 0 to 0.8,"),
+        (family(position=[20, 16]), "outside the domain"),
+        (FREE | family(position=[{"choice": [0, 0.5]}, 0.4]), "can lie right on a free side"),
+        (HEAT | {"boundary": "fixed"} | family(type="ring", position=[1, 0.4]), "right on a fixed side"),
+        (WALLS | family(position=[0.2, 0.4], margin=0.3), "within the margin"),
+        (family(width=4), "wider than the domain"),
+        (METRES | {"medium": {"speed": 2000}} | family(width=0.02), "misses the grid's points"),
+        (family(type="ring", radius=8), "wholly outside"),
+        ({"families": [{"type": "random_field", "cutoff": 21}]}, "aliased; use at most 20"),
+        ({"medium": {"speed": {"type": "maze", "range": [1, 2], "rooms": 16}}}, "use at most 15"),
+        (METRES | {"medium": {"speed": 2}} | family(width=30), "in the same units"),
+        ({"grid": {"shape": [40, 32], "size": [1, 1]}}, "they must be equal"),
+        ({"grid": {"size": [1, 1], "spacing": 1}}, "grid.size is given too"),
+        ({"receivers": {"positions": [[0, 0]], "relative": True}}, "no shots"),
+    ]
+]
+BAD += [
+    (survey(speed=2), "multiply"),
+    (survey(speed=2e6), "in the same units"),
+    (survey(delay=0), "under way at time 0"),
+    (survey([[55, 5], [0, 105]]), "positions[1]: it lies right on a free side, at x = 0"),
+    (survey({"line": {"from": [0, 5], "to": [200, 5], "count": 9}}), "line.from: it lies right on a free"),
+    (survey([[0, 100]], relative=True), "counted from a shot, it lies outside the domain, at y = 355"),
+    (survey([[[5, 5]]] * 3), "3 lists and 2 shots"),
+    (survey([[[5, 5]], [[5, 5], [5, 15]]]), "as many positions as the first"),
+    (survey(dt=0.02), "use a receivers.dt of at most 0.0133"),
+    (survey(dt=0.004, every=2), "receivers.dt is given too"),
+]
 
 
 def resolved(gen, config, *arguments):
@@ -356,22 +400,6 @@ def test_an_end_time_is_landed_on_with_whole_frames(gen):
         assert shard.attrs["steps"] == 28  # 25.6 steps of the longest dt, up to a multiple of 4
         assert shard["dimensions/time"][...] == pytest.approx(np.linspace(0, 0.4, 5), rel=1e-15)
     assert read(folder, "t0_fields/pressure").shape == (4, 5, 40, 32)
-
-
-@pytest.mark.parametrize(
-    ("boundary", "keys", "words"),
-    [
-        ("wall", {"position": [20, 16]}, "outside the domain, at x = 20; that axis runs from 0 to 1,"),
-        ("wall", {"position": [0.5, {"uniform": [0, 1]}]}, "at y = 1; that axis runs from 0 to 0.8,"),
-        ("periodic", {"position": [20, 16]}, "outside the domain"),
-        ("wall", {"width": 4}, "wider than the domain"),
-        ("wall", {"position": [{"normal": [0.5, 0.1]}, 0.8]}, None),
-        ("periodic", {"position": [-0.1, 1], "width": 1}, None),
-    ],
-)
-def test_lengths_that_miss_the_domain_get_a_warning(gen, boundary, keys, words):
-    said = gen.run("--config", gen.write(small_config(boundary=boundary, **family(**keys))), "--quiet").stderr
-    assert words in said if words else "domain" not in said
 
 
 def test_the_schema_is_current_and_describes_every_key(gen):

@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 import pytest
-from support import distance, parameters, read, verlet_config
+from support import distance, parameters, read, small_config, verlet_config
 
 TINY = {"grid": {"shape": [8, 8]}, "time": {"steps": 1}}
 
@@ -14,8 +14,8 @@ def sources(folder, split="train"):
 
 
 def draws(gen, key, distribution):
-    config = verlet_config(samples=1, families=[{"type": "point", "count": 4000, key: distribution}], **TINY)
-    return np.array([source[key] for source in sources(gen.dataset(config))])
+    config = small_config(samples=200, families=[{"type": "point", "count": 20, key: distribution}], **TINY)
+    return np.array([source[key] for source in sources(gen.samples(config))])
 
 
 def is_uniform(values):
@@ -78,8 +78,8 @@ def test_changing_one_key_leaves_the_other_draws(gen):
 
 @pytest.mark.parametrize(("max_winding", "directions"), [(1, 8), (2, 16), (3, 32)])
 def test_fronts_snap_to_periodic_directions(gen, max_winding, directions):
-    family = {"type": "front", "count": 2000, "max_winding": max_winding}
-    folder = gen.dataset(verlet_config(samples=1, grid={"shape": [12, 8]}, families=[family]))
+    family = {"type": "front", "count": 4, "max_winding": max_winding}
+    folder = gen.samples(small_config(samples=500, grid={"shape": [12, 8]}, families=[family]))
     normals = np.unique([source["normal"] for source in sources(folder)], axis=0)
     assert len(normals) == directions
     assert np.linalg.norm(normals, axis=1) == pytest.approx(1, abs=1e-15)
@@ -112,8 +112,12 @@ def test_a_random_field_has_its_spectrum(gen):
     ("shape", "boundary"), [([30, 20], "periodic"), ([20, 30], "wall"), ([12, 10, 14], "periodic")]
 )
 def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, boundary):
-    config = verlet_config(boundary=boundary, time={"steps": 1}, families=[{"type": "random_field"}])
-    config["medium"] = {"speed": {"type": kind, "range": [2, 3]}}
+    config = verlet_config(
+        boundary=boundary, time={"steps": 1}, families=[{"type": "random_field", "cutoff": 6}]
+    )
+    config["medium"] = {
+        "speed": {"type": kind, "range": [2, 3]} | ({"cutoff": 6} if kind == "random_field" else {})
+    }
     coarse, fine = (
         read(gen.dataset(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3)
     )

@@ -12,6 +12,7 @@ MEDIA = {
     "both": {"speed": BLOCKS, "density": BLOCKS},
     "density": {"density": {"type": "layers", "range": [1, 3], "count": 3}},
     "modulus": {"bulk_modulus": 2, "density": STRATA},
+    "power law": {"speed": STRATA, "density": {"type": "power_law", "of": "speed", "power": 0.5}},
     "nested": {"speed": BLOCKS | {"background": {"type": "halves", "first": FIELD, "second": STRATA}}},
     "maze": {"speed": {"type": "maze", "range": [1, 3], "rooms": 2}, "density": FIELD},
 }

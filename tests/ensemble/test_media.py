@@ -13,6 +13,7 @@ SHAPES = pytest.mark.parametrize("shape", [(44, 36), (22, 18, 20)], ids=["2D", "
 FIELD = {"type": "random_field", "cutoff": 3}
 MAZE = {"type": "maze", "range": [1, 9], "rooms": {"integers": [2, 4]}}
 STRATA = {"type": "strata", "range": [1, 3], "ripple": {"uniform": [0.5, 1]}, "faults": {"integers": [1, 3]}}
+GARDNER = {"type": "power_law", "of": "speed", "factor": 3, "power": 0.25}
 SIDES = [2, {"uniform": [1, 7]}, {"type": "corners"}, {"type": "bumps"}, {"type": "inclusions", "count": 6}]
 HALVES = {"type": "halves", "range": [1, 7], "first": {"type": "choice", "media": SIDES}}
 NESTED = {
@@ -329,10 +330,9 @@ def test_a_family_solves_as_if_its_medium_were_the_only_one(gen):
         assert rows.any() and distance(read(mixed, PRESSURE)[rows], read(alone, PRESSURE)[rows]) < 1e-12
 
 
-def test_a_top_level_medium_that_no_family_uses_is_named_and_left_out(gen):
+def test_a_top_level_medium_that_no_family_uses_is_left_out(gen):
     config = verlet_config(medium={"speed": 100}, families=[POINT | {"medium": {"speed": 2}}])
     done = gen.run("plan", "--json", "--config", gen.write(config))
-    assert "medium.speed: no sample has this" in done.stderr
     assert json.loads(done.stdout)["dt"] == pytest.approx(0.625 / 40 / 2)
 
 
@@ -399,27 +399,28 @@ def halved(times):
     return {"type": "halves", "first": halved(times - 1)} if times else 1
 
 
-@pytest.mark.parametrize(
-    ("medium", "words"),
-    [
-        (MAZE | {"rooms": 8}, "a path can be only 1.9 cells wide"),
-        (MAZE | {"rooms": 7}, ""),
-        ({"type": "bumps", "range": [1, 2], "size": 0.05}, "a bump can be only 1.6 cells wide"),
-        (halved(6), ""),
-    ],
-)
-def test_a_medium_that_is_too_fine_for_the_grid_is_named(gen, medium, words):
-    path = gen.write(verlet_config(medium={"density": medium}))
-    said = gen.run("preview", "--quiet", "--config", path, "--png", "sheet.png").stderr
-    assert words in said and bool(said) == bool(words)
+@pytest.mark.parametrize("leader", [STRATA, FIELD | {"range": [1, 3]}, {"uniform": [1, 3]}])
+def test_a_power_law_follows_the_other_material_at_every_point(gen, leader):
+    folder = solve(gen, None, medium={"speed": leader, "density": GARDNER})
+    assert np.ptp(read(folder, SPEED)) > 0.3
+    assert read(folder, DENSITY) == pytest.approx(3 * read(folder, SPEED) ** 0.25, rel=1e-14)
+    law = {"type": "power_law", "of": "density", "power": -2}
+    folder = solve(gen, None, medium={"speed": law, "density": leader})
+    assert read(folder, SPEED) == pytest.approx(read(folder, DENSITY) ** -2, rel=1e-14)
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"medium": {"speed": 1, "bulk_modulus": 4}}, "medium.speed: bulk_modulus is given too"),
+        ({"medium": {"speed": 1, "bulk_modulus": 4}}, "medium.speed: medium.bulk_modulus is given too"),
         ({"medium": {"speed": halved(7)}}, "at most 6 deep"),
         ({"medium": {"bulk_modulus": 0}}, "out of range"),
+        ({"medium": {"speed": GARDNER}}, "cannot follow itself"),
+        ({"medium": {"bulk_modulus": 1, "density": GARDNER}}, "itself follows another"),
+        ({"medium": {"density": GARDNER | {"of": "sped"}}}, 'did you mean "speed"'),
+        ({"medium": {"density": GARDNER | {"range": [1, 2]}}}, "decides its range"),
+        ({"medium": {"density": GARDNER | {"factor": 1e20}}}, "change its factor"),
+        ({"medium": {"density": {"type": "halves", "first": GARDNER}}}, "cannot lie within"),
         ({"medium": {"speed": {"type": "choice", "media": []}}}, "one or more media"),
         (
             {"medium": {"speed": {"type": "choice", "media": [1, {"type": "bumps"}]}}},
@@ -439,7 +440,7 @@ def test_a_medium_that_is_too_fine_for_the_grid_is_named(gen, medium, words):
         ({"medium": {"speed": MAZE | {"rooms": 33}}, "grid": {"shape": [8, 8, 8]}}, "too many rooms for 3D"),
         (
             {"medium": {"speed": {"type": "bumps", "range": [1, 2], "count": 2, "lattice": 2}}},
-            "decides the count",
+            "lattice is given too",
         ),
         ({"medium": {"speed": {"type": "bumps", "range": [1, 2], "jitter": 1}}}, 'without "lattice"'),
         (

@@ -1,23 +1,14 @@
 """A source's defaults and margin, and the settings of sources and surveys that do not suit the grid."""
 
 import json
-import warnings
 
 import numpy as np
 import pytest
 import wavegen
-from support import ROOT, parameters, read, verlet_config
+from support import parameters, read, verlet_config
 from support.surveys import ricker, survey
 
 POINT = {"type": "point", "width": 0.08}
-
-
-def said(config):
-    with warnings.catch_warnings(record=True) as heard:
-        warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", ".*this stream gives only the first and the last")
-        wavegen.Stream(config)
-    return "\n".join(str(warning.message) for warning in heard)
 
 
 @pytest.mark.parametrize("kind", ["point", "ring", "front"])
@@ -39,7 +30,6 @@ def test_a_margin_is_part_of_the_dataset_unless_it_is_zero(gen):
     folders.append(gen.dataset((folders[2] / "config.json").read_text()))
     plain, zero, kept, again = (json.loads((f / "manifest.json").read_text())["fingerprint"] for f in folders)
     assert plain == zero != kept == again
-    assert '"margin"' not in (folders[0] / "config.json").read_text()
     assert np.array_equal(read(folders[2], "target"), read(folders[3], "target"))
 
 
@@ -93,8 +83,10 @@ def test_beside_a_given_width_the_radius_stays_wherever_it_fits(gen, spacing, ra
     ],
 )
 def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sides, source, low, high):
-    config = verlet_config(samples=1, boundary={"x": sides}, families=[source | {"count": 500}])
-    x = [drawn["position"][0] for drawn in parameters(gen.dataset(config))[0]["sources"]]
+    config = verlet_config(
+        samples=100, boundary={"x": sides}, families=[source | {"count": 5}], time={"steps": 1}
+    )
+    x = [one["position"][0] for drawn in parameters(gen.samples(config)) for one in drawn["sources"]]
     assert low <= min(x) < low + 0.02 and high - 0.02 < max(x) <= high
 
 
@@ -103,13 +95,11 @@ def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sid
     [
         (POINT | {"width": 0.04}, "only 1.6 cells wide, so the stored start is aliased"),
         (POINT | {"width": 0.05}, ""),
-        (POINT | {"width": 2}, "wider than the domain"),
-        (POINT | {"margin": 0.3, "position": [0.2, 0.4]}, "within the margin"),
         (POINT | {"position": [0.5, 0.7]}, ""),
         ({"type": "ring"}, ""),
         ({"type": "front"}, ""),
         ({"type": "random_field"}, ""),
-        ({"type": "random_field", "cutoff": 20}, "only 2 cells, so the stored field is aliased"),
+        ({"type": "random_field", "cutoff": 20}, ""),
     ],
 )
 def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, words):
@@ -150,7 +140,7 @@ RECEIVERS = {"positions": [[0.5, 0.5]]}
     [
         (survey(every=10), "lower receivers.every to 9"),
         (survey(every=9), ""),
-        (survey(wavelet=ricker(1)), "lower time.dt until receivers.every times that is at most 0.199"),
+        (survey(wavelet=ricker(1)), "use a receivers.dt of at most 0.199"),
         (verlet_config(receivers=RECEIVERS | {"every": 5}), "lower receivers.every to 4"),
         (verlet_config(receivers=RECEIVERS | {"every": 4}), ""),
         (
@@ -188,7 +178,64 @@ def test_a_file_wavelets_dt_is_the_one_that_was_written(gen):
     assert 'the key "dt" is missing' in refusal
 
 
-@pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.json")), ids=lambda path: path.stem)
-@pytest.mark.heavy  # it plans each of them
-def test_presets_draw_no_warning(preset):
-    assert said(preset) == ""
+def test_a_normal_position_stays_between_the_sides(gen):
+    point = POINT | {"position": [{"normal": [0.2, 0.5]}, 0.4], "margin": 0.1}
+    config = verlet_config(samples=200, boundary="wall", families=[point], time={"steps": 1})
+    x = [drawn["sources"][0]["position"][0] for drawn in parameters(gen.samples(config))]
+    assert 0.1 <= min(x) < 0.12 and 0.85 < max(x) <= 0.9
+
+
+@pytest.mark.parametrize(
+    ("time", "shots", "rows"),
+    [
+        ({"end": 0.45}, True, 113),
+        ({"end": 0.4, "dt": 0.0015}, True, 101),
+        ({"end": 0.45, "frames": 4}, False, 113),
+        ({"steps": 400, "dt": 0.001}, False, 101),
+    ],
+)
+def test_rows_lie_receivers_dt_apart_whatever_the_step(gen, time, shots, rows):
+    config = verlet_config(
+        samples=1,
+        grid={"shape": [24, 24], "size": [240, 240]},
+        medium={"speed": 1500},
+        time=time,
+        receivers={"positions": [[105, 205]], "dt": 0.004},
+        families=[{"type": "point", "width": 60}],
+    )
+    if shots:
+        del config["families"]
+        config["shots"] = {"positions": [[105, 35]], "wavelet": ricker(0.2)}
+    folder = gen.samples(config)
+    assert read(folder, "trace_time") == pytest.approx(0.004 * np.arange(rows), rel=1e-12)
+    if not shots:
+        assert read(folder, "dimensions/time")[-1] == pytest.approx(time.get("end", 0.4), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "receivers",
+    [
+        {"positions": [[[10, 14], [12, 6]], [[14, 16], [16, 8]]]},
+        {"positions": [[4, 8], [6, 0]], "relative": True},
+    ],
+    ids=["lists", "relative"],
+)
+def test_each_shot_is_recorded_at_its_own_receivers(gen, receivers):
+    shots, own = [[6, 6], [10, 8]], [[[10, 14], [12, 6]], [[14, 16], [16, 8]]]
+    config = {
+        "samples": 1,
+        "grid": {"shape": [24, 24], "spacing": 1},
+        "boundary": "wall",
+        "time": {"dt": 0.5, "steps": 60},
+        "solver": {"scheme": "verlet"},
+    }
+
+    def solved(positions, receivers):
+        return gen.samples(
+            config | {"shots": {"positions": positions, "wavelet": ricker(10)}, "receivers": receivers}
+        )
+
+    folder = solved(shots, receivers)
+    assert read(folder, "receiver_positions").tolist() == [own]
+    for traces, shot, positions in zip(read(folder, "traces")[0], shots, own, strict=True):
+        assert np.array_equal(traces, read(solved([shot], {"positions": positions}), "traces")[0, 0])

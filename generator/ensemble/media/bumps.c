@@ -9,18 +9,14 @@ typedef struct {
     Part background;
 } Bumps;
 
-static const char *if_lattice(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_HasObjectItem(parent, "lattice") ? "\"lattice\" is given too, and decides the count" : NULL;
-}
-
 static const char *unless_lattice(Reader *reader, const cJSON *parent) {
-    return if_lattice(reader, parent) ? NULL : "without \"lattice\" the bumps lie anywhere";
+    (void)reader;
+    return cJSON_HasObjectItem(parent, "lattice") ? NULL : "without \"lattice\" the bumps lie anywhere";
 }
 
 static const Key keys[] = {
     {"count", &key_distribution, offsetof(Bumps, count), "{\"integers\": [1, 5]}", "How many bumps.", 0,
-     10000, KEY_WHOLE, .excluded = if_lattice},
+     10000, KEY_WHOLE, .rival = "lattice"},
     {"lattice", &key_int, offsetof(Bumps, lattice), NULL,
      "In place of count: cut each axis into this many parts, and put a bump in every box.", 1, 20},
     {"jitter", &key_number, offsetof(Bumps, jitter), "0.5",
@@ -50,12 +46,9 @@ static bool draw_bump(Draw *draw, const Part *part, uint32_t number) {
     shape->width = shortest_side(problem) * random_from(random, "bump size", 0, &bumps->size);
     shape->value = draw_in_range(draw, part, number);
 
-    json_begin_object(draw->record, NULL, JSON_INLINE);
-    json_write_string(draw->record, "type", "bump");
     draw_record(draw, "value", shape->value);
     draw_record_list(draw, "position", shape->position, problem->dims);
     draw_record(draw, "width", shape->width);
-    json_end(draw->record);
     return true;
 }
 
@@ -64,13 +57,7 @@ static bool draw_bumps(Draw *draw, const Part *part) {
     int side = bumps->lattice;
     uint32_t count = side ? (uint32_t)(side * side * (draw->problem->dims == 3 ? side : 1))
                           : (uint32_t)random_from(draw_geometry(draw, 0), "bump count", 0, &bumps->count);
-    draw_record(draw, "count", count);
-    if (!draw_background(draw, part, &bumps->background)) return false;
-    json_begin_list(draw->record, "shapes", JSON_INLINE);
-    for (uint32_t n = 1; n <= count; n++)
-        if (!draw_bump(draw, part, n)) return false;
-    json_end(draw->record);
-    return true;
+    return draw_shapes(draw, part, &bumps->background, count, "bump", draw_bump);
 }
 
 const PartType bumps_medium = {

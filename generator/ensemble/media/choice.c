@@ -1,3 +1,4 @@
+// One of n media, each with the probability 1 / n.
 #include "generator/ensemble/media/medium.h"
 
 typedef struct {

@@ -1,3 +1,5 @@
+// Linear along each axis, between values v at the domain's corners. In 2D, with s = x / Lx and t = y / Ly:
+//     (1 - s) (1 - t) v00 + (1 - s) t v01 + s (1 - t) v10 + s t v11
 #include "generator/ensemble/media/medium.h"
 
 static const Key keys[] = {{0}};

@@ -1,3 +1,4 @@
+// Two media that meet at a straight cut: the first where x[axis] < cut, and the second elsewhere.
 #include "generator/ensemble/media/medium.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ typedef struct {
 static const Key keys[] = {
     {"axis", &key_word, offsetof(Halves, axis), "\"any\"",
      "The axis along which the halves follow one another.",
-     .words = (const char *const[]){"x", "y", "z", "any", NULL}},
+     .words = (const char *const[]){"x", "y", "z", "any", NULL}, .check = check_axis},
     {"cut", &key_distribution, offsetof(Halves, cut), "{\"uniform\": [0.1, 0.9]}",
      "Where they meet, as a fraction of that axis.", 0, 1},
     {"first", &key_half_medium, offsetof(Halves, first), NULL,
@@ -23,11 +24,6 @@ static const Key keys[] = {
      "Beyond the cut. By default another draw of the first.", MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
     {0},
 };
-
-static bool check_halves(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    return check_axis(reader, node, ((const Halves *)part->settings)->axis);
-}
 
 static bool draw_halves(Draw *draw, const Part *part) {
     const Halves *halves = part->settings;
@@ -50,10 +46,6 @@ static bool draw_halves(Draw *draw, const Part *part) {
            draw_inner(second, "second", halves->second.range[1] > 0 ? &halves->second : &halves->first, 2);
 }
 
-const PartType halves_medium = {"halves",
-                                "Two media that meet at a straight cut.",
-                                keys,
-                                sizeof(Halves),
-                                draw_halves,
-                                check_halves,
-                                .only_combines = true};
+const PartType halves_medium = {"halves",    "Two media that meet at a straight cut.",
+                                keys,        sizeof(Halves),
+                                draw_halves, .only_combines = true};

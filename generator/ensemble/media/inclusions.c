@@ -1,3 +1,6 @@
+// Ellipses, or in 3D ellipsoids, over a background. With unit axes u_k and semi-axes a_k, each has one value
+// where
+//     sum over k of (u_k . (x - centre) / a_k)^2 <= 1
 #include "generator/ensemble/media/medium.h"
 #include "kernels/core/elementary.h"
 
@@ -14,14 +17,6 @@ static const Key keys[] = {
     BACKGROUND_KEY(offsetof(Inclusions, background)),
     {0},
 };
-
-static bool check_inclusions(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)reader;
-    (void)node;
-    (void)map;
-    part->has_obstacles = true;
-    return true;
-}
 
 // Uniform over all rotations, from a random quaternion; in 2D, over those about z.
 static void draw_rotation(Random random, int dims, double rows[MAX_DIMS][MAX_DIMS]) {
@@ -55,27 +50,18 @@ static bool draw_ellipsoid(Draw *draw, const Part *part, uint32_t number) {
     }
     shape->value = draw_in_range(draw, part, number);
 
-    json_begin_object(draw->record, NULL, JSON_INLINE);
-    json_write_string(draw->record, "type", "ellipse");
     draw_record(draw, "value", shape->value);
     draw_record_list(draw, "position", shape->position, problem->dims);
     draw_record_list(draw, "semi_axes", semi_axes, problem->dims);
     for (int k = 0; k < problem->dims; k++)
         draw_record_list(draw, direction_keys[k], directions[k], problem->dims);
-    json_end(draw->record);
     return true;
 }
 
 static bool draw_inclusions(Draw *draw, const Part *part) {
     const Inclusions *inclusions = part->settings;
     uint32_t count = (uint32_t)random_from(draw_geometry(draw, 0), "inclusion count", 0, &inclusions->count);
-    draw_record(draw, "count", count);
-    if (!draw_background(draw, part, &inclusions->background)) return false;
-    json_begin_list(draw->record, "shapes", JSON_INLINE);
-    for (uint32_t n = 1; n <= count; n++)
-        if (!draw_ellipsoid(draw, part, n)) return false;
-    json_end(draw->record);
-    return true;
+    return draw_shapes(draw, part, &inclusions->background, count, "ellipse", draw_ellipsoid);
 }
 
 const PartType inclusions_medium = {"inclusions",
@@ -83,4 +69,4 @@ const PartType inclusions_medium = {"inclusions",
                                     keys,
                                     sizeof(Inclusions),
                                     draw_inclusions,
-                                    check_inclusions};
+                                    .has_obstacles = true};

@@ -1,3 +1,5 @@
+// Layers of one value each. The interfaces are painted in the order of their depths, each wherever
+//     normal . (x - position) >= ripple sin(2 pi (wave . (x - position) + phase))
 #include "generator/ensemble/media/medium.h"
 #include "kernels/core/elementary.h"
 
@@ -12,18 +14,13 @@ static const Key keys[] = {
     {"count", &key_distribution, offsetof(Layers, count), "{\"integers\": [2, 6]}", "How many layers.", 1,
      MAX_LAYERS, KEY_WHOLE},
     {"axis", &key_word, offsetof(Layers, axis), "\"x\"", "The axis along which they follow one another.",
-     .words = axis_words},
+     .words = axis_words, .check = check_axis},
     {"tilt", &key_distribution, offsetof(Layers, tilt), "{\"uniform\": [-10, 10]}",
      "Of each interface, in degrees.", -80, 80},
     {"curvature", &key_distribution, offsetof(Layers, curvature), "{\"uniform\": [0, 0.04]}",
      "The height of each interface's ripple, as a fraction of the domain's depth.", 0, 1},
     {0},
 };
-
-static bool check_layers(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    return check_axis(reader, node, ((const Layers *)part->settings)->axis);
-}
 
 static bool draw_interface(Draw *draw, const Part *part, uint32_t number, double depth) {
     const Layers *layers = part->settings;
@@ -77,6 +74,5 @@ static bool draw_layers(Draw *draw, const Part *part) {
     return true;
 }
 
-const PartType layers_medium = {"layers",    "Layers of random values, with tilted and curved interfaces.",
-                                keys,        sizeof(Layers),
-                                draw_layers, check_layers};
+const PartType layers_medium = {"layers", "Layers of random values, with tilted and curved interfaces.", keys,
+                                sizeof(Layers), draw_layers};

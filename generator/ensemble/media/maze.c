@@ -44,7 +44,6 @@ static bool check_maze(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     const Maze *maze = part->settings;
     const Problem *problem = reader->problem;
     const cJSON *rooms = cJSON_GetObjectItem(node, "rooms");
-    part->has_obstacles = true;
     if (problem->dims == 3 && maze->rooms.high > MAX_ROOMS_3D)
         return reader_fail(reader, rooms, "that is too many rooms for 3D; use at most %d", MAX_ROOMS_3D);
     if (maze->pixels && maze->pixels < 2 * maze->rooms.high + 1)
@@ -127,7 +126,10 @@ static bool draw_maze(Draw *draw, const Part *part) {
     return carve(draw, &maze, rooms);
 }
 
-const PartType maze_medium = {
-    "maze",    "A random maze with one way between any two rooms, and two openings.",
-    keys,      sizeof(Maze),
-    draw_maze, check_maze};
+const PartType maze_medium = {"maze",
+                              "A random maze with one way between any two rooms, and two openings.",
+                              keys,
+                              sizeof(Maze),
+                              draw_maze,
+                              check_maze,
+                              .has_obstacles = true};

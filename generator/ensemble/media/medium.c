@@ -114,12 +114,27 @@ bool draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number) 
     return draw_fill(&draw, value);
 }
 
-bool draw_background(Draw *draw, const Part *part, const Part *background) {
+static bool draw_background(Draw *draw, const Part *part, const Part *background) {
     if (background->type) return draw_inner(*draw, "background", background, 1);
     double value = background->value.kind ? random_from(draw->random, "background", 0, &background->value)
                                           : draw_in_range(draw, part, 0);
     draw_record(draw, "background", value);
     return draw_fill(draw, value);
+}
+
+bool draw_shapes(Draw *draw, const Part *part, const Part *background, uint32_t count, const char *type,
+                 bool (*draw_one)(Draw *draw, const Part *part, uint32_t number)) {
+    draw_record(draw, "count", count);
+    if (!draw_background(draw, part, background)) return false;
+    json_begin_list(draw->record, "shapes", JSON_INLINE);
+    for (uint32_t n = 1; n <= count; n++) {
+        json_begin_object(draw->record, NULL, JSON_INLINE);
+        json_write_string(draw->record, "type", type);
+        if (!draw_one(draw, part, n)) return false;
+        json_end(draw->record);
+    }
+    json_end(draw->record);
+    return true;
 }
 
 double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape) {

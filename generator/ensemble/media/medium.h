@@ -39,8 +39,8 @@ bool density_changes_speed(const Problem *problem, const Part *materials);
 // The lowest speed that such means can give, over the lowest at any point.
 double slowing_by_means(Range density);
 
-extern const char *const axis_words[]; // x, y and z
-bool check_axis(Reader *reader, const cJSON *node, int axis);
+extern const char *const axis_words[];                      // x, y and z
+bool check_axis(Reader *reader, cJSON *node, void *object); // for the key itself
 
 // ---- Drawing: medium.c
 
@@ -51,8 +51,10 @@ bool clear_obstacles(Draw *draw);
 
 // A medium within the one being drawn. Each `number`, from 1, has random numbers of its own.
 bool draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number);
-// `background` may be absent.
-bool draw_background(Draw *draw, const Part *part, const Part *background);
+// Draws a background, which is a value in the range if it is absent, and then so many shapes over it. Each
+// call of `draw_one` has a `number`, from 1, and an object of the record with this `type`.
+bool draw_shapes(Draw *draw, const Part *part, const Part *background, uint32_t count, const char *type,
+                 bool (*draw_one)(Draw *draw, const Part *part, uint32_t number));
 bool draw_fill(Draw *draw, double value);
 // Adds a shape with a table of zeros that has `count` entries along each axis. NULL with the error set.
 double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape);

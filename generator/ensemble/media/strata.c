@@ -14,7 +14,8 @@ typedef struct {
 static const Key keys[] = {
     {"count", &key_distribution, offsetof(Strata, count), "{\"integers\": [3, 8]}", "How many layers.", 1,
      MAX_STRATA, KEY_WHOLE},
-    {"axis", &key_word, offsetof(Strata, axis), "\"x\"", "The axis of depth.", .words = axis_words},
+    {"axis", &key_word, offsetof(Strata, axis), "\"x\"", "The axis of depth.", .words = axis_words,
+     .check = check_axis},
     {"order", &key_word, offsetof(Strata, order), "\"any\"", "Of the layers' values, with depth.",
      .words = (const char *const[]){"any", "rising", "falling", NULL}},
     {"thickness", &key_distribution, offsetof(Strata, thickness), "{\"uniform\": [1, 3]}",
@@ -36,11 +37,6 @@ static const Key keys[] = {
      "How far one side has sunk along each fault, as a fraction of the depth.", 0, 1},
     {0},
 };
-
-static bool check_strata(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    return check_axis(reader, node, ((const Strata *)part->settings)->axis);
-}
 
 // A random horizontal unit vector.
 static void draw_bearing(const Draw *draw, Random random, const char *purpose, uint32_t component, int down,
@@ -176,6 +172,5 @@ static bool draw_strata(Draw *draw, const Part *part) {
     return true;
 }
 
-const PartType strata_medium = {"strata",    "Layers of random values, with folds and faults.",
-                                keys,        sizeof(Strata),
-                                draw_strata, check_strata};
+const PartType strata_medium = {"strata", "Layers of random values, with folds and faults.", keys,
+                                sizeof(Strata), draw_strata};

@@ -27,8 +27,8 @@ static const Key keys[] = {
 
 static bool check_emitter(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     (void)map;
-    if (!reader->problem->equation->has_waves)
-        return reader_fail(reader, node, "only acoustics has emitters; use another type of source");
+    const char *reason = unless_surveys(reader, node);
+    if (reason) return reader_fail(reader, node, "%s; use another type of source", reason);
     const EmitterSettings *emitter = part->settings;
     if (distributions_vary(emitter->place.position, MAX_DIMS) || signature_varies(&emitter->signature))
         part->variation = VARIES_BY_SAMPLE;

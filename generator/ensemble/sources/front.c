@@ -19,10 +19,9 @@ typedef struct {
 
 static const char *const travel_words[] = {"both", "forward", NULL};
 
-static const char *unless_angle_applies(Reader *reader, const cJSON *parent) {
-    if (reader->ensemble->problem.dims == 3) return "in 3D a front has a \"normal\", not an angle";
-    return cJSON_GetObjectItem(parent, "normal") ? "\"normal\" is given too, and decides the direction"
-                                                 : NULL;
+static const char *unless_2d(Reader *reader, const cJSON *parent) {
+    (void)parent;
+    return reader->problem->dims == 2 ? NULL : "in 3D a front has a \"normal\", not an angle";
 }
 
 static void derive_normal(const Reader *reader, const void *object, Text *fallback) {
@@ -40,7 +39,7 @@ static const Key keys[] = {
     WIDTH_KEY,
     PLACE_KEYS(derive_position, pulse_check_position),
     {"angle", &key_distribution, offsetof(Front, angle), "{\"uniform\": [0, 360]}",
-     "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_angle_applies},
+     "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_2d, .rival = "normal"},
     {"normal", &key_vector, offsetof(Front, normal), NULL,
      "Its normal, of any length. In 3D any direction by default.", -1e6, 1e6, .derive = derive_normal},
     {"max_winding", &key_int, offsetof(Front, max_winding), "1",

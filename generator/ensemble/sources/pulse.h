@@ -32,7 +32,7 @@ Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
      "The distance at which it has fallen to 1/e. By default 0.02, or else a width that suits the grid.",    \
      1e-9, 10, KEY_LENGTH, .derive = pulse_derive_width, .check = pulse_check_width}
 #define MARGIN_KEY                                                                                           \
-    {"margin", &key_number, offsetof(Pulse, margin), NULL,                                                   \
+    {"margin", &key_number, offsetof(Pulse, margin), "0",                                                    \
      "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,     \
      .check = pulse_check_margin}
 // These follow the width and the radius, on which the default position depends.

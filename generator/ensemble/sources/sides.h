@@ -5,8 +5,8 @@
 
 #include "kernels/core/recipe.h"
 
-#define CLEAR_WIDTHS                                                                                         \
-    3 // a side this far from a source's crest cuts off 3e-5 of its norm, and so leaves it alone
+// A side this many widths from a source's crest cuts off 3e-5 of its norm, and so leaves it alone.
+#define CLEAR_WIDTHS 3
 
 // These fill in the `ends` of a shape whose other members are drawn.
 void shell_meet_sides(const Problem *problem, Shape *shell);

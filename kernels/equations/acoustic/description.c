@@ -1,0 +1,17 @@
+#include "kernels/equations/description.h"
+
+#include "kernels/equations/acoustic/acoustic.h"
+
+const EquationType acoustic_type = {
+    .equation = &acoustic_equation,
+    .subject = "acoustics",
+    .phrase = "the acoustic equation",
+    .formula = "∂p/∂t = −ρc² ∇·v and ∂v/∂t = −∇p / ρ",
+    .motion = MOTION_WAVE,
+    .materials[MAP_SPEED] =
+        {{"speed", "The speed of sound: a number, a distribution of one value a sample, or a typed medium."},
+         "speed of sound",
+         "c"},
+    .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
+    .usual_courant = 0.625,
+};
