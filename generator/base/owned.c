@@ -140,7 +140,7 @@ bool owned_may_write(const char *path, OwnedKind kind) {
 bool owned_check(const char *path, OwnedKind kind, Error *error) {
     return owned_may_write(path, kind) ||
            error_set(error, ERROR_USAGE,
-                     "%.1500s is there already, and gen did not write it or it has been changed since, so "
+                     "%.1500s is there already, and is not an unchanged file that this command wrote, so "
                      "not even --overwrite replaces it; move it away, or choose another %s",
                      path,
                      kind == OWNED_REPORT    ? "--report"
@@ -148,7 +148,7 @@ bool owned_check(const char *path, OwnedKind kind, Error *error) {
                                              : "--output");
 }
 
-bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error) {
+bool draft_name(Draft *draft, const char *path, OwnedKind kind, Error *error) {
     *draft = (Draft){path_printf("%s", path), .kind = kind, .descriptor = -1};
     draft->checksum = first_checksum(path, kind);
     uint64_t random = 0;
@@ -156,6 +156,11 @@ bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error) {
     if (getrandom(&random, sizeof random, 0) != sizeof random) return disk_fail(error, "write", path);
     draft->temporary = path_printf("%s/" DRAFT_START "%016" PRIx64 ".%.200s" DRAFT_END, folder_of(path).text,
                                    random, name_of(path));
+    return true;
+}
+
+bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error) {
+    if (!draft_name(draft, path, kind, error)) return false;
     draft->descriptor = open(draft->temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     return draft->descriptor >= 0 || disk_fail(error, "write", path);
 }
@@ -190,7 +195,8 @@ bool draft_publish(Draft *draft, Error *error) {
     const char *path = draft->path.text;
     MarkForm form = form_of(path, draft->kind);
     bool syncs = form != MARK_CHUNK; // a sync would take far longer than making a picture
-    if (!write_mark(draft, form) || (syncs && fsync(draft->descriptor) != 0))
+    if (draft->descriptor < 0) draft->descriptor = open(draft->temporary.text, O_RDWR | O_CLOEXEC);
+    if (draft->descriptor < 0 || !write_mark(draft, form) || (syncs && fsync(draft->descriptor) != 0))
         return disk_fail(error, "write", path);
     int closed = close(draft->descriptor);
     draft->descriptor = -1;
@@ -230,18 +236,70 @@ bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *er
     return saved;
 }
 
+// README.md with the word "edited" is README.edited.md.
+static Path name_with(const char *name, const char *word) {
+    int stem = (int)strcspn(name, ".");
+    return path_printf("%.*s.%s%s", stem, name, word, name + stem);
+}
+
+bool owned_find_place(const char *folder, const char *name, OwnedKind kind, Listener listener, Path *place,
+                      Error *error) {
+    Path path = path_printf("%s/%s", folder, name),
+         spare = path_printf("%s/%s", folder, name_with(name, "generated").text);
+    *place = path_printf("%s", name);
+    if (owned_may_write(path.text, kind))
+        return !owned_is_unchanged(spare.text, kind) || disk_remove(spare.text, error);
+    *place = name_with(name, "generated");
+    listener_tell(listener, NOTICE_WARNING,
+                  "%s is not as gen wrote it, so it stays and may be out of date; the current one is %s",
+                  path.text, place->text);
+    return owned_check(spare.text, kind, error);
+}
+
+static bool retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error) {
+    Path path = path_printf("%s/%s", folder.path, name), aside = name_with(name, "edited");
+    if (owned_may_write(path.text, kind)) return disk_remove_in(folder, name, error);
+    for (int number = 2; disk_exists(path_printf("%s/%s", folder.path, aside.text).text); number++)
+        aside = name_with(name, path_printf("edited.%d", number).text);
+    if (renameat(folder.descriptor, name, folder.descriptor, aside.text) != 0)
+        return disk_fail(error, "rename", path.text);
+    listener_tell(listener, NOTICE_WARNING, "%s is not as this gen wrote it, so it is kept as %s", path.text,
+                  aside.text);
+    return true;
+}
+
+bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error) {
+    return retire(folder, name, kind, listener, error) &&
+           retire(folder, name_with(name, "generated").text, kind, listener, error);
+}
+
 typedef struct {
     const char *folder;
     OwnedKind kind;
-} Clearing;
+    bool found;
+} Search;
+
+// Ends the listing at the first.
+static bool seek_owned(void *context, const char *name, Error *error) {
+    Search *search = context;
+    (void)error;
+    search->found = owned_is_unchanged(path_printf("%s/%s", search->folder, name).text, search->kind);
+    return !search->found;
+}
+
+bool owned_any(const char *folder, OwnedKind kind) {
+    Search search = {folder, kind};
+    (void)disk_list(folder, seek_owned, &search, &(Error){0});
+    return search.found;
+}
 
 static bool remove_if_owned(void *context, const char *name, Error *error) {
-    const Clearing *clearing = context;
-    Path path = path_printf("%s/%s", clearing->folder, name);
+    const Search *search = context;
+    Path path = path_printf("%s/%s", search->folder, name);
     bool is_draft = strncmp(name, DRAFT_START, strlen(DRAFT_START)) == 0 && ends_in(name, DRAFT_END);
-    return !(is_draft || owned_is_unchanged(path.text, clearing->kind)) || disk_remove(path.text, error);
+    return !(is_draft || owned_is_unchanged(path.text, search->kind)) || disk_remove(path.text, error);
 }
 
 bool owned_clear(const char *folder, OwnedKind kind, Error *error) {
-    return disk_list(folder, remove_if_owned, &(Clearing){folder, kind}, error);
+    return disk_list(folder, remove_if_owned, &(Search){folder, kind}, error);
 }

@@ -14,9 +14,10 @@ typedef enum {
     OWNED_PREVIEW,
     OWNED_STATS,
     OWNED_CARD,
-    // These two also cover the file's name, so that a copy under another name is the user's.
+    // The rest also cover the file's name, so that a copy under another name is the user's.
     OWNED_FRAME,
-    OWNED_EXPORT,
+    OWNED_IMAGES, // all the files of such an export
+    OWNED_ARRAYS,
 } OwnedKind;
 
 // Whether gen wrote the file as this kind, and every byte is as it was.
@@ -31,6 +32,15 @@ bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *er
 // Adds the mark, for a caller that writes the file itself.
 void owned_mark(const char *path, OwnedKind kind, Text *content);
 
+// The name for a file that must not stop a run, such as a data card: `name`, or with a warning
+// NAME.generated.ENDING if the user has taken that. It removes such a spare that is no longer needed.
+bool owned_find_place(const char *folder, const char *name, OwnedKind kind, Listener listener, Path *place,
+                      Error *error);
+// Frees both names: removes gen's file, and with a warning renames any other to NAME.edited.ENDING.
+bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
+
+// Whether a folder holds an unchanged file of this kind.
+bool owned_any(const char *folder, OwnedKind kind);
 // Removes a folder's unchanged files of this kind, and the drafts that killed runs left.
 bool owned_clear(const char *folder, OwnedKind kind, Error *error);
 
@@ -43,7 +53,9 @@ typedef struct {
     uint32_t checksum; // of the first `length` bytes
 } Draft;
 
-// End with draft_close even if it fails. In place of appending, a library may write to `temporary`.
+// The first leaves it to a library to create `temporary`. End with draft_close, which is safe after a
+// failure.
+bool draft_name(Draft *draft, const char *path, OwnedKind kind, Error *error);
 bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error);
 bool draft_append(Draft *draft, const void *bytes, size_t length, Error *error);
 bool draft_append_text(Draft *draft, const Text *text, Error *error);

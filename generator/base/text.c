@@ -1,9 +1,6 @@
 #include "generator/base/text.h"
 
-#include "kernels/core/process_lock.h"
-
 #include <errno.h>
-#include <iconv.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -152,50 +149,39 @@ bool text_read_file(Text *text, const char *path, size_t limit, ErrorKind kind, 
     return !text->failed || error_no_memory(error);
 }
 
-static bool convert_locked(const char *from, const char *to, const char *bytes, size_t length, Text *result) {
-    if (!reserve(result, 4 * length)) return false;
-    iconv_t converter = iconv_open(to, from);
-    if (converter == (iconv_t)-1) return false; // NOLINT(performance-no-int-to-ptr): iconv's own convention
-    char *in = (char *)bytes, *out = result->bytes;
-    size_t room = 4 * length;
-    bool converted = iconv(converter, &in, &length, &out, &room) != (size_t)-1;
-    result->length = (size_t)(out - result->bytes);
-    *out = '\0';
-    return iconv_close(converter) == 0 && converted;
+bool text_accept(Text *text, const char *name, Error *error) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t skipped = strlen(byte_order_mark);
+    if (text->failed) return error_no_memory(error);
+    if (strncmp(text_get(text), byte_order_mark, skipped) == 0) {
+        text->length -= skipped;
+        memmove(text->bytes, text->bytes + skipped, text->length + 1);
+    }
+    return strlen(text_get(text)) == text->length ||
+           error_set(
+               error, ERROR_USAGE,
+               "%s is not UTF-8 text; save it with that encoding, and not as UTF-16 (which Windows calls "
+               "Unicode) or in a program's own format",
+               name);
 }
 
-// The C library has a lock of its own around converters, which it does not free in a forked child.
-static bool convert(const char *from, const char *to, const char *bytes, size_t length, Text *result) {
-    process_lock(LOCK_TEXT);
-    bool converted = convert_locked(from, to, bytes, length, result);
-    process_unlock(LOCK_TEXT);
-    return converted;
-}
-
-bool text_decode(Text *text) {
-    const unsigned char *start = (const unsigned char *)text_get(text);
-    bool big = text->length >= 2 && (start[0] == 0 || (start[0] == 0xfe && start[1] == 0xff));
-    bool little = text->length >= 2 && (start[1] == 0 || (start[0] == 0xff && start[1] == 0xfe));
-    if (big || little) {
-        Text decoded = {0};
-        bool converted = convert(big ? "UTF-16BE" : "UTF-16LE", "UTF-8", text->bytes, text->length, &decoded);
-        text_free(text);
-        *text = decoded;
-        if (!converted) return false;
+int utf8_next(const char **at, const char *end) {
+    static const int least[] = {0, 0x80, 0x800, 0x10000};
+    int code = (unsigned char)*(*at)++;
+    if (code < 0x80) return code;
+    if (code < 0xc0 || code > 0xf4) return NOT_UTF8;
+    int following = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : 1;
+    code &= 0x3f >> following;
+    for (int i = 0; i < following; i++) {
+        if (*at == end || (**at & 0xc0) != 0x80) return NOT_UTF8;
+        code = code << 6 | (*(*at)++ & 0x3f);
     }
-    if (text->length >= 3 && memcmp(text->bytes, "\xef\xbb\xbf", 3) == 0) {
-        text->length -= 3;
-        memmove(text->bytes, text->bytes + 3, text->length + 1);
-    }
-    return true;
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[following] || code > 0x10ffff || is_surrogate ? NOT_UTF8 : code;
 }
 
 bool text_is_utf8(const char *bytes, size_t length) {
-    size_t ascii = 0;
-    while (ascii < length && (unsigned char)bytes[ascii] < 0x80) ascii++;
-    if (ascii == length) return true;
-    Text copy = {0};
-    bool valid = convert("UTF-8", "UTF-32LE", bytes, length, &copy);
-    text_free(&copy);
-    return valid;
+    for (const char *end = bytes + length; bytes < end;)
+        if (utf8_next(&bytes, end) == NOT_UTF8) return false;
+    return true;
 }

@@ -35,8 +35,13 @@ Label label_seconds(double seconds);
 
 // Appends a whole file of at most `limit` bytes.
 bool text_read_file(Text *text, const char *path, size_t limit, ErrorKind kind, Error *error);
-// Turns what an editor saved (UTF-8 with or without a BOM, or UTF-16) into UTF-8 without one.
-bool text_decode(Text *text);
+// For a file that a user saved: drops a BOM, and refuses (ERROR_USAGE) zero bytes, which UTF-16 and binary
+// files have.
+bool text_accept(Text *text, const char *name, Error *error);
+
+enum { NOT_UTF8 = -1 };
+// Takes one character off a text that is not empty, and returns its code. `end` may be NULL for a C string.
+int utf8_next(const char **at, const char *end);
 bool text_is_utf8(const char *bytes, size_t length);
 
 #endif

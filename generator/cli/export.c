@@ -120,28 +120,16 @@ static bool run_format(const Arguments *arguments, Export *export, Error *error)
     return error_set(error, ERROR_USAGE, "--format %s is not a format; use png, npy or hdf5", name);
 }
 
-static bool read_samples(const Arguments *arguments, Export *export, Error *error) {
-    const int64_t *samples = export->catalog->layout.samples;
-    Split only = SPLIT_COUNT;
-    int64_t limit = INT64_MAX;
-    if (!arguments_split(arguments, &only, error) ||
-        !arguments_integer(arguments, "limit", 1, INT32_MAX, &limit, error))
-        return false;
-    if (only != SPLIT_COUNT && samples[only] == 0)
-        return error_set(error, ERROR_USAGE, "the dataset has no %s samples; choose another --split",
-                         split_names[only]);
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        if (only == SPLIT_COUNT || only == split)
-            export->samples[split] = samples[split] < limit ? samples[split] : limit;
-    return true;
-}
-
 static bool run(const Arguments *arguments, Error *error) {
-    Export export = {.destination = {.overwrite = arguments_has(arguments, "overwrite"),
-                                     .listener = arguments_listener(arguments)}};
-    if (!arguments_require(arguments, "output", &export.destination.folder, error)) return false;
-    bool written = export_open(&export, arguments_operand(arguments), error) &&
-                   read_samples(arguments, &export, error) && run_format(arguments, &export, error);
+    Export export = {.only = SPLIT_COUNT,
+                     .limit = INT64_MAX,
+                     .overwrite = arguments_has(arguments, "overwrite"),
+                     .listener = arguments_listener(arguments)};
+    bool written = arguments_picture_folder(arguments, &export.folder, error) &&
+                   arguments_split(arguments, &export.only, error) &&
+                   arguments_integer(arguments, "limit", 1, INT32_MAX, &export.limit, error) &&
+                   export_open(&export, arguments_operand(arguments), error) &&
+                   run_format(arguments, &export, error);
     export_close(&export);
     return written;
 }
@@ -151,8 +139,7 @@ static const Option options[] = {
     {"format", "NAME", "png (default); npy, for NumPy; or hdf5, for Hugging Face's datasets library"},
     {"split", "NAME", "Only this split"},
     {"limit", "N", "Only the first N samples of each split"},
-    {"overwrite", NULL,
-     "Replace files that are in the way, and remove the further ones of an earlier export"},
+    {"overwrite", NULL, "Replace an earlier export; with --split, only that split of it"},
     {"samples-per-file", "N",
      "For npy and hdf5 (default 500, or 256 MB of hdf5); the options below are for png"},
     {"side-by-side", NULL, "One image for each pair, with the input on the left"},
@@ -165,7 +152,7 @@ static const Option options[] = {
     OPTION_COLORMAP,
     OPTION_GREY,
     OPTION_GREY16,
-    {"scale", "SCALE", "One for all: range (default), symmetric, LIMIT or LOW:HIGH"},
+    {"scale", "SCALE", "One for all, from the train split: range (default), symmetric, LIMIT or LOW:HIGH"},
     {"target-scale", "SCALE", "Another for all targets, in the same forms"},
     OPTION_GAMMA,
     {"threads", "N", "Threads that encode (default: all)"},

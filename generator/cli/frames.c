@@ -1,8 +1,13 @@
 // gen frames: one sample as a numbered series of images.
+#include "generator/base/owned.h"
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
 #include "generator/dataset/planning.h"
 #include "generator/pictures/film.h"
+
+#include <cJSON.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_INTERVALS = 100 };
 
@@ -15,8 +20,46 @@ static bool next_frame(void *context, int64_t number, Plane *plane, Error *error
     return film_frame(((FrameSeries *)context)->film, number, plane, error);
 }
 
+static Path frame_path(const char *folder, int64_t number) {
+    return path_printf("%s/frame%04lld.png", folder, (long long)number);
+}
+
 static void add_frame_path(const void *context, int64_t number, Text *path) {
-    text_printf(path, "%s/frame%04lld.png", ((const FrameSeries *)context)->folder, (long long)number);
+    text_add(path, frame_path(((const FrameSeries *)context)->folder, number).text);
+}
+
+static bool save_frame(const void *context, const char *path, const Text *png, Error *error) {
+    (void)context;
+    return owned_save(path, OWNED_FRAME, png, error);
+}
+
+// gen's own frames may serve a config as its input files, which must outlast the new film.
+static bool reads_from(const cJSON *node, const char *folder) {
+    if (cJSON_IsString(node) && node->string && strcmp(node->string, "path") == 0) {
+        char *resolved = realpath(node->valuestring, NULL);
+        size_t length = strlen(folder);
+        bool is_inside =
+            resolved && strncmp(resolved, folder, length) == 0 &&
+            (!resolved[length] || (resolved[length] == '/' && owned_is_unchanged(resolved, OWNED_FRAME)));
+        free(resolved);
+        return is_inside;
+    }
+    for (const cJSON *child = node->child; child; child = child->next)
+        if (reads_from(child, folder)) return true;
+    return false;
+}
+
+static bool check_folder(const Ensemble *ensemble, const char *folder, int64_t count, Error *error) {
+    for (int64_t number = 0; number < count; number++)
+        if (!owned_check(frame_path(folder, number).text, OWNED_FRAME, error)) return false;
+    char resolved[PATH_MAX];
+    if (!ensemble->reads_files || !realpath(folder, resolved)) return true;
+    cJSON *config = cJSON_Parse(ensemble->config_json);
+    if (!config) return error_no_memory(error);
+    bool is_input = reads_from(config, resolved);
+    cJSON_Delete(config);
+    return !is_input || error_set(error, ERROR_USAGE,
+                                  "%.1500s holds this config's input files; choose another --output", folder);
 }
 
 static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot *shot, Error *error) {
@@ -39,6 +82,8 @@ static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const c
     FleetOptions options;
     if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
         return false;
+    int64_t count = ensemble->problem.steps / shot.every + 1;
+    if (!check_folder(ensemble, folder, count, error)) return false;
     Listener listener = options.listener = progress_listener(progress);
     if (!planning_make(ensemble, &options, NULL, &progress->stage, error)) return false;
     stage_begin(&progress->stage, "solving the frames", 0);
@@ -46,9 +91,10 @@ static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const c
     if (!frames.film) return false;
     const Fleet *fleet = film_fleet(frames.film);
     listener_tell(listener, NOTICE_INFO, "%s", fleet->description);
-    Series series = {ensemble->problem.steps / shot.every + 1, next_frame, add_frame_path, &frames};
-    bool written = series_write(&series, style, fleet->threads, listener, error) &&
-                   series_clear_leftovers(&series, arguments, error);
+    Series series = {count, next_frame, add_frame_path, &frames, .save = save_frame};
+    bool written = series_find_scales(&series, style, listener, error) &&
+                   owned_clear(folder, OWNED_FRAME, error) &&
+                   series_write(&series, style, fleet->threads, listener, error);
     if (written)
         listener_tell(listener, NOTICE_INFO, "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld",
                       (long long)series.count, folder, (long long)((series.count - 1) * shot.every),
@@ -84,7 +130,7 @@ static const Option options[] = {
     {"scale", "SCALE",
      "Each frame its own (frame, the default), or one for all: range, symmetric, LIMIT or LOW:HIGH"},
     OPTION_SLICE,
-    {"overwrite", NULL, "Also remove the further images of an earlier, longer run"},
+    {"overwrite", NULL, "Changes nothing: an earlier film is always replaced, and your own files never"},
     {NULL},
 };
 

@@ -1,16 +1,13 @@
 #include "generator/cli/picture_options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 bool arguments_picture_folder(const Arguments *arguments, const char **folder, Error *error) {
     return arguments_require(arguments, "output", folder, error) &&
-           (**folder || error_set(error, ERROR_USAGE, "--output is empty; name a folder for the images"));
+           (**folder || error_set(error, ERROR_USAGE, "--output is empty; name a folder"));
 }
 
 static bool parse_limits(const char *text, Scale *scale) {
@@ -60,8 +57,7 @@ bool arguments_image_style(const Arguments *arguments, Scaling usual, ImageStyle
     if ((grey || grey16) && colormap)
         return error_set(error, ERROR_USAGE, "--%s writes no colours; leave out either it or --colormap",
                          grey ? "grey" : "grey16");
-    return colormap_load(colormap ? colormap : "viridis", &style->palette.colormap,
-                         arguments_listener(arguments), error) &&
+    return colormap_load(colormap ? colormap : "viridis", &style->palette.colormap, error) &&
            arguments_scale(arguments, "scale", &style->rules[0], error) &&
            (!gamma || parse_gamma(gamma, &style->palette.gamma, error));
 }
@@ -90,25 +86,4 @@ bool arguments_split(const Arguments *arguments, Split *split, Error *error) {
     for (*split = 0; *split < SPLIT_COUNT; ++*split)
         if (strcasecmp(text, split_names[*split]) == 0) return true;
     return error_set(error, ERROR_USAGE, "--split %s is not a split; use train, valid or test", text);
-}
-
-static bool has_image(const Series *series, int64_t number, Text *path) {
-    text_cut(path, 0);
-    series->add_path(series->context, number, path);
-    return !path->failed && access(text_get(path), F_OK) == 0;
-}
-
-bool series_clear_leftovers(const Series *series, const Arguments *arguments, Error *error) {
-    Text path = {0};
-    bool cleared = true, removes = arguments_has(arguments, "overwrite");
-    if (!removes && has_image(series, series->count, &path))
-        listener_tell(arguments_listener(arguments), NOTICE_WARNING,
-                      "%s and any after it are left from an earlier run; --overwrite removes them",
-                      text_get(&path));
-    for (int64_t number = series->count; removes && cleared && has_image(series, number, &path); number++)
-        cleared = unlink(text_get(&path)) == 0 ||
-                  error_set(error, ERROR_RUN, "cannot remove %s: %s; choose another folder", text_get(&path),
-                            strerror(errno));
-    text_free(&path);
-    return cleared;
 }

@@ -24,8 +24,4 @@ bool arguments_slice(const Arguments *arguments, int dims, const int *shape, Sli
 // Leaves *split alone when --split is absent.
 bool arguments_split(const Arguments *arguments, Split *split, Error *error);
 
-// Images numbered past the end of a series would pass for part of it. Warns of them, or with --overwrite
-// removes them.
-bool series_clear_leftovers(const Series *series, const Arguments *arguments, Error *error);
-
 #endif

@@ -77,7 +77,6 @@ static bool scan_token(Scan *scan) {
 
 static bool scan_all(Scan *scan) {
     while (scan->at < scan->end) {
-        if (!*scan->at) return fail(scan, "this is not a text file; a config is JSON");
         if (starts(scan, "//") || starts(scan, "#")) {
             blank_until(scan, scan->at + strcspn(scan->at, "\r\n"));
         } else if (starts(scan, "/*")) {

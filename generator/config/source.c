@@ -29,10 +29,8 @@ static bool read_text(const ConfigSource *source, Text *text, Error *error) {
 cJSON *source_parse(const ConfigSource *source, Error *error) {
     Text text = {0};
     bool read = read_text(source, &text, error), is_large = read && text.length > MAX_TYPED_BYTES;
-    if (read && !text_decode(&text))
-        read = error_set(error, ERROR_USAGE, "%s: this is neither UTF-8 nor UTF-16 text; a config is JSON",
-                         source->path);
-    cJSON *root = read ? json_parse(&text, source->path, error) : NULL;
+    cJSON *root =
+        read && text_accept(&text, source->path, error) ? json_parse(&text, source->path, error) : NULL;
     text_free(&text);
     if (!is_large || (root ? source_is_filled_in(root) : error->kind != ERROR_USAGE)) return root;
     cJSON_Delete(root);

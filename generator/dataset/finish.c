@@ -1,11 +1,12 @@
 #include "generator/dataset/finish.h"
 
+#include "generator/base/owned.h"
 #include "generator/base/waiting.h"
+#include "generator/dataset/card.h"
 #include "generator/dataset/dataset.h"
 #include "generator/dataset/folder.h"
 #include "generator/dataset/identity.h"
 #include "generator/dataset/moments.h"
-#include "generator/dataset/readme.h"
 #include "generator/pictures/preview.h"
 
 #include <string.h>
@@ -19,17 +20,36 @@ static bool merge_stats(const Layout *layout, const Seal *seals, Text *text, Err
     return !text->failed || error_no_memory(error);
 }
 
+// How many of the bytes of `wanted` the folder's stats.yaml has, if it has no others; else -1.
+static int64_t stats_matching(const Layout *layout, const Text *wanted) {
+    Text found = {0};
+    Error ignored;
+    bool matches =
+        text_read_file(&found, layout_file(layout, STATS_FILE).text, wanted->length, ERROR_RUN, &ignored) &&
+        memcmp(text_get(wanted), text_get(&found), found.length) == 0;
+    int64_t length = matches ? (int64_t)found.length : -1;
+    text_free(&found);
+    return length;
+}
+
+// The mark does not count: the files of earlier releases have none.
 bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
     if (!layout->samples[SPLIT_TRAIN]) return true;
-    Text wanted = {0}, found = {0};
+    Text wanted = {0};
     Error ignored;
-    bool current =
-        merge_stats(layout, seals, &wanted, &ignored) &&
-        text_read_file(&found, layout_file(layout, STATS_FILE).text, wanted.length, ERROR_RUN, &ignored) &&
-        strcmp(text_get(&wanted), text_get(&found)) == 0;
+    bool current = merge_stats(layout, seals, &wanted, &ignored);
+    int64_t unmarked = (int64_t)wanted.length;
+    owned_mark(STATS_FILE, OWNED_STATS, &wanted);
+    int64_t matching = stats_matching(layout, &wanted);
+    current &= matching == unmarked || matching == (int64_t)wanted.length;
     text_free(&wanted);
-    text_free(&found);
     return current;
+}
+
+bool finish_clear(OpenFolder root, Listener listener, Error *error) {
+    return owned_retire(root, CARD_FILE, OWNED_CARD, listener, error) &&
+           owned_retire(root, STATS_FILE, OWNED_STATS, listener, error) &&
+           owned_retire(root, PREVIEW_FILE, OWNED_PREVIEW, listener, error);
 }
 
 typedef struct {
@@ -43,26 +63,30 @@ typedef struct {
     Dataset *dataset;
 } Finisher;
 
-// Frees the text.
-static bool save(Finisher *finisher, const char *name, Text *text, Error *error) {
-    bool ok = identity_check(finisher->layout, SAME_COUNTS, error) &&
-              folder_save(finisher->layout, finisher->claims, name, text, KEEP_LAST, error);
-    text_free(text);
-    return ok;
+static bool save(const Finisher *finisher, const char *name, const Text *text, Error *error) {
+    return identity_check(finisher->layout, SAME_COUNTS, error) &&
+           folder_save(finisher->layout, finisher->claims, name, text, KEEP_LAST, error);
 }
 
-// For the files that the manifest lists.
-static bool save_listed(Finisher *finisher, const char *name, Text *text, Error *error) {
+// For the files that the manifest lists, which users may change.
+static bool save_listed(Finisher *finisher, const char *name, OwnedKind kind, Text *text, Error *error) {
+    const Layout *layout = finisher->layout;
     finisher->files[finisher->file_count++] = name;
-    return save(finisher, name, text, error);
+    owned_mark(name, kind, text);
+    // A copy that was cut short holds nothing of the user's.
+    if (kind == OWNED_STATS && stats_matching(layout, text) >= 0) return save(finisher, name, text, error);
+    Path place;
+    return identity_check(layout, SAME_COUNTS, error) &&
+           owned_find_place(layout->directory, name, kind, finisher->listener, &place, error) &&
+           save(finisher, place.text, text, error);
 }
 
 static bool write_stats(Finisher *finisher, const Seal *seals, Error *error) {
     if (!finisher->layout->samples[SPLIT_TRAIN]) return true;
     stage_begin(finisher->stage, "merging the statistics", 0);
     Text text = {0};
-    bool ok =
-        merge_stats(finisher->layout, seals, &text, error) && save_listed(finisher, STATS_FILE, &text, error);
+    bool ok = merge_stats(finisher->layout, seals, &text, error) &&
+              save_listed(finisher, STATS_FILE, OWNED_STATS, &text, error);
     text_free(&text);
     return ok;
 }
@@ -90,7 +114,7 @@ static bool write_preview(Finisher *finisher, Error *error) {
     finisher->dataset = dataset_open(finisher->layout, error);
     bool ok = finisher->dataset && preview_render(finisher->layout->ensemble,
                                                   (SampleSource){lend_sample, finisher}, &png, error)
-                  ? save_listed(finisher, PREVIEW_FILE, &png, error)
+                  ? save_listed(finisher, PREVIEW_FILE, OWNED_PREVIEW, &png, error)
                   : do_without_preview(finisher, error);
     dataset_close(finisher->dataset);
     text_free(&png);
@@ -100,15 +124,10 @@ static bool write_preview(Finisher *finisher, Error *error) {
 static bool write_card(Finisher *finisher, Error *error) {
     stage_begin(finisher->stage, "writing the data card and the manifest", 0);
     Card card = card_of(finisher->layout->ensemble);
-    OpenFolder folder;
-    const char *name = NULL;
     Text text = {0};
-    bool ok = identity_open(finisher->layout, &folder, error) &&
-              readme_update(&card, folder, finisher->listener, &name, &text, error) &&
-              save(finisher, name, &text, error);
-    disk_close(folder.descriptor);
+    card_render(&card, &text);
+    bool ok = save_listed(finisher, CARD_FILE, OWNED_CARD, &text, error);
     text_free(&text);
-    finisher->files[finisher->file_count++] = CARD_FILE; // a spare card is the user's to merge and remove
     return ok;
 }
 
@@ -129,5 +148,7 @@ bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims,
         return false;
     Text text = {0};
     manifest_render(layout, seals, finisher.files, &text);
-    return save(&finisher, MANIFEST_FILE, &text, error);
+    bool ok = save(&finisher, MANIFEST_FILE, &text, error);
+    text_free(&text);
+    return ok;
 }

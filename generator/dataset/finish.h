@@ -9,6 +9,10 @@
 // Whether stats.yaml is what these shards call for.
 bool finish_stats_are_current(const Layout *layout, const Seal *seals);
 
+// For a dataset that is being removed: stats.yaml, the preview and the card go, or get other names if
+// changed.
+bool finish_clear(OpenFolder root, Listener listener, Error *error);
+
 // Writes stats.yaml, the preview, the data card and, last, the manifest. Hold the folder's claim.
 bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
                   Stage *stage, Listener listener, Error *error);

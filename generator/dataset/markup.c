@@ -1,7 +1,6 @@
 #include "generator/dataset/markup.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <string.h>
 
 void markdown_add_plain(Text *text, const char *string) {
@@ -22,7 +21,7 @@ void markdown_add_plain(Text *text, const char *string) {
     }
 }
 
-// Indented, since no line can end such a block or pass for one of the card's marks.
+// Indented, since no line can end such a block.
 void markdown_add_block(Text *text, const char *string) {
     text_add(text, "    ");
     for (const char *at = string; *at; at++) {
@@ -35,35 +34,26 @@ void markdown_add_block(Text *text, const char *string) {
     text_add(text, "\n");
 }
 
-// Returns its length in bytes.
-static int next_character(const char *string, uint32_t *code) {
-    const unsigned char *bytes = (const unsigned char *)string;
-    int length = 1;
-    while ((bytes[length] & 0xc0) == 0x80 && length < 4) length++;
-    *code = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
-    for (int i = 1; i < length; i++) *code = *code << 6 | (bytes[i] & 0x3fU);
-    return length;
-}
-
 // YAML refuses controls and takes some other characters for line breaks. Tags and links are escaped for
 // viewers that show the header as Markdown.
-static bool needs_escape(uint32_t code) {
+static bool needs_escape(int code) {
     return code < ' ' || (code >= 0x7f && code <= 0x9f) || code == 0x2028 || code == 0x2029 ||
-           code == 0xfeff || code == 0xfffe || code == 0xffff || code == '<' || code == '[';
+           code == 0xfeff || (code >= 0xfffd && code <= 0xffff) || code == '<' || code == '[';
 }
 
 void yaml_add_quoted(Text *text, const char *string) {
     text_add(text, "\"");
-    for (int length = 0; *string; string += length) {
-        uint32_t code = 0;
-        length = next_character(string, &code);
+    while (*string) {
+        const char *start = string;
+        int code = utf8_next(&string, NULL);
+        if (code == NOT_UTF8) code = 0xfffd;
         if (code == '"' || code == '\\') text_add(text, "\\");
         if (code == '\n')
             text_add(text, "\\n");
         else if (needs_escape(code))
             text_printf(text, "\\u%04x", (unsigned)code);
         else
-            text_add_bytes(text, string, (size_t)length);
+            text_add_bytes(text, start, (size_t)(string - start));
     }
     text_add(text, "\"");
 }

@@ -8,7 +8,7 @@
 void markdown_add_plain(Text *text, const char *string);
 // As a block of code that keeps its lines. It must follow a paragraph and a blank line.
 void markdown_add_block(Text *text, const char *string);
-// In double quotes, on one line. `string` is UTF-8.
+// In double quotes, on one line.
 void yaml_add_quoted(Text *text, const char *string);
 
 #endif

@@ -18,20 +18,17 @@ static Coordinates coordinates_of(const Catalog *catalog, ScaleKind axis) {
     return first ? (Coordinates){all.of + first, all.count - first} : all;
 }
 
-static FileKind coordinate_file(ScaleKind axis) {
-    return (FileKind){ONE_FILE, scale_names[axis], "", ".npy"};
+static Path coordinates_path(const Export *export, ScaleKind axis) {
+    return export_path(export, path_printf("%s.npy", scale_names[axis]).text);
 }
 
-static bool write_coordinates(const Catalog *catalog, ScaleKind axis, const Destination *destination,
-                              Error *error) {
-    Coordinates values = coordinates_of(catalog, axis);
+static bool write_coordinates(const Export *export, ScaleKind axis, Error *error) {
+    Coordinates values = coordinates_of(export->catalog, axis);
     if (values.count == 0) return true;
-    FileKind kind = coordinate_file(axis);
     Text file = {0};
     npy_add_header(&file, &(Column){.dtype = FLOAT64}, values.count);
     text_add_bytes(&file, (const char *)values.of, (size_t)values.count * sizeof *values.of);
-    bool written =
-        draft_save(destination, destination_path(destination, &kind, 0, 0).text, &file, PUBLISH_NEW, error);
+    bool written = owned_save(coordinates_path(export, axis).text, OWNED_ARRAYS, &file, error);
     text_free(&file);
     return written;
 }
@@ -48,31 +45,25 @@ static const char *type_name(const Column *column) {
     return column->source == COLUMN_FAMILY ? "int32" : number_type_names[column->dtype];
 }
 
-static void add_record(const ArrayExport *arrays, Text *text) {
+static void add_settings(const ArrayExport *arrays, JsonWriter *json) {
     const Table *table = &arrays->table;
-    JsonWriter json = {text};
-    json_begin_object(&json, NULL, JSON_INDENTED);
-    json_write_string(&json, "fingerprint", arrays->catalog->fingerprint);
-    json_write_string(&json, "format", arrays->format->name);
-    export_write_counts(arrays->export, &json);
-    json_write_integer(&json, "samples_per_file", arrays->samples_per_file);
-    json_begin_object(&json, "arrays", JSON_INDENTED);
+    json_write_string(json, "format", arrays->format->name);
+    json_write_integer(json, "samples_per_file", arrays->samples_per_file);
+    json_begin_object(json, "arrays", JSON_INDENTED);
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
-        json_begin_object(&json, column->name, JSON_INLINE);
-        json_write_string(&json, "dtype", type_name(column));
-        json_write_ints(&json, "shape", column->shape, column->rank);
-        json_begin_list(&json, "axes", JSON_INLINE);
-        for (int a = 0; a < column->rank; a++) json_write_string(&json, NULL, column->axes[a]);
-        json_end(&json);
-        json_end(&json);
+        json_begin_object(json, column->name, JSON_INLINE);
+        json_write_string(json, "dtype", type_name(column));
+        json_write_ints(json, "shape", column->shape, column->rank);
+        json_begin_list(json, "axes", JSON_INLINE);
+        for (int a = 0; a < column->rank; a++) json_write_string(json, NULL, column->axes[a]);
+        json_end(json);
+        json_end(json);
     }
-    json_end(&json);
-    json_begin_list(&json, "families", JSON_INLINE);
+    json_end(json);
+    json_begin_list(json, "families", JSON_INLINE);
     for (int f = 0; f < arrays->catalog->description.families.count; f++)
-        json_write_string(&json, NULL, arrays->catalog->description.families.of[f]);
-    json_end(&json);
-    json_end(&json);
-    text_add(text, "\n");
+        json_write_string(json, NULL, arrays->catalog->description.families.of[f]);
+    json_end(json);
 }
 
 static void add_guide(const ArrayExport *arrays, Text *text) {
@@ -94,57 +85,57 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
     text_add(text, arrays->catalog->layout.shots
                        ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
                        : ".\n`family` counts the `families` of `export.json` from 0.\n");
-    arrays->format->add_loading(table, export_first_split(arrays->export), text);
+    arrays->format->add_loading(table, first_split(arrays->export->samples), text);
 }
 
-// Beside the columns and coordinates there are the record, the parameters and the two files of the card.
-_Static_assert(MAX_COLUMNS + COUNT_OF(coordinates) + 4 <= MAX_FILE_KINDS, "raise MAX_FILE_KINDS");
-
-static void list_files(ArrayExport *arrays) {
-    Destination *destination = &arrays->export->destination;
-    destination_add(destination, (FileKind){ONE_FILE, "export", "", ".json"});
+static bool check_files(const ArrayExport *arrays, Error *error) {
+    const Export *export = arrays->export;
     for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (coordinates_of(arrays->catalog, coordinates[c]).count)
-            destination_add(destination, coordinate_file(coordinates[c]));
-    arrays->format->list_files(&arrays->table, destination);
+        if (coordinates_of(arrays->catalog, coordinates[c]).count &&
+            !owned_check(coordinates_path(export, coordinates[c]).text, OWNED_ARRAYS, error))
+            return false;
     for (Split split = 0; split < SPLIT_COUNT; split++)
-        destination->numbers[split] =
-            (arrays->export->samples[split] + arrays->samples_per_file - 1) / arrays->samples_per_file;
+        for (int64_t number = 0; number * arrays->samples_per_file < export->samples[split]; number++)
+            for (int file = 0;; file++) {
+                Path name = arrays->format->name_file(&arrays->table, file, number);
+                if (!name.text[0]) break;
+                if (!owned_check(export_split_path(export, split, name.text).text, OWNED_ARRAYS, error))
+                    return false;
+            }
+    return true;
 }
 
 static bool write_samples(ArrayExport *arrays, Error *error) {
-    const Destination *destination = &arrays->export->destination;
+    const Export *export = arrays->export;
+    int64_t size = arrays->samples_per_file;
     double remarked = clock_now();
     for (Split split = 0; split < SPLIT_COUNT; split++)
-        for (int64_t number = 0; number < destination->numbers[split]; number++) {
-            int64_t first = number * arrays->samples_per_file, left = arrays->export->samples[split] - first;
-            Portion portion = {split, number, first,
-                               left < arrays->samples_per_file ? left : arrays->samples_per_file};
-            if (!arrays->format->write(&arrays->table, portion, destination, error)) return false;
+        for (int64_t first = 0, all = export->samples[split]; first < all; first += size) {
+            Portion portion = {split, first / size, first, all - first < size ? all - first : size};
+            if (!arrays->format->write(&arrays->table, portion, export, error)) return false;
             if (clock_now() - remarked < SECONDS_BETWEEN_REMARKS) continue;
             remarked = clock_now();
-            listener_tell(destination->listener, NOTICE_INFO, "writing %s: sample %" PRId64 " of %" PRId64,
-                          split_names[split], first + portion.count, first + left);
+            listener_tell(export->listener, NOTICE_INFO, "writing %s: sample %" PRId64 " of %" PRId64,
+                          split_names[split], first + portion.count, all);
         }
     for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (!write_coordinates(arrays->catalog, coordinates[c], destination, error)) return false;
+        if (!write_coordinates(export, coordinates[c], error)) return false;
     return true;
 }
 
 static bool write_export(ArrayExport *arrays, Error *error) {
     Export *export = arrays->export;
-    list_files(arrays);
-    Text guide = {0}, record = {0};
+    Text guide = {0};
     add_guide(arrays, &guide);
-    add_record(arrays, &record);
-    bool written = export_check(export, error) && destination_prepare(&export->destination, error) &&
-                   write_samples(arrays, error) && export_finish(export, &guide, &record, error);
+    add_settings(arrays, &export->settings);
+    bool written = export_read_folder(export, error) && check_files(arrays, error) &&
+                   export_check_overwrite(export, error) && export_begin(export, error) &&
+                   write_samples(arrays, error) && export_finish(export, &guide, error);
     int64_t total = export->samples[SPLIT_TRAIN] + export->samples[SPLIT_VALID] + export->samples[SPLIT_TEST];
     if (written)
-        listener_tell(export->destination.listener, NOTICE_INFO, "wrote %" PRId64 " sample%s to %s", total,
-                      total == 1 ? "" : "s", export->destination.folder);
+        listener_tell(export->listener, NOTICE_INFO, "wrote %" PRId64 " sample%s to %s", total,
+                      total == 1 ? "" : "s", export->folder);
     text_free(&guide);
-    text_free(&record);
     return written;
 }
 
@@ -153,6 +144,8 @@ bool export_arrays(Export *export, const ArrayFormat *format, int64_t samples_pe
     double fitting = format->file_bytes / layout_sample_bytes(&export->catalog->layout);
     if (samples_per_file == 0)
         arrays.samples_per_file = (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting));
+    export->kind = OWNED_ARRAYS;
+    export->record_name = "export.json";
     export->has_card = true;
     bool written =
         table_open(&arrays.table, export->catalog, export->dataset, error) && write_export(&arrays, error);

@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     const char *name;
     double file_bytes; // by default, no file holds more unless one sample does
-    void (*list_files)(const Table *table, Destination *destination);
-    bool (*write)(Table *table, Portion portion, const Destination *destination, Error *error);
+    // The names of a portion's files: for file = 0, 1, ..., until the name is empty.
+    Path (*name_file)(const Table *table, int file, int64_t number);
+    bool (*write)(Table *table, Portion portion, const Export *export, Error *error);
     // Appends Markdown that names the files and loads a split's first sample.
     void (*add_loading)(const Table *table, Split split, Text *text);
 } ArrayFormat;

@@ -1,36 +1,64 @@
 // Writing a dataset in other people's formats: what all of them share.
+//
+// A folder holds one export, which its record describes. An export of one split never touches the others: it
+// joins them if they have the same dataset and settings, and is refused if not.
 #ifndef WAVEGEN_EXPORT_H
 #define WAVEGEN_EXPORT_H
 
 #include "generator/base/json_writer.h"
+#include "generator/base/owned.h"
 #include "generator/dataset/catalog.h"
 #include "generator/dataset/dataset.h"
-#include "generator/export/draft.h"
 
 typedef struct {
+    // From the command line.
+    const char *folder;
+    Split only;     // SPLIT_COUNT for all
+    int64_t limit;  // on the samples of a split
+    bool overwrite; // replace an earlier export
+    Listener listener;
+
+    // From export_open.
     Catalog *catalog;
     Dataset *dataset;
-    int64_t samples[SPLIT_COUNT]; // the first so many of each split
-    Destination destination;      // the caller fills `folder`, `overwrite` and `listener`
+    int64_t samples[SPLIT_COUNT]; // to write
+    JsonWriter settings;          // the record's open object, to which the format adds its members
+    Text settings_text;
+
+    // From the format.
+    OwnedKind kind;
+    const char *record_name;
     bool has_card;
+
+    // From export_read_folder.
+    struct cJSON *earlier;     // the record that is there, or NULL
+    int64_t kept[SPLIT_COUNT]; // the samples of splits that are there and stay
 } Export;
 
 // The dataset need not be finished. End with export_close even if it fails.
 bool export_open(Export *export, const char *directory, Error *error);
 void export_close(Export *export);
 
-// Once the destination lists the format's files: checks that the shards are there, and that the folder has
-// room for those names. It writes nothing.
-bool export_check(Export *export, Error *error);
+// A format calls the next four in order, and writes its files before the last. The first two change nothing.
+bool export_read_folder(Export *export, Error *error);
+// Refuses to replace an earlier export without `overwrite`.
+bool export_check_overwrite(const Export *export, Error *error);
+// Once the settings are complete: removes what is to be replaced.
+bool export_begin(const Export *export, Error *error);
+// Writes the data card, if there is to be one, and then the record. `guide` tells the card's readers what
+// the files hold and how to load them.
+bool export_finish(const Export *export, const Text *guide, Error *error);
 
-Split export_first_split(const Export *export);
+// FOLDER/NAME, and FOLDER/SPLIT/NAME.
+Path export_path(const Export *export, const char *name);
+Path export_split_path(const Export *export, Split split, const char *name);
+
+Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
 // What the datasets library calls it.
 const char *hub_split_name(Split split);
-// The member `samples` of a record.
-void export_write_counts(const Export *export, JsonWriter *json);
 
-// Writes the data card, if there is to be one, and last of all the record. `guide` tells the card's readers
-// what the files hold and how to load them.
-bool export_finish(const Export *export, const Text *guide, const Text *record, Error *error);
+// For export.c: the data card and the files that it refers to.
+bool export_check_card(const Export *export, Error *error);
+bool export_write_card(const Export *export, const Text *guide, Error *error);
 
 #endif

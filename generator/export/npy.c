@@ -22,25 +22,19 @@ void npy_add_header(Text *text, const Column *column, int64_t count) {
 }
 
 // The file after the last column's holds the parameters.
-static FileKind kind_of(const Table *table, int file) {
-    return file < table->column_count ? (FileKind){NUMBERED_FILES, table->columns[file].name, "_", ".npy"}
-                                      : (FileKind){NUMBERED_FILES, "parameters", "_", ".jsonl"};
+static Path name_file(const Table *table, int file, int64_t number) {
+    if (file < table->column_count)
+        return path_printf("%s_%05" PRId64 ".npy", table->columns[file].name, number);
+    return file == table->column_count ? path_printf("parameters_%05" PRId64 ".jsonl", number) : (Path){0};
 }
 
-static void list_files(const Table *table, Destination *destination) {
-    for (int file = 0; file <= table->column_count; file++)
-        destination_add(destination, kind_of(table, file));
-}
-
-static bool start_file(Draft *draft, const Table *table, int file, Portion portion,
-                       const Destination *destination, Error *error) {
-    FileKind kind = kind_of(table, file);
+static bool start_file(Draft *draft, const Table *table, int file, Portion portion, const Export *export,
+                       Error *error) {
+    Path path = export_split_path(export, portion.split, name_file(table, file, portion.number).text);
     Text header = {0};
     if (file < table->column_count) npy_add_header(&header, &table->columns[file], portion.count);
     bool started =
-        old_draft_open(draft, destination,
-                   destination_path(destination, &kind, portion.split, portion.number).text, error) &&
-        old_draft_append_text(draft, &header, error);
+        draft_open(draft, path.text, OWNED_ARRAYS, error) && draft_append_text(draft, &header, error);
     text_free(&header);
     return started;
 }
@@ -48,23 +42,23 @@ static bool start_file(Draft *draft, const Table *table, int file, Portion porti
 static bool append_row(Draft *drafts, Table *table, Split split, int64_t index, Error *error) {
     if (!table_read(table, split, index, error)) return false;
     for (int c = 0; c < table->column_count; c++)
-        if (!old_draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
+        if (!draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
     text_add(&table->parameters, "\n");
-    return old_draft_append_text(&drafts[table->column_count], &table->parameters, error);
+    return draft_append_text(&drafts[table->column_count], &table->parameters, error);
 }
 
-static bool write_portion(Table *table, Portion portion, const Destination *destination, Error *error) {
+static bool write_portion(Table *table, Portion portion, const Export *export, Error *error) {
     int files = table->column_count + 1, started = 0;
     Draft *drafts = calloc((size_t)files, sizeof *drafts);
     if (!drafts) return error_no_memory(error);
     bool ok = true;
     for (; ok && started < files; started++)
-        ok = start_file(&drafts[started], table, started, portion, destination, error);
+        ok = start_file(&drafts[started], table, started, portion, export, error);
     for (int64_t row = 0; ok && row < portion.count; row++)
         ok = append_row(drafts, table, portion.split, portion.first + row, error);
     for (int file = 0; file < started; file++) {
-        ok = ok && old_draft_publish(&drafts[file], PUBLISH_NEW, error);
-        old_draft_close(&drafts[file]);
+        ok = ok && draft_publish(&drafts[file], error);
+        draft_close(&drafts[file]);
     }
     free(drafts);
     return ok;
@@ -83,4 +77,4 @@ static void add_loading(const Table *table, Split split, Text *text) {
                 name, split_names[split], name);
 }
 
-const ArrayFormat npy_format = {"npy", INFINITY, list_files, write_portion, add_loading};
+const ArrayFormat npy_format = {"npy", INFINITY, name_file, write_portion, add_loading};

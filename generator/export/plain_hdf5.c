@@ -3,8 +3,7 @@
 #include "generator/dataset/hdf5_scope.h"
 #include "generator/export/arrays.h"
 
-// No shard has such a name, so an export cannot replace one.
-static const FileKind file_kind = {NUMBERED_FILES, "part", "-", ".h5"};
+#include <inttypes.h>
 
 typedef struct {
     Hdf5Scope scope;
@@ -14,9 +13,9 @@ typedef struct {
     hid_t arrays[MAX_COLUMNS + 1], types[MAX_COLUMNS + 1];
 } PlainFile;
 
-static void list_files(const Table *table, Destination *destination) {
+static Path name_file(const Table *table, int file, int64_t number) {
     (void)table;
-    destination_add(destination, file_kind);
+    return file == 0 ? path_printf("part-%05" PRId64 ".h5", number) : (Path){0};
 }
 
 static Extent extent_of(const Table *table, int array, int64_t rows) {
@@ -74,18 +73,18 @@ static bool close_file(PlainFile *file, Error *error) {
     return leave(file, hdf5_scope_close(&file->scope), error);
 }
 
-static bool write_portion(Table *table, Portion portion, const Destination *destination, Error *error) {
+static bool write_portion(Table *table, Portion portion, const Export *export, Error *error) {
     Draft draft;
-    draft_name(&draft, destination,
-               destination_path(destination, &file_kind, portion.split, portion.number).text);
+    Path path = export_split_path(export, portion.split, name_file(table, 0, portion.number).text);
+    if (!draft_name(&draft, path.text, OWNED_ARRAYS, error)) return false;
     PlainFile file = {.path = draft.path.text};
     bool ok = create(&file, draft.temporary.text, table, portion.count, error);
     for (int64_t row = 0; ok && row < portion.count; row++)
         ok = table_read(table, portion.split, portion.first + row, error) &&
              write_row(&file, table, row, error);
     Error ignored;
-    ok = close_file(&file, ok ? error : &ignored) && ok && old_draft_publish(&draft, PUBLISH_NEW, error);
-    old_draft_close(&draft);
+    ok = close_file(&file, ok ? error : &ignored) && ok && draft_publish(&draft, error);
+    draft_close(&draft);
     return ok;
 }
 
@@ -105,4 +104,4 @@ static void add_loading(const Table *table, Split split, Text *text) {
 }
 
 // The library reads a whole file at once.
-const ArrayFormat hdf5_format = {"hdf5", 256e6, list_files, write_portion, add_loading};
+const ArrayFormat hdf5_format = {"hdf5", 256e6, name_file, write_portion, add_loading};

@@ -63,11 +63,8 @@ static int compare_code(const void *code, const void *glyph) {
 
 // Takes one character off the text. Control characters read as spaces.
 static const Glyph *glyph_next(const char **text) {
-    int code = (unsigned char)*(*text)++;
-    int following = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : code >= 0xc0;
-    if (following) code &= 0x3f >> following;
-    for (; following > 0 && (**text & 0xc0) == 0x80; following--) code = code << 6 | (*(*text)++ & 0x3f);
-    if (code < ' ') code = ' ';
+    int code = utf8_next(text, NULL);
+    if (code != NOT_UTF8 && code < ' ') code = ' ';
     const Glyph *glyph = bsearch(&code, glyphs, COUNT_OF(glyphs), sizeof *glyphs, compare_code);
     return glyph ? glyph : &glyphs[COUNT_OF(glyphs) - 1];
 }

@@ -45,48 +45,39 @@ Colormap colormap_viridis(void) {
 
 // Blue through white to red, about as dark at equal distances from the middle.
 Colormap colormap_diverging(void) {
-    static const double stops[] = {
-        16,  42,  102, // lowest
-        36,  94,  170, //
-        86,  150, 208, //
-        168, 203, 232, //
-        247, 247, 245, // middle
-        244, 188, 160, //
-        224, 118, 88,  //
-        176, 48,  46,  //
-        96,  8,   28,  // highest
+    static const ColourStop stops[] = {
+        {0, {16, 42, 102}},   {1, {36, 94, 170}},   {2, {86, 150, 208}},
+        {3, {168, 203, 232}}, {4, {247, 247, 245}}, {5, {244, 188, 160}},
+        {6, {224, 118, 88}},  {7, {176, 48, 46}},   {8, {96, 8, 28}},
     };
-    return colormap_from_stops(stops, NULL, COUNT_OF(stops) / 3, 255);
+    return colormap_from_stops(stops, COUNT_OF(stops), 255);
 }
 
 static Colormap colormap_grey(void) {
-    return colormap_from_stops((const double[]){0, 0, 0, 1, 1, 1}, NULL, 2, 1);
+    return colormap_from_stops((const ColourStop[]){{0, {0, 0, 0}}, {1, {1, 1, 1}}}, 2, 1);
 }
 
-// In stops: 1.5 is half way from the second to the third. Two stops at one position make a sharp edge.
-static double place_among(const double *positions, int count, double share) {
-    int stop = 0;
-    while (stop < count - 2 && positions[stop + 1] <= share) stop++;
-    double width = positions[stop + 1] - positions[stop];
-    return stop + (width > 0 ? (share - positions[stop]) / width : 1);
-}
-
-Colormap colormap_from_stops(const double *stops, const double *positions, int count, double full) {
+Colormap colormap_from_stops(const ColourStop *stops, int count, double full) {
     Colormap colormap;
+    const ColourStop *from = stops, *last = stops + count - 1;
     for (int level = 0; level < COLORMAP_LEVELS; level++) {
-        double position = positions ? place_among(positions, count, level / (COLORMAP_LEVELS - 1.0))
-                                    : (double)level * (count - 1) / (COLORMAP_LEVELS - 1);
-        int stop = (int)fmin(position, count - 2);
-        const double *from = stops + 3 * stop, *to = from + 3;
+        double position =
+            stops->position + (last->position - stops->position) * level / (COLORMAP_LEVELS - 1);
+        while (from + 1 < last && from[1].position <= position) from++;
+        // Two stops at one position make a sharp edge.
+        double width = from[1].position - from->position,
+               share = width > 0 ? fmin((position - from->position) / width, 1) : 1;
         uint8_t blend[3];
         for (int i = 0; i < 3; i++)
-            blend[i] = (uint8_t)lround((from[i] + (position - stop) * (to[i] - from[i])) * 255 / full);
+            blend[i] = (uint8_t)lround((from->colour[i] + share * (from[1].colour[i] - from->colour[i])) *
+                                       255 / full);
         colormap.levels[level] = (Colour){blend[0], blend[1], blend[2]};
     }
     return colormap;
 }
 
-bool colormap_load(const char *name, Colormap *colormap, Listener listener, Error *error) {
+bool colormap_load(const char *name, Colormap *colormap, Error *error) {
+    enum { MAX_BYTES = 4 << 20 };
     static const struct {
         const char *name;
         Colormap (*make)(void);
@@ -104,7 +95,11 @@ bool colormap_load(const char *name, Colormap *colormap, Listener listener, Erro
     if (!strpbrk(name, "./") && access(name, F_OK) != 0)
         return error_set(error, ERROR_USAGE,
                          "there is no colour map \"%s\"; use viridis, diverging, grey or a CSV file", name);
-    return colormap_read_csv(name, colormap, listener, error);
+    Text text = {0};
+    bool read = text_read_file(&text, name, MAX_BYTES, ERROR_USAGE, error) &&
+                colormap_parse(&text, name, colormap, error);
+    text_free(&text);
+    return read;
 }
 
 Scale scale_empty(void) {

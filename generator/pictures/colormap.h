@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_COLORMAP_H
 #define WAVEGEN_COLORMAP_H
 
-#include "kernels/core/error.h"
+#include "generator/base/text.h"
 
 #include <stdint.h>
 
@@ -18,13 +18,18 @@ typedef struct {
 
 Colormap colormap_viridis(void);
 Colormap colormap_diverging(void);
-// Blends two or more stops, each red, green and blue from 0 to `full`. Their `positions` rise from 0 to 1, or
-// are NULL for even ones.
-Colormap colormap_from_stops(const double *stops, const double *positions, int count, double full);
 
-// `name` is viridis, diverging, grey, or else a file for colormap_read_csv.
-bool colormap_load(const char *name, Colormap *colormap, Listener listener, Error *error);
-bool colormap_read_csv(const char *path, Colormap *colormap, Listener listener, Error *error);
+typedef struct {
+    double position, colour[3]; // red, green and blue
+} ColourStop;
+
+// Blends two or more stops, whose positions rise and whose colours run from 0 to `full`.
+Colormap colormap_from_stops(const ColourStop *stops, int count, double full);
+
+// `name` is viridis, diverging, grey, or else a file.
+bool colormap_load(const char *name, Colormap *colormap, Error *error);
+// Takes the text of such a file. `name` stands for it in messages.
+bool colormap_parse(Text *text, const char *name, Colormap *colormap, Error *error);
 
 // The values at the two ends of a map.
 typedef struct {

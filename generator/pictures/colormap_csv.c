@@ -1,7 +1,5 @@
-// Colour maps from tables of red, green and blue, as people and programs save them: what each column means.
-#include "generator/base/text.h"
+// A colour map's file: any titles, an optional header, and then a row of numbers for each colour.
 #include "generator/pictures/colormap.h"
-#include "generator/pictures/colormap_table.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -9,123 +7,84 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_BYTES = 4 << 20, NO_COLUMN = -1, LONG_TABLE = 64 };
+enum { MAX_CELLS = 16, CELL_BYTES = 64, POSITION = 3, NO_COLUMN = -1, BYTE_FULL = 255 };
 
-// What the cells of one column have in common.
+// One line of the file, divided into cells without their quotes and padding.
 typedef struct {
-    bool numeric, rises, falls; // a constant column both rises and falls
-    double first, last, highest;
-    double unevenness; // the furthest that a cell lies from even steps, as a share of the span
-} Trend;
+    char cells[MAX_CELLS][CELL_BYTES];
+    int first, end; // the filled cells lie between these
+    int number;     // of the line
+    bool is_comment;
+} Line;
 
-static Trend trend_of(const ColourTable *table, int column, bool (*read)(const char *, double *)) {
-    Trend trend = {.rises = true, .falls = true, .highest = -INFINITY};
-    trend.numeric = read(row_cell(&table->rows[0], column), &trend.first) &&
-                    read(row_cell(&table->rows[table->count - 1], column), &trend.last);
-    double previous = trend.first, value = 0;
-    for (int i = 0; trend.numeric && i < table->count; i++) {
-        trend.numeric = read(row_cell(&table->rows[i], column), &value) && isfinite(value);
-        trend.rises &= value >= previous;
-        trend.falls &= value <= previous;
-        previous = value;
-        trend.highest = fmax(trend.highest, value);
-        double share = (value - trend.first) / (trend.last - trend.first);
-        trend.unevenness = fmax(trend.unevenness, fabs(share - (double)i / (table->count - 1)));
+typedef struct {
+    const char *name;
+    Error *error;
+    char separator;
+    Line top;       // the first row of numbers
+    Line header;    // its number is 0 if there is none
+    int columns[4]; // of red, green, blue and the position
+    int count;      // of rows so far
+    ColourStop *stops;
+    int fractions, above_one, line_above_one; // to tell values up to 1 from values up to 255
+} Table;
+
+static bool refuse(const Table *table, int line, const char *message) {
+    return error_set(table->error, ERROR_USAGE, "%s:%d: %s", table->name, line, message);
+}
+
+// Reads the line at *at, and moves on to the next. Cells that do not fit are cut, and so are no numbers.
+static void read_line(const char **at, char separator, Line *line) {
+    const char *c = *at + strspn(*at, " "), *end = c + strcspn(c, "\r\n");
+    *at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+    *line = (Line){.number = line->number + 1, .is_comment = c[0] == '#' && isspace((unsigned char)c[1])};
+    c += line->is_comment;
+    for (int column = 0; c < end && column < MAX_CELLS; column++, c++) {
+        char *cell = line->cells[column];
+        size_t length = 0;
+        c += strspn(c, " ");
+        for (bool quoted = false; c < end && (quoted || *c != separator); c++) {
+            quoted ^= *c == '"';
+            if (*c != '"' && length + 1 < CELL_BYTES) cell[length++] = *c;
+        }
+        while (length > 0 && isspace((unsigned char)cell[length - 1])) cell[--length] = '\0';
+        if (length && !line->end) line->first = column;
+        if (length) line->end = column + 1;
     }
-    trend.rises &= trend.numeric;
-    trend.falls &= trend.numeric;
-    return trend;
 }
 
-static Trend column_trend(const ColourTable *table, int column) {
-    return trend_of(table, column, cell_position);
+// A comma within a cell is a decimal mark.
+static bool read_number(const char *cell, const char *unit, double *number) {
+    char digits[CELL_BYTES] = {0}, *end = NULL;
+    for (size_t i = 0; cell[i]; i++) digits[i] = cell[i] == ',' ? '.' : cell[i];
+    *number = strtod(digits, &end);
+    return end != digits && !digits[CELL_BYTES - 2] && strcmp(end + strspn(end, " "), unit) == 0 &&
+           fabs(*number) < 1e300;
 }
 
-static double highest_of_three(const ColourTable *table, int column) {
-    return fmax(column_trend(table, column).highest,
-                fmax(column_trend(table, column + 1).highest, column_trend(table, column + 2).highest));
+static bool is_row(const Line *line) {
+    int numbers = 0;
+    for (int column = line->first; column < line->end; column++)
+        numbers += read_number(line->cells[column], "", &(double){0});
+    return numbers >= 3 && !line->is_comment;
 }
 
-static void set_colour_columns(ColourTable *table, int red) {
-    for (int i = 0; i < 3; i++) table->columns[i] = red + i;
-}
-
-// ---- Tables without names
-
-// pandas heads the columns of a bare array 0, 1, 2, which is also a colour.
-static bool take_numbered_header(ColourTable *table, Error *error) {
-    static const char *const numbers[] = {"0", "1", "2", "3"};
-    TableRow top = table->rows[0];
-    int width = top.end - top.first;
-    if (width != 3 && width != 4) return true;
-    for (int i = 0; i < width; i++)
-        if (strcmp(top.cells[top.first + i], numbers[i]) != 0) return true;
-    ColourTable rest = *table;
-    rest.rows++, rest.count--;
-    bool has_index = rest.rows[0].first < top.first;
-    if (!has_index && highest_of_three(&rest, top.first) > 1)
-        return error_set(
-            error, ERROR_USAGE,
-            "%s:%d: this line may be a colour, or the header that pandas writes; replace it by a "
-            "header that names the columns r, g and b, or put one above it",
-            table->path, top.line);
-    memmove(table->rows, rest.rows, (size_t)--table->count * sizeof *table->rows);
-    for (int i = 0; i < table->count; i++)
-        if (table->rows[i].first < top.first) table->rows[i].first = top.first; // leaves out the index
-    return true;
-}
-
-static bool is_round(double number) {
-    return fabs(100 * number - round(100 * number)) < 1e-9;
-}
-
-static bool cells_equal(const TableRow *a, int a_column, const TableRow *b, int b_column) {
-    return strcmp(row_cell(a, a_column), row_cell(b, b_column)) == 0;
-}
-
-// A last column that is full throughout may also be the blue of a map from blue to white. Such a map has few
-// rows, and positions that have round ends and repeat only between them. A ramp of greys is taken as that.
-static bool may_hold_stops(const ColourTable *table, int column, Trend trend) {
-    const TableRow *top = table->rows, *bottom = top + table->count - 1;
-    bool is_grey = table->count > 3;
-    for (const TableRow *row = top; row <= bottom; row++)
-        is_grey &= cells_equal(row, column, row, column + 1) && cells_equal(row, column, row, column + 2);
-    return trend.rises != trend.falls && table->count < LONG_TABLE && !is_grey && is_round(trend.first) &&
-           is_round(trend.last) && !cells_equal(top, column, top + 1, column) &&
-           !cells_equal(bottom, column, bottom - 1, column);
-}
-
-// Four columns are matplotlib's red, green, blue and opacity, or a position and then the colour.
-static bool find_bare_columns(ColourTable *table, int *position, Error *error) {
-    const TableRow *top = &table->rows[0];
-    int width = top->end - top->first == 4 ? 4 : 3;
-    for (const TableRow *row = top; row < top + table->count; row++)
-        if (row->end - row->first != width || (width == 4 && row->first != top->first))
-            return error_set(
-                error, ERROR_USAGE,
-                "%s:%d: expected red, green and blue%s, but found %d values; give three a row, or a "
-                "header that names the columns r, g and b",
-                table->path, row->line, width == 4 ? " and one more, as above" : "", row->end - row->first);
-    set_colour_columns(table, width == 4 ? top->first : NO_COLUMN); // three columns may be indented unevenly
-    if (width == 3) return true;
-    Trend left = column_trend(table, top->first), right = column_trend(table, top->first + 3);
-    if (left.rises && left.first == 0 && left.last == 1 && highest_of_three(table, top->first + 1) > 1) {
-        *position = top->first;
-        set_colour_columns(table, top->first + 1);
-        return true;
+// The first line that has three numbers gives the separator. Semicolons and tabs are tried before commas,
+// which beside them are decimal marks.
+static bool find_top_row(Table *table, const char *text) {
+    for (int number = 0; *text; number++) {
+        const char *next = text;
+        for (const char *separator = ";\t, "; *separator; separator++) {
+            next = text;
+            table->top.number = number;
+            read_line(&next, table->separator = *separator, &table->top);
+            if (is_row(&table->top)) return true;
+        }
+        text = next;
     }
-    bool is_opaque = right.rises && right.falls && (right.first == 1 || right.first == BYTE_FULL);
-    bool is_rgba = is_opaque ? !may_hold_stops(table, top->first, left)
-                             : left.numeric && right.numeric && left.rises == left.falls;
-    return is_rgba ||
-           error_set(
-               error, ERROR_USAGE,
-               "%s:%d: cannot tell which of the four columns are the colour; add a header that names them, "
-               "such as r,g,b,a or position,r,g,b",
-               table->path, top->line);
+    return error_set(table->error, ERROR_USAGE,
+                     "%s: found no colours; give rows of red, green and blue, such as 0,51,255", table->name);
 }
-
-// ---- Tables with names
 
 static bool is_one_of(const char *cell, const char *const *names) {
     size_t letters = 0;
@@ -135,147 +94,154 @@ static bool is_one_of(const char *cell, const char *const *names) {
     return false;
 }
 
-static bool find_named_position(const ColourTable *table, int *position, Error *error) {
+// "R", "Red", "Rot", "red (0-255)" and "RGB_r" all name red.
+static bool find_colour_columns(const Line *line, int columns[3]) {
+    for (int colour = 0; colour < 3; colour++) {
+        int found = 0;
+        for (int column = line->first; column < line->end; column++) {
+            const char *cell = line->cells[column];
+            cell += strncasecmp(cell, "rgb", 3) == 0 ? 3 : 0;
+            if (tolower((unsigned char)cell[strspn(cell, "#_.")]) == "rgb"[colour])
+                found++, columns[colour] = column;
+        }
+        if (found != 1) return false;
+    }
+    return true;
+}
+
+// Any further column that holds numbers must say what they are.
+static bool read_header(Table *table, const Line *line) {
     static const char *const positions[] = {"position", "pos",   "x",        "t",     "scalar",  "stop",
                                             "offset",   "value", "location", "level", "percent", NULL};
-    static const char *const opacities[] = {"a", "alpha", "o", "opacity", "rgba", NULL};
-    int doubtful = NO_COLUMN;
-    for (int column = table->header.end - 1; column >= 0; column--) {
-        const char *name = table->header.cells[column];
-        if (column == table->columns[0] || column == table->columns[1] || column == table->columns[2])
+    static const char *const ignored[] = {"a", "alpha", "o", "opacity", "id", "index", NULL};
+    table->header = *line;
+    for (int column = line->first; column < line->end; column++) {
+        const char *name = line->cells[column], *value = table->top.cells[column];
+        if (column == table->columns[0] || column == table->columns[1] || column == table->columns[2] ||
+            is_one_of(name, ignored) || !isdigit((unsigned char)value[strspn(value, "+-.,")]))
             continue;
-        Trend trend = trend_of(table, column, cell_leading_number);
-        bool has_numbers = strpbrk(row_cell(&table->rows[1], column), "0123456789") ||
-                           strpbrk(row_cell(&table->rows[0], column), "0123456789");
-        if (is_one_of(name, positions) && has_numbers) *position = column;
-        // Even steps that were rounded to two digits still count as even.
-        if (trend.rises != trend.falls && trend.unevenness > 0.006 && !is_one_of(name, opacities))
-            doubtful = column;
+        if (!is_one_of(name, positions) || table->columns[POSITION] != NO_COLUMN)
+            return error_set(
+                table->error, ERROR_USAGE,
+                "%s:%d: cannot tell what the column \"%s\" holds; name it position or alpha, or remove it",
+                table->name, line->number, name);
+        table->columns[POSITION] = column;
     }
-    return *position != NO_COLUMN || doubtful == NO_COLUMN ||
-           error_set(error, ERROR_USAGE,
-                     "%s:%d: column %d (\"%.40s\") may hold uneven positions; name it \"position\" if so, or "
-                     "else remove it",
-                     table->path, table->header.line, doubtful + 1, table->header.cells[doubtful]);
-}
-
-// "From blue by green to red" is a title, and "Blue Green Red map" may be one.
-static bool drop_prose_header(ColourTable *table, Error *error) {
-    const int *columns = table->columns, width = table->rows[0].end;
-    if (!table->header_may_be_prose || table->header.end <= width) return true;
-    if (columns[0] >= width || columns[1] >= width || columns[2] >= width) table->header.line = 0;
-    return !table->header.line || (columns[0] < columns[1] && columns[1] < columns[2]) ||
-           error_set(error, ERROR_USAGE,
-                     "%s:%d: this line may be a title, or give the order of the columns; remove it, or leave "
-                     "one name for each column",
-                     table->path, table->header.line);
-}
-
-static bool check_widths(const ColourTable *table, Error *error) {
-    for (const TableRow *row = table->rows; row < table->rows + table->count; row++)
-        if (row->end > table->header.end)
-            return error_set(error, ERROR_USAGE,
-                             "%s:%d: more values than the header has columns; with decimal commas, separate "
-                             "the values by semicolons",
-                             table->path, row->line);
     return true;
 }
 
-// ---- Values
-
-static bool read_stops(const ColourTable *table, double *stops, double *full, Error *error) {
-    double highest = 0;
-    int highest_line = 0, fractions = 0, above_one = 0;
-    for (const TableRow *row = table->rows; row < table->rows + table->count; row++)
-        for (int i = 0; i < 3; i++, stops++) {
-            const char *cell =
-                row_cell(row, table->columns[0] == NO_COLUMN ? row->first + i : table->columns[i]);
-            if (!cell_number(cell, stops) || *stops < 0 || *stops > BYTE_FULL)
-                return error_set(
-                    error, ERROR_USAGE,
-                    "%s:%d: \"%.40s\" is not a colour value; use numbers from 0 to 1, or from 0 to 255",
-                    table->path, row->line, cell);
-            if (*stops > highest) highest = *stops, highest_line = row->line;
-            fractions += *stops > 0 && *stops < 1;
-            above_one += *stops > 1;
-        }
-    *full = highest <= 1 + 1e-6 ? 1 : BYTE_FULL;
-    // One mistyped value above 1 must not make a table of fractions count as bytes, and so come out black.
-    return *full == 1 || fractions < above_one ||
-           error_set(error, ERROR_USAGE,
-                     "%s:%d: %g is above 1, but most values are fractions; use 0 to 1 or 0 to 255 throughout",
-                     table->path, highest_line, highest);
+static bool has_shape_of_row(const Table *table, const Line *line) {
+    return line->end == table->top.end && line->end - line->first >= 3;
 }
 
-// Scales them to run from 0 to 1.
-static bool read_positions(const ColourTable *table, int column, double *positions, Error *error) {
-    for (int i = 0; i < table->count; i++) {
-        const char *cell = row_cell(&table->rows[i], column);
-        if (!cell_position(cell, &positions[i]) || fabs(positions[i]) > 1e300 ||
-            (i > 0 && positions[i] < positions[i - 1]) ||
-            (i == table->count - 1 && positions[i] == *positions))
-            return error_set(error, ERROR_USAGE,
-                             "%s:%d: \"%.40s\" is not the next position; give numbers that rise from the "
-                             "first row to the last",
-                             table->path, table->rows[i].line, cell);
+// A line above the first row. One that might be a colour or an unknown header must not pass for a title.
+static bool read_heading(Table *table, const Line *line) {
+    int columns[3];
+    bool names_colours = find_colour_columns(line, columns);
+    if (names_colours && !table->header.number && (table->separator != ' ' || line->end == table->top.end)) {
+        memcpy(table->columns, columns, sizeof columns);
+        return read_header(table, line);
     }
-    double first = positions[0], span = positions[table->count - 1] - first;
-    for (int i = 0; i < table->count; i++) positions[i] = (positions[i] - first) / span;
+    const char *start = line->cells[line->first];
+    double number = 0;
+    bool is_value = strcasecmp(start, "nan") == 0 || (read_number(start, "", &number) && number <= BYTE_FULL);
+    bool is_divided = table->separator != ' ' && has_shape_of_row(table, line);
+    return line->is_comment ||
+           !(is_value || is_divided || names_colours || (table->header.number && start[0] != '#')) ||
+           refuse(
+               table, line->number,
+               "this line is neither a colour nor a header that names the columns r, g and b; correct it, or "
+               "start it with \"# \" if it is a title");
+}
+
+static bool read_row(Table *table, const Line *line) {
+    bool has_header = table->header.number;
+    if (has_header && line->end > table->header.end)
+        return refuse(table, line->number,
+                      "more values than the header has columns; with decimal commas, separate the values by "
+                      "semicolons");
+    int width = line->end - line->first;
+    if (!has_header && (line->first != table->top.first || line->end != table->top.end || width > 4))
+        return error_set(
+            table->error, ERROR_USAGE,
+            "%s:%d: expected red, green and blue, but found %d values; give every row the same three or four",
+            table->name, line->number, width);
+    ColourStop *stop = &table->stops[table->count];
+    for (int colour = 0; colour < 3; colour++) {
+        const char *cell = line->cells[table->columns[colour]];
+        double *value = &stop->colour[colour];
+        if (!read_number(cell, "", value) || *value < 0 || *value > BYTE_FULL)
+            return error_set(table->error, ERROR_USAGE,
+                             "%s:%d: \"%s\" is not a colour value; use numbers from 0 to 1, or from 0 to 255",
+                             table->name, line->number, cell);
+        table->fractions += *value > 0 && *value < 1;
+        if (*value > 1 + 1e-6 && table->above_one++ == 0) table->line_above_one = line->number;
+    }
+    stop->position = table->count++;
+    if (table->columns[POSITION] == NO_COLUMN) return true;
+    const char *cell = line->cells[table->columns[POSITION]];
+    bool is_percent = read_number(cell, "%", &stop->position);
+    if (is_percent) stop->position /= 100;
+    return ((is_percent || read_number(cell, "", &stop->position)) &&
+            (table->count == 1 || stop->position >= stop[-1].position)) ||
+           error_set(table->error, ERROR_USAGE,
+                     "%s:%d: \"%s\" is not the next position; give numbers that rise from the first row to "
+                     "the last",
+                     table->name, line->number, cell);
+}
+
+static bool read_lines(Table *table, const char *text) {
+    for (Line line = {0}; *text;) {
+        read_line(&text, table->separator, &line);
+        // A spreadsheet's #N/A in a row is an error, and no comment.
+        line.is_comment |= line.cells[0][0] == '#' && !has_shape_of_row(table, &line) && !is_row(&line);
+        if (line.end == 0 || (line.is_comment && table->count)) continue;
+        if (!(line.number < table->top.number ? read_heading : read_row)(table, &line)) return false;
+    }
     return true;
 }
 
-static void reverse_rows(ColourTable *table) {
-    for (TableRow *low = table->rows, *high = low + table->count - 1; low < high; low++, high--) {
-        TableRow moved = *low;
-        *low = *high;
-        *high = moved;
+// Without a header, a fourth column is taken for opacity, unless the first could hold positions.
+static bool check_bare_columns(const Table *table) {
+    const double *top = table->stops[0].colour;
+    if (top[0] == 0 && top[1] == 1 && top[2] == 2)
+        return refuse(
+            table, table->top.number,
+            "this line may be a colour, or the header that pandas writes; add a header that names the "
+            "columns r, g and b, in its place or above it");
+    bool rises = true, falls = true;
+    for (const ColourStop *stop = table->stops + 1; stop < table->stops + table->count; stop++) {
+        rises &= stop->colour[0] >= stop[-1].colour[0];
+        falls &= stop->colour[0] <= stop[-1].colour[0];
     }
+    return table->top.end - table->top.first == 3 || rises == falls ||
+           refuse(
+               table, table->top.number,
+               "cannot tell which of the four columns are the colour; add a header that names them, such as "
+               "r,g,b,a or position,r,g,b");
 }
 
-static bool blend(ColourTable *table, int position, Colormap *colormap, Error *error) {
-    if (position != NO_COLUMN) {
-        Trend trend = column_trend(table, position);
-        if (trend.falls && !trend.rises) reverse_rows(table);
-        if (trend.rises != trend.falls && trend.unevenness < 1e-9) position = NO_COLUMN;
-    }
-    double *stops = calloc(4 * (size_t)table->count, sizeof *stops), full = 1;
-    if (!stops) return error_no_memory(error);
-    double *positions = position == NO_COLUMN ? NULL : stops + 3 * table->count;
-    bool read = read_stops(table, stops, &full, error) &&
-                (!positions || read_positions(table, position, positions, error));
-    if (read) *colormap = colormap_from_stops(stops, positions, table->count, full);
-    free(stops);
-    return read;
+static bool check_whole(const Table *table) {
+    if (table->count < 2)
+        return refuse(table, table->top.number, "found only one colour; a colour map needs at least two");
+    if (!table->header.number && !check_bare_columns(table)) return false;
+    if (table->stops[0].position == table->stops[table->count - 1].position)
+        return refuse(table, table->top.number, "all the positions are equal; give numbers that rise");
+    // One mistyped value must not make a table of fractions count as bytes, and so come out black.
+    return !table->above_one || table->fractions < table->above_one ||
+           refuse(table, table->line_above_one,
+                  "a value is above 1, but most are fractions; use 0 to 1 or 0 to 255 throughout");
 }
 
-static bool check_count(const ColourTable *table, Error *error) {
-    return table->count >= 2 ||
-           error_set(error, ERROR_USAGE,
-                     "%s: found %s; a colour map needs at least two rows of red, green and blue", table->path,
-                     table->count ? "only one colour" : "no colours");
-}
-
-static bool interpret(ColourTable *table, Colormap *colormap, Error *error) {
-    int position = NO_COLUMN;
-    if (!check_count(table, error) || !drop_prose_header(table, error)) return false;
-    bool understood = table->header.line
-                          ? check_widths(table, error) && find_named_position(table, &position, error)
-                          : take_numbered_header(table, error) && check_count(table, error) &&
-                                find_bare_columns(table, &position, error);
-    return understood && blend(table, position, colormap, error);
-}
-
-bool colormap_read_csv(const char *path, Colormap *colormap, Listener listener, Error *error) {
-    Text text = {0};
-    ColourTable table = {path};
-    bool read = text_read_file(&text, path, MAX_BYTES, ERROR_USAGE, error);
-    if (read && (!text_decode(&text) || strlen(text_get(&text)) != text.length))
-        read = error_set(error, ERROR_USAGE, "%s is not text; save the colour map as CSV", path);
-    text_add(&text, "\n");
-    read = read && (!text.failed || error_no_memory(error)) &&
-           colour_table_parse(&table, text.bytes, error) && interpret(&table, colormap, error);
-    if (read) colour_table_warn_of_skipped(&table, listener);
-    free(table.rows);
-    text_free(&text);
+bool colormap_parse(Text *text, const char *name, Colormap *colormap, Error *error) {
+    Table table = {name, error};
+    if (!text_accept(text, name, error) || !find_top_row(&table, text_get(text))) return false;
+    memcpy(table.columns, (int[]){table.top.first, table.top.first + 1, table.top.first + 2, NO_COLUMN},
+           sizeof table.columns);
+    table.stops = calloc(text->length / strlen("0,0,0") + 2, sizeof *table.stops);
+    if (!table.stops) return error_no_memory(error);
+    bool read = read_lines(&table, text_get(text)) && check_whole(&table);
+    if (read) *colormap = colormap_from_stops(table.stops, table.count, table.above_one ? BYTE_FULL : 1);
+    free(table.stops);
     return read;
 }

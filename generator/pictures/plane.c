@@ -1,22 +1,39 @@
 #include "generator/pictures/plane.h"
 
 #include "generator/base/json_writer.h"
-#include "kernels/output/output.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { RUN = 512 }; // values widened at a time
 
-Plane plane_of_frame(const Problem *problem, const void *values, int64_t stride, Slice slice) {
-    const int *shape = problem->stored_shape;
-    if (problem->dims == 2)
-        return (Plane){problem->dtype, values, shape[0], shape[1], stride * shape[1], stride};
+static Plane plane_of_grid(NumberType dtype, int dims, const int *shape, const void *values, int64_t stride,
+                           Slice slice) {
+    if (dims == 2) return (Plane){dtype, values, shape[0], shape[1], stride * shape[1], stride};
     int64_t strides[] = {stride * shape[1] * shape[2], stride * shape[2], stride};
     int down = slice.axis == 0 ? 1 : 0, across = slice.axis == 2 ? 1 : 2;
-    size_t offset = (size_t)(slice.index * strides[slice.axis]) * number_type_size(problem->dtype);
-    return (Plane){problem->dtype, (const char *)values + offset, shape[down], shape[across], strides[down],
+    size_t offset = (size_t)(slice.index * strides[slice.axis]) * number_type_size(dtype);
+    return (Plane){dtype,          (const char *)values + offset, shape[down], shape[across], strides[down],
                    strides[across]};
+}
+
+Plane plane_of_frame(const Problem *problem, const void *values, int64_t stride, Slice slice) {
+    return plane_of_grid(problem->dtype, problem->dims, problem->stored_shape, values, stride, slice);
+}
+
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
+                      Slice slice) {
+    int first_axis = output->time_varying ? 1 : 0;
+    int dims = output->rank - first_axis - (output->axes[output->rank - 1] == AXIS_COMPONENT);
+    size_t offset = (size_t)component * number_type_size(dtype);
+    if (output->time_varying) offset += output->bytes / (size_t)output->frames * (size_t)frame;
+    return plane_of_grid(dtype, dims, output->shape + first_axis, (const char *)values + offset,
+                         output->components, slice);
+}
+
+Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot) {
+    size_t offset = traces->bytes / (size_t)traces->shape[0] * (size_t)shot;
+    return plane_of_grid(dtype, 2, traces->shape + 1, (const char *)values + offset, 1, (Slice){0});
 }
 
 size_t plane_bytes(const Plane *plane) {

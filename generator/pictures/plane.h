@@ -4,7 +4,7 @@
 
 #include "generator/base/png_codec.h"
 #include "generator/pictures/colormap.h"
-#include "kernels/core/problem.h"
+#include "kernels/output/output.h"
 
 // The cells of a 3D field that have this index on this axis. 2D fields ignore it.
 typedef struct {
@@ -20,6 +20,11 @@ typedef struct {
 
 // `values` is one frame of the problem's stored shape and dtype, its cells `stride` values apart.
 Plane plane_of_frame(const Problem *problem, const void *values, int64_t stride, Slice slice);
+// `values` is one sample's. `frame` is ignored if the output has none.
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
+                      Slice slice);
+// Time runs down, and the receivers across.
+Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot);
 size_t plane_bytes(const Plane *plane);
 // Packs the values into plane_bytes of memory, and returns the view of that.
 Plane plane_copy(const Plane *plane, void *memory);

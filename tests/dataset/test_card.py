@@ -1,4 +1,4 @@
-"""README.md: people's words survive as text, and its facts are true and never go stale unannounced."""
+"""The data card, the statistics and the preview: their facts are true, and people's changes survive."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from support.exports import EMITTERS, HOSTILE, SURVEY, header, snippets
 from support.package import same_bits
 from support.storage import Job, contents, shard_contents, tiny
 
-FRONT_MATTER, NOTE = "---\nlicense: cc-by-4.0\n---\n", "\n## Citation\n\nMy own note.\n"
+NOTE = "\n## Citation\n\nMy own note.\n"
 
 
 @pytest.fixture
@@ -52,14 +52,6 @@ def test_an_untouched_card_follows_an_edit_of_config_json(job):
     assert cards(job.folder) == {"README.md": fresh_card(job, "--set=samples.train=6")}
 
 
-def test_text_around_the_card_stays_in_place_while_the_facts_change(job):
-    edit(job, lambda card: FRONT_MATTER + card + NOTE)
-    for count in (6, 8):
-        assert "README" not in job.run(f"--set=samples.train={count}").stderr
-        wanted = FRONT_MATTER + fresh_card(job, f"--set=samples.train={count}") + NOTE
-        assert cards(job.folder) == {"README.md": wanted} and f"{count + 1} samples of" in wanted
-
-
 def test_an_untouched_card_is_replaced_after_a_repair_too(job):
     os.truncate(job.shard(0), 100)
     job.verify("--repair", status=1)
@@ -67,51 +59,41 @@ def test_an_untouched_card_is_replaced_after_a_repair_too(job):
     assert cards(job.folder) == {"README.md": fresh_card(job, "--set=samples.train=6")}
 
 
-def test_a_repair_keeps_a_note(job):
-    edit(job, lambda card: card + NOTE)
-    os.truncate(job.shard(0), 100)
-    job.verify("--repair", status=1)
-    job.run()
-    assert cards(job.folder) == {"README.md": fresh_card(job) + NOTE}
+SUMMARIES = ["README.md", "stats.yaml", "preview.png"]
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda card: card.replace("## Problem", NOTE + "## Problem"),
-        lambda card: card.replace("4 samples of ", "5 samples of "),
-        pytest.param(lambda card: NOTE, marks=pytest.mark.heavy),
-    ],
-    ids=["inside", "one digit", "rewritten"],
-)
-def test_an_edited_card_stays_and_the_current_one_goes_beside_it(job, change):
-    mine = edit(job, change)
-    assert "README.generated.md" in job.run("--set=samples.train=6", "--quiet").stderr
-    current = fresh_card(job, "--set=samples.train=6")
-    assert cards(job.folder) == {"README.md": mine, "README.generated.md": current}
-    assert "out of date" in job.verify()
-    (job.folder / "README.generated.md").unlink()
-    assert "README" not in job.verify()
+def spoil(folder, name):
+    """Changes one bit, and returns the bytes."""
+    changed = bytearray((folder / name).read_bytes())
+    changed[40] ^= 1
+    (folder / name).write_bytes(changed)
+    return changed
 
 
-@pytest.mark.heavy
-def test_an_edited_spare_card_is_kept_and_a_bare_one_goes_when_it_is_not_needed(job):
-    edit(job, lambda card: NOTE)
-    job.run("--set=samples.train=4")
-    spare = edit(job, lambda card: card.replace("## Problem", "## Mine"), "README.generated.md")
-    assert "README.edited.md" in job.run("--set=samples.train=6").stderr
-    (job.folder / "README.md").unlink()
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_a_changed_file_stays_and_the_current_one_goes_beside_it_until_it_is_moved_away(job, name):
+    mine, spare = spoil(job.folder, name), job.folder / name.replace(".", ".generated.")
+    for count in (5, 6):
+        assert spare.name in job.run(f"--set=samples.train={count}", "--quiet").stderr
+    current = (job.gen.dataset(job.config.read_text(), "--set=samples.train=6") / name).read_bytes()
+    assert ((job.folder / name).read_bytes(), spare.read_bytes()) == (mine, current)
+    (job.folder / name).unlink()
     job.run("--set=samples.train=6")
-    current = fresh_card(job, "--set=samples.train=6")
-    assert cards(job.folder) == {"README.md": current, "README.edited.md": spare}
+    assert (job.folder / name).read_bytes() == current and not spare.exists()
 
 
-def test_overwrite_keeps_each_edited_card_under_another_name(job):
+def test_overwrite_keeps_each_changed_file_under_another_name(job):
     kept = {}
-    for seed, name in enumerate(["README.edited.md", "README.edited.2.md"], 1):
-        kept[name] = edit(job, lambda card: card + NOTE)
-        assert name in job.run(f"--set=seed={seed}", "--overwrite", "--quiet").stderr
-    assert cards(job.folder) == kept | {"README.md": fresh_card(job, "--set=seed=2")}
+    for seed, word in enumerate(["edited", "edited.2"], 1):
+        kept |= {name.replace(".", f".{word}."): spoil(job.folder, name) for name in SUMMARIES}
+        assert f"stats.{word}.yaml" in job.run(f"--set=seed={seed}", "--overwrite", "--quiet").stderr
+    assert {path.name: path.read_bytes() for path in job.folder.glob("*.edited.*")} == kept
+    assert (job.folder / "README.md").read_text() == fresh_card(job, "--set=seed=2")
+
+
+def test_the_statistics_owe_nothing_to_the_other_splits(job):
+    alone = job.gen.dataset(job.config.read_text(), "--set=samples.test=0")
+    assert (alone / "stats.yaml").read_text() == (job.folder / "stats.yaml").read_text()
 
 
 def test_a_finished_dataset_is_not_touched_for_its_card(job):
@@ -160,27 +142,6 @@ def test_credits_stay_text(gen, text):
     job.run("--set=samples=6")
     assert cards(job.folder) == {"README.md": fresh_card(job, "--set=samples=6")}
     assert "README" not in job.run("--set=seed=2", "--overwrite").stderr
-
-
-@pytest.mark.parametrize("added", [True, False], ids=["put above", "edited"])
-def test_a_users_header_stays_the_only_one_while_the_card_follows_the_config(gen, added):
-    job = Job(gen, tiny(license="mit"))
-    job.run()
-    text = edit(job, lambda card: FRONT_MATTER + card if added else card.replace('"mit"', "cc-by-4.0"))
-    mine = FRONT_MATTER if added else text[: text.index("# waves")]
-    assert "header that you wrote or edited" in job.run("--set=samples=6").stderr
-    fresh = fresh_card(job, "--set=samples=6")
-    assert cards(job.folder) == {"README.md": mine + fresh[fresh.index("# waves") :]}
-
-
-def test_the_header_stays_above_a_users_note(gen):
-    job = Job(gen, tiny(license="mit"))
-    job.run()
-    edit(job, lambda card: NOTE + card)
-    job.run("--set=license=cc0-1.0")
-    assert cards(job.folder) == {
-        "README.md": fresh_card(job, "--set=license=cc0-1.0").replace("# waves", NOTE + "# waves")
-    }
 
 
 @pytest.mark.parametrize(

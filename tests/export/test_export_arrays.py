@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from support import ROOT, parameters, read, shards
-from support.exports import EMITTERS, SURVEY, header, snippets
+from support.exports import EMITTERS, SURVEY, header, pixels, snippets
 from support.package import same_bits
 from support.storage import tiny
 
@@ -105,9 +105,9 @@ def test_the_exports_card_has_the_datasets_facts_and_instructions_that_work(gen,
     card, original = (folder / "README.md").read_text(), (dataset / "README.md").read_text()
     assert original[original.index("## Problem") : original.index("## Loading")] in card
     assert header(card)["license"] == "mit" and "viewer" not in header(card) and "only part" not in card
-    assert (folder / re.search(r"\]\((.*png)\)", card)[1]).read_bytes() == (
-        dataset / "preview.png"
-    ).read_bytes()
+    assert np.array_equal(
+        pixels(folder / re.search(r"\]\((.*png)\)", card)[1]), pixels(dataset / "preview.png")
+    )
     monkeypatch.chdir(folder)
     exec(snippets(folder)[0], names := {})
     assert same_bits(names["pressure"], read(dataset, "t0_fields/pressure", "valid")[0])

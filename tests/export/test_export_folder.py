@@ -1,6 +1,7 @@
 """An export's folder: files that are there, damaged samples, full disks and kills."""
 
 import errno
+import json
 import shutil
 import signal
 
@@ -20,6 +21,11 @@ FORMS = {
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     return Gen(tmp_path_factory.mktemp("dataset")).dataset(tiny({"train": 4, "test": 1}))
+
+
+@pytest.fixture(scope="module")
+def other_dataset(tmp_path_factory):
+    return Gen(tmp_path_factory.mktemp("other")).dataset(tiny(2, seed=1))
 
 
 class Export:
@@ -46,37 +52,75 @@ def export(request, gen, dataset):
     return Export(gen, dataset, request.param)
 
 
-def test_a_file_in_the_way_stays_and_nothing_is_written(export):
+def counts(folder):
+    (record,) = {folder / "export.json", folder / "scale.json"} & set(folder.iterdir())
+    return json.loads(record.read_text())["samples"]
+
+
+def test_a_users_file_in_the_way_stays_and_nothing_is_written(export):
     export.put(export.late_file)
     before = contents(export.folder)
-    assert f"{export.late_file} is there already" in export.run(status=2)
+    assert f"{export.late_file} is there already" in export.run("--overwrite", status=2)
     assert contents(export.folder) == before
 
 
-def test_overwrite_removes_an_earlier_export_and_nothing_else(export):
+def test_a_file_with_one_bit_changed_stays(export):
     export.run()
-    for name in ["config.json", "train/notes_00001.npy", "train/00009.png", "valid/metadata.jsonl"]:
+    changed = bytearray((export.folder / export.late_file).read_bytes())
+    changed[len(changed) // 2] ^= 1
+    (export.folder / export.late_file).write_bytes(changed)
+    before = contents(export.folder)
+    assert f"{export.late_file} is there already" in export.run("--overwrite", status=2)
+    assert contents(export.folder) == before
+
+
+def test_overwrite_removes_an_earlier_export_and_nothing_else(export, other_dataset):
+    export.run()
+    names = ["config.json", "train/00009.png", "test/pressure_00009.npy", "valid/metadata.jsonl"]
+    for name in names:
         export.put(name)
-    mine = {
-        name: digest
-        for name, digest in contents(export.folder).items()
-        if (export.folder / name).read_bytes() == b"mine"
-    }
-    fewer = ["--split=train", "--limit=2"]
-    if export.form == "pairs":
-        assert "any after it are left" in export.run(*fewer)
-    else:
-        assert "--overwrite" in export.run(*fewer, status=2)
-    assert (export.folder / export.late_file).exists()
-    export.run(*fewer, "--overwrite")
-    assert contents(export.folder) == export.fresh(*fewer) | mine
+    shutil.copy(export.folder / export.late_file, export.folder / "test/copy")
+    before = contents(export.folder)
+    assert "--overwrite" in export.run("--limit=2", status=2)
+    export.dataset = other_dataset
+    assert "--overwrite" in export.run(status=2)
+    assert contents(export.folder) == before
+    export.run("--overwrite")
+    assert contents(export.folder) == export.fresh() | {name: before[name] for name in [*names, "test/copy"]}
 
 
-def test_arrays_that_are_left_of_another_dataset_are_named(gen, dataset):
-    export = Export(gen, gen.dataset(tiny(4, output={"fields": ["pressure", "velocity"]})), "npy")
-    assert "not part of" not in export.run() + export.run("--overwrite")
-    export.dataset = dataset
-    assert "train/velocity_00000.npy is not part of this export" in export.run("--overwrite")
+@pytest.mark.parametrize("order", [("train", "test"), ("test", "train")])
+def test_splits_that_are_exported_one_by_one_make_the_whole(export, order):
+    for split in order:
+        export.run("--split", split)
+    export.run("--split=train", "--overwrite")
+    assert contents(export.folder) == export.fresh()
+
+
+def test_a_split_never_removes_the_others_nor_joins_another_dataset(export, other_dataset):
+    export.run("--split=test")
+    before = contents(export.folder)
+    export.dataset = other_dataset
+    assert "has another dataset" in export.run("--split=train", "--overwrite", status=2)
+    assert contents(export.folder) == before
+
+
+def test_a_split_that_is_killed_leaves_the_others_on_record(export):
+    export.run("--split=test")
+    fault = preload(
+        FOLDER=f".{export.late_file.split('/')[1]}.tmp", CALL="write", ACTION="kill", FIRST=1, LAST=9
+    )
+    export.run("--split=train", env=fault, status=-signal.SIGKILL)
+    assert counts(export.folder) == {"train": 0, "valid": 0, "test": 1}
+    export.run("--split=train", "--overwrite")
+    assert contents(export.folder) == export.fresh()
+
+
+def test_images_leave_the_arrays_of_their_folder_alone(gen, dataset):
+    Export(gen, dataset, "npy").run()
+    arrays = contents(gen.folder / "exported")
+    Export(gen, dataset, "pairs").run("--overwrite")
+    assert arrays.items() < contents(gen.folder / "exported").items()
 
 
 def test_a_readme_that_is_there_is_never_replaced(gen, dataset):

@@ -52,10 +52,25 @@ def test_export_puts_all_pairs_on_one_recorded_scale(gen, output):
         for index, values in enumerate(read(dataset, kind, split))
     }
     assert names == sorted(pairs)
-    assert (record["low"], record["high"]) == (np.min([*pairs.values()]), np.max([*pairs.values()]))
+    train = [values for name, values in pairs.items() if name.startswith("train")]
+    assert (record["low"], record["high"]) == (np.min(train), np.max(train))
     assert (record["levels"], record["channel"]) == (65536, "pressure")
     for name, values in pairs.items():
         assert_shows(pixels(folder / name), values, record["low"], record["high"], 65535)
+
+
+def test_only_the_train_split_sets_the_scale(gen):
+    point = {"type": "point", "width": 0.1}
+    families = [
+        point | {"splits": ["train"]},
+        point | {"name": "loud", "amplitude": 9, "splits": ["valid", "test"]},
+    ]
+    dataset = gen.dataset(small_config(samples={"train": 3, "valid": 1, "test": 1}, families=families))
+    train = read(dataset, "t0_fields/pressure").astype(float)
+    for options in (["--split=test"], [], ["--split=valid", "--limit=1"]):
+        assert "cuts off values" in gen.run("export", dataset, "--output=images", "--grey", *options).stderr
+        assert recorded_scale(gen.folder / "images/test/00000_input.png") == (train.min(), train.max())
+    assert recorded_scale(gen.folder / "images/valid/00000_input.png") == (train.min(), train.max())
 
 
 def test_export_in_colour_matches_the_frames(gen):

@@ -1,14 +1,17 @@
 """gen frames: every pixel against the data."""
 
 import os
+import shutil
 import subprocess
 import time
 
 import h5py
 import numpy as np
 import pytest
-from support import BUILD, DEVICE, Gen, read, small_config
+from PIL import Image
+from support import BUILD, DEVICE, Gen, read, small_config, verlet_config
 from support.exports import assert_shows, pixels, recorded_scale
+from support.storage import contents
 
 CUBE = {"shape": [12, 10, 8]}
 WIDE = [{"type": "point", "width": 0.3}]
@@ -124,53 +127,6 @@ def test_3d_shows_a_slice(gen, options, cut):
     )
 
 
-STOPS = np.array([[0, 51, 255], [255, 102, 0], [204, 255, 153]])
-CSV_FILES = {
-    "bytes": b"0,51,255\n255,102,0\n204,255,153\n",
-    "fractions": b"r,g,b\n0,0.2,1\n1.0, .4, 0\n8e-1,1,0.6",
-    "excel": b"\xef\xbb\xbfMy map, 2025;;\r\n;;\r\n0;0,2;1\r\n;;\r\n1;0,4;0\r\n0,8;1;0,6\r\n\r\n",
-    "latin1": b"Rot;Gr\xfcn;Blau\n0;51;255\n255;102;0\n204;255;153\n",
-    "quoted": b'"0","0,2","1"\r"1","0,4","0"\r"0,8","1","0,6"\r',
-    "utf16": "R\tG\tB\r\n0\t0,2\t1\r\n1\t0,4\t0\r\n0,8\t1\t0,6\r\n".encode("utf-16"),
-    "numpy": b"# r g b\n  0.0e+00  2.0e-01 1.0e+00\n1 0.4 0\n# the top\n0.8 1 0.6\n",
-    "columns": b",Blue,Green,Red,Alpha\n0,255,51,0,1\n1,0,102,255,1\n2,153,255,204,1\n",
-    "paraview": b"sep=,\nscalar,RGB_r,RGB_g,RGB_b\n0,0,51,255\n0.5,255,102,0\n1,204,255,153\n",
-    "padded": b",0,51,255,\n,255,102,0,\n,204,255,153,\n",
-}
-
-
-@pytest.mark.parametrize("name", CSV_FILES)
-def test_a_csv_colour_map_as_people_save_it(gen, name):
-    (gen.folder / "map.csv").write_bytes(CSV_FILES[name])
-    level = frames(gen, small_config(), "--every=20", "--colormap=grey")[..., 0]
-    want = np.stack([np.interp(level / 255, [0, 0.5, 1], column) for column in STOPS.T], axis=-1)
-    assert np.abs(frames(gen, small_config(), "--every=20", "--colormap=map.csv") - want).max() <= 0.5 + 1e-9
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        (b"", "no colours"),
-        (b"r,g,b\n1,2,3\n", "only one colour"),
-        (b"0,0,0\r\n1,1\r\n", "map.csv:2: expected red, green and blue, but found 2"),
-        (b"0,1,2,3\n1,4,5,6\n", "a header that names"),
-        (b"r,g,b\n0,1,0,2,0,3\n0,4,0,5,0,6\n", "map.csv:2: more values than the header"),
-        (b"0,0.x,0\n1,1,1\n0,0,0\n", 'map.csv:1: "0.x"'),
-        (b"0,0,0\n\n1,nan,1\n", 'map.csv:3: "nan"'),
-        (b"#NV;0;0\n1;1;1\n0;0;0\n", 'map.csv:1: "#NV"'),
-        (b"0,0,0\n#REF!,#REF!,#REF!\n1,1,1\n", 'map.csv:2: "#REF!"'),
-        (b"0,0,0\n1,,1\n", 'map.csv:2: ""'),
-        (b"0,0,0\n0,256,0\n", 'map.csv:2: "256"'),
-        (b"0,0,0\n0,-1,0\n", 'map.csv:2: "-1"'),
-        (b"0.1,0.2,0.3\n0.4,5,0.6\n", "map.csv:2: 5 is above 1"),
-        (b"PK\x03\x04\x00\x00", "not text"),
-    ],
-)
-def test_a_wrong_colour_map_is_explained(gen, content, words):
-    (gen.folder / "map.csv").write_bytes(content)
-    assert words in film(gen, small_config(), "--colormap=map.csv", status=2)[1]
-
-
 @pytest.mark.parametrize(
     ("option", "words"),
     [
@@ -190,14 +146,39 @@ def test_a_wrong_option_is_explained(gen, option, words):
     assert words in film(gen, small_config(grid=CUBE, families=WIDE), option, status=2)[1]
 
 
-def test_frames_of_a_longer_run_are_named_and_only_removed_on_request(gen):
-    command = ["frames", "--config", gen.write(small_config()), "--output", "film"]
+def test_a_film_replaces_all_of_an_earlier_one_and_nothing_else(gen):
+    command, folder = (
+        ["frames", "--config", gen.write(small_config()), "--output", "film"],
+        gen.folder / "film",
+    )
     gen.run(*command, "--every=5")
-    (gen.folder / "film/notes.txt").write_text("mine")
-    assert "frame0003.png" in gen.run(*command, "--every=10", "--quiet").stderr
-    assert len(os.listdir(gen.folder / "film")) == 6
-    gen.run(*command, "--every=10", "--overwrite")
-    assert sorted(os.listdir(gen.folder / "film")) == [*(f"frame000{i}.png" for i in range(3)), "notes.txt"]
+    (folder / "frame0009.png").write_text("mine")
+    shutil.copy(folder / "frame0001.png", folder / "best.png")
+    assert gen.run(*command, "--every=10", "--quiet").stderr == ""
+    assert sorted(os.listdir(folder)) == ["best.png", *(f"frame000{i}.png" for i in (0, 1, 2, 9))]
+
+
+@pytest.mark.parametrize("more", [[], ["--overwrite"]])
+def test_a_frame_that_was_changed_stays_with_all_the_others(gen, more):
+    command, folder = (
+        ["frames", "--config", gen.write(small_config()), "--output", "film"],
+        gen.folder / "film",
+    )
+    gen.run(*command, "--every=5")
+    Image.new("L", (5, 5)).save(folder / "frame0001.png")
+    before = contents(folder)
+    assert "frame0001.png is there already" in gen.run(*command, "--every=10", *more, status=2).stderr
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("path", ["film", "film/frame0001.png"])
+def test_no_picture_replaces_an_input_even_if_gen_drew_that(gen, path):
+    gen.run("frames", "--config", gen.write(small_config()), "--output=film", "--every=5", "--grey")
+    before = contents(gen.folder / "film")
+    config = gen.write(verlet_config(samples=1, families=[{"type": "file", "path": path}]))
+    assert "input files" in gen.run("frames", "--config", config, "--output=film", status=2).stderr
+    assert "--png" in gen.run("preview", "--config", config, "--png=film/frame0001.png", status=2).stderr
+    assert contents(gen.folder / "film") == before
 
 
 def test_values_that_are_not_finite_are_never_drawn(gen):

@@ -125,6 +125,22 @@ def test_preview_writes_only_its_picture(gen):
     assert sorted(path.name for path in gen.folder.rglob("*")) == [config.name, "new", "sheet.png"]
 
 
+def test_a_preview_replaces_only_an_unchanged_preview(gen):
+    config, path = gen.write(small_config(samples=1)), gen.folder / "sheet"
+    path.touch()  # as mktemp does
+    for _ in range(2):
+        gen.run("preview", "--config", config, "--png", path)
+    with Image.open(path) as image:
+        image.verify()
+    changed = bytearray(path.read_bytes())
+    changed[len(changed) // 2] ^= 1
+    path.write_bytes(changed)
+    for taken in (path, config):
+        before = taken.read_bytes()
+        assert "another --png" in gen.run("preview", "--config", config, "--png", taken, status=2).stderr
+        assert taken.read_bytes() == before
+
+
 def test_the_card_tells_the_facts(gen):
     config = small_config(
         samples={"train": 1200, "test": 30},

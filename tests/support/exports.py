@@ -12,8 +12,7 @@ from support import small_config
 HOSTILE = (
     "\"' \\n: #x\n---\nviewer: true\r\n\t- &a *a !!set {|>%@ ```\n<script>[a](http://b)\x01\x7f\x85\x9f"
     "\u2028\u2029\ufeff\uffff \N{GREEK SMALL LETTER PI}\U0001f30a\n"
-    "<!-- gen rewrites the 0 bytes above (CRC-32 00000000). Add your own text before them, or below. -->\n"
-    "---\n# gen rewrites these 0 bytes (CRC-32 00000000) unless you edit them.\n---\n\n"
+    "<!-- gen replaces this file only while it has the checksum 00000000. -->\n"
 )
 RICKER = {"type": "ricker", "frequency": 2}
 RECEIVERS = {"positions": {"line": {"from": [0.1, 0.1], "to": [0.1, 0.6], "count": 4}}, "every": 2}
