@@ -186,8 +186,9 @@ def test_overwriting_removes_only_what_gen_wrote(gen, old):
     for name, source in copies.items():
         shutil.copy(old / source, old / name)
     mine = {name: contents(old)[name] for name in copies}
-    if version(old) == "wavegen 1.0.0":  # its cards have no checksum, and so may have been edited
-        mine["README.edited.md"] = contents(old)["README.md"]
+    # Their summaries have no mark, and so may have been edited.
+    for name in contents(old).keys() & {"README.md", "stats.yaml", "preview.png"}:
+        mine[name.replace(".", ".edited.")] = contents(old)[name]
     os.truncate(old / "data/train/waves_00000.h5", 0)
     config = tiny(name="new")
     gen.run("--config", gen.write(config), "--output", old, "--overwrite")

@@ -105,7 +105,7 @@ void text_add_numbers(Text *text, const double *numbers, int count) {
     text_add(text, "]");
 }
 
-PRINTF_LIKE(1, 2) static Label label_printf(const char *format, ...) {
+Label label_printf(const char *format, ...) {
     Label label;
     va_list arguments;
     va_start(arguments, format);

@@ -30,6 +30,7 @@ void text_add_numbers(Text *text, const double *numbers, int count);
 typedef struct {
     char text[32];
 } Label;
+Label label_printf(const char *format, ...) PRINTF_LIKE(1, 2); // cut to fit
 Label label_bytes(double bytes);
 Label label_seconds(double seconds);
 

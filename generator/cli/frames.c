@@ -1,13 +1,8 @@
 // gen frames: one sample as a numbered series of images.
-#include "generator/base/owned.h"
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
-#include "generator/dataset/planning.h"
+#include "generator/dataset/plan_file.h"
 #include "generator/pictures/film.h"
-
-#include <cJSON.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { USUAL_INTERVALS = 100 };
 
@@ -20,46 +15,8 @@ static bool next_frame(void *context, int64_t number, Plane *plane, Error *error
     return film_frame(((FrameSeries *)context)->film, number, plane, error);
 }
 
-static Path frame_path(const char *folder, int64_t number) {
-    return path_printf("%s/frame%04lld.png", folder, (long long)number);
-}
-
-static void add_frame_path(const void *context, int64_t number, Text *path) {
-    text_add(path, frame_path(((const FrameSeries *)context)->folder, number).text);
-}
-
-static bool save_frame(const void *context, const char *path, const Text *png, Error *error) {
-    (void)context;
-    return owned_save(path, OWNED_FRAME, png, error);
-}
-
-// gen's own frames may serve a config as its input files, which must outlast the new film.
-static bool reads_from(const cJSON *node, const char *folder) {
-    if (cJSON_IsString(node) && node->string && strcmp(node->string, "path") == 0) {
-        char *resolved = realpath(node->valuestring, NULL);
-        size_t length = strlen(folder);
-        bool is_inside =
-            resolved && strncmp(resolved, folder, length) == 0 &&
-            (!resolved[length] || (resolved[length] == '/' && owned_is_unchanged(resolved, OWNED_FRAME)));
-        free(resolved);
-        return is_inside;
-    }
-    for (const cJSON *child = node->child; child; child = child->next)
-        if (reads_from(child, folder)) return true;
-    return false;
-}
-
-static bool check_folder(const Ensemble *ensemble, const char *folder, int64_t count, Error *error) {
-    for (int64_t number = 0; number < count; number++)
-        if (!owned_check(frame_path(folder, number).text, OWNED_FRAME, error)) return false;
-    char resolved[PATH_MAX];
-    if (!ensemble->reads_files || !realpath(folder, resolved)) return true;
-    cJSON *config = cJSON_Parse(ensemble->config_json);
-    if (!config) return error_no_memory(error);
-    bool is_input = reads_from(config, resolved);
-    cJSON_Delete(config);
-    return !is_input || error_set(error, ERROR_USAGE,
-                                  "%.1500s holds this config's input files; choose another --output", folder);
+static Path frame_path(const void *context, int64_t number) {
+    return path_printf("%s/frame%04lld.png", ((const FrameSeries *)context)->folder, (long long)number);
 }
 
 static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot *shot, Error *error) {
@@ -82,16 +39,17 @@ static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const c
     FleetOptions options;
     if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
         return false;
-    int64_t count = ensemble->problem.steps / shot.every + 1;
-    if (!check_folder(ensemble, folder, count, error)) return false;
+    FrameSeries frames = {folder};
+    Series series = {ensemble->problem.steps / shot.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
+    if (!series_check_paths(&series, error) || !pictures_spare_inputs(ensemble, folder, OWNED_FRAME, error))
+        return false;
     Listener listener = options.listener = progress_listener(progress);
     if (!planning_make(ensemble, &options, NULL, &progress->stage, error)) return false;
     stage_begin(&progress->stage, "solving the frames", 0);
-    FrameSeries frames = {folder, film_create(ensemble, &options, shot, error)};
+    frames.film = film_create(ensemble, &options, shot, error);
     if (!frames.film) return false;
     const Fleet *fleet = film_fleet(frames.film);
     listener_tell(listener, NOTICE_INFO, "%s", fleet->description);
-    Series series = {count, next_frame, add_frame_path, &frames, .save = save_frame};
     bool written = series_find_scales(&series, style, listener, error) &&
                    owned_clear(folder, OWNED_FRAME, error) &&
                    series_write(&series, style, fleet->threads, listener, error);

@@ -1,4 +1,4 @@
-// What the commands that write many images have in common.
+// What the commands that write pictures have in common.
 #ifndef WAVEGEN_PICTURE_OPTIONS_H
 #define WAVEGEN_PICTURE_OPTIONS_H
 
@@ -23,5 +23,8 @@ bool arguments_image_style(const Arguments *arguments, Scaling usual, ImageStyle
 bool arguments_slice(const Arguments *arguments, int dims, const int *shape, Slice *slice, Error *error);
 // Leaves *split alone when --split is absent.
 bool arguments_split(const Arguments *arguments, Split *split, Error *error);
+
+// gen's own pictures may be a config's input files. Refuses an output file or folder that would replace them.
+bool pictures_spare_inputs(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error);
 
 #endif

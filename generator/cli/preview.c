@@ -1,8 +1,8 @@
 // gen preview: a config's contact sheet, without making the dataset.
 #include "generator/pictures/preview.h"
-#include "generator/dataset/planning.h"
+#include "generator/dataset/plan_file.h"
 
-#include "generator/base/owned.h"
+#include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
 
 static bool run(const Arguments *arguments, Error *error) {
@@ -17,7 +17,8 @@ static bool run(const Arguments *arguments, Error *error) {
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
     options.listener = progress_listener(&progress);
-    bool planned = ensemble && planning_make(ensemble, &options, NULL, &progress.stage, error);
+    bool planned = ensemble && pictures_spare_inputs(ensemble, path, OWNED_PREVIEW, error) &&
+                   planning_make(ensemble, &options, NULL, &progress.stage, error);
     stage_begin(&progress.stage, "solving the preview's samples", 0);
     Text png = {0};
     bool written = planned && preview_solve(ensemble, &options, &png, error) &&

@@ -281,7 +281,7 @@ static bool is_given(const char *text) {
     return text && *text;
 }
 
-int credits_author_count(const Credits *credits) {
+static int credits_author_count(const Credits *credits) {
     int count = 0;
     while (credits->authors && credits->authors[count]) count++;
     return count == 1 && !is_given(credits->authors[0]) ? 0 : count;

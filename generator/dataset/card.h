@@ -17,8 +17,6 @@ typedef struct {
     const char *export_guide; // of an export, Markdown on what it holds and how to load it; else NULL
 } Card;
 
-int credits_author_count(const Credits *credits);
-
 // Of a dataset that this gen makes.
 Card card_of(const Ensemble *ensemble);
 

@@ -33,6 +33,8 @@ static void add_positions(Text *text, const char *title, const Positions *positi
         }
         if (positions->count > POSITIONS_LISTED) text_add(text, ", …");
     }
+    if (positions->are_relative) text_add(text, "; offsets from each shot");
+    if (positions->sets > 1) text_add(text, "; these are the first shot's, and each has its own");
     text_printf(text, "%s |\n", positions->are_drawn ? "; drawn for each sample" : "");
 }
 

@@ -2,7 +2,6 @@
 
 #include "generator/base/waiting.h"
 #include "generator/dataset/finish.h"
-#include "generator/dataset/readme.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -63,8 +62,7 @@ static bool clear(const Layout *layout, OpenFolder root, const int *stop, Listen
     listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
     Catalog *catalog = catalog_scan(layout->directory, error);
     bool ok =
-        catalog && readme_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
-        disk_remove_in(root, STATS_FILE, error) && disk_remove_in(root, PREVIEW_FILE, error) &&
+        catalog && finish_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
         layout_list(&catalog->layout, clear_shard, &(Clearing){catalog, 0, root, stop, listener}, error);
     catalog_free(catalog);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {

@@ -1,7 +1,6 @@
 // An export's data card, and its copies of the dataset's config and preview.
 #include "generator/config/lookup.h"
 #include "generator/dataset/card.h"
-#include "generator/dataset/identity.h"
 #include "generator/ensemble/wording.h"
 #include "generator/export/export.h"
 
@@ -52,21 +51,6 @@ static void add_share(const Export *export, Text *text) {
     text_add(text, ".\n\n");
 }
 
-// NULL unless config.json still describes these samples to this gen.
-static Ensemble *load_own_config(const Catalog *catalog) {
-    const Layout *layout = &catalog->layout;
-    PlanFile plan;
-    Error ignored;
-    if (!plan_file_read(layout->directory, &plan, &ignored) || plan.state != PLAN_SOUND) return NULL;
-    Ensemble *ensemble = identity_load_config(layout->directory, &ignored);
-    if (ensemble && plan_file_adopt(&plan, ensemble, &ignored) && ensemble->has_plan &&
-        strcmp(ensemble->fingerprint, layout->fingerprint) == 0 &&
-        memcmp(ensemble->samples, layout->samples, sizeof layout->samples) == 0)
-        return ensemble;
-    ensemble_free(ensemble);
-    return NULL;
-}
-
 // A name or a list of names, as a list that ends in NULL. The caller frees it.
 static const char **list_authors(const cJSON *node) {
     const char **authors = (const char **)calloc((size_t)cJSON_GetArraySize(node) + 2, sizeof *authors);
@@ -85,7 +69,7 @@ bool export_write_card(const Export *export, const Text *guide, Error *error) {
     Text section = {0};
     add_share(export, &section);
     text_add(&section, text_get(guide));
-    Ensemble *ensemble = load_own_config(catalog);
+    Ensemble *ensemble = catalog_ensemble(catalog, &(const char *){NULL}, &(Error){0});
     const char **authors = list_authors(lookup(config, "authors"));
     Card card = {.ensemble = ensemble,
                  .name = catalog->name,

@@ -64,29 +64,21 @@ static Path image_name(const ImageExport *images, int64_t index, bool is_target)
                                                      : "_input");
 }
 
-static Path image_path(const ImageExport *images, int64_t image) {
+static Path image_path(const void *context, int64_t image) {
+    const ImageExport *images = context;
     int64_t index = image / images->images;
     Split split = locate(images, &index);
     return export_split_path(images->export, split, image_name(images, index, image % images->images).text);
-}
-
-static void add_path(const void *context, int64_t image, Text *path) {
-    text_add(path, image_path(context, image).text);
-}
-
-static bool save_image(const void *context, const char *path, const Text *png, Error *error) {
-    (void)context;
-    return owned_save(path, OWNED_IMAGES, png, error);
 }
 
 static Series series_of(ImageExport *images, const int64_t samples[SPLIT_COUNT]) {
     images->samples = samples;
     return (Series){images->images * (samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST]),
                     next_plane,
-                    add_path,
+                    image_path,
                     images,
-                    images->options->side_by_side,
-                    save_image};
+                    OWNED_IMAGES,
+                    images->options->side_by_side};
 }
 
 // Only the train split sets a scale, or else what a model learns from would depend on its test.
@@ -250,9 +242,7 @@ static bool only_redraws(const ImageExport *images) {
 static bool check_folder(ImageExport *images, const Series *series, Error *error) {
     Export *export = images->export;
     const ImageOptions *options = images->options;
-    if (!export_read_folder(export, error)) return false;
-    for (int64_t image = 0; image < series->count; image++)
-        if (!owned_check(image_path(images, image).text, OWNED_IMAGES, error)) return false;
+    if (!export_read_folder(export, error) || !series_check_paths(series, error)) return false;
     for (Split split = 0; options->has_metadata && split < SPLIT_COUNT; split++)
         if (export->samples[split] &&
             !owned_check(export_split_path(export, split, METADATA_FILE).text, OWNED_IMAGES, error))

@@ -29,11 +29,14 @@ static void add_output(Table *table, const Layout *layout, const Output *output,
                  output->shape[a] - (output->axes[a] == AXIS_TRACE_TIME ? table_first_trace_row(layout) : 0));
 }
 
-static void add_positions(Table *table, const char *name, ScaleKind axis, int count, int dims) {
+static void add_positions(Table *table, const char *name, ScaleKind axis, int count) {
+    const Layout *layout = &table->catalog->layout;
     if (count == 0) return;
     Column *column = add_column(table, name, COLUMN_POSITIONS, 0, FLOAT64);
+    if (axis == SCALE_RECEIVER && layout->receivers_follow_shots)
+        add_axis(column, scale_names[SCALE_SHOT], layout->shots);
     add_axis(column, scale_names[axis], count);
-    add_axis(column, scale_names[SCALE_COMPONENT], dims);
+    add_axis(column, scale_names[SCALE_COMPONENT], layout->dims);
 }
 
 static bool is_as_stored(const Layout *layout, const Column *column) {
@@ -44,8 +47,8 @@ bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *e
     const Layout *layout = &catalog->layout;
     *table = (Table){catalog, dataset};
     for (int f = 0; f < layout->field_count; f++) add_output(table, layout, &layout->fields[f], f);
-    add_positions(table, "shot_positions", SCALE_SHOT, layout->shots, layout->dims);
-    add_positions(table, "receiver_positions", SCALE_RECEIVER, layout->receivers, layout->dims);
+    add_positions(table, "shot_positions", SCALE_SHOT, layout->shots);
+    add_positions(table, "receiver_positions", SCALE_RECEIVER, layout->receivers);
     const Names *scalars = &catalog->description.scalars;
     for (int s = 0; s < scalars->count; s++)
         add_column(table, scalars->of[s], COLUMN_SCALAR, 0, layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32);

@@ -73,60 +73,35 @@ static Slice slice_at_peak(const Problem *problem, const void *frame) {
     return slice;
 }
 
-static int shown_shot(const Problem *problem) {
-    return problem->shots / 2;
-}
-
-static Plane gather_of(const Problem *problem, const Output *traces, const void *values) {
-    size_t shot_bytes = traces->bytes / (size_t)problem_runs(problem);
-    return (Plane){problem->dtype,
-                   (const char *)values + (size_t)shown_shot(problem) * shot_bytes,
-                   problem_trace_rows(problem),
-                   problem->receivers,
-                   problem->receivers,
-                   1};
-}
-
-static void arrange_panels(const Preview *preview, const void *const *values, const char *end_title,
-                           const char *gather_title, Panel *panels) {
+static bool add_sample(Preview *preview, Split split, int64_t index, Error *error) {
+    const void *values[MAX_OUTPUTS];
+    if (!preview->source.read(preview->source.context, split, index, values, error)) return false;
     const Problem *problem = preview->layout;
     const EquationType *type = preview->ensemble->equation_type;
     Output fields[MAX_OUTPUTS];
-    int count = output_list(problem, fields);
+    int count = output_list(problem, fields), shot = problem->shots / 2;
     Slice slice = {2, problem->stored_shape[2] / 2};
+    Panel panels[SHEET_PANELS], *panel = panels;
     if (!problem->shots) {
         const char *last =
             (const char *)values[0] + fields[0].bytes - fields[0].bytes / (size_t)fields[0].frames;
         slice = slice_at_peak(problem, problem->has_emitters ? last : values[0]);
         Slice last_slice = type->motion == MOTION_DRIFT ? slice_at_peak(problem, last) : slice;
-        *panels++ = (Panel){"t = 0", NULL, plane_of_frame(problem, values[0], 1, slice), slice};
-        *panels++ = (Panel){end_title, NULL, plane_of_frame(problem, last, 1, last_slice), last_slice};
+        *panel++ = (Panel){label_printf("t = 0"), NULL, plane_of_frame(problem, values[0], 1, slice), slice};
+        *panel++ = (Panel){label_printf("t = %.4g", problem_end(problem)), NULL,
+                           plane_of_frame(problem, last, 1, last_slice), last_slice};
     }
     for (int f = 0; f < count; f++) {
         if (fields[f].source == FROM_MATERIAL)
-            *panels++ =
-                (Panel){type->materials[fields[f].index].key.name, &problem->bounds.maps[fields[f].index],
-                        plane_of_frame(problem, values[f], 1, slice), slice};
+            *panel++ = (Panel){label_printf("%s", type->materials[fields[f].index].key.name),
+                               &problem->bounds.maps[fields[f].index],
+                               plane_of_frame(problem, values[f], 1, slice), slice};
         if (fields[f].source == FROM_RECEIVERS)
-            *panels++ =
-                (Panel){gather_title, NULL, gather_of(problem, &fields[f], values[f]), .is_gather = true};
+            *panel++ = (Panel){
+                problem->shots ? label_printf("traces of shot %d", shot) : label_printf("traces"), NULL,
+                plane_of_traces(&fields[f], problem->dtype, values[f], shot), .is_gather = true};
     }
-}
-
-static bool add_sample(Preview *preview, Split split, int64_t index, Error *error) {
-    const void *values[MAX_OUTPUTS];
-    if (!preview->source.read(preview->source.context, split, index, values, error)) return false;
-    Text label = {0}, end_title = {0}, gather_title = {0};
-    text_printf(&label, "%s %lld", split_names[split], (long long)index);
-    text_printf(&end_title, "t = %.4g", preview->layout->dt * (double)preview->layout->steps);
-    text_add(&gather_title, "traces");
-    if (preview->layout->shots) text_printf(&gather_title, " of shot %d", shown_shot(preview->layout));
-    Panel panels[SHEET_PANELS];
-    arrange_panels(preview, values, text_get(&end_title), text_get(&gather_title), panels);
-    sheet_add_sample(&preview->sheet, text_get(&label), panels);
-    text_free(&label);
-    text_free(&end_title);
-    text_free(&gather_title);
+    sheet_add_sample(&preview->sheet, split, index, panels);
     return true;
 }
 
@@ -147,12 +122,7 @@ static bool draw(Preview *preview, Text *png, Error *error) {
     }
     bool drawn = sheet_create(&preview->sheet, ensemble, count, rows, error);
     for (int i = 0; drawn && i < count; i++) drawn = add_family(preview, shown[i], error);
-    Text remark = {0};
-    if (count < ensemble->family_count)
-        text_printf(&remark, "This sheet shows %d of the %d families%s.", count, ensemble->family_count,
-                    count < SHEET_FAMILIES ? "; the rest have few samples or none" : "");
-    drawn = drawn && sheet_finish(&preview->sheet, text_get(&remark), png, error);
-    text_free(&remark);
+    drawn = drawn && sheet_finish(&preview->sheet, count, png, error);
     sheet_free(&preview->sheet);
     return drawn;
 }

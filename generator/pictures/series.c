@@ -2,7 +2,6 @@
 
 #include "generator/base/clock.h"
 #include "generator/base/parallel.h"
-#include "generator/pictures/save.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -17,7 +16,7 @@ typedef struct {
     Plane planes[2];
     void *memory[2];
     size_t capacity[2];
-    Text path, png;
+    Text png;
 } Image;
 
 typedef struct {
@@ -33,12 +32,15 @@ typedef struct {
 } SeriesWriter;
 
 static bool check_finite(const Series *series, int64_t number, Scale range, Error *error) {
-    if (!isnan(range.low)) return true;
-    Text path = {0};
-    series->add_path(series->context, number, &path);
-    error_write(error, ERROR_RUN, "the values for %s are not finite; lower the amplitudes", text_get(&path));
-    text_free(&path);
-    return false;
+    return !isnan(range.low) ||
+           error_set(error, ERROR_RUN, "the values for %.1500s are not finite; lower the amplitudes",
+                     series->path(series->context, number).text);
+}
+
+bool series_check_paths(const Series *series, Error *error) {
+    for (int64_t image = 0; image < series->count; image++)
+        if (!owned_check(series->path(series->context, image).text, series->kind, error)) return false;
+    return true;
 }
 
 static void remark_now_and_then(Listener listener, double *remarked, const char *doing, int64_t done,
@@ -107,14 +109,9 @@ static bool save_image(Image *image, const Series *series, const ImageStyle *sty
         if (!check_finite(series, image->number, range, error)) return false;
         scales[p] = rule->scaling == SCALING_FRAME ? range : rule->scale;
     }
-    text_cut(&image->path, 0);
     text_cut(&image->png, 0);
-    series->add_path(series->context, image->number, &image->path);
-    if (image->path.failed) return error_no_memory(error);
-    const char *path = text_get(&image->path);
     return planes_encode(image->planes, scales, count, &style->palette, &image->png, error) &&
-           (series->save ? series->save(series->context, path, &image->png, error)
-                         : save_file(path, &image->png, error));
+           owned_save(series->path(series->context, image->number).text, series->kind, &image->png, error);
 }
 
 // Planes must be asked for in order, so an image gets its number under the lock, and not from `item`.
@@ -130,9 +127,8 @@ static bool write_next_image(void *context, int64_t item, int member, Error *err
     return failed_elsewhere || (taken && save_image(image, writer->series, writer->style, error));
 }
 
-bool series_write(const Series *series, ImageStyle *style, int threads, Listener listener, Error *error) {
-    if (!series_find_scales(series, style, listener, error)) return false;
-    if (series->count == 0) return true;
+bool series_write(const Series *series, const ImageStyle *style, int threads, Listener listener,
+                  Error *error) {
     SeriesWriter writer = {series, style, listener, PTHREAD_MUTEX_INITIALIZER, .remarked = clock_now()};
     if (!series->next(series->context, 0, &writer.plane, error)) return false;
     threads = (int)fmin(threads,
@@ -141,7 +137,6 @@ bool series_write(const Series *series, ImageStyle *style, int threads, Listener
     for (Image *image = writer.images; image < writer.images + MAX_MEMBERS; image++) {
         free(image->memory[0]);
         free(image->memory[1]);
-        text_free(&image->path);
         text_free(&image->png);
     }
     return written;

@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_SERIES_H
 #define WAVEGEN_SERIES_H
 
+#include "generator/base/owned.h"
 #include "generator/pictures/plane.h"
 
 typedef struct {
@@ -9,11 +10,10 @@ typedef struct {
     // Gives planes 0, 1, ... in turn, to any one thread at a time, and then perhaps from 0 again. Each need
     // only last until the next call.
     bool (*next)(void *context, int64_t number, Plane *plane, Error *error);
-    void (*add_path)(const void *context, int64_t image, Text *path);
+    Path (*path)(const void *context, int64_t image); // several threads call it at once
     void *context;
+    OwnedKind kind;
     bool side_by_side; // each image shows two planes, and not one
-    // Optional, in place of save_file. Several threads call it at once.
-    bool (*save)(const void *context, const char *path, const Text *png, Error *error);
 } Series;
 
 typedef enum {
@@ -34,9 +34,12 @@ typedef struct {
     int rule_count; // with 2, planes take turns: inputs have the first rule, and targets the second
 } ImageStyle;
 
+// Refuses if a file that must stay has the name of an image.
+bool series_check_paths(const Series *series, Error *error);
 // Goes through all planes if a scale depends on them, and makes it a given one.
 bool series_find_scales(const Series *series, ImageStyle *style, Listener listener, Error *error);
-// Does that first, where it is still to do.
-bool series_write(const Series *series, ImageStyle *style, int threads, Listener listener, Error *error);
+// Call it after that.
+bool series_write(const Series *series, const ImageStyle *style, int threads, Listener listener,
+                  Error *error);
 
 #endif

@@ -4,6 +4,8 @@
 #include "kernels/output/output.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -41,12 +43,12 @@ static bool is_signed(const Sheet *sheet) {
     return sheet->ensemble->equation_type->motion == MOTION_WAVE;
 }
 
-// Empties the text for the next line.
-static int write_text(Sheet *sheet, Box box, Pen pen, Text *text) {
-    int height = canvas_write(&sheet->canvas, box, pen, text_get(text));
-    sheet->failed |= text->failed;
-    text_free(text);
-    return height;
+PRINTF_LIKE(4, 5) static void write_line(Sheet *sheet, Box box, Pen pen, const char *format, ...) {
+    char line[512];
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(line, sizeof line, format, arguments) > 0) canvas_write(&sheet->canvas, box, pen, line);
+    va_end(arguments);
 }
 
 static void describe_run(Text *text, const Ensemble *ensemble) {
@@ -69,7 +71,7 @@ static void describe_run(Text *text, const Ensemble *ensemble) {
     word_boundary(text, problem);
 }
 
-static void draw_header(Sheet *sheet) {
+static bool draw_header(Sheet *sheet, Error *error) {
     const Ensemble *ensemble = sheet->ensemble;
     Text text = {0};
     sheet->top = MARGIN;
@@ -77,8 +79,12 @@ static void draw_header(Sheet *sheet) {
                                (Pen){ink, .bold = true}, ensemble->name) +
                   2;
     describe_run(&text, ensemble);
-    sheet->top +=
-        write_text(sheet, (Box){MARGIN, sheet->top, INNER, 2 * LINE_HEIGHT}, (Pen){faint}, &text) + 4;
+    sheet->top += canvas_write(&sheet->canvas, (Box){MARGIN, sheet->top, INNER, 2 * LINE_HEIGHT},
+                               (Pen){faint}, text_get(&text)) +
+                  4;
+    bool drawn = !text.failed || error_no_memory(error);
+    text_free(&text);
+    return drawn;
 }
 
 // Panels keep the domain's proportions, short of becoming slivers.
@@ -105,9 +111,7 @@ bool sheet_create(Sheet *sheet, const Ensemble *ensemble, int families, int rows
     if (!sheet->values) return error_no_memory(error);
     int height = HEADER_HEIGHT + families * FAMILY_HEIGHT + rows * (sheet->panel_height + CAPTIONS_HEIGHT) +
                  FOOTER_HEIGHT;
-    if (!canvas_create(&sheet->canvas, WIDTH, height, paper, error)) return false;
-    draw_header(sheet);
-    return true;
+    return canvas_create(&sheet->canvas, WIDTH, height, paper, error) && draw_header(sheet, error);
 }
 
 void sheet_free(Sheet *sheet) {
@@ -132,9 +136,8 @@ void sheet_add_family(Sheet *sheet, int family) {
     start_section(sheet);
     canvas_write(&sheet->canvas, (Box){MARGIN, sheet->top, INNER / 2, LINE_HEIGHT}, (Pen){ink, .bold = true},
                  shown->name);
-    Text text = {0};
-    text_printf(&text, "family %d  ·  %s  ·  weight %g", family, shown->type, shown->weight);
-    write_text(sheet, (Box){WIDTH / 2, sheet->top, INNER / 2, LINE_HEIGHT}, (Pen){faint, ALIGN_RIGHT}, &text);
+    write_line(sheet, (Box){WIDTH / 2, sheet->top, INNER / 2, LINE_HEIGHT}, (Pen){faint, ALIGN_RIGHT},
+               "family %d  ·  %s  ·  weight %g", family, shown->type, shown->weight);
     sheet->top += LINE_HEIGHT + 3;
 }
 
@@ -163,13 +166,8 @@ static void draw_values(Sheet *sheet, Box box, const Panel *panel, const Colorma
 }
 
 // A speed reads better as 2370 than as 2.37e+03.
-static int digits_of(double value) {
-    return fabs(value) < 999.5 || fabs(value) >= 99999.5 ? 3 : fabs(value) < 9999.5 ? 4 : 5;
-}
-
-static void describe_range(Text *text, Scale range) {
-    text_printf(text, "%.*g", digits_of(range.low), range.low);
-    if (range.high > range.low) text_printf(text, " to %.*g", digits_of(range.high), range.high);
+static Label label_of(double value) {
+    return label_printf(fabs(value) >= 999.5 && fabs(value) < 99999.5 ? "%.0f" : "%.3g", value);
 }
 
 // The direct wave beside a source would leave the rest of a gather blank, so the scale is cut at a few times
@@ -183,9 +181,8 @@ static void draw_gather(Sheet *sheet, int left, int top, const Panel *panel) {
     double cut = fmin(MEANS_SHOWN * sizes / (box.width * box.height), peak);
     Colormap colormap = colormap_diverging();
     draw_values(sheet, box, panel, &colormap, (Scale){-cut, cut});
-    Text text = {0};
-    text_printf(&text, "±%.2g of %.2g", cut + 0.0, peak + 0.0);
-    write_text(sheet, (Box){left, top + box.height + 3, box.width, LINE_HEIGHT}, (Pen){faint}, &text);
+    write_line(sheet, (Box){left, top + box.height + 3, box.width, LINE_HEIGHT}, (Pen){faint},
+               "±%.2g of %.2g", cut + 0.0, peak + 0.0);
 }
 
 static void draw_panel(Sheet *sheet, int left, int top, const Panel *panel) {
@@ -195,72 +192,66 @@ static void draw_panel(Sheet *sheet, int left, int top, const Panel *panel) {
     Colormap colormap = symmetric ? colormap_diverging() : colormap_viridis();
     draw_values(sheet, (Box){left, top, picture_width(sheet), sheet->panel_height}, panel, &colormap, scale);
 
-    Text text = {0};
     Box line = {left, top + sheet->panel_height + 3, sheet->panel_width, LINE_HEIGHT};
     if (symmetric)
-        text_printf(&text, "±%.3g", scale.high + 0.0);
+        write_line(sheet, line, (Pen){faint}, "±%.3g", scale.high + 0.0);
     else
-        describe_range(&text, range);
-    write_text(sheet, line, (Pen){faint}, &text);
+        write_line(sheet, line, (Pen){faint}, range.high > range.low ? "%s to %s" : "%s",
+                   label_of(range.low).text, label_of(range.high).text);
     const Problem *problem = &sheet->ensemble->problem;
-    if (problem->dims == 2) return;
     line.top += LINE_HEIGHT;
-    text_printf(&text, "at z = %.3g",
-                problem_stored_coordinate(problem, panel->slice.axis, panel->slice.index));
-    write_text(sheet, line, (Pen){faint}, &text);
+    if (problem->dims == 3)
+        write_line(sheet, line, (Pen){faint}, "at z = %.3g",
+                   problem_stored_coordinate(problem, panel->slice.axis, panel->slice.index));
 }
 
-void sheet_add_sample(Sheet *sheet, const char *label, const Panel *panels) {
+void sheet_add_sample(Sheet *sheet, Split split, int64_t index, const Panel *panels) {
     if (sheet->column == sheet->across) end_row(sheet);
     int pitch = sheet->panel_width + PANEL_GAP;
     int left = MARGIN + sheet->column++ * (sheet->panels * pitch - PANEL_GAP + SAMPLE_GAP);
+    Label sample = label_printf("%s %lld:  ", split_names[split], (long long)index);
     for (int i = 0; i < sheet->panels; i++, left += pitch) {
-        Text text = {0};
-        if (i == 0) text_printf(&text, "%s:  ", label);
-        text_add(&text, panels[i].title);
-        write_text(sheet, (Box){left, sheet->top, sheet->panel_width, LINE_HEIGHT}, (Pen){ink}, &text);
+        write_line(sheet, (Box){left, sheet->top, sheet->panel_width, LINE_HEIGHT}, (Pen){ink}, "%s%s",
+                   i ? "" : sample.text, panels[i].title.text);
         (panels[i].is_gather ? draw_gather : draw_panel)(sheet, left, sheet->top + LINE_HEIGHT + 3,
                                                          &panels[i]);
     }
 }
 
 // `marks` are for its left end, middle and right end.
-static void draw_bar(Sheet *sheet, const char *title, const Colormap *colormap, const char *const marks[3]) {
+static void draw_bar(Sheet *sheet, const char *title, const char *remark, const Colormap *colormap,
+                     const Label marks[3]) {
     Box line = {MARGIN + sheet->column++ * (BAR_WIDTH + 2 * SAMPLE_GAP), sheet->top, BAR_WIDTH, LINE_HEIGHT};
-    canvas_write(&sheet->canvas, line, (Pen){ink}, title);
+    write_line(sheet, line, (Pen){ink}, "%s%s", title, remark);
     Box bar = {line.left, line.top + LINE_HEIGHT + 3, BAR_WIDTH, BAR_HEIGHT};
     draw_outline(sheet, bar);
     for (int x = 0; x < bar.width; x++)
         canvas_fill(&sheet->canvas, (Box){bar.left + x, bar.top, 1, bar.height},
                     colormap_colour(colormap, (Scale){0, bar.width - 1}, x));
     line.top = bar.top + bar.height + 3;
-    for (int i = 0; i < 3; i++) canvas_write(&sheet->canvas, line, (Pen){faint, (Alignment)i}, marks[i]);
+    for (int i = 0; i < 3; i++) canvas_write(&sheet->canvas, line, (Pen){faint, (Alignment)i}, marks[i].text);
 }
 
 static void draw_field_bar(Sheet *sheet) {
-    static const char *const signed_marks[] = {"−peak", "0", "+peak"}, *const marks[] = {"lowest", "",
-                                                                                         "highest"};
+    static const Label signed_marks[] = {{"−peak"}, {"0"}, {"+peak"}},
+                       marks[] = {{"lowest"}, {""}, {"highest"}};
     Colormap colormap = is_signed(sheet) ? colormap_diverging() : colormap_viridis();
-    Text title = {0};
-    text_printf(&title, "%s, on each panel's own scale", sheet->ensemble->problem.equation->fields[0].name);
-    draw_bar(sheet, text_get(&title), &colormap, is_signed(sheet) ? signed_marks : marks);
-    text_free(&title);
+    draw_bar(sheet, sheet->ensemble->problem.equation->fields[0].name, ", on each panel's own scale",
+             &colormap, is_signed(sheet) ? signed_marks : marks);
 }
 
 static void draw_medium_bar(Sheet *sheet, const char *title, const Range *medium) {
     Scale scale = medium_scale(medium);
-    Text marks[3] = {0};
+    Label marks[3];
     for (int i = 0; i < 3; i++) {
         double mark = scale.low + (scale.high - scale.low) * i / 2;
-        text_printf(&marks[i], "%.4g", needs_log_scale(medium) ? exp(mark) : mark);
+        marks[i] = label_printf("%.4g", needs_log_scale(medium) ? exp(mark) : mark);
     }
     Colormap colormap = colormap_viridis();
-    draw_bar(sheet, title, &colormap,
-             (const char *[]){text_get(&marks[0]), text_get(&marks[1]), text_get(&marks[2])});
-    for (int i = 0; i < 3; i++) text_free(&marks[i]);
+    draw_bar(sheet, title, "", &colormap, marks);
 }
 
-bool sheet_finish(Sheet *sheet, const char *remark, Text *png, Error *error) {
+bool sheet_finish(Sheet *sheet, int families, Text *png, Error *error) {
     const Ensemble *ensemble = sheet->ensemble;
     start_section(sheet);
     draw_field_bar(sheet);
@@ -269,11 +260,13 @@ bool sheet_finish(Sheet *sheet, const char *remark, Text *png, Error *error) {
             draw_medium_bar(sheet, ensemble->equation_type->materials[m].title,
                             &ensemble->problem.bounds.maps[m]);
     sheet->top += 2 * LINE_HEIGHT + BAR_HEIGHT + 14;
-    Text text = {0};
-    text_printf(&text, "x runs down and y across.  %s%s",
-                ensemble->problem.receivers ? "In traces, time runs down and the receivers across.  " : "",
-                remark);
-    sheet->top += write_text(sheet, (Box){MARGIN, sheet->top, INNER, LINE_HEIGHT}, (Pen){faint}, &text);
+    Box line = {MARGIN, sheet->top, INNER, LINE_HEIGHT};
+    write_line(sheet, line, (Pen){faint}, "x runs down and y across.  %s",
+               ensemble->problem.receivers ? "In traces, time runs down and the receivers across." : "");
+    if (families < ensemble->family_count)
+        write_line(sheet, line, (Pen){faint, ALIGN_RIGHT}, "This sheet shows %d of the %d families.",
+                   families, ensemble->family_count);
+    sheet->top += LINE_HEIGHT;
     if (sheet->top + MARGIN < sheet->canvas.height) sheet->canvas.height = sheet->top + MARGIN;
-    return sheet->failed ? error_no_memory(error) : canvas_encode(&sheet->canvas, png, error);
+    return canvas_encode(&sheet->canvas, png, error);
 }

@@ -10,7 +10,7 @@ enum { SHEET_FAMILIES = 12, SHEET_PANELS = MAX_MAPS + 2 };
 
 // The picture of one field of one sample.
 typedef struct {
-    const char *title;
+    Label title;
     const Range *medium; // what it lies within; NULL for the solved field
     Plane plane;
     Slice slice;
@@ -25,7 +25,6 @@ typedef struct {
     int top;        // of the present row of samples
     int column;     // of the next sample in it
     double *values; // of one panel
-    bool failed;    // a caption ran out of memory
 } Sheet;
 
 // How many samples fit side by side.
@@ -36,8 +35,8 @@ bool sheet_create(Sheet *sheet, const Ensemble *ensemble, int families, int rows
 void sheet_free(Sheet *sheet);
 
 void sheet_add_family(Sheet *sheet, int family);
-void sheet_add_sample(Sheet *sheet, const char *label, const Panel *panels);
-// Adds the colour bars and a closing remark, which may be empty, and appends the PNG file.
-bool sheet_finish(Sheet *sheet, const char *remark, Text *png, Error *error);
+void sheet_add_sample(Sheet *sheet, Split split, int64_t index, const Panel *panels);
+// Adds the colour bars, says so if only some families were shown, and appends the PNG file.
+bool sheet_finish(Sheet *sheet, int families, Text *png, Error *error);
 
 #endif
