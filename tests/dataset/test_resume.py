@@ -306,6 +306,7 @@ def test_a_dead_runs_claims_are_taken_at_once(job, clean):
     assert contents(job.folder) == clean
 
 
+@pytest.mark.heavy
 def test_a_live_claim_is_waited_for_whatever_its_clock_says(job, clean):
     holder = stuck_run(job, "hang", "--claim-timeout", 1, host="far")
     waiter = job.start("--claim-timeout", 2)

@@ -43,7 +43,13 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
 
 
 @pytest.mark.parametrize(
-    "solver", [{"scheme": "verlet"}, {"scheme": "chebyshev"}, {"scheme": "verlet", "refine": 2}], ids=str
+    "solver",
+    [
+        {"scheme": "verlet"},
+        pytest.param({"scheme": "chebyshev"}, marks=pytest.mark.heavy),
+        pytest.param({"scheme": "verlet", "refine": 2}, marks=pytest.mark.heavy),
+    ],
+    ids=str,
 )
 def test_a_shot_has_the_same_bits_in_any_company(solver):
     """So many shots of such a grid are solved in several groups. One scheme gives them all one plan."""
