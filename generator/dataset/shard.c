@@ -95,8 +95,12 @@ static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *
 bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
     for (;; depth = READ_EVERY_BYTE) {
         if (!shard_inspect_file(layout_shard_path(layout, shard).text, depth, status, error)) return false;
+        ShardState in_place = state_in_place(layout, shard, &status->seal);
+        // Even a part of a shard that gen could not make again is worth keeping.
+        if (status->state == SHARD_TRUNCATED && status->seal.bytes && in_place >= SHARD_FOREIGN)
+            status->state = in_place;
         if (status->state != SHARD_WHOLE) return true;
-        status->state = state_in_place(layout, shard, &status->seal);
+        status->state = in_place;
         if (depth == READ_EVERY_BYTE || !shard_is_replaceable(status->state)) return true;
     }
 }

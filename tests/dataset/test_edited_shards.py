@@ -101,9 +101,11 @@ def test_a_repair_loses_no_edit(job, edit):
     assert edited in contents(job.folder).values()
 
 
-def test_a_repair_keeps_another_datasets_shard(gen, job):
+@pytest.mark.parametrize("lost_bytes", [0, 1])
+def test_a_repair_keeps_another_datasets_shard(gen, job, lost_bytes):
     want = contents(job.folder)
     shutil.copy(gen.dataset(CONFIG | {"seed": 1}) / "data/train/waves_00001.h5", job.shard(1))
+    os.truncate(job.shard(1), job.shard(1).stat().st_size - lost_bytes)
     kept = {"data/train/waves_00001.h5.kept": contents(job.folder)["data/train/waves_00001.h5"]}
     assert "foreign: its fingerprint" in job.verify("--repair", status=1)
     job.run()
