@@ -39,7 +39,9 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
     if (entry->key.moves) ensemble->problem = problem_with_given_motion(&ensemble->problem);
     FleetOptions options = cache->options;
     options.samples = entry->key.samples;
-    if (!fleet_plan(&entry->fleet, ensemble, &options, error)) return false;
+    Fleet fleet;
+    if (!fleet_plan(&fleet, ensemble, &options, error)) return false;
+    entry->fleet = fleet;
     entry->workers = calloc((size_t)entry->fleet.slot_count, sizeof *entry->workers);
     if (!entry->workers) return error_no_memory(error);
     for (int w = 0; w < entry->fleet.slot_count; w++)
