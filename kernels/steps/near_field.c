@@ -1,5 +1,6 @@
 #include "kernels/steps/near_field.h"
 
+#include "kernels/steps/stencil.h"
 #include "kernels/steps/wave.h"
 
 #include <stdlib.h>
@@ -37,21 +38,41 @@ void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh) 
     *near = (NearField){problem, mesh};
     for (int n = 0; n < NEAR_TIMES; n++) near->times[n] = LATEST * exp_double(-GROWTH * n);
     for (int a = 0; a < mesh->dims; a++) open_axis(near, a);
+    stencil_staggered(mesh->radius, problem->plan.band, near->slope);
 }
 
-static void add_image(const NearField *near, int a, double source, double place, double sign, int taps,
+// The mesh's cells from which a place is read. A slope is taken on the faces, and interpolated from there.
+static int reading_nodes(const NearField *near, int a, double place, int kind, Node *nodes) {
+    const Mesh *mesh = near->mesh;
+    Lattice cells = mesh->axes[a].lattice, faces = lattice_of_gradient(cells, true);
+    Interpolant interpolant = mesh_interpolant(near->problem, kind == NEAR_TRACES ? POINT_NODES : FRAME_TAPS);
+    if (kind != NEAR_SLOPE + a) return interpolate(&cells, interpolant, place, nodes);
+    Node on_faces[FRAME_TAPS];
+    int count = 0;
+    for (int n = interpolate(&faces, interpolant, place, on_faces) - 1; n >= 0; n--)
+        for (int j = 1; j <= mesh->radius; j++) {
+            double weight =
+                on_faces[n].weight * near->slope[j] * fabs(mesh->axes[0].lattice.step / cells.step);
+            nodes[count++] = (Node){on_faces[n].index + j - 1, weight};
+            nodes[count++] = (Node){on_faces[n].index - j, -weight};
+        }
+    return count;
+}
+
+static void add_image(const NearField *near, int a, double source, double place, double sign, int kind,
                       NearKernels *kernels) {
     const Lattice *lattice = &near->mesh->axes[a].lattice;
-    Node from[POINT_NODES], to[FRAME_TAPS];
+    Node from[POINT_NODES], to[2 * MAX_RADIUS * FRAME_TAPS];
     int sent = interpolate(lattice, mesh_interpolant(near->problem, POINT_NODES), source, from),
-        heard = interpolate(lattice, mesh_interpolant(near->problem, taps), place, to);
-    double weights[NEAR_LAGS] = {0}, apart = (place - source) / near->mesh->axes[0].lattice.step;
+        heard = reading_nodes(near, a, place, kind, to);
+    double weights[NEAR_LAGS] = {0};
+    double apart = (place - source) / copysign(near->mesh->axes[0].lattice.step, lattice->step);
     for (int i = 0; i < sent; i++)
         for (int j = 0; j < heard; j++)
             weights[abs(to[j].index - from[i].index)] += from[i].weight * to[j].weight;
     for (int n = 0; n < NEAR_TIMES; n++) {
-        double time = near->times[n];
-        kernels->exact[n] += sign * exp_double(-apart * apart / (4 * time)) / sqrt(2 * TWO_PI * time);
+        double time = near->times[n], slope = kind == NEAR_SLOPE + a ? -apart / (2 * time) : 1;
+        kernels->exact[n] += sign * slope * exp_double(-apart * apart / (4 * time)) / sqrt(2 * TWO_PI * time);
         for (int lag = 0; lag < NEAR_LAGS; lag++)
             kernels->mesh[n] += sign * weights[lag] * near->kernel[a][n][lag];
     }
@@ -76,13 +97,13 @@ static int list_images(const NearField *near, int a, double source, double place
     return count;
 }
 
-bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int taps,
+bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int kind,
                         NearKernels *kernels) {
     double images[3], signs[3];
     int count = list_images(near, axis, emitter, place, images, signs);
     if (count) *kernels = (NearKernels){.apart = INFINITY};
     for (int i = 0; i < count; i++) {
-        add_image(near, axis, images[i], place, signs[i], taps, kernels);
+        add_image(near, axis, images[i], place, signs[i], kind, kernels);
         kernels->apart = fmin(kernels->apart, fabs(images[i] - place));
     }
     return count > 0;

@@ -7,19 +7,21 @@
 // mesh has it right. Up to there, its true value less the mesh's own gives the missing field. With exp(s q^2)
 // as 1 + s q^2,
 //     p = rho (terms[0] w - terms[1] w'' / c^2)
+// The velocity's part follows from the slope of that, with the integral of w over time in place of w.
 #ifndef WAVEGEN_NEAR_FIELD_H
 #define WAVEGEN_NEAR_FIELD_H
 
 #include "kernels/core/recipe.h"
 #include "kernels/steps/mesh.h"
 
-enum { NEAR_TIMES = 25, NEAR_LAGS = 26 };
+enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
 
 typedef struct {
     const Problem *problem;
     const Mesh *mesh;
     double times[NEAR_TIMES];                       // the values of s
     double kernel[MAX_DIMS][NEAR_TIMES][NEAR_LAGS]; // the mesh's, between cells so many apart
+    double slope[1 + MAX_RADIUS];                   // stencil_staggered
 } NearField;
 
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh);
@@ -30,9 +32,9 @@ typedef struct {
     double apart; // from the nearest image
 } NearKernels;
 
-// Places count cells of the configured grid, and the second is interpolated from so many taps. False if the
-// two are so far apart that nothing is missing.
-bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int taps,
+// Places count cells of the configured grid. `kind` is one such as NEAR_TRACES, which says how the second is
+// read from the mesh. False if the two are so far apart that nothing is missing.
+bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int kind,
                         NearKernels *kernels);
 // For lengths in Mesh.unit. The true pressure is infinite on an emitter, so a place within half a configured
 // cell gets that at half a cell.

@@ -32,14 +32,14 @@ void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Posit
         bool is_near = true;
         for (int a = 0; is_near && a < problem->dims; a++)
             is_near = near_field_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
-                                         receiver.along[a] / problem->spacing, POINT_NODES, &axes[a]);
+                                         receiver.along[a] / problem->spacing, NEAR_TRACES, &axes[a]);
         if (is_near)
             add_pair(pairs, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
                      strength);
     }
 }
 
-void near_pairs_add_cells(NearPairs *pairs, Position emitter, int64_t point, double strength) {
+void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t point, double strength) {
     const Problem *problem = pairs->near->problem;
     struct {
         int cell;
@@ -51,9 +51,9 @@ void near_pairs_add_cells(NearPairs *pairs, Position emitter, int64_t point, dou
         if (!near[a]) counts[a] = 0;
         for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
             near[a][counts[a]].cell = i;
-            counts[a] += near_field_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
-                                            i + lattice_of_grid(problem, a).origin, FRAME_TAPS,
-                                            &near[a][counts[a]].kernels);
+            counts[a] +=
+                near_field_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
+                                   i + lattice_of_grid(problem, a).origin, kind, &near[a][counts[a]].kernels);
         }
     }
     for (int i = 0; i < counts[0]; i++)

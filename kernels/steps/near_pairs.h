@@ -16,6 +16,6 @@ typedef struct {
 // `point` is the emitter's number in Survey.points.
 void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Position emitter, int64_t point,
                               double strength);
-void near_pairs_add_cells(NearPairs *pairs, Position emitter, int64_t point, double strength);
+void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t point, double strength);
 
 #endif

@@ -116,8 +116,8 @@ typedef struct {
 
 typedef struct {
     Wave wave;
-    View target; // the traces, or a frame
-    bool is_frame;
+    View target;            // the traces, or a frame
+    int kind;               // such as NEAR_TRACES
     int first, count, rows; // the target takes so many of the wavelets' rows, from the first on
     const NearPair *pairs;
     const double *wavelets; // [signal][row]: its value, and its second derivative by steps
@@ -128,8 +128,9 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues 
     (void)batch;
     const Wave *wave = &job->wave;
     const RunPoints *run = &wave->survey.runs[row.sample];
-    const NearPair *pair = job->pairs + run->first_pair[job->is_frame];
-    for (const NearPair *end = pair + run->pairs[job->is_frame]; pair < end; pair++) {
+    bool is_frame = job->kind != NEAR_TRACES;
+    const NearPair *pair = job->pairs + run->first_pair[job->kind];
+    for (const NearPair *end = pair + run->pairs[job->kind]; pair < end; pair++) {
         const Point *emitter = &wave->survey.points[pair->emitter];
         int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
         for (int a = 0; a <= last; a++) {
@@ -142,8 +143,9 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues 
         double density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], there)[cell[last]] : 1;
         double slowness = density / view_row(&wave->factor, there)[cell[last]]; // squared, in steps a unit
         const double *wavelet = job->wavelets + 2 * (emitter->signal * job->rows + job->first);
-        real *target = view_row(&job->target, row) + pair->at[job->is_frame ? last : 0];
-        for (int a = 0; job->is_frame && a < last; a++) target += pair->at[a] * job->target.stride[a];
+        real *target = view_row(&job->target, row) + pair->at[is_frame ? last : 0];
+        for (int a = 0; is_frame && a < last; a++) target += pair->at[a] * job->target.stride[a];
+        if (job->kind >= NEAR_SLOPE) density = 1; // a slope drives the medium through 1 / density
         FOR_CELLS (n, row, 0, job->count)
             target[n * job->target.stride[0]] +=
                 (real)(density * (pair->terms[0] * wavelet[2 * (int64_t)n] -

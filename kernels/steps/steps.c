@@ -261,7 +261,7 @@ static View read_field(void *state, int field, int component) {
     if (!survey_sounds_in(&steps->surveyor, steps->frame))
         return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
     transform_into(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    survey_complete_frame(&steps->surveyor, steps->simulation, &steps->wave, steps->frame, work);
+    survey_complete_frame(&steps->surveyor, steps->simulation, &steps->wave, steps->frame, NEAR_FRAME, work);
     return work;
 }
 

@@ -176,15 +176,18 @@ static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, c
     double strength = emitter_strength(surveyor, recipe);
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
         strength *= fabs(surveyor->mesh->axes[a].lattice.step / surveyor->mesh->axes[0].lattice.step);
-    for (int kind = 0; kind < 2; kind++) {
+    int kinds = NEAR_SLOPE + (problem_stores_velocity(surveyor->problem) ? surveyor->mesh->dims : 0);
+    for (int kind = 0; kind < kinds; kind++) {
         run->first_pair[kind] = listing->pairs.count;
         for (int64_t e = 0; e < run->emitters; e++) {
             double own = emitters[e].amplitude * strength;
-            if (kind == 0 && surveyor->problem->receivers)
+            if (kind == NEAR_TRACES && surveyor->problem->receivers)
                 near_pairs_add_receivers(&listing->pairs, listing->book->receivers + recipe->first_receiver,
                                          emitters[e].position, run->first_emitter + e, own);
-            else if (kind == 1 && sounds_in_a_frame(surveyor, &emitters[e].wavelet))
-                near_pairs_add_cells(&listing->pairs, emitters[e].position, run->first_emitter + e, own);
+            else if (kind >= NEAR_SLOPE ||
+                     (kind == NEAR_FRAME && sounds_in_a_frame(surveyor, &emitters[e].wavelet)))
+                near_pairs_add_cells(&listing->pairs, kind, emitters[e].position, run->first_emitter + e,
+                                     own);
         }
         run->pairs[kind] = listing->pairs.count - run->first_pair[kind];
         surveyor->has_pairs[kind] |= run->pairs[kind] > 0;
@@ -218,20 +221,43 @@ static void list_sample(Listing *listing, int sample) {
         list_pairs(listing, recipe, &runs[shot], listing->book->emitters + recipe->first_emitter + shot);
 }
 
+static int wavelet_rows(const Problem *problem) {
+    return problem_trace_rows(problem) + 2 * problem->frames;
+}
+
+// By the midpoint rule, with several points a step.
+static double wavelet_integral(const Wavelet *wavelet, double from, double to, double dt) {
+    from = fmax(from, wavelet->start), to = fmin(to, wavelet->end);
+    int64_t points = to > from ? (int64_t)(8 * (to - from) / dt) + 1 : 0;
+    double sum = 0, width = (to - from) / (double)points;
+    for (int64_t n = 0; n < points; n++) sum += width * wavelet_at(wavelet, from + ((double)n + 0.5) * width);
+    return sum;
+}
+
+// Each row has a value, and its second derivative by steps.
+static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
+    const Problem *problem = surveyor->problem;
+    int traced = problem_trace_rows(problem);
+    double dt = surveyor->timing->dt, unit = surveyor->mesh->unit;
+    for (int row = 0; row < traced + problem->frames; row++) {
+        double time =
+            row < traced ? problem_trace_time(problem, row) : problem_frame_time(problem, row - traced);
+        double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
+        rows[row][0] = wavelet_at(wavelet, time);
+        rows[row][1] = after - 2 * rows[row][0] + before;
+        if (row <= traced || !problem_stores_velocity(problem)) continue;
+        double *integral = rows[row + problem->frames], last = problem_frame_time(problem, row - traced - 1);
+        integral[0] = rows[row + problem->frames - 1][0] - wavelet_integral(wavelet, last, time, dt) / unit;
+        integral[1] = -(after - before) / 2 * dt / unit;
+    }
+}
+
 static void upload_wavelet_rows(const Listing *listing) {
     Surveyor *surveyor = listing->surveyor;
-    int traced = problem_trace_rows(surveyor->problem);
-    int64_t rows = traced + surveyor->problem->frames, count = 2 * listing->wavelet_count * rows;
-    double *values = queue_calloc(listing->queue, count, sizeof *values), dt = surveyor->timing->dt;
-    for (int64_t n = 0; values && n < count / 2; n++) {
-        const Wavelet *wavelet = &listing->wavelets[n / rows];
-        int row = (int)(n % rows);
-        double time = row < traced ? problem_trace_time(surveyor->problem, row)
-                                   : problem_frame_time(surveyor->problem, row - traced);
-        values[2 * n] = wavelet_at(wavelet, time);
-        values[2 * n + 1] =
-            wavelet_at(wavelet, time + dt) - 2 * values[2 * n] + wavelet_at(wavelet, time - dt);
-    }
+    int64_t rows = wavelet_rows(surveyor->problem), count = listing->wavelet_count * rows;
+    double(*values)[2] = queue_calloc(listing->queue, count, sizeof *values);
+    for (int64_t w = 0; values && w < listing->wavelet_count; w++)
+        tabulate_wavelet(surveyor, &listing->wavelets[w], values + w * rows);
     buffer_upload(&surveyor->wavelet_rows, listing->queue, values, sizeof *values * (size_t)count);
     free(values);
 }
@@ -263,7 +289,7 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     int64_t points = book->emitter_count;
     for (int s = 0; s < book->recipe_count; s++)
         points += shares_receivers(&listing, s) ? 0 : problem->receivers;
-    surveyor->has_pairs[0] = surveyor->has_pairs[1] = false;
+    memset(surveyor->has_pairs, 0, sizeof surveyor->has_pairs);
     free(surveyor->runs);
     free(surveyor->quiet_steps);
     surveyor->runs = queue_calloc(queue, book->recipe_count * problem_runs(problem), sizeof(RunPoints));
@@ -304,20 +330,23 @@ View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *
     simulation.batch.samples = wave->runs;
     transform_into(&simulation, &transform, NULL, surveyor->records, surveyor->traces);
     int rows = problem_trace_rows(surveyor->problem);
-    if (surveyor->has_pairs[0])
-        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces, false, 0,
-            rows, rows + surveyor->problem->frames, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
+    if (surveyor->has_pairs[NEAR_TRACES])
+        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces, NEAR_TRACES,
+            0, rows, wavelet_rows(surveyor->problem), surveyor->pairs.memory, surveyor->wavelet_rows.memory);
     return surveyor->traces;
 }
 
 bool survey_sounds_in(const Surveyor *surveyor, int frame) {
-    return surveyor->has_pairs[1] && problem_frame_time(surveyor->problem, frame) / surveyor->timing->dt <=
-                                         (double)surveyor->signal_length + 1;
+    return surveyor->has_pairs[NEAR_FRAME] &&
+           problem_frame_time(surveyor->problem, frame) / surveyor->timing->dt <=
+               (double)surveyor->signal_length + 1;
 }
 
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
-                           View values) {
-    int traced = problem_trace_rows(surveyor->problem);
-    RUN(simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, values, true, traced + frame, 1,
-        traced + surveyor->problem->frames, surveyor->pairs.memory, surveyor->wavelet_rows.memory);
+                           int kind, View values) {
+    const Problem *problem = surveyor->problem;
+    int row = problem_trace_rows(problem) + frame + (kind >= NEAR_SLOPE ? problem->frames : 0);
+    if (surveyor->has_pairs[kind])
+        RUN(simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, values, kind, row, 1,
+            wavelet_rows(problem), surveyor->pairs.memory, surveyor->wavelet_rows.memory);
 }

@@ -25,8 +25,8 @@ typedef struct {
     Buffer points, group_runs, signals;
 
     NearField near;
-    bool has_pairs[2];          // as in RunPoints
-    Buffer pairs, wavelet_rows; // of NearValues: the traces' rows, and then the frames
+    bool has_pairs[NEAR_KINDS]; // as in RunPoints
+    Buffer pairs, wavelet_rows; // of NearValues: the traces' rows, the frames, and the frames' integrals
 } Surveyor;
 
 void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
@@ -42,9 +42,11 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
 // Once all records are made.
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
-// Whether a frame lacks the field close to an emitter; and adds that, on the configured grid.
+// Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);
+// Adds that on the configured grid: for NEAR_FRAME to the field, and for NEAR_SLOPE to minus the integral of
+// its slope over time, along the mesh's axis.
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
-                           View values);
+                           int kind, View values);
 
 #endif

@@ -22,10 +22,14 @@ typedef struct {
     int64_t signal;                        // of an emitter
 } Point;
 
+// What the field close to an emitter is added to (near_field.h): traces, a frame, or the integral over time
+// of the field's slope along each axis.
+enum { NEAR_TRACES, NEAR_FRAME, NEAR_SLOPE, NEAR_KINDS = NEAR_SLOPE + MAX_DIMS };
+
 // Where one run's points are in Survey.points.
 typedef struct {
     int64_t first_emitter, emitters, first_receiver;
-    int64_t first_pair[2], pairs[2]; // with receivers, and with cells: see NearPair
+    int64_t first_pair[NEAR_KINDS], pairs[NEAR_KINDS]; // see NearPair
 } RunPoints;
 
 // Emitters act before each step, and receivers after some: see points.h.

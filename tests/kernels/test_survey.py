@@ -236,3 +236,24 @@ def test_waves_that_linger_after_emitters_are_no_growth(seed):
     config["boundary"] = {"x": ["free", "wall", "periodic", "open"][seed // 2], "y": ["wall", "open"]}
     config["medium"] = ROUGH | {"density": {"type": "inclusions", "range": [1, 10 ** (1 + seed % 3)]}}
     assert np.abs(traces(with_emitters(config, count={"integers": [1, 3]}))).max() > 1e-4
+
+
+@pytest.mark.parametrize(
+    "boundary", ["open", {"x": ["wall", "open"], "y": "periodic"}], ids=["open", "reversed"]
+)
+def test_velocity_beside_a_sounding_emitter(boundary):
+    """In frames that the plan does not compare. In 2D, v = -grad of Green's function for the wavelet's integral."""
+    source, period, speed, density = np.array([30.3, 31.8]), 16, 1.5, 3
+    config = with_emitters(survey([source.tolist()], wavelet=ricker(period), boundary=boundary, solver={}))
+    del config["receivers"]
+    config |= {"grid": {"shape": [64, 64], "spacing": 1}, "medium": {"speed": speed, "density": density}}
+    config |= {"time": {"end": 36, "frames": 13}, "output": {"fields": ["pressure", "velocity"]}}
+    got = solved(config, window=(1, 12))["y"].reshape(12, 3, 64, 64)[:, 1:, 24:37, 25:38]
+    y = np.arange(25, 38) + (0.5 if boundary == "open" else 0)
+    apart = np.stack(np.meshgrid(np.arange(24, 37) + 0.5 - source[0], y - source[1], indexing="ij"))
+    r, s = np.hypot(*apart), np.arange(0.005, 7, 0.01)
+    is_off = r > 0.6
+    for frame in (6, 7, 9):
+        heard = ricker_at(3 * frame - r[..., None] / speed * np.cosh(s), period)
+        truth = apart / r * (heard * np.cosh(s)).sum(-1) * 0.01 / (2 * np.pi * speed)
+        assert distance(got[frame - 1][:, is_off], truth[:, is_off]) < 3e-3

@@ -189,6 +189,7 @@ View velocity_read(Steps *steps, int axis) {
     View work = steps->workspace->work;
     Transform transform = with_axis(steps->from_mesh, axis, acoustics_of(steps)->onto_grid[axis]);
     transform_into(simulation, &transform, &steps->scratch, acoustics_of(steps)->momentum[axis], work);
+    survey_complete_frame(&steps->surveyor, simulation, &steps->wave, steps->frame, NEAR_SLOPE + axis, work);
     RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
         last_axis(&simulation->batch)->size, .y = work, .y_weight = direction_of(steps, axis),
         .map = MAP_DENSITY, .power = -1);
