@@ -83,9 +83,11 @@ void solution_mask(Solution solution, const RecipeBook *book) {
                 if (problem_frame_time(problem, frame) <= emitter->wavelet.end)
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
             for (int r = 0; outputs[o].source == FROM_RECEIVERS && r < problem->receivers; r++) {
-                if (!is_on(problem, emitter, book->receivers[r])) continue;
-                char *trace = values_of(solution, o, 0) +
-                              (size_t)((problem->shots ? e : 0) * rows * problem->receivers + r) * size;
+                int shot = problem->shots ? (int)e : 0;
+                if (!is_on(problem, emitter, recipe_receivers(book, problem, book->recipes, shot)[r]))
+                    continue;
+                char *trace =
+                    values_of(solution, o, 0) + (size_t)(shot * rows * problem->receivers + r) * size;
                 for (int64_t row = 0; row < rows; row++)
                     memset(trace + (size_t)(row * problem->receivers) * size, 0, size);
             }

@@ -140,14 +140,21 @@ static int64_t list_wavelet(Listing *listing, const Wavelet *wavelet) {
     return listing->wavelet_count++;
 }
 
-static bool shares_receivers(const Listing *listing, int sample) {
-    const RecipeBook *book = listing->book;
-    for (int r = 0; sample && r < listing->surveyor->problem->receivers; r++)
+// Runs count through the shots of each sample of the book.
+static const Position *receivers_of(const Listing *listing, int64_t run) {
+    const Problem *problem = listing->surveyor->problem;
+    int shots = problem_runs(problem);
+    return recipe_receivers(listing->book, problem, &listing->book->recipes[run / shots], (int)(run % shots));
+}
+
+// Whether they are other than those of the run before.
+static bool has_new_receivers(const Listing *listing, int64_t run) {
+    int count = listing->surveyor->problem->receivers;
+    for (int r = 0; run && r < count; r++)
         for (int a = 0; a < MAX_DIMS; a++)
-            if (book->receivers[book->recipes[sample].first_receiver + r].along[a] !=
-                book->receivers[book->recipes[sample - 1].first_receiver + r].along[a])
-                return false;
-    return sample > 0;
+            if (receivers_of(listing, run)[r].along[a] != receivers_of(listing, run - 1)[r].along[a])
+                return true;
+    return count && !run;
 }
 
 // In p_tt / (rho c^2) - div(grad p / rho) = w delta, a cell's delta is 1 over its volume, and dt^2 rho c^2 is
@@ -182,7 +189,7 @@ static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, c
         for (int64_t e = 0; e < run->emitters; e++) {
             double own = emitters[e].amplitude * strength;
             if (kind == NEAR_TRACES && surveyor->problem->receivers)
-                near_pairs_add_receivers(&listing->pairs, listing->book->receivers + recipe->first_receiver,
+                near_pairs_add_receivers(&listing->pairs, receivers_of(listing, run - surveyor->runs),
                                          emitters[e].position, run->first_emitter + e, own);
             else if (kind >= NEAR_SLOPE ||
                      (kind == NEAR_FRAME && sounds_in_a_frame(surveyor, &emitters[e].wavelet)))
@@ -199,14 +206,16 @@ static void list_sample(Listing *listing, int sample) {
     const Problem *problem = surveyor->problem;
     const Recipe *recipe = &listing->book->recipes[sample];
     RunPoints *runs = surveyor->runs + (ptrdiff_t)sample * problem_runs(problem);
-    bool is_shared = shares_receivers(listing, sample);
-    int64_t first_receiver = is_shared ? runs[-1].first_receiver : listing->point_count;
-    for (int r = 0; !is_shared && r < problem->receivers; r++)
-        listing->points[listing->point_count++] =
-            locate(surveyor, listing->book->receivers[recipe->first_receiver + r]);
+    for (RunPoints *run = runs; problem->receivers && run < runs + problem_runs(problem); run++) {
+        bool is_new = has_new_receivers(listing, run - surveyor->runs);
+        run->first_receiver = is_new ? listing->point_count : run[-1].first_receiver;
+        for (int r = 0; is_new && r < problem->receivers; r++)
+            listing->points[listing->point_count++] =
+                locate(surveyor, receivers_of(listing, run - surveyor->runs)[r]);
+    }
     for (int shot = 0; shot < problem_runs(problem); shot++)
-        runs[shot] =
-            (RunPoints){listing->point_count + shot, problem->shots ? 1 : recipe->emitters, first_receiver};
+        runs[shot] = (RunPoints){listing->point_count + shot, problem->shots ? 1 : recipe->emitters,
+                                 runs[shot].first_receiver};
     for (int64_t e = 0; e < recipe->emitters; e++) {
         const Emitter *emitter = &listing->book->emitters[recipe->first_emitter + e];
         Point *point = &listing->points[listing->point_count++];
@@ -287,8 +296,8 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
     if (!problem->has_emitters && !problem->receivers) return;
     Listing listing = {surveyor, book, steps, .queue = queue, .pairs = {&surveyor->near, queue}};
     int64_t points = book->emitter_count;
-    for (int s = 0; s < book->recipe_count; s++)
-        points += shares_receivers(&listing, s) ? 0 : problem->receivers;
+    for (int64_t run = 0; run < book->recipe_count * problem_runs(problem); run++)
+        points += has_new_receivers(&listing, run) ? problem->receivers : 0;
     memset(surveyor->has_pairs, 0, sizeof surveyor->has_pairs);
     free(surveyor->runs);
     free(surveyor->quiet_steps);
