@@ -20,7 +20,7 @@ typedef struct {
 } Builder;
 
 static void *allocate(Hdf5Scope *scope, int64_t count, size_t size) {
-    void *memory = calloc((size_t)count, size);
+    void *memory = calloc((size_t)count + 1, size);
     if (!memory) scope->failed = true;
     return memory;
 }
