@@ -1,5 +1,4 @@
-// HDF5 dimension scales, which netCDF takes for its dimensions. The attributes are written here, since HDF5's
-// own H5DS functions lay them out differently, and would change the bytes of every shard.
+// HDF5 dimension scales, which netCDF takes for its dimensions.
 #ifndef WAVEGEN_SCALES_H
 #define WAVEGEN_SCALES_H
 
@@ -31,32 +30,15 @@ typedef struct {
 
 Axes scales_of_output(const Output *output);
 
-enum { MAX_SCALE_USES = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 14 };
-
-// An axis of an array that a scale is attached to.
-typedef struct {
-    hobj_ref_t array;
-    int64_t axis;
-} ScaleUse;
-
-typedef struct {
-    hid_t array; // 0 for a scale that the file lacks
-    hobj_ref_t reference;
-    hsize_t size;
-    int use_count;
-    ScaleUse uses[MAX_SCALE_USES];
-} Scale;
-
 // Start from a zeroed one.
 typedef struct {
-    Scale of[SCALE_COUNT];
+    hid_t arrays[SCALE_COUNT];
+    hsize_t sizes[SCALE_COUNT];
 } Scales;
 
 void scales_add(Scales *scales, Hdf5Scope *scope, hid_t file, ScaleKind kind, hid_t type, hsize_t size,
                 const void *values);
 Extent scales_extent(const Scales *scales, Axes axes);
-void scales_attach(Scales *scales, Hdf5Scope *scope, hid_t array, Axes axes);
-// After the last attachment.
-void scales_finish(const Scales *scales, Hdf5Scope *scope);
+void scales_attach(const Scales *scales, Hdf5Scope *scope, hid_t array, Axes axes);
 
 #endif

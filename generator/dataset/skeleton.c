@@ -316,7 +316,6 @@ Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard
     else
         add_view(&b, "target", layout->channels, layout->target_count,
                  channel_axes(problem, SCALE_TARGET_CHANNEL), problem->frames - 1);
-    scales_finish(&b.scales, scope);
     return b.offsets;
 }
 
