@@ -94,15 +94,16 @@ static bool is_one_of(const char *cell, const char *const *names) {
     return false;
 }
 
-// "R", "Red", "Rot", "red (0-255)" and "RGB_r" all name red.
+// "R", "Red", "red (0-255)" and "RGB_r" all name red. Of "Grün", only "Gr" is ASCII.
 static bool find_colour_columns(const Line *line, int columns[3]) {
+    static const char *const names[3][5] = {
+        {"r", "red", "rot", "rouge"}, {"g", "green", "gr", "vert"}, {"b", "blue", "blau", "bleu"}};
     for (int colour = 0; colour < 3; colour++) {
         int found = 0;
         for (int column = line->first; column < line->end; column++) {
             const char *cell = line->cells[column];
             cell += strncasecmp(cell, "rgb", 3) == 0 ? 3 : 0;
-            if (tolower((unsigned char)cell[strspn(cell, "#_.")]) == "rgb"[colour])
-                found++, columns[colour] = column;
+            if (is_one_of(cell + strspn(cell, "#_."), names[colour])) found++, columns[colour] = column;
         }
         if (found != 1) return false;
     }
@@ -146,12 +147,12 @@ static bool read_heading(Table *table, const Line *line) {
     double number = 0;
     bool is_value = strcasecmp(start, "nan") == 0 || (read_number(start, "", &number) && number <= BYTE_FULL);
     bool is_divided = table->separator != ' ' && has_shape_of_row(table, line);
-    return line->is_comment ||
-           !(is_value || is_divided || names_colours || (table->header.number && start[0] != '#')) ||
-           refuse(
-               table, line->number,
-               "this line is neither a colour nor a header that names the columns r, g and b; correct it, or "
-               "start it with \"# \" if it is a title");
+    bool gives_order =
+        names_colours && !table->header.number && (columns[0] > columns[1] || columns[1] > columns[2]);
+    bool is_title = line->is_comment || !(is_value || is_divided || table->header.number);
+    return (is_title && !gives_order) || refuse(table, line->number,
+                                                "this line is neither a colour nor a header that names the "
+                                                "columns r, g and b; correct or remove it");
 }
 
 static bool read_row(Table *table, const Line *line) {

@@ -91,6 +91,14 @@ def test_shots_have_openfwis_shapes(gen, form):
     assert not (folder / "time.npy").exists()
 
 
+def test_receivers_that_follow_the_shots_have_a_position_for_each(gen):
+    offsets = np.array([[0.1, 0.05], [0.2, 0]])
+    dataset = gen.dataset(SURVEY | {"receivers": {"positions": offsets.tolist(), "relative": True}})
+    arrays = arrays_of(export(gen, dataset, "npy"), "train")[1]
+    assert arrays["receiver_positions"] == pytest.approx(arrays["shot_positions"][:, :, None] + offsets)
+    assert "offsets from each shot" in (dataset / "README.md").read_text()
+
+
 def test_a_file_holds_500_samples_and_the_card_says_what_was_left_out(gen):
     dataset = gen.dataset(tiny({"train": 510, "test": 2}, 300))
     folder = export(gen, dataset, "npy", "--split=train", "--limit=503")

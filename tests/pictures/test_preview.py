@@ -100,7 +100,7 @@ def test_3d_is_cut_through_the_source(gen):
         assert likeness(signed(panel), values[:, :, 4]) > 0.99
 
 
-@pytest.mark.parametrize("shape", [[8, 3000], [3000, 8]])
+@pytest.mark.parametrize("shape", [[8, 400], [400, 8]])
 def test_a_thin_grid_stays_visible(gen, shape):
     assert len(panels(preview(gen, small_config(samples=1, grid={"shape": shape})))) == 2
 

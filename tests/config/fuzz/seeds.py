@@ -1,4 +1,4 @@
-"""Give the fuzzer its start in a folder: every config of the tree, and the schema's words."""
+"""Give the fuzzers their start in a folder: inputs to vary, and the words that their readers know."""
 
 import json
 import re
@@ -6,6 +6,12 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
+COLORMAPS = [
+    b"0,51,255\n255,102,0\n204,255,153\n",
+    b"My map;;\r\n;;\r\nstop;r;g;b\r\n0%;0;0,2;1\r\n20%;1;0,4;0\r\n1;0,8;1;0,6\r\n",
+    b"# r g b a\n0 0.2 1 1\n1 0.4 0 1\n",
+    b'name\tR\tG\tB\n"low"\t0\t0\t0\nhigh\t9\t9\t9\n',
+]
 
 
 def configs():
@@ -15,11 +21,17 @@ def configs():
         yield case["config"].encode(errors="surrogatepass")
 
 
+def seed(folder, name, inputs, words):
+    (folder / f"corpus-{name}").mkdir(exist_ok=True)
+    for number, content in enumerate(inputs):
+        (folder / f"corpus-{name}/seed{number}").write_bytes(content)
+    (folder / f"words-{name}").write_text("".join(f"{json.dumps(word)}\n" for word in words))
+
+
 def main(folder):
-    for number, config in enumerate(configs()):
-        (folder / f"corpus/seed{number}").write_bytes(config)
-    words = set(re.findall(r'"(\w+)"', (ROOT / "schemas/ensemble.schema.json").read_text()))
-    (folder / "words").write_text("".join(f'"\\"{word}\\""\n' for word in sorted(words)))
+    keys = set(re.findall(r'"\w+"', (ROOT / "schemas/ensemble.schema.json").read_text()))
+    seed(folder, "config", configs(), sorted(keys))
+    seed(folder, "colormap", COLORMAPS, ["rgb_", "position", "alpha", "nan", "1e300", "255", "# "])
 
 
 if __name__ == "__main__":
