@@ -95,9 +95,15 @@ static const cJSON *node_of(const cJSON *node, const Positions *positions, int n
     return cJSON_GetArrayItem(node, number % positions->count);
 }
 
+// Whether they are a line or a circle that extends along the axis, and so can only touch its sides.
+static bool spreads_along(const Positions *positions, int axis) {
+    if (positions->kind == POSITIONS_CIRCLE) return positions->count > 2 && axis < 2;
+    return positions->count > 1 && (positions->from[axis].low != positions->to[axis].low ||
+                                    positions->from[axis].high != positions->to[axis].high);
+}
+
 bool positions_check(Reader *reader, const cJSON *node, const Positions *positions) {
     const Positions *shots = &reader->ensemble->shots;
-    const unsigned rules = PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
     const char *subject = positions->are_relative               ? "counted from a shot, it"
                           : positions->kind == POSITIONS_CIRCLE ? "one of its points"
                                                                 : "it";
@@ -107,6 +113,8 @@ bool positions_check(Reader *reader, const cJSON *node, const Positions *positio
         for (int n = 0; n < positions->count; n += step)
             for (int a = 0, number = shot % positions->sets * positions->count + n; a < reader->problem->dims;
                  a++) {
+                bool may_touch = positions != shots && spreads_along(positions, a);
+                unsigned rules = may_touch ? PLACE_INSIDE : PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
                 Extremes reach = {0};
                 add_position(&reach, positions, number, a);
                 if (positions->are_relative) add_position(&reach, shots, shot, a);

@@ -14,7 +14,8 @@ enum {
     PLACE_OFF_ZERO_SIDES = 2, // not right on a free or fixed side, where its mirror image would cancel it
 };
 bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules);
-// Holds them all to both rules. Those that are relative count from each of the ensemble's shots.
+// Holds them to both rules, but a line or a circle of receivers may touch a free side. Those that are
+// relative count from each of the ensemble's shots.
 bool positions_check(Reader *reader, const cJSON *node, const Positions *positions);
 // `number` counts through all the sets.
 Position positions_draw(const Positions *positions, Random random, int dims, int number);

@@ -103,7 +103,7 @@ static bool read_boundary(Reader *reader, const Key *key, cJSON *node, void *fie
     if (alike)
         return json_set_string(node, side_names[boundary.axes[0][0]]) || error_no_memory(reader->error);
     cJSON_DeleteItemFromObjectCaseSensitive(node, "all");
-    json_place(node, json_line(node), 0); // what counts as an axis's default depended on "all"
+    json_place(node, json_line(node), 0); // without "all", the axes must count as typed
     return true;
 }
 

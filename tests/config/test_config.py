@@ -174,7 +174,7 @@ BAD += [
     (survey(speed=2e6), "in the same units"),
     (survey(delay=0), "under way at time 0"),
     (survey([[55, 5], [0, 105]]), "positions[1]: it lies right on a free side, at x = 0"),
-    (survey({"line": {"from": [0, 5], "to": [200, 5], "count": 9}}), "line.from: it lies right on a free"),
+    (survey({"line": {"from": [0, 5], "to": [0, 200], "count": 9}}), "line.from: it lies right on a free"),
     (survey([[0, 100]], relative=True), "counted from a shot, it lies outside the domain, at y = 355"),
     (survey([[[5, 5]]] * 3), "3 lists and 2 shots"),
     (survey([[[5, 5]], [[5, 5], [5, 15]]]), "as many positions as the first"),
