@@ -60,7 +60,9 @@ def test_without_a_gpu_only_auto_takes_the_cpu(gen):
         in gen.run("--config", path, status=1, env={"CUDA_VISIBLE_DEVICES": "GPU-gone"}).stderr
     )
     assert not shards(gen.folder / "out/waves")
-    assert re.search(r"cpu \(.*\), spectral kernel", gen.run("--config", path, env=NO_GPU).stderr)
+    assert re.search(
+        r"cpu \(.*\), spectral kernel", gen.run("--config", path, "--verbose", env=NO_GPU).stderr
+    )
     assert re.fullmatch(r"cpu .* cores.*\ncuda +none: .+\n", gen.run("devices", env=NO_GPU).stdout)
 
 
