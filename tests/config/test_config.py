@@ -40,8 +40,9 @@ BAD += [
     ('{"samples": 1, "Samples": 2}', "duplicate"),
     ("[" * 40 + "]" * 40, "32 deep"),
     (" " * (4 << 20) + "{}", "limit"),
+    ("{}".encode("utf-16"), "is not UTF-8 text"),
     (b'{"description": "caf\xe9"}', "UTF-8"),
-    (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
+    (b"\x89PNG\r\n\x1a\n\0\0", "not UTF-8 text"),
     (
         '{"samples": 2,\r\n"families": [\r\n{"type": "point",\r\n"widht": 1}]}',
         ':4: families[0].widht: unknown key "widht"; did you mean "width"?',
@@ -209,9 +210,6 @@ CLEAN = json.dumps(
 )
 SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": CLEAN.encode("utf-16"),
-    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "utf-16-without-bom": CLEAN.encode("utf-16-le"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr-and-comments": CLEAN.replace("\n", ' // it\'s "so"\r'),
     "comments": "/* a\n * b */" + CLEAN.replace("\n", " # [\n") + "// end",
@@ -229,7 +227,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_config_reads_the_same_however_it_was_saved(gen, form):
-    assert resolved(gen, SAVED[form]) == resolved(gen, CLEAN)
+    unfinished = ["--set", "output.samples_per_shard=5", "--task", "0/2"]  # which spares the preview
+    assert resolved(gen, SAVED[form], *unfinished) == resolved(gen, CLEAN, *unfinished)
 
 
 @pytest.mark.parametrize(
@@ -321,6 +320,7 @@ def test_what_changes_no_data_leaves_the_fingerprint(gen):
 
 RICH = small_config(
     samples=3,
+    grid={"shape": [24, 20]},
     solver={"scheme": "verlet"},
     boundary={"x": "periodic", "y": "wall"},
     medium={"speed": dict(LAYERS), "density": {"type": "inclusions", "range": [1, 2]}},

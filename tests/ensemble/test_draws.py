@@ -97,7 +97,7 @@ def test_a_front_between_walls_keeps_its_angle(gen):
 def test_a_random_field_has_its_spectrum(gen):
     family = {"type": "random_field", "slope": 3, "cutoff": 6, "amplitude": 2}
     config = verlet_config(samples=1500, grid={"shape": [32, 16]}, time={"steps": 1}, families=[family])
-    fields = read(gen.dataset(config), "input")[:, 0].astype(float)
+    fields = read(gen.samples(config), "input")[:, 0].astype(float)
     assert np.sqrt(np.mean(fields**2)) == pytest.approx(2, rel=0.03)
     power = np.mean(np.abs(np.fft.fft2(fields)) ** 2, axis=0)
     k = np.hypot(*np.meshgrid(np.fft.fftfreq(32, 1 / 32), np.fft.fftfreq(16, 1 / 32), indexing="ij"))
@@ -109,7 +109,12 @@ def test_a_random_field_has_its_spectrum(gen):
 
 @pytest.mark.parametrize("kind", ["layers", "inclusions", "random_field"])
 @pytest.mark.parametrize(
-    ("shape", "boundary"), [([30, 20], "periodic"), ([20, 30], "wall"), ([12, 10, 14], "periodic")]
+    ("shape", "boundary"),
+    [
+        ([30, 20], "periodic"),
+        ([20, 30], "wall"),
+        pytest.param([12, 10, 14], "periodic", marks=pytest.mark.heavy),
+    ],
 )
 def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, boundary):
     config = verlet_config(
@@ -119,7 +124,7 @@ def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, bou
         "speed": {"type": kind, "range": [2, 3]} | ({"cutoff": 6} if kind == "random_field" else {})
     }
     coarse, fine = (
-        read(gen.dataset(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3)
+        read(gen.samples(config | {"grid": {"shape": [n * k for n in shape]}}), "input") for k in (1, 3)
     )
     shared = (..., *[slice(boundary == "wall", None, 3)] * len(shape))
     assert distance(fine[shared], coarse) < 1e-6
@@ -131,7 +136,7 @@ def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, bou
 @pytest.mark.parametrize("kind", ["layers", "inclusions"])
 def test_a_medium_is_what_its_parameters_say(gen, kind, shape):
     medium = {key: {"type": kind, "range": [1, 4]} for key in ("speed", "density")}
-    folder = gen.dataset(verlet_config(grid={"shape": shape}, time={"steps": 1}, medium=medium))
+    folder = gen.samples(verlet_config(grid={"shape": shape}, time={"steps": 1}, medium=medium))
     lengths = np.array(shape) / shape[0]
     points = np.moveaxis(np.indices(shape), 0, -1) / shape[0]
     for stored, drawn in zip(read(folder, "t0_fields/density"), parameters(folder), strict=True):

@@ -99,7 +99,9 @@ def test_a_medium_is_what_its_record_says(gen, shape, medium):
         assert distance(got, expected(drawn, points(shape))) < 1e-12
 
 
-@SHAPES
+@pytest.mark.parametrize(
+    "shape", [(22, 18), pytest.param((22, 18, 20), marks=pytest.mark.heavy)], ids=["2D", "3D"]
+)
 @pytest.mark.parametrize(("boundary", "first"), [("periodic", 0), ("wall", 1)])
 def test_a_medium_is_the_same_function_on_a_finer_grid(gen, shape, boundary, first):
     medium = NESTED | {

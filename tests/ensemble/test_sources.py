@@ -17,7 +17,7 @@ def test_a_margin_keeps_default_positions_from_bounded_sides_only(gen, kind):
     config = verlet_config(
         samples=100, boundary={"y": ["wall", "free"]}, families=[source], time={"steps": 1}
     )
-    x, y = np.transpose([drawn["sources"][0]["position"] for drawn in parameters(gen.dataset(config))])
+    x, y = np.transpose([drawn["sources"][0]["position"] for drawn in parameters(gen.samples(config))])
     assert 0.3 <= y.min() < 0.32 and 0.48 < y.max() <= 0.5
     assert x.min() < 0.1 and x.max() > 0.9
 
@@ -56,7 +56,7 @@ def resolved(gen, config):
 )
 def test_the_default_width_and_radius_suit_the_grid(gen, grid, width):
     config = verlet_config(samples=1, grid=grid, time={"steps": 1}, families=[{"type": "ring"}])
-    ring = parameters(gen.dataset(config))[0]["sources"][0]
+    ring = parameters(gen.samples(config))[0]["sources"][0]
     assert (ring["width"], ring["radius"]) == pytest.approx((width, 5 * width), rel=1e-12)
 
 
@@ -64,7 +64,7 @@ def test_the_default_width_and_radius_suit_the_grid(gen, grid, width):
 def test_beside_a_given_width_the_radius_stays_wherever_it_fits(gen, spacing, radius):
     ring = {"type": "ring", "width": 3 * spacing}
     config = verlet_config(samples=1, grid={"shape": [40, 32], "spacing": spacing}, families=[ring])
-    assert parameters(gen.dataset(config))[0]["sources"][0]["radius"] == pytest.approx(radius)
+    assert parameters(gen.samples(config))[0]["sources"][0]["radius"] == pytest.approx(radius)
 
 
 @pytest.mark.parametrize(
