@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-// Rows along each outer axis at which media are compared. There are more than a maze has tiles.
+// Rows along each outer axis at which media are compared. Those between could only tell more of them apart.
 enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
-#define TICKS 1e6 // to a cell; lengths that differ only by their rounding fall on one tick
+#define TICKS 1e8 // to the longest side; lengths that differ only by their rounding fall on one tick
 
 static uint64_t add_number(uint64_t hash, double number) {
     number += 0.0; // turns -0 into 0
@@ -16,7 +16,7 @@ static uint64_t add_number(uint64_t hash, double number) {
 
 // `period` is 0 for a length that does not wrap round.
 static uint64_t add_length(uint64_t hash, const Problem *problem, double length, double period) {
-    double tick = problem->spacing / TICKS;
+    double tick = problem_longest_side(problem) / TICKS;
     if (period > 0) length -= period * floor((length + tick / 2) / period);
     return add_number(hash, round(length / tick));
 }

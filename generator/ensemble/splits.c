@@ -33,10 +33,7 @@ static Allotment *find(const Ensemble *ensemble, uint64_t content) {
                    sizeof(Allotment), by_content);
 }
 
-Split splits_owner(const Ensemble *ensemble, uint64_t content) {
-    const Allotment *listed = find(ensemble, content);
-    if (listed && listed->owner < SPLIT_COUNT) return listed->owner;
-    unsigned among = ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS;
+Split split_by_hash(uint64_t content, unsigned among) {
     int total = 0;
     for (Split split = 0; split < SPLIT_COUNT; split++) total += among >> split & 1 ? shares[split] : 0;
     double left = total * random_uniform((Random){.index = content}, "split", 0);
@@ -44,6 +41,12 @@ Split splits_owner(const Ensemble *ensemble, uint64_t content) {
     for (; owner < SPLIT_TEST; owner++)
         if (among >> owner & 1 && (left -= shares[owner]) < 0) break;
     return owner;
+}
+
+Split splits_owner(const Ensemble *ensemble, uint64_t content) {
+    const Allotment *listed = find(ensemble, content);
+    if (listed && listed->owner < SPLIT_COUNT) return listed->owner;
+    return split_by_hash(content, ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS);
 }
 
 // Sets `has_few` if the trials suggest under some hundreds of samples that can recur.

@@ -58,8 +58,9 @@ FEW_DRAWS = {
         ]
     ),
     "flows": tiny(equation={"type": "advection", "velocity": [FEW, 0]}, solver={}),
-    "mazes": speed({"type": "maze", "range": [1, 2], "rooms": 3}),
+    "mazes": speed({"type": "maze", "range": [1, 2], "rooms": 2}),
     "cuts within one cell": speed({"type": "halves", "first": 1, "second": 2}),
+    "small discs": speed({"type": "inclusions", "range": [2, 2], "background": 1, "count": 1, "size": 0.05}),
     "some unique": speed({"type": "choice", "media": [1, 1.5, {"type": "layers", "range": [1, 2]}]}),
     "shots": shots([[{"choice": [0.2, 0.3, 0.4, 0.5]}, 0.3]]),
 }
@@ -70,6 +71,25 @@ def test_few_possible_samples_are_divided_even_in_endless_streams(name):
     config = FEW_DRAWS[name] | {"samples": dict.fromkeys(SPLITS, 1)}
     train, valid, test = (items(config, split, endless=True) for split in SPLITS)
     assert not (any_alike(train, valid) or any_alike(train, test) or any_alike(valid, test))
+
+
+@pytest.mark.parametrize(("shape", "rooms"), [([14, 14], 3), ([10, 10, 10], 2)])
+def test_no_maze_serves_two_splits_even_with_other_sources(shape, rooms):
+    maze = {"type": "maze", "range": [1, 2], "rooms": rooms}
+    config = tiny(grid={"shape": shape}, medium={"speed": maze}, families=[{"type": "point"}])
+    cells = np.prod(shape)
+    found = [{row[cells : 2 * cells].tobytes() for row in items(config, split)} for split in SPLITS]
+    assert min(map(len, found)) > 1 and len(set.union(*found)) == sum(map(len, found))
+
+
+@pytest.mark.parametrize("kind", ["maze", "inclusions", "bumps"])
+def test_a_two_valued_medium_beside_a_fixed_source_is_the_same_on_a_finer_grid(kind):
+    medium = {"type": kind} | ({"range": [1, 2]} if kind == "maze" else {"range": [2, 2], "background": 1})
+    coarse, fine = (
+        items(speed(medium) | {"grid": {"shape": [n, n]}}, "test", 6).reshape(6, 3, n, n)[:, 1]
+        for n in (60, 120)
+    )
+    assert fine[:, ::2, ::2] == pytest.approx(coarse, abs=1e-5)
 
 
 def test_train_grows_and_the_recorded_config_draws_the_same(gen):

@@ -45,6 +45,8 @@ static bool draw_bump(Draw *draw, const Part *part, uint32_t number) {
     }
     shape->width = shortest_side(problem) * random_from(random, "bump size", 0, &bumps->size);
     shape->value = draw_in_range(draw, part, number);
+    bool moves = !bumps->lattice || bumps->jitter > 0 || distribution_is_continuous(&bumps->size);
+    *draw->random.is_unique |= moves && stands_out(draw, shape);
 
     draw_record(draw, "value", shape->value);
     draw_record_list(draw, "position", shape->position, problem->dims);

@@ -1,10 +1,15 @@
 // A maze of m rooms along each axis, on 2 m + 1 tiles that span the domain. Rooms are the tiles whose indices
 // are all odd, and a random depth-first search opens the doors between them.
+//
+// Small mazes are few, and would recur. So a maze belongs to one split by its hash, unless it has under 8
+// rooms in all, or fills only a half.
+#include "generator/base/hash.h"
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/splits.h"
 
 #include <stdlib.h>
 
-enum { MAX_ROOMS = 128, MAX_ROOMS_3D = 32 };
+enum { FEWEST_DIVIDED_ROOMS = 8, MAX_ROOMS = 128, MAX_ROOMS_3D = 32 };
 enum { PATH, WALL };
 
 typedef struct {
@@ -79,8 +84,7 @@ static int list_ways(const Tiles *maze, int room, int ways[2 * MAX_DIMS]) {
     return count;
 }
 
-static bool carve(const Draw *draw, const Tiles *maze, int rooms) {
-    Random random = draw_geometry(draw, 0);
+static bool carve(const Draw *draw, Random random, const Tiles *maze, int rooms) {
     int room = 0, total = 1;
     for (int a = 0; a < maze->dims; a++, total *= rooms)
         room += (2 * (int)(rooms * random_uniform(random, "first room", (uint32_t)a)) + 1) * maze->strides[a];
@@ -120,10 +124,16 @@ static bool draw_maze(Draw *draw, const Part *part) {
     walls->pixels = settings->pixels;
     int count = 1, first_room = 0;
     for (int a = maze.dims - 1; a >= 0; a--, count *= maze.side) first_room += maze.strides[a] = count;
-    for (int t = 0; t < count; t++) maze.tiles[t] = WALL;
-    // The openings lead from the first and the last room to the two sides of the last axis.
-    maze.tiles[first_room - 1] = maze.tiles[count - first_room] = PATH;
-    return carve(draw, &maze, rooms);
+    bool is_divided = rooms * rooms * (maze.dims == 3 ? rooms : 1) >= FEWEST_DIVIDED_ROOMS && !draw->region;
+    draw->distinction->has_own_entry |= is_divided;
+    for (Random random = draw_geometry(draw, 0);; random.item++) {
+        for (int t = 0; t < count; t++) maze.tiles[t] = WALL;
+        // The openings lead from the first and the last room to the two sides of the last axis.
+        maze.tiles[first_room - 1] = maze.tiles[count - first_room] = PATH;
+        if (!carve(draw, random, &maze, rooms)) return false;
+        uint64_t hash = hash_bytes(HASH_START, maze.tiles, sizeof(double) * (size_t)count);
+        if (!is_divided || split_by_hash(hash, ALL_SPLITS) == random.split) return true;
+    }
 }
 
 const PartType maze_medium = {"maze",

@@ -150,6 +150,10 @@ double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape) {
     return table;
 }
 
+bool stands_out(const Draw *draw, const Shape *shape) {
+    return !draw->region && shape->value != recipe_latest(draw->book)->maps[draw->map].base;
+}
+
 double shortest_side(const Problem *problem) {
     double shortest = INFINITY;
     for (int a = 0; a < problem->dims; a++) shortest = fmin(shortest, problem_length(problem, a));

@@ -59,6 +59,9 @@ bool draw_fill(Draw *draw, double value);
 // Adds a shape with a table of zeros that has `count` entries along each axis. NULL with the error set.
 double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape);
 
+// Whether a shape is sure to show: it has another value than its background, and no cut hides it.
+bool stands_out(const Draw *draw, const Shape *shape);
+
 double shortest_side(const Problem *problem);
 void sort_rising(double *values, size_t count);
 
