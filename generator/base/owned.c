@@ -132,7 +132,8 @@ bool owned_is_unchanged(const char *path, OwnedKind kind) {
 
 bool owned_may_write(const char *path, OwnedKind kind) {
     struct stat status;
-    if (stat(path, &status) != 0) return !disk_exists(path); // a link to nowhere is the user's
+    // A link to nowhere is the user's. Anything else that is there by now comes from a run beside this one.
+    if (stat(path, &status) != 0) return lstat(path, &status) != 0 || !S_ISLNK(status.st_mode);
     if (!S_ISREG(status.st_mode)) return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
     return status.st_size == 0 || owned_is_unchanged(path, kind);
 }

@@ -141,6 +141,15 @@ def test_a_preview_replaces_only_an_unchanged_preview(gen):
         assert taken.read_bytes() == before
 
 
+def test_runs_side_by_side_may_write_one_preview(gen):
+    config = gen.write(small_config(samples=1))
+    command = [gen.program, "preview", "--config", config, "--png=new/sheet.png", "--quiet"]
+    runs = [subprocess.Popen(command, cwd=gen.folder) for _ in range(6)]
+    assert [run.wait() for run in runs] == [0] * 6
+    assert [path.name for path in (gen.folder / "new").iterdir()] == ["sheet.png"]
+    assert len(panels(gen.folder / "new/sheet.png")) == 2
+
+
 def test_the_card_tells_the_facts(gen):
     config = small_config(
         samples={"train": 1200, "test": 30},
