@@ -43,13 +43,21 @@ static bool is_as_stored(const Layout *layout, const Column *column) {
     return column->source == COLUMN_OUTPUT && column->bytes == layout->fields[column->index].bytes;
 }
 
+static bool names_hold(const Names *names, const char *name) {
+    for (int n = 0; n < names->count; n++)
+        if (strcmp(names->of[n], name) == 0) return true;
+    return false;
+}
+
 bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *error) {
     const Layout *layout = &catalog->layout;
     *table = (Table){catalog, dataset};
-    for (int f = 0; f < layout->field_count; f++) add_output(table, layout, &layout->fields[f], f);
+    const Names *scalars = &catalog->description.scalars;
+    // A drawn scalar is also stored as a constant plane, which would only repeat its column.
+    for (int f = 0; f < layout->field_count; f++)
+        if (!names_hold(scalars, layout->fields[f].name)) add_output(table, layout, &layout->fields[f], f);
     add_positions(table, "shot_positions", SCALE_SHOT, layout->shots);
     add_positions(table, "receiver_positions", SCALE_RECEIVER, layout->receivers);
-    const Names *scalars = &catalog->description.scalars;
     for (int s = 0; s < scalars->count; s++)
         add_column(table, scalars->of[s], COLUMN_SCALAR, 0, layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32);
     if (!layout->shots) add_column(table, "family", COLUMN_FAMILY, 0, FLOAT32)->bytes = sizeof(int32_t);

@@ -30,7 +30,7 @@ static int panels_of_sample(const Problem *problem) {
     Output outputs[MAX_OUTPUTS];
     int panels = problem->shots ? 0 : 2;
     for (int o = 0, count = output_list(problem, outputs); o < count; o++)
-        panels += outputs[o].source != FROM_FIELD;
+        panels += outputs[o].source == FROM_MATERIAL || outputs[o].source == FROM_RECEIVERS;
     return panels;
 }
 
