@@ -10,8 +10,8 @@ enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
 #define TICKS 1e8 // to the longest side; lengths that differ only by their rounding fall on one tick
 
 static uint64_t add_number(uint64_t hash, double number) {
-    number += 0.0; // turns -0 into 0
-    return hash_bytes(hash, &number, sizeof number);
+    uint64_t bits = double_bits(number + 0.0); // which turns -0 into 0
+    return hash_bytes(hash, &bits, sizeof bits);
 }
 
 // `period` is 0 for a length that does not wrap round.
@@ -53,9 +53,8 @@ static double sum_of_sources(const RecipeBook *book, const Problem *problem, con
     for (int64_t e = 0; e < recipe->emitters; e++) {
         const Emitter *emitter = &book->emitters[recipe->first_emitter + e];
         const Wavelet *wavelet = &emitter->wavelet;
-        const double numbers[] = {problem->shots ? (double)e : 0, wavelet->start, wavelet->end,
-                                  wavelet->frequency};
-        uint64_t hash = hash_bytes(HASH_START, numbers, sizeof numbers);
+        uint64_t hash = add_number(HASH_START, problem->shots ? (double)e : 0);
+        hash = add_number(add_number(add_number(hash, wavelet->start), wavelet->end), wavelet->frequency);
         hash = hash_bytes(hash, wavelet->samples, sizeof(double) * (size_t)wavelet->sample_count);
         sum += emitter->amplitude * hash_weight(add_position(hash, problem, emitter->position.along));
     }
@@ -77,9 +76,11 @@ static bool add_medium(const Draw *draw, MapNumber map, uint64_t *hash) {
                           (int)(row % rows[1] * problem->shape[1] / rows[1])};
         paint_row_of_shapes(draw->book, &grid, map, at, values);
         // Only changes count, so a uniform medium has one hash, with shapes or without.
-        for (int z = 0; z < cells; last = values[z++])
+        for (int z = 0; z < cells; z++) {
             if (values[z] != last)
                 *hash = add_number(add_number(*hash, (double)(row * cells + z)), values[z]);
+            last = values[z];
+        }
     }
     free(values);
     return true;

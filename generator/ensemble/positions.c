@@ -165,7 +165,7 @@ static bool read_lists(Reader *reader, cJSON *node, Positions *positions) {
     Distribution(*vector)[MAX_DIMS] = positions->list = reader_allocate(
         reader, sizeof *positions->list * (size_t)positions->count * (size_t)positions->sets, NULL);
     if (!vector) return false;
-    for (int s = 0; s < positions->sets; s++, set = set->next)
+    for (int s = 0; set && s < positions->sets; s++, set = set->next)
         for (cJSON *item = set->child; item; item = item->next, vector++) {
             if (!key_vector.read(reader, &item_key, item, *vector)) return false;
             positions->are_drawn |= distributions_vary(*vector, MAX_DIMS);
