@@ -1,8 +1,9 @@
 // What is stored, and where.
 #include "generator/base/json_writer.h"
 #include "generator/ensemble/sections.h"
-#include "kernels/output/output.h"
+#include "kernels/output/faults.h"
 
+#include <math.h>
 #include <string.h>
 
 #define SHARD_BYTES (512.0 * 1024 * 1024)
@@ -14,8 +15,7 @@ static void derive_directory(const Reader *reader, const void *object, Text *fal
     text_printf(fallback, "\"out/%s\"", reader->ensemble->name);
 }
 
-// The key, with the fields of all equations as its words. Main ones come first, as a resolved config has
-// them.
+// The key, with the fields of all equations as its words. Main fields come first.
 static Key with_field_names(const Key *key, const char *names[MOST_FIELD_NAMES + 1]) {
     int count = 0;
     for (int f = 0; f < MAX_FIELDS; f++)
@@ -62,10 +62,16 @@ static const KeyType key_fields = {read_fields, describe_fields};
 
 static void derive_fields(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
-    JsonWriter json = {fallback};
-    json_begin_list(&json, NULL, JSON_INLINE);
-    json_write_string(&json, NULL, reader->ensemble->problem.equation->fields[0].name);
-    json_end(&json);
+    text_printf(fallback, "[\"%s\"]", reader->problem->equation->fields[0].name);
+}
+
+// The main field alone does not tell which way a moving start goes, so its velocity is stored too.
+static bool add_velocity(Reader *reader, cJSON *node, void *object) {
+    Problem *problem = &((Settings *)object)->ensemble.problem;
+    if (!problem->starts_moving || problem_stores_velocity(problem)) return true;
+    problem->stores[1] = true;
+    return cJSON_AddItemToArray(node, cJSON_CreateString(problem->equation->fields[1].name)) ||
+           error_no_memory(reader->error);
 }
 
 static void derive_shape(const Reader *reader, const void *object, Text *fallback) {
@@ -84,6 +90,21 @@ static bool check_shape(Reader *reader, cJSON *node, void *object) {
             return reader_fail(reader, node,
                                "%d is more than the grid's %d cells along %c; lower it, or raise grid.shape",
                                problem->stored_shape[a], problem->shape[a], "xyz"[a]);
+    return true;
+}
+
+// A drawn scalar is a channel of the input, so its type must tell its values apart.
+static bool check_dtype(Reader *reader, cJSON *node, void *object) {
+    const Problem *problem = &((Settings *)object)->ensemble.problem;
+    Output outputs[MAX_OUTPUTS];
+    for (int o = 0, count = output_list(problem, outputs); o < count; o++) {
+        if (outputs[o].source != FROM_SCALAR) continue;
+        Range range = problem->bounds.scalars[outputs[o].index / MAX_DIMS][outputs[o].index % MAX_DIMS];
+        if (fmax(-range.low, range.high) < fault_least_value(problem))
+            return reader_fail(reader, node,
+                               "the drawn %s is too small for %s; use a wider type, or other units",
+                               outputs[o].name, number_type_names[fault_narrowest_type(problem)]);
+    }
     return true;
 }
 
@@ -120,12 +141,13 @@ const Key output_keys[] = {
      "The dataset's folder, relative to the working directory. By default out/<name>.", 1,
      .flags = MARK_COSMETIC | MARK_PER_RUN, .derive = derive_directory},
     {"fields", &key_fields, IN_PROBLEM(stores), NULL,
-     "The equation's main field, and optionally its others, such as velocity.", .derive = derive_fields},
+     "The equation's main field, and optionally its others. Velocity is always stored if a start can move.",
+     .derive = derive_fields, .check = add_velocity},
     {"shape", &key_sizes, IN_PROBLEM(stored_shape), NULL,
      "Stored cells along each axis, as area averages. By default the grid's.", 1, 1 << 24,
      .derive = derive_shape, .check = check_shape},
     {"dtype", &key_word, IN_PROBLEM(dtype), "\"float32\"", "The stored number type.",
-     .words = number_type_names},
+     .words = number_type_names, .check = check_dtype},
     {"mantissa_bits", &key_int, IN_PROBLEM(mantissa_bits), NULL,
      "Bits to keep, rounding to nearest; fewer compress better. By default all.", 1, 52,
      .derive = derive_mantissa_bits, .check = check_mantissa_bits},

@@ -4,7 +4,11 @@
 
 const char *const role_names[] = {"state", "condition", "target", "record"};
 
-static void add_axis(Output *output, OutputAxis axis, int size) {
+Output output_make(const char *name, Role role, NumberType dtype) {
+    return (Output){name, .role = role, .frames = 1, .components = 1, .bytes = number_type_size(dtype)};
+}
+
+void output_add_axis(Output *output, OutputAxis axis, int size) {
     output->axes[output->rank] = axis;
     output->shape[output->rank++] = size;
     output->bytes *= (size_t)size;
@@ -13,44 +17,51 @@ static void add_axis(Output *output, OutputAxis axis, int size) {
     if (axis == AXIS_COMPONENT) output->components = size;
 }
 
-static Output make_output(const Problem *problem, OutputSource source, int index) {
-    const Equation *equation = problem->equation;
-    bool is_field = source == FROM_FIELD;
-    Output output = {is_field ? equation->fields[index].name : equation->materials[index].name,
-                     source,
-                     index,
-                     is_field ? ROLE_STATE : ROLE_CONDITION,
-                     .frames = 1,
-                     .components = 1,
-                     .bytes = number_type_size(problem->dtype)};
-    if (is_field) add_axis(&output, AXIS_TIME, problem->frames);
-    for (int a = 0; a < problem->dims; a++) add_axis(&output, AXIS_X + a, problem->stored_shape[a]);
-    if (is_field && field_components(problem, index) > 1) add_axis(&output, AXIS_COMPONENT, problem->dims);
+static Output make_on_grid(const Problem *problem, const char *name, OutputSource source, int index) {
+    Output output = output_make(name, source == FROM_FIELD ? ROLE_STATE : ROLE_CONDITION, problem->dtype);
+    output.source = source;
+    output.index = index;
+    if (source == FROM_FIELD) output_add_axis(&output, AXIS_TIME, problem->frames);
+    for (int a = 0; a < problem->dims; a++) output_add_axis(&output, AXIS_X + a, problem->stored_shape[a]);
     return output;
 }
 
+static Output make_field(const Problem *problem, int index) {
+    const Field *field = &problem->equation->fields[index];
+    Output output = make_on_grid(problem, field->name, FROM_FIELD, index);
+    if (field_components(problem, index) > 1) output_add_axis(&output, AXIS_COMPONENT, problem->dims);
+    for (int a = 0; a < MAX_DIMS; a++) output.component_names[a] = field->component_names[a];
+    return output;
+}
+
+static Output make_scalar(const Problem *problem, int number, int component) {
+    const Scalar *scalar = &problem->equation->scalars[number];
+    const char *name = scalar->component_names[component];
+    return make_on_grid(problem, name ? name : scalar->name, FROM_SCALAR, MAX_DIMS * number + component);
+}
+
 static Output make_traces(const Problem *problem) {
-    Output output = {"traces",
-                     FROM_RECEIVERS,
-                     0,
-                     problem->shots ? ROLE_TARGET : ROLE_RECORD,
-                     .frames = 1,
-                     .components = 1,
-                     .bytes = number_type_size(problem->dtype)};
-    add_axis(&output, AXIS_SHOT, problem_runs(problem));
-    add_axis(&output, AXIS_TRACE_TIME, problem_trace_rows(problem));
-    add_axis(&output, AXIS_RECEIVER, problem->receivers);
+    Output output = output_make("traces", problem->shots ? ROLE_TARGET : ROLE_RECORD, problem->dtype);
+    output.source = FROM_RECEIVERS;
+    output_add_axis(&output, AXIS_SHOT, problem_runs(problem));
+    output_add_axis(&output, AXIS_TRACE_TIME, problem_trace_rows(problem));
+    output_add_axis(&output, AXIS_RECEIVER, problem->receivers);
     return output;
 }
 
 int output_list(const Problem *problem, Output outputs[MAX_OUTPUTS]) {
+    const Equation *equation = problem->equation;
     int count = 0;
-    if (!problem->shots) outputs[count++] = make_output(problem, FROM_FIELD, 0);
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
+    if (!problem->shots) outputs[count++] = make_field(problem, 0);
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(equation); m++)
         if (problem->variation[m] != SAME_EVERYWHERE || (problem->shots && m == FIRST_MATERIAL))
-            outputs[count++] = make_output(problem, FROM_MATERIAL, m);
-    for (int f = 1; f < equation_fields(problem->equation); f++)
-        if (problem->stores[f]) outputs[count++] = make_output(problem, FROM_FIELD, f);
+            outputs[count++] = make_on_grid(problem, equation->materials[m].name, FROM_MATERIAL, m);
+    for (int s = 0; s < equation_scalars(equation); s++)
+        for (int a = 0; a < scalar_components(problem, s); a++)
+            if (problem->bounds.scalars[s][a].low < problem->bounds.scalars[s][a].high)
+                outputs[count++] = make_scalar(problem, s, a);
+    for (int f = 1; f < equation_fields(equation); f++)
+        if (problem->stores[f]) outputs[count++] = make_field(problem, f);
     if (problem->receivers) outputs[count++] = make_traces(problem);
     return count;
 }
@@ -62,17 +73,21 @@ size_t output_sample_bytes(const Problem *problem) {
     return bytes;
 }
 
+int channels_of_outputs(const Output *outputs, int count, bool input, Channel channels[MAX_CHANNELS]) {
+    int found = 0;
+    for (Role role = ROLE_STATE; role <= (input ? ROLE_CONDITION : ROLE_STATE); role++)
+        for (int o = 0; o < count; o++)
+            for (int c = 0; outputs[o].role == role && c < outputs[o].components && found < MAX_CHANNELS;
+                 c++) {
+                const char *name = outputs[o].component_names[c];
+                channels[found++] = (Channel){name ? name : outputs[o].name, o, c};
+            }
+    return found;
+}
+
 int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHANNELS]) {
-    Output fields[MAX_OUTPUTS];
-    int field_count = output_list(problem, fields), count = 0;
-    for (int f = 0; f < field_count; f++)
-        for (int c = 0; fields[f].role == ROLE_STATE && c < fields[f].components; c++) {
-            const char *component = problem->equation->fields[fields[f].index].component_names[c];
-            channels[count++] = (Channel){component ? component : fields[f].name, f, c};
-        }
-    for (int f = 0; input && f < field_count; f++)
-        if (fields[f].role == ROLE_CONDITION) channels[count++] = (Channel){fields[f].name, f, 0};
-    return count;
+    Output outputs[MAX_OUTPUTS];
+    return channels_of_outputs(outputs, output_list(problem, outputs), input, channels);
 }
 
 static int traces_block(const Problem *problem) {

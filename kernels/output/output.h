@@ -6,7 +6,8 @@
 
 enum { MAX_OUTPUTS = MAX_FIELDS + MAX_MAPS, MAX_CHANNELS = MAX_COMPONENTS + MAX_MAPS };
 
-typedef enum { FROM_FIELD, FROM_MATERIAL, FROM_RECEIVERS } OutputSource;
+// A scalar of the equation that is drawn for each sample is stored as a constant array on the grid.
+typedef enum { FROM_FIELD, FROM_MATERIAL, FROM_RECEIVERS, FROM_SCALAR } OutputSource;
 // In a training pair, a state is both input and target, and a condition is only input. The traces of
 // shots are the target, and other traces are a record beside the pair.
 typedef enum { ROLE_STATE, ROLE_CONDITION, ROLE_TARGET, ROLE_RECORD } Role;
@@ -26,19 +27,24 @@ extern const char *const role_names[];
 typedef struct {
     const char *name;
     OutputSource source;
-    int index; // among the equation's fields, or its maps
+    int index; // among the equation's fields or maps; for a scalar, MAX_DIMS * its number + its component
     Role role;
     int rank;
     OutputAxis axes[AXIS_COUNT]; // the slowest first
     int shape[AXIS_COUNT];
     // These follow from the axes.
-    bool time_varying;      // it is stored at each frame, not once
-    int frames, components; // 1 without such an axis
-    size_t bytes;           // of one sample
+    bool time_varying;                     // it is stored at each frame, not once
+    int frames, components;                // 1 without such an axis
+    size_t bytes;                          // of one sample
+    const char *component_names[MAX_DIMS]; // of a vector
 } Output;
 
-// In the order of the checksum: the main field, the materials that vary, further fields, and traces. Shots
-// have no fields, and always their first material. Returns the number.
+// Starts one that has no axes yet.
+Output output_make(const char *name, Role role, NumberType dtype);
+void output_add_axis(Output *output, OutputAxis axis, int size);
+
+// In the order of the checksum: the main field, the materials and scalars that vary, further fields, and
+// traces. Shots have no fields, and always their first material. Returns the number.
 int output_list(const Problem *problem, Output outputs[MAX_OUTPUTS]);
 size_t output_sample_bytes(const Problem *problem);
 
@@ -50,6 +56,7 @@ typedef struct {
 } Channel;
 
 // Those on the grid: the states' components, then for the input the conditions. Returns their number.
+int channels_of_outputs(const Output *outputs, int count, bool input, Channel channels[MAX_CHANNELS]);
 int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHANNELS]);
 
 typedef enum {
@@ -59,8 +66,7 @@ typedef enum {
     ARRANGE_PAIRS,
 } Arrangement;
 
-// Room for `capacity` samples in the memory of the device that solves them. Blocks start at multiples
-// of 256 bytes.
+// Memory for `capacity` samples on the device that solves them. Blocks start at multiples of 256 bytes.
 typedef struct {
     Arrangement arrangement;
     int capacity;

@@ -113,6 +113,18 @@ INLINE void store_strided(const Batch *batch, Row row, const Store *store, int64
     if (store->dtype == FLOAT64) store_cells(batch, row, store, FLOAT64, place, stride);
 }
 
+// One row of each sample, filled with a scalar of its equation.
+typedef struct {
+    View target;
+    int scalar, component;
+} SpreadScalar;
+
+OPERATION void spread_scalar_row(const Batch *batch, Row row, const SpreadScalar *spread) {
+    real *values = view_row(&spread->target, row);
+    real value = (real)batch->recipes[row.sample].scalars[spread->scalar][spread->component];
+    FOR_CELLS (z, row, 0, last_axis(batch)->stored) values[z] = value;
+}
+
 OPERATION void store_row(const Batch *batch, Row row, const Store *store) {
     const Grid *grid = &batch->grid;
     int64_t line = grid->dims == 2 ? row.at[0] : (int64_t)row.at[0] * grid->axes[1].stored + row.at[1];

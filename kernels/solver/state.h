@@ -21,6 +21,7 @@ struct Solver {
     Transform averaging;
     Scratch averaging_scratch;
     View averaged;
+    View scalar_row;
     void *zeros; // a row, for the velocity of a start at rest
 
     StoreFlags *device_flags, *flags; // for each sample, and the host's copy

@@ -9,6 +9,8 @@ static bool averages(const Problem *problem) {
 void storing_lay_out(Solver *solver, Arena *arena) {
     const Problem *problem = &solver->setup.problem;
     solver->device_flags = arena_take(arena, sizeof(StoreFlags) * (size_t)arena->samples);
+    if (equation_scalars(problem->equation))
+        solver->scalar_row = arena_field(arena, &solver->workspace.simulation.batch.grid, false);
     if (!averages(problem)) return;
     int sizes[MAX_DIMS] = {problem->stored_shape[0], problem->shape[1], problem->shape[2]};
     solver->averaging_scratch = scratch_take(arena, problem->dims, sizes);
@@ -47,6 +49,19 @@ static View on_configured_grid(Solver *solver, const Output *output, int frame, 
     return (View){solver->zeros};
 }
 
+static View on_stored_grid(Solver *solver, const Output *output, int frame, int component) {
+    Simulation *simulation = &solver->workspace.simulation;
+    if (output->source == FROM_SCALAR) {
+        RUN(simulation, spread_scalar, batch_rows(&simulation->batch, OVER_ONE_ROW), solver->scalar_row,
+            output->index / MAX_DIMS, output->index % MAX_DIMS);
+        return solver->scalar_row;
+    }
+    View values = on_configured_grid(solver, output, frame, component);
+    if (!averages(simulation->problem)) return values;
+    return transform_view(simulation, &solver->averaging, &solver->averaging_scratch, values,
+                          solver->averaged);
+}
+
 static Store store_of(const Solver *solver, int output, Placement placement) {
     const Problem *problem = &solver->setup.problem;
     return (Store){.placement = placement,
@@ -69,10 +84,7 @@ void store_frame(Solver *solver, const Results *results, int first, int frame, i
         for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
             Store store = store_of(solver, o, results_place(problem, results, first, o, place, c));
             if (!store.placement.first) continue;
-            store.source = on_configured_grid(solver, &outputs[o], frame, c);
-            if (averages(problem))
-                store.source = transform_view(simulation, &solver->averaging, &solver->averaging_scratch,
-                                              store.source, solver->averaged);
+            store.source = on_stored_grid(solver, &outputs[o], frame, c);
             store.component = c;
             store.is_material = outputs[o].source == FROM_MATERIAL;
             store.is_velocity = o == velocity;
