@@ -5,53 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_channels(JsonWriter *json, const char *key, const ItemArray *array) {
-    json_begin_list(json, key, JSON_INLINE);
-    for (int c = 0; c < array->channel_count; c++) json_write_string(json, NULL, array->channels[c].name);
-    json_end(json);
-}
-
-// Each output with all its channels, whichever the items keep.
-static void write_fields(JsonWriter *json, const Problem *problem) {
-    Output outputs[MAX_OUTPUTS];
-    Channel channels[MAX_CHANNELS];
-    int channel_count = output_channels(problem, true, channels);
-    json_begin_object(json, "fields", JSON_INLINE);
-    for (int o = 0, count = output_list(problem, outputs); o < count; o++) {
-        json_begin_list(json, outputs[o].name, JSON_INLINE);
-        if (outputs[o].components == 1) json_write_string(json, NULL, outputs[o].name);
-        for (int c = 0; outputs[o].components > 1 && c < channel_count; c++)
-            if (channels[c].field == o) json_write_string(json, NULL, channels[c].name);
-        json_end(json);
-    }
-    json_end(json);
-}
-
-static void write_arrays(JsonWriter *json, const Items *items) {
-    static const char *const keys[MAX_ITEM_ARRAYS] = {"x", "y", "traces"};
-    json_begin_object(json, "arrays", JSON_INLINE);
-    for (int a = 0; a < items->array_count && a < MAX_ITEM_ARRAYS; a++) {
-        int64_t shape[MAX_ITEM_DIMS];
-        json_begin_object(json, keys[a], JSON_INLINE);
-        write_channels(json, "channels", &items->arrays[a]);
-        json_begin_list(json, "shape", JSON_INLINE);
-        for (int axis = 0, dims = items_shape(items, a, shape); axis < dims; axis++)
-            json_write_integer(json, NULL, shape[axis]);
-        json_end(json);
-        json_end(json);
-    }
-    json_end(json);
-}
-
 static void write_items(JsonWriter *json, const Items *items) {
     const Problem *problem = items->problem;
     json_write_ints(json, "shape", problem->stored_shape, problem->dims);
-    json_write_string(json, "dtype", number_type_names[items_dtype(items)]);
-    write_channels(json, "input_channels", &items->arrays[ITEM_X]);
-    write_channels(json, "target_channels", &items->arrays[ITEM_Y]);
-    write_fields(json, problem);
-    write_arrays(json, items);
-    json_write_integer(json, "items_per_sample", items->per_sample);
+    items_write(json, items);
     int target = items->sample_frames ? items->arrays[ITEM_Y].first_frame : problem->frames - 1;
     json_write_number(json, "time", problem_frame_time(problem, target));
     json_write_integer(json, "frames", items->sample_frames);
@@ -84,6 +41,8 @@ static bool write_positions(JsonWriter *json, const char *key, const Ensemble *e
 }
 
 static bool write_survey(JsonWriter *json, const Ensemble *ensemble, Error *error) {
+    json_write_integer(json, "source_rows", ensemble->source_rows);
+    json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
     if (!ensemble->problem.receivers) return true;
     json_write_integer(json, "trace_rows", problem_trace_rows(&ensemble->problem));
     json_write_number(json, "trace_dt", problem_trace_time(&ensemble->problem, 1));

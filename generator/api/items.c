@@ -1,12 +1,16 @@
-// From a stream's options to its items. python/wavegen/_items.py has the same rules for files.
+// From the options frames, stride, window, channels and scales to items, for a stream and for Python's
+// Dataset.
 #include "generator/api/api.h"
+#include "generator/config/lookup.h"
+#include "generator/dataset/scales.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <math.h>
 #include <string.h>
 
 static bool choose_pair(const int64_t frames[2], Items *items, Error *error) {
-    int count = items->problem->frames;
+    int count = items->sample_frames;
     for (int a = ITEM_X; a <= ITEM_Y; a++) {
         if (frames[a] < -count || frames[a] >= count)
             return error_set(error, ERROR_USAGE,
@@ -27,11 +31,11 @@ static bool choose_runs(const wavegen_options *options, Items *items, Error *err
         return error_set(error, ERROR_USAGE,
                          "stride and both sizes of window, such as (4, 1), must be at least 1");
     double span = ((double)before + (double)after - 1) * (double)stride + 1;
-    if (span > items->problem->frames)
+    if (span > items->sample_frames)
         return error_set(error, ERROR_USAGE,
                          "an item would span %.0f frames, and samples have %d; raise time.frames", span,
-                         items->problem->frames);
-    items->per_sample = items->problem->frames - (int)span + 1;
+                         items->sample_frames);
+    items->per_sample = items->sample_frames - (int)span + 1;
     items->stride = (int)stride;
     items->arrays[ITEM_X].frames = (int)before;
     items->arrays[ITEM_Y].frames = (int)after;
@@ -49,70 +53,61 @@ static bool choose_frames(const wavegen_options *options, Items *items, Error *e
     return !has_runs || choose_runs(options, items, error);
 }
 
-static bool is_named(const Problem *problem, const Channel *channel, const char *name) {
-    Output outputs[MAX_OUTPUTS];
-    output_list(problem, outputs);
-    return strcmp(name, channel->name) == 0 || strcmp(name, outputs[channel->field].name) == 0;
+// A field's name stands for all its components.
+static bool is_named(const Items *items, const Channel *channel, const char *name) {
+    return strcmp(name, channel->name) == 0 || strcmp(name, items->outputs[channel->field].name) == 0;
 }
 
-static bool holds(const ItemArray *array, const char *name) {
+static bool holds(const Items *items, const ItemArray *array, const char *name) {
     for (int c = 0; c < array->channel_count; c++)
-        if (strcmp(array->channels[c].name, name) == 0) return true;
+        if (is_named(items, &array->channels[c], name)) return true;
     return false;
 }
 
-static bool report_no_channel(const char *option, const char *name, const ItemArray *arrays, int count,
-                              Error *error) {
-    Text known = {0};
+// There must be names, and each must be in one of the arrays.
+static bool check_names(const Items *items, const char *option, const char *const *names,
+                        const ItemArray *arrays, int count, Error *error) {
+    const char *const *unknown = names;
+    for (bool known = true; unknown && *unknown && known; unknown += known) {
+        known = false;
+        for (int a = 0; a < count; a++) known |= holds(items, &arrays[a], *unknown);
+    }
+    if (!names || (*names && !*unknown)) return true;
+    Text choices = {0};
     for (int a = 0; a < count; a++)
         for (int c = 0; c < arrays[a].channel_count; c++)
-            if (a == 0 || !holds(&arrays[0], arrays[a].channels[c].name))
-                text_printf(&known, "%s%s", known.length ? ", " : "", arrays[a].channels[c].name);
-    if (name)
-        error_write(error, ERROR_USAGE, "%s cannot hold \"%s\"; choose from %s", option, name,
-                    text_get(&known));
+            if (a == 0 || !holds(items, arrays, arrays[a].channels[c].name))
+                text_printf(&choices, "%s%s", choices.length ? ", " : "", arrays[a].channels[c].name);
+    if (*unknown)
+        error_write(error, ERROR_USAGE, "%s cannot hold \"%s\"; choose from %s", option, *unknown,
+                    text_get(&choices));
     else
-        error_write(error, ERROR_USAGE, "%s is empty; choose from %s", option, text_get(&known));
-    text_free(&known);
+        error_write(error, ERROR_USAGE, "%s is empty; choose from %s", option, text_get(&choices));
+    text_free(&choices);
     return false;
 }
 
-// Each name must be in one of the arrays.
-static bool check_names(const Problem *problem, const char *option, const char *const *names,
-                        const ItemArray *arrays, int count, Error *error) {
-    if (names && !*names) return report_no_channel(option, NULL, arrays, count, error);
-    for (; names && *names; names++) {
-        bool known = false;
-        for (int a = 0; a < count; a++)
-            for (int c = 0; c < arrays[a].channel_count; c++)
-                known |= is_named(problem, &arrays[a].channels[c], *names);
-        if (!known) return report_no_channel(option, *names, arrays, count, error);
-    }
-    return true;
-}
-
-// Whether it has any of them.
-static bool keep_channels(const Problem *problem, const char *const *names, ItemArray *array) {
+// An array that has none of them stays whole, and the result is then false.
+static bool keep_channels(const Items *items, const char *const *names, ItemArray *array) {
     ItemArray kept = *array;
     kept.channel_count = 0;
     for (; names && *names; names++)
         for (int c = 0; c < array->channel_count; c++)
-            if (is_named(problem, &array->channels[c], *names) && !holds(&kept, array->channels[c].name))
+            if (is_named(items, &array->channels[c], *names) && !holds(items, &kept, array->channels[c].name))
                 kept.channels[kept.channel_count++] = array->channels[c];
     if (kept.channel_count) *array = kept;
     return kept.channel_count > 0;
 }
 
 static bool choose_channels(const wavegen_options *options, Items *items, Error *error) {
-    const Problem *problem = items->problem;
     ItemArray *x = &items->arrays[ITEM_X], *y = &items->arrays[ITEM_Y];
-    if (!check_names(problem, "channels", options->channels, x, items->array_count, error) ||
-        !check_names(problem, "target_channels", options->target_channels, y, 1, error))
+    if (!check_names(items, "channels", options->channels, x, items->array_count, error) ||
+        !check_names(items, "target_channels", options->target_channels, y, 1, error))
         return false;
-    keep_channels(problem, options->channels, x);
-    keep_channels(problem, options->target_channels ? options->target_channels : options->channels, y);
+    keep_channels(items, options->channels, x);
+    keep_channels(items, options->target_channels ? options->target_channels : options->channels, y);
     if (options->channels && items->array_count > ITEM_TRACES &&
-        !keep_channels(problem, options->channels, &items->arrays[ITEM_TRACES]))
+        !keep_channels(items, options->channels, &items->arrays[ITEM_TRACES]))
         items->array_count = ITEM_TRACES;
     return true;
 }
@@ -130,8 +125,7 @@ static bool scale_channel(const wavegen_scale *scale, NumberType dtype, ItemArra
                      scale->mean, scale->std, number_type_names[dtype]);
 }
 
-bool options_items(const wavegen_options *options, const Problem *problem, Items *items, Error *error) {
-    *items = items_of_pairs(problem);
+static bool choose_items(const wavegen_options *options, Items *items, Error *error) {
     if (!choose_frames(options, items, error) || !choose_channels(options, items, error)) return false;
     items->scaled = options->scales != NULL;
     for (int a = 0; options->scales && a < items->array_count; a++)
@@ -139,4 +133,70 @@ bool options_items(const wavegen_options *options, const Problem *problem, Items
             if (!scale_channel(options->scales, items_dtype(items), &items->arrays[a], c, error))
                 return false;
     return true;
+}
+
+bool options_items(const wavegen_options *options, const Problem *problem, Items *items, Error *error) {
+    *items = items_of_pairs(problem);
+    return choose_items(options, items, error);
+}
+
+// ---- For Python's Dataset
+
+// -1 unless the node is one of the words.
+static int word_number(const cJSON *node, const char *const *words, int count) {
+    while (count-- && !(cJSON_IsString(node) && strcmp(node->valuestring, words[count]) == 0)) continue;
+    return count;
+}
+
+static bool read_output(const cJSON *node, NumberType dtype, Output *output) {
+    int role = word_number(lookup(node, "role"), role_names, ROLE_RECORD + 1), size = 0;
+    *output = output_make(lookup_string(node, "name"), (Role)role, dtype);
+    for (int a = 0; a < cJSON_GetArraySize(lookup(node, "axes")); a++) {
+        int axis = word_number(cJSON_GetArrayItem(lookup(node, "axes"), a), scale_names + SCALE_OUTPUT_AXES,
+                               AXIS_COUNT);
+        if (a == AXIS_COUNT || axis < 0 ||
+            !node_int(cJSON_GetArrayItem(lookup(node, "shape"), a), 1, INT32_MAX, &size))
+            return false;
+        output_add_axis(output, (OutputAxis)axis, size);
+    }
+    for (int c = 0; c < MAX_DIMS && output->components > 1; c++)
+        output->component_names[c] = cJSON_GetStringValue(cJSON_GetArrayItem(lookup(node, "channels"), c));
+    return output->name && role >= 0 && output->components <= MAX_DIMS;
+}
+
+static bool read_items(const cJSON *manifest, Items *items, Error *error) {
+    Output outputs[MAX_OUTPUTS];
+    const cJSON *list = lookup(manifest, "outputs");
+    int dtype = word_number(lookup(manifest, "dtype"), number_type_names, 3),
+        count = cJSON_GetArraySize(list);
+    bool read = dtype >= 0 && count > 0 && count <= MAX_OUTPUTS;
+    for (int o = 0; read && o < count; o++)
+        read = read_output(cJSON_GetArrayItem(list, o), (NumberType)dtype, &outputs[o]);
+    if (read) *items = items_of_outputs(outputs, count, (NumberType)dtype);
+    return (read && items->arrays[ITEM_X].channel_count && items->arrays[ITEM_Y].channel_count) ||
+           error_set(error, ERROR_RUN, "its outputs are not those of a dataset");
+}
+
+// Gives `take` the JSON of items_write, for the dataset with this manifest.
+WAVEGEN_API wavegen_status wavegen_python_items(const wavegen_options *options, const char *manifest,
+                                                void (*take)(const char *json)) {
+    cJSON *root = cJSON_Parse(manifest);
+    Text text = {0};
+    JsonWriter json = {&text};
+    Items items;
+    Error error;
+    bool chosen = read_items(root, &items, &error) && choose_items(options, &items, &error);
+    json_begin_object(&json, NULL, JSON_INLINE);
+    if (chosen) items_write(&json, &items);
+    json_end(&json);
+    chosen = chosen && (!text.failed || error_no_memory(&error));
+    if (chosen) take(text_get(&text));
+    text_free(&text);
+    cJSON_Delete(root);
+    return chosen ? WAVEGEN_OK : api_fail(&error);
+}
+
+// The same numbers as zlib's, several times as fast.
+WAVEGEN_API uint32_t wavegen_python_crc32(uint32_t crc, const void *bytes, size_t length) {
+    return libdeflate_crc32(crc, bytes, length);
 }

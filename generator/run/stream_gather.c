@@ -69,10 +69,8 @@ static void gather_channel(const Gatherer *gatherer, Queue *queue, int number, i
     const Items *items = gatherer->items;
     const ItemArray *array = &items->arrays[number];
     const Results *batch = &gatherer->batch.buffer->output;
-    Output outputs[MAX_OUTPUTS];
-    output_list(items->problem, outputs);
     const Channel *source = &array->channels[channel];
-    const Output *output = &outputs[source->field];
+    const Output *output = &items->outputs[source->field];
 
     size_t size = number_type_size(items_dtype(items)), item_bytes = items_array_bytes(items, number);
     int64_t frame_values = (int64_t)(item_bytes / size) / array->frames;

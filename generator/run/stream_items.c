@@ -1,50 +1,52 @@
 #include "generator/run/stream_items.h"
 
 static bool is_on_grid(const Output *output) {
-    for (int axis = 0; axis < output->rank; axis++)
-        if (output->axes[axis] == AXIS_X) return true;
-    return false;
+    return output->role == ROLE_STATE || output->role == ROLE_CONDITION;
 }
 
-Items items_of_pairs(const Problem *problem) {
-    Items items = {problem, .array_count = 2, .per_sample = 1, .stride = 1};
+Items items_of_outputs(const Output *outputs, int count, NumberType dtype) {
+    Items items = {
+        .output_count = count, .stored_dtype = dtype, .array_count = 2, .per_sample = 1, .stride = 1};
+    if (outputs[0].time_varying) items.sample_frames = outputs[0].frames;
     for (int a = ITEM_X; a <= ITEM_Y; a++) {
         ItemArray *array = &items.arrays[a];
-        array->channel_count = output_channels(problem, a == ITEM_X, array->channels);
-        array->first_frame = a == ITEM_X ? 0 : problem->frames - 1;
+        array->channel_count = channels_of_outputs(outputs, count, a == ITEM_X, array->channels);
+        array->first_frame = a == ITEM_X ? 0 : outputs[0].frames - 1;
         array->frames = 1;
     }
-    if (items.arrays[ITEM_Y].channel_count) items.sample_frames = problem->frames;
-    Output outputs[MAX_OUTPUTS];
-    for (int o = 0, count = output_list(problem, outputs); o < count; o++) {
+    for (int o = 0; o < count; o++) {
+        items.outputs[o] = outputs[o];
         if (is_on_grid(&outputs[o])) continue;
-        int number = items.sample_frames ? ITEM_TRACES : ITEM_Y;
-        items.arrays[number] =
-            (ItemArray){{{outputs[o].name, o}}, .channel_count = 1, .frames = 1, .is_off_grid = true};
+        int number = outputs[o].role == ROLE_TARGET ? ITEM_Y : ITEM_TRACES;
+        items.arrays[number] = (ItemArray){{{outputs[o].name, o}}, .channel_count = 1, .frames = 1};
         items.array_count = number + 1;
     }
     return items;
 }
 
-static bool same_channels(const ItemArray *one, const ItemArray *other) {
-    bool same = one->channel_count == other->channel_count;
-    for (int c = 0; same && c < one->channel_count; c++)
-        same = one->channels[c].field == other->channels[c].field &&
-               one->channels[c].component == other->channels[c].component;
-    return same;
+Items items_of_pairs(const Problem *problem) {
+    Output outputs[MAX_OUTPUTS];
+    Items items = items_of_outputs(outputs, output_list(problem, outputs), problem->dtype);
+    items.problem = problem;
+    return items;
 }
 
 Arrangement items_arrangement(const Items *items) {
-    Items pairs = items_of_pairs(items->problem);
-    bool ends_only = items->per_sample == 1;
-    for (int a = 0; a < items->array_count; a++)
-        ends_only &=
-            items->arrays[a].frames == 1 && items->arrays[a].first_frame == pairs.arrays[a].first_frame;
+    const ItemArray *x = &items->arrays[ITEM_X], *y = &items->arrays[ITEM_Y];
+    bool ends_only =
+        x->frames + y->frames == 2 && x->first_frame == 0 && y->first_frame == items->outputs[0].frames - 1;
     return ends_only ? ARRANGE_PAIRS : ARRANGE_FIELDS;
 }
 
+static bool same_channels(const ItemArray *one, const ItemArray *other) {
+    bool same = one->channel_count == other->channel_count;
+    for (int c = 0; same && c < one->channel_count; c++)
+        same = one->channels[c].name == other->channels[c].name;
+    return same;
+}
+
 bool items_are_pairs(const Items *items) {
-    Items pairs = items_of_pairs(items->problem);
+    Items pairs = items_of_outputs(items->outputs, items->output_count, items->stored_dtype);
     bool same = !items->scaled && items->array_count == pairs.array_count &&
                 items_arrangement(items) == ARRANGE_PAIRS;
     for (int a = 0; a < items->array_count; a++) same &= same_channels(&items->arrays[a], &pairs.arrays[a]);
@@ -52,22 +54,17 @@ bool items_are_pairs(const Items *items) {
 }
 
 NumberType items_dtype(const Items *items) {
-    return items->scaled && items->problem->dtype == FLOAT16 ? FLOAT32 : items->problem->dtype;
+    return items->scaled && items->stored_dtype == FLOAT16 ? FLOAT32 : items->stored_dtype;
 }
 
 int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]) {
-    const Problem *problem = items->problem;
+    const Output *output = &items->outputs[items->arrays[array].channels[0].field];
     int dims = 0;
-    if (items->arrays[array].is_off_grid) {
-        Output outputs[MAX_OUTPUTS];
-        output_list(problem, outputs);
-        const Output *output = &outputs[items->arrays[array].channels[0].field];
-        for (; dims < output->rank; dims++) shape[dims] = output->shape[dims];
-        return dims;
-    }
-    if (items->windowed) shape[dims++] = items->arrays[array].frames;
-    shape[dims++] = items->arrays[array].channel_count;
-    for (int axis = 0; axis < problem->dims; axis++) shape[dims++] = problem->stored_shape[axis];
+    if (is_on_grid(output) && items->windowed) shape[dims++] = items->arrays[array].frames;
+    if (is_on_grid(output)) shape[dims++] = items->arrays[array].channel_count;
+    for (int a = 0; a < output->rank && dims < MAX_ITEM_DIMS; a++)
+        if (output->axes[a] != AXIS_TIME && output->axes[a] != AXIS_COMPONENT)
+            shape[dims++] = output->shape[a];
     return dims;
 }
 
@@ -89,4 +86,45 @@ size_t items_offset(const Items *items, int capacity, int array) {
 
 size_t items_bytes(const Items *items, int capacity) {
     return items_offset(items, capacity, items->array_count);
+}
+
+static void write_channels(JsonWriter *json, const char *key, const ItemArray *array) {
+    json_begin_list(json, key, JSON_INLINE);
+    for (int c = 0; c < array->channel_count; c++) json_write_string(json, NULL, array->channels[c].name);
+    json_end(json);
+}
+
+static void write_array(JsonWriter *json, const Items *items, int number) {
+    const ItemArray *array = &items->arrays[number];
+    int64_t shape[MAX_ITEM_DIMS];
+    json_begin_object(json, number == ITEM_X ? "x" : number == ITEM_Y ? "y" : "traces", JSON_INLINE);
+    write_channels(json, "channels", array);
+    json_begin_list(json, "shape", JSON_INLINE);
+    for (int axis = 0, dims = items_shape(items, number, shape); axis < dims; axis++)
+        json_write_integer(json, NULL, shape[axis]);
+    json_end(json);
+    json_begin_list(json, "frames", JSON_INLINE);
+    for (int f = 0; f < array->frames; f++)
+        json_write_integer(json, NULL, array->first_frame + f * items->stride);
+    json_end(json);
+    json_end(json);
+}
+
+void items_write(JsonWriter *json, const Items *items) {
+    json_write_string(json, "dtype", number_type_names[items_dtype(items)]);
+    write_channels(json, "input_channels", &items->arrays[ITEM_X]);
+    write_channels(json, "target_channels", &items->arrays[ITEM_Y]);
+    json_begin_object(json, "fields", JSON_INLINE);
+    for (const Output *output = items->outputs; output < items->outputs + items->output_count; output++) {
+        json_begin_list(json, output->name, JSON_INLINE);
+        for (int c = 0; c < output->components; c++)
+            json_write_string(json, NULL,
+                              output->component_names[c] ? output->component_names[c] : output->name);
+        json_end(json);
+    }
+    json_end(json);
+    json_begin_object(json, "arrays", JSON_INLINE);
+    for (int a = 0; a < items->array_count; a++) write_array(json, items, a);
+    json_end(json);
+    json_write_integer(json, "items_per_sample", items->per_sample);
 }

@@ -1,7 +1,8 @@
-// The items that a stream makes of each sample: their frames, their channels and their place in a batch.
+// The training items that a sample gives: their frames, their channels and their place in a batch.
 #ifndef WAVEGEN_STREAM_ITEMS_H
 #define WAVEGEN_STREAM_ITEMS_H
 
+#include "generator/base/json_writer.h"
 #include "kernels/output/output.h"
 
 // Traces are y where a sample has no frames, and otherwise an array beside x and y.
@@ -16,11 +17,13 @@ typedef struct {
     int channel_count;
     int first_frame; // in a sample's first item; each further item begins one frame later
     int frames;
-    bool is_off_grid;
 } ItemArray;
 
 typedef struct {
-    const Problem *problem;
+    const Problem *problem; // NULL for the items of a dataset's files
+    Output outputs[MAX_OUTPUTS];
+    int output_count;
+    NumberType stored_dtype;
     ItemArray arrays[MAX_ITEM_ARRAYS];
     int array_count;
     int sample_frames; // 0 if no output has frames
@@ -31,6 +34,7 @@ typedef struct {
 
 // One item a sample, as it is solved: the first and the last frame, with all channels.
 Items items_of_pairs(const Problem *problem);
+Items items_of_outputs(const Output *outputs, int count, NumberType dtype);
 
 // Whether the solver can write them straight into a batch. All others are gathered from what it writes.
 bool items_are_pairs(const Items *items);
@@ -45,5 +49,8 @@ size_t items_array_bytes(const Items *items, int array);
 // In a batch with room for `capacity` items. Each array starts at a multiple of 256 bytes.
 size_t items_offset(const Items *items, int capacity, int array);
 size_t items_bytes(const Items *items, int capacity);
+
+// Appends the members of wavegen_stream_info's JSON that say what an item holds.
+void items_write(JsonWriter *json, const Items *items);
 
 #endif

@@ -1,12 +1,16 @@
 """Training data for neural PDE solvers: read it from files, or solve it as it is needed."""
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING
 
 from wavegen._errors import ConfigError, DatasetError, Error, GenError, StreamError, TuneError
 from wavegen._native import version as _version
 
 __version__: str = _version()
+if sys.executable:  # gen and the library read SEG-Y and other formats with this Python
+    os.environ["WAVEGEN_PYTHON"] = sys.executable
 __all__ = [
     "ConfigError",
     "Dataset",

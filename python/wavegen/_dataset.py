@@ -13,19 +13,20 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from wavegen._arrays import ItemArray
-from wavegen._errors import ConfigError
-from wavegen._items import Names, choose_channels, frame_ranges, listed
-from wavegen._manifest import read_manifest
+from wavegen._arrays import ItemArray, Verifier
+from wavegen._errors import ConfigError, DatasetError, StreamError
+from wavegen._items import Items, Names, item_options
+from wavegen._library import describe_items
+from wavegen._manifest import FAMILY, read_manifest
 from wavegen._open_shards import OpenShards
-from wavegen._scaling import Normalize, Scaling, find_statistics
-from wavegen._shard import open_checked
+from wavegen._scaling import Normalize
+from wavegen._shard import Shard, open_checked
 from wavegen._table import tabulate
 
 _LABELS = ("sample", "family", "frame")
 
 
-class Dataset:
+class Dataset(Items):
     """One split of a generated dataset, for PyTorch's DataLoader, Grain or plain indexing.
 
     An item is a dict: `x` and `y` are NumPy arrays [channel, x, y(, z)] of the first and last frame;
@@ -47,7 +48,8 @@ class Dataset:
         window: Give every run of this many input and target frames, as [frame, channel, x, y(, z)].
         channels: Keep only these channels or fields, in this order.
         target_channels: The same for `y` alone.
-        verify: Check each sample's checksum when it is read.
+        verify: By default a sample's checksum is checked when it is first read. True checks it at every read,
+            and False never.
         mmap: Let large arrays be private views of the file instead of copies.
     """
 
@@ -63,41 +65,28 @@ class Dataset:
         window: tuple[int, int] | None = None,
         channels: Names | None = None,
         target_channels: Names | None = None,
-        verify: bool = False,
+        verify: bool | None = None,
         mmap: bool = True,
     ) -> None:
         self.directory, self.split = Path(directory).expanduser().absolute(), split
         self._manifest = manifest = read_manifest(self.directory, split)
         manifest.check_presence()
-        self.family_names = manifest.families
-        self.label_error = manifest.label_error
-        main = manifest.fields[0]
-        self.shape = main.shape
-        self.times: NDArray[Any] = np.arange(main.frames) * manifest.frame_time
-        rows = next((field.shape[1] for field in manifest.fields if field.name == "traces"), 0)
-        self.trace_times: NDArray[Any] = np.arange(rows) * manifest.trace_time
-
-        fields = {field.name: field.channels for field in manifest.fields}
-        channels, target_channels = listed(channels), listed(target_channels)
-        kept = choose_channels(manifest.item_channels(), fields, channels, target_channels)
-        self.input_channels, self.target_channels = kept["x"], kept["y"]
-        before, after, self.items_per_sample = frame_ranges(main.frames, frames, stride, window)
-        self._arrays = {
-            key: ItemArray(manifest.fields, names, after if key == "y" else before, window is not None, mmap)
-            for key, names in kept.items()
+        options = item_options(frames, stride, window, channels, target_channels)
+        try:
+            describe = functools.partial(describe_items, manifest.content)
+            super().__init__(manifest.content, describe, options, normalize, self.directory)
+        except StreamError as error:
+            raise DatasetError(f"cannot read {self.directory}/manifest.json: {error}") from None
+        self._readers = {
+            key: ItemArray(manifest.fields, chosen, mmap) for key, chosen in self._arrays.items()
         }
-        self._first_frame, self._verify = before[0], bool(verify)
-
-        names = [name for array in self._arrays.values() for name in array.channels]
-        self.statistics = find_statistics(normalize, self.directory, names, fields)
-        layout = {key: (array.channels, array.frame_shape) for key, array in self._arrays.items()}
-        self._scaling = Scaling(self.statistics, main.dtype, layout) if self.statistics else None
-        self.dtype: np.dtype[Any] = self._scaling.dtype if self._scaling else main.dtype
+        self._verifier = Verifier(manifest.fields, self._readers.values(), self.items_per_sample == 1)
+        self._first_frame, self._verify = self._readers["x"].frames[0], verify
         if self.statistics and not isinstance(normalize, int | np.bool_):
             normalize = f"{zlib.crc32(json.dumps(self.statistics).encode()):08x}"  # for __repr__
 
         self._firsts = [shard.first for shard in manifest.shards]
-        self._shards = OpenShards(manifest)
+        self._shards = OpenShards(manifest, any(self._drawn_rows))
         self._samples: range | NDArray[np.int64] = range(sum(shard.samples for shard in manifest.shards))
         if family is not None:
             family = [family] if isinstance(family, str) else sorted(family)
@@ -109,8 +98,8 @@ class Dataset:
             "frames": frames,
             "stride": stride,
             "window": window,
-            "channels": channels,
-            "target_channels": target_channels,
+            "channels": channels is not None and self.input_channels,
+            "target_channels": (channels is not None or target_channels is not None) and self.target_channels,
         }
         self._options = "".join(f", {name}={value}" for name, value in chosen.items() if value)
 
@@ -141,41 +130,47 @@ class Dataset:
         number = bisect.bisect_right(self._firsts, sample) - 1
         return number, sample - self._firsts[number], part
 
+    def _check(self, shard: Shard, sample: int, row: int, arrays: list[NDArray[Any]]) -> None:
+        if self._verify or (self._verify is None and not self._shards.verified[sample]):
+            self._verifier.check(shard, row, arrays)
+            self._shards.verified[sample] = True
+
     def _read_item(self, index: SupportsIndex) -> dict[str, Any]:
         number, row, part = self._find(index)
-        shard, suspect = self._shards[number], self._verify
-        item: dict[str, Any] = {}
-        for key, array in self._arrays.items():
-            mapped = array.map(shard, row, part)
-            values = array.read(shard, row, part) if mapped is None else mapped
-            # A copy that was cut short can leave a file of the right size with zeros in it.
-            suspect = suspect or array.looks_blank(values)
-            item[key] = self._scaling.apply(key, values, mapped is None) if self._scaling else values
-        if suspect:
-            shard.verify(row)
-        item["sample"], item["family"] = self._firsts[number] + row, shard.family(row)
-        item["frame"] = self._first_frame + part
+        shard, sample = self._shards[number], self._firsts[number] + row
+        item: dict[str, Any] = {key: reader.read(shard, row, part) for key, reader in self._readers.items()}
+        self._check(shard, sample, row, list(item.values()))
+        if self._scaling:  # writing to a mapping would cost more than a new array
+            item = {
+                key: self._scaling.apply(key, item[key], not self._readers[key].is_mapped) for key in item
+            }
+        if any(self._drawn_rows):
+            item |= {key: values[0] for key, values in self._drawn_arrays([shard.record(row)]).items()}
+        item["sample"], item["family"], item["frame"] = (
+            sample,
+            shard.integer(FAMILY, row),
+            self._first_frame + part,
+        )
         return item
 
     def _read_batch(self, indices: Iterable[SupportsIndex]) -> dict[str, Any]:
         """Each value is copied once, from the file to its place in the batch."""
-        places = [self._find(index) for index in indices]
+        places, readers = [self._find(index) for index in indices], self._readers.items()
         batch = {
-            key: array.spares.empty((len(places), *array.shape), array.dtype)
-            for key, array in self._arrays.items()
+            key: reader.spares.empty((len(places), *reader.shape), reader.dtype) for key, reader in readers
         }
-        arrays, labels = [(array, batch[key]) for key, array in self._arrays.items()], []
+        labels, records = [], []
         for position, (number, row, part) in enumerate(places):
-            shard, suspect = self._shards[number], self._verify
-            for array, values in arrays:
-                suspect |= array.looks_blank(array.read_into(values[position], shard, row, part))
-            if suspect:
-                shard.verify(row)
-            labels.append((self._firsts[number] + row, shard.family(row), self._first_frame + part))
+            shard, sample = self._shards[number], self._firsts[number] + row
+            arrays = [reader.read_into(batch[key][position], shard, row, part) for key, reader in readers]
+            self._check(shard, sample, row, arrays)
+            labels.append((sample, shard.integer(FAMILY, row), self._first_frame + part))
+            if any(self._drawn_rows):
+                records.append(shard.record(row))
         if self._scaling:
             batch = {key: self._scaling.apply(key, values, True) for key, values in batch.items()}
         columns = np.array(labels, np.int64).reshape(-1, len(_LABELS)).T.copy()
-        return batch | dict(zip(_LABELS, columns, strict=True))
+        return batch | self._drawn_arrays(records) | dict(zip(_LABELS, columns, strict=True))
 
     def _unmask(self, indices: Sequence[int] | NDArray[Any]) -> Iterable[SupportsIndex]:
         """True and False would otherwise pass for the items 1 and 0."""
@@ -197,7 +192,7 @@ class Dataset:
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """Many items in one call, which is how PyTorch's DataLoader asks. They may share an allocation."""
         is_overridden = type(self).__getitem__ is not Dataset.__getitem__  # and must not be bypassed
-        if is_overridden or all(array.is_mapped for array in self._arrays.values()):
+        if is_overridden or all(reader.is_mapped for reader in self._readers.values()):
             return [self[index] for index in indices]
         batch = self._read_batch(indices)
         columns = [values.tolist() if key in _LABELS else values for key, values in batch.items()]
@@ -205,13 +200,6 @@ class Dataset:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (self[index] for index in range(len(self)))
-
-    def denormalize(self, values: Any, key: str | None = None) -> Any:
-        """Inputs, targets or predictions in their own units again: NumPy's, JAX's or PyTorch's arrays.
-
-        `key`, such as "y", says which they are where their shape does not.
-        """
-        return self._scaling.undo(values, key) if self._scaling else values
 
     def parameters(self, index: SupportsIndex) -> dict[str, Any]:
         """All that was drawn for an item's sample."""
@@ -224,13 +212,13 @@ class Dataset:
             return None if are_drawn or name not in file else np.array(file[name][0])
 
     @functools.cached_property
-    def shot_positions(self) -> NDArray[np.float64] | None:
-        """[shot, axis]. None without shots, or if they are drawn; `parameters` then has them."""
+    def shot_positions(self) -> NDArray[np.float64] | None:  # type: ignore[override]
+        """[shot, axis]. None without shots, or if they are drawn."""
         return self._shared_positions("shot_positions", "positions" in self.parameters(0).get("shots", {}))
 
     @functools.cached_property
     def receiver_positions(self) -> NDArray[np.float64] | None:
-        """[receiver, axis]. None without receivers, or if they are drawn; `parameters` then has them."""
+        """[receiver, axis] or [shot, receiver, axis]. None without receivers, or if they are drawn."""
         return self._shared_positions("receiver_positions", "receivers" in self.parameters(0))
 
     def _records(self) -> Iterator[dict[str, Any]]:
@@ -259,8 +247,8 @@ class Dataset:
     def close(self) -> None:
         """Close the open shards, and free the memory kept for items. Reading opens them again."""
         self._shards.close()
-        for array in self._arrays.values():
-            array.spares.clear()
+        for reader in self._readers.values():
+            reader.spares.clear()
 
     def __enter__(self) -> "Dataset":
         return self
@@ -270,6 +258,5 @@ class Dataset:
 
     def __repr__(self) -> str:
         """The same in every process and folder, because Grain compares it when it restores a checkpoint."""
-        return (
-            f"<wavegen.Dataset {self._manifest.fingerprint}: {len(self)} {self.split} items{self._options}>"
-        )
+        fingerprint = self._manifest.content["fingerprint"]
+        return f"<wavegen.Dataset {fingerprint}: {len(self)} {self.split} items{self._options}>"

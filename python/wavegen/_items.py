@@ -1,86 +1,121 @@
-"""Which frames and channels make an item. generator/api/items.c has the same rules for a stream."""
+"""What a Dataset and a Stream share. generator/api/items.c chooses the frames and channels."""
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wavegen._config import c_text
 from wavegen._errors import ConfigError
+from wavegen._options import whole
+from wavegen._scaling import Normalize, Scaling, find_statistics
 
 Names = str | Iterable[str]
+Info = dict[str, Any]
+
+_WAVELET_COLUMNS = ("frequency", "delay", "cycles")
 
 
-def _two(value: Any) -> tuple[int, int] | None:
+def _two(name: str, value: Any, least: int, form: str) -> tuple[int, int] | None:
+    if value is None:
+        return None
     try:
         first, second = map(operator.index, value)
+        if least <= min(first, second) and max(first, second) < 2**63:
+            return first, second
     except (TypeError, ValueError):
-        return None
-    return first, second
+        pass
+    raise ConfigError(f"{name} is {value}, and must be two {form}")
 
 
-def frame_ranges(
-    count: int, frames: Sequence[int] | None, stride: int | None, window: Sequence[int] | None
-) -> tuple[range, range, int]:
-    """The input's and the target's frames in a sample's first item, and the number of its items.
-
-    Each further item lies one frame later.
-    """
-    if not count:
-        if any(option is not None for option in (frames, stride, window)):
-            raise ConfigError("shots have no frames; leave out frames, stride and window")
-        return range(1), range(1), 1
-    if stride is None and window is None:
-        pair = _two((0, -1) if frames is None else frames)
-        if pair is None or not all(-count <= frame < count for frame in pair):
-            raise ConfigError(f"frames is {frames}, and must be two of the {count} frames, such as (0, -1)")
-        first, last = (frame % count for frame in pair)
-        return range(first, first + 1), range(last, last + 1), 1
-    if frames is not None:
-        raise ConfigError("frames picks one pair; leave it out with stride or window")
-    stride, sizes = 1 if stride is None else stride, _two((1, 1) if window is None else window)
-    if sizes is None or not isinstance(stride, int | np.integer) or min(stride, *sizes) < 1:
-        raise ConfigError("stride and both sizes of window, such as (4, 1), must be at least 1")
-    span = (sum(sizes) - 1) * int(stride) + 1
-    if span > count:
-        raise ConfigError(f"an item would span {span} frames, and samples have {count}; raise time.frames")
-    run = range(0, span, stride)
-    return run[: sizes[0]], run[sizes[0] :], count - span + 1
-
-
-def listed(names: Names | None) -> list[str] | None:
-    """A set has no order of its own, and another one in each process."""
+def _names(names: Names | None) -> list[bytes] | None:
     if names is None:
         return None
-    if isinstance(names, str):
-        return [names]
-    return sorted(map(str, names)) if isinstance(names, set | frozenset) else [str(name) for name in names]
+    if isinstance(names, set | frozenset):  # whose order differs between processes
+        names = sorted(map(str, names))
+    return [c_text(str(name)) for name in ([names] if isinstance(names, str) else names)]
 
 
-def _expand(
-    option: str, names: list[str], known: Sequence[str], fields: Mapping[str, Sequence[str]]
-) -> list[str]:
-    choices = ", ".join(dict.fromkeys(known))
-    if not names:
-        raise ConfigError(f"{option} is empty; choose from {choices}")
-    for name in names:
-        if not set(fields.get(name, [name])) <= set(known):
-            raise ConfigError(f'{option} cannot hold "{name}"; choose from {choices}')
-    return list(dict.fromkeys(channel for name in names for channel in fields.get(name, [name])))
+def item_options(
+    frames: object, stride: int | None, window: object, channels: Names | None, target_channels: Names | None
+) -> dict[str, Any]:
+    return {
+        "frames": _two("frames", frames, -(2**63), "numbers of frames, such as (0, -1)"),
+        "stride": whole("stride", stride, 1),
+        "window": _two("window", window, 1, "sizes of at least 1, such as (4, 1)"),
+        "channels": _names(channels),
+        "target_channels": _names(target_channels),
+    }
 
 
-def choose_channels(
-    arrays: Mapping[str, tuple[str, ...]],
-    fields: Mapping[str, Sequence[str]],
-    channels: list[str] | None,
-    target_channels: list[str] | None,
-) -> dict[str, tuple[str, ...]]:
-    """Those that each of an item's arrays keeps. A field's name stands for all its channels."""
-    kept = dict(arrays)
-    if channels is not None:
-        names = _expand("channels", channels, [name for own in arrays.values() for name in own], fields)
-        kept = {key: tuple(name for name in names if name in own) for key, own in arrays.items()}
-        kept |= {key: kept[key] or arrays[key] for key in "xy"}
-    if target_channels is not None:
-        kept["y"] = tuple(_expand("target_channels", target_channels, arrays["y"], fields))
-    return {key: names for key, names in kept.items() if names}
+class Items:
+    """The members that say what an item holds."""
+
+    shot_positions: NDArray[np.float64] | None
+
+    def __init__(
+        self,
+        samples: Mapping[str, Any],
+        describe: Callable[[dict[str, Any]], Info],
+        options: dict[str, Any],
+        normalize: Normalize,
+        folder: Path | None = None,
+    ) -> None:
+        """`samples` is a manifest or a stream's info. `describe` gives the library's items for some options.
+
+        The scales that `normalize` gives are added to `options`.
+        """
+        self.shape: tuple[int, ...] = tuple(samples["shape"])
+        self.family_names: tuple[str, ...] = tuple(samples["families"])
+        self.label_error: float | None = samples.get("label_error")
+        frame_time = samples["dt"] * samples["steps"] / max(1, samples["frames"] - 1)
+        self.times: NDArray[Any] = np.arange(samples["frames"]) * frame_time
+        self.trace_times: NDArray[Any] = np.arange(samples.get("trace_rows", 0)) * samples.get(
+            "trace_dt", 0.0
+        )
+        self._drawn_rows = samples.get("source_rows", 0), samples.get("receiver_rows", 0)
+
+        items = describe(options)
+        self._arrays: Info = items["arrays"]
+        names = [name for array in self._arrays.values() for name in array["channels"]]
+        self.statistics = find_statistics(normalize, folder, names, items["fields"])
+        if self.statistics:
+            mean, std = self.statistics["mean"], self.statistics["std"]
+            options["scales"] = [(c_text(name), mean[name], std[name]) for name in mean]
+            items = describe(options)
+        self.dtype: np.dtype[Any] = np.dtype(items["dtype"])
+        dims = len(self.shape)
+        self._scaling = Scaling(self.statistics, self.dtype, self._arrays, dims) if self.statistics else None
+        self.input_channels: tuple[str, ...] = tuple(items["input_channels"])
+        self.target_channels: tuple[str, ...] = tuple(items["target_channels"])
+        self.items_per_sample: int = items["items_per_sample"]
+
+    def denormalize(self, values: Any, key: str | None = None) -> Any:
+        """Inputs, targets or predictions in their own units again: NumPy's, JAX's or PyTorch's arrays.
+
+        `key`, such as "y", says which they are where their shape does not.
+        """
+        return self._scaling.undo(values, key) if self._scaling else values
+
+    def _emitters(self, record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+        if shots := record.get("shots"):
+            return [shots | {"position": at} for at in shots.get("positions", self.shot_positions)]
+        return [source for source in record["sources"] if source["type"] == "emitter"]
+
+    def _drawn_arrays(self, records: list[dict[str, Any]]) -> dict[str, NDArray[Any]]:
+        """A batch's `sources` and `receivers`, as far as they are drawn, from its items' parameters."""
+        (source_rows, receiver_rows), dims, arrays = self._drawn_rows, len(self.shape), {}
+        dtype = np.promote_types(self.dtype, np.float32)
+        if source_rows:
+            arrays["sources"] = np.zeros((len(records), source_rows, dims + 1 + len(_WAVELET_COLUMNS)), dtype)
+            for rows, record in zip(arrays["sources"], records, strict=True):
+                for row, emitter in enumerate(self._emitters(record)):
+                    wavelet = (emitter["wavelet"].get(name, 0) for name in _WAVELET_COLUMNS)
+                    rows[row] = (*emitter["position"], emitter["amplitude"], *wavelet)
+        if receiver_rows:
+            drawn = [record["receivers"] for record in records] or np.empty((0, receiver_rows, dims))
+            arrays["receivers"] = np.array(drawn, dtype)
+        return arrays

@@ -1,4 +1,4 @@
-"""What manifest.json and stats.yaml say of a dataset."""
+"""What manifest.json says of a dataset."""
 
 import json
 import os
@@ -11,6 +11,7 @@ import numpy as np
 from wavegen._errors import ConfigError, DatasetError
 
 FORMAT_VERSION = 2
+_NEEDED_KEYS = {"fingerprint", "shape", "families", "frames", "dt", "steps"}
 
 
 class Field(NamedTuple):
@@ -20,14 +21,8 @@ class Field(NamedTuple):
     shape: tuple[int, ...]  # of a block
     dtype: np.dtype[Any]
     frames: int = 0  # 0 if it has no axis for them
-    components: int = 0  # 0 for a scalar
-    role: str = ""  # a "state" is both input and target, a "condition" only input
+    is_vector: bool = False  # its components are then a block's last axis
     channels: tuple[str, ...] = ()
-    on_grid: bool = True  # if not, as with traces, it is one channel and an array by itself
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition("/")[2]
 
 
 FAMILY = Field("family", (), np.dtype("<i4"))
@@ -47,23 +42,9 @@ class Manifest:
 
     directory: Path
     split: str
-    fingerprint: str
-    fields: tuple[Field, ...]  # in the order of the checksum; the main one is first
+    content: dict[str, Any]  # all of the file but its shards
+    fields: tuple[Field, ...]  # in the order of the checksum
     shards: tuple[ShardEntry, ...]
-    input_channels: tuple[str, ...]
-    target_channels: tuple[str, ...]
-    families: tuple[str, ...]
-    frame_time: float
-    trace_time: float  # between rows; 0 without receivers
-    label_error: float | None
-
-    def item_channels(self) -> dict[str, tuple[str, ...]]:
-        """Those of each of an item's arrays. Traces are `y` where there are no frames."""
-        arrays = {"x": self.input_channels, "y": self.target_channels}
-        has_frames = any(field.frames for field in self.fields)
-        return arrays | {
-            field.name if has_frames else "y": field.channels for field in self.fields if not field.on_grid
-        }
 
     def damage(self, shard: ShardEntry, what: str) -> DatasetError:
         return DatasetError(
@@ -93,7 +74,7 @@ class Manifest:
 
 
 def _first_outputs(content: dict[str, Any]) -> list[dict[str, Any]]:
-    """The outputs of a manifest that only names its fields. It can have no others than these."""
+    """Version 1.0's manifest only names its fields, and can have no others than these."""
     space = dict(zip("xyz", content["shape"], strict=False))
     outputs = []
     for name in content["fields"]:
@@ -102,6 +83,7 @@ def _first_outputs(content: dict[str, Any]) -> list[dict[str, Any]]:
         axes = axes | {"component": len(space)} if is_vector else axes
         outputs.append(
             {
+                "name": name,
                 "path": f"/t{int(is_vector)}_fields/{name}",
                 "role": "condition" if is_material else "state",
                 "axes": list(axes),
@@ -115,17 +97,9 @@ def _first_outputs(content: dict[str, Any]) -> list[dict[str, Any]]:
 def _field(output: dict[str, Any], dtype: str) -> Field:
     sizes = dict(zip(output["axes"], output["shape"], strict=True))
     frames = sizes.pop("time", 0)
-    on_grid = "x" in sizes
-    return Field(
-        output["path"].lstrip("/"),
-        tuple(sizes.values()),
-        np.dtype(dtype).newbyteorder("<"),
-        frames,
-        sizes.get("component", 0),
-        output["role"],
-        tuple(output["channels"]) if on_grid else (output["path"].rpartition("/")[2],),
-        on_grid,
-    )
+    stored = np.dtype(dtype).newbyteorder("<")
+    path, channels = output["path"].lstrip("/"), tuple(output["channels"])
+    return Field(path, tuple(sizes.values()), stored, frames, "component" in sizes, channels)
 
 
 def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[ShardEntry, ...]:
@@ -147,20 +121,16 @@ def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[Shard
 def _parse(directory: Path, content: dict[str, Any], split: str) -> Manifest:
     if content["format_version"] > FORMAT_VERSION:
         raise DatasetError(f"{directory} has format version {content['format_version']}; upgrade wavegen")
-    return Manifest(
-        directory,
-        split,
-        content["fingerprint"],
-        tuple(
-            _field(output, content["dtype"]) for output in content.get("outputs") or _first_outputs(content)
-        ),
+    if missing := _NEEDED_KEYS - content.keys():
+        raise KeyError(*missing)
+    outputs = content.get("outputs") or _first_outputs(content)
+    fields, shards = (
+        tuple(_field(output, content["dtype"]) for output in outputs),
         _shards(directory, content, split),
-        tuple(content["input_channels"]),
-        tuple(content["target_channels"]),
-        tuple(content["families"]),
-        content["dt"] * content["steps"] / max(1, content["frames"] - 1),
-        content.get("trace_dt", 0.0),
-        None if content.get("label_error") is None else float(content["label_error"]),
+    )
+    rows = next((field.shape[1] for field in fields if field.path == "traces"), 0)
+    return Manifest(
+        directory, split, content | {"outputs": outputs, "trace_rows": rows, "shards": None}, fields, shards
     )
 
 

@@ -4,6 +4,7 @@ Nothing here takes a lock, so a fork can find none taken.
 """
 
 import contextlib
+import mmap
 import os
 import resource
 import weakref
@@ -12,15 +13,15 @@ from collections import deque
 from wavegen._manifest import Manifest
 from wavegen._shard import Layout, Shard
 
-MOST_PACKED = 64  # HDF5 takes about a megabyte for each open file
+_MOST_IN_HDF5 = 64  # HDF5 takes about a megabyte for each open file
 
 _Entry = tuple["weakref.ref[OpenShards]", int]
 # In the order of opening. In shuffled reads the shard that was used last is no likelier to come next.
 _descriptors: deque[_Entry] = deque()
-_packed: deque[_Entry] = deque()
+_in_hdf5: deque[_Entry] = deque()
 
 
-def most_descriptors() -> int:
+def _most_descriptors() -> int:
     """Half the limit; the rest is the program's. Linux allows no unlimited one."""
     return min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2, 1 << 15)
 
@@ -30,14 +31,16 @@ def _trim(entries: deque[_Entry], most: int) -> None:
         while len(entries) > most:
             owner, number = entries.popleft()
             if (shards := owner()) is not None:
-                shards.let_go(number)
+                shards.drop(number)
 
 
 class OpenShards:
     """A split's shards by number, opened as they are needed."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self._process = manifest, os.getpid()
+    def __init__(self, manifest: Manifest, with_records: bool) -> None:
+        self._manifest, self._with_records, self._process = manifest, with_records, os.getpid()
+        # A byte for each sample, set once its checksum is known to be right. Forked workers share them.
+        self.verified = mmap.mmap(-1, sum(shard.samples for shard in manifest.shards))
         self._open: dict[int, Shard] = {}
         self._layouts: dict[int, Layout] = {}  # so that opening a shard again needs no HDF5
 
@@ -48,22 +51,24 @@ class OpenShards:
         return self._open.get(number) or self._admit(number)
 
     def _admit(self, number: int) -> Shard:
-        shard = Shard(self._manifest, self._manifest.shards[number], self._layouts.get(number))
+        shard = Shard(
+            self._manifest, self._manifest.shards[number], self._layouts.get(number), self._with_records
+        )
         self._open[number], self._layouts[number] = shard, shard.layout
         entry = weakref.ref(self), number
         _descriptors.append(entry)
-        if shard.is_packed:
-            _descriptors.append(entry)
-            _packed.append(entry)
-            _trim(_packed, MOST_PACKED)
-        _trim(_descriptors, most_descriptors())
+        if shard.holds_hdf5:
+            _descriptors.append(entry)  # HDF5 has its own
+            _in_hdf5.append(entry)
+            _trim(_in_hdf5, _MOST_IN_HDF5)
+        _trim(_descriptors, _most_descriptors())
         return shard
 
-    def let_go(self, number: int) -> None:
+    def drop(self, number: int) -> None:
         self._open.pop(number, None)
 
     def close(self) -> None:
         self._open = {}
 
-    def __reduce__(self) -> tuple[type["OpenShards"], tuple[Manifest]]:
-        return OpenShards, (self._manifest,)
+    def __reduce__(self) -> tuple[type["OpenShards"], tuple[Manifest, bool]]:
+        return OpenShards, (self._manifest, self._with_records)

@@ -1,17 +1,13 @@
-"""Running gen, with its messages and its progress bar on sys.stderr, which a notebook shows."""
+"""Running gen, with its messages and its progress on sys.stderr, which a notebook shows."""
 
 import contextlib
-import errno
-import fcntl
 import os
 import re
-import struct
+import shutil
 import subprocess
 import sys
 import tempfile
-import termios
-import tty
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wavegen import _native
@@ -19,11 +15,10 @@ from wavegen._config import Config, as_json, c_text, full_path, settings
 from wavegen._errors import ConfigError, GenError
 
 _BAD_USAGE = 2  # gen's exit status
-_ERROR_START = "gen: "
+_ERROR_START, _PROGRESS_START = "gen: ", "progress: "
 _STDIN = "/dev/stdin"
 _STOP_SECONDS = 10  # gen leaves within 4
-_NOTEBOOK_COLUMNS = 92
-_PIECE = re.compile(rb"\r([^\n]*?)\x1b\[K|([^\n]*\n)")  # a drawing of the bar, or a line
+_BAR_COLUMNS = 20
 
 
 def run(
@@ -37,35 +32,28 @@ def run(
     If this is interrupted, it stops gen and waits until that has left its folder in order.
     """
     words = [str(_native.program_path()), *words, *(f"--set={setting}" for setting in settings(overrides))]
+    if config is not None:
+        options |= {
+            "config": _STDIN if isinstance(config, Mapping) else full_path(config),
+            "progress": _can_redraw(),
+        }
     for name, value in options.items():
         if value is not None and value is not False:
             words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
-    if config is not None:
-        words.append(f"--config={_STDIN if isinstance(config, Mapping) else full_path(config)}")
-    with (
-        tempfile.TemporaryFile() as given,
-        tempfile.TemporaryFile() as printed,
-        contextlib.ExitStack() as stack,
-    ):
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
         given.write(c_text(as_json(config)) if isinstance(config, Mapping) else b"")
         given.seek(0)
-        ours, theirs = _open_channel()
-        stack.callback(os.close, ours)
-        try:
-            process = subprocess.Popen(
-                [c_text(word) for word in words],
-                stdin=given,
-                stdout=printed,
-                stderr=theirs,
-                env=os.environ | {"TERM": "xterm"},  # it draws no bar on a dumb one
+        command = [c_text(word) for word in words]
+        with subprocess.Popen(command, stdin=given, stdout=printed, stderr=subprocess.PIPE) as process:
+            try:
+                message = _relay(process.stderr or (), options.get("progress", False))
+                status = process.wait()
+            finally:
+                _stop(process)
+        if status:
+            raise (ConfigError if status == _BAD_USAGE else GenError)(
+                message or f"gen ended with status {status}"
             )
-        finally:
-            os.close(theirs)
-        stack.callback(_stop, process)
-        message = _relay(ours)
-        if process.wait():
-            kind = ConfigError if process.returncode == _BAD_USAGE else GenError
-            raise kind(message or f"gen ended with status {process.returncode}")
         printed.seek(0)
         return printed.read()
 
@@ -80,67 +68,35 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.wait()
 
 
-def _bar_columns() -> int:
-    """0 where a line cannot be drawn over, as in a log."""
-    if type(sys.stderr).__module__.startswith("ipykernel"):
-        return _NOTEBOOK_COLUMNS
-    if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        return 0
-    with contextlib.suppress(OSError):
-        return os.get_terminal_size(sys.stderr.fileno()).columns or _NOTEBOOK_COLUMNS
-    return _NOTEBOOK_COLUMNS
+def _can_redraw() -> bool:
+    is_terminal = sys.stderr is not None and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return is_terminal or type(sys.stderr).__module__.startswith("ipykernel")
 
 
-def _open_channel() -> tuple[int, int]:
-    """Both ends of gen's stderr. A terminal gets its bar, and a pipe a line now and then."""
-    columns = _bar_columns()
-    if not columns:
-        return os.pipe()
-    ours, theirs = os.openpty()
-    tty.setraw(theirs)
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    return ours, theirs
-
-
-def _read(channel: int) -> bytes:
-    try:
-        return os.read(channel, 1 << 16)
-    except OSError as error:
-        if error.errno != errno.EIO:  # which is how a terminal ends
-            raise
-        return b""
-
-
-def _pieces(channel: int) -> Iterator[tuple[bool, str]]:
-    """Whether each is the bar, and its text."""
-    rest = b""
-    while chunk := _read(channel):
-        rest += chunk
-        while match := _PIECE.match(rest):
-            yield match[2] is None, (match[2] or match[1]).decode(errors="replace")
-            rest = rest[match.end() :]
-    if rest:
-        yield False, rest.decode(errors="replace")
-
-
-def _draw(bar: str, width: int) -> int:
+def _draw(status: str, last_width: int) -> int:
     """Over the last one, with spaces: a notebook knows no code that clears a line. Returns its width."""
-    if (bar or width) and sys.stderr is not None:
-        print(f"\r{bar:<{width}}", end="" if bar else "\r", file=sys.stderr, flush=True)
-    return len(bar)
+    if counts := re.search(r"(\d+)/([1-9]\d*) samples", status):
+        status = f"{'#' * (_BAR_COLUMNS * int(counts[1]) // int(counts[2])):-<{_BAR_COLUMNS}} {status}"
+    status = status[: shutil.get_terminal_size().columns - 1]
+    if status or last_width:
+        print(f"\r{status:<{last_width}}", end="" if status else "\r", file=sys.stderr, flush=True)
+    return len(status)
 
 
-def _relay(channel: int) -> str:
+def _relay(lines: Iterable[bytes], redraws: bool) -> str:
     """Passes on all but gen's error message, and returns that."""
     message, width = "", 0
     try:
-        for is_bar, piece in _pieces(channel):
-            text = piece.replace(f" {_STDIN}:", " config:")  # as a Stream calls a dict
-            if is_bar:
-                width = _draw(text, width)
+        for line in lines:
+            text = line.decode(errors="replace").replace(
+                f" {_STDIN}:", " config:"
+            )  # as a Stream calls a dict
+            if redraws and text.startswith(_PROGRESS_START):
+                width = _draw(text.removeprefix(_PROGRESS_START).rstrip(), width)
             elif message or (text.startswith(_ERROR_START) and not text.startswith("gen: warning: ")):
                 message += text
             elif sys.stderr is not None:
+                width = _draw("", width)
                 print(text, end="", file=sys.stderr, flush=True)
     finally:
         _draw("", width)

@@ -29,7 +29,7 @@ def _read(place: Path) -> Mapping[str, Any]:
         content = yaml.safe_load(path.read_bytes())
         return {key: dict(content[key]) for key in ("mean", "std")}
     except (KeyError, TypeError, ValueError, yaml.YAMLError) as error:
-        remedy = "give a dataset's folder" if path == place else "delete manifest.json and run gen again"
+        remedy = "give a dataset's folder" if path == place else "move it away and run gen again"
         raise DatasetError(f"{path} is damaged ({error!r}); {remedy}") from None
 
 
@@ -85,31 +85,22 @@ class Scaling:
     """Statistics laid out for each of an item's arrays, in the type that they are applied in."""
 
     def __init__(
-        self,
-        statistics: Statistics,
-        stored: np.dtype[Any],
-        arrays: Mapping[str, tuple[Sequence[str], tuple[int, ...]]],
+        self, statistics: Statistics, dtype: np.dtype[Any], arrays: Mapping[str, Any], dims: int
     ) -> None:
-        """`arrays` has each one's channels, and the shape of one of its frames."""
-        self.dtype: np.dtype[Any] = np.promote_types(stored, np.float32)
-        self._shapes = {key: shape for key, (_, shape) in arrays.items()}
+        """`arrays` has each one's channels and shape, as the library gives them."""
+        self._dtype = dtype
+        self._shapes = {
+            key: tuple(array["shape"][-1 - dims :]) for key, array in arrays.items()
+        }  # of a frame
         self._scales: dict[str, NDArray[Any]] = {}
-        for key, (names, shape) in arrays.items():
-            pairs = [(statistics["mean"][name], statistics["std"][name]) for name in names]
-            with np.errstate(over="ignore"):
-                scales = np.array(pairs, self.dtype).reshape(-1, 2)
-            for name, (mean, std), scale in zip(names, pairs, scales, strict=True):
-                if not (np.isfinite(scale).all() and scale[1] > 0):
-                    raise ConfigError(
-                        f"{name} has mean {mean:g} and std {std:g}; in {self.dtype} both must be finite, "
-                        "and std above 0"
-                    )
-            self._scales[key] = scales.T.reshape(2, len(names), *(1,) * (len(shape) - 1))
+        for key, shape in self._shapes.items():
+            rows = [[statistics[kind][name] for name in arrays[key]["channels"]] for kind in ("mean", "std")]
+            self._scales[key] = np.array(rows, dtype).reshape(2, -1, *(1,) * (len(shape) - 1))
 
     def apply(self, key: str, values: NDArray[Any], in_place: bool) -> NDArray[Any]:
         mean, std = self._scales[key]
         scaled: NDArray[Any] = np.subtract(
-            values, mean, out=values if in_place and values.dtype == self.dtype else None
+            values, mean, out=values if in_place and values.dtype == self._dtype else None
         )
         scaled /= std
         return scaled

@@ -1,9 +1,9 @@
 """Reading shards. HDF5 only says where the arrays lie, unless they are compressed."""
 
 import functools
+import json
 import math
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ def open_checked(manifest: Manifest, entry: ShardEntry) -> Iterator[Any]:
     try:
         manifest.check_size(entry, os.stat(entry.path).st_size)
         with _open_hdf5(entry.path) as file:
-            if file.attrs["fingerprint"] != manifest.fingerprint:
+            if file.attrs["fingerprint"] != manifest.content["fingerprint"]:
                 raise manifest.damage(entry, "belongs to another dataset")
             found = file.attrs["split"], int(file["sample"][0])
             if found != (manifest.split, entry.first):
@@ -67,10 +67,12 @@ class Shard:
     """An open shard, for any number of threads. It closes when the last of them lets go."""
 
     _file = -1
-    _families: NDArray[Any] | None = None
 
-    def __init__(self, manifest: Manifest, entry: ShardEntry, layout: Layout | None) -> None:
+    def __init__(
+        self, manifest: Manifest, entry: ShardEntry, layout: Layout | None, with_records: bool
+    ) -> None:
         self._manifest, self._entry, self._close = manifest, entry, os.close
+        self._columns: dict[str, NDArray[Any]] = {}
         fields = (*manifest.fields, FAMILY, CHECKSUM)
         try:
             self._file = os.open(entry.path, os.O_RDONLY)
@@ -87,16 +89,16 @@ class Shard:
                 for field, offset in zip(fields, layout.offsets, strict=True)
                 if offset is not None
             }
-            packed = [field.path for field in fields if field.path not in self._places]
-            file = _open_hdf5(entry.path) if packed else None
-            self._packed: dict[str, Any] = {path: file[path] for path in packed if file}
+            paths = [field.path for field in fields if field.path not in self._places]
+            paths += ["parameters"] if with_records else []
+            file = _open_hdf5(entry.path) if paths else None
+            self._in_hdf5: dict[str, Any] = {path: file[path] for path in paths if file}
         except _HDF5_ERRORS as error:
             raise manifest.unreadable(entry, error) from None
 
     @property
-    def is_packed(self) -> bool:
-        """Whether h5py holds it open too."""
-        return bool(self._packed)
+    def holds_hdf5(self) -> bool:
+        return bool(self._in_hdf5)
 
     def __del__(self) -> None:
         if self._file >= 0:
@@ -108,7 +110,7 @@ class Shard:
         try:
             if place is None:
                 at = (row, slice(frame, frame + size // _strides(field)[1])) if field.frames else row
-                out[...] = np.reshape(self._packed[field.path][at], out.shape)
+                out[...] = np.reshape(self._in_hdf5[field.path][at], out.shape)
                 return out
             offset = place[0] + row * place[1] + frame * place[2]
             done = os.preadv(self._file, (out,), offset)  # type: ignore[arg-type]
@@ -124,13 +126,17 @@ class Shard:
     def read(self, field: Field, row: int, frame: int = 0) -> NDArray[Any]:
         return self.read_into(np.empty(field.shape, field.dtype), field, row, frame)
 
-    def read_integer(self, field: Field, row: int) -> int:
-        return int(self.read_into(np.empty(1, field.dtype), field, row).item())
+    def integer(self, field: Field, row: int) -> int:
+        """A sample's FAMILY or CHECKSUM."""
+        if field.path not in self._columns:
+            self._columns[field.path] = self.read_into(np.empty(self._entry.samples, field.dtype), field, 0)
+        return int(self._columns[field.path].item(row))
 
-    def family(self, row: int) -> int:
-        if self._families is None and FAMILY.path in self._places:
-            self._families = self.read_into(np.empty(self._entry.samples, FAMILY.dtype), FAMILY, 0)
-        return self.read_integer(FAMILY, row) if self._families is None else int(self._families.item(row))
+    def record(self, row: int) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._in_hdf5["parameters"][row]))
+        except _HDF5_ERRORS as error:
+            raise self._manifest.unreadable(self._entry, error) from None
 
     def map(self, field: Field, row: int, frame: int, shape: tuple[int, ...]) -> NDArray[Any] | None:
         """Successive blocks as a private view of the file, if that can be had."""
@@ -140,11 +146,7 @@ class Shard:
         self._manifest.check_size(self._entry, os.fstat(self._file).st_size)
         return map_array(self._file, place[0] + row * place[1] + frame * place[2], shape, field.dtype)
 
-    def verify(self, row: int) -> None:
-        checksum = 0
-        for field in self._manifest.fields:
-            for frame in range(field.frames or 1):
-                checksum = zlib.crc32(self.read(field, row, frame).data, checksum)
-        if checksum != self.read_integer(CHECKSUM, row):
+    def check_checksum(self, row: int, checksum: int) -> None:
+        if checksum != self.integer(CHECKSUM, row):
             sample = self._entry.first + row
             raise self._manifest.damage(self._entry, f"is damaged: sample {sample} fails its checksum")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from wavegen import _inputs, _native
 from wavegen._config import Config, as_json, c_text, config_options
 from wavegen._errors import ConfigError
-from wavegen._stream import _bytes, _indices, _positions, _whole, device_name, plan_text
+from wavegen._options import byte_count, device_name, plan_text, positions, sample_indices, whole
 from wavegen._tensor import share_array
 
 
@@ -106,9 +106,9 @@ class Solver:
         self._options: dict[str, Any] = {
             "split": c_text(split),
             "device": c_text(device_name(device)),
-            "threads": _whole("threads", threads, 1),
-            "streams": _whole("streams", streams, 1),
-            "memory": _bytes("memory", memory),
+            "threads": whole("threads", threads, 1),
+            "streams": whole("streams", streams, 1),
+            "memory": byte_count("memory", memory),
             "pairs_only": not frames,
         }
         self._handle: _Handle | None = None
@@ -127,8 +127,8 @@ class Solver:
             info["dt"] * info["steps"] / (info["frames"] - 1)
         )
         self.trace_times: NDArray[Any] = np.arange(info.get("trace_rows", 0)) * info.get("trace_dt", 0.0)
-        self.shot_positions = _positions(info, "shot_positions")
-        self.receiver_positions = _positions(info, "receiver_positions")
+        self.shot_positions = positions(info, "shot_positions")
+        self.receiver_positions = positions(info, "receiver_positions")
         self.input_channels: tuple[str, ...] = tuple(info["input_channels"])
         self.target_channels: tuple[str, ...] = tuple(info["target_channels"])
         self.device: str = info["devices"][0]
@@ -178,7 +178,7 @@ class Solver:
         described = [_inputs.describe(name, array) for name, array in given.items() if array is not None]
         arrays = (_native.Input * (len(described) + 1))(*(array for array, _owner in described))
         inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), arrays)
-        if (samples := _indices(indices)) is not None:
+        if (samples := sample_indices(indices)) is not None:
             inputs.indices, inputs.index_count = samples.ctypes.data, len(samples)
         handle, batch = self._own_handle(), ctypes.POINTER(_native.Batch)()
         try:

@@ -1,94 +1,43 @@
 """Batches from libwavegen, with no files."""
 
-import json
+import math
 import multiprocessing
-import numbers
-import operator
 import os
 import sys
 import warnings
+import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import pairwise
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from wavegen import _native
 from wavegen._config import as_json, c_text, config_options
 from wavegen._errors import ConfigError
-from wavegen._items import Names, frame_ranges, listed
-from wavegen._pass import Pass, close_passes, inspect
-from wavegen._scaling import Normalize, Scaling, Statistics, find_statistics
+from wavegen._frameworks import (
+    group_ranks,
+    is_read_by_accelerate,
+    launcher_ranks,
+    loader_worker,
+    state_kept_by_lightning,
+)
+from wavegen._items import Info, Items, Names, item_options
+from wavegen._library import NativeStream, open_for
+from wavegen._options import byte_count, device_name, plan_text, positions, sample_indices, whole
+from wavegen._position import Position, WorkerBatch
+from wavegen._scaling import Normalize
+
+Batch = dict[str, Any]
 
 
-def _whole(name: str, value: int | None, least: int) -> int:
-    """None becomes the library's 0, which asks for the default."""
-    if value is None:
-        return 0
-    if not least <= operator.index(value) < 2**63:
-        raise ConfigError(f"{name} is {value}, and must be at least {least} and below 2**63")
-    return operator.index(value)
-
-
-def _bytes(name: str, value: float | None) -> int:
-    if value is not None and not (isinstance(value, numbers.Real) and 1 <= value < 2**63):
-        raise ConfigError(f"{name} is {value!r}, and must be a number of bytes, such as 2e9")
-    return int(value or 0)
-
-
-def device_name(device: object) -> str:
-    """Plain "cuda" means what it does to a running PyTorch, so each rank gets its own GPU."""
-    torch = sys.modules.get("torch")
-    if str(device) in ("cuda", "auto") and torch is not None and torch.cuda.is_initialized():
-        return f"cuda:{torch.cuda.current_device()}"
-    return str(device)
-
-
-def _indices(indices: Iterable[int] | None) -> NDArray[np.int64] | None:
-    if indices is None:
-        return None
-    given = np.array(indices if hasattr(indices, "__array__") or np.isscalar(indices) else list(indices))
-    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
-        raise ConfigError("indices must be a list of whole numbers, such as [7, 3, 900]")
-    return given.astype(np.int64)
-
-
-def _names(names: Names | None) -> list[bytes] | None:
-    given = listed(names)
-    return None if given is None else [c_text(name) for name in given]
-
-
-def _positions(info: Mapping[str, Any], key: str) -> NDArray[np.float64] | None:
-    return np.array(info[key], np.float64) if key in info else None
-
-
-def plan_text(info: Mapping[str, Any]) -> bytes:
-    """With this option, opening the same config again makes no new plan, in any process."""
-    return json.dumps(info["plan"]).encode()
-
-
-def _company() -> str | None:
-    """Why other processes are likely to be running this same loop. It imports no framework."""
-    data, group = sys.modules.get("torch.utils.data"), sys.modules.get("torch.distributed")
-    if data is not None and data.get_worker_info() is not None:
-        return "in a DataLoader's worker"
-    if multiprocessing.current_process().name.startswith("grain-"):
-        return "in one of Grain's workers"
-    if group is not None and group.is_available() and group.is_initialized() and group.get_world_size() > 1:
-        return f"in a process group of {group.get_world_size()}"
-    jax = sys.modules.get("jax")
-    if jax is not None and getattr(jax.distributed, "is_initialized", bool)() and jax.process_count() > 1:
-        return f"in one of JAX's {jax.process_count()} processes"
-    return None
-
-
-class Stream:
+class Stream(Items):
     """Batches of a Dataset's items, solved in the background as they are needed.
 
     A batch is a dict: `x` and `y` are [item, channel, x, y(, z)], as NumPy arrays on the CPU and as
     DeviceArrays on a GPU, and both go to `from_dlpack` without a copy; `sample`, `family` and `frame` are
-    NumPy arrays of indices. Sample i equals sample i of the files. Every loop over a Stream starts afresh.
-    `label_error` is as for a Dataset.
+    NumPy arrays of indices. Sample i equals sample i of the files. Each loop over a finite Stream starts
+    afresh, and each over an endless one goes on after the last.
 
     Args:
         config: A config file's path, or its content as a dict.
@@ -99,9 +48,9 @@ class Stream:
         stop: The sample to stop before; by default the split's size, which it may exceed.
         endless: Never stop, and never repeat a sample.
         indices: The samples to take, in this order; `start`, `stop` and `rank` then count places in it.
-        rank: Take samples start + rank, start + rank + world_size, and so on.
-        world_size: The number of ranks.
-        drop_last: Give every rank the same number of batches, all full.
+        rank, world_size: Take samples start + rank, start + rank + world_size, and so on. By default those of
+            the process group when a loop starts, or else torchrun's.
+        drop_last: Leave out what does not fill a batch on every rank.
         normalize: A dataset's folder, or statistics like {"mean": {"pressure": 0}, "std": ...}.
         frames, stride, window, channels, target_channels: As for a Dataset.
         parameters: Add `parameters` to each batch: a list of all that was drawn.
@@ -116,7 +65,7 @@ class Stream:
         ConfigError: The config or an argument is wrong, or no affordable plan meets `solver.tolerance`.
     """
 
-    _describe_only = False
+    _is_for_torch = False
 
     def __init__(
         self,
@@ -130,7 +79,7 @@ class Stream:
         endless: bool = False,
         indices: Iterable[int] | None = None,
         rank: int | None = None,
-        world_size: int = 1,
+        world_size: int | None = None,
         drop_last: bool = False,
         normalize: Normalize = False,
         frames: tuple[int, int] | None = None,
@@ -147,110 +96,216 @@ class Stream:
     ) -> None:
         if endless and stop is not None:
             raise ConfigError("an endless stream has no stop; give one or the other")
-        self._parameters, self._has_rank = parameters, rank is not None
-        self._options: dict[str, Any] = {
+        self._is_endless, self._parameters, self._process = bool(endless), bool(parameters), os.getpid()
+        self._device = device if self._is_for_torch else device_name(device)
+        self._given_ranks: tuple[int, int] | None = None
+        self._parent_ranks: tuple[int, int] | None = None
+        if rank is not None or world_size is not None:
+            self._given_ranks = whole("rank", rank, 0), whole("world_size", world_size, 1) or 1
+        self._picks_samples = bool(start) or stop is not None or indices is not None
+        self._options: dict[str, Any] = item_options(frames, stride, window, channels, target_channels) | {
             "split": c_text(split),
-            "device": c_text(device_name(device)),
-            "batch_size": _whole("batch_size", batch_size, 1),
-            "start": _whole("start", start, 0),
-            "stop": _native.ENDLESS if endless else _whole("stop", stop, 1),
-            "indices": _indices(indices),
-            "rank": _whole("rank", rank, 0),
-            "world_size": _whole("world_size", world_size, 1),
+            "batch_size": whole("batch_size", batch_size, 1) or 1,
+            "start": whole("start", start, 0),
+            "stop": _native.ENDLESS if endless else whole("stop", stop, 1),
+            "indices": sample_indices(indices),
             "drop_last": bool(drop_last),
-            "prefetch": _whole("prefetch", prefetch, 1),
-            "threads": _whole("threads", threads, 1),
-            "streams": _whole("streams", streams, 1),
-            "memory": _bytes("memory", memory),
-            "channels": _names(channels),
-            "target_channels": _names(target_channels),
-            "describe_only": self._describe_only,
+            "prefetch": whole("prefetch", prefetch, 1),
+            "threads": whole("threads", threads, 1),
+            "streams": whole("streams", streams, 1),
+            "memory": byte_count("memory", memory),
         }
-        source = config_options(config, overrides)
-        self.statistics: Statistics | None = None
-        self._scaling: Scaling | None = None
-        chooses_frames = any(option is not None for option in (frames, stride, window))
-        if normalize is not False or chooses_frames:
-            pairs = inspect(self._options | source | {"describe_only": True})
-            self._options["plan"] = plan_text(pairs)
-            self._choose_frames(pairs["frames"], frames, stride, window)
-            self._choose_scales(pairs, normalize)
-        info = inspect(self._options | source)
-        self._warnings: list[str] = info["warnings"]
-        if info["frames"] > 2 and not chooses_frames:
-            self._warnings.append(
+        self._position, self._loops = Position(), weakref.WeakSet[Loop]()
+        self._source = config_options(config, overrides)
+        self._original: NativeStream | None = None
+        info = self._open_original().info()
+        # Another process must not depend on the file, the dict or the working directory staying as they are.
+        self._source = {"config_text": c_text(as_json(info["config"])), "plan": plan_text(info)}
+        super().__init__(info, self._describe, self._options, normalize)
+        self.config: dict[str, Any] = info["config"]
+        self.shot_positions = positions(info, "shot_positions")
+        self.receiver_positions = positions(info, "receiver_positions")
+
+        # PyTorch's ranks may not yet have chosen their GPUs.
+        device_info = self._describe(self._share(*self._ranks()) | {"describe_only": self._is_for_torch})
+        self.devices: tuple[str, ...] = tuple(device_info["devices"])
+        self.memory: int = device_info["memory"]
+        self.description: str = device_info["description"]
+        self._warnings: list[str] = []
+        if info["frames"] > 2 and frames is None and stride is None and window is None:
+            info["warnings"].append(
                 f"samples have {info['frames']} frames, and this stream gives only the first and the last; "
                 "pass window or stride for the others, or frames=(0, -1) if that is what you want"
             )
-        for warning in self._warnings:
-            warnings.warn(warning, stacklevel=2)
-        # Later loops must not depend on the file, the dict or the working directory staying as they are.
-        self._options["config_text"] = c_text(as_json(info["config"]))
-        self._options["plan"] = plan_text(info)
-        self.label_error: float | None = info["label_error"]
-        self._batches: int | None = info["batches"]
-        self.samples: int | None = info["samples"]
-        self.config: dict[str, Any] = info["config"]
-        self.shape: tuple[int, ...] = tuple(info["shape"])
-        self.dtype: np.dtype[Any] = np.dtype(info["dtype"])
-        self.times: NDArray[Any] = np.arange(info["frames"]) * (
-            info["dt"] * info["steps"] / (info["frames"] - 1)
-        )
-        self.trace_times: NDArray[Any] = np.arange(info.get("trace_rows", 0)) * info.get("trace_dt", 0.0)
-        self.shot_positions = _positions(info, "shot_positions")
-        self.receiver_positions = _positions(info, "receiver_positions")
-        self.items_per_sample: int = info["items_per_sample"]
-        self.input_channels: tuple[str, ...] = tuple(info["input_channels"])
-        self.target_channels: tuple[str, ...] = tuple(info["target_channels"])
-        self.family_names: tuple[str, ...] = tuple(info["families"])
-        self.devices: tuple[str, ...] = tuple(info["devices"])
-        self.memory: int = info["memory"]
-        self.description: str = info["description"]
+        self._warn(info["warnings"] + device_info["warnings"])
 
-    def _choose_frames(
-        self, count: int, frames: tuple[int, int] | None, stride: int | None, window: tuple[int, int] | None
-    ) -> None:
-        before, after, _ = frame_ranges(count, frames, stride, window)
-        if frames is not None:
-            self._options["frames"] = before[0], after[0]
-        elif stride is not None or window is not None:
-            self._options["stride"] = before.step
-            self._options["window"] = None if window is None else (len(before), len(after))
+    def _warn(self, messages: list[str]) -> None:
+        for message in messages:
+            if message not in self._warnings:
+                self._warnings.append(message)
+                warnings.warn(message, stacklevel=3)
 
-    def _choose_scales(self, info: Mapping[str, Any], normalize: Normalize) -> None:
-        layout = {key: (array["channels"], tuple(array["shape"])) for key, array in info["arrays"].items()}
-        names = [name for channels, _ in layout.values() for name in channels]
-        self.statistics = find_statistics(normalize, None, names, info["fields"])
-        if self.statistics:
-            self._scaling = Scaling(self.statistics, np.dtype(info["dtype"]), layout)
-            mean, std = self.statistics["mean"], self.statistics["std"]
-            self._options["scales"] = [(c_text(name), mean[name], std[name]) for name in mean]
+    def _open_original(self) -> NativeStream:
+        """It holds the config, the input files and the plan for all loops, also in a forked process."""
+        if self._original is None:
+            self._original = open_for(self, self._options | self._source | {"describe_only": True})
+        return self._original
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        if not self._has_rank and (company := _company()):
-            warnings.warn(
-                f"this Stream runs {company} and has no rank, so every process gets the same samples; give "
-                "it rank and world_size, or use wavegen.torch.StreamDataset",
-                stacklevel=2,
+    def _like_original(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self._options, "like": self._open_original().pointer, **changes}
+
+    def _describe(self, changes: Mapping[str, Any]) -> Info:
+        with closing(NativeStream(self._like_original({"describe_only": True, **changes}))) as stream:
+            return stream.info()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker is no member of its rank's process group."""
+        return vars(self) | {"_original": None, "_loops": None, "_parent_ranks": self._ranks()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _loops=weakref.WeakSet())
+
+    def _ranks(self) -> tuple[int, int]:
+        if not is_read_by_accelerate():
+            inherited = self._parent_ranks if loader_worker() else None
+            return self._given_ranks or group_ranks() or inherited or launcher_ranks()
+        if self._given_ranks not in (None, (0, 1)):
+            raise ConfigError("Accelerate divides the samples among the ranks; leave out rank and world_size")
+        return 0, 1
+
+    def _share(self, rank: int, world_size: int) -> dict[str, Any]:
+        """The options of a rank's loop. The ranks on one machine divide its cores."""
+        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if world_size > 1 else 1
+        threads = max(1, len(os.sched_getaffinity(0)) // neighbours) if neighbours > 1 else 0
+        return {
+            "rank": rank,
+            "world_size": world_size,
+            "device": c_text(device_name(self._device)),
+            "threads": self._options["threads"] or threads,
+        }
+
+    def _steps(self, rank: int, world_size: int) -> tuple[int, dict[int, int] | None]:
+        """A finite stream's steps on this rank, and into how many of them some of its batches are divided.
+
+        Rank 0 may have one sample more than this one, and so more batches. Dividing this rank's last batches
+        makes up for that. The second result is None if it cannot.
+        """
+        own, most = (self._describe({"rank": r, "world_size": world_size}) for r in (rank, 0))
+        size, items = self._options["batch_size"], own["samples"] * self.items_per_sample
+        missing, pieces = most["batches"] - own["batches"], {}
+        can_slice = self._is_for_torch or self.devices == ("cpu",)
+        if missing and (items < most["batches"] or not can_slice):
+            return own["batches"], None
+        each, number = math.ceil(missing / max(1, items // size)), own["batches"]
+        while missing:
+            number -= 1
+            pieces[number] = min(1 + each, 1 + missing, size, items - number * size)
+            missing -= pieces[number] - 1
+        return most["batches"], pieces
+
+    def _is_idle_worker(self) -> bool:
+        """Solving runs in threads, so a DataLoader's first worker makes all batches, as one process would.
+
+        But a Stream that each worker makes for itself may have been given that worker's share.
+        """
+        worker, ranks = loader_worker(), group_ranks() or launcher_ranks()
+        is_own = self._process == os.getpid() and not self._is_for_torch
+        if is_own and self._given_ranks and (self._given_ranks != ranks or ranks[1] == 1):
+            return False
+        if not self._given_ranks and multiprocessing.current_process().name.startswith("grain-"):
+            raise ConfigError(
+                "each of Grain's workers would give all samples; give the Stream rank and world_size"
             )
-        return Pass(self, self._options, self._parameters)
+        has_peers = self._ranks()[1] > 1 or (worker is not None and worker.num_workers > 1)
+        if is_own and not self._given_ranks and self._picks_samples and has_peers:
+            raise ConfigError(
+                "several processes run this Stream, and its start, stop or indices may or may not be one "
+                "process's share; give rank and world_size to divide them, or rank=0 to take them all"
+            )
+        return worker is not None and worker.id > 0
 
-    def denormalize(self, values: Any, key: str | None = None) -> Any:
-        """Inputs, targets or predictions in their own units again, as for a Dataset."""
-        return self._scaling.undo(values, key) if self._scaling else values
+    def __iter__(self) -> Iterator[Batch]:
+        if self._is_idle_worker():
+            return iter(())
+        if not self._position.world_size and (state := state_kept_by_lightning(self)):  # the first loop
+            self.load_state_dict(state)
+        rank, world_size = self._ranks()
+        if self._position.is_resuming:
+            self._check_state({"world_size": self._position.world_size}, {"world_size": world_size})
+        steps, pieces = (0, {}) if self._is_endless else self._steps(rank, world_size)
+        is_in_step = self._is_for_torch or (group_ranks() or launcher_ranks())[1] == world_size
+        trains = world_size > 1 and not self._is_endless and self._options["split"].lower() == b"train"
+        if is_in_step and trains and self._steps(world_size - 1, world_size)[1] is None:
+            raise ConfigError(
+                f"the {world_size} ranks would take unequal numbers of steps, and wait for each other; set "
+                "drop_last=True, or use a number of samples that they divide"
+            )
+        first = self._position.begin(self._is_endless, world_size)
+        loop = Loop(self, self._share(rank, world_size), first, steps, pieces or {})
+        self._loops.add(loop)
+        return loop
+
+    def _convert(self, batch: Batch) -> Batch:
+        if any(self._drawn_rows):
+            batch |= self._drawn_arrays(batch["parameters"] if self._parameters else batch.pop("parameters"))
+        return batch
+
+    def _numbering(self) -> dict[str, Any]:
+        """What gives a count of batches its meaning."""
+        return {
+            "split": self._options["split"].decode().lower(),
+            "start": self._options["start"],
+            "batch_size": self._options["batch_size"],
+            "items_per_sample": self.items_per_sample,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where to go on after the batches given so far. One rank's state serves for all."""
+        return self._numbering() | {
+            "world_size": self._position.world_size or self._ranks()[1],
+            "batches": self._position.next_step(in_worker=loader_worker() is not None),
+        }
+
+    @staticmethod
+    def _check_state(state: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+        for key, value in own.items():
+            if state.get(key) != value:
+                raise ConfigError(
+                    f"the state was saved with {key} {state.get(key)!r}, and this dataset has {value!r}; "
+                    "make them the same, or give start in place of the state"
+                )
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """The next loop goes on from that state."""
+        # Whether Accelerate divides the samples shows only when a loop starts.
+        is_undivided = "accelerate" in sys.modules and not self._given_ranks and state.get("world_size") == 1
+        world_size = 1 if is_undivided else self._ranks()[1]
+        self._check_state(state, self._numbering() | {"world_size": world_size})
+        batches = state.get("batches")
+        if not isinstance(batches, int) or not 0 <= batches < 1 << 62:
+            raise ConfigError(f"the state's batches is {batches!r}; pass what state_dict returned")
+        if not self._is_idle_worker():
+            self._position.resume_at(batches, world_size)
+
+    @property
+    def samples(self) -> int | None:
+        """The number of this rank's samples, or None if the stream is endless."""
+        count: int | None = self._describe(self._share(*self._ranks()))["samples"]
+        return count
 
     def __len__(self) -> int:
-        """The number of batches."""
-        if self._batches is None:
+        """The number of this rank's batches."""
+        if self._is_endless:
             raise TypeError("an endless stream has no length")
-        return self._batches
+        return self._steps(*self._ranks())[0]
 
     def __bool__(self) -> bool:
-        return self._batches != 0
+        return self._is_endless or len(self) > 0
 
     def close(self) -> None:
         """End the loops that are under way. Their batches stay valid."""
-        close_passes(self)
+        for loop in list(self._loops):
+            loop.close()
 
     def __enter__(self) -> "Stream":
         return self
@@ -259,5 +314,61 @@ class Stream:
         self.close()
 
     def __repr__(self) -> str:
-        length = "endless" if self.samples is None else f"{self.samples} samples"
-        return f"<wavegen.Stream of {self.config['name']}: {length}; {self.description}>"
+        length = "endless" if self._is_endless else f"{self.samples} samples"
+        return f"<wavegen.{type(self).__name__} of {self.config['name']}: {length}; {self.description}>"
+
+
+def _divide(batch: Batch, pieces: int) -> list[Batch]:
+    if pieces == 1:
+        return [batch]
+    ends = [len(batch["sample"]) * piece // pieces for piece in range(pieces + 1)]
+    return [{key: values[low:high] for key, values in batch.items()} for low, high in pairwise(ends)]
+
+
+class Loop(Iterator[Batch]):
+    """One rank's loop over a Stream. `steps` and `pieces` are from Stream._steps, or empty if endless."""
+
+    def __init__(
+        self, stream: Stream, share: dict[str, Any], first: int, steps: int, pieces: dict[int, int]
+    ) -> None:
+        self._stream, self._share, self._steps, self._pieces = stream, share, steps, pieces
+        self._is_first, self._is_closed = True, False
+        self._open_at(first if first < steps or stream._is_endless else 0)
+
+    def _open_at(self, step: int) -> None:
+        """The library starts at a whole sample, so it may give a few batches that are passed over."""
+        stream = self._stream
+        size, per_sample = stream._options["batch_size"], stream.items_per_sample
+        period = per_sample // math.gcd(size, per_sample)  # batches that hold whole samples
+        self._number = min([step, *self._pieces]) // period * period
+        self._step, self._passed_over, self._ready = step, step - self._number, deque[Batch]()
+        start = stream._options["start"] + self._number * size // per_sample * self._share["world_size"]
+        self._native = open_for(self, stream._like_original(self._share | {"start": start}))
+        stream._warn(self._native.info()["warnings"])
+
+    def _fetch(self) -> None:
+        batch = self._native.next(self._stream._parameters or any(self._stream._drawn_rows))
+        if batch is None:
+            raise StopIteration
+        batch, pieces = self._stream._convert(batch), self._pieces.get(self._number, 1)
+        self._number += 1
+        self._ready.extend(_divide(batch, pieces)[self._passed_over :])
+        self._passed_over = max(0, self._passed_over - pieces)
+
+    def __next__(self) -> Batch:
+        position = self._stream._position
+        if self._stream._is_endless and position.made != self._step and not self._is_closed:
+            self._native.close()  # another loop has taken these samples
+            self._open_at(position.made)
+        while not self._ready:
+            self._fetch()
+        self._step += 1
+        # After a finite stream's last batch comes the first of its next epoch.
+        position.advance(0 if self._step == self._steps else self._step, self._is_first)
+        self._is_first = False
+        return WorkerBatch(self._ready.popleft(), position) if loader_worker() else self._ready.popleft()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._ready.clear()
+        self._native.close()

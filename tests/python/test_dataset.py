@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 import wavegen
-from support import Gen, distance, parameters, read, shards, small_config
+from support import ROOT, Gen, distance, parameters, read, shards, small_config
 from support.package import SMALL_CASES, mixed_config, rich_config, run_python, same_bits, same_items
 
 LARGE = mixed_config(samples=6, grid={"shape": [301, 263]}, time={"steps": 6, "frames": 4})
@@ -239,6 +239,7 @@ def test_an_absent_or_unfinished_dataset(copy):
         ("{", "damaged"),
         ("[]", "damaged"),
         (json.dumps(manifest | {"shards": manifest["shards"][1:]}), "damaged"),
+        (json.dumps(manifest | {"outputs": [manifest["outputs"][0] | {"role": "?"}]}), "outputs"),
         (json.dumps(manifest | {"format_version": 99}), "upgrade"),
     ):
         (copy / "manifest.json").write_text(text)
@@ -282,27 +283,31 @@ def test_a_shard_from_elsewhere_is_refused(gen, copy):
             dataset[index]
 
 
-def test_checksums_find_one_changed_value(copy):
+@pytest.mark.parametrize(
+    "options", [{}, {"frames": (0, 0)}, {"normalize": True}, {"window": (1, 1)}], ids=str
+)
+def test_a_changed_value_is_found_at_the_first_read(copy, options):
     def nudge(values):
         values[1, 7, 9] = np.nextafter(values[1, 7, 9], np.float32(9))
         return values
 
+    always = wavegen.Dataset(copy, verify=True, **options)
+    assert always[6]["sample"] == 6
     overwrite_sample(shards(copy, "train")[1], 2, nudge)
-    assert wavegen.Dataset(copy)[6]["sample"] == 6
-    checked = wavegen.Dataset(copy, verify=True)
-    assert checked[5]["sample"] == 5
-    for index in (6, [5, 6]):
-        with pytest.raises(wavegen.DatasetError, match=r"waves_00001\.h5.*sample 6 fails its checksum"):
-            checked[index]
+    assert wavegen.Dataset(copy, verify=False, **options)[6]["sample"] == 6
+    for dataset in (wavegen.Dataset(copy, **options), always):
+        assert dataset[5]["sample"] == 5
+        for index in (6, 6, [5, 6]):
+            with pytest.raises(wavegen.DatasetError, match=r"waves_00001\.h5.*sample 6 fails its checksum"):
+                dataset[index]
 
 
-def test_a_hole_is_never_read_as_zeros(gen, copy):
-    overwrite_sample(shards(copy, "train")[0], 1, np.zeros_like)
-    for index in (1, [0, 1]):
-        with pytest.raises(wavegen.DatasetError, match="sample 1 fails"):
-            wavegen.Dataset(copy)[index]
-    silent = gen.dataset(small_config(families=[{"type": "point", "width": 0.1, "amplitude": 0}]))
-    assert not wavegen.Dataset(silent)[0]["x"].any()
+@pytest.mark.parametrize("name", ["format-1-plain", "1.1-frames"])
+def test_damage_is_found_in_a_releases_dataset(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/compatibility" / name, tmp_path / name)
+    overwrite_sample(shards(folder, "train")[0], 0, np.zeros_like)
+    with pytest.raises(wavegen.DatasetError, match="sample 0 fails"):
+        wavegen.Dataset(folder)[0]
 
 
 def test_threads_pickles_and_h5py_share_the_files(rich):

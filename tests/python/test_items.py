@@ -219,7 +219,7 @@ def test_denormalising_never_guesses(rich):
     ("options", "message"),
     [
         ({"frames": (0, 6)}, "two of the 6 frames"),
-        ({"frames": (0.5, 1)}, "two of the 6 frames"),
+        ({"frames": (0.5, 1)}, "two numbers of frames"),
         ({"frames": (0, 1), "window": (1, 1)}, "one pair"),
         ({"stride": 0}, "at least 1"),
         ({"window": (0, 0)}, "at least 1"),

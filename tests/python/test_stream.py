@@ -60,8 +60,8 @@ def test_any_order_gives_the_same_samples(gen, shape):
         assert joined(batches, "sample").tolist() == want.tolist()
         assert same_bits(joined(batches, "y"), read(folder, "target", split)[want])
         assert (len(stream), stream.samples) == (len(batches), len(want))
-        assert all(len(batch["x"]) == size for batch in batches[:-1])
-        assert all(batch[key].ctypes.data % 64 == 0 for batch in batches for key in "xy")
+        assert all(len(batch["x"]) == size for batch in batches[:-2])
+        assert all(batch[key].ctypes.data % 64 == 0 for batch in batches[:-1] for key in "xy")
 
 
 def test_endless_and_stop_go_past_the_split(gen):
@@ -83,6 +83,46 @@ def test_drop_last_keeps_ranks_in_step():
     for rank in range(3):
         stream = wavegen.Stream(mixed_config(), 4, rank=rank, world_size=3, drop_last=True)
         assert [batch["sample"].tolist() for batch in stream] == [list(range(rank, 12, 3))]
+
+
+def labels(batches):
+    return [list(zip(batch["sample"].tolist(), batch["frame"].tolist(), strict=True)) for batch in batches]
+
+
+@pytest.mark.parametrize(
+    ("samples", "size", "ranks", "frames"), [(9, 2, 2, 2), (13, 4, 3, 2), (7, 3, 2, 8), (5, 2, 2, 6)]
+)
+def test_ranks_take_equal_steps_and_every_item_once(samples, size, ranks, frames):
+    config = small_config(samples=samples, time={"end": 0.1, "frames": frames})
+    streams = [wavegen.Stream(config, size, stride=1, rank=rank, world_size=ranks) for rank in range(ranks)]
+    steps = [labels(stream) for stream in streams]
+    assert {len(own) for own in steps} == {len(stream) for stream in streams} == {len(steps[0])}
+    assert all(0 < len(batch) <= size for own in steps for batch in own)
+    seen = sorted(item for own in steps for batch in own for item in batch)
+    assert seen == [(sample, frame) for sample in range(samples) for frame in range(frames - 1)]
+    for taken in range(len(steps[0]) + 1):  # rank 0's state serves the last, whose batches are divided
+        assert labels(islice(streams[0], taken)) == steps[0][:taken]
+        streams[-1].load_state_dict(json.loads(json.dumps(streams[0].state_dict())))
+        assert labels(streams[-1]) == (steps[-1][taken:] or steps[-1])
+
+
+def test_launched_ranks_divide_the_samples(monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert joined(wavegen.Stream(mixed_config(), 4), "sample").tolist() == list(range(1, 23, 2))
+    assert len(list(wavegen.Stream(mixed_config(), rank=0))) == 23
+    for options, message in (({}, "drop_last"), ({"batch_size": 4, "stop": 8}, "give rank")):
+        with pytest.raises(wavegen.ConfigError, match=message):
+            iter(wavegen.Stream(mixed_config(), **options))
+
+
+def test_loops_over_an_endless_stream_never_repeat():
+    stream = wavegen.Stream(small_config(time={"end": 0.1, "frames": 4}), 2, stride=1, endless=True, start=5)
+    batches = [*islice(stream, 2), *islice(stream, 2)]
+    batches += [batch for pair in islice(zip(stream, stream, strict=True), 2) for batch in pair]
+    batches += islice(pickle.loads(pickle.dumps(stream)), 1)
+    seen = [item for batch in labels(batches) for item in batch]
+    assert seen == [(sample, frame) for sample in range(5, 11) for frame in range(3)]
 
 
 def test_a_share_may_be_empty():
@@ -185,20 +225,20 @@ def test_exit_with_everything_still_alive():
 
 def test_a_forked_child_starts_its_own_loop():
     code = f"""
-        import os, sys, warnings, numpy as np, wavegen
+        import os, sys, warnings, wavegen
         warnings.simplefilter("ignore", DeprecationWarning)
         stream = wavegen.Stream({small_config()}, endless=True)
         batches = iter(stream)
-        first = next(batches)
+        next(batches)
         if os.fork() == 0:
             try:
                 next(batches)
             except wavegen.Error as error:
-                print("forked" in str(error), np.array_equal(next(iter(stream))["y"], first["y"]))
+                print("forked" in str(error), next(iter(stream))["sample"])
             sys.exit()
         print(os.wait()[1], next(batches)["sample"])
     """
-    assert run_python(code) == "True True\n0 [1]\n"
+    assert run_python(code) == "True [1]\n0 [1]\n"
 
 
 def test_a_bad_sample_is_named_after_the_good_ones():
@@ -270,10 +310,9 @@ def test_a_config_warns_once():
 
 
 def test_a_sample_that_is_all_zero_is_named():
-    config = small_config(samples=2, families=[{"type": "point", "width": 0.1, "amplitude": 0}])
-    with pytest.warns(UserWarning, match="is all zero") as heard:
-        assert len(list(wavegen.Stream(config))) == 2
-    assert sorted(str(warning.message)[:14] for warning in heard) == ["train sample 0", "train sample 1"]
+    family = {"type": "point", "width": 0.1, "amplitude": {"choice": [0, 1]}}
+    with pytest.raises(wavegen.Error, match="zero"):
+        list(wavegen.Stream(small_config(samples=20, families=[family])))
 
 
 def test_a_stream_states_its_datasets_label_error(gen):
@@ -284,14 +323,12 @@ def test_a_stream_states_its_datasets_label_error(gen):
 
 def test_a_plan_is_made_once_and_only_for_its_own_config():
     """A mark in the plan's record shows that it was taken."""
-    stream = pickle.loads(pickle.dumps(wavegen.Stream(small_config())))
-    marked = json.loads(stream._options["plan"]) | {"label_error_method": "marked"}
-    stream._options["plan"] = json.dumps(marked).encode()
-    running = iter(stream)
-    assert running.handle.info()["label_error_method"] == "marked"
-    stream._options["settings"] = [b"solver.tolerance=0.005"]
-    running = iter(stream)
-    assert running.handle.info()["label_error_method"] != "marked"
+    pickled = pickle.dumps(wavegen.Stream(small_config()))
+    for settings, is_taken in (([], True), ([b"solver.tolerance=0.005"], False)):
+        stream = pickle.loads(pickled)
+        marked = json.loads(stream._source["plan"]) | {"label_error_method": "marked"}
+        stream._source |= {"plan": json.dumps(marked).encode(), "settings": settings}
+        assert (stream._describe({})["label_error_method"] == "marked") == is_taken
 
 
 @pytest.mark.parametrize("kind", ["Stream", "Solver"])

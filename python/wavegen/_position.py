@@ -1,0 +1,114 @@
+"""How far the loops over a stream have come, in memory that a process shares with its loaders' workers."""
+
+import multiprocessing.context
+import multiprocessing.sharedctypes
+import os
+import uuid
+import weakref
+from typing import Any
+
+from wavegen._frameworks import lightning_resumes_between_epochs, loader_worker
+
+_UNSET = -1
+# Each counts a rank's steps, but for the last, which is the number of ranks that they were counted for.
+_MADE, _RECEIVED, _RESUME, _WORLD_SIZE = range(4)
+
+_positions: "weakref.WeakValueDictionary[str, Position]" = weakref.WeakValueDictionary()
+
+
+class Position:
+    """A worker makes batches ahead of the training loop, so those that have been received count, if known."""
+
+    def __init__(self) -> None:
+        self.__setstate__({"_cells": [0, _UNSET, _UNSET, 0]})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._cells: Any = state["_cells"]
+        self._owner = None if "name" in state else os.getpid()
+        self.name: str = state.get("name") or uuid.uuid4().hex
+        _positions[self.name] = self
+
+    def __getstate__(self) -> dict[str, Any]:
+        if multiprocessing.context.get_spawning_popen() is None:
+            return {"_cells": list(self._cells)}
+        self.share()
+        return {"_cells": self._cells, "name": self.name}
+
+    def _own_cells(self) -> Any:
+        """Each rank needs its own, also when it was forked or spawned from a common parent."""
+        if self._owner != os.getpid() and loader_worker() is None:
+            self._cells, self._owner = list(self._cells), os.getpid()
+        return self._cells
+
+    def share(self) -> None:
+        if isinstance(self._own_cells(), list):
+            self._cells = multiprocessing.sharedctypes.RawArray("q", self._cells)
+
+    @property
+    def made(self) -> int:
+        return int(self._own_cells()[_MADE])
+
+    @property
+    def world_size(self) -> int:
+        """0 before the first loop or state."""
+        return int(self._own_cells()[_WORLD_SIZE])
+
+    def next_step(self, in_worker: bool = False) -> int:
+        made, received, resume, _ = self._own_cells()
+        return int(resume if resume != _UNSET else made if in_worker or received == _UNSET else received)
+
+    def resume_at(self, step: int, world_size: int) -> None:
+        self._own_cells()[_RESUME:] = step, world_size
+
+    @property
+    def is_resuming(self) -> bool:
+        return bool(self._own_cells()[_RESUME] != _UNSET)
+
+    def begin(self, goes_on: bool, world_size: int) -> int:
+        """A new loop's first step. A state stays in force until a loop has taken one."""
+        goes_on = goes_on or (self.is_resuming and not lightning_resumes_between_epochs())
+        step, cells = self.next_step() if goes_on else 0, self._own_cells()
+        cells[_MADE], cells[_RECEIVED], cells[_WORLD_SIZE] = step, _UNSET, world_size
+        return step
+
+    def advance(self, step: int, is_first: bool) -> None:
+        cells = self._own_cells()
+        cells[_MADE] = step
+        if is_first:
+            cells[_RESUME] = _UNSET
+
+
+class WorkerBatch(dict[str, Any]):
+    """A batch or an item in a worker. It arrives in the training process as a plain dict.
+
+    A DataLoader's default collation copies it once it has fetched a whole batch. The copy notes the position,
+    and reports that on arrival.
+    """
+
+    def __init__(self, values: dict[str, Any], position: Position | None = None) -> None:
+        super().__init__(values)
+        self._position = position
+        self._receipt: tuple[str, int] | None = None
+
+    def __copy__(self) -> "WorkerBatch":
+        copy = WorkerBatch(self, self._position)
+        if self._position:
+            copy._receipt = self._position.name, self._position.made
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _receive, (dict(self), self._receipt)
+
+
+def _receive(values: dict[str, Any], receipt: tuple[str, int] | None) -> dict[str, Any]:
+    if receipt and (position := _positions.get(receipt[0])):
+        position._own_cells()[_RECEIVED] = receipt[1]
+    return values
+
+
+def _share_all() -> None:
+    for position in list(_positions.values()):
+        position.share()
+
+
+os.register_at_fork(before=_share_all)
