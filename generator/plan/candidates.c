@@ -24,9 +24,11 @@ static int open_sides(const Problem *problem, int axis) {
 }
 
 // Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
-void set_layer(const Problem *problem, int rung, Plan *plan) {
+void set_layer(const Problem *problem, double rung, Plan *plan) {
     static const int a_side[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
-    for (int a = 0; a < problem->dims; a++) plan->layer[a] = a_side[rung] * open_sides(problem, a);
+    rung = fmin(rung, LAYER_RUNGS - 1);
+    int cells = (a_side[(int)floor(rung)] + a_side[(int)ceil(rung)]) / 2;
+    for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * open_sides(problem, a);
     int *last = &plan->layer[problem->dims - 1],
         strip = *last + (problem_has_flux(problem) ? 0 : plan->radius);
     if (strip > ROW_ALIGNMENT && strip % ROW_ALIGNMENT <= *last / 4 && strip % ROW_ALIGNMENT <= 4)

@@ -7,7 +7,7 @@
 // What the search varies.
 typedef struct {
     double ratio; // the mesh's cells to one configured cell, along an axis
-    int layer;    // a rung of the ladder of thicknesses
+    double layer; // a rung of the ladder of thicknesses, or halfway between two
     int stride;
 } Rung;
 
@@ -16,7 +16,7 @@ enum { LAYER_RUNGS = 10 };
 // The ratio at which these waves would just meet the tolerance, in a smooth medium.
 double guess_ratio(const Problem *problem, Waves waves);
 // For a plan that has its radius.
-void set_layer(const Problem *problem, int rung, Plan *plan);
+void set_layer(const Problem *problem, double rung, Plan *plan);
 // The thinnest layer that is worth trying on a mesh of this ratio.
 int least_layer(const Problem *problem, double ratio);
 // It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the

@@ -25,8 +25,7 @@ typedef struct {
     double gap;   // the truth's mesh is at least so many times as fine as a candidate's
     Rung rung;
     double truth_ratio, layer_ratio; // at which the truth was solved, and the layer was chosen
-    int truth_layer;
-    double layer_error;
+    double truth_layer, layer_error;
 } Climb;
 
 static bool make_candidate(const Search *search, Rung *rung, Problem *planned) {
@@ -48,9 +47,9 @@ static double work_at(const Climb *climb, double ratio) {
 // It is made a little finer than it must be, so that it serves the next candidate too.
 static bool update_truth(Climb *climb) {
     Search *search = climb->search;
-    int layer = min_int(climb->rung.layer + 2, LAYER_RUNGS - 1);
+    double layer = climb->rung.layer + 2;
     if (climb->truth_ratio < climb->gap * climb->rung.ratio * (1 - 1e-9) ||
-        climb->truth_layer <= climb->rung.layer) {
+        climb->truth_layer < climb->rung.layer + 1) {
         bool is_whole = problem_has_sharp_density(search->problem);
         Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2};
         // An odd ratio has points on the stored ones, so nothing is interpolated across a jump.

@@ -37,7 +37,7 @@ static bool choose_stride(Search *search, Rung rung) {
 }
 
 // What stands for the true solution. False if there is none within the limits.
-static bool make_truth(Search *search, int layer, Problem *truth) {
+static bool make_truth(Search *search, double layer, Problem *truth) {
     Problem problem = *search->problem;
     Waves waves = search->pilots.hardest;
     search->gain = 1;
@@ -50,7 +50,7 @@ static bool make_truth(Search *search, int layer, Problem *truth) {
     problem.tolerance = problem.scheme == SCHEME_CHEBYSHEV ? 5e-5 : 1e-3;
     Rung rung = {fmax(fmax(guess_ratio(&problem, waves), times * problem.refine),
                       problem.scheme == SCHEME_CHEBYSHEV ? 1.3 * problem.refine : 0),
-                 min_int(layer + 1, LAYER_RUNGS - 1), 2};
+                 layer + 1, 2};
     problem.refine = 1;
     return with_best_steps(&problem, waves, &rung, truth);
 }
@@ -77,7 +77,7 @@ bool search_named(Search *search) {
     double work = measuring_work(&search->planned), change = 0;
     bool is_tried = work <= MOST_MEASURING_WORK;
     if (!is_tried) {
-        rung.layer = max_int(rung.layer + 1, UNTRIED_LAYER);
+        rung.layer = fmax(rung.layer + 1, UNTRIED_LAYER);
         search->planned = with_named_steps(search->problem, rung);
         if (!search->options.label_samples) return true;
     }

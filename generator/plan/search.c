@@ -26,12 +26,35 @@ bool search_try(Search *search) {
     return true;
 }
 
+static void trial_swap(Trial *one, Trial *other) {
+    Trial first = *one;
+    *one = *other;
+    *other = first;
+}
+
+// Takes a layer half a rung thinner, if it too is that close to the thicker one in `other`.
+static bool try_thinner(Search *search, Rung *rung, double allowed, double *change) {
+    Problem thinner = search->planned;
+    set_layer(search->problem, rung->layer - 0.5, &thinner.plan);
+    Trial trial = {0};
+    bool solved = search_solve(search, &trial, &thinner);
+    double own = solved ? trial_errors(&trial, &search->other, &search->pilots, 1).bound : INFINITY;
+    if (own <= allowed) {
+        trial_swap(&trial, &search->trial);
+        search->planned = thinner;
+        rung->layer -= 0.5;
+        *change = own;
+    }
+    trial_free(&trial);
+    return solved;
+}
+
 // The thicker trial is the next candidate, so each rung is solved once.
 bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work,
                   double *change) {
     *change = 0;
     Problem thicker;
-    double least = INFINITY;
+    double least = INFINITY, first = rung->layer;
     int stalls = 0;
     if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned))
         return false;
@@ -43,10 +66,9 @@ bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, do
         *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;
         stalls = *change > 0.6 * least ? stalls + 1 : 0;
         least = fmin(least, *change);
-        if (*change <= allowed || stalls == MOST_STALLS) return true;
-        Trial thinner = search->trial;
-        search->trial = search->other;
-        search->other = thinner;
+        if (*change <= allowed) return rung->layer == first || try_thinner(search, rung, allowed, change);
+        if (stalls == MOST_STALLS) return true;
+        trial_swap(&search->trial, &search->other);
         search->planned = thicker;
         rung->layer++;
     }
