@@ -1,8 +1,7 @@
 #include "generator/base/hdf5_guard.h"
 
-#include "kernels/core/process_lock.h"
-
 #include <hdf5.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,21 @@ static _Thread_local char cause[256];
 static _Thread_local int cause_errno;
 static H5E_auto2_t host_handler;
 static void *host_context;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock(void) {
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&mutex);
+}
+
+// A fork waits for the lock, since its child would otherwise inherit a library in mid-call. Registering that
+// fails only if memory runs out while the program loads, when there is no one to tell.
+__attribute__((constructor)) static void guard_forks(void) {
+    (void)pthread_atfork(lock, unlock, unlock);
+}
 
 bool hdf5_forgo_file_locks(void) {
     return setenv("HDF5_USE_FILE_LOCKING", "FALSE", true) == 0;
@@ -39,7 +53,7 @@ static herr_t note_failure(hid_t stack, void *context) {
 }
 
 void hdf5_enter(void) {
-    process_lock(LOCK_HDF5);
+    lock();
     cause[0] = '\0';
     cause_errno = 0;
     // After a failed close, HDF5 1.10 crashes in its exit handler. Repeating this call is harmless.
@@ -52,7 +66,7 @@ void hdf5_enter(void) {
 void hdf5_leave(void) {
     (void)H5Eclear2(H5E_DEFAULT); // HDF5 1.10 leaks what is left when a thread ends
     (void)H5Eset_auto2(H5E_DEFAULT, host_handler, host_context);
-    process_unlock(LOCK_HDF5);
+    unlock();
 }
 
 const char *hdf5_cause(void) {

@@ -13,7 +13,7 @@
 // only way in older versions, and overrules the property in newer ones. Call it before any thread starts.
 bool hdf5_forgo_file_locks(void);
 
-// Also keeps the library from printing errors. Not reentrant.
+// Also keeps the library from printing errors. Not reentrant, and the thread must not fork in between.
 void hdf5_enter(void);
 void hdf5_leave(void);
 

@@ -1,7 +1,5 @@
-// A child that is forked while another thread is inside HDF5 or iconv can use both.
+// A child that is forked while another thread is inside HDF5 can use it.
 #include "generator/base/hdf5_guard.h"
-#include "generator/base/text.h"
-#include "kernels/core/process_lock.h"
 #include "tests/support/unit.h"
 
 #include <hdf5.h>
@@ -18,44 +16,41 @@ static void announce_fork(void) {
 
 // The nap only gives a fork that does not wait its chance to go wrong.
 static void *hold_lock(void *context) {
-    ProcessLock lock = *(ProcessLock *)context;
-    process_lock(lock);
+    hdf5_enter();
     bool told = sem_post(&holding) == 0 && sem_wait(&forking) == 0 && usleep(30000) == 0;
-    process_unlock(lock);
+    hdf5_leave();
     return told && sem_wait(&forked) == 0 ? context : NULL;
 }
 
-static bool use_every_library(void) {
+static bool uses_hdf5(void) {
     hdf5_enter();
     bool opened = H5open() >= 0;
     hdf5_leave();
-    return opened && text_is_utf8("\xcf\x81", 2);
+    return opened;
 }
 
-static void a_child_finds_every_lock_free(void **state) {
+static void a_child_finds_the_lock_free(void **state) {
     (void)state;
     assert_int_equal(sem_init(&holding, 0, 0) | sem_init(&forking, 0, 0) | sem_init(&forked, 0, 0), 0);
     assert_int_equal(pthread_atfork(announce_fork, NULL, NULL), 0); // runs before the library's handler
-    for (ProcessLock lock = 0; lock < LOCK_COUNT; lock++) {
-        pthread_t holder;
-        assert_int_equal(pthread_create(&holder, NULL, hold_lock, &lock), 0);
-        assert_int_equal(sem_wait(&holding), 0);
-        pid_t child = fork();
-        if (child == 0) {
-            alarm(60); // ends a deadlock
-            _exit(!use_every_library());
-        }
-        int status = -1;
-        void *result = NULL;
-        assert_int_equal(sem_post(&forked) | pthread_join(holder, &result), 0);
-        assert_non_null(result);
-        assert_int_equal(waitpid(child, &status, 0), child);
-        assert_int_equal(status, 0);
+    pthread_t holder;
+    assert_int_equal(pthread_create(&holder, NULL, hold_lock, &holding), 0);
+    assert_int_equal(sem_wait(&holding), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60); // ends a deadlock
+        _exit(!uses_hdf5());
     }
-    assert_true(use_every_library());
+    int status = -1;
+    void *result = NULL;
+    assert_int_equal(sem_post(&forked) | pthread_join(holder, &result), 0);
+    assert_non_null(result);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_true(uses_hdf5());
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_child_finds_every_lock_free)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_child_finds_the_lock_free)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

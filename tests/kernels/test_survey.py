@@ -164,8 +164,8 @@ def test_chebyshev_has_no_error_in_time_over_many_frames(moves):
         return solved(config | changes | {"receivers": config["receivers"] | {"every": 3 * k}})
 
     got, coarse, fine = run("chebyshev", 1), run("verlet", 16), run("verlet", 32)
-    for key in ("y", "traces"):
-        assert distance(got[key], (4 * fine[key] - coarse[key]) / 3) < 1e-5
+    for key in ("y", "traces"):  # the pressure alone, since Verlet's stored velocity is a mean of two faces
+        assert distance(got[key][:, :1], (4 * fine[key] - coarse[key])[:, :1] / 3) < 1e-5
 
 
 @pytest.mark.heavy

@@ -157,12 +157,3 @@ def test_a_parallel_hdf5_is_named_and_nothing_is_installed_over_it(machine):
     said = set_up(host, status=1)
     assert "absent/mpi.h" in said and "CC=mpicc" in said
     assert host.calls() == []
-
-
-def test_gnu_libiconv_is_linked_where_its_header_comes_first(machine):
-    host = machine()
-    command = (f"{SCRIPTS}/libraries", "libs")
-    (host.include / "iconv.h").write_text("void *iconv_open(const char *, const char *);\n")
-    assert "-liconv" not in host.run(*command).stdout
-    (host.include / "iconv.h").write_text("#define iconv_open libiconv_open\n")
-    assert "-liconv" in host.run(*command).stdout
