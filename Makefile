@@ -67,6 +67,9 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE)
 
+# This object holds the module that reads other formats.
+$(BUILD)/obj/generator/input/conversion.o: python/wavegen/_formats.py
+
 # For `gen init`. The folder itself changes when a preset is removed.
 PRESETS := $(sort $(wildcard configs/*.json))
 $(BUILD)/obj/presets.o: generator/cli/presets.h configs $(PRESETS)

@@ -26,7 +26,7 @@ typedef struct {
     const char *folder; // of input files
     Text warnings;      // each ends in a NUL
     Error *error;
-    struct Takers *takers;            // of the entries of input files; NULL until one is taken
+    struct File *files;               // the sources and media that are open, as a list
     const struct MediumScope *medium; // NULL outside a medium
 } Reader;
 

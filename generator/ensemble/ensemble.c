@@ -1,5 +1,6 @@
 #include "generator/base/hash.h"
 #include "generator/config/source.h"
+#include "generator/ensemble/files/file.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sections.h"
 #include "generator/ensemble/splits.h"
@@ -114,7 +115,7 @@ static bool read_keys(Reader *reader, cJSON *root, Settings *settings) {
     ensemble->problem.is_smooth[MAP_INITIAL] = ensemble->family_count && !ensemble->reads_files;
     if (!ensemble->family_count && !add_only_family(reader, "given")) return false;
     ensemble->source_rows = count_source_rows(ensemble);
-    return splits_divide(reader);
+    return files_divide_entries(reader) && splits_divide(reader) && files_check_counts(reader);
 }
 
 static bool read_all(Reader *reader, Settings *settings) {

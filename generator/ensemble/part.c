@@ -25,8 +25,6 @@ bool draw_typed(Draw *draw, const char *key, const Part *part) {
     json_write_string(draw->record, "type", part->type->name);
     bool drawn = part->type->draw(draw, part);
     json_end(draw->record);
-    if (!strcmp(part->type->name, "file") && draw->distinction->shared_entries == 0)
-        draw->distinction->has_own_entry = true;
     return drawn;
 }
 

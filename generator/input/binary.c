@@ -1,21 +1,16 @@
 #include "generator/input/binary.h"
 
-#include <errno.h>
+#include "generator/base/disk.h"
+
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 // Reading across a gap of up to SMALL_GAP bytes is cheaper than another system call.
 enum { BUFFER_BYTES = 1 << 16, SMALL_GAP = 4096 };
-
-typedef struct {
-    BinaryType type;
-    int64_t offset;
-} BinaryState;
 
 bool binary_type_parse(const char *text, BinaryType *type) {
     static const struct {
@@ -65,18 +60,7 @@ static void decode_all(BinaryType type, const uint8_t *bytes, int64_t count, dou
         for (int64_t i = 0; i < count; i++) values[i] = decode(type, type.size, bytes + type.size * i);
 }
 
-ssize_t binary_read_at(int file, void *bytes, size_t length, int64_t offset) {
-    size_t total = 0;
-    while (total < length) {
-        ssize_t got = pread(file, (char *)bytes + total, length - total, offset + (off_t)total);
-        if (got == 0) break;
-        if (got < 0 && errno != EINTR) return -1;
-        if (got > 0) total += (size_t)got;
-    }
-    return (ssize_t)total;
-}
-
-static bool refuse_unreadable(const char *path, Error *error) {
+bool refuse_unreadable(const char *path, Error *error) {
     return error_set(error, ERROR_USAGE, "%s: %s; check the path", path, strerror(errno));
 }
 
@@ -84,22 +68,22 @@ bool binary_read_start(const char *path, void *bytes, size_t *length, int64_t *s
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return refuse_unreadable(path, error);
     struct stat status;
-    ssize_t got = fstat(file, &status) == 0 ? binary_read_at(file, bytes, *length, 0) : -1;
+    int64_t got = fstat(file, &status) == 0 ? disk_read_at(file, bytes, *length, 0) : -1;
     bool read = got >= 0 || refuse_unreadable(path, error);
-    (void)close(file); // nothing was written
+    disk_close(file);
     if (!read) return false;
     *length = (size_t)got;
     *size = status.st_size;
     return true;
 }
 
-// ---- Blocks. A block is a series of runs, each contiguous in the file.
+// ---- Reading a part of the array, which is a series of runs, each contiguous in the file
 
 typedef struct {
     const Array *array;
     BinaryType type;
     int file;
-    int64_t read_ahead_to; // the block's end if its runs lie close together, else 0
+    int64_t read_ahead_to; // the slab's end if its runs lie close together, else 0
     int64_t from, to;      // the bytes that the buffer holds
     uint8_t *buffer;
     Error *error;
@@ -108,7 +92,7 @@ typedef struct {
 static bool cursor_fill(Cursor *cursor, int64_t from, int64_t needed_to) {
     int64_t wanted = (needed_to > cursor->read_ahead_to ? needed_to : cursor->read_ahead_to) - from;
     if (wanted > BUFFER_BYTES) wanted = BUFFER_BYTES;
-    ssize_t got = binary_read_at(cursor->file, cursor->buffer, (size_t)wanted, from);
+    int64_t got = disk_read_at(cursor->file, cursor->buffer, (size_t)wanted, from);
     cursor->from = from;
     cursor->to = from + wanted;
     if (got < 0) return refuse_unreadable(cursor->array->path, cursor->error);
@@ -129,11 +113,11 @@ static bool cursor_read_run(Cursor *cursor, int64_t at, int64_t count, double *v
     return true;
 }
 
-static bool cursor_read_block(Cursor *cursor, const int64_t *start, const int64_t *count, double *values) {
+static bool cursor_read_slab(Cursor *cursor, const int64_t *start, const int64_t *count, double *values) {
     const Array *array = cursor->array;
     // The axes across runs, from the one that varies fastest.
     int64_t steps[MAX_RANK], repeats[MAX_RANK], done[MAX_RANK] = {0};
-    int64_t at = ((const BinaryState *)array->state)->offset, stride = cursor->type.size, run = 1, span = 0;
+    int64_t at = ((const BinaryLayout *)array->state)->offset, stride = cursor->type.size, run = 1, span = 0;
     int outer = 0;
     for (int i = 0; i < array->extent.rank; i++) {
         int axis = array->column_major ? i : array->extent.rank - 1 - i;
@@ -161,44 +145,49 @@ static bool cursor_read_block(Cursor *cursor, const int64_t *start, const int64_
 }
 
 // The file is opened for each read, since a pattern may match more files than a process may hold open.
-static bool read_block(const Array *array, const int64_t *start, const int64_t *count, double *values,
-                       Error *error) {
-    Cursor cursor = {array, ((const BinaryState *)array->state)->type, .error = error};
-    cursor.file = open(array->path, O_RDONLY | O_CLOEXEC);
+static bool read_slab(const Array *array, const int64_t *start, const int64_t *count, double *values,
+                      Error *error) {
+    const BinaryLayout *layout = array->state;
+    Cursor cursor = {array, layout->type, .error = error};
+    cursor.file = layout->is_converted ? layout->converted : open(array->path, O_RDONLY | O_CLOEXEC);
     if (cursor.file < 0) return refuse_unreadable(array->path, error);
     cursor.buffer = malloc(BUFFER_BYTES);
-    bool read = cursor.buffer ? cursor_read_block(&cursor, start, count, values) : error_no_memory(error);
+    bool read = cursor.buffer ? cursor_read_slab(&cursor, start, count, values) : error_no_memory(error);
     free(cursor.buffer);
-    (void)close(cursor.file); // nothing was written
+    if (!layout->is_converted) disk_close(cursor.file);
     return read;
 }
 
-bool binary_attach(Array *array, BinaryType type, int64_t offset, Error *error) {
-    static const ArrayFormat format = {read_block};
-    BinaryState *state = malloc(sizeof *state);
+bool binary_attach(Array *array, BinaryLayout layout, Error *error) {
+    static const ArrayReader reader = {read_slab};
+    BinaryLayout *state = malloc(sizeof *state);
     if (!state) return error_no_memory(error);
-    *state = (BinaryState){type, offset};
+    *state = layout;
     array->state = state;
-    array->format = &format;
+    array->reader = &reader;
     return true;
 }
 
 bool raw_array_open(Array *array, const InputRequest *request, Error *error) {
     BinaryType type;
-    struct stat status;
+    uint8_t marker[4] = {0};
+    size_t length = sizeof marker;
+    int64_t size = 0;
     if (!binary_type_parse(request->dtype, &type))
-        return error_set(error, ERROR_USAGE, "\"%s\" is no type of number; use one such as \"float32\"",
+        return error_set(error, ERROR_USAGE,
+                         "\"%s\" is no type of number; use a NumPy type such as \"float32\" or \"uint16\", "
+                         "or for big-endian one such as \">f4\"",
                          request->dtype);
-    if (stat(array->path, &status) != 0) return refuse_unreadable(array->path, error);
-    array->extent = request->raw_shape;
+    if (!binary_read_start(array->path, marker, &length, &size, error)) return false;
+    array->extent = request->file_shape;
     double bytes = extent_volume(&array->extent) * type.size;
-    if (bytes == (double)status.st_size) return binary_attach(array, type, 0, error);
-    Text shape = {0};
-    extent_print(&shape, &array->extent);
-    error_write(error, ERROR_USAGE,
-                "%s has %lld bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or \"shape\", "
-                "which describe the whole file, with no header",
-                array->path, (long long)status.st_size, text_get(&shape), request->dtype, bytes);
-    text_free(&shape);
-    return false;
+    // A Fortran record has its length before and after it.
+    bool is_record = bytes + 2 * sizeof marker == (double)size &&
+                     bytes == decode((BinaryType){'u', 4, type.big_endian}, 4, marker);
+    if (is_record || bytes == (double)size)
+        return binary_attach(array, (BinaryLayout){type, is_record ? sizeof marker : 0}, error);
+    return error_set(error, ERROR_USAGE,
+                     "%s has %lld bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or "
+                     "\"shape\", which describe the whole file or its one Fortran record",
+                     array->path, (long long)size, extent_label(&array->extent).text, request->dtype, bytes);
 }

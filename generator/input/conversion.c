@@ -1,136 +1,142 @@
 #include "generator/input/conversion.h"
 
+#include "generator/base/disk.h"
+#include "generator/base/json_writer.h"
+#include "generator/base/waiting.h"
 #include "generator/input/binary.h"
-#include "generator/input/file_list.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-// SEG-Y begins with 3,200 bytes of free text and a binary header of 400.
-enum { SEGY_SAMPLES_AT = 3220, SEGY_FORMAT_AT = 3224, SEGY_HEADERS = 3600 };
+// The first two are as in _formats.py.
+enum { HEADER_BYTES = 1024, STATUS_REFUSED = 2, STREAMS = 3 };
 
-typedef struct {
-    const char *name;
-    const char *suffix;   // that the new file's name gains
-    const char *packages; // as pip knows them
-    const char *imports;
-    const char *call; // converts the file p into the file q
-} Conversion;
+// The module is part of gen and of the library, so they need no installed package and never meet another
+// version's. Python -c would look for imports in the working directory, which holds the user's files.
+__asm__(".pushsection .rodata\n"
+        ".global formats_module\n"
+        ".hidden formats_module\n"
+        "formats_module: .ascii \"import sys; sys.path[:] = filter(None, sys.path)\\n\"\n"
+        ".incbin \"python/wavegen/_formats.py\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern char formats_module[];
 
-static const Conversion npz = {
-    "a ZIP archive, such as NumPy's .npz", ".h5", "numpy and h5py", "h5py, numpy",
-    "h5py.File(q, \"w\").update({k: v for k, v in numpy.load(p).items() if v.dtype.kind in \"fiub\"})"};
-static const Conversion matlab = {
-    "a MATLAB 5 file (save -v7 or older)", ".h5", "scipy and h5py", "h5py, numpy, scipy.io",
-    "h5py.File(q, \"w\").update({k: v for k, v in scipy.io.loadmat(p).items() "
-    "if numpy.asarray(v).dtype.kind in \"fiub\" and numpy.squeeze(v).ndim > 1})"};
-static const Conversion netcdf3 = {
-    "a netCDF-3 file", ".h5", "xarray and netCDF4", "xarray",
-    "xarray.open_dataset(p, decode_cf=False).to_netcdf(q, format=\"NETCDF4\")"};
-static const Conversion tiff = {"a TIFF image (one in colour is better saved as PNG)", ".npy",
-                                "tifffile and imagecodecs", "numpy, tifffile",
-                                "numpy.save(q, tifffile.imread(p))"};
-static const Conversion jpeg = {"a JPEG image", ".png", "pillow", "PIL.Image, PIL.ImageOps",
-                                "PIL.ImageOps.exif_transpose(PIL.Image.open(p)).convert(\"RGB\").save(q)"};
-
-// For a 2D grid the traces in their order, and for a 3D one the cube; each big-endian, then little-endian.
-static const char *const segy_calls[2][2] = {
-    {"numpy.save(q, segyio.open(p, ignore_geometry=True).trace.raw[:])",
-     "numpy.save(q, segyio.open(p, ignore_geometry=True, endian=\"little\").trace.raw[:])"},
-    {"numpy.save(q, segyio.tools.cube(p))",
-     "numpy.save(q, segyio.tools.cube(segyio.open(p, endian=\"little\")))"},
-};
-
-static const struct {
-    const char *bytes;
-    size_t length;
-    const Conversion *conversion;
-} signatures[] = {
-    {"PK\3\4", 4, &npz},    {"MATLAB 5", 8, &matlab},   {"CDF\1", 4, &netcdf3}, {"CDF\2", 4, &netcdf3},
-    {"CDF\5", 4, &netcdf3}, {"II*\0", 4, &tiff},        {"MM\0*", 4, &tiff},    {"II+\0", 4, &tiff},
-    {"MM\0+", 4, &tiff},    {"\xff\xd8\xff", 3, &jpeg},
-};
-
-// SEG-Y has no signature, but its header names a small code for the type of its samples, and their number.
-static bool is_segy(const char *path, const uint8_t *start, size_t length, bool *little_endian) {
-    const uint8_t *format = start + SEGY_FORMAT_AT, *samples = start + SEGY_SAMPLES_AT;
-    *little_endian = format[0] != 0;
-    int code = format[0] + format[1];
-    bool plausible = length == SEGY_HEADERS && !(format[0] && format[1]) && code >= 1 && code <= 16;
-    const char *ending = strrchr(path, '.');
-    bool named = ending && (strcasecmp(ending, ".sgy") == 0 || strcasecmp(ending, ".segy") == 0);
-    bool has_text = start[0] == 'C' || start[0] == 0xc3; // its lines begin with C, in ASCII or EBCDIC
-    return named || (plausible && has_text && (samples[0] || samples[1]));
+static bool open_temporary(int *file, Error *error) {
+    const char *folder = getenv("TMPDIR");
+    Path path = path_printf("%s/wavegen-XXXXXX", folder && *folder ? folder : "/tmp");
+    *file = mkostemp(path.text, O_CLOEXEC);
+    return (*file >= 0 && unlink(path.text) == 0) || disk_fail(error, "create", path.text);
 }
 
-// JSON's quoting is Python's too. Python spells the bytes of a name that is not UTF-8 as lone surrogates.
-static void add_python_string(Text *line, const char *bytes, size_t length) {
-    Text string = {0}, quoted = {0};
-    text_add_bytes(&string, bytes, length);
-    text_add_quoted(&quoted, text_get(&string));
-    bool is_text = text_is_utf8(bytes, length);
-    for (size_t i = 0; i < quoted.length; i++) {
-        if (is_text || (uint8_t)quoted.bytes[i] < 0x80)
-            text_add_bytes(line, quoted.bytes + i, 1);
-        else
-            text_printf(line, "\\udc%02x", (uint8_t)quoted.bytes[i]);
+// A line of JSON, and then the paths, each ending in a NUL: a file's name need not be text.
+static bool write_request(int file, const glob_t *paths, const InputRequest *request, Error *error) {
+    Text text = {0};
+    JsonWriter json = {&text};
+    json_begin_object(&json, NULL, JSON_INLINE);
+    json_write_string(&json, "dataset", request->dataset ? request->dataset : "");
+    json_write_raw(&json, "shape", extent_label(&request->file_shape).text);
+    json_write_integer(&json, "dims", request->dims);
+    json_write_integer(&json, "keep_missing", request->keep_missing);
+    json_write_number(&json, "dt", request->dt);
+    json_write_integer(&json, "dt_is_typed", request->dt_is_typed);
+    json_end(&json);
+    text_add(&text, "\n");
+    for (size_t i = 0; i < paths->gl_pathc; i++)
+        text_add_bytes(&text, paths->gl_pathv[i], strlen(paths->gl_pathv[i]) + 1);
+    bool written = text.failed ? error_no_memory(error)
+                               : disk_write_at(file, text.bytes, text.length, 0) ||
+                                     disk_fail(error, "write", "a temporary file");
+    text_free(&text);
+    return written;
+}
+
+// Returns 0 or an errno.
+static int spawn(const char *python, const int streams[STREAMS], pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    int cause = posix_spawn_file_actions_init(&actions);
+    if (cause) return cause;
+    for (int s = 0; !cause && s < STREAMS; s++)
+        cause = posix_spawn_file_actions_adddup2(&actions, streams[s], s);
+    char *arguments[] = {(char *)python, "-c", formats_module, NULL};
+    if (!cause) cause = posix_spawnp(child, python, &actions, NULL, arguments, environ);
+    (void)posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+// A program that ignores SIGCHLD gets no status. Then conversion_next notices what is missing.
+static bool wait_for(pid_t child, int *status, const int *stop, Error *error) {
+    while (waitpid(child, status, WNOHANG) == 0)
+        if (!pause_for(0.005, stop, error)) {
+            if (kill(child, SIGKILL) == 0) (void)waitpid(child, NULL, 0);
+            return false;
+        }
+    return !stop_requested(stop) || error_stopped(error); // Ctrl-C reaches the child too
+}
+
+static bool refuse_python(const char *path, const char *python, const char *cause, Error *error) {
+    return error_set(error, ERROR_USAGE,
+                     "%s is not a .npy file, an HDF5 file or a PNG image, so Python must read it, but %s "
+                     "failed (%s); run pip install 'wavegen[formats]', or, if the file is raw binary, give "
+                     "its \"dtype\" and \"shape\"",
+                     path, python, cause);
+}
+
+static bool run_python(const int streams[STREAMS], const char *path, const int *stop, Error *error) {
+    const char *python = getenv("WAVEGEN_PYTHON");
+    if (!python || !*python) python = "python3";
+    pid_t child = 0;
+    int status = 0, cause = spawn(python, streams, &child);
+    if (cause) return refuse_python(path, python, strerror(cause), error);
+    if (!wait_for(child, &status, stop, error)) return false;
+    if (status == 0) return true;
+    if (WIFSIGNALED(status))
+        return error_set(error, ERROR_RUN, "Python ended while reading %s (%s); does the file fit in memory?",
+                         path, strsignal(WTERMSIG(status)));
+    // The last line of its stderr has the cause.
+    char tail[sizeof error->message] = "";
+    int64_t from = lseek(streams[STDERR_FILENO], 0, SEEK_END) - (int64_t)sizeof tail + 1;
+    int64_t length = disk_read_at(streams[STDERR_FILENO], tail, sizeof tail - 1, from > 0 ? from : 0);
+    while (length > 0 && tail[length - 1] == '\n') tail[--length] = '\0';
+    const char *newline = strrchr(tail, '\n'), *line = newline ? newline + 1 : tail;
+    return WEXITSTATUS(status) == STATUS_REFUSED ? error_set(error, ERROR_USAGE, "%s", line)
+                                                 : refuse_python(path, python, line, error);
+}
+
+bool conversion_run(Conversion *conversion, const glob_t *paths, const InputRequest *request, Error *error) {
+    int streams[STREAMS] = {-1, -1, -1};
+    bool ready = true;
+    for (int s = 0; ready && s < STREAMS; s++) ready = open_temporary(&streams[s], error);
+    bool converted = ready && write_request(streams[STDIN_FILENO], paths, request, error) &&
+                     run_python(streams, paths->gl_pathv[0], request->stop, error);
+    *conversion = (Conversion){streams[STDOUT_FILENO]};
+    disk_close(streams[STDIN_FILENO]);
+    disk_close(streams[STDERR_FILENO]);
+    return converted;
+}
+
+// A header is words with spaces between: the type, 1 for stacks_any_way or else 0, and each axis's size and
+// name, as in "<f4 0 2301trace 751depth". The values follow it in C order.
+bool conversion_next(Conversion *conversion, Array *array, Error *error) {
+    char header[HEADER_BYTES + 1] = "", *rest = header;
+    BinaryLayout layout = {.offset = conversion->offset + HEADER_BYTES, true, conversion->file};
+    if (disk_read_at(conversion->file, header, HEADER_BYTES, conversion->offset) != HEADER_BYTES ||
+        !binary_type_parse(strsep(&rest, " "), &layout.type) || !rest)
+        return error_set(error, ERROR_RUN,
+                         "Python gave no array for %s; check that python3 runs, and prints "
+                         "nothing as it starts",
+                         array->path);
+    array->stacks_any_way = *strsep(&rest, " ") == '1';
+    for (Extent *extent = &array->extent; rest && extent->rank < MAX_RANK; extent->rank++) {
+        char *name = NULL;
+        extent->sizes[extent->rank] = strtoll(strsep(&rest, " "), &name, 10);
+        array->meanings[extent->rank] = axis_meaning(name);
     }
-    line->failed |= string.failed || quoted.failed;
-    text_free(&string);
-    text_free(&quoted);
-}
-
-static void add_python_line(Text *line, const Conversion *conversion, const char *path) {
-    size_t literal = file_list_literal_length(path);
-    if (!path[literal]) {
-        text_printf(line, "import %s; p = ", conversion->imports);
-        add_python_string(line, path, literal);
-        text_printf(line, "; q = p + \"%s\"; %s", conversion->suffix, conversion->call);
-        return;
-    }
-    text_printf(line, "import glob, %s; [%s for p in glob.glob(glob.escape(", conversion->imports,
-                conversion->call);
-    add_python_string(line, path, literal);
-    text_add(line, ") + ");
-    add_python_string(line, path + literal, strlen(path + literal));
-    text_printf(line, ") for q in [p + \"%s\"]]", conversion->suffix);
-}
-
-static bool refuse_with_line(const char *path, const InputRequest *request, const Conversion *conversion,
-                             Error *error) {
-    Text line = {0};
-    add_python_line(&line, conversion, request->path);
-    const char *slash = strrchr(path, '/');
-    if (line.failed)
-        (void)error_no_memory(error);
-    else
-        error_write(error, ERROR_USAGE,
-                    "%s is neither a PNG image nor an array that gen reads, but %s; convert it with this "
-                    "line of Python, which needs %s, and add %s to the path:\n%s",
-                    slash ? slash + 1 : path, conversion->name, conversion->packages, conversion->suffix,
-                    line.bytes);
-    text_free(&line);
-    return false;
-}
-
-bool conversion_suggest(const char *path, const InputRequest *request, Error *error) {
-    uint8_t start[SEGY_HEADERS] = {0};
-    size_t length = sizeof start;
-    int64_t size = 0;
-    if (!binary_read_start(path, start, &length, &size, error)) return false;
-    if (size == 0) return error_set(error, ERROR_USAGE, "%s is empty; copy or save it again", path);
-    for (int i = 0; i < COUNT_OF(signatures); i++)
-        if (memcmp(start, signatures[i].bytes, signatures[i].length) == 0)
-            return refuse_with_line(path, request, signatures[i].conversion, error);
-    bool little_endian = false;
-    if (is_segy(path, start, length, &little_endian))
-        return refuse_with_line(path, request,
-                                &(Conversion){"a SEG-Y file", ".npy", "segyio", "numpy, segyio",
-                                              segy_calls[request->dims == 3][little_endian]},
-                                error);
-    return error_set(
-        error, ERROR_USAGE,
-        "%s is not a .npy file, an HDF5 file or a PNG image; save it as one of these or, if it is "
-        "raw binary, give its \"dtype\" and \"shape\"",
-        path);
+    conversion->offset = layout.offset + (int64_t)extent_volume(&array->extent) * layout.type.size;
+    return binary_attach(array, layout, error);
 }

@@ -3,12 +3,15 @@
 #include "generator/base/text.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-size_t file_list_literal_length(const char *path) {
+// The leading part of a path that exists as it is spelled is no pattern: a folder may well be "runs [2]".
+static size_t literal_length(const char *path) {
     Text prefix = {0};
     text_add(&prefix, path);
     while (prefix.length > 0 && access(text_get(&prefix), F_OK) != 0) {
@@ -20,27 +23,6 @@ size_t file_list_literal_length(const char *path) {
     return length;
 }
 
-static void pattern_add(Text *pattern, const char *path, size_t literal) {
-    for (size_t i = 0; i < literal; i++) {
-        if (strchr("*?[\\", path[i])) text_add(pattern, "\\");
-        text_add_bytes(pattern, path + i, 1);
-    }
-    text_add(pattern, path + literal);
-}
-
-static int compare_bytes(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static int compare_numbered(const void *a, const void *b) {
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-void file_list_sort(glob_t *list, FileOrder order) {
-    qsort((void *)list->gl_pathv, list->gl_pathc, sizeof *list->gl_pathv,
-          order == ORDER_OF_BYTES ? compare_bytes : compare_numbered);
-}
-
 // A folder that cannot be read must not just make the list shorter.
 static int is_unreadable(const char *folder, int cause) {
     (void)folder;
@@ -49,29 +31,82 @@ static int is_unreadable(const char *folder, int cause) {
 
 static int match(glob_t *list, const char *path, size_t literal, const char *ending) {
     Text pattern = {0};
-    pattern_add(&pattern, path, literal);
-    text_add(&pattern, ending);
-    int outcome = pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_NOSORT, is_unreadable, list);
+    for (size_t i = 0; i < literal; i++)
+        text_printf(&pattern, "%s%c", strchr("*?[\\", path[i]) ? "\\" : "", path[i]);
+    text_printf(&pattern, "%s%s", path + literal, ending);
+    int outcome =
+        pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_NOSORT | GLOB_MARK, is_unreadable, list);
     text_free(&pattern);
     return outcome;
+}
+
+// Runs of digits compare by their values, whatever zeros lead them: a2, a03, a10.
+static int compare_names(const void *first, const void *second) {
+    const char *a = *(char *const *)first, *b = *(char *const *)second, digits[] = "0123456789";
+    while (*a || *b) {
+        size_t length = 1;
+        if (strspn(a, digits) && strspn(b, digits)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            length = strspn(a, digits);
+            if (length != strspn(b, digits)) return length < strspn(b, digits) ? -1 : 1;
+        }
+        int order = strncmp(a, b, length);
+        if (order) return order;
+        a += length;
+        b += length;
+    }
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+static void drop_matches(glob_t *list, const char *pattern) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->gl_pathc; i++)
+        if (fnmatch(pattern, list->gl_pathv[i], FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            free(list->gl_pathv[i]);
+        else
+            list->gl_pathv[kept++] = list->gl_pathv[i];
+    list->gl_pathc = kept;
+}
+
+static const char *ending_of(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : "";
+}
+
+// Leaves out a folder's subfolders and notes. Text counts as notes unless most of the files are text.
+static bool keep_one_kind(glob_t *list, const char *folder, Error *error) {
+    const char text[] = "*.@(txt|csv|tsv)";
+    drop_matches(list, "*@(/|/@(README|LICENSE)*([!/])|.@(md|json|yaml|yml|xml|pdf|log|py|ipynb|db|ini))");
+    size_t texts = 0;
+    for (size_t i = 0; i < list->gl_pathc; i++)
+        texts += fnmatch(text, list->gl_pathv[i], FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    if (2 * texts <= list->gl_pathc) drop_matches(list, text);
+    for (size_t i = 1; i < list->gl_pathc; i++)
+        if (strcasecmp(ending_of(list->gl_pathv[i]), ending_of(list->gl_pathv[0])) != 0)
+            return error_set(error, ERROR_USAGE,
+                             "%s holds files of several kinds, such as %s and %s; end the path with a "
+                             "pattern for one kind, such as /*%s",
+                             folder, strrchr(list->gl_pathv[0], '/') + 1, strrchr(list->gl_pathv[i], '/') + 1,
+                             ending_of(list->gl_pathv[0]));
+    return true;
 }
 
 bool file_list_find(glob_t *list, const char *path, Error *error) {
     struct stat status;
     int cause = stat(path, &status) == 0 ? 0 : errno;
-    size_t literal = file_list_literal_length(path);
+    size_t literal = literal_length(path);
     if (cause && !strpbrk(path + literal, "*?["))
         return error_set(error, ERROR_USAGE, "%s: %s; check the path, which is relative to the config", path,
                          strerror(cause));
-    bool folder = !cause && S_ISDIR(status.st_mode);
-    int outcome = match(list, path, literal, folder ? "/*.[pP][nN][gG]" : "");
-    if (folder && outcome == GLOB_NOMATCH) outcome = match(list, path, literal, "/*.[nN][pP][yY]");
+    bool is_folder = !cause && S_ISDIR(status.st_mode);
+    int outcome = match(list, path, literal, is_folder ? "/*" : "");
     if (outcome == GLOB_NOSPACE) return error_no_memory(error);
     if (outcome == GLOB_ABORTED)
         return error_set(error, ERROR_USAGE, "%s: a folder cannot be read; check its permissions", path);
-    if (outcome != 0)
-        return error_set(error, ERROR_USAGE, "%s %s; check the path, which is relative to the config", path,
-                         folder ? "holds no .png files and no .npy files" : "matches no files");
-    file_list_sort(list, ORDER_OF_BYTES);
-    return true;
+    if (outcome == 0) qsort((void *)list->gl_pathv, list->gl_pathc, sizeof *list->gl_pathv, compare_names);
+    if (is_folder && !keep_one_kind(list, path, error)) return false;
+    return list->gl_pathc > 0 ||
+           error_set(error, ERROR_USAGE, "%s %s; check the path, which is relative to the config", path,
+                     is_folder ? "holds no arrays and no images" : "matches no files");
 }

@@ -1,6 +1,6 @@
 // One dataset of an HDF5 file, which netCDF-4 and MATLAB 7.3 files are too.
 #include "generator/base/hdf5_guard.h"
-#include "generator/input/hdf5_parts.h"
+#include "generator/input/hdf5_attributes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,13 +11,14 @@ enum { NAMES_LISTED = 8, CACHE_SLOTS = 65521, CACHE_LIMIT = 256 << 20 };
 typedef struct {
     hid_t dataset; // keeps its file open
     size_t cache_bytes;
+    Packing packing;
     char name[];
 } Hdf5State;
 
-hid_t hdf5_open_to_read(const char *path) {
+static hid_t hdf5_open_to_read(const char *path) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ready = access >= 0;
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+#if HDF5_HAS_LOCKING_PROPERTY
     ready = ready && H5Pset_file_locking(access, false, true) >= 0;
 #endif
     hid_t file = ready ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
@@ -25,14 +26,14 @@ hid_t hdf5_open_to_read(const char *path) {
     return file;
 }
 
-int hdf5_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
+static int hdf5_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
     hid_t space = H5Dget_space(dataset);
     int rank = H5Sget_simple_extent_dims(space, extent, NULL);
     hdf5_release(space);
     return rank;
 }
 
-bool hdf5_refuse_damaged(const Array *array, Error *error) {
+static bool hdf5_refuse_damaged(const Array *array, Error *error) {
     if (strstr(hdf5_cause(), "locking"))
         return error_set(error, ERROR_USAGE, "HDF5 cannot open %s (%s); set HDF5_USE_FILE_LOCKING=FALSE",
                          array_name(array), hdf5_cause());
@@ -52,8 +53,26 @@ static hid_t reopen(const Array *array) {
     return dataset;
 }
 
-static bool read_block(const Array *array, const int64_t *start, const int64_t *count, double *values,
-                       Error *error) {
+static bool unpack(const Array *array, const int64_t *start, const int64_t *count, double *values,
+                   Error *error) {
+    Extent place = {array->extent.rank};
+    memcpy(place.sizes, count, sizeof *count * (size_t)place.rank);
+    const Packing *packing = &((const Hdf5State *)array->state)->packing;
+    for (int64_t i = 0, cells = (int64_t)extent_volume(&place); i < cells; i++) {
+        const char *marker = packing_unpack(packing, &values[i]);
+        if (!marker) continue;
+        for (int64_t axis = place.rank - 1, left = i; axis >= 0; left /= count[axis--])
+            place.sizes[axis] = start[axis] + left % count[axis];
+        return error_set(error, ERROR_USAGE,
+                         "%s holds %.9g at %s, which %s marks as missing; fill in such values, or set "
+                         "\"missing\" to \"keep\" if they are meant",
+                         array_name(array), values[i], extent_label(&place).text, marker);
+    }
+    return true;
+}
+
+static bool read_slab(const Array *array, const int64_t *start, const int64_t *count, double *values,
+                      Error *error) {
     const Hdf5State *state = array->state;
     hsize_t first[H5S_MAX_RANK], sizes[H5S_MAX_RANK];
     for (int axis = 0; axis < array->extent.rank; axis++) {
@@ -71,7 +90,7 @@ static bool read_block(const Array *array, const int64_t *start, const int64_t *
     hdf5_release(to);
     if (dataset != state->dataset) hdf5_release(dataset);
     hdf5_leave();
-    return read;
+    return read && unpack(array, start, count, values, error);
 }
 
 // The size of the chunks that one read touches, or 0 if no two reads share a chunk.
@@ -114,13 +133,13 @@ static void close_file(Array *array) {
     state->dataset = H5I_INVALID_HID;
 }
 
-static const ArrayFormat hdf5_format = {read_block, size_cache, close_file};
+static const ArrayReader hdf5_reader = {read_slab, size_cache, close_file};
 
 // ---- Opening
 
-// The datasets of a file that have two axes or more, which leaves out coordinates and labels.
+// The datasets of a file that have enough axes, which leaves out coordinates and single numbers.
 typedef struct {
-    int count;
+    int least_axes, count;
     Text first, names;
 } ArrayList;
 
@@ -128,9 +147,10 @@ static herr_t list_array(hid_t file, const char *name, const H5L_info_t *link, v
     ArrayList *arrays = context;
     hsize_t extent[H5S_MAX_RANK];
     hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    bool is_array = object >= 0 && H5Iget_type(object) == H5I_DATASET && hdf5_extent(object, extent) >= 2;
+    int rank = object >= 0 && H5Iget_type(object) == H5I_DATASET ? hdf5_extent(object, extent) : 0, axes = 0;
     hdf5_release(object);
-    if (!is_array) return 0;
+    for (int axis = 0; axis < rank; axis++) axes += extent[axis] != 1;
+    if (axes < arrays->least_axes) return 0;
     if (arrays->count == 0) text_add(&arrays->first, name);
     if (arrays->count > 0 && arrays->count <= NAMES_LISTED) text_add(&arrays->names, ", ");
     if (arrays->count < NAMES_LISTED) text_add_quoted(&arrays->names, name);
@@ -149,23 +169,24 @@ static bool keep_dataset(Array *array, hid_t dataset, const char *name, Error *e
     state->dataset = dataset;
     memcpy(state->name, name, strlen(name) + 1);
     array->state = state;
-    array->format = &hdf5_format;
+    array->reader = &hdf5_reader;
     text_add(&array->name, "dataset ");
     text_add_quoted(&array->name, name);
     text_printf(&array->name, " of %s", array->path);
     return dataset >= 0 || hdf5_refuse_damaged(array, error);
 }
 
-static bool open_dataset(Array *array, hid_t file, const char *name, Error *error) {
+static bool open_dataset(Array *array, hid_t file, const InputRequest *request, Error *error) {
+    const char *name = request->dataset;
     hid_t named = name ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
     if (named >= 0) return keep_dataset(array, named, name, error);
-    ArrayList arrays = {0};
+    ArrayList arrays = {request->dims == 1 ? 1 : 2};
     bool listed = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_array, &arrays) >= 0, opened = false;
     const char *path = array->path, *names = text_get(&arrays.names), *first = text_get(&arrays.first);
     if (!listed)
         (void)hdf5_refuse_damaged(array, error);
     else if (arrays.count == 0)
-        error_write(error, ERROR_USAGE, "%s holds no array of two axes or more; check the path", path);
+        error_write(error, ERROR_USAGE, "%s holds no array with enough axes; check the path", path);
     else if (name)
         error_write(error, ERROR_USAGE, "%s has no dataset \"%s\"; it holds %s", path, name, names);
     else if (arrays.count > 1)
@@ -202,23 +223,53 @@ static bool check_filters(const Array *array, hid_t dataset, Error *error) {
     return known;
 }
 
-static bool describe(Array *array, hid_t file, bool keep_missing, Error *error) {
-    hid_t dataset = ((const Hdf5State *)array->state)->dataset;
+// Moves `corner`, which starts at zero, to the first chunk that the file does not hold.
+static bool find_absent_chunk(hid_t dataset, hid_t layout, const Extent *extent, hsize_t *corner) {
+    hsize_t chunk[H5S_MAX_RANK];
+    for (int axis = H5Pget_chunk(layout, extent->rank, chunk) - 1; axis >= 0;) {
+        hsize_t bytes = 0; // for an absent chunk some versions fail, and others give 0
+        if (H5Dget_chunk_storage_size(dataset, corner, &bytes) < 0 || bytes == 0) return true;
+        for (axis = extent->rank - 1;
+             axis >= 0 && (corner[axis] += chunk[axis]) >= (hsize_t)extent->sizes[axis];)
+            corner[axis--] = 0;
+    }
+    return false;
+}
+
+// HDF5 reads what was never written as the fill value, usually zero, and says nothing.
+static bool check_written(const Array *array, hid_t dataset, Error *error) {
+    if (extent_volume(&array->extent) == 0) return true;
+    hid_t layout = H5Dget_create_plist(dataset);
+    hsize_t corner[H5S_MAX_RANK] = {0};
+    bool has_gap = H5Pget_layout(layout) == H5D_CHUNKED
+                       ? find_absent_chunk(dataset, layout, &array->extent, corner)
+                       : H5Pget_layout(layout) == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) == 0;
+    hdf5_release(layout);
+    Extent place = {array->extent.rank};
+    for (int axis = 0; axis < place.rank; axis++) place.sizes[axis] = (int64_t)corner[axis];
+    return !has_gap || error_set(error, ERROR_USAGE,
+                                 "%s was never written at %s; complete that entry, or set \"missing\" to "
+                                 "\"keep\" to take what HDF5 gives there",
+                                 array_name(array), extent_label(&place).text);
+}
+
+static bool describe(Array *array, bool keep_missing, Error *error) {
+    Hdf5State *state = array->state;
+    hid_t dataset = state->dataset;
     hsize_t extent[H5S_MAX_RANK];
     array->extent.rank = hdf5_extent(dataset, extent);
     if (array->extent.rank < 0) return hdf5_refuse_damaged(array, error);
     for (int axis = 0; axis < array->extent.rank; axis++) array->extent.sizes[axis] = (int64_t)extent[axis];
     return check_type(array, dataset, error) && check_filters(array, dataset, error) &&
-           hdf5_read_attributes(array, file, dataset, keep_missing, error) &&
-           (keep_missing || hdf5_find_gap(array, dataset, error));
+           hdf5_read_packing(&state->packing, array, dataset, keep_missing, error) &&
+           hdf5_read_axes(array, dataset, error) && (keep_missing || check_written(array, dataset, error));
 }
 
 bool hdf5_array_open(Array *array, const InputRequest *request, Error *error) {
     hdf5_enter();
     hid_t file = hdf5_open_to_read(array->path);
     bool opened = (file >= 0 || hdf5_refuse_damaged(array, error)) &&
-                  open_dataset(array, file, request->dataset, error) &&
-                  describe(array, file, request->keep_missing, error);
+                  open_dataset(array, file, request, error) && describe(array, request->keep_missing, error);
     hdf5_release(file);
     hdf5_leave();
     return opened;

@@ -12,17 +12,14 @@ typedef struct InputRequest InputRequest; // in request.h
 
 typedef struct {
     int64_t entries;
+    int64_t cells; // of the grid, or of a wavelet
     double lowest, highest;
-    int64_t lowest_entry;
+    int64_t lowest_entry, zero_entry; // the second is the first entry that is all zero, or -1
     int64_t roughest_entry;
-    double roughness;   // its squared second differences, over its squared first ones
-    int64_t zero_entry; // the first that is all zero, or -1
-    uint64_t content;   // a hash of the values and of is_image alone; fingerprints rest on it
-    uint64_t shapes;    // a hash of the shapes of the entries that are larger than the grid; 0 if none is
-    bool is_image;      // the values are brightness, from 0 to 1
-    // A warning that the axes may be taken in the wrong order, or NULL. It lasts as long as the input.
-    const char *axes_doubt;
-    const char *fill_doubt; // likewise, that some values may never have been written
+    double roughness; // its squared second differences, over its squared first ones
+    uint64_t content; // a hash of the values and of is_image alone; fingerprints rest on it
+    uint64_t shapes;  // a hash of the shapes of the entries that are larger than the grid; 0 if none is
+    bool is_image;    // the values are brightness, from 0 to 1
 } InputSummary;
 
 // Reads everything once. Refuses (ERROR_USAGE) a wrong shape, and a value that is missing or not finite.

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// NumPy itself refuses a header past 10,000 bytes.
-enum { VERSION_AT = 6, LENGTH_AT = 8, MAX_HEADER = 16384 };
+enum { VERSION_AT = 6, LENGTH_AT = 8 };
 
 // Where the value of a key of the dict begins; or an empty text.
 static const char *find_value(const char *header, const char *key) {
@@ -50,20 +49,17 @@ static bool check_size(const Array *array, double expected, int64_t size, Error 
                                              : "if several arrays were saved into it, stack them into one");
 }
 
-bool npy_array_open(Array *array, const InputRequest *request, Error *error) {
-    (void)request;
-    uint8_t start[MAX_HEADER + 1] = {0};
-    size_t length = MAX_HEADER;
-    int64_t size = 0, header_length = 0;
-    if (!binary_read_start(array->path, start, &length, &size, error)) return false;
-    int version = start[VERSION_AT], length_bytes = version == 1 ? 2 : 4;
+bool npy_parse(Array *array, char *start, int64_t size, Error *error) {
+    int64_t header_length = 0;
+    int version = (uint8_t)start[VERSION_AT], length_bytes = version == 1 ? 2 : 4;
     if (version > 3)
         return error_set(error, ERROR_USAGE, "%s is of .npy version %d; save it as version 1, 2 or 3",
                          array->path, version);
-    for (int i = length_bytes - 1; i >= 0; i--) header_length = header_length << 8 | start[LENGTH_AT + i];
+    for (int i = length_bytes - 1; i >= 0; i--)
+        header_length = header_length << 8 | (uint8_t)start[LENGTH_AT + i];
     int64_t offset = LENGTH_AT + length_bytes + header_length;
-    if (offset < (int64_t)length) start[offset] = '\0';
-    const char *header = (const char *)start + LENGTH_AT + length_bytes;
+    if (offset < NPY_HEADER_BYTES) start[offset] = '\0';
+    const char *header = start + LENGTH_AT + length_bytes;
     const char *descr = find_value(header, "descr"), *order = find_value(header, "fortran_order");
     BinaryType type = {0};
     if (offset <= size && *descr && !parse_type(array, descr, &type, error)) return false;
@@ -75,5 +71,14 @@ bool npy_array_open(Array *array, const InputRequest *request, Error *error) {
             "%s has a damaged or truncated .npy header; copy it again, or save it with numpy.save",
             array->path);
     return check_size(array, (double)offset + extent_volume(&array->extent) * type.size, size, error) &&
-           binary_attach(array, type, offset, error);
+           binary_attach(array, (BinaryLayout){type, offset}, error);
+}
+
+bool npy_array_open(Array *array, const InputRequest *request, Error *error) {
+    (void)request;
+    char start[NPY_HEADER_BYTES + 1] = "";
+    size_t length = NPY_HEADER_BYTES;
+    int64_t size = 0;
+    return binary_read_start(array->path, start, &length, &size, error) &&
+           npy_parse(array, start, size, error);
 }

@@ -8,8 +8,8 @@
 enum { WIDTH_AT = 16, HEIGHT_AT = 20, HEADER_BYTES = 24 };
 
 // An image can only be decoded whole.
-static bool read_block(const Array *array, const int64_t *start, const int64_t *count, double *values,
-                       Error *error) {
+static bool read_slab(const Array *array, const int64_t *start, const int64_t *count, double *values,
+                      Error *error) {
     int rows = (int)array->extent.sizes[0], columns = (int)array->extent.sizes[1];
     if (count[0] == rows && count[1] == columns)
         return picture_read_brightness(array->path, rows, columns, values, error);
@@ -28,16 +28,15 @@ static int64_t big_endian(const uint8_t *bytes) {
 }
 
 bool png_array_open(Array *array, const InputRequest *request, Error *error) {
-    static const ArrayFormat format = {read_block};
+    static const ArrayReader reader = {read_slab};
     if (request->dims != 2)
-        return error_set(error, ERROR_USAGE,
-                         "%s is an image, but the grid has three axes; use a .npy or HDF5 array",
-                         array->path);
+        return error_set(error, ERROR_USAGE, "%s is an image, but %s; use a .npy or HDF5 array", array->path,
+                         request->dims == 1 ? "a wavelet is one row" : "the grid has three axes");
     uint8_t header[HEADER_BYTES] = {0};
     size_t length = sizeof header;
     int64_t size = 0;
     if (!binary_read_start(array->path, header, &length, &size, error)) return false;
-    array->format = &format;
+    array->reader = &reader;
     array->is_image = true;
     array->extent = (Extent){2, {big_endian(header + HEIGHT_AT), big_endian(header + WIDTH_AT)}};
     return (length == sizeof header && memcmp(header + WIDTH_AT - 4, "IHDR", 4) == 0 &&

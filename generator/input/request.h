@@ -12,26 +12,30 @@ typedef struct {
     int64_t sizes[MAX_RANK];
 } Extent;
 
-// MATLAB's [x, y, n] is [n, y, x] in its file, and its [n, x, y] is [y, x, n].
+// All but the first count from the order in which NumPy or h5py shows the array.
 typedef enum {
-    TRANSPOSE_NONE,
-    TRANSPOSE_EACH,         // reverses the axes of each entry, and the entries stay in front
-    TRANSPOSE_ALL,          // reverses all axes, so the entries come last in the file
-    TRANSPOSE_ENTRIES_LAST, // reverses none, but the entries come last in the file
+    TRANSPOSE_BY_FILE,      // follows the file's format and the names of its axes
+    TRANSPOSE_NONE,         // [entries, x, y]
+    TRANSPOSE_EACH,         // [entries, y, x]
+    TRANSPOSE_ALL,          // [y, x, entries]
+    TRANSPOSE_ENTRIES_LAST, // [x, y, entries]
     TRANSPOSE_EITHER,       // EACH or ALL, whichever fits the grid
 } Transpose;
 
 typedef struct InputRequest {
     const char *path;    // a file, a folder or a pattern
-    const char *dataset; // of HDF5 files; NULL takes the only array
+    const char *dataset; // of a file that names its arrays; NULL takes the only one
     const char *dtype;   // of raw binary files, and NULL for all others
-    Extent raw_shape;
-    int dims; // of the grid
-    const int *shape;
+    Extent file_shape;   // of files that do not record theirs
     double multiply;
     Transpose transpose;
     bool crop;         // entries may be larger than the grid
-    bool keep_missing; // fill values and unwritten parts count as data
+    bool keep_missing; // fill values, unwritten parts and entries of zeros count as data
+    int dims;          // of the grid; 1 for a wavelet, which is one row of any length
+    const int *shape;  // of the grid
+    double dt;         // of a wavelet, which must agree with any times that the file holds
+    bool dt_is_typed;  // so it overrules a header
+    const int *stop;   // optional
 } InputRequest;
 
 #endif

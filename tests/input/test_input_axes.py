@@ -1,4 +1,4 @@
-"""transpose, multiply and crop, and the warning of reversed axes."""
+"""transpose, multiply and crop, and axes that go by their names."""
 
 import h5py
 import numpy as np
@@ -15,7 +15,6 @@ from support.inputs import (
     medium_config,
     noise,
     save_h5,
-    warnings,
 )
 
 
@@ -31,15 +30,13 @@ def test_transpose_finds_the_entries_at_either_end(gen, shape):
         assert np.array_equal(initial(gen, path, samples=14, shape=shape, transpose=True), values)
 
 
-def test_a_transposed_cube_may_have_its_entries_at_either_end(gen):
+def test_a_cube_may_have_its_entries_at_either_end(gen):
     cube = noise(8, 8, 8)
     np.save(gen.folder / "a.npy", cube)
     each, last = cube.swapaxes(1, 2), np.moveaxis(cube, 2, 0)
-    for word, want in {True: each, "each": each, "all": cube.T, "entries_last": last}.items():
+    for word, want in {False: cube, "each": each, "all": cube.T, "entries_last": last}.items():
         assert np.array_equal(initial(gen, "a.npy", samples=8, shape=(8, 8), transpose=word), want)
-        assert ("either end" in warnings(gen, family_config("a.npy", shape=(8, 8), transpose=word))) == (
-            word is True
-        )
+    assert_refused(gen, family_config("a.npy", shape=(8, 8), transpose=True), "either end")
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (12, 10, 8)])
@@ -60,28 +57,39 @@ BOTH = '"all" if it holds [y, x, entries], or to "entries_last" if it holds [x, 
 def test_a_square_stack_with_its_entries_last_is_offered_both_readings(gen):
     np.save(gen.folder / "a.npy", noise(16, 16, 5))
     assert_refused(gen, family_config("a.npy", shape=(16, 16)), BOTH)
-    assert BOTH in warnings(gen, family_config("a.npy", shape=(16, 16), transpose=True))
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        file.create_dataset("u", data=noise(16, 16, 5)).attrs["MATLAB_class"] = np.bytes_("double")
-    assert warnings(gen, family_config("in.h5", shape=(16, 16), transpose=True)) == ""
 
 
 @pytest.mark.parametrize(
-    ("stored", "keys", "warned"),
+    ("stored", "keys", "refused"),
     [
         ((16, 16, 10), {"crop": "random"}, True),
         ((20, 16, 10), {"crop": "random"}, True),
         ((8, 8, 8), {}, True),
-        ((8, 8, 8), {"transpose": False}, False),
         ((8, 1, 8, 8), {}, False),
         ((10, 16, 16), {"crop": "random"}, False),
         ((7, 16, 10), {"crop": "random"}, False),
     ],
 )
-def test_entries_that_may_come_last_get_a_warning(gen, stored, keys, warned):
+def test_entries_that_may_as_well_come_last_are_refused(gen, stored, keys, refused):
     np.save(gen.folder / "a.npy", noise(*stored))
-    said = warnings(gen, family_config("a.npy", shape=(8, 8), **keys))
-    assert (BOTH in said and "false if it holds [entries, x, y]" in said) if warned else said == ""
+    config = family_config("a.npy", shape=(8, 8), **keys)
+    if refused:
+        assert_refused(gen, config, "either end", BOTH, "false if it holds [entries, x, y]")
+    else:
+        assert np.isin(read(gen.dataset(config), "input"), noise(*stored)[0]).all()
+
+
+@pytest.mark.parametrize(("shown", "axis"), [((16, 16, 1), 2), ((16, 16, 3), 2), ((3, 16, 16), 0)])
+def test_matlab_73_is_read_as_matlab_shows_it(gen, shown, axis):
+    with h5py.File(gen.folder / "in.h5", "w") as file:
+        file.create_dataset("u", data=noise(*shown).T).attrs["MATLAB_class"] = np.bytes_("double")
+        file["dx"] = [[10.0]]
+    want = np.moveaxis(noise(*shown), axis, 0)
+    for keys in ({}, {"transpose": True}):
+        assert np.array_equal(initial(gen, "in.h5", samples=len(want), shape=(16, 16), **keys), want)
+    assert np.array_equal(
+        initial(gen, "in.h5", shape=(16, 16), transpose="each" if axis else "all")[0], want[0]
+    )
 
 
 def test_crop_of_entries_that_come_last(gen):
@@ -105,81 +113,63 @@ def test_a_medium_has_the_range_of_its_multiplied_values(gen):
     gen.run("verify", folder, "--resolve", 1)
 
 
-@pytest.mark.parametrize(
-    ("attributes", "labels", "words"),
-    [
-        ({"MATLAB_class": np.bytes_("double")}, [], "MATLAB"),
-        ({}, ["sample", "y", "x"], "(sample, y, x)"),
-        ({}, ["", "Depth (m)", "x_m"], "Depth (m)"),
-        ({}, ["time", "lat", "lon"], "lat, lon"),
-        ({}, ["z", "x", "y"], None),
-        ({}, ["time", "x", "z"], None),
-        ({}, ["sample", "row", "column"], None),
-    ],
-)
-@pytest.mark.parametrize("scales", [False, True])
-def test_reversed_axes_get_a_warning_until_transpose_is_given(gen, attributes, labels, words, scales):
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        array = file.create_dataset("u", data=noise(2, 16, 16))
-        array.attrs.update(attributes)
-        for axis, label in enumerate(labels):
-            if scales and label:
-                scale = file.create_dataset(label, data=np.arange(array.shape[axis]))
+def save_named(path, values, names, scales=False):
+    """A name may be a dict, of a coordinate's name and its attributes."""
+    with h5py.File(path, "w") as file:
+        array = file.create_dataset("u", data=values)
+        for axis, name in enumerate(names):
+            attributes = dict(name) if isinstance(name, dict) else {"name": name}
+            if scales and name:
+                scale = file.create_dataset(attributes.pop("name"), data=np.arange(values.shape[axis]))
                 scale.make_scale()
+                scale.attrs.update(attributes)
                 array.dims[axis].attach_scale(scale)
             elif not scales:
-                array.dims[axis].label = label
-    said = warnings(gen, family_config("in.h5", shape=(16, 16)))
-    assert (words in said and '"transpose"' in said) if words else said == ""
-    if words:
-        assert warnings(gen, family_config("in.h5", shape=(16, 16), transpose=scales)) == ""
+                array.dims[axis].label = name
 
 
-@pytest.mark.parametrize(
-    "names",
-    [
-        "south_north west_east",
-        "yc xc",
-        "YDim:grid XDim:grid",
-        "rlat rlon",
-        "nlat nlon",
-        "nav_lat nav_lon",
-        "eta_rho xi_rho",
-        "j i",
-        "z distance",
-        "depth offset",
-    ],
-)
-def test_the_names_that_models_give_their_axes(gen, names):
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        for dataset, order in {"reversed": 1, "ordered": -1}.items():
-            array = file.create_dataset(dataset, data=noise(16, 16))
-            array.dims[0].label, array.dims[1].label = names.split()[::order]
-    config = family_config("in.h5", shape=(16, 16), dataset="reversed")
-    config["families"].append({"type": "file", "path": "in.h5", "dataset": "ordered"})
-    said = warnings(gen, config)
-    assert f"({names.replace(' ', ', ')})" in said
-    assert '"ordered"' not in said
+# Each gives the array's axes, and which of them are the entries and then the grid's.
+NAMED = [
+    (["sample", "y", "x"], (0, 2, 1)),
+    (["", "Depth (m)", "x_m"], (0, 1, 2)),
+    (["model", "offset", "depth"], (0, 2, 1)),
+    (["time", "x", "z"], (0, 2, 1)),
+    (["z", "x", "y"], (0, 1, 2)),
+    (["x", "y", "member"], (2, 0, 1)),
+    (["lat", "time", "lon"], (1, 2, 0)),
+    (["sample", "row", "column"], (0, 1, 2)),
+    *(
+        (["", *names.split()], (0, 2, 1))
+        for names in ["south_north west_east", "yc xc", "YDim:grid XDim:grid"]
+    ),
+    *((["", *names.split()], (0, 2, 1)) for names in ["nav_lat nav_lon", "eta_rho xi_rho", "j i"]),
+]
+COORDINATES = [
+    (["", {"name": "a", "axis": "Y"}, {"name": "b", "axis": np.bytes_("x")}], (0, 2, 1)),
+    (["", {"name": "j", "axis": "X"}, {"name": "i", "axis": "Y"}], (0, 1, 2)),
+]
+NAMED_3D = [
+    (["", "z", "y", "x"], (0, 3, 2, 1)),
+    (["", "lat", "lon", "depth"], (0, 3, 2, 1)),
+    (["time", "depth", "lat", "lon"], (0, 1, 3, 2)),
+    (["", "x", "y", {"name": "lev", "axis": "Z", "positive": "down"}], (0, 3, 1, 2)),
+]
 
 
-@pytest.mark.parametrize(
-    ("letters", "words"),
-    [
-        ({"a": "Y", "b": "X"}, "(a with axis=Y, b with axis=X)"),
-        ({"a": np.bytes_("z"), "b": ""}, "(a with axis=Z, b)"),
-        ({"j": "X", "i": "Y"}, None),
-    ],
-)
-def test_the_axis_attribute_of_a_coordinate_decides(gen, letters, words):
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        array = file.create_dataset("u", data=noise(16, 16))
-        for axis, (name, letter) in enumerate(letters.items()):
-            scale = file.create_dataset(name, data=np.arange(16))
-            scale.make_scale()
-            scale.attrs["axis"] = letter
-            array.dims[axis].attach_scale(scale)
-    said = warnings(gen, family_config("in.h5", shape=(16, 16)))
-    assert words in said if words else said == ""
+@pytest.mark.parametrize(("cases", "scales"), [(NAMED, False), (NAMED + COORDINATES, True), (NAMED_3D, True)])
+def test_named_axes_go_by_their_names_with_depth_first(gen, cases, scales):
+    values = noise(len(cases), *[8] * len(cases[0][0]))
+    for number, (names, _) in enumerate(cases):
+        save_named(gen.folder / f"{number}.h5", values[number], names, scales)
+    keys = {"samples": 8 * len(cases), "shape": values.shape[2:]}
+    want = [stack.transpose(order) for stack, (_, order) in zip(values, cases, strict=True)]
+    assert np.array_equal(initial(gen, "*.h5", **keys), np.concatenate(want))
+    assert np.array_equal(initial(gen, "*.h5", transpose=False, **keys), np.concatenate(values))
+
+
+def test_names_that_do_not_fit_the_grid_are_refused(gen):
+    save_named(gen.folder / "in.h5", noise(*SHAPE), ["y", "x"])
+    assert_refused(gen, family_config("in.h5"), "go by their names", '"transpose" to false')
 
 
 def assert_windows(folder, entries, shape):
@@ -250,7 +240,7 @@ def test_the_fingerprint_of_a_cropped_array_covers_its_shape(gen):
         ((50, 50), {}, '"crop" to "random"'),
         ((39, 39), {"crop": "random"}, "at least the grid's size"),
         ((32, 40), {}, '"transpose" to true'),
-        ((32, 40, 3), {}, '"transpose" to true'),
+        ((32, 40, 3), {}, '"transpose" to "all"'),
         ((40, 32, 3), {}, '"transpose" to "entries_last" if it holds [x, y, entries]'),
         ((50, 50, 3), {}, '"crop" to "random"'),
         ((40, 32), {"transpose": True}, '"transpose" to false'),

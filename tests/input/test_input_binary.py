@@ -94,6 +94,17 @@ def test_raw_binary(gen, dtype):
     )
 
 
+@pytest.mark.parametrize("end", "<>")
+def test_one_fortran_record(gen, end):
+    values = noise(*SHAPE).astype(end + "f4")
+    marker = np.array(values.nbytes, end + "i4").tobytes()
+    (gen.folder / "a.bin").write_bytes(marker + values.tobytes("F") + marker)
+    keys = {"dtype": end + "f4", "raw_shape": SHAPE[::-1], "transpose": True}
+    assert np.array_equal(initial(gen, "a.bin", **keys)[0], values)
+    (gen.folder / "a.bin").write_bytes(bytes(8) + values.tobytes("F"))
+    assert_refused(gen, family_config("a.bin", **keys), "5128 bytes")
+
+
 def test_raw_binary_that_begins_like_a_jpeg(gen):
     values = levels(256).astype("u1")
     values[0, :3] = 0xFF, 0xD8, 0xFF
@@ -111,7 +122,7 @@ def test_the_fingerprint_follows_the_values_however_they_are_held(gen):
     raw = {"raw_shape": values.shape}
     alike = [
         family_config("in.h5"),
-        family_config("in.h5", entries="restart", crop="none", transpose=False, multiply=1, missing="refuse"),
+        family_config("in.h5", entries="apart", crop="none", transpose=False, multiply=1, missing="refuse"),
         family_config("fortran.npy"),
         family_config("quarters.npy", transpose=True, multiply=4),
         family_config("part*.npy"),
@@ -178,7 +189,7 @@ def test_a_fault_names_its_file_among_many(gen):
     [
         ("a.bin", {"dtype": "float32", "raw_shape": SHAPE}, "10240 bytes, but [40, 32] numbers"),
         ("a.bin", {"dtype": "float64"}, 'add "shape"'),
-        ("a.bin", {"raw_shape": SHAPE}, 'add "dtype"'),
+        ("a.bin", {"raw_shape": SHAPE}, 'give its "dtype"'),
         ("a.bin", {"dtype": "float", "raw_shape": SHAPE}, '"float32"'),
         ("a.bin", {"dtype": "f8", "raw_shape": [40, 0]}, "shape[1]"),
         ("a.npy", {"dtype": "f8", "raw_shape": SHAPE}, 'leave out "dtype"'),

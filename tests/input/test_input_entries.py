@@ -1,172 +1,234 @@
-"""Which entry each sample takes: across splits, and in speed and density."""
+"""Which entry and window each sample takes: apart across splits, and together within a sample."""
+
+import itertools
 
 import numpy as np
 import pytest
-from support import parameters, read, small_config
-from support.inputs import SHAPE, assert_refused, fingerprint, warnings
+import wavegen
+from PIL import Image
+from support import parameters, read, verlet_config
+from support.inputs import assert_refused, fingerprint
 
+SHAPE = (8, 8)
 FILE = {"type": "file", "path": "a.npy"}
 CONTINUE = FILE | {"entries": "continue"}
 DRAWN = FILE | {"index": {"integers": [0, 9]}}
+ONE, SHORT = FILE | {"path": "one.npy"}, FILE | {"path": "short.npy"}
 SPLITS = {"train": 5, "valid": 2, "test": 3}
+TWO = {"train": 5, "test": 3}
+POINT = {"type": "point", "width": 0.4}
+
+
+def stack(entries):
+    """Entry k is 1 + k everywhere."""
+    return np.ones(SHAPE) + np.array(entries)[:, None, None]
 
 
 @pytest.fixture(autouse=True)
 def stacks(gen):
-    """Entry k is 1 + k everywhere."""
     for name, count in {"a": 10, "copy": 10, "short": 7, "one": 1}.items():
-        np.save(gen.folder / f"{name}.npy", np.ones((count, *SHAPE)) + np.arange(count)[:, None, None])
+        np.save(gen.folder / f"{name}.npy", stack(range(count)))
 
 
-def config(samples=SPLITS, families=None, **medium):
-    keys = {"medium": medium, "time": {"steps": 2}} | ({"families": families} if families else {})
-    return small_config(samples=samples, **keys)
+def config(samples=SPLITS, *families, **medium):
+    keys = {"grid": {"shape": SHAPE}, "medium": medium, "time": {"steps": 2}}
+    return verlet_config(samples=samples, families=list(families or [POINT]), **keys)
 
 
-def taken(folder, split="train", field="speed_of_sound"):
-    values = read(folder, f"t0_fields/{field}", split)
-    return [int(sample.flat[0]) - 1 for sample in values]
-
-
-def test_valid_and_test_follow_train(gen):
-    folder = gen.dataset(config(speed=CONTINUE, families=[CONTINUE]))
-    for field in ("speed_of_sound", "pressure"):
-        assert [taken(folder, split, field) for split in SPLITS] == [[0, 1, 2, 3, 4], [5, 6], [7, 8, 9]]
-    assert fingerprint(gen, (folder / "config.json").read_text()) == fingerprint(
-        gen, config(speed=CONTINUE, families=[CONTINUE])
-    )
-
-
-@pytest.mark.parametrize("again", ["the user's config", "config.json"])
-def test_more_training_samples_never_move_the_other_splits(gen, again):
-    path = gen.write(config({"train": 4, "test": 2}, speed=CONTINUE))
-    gen.run("--config", path, "--output", "out")
-    command = ["--config", "out/config.json" if again == "config.json" else path, "--output", "out"]
-    assert "first_entry" in gen.run(*command, "--set", "samples.train=6", status=2).stderr
-    gen.run(*command, "--set", "samples.test=3")
-    assert taken(gen.folder / "out", "test") == [4, 5, 6]
-    gen.run("verify", "out", "--resolve", 7)
-
-
-@pytest.mark.parametrize(("first", "test"), [({}, 0), ({"first_entry": {"test": 8}}, 2)])
-def test_training_samples_can_be_added_where_there_is_room(gen, first, test):
-    path = gen.write(config({"train": 2, "test": test}, speed=CONTINUE | first))
-    gen.run("--config", path, "--output", "out")
-    gen.run("--config", path, "--output", "out", "--set", "samples.train=8")
-    assert taken(gen.folder / "out") == list(range(8))
-    assert not test or taken(gen.folder / "out", "test") == [8, 9]
+def taken(folder, field="speed_of_sound"):
+    """Each split's entries."""
+    splits = [split for split in SPLITS if (folder / "data" / split).exists()]
+    return [[int(v.flat[0]) - 1 for v in read(folder, f"t0_fields/{field}", split)] for split in splits]
 
 
 def only(split, **keys):
-    return FILE | {"splits": [split]} | keys
+    return FILE | {"splits": [split], "name": split} | keys
 
 
-TWO = {"train": 5, "test": 3}
+# ---- Splits
+
+
+@pytest.mark.parametrize(
+    ("samples", "keys", "want"),
+    [
+        ({"train": 3, "valid": 1, "test": 2}, {}, [[0, 1, 2], [7], [8, 9]]),
+        ({"train": 3, "valid": 1, "test": 2}, {"entries": "continue"}, [[0, 1, 2], [3], [4, 5]]),
+        ({"train": 3, "test": 2}, {"entries": "restart"}, [[0, 1, 2], [0, 1]]),
+        ({"train": 4, "test": 2}, {"first_entry": {"test": 3}}, [[0, 1, 2, 0], [3, 4]]),
+        ({"train": 12, "test": 8}, {}, [[0, 1, 2, 3, 4, 5] * 2, [6, 7, 8, 9] * 2]),
+        ({"test": 2}, {}, [[8, 9]]),
+    ],
+)
+def test_where_each_split_lies(gen, samples, keys, want):
+    folder = gen.dataset(config(samples, speed=FILE | keys))
+    assert taken(folder) == want
+    again = (folder / "config.json").read_text()
+    assert fingerprint(gen, again) == fingerprint(gen, config(samples, speed=FILE | keys))
+
+
+def test_train_can_grow_and_never_moves_the_other_splits(gen):
+    command = ["--config", gen.write(config({"train": 2, "test": 2}, FILE)), "--output", "out"]
+    gen.run(*command)
+    gen.run(*command, "--set", "samples.train=8")
+    assert taken(gen.folder / "out", "pressure") == [list(range(8)), [8, 9]]
+    assert "only 8 distinct entries" in gen.run(*command, "--set", "samples.train=9", status=2).stderr
+    assert "first_entry" in gen.run(*command, "--set", "samples.valid=1", status=2).stderr
+    gen.run("verify", "out", "--resolve", 10)
+
+
+@pytest.mark.parametrize(
+    ("families", "allowed"),
+    [
+        ([DRAWN], range(10)),
+        ([FILE | {"index": {"choice": [9, 1, 4, 6]}}], [1, 4, 6, 9]),
+        ([FILE | {"index": "independent"}], range(10)),
+        ([FILE | {"count": 3, "amplitude": {"uniform": [1, 2]}}], range(10)),
+        ([only("train", index=DRAWN["index"]), only("test", index={"integers": [3, 4]})], range(10)),
+    ],
+)
+def test_drawn_and_following_entries_keep_to_their_split(gen, families, allowed):
+    folder = gen.dataset(config({"train": 40, "test": 16}, *families))
+    train, test = (
+        {source["index"] for sample in parameters(folder, split) for source in sample["sources"]}
+        for split in TWO
+    )
+    assert not train & test
+    assert train | test == set(allowed)
+
+
+def test_families_divide_the_same_values_under_any_name(gen):
+    folder = gen.dataset(config(TWO, only("train"), only("test", path="copy.npy")))
+    assert taken(folder, "pressure") == [[0, 1, 2, 3, 4], [7, 8, 9]]
+
+
+def test_a_split_passes_over_the_entries_that_another_has(gen):
+    np.save(gen.folder / "twice.npy", stack([0, 1, 2, 3, 4, 5, 6, 2, 7]))
+    np.save(gen.folder / "few.npy", stack([1, 20, 3]))
+    folder = gen.dataset(config(TWO, FILE | {"path": "twice.npy"}))
+    assert taken(folder, "pressure") == [[0, 1, 3, 4, 5], [6, 2, 7]]
+    folder = gen.dataset(config(TWO, only("train"), only("test", path="few.npy")))
+    assert taken(folder, "pressure") == [[0, 2, 4, 5, 6], [1, 20, 3]]
+
+
+@pytest.mark.parametrize("speed", [ONE, FILE | {"index": 0}, FILE | {"path": "alike.npy"}])
+def test_one_model_serves_all_splits_if_something_else_is_drawn(gen, speed):
+    np.save(gen.folder / "alike.npy", stack([0] * 10))
+    folder = gen.dataset(config(TWO, POINT if "index" in speed else FILE, speed=speed | {"range": [1, 10]}))
+    assert taken(folder) == [[0] * 5, [0] * 3]
+
+
+@pytest.mark.parametrize("keys", [{}, {"entries": "continue"}, {"index": {"integers": [0, 9]}}])
+def test_a_stream_that_runs_past_its_split_keeps_to_its_entries(gen, monkeypatch, keys):
+    monkeypatch.chdir(gen.folder)
+
+    def entries(split):
+        stream = wavegen.Stream(config({"train": 7, "test": 3}, FILE | keys), 64, split=split, endless=True)
+        return set(next(iter(stream))["x"][:, 0, 0, 0] - 1)
+
+    assert (entries("train"), entries("test")) == (set(range(7)), {7, 8, 9})
+    with pytest.raises(wavegen.Error, match="other splits than valid"):
+        entries("valid")
+
+
+def save_large(gen, *shape):
+    """Each cell has a value of its own."""
+    values = 1 + np.arange(np.prod(shape), dtype="f4").reshape(shape) / 4096
+    np.save(gen.folder / "large.npy", values)
+    return {"type": "file", "path": "large.npy", "crop": "random", "transpose": False}, values
+
+
+@pytest.mark.parametrize("shape", [(24, 9), (10, 45), (2, 30, 11), (3, 9, 9)])
+def test_windows_of_two_splits_share_no_cell(gen, shape):
+    speed, values = save_large(gen, *shape)
+    folder = gen.dataset(config({"train": 200, "valid": 40, "test": 40}, speed=speed))
+    cells = [set(read(folder, "t0_fields/speed_of_sound", split).flat) for split in SPLITS]
+    assert not any(a & b for a, b in itertools.combinations(cells, 2))
+    assert sum(map(len, cells)) > 0.9 * values.size
 
 
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        (config(speed=FILE), 'train and valid share entries of a.npy, such as entry 0; set "entries"'),
-        (config(TWO, density=DRAWN), "train and test share entries"),
-        (config({"train": 8, "test": 3}, speed=CONTINUE), "such as entry 0; give it more entries"),
-        (config(TWO, [CONTINUE | {"count": 2}]), "such as entry 5"),
-        (config(TWO, [only("train"), only("test", path="copy.npy")]), "share entries of copy.npy"),
-        (config(TWO, [only("train"), only("test", index={"choice": [9, 4]})]), "such as entry 4"),
-        (config(TWO, [{"type": "mixture", "parts": [FILE]}]), "share entries"),
-        (config(speed=CONTINUE, density=CONTINUE), None),
-        (config(25, speed=FILE), None),
-        (config(speed=FILE | {"path": "one.npy"}, density=FILE | {"index": 3}), None),
-        (config(TWO, [only("train"), only("test", index={"integers": [5, 9]})]), None),
-        (config(TWO, [only("train"), only("test", path="short.npy", multiply=20)]), None),
+        (config(11, FILE), "only 10 distinct entries"),
+        (config(2, ONE), "only 1 distinct entry"),
+        (config({"train": 8, "test": 3}, CONTINUE), "test has 3 samples"),
+        (config({"train": 1, "test": 1}, ONE), "test split"),
+        (config(speed=FILE | {"index": {"integers": [0, 1]}}), "no entry of a.npy is left"),
+        (config(TWO, only("train", path="short.npy"), only("test")), "another split has the same ones"),
+        (config(TWO, speed=FILE | {"path": "large.npy", "crop": "random"}), "2 windows side by side"),
+        (config(speed=FILE, density=SHORT), "numbers of entries"),
+        (config(TWO, SHORT, speed=FILE), '"index": "independent"'),
+        (config(speed=DRAWN, density=FILE | {"index": {"integers": [0, 8]}}), 'differ in their "index"'),
+        (config(speed=FILE | {"index": "same"}), "independent"),
+        (config(speed=DRAWN | CONTINUE), "already chooses"),
+        (config(speed=FILE | {"entries": "restart", "first_entry": {"test": 3}}), "starts at entry 0"),
     ],
 )
-def test_splits_that_share_entries_get_a_warning(gen, keys, words):
-    said = warnings(gen, keys)
-    assert words in said if words else "entr" not in said
+def test_what_would_repeat_leak_or_mismatch_is_refused(gen, keys, words):
+    save_large(gen, 15, 15)
+    assert_refused(gen, keys, words)
 
 
-@pytest.mark.parametrize("crop", ["none", "random"])
-def test_splits_that_reach_an_entry_by_different_paths_get_a_warning(gen, crop):
-    values = np.random.default_rng(5).random((300, *(SHAPE if crop == "none" else (41, 41))), "f4")
-    for number, part in enumerate(np.split(values, [100, 299])):
-        np.save(gen.folder / f"mod{number}.npy", part)
-
-    def said(path):
-        train = only("train", path="mod*.npy", crop=crop, index={"integers": [0, 298]})
-        return warnings(gen, config({"train": 1, "test": 1}, [train, only("test", path=path, crop=crop)]))
-
-    assert "entry 100 of mod*.npy has the same values as entry 0 of mod1.npy" in said("mod1.npy")
-    assert said("mod2.npy") == ""
-
-
-def test_an_entry_that_a_file_holds_twice_is_shared_too(gen):
-    np.save(gen.folder / "twice.npy", np.load(gen.folder / "a.npy")[[0, 1, 2, 3, 4, 5, 2, 7]])
-    np.save(gen.folder / "alike.npy", np.ones((8, *SHAPE)))
-    words = "entry 2 of twice.npy has the same values as entry 6 of twice.npy"
-    assert words in warnings(gen, config(TWO, speed=CONTINUE | {"path": "twice.npy"}))
-    assert warnings(gen, config(TWO, speed=CONTINUE, density=CONTINUE | {"path": "alike.npy"})) == ""
+# ---- The files of one sample
 
 
 @pytest.mark.parametrize(
-    ("keys", "warned"),
+    ("speed", "density", "start"),
     [
-        (config(8, speed=DRAWN, density=DRAWN), True),
-        (config(8, speed=DRAWN, density=FILE), True),
-        (config(8, speed=FILE, density=FILE | {"path": "short.npy"}), True),
-        (config(speed=CONTINUE, density=FILE), True),
-        (config(7, speed=FILE, density=FILE | {"path": "short.npy"}), False),
-        (config(8, speed=FILE | {"index": 0}, density=FILE | {"index": 1}), False),
-        (config(8, speed=DRAWN, density=FILE | {"path": "one.npy"}), False),
-        (config(8, speed=DRAWN, density=FILE | {"index": "speed"}), False),
+        (DRAWN, DRAWN, FILE),
+        (FILE, DRAWN, FILE),
+        (FILE, FILE, DRAWN),
+        (FILE, CONTINUE, FILE),
+        (DRAWN, FILE | {"index": "speed"}, FILE | {"index": "speed"}),
+        ({"type": "choice", "media": [FILE, FILE | {"path": "copy.npy"}]}, DRAWN, FILE),
     ],
 )
-def test_speed_and_density_out_of_step_get_a_warning(gen, keys, warned):
-    assert ('"index": "speed"' in warnings(gen, keys)) == warned
+def test_all_files_of_a_sample_take_the_same_entry(gen, speed, density, start):
+    folder = gen.dataset(config(SPLITS, start, speed=speed, density=density))
+    train, valid, test = taken(folder)
+    assert taken(folder, "density") == taken(folder, "pressure") == [train, valid, test]
+    assert len(set(train)) > 1
+    assert max(train) < min(valid) <= max(valid) < min(test)
 
 
-@pytest.mark.parametrize("speed", [DRAWN, CONTINUE])
-def test_density_and_a_source_can_take_the_entry_of_the_speed(gen, speed):
-    paired = FILE | {"path": "copy.npy", "index": "speed"}
-    folder = gen.dataset(config(speed=speed, density=paired, families=[paired]))
-    alone = gen.dataset(config(speed=speed))
-    for split in SPLITS:
-        for field in ("speed_of_sound", "density", "pressure"):
-            assert taken(folder, split, field) == taken(alone, split)
-    assert len(set(taken(folder))) > 2
+def test_an_independent_file_draws_its_own_entry(gen):
+    folder = gen.dataset(config(40, speed=FILE, density=SHORT | {"index": "independent"}))
+    ((speed,), (density,)) = taken(folder), taken(folder, "density")
+    assert speed == list(range(10)) * 4
+    assert set(density) == set(range(7))
+    assert len(set(zip(speed, density, strict=True))) > 20
 
 
-def test_speed_and_density_share_their_window(gen):
-    speed = 1 + np.random.default_rng(4).integers(0, 64, (70, 50)) / 64
-    np.save(gen.folder / "speed.npy", speed)
-    np.save(gen.folder / "density.npy", 3 * speed)
-    media = {key: {"type": "file", "path": f"{key}.npy", "crop": "random"} for key in ("speed", "density")}
-    folder = gen.dataset(config(6, **media))
-    corners = [sample["medium"]["speed"]["crop"] for sample in parameters(folder)]
-    want = np.array([speed[x : x + 40, y : y + 32] for x, y in corners])
-    assert np.array_equal(read(folder, "t0_fields/speed_of_sound"), want)
-    assert np.array_equal(read(folder, "t0_fields/density"), 3 * want)
-    assert "windows can overlap" in warnings(gen, config(TWO, **media))
+def test_images_and_arrays_have_one_order(gen):
+    for entry in range(12):
+        np.save(gen.folder / f"speed{entry:03}.npy", stack([entry]))
+        Image.fromarray(np.full(SHAPE, entry, "u1")).save(gen.folder / f"density{entry}.png")
+    density = FILE | {"path": "density*.png", "range": [1.5, 256.5]}
+    folder = gen.dataset(config(12, speed=FILE | {"path": "speed*.npy"}, density=density))
+    assert taken(folder) == taken(folder, "density") == [list(range(12))]
 
 
-@pytest.mark.parametrize(
-    ("medium", "words"),
-    [
-        ({"speed": FILE | {"index": "speed"}}, "medium.speed.index"),
-        ({"density": FILE | {"index": "speed"}}, "must be a file"),
-        ({"speed": FILE, "density": FILE | {"index": "same"}}, 'or "speed"'),
-        ({"speed": FILE, "density": FILE | {"path": "short.npy", "index": "speed"}}, "7 entries"),
-        ({"speed": DRAWN | CONTINUE}, "already chooses"),
-        ({"speed": FILE | {"first_entry": {"test": 3}}}, '"entries": "continue"'),
-        ({"speed": CONTINUE | {"first_entry": {"test": 6}}}, "valid would run into the entries of test"),
-    ],
-)
-def test_keys_that_contradict_each_other(gen, medium, words):
-    assert_refused(gen, config(**medium), words)
+def test_all_files_of_a_sample_take_the_same_window(gen):
+    file, values = save_large(gen, 30, 20)
+    folder = gen.dataset(config(TWO, file, speed=file, density=file | {"multiply": 2}))
+    for split in TWO:
+        corners = [sample["medium"]["speed"]["crop"] for sample in parameters(folder, split)]
+        want = np.array([values[x : x + 8, y : y + 8] for x, y in corners])
+        assert np.array_equal(read(folder, "input", split), np.stack([want, want, 2 * want], 1))
+    np.save(gen.folder / "other.npy", values[1:])
+    assert_refused(gen, config(TWO, speed=file, density=file | {"path": "other.npy"}), "their shapes")
 
 
-def test_windows_and_starts_keep_their_draws(gen):
-    np.save(gen.folder / "large.npy", 1 + np.arange(3 * 90 * 70).reshape(3, 90, 70) / 4096)
-    keys = config({"train": 2, "test": 1}, speed=CONTINUE | {"path": "large.npy", "crop": "random"})
-    corners = [sample["medium"]["speed"]["crop"] for sample in parameters(gen.dataset(keys))]
-    assert corners == [[17, 15], [50, 34]]
+# ---- Arrays in a Python config
+
+
+def test_a_config_may_hold_arrays_in_place_of_files(gen):
+    start, speed = stack([3, 4]), stack([0, 1]).astype("f4")
+    keys = config(2, {"type": "file", "path": start, "amplitude": 2}, speed=speed)
+    want = np.stack([2 * start, speed, 3 * speed], 1)
+    overrides = {"medium.density": np.asfortranarray(3 * speed)}
+    assert np.array_equal(next(iter(wavegen.Stream(keys, 2, overrides=overrides)))["x"], want)
+    wavegen.generate(keys, gen.folder / "out", overrides=overrides)
+    assert np.array_equal(read(gen.folder / "out", "input"), want)
+    with pytest.raises(wavegen.ConfigError, match="real numbers"):
+        wavegen.Stream(config(2, start + 1j), 2)

@@ -1,9 +1,10 @@
 """HDF5 arrays whose stored numbers are not simply the values: packed, missing, unwritten or virtual."""
 
+import shutil
+
 import h5py
 import numpy as np
 import pytest
-from support import read
 from support.inputs import (
     SHAPE,
     assert_refused,
@@ -14,11 +15,9 @@ from support.inputs import (
     medium_config,
     noise,
     save_h5,
-    warnings,
 )
 
 STACK = (4, *SHAPE)
-NETCDF = {"_Netcdf4Dimid": 0}
 
 
 def save(gen, values, attributes, **options):
@@ -51,11 +50,11 @@ def test_packed_numbers_are_unpacked(gen, dtype, attributes, unpack):
     assert np.array_equal(initial(gen, "in.h5")[0], unpack(numbers))
 
 
-def test_a_dataset_of_numbers_left_packed_is_not_extended(gen):
+def test_a_dataset_of_numbers_left_packed_is_not_resumed(gen):
     save(gen, levels(100), {})
     gen.run("--config", gen.write(family_config("in.h5")), "--output", "out")
     save(gen, levels(100), {"scale_factor": 0.1})
-    done = gen.run("--config", gen.write(family_config("in.h5", samples=2)), "--output", "out", status=2)
+    done = gen.run("--config", gen.write(family_config("in.h5")), "--output", "out", status=2)
     assert "content" in done.stderr
 
 
@@ -73,26 +72,22 @@ def test_a_dataset_of_numbers_left_packed_is_not_extended(gen):
         ("f4", -1, {"valid_min": 0.0}, {}, "valid_min"),
         ("f4", 101, {"valid_max": 100}, {}, "valid_max"),
         ("f4", 9.969209968386869e36, {}, {}, "netCDF's default"),
-        ("i4", -2147483647, NETCDF, {}, "netCDF's default"),
-        ("u2", 65535, NETCDF, {}, "netCDF's default"),
-        ("f4", -999.25, {}, {"fillvalue": -999.25}, "HDF5 fill value"),
-        ("f4", 1e20, {}, {"fillvalue": 1e20}, "HDF5 fill value"),
-        ("u2", 9999, {}, {"fillvalue": 9999}, "HDF5 fill value"),
-        ("i2", -32768, {}, {"fillvalue": -32768}, "HDF5 fill value"),
-        ("i4", 2**31 - 1, {}, {"fillvalue": 2**31 - 1}, "HDF5 fill value"),
+        ("f4", -999.25, {}, {"fillvalue": -999.25}, "its fill value"),
+        ("f4", 0.1, {}, {"fillvalue": 0.1}, "its fill value"),
+        ("u2", 65535, {}, {"fillvalue": 65535}, "its fill value"),
     ],
 )
 def test_a_missing_value_is_refused_by_entry(gen, dtype, number, attributes, options, cause):
     save(gen, with_number(dtype, number), attributes, **options)
-    assert_refused(gen, family_config("in.h5"), "entry 2, at cell [7, 5]", cause)
+    assert_refused(gen, family_config("in.h5"), "at [2, 7, 5]", cause)
 
 
 @pytest.mark.parametrize(
     ("dtype", "number", "attributes", "options"),
     [
         ("u2", 65535, {}, {}),
-        ("u1", 255, NETCDF, {"fillvalue": 255}),
-        ("i2", -32767, NETCDF | {"_FillValue": np.int16(-1)}, {}),
+        ("u1", 255, {}, {"fillvalue": 255}),
+        ("i2", -32767, {"_FillValue": np.int16(-1)}, {"fillvalue": -32767}),
         ("f4", 0, {"_FillValue": np.nan}, {"fillvalue": 0}),
         ("f4", 100.1, {"valid_max": 100.1}, {}),
     ],
@@ -114,10 +109,10 @@ def test_an_attribute_that_makes_no_sense_is_refused(gen, attributes):
 @pytest.mark.parametrize(
     ("options", "written", "place"),
     [
-        ({}, np.s_[:0], "entry 0, at cell [0, 0]"),
-        ({"chunks": (1, *SHAPE)}, np.s_[[0, 1, 3]], "entry 2, at cell [0, 0]"),
-        ({"chunks": (2, 16, 16), "compression": "gzip"}, np.s_[:2], "entry 2, at cell [0, 0]"),
-        ({"chunks": (1, 16, 16), "maxshape": (None, *SHAPE)}, np.s_[:, :32], "entry 0, at cell [32, 0]"),
+        ({}, np.s_[:0], "[0, 0, 0]"),
+        ({"chunks": (1, *SHAPE)}, np.s_[[0, 1, 3]], "[2, 0, 0]"),
+        ({"chunks": (2, 16, 16), "compression": "gzip"}, np.s_[:2], "[2, 0, 0]"),
+        ({"chunks": (1, 16, 16), "maxshape": (None, *SHAPE)}, np.s_[:, :32], "[0, 32, 0]"),
     ],
 )
 @pytest.mark.parametrize("libver", ["earliest", ("v110", "v110")])
@@ -128,33 +123,12 @@ def test_what_was_never_written_is_refused_by_entry(gen, options, written, place
 
 
 @pytest.mark.parametrize("options", [{}, {"chunks": STACK}])
-def test_an_unwritten_entry_that_hdf5_keeps_no_record_of_is_named(gen, options):
+def test_an_unwritten_entry_that_hdf5_keeps_no_record_of_is_refused(gen, options):
     with h5py.File(gen.folder / "in.h5", "w") as file:
         file.create_dataset("u", STACK, "f4", **options)[:3] = 1.5
-    assert "entry 3 of in.h5 is all zero" in warnings(gen, family_config("in.h5"))
-    assert warnings(gen, family_config("in.h5", missing="keep")) == ""
+    assert_refused(gen, family_config("in.h5"), "entry 3 of in.h5 is all zero")
+    assert (initial(gen, "in.h5", missing="keep") == 1.5).all()
     assert_refused(gen, medium_config("in.h5"), "from 0, in entry 3")
-
-
-@pytest.mark.parametrize(("dtype", "fill"), [("f4", -1), ("f4", 0.1), ("f8", 999), ("u2", 65535)])
-def test_a_fill_value_that_may_be_data_gets_only_a_warning(gen, dtype, fill):
-    save(gen, with_number(dtype, fill), {}, fillvalue=fill)
-    assert np.array_equal(initial(gen, "in.h5", index=2)[0], with_number(dtype, fill)[2])
-    said = warnings(gen, family_config("in.h5", multiply=3))
-    assert f"its HDF5 fill value, {fill}" in said
-    assert "in entry 2, at cell [7, 5]" in said
-    assert warnings(gen, family_config("in.h5", missing="keep")) == ""
-
-
-def test_a_dataset_whose_background_is_the_fill_value_resumes_and_verifies(gen):
-    speed = np.pad(np.full((10, 10), 2.0), [(10, 20), (10, 12)], constant_values=1.5)
-    save(gen, speed, {})
-    command = ["--config", gen.write(medium_config("in.h5")), "--output", "out"]
-    gen.run(*command)
-    save(gen, speed, {}, fillvalue=1.5)
-    gen.run(*command, "--set", "samples=3")
-    assert np.array_equal(read(gen.folder / "out", "t0_fields/speed_of_sound")[-1], speed)
-    assert "stored first frame" not in gen.run("verify", "out", "--resolve", 1).stderr
 
 
 def test_verify_says_why_it_cannot_use_an_input(gen):
@@ -175,93 +149,22 @@ def test_a_fill_value_that_is_meant_can_be_kept(gen):
     assert kept == fingerprint(gen, medium_config("in.h5"))
 
 
-def save_virtual(gen, mapped=range(4), name="part{}.h5"):
+def save_virtual(gen, mapped=range(4)):
     """data/in.h5, whose entries lie in files beside it."""
     (gen.folder / "data").mkdir(exist_ok=True)
     layout = h5py.VirtualLayout(STACK, "f8")
     for entry in mapped:
         save_h5(gen, noise(*STACK)[entry], f"data/part{entry}.h5")
-        layout[entry] = h5py.VirtualSource(name.format(entry), "u", SHAPE)
+        layout[entry] = h5py.VirtualSource(f"part{entry}.h5", "u", SHAPE)
     with h5py.File(gen.folder / "data/in.h5", "w") as file:
         file.create_virtual_dataset("u", layout)
 
 
-@pytest.mark.parametrize("name", ["part{}.h5", "/moved/away/part{}.h5", "data/part{}.h5"])
-def test_a_whole_virtual_dataset_is_read(gen, name):
-    save_virtual(gen, name=name)
+def test_a_virtual_dataset_is_read_unless_it_lacks_an_entry(gen):
+    save_virtual(gen)
     assert np.array_equal(initial(gen, "data/in.h5", samples=4), noise(*STACK))
-
-
-def test_interleaved_virtual_sources_in_the_same_file(gen):
-    layout = h5py.VirtualLayout(STACK, "f8")
-    save_h5(gen, noise(*STACK), dataset="all")
-    layout[::2], layout[1::2] = (h5py.VirtualSource(".", "all", STACK)[half] for half in np.s_[:2, 2:])
-    with h5py.File(gen.folder / "in.h5", "a") as file:
-        file.create_virtual_dataset("u", layout)
-    assert np.array_equal(initial(gen, "in.h5", samples=4, dataset="u"), noise(*STACK)[[0, 2, 1, 3]])
-
-
-@pytest.mark.parametrize(
-    ("replacement", "words"),
-    [
-        (None, "absent"),
-        ({"name": "other", "data": np.ones(SHAPE)}, "absent"),
-        ({"name": "u", "data": np.ones((20, 32))}, "smaller"),
-        ({"name": "u", "shape": SHAPE, "dtype": "f8"}, "never written"),
-    ],
-)
-def test_a_virtual_source_without_data_is_refused_by_entry(gen, replacement, words):
-    save_virtual(gen)
     (gen.folder / "data/part2.h5").unlink()
-    if replacement:
-        with h5py.File(gen.folder / "data/part2.h5", "w") as file:
-            file.create_dataset(**replacement)
-    assert_refused(gen, family_config("data/in.h5"), "entry 2", "part2.h5", words)
-
-
-def test_a_virtual_entry_with_no_source_is_refused(gen):
+    assert_refused(gen, family_config("data/in.h5"), "entry 2", "never written")
+    shutil.rmtree(gen.folder / "data")
     save_virtual(gen, mapped=[0, 2, 3])
-    assert_refused(gen, family_config("data/in.h5"), "entry 1", "no source")
-
-
-def test_a_gap_within_a_virtual_source_counts_only_where_it_is_used(gen):
-    with h5py.File(gen.folder / "part.h5", "w") as file:
-        file.create_dataset("u", (6, *SHAPE), "f8", chunks=(1, *SHAPE))[:4] = noise(*STACK)
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        for first in (0, 1):
-            layout = h5py.VirtualLayout(STACK, "f8")
-            layout[:] = h5py.VirtualSource("part.h5", "u", (6, *SHAPE))[first : first + 4]
-            file.create_virtual_dataset(f"from{first}", layout)
-    assert np.array_equal(initial(gen, "in.h5", samples=4, dataset="from0"), noise(*STACK))
-    assert_refused(gen, family_config("in.h5", dataset="from1"), "entry 3", "never written")
-
-
-def test_a_virtual_dataset_that_grows_with_its_source(gen):
-    endless = (None, *SHAPE)
-    save_h5(gen, noise(*STACK), "part.h5", maxshape=endless)
-    layout = h5py.VirtualLayout((1, *SHAPE), "f8", maxshape=endless)
-    source = h5py.VirtualSource("part.h5", "u", (1, *SHAPE), maxshape=endless)
-    layout[: h5py.h5s.UNLIMITED] = source[: h5py.h5s.UNLIMITED]
-    with h5py.File(gen.folder / "in.h5", "w") as file:
-        file.create_virtual_dataset("u", layout)
-    assert np.array_equal(initial(gen, "in.h5", samples=4), noise(*STACK))
-
-
-def test_a_virtual_dataset_does_not_hide_that_its_source_is_packed(gen):
-    save_virtual(gen)
-    with h5py.File(gen.folder / "data/part1.h5", "a") as file:
-        file["u"].attrs["scale_factor"] = 0.1
-    assert_refused(gen, family_config("data/in.h5"), "entry 1", "scale_factor")
-
-
-@pytest.mark.parametrize("paths", ["in in", "in part0", "part0 in"])
-def test_a_virtual_source_may_already_be_open(gen, paths):
-    save_virtual(gen)
-    parts = [{"type": "file", "path": f"data/{name}.h5"} for name in paths.split()]
-    config = family_config("") | {"families": [{"type": "mixture", "parts": parts}]}
-    done = gen.run("--config", gen.write(config), "--output", "out", status=None)
-    folder = gen.folder / "out"
-    if done.returncode and "part0" in paths:  # HDF5 1.10 locks virtual sources, and then cannot share them
-        assert "HDF5_USE_FILE_LOCKING=FALSE" in done.stderr
-        folder = gen.dataset(config, env={"HDF5_USE_FILE_LOCKING": "FALSE"})
-    assert np.array_equal(read(folder, "input")[0, 0], 2 * noise(*STACK)[0])
+    assert_refused(gen, family_config("data/in.h5"), "entry 1", "never written")

@@ -48,11 +48,11 @@ def test_an_array_of_any_number_type_is_the_initial_field(gen, dtype):
 
 
 @pytest.mark.parametrize("options", [{}, {"chunks": (2, 16, 8), "compression": "gzip", "shuffle": True}])
-def test_entries_follow_the_sample_index_and_start_over(gen, options):
+def test_entries_follow_the_sample_index_and_may_start_over(gen, options):
     values = noise(3, *SHAPE)
     save_h5(gen, values, dataset="group/u", **options)
     save_h5(gen, np.arange(40), dataset="x")
-    assert np.array_equal(initial(gen, "in.h5", samples=5), values[[0, 1, 2, 0, 1]])
+    assert np.array_equal(initial(gen, "in.h5", samples=5, entries="restart"), values[[0, 1, 2, 0, 1]])
 
 
 def test_index_and_amplitude_choose_and_scale(gen):
@@ -125,14 +125,23 @@ def test_a_drawing_on_a_transparent_background_is_its_strokes(gen, ink, hidden):
 @pytest.mark.parametrize(
     ("path", "order"), [("set [1]", [0, 1, 2, 3]), ("set [1]/", [0, 1, 2, 3]), ("set [1]/a*.png", [1, 2])]
 )
-def test_folders_and_patterns_are_read_in_byte_order(gen, path, order):
+def test_folders_and_patterns_are_read_in_the_order_of_their_numbers(gen, path, order):
     folder = gen.folder / "set [1]"
     folder.mkdir()
-    for level, name in enumerate(["Z.PNG", "a10.png", "a9.png", "é.png"]):
-        Image.fromarray(np.full(SHAPE, level, np.uint8)).save(folder / name, "PNG")
-    for other in ["notes.txt", "._a9.png"]:
+    for level, name in enumerate(["Z.PNG", "a9.png", "a010.png", "é.png"]):
+        Image.fromarray(np.full(SHAPE, 1 + level, np.uint8)).save(folder / name, "PNG")
+    for other in ["notes.txt", "README", "info.json", "._a9.png"]:
         (folder / other).write_text("no image")
-    assert list(initial(gen, path, samples=len(order))[:, 0, 0]) == [level / 255 for level in order]
+    assert list(initial(gen, path, samples=len(order))[:, 0, 0]) == [(1 + level) / 255 for level in order]
+
+
+@pytest.mark.parametrize("ending", ["npy", "csv", "bin"])
+def test_a_picture_does_not_hide_the_other_files_of_its_folder(gen, ending):
+    (gen.folder / "fields").mkdir()
+    Image.fromarray(levels(256).astype(np.uint8)).save(gen.folder / "fields/look.png")
+    for number in range(3):
+        (gen.folder / f"fields/f{number}.{ending}").write_text("1")
+    assert f"such as f0.{ending} and look.png" in refusal(gen, family_config("fields"))
 
 
 def test_paths_are_relative_to_the_config(gen):
@@ -176,15 +185,15 @@ def test_a_wrong_array_is_explained(gen, values, words):
     [
         ("absent.h5", {}, ["absent.h5", "No such file"]),
         ("absent*.png", {}, ["matches no files"]),
-        ("empty", {}, ["no .png files"]),
+        ("empty", {}, ["no arrays and no images"]),
         ("two.h5", {}, ["several", '"u", "v"']),
         ("two.h5", {"dataset": "w"}, ['no dataset "w"', '"u", "v"']),
         ("two.h5", {"dataset": "v"}, ["lzf", "gzip"]),
         ("cut.h5", {}, ["cut.h5", "HDF5"]),
-        ("photo.jpg", {}, ["neither a PNG image nor"]),
+        ("photo.jpg", {}, ["JPEG", "save it as PNG"]),
         ("[gt][ow]*", {}, ["good.png is a PNG image", "two.h5 is an HDF5 file"]),
         ("cut.png", {}, ["cut.png", "not a whole PNG"]),
-        ("turned.png", {}, ["32 pixels high and 40 wide", "transpose"]),
+        ("turned.png", {}, ["[32, 40] as [height, width]", "transpose"]),
         ("good.png", {"shape": (50, 50)}, ["resize", "[40, 32]"]),
         ("good.png", {"shape": (40, 32, 8)}, ["three axes"]),
         ("good.png", {"dataset": "u"}, ['leave out "dataset"']),

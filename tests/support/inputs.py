@@ -1,11 +1,15 @@
 """Configs that read users' files, and what gen makes of them."""
 
+import os
+import sys
+
 import h5py
 import numpy as np
 
 from support import read, shards, verlet_config
 
 SHAPE = (40, 32)
+os.environ["WAVEGEN_PYTHON"] = sys.executable  # which has the libraries that read other formats
 
 
 def noise(*shape, seed=1):

@@ -30,7 +30,7 @@ def axes(folder):
 
 def npy_file(gen, name, values):
     np.save(gen.folder / f"{name}.npy", values)
-    return {"type": "file", "path": f"{name}.npy"}
+    return {"type": "file", "path": f"{name}.npy", "entries": "restart"}
 
 
 def oracle_error(folder):

@@ -1,12 +1,13 @@
 // The user's own arrays or images, as a source and as a medium.
 #include "generator/ensemble/files/file.h"
+#include "generator/ensemble/media/medium.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool file_check_content(Reader *reader, cJSON *node, const File *file) {
+static bool check_content(Reader *reader, cJSON *node, const File *file) {
     Text hash = {0};
     text_printf(&hash, "\"%016" PRIx64 "\"", file->summary.content);
     bool good = !hash.failed || error_no_memory(reader->error);
@@ -20,6 +21,32 @@ bool file_check_content(Reader *reader, cJSON *node, const File *file) {
                            file->path);
     text_free(&hash);
     return good;
+}
+
+bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request) {
+    reader->ensemble->reads_files = true;
+    if (file->dtype && !file->shape.rank)
+        return reader_fail(reader, node, "raw binary needs both \"dtype\" and \"shape\"; add \"shape\"");
+    if (reader->source->skip_inputs) return true;
+    request.path = reader_input_path(reader, file->path);
+    request.dataset = file->dataset;
+    request.dtype = file->dtype;
+    request.file_shape = file->shape;
+    request.multiply = file->multiply;
+    request.keep_missing = file->missing == MISSING_KEEP;
+    request.stop = reader->source->stop;
+    if (!request.path) return false;
+    Error cause;
+    file->input = input_open(&request, &file->summary, &cause);
+    if (file->input) return check_content(reader, node, file);
+    reader_report(reader, cJSON_GetObjectItem(node, "path"), "%s", cause.message);
+    reader->error->kind = cause.kind;
+    return false;
+}
+
+void file_close(File *file) {
+    input_close(file->input);
+    file->input = NULL;
 }
 
 // Puts the range in its place, right after the type, as if it had been typed.
@@ -57,62 +84,55 @@ static bool check_medium_range(Reader *reader, cJSON *node, Part *part, const In
                        summary->lowest, summary->highest);
 }
 
-static bool open_file(Reader *reader, const cJSON *node, File *file) {
-    const Problem *problem = &reader->ensemble->problem;
-    InputRequest request = {.path = reader_input_path(reader, file->path),
-                            .dataset = file->dataset,
-                            .dtype = file->dtype,
-                            .raw_shape = file->shape,
-                            .dims = problem->dims,
-                            .shape = problem->shape,
-                            .multiply = file->multiply,
-                            .transpose = file->transpose,
-                            .crop = file->crop == CROP_RANDOM,
-                            .keep_missing = file->missing == MISSING_KEEP};
-    if (!request.path) return false;
-    Error cause;
-    file->input = input_open(&request, &file->summary, &cause);
-    if (file->input) return true;
-    reader_report(reader, cJSON_GetObjectItem(node, "path"), "%s", cause.message);
-    reader->error->kind = cause.kind;
-    return false;
+// Space that was set aside in one piece and then filled only in part reads as zeros.
+static bool check_source_values(Reader *reader, const cJSON *node, const File *file) {
+    const InputSummary *summary = &file->summary;
+    if (summary->zero_entry >= 0 && file->missing != MISSING_KEEP)
+        return reader_fail(reader, cJSON_GetObjectItem(node, "path"),
+                           "entry %lld of %s is all zero, as if it was never written; complete the file, or "
+                           "set \"missing\" to \"keep\" if that is meant",
+                           (long long)summary->zero_entry, file->path);
+    // A Gaussian of width w has the roughness 3 (h / w)^2, and its shortest wave that counts is 1.7 w long.
+    return summary->roughness == 0 ||
+           check_start_band(reader, node, 1.7 * sqrt(3 / summary->roughness) * reader->problem->spacing);
 }
 
-static void warn_of_values(Reader *reader, const cJSON *node, const File *file) {
-    const InputSummary *summary = &file->summary;
-    const cJSON *path = cJSON_GetObjectItem(node, "path");
-    if (summary->axes_doubt && !cJSON_IsFalse(cJSON_GetObjectItem(node, "transpose")))
-        reader_warn(reader, path, "%s", summary->axes_doubt);
-    if (summary->fill_doubt) reader_warn(reader, path, "%s", summary->fill_doubt);
-    // Space that was set aside in one piece and then filled only in part leaves no other trace.
-    if (summary->zero_entry >= 0 && summary->entries > 1 && !summary->is_image &&
-        file->missing != MISSING_KEEP)
-        reader_warn(reader, path,
-                    "entry %lld of %s is all zero, as if it was never written; complete the file, or set "
-                    "\"missing\" to \"keep\" if that is meant",
-                    (long long)summary->zero_entry, file->path);
+static void add_to_list(Reader *reader, cJSON *node, File *file, MapNumber map) {
+    file->node = node;
+    file->map = map;
+    file->family = reader->ensemble->family_count - 1;
+    file->material = map == MAP_INITIAL ? NULL : reader_materials(reader)[map].settings;
+    File **end = &reader->files;
+    for (; *end; end = &(*end)->next) file->number++;
+    *end = file;
 }
 
 static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     File *file = part->settings;
-    reader->ensemble->reads_files = true;
-    if (!file->dtype != !file->shape.rank)
-        return reader_fail(reader, node, "raw binary needs both \"dtype\" and \"shape\"; add \"%s\"",
-                           file->dtype ? "shape" : "dtype");
+    const Problem *problem = reader->problem;
     // A window does not join up across a periodic seam.
-    bool has_seam = file->crop == CROP_RANDOM && problem_has_side(reader->problem, SIDE_PERIODIC);
+    bool has_seam = file->crop == CROP_RANDOM && problem_has_side(problem, SIDE_PERIODIC);
     part->is_sharp = !file->is_smooth || has_seam;
-    if (reader->source->skip_inputs) return true;
-    if (!open_file(reader, node, file)) return false;
-    warn_of_values(reader, node, file);
-    return file_check_entries(reader, node, part, map) &&
-           (map == MAP_INITIAL || check_medium_range(reader, node, part, &file->summary)) &&
-           file_check_content(reader, node, file);
+    InputRequest request = {.transpose = file->transpose,
+                            .crop = file->crop == CROP_RANDOM,
+                            .dims = problem->dims,
+                            .shape = problem->shape};
+    if (!file_open(reader, node, file, request)) return false;
+    if (!file->input) return true;
+    // It stays last, also after a `content` that was not typed.
+    cJSON *first_entry = cJSON_DetachItemFromObject(node, "first_entry");
+    if (first_entry && !cJSON_AddItemToArray(node, first_entry)) return error_no_memory(reader->error);
+    if (file->index.drawn.kind && file->index.drawn.high >= (double)file->summary.entries)
+        return reader_fail(reader, cJSON_GetObjectItem(node, "index"),
+                           "there are only %lld entries; use 0 to %lld", (long long)file->summary.entries,
+                           (long long)file->summary.entries - 1);
+    add_to_list(reader, node, file, map);
+    return map == MAP_INITIAL ? check_source_values(reader, node, file)
+                              : check_medium_range(reader, node, part, &file->summary);
 }
 
 static void release_file(void *settings) {
-    Input *input = ((File *)settings)->input;
-    if (input) input_close(input);
+    file_close(settings);
 }
 
 static bool draw_file(Draw *draw, const Part *part) {
@@ -120,16 +140,6 @@ static bool draw_file(Draw *draw, const Part *part) {
     if (!file->input)
         return error_set(draw->error, ERROR_RUN, "%s was not opened, so its samples cannot be drawn",
                          file->path);
-    int64_t entry = file_draw_entry(draw, file), corner[MAX_DIMS] = {0};
-    draw_record(draw, "index", (double)entry);
-    if (file->crop == CROP_RANDOM) {
-        double recorded[MAX_DIMS] = {0};
-        for (int a = 0; a < draw->problem->dims; a++) {
-            corner[a] = file_draw_corner(draw, file, entry, a);
-            recorded[a] = (double)corner[a];
-        }
-        draw_record_list(draw, "crop", recorded, draw->problem->dims);
-    }
     double scale = 1, offset = 0;
     if (draw->map == MAP_INITIAL) {
         scale = draw_value(draw, "amplitude", &file->amplitude);
@@ -137,6 +147,13 @@ static bool draw_file(Draw *draw, const Part *part) {
         offset = part->range[0];
         scale = part->range[1] - offset;
     }
+    if (!draw_file_entry(draw, file_shared_values(draw, file), scale)) return true;
+    int64_t entry = 0, corner[MAX_DIMS] = {0};
+    if (!file_draw_window(draw, file, &entry, corner)) return false;
+    draw_record(draw, "index", (double)entry);
+    double recorded[MAX_DIMS];
+    for (int a = 0; a < MAX_DIMS; a++) recorded[a] = (double)corner[a];
+    if (file->crop == CROP_RANDOM) draw_record_list(draw, "crop", recorded, draw->problem->dims);
     int64_t count = problem_cells(draw->problem);
     double *cells = recipe_cells(draw->book, draw->problem, draw->map),
            *values = malloc(sizeof *values * (size_t)count);
@@ -148,15 +165,12 @@ static bool draw_file(Draw *draw, const Part *part) {
 }
 
 const PartType file_source = {
-    "file",           "Arrays of .npy, HDF5 or raw files, or PNG images with black as 0 and white as 1.",
+    "file",           "Arrays from files, or PNG images with black as 0 and white as 1.",
     file_source_keys, sizeof(File),
     draw_file,        check_file,
     release_file};
 const PartType file_medium = {
-    "file",
-    "Arrays of .npy, HDF5 or raw files, or PNG images whose black and white are the range's ends.",
-    file_medium_keys,
-    sizeof(File),
-    draw_file,
-    check_file,
+    "file",           "Arrays from files, or PNG images whose black and white are the range's ends.",
+    file_medium_keys, sizeof(File),
+    draw_file,        check_file,
     release_file};

@@ -1,22 +1,20 @@
-// The settings of a source or medium of type "file".
+// The settings of a source, medium or wavelet of type "file".
 #ifndef WAVEGEN_SAMPLE_FILE_H
 #define WAVEGEN_SAMPLE_FILE_H
 
 #include "generator/ensemble/part.h"
 #include "generator/input/request.h"
 
-typedef enum { ENTRIES_RESTART, ENTRIES_CONTINUE } EntryOrder;
+typedef enum { ENTRIES_APART, ENTRIES_CONTINUE, ENTRIES_RESTART } EntryOrder;
 typedef enum { CROP_NONE, CROP_RANDOM } Crop;
 typedef enum { MISSING_REFUSE, MISSING_KEEP } Missing;
 
-typedef struct File File;
-
 typedef struct {
-    Distribution drawn; // absent if the entries are taken in order
-    const File *speed;  // if not NULL, the entry is the one that the speed takes
+    Distribution drawn;  // absent unless the key gives numbers
+    bool is_independent; // of the sample's other files
 } FileIndex;
 
-struct File {
+typedef struct File {
     const char *path, *dataset, *dtype, *content;
     Extent shape;
     Transpose transpose;
@@ -31,35 +29,65 @@ struct File {
 
     Input *input;
     InputSummary summary;
-};
+
+    // Where a source or a medium stands in the config.
+    cJSON *node;
+    MapNumber map;
+    int family;           // of a source
+    const void *material; // of a medium: the settings of the whole material that it is, or lies within
+    int number;           // among the config's files, in the order of reading
+    struct File *next;
+    struct FileGroup **groups; // by family; NULL for one whose samples do not have it
+} File;
 
 extern const PartType file_source, file_medium;
+
+// ---- keys.c
+
 extern const Key file_source_keys[], file_medium_keys[];
+extern const KeyType key_extent;
+extern const char *const missing_words[];
 
-// Fills in the key `content`, or holds the file to it.
-bool file_check_content(Reader *reader, cJSON *node, const File *file);
+// These say how to read the values. They are cosmetic, because "content" hashes the values themselves.
+// clang-format off
+#define FILE_READING_KEYS(at)                                                                                \
+    {"path", &key_text, (at) + offsetof(File, path), NULL,                                                   \
+     "A file, a folder or a pattern. Relative to the config.", 1,                                            \
+     .flags = KEY_REQUIRED | MARK_COSMETIC | MARK_PATH},                                                     \
+    {"dataset", &key_text, (at) + offsetof(File, dataset), NULL,                                             \
+     "The array's name, in a file that holds several.", 1, .flags = MARK_COSMETIC},                          \
+    {"dtype", &key_text, (at) + offsetof(File, dtype), NULL,                                                 \
+     "Raw binary: the type of its numbers, as NumPy names it, such as float32 or >f4.", 1,                   \
+     .flags = MARK_COSMETIC},                                                                                \
+    {"shape", &key_extent, (at) + offsetof(File, shape), NULL,                                               \
+     "Raw binary or text: the sizes of each file's axes, of which the last varies fastest. SEG-Y: "          \
+     "[inline, crossline, depth], if its headers do not tell.", 1, 1e12, KEY_WHOLE | MARK_COSMETIC},         \
+    {"multiply", &key_number, (at) + offsetof(File, multiply), "1",                                          \
+     "Scales the values as they are read, as from km/s to m/s.", -1e300, 1e300, MARK_COSMETIC},              \
+    {"missing", &key_word, (at) + offsetof(File, missing), "\"refuse\"",                                     \
+     "keep takes fill values, missing values, unwritten parts and entries of zeros as data.",                \
+     .flags = MARK_COSMETIC, .words = missing_words}
+#define FILE_CONTENT_KEY(at)                                                                                 \
+    {"content", &key_text, (at) + offsetof(File, content), NULL,                                             \
+     "A hash of the values, which gen fills in. If it is given, the file must match it.", 1}
+// clang-format on
 
-// ---- Which entry and window a sample takes: file_entries.c
+// ---- file.c
 
-extern const KeyType key_file_index;
-bool file_fill_first_entries(Reader *reader, cJSON *node, void *object);
-// For a file that is open. Refuses entries that it lacks, and warns of likely mistakes.
-bool file_check_entries(Reader *reader, cJSON *node, const Part *part, MapNumber map);
+// Fills `input` and `summary` unless the config's inputs are skipped, and fills in the key `content` or holds
+// the file to it. The request brings what the file's own keys do not say.
+bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request);
+void file_close(File *file);
 
-int64_t file_draw_entry(const Draw *draw, const File *file);
-int64_t file_draw_corner(const Draw *draw, const File *file, int64_t entry, int axis);
+// ---- entries.c
 
-// ---- Who has taken an entry: file_takers.c
+// Once the whole config is read: pairs the files of each family, and gives each split its own entries.
+bool files_divide_entries(Reader *reader);
+// Once each family's `varies` is known: refuses splits that would repeat their samples.
+bool files_check_counts(Reader *reader);
 
-typedef struct {
-    uint64_t hash; // of the entry's values, and of what they are used for
-    const File *file;
-    int64_t entry;
-    Split split;
-} Taker;
-
-// The first in this config to take these values, who may be this one; NULL on failure. Lasts until the next
-// call.
-const Taker *file_first_taker(Reader *reader, Taker taker);
+// A hash of the values if every sample of every split takes the same ones; else 0.
+uint64_t file_shared_values(const Draw *draw, const File *file);
+bool file_draw_window(const Draw *draw, const File *file, int64_t *entry, int64_t corner[MAX_DIMS]);
 
 #endif

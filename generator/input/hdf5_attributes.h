@@ -1,8 +1,11 @@
-// How stored numbers stand for values, or for the lack of one, by netCDF's conventions.
-#ifndef WAVEGEN_PACKING_H
-#define WAVEGEN_PACKING_H
+// What netCDF, MATLAB and h5py record about an array: packing, missing values and the names of its axes.
+// The rules are those of the CF conventions.
+#ifndef WAVEGEN_HDF5_ATTRIBUTES_H
+#define WAVEGEN_HDF5_ATTRIBUTES_H
 
-#include <stdbool.h>
+#include "generator/input/array.h"
+
+#include <hdf5.h>
 
 enum { MAX_MARKERS = 16 };
 
@@ -12,19 +15,27 @@ typedef struct {
     const char *source;
 } Marker;
 
+// value = stored * scale + offset.
 typedef struct {
     double scale, offset;
     // _Unsigned gives integers the other signedness: they then run from `lowest` over `span` numbers.
     double lowest, span; // span is 0 if nothing changes
     Marker missing[MAX_MARKERS];
     int missing_count;
-    Marker background; // may be data, or a part that was never written; its source is NULL if there is none
     Marker valid_min, valid_max;
     bool limits_may_be_unpacked; // they are floats, and the stored numbers are integers
 } Packing;
 
-double packing_reinterpret(const Packing *packing, double stored);
 // Turns a stored number into its value. If it stands for none, leaves it and returns what says so.
 const char *packing_unpack(const Packing *packing, double *number);
+
+// Call these between hdf5_enter and hdf5_leave.
+bool hdf5_read_packing(Packing *packing, const Array *array, hid_t dataset, bool keep_missing, Error *error);
+bool hdf5_read_axes(Array *array, hid_t dataset, Error *error);
+
+// Closing what was only read can lose nothing, so a failure to close is ignored.
+static inline void hdf5_release(hid_t id) {
+    if (id >= 0) (void)H5Idec_ref(id);
+}
 
 #endif

@@ -1,0 +1,41 @@
+#include "generator/input/slab.h"
+
+int64_t slab_cells(const Slab *slab) {
+    return slab->count[0] * slab->count[1] * slab->count[2] * slab->count[3];
+}
+
+bool slab_next(Slab *part, const Slab *whole, const int64_t *step) {
+    int moved = ROW_AXIS; // the axes after it start over
+    if (part->count[0] == 0) {
+        moved = -1;
+    } else {
+        while (moved >= 0 && part->start[moved] + step[moved] >= whole->start[moved] + whole->count[moved])
+            moved--;
+        if (moved < 0) return false;
+        part->start[moved] += step[moved];
+    }
+    for (int axis = 0; axis < SLAB_AXES; axis++) {
+        if (axis > moved) part->start[axis] = whole->start[axis];
+        int64_t left = whole->start[axis] + whole->count[axis] - part->start[axis];
+        part->count[axis] = left < step[axis] ? left : step[axis];
+    }
+    return true;
+}
+
+bool slab_next_row(Slab *row, const Slab *whole) {
+    return slab_next(row, whole, (const int64_t[]){1, 1, 1, whole->count[ROW_AXIS]});
+}
+
+int64_t slab_offset(const Slab *slab, const int64_t *place) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < SLAB_AXES; axis++)
+        offset = offset * slab->count[axis] + place[axis] - slab->start[axis];
+    return offset;
+}
+
+void slab_place(const Slab *slab, int64_t offset, int64_t *place) {
+    for (int axis = ROW_AXIS; axis >= 0; axis--) {
+        place[axis] = slab->start[axis] + offset % slab->count[axis];
+        offset /= slab->count[axis];
+    }
+}

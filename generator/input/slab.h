@@ -1,0 +1,28 @@
+// A slab is a rectangular part of an input's values. Its axes are the entry and then x, y and z; in 2D the
+// entry, an axis of length 1, x and y. The last one varies fastest.
+#ifndef WAVEGEN_INPUT_SLAB_H
+#define WAVEGEN_INPUT_SLAB_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ENTRY_AXIS = 0, SLAB_AXES = 4, ROW_AXIS = SLAB_AXES - 1 };
+
+typedef struct {
+    int64_t start[SLAB_AXES], count[SLAB_AXES];
+} Slab;
+
+static inline int slab_axis(int dims, int grid_axis) {
+    return SLAB_AXES - dims + grid_axis;
+}
+
+int64_t slab_cells(const Slab *slab);
+// Moves a zeroed `part` through `whole` in steps of these sizes, cut at its end. False after the last.
+bool slab_next(Slab *part, const Slab *whole, const int64_t *step);
+// The same, row by row.
+bool slab_next_row(Slab *row, const Slab *whole);
+// Where a place lies among the slab's cells, and back.
+int64_t slab_offset(const Slab *slab, const int64_t *place);
+void slab_place(const Slab *slab, int64_t offset, int64_t *place);
+
+#endif
