@@ -17,7 +17,7 @@ def run(gen, text=None, status=0):
         (gen.folder / "map.csv").write_bytes(text.encode() if isinstance(text, str) else text)
     with h5py.File(gen.folder / "ramp.h5", "w") as file:
         file["u"] = LEVELS.reshape(16, 16)
-    ramp = {"type": "file", "path": "ramp.h5"}
+    ramp = {"type": "file", "path": "ramp.h5", "entries": "restart"}
     config = gen.write(small_config(grid={"shape": [16, 16]}, time={"steps": 1}, families=[ramp]))
     return gen.run("frames", "--config", config, "--output=film", "--colormap=map.csv", status=status)
 

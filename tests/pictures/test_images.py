@@ -184,7 +184,7 @@ def test_no_picture_replaces_an_input_even_if_gen_drew_that(gen, path):
 def test_values_that_are_not_finite_are_never_drawn(gen):
     with h5py.File(gen.folder / "in.h5", "w") as file:
         file["u"] = np.full((40, 32), 1e300)
-    config = small_config(families=[{"type": "file", "path": "in.h5"}])
+    config = small_config(families=[{"type": "file", "path": "in.h5", "entries": "restart"}])
     assert "frame0000.png are not finite" in film(gen, config, "--threads=1", status=1)[1]
 
 
