@@ -66,7 +66,7 @@ static bool inherits(const Ensemble *ensemble, const cJSON *medium, MapNumber ma
            !(map == MAP_SPEED && member_of(medium, "bulk_modulus"));
 }
 
-static bool read_materials(Reader *reader, cJSON *node, Part *materials, const unsigned splits[MAX_MAPS]) {
+static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
     Ensemble *ensemble = reader->ensemble;
     bool is_top = materials == ensemble->materials;
     if (!is_top && member_of(node, "sampling"))
@@ -82,7 +82,7 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, const u
     const Binding bindings[] = {{keys, materials},
                                 {modulus_keys, &materials[MAP_SPEED]},
                                 {sampling_keys, &ensemble->problem.sampling}};
-    const MediumScope scope = {materials, splits};
+    const MediumScope scope = {materials};
     reader->medium = &scope;
     bool read = refuse_other_equations_keys(reader, node, true) &&
                 read_object(reader, node, bindings, is_top ? 3 : 2);
@@ -91,16 +91,6 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials, const u
     for (MapNumber m = FIRST_MATERIAL; read && m < MAX_MAPS; m++)
         read = !materials[m].follows || follow(reader, node, materials, m);
     return read;
-}
-
-// Only warnings rest on this. A wrong list is refused when the family is read.
-static unsigned splits_of(const cJSON *family) {
-    const cJSON *list = member_of(family, "splits");
-    unsigned splits = 0;
-    for (const cJSON *word = list ? list->child : NULL; word && cJSON_IsString(word); word = word->next)
-        for (Split split = 0; split < SPLIT_COUNT; split++)
-            splits |= (unsigned)keyword_equal(word->valuestring, split_names[split]) << split;
-    return splits ? splits : ALL_SPLITS;
 }
 
 // What the stored maps of a material can be.
@@ -148,9 +138,7 @@ static bool read_family_media(Reader *reader, const cJSON *families) {
         Part *materials = reader_allocate(reader, sizeof ensemble->materials, NULL);
         if (!ensemble->family_materials || !materials) return false;
         ensemble->family_materials[f] = materials;
-        unsigned splits[MAX_MAPS];
-        for (MapNumber m = 0; m < MAX_MAPS; m++) splits[m] = splits_of(family);
-        if (!read_materials(reader, node, materials, splits)) return false;
+        if (!read_materials(reader, node, materials)) return false;
     }
     return true;
 }
@@ -160,13 +148,7 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
     (void)field;
     const cJSON *families = member_of(reader->storage->root, "families");
     if (!cJSON_IsArray(families) || !families->child) families = NULL;
-    unsigned splits[MAX_MAPS] = {0};
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(reader->problem->equation); m++) {
-        splits[m] = families ? 0 : ALL_SPLITS;
-        for (const cJSON *family = families ? families->child : NULL; family; family = family->next)
-            if (inherits(reader->ensemble, member_of(family, "medium"), m)) splits[m] |= splits_of(family);
-    }
-    if (!read_materials(reader, node, reader->ensemble->materials, splits)) return false;
+    if (!read_materials(reader, node, reader->ensemble->materials)) return false;
     if (!read_family_media(reader, families)) return false;
     settle_problem(reader->ensemble, cJSON_GetArraySize(families));
     return true;

@@ -338,17 +338,6 @@ def test_a_top_level_medium_that_no_family_uses_is_left_out(gen):
     assert json.loads(done.stdout)["dt"] == pytest.approx(0.625 / 40 / 2)
 
 
-def test_files_of_separate_splits_share_no_entries(gen):
-    for number, name in enumerate(("seen", "unseen")):
-        np.save(gen.folder / f"{name}.npy", np.random.default_rng(number).uniform(1, 2, (3, 40, 32)))
-    seen, unseen = ({"speed": {"type": "file", "path": f"{name}.npy"}} for name in ("seen", "unseen"))
-    families = [POINT | {"splits": ["train"]}, POINT | {"splits": ["test"], "medium": unseen}]
-    config = verlet_config(samples={"train": 3, "test": 3}, medium=seen, families=families)
-    assert "share entries" not in gen.run("plan", "--config", gen.write(config)).stderr
-    families[1]["medium"] = seen
-    assert "share entries" in gen.run("plan", "--config", gen.write(config)).stderr
-
-
 # ---- Obstacles
 
 BLOCKS = {"type": "inclusions", "range": [9, 9], "count": 8, "size": {"uniform": [0.1, 0.3]}, "background": 1}

@@ -8,8 +8,7 @@
 
 // Where the reader is within a `medium`.
 typedef struct MediumScope {
-    Part *materials;        // of that `medium`, by MapNumber
-    const unsigned *splits; // by MapNumber: bit s if samples of Split s can have that material
+    Part *materials; // of that `medium`, by MapNumber
     MapNumber map;
     Part *part;          // being read; NULL between materials
     double *inner_range; // of the media read within it so far
