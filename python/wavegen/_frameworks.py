@@ -18,7 +18,7 @@ def group_ranks() -> tuple[int, int] | None:
     group, jax = sys.modules.get("torch.distributed"), sys.modules.get("jax")
     if group and group.is_available() and group.is_initialized():
         return group.get_rank(), group.get_world_size()
-    if jax and jax.distributed.is_initialized():
+    if jax and getattr(jax.distributed, "is_initialized", bool)():
         return jax.process_index(), jax.process_count()
     return None
 

@@ -5,6 +5,7 @@ import multiprocessing.sharedctypes
 import os
 import uuid
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from wavegen._frameworks import lightning_resumes_between_epochs, loader_worker
@@ -71,29 +72,28 @@ class Position:
         cells[_MADE], cells[_RECEIVED], cells[_WORLD_SIZE] = step, _UNSET, world_size
         return step
 
-    def advance(self, step: int, is_first: bool) -> None:
+    def advance(self, step: int, ends_resume: bool) -> None:
         cells = self._own_cells()
         cells[_MADE] = step
-        if is_first:
+        if ends_resume:
             cells[_RESUME] = _UNSET
 
 
 class WorkerBatch(dict[str, Any]):
     """A batch or an item in a worker. It arrives in the training process as a plain dict.
 
-    A DataLoader's default collation copies it once it has fetched a whole batch. The copy notes the position,
-    and reports that on arrival.
+    A DataLoader's default collation copies it once it has fetched a whole batch. The copy notes the name and
+    the step of the loop's position, which `locate` gives, and reports them on arrival.
     """
 
-    def __init__(self, values: dict[str, Any], position: Position | None = None) -> None:
+    def __init__(self, values: dict[str, Any], locate: Callable[[], tuple[str, int]] | None = None) -> None:
         super().__init__(values)
-        self._position = position
+        self._locate = locate
         self._receipt: tuple[str, int] | None = None
 
     def __copy__(self) -> "WorkerBatch":
-        copy = WorkerBatch(self, self._position)
-        if self._position:
-            copy._receipt = self._position.name, self._position.made
+        copy = WorkerBatch(self, self._locate)
+        copy._receipt = self._locate() if self._locate else None
         return copy
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -66,6 +66,7 @@ class Stream(Items):
     """
 
     _is_for_torch = False
+    _is_set_by_loader = False  # a StreamLoader then says where each loop begins
 
     def __init__(
         self,
@@ -332,7 +333,7 @@ class Loop(Iterator[Batch]):
         self, stream: Stream, share: dict[str, Any], first: int, steps: int, pieces: dict[int, int]
     ) -> None:
         self._stream, self._share, self._steps, self._pieces = stream, share, steps, pieces
-        self._is_first, self._is_closed = True, False
+        self._ends_resume, self._is_closed = not stream._is_set_by_loader, False
         self._open_at(first if first < steps or stream._is_endless else 0)
 
     def _open_at(self, step: int) -> None:
@@ -355,18 +356,24 @@ class Loop(Iterator[Batch]):
         self._ready.extend(_divide(batch, pieces)[self._passed_over :])
         self._passed_over = max(0, self._passed_over - pieces)
 
+    def _locate(self) -> tuple[str, int]:
+        """After a finite stream's last batch comes the first of its next epoch."""
+        return self._stream._position.name, 0 if self._step == self._steps else self._step
+
     def __next__(self) -> Batch:
-        position = self._stream._position
-        if self._stream._is_endless and position.made != self._step and not self._is_closed:
+        position, is_endless, is_worker = self._stream._position, self._stream._is_endless, loader_worker()
+        if is_endless and position.made != self._step and not is_worker and not self._is_closed:
             self._native.close()  # another loop has taken these samples
             self._open_at(position.made)
         while not self._ready:
             self._fetch()
         self._step += 1
-        # After a finite stream's last batch comes the first of its next epoch.
-        position.advance(0 if self._step == self._steps else self._step, self._is_first)
-        self._is_first = False
-        return WorkerBatch(self._ready.popleft(), position) if loader_worker() else self._ready.popleft()
+        # The worker of an abandoned loop may still be at work beside this one.
+        position.advance(
+            max(self._step, position.made) if is_endless else self._locate()[1], self._ends_resume
+        )
+        self._ends_resume = False
+        return WorkerBatch(self._ready.popleft(), self._locate) if is_worker else self._ready.popleft()
 
     def close(self) -> None:
         self._is_closed = True

@@ -78,6 +78,7 @@ class StreamLoader(torch.utils.data.DataLoader):
             self.load_state_dict(state)
         world_size, steps = self.dataset._ranks()[1], len(self)
         first = self._position.begin(self.dataset._is_endless, world_size)
+        self.dataset._is_set_by_loader = True
         self.dataset._position.resume_at(first, world_size)
         return self._count(super().__iter__(), first, steps)
 

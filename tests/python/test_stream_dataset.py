@@ -154,6 +154,14 @@ def test_workers_give_what_one_process_does():
             seen += samples(islice(epoch, 4))
         assert seen == sorted(set(seen))
 
+        for persistent in (False, True):  # loops that overlap, or are dropped unused
+            options, seen = {"num_workers": 1, "persistent_workers": persistent}, []
+            exact = wavegen.torch.loader(small_config(), 2, endless=True, **options)
+            for count in (0, 2, 0, 1, 3):
+                running = iter(exact)
+                seen += [sample for batch in islice(running, count) for sample in batch["sample"].tolist()]
+            assert seen == list(range(12))
+
         for kind, size, options in ((DataLoader, None, {"batch_size": 2}), (StatefulDataLoader, 2, {})):
             first, second = (loader(StreamDataset(mixed_config(), size), kind, **options) for _ in range(2))
             taken = samples(islice(first, 3))
