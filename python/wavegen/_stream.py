@@ -66,7 +66,7 @@ class Stream(Items):
     """
 
     _is_for_torch = False
-    _is_set_by_loader = False  # a StreamLoader then says where each loop begins
+    _is_set_by_loader = False  # a StreamLoader says where each of its loops begins
 
     def __init__(
         self,

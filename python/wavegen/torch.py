@@ -78,9 +78,12 @@ class StreamLoader(torch.utils.data.DataLoader):
             self.load_state_dict(state)
         world_size, steps = self.dataset._ranks()[1], len(self)
         first = self._position.begin(self.dataset._is_endless, world_size)
-        self.dataset._is_set_by_loader = True
         self.dataset._position.resume_at(first, world_size)
-        return self._count(super().__iter__(), first, steps)
+        self.dataset._is_set_by_loader = True  # workers keep a copy
+        try:
+            return self._count(super().__iter__(), first, steps)
+        finally:
+            self.dataset._is_set_by_loader = False
 
     def _count(self, batches: Iterator[Any], first: int, steps: int) -> Iterator[Any]:
         for step, batch in enumerate(batches, first + 1):

@@ -133,7 +133,7 @@ def test_a_share_may_be_empty():
 
 def test_loops_restart_and_outlast_their_config(gen, monkeypatch):
     with h5py.File(gen.folder / "fields é.h5", "w") as file:
-        file["start"] = np.random.default_rng(0).random((3, 40, 32))
+        file["start"] = np.random.default_rng(0).random((4, 40, 32))
     path = gen.write(small_config(families=[{"type": "file", "path": "fields é.h5", "dataset": "start"}]))
     want = read(gen.dataset(path.read_text(), "--device", "cpu"), "target")
     monkeypatch.chdir(gen.folder)
