@@ -230,7 +230,8 @@ def number_in(cell: str) -> float | None:
 def split_lines(path: str) -> Iterator[tuple[int, list[str], str]]:
     """Each line's number, cells and delimiter. That is a semicolon, a tab, blanks or a comma."""
     with open(path, encoding="utf-8-sig") as file:
-        stripped = (line.partition("#")[0].rstrip(" \t\n,;").lstrip() for line in file)
+        # A comment's sign has a blank after it, unlike that of a spreadsheet's #N/A.
+        stripped = (re.sub(r"#+\s.*", "", line).rstrip(" \t\n,;").lstrip() for line in file)
         lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
     middle = re.sub('"[^"]*"', "0", lines[len(lines) // 2][1]) if lines else ""
     has_blanks = re.search(r"\d\.? +[-+.\d]", middle)
@@ -245,7 +246,8 @@ def read_rows(path: str) -> Any:
     grouped, has_decimals = "", False
     for number, cells, delimiter in split_lines(path):
         values = [number_in(cell) for cell in cells]
-        if not rows and values[0] is None and 2 * values.count(None) >= len(values):
+        is_mostly_words = values[0] is None and 2 * values.count(None) >= len(values)
+        if not rows and is_mostly_words and not re.fullmatch(r"[\W\d]*\d\W*", cells[0]):
             continue
         if None in values:
             raise RefusalError(

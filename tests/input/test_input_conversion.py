@@ -53,6 +53,8 @@ def test_one_column_of_text_takes_a_shape(gen):
         (table(MODEL.astype(int), '"{:,}"'.format), "decimals or thousands"),
         (table(MODEL / 1000, "{:.3f}".format, ";"), "decimals or thousands"),
         (table().replace(str(MODEL[0, 0]), "n/a", 1), '"n/a" in line 1'),
+        (table().replace(str(MODEL[3, 0]), "#DIV/0!", 1), '"#DIV/0!" in line 4'),
+        (table(cell='"{:,}"'.format), "write a plain number"),
         (table() + "1500,1600\n", "2 numbers in line 10"),
         (table(np.c_[np.arange(9), MODEL]), "numbers of its rows"),
         (table().encode("utf-16"), "UTF-8"),

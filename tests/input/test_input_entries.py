@@ -108,6 +108,8 @@ def test_a_split_passes_over_the_entries_that_another_has(gen):
     assert taken(folder, "pressure") == [[0, 1, 3, 4, 5], [6, 2, 7]]
     folder = gen.dataset(config(TWO, only("train"), only("test", path="few.npy")))
     assert taken(folder, "pressure") == [[0, 2, 4, 5, 6], [1, 20, 3]]
+    folder = gen.dataset(config({"train": 1, "test": 2}, only("train", index=1), only("test")))
+    assert taken(folder, "pressure") == [[1], [0, 2]]
 
 
 @pytest.mark.parametrize("speed", [ONE, FILE | {"index": 0}, FILE | {"path": "alike.npy"}])

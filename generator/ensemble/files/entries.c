@@ -1,122 +1,9 @@
-// Which entry and window of a file each sample takes. The files of a sample take the same ones, and no entry
-// or cell serves two splits.
+// Divides each group's entries among the splits.
 #include "generator/base/hash.h"
-#include "generator/ensemble/files/file.h"
+#include "generator/ensemble/files/group.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct {
-    int64_t *entries, count;
-} EntryList;
-
-// The files of one family that take the same entry.
-typedef struct FileGroup {
-    File *leader; // whose keys choose the entry
-    int family;
-    EntryList all; // that `index` allows, in rising order
-    EntryList of_split[SPLIT_COUNT];
-    int64_t roughest;
-    bool is_cropped;
-    bool is_fixed;   // it has only one set of values to give
-    unsigned strips; // the splits that each take a strip of every entry, if there are too few entries
-} FileGroup;
-
-#define FOR_FILES(file, reader) for (File *file = (reader)->files; file; file = file->next)
-
-static bool has_split(unsigned splits, Split split) {
-    return splits >> split & 1;
-}
-
-static bool family_has(const Ensemble *ensemble, int family, const File *file) {
-    return file->map == MAP_INITIAL
-               ? file->family == family
-               : ensemble_materials(ensemble, family)[file->map].settings == file->material;
-}
-
-// ---- Pairing
-
-static bool has_one_entry(const File *file) {
-    const Distribution *drawn = &file->index.drawn;
-    return file->summary.entries == 1 || (drawn->kind && drawn->low == drawn->high);
-}
-
-static bool same_index(const File *first, const File *second) {
-    const Distribution *a = &first->index.drawn, *b = &second->index.drawn;
-    return a->kind == b->kind && a->low == b->low && a->high == b->high &&
-           a->choice_count == b->choice_count &&
-           (!a->choices || memcmp(a->choices, b->choices, sizeof *a->choices * (size_t)a->choice_count) == 0);
-}
-
-// Why two files of a sample cannot take the same entry and window, or NULL.
-static const char *mismatch(const File *a, const File *b) {
-    bool both_vary = !has_one_entry(a) && !has_one_entry(b);
-    if (both_vary && a->summary.entries != b->summary.entries) return "numbers of entries";
-    if (both_vary && a->index.drawn.kind && b->index.drawn.kind && !same_index(a, b)) return "\"index\"";
-    return a->summary.shapes && b->summary.shapes && a->summary.shapes != b->summary.shapes ? "shapes" : NULL;
-}
-
-// A material may be a choice of files, so one match among them is enough.
-static bool check_pairing(Reader *reader, int family, const File *file) {
-    const File *unmatched[MAX_MAPS] = {0};
-    bool is_matched[MAX_MAPS] = {0};
-    FOR_FILES (other, reader) {
-        if (other->map == file->map || !family_has(reader->ensemble, family, other)) continue;
-        is_matched[other->map] |=
-            file->index.is_independent || other->index.is_independent || !mismatch(file, other);
-        unmatched[other->map] = other;
-    }
-    for (MapNumber m = 0; m < MAX_MAPS; m++)
-        if (unmatched[m] && !is_matched[m])
-            return reader_fail(reader, file->node,
-                               "the files of a sample take the same entry and window, but %s (%lld entries) "
-                               "and %s (%lld) differ in their %s; make them agree, or give one of them "
-                               "\"index\": \"independent\"",
-                               file->path, (long long)file->summary.entries, unmatched[m]->path,
-                               (long long)unmatched[m]->summary.entries, mismatch(file, unmatched[m]));
-    return true;
-}
-
-// How much a file's keys say about its entries.
-static int precedence(const File *file) {
-    if (file->index.drawn.kind) return has_one_entry(file) ? 3 : 4;
-    return file->entries != ENTRIES_APART ? 2 : cJSON_HasObjectItem(file->node, "first_entry");
-}
-
-static File *find_leader(const Reader *reader, int family, File *file) {
-    File *leader = NULL;
-    FOR_FILES (other, reader) {
-        bool can_lead = family_has(reader->ensemble, family, other) && !other->index.is_independent &&
-                        other->summary.entries == file->summary.entries &&
-                        (file->summary.entries > 1 || other->summary.shapes == file->summary.shapes) &&
-                        (!file->index.drawn.kind || same_index(file, other));
-        if (can_lead && (!leader || precedence(other) > precedence(leader))) leader = other;
-    }
-    return leader && !file->index.is_independent ? leader : file;
-}
-
-static bool group_files(Reader *reader, int family) {
-    FOR_FILES (file, reader) {
-        if (!family_has(reader->ensemble, family, file)) continue;
-        if (!check_pairing(reader, family, file)) return false;
-        File *leader = find_leader(reader, family, file);
-        FileGroup **group = &leader->groups[family];
-        if (!*group && !(*group = reader_allocate(reader, sizeof **group, NULL))) return false;
-        (*group)->leader = leader;
-        (*group)->family = family;
-        (*group)->is_cropped |= file->summary.shapes != 0;
-        file->groups[family] = *group;
-    }
-    return true;
-}
-
-// The group that the file leads in this family, or NULL.
-static FileGroup *led_by(const File *file, int family) {
-    return file->groups[family] && file->groups[family]->leader == file ? file->groups[family] : NULL;
-}
-
-// ---- Dividing a group's entries among the splits
 
 static uint64_t group_hash(const Reader *reader, const FileGroup *group, int64_t entry) {
     uint64_t sum = 0;
@@ -270,13 +157,14 @@ static bool divide_group(Reader *reader, FileGroup *group) {
 typedef struct {
     uint64_t hash;
     unsigned splits; // the one that uses the entry, or all that cut it into strips
-    int64_t *entry;  // in a split's list
+    int64_t *entry;  // in a split's list; NULL if the split cannot do without it
 } EntryUse;
 
-// The first of equal entries is that of the latest split.
+// The first of equal entries keeps it: one that must, or else that of the latest split.
 static int by_hash(const void *first, const void *second) {
     const EntryUse *a = first, *b = second;
-    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash) : (int)b->splits - (int)a->splits;
+    if (a->hash != b->hash) return a->hash < b->hash ? -1 : 1;
+    return !a->entry != !b->entry ? !b->entry - !a->entry : (int)b->splits - (int)a->splits;
 }
 
 // An entry is known by the values of all the group's files together, and by its number in each file.
@@ -284,7 +172,7 @@ static void add_uses(const Reader *reader, const FileGroup *group, Split split, 
     const EntryList *list = &group->of_split[split];
     for (int64_t *entry = list->entries; entry < list->entries + list->count; entry++) {
         EntryUse use = {group_hash(reader, group, *entry), group->strips ? group->strips : 1U << split,
-                        entry};
+                        group->is_fixed ? NULL : entry};
         text_add_bytes(uses, (const char *)&use, sizeof use);
         FOR_FILES (file, reader) {
             use.hash = hash_bytes(file->summary.content, entry, sizeof *entry) + file->map;
@@ -294,58 +182,28 @@ static void add_uses(const Reader *reader, const FileGroup *group, Split split, 
 }
 
 static bool is_divided(const FileGroup *group) {
-    return group && !group->is_fixed && group->leader->entries != ENTRIES_RESTART;
+    return !group->is_fixed && group->leader->entries != ENTRIES_RESTART;
 }
 
-// Sets the copies to -1.
-static bool mark_copies(Reader *reader) {
-    const Ensemble *ensemble = reader->ensemble;
+// Sets the copies to -1. A fixed entry counts only if its family serves a single split.
+static bool mark_copies(Reader *reader, const FileGroup *groups) {
     Text bytes = {0};
-    FOR_FILES (file, reader)
-        for (int f = 0; f < ensemble->family_count; f++)
-            for (Split split = 0; is_divided(led_by(file, f)) && split < SPLIT_COUNT; split++)
-                if (has_split(ensemble->families[f].splits, split))
-                    add_uses(reader, file->groups[f], split, &bytes);
+    for (const FileGroup *group = groups; group; group = group->next)
+        for (Split split = 0; group->leader->entries != ENTRIES_RESTART && split < SPLIT_COUNT; split++) {
+            unsigned splits = reader->ensemble->families[group->family].splits;
+            if (group->is_fixed ? splits == 1U << split : has_split(splits, split))
+                add_uses(reader, group, split, &bytes);
+        }
     EntryUse *uses = (void *)bytes.bytes;
     size_t count = bytes.failed ? 0 : bytes.length / sizeof *uses;
     if (count) qsort(uses, count, sizeof *uses, by_hash);
     for (size_t i = 0, first = 0; i < count; i++) {
         if (uses[i].hash != uses[first].hash) first = i;
-        if (uses[i].splits != uses[first].splits) *uses[i].entry = -1;
+        if (uses[i].entry && uses[i].splits != uses[first].splits) *uses[i].entry = -1;
     }
     bool marked = !bytes.failed || error_no_memory(reader->error);
     text_free(&bytes);
     return marked;
-}
-
-// ---- Strips
-
-// Strips lie side by side along the axis that fits the most windows.
-static int strip_axis(const Problem *problem, const File *file, int64_t entry) {
-    int best = 0;
-    for (int a = 1; a < problem->dims; a++)
-        if (input_slack(file->input, entry, a) * problem->shape[best] >=
-            input_slack(file->input, entry, best) * problem->shape[a])
-            best = a;
-    return best;
-}
-
-// The cells left over once each strip is one window wide; negative if they do not fit.
-static int64_t spare_cells(const Problem *problem, const File *file, int64_t entry, unsigned strips) {
-    int axis = strip_axis(problem, file, entry);
-    return input_slack(file->input, entry, axis) -
-           (int64_t)(__builtin_popcount(strips) - 1) * problem->shape[axis];
-}
-
-// The corners that keep a window in its split's strip. Each later strip has a fifth of the spare cells.
-static Distribution strip_corners(const Problem *problem, const File *file, int64_t entry, unsigned strips,
-                                  Split split) {
-    int axis = strip_axis(problem, file, entry);
-    int64_t play = spare_cells(problem, file, entry, strips) / 5,
-            later = __builtin_popcount(strips >> (split + 1));
-    int64_t last = input_slack(file->input, entry, axis) - later * (problem->shape[axis] + play);
-    bool is_first = !(strips & ((1U << split) - 1));
-    return (Distribution){DISTRIBUTION_INTEGERS, is_first ? 0 : (double)(last - play), (double)last};
 }
 
 // ---- The whole config
@@ -382,25 +240,14 @@ static bool finish_group(Reader *reader, FileGroup *group) {
 }
 
 bool files_divide_entries(Reader *reader) {
-    int families = reader->ensemble->family_count;
-    FOR_FILES (file, reader)
-        if (!(file->groups =
-                  (FileGroup **)reader_allocate(reader, sizeof(FileGroup *) * (size_t)families, NULL)))
-            return false;
-    for (int f = 0; f < families; f++)
-        if (!group_files(reader, f)) return false;
-    FOR_FILES (file, reader)
-        for (int f = 0; f < families; f++)
-            if (led_by(file, f) && !divide_group(reader, file->groups[f])) return false;
-    if (!mark_copies(reader)) return false;
-    FOR_FILES (file, reader)
-        for (int f = 0; f < families; f++)
-            if (is_divided(led_by(file, f)) && !finish_group(reader, file->groups[f])) return false;
+    FileGroup *groups = NULL;
+    if (!files_pair(reader, &groups)) return false;
+    for (FileGroup *group = groups; group; group = group->next)
+        if (!divide_group(reader, group)) return false;
+    if (!mark_copies(reader, groups)) return false;
+    for (FileGroup *group = groups; group; group = group->next)
+        if (is_divided(group) && !finish_group(reader, group)) return false;
     return true;
-}
-
-static bool is_drawn(const FileGroup *group) {
-    return !group->is_fixed && (group->leader->index.drawn.kind || group->leader->index.is_independent);
 }
 
 static bool check_count(Reader *reader, int family, Split split) {
@@ -409,7 +256,8 @@ static bool check_count(Reader *reader, int family, Split split) {
     FOR_FILES (file, reader) {
         const FileGroup *group = file->groups[family];
         if (!group) continue;
-        if (is_drawn(group) || group->is_cropped || group->leader->entries == ENTRIES_RESTART) return true;
+        if (group_is_drawn(group) || group->is_cropped || group->leader->entries == ENTRIES_RESTART)
+            return true;
         int64_t count = group->is_fixed ? 1 : group->of_split[split].count;
         if (count > most) longest = group->leader;
         if (count > most) most = count;
@@ -429,50 +277,5 @@ bool files_check_counts(Reader *reader) {
         for (Split split = 0; !ensemble->families[f].varies && split < SPLIT_COUNT; split++)
             if (has_split(ensemble->families[f].splits, split) && !check_count(reader, f, split))
                 return false;
-    return true;
-}
-
-// ---- Draws
-
-uint64_t file_shared_values(const Draw *draw, const File *file) {
-    const FileGroup *group = file->groups[draw->family];
-    bool is_shared = group->is_fixed && group->leader->entries != ENTRIES_RESTART;
-    return is_shared ? input_entry_hash(file->input, group->all.entries[0]) | 1 : 0;
-}
-
-// `random` is the same for all the group's files. Its item is the number of the source, among `count`.
-static int64_t draw_entry(const Draw *draw, const FileGroup *group, const EntryList *list, Random random) {
-    if (draw_is_hardest(draw)) return group->roughest;
-    uint64_t turn = random.index + random.item;
-    // Pilots take multiples of the golden ratio, modulo 1, which are evenly spread however many are taken.
-    if (random.seed >= PILOT_SEED)
-        turn = (uint64_t)(fmod((double)random.index * 0.6180339887498949, 1) * (double)list->count) +
-               random.item;
-    else if (is_drawn(group))
-        turn = (uint64_t)(random_uniform(random, "index", (uint32_t)group->leader->number) *
-                          (double)list->count);
-    return list->entries[turn % (uint64_t)list->count];
-}
-
-bool file_draw_window(const Draw *draw, const File *file, int64_t *entry, int64_t corner[MAX_DIMS]) {
-    const FileGroup *group = file->groups[draw->family];
-    Split split = (Split)draw->random.split;
-    bool is_pilot = draw->random.seed >= PILOT_SEED;
-    const EntryList *list = is_pilot ? &group->all : &group->of_split[split];
-    if (!list->count)
-        return error_set(draw->error, ERROR_USAGE,
-                         "all entries of %s belong to other splits than %s; give it a count in \"samples\"",
-                         file->path, split_names[split]);
-    Random random = draw_geometry(draw, draw->map == MAP_INITIAL ? draw->random.item : 0);
-    random.branch = 0;
-    *entry = draw_entry(draw, group, list, random);
-    bool is_in_strip = !is_pilot && file->summary.shapes && has_split(group->strips, split);
-    for (int a = 0; a < draw->problem->dims; a++) {
-        Distribution corners = {DISTRIBUTION_INTEGERS, 0, (double)input_slack(file->input, *entry, a)};
-        if (is_in_strip && a == strip_axis(draw->problem, file, *entry))
-            corners = strip_corners(draw->problem, file, *entry, group->strips, split);
-        corner[a] = (int64_t)random_from(file->index.is_independent ? draw->random : random, "crop",
-                                         (uint32_t)a, &corners);
-    }
     return true;
 }

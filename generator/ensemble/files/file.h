@@ -86,6 +86,8 @@ bool files_divide_entries(Reader *reader);
 // Once each family's `varies` is known: refuses splits that would repeat their samples.
 bool files_check_counts(Reader *reader);
 
+// ---- windows.c
+
 // A hash of the values if every sample of every split takes the same ones; else 0.
 uint64_t file_shared_values(const Draw *draw, const File *file);
 bool file_draw_window(const Draw *draw, const File *file, int64_t *entry, int64_t corner[MAX_DIMS]);
