@@ -28,9 +28,10 @@ static int64_t size_at(const Fitting *fitting, int position) {
 }
 
 // Depth comes first, as z does in a 2D grid, and x, y and z follow. Axes without a name fill the places left.
-static void order_by_names(const Array *array, int *grid, int dims) {
+static void order_by_names(const Array *array, int *grid, bool is_2d) {
+    int dims = is_2d ? 2 : 3;
     int ordered[] = {-1, -1, -1}, unnamed[3], unnamed_count = 0, has_depth = 0;
-    AxisMeaning first = dims == 2 ? AXIS_Z : AXIS_DEPTH;
+    AxisMeaning first = is_2d ? AXIS_Z : AXIS_DEPTH;
     for (int a = 0; a < dims; a++) has_depth |= array->meanings[grid[a]] >= first;
     for (int a = 0; a < dims; a++) {
         AxisMeaning meaning = array->meanings[grid[a]];
@@ -53,7 +54,7 @@ static bool fits(Axes *axes, const Fitting *fitting, AxisOrder order) {
     *axes = (Axes){{is_stack ? fitting->axes[order.entries_at] : -1, -1, -1, -1}, {.count = {1, 1, 1, 1}}};
     for (int a = 0; a < dims; a++)
         grid[order.reversed ? dims - 1 - a : a] = fitting->axes[a + (is_stack && a >= order.entries_at)];
-    if (order.by_names) order_by_names(fitting->array, grid, dims);
+    if (order.by_names) order_by_names(fitting->array, grid, dims == 2);
     for (int a = 0; a < dims; a++) {
         axes->of[slab_axis(dims, a)] = grid[a];
         fit &= order.cropped ? sizes[grid[a]] >= request->shape[a] : sizes[grid[a]] == request->shape[a];

@@ -32,7 +32,12 @@ def _plain(value: Any) -> Any:
 def _array_folder(process: int) -> str:
     """It lasts as long as the process that made it, whatever its forks do."""
     folder = tempfile.mkdtemp(prefix="wavegen-")
-    atexit.register(lambda: os.getpid() == process and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == process:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
 
 
@@ -60,8 +65,10 @@ def _with_files(value: Any, keys: tuple[str, ...]) -> Any:
     axes = getattr(value, "ndim", 0)
     if axes and keys[-1:] == ("path",):
         return _save(value)
-    if (axes and keys[-1:] == ("wavelet",)) or (axes > 1 and {"medium", "families"} & set(keys)):
+    if axes and keys[-1:] == ("wavelet",):
         return {"type": "file", "path": _save(value)}
+    if axes > 1 and {"medium", "families"} & set(keys):  # with its entries first, as a Solver takes them
+        return {"type": "file", "path": _save(value), "transpose": False}
     return value
 
 

@@ -5,6 +5,7 @@ nothing of the package. Standard input holds a line of JSON, and then paths that
 output gets a header and the values for each. A refusal is one line on standard error, and exit status 2.
 """
 
+import contextlib
 import csv
 import json
 import os
@@ -77,8 +78,10 @@ def check_step(step: float, request: Request) -> None:
 
 def read_npz(path: str, request: Request) -> Array:
     with np.load(path) as file:
-        names = [request.dataset] if request.dataset in file else file
-        arrays = {name: np.asarray(file[name]) for name in names}
+        arrays = {request.dataset: file[request.dataset]} if request.dataset in file else {}
+        for name in () if arrays else file:
+            with contextlib.suppress(ValueError):  # it holds Python objects
+                arrays[name] = np.asarray(file[name])
     return Array(arrays[choose({name: array.shape for name, array in arrays.items()}, request)])
 
 
@@ -105,7 +108,8 @@ def unpack_netcdf(variable: Any, request: Request) -> Any:
     numbers = stored.view(stored.dtype.str.replace("i", "u")) if is_unsigned else stored
     scale, offset = getattr(variable, "scale_factor", 1), getattr(variable, "add_offset", 0)
     values = numbers if (scale, offset) == (1, 0) else numbers * np.float64(scale) + np.float64(offset)
-    for name, default in {"_FillValue": NETCDF_FILLS.get(kind, []), "missing_value": []}.items():
+    defaults: dict[str, Any] = {"_FillValue": NETCDF_FILLS.get(kind, []), "missing_value": []}
+    for name, default in defaults.items():
         markers = np.asarray(getattr(variable, name, default)).astype(stored.dtype)
         refuse_missing(numbers, np.isin(stored, markers), f"its {name}", request)
     either = getattr(variable, "valid_min", None), getattr(variable, "valid_max", None)
@@ -200,7 +204,8 @@ def read_seismic_unix(path: str, request: Request) -> Array:
 def read_nifti(path: str, _request: Request) -> Array:
     import nibabel
 
-    return Array(np.asarray(nibabel.load(path).dataobj), stacks_any_way=True)
+    image: Any = nibabel.load(path)
+    return Array(np.asarray(image.dataobj), stacks_any_way=True)
 
 
 def read_tiff(path: str, request: Request) -> Array:

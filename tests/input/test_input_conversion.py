@@ -74,7 +74,7 @@ def test_many_archives_under_awkward_names(gen):
     (gen.folder / "numpy.py").write_text("raise SystemExit('a file of the user was imported')")
     for number, entry in enumerate(noise(11, *SHAPE)):
         np.savez_compressed(
-            folder / f"m{number}.npz", speed=np.asfortranarray(entry), note="text", spacing=10
+            folder / f"m{number}.npz", speed=np.asfortranarray(entry), note={"by": "me"}, dx=10
         )
     assert np.array_equal(initial(gen, f"{folder.name}/m*.npz", samples=11, shape=SHAPE), noise(11, *SHAPE))
     assert_refused(gen, family_config(folder.name, dataset="vp"), 'no dataset "vp"; it holds "speed"')

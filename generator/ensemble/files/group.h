@@ -22,6 +22,7 @@ typedef struct FileGroup {
     unsigned strips; // the splits that each take a strip of every entry, if there are too few entries
 } FileGroup;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `file`
 #define FOR_FILES(file, reader) for (File *file = (reader)->files; file; file = file->next)
 
 static inline bool has_split(unsigned splits, Split split) {
