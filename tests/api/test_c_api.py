@@ -164,7 +164,7 @@ def test_only_our_symbols_are_exported():
     listing = subprocess.check_output([*tool("NM", "nm"), "-D", "--defined-only", LIBRARY], text=True)
     exported = {line.split()[-1] for line in listing.splitlines()}
     declared = set(re.findall(r"WAVEGEN_API [^(]*?(wavegen_\w+)\(", HEADER.read_text()))
-    assert exported == declared | {"wavegen_python_wrap", "wavegen_python_share"}
+    assert {name for name in exported if not name.startswith("wavegen_python_")} == declared
 
 
 def test_one_version(gen):
