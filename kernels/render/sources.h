@@ -92,6 +92,10 @@ INLINE real add_gaussian(real value, real amplitude, double widths) {
     return real_fma(amplitude, real_exp(-distance * distance), value);
 }
 
+INLINE double from_crest(double along, bool is_ring, double aside, double radius) {
+    return is_ring ? sqrt(fma(along, along, aside)) - radius : along;
+}
+
 // Adds a Gaussian of first + z step, or with `is_ring` of the distance from the crest. `aside` is the line's
 // squared distance from a shell's centre.
 INLINE void add_profile(const Shape *shape, const Line *line, Row row, double first, double step,
@@ -100,13 +104,17 @@ INLINE void add_profile(const Shape *shape, const Line *line, Row row, double fi
     Span span = cells_within(first, step, sqrt(reach * reach - aside), line->cells);
     Ends ends = shape->ends[line->dims - 1];
     double inverse = 1 / shape->width, radius = shape->radius, start = line->start, spacing = line->step;
-    bool fades = ends_fade(&ends);
-    FOR_CELLS (z, row, span.from, span.to) {
-        double along = fma((double)z, step, first);
-        double distance = is_ring ? sqrt(fma(along, along, aside)) - radius : along;
-        real height = fades ? amplitude * fade_at(&ends, fma((double)z, spacing, start)) : amplitude;
-        values[z] = add_gaussian(values[z], height, distance * inverse);
-    }
+    // Two loops, since one with a choice in it would not become vector code.
+    if (ends_fade(&ends))
+        FOR_CELLS (z, row, span.from, span.to)
+            values[z] =
+                add_gaussian(values[z], amplitude * fade_at(&ends, fma((double)z, spacing, start)),
+                             inverse * from_crest(fma((double)z, step, first), is_ring, aside, radius));
+    else
+        FOR_CELLS (z, row, span.from, span.to)
+            values[z] =
+                add_gaussian(values[z], amplitude,
+                             inverse * from_crest(fma((double)z, step, first), is_ring, aside, radius));
 }
 
 // `aside` is the squared distance of the line from the shell's centre.
