@@ -88,7 +88,7 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
 static Setup short_run(const Setup *setup) {
     Setup check = *setup;
     Problem *problem = &check.problem;
-    bool is_large = problem_solved_cells(problem) > 1 << 22;
+    bool is_large = problem_solved_cells(problem) > (setup->device.backend->is_host ? 1 << 16 : 1 << 22);
     check.batch = is_large || setup->batch == 1 ? 1 : 2;
     problem->shots = min_int(problem->shots, 2);
     memcpy(problem->stored_shape, problem->shape, sizeof problem->shape);
