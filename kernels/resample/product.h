@@ -31,32 +31,36 @@ typedef struct {
     int breadth; // of the array: along the last axis if the matrix's is an outer one, and else along `axis`
 } Product;
 
-// So many packs of each row share the weights that are loaded, where there are registers for that.
-enum { PACKS_AT_ONCE = sizeof(Pack) == 64 ? 3 : 1 };
+// So many packs of each row share the weights that are loaded, in so many rows as there are registers for.
+enum {
+    PACKS_AT_ONCE = sizeof(Pack) >= 32 ? 3 : 1,
+    ROWS_AT_ONCE = PRODUCT_ROWS / (sizeof(Pack) == 32 ? 2 : 1)
+};
 
-INLINE void multiply_packs(Row row, const Product *product, int z, int packs) {
+// Makes `rows` of a block's rows, from row `skipped` on.
+INLINE void multiply_packs(Row row, const Product *product, int z, int packs, int skipped, int rows) {
     const Matrix *matrix = &product->matrix;
-    int axis = product->axis, first = row_index(row, axis) * PRODUCT_ROWS;
+    int axis = product->axis, first = row_index(row, axis) * PRODUCT_ROWS + skipped;
     MatrixBlock block = matrix->blocks[row_index(row, axis)];
     const real *source = view_row(&product->source, row_moved(row, axis, 0)) + z;
-    const real *weights = (const real *)matrix->weights + block.weights;
+    const real *weights = (const real *)matrix->weights + block.weights + skipped;
     int64_t stride = axis ? product->source.stride[1] : product->source.stride[0];
     Pack sums[PRODUCT_ROWS][PACKS_AT_ONCE];
-    UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++) sums[n / packs][n % packs] = pack_all(0);
+    UNROLLED for (int n = 0; n < rows * packs; n++) sums[n / packs][n % packs] = pack_all(0);
     for (int64_t input = block.first, left = block.count; left > 0; input = 0) {
         int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
         for (left -= end - input; input < end; input++, weights += PRODUCT_ROWS) {
             Pack values[PACKS_AT_ONCE];
             UNROLLED for (int64_t p = 0; p < packs; p++) values[p] =
                 pack_load(source + input * stride + p * PACK_CELLS);
-            UNROLLED for (int n = 0; n < PRODUCT_ROWS * packs; n++) sums[n / packs][n % packs] =
+            UNROLLED for (int n = 0; n < rows * packs; n++) sums[n / packs][n % packs] =
                 pack_fma(pack_all(weights[n / packs]), values[n % packs], sums[n / packs][n % packs]);
         }
     }
     real *target = view_row(&product->target, row_moved(row, axis, first)) + z;
     stride = axis ? product->target.stride[1] : product->target.stride[0];
-    int rows = matrix->outputs - first;
-    UNROLLED for (int64_t n = 0; n < (int64_t)PRODUCT_ROWS * packs; n++) if (n / packs < rows)
+    int wanted = matrix->outputs - first;
+    UNROLLED for (int64_t n = 0; n < (int64_t)rows * packs; n++) if (n / packs < wanted)
         pack_store(target + n / packs * stride + n % packs * PACK_CELLS, sums[n / packs][n % packs]);
 }
 
@@ -64,8 +68,9 @@ OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *p
     (void)batch;
     int wide = PACKS_AT_ONCE * PACK_CELLS, done = 0;
     for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide)
-        multiply_packs(row, product, done, PACKS_AT_ONCE);
-    FOR_PACKS(z, row, product->breadth - done) multiply_packs(row, product, done + z, 1);
+        for (int skipped = 0; skipped < PRODUCT_ROWS; skipped += ROWS_AT_ONCE)
+            multiply_packs(row, product, done, PACKS_AT_ONCE, skipped, ROWS_AT_ONCE);
+    FOR_PACKS(z, row, product->breadth - done) multiply_packs(row, product, done + z, 1, 0, PRODUCT_ROWS);
 }
 
 OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *product) {

@@ -6,6 +6,9 @@
 #include "kernels/steps/wave.h"
 
 enum { MOST_HISTORY = 16 };
+// A sum is one chain of multiply-adds, each of which waits for the one before. So several go side by side.
+// With AVX2, loading a weight takes as long as using it twice.
+enum { SUMS_AT_ONCE = 4, SUM_PACKS = sizeof(Pack) == 32 ? 2 : 1 };
 
 // Adds kept steps to sums, which take turns in a ring of arrays.
 typedef struct {
@@ -18,36 +21,61 @@ typedef struct {
     const void *weights; // [sum][slot]
 } Summing;
 
-INLINE void add_slots(Row row, const Summing *job, int slots) {
-    const real *history = view_row(&job->history.slots, row);
-    real *ring = view_row(&job->ring, row);
-    int64_t gap = job->history.gap;
-    int count = job->history.count;
-    FOR_PACKS(z, row, job->cells) {
-        Pack values[MOST_HISTORY];
-        UNROLLED for (int s = 0; s < slots; s++) values[s] =
-            s < count ? pack_load(history + s * gap + z) : pack_all(0);
-        UNROLLED for (int s = 0; slots > 1 && s < slots; s++) pack_prefetch(history + s * gap + z);
-        const real *weights = (const real *)job->weights;
-        for (int n = 0, place = job->first % job->ring_size; n < job->count; n++, weights += slots) {
-            real *target = ring + place * gap + z;
-            if (slots > 1) pack_prefetch(target);
-            Pack sum = job->first + n < job->first_new ? pack_load(target) : pack_all(0);
-            UNROLLED for (int s = 0; s < slots; s++) sum = pack_fma(pack_all(weights[s]), values[s], sum);
-            pack_store(target, sum);
-            place = place + 1 < job->ring_size ? place + 1 : 0;
-        }
+// The field itself is the one kept step. Each sum takes a whole row in turn.
+OPERATION void add_step_row(const Batch *batch, Row row, const Summing *job) {
+    (void)batch;
+    const real *step = view_row(&job->history.slots, row);
+    for (int n = 0, cells = job->cells; n < job->count; n++) {
+        real *target = view_row(&job->ring, row) + (job->first + n) % job->ring_size * job->history.gap;
+        Pack weight = pack_all(((const real *)job->weights)[n]);
+        bool is_new = job->first + n >= job->first_new;
+        FOR_PACKS(z, row, cells)
+        pack_store(target + z,
+                   pack_fma(weight, pack_load(step + z), is_new ? pack_all(0) : pack_load(target + z)));
     }
 }
 
-OPERATION void add_step_row(const Batch *batch, Row row, const Summing *job) {
-    (void)batch;
-    add_slots(row, job, 1);
+// Adds the kept steps' packs at z to some sums, from number n of the job's on. The first lies at *place in
+// the ring.
+INLINE void add_to_sums(const Summing *job, Pack values[][SUM_PACKS], real *ring, int n, int count,
+                        int *place) {
+    const real *weights = (const real *)job->weights + (ptrdiff_t)n * MOST_HISTORY;
+    Pack sums[SUMS_AT_ONCE][SUM_PACKS];
+    real *targets[SUMS_AT_ONCE];
+    UNROLLED for (int i = 0; i < count; i++) {
+        targets[i] = ring + *place * job->history.gap;
+        *place = *place + 1 < job->ring_size ? *place + 1 : 0;
+        pack_prefetch(targets[i]);
+        UNROLLED for (ptrdiff_t p = 0; p < SUM_PACKS; p++) sums[i][p] =
+            job->first + n + i < job->first_new ? pack_load(targets[i] + p * PACK_CELLS) : pack_all(0);
+    }
+    UNROLLED for (int s = 0; s < MOST_HISTORY; s++) UNROLLED for (int i = 0; i < count; i++)
+        UNROLLED for (int p = 0; p < SUM_PACKS; p++) sums[i][p] =
+            pack_fma(pack_all(weights[i * MOST_HISTORY + s]), values[s][p], sums[i][p]);
+    UNROLLED for (int i = 0; i < count; i++) UNROLLED for (ptrdiff_t p = 0; p < SUM_PACKS; p++)
+        pack_store(targets[i] + p * PACK_CELLS, sums[i][p]);
 }
 
 OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) {
     (void)batch;
-    add_slots(row, job, MOST_HISTORY);
+    const Summing own = *job; // a copy, which no store can change
+    const real *history = view_row(&own.history.slots, row);
+    real *ring = view_row(&own.ring, row);
+    int first_place = own.first % own.ring_size;
+    FOR_PACKS(part, row, (own.cells + SUM_PACKS - 1) / SUM_PACKS) {
+        int64_t z = (int64_t)part * SUM_PACKS;
+        Pack values[MOST_HISTORY][SUM_PACKS];
+        UNROLLED for (int s = 0; s < MOST_HISTORY; s++) {
+            const real *step = history + s * own.history.gap + z;
+            UNROLLED for (ptrdiff_t p = 0; p < SUM_PACKS; p++) values[s][p] =
+                s < own.history.count ? pack_load(step + p * PACK_CELLS) : pack_all(0);
+            pack_prefetch(step);
+        }
+        int n = 0, place = first_place;
+        for (; n + SUMS_AT_ONCE <= own.count; n += SUMS_AT_ONCE)
+            add_to_sums(&own, values, ring + z, n, SUMS_AT_ONCE, &place);
+        for (; n < own.count; n++) add_to_sums(&own, values, ring + z, n, 1, &place);
+    }
 }
 
 // The sums over the domain of p^2 / factor, and of (p - before)^2 / factor. They are kept apart for each lane
