@@ -115,6 +115,7 @@ static void load_and_generate(void *context, int number) {
     Supervisor *supervisor = context;
     (void)number;
     double began = clock_now();
+    supervisor->progress.stop = &stop;
     supervisor->ensemble =
         progress_load_ensemble(&supervisor->progress, supervisor->arguments,
                                arguments_text(supervisor->arguments, "output"), &supervisor->error);

@@ -127,7 +127,8 @@ void progress_end(Progress *progress) {
 
 Ensemble *progress_load_ensemble(Progress *progress, const Arguments *arguments, const char *directory,
                                  Error *error) {
-    ConfigSource source = {.directory = directory, .listener = progress_listener(progress)};
+    ConfigSource source = {
+        .directory = directory, .listener = progress_listener(progress), .stop = progress->stop};
     stage_begin(&progress->stage, "reading the config and its input files", 0);
     return arguments_require(arguments, "config", &source.path, error)
                ? arguments_ensemble_from(arguments, source, error)

@@ -18,7 +18,8 @@ typedef struct {
     double making_since; // 0 until the first tally
     int64_t made_at_first;
 
-    Ticker *ticker; // from progress_watch to progress_end
+    Ticker *ticker;  // from progress_watch to progress_end
+    const int *stop; // optional; ends the reading of input files
 } Progress;
 
 Progress progress_make(const Arguments *arguments);
