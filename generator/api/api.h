@@ -37,7 +37,7 @@ wavegen_status handle_refuse(const Handle *handle, const char *kind);
 const char *handle_next_warning(Handle *handle);
 // Replaces its info.
 bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
-                     const Fleet *fleet, double bytes, Error *error);
+                     const Hardware *hardware, double bytes, Error *error);
 
 // Whether the caller's struct has the size that it has in our header.
 #define STRUCT_IS_OURS(given, type, error)                                                                   \
@@ -50,8 +50,8 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
 // Checks a caller's options, and fills in their defaults.
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error);
 // "cuda" and "auto" are narrowed to one device, whose name `devices` may then hold.
-bool options_fleet(const wavegen_options *options, const StreamOrder *order, Listener listener,
-                   Device devices[MAX_DEVICES], FleetOptions *wanted, Error *error);
+bool options_hardware(const wavegen_options *options, const StreamOrder *order, Listener listener,
+                      Device devices[MAX_DEVICES], HardwareOptions *wanted, Error *error);
 // Gives the ensemble the options' plan if that is its own, or else a new one.
 bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);
@@ -71,6 +71,6 @@ bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const D
 const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *error);
 // Of a batch of pairs, whose buffer is laid out as a Call's.
 void batch_add_trajectory(const wavegen_batch *batch, const Problem *problem);
-Buffer *batch_buffer(const wavegen_batch *batch);
+BatchBuffer *batch_buffer(const wavegen_batch *batch);
 
 #endif

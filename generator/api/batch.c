@@ -6,7 +6,7 @@ typedef struct {
     wavegen_batch public; // first, so that its address is ours
     wavegen_array arrays[MAX_ITEM_ARRAYS];
     wavegen_array trajectory;
-    Buffer *buffer;
+    BatchBuffer *buffer;
 } LentBatch;
 
 static wavegen_array array_describe(const Items *items, Delivery delivery, int number) {
@@ -24,7 +24,7 @@ static wavegen_array array_describe(const Items *items, Delivery delivery, int n
 }
 
 const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *error) {
-    Buffer *buffer = delivery.buffer;
+    BatchBuffer *buffer = delivery.buffer;
     LentBatch *batch = malloc(sizeof *batch);
     if (!batch) {
         buffer_drop(buffer);
@@ -56,7 +56,7 @@ void batch_add_trajectory(const wavegen_batch *batch, const Problem *problem) {
     lent->public.trajectory = array;
 }
 
-Buffer *batch_buffer(const wavegen_batch *batch) {
+BatchBuffer *batch_buffer(const wavegen_batch *batch) {
     return ((const LentBatch *)batch)->buffer;
 }
 

@@ -99,7 +99,7 @@ static void gather_frames(const Call *call, Queue *queue, const Problem *problem
 }
 
 bool call_solve(const Call *call, Worker *worker, int first, int count, Error *error) {
-    const Ensemble *ensemble = worker->fleet->ensemble;
+    const Ensemble *ensemble = worker->hardware->ensemble;
     const Problem *problem = &ensemble->problem;
     unsigned given = call_has_velocity(call) ? 1U << MAP_INITIAL : 0;
     for (MapNumber m = 0; m < MAX_MAPS; m++) given |= (unsigned)(call->arrays[m].first != NULL) << m;

@@ -15,7 +15,7 @@ typedef struct {
     int count; // samples
     // Pairs, and behind them any frames as [sample][frame][channel][cell]. Its `samples` say whose draws
     // supply all that is not given.
-    Buffer *buffer;
+    BatchBuffer *buffer;
 } Call;
 
 static inline bool call_has_velocity(const Call *call) {

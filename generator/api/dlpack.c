@@ -13,7 +13,7 @@ typedef struct {
         DLManagedTensorVersioned versioned;
     };
     int64_t shape[MOST_DIMS], strides[MOST_DIMS];
-    Buffer *buffer;
+    BatchBuffer *buffer;
 } Export;
 
 static void export_free(Export *export) {
@@ -30,7 +30,7 @@ static void delete_versioned(DLManagedTensorVersioned *tensor) {
     export_free((Export *)tensor);
 }
 
-static Export *export_create(const wavegen_array *array, Buffer *buffer, bool versioned) {
+static Export *export_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
     Export *export = calloc(1, sizeof *export);
     if (!export) return NULL;
     for (int64_t axis = array->dims - 1, stride = 1; axis >= 0; stride *= array->shape[axis--]) {

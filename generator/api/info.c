@@ -79,7 +79,7 @@ static void write_samples(JsonWriter *json, const Ensemble *ensemble, const Stre
 }
 
 bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
-                     const Fleet *fleet, double bytes, Error *error) {
+                     const Hardware *hardware, double bytes, Error *error) {
     Text text = {0};
     JsonWriter *json = &(JsonWriter){&text};
     json_begin_object(json, NULL, JSON_INLINE);
@@ -87,10 +87,10 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
     bool has_survey = write_survey(json, handle->ensemble, error);
     label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
-    for (int i = 0; i < fleet->device_count; i++)
-        json_write_string(json, NULL, fleet->setups[i].device.label);
+    for (int i = 0; i < hardware->device_count; i++)
+        json_write_string(json, NULL, hardware->setups[i].device.label);
     json_end(json);
-    json_write_string(json, "description", fleet->description);
+    json_write_string(json, "description", hardware->description);
     json_write_integer(json, "memory", (int64_t)bytes);
     json_begin_list(json, "warnings", JSON_INLINE);
     const Text *warnings = &handle->warnings;

@@ -43,19 +43,19 @@ bool options_read(const wavegen_options *given, wavegen_options *options, Error 
 }
 
 // A model lives on one GPU, so several are used only if they are listed.
-bool options_fleet(const wavegen_options *options, const StreamOrder *order, Listener listener,
-                   Device devices[MAX_DEVICES], FleetOptions *wanted, Error *error) {
+bool options_hardware(const wavegen_options *options, const StreamOrder *order, Listener listener,
+                      Device devices[MAX_DEVICES], HardwareOptions *wanted, Error *error) {
     const char *device = strcasecmp(options->device, "cuda") == 0 ? "cuda:0" : options->device;
     if (strcasecmp(device, "auto") == 0) {
         devices_warn(device, listener);
         if (!devices_select(device, devices, error)) return false;
         device = devices[0].label;
     }
-    *wanted = (FleetOptions){.device = device,
-                             .threads = (int)options->threads,
-                             .streams = (int)options->streams,
-                             .listener = listener,
-                             .memory = stream_slot_memory(order, strcasecmp(device, "cpu") == 0)};
+    *wanted = (HardwareOptions){.device = device,
+                                .threads = (int)options->threads,
+                                .streams = (int)options->streams,
+                                .listener = listener,
+                                .memory = stream_worker_memory(order, strcasecmp(device, "cpu") == 0)};
     return true;
 }
 

@@ -18,14 +18,14 @@ typedef struct {
 typedef struct Entry {
     PlanKey key;       // its `samples` is 0 for calls that have enough to go round the threads
     Ensemble ensemble; // a shallow copy, with the key's problem and plan
-    Fleet fleet;
+    Hardware hardware;
     CachedWorker *workers; // NULL if the class has no plan
     Error refusal;         // why not; it is kept because finding it out takes long
     struct Entry *next;
 } Entry;
 
 struct PlanCache {
-    FleetOptions options;
+    HardwareOptions options;
     const int *stop;
     Monitor monitor; // guards the rest
     Entry *first;
@@ -37,19 +37,19 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
     Ensemble *ensemble = &entry->ensemble;
     ensemble->reads_files = true; // the given arrays take the memory that a file's values would
     if (entry->key.moves) ensemble->problem = problem_with_given_motion(&ensemble->problem);
-    FleetOptions options = cache->options;
+    HardwareOptions options = cache->options;
     options.samples = entry->key.samples;
-    Fleet fleet;
-    if (!fleet_plan(&fleet, ensemble, &options, error)) return false;
-    entry->fleet = fleet;
-    entry->workers = calloc((size_t)entry->fleet.slot_count, sizeof *entry->workers);
+    Hardware hardware;
+    if (!hardware_choose(&hardware, ensemble, &options, error)) return false;
+    entry->hardware = hardware;
+    entry->workers = calloc((size_t)entry->hardware.worker_count, sizeof *entry->workers);
     if (!entry->workers) return error_no_memory(error);
-    for (int w = 0; w < entry->fleet.slot_count; w++)
-        entry->workers[w].worker = (Worker){&entry->fleet, w, cache->stop};
+    for (int w = 0; w < entry->hardware.worker_count; w++)
+        entry->workers[w].worker = (Worker){&entry->hardware, w, cache->stop};
     return true;
 }
 
-PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const FleetOptions *options,
+PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const HardwareOptions *options,
                              const int *stop, Error *error) {
     PlanCache *cache = malloc(sizeof *cache);
     Entry *first = malloc(sizeof *first);
@@ -58,7 +58,7 @@ PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const 
         *cache = (PlanCache){*options, stop, MONITOR_START, first, ensemble->label_error};
     }
     if (cache && first ? add_workers(cache, first, error) : error_no_memory(error)) {
-        cache->options.device = first->fleet.setups[0].device.label;
+        cache->options.device = first->hardware.setups[0].device.label;
         return cache;
     }
     free(first);
@@ -70,15 +70,15 @@ void plan_cache_destroy(PlanCache *cache) {
     while (cache && cache->first) {
         Entry *entry = cache->first;
         cache->first = entry->next;
-        for (int w = 0; w < entry->fleet.slot_count; w++) worker_close(&entry->workers[w].worker);
+        for (int w = 0; w < entry->hardware.worker_count; w++) worker_close(&entry->workers[w].worker);
         free(entry->workers);
         free(entry);
     }
     free(cache);
 }
 
-const Fleet *plan_cache_fleet(const PlanCache *cache) {
-    return &cache->first->fleet;
+const Hardware *plan_cache_hardware(const PlanCache *cache) {
+    return &cache->first->hardware;
 }
 
 const LabelError *plan_cache_label_error(const PlanCache *cache) {
@@ -110,8 +110,7 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
         added.ensemble.problem.plan = entry->ensemble.problem.plan;
         has_plan = true;
     }
-    if (array_class_maps(key.arrays) >> MAP_INITIAL & 1)
-        added.ensemble.problem.is_smooth[MAP_INITIAL] = false;
+    if (array_class_maps(key.arrays) >> MAP_INITIAL & 1) added.ensemble.problem.is_start_generated = false;
     Entry *entry = malloc(sizeof *entry);
     if (!entry) return (void)error_no_memory(error), NULL;
     *entry = added;
@@ -128,38 +127,38 @@ static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
     if (!entry || !entry->workers) return NULL;
     int rounded = 1;
     while (rounded < key.samples) rounded *= 2;
-    bool is_shared = entry->fleet.setups[0].device.backend->is_host &&
-                     2 * rounded <= entry->fleet.slot_count &&
+    bool is_shared = entry->hardware.setups[0].device.backend->is_host &&
+                     2 * rounded <= entry->hardware.worker_count &&
                      problem_solved_cells(&entry->ensemble.problem) >= LEAST_SHARED_CELLS;
     return is_shared ? find_or_add(cache, (PlanKey){key.arrays, key.moves, rounded}, error) : entry;
 }
 
-static int64_t worker_bytes(const Fleet *fleet) {
-    return (int64_t)(fleet->device_bytes / fleet->slot_count);
+static int64_t worker_bytes(const Hardware *hardware) {
+    return (int64_t)(hardware->device_bytes / hardware->worker_count);
 }
 
 // Closes the idle workers that do not fit in so many bytes, sparing the entry's own.
 static void close_idle_workers(const PlanCache *cache, const Entry *spared, double bytes) {
-    for (int w = 0; w < spared->fleet.slot_count; w++)
+    for (int w = 0; w < spared->hardware.worker_count; w++)
         if (!spared->workers[w].is_borrowed && spared->workers[w].worker.solver)
-            bytes -= (double)worker_bytes(&spared->fleet);
+            bytes -= (double)worker_bytes(&spared->hardware);
     for (const Entry *entry = cache->first; entry; entry = entry->next)
-        for (int w = 0; entry != spared && w < entry->fleet.slot_count; w++) {
+        for (int w = 0; entry != spared && w < entry->hardware.worker_count; w++) {
             if (entry->workers[w].is_borrowed || !entry->workers[w].worker.solver) continue;
-            if ((double)worker_bytes(&entry->fleet) > bytes)
+            if ((double)worker_bytes(&entry->hardware) > bytes)
                 worker_close(&entry->workers[w].worker);
             else
-                bytes -= (double)worker_bytes(&entry->fleet);
+                bytes -= (double)worker_bytes(&entry->hardware);
         }
 }
 
 static Worker *try_to_borrow(PlanCache *cache, const Entry *entry) {
     double memory = cache->options.memory > 0
                         ? cache->options.memory
-                        : USABLE_MEMORY * (double)cache->first->fleet.setups[0].device.free_memory;
-    int64_t bytes = worker_bytes(&entry->fleet);
-    double left = fmax(memory, entry->fleet.device_bytes) - (double)(cache->borrowed_bytes + bytes);
-    for (int w = 0; left >= 0 && w < entry->fleet.slot_count; w++) {
+                        : USABLE_MEMORY * (double)cache->first->hardware.setups[0].device.free_memory;
+    int64_t bytes = worker_bytes(&entry->hardware);
+    double left = fmax(memory, entry->hardware.device_bytes) - (double)(cache->borrowed_bytes + bytes);
+    for (int w = 0; left >= 0 && w < entry->hardware.worker_count; w++) {
         CachedWorker *cached = &entry->workers[w];
         if (cached->is_borrowed) continue;
         cached->is_borrowed = true;
@@ -182,7 +181,7 @@ Worker *plan_cache_borrow(PlanCache *cache, PlanKey key, Error *error) {
 void plan_cache_return(PlanCache *cache, Worker *worker) {
     monitor_enter(&cache->monitor);
     ((CachedWorker *)worker)->is_borrowed = false;
-    cache->borrowed_bytes -= worker_bytes(worker->fleet);
+    cache->borrowed_bytes -= worker_bytes(worker->hardware);
     monitor_wake(&cache->monitor);
     monitor_leave(&cache->monitor);
 }

@@ -16,12 +16,12 @@ typedef struct PlanCache PlanCache;
 
 // The ensemble has the plan of these arrays, and the options name one device. The ensemble, the options'
 // listener and `stop` must outlive the cache.
-PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const FleetOptions *options,
+PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const HardwareOptions *options,
                              const int *stop, Error *error);
 void plan_cache_destroy(PlanCache *cache);
 
 // That of the first plan.
-const Fleet *plan_cache_fleet(const PlanCache *cache);
+const Hardware *plan_cache_hardware(const PlanCache *cache);
 // Between calls: the largest of any plan so far.
 const LabelError *plan_cache_label_error(const PlanCache *cache);
 

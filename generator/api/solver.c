@@ -38,8 +38,8 @@ static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int
     const GivenArray *arrays = solver->call.arrays;
     Analyser **analyser = &solver->analysers[thread->number];
     if (!*analyser)
-        *analyser =
-            analyser_create(classifier->problem, &thread->fleet->setups[0].device, classifier->least, error);
+        *analyser = analyser_create(classifier->problem, &thread->hardware->setups[0].device,
+                                    classifier->least, error);
     for (int i = 0; i < count; i++) {
         int loaded = i % MOST_SORTED_AT_ONCE;
         if (stop_requested(&solver->stop)) return error_stopped(error);
@@ -67,7 +67,7 @@ static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, in
         return 0;
     }
     int count = 1;
-    while (count < min_int(most, worker->fleet->batch) && array_class_equals(classes[count], classes[0]))
+    while (count < min_int(most, worker->hardware->batch) && array_class_equals(classes[count], classes[0]))
         count++;
     bool solved = call_solve(call, worker, first, count, error);
     if (!solved && error->kind != ERROR_USAGE) worker_close(worker);
@@ -93,8 +93,8 @@ static bool solve_piece(void *context, Worker *thread, int64_t first, int count,
 
 static bool start_threads(wavegen_solver *solver, const wavegen_options *options, Error *error) {
     Device devices[MAX_DEVICES];
-    FleetOptions wanted;
-    if (!options_fleet(options, &(StreamOrder){0}, solver->handle.listener, devices, &wanted, error))
+    HardwareOptions wanted;
+    if (!options_hardware(options, &(StreamOrder){0}, solver->handle.listener, devices, &wanted, error))
         return false;
     if (strchr(wanted.device, ','))
         return error_set(error, ERROR_USAGE, "a solver works on one device; make one for each of %.80s",
@@ -104,19 +104,19 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
     solver->plans = plan_cache_create(solver->handle.ensemble, solver->classifier.smoothest, &wanted,
                                       &solver->stop, error);
     if (!solver->plans) return false;
-    const Fleet *fleet = plan_cache_fleet(solver->plans);
-    solver->analysers = calloc((size_t)fleet->slot_count, sizeof(Analyser *));
+    const Hardware *hardware = plan_cache_hardware(solver->plans);
+    solver->analysers = calloc((size_t)hardware->worker_count, sizeof(Analyser *));
     if (!solver->analysers) return error_no_memory(error);
-    solver->executor = executor_create(fleet, fleet->slot_count, &solver->stop, error);
+    solver->executor = executor_create(hardware, hardware->worker_count, &solver->stop, error);
     return solver->executor != NULL;
 }
 
 static bool describe(wavegen_solver *solver, Error *error) {
     const LabelError *label_error = plan_cache_label_error(solver->plans);
     if (solver->handle.info && solver->label_error == label_error->mean) return true;
-    const Fleet *fleet = plan_cache_fleet(solver->plans);
+    const Hardware *hardware = plan_cache_hardware(solver->plans);
     StreamOrder order = {.split = solver->call.split, .items = &solver->items};
-    if (!handle_describe(&solver->handle, &order, true, label_error, fleet, fleet->device_bytes, error))
+    if (!handle_describe(&solver->handle, &order, true, label_error, hardware, hardware->device_bytes, error))
         return false;
     solver->label_error = label_error->mean;
     return true;
@@ -160,7 +160,7 @@ static void destroy(wavegen_solver *solver) {
     end_call(solver);
     executor_destroy(solver->executor);
     pool_close(solver->pool);
-    for (int t = 0; solver->analysers && t < plan_cache_fleet(solver->plans)->slot_count; t++)
+    for (int t = 0; solver->analysers && t < plan_cache_hardware(solver->plans)->worker_count; t++)
         analyser_destroy(solver->analysers[t]);
     free(solver->analysers);
     plan_cache_destroy(solver->plans);
@@ -190,7 +190,7 @@ static bool await_arrays(const Call *call, const Device *device, Error *error) {
     return true;
 }
 
-static Buffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
+static BatchBuffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
     int count = max_int(solver->call.count, 1);
     if (!solver->pool || count > solver->capacity || count < solver->capacity / MOST_UNUSED) {
         size_t bytes = call_bytes(solver->items.problem, count, solver->call.wants_frames);
@@ -205,8 +205,8 @@ wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs
     if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
     Call *call = &solver->call;
     if (call->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
-    const Fleet *fleet = plan_cache_fleet(solver->plans);
-    const Device *device = &fleet->setups[0].device;
+    const Hardware *hardware = plan_cache_hardware(solver->plans);
+    const Device *device = &hardware->setups[0].device;
     Error error;
     if (STRUCT_IS_OURS(inputs, wavegen_inputs, &error) &&
         inputs_read(inputs, solver->handle.ensemble, device, call, &error) &&
@@ -215,7 +215,8 @@ wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs
     if (!call->buffer) return api_fail(&error);
     for (int i = 0; i < call->count; i++) call->buffer->samples[i] = inputs->indices ? inputs->indices[i] : 0;
     // Every thread gets as many pieces as the others.
-    double pieces = fleet->slot_count * fmax(1, ceil((double)call->count / fleet->slot_count / fleet->batch));
+    double pieces = hardware->worker_count *
+                    fmax(1, ceil((double)call->count / hardware->worker_count / hardware->batch));
     solver->job = (Job){solve_piece, solver, call->count, (int)ceil(call->count / pieces)};
     executor_submit(solver->executor, &solver->job);
     return WAVEGEN_OK;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 struct wavegen_stream {
-    Handle handle; // first, so that its address is ours
-    Fleet fleet;   // it has no devices if the stream is only described
+    Handle handle;     // first, so that its address is ours
+    Hardware hardware; // it has no devices if the stream is only described
     Items items;
     int64_t *indices; // our copy
     StreamOrder order;
@@ -29,13 +29,13 @@ static bool make_order(wavegen_stream *stream, const wavegen_options *options, E
 
 static bool choose_devices(wavegen_stream *stream, const wavegen_options *options, Error *error) {
     Device devices[MAX_DEVICES];
-    FleetOptions wanted;
-    if (!options_fleet(options, &stream->order, stream->handle.listener, devices, &wanted, error))
+    HardwareOptions wanted;
+    if (!options_hardware(options, &stream->order, stream->handle.listener, devices, &wanted, error))
         return false;
     wanted.samples = options->stop == WAVEGEN_ENDLESS ? 0 : stream->order.count;
     wanted.solves_in_place = true;
-    return fleet_plan(&stream->fleet, stream->handle.ensemble, &wanted, error) &&
-           stream_lay_out(&stream->layout, &stream->fleet, &stream->order, error);
+    return hardware_choose(&stream->hardware, stream->handle.ensemble, &wanted, error) &&
+           stream_lay_out(&stream->layout, &stream->hardware, &stream->order, error);
 }
 
 static bool prepare(wavegen_stream *stream, const wavegen_options *given, Error *error) {
@@ -46,7 +46,7 @@ static bool prepare(wavegen_stream *stream, const wavegen_options *given, Error 
            (options.like || options_plan(&options, handle->ensemble, (ArrayClass){0}, error)) &&
            (options.describe_only || choose_devices(stream, &options, error)) &&
            handle_describe(handle, &stream->order, options.stop == WAVEGEN_ENDLESS,
-                           &handle->ensemble->label_error, &stream->fleet, stream->layout.bytes, error);
+                           &handle->ensemble->label_error, &stream->hardware, stream->layout.bytes, error);
 }
 
 static void destroy(wavegen_stream *stream) {
@@ -78,14 +78,14 @@ wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const
     if (!batch) return api_misuse("wavegen_stream_next needs a place for the batch");
     *batch = NULL;
     if (!handle_is_usable((Handle *)stream)) return handle_refuse((Handle *)stream, "stream");
-    if (!stream->fleet.device_count)
+    if (!stream->hardware.device_count)
         return api_misuse("the stream has no batches; open it without describe_only");
     if (stream->failure.kind != ERROR_NONE) return api_fail(&stream->failure);
 
     Error error;
     Delivery delivery;
     if (!stream->running)
-        stream->running = gatherer_start(&stream->fleet, &stream->order, &stream->layout, &error);
+        stream->running = gatherer_start(&stream->hardware, &stream->order, &stream->layout, &error);
     StreamState state =
         stream->running ? gatherer_next(stream->running, seconds, &delivery, &error) : STREAM_FAILED;
     if (state == STREAM_WAITING) return WAVEGEN_TIMEOUT;

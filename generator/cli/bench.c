@@ -48,7 +48,7 @@ static const struct {
 };
 
 typedef struct {
-    FleetOptions fleet;
+    HardwareOptions hardware;
     Device device; // the first
     double seconds;
     Text rows;
@@ -56,9 +56,9 @@ typedef struct {
     Progress progress;
 } Bench;
 
-static bool report_row(Bench *bench, const char *name, const Fleet *fleet, double rate, Error *error) {
-    const Problem *problem = &fleet->ensemble->problem;
-    const Setup *setup = &fleet->setups[0];
+static bool report_row(Bench *bench, const char *name, const Hardware *hardware, double rate, Error *error) {
+    const Problem *problem = &hardware->ensemble->problem;
+    const Setup *setup = &hardware->setups[0];
     double gcells = 1e-9 * rate * cost_cell_updates(problem) * problem_runs(problem);
     Text *rows = &bench->rows;
     if (!bench->json) {
@@ -76,57 +76,57 @@ static bool report_row(Bench *bench, const char *name, const Fleet *fleet, doubl
     json_write_string(json, "kernel", setup_kernel_name(setup));
     json_write_string(json, "device", setup->device.label);
     json_write_string(json, "device_name", setup->device.name);
-    json_write_integer(json, "devices", fleet->device_count);
-    json_write_integer(json, "slots", fleet->slot_count);
-    json_write_integer(json, "batch", fleet->batch);
-    json_write_number(json, "device_bytes", rint(fleet->device_bytes));
-    json_write_number(json, "pinned_bytes", rint(fleet->pinned_bytes));
+    json_write_integer(json, "devices", hardware->device_count);
+    json_write_integer(json, "slots", hardware->worker_count);
+    json_write_integer(json, "batch", hardware->batch);
+    json_write_number(json, "device_bytes", rint(hardware->device_bytes));
+    json_write_number(json, "pinned_bytes", rint(hardware->pinned_bytes));
     json_write_rounded(json, "gcells_per_s", gcells, 6);
     json_write_rounded(json, "samples_per_s", rate, 6);
     json_end(json);
     return true;
 }
 
-static bool check_and_time(const Bench *bench, const char *name, const Fleet *fleet, double *rate,
+static bool check_and_time(const Bench *bench, const char *name, const Hardware *hardware, double *rate,
                            Error *error) {
     bool agrees = false;
-    const Setup *setup = &fleet->setups[0];
+    const Setup *setup = &hardware->setups[0];
     // A GPU's stepper has met the plain one already.
     if (!(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error))
         return false;
     if (!agrees)
         return error_set(error, ERROR_RUN,
                          "%s: the result on %s differs from the reference's; please report this", name,
-                         fleet->description);
-    return fleet_time(fleet, bench->seconds, rate, error);
+                         hardware->description);
+    return hardware_time(hardware, bench->seconds, rate, error);
 }
 
 static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble, const char *kernel,
                         Error *error) {
-    FleetOptions wanted = bench->fleet;
+    HardwareOptions wanted = bench->hardware;
     wanted.kernel = kernel;
     wanted.samples = ensemble_total_samples(ensemble);
     wanted.listener = progress_listener(&bench->progress);
-    Fleet fleet;
+    Hardware hardware;
     double rate = 0;
     stage_begin(&bench->progress.stage, "timing whole samples", 0);
     if (!progress_watch(&bench->progress, error)) return false;
-    bool timed =
-        fleet_plan(&fleet, ensemble, &wanted, error) && check_and_time(bench, name, &fleet, &rate, error);
+    bool timed = hardware_choose(&hardware, ensemble, &wanted, error) &&
+                 check_and_time(bench, name, &hardware, &rate, error);
     progress_end(&bench->progress);
-    return timed && report_row(bench, name, &fleet, rate, error);
+    return timed && report_row(bench, name, &hardware, rate, error);
 }
 
 // Frees the ensemble, which may be NULL after an error.
 static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
     const Stepper *steppers[MAX_STEPPERS];
-    PlanOptions planning = {bench->fleet.threads, .stage = &bench->progress.stage};
+    PlanOptions planning = {bench->hardware.threads, .stage = &bench->progress.stage};
     bool timed =
         ensemble && progress_watch(&bench->progress, error) && plan_ensemble(ensemble, planning, error);
     progress_end(&bench->progress);
     int count =
-        timed && !bench->fleet.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
-    if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->fleet.kernel, error);
+        timed && !bench->hardware.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
+    if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->hardware.kernel, error);
     for (int s = 0; timed && s < count; s++)
         timed = time_kernel(bench, name, ensemble, steppers[s]->name, error);
     ensemble_free(ensemble);
@@ -135,7 +135,7 @@ static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error 
 
 static bool time_standard_cases(Bench *bench, const Arguments *arguments, Error *error) {
     bool timed = true, changed = arguments_has(arguments, "set");
-    for (int c = 0; timed && c < (changed || bench->fleet.kernel ? 1 : COUNT_OF(cases)); c++) {
+    for (int c = 0; timed && c < (changed || bench->hardware.kernel ? 1 : COUNT_OF(cases)); c++) {
         Text config = {0};
         text_printf(&config,
                     "{\"samples\": 100000, \"families\": [{\"type\": \"point\", \"width\": 0.05, \"margin\": "
@@ -159,12 +159,12 @@ static bool run(const Arguments *arguments, Error *error) {
     if (seconds) bench.seconds = strtod(seconds, &end);
     if (*end || !(bench.seconds > 0 && bench.seconds <= 3600))
         return error_set(error, ERROR_USAGE, "--seconds %s: use a number above 0, up to 3600", seconds);
-    if (!arguments_fleet_options(arguments, &bench.fleet, error)) return false;
+    if (!arguments_hardware_options(arguments, &bench.hardware, error)) return false;
     Device devices[MAX_DEVICES];
-    devices_warn(bench.fleet.device, bench.fleet.listener);
-    if (!devices_select(bench.fleet.device, devices, error)) return false;
+    devices_warn(bench.hardware.device, bench.hardware.listener);
+    if (!devices_select(bench.hardware.device, devices, error)) return false;
     bench.device = devices[0];
-    if (bench.device.backend->is_host) bench.fleet.device = "cpu"; // so that the warning is not repeated
+    if (bench.device.backend->is_host) bench.hardware.device = "cpu"; // so that the warning is not repeated
     json_begin_list(bench.json, NULL, JSON_INDENTED);
     if (!bench.json)
         text_printf(&bench.rows, "%-28s %-10s %-8s %12s %10s\n", "case", "kernel", "device", "samples/s",

@@ -45,18 +45,18 @@ Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, 
                : NULL;
 }
 
-bool arguments_fleet_options(const Arguments *arguments, FleetOptions *options, Error *error) {
+bool arguments_hardware_options(const Arguments *arguments, HardwareOptions *options, Error *error) {
     int64_t threads = 0, streams = 0, batch = 0;
     if (!arguments_integer(arguments, "threads", 1, MAX_THREADS, &threads, error) ||
         !arguments_integer(arguments, "streams", 1, 128, &streams, error) ||
         !arguments_integer(arguments, "batch", 1, 1 << 20, &batch, error))
         return false;
-    *options = (FleetOptions){.device = arguments_text(arguments, "device"),
-                              .kernel = arguments_text(arguments, "kernel"),
-                              .threads = (int)threads,
-                              .streams = (int)streams,
-                              .batch = (int)batch,
-                              .listener = arguments_listener(arguments)};
+    *options = (HardwareOptions){.device = arguments_text(arguments, "device"),
+                                 .kernel = arguments_text(arguments, "kernel"),
+                                 .threads = (int)threads,
+                                 .streams = (int)streams,
+                                 .batch = (int)batch,
+                                 .listener = arguments_listener(arguments)};
     return devices_check_choice(options->device, error);
 }
 

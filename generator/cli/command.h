@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_COMMAND_H
 #define WAVEGEN_COMMAND_H
 
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 typedef struct {
     const char *name;  // without the dashes; NULL ends a table
@@ -48,7 +48,7 @@ Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, 
 // Applies --set to a config from elsewhere.
 Ensemble *arguments_ensemble_from(const Arguments *arguments, ConfigSource source, Error *error);
 // Reads the options of TAKES_DEVICE. The caller sets options->samples.
-bool arguments_fleet_options(const Arguments *arguments, FleetOptions *options, Error *error);
+bool arguments_hardware_options(const Arguments *arguments, HardwareOptions *options, Error *error);
 
 // clang-format off
 #define LABEL_SAMPLES_OPTION {"label-samples", "N", "Measure the label error on N samples, whatever that costs"}

@@ -36,8 +36,9 @@ static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot
 static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const char *folder,
                          ImageStyle *style, Progress *progress, Error *error) {
     Shot shot;
-    FleetOptions options;
-    if (!read_shot(arguments, ensemble, &shot, error) || !arguments_fleet_options(arguments, &options, error))
+    HardwareOptions options;
+    if (!read_shot(arguments, ensemble, &shot, error) ||
+        !arguments_hardware_options(arguments, &options, error))
         return false;
     FrameSeries frames = {folder};
     Series series = {ensemble->problem.steps / shot.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
@@ -48,11 +49,11 @@ static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const c
     stage_begin(&progress->stage, "solving the frames", 0);
     frames.film = film_create(ensemble, &options, shot, error);
     if (!frames.film) return false;
-    const Fleet *fleet = film_fleet(frames.film);
-    listener_tell(listener, NOTICE_INFO, "%s", fleet->description);
+    const Hardware *hardware = film_hardware(frames.film);
+    listener_tell(listener, NOTICE_INFO, "%s", hardware->description);
     bool written = series_find_scales(&series, style, listener, error) &&
                    owned_clear(folder, OWNED_FRAME, error) &&
-                   series_write(&series, style, fleet->threads, listener, error);
+                   series_write(&series, style, hardware->threads, listener, error);
     if (written)
         listener_tell(listener, NOTICE_INFO, "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld",
                       (long long)series.count, folder, (long long)((series.count - 1) * shot.every),

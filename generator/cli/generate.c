@@ -74,11 +74,11 @@ typedef struct {
     bool has_begun, has_ended;
 } Supervisor;
 
-static void on_start(void *context, const Fleet *fleet) {
+static void on_start(void *context, const Hardware *hardware) {
     Supervisor *supervisor = context;
     if (arguments_has(supervisor->arguments, "verbose"))
-        listener_tell(supervisor->options.fleet.listener, NOTICE_INFO, "%s", fleet->description);
-    supervisor->meter = usage_start(fleet);
+        listener_tell(supervisor->options.hardware.listener, NOTICE_INFO, "%s", hardware->description);
+    supervisor->meter = usage_start(hardware);
 }
 
 static bool read_options(Supervisor *supervisor, Error *error) {
@@ -93,14 +93,14 @@ static bool read_options(Supervisor *supervisor, Error *error) {
         .on_start = on_start,
         .context = supervisor,
     };
-    if (!arguments_fleet_options(supervisor->arguments, &options->fleet, error) ||
+    if (!arguments_hardware_options(supervisor->arguments, &options->hardware, error) ||
         !parse_task(arguments_text(supervisor->arguments, "task"), &options->share, error) ||
         !arguments_integer(supervisor->arguments, "claim-timeout", 1, 86400, &timeout, error))
         return false;
     const char *report = arguments_text(supervisor->arguments, "report");
     if (report && !*report) return error_set(error, ERROR_USAGE, "--report is empty; name a file");
     options->claim_timeout = (double)timeout;
-    options->fleet.listener = progress_listener(&supervisor->progress);
+    options->hardware.listener = progress_listener(&supervisor->progress);
     return !report || owned_check(report, OWNED_REPORT, error);
 }
 

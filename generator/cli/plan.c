@@ -25,8 +25,8 @@ static const Option options[] = {
 
 typedef struct {
     const Ensemble *ensemble;
-    Fleet fleet;
-    bool has_fleet;
+    Hardware hardware;
+    bool has_hardware;
     long long shards;
     double bytes;
     double seconds; // of solving; 0 where unknown
@@ -46,34 +46,34 @@ static void shorten(Problem *problem, double share) {
     problem->steps = interval * (problem->frames - 1);
 }
 
-static bool estimate_seconds(const Fleet *fleet, double *seconds, Error *error) {
-    Ensemble shortened = *fleet->ensemble;
+static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *error) {
+    Ensemble shortened = *hardware->ensemble;
     Problem *problem = &shortened.problem;
-    double work = cost_work(problem) * (fleet->setups[0].device.backend->is_host ? fleet->batch : 1);
+    double work = cost_work(problem) * (hardware->setups[0].device.backend->is_host ? hardware->batch : 1);
     double share = TIMED_WORK / work, steps = (double)problem_steps_taken(problem);
     if (steps > 0) share = fmin(fmax(share, FEWEST_TIMED_STEPS / steps), MOST_TIMED_STEPS / steps);
     if (share < 1) shorten(problem, share);
-    Fleet trial = *fleet;
+    Hardware trial = *hardware;
     trial.ensemble = &shortened;
     for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;
     double rate = 0;
-    if (!fleet_time(&trial, TIMED_SECONDS, &rate, error)) return false;
-    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&fleet->ensemble->problem) /
+    if (!hardware_time(&trial, TIMED_SECONDS, &rate, error)) return false;
+    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&hardware->ensemble->problem) /
                cost_work(problem);
     return true;
 }
 
 // What would make the run fail is only a warning here: it may well run on another machine.
-static bool make_forecast(Forecast *forecast, FleetOptions wanted, Stage *stage, Error *error) {
+static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Stage *stage, Error *error) {
     Listener listener = wanted.listener;
     stage_begin(stage, "timing the solver", 0);
     const Layout layout = layout_make(forecast->ensemble, forecast->ensemble->directory);
     forecast->shards = layout.shard_count;
     forecast->bytes = round(space_needed(&layout, layout.shard_count, wanted.samples));
     backlog_warn_of_space(&layout, listener);
-    forecast->has_fleet = fleet_plan(&forecast->fleet, forecast->ensemble, &wanted, error);
-    if (!forecast->has_fleet && error->kind == ERROR_USAGE) return false;
-    if (!forecast->has_fleet || !estimate_seconds(&forecast->fleet, &forecast->seconds, error))
+    forecast->has_hardware = hardware_choose(&forecast->hardware, forecast->ensemble, &wanted, error);
+    if (!forecast->has_hardware && error->kind == ERROR_USAGE) return false;
+    if (!forecast->has_hardware || !estimate_seconds(&forecast->hardware, &forecast->seconds, error))
         listener_tell(listener, NOTICE_WARNING, "%s", error->message);
     return true;
 }
@@ -90,7 +90,7 @@ static void add_advice(const Ensemble *ensemble, Text *advice) {
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {
     const Ensemble *ensemble = forecast->ensemble;
     const Problem *problem = &ensemble->problem;
-    const Setup *setup = forecast->has_fleet ? &forecast->fleet.setups[0] : NULL;
+    const Setup *setup = forecast->has_hardware ? &forecast->hardware.setups[0] : NULL;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_integer(&json, "samples", ensemble_total_samples(ensemble));
@@ -133,7 +133,8 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
     text_add(text, "\nplan         ");
     word_plan(text, problem);
     text_printf(text, "\nengine       %s%s%s\n", engine_names[problem_engine(problem)],
-                forecast->has_fleet ? ", on " : "", forecast->has_fleet ? forecast->fleet.description : "");
+                forecast->has_hardware ? ", on " : "",
+                forecast->has_hardware ? forecast->hardware.description : "");
     if (forecast->seconds > 0)
         text_printf(text, "estimate     %s to solve; a slow disk can take longer\n",
                     label_seconds(forecast->seconds).text);
@@ -144,9 +145,9 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
 }
 
 static bool run(const Arguments *arguments, Error *error) {
-    FleetOptions wanted;
+    HardwareOptions wanted;
     int label_samples = 0;
-    if (!arguments_fleet_options(arguments, &wanted, error) ||
+    if (!arguments_hardware_options(arguments, &wanted, error) ||
         !arguments_label_samples(arguments, &label_samples, error))
         return false;
     Progress progress = progress_make(arguments);

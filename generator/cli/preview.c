@@ -7,9 +7,9 @@
 
 static bool run(const Arguments *arguments, Error *error) {
     const char *path = NULL;
-    FleetOptions options;
+    HardwareOptions options;
     if (!arguments_require(arguments, "png", &path, error) ||
-        !arguments_fleet_options(arguments, &options, error))
+        !arguments_hardware_options(arguments, &options, error))
         return false;
     if (!*path) return error_set(error, ERROR_USAGE, "--png is empty; name a file for the picture");
     if (!owned_check(path, OWNED_PREVIEW, error)) return false;

@@ -100,12 +100,12 @@ static bool read_gpus(Script *script, Error *error) {
 static bool read_options(Script *script, Error *error) {
     const Arguments *arguments = script->arguments;
     const char *tasks = NULL;
-    FleetOptions fleet;
+    HardwareOptions hardware;
     if (!arguments_require(arguments, "tasks", &tasks, error) ||
-        !arguments_fleet_options(arguments, &fleet, error))
+        !arguments_hardware_options(arguments, &hardware, error))
         return false;
     script->device = arguments_text(arguments, "device");
-    script->cpus = fleet.threads ? fleet.threads : 4;
+    script->cpus = hardware.threads ? hardware.threads : 4;
     if (script->device && strncasecmp(script->device, "cuda", 4) == 0)
         for (const char *at = script->device; at; at = strchr(at + 1, ',')) script->gpus++;
     if (!arguments_integer(arguments, "tasks", 1, 1000000, &script->tasks, error) ||
@@ -178,7 +178,7 @@ static bool check_and_warn(Script *script, Error *error) {
 static bool find_plan(Ensemble *ensemble, Stage *stage, Error *error) {
     return planning_recall(ensemble, error) &&
            (ensemble->has_plan ||
-            planning_make(ensemble, &(FleetOptions){.device = "cpu"}, NULL, stage, error));
+            planning_make(ensemble, &(HardwareOptions){.device = "cpu"}, NULL, stage, error));
 }
 
 static bool print_script(const Arguments *arguments, Error *error) {

@@ -22,7 +22,8 @@ typedef struct {
 static Timing timing_of(const Summary *summary) {
     const Generation *run = summary->generation;
     const Tally *tally = &run->shared.tally;
-    double slots = run->fleet.slot_count ? run->fleet.slot_count : 1, slot_setup = tally->setup / slots;
+    double slots = run->hardware.worker_count ? run->hardware.worker_count : 1,
+           slot_setup = tally->setup / slots;
     Timing timing = {.limit = SOLVE,
                      .seconds = {
                          [TOTAL] = summary->total_seconds,
@@ -82,7 +83,7 @@ void summary_tell(const Summary *summary, bool is_verbose, Listener listener) {
     if (run->is_complete)
         listener_tell(listener, NOTICE_INFO, "%s is complete: %s%s", directory,
                       counted(layout_total_samples(&run->layout), "sample").text,
-                      run->fleet.slot_count ? "" : "; nothing to do");
+                      run->hardware.worker_count ? "" : "; nothing to do");
     else
         listener_tell(listener, NOTICE_INFO,
                       "task %" PRId64 "/%" PRId64 " is complete; %s still lacks %s of other tasks",
@@ -90,17 +91,17 @@ void summary_tell(const Summary *summary, bool is_verbose, Listener listener) {
                       counted(run->backlog.others_left, "shard").text);
 }
 
-static void write_devices(JsonWriter *json, const Fleet *fleet) {
-    bool used = fleet->slot_count > 0;
-    Path labels = path_printf("%s", fleet->setups[0].device.label);
-    for (int d = 1; d < fleet->device_count; d++)
-        labels = path_printf("%s,%d", labels.text, fleet->setups[d].device.ordinal);
+static void write_devices(JsonWriter *json, const Hardware *hardware) {
+    bool used = hardware->worker_count > 0;
+    Path labels = path_printf("%s", hardware->setups[0].device.label);
+    for (int d = 1; d < hardware->device_count; d++)
+        labels = path_printf("%s,%d", labels.text, hardware->setups[d].device.ordinal);
     json_write_string(json, "device", used ? labels.text : NULL);
-    json_write_string(json, "device_name", used ? fleet->setups[0].device.name : NULL);
-    json_write_string(json, "kernel", used ? setup_kernel_name(&fleet->setups[0]) : NULL);
-    json_write_integer(json, "threads", fleet->threads);
-    json_write_integer(json, "slots", fleet->slot_count);
-    json_write_integer(json, "batch", fleet->batch);
+    json_write_string(json, "device_name", used ? hardware->setups[0].device.name : NULL);
+    json_write_string(json, "kernel", used ? setup_kernel_name(&hardware->setups[0]) : NULL);
+    json_write_integer(json, "threads", hardware->threads);
+    json_write_integer(json, "slots", hardware->worker_count);
+    json_write_integer(json, "batch", hardware->batch);
 }
 
 bool summary_save(const Summary *summary, const char *path, Error *error) {
@@ -115,7 +116,7 @@ bool summary_save(const Summary *summary, const char *path, Error *error) {
     json_write_string(&json, "directory", run->ensemble->directory);
     json_write_integer(&json, "status", summary->status);
     json_write_bool(&json, "complete", run->is_complete);
-    write_devices(&json, &run->fleet);
+    write_devices(&json, &run->hardware);
     json_write_integer(&json, "samples", tally->samples);
     json_write_integer(&json, "shards", tally->shards);
     json_write_integer(&json, "bytes", tally->bytes);

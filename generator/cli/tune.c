@@ -41,12 +41,12 @@ static bool tell_plan(const Ensemble *tuned, Listener listener, Error *error) {
 
 static bool run(const Arguments *arguments, Error *error) {
     double wanted = 0;
-    FleetOptions wishes;
+    HardwareOptions wishes;
     Progress progress = progress_make(arguments);
     PlanOptions how = {.stage = &progress.stage};
     if (!read_wanted(arguments, &wanted, error) ||
         !arguments_label_samples(arguments, &how.label_samples, error) ||
-        !arguments_fleet_options(arguments, &wishes, error) || !progress_watch(&progress, error))
+        !arguments_hardware_options(arguments, &wishes, error) || !progress_watch(&progress, error))
         return false;
     how.threads = wishes.threads;
     Ensemble *typed = progress_load_ensemble(&progress, arguments, NULL, error), *tuned = NULL;

@@ -14,10 +14,10 @@ static bool verify(const Arguments *arguments, Error *error) {
                              .stage = &progress.stage,
                              .print = print_findings,
                              .context = &progress};
-    if (!arguments_fleet_options(arguments, &options.fleet, error) ||
+    if (!arguments_hardware_options(arguments, &options.hardware, error) ||
         !arguments_integer(arguments, "resolve", 0, INT32_MAX, &options.to_resolve, error))
         return false;
-    options.fleet.listener = progress_listener(&progress);
+    options.hardware.listener = progress_listener(&progress);
     bool ok =
         progress_watch(&progress, error) && verify_dataset(arguments_operand(arguments), &options, error);
     progress_end(&progress);

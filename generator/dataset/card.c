@@ -64,7 +64,7 @@ static void start_quantity(Text *text, const Quantity *quantity) {
 
 static void add_equation(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
-    const EquationType *type = ensemble->equation_type;
+    const EquationDescription *type = ensemble->equation_type;
     start_row(text, "Equation");
     text_printf(text, "%s: %s", problem->equation->name, type->formula);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {

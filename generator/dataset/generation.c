@@ -16,7 +16,7 @@ void generation_prepare(Generation *run, Ensemble *ensemble, const GenerationOpt
         .options = *options,
         .layout = layout_make(ensemble, ensemble->directory),
         .self = owner_of_this_run(ensemble->config_hash, ensemble->samples),
-        .backlog = {&run->layout, options->share, options->fleet.listener, options->stop},
+        .backlog = {&run->layout, options->share, options->hardware.listener, options->stop},
         .shared = {MONITOR_START},
     };
 }
@@ -107,14 +107,14 @@ static bool settle_plan(Generation *run, Error *error) {
     const GenerationOptions *options = &run->options;
     if (!run->ensemble->has_plan && !planning_recall(run->ensemble, error)) return false;
     return run->ensemble->has_plan ||
-           planning_make(run->ensemble, &options->fleet, options->stop, options->stage, error);
+           planning_make(run->ensemble, &options->hardware, options->stop, options->stage, error);
 }
 
 static bool choose_devices(Generation *run, Error *error) {
     stage_begin(run->options.stage, "checking the kernels", 0);
-    FleetOptions options = run->options.fleet;
+    HardwareOptions options = run->options.hardware;
     options.samples = run->backlog.samples_left ? run->backlog.samples_left : 1;
-    return fleet_plan(&run->fleet, run->ensemble, &options, error);
+    return hardware_choose(&run->hardware, run->ensemble, &options, error);
 }
 
 // Of several runs that began together, each has made a plan. All follow the one that the folder records.
@@ -131,7 +131,7 @@ static bool enter_folder(Generation *run, FolderState expected, Error *error) {
     stage_begin(options->stage, "preparing the folder", 0);
     if (!disk_make_folders(run->layout.directory, error) || !open_claims(run, error)) return false;
     FolderEntrance entrance = {&run->layout, run->backlog.claims, options->overwrite, options->stop,
-                               options->fleet.listener};
+                               options->hardware.listener};
     if (!folder_enter(&entrance, error) || !follow_recorded_plan(run, error)) return false;
     if (entrance.found != expected) backlog_reset(&run->backlog);
     return backlog_refresh(&run->backlog, error) &&
@@ -144,7 +144,7 @@ static void announce(Generation *run) {
     run->shared.tally.wanted = backlog->samples;
     run->shared.tally.elsewhere = backlog->samples - backlog->samples_left;
     monitor_leave(&run->shared.monitor);
-    if (run->options.on_start) run->options.on_start(run->options.context, &run->fleet);
+    if (run->options.on_start) run->options.on_start(run->options.context, &run->hardware);
 }
 
 // The run that gets the folder's claim writes the manifest, and the others only wait for that. It may find
@@ -160,7 +160,7 @@ static bool finish(void *context, bool has_claim, bool *is_done, Error *error) {
     bool ok = identity_check(&run->layout, SAME_COUNTS, error) && audit_dataset(run, &seals, error);
     if (ok && all_shards_made(run) && !run->is_complete)
         ok = run->is_complete = finish_write(&run->layout, seals, run->backlog.claims, options->stop,
-                                             options->stage, options->fleet.listener, error);
+                                             options->stage, options->hardware.listener, error);
     free(seals);
     return ok;
 }
@@ -169,7 +169,7 @@ static bool make_shards(Generation *run, Error *error) {
     Backlog *backlog = &run->backlog;
     double began = clock_now();
     stage_begin(run->options.stage, NULL, 0);
-    bool ok = backlog->shards_left == 0 || pipeline_run(&run->fleet, backlog, run->options.expected_runs,
+    bool ok = backlog->shards_left == 0 || pipeline_run(&run->hardware, backlog, run->options.expected_runs,
                                                         run->options.stop, &run->shared, error);
     run->work_seconds += clock_now() - began;
     if (!ok || backlog->share.tasks == 1) return ok;

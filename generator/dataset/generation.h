@@ -6,7 +6,7 @@
 #include "generator/dataset/pipeline.h"
 
 typedef struct {
-    FleetOptions fleet; // its listener hears the whole run
+    HardwareOptions hardware; // its listener hears the whole run
     TaskShare share;
     bool overwrite;
     double claim_timeout;
@@ -14,7 +14,7 @@ typedef struct {
     int *stop;                   // set it, even from a signal handler, to stop; a failure sets it too
     Stage *stage;                // optional; has no name while shards are being made
     // Called once the devices are chosen, before any solving.
-    void (*on_start)(void *context, const Fleet *fleet);
+    void (*on_start)(void *context, const Hardware *hardware);
     void *context;
 } GenerationOptions;
 
@@ -27,8 +27,8 @@ typedef struct {
     bool distrusts_manifest; // there was one at the start, and it has to be checked against the shards
 
     SharedTally shared;
-    Fleet fleet;      // has no slots if there was nothing to do
-    bool is_complete; // the whole dataset, not just the share
+    Hardware hardware; // has no slots if there was nothing to do
+    bool is_complete;  // the whole dataset, not just the share
     double startup_seconds, work_seconds, finish_seconds;
 } Generation;
 

@@ -12,7 +12,7 @@ enum { PUBLISHERS = 4, MAX_FILLING = 16 };
 typedef struct OpenShard OpenShard;
 
 typedef struct {
-    const Fleet *fleet;
+    const Hardware *hardware;
     Backlog *backlog;
     int *stop;
     int64_t expected_runs;
@@ -53,8 +53,8 @@ static bool fail(Pipeline *pipeline, const Error *error) {
 static int filling_wanted(const Pipeline *pipeline) {
     const Tally *tally = pipeline->tally;
     double busy = tally->draw + tally->solve + tally->copy + tally->pack + tally->write;
-    double writers = busy > 0 ? pipeline->fleet->slot_count * tally->write / busy : 0;
-    return (int)fmax(1, fmin(round(2 * writers), fmin(pipeline->fleet->slot_count, MAX_FILLING)));
+    double writers = busy > 0 ? pipeline->hardware->worker_count * tally->write / busy : 0;
+    return (int)fmax(1, fmin(round(2 * writers), fmin(pipeline->hardware->worker_count, MAX_FILLING)));
 }
 
 // Within the monitor. Adds up the time for which workers have lacked a shard of this run's own.
@@ -62,7 +62,7 @@ static void count_idle_time(Pipeline *pipeline) {
     double now = clock_now();
     if (!pipeline->tally->is_waiting)
         pipeline->tally->stalled +=
-            (now - pipeline->idle_since) * (pipeline->fleet->slot_count - pipeline->busy_workers);
+            (now - pipeline->idle_since) * (pipeline->hardware->worker_count - pipeline->busy_workers);
     pipeline->idle_since = now;
 }
 
@@ -122,15 +122,15 @@ static void end_batch(OpenShard *open, int count, WorkerSeconds solving, WriteSe
 
 static bool make_batch(void *context, Worker *worker, int64_t row, int count, Error *error) {
     OpenShard *open = context;
-    const Fleet *fleet = worker->fleet;
-    void (*mark)(const char *) = fleet->setups[0].device.backend->mark;
+    const Hardware *hardware = worker->hardware;
+    void (*mark)(const char *) = hardware->setups[0].device.backend->mark;
     begin_batch(open, count);
     worker->seconds = (WorkerSeconds){0};
     SolvedRows batch = {row, count, worker};
     SampleRange range = {open->shard.split, open->shard.first + row, 1, count};
     if (!worker_solve(worker, range, batch.fields, error)) return fail(open->pipeline, error);
     WriteSeconds seconds;
-    int threads = (fleet->threads + fleet->slot_count - 1) / fleet->slot_count;
+    int threads = (hardware->threads + hardware->worker_count - 1) / hardware->worker_count;
     if (mark) mark("write");
     bool written = shard_writer_put(open->writer, &batch, threads, &seconds, error);
     if (mark) mark(NULL);
@@ -140,11 +140,11 @@ static bool make_batch(void *context, Worker *worker, int64_t row, int count, Er
 
 // ---- On the caller's thread
 
-static int open_limit(const Fleet *fleet) {
+static int open_limit(const Hardware *hardware) {
     enum { FILES_A_SHARD = 2, OTHER_FILES = 24, GPU_FILES = 48 };
-    double limit = fleet->slot_count + MAX_FILLING + PUBLISHERS;
+    double limit = hardware->worker_count + MAX_FILLING + PUBLISHERS;
     int others =
-        OTHER_FILES + (fleet->setups[0].device.backend->is_host ? 0 : GPU_FILES * fleet->device_count);
+        OTHER_FILES + (hardware->setups[0].device.backend->is_host ? 0 : GPU_FILES * hardware->device_count);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         limit = fmin(limit, ((double)files.rlim_cur - others) / FILES_A_SHARD);
@@ -155,7 +155,7 @@ static int open_limit(const Fleet *fleet) {
 // other runs.
 static bool wants_shard(const Pipeline *pipeline, int limit) {
     const Backlog *backlog = pipeline->backlog;
-    const Fleet *fleet = pipeline->fleet;
+    const Hardware *hardware = pipeline->hardware;
     if (backlog->shards_left == 0) return true; // so that feed() learns that none is left
     if (pipeline->open_count >= limit) return false;
     int64_t filling = 0, ready = 0, runs = claims_run_count(backlog->claims);
@@ -165,8 +165,9 @@ static bool wants_shard(const Pipeline *pipeline, int limit) {
     }
     if (runs < pipeline->expected_runs) runs = pipeline->expected_runs;
     if (backlog->share.tasks > 1 || backlog->shards_left >= (runs - 1) * (filling + 1))
-        return filling < filling_wanted(pipeline) || ready < (int64_t)fleet->slot_count * fleet->batch;
-    return filling == 0 && pipeline->busy_workers < fleet->slot_count;
+        return filling < filling_wanted(pipeline) ||
+               ready < (int64_t)hardware->worker_count * hardware->batch;
+    return filling == 0 && pipeline->busy_workers < hardware->worker_count;
 }
 
 static bool open_shard(Pipeline *pipeline, Shard shard, Error *error) {
@@ -184,7 +185,7 @@ static bool open_shard(Pipeline *pipeline, Shard shard, Error *error) {
                         pipeline,
                         shard,
                         writer,
-                        .solving = {make_batch, open, shard.count, pipeline->fleet->batch},
+                        .solving = {make_batch, open, shard.count, pipeline->hardware->batch},
                         .publishing = {publish, open, 1, 1}};
     pipeline->shards = open;
     monitor_enter(pipeline->monitor);
@@ -221,7 +222,7 @@ static void note_offer(Pipeline *pipeline, const Offer *offer) {
 
 // Claims and opens shards as the workers need them, until the backlog is empty.
 static bool feed(Pipeline *pipeline, Error *error) {
-    for (int limit = open_limit(pipeline->fleet);; free_shards(pipeline, 0)) {
+    for (int limit = open_limit(pipeline->hardware);; free_shards(pipeline, 0)) {
         monitor_enter(pipeline->monitor);
         while (!wants_shard(pipeline, limit) && !stop_requested(pipeline->stop))
             monitor_wait(pipeline->monitor, POLL_SECONDS);
@@ -236,9 +237,9 @@ static bool feed(Pipeline *pipeline, Error *error) {
     }
 }
 
-bool pipeline_run(const Fleet *fleet, Backlog *backlog, int64_t expected_runs, int *stop, SharedTally *shared,
-                  Error *error) {
-    Pipeline pipeline = {fleet,
+bool pipeline_run(const Hardware *hardware, Backlog *backlog, int64_t expected_runs, int *stop,
+                  SharedTally *shared, Error *error) {
+    Pipeline pipeline = {hardware,
                          backlog,
                          stop,
                          expected_runs,
@@ -247,7 +248,8 @@ bool pipeline_run(const Fleet *fleet, Backlog *backlog, int64_t expected_runs, i
                          .tally = &shared->tally,
                          .idle_since = clock_now()};
     pipeline.publishers = executor_create(NULL, PUBLISHERS, NULL, error);
-    pipeline.solvers = pipeline.publishers ? executor_create(fleet, fleet->slot_count, stop, error) : NULL;
+    pipeline.solvers =
+        pipeline.publishers ? executor_create(hardware, hardware->worker_count, stop, error) : NULL;
     if (!pipeline.solvers || !feed(&pipeline, error)) fail(&pipeline, error);
     for (const OpenShard *open = pipeline.shards; open; open = open->next)
         (void)executor_wait(pipeline.solvers, &open->solving, -1);

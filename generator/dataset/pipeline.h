@@ -5,7 +5,7 @@
 
 #include "generator/base/waiting.h"
 #include "generator/dataset/backlog.h"
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 // What a run has done. Seconds are summed over its workers.
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 
 // Returns once the backlog is empty. A failure sets *stop. `expected_runs` is a hint, to share few shards
 // fairly before the others have started.
-bool pipeline_run(const Fleet *fleet, Backlog *backlog, int64_t expected_runs, int *stop, SharedTally *shared,
-                  Error *error);
+bool pipeline_run(const Hardware *hardware, Backlog *backlog, int64_t expected_runs, int *stop,
+                  SharedTally *shared, Error *error);
 
 #endif

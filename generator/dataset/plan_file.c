@@ -94,7 +94,7 @@ bool planning_recall(Ensemble *ensemble, Error *error) {
     return plan_file_read(ensemble->directory, &file, error) && plan_file_adopt(&file, ensemble, error);
 }
 
-bool planning_make(Ensemble *ensemble, const FleetOptions *options, const int *stop, Stage *stage,
+bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int *stop, Stage *stage,
                    Error *error) {
     Device devices[MAX_DEVICES];
     return devices_select(options->device, devices, error) &&

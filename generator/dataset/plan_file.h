@@ -5,7 +5,7 @@
 
 #include "generator/base/stage.h"
 #include "generator/dataset/layout.h"
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 // What made a dataset, and how well.
 typedef struct {
@@ -39,7 +39,7 @@ bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error);
 // The same from the ensemble's own folder.
 bool planning_recall(Ensemble *ensemble, Error *error);
 // Makes a plan, but fails first if the options' devices cannot be had. `stop` and `stage` may be NULL.
-bool planning_make(Ensemble *ensemble, const FleetOptions *options, const int *stop, Stage *stage,
+bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int *stop, Stage *stage,
                    Error *error);
 
 #endif

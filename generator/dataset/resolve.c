@@ -12,14 +12,14 @@
 // One way to solve samples. It is planned when it is first needed.
 typedef struct {
     Ensemble ensemble;
-    Fleet fleet;
+    Hardware hardware;
     Worker worker;
 } Arithmetic;
 
 struct Resolver {
     const Layout *layout;
     Dataset *dataset;
-    FleetOptions options;
+    HardwareOptions options;
     bool from_stored;
     double rounding; // the relative distance that needs no further look
     Arithmetic precise, as_made;
@@ -47,7 +47,7 @@ static double usual_rounding(const Problem *problem, bool from_stored) {
 }
 
 Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Error *inputs,
-                        const FleetOptions *options, Error *error) {
+                        const HardwareOptions *options, Error *error) {
     const char *obstacle = inputs ? obstacle_to_stored_start(ensemble) : NULL;
     if (obstacle) {
         error_write(
@@ -70,8 +70,8 @@ Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Er
                            {*ensemble},
                            {*ensemble}};
     resolver->options.samples = resolver->options.batch = resolver->options.streams = 1;
-    resolver->precise.worker = (Worker){&resolver->precise.fleet};
-    resolver->as_made.worker = (Worker){&resolver->as_made.fleet};
+    resolver->precise.worker = (Worker){&resolver->precise.hardware};
+    resolver->as_made.worker = (Worker){&resolver->as_made.hardware};
     Problem *precise = &resolver->precise.ensemble.problem;
     precise->precision = precise->plan.precision = precise->dtype = FLOAT64;
     precise->mantissa_bits = number_type_mantissa_bits(FLOAT64);
@@ -90,7 +90,7 @@ void resolver_close(Resolver *resolver) {
 
 // From the record of what was drawn, since /scalars may be rounded.
 static void set_scalars(const Ensemble *ensemble, const Text *parameters, Recipe *recipe) {
-    const EquationType *type = ensemble->equation_type;
+    const EquationDescription *type = ensemble->equation_type;
     cJSON *drawn = cJSON_Parse(text_get(parameters));
     for (int s = 0; s < equation_scalars(type->equation); s++) {
         const cJSON *value = lookup(lookup(drawn, "equation"), type->scalars[s].key.name);
@@ -143,7 +143,8 @@ static bool recipe_from_stored(Resolver *resolver, Split split, int64_t index,
 static bool solve(Resolver *resolver, Arithmetic *how, SampleRange sample,
                   const void *const stored[MAX_OUTPUTS], const void *fields[MAX_OUTPUTS], Error *error) {
     Worker *worker = &how->worker;
-    return (how->fleet.slot_count || fleet_plan(&how->fleet, &how->ensemble, &resolver->options, error)) &&
+    return (how->hardware.worker_count ||
+            hardware_choose(&how->hardware, &how->ensemble, &resolver->options, error)) &&
            (resolver->from_stored
                 ? recipe_from_stored(resolver, sample.split, sample.first, stored, &worker->book, error)
                 : worker_draw(worker, sample, 0, error)) &&

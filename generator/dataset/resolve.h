@@ -7,14 +7,14 @@
 #define WAVEGEN_RESOLVE_H
 
 #include "generator/dataset/layout.h"
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 typedef struct Resolver Resolver;
 
 // The ensemble has the recorded plan, and its input files open. If those cannot be used, `inputs` says why,
 // and samples start from their stored first frame.
 Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Error *inputs,
-                        const FleetOptions *options, Error *error);
+                        const HardwareOptions *options, Error *error);
 void resolver_close(Resolver *resolver);
 
 typedef struct {

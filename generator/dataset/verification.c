@@ -175,7 +175,7 @@ static bool resolve(Verification *check, Error *error) {
     Resolver *resolver = resolver_open(
         &check->layout,
         check->with_inputs && !check->lacks_inputs ? check->with_inputs : check->layout.ensemble,
-        check->lacks_inputs ? &check->inputs : NULL, &check->options.fleet, error);
+        check->lacks_inputs ? &check->inputs : NULL, &check->options.hardware, error);
     bool ok = resolver != NULL;
     for (int64_t k = 0; ok && k < count; k++) {
         ok = resolve_sample(check, resolver, llround((double)k * stride), &worst, &done, error);
@@ -229,10 +229,10 @@ static bool is_same_folder(const Verification *check, Error *error) {
 
 static bool check_all(Verification *check, Error *error) {
     const VerifyOptions *options = &check->options;
-    int threads = options->fleet.threads ? options->fleet.threads : host_processors();
+    int threads = options->hardware.threads ? options->hardware.threads : host_processors();
     if (!inspection_run(&check->inspection, &check->layout, threads, options->stage, error)) return false;
     stage_begin(options->stage, "looking for equal samples", 0);
-    if (!inspection_find_duplicates(&check->inspection, options->fleet.listener, error)) return false;
+    if (!inspection_find_duplicates(&check->inspection, options->hardware.listener, error)) return false;
     stage_begin(options->stage, "reading the input files", 0);
     if (options->repairs || options->to_resolve) open_inputs(check);
     // Whatever keeps samples from being solved again must not hide the damage that was found.
@@ -243,7 +243,7 @@ static bool check_all(Verification *check, Error *error) {
         !is_same_folder(check, error))
         return false;
     if (!resolved && check->problems)
-        listener_tell(options->fleet.listener, NOTICE_WARNING, "%s", unresolved.message);
+        listener_tell(options->hardware.listener, NOTICE_WARNING, "%s", unresolved.message);
     if (!resolved && !check->problems) *error = unresolved;
     return (resolved || check->problems) && conclude(check, error);
 }

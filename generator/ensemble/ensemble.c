@@ -112,7 +112,7 @@ static bool read_keys(Reader *reader, cJSON *root, Settings *settings) {
     if (lacks_count) cJSON_DeleteItemFromObject(root, "samples");
     Ensemble *ensemble = reader->ensemble;
     // No side cuts a generated source, so such a start does not jump where it is mirrored.
-    ensemble->problem.is_smooth[MAP_INITIAL] = ensemble->family_count && !ensemble->reads_files;
+    ensemble->problem.is_start_generated = ensemble->family_count && !ensemble->reads_files;
     if (!ensemble->family_count && !add_only_family(reader, "given")) return false;
     ensemble->source_rows = count_source_rows(ensemble);
     return files_divide_entries(reader) && splits_divide(reader) && files_check_counts(reader);

@@ -19,7 +19,7 @@ enum { MAX_REFINE = 64, MAX_NAME_LENGTH = 100 };
 
 typedef char Fingerprint[17]; // 16 hex digits
 
-typedef struct EquationType EquationType;
+typedef struct EquationDescription EquationDescription;
 typedef struct PartType PartType;
 
 typedef enum { SCALE_LINEAR, SCALE_LOG } ValueScale;
@@ -88,7 +88,7 @@ typedef struct Ensemble {
     Problem problem;
     double courant; // as configured; time.end may make dt smaller than it allows
     double courant_limit;
-    const EquationType *equation_type;
+    const EquationDescription *equation_type;
     Distribution scalars[MAX_SCALARS][MAX_DIMS]; // as in a Recipe
     Part materials[MAX_MAPS];                    // by MapNumber
     Part **family_materials; // for each family its own, or NULL; itself NULL if none has any

@@ -8,7 +8,7 @@ static void derive_unit_vector(const Reader *reader, const void *object, Text *f
     text_add_numbers(fallback, (const double[]){1, 0, 0}, reader->problem->dims);
 }
 
-static Key key_of(const EquationType *type, bool is_material, int number) {
+static Key key_of(const EquationDescription *type, bool is_material, int number) {
     const Quantity *quantity = is_material ? &type->materials[number] : &type->scalars[number];
     Key key = {quantity->key.name,
                &key_material,
@@ -28,10 +28,10 @@ static Key key_of(const EquationType *type, bool is_material, int number) {
     return key;
 }
 
-void list_equation_keys(const EquationType *only, bool of_materials, Key keys[MOST_KEYS]) {
+void list_equation_keys(const EquationDescription *only, bool of_materials, Key keys[MOST_KEYS]) {
     int count = 0;
     keys[0] = (Key){0};
-    for (const EquationType *const *type = equation_types; *type; type++) {
+    for (const EquationDescription *const *type = equation_types; *type; type++) {
         int end = of_materials ? equation_maps((*type)->equation) : equation_scalars((*type)->equation);
         for (int n = of_materials ? FIRST_MATERIAL : 0; (!only || *type == only) && n < end; n++) {
             Key key = key_of(*type, of_materials, n);
@@ -47,7 +47,7 @@ void list_equation_keys(const EquationType *only, bool of_materials, Key keys[MO
 typedef enum { HAS_SCALAR, HAS_MATERIAL, HAS_WAVES } Feature;
 
 // Without a name, any material or scalar will do.
-static bool has(const EquationType *type, Feature feature, const char *name) {
+static bool has(const EquationDescription *type, Feature feature, const char *name) {
     if (feature == HAS_WAVES) return type->equation->has_waves;
     Key keys[MOST_KEYS];
     list_equation_keys(type, feature == HAS_MATERIAL, keys);
@@ -57,7 +57,7 @@ static bool has(const EquationType *type, Feature feature, const char *name) {
 static const char *unless(Reader *reader, Feature feature, const char *name) {
     if (has(reader->ensemble->equation_type, feature, name)) return NULL;
     Text reason = {0};
-    for (const EquationType *const *type = equation_types; *type; type++)
+    for (const EquationDescription *const *type = equation_types; *type; type++)
         if (has(*type, feature, name))
             text_printf(&reason, "%s %s", reason.length ? " and" : "this key is only for", (*type)->phrase);
     const char *kept = reader_keep(reader, &reason);

@@ -19,7 +19,7 @@ static void derive_directory(const Reader *reader, const void *object, Text *fal
 static Key with_field_names(const Key *key, const char *names[MOST_FIELD_NAMES + 1]) {
     int count = 0;
     for (int f = 0; f < MAX_FIELDS; f++)
-        for (const EquationType *const *type = equation_types; *type; type++) {
+        for (const EquationDescription *const *type = equation_types; *type; type++) {
             const char *name = (*type)->equation->fields[f].name;
             for (int n = 0; name && n < count; n++)
                 if (strcmp(names[n], name) == 0) name = NULL;

@@ -7,27 +7,27 @@
 
 struct Film {
     Ensemble ensemble; // a shallow copy, which stores the whole main field
-    Fleet fleet;
+    Hardware hardware;
     Worker worker;
     Slice slice;
 };
 
-Film *film_create(const Ensemble *ensemble, const FleetOptions *options, Shot shot, Error *error) {
+Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Shot shot, Error *error) {
     Film *film = malloc(sizeof *film);
     if (!film) return (void)error_no_memory(error), NULL;
-    *film = (Film){*ensemble, .worker = {&film->fleet}, .slice = shot.slice};
+    *film = (Film){*ensemble, .worker = {&film->hardware}, .slice = shot.slice};
     Problem *problem = &film->ensemble.problem;
     *problem = problem_main_field_only(problem);
     int64_t frames = problem->steps / shot.every + 1;
     problem->frames = frames < INT32_MAX ? (int)frames : INT32_MAX;
     problem->steps = (problem->frames - 1) * shot.every;
-    FleetOptions for_one = *options;
+    HardwareOptions for_one = *options;
     for_one.samples = 1;
     for_one.solves_in_place = true;
     RecipeBook *book = &film->worker.book;
     bool drawn = sample_draw(ensemble, shot.split, shot.index, book, NULL, error);
     if (drawn && ensemble->problem.shots) recipe_latest(book)->emitters = 1; // the first shot alone
-    if (drawn && fleet_plan(&film->fleet, &film->ensemble, &for_one, error) &&
+    if (drawn && hardware_choose(&film->hardware, &film->ensemble, &for_one, error) &&
         worker_reserve(&film->worker, ARRANGE_PAIRS, error))
         return film;
     film_destroy(film);
@@ -39,8 +39,8 @@ void film_destroy(Film *film) {
     free(film);
 }
 
-const Fleet *film_fleet(const Film *film) {
-    return &film->fleet;
+const Hardware *film_hardware(const Film *film) {
+    return &film->hardware;
 }
 
 bool film_frame(Film *film, int64_t frame, Plane *plane, Error *error) {

@@ -3,7 +3,7 @@
 #define WAVEGEN_FILM_H
 
 #include "generator/pictures/plane.h"
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 typedef struct {
     Split split;
@@ -14,9 +14,9 @@ typedef struct {
 
 typedef struct Film Film;
 
-Film *film_create(const Ensemble *ensemble, const FleetOptions *options, Shot shot, Error *error);
+Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Shot shot, Error *error);
 void film_destroy(Film *film);
-const Fleet *film_fleet(const Film *film);
+const Hardware *film_hardware(const Film *film);
 
 // Frame 0 starts afresh, and any other follows the latest. The plane has every cell of the grid, and lasts
 // until the next call.

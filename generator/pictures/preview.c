@@ -77,7 +77,7 @@ static bool add_sample(Preview *preview, Split split, int64_t index, Error *erro
     const void *values[MAX_OUTPUTS];
     if (!preview->source.read(preview->source.context, split, index, values, error)) return false;
     const Problem *problem = preview->layout;
-    const EquationType *type = preview->ensemble->equation_type;
+    const EquationDescription *type = preview->ensemble->equation_type;
     Output fields[MAX_OUTPUTS];
     int count = output_list(problem, fields), shot = problem->shots / 2;
     Slice slice = {2, problem->stored_shape[2] / 2};
@@ -146,16 +146,16 @@ static bool solve_sample(void *worker, Split split, int64_t index, const void *f
     return worker_solve(worker, (SampleRange){split, index, 1, 1}, fields, error);
 }
 
-bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *png, Error *error) {
+bool preview_solve(const Ensemble *ensemble, const HardwareOptions *options, Text *png, Error *error) {
     Ensemble ends_only = *ensemble;
     ends_only.problem.frames = 2;
     for (int f = 1; f < MAX_FIELDS; f++) ends_only.problem.stores[f] = false;
-    FleetOptions one_at_a_time = *options;
+    HardwareOptions one_at_a_time = *options;
     one_at_a_time.samples = 1;
-    Fleet fleet;
-    if (!fleet_plan(&fleet, &ends_only, &one_at_a_time, error)) return false;
-    Worker worker = {&fleet};
-    listener_tell(options->listener, NOTICE_INFO, "%s", fleet.description);
+    Hardware hardware;
+    if (!hardware_choose(&hardware, &ends_only, &one_at_a_time, error)) return false;
+    Worker worker = {&hardware};
+    listener_tell(options->listener, NOTICE_INFO, "%s", hardware.description);
     bool drawn = render(ensemble, &ends_only.problem, (SampleSource){solve_sample, &worker}, png, error);
     worker_close(&worker);
     return drawn;

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_PREVIEW_H
 #define WAVEGEN_PREVIEW_H
 
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 // Where samples come from, such as a dataset's reader. fields[f] is the stored values of output f
 // (output_list), and lasts until the next call.
@@ -16,6 +16,6 @@ typedef struct {
 bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error);
 
 // The same picture without a dataset: solves the samples that it shows.
-bool preview_solve(const Ensemble *ensemble, const FleetOptions *options, Text *png, Error *error);
+bool preview_solve(const Ensemble *ensemble, const HardwareOptions *options, Text *png, Error *error);
 
 #endif

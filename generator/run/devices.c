@@ -1,5 +1,5 @@
 // From the value of --device to the devices that a run uses.
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 #define CENTURY 3e9 // seconds
 
 struct Executor {
-    const Fleet *fleet;
+    const Hardware *hardware;
     const int *stop;
     ThreadGroup threads;
 
@@ -63,9 +63,9 @@ static void do_piece(Executor *executor, Job *job, Worker *worker) {
 
 static void serve(void *context, int number) {
     Executor *executor = context;
-    const Fleet *fleet = executor->fleet;
-    const Device *device = fleet ? &fleet->setups[number % fleet->device_count].device : NULL;
-    Worker worker = {fleet, number, executor->stop};
+    const Hardware *hardware = executor->hardware;
+    const Device *device = hardware ? &hardware->setups[number % hardware->device_count].device : NULL;
+    Worker worker = {hardware, number, executor->stop};
     pthread_mutex_lock(&executor->lock);
     while (!executor->is_closing) {
         Job *job = choose_job(executor, device);
@@ -78,11 +78,11 @@ static void serve(void *context, int number) {
     worker_close(&worker);
 }
 
-Executor *executor_create(const Fleet *fleet, int threads, const int *stop, Error *error) {
+Executor *executor_create(const Hardware *hardware, int threads, const int *stop, Error *error) {
     Executor *executor = malloc(sizeof *executor);
     if (executor)
         *executor =
-            (Executor){fleet, stop, {0}, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .spread = 1};
+            (Executor){hardware, stop, {0}, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .spread = 1};
     if (!executor || !condition_create(&executor->has_ended)) {
         free(executor);
         return (void)error_no_memory(error), NULL;

@@ -14,7 +14,7 @@ typedef struct Job {
     void *context;
     int64_t count;        // of items
     int piece_size;       // the most items in a piece
-    const Device *device; // if not NULL, only the workers on this device of the fleet take part
+    const Device *device; // if not NULL, only the workers on this device of the hardware take part
 
     // Once a piece fails, no further ones begin. Those before it have begun already, so the earliest failure
     // is found whichever thread is quicker.
@@ -28,9 +28,9 @@ typedef struct Job {
 
 typedef struct Executor Executor;
 
-// The threads block signals. The fleet, which is NULL if no task uses its worker, and `stop` must outlive
+// The threads block signals. The hardware, which is NULL if no task uses its worker, and `stop` must outlive
 // them.
-Executor *executor_create(const Fleet *fleet, int threads, const int *stop, Error *error);
+Executor *executor_create(const Hardware *hardware, int threads, const int *stop, Error *error);
 // Waits for the pieces under way, and abandons the others. Accepts NULL.
 void executor_destroy(Executor *executor);
 

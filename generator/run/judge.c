@@ -13,7 +13,7 @@ enum { SOUND_PILOTS = 4, FAULTY_PILOTS = 8 };
 
 // Pilots that cannot be drawn, as when the caller gives the medium, leave the family not sound.
 static bool try_pilots(Worker *worker, int family, Error *error) {
-    const Ensemble *ensemble = worker->fleet->ensemble;
+    const Ensemble *ensemble = worker->hardware->ensemble;
     if (ensemble->problem.is_motion_given) return true;
     Queue *queue = solver_queue(worker->solver);
     const Backend *backend = queue->device.backend;
@@ -83,7 +83,7 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
 }
 
 static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
-    const Ensemble *ensemble = worker->fleet->ensemble;
+    const Ensemble *ensemble = worker->hardware->ensemble;
     SampleRange range = worker->range;
     // Zero is the right result for a caller's start that is zero, which may only pad a batch.
     if (fault.kind == FAULT_NONE || (fault.kind == FAULT_ALL_ZERO && worker->given >> MAP_INITIAL & 1))
@@ -106,7 +106,7 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
 bool worker_judge(Worker *worker, Error *error) {
     int count = worker->range.count;
     if (!worker->family_is_sound)
-        worker->family_is_sound = calloc((size_t)worker->fleet->ensemble->family_count, sizeof(bool));
+        worker->family_is_sound = calloc((size_t)worker->hardware->ensemble->family_count, sizeof(bool));
     Fault *faults = calloc((size_t)count, sizeof *faults); // since solving pilots replaces the solver's
     bool sound = (faults && worker->family_is_sound) || error_no_memory(error);
     for (int i = 0; sound && i < count; i++) faults[i] = solver_fault(worker->solver, i);

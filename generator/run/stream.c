@@ -8,13 +8,13 @@
 typedef struct {
     const StreamOrder *order;
     int64_t first; // the place of its first sample in the order
-    Buffer *buffer;
+    BatchBuffer *buffer;
     int delivered; // samples
     Job job;
 } Block;
 
 struct Stream {
-    const Fleet *fleet;
+    const Hardware *hardware;
     StreamOrder order;
     StreamLayout layout;
     int depth; // the layout's, or less once memory has run out
@@ -43,10 +43,11 @@ static bool solve_rows(void *context, Worker *worker, int64_t row, int count, Er
     return true;
 }
 
-Stream *stream_start(const Fleet *fleet, const StreamOrder *order, const StreamLayout *layout, Error *error) {
+Stream *stream_start(const Hardware *hardware, const StreamOrder *order, const StreamLayout *layout,
+                     Error *error) {
     Stream *stream = malloc(sizeof *stream + sizeof(Block) * (size_t)layout->depth);
     if (!stream) return (void)error_no_memory(error), NULL;
-    *stream = (Stream){fleet, *order, *layout, layout->depth};
+    *stream = (Stream){hardware, *order, *layout, layout->depth};
     const Items *items = order->items;
     Arrangement arrangement = items_arrangement(items);
     PoolShape shape = {.arrangement = arrangement,
@@ -55,11 +56,11 @@ Stream *stream_start(const Fleet *fleet, const StreamOrder *order, const StreamL
                        .per_drain = items_are_pairs(items) ? layout->per_drain : 0,
                        .spares = layout->depth + !items_are_pairs(items)};
     bool has_pools = true;
-    for (int d = 0; has_pools && d < fleet->device_count; d++) {
-        stream->pools[d] = pool_create(&fleet->setups[d].device, shape, error);
+    for (int d = 0; has_pools && d < hardware->device_count; d++) {
+        stream->pools[d] = pool_create(&hardware->setups[d].device, shape, error);
         has_pools = stream->pools[d] != NULL;
     }
-    if (has_pools) stream->executor = executor_create(fleet, fleet->slot_count, &stream->stop, error);
+    if (has_pools) stream->executor = executor_create(hardware, hardware->worker_count, &stream->stop, error);
     if (stream->executor) return stream;
     stream_destroy(stream);
     return NULL;
@@ -71,7 +72,7 @@ void stream_destroy(Stream *stream) {
     executor_destroy(stream->executor);
     for (int64_t number = stream->head; number < stream->tail; number++)
         buffer_drop(block_at(stream, number)->buffer);
-    for (int d = 0; d < stream->fleet->device_count; d++) pool_close(stream->pools[d]);
+    for (int d = 0; d < stream->hardware->device_count; d++) pool_close(stream->pools[d]);
     free(stream);
 }
 
@@ -80,7 +81,7 @@ static bool fill_ring(Stream *stream, Error *error) {
     const StreamLayout *layout = &stream->layout;
     for (; stream->tail < smaller(stream->head + stream->depth, layout->block_count); stream->tail++) {
         int device = (int)(stream->tail % layout->devices);
-        Buffer *buffer = pool_take(stream->pools[device], error);
+        BatchBuffer *buffer = pool_take(stream->pools[device], error);
         if (!buffer) {
             stream->depth = stream->tail > stream->head ? (int)(stream->tail - stream->head) : 1;
             return stream->tail > stream->head;
@@ -88,7 +89,7 @@ static bool fill_ring(Stream *stream, Error *error) {
         Block *block = block_at(stream, stream->tail);
         *block = (Block){&stream->order, stream->tail * layout->block_size, buffer};
         block->job = (Job){solve_rows, block, smaller(layout->block_size, stream->order.count - block->first),
-                           layout->piece_size, &stream->fleet->setups[device].device};
+                           layout->piece_size, &stream->hardware->setups[device].device};
         executor_submit(stream->executor, &block->job);
     }
     return true;

@@ -7,8 +7,8 @@
 
 // Some rows of a buffer. Its taker is one of the buffer's holders.
 typedef struct {
-    Buffer *buffer;
-    int device; // its number in the fleet
+    BatchBuffer *buffer;
+    int device; // its number in the hardware
     int first, count;
 } Delivery;
 
@@ -16,8 +16,9 @@ typedef enum { STREAM_READY, STREAM_WAITING, STREAM_ENDED, STREAM_FAILED } Strea
 
 typedef struct Stream Stream;
 
-// The fleet must outlive the stream. Deliveries need not.
-Stream *stream_start(const Fleet *fleet, const StreamOrder *order, const StreamLayout *layout, Error *error);
+// The hardware must outlive the stream. Deliveries need not.
+Stream *stream_start(const Hardware *hardware, const StreamOrder *order, const StreamLayout *layout,
+                     Error *error);
 void stream_destroy(Stream *stream);
 
 // Delivers up to `most` samples. Waits without limit if `seconds` is negative. The device is drained in this

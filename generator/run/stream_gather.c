@@ -21,7 +21,7 @@ struct Gatherer {
     int64_t delivered; // items
 };
 
-static bool gatherer_allocate(Gatherer *gatherer, const Fleet *fleet, const StreamLayout *layout,
+static bool gatherer_allocate(Gatherer *gatherer, const Hardware *hardware, const StreamLayout *layout,
                               Error *error) {
     int capacity = stream_batch_items(&gatherer->order);
     PoolShape shape = {.capacity = capacity,
@@ -29,7 +29,7 @@ static bool gatherer_allocate(Gatherer *gatherer, const Fleet *fleet, const Stre
                        .spares = 1,
                        .per_drain = layout->per_drain};
     for (int d = 0; d < layout->devices; d++) {
-        const Device *device = &fleet->setups[d].device;
+        const Device *device = &hardware->setups[d].device;
         Queue *queue = &gatherer->queues[gatherer->device_count++];
         *queue = (Queue){.device = *device};
         device->backend->open(queue, 1);
@@ -39,14 +39,14 @@ static bool gatherer_allocate(Gatherer *gatherer, const Fleet *fleet, const Stre
     return true;
 }
 
-Gatherer *gatherer_start(const Fleet *fleet, const StreamOrder *order, const StreamLayout *layout,
+Gatherer *gatherer_start(const Hardware *hardware, const StreamOrder *order, const StreamLayout *layout,
                          Error *error) {
     Gatherer *gatherer = calloc(1, sizeof *gatherer);
     if (!gatherer) return (void)error_no_memory(error), NULL;
     gatherer->items = order->items;
     gatherer->order = *order;
-    if (items_are_pairs(order->items) || gatherer_allocate(gatherer, fleet, layout, error))
-        gatherer->stream = stream_start(fleet, order, layout, error);
+    if (items_are_pairs(order->items) || gatherer_allocate(gatherer, hardware, layout, error))
+        gatherer->stream = stream_start(hardware, order, layout, error);
     if (gatherer->stream) return gatherer;
     gatherer_destroy(gatherer);
     return NULL;
@@ -93,8 +93,8 @@ static void gather_channel(const Gatherer *gatherer, Queue *queue, int number, i
 
 static bool label_items(Gatherer *gatherer, int count, Error *error) {
     const Items *items = gatherer->items;
-    const Buffer *solved = gatherer->solved.buffer;
-    Buffer *batch = gatherer->batch.buffer;
+    const BatchBuffer *solved = gatherer->solved.buffer;
+    BatchBuffer *batch = gatherer->batch.buffer;
     for (int i = 0, row = gatherer->batch.count; i < count; i++, row++) {
         int item = gatherer->used + i, from = gatherer->solved.first + item / items->per_sample;
         batch->samples[row] = solved->samples[from];

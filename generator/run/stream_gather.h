@@ -8,8 +8,8 @@
 
 typedef struct Gatherer Gatherer;
 
-// Starts the stream. The fleet, and what the order points to, must outlive it. Deliveries need not.
-Gatherer *gatherer_start(const Fleet *fleet, const StreamOrder *order, const StreamLayout *layout,
+// Starts the stream. The hardware, and what the order points to, must outlive it. Deliveries need not.
+Gatherer *gatherer_start(const Hardware *hardware, const StreamOrder *order, const StreamLayout *layout,
                          Error *error);
 void gatherer_destroy(Gatherer *gatherer);
 

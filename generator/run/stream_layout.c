@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define GPU_BUDGET 1.2e9 // the card is the model's
-#define SLOTS_SHARE 0.4
+#define WORKERS_SHARE 0.4
 
 enum {
     BATCH_ALIGNMENT = 64,
@@ -34,71 +34,72 @@ static int smallest_block(const StreamOrder *order, int devices) {
     return samples;
 }
 
-double stream_slot_memory(const StreamOrder *order, bool on_host) {
-    if (!order->memory) return on_host ? 0 : SLOTS_SHARE * GPU_BUDGET;
+double stream_worker_memory(const StreamOrder *order, bool on_host) {
+    if (!order->memory) return on_host ? 0 : WORKERS_SHARE * GPU_BUDGET;
     double least = FEWEST_BLOCKS * (block_bytes(order, smallest_block(order, 1)) + gathered_bytes(order));
-    return fmax(1, fmin(SLOTS_SHARE * order->memory, order->memory - least));
+    return fmax(1, fmin(WORKERS_SHARE * order->memory, order->memory - least));
 }
 
-static double free_bytes(const Fleet *fleet, const StreamOrder *order) {
-    const Device *device = &fleet->setups[0].device;
+static double free_bytes(const Hardware *hardware, const StreamOrder *order) {
+    const Device *device = &hardware->setups[0].device;
     double budget = order->memory ? order->memory : device->backend->is_host ? INFINITY : GPU_BUDGET;
-    return fmin(budget - fleet->device_bytes, (double)device->free_memory / 4);
+    return fmin(budget - hardware->device_bytes, (double)device->free_memory / 4);
 }
 
 // Small batches share a block, unless that would misalign them: JAX would then copy them.
-static void size_blocks(StreamLayout *layout, const Fleet *fleet, const StreamOrder *order, double ring) {
+static void size_blocks(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order,
+                        double ring) {
     int least = smallest_block(order, layout->devices);
     bool aligned = true;
     for (int a = 0; items_are_pairs(order->items) && a < order->items->array_count; a++)
         aligned &= least * items_array_bytes(order->items, a) % BATCH_ALIGNMENT == 0;
     double ample = ring / AMPLE_BLOCKS / block_bytes(order, least);
-    double multiple = aligned ? fmax(1, floor(fmin((double)fleet->batch / least, ample))) : 1;
+    double multiple = aligned ? fmax(1, floor(fmin((double)hardware->batch / least, ample))) : 1;
     int size = (int)fmax(1, fmin(least * multiple, (double)order->count));
     layout->block_size = size;
-    layout->piece_size = (int)ceil(size / ceil((double)size / fleet->batch));
+    layout->piece_size = (int)ceil(size / ceil((double)size / hardware->batch));
     layout->block_count = (order->count + size - 1) / size;
 }
 
-// Unless told, two pieces for each slot and two batches, so that none idles while the consumer is away.
-static double wanted_depth(const StreamLayout *layout, const Fleet *fleet, const StreamOrder *order) {
+// Unless told, two pieces for each worker and two batches, so that none idles while the consumer is away.
+static double wanted_depth(const StreamLayout *layout, const Hardware *hardware, const StreamOrder *order) {
     double block_items = (double)layout->block_size * order->items->per_sample;
     if (order->prefetch) return ceil((double)order->prefetch * order->batch_size / block_items);
-    double for_slots = 2.0 * fleet->slot_count * layout->piece_size / layout->block_size;
+    double for_workers = 2.0 * hardware->worker_count * layout->piece_size / layout->block_size;
     double for_batches =
         fmin(2.0 * order->batch_size / block_items, GPU_BUDGET / block_bytes(order, layout->block_size));
-    return fmax(ceil(fmax(for_slots, for_batches)), 2 * layout->devices);
+    return fmax(ceil(fmax(for_workers, for_batches)), 2 * layout->devices);
 }
 
 // Of `buffers` that the consumer could hold.
-static int choose_per_drain(const Fleet *fleet, double buffers) {
-    return fleet->setups[0].device.backend->drain ? (int)fmax(1, fmin(buffers / 3, MOST_PER_DRAIN)) : 1;
+static int choose_per_drain(const Hardware *hardware, double buffers) {
+    return hardware->setups[0].device.backend->drain ? (int)fmax(1, fmin(buffers / 3, MOST_PER_DRAIN)) : 1;
 }
 
-bool stream_lay_out(StreamLayout *layout, const Fleet *fleet, const StreamOrder *order, Error *error) {
-    *layout = (StreamLayout){.devices = (int)fmin(fleet->device_count, fleet->slot_count)};
-    double ring = free_bytes(fleet, order), batch = gathered_bytes(order);
-    if (batch > 0) layout->per_drain = choose_per_drain(fleet, ring / 2 / batch);
+bool stream_lay_out(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order, Error *error) {
+    *layout = (StreamLayout){.devices = (int)fmin(hardware->device_count, hardware->worker_count)};
+    double ring = free_bytes(hardware, order), batch = gathered_bytes(order);
+    if (batch > 0) layout->per_drain = choose_per_drain(hardware, ring / 2 / batch);
     double gathered =
         batch * fmin(layout->per_drain + 1, ceil((double)order->item_count / order->batch_size));
     ring -= gathered;
 
-    size_blocks(layout, fleet, order, ring);
+    size_blocks(layout, hardware, order, ring);
     double block = block_bytes(order, layout->block_size), blocks = fmax(FEWEST_BLOCKS, floor(ring / block));
-    if (batch == 0) layout->per_drain = choose_per_drain(fleet, blocks);
+    if (batch == 0) layout->per_drain = choose_per_drain(hardware, blocks);
     int held = batch > 0 ? 1 : layout->per_drain + 1; // blocks that have left the ring
 
-    double depth = fmin(wanted_depth(layout, fleet, order), (double)layout->block_count);
+    double depth = fmin(wanted_depth(layout, hardware, order), (double)layout->block_count);
     if (order->memory || !order->prefetch) depth = fmin(depth, (blocks - held) * layout->devices);
     layout->depth = (int)fmax(1, depth);
 
     double in_use = ceil((double)layout->depth / layout->devices) + held;
-    layout->bytes = fleet->device_bytes + gathered + block * fmin(in_use, (double)layout->block_count);
+    layout->bytes = hardware->device_bytes + gathered + block * fmin(in_use, (double)layout->block_count);
     if (!order->memory || layout->bytes <= order->memory) return true;
     return error_set(
         error, ERROR_USAGE,
         "memory is %s, but the solver and three batches need %s on %s; give at least %.0f bytes, "
         "or lower the batch size",
-        label_bytes(order->memory).text, label_bytes(layout->bytes).text, fleet->setups[0].device.label,
+        label_bytes(order->memory).text, label_bytes(layout->bytes).text, hardware->setups[0].device.label,
         layout->bytes);
 }

@@ -1,8 +1,8 @@
-// How a stream divides its order, and its budget of memory between the slots and the ring of batches.
+// How a stream divides its order, and its budget of memory between the workers and the ring of batches.
 #ifndef WAVEGEN_STREAM_LAYOUT_H
 #define WAVEGEN_STREAM_LAYOUT_H
 
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 #include "generator/run/stream_items.h"
 
 // The items of some samples, which are numbered as in a SampleRange.
@@ -18,20 +18,20 @@ typedef struct {
 } StreamOrder;
 
 // The order's samples are cut into blocks, each one buffer on one device. The consumer takes a block batch by
-// batch, and slots solve it piece by piece, so the batch size need not suit the device.
+// batch, and workers solve it piece by piece, so the batch size need not suit the device.
 typedef struct {
     int block_size, piece_size; // samples
     int64_t block_count;
-    int devices;   // that take turns at the blocks: the fleet's first, as far as they have a slot
+    int devices;   // that take turns at the blocks: the hardware's first, as far as they have a worker
     int depth;     // blocks solved ahead, on all devices together
     int per_drain; // the consumer's used buffers that a device collects before it is waited for
     double bytes;  // the most on one device, while the consumer holds two batches
 } StreamLayout;
 
-// What FleetOptions.memory should be for this order.
-double stream_slot_memory(const StreamOrder *order, bool on_host);
-// Fails if the order's memory is too little for one slot and three batches.
-bool stream_lay_out(StreamLayout *layout, const Fleet *fleet, const StreamOrder *order, Error *error);
+// What HardwareOptions.memory should be for this order.
+double stream_worker_memory(const StreamOrder *order, bool on_host);
+// Fails if the order's memory is too little for one worker and three batches.
+bool stream_lay_out(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order, Error *error);
 
 // The items of the largest batch.
 int stream_batch_items(const StreamOrder *order);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 typedef struct {
-    Buffer *first;
+    BatchBuffer *first;
     int count;
 } BufferList;
 
@@ -23,18 +23,18 @@ struct Pool {
     bool closed;
 };
 
-static void list_push(BufferList *list, Buffer *buffer) {
+static void list_push(BufferList *list, BatchBuffer *buffer) {
     buffer->next = list->first;
     *list = (BufferList){buffer, list->count + 1};
 }
 
-static Buffer *list_pop(BufferList *list) {
-    Buffer *buffer = list->first;
+static BatchBuffer *list_pop(BufferList *list) {
+    BatchBuffer *buffer = list->first;
     if (buffer) *list = (BufferList){buffer->next, list->count - 1};
     return buffer;
 }
 
-static void buffer_free(Buffer *buffer) {
+static void buffer_free(BatchBuffer *buffer) {
     if (buffer->output.memory) buffer->device->backend->release(buffer->device, buffer->output.memory);
     for (int i = 0; buffer->parameters && i < buffer->output.capacity; i++) free(buffer->parameters[i]);
     free(buffer->parameters);
@@ -60,12 +60,12 @@ static void *device_allocate(const Device *device, size_t bytes, Error *error) {
     return done ? memory : NULL;
 }
 
-static Buffer *buffer_create(Pool *pool, Error *error) {
-    Buffer *buffer = calloc(1, sizeof *buffer);
+static BatchBuffer *buffer_create(Pool *pool, Error *error) {
+    BatchBuffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) return (void)error_no_memory(error), NULL;
     const PoolShape *shape = &pool->shape;
     *buffer =
-        (Buffer){.output = {shape->arrangement, shape->capacity}, .device = &pool->device, .pool = pool};
+        (BatchBuffer){.output = {shape->arrangement, shape->capacity}, .device = &pool->device, .pool = pool};
     buffer->samples = calloc(shape->capacity, sizeof *buffer->samples);
     buffer->families = calloc(shape->capacity, sizeof *buffer->families);
     buffer->frames = calloc(shape->capacity, sizeof *buffer->frames);
@@ -120,9 +120,9 @@ static bool pool_recycle(Pool *pool, int least, Error *error) {
     return drained;
 }
 
-Buffer *pool_take(Pool *pool, Error *error) {
+BatchBuffer *pool_take(Pool *pool, Error *error) {
     if (!pool->clean.first && !pool_recycle(pool, pool->shape.per_drain, error)) return NULL;
-    Buffer *buffer = pool->clean.first ? list_pop(&pool->clean) : buffer_create(pool, error);
+    BatchBuffer *buffer = pool->clean.first ? list_pop(&pool->clean) : buffer_create(pool, error);
     if (!buffer && pool_recycle(pool, 1, error)) buffer = list_pop(&pool->clean);
     if (!buffer) return NULL;
     buffer->holders = 1;
@@ -153,11 +153,11 @@ void pool_close(Pool *pool) {
     pool_end_loan(pool);
 }
 
-void buffer_hold(Buffer *buffer) {
+void buffer_hold(BatchBuffer *buffer) {
     __atomic_fetch_add(&buffer->holders, 1, __ATOMIC_RELAXED);
 }
 
-void buffer_drop(Buffer *buffer) {
+void buffer_drop(BatchBuffer *buffer) {
     Pool *pool = buffer->pool;
     if (pool->process != getpid() || __atomic_sub_fetch(&buffer->holders, 1, __ATOMIC_ACQ_REL) > 0) return;
     BufferList orphans = {0};

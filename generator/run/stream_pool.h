@@ -9,7 +9,7 @@
 typedef struct Pool Pool;
 
 // Samples or items on the device, and what is known of each on the host.
-typedef struct Buffer {
+typedef struct BatchBuffer {
     Results output;
     const Device *device;
     int64_t *samples;
@@ -18,8 +18,8 @@ typedef struct Buffer {
 
     Pool *pool;
     int holders;
-    struct Buffer *next;
-} Buffer;
+    struct BatchBuffer *next;
+} BatchBuffer;
 
 typedef struct {
     Arrangement arrangement;
@@ -35,10 +35,10 @@ Pool *pool_create(const Device *device, PoolShape shape, Error *error);
 void pool_close(Pool *pool);
 
 // A buffer with one holder. May wait for the device.
-Buffer *pool_take(Pool *pool, Error *error);
+BatchBuffer *pool_take(Pool *pool, Error *error);
 
 // From any thread. In a forked child, which has no device and may find the lock taken, dropping does nothing.
-void buffer_hold(Buffer *buffer);
-void buffer_drop(Buffer *buffer);
+void buffer_hold(BatchBuffer *buffer);
+void buffer_drop(BatchBuffer *buffer);
 
 #endif

@@ -96,14 +96,14 @@ static void meter_add(UsageMeter *meter, const Device *device) {
     meter->cards[meter->count++] = card;
 }
 
-UsageMeter *usage_start(const Fleet *fleet) {
+UsageMeter *usage_start(const Hardware *hardware) {
     Nvml nvml;
-    if (fleet->device_count == 0 || fleet->setups[0].device.backend->is_host || !nvml_open(&nvml))
+    if (hardware->device_count == 0 || hardware->setups[0].device.backend->is_host || !nvml_open(&nvml))
         return NULL;
     UsageMeter *meter = malloc(sizeof *meter);
     if (meter) {
         *meter = (UsageMeter){.nvml = nvml};
-        for (int i = 0; i < fleet->device_count; i++) meter_add(meter, &fleet->setups[i].device);
+        for (int i = 0; i < hardware->device_count; i++) meter_add(meter, &hardware->setups[i].device);
         if (meter->count > 0) meter->ticker = ticker_start(SECONDS_BETWEEN_READINGS, meter_read, meter);
         if (meter->ticker) return meter;
     }

@@ -4,7 +4,7 @@
 #define WAVEGEN_USAGE_H
 
 #include "generator/base/json_writer.h"
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 // A figure that the card does not give, such as the utilisation of a MIG slice, is NaN.
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct UsageMeter UsageMeter;
 
 // Starts sampling on a thread of its own. NULL, which is no error, when there is nothing to measure with.
-UsageMeter *usage_start(const Fleet *fleet);
+UsageMeter *usage_start(const Hardware *hardware);
 // Stops and frees the meter. NULL gives a count of 0.
 Usage usage_finish(UsageMeter *meter);
 

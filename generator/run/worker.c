@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static const Setup *setup_of(const Worker *worker) {
-    return &worker->fleet->setups[worker->number % worker->fleet->device_count];
+    return &worker->hardware->setups[worker->number % worker->hardware->device_count];
 }
 
 // Names a stage for a profiler, and returns the time. NULL ends the stage.
@@ -25,16 +25,16 @@ bool worker_open(Worker *worker, Error *error) {
 }
 
 void worker_close(Worker *worker) {
-    if (!worker->fleet) return;
+    if (!worker->hardware) return;
     const Device *device = worker->solver ? &setup_of(worker)->device : NULL;
     solver_destroy(worker->solver);
     if (device && worker->results.memory) device->backend->release(device, worker->results.memory);
     if (device && worker->staging) device->backend->release_staging(device, worker->staging);
-    for (int i = 0; worker->parameters && i < worker->fleet->batch; i++) free(worker->parameters[i]);
+    for (int i = 0; worker->parameters && i < worker->hardware->batch; i++) free(worker->parameters[i]);
     free(worker->parameters);
     free(worker->family_is_sound);
     recipe_book_free(&worker->book);
-    *worker = (Worker){worker->fleet, worker->number, worker->stop};
+    *worker = (Worker){worker->hardware, worker->number, worker->stop};
 }
 
 bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error) {
@@ -48,10 +48,11 @@ bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error) {
 }
 
 bool worker_draw(Worker *worker, SampleRange range, unsigned given, Error *error) {
-    const Fleet *fleet = worker->fleet;
-    if (range.count > fleet->batch)
-        return error_set(error, ERROR_RUN, "%d samples do not fit a batch of %d", range.count, fleet->batch);
-    if (!worker->parameters) worker->parameters = calloc((size_t)fleet->batch, sizeof *worker->parameters);
+    const Hardware *hardware = worker->hardware;
+    if (range.count > hardware->batch)
+        return error_set(error, ERROR_RUN, "%d samples do not fit a batch of %d", range.count,
+                         hardware->batch);
+    if (!worker->parameters) worker->parameters = calloc((size_t)hardware->batch, sizeof *worker->parameters);
     if (!worker->parameters) return error_no_memory(error);
     worker->range = range;
     worker->given = given;
@@ -60,8 +61,8 @@ bool worker_draw(Worker *worker, SampleRange range, unsigned given, Error *error
     bool drawn = true;
     for (int i = 0; drawn && i < range.count; i++) {
         Text text = {0};
-        drawn = sample_draw_rest(fleet->ensemble, range.split, range_sample(range, i), given, &worker->book,
-                                 &text, error);
+        drawn = sample_draw_rest(hardware->ensemble, range.split, range_sample(range, i), given,
+                                 &worker->book, &text, error);
         free(worker->parameters[i]);
         worker->parameters[i] = text_take(&text);
         drawn = drawn && (worker->parameters[i] || error_no_memory(error));
@@ -108,11 +109,11 @@ bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *err
     return copied;
 }
 
-void worker_label(Worker *worker, Buffer *buffer, int first) {
+void worker_label(Worker *worker, BatchBuffer *buffer, int first) {
     for (int i = 0, row = first; i < worker->range.count; i++, row++) {
         buffer->samples[row] = range_sample(worker->range, i);
         buffer->families[row] =
-            sample_family(worker->fleet->ensemble, worker->range.split, buffer->samples[row]);
+            sample_family(worker->hardware->ensemble, worker->range.split, buffer->samples[row]);
         free(buffer->parameters[row]);
         buffer->parameters[row] = worker->parameters[i];
         worker->parameters[i] = NULL;

@@ -2,14 +2,14 @@
 #ifndef WAVEGEN_WORKER_H
 #define WAVEGEN_WORKER_H
 
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 #include "generator/run/stream_pool.h"
 
 // Samples first, first + stride, ... of a split; or with `indices`, those at these places in that list.
 typedef struct {
     Split split;
     int64_t first, stride;
-    int count; // at most the fleet's batch
+    int count; // at most the hardware's batch
     const int64_t *indices;
 } SampleRange;
 
@@ -24,8 +24,8 @@ typedef struct {
 
 // Set the first members and zero the rest. It takes its memory on first use, and worker_close frees that.
 typedef struct Worker {
-    const Fleet *fleet;
-    int number;      // it runs on the fleet's device number % device_count
+    const Hardware *hardware;
+    int number;      // it runs on the hardware's device number % device_count
     const int *stop; // optional; setting it makes calls fail soon with ERROR_STOPPED
 
     // The latest batch.
@@ -62,7 +62,7 @@ bool worker_judge(Worker *worker, Error *error);
 // fields[f] is the batch's output f (output_list) on the host, and lasts until the next run.
 bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
 // Gives rows `first`, ... of the buffer the batch's indices, families and parameters.
-void worker_label(Worker *worker, Buffer *buffer, int first);
+void worker_label(Worker *worker, BatchBuffer *buffer, int first);
 
 // Opens the worker, and allocates its own results in this arrangement unless it has some.
 bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error);

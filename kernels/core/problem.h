@@ -70,6 +70,7 @@ typedef struct {
     Bounds bounds;
     int cycles[MAX_MAPS];     // the most cycles in each map's Fourier series; 0 for no series
     bool is_smooth[MAX_MAPS]; // it has no jump in any sample; only then may a material have a series
+    bool is_start_generated;  // it is drawn, not read or given, and so is zero on a fixed side
     bool starts_moving;       // some source has an initial velocity
     bool is_motion_given;     // instead, each recipe has one cell by cell: see Map.cells
 

@@ -20,7 +20,7 @@ typedef struct {
     bool is_signed;             // otherwise it is positive. Its default is 1, and a vector's is 1 along x.
 } Quantity;
 
-typedef struct EquationType {
+typedef struct EquationDescription {
     const Equation *equation;
     const char *subject; // as in "2D acoustics"
     const char *phrase;  // as in "only for the acoustic equation"
@@ -29,8 +29,8 @@ typedef struct EquationType {
     // In the order of the equation's own. A material's place is its random address.
     Quantity materials[MAX_MAPS], scalars[MAX_SCALARS];
     double usual_courant; // the default in 2D at order 2; 0 for the usual share of the stability limit
-} EquationType;
+} EquationDescription;
 
-extern const EquationType *const equation_types[]; // the default first; ends in NULL
+extern const EquationDescription *const equation_types[]; // the default first; ends in NULL
 
 #endif

@@ -1,8 +1,8 @@
 // Every equation that a config can name.
 #include "kernels/equations/description.h"
 
-extern const EquationType acoustic_type, advection_type, heat_type;
+extern const EquationDescription acoustic_type, advection_type, heat_type;
 
-const EquationType *const equation_types[] = {&acoustic_type, &advection_type, &heat_type, NULL};
+const EquationDescription *const equation_types[] = {&acoustic_type, &advection_type, &heat_type, NULL};
 
 _Static_assert(COUNT_OF(equation_types) <= MAX_EQUATIONS + 1, "raise MAX_EQUATIONS");

@@ -116,7 +116,7 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     const Problem *problem = workspace->simulation.problem;
     const int *counts = problem->plan.cells;
     // A generated start is zero on a fixed side. Any other's value there has to be inferred from its cells.
-    bool holds_sides = problem_has_side(problem, SIDE_FIXED) && !problem->is_smooth[MAP_INITIAL];
+    bool holds_sides = problem_has_side(problem, SIDE_FIXED) && !problem->is_start_generated;
     *modes = (Modes){workspace, &workspace->simulation, problem, holds_sides};
     Evolving *evolving = &modes->evolving;
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};

@@ -37,7 +37,7 @@ typedef struct {
     bool is_uniform;       // only its first value is a good one
     GivenCheck *checks;    // for each sample; optional
     GivenSizes *sizes;     // likewise
-} Taking;
+} GivenCopy;
 
 INLINE double given_value(const void *values, GivenType type, int64_t at) {
     if (type == GIVEN_FLOAT32) return ((const float *)values)[at];
@@ -81,7 +81,7 @@ INLINE void note_sizes(const Batch *batch, Row row, const double *values, GivenS
     if (along->high == SIDE_OPEN) note_size(row, values, along->size - 1, along->size, sizes->on_open_sides);
 }
 
-OPERATION void take_given_row(const Batch *batch, Row row, const Taking *taking) {
+OPERATION void take_given_row(const Batch *batch, Row row, const GivenCopy *taking) {
     if (sizeof(real) != sizeof(double)) return;
     const Grid *grid = &batch->grid;
     const GivenArray *source = &taking->source;

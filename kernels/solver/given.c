@@ -53,7 +53,7 @@ static int64_t place_of(const Transfer *transfer, int sample, int number) {
     return transfer->offset + ((int64_t)sample * transfer->count + number) * transfer->cells;
 }
 
-static void take(const Transfer *transfer, Queue *queue, const Taking *taking) {
+static void take(const Transfer *transfer, Queue *queue, const GivenCopy *taking) {
     Simulation simulation = {
         queue, transfer->problem, {grid_from_problem(transfer->problem), transfer->samples}};
     simulation.batch.grid.precision = FLOAT64;
@@ -68,7 +68,7 @@ static GivenArray upload(const Transfer *transfer, GivenArray source) {
     Queue host = {.device = {cpu_backend()}};
     host.device.backend->open(&host, 1);
     if (!dense) (void)error_no_memory(&host.error);
-    take(transfer, &host, &(Taking){source, dense, transfer->cells});
+    take(transfer, &host, &(GivenCopy){source, dense, transfer->cells});
     GivenArray copy = {.type = GIVEN_FLOAT64, .sample_stride = 1};
     if (queue_finish(&host, &solver->queue.error))
         copy.first = buffer_upload(&solver->uploaded, &solver->queue, dense, bytes);
@@ -106,10 +106,11 @@ static bool take_all(Transfer *transfer, const GivenArray arrays[MAX_GIVEN], int
         GivenArray source = given_from_sample(arrays[array], first);
         if (source.first && source.is_on_host && !backend->is_host) source = upload(transfer, source);
         take(transfer, queue,
-             &(Taking){source, transfer->numbers + place_of(transfer, 0, n),
-                       transfer->count * transfer->cells, given_good_values(transfer->problem, array),
-                       is_uniform(transfer->problem, array), device_checks + (ptrdiff_t)n * transfer->samples,
-                       array >= GIVEN_VELOCITY ? device_sizes : NULL});
+             &(GivenCopy){source, transfer->numbers + place_of(transfer, 0, n),
+                          transfer->count * transfer->cells, given_good_values(transfer->problem, array),
+                          is_uniform(transfer->problem, array),
+                          device_checks + (ptrdiff_t)n * transfer->samples,
+                          array >= GIVEN_VELOCITY ? device_sizes : NULL});
     }
     backend->download(queue, checks, device_checks, bytes);
     if (size_bytes) backend->download(queue, transfer->sizes, device_sizes, size_bytes);

@@ -15,7 +15,7 @@ static int allocations, most_allocations, drains, hazards;
 static bool drain_fails;
 
 // A block is in use by queued work while it holds the present number of drains.
-static void queue_work(const Buffer *buffer) {
+static void queue_work(const BatchBuffer *buffer) {
     *(int *)buffer->output.memory = __atomic_load_n(&drains, __ATOMIC_SEQ_CST);
 }
 
@@ -76,9 +76,9 @@ static int check_all_is_back(void **state) {
     return allocations != 0 || hazards != 0;
 }
 
-static Buffer *take_and_use(Pool *pool) {
+static BatchBuffer *take_and_use(Pool *pool) {
     Error error;
-    Buffer *buffer = pool_take(pool, &error);
+    BatchBuffer *buffer = pool_take(pool, &error);
     assert_non_null(buffer);
     assert_false(is_pending(buffer->output.memory));
     queue_work(buffer);
@@ -92,11 +92,11 @@ static void reuse_follows_a_drain_that_serves_several_buffers(void **state) {
 }
 
 static void a_held_buffer_is_never_lent_again(void **state) {
-    Buffer *held = take_and_use(*state);
+    BatchBuffer *held = take_and_use(*state);
     buffer_hold(held);
     buffer_drop(held);
     for (int i = 0; i < MANY; i++) {
-        Buffer *buffer = take_and_use(*state);
+        BatchBuffer *buffer = take_and_use(*state);
         assert_ptr_not_equal(buffer, held);
         buffer_drop(buffer);
     }
@@ -104,7 +104,7 @@ static void a_held_buffer_is_never_lent_again(void **state) {
 }
 
 static void a_surplus_is_freed(void **state) {
-    Buffer *held[MANY];
+    BatchBuffer *held[MANY];
     for (int i = 0; i < MANY; i++) held[i] = take_and_use(*state);
     for (int i = 0; i < MANY; i++) buffer_drop(held[i]);
     buffer_drop(take_and_use(*state));
@@ -113,7 +113,7 @@ static void a_surplus_is_freed(void **state) {
 
 static void a_full_device_is_an_error_only_while_all_is_held(void **state) {
     most_allocations = 1;
-    Buffer *only = take_and_use(*state);
+    BatchBuffer *only = take_and_use(*state);
     Error error;
     assert_null(pool_take(*state, &error));
     assert_non_null(strstr(error.message, "hold on to fewer"));
@@ -136,7 +136,7 @@ static void *drop_buffer(void *buffer) {
 }
 
 static void buffers_come_back_from_any_thread_around_the_close(void **state) {
-    Buffer *held[MANY];
+    BatchBuffer *held[MANY];
     pthread_t threads[MANY];
     for (int i = 0; i < MANY; i++) held[i] = take_and_use(*state);
     for (int i = 0; i < MANY; i++) {

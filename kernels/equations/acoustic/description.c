@@ -2,7 +2,7 @@
 
 #include "kernels/equations/acoustic/acoustic.h"
 
-const EquationType acoustic_type = {
+const EquationDescription acoustic_type = {
     .equation = &acoustic_equation,
     .subject = "acoustics",
     .phrase = "the acoustic equation",

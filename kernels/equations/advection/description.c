@@ -2,7 +2,7 @@
 
 #include "kernels/equations/advection/advection.h"
 
-const EquationType advection_type = {
+const EquationDescription advection_type = {
     .equation = &advection_equation,
     .subject = "advection",
     .phrase = "advection",

@@ -2,7 +2,7 @@
 
 #include "kernels/equations/heat/heat.h"
 
-const EquationType heat_type = {
+const EquationDescription heat_type = {
     .equation = &heat_equation,
     .subject = "heat",
     .phrase = "the heat equation",

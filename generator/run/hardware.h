@@ -1,6 +1,6 @@
 // The devices of a run, each with its kernel, and the number of workers and the size of batch that fit them.
-#ifndef WAVEGEN_FLEET_H
-#define WAVEGEN_FLEET_H
+#ifndef WAVEGEN_HARDWARE_H
+#define WAVEGEN_HARDWARE_H
 
 #include "generator/ensemble/ensemble.h"
 #include "kernels/solver/solver.h"
@@ -17,7 +17,7 @@ typedef struct {
     Listener listener;    // hears of GPUs that cannot be used, and of kernels that fail their check
     double memory;        // bytes for each device's workers, which one sample may exceed; 0 for what is free
     bool solves_in_place; // the caller brings the memory for results
-} FleetOptions;
+} HardwareOptions;
 
 // Resolves --device. Returns the number of devices, or 0 with an error.
 int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error);
@@ -34,15 +34,16 @@ typedef struct {
     const Ensemble *ensemble;
     Setup setups[MAX_DEVICES]; // one for each device
     int device_count;
-    int slot_count;         // on all devices together
+    int worker_count;       // on all devices together
     int batch;              // the same in every setup
     int threads;            // host threads that the run may use
     double device_bytes;    // of the workers on the fullest device
     double pinned_bytes;    // of all workers, on the host
     char description[1024]; // devices, kernels, workers and batch, in one line
-} Fleet;
+} Hardware;
 
 // Picks devices, kernels and sizes. It holds nothing that needs freeing.
-bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *options, Error *error);
+bool hardware_choose(Hardware *hardware, const Ensemble *ensemble, const HardwareOptions *options,
+                     Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "generator/run/fleet.h"
+#include "generator/run/hardware.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,8 +15,8 @@
 enum { MAX_BATCH = 4096, FEWEST_STREAMS = 4, MOST_STREAMS = 16, CELLS_A_THREAD = 16384 };
 
 typedef struct {
-    Fleet *fleet;
-    const FleetOptions *options;
+    Hardware *hardware;
+    const HardwareOptions *options;
     double host_free; // bytes that the host and the control group have left
 } Sizing;
 
@@ -38,7 +38,7 @@ static double device_bytes(const Sizing *sizing, const Setup *setup) {
     const Problem *problem = &setup->problem;
     int maps = 1;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) maps += problem->variation[m] == VARIES_BY_CELL;
-    double numbers = sizing->fleet->ensemble->reads_files ? maps * (double)problem_cells(problem) : 0;
+    double numbers = sizing->hardware->ensemble->reads_files ? maps * (double)problem_cells(problem) : 0;
     for (int m = 0; m < MAX_MAPS; m++) numbers += (double)recipe_series_length(problem, m);
     double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double);
     return fixed_bytes(sizing, setup) + 1.5 * sample * setup->batch + RESERVE_BYTES;
@@ -63,12 +63,13 @@ static int most_workers(const Sizing *sizing, const Setup *setup) {
     return (int)fmin(fitting, most_pinned_workers(sizing, setup));
 }
 
-// Those that every device can hold with the fleet's batch, within the options' memory and the pinned share.
+// Those that every device can hold with the hardware's batch, within the options' memory and the pinned
+// share.
 static int affordable_workers(const Sizing *sizing) {
-    Fleet *fleet = sizing->fleet;
-    double fewest = MANY_WORKERS, pinned = PINNED_SHARE * sizing->host_free / fleet->device_count;
-    for (Setup *setup = fleet->setups; setup < fleet->setups + fleet->device_count; setup++) {
-        setup->batch = fleet->batch;
+    Hardware *hardware = sizing->hardware;
+    double fewest = MANY_WORKERS, pinned = PINNED_SHARE * sizing->host_free / hardware->device_count;
+    for (Setup *setup = hardware->setups; setup < hardware->setups + hardware->device_count; setup++) {
+        setup->batch = hardware->batch;
         double share = USABLE_MEMORY * (double)setup->device.free_memory;
         if (sizing->options->memory > 0) share = fmin(share, sizing->options->memory);
         fewest = fmin(fewest, fmin(count_within(share, device_bytes(sizing, setup)),
@@ -117,7 +118,7 @@ static bool report_no_kernel(const Setup *setup, const char *wanted, const Stepp
 
 // The fastest that fits the memory and passes its check.
 static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
-    const FleetOptions *options = sizing->options;
+    const HardwareOptions *options = sizing->options;
     const Stepper *steppers[MAX_STEPPERS] = {0};
     int count = setup_steppers(&setup->problem, &setup->device, steppers), last = count ? count - 1 : 0;
     for (int s = 0; s <= last; s++) {
@@ -155,7 +156,7 @@ static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
 
 // ---- The batch and the workers
 
-static int wanted_batch(const Setup *setup, const FleetOptions *options, int workers) {
+static int wanted_batch(const Setup *setup, const HardwareOptions *options, int workers) {
     double batch = fmin((double)setup->device.backend->batch_cells /
                             (double)problem_solved_cells(&setup->problem) / problem_runs(&setup->problem),
                         BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&setup->problem));
@@ -166,73 +167,80 @@ static int wanted_batch(const Setup *setup, const FleetOptions *options, int wor
 }
 
 // Threads that have no sample of their own, or no memory for one, join teams.
-static void share_threads(Fleet *fleet, double worker_bytes, int fitting) {
-    Setup *setup = &fleet->setups[0];
+static void share_threads(Hardware *hardware, double worker_bytes, int fitting) {
+    Setup *setup = &hardware->setups[0];
     if (worker_bytes <= SMALL_WORKER_BYTES) fitting = (int)fmin(fitting, SMALL_WORKERS_BYTES / worker_bytes);
-    double team =
-        fmax(floor((double)fleet->threads / fleet->slot_count), ceil((double)fleet->threads / fitting));
+    double team = fmax(floor((double)hardware->threads / hardware->worker_count),
+                       ceil((double)hardware->threads / fitting));
     setup->threads = (int)fmax(1, fmin(team, (double)problem_solved_cells(&setup->problem) / CELLS_A_THREAD));
-    fleet->slot_count =
-        (int)fmin(fmin(fleet->slot_count, fitting), floor((double)fleet->threads / setup->threads));
+    hardware->worker_count =
+        (int)fmin(fmin(hardware->worker_count, fitting), floor((double)hardware->threads / setup->threads));
 }
 
 static void fit_memory(const Sizing *sizing, int workers_a_device) {
-    Fleet *fleet = sizing->fleet;
-    const Setup *first = &fleet->setups[0];
+    Hardware *hardware = sizing->hardware;
+    const Setup *first = &hardware->setups[0];
     int64_t samples = sizing->options->samples;
-    while (fleet->batch > 1 && affordable_workers(sizing) < workers_a_device)
-        fleet->batch = fleet->batch * 3 / 4;
+    while (hardware->batch > 1 && affordable_workers(sizing) < workers_a_device)
+        hardware->batch = hardware->batch * 3 / 4;
     int fitting = (int)fmax(1, affordable_workers(sizing));
-    fleet->slot_count =
-        (int)fmin(fmin(fitting, workers_a_device) * fleet->device_count, most_pinned_workers(sizing, first));
-    if (samples) fleet->slot_count = (int)fmin(fleet->slot_count, ceil((double)samples / fleet->batch));
-    if (first->device.backend->is_host) share_threads(fleet, device_bytes(sizing, first), fitting);
-    double workers = ceil((double)fleet->slot_count / fleet->device_count);
-    for (int d = 0; d < fleet->device_count; d++)
-        fleet->device_bytes = fmax(fleet->device_bytes, workers * device_bytes(sizing, &fleet->setups[d]));
-    fleet->pinned_bytes = fleet->slot_count * pinned_bytes(sizing, first);
+    hardware->worker_count = (int)fmin(fmin(fitting, workers_a_device) * hardware->device_count,
+                                       most_pinned_workers(sizing, first));
+    if (samples)
+        hardware->worker_count = (int)fmin(hardware->worker_count, ceil((double)samples / hardware->batch));
+    if (first->device.backend->is_host) share_threads(hardware, device_bytes(sizing, first), fitting);
+    double workers = ceil((double)hardware->worker_count / hardware->device_count);
+    for (int d = 0; d < hardware->device_count; d++)
+        hardware->device_bytes =
+            fmax(hardware->device_bytes, workers * device_bytes(sizing, &hardware->setups[d]));
+    hardware->pinned_bytes = hardware->worker_count * pinned_bytes(sizing, first);
 }
 
-static void describe(Fleet *fleet) {
+static void describe(Hardware *hardware) {
     Text text = {0};
-    for (int d = 0; d < fleet->device_count; d++) {
-        const Setup *setup = &fleet->setups[d], *next = setup + 1;
-        bool like_next = d + 1 < fleet->device_count && strcmp(setup->device.name, next->device.name) == 0 &&
+    for (int d = 0; d < hardware->device_count; d++) {
+        const Setup *setup = &hardware->setups[d], *next = setup + 1;
+        bool like_next = d + 1 < hardware->device_count &&
+                         strcmp(setup->device.name, next->device.name) == 0 &&
                          setup->stepper == next->stepper;
         text_add(&text, setup->device.label);
         if (!like_next) text_printf(&text, " (%s), %s kernel", setup->device.name, setup_kernel_name(setup));
         text_add(&text, ", ");
     }
-    const Setup *first = &fleet->setups[0];
-    int workers = fleet->slot_count * first->threads;
+    const Setup *first = &hardware->setups[0];
+    int workers = hardware->worker_count * first->threads;
     text_printf(&text, "%d %s%s, batches of %d", workers,
-                first->device.backend->is_host ? "thread" : "stream", workers == 1 ? "" : "s", fleet->batch);
-    if (snprintf(fleet->description, sizeof fleet->description, "%s", text_get(&text)) < 0)
-        fleet->description[0] = '\0';
+                first->device.backend->is_host ? "thread" : "stream", workers == 1 ? "" : "s",
+                hardware->batch);
+    if (snprintf(hardware->description, sizeof hardware->description, "%s", text_get(&text)) < 0)
+        hardware->description[0] = '\0';
     text_free(&text);
 }
 
-bool fleet_plan(Fleet *fleet, const Ensemble *ensemble, const FleetOptions *options, Error *error) {
+bool hardware_choose(Hardware *hardware, const Ensemble *ensemble, const HardwareOptions *options,
+                     Error *error) {
     Device devices[MAX_DEVICES], host;
     devices_warn(options->device, options->listener);
-    *fleet = (Fleet){.ensemble = ensemble, .device_count = devices_select(options->device, devices, error)};
-    if (!fleet->device_count || !cpu_backend()->list(&host, 1, error)) return false;
-    fleet->threads = options->threads ? options->threads : host.processors;
+    *hardware =
+        (Hardware){.ensemble = ensemble, .device_count = devices_select(options->device, devices, error)};
+    if (!hardware->device_count || !cpu_backend()->list(&host, 1, error)) return false;
+    hardware->threads = options->threads ? options->threads : host.processors;
     bool on_host = devices[0].backend->is_host;
     // Each stream's host thread also writes its batches, so more threads call for more streams.
-    int streams =
-        options->streams
-            ? options->streams
-            : (int)fmax(FEWEST_STREAMS, fmin((double)fleet->threads / fleet->device_count, MOST_STREAMS));
-    int workers_a_device = on_host ? fleet->threads : streams;
-    Sizing sizing = {fleet, options, (double)host.free_memory};
-    for (int d = 0; d < fleet->device_count; d++) {
-        Setup *setup = &fleet->setups[d];
+    int streams = options->streams
+                      ? options->streams
+                      : (int)fmax(FEWEST_STREAMS,
+                                  fmin((double)hardware->threads / hardware->device_count, MOST_STREAMS));
+    int workers_a_device = on_host ? hardware->threads : streams;
+    Sizing sizing = {hardware, options, (double)host.free_memory};
+    for (int d = 0; d < hardware->device_count; d++) {
+        Setup *setup = &hardware->setups[d];
         *setup = (Setup){.problem = ensemble->problem, .device = devices[d], .threads = 1};
-        setup->batch = fleet->batch = wanted_batch(setup, options, workers_a_device * fleet->device_count);
+        setup->batch = hardware->batch =
+            wanted_batch(setup, options, workers_a_device * hardware->device_count);
         if (!choose_kernel(&sizing, setup, error)) return false;
     }
     fit_memory(&sizing, workers_a_device);
-    describe(fleet);
+    describe(hardware);
     return true;
 }
