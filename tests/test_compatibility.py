@@ -234,11 +234,17 @@ def test_the_answers_are_of_this_revision(gen):
     assert ANSWERS["revision"] == revision(gen), "renew them with `python tests/test_compatibility.py`"
 
 
-@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("name", ANSWERS["cases"])
 def test_a_config_still_gives_the_same_bits(gen, name):
     case = ANSWERS["cases"][name]
     assert hashes(gen.dataset(case["config"])) == case["hashes"], __doc__
+
+
+@pytest.mark.heavy
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("name", ANSWERS["cases"])
+def test_every_instruction_set_gives_those_bits(gen, name):
+    test_a_config_still_gives_the_same_bits(gen, name)
 
 
 def renew_answers(gen):

@@ -121,6 +121,7 @@ def test_labels_that_are_not_exact_fail_their_row():
         solvers.exact_error(new_trial(), replace(EXACT, changes=EXACT.changes | {"solver.scheme": "verlet"}))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("peers", "asked"), [((), ()), (("absent",), ("absent",)), (("absent",), ())])
 def test_a_row_has_no_verdict_unless_all_its_peers_ran(monkeypatch, processes, peers, asked):
     """The one that failed, or was left out, might have been the fastest."""
