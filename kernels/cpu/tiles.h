@@ -98,9 +98,55 @@ INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, 
     }
 }
 
+// AVX2's 16 registers cannot hold a wide stencil's column beside its weights. There each weight serves all of
+// a tile's rows in turn, while every row's terms keep the order of outer_terms, and so its bits.
+#if VECTOR_BYTES == 32 && !defined(ROLLED_LOOPS)
+enum { WIDE_ROWS = MOST_ROWS / 2 };
+
+INLINE void add_pair(real weight, Pack pair, bool is_first, Pack *sum) {
+    *sum = is_first ? pack_all(weight) * pair : pack_fma(pack_all(weight), pair, *sum);
+    __asm__ volatile("" : "+x"(*sum)); // done here and not later, which frees the pair's registers
+}
+
+// The rows' neighbours on each side are a window, which moves inwards by one for each weight.
+INLINE void terms_down(const real *w, const real *first, int64_t down, int radius, Pack sums[WIDE_ROWS]) {
+    Pack column[2 * MAX_RADIUS + WIDE_ROWS], *p = column + radius;
+    const real *low = moved(first, -radius * down), *high = moved(first, (radius + WIDE_ROWS - 1) * down);
+    UNROLLED for (int j = radius + WIDE_ROWS - 1; j > 0;
+                  j--, low = moved(low, down), high = moved(high, -down)) {
+        if (2 * j >= WIDE_ROWS) p[WIDE_ROWS - 1 - j] = pack_load(low), p[j] = pack_load(high);
+        UNROLLED for (int row = 0; row < WIDE_ROWS; row++) if (j <= radius)
+            add_pair(w[j], p[row + j] + p[row - j], j == radius, &sums[row]);
+    }
+}
+
+INLINE void step_wide_tile(const Arrays *arrays, const Weights *weights, int radius, int x) {
+    const real *now = row_at(&arrays->now, x, 0), *factors = row_at(&arrays->factor, x, 0);
+    int64_t down = arrays->now.stride[0], factor_down = arrays->factor.stride[0];
+    ptrdiff_t to_next = arrays->next.first - arrays->now.first;
+    for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
+        Pack across[WIDE_ROWS], along[WIDE_ROWS];
+        real *at[WIDE_ROWS] = {moved(now, z)}, *factor = moved(factors, z);
+        UNROLLED for (int row = 1; row < WIDE_ROWS; row++) at[row] = moved(at[row - 1], down);
+        terms_down(weights->second[0], at[0], down, radius, across);
+        UNROLLED for (int j = radius; j > 0; j--) UNROLLED for (int row = 0; row < WIDE_ROWS; row++) add_pair(
+            weights->second[1][j], beside(at[row], j) + beside(at[row], -j), j == radius, &along[row]);
+        UNROLLED for (int row = 0; row < WIDE_ROWS; row++, factor = moved(factor, factor_down)) {
+            Pack p = pack_load(at[row]), sum = with_middle_term(weights->centre, p, across[row] + along[row]);
+            real *next = at[row] + to_next;
+            pack_store(next, next_value(weights->inertia, p, pack_load(next), pack_load(factor), sum));
+        }
+    }
+}
+#endif
+
 INLINE void step_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
     const Weights weights = arrays->weights;
     int rows = tile_rows(dims, radius), lines = dims == 3 ? arrays->lines : 1, x = from;
+#if VECTOR_BYTES == 32 && !defined(ROLLED_LOOPS)
+    for (; dims == 2 && radius > 4 && x + WIDE_ROWS <= to; x += WIDE_ROWS)
+        step_wide_tile(arrays, &weights, radius, x);
+#endif
     for (; x + rows <= to; x += rows)
         for (int y = 0; y < lines; y++) step_tile(arrays, &weights, radius, dims, rows, x, y);
     for (; x < to; x++)
