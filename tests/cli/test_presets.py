@@ -27,6 +27,9 @@ def shrunk(name, time):
     config.get("medium", {}).pop("sampling", None)
     equation = config.get("equation", "acoustic")
     config["solver"] = {"scheme": PLAIN_SCHEMES[equation if isinstance(equation, str) else equation["type"]]}
+    for family in config.get("families", ()):
+        if "cutoff" in family:  # which this grid would alias
+            family["cutoff"] = 8
     if "shots" in config:  # a wavelet that this grid resolves, and that sounds within a few steps
         config["shots"]["wavelet"] = {"type": "burst", "frequency": 4, "cycles": 2}
     return config | {"grid": {"shape": shape, "spacing": side / shape[0]}, "time": time}
@@ -54,7 +57,8 @@ def test_init_refuses_an_unknown_name(gen):
 def test_every_preset_runs_at_a_small_size(gen, preset):
     schema = json.loads((ROOT / "schemas/ensemble.schema.json").read_text())
     jsonschema.Draft202012Validator(schema).validate(load(preset.stem))
-    folder = gen.dataset(shrunk(preset.stem, {"steps": 20}) | {"samples": {"train": 2, "test": 2}})
+    samples = 1 if preset.stem == "original" else {"train": 2, "test": 2}  # it draws nothing
+    folder = gen.dataset(shrunk(preset.stem, {"steps": 20}) | {"samples": samples})
     assert oracle.check(folder)[0] > 0
 
 
