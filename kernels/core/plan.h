@@ -23,6 +23,7 @@ typedef struct {
     double dt;           // the step
     int layer[MAX_DIMS]; // absorbing cells on each axis, for its open sides together
     int stride;          // sums of every so many steps remove the error in time; 0 leaves it in
+    int margin;          // of the layer's cells, so many beside each open side absorb nothing
 } Plan;
 
 #endif

@@ -16,7 +16,7 @@ typedef struct {
 } Extrapolation;
 
 // The weights magnify a jump or noise many times. So their result must stay near the line through the first
-// cells, by as much as the field bends there. GivenCopy the lesser slope and the least of three bends leaves
+// cells, by as much as the field bends there. Taking the lesser slope and the least of three bends leaves
 // a jump or a spike with the edge cell's value.
 INLINE real side_value(const Extrapolation *job, const real *edge, int64_t step) {
     double smooth = 0, bends[2] = {INFINITY, INFINITY};

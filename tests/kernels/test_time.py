@@ -177,9 +177,9 @@ def test_float32_is_near_a_converged_solution(gen, frames, source):
         assert distance(field(got)[:, -1], field(truth)[:, -1, ::2, ::2]) < bound
 
 
-@pytest.mark.parametrize(("order", "cutoff"), [(4, 2), (8, 20)])
+@pytest.mark.parametrize(("order", "cutoff"), [(4, 2), (8, 7)])
 def test_a_smooth_density_on_the_faces_passes_the_oracle_and_is_stable(gen, order, cutoff):
-    """At a cutoff of 20 it is as rough as noise, so that interpolation alone would give faces too little."""
+    """At the grid's highest cutoff it is nearly noise, so interpolation alone would give faces too little."""
     density = {"type": "random_field", "range": [1, 30], "cutoff": cutoff, "slope": 0}
     config = chebyshev(order, grid={"shape": [12, 14]}, medium={"density": density})
     config["boundary"] = {"y": ["wall", "free"]}
