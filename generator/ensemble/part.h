@@ -46,7 +46,6 @@ struct PartType {
     size_t size; // of the settings that the keys fill
     bool (*draw)(Draw *draw, const Part *part);
     bool (*check)(Reader *reader, cJSON *node, Part *part, MapNumber map); // optional
-    void (*release)(void *settings);                                       // optional
     bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
     bool is_smooth;           // a medium that has no jumps of its own
     bool has_obstacles;       // a medium whose shapes sources can avoid

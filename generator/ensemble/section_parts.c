@@ -58,7 +58,7 @@ static const PartType *const *kindred_of(const PartType *type) {
 
 bool read_part(Reader *reader, cJSON *node, Part *part, MapNumber map, Binding *bindings, int count) {
     const PartType *type = part->type;
-    part->settings = reader_allocate(reader, type->size, type->release);
+    part->settings = reader_allocate(reader, type->size, NULL);
     bindings[count++] = (Binding){type->keys, part->settings};
     return part->settings &&
            refuse_foreign_keys(reader, node, bindings, count, kindred_of(type), type->name) &&

@@ -1,9 +1,9 @@
 #include "generator/input/binary.h"
 
 #include "generator/base/disk.h"
+#include "kernels/core/elementary.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -27,30 +27,15 @@ bool binary_type_parse(const char *text, BinaryType *type) {
     return false;
 }
 
-static double half_value(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                 : ldexp(fraction, -24);
-    return bits >> 15 ? -size : size;
-}
-
 static inline double decode(BinaryType type, int size, const uint8_t *bytes) {
     uint64_t bits = 0, sign = UINT64_C(1) << (8 * size - 1);
     for (int i = 0; i < size; i++) bits = bits << 8 | bytes[type.big_endian ? i : size - 1 - i];
     if (type.kind == 'b') return bits != 0;
     if (type.kind == 'u') return (double)bits;
     if (type.kind == 'i') return (double)(int64_t)((bits ^ sign) - sign);
-    if (size == 2) return half_value(bits);
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)bits};
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    return size == 4 ? narrow.value : wide.value;
+    return size == 2   ? half_value((uint16_t)bits)
+           : size == 4 ? bits_float((uint32_t)bits)
+                       : bits_double(bits);
 }
 
 static void decode_all(BinaryType type, const uint8_t *bytes, int64_t count, double *values) {

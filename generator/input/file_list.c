@@ -59,6 +59,16 @@ static int compare_names(const void *first, const void *second) {
     return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
+static uint64_t sum_of_numbers(char *name) {
+    uint64_t sum = 0;
+    while ((name = strpbrk(name, "0123456789"))) sum += strtoull(name, &name, 10);
+    return sum;
+}
+
+uint64_t file_list_step(const glob_t *list, size_t file) {
+    return sum_of_numbers(list->gl_pathv[file]) - sum_of_numbers(list->gl_pathv[file - 1]);
+}
+
 static void drop_matches(glob_t *list, const char *pattern) {
     size_t kept = 0;
     for (size_t i = 0; i < list->gl_pathc; i++)

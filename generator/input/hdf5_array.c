@@ -1,4 +1,5 @@
 // One dataset of an HDF5 file, which netCDF-4 and MATLAB 7.3 files are too.
+#include "generator/base/disk.h"
 #include "generator/base/hdf5_guard.h"
 #include "generator/input/hdf5_attributes.h"
 
@@ -253,6 +254,44 @@ static bool check_written(const Array *array, hid_t dataset, Error *error) {
                                  array_name(array), extent_label(&place).text);
 }
 
+// A source's file is named relative to the virtual dataset's, which is itself ".".
+static hid_t open_source(const Array *array, hid_t dataset, hid_t layout, size_t source) {
+    Path path = {0}, name = {0};
+    if (H5Pget_virtual_filename(layout, source, path.text, sizeof path.text) < 0 ||
+        H5Pget_virtual_dsetname(layout, source, name.text, sizeof name.text) < 0)
+        return H5I_INVALID_HID;
+    if (strcmp(path.text, ".") == 0) return H5Dopen2(dataset, name.text, H5P_DEFAULT);
+    int folder = path.text[0] == '/' ? 0 : (int)(strrchr(array->path, '/') + 1 - array->path);
+    hid_t file = hdf5_open_to_read(path_printf("%.*s%s", folder, array->path, path.text).text);
+    hid_t opened = file >= 0 ? H5Dopen2(file, name.text, H5P_DEFAULT) : H5I_INVALID_HID;
+    hdf5_release(file);
+    return opened;
+}
+
+// HDF5 gives a virtual dataset the stored numbers of its sources, whatever their attributes say.
+static bool check_sources(const Array *array, hid_t dataset, const Packing *own, Error *error) {
+    hid_t layout = H5Dget_create_plist(dataset);
+    size_t count = 0;
+    bool sound = H5Pget_layout(layout) != H5D_VIRTUAL || H5Pget_virtual_count(layout, &count) >= 0 ||
+                 hdf5_refuse_damaged(array, error);
+    for (size_t n = 0; sound && n < count; n++) {
+        hid_t source = open_source(array, dataset, layout, n);
+        Packing its = *own; // a source that is absent shows as a gap when the values are read
+        sound = source < 0 || hdf5_read_packing(&its, array, source, true, error);
+        hdf5_release(source);
+        bool is_plain = its.scale == 1 && its.offset == 0 && its.span == 0;
+        if (sound && !is_plain &&
+            (its.scale != own->scale || its.offset != own->offset || its.span != own->span))
+            sound =
+                error_set(error, ERROR_USAGE,
+                          "%s is virtual, and so ignores the scale_factor, add_offset or _Unsigned of its "
+                          "source %zu; set \"path\" to a pattern of the sources themselves",
+                          array_name(array), n);
+    }
+    hdf5_release(layout);
+    return sound;
+}
+
 static bool describe(Array *array, bool keep_missing, Error *error) {
     Hdf5State *state = array->state;
     hid_t dataset = state->dataset;
@@ -262,7 +301,8 @@ static bool describe(Array *array, bool keep_missing, Error *error) {
     for (int axis = 0; axis < array->extent.rank; axis++) array->extent.sizes[axis] = (int64_t)extent[axis];
     return check_type(array, dataset, error) && check_filters(array, dataset, error) &&
            hdf5_read_packing(&state->packing, array, dataset, keep_missing, error) &&
-           hdf5_read_axes(array, dataset, error) && (keep_missing || check_written(array, dataset, error));
+           check_sources(array, dataset, &state->packing, error) && hdf5_read_axes(array, dataset, error) &&
+           (keep_missing || check_written(array, dataset, error));
 }
 
 bool hdf5_array_open(Array *array, const InputRequest *request, Error *error) {

@@ -286,6 +286,14 @@ uint64_t input_entry_hash(const Input *input, int64_t entry) {
     return hash;
 }
 
+bool input_numbering_slips(const Input *a, const Input *b) {
+    size_t differences = 0;
+    for (size_t n = 1; a->file_count == b->file_count && n < a->file_count; n++)
+        differences += file_list_step(&a->paths, n) != file_list_step(&b->paths, n);
+    // Names that mostly step differently do not count cases, as with vp1500.npy beside rho1000.npy.
+    return differences > 0 && 2 * differences < a->file_count;
+}
+
 int64_t input_slack(const Input *input, int64_t entry, int axis) {
     int b = slab_axis(input->dims, axis);
     return file_of(input, entry)->axes.whole.count[b] - input->tile[b];

@@ -28,6 +28,9 @@ void input_close(Input *input);
 
 // The same for entries with the same shape and values, in whichever input.
 uint64_t input_entry_hash(const Input *input, int64_t entry);
+// Whether two inputs of equally many files are numbered alike but for a gap, which would pair the wrong
+// files.
+bool input_numbering_slips(const Input *a, const Input *b);
 // By how many cells the entry is larger than the grid along one of its axes.
 int64_t input_slack(const Input *input, int64_t entry, int axis);
 // Reads the window of the grid's shape that begins at `corner`. Safe from several threads. Fails if the

@@ -279,7 +279,9 @@ def read_rows(path: str) -> Any:
 
 def wavelet_of_columns(times: Any, values: Any, request: Request) -> Any:
     if np.array_equal(times - times[0], np.arange(len(times))) and times[0] in (0, 1):
-        return values  # the rows' numbers
+        if not request.dt_is_typed:  # they may be the rows' numbers, or milliseconds
+            check_step(1, request)
+        return values
     step = (times[-1] - times[0]) / (len(times) - 1)
     if not np.abs(times - np.linspace(times[0], times[-1], len(times))).max() < step / 4:
         raise RefusalError("has two columns, but the first does not hold even times; resample the wavelet")

@@ -131,12 +131,14 @@ def test_a_wavelet_reads_what_a_medium_does(gen):
     pulse.tofile(gen.folder / "w.bin")
     np.savetxt(gen.folder / "seconds.txt", np.c_[TIMES, pulse][2:], header="time value")
     np.savetxt(gen.folder / "ms.txt", np.c_[1000 * TIMES, pulse], delimiter=",")
+    np.savetxt(gen.folder / "numbered.txt", np.c_[np.arange(1, 41), pulse])
     want = traces(path="w.npy")
     assert want.any()
     for keys in [
         {"path": "w.bin", "dtype": "f8", "shape": [40]},
         {"path": "seconds.txt"},
         {"path": "ms.txt"},
+        {"path": "numbered.txt", "dt": 0.02},
     ]:
         assert np.array_equal(traces(**keys), want)
 
@@ -147,6 +149,7 @@ def test_a_wavelet_reads_what_a_medium_does(gen):
         (TIMES, {}, '"dt" is missing'),
         (TIMES, {"dt": 0.01}, "a value every 0.02"),
         (TIMES, {"time_keys": {"dt": 0.01}}, "a value every 0.02"),
+        (np.arange(len(TIMES)), {"time_keys": {"dt": 0.01}}, "a value every 1,"),
         (TIMES**2, {"dt": 0.02}, "even times"),
         (np.c_[TIMES, TIMES], {"dt": 0.02}, "one row"),
     ],

@@ -1,6 +1,7 @@
 """Which entry and window each sample takes: apart across splits, and together within a sample."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -99,6 +100,28 @@ def test_drawn_and_following_entries_keep_to_their_split(gen, families, allowed)
 def test_families_divide_the_same_values_under_any_name(gen):
     folder = gen.dataset(config(TWO, only("train"), only("test", path="copy.npy")))
     assert taken(folder, "pressure") == [[0, 1, 2, 3, 4], [7, 8, 9]]
+
+
+def test_families_divide_an_array_that_they_read_in_different_ways(gen):
+    folder = gen.dataset(config(TWO, only("train"), only("test", multiply=100)))
+    assert taken(folder, "pressure") == [[0, 1, 2, 3, 4], [799, 899, 999]]
+
+
+def test_a_fixed_model_keeps_to_the_splits_of_its_family(gen):
+    source = POINT | {"position": [0.5, 0.5], "amplitude": {"choice": [1, 2, 3]}}
+    fixed = source | {"splits": ["train", "valid"], "medium": {"speed": FILE | {"index": 0}}}
+    folder = gen.dataset(config(SPLITS, fixed, source | {"splits": ["test"]}, speed=FILE))
+    assert taken(folder) == [[0] * 5, [0] * 2, [1, 2, 3]]
+
+
+def test_a_file_that_is_named_twice_is_converted_once(gen, monkeypatch):
+    np.savez(gen.folder / "a.npz", stack(range(10)))
+    (gen.folder / "python").write_text(f'#!/bin/sh\necho >> calls; exec "{sys.executable}" "$@"\n')
+    (gen.folder / "python").chmod(0o755)
+    monkeypatch.setenv("WAVEGEN_PYTHON", str(gen.folder / "python"))
+    folder = gen.dataset(config(TWO, only("train", path="a.npz"), only("test", path="a.npz")))
+    assert taken(folder, "pressure") == [[0, 1, 2, 3, 4], [7, 8, 9]]
+    assert (gen.folder / "calls").read_text() == "\n"
 
 
 def test_a_split_passes_over_the_entries_that_another_has(gen):
@@ -208,6 +231,21 @@ def test_images_and_arrays_have_one_order(gen):
     density = FILE | {"path": "density*.png", "range": [1.5, 256.5]}
     folder = gen.dataset(config(12, speed=FILE | {"path": "speed*.npy"}, density=density))
     assert taken(folder) == taken(folder, "density") == [list(range(12))]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_refused"),
+    [([1, 2, 4, 5], True), ([1, 2, 3, 5], True), ([0, 1, 2, 3], False), ([1000, 1100, 1300, 1400], False)],
+)
+def test_a_gap_in_one_list_of_names_would_pair_the_wrong_files(gen, numbers, is_refused):
+    for entry, number in enumerate(numbers):
+        np.save(gen.folder / f"speed{entry + 1}_f32.npy", stack([entry]))
+        np.save(gen.folder / f"density{number}.npy", stack([entry]))
+    keys = config(4, speed=FILE | {"path": "speed*.npy"}, density=FILE | {"path": "density*.npy"})
+    if is_refused:
+        assert_refused(gen, keys, "as if a file were missing")
+    else:
+        assert taken(gen.dataset(keys), "density") == [[0, 1, 2, 3]]
 
 
 def test_all_files_of_a_sample_take_the_same_window(gen):

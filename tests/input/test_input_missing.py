@@ -168,3 +168,18 @@ def test_a_virtual_dataset_is_read_unless_it_lacks_an_entry(gen):
     shutil.rmtree(gen.folder / "data")
     save_virtual(gen, mapped=[0, 2, 3])
     assert_refused(gen, family_config("data/in.h5"), "entry 1", "never written")
+
+
+def test_a_virtual_dataset_must_be_packed_as_its_sources_are(gen):
+    def pack(name, factor):
+        with h5py.File(gen.folder / f"data/{name}.h5", "a") as file:
+            file["u"].attrs["scale_factor"] = factor
+
+    save_virtual(gen)
+    for entry in range(4):
+        pack(f"part{entry}", 2.0)
+    assert_refused(gen, family_config("data/in.h5"), "scale_factor", "source 0")
+    pack("in", 2.0)
+    assert np.array_equal(initial(gen, "data/in.h5", samples=4), 2 * noise(*STACK))
+    pack("part3", 4.0)
+    assert_refused(gen, family_config("data/in.h5"), "scale_factor", "source 3")

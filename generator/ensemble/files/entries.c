@@ -55,8 +55,7 @@ static unsigned served_splits(const Reader *reader, const FileGroup *group) {
         if (file->groups[group->family] != group || !same_index(file, group->leader)) continue;
         FOR_FILES (other, reader)
             for (int f = 0; f < ensemble->family_count; f++)
-                if (other->groups[f] && other->summary.content == file->summary.content &&
-                    same_index(other, file))
+                if (other->groups[f] && other->origin == file->origin && same_index(other, file))
                     splits |= ensemble->families[f].splits;
     }
     return splits;
@@ -157,10 +156,10 @@ static bool divide_group(Reader *reader, FileGroup *group) {
 typedef struct {
     uint64_t hash;
     unsigned splits; // the one that uses the entry, or all that cut it into strips
-    int64_t *entry;  // in a split's list; NULL if the split cannot do without it
+    int64_t *entry;  // in a split's list; NULL if it is a family's one fixed entry, which is never dropped
 } EntryUse;
 
-// The first of equal entries keeps it: one that must, or else that of the latest split.
+// Among equal entries the fixed ones come first, and then those of test, valid and train.
 static int by_hash(const void *first, const void *second) {
     const EntryUse *a = first, *b = second;
     if (a->hash != b->hash) return a->hash < b->hash ? -1 : 1;
@@ -175,7 +174,7 @@ static void add_uses(const Reader *reader, const FileGroup *group, Split split, 
                         group->is_fixed ? NULL : entry};
         text_add_bytes(uses, (const char *)&use, sizeof use);
         FOR_FILES (file, reader) {
-            use.hash = hash_bytes(file->summary.content, entry, sizeof *entry) + file->map;
+            use.hash = hash_bytes(file->origin, entry, sizeof *entry) + file->map;
             if (file->groups[group->family] == group) text_add_bytes(uses, (const char *)&use, sizeof use);
         }
     }
@@ -185,21 +184,26 @@ static bool is_divided(const FileGroup *group) {
     return !group->is_fixed && group->leader->entries != ENTRIES_RESTART;
 }
 
-// Sets the copies to -1. A fixed entry counts only if its family serves a single split.
+// Of equal entries, only those of one split are kept, and the others are set to -1. If some family has that
+// entry as its fixed one, it must be a split that this family serves.
 static bool mark_copies(Reader *reader, const FileGroup *groups) {
     Text bytes = {0};
     for (const FileGroup *group = groups; group; group = group->next)
-        for (Split split = 0; group->leader->entries != ENTRIES_RESTART && split < SPLIT_COUNT; split++) {
-            unsigned splits = reader->ensemble->families[group->family].splits;
-            if (group->is_fixed ? splits == 1U << split : has_split(splits, split))
+        for (Split split = 0; group->leader->entries != ENTRIES_RESTART && split < SPLIT_COUNT; split++)
+            if (has_split(reader->ensemble->families[group->family].splits, split))
                 add_uses(reader, group, split, &bytes);
-        }
     EntryUse *uses = (void *)bytes.bytes;
     size_t count = bytes.failed ? 0 : bytes.length / sizeof *uses;
     if (count) qsort(uses, count, sizeof *uses, by_hash);
-    for (size_t i = 0, first = 0; i < count; i++) {
-        if (uses[i].hash != uses[first].hash) first = i;
-        if (uses[i].entry && uses[i].splits != uses[first].splits) *uses[i].entry = -1;
+    unsigned fixed_in = 0, kept_by = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && uses[i].hash != uses[i - 1].hash) fixed_in = kept_by = 0;
+        if (!uses[i].entry) {
+            fixed_in |= uses[i].splits;
+            continue;
+        }
+        if (!kept_by && (!fixed_in || fixed_in & uses[i].splits)) kept_by = uses[i].splits;
+        if (uses[i].splits != kept_by) *uses[i].entry = -1;
     }
     bool marked = !bytes.failed || error_no_memory(reader->error);
     text_free(&bytes);

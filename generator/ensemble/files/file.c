@@ -1,5 +1,5 @@
 // The user's own arrays or images, as a source and as a medium.
-#include "generator/ensemble/files/file.h"
+#include "generator/ensemble/files/group.h"
 #include "generator/ensemble/media/medium.h"
 
 #include <inttypes.h>
@@ -8,19 +8,33 @@
 #include <string.h>
 
 static bool check_content(Reader *reader, cJSON *node, const File *file) {
-    Text hash = {0};
-    text_printf(&hash, "\"%016" PRIx64 "\"", file->summary.content);
-    bool good = !hash.failed || error_no_memory(reader->error);
-    if (good && !file->content) good = reader_supply(reader, node, "content", hash.bytes) != NULL;
-    if (good && file->content &&
-        (strlen(file->content) != 16 || strncmp(file->content, hash.bytes + 1, 16) != 0))
-        good = reader_fail(reader, cJSON_GetObjectItem(node, "content"),
-                           "%s has changed since this config was written, or now reads as other values; "
-                           "restore it, or remove "
-                           "this key to use it as it is",
-                           file->path);
-    text_free(&hash);
-    return good;
+    uint64_t hash = file->summary.content;
+    if (!file->content)
+        return reader_supply(reader, node, "content", label_printf("\"%016" PRIx64 "\"", hash).text) != NULL;
+    return strcmp(file->content, label_printf("%016" PRIx64, hash).text) == 0 ||
+           reader_fail(reader, cJSON_GetObjectItem(node, "content"),
+                       "%s has changed since this config was written, or now reads as other values; restore "
+                       "it, or remove this key to use it as it is",
+                       file->path);
+}
+
+static bool same_text(const char *a, const char *b) {
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_array(const File *a, const File *b) {
+    return same_text(a->full_path, b->full_path) && same_text(a->dataset, b->dataset);
+}
+
+static bool same_reading(const File *a, const File *b) {
+    return same_array(a, b) && same_text(a->dtype, b->dtype) && a->shape.rank == b->shape.rank &&
+           memcmp(a->shape.sizes, b->shape.sizes, sizeof a->shape.sizes) == 0 &&
+           a->transpose == b->transpose && a->multiply == b->multiply && a->missing == b->missing &&
+           a->crop == b->crop;
+}
+
+static void close_input(void *input) {
+    input_close(*(Input **)input);
 }
 
 bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request) {
@@ -28,25 +42,27 @@ bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request) {
     if (file->dtype && !file->shape.rank)
         return reader_fail(reader, node, "raw binary needs both \"dtype\" and \"shape\"; add \"shape\"");
     if (reader->source->skip_inputs) return true;
-    request.path = reader_input_path(reader, file->path);
+    request.path = file->full_path = reader_input_path(reader, file->path);
+    Input **owner = (Input **)reader_allocate(reader, sizeof(Input *), close_input);
+    if (!request.path || !owner) return false;
+    FOR_FILES (earlier, reader)
+        if (request.dims > 1 && same_reading(file, earlier)) {
+            file->input = earlier->input;
+            file->summary = earlier->summary;
+            return check_content(reader, node, file);
+        }
     request.dataset = file->dataset;
     request.dtype = file->dtype;
     request.file_shape = file->shape;
     request.multiply = file->multiply;
     request.keep_missing = file->missing == MISSING_KEEP;
     request.stop = reader->source->stop;
-    if (!request.path) return false;
     Error cause;
-    file->input = input_open(&request, &file->summary, &cause);
+    file->input = *owner = input_open(&request, &file->summary, &cause);
     if (file->input) return check_content(reader, node, file);
     reader_report(reader, cJSON_GetObjectItem(node, "path"), "%s", cause.message);
     reader->error->kind = cause.kind;
     return false;
-}
-
-void file_close(File *file) {
-    input_close(file->input);
-    file->input = NULL;
 }
 
 // Puts the range in its place, right after the type, as if it had been typed.
@@ -102,8 +118,12 @@ static void add_to_list(Reader *reader, cJSON *node, File *file, MapNumber map) 
     file->map = map;
     file->family = reader->ensemble->family_count - 1;
     file->material = map == MAP_INITIAL ? NULL : reader_materials(reader)[map].settings;
+    file->origin = file->summary.content;
     File **end = &reader->files;
-    for (; *end; end = &(*end)->next) file->number++;
+    for (; *end; end = &(*end)->next, file->number++)
+        if ((*end)->summary.content == file->summary.content ||
+            (same_array(file, *end) && (*end)->summary.entries == file->summary.entries))
+            file->origin = (*end)->origin;
     *end = file;
 }
 
@@ -129,10 +149,6 @@ static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
     add_to_list(reader, node, file, map);
     return map == MAP_INITIAL ? check_source_values(reader, node, file)
                               : check_medium_range(reader, node, part, &file->summary);
-}
-
-static void release_file(void *settings) {
-    file_close(settings);
 }
 
 static bool draw_file(Draw *draw, const Part *part) {
@@ -167,10 +183,8 @@ static bool draw_file(Draw *draw, const Part *part) {
 const PartType file_source = {
     "file",           "Arrays from files, or PNG images with black as 0 and white as 1.",
     file_source_keys, sizeof(File),
-    draw_file,        check_file,
-    release_file};
+    draw_file,        check_file};
 const PartType file_medium = {
     "file",           "Arrays from files, or PNG images whose black and white are the range's ends.",
     file_medium_keys, sizeof(File),
-    draw_file,        check_file,
-    release_file};
+    draw_file,        check_file};

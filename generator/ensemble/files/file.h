@@ -27,8 +27,10 @@ typedef struct File {
     Distribution amplitude; // of a source
     bool is_smooth;         // a medium
 
-    Input *input;
+    const char *full_path;
+    Input *input; // shared by all files that read an array in the same way
     InputSummary summary;
+    uint64_t origin; // the same for files that hold equal values, or that read one array in different ways
 
     // Where a source or a medium stands in the config.
     cJSON *node;
@@ -74,10 +76,9 @@ extern const char *const missing_words[];
 
 // ---- file.c
 
-// Fills `input` and `summary` unless the config's inputs are skipped, and fills in the key `content` or holds
-// the file to it. The request brings what the file's own keys do not say.
+// Fills `input` and `summary`, unless the config's inputs are skipped. Adds the key `content`, or checks the
+// file against it. `request` has what the file's own keys do not say.
 bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request);
-void file_close(File *file);
 
 // ---- entries.c
 

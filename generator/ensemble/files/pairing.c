@@ -26,6 +26,8 @@ static const char *mismatch(const File *a, const File *b) {
     bool both_vary = !has_one_entry(a) && !has_one_entry(b);
     if (both_vary && a->summary.entries != b->summary.entries) return "numbers of entries";
     if (both_vary && a->index.drawn.kind && b->index.drawn.kind && !same_index(a, b)) return "\"index\"";
+    if (both_vary && input_numbering_slips(a->input, b->input))
+        return "names' numbers, as if a file were missing";
     return a->summary.shapes && b->summary.shapes && a->summary.shapes != b->summary.shapes ? "shapes" : NULL;
 }
 

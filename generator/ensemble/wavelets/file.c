@@ -63,11 +63,11 @@ static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
             "the key \"dt\" is missing; add the time between the wavelet's values, or set time.dt to it");
     InputRequest request = {.dims = 1, .dt = wavelet->dt, .dt_is_typed = !json_marked(dt, MARK_SUPPLIED)};
     json_place(dt, json_line(dt), 0); // as if typed, so that it stays when time.dt is changed
-    bool is_read = file_open(reader, node, &wavelet->file, request) &&
-                   (!wavelet->file.input || read_values(reader, node, wavelet));
-    file_close(&wavelet->file);
-    if (is_read && wavelet->values) wavelet->band = band_of(wavelet);
-    return is_read;
+    if (!file_open(reader, node, &wavelet->file, request)) return false;
+    if (!wavelet->file.input) return true;
+    if (!read_values(reader, node, wavelet)) return false;
+    wavelet->band = band_of(wavelet);
+    return true;
 }
 
 // Here `frequency` is that of the values.
