@@ -257,21 +257,23 @@ bool owned_find_place(const char *folder, const char *name, OwnedKind kind, List
     return owned_check(spare.text, kind, error);
 }
 
-static bool retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error) {
+bool owned_keep_edits(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error) {
     Path path = path_printf("%s/%s", folder.path, name), aside = name_with(name, "edited");
-    if (owned_may_write(path.text, kind)) return disk_remove_in(folder, name, error);
+    if (owned_may_write(path.text, kind)) return true;
     for (int number = 2; disk_exists(path_printf("%s/%s", folder.path, aside.text).text); number++)
         aside = name_with(name, path_printf("edited.%d", number).text);
     if (renameat(folder.descriptor, name, folder.descriptor, aside.text) != 0)
-        return disk_fail(error, "rename", path.text);
+        return disk_is_gone(errno) || disk_fail(error, "rename", path.text);
     listener_tell(listener, NOTICE_WARNING, "%s is not as this gen wrote it, so it is kept as %s", path.text,
                   aside.text);
     return true;
 }
 
 bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error) {
-    return retire(folder, name, kind, listener, error) &&
-           retire(folder, name_with(name, "generated").text, kind, listener, error);
+    Path spare = name_with(name, "generated");
+    return owned_keep_edits(folder, name, kind, listener, error) && disk_remove_in(folder, name, error) &&
+           owned_keep_edits(folder, spare.text, kind, listener, error) &&
+           disk_remove_in(folder, spare.text, error);
 }
 
 typedef struct {

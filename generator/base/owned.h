@@ -18,6 +18,7 @@ typedef enum {
     OWNED_FRAME,
     OWNED_IMAGES, // all the files of such an export
     OWNED_ARRAYS,
+    OWNED_RECORD, // config.json, plan.json and manifest.json
 } OwnedKind;
 
 // Whether gen wrote the file as this kind, and every byte is as it was.
@@ -36,7 +37,9 @@ void owned_mark(const char *path, OwnedKind kind, Text *content);
 // NAME.generated.ENDING if the user has taken that. It removes such a spare that is no longer needed.
 bool owned_find_place(const char *folder, const char *name, OwnedKind kind, Listener listener, Path *place,
                       Error *error);
-// Frees both names: removes gen's file, and with a warning renames any other to NAME.edited.ENDING.
+// Renames a file that gen may not write to NAME.edited.ENDING, with a warning.
+bool owned_keep_edits(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
+// Frees NAME and NAME.generated.ENDING: keeps edits in that way, and removes gen's own files.
 bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
 
 // Whether a folder holds an unchanged file of this kind.

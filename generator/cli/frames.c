@@ -1,7 +1,7 @@
 // gen frames: one sample as a numbered series of images.
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/contents.h"
 #include "generator/pictures/film.h"
 
 enum { USUAL_INTERVALS = 100 };
@@ -19,35 +19,36 @@ static Path frame_path(const void *context, int64_t number) {
     return path_printf("%s/frame%04lld.png", ((const FrameSeries *)context)->folder, (long long)number);
 }
 
-static bool read_shot(const Arguments *arguments, const Ensemble *ensemble, Shot *shot, Error *error) {
+static bool read_clip(const Arguments *arguments, const Ensemble *ensemble, Clip *clip, Error *error) {
     const Problem *problem = &ensemble->problem;
-    *shot = (Shot){SPLIT_TRAIN, .every = (problem->steps + USUAL_INTERVALS - 1) / USUAL_INTERVALS};
-    if (!arguments_split(arguments, &shot->split, error)) return false;
-    int64_t samples = ensemble->samples[shot->split];
+    *clip = (Clip){SPLIT_TRAIN, .every = (problem->steps + USUAL_INTERVALS - 1) / USUAL_INTERVALS};
+    if (!arguments_split(arguments, &clip->split, error)) return false;
+    int64_t samples = ensemble->samples[clip->split];
     if (samples == 0)
         return error_set(error, ERROR_USAGE,
                          "the config has no %s samples; choose another split with --split",
-                         split_names[shot->split]);
-    return arguments_integer(arguments, "sample", 0, samples - 1, &shot->index, error) &&
-           arguments_integer(arguments, "every", 1, problem->steps, &shot->every, error) &&
-           arguments_slice(arguments, problem->dims, problem->shape, &shot->slice, error);
+                         split_names[clip->split]);
+    return arguments_integer(arguments, "sample", 0, samples - 1, &clip->index, error) &&
+           arguments_integer(arguments, "every", 1, problem->steps, &clip->every, error) &&
+           arguments_slice(arguments, problem->dims, problem->shape, &clip->slice, error);
 }
 
 static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const char *folder,
                          ImageStyle *style, Progress *progress, Error *error) {
-    Shot shot;
+    Clip clip;
     HardwareOptions options;
-    if (!read_shot(arguments, ensemble, &shot, error) ||
+    if (!read_clip(arguments, ensemble, &clip, error) ||
         !arguments_hardware_options(arguments, &options, error))
         return false;
     FrameSeries frames = {folder};
-    Series series = {ensemble->problem.steps / shot.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
-    if (!series_check_paths(&series, error) || !pictures_spare_inputs(ensemble, folder, OWNED_FRAME, error))
+    Series series = {ensemble->problem.steps / clip.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
+    if (!series_check_paths(&series, error) ||
+        !require_inputs_elsewhere(ensemble, folder, OWNED_FRAME, error))
         return false;
     Listener listener = options.listener = progress_listener(progress);
     if (!planning_make(ensemble, &options, NULL, &progress->stage, error)) return false;
     stage_begin(&progress->stage, "solving the frames", 0);
-    frames.film = film_create(ensemble, &options, shot, error);
+    frames.film = film_create(ensemble, &options, clip, error);
     if (!frames.film) return false;
     const Hardware *hardware = film_hardware(frames.film);
     listener_tell(listener, NOTICE_INFO, "%s", hardware->description);
@@ -56,8 +57,8 @@ static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const c
                    series_write(&series, style, hardware->threads, listener, error);
     if (written)
         listener_tell(listener, NOTICE_INFO, "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld",
-                      (long long)series.count, folder, (long long)((series.count - 1) * shot.every),
-                      split_names[shot.split], (long long)shot.index);
+                      (long long)series.count, folder, (long long)((series.count - 1) * clip.every),
+                      split_names[clip.split], (long long)clip.index);
     film_destroy(frames.film);
     return written;
 }

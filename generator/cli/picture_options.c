@@ -1,6 +1,5 @@
 #include "generator/cli/picture_options.h"
 
-#include <cJSON.h>
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -88,27 +87,4 @@ bool arguments_split(const Arguments *arguments, Split *split, Error *error) {
     for (*split = 0; *split < SPLIT_COUNT; ++*split)
         if (strcasecmp(text, split_names[*split]) == 0) return true;
     return error_set(error, ERROR_USAGE, "--split %s is not a split; use train, valid or test", text);
-}
-
-static bool names_input(const cJSON *node, const char *output, OwnedKind kind) {
-    char input[PATH_MAX];
-    size_t length = strlen(output);
-    if (cJSON_IsString(node) && node->string && strcmp(node->string, "path") == 0)
-        return realpath(node->valuestring, input) && strncmp(input, output, length) == 0 &&
-               (!input[length] || (input[length] == '/' && owned_is_unchanged(input, kind)));
-    for (const cJSON *child = node->child; child; child = child->next)
-        if (names_input(child, output, kind)) return true;
-    return false;
-}
-
-bool pictures_spare_inputs(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error) {
-    char resolved[PATH_MAX];
-    if (!ensemble->reads_files || !realpath(output, resolved)) return true;
-    cJSON *config = cJSON_Parse(ensemble->config_json);
-    if (!config) return error_no_memory(error);
-    bool is_input = names_input(config, resolved, kind);
-    cJSON_Delete(config);
-    return !is_input ||
-           error_set(error, ERROR_USAGE, "the config's input files are at %.1500s; choose another %s", output,
-                     kind == OWNED_PREVIEW ? "--png" : "--output");
 }

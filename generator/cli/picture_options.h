@@ -24,7 +24,4 @@ bool arguments_slice(const Arguments *arguments, int dims, const int *shape, Sli
 // Leaves *split alone when --split is absent.
 bool arguments_split(const Arguments *arguments, Split *split, Error *error);
 
-// gen's own pictures may be a config's input files. Refuses an output file or folder that would replace them.
-bool pictures_spare_inputs(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error);
-
 #endif

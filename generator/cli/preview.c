@@ -1,6 +1,6 @@
 // gen preview: a config's contact sheet, without making the dataset.
 #include "generator/pictures/preview.h"
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/contents.h"
 
 #include "generator/cli/picture_options.h"
 #include "generator/cli/progress.h"
@@ -17,7 +17,7 @@ static bool run(const Arguments *arguments, Error *error) {
     if (!progress_watch(&progress, error)) return false;
     Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
     options.listener = progress_listener(&progress);
-    bool planned = ensemble && pictures_spare_inputs(ensemble, path, OWNED_PREVIEW, error) &&
+    bool planned = ensemble && require_inputs_elsewhere(ensemble, path, OWNED_PREVIEW, error) &&
                    planning_make(ensemble, &options, NULL, &progress.stage, error);
     stage_begin(&progress.stage, "solving the preview's samples", 0);
     Text png = {0};

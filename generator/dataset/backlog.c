@@ -184,12 +184,12 @@ static bool clear_place(Backlog *backlog, Shard shard, bool *needed, Error *erro
     if (!*needed) return true;
     if (status.state == SHARD_MISSING)
         return (!disk_exists(layout_file(layout, MANIFEST_FILE).text) ||
-                identity_remove(layout, NULL, error)) &&
+                identity_remove(layout, NULL, NULL, backlog->listener, error)) &&
                make_split_folder(layout, shard.split, error);
     if (status.state != SHARD_SHORT)
         listener_tell(backlog->listener, NOTICE_INFO, "%s is %s; making it again",
                       layout_shard_path(layout, shard).text, shard_describe(layout, shard, &status).text);
-    return identity_remove(layout, layout_shard_name(layout, shard).text, error);
+    return identity_remove(layout, layout_shard_name(layout, shard).text, NULL, backlog->listener, error);
 }
 
 static bool try_to_take(Backlog *backlog, int64_t position, bool *needed, Error *error) {

@@ -1,6 +1,7 @@
 #include "generator/dataset/card.h"
 #include "generator/version.h"
 
+#include "generator/config/lookup.h"
 #include "generator/dataset/card_survey.h"
 #include "generator/dataset/markup.h"
 #include "generator/ensemble/equation_type.h"
@@ -10,6 +11,13 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+
+typedef struct {
+    const Ensemble *ensemble;
+    const cJSON *config; // it has the texts that users write
+    const char *name, *export_guide;
+    Provenance provenance;
+} Card;
 
 static void add_what_a_sample_is(Text *text, const Problem *problem) {
     if (problem->shots) {
@@ -29,14 +37,18 @@ static const char *copy_prefix(const Card *card) {
     return card->export_guide ? COPY_PREFIX : "";
 }
 
+static const char *given_text(const cJSON *node) {
+    return cJSON_IsString(node) && node->valuestring[0] ? node->valuestring : NULL;
+}
+
 static void add_title(Text *text, const Card *card) {
     text_add(text, "# ");
     markdown_add_plain(text, card->name);
     text_add(text, "\n\n");
-    if (card->description && *card->description) {
-        markdown_add_plain(text, card->description);
-        text_add(text, "\n\n");
-    }
+    const char *description = given_text(lookup(card->config, "description"));
+    if (!description) return;
+    markdown_add_plain(text, description);
+    text_add(text, "\n\n");
 }
 
 static void add_introduction(Text *text, const Card *card) {
@@ -82,11 +94,6 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
     }
 }
 
-static void add_plan(Text *text, const Problem *problem) {
-    start_row(text, "Plan");
-    word_plan(text, problem);
-}
-
 static void add_numerics(Text *text, const Problem *problem) {
     start_row(text, "Grid");
     word_shape(text, problem->shape, problem->dims);
@@ -103,7 +110,8 @@ static void add_numerics(Text *text, const Problem *problem) {
     if (problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT)
         text_printf(text, ", order %d in space", problem->order);
     if (problem->sampling == SAMPLING_AVERAGE) text_add(text, ", with the medium averaged over each cell");
-    add_plan(text, problem);
+    start_row(text, "Plan");
+    word_plan(text, problem);
 }
 
 static void add_storage(Text *text, const Ensemble *ensemble) {
@@ -134,7 +142,7 @@ static void add_storage(Text *text, const Ensemble *ensemble) {
 }
 
 static void add_label_error(Text *text, const Card *card) {
-    const LabelError *label_error = card->label_error;
+    const LabelError *label_error = &card->provenance.label_error;
     const Problem *problem = card->ensemble ? &card->ensemble->problem : NULL;
     if (label_error->samples == 0) {
         text_printf(text, "Not estimated: %s.", label_error->method);
@@ -247,7 +255,7 @@ static void add_loading(Text *text, const Ensemble *ensemble) {
 static void add_remaking(Text *text, const Card *card) {
     const Ensemble *ensemble = card->ensemble;
     text_printf(text, "## Making it again\n\nMade by wavegen %s with seed %lld; its fingerprint is `%s`.\n",
-                card->version, (long long)ensemble->seed, ensemble->fingerprint);
+                card->provenance.version, (long long)ensemble->seed, ensemble->fingerprint);
     if (ensemble->reads_files)
         text_printf(text, "Making it again needs the input files that %sconfig.json names.\n",
                     copy_prefix(card));
@@ -270,96 +278,87 @@ static void add_problem(Text *text, const Card *card) {
     card_add_survey(ensemble, text);
 }
 
-static void point_to_config(Text *text, const Card *card) {
-    text_printf(text,
-                "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`.\n\n"
-                "![Some of the samples](%spreview.png)\n\n",
-                card->version, copy_prefix(card), card->fingerprint, copy_prefix(card));
+// `authors` is a name or a list of names. NULL after the last.
+static const char *author(const Card *card, int number) {
+    const cJSON *authors = lookup(card->config, "authors");
+    return given_text(cJSON_IsArray(authors) ? cJSON_GetArrayItem(authors, number) : number ? NULL : authors);
 }
 
-static bool is_given(const char *text) {
-    return text && *text;
+static bool has_credits(const Card *card) {
+    return given_text(lookup(card->config, "license")) || given_text(lookup(card->config, "citation")) ||
+           author(card, 0);
 }
 
-static int credits_author_count(const Credits *credits) {
-    int count = 0;
-    while (credits->authors && credits->authors[count]) count++;
-    return count == 1 && !is_given(credits->authors[0]) ? 0 : count;
-}
-
-static bool credits_are_given(const Credits *credits) {
-    return is_given(credits->license) || is_given(credits->citation) || credits_author_count(credits) > 0;
-}
-
-static void add_credits(const Credits *credits, Text *text) {
-    if (credits_are_given(credits)) text_add(text, "\n## Credits\n");
-    for (int i = 0, count = credits_author_count(credits); i < count; i++) {
+static void add_credits(Text *text, const Card *card) {
+    const char *license = given_text(lookup(card->config, "license")),
+               *citation = given_text(lookup(card->config, "citation"));
+    text_add(text, "\n## Credits\n");
+    for (int i = 0; author(card, i); i++) {
         text_add(text, i ? "; " : "\nAuthors: ");
-        markdown_add_plain(text, credits->authors[i]);
-        if (i == count - 1) text_add(text, "\n");
+        markdown_add_plain(text, author(card, i));
+        if (!author(card, i + 1)) text_add(text, "\n");
     }
-    if (is_given(credits->license)) {
+    if (license) {
         text_add(text, "\nLicence: ");
-        markdown_add_plain(text, credits->license);
+        markdown_add_plain(text, license);
         text_add(text, "\n");
     }
-    if (is_given(credits->citation)) {
+    if (citation) {
         text_add(text, "\nCite it as:\n\n");
-        markdown_add_block(text, credits->citation);
+        markdown_add_block(text, citation);
     }
 }
 
 static void add_entry(Text *text, const char *start, const char *value) {
-    if (!is_given(value)) return;
+    if (!value) return;
     text_add(text, start);
     yaml_add_quoted(text, value);
     text_add(text, "\n");
 }
 
 // The YAML header that Hugging Face reads.
-static void add_header(const Card *card, Text *text) {
-    const Credits *credits = &card->credits;
-    if (!card->export_guide && !credits_are_given(credits)) return;
+static void add_header(Text *text, const Card *card) {
     text_add(text, "---\n");
     add_entry(text, "pretty_name: ", card->name);
-    add_entry(text, "license: ", credits->license);
-    if (credits_author_count(credits)) text_add(text, "authors:\n");
-    for (int i = 0, count = credits_author_count(credits); i < count; i++)
-        add_entry(text, "- ", credits->authors[i]);
-    add_entry(text, "citation: ", credits->citation);
+    add_entry(text, "license: ", given_text(lookup(card->config, "license")));
+    for (int i = 0; author(card, i); i++) add_entry(text, i ? "- " : "authors:\n- ", author(card, i));
+    add_entry(text, "citation: ", given_text(lookup(card->config, "citation")));
     text_add(text, "tags: [physics, pde, simulation, wavegen]\n");
     // The Hub's viewer uses the datasets library, which cannot open shards.
     if (!card->export_guide) text_add(text, "viewer: false\n");
     text_add(text, "---\n\n");
 }
 
-Card card_of(const Ensemble *ensemble) {
-    return (Card){.ensemble = ensemble,
-                  .name = ensemble->name,
-                  .description = ensemble->description,
-                  .fingerprint = ensemble->fingerprint,
-                  .samples = ensemble->samples,
-                  .credits = ensemble->credits,
-                  .label_error = &ensemble->label_error,
-                  .version = WAVEGEN_VERSION};
-}
-
-void card_render(const Card *card, Text *text) {
-    const Ensemble *ensemble = card->ensemble;
-    add_header(card, text);
-    add_title(text, card);
-    (ensemble ? add_problem : point_to_config)(text, card);
+void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *export_guide, Text *text) {
+    cJSON *config = catalog ? NULL : cJSON_Parse(ensemble->config_json);
+    text->failed |= !catalog && !config;
+    Card card = catalog ? (Card){ensemble, catalog->config, catalog->name, export_guide, catalog->provenance}
+                        : (Card){ensemble,
+                                 config,
+                                 ensemble->name,
+                                 NULL,
+                                 {NUMERICS_REVISION, WAVEGEN_VERSION, ensemble->label_error}};
+    if (catalog || has_credits(&card)) add_header(text, &card);
+    add_title(text, &card);
+    if (ensemble)
+        add_problem(text, &card);
+    else
+        text_printf(text,
+                    "Made by wavegen %s from `" COPY_PREFIX "config.json`; its fingerprint is `%s`.\n\n"
+                    "![Some of the samples](" COPY_PREFIX "preview.png)\n\n",
+                    card.provenance.version, catalog->fingerprint);
     if (ensemble && !ensemble->problem.shots)
         add_families(text, ensemble);
     else
-        add_splits(text, card->samples);
+        add_splits(text, ensemble ? ensemble->samples : catalog->layout.samples);
     text_add(text, "## Label error\n\n");
-    add_label_error(text, card);
+    add_label_error(text, &card);
     text_add(text, "\n\n");
-    if (card->export_guide)
-        text_printf(text, "## This export\n\n%s\n", card->export_guide);
-    else if (ensemble)
+    if (catalog)
+        text_printf(text, "## This export\n\n%s\n", export_guide);
+    else
         add_loading(text, ensemble);
-    if (ensemble) add_remaking(text, card);
-    add_credits(&card->credits, text);
+    if (ensemble) add_remaking(text, &card);
+    if (has_credits(&card)) add_credits(text, &card);
+    cJSON_Delete(config);
 }

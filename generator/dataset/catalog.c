@@ -69,7 +69,8 @@ Catalog *catalog_scan(const char *directory, Error *error) {
     Catalog *catalog = calloc(1, sizeof *catalog);
     if (!catalog) return (void)error_no_memory(error), NULL;
     catalog->directory = path_printf("%s", directory);
-    catalog->config = layout_read_json(directory, CONFIG_FILE);
+    catalog->config =
+        source_parse(&(ConfigSource){.path = path_printf("%s/" CONFIG_FILE, directory).text}, &(Error){0});
     cJSON *manifest = layout_read_json(directory, MANIFEST_FILE);
     bool ok = plan_file_read(directory, &catalog->plan, error) &&
               (read_manifest(catalog, manifest) || read_unfinished(catalog, error));

@@ -4,7 +4,9 @@
 #include "generator/dataset/identity.h"
 #include "generator/dataset/shard.h"
 
+#include <glob.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -31,6 +33,42 @@ static bool refuse_to_lose(const Layout *layout, const char *name, Error *error)
                      "%.1500s holds %s that gen did not write, and would lose it; move that away, or use "
                      "another --output",
                      layout->directory, name);
+}
+
+static bool is_replaced(const char *path, const char *output, OwnedKind kind) {
+    char input[PATH_MAX];
+    size_t length = strlen(output);
+    if (!realpath(path, input) || strncmp(input, output, length) != 0) return false;
+    if (input[length] != '/') return !input[length];
+    return kind ? owned_is_unchanged(input, kind) : shard_is_sealed(input, &(Seal){0});
+}
+
+static bool names_input(const cJSON *node, const char *output, OwnedKind kind) {
+    bool found = false;
+    if (cJSON_IsString(node) && node->string && strcmp(node->string, "path") == 0) {
+        glob_t matches = {0};
+        found = is_replaced(node->valuestring, output, kind);
+        if (glob(node->valuestring, GLOB_NOSORT, NULL, &matches) ==
+            0) // NOLINT(concurrency-mt-unsafe): no tilde
+            for (size_t m = 0; !found && m < matches.gl_pathc; m++)
+                found = is_replaced(matches.gl_pathv[m], output, kind);
+        globfree(&matches);
+    }
+    for (const cJSON *child = node->child; child && !found; child = child->next)
+        found = names_input(child, output, kind);
+    return found;
+}
+
+bool require_inputs_elsewhere(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error) {
+    char resolved[PATH_MAX];
+    if (!ensemble->reads_files || !realpath(output, resolved)) return true;
+    cJSON *config = cJSON_Parse(ensemble->config_json);
+    if (!config) return error_no_memory(error);
+    bool is_input = names_input(config, resolved, kind);
+    cJSON_Delete(config);
+    return !is_input ||
+           error_set(error, ERROR_USAGE, "the config's input files are at %.1500s; choose another %s", output,
+                     kind == OWNED_PREVIEW ? "--png" : "--output");
 }
 
 static bool count_shard(void *context, const FolderEntry *entry, Error *error) {
@@ -153,6 +191,8 @@ bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Er
             error, ERROR_USAGE,
             "%.800s holds another dataset: %.1000s; use another --output, or --overwrite to replace it",
             layout->directory, text_get(&found.conflict));
+    for (Split split = 0; ok && *state == FOLDER_TO_CLEAR && split < SPLIT_COUNT; split++)
+        ok = require_inputs_elsewhere(layout->ensemble, layout_folder(layout, split).text, 0, error);
     text_free(&found.conflict);
     ensemble_free(found.recorded);
     catalog_free(found.catalog);

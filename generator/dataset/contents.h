@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_CONTENTS_H
 #define WAVEGEN_CONTENTS_H
 
+#include "generator/base/owned.h"
 #include "generator/dataset/catalog.h"
 
 typedef enum {
@@ -14,5 +15,9 @@ typedef enum {
 // Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan
 // yet, but shards that have lost their plan.json are judged only once it has.
 bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
+
+// What gen wrote may be a config's input. Refuses (ERROR_USAGE) if that is the file or folder `output`, or a
+// file of this kind within it, which writing there would replace. The kind of shards is 0.
+bool require_inputs_elsewhere(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error);
 
 #endif

@@ -20,12 +20,12 @@ static bool merge_stats(const Layout *layout, const Seal *seals, Text *text, Err
     return !text->failed || error_no_memory(error);
 }
 
-// How many of the bytes of `wanted` the folder's stats.yaml has, if it has no others; else -1.
-static int64_t stats_matching(const Layout *layout, const Text *wanted) {
+// The file's length if it is `wanted` or a first part of that, and otherwise -1.
+static int64_t matching_length(const Layout *layout, const char *name, const Text *wanted) {
     Text found = {0};
     Error ignored;
     bool matches =
-        text_read_file(&found, layout_file(layout, STATS_FILE).text, wanted->length, ERROR_RUN, &ignored) &&
+        text_read_file(&found, layout_file(layout, name).text, wanted->length, ERROR_RUN, &ignored) &&
         memcmp(text_get(wanted), text_get(&found), found.length) == 0;
     int64_t length = matches ? (int64_t)found.length : -1;
     text_free(&found);
@@ -40,10 +40,22 @@ bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
     bool current = merge_stats(layout, seals, &wanted, &ignored);
     int64_t unmarked = (int64_t)wanted.length;
     owned_mark(STATS_FILE, OWNED_STATS, &wanted);
-    int64_t matching = stats_matching(layout, &wanted);
+    int64_t matching = matching_length(layout, STATS_FILE, &wanted);
     current &= matching == unmarked || matching == (int64_t)wanted.length;
     text_free(&wanted);
     return current;
+}
+
+bool finish_card_is_outdated(const Layout *layout) {
+    if (owned_is_unchanged(layout_file(layout, CONFIG_FILE).text, OWNED_RECORD) ||
+        !owned_is_unchanged(layout_file(layout, CARD_FILE).text, OWNED_CARD))
+        return false;
+    Text wanted = {0};
+    card_render(layout->ensemble, NULL, NULL, &wanted);
+    owned_mark(CARD_FILE, OWNED_CARD, &wanted);
+    bool differs = matching_length(layout, CARD_FILE, &wanted) < 0;
+    text_free(&wanted);
+    return differs;
 }
 
 bool finish_clear(OpenFolder root, Listener listener, Error *error) {
@@ -74,7 +86,7 @@ static bool save_listed(Finisher *finisher, const char *name, OwnedKind kind, Te
     finisher->files[finisher->file_count++] = name;
     owned_mark(name, kind, text);
     // A copy that was cut short holds nothing of the user's.
-    if (kind == OWNED_STATS && stats_matching(layout, text) >= 0) return save(finisher, name, text, error);
+    if (matching_length(layout, name, text) > 0) return save(finisher, name, text, error);
     Path place;
     return identity_check(layout, SAME_COUNTS, error) &&
            owned_find_place(layout->directory, name, kind, finisher->listener, &place, error) &&
@@ -123,9 +135,8 @@ static bool write_preview(Finisher *finisher, Error *error) {
 
 static bool write_card(Finisher *finisher, Error *error) {
     stage_begin(finisher->stage, "writing the data card and the manifest", 0);
-    Card card = card_of(finisher->layout->ensemble);
     Text text = {0};
-    card_render(&card, &text);
+    card_render(finisher->layout->ensemble, NULL, NULL, &text);
     bool ok = save_listed(finisher, CARD_FILE, OWNED_CARD, &text, error);
     text_free(&text);
     return ok;
@@ -142,12 +153,13 @@ static bool sync_shard_names(const Layout *layout, Error *error) {
 bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
                   Stage *stage, Listener listener, Error *error) {
     Finisher finisher = {layout, claims, stop, stage, listener, {CONFIG_FILE, PLAN_FILE}, .file_count = 2};
-    if (!identity_remove(layout, NULL, error) || !sync_shard_names(layout, error) ||
+    if (!identity_remove(layout, NULL, NULL, listener, error) || !sync_shard_names(layout, error) ||
         !write_stats(&finisher, seals, error) || !write_preview(&finisher, error) ||
         !write_card(&finisher, error))
         return false;
     Text text = {0};
     manifest_render(layout, seals, finisher.files, &text);
+    owned_mark(MANIFEST_FILE, OWNED_RECORD, &text);
     bool ok = save(&finisher, MANIFEST_FILE, &text, error);
     text_free(&text);
     return ok;

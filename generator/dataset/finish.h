@@ -9,6 +9,9 @@
 // Whether stats.yaml is what these shards call for.
 bool finish_stats_are_current(const Layout *layout, const Seal *seals);
 
+// Whether the card's texts were edited in config.json after gen wrote the card.
+bool finish_card_is_outdated(const Layout *layout);
+
 // For a dataset that is being removed: stats.yaml, the preview and the card go, or get other names if
 // changed.
 bool finish_clear(OpenFolder root, Listener listener, Error *error);

@@ -1,7 +1,9 @@
 #include "generator/dataset/folder.h"
 
+#include "generator/base/owned.h"
 #include "generator/base/waiting.h"
 #include "generator/dataset/finish.h"
+#include "generator/dataset/identity.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -57,12 +59,17 @@ static bool clear_shard(void *context, const FolderEntry *entry, Error *error) {
     return true;
 }
 
+static bool remove_manifest(OpenFolder root, Listener listener, Error *error) {
+    return record_keep_edits(root, MANIFEST_FILE, listener, error) &&
+           disk_remove_in(root, MANIFEST_FILE, error);
+}
+
 // config.json and plan.json stay to the end, so that an interrupted clearing can be repeated.
 static bool clear(const Layout *layout, OpenFolder root, const int *stop, Listener listener, Error *error) {
     listener_tell(listener, NOTICE_INFO, "removing the dataset that was in %s", layout->directory);
     Catalog *catalog = catalog_scan(layout->directory, error);
     bool ok =
-        catalog && finish_clear(root, listener, error) && disk_remove_in(root, MANIFEST_FILE, error) &&
+        catalog && finish_clear(root, listener, error) && remove_manifest(root, listener, error) &&
         layout_list(&catalog->layout, clear_shard, &(Clearing){catalog, 0, root, stop, listener}, error);
     catalog_free(catalog);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
@@ -91,17 +98,25 @@ bool folder_save(const Layout *layout, const Claims *claims, const char *name, c
     return saved;
 }
 
+static bool save_record(const FolderEntrance *entrance, OpenFolder root, const char *name, Text *content,
+                        Precedence precedence, Error *error) {
+    owned_mark(name, OWNED_RECORD, content);
+    return (precedence == KEEP_FIRST || record_keep_edits(root, name, entrance->listener, error)) &&
+           folder_save(entrance->layout, entrance->claims, name, content, precedence, error);
+}
+
 // The plan comes first: a config.json without one is from before there were plans.
-static bool save_plan_and_config(const Layout *layout, OpenFolder root, const Claims *claims,
-                                 Precedence precedence, Error *error) {
+static bool save_plan_and_config(const FolderEntrance *entrance, OpenFolder root, Precedence precedence,
+                                 Error *error) {
+    const Layout *layout = entrance->layout;
     PlanFile recorded;
     Text plan = {0}, config = {0};
     plan_file_render(layout->ensemble, &plan);
     text_add(&config, layout->ensemble->config_json);
     bool ok = plan_file_read_in(root, &recorded, error) &&
               (plan_file_serves(&recorded, layout->ensemble) ||
-               folder_save(layout, claims, PLAN_FILE, &plan, precedence, error)) &&
-              folder_save(layout, claims, CONFIG_FILE, &config, precedence, error);
+               save_record(entrance, root, PLAN_FILE, &plan, precedence, error)) &&
+              save_record(entrance, root, CONFIG_FILE, &config, precedence, error);
     text_free(&plan);
     text_free(&config);
     return ok;
@@ -115,15 +130,15 @@ static bool take_over(const FolderEntrance *entrance, OpenFolder root, Error *er
     if (state == FOLDER_SAME) return true;
     // Even if two runs came to hold the claim, only one config gets in.
     if (state == FOLDER_NEW)
-        return save_plan_and_config(layout, root, claims, KEEP_FIRST, error) &&
+        return save_plan_and_config(entrance, root, KEEP_FIRST, error) &&
                folder_examine(layout, false, &state, error) &&
-               (state == FOLDER_SAME || save_plan_and_config(layout, root, claims, KEEP_LAST, error));
+               (state == FOLDER_SAME || save_plan_and_config(entrance, root, KEEP_LAST, error));
     bool clears = state == FOLDER_TO_CLEAR;
     return (!clears || claims_require_no_rival(claims, entrance->stop, entrance->listener, error)) &&
            require_claim(layout, claims, error) &&
            (!clears || clear(layout, root, entrance->stop, entrance->listener, error)) &&
-           disk_remove_in(root, MANIFEST_FILE, error) && disk_sync_folder(layout->directory, error) &&
-           save_plan_and_config(layout, root, claims, KEEP_LAST, error);
+           remove_manifest(root, entrance->listener, error) && disk_sync_folder(layout->directory, error) &&
+           save_plan_and_config(entrance, root, KEEP_LAST, error);
 }
 
 // A run writes its heartbeat file and then looks for the folder's claim; one that overwrites takes that claim

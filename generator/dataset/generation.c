@@ -54,7 +54,8 @@ static bool audit_dataset(Generation *run, Seal **seals, Error *error) {
     if (!*seals) return error_no_memory(error);
     if (!backlog_audit(&run->backlog, *seals, error)) return false;
     run->is_complete = all_shards_made(run) && manifest_check(&run->layout, *seals) == MANIFEST_CURRENT &&
-                       finish_stats_are_current(&run->layout, *seals);
+                       finish_stats_are_current(&run->layout, *seals) &&
+                       !finish_card_is_outdated(&run->layout);
     return true;
 }
 
@@ -175,7 +176,8 @@ static bool make_shards(Generation *run, Error *error) {
     if (!ok || backlog->share.tasks == 1) return ok;
     // With --task, check this share's seals, then list the folder to see whether it was the last share. A
     // wrong manifest has to be removed before that. Afterwards, another task may have written the right one.
-    return (!run->distrusts_manifest || identity_remove(&run->layout, NULL, error)) &&
+    return (!run->distrusts_manifest ||
+            identity_remove(&run->layout, NULL, NULL, backlog->listener, error)) &&
            backlog_audit(backlog, NULL, error) && backlog_refresh(backlog, error);
 }
 

@@ -1,5 +1,6 @@
 #include "generator/dataset/identity.h"
 
+#include "generator/base/owned.h"
 #include "generator/dataset/plan_file.h"
 
 #include <cJSON.h>
@@ -19,7 +20,8 @@ static bool compare(const Layout *layout, const PlanFile *plan, const Text *conf
     int64_t samples[SPLIT_COUNT];
     if (config->failed) return error_no_memory(error);
     bool holds_ours = plan->state == PLAN_SOUND && strcmp(plan->fingerprint, layout->fingerprint) == 0;
-    if (holds_ours && strcmp(text_get(config), layout->ensemble->config_json) == 0) return true;
+    const char *ours = layout->ensemble->config_json; // in the file, a mark comes before its last newline
+    if (holds_ours && strncmp(text_get(config), ours, strlen(ours) - 1) == 0) return true;
     cJSON *root = source_parse(
         &(ConfigSource){.path = CONFIG_FILE, .text = text_get(config), .length = config->length}, error);
     holds_ours = holds_ours && layout_read_samples(root, samples);
@@ -62,14 +64,24 @@ bool identity_check(const Layout *layout, Sameness sameness, Error *error) {
     return ok;
 }
 
-bool identity_open(const Layout *layout, OpenFolder *folder, Error *error) {
-    return open_checked(layout, SAME_COUNTS, folder, error);
+// A file that is not JSON and lacks its closing brace was cut short, and holds no edit.
+bool record_keep_edits(OpenFolder folder, const char *name, Listener listener, Error *error) {
+    Text text = {0};
+    bool is_read = disk_read_in(folder, name, &text) && !text.failed;
+    cJSON *root = cJSON_Parse(text_get(&text));
+    bool is_cut = is_read && !root && !strstr(text_get(&text), "\n}");
+    cJSON_Delete(root);
+    text_free(&text);
+    return is_cut || owned_keep_edits(folder, name, OWNED_RECORD, listener, error);
 }
 
-bool identity_remove(const Layout *layout, const char *name, Error *error) {
+bool identity_remove(const Layout *layout, const char *name, Path *kept, Listener listener, Error *error) {
     OpenFolder folder;
-    bool ok = identity_open(layout, &folder, error) && disk_remove_in(folder, MANIFEST_FILE, error) &&
-              (!name || disk_remove_in(folder, name, error));
+    bool ok =
+        open_checked(layout, SAME_COUNTS, &folder, error) &&
+        record_keep_edits(folder, MANIFEST_FILE, listener, error) &&
+        disk_remove_in(folder, MANIFEST_FILE, error) &&
+        (!name || (kept ? disk_set_aside(folder, name, kept, error) : disk_remove_in(folder, name, error)));
     disk_close(folder.descriptor);
     return ok;
 }

@@ -14,10 +14,12 @@ typedef enum {
 // replaced after the check, the temporary file is no longer at its path, and publishing fails.
 bool identity_check(const Layout *layout, Sameness sameness, Error *error);
 
-// Opens the folder and checks that one, for SAME_COUNTS. The caller closes it, also after a failure.
-bool identity_open(const Layout *layout, OpenFolder *folder, Error *error);
-// Removes the manifest and then, unless it is NULL, the file `name`; from this dataset and no other.
-bool identity_remove(const Layout *layout, const char *name, Error *error);
+// Removes the manifest and then the file `name`, unless that is NULL, from this dataset and no other. If
+// `kept` is not NULL the file is only renamed, to that.
+bool identity_remove(const Layout *layout, const char *name, Path *kept, Listener listener, Error *error);
+
+// Call it before replacing or removing config.json, plan.json or the manifest. Renames an edited one.
+bool record_keep_edits(OpenFolder folder, const char *name, Listener listener, Error *error);
 
 // The folder's config.json, with input files left closed and no plan. Only for a folder of this revision.
 Ensemble *identity_load_config(const char *directory, Error *error);

@@ -42,7 +42,6 @@ static bool read_samples(Inspection *inspection, Shard shard, Finding *finding, 
         *keys++ = (SampleKey){sample.checksum, shard.split, index};
     }
     if (bad) text_printf(&finding->trouble, "corrupt: %s", text_get(&samples));
-    finding->has_bad_samples = bad > 0;
     text_free(&samples);
     dataset_close(dataset);
     return ok;
@@ -62,9 +61,9 @@ static bool inspect_shard(void *context, int64_t position, int member, Error *er
     (void)member;
     finding->stamp = disk_stamp(layout_shard_path(layout, shard).text);
     if (!shard_inspect(layout, shard, READ_EVERY_BYTE, &status, error)) {
+        status.state = SHARD_EDITED; // so that --repair leaves it
         text_printf(&finding->trouble, "unreadable: %s", error->message);
     } else if (status.state != SHARD_WHOLE) {
-        finding->state = status.state;
         text_add(&finding->trouble, shard_describe(layout, shard, &status).text);
     } else if (!layout->field_count) {
         return error_set(error, ERROR_RUN,
@@ -73,51 +72,46 @@ static bool inspect_shard(void *context, int64_t position, int member, Error *er
     } else if (!read_samples(work->inspection, shard, finding, error)) {
         return false;
     }
+    finding->state = status.state;
     if (!finding->trouble.length) work->inspection->seals[position] = status.seal;
     stage_advance(work->stage, shard.count);
     return !finding->trouble.failed || error_no_memory(error);
 }
 
-// Writes the names of the bad samples, and returns whether the shard looks damaged rather than edited. An
-// edit leaves the file readable, and usually changes all of its samples or none.
-static bool diagnose_in_child(Layout layout, Shard shard, const Seal *seal, int output) {
-    Text trouble = {0};
+static void name_bad_samples(Layout layout, Shard shard, Text *trouble) {
     Error error;
     int64_t bad = 0;
-    (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    disk_close(STDERR_FILENO);
     alarm(PATIENCE_SECONDS);
     // The layout has no arrays yet if no shard is sound.
-    if (!layout.field_count && !description_read(&layout, shard, &(Description){0}, &error)) return true;
+    if (!layout.field_count && !description_read(&layout, shard, &(Description){0}, &error)) return;
     Dataset *dataset = dataset_open(&layout, &error);
-    if (!dataset) return false;
-    for (int64_t index = shard.first; index < shard.first + shard.count; index++) {
-        StoredSample sample;
+    StoredSample sample;
+    for (int64_t index = shard.first; dataset && index < shard.first + shard.count; index++) {
         alarm(PATIENCE_SECONDS);
-        if (!dataset_read(dataset, shard.split, index, &sample, &error)) return !error.out_of_memory;
-        judge_sample(&layout, shard.split, index, &sample, &bad, &trouble);
+        if (!dataset_read(dataset, shard.split, index, &sample, &error)) break;
+        judge_sample(&layout, shard.split, index, &sample, &bad, trouble);
     }
-    if (write(output, text_get(&trouble), trouble.length) < 0) return false;
-    if (bad) return bad == 1 || bad < shard.count;
-    return !moments_add_shard(&layout, shard, seal, (Moments[MAX_CHANNELS]){0}, &error);
+    dataset_close(dataset);
 }
 
-// For a shard that has its seal and its size, but other bytes. HDF5 may crash or hang on it, so a child reads
-// it, and is killed by its alarm if it gets stuck.
+// Says which samples are affected in a shard that does not match its seal. HDF5 may crash or hang on such a
+// file, so a child process reads it, and is killed by its alarm if it gets stuck.
 static void diagnose(const Layout *layout, Shard shard, Finding *finding) {
-    ShardStatus status;
-    Error ignored;
-    int ends[2], outcome = 0;
-    if (!shard_inspect(layout, shard, READ_SEAL, &status, &ignored) || status.state != SHARD_WHOLE ||
-        status.size != status.seal.bytes || pipe(ends) != 0)
-        return;
+    int ends[2];
+    if (pipe(ends) != 0) return;
     pid_t child = fork();
-    if (child == 0) _exit(diagnose_in_child(*layout, shard, &status.seal, ends[1]));
+    if (child == 0) {
+        Text names = {0};
+        (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        disk_close(STDERR_FILENO);
+        name_bad_samples(*layout, shard, &names);
+        _exit(write(ends[1], text_get(&names), names.length) < 0);
+    }
     disk_close(ends[1]);
     char words[1024];
     ssize_t length = read(ends[0], words, sizeof words);
     disk_close(ends[0]);
-    finding->has_bad_samples = child > 0 && waitpid(child, &outcome, 0) == child && outcome != 0;
+    if (child > 0) (void)waitpid(child, NULL, 0);
     if (length > 0) text_printf(&finding->trouble, "; %.*s", (int)length, words);
 }
 

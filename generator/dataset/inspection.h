@@ -7,9 +7,8 @@
 
 typedef struct {
     ShardState state;
-    uint64_t stamp;       // the file's disk_stamp before it was read
-    Text trouble;         // empty for a sound shard
-    bool has_bad_samples; // and no sign of an edit, so that nothing is lost with it
+    uint64_t stamp; // the file's disk_stamp before it was read
+    Text trouble;   // empty for a sound shard
 } Finding;
 
 typedef struct {
@@ -31,7 +30,8 @@ typedef struct {
 bool inspection_run(Inspection *inspection, const Layout *layout, int threads, Stage *stage, Error *error);
 void inspection_free(Inspection *inspection);
 
-// Warns of samples that are equal byte for byte, if there are any.
-bool inspection_find_duplicates(Inspection *inspection, Listener listener, Error *error);
+// Describes the samples that equal another byte for byte: in `within` those whose twin is in their own
+// split, and in `across` the others. A text stays empty if there are none.
+bool inspection_find_duplicates(Inspection *inspection, Text *within, Text *across, Error *error);
 
 #endif

@@ -51,10 +51,10 @@ static int64_t size_by_hdf5(const char *head, int64_t length) {
 
 static ShardState state_by_head(const char *head, int64_t length, ShardDepth depth,
                                 const ShardStatus *status) {
-    static const char sector_of_zeros[512];
+    static const char zeros[SEAL_REACH];
     int64_t size = status->size, sealed = status->seal.bytes, recorded = size_by_hdf5(head, length);
     if (recorded > size && (!sealed || recorded == sealed)) return SHARD_TRUNCATED;
-    if (!sealed) return memcmp(head, sector_of_zeros, sizeof sector_of_zeros) ? SHARD_CHANGED : SHARD_BLANK;
+    if (!sealed) return memcmp(head, zeros, sizeof zeros) ? SHARD_CHANGED : SHARD_BLANK;
     if (size == sealed || (size > sealed && depth == READ_SEAL)) return SHARD_WHOLE;
     return recorded == size ? SHARD_EDITED : SHARD_CHANGED;
 }

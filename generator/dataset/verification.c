@@ -1,5 +1,6 @@
 #include "generator/dataset/verification.h"
 
+#include "generator/config/lookup.h"
 #include "generator/dataset/catalog.h"
 #include "generator/dataset/finish.h"
 #include "generator/dataset/identity.h"
@@ -20,13 +21,12 @@ typedef struct {
     // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
     const char *wrong_file;
     Error wrong;
-    Ensemble
-        *with_inputs;  // the layout's ensemble with its input files open, if it has any and they are sound
-    bool lacks_inputs; // if they are not, `inputs` says why
+    Ensemble *with_inputs; // the layout's ensemble with its input files open, if it has any
+    bool lacks_inputs;     // they are gone or changed, and `inputs` says how
     Error inputs;
     Inspection inspection;
     int64_t problems, left[MEND_COUNT]; // the second counts those that --repair has not dealt with
-    Text lines;
+    Text lines, leaks;                  // the second names samples that two splits share
 } Verification;
 
 static bool print_lines(Verification *check, Error *error) {
@@ -54,16 +54,12 @@ static bool take_away(Verification *check, const char *name, uint64_t stamp, Rem
     if (disk_stamp(path.text) != stamp)
         return error_set(error, ERROR_RUN,
                          "%.1500s changed while it was being checked; run `gen verify` again", path.text);
-    if (remedy == MEND_BY_REMOVAL) {
-        text_add(&check->lines, " (removed)");
-        return identity_remove(&check->layout, name, error);
-    }
-    OpenFolder folder;
-    bool ok = identity_open(&check->layout, &folder, error) && disk_remove_in(folder, MANIFEST_FILE, error) &&
-              disk_set_aside(folder, name, &kept, error);
-    disk_close(folder.descriptor);
-    if (ok) text_printf(&check->lines, " (kept as %s)", kept.text);
-    return ok;
+    bool renames = remedy == MEND_BY_RENAMING;
+    if (!identity_remove(&check->layout, name, renames ? &kept : NULL, check->options.hardware.listener,
+                         error))
+        return false;
+    text_add(&check->lines, renames ? path_printf(" (kept as %s)", kept.text).text : " (removed)");
+    return true;
 }
 
 // `name` is relative to the dataset. --repair touches a file only if this gen can make its shard again.
@@ -79,12 +75,12 @@ static bool report(Verification *check, const char *name, const char *trouble, R
     return print_lines(check, error);
 }
 
-// A file that is plainly someone's work stays where it is. One that may be is only renamed.
-static Remedy remedy_for(const Finding *finding) {
-    if (finding->state == SHARD_MISSING) return MEND_BY_RERUN;
-    if (finding->has_bad_samples || shard_is_replaceable(finding->state)) return MEND_BY_REMOVAL;
-    return finding->state == SHARD_CHANGED || finding->state == SHARD_FOREIGN ? MEND_BY_RENAMING
-                                                                              : MEND_BY_HAND;
+// A file that is plainly someone's work stays where it is, and one that may be is only renamed. A whole shard
+// with bad samples is just as gen wrote it.
+static Remedy remedy_for(ShardState state) {
+    if (state == SHARD_MISSING) return MEND_BY_RERUN;
+    if (state == SHARD_WHOLE || shard_is_replaceable(state)) return MEND_BY_REMOVAL;
+    return state == SHARD_CHANGED || state == SHARD_FOREIGN ? MEND_BY_RENAMING : MEND_BY_HAND;
 }
 
 static bool report_shards(Verification *check, Error *error) {
@@ -93,7 +89,7 @@ static bool report_shards(Verification *check, Error *error) {
         const Finding *finding = &check->inspection.findings[position];
         if (finding->trouble.length &&
             !report(check, layout_shard_name(layout, layout_shard(layout, position)).text,
-                    text_get(&finding->trouble), remedy_for(finding), finding->stamp, error))
+                    text_get(&finding->trouble), remedy_for(finding->state), finding->stamp, error))
             return false;
     }
     return true;
@@ -116,7 +112,7 @@ static bool report_stray(void *context, const FolderEntry *entry, Error *error) 
     return report(check, entry->relative.text,
                   is_ours ? "misnumbered: the dataset has no shard of this name"
                           : "foreign: not a shard of this dataset",
-                  status.seal.bytes ? remedy_for(&(Finding){status.state}) : MEND_BY_HAND, stamp, error);
+                  status.seal.bytes ? remedy_for(status.state) : MEND_BY_HAND, stamp, error);
 }
 
 static bool report_summaries(Verification *check, Error *error) {
@@ -153,7 +149,13 @@ static bool resolve_sample(Verification *check, Resolver *resolver, int64_t numb
     if (!(verdict.distance <= *worst)) *worst = verdict.distance;
     ++*done;
     if (verdict.is_right) return true;
-    finding->has_bad_samples = true;
+    if (check->lacks_inputs)
+        return error_set(
+            error, ERROR_RUN,
+            "%s sample %" PRId64
+            " is %.2e from the solution of its stored start, which may only be coarser than the true one; "
+            "--resolve needs the input files to judge it: %.1500s",
+            split_names[split], number, verdict.distance, check->inputs.message);
     check->inspection.sound_shards--;
     text_printf(&finding->trouble,
                 "wrong: %s sample %" PRId64
@@ -192,6 +194,11 @@ static bool resolve(Verification *check, Error *error) {
 static bool conclude(Verification *check, Error *error) {
     const char *directory = check->layout.directory, *plural = check->problems == 1 ? "" : "s";
     int64_t samples = layout_total_samples(&check->layout), shards = check->layout.shard_count;
+    if (!check->problems && check->leaks.length)
+        return error_set(error, ERROR_RUN,
+                         "the splits of %.1000s share samples: %.800s; let the config draw more at random, "
+                         "and make the dataset anew with --overwrite",
+                         directory, text_get(&check->leaks));
     if (!check->problems && !check->options.is_quiet)
         text_printf(&check->lines, "%s is complete and intact: %" PRId64 " sample%s in %" PRId64 " shard%s\n",
                     directory, samples, samples == 1 ? "" : "s", shards, shards == 1 ? "" : "s");
@@ -227,12 +234,37 @@ static bool is_same_folder(const Verification *check, Error *error) {
     return !check->layout.ensemble || identity_check(&check->layout, SAME_COUNTS, error);
 }
 
+static bool restarts_entries(const cJSON *node) {
+    const char *entries = lookup_string(node, "entries");
+    for (const cJSON *child = node ? node->child : NULL; child; child = child->next)
+        if (restarts_entries(child)) return true;
+    return entries && strcmp(entries, "restart") == 0;
+}
+
+// Splits may share samples if the config asks for that. Version 1 did not promise to keep them apart.
+static bool find_duplicates(Verification *check, Error *error) {
+    Listener listener = check->options.hardware.listener;
+    Text within = {0};
+    stage_begin(check->options.stage, "looking for equal samples", 0);
+    bool ok = inspection_find_duplicates(&check->inspection, &within, &check->leaks, error);
+    if (within.length)
+        listener_tell(listener, NOTICE_WARNING,
+                      "%s; if that is not meant, let the config draw more at random", text_get(&within));
+    if (check->leaks.length &&
+        (check->catalog->provenance.revision == 1 || restarts_entries(check->catalog->config))) {
+        listener_tell(listener, NOTICE_WARNING, "%s, so a score on those says nothing of new data",
+                      text_get(&check->leaks));
+        text_free(&check->leaks);
+    }
+    text_free(&within);
+    return ok;
+}
+
 static bool check_all(Verification *check, Error *error) {
     const VerifyOptions *options = &check->options;
     int threads = options->hardware.threads ? options->hardware.threads : host_processors();
     if (!inspection_run(&check->inspection, &check->layout, threads, options->stage, error)) return false;
-    stage_begin(options->stage, "looking for equal samples", 0);
-    if (!inspection_find_duplicates(&check->inspection, options->hardware.listener, error)) return false;
+    if (!find_duplicates(check, error)) return false;
     stage_begin(options->stage, "reading the input files", 0);
     if (options->repairs || options->to_resolve) open_inputs(check);
     // Whatever keeps samples from being solved again must not hide the damage that was found.
@@ -263,6 +295,7 @@ static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error
     if (ensemble) check.layout = layout_make(ensemble, catalog->layout.directory);
     bool ok = check_all(&check, error);
     text_free(&check.lines);
+    text_free(&check.leaks);
     inspection_free(&check.inspection);
     ensemble_free(check.with_inputs);
     ensemble_free(ensemble);

@@ -1,10 +1,8 @@
 // An export's data card, and its copies of the dataset's config and preview.
-#include "generator/config/lookup.h"
 #include "generator/dataset/card.h"
 #include "generator/ensemble/wording.h"
 #include "generator/export/export.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const copied_files[] = {CONFIG_FILE, PREVIEW_FILE};
@@ -51,42 +49,20 @@ static void add_share(const Export *export, Text *text) {
     text_add(text, ".\n\n");
 }
 
-// A name or a list of names, as a list that ends in NULL. The caller frees it.
-static const char **list_authors(const cJSON *node) {
-    const char **authors = (const char **)calloc((size_t)cJSON_GetArraySize(node) + 2, sizeof *authors);
-    int count = 0;
-    if (authors && cJSON_IsString(node)) authors[count++] = node->valuestring;
-    for (const cJSON *item = authors && node ? node->child : NULL; item; item = item->next)
-        if (cJSON_IsString(item)) authors[count++] = item->valuestring;
-    return authors;
-}
-
 bool export_write_card(const Export *export, const Text *guide, Error *error) {
     for (int f = 0; f < COUNT_OF(copied_files); f++)
         if (!copy_file(export, copied_files[f], error)) return false;
     const Catalog *catalog = export->catalog;
-    const cJSON *config = catalog->config;
     Text section = {0};
     add_share(export, &section);
     text_add(&section, text_get(guide));
     Ensemble *ensemble = catalog_ensemble(catalog, &(const char *){NULL}, &(Error){0});
-    const char **authors = list_authors(lookup(config, "authors"));
-    Card card = {.ensemble = ensemble,
-                 .name = catalog->name,
-                 .description = lookup_string(config, "description"),
-                 .fingerprint = catalog->fingerprint,
-                 .samples = catalog->layout.samples,
-                 .credits = {lookup_string(config, "license"), lookup_string(config, "citation"), authors},
-                 .label_error = &catalog->provenance.label_error,
-                 .version = catalog->provenance.version,
-                 .export_guide = text_get(&section)};
-    Text content = {.failed = !authors || section.failed || guide->failed};
-    card_render(&card, &content);
+    Text content = {.failed = section.failed || guide->failed};
+    card_render(ensemble, catalog, text_get(&section), &content);
     Path path;
     bool written =
         owned_find_place(export->folder, CARD_FILE, export->kind, export->listener, &path, error) &&
         owned_save(export_path(export, path.text).text, export->kind, &content, error);
-    free((void *)authors);
     ensemble_free(ensemble);
     text_free(&section);
     text_free(&content);

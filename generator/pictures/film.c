@@ -12,20 +12,20 @@ struct Film {
     Slice slice;
 };
 
-Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Shot shot, Error *error) {
+Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Clip clip, Error *error) {
     Film *film = malloc(sizeof *film);
     if (!film) return (void)error_no_memory(error), NULL;
-    *film = (Film){*ensemble, .worker = {&film->hardware}, .slice = shot.slice};
+    *film = (Film){*ensemble, .worker = {&film->hardware}, .slice = clip.slice};
     Problem *problem = &film->ensemble.problem;
     *problem = problem_main_field_only(problem);
-    int64_t frames = problem->steps / shot.every + 1;
+    int64_t frames = problem->steps / clip.every + 1;
     problem->frames = frames < INT32_MAX ? (int)frames : INT32_MAX;
-    problem->steps = (problem->frames - 1) * shot.every;
+    problem->steps = (problem->frames - 1) * clip.every;
     HardwareOptions for_one = *options;
     for_one.samples = 1;
     for_one.solves_in_place = true;
     RecipeBook *book = &film->worker.book;
-    bool drawn = sample_draw(ensemble, shot.split, shot.index, book, NULL, error);
+    bool drawn = sample_draw(ensemble, clip.split, clip.index, book, NULL, error);
     if (drawn && ensemble->problem.shots) recipe_latest(book)->emitters = 1; // the first shot alone
     if (drawn && hardware_choose(&film->hardware, &film->ensemble, &for_one, error) &&
         worker_reserve(&film->worker, ARRANGE_PAIRS, error))

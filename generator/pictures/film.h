@@ -10,11 +10,11 @@ typedef struct {
     int64_t index;
     int64_t every; // steps between frames
     Slice slice;
-} Shot;
+} Clip;
 
 typedef struct Film Film;
 
-Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Shot shot, Error *error);
+Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Clip clip, Error *error);
 void film_destroy(Film *film);
 const Hardware *film_hardware(const Film *film);
 

@@ -34,6 +34,16 @@ def rescale(path):
         shard["t0_fields/pressure"][...] *= 2
 
 
+def rescale_one_sample(path):
+    with h5py.File(path, "a") as shard:
+        shard["t0_fields/pressure"][0] *= 2
+
+
+def put_behind_a_user_block(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["mine"] = np.arange(1000)
+
+
 def keep_only_the_target(path):
     with h5py.File(path) as shard:
         target = shard["target"][...]
@@ -50,6 +60,8 @@ EDITS = [
     add_array,
     add_attribute,
     rescale,
+    rescale_one_sample,
+    put_behind_a_user_block,
     keep_only_the_target,
     add_bytes,
     lambda path: path.write_text("mine"),
@@ -128,6 +140,45 @@ def test_a_repair_needs_the_input_files(gen, spoil):
     assert "(removed)" in job.verify("--repair", status=1)
     job.run()
     assert shard_contents(job.folder) == want
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("config", ["--set", "samples=6"]),
+        ("manifest", ["--set", "samples=6"]),
+        *[(name, ["--set", "seed=1", "--overwrite"]) for name in ("config", "manifest", "plan")],
+    ],
+)
+def test_a_note_in_a_record_is_kept(job, name, options):
+    path = job.folder / f"{name}.json"
+    edited = path.read_text().replace("{", '{\n  "//": "mine",' if name != "config" else "{ // mine", 1)
+    path.write_text(edited)
+    assert "kept as" in job.run(*options).stderr
+    kept = job.folder / f"{name}.edited.json"
+    assert kept.read_text() == edited and list(job.folder.glob("*.edited.*")) == [kept]
+    assert "mine" not in path.read_text() and "intact" in job.verify()
+
+
+def test_a_licence_that_is_added_to_config_json_reaches_the_cards(gen, job):
+    path = job.folder / "config.json"
+    edited = "// mine\n" + json.dumps(json.loads(path.read_text()) | {"license": "mit"})
+    path.write_text(edited)
+    gen.run("--config", path, "--output", job.folder)
+    gen.run("export", job.folder, "--format", "npy", "--output", gen.folder / "arrays")
+    assert all(
+        "Licence: mit" in (top / "README.md").read_text() for top in (job.folder, gen.folder / "arrays")
+    )
+    assert path.read_text() == edited
+
+
+@pytest.mark.parametrize("name", ["waves_00000.h5", "*.h5"])
+def test_overwriting_spares_shards_that_are_the_configs_input(job, name):
+    family = {"type": "file", "path": str(job.folder / "data/train" / name), "dataset": "target"}
+    before = identities(job.folder)
+    changes = ["--set", f"families={json.dumps([family])}", "--set", "samples=1"]
+    assert "input files are at" in job.run(*changes, "--overwrite", status=2).stderr
+    assert identities(job.folder) == before
 
 
 def test_a_report_replaces_only_an_unchanged_report(gen):

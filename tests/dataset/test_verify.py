@@ -71,7 +71,8 @@ def test_damage_is_named_and_repaired(job, words):
     job.verify("--repair", status=1)
     assert not job.shard(1).exists() and job.shard(0).exists()
     job.run()
-    assert contents(job.folder) == want
+    kept = contents(job.folder, "*.kept")
+    assert contents(job.folder) == want | kept and bool(kept) == ("checksum" in words or "bytes" in words)
     assert "intact" in job.verify()
 
 
@@ -136,6 +137,22 @@ def test_equal_samples_are_only_a_warning(gen, job):
     twins = Job(gen, sharded(2, 1, families=fixed), "twins")
     twins.run()
     assert "train sample 1 equals train sample 0" in twins.verify()
+
+
+def test_splits_that_share_a_sample_fail_the_check(job):
+    with h5py.File(job.folder / "data/valid/waves_00000.h5") as shard:
+        forge(job, lambda _: shard["t0_fields/pressure"][1])
+    before = identities(job.folder)
+    assert "valid sample 1 equals train sample 4" in job.verify("--repair", status=1)
+    assert identities(job.folder) == before
+
+
+def test_splits_may_share_samples_if_the_config_asks_for_that(gen):
+    np.save(gen.folder / "in.npy", np.random.default_rng(0).normal(size=(2, 40, 32)))
+    family = {"type": "file", "path": "in.npy", "entries": "restart"}
+    job = Job(gen, sharded({"train": 2, "test": 1}, families=[family]))
+    job.run()
+    assert "test sample 0 equals train sample 0" in job.verify()
 
 
 def test_equal_checksums_alone_are_not_duplicates(job):
