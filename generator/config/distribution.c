@@ -75,18 +75,7 @@ static bool read_distribution(Reader *reader, const Key *key, cJSON *node, void 
                                                                                    distribution);
 }
 
-static void describe_distribution(const Key *key, JsonWriter *schema) {
-    describe_first_form(schema);
-    describe_number(key, schema);
-    describe_next_form(schema);
-    json_write_string(schema, "$ref",
-                      key->flags & KEY_WHOLE     ? "#/$defs/whole_distribution"
-                      : key->flags & KEY_BOUNDED ? "#/$defs/bounded_distribution"
-                                                 : "#/$defs/any_distribution");
-    describe_end_forms(schema);
-}
-
-const KeyType key_distribution = {read_distribution, describe_distribution};
+const KeyType key_distribution = {read_distribution, "<distribution>"};
 
 static bool read_vector(Reader *reader, const Key *key, cJSON *node, void *field) {
     int dims = reader->problem->dims;
@@ -101,10 +90,4 @@ static bool read_vector(Reader *reader, const Key *key, cJSON *node, void *field
     return true;
 }
 
-static void describe_vector(const Key *key, JsonWriter *schema) {
-    describe_list(2, 3, schema);
-    describe_distribution(key, schema);
-    json_end(schema);
-}
-
-const KeyType key_vector = {read_vector, describe_vector};
+const KeyType key_vector = {read_vector, LIST_SCHEMA(2, 3, "<distribution>")};

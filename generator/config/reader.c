@@ -197,9 +197,9 @@ bool reader_refuse(Reader *reader, const cJSON *node, const char *reason) {
     return false;
 }
 
-static bool refuse_beside(Reader *reader, const cJSON *node, const cJSON *rival) {
+static bool refuse_beside(Reader *reader, const cJSON *node, const cJSON *other) {
     Text reason = {0};
-    json_path(&reason, reader->storage->root, rival);
+    json_path(&reason, reader->storage->root, other);
     text_printf(&reason, " is given too, and takes the place of %s", node->string);
     reader_refuse(reader, node, text_get(&reason));
     text_free(&reason);
@@ -208,10 +208,10 @@ static bool refuse_beside(Reader *reader, const cJSON *node, const cJSON *rival)
 
 static bool read_member(Reader *reader, const Key *key, cJSON *parent, void *object) {
     const cJSON *node = cJSON_GetObjectItemCaseSensitive(parent, key->name);
-    const cJSON *rival = key->rival ? cJSON_GetObjectItemCaseSensitive(parent, key->rival) : NULL;
+    const cJSON *other = key->replaced_by ? cJSON_GetObjectItemCaseSensitive(parent, key->replaced_by) : NULL;
     const char *reason = key->excluded ? key->excluded(reader, parent) : NULL;
     if (reason) return !node || reader_refuse(reader, node, reason);
-    if (rival) return !node || refuse_beside(reader, node, rival);
+    if (other) return !node || refuse_beside(reader, node, other);
     Text fallback = {0};
     if (key->fallback) text_add(&fallback, key->fallback);
     if (key->derive) key->derive(reader, object, &fallback);
@@ -234,11 +234,7 @@ static bool read_section(Reader *reader, const Key *key, cJSON *node, void *fiel
     return read_object(reader, node, &(Binding){key->keys, field}, 1);
 }
 
-static void describe_section(const Key *key, JsonWriter *schema) {
-    describe_object(&key->keys, 1, NULL, schema);
-}
-
-const KeyType key_section = {read_section, describe_section};
+const KeyType key_section = {read_section, "<keys>"};
 
 const char *reader_input_path(Reader *reader, const char *path) {
     Text absolute = {0};

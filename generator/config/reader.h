@@ -34,8 +34,17 @@ typedef struct Key Key;
 
 typedef struct {
     bool (*read)(Reader *reader, const Key *key, cJSON *node, void *field);
-    void (*describe)(const Key *key, JsonWriter *schema); // the members of its JSON Schema
+    // The members of its JSON Schema, with ' for ". The placeholders <number>, <distribution>, <length>,
+    // <words> and <keys> are filled in from the key, and <rest> by `describe_rest`.
+    const char *schema;
+    void (*describe_rest)(const Key *key, Text *schema);
+    const char *const *words; // optional; these two replace the key's own in the schema
+    const Key *keys;
 } KeyType;
+
+#define LIST_SCHEMA(least, most, item)                                                                       \
+    "'type': 'array', 'minItems': " #least ", 'maxItems': " #most ", 'items': {" item "}"
+#define ANY_LIST_SCHEMA(item) "'type': 'array', 'minItems': 1, 'items': {" item "}"
 
 typedef enum {
     KEY_REQUIRED = 1 << MARK_BITS, // the lower bits are Marks for the key's node
@@ -60,7 +69,7 @@ struct Key {
     const char *(*excluded)(Reader *reader, const cJSON *parent);
     // Optional. Runs once the key is read.
     bool (*check)(Reader *reader, cJSON *node, void *object);
-    const char *rival; // optional; another key of the object, which takes this one's place
+    const char *replaced_by; // optional; another key of the object, which takes this one's place
 };
 
 extern const KeyType key_text;         // const char *
@@ -110,19 +119,11 @@ void storage_free(struct ConfigStorage *storage);
 // Adds a member that the user did not type.
 cJSON *reader_supply(Reader *reader, cJSON *parent, const char *name, const char *json);
 
-// Appends the JSON Schema of an object of these keys. Each of the `definitions` goes under #/$defs.
-void schema_write(const Key *keys, const Key *definitions, const char *title, Text *text);
-
-// Members of one value's schema.
-void describe_object(const Key *const *tables, int count, const char *type_name, JsonWriter *schema);
-void describe_words(const char *const *words, JsonWriter *schema);
-void describe_number(const Key *key, JsonWriter *schema);
-void describe_numbers(const Key *key, JsonWriter *schema); // a range, or one for each axis
-// A list of `least` to `most` items, or of any number if that is 0. Describe an item, then call json_end.
-void describe_list(int least, int most, JsonWriter *schema);
-// Several forms that a value may take. Each call leaves the writer inside the next form.
-void describe_first_form(JsonWriter *schema);
-void describe_next_form(JsonWriter *schema);
-void describe_end_forms(JsonWriter *schema);
+// Appends the JSON Schema of an object of these keys. `definition` goes under #/$defs.
+void schema_write(const Key *keys, const Key *definition, const char *title, Text *text);
+// These append the members of one value's schema: from a template as in KeyType, or for an object of the
+// tables' keys. Unless `type_name` is NULL, the object's key "type" must have that value.
+void describe_value(const char *form, const Key *key, Text *schema);
+void describe_object(const Key *const *tables, int count, const char *type_name, Text *schema);
 
 #endif

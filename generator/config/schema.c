@@ -1,137 +1,126 @@
-// The JSON Schema of configs, from the tables of keys.
+// The JSON Schema of configs, from the tables of keys and from each key type's template.
 #include "generator/config/reader.h"
 
 #include <string.h>
 
-void describe_words(const char *const *words, JsonWriter *schema) {
-    json_begin_list(schema, "enum", JSON_INLINE);
-    for (int i = 0; words[i]; i++) json_write_string(schema, NULL, words[i]);
-    json_end(schema);
+static void describe_words(const char *const *words, Text *schema) {
+    text_add(schema, "\"enum\": [");
+    for (int i = 0; words[i]; i++) text_printf(schema, "\"%s\", ", words[i]);
+    text_add(schema, "]");
 }
 
-void describe_number(const Key *key, JsonWriter *schema) {
-    json_write_string(schema, "type", key_is_whole(key) ? "integer" : "number");
-    if (key->flags & KEY_LENGTH) { // its limits depend on the grid
-        if (key->min >= 0) json_write_integer(schema, key->min > 0 ? "exclusiveMinimum" : "minimum", 0);
-        return;
+static void describe_number(const Key *key, Text *schema) {
+    text_printf(schema, "\"type\": \"%s\", ", key_is_whole(key) ? "integer" : "number");
+    if (!(key->flags & KEY_LENGTH)) {
+        text_add(schema, "\"minimum\": ");
+        text_add_number(schema, key->min);
+        text_add(schema, ", \"maximum\": ");
+        text_add_number(schema, key->max);
+    } else if (key->min >= 0) { // a length's limits depend on the grid, so only its sign is known
+        text_printf(schema, "\"%s\": 0", key->min > 0 ? "exclusiveMinimum" : "minimum");
     }
-    json_write_number(schema, "minimum", key->min);
-    json_write_number(schema, "maximum", key->max);
 }
 
-void describe_list(int least, int most, JsonWriter *schema) {
-    json_write_string(schema, "type", "array");
-    json_write_integer(schema, "minItems", least);
-    if (most) json_write_integer(schema, "maxItems", most);
-    json_begin_object(schema, "items", JSON_INLINE);
+static void describe_distribution(const Key *key, Text *schema) {
+    const char *kinds = key->flags & KEY_WHOLE ? "whole" : key->flags & KEY_BOUNDED ? "bounded" : "any";
+    text_add(schema, "\"anyOf\": [{");
+    describe_number(key, schema);
+    text_printf(schema, "}, {\"$ref\": \"#/$defs/%s_distribution\"}]", kinds);
 }
 
-void describe_first_form(JsonWriter *schema) {
-    json_begin_list(schema, "anyOf", JSON_INLINE);
-    json_begin_object(schema, NULL, JSON_INLINE);
+static void fill_placeholder(char letter, const Key *key, Text *schema) {
+    const KeyType *type = key->type;
+    if (letter == 'n') describe_number(key, schema);
+    if (letter == 'd') describe_distribution(key, schema);
+    if (letter == 'w') describe_words(type->words ? type->words : key->words, schema);
+    if (letter == 'k') describe_object(type->keys ? &type->keys : &key->keys, 1, NULL, schema);
+    if (letter == 'l' && key->min > 0) text_add(schema, "\"minLength\": 1");
+    if (letter == 'r') type->describe_rest(key, schema);
 }
 
-void describe_next_form(JsonWriter *schema) {
-    json_end(schema);
-    json_begin_object(schema, NULL, JSON_INLINE);
+void describe_value(const char *form, const Key *key, Text *schema) {
+    for (const char *at = form; *at; at++)
+        if (*at == '<') {
+            fill_placeholder(at[1], key, schema);
+            at += strcspn(at, ">");
+        } else {
+            text_add_bytes(schema, *at == '\'' ? "\"" : at, 1);
+        }
 }
 
-void describe_end_forms(JsonWriter *schema) {
-    json_end(schema);
-    json_end(schema);
-}
-
-static void describe_key(const Key *key, const char *type_name, JsonWriter *schema) {
-    json_begin_object(schema, key->name, JSON_INLINE);
-    json_write_string(schema, "description", key->help);
+static void describe_key(const Key *key, const char *type_name, Text *schema) {
+    text_printf(schema, "\"%s\": {\"description\": ", key->name);
+    text_add_quoted(schema, key->help);
+    text_add(schema, ", ");
     if (type_name && keyword_equal(key->name, "type")) {
-        json_write_string(schema, "const", type_name);
+        text_printf(schema, "\"const\": \"%s\"", type_name);
     } else {
         if (key->fallback && strcmp(key->fallback, "{}") != 0)
-            json_write_raw(schema, "default", key->fallback);
-        key->type->describe(key, schema);
+            text_printf(schema, "\"default\": %s, ", key->fallback);
+        describe_value(key->type->schema, key, schema);
     }
-    json_end(schema);
+    text_add(schema, "}, ");
 }
 
-static void describe_closed_object(JsonWriter *schema) {
-    json_write_string(schema, "type", "object");
-    json_write_bool(schema, "additionalProperties", false);
-}
-
-// Required keys that can be excluded exclude one another.
-static void list_required(const Key *const *tables, int count, bool are_rivals, JsonWriter *schema) {
+// Of the required keys that can be excluded, such as "shots" and "families", exactly one must be there.
+static void list_required(const Key *const *tables, int count, bool one_of, Text *schema) {
     int listed = 0;
     for (int t = 0; t < count; t++)
         for (const Key *key = tables[t]; key->name; key++) {
-            if (!(key->flags & KEY_REQUIRED) || (key->excluded != NULL) != are_rivals) continue;
-            if (!listed++) json_begin_list(schema, are_rivals ? "oneOf" : "required", JSON_INLINE);
-            if (are_rivals) json_begin_object(schema, NULL, JSON_INLINE);
-            if (are_rivals) json_begin_list(schema, "required", JSON_INLINE);
-            json_write_string(schema, NULL, key->name);
-            for (int open = 2 * are_rivals; open > 0; open--) json_end(schema);
+            if (!(key->flags & KEY_REQUIRED) || (key->excluded != NULL) != one_of) continue;
+            if (!listed++) text_add(schema, one_of ? ", \"oneOf\": [" : ", \"required\": [");
+            text_printf(schema, one_of ? "{\"required\": [\"%s\"]}, " : "\"%s\", ", key->name);
         }
-    if (listed) json_end(schema);
+    if (listed) text_add(schema, "]");
 }
 
-void describe_object(const Key *const *tables, int count, const char *type_name, JsonWriter *schema) {
-    describe_closed_object(schema);
-    json_begin_object(schema, "properties", JSON_INLINE);
+void describe_object(const Key *const *tables, int count, const char *type_name, Text *schema) {
+    text_add(schema, "\"type\": \"object\", \"additionalProperties\": false, \"properties\": {");
     for (int t = 0; t < count; t++)
         for (const Key *key = tables[t]; key->name; key++) describe_key(key, type_name, schema);
-    json_end(schema);
+    text_add(schema, "}");
     list_required(tables, count, false, schema);
     list_required(tables, count, true, schema);
 }
 
-// Of the first `count` kinds.
-static void describe_distributions(const char *name, int count, JsonWriter *schema) {
-    static const struct {
-        const char *name, *item, *help;
-    } kinds[] = {
-        {"choice", "number", "One of these values, each as likely."},
-        {"integers", "integer", "A whole number from the first to the second, both included."},
-        {"uniform", "number", "Uniform from the first to the second."},
-        {"loguniform", "number", "Uniform in the logarithm, from the first to the second."},
-        {"normal", "number", "Mean and standard deviation. A value outside the key's range is drawn again."},
+// Defines a name for the first `count` of these kinds of distribution.
+static void define_distributions(const char *name, int count, Text *schema) {
+    static const KeyType list = {NULL, ANY_LIST_SCHEMA("'type': 'number'")};
+    static const KeyType integers = {NULL, LIST_SCHEMA(2, 2, "'type': 'integer'")};
+    static const KeyType pair = {NULL, LIST_SCHEMA(2, 2, "'type': 'number'")};
+    static const Key kinds[] = {
+        {"choice", &list, .help = "One of these values, each as likely."},
+        {"integers", &integers, .help = "A whole number from the first to the second, both included."},
+        {"uniform", &pair, .help = "Uniform from the first to the second."},
+        {"loguniform", &pair, .help = "Uniform in the logarithm, from the first to the second."},
+        {"normal", &pair,
+         .help = "Mean and standard deviation. A value outside the key's range is drawn again."},
     };
-    json_begin_object(schema, name, JSON_INLINE);
-    describe_closed_object(schema);
-    json_write_integer(schema, "minProperties", 1);
-    json_write_integer(schema, "maxProperties", 1);
-    json_begin_object(schema, "properties", JSON_INLINE);
-    for (int k = 0; k < count; k++) {
-        json_begin_object(schema, kinds[k].name, JSON_INLINE);
-        json_write_string(schema, "description", kinds[k].help);
-        describe_list(k ? 2 : 1, k ? 2 : 0, schema);
-        json_write_string(schema, "type", kinds[k].item);
-        json_end(schema);
-        json_end(schema);
-    }
-    json_end(schema);
-    json_end(schema);
+    text_printf(schema,
+                "\"%s\": {\"type\": \"object\", \"additionalProperties\": false, \"minProperties\": 1, "
+                "\"maxProperties\": 1, \"properties\": {",
+                name);
+    for (int k = 0; k < count; k++) describe_key(&kinds[k], NULL, schema);
+    text_add(schema, "}}, ");
 }
 
-void schema_write(const Key *keys, const Key *definitions, const char *title, Text *text) {
-    Text line = {0};
-    JsonWriter schema = {&line};
-    json_begin_object(&schema, NULL, JSON_INLINE);
-    json_write_string(&schema, "$schema", "https://json-schema.org/draft/2020-12/schema");
-    json_write_string(&schema, "title", title);
+void schema_write(const Key *keys, const Key *definition, const char *title, Text *text) {
+    Text schema = {0};
+    text_printf(&schema,
+                "{\"$schema\": \"https://json-schema.org/draft/2020-12/schema\", \"title\": \"%s\", ", title);
     describe_object(&keys, 1, NULL, &schema);
-    json_begin_object(&schema, "$defs", JSON_INLINE);
-    describe_distributions("whole_distribution", 2, &schema);
-    describe_distributions("bounded_distribution", 4, &schema);
-    describe_distributions("any_distribution", 5, &schema);
-    for (const Key *key = definitions; key->name; key++) describe_key(key, NULL, &schema);
-    json_end(&schema);
-    json_end(&schema);
-    // It is laid out as config.json is, with short values on one line.
+    text_add(&schema, ", \"$defs\": {");
+    define_distributions("whole_distribution", 2, &schema);
+    define_distributions("bounded_distribution", 4, &schema);
+    define_distributions("any_distribution", 5, &schema);
+    describe_key(definition, NULL, &schema);
+    text_add(&schema, "}}");
+    // Parsing drops the trailing commas, and printing gives the layout of a config.json.
     Error ignored;
-    cJSON *root = json_parse(&line, "schema", &ignored);
+    cJSON *root = json_parse(&schema, "schema", &ignored);
     if (root) json_print_indented(text, root, 0);
     text_add(text, "\n");
     text->failed |= !root;
     cJSON_Delete(root);
-    text_free(&line);
+    text_free(&schema);
 }

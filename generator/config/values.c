@@ -18,12 +18,7 @@ static bool read_text(Reader *reader, const Key *key, cJSON *node, void *field) 
     return *(const char **)field != NULL;
 }
 
-static void describe_text(const Key *key, JsonWriter *schema) {
-    json_write_string(schema, "type", "string");
-    if (key->min > 0) json_write_integer(schema, "minLength", 1);
-}
-
-const KeyType key_text = {read_text, describe_text};
+const KeyType key_text = {read_text, "'type': 'string', <length>"};
 
 static bool read_texts(Reader *reader, const Key *key, cJSON *node, void *field) {
     bool is_list = cJSON_IsArray(node);
@@ -37,26 +32,13 @@ static bool read_texts(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-static void describe_texts(const Key *key, JsonWriter *schema) {
-    describe_first_form(schema);
-    describe_text(key, schema);
-    describe_next_form(schema);
-    describe_list(0, 0, schema);
-    describe_text(key, schema);
-    json_end(schema);
-    describe_end_forms(schema);
-}
-
-const KeyType key_texts = {read_texts, describe_texts};
+const KeyType key_texts = {
+    read_texts,
+    "'anyOf': [{'type': 'string'}, {'type': 'array', 'minItems': 0, 'items': {'type': 'string'}}]"};
 
 bool read_word(Reader *reader, cJSON *node, const char *const *words, int *index) {
-    if (!cJSON_IsString(node)) {
-        Text what = {0};
-        text_printf(&what, "a word such as \"%s\"", words[0]);
-        reader_expected(reader, node, text_get(&what));
-        text_free(&what);
-        return false;
-    }
+    if (!cJSON_IsString(node))
+        return reader_expected(reader, node, label_printf("a word such as \"%s\"", words[0]).text);
     for (*index = 0; words[*index]; ++*index)
         if (keyword_equal(words[*index], node->valuestring))
             return json_set_string(node, words[*index]) || error_no_memory(reader->error);
@@ -67,11 +49,7 @@ static bool read_one_word(Reader *reader, const Key *key, cJSON *node, void *fie
     return read_word(reader, node, key->words, field);
 }
 
-static void describe_one_word(const Key *key, JsonWriter *schema) {
-    describe_words(key->words, schema);
-}
-
-const KeyType key_word = {read_one_word, describe_one_word};
+const KeyType key_word = {read_one_word, "<words>"};
 
 static bool read_word_set(Reader *reader, const Key *key, cJSON *node, void *field) {
     if (!cJSON_IsArray(node) || !node->child)
@@ -93,13 +71,7 @@ static bool read_word_set(Reader *reader, const Key *key, cJSON *node, void *fie
     return true;
 }
 
-static void describe_word_set(const Key *key, JsonWriter *schema) {
-    describe_list(1, 0, schema);
-    describe_words(key->words, schema);
-    json_end(schema);
-}
-
-const KeyType key_word_set = {read_word_set, describe_word_set};
+const KeyType key_word_set = {read_word_set, ANY_LIST_SCHEMA("<words>")};
 
 void key_limits(const Reader *reader, const Key *key, double *min, double *max) {
     double unit = key->flags & KEY_LENGTH ? problem_longest_side(reader->problem) : 1;
@@ -145,15 +117,10 @@ static bool read_boolean(Reader *reader, const Key *key, cJSON *node, void *fiel
     return cJSON_IsBool(node) || reader_expected(reader, node, "true or false");
 }
 
-static void describe_boolean(const Key *key, JsonWriter *schema) {
-    (void)key;
-    json_write_string(schema, "type", "boolean");
-}
-
-const KeyType key_boolean = {read_boolean, describe_boolean};
-const KeyType key_number = {read_double, describe_number};
-const KeyType key_int = {read_integer, describe_number};
-const KeyType key_int64 = {read_integer, describe_number};
+const KeyType key_boolean = {read_boolean, "'type': 'boolean'"};
+const KeyType key_number = {read_double, "<number>"};
+const KeyType key_int = {read_integer, "<number>"};
+const KeyType key_int64 = {read_integer, "<number>"};
 
 static bool read_sizes(Reader *reader, const Key *key, cJSON *node, void *field) {
     int count = cJSON_IsArray(node) ? cJSON_GetArraySize(node) : 0, *size = field;
@@ -164,13 +131,7 @@ static bool read_sizes(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-void describe_numbers(const Key *key, JsonWriter *schema) {
-    describe_list(2, key->type == &key_range ? 2 : MAX_DIMS, schema);
-    describe_number(key, schema);
-    json_end(schema);
-}
-
-const KeyType key_sizes = {read_sizes, describe_numbers};
+const KeyType key_sizes = {read_sizes, LIST_SCHEMA(2, 3, "<number>")};
 
 static bool read_range(Reader *reader, const Key *key, cJSON *node, void *field) {
     double *range = field;
@@ -183,4 +144,4 @@ static bool read_range(Reader *reader, const Key *key, cJSON *node, void *field)
            reader_fail(reader, node, "the range is reversed; write [%g, %g]", range[1], range[0]);
 }
 
-const KeyType key_range = {read_range, describe_numbers};
+const KeyType key_range = {read_range, LIST_SCHEMA(2, 2, "<number>")};

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-// Rows along each outer axis at which media are compared. Those between could only tell more of them apart.
+// Media are compared on at most so many rows along each outer axis. Two that differ only between those rows
+// count as equal, which at worst gives both to one split.
 enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
 #define TICKS 1e8 // to the longest side; lengths that differ only by their rounding fall on one tick
 
@@ -92,7 +93,7 @@ bool content_hash(const Draw *draw, uint64_t *hash) {
     // The sum keeps only its leading bits, which do not depend on the order of its terms.
     int exponent = 0;
     double sources =
-        frexp(sum_of_sources(draw->book, problem, recipe) + draw->distinction->shared_entries, &exponent);
+        frexp(sum_of_sources(draw->book, problem, recipe) + draw->uniqueness->shared_entries, &exponent);
     *hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
     *hash = hash_bytes(*hash, recipe->scalars, sizeof recipe->scalars);
     // Beside frames, other receivers would leave a training pair as it is.

@@ -5,7 +5,7 @@
 
 #include "generator/ensemble/part.h"
 
-// Of the latest recipe in the draw's book, which must not be unique.
+// Hashes the latest recipe in the draw's book. The sample must be one that can recur.
 bool content_hash(const Draw *draw, uint64_t *hash);
 
 // A number from 1 to 2. Sources add up, so their hashes do too, as amplitudes times such weights.

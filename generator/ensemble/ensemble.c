@@ -166,7 +166,7 @@ int64_t ensemble_shards(const Ensemble *ensemble, Split split) {
 }
 
 void ensemble_schema(Text *text) {
-    schema_write(ensemble_keys, schema_definitions, "wavegen ensemble", text);
+    schema_write(ensemble_keys, &material_definition, "wavegen ensemble", text);
 }
 
 // ---- Differences

@@ -29,12 +29,13 @@ typedef enum { OBSTACLES_IGNORE, OBSTACLES_AVOID } Obstacles;
 typedef struct {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
-    Distribution count;   // of sources
-    Variation variation;  // of a medium or an emitter
+    Distribution count;   // how many such sources a sample has
+    Variation variation;  // whether a medium or an emitter differs by sample or by cell
+    MapNumber map;        // the material that a medium fills; MAP_INITIAL for a source
     // The rest is a medium's.
-    Distribution value;  // if it has no type
-    double range[2];     // of all its values, those of the media within it included
-    double own_range[2]; // of those that it draws itself
+    Distribution value;  // drawn once a sample, if the medium has no type
+    double range[2];     // the bounds of its values, including those of the media within it
+    double own_range[2]; // the bounds of the values that it draws itself
     ValueScale scale;
     bool is_sharp, has_obstacles;
     MapNumber follows;             // unless 0, it is a function of that material, as in a recipe's Map
@@ -59,7 +60,7 @@ typedef enum { POSITIONS_LIST, POSITIONS_LINE, POSITIONS_CIRCLE } PositionsKind;
 typedef struct {
     PositionsKind kind;
     int count;
-    int sets; // of `count` positions in the list: 1, or as many as there are shots
+    int sets; // lists of `count` positions: 1, or one for each shot
     Distribution (*list)[MAX_DIMS];
     Distribution from[MAX_DIMS], to[MAX_DIMS], centre[MAX_DIMS], radius;
     bool are_drawn;    // they differ between samples
@@ -89,7 +90,7 @@ typedef struct Ensemble {
     double courant; // as configured; time.end may make dt smaller than it allows
     double courant_limit;
     const EquationDescription *equation_type;
-    Distribution scalars[MAX_SCALARS][MAX_DIMS]; // as in a Recipe
+    Distribution scalars[MAX_SCALARS][MAX_DIMS]; // the equation's numbers, by axis
     Part materials[MAX_MAPS];                    // by MapNumber
     Part **family_materials; // for each family its own, or NULL; itself NULL if none has any
     Family *families;
@@ -97,12 +98,12 @@ typedef struct Ensemble {
     Positions shots, receivers;
     Signature shot_signature;
     int source_rows; // the most emitters or shots of one sample; 0 if all samples have the same ones, or none
-    // See splits.h.
+    // How samples that can recur are kept to one split: see splits.h.
     bool keeps_splits_apart;
-    bool takes_arrays;     // then it does so only to draw what a dataset does, and never refuses a split
+    bool takes_arrays;     // a Solver's: it draws what a dataset would, but never refuses a split
     unsigned divide_among; // bit s for Split s; 0 unless a family has few possible samples
-    const struct Allotment *allotments;
-    int allotment_count;
+    const struct ListedSample *listed_samples;
+    int listed_count;
 
     const char *directory;
     int64_t samples_per_shard;
@@ -111,10 +112,10 @@ typedef struct Ensemble {
     bool reads_files;
     const char *config_json;       // for config.json: itself a valid config, with input paths made absolute
     const char *shard_config_json; // less samples, the card's texts and output.directory; paths as typed
-    Fingerprint config_hash; // of the numerics' revision and the resolved config, less what changes no data
-    Fingerprint fingerprint; // of that and problem.plan
-    bool has_plan;           // false until ensemble_adopt_plan
-    LabelError label_error;  // of the plan
+    Fingerprint config_hash;       // covers the numerics' revision and all keys that change data
+    Fingerprint fingerprint;       // a hash of config_hash and problem.plan
+    bool has_plan;                 // false until ensemble_adopt_plan
+    LabelError label_error;        // as measured for the plan
 
     struct ConfigStorage *storage;
 } Ensemble;
@@ -129,7 +130,7 @@ bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerpri
 // By MapNumber: the family's own, or else the top-level ones, which -1 also gives.
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
 int64_t ensemble_total_samples(const Ensemble *ensemble);
-Split ensemble_first_split(const Ensemble *ensemble); // that has samples
+Split ensemble_first_split(const Ensemble *ensemble); // the first split that has samples
 int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 
 // Where the config hashes differ, appends the first key that does: "seed is 2 here but 1 there".

@@ -29,9 +29,8 @@ bool draw_typed(Draw *draw, const char *key, const Part *part) {
 }
 
 bool draw_file_entry(Draw *draw, uint64_t shared, double scale) {
-    draw->distinction->has_own_entry |= !shared;
-    draw->distinction->shared_entries +=
-        scale * hash_weight(hash_bytes(shared, &draw->map, sizeof draw->map));
+    draw->uniqueness->is_reserved |= !shared;
+    draw->uniqueness->shared_entries += scale * hash_weight(hash_bytes(shared, &draw->map, sizeof draw->map));
     return !draw->is_trial;
 }
 

@@ -9,7 +9,7 @@
 #include "generator/ensemble/random.h"
 #include "kernels/core/recipe.h"
 
-// Random.part of what is not a source. Datasets rest on these addresses, so they must never change.
+// Random.part of what is not a source. Every draw depends on these numbers, so they must never change.
 #define PART_OF_GEOMETRY UINT32_MAX
 #define PART_OF_SAMPLE (UINT32_MAX - 3)
 #define PART_OF_RECEIVERS (UINT32_MAX - 16)
@@ -20,9 +20,9 @@
 // What a sample's recipe does not say about how it differs from others.
 typedef struct {
     bool is_unique;        // one of its numbers is from a continuum: see Random.is_unique
-    bool has_own_entry;    // of a file; no other split takes that
+    bool is_reserved;      // it has a file's entry, or a maze, that no other split takes
     double shared_entries; // a weighted sum of the hashes of the entries that splits share
-} Distinction;
+} Uniqueness;
 
 // One source, or one medium, being drawn.
 typedef struct {
@@ -30,13 +30,13 @@ typedef struct {
     Random random;
     MapNumber map;
     RecipeBook *book;
-    JsonWriter *record; // of what is drawn, inside this part's object; NULL if no record is wanted
+    JsonWriter *record; // gets the drawn values, for /parameters; may be NULL
     Error *error;
     const Range *region; // along each axis, what a medium fills; NULL for the whole domain
-    Obstacles obstacles; // of a source's family
+    Obstacles obstacles; // whether a source must keep out of them
     unsigned given;      // bit m for each MapNumber m that the caller holds, and that is not drawn
     bool is_trial;       // nothing will be rendered, so files are not read and series are not filled
-    Distinction *distinction;
+    Uniqueness *uniqueness;
     int family;
 } Draw;
 
@@ -45,7 +45,7 @@ struct PartType {
     const Key *keys;
     size_t size; // of the settings that the keys fill
     bool (*draw)(Draw *draw, const Part *part);
-    bool (*check)(Reader *reader, cJSON *node, Part *part, MapNumber map); // optional
+    bool (*check)(Reader *reader, cJSON *node, Part *part); // optional
     bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
     bool is_smooth;           // a medium that has no jumps of its own
     bool has_obstacles;       // a medium whose shapes sources can avoid
@@ -65,8 +65,8 @@ void draw_record(Draw *draw, const char *key, double value);
 void draw_record_list(Draw *draw, const char *key, const double *values, int count);
 // Draws a part inside an object of its own, which `key` names unless it is NULL.
 bool draw_typed(Draw *draw, const char *key, const Part *part);
-// For a file, before it reads values, which it must do only if this is true. `shared` is a hash of them if
-// several splits take them, and else 0. `scale` multiplies them.
+// Notes that the sample takes an entry of a file, times `scale`. `shared` is the entry's hash if several
+// splits take it, and else 0. Returns false in a trial, for which the file must not be read.
 bool draw_file_entry(Draw *draw, uint64_t shared, double scale);
 // NULL with the error set when memory runs out.
 Shape *draw_shape(Draw *draw, ShapeKind kind);

@@ -194,22 +194,17 @@ static bool read_positions(Reader *reader, const Key *key, cJSON *node, void *fi
             reader_fail(reader, node, "there are %d; use at most %.0f", positions->count, key->max));
 }
 
-static void describe_positions(const Key *key, JsonWriter *schema) {
+static void describe_position(const Key *key, Text *schema) {
     (void)key;
-    describe_first_form(schema);
-    for (int depth = 1; depth <= 2; depth++) {
-        for (int n = 0; n < depth; n++) describe_list(1, 0, schema);
-        key_vector.describe(&item_key, schema);
-        for (int n = 0; n < depth; n++) json_end(schema);
-        describe_next_form(schema);
-    }
-    describe_object((const Key *[]){figure_keys}, 1, NULL, schema);
-    json_write_integer(schema, "minProperties", 1);
-    json_write_integer(schema, "maxProperties", 1);
-    describe_end_forms(schema);
+    describe_value(key_vector.schema, &item_key, schema);
 }
 
-const KeyType key_positions = {read_positions, describe_positions};
+#define POSITION_LIST ANY_LIST_SCHEMA("<rest>")
+const KeyType key_positions = {read_positions,
+                               "'anyOf': [{" POSITION_LIST "}, {" ANY_LIST_SCHEMA(
+                                   POSITION_LIST) "}, "
+                                                  "{<keys>, 'minProperties': 1, 'maxProperties': 1}]",
+                               describe_position, .keys = figure_keys};
 
 static double draw_along(const Positions *positions, Random random, int number, int axis) {
     uint32_t component = (uint32_t)axis;

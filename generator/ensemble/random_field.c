@@ -35,7 +35,7 @@ static const Key source_keys[] = {
     SPECTRUM_KEYS, AMPLITUDE_KEY(offsetof(RandomField, amplitude), "Its expected root mean square."), {0}};
 static const Key medium_keys[] = {SPECTRUM_KEYS, {0}};
 
-static bool check_field(Reader *reader, cJSON *node, Part *part, MapNumber map) {
+static bool check_field(Reader *reader, cJSON *node, Part *part) {
     Problem *problem = &reader->ensemble->problem;
     const cJSON *cutoff = cJSON_GetObjectItem(node, "cutoff");
     int cycles = (int)((const RandomField *)part->settings)->cutoff.high;
@@ -47,6 +47,7 @@ static bool check_field(Reader *reader, cJSON *node, Part *part, MapNumber map) 
                            "its shortest wave has only %.2g cells, so the stored field would be aliased; use "
                            "at most %d, or a finer grid",
                            cells_a_cycle, most_cycles(problem));
+    MapNumber map = part->map;
     bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
     return map != MAP_INITIAL || check_start_band(reader, cutoff, cells_a_cycle * problem->spacing);
@@ -69,7 +70,7 @@ static Term series_term(const Problem *problem, int terms, int64_t n, double slo
         term.address |= (uint32_t)m << 10 * a;
         if (cycles > cutoff) return term;
     }
-    // The allowance lets a mode right on the cutoff count at every resolution.
+    // The factor just over 1 lets a mode right on the cutoff count at every resolution.
     if (wave_number2 > 0 && wave_number2 <= cutoff * cutoff * (1 + 1e-12))
         term.power = exp_double(-slope / 2 * log_double(wave_number2));
     return term;

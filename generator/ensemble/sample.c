@@ -6,8 +6,8 @@
 #include "generator/ensemble/survey.h"
 
 #define TRIAL_SEED (PILOT_SEED / 2) // above every config's seed
-// A family can have both samples that recur and unique ones. So that a split has as many of the first kind as
-// any other, their first redraws pass over the second.
+// A family may draw both unique samples and ones that can recur. When one of the latter belongs to another
+// split, the first REDRAWS_OF_KIND redraws skip unique samples. That keeps the mix the same in all splits.
 enum { REDRAWS_OF_KIND = 100, MOST_REDRAWS = 100000 };
 
 static Random sample_random(const Ensemble *ensemble, Split split, int64_t index) {
@@ -67,12 +67,12 @@ static void draw_scalars(Draw draw, const Ensemble *ensemble) {
     json_end(draw.record);
 }
 
-// `draw` has its address, book, error, distinction and given maps. The medium comes first, since sources may
+// `draw` has its address, book, error, uniqueness and given maps. The medium comes first, since sources may
 // avoid its obstacles.
 static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
     if (!recipe_begin(draw->book)) return error_no_memory(draw->error);
-    *draw->distinction = (Distinction){0};
-    draw->random.is_unique = &draw->distinction->is_unique;
+    *draw->uniqueness = (Uniqueness){0};
+    draw->random.is_unique = &draw->uniqueness->is_unique;
     draw->problem = &ensemble->problem;
     draw->family = family;
     Draw recorded = *draw;
@@ -102,7 +102,7 @@ static bool draw_for_split(Draw *draw, const Ensemble *ensemble, int family, Tex
     for (uint64_t *redraw = &draw->random.redraw; !is_left_out && *redraw < MOST_REDRAWS; ++*redraw) {
         uint64_t content = 0;
         if (!draw_once(draw, ensemble, family, parameters)) return false;
-        bool can_recur = !draw->distinction->is_unique && !draw->distinction->has_own_entry;
+        bool can_recur = !draw->uniqueness->is_unique && !draw->uniqueness->is_reserved;
         if (can_recur && !content_hash(draw, &content)) return false;
         if (can_recur ? splits_owner(ensemble, content) == split : *redraw == 0 || *redraw > REDRAWS_OF_KIND)
             return true;
@@ -123,7 +123,7 @@ static bool draw_sample(Draw draw, const Ensemble *ensemble, Split split, int64_
         return error_set(draw.error, ERROR_USAGE,
                          "no family serves the split \"%s\"; add it to a family's \"splits\"",
                          split_names[split]);
-    draw.distinction = &(Distinction){0};
+    draw.uniqueness = &(Uniqueness){0};
     draw.random = sample_random(ensemble, split, index);
     if (!draw.given) return draw_for_split(&draw, ensemble, family, parameters);
     // What is not given must be that of the dataset's sample, so a trial of the whole finds its address.
@@ -177,17 +177,17 @@ bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, uns
                  .book = book,
                  .error = error,
                  .given = given,
-                 .distinction = &(Distinction){0}};
+                 .uniqueness = &(Uniqueness){0}};
     return draw_once(&draw, ensemble, family, NULL);
 }
 
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
-                       Distinction *distinction, uint64_t *content, Error *error) {
+                       Uniqueness *uniqueness, uint64_t *content, Error *error) {
     Draw draw = {.random = spare_random(ensemble, TRIAL_SEED, family, number),
                  .book = book,
                  .error = error,
                  .is_trial = true,
-                 .distinction = distinction};
+                 .uniqueness = uniqueness};
     return draw_once(&draw, ensemble, family, NULL) &&
-           (distinction->is_unique || content_hash(&draw, content));
+           (uniqueness->is_unique || content_hash(&draw, content));
 }

@@ -27,7 +27,7 @@ bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, uns
                        Error *error);
 // Appends a recipe that only shows what the family can draw. Unless it is unique, `content` gets its hash.
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
-                       Distinction *distinction, uint64_t *content, Error *error);
+                       Uniqueness *uniqueness, uint64_t *content, Error *error);
 
 bool part_is_emitter(const Part *part);
 

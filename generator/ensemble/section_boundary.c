@@ -36,18 +36,8 @@ static bool read_axis_sides(Reader *reader, const Key *key, cJSON *node, void *f
            error_no_memory(reader->error);
 }
 
-static void describe_axis_sides(const Key *key, JsonWriter *schema) {
-    (void)key;
-    describe_first_form(schema);
-    describe_words(side_names, schema);
-    describe_next_form(schema);
-    describe_list(2, 2, schema);
-    describe_words(side_names, schema);
-    json_end(schema);
-    describe_end_forms(schema);
-}
-
-static const KeyType key_axis_sides = {read_axis_sides, describe_axis_sides};
+static const KeyType key_axis_sides = {
+    read_axis_sides, "'anyOf': [{<words>}, {" LIST_SCHEMA(2, 2, "<words>") "}]", .words = side_names};
 
 typedef struct {
     Side all[2], axes[MAX_DIMS][2];
@@ -107,14 +97,5 @@ static bool read_boundary(Reader *reader, const Key *key, cJSON *node, void *fie
     return true;
 }
 
-static void describe_boundary(const Key *key, JsonWriter *schema) {
-    (void)key;
-    const Key *keys = boundary_keys;
-    describe_first_form(schema);
-    describe_words(side_names, schema);
-    describe_next_form(schema);
-    describe_object(&keys, 1, NULL, schema);
-    describe_end_forms(schema);
-}
-
-const KeyType key_boundary = {read_boundary, describe_boundary};
+const KeyType key_boundary = {read_boundary, "'anyOf': [{<words>}, {<keys>}]", .words = side_names,
+                              .keys = boundary_keys};

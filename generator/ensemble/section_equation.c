@@ -123,16 +123,14 @@ static bool read_equation(Reader *reader, const Key *key, cJSON *node, void *fie
            error_no_memory(reader->error);
 }
 
-static void describe_equation(const Key *key, JsonWriter *schema) {
+static void describe_equation(const Key *key, Text *schema) {
     (void)key;
     const char *names[MAX_EQUATIONS + 1];
     Key word_keys[2] = {type_key(names)}, keys[MOST_KEYS];
     list_equation_keys(NULL, false, keys);
-    describe_first_form(schema);
-    describe_words(names, schema);
-    describe_next_form(schema);
+    describe_value("'anyOf': [{<words>}, {", word_keys, schema);
     describe_object((const Key *[]){word_keys, keys}, 2, NULL, schema);
-    describe_end_forms(schema);
+    text_add(schema, "}]");
 }
 
-const KeyType key_equation = {read_equation, describe_equation};
+const KeyType key_equation = {read_equation, "<rest>", describe_equation};

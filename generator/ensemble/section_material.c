@@ -65,7 +65,7 @@ static bool read_typed(Reader *reader, cJSON *node, const Part *outer) {
     part->has_obstacles = part->type->has_obstacles;
     const char *name = NULL;
     Binding bindings[MAX_BINDINGS] = {{type_keys, &name}, {range_keys, part}};
-    if (!read_part(reader, node, part, scope->map, bindings, 2)) return false;
+    if (!read_part(reader, node, medium_types, part, bindings, 2)) return false;
     if (part->type->only_combines)
         part->range[1] = 0;
     else if (part->range[1] == 0)
@@ -91,7 +91,7 @@ static bool read_material(Reader *reader, const Key *key, cJSON *node, void *fie
     }
     double inner_range[2] = {0};
     MediumScope scope = *outer;
-    scope.map = outer->part ? outer->map : (MapNumber)(part - outer->materials);
+    part->map = outer->part ? outer->part->map : (MapNumber)(part - outer->materials);
     scope.part = part;
     scope.inner_range = inner_range;
     scope.is_inner = outer->part != NULL;
@@ -111,26 +111,16 @@ static bool read_inner(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-static void refer_to_material(const Key *key, JsonWriter *schema) {
+const KeyType key_material = {read_material, MATERIAL_SCHEMA};
+const KeyType key_inner_medium = {read_inner, MATERIAL_SCHEMA};
+const KeyType key_half_medium = {read_inner, MATERIAL_SCHEMA};
+
+static void describe_types_of_medium(const Key *key, Text *schema) {
     (void)key;
-    json_write_string(schema, "$ref", "#/$defs/material");
-}
-
-const KeyType key_material = {read_material, refer_to_material};
-const KeyType key_inner_medium = {read_inner, refer_to_material};
-const KeyType key_half_medium = {read_inner, refer_to_material};
-
-static void describe_material(const Key *key, JsonWriter *schema) {
-    describe_first_form(schema);
-    key_distribution.describe(key, schema);
-    describe_next_form(schema);
     describe_types(medium_types, (const Key *[MAX_BINDINGS]){type_keys, range_keys}, 2, schema);
-    describe_end_forms(schema);
 }
 
-const Key schema_definitions[] = {
-    {"material", &(const KeyType){NULL, describe_material}, 0, NULL,
-     "A number, a distribution of one value a sample, or a typed medium.", MEDIUM_MIN, MEDIUM_MAX,
-     KEY_BOUNDED},
-    {0},
-};
+static const KeyType any_material = {NULL, "'anyOf': [{<distribution>}, <rest>]", describe_types_of_medium};
+const Key material_definition = {
+    "material", &any_material, .help = "A number, a distribution of one value a sample, or a typed medium.",
+    MEDIUM_MIN, MEDIUM_MAX,    KEY_BOUNDED};

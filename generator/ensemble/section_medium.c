@@ -74,7 +74,7 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
                            "all families share the sampling; move this key to the top-level medium");
     Key keys[MOST_KEYS];
     list_equation_keys(ensemble->equation_type, true, keys);
-    if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].rival = "bulk_modulus";
+    if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].replaced_by = "bulk_modulus";
     for (MapNumber m = FIRST_MATERIAL; !is_top && m < equation_maps(reader->problem->equation); m++) {
         keys[m - FIRST_MATERIAL].fallback = NULL;
         if (inherits(ensemble, node, m)) materials[m] = ensemble->materials[m];
@@ -104,8 +104,8 @@ static Part as_stored(const Problem *problem, const Part *materials, MapNumber m
     return part;
 }
 
-// Widens the problem to admit a medium.
-static void admit(Problem *problem, const Part *materials, bool is_first) {
+// Widens the problem's bounds to hold this medium too.
+static void widen_bounds(Problem *problem, const Part *materials, bool is_first) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
         Part part = as_stored(problem, materials, m);
         Range *range = &problem->bounds.maps[m];
@@ -121,7 +121,8 @@ static void admit(Problem *problem, const Part *materials, bool is_first) {
 
 static void settle_problem(Ensemble *ensemble, int families) {
     Problem *problem = &ensemble->problem;
-    for (int f = 0; f == 0 || f < families; f++) admit(problem, ensemble_materials(ensemble, f), f == 0);
+    for (int f = 0; f == 0 || f < families; f++)
+        widen_bounds(problem, ensemble_materials(ensemble, f), f == 0);
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         if (!problem->is_smooth[m]) problem->cycles[m] = 0;
 }
@@ -154,7 +155,7 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
     return true;
 }
 
-static void describe_medium(const Key *key, JsonWriter *schema) {
+static void describe_medium(const Key *key, Text *schema) {
     Key keys[MOST_KEYS];
     list_equation_keys(NULL, true, keys);
     describe_object((const Key *[]){keys, modulus_keys, sampling_keys}, key->type == &key_medium ? 3 : 2,
@@ -169,5 +170,5 @@ static bool was_read_already(Reader *reader, const Key *key, cJSON *node, void *
     return true;
 }
 
-const KeyType key_medium = {read_medium, describe_medium};
-const KeyType key_family_medium = {was_read_already, describe_medium};
+const KeyType key_medium = {read_medium, "<rest>", describe_medium};
+const KeyType key_family_medium = {was_read_already, "<rest>", describe_medium};

@@ -1,5 +1,4 @@
 // What is stored, and where.
-#include "generator/base/json_writer.h"
 #include "generator/ensemble/sections.h"
 #include "kernels/output/faults.h"
 
@@ -52,13 +51,13 @@ static bool read_fields(Reader *reader, const Key *key, cJSON *node, void *field
            reader_fail(reader, node, "\"%s\" is always stored; list it too", equation->fields[0].name);
 }
 
-static void describe_fields(const Key *key, JsonWriter *schema) {
+static void describe_fields(const Key *key, Text *schema) {
     const char *names[MOST_FIELD_NAMES + 1];
     Key named = with_field_names(key, names);
-    key_word_set.describe(&named, schema);
+    describe_value(key_word_set.schema, &named, schema);
 }
 
-static const KeyType key_fields = {read_fields, describe_fields};
+static const KeyType key_fields = {read_fields, "<rest>", describe_fields};
 
 static void derive_fields(const Reader *reader, const void *object, Text *fallback) {
     (void)object;

@@ -48,30 +48,21 @@ static bool refuse_foreign_keys(Reader *reader, const cJSON *node, const Binding
     return true;
 }
 
-static const PartType *const *kindred_of(const PartType *type) {
-    const PartType *const *lists[] = {medium_types, wavelet_types};
-    for (int l = 0; l < COUNT_OF(lists); l++)
-        for (const PartType *const *other = lists[l]; *other; other++)
-            if (*other == type) return lists[l];
-    return source_types;
-}
-
-bool read_part(Reader *reader, cJSON *node, Part *part, MapNumber map, Binding *bindings, int count) {
+bool read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding *bindings,
+               int count) {
     const PartType *type = part->type;
     part->settings = reader_allocate(reader, type->size, NULL);
     bindings[count++] = (Binding){type->keys, part->settings};
-    return part->settings &&
-           refuse_foreign_keys(reader, node, bindings, count, kindred_of(type), type->name) &&
-           read_object(reader, node, bindings, count) &&
-           (!type->check || type->check(reader, node, part, map));
+    return part->settings && refuse_foreign_keys(reader, node, bindings, count, types, type->name) &&
+           read_object(reader, node, bindings, count) && (!type->check || type->check(reader, node, part));
 }
 
-void describe_types(const PartType *const *types, const Key **tables, int count, JsonWriter *schema) {
+void describe_types(const PartType *const *types, const Key **tables, int count, Text *schema) {
     for (int t = 0; types[t]; t++) {
         tables[count] = types[t]->keys;
-        if (t) describe_next_form(schema);
-        json_write_string(schema, "description", types[t]->help);
+        text_printf(schema, "{\"description\": \"%s\", ", types[t]->help);
         describe_object(tables, count + 1, types[t]->name, schema);
+        text_add(schema, "}, ");
     }
 }
 
@@ -117,21 +108,17 @@ static bool read_parts(Reader *reader, const Key *key, cJSON *node, void *field)
         if (!read_type(reader, item, source_types, mixture, &part->type)) return false;
         if (!part->type)
             return reader_fail(reader, item, "a mixture cannot hold another; list all the parts in one");
-        if (!read_part(reader, item, part, MAP_INITIAL, bindings, 2)) return false;
+        if (!read_part(reader, item, source_types, part, bindings, 2)) return false;
     }
     return true;
 }
 
-static void describe_parts(const Key *key, JsonWriter *schema) {
+static void describe_parts(const Key *key, Text *schema) {
     (void)key;
-    describe_list(1, 0, schema);
-    describe_first_form(schema);
     describe_types(source_types, (const Key *[MAX_BINDINGS]){type_keys, count_keys}, 2, schema);
-    describe_end_forms(schema);
-    json_end(schema);
 }
 
-static const KeyType key_parts = {read_parts, describe_parts};
+static const KeyType key_parts = {read_parts, ANY_LIST_SCHEMA("'anyOf': [<rest>]"), describe_parts};
 
 static const Key mixture_keys[] = {
     {"parts", &key_parts, 0, NULL, "The kinds of source; every sample draws from each.",
@@ -178,7 +165,7 @@ static bool read_family(Reader *reader, cJSON *node, Family *family) {
     family->part_count = 1;
     family->parts->type = type;
     bindings[2] = (Binding){count_keys, family->parts};
-    return read_part(reader, node, family->parts, MAP_INITIAL, bindings, 3) &&
+    return read_part(reader, node, source_types, family->parts, bindings, 3) &&
            check_source_count(reader, node, family);
 }
 
@@ -212,16 +199,12 @@ bool add_only_family(Reader *reader, const char *name) {
     return ensemble->families != NULL;
 }
 
-static void describe_families(const Key *key, JsonWriter *schema) {
+static void describe_families(const Key *key, Text *schema) {
     (void)key;
-    describe_list(1, 0, schema);
-    describe_first_form(schema);
-    describe_types(source_types, (const Key *[MAX_BINDINGS]){type_keys, family_keys, count_keys}, 3, schema);
-    describe_next_form(schema);
-    json_write_string(schema, "description", "The sum of several kinds of source.");
-    describe_object((const Key *[]){type_keys, family_keys, mixture_keys}, 3, mixture, schema);
-    describe_end_forms(schema);
-    json_end(schema);
+    static const PartType sum = {mixture, "The sum of several kinds of source.", mixture_keys};
+    const Key *tables[MAX_BINDINGS] = {type_keys, family_keys, count_keys};
+    describe_types(source_types, tables, 3, schema);
+    describe_types((const PartType *[]){&sum, NULL}, tables, 2, schema);
 }
 
-const KeyType key_families = {read_families, describe_families};
+const KeyType key_families = {read_families, ANY_LIST_SCHEMA("'anyOf': [<rest>]"), describe_families};

@@ -112,7 +112,7 @@ static double top_speed(const Problem *problem) {
     return sqrt(squares);
 }
 
-// A survey's is put off by its wavelet, once that is read.
+// For a survey, delay_end adds the wavelet's duration once the wavelet is read.
 static void derive_end(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
     const Problem *problem = reader->problem;
@@ -126,7 +126,7 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
 const Key time_keys[] = {
     {"steps", &key_int64, IN_PROBLEM(steps), NULL,
      "The final time, as so many steps. For heat, 350 by default.", 1, MAX_STEPS, .derive = derive_steps,
-     .rival = "end"},
+     .replaced_by = "end"},
     {"end", &key_number, SETTING(end), NULL,
      "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a "
      "survey, the slowest wave crosses the diagonal after the wavelet.",
@@ -136,14 +136,14 @@ const Key time_keys[] = {
     {"courant", &key_number, IN_ENSEMBLE(courant), NULL,
      "The step, as a Courant number of the fastest sample possible. By default 0.625 for 2D acoustics "
      "at order 2, else 0.85 of the stability limit; with chebyshev, 0.98 of it.",
-     LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .rival = "dt"},
+     LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .replaced_by = "dt"},
     {"frames", &key_int, IN_PROBLEM(frames), "2", "Stored frames, evenly spaced, the initial one included.",
      2, 1e6},
     {0},
 };
 
 static double steps_to_land_on(double end, double dt, int frames) {
-    // The allowance keeps rounding from adding a step to an end that already fits.
+    // The factor just under 1 keeps rounding from adding steps when `end` is a whole number of them.
     return ceil(end / dt / (frames - 1) * (1 - 1e-13)) * (frames - 1);
 }
 

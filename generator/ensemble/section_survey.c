@@ -40,7 +40,7 @@ const Key receiver_keys[] = {
     {"dt", &key_number, SETTING(trace_dt), NULL, "The time between the traces' rows, in place of every.",
      1e-60, 1e60},
     {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS,
-     .rival = "dt"},
+     .replaced_by = "dt"},
     {0},
 };
 
@@ -132,16 +132,16 @@ static bool check_units(Reader *reader, const cJSON *wavelet, double highest) {
     bool is_long = speed[0] / highest > MOST_SIDES_A_WAVE * problem_longest_side(problem);
     // The frequency is 0 for a file that was left closed.
     return highest == 0 || !(is_short || is_long) ||
-           reader_fail(
-               reader, wavelet,
-               "at a speed of %g its shortest wave is %.3g long, but a cell is %g and the domain %g; give "
-               "the "
-               "speed, grid.spacing and the frequency in the same units (a file in km/s beside metres needs "
-               "\"multiply\": 1000)",
-               speed[is_short], speed[is_short] / highest, problem->spacing, problem_longest_side(problem));
+           reader_fail(reader, wavelet,
+                       "at a speed of %g its shortest wave is %.3g long, but a cell is %g and the domain %g; "
+                       "give the speed, grid.spacing and the frequency in the same units (a file in km/s "
+                       "beside metres needs "
+                       "\"multiply\": 1000)",
+                       speed[is_short], speed[is_short] / highest, problem->spacing,
+                       problem_longest_side(problem));
 }
 
-bool admit_emitter(Reader *reader, const cJSON *node, const Signature *signature) {
+bool accept_emitter(Reader *reader, const cJSON *node, const Signature *signature) {
     const cJSON *wavelet = cJSON_GetObjectItem(node, "wavelet");
     double highest = ((const Band *)signature->wavelet.settings)->highest;
     reader->ensemble->problem.has_emitters = true;
@@ -177,8 +177,8 @@ bool check_receivers(Reader *reader, cJSON *node, void *object) {
     return require_steps(reader) && (!unless_beside_shots(reader, node) || settle_receivers(reader, object));
 }
 
-// The default end is the time that the slowest wave takes, and comes after the wavelet.
-static bool put_off_end(Reader *reader, Settings *settings) {
+// Adds the wavelet's duration to a default time.end, which so far is the slowest wave's crossing time.
+static bool delay_end(Reader *reader, Settings *settings) {
     cJSON *end = setting(reader, "time", "end");
     if (!end || !json_marked(end, MARK_SUPPLIED)) return true;
     end->valuedouble = settings->end +=
@@ -200,6 +200,6 @@ bool check_shots(Reader *reader, cJSON *node, void *object) {
     if (ensemble->shots.sets > 1) return reader_expected(reader, positions, "one position for each shot");
     problem->shots = ensemble->shots.count;
     return add_only_family(reader, "shots") && positions_check(reader, positions, &ensemble->shots) &&
-           put_off_end(reader, object) && settle_receivers(reader, object) &&
-           admit_emitter(reader, node, &ensemble->shot_signature);
+           delay_end(reader, object) && settle_receivers(reader, object) &&
+           accept_emitter(reader, node, &ensemble->shot_signature);
 }

@@ -28,18 +28,8 @@ static bool read_samples(Reader *reader, const Key *key, cJSON *node, void *fiel
                     reader_fail(reader, node, "there are none; ask for at least 1"));
 }
 
-static void describe_samples(const Key *key, JsonWriter *schema) {
-    (void)key;
-    const Key *keys = split_keys;
-    describe_first_form(schema);
-    json_write_string(schema, "type", "integer");
-    json_write_integer(schema, "minimum", 1);
-    describe_next_form(schema);
-    describe_object(&keys, 1, NULL, schema);
-    describe_end_forms(schema);
-}
-
-static const KeyType key_samples = {read_samples, describe_samples};
+static const KeyType key_samples = {read_samples, "'anyOf': [{'type': 'integer', 'minimum': 1}, {<keys>}]",
+                                    .keys = split_keys};
 
 static bool check_shape(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &((Settings *)object)->ensemble.problem;
@@ -75,11 +65,11 @@ static void derive_spacing(const Reader *reader, const void *object, Text *fallb
 const Key grid_keys[] = {
     {"shape", &key_sizes, IN_PROBLEM(shape), "[501, 501]", "Cells along x, y and, in 3D, z.", 8,
      MAX_AXIS_CELLS, .check = check_shape},
-    {"size", &(const KeyType){read_size, describe_numbers}, IN_PROBLEM(spacing), NULL,
+    {"size", &(const KeyType){read_size, LIST_SCHEMA(2, 3, "<number>")}, IN_PROBLEM(spacing), NULL,
      "The domain's length along each axis, in place of spacing.", 1e-7, 1e15},
     {"spacing", &key_number, IN_PROBLEM(spacing), NULL,
      "The cell size, the same on all axes. By default x spans [0, 1).", 1e-15, 1e15, .derive = derive_spacing,
-     .rival = "size"},
+     .replaced_by = "size"},
     {0},
 };
 
@@ -124,7 +114,7 @@ const Key ensemble_keys[] = {
      .flags = KEY_REQUIRED, .keys = shot_keys, .excluded = unless_shots, .check = check_shots},
     {"families", &key_families, 0, NULL,
      "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one.",
-     .flags = KEY_REQUIRED, .excluded = unless_families, .rival = "shots"},
+     .flags = KEY_REQUIRED, .excluded = unless_families, .replaced_by = "shots"},
     {"output", &key_section, 0, "{}", "What is stored, and where.", .keys = output_keys},
     {"divide_among", &key_word_set, IN_ENSEMBLE(divide_among), NULL,
      "Where few distinct samples can be drawn: the splits that each get a share of them. gen fills it in.",

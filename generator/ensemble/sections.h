@@ -24,7 +24,7 @@ enum { MAX_AXIS_CELLS = 1 << 24 };
 
 extern const Key ensemble_keys[], grid_keys[], solver_keys[], time_keys[], output_keys[];
 extern const KeyType key_equation, key_boundary, key_medium, key_family_medium, key_families;
-extern const Key schema_definitions[];
+extern const Key material_definition; // for the schema
 void derive_boundary(const Reader *reader, const void *object, Text *fallback);
 
 // ---- Objects with a `type`: section_parts.c
@@ -34,10 +34,11 @@ extern const Key type_keys[];
 // Finds the node's type among these. It is NULL for `also`, a name that has no PartType.
 bool read_type(Reader *reader, cJSON *node, const PartType *const *types, const char *also,
                const PartType **type);
-// `bindings` has room for one more: the type's own keys.
-bool read_part(Reader *reader, cJSON *node, Part *part, MapNumber map, Binding *bindings, int count);
-// `tables` has room for one more, likewise. Each type is one form of the value.
-void describe_types(const PartType *const *types, const Key **tables, int count, JsonWriter *schema);
+// Reads a part whose type is one of `types`. `bindings` has room for one more table: the type's own keys.
+bool read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding *bindings,
+               int count);
+// Appends a schema for each type, as items of a list. `tables` has room for one more, as `bindings` has.
+void describe_types(const PartType *const *types, const Key **tables, int count, Text *schema);
 // For a config without `families`: one that has no sources, and serves all splits.
 bool add_only_family(Reader *reader, const char *name);
 

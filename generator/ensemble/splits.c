@@ -5,32 +5,32 @@
 
 #include <stdlib.h>
 
-// A family is drawn TRIALS times, unless none of the first can recur.
+// To find its possible samples a family is drawn TRIALS times, or FIRST_TRIALS if all of those are unique.
 enum { FIRST_TRIALS = 16, TRIALS = 128 };
 static const int shares[SPLIT_COUNT] = {8, 1, 1};
 
-typedef struct Allotment {
+typedef struct ListedSample {
     uint64_t content;
-    unsigned splits; // that can draw it
+    unsigned splits; // bit s for each Split s that can draw it
     Split owner;     // SPLIT_COUNT until it is allotted
-} Allotment;
+} ListedSample;
 
 // What the trials of one family gave.
 typedef struct {
-    uint64_t contents[TRIALS]; // each once, of the samples that can recur
+    uint64_t contents[TRIALS]; // the distinct hashes of the samples that can recur
     int count;
-    bool has_others; // that cannot
+    bool has_others; // some samples cannot recur
 } Trials;
 
 static int by_content(const void *a, const void *b) {
-    uint64_t first = ((const Allotment *)a)->content, second = ((const Allotment *)b)->content;
+    uint64_t first = ((const ListedSample *)a)->content, second = ((const ListedSample *)b)->content;
     return (first > second) - (first < second);
 }
 
-static Allotment *find(const Ensemble *ensemble, uint64_t content) {
-    if (!ensemble->allotment_count) return NULL;
-    return bsearch(&(Allotment){content}, ensemble->allotments, (size_t)ensemble->allotment_count,
-                   sizeof(Allotment), by_content);
+static ListedSample *find(const Ensemble *ensemble, uint64_t content) {
+    if (!ensemble->listed_count) return NULL;
+    return bsearch(&(ListedSample){content}, ensemble->listed_samples, (size_t)ensemble->listed_count,
+                   sizeof(ListedSample), by_content);
 }
 
 Split split_by_hash(uint64_t content, unsigned among) {
@@ -44,7 +44,7 @@ Split split_by_hash(uint64_t content, unsigned among) {
 }
 
 Split splits_owner(const Ensemble *ensemble, uint64_t content) {
-    const Allotment *listed = find(ensemble, content);
+    const ListedSample *listed = find(ensemble, content);
     if (listed && listed->owner < SPLIT_COUNT) return listed->owner;
     return split_by_hash(content, ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS);
 }
@@ -57,13 +57,13 @@ static bool try_family(Ensemble *ensemble, int number, Trials *trials, bool *has
     int recurring = 0;
     Error cause = {0};
     for (int n = 0; n < (recurring ? TRIALS : FIRST_TRIALS); n++) {
-        Distinction distinction = {0};
+        Uniqueness uniqueness = {0};
         recipe_book_clear(&book);
         // Any fault but a lack of memory shows again when the family's samples are drawn.
-        bool is_drawn = sample_draw_trial(ensemble, number, n, &book, &distinction, &content, &cause);
+        bool is_drawn = sample_draw_trial(ensemble, number, n, &book, &uniqueness, &content, &cause);
         if (n == 0) first = content;
-        family->varies |= !is_drawn || distinction.is_unique || content != first;
-        if (!is_drawn || distinction.is_unique || distinction.has_own_entry) {
+        family->varies |= !is_drawn || uniqueness.is_unique || content != first;
+        if (!is_drawn || uniqueness.is_unique || uniqueness.is_reserved) {
             trials->has_others = true;
             if (!is_drawn && ensemble->takes_arrays) ensemble->keeps_splits_apart = false;
             if (is_drawn) continue;
@@ -80,8 +80,8 @@ static bool try_family(Ensemble *ensemble, int number, Trials *trials, bool *has
     return !cause.out_of_memory || error_no_memory(error);
 }
 
-// Those that have samples, and any that a family serves alone. It goes into the fingerprint, so that adding
-// a split later cannot take samples that train already has.
+// Fills in `divide_among` with the splits that have samples, and any that is a family's only one. The key is
+// part of the fingerprint, so a split that is added later cannot take samples that train already has.
 static bool supply_splits(Reader *reader) {
     Ensemble *ensemble = reader->ensemble;
     Text list = {0};
@@ -103,12 +103,13 @@ static bool supply_splits(Reader *reader) {
 static bool list_samples(Reader *reader, const Trials *trials) {
     Ensemble *ensemble = reader->ensemble;
     size_t count = 0;
-    Allotment *list = reader_allocate(reader, sizeof *list * TRIALS * (size_t)ensemble->family_count, NULL);
+    ListedSample *list =
+        reader_allocate(reader, sizeof *list * TRIALS * (size_t)ensemble->family_count, NULL);
     if (!list) return false;
     for (int f = 0; f < ensemble->family_count; f++)
         for (int n = 0; n < trials[f].count; n++)
-            list[count++] = (Allotment){trials[f].contents[n],
-                                        ensemble->families[f].splits & ensemble->divide_among, SPLIT_COUNT};
+            list[count++] = (ListedSample){
+                trials[f].contents[n], ensemble->families[f].splits & ensemble->divide_among, SPLIT_COUNT};
     qsort(list, count, sizeof *list, by_content);
     int kept = 0;
     for (size_t n = 0; n < count; n++)
@@ -116,19 +117,19 @@ static bool list_samples(Reader *reader, const Trials *trials) {
             list[kept - 1].splits |= list[n].splits;
         else
             list[kept++] = list[n];
-    ensemble->allotments = list;
-    ensemble->allotment_count = kept;
+    ensemble->listed_samples = list;
+    ensemble->listed_count = kept;
     return true;
 }
 
 // Each of a family's samples goes to the split that is furthest below its share. Returns the splits that have
 // one.
-static unsigned allot(const Ensemble *ensemble, const Trials *trials) {
+static unsigned assign_splits(const Ensemble *ensemble, const Trials *trials) {
     int counts[SPLIT_COUNT + 1] = {0};
     unsigned served = 0;
     for (int n = 0; n < trials->count; n++) counts[find(ensemble, trials->contents[n])->owner]++;
     for (int n = 0; n < trials->count; n++) {
-        Allotment *sample = find(ensemble, trials->contents[n]);
+        ListedSample *sample = find(ensemble, trials->contents[n]);
         if (sample->owner == SPLIT_COUNT) {
             for (Split split = 0, best = SPLIT_COUNT; split < SPLIT_COUNT; split++)
                 if (sample->splits >> split & 1 &&
@@ -177,7 +178,7 @@ bool splits_divide(Reader *reader) {
     if (!list_samples(reader, trials)) return false;
     for (int f = 0; f < ensemble->family_count; f++) {
         unsigned served = trials[f].has_others ? ensemble->divide_among : 0;
-        unsigned lacking = ensemble->families[f].splits & ~(served | allot(ensemble, &trials[f]));
+        unsigned lacking = ensemble->families[f].splits & ~(served | assign_splits(ensemble, &trials[f]));
         for (Split split = 0; ensemble->families[f].repeats && split < SPLIT_COUNT; split++)
             if (ensemble->samples[split] && lacking >> split & 1)
                 return refuse_family(reader, f, trials[f].count, split);

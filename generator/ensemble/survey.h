@@ -11,9 +11,9 @@ bool check_shots(Reader *reader, cJSON *node, void *object);
 const char *unless_shots(Reader *reader, const cJSON *parent);
 const char *unless_surveys(Reader *reader, const cJSON *parent);
 
-// Admits an emitter, or the shots, to the problem. `node` has the key "wavelet". Refuses a wavelet that suits
+// Notes that the problem has an emitter, or shots. `node` has the key "wavelet". Refuses a wavelet that suits
 // neither the grid nor the receivers' rows.
-bool admit_emitter(Reader *reader, const cJSON *node, const Signature *signature);
+bool accept_emitter(Reader *reader, const cJSON *node, const Signature *signature);
 
 bool signature_varies(const Signature *signature); // between samples
 int count_source_rows(const Ensemble *ensemble);   // see Ensemble.source_rows

@@ -18,8 +18,8 @@ enum { KEPT_CELLS = 1 << 20, SCAN_CELLS = 1 << 22, MAX_OPEN_FILES = 16 };
 typedef struct {
     Array array;
     Axes axes;
-    int64_t first_entry; // among those of all files
-    Slab tiles;          // their numbers along each axis
+    int64_t first_entry; // counted through all the input's files
+    Slab tiles;          // how many lie along each axis
     uint64_t *hashes;    // of each tile
 } InputFile;
 
@@ -36,8 +36,8 @@ struct Input {
 
 // ---- Hashes
 
-// Fingerprints rest on this, so it can never change. It takes whole words: byte order plays no part, and
-// it keeps up with a disk.
+// Datasets record these hashes, so the function must never change. It takes 64 bits at a time, which makes it
+// independent of byte order and as fast as a disk.
 static uint64_t hash_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
@@ -92,7 +92,7 @@ static bool load(const Input *input, const InputFile *file, const Slab *slab, do
 // ---- Checking and hashing every value, on opening
 
 typedef struct {
-    bool is_filled;      // with anything but zeros
+    bool is_filled;      // it holds something other than zeros
     double rises, bends; // the sums of its squared first and second differences, along every axis
 } EntrySums;
 

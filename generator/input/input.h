@@ -17,7 +17,7 @@ typedef struct {
     int64_t lowest_entry, zero_entry; // the second is the first entry that is all zero, or -1
     int64_t roughest_entry;
     double roughness; // its squared second differences, over its squared first ones
-    uint64_t content; // a hash of the values and of is_image alone; fingerprints rest on it
+    uint64_t content; // a hash of the values and of is_image alone; part of the fingerprint
     uint64_t shapes;  // a hash of the shapes of the entries that are larger than the grid; 0 if none is
     bool is_image;    // the values are brightness, from 0 to 1
 } InputSummary;

@@ -24,17 +24,17 @@ typedef enum {
 
 typedef struct InputRequest {
     const char *path;    // a file, a folder or a pattern
-    const char *dataset; // of a file that names its arrays; NULL takes the only one
-    const char *dtype;   // of raw binary files, and NULL for all others
-    Extent file_shape;   // of files that do not record theirs
+    const char *dataset; // the array's name; NULL takes the file's only array
+    const char *dtype;   // the number type of raw binary files; else NULL
+    Extent file_shape;   // for files that do not record their shape
     double multiply;
     Transpose transpose;
     bool crop;         // entries may be larger than the grid
     bool keep_missing; // fill values, unwritten parts and entries of zeros count as data
     int dims;          // of the grid; 1 for a wavelet, which is one row of any length
     const int *shape;  // of the grid
-    double dt;         // of a wavelet, which must agree with any times that the file holds
-    bool dt_is_typed;  // so it overrules a header
+    double dt;         // a wavelet's step, which must agree with any times in the file
+    bool dt_is_typed;  // the wavelet has its own dt, which overrules a file's header
     const int *stop;   // optional
 } InputRequest;
 

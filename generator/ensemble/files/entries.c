@@ -47,7 +47,7 @@ static bool entries_are_alike(const Reader *reader, const FileGroup *group) {
     return true;
 }
 
-// Those of every family that takes these entries, by whatever path. An `index` makes a selection of its own.
+// The splits of all families that take these entries, by any path. Files whose `index` differs count apart.
 static unsigned served_splits(const Reader *reader, const FileGroup *group) {
     const Ensemble *ensemble = reader->ensemble;
     unsigned splits = 0;

@@ -127,7 +127,7 @@ static void add_to_list(Reader *reader, cJSON *node, File *file, MapNumber map) 
     *end = file;
 }
 
-static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
+static bool check_file(Reader *reader, cJSON *node, Part *part) {
     File *file = part->settings;
     const Problem *problem = reader->problem;
     // A window does not join up across a periodic seam.
@@ -146,9 +146,9 @@ static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
         return reader_fail(reader, cJSON_GetObjectItem(node, "index"),
                            "there are only %lld entries; use 0 to %lld", (long long)file->summary.entries,
                            (long long)file->summary.entries - 1);
-    add_to_list(reader, node, file, map);
-    return map == MAP_INITIAL ? check_source_values(reader, node, file)
-                              : check_medium_range(reader, node, part, &file->summary);
+    add_to_list(reader, node, file, part->map);
+    return part->map == MAP_INITIAL ? check_source_values(reader, node, file)
+                                    : check_medium_range(reader, node, part, &file->summary);
 }
 
 static bool draw_file(Draw *draw, const Part *part) {

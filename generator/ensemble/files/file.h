@@ -24,8 +24,8 @@ typedef struct File {
     FileIndex index;
     EntryOrder entries;
     int64_t first_entry[SPLIT_COUNT];
-    Distribution amplitude; // of a source
-    bool is_smooth;         // a medium
+    Distribution amplitude; // multiplies a source
+    bool is_smooth;         // only a medium has this key
 
     const char *full_path;
     Input *input; // shared by all files that read an array in the same way
@@ -35,7 +35,7 @@ typedef struct File {
     // Where a source or a medium stands in the config.
     cJSON *node;
     MapNumber map;
-    int family;           // of a source
+    int family;           // the family that holds a source
     const void *material; // of a medium: the settings of the whole material that it is, or lies within
     int number;           // among the config's files, in the order of reading
     struct File *next;

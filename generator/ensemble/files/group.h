@@ -11,12 +11,12 @@ typedef struct {
 
 // The files of one family that take the same entry.
 typedef struct FileGroup {
-    File *leader; // whose keys choose the entry
+    File *leader; // the file whose keys choose the entry
     int family;
     struct FileGroup *next;
-    EntryList all; // that `index` allows, in rising order
+    EntryList all; // the entries that `index` allows, in rising order
     EntryList of_split[SPLIT_COUNT];
-    int64_t roughest;
+    int64_t roughest; // the entry with the shortest waves, which the first pilot takes
     bool is_cropped;
     bool is_fixed;   // it has only one set of values to give
     unsigned strips; // the splits that each take a strip of every entry, if there are too few entries

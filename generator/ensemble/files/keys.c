@@ -13,13 +13,7 @@ static bool read_extent(Reader *reader, const Key *key, cJSON *node, void *field
     return true;
 }
 
-static void describe_extent(const Key *key, JsonWriter *schema) {
-    describe_list(1, MAX_RANK, schema);
-    describe_number(key, schema);
-    json_end(schema);
-}
-
-const KeyType key_extent = {read_extent, describe_extent};
+const KeyType key_extent = {read_extent, LIST_SCHEMA(1, 32, "<number>")};
 
 static const char *const transpose_words[] = {"each", "all", "entries_last", NULL};
 
@@ -36,16 +30,8 @@ static bool read_transpose(Reader *reader, const Key *key, cJSON *node, void *fi
            reader_expected(reader, node, "true or false, or \"each\", \"all\" or \"entries_last\"");
 }
 
-static void describe_transpose(const Key *key, JsonWriter *schema) {
-    (void)key;
-    describe_first_form(schema);
-    json_write_string(schema, "type", "boolean");
-    describe_next_form(schema);
-    describe_words(transpose_words, schema);
-    describe_end_forms(schema);
-}
-
-static const KeyType key_transpose = {read_transpose, describe_transpose};
+static const KeyType key_transpose = {read_transpose, "'anyOf': [{'type': 'boolean'}, {<words>}]",
+                                      .words = transpose_words};
 
 // "speed" asks for the entry that the speed takes, and so for the default.
 static const char *const index_words[] = {"independent", "speed", NULL};
@@ -59,15 +45,7 @@ static bool read_index(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-static void describe_index(const Key *key, JsonWriter *schema) {
-    describe_first_form(schema);
-    key_distribution.describe(key, schema);
-    describe_next_form(schema);
-    describe_words(index_words, schema);
-    describe_end_forms(schema);
-}
-
-static const KeyType key_index = {read_index, describe_index};
+static const KeyType key_index = {read_index, "'anyOf': [{<distribution>}, {<words>}]", .words = index_words};
 
 static bool check_order(Reader *reader, cJSON *node, void *object) {
     const File *file = object;

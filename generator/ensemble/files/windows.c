@@ -23,11 +23,11 @@ int64_t spare_cells(const Problem *problem, const File *file, int64_t entry, uns
 static Distribution strip_corners(const Problem *problem, const File *file, int64_t entry, unsigned strips,
                                   Split split) {
     int axis = strip_axis(problem, file, entry);
-    int64_t play = spare_cells(problem, file, entry, strips) / 5,
+    int64_t room = spare_cells(problem, file, entry, strips) / 5,
             later = __builtin_popcount(strips >> (split + 1));
-    int64_t last = input_slack(file->input, entry, axis) - later * (problem->shape[axis] + play);
+    int64_t last = input_slack(file->input, entry, axis) - later * (problem->shape[axis] + room);
     bool is_first = !(strips & ((1U << split) - 1));
-    return (Distribution){DISTRIBUTION_INTEGERS, is_first ? 0 : (double)(last - play), (double)last};
+    return (Distribution){DISTRIBUTION_INTEGERS, is_first ? 0 : (double)(last - room), (double)last};
 }
 
 uint64_t file_shared_values(const Draw *draw, const File *file) {

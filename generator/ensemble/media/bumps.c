@@ -16,7 +16,7 @@ static const char *unless_lattice(Reader *reader, const cJSON *parent) {
 
 static const Key keys[] = {
     {"count", &key_distribution, offsetof(Bumps, count), "{\"integers\": [1, 5]}", "How many bumps.", 0,
-     10000, KEY_WHOLE, .rival = "lattice"},
+     10000, KEY_WHOLE, .replaced_by = "lattice"},
     {"lattice", &key_int, offsetof(Bumps, lattice), NULL,
      "In place of count: cut each axis into this many parts, and put a bump in every box.", 1, 20},
     {"jitter", &key_number, offsetof(Bumps, jitter), "0.5",
@@ -46,7 +46,7 @@ static bool draw_bump(Draw *draw, const Part *part, uint32_t number) {
     shape->width = shortest_side(problem) * random_from(random, "bump size", 0, &bumps->size);
     shape->value = draw_in_range(draw, part, number);
     bool moves = !bumps->lattice || bumps->jitter > 0 || distribution_is_continuous(&bumps->size);
-    *draw->random.is_unique |= moves && stands_out(draw, shape);
+    *draw->random.is_unique |= moves && is_visible(draw, shape);
 
     draw_record(draw, "value", shape->value);
     draw_record_list(draw, "position", shape->position, problem->dims);

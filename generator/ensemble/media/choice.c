@@ -17,13 +17,7 @@ static bool read_media(Reader *reader, const Key *key, cJSON *node, void *field)
     return true;
 }
 
-static void describe_media(const Key *key, JsonWriter *schema) {
-    describe_list(1, 0, schema);
-    key_inner_medium.describe(key, schema);
-    json_end(schema);
-}
-
-static const KeyType key_media = {read_media, describe_media};
+static const KeyType key_media = {read_media, ANY_LIST_SCHEMA(MATERIAL_SCHEMA)};
 
 static const Key keys[] = {
     {"media", &key_media, 0, NULL, "Numbers, distributions or typed media, each as likely.", MEDIUM_MIN,

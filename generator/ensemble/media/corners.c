@@ -5,9 +5,8 @@
 static const Key keys[] = {{0}};
 
 // Opposite sides differ, so a periodic axis has a jump at its seam.
-static bool check_corners(Reader *reader, cJSON *node, Part *part, MapNumber map) {
+static bool check_corners(Reader *reader, cJSON *node, Part *part) {
     (void)node;
-    (void)map;
     part->is_sharp = problem_has_side(reader->problem, SIDE_PERIODIC);
     return true;
 }

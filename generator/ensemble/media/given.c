@@ -3,8 +3,7 @@
 
 static const Key keys[] = {SMOOTH_KEY(0), {0}};
 
-static bool check_given(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
+static bool check_given(Reader *reader, cJSON *node, Part *part) {
     part->is_sharp = !*(const bool *)part->settings;
     if (!reader->source->takes_arrays)
         return reader_fail(reader, node,

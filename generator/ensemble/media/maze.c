@@ -44,8 +44,7 @@ static const Key keys[] = {
 
 static const char *const value_keys[] = {"path", "wall"};
 
-static bool check_maze(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
+static bool check_maze(Reader *reader, cJSON *node, Part *part) {
     const Maze *maze = part->settings;
     const Problem *problem = reader->problem;
     const cJSON *rooms = cJSON_GetObjectItem(node, "rooms");
@@ -125,7 +124,7 @@ static bool draw_maze(Draw *draw, const Part *part) {
     int count = 1, first_room = 0;
     for (int a = maze.dims - 1; a >= 0; a--, count *= maze.side) first_room += maze.strides[a] = count;
     bool is_divided = rooms * rooms * (maze.dims == 3 ? rooms : 1) >= FEWEST_DIVIDED_ROOMS && !draw->region;
-    draw->distinction->has_own_entry |= is_divided;
+    draw->uniqueness->is_reserved |= is_divided;
     for (Random random = draw_geometry(draw, 0);; random.item++) {
         for (int t = 0; t < count; t++) maze.tiles[t] = WALL;
         // The openings lead from the first and the last room to the two sides of the last axis.

@@ -150,7 +150,7 @@ double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape) {
     return table;
 }
 
-bool stands_out(const Draw *draw, const Shape *shape) {
+bool is_visible(const Draw *draw, const Shape *shape) {
     return !draw->region && shape->value != recipe_latest(draw->book)->maps[draw->map].base;
 }
 

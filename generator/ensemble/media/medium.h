@@ -8,10 +8,9 @@
 
 // Where the reader is within a `medium`.
 typedef struct MediumScope {
-    Part *materials; // of that `medium`, by MapNumber
-    MapNumber map;
+    Part *materials;     // of that `medium`, by MapNumber
     Part *part;          // being read; NULL between materials
-    double *inner_range; // of the media read within it so far
+    double *inner_range; // the bounds of the media within it that are read so far
     bool is_inner;       // it lies within another
     int halvings;        // how many `halves` it lies within
 } MediumScope;
@@ -19,8 +18,9 @@ typedef struct MediumScope {
 // The materials of the `medium`, or of the family, that is being read.
 const Part *reader_materials(const Reader *reader);
 
-// A Part in a medium's settings, in any form that a material has. With the second it fills a half.
+// These read a Part within a medium, in any form that a material has. key_half_medium is for `halves`.
 extern const KeyType key_inner_medium, key_half_medium;
+#define MATERIAL_SCHEMA "'$ref': '#/$defs/material'"
 // clang-format off
 #define BACKGROUND_KEY(offset)                                                                               \
     {"background", &key_inner_medium, offset, NULL,                                                          \
@@ -59,7 +59,7 @@ bool draw_fill(Draw *draw, double value);
 double *draw_table(Draw *draw, ShapeKind kind, int count, Shape **shape);
 
 // Whether a shape is sure to show: it has another value than its background, and no cut hides it.
-bool stands_out(const Draw *draw, const Shape *shape);
+bool is_visible(const Draw *draw, const Shape *shape);
 
 double shortest_side(const Problem *problem);
 void sort_rising(double *values, size_t count);

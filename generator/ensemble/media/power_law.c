@@ -16,7 +16,7 @@ static const Key keys[] = {
     {0},
 };
 
-static bool check_power_law(Reader *reader, cJSON *node, Part *part, MapNumber map) {
+static bool check_power_law(Reader *reader, cJSON *node, Part *part) {
     const PowerLaw *law = part->settings;
     cJSON *of = cJSON_GetObjectItem(node, "of");
     if (reader->medium->is_inner)
@@ -32,7 +32,8 @@ static bool check_power_law(Reader *reader, cJSON *node, Part *part, MapNumber m
     part->follows += FIRST_MATERIAL;
     part->factor = law->factor;
     part->power = law->power;
-    return part->follows != map || reader_fail(reader, of, "it cannot follow itself; name another material");
+    return part->follows != part->map ||
+           reader_fail(reader, of, "it cannot follow itself; name another material");
 }
 
 static bool record_power_law(Draw *draw, const Part *part) {

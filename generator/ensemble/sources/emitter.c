@@ -25,14 +25,13 @@ static const Key keys[] = {
     {0},
 };
 
-static bool check_emitter(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
+static bool check_emitter(Reader *reader, cJSON *node, Part *part) {
     const char *reason = unless_surveys(reader, node);
     if (reason) return reader_fail(reader, node, "%s; use another type of source", reason);
     const EmitterSettings *emitter = part->settings;
     if (distributions_vary(emitter->place.position, MAX_DIMS) || signature_varies(&emitter->signature))
         part->variation = VARIES_BY_SAMPLE;
-    return admit_emitter(reader, node, &emitter->signature);
+    return accept_emitter(reader, node, &emitter->signature);
 }
 
 static bool draw_emitter(Draw *draw, const Part *part) {

@@ -14,7 +14,6 @@ typedef struct {
     Pulse pulse;
     Distribution angle, normal[MAX_DIMS];
     int max_winding, travel;
-    bool has_travel; // its equation has that key
 } Front;
 
 static const char *const travel_words[] = {"both", "forward", NULL};
@@ -30,7 +29,8 @@ static void derive_normal(const Reader *reader, const void *object, Text *fallba
         text_add(fallback, "[{\"normal\": [0, 1]}, {\"normal\": [0, 1]}, {\"normal\": [0, 1]}]");
 }
 
-// Unless it is parallel to them, any bounded sides fade a front, and little is left of one that skirts them.
+// A front fades toward every bounded side that is not parallel to it, so by default it keeps clear of them
+// all.
 static void derive_position(const Reader *reader, const void *object, Text *fallback) {
     pulse_default_position(reader->problem, object, ~(1U << SIDE_PERIODIC), fallback);
 }
@@ -39,7 +39,8 @@ static const Key keys[] = {
     WIDTH_KEY,
     PLACE_KEYS(derive_position, pulse_check_position),
     {"angle", &key_distribution, offsetof(Front, angle), "{\"uniform\": [0, 360]}",
-     "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_2d, .rival = "normal"},
+     "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_2d,
+     .replaced_by = "normal"},
     {"normal", &key_vector, offsetof(Front, normal), NULL,
      "Its normal, of any length. In 3D any direction by default.", -1e6, 1e6, .derive = derive_normal},
     {"max_winding", &key_int, offsetof(Front, max_winding), "1",
@@ -170,11 +171,9 @@ static bool check_normals(Reader *reader, const cJSON *node, const Front *front)
     return true;
 }
 
-static bool check_front(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
-    Front *front = part->settings;
+static bool check_front(Reader *reader, cJSON *node, Part *part) {
+    const Front *front = part->settings;
     Problem *problem = &reader->ensemble->problem;
-    front->has_travel = cJSON_HasObjectItem(node, "travel");
     problem->starts_moving |= front->travel == TRAVEL_FORWARD;
     if (front->travel == TRAVEL_FORWARD &&
         reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)
@@ -227,7 +226,8 @@ static bool draw_front(Draw *draw, const Part *part) {
     shape->moves = front->travel == TRAVEL_FORWARD;
     front_meet_sides(draw->problem, shape);
     draw_record_list(draw, "normal", shape->normal, draw->problem->dims);
-    if (front->has_travel) json_write_string(draw->record, "travel", travel_words[front->travel]);
+    if (draw->problem->equation->has_waves)
+        json_write_string(draw->record, "travel", travel_words[front->travel]);
     return true;
 }
 

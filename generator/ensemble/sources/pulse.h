@@ -8,7 +8,7 @@
 typedef struct {
     Distribution position[MAX_DIMS], width, radius, amplitude;
     double margin;
-    bool has_own_width; // and not the default
+    bool has_own_width; // the user typed the width
 } Pulse;
 
 // The bounds of a distribution; for a normal one, so many deviations from its mean.

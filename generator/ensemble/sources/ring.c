@@ -36,8 +36,8 @@ static const Key keys[] = {
 
 // The resolved config always has a width, and so may imply another default radius. So the radius counts as
 // typed.
-static bool check_ring(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)reader, (void)part, (void)map;
+static bool check_ring(Reader *reader, cJSON *node, Part *part) {
+    (void)reader, (void)part;
     cJSON *radius = cJSON_GetObjectItem(node, "radius");
     json_place(radius, json_line(radius), 0);
     return true;

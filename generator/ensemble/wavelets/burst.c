@@ -17,8 +17,8 @@ static const Key keys[] = {
     {0},
 };
 
-static bool check_burst(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)reader, (void)node, (void)map;
+static bool check_burst(Reader *reader, cJSON *node, Part *part) {
+    (void)reader, (void)node;
     Burst *burst = part->settings;
     burst->band = (Band){burst->frequency.high * (1 + 2 / burst->cycles.low),
                          burst->delay.high + burst->cycles.high / burst->frequency.low};

@@ -53,8 +53,7 @@ static Band band_of(const FileWavelet *wavelet) {
     return (Band){fmin(2.5 * peak, 1 / (2 * wavelet->dt)), (double)wavelet->count * wavelet->dt};
 }
 
-static bool check_file(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
+static bool check_file(Reader *reader, cJSON *node, Part *part) {
     FileWavelet *wavelet = part->settings;
     cJSON *dt = cJSON_GetObjectItem(node, "dt");
     if (!dt)

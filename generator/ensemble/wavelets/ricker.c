@@ -19,8 +19,7 @@ static const Key keys[] = {
     {0},
 };
 
-static bool check_ricker(Reader *reader, cJSON *node, Part *part, MapNumber map) {
-    (void)map;
+static bool check_ricker(Reader *reader, cJSON *node, Part *part) {
     Ricker *ricker = part->settings;
     bool is_cut = ricker->delay.kind && ricker->delay.low * ricker->frequency.low < LEAST_DELAY * (1 - 1e-6);
     ricker->band = (Band){2.5 * ricker->frequency.high,

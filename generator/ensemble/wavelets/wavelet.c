@@ -8,17 +8,15 @@ static bool read_wavelet(Reader *reader, const Key *key, cJSON *node, void *fiel
     const char *name = NULL;
     Binding bindings[MAX_BINDINGS] = {{type_keys, &name}};
     return read_type(reader, node, wavelet_types, NULL, &part->type) &&
-           read_part(reader, node, part, MAP_INITIAL, bindings, 1);
+           read_part(reader, node, wavelet_types, part, bindings, 1);
 }
 
-static void describe_wavelet(const Key *key, JsonWriter *schema) {
+static void describe_wavelet(const Key *key, Text *schema) {
     (void)key;
-    describe_first_form(schema);
     describe_types(wavelet_types, (const Key *[MAX_BINDINGS]){type_keys}, 1, schema);
-    describe_end_forms(schema);
 }
 
-const KeyType key_wavelet = {read_wavelet, describe_wavelet};
+const KeyType key_wavelet = {read_wavelet, "'anyOf': [<rest>]", describe_wavelet};
 
 bool draw_signature(Draw *draw, const Signature *signature) {
     draw->book->emitters[draw->book->emitter_count - 1].amplitude =

@@ -6,7 +6,7 @@
 
 // What the type's `check` finds, over all that can be drawn.
 typedef struct {
-    double highest; // frequency that carries any weight
+    double highest; // the highest frequency that matters
     double end;     // the time by which it has died away
 } Band;
 
