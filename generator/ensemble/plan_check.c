@@ -15,11 +15,13 @@ static const char *check_modes(const Plan *plan, const Problem *problem) {
 
 static const char *check_mesh(const Plan *plan, const Problem *problem) {
     for (int a = 0; a < problem->dims; a++) {
-        bool is_open = problem->sides[a][0] == SIDE_OPEN || problem->sides[a][1] == SIDE_OPEN;
+        int open_sides = (problem->sides[a][0] == SIDE_OPEN) + (problem->sides[a][1] == SIDE_OPEN);
         if (plan->cells[a] < MESH_MARGIN) return "it has too few cells";
         if (problem_takes_named_steps(problem) && plan->cells[a] != problem->shape[a] * problem->refine)
             return "its cells are not those of the named scheme";
-        if (is_open != (plan->layer[a] > 0)) return "its absorbing layer is not on just the open axes";
+        if (!open_sides != !plan->layer[a]) return "its absorbing layer is not on just the open axes";
+        if (open_sides && plan->layer[a] <= plan->margin * open_sides)
+            return "its margin fills its absorbing layer";
     }
     // Steppers have loops for 1 to 4, 6 and 8.
     if (plan->radius < 1 || plan->radius > MAX_RADIUS || (plan->radius > 4 && plan->radius % 2))

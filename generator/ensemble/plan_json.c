@@ -21,6 +21,7 @@ void plan_write(const Plan *plan, JsonWriter *json, const char *key) {
     json_write_number(json, "dt", plan->dt);
     json_write_ints(json, "layer", plan->layer, MAX_DIMS);
     json_write_integer(json, "stride", plan->stride);
+    json_write_integer(json, "margin", plan->margin);
     json_end(json);
 }
 
@@ -49,6 +50,7 @@ bool plan_read(const cJSON *object, Plan *plan) {
     if (!read_sizes(lookup(object, "cells"), plan->cells) ||
         !read_sizes(lookup(object, "layer"), plan->layer) ||
         !node_int(lookup(object, "radius"), 0, MAX_RADIUS, &plan->radius) ||
+        !node_int(lookup(object, "margin"), 0, MOST_ALONG_AXIS / 2, &plan->margin) ||
         !node_int(lookup(object, "stride"), 0, MOST_ALONG_AXIS, &plan->stride))
         return false;
     double cells = 1;

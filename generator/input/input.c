@@ -30,6 +30,7 @@ struct Input {
     int dims;
     int64_t tile[SLAB_AXES];
     double multiply;
+    bool is_zero_beyond[SLAB_AXES][2];
     Conversion conversion;
     double *kept; // a small input's only entry, which every sample would otherwise decode again
 };
@@ -111,6 +112,20 @@ static void add_differences(const Slab *slab, const double *values, EntrySums *e
     entry_sums->bends += bends;
 }
 
+// A jump from v to zero adds the first difference v, and the second differences v and -v.
+static void add_edge_jumps(const Input *input, const Slab *slab, const double *values,
+                           EntrySums *entry_sums) {
+    int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS], stride = 1;
+    for (int a = ROW_AXIS; a > ENTRY_AXIS; stride *= slab->count[a--])
+        for (int end = 0; end < 2; end++)
+            for (int64_t line = end * stride * (slab->count[a] - 1);
+                 input->is_zero_beyond[a][end] && line < cells; line += stride * slab->count[a])
+                for (int64_t at = line; at < line + stride; at++) {
+                    entry_sums->rises += values[at] * values[at];
+                    entry_sums->bends += 2 * values[at] * values[at];
+                }
+}
+
 static void scan_slab(const Input *input, InputFile *file, const Slab *slab, const double *values,
                       EntrySums *sums, InputSummary *summary) {
     for (Slab tile = {0}; slab_next(&tile, slab, input->tile);)
@@ -125,6 +140,7 @@ static void scan_slab(const Input *input, InputFile *file, const Slab *slab, con
         }
         sums[entry].is_filled |= lowest != 0 || highest != 0;
         add_differences(slab, values, &sums[entry]);
+        add_edge_jumps(input, slab, values, &sums[entry]);
         if (lowest < summary->lowest) summary->lowest_entry = file->first_entry + entry;
         summary->lowest = fmin(summary->lowest, lowest);
         summary->highest = fmax(summary->highest, highest);
@@ -246,6 +262,8 @@ Input *input_open(const InputRequest *request, InputSummary *summary, Error *err
     if (!input) return (void)error_no_memory(error), NULL;
     *input = (Input){
         .dims = request->dims, .tile = {1, 1, 1, 1}, .multiply = request->multiply, .conversion = {-1}};
+    memcpy(input->is_zero_beyond[slab_axis(input->dims, 0)], request->is_zero_beyond,
+           sizeof(bool[2]) * (size_t)input->dims);
     if (add_files(input, request, summary, error)) return input;
     input_close(input);
     return NULL;

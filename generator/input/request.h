@@ -29,13 +29,14 @@ typedef struct InputRequest {
     Extent file_shape;   // for files that do not record their shape
     double multiply;
     Transpose transpose;
-    bool crop;         // entries may be larger than the grid
-    bool keep_missing; // fill values, unwritten parts and entries of zeros count as data
-    int dims;          // of the grid; 1 for a wavelet, which is one row of any length
-    const int *shape;  // of the grid
-    double dt;         // a wavelet's step, which must agree with any times in the file
-    bool dt_is_typed;  // the wavelet has its own dt, which overrules a file's header
-    const int *stop;   // optional
+    bool crop;                 // entries may be larger than the grid
+    bool keep_missing;         // fill values, unwritten parts and entries of zeros count as data
+    int dims;                  // of the grid; 1 for a wavelet, which is one row of any length
+    const int *shape;          // of the grid
+    double dt;                 // a wavelet's step, which must agree with any times in the file
+    bool dt_is_typed;          // the wavelet has its own dt, which overrules a file's header
+    bool is_zero_beyond[3][2]; // by axis and side: an initial field ends there, so its edge counts as a jump
+    const int *stop;           // optional
 } InputRequest;
 
 #endif

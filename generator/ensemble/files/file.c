@@ -30,7 +30,7 @@ static bool same_reading(const File *a, const File *b) {
     return same_array(a, b) && same_text(a->dtype, b->dtype) && a->shape.rank == b->shape.rank &&
            memcmp(a->shape.sizes, b->shape.sizes, sizeof a->shape.sizes) == 0 &&
            a->transpose == b->transpose && a->multiply == b->multiply && a->missing == b->missing &&
-           a->crop == b->crop;
+           a->crop == b->crop && (a->map == MAP_INITIAL) == (b->map == MAP_INITIAL);
 }
 
 static void close_input(void *input) {
@@ -113,11 +113,10 @@ static bool check_source_values(Reader *reader, const cJSON *node, const File *f
            check_start_band(reader, node, 1.7 * sqrt(3 / summary->roughness) * reader->problem->spacing);
 }
 
-static void add_to_list(Reader *reader, cJSON *node, File *file, MapNumber map) {
+static void add_to_list(Reader *reader, cJSON *node, File *file) {
     file->node = node;
-    file->map = map;
     file->family = reader->ensemble->family_count - 1;
-    file->material = map == MAP_INITIAL ? NULL : reader_materials(reader)[map].settings;
+    file->material = file->map == MAP_INITIAL ? NULL : reader_materials(reader)[file->map].settings;
     file->origin = file->summary.content;
     File **end = &reader->files;
     for (; *end; end = &(*end)->next, file->number++)
@@ -137,6 +136,9 @@ static bool check_file(Reader *reader, cJSON *node, Part *part) {
                             .crop = file->crop == CROP_RANDOM,
                             .dims = problem->dims,
                             .shape = problem->shape};
+    file->map = part->map;
+    for (int side = 0; part->map == MAP_INITIAL && !request.crop && side < 2 * problem->dims; side++)
+        request.is_zero_beyond[side / 2][side % 2] = problem->sides[side / 2][side % 2] == SIDE_OPEN;
     if (!file_open(reader, node, file, request)) return false;
     if (!file->input) return true;
     // It stays last, also after a `content` that was not typed.
@@ -146,7 +148,7 @@ static bool check_file(Reader *reader, cJSON *node, Part *part) {
         return reader_fail(reader, cJSON_GetObjectItem(node, "index"),
                            "there are only %lld entries; use 0 to %lld", (long long)file->summary.entries,
                            (long long)file->summary.entries - 1);
-    add_to_list(reader, node, file, part->map);
+    add_to_list(reader, node, file);
     return part->map == MAP_INITIAL ? check_source_values(reader, node, file)
                                     : check_medium_range(reader, node, part, &file->summary);
 }
