@@ -1,8 +1,8 @@
 // Decides which faults of a solved sample (kernels/output/faults.h) end a run.
 //
-// A sample that is too small for its stored type may be one weak draw, such as an amplitude near 0, or it may
-// show that the config's units do not suit that type. Its family's pilots tell the two apart. They follow
-// from the config alone, so the verdict does not depend on how the work is divided.
+// A sample that is too small for its stored type, dies away or has silent receivers may be one extreme draw,
+// such as an amplitude near 0, or it may show a mistake in the config. Its family's pilots tell the two
+// apart. They follow from the config alone, so the verdict does not depend on how the work is divided.
 #include "generator/ensemble/sample.h"
 #include "generator/run/worker.h"
 
@@ -72,10 +72,12 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
                  "reaches the receivers, and that no source's or receivers' positions lie on a free side");
         break;
     case FAULT_FADED:
-        text_printf(text,
-                    "fades: in %s its last frame's %s is zero everywhere; end the run sooner, or use a wider "
-                    "output.dtype%s",
-                    number_type_names[narrowest], fault.name, and_precision);
+    case FAULT_FADED_OUT:
+        text_printf(
+            text,
+            "fades: in %s its last frame's %s is below %.2g everywhere; end the run sooner, or use a wider "
+            "output.dtype%s",
+            number_type_names[narrowest], fault.name, fault_least_value(problem), and_precision);
         break;
     case FAULT_NONE:
         break;
@@ -88,8 +90,11 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
     // Zero is the right result for a caller's start that is zero, which may only pad a batch.
     if (fault.kind == FAULT_NONE || (fault.kind == FAULT_ALL_ZERO && worker->given >> MAP_INITIAL & 1))
         return true;
-    // Beside frames, a sample's receivers may just lie too far from its sources.
-    if (fault.kind == FAULT_UNDERFLOW || (fault.kind == FAULT_SILENT && !ensemble->problem.shots)) {
+    // So it is where a caller's field dies away, or does not reach the receivers that lie beside its frames.
+    bool is_unheard = fault.kind == FAULT_SILENT && !ensemble->problem.shots;
+    if (worker->given && (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_FADED_OUT))
+        return true;
+    if (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_UNDERFLOW) {
         int family = sample_family(ensemble, range.split, range_sample(range, i));
         if (!worker->family_is_sound[family] && !try_pilots(worker, family, error)) return false;
         if (worker->family_is_sound[family]) return true;

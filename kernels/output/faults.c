@@ -60,6 +60,6 @@ Fault fault_of(const Problem *problem, const StoreFlags *flags, bool has_grown) 
     // Once a wave has left through an open side, zero is the right label.
     if (flags->last_frame.fits || problem->shots || problem_has_side(problem, SIDE_OPEN))
         return (Fault){FAULT_NONE};
-    if (flags->is_strong && !flags->last_frame.is_nonzero) return (Fault){FAULT_FADED, outputs[0].name};
-    return (Fault){FAULT_UNDERFLOW, "last frame"};
+    bool is_lost = problem->dtype == FLOAT16 && flags->is_strong && !flags->last_frame.is_nonzero;
+    return (Fault){is_lost ? FAULT_FADED_OUT : FAULT_FADED, outputs[0].name};
 }

@@ -25,10 +25,11 @@ typedef struct {
 
 typedef enum {
     FAULT_NONE,
-    FAULT_FADED,     // a strong sample's last frame is stored as zeros, though no wave can have left
+    FAULT_FADED,     // the last frame is too small for its type, though no wave can have left
+    FAULT_FADED_OUT, // the same, and float16 stores a strong sample's last frame as zeros
     FAULT_SILENT,    // the traces are all zero
-    FAULT_ALL_ZERO,  // the main field is, in every frame
-    FAULT_UNDERFLOW, // a channel, or the last frame, is too small for its type
+    FAULT_ALL_ZERO,  // the main field is zero in every frame
+    FAULT_UNDERFLOW, // a channel is too small for its type
     FAULT_OVERFLOW,
     FAULT_GROWTH,
     FAULT_NOT_FINITE
@@ -51,7 +52,7 @@ double fault_velocity_noise(const Problem *problem);
 // The output that is a velocity, or -1.
 int fault_velocity_output(const Problem *problem);
 
-// The gravest.
+// The gravest of a sample's faults.
 Fault fault_of(const Problem *problem, const StoreFlags *flags, bool has_grown);
 
 #endif

@@ -145,9 +145,12 @@ FAR = {"solver": {"scheme": "verlet"}, "boundary": "wall", "receivers": {"positi
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        (HEAT | {"time": {"end": 0.5}}, "fades.*temperature is zero"),
+        (HEAT | {"time": {"end": 0.5}}, "fades.*temperature is below"),
         (HEAT | {"time": {"end": 0.5}, "equation": {"type": "heat", "diffusivity": LATE}}, "fades"),
-        (HEAT | {"time": {"end": 0.01}, "families": point(amplitude=2e-5)}, "its last frame is below"),
+        (
+            HEAT | {"time": {"end": 0.01}, "families": point(amplitude=2e-5)},
+            "last frame's temperature is below",
+        ),
         ({"families": point(amplitude={"choice": [0, 1, 2]})}, "is all zero"),
         (FAR | {"time": {"steps": 3}, "families": None, "shots": SHOT}, "traces that are all zero"),
     ],
@@ -161,6 +164,30 @@ def test_a_sample_that_holds_nothing_is_never_written(gen, changes, words):
     assert not job.shard(0).exists()
     with pytest.raises(wavegen.StreamError, match=words):
         list(wavegen.Stream(job.config, device=DEVICE))
+
+
+def test_heat_may_die_away_in_float32_in_some_samples_and_in_a_callers():
+    heat = {"type": "heat", "diffusivity": {"choice": [0.01, 0.02, 20]}}
+    config = small_config(
+        samples=12, grid={"shape": [24, 24]}, equation=heat, boundary="fixed", time={"end": 1}
+    )
+    (batch,) = wavegen.Stream(config, 12)
+    is_fast = batch["x"][:, 1, 0, 0] > 1  # the slowest mode then falls by exp(-2 pi^2 20)
+    assert is_fast.any() and np.array_equal(batch["y"].any(axis=(1, 2, 3)), ~is_fast)
+    config["equation"] = heat | {"diffusivity": 20}
+    with pytest.raises(wavegen.StreamError, match="fades"):
+        list(wavegen.Stream(config))
+    assert not wavegen.Solver(config)(batch["x"][:, 0])["y"].any()
+
+
+def test_a_callers_wave_need_not_reach_the_receivers():
+    given = {"speed": {"type": "given", "range": [1, 2]}}
+    start = np.zeros((1, 24, 24))
+    start[0, 3, 3] = 1
+    out = wavegen.Solver(FAR | {"grid": {"shape": [24, 24]}, "time": {"steps": 3}, "medium": given})(
+        start, speed=1
+    )
+    assert out["y"].any() and not out["traces"].any()
 
 
 def test_a_target_may_be_zero_once_its_wave_has_left(gen):
