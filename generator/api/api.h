@@ -2,11 +2,11 @@
 #ifndef WAVEGEN_API_H
 #define WAVEGEN_API_H
 
-#include "generator/api/call.h"
 #include "generator/base/json_writer.h"
 #include "generator/plan/array_class.h"
-#include "generator/run/stream_gather.h"
+#include "generator/run/stream.h"
 #include "generator/wavegen.h"
+#include "kernels/solver/given.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
@@ -22,7 +22,7 @@ typedef struct {
     pid_t process;
     Listener listener; // adds to the warnings
     Ensemble *ensemble;
-    atomic_int *sharers; // of the ensemble
+    atomic_int *sharers; // the number of handles that use the ensemble
     Text warnings;       // each ends in a NUL
     size_t warnings_taken;
     char *info;
@@ -31,11 +31,12 @@ typedef struct {
 // Loads the options' config, or shares that of their `like`. Close the handle even if this fails.
 bool handle_open(Handle *handle, const wavegen_options *options, bool takes_arrays, Error *error);
 void handle_close(Handle *handle);
-// Not if it is NULL, nor in a forked child, which has none of the threads and may find their locks taken.
+// False for NULL, and in a forked child, which has none of the handle's threads and may find their locks
+// held.
 bool handle_is_usable(const Handle *handle);
 wavegen_status handle_refuse(const Handle *handle, const char *kind);
 const char *handle_next_warning(Handle *handle);
-// Replaces its info.
+// Renews the JSON that wavegen_stream_info or wavegen_solver_info returns.
 bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
                      const Hardware *hardware, double bytes, Error *error);
 
@@ -52,7 +53,7 @@ bool options_read(const wavegen_options *given, wavegen_options *options, Error 
 // "cuda" and "auto" are narrowed to one device, whose name `devices` may then hold.
 bool options_hardware(const wavegen_options *options, const StreamOrder *order, Listener listener,
                       Device devices[MAX_DEVICES], HardwareOptions *wanted, Error *error);
-// Gives the ensemble the options' plan if that is its own, or else a new one.
+// Gives the ensemble the options' plan if that was made for this config, or else a new one.
 bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error);
@@ -61,16 +62,20 @@ bool options_items(const wavegen_options *options, const Problem *problem, Items
 bool options_order(const wavegen_options *options, const Ensemble *ensemble, const Items *items,
                    StreamOrder *order, Error *error);
 
-// Sets the call's draws_survey.
-bool inputs_find_drawn_survey(const Ensemble *ensemble, Call *call, Error *error);
+// One call of a solver.
+typedef struct {
+    Split split; // whose draws supply all that is not given
+    GivenArray arrays[MAX_GIVEN];
+    int count; // samples
+} Call;
+
 // Fills the call's arrays and count, if they suit the config and the device.
 bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
                  Error *error);
+// Writes an ERROR_USAGE about the batch's sample `row`, and returns false.
+bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int row, Error *error);
 
 // Takes over the delivery's hold on its buffer, even when it fails.
 const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *error);
-// Of a batch of pairs, whose buffer is laid out as a Call's.
-void batch_add_trajectory(const wavegen_batch *batch, const Problem *problem);
-BatchBuffer *batch_buffer(const wavegen_batch *batch);
 
 #endif

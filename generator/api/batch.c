@@ -1,25 +1,30 @@
+// The batches that callers get: as structs, as DLPack 1.0 tensors, and as the Python capsules that carry
+// those.
 #include "generator/api/api.h"
+#include "generator/api/dlpack/dlpack.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     wavegen_batch public; // first, so that its address is ours
     wavegen_array arrays[MAX_ITEM_ARRAYS];
-    wavegen_array trajectory;
     BatchBuffer *buffer;
 } LentBatch;
 
-static wavegen_array array_describe(const Items *items, Delivery delivery, int number) {
+static const wavegen_array *add_array(LentBatch *batch, const Items *items, Delivery delivery, int number) {
+    if (!items->arrays[number].channel_count) return NULL;
     const Results *output = &delivery.buffer->output;
     const Device *device = delivery.buffer->device;
-    wavegen_array array = {
+    wavegen_array *array = &batch->arrays[number];
+    *array = (wavegen_array){
         .data = (char *)output->memory + items_offset(items, output->capacity, number) +
                 delivery.first * items_array_bytes(items, number),
         .gpu = device->backend->is_host ? -1 : device->ordinal,
         .bits = 8 * (int32_t)number_type_size(items_dtype(items)),
         .shape = {delivery.count},
     };
-    array.dims = 1 + items_shape(items, number, array.shape + 1);
+    array->dims = 1 + items_shape(items, number, array->shape + 1);
     return array;
 }
 
@@ -30,38 +35,123 @@ const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *
         buffer_drop(buffer);
         return (void)error_no_memory(error), NULL;
     }
-    *batch = (LentBatch){
-        .public = {.count = delivery.count,
-                   .x = &batch->arrays[ITEM_X],
-                   .y = &batch->arrays[ITEM_Y],
-                   .samples = buffer->samples + delivery.first,
-                   .families = buffer->families + delivery.first,
-                   .parameters = (const char *const *)buffer->parameters + delivery.first,
-                   .frames = buffer->frames + delivery.first,
-                   .traces = items->array_count > ITEM_TRACES ? &batch->arrays[ITEM_TRACES] : NULL},
-        .buffer = buffer,
-    };
-    for (int a = 0; a < items->array_count; a++) batch->arrays[a] = array_describe(items, delivery, a);
+    batch->buffer = buffer;
+    batch->public = (wavegen_batch){.count = delivery.count,
+                                    .x = add_array(batch, items, delivery, ITEM_X),
+                                    .y = add_array(batch, items, delivery, ITEM_Y),
+                                    .samples = buffer->samples + delivery.first,
+                                    .families = buffer->families + delivery.first,
+                                    .parameters = (const char *const *)buffer->parameters + delivery.first,
+                                    .frames = buffer->frames + delivery.first,
+                                    .traces = add_array(batch, items, delivery, ITEM_TRACES),
+                                    .trajectory = add_array(batch, items, delivery, ITEM_TRAJECTORY)};
     return &batch->public;
-}
-
-void batch_add_trajectory(const wavegen_batch *batch, const Problem *problem) {
-    LentBatch *lent = (LentBatch *)batch;
-    const Results *output = &lent->buffer->output;
-    wavegen_array *array = &lent->trajectory;
-    *array = *batch->y;
-    array->data = (char *)output->memory + call_frames_offset(problem, output->capacity);
-    for (int axis = array->dims++; axis > 1; axis--) array->shape[axis] = array->shape[axis - 1];
-    array->shape[1] = problem->frames;
-    lent->public.trajectory = array;
-}
-
-BatchBuffer *batch_buffer(const wavegen_batch *batch) {
-    return ((const LentBatch *)batch)->buffer;
 }
 
 void wavegen_batch_release(const wavegen_batch *batch) {
     if (!batch) return;
-    buffer_drop(batch_buffer(batch));
+    buffer_drop(((const LentBatch *)batch)->buffer);
     free((void *)batch);
+}
+
+// ---- DLPack
+
+enum { MOST_DIMS = 1 + MAX_ITEM_DIMS };
+
+typedef struct {
+    union { // first, so that its address is ours
+        DLManagedTensor legacy;
+        DLManagedTensorVersioned versioned;
+    };
+    int64_t shape[MOST_DIMS], strides[MOST_DIMS];
+    BatchBuffer *buffer;
+} Export;
+
+static void export_free(Export *export) {
+    if (!export) return;
+    buffer_drop(export->buffer);
+    free(export);
+}
+
+static void delete_legacy(DLManagedTensor *tensor) {
+    export_free((Export *)tensor);
+}
+
+static void delete_versioned(DLManagedTensorVersioned *tensor) {
+    export_free((Export *)tensor);
+}
+
+static Export *export_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
+    Export *export = calloc(1, sizeof *export);
+    if (!export) return NULL;
+    for (int64_t axis = array->dims - 1, stride = 1; axis >= 0; stride *= array->shape[axis--]) {
+        export->shape[axis] = array->shape[axis];
+        export->strides[axis] = stride;
+    }
+    DLTensor tensor = {.data = array->data,
+                       .device = array->gpu < 0 ? (DLDevice){kDLCPU, 0} : (DLDevice){kDLCUDA, array->gpu},
+                       .ndim = array->dims,
+                       .dtype = {.code = kDLFloat, .bits = (uint8_t)array->bits, .lanes = 1},
+                       .shape = export->shape,
+                       .strides = export->strides};
+    if (versioned) // it uses nothing newer than 1.0, whichever version the header has
+        export->versioned = (DLManagedTensorVersioned){
+            .version = {1, 0}, .manager_ctx = export, .deleter = delete_versioned, .dl_tensor = tensor};
+    else
+        export->legacy =
+            (DLManagedTensor){.dl_tensor = tensor, .manager_ctx = export, .deleter = delete_legacy};
+    export->buffer = buffer;
+    buffer_hold(buffer);
+    return export;
+}
+
+wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, const wavegen_array *array, int versioned,
+                                    void **tensor) {
+    if (!batch || !tensor || !array ||
+        (array != batch->x && array != batch->y && array != batch->traces && array != batch->trajectory))
+        return api_misuse("wavegen_batch_dlpack needs a batch, one of its arrays, and a tensor");
+    *tensor = export_create(array, ((const LentBatch *)batch)->buffer, versioned);
+    Error error;
+    return *tensor || error_no_memory(&error) ? WAVEGEN_OK : api_fail(&error);
+}
+
+// The rest serves our Python package only, which calls it holding the GIL. A capsule's destructor has to be
+// C: it runs while exceptions are in flight and while the interpreter shuts down. The references are weak,
+// so the library neither needs Python nor depends on its version.
+#define FROM_PYTHON __attribute__((weak, visibility("default")))
+FROM_PYTHON void *PyCapsule_New(void *pointer, const char *name, void (*destructor)(void *));
+FROM_PYTHON void *PyCapsule_GetPointer(void *capsule, const char *name);
+FROM_PYTHON int PyCapsule_IsValid(void *capsule, const char *name);
+FROM_PYTHON void *PyErr_NoMemory(void);
+
+static const char *const capsule_names[] = {"dltensor", "dltensor_versioned"};
+
+// A consumer that takes the tensor renames its capsule.
+static void capsule_destroy(void *capsule) {
+    for (int i = 0; i < COUNT_OF(capsule_names); i++)
+        if (PyCapsule_IsValid(capsule, capsule_names[i]))
+            export_free(PyCapsule_GetPointer(capsule, capsule_names[i]));
+}
+
+static void *capsule_create(Export *export, bool versioned) {
+    if (!export) return PyErr_NoMemory();
+    void *capsule = PyCapsule_New(export, capsule_names[versioned], capsule_destroy);
+    if (!capsule) export_free(export);
+    return capsule;
+}
+
+// An unversioned capsule of one of the batch's arrays.
+WAVEGEN_API void *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_array *array) {
+    return capsule_create(export_create(array, ((const LentBatch *)batch)->buffer, false), false);
+}
+
+// Another capsule of the array in one from wavegen_python_wrap.
+WAVEGEN_API void *wavegen_python_share(void *capsule, int versioned) {
+    const Export *original = PyCapsule_GetPointer(capsule, capsule_names[0]);
+    if (!original) return NULL;
+    const DLTensor *tensor = &original->legacy.dl_tensor;
+    wavegen_array array = {tensor->data, tensor->device.device_type == kDLCPU ? -1 : tensor->device.device_id,
+                           tensor->dtype.bits, tensor->ndim};
+    memcpy(array.shape, original->shape, sizeof array.shape);
+    return capsule_create(export_create(&array, original->buffer, versioned), versioned);
 }

@@ -1,17 +1,27 @@
 // From a caller's arrays to a Call: their names, shapes and devices, and whether any is missing.
 #include "generator/api/api.h"
+#include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sample.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { MOST_DIMS = 2 + MAX_DIMS, MOST_SAMPLES = 1 << 24, ABSENT = -1 };
 
-// Which of an array's axes is which. The grid's follow one another.
+// The numbers of an array's axes, or ABSENT. `grid` is the first of the grid's, which follow one another.
 typedef struct {
     int sample, channel, grid;
 } Axes;
+
+// As the caller names it: "initial", "velocity", or a material's key. NULL if the equation has no such array.
+static const char *array_name(const Ensemble *ensemble, int array) {
+    const Equation *equation = ensemble->problem.equation;
+    if (array == MAP_INITIAL) return "initial";
+    if (array >= GIVEN_VELOCITY) return equation->has_waves ? equation->fields[1].name : NULL;
+    return ensemble->equation_type->materials[array].key.name;
+}
 
 static bool has_grid_at(const wavegen_input *input, const Problem *problem, int first) {
     for (int a = 0; a < problem->dims; a++)
@@ -19,7 +29,7 @@ static bool has_grid_at(const wavegen_input *input, const Problem *problem, int 
     return true;
 }
 
-// A grid has at least 8 cells along each axis, so none of them passes for the channels'.
+// A grid has at least 8 cells along each axis, so none of its axes can be mistaken for that of the channels.
 static bool find_axes(const wavegen_input *input, const Problem *problem, int array, Axes *axes) {
     bool is_vector = array == GIVEN_VELOCITY, is_material = !is_vector && array != MAP_INITIAL;
     int dims = problem->dims, extra = input->dims - dims, channels = is_vector ? dims : 1;
@@ -84,7 +94,7 @@ static bool check_memory(const wavegen_input *input, const Device *device, bool 
 static int find_array(const Ensemble *ensemble, const char *name, Error *error) {
     Text known = {0};
     for (int array = 0; array <= GIVEN_VELOCITY; array++) {
-        const char *own = call_array_name(ensemble, array);
+        const char *own = array_name(ensemble, array);
         if (own) text_printf(&known, "%s%s", array ? ", " : "", own);
         if (!own || strcmp(own, name) != 0) continue;
         text_free(&known);
@@ -158,7 +168,7 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
                              "pass initial, or indices to draw it from the config's families");
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(ensemble->problem.equation); m++) {
         const Part *part = &ensemble_materials(ensemble, number)[m];
-        const char *name = call_array_name(ensemble, m);
+        const char *name = array_name(ensemble, m);
         if (call->arrays[m].first && !has_start && family->obstacles == OBSTACLES_AVOID &&
             part->has_obstacles)
             return error_set(error, ERROR_USAGE,
@@ -174,36 +184,6 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
     return true;
 }
 
-static bool have_one_survey(const RecipeBook *one, const RecipeBook *other) {
-    bool same = one->emitter_count == other->emitter_count;
-    for (int64_t e = 0; same && e < one->emitter_count; e++) {
-        const Emitter *a = &one->emitters[e], *b = &other->emitters[e];
-        same = a->amplitude == b->amplitude && a->wavelet.value == b->wavelet.value &&
-               a->wavelet.start == b->wavelet.start && a->wavelet.end == b->wavelet.end &&
-               a->wavelet.frequency == b->wavelet.frequency && a->wavelet.samples == b->wavelet.samples;
-        for (int axis = 0; axis < MAX_DIMS; axis++)
-            same &= a->position.along[axis] == b->position.along[axis];
-    }
-    return same;
-}
-
-// Comparing draws covers every kind of emitter and wavelet. If it misses a rare choice, a call without
-// indices still gives all its samples the draws of sample 0.
-bool inputs_find_drawn_survey(const Ensemble *ensemble, Call *call, Error *error) {
-    enum { COMPARED = 256, ALL_MAPS = (1 << MAX_MAPS) - 1 };
-    call->draws_survey = ensemble->receivers.are_drawn;
-    RecipeBook books[2] = {0};
-    bool drawn = true;
-    for (int i = 0; drawn && ensemble->problem.has_emitters && !call->draws_survey && i < COMPARED; i++) {
-        recipe_book_clear(&books[1]);
-        drawn = sample_draw_rest(ensemble, call->split, i, ALL_MAPS, &books[i > 0], NULL, error);
-        call->draws_survey = drawn && i > 0 && !have_one_survey(&books[0], &books[1]);
-    }
-    recipe_book_free(&books[0]);
-    recipe_book_free(&books[1]);
-    return drawn;
-}
-
 // A field or a medium that was only forgotten must not be drawn at random.
 static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_indices, Error *error) {
     const Problem *problem = &ensemble->problem;
@@ -212,7 +192,7 @@ static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_
             !check_family(ensemble, f, call, has_indices, error))
             return false;
     if (has_indices) return true;
-    if (call->draws_survey)
+    if (ensemble->source_rows || ensemble->receivers.are_drawn)
         return error_set(
             error, ERROR_USAGE,
             "the config's emitters, shots or receivers differ between samples; pass indices to say "
@@ -240,4 +220,38 @@ bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const D
                          "there is no batch; pass indices, or an array whose first axis is the samples'");
     call->count = (int)size.count;
     return !call->count || check_complete(ensemble, call, inputs->indices != NULL, error);
+}
+
+bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int row, Error *error) {
+    const Problem *problem = &ensemble->problem;
+    if (bad->is_cut)
+        return error_set(
+            error, ERROR_USAGE,
+            "the batch's sample %d has a wave that is crossing an open side. No array holds the part "
+            "beyond it, and the cut would send a false wave back; solve the whole time in one call, "
+            "with time.frames for the times between, or restart before waves reach that side",
+            row);
+    const char *name = array_name(ensemble, bad->array);
+    bool is_velocity = bad->array >= GIVEN_VELOCITY;
+    Text text = {0};
+    text_printf(&text, "the batch's sample %d: %s is %.9g at cell (", row,
+                is_velocity ? problem->equation->fields[1].component_names[bad->array - GIVEN_VELOCITY]
+                            : name,
+                bad->value);
+    for (int a = 0; a < problem->dims; a++) text_printf(&text, "%s%d", a ? ", " : "", bad->cell[a]);
+    if (is_velocity || bad->array == MAP_INITIAL || !isfinite(bad->value))
+        text_printf(&text, "); all values must be finite in %s", number_type_names[problem->precision]);
+    else if (bad->is_uneven)
+        text_printf(&text,
+                    ") and differs at the first, but the config's is uniform; set medium.%s to {\"type\": "
+                    "\"given\", \"range\": [low, high]}",
+                    name);
+    else
+        text_printf(&text,
+                    "), outside the config's bounds of %.9g to %.9g; clip it, or set medium.%s to {\"type\": "
+                    "\"given\", \"range\": [low, high]} with a range that holds it",
+                    problem->bounds.maps[bad->array].low, problem->bounds.maps[bad->array].high, name);
+    error_write(error, ERROR_USAGE, "%s", text_get(&text));
+    text_free(&text);
+    return false;
 }

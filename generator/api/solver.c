@@ -25,12 +25,17 @@ struct wavegen_solver {
     int capacity;       // of its buffers
     double label_error; // in the info
 
-    Call call; // under way if it has a buffer
+    Call call;
+    BatchBuffer *buffer; // for the call's results, and with the indices of its samples; NULL between calls
     Job job;
     int stop;
 };
 
 // ---- On the executor's threads
+
+static bool has_velocity(const wavegen_solver *solver) {
+    return solver->call.arrays[GIVEN_VELOCITY].first != NULL;
+}
 
 static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
                          ArrayClass *classes, Error *error) {
@@ -49,17 +54,42 @@ static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int
             *analyser = NULL;
             return false;
         }
-        classes[i] = classifier_sort(classifier, *analyser, loaded, call_has_velocity(&solver->call));
+        classes[i] = classifier_sort(classifier, *analyser, loaded, has_velocity(solver));
     }
     return true;
+}
+
+// Pairs are solved straight into the call's buffer. Further frames go through the worker's own results.
+static bool solve_samples(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
+    const Call *call = &solver->call;
+    unsigned given = has_velocity(solver) ? 1U << MAP_INITIAL : 0;
+    for (MapNumber m = 0; m < MAX_MAPS; m++) given |= (unsigned)(call->arrays[m].first != NULL) << m;
+    SampleRange range = {call->split, first, 1, count, solver->buffer->samples};
+    BadValue bad;
+    if (!worker_open(worker, error) || !worker_draw(worker, range, given, error) ||
+        !solver_take_given(worker->solver, &worker->book, call->arrays, first, &bad, error))
+        return false;
+    if (bad.recipe >= 0)
+        return inputs_report_bad_value(worker->hardware->ensemble, &bad, first + bad.recipe, error);
+
+    const Results *batch = &solver->buffer->output;
+    bool in_place = items_arrangement(&solver->items) == ARRANGE_PAIRS;
+    int from = in_place ? first : 0;
+    if (!worker_run(worker, in_place ? batch : NULL, from, error) || !worker_judge(worker, error))
+        return false;
+    Queue *queue = solver_queue(worker->solver);
+    for (int a = in_place ? ITEM_TRAJECTORY : ITEM_X; a < MAX_ITEM_ARRAYS; a++)
+        items_gather(&solver->items, a, queue, in_place ? batch : &worker->results, from, 0, batch, first,
+                     count);
+    worker_label(worker, solver->buffer, first);
+    return queue_finish(queue, error);
 }
 
 // Solves the leading samples that have one class, as many as fit a batch. Returns their number, or 0.
 static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, int first, int most,
                      Error *error) {
-    const Call *call = &solver->call;
-    Worker *worker =
-        plan_cache_borrow(solver->plans, (PlanKey){classes[0], call_has_velocity(call), call->count}, error);
+    Worker *worker = plan_cache_borrow(
+        solver->plans, (PlanKey){classes[0], has_velocity(solver), solver->call.count}, error);
     if (!worker) {
         if (error->kind == ERROR_USAGE)
             error_write(error, ERROR_USAGE, "the batch's sample %d needs a plan of its own. %.1800s", first,
@@ -69,7 +99,7 @@ static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, in
     int count = 1;
     while (count < min_int(most, worker->hardware->batch) && array_class_equals(classes[count], classes[0]))
         count++;
-    bool solved = call_solve(call, worker, first, count, error);
+    bool solved = solve_samples(solver, worker, first, count, error);
     if (!solved && error->kind != ERROR_USAGE) worker_close(worker);
     plan_cache_return(solver->plans, worker);
     return solved ? count : 0;
@@ -100,7 +130,7 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
         return error_set(error, ERROR_USAGE, "a solver works on one device; make one for each of %.80s",
                          wanted.device);
     if (options->memory) wanted.memory = (double)options->memory;
-    wanted.solves_in_place = !solver->call.wants_frames || solver->items.sample_frames == 2;
+    wanted.solves_in_place = items_arrangement(&solver->items) == ARRANGE_PAIRS;
     solver->plans = plan_cache_create(solver->handle.ensemble, solver->classifier.smoothest, &wanted,
                                       &solver->stop, error);
     if (!solver->plans) return false;
@@ -139,21 +169,20 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *own, E
         return false;
     Ensemble *ensemble = solver->handle.ensemble;
     solver->items = items_of_pairs(&ensemble->problem);
-    solver->call.wants_frames = !own->pairs_only && solver->items.sample_frames;
+    if (!own->pairs_only && solver->items.sample_frames) items_add_trajectory(&solver->items);
     return options_split(&options, ensemble, &solver->call.split, error) &&
-           inputs_find_drawn_survey(ensemble, &solver->call, error) &&
            classifier_make(&solver->classifier, ensemble, options.cancel, error) &&
            options_plan(&options, ensemble, solver->classifier.smoothest, error) &&
            start_threads(solver, &options, error) && describe(solver, error);
 }
 
 static void end_call(wavegen_solver *solver) {
-    if (!solver->call.buffer) return;
+    if (!solver->buffer) return;
     __atomic_store_n(&solver->stop, 1, __ATOMIC_RELAXED);
     (void)executor_wait(solver->executor, &solver->job, -1);
     __atomic_store_n(&solver->stop, 0, __ATOMIC_RELAXED);
-    buffer_drop(solver->call.buffer);
-    solver->call.buffer = NULL;
+    buffer_drop(solver->buffer);
+    solver->buffer = NULL;
 }
 
 static void destroy(wavegen_solver *solver) {
@@ -182,7 +211,7 @@ const char *wavegen_solver_info(const wavegen_solver *solver) {
     return solver ? solver->handle.info : NULL;
 }
 
-// What fills the caller's arrays may still be queued, on any of the device's streams.
+// The GPU work that fills the caller's arrays may still be queued, on any CUDA stream.
 static bool await_arrays(const Call *call, const Device *device, Error *error) {
     for (int a = 0; a < MAX_GIVEN; a++)
         if (call->arrays[a].first && !call->arrays[a].is_on_host)
@@ -193,7 +222,7 @@ static bool await_arrays(const Call *call, const Device *device, Error *error) {
 static BatchBuffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
     int count = max_int(solver->call.count, 1);
     if (!solver->pool || count > solver->capacity || count < solver->capacity / MOST_UNUSED) {
-        size_t bytes = call_bytes(solver->items.problem, count, solver->call.wants_frames);
+        size_t bytes = items_bytes(&solver->items, count);
         pool_close(solver->pool);
         solver->pool = pool_create(device, (PoolShape){ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS}, error);
         solver->capacity = count;
@@ -204,16 +233,17 @@ static BatchBuffer *take_buffer(wavegen_solver *solver, const Device *device, Er
 wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs) {
     if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
     Call *call = &solver->call;
-    if (call->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
+    if (solver->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
     const Hardware *hardware = plan_cache_hardware(solver->plans);
     const Device *device = &hardware->setups[0].device;
     Error error;
     if (STRUCT_IS_OURS(inputs, wavegen_inputs, &error) &&
         inputs_read(inputs, solver->handle.ensemble, device, call, &error) &&
         await_arrays(call, device, &error))
-        call->buffer = take_buffer(solver, device, &error);
-    if (!call->buffer) return api_fail(&error);
-    for (int i = 0; i < call->count; i++) call->buffer->samples[i] = inputs->indices ? inputs->indices[i] : 0;
+        solver->buffer = take_buffer(solver, device, &error);
+    if (!solver->buffer) return api_fail(&error);
+    for (int i = 0; i < call->count; i++)
+        solver->buffer->samples[i] = inputs->indices ? inputs->indices[i] : 0;
     // Every thread gets as many pieces as the others.
     double pieces = hardware->worker_count *
                     fmax(1, ceil((double)call->count / hardware->worker_count / hardware->batch));
@@ -226,18 +256,16 @@ wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const
     if (!batch) return api_misuse("wavegen_solver_wait needs a place for the batch");
     *batch = NULL;
     if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
-    const Call *call = &solver->call;
-    if (!call->buffer) return api_misuse("no batch is under way; start one first");
+    if (!solver->buffer) return api_misuse("no batch is under way; start one first");
     if (!executor_wait(solver->executor, &solver->job, seconds)) return WAVEGEN_TIMEOUT;
     Error error;
     if (job_succeeded(&solver->job, &error) && describe(solver, &error)) {
-        buffer_hold(call->buffer);
-        *batch = batch_create(&solver->items, (Delivery){call->buffer, .count = call->count}, &error);
+        buffer_hold(solver->buffer);
+        *batch =
+            batch_create(&solver->items, (Delivery){solver->buffer, .count = solver->call.count}, &error);
     }
     end_call(solver);
-    if (!*batch) return api_fail(&error);
-    if (call->wants_frames) batch_add_trajectory(*batch, solver->items.problem);
-    return WAVEGEN_OK;
+    return *batch ? WAVEGEN_OK : api_fail(&error);
 }
 
 void wavegen_solver_cancel(wavegen_solver *solver) {
@@ -245,7 +273,7 @@ void wavegen_solver_cancel(wavegen_solver *solver) {
 }
 
 const char *wavegen_solver_warning(wavegen_solver *solver) {
-    return solver && !solver->call.buffer ? handle_next_warning(&solver->handle) : NULL;
+    return solver && !solver->buffer ? handle_next_warning(&solver->handle) : NULL;
 }
 
 void wavegen_solver_close(wavegen_solver *solver) {

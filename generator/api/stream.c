@@ -10,7 +10,7 @@ struct wavegen_stream {
     int64_t *indices; // our copy
     StreamOrder order;
     StreamLayout layout;
-    Gatherer *running; // NULL before the first batch and after a failure
+    Stream *running; // NULL before the first batch and after a failure
     Error failure;
 };
 
@@ -50,7 +50,7 @@ static bool prepare(wavegen_stream *stream, const wavegen_options *given, Error 
 }
 
 static void destroy(wavegen_stream *stream) {
-    gatherer_destroy(stream->running);
+    stream_destroy(stream->running);
     handle_close(&stream->handle);
     free(stream->indices);
     free(stream);
@@ -85,14 +85,14 @@ wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const
     Error error;
     Delivery delivery;
     if (!stream->running)
-        stream->running = gatherer_start(&stream->hardware, &stream->order, &stream->layout, &error);
+        stream->running = stream_start(&stream->hardware, &stream->order, &stream->layout, &error);
     StreamState state =
-        stream->running ? gatherer_next(stream->running, seconds, &delivery, &error) : STREAM_FAILED;
+        stream->running ? stream_next(stream->running, seconds, &delivery, &error) : STREAM_FAILED;
     if (state == STREAM_WAITING) return WAVEGEN_TIMEOUT;
     if (state == STREAM_ENDED) return WAVEGEN_END;
     if (state == STREAM_READY) *batch = batch_create(&stream->items, delivery, &error);
     if (*batch) return WAVEGEN_OK;
-    gatherer_destroy(stream->running);
+    stream_destroy(stream->running);
     stream->running = NULL;
     stream->failure = error;
     return api_fail(&error);

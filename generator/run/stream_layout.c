@@ -51,7 +51,7 @@ static void size_blocks(StreamLayout *layout, const Hardware *hardware, const St
                         double ring) {
     int least = smallest_block(order, layout->devices);
     bool aligned = true;
-    for (int a = 0; items_are_pairs(order->items) && a < order->items->array_count; a++)
+    for (int a = 0; items_are_pairs(order->items) && a < MAX_ITEM_ARRAYS; a++)
         aligned &= least * items_array_bytes(order->items, a) % BATCH_ALIGNMENT == 0;
     double ample = ring / AMPLE_BLOCKS / block_bytes(order, least);
     double multiple = aligned ? fmax(1, floor(fmin((double)hardware->batch / least, ample))) : 1;
@@ -87,9 +87,10 @@ bool stream_lay_out(StreamLayout *layout, const Hardware *hardware, const Stream
     size_blocks(layout, hardware, order, ring);
     double block = block_bytes(order, layout->block_size), blocks = fmax(FEWEST_BLOCKS, floor(ring / block));
     if (batch == 0) layout->per_drain = choose_per_drain(hardware, blocks);
-    int held = batch > 0 ? 1 : layout->per_drain + 1; // blocks that have left the ring
+    int held = batch > 0 ? 0 : layout->per_drain + 1; // blocks that have left the ring
 
-    double depth = fmin(wanted_depth(layout, hardware, order), (double)layout->block_count);
+    // The block that a batch is being gathered from stays in the ring.
+    double depth = fmin(wanted_depth(layout, hardware, order) + (batch > 0), (double)layout->block_count);
     if (order->memory || !order->prefetch) depth = fmin(depth, (blocks - held) * layout->devices);
     layout->depth = (int)fmax(1, depth);
 

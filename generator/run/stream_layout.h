@@ -3,7 +3,7 @@
 #define WAVEGEN_STREAM_LAYOUT_H
 
 #include "generator/run/hardware.h"
-#include "generator/run/stream_items.h"
+#include "generator/run/items.h"
 
 // The items of some samples, which are numbered as in a SampleRange.
 typedef struct {

@@ -23,10 +23,9 @@ static bool choose_pair(const int64_t frames[2], Items *items, Error *error) {
 }
 
 static bool choose_runs(const wavegen_options *options, Items *items, Error *error) {
-    items->windowed = options->window[0] || options->window[1];
+    bool is_window = options->window[0] || options->window[1];
     int64_t stride = options->stride ? options->stride : 1;
-    int64_t before = items->windowed ? options->window[0] : 1,
-            after = items->windowed ? options->window[1] : 1;
+    int64_t before = is_window ? options->window[0] : 1, after = is_window ? options->window[1] : 1;
     if (stride < 1 || before < 1 || after < 1)
         return error_set(error, ERROR_USAGE,
                          "stride and both sizes of window, such as (4, 1), must be at least 1");
@@ -37,6 +36,7 @@ static bool choose_runs(const wavegen_options *options, Items *items, Error *err
                          items->sample_frames);
     items->per_sample = items->sample_frames - (int)span + 1;
     items->stride = (int)stride;
+    items->arrays[ITEM_X].has_frame_axis = items->arrays[ITEM_Y].has_frame_axis = is_window;
     items->arrays[ITEM_X].frames = (int)before;
     items->arrays[ITEM_Y].frames = (int)after;
     items->arrays[ITEM_Y].first_frame = (int)(before * stride);
@@ -64,7 +64,7 @@ static bool holds(const Items *items, const ItemArray *array, const char *name) 
     return false;
 }
 
-// There must be names, and each must be in one of the arrays.
+// Refuses an empty list, and a name that none of the `count` arrays has.
 static bool check_names(const Items *items, const char *option, const char *const *names,
                         const ItemArray *arrays, int count, Error *error) {
     const char *const *unknown = names;
@@ -87,7 +87,7 @@ static bool check_names(const Items *items, const char *option, const char *cons
     return false;
 }
 
-// An array that has none of them stays whole, and the result is then false.
+// Keeps the named channels. If the array has none of them, it stays whole and the result is false.
 static bool keep_channels(const Items *items, const char *const *names, ItemArray *array) {
     ItemArray kept = *array;
     kept.channel_count = 0;
@@ -101,14 +101,13 @@ static bool keep_channels(const Items *items, const char *const *names, ItemArra
 
 static bool choose_channels(const wavegen_options *options, Items *items, Error *error) {
     ItemArray *x = &items->arrays[ITEM_X], *y = &items->arrays[ITEM_Y];
-    if (!check_names(items, "channels", options->channels, x, items->array_count, error) ||
+    if (!check_names(items, "channels", options->channels, x, MAX_ITEM_ARRAYS, error) ||
         !check_names(items, "target_channels", options->target_channels, y, 1, error))
         return false;
     keep_channels(items, options->channels, x);
     keep_channels(items, options->target_channels ? options->target_channels : options->channels, y);
-    if (options->channels && items->array_count > ITEM_TRACES &&
-        !keep_channels(items, options->channels, &items->arrays[ITEM_TRACES]))
-        items->array_count = ITEM_TRACES;
+    ItemArray *traces = &items->arrays[ITEM_TRACES];
+    if (options->channels && !keep_channels(items, options->channels, traces)) traces->channel_count = 0;
     return true;
 }
 
@@ -128,7 +127,7 @@ static bool scale_channel(const wavegen_scale *scale, NumberType dtype, ItemArra
 static bool choose_items(const wavegen_options *options, Items *items, Error *error) {
     if (!choose_frames(options, items, error) || !choose_channels(options, items, error)) return false;
     items->scaled = options->scales != NULL;
-    for (int a = 0; options->scales && a < items->array_count; a++)
+    for (int a = 0; options->scales && a < MAX_ITEM_ARRAYS; a++)
         for (int c = 0; c < items->arrays[a].channel_count; c++)
             if (!scale_channel(options->scales, items_dtype(items), &items->arrays[a], c, error))
                 return false;
