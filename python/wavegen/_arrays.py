@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from wavegen._library import crc32
@@ -12,6 +13,7 @@ from wavegen._shard import Shard
 from wavegen._spares import Spares
 
 _MAPPED_BYTES = 256 << 10  # below this, copying is faster
+_CHECKED_BYTES = 512 << 10  # so many are read at once for a checksum, and then still lie in the cache
 
 
 class ItemArray:
@@ -69,7 +71,7 @@ class ItemArray:
 
 
 class Verifier:
-    """Checks samples' checksums. If a sample gives one item, the blocks in that are not read again."""
+    """Checks samples' checksums. If a sample gives one item, the frames in that are not read again."""
 
     def __init__(self, fields: Sequence[Field], arrays: Iterable[ItemArray], has_one_item: bool) -> None:
         held = {
@@ -78,21 +80,28 @@ class Verifier:
             for block, start in array.block_starts().items()
             if has_one_item
         }
-        self._blocks: list[tuple[Any, ...]] = [
-            (
-                field,
-                frame,
-                math.prod(field.shape) * field.dtype.itemsize,
-                *held.get((field, frame), (None, 0)),
-            )
-            for field in fields
-            for frame in range(field.frames or 1)
-        ]
+        # In the checksum's order: a field, a first frame and a number of bytes. Then the item's array that
+        # holds those bytes and their place in it, or None if they must be read.
+        self._pieces: list[tuple[Field, int, int, int | None, int]] = []
+        for field in fields:
+            size, frames, frame = math.prod(field.shape) * field.dtype.itemsize, field.frames or 1, 0
+            while frame < frames:
+                (number, start), end = held.get((field, frame), (None, 0)), frame + 1
+                most = min(frames, frame + _CHECKED_BYTES // size) if number is None else end
+                while end < most and (field, end) not in held:
+                    end += 1
+                self._pieces.append((field, frame, (end - frame) * size, number, start))
+                frame = end
 
     def check(self, shard: Shard, row: int, arrays: Sequence[NDArray[Any]]) -> None:
         """`arrays` are those of one of the sample's items, as they were read."""
         checksum = 0
-        for field, frame, size, number, start in self._blocks:
-            values = shard.read(field, row, frame) if number is None else arrays[number]
+        for field, frame, size, number, start in self._pieces:
+            if number is None:
+                values = shard.read_into(
+                    np.empty(size // field.dtype.itemsize, field.dtype), field, row, frame
+                )
+            else:
+                values = arrays[number]
             checksum = crc32(checksum, values, start, size)
         shard.check_checksum(row, checksum)

@@ -1,5 +1,6 @@
-"""What a Dataset and a Stream share. generator/api/items.c chooses the frames and channels."""
+"""What a Dataset, a Stream and a Solver share. The library chooses the frames and channels."""
 
+import json
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wavegen._config import c_text
+from wavegen._config import as_json, c_text
 from wavegen._errors import ConfigError
+from wavegen._library import Info
 from wavegen._options import whole
 from wavegen._scaling import Normalize, Scaling, find_statistics
 
 Names = str | Iterable[str]
-Info = dict[str, Any]
 
 _WAVELET_COLUMNS = ("frequency", "delay", "cycles")
 
@@ -119,3 +120,20 @@ class Items:
             drawn = [record["receivers"] for record in records] or np.empty((0, receiver_rows, dims))
             arrays["receivers"] = np.array(drawn, dtype)
         return arrays
+
+
+class SolvedItems(Items):
+    """The further members of a Stream and a Solver, which the library's info gives."""
+
+    def _take_info(self, info: Info) -> None:
+        self.config: dict[str, Any] = info["config"]
+        self.shot_positions, self.receiver_positions = (
+            np.array(info[key], np.float64) if key in info else None
+            for key in ("shot_positions", "receiver_positions")
+        )
+        # With these options another process opens the same config and plan, even if the file, the dict or
+        # the working directory has changed.
+        self._source = {
+            "config_text": c_text(as_json(self.config)),
+            "plan": json.dumps(info["plan"]).encode(),
+        }

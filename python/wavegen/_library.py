@@ -1,112 +1,172 @@
-"""The library's streams, and its two calls for reading files."""
+"""The library's streams and solvers, for any thread and with Ctrl-C working; and its calls for a Dataset."""
 
 import ctypes
-import functools
 import json
 import os
 import threading
 import weakref
-from collections.abc import Mapping
-from ctypes import c_char, c_char_p, c_size_t, c_uint32, c_void_p
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from ctypes import c_char, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wavegen import _native
+from wavegen._errors import ConfigError
 from wavegen._tensor import share_array
 
-_TakeText = ctypes.CFUNCTYPE(None, c_char_p)
-_streams: "weakref.WeakSet[NativeStream]" = weakref.WeakSet()
+Batch = dict[str, Any]
+Info = dict[str, Any]
 
-
-@functools.cache
-def _calls() -> ctypes.CDLL:
-    calls = ctypes.CDLL(str(_native.library_path()))
-    calls.wavegen_python_items.argtypes = c_void_p, c_char_p, _TakeText
-    calls.wavegen_python_crc32.argtypes = c_uint32, c_void_p, c_size_t
-    calls.wavegen_python_crc32.restype = c_uint32
-    return calls
+_CANCEL_SECONDS = 1.0  # for an opening to notice Ctrl-C
+_handles: "weakref.WeakSet[_Handle]" = weakref.WeakSet()
 
 
 def crc32(crc: int, values: NDArray[Any], start: int, size: int) -> int:
-    """Continues it over some bytes of a contiguous array."""
-    continued: int = _calls().wavegen_python_crc32(
-        crc, ctypes.byref(c_char.from_buffer(values.data, start)), size
-    )
-    return continued
+    """Continues a CRC-32 over `size` bytes of a contiguous array, from byte `start` on."""
+    return int(_native.Library.get().crc32(crc, ctypes.byref(c_char.from_buffer(values.data, start)), size))
 
 
-def describe_items(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    library, chosen = _native.Library.get(), _native.make_options(options)
+def describe_items(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> Info:
+    """The frames, channels and shapes of the items that these options choose from a dataset."""
+    library = _native.Library.get()
     texts: list[bytes] = []
     outputs = json.dumps({key: manifest[key] for key in ("outputs", "dtype")}).encode()
-    library.check(_calls().wavegen_python_items(ctypes.byref(chosen), outputs, _TakeText(texts.append)))
+    library.check(library.items(_native.make_options(options), outputs, _native.TakeText(texts.append)))
     return dict(json.loads(texts[0]))
 
 
-class NativeStream:
-    """An open stream. The lock lets any thread close it while another waits for a batch."""
+def _open(
+    opener: Callable[..., int], closer: Callable[[c_void_p], None], options: ctypes.Structure
+) -> c_void_p:
+    """Reading and planning take long, so another thread does them while this one waits for Ctrl-C."""
+    library, cancel = _native.Library.get(), ctypes.c_int()
+    options.cancel = ctypes.pointer(cancel)
+    opened: Future[c_void_p] = Future()
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self._library = library = _native.Library.get()
+    def run() -> None:
+        try:
+            library.check(opener(options, pointer := c_void_p()))
+            opened.set_result(pointer)
+        except Exception as failure:
+            opened.set_exception(failure)
+
+    try:
+        # A daemon, so that a read that hangs keeps neither the caller nor the interpreter waiting.
+        threading.Thread(target=run, name="wavegen-open", daemon=True).start()
+        while wait([opened], _native.WAIT_SECONDS).not_done:
+            pass
+    except BaseException:
+        cancel.value = 1
+        opened.add_done_callback(lambda _: None if opened.exception() else closer(opened.result()))
+        wait([opened], _CANCEL_SECONDS)
+        raise
+    return opened.result()
+
+
+class _Handle:
+    """An open stream or solver. It is closed when its owner is collected, or else at exit.
+
+    Any thread may close it while another waits for a batch.
+    """
+
+    def __init__(self, owner: object, opener: Any, closer: Any, options: ctypes.Structure) -> None:
+        self._library, self._closer = _native.Library.get(), closer
         self._lock, self._is_closed = threading.RLock(), False
-        self.pointer = library.open(library.stream_open, library.stream_close, _native.make_options(options))
-        _streams.add(self)
-
-    def info(self) -> dict[str, Any]:
-        return dict(json.loads(self._library.stream_info(self.pointer).decode(errors="surrogateescape")))
+        self.pointer, self.process = _open(opener, closer, options), os.getpid()
+        self._finalizer = weakref.finalize(owner, self.close)
+        _handles.add(self)
 
     def close(self) -> None:
         self._is_closed = True
         with self._lock:
             address, self.pointer.value = self.pointer.value, None
-            self._library.stream_close(address)
+            self._closer(address)
+            self._finalizer.detach()
 
-    def next(self, with_parameters: bool) -> dict[str, Any] | None:
-        """None at the end. It can go on after a KeyboardInterrupt."""
-        library, batch = self._library, ctypes.POINTER(_native.Batch)()
+    def _take(self, waiter: Any, unpack: Callable[[Any], Batch], with_parameters: bool) -> Batch | None:
+        """Waits for a batch. None if there are no more, or if the handle is closed meanwhile."""
+        library, batch, status = self._library, ctypes.POINTER(_native.Batch)(), _native.TIMEOUT
         try:
-            while not self._is_closed:
+            while status == _native.TIMEOUT:
                 with self._lock:
-                    status = library.stream_next(self.pointer, _native.WAIT_SECONDS, batch)
-                if status == _native.OK:
-                    return _unpack(batch, with_parameters)
-                if self._is_closed or library.check(status) == _native.END:
-                    self.close()
-            return None
+                    if self._is_closed:
+                        return None
+                    status = library.check(waiter(self.pointer, _native.WAIT_SECONDS, batch))
+            if status == _native.END:
+                self.close()
+                return None
+            contents, unpacked = batch.contents, unpack(batch)
+            if with_parameters:
+                unpacked["parameters"] = [json.loads(text) for text in contents.parameters[: contents.count]]
+            return unpacked
         finally:
             library.batch_release(batch)
 
 
-def _unpack(pointer: Any, with_parameters: bool) -> dict[str, Any]:
+def _arrays(pointer: Any) -> Batch:
     batch = pointer.contents
-    count = batch.count
-    unpacked: dict[str, Any] = {
-        "x": share_array(pointer, batch.x),
-        "y": share_array(pointer, batch.y),
-        "sample": np.frombuffer(bytearray(ctypes.string_at(batch.samples, 8 * count)), np.int64),
-        "family": np.frombuffer(bytearray(ctypes.string_at(batch.families, 4 * count)), np.int32),
-        "frame": np.frombuffer(bytearray(ctypes.string_at(batch.frames, 4 * count)), np.int32),
-    }
-    if batch.traces:
-        unpacked["traces"] = share_array(pointer, batch.traces)
-    if with_parameters:
-        unpacked["parameters"] = [json.loads(text) for text in batch.parameters[:count]]
+    arrays = {"x": batch.x, "y": batch.y, "frames": batch.trajectory, "traces": batch.traces}
+    return {key: share_array(pointer, array) for key, array in arrays.items() if array}
+
+
+def _arrays_and_labels(pointer: Any) -> Batch:
+    batch, unpacked = pointer.contents, _arrays(pointer)
+    unpacked["sample"] = np.frombuffer(bytearray(ctypes.string_at(batch.samples, 8 * batch.count)), np.int64)
+    unpacked["family"] = np.frombuffer(bytearray(ctypes.string_at(batch.families, 4 * batch.count)), np.int32)
+    unpacked["frame"] = np.frombuffer(bytearray(ctypes.string_at(batch.frames, 4 * batch.count)), np.int32)
     return unpacked
 
 
-def open_for(owner: object, options: Mapping[str, Any]) -> NativeStream:
-    """A stream that is closed when its owner is collected, or else at exit."""
-    stream = NativeStream(options)
-    weakref.finalize(owner, stream.close)
-    return stream
+class NativeStream(_Handle):
+    def __init__(self, owner: object, options: Mapping[str, Any]) -> None:
+        library = _native.Library.get()
+        super().__init__(owner, library.stream_open, library.stream_close, _native.make_options(options))
+        self.info: Info = json.loads(library.stream_info(self.pointer).decode(errors="surrogateescape"))
+
+    def next(self, with_parameters: bool) -> Batch | None:
+        """None at the end. It can go on after a KeyboardInterrupt."""
+        return self._take(self._library.stream_next, _arrays_and_labels, with_parameters)
+
+
+class NativeSolver(_Handle):
+    def __init__(self, owner: object, options: Mapping[str, Any]) -> None:
+        library, chosen = _native.Library.get(), _native.make_options(options, _native.SolverOptions)
+        super().__init__(owner, library.solver_open, library.solver_close, chosen)
+        self._info_text = b""
+        self._read_info()
+
+    def _read_info(self) -> None:
+        if (text := self._library.solver_info(self.pointer)) != self._info_text:
+            self._info_text = text
+            self.info: Info = json.loads(text.decode(errors="surrogateescape"))
+
+    def take_warnings(self) -> list[str]:
+        with self._lock:
+            texts = iter(lambda: self._library.solver_warning(self.pointer), None)
+            return [text.decode(errors="replace") for text in texts]
+
+    def solve(self, inputs: _native.Inputs, with_parameters: bool) -> Batch:
+        """Threads take turns. However the call ends, the library then no longer reads the inputs."""
+        library = self._library
+        with self._lock:
+            try:
+                library.check(library.solver_start(self.pointer, inputs))
+                result = self._take(library.solver_wait, _arrays, with_parameters)
+            finally:
+                library.solver_cancel(self.pointer)
+            if result is None:
+                raise ConfigError("the solver is closed")
+            self._read_info()
+            return result
 
 
 def _renew_locks() -> None:
     """The thread that held one does not exist in a forked child."""
-    for stream in _streams:
-        stream._lock = threading.RLock()
+    for handle in _handles:
+        handle._lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_renew_locks)

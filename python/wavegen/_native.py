@@ -3,10 +3,19 @@
 import ctypes
 import functools
 import os
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p, py_object
+from collections.abc import Mapping
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_void_p,
+    py_object,
+)
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +23,15 @@ from wavegen._errors import ConfigError, StreamError
 
 OK, FAILED, INVALID, END, TIMEOUT = range(5)
 ENDLESS = -1
-WAIT_SECONDS = 0.1  # between looks at signals
-_CANCEL_SECONDS = 1.0  # for an opening to notice Ctrl-C
+WAIT_SECONDS = 0.1  # the longest wait in C, during which Python cannot handle Ctrl-C
 FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = range(4)
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUNDLE = _PACKAGE / "_bundle"  # only in an installed package
 _CHECKOUT = _PACKAGE.parent.parent  # or a `make dist` folder
+
+
+TakeText = ctypes.CFUNCTYPE(None, c_char_p)
 
 
 class Scale(ctypes.Structure):
@@ -166,7 +177,7 @@ def program_path() -> Path:
 
 
 def version() -> str:
-    """Loads no library, since reading files needs none."""
+    """From the header if that is at hand, so that importing the package loads no library."""
     for path in (_BUNDLE / "version.h", _CHECKOUT / "generator" / "version.h"):
         if path.is_file():
             return path.read_text().split('"')[1]
@@ -191,7 +202,6 @@ class Library:
         self.error = declare("error", c_char_p)
         self.stream_open = declare("stream_open", c_int, POINTER(Options), POINTER(c_void_p))
         self.stream_info = declare("stream_info", c_char_p, c_void_p)
-        self.stream_warning = declare("stream_warning", c_char_p, c_void_p)
         self.stream_next = declare("stream_next", c_int, c_void_p, c_double, POINTER(POINTER(Batch)))
         self.stream_close = declare("stream_close", None, c_void_p)
         self.solver_open = declare("solver_open", c_int, POINTER(SolverOptions), POINTER(c_void_p))
@@ -202,6 +212,8 @@ class Library:
         self.solver_warning = declare("solver_warning", c_char_p, c_void_p)
         self.solver_close = declare("solver_close", None, c_void_p)
         self.batch_release = declare("batch_release", None, POINTER(Batch))
+        self.items = declare("python_items", c_int, POINTER(Options), c_char_p, TakeText)
+        self.crc32 = declare("python_crc32", c_uint32, c_uint32, c_void_p, c_size_t)
         self.wrap = declare("python_wrap", py_object, POINTER(Batch), POINTER(Array), source=holding)
         self.share = declare("python_share", py_object, py_object, c_int, source=holding)
 
@@ -215,30 +227,3 @@ class Library:
             kind = ConfigError if status == INVALID else StreamError
             raise kind(self.error().decode(errors="replace"))
         return status
-
-    def open(
-        self, opener: Callable[..., int], closer: Callable[[c_void_p], None], options: ctypes.Structure
-    ) -> c_void_p:
-        """A new stream or solver. Reading and planning take long, so this thread only waits for Ctrl-C."""
-        cancel = c_int()
-        options.cancel = ctypes.pointer(cancel)
-        opened: Future[c_void_p] = Future()
-
-        def run() -> None:
-            try:
-                self.check(opener(options, pointer := c_void_p()))
-                opened.set_result(pointer)
-            except Exception as failure:
-                opened.set_exception(failure)
-
-        try:
-            # A daemon, so that a read that hangs keeps neither the caller nor the interpreter waiting.
-            threading.Thread(target=run, name="wavegen-open", daemon=True).start()
-            while wait([opened], WAIT_SECONDS).not_done:
-                pass
-        except BaseException:
-            cancel.value = 1
-            opened.add_done_callback(lambda _: None if opened.exception() else closer(opened.result()))
-            wait([opened], _CANCEL_SECONDS)
-            raise
-        return opened.result()

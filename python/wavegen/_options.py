@@ -1,11 +1,9 @@
 """From Python's arguments to the library's options."""
 
-import json
 import numbers
 import operator
 import sys
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,12 +41,3 @@ def sample_indices(indices: Iterable[int] | None) -> NDArray[np.int64] | None:
     if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
         raise ConfigError("indices must be a list of whole numbers, such as [7, 3, 900]")
     return given.astype(np.int64)
-
-
-def positions(info: Mapping[str, Any], key: str) -> NDArray[np.float64] | None:
-    return np.array(info[key], np.float64) if key in info else None
-
-
-def plan_text(info: Mapping[str, Any]) -> bytes:
-    """With this option, opening the same config again makes no new plan, in any process."""
-    return json.dumps(info["plan"]).encode()

@@ -1,71 +1,22 @@
 """Solving batches that the caller holds."""
 
 import ctypes
-import json
 import os
-import threading
 import warnings
-import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wavegen import _inputs, _native
-from wavegen._config import Config, as_json, c_text, config_options
+from wavegen._config import Config, c_text, config_options
 from wavegen._errors import ConfigError
-from wavegen._options import byte_count, device_name, plan_text, positions, sample_indices, whole
-from wavegen._tensor import share_array
+from wavegen._items import SolvedItems
+from wavegen._library import NativeSolver
+from wavegen._options import byte_count, device_name, sample_indices, whole
 
 
-class _Handle:
-    """A native solver, which belongs to the process that opened it. Threads take turns at it."""
-
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self.library = library = _native.Library.get()
-        self.process, self.lock = os.getpid(), threading.Lock()
-        self.pointer = library.open(
-            library.solver_open, library.solver_close, _native.make_options(options, _native.SolverOptions)
-        )
-        self.info: dict[str, Any] = {}
-        self._info_text = b""
-        self._read_info()
-
-    def _read_info(self) -> None:
-        if (text := self.library.solver_info(self.pointer)) != self._info_text:
-            self._info_text, self.info = text, json.loads(text.decode(errors="surrogateescape"))
-
-    def take_warnings(self) -> list[str]:
-        return [
-            text.decode(errors="replace")
-            for text in iter(lambda: self.library.solver_warning(self.pointer), None)
-        ]
-
-    def solve(self, inputs: _native.Inputs, batch: Any) -> list[str]:
-        """Fills in the batch, and returns its warnings. However it ends, the inputs are no longer read."""
-        library = self.library
-        with self.lock:
-            try:
-                library.check(library.solver_start(self.pointer, inputs))
-                while (
-                    library.check(library.solver_wait(self.pointer, _native.WAIT_SECONDS, batch))
-                    == _native.TIMEOUT
-                ):
-                    pass
-                self._read_info()
-                return self.take_warnings()
-            finally:
-                library.solver_cancel(self.pointer)
-
-    def close(self) -> None:
-        if self.process == os.getpid():
-            with self.lock:
-                address, self.pointer.value = self.pointer.value, None
-                self.library.solver_close(address)
-
-
-class Solver:
+class Solver(SolvedItems):
     """Solves batches of your own initial fields and media, within the config's `solver.tolerance`.
 
     The config fixes the grid, the times and what is stored. It may lack `samples` and `families`. A medium
@@ -111,42 +62,23 @@ class Solver:
             "memory": byte_count("memory", memory),
             "pairs_only": not frames,
         }
-        self._handle: _Handle | None = None
-        handle = self._open(self._options | config_options(config, overrides))
+        handle = NativeSolver(self, self._options | config_options(config, overrides))
+        self._handle: NativeSolver | None = handle
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=2)
-        info = handle.info
-        # Another process must not depend on the file, the dict or the working directory staying as they are.
-        self._options["config_text"] = c_text(as_json(info["config"]))
-        self._options["plan"] = plan_text(info)
-        self.label_error: float | None = info["label_error"]
-        self.config: dict[str, Any] = info["config"]
-        self.shape: tuple[int, ...] = tuple(info["shape"])
-        self.dtype: np.dtype[Any] = np.dtype(info["dtype"])
-        self.times: NDArray[Any] = np.arange(info["frames"]) * (
-            info["dt"] * info["steps"] / (info["frames"] - 1)
-        )
-        self.trace_times: NDArray[Any] = np.arange(info.get("trace_rows", 0)) * info.get("trace_dt", 0.0)
-        self.shot_positions = positions(info, "shot_positions")
-        self.receiver_positions = positions(info, "receiver_positions")
-        self.input_channels: tuple[str, ...] = tuple(info["input_channels"])
-        self.target_channels: tuple[str, ...] = tuple(info["target_channels"])
-        self.device: str = info["devices"][0]
-        self.description: str = info["description"]
+        super().__init__(handle.info, lambda _: handle.info, {}, normalize=False)
+        self._take_info(handle.info)
+        self.device: str = handle.info["devices"][0]
+        self.description: str = handle.info["description"]
 
-    def _open(self, options: Mapping[str, Any]) -> _Handle:
-        self._handle = handle = _Handle(options)
-        weakref.finalize(self, handle.close).atexit = False  # at exit, a daemon thread may hold its lock
-        return handle
-
-    def _own_handle(self) -> _Handle:
+    def _own_handle(self) -> NativeSolver:
+        """A pickled copy and a forked child each open their own."""
         if self._closed:
             raise ConfigError("the solver is closed")
-        handle = self._handle
-        if handle is None or handle.process != os.getpid():
-            handle = self._open(self._options)
-            handle.take_warnings()  # they were given when the Solver was made
-        return handle
+        if self._handle is None or self._handle.process != os.getpid():
+            self._handle = NativeSolver(self, self._options | self._source)
+            self._handle.take_warnings()  # they were given when the Solver was made
+        return self._handle
 
     def __call__(
         self,
@@ -180,23 +112,13 @@ class Solver:
         inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), arrays)
         if (samples := sample_indices(indices)) is not None:
             inputs.indices, inputs.index_count = samples.ctypes.data, len(samples)
-        handle, batch = self._own_handle(), ctypes.POINTER(_native.Batch)()
-        try:
-            for warning in handle.solve(inputs, batch):
-                warnings.warn(warning, stacklevel=2)
-            self.label_error = handle.info["label_error"]
-            return self._unpack(batch)
-        finally:
-            handle.library.batch_release(batch)
-
-    def _unpack(self, pointer: Any) -> dict[str, Any]:
-        batch = pointer.contents
-        arrays = {"x": batch.x, "y": batch.y, "frames": batch.trajectory, "traces": batch.traces}
+        handle = self._own_handle()
+        result = handle.solve(inputs, self._parameters)
+        for warning in handle.take_warnings():
+            warnings.warn(warning, stacklevel=2)
+        self.label_error = handle.info["label_error"]
         if not len(self.times):  # shots, whose target is their traces
-            arrays["traces"] = batch.y
-        result: dict[str, Any] = {key: share_array(pointer, array) for key, array in arrays.items() if array}
-        if self._parameters:
-            result["parameters"] = [json.loads(text) for text in batch.parameters[: batch.count]]
+            result["traces"] = result["y"]
         return result
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from wavegen import _native
-from wavegen._config import as_json, c_text, config_options
+from wavegen._config import Config, c_text, config_options
 from wavegen._errors import ConfigError
 from wavegen._frameworks import (
     group_ranks,
@@ -22,16 +22,14 @@ from wavegen._frameworks import (
     loader_worker,
     state_kept_by_lightning,
 )
-from wavegen._items import Info, Items, Names, item_options
-from wavegen._library import NativeStream, open_for
-from wavegen._options import byte_count, device_name, plan_text, positions, sample_indices, whole
+from wavegen._items import Names, SolvedItems, item_options
+from wavegen._library import Batch, Info, NativeStream
+from wavegen._options import byte_count, device_name, sample_indices, whole
 from wavegen._position import Position, WorkerBatch
 from wavegen._scaling import Normalize
 
-Batch = dict[str, Any]
 
-
-class Stream(Items):
+class Stream(SolvedItems):
     """Batches of a Dataset's items, solved in the background as they are needed.
 
     A batch is a dict: `x` and `y` are [item, channel, x, y(, z)], as NumPy arrays on the CPU and as
@@ -70,7 +68,7 @@ class Stream(Items):
 
     def __init__(
         self,
-        config: str | os.PathLike[str] | Mapping[str, Any],
+        config: Config,
         batch_size: int = 1,
         *,
         split: str = "train",
@@ -119,25 +117,17 @@ class Stream(Items):
         self._position, self._loops = Position(), weakref.WeakSet[Loop]()
         self._source = config_options(config, overrides)
         self._original: NativeStream | None = None
-        info = self._open_original().info()
-        # Another process must not depend on the file, the dict or the working directory staying as they are.
-        self._source = {"config_text": c_text(as_json(info["config"])), "plan": plan_text(info)}
+        self._counts: dict[tuple[int, int], tuple[int, int]] = {}
+        info = self._open_original().info
+        self._take_info(info)
         super().__init__(info, self._describe, self._options, normalize)
-        self.config: dict[str, Any] = info["config"]
-        self.shot_positions = positions(info, "shot_positions")
-        self.receiver_positions = positions(info, "receiver_positions")
 
-        # PyTorch's ranks may not yet have chosen their GPUs.
+        # For PyTorch no device is touched yet, since a rank may choose its GPU later.
         device_info = self._describe(self._share(*self._ranks()) | {"describe_only": self._is_for_torch})
         self.devices: tuple[str, ...] = tuple(device_info["devices"])
         self.memory: int = device_info["memory"]
         self.description: str = device_info["description"]
         self._warnings: list[str] = []
-        if info["frames"] > 2 and frames is None and stride is None and window is None:
-            info["warnings"].append(
-                f"samples have {info['frames']} frames, and this stream gives only the first and the last; "
-                "pass window or stride for the others, or frames=(0, -1) if that is what you want"
-            )
         self._warn(info["warnings"] + device_info["warnings"])
 
     def _warn(self, messages: list[str]) -> None:
@@ -147,20 +137,20 @@ class Stream(Items):
                 warnings.warn(message, stacklevel=3)
 
     def _open_original(self) -> NativeStream:
-        """It holds the config, the input files and the plan for all loops, also in a forked process."""
+        """A stream that solves nothing. It keeps the config, input files and plan for all loops and forks."""
         if self._original is None:
-            self._original = open_for(self, self._options | self._source | {"describe_only": True})
+            self._original = NativeStream(self, self._options | self._source | {"describe_only": True})
         return self._original
 
     def _like_original(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         return {**self._options, "like": self._open_original().pointer, **changes}
 
     def _describe(self, changes: Mapping[str, Any]) -> Info:
-        with closing(NativeStream(self._like_original({"describe_only": True, **changes}))) as stream:
-            return stream.info()
+        with closing(NativeStream(self, self._like_original({"describe_only": True, **changes}))) as stream:
+            return stream.info
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker is no member of its rank's process group."""
+        """A spawned worker is not in its parent's process group, so the parent's ranks go with it."""
         return vars(self) | {"_original": None, "_loops": None, "_parent_ranks": self._ranks()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -185,24 +175,31 @@ class Stream(Items):
             "threads": self._options["threads"] or threads,
         }
 
+    def _count(self, rank: int, world_size: int) -> tuple[int, int]:
+        """The samples and batches of a rank of a finite stream."""
+        if (rank, world_size) not in self._counts:
+            info = self._describe({"rank": rank, "world_size": world_size})
+            self._counts[rank, world_size] = info["samples"], info["batches"]
+        return self._counts[rank, world_size]
+
     def _steps(self, rank: int, world_size: int) -> tuple[int, dict[int, int] | None]:
         """A finite stream's steps on this rank, and into how many of them some of its batches are divided.
 
         Rank 0 may have one sample more than this one, and so more batches. Dividing this rank's last batches
         makes up for that. The second result is None if it cannot.
         """
-        own, most = (self._describe({"rank": r, "world_size": world_size}) for r in (rank, 0))
-        size, items = self._options["batch_size"], own["samples"] * self.items_per_sample
-        missing, pieces = most["batches"] - own["batches"], {}
+        (samples, own), (_, most) = self._count(rank, world_size), self._count(0, world_size)
+        size, items = self._options["batch_size"], samples * self.items_per_sample
+        missing, pieces = most - own, {}
         can_slice = self._is_for_torch or self.devices == ("cpu",)
-        if missing and (items < most["batches"] or not can_slice):
-            return own["batches"], None
-        each, number = math.ceil(missing / max(1, items // size)), own["batches"]
+        if missing and (items < most or not can_slice):
+            return own, None
+        each, number = math.ceil(missing / max(1, items // size)), own
         while missing:
             number -= 1
             pieces[number] = min(1 + each, 1 + missing, size, items - number * size)
             missing -= pieces[number] - 1
-        return most["batches"], pieces
+        return most, pieces
 
     def _is_idle_worker(self) -> bool:
         """Solving runs in threads, so a DataLoader's first worker makes all batches, as one process would.
@@ -242,6 +239,11 @@ class Stream(Items):
                 "drop_last=True, or use a number of samples that they divide"
             )
         first = self._position.begin(self._is_endless, world_size)
+        if not self._is_endless and first >= self._count(0, world_size)[1]:
+            first = 0
+        elif not self._is_endless and first >= steps:  # other ranks have more steps, and some are left
+            self._position.advance(0, not self._is_set_by_loader)
+            return iter(())
         loop = Loop(self, self._share(rank, world_size), first, steps, pieces or {})
         self._loops.add(loop)
         return loop
@@ -252,7 +254,7 @@ class Stream(Items):
         return batch
 
     def _numbering(self) -> dict[str, Any]:
-        """What gives a count of batches its meaning."""
+        """The settings that must stay the same for a count of batches to mean the same samples."""
         return {
             "split": self._options["split"].decode().lower(),
             "start": self._options["start"],
@@ -291,8 +293,7 @@ class Stream(Items):
     @property
     def samples(self) -> int | None:
         """The number of this rank's samples, or None if the stream is endless."""
-        count: int | None = self._describe(self._share(*self._ranks()))["samples"]
-        return count
+        return None if self._is_endless else self._count(*self._ranks())[0]
 
     def __len__(self) -> int:
         """The number of this rank's batches."""
@@ -334,7 +335,7 @@ class Loop(Iterator[Batch]):
     ) -> None:
         self._stream, self._share, self._steps, self._pieces = stream, share, steps, pieces
         self._ends_resume, self._is_closed = not stream._is_set_by_loader, False
-        self._open_at(first if first < steps or stream._is_endless else 0)
+        self._open_at(first)
 
     def _open_at(self, step: int) -> None:
         """The library starts at a whole sample, so it may give a few batches that are passed over."""
@@ -344,8 +345,8 @@ class Loop(Iterator[Batch]):
         self._number = min([step, *self._pieces]) // period * period
         self._step, self._passed_over, self._ready = step, step - self._number, deque[Batch]()
         start = stream._options["start"] + self._number * size // per_sample * self._share["world_size"]
-        self._native = open_for(self, stream._like_original(self._share | {"start": start}))
-        stream._warn(self._native.info()["warnings"])
+        self._native = NativeStream(self, stream._like_original(self._share | {"start": start}))
+        stream._warn(self._native.info["warnings"])
 
     def _fetch(self) -> None:
         batch = self._native.next(self._stream._parameters or any(self._stream._drawn_rows))

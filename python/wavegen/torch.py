@@ -9,8 +9,9 @@ import torch
 from wavegen._config import Config
 from wavegen._errors import ConfigError
 from wavegen._frameworks import loader_worker, state_kept_by_lightning
+from wavegen._library import Batch
 from wavegen._position import Position
-from wavegen._stream import Batch, Stream
+from wavegen._stream import Stream
 
 __all__ = ["StreamDataset", "StreamLoader", "loader"]
 
@@ -68,7 +69,7 @@ class StreamLoader(torch.utils.data.DataLoader):
 
     def __init__(self, dataset: StreamDataset, **options: Any) -> None:
         super().__init__(dataset, **{"batch_size": None} | options)
-        self._position = Position()
+        self._position, self._has_looped = Position(), False
 
     def __len__(self) -> int:
         return _ENDLESS_LENGTH if self.dataset._is_endless else len(self.dataset)
@@ -78,6 +79,7 @@ class StreamLoader(torch.utils.data.DataLoader):
             self.load_state_dict(state)
         world_size, steps = self.dataset._ranks()[1], len(self)
         first = self._position.begin(self.dataset._is_endless, world_size)
+        self._has_looped = True
         self.dataset._position.resume_at(first, world_size)
         self.dataset._is_set_by_loader = True  # workers keep a copy
         try:
@@ -91,7 +93,10 @@ class StreamLoader(torch.utils.data.DataLoader):
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
-        return self.dataset.state_dict() | {"batches": self._position.next_step()}
+        """Accelerate loops over a loader of its own, whose progress only the dataset knows."""
+        return self.dataset.state_dict() | (
+            {"batches": self._position.next_step()} if self._has_looped else {}
+        )
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.dataset.load_state_dict(state)

@@ -73,19 +73,6 @@ def test_windows_of_every_kind_of_sample(gen, changes):
         assert same_bits(np.from_dlpack(batches[0]["x"]), batches[0]["x"])
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*cells")
-def test_a_stream_says_when_it_leaves_out_frames():
-    with pytest.warns(UserWarning, match="6 frames, and this stream gives only the first and the last"):
-        wavegen.Stream(rich_config(), normalize=GIVEN)
-    for options in (
-        {"frames": (0, -1)},
-        {"stride": 5},
-        {"window": (2, 1)},
-        {"overrides": {"time.frames": 2}},
-    ):
-        wavegen.Stream(rich_config(), **options)
-
-
 def test_normalising_keeps_denormals_as_numpy_does():
     config = small_config(families=[{"type": "point", "width": 0.03}])
     want = joined(wavegen.Stream(config), "x") / np.float32(1e35)

@@ -106,6 +106,13 @@ def test_ranks_take_equal_steps_and_every_item_once(samples, size, ranks, frames
         assert labels(streams[-1]) == (steps[-1][taken:] or steps[-1])
 
 
+def test_a_rank_that_had_finished_gives_nothing_again_after_a_resume():
+    first, second = (wavegen.Stream(small_config(samples=5), rank=rank, world_size=2) for rank in range(2))
+    assert joined(islice(first, 2), "sample").tolist() == [0, 2]
+    second.load_state_dict(first.state_dict())
+    assert list(second) == [] and joined(second, "sample").tolist() == [1, 3]
+
+
 def test_launched_ranks_divide_the_samples(monkeypatch):
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("WORLD_SIZE", "2")

@@ -228,6 +228,9 @@ def test_two_ranks_in_lightning_and_accelerate(tmp_path):
         accelerator = accelerate.Accelerator(cpu=True)
         data = wavegen.torch.loader(small_config(samples=12), 2)
         found["accelerate, batched"] = samples(accelerator.prepare(data))
+        endless = wavegen.torch.loader(small_config(), 2, endless=True)
+        taken = samples(islice(accelerator.prepare(endless), 2))
+        assert os.environ["RANK"] == "1" or 2 * endless.state_dict()["batches"] > max(taken)
         with open(f"{os.environ['RANK']}.json", "w") as file:
             json.dump(found, file)
     """
