@@ -113,7 +113,7 @@ typedef struct {
     int axis;
 } MotionComponent;
 
-// One component of Batch.motion.
+// Copies one component of the caller's initial velocity into Batch.motion.
 OPERATION void render_given_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
     const double *given =
         given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);

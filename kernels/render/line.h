@@ -24,7 +24,7 @@ INLINE double axis_point(const Grid *grid, int axis, int i) {
     return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) * grid->spacing;
 }
 
-// A row of a map's given cells; or, from `array` 1 on, of a component of the velocity that follows them.
+// A row of values from a file or a caller. `array` is 0 for the map, or 1 + a for the velocity along axis a.
 INLINE const double *given_row(const Batch *batch, Row row, const Map *map, int array) {
     const Grid *grid = &batch->grid;
     int64_t line = (int64_t)array * grid->axes[0].size + row.at[0];

@@ -105,7 +105,7 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
     if (rendering->map != MAP_INITIAL) render_followers(batch, row, rendering->map, line.cells, values);
 }
 
-// One component of Batch.motion: the sum of the moving fronts' normal p / (density speed).
+// One component of the initial velocity: the sum over moving fronts of normal * pressure / (density speed).
 OPERATION void render_front_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
     const Map *map = &batch->recipes[row.sample].maps[MAP_INITIAL];
     Line line = row_line(&batch->grid, row);

@@ -18,7 +18,7 @@ typedef struct {
 } Fold;
 
 typedef struct {
-    double depth, value; // of its top, and below that
+    double depth, value; // the depth of the layer's top, and the layer's value
     double reach;        // the sum of its ripples' heights
     Fold ripples[RIPPLES];
 } Stratum;

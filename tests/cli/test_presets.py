@@ -11,6 +11,7 @@ from support import ROOT, distance, read
 
 PRESETS = sorted((ROOT / "configs").glob("*.json"))
 EVERY_PRESET = pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+SLOW = ("3d", "seismic-curved", "seismic-faulted")
 PLAIN_SCHEMES = {"acoustic": "verlet", "advection": "leapfrog", "heat": "euler"}
 
 
@@ -53,7 +54,13 @@ def test_init_refuses_an_unknown_name(gen):
     assert 'unknown preset "maze"' in done.stderr and "well-maze" in done.stderr and not done.stdout
 
 
-@EVERY_PRESET
+@pytest.mark.parametrize(
+    "preset",
+    [
+        pytest.param(path, id=path.stem, marks=pytest.mark.heavy if path.stem in SLOW else [])
+        for path in PRESETS
+    ],
+)
 def test_every_preset_runs_at_a_small_size(gen, preset):
     schema = json.loads((ROOT / "schemas/ensemble.schema.json").read_text())
     jsonschema.Draft202012Validator(schema).validate(load(preset.stem))

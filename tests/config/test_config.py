@@ -225,14 +225,21 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("form", SAVED)
-def test_a_config_reads_the_same_however_it_was_saved(gen, form):
+def test_a_config_reads_the_same_however_it_was_saved(gen):
     unfinished = ["--set", "output.samples_per_shard=5", "--task", "0/2"]  # which spares the preview
-    assert resolved(gen, SAVED[form], *unfinished) == resolved(gen, CLEAN, *unfinished)
+    clean = resolved(gen, CLEAN, *unfinished)
+    assert [form for form, text in SAVED.items() if resolved(gen, text, *unfinished) != clean] == []
 
 
 @pytest.mark.parametrize(
-    "case", [case for case in GOOD if "default" not in case.stem], ids=lambda path: path.stem
+    "case",
+    [
+        pytest.param(
+            case, id=case.stem, marks=[] if case.stem.startswith(("auto", "media")) else pytest.mark.heavy
+        )
+        for case in GOOD
+        if "default" not in case.stem
+    ],
 )
 def test_the_recorded_config_is_valid_and_means_the_same(gen, case):
     unfinished = ["--task", "0/3"]  # which spares the preview
@@ -348,6 +355,7 @@ CHANGES = """
 """
 
 
+@pytest.mark.heavy
 def test_every_physical_key_changes_the_output_and_the_fingerprint(gen):
     seen = {}
     for change in ["name=waves", *CHANGES.split()]:

@@ -20,6 +20,7 @@ def assert_reads_back(job):
     assert len(wavegen.Dataset(job.folder)) == 2
 
 
+@pytest.mark.heavy
 def test_a_config_at_the_limit_reads_back(gen):
     config = tiny(1, description="")
     assert_reads_back(Job(gen, config | {"description": "x" * (LIMIT - len(json.dumps(config)))}))

@@ -5,7 +5,9 @@ import pytest
 from support import read, small_config
 
 
-@pytest.mark.parametrize("shape", [[14, 45], [9, 8, 35]], ids=["2D", "3D"])
+@pytest.mark.parametrize(
+    "shape", [[14, 45], pytest.param([9, 8, 35], marks=pytest.mark.heavy)], ids=["2D", "3D"]
+)
 def test_images_fades_and_means_have_the_same_bits(emulated, shape):
     sources = [
         {"type": "ring"},

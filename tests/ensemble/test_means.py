@@ -16,6 +16,7 @@ MEDIA = {
     "nested": {"speed": BLOCKS | {"background": {"type": "halves", "first": FIELD, "second": STRATA}}},
     "maze": {"speed": {"type": "maze", "range": [1, 3], "rooms": 2}, "density": FIELD},
 }
+QUICK = ("strata", "modulus", "nested", "maze")
 
 
 def stored(gen, medium, shape, boundary="wall", samples=2):
@@ -44,13 +45,19 @@ def cell_means(values, factor, periodic):
     return values
 
 
-@pytest.mark.parametrize("boundary", ["wall", "periodic"])
 @pytest.mark.parametrize(
-    ("shape", "factor"),
-    [((28, 37), 15), pytest.param((14, 12, 13), 11, marks=pytest.mark.heavy)],
-    ids=["2D", "3D"],
+    ("shape", "factor", "boundary"),
+    [
+        ((28, 37), 15, "periodic"),
+        pytest.param((28, 37), 15, "wall", marks=pytest.mark.heavy),
+        pytest.param((14, 12, 13), 11, "periodic", marks=pytest.mark.heavy),
+        pytest.param((14, 12, 13), 11, "wall", marks=pytest.mark.heavy),
+    ],
+    ids=["2D periodic", "2D wall", "3D periodic", "3D wall"],
 )
-@pytest.mark.parametrize("name", MEDIA)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name in QUICK else pytest.mark.heavy) for name in MEDIA]
+)
 def test_a_sharp_medium_holds_its_cell_means(gen, name, shape, factor, boundary):
     speed, density = stored(gen, MEDIA[name], [n * factor for n in shape], boundary)
     want = [

@@ -129,7 +129,9 @@ def neighbours(tile):
     return [(*tile[:a], tile[a] + step, *tile[a + 1 :]) for a in range(len(tile)) for step in (-1, 1)]
 
 
-@pytest.mark.parametrize("shape", [(70, 105), (35, 35, 35)], ids=["2D", "3D"])
+@pytest.mark.parametrize(
+    "shape", [(70, 105), pytest.param((35, 35, 35), marks=pytest.mark.heavy)], ids=["2D", "3D"]
+)
 def test_a_maze_is_a_tree_of_all_its_rooms_with_two_openings(gen, shape):
     mazes = set()
     for density, drawn in media(solve(gen, MAZE | {"rooms": {"choice": [2, 3, 3]}}, shape, 12)):
@@ -343,7 +345,9 @@ def test_a_top_level_medium_that_no_family_uses_is_left_out(gen):
 BLOCKS = {"type": "inclusions", "range": [9, 9], "count": 8, "size": {"uniform": [0.1, 0.3]}, "background": 1}
 
 
-@pytest.mark.parametrize("shape", [(45, 45), (15, 15, 15)], ids=["2D", "3D"])
+@pytest.mark.parametrize(
+    "shape", [(45, 45), pytest.param((15, 15, 15), marks=pytest.mark.heavy)], ids=["2D", "3D"]
+)
 @pytest.mark.parametrize("boundary", ["wall", "periodic"])
 @pytest.mark.parametrize(
     "medium", [MAZE, BLOCKS, {"type": "halves", "first": MAZE, "second": BLOCKS}], ids=lambda m: m["type"]

@@ -58,7 +58,7 @@ def beyond(start, problem, wave_number):
 
 
 @pytest.mark.parametrize("sides", BOUNDARIES)
-@pytest.mark.parametrize("kind", ["point", "ring", "front"])
+@pytest.mark.parametrize("kind", ["point", pytest.param("ring", marks=pytest.mark.heavy), "front"])
 def test_a_continued_start_has_hardly_shorter_waves_than_its_source(gen, kind, sides):
     """In open space, a point has a thousandth of its norm beyond the wave number 5.26 / width."""
     family = {"type": kind, "width": WIDTH} | ({"radius": 0.16} if kind == "ring" else {})
@@ -69,7 +69,7 @@ def test_a_continued_start_has_hardly_shorter_waves_than_its_source(gen, kind, s
 
 
 @pytest.mark.parametrize("sides", BOUNDARIES)
-@pytest.mark.parametrize(("cutoff", "most"), [(8, 16), (24, 36)])
+@pytest.mark.parametrize(("cutoff", "most"), [(8, 16), pytest.param(24, 36, marks=pytest.mark.heavy)])
 def test_a_random_field_fades_and_gains_few_shorter_waves(gen, sides, cutoff, most):
     """A fade of length l adds up to 2 / l cycles."""
     family = {"type": "random_field", "cutoff": cutoff}

@@ -104,7 +104,7 @@ def test_default_positions_keep_clear_of_the_sides_that_would_fade_them(gen, sid
 )
 def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, words):
     config = verlet_config(boundary={"x": "free", "y": "open"}, families=[source])
-    warning = gen.run("plan", "--config", gen.write(config), status=None).stderr
+    warning = gen.run("--config", gen.write(config), "--quiet").stderr
     assert words in warning and ("warning" in warning) == bool(words)
 
 
@@ -125,9 +125,10 @@ def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, word
 )
 def test_a_range_of_directions_that_snapping_would_leave_is_refused(gen, keys, fits):
     config = verlet_config(grid={"shape": [32, 32]}, families=[{"type": "front"} | keys])
-    done = gen.run("plan", "--config", gen.write(config), status=0 if fits else 2)
+    done = gen.run("--config", gen.write(config), status=0 if fits else 2)
     assert ("raise max_winding" in done.stderr) != fits
-    gen.run("plan", "--config", gen.write(config | {"boundary": "wall"}))
+    if not fits:
+        gen.dataset(config | {"boundary": "wall"})
 
 
 # ---- Surveys
@@ -154,16 +155,15 @@ def test_traces_that_would_be_aliased_are_refused(gen, config, words):
 
 
 @pytest.mark.parametrize(
-    ("boundary", "want"),
+    ("config", "boundary", "want"),
     [
-        (None, "open"),
-        ("periodic", "periodic"),
-        ({"x": ["free", "open"]}, {"x": ["free", "open"], "y": "open"}),
-        ({"x": "periodic"}, {"x": "periodic", "y": "open"}),
-        ({"x": "free", "all": "wall"}, {"x": "free", "y": "wall"}),
+        (survey(), None, "open"),
+        (survey(), "periodic", "periodic"),
+        (verlet_config(receivers=RECEIVERS), {"x": ["free", "open"]}, {"x": ["free", "open"], "y": "open"}),
+        (verlet_config(receivers=RECEIVERS), {"x": "periodic"}, {"x": "periodic", "y": "open"}),
+        (verlet_config(receivers=RECEIVERS), {"x": "free", "all": "wall"}, {"x": "free", "y": "wall"}),
     ],
 )
-@pytest.mark.parametrize("config", [survey(), verlet_config(receivers=RECEIVERS)], ids=["shots", "receivers"])
 def test_a_surveys_unnamed_axes_are_open(gen, config, boundary, want):
     config = {key: value for key, value in (config | {"boundary": boundary}).items() if value}
     first = resolved(gen, config)

@@ -266,3 +266,13 @@ def test_brightness_and_equal_values_are_different_media(gen):
     Image.fromarray(np.full(SHAPE, 255, np.uint8)).save(gen.folder / "a.png")
     save_h5(gen, np.ones(SHAPE))
     assert fingerprint(gen, medium_config("a.png")) != fingerprint(gen, medium_config("in.h5"))
+
+
+@pytest.mark.parametrize(("side", "status"), [("wall", 0), (["wall", "open"], 0), (["open", "wall"], 2)])
+def test_a_start_that_an_open_side_cuts_off_has_short_waves(gen, side, status):
+    """Rows that are close enough for the wide hump would alias the jump at its edge."""
+    x, y = np.indices((40, 32))
+    np.save(gen.folder / "hump.npy", np.exp(-((x - 20) ** 2 + (y + 0.5) ** 2) / 8**2))
+    config = family_config("hump.npy") | {"boundary": {"x": "wall", "y": side}, "time": {"steps": 8}}
+    config["receivers"] = {"positions": [[0.5, 0.4]], "every": 8}
+    assert ("aliased" in gen.run("--config", gen.write(config), status=status).stderr) == bool(status)
