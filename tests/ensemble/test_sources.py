@@ -115,6 +115,8 @@ def test_only_a_source_that_is_not_what_was_asked_for_is_named(gen, source, word
         ({"angle": {"uniform": [10, 90]}}, False),
         ({"angle": {"normal": [15, 1]}}, False),
         ({"normal": [1, {"uniform": [0.2, 0.3]}]}, False),
+        ({"normal": [{"choice": [-1, 1]}, {"uniform": [0.2, 0.3]}]}, False),
+        ({"normal": [1, 0.9]}, False),
         ({"angle": {"uniform": [10, 20]}, "max_winding": 4}, True),
         ({"angle": {"uniform": [30, 60]}}, True),
         ({"angle": {"uniform": [-360, -180]}}, True),

@@ -6,8 +6,6 @@
 #include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
 
-#define COS_ONE_DEGREE 0.9998476951563913
-
 enum { TRAVEL_BOTH, TRAVEL_FORWARD, MAX_TYPED_NORMALS = 4096 };
 
 typedef struct {
@@ -94,48 +92,19 @@ static double snap(const Problem *problem, int max_winding, double normal[MAX_DI
     return period;
 }
 
-// The number of values that were typed, or 0 for a range.
-static int typed_count(const Distribution *distribution) {
-    return distribution->kind == DISTRIBUTION_CHOICE ? distribution->choice_count
-                                                     : distribution->low == distribution->high;
-}
-
-static double typed_value(const Distribution *distribution, int n) {
-    return distribution->kind == DISTRIBUTION_CHOICE ? distribution->choices[n] : distribution->low;
-}
-
-static bool check_direction(Reader *reader, const cJSON *node, const Front *front, double typed[MAX_DIMS]) {
-    if (normalise(typed) == 0)
-        return reader_fail(reader, node, "it can be zero, which is no direction; make a component nonzero");
-    double snapped[MAX_DIMS] = {typed[0], typed[1], typed[2]};
-    snap(&reader->ensemble->problem, front->max_winding, snapped);
-    if (dot(typed, snapped) >= COS_ONE_DEGREE) return true;
-    if (front->angle.kind)
-        return reader_fail(reader, node,
-                           "a front at %.4g degrees does not fit the periodic domain; use the nearest that "
-                           "does, %.4g, or raise max_winding",
-                           atan2(typed[1], typed[0]) * 360 / TWO_PI,
-                           atan2(snapped[1], snapped[0]) * 360 / TWO_PI);
-    return reader_fail(reader, node,
-                       "a front with this normal does not fit the periodic domain, and would turn by %.3g "
-                       "degrees; raise max_winding, or use whole numbers over the domain's sides",
-                       acos(dot(typed, snapped)) * 360 / TWO_PI);
-}
-
-// Snapping keeps the order of directions, so only a range's ends can carry it outside itself.
-static bool check_angles(Reader *reader, const cJSON *node, const Front *front) {
-    Range range = likely_range(&front->angle, 3);
+// The angles must stay within 1 degree of their range. Snapping keeps their order, so the ends decide.
+static bool check_angles(Reader *reader, const cJSON *node, int max_winding, Range range) {
     for (int end = 0; end < 2; end++) {
         double normal[MAX_DIMS], wanted = end ? range.high : range.low;
         point_at(wanted, normal);
-        snap(reader->problem, front->max_winding, normal);
+        snap(reader->problem, max_winding, normal);
         double snapped = atan2(normal[1], normal[0]) * 360 / TWO_PI, beyond = snapped - (range.low - 1);
         if (beyond - 360 * floor(beyond / 360) <= range.high - range.low + 2) continue;
-        return reader_fail(
-            reader, node,
-            "a front at %.4g degrees does not fit the periodic domain, and would turn to %.4g, "
-            "outside this range; end the range on angles that fit, or raise max_winding",
-            wanted, snapped);
+        return reader_fail(reader, node,
+                           "a front at %.4g degrees does not fit the periodic domain, and would turn to "
+                           "%.4g; %s, or raise max_winding",
+                           wanted, snapped,
+                           range.low < range.high ? "end the range on angles that fit" : "use that angle");
     }
     return true;
 }
@@ -153,22 +122,32 @@ static bool points_into(const double direction[MAX_DIMS], const Range box[MAX_DI
     return multiples.low <= multiples.high;
 }
 
-// The same for ranges of the normal's components, whose ends are the corners of a box.
-static bool check_normals(Reader *reader, const cJSON *node, const Front *front) {
-    Range box[MAX_DIMS] = {0};
-    for (int a = 0; a < reader->problem->dims; a++) box[a] = likely_range(&front->normal[a], 3);
+// Likewise the normals must stay within 1 degree of the box that their components' ranges span.
+static bool check_normals(Reader *reader, const cJSON *node, int max_winding, const Range box[MAX_DIMS]) {
+    double longest = 0;
     for (int corner = 0; corner < 1 << MAX_DIMS; corner++) {
         double normal[MAX_DIMS];
         for (int a = 0; a < MAX_DIMS; a++) normal[a] = corner >> a & 1 ? box[a].high : box[a].low;
         double length = normalise(normal);
-        snap(reader->problem, front->max_winding, normal);
+        longest = fmax(longest, length);
+        snap(reader->problem, max_winding, normal);
         if (length == 0 || points_into(normal, box, length * TWO_PI / 360)) continue;
-        return reader_fail(
-            reader, node,
-            "some of these fronts do not fit the periodic domain, and would turn outside these "
-            "ranges; widen them, or raise max_winding");
+        return reader_fail(reader, node,
+                           "such a front does not fit the periodic domain, and would turn by over 1 degree; "
+                           "raise max_winding, or use whole numbers over the domain's sides");
     }
-    return true;
+    return longest > 0 ||
+           reader_fail(reader, node, "it can be zero, which is no direction; make a component nonzero");
+}
+
+// A distribution is checked as this many ranges: one for each of its choices, or else one in all.
+static int range_count(const Distribution *distribution) {
+    return distribution->choices ? distribution->choice_count : 1;
+}
+
+static Range range_at(const Distribution *distribution, int n) {
+    return distribution->choices ? (Range){distribution->choices[n], distribution->choices[n]}
+                                 : likely_range(distribution, 3);
 }
 
 static bool check_front(Reader *reader, cJSON *node, Part *part) {
@@ -183,18 +162,17 @@ static bool check_front(Reader *reader, cJSON *node, Part *part) {
     const cJSON *typed = cJSON_GetObjectItem(node, front->angle.kind ? "angle" : "normal");
     int count = front->angle.kind ? 1 : problem->dims;
     double combinations = 1;
-    for (int a = 0; a < count; a++) combinations *= typed_count(&components[a]);
+    for (int a = 0; a < count; a++) combinations *= range_count(&components[a]);
     if (combinations > MAX_TYPED_NORMALS)
         return reader_fail(reader, typed, "it lists %.0f directions; use at most %d, or a range",
                            combinations, MAX_TYPED_NORMALS);
-    if (combinations == 0)
-        return front->angle.kind ? check_angles(reader, typed, front) : check_normals(reader, typed, front);
     for (int n = 0; n < combinations; n++) {
-        double direction[MAX_DIMS] = {0};
-        for (int a = 0, digits = n; a < count; digits /= typed_count(&components[a]), a++)
-            direction[a] = typed_value(&components[a], digits % typed_count(&components[a]));
-        if (front->angle.kind) point_at(direction[0], direction);
-        if (!check_direction(reader, typed, front, direction)) return false;
+        Range box[MAX_DIMS] = {0};
+        for (int a = 0, digits = n; a < count; digits /= range_count(&components[a]), a++)
+            box[a] = range_at(&components[a], digits % range_count(&components[a]));
+        if (!(front->angle.kind ? check_angles(reader, typed, front->max_winding, box[0])
+                                : check_normals(reader, typed, front->max_winding, box)))
+            return false;
     }
     return true;
 }
