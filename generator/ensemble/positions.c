@@ -7,7 +7,7 @@
 // The values that a coordinate can take.
 typedef struct {
     double low, high;
-    bool is_continuous; // so that it never takes `low` or `high` itself
+    bool is_continuous; // then it never equals `low` or `high` exactly
 } Extremes;
 
 static void add_term(Extremes *sum, double weight, const Distribution *term) {

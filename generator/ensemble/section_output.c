@@ -7,7 +7,7 @@
 
 #define SHARD_BYTES (512.0 * 1024 * 1024)
 
-enum { MOST_FIELD_NAMES = 31 }; // of key_word_set
+enum { MOST_FIELD_NAMES = 31 }; // key_word_set has a bit for each
 
 static void derive_directory(const Reader *reader, const void *object, Text *fallback) {
     (void)object;

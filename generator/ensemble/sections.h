@@ -46,8 +46,8 @@ bool add_only_family(Reader *reader, const char *name);
 
 enum { MOST_KEYS = MAX_EQUATIONS * (MAX_MAPS + MAX_SCALARS) };
 extern const KeyType key_material; // Part: a number, a distribution of one value a sample, or a typed medium
-// Of one equation, or of all if `only` is NULL. The keys of materials fill an array of Parts, and those of
-// scalars one of vectors.
+// Lists the keys of one equation, or of all if `only` is NULL. The keys of materials fill an array of Parts,
+// and those of scalars an array of vectors.
 void list_equation_keys(const EquationDescription *only, bool of_materials, Key keys[MOST_KEYS]);
 // Another equation's key gets a better message than an unknown one.
 bool refuse_other_equations_keys(Reader *reader, const cJSON *node, bool of_materials);

@@ -10,7 +10,7 @@ INLINE double blend(double from, double to, double share) {
     return fma(share, to - from, from);
 }
 
-// Of the table's corners that lie at one end of the last axis.
+// The value at one end of the line, interpolated between the table's corners at that end of the last axis.
 INLINE double corners_at_end(const Shape *shape, const double *table, const Line *line) {
     double x = line->outer[0] * shape->wave[0];
     if (line->dims == 2) return blend(table[0], table[2], x);

@@ -44,7 +44,7 @@ INLINE void fade_values(const Ends ends[MAX_DIMS], const Line *line, Row row, re
 // A source at x0 between two mirrors L apart has images at x0 + 2 m L, which face the same way as it, and
 // turned ones at 2 m L - x0. A periodic axis has only the first kind, a period apart.
 typedef struct {
-    double offset, turned_offset; // of a point from the image of each kind that has m = 0
+    double offset, turned_offset; // a point's offsets from the two images that have m = 0
     double period;
     Span span, turned_span; // the m of those within reach
     int low, high;          // the signs that the two mirrors give

@@ -11,7 +11,7 @@ typedef enum { MISSING_REFUSE, MISSING_KEEP } Missing;
 
 typedef struct {
     Distribution drawn;  // absent unless the key gives numbers
-    bool is_independent; // of the sample's other files
+    bool is_independent; // it draws its own entry and window
 } FileIndex;
 
 typedef struct File {
@@ -36,7 +36,7 @@ typedef struct File {
     cJSON *node;
     MapNumber map;
     int family;           // the family that holds a source
-    const void *material; // of a medium: the settings of the whole material that it is, or lies within
+    const void *material; // for a medium, the settings of the outermost medium that holds it
     int number;           // among the config's files, in the order of reading
     struct File *next;
     struct FileGroup **groups; // by family; NULL for one whose samples do not have it

@@ -8,7 +8,7 @@
 
 // Where the reader is within a `medium`.
 typedef struct MediumScope {
-    Part *materials;     // of that `medium`, by MapNumber
+    Part *materials;     // all materials of this `medium`, by MapNumber
     Part *part;          // being read; NULL between materials
     double *inner_range; // the bounds of the media within it that are read so far
     bool is_inner;       // it lies within another

@@ -38,7 +38,7 @@ void shell_meet_sides(const Problem *problem, Shape *shell) {
 // The least distance from the front's crest to a side of the domain.
 static double front_clearance(const Problem *problem, const Shape *front, int axis, int end) {
     if (front->period > 0) return 0; // one of its images crosses every side
-    Range heights = {0, 0};          // of the side's points over the crest
+    Range heights = {0, 0};          // the signed distances of the side's points from the crest
     for (int a = 0; a < problem->dims; a++) {
         double length = problem_length(problem, a);
         double first = front->normal[a] * ((a == axis ? end * length : 0) - front->position[a]);
