@@ -173,7 +173,7 @@ class Dataset(Items):
         return batch | self._drawn_arrays(records) | dict(zip(_LABELS, columns, strict=True))
 
     def _unmask(self, indices: Sequence[int] | NDArray[Any]) -> Iterable[SupportsIndex]:
-        """True and False would otherwise pass for the items 1 and 0."""
+        """Turns a boolean mask into indices. True and False would otherwise be read as the items 1 and 0."""
         if not len(indices) or not all(isinstance(index, bool | np.bool_) for index in indices):
             return indices
         if len(indices) != self._length:

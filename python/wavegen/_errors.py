@@ -18,5 +18,5 @@ class GenError(Error, RuntimeError):
     """gen failed or was stopped, as with a full disk."""
 
 
-class TuneError(ConfigError):
+class TuneError(ConfigError, GenError):
     """No affordable plan reaches the label error that was asked for."""

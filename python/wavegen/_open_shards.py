@@ -16,13 +16,13 @@ from wavegen._shard import Layout, Shard
 _MOST_IN_HDF5 = 64  # HDF5 takes about a megabyte for each open file
 
 _Entry = tuple["weakref.ref[OpenShards]", int]
-# In the order of opening. In shuffled reads the shard that was used last is no likelier to come next.
+# The shard that was opened first is closed first. With shuffled reads, tracking the latest use gains nothing.
 _descriptors: deque[_Entry] = deque()
 _in_hdf5: deque[_Entry] = deque()
 
 
 def _most_descriptors() -> int:
-    """Half the limit; the rest is the program's. Linux allows no unlimited one."""
+    """Half of `ulimit -n`, which is always finite on Linux. The rest is left to the program."""
     return min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2, 1 << 15)
 
 
@@ -58,7 +58,7 @@ class OpenShards:
         entry = weakref.ref(self), number
         _descriptors.append(entry)
         if shard.holds_hdf5:
-            _descriptors.append(entry)  # HDF5 has its own
+            _descriptors.append(entry)  # HDF5 holds a second descriptor
             _in_hdf5.append(entry)
             _trim(_in_hdf5, _MOST_IN_HDF5)
         _trim(_descriptors, _most_descriptors())

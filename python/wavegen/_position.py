@@ -11,14 +11,15 @@ from typing import Any
 from wavegen._frameworks import lightning_resumes_between_epochs, loader_worker
 
 _UNSET = -1
-# Each counts a rank's steps, but for the last, which is the number of ranks that they were counted for.
+# The cells: a rank's steps that its loop has made, those that the training process has received, the step
+# that a loaded state resumes at, and the number of ranks that all three were counted for.
 _MADE, _RECEIVED, _RESUME, _WORLD_SIZE = range(4)
 
 _positions: "weakref.WeakValueDictionary[str, Position]" = weakref.WeakValueDictionary()
 
 
 class Position:
-    """A worker makes batches ahead of the training loop, so those that have been received count, if known."""
+    """A worker makes batches ahead of the training loop, so received ones are counted where possible."""
 
     def __init__(self) -> None:
         self.__setstate__({"_cells": [0, _UNSET, _UNSET, 0]})
@@ -36,7 +37,7 @@ class Position:
         return {"_cells": self._cells, "name": self.name}
 
     def _own_cells(self) -> Any:
-        """Each rank needs its own, also when it was forked or spawned from a common parent."""
+        """A loader's workers share their parent's cells. Any other child, such as a rank, copies them."""
         if self._owner != os.getpid() and loader_worker() is None:
             self._cells, self._owner = list(self._cells), os.getpid()
         return self._cells
@@ -48,6 +49,10 @@ class Position:
     @property
     def made(self) -> int:
         return int(self._own_cells()[_MADE])
+
+    @property
+    def received(self) -> int:
+        return int(self._own_cells()[_RECEIVED])
 
     @property
     def world_size(self) -> int:
@@ -66,15 +71,15 @@ class Position:
         return bool(self._own_cells()[_RESUME] != _UNSET)
 
     def begin(self, goes_on: bool, world_size: int) -> int:
-        """A new loop's first step. A state stays in force until a loop has taken one."""
+        """A new loop's first step. A loaded state stays in force until a loop has given a batch."""
         goes_on = goes_on or (self.is_resuming and not lightning_resumes_between_epochs())
         step, cells = self.next_step() if goes_on else 0, self._own_cells()
         cells[_MADE], cells[_RECEIVED], cells[_WORLD_SIZE] = step, _UNSET, world_size
         return step
 
-    def advance(self, step: int, ends_resume: bool) -> None:
+    def advance(self, step: int, ends_resume: bool = False, *, received: bool = False) -> None:
         cells = self._own_cells()
-        cells[_MADE] = step
+        cells[_RECEIVED if received else _MADE] = step
         if ends_resume:
             cells[_RESUME] = _UNSET
 
@@ -102,7 +107,7 @@ class WorkerBatch(dict[str, Any]):
 
 def _receive(values: dict[str, Any], receipt: tuple[str, int] | None) -> dict[str, Any]:
     if receipt and (position := _positions.get(receipt[0])):
-        position._own_cells()[_RECEIVED] = receipt[1]
+        position.advance(receipt[1], received=True)
     return values
 
 

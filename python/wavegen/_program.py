@@ -17,7 +17,7 @@ from wavegen._errors import ConfigError, GenError
 _BAD_USAGE = 2  # gen's exit status
 _ERROR_START, _PROGRESS_START = "gen: ", "progress: "
 _STDIN = "/dev/stdin"
-_STOP_SECONDS = 10  # gen leaves within 4
+_STOP_SECONDS = 10  # once asked to stop, gen ends within 4 s
 _BAR_COLUMNS = 20
 
 
@@ -74,7 +74,7 @@ def _can_redraw() -> bool:
 
 
 def _draw(status: str, last_width: int) -> int:
-    """Over the last one, with spaces: a notebook knows no code that clears a line. Returns its width."""
+    """Overwrites the last status, with spaces, since notebooks cannot clear a line. Returns its width."""
     if counts := re.search(r"(\d+)/([1-9]\d*) samples", status):
         status = f"{'#' * (_BAR_COLUMNS * int(counts[1]) // int(counts[2])):-<{_BAR_COLUMNS}} {status}"
     status = status[: shutil.get_terminal_size().columns - 1]

@@ -27,8 +27,8 @@ def _open_hdf5(path: str) -> Any:
     try:
         return h5py.File(path, "r", rdcc_nbytes=0)
     except OSError:
-        # Some cluster file systems lack locks. Asking for none at first would make the user's own
-        # h5py.File fail on a shard that we hold open.
+        # Some cluster file systems lack locks. They stay on wherever they work, since HDF5 refuses to open a
+        # file twice with different settings, and the user may open a shard that we hold open.
         return h5py.File(path, "r", rdcc_nbytes=0, locking=False)
 
 

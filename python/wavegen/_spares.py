@@ -1,4 +1,4 @@
-"""Arrays in memory that earlier ones have left. Fresh pages would cost more than reading into them does."""
+"""Reuses the memory of arrays that are gone, since faulting in fresh pages costs more than the read does."""
 
 import math
 import weakref
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_LEAST_BYTES = 32 << 10  # malloc keeps smaller ones by itself
+_LEAST_BYTES = 32 << 10  # malloc reuses smaller blocks by itself
 _IDLE_BYTES = 64 << 20  # the most that one Spares keeps
 
 

@@ -64,7 +64,7 @@ class Stream(SolvedItems):
     """
 
     _is_for_torch = False
-    _is_set_by_loader = False  # a StreamLoader says where each of its loops begins
+    _is_counted_by_loader = False  # a StreamLoader begins its own loops, and counts the batches it hands out
 
     def __init__(
         self,
@@ -222,14 +222,22 @@ class Stream(SolvedItems):
             )
         return worker is not None and worker.id > 0
 
+    def _begin(self, checkpointed: object) -> int:
+        """A new loop's first step. `checkpointed` is what Lightning has: this stream or its loader."""
+        if not self._position.world_size and (
+            state := state_kept_by_lightning(checkpointed)
+        ):  # the first loop
+            self.load_state_dict(state)
+        world_size = self._ranks()[1]
+        if self._position.is_resuming and self._position.next_step():
+            self._check_state({"world_size": self._position.world_size}, {"world_size": world_size})
+        first = self._position.begin(self._is_endless, world_size)
+        return first if self._is_endless or first < self._count(0, world_size)[1] else 0
+
     def __iter__(self) -> Iterator[Batch]:
         if self._is_idle_worker():
             return iter(())
-        if not self._position.world_size and (state := state_kept_by_lightning(self)):  # the first loop
-            self.load_state_dict(state)
         rank, world_size = self._ranks()
-        if self._position.is_resuming:
-            self._check_state({"world_size": self._position.world_size}, {"world_size": world_size})
         steps, pieces = (0, {}) if self._is_endless else self._steps(rank, world_size)
         is_in_step = self._is_for_torch or (group_ranks() or launcher_ranks())[1] == world_size
         trains = world_size > 1 and not self._is_endless and self._options["split"].lower() == b"train"
@@ -238,11 +246,9 @@ class Stream(SolvedItems):
                 f"the {world_size} ranks would take unequal numbers of steps, and wait for each other; set "
                 "drop_last=True, or use a number of samples that they divide"
             )
-        first = self._position.begin(self._is_endless, world_size)
-        if not self._is_endless and first >= self._count(0, world_size)[1]:
-            first = 0
-        elif not self._is_endless and first >= steps:  # other ranks have more steps, and some are left
-            self._position.advance(0, not self._is_set_by_loader)
+        first = self._position.received if self._is_counted_by_loader else self._begin(self)
+        if first >= steps and not self._is_endless:  # this rank has fewer steps, and has done them
+            self._position.advance(0, ends_resume=True)
             return iter(())
         loop = Loop(self, self._share(rank, world_size), first, steps, pieces or {})
         self._loops.add(loop)
@@ -334,11 +340,12 @@ class Loop(Iterator[Batch]):
         self, stream: Stream, share: dict[str, Any], first: int, steps: int, pieces: dict[int, int]
     ) -> None:
         self._stream, self._share, self._steps, self._pieces = stream, share, steps, pieces
-        self._ends_resume, self._is_closed = not stream._is_set_by_loader, False
+        self._counts = self._ends_resume = not stream._is_counted_by_loader
+        self._is_closed = False
         self._open_at(first)
 
     def _open_at(self, step: int) -> None:
-        """The library starts at a whole sample, so it may give a few batches that are passed over."""
+        """The library can start only at a sample's first item, so it may first give a few batches to skip."""
         stream = self._stream
         size, per_sample = stream._options["batch_size"], stream.items_per_sample
         period = per_sample // math.gcd(size, per_sample)  # batches that hold whole samples
@@ -358,7 +365,7 @@ class Loop(Iterator[Batch]):
         self._passed_over = max(0, self._passed_over - pieces)
 
     def _locate(self) -> tuple[str, int]:
-        """After a finite stream's last batch comes the first of its next epoch."""
+        """The position's name, and the next step. After a finite stream's last batch that is 0 again."""
         return self._stream._position.name, 0 if self._step == self._steps else self._step
 
     def __next__(self) -> Batch:
@@ -369,12 +376,13 @@ class Loop(Iterator[Batch]):
         while not self._ready:
             self._fetch()
         self._step += 1
-        # The worker of an abandoned loop may still be at work beside this one.
+        # An abandoned loop's worker may still be running, and must not move an endless stream back.
         position.advance(
             max(self._step, position.made) if is_endless else self._locate()[1], self._ends_resume
         )
         self._ends_resume = False
-        return WorkerBatch(self._ready.popleft(), self._locate) if is_worker else self._ready.popleft()
+        batch = self._ready.popleft()
+        return WorkerBatch(batch, self._locate) if is_worker and self._counts else batch
 
     def close(self) -> None:
         self._is_closed = True

@@ -8,9 +8,8 @@ import torch
 
 from wavegen._config import Config
 from wavegen._errors import ConfigError
-from wavegen._frameworks import loader_worker, state_kept_by_lightning
+from wavegen._frameworks import loader_worker
 from wavegen._library import Batch
-from wavegen._position import Position
 from wavegen._stream import Stream
 
 __all__ = ["StreamDataset", "StreamLoader", "loader"]
@@ -67,40 +66,28 @@ class StreamLoader(torch.utils.data.DataLoader):
 
     dataset: StreamDataset
 
-    def __init__(self, dataset: StreamDataset, **options: Any) -> None:
-        super().__init__(dataset, **{"batch_size": None} | options)
-        self._position, self._has_looped = Position(), False
-
     def __len__(self) -> int:
         return _ENDLESS_LENGTH if self.dataset._is_endless else len(self.dataset)
 
     def __iter__(self) -> Iterator[Any]:
-        if not self._position.world_size and (state := state_kept_by_lightning(self)):  # the first loop
-            self.load_state_dict(state)
-        world_size, steps = self.dataset._ranks()[1], len(self)
-        first = self._position.begin(self.dataset._is_endless, world_size)
-        self._has_looped = True
-        self.dataset._position.resume_at(first, world_size)
-        self.dataset._is_set_by_loader = True  # workers keep a copy
+        first = self.dataset._begin(self)
+        self.dataset._position.advance(first, received=True)
+        self.dataset._is_counted_by_loader = True  # while the loop starts; workers keep their copy
         try:
-            return self._count(super().__iter__(), first, steps)
+            return self._count(super().__iter__(), first, len(self))
         finally:
-            self.dataset._is_set_by_loader = False
+            self.dataset._is_counted_by_loader = False
 
     def _count(self, batches: Iterator[Any], first: int, steps: int) -> Iterator[Any]:
         for step, batch in enumerate(batches, first + 1):
-            self._position.advance(step % steps, step == first + 1)
+            self.dataset._position.advance(step % steps, step == first + 1, received=True)
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
-        """Accelerate loops over a loader of its own, whose progress only the dataset knows."""
-        return self.dataset.state_dict() | (
-            {"batches": self._position.next_step()} if self._has_looped else {}
-        )
+        return self.dataset.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.dataset.load_state_dict(state)
-        self._position.resume_at(state["batches"], state["world_size"])
 
 
 def loader(config: Config, batch_size: int = 1, **options: Any) -> StreamLoader:
@@ -109,4 +96,4 @@ def loader(config: Config, batch_size: int = 1, **options: Any) -> StreamLoader:
     It takes a Stream's arguments, and a DataLoader's for workers, `collate_fn` and `pin_memory`.
     """
     own = {name: options.pop(name) for name in _LOADER_OPTIONS if name in options}
-    return StreamLoader(StreamDataset(config, batch_size, **options), **own)
+    return StreamLoader(StreamDataset(config, batch_size, **options), batch_size=None, **own)

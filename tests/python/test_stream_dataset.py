@@ -121,6 +121,15 @@ def test_epochs_go_on_and_states_resume():
         make(rank=1)
 
 
+def test_a_loader_and_its_dataset_have_one_position():
+    endless = wavegen.torch.loader(mixed_config(), 2, endless=True)
+    loops = (endless, endless, endless.dataset, endless)
+    assert [sample for loop in loops for sample in samples(islice(loop, 2))] == list(range(16))
+    finite = wavegen.torch.loader(mixed_config(), 2)
+    finite.load_state_dict(endless.state_dict())
+    assert samples(finite) == list(range(16, 23)) and samples(finite.dataset) == list(range(23))
+
+
 def test_workers_give_what_one_process_does():
     code = """
         from torchdata.stateful_dataloader import StatefulDataLoader
