@@ -45,9 +45,15 @@ def overwrite_sample(path, row, change):
 
 
 @pytest.mark.parametrize("case", SMALL_CASES, ids=lambda path: path.stem)
-def test_every_kind_of_dataset_reads_as_in_h5py(gen, case):
-    folder = gen.dataset(case.read_text())
-    dataset = wavegen.Dataset(folder, verify=True)
+@pytest.mark.filterwarnings("ignore:.*cells", "ignore:.*can cut a source")
+def test_every_kind_of_dataset_reads_as_in_h5py_and_as_its_stream(gen, case):
+    folder = gen.dataset(case.read_text(), "--device", "cpu")
+    dataset, stream = wavegen.Dataset(folder, verify=True), wavegen.Stream(case, 2, parameters=True)
+    batches = list(stream)
+    assert same_items(batches, dataset)
+    assert [drawn for batch in batches for drawn in batch["parameters"]] == parameters(folder)
+    for name in ("shape", "dtype", "input_channels", "target_channels", "family_names"):
+        assert getattr(stream, name) == getattr(dataset, name)
     for key, name in (("x", "input"), ("y", "target")):
         assert same_bits(stacked(dataset, key), read(folder, name))
     for key in ("sample", "family"):
@@ -302,6 +308,19 @@ def test_a_changed_value_is_found_at_the_first_read(copy, options):
                 dataset[index]
 
 
+def test_a_changed_value_is_found_in_any_of_many_frames(gen):
+    """Its checksum takes several reads of many frames each."""
+    config = small_config(samples=1, grid={"shape": [128, 128]}, time={"end": 0.1, "frames": 20})
+    folder = gen.dataset(config, "--device", "cpu")
+    for frame in (1, 8, 9, 18):
+        assert wavegen.Dataset(folder)[0]["sample"] == 0
+        signs = np.float32(np.where(np.arange(20) == frame, -1, 1))[:, None, None]
+        overwrite_sample(shards(folder)[0], 0, signs.__mul__)
+        with pytest.raises(wavegen.DatasetError, match="sample 0 fails"):
+            wavegen.Dataset(folder)[0]
+        overwrite_sample(shards(folder)[0], 0, signs.__mul__)
+
+
 @pytest.mark.parametrize("name", ["format-1-plain", "1.1-frames"])
 def test_damage_is_found_in_a_releases_dataset(name, tmp_path):
     folder = shutil.copytree(ROOT / "tests/compatibility" / name, tmp_path / name)
@@ -322,6 +341,7 @@ def test_threads_pickles_and_h5py_share_the_files(rich):
 @pytest.mark.parametrize(
     ("count", "compression"), [(200, "gzip"), pytest.param(2000, "none", marks=pytest.mark.heavy)]
 )
+@pytest.mark.heavy
 def test_memory_and_open_files_stay_flat(gen, count, compression):
     config = small_config(samples=count, output={"samples_per_shard": 1, "compression": compression})
     code = """

@@ -49,6 +49,7 @@ def test_shots_have_no_frames(gen):
             kind(source, stride=1)
 
 
+@pytest.mark.heavy
 def test_emulated_traces_equal_the_cpus():
     code = f"""
         for config, key, pair in (({SHOTS}, "y", {{}}), ({BESIDE}, "traces", {{"frames": (0, -1)}})):

@@ -442,8 +442,9 @@ def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
 
 
 @pytest.mark.parametrize("opener", [wavegen.Solver, wavegen.Stream])
-def test_ctrl_c_ends_an_opening_whose_read_hangs(tmp_path, opener):
+def test_ctrl_c_ends_an_opening_whose_read_hangs(tmp_path, monkeypatch, opener):
     """A pipe that nobody writes to stands for a disk that does not answer."""
+    monkeypatch.setattr("wavegen._library._CANCEL_SECONDS", 0.05)
     os.mkfifo(path := tmp_path / "config.json")
 
     def interrupt_the_read():

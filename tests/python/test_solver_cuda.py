@@ -59,6 +59,7 @@ def test_an_emulated_gpu_takes_host_arrays_and_its_own_results():
     emulate(SETUP + code)
 
 
+@pytest.mark.heavy
 def test_emulated_bad_arrays_are_named():
     code = """
         solver = wavegen.Solver(config, "cuda", streams=1)

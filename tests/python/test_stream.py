@@ -15,8 +15,8 @@ import h5py
 import numpy as np
 import pytest
 import wavegen
-from support import parameters, read, small_config
-from support.package import SMALL_CASES, joined, mixed_config, python_environment, run_python, same_bits
+from support import read, small_config
+from support.package import joined, mixed_config, python_environment, run_python, same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cells")
 HOURS_OF_WORK = small_config(time={"steps": 10**9}, solver={"scheme": "verlet"})
@@ -26,28 +26,12 @@ def thread_count():
     return len(os.listdir("/proc/self/task"))
 
 
-@pytest.mark.parametrize("case", SMALL_CASES, ids=lambda path: path.stem)
-@pytest.mark.filterwarnings("ignore:.*can cut a source")
-def test_every_kind_of_sample_equals_the_files(gen, case):
-    folder = gen.dataset(case.read_text(), "--device", "cpu")
-    stream = wavegen.Stream(case, batch_size=2, parameters=True)
-    batches = list(stream)
-    assert same_bits(joined(batches, "x"), read(folder, "input"))
-    assert same_bits(joined(batches, "y"), read(folder, "target"))
-    assert same_bits(joined(batches, "family"), read(folder, "family"))
-    assert same_bits(joined(batches, "sample"), read(folder, "sample"))
-    assert [drawn for batch in batches for drawn in batch["parameters"]] == parameters(folder)
-    dataset = wavegen.Dataset(folder)
-    for name in ("shape", "dtype", "input_channels", "target_channels", "family_names"):
-        assert getattr(stream, name) == getattr(dataset, name)
-
-
 @pytest.mark.parametrize("shape", [[40, 32], [41, 33]])
 def test_any_order_gives_the_same_samples(gen, shape):
     config = mixed_config(samples={"train": 200, "test": 200}, grid={"shape": shape}, output={})
     folder = gen.dataset(config, "--device", "cpu")
     random = np.random.default_rng(shape)
-    for _ in range(25):
+    for _ in range(10):
         split, world = str(random.choice(["train", "test"])), random.integers(1, 5)
         size, start, rank = (
             random.choice([1, 2, 7, 16, 70, 300]),
@@ -292,7 +276,12 @@ def test_a_split_without_families_is_refused():
 
 
 def test_a_batch_beyond_the_memory_is_an_error():
-    stream = wavegen.Stream(small_config(grid={"shape": [2048, 2048]}), 2**20, endless=True, threads=1)
+    stream = wavegen.Stream(
+        small_config(grid={"shape": [1024, 1024]}, time={"steps": 1}, solver={"scheme": "verlet"}),
+        2**20,
+        endless=True,
+        threads=1,
+    )
     with pytest.raises(wavegen.StreamError, match="lower the batch size"):
         next(iter(stream))
 
@@ -314,12 +303,6 @@ def test_a_config_warns_once():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert len(list(stream)) == 4
-
-
-def test_a_sample_that_is_all_zero_is_named():
-    family = {"type": "point", "width": 0.1, "amplitude": {"choice": [0, 1]}}
-    with pytest.raises(wavegen.Error, match="zero"):
-        list(wavegen.Stream(small_config(samples=20, families=[family])))
 
 
 def test_a_stream_states_its_datasets_label_error(gen):

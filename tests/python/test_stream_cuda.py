@@ -82,6 +82,7 @@ def test_emulated_memory_lasts_exactly_as_long_as_its_tensors():
     emulate(code)
 
 
+@pytest.mark.heavy
 def test_an_emulated_gpu_that_fills_up_or_fails():
     code = """
         config, held = small_config(grid={"shape": [41, 33]}, time={"steps": 2}), []

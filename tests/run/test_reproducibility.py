@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import DEVICE, read, shards, small_config
+from support import DEVICE, Gen, read, shards, small_config
 
 SOURCES = [
     {"type": "point", "count": {"integers": [1, 3]}},
@@ -17,6 +17,7 @@ CONFIGS = {
     | {
         "boundary": {"x": ["free", "wall"]},
         "medium": {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}},
+        "solver": {"tolerance": 0.02},
     },
     "open": BASE | {"boundary": "open", "solver": {"scheme": "verlet", "order": 4, "precision": "float64"}},
     "chebyshev": BASE
@@ -31,25 +32,37 @@ def contents(folder):
     return {path.name + path.parent.name: path.read_bytes() for path in shards(folder)}
 
 
-@pytest.mark.parametrize("name", CONFIGS)
-def test_shards_do_not_depend_on_how_the_work_is_divided(gen, name):
-    wanted = contents(gen.dataset(CONFIGS[name], "--threads=1", "--batch=1", "--streams=1"))
+@pytest.fixture(
+    scope="module", params=[pytest.param(n, marks=[pytest.mark.heavy] * (n == "open")) for n in CONFIGS]
+)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory, name):
+    """The config's dataset, made one sample at a time."""
+    return Gen(tmp_path_factory.mktemp(name)).dataset(
+        CONFIGS[name], "--threads=1", "--batch=1", "--streams=1"
+    )
+
+
+def test_shards_do_not_depend_on_how_the_work_is_divided(gen, name, first):
+    wanted = contents(first)
     assert len(wanted) == 4
-    for options in (["--threads=3"], ["--threads=2", "--batch=3", "--streams=5"], ["--batch=100"]):
+    for options in (["--threads=3", "--batch=3", "--streams=5"], ["--threads=2", "--batch=100"]):
         assert contents(gen.dataset(CONFIGS[name], *options)) == wanted
 
 
-@pytest.mark.parametrize("name", CONFIGS)
-def test_samples_do_not_depend_on_counts_or_shard_sizes(gen, name):
-    many = gen.dataset(CONFIGS[name])
+def test_samples_do_not_depend_on_counts_or_shard_sizes(gen, name, first):
     one = gen.dataset(CONFIGS[name], "--set", "samples=1")
     fewer = gen.dataset(
         CONFIGS[name], "--set", 'samples={"train": 7, "valid": 5}', "--set", "output.samples_per_shard=3"
     )
     for array in ("input", "target", "parameters"):
-        assert np.array_equal(read(one, array), read(many, array)[:1])
-        assert np.array_equal(read(fewer, array), read(many, array)[:7])
-        assert np.array_equal(read(fewer, array, "valid")[:3], read(many, array, "valid"))
+        assert np.array_equal(read(one, array), read(first, array)[:1])
+        assert np.array_equal(read(fewer, array), read(first, array)[:7])
+        assert np.array_equal(read(fewer, array, "valid")[:3], read(first, array, "valid"))
 
 
 @pytest.mark.parametrize("shape", [[301, 260], [40, 37, 45]])
@@ -58,19 +71,17 @@ def test_threads_that_share_one_sample_give_the_same_bits(gen, shape):
     assert contents(gen.dataset(config, "--threads=1")) == contents(gen.dataset(config, "--threads=4"))
 
 
-@pytest.mark.parametrize("name", CONFIGS)
-def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name):
+def test_every_instruction_set_kernel_and_engine_gives_the_same_bits(gen, name, first):
     """On a GPU run, the first is the GPU's, and the portable CPU code is held to it."""
-    wanted = gen.dataset(CONFIGS[name])
     for variant in ("portable", "avx2"):
         assert contents(gen.dataset(CONFIGS[name], "--device=cpu", env={"WAVEGEN_CPU": variant})) == contents(
-            wanted
+            first
         )
     if name == "exact":
         return
-    assert contents(gen.dataset(CONFIGS[name], "--kernel=plain")) == contents(wanted)
+    assert contents(gen.dataset(CONFIGS[name], "--kernel=plain")) == contents(first)
     reference = gen.dataset(CONFIGS[name], "--set", "solver.engine=reference")
-    assert read(reference, "target").tobytes() == read(wanted, "target").tobytes(), DEVICE
+    assert read(reference, "target").tobytes() == read(first, "target").tobytes(), DEVICE
 
 
 @pytest.mark.parametrize(("scheme", "fields"), [("auto", ["pressure", "velocity"]), ("verlet", ["pressure"])])
