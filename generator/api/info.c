@@ -16,7 +16,7 @@ static void write_items(JsonWriter *json, const Items *items) {
     json_write_integer(json, "steps", problem->steps);
 }
 
-// Those that are drawn are in each sample's parameters.
+// Writes the positions that all samples share. Drawn ones are in each sample's parameters.
 static bool write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
                             const Positions *positions, Error *error) {
     if (!positions->count || positions->are_drawn) return true;
@@ -50,7 +50,7 @@ static bool write_survey(JsonWriter *json, const Ensemble *ensemble, Error *erro
            write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
 }
 
-// As options_plan reads it.
+// In the form that options_plan reads back.
 static void write_plan(JsonWriter *json, const Ensemble *ensemble) {
     json_begin_object(json, "plan", JSON_INLINE);
     json_write_string(json, "fingerprint", ensemble->fingerprint);

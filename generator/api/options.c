@@ -8,10 +8,10 @@
 #include <string.h>
 #include <strings.h>
 
-#define LAST_INDEX (INT64_C(1) << 53) // as for a config's numbers
-#define MOST_ITEMS (INT64_C(1) << 62) // an endless stream's
+#define LAST_INDEX (INT64_C(1) << 53) // the largest whole number that JSON holds exactly
+#define MOST_ITEMS (INT64_C(1) << 62) // what an endless stream counts as having
 
-// Fewer than gen takes: nothing is written, and a model needs the memory.
+// Fewer CUDA streams than gen takes, since nothing is written and the model in training needs the memory.
 enum { DEFAULT_STREAMS = 4 };
 
 static bool in_range(const char *name, int64_t value, int64_t low, int64_t high, Error *error) {

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define USABLE_MEMORY 0.5 // of what is free, unless the options say
+#define USABLE_MEMORY 0.5 // of the device's free memory, unless the options give a budget
 
 enum { LEAST_SHARED_CELLS = 1 << 15 };
 
@@ -16,7 +16,7 @@ typedef struct {
 } CachedWorker;
 
 typedef struct Entry {
-    PlanKey key;       // its `samples` is 0 for calls that have enough to go round the threads
+    PlanKey key;       // its `samples` is 0 for calls with a sample for every thread
     Ensemble ensemble; // a shallow copy, with the key's problem and plan
     Hardware hardware;
     CachedWorker *workers; // NULL if the class has no plan
@@ -85,7 +85,7 @@ const LabelError *plan_cache_label_error(const PlanCache *cache) {
     return &cache->label_error;
 }
 
-// A refusal is no failure here.
+// If no plan meets the tolerance, this keeps the refusal in the entry and still succeeds.
 static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
     Ensemble planned = entry->ensemble;
     if (entry->key.arrays.moves) planned.problem = problem_with_given_motion(&planned.problem);
@@ -120,7 +120,7 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
     return NULL;
 }
 
-// The CPU's threads share large samples when a call has too few to go round.
+// When a call has fewer samples than the CPU has threads, several threads share each large sample.
 static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
     Entry *entry = find_or_add(cache, (PlanKey){key.arrays, key.moves}, error);
     if (entry && !entry->workers) *error = entry->refusal;

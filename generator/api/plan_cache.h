@@ -20,9 +20,9 @@ PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const 
                              const int *stop, Error *error);
 void plan_cache_destroy(PlanCache *cache);
 
-// That of the first plan.
+// The hardware that was chosen for the first plan.
 const Hardware *plan_cache_hardware(const PlanCache *cache);
-// Between calls: the largest of any plan so far.
+// The largest error of any plan so far. Ask only between calls.
 const LabelError *plan_cache_label_error(const PlanCache *cache);
 
 // From any thread. Waits until a worker and its memory are free. NULL on failure, which is ERROR_USAGE where

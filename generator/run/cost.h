@@ -5,7 +5,7 @@
 
 #include "kernels/core/problem.h"
 
-// Of one sample, with all its frames, on a CPU.
+// The work of solving one sample, with all its frames, on a CPU.
 double cost_work(const Problem *problem);
 // The plan's cells in the domain, times its steps in one run; 0 if it takes none.
 double cost_cell_updates(const Problem *problem);

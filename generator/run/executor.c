@@ -13,10 +13,10 @@ struct Executor {
     const int *stop;
     ThreadGroup threads;
 
-    pthread_mutex_t lock; // of the rest, and of the jobs
+    pthread_mutex_t lock; // guards the members below, and every submitted job
     pthread_cond_t has_work, has_ended;
-    Job *jobs; // those with items that nobody has taken
-    int spread;
+    Job *jobs;  // a list of those that have items which no thread has taken
+    int spread; // see executor_spread
     bool is_closing;
 };
 

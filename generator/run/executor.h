@@ -8,7 +8,7 @@
 // Does a piece of a job: `count` of its items, from `first` on.
 typedef bool Task(void *context, Worker *worker, int64_t first, int count, Error *error);
 
-// A zeroed job has ended.
+// Set the first five members and zero the rest. A job that is all zero counts as ended.
 typedef struct Job {
     Task *task;
     void *context;
@@ -21,8 +21,8 @@ typedef struct Job {
     int64_t failed_at; // that piece's first item, or `count`
     Error error;
 
-    int64_t taken; // items
-    int running;   // pieces
+    int64_t taken; // items whose pieces have begun
+    int running;   // pieces under way
     struct Job *next;
 } Job;
 
@@ -38,7 +38,7 @@ void executor_destroy(Executor *executor);
 void executor_submit(Executor *executor, Job *job);
 // Whether the job has ended. Waits without limit if `seconds` is negative.
 bool executor_wait(Executor *executor, const Job *job, double seconds);
-// Of a job that has ended.
+// Whether no piece failed. Call it only once the job has ended.
 bool job_succeeded(const Job *job, Error *error);
 
 // Spreads the threads evenly over so many of the oldest jobs. At first they all take the oldest.

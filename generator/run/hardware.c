@@ -5,10 +5,11 @@
 #include <string.h>
 
 #define BATCH_OUTPUT_BYTES 128e6
-#define SMALL_WORKER_BYTES 16e6   // workers up to this size, as at the default grid,
-#define SMALL_WORKERS_BYTES 700e6 // share this much however many cores there are
+#define SMALL_WORKER_BYTES 16e6   // a worker up to this size is small, as at the default grid
+#define SMALL_WORKERS_BYTES 700e6 // the most for all small workers together, however many cores there are
 #define USABLE_MEMORY 0.85
-// Pinned pages can be neither swapped nor reclaimed, and the shards' own pages need the rest.
+// Of the host's free memory. Pinned pages cannot be swapped out, and the page cache needs room for the
+// shards.
 #define PINNED_SHARE 0.25
 #define MANY_WORKERS 1e6
 
@@ -31,8 +32,8 @@ static double fixed_bytes(const Sizing *sizing, const Setup *setup) {
     return (double)setup_bytes(setup) + result_bytes(sizing, setup);
 }
 
-// With an estimate of a batch's recipes, which differ in size, and the reserve that the solver keeps for
-// them.
+// The fixed bytes, plus an estimate for a batch's recipes, which differ in size, and for the room that the
+// solver reserves for them.
 static double device_bytes(const Sizing *sizing, const Setup *setup) {
     enum { SHAPES_A_SAMPLE = 16, RESERVE_BYTES = 3 << 16 };
     const Problem *problem = &setup->problem;
@@ -52,19 +53,19 @@ static int count_within(double bytes, double each) {
     return (int)(each > 0 ? fmin(bytes / each, MANY_WORKERS) : MANY_WORKERS);
 }
 
-// Of all devices together.
+// The most workers, on all devices together, whose pinned memory fits the host.
 static int most_pinned_workers(const Sizing *sizing, const Setup *setup) {
     return count_within(USABLE_MEMORY * sizing->host_free, pinned_bytes(sizing, setup));
 }
 
-// Those that the device can hold at all.
+// The most workers that fit the device's free memory and the host's, whatever the options say.
 static int most_workers(const Sizing *sizing, const Setup *setup) {
     int fitting = count_within(USABLE_MEMORY * (double)setup->device.free_memory, fixed_bytes(sizing, setup));
     return (int)fmin(fitting, most_pinned_workers(sizing, setup));
 }
 
-// Those that every device can hold with the hardware's batch, within the options' memory and the pinned
-// share.
+// The most workers that each device can hold at the hardware's batch size, within the options' memory and
+// PINNED_SHARE.
 static int affordable_workers(const Sizing *sizing) {
     Hardware *hardware = sizing->hardware;
     double fewest = MANY_WORKERS, pinned = PINNED_SHARE * sizing->host_free / hardware->device_count;
@@ -91,7 +92,8 @@ static bool report_no_memory(const Sizing *sizing, const Setup *setup, Error *er
 
 // ---- The kernel
 
-// The tests hold the CPU's stepper to the plain one. A GPU's meets cards and drivers that they have not.
+// The test suite compares the CPU's stepper with the plain one. A GPU's is compared at each start, since it
+// may run on a card or driver that the suite has never met.
 static bool passes_check(const Setup *setup, Error *why) {
     if (setup->device.backend->is_host) return true;
     bool agrees = false;
@@ -99,7 +101,7 @@ static bool passes_check(const Setup *setup, Error *why) {
     return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
 }
 
-// A kernel that crashes takes the device with it, for the rest of the process.
+// After a kernel has crashed, CUDA refuses all work on that device for the rest of the process.
 static bool device_survives(const Setup *setup) {
     Error ignored;
     bool agrees = false;
@@ -116,7 +118,7 @@ static bool report_no_kernel(const Setup *setup, const char *wanted, const Stepp
     return false;
 }
 
-// The fastest that fits the memory and passes its check.
+// Takes the fastest kernel that fits the memory and passes its check.
 static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
     const HardwareOptions *options = sizing->options;
     const Stepper *steppers[MAX_STEPPERS] = {0};
@@ -166,7 +168,7 @@ static int wanted_batch(const Setup *setup, const HardwareOptions *options, int 
     return (int)fmax(1, fmin(batch, MAX_BATCH));
 }
 
-// Threads that have no sample of their own, or no memory for one, join teams.
+// With too few samples or too little memory for a worker on each thread, several threads share each worker.
 static void share_threads(Hardware *hardware, double worker_bytes, int fitting) {
     Setup *setup = &hardware->setups[0];
     if (worker_bytes <= SMALL_WORKER_BYTES) fitting = (int)fmin(fitting, SMALL_WORKERS_BYTES / worker_bytes);

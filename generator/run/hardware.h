@@ -13,8 +13,8 @@ typedef struct {
     int threads;          // 0 for all that this process may use
     int streams;          // for each GPU; 0 to choose
     int batch;            // 0 to choose; shrinks to fit the memory
-    int64_t samples;      // how many are to be solved, so that few get all the threads; 0 for no end
-    Listener listener;    // hears of GPUs that cannot be used, and of kernels that fail their check
+    int64_t samples;      // how many will be solved, since a few share all the threads; 0 for no end
+    Listener listener;    // is warned of GPUs that cannot be used, and of kernels that fail their check
     double memory;        // bytes for each device's workers, which one sample may exceed; 0 for what is free
     bool solves_in_place; // the caller brings the memory for results
 } HardwareOptions;
@@ -23,11 +23,11 @@ typedef struct {
 int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error);
 // Warns if the choice falls to the CPU only because the GPUs' driver does not work with this build.
 void devices_warn(const char *choice, Listener listener);
-// Only whether it is well formed; touches no device.
+// Checks only the form of --device, and touches no device.
 bool devices_check_choice(const char *choice, Error *error);
 // All usable GPUs; on 0 the error says why there are none.
 int devices_list_gpus(Device devices[MAX_DEVICES], Error *error);
-// Starts a listed GPU and reads its free memory. Listing leaves GPUs alone, as they may be others' to use.
+// Starts a listed GPU and reads its free memory. Listing does neither, since other jobs may own some GPUs.
 bool device_try(Device *device, Error *error);
 
 typedef struct {

@@ -29,8 +29,8 @@ typedef struct {
     NumberType stored_dtype;
     ItemArray arrays[MAX_ITEM_ARRAYS];
     int sample_frames; // 0 if no output has frames
-    int per_sample;
-    int stride; // between an array's frames
+    int per_sample;    // items
+    int stride;        // between an array's frames
     bool scaled;
 } Items;
 
@@ -46,12 +46,12 @@ bool items_are_pairs(const Items *items);
 Arrangement items_arrangement(const Items *items);
 
 NumberType items_dtype(const Items *items);
-// Of one item. Returns the number of axes.
+// The shape of one item's array. Returns the number of axes.
 int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]);
 size_t items_array_bytes(const Items *items, int array);
 
-// In a batch with room for `capacity` items. Each array starts at a multiple of 256 bytes, so pairs lie
-// as in ARRANGE_PAIRS.
+// Where an array starts in a batch with room for `capacity` items, and the size of that batch. Each array
+// starts at a multiple of 256 bytes, so pairs lie as in ARRANGE_PAIRS.
 size_t items_offset(const Items *items, int capacity, int array);
 size_t items_bytes(const Items *items, int capacity);
 

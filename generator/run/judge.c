@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-// A family is sound if so many of its pilots have no fault, before so many have one.
+// Pilots are solved until 4 have no fault, which makes their family sound, or until 8 have one.
 enum { SOUND_PILOTS = 4, FAULTY_PILOTS = 8 };
 
 // Pilots that cannot be drawn, as when the caller gives the medium, leave the family not sound.
@@ -64,7 +64,8 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
     case FAULT_ALL_ZERO:
         text_add(text,
                  "is all zero; check that its amplitude and count cannot be 0, that its file's entry is "
-                 "not empty, and that its width and position are lengths that suit grid.spacing");
+                 "not empty, that its width and position are lengths that suit grid.spacing, and that an "
+                 "emitter's delay lies before the end");
         break;
     case FAULT_SILENT:
         text_add(text,
@@ -90,7 +91,7 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
     // Zero is the right result for a caller's start that is zero, which may only pad a batch.
     if (fault.kind == FAULT_NONE || (fault.kind == FAULT_ALL_ZERO && worker->given >> MAP_INITIAL & 1))
         return true;
-    // So it is where a caller's field dies away, or does not reach the receivers that lie beside its frames.
+    // Zero is right too where a caller's field dies away, or does not reach the receivers beside its frames.
     bool is_unheard = fault.kind == FAULT_SILENT && !ensemble->problem.shots;
     if (worker->given && (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_FADED_OUT))
         return true;

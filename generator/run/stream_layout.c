@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#define GPU_BUDGET 1.2e9 // the card is the model's
-#define WORKERS_SHARE 0.4
+#define GPU_BUDGET 1.2e9  // bytes; the rest of the GPU is left to the model that is being trained
+#define WORKERS_SHARE 0.4 // of the budget
 
 enum {
     BATCH_ALIGNMENT = 64,
     FEWEST_BLOCKS = 3,  // one being solved, and the two that a loop holds as it moves on
-    AMPLE_BLOCKS = 12,  // blocks grow beyond a batch only while this many fit
-    MOST_PER_DRAIN = 8, // draining stalls the consumer, so one drain should win back several
+    AMPLE_BLOCKS = 12,  // a block holds several batches only if this many such blocks fit the budget
+    MOST_PER_DRAIN = 8, // waiting for the device stalls the consumer, so one wait should free several buffers
 };
 
 static double block_bytes(const StreamOrder *order, int samples) {
@@ -20,7 +20,7 @@ int stream_batch_items(const StreamOrder *order) {
     return (int)fmax(1, fmin(order->batch_size, (double)order->item_count));
 }
 
-// Of a batch that is not part of a block.
+// The bytes of a gathered batch's own buffer. Pairs need none.
 static double gathered_bytes(const StreamOrder *order) {
     return items_are_pairs(order->items) ? 0 : (double)items_bytes(order->items, stream_batch_items(order));
 }
@@ -46,7 +46,7 @@ static double free_bytes(const Hardware *hardware, const StreamOrder *order) {
     return fmin(budget - hardware->device_bytes, (double)device->free_memory / 4);
 }
 
-// Small batches share a block, unless that would misalign them: JAX would then copy them.
+// Small batches share a block, unless one would then start off a 64-byte boundary, where JAX copies it.
 static void size_blocks(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order,
                         double ring) {
     int least = smallest_block(order, layout->devices);
@@ -61,7 +61,8 @@ static void size_blocks(StreamLayout *layout, const Hardware *hardware, const St
     layout->block_count = (order->count + size - 1) / size;
 }
 
-// Unless told, two pieces for each worker and two batches, so that none idles while the consumer is away.
+// In blocks. By default they hold two pieces for each worker and two batches, so that no worker idles while
+// the consumer is busy.
 static double wanted_depth(const StreamLayout *layout, const Hardware *hardware, const StreamOrder *order) {
     double block_items = (double)layout->block_size * order->items->per_sample;
     if (order->prefetch) return ceil((double)order->prefetch * order->batch_size / block_items);
@@ -71,7 +72,7 @@ static double wanted_depth(const StreamLayout *layout, const Hardware *hardware,
     return fmax(ceil(fmax(for_workers, for_batches)), 2 * layout->devices);
 }
 
-// Of `buffers` that the consumer could hold.
+// How many used buffers to collect before waiting for the device, if the budget has room for `buffers`.
 static int choose_per_drain(const Hardware *hardware, double buffers) {
     return hardware->setups[0].device.backend->drain ? (int)fmax(1, fmin(buffers / 3, MOST_PER_DRAIN)) : 1;
 }

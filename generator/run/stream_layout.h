@@ -11,7 +11,7 @@ typedef struct {
     int64_t first, stride, count;
     const int64_t *indices;
     const Items *items;
-    int64_t item_count; // the last sample's may not all be wanted
+    int64_t item_count; // it may leave out some of the last sample's items
     int batch_size;     // items
     int prefetch;       // batches; 0 to choose
     double memory;      // the most bytes on each device; 0 to choose
@@ -22,10 +22,10 @@ typedef struct {
 typedef struct {
     int block_size, piece_size; // samples
     int64_t block_count;
-    int devices;   // that take turns at the blocks: the hardware's first, as far as they have a worker
+    int devices;   // how many take turns at the blocks; a device without a worker takes none
     int depth;     // blocks solved ahead, on all devices together
-    int per_drain; // the consumer's used buffers that a device collects before it is waited for
-    double bytes;  // the most on one device, while the consumer holds two batches
+    int per_drain; // see PoolShape
+    double bytes;  // the most in use on one device, while the consumer holds two batches
 } StreamLayout;
 
 // What HardwareOptions.memory should be for this order.

@@ -44,7 +44,7 @@ static void buffer_free(BatchBuffer *buffer) {
     free(buffer);
 }
 
-// A queue of its own, since a queue never recovers from a failure and the pool may.
+// It opens a new queue each time, since a queue stays failed after one failure and the pool may try again.
 static void *device_allocate(const Device *device, size_t bytes, Error *error) {
     Queue queue = {.device = *device};
     device->backend->open(&queue, 1);

@@ -25,10 +25,10 @@ typedef struct {
     Arrangement arrangement;
     int capacity; // rows of a buffer
     size_t bytes;
-    // It waits for the device once this many buffers have come back; with 0, whose holders leave no work on
-    // the device, it never does.
+    // Once this many buffers have come back, the pool drains the device: it waits for all work queued there.
+    // With 0 it never does, which suits buffers whose holders leave no work on the device.
     int per_drain;
-    int spares; // it keeps at most this many more than that idle
+    int spares; // the pool keeps at most spares + per_drain idle buffers, and frees the rest
 } PoolShape;
 
 Pool *pool_create(const Device *device, PoolShape shape, Error *error);

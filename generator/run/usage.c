@@ -31,20 +31,14 @@ typedef struct {
 } Nvml;
 
 typedef struct {
-    double sum;
-    int64_t count;
-} Mean;
-
-typedef struct {
     void *handle;
-    GpuUsage usage;
-    Mean utilisation, watts;
+    int64_t utilisation_readings, power_readings;
 } Card;
 
 struct UsageMeter {
     Nvml nvml;
     Card cards[MAX_DEVICES];
-    int count;
+    Usage usage; // of each card, so far
     Ticker *ticker;
 };
 
@@ -61,39 +55,36 @@ static bool nvml_open(Nvml *nvml) {
            (nvml->memory = dlsym(library, "nvmlDeviceGetMemoryInfo")) && nvml->init() == 0;
 }
 
-static void mean_add(Mean *mean, double value) {
-    mean->sum += value;
-    mean->count++;
-}
-
-static double mean_value(Mean mean) {
-    return mean.count ? mean.sum / (double)mean.count : NAN;
-}
-
-static void card_read(Card *card, const Nvml *nvml) {
-    NvmlPercents percents;
-    unsigned milliwatts;
-    NvmlMemory memory;
-    if (nvml->utilisation(card->handle, &percents) == 0) mean_add(&card->utilisation, percents.gpu / 100.0);
-    if (nvml->power(card->handle, &milliwatts) == 0) mean_add(&card->watts, milliwatts / 1000.0);
-    if (nvml->memory(card->handle, &memory) == 0)
-        card->usage.peak_bytes = fmax(card->usage.peak_bytes, (double)memory.used);
+static void add_to_mean(double *mean, int64_t *readings, double value) {
+    *mean = ++*readings == 1 ? value : *mean + (value - *mean) / (double)*readings;
 }
 
 static void meter_read(void *context) {
     UsageMeter *meter = context;
-    for (int i = 0; i < meter->count; i++) card_read(&meter->cards[i], &meter->nvml);
+    for (int i = 0; i < meter->usage.count; i++) {
+        Card *card = &meter->cards[i];
+        GpuUsage *gpu = &meter->usage.gpus[i];
+        NvmlPercents percents;
+        unsigned milliwatts;
+        NvmlMemory memory;
+        if (meter->nvml.utilisation(card->handle, &percents) == 0)
+            add_to_mean(&gpu->utilisation, &card->utilisation_readings, percents.gpu / 100.0);
+        if (meter->nvml.power(card->handle, &milliwatts) == 0)
+            add_to_mean(&gpu->watts, &card->power_readings, milliwatts / 1000.0);
+        if (meter->nvml.memory(card->handle, &memory) == 0)
+            gpu->peak_bytes = fmax(gpu->peak_bytes, (double)memory.used);
+    }
 }
 
 static void meter_add(UsageMeter *meter, const Device *device) {
     Identity identity;
-    Card card = {.usage.peak_bytes = NAN};
-    if (!cuda_identify(device, &identity)) return;
-    if (meter->nvml.find_by_uuid(identity.uuid, &card.handle) != 0 &&
-        meter->nvml.find_by_bus_id(identity.bus_id, &card.handle) != 0)
+    void **handle = &meter->cards[meter->usage.count].handle;
+    if (!cuda_identify(device, &identity) || (meter->nvml.find_by_uuid(identity.uuid, handle) != 0 &&
+                                              meter->nvml.find_by_bus_id(identity.bus_id, handle) != 0))
         return;
-    memcpy(card.usage.label, device->label, sizeof card.usage.label);
-    meter->cards[meter->count++] = card;
+    GpuUsage *gpu = &meter->usage.gpus[meter->usage.count++];
+    *gpu = (GpuUsage){.utilisation = NAN, .watts = NAN, .peak_bytes = NAN};
+    memcpy(gpu->label, device->label, sizeof gpu->label);
 }
 
 UsageMeter *usage_start(const Hardware *hardware) {
@@ -104,7 +95,7 @@ UsageMeter *usage_start(const Hardware *hardware) {
     if (meter) {
         *meter = (UsageMeter){.nvml = nvml};
         for (int i = 0; i < hardware->device_count; i++) meter_add(meter, &hardware->setups[i].device);
-        if (meter->count > 0) meter->ticker = ticker_start(SECONDS_BETWEEN_READINGS, meter_read, meter);
+        if (meter->usage.count) meter->ticker = ticker_start(SECONDS_BETWEEN_READINGS, meter_read, meter);
         if (meter->ticker) return meter;
     }
     free(meter);
@@ -113,17 +104,10 @@ UsageMeter *usage_start(const Hardware *hardware) {
 }
 
 Usage usage_finish(UsageMeter *meter) {
-    Usage usage = {0};
-    if (!meter) return usage;
+    if (!meter) return (Usage){0};
     ticker_stop(meter->ticker);
     meter_read(meter); // a reading describes the moments before it, so this one covers the end of the run
-
-    for (; usage.count < meter->count; usage.count++) {
-        Card *card = &meter->cards[usage.count];
-        card->usage.utilisation = mean_value(card->utilisation);
-        card->usage.watts = mean_value(card->watts);
-        usage.gpus[usage.count] = card->usage;
-    }
+    Usage usage = meter->usage;
     meter->nvml.shutdown();
     free(meter);
     return usage;

@@ -35,15 +35,16 @@ typedef struct Worker {
     char **parameters; // for each sample, the JSON of what was drawn
 
     Solver *solver;
-    Results results;       // its own, for callers that bring none
-    void *staging;         // their copy on the host
-    bool *family_is_sound; // known to fit the stored type
+    Results results;       // memory on the device, for callers that bring no results of their own
+    void *staging;         // pinned memory for a copy of those on the host
+    bool *family_is_sound; // for each family, whether its pilots have shown that (judge.c)
     WorkerSeconds seconds;
 } Worker;
 
-// The other calls do this where it is needed.
+// Creates its solver, unless it has one. The calls that solve do this themselves.
 bool worker_open(Worker *worker, Error *error);
-// It may be used again afterwards. Close it after any failure but a sample's own.
+// Frees its memory; the next call opens it again. After a failure of the device or of memory, it must be
+// closed before it is used again.
 void worker_close(Worker *worker);
 
 // Draws, solves and judges the range, into samples `first`, ... of results on the worker's device.

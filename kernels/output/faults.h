@@ -8,13 +8,13 @@
 // velocity that the field can drive, p / (density speed), must reach that.
 #define STRONG_FACTOR 64
 
-// Where the peak of some values lies. Many rows set these at once, so each has an address of its own.
+// Where the peak of some values lies. Many threads raise these flags at once, so they are bytes and not bits.
 typedef struct {
     uint8_t is_nonzero; // it is above what counts as zero for these values
     uint8_t fits;       // it is at least fault_least_value
 } PeakFlags;
 
-// One sample's, over all its frames.
+// The flags of one sample, over all its frames.
 typedef struct {
     uint8_t not_finite, overflows, is_strong;
     uint8_t has_tiny_value[MAX_OUTPUTS]; // of a material: one is below fault_least_value, yet not 0

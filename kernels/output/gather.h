@@ -12,11 +12,11 @@ enum { GATHER_PIECE = 4096 };
 
 // Strides count values.
 typedef struct {
-    Placement source;     // of the frame at which the first sample's first item begins
+    Placement source;     // the frame at which the first sample's first item begins
     int64_t frame_stride; // from there to the next frame, where that sample's next item begins
     int per_sample;       // items
-    int skipped;          // the first sample's items that are not wanted
-    int stride;           // frames from each of an item's frames to its next
+    int skipped;          // how many of the first sample's items to leave out
+    int stride;           // an item takes every stride-th frame
 
     void *target;
     int64_t target_item_stride, target_frame_stride;

@@ -94,7 +94,7 @@ static int traces_block(const Problem *problem) {
     return problem->shots ? 1 : 2;
 }
 
-// Of one sample in each block. Returns the number of blocks.
+// Gives the bytes that one sample takes in each block. Returns the number of blocks.
 static int block_bytes(const Problem *problem, Arrangement arrangement, size_t bytes[MAX_OUTPUTS]) {
     if (arrangement == ARRANGE_PAIRS) {
         Channel channels[MAX_CHANNELS];

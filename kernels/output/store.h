@@ -18,7 +18,7 @@ typedef struct {
     int output, component;
     bool is_material, is_velocity;
     bool is_last_of_main; // the main field's last frame
-    unsigned impedance;   // of the stored velocity, if this is the main field
+    unsigned impedance;   // for the main field: bit m for each material m in the product p / velocity
 } Store;
 
 // To nearest, ties to even.
@@ -32,7 +32,7 @@ INLINE real round_mantissa(real value, int dropped) {
 #endif
 }
 
-// Kernels may differ in the sign of zero, and devices in flushing, so neither reaches a file.
+// Kernels may differ in the sign of zero, and devices in their denormals, so both are stored as +0.
 INLINE real flush_to_zero(real value, real smallest) {
     return real_abs(value) < smallest ? 0 : value;
 }
@@ -70,7 +70,7 @@ INLINE void flag_sizes(const Batch *batch, Row row, const Store *store, real lea
     StoreFlags *flags = &store->flags[row.sample];
     if (!(most <= largest)) raise_flag(&flags->not_finite);
     if (!(round_mantissa(most, dropped) <= limit)) raise_flag(&flags->overflows);
-    double fitting = store->least_value, half_step = fitting / 256; // of the stored type's smallest
+    double fitting = store->least_value, half_step = fitting / 256; // half the type's smallest value
     if (store->is_material && least > 0 && least < fitting) raise_flag(&flags->has_tiny_value[store->output]);
     flag_peak(&flags->outputs[store->output], most, 0, fitting);
     if (store->is_last_of_main) flag_peak(&flags->last_frame, most, half_step, fitting);
