@@ -12,7 +12,7 @@ KINDS = list(json.loads((ROOT / "tests/cases/plain.json").read_text()).values())
 
 
 @pytest.mark.heavy
-@pytest.mark.filterwarnings("error", "ignore:.*only the first and the last")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(45))
 def test_a_plain_config_is_solved_without_a_word(seed):
     chooser = random.Random(seed)
