@@ -441,6 +441,13 @@ def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
     assert same_bits(solver(P[:1], speed=1.5)["y"], want)
 
 
+def test_closing_ends_another_threads_call():
+    solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
+    threading.Timer(0.05, solver.close).start()
+    with pytest.raises(wavegen.ConfigError, match="closed"):
+        solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
+
+
 @pytest.mark.parametrize("opener", [wavegen.Solver, wavegen.Stream])
 def test_ctrl_c_ends_an_opening_whose_read_hangs(tmp_path, monkeypatch, opener):
     """A pipe that nobody writes to stands for a disk that does not answer."""
