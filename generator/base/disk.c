@@ -140,11 +140,14 @@ bool disk_open_folder(const char *path, OpenFolder *folder) {
     return folder->descriptor >= 0;
 }
 
-static bool read_whole(OpenFolder folder, const char *name, Text *content) {
+static bool read_whole(OpenFolder folder, const char *name, int64_t limit, Text *content) {
     int file = openat(folder.descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return false;
     char block[16384];
-    int64_t got = sizeof block;
+    struct stat status;
+    int64_t got = fstat(file, &status) != 0                            ? -1
+                  : S_ISREG(status.st_mode) && status.st_size <= limit ? (int64_t)sizeof block
+                                                                       : 0;
     for (int64_t at = 0; got == sizeof block && !content->failed; at += got) {
         got = disk_read_at(file, block, sizeof block, at);
         if (got >= 0) text_add_bytes(content, block, (size_t)got);
@@ -153,11 +156,11 @@ static bool read_whole(OpenFolder folder, const char *name, Text *content) {
     return got >= 0;
 }
 
-bool disk_read_in(OpenFolder folder, const char *name, Text *content) {
+bool disk_read_in(OpenFolder folder, const char *name, int64_t limit, Text *content) {
     size_t start = content->length;
-    if (read_whole(folder, name, content)) return true;
+    if (read_whole(folder, name, limit, content)) return true;
     text_cut(content, start);
-    return errno == ESTALE && read_whole(folder, name, content); // another host replaced it meanwhile
+    return errno == ESTALE && read_whole(folder, name, limit, content); // another host replaced it meanwhile
 }
 
 bool disk_remove_in(OpenFolder folder, const char *name, Error *error) {

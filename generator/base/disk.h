@@ -45,9 +45,10 @@ typedef struct {
     const char *path; // for messages
 } OpenFolder;
 
-// These two set errno. Reading appends the whole file; running out of memory sets content->failed.
+// These two set errno. Reading appends the whole file, but nothing of one that is larger than `limit` or is
+// no regular file. Running out of memory sets content->failed.
 bool disk_open_folder(const char *path, OpenFolder *folder);
-bool disk_read_in(OpenFolder folder, const char *name, Text *content);
+bool disk_read_in(OpenFolder folder, const char *name, int64_t limit, Text *content);
 bool disk_remove_in(OpenFolder folder, const char *name, Error *error); // succeeds if it is gone already
 // Frees a file's name, and loses nothing: it becomes NAME.kept, or NAME.kept2, ... if that is taken.
 bool disk_set_aside(OpenFolder folder, const char *name, Path *kept, Error *error);

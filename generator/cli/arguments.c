@@ -1,6 +1,6 @@
 // Not getopt_long, which takes any prefix for an option (--over would overwrite a dataset), takes the next
 // option for a missing value, and does not read -config as --config.
-#include "generator/cli/arguments.h"
+#include "generator/cli/command.h"
 
 #include "generator/base/words.h"
 
@@ -15,6 +15,9 @@ static const Option config_options[] = {
     {"set", "KEY=VALUE", "Change one key, as in time.steps=100; null removes it. Repeatable"},
     {0},
 };
+
+static const Option folder_options[] = {
+    {"output", "DIR", "The dataset's folder, in place of output.directory"}, {0}};
 
 static const Option device_options[] = {
     {"device", "DEVICE", "Where to solve: auto (the default), cpu, cuda, or some GPUs as in cuda:0,1"},
@@ -34,7 +37,8 @@ static const Option common_options[] = {
 };
 
 static int list_options(const Command *command, const Option *options[MAX_OPTIONS]) {
-    const Option *tables[] = {command->shared & TAKES_CONFIG ? config_options : NULL, command->options,
+    const Option *tables[] = {command->shared & TAKES_CONFIG ? config_options : NULL,
+                              command->shared & TAKES_FOLDER ? folder_options : NULL, command->options,
                               command->shared & TAKES_DEVICE ? device_options : NULL, common_options};
     int count = 0;
     for (int t = 0; t < COUNT_OF(tables); t++)
@@ -116,10 +120,6 @@ bool arguments_parse(Arguments *arguments, const Command *command, int count, ch
 void arguments_free(Arguments *arguments) {
     free(arguments->names);
     free(arguments->values);
-}
-
-const char *arguments_operand(const Arguments *arguments) {
-    return arguments->operand;
 }
 
 const char *arguments_nth(const Arguments *arguments, const char *name, int n) {

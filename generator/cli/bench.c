@@ -1,7 +1,6 @@
 // gen bench: the speed of each kernel, on standard cases or on a config.
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
-#include "generator/cli/progress.h"
 #include "generator/plan/planner.h"
 #include "generator/run/cost.h"
 #include "generator/run/timing.h"
@@ -53,7 +52,6 @@ typedef struct {
     double seconds;
     Text rows;
     JsonWriter *json; // writes into `rows`; NULL for a table
-    Progress progress;
 } Bench;
 
 static bool report_row(Bench *bench, const char *name, const Hardware *hardware, double rate, Error *error) {
@@ -106,24 +104,19 @@ static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble
     HardwareOptions wanted = bench->hardware;
     wanted.kernel = kernel;
     wanted.samples = ensemble_total_samples(ensemble);
-    wanted.listener = progress_listener(&bench->progress);
     Hardware hardware;
     double rate = 0;
-    stage_begin(&bench->progress.stage, "timing whole samples", 0);
-    if (!progress_watch(&bench->progress, error)) return false;
-    bool timed = hardware_choose(&hardware, ensemble, &wanted, error) &&
-                 check_and_time(bench, name, &hardware, &rate, error);
-    progress_end(&bench->progress);
-    return timed && report_row(bench, name, &hardware, rate, error);
+    stage_begin(progress_stage(), "timing whole samples", 0);
+    return hardware_choose(&hardware, ensemble, &wanted, error) &&
+           check_and_time(bench, name, &hardware, &rate, error) &&
+           report_row(bench, name, &hardware, rate, error);
 }
 
 // Frees the ensemble, which may be NULL after an error.
 static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
     const Stepper *steppers[MAX_STEPPERS];
-    PlanOptions planning = {bench->hardware.threads, .stage = &bench->progress.stage};
-    bool timed =
-        ensemble && progress_watch(&bench->progress, error) && plan_ensemble(ensemble, planning, error);
-    progress_end(&bench->progress);
+    PlanOptions planning = {bench->hardware.threads, .stage = progress_stage()};
+    bool timed = ensemble && plan_ensemble(ensemble, planning, error);
     int count =
         timed && !bench->hardware.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
     if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->hardware.kernel, error);
@@ -144,14 +137,14 @@ static bool time_standard_cases(Bench *bench, const Arguments *arguments, Error 
         ConfigSource source = {
             .path = "the standard case", .text = text_get(&config), .length = config.length};
         timed = time_case(bench, changed ? "as set" : cases[c].name,
-                          arguments_ensemble_from(arguments, source, error), error);
+                          arguments_ensemble(arguments, source, error), error);
         text_free(&config);
     }
     return timed;
 }
 
 static bool run(const Arguments *arguments, Error *error) {
-    Bench bench = {.seconds = 0.5, .progress = progress_make(arguments)};
+    Bench bench = {.seconds = 0.5};
     JsonWriter json = {&bench.rows};
     if (arguments_has(arguments, "json")) bench.json = &json;
     const char *seconds = arguments_text(arguments, "seconds");
@@ -171,7 +164,7 @@ static bool run(const Arguments *arguments, Error *error) {
                     "Gcell/s");
     bool timed = false;
     if (arguments_has(arguments, "config")) {
-        Ensemble *ensemble = arguments_ensemble(arguments, NULL, error);
+        Ensemble *ensemble = arguments_ensemble(arguments, (ConfigSource){0}, error);
         timed = ensemble && time_case(&bench, ensemble->name, ensemble, error);
     } else {
         timed = time_standard_cases(&bench, arguments, error);

@@ -1,5 +1,5 @@
 // What commands share beyond parsing: their config, their devices, and printing.
-#include "generator/cli/arguments.h"
+#include "generator/cli/command.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,41 +8,30 @@
 
 enum { MAX_THREADS = 4096 };
 
-// Nothing can be done about a failed write to stderr.
-static void print_warning(void *context, NoticeKind kind, const char *message) {
-    (void)context;
-    if (kind == NOTICE_WARNING) (void)fprintf(stderr, "gen: warning: %s\n", message);
-}
-
-static void print_notice(void *context, NoticeKind kind, const char *message) {
-    if (kind == NOTICE_INFO) (void)fprintf(stderr, "%s\n", message);
-    print_warning(context, kind, message);
-}
-
-Listener arguments_listener(const Arguments *arguments) {
-    return (Listener){arguments_has(arguments, "quiet") ? print_warning : print_notice, NULL};
-}
-
-Ensemble *arguments_ensemble_from(const Arguments *arguments, ConfigSource source, Error *error) {
+Ensemble *arguments_ensemble(const Arguments *arguments, ConfigSource source, Error *error) {
+    if (!source.text && !arguments_require(arguments, "config", &source.path, error)) return NULL;
     const char **settings = calloc((size_t)arguments->count + 1, sizeof *settings);
-    if (!settings) {
-        (void)error_no_memory(error);
-        return NULL;
-    }
+    if (!settings) return (void)error_no_memory(error), NULL;
     for (int i = 0; i < arguments->count; i++)
         if (strcmp(arguments->names[i], "set") == 0) settings[source.setting_count++] = arguments->values[i];
     source.settings = settings;
-    if (!source.listener.hear) source.listener = arguments_listener(arguments);
+    source.listener = progress_listener();
+    if (arguments->command->shared & TAKES_FOLDER) source.directory = arguments_text(arguments, "output");
+    stage_begin(progress_stage(), "reading the config and its input files", 0);
     Ensemble *ensemble = ensemble_load(&source, error);
     free(settings);
     return ensemble;
 }
 
-Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, Error *error) {
-    ConfigSource source = {.directory = directory};
-    return arguments_require(arguments, "config", &source.path, error)
-               ? arguments_ensemble_from(arguments, source, error)
-               : NULL;
+bool command_run(const Arguments *arguments, Error *error) {
+    const Command *command = arguments->command;
+    if (command->run) return command->run(arguments, error);
+    HardwareOptions hardware;
+    if (!arguments_hardware_options(arguments, &hardware, error)) return false;
+    Ensemble *ensemble = arguments_ensemble(arguments, (ConfigSource){0}, error);
+    bool ran = ensemble && command->run_on_config(arguments, ensemble, hardware, error);
+    ensemble_free(ensemble);
+    return ran;
 }
 
 bool arguments_hardware_options(const Arguments *arguments, HardwareOptions *options, Error *error) {
@@ -56,7 +45,7 @@ bool arguments_hardware_options(const Arguments *arguments, HardwareOptions *opt
                                  .threads = (int)threads,
                                  .streams = (int)streams,
                                  .batch = (int)batch,
-                                 .listener = arguments_listener(arguments)};
+                                 .listener = progress_listener()};
     return devices_check_choice(options->device, error);
 }
 
@@ -68,6 +57,7 @@ bool arguments_label_samples(const Arguments *arguments, int *samples, Error *er
 }
 
 bool print_result(Text *text, Error *error) {
+    progress_clear();
     bool printed = !text->failed || error_no_memory(error);
     if (printed && (fwrite(text_get(text), 1, text->length, stdout) != text->length || fflush(stdout) != 0))
         printed = error_set(error, ERROR_RUN, "cannot write to standard output: %s", strerror(errno));

@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_COMMAND_H
 #define WAVEGEN_COMMAND_H
 
+#include "generator/cli/progress.h"
 #include "generator/run/hardware.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
 typedef enum {
     TAKES_CONFIG = 1, // --config, --set
     TAKES_DEVICE = 2, // --device, --threads, --streams, --batch, --kernel
+    TAKES_FOLDER = 4, // --output, in place of output.directory
 } SharedOptions;
 
 typedef struct Arguments Arguments;
@@ -28,9 +30,23 @@ typedef struct {
     const Option *options; // its own, or NULL
     // On false, main prints the error, unless its message is empty, and exits with its kind.
     bool (*run)(const Arguments *arguments, Error *error);
+    // In its place, for a command that starts from --config and the options of TAKES_DEVICE.
+    bool (*run_on_config)(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware,
+                          Error *error);
 } Command;
 
-const char *arguments_operand(const Arguments *arguments);
+struct Arguments {
+    const Command *command;
+    const char *operand;
+    const char **names, **values; // of the options, in the order given
+    int count;
+};
+
+bool arguments_parse(Arguments *arguments, const Command *command, int count, char **words, Error *error);
+void arguments_free(Arguments *arguments);
+void command_describe_options(const Command *command, Text *help);
+bool command_run(const Arguments *arguments, Error *error);
+
 bool arguments_has(const Arguments *arguments, const char *name);
 // The last value given, or NULL.
 const char *arguments_text(const Arguments *arguments, const char *name);
@@ -41,12 +57,8 @@ bool arguments_require(const Arguments *arguments, const char *name, const char 
 bool arguments_integer(const Arguments *arguments, const char *name, int64_t min, int64_t max, int64_t *value,
                        Error *error);
 
-// Prints to stderr; with --quiet, only warnings.
-Listener arguments_listener(const Arguments *arguments);
-// Reads --config and --set. `directory`, unless NULL, replaces output.directory.
-Ensemble *arguments_ensemble(const Arguments *arguments, const char *directory, Error *error);
-// Applies --set to a config from elsewhere.
-Ensemble *arguments_ensemble_from(const Arguments *arguments, ConfigSource source, Error *error);
+// Applies --set and --output to the source, which is --config unless it has a text.
+Ensemble *arguments_ensemble(const Arguments *arguments, ConfigSource source, Error *error);
 // Reads the options of TAKES_DEVICE. The caller sets options->samples.
 bool arguments_hardware_options(const Arguments *arguments, HardwareOptions *options, Error *error);
 

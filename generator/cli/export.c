@@ -3,6 +3,7 @@
 #include "generator/cli/picture_options.h"
 #include "generator/export/arrays.h"
 #include "generator/export/images.h"
+#include "kernels/cpu/host.h"
 
 #include <string.h>
 
@@ -48,11 +49,11 @@ static bool read_frames(const Arguments *arguments, int count, int frames[2], Er
 
 // What the input and the target show.
 static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOptions *options, Error *error) {
-    int64_t shot = layout->shots / 2;
+    const Output *traces = layout_target(layout);
     if (!read_channel(arguments, layout, &options->channel, error) ||
         !arguments_slice(arguments, layout->dims, layout->shape, &options->slice, error))
         return false;
-    if (!layout->shots)
+    if (!traces)
         return refuse_options(arguments, (const char *[]){"shot", NULL}, "the dataset has no shots", error) &&
                (images_have_targets(layout, options->channel)
                     ? read_frames(arguments, layout->fields[options->channel.field].frames, options->frames,
@@ -61,11 +62,12 @@ static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOpt
                                      (const char *[]){"input-frame", "target-frame", "target-scale",
                                                       "side-by-side", NULL},
                                      "a medium has no frames and no target", error));
+    int64_t shot = traces->shape[0] / 2;
     if (!refuse_options(arguments, (const char *[]){"input-frame", "target-frame", NULL},
                         "shots have no frames", error) ||
         !refuse_options(arguments, (const char *[]){"side-by-side", NULL},
                         "a medium and its traces differ in size", error) ||
-        !arguments_integer(arguments, "shot", 0, layout->shots - 1, &shot, error))
+        !arguments_integer(arguments, "shot", 0, traces->shape[0] - 1, &shot, error))
         return false;
     options->shot = (int)shot;
     return true;
@@ -80,7 +82,7 @@ static bool read_style(const Arguments *arguments, const Layout *layout, ImageOp
                                                                    : "a file";
     if (!arguments_image_style(arguments, SCALING_RANGE, style, error)) return false;
     // Traces cannot share the scale of a medium.
-    if (layout->shots || arguments_has(arguments, "target-scale")) style->rule_count = 2;
+    if (layout_target(layout) || arguments_has(arguments, "target-scale")) style->rule_count = 2;
     style->rules[1].scaling = SCALING_SYMMETRIC;
     if (!arguments_scale(arguments, "target-scale", &style->rules[1], error)) return false;
     return (style->rules[0].scaling != SCALING_FRAME && style->rules[1].scaling != SCALING_FRAME) ||
@@ -93,9 +95,7 @@ static bool run_images(const Arguments *arguments, Export *export, Error *error)
     const Layout *layout = &export->catalog->layout;
     ImageOptions options = {.side_by_side = arguments_has(arguments, "side-by-side"),
                             .has_metadata = arguments_has(arguments, "metadata")};
-    Device devices[MAX_DEVICES];
-    if (devices_select("cpu", devices, error) == 0) return false;
-    int64_t threads = devices[0].processors;
+    int64_t threads = host_processors();
     if (!refuse_options(arguments, (const char *[]){"samples-per-file", NULL},
                         "without --format this writes images", error) ||
         !read_pair(arguments, layout, &options, error) || !read_style(arguments, layout, &options, error) ||
@@ -124,12 +124,12 @@ static bool run(const Arguments *arguments, Error *error) {
     Export export = {.only = SPLIT_COUNT,
                      .limit = INT64_MAX,
                      .overwrite = arguments_has(arguments, "overwrite"),
-                     .listener = arguments_listener(arguments)};
-    bool written = arguments_picture_folder(arguments, &export.folder, error) &&
+                     .listener = progress_listener(),
+                     .stage = progress_stage()};
+    bool written = arguments_require(arguments, "output", &export.folder, error) &&
                    arguments_split(arguments, &export.only, error) &&
                    arguments_integer(arguments, "limit", 1, INT32_MAX, &export.limit, error) &&
-                   export_open(&export, arguments_operand(arguments), error) &&
-                   run_format(arguments, &export, error);
+                   export_open(&export, arguments->operand, error) && run_format(arguments, &export, error);
     export_close(&export);
     return written;
 }

@@ -1,6 +1,5 @@
 // gen frames: one sample as a numbered series of images.
 #include "generator/cli/picture_options.h"
-#include "generator/cli/progress.h"
 #include "generator/dataset/contents.h"
 #include "generator/pictures/film.h"
 
@@ -33,48 +32,34 @@ static bool read_clip(const Arguments *arguments, const Ensemble *ensemble, Clip
            arguments_slice(arguments, problem->dims, problem->shape, &clip->slice, error);
 }
 
-static bool write_frames(const Arguments *arguments, Ensemble *ensemble, const char *folder,
-                         ImageStyle *style, Progress *progress, Error *error) {
+static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
+    const char *folder = NULL;
+    ImageStyle style;
     Clip clip;
-    HardwareOptions options;
-    if (!read_clip(arguments, ensemble, &clip, error) ||
-        !arguments_hardware_options(arguments, &options, error))
+    if (!arguments_require(arguments, "output", &folder, error) ||
+        !arguments_image_style(arguments, SCALING_FRAME, &style, error) ||
+        !read_clip(arguments, ensemble, &clip, error))
         return false;
     FrameSeries frames = {folder};
     Series series = {ensemble->problem.steps / clip.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
     if (!series_check_paths(&series, error) ||
         !require_inputs_elsewhere(ensemble, folder, OWNED_FRAME, error))
         return false;
-    Listener listener = options.listener = progress_listener(progress);
-    if (!planning_make(ensemble, &options, NULL, &progress->stage, error)) return false;
-    stage_begin(&progress->stage, "solving the frames", 0);
-    frames.film = film_create(ensemble, &options, clip, error);
+    if (!planning_make(ensemble, &hardware, NULL, progress_stage(), error)) return false;
+    stage_begin(progress_stage(), "solving the frames", 0);
+    frames.film = film_create(ensemble, &hardware, clip, error);
     if (!frames.film) return false;
-    const Hardware *hardware = film_hardware(frames.film);
-    listener_tell(listener, NOTICE_INFO, "%s", hardware->description);
-    bool written = series_find_scales(&series, style, listener, error) &&
+    const Hardware *chosen = film_hardware(frames.film);
+    listener_tell(hardware.listener, NOTICE_INFO, "%s", chosen->description);
+    bool written = series_find_scales(&series, &style, NULL, error) &&
                    owned_clear(folder, OWNED_FRAME, error) &&
-                   series_write(&series, style, hardware->threads, listener, error);
+                   series_write(&series, &style, chosen->threads, NULL, error);
     if (written)
-        listener_tell(listener, NOTICE_INFO, "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld",
-                      (long long)series.count, folder, (long long)((series.count - 1) * clip.every),
-                      split_names[clip.split], (long long)clip.index);
+        listener_tell(hardware.listener, NOTICE_INFO,
+                      "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld", (long long)series.count,
+                      folder, (long long)((series.count - 1) * clip.every), split_names[clip.split],
+                      (long long)clip.index);
     film_destroy(frames.film);
-    return written;
-}
-
-static bool run(const Arguments *arguments, Error *error) {
-    const char *folder = NULL;
-    ImageStyle style;
-    if (!arguments_picture_folder(arguments, &folder, error) ||
-        !arguments_image_style(arguments, SCALING_FRAME, &style, error))
-        return false;
-    Progress progress = progress_make(arguments);
-    if (!progress_watch(&progress, error)) return false;
-    Ensemble *ensemble = progress_load_ensemble(&progress, arguments, NULL, error);
-    bool written = ensemble && write_frames(arguments, ensemble, folder, &style, &progress, error);
-    progress_end(&progress);
-    ensemble_free(ensemble);
     return written;
 }
 
@@ -100,5 +85,5 @@ const Command frames_command = {
     .summary = "Write the animation of one sample as PNG images.",
     .shared = TAKES_CONFIG | TAKES_DEVICE,
     .options = options,
-    .run = run,
+    .run_on_config = run,
 };

@@ -1,7 +1,7 @@
 // The default command, which makes a dataset. That runs on a thread of its own, so that the main thread can
-// show progress and always answer a signal.
+// always answer a signal.
 #include "generator/base/owned.h"
-#include "generator/cli/progress.h"
+#include "generator/cli/command.h"
 #include "generator/cli/summary.h"
 #include "kernels/core/threads.h"
 
@@ -63,7 +63,6 @@ static int64_t hint_from_environment(const char *name) {
 typedef struct {
     const Arguments *arguments;
     GenerationOptions options;
-    Progress progress;
     Ensemble *ensemble;
     Generation generation;
     UsageMeter *meter;
@@ -89,7 +88,7 @@ static bool read_options(Supervisor *supervisor, Error *error) {
         .rank = hint_from_environment("SLURM_ARRAY_TASK_ID") + hint_from_environment("SLURM_PROCID"),
         .expected_runs = hint_from_environment("SLURM_ARRAY_TASK_COUNT"),
         .stop = &stop,
-        .stage = &supervisor->progress.stage,
+        .stage = progress_stage(),
         .on_start = on_start,
         .context = supervisor,
     };
@@ -100,7 +99,6 @@ static bool read_options(Supervisor *supervisor, Error *error) {
     const char *report = arguments_text(supervisor->arguments, "report");
     if (report && !*report) return error_set(error, ERROR_USAGE, "--report is empty; name a file");
     options->claim_timeout = (double)timeout;
-    options->hardware.listener = progress_listener(&supervisor->progress);
     return !report || owned_check(report, OWNED_REPORT, error);
 }
 
@@ -115,10 +113,8 @@ static void load_and_generate(void *context, int number) {
     Supervisor *supervisor = context;
     (void)number;
     double began = clock_now();
-    supervisor->progress.stop = &stop;
     supervisor->ensemble =
-        progress_load_ensemble(&supervisor->progress, supervisor->arguments,
-                               arguments_text(supervisor->arguments, "output"), &supervisor->error);
+        arguments_ensemble(supervisor->arguments, (ConfigSource){.stop = &stop}, &supervisor->error);
     supervisor->summary = (Summary){&supervisor->generation, .load_seconds = clock_now() - began};
     bool ok = supervisor->ensemble != NULL;
     if (ok) {
@@ -135,7 +131,7 @@ static void load_and_generate(void *context, int number) {
 // Some thread is stuck, perhaps in a driver or on a file server, so nothing may wait for it: not even exit().
 static _Noreturn void leave_now(Supervisor *supervisor, bool has_begun) {
     if (has_begun) generation_abandon(&supervisor->generation);
-    progress_end(&supervisor->progress);
+    progress_clear();
     (void)fputs("gen: stopped; run the same command again to finish\n", stderr);
     _exit(ERROR_STOPPED);
 }
@@ -151,7 +147,7 @@ static void supervise(Supervisor *supervisor) {
         if (signalled > 0 && clock_now() - signalled > GRACE_SECONDS) leave_now(supervisor, has_begun);
         if (signalled > 0) continue;
         Tally tally = has_begun ? generation_tally(&supervisor->generation) : (Tally){0};
-        progress_update(&supervisor->progress, &tally);
+        progress_set_tally(&tally);
     }
 }
 
@@ -160,7 +156,7 @@ static bool conclude(const Supervisor *supervisor, Error *error) {
     ErrorKind status = supervisor->summary.status;
     if (status != ERROR_NONE) *error = supervisor->error;
     if (!supervisor->has_begun || status == ERROR_USAGE) return false;
-    Listener listener = arguments_listener(supervisor->arguments);
+    Listener listener = progress_listener();
     summary_tell(&supervisor->summary, arguments_has(supervisor->arguments, "verbose"), listener);
     if (status == ERROR_NONE) return !report || summary_save(&supervisor->summary, report, error);
     Error lesser;
@@ -170,21 +166,20 @@ static bool conclude(const Supervisor *supervisor, Error *error) {
 }
 
 static bool generate(const Arguments *arguments, Error *error) {
-    Supervisor supervisor = {arguments, .progress = progress_make(arguments), .monitor = MONITOR_START};
+    Supervisor supervisor = {arguments, .monitor = MONITOR_START};
     if (!read_options(&supervisor, error) || !catch_signals(error)) return false;
     ThreadGroup thread;
     bool started = threads_start(&thread, 1, load_and_generate, &supervisor);
     if (started) supervise(&supervisor);
     threads_join(&thread);
     if (!started) return error_no_memory(error);
-    progress_end(&supervisor.progress);
+    progress_clear();
     bool ok = conclude(&supervisor, error);
     ensemble_free(supervisor.ensemble);
     return ok;
 }
 
 static const Option options[] = {
-    {"output", "DIR", "The dataset's folder, in place of output.directory"},
     {"task", "I/K", "Make only the shards whose number is I modulo K"},
     {"overwrite", NULL, "Replace a different dataset in the folder; a matching one is resumed"},
     {"report", "FILE", "Write the device, kernel and timings as JSON"},
@@ -196,7 +191,7 @@ const Command generate_command = {
     .name = "",
     .usage = "--config FILE [options]",
     .summary = "Generate the dataset, or finish it.",
-    .shared = TAKES_CONFIG | TAKES_DEVICE,
+    .shared = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
     .options = options,
     .run = generate,
 };

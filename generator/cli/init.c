@@ -2,54 +2,38 @@
 #include "generator/base/words.h"
 #include "generator/cli/command.h"
 #include "generator/cli/presets.h"
-#include "generator/config/json.h"
+#include "generator/config/lookup.h"
 
 #include <string.h>
 
-// With the first sentence of its description.
-static bool add_summary(Text *list, const Preset *preset, Error *error) {
-    Text text = {0};
-    text_add(&text, preset->text);
-    cJSON *root = !text.failed || error_no_memory(error) ? json_parse(&text, preset->name, error) : NULL;
-    text_free(&text);
-    if (!root) return false;
-    const char *description = cJSON_GetStringValue(cJSON_GetObjectItem(root, "description"));
-    if (!description) description = "";
-    const char *end = strstr(description, ". ");
-    text_printf(list, "%-20s %.*s\n", preset->name,
-                (int)(end ? (size_t)(end + 1 - description) : strlen(description)), description);
-    cJSON_Delete(root);
-    return true;
-}
-
-static bool list_presets(const Arguments *arguments, Error *error) {
+// A line for each, with the first sentence of its description.
+static bool list_presets(Error *error) {
     Text list = {0};
-    for (const Preset *preset = presets; preset->name; preset++)
-        if (!add_summary(&list, preset, error)) {
-            text_free(&list);
-            return false;
-        }
+    for (const Preset *preset = presets; preset->name; preset++) {
+        cJSON *root = source_parse(&(ConfigSource){preset->name, preset->text, strlen(preset->text)}, error);
+        const char *description =
+            lookup_string(root, "description") ? lookup_string(root, "description") : "";
+        const char *end = strstr(description, ". ");
+        text_printf(&list, "%-20s %.*s\n", preset->name,
+                    (int)(end ? (size_t)(end + 1 - description) : strlen(description)), description);
+        list.failed |= !root;
+        cJSON_Delete(root);
+    }
     if (!print_result(&list, error)) return false;
-    listener_tell(arguments_listener(arguments), NOTICE_INFO,
-                  "`gen init NAME > config.json` saves one of these");
+    listener_tell(progress_listener(), NOTICE_INFO, "`gen init NAME > config.json` saves one of these");
     return true;
-}
-
-static bool report_unknown(const char *name, Error *error) {
-    Text names = {0};
-    for (const Preset *preset = presets; preset->name; preset++)
-        text_printf(&names, "%s%s", names.length ? ", " : "", preset->name);
-    error_write(error, ERROR_USAGE, "unknown preset \"%.80s\"; use one of %s", name, text_get(&names));
-    text_free(&names);
-    return false;
 }
 
 static bool run(const Arguments *arguments, Error *error) {
-    const char *name = arguments_operand(arguments);
-    if (!name) return list_presets(arguments, error);
+    const char *name = arguments->operand;
+    if (!name) return list_presets(error);
     const Preset *preset = presets;
-    while (preset->name && !keyword_equal(preset->name, name)) preset++;
-    if (!preset->name) return report_unknown(name, error);
+    Path names = {0};
+    for (; preset->name && !keyword_equal(preset->name, name); preset++)
+        names = path_printf("%s%s%s", names.text, preset > presets ? ", " : "", preset->name);
+    if (!preset->name)
+        return error_set(error, ERROR_USAGE, "unknown preset \"%.80s\"; use one of %.1500s", name,
+                         names.text);
     Text text = {0};
     text_add(&text, preset->text);
     return print_result(&text, error);

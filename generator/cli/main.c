@@ -1,7 +1,7 @@
 // Finds the command, runs it, and turns its error into a message and an exit status.
 #include "generator/base/hdf5_guard.h"
 #include "generator/base/words.h"
-#include "generator/cli/arguments.h"
+#include "generator/cli/command.h"
 #include "generator/version.h"
 
 #include <signal.h>
@@ -67,7 +67,9 @@ static bool run(int count, char **words, Error *error) {
     Arguments arguments;
     bool ran =
         arguments_parse(&arguments, command, count - skipped, words + skipped, error) &&
-        (arguments_has(&arguments, "help") ? print_help(command, error) : command->run(&arguments, error));
+        progress_start(arguments_has(&arguments, "quiet"), arguments_has(&arguments, "progress"), error) &&
+        (arguments_has(&arguments, "help") ? print_help(command, error) : command_run(&arguments, error));
+    progress_end();
     arguments_free(&arguments);
     return ran;
 }

@@ -6,11 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-bool arguments_picture_folder(const Arguments *arguments, const char **folder, Error *error) {
-    return arguments_require(arguments, "output", folder, error) &&
-           (**folder || error_set(error, ERROR_USAGE, "--output is empty; name a folder"));
-}
-
 static bool parse_limits(const char *text, Scale *scale) {
     char *end = NULL;
     double first = strtod(text, &end);

@@ -14,8 +14,6 @@
 #define OPTION_SLICE {"slice", "AXIS=INDEX", "The plane of a 3D grid, such as y=12 (default: the middle of z)"}
 // clang-format on
 
-// Reads --output, which is required.
-bool arguments_picture_folder(const Arguments *arguments, const char **folder, Error *error);
 // Leaves *rule alone when the option is absent.
 bool arguments_scale(const Arguments *arguments, const char *name, ScaleRule *rule, Error *error);
 // Reads --colormap, --grey, --grey16, --gamma and --scale.

@@ -1,6 +1,6 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
 #include "generator/base/json_writer.h"
-#include "generator/cli/progress.h"
+#include "generator/cli/command.h"
 #include "generator/dataset/space.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/wording.h"
@@ -17,7 +17,6 @@
 #define MOST_TIMED_STEPS 5e4
 
 static const Option options[] = {
-    {"output", "DIR", "The dataset's folder, in place of output.directory"},
     LABEL_SAMPLES_OPTION,
     {"json", NULL, "Print a JSON object"},
     {0},
@@ -64,9 +63,9 @@ static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *e
 }
 
 // What would make the run fail is only a warning here: it may well run on another machine.
-static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Stage *stage, Error *error) {
+static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Error *error) {
     Listener listener = wanted.listener;
-    stage_begin(stage, "timing the solver", 0);
+    stage_begin(progress_stage(), "timing the solver", 0);
     const Layout layout = layout_make(forecast->ensemble, forecast->ensemble->directory);
     forecast->shards = layout.shard_count;
     forecast->bytes = round(space_needed(&layout, layout.shard_count, wanted.samples));
@@ -78,13 +77,12 @@ static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Stage *sta
     return true;
 }
 
-static void add_advice(const Ensemble *ensemble, Text *advice) {
-    const LabelError *label = &ensemble->label_error;
-    if (!label->cause[0]) return;
-    text_printf(advice, "most of the label error is from the %s; %s", label->cause,
-                strcmp(label->cause, "stored type") == 0
-                    ? "use a wider output.dtype, or more output.mantissa_bits"
-                    : "leave solver.scheme out, and gen meets solver.tolerance");
+static Path advice_for(const LabelError *label) {
+    if (!label->cause[0]) return (Path){0};
+    return path_printf("most of the label error is from the %s; %s", label->cause,
+                       strcmp(label->cause, "stored type") == 0
+                           ? "use a wider output.dtype, or more output.mantissa_bits"
+                           : "leave solver.scheme out, and gen meets solver.tolerance");
 }
 
 static void write_json(const Forecast *forecast, const char *advice, Text *text) {
@@ -144,38 +142,22 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
     if (advice[0]) text_printf(text, "advice       %s\n", advice);
 }
 
-static bool run(const Arguments *arguments, Error *error) {
-    HardwareOptions wanted;
-    int label_samples = 0;
-    if (!arguments_hardware_options(arguments, &wanted, error) ||
-        !arguments_label_samples(arguments, &label_samples, error))
+static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
+    PlanOptions how = {hardware.threads, .stage = progress_stage()};
+    Forecast forecast = {ensemble};
+    hardware.samples = ensemble_total_samples(ensemble);
+    if (!arguments_label_samples(arguments, &how.label_samples, error) ||
+        !plan_ensemble(ensemble, how, error) || !make_forecast(&forecast, hardware, error))
         return false;
-    Progress progress = progress_make(arguments);
-    if (!progress_watch(&progress, error)) return false;
-    Ensemble *ensemble =
-        progress_load_ensemble(&progress, arguments, arguments_text(arguments, "output"), error);
-    wanted.listener = progress_listener(&progress);
-    wanted.samples = ensemble ? ensemble_total_samples(ensemble) : 0;
-    Forecast forecast = {.ensemble = ensemble};
-    bool planned =
-        ensemble &&
-        plan_ensemble(ensemble, (PlanOptions){wanted.threads, NULL, &progress.stage, label_samples}, error) &&
-        make_forecast(&forecast, wanted, &progress.stage, error);
-    progress_end(&progress);
-    if (planned) {
-        Text advice = {0}, text = {0};
-        add_advice(ensemble, &advice);
-        (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, text_get(&advice), &text);
-        planned = print_result(&text, error);
-        text_free(&advice);
-    }
-    ensemble_free(ensemble);
-    return planned;
+    Path advice = advice_for(&ensemble->label_error);
+    Text text = {0};
+    (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, advice.text, &text);
+    return print_result(&text, error);
 }
 
 const Command plan_command = {.name = "plan",
                               .usage = "--config FILE [--json]",
                               .summary = "Show a dataset's size, time and label error, and write nothing.",
-                              .shared = TAKES_CONFIG | TAKES_DEVICE,
+                              .shared = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
                               .options = options,
-                              .run = run};
+                              .run_on_config = run};

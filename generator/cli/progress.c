@@ -1,5 +1,7 @@
 #include "generator/cli/progress.h"
 
+#include "generator/base/ticker.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -8,31 +10,39 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-Progress progress_make(const Arguments *arguments) {
-    const char *terminal = getenv("TERM");
-    bool is_steady = arguments_has(arguments, "progress");
-    bool is_bar = !is_steady && !arguments_has(arguments, "quiet") && isatty(STDERR_FILENO) &&
-                  !(terminal && strcmp(terminal, "dumb") == 0);
-    double now = clock_now();
-    return (Progress){arguments_listener(arguments), is_bar,       is_steady,
-                      .monitor = MONITOR_START,      .began = now, .shown = now};
+static struct {
+    bool is_quiet, is_steady, is_bar;
+    Ticker *ticker;
+    Stage stage;
+    Monitor monitor; // guards the rest, and standard error
+    bool is_drawn;
+    double began, shown;
+    Tally tally;
+    double making_since; // 0 until the first tally
+    int64_t made_at_first;
+} progress = {.monitor = MONITOR_START};
+
+// Nothing can be done about a failed write to standard error.
+static void erase(void) {
+    if (progress.is_drawn) (void)fputs("\r\033[K", stderr);
+    progress.is_drawn = false;
 }
 
-static void erase(Progress *progress) {
-    if (progress->is_drawn) (void)fputs("\r\033[K", stderr);
-    progress->is_drawn = false;
+static void print_notice(void *context, NoticeKind kind, const char *message) {
+    (void)context;
+    if (kind == NOTICE_INFO && progress.is_quiet) return;
+    monitor_enter(&progress.monitor);
+    erase();
+    (void)fprintf(stderr, "%s%s\n", kind == NOTICE_WARNING ? "gen: warning: " : "", message);
+    monitor_leave(&progress.monitor);
 }
 
-static void hear(void *context, NoticeKind kind, const char *message) {
-    Progress *progress = context;
-    monitor_enter(&progress->monitor);
-    erase(progress);
-    listener_tell(progress->listener, kind, "%s", message);
-    monitor_leave(&progress->monitor);
+Listener progress_listener(void) {
+    return (Listener){print_notice};
 }
 
-Listener progress_listener(Progress *progress) {
-    return (Listener){hear, progress};
+Stage *progress_stage(void) {
+    return &progress.stage;
 }
 
 static int terminal_columns(void) {
@@ -47,11 +57,11 @@ static void add_bar(Text *line, double part) {
     text_printf(line, "%s%d%% ", width > 0 ? " " : "", (int)(100 * part));
 }
 
-static void add_tally(Text *line, const Progress *progress, const Tally *tally, double seconds) {
+static void add_tally(Text *line, const Tally *tally, double seconds) {
     int64_t made = tally->elsewhere + tally->solved;
     if (made > tally->wanted) made = tally->wanted;
-    double rate = (double)tally->solved / seconds, gained = (double)(made - progress->made_at_first);
-    if (progress->is_bar)
+    double rate = (double)tally->solved / seconds, gained = (double)(made - progress.made_at_first);
+    if (progress.is_bar)
         add_bar(line, (double)made / (double)tally->wanted);
     else
         text_add(line, "making samples: ");
@@ -69,68 +79,68 @@ static void add_tally(Text *line, const Progress *progress, const Tally *tally, 
 }
 
 // The caller holds the monitor.
-static void show_if_due(Progress *progress, const Tally *tally) {
-    double now = clock_now(), seconds = now - progress->began;
-    bool is_making = tally && tally->wanted;
-    if (is_making && progress->making_since == 0) {
-        progress->making_since = now - POLL_SECONDS / 2;
-        progress->made_at_first = tally->elsewhere;
-    }
-    const char *stage = progress->stage.name;
-    int64_t done = progress->stage.done, total = progress->stage.total;
-    double interval = progress->is_bar      ? POLL_SECONDS
-                      : progress->is_steady ? 0.2
-                                            : fmin(5 + seconds / 10, 300);
-    if ((!stage && !is_making) || now - progress->shown < interval) return;
-    progress->shown = now;
+static void show_if_due(void) {
+    double now = clock_now(), seconds = now - progress.began;
+    const char *stage = progress.stage.name;
+    int64_t done = progress.stage.done, total = progress.stage.total;
+    double interval = progress.is_bar ? POLL_SECONDS : progress.is_steady ? 0.2 : fmin(5 + seconds / 10, 300);
+    if ((!stage && !progress.tally.wanted) || now - progress.shown < interval) return;
+    progress.shown = now;
     Text line = {0};
     if (stage) {
         text_add(&line, stage);
         if (total) text_printf(&line, ": %" PRId64 "/%" PRId64 " samples", done, total);
         text_printf(&line, ", %s so far", label_seconds(seconds).text);
     } else {
-        add_tally(&line, progress, tally, now - progress->making_since);
+        add_tally(&line, &progress.tally, now - progress.making_since);
     }
-    if (progress->is_bar) {
+    if (progress.is_bar) {
         text_cut(&line, (size_t)terminal_columns() - 1);
         (void)fprintf(stderr, "\r%s\033[K", text_get(&line));
-        progress->is_drawn = true;
+        progress.is_drawn = true;
     } else {
-        listener_tell(progress->listener, NOTICE_INFO, "progress: %s", text_get(&line));
+        (void)fprintf(stderr, "progress: %s\n", text_get(&line));
     }
     text_free(&line);
 }
 
-void progress_update(Progress *progress, const Tally *tally) {
-    monitor_enter(&progress->monitor);
-    show_if_due(progress, tally);
-    monitor_leave(&progress->monitor);
+static void on_tick(void *context) {
+    (void)context;
+    monitor_enter(&progress.monitor);
+    show_if_due();
+    monitor_leave(&progress.monitor);
 }
 
-static void update_on_tick(void *progress) {
-    progress_update(progress, NULL);
+void progress_set_tally(const Tally *tally) {
+    monitor_enter(&progress.monitor);
+    progress.tally = *tally;
+    if (tally->wanted && progress.making_since == 0) {
+        progress.making_since = clock_now() - POLL_SECONDS / 2;
+        progress.made_at_first = tally->elsewhere;
+    }
+    monitor_leave(&progress.monitor);
 }
 
-bool progress_watch(Progress *progress, Error *error) {
-    progress_update(progress, NULL);
-    progress->ticker = ticker_start(POLL_SECONDS, update_on_tick, progress);
-    return progress->ticker || error_no_memory(error);
+void progress_clear(void) {
+    monitor_enter(&progress.monitor);
+    stage_begin(&progress.stage, NULL, 0);
+    progress.tally.wanted = 0;
+    erase();
+    monitor_leave(&progress.monitor);
 }
 
-void progress_end(Progress *progress) {
-    ticker_stop(progress->ticker);
-    progress->ticker = NULL;
-    monitor_enter(&progress->monitor);
-    erase(progress);
-    monitor_leave(&progress->monitor);
+bool progress_start(bool is_quiet, bool is_steady, Error *error) {
+    const char *terminal = getenv("TERM");
+    progress.is_quiet = is_quiet;
+    progress.is_steady = is_steady;
+    progress.is_bar = !is_steady && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    progress.began = progress.shown = clock_now();
+    if (is_quiet) return true;
+    progress.ticker = ticker_start(POLL_SECONDS, on_tick, NULL);
+    return progress.ticker || error_no_memory(error);
 }
 
-Ensemble *progress_load_ensemble(Progress *progress, const Arguments *arguments, const char *directory,
-                                 Error *error) {
-    ConfigSource source = {
-        .directory = directory, .listener = progress_listener(progress), .stop = progress->stop};
-    stage_begin(&progress->stage, "reading the config and its input files", 0);
-    return arguments_require(arguments, "config", &source.path, error)
-               ? arguments_ensemble_from(arguments, source, error)
-               : NULL;
+void progress_end(void) {
+    ticker_stop(progress.ticker);
+    progress_clear();
 }

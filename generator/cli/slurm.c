@@ -1,6 +1,5 @@
 // gen slurm: an sbatch script for an array in which every task runs the same command.
 #include "generator/base/words.h"
-#include "generator/cli/progress.h"
 #include "generator/cli/slurm_script.h"
 #include "generator/dataset/plan_file.h"
 #include "generator/run/cost.h"
@@ -100,12 +99,7 @@ static bool read_gpus(Script *script, Error *error) {
 static bool read_options(Script *script, Error *error) {
     const Arguments *arguments = script->arguments;
     const char *tasks = NULL;
-    HardwareOptions hardware;
-    if (!arguments_require(arguments, "tasks", &tasks, error) ||
-        !arguments_hardware_options(arguments, &hardware, error))
-        return false;
-    script->device = arguments_text(arguments, "device");
-    script->cpus = hardware.threads ? hardware.threads : 4;
+    if (!arguments_require(arguments, "tasks", &tasks, error)) return false;
     if (script->device && strncasecmp(script->device, "cuda", 4) == 0)
         for (const char *at = script->device; at; at = strchr(at + 1, ',')) script->gpus++;
     if (!arguments_integer(arguments, "tasks", 1, 1000000, &script->tasks, error) ||
@@ -147,7 +141,7 @@ static void warn_of_long_shards(const Script *script, Listener listener) {
 
 // The compute nodes may have what this machine lacks, so only a misspelt device is an error.
 static bool check_and_warn(Script *script, Error *error) {
-    Listener listener = arguments_listener(script->arguments);
+    Listener listener = progress_listener();
     Device devices[MAX_DEVICES];
     if (script->device && !devices_select(script->device, devices, error)) {
         if (error->kind == ERROR_USAGE) return false;
@@ -175,28 +169,16 @@ static bool check_and_warn(Script *script, Error *error) {
 }
 
 // The plan says how long a shard takes. And a tolerance that cannot be met is refused before a job is queued.
-static bool find_plan(Ensemble *ensemble, Stage *stage, Error *error) {
-    return planning_recall(ensemble, error) &&
-           (ensemble->has_plan ||
-            planning_make(ensemble, &(HardwareOptions){.device = "cpu"}, NULL, stage, error));
-}
-
-static bool print_script(const Arguments *arguments, Error *error) {
-    Script script = {arguments};
-    if (!read_options(&script, error)) return false;
-    Progress progress = progress_make(arguments);
-    if (!progress_watch(&progress, error)) return false;
-    Ensemble *ensemble =
-        progress_load_ensemble(&progress, arguments, arguments_text(arguments, "output"), error);
-    bool ok = ensemble && find_plan(ensemble, &progress.stage, error);
-    progress_end(&progress);
-    script.ensemble = ensemble;
+static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
+    Script script = {arguments, ensemble, hardware.device, .cpus = hardware.threads ? hardware.threads : 4};
+    if (!read_options(&script, error) || !planning_recall(ensemble, error) ||
+        !(ensemble->has_plan ||
+          planning_make(ensemble, &(HardwareOptions){.device = "cpu"}, NULL, progress_stage(), error)) ||
+        !check_and_warn(&script, error))
+        return false;
     Text text = {0};
-    ok = ok && check_and_warn(&script, error);
-    if (ok) slurm_script_render(&script, &text);
-    ok = ok && print_result(&text, error);
-    ensemble_free(ensemble);
-    return ok;
+    slurm_script_render(&script, &text);
+    return print_result(&text, error);
 }
 
 static const Option options[] = {
@@ -210,7 +192,6 @@ static const Option options[] = {
     {"cpus", "N", "CPUs for each task (default 4)"},
     {"mem", "SIZE", "Memory for each task, such as 16G"},
     {"sbatch", "--OPTION", "A further sbatch option, such as --qos=high. Repeatable"},
-    {"output", "DIR", "The dataset's folder, in place of output.directory"},
     {"overwrite", NULL, "Let the array replace a different dataset in the folder"},
     {0},
 };
@@ -219,7 +200,7 @@ const Command slurm_command = {
     .name = "slurm",
     .usage = "--config FILE --tasks K [options]",
     .summary = "Print an sbatch script for a job array.",
-    .shared = TAKES_CONFIG | TAKES_DEVICE,
+    .shared = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
     .options = options,
-    .run = print_script,
+    .run_on_config = run,
 };

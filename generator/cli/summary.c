@@ -40,7 +40,8 @@ static Timing timing_of(const Summary *summary) {
     for (Period stage = DRAW; stage <= WRITE; stage++)
         if (timing.seconds[stage] > timing.seconds[timing.limit]) timing.limit = stage;
     if (timing.seconds[WORK] > 0) timing.samples_per_s = (double)tally->solved / timing.seconds[WORK];
-    timing.gcells_per_s = 1e-9 * timing.samples_per_s * cost_cell_updates(&run->ensemble->problem);
+    timing.gcells_per_s = 1e-9 * timing.samples_per_s * cost_cell_updates(&run->ensemble->problem) *
+                          problem_runs(&run->ensemble->problem);
     return timing;
 }
 
@@ -82,7 +83,7 @@ void summary_tell(const Summary *summary, bool is_verbose, Listener listener) {
     text_free(&label_error);
     if (run->is_complete)
         listener_tell(listener, NOTICE_INFO, "%s is complete: %s%s", directory,
-                      counted(layout_total_samples(&run->layout), "sample").text,
+                      counted(samples_total(run->layout.samples), "sample").text,
                       run->hardware.worker_count ? "" : "; nothing to do");
     else
         listener_tell(listener, NOTICE_INFO,

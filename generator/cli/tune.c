@@ -1,5 +1,5 @@
 // gen tune: the config with a tolerance, once a plan is known to meet it.
-#include "generator/cli/progress.h"
+#include "generator/cli/command.h"
 #include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
 
@@ -28,38 +28,26 @@ static bool read_wanted(const Arguments *arguments, double *wanted, Error *error
                      "--label-error %s: give a share above 0 and below 1, such as 0.001 or 0.1%%", text);
 }
 
-static bool tell_plan(const Ensemble *tuned, Listener listener, Error *error) {
-    Text text = {0};
-    word_plan(&text, &tuned->problem);
-    text_add(&text, "; label error: ");
-    label_error_describe(&tuned->label_error, &text);
-    bool told = !text.failed || error_no_memory(error);
-    if (told) listener_tell(listener, NOTICE_INFO, "%s", text_get(&text));
-    text_free(&text);
-    return told;
-}
-
-static bool run(const Arguments *arguments, Error *error) {
+static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
     double wanted = 0;
-    HardwareOptions wishes;
-    Progress progress = progress_make(arguments);
-    PlanOptions how = {.stage = &progress.stage};
+    PlanOptions how = {hardware.threads, .stage = progress_stage()};
     if (!read_wanted(arguments, &wanted, error) ||
-        !arguments_label_samples(arguments, &how.label_samples, error) ||
-        !arguments_hardware_options(arguments, &wishes, error) || !progress_watch(&progress, error))
+        !arguments_label_samples(arguments, &how.label_samples, error))
         return false;
-    how.threads = wishes.threads;
-    Ensemble *typed = progress_load_ensemble(&progress, arguments, NULL, error), *tuned = NULL;
-    Text text = {0};
-    if (typed) ensemble_print_tuned(typed, wanted, &text);
-    if (typed && (!text.failed || error_no_memory(error)))
-        tuned = ensemble_load(&(ConfigSource){"the tuned config", text_get(&text), text.length}, error);
-    bool planned =
-        tuned && plan_ensemble(tuned, how, error) && tell_plan(tuned, progress_listener(&progress), error);
-    progress_end(&progress);
-    planned = planned && print_result(&text, error);
-    text_free(&text);
-    ensemble_free(typed);
+    Text config = {0}, plan = {0};
+    ensemble_print_tuned(ensemble, wanted, &config);
+    ConfigSource source = {"the tuned config", text_get(&config), config.length};
+    Ensemble *tuned = !config.failed || error_no_memory(error) ? ensemble_load(&source, error) : NULL;
+    bool planned = tuned && plan_ensemble(tuned, how, error);
+    if (planned) {
+        word_plan(&plan, &tuned->problem);
+        text_add(&plan, "; label error: ");
+        label_error_describe(&tuned->label_error, &plan);
+        listener_tell(hardware.listener, NOTICE_INFO, "%s", text_get(&plan));
+    }
+    planned = planned && print_result(&config, error);
+    text_free(&config);
+    text_free(&plan);
     ensemble_free(tuned);
     return planned;
 }
@@ -70,4 +58,4 @@ const Command tune_command = {
     .summary = "Print the config with that error as its solver.tolerance, if it can be met.",
     .shared = TAKES_CONFIG,
     .options = options,
-    .run = run};
+    .run_on_config = run};

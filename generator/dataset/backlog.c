@@ -49,7 +49,7 @@ bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
     const Layout *layout = backlog->layout;
     int64_t count = layout->shard_count;
     if (count > MAX_SHARDS)
-        return space_require(layout, space_needed(layout, count, layout_total_samples(layout)),
+        return space_require(layout, space_needed(layout, count, samples_total(layout->samples)),
                              backlog->listener, error) &&
                error_set(error, ERROR_RUN, "%" PRId64 " shards are too many; raise output.samples_per_shard",
                          count);

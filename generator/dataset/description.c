@@ -1,8 +1,9 @@
 #include "generator/dataset/description.h"
 
 #include "generator/base/hdf5_guard.h"
-#include "generator/dataset/scales.h"
+#include "generator/dataset/hdf5_scope.h"
 
+#include <hdf5_hl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,7 +56,7 @@ static Names read_names(Describer *d, const char *object, const char *name, int 
 }
 
 static void read_coordinates(Describer *d, OutputAxis axis) {
-    const char *name = scale_names[SCALE_OUTPUT_AXES + axis];
+    const char *name = axis_names[axis];
     if (!has_array(d, name)) return;
     hid_t array = open_array(d, name);
     Extent extent = extent_of(d, array);
@@ -85,87 +86,70 @@ static void read_attributes(Describer *d) {
     read_coordinates(d, AXIS_TRACE_TIME);
 }
 
-// Completes an output whose axes are known from its array's sizes, and adds it to the layout.
-static void add_output(Describer *d, Output output, hid_t array, Extent extent) {
-    Layout *layout = &d->layout;
-    size_t size = H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(array)));
-    NumberType dtype = size == 2 ? FLOAT16 : size == 4 ? FLOAT32 : FLOAT64;
-    if (!require(d, extent.rank == 1 + output.rank && layout->field_count < MAX_OUTPUTS &&
-                        size == number_type_size(dtype) && (!layout->field_count || dtype == layout->dtype)))
-        return;
-    layout->dtype = dtype;
-    layout->is_compressed = H5Pget_layout(hdf5_keep(&d->scope, H5Dget_create_plist(array))) == H5D_CHUNKED;
-    double bytes = (double)size;
-    output.frames = output.components = 1;
-    for (int a = 0; a < output.rank; a++) {
-        const Coordinates *coordinates = &d->description->axes[output.axes[a]];
-        output.shape[a] = (int)extent.sizes[1 + a];
-        require(d, output.shape[a] == coordinates->count || output.axes[a] == AXIS_COMPONENT ||
-                       output.axes[a] == AXIS_SHOT || output.axes[a] == AXIS_RECEIVER);
-        bytes *= output.shape[a];
-        if (output.axes[a] == AXIS_TIME) output.frames = output.shape[a];
-        if (output.axes[a] == AXIS_COMPONENT) output.components = output.shape[a];
+static herr_t find_axis(hid_t array, unsigned dimension, hid_t scale, void *axis) {
+    (void)array, (void)dimension;
+    char name[32] = {0};
+    if (H5DSget_scale_name(scale, name, sizeof name) < 0) return -1;
+    for (OutputAxis a = 0; a < AXIS_COUNT; a++)
+        if (strcmp(name, axis_names[a]) == 0) return *(OutputAxis *)axis = a, 1;
+    return 0;
+}
+
+// Any array whose first axis is the samples'. Its dimension scales name the other axes.
+static Output read_array(Describer *d, const char *name, const char *path, NumberType dtype) {
+    hid_t array = open_array(d, path);
+    Extent extent = extent_of(d, array);
+    Output output = output_make(name, ROLE_RECORD, dtype);
+    require(d, extent.rank > 1 && !strchr(name, '/') &&
+                   H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(array))) == output.bytes);
+    for (int a = 1; !d->scope.failed && a < extent.rank; a++) {
+        OutputAxis axis = 0;
+        int size = (int)extent.sizes[a];
+        require(d, H5DSiterate_scales(array, (unsigned)a, NULL, find_axis, &axis) > 0);
+        int coordinates = d->description->axes[axis].count;
+        if (require(d, (coordinates ? size == coordinates : axis >= AXIS_COMPONENT) &&
+                           (double)output.bytes * size < MOST_SAMPLE_BYTES))
+            output_add_axis(&output, axis, size);
     }
-    if (!require(d, bytes < MOST_SAMPLE_BYTES && output.components <= MAX_DIMS)) return;
-    output.bytes = (size_t)bytes;
+    require(d, output.components <= MAX_DIMS);
+    return output;
+}
+
+// A state has frames and a condition has none. An output that is not on the grid is the target, unless there
+// are frames.
+static void add_output(Describer *d, const char *group, const char *name) {
+    Layout *layout = &d->layout;
+    if (!require(d, layout->field_count < MAX_OUTPUTS)) return;
+    Path path = path_printf("%s/%s", group, name);
+    Output output = read_array(d, name, path.text, layout->dtype);
+    if (group[0]) output.role = output.time_varying ? ROLE_STATE : ROLE_CONDITION;
+    if (!group[0] && !d->description->axes[AXIS_TIME].count) output.role = ROLE_TARGET;
+    layout->is_compressed =
+        H5Pget_layout(hdf5_keep(&d->scope, H5Dget_create_plist(open_array(d, path.text)))) == H5D_CHUNKED;
     layout->fields[layout->field_count++] = output;
 }
 
-// A field has frames, and a material has none.
-static void add_field(Describer *d, const char *name, bool is_vector) {
-    Output output = {.name = name, .components = is_vector ? d->layout.dims : 1};
-    hid_t array = open_array(d, output_path(&output).text);
-    Extent extent = extent_of(d, array);
-    output.time_varying = extent.rank == 2 + d->layout.dims + is_vector;
-    output.source = output.time_varying ? FROM_FIELD : FROM_MATERIAL;
-    output.role = output.time_varying ? ROLE_STATE : ROLE_CONDITION;
-    if (output.time_varying) output.axes[output.rank++] = AXIS_TIME;
-    for (int a = 0; a < d->layout.dims; a++) output.axes[output.rank++] = AXIS_X + a;
-    if (is_vector) output.axes[output.rank++] = AXIS_COMPONENT;
-    if (require(d, !strchr(name, '/'))) add_output(d, output, array, extent);
-}
-
-static void add_traces(Describer *d) {
-    bool has_shots = has_array(d, "shot_positions");
-    Output traces = {.name = "traces",
-                     .source = FROM_RECEIVERS,
-                     .role = has_shots ? ROLE_TARGET : ROLE_RECORD,
-                     .rank = 3,
-                     .axes = {AXIS_SHOT, AXIS_TRACE_TIME, AXIS_RECEIVER}};
-    hid_t array = open_array(d, output_path(&traces).text);
-    Extent extent = extent_of(d, array);
-    add_output(d, traces, array, extent);
-    d->layout.shots = has_shots ? (int)extent.sizes[1] : 0;
-    d->layout.receivers = (int)extent.sizes[3];
-    d->layout.receivers_follow_shots = extent_of(d, open_array(d, "receiver_positions")).rank == 4;
-}
-
-// The input's channels are the states' components, and then the conditions'.
-static void add_channels(Describer *d, Role role) {
-    Layout *layout = &d->layout;
-    const Names *names = &d->description->channels;
-    for (int f = 0; f < layout->field_count; f++)
-        for (int c = 0; layout->fields[f].role == role && c < layout->fields[f].components; c++) {
-            if (!require(d, layout->input_count < names->count)) return;
-            layout->channels[layout->input_count] = (Channel){names->of[layout->input_count], f, c};
-            layout->input_count++;
-        }
-}
-
 static void read_arrays(Describer *d) {
-    const Description *description = d->description;
+    static const char *const positions[MAX_POSITIONS] = {"shot_positions", "receiver_positions"};
+    Description *description = d->description;
     Layout *layout = &d->layout;
+    size_t size = H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(open_array(d, "input"))));
+    layout->dtype = size == 2 ? FLOAT16 : size == 4 ? FLOAT32 : FLOAT64;
     layout->dims = description->axes[AXIS_X + 2].count ? 3 : 2;
     for (int a = 0; a < layout->dims; a++) layout->shape[a] = description->axes[AXIS_X + a].count;
     for (int order = 0; order < COUNT_OF(description->fields); order++)
-        for (int f = 0; !d->scope.failed && f < description->fields[order].count; f++)
-            add_field(d, description->fields[order].of[f], order == 1);
-    if (has_array(d, "traces")) add_traces(d);
-    add_channels(d, ROLE_STATE);
-    layout->target_count = layout->input_count;
-    add_channels(d, ROLE_CONDITION);
-    if (require(d, layout->input_count > 0 && layout->input_count == description->channels.count))
-        layout_add_trace_channel(layout);
+        for (int f = 0; f < description->fields[order].count; f++)
+            add_output(d, order ? "/t1_fields" : "/t0_fields", description->fields[order].of[f]);
+    if (has_array(d, "traces")) add_output(d, "", "traces");
+    for (int p = 0; p < MAX_POSITIONS; p++)
+        if (has_array(d, positions[p]))
+            description->positions[p] = read_array(d, positions[p], positions[p], FLOAT64);
+    int channels = 0;
+    for (int f = 0; f < layout->field_count; f++)
+        if (output_is_on_grid(&layout->fields[f])) channels += layout->fields[f].components;
+    if (!require(d, channels > 0 && channels == description->channels.count)) return;
+    layout_list_channels(layout);
+    for (int c = 0; c < channels; c++) layout->channels[c].name = description->channels.of[c];
 }
 
 bool description_read(Layout *layout, Shard shard, Description *description, Error *error) {

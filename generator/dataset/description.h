@@ -4,6 +4,8 @@
 
 #include "generator/dataset/layout.h"
 
+enum { MAX_POSITIONS = 2 };
+
 typedef struct {
     char **of;
     int count;
@@ -19,8 +21,9 @@ typedef struct {
     int revision;
     Names version; // one
     Names families, scalars;
-    Names fields[2], channels;    // of /t0_fields and /t1_fields; of /input. The layout points to these.
-    Coordinates axes[AXIS_COUNT]; // for time, space and the traces' time
+    Names fields[2], channels;       // of /t0_fields and /t1_fields; of /input. The layout points to these.
+    Coordinates axes[AXIS_COUNT];    // for time, space and the traces' time
+    Output positions[MAX_POSITIONS]; // of shots and receivers, in float64; one that is absent has no name
 } Description;
 
 // Also gives the layout its arrays and channels. HDF5 may crash or hang unless the shard matches its seal.

@@ -43,7 +43,8 @@ static bool compare(const Layout *layout, const PlanFile *plan, const Text *conf
 static bool open_checked(const Layout *layout, Sameness sameness, OpenFolder *folder, Error *error) {
     Text config = {0};
     PlanFile plan;
-    bool ok = disk_open_folder(layout->directory, folder) && disk_read_in(*folder, CONFIG_FILE, &config);
+    bool ok =
+        disk_open_folder(layout->directory, folder) && disk_read_in(*folder, CONFIG_FILE, INT_MAX, &config);
     if (ok)
         ok = plan_file_read_in(*folder, &plan, error) && compare(layout, &plan, &config, sameness, error);
     else if (disk_is_gone(errno) || errno == ENOTDIR)
@@ -67,7 +68,7 @@ bool identity_check(const Layout *layout, Sameness sameness, Error *error) {
 // A file that is not JSON and lacks its closing brace was cut short, and holds no edit.
 bool record_keep_edits(OpenFolder folder, const char *name, Listener listener, Error *error) {
     Text text = {0};
-    bool is_read = disk_read_in(folder, name, &text) && !text.failed;
+    bool is_read = disk_read_in(folder, name, INT_MAX, &text) && text.length && !text.failed;
     cJSON *root = cJSON_Parse(text_get(&text));
     bool is_cut = is_read && !root && !strstr(text_get(&text), "\n}");
     cJSON_Delete(root);

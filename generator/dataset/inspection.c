@@ -117,7 +117,7 @@ static void diagnose(const Layout *layout, Shard shard, Finding *finding) {
 
 bool inspection_run(Inspection *inspection, const Layout *layout, int threads, Stage *stage, Error *error) {
     const double memory_for_samples = 2e9;
-    size_t shards = (size_t)layout->shard_count, samples = (size_t)layout_total_samples(layout);
+    size_t shards = (size_t)layout->shard_count, samples = (size_t)samples_total(layout->samples);
     *inspection = (Inspection){layout, calloc(shards, sizeof(Finding)), calloc(shards, sizeof(Seal)),
                                .keys = calloc(samples, sizeof(SampleKey))};
     if (!inspection->findings || !inspection->seals || !inspection->keys) return error_no_memory(error);

@@ -8,9 +8,8 @@
 
 #define SHARD_NAME "%s_%05" PRId64 ".h5"
 
-int format_version(const Problem *problem) {
-    return problem->receivers ? 2 : 1;
-}
+const char *const axis_names[AXIS_COUNT] = {"time",      "x",    "y",          "z",
+                                            "component", "shot", "trace_time", "receiver"};
 
 Layout layout_make(const Ensemble *ensemble, const char *directory) {
     const Problem *problem = &ensemble->problem;
@@ -21,16 +20,11 @@ Layout layout_make(const Ensemble *ensemble, const char *directory) {
                      .samples_per_shard = ensemble->samples_per_shard,
                      .dtype = problem->dtype,
                      .is_compressed = ensemble->compression != COMPRESSION_NONE,
-                     .dims = problem->dims,
-                     .shots = problem->shots,
-                     .receivers = problem->receivers,
-                     .receivers_follow_shots = ensemble->receivers.follow_shots};
+                     .dims = problem->dims};
     memcpy(layout.samples, ensemble->samples, sizeof layout.samples);
     memcpy(layout.shape, problem->stored_shape, sizeof layout.shape);
     layout.field_count = output_list(problem, layout.fields);
-    layout.target_count = output_channels(problem, false, layout.channels);
-    layout.input_count = output_channels(problem, true, layout.channels);
-    layout_add_trace_channel(&layout);
+    layout_list_channels(&layout);
     layout_number_shards(&layout);
     return layout;
 }
@@ -42,15 +36,33 @@ void layout_number_shards(Layout *layout) {
     layout->shard_count = layout->starts[SPLIT_COUNT];
 }
 
-void layout_add_trace_channel(Layout *layout) {
-    int last = layout->field_count - 1;
+void layout_list_channels(Layout *layout) {
+    layout->target_count = channels_of_outputs(layout->fields, layout->field_count, false, layout->channels);
+    layout->input_count = channels_of_outputs(layout->fields, layout->field_count, true, layout->channels);
     layout->channel_count = layout->input_count;
-    if (layout->receivers)
-        layout->channels[layout->channel_count++] = (Channel){layout->fields[last].name, last};
+    for (int f = 0; f < layout->field_count; f++)
+        if (!output_is_on_grid(&layout->fields[f]))
+            layout->channels[layout->channel_count++] = (Channel){layout->fields[f].name, f};
 }
 
-int64_t layout_total_samples(const Layout *layout) {
-    return layout->samples[SPLIT_TRAIN] + layout->samples[SPLIT_VALID] + layout->samples[SPLIT_TEST];
+int layout_format_version(const Layout *layout) {
+    return layout->channel_count > layout->input_count ? 2 : 1;
+}
+
+const Output *layout_target(const Layout *layout) {
+    for (int f = 0; f < layout->field_count; f++)
+        if (layout->fields[f].role == ROLE_TARGET) return &layout->fields[f];
+    return NULL;
+}
+
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
+}
+
+Split samples_locate(const int64_t samples[SPLIT_COUNT], int64_t *index) {
+    Split split = SPLIT_TRAIN;
+    while (split + 1 < SPLIT_COUNT && *index >= samples[split]) *index -= samples[split++];
+    return split;
 }
 
 double layout_sample_bytes(const Layout *layout) {
@@ -148,8 +160,12 @@ cJSON *layout_read_json(const char *directory, const char *name) {
     return root;
 }
 
+bool output_is_on_grid(const Output *output) {
+    return output->role == ROLE_STATE || output->role == ROLE_CONDITION;
+}
+
 // The Well groups fields by their tensor order.
 Path output_path(const Output *output) {
-    if (output->source == FROM_RECEIVERS) return path_printf("/%s", output->name);
+    if (!output_is_on_grid(output)) return path_printf("/%s", output->name);
     return path_printf("/t%d_fields/%s", output->components > 1, output->name);
 }

@@ -24,10 +24,9 @@ typedef struct {
     NumberType dtype;
     bool is_compressed;
     int dims, shape[MAX_DIMS]; // as stored
-    int shots, receivers;
-    bool receivers_follow_shots; // so that /receiver_positions has an axis of shots
     Output fields[MAX_OUTPUTS];
-    Channel channels[MAX_CHANNELS]; // the input's, of which the target's are the first; then the traces
+    // The input's, of which the target's are the first; then one for each output that is not on the grid.
+    Channel channels[MAX_CHANNELS];
     int field_count, channel_count, input_count, target_count;
     // Shards have positions from 0 to shard_count - 1: train's, then valid's, then test's.
     int64_t starts[SPLIT_COUNT + 1];
@@ -40,15 +39,22 @@ typedef struct {
     int64_t first, count;
 } Shard;
 
-// 2 with traces, which older readers would pass over or misread; else 1.
-int format_version(const Problem *problem);
+extern const char *const axis_names[AXIS_COUNT];
 
 Layout layout_make(const Ensemble *ensemble, const char *directory);
-// The last steps of making one: once it has its counts, and once it has its arrays and input channels.
+// The steps of making one: once it has its counts, and once it has its outputs.
 void layout_number_shards(Layout *layout);
-void layout_add_trace_channel(Layout *layout);
+void layout_list_channels(Layout *layout);
 
-int64_t layout_total_samples(const Layout *layout);
+// 2 with outputs that are not on the grid, which older readers would pass over or misread; else 1.
+int layout_format_version(const Layout *layout);
+// The output that is the target, such as shots' traces; NULL if the target is the last frame.
+const Output *layout_target(const Layout *layout);
+
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
+// Turns a sample's number among those of all splits into its split, and its index there.
+Split samples_locate(const int64_t samples[SPLIT_COUNT], int64_t *index);
+
 double layout_sample_bytes(const Layout *layout);
 Shard layout_shard(const Layout *layout, int64_t position);
 // Past the end of the split, its count is 0.
@@ -78,6 +84,7 @@ bool layout_read_samples(const struct cJSON *root, int64_t samples[SPLIT_COUNT])
 // A file of the folder, or NULL if it cannot be read or is not JSON. Free it with cJSON_Delete.
 struct cJSON *layout_read_json(const char *directory, const char *name);
 
+bool output_is_on_grid(const Output *output);
 Path output_path(const Output *output); // within a shard
 
 #endif

@@ -2,17 +2,17 @@
 
 #include "generator/base/json_writer.h"
 #include "generator/config/lookup.h"
-#include "generator/dataset/scales.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/version.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count, int of_field) {
+static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count,
+                           const Output *only) {
     json_begin_list(json, key, JSON_INLINE);
     for (int c = 0; c < count; c++)
-        if (of_field < 0 || layout->channels[c].field == of_field)
+        if (!only || &layout->fields[layout->channels[c].field] == only)
             json_write_string(json, NULL, layout->channels[c].name);
     json_end(json);
 }
@@ -21,16 +21,15 @@ static void write_outputs(JsonWriter *json, const Layout *layout) {
     json_begin_list(json, "outputs", JSON_INDENTED);
     for (int f = 0; f < layout->field_count; f++) {
         const Output *output = &layout->fields[f];
-        Axes axes = scales_of_output(output);
         json_begin_object(json, NULL, JSON_INLINE);
         json_write_string(json, "name", output->name);
         json_write_string(json, "path", output_path(output).text);
         json_write_string(json, "role", role_names[output->role]);
         json_begin_list(json, "axes", JSON_INLINE);
-        for (int a = 1; a < axes.rank; a++) json_write_string(json, NULL, scale_names[axes.kinds[a]]);
+        for (int a = 0; a < output->rank; a++) json_write_string(json, NULL, axis_names[output->axes[a]]);
         json_end(json);
         json_write_ints(json, "shape", output->shape, output->rank);
-        write_channels(json, "channels", layout, layout->channel_count, f);
+        write_channels(json, "channels", layout, layout->channel_count, output);
         json_end(json);
     }
     json_end(json);
@@ -41,11 +40,10 @@ static void write_names(JsonWriter *json, const Layout *layout) {
     for (int f = 0; f < layout->field_count; f++) json_write_string(json, NULL, layout->fields[f].name);
     json_end(json);
     write_outputs(json, layout);
-    write_channels(json, "input_channels", layout, layout->input_count, -1);
-    if (layout->ensemble->problem.shots)
-        write_channels(json, "target_channels", layout, layout->channel_count, layout->field_count - 1);
-    else
-        write_channels(json, "target_channels", layout, layout->target_count, -1);
+    write_channels(json, "input_channels", layout, layout->input_count, NULL);
+    const Output *target = layout_target(layout);
+    write_channels(json, "target_channels", layout, target ? layout->channel_count : layout->target_count,
+                   target);
     json_begin_list(json, "families", JSON_INLINE);
     for (int f = 0; f < layout->ensemble->family_count; f++)
         json_write_string(json, NULL, layout->ensemble->families[f].name);
@@ -88,7 +86,7 @@ void manifest_render(const Layout *layout, const Seal *seals, const char *const 
     for (int64_t position = 0; position < layout->shard_count; position++) bytes += seals[position].bytes;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
-    json_write_integer(&json, "format_version", format_version(&ensemble->problem));
+    json_write_integer(&json, "format_version", layout_format_version(layout));
     json_write_string(&json, "generator_version", WAVEGEN_VERSION);
     json_write_integer(&json, "revision", NUMERICS_REVISION);
     json_write_string(&json, "name", ensemble->name);

@@ -7,7 +7,6 @@
 #include "generator/version.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MOST_BYTES = 1 << 16 };
 
@@ -55,13 +54,10 @@ static bool fail_unless_absent(const char *directory, PlanFile *file, Error *err
 
 bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error) {
     *file = (PlanFile){PLAN_DAMAGED};
-    struct stat status;
-    if (fstatat(folder.descriptor, PLAN_FILE, &status, 0) == 0 &&
-        (!S_ISREG(status.st_mode) || status.st_size > MOST_BYTES))
-        return true;
     Text text = {0};
-    bool ok = disk_read_in(folder, PLAN_FILE, &text) ? !text.failed || error_no_memory(error)
-                                                     : fail_unless_absent(folder.path, file, error);
+    bool ok = disk_read_in(folder, PLAN_FILE, MOST_BYTES, &text)
+                  ? !text.failed || error_no_memory(error)
+                  : fail_unless_absent(folder.path, file, error);
     cJSON *root = ok && text.length ? cJSON_Parse(text_get(&text)) : NULL;
     if (root) ok = parse(root, file, error);
     cJSON_Delete(root);

@@ -2,11 +2,26 @@
 
 #include "generator/dataset/chunks.h"
 #include "generator/dataset/moments.h"
-#include "generator/dataset/scales.h"
 #include "generator/ensemble/sample.h"
 #include "generator/version.h"
 
+#include <hdf5_hl.h>
 #include <stdlib.h>
+
+// HDF5's dimension scales, which netCDF takes for its dimensions: one for each OutputAxis, and these.
+enum {
+    SCALE_SAMPLE = AXIS_COUNT,
+    SCALE_INPUT_CHANNEL,
+    SCALE_TARGET_CHANNEL,
+    SCALE_MOMENT,
+    SCALE_MOMENT_ROW,
+    SCALE_COUNT
+};
+
+typedef struct {
+    int rank;
+    int scales[MAX_RANK];
+} Axes;
 
 typedef struct {
     Hdf5Scope *scope;
@@ -15,7 +30,8 @@ typedef struct {
     const Problem *problem;
     Shard shard;
     Error *error;
-    Scales scales;
+    hid_t scales[SCALE_COUNT];
+    hsize_t sizes[SCALE_COUNT];
     Offsets offsets;
 } Builder;
 
@@ -25,11 +41,27 @@ static void *allocate(Hdf5Scope *scope, int64_t count, size_t size) {
     return memory;
 }
 
+static Axes axes_of(const Output *output) {
+    Axes axes = {1, {SCALE_SAMPLE}};
+    for (int a = 0; a < output->rank; a++) axes.scales[axes.rank++] = (int)output->axes[a];
+    return axes;
+}
+
+static Extent extent_of(const Builder *b, Axes axes) {
+    Extent extent = {.rank = axes.rank};
+    for (int axis = 0; axis < axes.rank; axis++) extent.sizes[axis] = b->sizes[axes.scales[axis]];
+    return extent;
+}
+
+static hid_t attach_scales(Builder *b, hid_t array, Axes axes) {
+    for (int axis = 0; !b->scope->failed && axis < axes.rank; axis++)
+        hdf5_check(b->scope, H5DSattach_scale(array, b->scales[axes.scales[axis]], (unsigned)axis));
+    return array;
+}
+
 static hid_t add_array(Builder *b, hid_t parent, const char *name, hid_t type, Axes axes,
                        const void *values) {
-    hid_t array = hdf5_array(b->scope, parent, name, type, scales_extent(&b->scales, axes), values);
-    scales_attach(&b->scales, b->scope, array, axes);
-    return array;
+    return attach_scales(b, hdf5_array(b->scope, parent, name, type, extent_of(b, axes), values), axes);
 }
 
 static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) {
@@ -48,7 +80,7 @@ static void add_seal(Builder *b) {
 
 static void add_root_attributes(Builder *b) {
     const Ensemble *ensemble = b->layout->ensemble;
-    hdf5_set_integer(b->scope, b->file, "format_version", format_version(b->problem));
+    hdf5_set_integer(b->scope, b->file, "format_version", layout_format_version(b->layout));
     hdf5_set_text(b->scope, b->file, "generator_version", WAVEGEN_VERSION);
     hdf5_set_integer(b->scope, b->file, "revision", NUMERICS_REVISION);
     hdf5_set_text(b->scope, b->file, "config", ensemble->shard_config_json);
@@ -65,49 +97,67 @@ static void add_root_attributes(Builder *b) {
     hdf5_set_texts(b->scope, b->file, "simulation_parameters", NULL, 0);
 }
 
-// Time or a spatial axis: once as a scale, and once where The Well looks for it.
-static void add_coordinate(Builder *b, hid_t dimensions, ScaleKind kind) {
-    int axis = (int)kind - SCALE_X,
-        size = kind == SCALE_TIME ? b->problem->frames : b->problem->stored_shape[axis];
-    double *values = allocate(b->scope, size, sizeof *values);
-    for (int i = 0; values && i < size; i++)
-        values[i] = kind == SCALE_TIME ? problem_frame_time(b->problem, i)
-                                       : problem_stored_coordinate(b->problem, axis, i);
-    scales_add(&b->scales, b->scope, b->file, kind, H5T_IEEE_F64LE, (hsize_t)size, values);
-    hid_t copy = add_array(b, dimensions, scale_names[kind], H5T_IEEE_F64LE, (Axes){1, {kind}}, values);
-    set_varying(b, copy, false, kind == SCALE_TIME);
-    free(values);
+static void add_scale(Builder *b, int scale, hid_t type, int64_t size, const void *values) {
+    static const char *const names[] = {"sample", "input_channel", "target_channel", "moment", "moment_row"};
+    const char *name = scale < AXIS_COUNT ? axis_names[scale] : names[scale - AXIS_COUNT];
+    b->sizes[scale] = (hsize_t)size;
+    b->scales[scale] = hdf5_array(b->scope, b->file, name, type, (Extent){1, {(hsize_t)size}}, values);
+    hdf5_check(b->scope, H5DSset_scale(b->scales[scale], name));
 }
 
-static void add_numbering(Builder *b, ScaleKind kind, int size) {
+static void add_numbering(Builder *b, int scale, int size) {
     int32_t *numbers = allocate(b->scope, size, sizeof *numbers);
     for (int i = 0; numbers && i < size; i++) numbers[i] = i;
-    scales_add(&b->scales, b->scope, b->file, kind, H5T_STD_I32LE, (hsize_t)size, numbers);
+    if (size) add_scale(b, scale, H5T_STD_I32LE, size, numbers);
     free(numbers);
 }
 
-static void add_dimensions(Builder *b) {
-    int64_t *samples = allocate(b->scope, b->shard.count, sizeof *samples);
-    for (int64_t row = 0; samples && row < b->shard.count; row++) samples[row] = b->shard.first + row;
-    scales_add(&b->scales, b->scope, b->file, SCALE_SAMPLE, H5T_STD_I64LE, (hsize_t)b->shard.count, samples);
-    free(samples);
-
-    hid_t dimensions = hdf5_group(b->scope, b->file, "dimensions");
-    hdf5_set_texts(b->scope, dimensions, "spatial_dims", scale_names + SCALE_X, b->problem->dims);
-    if (!b->problem->shots) add_coordinate(b, dimensions, SCALE_TIME);
-    for (int axis = 0; axis < b->problem->dims; axis++) add_coordinate(b, dimensions, SCALE_X + axis);
-
-    add_numbering(b, SCALE_INPUT_CHANNEL, b->layout->input_count);
-    if (!b->problem->shots) add_numbering(b, SCALE_TARGET_CHANNEL, b->layout->target_count);
-    add_numbering(b, SCALE_COMPONENT, b->problem->dims);
-    add_numbering(b, SCALE_MOMENT, MOMENT_COLUMNS);
+// The Well looks for the frames' times and the cells' centres in /dimensions, so those get a copy there.
+static void add_coordinates(Builder *b, hid_t dimensions, OutputAxis axis, int size) {
+    double *values = allocate(b->scope, size, sizeof *values);
+    for (int i = 0; values && i < size; i++)
+        values[i] = axis == AXIS_TIME         ? problem_frame_time(b->problem, i)
+                    : axis == AXIS_TRACE_TIME ? problem_trace_time(b->problem, i)
+                                              : problem_stored_coordinate(b->problem, (int)axis - AXIS_X, i);
+    add_scale(b, axis, H5T_IEEE_F64LE, size, values);
+    if (axis < AXIS_COMPONENT)
+        set_varying(b, add_array(b, dimensions, axis_names[axis], H5T_IEEE_F64LE, (Axes){1, {axis}}, values),
+                    false, axis == AXIS_TIME);
+    free(values);
 }
 
-static void add_positions(Builder *b, const char *name, ScaleKind kind, const Positions *positions) {
-    Axes axes = positions->follow_shots ? (Axes){4, {SCALE_SAMPLE, SCALE_SHOT, kind, SCALE_COMPONENT}}
-                                        : (Axes){3, {SCALE_SAMPLE, kind, SCALE_COMPONENT}};
-    int64_t each =
-        (int64_t)(positions->follow_shots ? b->problem->shots : 1) * positions->count * b->problem->dims;
+static void add_dimensions(Builder *b) {
+    const Layout *layout = b->layout;
+    int64_t *samples = allocate(b->scope, b->shard.count, sizeof *samples);
+    for (int64_t row = 0; samples && row < b->shard.count; row++) samples[row] = b->shard.first + row;
+    add_scale(b, SCALE_SAMPLE, H5T_STD_I64LE, b->shard.count, samples);
+    free(samples);
+    add_numbering(b, SCALE_INPUT_CHANNEL, layout->input_count);
+    add_numbering(b, SCALE_TARGET_CHANNEL, layout->target_count);
+    add_numbering(b, AXIS_COMPONENT, layout->dims);
+    add_numbering(b, SCALE_MOMENT, MOMENT_COLUMNS);
+    if (layout->channel_count > layout->input_count)
+        add_numbering(b, SCALE_MOMENT_ROW, layout->channel_count);
+
+    hid_t dimensions = hdf5_group(b->scope, b->file, "dimensions");
+    hdf5_set_texts(b->scope, dimensions, "spatial_dims", axis_names + AXIS_X, layout->dims);
+    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++)
+        for (int a = 0; a < output->rank; a++) {
+            OutputAxis axis = output->axes[a];
+            if (b->sizes[axis]) continue;
+            if (axis < AXIS_COMPONENT || axis == AXIS_TRACE_TIME)
+                add_coordinates(b, dimensions, axis, output->shape[a]);
+            else
+                add_numbering(b, axis, output->shape[a]);
+        }
+}
+
+static void add_positions(Builder *b, const char *name, OutputAxis axis, const Positions *positions) {
+    if (!positions->count) return;
+    Axes axes = positions->follow_shots ? (Axes){4, {SCALE_SAMPLE, AXIS_SHOT, axis, AXIS_COMPONENT}}
+                                        : (Axes){3, {SCALE_SAMPLE, axis, AXIS_COMPONENT}};
+    int64_t each = 1;
+    for (int a = 1; a < axes.rank; a++) each *= (int64_t)b->sizes[axes.scales[a]];
     double *values = allocate(b->scope, b->shard.count * each, sizeof *values);
     for (int64_t row = 0; values && !b->scope->failed && row < b->shard.count; row++)
         b->scope->failed = !sample_positions(b->layout->ensemble, b->shard.split, b->shard.first + row,
@@ -116,24 +166,9 @@ static void add_positions(Builder *b, const char *name, ScaleKind kind, const Po
     free(values);
 }
 
-// The axes of the traces, and where they were recorded.
-static void add_survey(Builder *b) {
-    const Ensemble *ensemble = b->layout->ensemble;
-    int rows = problem_trace_rows(b->problem);
-    double *times = allocate(b->scope, rows, sizeof *times);
-    for (int row = 0; times && row < rows; row++) times[row] = problem_trace_time(b->problem, row);
-    scales_add(&b->scales, b->scope, b->file, SCALE_TRACE_TIME, H5T_IEEE_F64LE, (hsize_t)rows, times);
-    free(times);
-    add_numbering(b, SCALE_SHOT, problem_runs(b->problem));
-    add_numbering(b, SCALE_RECEIVER, b->problem->receivers);
-    add_numbering(b, SCALE_MOMENT_ROW, b->layout->channel_count);
-    if (b->problem->shots) add_positions(b, "shot_positions", SCALE_SHOT, &ensemble->shots);
-    add_positions(b, "receiver_positions", SCALE_RECEIVER, &ensemble->receivers);
-}
-
 // Covers the ends of the axis that have this kind of side.
 static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
-    const char *axis_name = scale_names[SCALE_X + axis];
+    const char *axis_name = axis_names[AXIS_X + axis];
     hid_t group = hdf5_group(b->scope, boundaries, path_printf("%s_%s", axis_name, side_names[side]).text);
     hdf5_set_text(b->scope, group, "bc_type",
                   side == SIDE_PERIODIC ? "PERIODIC"
@@ -148,7 +183,7 @@ static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
     int8_t *mask = allocate(b->scope, size, sizeof *mask);
     if (mask && b->problem->sides[axis][0] == side) mask[0] = 1;
     if (mask && b->problem->sides[axis][1] == side) mask[size - 1] = 1;
-    add_array(b, group, "mask", hdf5_flag_type(b->scope), (Axes){1, {SCALE_X + axis}}, mask);
+    add_array(b, group, "mask", hdf5_flag_type(b->scope), (Axes){1, {AXIS_X + axis}}, mask);
     free(mask);
 }
 
@@ -201,45 +236,44 @@ static void add_records(Builder *b) {
     free((void *)names);
 
     hid_t parameters = hdf5_array_with(b->scope, b->file, "parameters", hdf5_text_type(b->scope),
-                                       scales_extent(&b->scales, samples), hdf5_array_properties(b->scope));
-    scales_attach(&b->scales, b->scope, parameters, samples);
+                                       extent_of(b, samples), hdf5_array_properties(b->scope));
+    attach_scales(b, parameters, samples);
     b->offsets.checksums =
         hdf5_offset(b->scope, add_array(b, b->file, "checksum", H5T_STD_U32LE, samples, NULL));
     hid_t moments = add_array(
         b, b->file, "moments", H5T_IEEE_F64LE,
-        (Axes){2, {b->problem->receivers ? SCALE_MOMENT_ROW : SCALE_INPUT_CHANNEL, SCALE_MOMENT}}, NULL);
+        (Axes){2, {b->sizes[SCALE_MOMENT_ROW] ? SCALE_MOMENT_ROW : SCALE_INPUT_CHANNEL, SCALE_MOMENT}}, NULL);
     hdf5_set_texts(b->scope, moments, "columns", columns, MOMENT_COLUMNS);
     b->offsets.moments = hdf5_offset(b->scope, moments);
 }
 
-static Axes channel_axes(const Problem *problem, ScaleKind channels) {
+static Axes channel_axes(const Problem *problem, int channels) {
     Axes axes = {2, {SCALE_SAMPLE, channels}};
-    for (int axis = 0; axis < problem->dims; axis++) axes.kinds[axes.rank++] = SCALE_X + axis;
+    for (int axis = 0; axis < problem->dims; axis++) axes.scales[axes.rank++] = AXIS_X + axis;
     return axes;
 }
 
 static hid_t add_compressed(Builder *b, const Output *field, Axes axes) {
-    Extent extent = scales_extent(&b->scales, axes), chunk = extent;
+    Extent extent = extent_of(b, axes), chunk = extent;
     chunk.sizes[0] = chunk.sizes[1] = 1;
     chunk.sizes[field->time_varying ? 2 : 1] = (hsize_t)chunking_of(b->problem->dtype, field).rows;
     hid_t properties = hdf5_array_properties(b->scope);
     hdf5_check(b->scope, H5Pset_chunk(properties, chunk.rank, chunk.sizes));
     hdf5_check(b->scope, H5Pset_shuffle(properties));
     hdf5_check(b->scope, H5Pset_deflate(properties, DEFLATE_LEVEL));
-    hid_t array = hdf5_array_with(b->scope, b->file, output_path(field).text, b->dtype, extent, properties);
-    scales_attach(&b->scales, b->scope, array, axes);
-    return array;
+    return attach_scales(
+        b, hdf5_array_with(b->scope, b->file, output_path(field).text, b->dtype, extent, properties), axes);
 }
 
 static void add_field(Builder *b, int f) {
     static const int8_t everywhere[MAX_DIMS] = {1, 1, 1};
     const Output *field = &b->layout->fields[f];
-    Axes axes = scales_of_output(field);
+    Axes axes = axes_of(field);
     bool plain = !b->layout->is_compressed;
     hid_t array = plain ? add_array(b, b->file, output_path(field).text, b->dtype, axes, NULL)
                         : add_compressed(b, field, axes);
     if (plain) b->offsets.fields[f] = hdf5_offset(b->scope, array);
-    if (field->source == FROM_RECEIVERS) return;
+    if (!output_is_on_grid(field)) return;
     set_varying(b, array, true, field->time_varying);
     hdf5_set(b->scope, array, "dim_varying", hdf5_flag_type(b->scope),
              (Extent){1, {(hsize_t)b->problem->dims}}, everywhere);
@@ -251,8 +285,7 @@ static void add_fields(Builder *b) {
         const char *names[MAX_OUTPUTS];
         int count = 0;
         for (int f = 0; f < b->layout->field_count; f++)
-            if (b->layout->fields[f].source != FROM_RECEIVERS &&
-                (b->layout->fields[f].components > 1) == order)
+            if (output_is_on_grid(&b->layout->fields[f]) && (b->layout->fields[f].components > 1) == order)
                 names[count++] = b->layout->fields[f].name;
         hdf5_set_texts(b->scope, hdf5_group(b->scope, b->file, groups[order]), "field_names", names, count);
     }
@@ -261,12 +294,12 @@ static void add_fields(Builder *b) {
 
 // Selects all samples and cells of an array, at one index of each other axis.
 static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int component) {
-    Extent extent = scales_extent(&b->scales, axes), block = extent;
+    Extent extent = extent_of(b, axes), block = extent;
     hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
     for (int axis = 0; axis < axes.rank; axis++) {
-        ScaleKind kind = axes.kinds[axis];
-        if (kind == SCALE_SAMPLE || (kind >= SCALE_X && kind < SCALE_COMPONENT)) continue;
-        start[axis] = (hsize_t)(kind == SCALE_COMPONENT ? component : frame_or_channel);
+        int kind = axes.scales[axis];
+        if (kind == SCALE_SAMPLE || (kind >= AXIS_X && kind < AXIS_COMPONENT)) continue;
+        start[axis] = (hsize_t)(kind == AXIS_COMPONENT ? component : frame_or_channel);
         block.sizes[axis] = 1;
     }
     hid_t space = hdf5_space(b->scope, extent);
@@ -274,26 +307,25 @@ static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int compo
     return space;
 }
 
-// A virtual array, each of whose channels is one frame of a field's component. With shots, /target is the
-// traces as they are.
+// A virtual array, each of whose channels is one frame of a field's component. An output that is not on the
+// grid is shown whole.
 static void add_view(Builder *b, const char *name, const Channel *channels, int count, Axes axes, int frame) {
     static const uint64_t nan_bits[] = {
         [FLOAT16] = 0x7e00, [FLOAT32] = 0x7fc00000, [FLOAT64] = 0x7ff8ULL << 48};
     const char *names[MAX_CHANNELS];
-    Extent extent = scales_extent(&b->scales, axes);
+    Extent extent = extent_of(b, axes);
     hid_t properties = hdf5_array_properties(b->scope);
     hdf5_check(b->scope, H5Pset_fill_value(properties, b->dtype, &nan_bits[b->problem->dtype]));
     for (int c = 0; c < count; c++) {
         const Output *field = &b->layout->fields[channels[c].field];
-        bool is_whole = field->source == FROM_RECEIVERS;
+        bool is_whole = !output_is_on_grid(field);
         hid_t place = is_whole ? hdf5_space(b->scope, extent) : select_plane(b, axes, c, 0);
-        hid_t source =
-            is_whole ? place : select_plane(b, scales_of_output(field), frame, channels[c].component);
+        hid_t source = is_whole ? place : select_plane(b, axes_of(field), frame, channels[c].component);
         hdf5_check(b->scope, H5Pset_virtual(properties, place, ".", output_path(field).text, source));
         names[c] = channels[c].name;
     }
     hid_t view = hdf5_array_with(b->scope, b->file, name, b->dtype, extent, properties);
-    scales_attach(&b->scales, b->scope, view, axes);
+    attach_scales(b, view, axes);
     hdf5_set_texts(b->scope, view, "channels", names, count);
 }
 
@@ -303,16 +335,18 @@ Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard
     add_seal(&b);
     add_root_attributes(&b);
     add_dimensions(&b);
-    if (problem->receivers) add_survey(&b);
+    add_positions(&b, "shot_positions", AXIS_SHOT, &layout->ensemble->shots);
+    add_positions(&b, "receiver_positions", AXIS_RECEIVER, &layout->ensemble->receivers);
     add_boundaries(&b);
     add_scalars(&b);
     add_records(&b);
     add_fields(&b);
     add_view(&b, "input", layout->channels, layout->input_count, channel_axes(problem, SCALE_INPUT_CHANNEL),
              0);
-    if (problem->shots)
-        add_view(&b, "target", &layout->channels[layout->input_count], 1,
-                 scales_of_output(&layout->fields[layout->field_count - 1]), 0);
+    const Output *target = layout_target(layout);
+    if (target)
+        add_view(&b, "target", &(Channel){target->name, (int)(target - layout->fields)}, 1, axes_of(target),
+                 0);
     else
         add_view(&b, "target", layout->channels, layout->target_count,
                  channel_axes(problem, SCALE_TARGET_CHANNEL), problem->frames - 1);

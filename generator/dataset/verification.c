@@ -18,6 +18,7 @@ typedef struct {
     const Catalog *catalog;
     Layout layout; // has an ensemble only if this gen could add to the folder
     VerifyOptions options;
+    Text *lines;
     // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
     const char *wrong_file;
     Error wrong;
@@ -26,14 +27,8 @@ typedef struct {
     Error inputs;
     Inspection inspection;
     int64_t problems, left[MEND_COUNT]; // the second counts those that --repair has not dealt with
-    Text lines, leaks;                  // the second names samples that two splits share
+    Text leaks;                         // names samples that two splits share
 } Verification;
-
-static bool print_lines(Verification *check, Error *error) {
-    bool ok = check->options.print(check->options.context, &check->lines, error);
-    check->lines = (Text){0};
-    return ok;
-}
 
 static void open_inputs(Verification *check) {
     const Ensemble *ensemble = check->layout.ensemble;
@@ -58,7 +53,7 @@ static bool take_away(Verification *check, const char *name, uint64_t stamp, Rem
     if (!identity_remove(&check->layout, name, renames ? &kept : NULL, check->options.hardware.listener,
                          error))
         return false;
-    text_add(&check->lines, renames ? path_printf(" (kept as %s)", kept.text).text : " (removed)");
+    text_add(check->lines, renames ? path_printf(" (kept as %s)", kept.text).text : " (removed)");
     return true;
 }
 
@@ -69,10 +64,10 @@ static bool report(Verification *check, const char *name, const char *trouble, R
                 (remedy == MEND_BY_REMOVAL || remedy == MEND_BY_RENAMING);
     check->problems++;
     check->left[remedy] += !acts;
-    text_printf(&check->lines, "%s: %s", layout_file(&check->layout, name).text, trouble);
-    if (acts && !take_away(check, name, stamp, remedy, error)) return false;
-    text_add(&check->lines, "\n");
-    return print_lines(check, error);
+    text_printf(check->lines, "%s: %s", layout_file(&check->layout, name).text, trouble);
+    bool ok = !acts || take_away(check, name, stamp, remedy, error);
+    text_add(check->lines, "\n");
+    return ok;
 }
 
 // A file that is plainly someone's work stays where it is, and one that may be is only renamed. A whole shard
@@ -139,8 +134,7 @@ static bool report_summaries(Verification *check, Error *error) {
 static bool resolve_sample(Verification *check, Resolver *resolver, int64_t number, double *worst,
                            int64_t *done, Error *error) {
     const Layout *layout = &check->layout;
-    Split split = SPLIT_TRAIN;
-    while (split + 1 < SPLIT_COUNT && number >= layout->samples[split]) number -= layout->samples[split++];
+    Split split = samples_locate(layout->samples, &number);
     Finding *finding =
         &check->inspection.findings[layout_position(layout, split, number / layout->samples_per_shard)];
     Verdict verdict;
@@ -166,7 +160,7 @@ static bool resolve_sample(Verification *check, Resolver *resolver, int64_t numb
 
 // The samples are spread evenly over the dataset.
 static bool resolve(Verification *check, Error *error) {
-    int64_t total = layout_total_samples(&check->layout), done = 0;
+    int64_t total = samples_total(check->layout.samples), done = 0;
     int64_t count = check->options.to_resolve < total ? check->options.to_resolve : total;
     if (!count || !check->inspection.sound_shards) return true;
     if (!check->layout.ensemble)
@@ -184,7 +178,7 @@ static bool resolve(Verification *check, Error *error) {
         stage_advance(check->options.stage, 1);
     }
     if (ok)
-        text_printf(&check->lines,
+        text_printf(check->lines,
                     "re-solved %" PRId64 " sample%s in float64: the largest relative error is %.2e\n", done,
                     done == 1 ? "" : "s", worst);
     resolver_close(resolver);
@@ -193,16 +187,16 @@ static bool resolve(Verification *check, Error *error) {
 
 static bool conclude(Verification *check, Error *error) {
     const char *directory = check->layout.directory, *plural = check->problems == 1 ? "" : "s";
-    int64_t samples = layout_total_samples(&check->layout), shards = check->layout.shard_count;
+    int64_t samples = samples_total(check->layout.samples), shards = check->layout.shard_count;
     if (!check->problems && check->leaks.length)
         return error_set(error, ERROR_RUN,
                          "the splits of %.1000s share samples: %.800s; let the config draw more at random, "
                          "and make the dataset anew with --overwrite",
                          directory, text_get(&check->leaks));
     if (!check->problems && !check->options.is_quiet)
-        text_printf(&check->lines, "%s is complete and intact: %" PRId64 " sample%s in %" PRId64 " shard%s\n",
+        text_printf(check->lines, "%s is complete and intact: %" PRId64 " sample%s in %" PRId64 " shard%s\n",
                     directory, samples, samples == 1 ? "" : "s", shards, shards == 1 ? "" : "s");
-    if (!check->problems) return print_lines(check, error);
+    if (!check->problems) return true;
     if (catalog_is_of_other_revision(check->catalog))
         return error_set(error, ERROR_RUN,
                          "%" PRId64 " problem%s. This gen cannot mend %.1000s: %.300s; repair it with that "
@@ -270,7 +264,7 @@ static bool check_all(Verification *check, Error *error) {
     // Whatever keeps samples from being solved again must not hide the damage that was found.
     Error unresolved;
     bool resolved = resolve(check, &unresolved);
-    if (!is_same_folder(check, error) || !print_lines(check, error) || !report_shards(check, error) ||
+    if (!is_same_folder(check, error) || !report_shards(check, error) ||
         !layout_list(&check->layout, report_stray, check, error) || !report_summaries(check, error) ||
         !is_same_folder(check, error))
         return false;
@@ -281,7 +275,7 @@ static bool check_all(Verification *check, Error *error) {
 }
 
 // Only the revision that made a dataset can make its samples again.
-static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error *error) {
+static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Text *lines, Error *error) {
     bool is_other = catalog_is_of_other_revision(catalog);
     if (is_other && (options->repairs || options->to_resolve))
         return error_set(
@@ -290,11 +284,10 @@ static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error
             options->repairs ? "--repair cannot mend" : "--resolve cannot solve the samples of",
             catalog->layout.directory, catalog_maker(catalog).text);
     if (!catalog_describe(catalog, error)) return false;
-    Verification check = {catalog, catalog->layout, *options};
+    Verification check = {catalog, catalog->layout, *options, lines};
     Ensemble *ensemble = is_other ? NULL : catalog_ensemble(catalog, &check.wrong_file, &check.wrong);
     if (ensemble) check.layout = layout_make(ensemble, catalog->layout.directory);
     bool ok = check_all(&check, error);
-    text_free(&check.lines);
     text_free(&check.leaks);
     inspection_free(&check.inspection);
     ensemble_free(check.with_inputs);
@@ -302,9 +295,9 @@ static bool verify_catalog(Catalog *catalog, const VerifyOptions *options, Error
     return ok;
 }
 
-bool verify_dataset(const char *directory, const VerifyOptions *options, Error *error) {
+bool verify_dataset(const char *directory, const VerifyOptions *options, Text *lines, Error *error) {
     Catalog *catalog = catalog_read(directory, error);
-    bool ok = catalog && verify_catalog(catalog, options, error);
+    bool ok = catalog && verify_catalog(catalog, options, lines, error);
     catalog_free(catalog);
     return ok;
 }

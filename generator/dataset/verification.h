@@ -11,12 +11,9 @@ typedef struct {
     bool repairs;             // remove damaged shards, so that the next run makes them again
     bool is_quiet;            // print nothing about an intact dataset
     Stage *stage;             // optional
-    // Takes the lines of the result, and frees them. The first call comes once all stages are over.
-    bool (*print)(void *context, Text *lines, Error *error);
-    void *context;
 } VerifyOptions;
 
-// Fails (ERROR_RUN) if it finds any problem.
-bool verify_dataset(const char *directory, const VerifyOptions *options, Error *error);
+// Appends a line for each problem, and fails (ERROR_RUN) if it finds any.
+bool verify_dataset(const char *directory, const VerifyOptions *options, Text *lines, Error *error);
 
 #endif

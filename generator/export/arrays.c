@@ -1,28 +1,24 @@
 #include "generator/export/arrays.h"
 
-#include "generator/base/clock.h"
-#include "generator/dataset/scales.h"
 #include "generator/ensemble/wording.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { USUAL_SAMPLES_PER_FILE = 500, SECONDS_BETWEEN_REMARKS = 10 };
+enum { USUAL_SAMPLES_PER_FILE = 500 };
 
-// The axes that have coordinates, each in a .npy file at the top of the export.
-static const ScaleKind coordinates[] = {SCALE_TIME, SCALE_X, SCALE_X + 1, SCALE_X + 2, SCALE_TRACE_TIME};
-
-static Coordinates coordinates_of(const Catalog *catalog, ScaleKind axis) {
-    Coordinates all = catalog->description.axes[axis - SCALE_OUTPUT_AXES];
-    int first = axis == SCALE_TRACE_TIME ? table_first_trace_row(&catalog->layout) : 0;
+// Each axis that has coordinates gets a .npy file of them at the top of the export.
+static Coordinates coordinates_of(const Catalog *catalog, OutputAxis axis) {
+    Coordinates all = catalog->description.axes[axis];
+    int first = axis == AXIS_TRACE_TIME ? table_first_trace_row(&catalog->layout) : 0;
     return first ? (Coordinates){all.of + first, all.count - first} : all;
 }
 
-static Path coordinates_path(const Export *export, ScaleKind axis) {
-    return export_path(export, path_printf("%s.npy", scale_names[axis]).text);
+static Path coordinates_path(const Export *export, OutputAxis axis) {
+    return export_path(export, path_printf("%s.npy", axis_names[axis]).text);
 }
 
-static bool write_coordinates(const Export *export, ScaleKind axis, Error *error) {
+static bool write_coordinates(const Export *export, OutputAxis axis, Error *error) {
     Coordinates values = coordinates_of(export->catalog, axis);
     if (values.count == 0) return true;
     Text file = {0};
@@ -79,10 +75,10 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
     text_add(text, "\nA file holds up to ");
     word_count(text, arrays->samples_per_file, "sample");
     text_add(text, ", in order. The coordinates are in");
-    for (int c = 0, listed = 0; c < COUNT_OF(coordinates); c++)
-        if (coordinates_of(arrays->catalog, coordinates[c]).count)
-            text_printf(text, "%s `%s.npy`", listed++ ? "," : "", scale_names[coordinates[c]]);
-    text_add(text, arrays->catalog->layout.shots
+    for (int c = 0, listed = 0; c < AXIS_COUNT; c++)
+        if (coordinates_of(arrays->catalog, c).count)
+            text_printf(text, "%s `%s.npy`", listed++ ? "," : "", axis_names[c]);
+    text_add(text, layout_target(&arrays->catalog->layout)
                        ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
                        : ".\n`family` counts the `families` of `export.json` from 0.\n");
     arrays->format->add_loading(table, first_split(arrays->export->samples), text);
@@ -90,9 +86,9 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
 
 static bool check_files(const ArrayExport *arrays, Error *error) {
     const Export *export = arrays->export;
-    for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (coordinates_of(arrays->catalog, coordinates[c]).count &&
-            !owned_check(coordinates_path(export, coordinates[c]).text, OWNED_ARRAYS, error))
+    for (int c = 0; c < AXIS_COUNT; c++)
+        if (coordinates_of(arrays->catalog, c).count &&
+            !owned_check(coordinates_path(export, c).text, OWNED_ARRAYS, error))
             return false;
     for (Split split = 0; split < SPLIT_COUNT; split++)
         for (int64_t number = 0; number * arrays->samples_per_file < export->samples[split]; number++)
@@ -108,18 +104,15 @@ static bool check_files(const ArrayExport *arrays, Error *error) {
 static bool write_samples(ArrayExport *arrays, Error *error) {
     const Export *export = arrays->export;
     int64_t size = arrays->samples_per_file;
-    double remarked = clock_now();
+    stage_begin(export->stage, "writing the arrays", samples_total(export->samples));
     for (Split split = 0; split < SPLIT_COUNT; split++)
         for (int64_t first = 0, all = export->samples[split]; first < all; first += size) {
             Portion portion = {split, first / size, first, all - first < size ? all - first : size};
             if (!arrays->format->write(&arrays->table, portion, export, error)) return false;
-            if (clock_now() - remarked < SECONDS_BETWEEN_REMARKS) continue;
-            remarked = clock_now();
-            listener_tell(export->listener, NOTICE_INFO, "writing %s: sample %" PRId64 " of %" PRId64,
-                          split_names[split], first + portion.count, all);
+            stage_advance(export->stage, portion.count);
         }
-    for (int c = 0; c < COUNT_OF(coordinates); c++)
-        if (!write_coordinates(export, coordinates[c], error)) return false;
+    for (int c = 0; c < AXIS_COUNT; c++)
+        if (!write_coordinates(export, c, error)) return false;
     return true;
 }
 
@@ -131,7 +124,7 @@ static bool write_export(ArrayExport *arrays, Error *error) {
     bool written = export_read_folder(export, error) && check_files(arrays, error) &&
                    export_check_overwrite(export, error) && export_begin(export, error) &&
                    write_samples(arrays, error) && export_finish(export, &guide, error);
-    int64_t total = export->samples[SPLIT_TRAIN] + export->samples[SPLIT_VALID] + export->samples[SPLIT_TEST];
+    int64_t total = samples_total(export->samples);
     if (written)
         listener_tell(export->listener, NOTICE_INFO, "wrote %" PRId64 " sample%s to %s", total,
                       total == 1 ? "" : "s", export->folder);

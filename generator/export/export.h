@@ -17,6 +17,7 @@ typedef struct {
     int64_t limit;  // on the samples of a split
     bool overwrite; // replace an earlier export
     Listener listener;
+    Stage *stage;
 
     // From export_open.
     Catalog *catalog;

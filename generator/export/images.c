@@ -20,24 +20,18 @@ typedef struct {
 } ImageExport;
 
 bool images_have_targets(const Layout *layout, Channel channel) {
-    return layout->shots || layout->fields[channel.field].time_varying;
+    return layout_target(layout) || layout->fields[channel.field].time_varying;
 }
 
 // ---- The images
 
-// Samples run through the splits in order. This turns a number among all into an index within the split.
-static Split locate(const ImageExport *images, int64_t *index) {
-    Split split = SPLIT_TRAIN;
-    while (split + 1 < SPLIT_COUNT && *index >= images->samples[split]) *index -= images->samples[split++];
-    return split;
-}
-
 static Plane plane_of(const ImageExport *images, bool is_target) {
     const Layout *layout = images->layout;
     const ImageOptions *options = images->options;
-    int last = layout->field_count - 1, field = options->channel.field;
-    if (is_target && layout->shots)
-        return plane_of_traces(&layout->fields[last], layout->dtype, images->values[last], options->shot);
+    const Output *traces = layout_target(layout);
+    int field = options->channel.field;
+    if (is_target && traces)
+        return plane_of_traces(traces, layout->dtype, images->values[traces - layout->fields], options->shot);
     return plane_of_output(&layout->fields[field], layout->dtype, images->values[field],
                            options->frames[is_target], options->channel.component, options->slice);
 }
@@ -46,7 +40,7 @@ static bool next_plane(void *context, int64_t number, Plane *plane, Error *error
     ImageExport *images = context;
     bool is_target = number % images->planes == 1;
     int64_t index = number / images->planes;
-    Split split = locate(images, &index);
+    Split split = samples_locate(images->samples, &index);
     if (!is_target && !dataset_sample(images->export->dataset, split, index, images->values, error))
         return false;
     *plane = plane_of(images, is_target);
@@ -67,13 +61,13 @@ static Path image_name(const ImageExport *images, int64_t index, bool is_target)
 static Path image_path(const void *context, int64_t image) {
     const ImageExport *images = context;
     int64_t index = image / images->images;
-    Split split = locate(images, &index);
+    Split split = samples_locate(images->samples, &index);
     return export_split_path(images->export, split, image_name(images, index, image % images->images).text);
 }
 
 static Series series_of(ImageExport *images, const int64_t samples[SPLIT_COUNT]) {
     images->samples = samples;
-    return (Series){images->images * (samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST]),
+    return (Series){images->images * samples_total(samples),
                     next_plane,
                     image_path,
                     images,
@@ -96,7 +90,7 @@ static bool find_scales(ImageExport *images, Error *error) {
     int64_t samples[SPLIT_COUNT] = {0}, all = images->layout->samples[split];
     samples[split] = all < export->limit ? all : export->limit;
     Series series = series_of(images, samples);
-    bool found = series_find_scales(&series, style, export->listener, error);
+    bool found = series_find_scales(&series, style, export->stage, error);
     images->samples = export->samples;
     return found;
 }
@@ -168,7 +162,7 @@ static void add_settings(const ImageExport *images, JsonWriter *json) {
         json_write_ints(json, "frames", options->frames, 2);
         json_write_numbers(json, "times", times, 2);
     }
-    if (images->layout->shots) json_write_integer(json, "shot", options->shot);
+    if (layout_target(images->layout)) json_write_integer(json, "shot", options->shot);
     if (images->layout->dims == 2) return;
     json_begin_object(json, "slice", JSON_INLINE);
     json_write_string(json, "axis", (char[]){"xyz"[options->slice.axis], 0});
@@ -185,7 +179,7 @@ static void add_guide(const ImageExport *images, Text *text) {
         text_printf(text, " in cell %d along %c", options->slice.index, "xyz"[options->slice.axis]);
     if (find_times(images, times))
         text_printf(text, " at t = %g, and the target the same at t = %g", times[0], times[1]);
-    if (images->layout->shots)
+    if (layout_target(images->layout))
         text_printf(text, ", and the target the traces of shot %d, with time running down", options->shot);
     text_printf(
         text,
@@ -261,7 +255,7 @@ bool export_images(Export *export, ImageOptions *options, Error *error) {
     if (!check_folder(&images, &series, error) || !find_scales(&images, error)) return false;
     add_settings(&images, &export->settings);
     if (!export_begin(export, error) ||
-        !series_write(&series, &options->style, options->threads, export->listener, error))
+        !series_write(&series, &options->style, options->threads, export->stage, error))
         return false;
     for (Split split = 0; options->has_metadata && split < SPLIT_COUNT; split++)
         if (export->samples[split] && !write_metadata(&images, split, error)) return false;

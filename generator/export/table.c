@@ -1,12 +1,10 @@
 #include "generator/export/table.h"
 
-#include "generator/dataset/scales.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 int table_first_trace_row(const Layout *layout) {
-    return layout->shots ? 1 : 0;
+    return layout_target(layout) ? 1 : 0;
 }
 
 static Column *add_column(Table *table, const char *name, ColumnSource source, int index, NumberType dtype) {
@@ -21,22 +19,13 @@ static void add_axis(Column *column, const char *name, int size) {
     column->bytes *= (size_t)size;
 }
 
-static void add_output(Table *table, const Layout *layout, const Output *output, int index) {
-    Column *column = add_column(table, output->name, COLUMN_OUTPUT, index, layout->dtype);
-    if (layout->shots && output->source == FROM_MATERIAL) add_axis(column, "channel", 1);
-    for (int a = 0; a < output->rank; a++)
-        add_axis(column, scale_names[SCALE_OUTPUT_AXES + output->axes[a]],
-                 output->shape[a] - (output->axes[a] == AXIS_TRACE_TIME ? table_first_trace_row(layout) : 0));
-}
-
-static void add_positions(Table *table, const char *name, ScaleKind axis, int count) {
+static void add_array(Table *table, const Output *array, ColumnSource source, int index, NumberType dtype) {
     const Layout *layout = &table->catalog->layout;
-    if (count == 0) return;
-    Column *column = add_column(table, name, COLUMN_POSITIONS, 0, FLOAT64);
-    if (axis == SCALE_RECEIVER && layout->receivers_follow_shots)
-        add_axis(column, scale_names[SCALE_SHOT], layout->shots);
-    add_axis(column, scale_names[axis], count);
-    add_axis(column, scale_names[SCALE_COMPONENT], layout->dims);
+    Column *column = add_column(table, array->name, source, index, dtype);
+    if (layout_target(layout) && array->role == ROLE_CONDITION) add_axis(column, "channel", 1);
+    for (int a = 0; a < array->rank; a++)
+        add_axis(column, axis_names[array->axes[a]],
+                 array->shape[a] - (array->axes[a] == AXIS_TRACE_TIME ? table_first_trace_row(layout) : 0));
 }
 
 static bool is_as_stored(const Layout *layout, const Column *column) {
@@ -55,12 +44,15 @@ bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *e
     const Names *scalars = &catalog->description.scalars;
     // A drawn scalar is also stored as a constant plane, which would only repeat its column.
     for (int f = 0; f < layout->field_count; f++)
-        if (!names_hold(scalars, layout->fields[f].name)) add_output(table, layout, &layout->fields[f], f);
-    add_positions(table, "shot_positions", SCALE_SHOT, layout->shots);
-    add_positions(table, "receiver_positions", SCALE_RECEIVER, layout->receivers);
+        if (!names_hold(scalars, layout->fields[f].name))
+            add_array(table, &layout->fields[f], COLUMN_OUTPUT, f, layout->dtype);
+    for (int p = 0; p < MAX_POSITIONS; p++)
+        if (catalog->description.positions[p].name)
+            add_array(table, &catalog->description.positions[p], COLUMN_POSITIONS, 0, FLOAT64);
     for (int s = 0; s < scalars->count; s++)
         add_column(table, scalars->of[s], COLUMN_SCALAR, 0, layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32);
-    if (!layout->shots) add_column(table, "family", COLUMN_FAMILY, 0, FLOAT32)->bytes = sizeof(int32_t);
+    if (!layout_target(layout))
+        add_column(table, "family", COLUMN_FAMILY, 0, FLOAT32)->bytes = sizeof(int32_t);
     for (Column *column = table->columns; column < table->columns + table->column_count; column++) {
         if (is_as_stored(layout, column)) continue;
         column->values = column->memory = malloc(column->bytes);

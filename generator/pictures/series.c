@@ -1,13 +1,11 @@
 #include "generator/pictures/series.h"
 
-#include "generator/base/clock.h"
 #include "generator/base/parallel.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { SECONDS_BETWEEN_REMARKS = 10 };
 static const double PLANE_BYTES_AFFORDED = 2e9; // by all threads together
 
 // The image that one thread is working on. Its memory serves again for the thread's next image.
@@ -22,11 +20,10 @@ typedef struct {
 typedef struct {
     const Series *series;
     const ImageStyle *style;
-    Listener listener;
-    pthread_mutex_t lock; // guards the series and the next four
+    Stage *stage;
+    pthread_mutex_t lock; // guards the series and the next three
     Plane plane;          // the latest that the series gave
     int64_t taken;
-    double remarked;
     bool failed;
     Image images[MAX_MEMBERS];
 } SeriesWriter;
@@ -43,13 +40,6 @@ bool series_check_paths(const Series *series, Error *error) {
     return true;
 }
 
-static void remark_now_and_then(Listener listener, double *remarked, const char *doing, int64_t done,
-                                int64_t count) {
-    if (clock_now() - *remarked < SECONDS_BETWEEN_REMARKS) return;
-    *remarked = clock_now();
-    listener_tell(listener, NOTICE_INFO, "%s: image %lld of %lld", doing, (long long)done, (long long)count);
-}
-
 static int planes_an_image(const Series *series) {
     return series->side_by_side ? 2 : 1;
 }
@@ -58,10 +48,10 @@ static bool depends_on_all(const ScaleRule *rule) {
     return rule->scaling == SCALING_RANGE || rule->scaling == SCALING_SYMMETRIC;
 }
 
-bool series_find_scales(const Series *series, ImageStyle *style, Listener listener, Error *error) {
+bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, Error *error) {
     if (!depends_on_all(&style->rules[0]) && !depends_on_all(&style->rules[style->rule_count - 1]))
         return true;
-    double remarked = clock_now();
+    stage_begin(stage, "finding the scale", 0);
     Scale wholes[2] = {scale_empty(), scale_empty()};
     for (int64_t number = 0; number < series->count * planes_an_image(series); number++) {
         Plane plane;
@@ -70,7 +60,6 @@ bool series_find_scales(const Series *series, ImageStyle *style, Listener listen
         int64_t image = number / planes_an_image(series);
         if (!check_finite(series, image, range, error)) return false;
         *whole = scale_join(*whole, range);
-        remark_now_and_then(listener, &remarked, "finding the scale", image + 1, series->count);
     }
     for (int r = 0; r < style->rule_count; r++) {
         ScaleRule *rule = &style->rules[r];
@@ -96,7 +85,7 @@ static bool take_image(SeriesWriter *writer, Image *image, Error *error) {
         if (!image->memory[p]) return error_no_memory(error);
         image->planes[p] = plane_copy(&writer->plane, image->memory[p]);
     }
-    remark_now_and_then(writer->listener, &writer->remarked, "writing", writer->taken, series->count);
+    stage_advance(writer->stage, 1);
     return true;
 }
 
@@ -127,9 +116,9 @@ static bool write_next_image(void *context, int64_t item, int member, Error *err
     return failed_elsewhere || (taken && save_image(image, writer->series, writer->style, error));
 }
 
-bool series_write(const Series *series, const ImageStyle *style, int threads, Listener listener,
-                  Error *error) {
-    SeriesWriter writer = {series, style, listener, PTHREAD_MUTEX_INITIALIZER, .remarked = clock_now()};
+bool series_write(const Series *series, const ImageStyle *style, int threads, Stage *stage, Error *error) {
+    SeriesWriter writer = {series, style, stage, PTHREAD_MUTEX_INITIALIZER};
+    stage_begin(stage, "writing the images", series->count);
     if (!series->next(series->context, 0, &writer.plane, error)) return false;
     threads = (int)fmin(threads,
                         PLANE_BYTES_AFFORDED / planes_an_image(series) / (double)plane_bytes(&writer.plane));

@@ -3,6 +3,7 @@
 #define WAVEGEN_SERIES_H
 
 #include "generator/base/owned.h"
+#include "generator/base/stage.h"
 #include "generator/pictures/plane.h"
 
 typedef struct {
@@ -37,9 +38,8 @@ typedef struct {
 // Refuses if a file that must stay has the name of an image.
 bool series_check_paths(const Series *series, Error *error);
 // Goes through all planes if a scale depends on them, and makes it a given one.
-bool series_find_scales(const Series *series, ImageStyle *style, Listener listener, Error *error);
+bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, Error *error);
 // Call it after that.
-bool series_write(const Series *series, const ImageStyle *style, int threads, Listener listener,
-                  Error *error);
+bool series_write(const Series *series, const ImageStyle *style, int threads, Stage *stage, Error *error);
 
 #endif
