@@ -57,10 +57,6 @@ bool disk_is_gone(int cause) {
     return cause == ENOENT || cause == ESTALE;
 }
 
-bool disk_file_vanished(const Error *error) {
-    return disk_is_gone(error->system_error);
-}
-
 bool disk_write_at(int file, const void *bytes, size_t length, int64_t offset) {
     for (size_t done = 0; done < length;) {
         ssize_t step = pwrite(file, (const char *)bytes + done, length - done, offset + (int64_t)done);
@@ -82,6 +78,13 @@ int64_t disk_read_at(int file, void *bytes, size_t length, int64_t offset) {
         done += (size_t)step;
     }
     return (int64_t)done;
+}
+
+int64_t disk_read_part(const char *path, void *bytes, size_t length, int64_t offset) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int64_t got = file < 0 ? -1 : disk_read_at(file, bytes, length, offset);
+    disk_close(file);
+    return got;
 }
 
 void disk_close(int file) {

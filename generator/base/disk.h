@@ -17,17 +17,16 @@ Path path_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 // Writes "cannot VERB PATH: cause; remedy". `code` is an errno or 0, and picks the remedy. Unless `cause` is
 // given, it gives the cause too.
 void disk_describe(Error *error, const char *verb, const char *path, int code, const char *cause);
-// Both are false, like error_set. The first takes its code from errno.
+// Like error_set, these macros are false. disk_fail takes its code from errno.
 #define disk_fail(error, verb, path) disk_fail_with(error, verb, path, errno)
 #define disk_fail_with(error, verb, path, code) (disk_describe(error, verb, path, code, NULL), false)
 // Whether an errno says that someone else removed the file. NFS says ESTALE if they did so on another host.
 bool disk_is_gone(int cause);
-// The same for an error that disk_describe wrote.
-bool disk_file_vanished(const Error *error);
 
-// These two set errno. Reading returns fewer bytes only at the end of the file, and -1 on failure.
+// Each sets errno on failure. Reading returns fewer bytes only at the end of the file, and -1 on failure.
 bool disk_write_at(int file, const void *bytes, size_t length, int64_t offset);
 int64_t disk_read_at(int file, void *bytes, size_t length, int64_t offset);
+int64_t disk_read_part(const char *path, void *bytes, size_t length, int64_t offset);
 // Ignores failure and keeps errno: for a file that was only read, or has failed already. Accepts -1.
 void disk_close(int file);
 
@@ -45,8 +44,8 @@ typedef struct {
     const char *path; // for messages
 } OpenFolder;
 
-// These two set errno. Reading appends the whole file, but nothing of one that is larger than `limit` or is
-// no regular file. Running out of memory sets content->failed.
+// Both set errno on failure. disk_read_in appends the whole file, but nothing of one that is larger than
+// `limit` or is no regular file. Running out of memory sets content->failed.
 bool disk_open_folder(const char *path, OpenFolder *folder);
 bool disk_read_in(OpenFolder folder, const char *name, int64_t limit, Text *content);
 bool disk_remove_in(OpenFolder folder, const char *name, Error *error); // succeeds if it is gone already

@@ -69,7 +69,7 @@ static void add_png_chunk(Text *text, uint32_t checksum) {
     text_free(&chunk);
 }
 
-// Its length depends on the form alone. `after` is what follows it in the file.
+// A mark's length depends on its form alone. `after` is what follows it in the file.
 static void add_mark(Text *text, MarkForm form, uint32_t checksum, const char *after) {
     if (form == MARK_LINE) text_printf(text, "# " MARK_WORDS "\n", checksum);
     if (form == MARK_MARKDOWN) text_printf(text, "\n<!-- " MARK_WORDS " -->\n", checksum);
@@ -119,7 +119,9 @@ static bool has_true_mark(int file, MarkForm form, uint32_t checksum) {
 bool owned_is_unchanged(const char *path, OwnedKind kind) {
     enum { TRIES = 8 };
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    // gen follows a link only where the user named the file. Any other link is a file of the user's.
+    bool follows = kind == OWNED_REPORT || kind == OWNED_PREVIEW;
+    if ((follows ? stat : lstat)(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
     for (int try = 0; try < TRIES; try++) {
         errno = 0;
         int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -14,7 +14,7 @@ typedef enum {
     OWNED_PREVIEW,
     OWNED_STATS,
     OWNED_CARD,
-    // The rest also cover the file's name, so that a copy under another name is the user's.
+    // For the kinds below it also covers the file's name, so that a copy under another name is the user's.
     OWNED_FRAME,
     OWNED_IMAGES, // all the files of such an export
     OWNED_ARRAYS,
@@ -25,7 +25,7 @@ typedef enum {
 bool owned_is_unchanged(const char *path, OwnedKind kind);
 // Whether nothing would be lost: the file is unchanged, empty or absent, or is a pipe or a device.
 bool owned_may_write(const char *path, OwnedKind kind);
-// The same as a refusal (ERROR_USAGE). Call it before the work that makes the file.
+// Refuses (ERROR_USAGE) unless owned_may_write. Call it before the work that makes the file.
 bool owned_check(const char *path, OwnedKind kind, Error *error);
 
 // Checks, makes the folders on the way, and writes the file with its mark, whole or not at all.
@@ -56,8 +56,8 @@ typedef struct {
     uint32_t checksum; // of the first `length` bytes
 } Draft;
 
-// The first leaves it to a library to create `temporary`. End with draft_close, which is safe after a
-// failure.
+// draft_name only chooses `temporary`, for a library to create; draft_open creates it too. End with
+// draft_close, which is safe after a failure.
 bool draft_name(Draft *draft, const char *path, OwnedKind kind, Error *error);
 bool draft_open(Draft *draft, const char *path, OwnedKind kind, Error *error);
 bool draft_append(Draft *draft, const void *bytes, size_t length, Error *error);

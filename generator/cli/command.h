@@ -30,7 +30,7 @@ typedef struct {
     const Option *options; // its own, or NULL
     // On false, main prints the error, unless its message is empty, and exits with its kind.
     bool (*run)(const Arguments *arguments, Error *error);
-    // In its place, for a command that starts from --config and the options of TAKES_DEVICE.
+    // Takes the place of `run` in a command that needs --config loaded and the device options read.
     bool (*run_on_config)(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware,
                           Error *error);
 } Command;

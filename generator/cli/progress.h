@@ -12,7 +12,7 @@ void progress_end(void);
 
 // Prints notices to standard error without garbling the bar; with --quiet, only warnings.
 Listener progress_listener(void);
-// It is shown while it has a name. Otherwise the latest tally is, if that wants any samples.
+// The display shows this stage while it has a name, and otherwise the latest tally of samples.
 Stage *progress_stage(void);
 void progress_set_tally(const Tally *tally);
 // Takes the stage and the tally off the display. Call it before printing in any other way.

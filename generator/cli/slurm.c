@@ -21,7 +21,7 @@ static bool refuse_value(const char *name, const char *value, const char *exampl
                      name, value, example);
 }
 
-// These go into the script as they are, so only plain words get in.
+// The option's value goes into the script without quotes, so it may hold only the `allowed` characters.
 static bool check_word(const Arguments *arguments, const char *name, const char *allowed, const char *example,
                        Error *error) {
     const char *value = arguments_text(arguments, name);

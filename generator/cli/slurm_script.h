@@ -8,7 +8,7 @@
 // The script asks for a signal this long before the time limit. Slurm may send it up to a minute sooner.
 enum { WARNING_SECONDS = 30 };
 
-// The arguments have been checked; these are the ones that needed working out.
+// The checked arguments, and the values that follow from them.
 typedef struct {
     const Arguments *arguments;
     const Ensemble *ensemble;
@@ -19,7 +19,7 @@ typedef struct {
     Path here, program;
 } Script;
 
-// Whether an option given by --sbatch starts so, its dashes left out.
+// Whether any option given by --sbatch begins with `start`, after its dashes.
 bool slurm_script_passes(const Script *script, const char *start);
 
 void slurm_script_render(const Script *script, Text *text);

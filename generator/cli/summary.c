@@ -18,22 +18,22 @@ typedef struct {
     double samples_per_s, gcells_per_s;
 } Timing;
 
-// The seconds of the slots are averaged, so that the stages add up to the time on the clock.
+// The seconds of the workers are averaged, so that the stages add up to the time on the clock.
 static Timing timing_of(const Summary *summary) {
     const Generation *run = summary->generation;
     const Tally *tally = &run->shared.tally;
-    double slots = run->hardware.worker_count ? run->hardware.worker_count : 1,
-           slot_setup = tally->setup / slots;
+    double workers = run->hardware.worker_count ? run->hardware.worker_count : 1,
+           worker_setup = tally->setup / workers;
     Timing timing = {.limit = SOLVE,
                      .seconds = {
                          [TOTAL] = summary->total_seconds,
-                         [SETUP] = summary->load_seconds + run->startup_seconds + slot_setup,
-                         [WORK] = fmax(run->work_seconds - slot_setup - tally->waited, 0),
-                         [DRAW] = tally->draw / slots,
-                         [SOLVE] = tally->solve / slots,
-                         [COPY] = tally->copy / slots,
-                         [PACK] = tally->pack / slots,
-                         [WRITE] = (tally->write + tally->stalled) / slots + tally->sync,
+                         [SETUP] = summary->load_seconds + run->startup_seconds + worker_setup,
+                         [WORK] = fmax(run->work_seconds - worker_setup - tally->waited, 0),
+                         [DRAW] = tally->draw / workers,
+                         [SOLVE] = tally->solve / workers,
+                         [COPY] = tally->copy / workers,
+                         [PACK] = tally->pack / workers,
+                         [WRITE] = (tally->write + tally->stalled) / workers + tally->sync,
                          [WAIT] = tally->waited,
                          [FINISH] = run->finish_seconds,
                      }};

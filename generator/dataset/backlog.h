@@ -43,7 +43,7 @@ bool backlog_refresh(Backlog *backlog, Error *error);
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
 // Fails unless the disk has room for the rest of the share, once `freed` more bytes are free.
 bool backlog_require_space(const Backlog *backlog, double freed, Error *error);
-// The same as a warning, for commands that only look ahead.
+// Warns if the disk lacks room for the dataset; for commands that write no shards.
 void backlog_warn_of_space(const Layout *layout, Listener listener);
 
 typedef struct {

@@ -7,14 +7,13 @@
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/wording.h"
-#include "kernels/output/output.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
 typedef struct {
     const Ensemble *ensemble;
-    const cJSON *config; // it has the texts that users write
+    const cJSON *config; // for the description, licence, authors and citation
     const char *name, *export_guide;
     Provenance provenance;
 } Card;
@@ -116,29 +115,27 @@ static void add_numerics(Text *text, const Problem *problem) {
 
 static void add_storage(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
+    const Layout layout = layout_make(ensemble, "");
     start_row(text, "Stored");
-    if (!problem->shots) word_count(text, problem->frames, "frame");
-    text_add(text, problem->shots ? "the medium on " : " of ");
-    word_shape(text, problem->stored_shape, problem->dims);
-    text_add(text, " cells");
-    if (!problem->shots) text_printf(text, ", %g apart in time", problem_frame_time(problem, 1));
-    if (problem->receivers) {
-        text_add(text, ", and traces of ");
-        word_shape(text, (int[]){problem_runs(problem), problem_trace_rows(problem), problem->receivers}, 3);
-        text_add(text, " values (shot, time, receiver)");
+    for (const Output *output = layout.fields; output < layout.fields + layout.field_count; output++) {
+        text_printf(text, "`%s`: ", output->name);
+        word_shape(text, output->shape, output->rank);
+        for (int a = 0; a < output->rank; a++)
+            text_printf(text, "%s%s", a ? ", " : " (", axis_names[output->axes[a]]);
+        text_add(text, "); ");
     }
-    text_printf(text, ", as %s", number_type_names[problem->dtype]);
+    if (layout.target_count) text_printf(text, "frames %g apart in time; ", problem_frame_time(problem, 1));
+    text_printf(text, "as %s", number_type_names[problem->dtype]);
     if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
         text_printf(text, " rounded to %d mantissa bits", problem->mantissa_bits);
-    text_printf(text, "; %s a sample%s", label_bytes((double)output_sample_bytes(problem)).text,
-                ensemble->compression == COMPRESSION_GZIP ? " before gzip" : "");
+    text_printf(text, "; %s a sample%s", label_bytes(layout_sample_bytes(&layout)).text,
+                layout.is_compressed ? " before gzip" : "");
     for (int input = 1; input >= 0; input--) {
-        Channel channels[MAX_CHANNELS];
         start_row(text, input ? "Input channels" : "Target channels");
-        for (int i = 0, count = output_channels(problem, input, channels); i < count; i++)
-            text_printf(text, "%s`%s`", i ? ", " : "", channels[i].name);
-        if (!input && problem->shots) text_add(text, "`traces`");
+        for (int c = 0; c < (input ? layout.input_count : layout.target_count); c++)
+            text_printf(text, "%s`%s`", c ? ", " : "", layout.channels[c].name);
     }
+    if (layout_target(&layout)) text_printf(text, "`%s`", layout_target(&layout)->name);
 }
 
 static void add_label_error(Text *text, const Card *card) {

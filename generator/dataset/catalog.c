@@ -29,8 +29,8 @@ static bool read_manifest(Catalog *catalog, const cJSON *manifest) {
            manifest_lists_shards(manifest, &catalog->layout, NULL);
 }
 
-// For want of plan.json, which versions 1.0 and 1.1 did not write. The first shard that has a seal gives the
-// fingerprint, and the first that is sound gives the version.
+// Identifies a folder that has no plan.json, such as one of version 1.0 or 1.1. The first shard that has a
+// seal gives the fingerprint, and the first that is sound gives the version.
 static bool ask_shards(Catalog *catalog, Error *error) {
     const Layout *layout = &catalog->layout;
     Provenance *made = &catalog->provenance;

@@ -21,8 +21,8 @@ typedef struct {
     Fingerprint fingerprint;
 } Catalog;
 
-// The first takes any folder, and leaves empty what that does not tell. The second fails unless it learns
-// which shards there should be.
+// catalog_scan accepts any folder, and leaves empty what it cannot find out. catalog_read fails unless the
+// folder says which shards it should have.
 Catalog *catalog_scan(const char *directory, Error *error);
 Catalog *catalog_read(const char *directory, Error *error);
 void catalog_free(Catalog *catalog);
@@ -34,8 +34,9 @@ bool catalog_describe(Catalog *catalog, Error *error);
 // these very samples from it; *wrong_file is then config.json or plan.json, and the error says what is wrong.
 Ensemble *catalog_ensemble(const Catalog *catalog, const char **wrong_file, Error *error);
 
-// Whether another revision of the numerics made it, and "it was made by wavegen 1.1.0, with ...".
+// Whether another revision of the numerics made the dataset.
 bool catalog_is_of_other_revision(const Catalog *catalog);
+// For messages: "it was made by wavegen 1.1.0, with revision 1 of the numerics, and ...".
 Path catalog_maker(const Catalog *catalog);
 
 #endif

@@ -139,11 +139,8 @@ typedef enum { FILE_ABSENT, FILE_STALE, FILE_PRESENT } Presence;
 
 // Bytes that cannot be read keep their old values.
 static Presence read_small(const char *path, void *bytes, size_t capacity) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool read = file >= 0 && disk_read_at(file, bytes, capacity, 0) >= 0;
-    disk_close(file);
-    if (!read && disk_is_gone(errno)) return errno == ESTALE ? FILE_STALE : FILE_ABSENT;
-    return FILE_PRESENT;
+    if (disk_read_part(path, bytes, capacity, 0) >= 0 || !disk_is_gone(errno)) return FILE_PRESENT;
+    return errno == ESTALE ? FILE_STALE : FILE_ABSENT;
 }
 
 static Presence read_owner(const Claims *claims, const char *name, Owner *owner) {
@@ -315,7 +312,7 @@ bool claims_change_folder(Claims *claims, const int *stop, FolderChange *change,
         if (taken) {
             bool ok = change(context, true, &is_done, error);
             bool was_lost = !ok && error->kind == ERROR_RUN &&
-                            (disk_file_vanished(error) || !claims_is_own(claims, FOLDER_CLAIM));
+                            (disk_is_gone(error->system_error) || !claims_is_own(claims, FOLDER_CLAIM));
             claims_release(claims, FOLDER_CLAIM);
             if (!was_lost || ++tries == MOST_TRIES) return ok;
         } else if (!claims_review(claims, NULL, NULL, error) ||

@@ -21,7 +21,7 @@ const Owner *claims_self(const Claims *claims);
 // For a run that has to leave with its threads still at work: frees all its claims for the others.
 void claims_abandon(const char *directory, const Owner *self);
 
-// These four are safe from several threads.
+// Several threads may call the next four functions at once.
 bool claims_try(Claims *claims, const char *name, bool *taken, Error *error);
 void claims_release(Claims *claims, const char *name);
 bool claims_is_held(const Claims *claims, const char *name);
@@ -33,7 +33,7 @@ bool claims_review(Claims *claims, DiskVisitor *visit, void *context, Error *err
 // For a claim that this run waits for: frees it if no other run in the folder owns it.
 bool claims_recheck(Claims *claims, const char *name, Error *error);
 
-// As of the latest review, this run included.
+// The runs that claims_review last found in the folder, this one included.
 int claims_run_count(const Claims *claims);
 bool claims_run_exists(const Claims *claims, const Owner *owner);
 // How long to leave between reviews, so that their total rate stays level however many runs wait.

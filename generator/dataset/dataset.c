@@ -58,7 +58,7 @@ Dataset *dataset_open(const Layout *layout, Error *error) {
     return (void)error_no_memory(error), NULL;
 }
 
-// For the fields, the seal and the size have to do: all that HDF5 parses on the way has checksums of its own.
+// To read fields it is enough to check the seal and the size, since HDF5's own structures have checksums.
 bool dataset_check_shard(const Layout *layout, Shard shard, bool every_byte, Error *error) {
     ShardStatus status;
     return shard_inspect(layout, shard, every_byte ? READ_EVERY_BYTE : READ_SEAL, &status, error) &&

@@ -5,7 +5,7 @@
 
 #include "generator/dataset/layout.h"
 
-// For one thread at a time. It keeps one shard open, so reading in order is fastest.
+// A reader, for one thread at a time. It keeps one shard open, so reading in order is fastest.
 typedef struct Dataset Dataset;
 
 // The layout must outlast it, and have its arrays. Any other dataset's shards are errors.
@@ -23,19 +23,19 @@ typedef struct {
     bool matches;                    // whether the values agree with it
 } StoredSample;
 
-// A missing or damaged shard is an error that names it. For the second, so is a sample that fails its
-// checksum.
+// A missing or damaged shard is an error that names it. dataset_sample also fails if the sample does not
+// match its checksum.
 bool dataset_read(Dataset *dataset, Split split, int64_t index, StoredSample *sample, Error *error);
 bool dataset_sample(Dataset *dataset, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
                     Error *error);
 
-// A sample's checksum does not cover what these three read, so the first call on a shard checks all its
-// bytes. Appends the JSON of what was drawn.
+// A sample's checksum does not cover what the three functions below read, so their first call on a shard
+// checks all its bytes. dataset_parameters appends the JSON of what was drawn.
 bool dataset_parameters(Dataset *dataset, Split split, int64_t index, Text *parameters, Error *error);
 // The sample's `count` numbers in a small array of its shard, such as /shot_positions.
 bool dataset_numbers(Dataset *dataset, Split split, int64_t index, const char *path, double *values,
                      size_t count, Error *error);
-// Its number among the dataset's `families`.
+// The number of the sample's family, among the dataset's `families`.
 bool dataset_family(Dataset *dataset, Split split, int64_t index, int families, int32_t *family,
                     Error *error);
 

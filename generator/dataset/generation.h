@@ -27,7 +27,7 @@ typedef struct {
     bool distrusts_manifest; // there was one at the start, and it has to be checked against the shards
 
     SharedTally shared;
-    Hardware hardware; // has no slots if there was nothing to do
+    Hardware hardware; // has no workers if there was nothing to do
     bool is_complete;  // the whole dataset, not just the share
     double startup_seconds, work_seconds, finish_seconds;
 } Generation;
@@ -37,7 +37,7 @@ typedef struct {
 void generation_prepare(Generation *run, Ensemble *ensemble, const GenerationOptions *options);
 bool generation_run(Generation *run, Error *error);
 
-// These two are for other threads while it runs.
+// Other threads may call the next two functions during generation_run.
 Tally generation_tally(Generation *run);
 // Before leaving a process whose run will not stop: removes its temporary files, and frees its claims.
 void generation_abandon(Generation *run);

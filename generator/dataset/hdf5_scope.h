@@ -26,7 +26,7 @@ void hdf5_check(Hdf5Scope *scope, herr_t status);
 // Closes the handles, latest first. Returns false if anything has failed.
 bool hdf5_scope_close(Hdf5Scope *scope);
 
-// Neither takes a file lock, which cluster file systems may lack.
+// Files are opened without a lock, which cluster file systems may lack.
 hid_t hdf5_create_file(Hdf5Scope *scope, const char *path);
 hid_t hdf5_open_file(Hdf5Scope *scope, const char *path);
 

@@ -42,7 +42,7 @@ typedef struct {
 extern const char *const axis_names[AXIS_COUNT];
 
 Layout layout_make(const Ensemble *ensemble, const char *directory);
-// The steps of making one: once it has its counts, and once it has its outputs.
+// For a layout that is read from a folder: these complete it from its counts, and from its outputs.
 void layout_number_shards(Layout *layout);
 void layout_list_channels(Layout *layout);
 

@@ -20,7 +20,7 @@ typedef enum {
 // Without `seals`, its list of shards is taken on trust. So is the entry of a shard whose seal is zeroed.
 ManifestState manifest_check(const Layout *layout, const Seal *seals);
 
-// These two take the file's JSON, which may be NULL.
+// `manifest` is the parsed file, or NULL.
 bool manifest_lists_shards(const struct cJSON *manifest, const Layout *layout, const Seal *seals);
 // False, with nothing changed, unless gen wrote it.
 bool manifest_read_provenance(const struct cJSON *manifest, Provenance *provenance);

@@ -4,11 +4,11 @@
 
 #include "generator/base/text.h"
 
-// On one line, with nothing in it that Markdown or HTML would act on.
+// Appends the string on one line, with nothing in it that Markdown or HTML would act on.
 void markdown_add_plain(Text *text, const char *string);
-// As a block of code that keeps its lines. It must follow a paragraph and a blank line.
+// Appends it as a block of code that keeps its lines. It must follow a paragraph and a blank line.
 void markdown_add_block(Text *text, const char *string);
-// In double quotes, on one line.
+// Appends it in double quotes, on one line.
 void yaml_add_quoted(Text *text, const char *string);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "generator/base/crc.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
@@ -160,13 +159,11 @@ bool moments_add_shard(const Layout *layout, Shard shard, const Seal *seal, Mome
     Path path = layout_shard_path(layout, shard);
     Moments moments[MAX_CHANNELS] = {0};
     size_t bytes = (size_t)layout->channel_count * sizeof *moments;
-    int file = open(path.text, O_RDONLY | O_CLOEXEC);
-    int64_t got = file < 0 ? -1 : disk_read_at(file, moments, bytes, seal->moments_at);
-    disk_close(file);
+    int64_t got = disk_read_part(path.text, moments, bytes, seal->moments_at);
     if (got < 0) return disk_fail(error, "read", path.text);
     if (got != (int64_t)bytes || libdeflate_crc32(0, moments, bytes) != seal->moments_crc)
         return error_set(error, ERROR_RUN,
-                         "%.1500s is corrupt; remove it with `gen verify --repair`, and run again",
+                         "%.1500s is corrupt; take it away with `gen verify --repair`, and run again",
                          path.text);
     moments_add(layout, total, moments);
     return true;

@@ -15,7 +15,7 @@ typedef struct {
 
 enum { MOMENT_COLUMNS = sizeof(Moments) / sizeof(double) };
 
-// Of one sample, for each input channel.
+// Sums one sample's values, for each channel of the layout.
 void moments_measure(const Layout *layout, const void *const fields[MAX_OUTPUTS], Moments *moments);
 void moments_add(const Layout *layout, Moments *total, const Moments *more);
 

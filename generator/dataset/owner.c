@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -26,14 +25,6 @@ static bool same_part(const Owner *a, const Owner *b, int number) {
     return strncmp(part(a, number), part(b, number), strcspn(part(b, number), "_") + 1) == 0;
 }
 
-// Leaves the text empty if the file cannot be read.
-static void read_line(const char *path, char *text, size_t capacity) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    int64_t length = file < 0 ? 0 : disk_read_at(file, text, capacity - 1, 0);
-    disk_close(file);
-    text[length > 0 ? length : 0] = '\0';
-}
-
 typedef struct {
     char state;
     uint64_t start; // tells a process from a later one with its number; 0 if unknown
@@ -41,8 +32,9 @@ typedef struct {
 
 static Process process_read(long pid) {
     enum { FIELDS_TO_START = 20 };
-    char line[1024];
-    read_line(path_printf("/proc/%ld/stat", pid).text, line, sizeof line);
+    char line[1024] = {0};
+    if (disk_read_part(path_printf("/proc/%ld/stat", pid).text, line, sizeof line - 1, 0) < 0)
+        return (Process){0};
     const char *at = strrchr(line, ')');
     if (!at || !at[1]) return (Process){0};
     Process process = {.state = at[2]};
@@ -55,7 +47,7 @@ static Process process_read(long pid) {
 static uint64_t machine_hash(const char *host) {
     char boot[64] = {0};
     struct stat space;
-    read_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    (void)disk_read_part("/proc/sys/kernel/random/boot_id", boot, sizeof boot - 1, 0); // or it stays empty
     uint64_t hash = hash_bytes(hash_bytes(HASH_START, host, strlen(host)), boot, strlen(boot));
     return stat("/proc/self/ns/pid", &space) == 0 ? hash_bytes(hash, &space.st_ino, sizeof space.st_ino)
                                                   : hash;

@@ -72,7 +72,7 @@ static void close_shard(OpenShard *open) {
     backlog_release(open->pipeline->backlog, open->shard);
 }
 
-// It goes on after a stop or a failure, since a shard that is full is worth keeping.
+// Publishing goes on after a stop or a failure, since a shard that is full is worth keeping.
 static bool publish(void *context, Worker *worker, int64_t first, int count, Error *error) {
     (void)worker, (void)first, (void)count;
     OpenShard *open = context;
@@ -179,7 +179,7 @@ static bool open_shard(Pipeline *pipeline, Shard shard, Error *error) {
         if (writer) shard_writer_destroy(writer);
         backlog_release(backlog, shard);
         // If another run took this one for dead and removed the file, whoever finishes sees what is missing.
-        return writer ? error_no_memory(error) : disk_file_vanished(error);
+        return writer ? error_no_memory(error) : disk_is_gone(error->system_error);
     }
     *open = (OpenShard){pipeline->shards,
                         pipeline,

@@ -27,7 +27,7 @@ typedef struct {
 
 void plan_file_render(const Ensemble *ensemble, Text *text);
 
-// These two fail only if the file is there and cannot be read.
+// Reading fails only if the file is there and cannot be read.
 bool plan_file_read(const char *directory, PlanFile *file, Error *error);
 bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error);
 
@@ -36,7 +36,7 @@ bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble);
 // Gives the ensemble the file's plan, if that serves it. Fails if the plan could not solve its problem.
 bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error);
 
-// The same from the ensemble's own folder.
+// Calls plan_file_adopt on the plan.json in the ensemble's directory.
 bool planning_recall(Ensemble *ensemble, Error *error);
 // Makes a plan, but fails first if the options' devices cannot be had. `stop` and `stage` may be NULL.
 bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int *stop, Stage *stage,

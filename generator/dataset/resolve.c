@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-// One way to solve samples. It is planned when it is first needed.
+// A solver in one precision. Its device is chosen when it is first needed.
 typedef struct {
     Ensemble ensemble;
     Hardware hardware;
@@ -139,7 +139,7 @@ static bool recipe_from_stored(Resolver *resolver, Split split, int64_t index,
     return ok;
 }
 
-// The fields last until the next sample is solved in the same way.
+// `fields` stays valid until the next call with this `how`.
 static bool solve(Resolver *resolver, Arithmetic *how, SampleRange sample,
                   const void *const stored[MAX_OUTPUTS], const void *fields[MAX_OUTPUTS], Error *error) {
     Worker *worker = &how->worker;
@@ -179,9 +179,10 @@ static Norms measure(const Layout *layout, const Channel *channel, const void *c
     return (Norms){(double)sqrtl(squares), (double)sqrtl(differences)};
 }
 
-// With a replica, each channel may also be four times as far from the truth as that is, and a millionth of
-// its array's norm: another kind of processor rounds otherwise, but by about as much. From a stored start,
-// which is rounded, only the main field is judged.
+// `truth` is the float64 solution, and `replica`, if given, the sample solved again in its own precision. A
+// channel may then be off by four times the replica's error and a millionth of its array's norm, since
+// another kind of processor rounds differently, but by about as much. From a stored start, which is rounded,
+// only the main field is judged.
 static Verdict judge(const Resolver *resolver, const void *const *stored, const void *const *truth,
                      const void *const *replica) {
     const Layout *layout = resolver->layout;

@@ -44,8 +44,8 @@ typedef struct {
 // read every byte before it calls a shard short or misnumbered, since gen removes those.
 typedef enum { READ_SEAL, READ_EVERY_BYTE } ShardDepth;
 
-// These two fail only if the file is there and cannot be read. The second looks at a file alone, so a sound
-// shard of any dataset is whole.
+// Inspecting fails only if the file is there and cannot be read. shard_inspect_file knows of no dataset, so
+// to it a sound shard of any dataset is whole.
 bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error);
 bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status, Error *error);
 

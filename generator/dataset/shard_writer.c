@@ -283,7 +283,7 @@ bool shard_writer_put(ShardWriter *writer, const SolvedRows *batch, int threads,
     bool ok = is_lost(writer) || (writer->layout->is_compressed
                                       ? put_compressed(&put, threads, error)
                                       : parallel_for(1 + batch->count, threads, plain_task, &put, error));
-    if (!ok && disk_file_vanished(error)) {
+    if (!ok && disk_is_gone(error->system_error)) {
         __atomic_store_n(&writer->is_lost, true, __ATOMIC_RELAXED);
         ok = true;
     }
@@ -374,5 +374,5 @@ bool shard_writer_publish(ShardWriter *writer, int64_t *bytes, Error *error) {
         return true;
     }
     *bytes = 0;
-    return disk_file_vanished(error);
+    return disk_is_gone(error->system_error);
 }

@@ -5,7 +5,7 @@
 #include "generator/dataset/hdf5_scope.h"
 #include "generator/dataset/layout.h"
 
-// A Recipe's.
+// The equation's numbers for one sample, as in its Recipe.
 typedef struct {
     double of[MAX_SCALARS][MAX_DIMS];
 } Scalars;

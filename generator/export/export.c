@@ -94,7 +94,7 @@ bool export_check_overwrite(const Export *export, Error *error) {
     return true;
 }
 
-// It counts only the splits that are whole.
+// The record counts only the splits that are whole.
 static void add_record(const Export *export, bool is_finished, Text *text) {
     *text = (Text){.failed = export->settings_text.failed};
     text_add(text, text_get(&export->settings_text));

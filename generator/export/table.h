@@ -21,7 +21,7 @@ typedef struct {
     const char *axes[AXIS_COUNT];
     int shape[AXIS_COUNT];
     size_t bytes;
-    // Of the latest row.
+    // What table_read last read.
     const void *values;
     void *memory; // for values that a shard does not hold in this form
 } Column;
@@ -39,7 +39,7 @@ bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *e
 void table_close(Table *table);
 bool table_read(Table *table, Split split, int64_t index, Error *error);
 
-// Of the shards' traces, the first that the table has.
+// How many leading rows of the shards' traces the table leaves out.
 int table_first_trace_row(const Layout *layout);
 
 #endif

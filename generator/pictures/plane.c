@@ -97,16 +97,24 @@ static double plane_mean(const Plane *plane) {
     return mean;
 }
 
+// Pixels that show the same cells as their neighbour take its value.
 void plane_resample(const Plane *plane, int rows, int columns, double *values) {
-    for (int row = 0; row < rows; row++)
-        for (int column = 0; column < columns; column++) {
-            Plane block = *plane;
-            block.first = plane_at(plane, span_start(row, rows, plane->rows),
-                                   span_start(column, columns, plane->columns));
-            block.rows = span_length(row, rows, plane->rows);
-            block.columns = span_length(column, columns, plane->columns);
-            *values++ = plane_mean(&block);
+    for (int row = 0; row < rows; row++, values += columns) {
+        int top = span_start(row, rows, plane->rows);
+        if (row > 0 && top == span_start(row - 1, rows, plane->rows)) {
+            memcpy(values, values - columns, (size_t)columns * sizeof *values);
+            continue;
         }
+        Plane block = *plane;
+        block.rows = span_length(row, rows, plane->rows);
+        for (int column = 0; column < columns; column++) {
+            const void *first = plane_at(plane, top, span_start(column, columns, plane->columns));
+            bool repeats = column > 0 && first == block.first;
+            block.first = first;
+            block.columns = span_length(column, columns, plane->columns);
+            values[column] = repeats ? values[column - 1] : plane_mean(&block);
+        }
+    }
 }
 
 int palette_levels(const Palette *palette) {

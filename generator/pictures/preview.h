@@ -15,7 +15,7 @@ typedef struct {
 // samples, so that nothing is solved twice; few are read, and fewer where they are large.
 bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error);
 
-// The same picture without a dataset: solves the samples that it shows.
+// Makes preview_render's picture without a dataset, by solving the samples that it shows.
 bool preview_solve(const Ensemble *ensemble, const HardwareOptions *options, Text *png, Error *error);
 
 #endif

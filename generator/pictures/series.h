@@ -39,7 +39,7 @@ typedef struct {
 bool series_check_paths(const Series *series, Error *error);
 // Goes through all planes if a scale depends on them, and makes it a given one.
 bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, Error *error);
-// Call it after that.
+// Call series_find_scales first.
 bool series_write(const Series *series, const ImageStyle *style, int threads, Stage *stage, Error *error);
 
 #endif

@@ -158,11 +158,12 @@ static void draw_outline(Sheet *sheet, Box box) {
 static void draw_values(Sheet *sheet, Box box, const Panel *panel, const Colormap *colormap, Scale scale) {
     draw_outline(sheet, box);
     plane_resample(&panel->plane, box.height, box.width, sheet->values);
-    for (int i = 0; needs_log_scale(panel->medium) && i < box.width * box.height; i++)
-        sheet->values[i] = log(sheet->values[i]);
-    for (int i = 0; i < box.width * box.height; i++)
-        canvas_fill(&sheet->canvas, (Box){box.left + i % box.width, box.top + i / box.width, 1, 1},
-                    colormap_colour(colormap, scale, sheet->values[i]));
+    bool is_logarithmic = needs_log_scale(panel->medium);
+    const double *value = sheet->values;
+    for (int y = box.top; y < box.top + box.height; y++)
+        for (int x = box.left; x < box.left + box.width; x++, value++)
+            canvas_fill(&sheet->canvas, (Box){x, y, 1, 1},
+                        colormap_colour(colormap, scale, is_logarithmic ? log(*value) : *value));
 }
 
 // A speed reads better as 2370 than as 2.37e+03.

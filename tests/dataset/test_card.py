@@ -155,7 +155,7 @@ def test_credits_stay_text(gen, text):
                 "| Wavelet w | `ricker`, frequency 2 |",
                 "| Receivers | 4, on a line from (0.1, 0.1) to (0.1, 0.6) |",
                 "31 times, 0.02 apart, from t = 0 to t = 0.6",
-                "traces of 3 x 31 x 4 values",
+                "`traces`: 3 x 31 x 4 (shot, trace_time, receiver)",
                 "| Target channels | `traces` |",
                 "distance of the traces from",
             ],
@@ -165,7 +165,7 @@ def test_credits_stay_text(gen, text):
             EMITTERS,
             [
                 "first frame does not show an emitter",
-                "traces of 1 x 11 x 4 values",
+                "`traces`: 1 x 11 x 4 (shot, trace_time, receiver)",
                 "last frame or of the traces",
             ],
             ["an initial condition", "| Shots"],

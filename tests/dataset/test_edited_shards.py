@@ -70,11 +70,14 @@ each_edit = pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.__name_
 
 
 @each_edit
-def test_an_extension_refuses_to_replace_an_edited_last_shard(job, edit):
+def test_neither_an_extension_nor_a_repair_loses_an_edit(job, edit):
     edit(job.shard(1))
+    edited = contents(job.folder)["data/train/waves_00001.h5"]
     before = identities(job.folder)
     said = job.run("--set", "samples=6", "--overwrite", status=1).stderr
     assert "waves_00001.h5" in said and "move it away" in said and identities(job.folder) == before
+    job.verify("--repair", status=1)
+    assert edited in contents(job.folder).values()
 
 
 def test_an_edited_full_shard_stays_in_the_dataset(gen, job):
@@ -103,14 +106,6 @@ def test_a_kept_shard_is_not_replaced_by_the_next(job):
         edited.add(contents(job.folder)["data/train/waves_00000.h5"])
         job.run("--set", f"seed={seed}", "--overwrite")
     assert set(contents(job.folder, "*.kept*").values()) == edited
-
-
-@each_edit
-def test_a_repair_loses_no_edit(job, edit):
-    edit(job.shard(1))
-    edited = contents(job.folder)["data/train/waves_00001.h5"]
-    job.verify("--repair", status=1)
-    assert edited in contents(job.folder).values()
 
 
 @pytest.mark.parametrize("lost_bytes", [0, 1])
@@ -179,6 +174,15 @@ def test_overwriting_spares_shards_that_are_the_configs_input(job, name):
     changes = ["--set", f"families={json.dumps([family])}", "--set", "samples=1"]
     assert "input files are at" in job.run(*changes, "--overwrite", status=2).stderr
     assert identities(job.folder) == before
+
+
+def test_an_export_writes_through_no_link(gen, job):
+    first, links = gen.folder / "first", gen.folder / "links"
+    gen.run("export", job.folder, "--format", "npy", "--output", first)
+    shutil.copytree(first, links, copy_function=os.symlink)
+    before = identities(first)
+    gen.run("export", job.folder, "--format", "npy", "--output", links, "--overwrite", status=2)
+    assert identities(first) == before == identities(links)
 
 
 def test_a_report_replaces_only_an_unchanged_report(gen):

@@ -14,6 +14,7 @@ from support.storage import (
     Job,
     contents,
     ends,
+    heavy,
     preload,
     shard_contents,
     sharded,
@@ -61,11 +62,12 @@ def fail_at_each_step(gen, config, call, action, stride=1):
         ("close", errno.EDQUOT),
     ],
 )
-def test_a_failed_call_loses_nothing(gen, call, cause):
-    fail_at_each_step(gen, PLAIN, call, cause)
+@pytest.mark.parametrize("stride", [5, heavy(1)])
+def test_a_failed_call_loses_nothing(gen, call, cause, stride):
+    fail_at_each_step(gen, PLAIN, call, cause, stride)
 
 
-@pytest.mark.parametrize("stride", [19, pytest.param(1, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("stride", [37, heavy(1)])
 @pytest.mark.parametrize("config", [PLAIN, GZIP], ids=["plain", "gzip"])
 def test_a_failed_write_loses_nothing(gen, config, stride):
     fail_at_each_step(gen, config, "write", errno.ENOSPC, stride)
@@ -210,6 +212,7 @@ def test_a_stopped_run_is_finished_by_the_next(gen):
     assert contents(job.folder) == contents(gen.dataset(sharded(60)))
 
 
+@pytest.mark.heavy
 def test_a_signal_stops_a_run_that_is_stuck(gen):
     job = Job(gen, PLAIN)
     process = job.start(env=job.fault("write", "hang", where="/data") | preload(HOST="far"))

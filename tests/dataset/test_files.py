@@ -11,11 +11,15 @@ import numpy as np
 import pytest
 import yaml
 from support import read, shards
-from support.storage import SEAL_BYTES, Job, contents, ends, read_seal, sharded
+from support.storage import SEAL_BYTES, Job, contents, ends, heavy, read_seal, sharded
 
 MEDIUM = {"speed": {"type": "layers", "range": [1, 2]}, "density": {"uniform": [1, 3]}}
 VELOCITY = {"fields": ["pressure", "velocity"]}
-CUBE = {"grid": {"shape": [11, 9, 10]}, "families": [{"type": "point", "width": 0.3}]}
+CUBE = {
+    "grid": {"shape": [11, 9, 10]},
+    "families": [{"type": "point", "width": 0.3}],
+    "solver": {"scheme": "verlet"},
+}
 FRAMES = {"steps": 12, "frames": 4}
 KINDS = {
     "plain": sharded({"train": 7, "valid": 2, "test": 4}),
@@ -156,7 +160,9 @@ def test_scalars_hold_the_drawn_numbers_of_the_equation(gen):
 
 
 @pytest.mark.parametrize(
-    ("shape", "medium"), [([40, 32], MEDIUM), ([525, 512], {})], ids=["one chunk a frame", "uneven chunks"]
+    ("shape", "medium"),
+    [([40, 32], MEDIUM), heavy([525, 512], {})],
+    ids=["one chunk a frame", "uneven chunks"],
 )
 def test_gzip_changes_no_value(gen, shape, medium):
     config = {"samples": 2, "grid": {"shape": shape}, "time": {"steps": 4}, "medium": medium}

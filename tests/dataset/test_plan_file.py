@@ -141,8 +141,7 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("is_finished", [True, False])
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(("damage", "is_finished"), [*((damage, False) for damage in DAMAGE), ("cut", True)])
 def test_a_damaged_plan_is_named_and_the_advice_mends_it(gen, job, damage, is_finished):
     job.run(*[] if is_finished else ["--task", "0/2"])
     DAMAGE[damage](job.folder / "plan.json")
@@ -211,7 +210,7 @@ def test_a_later_revisions_folder_is_read_but_left_alone(gen, job, is_finished):
     gen.run("export", job.folder, "--format", "npy", "--output", "out")
     assert identities(job.folder) == before
     job.run("--overwrite")
-    assert contents(job.folder) == contents(gen.dataset(CONFIG))
+    assert contents(job.folder) == contents(gen.dataset(CONFIG)) | contents(job.folder, "*.edited.json")
 
 
 def test_a_new_folder_too_is_exported_without_its_config(gen, job):

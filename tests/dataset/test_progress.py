@@ -81,6 +81,7 @@ def test_a_log_gets_a_plain_line_even_before_the_config_is_read(gen):
     assert line.startswith("progress: reading the config") and line.endswith("so far\n")
 
 
+@pytest.mark.heavy
 def test_plan_solves_only_the_start_of_a_sample_that_would_take_minutes(gen):
     config = tiny(4, grid={"shape": [16] * 3}, boundary="open", **ENDLESS)
     config["families"] = [{"type": "point", "width": 0.2}]

@@ -14,6 +14,7 @@ from support.storage import (
     Job,
     contents,
     ends,
+    heavy,
     identities,
     preload,
     shard_contents,
@@ -161,7 +162,8 @@ def test_an_edited_config_json_is_another_config(gen, job, change, finished):
     said = gen.run("--config", path, status=2).stderr
     assert "edited" in said and "--overwrite" in said and identities(job.folder) == before
     gen.run("--config", path, "--overwrite", "--device", DEVICE)
-    assert contents(job.folder) == contents(gen.dataset(sharded(SPLITS, **change)))
+    kept = contents(job.folder, "config.edited.json")
+    assert kept and contents(job.folder) == contents(gen.dataset(sharded(SPLITS, **change))) | kept
 
 
 def test_the_original_config_mends_an_edited_config_json_and_keeps_the_shards(job):
@@ -323,7 +325,7 @@ def test_a_live_claim_is_waited_for_whatever_its_clock_says(job, clean):
     assert contents(job.folder) == clean
 
 
-@pytest.mark.parametrize("call", ["write", "fsync", "link"])
+@pytest.mark.parametrize("call", [heavy("write"), heavy("fsync"), "link"])
 def test_a_run_that_was_taken_for_dead_does_no_harm_when_it_wakes(job, clean, call):
     sleeper = stuck_run(job, "freeze", host="far", call=call)
     job.run("--claim-timeout", 1)
@@ -345,7 +347,7 @@ def test_a_temporary_file_may_vanish_while_hdf5_creates_it(job, clean):
     assert contents(job.folder) == clean
 
 
-@pytest.mark.parametrize("host", [None, "far"])
+@pytest.mark.parametrize("host", [None, heavy("far")])
 def test_overwrite_waits_until_no_run_is_alive(gen, job, host):
     holder = stuck_run(job, "hang", "--claim-timeout", 1, host=host)
     wait_until(lambda: len(shard_contents(job.folder)) == 5)
@@ -358,6 +360,7 @@ def test_overwrite_waits_until_no_run_is_alive(gen, job, host):
     assert contents(job.folder) == contents(gen.dataset(sharded(SPLITS, seed=1)))
 
 
+@pytest.mark.heavy
 def test_an_older_run_does_not_finish_a_dataset_that_was_extended(gen, job):
     older = stuck_run(job, "freeze")
     job.run("--set", "samples.train=20", "--claim-timeout", 1)

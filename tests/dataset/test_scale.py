@@ -28,6 +28,7 @@ def peak_memory(job):
     return peak
 
 
+@pytest.mark.heavy
 def test_many_threads_make_do_with_few_open_files(gen):
     job = Job(gen, sharded(150, 1))
     job.run("--threads", 64, preexec_fn=limit_files(48))

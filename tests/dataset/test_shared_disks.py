@@ -7,7 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support.storage import Job, contents, preload, tiny
+from support.storage import Job, contents, heavy, preload, tiny
 
 PLAIN = tiny(2, 2)
 GZIP = tiny(2, 2, output={"compression": "gzip"})
@@ -27,7 +27,7 @@ def stale_at_each_step(gen, config, call, where, stride):
         shutil.rmtree(job.folder)
 
 
-@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("stride", [17, heavy(1)])
 @pytest.mark.parametrize("call", ["open", "read", "write", "close", "unlink"])
 def test_a_stale_claim_is_another_runs(gen, call, stride):
     stale_at_each_step(gen, PLAIN, call, CLAIMS, stride)
@@ -40,9 +40,10 @@ def test_a_stale_claim_is_another_runs(gen, call, stride):
         (PLAIN, "write", TEMPORARY_SHARDS, 29),
         (GZIP, "write", TEMPORARY_SHARDS, 29),
         (PLAIN, "fsync", TEMPORARY_SHARDS, 1),
-        (PLAIN, "write", TEMPORARY_SUMMARIES, 1),
-        pytest.param(PLAIN, "write", TEMPORARY_SHARDS, 1, marks=pytest.mark.heavy),
-        pytest.param(GZIP, "write", TEMPORARY_SHARDS, 1, marks=pytest.mark.heavy),
+        (PLAIN, "write", TEMPORARY_SUMMARIES, 3),
+        heavy(PLAIN, "write", TEMPORARY_SUMMARIES, 1),
+        heavy(PLAIN, "write", TEMPORARY_SHARDS, 1),
+        heavy(GZIP, "write", TEMPORARY_SHARDS, 1),
     ],
 )
 def test_a_stale_temporary_file_is_made_again(gen, config, call, where, stride):

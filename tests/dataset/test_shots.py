@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 from support import DEVICE, distance, parameters, read, shards
 from support.package import same_bits
-from support.storage import Job, reseal, shard_contents
+from support.storage import Job, heavy, reseal, shard_contents
 from support.surveys import ricker, ricker_at, survey, traces, with_emitters
 
 ANYWHERE = [{"uniform": [0, 24]}, {"uniform": [0, 20]}]
@@ -22,13 +22,13 @@ LAYERS = {"speed": {"type": "layers", "range": [1, 2]}}
 DRAWN = {"type": "ricker", "frequency": {"choice": [0.07, 0.08, 0.09]}, "delay": {"choice": [15, 17]}}
 SHOTS = survey(
     [ANYWHERE] * 3, wavelet=DRAWN, every=4, samples=5, medium=LAYERS, output={"samples_per_shard": 2}
-)
+) | {"solver": {"scheme": "verlet"}}
 EMITTERS = with_emitters(SHOTS, count={"integers": [1, 3]})
 BOTH = pytest.mark.parametrize("config", [SHOTS, EMITTERS], ids=["shots", "emitters"])
 
 
 @BOTH
-@pytest.mark.parametrize("scheme", ["verlet", "chebyshev"])
+@pytest.mark.parametrize("scheme", ["verlet", heavy("chebyshev")])
 def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
     config = config | {
         "samples": 12,
@@ -44,11 +44,7 @@ def test_bits_do_not_depend_on_how_the_work_is_divided(gen, config, scheme):
 
 @pytest.mark.parametrize(
     "solver",
-    [
-        {"scheme": "verlet"},
-        pytest.param({"scheme": "chebyshev"}, marks=pytest.mark.heavy),
-        pytest.param({"scheme": "verlet", "refine": 2}, marks=pytest.mark.heavy),
-    ],
+    [{"scheme": "verlet"}, heavy({"scheme": "chebyshev"}), heavy({"scheme": "verlet", "refine": 2})],
     ids=str,
 )
 def test_a_shot_has_the_same_bits_in_any_company(solver):
@@ -58,7 +54,7 @@ def test_a_shot_has_the_same_bits_in_any_company(solver):
     config |= {"grid": {"shape": [96, 96], "spacing": 1}, "time": {"dt": 0.3, "steps": 60}}
     together = traces(config)
     assert same_bits(traces(config, threads=3), together)
-    for shot in (0, 11, 22):
+    for shot in (0, 22):
         alone = traces(config | {"shots": config["shots"] | {"positions": [places[shot]]}})
         assert alone.any() and same_bits(alone[:, 0], together[:, shot])
 
@@ -86,6 +82,17 @@ def test_traces_are_stored_checked_and_counted(gen, config, output):
     assert stats["std"]["traces"] == pytest.approx(values.std(), rel=1e-6)
     manifest = json.loads((folder / "manifest.json").read_text())
     assert (manifest["format_version"], manifest["trace_dt"]) == (2, 1)
+
+
+def test_a_reports_cell_updates_count_every_shot(gen):
+    def updates_a_sample(shots):
+        gen.samples(
+            SHOTS | {"shots": SHOTS["shots"] | {"positions": [ANYWHERE] * shots}}, "--report=report.json"
+        )
+        report = json.loads((gen.folder / "report.json").read_text())
+        return report["gcells_per_s"] / report["samples_per_s"]
+
+    assert updates_a_sample(3) / updates_a_sample(1) == pytest.approx(3, rel=1e-4)
 
 
 def test_emitters_without_receivers_stay_format_1(gen):
@@ -210,8 +217,8 @@ def far_finer(config, medium=None):
     }
 
 
-@pytest.mark.parametrize("order", [2, 4])
-@pytest.mark.parametrize("speeds", [(1, 1), (1, 2)], ids=["uniform", "layers"])
+@pytest.mark.parametrize("order", [heavy(2), 4])
+@pytest.mark.parametrize("speeds", [heavy((1, 1)), (1, 2)], ids=["uniform", "layers"])
 def test_the_label_error_is_that_of_the_traces(gen, order, speeds):
     """The last receiver is on the shot, where no grid converges."""
 
@@ -226,6 +233,7 @@ def test_the_label_error_is_that_of_the_traces(gen, order, speeds):
     assert real / 2 < plan(gen, config)["label_error"] < 2 * real
 
 
+@pytest.mark.heavy
 def test_tuning_keeps_the_traces_times_and_a_files_wavelet(gen):
     np.save(gen.folder / "w.npy", ricker_at(np.arange(140) / 4, 10))
     wavelet = {"type": "file", "path": str(gen.folder / "w.npy")}

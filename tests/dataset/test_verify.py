@@ -10,7 +10,7 @@ import zlib
 import h5py
 import numpy as np
 import pytest
-from support.storage import Job, contents, identities, reseal, sharded
+from support.storage import Job, contents, heavy, identities, reseal, sharded
 
 SPLITS = {"train": 7, "valid": 2}
 
@@ -212,7 +212,9 @@ def test_resolving_finds_a_wrong_label(job):
 @pytest.mark.parametrize(
     ("changes", "status"),
     [
-        ({"medium": {"speed": {"type": "layers", "range": [1, 2]}, "density": 3}, "boundary": "wall"}, 0),
+        heavy(
+            {"medium": {"speed": {"type": "layers", "range": [1, 2]}, "density": 3}, "boundary": "wall"}, 0
+        ),
         ({"boundary": "open", "solver": {"scheme": "verlet"}}, 0),
         ({"medium": {"speed": {"uniform": [1, 2]}}, "output": {"fields": ["pressure", "velocity"]}}, 0),
         ({"equation": {"type": "advection", "velocity": [{"uniform": [-1, 1]}, 0.5]}}, 0),
@@ -231,3 +233,14 @@ def test_resolving_without_the_input_files(gen, changes, status):
     job.verify()
     said = job.verify("--resolve", 3, status=status)
     assert "resampled" in said if status else resolved_error(said) < 1e-5
+
+
+def test_without_the_input_files_no_shard_is_called_wrong(gen):
+    np.save(gen.folder / "in.npy", np.random.default_rng(0).normal(size=(6, 40, 32)))
+    job = Job(gen, sharded(6, families=[{"type": "file", "path": "in.npy"}]))
+    job.run()
+    forge(job, lambda values: values * np.float32([[[1]], [[2]]]))
+    assert "wrong: train sample 4" in job.verify("--resolve", 6, status=1)
+    (gen.folder / "in.npy").unlink()
+    said = job.verify("--resolve", 6, "--repair", status=1)
+    assert "needs the input files to judge it" in said and "wrong" not in said and job.shard(1).exists()

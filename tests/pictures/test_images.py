@@ -195,6 +195,7 @@ def test_a_full_disk_is_reported(gen):
     assert "frame0002.png: No space left" in done.stderr
 
 
+@pytest.mark.heavy
 def test_memory_does_not_grow_with_the_frames(gen):
     def peak_bytes(every):
         config = gen.write(small_config(grid={"shape": [256, 256]}, time={"steps": 300}))

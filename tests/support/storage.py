@@ -30,6 +30,11 @@ def tiny(samples=4, per_shard=2, **changes):
     return sharded(samples, per_shard, **small | changes)
 
 
+def heavy(*values):
+    """Parameters for the long suite only."""
+    return pytest.param(*values, marks=pytest.mark.heavy)
+
+
 ENDLESS = {"solver": {"scheme": "verlet"}, "time": {"steps": 10**9}}
 SLOW_TO_PLAN = sharded(
     1,
