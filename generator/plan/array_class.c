@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-#define REACH 4.0      // of a Gaussian, in widths, to 1e-7
-#define CLEARANCE 3.0  // of a start's Gaussians from open sides, in widths
-#define RINGING 12.0   // cells over which a narrow one's interpolant rings, which must miss the layer too
-#define LONG_WIDTH 0.1 // of the shortest side
+#define REACH 4.0          // of a Gaussian, in widths, to 1e-7
+#define CLEARANCE 3.0      // of a start's Gaussians from open sides, in widths
+#define CUT_WAVENUMBER 1.7 // beyond it a class holds starts that an open side cuts at their full height
+#define LONG_WIDTH 0.1     // of the shortest side
 
 enum { START_GAUSSIANS = 6 };
 
@@ -105,6 +105,8 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     for (int a = 1; a < problem->dims; a++) shortest = min_int(shortest, problem->shape[a]);
     if (random.index % 4 == 3 && problem_has_side(problem, SIDE_OPEN))
         width = fmax(width, LONG_WIDTH * shortest);
+    double clearance =
+        arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER && !arrays.moves ? 0 : CLEARANCE * width;
     // Either the start or the emitters may be far the stronger, so the pilots have them in turn.
     bool emits = recipe->emitters && random.index % 2;
     if (!emits) recipe->emitters = book->emitter_count = 0;
@@ -113,7 +115,7 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     for (int c = 0; c <= (arrays.moves ? problem->dims : 0); c++, random.branch++) {
         recipe->maps[MAP_INITIAL].cells = -1;
         double *cells = recipe_cells(book, problem, MAP_INITIAL);
-        Gaussians field = gaussians_on_grid(problem, width, fmax(CLEARANCE * width, RINGING));
+        Gaussians field = gaussians_on_grid(problem, width, clearance);
         if (c) field.axes[c - 1] = lattice_of_gradient(field.axes[c - 1], false);
         double impedance =
             middle_of(&recipe->maps[FIRST_MATERIAL]) * middle_of(&recipe->maps[FIRST_MATERIAL + 1]);

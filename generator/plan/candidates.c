@@ -9,6 +9,7 @@
 #define MOST_MATRIX 67108864.0 // weights
 #define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
 #define HIGH_CONTRAST 30       // of density; beyond it a wide stencil is less accurate than the narrowest
+#define TAILS_SHARE 0.5        // of the tolerance: the most of a start that may lie in the absorbing layer
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 
@@ -19,20 +20,17 @@ double guess_ratio(const Problem *problem, Waves waves) {
     return wavenumber * problem->spacing / 0.85 * power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
 }
 
-static int open_sides(const Problem *problem, int axis) {
-    return (problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN);
-}
-
 // Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
 void set_layer(const Problem *problem, double rung, Plan *plan) {
     static const int a_side[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
     rung = fmin(rung, LAYER_RUNGS - 1);
     int cells = (a_side[(int)floor(rung)] + a_side[(int)ceil(rung)]) / 2;
-    for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * open_sides(problem, a);
+    for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * problem_open_sides(problem, a);
     int *last = &plan->layer[problem->dims - 1],
         strip = *last + (problem_has_flux(problem) ? 0 : plan->radius);
     if (strip > ROW_ALIGNMENT && strip % ROW_ALIGNMENT <= *last / 4 && strip % ROW_ALIGNMENT <= 4)
         *last -= strip % ROW_ALIGNMENT;
+    for (int a = 0; a < problem->dims; a++) plan->layer[a] += plan->margin * problem_open_sides(problem, a);
 }
 
 // Waves linger in a duct, and in what a medium traps. Their tails reach far into the layer, and two thin ones
@@ -43,7 +41,7 @@ int least_layer(const Problem *problem, double ratio) {
     double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
                                  problem->spacing;
     for (int a = 0; a < problem->dims; a++)
-        if (!open_sides(problem, a)) width = fmax(width, ratio * problem->shape[a]);
+        if (!problem_open_sides(problem, a)) width = fmax(width, ratio * problem->shape[a]);
     bool is_duct = width > 0,
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem->spacing;
@@ -104,6 +102,18 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, bool i
     plan->radius = max_int(plan->radius, problem->order / 2);
 }
 
+// A layer is matched only to waves that enter it, and not to a start that lies within it. So it begins where
+// the tails of the start's interpolant have died away, as a sinc under its window does. In configured cells.
+static double margin_for(const Problem *problem, double tails) {
+    double margin = TAILS_DISTANCE, reach = START_INTERPOLANT.taps / 2.0;
+    double allowed = TAILS_SHARE * problem->tolerance;
+    if (tails <= allowed) return 0;
+    while (margin < reach &&
+           tails * TAILS_DISTANCE / margin * kaiser_window(margin / reach, START_INTERPOLANT.beta) > allowed)
+        margin++;
+    return margin;
+}
+
 static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_best, Problem *planned) {
     *planned = *problem;
     planned->scheme = SCHEME_AUTO;
@@ -111,6 +121,8 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     *plan = (Plan){METHOD_STEPS, .stride = rung->stride};
     choose_stencil(problem, waves.wavenumber * problem->spacing / fmax(rung->ratio, least_ratio(problem)),
                    is_best, plan);
+    plan->margin = (int)ceil(
+        fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails), MOST_AXIS_CELLS));
     set_layer(problem, rung->layer, plan);
     rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
     double total = 1;

@@ -15,14 +15,14 @@ enum { LAYER_RUNGS = 10 };
 
 // The ratio at which these waves would just meet the tolerance, in a smooth medium.
 double guess_ratio(const Problem *problem, Waves waves);
-// For a plan that has its radius.
+// Sets the layer's cells on each axis. The plan must have its radius and its margin already.
 void set_layer(const Problem *problem, double rung, Plan *plan);
 // The thinnest layer that is worth trying on a mesh of this ratio.
 int least_layer(const Problem *problem, double ratio);
 // It may round the rung's ratio to one that suits the vectors or the medium. False if the mesh is past the
 // limits.
 bool with_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned);
-// Far more accurate than a plan of the same ratio.
+// Makes a run to measure errors against, which is far more accurate than a plan of the same ratio.
 bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned);
 // The config's own scheme, on its own grid, whatever the rung's ratio.
 Problem with_named_steps(const Problem *problem, Rung rung);

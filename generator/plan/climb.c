@@ -12,11 +12,7 @@
 #define MOST_FIRST_WORK 2e12
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
-// From this wavenumber on, a class of arrays holds starts that an open side cuts. Their interpolant reaches
-// into the layer, so that must set in gently. No layer removes that error, so no pilot can ask for one.
-#define CUT_WAVENUMBER 1.7
-
-enum { MOST_CLIMBS = 12, CUT_LAYER = 5 };
+enum { MOST_CLIMBS = 12 };
 
 typedef struct {
     Search *search;
@@ -44,7 +40,8 @@ static double work_at(const Climb *climb, double ratio) {
                : INFINITY;
 }
 
-// It is made a little finer than it must be, so that it serves the next candidate too.
+// Solves the pilots again if the truth is too coarse for the rung. It is made a little finer than it must be,
+// so that it serves the next candidate too.
 static bool update_truth(Climb *climb) {
     Search *search = climb->search;
     double layer = climb->rung.layer + 2;
@@ -70,17 +67,17 @@ static bool update_truth(Climb *climb) {
 // The layer is as many cells thick on any mesh, so it is chosen anew for a much finer one.
 static bool try_rung(Climb *climb) {
     Search *search = climb->search;
-    if (problem_has_side(search->problem, SIDE_OPEN) && climb->rung.ratio > 1.5 * climb->layer_ratio) {
-        if (!search_layer(search, make_candidate, &climb->rung, LAYER_SHARE * climb->tolerance,
-                          2 * climb->most_work, &climb->layer_error) ||
-            !update_truth(climb))
-            return false;
-        climb->layer_ratio = climb->rung.ratio;
-        search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
-        return true;
-    }
-    return make_candidate(search, &climb->rung, &search->planned) && update_truth(climb) &&
-           search_try(search);
+    bool needs_layer =
+        problem_has_side(search->problem, SIDE_OPEN) && climb->rung.ratio > 1.5 * climb->layer_ratio;
+    if (!make_candidate(search, &climb->rung, &search->planned)) return false;
+    if (!needs_layer) return update_truth(climb) && search_try(search);
+    if (!search_layer(search, &climb->rung, LAYER_SHARE * climb->tolerance, 2 * climb->most_work,
+                      &climb->layer_error) ||
+        !update_truth(climb))
+        return false;
+    climb->layer_ratio = climb->rung.ratio;
+    search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
+    return true;
 }
 
 static double rounded_up(double value) {
@@ -91,9 +88,7 @@ static double rounded_up(double value) {
 
 static const char *explain(const Climb *climb) {
     const Problem *problem = climb->search->problem;
-    // Only a start of the user's own can be cut, and a cut one also makes the layer look bad.
-    if (problem_has_side(problem, SIDE_OPEN) && climb->search->pilots.hardest.highest == INFINITY &&
-        !problem_has_sharp_density(problem))
+    if (climb->search->pilots.hardest.tails > climb->tolerance && !problem_has_sharp_density(problem))
         return "the start is as rough as its cells, or does not fade to zero towards an open side";
     if (climb->layer_error > climb->tolerance) return "the absorbing layer sends too much back";
     if (problem_has_sharp_density(problem))
@@ -228,7 +223,6 @@ bool search_steps(Search *search) {
                                                                                                        : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
     climb.rung.layer = least_layer(problem, climb.rung.ratio);
-    if (search->pilots.arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER) climb.rung.layer = CUT_LAYER;
     if (!make_candidate(search, &climb.rung, &search->planned)) return false;
     double work = cost_work(&search->planned);
     if (work > MOST_FIRST_WORK)

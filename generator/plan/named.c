@@ -14,11 +14,6 @@
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
 
-static bool make_named(const Search *search, Rung *rung, Problem *planned) {
-    *planned = with_named_steps(search->problem, *rung);
-    return true;
-}
-
 static double measuring_work(const Problem *problem) {
     Problem compared = distance_problem(problem, problem->scheme);
     return cost_work(&compared) + SETUP_WORK * (double)problem_solved_cells(problem);
@@ -37,16 +32,14 @@ static bool choose_stride(Search *search, Rung rung) {
 }
 
 // What stands for the true solution. False if there is none within the limits.
-static bool make_truth(Search *search, double layer, Problem *truth) {
+static bool make_truth(const Search *search, double layer, Problem *truth) {
     Problem problem = *search->problem;
     Waves waves = search->pilots.hardest;
-    search->gain = 1;
     if (!problem_spectral_obstacle(&problem) && with_modes(&problem, 1.5 * waves.highest, truth)) return true;
     if (!problem.equation->has_waves) return false;
-    // Where the error falls slowly, the truth's own error hides a known part of the labels'.
-    bool has_sharp_density = problem_has_sharp_density(&problem);
-    double times = has_sharp_density ? 3 : problem_has_interfaces(&problem) || problem.has_emitters ? 2 : 0;
-    if (has_sharp_density) search->gain = 1.15;
+    double times = problem_has_sharp_density(&problem)                        ? 3
+                   : problem_has_interfaces(&problem) || problem.has_emitters ? 2
+                                                                              : 0;
     problem.tolerance = problem.scheme == SCHEME_CHEBYSHEV ? 5e-5 : 1e-3;
     Rung rung = {fmax(fmax(guess_ratio(&problem, waves), times * problem.refine),
                       problem.scheme == SCHEME_CHEBYSHEV ? 1.3 * problem.refine : 0),
@@ -70,33 +63,39 @@ static bool find_cause(Search *search) {
     return true;
 }
 
-bool search_named(Search *search) {
-    Rung rung = {1, least_layer(search->problem, search->problem->refine), 1};
-    search->planned = with_named_steps(search->problem, rung);
-    Problem truth;
-    double work = measuring_work(&search->planned), change = 0;
-    bool is_tried = work <= MOST_MEASURING_WORK;
-    if (!is_tried) {
-        rung.layer = fmax(rung.layer + 1, UNTRIED_LAYER);
-        search->planned = with_named_steps(search->problem, rung);
-        if (!search->options.label_samples) return true;
-    }
-    bool has_truth = make_truth(search, rung.layer, &truth);
-    double truth_work = has_truth ? measuring_work(&truth) : INFINITY;
-    if (truth_work > MOST_MEASURING_WORK) {
-        has_truth &= search->options.label_samples > 0;
-        truth_work = 0; // label_samples must not change the plan
-    }
-    if (!has_truth && !search->planned.plan.stride && !problem_has_side(search->problem, SIDE_OPEN))
-        return true;
-    // Nothing rests on this error, so it gets fewer pilots than a plan would.
-    if (!search_choose_pilots(search, 16 * (4 * work + truth_work)) ||
-        !search_layer(search, make_named, &rung, LAYER_ERROR, is_tried ? 8 * MOST_MEASURING_WORK : 0,
-                      &change) ||
-        (is_tried && !choose_stride(search, rung)))
-        return false;
-    if (!has_truth || !make_truth(search, rung.layer, &truth)) return true;
-    if (!search_solve(search, &search->truth, &truth)) return false;
+// `trial` must hold the plan's solutions.
+static bool measure_error(Search *search, const Problem *truth) {
+    if (!search_solve(search, &search->truth, truth)) return false;
+    // Where the error falls slowly, the truth's own error hides a known part of the labels'.
+    search->gain = problem_has_sharp_density(search->problem) ? 1.15 : 1;
     search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
     return search->errors.mean <= LARGE_ERROR || find_cause(search);
+}
+
+// A run that is too long to try gets a layer that is thick enough for most. Its error is measured only if
+// label_samples asks for that, which must not change the plan.
+bool search_named(Search *search) {
+    const Problem *problem = search->problem;
+    Rung rung = {1, least_layer(problem, problem->refine), 1};
+    search->planned = with_named_steps(problem, rung);
+    double work = measuring_work(&search->planned), change = 0;
+    bool is_tried = work <= MOST_MEASURING_WORK, is_asked = search->options.label_samples > 0;
+    if (!is_tried) {
+        rung.layer = fmax(rung.layer + 1, UNTRIED_LAYER);
+        search->planned = with_named_steps(problem, rung);
+    }
+    Problem truth;
+    double truth_work = make_truth(search, rung.layer, &truth) ? measuring_work(&truth) : INFINITY;
+    bool is_cheap = truth_work <= MOST_MEASURING_WORK;
+    bool is_measured = is_asked ? isfinite(truth_work) : is_tried && is_cheap;
+    bool has_choices = is_tried && (search->planned.plan.stride || problem_has_side(problem, SIDE_OPEN));
+    if (!is_measured && !has_choices) return true;
+    // Nothing rests on this error, so it gets fewer pilots than a plan would.
+    if (!search_choose_pilots(search, 16 * (4 * work + (is_cheap ? truth_work : 0))) ||
+        !search_layer(search, &rung, LAYER_ERROR, is_tried ? 8 * MOST_MEASURING_WORK : 0, &change) ||
+        (is_tried && !choose_stride(search, rung)))
+        return false;
+    if (!is_measured) return true;
+    set_layer(problem, rung.layer + 1, &truth.plan);
+    return measure_error(search, &truth);
 }

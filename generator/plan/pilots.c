@@ -2,6 +2,7 @@
 
 #include "generator/ensemble/sample.h"
 #include "kernels/core/row.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,8 @@
 #define RARE 1.2              // times the wavenumber of the next hardest
 #define SHAPE_WORK 5          // for each cell
 #define EMITTER_WORK 1e5
+#define TAILS_OF_SHORTEST 3 // Waves.tails, over the share of a start that lies in the grid's shortest waves
+#define MOST_TAILS 0.3      // about those of noise on a small grid
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
 enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
@@ -47,25 +50,73 @@ static double wavenumber_of_series(const Problem *problem, const double *series)
     return slopes > 0 ? sqrt(curvatures / slopes) : 0;
 }
 
-static double wavenumber_of_cells(const Problem *problem, const double *values) {
-    double slopes = 0, curvatures = 0;
-    int64_t cells = problem_cells(problem), stride = 1;
-    for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--])
-        for (int64_t line = 0; line < cells; line += stride * problem->shape[a])
-            for (int64_t at = line + stride; at < line + stride * (problem->shape[a] - 1); at++) {
-                double rise = values[at + stride] - values[at],
-                       bend = rise - (values[at] - values[at - stride]);
-                slopes += rise * rise;
-                curvatures += bend * bend;
-            }
+// Sums of squares over the lines of an array.
+typedef struct {
+    double values, slopes, curvatures, tails;
+} Squares;
+
+static void add_line(const double *line, int cells, int64_t stride, Squares *squares) {
+    for (int64_t i = 1; i < cells - 1; i++) {
+        double value = line[i * stride], rise = line[(i + 1) * stride] - value;
+        double bend = rise - (value - line[(i - 1) * stride]);
+        squares->values += value * value;
+        squares->slopes += rise * rise;
+        squares->curvatures += bend * bend;
+    }
+}
+
+// Beyond an open side the line jumps to zero. `nodes` interpolate at TAILS_DISTANCE, counting from the edge.
+static void add_open_end(const double *edge, int cells, int64_t inward, const Node *nodes, Squares *squares) {
+    double tail = 0;
+    for (int n = 0; n < START_INTERPOLANT.taps; n++)
+        if (nodes[n].index >= 0 && nodes[n].index < cells)
+            tail += nodes[n].weight * edge[nodes[n].index * inward];
+    squares->values += *edge * *edge;
+    squares->slopes += *edge * *edge;
+    squares->curvatures += 2 * *edge * *edge;
+    squares->tails += tail * tail;
+}
+
+static Waves waves_of_cells(const Problem *problem, const double *values) {
+    Node nodes[START_TAPS];
+    interpolate(&(Lattice){.step = 1}, START_INTERPOLANT, -TAILS_DISTANCE, nodes);
+    Squares squares = {0};
+    int64_t count = problem_cells(problem), stride = 1;
+    for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--]) {
+        int cells = problem->shape[a];
+        for (int64_t n = 0; n < count / cells; n++) {
+            const double *line = values + n / stride * stride * cells + n % stride;
+            add_line(line, cells, stride, &squares);
+            if (problem->sides[a][0] == SIDE_OPEN) add_open_end(line, cells, stride, nodes, &squares);
+            if (problem->sides[a][1] == SIDE_OPEN)
+                add_open_end(line + (cells - 1) * stride, cells, -stride, nodes, &squares);
+        }
+    }
+    if (!(squares.slopes > 0 && isfinite(squares.curvatures + squares.values))) return (Waves){0, INFINITY};
     // Along one axis, the ratio of the squares is 3/4 of the wavenumber's square.
-    return slopes > 0 && isfinite(curvatures) ? sqrt(curvatures / slopes / 0.75) / problem->spacing : 0;
+    return (Waves){sqrt(squares.curvatures / squares.slopes / 0.75) / problem->spacing, INFINITY,
+                   squares.tails > 0 ? sqrt(squares.tails * problem->dims / squares.values) : 0};
+}
+
+// A cut puts power into the grid's shortest waves, so a class's power there bounds how badly its starts are
+// cut.
+static Waves waves_of_class(const Problem *problem, double wavenumber) {
+    if (wavenumber == 0 || !problem_has_side(problem, SIDE_OPEN))
+        return (Waves){wavenumber / problem->spacing};
+    double highest = TWO_PI / 2 / wavenumber;
+    return (Waves){wavenumber / problem->spacing,
+                   .tails = fmin(TAILS_OF_SHORTEST * exp_double(-highest * highest), MOST_TAILS)};
+}
+
+static Waves harder_of(Waves one, Waves other) {
+    return (Waves){fmax(one.wavenumber, other.wavenumber), fmax(one.highest, other.highest),
+                   fmax(one.tails, other.tails)};
 }
 
 static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBook *book) {
     const Recipe *recipe = book->recipes;
     const Map *start = &recipe->maps[MAP_INITIAL];
-    Waves waves = {arrays.wavenumbers[MAP_INITIAL] / problem->spacing};
+    Waves waves = waves_of_class(problem, arrays.wavenumbers[MAP_INITIAL]);
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++)
         if (book->shapes[s].kind == SHAPE_SHELL || book->shapes[s].kind == SHAPE_FRONT)
             waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
@@ -76,10 +127,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
         waves.highest =
             fmax(waves.highest, TWO_PI * (problem->cycles[MAP_INITIAL] + 1) / problem_longest_side(problem));
     }
-    if (start->cells >= 0) {
-        waves.wavenumber = fmax(waves.wavenumber, wavenumber_of_cells(problem, book->numbers + start->cells));
-        waves.highest = INFINITY;
-    }
+    if (start->cells >= 0) waves = harder_of(waves, waves_of_cells(problem, book->numbers + start->cells));
     waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem->spacing);
     // A start's waves shorten as they slow down, but only some of them meet the slowest medium.
     const Map *speed = &recipe->maps[FIRST_MATERIAL];
@@ -91,7 +139,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     return waves;
 }
 
-// In the units of run/cost.h.
+// The work of a sample's shapes and emitters, in the units of run/cost.h.
 static double source_work(const Problem *problem, const RecipeBook *book) {
     return SHAPE_WORK * (double)book->shape_count * (double)problem_cells(problem) +
            EMITTER_WORK * (double)book->emitter_count;
@@ -123,9 +171,8 @@ bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, 
             recipe_book_clear(&book);
             drawn = sample_draw_pilot(ensemble, f, n, array_class_maps(arrays), &book, error);
             own[n] = (Pilot){f, n, drawn ? waves_of(problem, arrays, &book) : (Waves){0}};
-            pilots->hardest.wavenumber = fmax(pilots->hardest.wavenumber, own[n].waves.wavenumber);
+            pilots->hardest = harder_of(pilots->hardest, own[n].waves);
             pilots->source_work = fmax(pilots->source_work, source_work(problem, &book));
-            pilots->hardest.highest = fmax(pilots->hardest.highest, own[n].waves.highest);
         }
         qsort(own, (size_t)pilots->draws, sizeof *own, harder_first);
     }
@@ -140,7 +187,7 @@ static void free_items(Pilots *pilots) {
     pilots->count = 0;
 }
 
-// In the split of which it makes the most.
+// A family's share of the samples, in the split where that share is largest.
 static double largest_share(const Ensemble *ensemble, const Family *family) {
     double share = 0;
     for (Split split = 0; split < SPLIT_COUNT; split++) {

@@ -15,7 +15,12 @@ typedef struct {
     // theirs. An emitter's is in the slowest medium.
     double wavenumber;
     double highest; // of a start: what lies beyond is under 1e-6 of it
+    // Beyond an open side that cuts a start, its interpolant rings. This is the norm of that ringing at
+    // TAILS_DISTANCE, over the start's own.
+    double tails;
 } Waves;
+
+#define TAILS_DISTANCE 1.5 // cells from the centres of those at the edge
 
 typedef struct {
     int family;
@@ -44,7 +49,7 @@ void pilots_free(Pilots *pilots);
 // What a pilot weighs in the mean of a split. These add up to 1, or to 0 if no pilot serves the split.
 double pilot_weight(const Pilots *pilots, int pilot, Split split);
 
-// Over the part of a wavelet that lies within the run.
+// These are measured over the part of a wavelet that lies within the run.
 typedef struct {
     double energy;    // the integral of its square
     double frequency; // the root mean square, in radians a unit of time

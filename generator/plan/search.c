@@ -50,16 +50,13 @@ static bool try_thinner(Search *search, Rung *rung, double allowed, double *chan
 }
 
 // The thicker trial is the next candidate, so each rung is solved once.
-bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work,
-                  double *change) {
+bool search_layer(Search *search, Rung *rung, double allowed, double most_work, double *change) {
     *change = 0;
-    Problem thicker;
     double least = INFINITY, first = rung->layer;
     int stalls = 0;
-    if (!make(search, rung, &search->planned) || !search_solve(search, &search->trial, &search->planned))
-        return false;
+    if (!search_solve(search, &search->trial, &search->planned)) return false;
     while (problem_has_side(search->problem, SIDE_OPEN) && rung->layer + 1 < LAYER_RUNGS) {
-        thicker = search->planned;
+        Problem thicker = search->planned;
         set_layer(search->problem, rung->layer + 1, &thicker.plan);
         if (cost_work(&thicker) > most_work) return true;
         if (!search_solve(search, &search->other, &thicker)) return false;

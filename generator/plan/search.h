@@ -22,18 +22,16 @@ typedef struct {
     const char *cause; // of most of a large error, or NULL
 } Search;
 
-// As many pilots as USUAL_WORK affords, if each takes so much work in all.
+// Takes as many pilots as USUAL_WORK affords. `work` is that of all the solves of one pilot.
 bool search_choose_pilots(Search *search, double work);
 bool search_solve(Search *search, Trial *trial, const Problem *problem);
 // Solves `planned`, and measures its errors.
 bool search_try(Search *search);
 
-// Makes a candidate from a rung.
-typedef bool MakePlan(const Search *search, Rung *rung, Problem *planned);
-// Raises the rung's layer until one far thicker would change the labels by less than `allowed`, or until the
-// ladder, the work or the gain ends. Leaves `planned` solved, and the change in *change.
-bool search_layer(Search *search, MakePlan *make, Rung *rung, double allowed, double most_work,
-                  double *change);
+// Starts from the rung's plan in `planned`. Raises its layer until one far thicker would change the labels by
+// less than `allowed`, or until the ladder, the work or the gain ends. Leaves `planned` solved, and that
+// change in *change.
+bool search_layer(Search *search, Rung *rung, double allowed, double most_work, double *change);
 
 // Each leaves its choice in `planned`, with its errors unless the truth is empty.
 bool search_steps(Search *search);

@@ -23,10 +23,16 @@ bool problem_has_sharp_density(const Problem *problem) {
     return problem_has_flux(problem) && problem_is_sharp(problem, map_on_faces(problem));
 }
 
+int problem_open_sides(const Problem *problem, int axis) {
+    return (problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN);
+}
+
 static Lattice make_lattice(const Problem *problem, int a) {
     Lattice grid = lattice_of_grid(problem, a), lattice = grid;
     int layer = problem->plan.layer[a];
     lattice.cells = problem->plan.cells[a] + layer;
+    // Where the mesh wraps round, the high side's margin comes after the domain, and all the rest before it.
+    if (grid.low == END_ZERO && grid.high == END_ZERO) layer -= problem->plan.margin;
     lattice.step = (double)grid.cells / problem->plan.cells[a];
     // Jumps in density lie on faces. Otherwise a periodic axis has a point at 0, as the configured grid has.
     bool keeps_origin =
@@ -78,7 +84,7 @@ Mesh mesh_make(const Problem *problem) {
     for (int j = 1; j <= plan->radius; j++) moments[0] += j * first[j], moments[1] += j * j * first[j];
     for (int a = 0; a < mesh.dims; a++) {
         MeshAxis *axis = &mesh.axes[a];
-        int layer = plan->layer[a];
+        int layer = plan->layer[a] - plan->margin * problem_open_sides(problem, a);
         *axis = (MeshAxis){make_lattice(problem, a), layer,
                            layer && !mesh.has_flux ? layer + plan->radius : layer,
                            .first_place = mesh.has_flux ? -0.5 : moments[1] / moments[0] / 2};

@@ -2,7 +2,8 @@
 // one.
 //
 // An axis with an open side begins with its absorbing layer, so it runs backwards if only its high side is
-// open. With two open sides it wraps round, and each half of the layer serves one of them.
+// open. With two open sides it wraps round, and each half of the layer serves one of them. The
+// plan's margin lies between the layer and the domain, and is stepped as a part of the domain.
 #ifndef WAVEGEN_MESH_H
 #define WAVEGEN_MESH_H
 
@@ -14,7 +15,7 @@ enum { MESH_MARGIN = MAX_RADIUS };
 
 typedef struct {
     Lattice lattice; // the layer included
-    int layer;       // cells
+    int layer;       // the cells that absorb
     int strip;       // the first so many cells feel the layer
     // For lengths in Mesh.unit. With Mesh.has_flux, `first` is stencil_staggered and `second` is unused.
     // Otherwise they are stencil_factor and stencil_second.
@@ -33,6 +34,7 @@ typedef struct {
 bool problem_has_flux(const Problem *problem);
 // Whether the density can jump. The mesh must then be a whole number of times as fine as the configured grid.
 bool problem_has_sharp_density(const Problem *problem);
+int problem_open_sides(const Problem *problem, int axis);
 
 Mesh mesh_make(const Problem *problem);
 int64_t mesh_cells(const Mesh *mesh);
@@ -41,7 +43,7 @@ double mesh_place(const MeshAxis *axis, double index);
 // The most that the differences, over Mesh.unit^2, multiply a field by. `contrast` is that of the density.
 double mesh_norm(const Mesh *mesh, double contrast);
 
-// Between the mesh's points, with at most so many taps.
+// How values between the mesh's points are found, with at most so many taps.
 Interpolant mesh_interpolant(const Problem *problem, int taps);
 
 // The cells along each axis; but along `face_axis`, unless that is -1, the faces.

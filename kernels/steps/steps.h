@@ -13,7 +13,8 @@ extern const Propagator steps_propagator;
 
 // What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up
 // to 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
-#define START_INTERPOLANT ((Interpolant){48, 12})
+enum { START_TAPS = 48 };
+#define START_INTERPOLANT ((Interpolant){START_TAPS, 12})
 
 enum { RULES_STATE_BYTES = 2048 };
 
@@ -58,7 +59,7 @@ void steps_take_start(Steps *steps);
 void steps_forget(Steps *steps);
 // wave.now becomes 2 now - before + factor L now, with no probes, and the layer forgets it.
 void steps_take_bare_step(Steps *steps);
-// Over the mesh's cells, or the faces across one axis.
+// Combines arrays over the mesh's cells, or the faces across one axis.
 void steps_combine(Steps *steps, int face_axis, Combination combination);
 
 // The matrix that interpolates from a lattice onto points of the mesh, or from one onto the configured grid.

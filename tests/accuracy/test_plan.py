@@ -7,6 +7,7 @@ import pytest
 import wavegen
 from support import small_config
 from support.accuracy import plan, real_errors
+from support.solutions import npy_file
 
 SMOOTH = {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}
 SHARP = {"speed": {"type": "inclusions", "range": [1, 2]}}
@@ -96,3 +97,26 @@ def test_a_named_scheme_and_its_truth_are_compared_at_the_same_times(gen):
     config = BASE | {"boundary": "open", "solver": {"scheme": "verlet"}, "time": {"steps": 11, "frames": 12}}
     true = real_errors(gen.samples(config | {"samples": 4})).mean()
     assert true / 2 < plan(gen, config)["label_error"] < 2 * true
+
+
+@pytest.mark.parametrize(
+    ("shape", "boundary", "medium"),
+    [
+        ([20, 24], "open", {}),
+        pytest.param(
+            [20, 24], {"x": ["wall", "open"], "y": ["open", "free"]}, SMOOTH, marks=pytest.mark.heavy
+        ),
+        pytest.param([20, 24], {"x": "open"}, SMOOTH | {"density": SMOOTH["speed"]}, marks=pytest.mark.heavy),
+        pytest.param([10, 8, 12], {"z": "open"}, {}, marks=pytest.mark.heavy),
+    ],
+)
+def test_starts_that_open_sides_cut_meet_the_tolerance(gen, monkeypatch, shape, boundary, medium):
+    """The truth is on a larger domain, with elements of a degree that suits the short waves of a cut."""
+    monkeypatch.setattr("oracle_sample.degree_for", lambda _: 6)
+    axes = np.meshgrid(*(np.linspace(0, 1, cells) for cells in shape), indexing="ij")
+    starts = np.stack([1 + axes[0] * axes[-1], np.cos(5 * axes[0] + 4 * axes[-1])])
+    config = {"grid": {"shape": shape, "spacing": 1}, "boundary": boundary, "medium": medium}
+    config |= {"time": {"end": 6}, "families": [npy_file(gen, "cut", starts)], "samples": 8 if medium else 2}
+    folder = gen.dataset(config)
+    assert real_errors(folder).mean() < 1e-3
+    gen.run("verify", folder, "--resolve", 2)  # with the plan as the folder records it
