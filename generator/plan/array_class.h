@@ -17,7 +17,7 @@ typedef struct {
 // Bit m is set if map m is made up.
 unsigned array_class_maps(ArrayClass arrays);
 bool array_class_equals(ArrayClass one, ArrayClass other);
-// Fills those maps of the book's only recipe, for the pilot with this number.
+// Makes up a pilot's random arrays, for the maps that array_class_maps names. The book holds one recipe.
 bool array_class_draw(ArrayClass arrays, const Problem *problem, int pilot, RecipeBook *book, Error *error);
 
 // The same problem, but with each start's velocity given cell by cell.

@@ -10,7 +10,7 @@
 #include "generator/ensemble/ensemble.h"
 #include "generator/plan/array_class.h"
 
-// The plan depends on only the last of these. Each may be zero.
+// Any field may be zero. Only `arrays` changes which plan is chosen.
 typedef struct {
     int threads;
     const int *stop;

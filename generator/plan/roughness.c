@@ -61,7 +61,7 @@ static void find_edges(const Classifier *classifier, MapNumber map, Spectrum spe
     }
 }
 
-// The least wavenumber whose pilots have as much power beyond each edge.
+// The width of the narrowest Gaussian spectrum that has as much power beyond each edge as the array has.
 static double wavenumber_of(const Classifier *classifier, MapNumber map, const double edges[EDGES]) {
     if (map != MAP_INITIAL && problem_is_sharp(classifier->problem, map)) return edges[0];
     double most = 0;

@@ -26,7 +26,8 @@ typedef struct {
 
 // The ensemble must outlive it. It holds nothing that needs freeing.
 bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int *stop, Error *error);
-// Of a sample that the analyser has loaded. One with a bad value is in the smoothest class.
+// Finds the class of a sample that the analyser has loaded. A sample with a bad value is in the smoothest
+// class.
 ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int sample, bool moves);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "kernels/solver/given.h"
 
-// Of a start with its velocity, or of a material.
+// The power spectrum of a start with its velocity, or of a material.
 typedef struct {
     int bins;
     // tails[n] is the power of the waves with over pi n / bins radians a cell along an axis, summed over the
@@ -15,7 +15,7 @@ typedef struct {
     bool is_bad; // a value is out of bounds or not finite
 } Spectrum;
 
-// For one thread at a time.
+// Only one thread at a time may use an analyser.
 typedef struct Analyser Analyser;
 
 // The arrays may lie on the host or on the device. Spectra are right down to about `least` of the norm.
@@ -25,7 +25,7 @@ void analyser_destroy(Analyser *analyser);
 // Reads so many samples of the arrays, from `first` on.
 bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count,
                    Error *error);
-// Of one of those samples, counted from 0. It lasts until the next call.
+// The spectrum of one of the loaded samples, counted from 0. It lasts until the next call.
 Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
 
 #endif

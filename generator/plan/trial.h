@@ -27,7 +27,7 @@ typedef struct {
     double bound;
 } Errors;
 
-// `gain` multiplies each distance.
+// `gain` multiplies each distance, to make up for the error that the truth shares with the trial.
 Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots, double gain);
 
 #endif

@@ -22,12 +22,6 @@ int field_components(const Problem *problem, int field) {
     return problem->equation->fields[field].staggering == ON_FACES ? problem->dims : 1;
 }
 
-int field_first_component(const Problem *problem, int field) {
-    int first = 0;
-    for (int f = 0; f < field; f++) first += field_components(problem, f);
-    return first;
-}
-
 int scalar_components(const Problem *problem, int scalar) {
     return problem->equation->scalars[scalar].component_names[0] ? problem->dims : 1;
 }

@@ -45,7 +45,7 @@ struct Equation {
     bool is_parabolic; // its stable step shrinks as the square of the spacing
     bool has_waves; // it takes emitters, receivers and moving starts, and its first material is their speed
 
-    // Of its named schemes, on the configured grid.
+    // The stability limit of its named schemes, on the configured grid.
     Stability (*stability)(const Problem *problem, const Bounds *bounds);
     const Operation *evolve;          // what time does to each mode: see modes/modes.h
     const struct StepRules *stepping; // see steps/steps.h
@@ -56,8 +56,6 @@ int equation_maps(const Equation *equation); // the initial field's included
 int equation_scalars(const Equation *equation);
 
 int field_components(const Problem *problem, int field);
-// Where a field starts in Batch.fields. Past the last field, the number of components.
-int field_first_component(const Problem *problem, int field);
 int scalar_components(const Problem *problem, int scalar);
 
 // What keeps it from being solved by METHOD_MODES, such as "an open boundary"; or NULL.

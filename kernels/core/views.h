@@ -20,7 +20,7 @@ View arena_field(Arena *arena, const Grid *grid, bool varies);
 
 View view_shifted(View view, int64_t values, NumberType precision);
 
-// Those of an array with these sizes.
+// The rows of an array with these sizes.
 Rows box_rows(int samples, int dims, const int sizes[MAX_DIMS]);
 // The configured grid's cells, or the stored ones.
 typedef enum { OVER_ONE_ROW, OVER_DOMAIN, OVER_STORED } Over;

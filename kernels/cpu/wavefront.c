@@ -52,7 +52,7 @@ static void run_team(Simulation *simulation, Work *work, int kind) {
     team_run(simulation->queue->state, simulation->batch.grid.precision, take_share, work);
 }
 
-// As many as fit the cache and the bands; 0 if the whole mesh fits.
+// How many passes fit the cache and the bands at once; 0 if the whole mesh fits.
 static int passes_together(const Wave *wave, NumberType precision, int bands) {
     const Mesh *mesh = &wave->mesh;
     int arrays = 2 + (wave->factor.stride[0] != 0) + (mesh->has_flux ? 2 * mesh->dims : 0);

@@ -18,7 +18,7 @@ typedef struct {
     int inputs;      // the cells, and then the values on both sides if any side of the domain is held
 } Basis;
 
-// In quarters of a cycle over the axis.
+// How many quarters of a cycle a mode has over the axis.
 static int64_t quarter_cycles(const Basis *basis, int m) {
     if (basis->grid.low == END_WRAPS) return 4 * (int64_t)((m + 1) / 2);
     return 2 * (int64_t)m + (basis->grid.low == END_ODD) + (basis->grid.high == END_ODD);

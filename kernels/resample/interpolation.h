@@ -17,18 +17,19 @@ typedef struct {
 // The main field's points on an axis of the configured grid.
 Lattice lattice_of_grid(const Problem *problem, int axis);
 
-// For a distance from the middle, as a share of the window's half-width.
+// `share` is the distance from the middle, as a share of the window's half-width.
 double kaiser_window(double share, double beta);
-// Of one of the nodes at 0, 1, ... in the value of their polynomial at `place`.
+// The weight of one of the nodes at 0, 1, ... in the value of their polynomial at `place`.
 double lagrange_weight(double place, int node, int nodes);
 
 int interpolate(const Lattice *lattice, Interpolant interpolant, double place, Node *nodes);
-// For a smooth material, which is not known beyond the sides. A place beyond one gets the value on it.
+// Interpolates a smooth material, which is not known beyond the sides. A place beyond one gets the value on
+// it.
 enum { MATERIAL_TAPS = 12 };
 int interpolate_within(const Lattice *lattice, double place, Node *nodes);
 
-// Of an array that is constant over each cell: its mean over `width`; or its convolution with Keys' cubic of
-// that scale, whose second moment is zero, so that long waves see an interface unblurred.
+// Filters an array that is constant over each cell. The result is its mean over `width`, or its convolution
+// with Keys' cubic of that scale, whose second moment is zero, so that long waves see an interface unblurred.
 typedef enum { FILTER_MEAN, FILTER_CUBIC } Filter;
 int filter_cells(const Lattice *lattice, Filter filter, double place, double width, Node *nodes);
 int filter_most_nodes(double width);

@@ -35,7 +35,7 @@ typedef struct {
     View arrays[MAX_DIMS - 1];
 } Scratch;
 
-// For transforms that have at most `sizes` inputs or outputs along each axis.
+// Takes enough for transforms that have at most `sizes` inputs or outputs along each axis.
 Scratch scratch_take(Arena *arena, int dims, const int sizes[MAX_DIMS]);
 
 // Returns the result: in `target`, or within `source` if no matrix has blocks. The two must differ.

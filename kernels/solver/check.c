@@ -21,7 +21,7 @@ static bool add_probe_sources(RecipeBook *book, const Problem *problem, int vari
     return true;
 }
 
-// Within its bounds, so that the plan's step is stable.
+// The material stays within its bounds, so that the plan's step is stable.
 static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumber number, int variant) {
     Map *map = &recipe_latest(book)->maps[number];
     Range range = problem->bounds.maps[number];
@@ -42,7 +42,7 @@ static double probe_wavelet(const Wavelet *wavelet, double time) {
     return sin_turns(wavelet->frequency * time + 0.1);
 }
 
-// In turn: by a corner, on a cell's centre, by the opposite corner, and between cells inside.
+// Positions lie in turn by a corner, on a cell's centre, by the opposite corner, and between cells inside.
 static Position probe_position(const Problem *problem, int number) {
     Position position = {0};
     for (int a = 0; a < problem->dims; a++) {
@@ -83,8 +83,9 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
            (problem->shots || add_probe_sources(book, problem, variant));
 }
 
-// Its frames lie an odd number of steps apart, so every kernel takes whole and partial passes and hands its
-// state on. It keeps the config's fields and shots, which decide what a stepper must record and share.
+// Shortens a run for the check. Its frames lie an odd number of steps apart, so every kernel takes whole and
+// partial passes and hands its state on. It keeps the config's fields and shots, which decide what a stepper
+// must record and share.
 static Setup short_run(const Setup *setup) {
     Setup check = *setup;
     Problem *problem = &check.problem;
@@ -111,7 +112,7 @@ typedef void *Outcome(const Setup *setup, const RecipeBook *book, size_t *bytes,
 
 static void *stored_fields(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error) {
     *bytes = results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch);
-    return solve_once(setup, book, ARRANGE_FIELDS, NULL, error);
+    return solve_once(setup, book, error);
 }
 
 // Where a cell of the first run's field lies. Cells are numbered row by row.

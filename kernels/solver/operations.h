@@ -1,5 +1,5 @@
-// All row operations behind one call, which each back end wraps in its own loop over rows. Reading their list
-// again leaves ROW_OPERATION undefined.
+// run_row calls any row operation by its number, and each back end wraps it in its own loop over rows. This
+// file reads their list with its own definitions of ROW_OPERATION, and leaves that macro undefined.
 #ifndef WAVEGEN_OPERATIONS_H
 #define WAVEGEN_OPERATIONS_H
 

@@ -28,11 +28,11 @@ int64_t problem_solved_cells(const Problem *problem) {
     return cells;
 }
 
-static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *book, Arrangement arrangement,
-                          void *host, size_t bytes, Error *error) {
+static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *book, void *host,
+                          size_t bytes, Error *error) {
     const Backend *backend = setup->device.backend;
     Queue *queue = solver_queue(solver);
-    Results results = {arrangement, (int)book->recipe_count,
+    Results results = {ARRANGE_FIELDS, (int)book->recipe_count,
                        backend->is_host ? host : backend->allocate(queue, bytes)};
     if (results.memory) backend->clear(queue, results.memory, bytes); // the gaps between blocks too
     bool solved = solver_run(solver, book, &results, 0, error);
@@ -46,12 +46,11 @@ static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *
     return solved;
 }
 
-void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop,
-                 Error *error) {
-    size_t bytes = results_bytes(&setup->problem, arrangement, (int)book->recipe_count);
+void *solve_once(const Setup *setup, const RecipeBook *book, Error *error) {
+    size_t bytes = results_bytes(&setup->problem, ARRANGE_FIELDS, (int)book->recipe_count);
     void *host = malloc(bytes);
-    Solver *solver = host || error_no_memory(error) ? solver_create(setup, stop, error) : NULL;
-    bool solved = solver && solve_to_host(solver, setup, book, arrangement, host, bytes, error);
+    Solver *solver = host || error_no_memory(error) ? solver_create(setup, NULL, error) : NULL;
+    bool solved = solver && solve_to_host(solver, setup, book, host, bytes, error);
     solver_destroy(solver);
     if (solved) return host;
     free(host);

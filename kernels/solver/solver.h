@@ -29,7 +29,7 @@ int64_t problem_solved_cells(const Problem *problem);
 // Compares a short run of the setup's stepper with the plain one's, bit for bit. Returns false only when the
 // comparison could not be made.
 bool setup_check(const Setup *setup, bool *agrees, Error *error);
-// Likewise its device's row operations with the CPU's, on a small grid.
+// Compares its device's row operations with the CPU's, on a small grid.
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error);
 // Compares every cell of the mesh, the layer's too, after a few steps from noise. For METHOD_STEPS.
 bool setups_agree_on_noise(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error);
@@ -52,9 +52,7 @@ Fault solver_fault(const Solver *solver, int recipe);
 void solver_start(Solver *solver, const RecipeBook *book);
 bool solver_next_frame(Solver *solver, const Results *results, int place, Error *error);
 
-// Solves a book that fits the setup's batch, once, into host memory of results_bytes(the arrangement, the
-// book's recipes) that the caller frees.
-void *solve_once(const Setup *setup, const RecipeBook *book, Arrangement arrangement, const int *stop,
-                 Error *error);
+// Solves a book that fits the setup's batch into host memory, as ARRANGE_FIELDS. The caller frees that.
+void *solve_once(const Setup *setup, const RecipeBook *book, Error *error);
 
 #endif

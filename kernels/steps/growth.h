@@ -21,7 +21,8 @@ void growth_close(Growth *growth, const Device *device);
 // The first step after the wave's own that has a check; INT64_MAX if none has.
 int64_t growth_next_check(const Growth *growth, const Wave *wave);
 void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave);
-// Once the queue has finished the run. Its emitters are silent from `quiet_step` on.
+// Whether a run's field has grown. Call it once the queue has finished. The run's emitters are silent from
+// `quiet_step` on.
 bool growth_is_seen(const Growth *growth, int run, int64_t quiet_step);
 
 #endif

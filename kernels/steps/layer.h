@@ -2,15 +2,13 @@
 //
 // With d the depth from 0 to 1, N the cells of one side's part, C the Courant number of that side's fastest
 // cell, and S the steps of the run:
-//     sigma dt = C max(2.5, N^2 / 90) d^(4 - 9 / N)     absorbs what meets the layer head on
-//     kappa = 1 + (2 + N^3 / 256) d^10                  makes the last cells stand for many, in which
-//     evanescent tails
-//                                                       die out and grazing waves stay
-//     alpha dt = 0.5 / S                                spares only periods longer than the run, and with
-//     them the
-//                                                       drift that rounding would start
-//     loss = C min(S / 30000, 2) d^(3 N)                outweighs what trapped waves gain, which takes many
-//     steps
+//     sigma dt = C max(2.5, N^2 / 90) d^(4 - 9 / N)
+//     kappa = 1 + (2 + N^3 / 256) d^10
+//     alpha dt = 0.5 / S
+//     loss = C min(S / 30000, 2) d^(3 N)
+// sigma absorbs what meets the layer head on. kappa makes the last cells stand for many, in which evanescent
+// tails die out and grazing waves stay. alpha spares only periods longer than the run, and with them the
+// drift that rounding would start. The loss outweighs what trapped waves gain, which takes many steps.
 // The numbers were fitted to runs in boxes, ducts and strips, with layers of 5 to 29 cells.
 #ifndef WAVEGEN_LAYER_H
 #define WAVEGEN_LAYER_H
@@ -24,8 +22,8 @@ typedef struct {
     double steps; // of the run
 } Profiling;
 
-// Of the cells at one index of the axis. One profile must serve a whole side, or the layer would not be
-// matched.
+// The highest Courant number of the cells at one index of the axis. One profile must serve a whole side, or
+// the layer would not be matched.
 INLINE double fastest_courant(const Profiling *job, Row row, int index) {
     const Mesh *mesh = &job->wave.mesh;
     int first[MAX_DIMS], end[MAX_DIMS], last = mesh->dims - 1;

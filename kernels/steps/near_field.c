@@ -1,15 +1,22 @@
 #include "kernels/steps/near_field.h"
 
+#include "kernels/core/buffer.h"
 #include "kernels/steps/stencil.h"
-#include "kernels/steps/wave.h"
 
 #include <stdlib.h>
 
-#define LATEST 2.0 // of s, in squared cells: waves that the stencil gets wrong have died by then
-#define GROWTH 0.5 // of the logarithm of s, from each time to the next
-#define FARTHEST 9 // cells along an axis
+#define LATEST 2.0      // of s, in squared cells: waves that the stencil gets wrong have died by then
+#define GROWTH 0.5      // of the logarithm of s, from each time to the next
+#define FARTHEST 9      // cells along an axis
+#define NEGLIGIBLE 1e-7 // of the terms, which are about 0.1 beside the emitter
 
 enum { WAVES = 64 };
+
+// The kernels between two places along one axis, at each time.
+typedef struct {
+    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
+    double apart; // from the nearest image
+} NearKernels;
 
 // What the differences along an axis multiply a wave by, at so many turns a cell.
 static double symbol(const Mesh *mesh, int a, double turns) {
@@ -97,8 +104,10 @@ static int list_images(const NearField *near, int a, double source, double place
     return count;
 }
 
-bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int kind,
-                        NearKernels *kernels) {
+// Places count cells of the configured grid. `kind` is one such as NEAR_TRACES, which says how the second is
+// read from the mesh. False if the two are so far apart that nothing is missing.
+static bool find_kernels(const NearField *near, int axis, double emitter, double place, int kind,
+                         NearKernels *kernels) {
     double images[3], signs[3];
     int count = list_images(near, axis, emitter, place, images, signs);
     if (count) *kernels = (NearKernels){.apart = INFINITY};
@@ -109,7 +118,10 @@ bool near_field_kernels(const NearField *near, int axis, double emitter, double 
     return count > 0;
 }
 
-void near_field_terms(const NearField *near, const NearKernels *const axes[MAX_DIMS], double terms[2]) {
+// Lengths are in Mesh.unit. The true pressure is infinite on an emitter, so a place within half a configured
+// cell gets that at half a cell.
+static void integrate_kernels(const NearField *near, const NearKernels *const axes[MAX_DIMS],
+                              double terms[2]) {
     double step = near->mesh->axes[0].lattice.step, shortfall = 0.25;
     for (int a = 0; a < near->mesh->dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
     terms[0] = terms[1] = 0;
@@ -120,4 +132,64 @@ void near_field_terms(const NearField *near, const NearKernels *const axes[MAX_D
         terms[0] += GROWTH * time * (exact - mesh);
         terms[1] += GROWTH * time * time * (exact - mesh);
     }
+}
+
+static void add_pair(NearPairs *pairs, NearPair pair, const NearKernels *const axes[MAX_DIMS],
+                     double strength) {
+    integrate_kernels(pairs->near, axes, pair.terms);
+    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) < NEGLIGIBLE) return;
+    if (pairs->count == pairs->capacity) {
+        NearPair *items = realloc(pairs->items, sizeof *items * (size_t)(2 * pairs->capacity + 64));
+        if (!items) {
+            (void)error_no_memory(&pairs->queue->error);
+            return;
+        }
+        pairs->items = items;
+        pairs->capacity = 2 * pairs->capacity + 64;
+    }
+    pair.terms[0] *= strength, pair.terms[1] *= strength;
+    pairs->items[pairs->count++] = pair;
+}
+
+void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Position emitter, int64_t point,
+                              double strength) {
+    const Problem *problem = pairs->near->problem;
+    NearKernels axes[MAX_DIMS];
+    for (int r = 0; r < problem->receivers; r++) {
+        Position receiver = receivers[r];
+        bool is_near = true;
+        for (int a = 0; is_near && a < problem->dims; a++)
+            is_near = find_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
+                                   receiver.along[a] / problem->spacing, NEAR_TRACES, &axes[a]);
+        if (is_near)
+            add_pair(pairs, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
+                     strength);
+    }
+}
+
+void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t point, double strength) {
+    const Problem *problem = pairs->near->problem;
+    struct {
+        int cell;
+        NearKernels kernels;
+    } * near[MAX_DIMS] = {0};
+    int counts[MAX_DIMS] = {0, 0, problem->dims == 2};
+    for (int a = 0; a < MAX_DIMS; a++) {
+        near[a] = queue_calloc(pairs->queue, a < problem->dims ? problem->shape[a] : 1, sizeof **near);
+        if (!near[a]) counts[a] = 0;
+        for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
+            near[a][counts[a]].cell = i;
+            counts[a] +=
+                find_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
+                             i + lattice_of_grid(problem, a).origin, kind, &near[a][counts[a]].kernels);
+        }
+    }
+    for (int i = 0; i < counts[0]; i++)
+        for (int j = 0; j < counts[1]; j++)
+            for (int k = 0; k < counts[2]; k++)
+                add_pair(
+                    pairs, (NearPair){point, {near[0][i].cell, near[1][j].cell, near[2][k].cell}},
+                    (const NearKernels *[]){&near[0][i].kernels, &near[1][j].kernels, &near[2][k].kernels},
+                    strength);
+    for (int a = 0; a < MAX_DIMS; a++) free(near[a]);
 }

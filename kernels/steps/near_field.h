@@ -12,7 +12,7 @@
 #define WAVEGEN_NEAR_FIELD_H
 
 #include "kernels/core/recipe.h"
-#include "kernels/steps/mesh.h"
+#include "kernels/steps/operations.def"
 
 enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
 
@@ -26,18 +26,18 @@ typedef struct {
 
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh);
 
-// The kernels between two places along one axis, at each time.
+// The receivers and the cells that lie close to an emitter, with what the mesh misses at each. Its owner
+// frees the items. A failure stays in the queue.
 typedef struct {
-    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
-    double apart; // from the nearest image
-} NearKernels;
+    const NearField *near;
+    Queue *queue;
+    NearPair *items;
+    int64_t count, capacity;
+} NearPairs;
 
-// Places count cells of the configured grid. `kind` is one such as NEAR_TRACES, which says how the second is
-// read from the mesh. False if the two are so far apart that nothing is missing.
-bool near_field_kernels(const NearField *near, int axis, double emitter, double place, int kind,
-                        NearKernels *kernels);
-// For lengths in Mesh.unit. The true pressure is infinite on an emitter, so a place within half a configured
-// cell gets that at half a cell.
-void near_field_terms(const NearField *near, const NearKernels *const axes[MAX_DIMS], double terms[2]);
+// `point` is the emitter's number in Survey.points.
+void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Position emitter, int64_t point,
+                              double strength);
+void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t point, double strength);
 
 #endif

@@ -56,7 +56,7 @@ INLINE Stretch stretch_at(const Wave *wave, int axis, int tables, Row row, int z
     return stretch;
 }
 
-// Over all faces in flux form, and else over the strip.
+// Makes a step's fluxes: over all faces in flux form, and else over the strip.
 OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     (void)batch;
     const Wave *wave = &sweep->wave;

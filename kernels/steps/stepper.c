@@ -18,7 +18,7 @@ static void advance_plainly(Simulation *simulation, Wave *wave, int64_t steps) {
 
 const Stepper plain_stepper = {"plain", advance_plainly};
 
-// From the present step to the next one after it that is `first` plus a multiple of `stride`.
+// Counts the steps from the present one to the next one after it that is `first` plus a multiple of `stride`.
 static int64_t steps_to_next(const Wave *wave, int64_t first, int64_t stride) {
     return wave->step < first ? first - wave->step : stride - (wave->step - first) % stride;
 }

@@ -1,7 +1,6 @@
 #include "kernels/steps/survey.h"
 
 #include "kernels/core/equation.h"
-#include "kernels/steps/near_pairs.h"
 #include "kernels/steps/operations.def"
 
 #include <stdlib.h>
@@ -169,7 +168,7 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     return strength;
 }
 
-// Its second derivative is taken over a step each way.
+// A frame needs the wavelet's second derivative too, which is taken over a step each way.
 static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
     for (int frame = 1; !surveyor->problem->shots && frame < surveyor->problem->frames; frame++) {
         double time = problem_frame_time(surveyor->problem, frame), dt = surveyor->timing->dt;

@@ -36,11 +36,11 @@ double survey_table_values(const Surveyor *surveyor);
 void survey_open(Surveyor *surveyor, Tables *tables);
 void survey_close(Surveyor *surveyor, const Device *device);
 
-// For a run of so many steps.
+// Puts a book's emitters, receivers and wavelets on the device, for a run of so many steps.
 void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps);
-// For some of the shots of each sample of that book.
+// The survey of some of the shots of each loaded sample.
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
-// Once all records are made.
+// Turns the receivers' records into traces at the stored times. Call it after the last step.
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
 // Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);

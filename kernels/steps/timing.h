@@ -34,12 +34,12 @@ typedef struct {
 
 Timing timing_make(const Problem *problem);
 
-// Numbers of kept steps, both included.
+// A range of kept steps, by their numbers, with both ends included.
 typedef struct {
     int64_t first, last;
 } Window;
 
-// Those that give the field at any time from one to the other.
+// The kept steps that give the field at any time from one to the other.
 Window timing_window(const Timing *timing, double from, double to);
 // The step that has this number, for one that is not a backward one.
 int64_t timing_step(const Timing *timing, int64_t number);

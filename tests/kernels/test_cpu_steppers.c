@@ -91,7 +91,7 @@ static Problem random_problem(unsigned *seed, Size size) {
 
 static void *solved(const Setup *setup, const RecipeBook *book) {
     Error error = {0};
-    void *results = solve_once(setup, book, ARRANGE_FIELDS, NULL, &error);
+    void *results = solve_once(setup, book, &error);
     if (!results) fail_msg("%s", error.message);
     return results;
 }

@@ -2,8 +2,8 @@
 #include "kernels/equations/acoustic/stepping.h"
 #include "kernels/steps/stencil.h"
 
-// That of the flux form: see mesh_norm and medium_longest_step. The second differences of a constant density
-// are stable up to it too.
+// The limit is that of the flux form: see mesh_norm and medium_longest_step. The second differences of a
+// constant density are stable up to it too.
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     double weights[1 + MAX_RADIUS];
     stencil_staggered(problem->order / 2, 0, weights);

@@ -115,7 +115,7 @@ static Transform with_axis(Transform transform, int axis, Matrix matrix) {
     return transform;
 }
 
-// Into the work array.
+// Applies a matrix along one axis, and leaves the result in the work array.
 static void differentiate(Steps *steps, int axis, Matrix matrix, View source) {
     Transform identity = {steps->problem->dims};
     for (int a = 0; a < identity.dims; a++)

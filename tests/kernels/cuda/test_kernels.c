@@ -23,7 +23,7 @@ static Setup fastest_setup(const Problem *problem, const Device *device, int sam
 
 static char *solved(const Setup *setup, const RecipeBook *book) {
     Error error;
-    char *result = solve_once(setup, book, ARRANGE_FIELDS, NULL, &error);
+    char *result = solve_once(setup, book, &error);
     if (!result) fail_msg("%s on %s: %s", setup_kernel_name(setup), setup->device.label, error.message);
     return result;
 }
