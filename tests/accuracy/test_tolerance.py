@@ -142,14 +142,7 @@ CONFIGS = {
 }
 # A few of its samples have most of the error, and the planner's pilots hold more than their share of those.
 OVERSTATED = ["sharp speed, velocity"]
-QUICK = [
-    "uniform, open",
-    "smooth speed, any width",
-    "smooth speed, moving",
-    "sharp speed, inclusions",
-    "sharp density, layers",
-    "shots, smooth",
-]
+QUICK = ["sharp speed, inclusions", "sharp density, layers", "shots, smooth"]
 
 
 def input_arrays(name, shape, count):

@@ -107,6 +107,7 @@ def test_one_modulus_keeps_the_step_of_a_uniform_medium_at_any_order(gen):
     ("order", "courant", "sampling", "boundary"),
     [(2, 0.707, "point", WELL), (8, 0.549, "average", WELL), (8, 0.549, "point", "wall")],
 )
+@pytest.mark.heavy
 def test_a_contrast_of_a_million_is_stable_at_the_step_limit(
     gen, density, order, courant, sampling, boundary
 ):

@@ -94,6 +94,7 @@ def test_a_smooth_medium_keeps_its_point_values(gen):
 
 
 @pytest.mark.parametrize(("order", "boundary"), [(2, "periodic"), (2, "free"), (4, "free")])
+@pytest.mark.heavy
 def test_the_courant_limit_holds_for_slivers_of_high_contrast(gen, order, boundary):
     slivers = {"type": "inclusions", "range": [1, 1000], "background": 1, "count": 60}
     config = small_config(grid={"shape": [12, 12]}, boundary=boundary, solver=VERLET | {"order": order})

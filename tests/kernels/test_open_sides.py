@@ -8,6 +8,7 @@ import pytest
 from scipy.special import hankel2
 from support import distance, read
 from support.open_sides import TRAPPING_DUCT, ends
+from support.solutions import slow
 
 ORDERS = [2, 4, 6, 8]
 SECOND_DIFFERENCE = {
@@ -30,8 +31,8 @@ def in_cells(shape, boundary, order, source, **keys):
     } | keys
 
 
-@pytest.mark.parametrize("order", [*ORDERS, None])
-@pytest.mark.parametrize("shape", [[64, 8], [8, 64], [8, 8, 32]])
+@pytest.mark.parametrize("order", [2, 8, None, *slow(4, 6)])
+@pytest.mark.parametrize("shape", [[64, 8], *slow([8, 64], [8, 8, 32])])
 def test_a_front_that_has_left_stays_away(shape, order):
     axis, size = int(np.argmax(shape)), max(shape)
     normal = np.eye(len(shape))[axis]
@@ -74,9 +75,11 @@ def in_an_endless_duct(start, order, courant, steps):
 @pytest.mark.parametrize(
     ("shape", "order", "crossings"),
     [
-        *[([32, 24], order, crossings) for order in ORDERS for crossings in (2, 5, 12, 60)],
+        *[([32, 24], order, crossings) for order in ORDERS for crossings in (2, 12)],
+        *[pytest.param([32, 24], order, crossings, marks=HEAVY) for order in ORDERS for crossings in (5, 60)],
         pytest.param([32, 24], 2, 1000, marks=HEAVY),
-        ([24, 10, 8], 4, 40),
+        ([24, 10, 8], 4, 3),
+        pytest.param([24, 10, 8], 4, 40, marks=HEAVY),
         pytest.param([32, 24], 8, 1000, marks=HEAVY),
         pytest.param([24, 10, 8], 2, 1000, marks=HEAVY),
     ],
@@ -99,6 +102,7 @@ def test_a_long_run_in_an_open_box_is_that_of_a_larger_domain(order):
     assert np.linalg.norm(y - ends(larger)[1][..., :24, :24]) < 1e-3 * np.linalg.norm(x)
 
 
+@pytest.mark.heavy
 def test_a_slow_layer_under_a_free_surface_guides_waves_out(tmp_path):
     """The truth has walls too far away for an echo, and the same surface."""
     fields = []
@@ -115,6 +119,7 @@ def test_a_slow_layer_under_a_free_surface_guides_waves_out(tmp_path):
     assert np.linalg.norm(fields[0] - fields[1]) < 1e-3 * np.linalg.norm(x[0, 0])
 
 
+@pytest.mark.heavy
 def test_a_wave_that_skims_a_long_side_is_absorbed():
     point, time = {"type": "point", "position": [20, 12], "width": 4}, {"steps": 1000, "courant": 0.6}
     x, y = ends(in_cells([640, 24], "open", 2, point, time=time))
@@ -145,11 +150,12 @@ TRAPPING_BOX = {"boundary": "open", "grid": {"shape": [16, 16]}}
     ("changes", "order"),
     [
         ({}, 2),
-        pytest.param(TRAPPING_BOX, 4, marks=HEAVY),
-        *[pytest.param({"samples": 3, "seed": order}, order, marks=HEAVY) for order in ORDERS],
-        pytest.param(TRAPPING_3D, 2, marks=HEAVY),
+        (TRAPPING_BOX, 4),
+        *[({"samples": 3, "seed": order}, order) for order in ORDERS],
+        (TRAPPING_3D, 2),
     ],
 )
+@pytest.mark.heavy
 def test_trapped_waves_do_not_grow_in_a_thousand_crossings(changes, order):
     config = TRAPPING_DUCT | changes | {"solver": {"scheme": "verlet", "order": order}}
     early, late = (energies(config | {"time": {"end": end}}) for end in (100, 1000))
@@ -158,6 +164,7 @@ def test_trapped_waves_do_not_grow_in_a_thousand_crossings(changes, order):
 
 
 @pytest.mark.parametrize("order", [2, 8])
+@pytest.mark.heavy
 def test_an_unused_top_of_the_speed_range_changes_nothing(order):
     point = {"type": "point", "position": [10, 12], "width": 3}
     fields = []
@@ -169,6 +176,7 @@ def test_an_unused_top_of_the_speed_range_changes_nothing(order):
     assert np.linalg.norm(fields[0] - fields[1]) < 1e-3 * np.linalg.norm(x[0, 0])
 
 
+@pytest.mark.heavy
 def test_a_side_that_is_part_slow_and_part_fast_sends_nothing_back(tmp_path):
     """The truth is a periodic run too long for the fastest wave to come round."""
     point, fields = {"type": "point", "width": 3}, []
@@ -201,6 +209,7 @@ def survey(shape, shot, receivers, frequency, end, **keys):
     } | keys
 
 
+@pytest.mark.heavy
 def test_far_traces_along_a_strip_are_those_of_open_space():
     _, y = ends(survey([32, 1200], [1.5, 20.5], [[1.5, 600.5], [1.5, 1100.5]], 0.04, 1200))
     for trace, offset in zip(y[0, 0].T, (580, 1080), strict=True):
@@ -209,7 +218,13 @@ def test_far_traces_along_a_strip_are_those_of_open_space():
 
 @pytest.mark.parametrize(
     ("dims", "top"),
-    [(2, "open"), (2, "free"), (2, "wall"), (3, "free"), pytest.param(3, "wall", marks=HEAVY)],
+    [
+        (2, "open"),
+        (2, "free"),
+        (2, "wall"),
+        pytest.param(3, "free", marks=HEAVY),
+        pytest.param(3, "wall", marks=HEAVY),
+    ],
 )
 def test_traces_beside_a_shot_are_right_on_a_mesh_that_is_coarser_than_their_distance(gen, dims, top):
     shot = np.array([1.3, 12.2, 11.9][:dims])

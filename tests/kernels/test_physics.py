@@ -6,7 +6,7 @@ import numpy as np
 import oracle
 import pytest
 from support import ROOT, distance, parameters, read, small_config
-from support.solutions import SIDES, VERLET, WITH_VELOCITY, axes, npy_file, oracle_error, pressure
+from support.solutions import SIDES, VERLET, WITH_VELOCITY, axes, npy_file, oracle_error, pressure, slow
 
 CASES = sorted((ROOT / "tests/cases/good").glob("*.json"))
 DOUBLE = {"solver": VERLET | {"precision": "float64"}, "output": {"dtype": "float64"}}
@@ -26,7 +26,7 @@ def test_cases_pass_the_oracle(gen, case):
     assert compared > 0
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [*range(10), *slow(*range(10, 24))])
 def test_random_combinations_pass_the_oracle(gen, seed):
     random = np.random.default_rng(seed)
     shape = random.integers(9, 30 if seed % 3 else 16, size=2 if seed % 3 else 3).tolist()
@@ -172,12 +172,9 @@ def test_each_scheme_converges_in_time_at_its_rate(gen, scheme, rate):
     assert np.log2(long / short) == pytest.approx(rate, rel=0.03)
 
 
-@pytest.mark.parametrize(
-    "solver", [{}, *(pytest.param(VERLET | {"order": n}, marks=pytest.mark.heavy) for n in (2, 6))], ids=str
-)
-@pytest.mark.parametrize(
-    ("speed", "density"), [pytest.param(2, 1, marks=pytest.mark.heavy), (1, 4), (0.5, 0.5)]
-)
+@pytest.mark.parametrize("solver", [{}, VERLET, VERLET | {"order": 6}], ids=str)
+@pytest.mark.parametrize(("speed", "density"), [(2, 1), (1, 4), (0.5, 0.5)])
+@pytest.mark.heavy
 def test_an_interface_reflects_and_transmits_by_its_impedances(gen, speed, density, solver):
     beyond = np.broadcast_to(np.arange(1200)[:, None] >= 600, (1200, 8))
     medium = {

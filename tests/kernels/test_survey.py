@@ -4,7 +4,7 @@ import numpy as np
 import oracle
 import pytest
 from support import distance
-from support.solutions import VERLET
+from support.solutions import VERLET, slow
 from support.surveys import ricker, ricker_at, solved, survey, traces, with_emitters
 
 ACCURATE = {"scheme": "chebyshev", "order": 8}
@@ -42,7 +42,8 @@ def test_greens_function_in_2d(solver):
         assert distance(got[:, r], -3 * density * green(np.arange(241) / 4, source, receiver)) < 5e-3
 
 
-@pytest.mark.parametrize("precision", ["float32", pytest.param("float64", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.heavy
 def test_greens_function_in_3d(precision):
     """It ends before a periodic image is heard."""
     source, receivers = [20.6, 21.7, 19.1], [[28.2, 25.1, 14.7], [20, 22, 30]]
@@ -128,7 +129,7 @@ def test_an_emitter_sounds_as_a_shot_and_its_frames_agree_with_its_traces(solver
     assert batch["y"][0, 0, 20, 15] == pytest.approx(batch["traces"][0, 0, -1, 1], rel=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, 3, 5, 6, *slow(2, 4, 7, 8, 9, 10, 11)])
 def test_random_surveys_pass_the_oracle(gen, seed):
     random = np.random.default_rng(seed)
     shape = random.integers(8, 16, 2).tolist() if seed % 4 else [8, 9, 10]
@@ -150,7 +151,7 @@ def test_random_surveys_pass_the_oracle(gen, seed):
     assert oracle.check(gen.samples(config))[0] == 1
 
 
-@pytest.mark.parametrize("moves", [False, True])
+@pytest.mark.parametrize("moves", [False, *slow(True)])
 def test_chebyshev_has_no_error_in_time_over_many_frames(moves):
     """The truth is Verlet's, extrapolated to a step of zero."""
     parts = [{"type": "emitter", "count": 2, "wavelet": {"type": "burst", "frequency": 0.1, "cycles": 9}}]
@@ -217,6 +218,7 @@ def test_deepwave_agrees(tmp_path):
     ],
     ids=["resonant", "flowing", "late"],
 )
+@pytest.mark.heavy
 def test_what_emitters_feed_in_is_no_growth(solver, boundary, wavelet):
     config = survey(
         [[0.7, 1.2]], [[5, 5]], wavelet, 3, solver=solver, boundary=boundary, time={"steps": 4200}
@@ -242,7 +244,7 @@ def test_waves_that_linger_after_emitters_are_no_growth(seed):
     "boundary", ["open", {"x": ["wall", "open"], "y": "periodic"}], ids=["open", "reversed"]
 )
 def test_velocity_beside_a_sounding_emitter(boundary):
-    """In frames that the plan does not compare. In 2D, v = -grad of Green's function for the wavelet's integral."""
+    """The plan compares other frames. v is -grad of Green's function for the wavelet's integral."""
     source, period, speed, density = np.array([30.3, 31.8]), 16, 1.5, 3
     config = with_emitters(survey([source.tolist()], wavelet=ricker(period), boundary=boundary, solver={}))
     del config["receivers"]
@@ -257,3 +259,35 @@ def test_velocity_beside_a_sounding_emitter(boundary):
         heard = ricker_at(3 * frame - r[..., None] / speed * np.cosh(s), period)
         truth = apart / r * (heard * np.cosh(s)).sum(-1) * 0.01 / (2 * np.pi * speed)
         assert distance(got[frame - 1][:, is_off], truth[:, is_off]) < 3e-3
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("side", ["open", "wall", "free"])
+def test_velocity_beside_a_sounding_emitter_in_3d(side):
+    """A closed side makes the mesh run backwards along z. With the wall, the steps are in flux form."""
+    source, period, speed, density = np.array([8.3, 7.8, 1.4]), 10, 1.5, 3
+    config = with_emitters(survey([source.tolist()], wavelet=ricker(period), solver={}))
+    del config["receivers"]
+    medium = {"speed": speed, "density": density}
+    if side == "wall":
+        medium["density"] = {"type": "random_field", "range": [density, density + 1e-6], "cutoff": 1}
+    config |= {"grid": {"shape": [16, 16, 12], "spacing": 1}, "medium": medium}
+    config |= {"boundary": {"all": "open", "z": [side, "open"]}, "time": {"end": 18, "frames": 7}}
+    got = solved(config | {"output": {"fields": ["pressure", "velocity"]}}, window=(1, 6))["y"]
+    got = got.reshape(6, 4, 16, 16, 12)[:, 1:]
+    points = np.moveaxis(np.indices((16, 16, 12)) + 0.5, 0, -1)
+
+    def velocity(centre, time):
+        r = np.linalg.norm(points - centre, axis=-1, keepdims=True)
+        late = time - r / speed - 1.5 * period
+        integral = late * np.exp(-((np.pi * late / period) ** 2))
+        return (
+            (points - centre)
+            / (4 * np.pi * r**2)
+            * (integral / r + ricker_at(time - r / speed, period) / speed)
+        )
+
+    is_off, sign = np.linalg.norm(points - source, axis=-1) > 0.6, {"open": 0, "wall": 1, "free": -1}[side]
+    for frame in (4, 5, 6):
+        truth = velocity(source, 3 * frame) + sign * velocity(source * [1, 1, -1], 3 * frame)
+        assert distance(got[frame - 1][:, is_off].T, truth[is_off]) < 1e-3

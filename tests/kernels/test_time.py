@@ -16,6 +16,7 @@ from support.solutions import (
     npy_file,
     oracle_error,
     pressure,
+    slow,
     velocity,
     worst_frame,
 )
@@ -32,7 +33,7 @@ def chebyshev(order=2, solver=None, **changes):
     return small_config(**{"samples": 1, "solver": solver, "output": WITH_VELOCITY} | changes)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [0, 3, 5, 6, 9, 10, 12, 15, *slow(1, 2, 4, 7, 8, 11, 13, 14)])
 def test_any_medium_side_order_and_dimension_has_no_error_in_time(gen, seed):
     random = np.random.default_rng(seed)
     is_3d, is_uniform = seed % 5 == 4, seed % 7 == 6
@@ -54,6 +55,7 @@ def test_any_medium_side_order_and_dimension_has_no_error_in_time(gen, seed):
     assert oracle_error(gen.samples(config)) < 5e-6
 
 
+@pytest.mark.heavy
 def test_float64_reaches_its_own_precision_on_noise(gen):
     noise = npy_file(gen, "noise", np.random.default_rng(1).standard_normal((12, 14)))
     config = chebyshev(4, DOUBLE, grid={"shape": [12, 14]}, time={"steps": 100}, families=[noise])
@@ -81,6 +83,7 @@ def test_many_frames_carry_velocity_and_a_moving_start(gen, order, steps, frames
 
 
 @pytest.mark.parametrize("medium", [{"speed": SMOOTH, "density": SMOOTH}, SHARP], ids=["smooth", "sharp"])
+@pytest.mark.heavy
 def test_many_frames_in_a_medium_pass_the_oracle(gen, medium):
     config = chebyshev(medium=medium, time={"steps": 360, "frames": 121}, grid={"shape": [28, 24]})
     assert oracle_error(gen.samples(config | {"families": [{"type": "point", "width": 0.2}]})) < 1e-5
@@ -137,6 +140,7 @@ def test_the_last_of_many_frames_is_that_of_two(gen, source, solver, bound):
         assert distance(field(many)[:, -1], field(two)[:, -1]) < bound
 
 
+@pytest.mark.heavy
 def test_it_is_the_limit_of_verlets_ever_shorter_steps(gen):
     source = MOVING | {"angle": 0, "position": [0.5, 0]}
     config = chebyshev(grid={"shape": [40, 16]}, boundary={"x": "wall"}, families=[source])
@@ -165,6 +169,7 @@ def test_open_sides_pass_the_oracle(gen, shape, boundary, order):
     [(2, MOVING), (101, {"type": "point", "width": 0.12})],
     ids=["a moving pair", "many frames"],
 )
+@pytest.mark.heavy
 def test_float32_is_near_a_converged_solution(gen, frames, source):
     """With the mean of two cells' densities or impedances on each face, it would be second order and miss."""
     medium = {"speed": SMOOTH | {"cutoff": 2}, "density": SMOOTH}

@@ -7,6 +7,7 @@ import pytest
 import wavegen
 from support import distance
 from support.package import joined, same_bits
+from support.solutions import slow
 
 N, END = 48, 0.25
 X, Y = np.indices((N, N)) / N
@@ -106,8 +107,8 @@ def test_any_start_in_a_smooth_medium(start):
     assert distance(solve("speed", STARTS[start], speed=SMOOTH), truth(STARTS[start], SMOOTH)) < 1e-3
 
 
-@pytest.mark.parametrize("start", ["wide", "narrow", "1% of noise", "white noise"])
-@pytest.mark.parametrize("name", ["speed", "both"])
+@pytest.mark.parametrize("start", ["narrow", *slow("wide", "1% of noise", "white noise")])
+@pytest.mark.parametrize("name", ["speed", *slow("both")])
 def test_a_start_that_moves(name, start):
     """The pressure is smooth, so only the velocity shows what plan it needs."""
     arrays = {"speed": SMOOTH, "velocity": np.stack([STARTS[start], -STARTS[start].T / 2])}
@@ -116,6 +117,7 @@ def test_a_start_that_moves(name, start):
 
 
 @pytest.mark.parametrize("medium", [SMOOTH + 0.01 * noise(0.6), 1.5 + 0.1 * noise(0.5)], ids=["1%", "7%"])
+@pytest.mark.heavy
 def test_a_smooth_start_in_a_rough_medium(medium):
     assert distance(solve("speed", pulse(6), speed=medium), truth(pulse(6), medium)) < 1e-3
     arrays = {"speed": SMOOTH, "density": medium}
@@ -129,8 +131,10 @@ def test_a_medium_far_rougher_than_the_configs():
     assert distance(solver(pulse(6)[None], speed=speed)["y"][0, 0], truth(pulse(6), speed)) < 1e-3
 
 
-@pytest.mark.parametrize("medium", [1.0 + (X + Y / 3 > 0.7), 1.0 + (noise(1) > 0)], ids=["layers", "speckle"])
-@pytest.mark.parametrize("width", [6, 3.5])  # for a narrower pulse, the truth itself would be 1% off
+@pytest.mark.parametrize(
+    "medium", [1.0 + (X + Y / 3 > 0.7), *slow(1.0 + (noise(1) > 0))], ids=["layers", "speckle"]
+)
+@pytest.mark.parametrize("width", [6, *slow(3.5)])  # for a narrower pulse, the truth itself would be 1% off
 def test_a_sharp_medium_is_its_staircase(width, medium):
     """The truth takes the Fourier series of the staircase's 1 / c^2, as far as its grid holds that."""
     cell = np.sinc(np.fft.fftfreq(4 * N, 1 / 4))
@@ -139,28 +143,18 @@ def test_a_sharp_medium_is_its_staircase(width, medium):
     assert distance(solve("sharp", pulse(width), speed=medium), want) < 1e-2
 
 
-OPEN_STARTS = {name: STARTS[name] for name in ("wide", "narrow", "1% of noise")}
-OPEN_STARTS |= {"barely cut": pulse(6, 0.25), "noise within": noise(1) * pulse(7)}
-CUT_STARTS = {"pulse": pulse(6, 0.1), "tone": STARTS["tone"], "noise": noise(1), "constant": np.ones((N, N))}
-
-
-def error_in_the_open(start):
-    want = evolve(finer(np.pad(start, (0, N)), 2), 1.0, length=2)[: 2 * N : 2, : 2 * N : 2]
-    return distance(solve("open", start), want)
+OPEN_STARTS = {name: STARTS[name] for name in ("wide", "narrow", "1% of noise", "tone", "white noise")}
+OPEN_STARTS |= {"barely cut": pulse(6, 0.25), "cut": pulse(6, 0.1), "constant": np.ones((N, N))}
+OPEN_STARTS |= {"noise within": noise(1) * pulse(7)}
 
 
 @pytest.mark.parametrize("start", OPEN_STARTS)
 def test_beyond_an_open_side_a_start_is_zero(start):
-    assert error_in_the_open(OPEN_STARTS[start]) < 1e-3
+    want = evolve(finer(np.pad(OPEN_STARTS[start], (0, N)), 2), 1.0, length=2)[: 2 * N : 2, : 2 * N : 2]
+    assert distance(solve("open", OPEN_STARTS[start]), want) < 1e-3
 
 
-@pytest.mark.parametrize("start", CUT_STARTS)
-def test_a_start_that_an_open_side_cuts_at_its_full_height(start):
-    """Its interpolant reaches into the layer, so it is held only to the bound of a dataset's worst sample."""
-    error = error_in_the_open(CUT_STARTS[start])
-    assert error < 1e-2
-
-
+@pytest.mark.heavy
 def test_a_free_side_that_cuts_a_start():
     """It is a quarter of a periodic square, in which the start is odd and the medium even."""
     start, speed = pulse(6, 0.05), 1.5 + 0.4 * np.cos(2 * np.pi * (X + 0.5 / N))

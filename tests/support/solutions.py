@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import oracle
+import pytest
 
 from support import read, shards
 
@@ -10,6 +11,11 @@ VERLET = {"scheme": "verlet"}
 DOUBLE = {"precision": "float64"}
 WITH_VELOCITY = {"fields": ["pressure", "velocity"]}
 SIDES = ["periodic", "wall", "free", ["wall", "free"], ["free", "wall"]]
+
+
+def slow(*values):
+    """Cases of a test with one parameter that only `make test-all` runs."""
+    return [pytest.param(value, marks=pytest.mark.heavy) for value in values]
 
 
 def pressure(folder):

@@ -33,7 +33,7 @@ def shortened(path: Path):
     config.get("receivers", {}).pop("every", None)
     return config | {
         "samples": 4,
-        "grid": {"shape": [101, 101]} | config.get("grid", {}),
+        "grid": {"shape": [67, 67]} | config.get("grid", {}),
         "time": timing | {"steps": 2 * (timing.get("frames", 2) - 1)},
         "output": config.get("output", {}) | {"samples_per_shard": 2},
     }

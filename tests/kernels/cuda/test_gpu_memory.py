@@ -68,6 +68,7 @@ def test_a_sample_too_large_to_pin_is_refused(emulated, tmp_path):
 
 
 @pytest.mark.parametrize(("scheme", "kernel"), [("auto", "spectral"), ("verlet", "marching")])
+@pytest.mark.heavy
 def test_the_memory_that_is_used_is_that_planned(emulated, tmp_path, scheme, kernel):
     """Tables and recipes are only estimated, so the arrays are large enough to outweigh them."""
     config = small_config(
