@@ -154,7 +154,7 @@ static void add_pair(NearPairs *pairs, NearPair pair, const NearKernels *const a
 void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Position emitter, int64_t point,
                               double strength) {
     const Problem *problem = pairs->near->problem;
-    NearKernels axes[MAX_DIMS];
+    NearKernels axes[MAX_DIMS] = {0};
     for (int r = 0; r < problem->receivers; r++) {
         Position receiver = receivers[r];
         bool is_near = true;

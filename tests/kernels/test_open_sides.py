@@ -245,7 +245,9 @@ def test_traces_beside_a_shot_are_right_on_a_mesh_that_is_coarser_than_their_dis
     assert distance(read(folder, "traces")[0, 0].T, truth) < 1e-3
 
 
-@pytest.mark.parametrize(("dims", "sides"), [(2, "open"), (2, "periodic"), (3, "wall")])
+@pytest.mark.parametrize(
+    ("dims", "sides"), [(2, "open"), (2, "periodic"), pytest.param(3, "wall", marks=HEAVY)]
+)
 def test_frames_round_an_emitter_are_right_while_it_sounds(gen, dims, sides):
     """No echo is back by the frames that are compared."""
     position = np.array([20.3, 19.2, 20.9][:dims])

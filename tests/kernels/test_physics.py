@@ -161,6 +161,7 @@ def front_error(gen, cells, solver, courant):
 
 
 @pytest.mark.parametrize("order", [2, 4, 6, 8])
+@pytest.mark.heavy
 def test_each_order_converges_at_its_rate(gen, order):
     coarse, fine = (front_error(gen, cells, VERLET | {"order": order}, 5e-4) for cells in (80, 112))
     assert np.log(coarse / fine) / np.log(112 / 80) == pytest.approx(order, rel=0.06)

@@ -75,7 +75,9 @@ def test_an_eigenmode_keeps_its_true_frequency_in_every_frame(gen, steps, frames
     assert worst_frame(pressure(gen.samples(config)), want[None]) < 3e-6
 
 
-@pytest.mark.parametrize(("order", "steps", "frames"), [(2, 360, 361), (8, 400, 101)])
+@pytest.mark.parametrize(
+    ("order", "steps", "frames"), [pytest.param(2, 360, 361, marks=pytest.mark.heavy), (8, 400, 101)]
+)
 def test_many_frames_carry_velocity_and_a_moving_start(gen, order, steps, frames):
     config = chebyshev(order, time={"steps": steps, "frames": frames}, grid={"shape": [32, 32]})
     config["families"] = [{"type": "mixture", "parts": [MOVING, {"type": "point", "width": 0.15}]}]

@@ -102,7 +102,15 @@ def test_any_start_in_a_uniform_medium_is_exact(start):
     assert distance(solve("uniform", STARTS[start]), want) < 1e-5
 
 
-@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize(
+    "start",
+    [
+        "wide",
+        "1% of noise",
+        "white noise",
+        *slow("narrow", "one cell", "tone", "0.3% of noise", "one wrong cell", "long noise"),
+    ],
+)
 def test_any_start_in_a_smooth_medium(start):
     assert distance(solve("speed", STARTS[start], speed=SMOOTH), truth(STARTS[start], SMOOTH)) < 1e-3
 
