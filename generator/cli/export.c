@@ -102,6 +102,7 @@ static bool run_images(const Arguments *arguments, Export *export, Error *error)
         !arguments_integer(arguments, "threads", 1, 4096, &threads, error))
         return false;
     options.threads = (int)threads;
+    progress_count_images();
     return export_images(export, &options, error);
 }
 

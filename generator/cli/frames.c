@@ -41,19 +41,25 @@ static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions 
         !read_clip(arguments, ensemble, &clip, error))
         return false;
     FrameSeries frames = {folder};
-    Series series = {ensemble->problem.steps / clip.every + 1, next_frame, frame_path, &frames, OWNED_FRAME};
+    Series series = {ensemble->problem.steps / clip.every + 1,
+                     next_frame,
+                     frame_path,
+                     &frames,
+                     OWNED_FRAME,
+                     .stage = progress_stage(),
+                     "solving the frames"};
     if (!series_check_paths(&series, error) ||
         !require_inputs_elsewhere(ensemble, folder, OWNED_FRAME, error))
         return false;
     if (!planning_make(ensemble, &hardware, NULL, progress_stage(), error)) return false;
-    stage_begin(progress_stage(), "solving the frames", 0);
+    stage_begin(series.stage, series.task, 0);
+    progress_count_images();
     frames.film = film_create(ensemble, &hardware, clip, error);
     if (!frames.film) return false;
     const Hardware *chosen = film_hardware(frames.film);
     listener_tell(hardware.listener, NOTICE_INFO, "%s", chosen->description);
-    bool written = series_find_scales(&series, &style, NULL, error) &&
-                   owned_clear(folder, OWNED_FRAME, error) &&
-                   series_write(&series, &style, chosen->threads, NULL, error);
+    bool written = series_find_scales(&series, &style, error) && owned_clear(folder, OWNED_FRAME, error) &&
+                   series_write(&series, &style, chosen->threads, error);
     if (written)
         listener_tell(hardware.listener, NOTICE_INFO,
                       "wrote %lld frames to %s: steps 0 to %lld of %s sample %lld", (long long)series.count,

@@ -14,6 +14,7 @@ static struct {
     bool is_quiet, is_steady, is_bar;
     Ticker *ticker;
     Stage stage;
+    _Atomic bool counts_images;
     Monitor monitor; // guards the rest, and standard error
     bool is_drawn;
     double began, shown;
@@ -89,7 +90,9 @@ static void show_if_due(void) {
     Text line = {0};
     if (stage) {
         text_add(&line, stage);
-        if (total) text_printf(&line, ": %" PRId64 "/%" PRId64 " samples", done, total);
+        if (total)
+            text_printf(&line, ": %" PRId64 "/%" PRId64 " %s", done, total,
+                        progress.counts_images ? "images" : "samples");
         text_printf(&line, ", %s so far", label_seconds(seconds).text);
     } else {
         add_tally(&line, &progress.tally, now - progress.making_since);
@@ -119,6 +122,10 @@ void progress_set_tally(const Tally *tally) {
         progress.made_at_first = tally->elsewhere;
     }
     monitor_leave(&progress.monitor);
+}
+
+void progress_count_images(void) {
+    progress.counts_images = true;
 }
 
 void progress_clear(void) {

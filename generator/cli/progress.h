@@ -15,6 +15,8 @@ Listener progress_listener(void);
 // The display shows this stage while it has a name, and otherwise the latest tally of samples.
 Stage *progress_stage(void);
 void progress_set_tally(const Tally *tally);
+// From now on, stages count images and not samples.
+void progress_count_images(void);
 // Takes the stage and the tally off the display. Call it before printing in any other way.
 void progress_clear(void);
 

@@ -32,7 +32,6 @@ static bool write_coordinates(const Export *export, OutputAxis axis, Error *erro
 typedef struct {
     Export *export;
     const ArrayFormat *format;
-    const Catalog *catalog;
     int64_t samples_per_file;
     Table table;
 } ArrayExport;
@@ -57,8 +56,8 @@ static void add_settings(const ArrayExport *arrays, JsonWriter *json) {
     }
     json_end(json);
     json_begin_list(json, "families", JSON_INLINE);
-    for (int f = 0; f < arrays->catalog->description.families.count; f++)
-        json_write_string(json, NULL, arrays->catalog->description.families.of[f]);
+    for (int f = 0; f < arrays->table.catalog->description.families.count; f++)
+        json_write_string(json, NULL, arrays->table.catalog->description.families.of[f]);
     json_end(json);
 }
 
@@ -76,9 +75,9 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
     word_count(text, arrays->samples_per_file, "sample");
     text_add(text, ", in order. The coordinates are in");
     for (int c = 0, listed = 0; c < AXIS_COUNT; c++)
-        if (coordinates_of(arrays->catalog, c).count)
+        if (coordinates_of(arrays->table.catalog, c).count)
             text_printf(text, "%s `%s.npy`", listed++ ? "," : "", axis_names[c]);
-    text_add(text, layout_target(&arrays->catalog->layout)
+    text_add(text, layout_target(&arrays->table.catalog->layout)
                        ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
                        : ".\n`family` counts the `families` of `export.json` from 0.\n");
     arrays->format->add_loading(table, first_split(arrays->export->samples), text);
@@ -87,7 +86,7 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
 static bool check_files(const ArrayExport *arrays, Error *error) {
     const Export *export = arrays->export;
     for (int c = 0; c < AXIS_COUNT; c++)
-        if (coordinates_of(arrays->catalog, c).count &&
+        if (coordinates_of(arrays->table.catalog, c).count &&
             !owned_check(coordinates_path(export, c).text, OWNED_ARRAYS, error))
             return false;
     for (Split split = 0; split < SPLIT_COUNT; split++)
@@ -133,7 +132,7 @@ static bool write_export(ArrayExport *arrays, Error *error) {
 }
 
 bool export_arrays(Export *export, const ArrayFormat *format, int64_t samples_per_file, Error *error) {
-    ArrayExport arrays = {export, format, export->catalog, samples_per_file};
+    ArrayExport arrays = {export, format, samples_per_file};
     double fitting = format->file_bytes / layout_sample_bytes(&export->catalog->layout);
     if (samples_per_file == 0)
         arrays.samples_per_file = (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting));

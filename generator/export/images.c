@@ -72,7 +72,9 @@ static Series series_of(ImageExport *images, const int64_t samples[SPLIT_COUNT])
                     image_path,
                     images,
                     OWNED_IMAGES,
-                    images->options->side_by_side};
+                    images->options->side_by_side,
+                    images->export->stage,
+                    "writing the images"};
 }
 
 // Only the train split sets a scale, or else what a model learns from would depend on its test.
@@ -90,7 +92,7 @@ static bool find_scales(ImageExport *images, Error *error) {
     int64_t samples[SPLIT_COUNT] = {0}, all = images->layout->samples[split];
     samples[split] = all < export->limit ? all : export->limit;
     Series series = series_of(images, samples);
-    bool found = series_find_scales(&series, style, export->stage, error);
+    bool found = series_find_scales(&series, style, error);
     images->samples = export->samples;
     return found;
 }
@@ -254,8 +256,7 @@ bool export_images(Export *export, ImageOptions *options, Error *error) {
     Series series = series_of(&images, export->samples);
     if (!check_folder(&images, &series, error) || !find_scales(&images, error)) return false;
     add_settings(&images, &export->settings);
-    if (!export_begin(export, error) ||
-        !series_write(&series, &options->style, options->threads, export->stage, error))
+    if (!export_begin(export, error) || !series_write(&series, &options->style, options->threads, error))
         return false;
     for (Split split = 0; options->has_metadata && split < SPLIT_COUNT; split++)
         if (export->samples[split] && !write_metadata(&images, split, error)) return false;

@@ -53,6 +53,6 @@ bool film_frame(Film *film, int64_t frame, Plane *plane, Error *error) {
         worker_copy_to_host(worker, results_place(problem, &worker->results, 0, 0, place, 0).first,
                             (size_t)problem_cells(problem) * number_type_size(problem->dtype));
     if (!queue_finish(solver_queue(worker->solver), error)) return false;
-    *plane = plane_of_frame(problem, values, 1, film->slice);
+    *plane = plane_of_frame(problem, values, film->slice);
     return true;
 }

@@ -17,8 +17,8 @@ static Plane plane_of_grid(NumberType dtype, int dims, const int *shape, const v
                    strides[across]};
 }
 
-Plane plane_of_frame(const Problem *problem, const void *values, int64_t stride, Slice slice) {
-    return plane_of_grid(problem->dtype, problem->dims, problem->stored_shape, values, stride, slice);
+Plane plane_of_frame(const Problem *problem, const void *values, Slice slice) {
+    return plane_of_grid(problem->dtype, problem->dims, problem->stored_shape, values, 1, slice);
 }
 
 Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,

@@ -18,8 +18,8 @@ typedef struct {
     int64_t row_stride, column_stride; // in values
 } Plane;
 
-// `values` is one frame of the problem's stored shape and dtype, its cells `stride` values apart.
-Plane plane_of_frame(const Problem *problem, const void *values, int64_t stride, Slice slice);
+// `values` is one frame of the problem's stored shape and dtype.
+Plane plane_of_frame(const Problem *problem, const void *values, Slice slice);
 // `values` is one sample's. `frame` is ignored if the output has none.
 Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
                       Slice slice);

@@ -78,28 +78,30 @@ static bool add_sample(Preview *preview, Split split, int64_t index, Error *erro
     if (!preview->source.read(preview->source.context, split, index, values, error)) return false;
     const Problem *problem = preview->layout;
     const EquationDescription *type = preview->ensemble->equation_type;
-    Output fields[MAX_OUTPUTS];
-    int count = output_list(problem, fields), shot = problem->shots / 2;
+    Output outputs[MAX_OUTPUTS];
     Slice slice = {2, problem->stored_shape[2] / 2};
     Panel panels[SHEET_PANELS], *panel = panels;
-    if (!problem->shots) {
-        const char *last =
-            (const char *)values[0] + fields[0].bytes - fields[0].bytes / (size_t)fields[0].frames;
-        slice = slice_at_peak(problem, problem->has_emitters ? last : values[0]);
-        Slice last_slice = type->motion == MOTION_DRIFT ? slice_at_peak(problem, last) : slice;
-        *panel++ = (Panel){label_printf("t = 0"), NULL, plane_of_frame(problem, values[0], 1, slice), slice};
-        *panel++ = (Panel){label_printf("t = %.4g", problem_end(problem)), NULL,
-                           plane_of_frame(problem, last, 1, last_slice), last_slice};
-    }
-    for (int f = 0; f < count; f++) {
-        if (fields[f].source == FROM_MATERIAL)
-            *panel++ = (Panel){label_printf("%s", type->materials[fields[f].index].key.name),
-                               &problem->bounds.maps[fields[f].index],
-                               plane_of_frame(problem, values[f], 1, slice), slice};
-        if (fields[f].source == FROM_RECEIVERS)
-            *panel++ = (Panel){
-                problem->shots ? label_printf("traces of shot %d", shot) : label_printf("traces"), NULL,
-                plane_of_traces(&fields[f], problem->dtype, values[f], shot), .is_gather = true};
+    for (int o = 0, count = output_list(problem, outputs); o < count; o++) {
+        const Output *output = &outputs[o];
+        if (o == 0 && output->time_varying) {
+            const char *last =
+                (const char *)values[0] + output->bytes - output->bytes / (size_t)output->frames;
+            slice = slice_at_peak(problem, problem->has_emitters ? last : values[0]);
+            Slice last_slice = type->motion == MOTION_DRIFT ? slice_at_peak(problem, last) : slice;
+            *panel++ = (Panel){label_printf("t = 0"), NULL, plane_of_frame(problem, values[0], slice), slice};
+            *panel++ = (Panel){label_printf("t = %.4g", problem_end(problem)), NULL,
+                               plane_of_frame(problem, last, last_slice), last_slice};
+        } else if (output->source == FROM_MATERIAL) {
+            *panel++ = (Panel){label_printf("%s", type->materials[output->index].key.name),
+                               &problem->bounds.maps[output->index],
+                               plane_of_frame(problem, values[o], slice), slice};
+        } else if (output->source == FROM_RECEIVERS) {
+            int shot = output->shape[0] / 2;
+            *panel++ =
+                (Panel){output->role == ROLE_TARGET ? label_printf("traces of shot %d", shot)
+                                                    : label_printf("traces"),
+                        NULL, plane_of_traces(output, problem->dtype, values[o], shot), .is_gather = true};
+        }
     }
     sheet_add_sample(&preview->sheet, split, index, panels);
     return true;

@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
     const Series *series;
     const ImageStyle *style;
-    Stage *stage;
     pthread_mutex_t lock; // guards the series and the next three
     Plane plane;          // the latest that the series gave
     int64_t taken;
@@ -48,10 +47,10 @@ static bool depends_on_all(const ScaleRule *rule) {
     return rule->scaling == SCALING_RANGE || rule->scaling == SCALING_SYMMETRIC;
 }
 
-bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, Error *error) {
+bool series_find_scales(const Series *series, ImageStyle *style, Error *error) {
     if (!depends_on_all(&style->rules[0]) && !depends_on_all(&style->rules[style->rule_count - 1]))
         return true;
-    stage_begin(stage, "finding the scale", 0);
+    stage_begin(series->stage, "finding the scale", series->count);
     Scale wholes[2] = {scale_empty(), scale_empty()};
     for (int64_t number = 0; number < series->count * planes_an_image(series); number++) {
         Plane plane;
@@ -60,6 +59,7 @@ bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, E
         int64_t image = number / planes_an_image(series);
         if (!check_finite(series, image, range, error)) return false;
         *whole = scale_join(*whole, range);
+        stage_advance(series->stage, (number + 1) % planes_an_image(series) == 0);
     }
     for (int r = 0; r < style->rule_count; r++) {
         ScaleRule *rule = &style->rules[r];
@@ -85,7 +85,7 @@ static bool take_image(SeriesWriter *writer, Image *image, Error *error) {
         if (!image->memory[p]) return error_no_memory(error);
         image->planes[p] = plane_copy(&writer->plane, image->memory[p]);
     }
-    stage_advance(writer->stage, 1);
+    stage_advance(series->stage, 1);
     return true;
 }
 
@@ -116,9 +116,9 @@ static bool write_next_image(void *context, int64_t item, int member, Error *err
     return failed_elsewhere || (taken && save_image(image, writer->series, writer->style, error));
 }
 
-bool series_write(const Series *series, const ImageStyle *style, int threads, Stage *stage, Error *error) {
-    SeriesWriter writer = {series, style, stage, PTHREAD_MUTEX_INITIALIZER};
-    stage_begin(stage, "writing the images", series->count);
+bool series_write(const Series *series, const ImageStyle *style, int threads, Error *error) {
+    SeriesWriter writer = {series, style, PTHREAD_MUTEX_INITIALIZER};
+    stage_begin(series->stage, series->task, series->count);
     if (!series->next(series->context, 0, &writer.plane, error)) return false;
     threads = (int)fmin(threads,
                         PLANE_BYTES_AFFORDED / planes_an_image(series) / (double)plane_bytes(&writer.plane));

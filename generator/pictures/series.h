@@ -15,6 +15,8 @@ typedef struct {
     void *context;
     OwnedKind kind;
     bool side_by_side; // each image shows two planes, and not one
+    Stage *stage;      // counts the images
+    const char *task;  // its name while they are written
 } Series;
 
 typedef enum {
@@ -38,8 +40,8 @@ typedef struct {
 // Refuses if a file that must stay has the name of an image.
 bool series_check_paths(const Series *series, Error *error);
 // Goes through all planes if a scale depends on them, and makes it a given one.
-bool series_find_scales(const Series *series, ImageStyle *style, Stage *stage, Error *error);
+bool series_find_scales(const Series *series, ImageStyle *style, Error *error);
 // Call series_find_scales first.
-bool series_write(const Series *series, const ImageStyle *style, int threads, Stage *stage, Error *error);
+bool series_write(const Series *series, const ImageStyle *style, int threads, Error *error);
 
 #endif

@@ -28,8 +28,8 @@ static const Colour paper = {255, 255, 255}, ink = {28, 32, 40}, faint = {104, 1
 
 static int panels_of_sample(const Problem *problem) {
     Output outputs[MAX_OUTPUTS];
-    int panels = problem->shots ? 0 : 2;
-    for (int o = 0, count = output_list(problem, outputs); o < count; o++)
+    int count = output_list(problem, outputs), panels = outputs[0].time_varying ? 2 : 0;
+    for (int o = 0; o < count; o++)
         panels += outputs[o].source == FROM_MATERIAL || outputs[o].source == FROM_RECEIVERS;
     return panels;
 }

@@ -7,7 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support.storage import Job, contents, identities, shard_contents, tiny
+from support.storage import Job, contents, fresh_contents, identities, shard_contents, tiny
 
 CONFIG = tiny(5, 3)  # its second shard is short
 
@@ -96,7 +96,7 @@ def test_overwriting_keeps_an_edited_shard_under_another_name(gen, job, edit):
     edited = contents(job.folder)["data/train/waves_00001.h5"]
     assert "kept as" in job.run("--set", "seed=1", "--overwrite", "--quiet").stderr
     kept = {"data/train/waves_00001.h5.kept": edited}
-    assert contents(job.folder) == contents(gen.dataset(CONFIG | {"seed": 1})) | kept
+    assert contents(job.folder) == fresh_contents(gen, CONFIG | {"seed": 1}) | kept
 
 
 def test_a_kept_shard_is_not_replaced_by_the_next(job):

@@ -14,6 +14,7 @@ from support.storage import (
     Job,
     contents,
     ends,
+    fresh_contents,
     heavy,
     preload,
     shard_contents,
@@ -32,7 +33,7 @@ def assert_tidy(folder):
 
 
 def fail_at_each_step(gen, config, call, action, stride=1):
-    clean = contents(gen.dataset(config))
+    clean = fresh_contents(gen, config)
     job = Job(gen, config)
     for step in itertools.count(1, stride):
         done = job.run(env=job.fault(call, action, step), status=None)
@@ -80,7 +81,7 @@ def test_a_kill_at_any_step_loses_nothing(gen):
 
 @pytest.mark.heavy
 def test_a_kill_at_any_step_of_an_overwrite_loses_nothing(gen):
-    clean, old = contents(gen.dataset(sharded(1, seed=1))), gen.dataset(PLAIN)
+    clean, old = fresh_contents(gen, sharded(1, seed=1)), gen.dataset(PLAIN)
     job = Job(gen, sharded(1, seed=1))
     for step in range(1, 25):
         shutil.rmtree(job.folder, ignore_errors=True)
@@ -105,7 +106,7 @@ def test_a_disk_that_stays_full_is_named(gen, config, first):
 def test_a_plainer_file_system_will_do(gen, call, action):
     job = Job(gen, PLAIN)
     job.run(env=job.fault(call, action, 1, 10**6))
-    assert contents(job.folder) == contents(gen.dataset(PLAIN))
+    assert contents(job.folder) == fresh_contents(gen, PLAIN)
 
 
 @pytest.mark.parametrize("limit", [100, 5000, 30000])
@@ -209,7 +210,7 @@ def test_a_stopped_run_is_finished_by_the_next(gen):
     ends(process, 75)
     assert shard_contents(job.folder)
     job.run()
-    assert contents(job.folder) == contents(gen.dataset(sharded(60)))
+    assert contents(job.folder) == fresh_contents(gen, sharded(60))
 
 
 @pytest.mark.heavy
@@ -221,4 +222,4 @@ def test_a_signal_stops_a_run_that_is_stuck(gen):
     ends(process, 75)
     assert not list(job.folder.rglob("*.tmp"))
     job.run("--claim-timeout", 86400)  # its claims are free, though it was on another host
-    assert contents(job.folder) == contents(gen.dataset(PLAIN))
+    assert contents(job.folder) == fresh_contents(gen, PLAIN)

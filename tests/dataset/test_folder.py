@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from support.storage import Job, contents, ends, identities, paused, preload, tiny
+from support.storage import Job, contents, ends, fresh_contents, identities, paused, preload, tiny
 
 CONFIG = tiny({"train": 3, "valid": 1}, 1)
 # The call before which a run is paused, the part of the path that it is for, and which such call it is.
@@ -47,7 +47,7 @@ def test_a_moved_folder_is_not_made_again_and_can_be_finished_where_it_is(gen, j
     assert "moved or removed" in wake(run, 1)
     assert not job.folder.exists()
     moved.run()
-    assert contents(moved.folder) == contents(gen.dataset(CONFIG))
+    assert contents(moved.folder) == fresh_contents(gen, CONFIG)
 
 
 @pytest.mark.parametrize("share", ["0/1", "0/2"])
@@ -101,7 +101,7 @@ def test_a_fresh_start_of_the_same_dataset_is_finished(gen, job, moment):
     shutil.rmtree(job.folder)
     job.run("--task", "1/4")
     wake(run, 0)
-    assert contents(job.folder) == contents(gen.dataset(CONFIG))
+    assert contents(job.folder) == fresh_contents(gen, CONFIG)
 
 
 @pytest.mark.parametrize("call", ["unlink", "rename"])

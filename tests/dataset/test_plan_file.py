@@ -8,7 +8,7 @@ import signal
 import h5py
 import pytest
 from support import shards
-from support.storage import Job, contents, ends, identities, paused, tiny
+from support.storage import Job, contents, ends, fresh_contents, identities, paused, tiny
 
 CONFIG = tiny({"train": 4, "valid": 1}, 2)
 MARK = 0.0123456  # a label error that no planner would find
@@ -88,7 +88,7 @@ def test_resumes_extensions_and_repairs_follow_the_recorded_plan(begun):
 def test_the_preview_shows_the_label_error(gen, begun):
     edit(begun.folder / "plan.json", label_error=MARK)
     begun.run()
-    ours, usual = contents(begun.folder), contents(gen.dataset(CONFIG))
+    ours, usual = contents(begun.folder), fresh_contents(gen, CONFIG)
     assert {name for name in ours if ours[name] != usual[name]} == {
         "plan.json",
         "manifest.json",
@@ -151,7 +151,7 @@ def test_a_damaged_plan_is_named_and_the_advice_mends_it(gen, job, damage, is_fi
     assert identities(job.folder) == before
     (job.folder / "plan.json").unlink()
     job.run()
-    assert contents(job.folder) == contents(gen.dataset(CONFIG))
+    assert contents(job.folder) == fresh_contents(gen, CONFIG)
 
 
 STEPS = {"boundary": {"x": "open"}}
@@ -210,7 +210,7 @@ def test_a_later_revisions_folder_is_read_but_left_alone(gen, job, is_finished):
     gen.run("export", job.folder, "--format", "npy", "--output", "out")
     assert identities(job.folder) == before
     job.run("--overwrite")
-    assert contents(job.folder) == contents(gen.dataset(CONFIG)) | contents(job.folder, "*.edited.json")
+    assert contents(job.folder) == fresh_contents(gen, CONFIG) | contents(job.folder, "*.edited.json")
 
 
 def test_a_new_folder_too_is_exported_without_its_config(gen, job):
@@ -234,7 +234,7 @@ def test_a_plan_alone_is_a_folder_that_was_being_entered(gen, begun):
     shutil.copytree(begun.folder, other.folder)
     for job in (begun, other):
         job.run()
-        assert contents(job.folder) == contents(gen.dataset(job.config.read_text()))
+        assert contents(job.folder) == fresh_contents(gen, job.config.read_text())
 
 
 def test_the_fingerprint_covers_defaults_but_not_counts_or_texts(gen):

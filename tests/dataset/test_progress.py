@@ -49,6 +49,16 @@ def test_verify_shows_how_far_it_has_read(gen):
     assert "\rreading the shards" in shows(job, "4/6 samples", "verify", job.folder, "--threads=1", env=stuck)
 
 
+def test_an_export_counts_its_images(gen):
+    job = Job(gen, tiny())
+    job.run()
+    images = gen.folder / "images"
+    stuck = preload(FOLDER=images / "train/00001_input.png", CALL="rename", ACTION="hang")
+    assert "\rwriting" in shows(
+        job, "3/8 images", "export", job.folder, "--output", images, "--threads=1", env=stuck
+    )
+
+
 def test_a_run_says_only_what_it_wrote_and_its_label_error(gen):
     lines = Job(gen, tiny()).run().stderr.splitlines()
     wrote, label_error, complete = (line for line in lines if not line.startswith("progress: "))

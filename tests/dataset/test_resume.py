@@ -14,6 +14,7 @@ from support.storage import (
     Job,
     contents,
     ends,
+    fresh_contents,
     heavy,
     identities,
     preload,
@@ -33,7 +34,7 @@ def job(gen):
 
 @pytest.fixture
 def clean(gen):
-    return contents(gen.dataset(sharded(SPLITS)))
+    return fresh_contents(gen, sharded(SPLITS))
 
 
 def changed(before, after):
@@ -96,7 +97,7 @@ def test_raising_samples_remakes_only_a_short_last_shard(gen, job):
     before = identities(job.folder)
     more = {"train": 14, "valid": 4, "test": 1}
     job.run("--set", f"samples={json.dumps(more)}")
-    assert contents(job.folder) == contents(gen.dataset(sharded(more)))
+    assert contents(job.folder) == fresh_contents(gen, sharded(more))
     assert json.loads((job.folder / "config.json").read_text())["samples"] == more
     assert changed(before, identities(job.folder)) == {
         "data/train/waves_00003.h5",
@@ -119,7 +120,7 @@ def test_config_json_may_be_edited_to_raise_samples_but_not_to_lower_them(gen, j
     before = contents(job.folder)
     gen.run("--config", path, status=status)
     assert contents(job.folder) == (
-        before if status else contents(gen.dataset(sharded(SPLITS | {"train": samples})))
+        before if status else fresh_contents(gen, sharded(SPLITS | {"train": samples}))
     )
 
 
@@ -163,7 +164,7 @@ def test_an_edited_config_json_is_another_config(gen, job, change, finished):
     assert "edited" in said and "--overwrite" in said and identities(job.folder) == before
     gen.run("--config", path, "--overwrite", "--device", DEVICE)
     kept = contents(job.folder, "config.edited.json")
-    assert kept and contents(job.folder) == contents(gen.dataset(sharded(SPLITS, **change))) | kept
+    assert kept and contents(job.folder) == fresh_contents(gen, sharded(SPLITS, **change)) | kept
 
 
 def test_the_original_config_mends_an_edited_config_json_and_keeps_the_shards(job):
@@ -195,7 +196,7 @@ def test_overwrite_clears_only_what_gen_wrote(gen, job):
     kept = {name: digest for name, digest in contents(job.folder).items() if name in mine}
     other = sharded({"test": 2}, name="other")
     Job(gen, other).run("--overwrite")
-    assert contents(job.folder) == contents(gen.dataset(other)) | kept
+    assert contents(job.folder) == fresh_contents(gen, other) | kept
 
 
 @pytest.mark.parametrize(
@@ -241,7 +242,7 @@ def test_runs_share_the_work_without_repeating_any(gen):
         ends(process)
         assert (job.folder / "manifest.json").exists()
     assert sum(json.loads(report.read_text())["samples"] for report in reports) == 120
-    assert contents(job.folder) == contents(gen.dataset(sharded(120, 2)))
+    assert contents(job.folder) == fresh_contents(gen, sharded(120, 2))
 
 
 def test_an_array_may_overwrite(gen, job, clean):
@@ -252,7 +253,7 @@ def test_an_array_may_overwrite(gen, job, clean):
 
 
 def test_of_two_configs_that_race_one_is_refused(gen):
-    wanted = [contents(gen.dataset(sharded(seed=seed))) for seed in (0, 1)]
+    wanted = [fresh_contents(gen, sharded(seed=seed)) for seed in (0, 1)]
     for race in range(8):
         jobs = [Job(gen, sharded(seed=seed), f"race{race}") for seed in (0, 1)]
         processes = [job.start() for job in jobs]
@@ -357,7 +358,7 @@ def test_overwrite_waits_until_no_run_is_alive(gen, job, host):
     holder.kill()
     ends(holder, -signal.SIGKILL)
     job.run("--set", "seed=1", "--overwrite", "--claim-timeout", 1)
-    assert contents(job.folder) == contents(gen.dataset(sharded(SPLITS, seed=1)))
+    assert contents(job.folder) == fresh_contents(gen, sharded(SPLITS, seed=1))
 
 
 @pytest.mark.heavy
@@ -366,7 +367,7 @@ def test_an_older_run_does_not_finish_a_dataset_that_was_extended(gen, job):
     job.run("--set", "samples.train=20", "--claim-timeout", 1)
     older.send_signal(signal.SIGCONT)
     ends(older, 1)
-    assert contents(job.folder) == contents(gen.dataset(sharded(SPLITS | {"train": 20})))
+    assert contents(job.folder) == fresh_contents(gen, sharded(SPLITS | {"train": 20}))
 
 
 @pytest.mark.heavy
@@ -374,7 +375,7 @@ def test_random_kills_among_three_runs_lose_nothing(gen):
     for output in ({}, {"compression": "gzip"}):
         config = sharded({"train": 40, "test": 7}, output=output)
         began = time.monotonic()
-        clean = contents(gen.dataset(config))
+        clean = fresh_contents(gen, config)
         length = time.monotonic() - began
         job = Job(gen, config)
         killed = 0

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.storage import Job, contents, ends, identities, sharded
+from support.storage import Job, contents, ends, fresh_contents, identities, sharded
 
 TINY = {"grid": {"shape": [8, 8]}, "time": {"steps": 2}, "families": [{"type": "point", "width": 0.4}]}
 
@@ -32,7 +32,7 @@ def peak_memory(job):
 def test_many_threads_make_do_with_few_open_files(gen):
     job = Job(gen, sharded(150, 1))
     job.run("--threads", 64, preexec_fn=limit_files(48))
-    assert contents(job.folder) == contents(gen.dataset(sharded(150, 1)))
+    assert contents(job.folder) == fresh_contents(gen, sharded(150, 1))
 
 
 LAYERS = {"speed": {"type": "layers", "range": [1, 2]}}

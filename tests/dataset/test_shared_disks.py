@@ -7,7 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support.storage import Job, contents, heavy, preload, tiny
+from support.storage import Job, contents, fresh_contents, heavy, preload, tiny
 
 PLAIN = tiny(2, 2)
 GZIP = tiny(2, 2, output={"compression": "gzip"})
@@ -15,7 +15,7 @@ CLAIMS, TEMPORARY_SHARDS, TEMPORARY_SUMMARIES = "/.claims/", "/data/train/.waveg
 
 
 def stale_at_each_step(gen, config, call, where, stride):
-    clean = contents(gen.dataset(config))
+    clean = fresh_contents(gen, config)
     job = Job(gen, config)
     for step in itertools.count(1, stride):
         said = job.run("--batch", 1, env=job.fault(call, errno.ESTALE, step, where=where)).stderr

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import pty
 import re
@@ -142,6 +143,18 @@ def contents(folder, pattern="*"):
         for path in Path(folder).rglob(pattern)
         if path.is_file()
     }
+
+
+_FRESH = {}
+
+
+def fresh_contents(gen, config):
+    """The contents of an undisturbed run's folder. Tests share them, so the config must name no file."""
+    key = json.dumps(config)
+    assert '"path"' not in key
+    if key not in _FRESH:
+        _FRESH[key] = contents(gen.dataset(config))
+    return dict(_FRESH[key])
 
 
 def shard_contents(folder):
