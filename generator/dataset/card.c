@@ -37,7 +37,8 @@ static const char *copy_prefix(const Card *card) {
 }
 
 static const char *given_text(const cJSON *node) {
-    return cJSON_IsString(node) && node->valuestring[0] ? node->valuestring : NULL;
+    const char *text = cJSON_GetStringValue(node);
+    return text && text[0] ? text : NULL;
 }
 
 static void add_title(Text *text, const Card *card) {
