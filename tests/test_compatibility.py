@@ -187,7 +187,8 @@ def test_overwriting_removes_only_what_gen_wrote(gen, old):
         shutil.copy(old / source, old / name)
     mine = {name: contents(old)[name] for name in copies}
     # Their summaries have no mark, and so may have been edited.
-    for name in contents(old).keys() & {"README.md", "stats.yaml", "preview.png"}:
+    marked = {"README.md", "stats.yaml", "preview.png", "config.json", "manifest.json"}
+    for name in contents(old).keys() & marked:
         mine[name.replace(".", ".edited.")] = contents(old)[name]
     os.truncate(old / "data/train/waves_00000.h5", 0)
     config = tiny(name="new")

@@ -2,7 +2,7 @@
 // Dataset.
 #include "generator/api/api.h"
 #include "generator/config/lookup.h"
-#include "generator/dataset/scales.h"
+#include "generator/dataset/layout.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -151,8 +151,7 @@ static bool read_output(const cJSON *node, NumberType dtype, Output *output) {
     int role = word_number(lookup(node, "role"), role_names, ROLE_RECORD + 1), size = 0;
     *output = output_make(lookup_string(node, "name"), (Role)role, dtype);
     for (int a = 0; a < cJSON_GetArraySize(lookup(node, "axes")); a++) {
-        int axis = word_number(cJSON_GetArrayItem(lookup(node, "axes"), a), scale_names + SCALE_OUTPUT_AXES,
-                               AXIS_COUNT);
+        int axis = word_number(cJSON_GetArrayItem(lookup(node, "axes"), a), axis_names, AXIS_COUNT);
         if (a == AXIS_COUNT || axis < 0 ||
             !node_int(cJSON_GetArrayItem(lookup(node, "shape"), a), 1, INT32_MAX, &size))
             return false;
