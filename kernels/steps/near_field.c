@@ -123,12 +123,13 @@ static bool find_kernels(const NearField *near, int axis, double emitter, double
 static void integrate_kernels(const NearField *near, const NearKernels *const axes[MAX_DIMS],
                               double terms[2]) {
     double step = near->mesh->axes[0].lattice.step, shortfall = 0.25;
-    for (int a = 0; a < near->mesh->dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
+    int dims = near->mesh->dims == 3 ? 3 : 2;
+    for (int a = 0; a < dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
     terms[0] = terms[1] = 0;
     for (int n = 0; n < NEAR_TIMES; n++) {
         double time = near->times[n], mesh = 1;
         double exact = shortfall > 0 ? exp_double(-shortfall / (step * step * 4 * time)) : 1;
-        for (int a = 0; a < near->mesh->dims; a++) exact *= axes[a]->exact[n], mesh *= axes[a]->mesh[n];
+        for (int a = 0; a < dims; a++) exact *= axes[a]->exact[n], mesh *= axes[a]->mesh[n];
         terms[0] += GROWTH * time * (exact - mesh);
         terms[1] += GROWTH * time * time * (exact - mesh);
     }

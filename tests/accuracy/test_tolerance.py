@@ -161,7 +161,7 @@ def input_arrays(name, shape, count):
 def with_files(gen, setting, shape):
     if isinstance(setting, str) and setting.endswith(".npy"):
         file = npy_file(gen, setting.removesuffix(".npy"), input_arrays(setting, shape, 2 * SAMPLES))
-        return file | ({"smooth": True} if setting == "smooth.npy" else {})
+        return file | {"transpose": False} | ({"smooth": True} if setting == "smooth.npy" else {})
     if isinstance(setting, dict):
         return {key: with_files(gen, value, shape) for key, value in setting.items()}
     return [with_files(gen, item, shape) for item in setting] if isinstance(setting, list) else setting
