@@ -189,7 +189,7 @@ def test_overwriting_removes_only_what_gen_wrote(gen, old):
     # Their summaries have no mark, and so may have been edited.
     marked = {"README.md", "stats.yaml", "preview.png", "config.json", "manifest.json"}
     for name in contents(old).keys() & marked:
-        mine[name.replace(".", ".edited.")] = contents(old)[name]
+        mine[name.replace(".", ".edited.")] = hashlib.sha256((old / name).read_bytes()).hexdigest()
     os.truncate(old / "data/train/waves_00000.h5", 0)
     config = tiny(name="new")
     gen.run("--config", gen.write(config), "--output", old, "--overwrite")

@@ -85,10 +85,10 @@ int count_source_rows(const Ensemble *ensemble) {
     int most = ensemble->shots.count;
     bool varies = most ? ensemble->shots.are_drawn || signature_varies(&ensemble->shot_signature)
                        : ensemble->family_count > 1;
-    for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
-         family++) {
+    for (int f = 0; f < ensemble->family_count; f++) {
         int count = 0;
-        for (const Part *part = family->parts; part < family->parts + family->part_count; part++) {
+        for (int p = 0; p < ensemble->families[f].part_count; p++) {
+            const Part *part = &ensemble->families[f].parts[p];
             if (!part_is_emitter(part)) continue;
             count += (int)part->count.high;
             varies |= part->variation != SAME_EVERYWHERE || distributions_vary(&part->count, 1);
