@@ -248,7 +248,8 @@ static bool commit_chunks(BatchWrite *put, Error *error) {
     double began = clock_now();
     bool ok = true;
     hdf5_enter();
-    for (const Packed *packed = put->packed; ok && packed < put->packed + put->packed_count; packed++)
+    for (const Packed *packed = put->packed; ok && packed && packed < put->packed + put->packed_count;
+         packed++)
         ok = H5Dwrite_chunk(writer->arrays[packed->field], H5P_DEFAULT, 0, packed->chunk.corner,
                             packed->length, packed->bytes) >= 0 ||
              fail_in_hdf5(writer, error);

@@ -11,8 +11,8 @@ static double mean_sources(const Ensemble *ensemble) {
     double sources = 0, weight = 0;
     for (int f = 0; f < ensemble->family_count; f++) {
         const Family *family = &ensemble->families[f];
-        for (const Part *part = family->parts; part < family->parts + family->part_count; part++)
-            sources += family->weight * (part->count.low + part->count.high) / 2;
+        for (int p = 0; p < family->part_count; p++)
+            sources += family->weight * (family->parts[p].count.low + family->parts[p].count.high) / 2;
         weight += family->weight;
     }
     return weight > 0 ? sources / weight : 0;

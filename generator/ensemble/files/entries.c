@@ -169,7 +169,7 @@ static int by_hash(const void *first, const void *second) {
 // An entry is known by the values of all the group's files together, and by its number in each file.
 static void add_uses(const Reader *reader, const FileGroup *group, Split split, Text *uses) {
     const EntryList *list = &group->of_split[split];
-    for (int64_t *entry = list->entries; entry < list->entries + list->count; entry++) {
+    for (int64_t *entry = list->entries; entry && entry < list->entries + list->count; entry++) {
         EntryUse use = {group_hash(reader, group, *entry), group->strips ? group->strips : 1U << split,
                         group->is_fixed ? NULL : entry};
         text_add_bytes(uses, (const char *)&use, sizeof use);
