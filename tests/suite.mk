@@ -11,7 +11,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBS) $(CUDA_LIBS) $(CMOCKA_LIBS) -o $@
 
-.PHONY: setup-test setup-heavy test test-all test-programs test-unit test-light test-heavy
+.PHONY: setup-test setup-heavy test test-all test-programs test-unit test-light test-heavy test-endurance
 setup-test: setup
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt
 
@@ -26,6 +26,7 @@ test: setup-test
 
 test-all: test setup-heavy
 	@$(MAKE) test-heavy
+	@$(MAKE) test-endurance
 
 # TEST_PROGRAMS holds what the pytest files run or preload, besides gen.
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
@@ -37,4 +38,7 @@ test-light: test-programs
 	$(PYTEST) -m 'not heavy and not gpu'
 
 test-heavy: test-programs
-	$(PYTEST) -m 'heavy and not gpu'
+	$(PYTEST) -m 'heavy and not endurance and not gpu'
+
+test-endurance: test-programs
+	$(PYTEST) -m 'heavy and endurance and not gpu'

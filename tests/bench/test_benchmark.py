@@ -53,6 +53,7 @@ def verdicts(trial):
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_every_cpu_target_is_measured(tmp_path):
     """But for those that need a library or a release, whose cases must still have wavegen's figure."""
     (tmp_path / "scratch").mkdir()

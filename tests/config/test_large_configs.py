@@ -27,6 +27,7 @@ def test_a_config_at_the_limit_reads_back(gen):
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_17500_families_read_back(gen):
     families = [{"type": "front", "width": 0.3, "name": f"family {number}"} for number in range(17_500)]
     job = Job(gen, tiny(1, families=families))

@@ -50,6 +50,7 @@ LINE = {"line": {"from": [0.1, 0.1], "to": [0.9, 0.7], "count": 10**6}}
     ],
     ids=["families", "sources", "receivers"],
 )
+@pytest.mark.endurance
 def test_the_most_of_each_thing_is_planned_and_made(gen, changes):
     job = Job(gen, sharded(1, medium=LAYERS) | changes)
     job.run()
@@ -58,6 +59,7 @@ def test_the_most_of_each_thing_is_planned_and_made(gen, changes):
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_a_million_samples_in_two_thousand_shards(gen):
     tenth, job = (Job(gen, sharded(samples, 500, **TINY), f"{samples}") for samples in (10**5, 10**6))
     try:

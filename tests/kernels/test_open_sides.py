@@ -45,6 +45,7 @@ def test_a_front_that_has_left_stays_away(shape, order):
 
 @HEAVY
 @pytest.mark.parametrize("order", [2, 8, None])
+@pytest.mark.endurance
 def test_a_front_stays_away_for_a_thousand_crossings(order):
     front = {"type": "front", "normal": [1, 0], "position": [32, 0], "width": 4}
     x, y = ends(in_cells([64, 8], {"x": "open"}, order, front, time={"end": 64000}))
@@ -156,6 +157,7 @@ TRAPPING_BOX = {"boundary": "open", "grid": {"shape": [16, 16]}}
     ],
 )
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_trapped_waves_do_not_grow_in_a_thousand_crossings(changes, order):
     config = TRAPPING_DUCT | changes | {"solver": {"scheme": "verlet", "order": order}}
     early, late = (energies(config | {"time": {"end": end}}) for end in (100, 1000))

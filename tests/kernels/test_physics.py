@@ -217,6 +217,7 @@ def test_open_sides_send_nothing_back(gen, shape, boundary, order):
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_open_sides_stay_quiet_for_long(gen):
     medium = {"speed": {"type": "layers", "range": [1, 3]}, "density": {"type": "layers", "range": [1, 5]}}
     config = small_config(samples=2, boundary="open", medium=medium, time={"steps": 20000, "courant": 0.707})
@@ -235,6 +236,7 @@ def test_open_sides_stay_quiet_for_long(gen):
         ({"x": ["free", "open"]}, {"density": {"type": "inclusions", "range": [1, 100]}}),
     ],
 )
+@pytest.mark.endurance
 def test_waves_trapped_beside_an_open_side_do_not_grow(gen, boundary, medium):
     config = small_config(
         grid={"shape": [32, 32]}, boundary=boundary, medium=medium, time={"steps": 40000}, solver=VERLET

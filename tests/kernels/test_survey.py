@@ -229,6 +229,7 @@ def test_what_emitters_feed_in_is_no_growth(solver, boundary, wavelet):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("seed", [0, 3, 5, 6])  # each kind of side, wavelet and contrast
+@pytest.mark.endurance
 def test_waves_that_linger_after_emitters_are_no_growth(seed):
     """In rough media beside open sides, with wavelets that end at different times."""
     wavelet = {"frequency": {"loguniform": [0.01, 0.3]}, "delay": {"uniform": [100, 400]}}
