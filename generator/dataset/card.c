@@ -97,7 +97,8 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
 static void add_numerics(Text *text, const Problem *problem) {
     start_row(text, "Grid");
     word_shape(text, problem->shape, problem->dims);
-    text_printf(text, " cells of size %g", problem->spacing);
+    for (int a = 0; a < problem_spacings(problem); a++)
+        text_printf(text, a ? " by %g" : " cells of size %g", problem->spacing[a]);
     start_row(text, "Boundary");
     word_boundary(text, problem);
     start_row(text, "Time");

@@ -57,7 +57,10 @@ static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
     json_write_string(json, "dtype", number_type_names[problem->dtype]);
     json_write_string(json, "compression", ensemble->compression == COMPRESSION_GZIP ? "gzip" : "none");
     json_write_number(json, "dt", problem->dt);
-    json_write_number(json, "spacing", problem->spacing);
+    if (problem_spacings(problem) > 1)
+        json_write_numbers(json, "spacing", problem->spacing, problem->dims);
+    else
+        json_write_number(json, "spacing", problem->spacing[0]);
     json_write_integer(json, "steps", problem->steps);
     if (problem->receivers) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
     json_write_integer(json, "source_rows", ensemble->source_rows);

@@ -88,7 +88,9 @@ static void add_root_attributes(Builder *b) {
     hdf5_set_text(b->scope, b->file, "split", split_names[b->shard.split]);
     hdf5_set_text(b->scope, b->file, "engine", engine_names[problem_engine(b->problem)]);
     hdf5_set_real(b->scope, b->file, "dt", b->problem->dt);
-    hdf5_set_real(b->scope, b->file, "spacing", b->problem->spacing);
+    int spacings = problem_spacings(b->problem);
+    hdf5_set(b->scope, b->file, "spacing", H5T_IEEE_F64LE, (Extent){spacings > 1, {(hsize_t)spacings}},
+             b->problem->spacing);
     hdf5_set_integer(b->scope, b->file, "steps", b->problem->steps);
     hdf5_set_text(b->scope, b->file, "dataset_name", ensemble->name);
     hdf5_set_text(b->scope, b->file, "grid_type", "cartesian");

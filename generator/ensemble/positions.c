@@ -51,7 +51,7 @@ static bool refuse(Reader *reader, const cJSON *node, const char *subject, int a
                        "%s %s right on a %s side, at %c = %g, where the field cannot change; move it inside, "
                        "by half a cell (%g) or more",
                        subject, verb, side_names[problem->sides[axis][end]], "xyz"[axis], coordinate,
-                       problem -> spacing / 2);
+                       problem -> spacing[axis] / 2);
 }
 
 bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules) {

@@ -14,7 +14,7 @@ typedef struct {
 
 // Across the longest side, with two cells each.
 static int most_cycles(const Problem *problem) {
-    return (int)lround(problem_longest_side(problem) / problem->spacing) / 2;
+    return (int)lround(problem_longest_side(problem) / problem_widest_cell(problem)) / 2;
 }
 
 static void derive_cutoff(const Reader *reader, const void *object, Text *fallback) {
@@ -41,7 +41,7 @@ static bool check_field(Reader *reader, cJSON *node, Part *part) {
     int cycles = (int)((const RandomField *)part->settings)->cutoff.high;
     if (problem->dims == 3 && cycles > MAX_CUTOFF_3D)
         return reader_fail(reader, cutoff, "that is too many modes for 3D; use at most %d", MAX_CUTOFF_3D);
-    double cells_a_cycle = problem_longest_side(problem) / problem->spacing / cycles;
+    double cells_a_cycle = problem_longest_side(problem) / problem_widest_cell(problem) / cycles;
     if (cycles > most_cycles(problem))
         return reader_fail(reader, cutoff,
                            "its shortest wave has only %.2g cells, so the stored field would be aliased; use "
@@ -50,7 +50,8 @@ static bool check_field(Reader *reader, cJSON *node, Part *part) {
     MapNumber map = part->map;
     bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
-    return map != MAP_INITIAL || check_start_band(reader, cutoff, cells_a_cycle * problem->spacing);
+    return map != MAP_INITIAL ||
+           check_start_band(reader, cutoff, cells_a_cycle * problem_widest_cell(problem));
 }
 
 typedef struct {

@@ -197,8 +197,8 @@ static bool check_refined_steps(Reader *reader, const cJSON *node, const Problem
 static bool check_units(Reader *reader, const cJSON *node) {
     const Problem *problem = reader->problem;
     const cJSON *time = cJSON_GetObjectItem(node, cJSON_HasObjectItem(node, "dt") ? "dt" : "end");
-    if (!time || !problem->equation->has_waves || problem->spacing < 1) return true;
-    double speed = top_speed(problem), cells = speed * problem_end(problem) / problem->spacing;
+    if (!time || !problem->equation->has_waves || problem_widest_cell(problem) < 1) return true;
+    double speed = top_speed(problem), cells = speed * problem_end(problem) / problem_narrowest_cell(problem);
     return cells >= 0.5 || speed > FASTEST_IN_KM_PER_S ||
            reader_fail(reader, time,
                        "in the whole run, the top speed of %g crosses only %.2g of a cell; give the speed, "
@@ -213,7 +213,7 @@ bool check_time(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &ensemble->problem;
     Stability stability = stability_of(ensemble);
     ensemble->courant_limit = stability.limit;
-    if (stability.rate * problem->spacing < 1e-100)
+    if (stability.rate * problem_narrowest_cell(problem) < 1e-100)
         return reader_fail(reader, cJSON_GetObjectItem(settings->storage.root, "equation"),
                            "the velocity is zero, so nothing would move; give it a value");
     if (!set_step(reader, node, settings, stability)) return false;

@@ -113,7 +113,8 @@ static bool check_trace_band(Reader *reader, const cJSON *node, double highest) 
 
 bool check_start_band(Reader *reader, const cJSON *node, double wavelength) {
     double fastest = reader_materials(reader)[FIRST_MATERIAL].range[1];
-    return check_trace_band(reader, node, fastest / fmax(wavelength, 2 * reader->problem->spacing));
+    return check_trace_band(reader, node,
+                            fastest / fmax(wavelength, 2 * problem_narrowest_cell(reader->problem)));
 }
 
 // ---- Checks
@@ -128,7 +129,7 @@ static bool require_steps(Reader *reader) {
 static bool check_units(Reader *reader, const cJSON *wavelet, double highest) {
     const Problem *problem = reader->problem;
     const double *speed = reader_materials(reader)[FIRST_MATERIAL].range;
-    bool is_short = speed[1] / highest < LEAST_CELLS_A_WAVE * problem->spacing / problem->refine;
+    bool is_short = speed[1] / highest < LEAST_CELLS_A_WAVE * problem_widest_cell(problem) / problem->refine;
     bool is_long = speed[0] / highest > MOST_SIDES_A_WAVE * problem_longest_side(problem);
     // The frequency is 0 for a file that was left closed.
     return highest == 0 || !(is_short || is_long) ||
@@ -137,7 +138,7 @@ static bool check_units(Reader *reader, const cJSON *wavelet, double highest) {
                        "give the speed, grid.spacing and the frequency in the same units (a file in km/s "
                        "beside metres needs "
                        "\"multiply\": 1000)",
-                       speed[is_short], speed[is_short] / highest, problem->spacing,
+                       speed[is_short], speed[is_short] / highest, problem_widest_cell(problem),
                        problem_longest_side(problem));
 }
 

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_CELL_RATIO = 20 };
+
 const char *const split_names[] = {"train", "valid", "test", NULL};
 
 static bool check_name(Reader *reader, cJSON *node, void *object) {
@@ -40,22 +42,44 @@ static bool check_shape(Reader *reader, cJSON *node, void *object) {
            reader_fail(reader, node, "%.3g cells are past the limit of 2^32; use a smaller grid", cells);
 }
 
-static bool read_size(Reader *reader, const Key *key, cJSON *node, void *field) {
-    const Problem *problem = reader->problem;
-    double *spacing = field, length = 0;
-    if (!cJSON_IsArray(node) || cJSON_GetArraySize(node) != problem->dims)
+static bool read_lengths(Reader *reader, const Key *key, cJSON *node, double *lengths) {
+    if (!cJSON_IsArray(node) || cJSON_GetArraySize(node) != reader->problem->dims)
         return reader_expected(reader, node, "a list with a length for each axis of the grid");
-    for (int a = 0; a < problem->dims; a++) {
-        if (!read_number(reader, key, cJSON_GetArrayItem(node, a), &length)) return false;
-        if (a == 0) *spacing = length / problem->shape[0];
-        if (fabs(problem_length(problem, a) - length) > 1e-6 * length)
-            return reader_fail(reader, node,
-                               "the cells would be %g along x and %g along %c, but they must be equal; keep "
-                               "grid.shape in the ratio of these lengths",
-                               *spacing, length / problem->shape[a], "xyz"[a]);
-    }
+    for (cJSON *item = node->child; item; item = item->next)
+        if (!read_number(reader, key, item, lengths++)) return false;
     return true;
 }
+
+static bool check_cell_shape(Reader *reader, const cJSON *node) {
+    double ratio = problem_widest_cell(reader->problem) / problem_narrowest_cell(reader->problem);
+    return ratio <= MOST_CELL_RATIO ||
+           reader_fail(reader, node,
+                       "a cell would be %.3g times as long as it is wide, and the limit is %d; give all axes "
+                       "the same unit, or change grid.shape",
+                       ratio, MOST_CELL_RATIO);
+}
+
+static bool read_size(Reader *reader, const Key *key, cJSON *node, void *field) {
+    double *spacing = field;
+    if (!read_lengths(reader, key, node, spacing)) return false;
+    for (int a = 0; a < reader->problem->dims; a++) {
+        spacing[a] /= reader->problem->shape[a];
+        if (fabs(spacing[a] - spacing[0]) <= 1e-6 * spacing[0]) spacing[a] = spacing[0]; // but for rounding
+    }
+    return check_cell_shape(reader, node);
+}
+
+static bool read_spacing(Reader *reader, const Key *key, cJSON *node, void *field) {
+    double *spacing = field;
+    if (cJSON_IsArray(node))
+        return read_lengths(reader, key, node, spacing) && check_cell_shape(reader, node);
+    if (!key_number.read(reader, key, node, spacing)) return false;
+    for (int a = 1; a < reader->problem->dims; a++) spacing[a] = spacing[0];
+    return true;
+}
+
+static const KeyType key_spacing = {read_spacing,
+                                    "'anyOf': [{<number>}, {" LIST_SCHEMA(2, 3, "<number>") "}]"};
 
 static void derive_spacing(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
@@ -67,9 +91,9 @@ const Key grid_keys[] = {
      MAX_AXIS_CELLS, .check = check_shape},
     {"size", &(const KeyType){read_size, LIST_SCHEMA(2, 3, "<number>")}, IN_PROBLEM(spacing), NULL,
      "The domain's length along each axis, in place of spacing.", 1e-7, 1e15},
-    {"spacing", &key_number, IN_PROBLEM(spacing), NULL,
-     "The cell size, the same on all axes. By default x spans [0, 1).", 1e-15, 1e15, .derive = derive_spacing,
-     .replaced_by = "size"},
+    {"spacing", &key_spacing, IN_PROBLEM(spacing), NULL,
+     "The cell size, or a list with one for each axis. By default x spans [0, 1).", 1e-15, 1e15,
+     .derive = derive_spacing, .replaced_by = "size"},
     {0},
 };
 

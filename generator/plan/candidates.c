@@ -13,11 +13,19 @@
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 
+// An axis's cells at a ratio of 1. Wider cells are divided until they are as narrow as the narrowest, so that
+// all axes resolve the same waves; beside jumps in density, into a whole number of parts.
+static double square_cells(const Problem *problem, int axis) {
+    double parts = problem->spacing[axis] / problem_narrowest_cell(problem);
+    return problem->shape[axis] * (problem_has_sharp_density(problem) ? rint(parts) : parts);
+}
+
 // A fitted stencil's error grows with the distance travelled, and as about the tenth power of the spacing.
 double guess_ratio(const Problem *problem, Waves waves) {
     double wavenumber = fmax(waves.wavenumber, TWO_PI / problem_longest_side(problem));
     double radians = fmax(wavenumber * problem->bounds.maps[FIRST_MATERIAL].low * problem_end(problem), 10);
-    return wavenumber * problem->spacing / 0.85 * power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
+    return wavenumber * problem_narrowest_cell(problem) / 0.85 *
+           power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
 }
 
 // Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
@@ -39,12 +47,12 @@ void set_layer(const Problem *problem, double rung, Plan *plan) {
 int least_layer(const Problem *problem, double ratio) {
     if (!problem_has_side(problem, SIDE_OPEN)) return 0;
     double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
-                                 problem->spacing;
+                                 problem_narrowest_cell(problem);
     for (int a = 0; a < problem->dims; a++)
-        if (!problem_open_sides(problem, a)) width = fmax(width, ratio * problem->shape[a]);
+        if (!problem_open_sides(problem, a)) width = fmax(width, ratio * square_cells(problem, a));
     bool is_duct = width > 0,
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
-    if (!is_duct) width = ratio * problem_longest_side(problem) / problem->spacing;
+    if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
     int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
     rung += 1 + is_duct;
@@ -84,8 +92,8 @@ static double round_ratio(const Problem *problem, double ratio, int layer) {
     ratio = fmax(ratio, least_ratio(problem));
     if (problem_has_sharp_density(problem)) return ceil(ratio - 0.05);
     int last = problem->dims - 1,
-        cells = (int)fmin(ceil(ratio * problem->shape[last] - 1e-6), MOST_AXIS_CELLS);
-    double filled = (double)(row_pitch(cells + layer) - layer) / problem->shape[last];
+        cells = (int)fmin(ceil(ratio * square_cells(problem, last) - 1e-6), MOST_AXIS_CELLS);
+    double filled = (double)(row_pitch(cells + layer) - layer) / square_cells(problem, last);
     return filled < 1.08 * ratio ? filled : ratio;
 }
 
@@ -119,15 +127,17 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     planned->scheme = SCHEME_AUTO;
     Plan *plan = &planned->plan;
     *plan = (Plan){METHOD_STEPS, .stride = rung->stride};
-    choose_stencil(problem, waves.wavenumber * problem->spacing / fmax(rung->ratio, least_ratio(problem)),
-                   is_best, plan);
-    plan->margin = (int)ceil(
-        fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails), MOST_AXIS_CELLS));
+    choose_stencil(
+        problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
+        is_best, plan);
+    plan->margin = (int)ceil(fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails) *
+                                      problem_widest_cell(problem) / problem_narrowest_cell(problem),
+                                  MOST_AXIS_CELLS));
     set_layer(problem, rung->layer, plan);
     rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
     double total = 1;
     for (int a = 0; a < problem->dims; a++) {
-        double cells = fmax(ceil(rung->ratio * problem->shape[a] - 1e-6), MESH_MARGIN);
+        double cells = fmax(ceil(rung->ratio * square_cells(problem, a) - 1e-6), MESH_MARGIN);
         if (cells > MOST_AXIS_CELLS) return false;
         plan->cells[a] = (int)cells;
         total *= cells + plan->layer[a];

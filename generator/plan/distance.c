@@ -49,9 +49,10 @@ static bool is_on(const Problem *problem, const Emitter *emitter, Position posit
     for (int a = 0; a < problem->dims; a++) {
         double apart = position.along[a] - emitter->position.along[a];
         if (problem_is_periodic(problem, a)) apart = remainder(apart, problem_length(problem, a));
+        apart /= problem->spacing[a];
         squares += apart * apart;
     }
-    return 4 * squares < problem->spacing * problem->spacing;
+    return 4 * squares < 1;
 }
 
 // The stored cell within half a cell of it, or -1.
@@ -60,7 +61,7 @@ static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
     int64_t cell = 0;
     for (int a = 0; a < problem->dims; a++) {
         bool wraps = problem_is_periodic(problem, a);
-        int index = (int)(emitter->position.along[a] / problem->spacing + (wraps ? 0.5 : 0));
+        int index = (int)(emitter->position.along[a] / problem->spacing[a] + (wraps ? 0.5 : 0));
         if (index >= problem->shape[a]) index = wraps ? 0 : problem->shape[a] - 1;
         nearest.along[a] = problem_stored_coordinate(problem, a, index);
         cell = cell * problem->shape[a] + index;

@@ -84,27 +84,32 @@ static Waves waves_of_cells(const Problem *problem, const double *values) {
     int64_t count = problem_cells(problem), stride = 1;
     for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--]) {
         int cells = problem->shape[a];
+        Squares axis = {0};
         for (int64_t n = 0; n < count / cells; n++) {
             const double *line = values + n / stride * stride * cells + n % stride;
-            add_line(line, cells, stride, &squares);
-            if (problem->sides[a][0] == SIDE_OPEN) add_open_end(line, cells, stride, nodes, &squares);
+            add_line(line, cells, stride, &axis);
+            if (problem->sides[a][0] == SIDE_OPEN) add_open_end(line, cells, stride, nodes, &axis);
             if (problem->sides[a][1] == SIDE_OPEN)
-                add_open_end(line + (cells - 1) * stride, cells, -stride, nodes, &squares);
+                add_open_end(line + (cells - 1) * stride, cells, -stride, nodes, &axis);
         }
+        double scale = problem_narrowest_cell(problem) / problem->spacing[a], square = scale * scale;
+        squares =
+            (Squares){squares.values + axis.values, squares.slopes + square * axis.slopes,
+                      squares.curvatures + square * square * axis.curvatures, squares.tails + axis.tails};
     }
     if (!(squares.slopes > 0 && isfinite(squares.curvatures + squares.values))) return (Waves){0, INFINITY};
     // Along one axis, the ratio of the squares is 3/4 of the wavenumber's square.
-    return (Waves){sqrt(squares.curvatures / squares.slopes / 0.75) / problem->spacing, INFINITY,
-                   squares.tails > 0 ? sqrt(squares.tails * problem->dims / squares.values) : 0};
+    return (Waves){sqrt(squares.curvatures / squares.slopes / 0.75) / problem_narrowest_cell(problem),
+                   INFINITY, squares.tails > 0 ? sqrt(squares.tails * problem->dims / squares.values) : 0};
 }
 
 // A cut puts power into the grid's shortest waves, so a class's power there bounds how badly its starts are
 // cut.
 static Waves waves_of_class(const Problem *problem, double wavenumber) {
     if (wavenumber == 0 || !problem_has_side(problem, SIDE_OPEN))
-        return (Waves){wavenumber / problem->spacing};
+        return (Waves){wavenumber / problem_narrowest_cell(problem)};
     double highest = TWO_PI / 2 / wavenumber;
-    return (Waves){wavenumber / problem->spacing,
+    return (Waves){wavenumber / problem_narrowest_cell(problem),
                    .tails = fmin(TAILS_OF_SHORTEST * exp_double(-highest * highest), MOST_TAILS)};
 }
 
@@ -128,7 +133,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
             fmax(waves.highest, TWO_PI * (problem->cycles[MAP_INITIAL] + 1) / problem_longest_side(problem));
     }
     if (start->cells >= 0) waves = harder_of(waves, waves_of_cells(problem, book->numbers + start->cells));
-    waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem->spacing);
+    waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem_narrowest_cell(problem));
     // A start's waves shorten as they slow down, but only some of them meet the slowest medium.
     const Map *speed = &recipe->maps[FIRST_MATERIAL];
     waves.wavenumber *= sqrt(fmin(speed->high / speed->low, 16));

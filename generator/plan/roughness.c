@@ -26,8 +26,8 @@ static Ladder ladder_of(const Problem *problem, MapNumber map) {
 
 static double rung_for(const Problem *problem, MapNumber map, double wavenumber) {
     Ladder ladder = ladder_of(problem, map);
-    double rung = ladder.top,
-           least = TWO_PI * SMOOTHEST_CYCLES * problem->spacing / problem_longest_side(problem);
+    double rung = ladder.top, least = TWO_PI * SMOOTHEST_CYCLES * problem_narrowest_cell(problem) /
+                                      problem_longest_side(problem);
     while (rung / ladder.step >= fmax(wavenumber, least)) rung /= ladder.step;
     return rung;
 }

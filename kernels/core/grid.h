@@ -18,7 +18,7 @@ typedef struct {
     NumberType precision;
     Axis axes[MAX_DIMS];
     int pitch; // values from one row to the next
-    double spacing;
+    double spacing[MAX_DIMS];
     double shift[MAX_DIMS]; // in cells; moves the points at which shapes and given cells are rendered
 } Grid;
 

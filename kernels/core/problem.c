@@ -24,7 +24,26 @@ int64_t problem_stored_cells(const Problem *problem) {
 }
 
 double problem_length(const Problem *problem, int axis) {
-    return problem->shape[axis] * problem->spacing;
+    return problem->shape[axis] * problem->spacing[axis];
+}
+
+double problem_narrowest_cell(const Problem *problem) {
+    return fmin(fmin(problem->spacing[0], problem->spacing[1]), problem->spacing[problem->dims - 1]);
+}
+
+double problem_widest_cell(const Problem *problem) {
+    return fmax(fmax(problem->spacing[0], problem->spacing[1]), problem->spacing[problem->dims - 1]);
+}
+
+double problem_stable_cell(const Problem *problem) {
+    double narrowest = problem_narrowest_cell(problem), sum = 0;
+    for (int a = 0; a < problem->dims; a++)
+        sum += (narrowest / problem->spacing[a]) * (narrowest / problem->spacing[a]);
+    return narrowest / sqrt(sum / problem->dims);
+}
+
+int problem_spacings(const Problem *problem) {
+    return problem_narrowest_cell(problem) == problem_widest_cell(problem) ? 1 : problem->dims;
 }
 
 double problem_longest_side(const Problem *problem) {
@@ -49,7 +68,7 @@ double problem_contrast(const Problem *problem, const Bounds *bounds, MapNumber 
 }
 
 double problem_stored_coordinate(const Problem *problem, int axis, int index) {
-    double cell = problem->spacing * ((double)problem->shape[axis] / problem->stored_shape[axis]);
+    double cell = problem->spacing[axis] * ((double)problem->shape[axis] / problem->stored_shape[axis]);
     return (index + (problem_is_periodic(problem, axis) ? 0 : 0.5)) * cell;
 }
 

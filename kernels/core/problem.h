@@ -52,7 +52,7 @@ typedef struct {
     int dims;
     int shape[MAX_DIMS];     // x, y, z; the last one in use is contiguous
     Side sides[MAX_DIMS][2]; // low, high
-    double spacing;
+    double spacing[MAX_DIMS];
     double dt; // the stored times are multiples of it; only a named scheme steps by it
     int64_t steps;
     int frames; // the initial one included; frames - 1 divides steps
@@ -91,6 +91,12 @@ int64_t problem_cells(const Problem *problem);
 int64_t problem_stored_cells(const Problem *problem);
 double problem_length(const Problem *problem, int axis);
 double problem_longest_side(const Problem *problem);
+double problem_narrowest_cell(const Problem *problem);
+double problem_widest_cell(const Problem *problem);
+// The side of the square cells on which differences have the same stability limit.
+double problem_stable_cell(const Problem *problem);
+// How many spacings describe the grid: one if all axes have the same.
+int problem_spacings(const Problem *problem);
 bool problem_is_periodic(const Problem *problem, int axis);
 bool problem_has_side(const Problem *problem, Side side);
 // The most that a material's highest value can be over its lowest, within one sample.

@@ -146,7 +146,7 @@ static Matrix make_matrix(Modes *modes, int axis, Basis basis, bool is_forward, 
 
 static void open_axis(Modes *modes, int a) {
     const Problem *problem = modes->problem;
-    Basis basis = {lattice_of_grid(problem, a), problem->plan.cells[a], problem->spacing};
+    Basis basis = {lattice_of_grid(problem, a), problem->plan.cells[a], problem->spacing[a]};
     for (int end = 0; end < 2; end++)
         basis.is_held[end] = modes->holds_sides && problem->sides[a][end] == SIDE_FIXED;
     int64_t period = 8 * (int64_t)basis.grid.cells;

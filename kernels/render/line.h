@@ -14,14 +14,15 @@ typedef struct {
     int dims, cells;
     double outer[MAX_DIMS - 1], start, step;
     double period[MAX_DIMS - 1], row_period; // 0 on a bounded axis
+    double widest;                           // of a cell's sides
 } Line;
 
 INLINE double axis_period(const Grid *grid, int axis) {
-    return grid->axes[axis].low == SIDE_PERIODIC ? grid->axes[axis].size * grid->spacing : 0;
+    return grid->axes[axis].low == SIDE_PERIODIC ? grid->axes[axis].size * grid->spacing[axis] : 0;
 }
 
 INLINE double axis_point(const Grid *grid, int axis, int i) {
-    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) * grid->spacing;
+    return (i + (grid->axes[axis].low == SIDE_PERIODIC ? 0 : 0.5) + grid->shift[axis]) * grid->spacing[axis];
 }
 
 // A row of values from a file or a caller. `array` is 0 for the map, or 1 + a for the velocity along axis a.
@@ -38,9 +39,10 @@ INLINE Line row_line(const Grid *grid, Row row) {
                  grid->axes[last].size,
                  {axis_point(grid, 0, row.at[0]), axis_point(grid, 1, row.at[1])},
                  axis_point(grid, last, 0),
-                 grid->spacing,
+                 grid->spacing[last],
                  {axis_period(grid, 0), last == 2 ? axis_period(grid, 1) : 0},
-                 axis_period(grid, last)};
+                 axis_period(grid, last),
+                 fmax(fmax(grid->spacing[0], grid->spacing[1]), grid->spacing[last])};
     return line;
 }
 

@@ -82,7 +82,8 @@ INLINE Points subpoints(const Grid *grid, const double centre[MAX_DIMS], int fir
     Points points;
     for (int a = 0; a < MAX_DIMS; a++) {
         int stride = a == 0 ? 1 : a == 1 ? 7 : 11;
-        double size = a < grid->dims ? grid->spacing : 0, period = a < grid->dims ? axis_period(grid, a) : 0;
+        double size = a < grid->dims ? grid->spacing[a] : 0,
+               period = a < grid->dims ? axis_period(grid, a) : 0;
         for (int n = 0; n < BLOCK_POINTS; n++) {
             double x =
                 fma((((first + n) * stride & (MEAN_POINTS - 1)) + 0.5) / MEAN_POINTS - 0.5, size, centre[a]);
@@ -102,7 +103,7 @@ INLINE Line line_through(Line line, double x, double y, double z) {
 
 // Whether the shape does the same all over the cell round this point. A series nearly does.
 INLINE bool is_even_over_cell(const Shape *shape, const Line *point) {
-    double reach = point->step; // past the cell's corners
+    double reach = point->widest; // past the cell's corners
     if (shape->kind == SHAPE_ELLIPSOID) {
         double x = nearest_image(point->outer[0] - shape->position[0], point->period[0]);
         double z = nearest_image(point->start - shape->position[point->dims - 1], point->row_period);

@@ -96,9 +96,9 @@ bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double 
         periods[a] = problem_is_periodic(problem, a) ? problem_length(problem, a) : 0;
         at[a] = periods[a] > 0 ? point[a] - periods[a] * floor(point[a] / periods[a]) : point[a];
     }
-    Line line = {problem->dims,    1,
-                 {at[0], at[1]},   at[last],
-                 problem->spacing, {periods[0], last == 2 ? periods[1] : 0},
+    Line line = {problem->dims,          1,
+                 {at[0], at[1]},         at[last],
+                 problem->spacing[last], {periods[0], last == 2 ? periods[1] : 0},
                  periods[last]};
     real painted = 0; // a material is never 0
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) {

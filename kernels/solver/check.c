@@ -11,11 +11,11 @@ static bool add_probe_sources(RecipeBook *book, const Problem *problem, int vari
         if (!shape) return false;
         for (int a = 0; a < problem->dims; a++) {
             shape->normal[a] = s == problem->dims ? (a + 1) / 4.0 : a == s;
-            shape->position[a] = (1.3 + 2.7 * variant + a) * problem->spacing;
+            shape->position[a] = (1.3 + 2.7 * variant + a) * problem->spacing[a];
         }
         shape->value = (s % 2 ? -0.7 : 1) + 0.1 * variant;
-        shape->width = (2.1 + 0.6 * s) * problem->spacing;
-        shape->period = (13.7 + 4.3 * s) * problem->spacing;
+        shape->width = (2.1 + 0.6 * s) * problem->spacing[0];
+        shape->period = (13.7 + 4.3 * s) * problem->spacing[0];
         shape->moves = problem->starts_moving && s == problem->dims;
     }
     return true;
@@ -33,8 +33,8 @@ static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumb
     if (!shape) return false;
     for (int a = 0; a < problem->dims; a++) shape->normal[a] = (number % 2 ? 3 - a : 0.7 * number + a) / 4.0;
     shape->value = 0.8 * (range.high - low);
-    shape->width = 3 * problem->spacing;
-    shape->period = (11.3 + variant) * problem->spacing;
+    shape->width = 3 * problem->spacing[0];
+    shape->period = (11.3 + variant) * problem->spacing[0];
     return true;
 }
 
@@ -49,7 +49,7 @@ static Position probe_position(const Problem *problem, int number) {
         int size = problem->shape[a], inside = (5 * number + 3 * a) % size;
         const double cells[] = {0.3 + 0.4 * a, inside + (problem_is_periodic(problem, a) ? 0 : 0.5),
                                 size - 0.8 + 0.6 * a, inside + 0.2};
-        position.along[a] = cells[number % COUNT_OF(cells)] * problem->spacing;
+        position.along[a] = cells[number % COUNT_OF(cells)] * problem->spacing[a];
     }
     return position;
 }
@@ -57,7 +57,7 @@ static Position probe_position(const Problem *problem, int number) {
 static bool add_probe_survey(RecipeBook *book, const Problem *problem, int variant) {
     int emitters = problem->shots ? problem->shots : problem->has_emitters ? 5 - variant % 2 : 0;
     double unit =
-        problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing : 1);
+        problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing[0] : 1);
     for (int e = 0; e < emitters; e++) {
         Emitter *emitter = recipe_add_emitter(book);
         if (!emitter) return false;

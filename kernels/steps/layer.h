@@ -39,7 +39,7 @@ INLINE double fastest_courant(const Profiling *job, Row row, int index) {
                 if (mesh->has_flux) square /= view_row(&job->density, row)[z];
                 most = square > most ? square : most;
             }
-    return sqrt((double)most) * fabs(mesh->axes[0].lattice.step / mesh->axes[job->axis].lattice.step);
+    return sqrt((double)most) * mesh->axes[job->axis].scale;
 }
 
 // One row for each sample.

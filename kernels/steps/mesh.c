@@ -88,14 +88,15 @@ Mesh mesh_make(const Problem *problem) {
         *axis = (MeshAxis){make_lattice(problem, a), layer,
                            layer && !mesh.has_flux ? layer + plan->radius : layer,
                            .first_place = mesh.has_flux ? -0.5 : moments[1] / moments[0] / 2};
-        double scale = fabs(mesh.axes[0].lattice.step / axis->lattice.step);
+        double scale = axis->scale = fabs(mesh.axes[0].lattice.step / axis->lattice.step) *
+                                     (problem->spacing[0] / problem->spacing[a]);
         for (int j = 0; j <= plan->radius; j++) {
             axis->first[j] = scale * first[j];
             axis->second[j] = scale * scale * second[j];
         }
         mesh.centre += axis->second[0];
     }
-    mesh.unit = fabs(mesh.axes[0].lattice.step) * problem->spacing;
+    mesh.unit = fabs(mesh.axes[0].lattice.step) * problem->spacing[0];
     if (plan->precision == FLOAT32 && !mesh.has_flux) round_weights(&mesh);
     return mesh;
 }

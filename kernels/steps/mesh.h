@@ -17,6 +17,7 @@ typedef struct {
     Lattice lattice; // the layer included
     int layer;       // the cells that absorb
     int strip;       // the first so many cells feel the layer
+    double scale;    // its cells to one Mesh.unit
     // For lengths in Mesh.unit. With Mesh.has_flux, `first` is stencil_staggered and `second` is unused.
     // Otherwise they are stencil_factor and stencil_second.
     double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS];

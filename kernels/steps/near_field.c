@@ -15,7 +15,7 @@ enum { WAVES = 64 };
 // The kernels between two places along one axis, at each time.
 typedef struct {
     double exact[NEAR_TIMES], mesh[NEAR_TIMES];
-    double apart; // from the nearest image
+    double apart; // from the nearest image, in configured cells
 } NearKernels;
 
 // What the differences along an axis multiply a wave by, at so many turns a cell.
@@ -30,10 +30,10 @@ static double symbol(const Mesh *mesh, int a, double turns) {
 
 static void open_axis(NearField *near, int a) {
     const Mesh *mesh = near->mesh;
-    double density = fabs(mesh->axes[0].lattice.step / mesh->axes[a].lattice.step); // cells a unit
     for (int wave = 0; wave < WAVES; wave++) {
         double turns = (wave + 0.5) / WAVES / 2, rate = symbol(mesh, a, turns), cosines[NEAR_LAGS];
-        for (int lag = 0; lag < NEAR_LAGS; lag++) cosines[lag] = density * cos_turns(lag * turns) / WAVES;
+        for (int lag = 0; lag < NEAR_LAGS; lag++)
+            cosines[lag] = mesh->axes[a].scale * cos_turns(lag * turns) / WAVES;
         for (int n = 0; n < NEAR_TIMES; n++) {
             double left = exp_double(-near->times[n] * rate);
             for (int lag = 0; lag < NEAR_LAGS; lag++) near->kernel[a][n][lag] += left * cosines[lag];
@@ -58,8 +58,7 @@ static int reading_nodes(const NearField *near, int a, double place, int kind, N
     int count = 0;
     for (int n = interpolate(&faces, interpolant, place, on_faces) - 1; n >= 0; n--)
         for (int j = 1; j <= mesh->radius; j++) {
-            double weight =
-                on_faces[n].weight * near->slope[j] * fabs(mesh->axes[0].lattice.step / cells.step);
+            double weight = on_faces[n].weight * near->slope[j] * mesh->axes[a].scale;
             nodes[count++] = (Node){on_faces[n].index + j - 1, weight};
             nodes[count++] = (Node){on_faces[n].index - j, -weight};
         }
@@ -73,7 +72,7 @@ static void add_image(const NearField *near, int a, double source, double place,
     int sent = interpolate(lattice, mesh_interpolant(near->problem, POINT_NODES), source, from),
         heard = reading_nodes(near, a, place, kind, to);
     double weights[NEAR_LAGS] = {0};
-    double apart = (place - source) / copysign(near->mesh->axes[0].lattice.step, lattice->step);
+    double apart = (place - source) / lattice->step / near->mesh->axes[a].scale;
     for (int i = 0; i < sent; i++)
         for (int j = 0; j < heard; j++)
             weights[abs(to[j].index - from[i].index)] += from[i].weight * to[j].weight;
@@ -122,7 +121,7 @@ static bool find_kernels(const NearField *near, int axis, double emitter, double
 // cell gets that at half a cell.
 static void integrate_kernels(const NearField *near, const NearKernels *const axes[MAX_DIMS],
                               double terms[2]) {
-    double step = near->mesh->axes[0].lattice.step, shortfall = 0.25;
+    double step = near->mesh->unit / problem_narrowest_cell(near->problem), shortfall = 0.25;
     int dims = near->mesh->dims == 3 ? 3 : 2;
     for (int a = 0; a < dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
     terms[0] = terms[1] = 0;
@@ -160,8 +159,8 @@ void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Posit
         Position receiver = receivers[r];
         bool is_near = true;
         for (int a = 0; is_near && a < problem->dims; a++)
-            is_near = find_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
-                                   receiver.along[a] / problem->spacing, NEAR_TRACES, &axes[a]);
+            is_near = find_kernels(pairs->near, a, emitter.along[a] / problem->spacing[a],
+                                   receiver.along[a] / problem->spacing[a], NEAR_TRACES, &axes[a]);
         if (is_near)
             add_pair(pairs, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
                      strength);
@@ -181,7 +180,7 @@ void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t 
         for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
             near[a][counts[a]].cell = i;
             counts[a] +=
-                find_kernels(pairs->near, a, emitter.along[a] / problem->spacing,
+                find_kernels(pairs->near, a, emitter.along[a] / problem->spacing[a],
                              i + lattice_of_grid(problem, a).origin, kind, &near[a][counts[a]].kernels);
         }
     }

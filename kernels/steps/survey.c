@@ -92,7 +92,7 @@ void survey_close(Surveyor *surveyor, const Device *device) {
 static void locate_on_axis(const Surveyor *surveyor, double position, int a, Point *point) {
     const Problem *problem = surveyor->problem;
     const Lattice *lattice = &surveyor->mesh->axes[a].lattice;
-    double place = fmin(fmax(position / problem->spacing, 0), problem->shape[a]);
+    double place = fmin(fmax(position / problem->spacing[a], 0), problem->shape[a]);
     bool is_silent = (problem->sides[a][0] == SIDE_FREE && place < ON_SIDE) ||
                      (problem->sides[a][1] == SIDE_FREE && place > problem->shape[a] - ON_SIDE);
     Node nodes[POINT_NODES];
@@ -164,7 +164,7 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (problem->equation->materials[m].staggering == ON_FACES) strength *= recipe->maps[m].low;
     for (int a = 0; a < problem->dims; a++)
-        strength /= fabs(surveyor->mesh->axes[a].lattice.step) * problem->spacing;
+        strength /= fabs(surveyor->mesh->axes[a].lattice.step) * problem->spacing[a];
     return strength;
 }
 
@@ -181,7 +181,7 @@ static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, c
     Surveyor *surveyor = listing->surveyor;
     double strength = emitter_strength(surveyor, recipe);
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
-        strength *= fabs(surveyor->mesh->axes[a].lattice.step / surveyor->mesh->axes[0].lattice.step);
+        strength /= surveyor->mesh->axes[a].scale;
     int kinds = NEAR_SLOPE + (problem_stores_velocity(surveyor->problem) ? surveyor->mesh->dims : 0);
     for (int kind = 0; kind < kinds; kind++) {
         run->first_pair[kind] = listing->pairs.count;

@@ -165,7 +165,8 @@ BAD += [
         ({"families": [{"type": "random_field", "cutoff": 21}]}, "aliased; use at most 20"),
         ({"medium": {"speed": {"type": "maze", "range": [1, 2], "rooms": 16}}}, "use at most 15"),
         (METRES | {"medium": {"speed": 2}} | family(width=30), "in the same units"),
-        ({"grid": {"shape": [40, 32], "size": [1, 1]}}, "they must be equal"),
+        ({"grid": {"shape": [40, 32], "size": [1, 1000]}}, "times as long as it is wide"),
+        ({"grid": {"spacing": [1, 2, 3]}}, "a length for each axis"),
         ({"grid": {"size": [1, 1], "spacing": 1}}, "grid.size is given too"),
         ({"receivers": {"positions": [[0, 0]], "relative": True}}, "no shots"),
     ]

@@ -71,7 +71,7 @@ static void pick_mesh(unsigned *seed, Problem *problem, Size size) {
 static Problem random_problem(unsigned *seed, Size size) {
     Problem problem = {.equation = pick(seed, 0, 7) ? &acoustic_equation : &heat_equation,
                        .dims = pick(seed, 0, 3) ? 2 : 3,
-                       .spacing = 0.01,
+                       .spacing = {0.01, 0.01, 0.01},
                        .frames = pick(seed, 2, 3),
                        .tolerance = 0.01,
                        .scheme = SCHEME_EULER,

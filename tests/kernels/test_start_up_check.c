@@ -13,7 +13,7 @@ static Problem survey(int shots) {
                      .shape = {19, 23},
                      .stored_shape = {19, 23},
                      .sides = {{SIDE_OPEN, SIDE_FREE}, {SIDE_WALL, SIDE_OPEN}},
-                     .spacing = 0.01,
+                     .spacing = {0.01, 0.01, 0.01},
                      .dt = 0.004,
                      .steps = 120,
                      .frames = 2,

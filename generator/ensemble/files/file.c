@@ -110,7 +110,8 @@ static bool check_source_values(Reader *reader, const cJSON *node, const File *f
                            (long long)summary->zero_entry, file->path);
     // A Gaussian of width w has the roughness 3 (h / w)^2, and its shortest wave that counts is 1.7 w long.
     return summary->roughness == 0 ||
-           check_start_band(reader, node, 1.7 * sqrt(3 / summary->roughness) * reader->problem->spacing);
+           check_start_band(reader, node,
+                            1.7 * sqrt(3 / summary->roughness) * problem_narrowest_cell(reader->problem));
 }
 
 static void add_to_list(Reader *reader, cJSON *node, File *file) {

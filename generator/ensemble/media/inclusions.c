@@ -51,7 +51,8 @@ static bool draw_ellipsoid(Draw *draw, const Part *part, uint32_t number) {
     shape->value = draw_in_range(draw, part, number);
     // A small one, or a lone one of a fixed size, can cover only so many different sets of cells.
     bool is_rich = number > 1 || distribution_is_continuous(&((const Inclusions *)part->settings)->size);
-    *draw->random.is_unique |= is_rich && shape->radius >= 3 * problem->spacing && is_visible(draw, shape);
+    *draw->random.is_unique |=
+        is_rich && shape->radius >= 3 * problem_widest_cell(problem) && is_visible(draw, shape);
 
     draw_record(draw, "value", shape->value);
     draw_record_list(draw, "position", shape->position, problem->dims);

@@ -19,7 +19,7 @@ typedef struct {
 
 // With these, a tile is a cell wide or more.
 static int most_rooms(const Problem *problem) {
-    return ((int)lround(shortest_side(problem) / problem->spacing) - 1) / 2;
+    return ((int)lround(shortest_side(problem) / problem_widest_cell(problem)) - 1) / 2;
 }
 
 static void derive_rooms(const Reader *reader, const void *object, Text *fallback) {

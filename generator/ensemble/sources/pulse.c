@@ -83,7 +83,7 @@ bool pulse_check_centre(Reader *reader, cJSON *node, void *object) {
 }
 
 double pulse_default_width(const Problem *problem) {
-    double least = FEWEST_CELLS * problem->spacing, longest = problem_longest_side(problem);
+    double least = FEWEST_CELLS * problem_widest_cell(problem), longest = problem_longest_side(problem);
     bool suits =
         USUAL_WIDTH >= least * (1 - LENGTH_SLACK) && USUAL_WIDTH <= longest / 10 * (1 + LENGTH_SLACK);
     return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
@@ -98,7 +98,7 @@ bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
     Pulse *pulse = object;
     const Distribution *width = &pulse->width;
     pulse->has_own_width = !json_marked(node, MARK_SUPPLIED);
-    double narrowest = likely_range(width, 4).low, spacing = reader->problem->spacing;
+    double narrowest = likely_range(width, 4).low, spacing = problem_widest_cell(reader->problem);
     double longest = problem_longest_side(reader->problem);
     Range typical = likely_range(width, 0);
     if (width->kind == DISTRIBUTION_NORMAL) typical.low += width->deviation;
@@ -125,8 +125,8 @@ Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind) {
     if (!shape || !draw_position(draw, pulse->position, shape->position)) return NULL;
     shape->width = draw_value(draw, "width", &pulse->width);
     if (draw_is_hardest(draw)) // a narrower one than half a cell would mostly miss the grid's points
-        shape->width =
-            fmin(shape->width, fmax(likely_range(&pulse->width, 5).low, draw->problem->spacing / 2));
+        shape->width = fmin(shape->width,
+                            fmax(likely_range(&pulse->width, 5).low, problem_widest_cell(draw->problem) / 2));
     shape->value = draw_value(draw, "amplitude", &pulse->amplitude);
     return shape;
 }

@@ -10,7 +10,8 @@
 static void derive_radius(const Reader *reader, const void *object, Text *fallback) {
     const Problem *problem = reader->problem;
     bool has_own_width = ((const Pulse *)object)->has_own_width;
-    bool fits = USUAL_RADIUS >= problem->spacing / 2 && USUAL_RADIUS <= problem_longest_side(problem) / 2;
+    bool fits =
+        USUAL_RADIUS >= problem_widest_cell(problem) / 2 && USUAL_RADIUS <= problem_longest_side(problem) / 2;
     text_add_number(fallback,
                     has_own_width && fits ? USUAL_RADIUS : RADIUS_IN_WIDTHS * pulse_default_width(problem));
 }

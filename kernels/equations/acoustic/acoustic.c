@@ -12,7 +12,8 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
         sqrt(problem->scheme == SCHEME_CHEBYSHEV && medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
     double contrast = bounds->has_one_modulus ? 1 : problem_contrast(problem, bounds, MAP_DENSITY);
     for (int j = 2; j <= problem->order / 2; j++) sum += sqrt(contrast) * fabs(weights[j]);
-    return (Stability){bounds->maps[MAP_SPEED].high / problem->spacing, 1 / (sqrt(problem->dims) * sum)};
+    return (Stability){bounds->maps[MAP_SPEED].high / problem_stable_cell(problem),
+                       1 / (sqrt(problem->dims) * sum)};
 }
 
 static bool factor_varies(const Problem *problem) {

@@ -83,7 +83,7 @@ static void open_axis(Steps *steps, int a) {
                          mesh->radius};
     bool is_last = a == mesh->dims - 1, stores_means = !steps->timing.is_exact;
     stencil_staggered(mesh->radius, problem->plan.band, rule.weights);
-    for (int j = 1; j <= mesh->radius; j++) rule.weights[j] *= fabs(mesh->axes[0].lattice.step / cells.step);
+    for (int j = 1; j <= mesh->radius; j++) rule.weights[j] *= mesh->axes[a].scale;
     if (problem_stores_velocity(problem)) {
         acoustics->gradient[a] =
             matrix_make(tables, is_last,

@@ -6,8 +6,9 @@
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     const Range *flow = bounds->scalars[SCALAR_FLOW];
     double speed = 0;
-    for (int a = 0; a < problem->dims; a++) speed += fmax(fabs(flow[a].low), fabs(flow[a].high));
-    return (Stability){speed / problem->spacing, 1};
+    for (int a = 0; a < problem->dims; a++)
+        speed += fmax(fabs(flow[a].low), fabs(flow[a].high)) * (problem->spacing[0] / problem->spacing[a]);
+    return (Stability){speed / problem->spacing[0], 1};
 }
 
 static void leap(Simulation *simulation, const Wave *wave, double share) {

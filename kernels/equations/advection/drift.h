@@ -22,7 +22,8 @@ OPERATION void advect_row(const Batch *batch, Row row, const Leap *leap) {
     real *before = view_row(&wave->before, row);
     for (int a = 0; a <= last; a++) {
         const Lattice *lattice = &wave->mesh.axes[a].lattice;
-        Pack courant = pack_all((real)(batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * leap->dt_over_h));
+        Pack courant = pack_all((real)(batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * leap->dt_over_h *
+                                       wave->mesh.axes[a].scale));
         const real *now = view_row(&wave->now, row), *behind = now - 1, *ahead = now + 1;
         if (a < last) {
             behind =

@@ -4,7 +4,7 @@
 #include "kernels/steps/steps.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
-    double h = problem->spacing;
+    double h = problem_stable_cell(problem);
     return (Stability){bounds->scalars[SCALAR_DIFFUSIVITY][0].high / (h * h), 0.5 / problem->dims};
 }
 

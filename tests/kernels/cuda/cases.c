@@ -128,7 +128,7 @@ Problem case_problem(const Case *self, int round) {
     Dice dice = dice_of(self, round);
     Problem problem = {.equation = self->equation ? self->equation : &acoustic_equation,
                        .dims = self->dims,
-                       .spacing = 0.01,
+                       .spacing = {0.01, 0.01, 0.01},
                        .dt = 0.0025,
                        .tolerance = 0.01,
                        .order = 2,
@@ -162,7 +162,7 @@ static bool scatter_emitters(Dice *dice, RecipeBook *book, const Problem *proble
         if (!emitter) return false;
         *emitter = emitter[-1];
         for (int a = 0; a < problem->dims; a++)
-            emitter->position.along[a] = between(dice, 0, 10 * problem->shape[a]) * problem->spacing / 10;
+            emitter->position.along[a] = between(dice, 0, 10 * problem->shape[a]) * problem->spacing[a] / 10;
     }
     return true;
 }
