@@ -76,12 +76,20 @@ typedef struct {
     void (*flux[2])(const Arrays *arrays, Box box);            // across, and along the last axis
     void (*faces[2][2])(const Arrays *arrays, Box box),
         (*cells[2][2])(const Arrays *arrays, Box box); // also by has_flux
+    void (*link[2])(const Arrays *arrays, int from, int to),
+        (*linked_cells[2])(const Arrays *arrays, Box box);
 } Loops;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define DEFINE_LOOPS(name, radius, n)                                                                        \
     static void step_##name##n(const Arrays *arrays, int from, int to) {                                     \
         step_rows(arrays, radius, 2 + n, from, to);                                                          \
+    }                                                                                                        \
+    static void link_##name##n(const Arrays *arrays, int from, int to) {                                     \
+        link_rows(arrays, radius, 2 + n, from, to);                                                          \
+    }                                                                                                        \
+    static void linked_cells_##name##n(const Arrays *arrays, Box box) {                                      \
+        absorb(arrays, radius, false, true, n, true, box);                                                   \
     }                                                                                                        \
     static void diverge_##name##n(const Arrays *arrays, int from, int to) {                                  \
         diverge_rows(arrays, radius, 2 + n, from, to);                                                       \
@@ -90,16 +98,16 @@ typedef struct {
         flux_rows(arrays, radius, n, box);                                                                   \
     }                                                                                                        \
     static void faces_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb(arrays, radius, false, n, false, box);                                                        \
+        absorb(arrays, radius, false, false, n, false, box);                                                 \
     }                                                                                                        \
     static void flux_faces_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb(arrays, radius, true, n, false, box);                                                         \
+        absorb(arrays, radius, true, false, n, false, box);                                                  \
     }                                                                                                        \
     static void cells_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb(arrays, radius, false, n, true, box);                                                         \
+        absorb(arrays, radius, false, false, n, true, box);                                                  \
     }                                                                                                        \
     static void flux_cells_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb(arrays, radius, true, n, true, box);                                                          \
+        absorb(arrays, radius, true, false, n, true, box);                                                   \
     }
 #define BOTH(loop, name)                                                                                     \
     { loop##_##name##0, loop##_##name##1 }
@@ -110,7 +118,9 @@ typedef struct {
                                        BOTH(diverge, name),                                                  \
                                        BOTH(flux, name),                                                     \
                                        {BOTH(faces, name), BOTH(flux_faces, name)},                          \
-                                       {BOTH(cells, name), BOTH(flux_cells, name)}};
+                                       {BOTH(cells, name), BOTH(flux_cells, name)},                          \
+                                       BOTH(link, name),                                                     \
+                                       BOTH(linked_cells, name)};
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef ROLLED_LOOPS
@@ -127,6 +137,13 @@ LOOPS(r8, 8)
 static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_r1, &loops_r2, &loops_r3, &loops_r4,
                                                              NULL, &loops_r6, NULL,      &loops_r8};
 #endif
+
+static void relax(const Arrays *arrays, int from, int to) {
+    UNROLLED for (int terms = 1; terms <= MOST_RELAXATIONS; terms++)
+        UNROLLED for (int maps = 1; maps <= MOST_STRENGTHS;
+                      maps++) if (terms == arrays->relaxation->terms && maps == arrays->relaxation->maps)
+            relax_rows(arrays, terms, maps, from, to);
+}
 
 static void pass_over_faces(const Arrays *arrays, int from, int to) {
     const Mesh *mesh = arrays->mesh;
@@ -148,11 +165,14 @@ static void pass_over_cells(const Arrays *arrays, int from, int to) {
     const Mesh *mesh = arrays->mesh;
     const Loops *loops = loops_by_radius[mesh->radius];
     if (!mesh->has_flux) pass_over_faces(arrays, from, to);
-    (mesh->has_flux ? loops->diverge : loops->step)[mesh->dims - 2](arrays, from, to);
+    (mesh->has_flux    ? loops->diverge
+     : mesh->has_links ? loops->link
+                       : loops->step)[mesh->dims - 2](arrays, from, to);
     for (int a = 0; a < mesh->dims; a++)
         if (mesh->axes[a].layer)
-            loops->cells[mesh->has_flux][a == mesh->dims - 1](
+            (mesh->has_links ? loops->linked_cells : loops->cells[mesh->has_flux])[a == mesh->dims - 1](
                 arrays, box_of(arrays, a, mesh->axes[a].strip, from, to));
+    if (arrays->relaxation->terms) relax(arrays, from, to);
     fill_field_ghosts(arrays, &arrays->next, from, to);
 }
 
@@ -180,7 +200,17 @@ static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
         arrays->cell_memory[a] = optional_array(&wave->cell_memory[a], run);
         arrays->buoyancy[a] = optional_array(&wave->buoyancy[a], sample);
         arrays->profile[a] = optional_array(&wave->profile[a], sample);
+        arrays->links[a] = optional_array(&wave->links[a], sample);
     }
+    arrays->link_gap = wave->link_gap;
+    arrays->inverse_density = optional_array(&wave->inverse_density, sample);
+    const Relaxation *relaxation = arrays->relaxation = &wave->relaxation;
+    if (!relaxation->terms) return;
+    rates_of(relaxation, sample, &arrays->rates);
+    arrays->states = array_of(&relaxation->states, run);
+    arrays->scale = array_of(&relaxation->scale, sample);
+    for (int m = 0; m < relaxation->maps; m++)
+        arrays->strength[m] = array_of(&relaxation->strength[m], sample);
 }
 
 // So many rows go through all of a pass's loops while they are in the nearest cache.

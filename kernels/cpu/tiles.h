@@ -17,6 +17,11 @@ typedef struct {
     int cells, lines; // along the last axis, and along the middle one, which is 1 in 2D
     Array now, next, factor;
     Array flux[MAX_DIMS], buoyancy[MAX_DIMS], face_memory[MAX_DIMS], cell_memory[MAX_DIMS], profile[MAX_DIMS];
+    Array links[MAX_DIMS], inverse_density;
+    int64_t link_gap;
+    const Relaxation *relaxation;
+    Rates rates;
+    Array states, scale, strength[MOST_STRENGTHS];
 } Arrays;
 
 INLINE real *row_at(const Array *array, int64_t x, int64_t y) {
@@ -153,6 +158,67 @@ INLINE void step_rows(const Arrays *arrays, int radius, int dims, int from, int 
         for (int y = 0; y < lines; y++) step_tile(arrays, &weights, radius, dims, 1, x, y);
 }
 
+// One axis's part of L with links. `links` is W1 at the pack's own place.
+INLINE Pack linked_at(const real *links, int64_t gap, bool is_along, int64_t stride, const Pack *p,
+                      int radius) {
+    Around weights;
+    Pack *w = weights.packs + MAX_RADIUS;
+    const real *behind = links - stride;
+    UNROLLED for (int j = 1; j <= radius; j++, links = moved(links, gap)) {
+        w[j] = pack_load(links);
+        w[-j] = is_along ? beside(links, -j) : pack_load(behind);
+        if (!is_along) behind = moved(behind, gap - stride);
+    }
+    return linked_terms(w, p, radius);
+}
+
+// A step with links, without the layer. All of its arrays have the field's strides.
+INLINE void link_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
+    const int64_t strides[MAX_DIMS] = {arrays->now.stride[0], arrays->now.stride[1]}, gap = arrays->link_gap;
+    const real *now = arrays->now.first,
+               *links[MAX_DIMS] = {arrays->links[0].first, arrays->links[1].first, arrays->links[2].first};
+    real *next = arrays->next.first, inertia = arrays->weights.inertia;
+    for (int x = from; x < to; x++)
+        for (int y = 0; y < (dims == 3 ? arrays->lines : 1); y++) {
+            int64_t start = row_at(&arrays->now, x, y) - now;
+            const real *factor = row_at(&arrays->factor, x, y);
+            for (int64_t at = start, end = start + arrays->cells; at < end;
+                 at += PACK_CELLS, factor += PACK_CELLS) {
+                const real *own = moved(now, at);
+                Pack sum = pack_all(0);
+                UNROLLED for (int a = 0; a < dims; a++) {
+                    Around p;
+                    Pack part =
+                        linked_at(moved(links[a], at), gap, a == dims - 1, strides[a],
+                                  around(&p, own, a == dims - 1, strides[a], -radius, radius), radius);
+                    sum = a ? sum + part : part;
+                }
+                pack_store(next + at,
+                           next_value(inertia, pack_load(own), pack_load(next + at), pack_load(factor), sum));
+            }
+        }
+}
+
+INLINE void relax_rows(const Arrays *arrays, int terms, int maps, int from, int to) {
+    const Rates rates = arrays->rates;
+    int64_t gap = arrays->relaxation->gap;
+    for (int x = from; x < to; x++)
+        for (int y = 0; y < arrays->lines; y++) {
+            const real *now = row_at(&arrays->now, x, y), *scale = row_at(&arrays->scale, x, y);
+            const real *strengths[MOST_STRENGTHS];
+            UNROLLED for (int m = 0; m < maps; m++) strengths[m] = row_at(&arrays->strength[m], x, y);
+            real *next = row_at(&arrays->next, x, y), *stored = row_at(&arrays->states, x, y);
+            for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
+                Pack strength[MOST_STRENGTHS] = {0}, states[MOST_RELAXATIONS] = {0};
+                UNROLLED for (int m = 0; m < maps; m++) strength[m] = pack_load(strengths[m] + z);
+                UNROLLED for (int l = 0; l < terms; l++) states[l] = pack_load(stored + l * gap + z);
+                pack_store(next + z, relaxed(&rates, terms, maps, pack_load(next + z), pack_load(now + z),
+                                             pack_load(scale + z), strength, states));
+                UNROLLED for (int l = 0; l < terms; l++) pack_store(stored + l * gap + z, states[l]);
+            }
+        }
+}
+
 // The second pass in flux form, without the layer.
 INLINE void diverge_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
     const Weights weights = arrays->weights;
@@ -265,8 +331,8 @@ INLINE real left_at(const Arrays *arrays, int axis, int index) {
                                                   : 1;
 }
 
-INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, int a,
-                         Line line) {
+INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, bool has_links,
+                         int a, Line line) {
     Stretch stretch = stretch_on(arrays, a, line, LAYER_AT_CELLS);
     Pack loss = table_at(arrays, a, line, LAYER_LOSS);
     Cursor nows = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
@@ -288,12 +354,21 @@ INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, b
             has_flux ? stretch_change(stretch, staggered(own->first[0], f + 1, radius), (Pack *)take(&memory))
                      : layer_term(own, 0, radius, around(&p, now, is_along, stride, -radius, radius), f,
                                   stretch, (Pack *)take(&memory));
+        if (has_links) {
+            const Pack *own_p = p.packs + MAX_RADIUS;
+            ptrdiff_t at = now - arrays->now.first;
+            term = linked_layer_term(
+                term, second_difference(own->second[0], own_p, radius),
+                linked_at(arrays->links[a].first + at, arrays->link_gap, is_along, stride, own_p, radius),
+                pack_load(arrays->inverse_density.first + at), table_at(arrays, a, line, LAYER_INSIDE));
+        }
         pack_store(now + to_next, absorbed(pack_load(now + to_next), pack_load(now), pack_load(take(&factor)),
                                            left, term, loss));
     }
 }
 
-INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool is_along, bool at_cells, Box box) {
+INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool has_links, bool is_along,
+                   bool at_cells, Box box) {
     Weights own; // the axis's, as the first, so that they stay in registers
     UNROLLED for (int j = 0; j <= radius; j++) {
         own.first[0][j] = arrays->weights.first[box.axis][j];
@@ -306,7 +381,7 @@ INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool is_alon
             Line line = is_along ? (Line){x, 0, n * PACK_CELLS, is_plane ? box.to - x : box.lines, !is_plane}
                                  : (Line){x, n, 0, packs, -1};
             if (at_cells)
-                absorb_cells(arrays, &own, radius, has_flux, box.axis, line);
+                absorb_cells(arrays, &own, radius, has_flux, has_links, box.axis, line);
             else
                 absorb_faces(arrays, own.first[0], radius, has_flux, box.axis, line);
         }

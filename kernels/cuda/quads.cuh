@@ -232,6 +232,7 @@ constexpr int MAX_FLUX_RADIUS = 6;
 // Why neither stepper serves, or NULL.
 static inline const char *quads_decline(const Mesh *mesh, NumberType precision) {
     if (precision != FLOAT32) return "it needs float32";
+    if (mesh->has_links) return "it is not built for links";
     if (!with_radius<MAX_RADIUS>(mesh->radius, [](auto) {}) ||
         (mesh->has_flux && mesh->radius > MAX_FLUX_RADIUS))
         return "it is not built for this stencil";

@@ -37,6 +37,7 @@ INLINE double fastest_courant(const Profiling *job, Row row, int index) {
             for (int z = first[last]; z < end[last]; z++) {
                 real square = view_row(&job->wave.factor, row)[z];
                 if (mesh->has_flux) square /= view_row(&job->density, row)[z];
+                if (mesh->has_links) square *= view_row(&job->wave.inverse_density, row)[z];
                 most = square > most ? square : most;
             }
     return sqrt((double)most) * mesh->axes[job->axis].scale;
@@ -50,6 +51,7 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
     double cells = serves_both ? axis->layer / 2.0 : axis->layer;
     double inner = fastest_courant(job, row, axis->layer - 1);
     double outer = serves_both ? fastest_courant(job, row, 0) : inner;
+    FOR_CELLS (i, row, 0, axis->layer) profile_row(&job->wave, row.sample, job->axis, LAYER_INSIDE)[i] = 1;
     FOR_CELLS (i, row, 0, axis->layer)
         for (int at_cells = 0; at_cells < 2; at_cells++) {
             double from_start = i + 0.5 + (at_cells ? 0 : axis->first_place);

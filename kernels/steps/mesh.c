@@ -161,3 +161,13 @@ View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis) {
     if (view.first) view.first = (char *)view.first + (size_t)offset * arena->value_size;
     return view;
 }
+
+View mesh_arrays(const Mesh *mesh, Arena *arena, int count, int64_t *gap) {
+    int samples = arena->samples;
+    arena->samples *= count;
+    View view = mesh_array(mesh, arena, -1);
+    arena->samples = samples;
+    *gap = view.sample_stride;
+    view.sample_stride *= count;
+    return view;
+}

@@ -26,7 +26,8 @@ typedef struct {
 
 typedef struct {
     int dims, radius;
-    bool has_flux; // the density varies
+    bool has_flux;  // the density varies
+    bool has_links; // the density varies, or there are obstacles: see wave.h
     MeshAxis axes[MAX_DIMS];
     double centre; // the sum of the axes' second[0]
     double unit;   // the first axis's spacing, as a length
@@ -52,5 +53,7 @@ void mesh_sizes(const Mesh *mesh, int face_axis, int sizes[MAX_DIMS]);
 Rows mesh_rows(const Mesh *mesh, int samples, int face_axis);
 // An array with margins. Along `strip_axis`, unless that is -1, it has only the strip.
 View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis);
+// The first of several whole arrays, and the values from each to the next.
+View mesh_arrays(const Mesh *mesh, Arena *arena, int count, int64_t *gap);
 
 #endif

@@ -83,11 +83,25 @@ OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     }
 }
 
-// One axis's part of L: its outer terms, or the slope of its flux.
+INLINE Pack axis_links(const Wave *wave, int a, Row row, int z, const Pack *p) {
+    Neighbours links;
+    Pack *w = links.packs + MAX_RADIUS;
+    int64_t stride = a == wave->mesh.dims - 1 ? 1 : wave->links[a].stride[a];
+    for (int j = 1; j <= wave->mesh.radius; j++) {
+        const real *own = link_row(wave, a, j, medium_row(wave, row)) + z;
+        w[j] = pack_load(own);
+        w[-j] = pack_load(own - j * stride);
+    }
+    return linked_terms(w, p, wave->mesh.radius);
+}
+
+// One axis's part of L; at constant density, without its middle term.
 INLINE Pack axis_term(const Wave *wave, const Weights *weights, int a, Row row, int z) {
     const Mesh *mesh = &wave->mesh;
     Lattice lattice = mesh->axes[a].lattice;
     Neighbours around;
+    if (mesh->has_links)
+        return axis_links(wave, a, row, z, gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z));
     if (!mesh->has_flux)
         return outer_terms(weights->second[a],
                            gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z), mesh->radius);
@@ -102,10 +116,32 @@ INLINE Pack axis_layer_term(const Wave *wave, const Weights *weights, int a, Row
     Pack *memory = (Pack *)(view_row(&wave->cell_memory[a], row) + z);
     if (mesh->has_flux) return stretch_change(stretch, axis_term(wave, weights, a, row, z), memory);
     Lattice strip = {mesh->axes[a].strip, false, END_ZERO, END_ZERO};
-    Neighbours p, changes;
-    return layer_term(weights, a, mesh->radius,
-                      gather_neighbours(&p, mesh, &wave->now, mesh->axes[a].lattice, a, row, z),
-                      gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z), stretch, memory);
+    Neighbours around, changes;
+    const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
+    Pack term =
+        layer_term(weights, a, mesh->radius, p,
+                   gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z), stretch, memory);
+    if (!mesh->has_links) return term;
+    return linked_layer_term(term, second_difference(weights->second[a], p, mesh->radius),
+                             axis_links(wave, a, row, z, p),
+                             pack_load(view_row(&wave->inverse_density, medium_row(wave, row)) + z),
+                             profile_at(wave, a, LAYER_INSIDE, row, z));
+}
+
+INLINE Pack relaxed_at(const Wave *wave, Row row, int z, Pack next, Pack now) {
+    const Relaxation *relaxation = &wave->relaxation;
+    Row medium = medium_row(wave, row);
+    Rates rates;
+    rates_of(relaxation, medium.sample, &rates);
+    real *stored = view_row(&relaxation->states, row) + z;
+    Pack strength[MOST_STRENGTHS] = {0}, states[MOST_RELAXATIONS] = {0};
+    for (int m = 0; m < relaxation->maps; m++)
+        strength[m] = pack_load(view_row(&relaxation->strength[m], medium) + z);
+    for (int l = 0; l < relaxation->terms; l++) states[l] = pack_load(stored + l * relaxation->gap);
+    next = relaxed(&rates, relaxation->terms, relaxation->maps, next, now,
+                   pack_load(view_row(&relaxation->scale, medium) + z), strength, states);
+    for (int l = 0; l < relaxation->terms; l++) pack_store(stored + l * relaxation->gap, states[l]);
+    return next;
 }
 
 OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
@@ -119,7 +155,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
         Pack now = pack_load(view_row(&wave->now, row) + z), sum = pack_all(0);
         Pack factor = pack_load(view_row(&wave->factor, medium_row(wave, row)) + z);
         for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);
-        if (!mesh->has_flux) sum = with_middle_term(weights.centre, now, sum);
+        if (!mesh->has_flux && !mesh->has_links) sum = with_middle_term(weights.centre, now, sum);
         Pack next = next_value(weights.inertia, now, pack_load(before + z), factor, sum);
         real left = 1;
         for (int a = 0; a < mesh->dims; a++) {
@@ -128,7 +164,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
             next = absorbed(next, now, factor, left, axis_layer_term(wave, &weights, a, row, z), loss);
             left *= 1 - PACK_CELL(loss, 0);
         }
-        pack_store(before + z, next);
+        pack_store(before + z, wave->relaxation.terms ? relaxed_at(wave, row, z, next, now) : next);
     }
 }
 

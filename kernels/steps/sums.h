@@ -106,7 +106,7 @@ OPERATION void plane_norms_row(const Batch *batch, Row row, const Norms *job) {
         for (int z = along->layer; z < along->lattice.cells; z += NORM_LANES)
             FOR_CELLS (lane, row, 0, min_int(NORM_LANES, along->lattice.cells - z)) {
                 double p = now[z + lane], change = p - before[z + lane];
-                double weight = job->has_factor ? 1 / (double)factor[z + lane] : 1;
+                double weight = job->has_factor && factor[z + lane] > 0 ? 1 / (double)factor[z + lane] : 1;
                 sums[lane] += weight * p * p;
                 sums[NORM_LANES + lane] += weight * change * change;
             }

@@ -41,6 +41,16 @@ INLINE Pack with_middle_term(real weight, Pack middle, Pack sum) {
     return pack_fma(pack_all(weight), middle, sum);
 }
 
+// One axis's part of L with links. w[j] is the weight of the link to f[j], on either side.
+INLINE Pack linked_terms(const Pack *w, const Pack *f, int radius) {
+    Pack sum = w[radius] * (f[radius] - f[0]);
+    UNROLLED for (int j = radius; j > 0; j--) {
+        if (j < radius) sum = pack_fma(w[j], f[j] - f[0], sum);
+        sum = pack_fma(w[-j], f[-j] - f[0], sum);
+    }
+    return sum;
+}
+
 // D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to
 // f[-radius].
 INLINE Pack one_sided(const real *d, const Pack *f, int radius, int direction) {
@@ -72,13 +82,23 @@ INLINE Pack stretch_change(Stretch stretch, Pack value, Pack *memory) {
     return pack_fma(stretch.direct, value, *memory);
 }
 
+INLINE Pack second_difference(const real *w, const Pack *f, int radius) {
+    return with_middle_term(w[0], f[0], outer_terms(w, f, radius));
+}
+
 // What the layer adds to L at constant density. `changes` are those of D p.
 INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack *p, const Pack *changes,
                        Stretch stretch, Pack *memory) {
-    const real *second = weights->second[axis];
     Pack inner = one_sided(weights->first[axis], changes, radius, -1);
-    Pack stretched = with_middle_term(second[0], p[0], outer_terms(second, p, radius)) - inner;
+    Pack stretched = second_difference(weights->second[axis], p, radius) - inner;
     return stretch_change(stretch, stretched, memory) - inner;
+}
+
+// With links, the medium in a strip is constant along the strip's axis, so the layer is that of a constant
+// density. Inside it the second difference takes the place of the links, which differ by their rounding and
+// where the layers of two sides meet. The layer all but cancels L, so any such remainder could grow.
+INLINE Pack linked_layer_term(Pack term, Pack second, Pack linked, Pack inverse_density, Pack inside) {
+    return pack_fma(inside, pack_fma(inverse_density, second, -linked), inverse_density * term);
 }
 
 // Adds a layer's term to the next value, and then takes the loss from its change. `left` is the product of 1
@@ -86,6 +106,37 @@ INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack 
 INLINE Pack absorbed(Pack next, Pack now, Pack factor, real left, Pack term, Pack loss) {
     next = pack_fma(factor * pack_all(left), term, next);
     return pack_fma(loss, now - next, next);
+}
+
+// A sample's table of the Relaxation.
+typedef struct {
+    real kept[MOST_RELAXATIONS], pull[MOST_STRENGTHS][MOST_RELAXATIONS];
+} Rates;
+
+INLINE void rates_of(const Relaxation *relaxation, int sample, Rates *rates) {
+    const real *table = relaxation_row(relaxation, sample, 0);
+    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) {
+        rates->kept[l] = table[l];
+        UNROLLED for (int m = 0; m < MOST_STRENGTHS; m++) rates->pull[m][l] =
+            table[(RELAXATION_PULL + m) * relaxation->table.stride[0] + l];
+    }
+}
+
+// The next value with attenuation, from that without. It moves the states on.
+INLINE Pack relaxed(const Rates *rates, int terms, int maps, Pack next, Pack now, Pack scale,
+                    const Pack *strength, Pack *states) {
+    Pack change = next - now;
+    UNROLLED for (int m = 0; m < MOST_STRENGTHS; m++) {
+        if (m >= maps) continue;
+        Pack pull = pack_all(rates->pull[m][0]) * states[0];
+        UNROLLED for (int l = 1; l < MOST_RELAXATIONS; l++) if (l < terms) pull =
+            pack_fma(pack_all(rates->pull[m][l]), states[l], pull);
+        change = pack_fma(strength[m], pull, change);
+    }
+    change *= scale;
+    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) if (l < terms) states[l] =
+        pack_fma(pack_all(rates->kept[l]), states[l], change);
+    return now + change;
 }
 
 #endif

@@ -3,9 +3,11 @@
 //
 // A step of the pressure p is
 //     p[n + 1] = p[n] + inertia (p[n] - p[n - 1]) + factor L p[n]
-// Waves have an inertia of 1, and heat has 0. At constant density L is a sum of second differences. In flux
-// form it is the divergence of the fluxes, buoyancy times the gradient of p, which lie on the faces. update.h
-// has the arithmetic, and plain.h the order in which every stepper applies it.
+// Waves have an inertia of 1, and heat has 0. At constant density L is a sum of second differences. Otherwise
+// each two cells of an axis that lie within the radius have a link, with a weight W of its own:
+//     L p[i] = sum over the axes, and over j from 1 to the radius, of
+//              Wj[i] (p[i + j] - p[i]) + Wj[i - j] (p[i - j] - p[i])
+// update.h has the arithmetic, and plain.h the order in which every stepper applies it.
 #ifndef WAVEGEN_WAVE_H
 #define WAVEGEN_WAVE_H
 
@@ -53,7 +55,25 @@ typedef struct {
 
 // A profile of the absorbing layer has these tables, over the strip: see update.h.
 typedef enum { LAYER_KEPT, LAYER_GAINED, LAYER_DIRECT, LAYER_TABLES } LayerTable;
-enum { LAYER_ON_FACES = 0, LAYER_AT_CELLS = LAYER_TABLES, LAYER_LOSS = 2 * LAYER_TABLES, PROFILE_ROWS };
+enum { LAYER_ON_FACES = 0, LAYER_AT_CELLS = LAYER_TABLES, LAYER_LOSS = 2 * LAYER_TABLES };
+enum { LAYER_INSIDE = LAYER_LOSS + 1, PROFILE_ROWS }; // 1 in the layer, and 0 in the rest of the strip
+
+// A medium that attenuates remembers the field's increments d = p[n + 1] - p[n], in one state s for each
+// term. Its step corrects the increment d0 of a step without attenuation:
+//     d = scale (d0 + sum over the maps m of strength[m] (sum over the terms l of pull[m][l] s[l]))
+//     s[l] = kept[l] s[l] + d
+enum { MOST_RELAXATIONS = 6, MOST_STRENGTHS = 2 };
+enum { RELAXATION_KEPT, RELAXATION_PULL, RELAXATION_ROWS = RELAXATION_PULL + MOST_STRENGTHS };
+
+typedef struct {
+    int terms, maps; // no terms without attenuation
+    View states;     // for each run: the first term's
+    int64_t gap;     // values from one term's states to the next's
+
+    // For each sample. In a uniform medium the first two may have outer strides of 0.
+    View scale, strength[MOST_STRENGTHS];
+    View table; // RELAXATION_ROWS rows, with a value for each term
+} Relaxation;
 
 typedef struct {
     Mesh mesh;
@@ -71,6 +91,12 @@ typedef struct {
     // For each sample. The factor's outer strides are 0 in a uniform medium.
     View factor, buoyancy[MAX_DIMS];
     View profile[MAX_DIMS]; // PROFILE_ROWS rows
+    // With Mesh.has_links. Wj[i] is read from i = -j on, so the margin before each axis holds links too.
+    View links[MAX_DIMS]; // W1
+    int64_t link_gap;     // values from Wj to Wj+1
+    View inverse_density; // of the cells, and 0 in a solid, as the factor is
+
+    Relaxation relaxation;
 
     Survey survey;
     History history;
@@ -85,6 +111,16 @@ INLINE Row medium_row(const Wave *wave, Row row) {
 INLINE real *profile_row(const Wave *wave, int sample, int axis, int table) {
     Row row = {sample, {table, 0}, 0};
     return view_row(&wave->profile[axis], row);
+}
+
+// Wj, in one of a sample's rows.
+INLINE real *link_row(const Wave *wave, int axis, int j, Row row) {
+    return view_row(&wave->links[axis], row) + (j - 1) * wave->link_gap;
+}
+
+INLINE real *relaxation_row(const Relaxation *relaxation, int sample, int table) {
+    Row row = {sample, {table, 0}, 0};
+    return view_row(&relaxation->table, row);
 }
 
 #endif
