@@ -3,24 +3,40 @@
 #include "generator/base/parallel.h"
 #include "generator/dataset/dataset.h"
 #include "generator/dataset/description.h"
-#include "generator/dataset/moments.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SAMPLES_NAMED = 5, PATIENCE_SECONDS = 20 };
 
+// A value is not finite if its exponent is all ones, so that adding 1 to it carries into the sign. This tries
+// all the values in 64 bits at once.
+static bool are_finite(NumberType dtype, const char *values, size_t bytes) {
+    uint64_t exponents = dtype == FLOAT64   ? 0x7ff0000000000000
+                         : dtype == FLOAT32 ? 0x7f8000007f800000
+                                            : 0x7c007c007c007c00;
+    uint64_t ones = exponents & ~(exponents << 1), signs = exponents + ones, word = 0;
+    size_t whole = bytes - bytes % sizeof word;
+    memcpy(&word, values + whole, bytes - whole);
+    uint64_t sums = (word & exponents) + ones;
+    for (size_t at = 0; at < whole; at += sizeof word) {
+        memcpy(&word, values + at, sizeof word);
+        sums |= (word & exponents) + ones;
+    }
+    return !(sums & signs);
+}
+
 // Counts the sample in *bad, and names it in the text, if it fails its checksum or is not finite.
 static void judge_sample(const Layout *layout, Split split, int64_t index, const StoredSample *sample,
                          int64_t *bad, Text *trouble) {
-    Moments moments[MAX_CHANNELS];
     bool finite = true;
-    moments_measure(layout, sample->fields, moments);
-    for (int c = 0; c < layout->channel_count; c++) finite = finite && isfinite(moments[c].values.sum);
+    for (int f = 0; f < layout->field_count; f++)
+        finite = finite && are_finite(layout->dtype, sample->fields[f], layout->fields[f].bytes);
     if (finite && sample->matches) return;
     if (++*bad <= SAMPLES_NAMED)
         text_printf(trouble, "%s%s sample %" PRId64 " %s", *bad > 1 ? "; " : "", split_names[split], index,

@@ -110,7 +110,7 @@ static void end_batch(OpenShard *open, int count, WorkerSeconds solving, WriteSe
     tally->draw += solving.draw;
     tally->solve += solving.solve;
     tally->copy += solving.copy;
-    tally->pack += writing.pack;
+    tally->pack += solving.digest + writing.pack;
     tally->write += writing.write;
     tally->solved += count;
     executor_spread(pipeline->solvers, filling_wanted(pipeline));
@@ -128,7 +128,9 @@ static bool make_batch(void *context, Worker *worker, int64_t row, int count, Er
     worker->seconds = (WorkerSeconds){0};
     SolvedRows batch = {row, count, worker};
     SampleRange range = {open->shard.split, open->shard.first + row, 1, count};
-    if (!worker_solve(worker, range, batch.fields, error)) return fail(open->pipeline, error);
+    if (!worker_solve_into(worker, range, NULL, 0, error) ||
+        !worker_download_digested(worker, batch.fields, error))
+        return fail(open->pipeline, error);
     WriteSeconds seconds;
     int threads = (hardware->threads + hardware->worker_count - 1) / hardware->worker_count;
     if (mark) mark("write");

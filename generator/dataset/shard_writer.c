@@ -174,12 +174,12 @@ static bool digest(const BatchWrite *put, int sample, Error *error) {
     ShardWriter *writer = put->writer;
     const Layout *layout = writer->layout;
     int64_t row = put->batch->row + sample;
-    const void *fields[MAX_OUTPUTS] = {0};
-    for (int f = 0; f < layout->field_count; f++) {
-        fields[f] = sample_field(put, sample, f);
-        writer->field_crcs[row][f] = libdeflate_crc32(0, fields[f], layout->fields[f].bytes);
-    }
-    moments_measure(layout, fields, writer->moments + row * layout->channel_count);
+    Digest found;
+    worker_digest(put->batch->worker, put->batch->fields, sample, &found);
+    memcpy(writer->field_crcs[row], found.crcs, sizeof found.crcs);
+    for (int c = 0; c < layout->channel_count; c++)
+        writer->moments[row * layout->channel_count + c] =
+            found.moments[layout->channels[c].field][layout->channels[c].component];
     memcpy(writer->scalars[row].of, put->batch->worker->book.recipes[sample].scalars, sizeof(Scalars));
     writer->parameters[row] = strdup(put->batch->worker->parameters[sample]);
     return writer->parameters[row] || error_no_memory(error);

@@ -13,7 +13,7 @@ ShardWriter *shard_writer_create(const Layout *layout, Shard shard, const char *
 // Removes the temporary file.
 void shard_writer_destroy(ShardWriter *writer);
 
-// Samples row, row + 1, ... of the shard, as worker_solve left them.
+// Samples row, row + 1, ... of the shard, as worker_download_digested left them.
 typedef struct {
     int64_t row;
     int count;

@@ -1,5 +1,7 @@
 #include "generator/run/hardware.h"
 
+#include "generator/run/worker.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +27,7 @@ typedef struct {
 
 static double result_bytes(const Sizing *sizing, const Setup *setup) {
     if (sizing->options->solves_in_place) return 0;
-    return (double)results_bytes(&setup->problem, ARRANGE_FIELDS, setup->batch);
+    return (double)worker_result_bytes(setup, ARRANGE_FIELDS);
 }
 
 static double fixed_bytes(const Sizing *sizing, const Setup *setup) {

@@ -37,12 +37,18 @@ void worker_close(Worker *worker) {
     *worker = (Worker){worker->hardware, worker->number, worker->stop};
 }
 
+// The partial sums of digests follow the results.
+size_t worker_result_bytes(const Setup *setup, Arrangement arrangement) {
+    return results_bytes(&setup->problem, arrangement, setup->batch) +
+           (size_t)setup->batch * digest_bytes(&setup->problem);
+}
+
 bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error) {
     if (!worker_open(worker, error)) return false;
     if (worker->results.memory) return true;
     const Setup *setup = setup_of(worker);
     Queue *queue = solver_queue(worker->solver);
-    size_t bytes = results_bytes(&setup->problem, arrangement, setup->batch);
+    size_t bytes = worker_result_bytes(setup, arrangement);
     worker->results = (Results){arrangement, setup->batch, setup->device.backend->allocate(queue, bytes)};
     return queue_finish(queue, error);
 }
@@ -87,8 +93,7 @@ const void *worker_copy_to_host(Worker *worker, const void *values, size_t bytes
     const Results *results = &worker->results;
     Queue *queue = solver_queue(worker->solver);
     if (!worker->staging)
-        worker->staging = backend->allocate_staging(
-            queue, results_bytes(&setup->problem, results->arrangement, setup->batch));
+        worker->staging = backend->allocate_staging(queue, worker_result_bytes(setup, results->arrangement));
     if (!worker->staging) return NULL; // the queue has the error
     char *copy = (char *)worker->staging + ((const char *)values - (const char *)results->memory);
     backend->download(queue, copy, values, bytes);
@@ -107,6 +112,24 @@ bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *err
     bool copied = queue_finish(solver_queue(worker->solver), error);
     worker->seconds.copy += mark(worker, NULL) - began;
     return copied;
+}
+
+bool worker_download_digested(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error) {
+    const Setup *setup = setup_of(worker);
+    const Problem *problem = &setup->problem;
+    double began = mark(worker, "digest");
+    void *sums = (char *)worker->results.memory + results_bytes(problem, ARRANGE_FIELDS, setup->batch);
+    int count = (int)worker->book.recipe_count;
+    digest_start(solver_queue(worker->solver), problem, &worker->results, count, sums);
+    worker->partial_sums = worker_copy_to_host(worker, sums, (size_t)count * digest_bytes(problem));
+    worker->seconds.digest += mark(worker, NULL) - began;
+    return worker_download(worker, fields, error);
+}
+
+void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest) {
+    const Setup *setup = setup_of(worker);
+    digest_finish(&setup->problem, worker->partial_sums, setup->device.backend->is_host ? fields : NULL,
+                  sample, digest);
 }
 
 void worker_label(Worker *worker, BatchBuffer *buffer, int first) {

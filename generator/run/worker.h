@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_WORKER_H
 #define WAVEGEN_WORKER_H
 
+#include "generator/run/digest.h"
 #include "generator/run/hardware.h"
 #include "generator/run/stream_pool.h"
 
@@ -19,7 +20,7 @@ static inline int64_t range_sample(SampleRange range, int i) {
 }
 
 typedef struct {
-    double setup, draw, solve, copy;
+    double setup, draw, solve, digest, copy;
 } WorkerSeconds;
 
 // Set the first members and zero the rest. It takes its memory on first use, and worker_close frees that.
@@ -35,9 +36,10 @@ typedef struct Worker {
     char **parameters; // for each sample, the JSON of what was drawn
 
     Solver *solver;
-    Results results;       // memory on the device, for callers that bring no results of their own
-    void *staging;         // pinned memory for a copy of those on the host
-    bool *family_is_sound; // for each family, whether its pilots have shown that (judge.c)
+    Results results;          // memory on the device, for callers that bring no results of their own
+    void *staging;            // pinned memory for a copy of those on the host
+    const void *partial_sums; // of the latest digests, on the host
+    bool *family_is_sound;    // for each family, whether its pilots have shown that (judge.c)
     WorkerSeconds seconds;
 } Worker;
 
@@ -62,11 +64,16 @@ bool worker_run(Worker *worker, const Results *results, int first, Error *error)
 bool worker_judge(Worker *worker, Error *error);
 // fields[f] is the batch's output f (output_list) on the host, and lasts until the next run.
 bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
+// The same, with the partial sums from which worker_digest then makes a sample's digest, on any thread.
+bool worker_download_digested(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
+void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest);
 // Gives rows `first`, ... of the buffer the batch's indices, families and parameters.
 void worker_label(Worker *worker, BatchBuffer *buffer, int first);
 
 // Opens the worker, and allocates its own results in this arrangement unless it has some.
 bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error);
+// The memory that those take on the device, and with a GPU on the host too.
+size_t worker_result_bytes(const Setup *setup, Arrangement arrangement);
 // Queues the copy of a part of those results to the host, and returns its place there.
 const void *worker_copy_to_host(Worker *worker, const void *values, size_t bytes);
 
