@@ -98,7 +98,7 @@ typedef struct {
     int32_t gpu;  // the CUDA device that holds it, or -1 for the host
     int32_t bits; // of its IEEE numbers: 16, 32 or 64
     int32_t dims;
-    int64_t shape[6]; // item, with a window frame, then channel, x, y and in 3D z
+    int64_t shape[7]; // item, with a window frame, then channel, x, y and in 3D z
 } wavegen_array;
 
 // Made by the library only.
@@ -109,8 +109,8 @@ typedef struct {
     const int32_t *families;       // each one's index among the config's families
     const char *const *parameters; // JSON of all that was drawn for each
     const int32_t *frames;         // the first frame of each one's x
-    // With shots, y is the traces: item, shot, time, receiver. Other samples' traces are here, or this is
-    // NULL.
+    // With shots, y is the traces (item, shot, time, receiver), or the spectrum (item, shot, frequency, the
+    // grid's axes or receiver, part). What receivers give beside y is here, or this is NULL.
     const wavegen_array *traces;
     // From a solver, all frames: item, frame, channel, x, y and in 3D z. Otherwise NULL.
     const wavegen_array *trajectory;

@@ -43,7 +43,7 @@ const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *
                                     .families = buffer->families + delivery.first,
                                     .parameters = (const char *const *)buffer->parameters + delivery.first,
                                     .frames = buffer->frames + delivery.first,
-                                    .traces = add_array(batch, items, delivery, ITEM_TRACES),
+                                    .traces = add_array(batch, items, delivery, ITEM_RECORD),
                                     .trajectory = add_array(batch, items, delivery, ITEM_TRAJECTORY)};
     return &batch->public;
 }

@@ -106,8 +106,8 @@ static bool choose_channels(const wavegen_options *options, Items *items, Error 
         return false;
     keep_channels(items, options->channels, x);
     keep_channels(items, options->target_channels ? options->target_channels : options->channels, y);
-    ItemArray *traces = &items->arrays[ITEM_TRACES];
-    if (options->channels && !keep_channels(items, options->channels, traces)) traces->channel_count = 0;
+    ItemArray *record = &items->arrays[ITEM_RECORD];
+    if (options->channels && !keep_channels(items, options->channels, record)) record->channel_count = 0;
     return true;
 }
 
@@ -152,7 +152,7 @@ static bool read_output(const cJSON *node, NumberType dtype, Output *output) {
     *output = output_make(lookup_string(node, "name"), (Role)role, dtype);
     for (int a = 0; a < cJSON_GetArraySize(lookup(node, "axes")); a++) {
         int axis = word_number(cJSON_GetArrayItem(lookup(node, "axes"), a), axis_names, AXIS_COUNT);
-        if (a == AXIS_COUNT || axis < 0 ||
+        if (a == MAX_OUTPUT_RANK || axis < 0 ||
             !node_int(cJSON_GetArrayItem(lookup(node, "shape"), a), 1, INT32_MAX, &size))
             return false;
         output_add_axis(output, (OutputAxis)axis, size);

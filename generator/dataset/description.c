@@ -84,6 +84,7 @@ static void read_attributes(Describer *d) {
     require(d, description->version.count == 1);
     for (OutputAxis axis = AXIS_TIME; axis < AXIS_COMPONENT; axis++) read_coordinates(d, axis);
     read_coordinates(d, AXIS_TRACE_TIME);
+    read_coordinates(d, AXIS_FREQUENCY);
 }
 
 static herr_t find_axis(hid_t array, unsigned dimension, hid_t scale, void *axis) {
@@ -96,10 +97,10 @@ static herr_t find_axis(hid_t array, unsigned dimension, hid_t scale, void *axis
 }
 
 // Any array whose first axis is the samples'. Its dimension scales name the other axes.
-static Output read_array(Describer *d, const char *name, const char *path, NumberType dtype) {
+static Output read_array(Describer *d, const char *name, const char *path, Role role, NumberType dtype) {
     hid_t array = open_array(d, path);
     Extent extent = extent_of(d, array);
-    Output output = output_make(name, ROLE_RECORD, dtype);
+    Output output = output_make(name, role, dtype);
     require(d, extent.rank > 1 && !strchr(name, '/') &&
                    H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(array))) == output.bytes);
     for (int a = 1; !d->scope.failed && a < extent.rank; a++) {
@@ -111,19 +112,19 @@ static Output read_array(Describer *d, const char *name, const char *path, Numbe
                            (double)output.bytes * size < MOST_SAMPLE_BYTES))
             output_add_axis(&output, axis, size);
     }
-    require(d, output.components <= MAX_DIMS);
+    require(d, output.interleaved <= MAX_DIMS);
     return output;
 }
 
-// A state has frames and a condition has none. An output that is not on the grid is the target, unless there
-// are frames.
+// A state has frames and a condition has none. For the other roles, see output.h.
 static void add_output(Describer *d, const char *group, const char *name) {
     Layout *layout = &d->layout;
     if (!require(d, layout->field_count < MAX_OUTPUTS)) return;
     Path path = path_printf("%s/%s", group, name);
-    Output output = read_array(d, name, path.text, layout->dtype);
-    if (group[0]) output.role = output.time_varying ? ROLE_STATE : ROLE_CONDITION;
-    if (!group[0] && !d->description->axes[AXIS_TIME].count) output.role = ROLE_TARGET;
+    bool has_target = d->description->axes[AXIS_TIME].count > 1 || layout_target(layout);
+    Role role = group[0] ? ROLE_CONDITION : has_target ? ROLE_RECORD : ROLE_TARGET;
+    Output output = read_array(d, name, path.text, role, layout->dtype);
+    if (group[0] && output.time_varying) output.role = ROLE_STATE;
     layout->is_compressed =
         H5Pget_layout(hdf5_keep(&d->scope, H5Dget_create_plist(open_array(d, path.text)))) == H5D_CHUNKED;
     layout->fields[layout->field_count++] = output;
@@ -131,6 +132,7 @@ static void add_output(Describer *d, const char *group, const char *name) {
 
 static void read_arrays(Describer *d) {
     static const char *const positions[MAX_POSITIONS] = {"shot_positions", "receiver_positions"};
+    static const char *const of_runs[] = {"spectrum", "receiver_spectrum", "traces"};
     Description *description = d->description;
     Layout *layout = &d->layout;
     size_t size = H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(open_array(d, "input"))));
@@ -140,10 +142,11 @@ static void read_arrays(Describer *d) {
     for (int order = 0; order < COUNT_OF(description->fields); order++)
         for (int f = 0; f < description->fields[order].count; f++)
             add_output(d, order ? "/t1_fields" : "/t0_fields", description->fields[order].of[f]);
-    if (has_array(d, "traces")) add_output(d, "", "traces");
+    for (int o = 0; o < COUNT_OF(of_runs); o++)
+        if (has_array(d, of_runs[o])) add_output(d, "", of_runs[o]);
     for (int p = 0; p < MAX_POSITIONS; p++)
         if (has_array(d, positions[p]))
-            description->positions[p] = read_array(d, positions[p], positions[p], FLOAT64);
+            description->positions[p] = read_array(d, positions[p], positions[p], ROLE_RECORD, FLOAT64);
     int channels = 0;
     for (int f = 0; f < layout->field_count; f++)
         if (output_is_on_grid(&layout->fields[f])) channels += layout->fields[f].components;

@@ -22,7 +22,7 @@ typedef struct {
     Names version; // one
     Names families, scalars;
     Names fields[2], channels;       // of /t0_fields and /t1_fields; of /input. The layout points to these.
-    Coordinates axes[AXIS_COUNT];    // for time, space and the traces' time
+    Coordinates axes[AXIS_COUNT];    // for time, space, the traces' time and frequency
     Output positions[MAX_POSITIONS]; // of shots and receivers, in float64; one that is absent has no name
 } Description;
 

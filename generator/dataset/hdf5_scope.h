@@ -7,7 +7,7 @@
 
 #include <hdf5.h>
 
-enum { MAX_RANK = 3 + MAX_DIMS, MAX_HANDLES = 512 };
+enum { MAX_RANK = 4 + MAX_DIMS, MAX_HANDLES = 512 };
 
 typedef struct {
     int rank; // 0 for a scalar

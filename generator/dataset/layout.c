@@ -8,8 +8,8 @@
 
 #define SHARD_NAME "%s_%05" PRId64 ".h5"
 
-const char *const axis_names[AXIS_COUNT] = {"time",      "x",    "y",          "z",
-                                            "component", "shot", "trace_time", "receiver"};
+const char *const axis_names[AXIS_COUNT] = {"time", "x",          "y",        "z",         "component",
+                                            "shot", "trace_time", "receiver", "frequency", "part"};
 
 Layout layout_make(const Ensemble *ensemble, const char *directory) {
     const Problem *problem = &ensemble->problem;
@@ -46,13 +46,14 @@ void layout_list_channels(Layout *layout) {
 }
 
 int layout_format_version(const Layout *layout) {
-    return layout->channel_count > layout->input_count ? 2 : 1;
+    int version = 1;
+    for (int f = 0; f < layout->field_count; f++)
+        if (!output_is_on_grid(&layout->fields[f])) version = layout->fields[f].interleaved > 1 ? 3 : 2;
+    return version;
 }
 
 const Output *layout_target(const Layout *layout) {
-    for (int f = 0; f < layout->field_count; f++)
-        if (layout->fields[f].role == ROLE_TARGET) return &layout->fields[f];
-    return NULL;
+    return output_with_role(layout->fields, layout->field_count, ROLE_TARGET);
 }
 
 int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
@@ -158,10 +159,6 @@ cJSON *layout_read_json(const char *directory, const char *name) {
     cJSON *root = read ? cJSON_Parse(text_get(&text)) : NULL;
     text_free(&text);
     return root;
-}
-
-bool output_is_on_grid(const Output *output) {
-    return output->role == ROLE_STATE || output->role == ROLE_CONDITION;
 }
 
 // The Well groups fields by their tensor order.

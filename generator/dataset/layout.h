@@ -46,7 +46,8 @@ Layout layout_make(const Ensemble *ensemble, const char *directory);
 void layout_number_shards(Layout *layout);
 void layout_list_channels(Layout *layout);
 
-// 2 with outputs that are not on the grid, which older readers would pass over or misread; else 1.
+// The first that has all its outputs, which older readers would pass over or misread: 2 for traces, and 3 for
+// those of a vector and for spectra.
 int layout_format_version(const Layout *layout);
 // The output that is the target, such as shots' traces; NULL if the target is the last frame.
 const Output *layout_target(const Layout *layout);
@@ -84,7 +85,6 @@ bool layout_read_samples(const struct cJSON *root, int64_t samples[SPLIT_COUNT])
 // A file of the folder, or NULL if it cannot be read or is not JSON. Free it with cJSON_Delete.
 struct cJSON *layout_read_json(const char *directory, const char *name);
 
-bool output_is_on_grid(const Output *output);
 Path output_path(const Output *output); // within a shard
 
 #endif

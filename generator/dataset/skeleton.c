@@ -119,6 +119,7 @@ static void add_coordinates(Builder *b, hid_t dimensions, OutputAxis axis, int s
     double *values = allocate(b->scope, size, sizeof *values);
     for (int i = 0; values && i < size; i++)
         values[i] = axis == AXIS_TIME         ? problem_frame_time(b->problem, i)
+                    : axis == AXIS_FREQUENCY  ? b->problem->frequencies[i]
                     : axis == AXIS_TRACE_TIME ? problem_trace_time(b->problem, i)
                                               : problem_stored_coordinate(b->problem, (int)axis - AXIS_X, i);
     add_scale(b, axis, H5T_IEEE_F64LE, size, values);
@@ -147,7 +148,7 @@ static void add_dimensions(Builder *b) {
         for (int a = 0; a < output->rank; a++) {
             OutputAxis axis = output->axes[a];
             if (b->sizes[axis]) continue;
-            if (axis < AXIS_COMPONENT || axis == AXIS_TRACE_TIME)
+            if (axis < AXIS_COMPONENT || axis == AXIS_TRACE_TIME || axis == AXIS_FREQUENCY)
                 add_coordinates(b, dimensions, axis, output->shape[a]);
             else
                 add_numbering(b, axis, output->shape[a]);

@@ -77,9 +77,11 @@ static void add_guide(const ArrayExport *arrays, Text *text) {
     for (int c = 0, listed = 0; c < AXIS_COUNT; c++)
         if (coordinates_of(arrays->table.catalog, c).count)
             text_printf(text, "%s `%s.npy`", listed++ ? "," : "", axis_names[c]);
-    text_add(text, layout_target(&arrays->table.catalog->layout)
-                       ? ".\nAs in OpenFWI, the traces leave out t = 0, when all is at rest.\n"
-                       : ".\n`family` counts the `families` of `export.json` from 0.\n");
+    text_add(text, ".\n");
+    if (table_first_trace_row(&table->catalog->layout))
+        text_add(text, "As in OpenFWI, the traces leave out t = 0, when all is at rest.\n");
+    if (table->columns[table->column_count - 1].source == COLUMN_FAMILY)
+        text_add(text, "`family` counts the `families` of `export.json` from 0.\n");
     arrays->format->add_loading(table, first_split(arrays->export->samples), text);
 }
 

@@ -4,7 +4,8 @@
 #include <string.h>
 
 int table_first_trace_row(const Layout *layout) {
-    return layout_target(layout) ? 1 : 0;
+    const Output *target = layout_target(layout);
+    return target && target->axes[1] == AXIS_TRACE_TIME && !layout->fields[0].time_varying;
 }
 
 static Column *add_column(Table *table, const char *name, ColumnSource source, int index, NumberType dtype) {
@@ -22,7 +23,7 @@ static void add_axis(Column *column, const char *name, int size) {
 static void add_array(Table *table, const Output *array, ColumnSource source, int index, NumberType dtype) {
     const Layout *layout = &table->catalog->layout;
     Column *column = add_column(table, array->name, source, index, dtype);
-    if (layout_target(layout) && array->role == ROLE_CONDITION) add_axis(column, "channel", 1);
+    if (!layout->fields[0].time_varying && array->role == ROLE_CONDITION) add_axis(column, "channel", 1);
     for (int a = 0; a < array->rank; a++)
         add_axis(column, axis_names[array->axes[a]],
                  array->shape[a] - (array->axes[a] == AXIS_TRACE_TIME ? table_first_trace_row(layout) : 0));
@@ -51,7 +52,7 @@ bool table_open(Table *table, const Catalog *catalog, Dataset *dataset, Error *e
             add_array(table, &catalog->description.positions[p], COLUMN_POSITIONS, 0, FLOAT64);
     for (int s = 0; s < scalars->count; s++)
         add_column(table, scalars->of[s], COLUMN_SCALAR, 0, layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32);
-    if (!layout_target(layout))
+    if (layout->fields[0].time_varying)
         add_column(table, "family", COLUMN_FAMILY, 0, FLOAT32)->bytes = sizeof(int32_t);
     for (Column *column = table->columns; column < table->columns + table->column_count; column++) {
         if (is_as_stored(layout, column)) continue;

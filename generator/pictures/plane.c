@@ -33,7 +33,8 @@ Plane plane_of_output(const Output *output, NumberType dtype, const void *values
 
 Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot) {
     size_t offset = traces->bytes / (size_t)traces->shape[0] * (size_t)shot;
-    return plane_of_grid(dtype, 2, traces->shape + 1, (const char *)values + offset, 1, (Slice){0});
+    return plane_of_grid(dtype, 2, traces->shape + 1, (const char *)values + offset, traces->interleaved,
+                         (Slice){0});
 }
 
 size_t plane_bytes(const Plane *plane) {

@@ -2,10 +2,6 @@
 
 #include "kernels/output/operations.def"
 
-static bool is_on_grid(const Output *output) {
-    return output->role == ROLE_STATE || output->role == ROLE_CONDITION;
-}
-
 Items items_of_outputs(const Output *outputs, int count, NumberType dtype) {
     Items items = {.output_count = count, .stored_dtype = dtype, .per_sample = 1, .stride = 1};
     if (outputs[0].time_varying) items.sample_frames = outputs[0].frames;
@@ -17,8 +13,8 @@ Items items_of_outputs(const Output *outputs, int count, NumberType dtype) {
     }
     for (int o = 0; o < count; o++) {
         items.outputs[o] = outputs[o];
-        if (is_on_grid(&outputs[o])) continue;
-        int number = outputs[o].role == ROLE_TARGET ? ITEM_Y : ITEM_TRACES;
+        if (output_is_on_grid(&outputs[o])) continue;
+        int number = outputs[o].role == ROLE_TARGET ? ITEM_Y : ITEM_RECORD;
         items.arrays[number] = (ItemArray){{{outputs[o].name, o}}, .channel_count = 1, .frames = 1};
     }
     return items;
@@ -69,9 +65,9 @@ int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]) {
     const Output *output = &items->outputs[items->arrays[array].channels[0].field];
     int dims = 0;
     if (items->arrays[array].has_frame_axis) shape[dims++] = items->arrays[array].frames;
-    if (is_on_grid(output)) shape[dims++] = items->arrays[array].channel_count;
+    if (output_is_on_grid(output)) shape[dims++] = items->arrays[array].channel_count;
     for (int a = 0; a < output->rank && dims < MAX_ITEM_DIMS; a++)
-        if (output->axes[a] != AXIS_TIME && output->axes[a] != AXIS_COMPONENT)
+        if (!output_is_on_grid(output) || (output->axes[a] != AXIS_TIME && output->axes[a] != AXIS_COMPONENT))
             shape[dims++] = output->shape[a];
     return dims;
 }
@@ -114,9 +110,10 @@ void items_gather(const Items *items, int array, Queue *queue, const Results *so
             Channel channel = chosen->channels[c];
             const Output *output = &items->outputs[channel.field];
             int stored_frame = output->time_varying ? chosen->first_frame + frame * items->stride : 0;
-            RUN(&simulation, gather, rows,
-                .source = results_place(items->problem, solved, sample, channel.field, stored_frame,
-                                        channel.component),
+            Placement source =
+                results_place(items->problem, solved, sample, channel.field, stored_frame, channel.component);
+            if (!output_is_on_grid(output)) source.cell_stride = 1; // its one channel holds all its values
+            RUN(&simulation, gather, rows, .source = source,
                 .frame_stride = output->time_varying ? values * output->components : 0,
                 .per_sample = items->per_sample, .skipped = skipped, .stride = items->stride,
                 .target = first + (size_t)(frame * frame_values + c * values) * size,
@@ -133,11 +130,11 @@ static void write_channels(JsonWriter *json, const char *key, const ItemArray *a
 }
 
 static void write_array(JsonWriter *json, const Items *items, int number) {
-    static const char *const names[] = {"x", "y", "traces", "trajectory"};
+    static const char *const names[] = {[ITEM_X] = "x", [ITEM_Y] = "y", [ITEM_TRAJECTORY] = "trajectory"};
     const ItemArray *array = &items->arrays[number];
     if (!array->channel_count) return;
     int64_t shape[MAX_ITEM_DIMS];
-    json_begin_object(json, names[number], JSON_INLINE);
+    json_begin_object(json, names[number] ? names[number] : array->channels[0].name, JSON_INLINE);
     write_channels(json, "channels", array);
     json_begin_list(json, "shape", JSON_INLINE);
     for (int axis = 0, dims = items_shape(items, number, shape); axis < dims; axis++)

@@ -6,10 +6,10 @@
 #include "kernels/core/backend.h"
 #include "kernels/output/output.h"
 
-// Traces are y where a sample has no frames, and otherwise an array beside x and y. Only a Solver's items
-// have a trajectory, which is all frames of y's channels.
-enum { ITEM_X, ITEM_Y, ITEM_TRACES, ITEM_TRAJECTORY, MAX_ITEM_ARRAYS };
-enum { MAX_ITEM_DIMS = 2 + MAX_DIMS };
+// A record, such as the traces beside frames, goes by its output's name. Only a Solver's items have a
+// trajectory, which is all frames of y's channels.
+enum { ITEM_X, ITEM_Y, ITEM_RECORD, ITEM_TRAJECTORY, MAX_ITEM_ARRAYS };
+enum { MAX_ITEM_DIMS = MAX_OUTPUT_RANK };
 
 // One of an item's arrays: [frame][channel][x][y][z]. An output that is not on the grid is an array by
 // itself, of one channel and in the shape that a shard has.

@@ -50,6 +50,9 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
                     problem->scheme == SCHEME_AUTO ? "solver.tolerance"
                                                    : "time.courant, or time.dt if you give that");
         break;
+    case FAULT_RINGING:
+        text_add(text, "does not ring down: " RINGING_REMEDY);
+        break;
     case FAULT_OVERFLOW:
         text_printf(text, "overflows %s; lower its amplitude, or use a wider output.dtype",
                     number_type_names[problem->dtype]);
@@ -68,9 +71,13 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
                  "emitter's delay lies before the end");
         break;
     case FAULT_SILENT:
-        text_add(text,
-                 "has traces that are all zero; check its amplitude, that the run lasts until a wave "
-                 "reaches the receivers, and that no source's or receivers' positions lie on a free side");
+        text_add(
+            text,
+            problem->frequency_count
+                ? "has a spectrum that is all zero; check its amplitude, and that no shot or receiver lies "
+                  "on a free side or in an obstacle"
+                : "has traces that are all zero; check its amplitude, that the run lasts until a wave "
+                  "reaches the receivers, and that no source's or receivers' positions lie on a free side");
         break;
     case FAULT_FADED:
     case FAULT_FADED_OUT:

@@ -82,7 +82,7 @@ int problem_runs(const Problem *problem) {
 }
 
 int problem_trace_rows(const Problem *problem) {
-    return problem->receivers ? (int)(problem->steps / problem->every) + 1 : 0;
+    return problem->receivers && !problem->frequency_count ? (int)(problem->steps / problem->every) + 1 : 0;
 }
 
 double problem_trace_time(const Problem *problem, int row) {
@@ -119,7 +119,7 @@ bool problem_has_interfaces(const Problem *problem) {
 Problem problem_main_field_only(const Problem *problem) {
     Problem bare = *problem;
     bare.frames = 2;
-    bare.shots = bare.receivers = 0;
+    bare.shots = bare.receivers = bare.frequency_count = 0;
     memset(bare.stores, 0, sizeof bare.stores);
     bare.dtype = problem->precision;
     bare.mantissa_bits = number_type_mantissa_bits(bare.dtype);

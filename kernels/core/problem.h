@@ -10,6 +10,7 @@
 
 // The most that an equation can declare. Its components are those of all its fields together.
 enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 5, MAX_SCALARS = 4 };
+enum { MAX_FREQUENCIES = 128 };
 
 typedef struct Equation Equation;
 
@@ -78,6 +79,10 @@ typedef struct {
     int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
     int receivers; // they record the main field, at the start and then after `every` steps
     int64_t every;
+    // With frequencies, shots give the complex field at each in place of traces: see steps/spectra.h.
+    int frequency_count;
+    double frequencies[MAX_FREQUENCIES]; // rising, in cycles a unit of time
+    bool is_spectrum_at_receivers;       // and not on the grid too
 
     int stored_shape[MAX_DIMS];
     bool stores[MAX_FIELDS]; // which further fields; the main one, 0, is always stored

@@ -47,16 +47,17 @@ static const char *find_underflow(const Problem *problem, const StoreFlags *flag
     return NULL;
 }
 
-Fault fault_of(const Problem *problem, const StoreFlags *flags, bool has_grown) {
+Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_runs) {
     if (flags->not_finite) return (Fault){FAULT_NOT_FINITE};
-    if (has_grown) return (Fault){FAULT_GROWTH};
+    if (of_runs) return (Fault){of_runs};
     if (flags->overflows) return (Fault){FAULT_OVERFLOW};
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
     if (!flags->outputs[0].is_nonzero) return (Fault){FAULT_ALL_ZERO};
     const char *name = find_underflow(problem, flags, outputs, count);
     if (name) return (Fault){FAULT_UNDERFLOW, name};
-    if (problem->receivers && !flags->outputs[count - 1].is_nonzero) return (Fault){FAULT_SILENT};
+    for (int o = 0; o < count; o++)
+        if (!output_is_on_grid(&outputs[o]) && !flags->outputs[o].is_nonzero) return (Fault){FAULT_SILENT};
     // Once a wave has left through an open side, zero is the right label.
     if (flags->last_frame.fits || problem->shots || problem_has_side(problem, SIDE_OPEN))
         return (Fault){FAULT_NONE};

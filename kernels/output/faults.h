@@ -27,13 +27,18 @@ typedef enum {
     FAULT_NONE,
     FAULT_FADED,     // the last frame is too small for its type, though no wave can have left
     FAULT_FADED_OUT, // the same, and float16 stores a strong sample's last frame as zeros
-    FAULT_SILENT,    // the traces are all zero
+    FAULT_SILENT,    // the receivers' values, or the spectrum, are all zero
     FAULT_ALL_ZERO,  // the main field is zero in every frame
     FAULT_UNDERFLOW, // a channel is too small for its type
     FAULT_OVERFLOW,
     FAULT_GROWTH,
+    FAULT_RINGING, // a spectrum has not settled
     FAULT_NOT_FINITE
 } FaultKind;
+
+#define RINGING_REMEDY                                                                                       \
+    "waves are trapped at one of output.frequencies, as in an enclosed room or a duct at its cut-off; give " \
+    "the medium a quality or an attenuation, open a side, or move that frequency"
 
 typedef struct {
     FaultKind kind;
@@ -52,7 +57,7 @@ double fault_velocity_noise(const Problem *problem);
 // The output that is a velocity, or -1.
 int fault_velocity_output(const Problem *problem);
 
-// The gravest of a sample's faults.
-Fault fault_of(const Problem *problem, const StoreFlags *flags, bool has_grown);
+// The gravest of a sample's faults. `of_runs` is the one that its method found.
+Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_runs);
 
 #endif

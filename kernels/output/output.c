@@ -5,7 +5,8 @@
 const char *const role_names[] = {"state", "condition", "target", "record"};
 
 Output output_make(const char *name, Role role, NumberType dtype) {
-    return (Output){name, .role = role, .frames = 1, .components = 1, .bytes = number_type_size(dtype)};
+    return (Output){
+        name, .role = role, .frames = 1, .interleaved = 1, .components = 1, .bytes = number_type_size(dtype)};
 }
 
 void output_add_axis(Output *output, OutputAxis axis, int size) {
@@ -14,7 +15,18 @@ void output_add_axis(Output *output, OutputAxis axis, int size) {
     output->bytes *= (size_t)size;
     output->time_varying |= axis == AXIS_TIME;
     if (axis == AXIS_TIME) output->frames = size;
-    if (axis == AXIS_COMPONENT) output->components = size;
+    if (axis == AXIS_COMPONENT || axis == AXIS_PART) output->interleaved = size;
+    if (output_is_on_grid(output)) output->components = output->interleaved;
+}
+
+bool output_is_on_grid(const Output *output) {
+    return output->role == ROLE_STATE || output->role == ROLE_CONDITION;
+}
+
+const Output *output_with_role(const Output *outputs, int count, Role role) {
+    for (int o = 0; o < count; o++)
+        if (outputs[o].role == role) return &outputs[o];
+    return NULL;
 }
 
 static Output make_on_grid(const Problem *problem, const char *name, OutputSource source, int index) {
@@ -40,12 +52,27 @@ static Output make_scalar(const Problem *problem, int number, int component) {
     return make_on_grid(problem, name ? name : scalar->name, FROM_SCALAR, MAX_DIMS * number + component);
 }
 
-static Output make_traces(const Problem *problem) {
-    Output output = output_make("traces", problem->shots ? ROLE_TARGET : ROLE_RECORD, problem->dtype);
-    output.source = FROM_RECEIVERS;
+static Output make_of_runs(const Problem *problem, const char *name, OutputSource source) {
+    Output output = output_make(name, ROLE_RECORD, problem->dtype);
+    output.source = source;
     output_add_axis(&output, AXIS_SHOT, problem_runs(problem));
+    return output;
+}
+
+static Output make_traces(const Problem *problem) {
+    Output output = make_of_runs(problem, "traces", FROM_RECEIVERS);
     output_add_axis(&output, AXIS_TRACE_TIME, problem_trace_rows(problem));
     output_add_axis(&output, AXIS_RECEIVER, problem->receivers);
+    return output;
+}
+
+static Output make_spectrum(const Problem *problem, const char *name, OutputSource source) {
+    Output output = make_of_runs(problem, name, source);
+    output_add_axis(&output, AXIS_FREQUENCY, problem->frequency_count);
+    if (source == FROM_RECEIVERS) output_add_axis(&output, AXIS_RECEIVER, problem->receivers);
+    for (int a = 0; source == FROM_SPECTRUM && a < problem->dims; a++)
+        output_add_axis(&output, AXIS_X + a, problem->stored_shape[a]);
+    output_add_axis(&output, AXIS_PART, 2);
     return output;
 }
 
@@ -62,7 +89,14 @@ int output_list(const Problem *problem, Output outputs[MAX_OUTPUTS]) {
                 outputs[count++] = make_scalar(problem, s, a);
     for (int f = 1; f < equation_fields(equation); f++)
         if (problem->stores[f]) outputs[count++] = make_field(problem, f);
-    if (problem->receivers) outputs[count++] = make_traces(problem);
+    int first_of_runs = count;
+    if (problem->frequency_count && !problem->is_spectrum_at_receivers)
+        outputs[count++] = make_spectrum(problem, "spectrum", FROM_SPECTRUM);
+    if (problem->receivers)
+        outputs[count++] = problem->frequency_count
+                               ? make_spectrum(problem, "receiver_spectrum", FROM_RECEIVERS)
+                               : make_traces(problem);
+    if (count > first_of_runs && outputs[0].frames == 1) outputs[first_of_runs].role = ROLE_TARGET;
     return count;
 }
 
@@ -90,28 +124,30 @@ int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHA
     return channels_of_outputs(outputs, output_list(problem, outputs), input, channels);
 }
 
-static int traces_block(const Problem *problem) {
-    return problem->shots ? 1 : 2;
+// In ARRANGE_PAIRS, for an output that is not on the grid.
+static int block_of_role(Role role) {
+    return role == ROLE_TARGET ? 1 : 2;
 }
 
-// Gives the bytes that one sample takes in each block. Returns the number of blocks.
+// Gives the bytes that one sample takes in each block, which start as zeros. Returns the number of blocks.
 static int block_bytes(const Problem *problem, Arrangement arrangement, size_t bytes[MAX_OUTPUTS]) {
-    if (arrangement == ARRANGE_PAIRS) {
-        Channel channels[MAX_CHANNELS];
-        size_t plane = (size_t)problem_stored_cells(problem) * number_type_size(problem->dtype);
-        for (int b = 0; b < 2; b++) bytes[b] = plane * (size_t)output_channels(problem, b == 0, channels);
-        if (!problem->receivers) return 2;
-        bytes[traces_block(problem)] = make_traces(problem).bytes;
-        return traces_block(problem) + 1;
+    Output outputs[MAX_OUTPUTS];
+    int count = output_list(problem, outputs);
+    if (arrangement == ARRANGE_FIELDS) {
+        for (int o = 0; o < count; o++) bytes[o] = outputs[o].bytes;
+        return count;
     }
-    Output fields[MAX_OUTPUTS];
-    int count = output_list(problem, fields);
-    for (int f = 0; f < count; f++) bytes[f] = fields[f].bytes;
-    return count;
+    Channel channels[MAX_CHANNELS];
+    size_t plane = (size_t)problem_stored_cells(problem) * number_type_size(problem->dtype);
+    for (int b = 0; b < 2; b++)
+        bytes[b] = plane * (size_t)channels_of_outputs(outputs, count, b == 0, channels);
+    for (int o = 0; o < count; o++)
+        if (!output_is_on_grid(&outputs[o])) bytes[block_of_role(outputs[o].role)] = outputs[o].bytes;
+    return 3;
 }
 
 size_t results_block_offset(const Problem *problem, Arrangement arrangement, int capacity, int block) {
-    size_t bytes[MAX_OUTPUTS], offset = 0;
+    size_t bytes[MAX_OUTPUTS] = {0}, offset = 0;
     int count = block_bytes(problem, arrangement, bytes);
     for (int b = 0; b < block && b < count; b++) offset += (bytes[b] * (size_t)capacity + 255) / 256 * 256;
     return offset;
@@ -136,13 +172,11 @@ Placement results_place(const Problem *problem, const Results *output, int sampl
     int64_t cells = problem_stored_cells(problem);
     Output fields[MAX_OUTPUTS];
     output_list(problem, fields);
-    if (output->arrangement == ARRANGE_FIELDS) {
-        int components = fields[field].components;
-        return place_in_block(problem, output, field, sample, frame * cells * components + component,
-                              components);
-    }
-    if (fields[field].source == FROM_RECEIVERS)
-        return place_in_block(problem, output, traces_block(problem), sample, 0, 1);
+    int stride = fields[field].interleaved;
+    if (output->arrangement == ARRANGE_FIELDS)
+        return place_in_block(problem, output, field, sample, frame * cells * stride + component, stride);
+    if (!output_is_on_grid(&fields[field]))
+        return place_in_block(problem, output, block_of_role(fields[field].role), sample, component, stride);
     Channel channels[MAX_CHANNELS];
     int count =
         frame == 0 || frame == problem->frames - 1 ? output_channels(problem, frame == 0, channels) : 0;

@@ -5,11 +5,13 @@
 #include "kernels/core/equation.h"
 
 enum { MAX_OUTPUTS = MAX_FIELDS + MAX_MAPS, MAX_CHANNELS = MAX_COMPONENTS + MAX_MAPS };
+enum { MAX_OUTPUT_RANK = 3 + MAX_DIMS };
 
 // A scalar of the equation that is drawn for each sample is stored as a constant array on the grid.
-typedef enum { FROM_FIELD, FROM_MATERIAL, FROM_RECEIVERS, FROM_SCALAR } OutputSource;
-// In a training pair, a state is both input and target, and a condition is only input. The traces of
-// shots are the target, and other traces are a record beside the pair.
+typedef enum { FROM_FIELD, FROM_MATERIAL, FROM_RECEIVERS, FROM_SCALAR, FROM_SPECTRUM } OutputSource;
+// In a training pair, a state is both input and target, and a condition is only input. These are
+// channels on the grid. Any other output is one array that holds all of a sample's shots: the first is the
+// target if there is no later frame, and else it is a record beside the pair.
 typedef enum { ROLE_STATE, ROLE_CONDITION, ROLE_TARGET, ROLE_RECORD } Role;
 // After the sample's own axis, which comes first in every array.
 typedef enum {
@@ -19,6 +21,8 @@ typedef enum {
     AXIS_SHOT,
     AXIS_TRACE_TIME,
     AXIS_RECEIVER,
+    AXIS_FREQUENCY,
+    AXIS_PART, // real, imaginary
     AXIS_COUNT
 } OutputAxis;
 extern const char *const role_names[];
@@ -30,11 +34,13 @@ typedef struct {
     int index; // among the equation's fields or maps; for a scalar, MAX_DIMS * its number + its component
     Role role;
     int rank;
-    OutputAxis axes[AXIS_COUNT]; // the slowest first
-    int shape[AXIS_COUNT];
+    OutputAxis axes[MAX_OUTPUT_RANK]; // the slowest first
+    int shape[MAX_OUTPUT_RANK];
     // These follow from the axes.
     bool time_varying;                     // it is stored at each frame, not once
-    int frames, components;                // 1 without such an axis
+    int frames;                            // 1 without such an axis
+    int interleaved;                       // likewise: the size of a last axis of components or parts
+    int components;                        // the channels that it gives
     size_t bytes;                          // of one sample
     const char *component_names[MAX_DIMS]; // of a vector
 } Output;
@@ -42,9 +48,13 @@ typedef struct {
 // Starts one that has no axes yet.
 Output output_make(const char *name, Role role, NumberType dtype);
 void output_add_axis(Output *output, OutputAxis axis, int size);
+bool output_is_on_grid(const Output *output); // as channels: it is a state or a condition
+// The first output that has the role, or NULL.
+const Output *output_with_role(const Output *outputs, int count, Role role);
 
-// In the order of the checksum: the main field, the materials and scalars that vary, further fields, and
-// traces. Shots have no fields, and always their first material. Returns the number.
+// In the order of the checksum: the main field, the materials and scalars that vary, further fields, the
+// spectrum, and what the receivers give. Shots have no fields, and always their first material. Returns the
+// number.
 int output_list(const Problem *problem, Output outputs[MAX_OUTPUTS]);
 size_t output_sample_bytes(const Problem *problem);
 
@@ -61,8 +71,8 @@ int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHA
 
 typedef enum {
     ARRANGE_FIELDS, // as in a shard: block f is [sample][frame][x][y][z][component] of field f
-    // As in training: blocks 0 and 1 are input and target, [sample][channel][x][y][z]. Traces are as in a
-    // shard, in block 1 if they are the target and else in block 2.
+    // As in training: blocks 0 and 1 are input and target, [sample][channel][x][y][z]. An output that is
+    // the target is block 1 instead, and a record is block 2; both are as in a shard.
     ARRANGE_PAIRS,
 } Arrangement;
 

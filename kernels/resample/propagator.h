@@ -3,6 +3,7 @@
 #ifndef WAVEGEN_PROPAGATOR_H
 #define WAVEGEN_PROPAGATOR_H
 
+#include "kernels/output/faults.h"
 #include "kernels/resample/matrix.h"
 
 // What a solver lends to its propagator.
@@ -35,9 +36,10 @@ typedef struct {
     // A component of the present frame, on the configured grid. It may lie in the workspace's array.
     View (*read)(void *state, int field, int component);
 
-    // These are optional, and follow the last frame. Traces are [run][row][receiver].
-    View (*traces)(void *state);
-    bool (*has_grown)(const void *state, int run); // once the queue has finished
+    // These are optional, and follow the last frame. The first two give one component or part, for each run.
+    View (*traces)(void *state, int component);             // [run][time or frequency][receiver]
+    View (*spectrum)(void *state, int frequency, int part); // on the configured grid
+    FaultKind (*fault)(const void *state, int run);         // once the queue has finished
 } Propagator;
 
 #endif

@@ -56,7 +56,7 @@ static void prepare(Solver *solver) {
     solver->memory = backend_of(solver)->allocate(&solver->queue, bytes);
     solver->flags =
         backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)setup->batch);
-    solver->has_grown = queue_calloc(&solver->queue, setup->batch, sizeof *solver->has_grown);
+    solver->run_faults = queue_calloc(&solver->queue, setup->batch, sizeof *solver->run_faults);
     if (queue_halted(&solver->queue)) return;
     backend_of(solver)->clear(&solver->queue, solver->memory, bytes);
     lay_out(solver, solver->memory, &table_bytes);
@@ -88,7 +88,7 @@ void solver_destroy(Solver *solver) {
     if (solver->memory) backend->release(device, solver->memory);
     if (solver->flags) backend->release_staging(device, solver->flags);
     backend->close(&solver->queue);
-    free(solver->has_grown);
+    free(solver->run_faults);
     free(solver);
 }
 
@@ -111,7 +111,7 @@ static void load(Solver *solver, const RecipeBook *book) {
     batch->numbers =
         buffer_upload(&solver->numbers, queue, book->numbers, sizeof(double) * (size_t)book->number_count);
     backend_of(solver)->clear(queue, solver->device_flags, sizeof(StoreFlags) * (size_t)batch->samples);
-    memset(solver->has_grown, 0, sizeof *solver->has_grown * (size_t)batch->samples);
+    memset(solver->run_faults, 0, sizeof *solver->run_faults * (size_t)batch->samples);
     renderer_run(&solver->renderer, &solver->workspace.simulation);
     if (!queue_halted(queue)) solver->propagator->load(solver->state, book);
 }
@@ -147,11 +147,13 @@ static bool run_pass(Solver *solver, Pass pass, const Results *results, int firs
         solver->propagator->advance(solver->state, frame);
         store_frame(solver, results, first, frame, frame);
     }
-    store_traces(solver, results, first, pass);
+    store_runs(solver, results, first, pass);
     if (!finish(solver, error)) return false;
     int runs = solver->workspace.simulation.batch.samples * pass.shots;
-    for (int run = 0; solver->propagator->has_grown && run < runs; run++)
-        solver->has_grown[run / pass.shots] |= solver->propagator->has_grown(solver->state, run);
+    for (int run = 0; solver->propagator->fault && run < runs; run++) {
+        FaultKind *fault = &solver->run_faults[run / pass.shots];
+        if (!*fault) *fault = solver->propagator->fault(solver->state, run);
+    }
     return true;
 }
 
@@ -167,5 +169,5 @@ bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, 
 }
 
 Fault solver_fault(const Solver *solver, int recipe) {
-    return fault_of(&solver->setup.problem, &solver->flags[recipe], solver->has_grown[recipe]);
+    return fault_of(&solver->setup.problem, &solver->flags[recipe], solver->run_faults[recipe]);
 }

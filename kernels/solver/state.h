@@ -25,7 +25,7 @@ struct Solver {
     void *zeros; // a row, for the velocity of a start at rest
 
     StoreFlags *device_flags, *flags; // for each sample, and the host's copy
-    bool *has_grown;                  // likewise
+    FaultKind *run_faults;            // for each sample, the first that its propagator found
     int frame;                        // the next, for solver_next_frame
 };
 
@@ -33,6 +33,6 @@ void storing_lay_out(Solver *solver, Arena *arena);
 void storing_open(Solver *solver);
 // Each puts the batch's present values in their places. `first` is that of its first sample in the results.
 void store_frame(Solver *solver, const Results *results, int first, int frame, int place);
-void store_traces(Solver *solver, const Results *results, int first, Pass pass);
+void store_runs(Solver *solver, const Results *results, int first, Pass pass);
 
 #endif

@@ -1,4 +1,4 @@
-// From a propagator's frames and traces to the stored outputs.
+// From a propagator's frames, traces and spectra to the stored outputs.
 #include "kernels/output/operations.def"
 #include "kernels/solver/state.h"
 
@@ -49,6 +49,12 @@ static View on_configured_grid(Solver *solver, const Output *output, int frame, 
     return (View){solver->zeros};
 }
 
+static View averaged(Solver *solver, View values) {
+    if (!averages(&solver->setup.problem)) return values;
+    return transform_view(&solver->workspace.simulation, &solver->averaging, &solver->averaging_scratch,
+                          values, solver->averaged);
+}
+
 static View on_stored_grid(Solver *solver, const Output *output, int frame, int component) {
     Simulation *simulation = &solver->workspace.simulation;
     if (output->source == FROM_SCALAR) {
@@ -56,10 +62,7 @@ static View on_stored_grid(Solver *solver, const Output *output, int frame, int 
             output->index / MAX_DIMS, output->index % MAX_DIMS);
         return solver->scalar_row;
     }
-    View values = on_configured_grid(solver, output, frame, component);
-    if (!averages(simulation->problem)) return values;
-    return transform_view(simulation, &solver->averaging, &solver->averaging_scratch, values,
-                          solver->averaged);
+    return averaged(solver, on_configured_grid(solver, output, frame, component));
 }
 
 static Store store_of(const Solver *solver, int output, Placement placement) {
@@ -77,10 +80,9 @@ void store_frame(Solver *solver, const Results *results, int first, int frame, i
     const Problem *problem = &solver->setup.problem;
     Simulation *simulation = &solver->workspace.simulation;
     Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs) - (problem->receivers > 0),
-        velocity = fault_velocity_output(problem);
+    int count = output_list(problem, outputs), velocity = fault_velocity_output(problem);
     unsigned impedance = velocity < 0 ? 0 : problem->equation->fields[outputs[velocity].index].impedance;
-    for (int o = 0; o < count && !queue_halted(&solver->queue); o++)
+    for (int o = 0; o < count && output_is_on_grid(&outputs[o]) && !queue_halted(&solver->queue); o++)
         for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
             Store store = store_of(solver, o, results_place(problem, results, first, o, place, c));
             if (!store.placement.first) continue;
@@ -94,19 +96,48 @@ void store_frame(Solver *solver, const Results *results, int first, int frame, i
         }
 }
 
-// A sample's traces are stored as a plane would be, with the rows of its shots one after another.
-void store_traces(Solver *solver, const Results *results, int first, Pass pass) {
-    const Problem *problem = &solver->setup.problem;
-    if (!problem->receivers || queue_halted(&solver->queue)) return;
-    Output outputs[MAX_OUTPUTS];
-    int output = output_list(problem, outputs) - 1, rows = problem_trace_rows(problem);
-    Store store = store_of(solver, output, results_place(problem, results, first, output, 0, 0));
-    store.source = solver->propagator->traces(solver->state);
-    size_t shot_bytes = (size_t)rows * (size_t)problem->receivers * number_type_size(problem->dtype);
-    store.placement.first = (char *)store.placement.first + (size_t)pass.first_shot * shot_bytes;
+// Moves a store on to one index of its output's first two axes.
+static Store store_at(Store store, const Output *output, int shot, int row) {
+    size_t row_bytes = output->bytes / (size_t)output->shape[0] / (size_t)output->shape[1];
+    store.placement.first =
+        (char *)store.placement.first + ((size_t)shot * output->shape[1] + row) * row_bytes;
+    return store;
+}
+
+// A sample's values are stored as a plane would be, with the rows of its shots one after another.
+static void store_receivers(Solver *solver, const Output *output, Store store, Pass pass) {
+    store = store_at(store, output, pass.first_shot, 0);
+    store.source = solver->propagator->traces(solver->state, store.component);
     store.source.sample_stride *= pass.shots;
     Simulation plane = solver->workspace.simulation;
     plane.batch.grid.dims = 2;
-    plane.batch.grid.axes[1].stored = problem->receivers;
-    simulation_run(&plane, store_operation, (Rows){plane.batch.samples, {pass.shots * rows, 1}}, &store);
+    plane.batch.grid.axes[1].stored = plane.problem->receivers;
+    simulation_run(&plane, store_operation, (Rows){plane.batch.samples, {pass.shots * output->shape[1], 1}},
+                   &store);
+}
+
+static void store_spectrum(Solver *solver, const Output *output, Store first, Pass pass) {
+    Simulation *simulation = &solver->workspace.simulation;
+    for (int f = 0; f < simulation->problem->frequency_count; f++) {
+        View runs = solver->propagator->spectrum(solver->state, f, first.component);
+        for (int shot = 0; shot < pass.shots; shot++) {
+            View values = view_shifted(runs, shot * runs.sample_stride, simulation->problem->plan.precision);
+            values.sample_stride *= pass.shots;
+            Store store = store_at(first, output, pass.first_shot + shot, f);
+            store.source = averaged(solver, values);
+            simulation_run(simulation, store_operation, batch_rows(&simulation->batch, OVER_STORED), &store);
+        }
+    }
+}
+
+void store_runs(Solver *solver, const Results *results, int first, Pass pass) {
+    const Problem *problem = &solver->setup.problem;
+    Output outputs[MAX_OUTPUTS];
+    for (int o = 0, count = output_list(problem, outputs); o < count && !queue_halted(&solver->queue); o++)
+        for (int c = 0; !output_is_on_grid(&outputs[o]) && c < outputs[o].interleaved; c++) {
+            Store store = store_of(solver, o, results_place(problem, results, first, o, 0, c));
+            store.component = c;
+            (outputs[o].source == FROM_SPECTRUM ? store_spectrum : store_receivers)(solver, &outputs[o],
+                                                                                    store, pass);
+        }
 }

@@ -265,16 +265,18 @@ static View read_field(void *state, int field, int component) {
     return work;
 }
 
-static View traces(void *state) {
+static View traces(void *state, int component) {
+    (void)component;
     Steps *steps = state;
     return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
 }
 
-static bool has_grown(const void *state, int run) {
+static FaultKind fault(const void *state, int run) {
     const Steps *steps = state;
     const int64_t *quiet_steps = steps->surveyor.quiet_steps;
-    return growth_is_seen(&steps->growth, run, quiet_steps ? quiet_steps[run / steps->wave.shots] : 0);
+    int64_t quiet_step = quiet_steps ? quiet_steps[run / steps->wave.shots] : 0;
+    return growth_is_seen(&steps->growth, run, quiet_step) ? FAULT_GROWTH : FAULT_NONE;
 }
 
-const Propagator steps_propagator = {lay_out, open_steps, close_steps, load,     start,
-                                     advance, read_field, traces,      has_grown};
+const Propagator steps_propagator = {lay_out, open_steps, close_steps, load, start,
+                                     advance, read_field, traces,      NULL, fault};

@@ -72,6 +72,8 @@ class _Handle:
     Any thread may close it while another waits for a batch.
     """
 
+    info: Info
+
     def __init__(self, owner: object, opener: Any, closer: Any, options: ctypes.Structure) -> None:
         self._library, self._closer = _native.Library.get(), closer
         self._lock, self._is_closed = threading.RLock(), False
@@ -86,7 +88,7 @@ class _Handle:
             self._closer(address)
             self._finalizer.detach()
 
-    def _take(self, waiter: Any, unpack: Callable[[Any], Batch], with_parameters: bool) -> Batch | None:
+    def _take(self, waiter: Any, unpack: Callable[[Info, Any], Batch], with_parameters: bool) -> Batch | None:
         """Waits for a batch. None if there are no more, or if the handle is closed meanwhile."""
         library, batch, status = self._library, ctypes.POINTER(_native.Batch)(), _native.TIMEOUT
         try:
@@ -98,7 +100,7 @@ class _Handle:
             if status == _native.END:
                 self.close()
                 return None
-            contents, unpacked = batch.contents, unpack(batch)
+            contents, unpacked = batch.contents, unpack(self.info, batch)
             if with_parameters:
                 unpacked["parameters"] = [json.loads(text) for text in contents.parameters[: contents.count]]
             return unpacked
@@ -106,14 +108,15 @@ class _Handle:
             library.batch_release(batch)
 
 
-def _arrays(pointer: Any) -> Batch:
+def _arrays(info: Info, pointer: Any) -> Batch:
     batch = pointer.contents
-    arrays = {"x": batch.x, "y": batch.y, "frames": batch.trajectory, "traces": batch.traces}
+    arrays = {"x": batch.x, "y": batch.y, "frames": batch.trajectory}
+    arrays |= {name: batch.traces for name in info["arrays"] if name not in ("x", "y", "trajectory")}
     return {key: share_array(pointer, array) for key, array in arrays.items() if array}
 
 
-def _arrays_and_labels(pointer: Any) -> Batch:
-    batch, unpacked = pointer.contents, _arrays(pointer)
+def _arrays_and_labels(info: Info, pointer: Any) -> Batch:
+    batch, unpacked = pointer.contents, _arrays(info, pointer)
     unpacked["sample"] = np.frombuffer(bytearray(ctypes.string_at(batch.samples, 8 * batch.count)), np.int64)
     unpacked["family"] = np.frombuffer(bytearray(ctypes.string_at(batch.families, 4 * batch.count)), np.int32)
     unpacked["frame"] = np.frombuffer(bytearray(ctypes.string_at(batch.frames, 4 * batch.count)), np.int32)
@@ -124,7 +127,7 @@ class NativeStream(_Handle):
     def __init__(self, owner: object, options: Mapping[str, Any]) -> None:
         library = _native.Library.get()
         super().__init__(owner, library.stream_open, library.stream_close, _native.make_options(options))
-        self.info: Info = json.loads(library.stream_info(self.pointer).decode(errors="surrogateescape"))
+        self.info = json.loads(library.stream_info(self.pointer).decode(errors="surrogateescape"))
 
     def next(self, with_parameters: bool) -> Batch | None:
         """None at the end. It can go on after a KeyboardInterrupt."""
@@ -141,7 +144,7 @@ class NativeSolver(_Handle):
     def _read_info(self) -> None:
         if (text := self._library.solver_info(self.pointer)) != self._info_text:
             self._info_text = text
-            self.info: Info = json.loads(text.decode(errors="surrogateescape"))
+            self.info = json.loads(text.decode(errors="surrogateescape"))
 
     def take_warnings(self) -> list[str]:
         with self._lock:

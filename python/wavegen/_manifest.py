@@ -10,7 +10,7 @@ import numpy as np
 
 from wavegen._errors import ConfigError, DatasetError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _NEEDED_KEYS = {"fingerprint", "shape", "families", "frames", "dt", "steps"}
 
 
@@ -21,7 +21,7 @@ class Field(NamedTuple):
     shape: tuple[int, ...]  # of a block
     dtype: np.dtype[Any]
     frames: int = 0  # 0 if it has no axis for them
-    is_vector: bool = False  # its components are then a block's last axis
+    is_vector: bool = False  # its channels are then a block's last axis
     channels: tuple[str, ...] = ()
 
 
@@ -99,7 +99,7 @@ def _field(output: dict[str, Any], dtype: str) -> Field:
     frames = sizes.pop("time", 0)
     stored = np.dtype(dtype).newbyteorder("<")
     path, channels = output["path"].lstrip("/"), tuple(output["channels"])
-    return Field(path, tuple(sizes.values()), stored, frames, "component" in sizes, channels)
+    return Field(path, tuple(sizes.values()), stored, frames, len(channels) > 1, channels)
 
 
 def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[ShardEntry, ...]:

@@ -77,7 +77,7 @@ class Array(ctypes.Structure):
         ("gpu", c_int32),
         ("bits", c_int32),
         ("dims", c_int32),
-        ("shape", c_int64 * 6),
+        ("shape", c_int64 * 7),
     )
 
 

@@ -117,8 +117,8 @@ class Solver(SolvedItems):
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=2)
         self.label_error = handle.info["label_error"]
-        if not len(self.times):  # shots, whose target is their traces
-            result["traces"] = result["y"]
+        if len(self.times) < 2:  # the target is then an array with a name of its own, such as traces
+            result[self.target_channels[0]] = result["y"]
         return result
 
     def close(self) -> None:
