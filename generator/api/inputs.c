@@ -3,6 +3,7 @@
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sample.h"
+#include "kernels/render/render.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,7 +21,9 @@ static const char *array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
     if (array == MAP_INITIAL) return "initial";
     if (array >= GIVEN_VELOCITY) return equation->has_waves ? equation->fields[1].name : NULL;
-    return ensemble->equation_type->materials[array].key.name;
+    if (!problem_has_material(&ensemble->problem, array)) return NULL;
+    return equation->materials[array].is_mask ? equation->materials[array].name
+                                              : ensemble->equation_type->materials[array].key.name;
 }
 
 static bool has_grid_at(const wavegen_input *input, const Problem *problem, int first) {
@@ -100,8 +103,8 @@ static int find_array(const Ensemble *ensemble, const char *name, Error *error) 
         text_free(&known);
         return array;
     }
-    error_write(error, ERROR_USAGE, "%s takes no %.80s; pass only %s", ensemble->equation_type->phrase, name,
-                text_get(&known));
+    error_write(error, ERROR_USAGE, "with this config, %s takes no %.80s; pass only %s",
+                ensemble->equation_type->phrase, name, text_get(&known));
     text_free(&known);
     return ABSENT;
 }
@@ -151,6 +154,9 @@ static bool read_array(const wavegen_input *input, const Ensemble *ensemble, con
                          types[input->type], !input->on_gpu, stride_of(input, axes.sample)};
         for (int a = 0; axes.grid != ABSENT && a < problem->dims; a++)
             given->stride[a] = stride_of(input, axes.grid + a);
+        if (array != WAVE_DENSITY || !problem->solid_density) continue;
+        given->in_solids = problem->solid_density;
+        given->stand_in = problem->bounds.maps[array].high;
     }
     return true;
 }
@@ -176,7 +182,11 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
                              name);
         if (call->arrays[m].first || part->follows) continue;
         if (part->type == &given_medium)
-            return error_set(error, ERROR_USAGE, "medium.%s has the type \"given\"; pass %s", name, name);
+            return error_set(error, ERROR_USAGE, "medium.%s has the type \"given\"; pass %s",
+                             ensemble->equation_type->materials[m].key.name, name);
+        if (part->is_mask && ensemble->problem.solid_density && call->arrays[WAVE_DENSITY].first)
+            return error_set(error, ERROR_USAGE, "a density does not say where the solids are; pass %s too",
+                             name);
         if (!has_indices && ensemble->problem.variation[m] != SAME_EVERYWHERE)
             return error_set(error, ERROR_USAGE, "the config's %s varies; pass it, or indices to draw it",
                              name);
@@ -232,6 +242,7 @@ bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
             "with time.frames for the times between, or restart before waves reach that side",
             row);
     const char *name = array_name(ensemble, bad->array);
+    bool is_mask = bad->array < GIVEN_VELOCITY && problem->equation->materials[bad->array].is_mask;
     bool is_velocity = bad->array >= GIVEN_VELOCITY;
     Text text = {0};
     text_printf(&text, "the batch's sample %d: %s is %.9g at cell (", row,
@@ -241,6 +252,8 @@ bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
     for (int a = 0; a < problem->dims; a++) text_printf(&text, "%s%d", a ? ", " : "", bad->cell[a]);
     if (is_velocity || bad->array == MAP_INITIAL || !isfinite(bad->value))
         text_printf(&text, "); all values must be finite in %s", number_type_names[problem->precision]);
+    else if (is_mask)
+        text_add(&text, "); use 1 in solids and 0 elsewhere");
     else if (bad->is_uneven)
         text_printf(&text,
                     ") and differs at the first, but the config's is uniform; set medium.%s to {\"type\": "

@@ -80,6 +80,7 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
     start_row(text, "Equation");
     text_printf(text, "%s: %s", problem->equation->name, type->formula);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
+        if (!problem_has_material(problem, m)) continue;
         start_quantity(text, &type->materials[m]);
         word_medium(text, ensemble, m);
         if (ensemble->materials[m].modulus > 0 && !ensemble->family_materials)

@@ -100,6 +100,6 @@ bool content_hash(const Draw *draw, uint64_t *hash) {
     for (int64_t r = recipe->first_receiver; problem->shots && r < draw->book->receiver_count; r++)
         *hash = add_position(*hash, problem, draw->book->receivers[r].along);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
-        if (!add_medium(draw, m, hash)) return false;
+        if (problem_has_material(problem, m) && !add_medium(draw, m, hash)) return false;
     return true;
 }

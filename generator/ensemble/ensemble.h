@@ -38,6 +38,7 @@ typedef struct {
     double own_range[2]; // the bounds of the values that it draws itself
     ValueScale scale;
     bool is_sharp, has_obstacles;
+    bool is_mask;                  // of solids
     MapNumber follows;             // unless 0, it is a function of that material, as in a recipe's Map
     double modulus, factor, power; // the modulus is 0 unless it is the speed that `bulk_modulus` gives
 } Part;

@@ -51,6 +51,8 @@ bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], doubl
                 random_from(draw->random, "position", MAX_DIMS * attempt + (uint32_t)a, &distributions[a]);
         if (draw->obstacles == OBSTACLES_AVOID && point_is_obstructed(draw->book, draw->problem, position))
             continue;
+        bool can_move = attempt + 1 < MOST_PLACINGS && distributions_vary(distributions, draw->problem->dims);
+        if (can_move && point_is_solid(draw->book, draw->problem, position)) continue;
         draw_record_list(draw, "position", position, draw->problem->dims);
         return true;
     }
@@ -61,6 +63,7 @@ bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], doubl
 }
 
 double draw_in_range(const Draw *draw, const Part *part, uint32_t item) {
+    if (part->is_mask) return 1;
     Random random = draw->random;
     random.item = item;
     DistributionKind kind = part->scale == SCALE_LOG ? DISTRIBUTION_LOGUNIFORM : DISTRIBUTION_UNIFORM;

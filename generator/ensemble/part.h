@@ -38,6 +38,7 @@ typedef struct {
     bool is_trial;       // nothing will be rendered, so files are not read and series are not filled
     Uniqueness *uniqueness;
     int family;
+    uint32_t placing; // how often its obstacles and survey were drawn again, as a source lay in a solid
 } Draw;
 
 struct PartType {
@@ -71,7 +72,8 @@ bool draw_file_entry(Draw *draw, uint64_t shared, double scale);
 // NULL with the error set when memory runs out.
 Shape *draw_shape(Draw *draw, ShapeKind kind);
 
-// Draws and records a source's position, outside the medium's obstacles if its family avoids them.
+// Draws and records a source's position, outside solids if it can, and outside all inclusions
+// and maze walls if its family avoids them.
 bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], double position[MAX_DIMS]);
 
 // For a medium: a value in its own range; and the randomness of its geometry, which all materials

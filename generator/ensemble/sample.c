@@ -4,11 +4,12 @@
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/splits.h"
 #include "generator/ensemble/survey.h"
+#include "kernels/render/renderer.h"
 
 #define TRIAL_SEED (PILOT_SEED / 2) // above every config's seed
 // A family may draw both unique samples and ones that can recur. When one of the latter belongs to another
 // split, the first REDRAWS_OF_KIND redraws skip unique samples. That keeps the mix the same in all splits.
-enum { REDRAWS_OF_KIND = 100, MOST_REDRAWS = 100000 };
+enum { REDRAWS_OF_KIND = 100, MOST_REDRAWS = 100000, MOST_PLACINGS = 1000 };
 
 static Random sample_random(const Ensemble *ensemble, Split split, int64_t index) {
     return (Random){(uint64_t)ensemble->seed, split, (uint64_t)index, PART_OF_SAMPLE, 0};
@@ -69,7 +70,7 @@ static void draw_scalars(Draw draw, const Ensemble *ensemble) {
 
 // `draw` has its address, book, error, uniqueness and given maps. The medium comes first, since sources may
 // avoid its obstacles.
-static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
+static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
     if (!recipe_begin(draw->book)) return error_no_memory(draw->error);
     *draw->uniqueness = (Uniqueness){0};
     draw->random.is_unique = &draw->uniqueness->is_unique;
@@ -78,15 +79,51 @@ static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *pa
     Draw recorded = *draw;
     JsonWriter record = {parameters};
     recorded.record = parameters ? &record : NULL;
+    Draw placed = recorded;
+    placed.random.branch += draw->placing;
     json_begin_object(recorded.record, NULL, JSON_INLINE);
     json_write_string(recorded.record, "family", ensemble->families[family].name);
     if (!draw_medium(recorded, ensemble, ensemble_materials(ensemble, family)) ||
         !(ensemble->shots.count || draw_sources(recorded, &ensemble->families[family])) ||
-        !draw_survey(recorded, ensemble))
+        !draw_survey(placed, ensemble))
         return false;
     draw_scalars(recorded, ensemble);
     json_end(recorded.record);
     return !(parameters && parameters->failed) || error_no_memory(draw->error);
+}
+
+// Fronts and rings reach beyond their position, which may therefore lie anywhere.
+static bool has_source_in_solid(RecipeBook *book, const Problem *problem) {
+    const Recipe *recipe = recipe_latest(book);
+    const Map *start = &recipe->maps[MAP_INITIAL];
+    for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++) {
+        const Shape *shape = &book->shapes[s];
+        if (shape->kind == SHAPE_SHELL && shape->radius == 0 &&
+            point_is_solid(book, problem, shape->position))
+            return true;
+    }
+    for (int64_t e = recipe->first_emitter; e < recipe->first_emitter + recipe->emitters; e++)
+        if (point_is_solid(book, problem, book->emitters[e].position.along)) return true;
+    return false;
+}
+
+// Draws the obstacles and the survey until no source lies in a solid.
+static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
+    const RecipeBook before = *draw->book;
+    size_t recorded = parameters ? parameters->length : 0;
+    for (draw->placing = 0; draw->placing < MOST_PLACINGS; draw->placing++) {
+        if (!draw_placing(draw, ensemble, family, parameters)) return false;
+        if (!has_source_in_solid(draw->book, draw->problem)) {
+            if (draw->problem->obstacles && draw->given >> WAVE_SOLID & 1) take_as_given(draw, WAVE_SOLID);
+            return true;
+        }
+        recipe_book_rewind(draw->book, &before);
+        if (parameters) text_cut(parameters, recorded);
+    }
+    return error_set(draw->error, ERROR_USAGE,
+                     "in all of %d draws of a sample, a source or a shot lay inside an obstacle; move it, or "
+                     "use fewer or smaller obstacles",
+                     MOST_PLACINGS);
 }
 
 // Draws until the sample is one that its split may have (see splits.h), and leaves `draw` at that address.

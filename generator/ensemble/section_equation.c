@@ -18,6 +18,8 @@ static Key key_of(const EquationDescription *type, bool is_material, int number)
                quantity->is_signed ? -MEDIUM_MAX : MEDIUM_MIN,
                MEDIUM_MAX,
                KEY_BOUNDED};
+    if (is_material && type->equation->materials[number].is_optional) key.fallback = NULL;
+    if (is_material && type->equation->materials[number].is_mask) key.type = &key_obstacles;
     if (is_material) return key;
     key.type = &key_distribution;
     key.offset = (size_t)number * sizeof(Distribution[MAX_DIMS]);

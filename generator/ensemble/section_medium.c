@@ -40,6 +40,9 @@ static bool follow(Reader *reader, const cJSON *medium, Part *materials, MapNumb
     Part *part = &materials[map];
     const Part *leader = &materials[part->follows];
     const Quantity *names = reader->ensemble->equation_type->materials;
+    if (leader->is_mask || (!leader->follows && leader->range[1] == 0))
+        return reader_fail(reader, medium, "the %s cannot follow the %s; name a material that has values",
+                           names[map].key.name, names[part->follows].key.name);
     if (leader->follows)
         return reader_fail(reader, medium,
                            "the %s follows the %s, which itself follows another material; give "
@@ -96,6 +99,11 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
 // What the stored maps of a material can be.
 static Part as_stored(const Problem *problem, const Part *materials, MapNumber map) {
     Part part = materials[map];
+    // What is stored in solids says nothing of the fluid beside them, so no cell's value may reach the next.
+    if (problem->solid_density && (map == MAP_DENSITY || part.modulus > 0)) {
+        part.variation = VARIES_BY_CELL;
+        part.is_sharp = true;
+    }
     if (map != MAP_SPEED || !density_changes_speed(problem, materials)) return part;
     const double *density = materials[MAP_DENSITY].range;
     part.range[0] *= slowing_by_means((Range){density[0], density[1]});
@@ -144,6 +152,20 @@ static bool read_family_media(Reader *reader, const cJSON *families) {
     return true;
 }
 
+// A family without obstacles has a mask of zeros, but no number stands for the lack of another material.
+static bool check_optional_materials(Reader *reader, const cJSON *node, int families) {
+    const Problem *problem = reader->problem;
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
+        const Material *material = &problem->equation->materials[m];
+        for (int f = 0; material->is_optional && !material->is_mask && f < families; f++)
+            if (problem_has_material(problem, m) && ensemble_materials(reader->ensemble, f)[m].range[1] == 0)
+                return reader_fail(reader, node,
+                                   "only some families have a %s; give one here too, for the others",
+                                   reader->ensemble->equation_type->materials[m].key.name);
+    }
+    return true;
+}
+
 static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field) {
     (void)key;
     (void)field;
@@ -152,7 +174,7 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
     if (!read_materials(reader, node, reader->ensemble->materials)) return false;
     if (!read_family_media(reader, families)) return false;
     settle_problem(reader->ensemble, cJSON_GetArraySize(families));
-    return true;
+    return check_optional_materials(reader, node, cJSON_GetArraySize(families));
 }
 
 static void describe_medium(const Key *key, Text *schema) {

@@ -44,6 +44,8 @@ bool add_only_family(Reader *reader, const char *name);
 
 // ---- The keys that equations declare: section_equation.c
 
+extern const KeyType key_obstacles;
+
 enum { MOST_KEYS = MAX_EQUATIONS * (MAX_MAPS + MAX_SCALARS) };
 extern const KeyType key_material; // Part: a number, a distribution of one value a sample, or a typed medium
 // Lists the keys of one equation, or of all if `only` is NULL. The keys of materials fill an array of Parts,

@@ -57,6 +57,13 @@ void word_distribution(Text *text, const Distribution *distribution) {
 
 void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
     const Part *medium = &ensemble->materials[map];
+    if (ensemble->problem.equation->materials[map].is_mask) {
+        text_printf(text, "1 in %s obstacles, where the field is 0",
+                    ensemble->problem.obstacles == SIDE_WALL ? "rigid" : "free");
+        if (ensemble->problem.solid_density)
+            text_printf(text, " and the stored density is %g", ensemble->problem.solid_density);
+        return;
+    }
     if (ensemble->family_materials) {
         Range range = ensemble->problem.bounds.maps[map];
         text_printf(text, "%g", range.low);

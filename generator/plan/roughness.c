@@ -35,7 +35,7 @@ static double rung_for(const Problem *problem, MapNumber map, double wavenumber)
 // The most that a map's varying part can be, in the units of its Spectrum.
 static double amplitude_of(const Problem *problem, MapNumber map) {
     Range range = problem->bounds.maps[map];
-    return map == MAP_INITIAL ? 1 : (range.high - range.low) / 2 / sqrt(range.low * range.high);
+    return map == MAP_INITIAL ? 1 : (range.high - range.low) / 2 / range_middle(range);
 }
 
 // The logarithm of the amplitude over the share that lies beyond an edge.

@@ -226,7 +226,7 @@ static void add_powers(Analyser *analyser, int array, const double *sketch, doub
 }
 
 static double middle_of(const Problem *problem, MapNumber map) {
-    return sqrt(problem->bounds.maps[map].low * problem->bounds.maps[map].high);
+    return range_middle(problem->bounds.maps[map]);
 }
 
 // NaN if any is.

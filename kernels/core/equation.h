@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     const char *name;      // as it is stored
     Staggering staggering; // of the coefficients that it enters
+    bool is_optional;      // a config may leave it out: see problem_has_material
+    bool is_mask;          // it is 1 in obstacles, and 0 elsewhere
 } Material;
 
 // A number that is the same throughout a sample.

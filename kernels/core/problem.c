@@ -1,5 +1,7 @@
 #include "kernels/core/problem.h"
 
+#include "kernels/core/equation.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -104,6 +106,15 @@ Engine problem_engine(const Problem *problem) {
 
 int64_t problem_steps_taken(const Problem *problem) {
     return problem->plan.method == METHOD_STEPS ? llround(problem_end(problem) / problem->plan.dt) : 0;
+}
+
+bool problem_has_material(const Problem *problem, MapNumber map) {
+    return map < equation_maps(problem->equation) &&
+           (!problem->equation->materials[map].is_optional || problem->bounds.maps[map].high > 0);
+}
+
+double range_middle(Range range) {
+    return range.low > 0 ? sqrt(range.low * range.high) : range.high / 2;
 }
 
 bool problem_is_sharp(const Problem *problem, MapNumber map) {

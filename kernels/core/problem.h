@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 // The most that an equation can declare. Its components are those of all its fields together.
-enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 5, MAX_SCALARS = 4 };
+enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 6, MAX_SCALARS = 4 };
 enum { MAX_FREQUENCIES = 128 };
 
 typedef struct Equation Equation;
@@ -71,6 +71,8 @@ typedef struct {
     Bounds bounds;
     int cycles[MAX_MAPS];     // the most cycles in each map's Fourier series; 0 for no series
     bool is_smooth[MAX_MAPS]; // it has no jump in any sample; only then may a material have a series
+    Side obstacles;           // how solid cells meet the fluid: SIDE_WALL, SIDE_FREE, or 0 if there are none
+    double solid_density;     // unless 0, it is stored in solid cells; the solver never sees it
     bool is_start_generated;  // it is drawn, not read or given, and so is zero on a fixed side
     bool starts_moving;       // some source has an initial velocity
     bool is_motion_given;     // instead, each recipe has one cell by cell: see Map.cells
@@ -121,6 +123,10 @@ Engine problem_engine(const Problem *problem);
 // The plan's steps up to the end; 0 for METHOD_MODES.
 int64_t problem_steps_taken(const Problem *problem);
 
+// False for an optional one that the config leaves out. Its map is then 0.
+bool problem_has_material(const Problem *problem, MapNumber map);
+// A typical value: the geometric mean, unless the range begins at 0.
+double range_middle(Range range);
 // Whether a material can jump within a sample.
 bool problem_is_sharp(const Problem *problem, MapNumber map);
 bool problem_has_interfaces(const Problem *problem);

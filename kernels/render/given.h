@@ -15,6 +15,7 @@ typedef struct {
     GivenType type;
     bool is_on_host;
     int64_t sample_stride, stride[MAX_DIMS];
+    double in_solids, stand_in; // the first is read as the second: see Problem.solid_density
 } GivenArray;
 
 // What is learnt of one sample's field.
@@ -39,15 +40,21 @@ typedef struct {
     GivenSizes *sizes;     // likewise
 } GivenCopy;
 
-INLINE double given_value(const void *values, GivenType type, int64_t at) {
+INLINE double widened(const void *values, GivenType type, int64_t at) {
     if (type == GIVEN_FLOAT32) return ((const float *)values)[at];
     if (type == GIVEN_FLOAT64) return ((const double *)values)[at];
     uint16_t bits = ((const uint16_t *)values)[at];
     return type == GIVEN_FLOAT16 ? half_value(bits) : bits_float((uint32_t)bits << 16);
 }
 
+// `type` is the array's own, as a constant where speed matters.
+INLINE double given_value(GivenArray array, GivenType type, int64_t at) {
+    double value = widened(array.first, type, at);
+    return value == array.in_solids ? array.stand_in : value;
+}
+
 // Whether all lie in the range, as NaN does not.
-INLINE bool take_values(Row row, const void *values, GivenType type, int64_t from, int64_t step, int count,
+INLINE bool take_values(Row row, GivenArray values, GivenType type, int64_t from, int64_t step, int count,
                         Range range, double *target) {
     int64_t outside = 0;
     FOR_CELLS (z, row, 0, count) {
@@ -58,17 +65,17 @@ INLINE bool take_values(Row row, const void *values, GivenType type, int64_t fro
     return !outside;
 }
 
-INLINE void note_size(Row row, const double *values, int from, int to, uint8_t octaves[GIVEN_OCTAVES]) {
+INLINE void note_size(Row row, const real *values, int from, int to, uint8_t octaves[GIVEN_OCTAVES]) {
     int64_t most = 0;
     FOR_CELLS (z, row, from, to) {
-        int64_t size = (int64_t)(double_bits(values[z]) & INT64_MAX);
+        int64_t size = (int64_t)(double_bits((double)values[z]) & INT64_MAX);
         most = size > most ? size : most;
     }
     int octave = (int)(most >> 52) - 1023 + GIVEN_OCTAVES / 2;
     if (most) raise_flag(&octaves[min_int(max_int(octave, 0), GIVEN_OCTAVES - 1)]);
 }
 
-INLINE void note_sizes(const Batch *batch, Row row, const double *values, GivenSizes *sizes) {
+INLINE void note_sizes(const Batch *batch, Row row, const real *values, GivenSizes *sizes) {
     const Axis *along = last_axis(batch);
     note_size(row, values, 0, along->size, sizes->anywhere);
     for (int a = 0; a < batch->grid.dims - 1; a++) {
@@ -94,16 +101,16 @@ OPERATION void take_given_row(const Batch *batch, Row row, const GivenCopy *taki
     }
     int64_t start = row.sample * source->sample_stride, step = source->stride[grid->dims - 1];
     int64_t from = start + row.at[0] * source->stride[0] + row.at[1] * source->stride[1];
-    double first = given_value(source->first, source->type, start);
+    double first = given_value(*source, source->type, start);
     Range range = taking->range;
     if (taking->is_uniform && first >= range.low && first <= range.high) range.low = range.high = first;
     // The common cases have loops of their own, which become vector code.
     bool is_good = step == 1 && source->type == GIVEN_FLOAT32
-                       ? take_values(row, source->first, GIVEN_FLOAT32, from, 1, count, range, target)
+                       ? take_values(row, *source, GIVEN_FLOAT32, from, 1, count, range, target)
                    : step == 1 && source->type == GIVEN_FLOAT64
-                       ? take_values(row, source->first, GIVEN_FLOAT64, from, 1, count, range, target)
-                       : take_values(row, source->first, source->type, from, step, count, range, target);
-    if (taking->sizes) note_sizes(batch, row, target, &taking->sizes[row.sample]);
+                       ? take_values(row, *source, GIVEN_FLOAT64, from, 1, count, range, target)
+                       : take_values(row, *source, source->type, from, step, count, range, target);
+    if (taking->sizes) note_sizes(batch, row, (const real *)target, &taking->sizes[row.sample]);
     if (!taking->checks) return;
     if (!is_good) raise_flag(&taking->checks[row.sample].is_bad);
     if (line == 0 && row.lane == 0) taking->checks[row.sample].first_value = first;

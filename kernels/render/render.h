@@ -6,7 +6,7 @@
 #include "kernels/render/paint.h"
 
 // The materials of acoustics, which alone has moving starts and cell means.
-enum { WAVE_SPEED = FIRST_MATERIAL, WAVE_DENSITY };
+enum { WAVE_SPEED = FIRST_MATERIAL, WAVE_DENSITY, WAVE_SOLID };
 
 // The arrays that Fourier series are summed in.
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     MapNumber map;
     int terms; // on each axis
     int axis;  // to sum out; only for contract_series
+    bool is_mask;
 } Rendering;
 
 // What is left of a series once the axes up to `axis` are summed out at this row.
@@ -102,6 +103,8 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
         else
             paint_shape(shape, batch->numbers, line, row, values);
     }
+    if (rendering->is_mask)
+        FOR_CELLS (z, row, 0, line.cells) values[z] = values[z] >= (real)0.5;
     if (rendering->map != MAP_INITIAL) render_followers(batch, row, rendering->map, line.cells, values);
 }
 

@@ -79,7 +79,7 @@ void renderer_run(const Renderer *renderer, Simulation *simulation) {
         }
         RUN(simulation, render_map,
             batch_rows(batch, varies_by_cell(problem, m) ? OVER_DOMAIN : OVER_ONE_ROW), renderer->arrays, m,
-            terms);
+            terms, .is_mask = problem->equation->materials[m].is_mask);
     }
     if (renderer->pieces.speed.first || renderer->pieces.density.first)
         take_cell_means(&renderer->pieces, simulation);
@@ -89,25 +89,48 @@ void renderer_run(const Renderer *renderer, Simulation *simulation) {
         simulation_run(simulation, motion, batch_rows(batch, OVER_DOMAIN), &(MotionComponent){a});
 }
 
-bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
+static Line line_at(const Problem *problem, const double point[MAX_DIMS]) {
     int last = problem->dims - 1;
     double at[MAX_DIMS] = {0}, periods[MAX_DIMS] = {0};
     for (int a = 0; a <= last; a++) {
         periods[a] = problem_is_periodic(problem, a) ? problem_length(problem, a) : 0;
         at[a] = periods[a] > 0 ? point[a] - periods[a] * floor(point[a] / periods[a]) : point[a];
     }
-    Line line = {problem->dims,          1,
-                 {at[0], at[1]},         at[last],
-                 problem->spacing[last], {periods[0], last == 2 ? periods[1] : 0},
-                 periods[last]};
+    return (Line){problem->dims,          1,
+                  {at[0], at[1]},         at[last],
+                  problem->spacing[last], {periods[0], last == 2 ? periods[1] : 0},
+                  periods[last]};
+}
+
+static void paint_obstacles(RecipeBook *book, MapNumber number, Line point, real *painted) {
+    const Map *map = &recipe_latest(book)->maps[number];
+    for (int64_t s = map->first_shape; s < map->first_shape + map->shapes; s++)
+        if (book->shapes[s].is_obstacle)
+            paint_shape(&book->shapes[s], book->numbers, point, (Row){0}, painted);
+}
+
+bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
     real painted = 0; // a material is never 0
-    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) {
-        const Map *map = &recipe_latest(book)->maps[m];
-        for (int64_t s = map->first_shape; s < map->first_shape + map->shapes; s++)
-            if (book->shapes[s].is_obstacle)
-                paint_shape(&book->shapes[s], book->numbers, line, (Row){0}, &painted);
-    }
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
+        paint_obstacles(book, m, line_at(problem, point), &painted);
     return painted != 0;
+}
+
+bool point_is_solid(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
+    if (!problem->obstacles) return false;
+    Grid grid = grid_from_problem(problem);
+    double centre[MAX_DIMS] = {0};
+    int64_t cell = 0, cells = recipe_latest(book)->maps[WAVE_SOLID].cells;
+    for (int a = 0; a < problem->dims; a++) {
+        bool wraps = problem_is_periodic(problem, a);
+        double count = problem->shape[a], index = floor(point[a] / problem->spacing[a] + (wraps ? 0.5 : 0));
+        index = wraps ? index - count * floor(index / count) : fmin(fmax(index, 0), count - 1);
+        centre[a] = axis_point(&grid, a, (int)index);
+        cell = cell * problem->shape[a] + (int64_t)index;
+    }
+    real value = cells < 0 ? 0 : (real)book->numbers[cells + cell];
+    paint_obstacles(book, WAVE_SOLID, line_at(problem, centre), &value);
+    return value >= 0.5;
 }
 
 void paint_row_of_shapes(RecipeBook *book, const Grid *grid, MapNumber map, const int at[MAX_DIMS - 1],

@@ -17,8 +17,10 @@ void renderer_open(const Renderer *renderer, Queue *queue, const Problem *proble
 // Fills Batch.maps, and Batch.motion if a start can move.
 void renderer_run(const Renderer *renderer, Simulation *simulation);
 
-// On the host: whether a point lies in an obstacle of the book's latest recipe.
+// On the host, for the book's latest recipe: whether a point lies in any material's inclusions or maze walls;
+// and whether its cell is solid.
 bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]);
+bool point_is_solid(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]);
 // On the host: the point values that a material's shapes paint on a row of the grid. `at` has the row's
 // indices.
 void paint_row_of_shapes(RecipeBook *book, const Grid *grid, MapNumber map, const int at[MAX_DIMS - 1],

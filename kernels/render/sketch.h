@@ -28,7 +28,7 @@ INLINE double with_random_sign(double value, uint32_t line) {
 
 INLINE void sketch_along(const Grid *grid, Row row, const Sketching *job, GivenType type, int64_t step) {
     int count = grid->axes[grid->dims - 1].size, inner = grid->dims == 3 ? grid->axes[1].size : 1;
-    const void *values = job->source.first;
+    GivenArray values = job->source;
     double *sums = job->target + row.sample * job->target_stride + (int64_t)row.at[0] * count;
     double low = job->range.low, high = job->range.high;
     FOR_CELLS (z, row, 0, count) sums[z] = 0;
@@ -46,7 +46,7 @@ INLINE void sketch_along(const Grid *grid, Row row, const Sketching *job, GivenT
 
 INLINE void sketch_across(const Grid *grid, Row row, const Sketching *job, GivenType type, int64_t step) {
     int count = grid->axes[grid->dims - 1].size, others = grid->dims == 3 ? grid->axes[!job->axis].size : 1;
-    const void *values = job->source.first;
+    GivenArray values = job->source;
     double *sums = job->target + row.sample * job->target_stride + (int64_t)row.at[0] * SKETCH_LINES;
     FOR_CELLS (b, row, 0, SKETCH_LINES) sums[b] = 0;
     for (int other = 0; other < others; other++) {

@@ -25,7 +25,9 @@ static bool add_probe_sources(RecipeBook *book, const Problem *problem, int vari
 static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumber number, int variant) {
     Map *map = &recipe_latest(book)->maps[number];
     Range range = problem->bounds.maps[number];
-    double low = fmax(range.low, range.high * (0.7 + 0.01 * (variant % 8)));
+    double low = problem->equation->materials[number].is_mask
+                     ? 0
+                     : fmax(range.low, range.high * (0.7 + 0.01 * (variant % 8)));
     map->base = map->low = map->high = low;
     if (problem->variation[number] != VARIES_BY_CELL) return true;
     map->high = range.high;

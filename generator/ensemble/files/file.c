@@ -86,6 +86,12 @@ static bool check_medium_range(Reader *reader, cJSON *node, Part *part, const In
         return ((const File *)part->settings)->multiply == 1 ||
                reader_fail(reader, cJSON_GetObjectItem(node, "multiply"),
                            "an image's black and white are the ends of \"range\"; change that instead");
+    if (part->is_mask)
+        return (summary->lowest < 0.5 && summary->highest >= 0.5) ||
+               reader_fail(reader, cJSON_GetObjectItem(node, "path"),
+                           "its values run from %g to %g, so %s cell would be solid; a mask is at least 0.5 "
+                           "in solids, and less elsewhere",
+                           summary->lowest, summary->highest, summary->lowest < 0.5 ? "no" : "every");
     if (summary->lowest < MEDIUM_MIN || summary->highest > MEDIUM_MAX)
         return reader_fail(
             reader, cJSON_GetObjectItem(node, "path"),

@@ -6,16 +6,28 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define OBSTACLES_BRANCH (UINT64_C(1) << 40)
+
+void take_as_given(const Draw *draw, MapNumber number) {
+    Range range = draw->problem->bounds.maps[number];
+    recipe_latest(draw->book)->maps[number] =
+        (Map){.low = range.low, .high = range.high, .series = -1, .cells = -1, .is_given = true};
+}
+
 static bool draw_material(Draw draw, const char *key, const Part *part, MapNumber number) {
     Map *map = &recipe_latest(draw.book)->maps[number];
     draw.map = number;
     draw.random.part = PART_OF_MAP(number);
-    if (draw.given >> number & 1) {
-        map->is_given = true;
-        map->base = 0;
-        map->low = draw.problem->bounds.maps[number].low;
-        map->high = draw.problem->bounds.maps[number].high;
+    // Obstacles have a geometry of their own. A file's keep the entry of the sample's other files.
+    if (part->is_mask && part->type != &file_medium) draw.random.branch = OBSTACLES_BRANCH + draw.placing;
+    // Sources are placed among the drawn obstacles even if others are given, and so as in the dataset.
+    if (draw.given >> number & 1 && (!part->is_mask || part->type == &given_medium)) {
+        take_as_given(&draw, number);
         json_write_string(draw.record, key, given_medium.name);
+        return true;
+    }
+    if (!part->type && draw.problem->equation->materials[number].is_optional && part->range[1] == 0) {
+        map->base = map->low = map->high = 0;
         return true;
     }
     if (part->type) {
@@ -86,7 +98,7 @@ bool clear_obstacles(Draw *draw) {
         const Map *map = &recipe_latest(draw->book)->maps[m];
         for (int64_t s = map->first_shape; s < map->first_shape + map->shapes; s++) {
             Shape obstacle = draw->book->shapes[s];
-            if (!obstacle.is_obstacle) continue;
+            if (!obstacle.is_obstacle || draw->problem->equation->materials[m].is_mask) continue;
             Shape *hole = draw_shape(draw, obstacle.kind);
             if (!hole) return false;
             *hole = obstacle;
@@ -115,6 +127,7 @@ bool draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number) 
 }
 
 static bool draw_background(Draw *draw, const Part *part, const Part *background) {
+    if (part->is_mask) return true;
     if (background->type) return draw_inner(*draw, "background", background, 1);
     double value = background->value.kind ? random_from(draw->random, "background", 0, &background->value)
                                           : draw_in_range(draw, part, 0);

@@ -45,6 +45,8 @@ bool check_axis(Reader *reader, cJSON *node, void *object); // for the key itsel
 
 // Draws all materials into the latest recipe, and records them as one object.
 bool draw_medium(Draw draw, const Ensemble *ensemble, const Part *materials);
+// Leaves a material of the latest recipe to the caller's array.
+void take_as_given(const Draw *draw, MapNumber number);
 // Sets the initial field to zero in the obstacles. The medium and then the sources must have been drawn.
 bool clear_obstacles(Draw *draw);
 

@@ -13,5 +13,7 @@ const EquationDescription acoustic_type = {
          "speed of sound",
          "c"},
     .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
+    .materials[MAP_SOLID] =
+        {{"obstacles", "Solids, which no wave enters: a maze, inclusions, or a file's mask."}, "solid", "χ"},
     .usual_courant = 0.625,
 };

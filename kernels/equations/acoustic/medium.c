@@ -57,7 +57,7 @@ static int material_nodes(const void *context, int cell, Node *nodes) {
 
 void medium_open(Steps *steps) {
     const Problem *problem = steps->problem;
-    for (MapNumber m = MAP_SPEED; m < ACOUSTIC_MAPS; m++) {
+    for (MapNumber m = MAP_SPEED; m <= MAP_DENSITY; m++) {
         Transform *transform = &acoustics_of(steps)->materials[m];
         transform->dims = problem->dims;
         for (int a = 0; problem->variation[m] == VARIES_BY_CELL && a < problem->dims; a++) {

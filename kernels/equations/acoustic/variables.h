@@ -10,6 +10,6 @@
 
 #include "kernels/core/row.h"
 
-enum { MAP_SPEED = FIRST_MATERIAL, MAP_DENSITY, ACOUSTIC_MAPS };
+enum { MAP_SPEED = FIRST_MATERIAL, MAP_DENSITY, MAP_SOLID, ACOUSTIC_MAPS };
 
 #endif
