@@ -125,6 +125,21 @@ OPERATION void spread_scalar_row(const Batch *batch, Row row, const SpreadScalar
     FOR_CELLS (z, row, 0, last_axis(batch)->stored) values[z] = value;
 }
 
+// A material as it is stored: with another value in the solids.
+typedef struct {
+    View material, solid, target;
+    MapNumber map;
+    double density;
+} FillSolids;
+
+OPERATION void fill_solids_row(const Batch *batch, Row row, const FillSolids *job) {
+    const Map *map = &batch->recipes[row.sample].maps[job->map];
+    const real *values = view_row(&job->material, row), *solid = view_row(&job->solid, row);
+    real *target = view_row(&job->target, row),
+         filling = (real)(map->modulus > 0 ? map_following(map, job->density) : job->density);
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) target[z] = solid[z] != 0 ? filling : values[z];
+}
+
 OPERATION void store_row(const Batch *batch, Row row, const Store *store) {
     const Grid *grid = &batch->grid;
     int64_t line = grid->dims == 2 ? row.at[0] : (int64_t)row.at[0] * grid->axes[1].stored + row.at[1];

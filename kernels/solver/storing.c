@@ -39,10 +39,21 @@ void storing_open(Solver *solver) {
     }
 }
 
+static View material_as_stored(Solver *solver, MapNumber map) {
+    Simulation *simulation = &solver->workspace.simulation;
+    const Problem *problem = simulation->problem;
+    const View *maps = simulation->batch.maps;
+    bool is_filled = map == WAVE_DENSITY || (map == WAVE_SPEED && problem->bounds.has_one_modulus);
+    if (!problem->solid_density || !is_filled) return maps[map];
+    RUN(simulation, fill_solids, batch_rows(&simulation->batch, OVER_DOMAIN), maps[map], maps[WAVE_SOLID],
+        solver->workspace.work, map, problem->solid_density);
+    return solver->workspace.work;
+}
+
 static View on_configured_grid(Solver *solver, const Output *output, int frame, int component) {
     Simulation *simulation = &solver->workspace.simulation;
     const Batch *batch = &simulation->batch;
-    if (output->source == FROM_MATERIAL) return batch->maps[output->index];
+    if (output->source == FROM_MATERIAL) return material_as_stored(solver, output->index);
     if (frame) return solver->propagator->read(solver->state, output->index, component);
     if (!output->index) return batch->maps[MAP_INITIAL];
     if (simulation->problem->starts_moving) return batch->motion[component];

@@ -172,7 +172,8 @@ static bool draw_file(Draw *draw, const Part *part) {
         offset = part->range[0];
         scale = part->range[1] - offset;
     }
-    if (!draw_file_entry(draw, file_shared_values(draw, file), scale)) return true;
+    // Sources are placed by a mask, so even a trial needs it.
+    if (!draw_file_entry(draw, file_shared_values(draw, file), scale) && !part->is_mask) return true;
     int64_t entry = 0, corner[MAX_DIMS] = {0};
     if (!file_draw_window(draw, file, &entry, corner)) return false;
     draw_record(draw, "index", (double)entry);

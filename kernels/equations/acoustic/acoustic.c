@@ -20,12 +20,18 @@ static bool factor_varies(const Problem *problem) {
     return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_flux(problem);
 }
 
+static void lay_out(Steps *steps, Arena *arena) {
+    smoothing_lay_out(steps, arena);
+    velocity_lay_out(steps, arena);
+}
+
 static void open_tables(Steps *steps) {
     medium_open(steps);
     velocity_open(steps);
 }
 
 static void load(Steps *steps) {
+    smoothing_load(steps);
     medium_load(steps);
     velocity_load(steps);
 }
@@ -53,7 +59,7 @@ static void start(Steps *steps, int direction) {
 static const struct StepRules stepping = {
     .factor_varies = factor_varies,
     .longest_step = medium_longest_step,
-    .lay_out = velocity_lay_out,
+    .lay_out = lay_out,
     .open = open_tables,
     .load = load,
     .start = start,

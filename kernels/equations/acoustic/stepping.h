@@ -13,6 +13,8 @@ typedef struct {
     View momentum[MAX_DIMS];
     View rate; // of a moving start: dt dp/dt
     Matrix onto_faces[MAX_DIMS], divergence[MAX_DIMS], gradient[MAX_DIMS], onto_grid[MAX_DIMS];
+
+    void *start_sizes; // see smoothing.h
 } Acoustics;
 
 _Static_assert(sizeof(Acoustics) <= RULES_STATE_BYTES, "it must fit Steps.own");
@@ -26,6 +28,10 @@ bool medium_is_interpolated(const Problem *problem);
 double medium_longest_step(const Problem *problem);
 void medium_open(Steps *steps);
 void medium_load(Steps *steps);
+
+void smoothing_lay_out(Steps *steps, Arena *arena);
+// Clears the start in solids, and smooths a drawn one that touches them or a jump in density.
+void smoothing_load(Steps *steps);
 
 void velocity_lay_out(Steps *steps, Arena *arena);
 void velocity_open(Steps *steps);
