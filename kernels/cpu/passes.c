@@ -139,10 +139,9 @@ static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_r1, &l
 #endif
 
 static void relax(const Arrays *arrays, int from, int to) {
-    UNROLLED for (int terms = 1; terms <= MOST_RELAXATIONS; terms++)
-        UNROLLED for (int maps = 1; maps <= MOST_STRENGTHS;
-                      maps++) if (terms == arrays->relaxation->terms && maps == arrays->relaxation->maps)
-            relax_rows(arrays, terms, maps, from, to);
+    UNROLLED for (int terms = 1; terms <= MOST_RELAXATIONS; terms++) {
+        if (terms == arrays->relaxation->terms) relax_rows(arrays, terms, from, to);
+    }
 }
 
 static void pass_over_faces(const Arrays *arrays, int from, int to) {
@@ -204,13 +203,10 @@ static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
     }
     arrays->link_gap = wave->link_gap;
     arrays->inverse_density = optional_array(&wave->inverse_density, sample);
-    const Relaxation *relaxation = arrays->relaxation = &wave->relaxation;
-    if (!relaxation->terms) return;
-    rates_of(relaxation, sample, &arrays->rates);
-    arrays->states = array_of(&relaxation->states, run);
-    arrays->scale = array_of(&relaxation->scale, sample);
-    for (int m = 0; m < relaxation->maps; m++)
-        arrays->strength[m] = array_of(&relaxation->strength[m], sample);
+    arrays->relaxation = &wave->relaxation;
+    arrays->states = optional_array(&wave->relaxation.states, run);
+    arrays->scale = optional_array(&wave->relaxation.scale, sample);
+    arrays->gain = optional_array(&wave->relaxation.gain, sample);
 }
 
 // So many rows go through all of a pass's loops while they are in the nearest cache.

@@ -20,8 +20,7 @@ typedef struct {
     Array links[MAX_DIMS], inverse_density;
     int64_t link_gap;
     const Relaxation *relaxation;
-    Rates rates;
-    Array states, scale, strength[MOST_STRENGTHS];
+    Array states, scale, gain;
 } Arrays;
 
 INLINE real *row_at(const Array *array, int64_t x, int64_t y) {
@@ -199,23 +198,17 @@ INLINE void link_rows(const Arrays *arrays, int radius, int dims, int from, int 
         }
 }
 
-INLINE void relax_rows(const Arrays *arrays, int terms, int maps, int from, int to) {
-    const Rates rates = arrays->rates;
-    int64_t gap = arrays->relaxation->gap;
+INLINE void relax_rows(const Arrays *arrays, int terms, int from, int to) {
+    const Weights weights = arrays->weights;
+    int64_t gap = arrays->relaxation->gap, gain_gap = arrays->relaxation->gain_gap;
     for (int x = from; x < to; x++)
         for (int y = 0; y < arrays->lines; y++) {
-            const real *now = row_at(&arrays->now, x, y), *scale = row_at(&arrays->scale, x, y);
-            const real *strengths[MOST_STRENGTHS];
-            UNROLLED for (int m = 0; m < maps; m++) strengths[m] = row_at(&arrays->strength[m], x, y);
-            real *next = row_at(&arrays->next, x, y), *stored = row_at(&arrays->states, x, y);
-            for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
-                Pack strength[MOST_STRENGTHS] = {0}, states[MOST_RELAXATIONS] = {0};
-                UNROLLED for (int m = 0; m < maps; m++) strength[m] = pack_load(strengths[m] + z);
-                UNROLLED for (int l = 0; l < terms; l++) states[l] = pack_load(stored + l * gap + z);
-                pack_store(next + z, relaxed(&rates, terms, maps, pack_load(next + z), pack_load(now + z),
-                                             pack_load(scale + z), strength, states));
-                UNROLLED for (int l = 0; l < terms; l++) pack_store(stored + l * gap + z, states[l]);
-            }
+            const real *now = row_at(&arrays->now, x, y), *scale = row_at(&arrays->scale, x, y),
+                       *gain = row_at(&arrays->gain, x, y);
+            real *next = row_at(&arrays->next, x, y), *states = row_at(&arrays->states, x, y);
+            for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS)
+                pack_store(next + z, relaxed(weights.kept, terms, pack_load(next + z), pack_load(now + z),
+                                             pack_load(scale + z), gain + z, gain_gap, states + z, gap));
         }
 }
 

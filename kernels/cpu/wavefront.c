@@ -58,7 +58,7 @@ static int passes_together(const Wave *wave, NumberType precision, int bands) {
     int arrays = 2 + (wave->factor.stride[0] != 0) + (mesh->has_flux ? 2 * mesh->dims : 0) +
                  mesh->has_links * mesh->dims * mesh->radius;
     const Relaxation *relaxation = &wave->relaxation;
-    arrays += relaxation->terms + (relaxation->scale.stride[0] ? 1 + relaxation->maps : 0);
+    arrays += relaxation->terms + (relaxation->scale.stride[0] ? 1 + relaxation->terms : 0);
     double slice = (double)wave->now.stride[0] * (double)number_type_size(precision) * arrays;
     if (bands == 1 && slice * mesh->axes[0].lattice.cells < NEAR_BYTES) return 0;
     double reach = slice * mesh->radius, slack = 2 + 8.0 / mesh->radius;

@@ -128,20 +128,13 @@ INLINE Pack axis_layer_term(const Wave *wave, const Weights *weights, int a, Row
                              profile_at(wave, a, LAYER_INSIDE, row, z));
 }
 
-INLINE Pack relaxed_at(const Wave *wave, Row row, int z, Pack next, Pack now) {
+INLINE Pack relaxed_at(const Wave *wave, const Weights *weights, Row row, int z, Pack next, Pack now) {
     const Relaxation *relaxation = &wave->relaxation;
     Row medium = medium_row(wave, row);
-    Rates rates;
-    rates_of(relaxation, medium.sample, &rates);
-    real *stored = view_row(&relaxation->states, row) + z;
-    Pack strength[MOST_STRENGTHS] = {0}, states[MOST_RELAXATIONS] = {0};
-    for (int m = 0; m < relaxation->maps; m++)
-        strength[m] = pack_load(view_row(&relaxation->strength[m], medium) + z);
-    for (int l = 0; l < relaxation->terms; l++) states[l] = pack_load(stored + l * relaxation->gap);
-    next = relaxed(&rates, relaxation->terms, relaxation->maps, next, now,
-                   pack_load(view_row(&relaxation->scale, medium) + z), strength, states);
-    for (int l = 0; l < relaxation->terms; l++) pack_store(stored + l * relaxation->gap, states[l]);
-    return next;
+    return relaxed(weights->kept, relaxation->terms, next, now,
+                   pack_load(view_row(&relaxation->scale, medium) + z),
+                   view_row(&relaxation->gain, medium) + z, relaxation->gain_gap,
+                   view_row(&relaxation->states, row) + z, relaxation->gap);
 }
 
 OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
@@ -164,7 +157,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
             next = absorbed(next, now, factor, left, axis_layer_term(wave, &weights, a, row, z), loss);
             left *= 1 - PACK_CELL(loss, 0);
         }
-        pack_store(before + z, wave->relaxation.terms ? relaxed_at(wave, row, z, next, now) : next);
+        pack_store(before + z, wave->relaxation.terms ? relaxed_at(wave, &weights, row, z, next, now) : next);
     }
 }
 

@@ -17,7 +17,7 @@
 // A mesh's, in the precision of the arithmetic.
 typedef struct {
     real first[MAX_DIMS][1 + MAX_RADIUS], second[MAX_DIMS][1 + MAX_RADIUS];
-    real centre, inertia;
+    real centre, inertia, kept[MOST_RELAXATIONS];
 } Weights;
 
 INLINE void weights_of(const Wave *wave, Weights *weights) {
@@ -27,6 +27,7 @@ INLINE void weights_of(const Wave *wave, Weights *weights) {
     }
     weights->centre = (real)wave->mesh.centre;
     weights->inertia = (real)wave->inertia;
+    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) weights->kept[l] = (real)wave->relaxation.kept[l];
 }
 
 // A second difference without its middle term. It reads f[-radius] to f[radius].
@@ -108,35 +109,17 @@ INLINE Pack absorbed(Pack next, Pack now, Pack factor, real left, Pack term, Pac
     return pack_fma(loss, now - next, next);
 }
 
-// A sample's table of the Relaxation.
-typedef struct {
-    real kept[MOST_RELAXATIONS], pull[MOST_STRENGTHS][MOST_RELAXATIONS];
-} Rates;
-
-INLINE void rates_of(const Relaxation *relaxation, int sample, Rates *rates) {
-    const real *table = relaxation_row(relaxation, sample, 0);
-    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) {
-        rates->kept[l] = table[l];
-        UNROLLED for (int m = 0; m < MOST_STRENGTHS; m++) rates->pull[m][l] =
-            table[(RELAXATION_PULL + m) * relaxation->table.stride[0] + l];
-    }
-}
-
-// The next value with attenuation, from that without. It moves the states on.
-INLINE Pack relaxed(const Rates *rates, int terms, int maps, Pack next, Pack now, Pack scale,
-                    const Pack *strength, Pack *states) {
-    Pack change = next - now;
-    UNROLLED for (int m = 0; m < MOST_STRENGTHS; m++) {
-        if (m >= maps) continue;
-        Pack pull = pack_all(rates->pull[m][0]) * states[0];
-        UNROLLED for (int l = 1; l < MOST_RELAXATIONS; l++) if (l < terms) pull =
-            pack_fma(pack_all(rates->pull[m][l]), states[l], pull);
-        change = pack_fma(strength[m], pull, change);
-    }
-    change *= scale;
-    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) if (l < terms) states[l] =
-        pack_fma(pack_all(rates->kept[l]), states[l], change);
-    return now + change;
+// The next value with attenuation, from that without. It moves the states on. The pointers are at the pack's
+// own place, in the first term's arrays.
+INLINE Pack relaxed(const real *kept, int terms, Pack next, Pack now, Pack scale, const real *gain,
+                    int64_t gain_gap, real *states, int64_t gap) {
+    Pack increment = next - now;
+    UNROLLED for (int l = 0; l < terms; l++) increment =
+        pack_fma(pack_load(gain + l * gain_gap), pack_load(states + l * gap), increment);
+    increment *= scale;
+    UNROLLED for (int l = 0; l < terms; l++)
+        pack_store(states + l * gap, pack_fma(pack_all(kept[l]), pack_load(states + l * gap), increment));
+    return now + increment;
 }
 
 #endif

@@ -60,19 +60,16 @@ enum { LAYER_INSIDE = LAYER_LOSS + 1, PROFILE_ROWS }; // 1 in the layer, and 0 i
 
 // A medium that attenuates remembers the field's increments d = p[n + 1] - p[n], in one state s for each
 // term. Its step corrects the increment d0 of a step without attenuation:
-//     d = scale (d0 + sum over the maps m of strength[m] (sum over the terms l of pull[m][l] s[l]))
+//     d = scale (d0 + sum over the terms l of gain[l] s[l])
 //     s[l] = kept[l] s[l] + d
-enum { MOST_RELAXATIONS = 6, MOST_STRENGTHS = 2 };
-enum { RELAXATION_KEPT, RELAXATION_PULL, RELAXATION_ROWS = RELAXATION_PULL + MOST_STRENGTHS };
+enum { MOST_RELAXATIONS = 8 };
 
 typedef struct {
-    int terms, maps; // no terms without attenuation
-    View states;     // for each run: the first term's
-    int64_t gap;     // values from one term's states to the next's
-
-    // For each sample. In a uniform medium the first two may have outer strides of 0.
-    View scale, strength[MOST_STRENGTHS];
-    View table; // RELAXATION_ROWS rows, with a value for each term
+    int terms; // 0 without attenuation
+    double kept[MOST_RELAXATIONS];
+    View states;           // for each run: the first term's
+    View scale, gain;      // for each sample, and with outer strides of 0 in a uniform medium
+    int64_t gap, gain_gap; // values from one term's states or gain to the next's
 } Relaxation;
 
 typedef struct {
@@ -116,11 +113,6 @@ INLINE real *profile_row(const Wave *wave, int sample, int axis, int table) {
 // Wj, in one of a sample's rows.
 INLINE real *link_row(const Wave *wave, int axis, int j, Row row) {
     return view_row(&wave->links[axis], row) + (j - 1) * wave->link_gap;
-}
-
-INLINE real *relaxation_row(const Relaxation *relaxation, int sample, int table) {
-    Row row = {sample, {table, 0}, 0};
-    return view_row(&relaxation->table, row);
 }
 
 #endif
