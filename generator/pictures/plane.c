@@ -21,20 +21,32 @@ Plane plane_of_frame(const Problem *problem, const void *values, Slice slice) {
     return plane_of_grid(problem->dtype, problem->dims, problem->stored_shape, values, 1, slice);
 }
 
+Plane plane_between(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
+                    OutputAxis down, OutputAxis across) {
+    Plane plane = {dtype, values};
+    int64_t stride = 1;
+    for (int n = output->rank - 1; n >= 0; stride *= output->shape[n--]) {
+        OutputAxis axis = output->axes[n];
+        if (axis == down) plane.rows = output->shape[n], plane.row_stride = stride;
+        if (axis == across) plane.columns = output->shape[n], plane.column_stride = stride;
+        if (axis != down && axis != across)
+            plane.first = (const char *)plane.first + (size_t)(at[axis] * stride) * number_type_size(dtype);
+    }
+    return plane;
+}
+
 Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
                       Slice slice) {
-    int first_axis = output->time_varying ? 1 : 0;
-    int dims = output->rank - first_axis - (output->axes[output->rank - 1] == AXIS_COMPONENT);
-    size_t offset = (size_t)component * number_type_size(dtype);
-    if (output->time_varying) offset += output->bytes / (size_t)output->frames * (size_t)frame;
-    return plane_of_grid(dtype, dims, output->shape + first_axis, (const char *)values + offset,
-                         output->components, slice);
+    int at[AXIS_COUNT] = {[AXIS_TIME] = frame, [AXIS_COMPONENT] = component}, cut = 2;
+    for (int n = 0; n < output->rank; n++)
+        if (output->axes[n] == AXIS_X + 2) cut = slice.axis;
+    at[AXIS_X + cut] = slice.index;
+    return plane_between(output, dtype, values, at, AXIS_X + (cut == 0), AXIS_X + 1 + (cut != 2));
 }
 
 Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot) {
-    size_t offset = traces->bytes / (size_t)traces->shape[0] * (size_t)shot;
-    return plane_of_grid(dtype, 2, traces->shape + 1, (const char *)values + offset, traces->interleaved,
-                         (Slice){0});
+    return plane_between(traces, dtype, values, (const int[AXIS_COUNT]){[AXIS_SHOT] = shot}, AXIS_TRACE_TIME,
+                         AXIS_RECEIVER);
 }
 
 size_t plane_bytes(const Plane *plane) {

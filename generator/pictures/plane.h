@@ -20,7 +20,10 @@ typedef struct {
 
 // `values` is one frame of the problem's stored shape and dtype.
 Plane plane_of_frame(const Problem *problem, const void *values, Slice slice);
-// `values` is one sample's. `frame` is ignored if the output has none.
+// `values` is one sample's. `at` has the index on each of its other axes.
+Plane plane_between(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
+                    OutputAxis down, OutputAxis across);
+// `frame` is ignored if the output has none.
 Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
                       Slice slice);
 // Time runs down, and the receivers across.

@@ -9,7 +9,8 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from support import DEVICE, read, shards, small_config
+from support import DEVICE, read, shards, small_config, verlet_config
+from support.surveys import survey
 
 OUTLINE = [208, 213, 220]
 POINT = {"type": "point", "width": 0.1}
@@ -103,6 +104,30 @@ def test_3d_is_cut_through_the_source(gen):
 @pytest.mark.parametrize("shape", [[8, 400], [400, 8]])
 def test_a_thin_grid_stays_visible(gen, shape):
     assert len(panels(preview(gen, small_config(samples=1, grid={"shape": shape})))) == 2
+
+
+def test_a_long_strip_stays_readable(gen):
+    medium = {name: {"uniform": [1, 2]} for name in ("speed", "density")}
+    shown = panels(preview(gen, small_config(samples=1, grid={"shape": [128, 512]}, medium=medium)))
+    assert len(shown) == 4 and all(len(panel) >= 128 and panel.shape[1] >= 512 for panel in shown)
+
+
+def test_shots_and_receivers_are_drawn_on_the_medium(gen):
+    config = survey([[6, 5], [18, 15]], [[3, 16], [20, 2]], medium={"speed": {"uniform": [1, 1.2]}})
+    medium, _ = panels(preview(gen, config))
+    for colour, places in (([255, 96, 0], "shots"), ([255, 255, 255], "receivers")):
+        marked = np.argwhere((medium == colour).all(axis=-1)) * 24 / len(medium)
+        distances = np.linalg.norm(marked[:, None] - config[places]["positions"], axis=-1)
+        assert distances.min(axis=0).max() < 0.2 and distances.min(axis=1).max() < 0.5
+
+
+def test_solids_are_grey_in_every_panel(gen):
+    medium = {"speed": {"uniform": [1, 2]}, "obstacles": {"type": "maze", "rooms": 2}}
+    dataset = gen.dataset(verlet_config(samples=1, medium=medium))
+    shown = panels(dataset / "preview.png")
+    assert len(shown) == 3
+    for panel in shown:
+        assert likeness((panel == 140).all(axis=-1), read(dataset, "t0_fields/solid")[0]) > 0.999
 
 
 def test_many_families_make_a_bounded_sheet(gen):
