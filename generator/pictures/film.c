@@ -26,7 +26,8 @@ Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Clip
     for_one.solves_in_place = true;
     RecipeBook *book = &film->worker.book;
     bool drawn = sample_draw(ensemble, clip.split, clip.index, book, NULL, error);
-    if (drawn && ensemble->problem.shots) recipe_latest(book)->emitters = 1; // the first shot alone
+    if (drawn && ensemble->problem.shots)
+        recipe_latest(book)->emitters /= ensemble->problem.shots; // the first shot alone
     if (drawn && hardware_choose(&film->hardware, &film->ensemble, &for_one, error) &&
         worker_reserve(&film->worker, ARRANGE_PAIRS, error))
         return film;

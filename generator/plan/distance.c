@@ -2,6 +2,7 @@
 
 #include "generator/plan/pilots.h"
 #include "kernels/core/row.h"
+#include "kernels/steps/element.h"
 
 // Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held
 // against at least this share of the start; and those of a velocity, of what the main field could drive.
@@ -17,6 +18,9 @@ static bool can_fade(const Problem *problem) {
 
 Problem distance_problem(const Problem *problem, Scheme scheme) {
     Problem compared = *problem;
+    compared.dtype = problem->plan.precision;
+    compared.mantissa_bits = number_type_mantissa_bits(compared.dtype);
+    if (!problem_has_later_frames(problem)) return compared;
     int intervals = can_fade(problem) ? min_int(problem->frames - 1, MOST_INTERVALS) : 1;
     if (scheme == SCHEME_AUTO && problem->steps % intervals) {
         compared.steps *= intervals;
@@ -25,8 +29,6 @@ Problem distance_problem(const Problem *problem, Scheme scheme) {
     }
     while (compared.steps % intervals) intervals--;
     compared.frames = intervals + 1;
-    compared.dtype = problem->plan.precision;
-    compared.mantissa_bits = number_type_mantissa_bits(compared.dtype);
     return compared;
 }
 
@@ -44,9 +46,11 @@ static char *values_of(Solution solution, int output, int frame) {
 
 // ---- Emitters
 
+// The pressure is infinite on a point, but not on an element.
 static bool is_on(const Problem *problem, const Emitter *emitter, Position position) {
+    if (emitter->element.size[0] > 0) return false;
     double squares = 0;
-    for (int a = 0; a < problem->dims; a++) {
+    for (int a = 0; a < problem->dims && 4 * squares < 1; a++) {
         double apart = position.along[a] - emitter->position.along[a];
         if (problem_is_periodic(problem, a)) apart = remainder(apart, problem_length(problem, a));
         apart /= problem->spacing[a];
@@ -70,28 +74,31 @@ static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
                                                                                                        : -1;
 }
 
+static void mask_traces(const Problem *problem, const RecipeBook *book, int64_t e, char *traces) {
+    const Emitter *emitter = &book->emitters[e];
+    size_t size = number_type_size(problem->dtype);
+    int64_t shot = e / (book->emitter_count / problem_runs(problem)), rows = problem_trace_rows(problem);
+    const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)shot);
+    double quiet = emitter->wavelet.end + traces_filter_reach(problem);
+    for (int r = 0; r < problem->receivers && problem->receiver_element.size[0] == 0; r++) {
+        if (!is_on(problem, emitter, receivers[r])) continue;
+        for (int row = 0; row < rows && problem_trace_time(problem, row) <= quiet; row++)
+            memset(traces + (size_t)((shot * rows + row) * problem->receivers + r) * size, 0, size);
+    }
+}
+
 void solution_mask(Solution solution, const RecipeBook *book) {
     const Problem *problem = solution.problem;
     Output outputs[MAX_OUTPUTS];
-    size_t size = number_type_size(problem->dtype);
-    int64_t rows = problem_trace_rows(problem);
     for (int o = 0, count = output_list(problem, outputs); o < count; o++)
         for (int64_t e = 0; e < book->emitter_count; e++) {
             const Emitter *emitter = &book->emitters[e];
             int64_t cell = outputs[o].source == FROM_FIELD ? cell_on(problem, emitter) : -1;
-            size_t cell_bytes = size * (size_t)outputs[o].components;
+            size_t cell_bytes = number_type_size(problem->dtype) * (size_t)outputs[o].components;
             for (int frame = 1; cell >= 0 && frame < problem->frames; frame++)
                 if (problem_frame_time(problem, frame) <= emitter->wavelet.end)
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
-            for (int r = 0; outputs[o].source == FROM_RECEIVERS && r < problem->receivers; r++) {
-                int shot = problem->shots ? (int)e : 0;
-                if (!is_on(problem, emitter, recipe_receivers(book, problem, book->recipes, shot)[r]))
-                    continue;
-                char *trace =
-                    values_of(solution, o, 0) + (size_t)(shot * rows * problem->receivers + r) * size;
-                for (int64_t row = 0; row < rows; row++)
-                    memset(trace + (size_t)(row * problem->receivers) * size, 0, size);
-            }
+            if (outputs[o].source == FROM_RECEIVERS) mask_traces(problem, book, e, values_of(solution, o, 0));
         }
 }
 
@@ -153,7 +160,7 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
     double start = problem->shots ? 0 : norms_of(truth, truth, outputs, 0, 0).truth, worst = 0;
-    for (int64_t e = 0; e < (problem->shots ? 1 : book->emitter_count); e++)
+    for (int64_t e = 0; e < recipe->emitters / problem_runs(problem); e++)
         start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));
     double last_norm = LEAST_SHARE * start;
     for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {

@@ -74,8 +74,16 @@ double problem_stored_coordinate(const Problem *problem, int axis, int index) {
     return (index + (problem_is_periodic(problem, axis) ? 0 : 0.5)) * cell;
 }
 
+int problem_intervals(const Problem *problem) {
+    return problem->frames > 1 ? problem->frames - 1 : 1;
+}
+
+bool problem_has_later_frames(const Problem *problem) {
+    return problem->frames > 1 && !problem->shots;
+}
+
 double problem_frame_time(const Problem *problem, int frame) {
-    int64_t stride = problem->steps / (problem->frames - 1);
+    int64_t stride = problem->steps / problem_intervals(problem);
     return (double)(frame * stride) * problem->dt;
 }
 

@@ -41,6 +41,13 @@ typedef struct {
     double low, high;
 } Range;
 
+// The face of an emitter or a receiver: see steps/element.h. All zero, it is a point.
+typedef struct {
+    double size[2]; // its width, and in 3D its height; a disc has its diameter for both
+    bool is_disc;
+    double axes[2][MAX_DIMS]; // unit vectors along those
+} Element;
+
 // What the materials and scalars of one sample, or of all samples, lie within.
 typedef struct {
     Range maps[MAX_MAPS];
@@ -56,7 +63,7 @@ typedef struct {
     double spacing[MAX_DIMS];
     double dt; // the stored times are multiples of it; only a named scheme steps by it
     int64_t steps;
-    int frames; // the initial one included; frames - 1 divides steps
+    int frames; // the initial one included; problem_intervals divides steps
 
     // What the config asks of the solver. With SCHEME_AUTO, the last three are the least that a plan may
     // have.
@@ -81,6 +88,8 @@ typedef struct {
     int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
     int receivers; // they record the main field, at the start and then after `every` steps
     int64_t every;
+    Element receiver_element;                      // each recipe has its own axes
+    double receiver_frequency, receiver_bandwidth; // of their band-pass, or 0: see steps/traces.c
     // With frequencies, shots give the complex field at each in place of traces: see steps/spectra.h.
     int frequency_count;
     double frequencies[MAX_FREQUENCIES]; // rising, in cycles a unit of time
@@ -109,6 +118,10 @@ bool problem_has_side(const Problem *problem, Side side);
 // The most that a material's highest value can be over its lowest, within one sample.
 double problem_contrast(const Problem *problem, const Bounds *bounds, MapNumber map);
 double problem_stored_coordinate(const Problem *problem, int axis, int index);
+// Between frames. With only the start stored, the whole run counts as one.
+int problem_intervals(const Problem *problem);
+// Whether the field is stored at a time after the start.
+bool problem_has_later_frames(const Problem *problem);
 double problem_frame_time(const Problem *problem, int frame);
 // A run is one simulation: a sample, or one of its shots.
 int problem_runs(const Problem *problem);

@@ -89,18 +89,27 @@ typedef struct {
     double along[MAX_DIMS];
 } Position;
 
-// A source at one point, of amplitude * wavelet(t).
+// The same wavelet, so much later.
+static inline Wavelet wavelet_delayed(Wavelet wavelet, double time) {
+    wavelet.start += time, wavelet.end += time, wavelet.delay += time;
+    return wavelet;
+}
+
+// A source of amplitude * wavelet(t), at one point or spread evenly over an element.
 typedef struct {
     Position position;
     double amplitude;
     Wavelet wavelet;
+    Element element;
 } Emitter;
 
 typedef struct {
     Map maps[MAX_MAPS];
     double scalars[MAX_SCALARS][MAX_DIMS]; // the equation's; one that is not a vector uses only [0]
-    int64_t first_emitter, emitters;       // with shots, one for each
+    int64_t first_emitter, emitters;       // with shots, equally many for each in turn
     int64_t first_receiver, receiver_sets; // one set for all shots, or one for each
+    // The first receiver's Element.axes, and the turns about z from each receiver to the next.
+    double receiver_axes[2][MAX_DIMS], receiver_turn;
 } Recipe;
 
 // The recipes of one batch. Start from a zeroed book.
@@ -116,6 +125,8 @@ typedef struct {
 
 void recipe_book_clear(RecipeBook *book);
 void recipe_book_free(RecipeBook *book);
+// Adds the other book's recipes at its end. False if memory runs out.
+bool recipe_book_append(RecipeBook *book, const RecipeBook *other);
 
 // Starts a recipe: a zero field in a unit medium. The calls below add to this latest one, a map's shapes
 // all in a row. Each returns NULL when out of memory, and a pointer lasts until the next call.

@@ -53,13 +53,15 @@ Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_run
     if (flags->overflows) return (Fault){FAULT_OVERFLOW};
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
-    if (!flags->outputs[0].is_nonzero) return (Fault){FAULT_ALL_ZERO};
+    // An emitter starts from zero, so beside a lone first frame only the traces show it.
+    if (!flags->outputs[0].is_nonzero && (problem->frames > 1 || !problem->has_emitters))
+        return (Fault){FAULT_ALL_ZERO};
     const char *name = find_underflow(problem, flags, outputs, count);
     if (name) return (Fault){FAULT_UNDERFLOW, name};
     for (int o = 0; o < count; o++)
         if (!output_is_on_grid(&outputs[o]) && !flags->outputs[o].is_nonzero) return (Fault){FAULT_SILENT};
     // Once a wave has left through an open side, zero is the right label.
-    if (flags->last_frame.fits || problem->shots || problem_has_side(problem, SIDE_OPEN))
+    if (flags->last_frame.fits || !problem_has_later_frames(problem) || problem_has_side(problem, SIDE_OPEN))
         return (Fault){FAULT_NONE};
     bool is_lost = problem->dtype == FLOAT16 && flags->is_strong && !flags->last_frame.is_nonzero;
     return (Fault){is_lost ? FAULT_FADED_OUT : FAULT_FADED, outputs[0].name};

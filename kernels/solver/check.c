@@ -103,6 +103,7 @@ static Setup short_run(const Setup *setup) {
     problem->frames = problem->shots ? 2 : 3;
     problem->receivers = min_int(setup->problem.receivers, 37);
     problem->every = setup->problem.every > 1 ? 2 : 1;
+    problem->receiver_frequency = 0; // a band-pass would lengthen the run
     problem->sampling = SAMPLING_POINT;
     problem->is_motion_given = false;
     memset(problem->cycles, 0, sizeof problem->cycles);

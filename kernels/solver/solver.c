@@ -143,7 +143,8 @@ bool solver_next_frame(Solver *solver, const Results *results, int place, Error 
 
 static bool run_pass(Solver *solver, Pass pass, const Results *results, int first, Error *error) {
     start(solver, pass);
-    for (int frame = 1; frame < solver->setup.problem.frames && !queue_halted(&solver->queue); frame++) {
+    for (int frame = 1; frame <= problem_intervals(&solver->setup.problem) && !queue_halted(&solver->queue);
+         frame++) {
         solver->propagator->advance(solver->state, frame);
         store_frame(solver, results, first, frame, frame);
     }

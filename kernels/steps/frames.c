@@ -56,7 +56,7 @@ static View take_arrays(const Mesh *mesh, Arena *arena, int count) {
 void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh,
                     bool on_host, Arena *arena) {
     *frames = (Frames){problem, timing, problem_stores_velocity(problem) ? 2 : timing->is_exact, .slots = 1};
-    if (problem->shots) frames->kinds = 0;
+    if (!problem_has_later_frames(problem)) frames->kinds = 0;
     if (!frames->kinds) return;
     if (count_open(frames) * frames->kinds > OPEN_SUMS_FOR_HISTORY ||
         (!on_host && mesh_cells(mesh) < LARGE_CELLS))

@@ -1,22 +1,30 @@
 #include "kernels/steps/near_field.h"
 
-#include "kernels/core/buffer.h"
 #include "kernels/steps/stencil.h"
 
 #include <stdlib.h>
 
-#define LATEST 2.0      // of s, in squared cells: waves that the stencil gets wrong have died by then
+#define LATEST 2.0      // of s, in the widest cell's square: waves that the stencil gets wrong have died
 #define GROWTH 0.5      // of the logarithm of s, from each time to the next
 #define FARTHEST 9      // cells along an axis
 #define NEGLIGIBLE 1e-7 // of the terms, which are about 0.1 beside the emitter
 
-enum { WAVES = 64 };
+enum { WAVES = 64, KEPT_KERNELS = 1024, KEPT_EMITTERS = 1 << 14, KEPT_PAIRS = 1 << 17, SLOTS_TRIED = 8 };
 
-// The kernels between two places along one axis, at each time.
-typedef struct {
-    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
-    double apart; // from the nearest image, in configured cells
-} NearKernels;
+struct NearMemory {
+    // The mesh's kernel between two places along one axis, at each time.
+    struct KeptKernel {
+        uint64_t digest;
+        double values[NEAR_TIMES];
+    } kernels[MAX_DIMS][KEPT_KERNELS];
+    // Where an emitter's pairs are in NearField.known.
+    struct KeptEmitter {
+        uint64_t digest;
+        int64_t first, count;
+    } emitters[KEPT_EMITTERS];
+};
+
+// ---- The mesh's kernel
 
 // What the differences along an axis multiply a wave by, at so many turns a cell.
 static double symbol(const Mesh *mesh, int a, double turns) {
@@ -41,11 +49,20 @@ static void open_axis(NearField *near, int a) {
     }
 }
 
-void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh) {
-    *near = (NearField){problem, mesh};
-    for (int n = 0; n < NEAR_TIMES; n++) near->times[n] = LATEST * exp_double(-GROWTH * n);
+void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, Queue *queue) {
+    *near = (NearField){problem, mesh, queue, .cell = narrowest_mesh_cell(problem)};
+    double widest = 1; // in Mesh.unit
+    for (int a = 0; a < mesh->dims; a++) widest = fmax(widest, 1 / mesh->axes[a].scale);
+    near->reach = FARTHEST * widest * mesh->unit;
+    for (int n = 0; n < NEAR_TIMES; n++) near->times[n] = LATEST * widest * widest * exp_double(-GROWTH * n);
     for (int a = 0; a < mesh->dims; a++) open_axis(near, a);
     stencil_staggered(mesh->radius, problem->plan.band, near->slope);
+    near->memory = queue_calloc(queue, 1, sizeof *near->memory);
+}
+
+void near_field_close(NearField *near) {
+    free(near->memory);
+    free(near->known.items);
 }
 
 // The mesh's cells from which a place is read. A slope is taken on the faces, and interpolated from there.
@@ -65,131 +82,247 @@ static int reading_nodes(const NearField *near, int a, double place, int kind, N
     return count;
 }
 
-static void add_image(const NearField *near, int a, double source, double place, double sign, int kind,
-                      NearKernels *kernels) {
-    const Lattice *lattice = &near->mesh->axes[a].lattice;
-    Node from[POINT_NODES], to[2 * MAX_RADIUS * FRAME_TAPS];
-    int sent = interpolate(lattice, mesh_interpolant(near->problem, POINT_NODES), source, from),
-        heard = reading_nodes(near, a, place, kind, to);
-    double weights[NEAR_LAGS] = {0};
-    double apart = (place - source) / lattice->step / near->mesh->axes[a].scale;
-    for (int i = 0; i < sent; i++)
-        for (int j = 0; j < heard; j++)
-            weights[abs(to[j].index - from[i].index)] += from[i].weight * to[j].weight;
-    for (int n = 0; n < NEAR_TIMES; n++) {
-        double time = near->times[n], slope = kind == NEAR_SLOPE + a ? -apart / (2 * time) : 1;
-        kernels->exact[n] += sign * slope * exp_double(-apart * apart / (4 * time)) / sqrt(2 * TWO_PI * time);
-        for (int lag = 0; lag < NEAR_LAGS; lag++)
-            kernels->mesh[n] += sign * weights[lag] * near->kernel[a][n][lag];
-    }
-}
+// A place, or its image in a side of one axis.
+typedef struct {
+    double place;
+    double sign, heading; // of the field there, and of the axis
+} Image;
 
-// The emitter and its images in an axis's two sides. Returns how many lie near the receiver.
-static int list_images(const NearField *near, int a, double source, double place, double images[3],
-                       double signs[3]) {
-    Lattice grid = lattice_of_grid(near->problem, a);
-    bool wraps = grid.low == END_WRAPS;
-    const double places[] = {source, wraps ? source - grid.cells : -source,
-                             wraps ? source + grid.cells : 2 * grid.cells - source};
-    const End ends[] = {END_EVEN, grid.low, grid.high};
+// Those that lie within `reach` of the other place. Returns their number.
+static int list_images(const NearField *near, int a, double place, double other, double reach,
+                       Image images[3]) {
+    const Side *sides = near->problem->sides[a];
+    double length = problem_length(near->problem, a);
     int count = 0;
-    for (int i = 0; i < 3; i++) {
-        if (ends[i] == END_ZERO ||
-            fabs(places[i] - place) > FARTHEST * fabs(near->mesh->axes[a].lattice.step))
-            continue;
-        images[count] = places[i];
-        signs[count++] = ends[i] == END_ODD ? -1 : 1;
+    if (fabs(place - other) <= reach) images[count++] = (Image){place, 1, 1};
+    for (int end = 0; end < 2; end++) {
+        Image image = sides[end] == SIDE_PERIODIC
+                          ? (Image){place + (end ? length : -length), 1, 1}
+                          : (Image){2 * end * length - place, sides[end] == SIDE_WALL ? 1 : -1, -1};
+        if (sides[end] != SIDE_OPEN && fabs(image.place - other) <= reach) images[count++] = image;
     }
     return count;
 }
 
-// Places count cells of the configured grid. `kind` is one such as NEAR_TRACES, which says how the second is
-// read from the mesh. False if the two are so far apart that nothing is missing.
-static bool find_kernels(const NearField *near, int axis, double emitter, double place, int kind,
-                         NearKernels *kernels) {
-    double images[3], signs[3];
-    int count = list_images(near, axis, emitter, place, images, signs);
-    if (count) *kernels = (NearKernels){.apart = INFINITY};
-    for (int i = 0; i < count; i++) {
-        add_image(near, axis, images[i], place, signs[i], kind, kernels);
-        kernels->apart = fmin(kernels->apart, fabs(images[i] - place));
+// Past FARTHEST of its own cells, an axis has the true kernel.
+static void add_image(const NearField *near, int a, Image source, double place, int kind, double *kernel) {
+    const MeshAxis *axis = &near->mesh->axes[a];
+    double apart = (place - source.place) / copysign(near->mesh->unit, axis->lattice.step);
+    if (fabs(apart) * axis->scale > FARTHEST) {
+        for (int n = 0; n < NEAR_TIMES; n++)
+            kernel[n] += source.sign * element_heat(&(Element){0}, 1, (const double[MAX_DIMS]){apart},
+                                                    kind == NEAR_SLOPE + a ? 0 : -1, near->times[n]);
+        return;
     }
-    return count > 0;
+    Node from[POINT_NODES], to[2 * MAX_RADIUS * FRAME_TAPS];
+    double spacing = near->problem->spacing[a], weights[NEAR_LAGS] = {0};
+    int sent = interpolate(&axis->lattice, mesh_interpolant(near->problem, POINT_NODES),
+                           source.place / spacing, from),
+        heard = reading_nodes(near, a, place / spacing, kind, to);
+    for (int i = 0; i < sent; i++)
+        for (int j = 0; j < heard; j++)
+            weights[abs(to[j].index - from[i].index)] += source.sign * from[i].weight * to[j].weight;
+    for (int lag = 0; lag < NEAR_LAGS; lag++)
+        for (int n = 0; weights[lag] != 0 && n < NEAR_TIMES; n++)
+            kernel[n] += weights[lag] * near->kernel[a][n][lag];
 }
 
-// Lengths are in Mesh.unit. The true pressure is infinite on an emitter, so a place within half a configured
-// cell gets that at half a cell.
-static void integrate_kernels(const NearField *near, const NearKernels *const axes[MAX_DIMS],
-                              double terms[2]) {
-    double step = near->mesh->unit / problem_narrowest_cell(near->problem), shortfall = 0.25;
-    int dims = near->mesh->dims == 3 ? 3 : 2;
-    for (int a = 0; a < dims; a++) shortfall -= axes[a]->apart * axes[a]->apart;
-    terms[0] = terms[1] = 0;
+// `kind` is one such as NEAR_TRACES, which says how the place is read from the mesh. NULL if the two are far
+// apart. The result lasts until the next call for this axis.
+static const double *axis_kernel(NearField *near, int a, double source, double place, int kind) {
+    Image images[3];
+    int count = list_images(near, a, source, place, near->reach, images);
+    if (!count) return NULL;
+    uint64_t digest = digest_add(0, (const double[]){kind, source, place}, 3);
+    struct KeptKernel *kept = &near->memory->kernels[a][digest % KEPT_KERNELS];
+    if (kept->digest == digest) return kept->values;
+    *kept = (struct KeptKernel){digest};
+    for (int i = 0; i < count; i++) add_image(near, a, images[i], place, kind, kept->values);
+    return kept->values;
+}
+
+// ---- What is missing between an emitter and one receiver or cell
+
+// One of the two, as the mesh has it.
+typedef struct {
+    Position centre;
+    Element element;
+    const ElementPoint *points;
+    int count;
+} Party;
+
+static void subtract_mesh(NearField *near, Position source, Position place, int kind, double weight,
+                          double missing[NEAR_TIMES]) {
+    const double *kernels[MAX_DIMS] = {0};
+    for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+        kernels[a] = axis_kernel(near, a, source.along[a], place.along[a], kind);
+        if (!kernels[a]) return;
+    }
+    for (int n = 0; kernels[0] && kernels[1] && n < NEAR_TIMES; n++)
+        missing[n] -= weight * kernels[0][n] * kernels[1][n] * (kernels[2] ? kernels[2][n] : 1);
+}
+
+// The true pressure is infinite on a point emitter, so a place within half a configured cell gets that at
+// half a cell. Returns what that adds to the square of their distance, in Mesh.unit.
+static double shortfall_of(const NearField *near, const Party *source, Position place) {
+    const Problem *problem = near->problem;
+    double shortfall = 0.25, cell = problem_narrowest_cell(problem) / near->mesh->unit;
+    for (int a = 0; a < problem->dims; a++) {
+        double apart = place.along[a] - source->centre.along[a];
+        if (problem_is_periodic(problem, a)) apart = remainder(apart, problem_length(problem, a));
+        shortfall -= (apart / problem->spacing[a]) * (apart / problem->spacing[a]);
+    }
+    return source->element.size[0] > 0 ? 0 : fmax(shortfall, 0) * cell * cell;
+}
+
+static void add_truth(const NearField *near, const Party *source, Position place, int kind, double weight,
+                      double missing[NEAR_TIMES]) {
+    const Mesh *mesh = near->mesh;
+    Image images[MAX_DIMS][3] = {[2] = {{0, 1, 1}}};
+    int counts[MAX_DIMS] = {1, 1, 1}, slope = kind >= NEAR_SLOPE ? kind - NEAR_SLOPE : -1;
+    for (int a = 0; a < MAX_DIMS && a < mesh->dims; a++)
+        counts[a] = list_images(near, a, place.along[a], source->centre.along[a],
+                                near->reach + element_extent(&source->element, a), images[a]);
+    Element element = source->element;
+    element.size[0] /= mesh->unit, element.size[1] /= mesh->unit;
+    double shortfall = shortfall_of(near, source, place);
+    for (int image = 0; image < counts[0] * counts[1] * counts[2]; image++) {
+        double offset[MAX_DIMS], factor = weight;
+        for (int a = 0, rest = image; a < MAX_DIMS; rest /= counts[a++]) {
+            const Image *own = &images[a][rest % counts[a]];
+            offset[a] = (own->place - source->centre.along[a]) / mesh->unit;
+            factor *= own->sign * (a == slope ? copysign(1, own->heading * mesh->axes[a].lattice.step) : 1);
+        }
+        for (int n = 0; n < NEAR_TIMES; n++) {
+            double heat = element_heat(&element, mesh->dims, offset, slope, near->times[n]);
+            if (heat == 0) break; // it is fainter still at shorter times
+            if (shortfall > 0) heat *= exp_double(-shortfall / (4 * near->times[n]));
+            // On an element the integrand falls as sqrt(s), so the times after the last add a geometric
+            // series.
+            missing[n] += factor * heat / (n == NEAR_TIMES - 1 ? 1 - exp_double(-GROWTH / 2) : 1);
+        }
+    }
+}
+
+static bool reserve_pairs(NearPairs *pairs, int64_t more, Queue *queue) {
+    if (pairs->count + more <= pairs->capacity) return true;
+    int64_t capacity = pairs->capacity + pairs->capacity / 2 + more + 64;
+    NearPair *items = realloc(pairs->items, sizeof *items * (size_t)capacity);
+    if (!items) return error_no_memory(&queue->error);
+    *pairs = (NearPairs){items, pairs->count, capacity};
+    return true;
+}
+
+// The true kernel is symmetric, so its closed form is taken over whichever of the two is an element. The
+// field of an element is less smooth than the mesh's, and so takes more points of the other.
+static void find_pair(NearField *near, const Party *source, const Party *hearer, int kind, NearPair pair) {
+    double missing[NEAR_TIMES] = {0};
+    for (const ElementPoint *from = source->points; from < source->points + source->count; from++)
+        for (const ElementPoint *to = hearer->points; to < hearer->points + hearer->count; to++)
+            subtract_mesh(near, from->position, to->position, kind, from->weight * to->weight, missing);
+    if (hearer->count == 1) {
+        add_truth(near, source, hearer->centre, kind, 1, missing);
+    } else if (source->count == 1) {
+        add_truth(near, hearer, source->centre, kind, 1, missing);
+    } else {
+        ElementPoint *points = element_points(&hearer->element, hearer->centre, near->cell / 3, near->queue);
+        for (int n = 0; points && n < element_point_count(&hearer->element, near->cell / 3); n++)
+            add_truth(near, source, points[n].position, kind, points[n].weight, missing);
+        free(points);
+    }
     for (int n = 0; n < NEAR_TIMES; n++) {
-        double time = near->times[n], mesh = 1;
-        double exact = shortfall > 0 ? exp_double(-shortfall / (step * step * 4 * time)) : 1;
-        for (int a = 0; a < dims; a++) exact *= axes[a]->exact[n], mesh *= axes[a]->mesh[n];
-        terms[0] += GROWTH * time * (exact - mesh);
-        terms[1] += GROWTH * time * time * (exact - mesh);
+        pair.terms[0] += GROWTH * near->times[n] * missing[n];
+        pair.terms[1] += GROWTH * near->times[n] * near->times[n] * missing[n];
     }
+    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) >= NEGLIGIBLE &&
+        reserve_pairs(&near->known, 1, near->queue))
+        near->known.items[near->known.count++] = pair;
 }
 
-static void add_pair(NearPairs *pairs, NearPair pair, const NearKernels *const axes[MAX_DIMS],
-                     double strength) {
-    integrate_kernels(pairs->near, axes, pair.terms);
-    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) < NEGLIGIBLE) return;
-    if (pairs->count == pairs->capacity) {
-        NearPair *items = realloc(pairs->items, sizeof *items * (size_t)(2 * pairs->capacity + 64));
-        if (!items) {
-            (void)error_no_memory(&pairs->queue->error);
-            return;
-        }
-        pairs->items = items;
-        pairs->capacity = 2 * pairs->capacity + 64;
-    }
-    pair.terms[0] *= strength, pair.terms[1] *= strength;
-    pairs->items[pairs->count++] = pair;
+// ---- An emitter's pairs
+
+// Whether a place lies within a reach of the centre along one axis. No mirror image lies closer than it does.
+static bool lies_within(const Problem *problem, int a, double centre, double place, double reach) {
+    double apart = fabs(place - centre);
+    return apart <= reach ||
+           (problem->sides[a][0] == SIDE_PERIODIC && problem_length(problem, a) - apart <= reach);
 }
 
-void near_pairs_add_receivers(NearPairs *pairs, const Position *receivers, Position emitter, int64_t point,
-                              double strength) {
-    const Problem *problem = pairs->near->problem;
-    NearKernels axes[MAX_DIMS] = {0};
+static void find_receivers(NearField *near, const Party *source, const Hearers *hearers) {
+    const Problem *problem = near->problem;
+    double reach[MAX_DIMS] = {0};
+    for (int a = 0; a < problem->dims; a++)
+        reach[a] = near->reach + element_extent(&source->element, a) +
+                   (problem->receiver_element.size[0] + problem->receiver_element.size[1]) / 2;
     for (int r = 0; r < problem->receivers; r++) {
-        Position receiver = receivers[r];
-        bool is_near = true;
-        for (int a = 0; is_near && a < problem->dims; a++)
-            is_near = find_kernels(pairs->near, a, emitter.along[a] / problem->spacing[a],
-                                   receiver.along[a] / problem->spacing[a], NEAR_TRACES, &axes[a]);
-        if (is_near)
-            add_pair(pairs, (NearPair){point, {r}}, (const NearKernels *[]){axes, axes + 1, axes + 2},
-                     strength);
+        const Position *centre = &hearers->receivers[r];
+        int a = 0;
+        while (a < problem->dims &&
+               lies_within(problem, a, source->centre.along[a], centre->along[a], reach[a]))
+            a++;
+        if (a < problem->dims) continue;
+        Element element = receiver_element(problem, hearers->recipe, r);
+        ElementPoint *points = element_points(&element, *centre, near->cell, near->queue);
+        Party hearer = {*centre, element, points, element_point_count(&element, near->cell)};
+        if (points) find_pair(near, source, &hearer, NEAR_TRACES, (NearPair){0, {r}});
+        free(points);
     }
 }
 
-void near_pairs_add_cells(NearPairs *pairs, int kind, Position emitter, int64_t point, double strength) {
-    const Problem *problem = pairs->near->problem;
-    struct {
-        int cell;
-        NearKernels kernels;
-    } * near[MAX_DIMS] = {0};
-    int counts[MAX_DIMS] = {0, 0, problem->dims == 2};
-    for (int a = 0; a < MAX_DIMS; a++) {
-        near[a] = queue_calloc(pairs->queue, a < problem->dims ? problem->shape[a] : 1, sizeof **near);
-        if (!near[a]) counts[a] = 0;
-        for (int i = 0; near[a] && a < problem->dims && i < problem->shape[a]; i++) {
-            near[a][counts[a]].cell = i;
-            counts[a] +=
-                find_kernels(pairs->near, a, emitter.along[a] / problem->spacing[a],
-                             i + lattice_of_grid(problem, a).origin, kind, &near[a][counts[a]].kernels);
-        }
+// Goes through the cells along this axis and the later ones. `pair` and `cell` have the earlier coordinates.
+static void find_cells(NearField *near, const Party *source, int kind, int a, NearPair pair, Position cell) {
+    const Problem *problem = near->problem;
+    if (a == problem->dims || a == MAX_DIMS) {
+        find_pair(near, source, &(Party){cell, .points = &(ElementPoint){cell, 1}, .count = 1}, kind, pair);
+        return;
     }
-    for (int i = 0; i < counts[0]; i++)
-        for (int j = 0; j < counts[1]; j++)
-            for (int k = 0; k < counts[2]; k++)
-                add_pair(
-                    pairs, (NearPair){point, {near[0][i].cell, near[1][j].cell, near[2][k].cell}},
-                    (const NearKernels *[]){&near[0][i].kernels, &near[1][j].kernels, &near[2][k].kernels},
-                    strength);
-    for (int a = 0; a < MAX_DIMS; a++) free(near[a]);
+    double origin = lattice_of_grid(problem, a).origin,
+           reach = near->reach + element_extent(&source->element, a);
+    for (pair.at[a] = 0; pair.at[a] < problem->shape[a] && !queue_halted(near->queue); pair.at[a]++) {
+        cell.along[a] = (pair.at[a] + origin) * problem->spacing[a];
+        if (lies_within(problem, a, source->centre.along[a], cell.along[a], reach))
+            find_cells(near, source, kind, a + 1, pair, cell);
+    }
+}
+
+// The slot that has this digest, or else one to put it in.
+static struct KeptEmitter *slot_of(struct NearMemory *memory, uint64_t digest) {
+    struct KeptEmitter *slot = memory->emitters + digest % (KEPT_EMITTERS - SLOTS_TRIED);
+    for (int n = 1; n < SLOTS_TRIED && slot->digest && slot->digest != digest; n++) slot++;
+    return slot;
+}
+
+static struct KeptEmitter pairs_of(NearField *near, const Hearers *hearers, const Emitter *emitter) {
+    const Element *element = &emitter->element;
+    const double form[] = {hearers->kind, element->size[0], element->size[1], element->is_disc};
+    uint64_t digest =
+        digest_add(digest_add(hearers->digest, form, COUNT_OF(form)), emitter->position.along, MAX_DIMS);
+    for (int side = 0; side < 2; side++) digest = digest_add(digest, element->axes[side], MAX_DIMS);
+    if (slot_of(near->memory, digest)->digest == digest) return *slot_of(near->memory, digest);
+    if (near->known.count > KEPT_PAIRS) {
+        memset(near->memory->emitters, 0, sizeof near->memory->emitters);
+        near->known.count = 0;
+    }
+    int64_t first = near->known.count;
+    ElementPoint *points = element_points(element, emitter->position, near->cell, near->queue);
+    Party source = {emitter->position, *element, points, element_point_count(element, near->cell)};
+    if (points && hearers->kind == NEAR_TRACES)
+        find_receivers(near, &source, hearers);
+    else if (points)
+        find_cells(near, &source, hearers->kind, 0, (NearPair){0}, (Position){0});
+    free(points);
+    if (queue_halted(near->queue)) return (struct KeptEmitter){0};
+    return *slot_of(near->memory, digest) = (struct KeptEmitter){digest, first, near->known.count - first};
+}
+
+void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, const Emitter *emitter,
+                    int64_t point, double strength) {
+    struct KeptEmitter kept = pairs_of(near, hearers, emitter);
+    if (!reserve_pairs(pairs, kept.count, near->queue)) return;
+    for (int64_t n = 0; n < kept.count; n++) {
+        NearPair *pair = &pairs->items[pairs->count++];
+        *pair = near->known.items[kept.first + n];
+        pair->emitter = point;
+        pair->terms[0] *= strength, pair->terms[1] *= strength;
+    }
 }

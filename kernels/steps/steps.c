@@ -161,7 +161,7 @@ void steps_take_bare_step(Steps *steps) {
 // ---- A run
 
 static int64_t last_step(const Steps *steps) {
-    double end = problem_end(steps->problem) / steps->timing.dt;
+    double end = steps->surveyor.end / steps->timing.dt;
     return timing_step(&steps->timing, timing_window(&steps->timing, end, end).last);
 }
 
@@ -244,13 +244,16 @@ static void advance(void *state, int frame) {
     const Frames *frames = &steps->frames;
     steps->frame = frame;
     if (frame < steps->first_frame) return;
-    if (!frames->kinds) step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
+    if (!frames->kinds) {
+        turn_for(steps, steps->timing.backward);
+        step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
+    }
     for (; steps->chunk < frames->chunk_count && frames->chunks[steps->chunk].first <= frame &&
            !queue_halted(steps->simulation->queue);
          steps->chunk++)
         if (frames->chunks[steps->chunk].end > steps->first_frame)
             take_chunk(steps, &frames->chunks[steps->chunk]);
-    if (steps->rules->end_frame) steps->rules->end_frame(steps);
+    if (steps->rules->end_frame && frame < steps->problem->frames) steps->rules->end_frame(steps);
 }
 
 static View read_field(void *state, int field, int component) {
@@ -268,6 +271,7 @@ static View read_field(void *state, int field, int component) {
 static View traces(void *state, int component) {
     (void)component;
     Steps *steps = state;
+    step_to(steps, last_step(steps));
     return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
 }
 

@@ -7,56 +7,7 @@
 
 #define ON_SIDE 1e-9 // of a cell; for lengths that were rounded on their way through text
 
-enum { MOST_COMPARED = 16 }; // a wavelet that is not drawn at random recurs within a sample or two
-
-static double time_of_row(const Surveyor *surveyor, int row) {
-    return problem_trace_time(surveyor->problem, row) / surveyor->timing->dt;
-}
-
-static Window window_of_row(const Surveyor *surveyor, int row) {
-    return timing_window(surveyor->timing, time_of_row(surveyor, row), time_of_row(surveyor, row));
-}
-
-static View take_rows(const Problem *problem, Arena *arena, int64_t rows) {
-    return arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)rows}, row_pitch(problem->receivers));
-}
-
-void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
-                    Arena *arena) {
-    *surveyor = (Surveyor){problem, timing, mesh, 1};
-    if (!problem->receivers) return;
-    int rows = problem_trace_rows(problem);
-    surveyor->every = timing->is_exact ? timing->stride : llround(time_of_row(surveyor, 1));
-    double end = problem_end(problem) / timing->dt;
-    surveyor->record_rows = timing->is_exact ? timing_window(timing, end, end).last + 1 : rows;
-    surveyor->traces = surveyor->records = take_rows(problem, arena, surveyor->record_rows);
-    if (timing->is_exact) surveyor->traces = take_rows(problem, arena, rows);
-}
-
-double survey_table_values(const Surveyor *surveyor) {
-    int rows = problem_trace_rows(surveyor->problem);
-    if (!rows || !surveyor->timing->is_exact) return 0;
-    Window middle = window_of_row(surveyor, rows / 2);
-    return (double)rows * (double)(middle.last - middle.first) + PRODUCT_ROWS * (double)surveyor->record_rows;
-}
-
-typedef struct {
-    const Surveyor *surveyor;
-    double *weights;
-    Queue *queue;
-} RowWeights;
-
-static int row_nodes(const void *context, int row, Node *nodes) {
-    const RowWeights *job = context;
-    Window window = window_of_row(job->surveyor, row);
-    int count = (int)(window.last - window.first) + 1;
-    memset(job->weights, 0, sizeof(double) * (size_t)count);
-    if (!timing_add_weights(job->surveyor->timing, window, time_of_row(job->surveyor, row), false, 1,
-                            job->weights))
-        (void)error_no_memory(&job->queue->error);
-    for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, job->weights[n]};
-    return count;
-}
+enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 256 };
 
 // A named scheme is left as it is.
 static bool adds_near_field(const Problem *problem) {
@@ -65,17 +16,12 @@ static bool adds_near_field(const Problem *problem) {
 
 void survey_open(Surveyor *surveyor, Tables *tables) {
     if (adds_near_field(surveyor->problem))
-        near_field_open(&surveyor->near, surveyor->problem, surveyor->mesh);
-    if (!surveyor->problem->receivers || !surveyor->timing->is_exact) return;
-    int kept = (int)surveyor->record_rows;
-    RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
-    MatrixRule rule = {
-        {kept, false, END_ZERO, END_ZERO}, problem_trace_rows(surveyor->problem), kept, row_nodes, &job};
-    surveyor->in_time = matrix_make(tables, false, &rule);
-    free(job.weights);
+        near_field_open(&surveyor->near, surveyor->problem, surveyor->mesh, tables->queue);
+    if (surveyor->problem->receivers) traces_open(surveyor, tables);
 }
 
 void survey_close(Surveyor *surveyor, const Device *device) {
+    near_field_close(&surveyor->near);
     free(surveyor->wavelets);
     free(surveyor->quiet_steps);
     free(surveyor->runs);
@@ -109,51 +55,126 @@ static void locate_on_axis(const Surveyor *surveyor, double position, int a, Poi
     }
 }
 
-static Point locate(const Surveyor *surveyor, Position position) {
-    Point point = {0};
-    for (int a = 0; a < surveyor->mesh->dims; a++) locate_on_axis(surveyor, position.along[a], a, &point);
-    return point;
-}
-
-// A book's points and wavelets, as the host lists them.
+// A book's points and wavelets, as the host lists them. The points go to the device a few at a time.
 typedef struct {
     Surveyor *surveyor;
     const RecipeBook *book;
     int64_t steps;
-    Point *points;
-    Wavelet *wavelets;
-    int64_t point_count, wavelet_count;
     Queue *queue;
+    Point *points;             // those not yet sent
+    int64_t sent, point_count; // the second counts both
+    uint64_t *digests;         // of each run's receivers
+    Wavelet *wavelets;
+    int64_t *signals; // of each emitter
+    int64_t wavelet_count;
     NearPairs pairs;
 } Listing;
+
+static void send_points(Listing *listing) {
+    Queue *queue = listing->queue;
+    if (listing->point_count > listing->sent && !queue_halted(queue))
+        queue->device.backend->upload(queue, (Point *)listing->surveyor->points.memory + listing->sent,
+                                      listing->points,
+                                      sizeof(Point) * (size_t)(listing->point_count - listing->sent));
+    listing->sent = listing->point_count;
+}
+
+static int point_count(const Surveyor *surveyor, const Element *element) {
+    return element_point_count(element, narrowest_mesh_cell(surveyor->problem));
+}
+
+static void list_points(Listing *listing, const Element *element, Position centre, double strength,
+                        int64_t signal) {
+    const Surveyor *surveyor = listing->surveyor;
+    ElementPoint *own =
+        element_points(element, centre, narrowest_mesh_cell(surveyor->problem), listing->queue);
+    for (int n = 0, count = point_count(surveyor, element); own && n < count; n++) {
+        Point *point = &listing->points[listing->point_count++ - listing->sent];
+        *point = (Point){.signal = signal};
+        for (int a = 0; a < surveyor->mesh->dims; a++)
+            locate_on_axis(surveyor, own[n].position.along[a], a, point);
+        for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength * own[n].weight;
+        if (listing->point_count - listing->sent == POINTS_AT_ONCE) send_points(listing);
+    }
+    free(own);
+}
+
+// ---- Receivers
+
+// Runs count through the shots of each sample of the book.
+static Hearers hearers_of(const Listing *listing, int64_t run) {
+    const Problem *problem = listing->surveyor->problem;
+    int shots = problem_runs(problem);
+    const Recipe *recipe = &listing->book->recipes[run / shots];
+    return (Hearers){NEAR_TRACES, recipe,
+                     recipe_receivers(listing->book, problem, recipe, (int)(run % shots)),
+                     listing->digests[run]};
+}
+
+static uint64_t digest_of(const Listing *listing, int64_t run) {
+    Hearers hearers = hearers_of(listing, run);
+    if (run && hearers.receivers == hearers_of(listing, run - 1).receivers) return listing->digests[run - 1];
+    uint64_t digest = digest_add(0, &hearers.recipe->receiver_turn, 1);
+    for (int side = 0; side < 2; side++)
+        digest = digest_add(digest, hearers.recipe->receiver_axes[side], MAX_DIMS);
+    for (int r = 0; r < listing->surveyor->problem->receivers; r++)
+        digest = digest_add(digest, hearers.receivers[r].along, MAX_DIMS);
+    return digest;
+}
+
+// Whether they are other than those of the run before.
+static bool has_new_receivers(const Listing *listing, int64_t run) {
+    return !run || listing->digests[run] != listing->digests[run - 1];
+}
+
+// Makes room for all the points, and lists the receivers' unless the last book had the same.
+static void list_receivers(Listing *listing) {
+    Surveyor *surveyor = listing->surveyor;
+    const Problem *problem = surveyor->problem;
+    int64_t runs = problem->receivers ? listing->book->recipe_count * problem_runs(problem) : 0, heard = 0,
+            sent = 0;
+    uint64_t digest = 0;
+    for (int64_t run = 0; run < runs; run++) {
+        listing->digests[run] = digest_of(listing, run);
+        if (has_new_receivers(listing, run)) {
+            digest = digest_add(digest ^ listing->digests[run], &(double){0}, 1);
+            heard += (int64_t)problem->receivers * surveyor->points_a_receiver;
+        }
+        surveyor->runs[run].first_receiver =
+            heard - (int64_t)problem->receivers * surveyor->points_a_receiver;
+    }
+    for (int64_t e = 0; e < listing->book->emitter_count; e++)
+        sent += point_count(surveyor, &listing->book->emitters[e].element);
+    size_t bytes = sizeof(Point) * (size_t)(heard + sent);
+    bool is_kept = digest == surveyor->located && bytes <= surveyor->points.capacity;
+    buffer_reserve(&surveyor->points, listing->queue, bytes);
+    if (is_kept) listing->sent = listing->point_count = heard;
+    for (int64_t run = 0; !is_kept && run < runs; run++) {
+        Hearers hearers = hearers_of(listing, run);
+        for (int r = 0; has_new_receivers(listing, run) && r < problem->receivers; r++) {
+            Element element = receiver_element(problem, hearers.recipe, r);
+            list_points(listing, &element, hearers.receivers[r], 1, 0);
+        }
+    }
+    surveyor->located = digest;
+}
+
+// ---- Emitters
 
 static bool is_same(const Wavelet *a, const Wavelet *b) {
     return a->value == b->value && a->start == b->start && a->end == b->end && a->frequency == b->frequency &&
            a->delay == b->delay && a->samples == b->samples;
 }
 
-static int64_t list_wavelet(Listing *listing, const Wavelet *wavelet) {
+// A wavelet that is not drawn at random recurs within a few emitters, or at its place in the sample before.
+static int64_t list_wavelet(Listing *listing, const Recipe *recipe, int64_t e) {
+    const Emitter *emitters = listing->book->emitters;
+    if (e >= recipe->emitters && is_same(&emitters[e].wavelet, &emitters[e - recipe->emitters].wavelet))
+        return listing->signals[e - recipe->emitters];
     for (int64_t w = listing->wavelet_count - 1; w >= 0 && w >= listing->wavelet_count - MOST_COMPARED; w--)
-        if (is_same(&listing->wavelets[w], wavelet)) return w;
-    listing->wavelets[listing->wavelet_count] = *wavelet;
+        if (is_same(&listing->wavelets[w], &emitters[e].wavelet)) return w;
+    listing->wavelets[listing->wavelet_count] = emitters[e].wavelet;
     return listing->wavelet_count++;
-}
-
-// Runs count through the shots of each sample of the book.
-static const Position *receivers_of(const Listing *listing, int64_t run) {
-    const Problem *problem = listing->surveyor->problem;
-    int shots = problem_runs(problem);
-    return recipe_receivers(listing->book, problem, &listing->book->recipes[run / shots], (int)(run % shots));
-}
-
-// Whether they are other than those of the run before.
-static bool has_new_receivers(const Listing *listing, int64_t run) {
-    int count = listing->surveyor->problem->receivers;
-    for (int r = 0; run && r < count; r++)
-        for (int a = 0; a < MAX_DIMS; a++)
-            if (receivers_of(listing, run)[r].along[a] != receivers_of(listing, run - 1)[r].along[a])
-                return true;
-    return count && !run;
 }
 
 // In p_tt / (rho c^2) - div(grad p / rho) = w delta, a cell's delta is 1 over its volume, and dt^2 rho c^2 is
@@ -170,67 +191,61 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
 
 // A frame needs the wavelet's second derivative too, which is taken over a step each way.
 static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
-    for (int frame = 1; !surveyor->problem->shots && frame < surveyor->problem->frames; frame++) {
+    for (int frame = 1; problem_has_later_frames(surveyor->problem) && frame < surveyor->problem->frames;
+         frame++) {
         double time = problem_frame_time(surveyor->problem, frame), dt = surveyor->timing->dt;
         if (time + dt >= wavelet->start && time - dt <= wavelet->end) return true;
     }
     return false;
 }
 
-static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, const Emitter *emitters) {
+static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, const Emitter *emitters,
+                       int64_t count) {
     Surveyor *surveyor = listing->surveyor;
+    const Problem *problem = surveyor->problem;
     double strength = emitter_strength(surveyor, recipe);
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
         strength /= surveyor->mesh->axes[a].scale;
-    int kinds = NEAR_SLOPE + (problem_stores_velocity(surveyor->problem) ? surveyor->mesh->dims : 0);
-    for (int kind = 0; kind < kinds; kind++) {
+    int kinds = NEAR_SLOPE + (problem_stores_velocity(problem) && problem->frames > 1 ? problem->dims : 0);
+    for (int kind = problem->receivers ? NEAR_TRACES : NEAR_FRAME; kind < kinds; kind++) {
+        Hearers hearers = kind == NEAR_TRACES ? hearers_of(listing, run - surveyor->runs) : (Hearers){kind};
         run->first_pair[kind] = listing->pairs.count;
-        for (int64_t e = 0; e < run->emitters; e++) {
-            double own = emitters[e].amplitude * strength;
-            if (kind == NEAR_TRACES && surveyor->problem->receivers)
-                near_pairs_add_receivers(&listing->pairs, receivers_of(listing, run - surveyor->runs),
-                                         emitters[e].position, run->first_emitter + e, own);
-            else if (kind >= NEAR_SLOPE ||
-                     (kind == NEAR_FRAME && sounds_in_a_frame(surveyor, &emitters[e].wavelet)))
-                near_pairs_add_cells(&listing->pairs, kind, emitters[e].position, run->first_emitter + e,
-                                     own);
+        for (int64_t e = 0, first = run->first_emitter; e < count; e++) {
+            int points = point_count(surveyor, &emitters[e].element);
+            if (kind != NEAR_FRAME || sounds_in_a_frame(surveyor, &emitters[e].wavelet))
+                near_pairs_add(&surveyor->near, &listing->pairs, &hearers, &emitters[e], first + points / 2,
+                               emitters[e].amplitude * strength);
+            first += points;
         }
         run->pairs[kind] = listing->pairs.count - run->first_pair[kind];
         surveyor->has_pairs[kind] |= run->pairs[kind] > 0;
     }
 }
 
-static void list_sample(Listing *listing, int sample) {
+static void list_emitters(Listing *listing, int sample, int shot) {
     Surveyor *surveyor = listing->surveyor;
-    const Problem *problem = surveyor->problem;
     const Recipe *recipe = &listing->book->recipes[sample];
-    RunPoints *runs = surveyor->runs + (ptrdiff_t)sample * problem_runs(problem);
-    for (RunPoints *run = runs; problem->receivers && run < runs + problem_runs(problem); run++) {
-        bool is_new = has_new_receivers(listing, run - surveyor->runs);
-        run->first_receiver = is_new ? listing->point_count : run[-1].first_receiver;
-        for (int r = 0; is_new && r < problem->receivers; r++)
-            listing->points[listing->point_count++] =
-                locate(surveyor, receivers_of(listing, run - surveyor->runs)[r]);
-    }
-    for (int shot = 0; shot < problem_runs(problem); shot++)
-        runs[shot] = (RunPoints){listing->point_count + shot, problem->shots ? 1 : recipe->emitters,
-                                 runs[shot].first_receiver};
-    for (int64_t e = 0; e < recipe->emitters; e++) {
-        const Emitter *emitter = &listing->book->emitters[recipe->first_emitter + e];
-        Point *point = &listing->points[listing->point_count++];
-        *point = locate(surveyor, emitter->position);
-        double strength = emitter->amplitude * emitter_strength(surveyor, recipe);
-        for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength;
-        point->signal = list_wavelet(listing, &emitter->wavelet);
+    RunPoints *run = &surveyor->runs[(int64_t)sample * problem_runs(surveyor->problem) + shot];
+    int64_t count = recipe->emitters / problem_runs(surveyor->problem),
+            first = recipe->first_emitter + shot * count;
+    run->first_emitter = listing->point_count;
+    for (int64_t e = first; e < first + count; e++) {
+        const Emitter *emitter = &listing->book->emitters[e];
+        listing->signals[e] = list_wavelet(listing, recipe, e);
+        list_points(listing, &emitter->element, emitter->position,
+                    emitter->amplitude * emitter_strength(surveyor, recipe), listing->signals[e]);
         int64_t length = timing_signal_length(surveyor->timing, &emitter->wavelet, listing->steps);
         if (length > surveyor->quiet_steps[sample]) surveyor->quiet_steps[sample] = length;
     }
-    for (int shot = 0; adds_near_field(problem) && shot < problem_runs(problem); shot++)
-        list_pairs(listing, recipe, &runs[shot], listing->book->emitters + recipe->first_emitter + shot);
+    run->emitters = listing->point_count - run->first_emitter;
+    if (count && adds_near_field(surveyor->problem))
+        list_pairs(listing, recipe, run, listing->book->emitters + first, count);
 }
 
-static int wavelet_rows(const Problem *problem) {
-    return problem_trace_rows(problem) + 2 * problem->frames;
+// ---- Wavelets
+
+int survey_wavelet_rows(const Surveyor *surveyor) {
+    return surveyor->sounding_rows + 2 * surveyor->problem->frames;
 }
 
 // By the midpoint rule, with several points a step.
@@ -245,11 +260,11 @@ static double wavelet_integral(const Wavelet *wavelet, double from, double to, d
 // Each row has a value, and its second derivative by steps.
 static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
     const Problem *problem = surveyor->problem;
-    int traced = problem_trace_rows(problem);
+    int traced = surveyor->sounding_rows;
     double dt = surveyor->timing->dt, unit = surveyor->mesh->unit;
     for (int row = 0; row < traced + problem->frames; row++) {
         double time =
-            row < traced ? problem_trace_time(problem, row) : problem_frame_time(problem, row - traced);
+            row < traced ? traces_heard_time(surveyor, row) : problem_frame_time(problem, row - traced);
         double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
         rows[row][0] = wavelet_at(wavelet, time);
         rows[row][1] = after - 2 * rows[row][0] + before;
@@ -262,7 +277,11 @@ static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, d
 
 static void upload_wavelet_rows(const Listing *listing) {
     Surveyor *surveyor = listing->surveyor;
-    int64_t rows = wavelet_rows(surveyor->problem), count = listing->wavelet_count * rows;
+    double quiet = (double)(surveyor->signal_length + 1) * surveyor->timing->dt;
+    surveyor->sounding_rows =
+        surveyor->heard_rows ? (int)fmin(quiet / traces_heard_time(surveyor, 1) + 1, surveyor->heard_rows)
+                             : 0;
+    int64_t rows = survey_wavelet_rows(surveyor), count = listing->wavelet_count * rows;
     double(*values)[2] = queue_calloc(listing->queue, count, sizeof *values);
     for (int64_t w = 0; values && w < listing->wavelet_count; w++)
         tabulate_wavelet(surveyor, &listing->wavelets[w], values + w * rows);
@@ -276,7 +295,6 @@ static void upload_signals(const Listing *listing, Queue *queue) {
     for (int64_t w = 0; is_kept && w < listing->wavelet_count; w++)
         is_kept = is_same(&listing->wavelets[w], &surveyor->wavelets[w]);
     if (is_kept) return;
-    if (adds_near_field(surveyor->problem)) upload_wavelet_rows(listing);
     int64_t length = 0;
     for (int s = 0; s < listing->book->recipe_count; s++)
         length = surveyor->quiet_steps[s] > length ? surveyor->quiet_steps[s] : length;
@@ -288,31 +306,42 @@ static void upload_signals(const Listing *listing, Queue *queue) {
                   sizeof *signals * (size_t)(listing->wavelet_count * length));
     surveyor->signal_length = length;
     free(signals);
+    if (adds_near_field(surveyor->problem)) upload_wavelet_rows(listing);
 }
 
 void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps) {
     const Problem *problem = surveyor->problem;
     if (!problem->has_emitters && !problem->receivers) return;
-    Listing listing = {surveyor, book, steps, .queue = queue, .pairs = {&surveyor->near, queue}};
-    int64_t points = book->emitter_count;
-    for (int64_t run = 0; run < book->recipe_count * problem_runs(problem); run++)
-        points += has_new_receivers(&listing, run) ? problem->receivers : 0;
+    int64_t runs = book->recipe_count * problem_runs(problem);
+    Listing listing = {surveyor,
+                       book,
+                       steps,
+                       queue,
+                       queue_calloc(queue, POINTS_AT_ONCE, sizeof(Point)),
+                       .digests = queue_calloc(queue, runs, sizeof(uint64_t)),
+                       .wavelets = queue_calloc(queue, book->emitter_count, sizeof(Wavelet)),
+                       .signals = queue_calloc(queue, book->emitter_count, sizeof(int64_t))};
     memset(surveyor->has_pairs, 0, sizeof surveyor->has_pairs);
     free(surveyor->runs);
     free(surveyor->quiet_steps);
-    surveyor->runs = queue_calloc(queue, book->recipe_count * problem_runs(problem), sizeof(RunPoints));
+    surveyor->runs = queue_calloc(queue, runs, sizeof(RunPoints));
     surveyor->quiet_steps = queue_calloc(queue, book->recipe_count, sizeof(int64_t));
-    listing.points = queue_calloc(queue, points, sizeof(Point));
-    listing.wavelets = queue_calloc(queue, book->emitter_count, sizeof(Wavelet));
-    if (surveyor->runs && surveyor->quiet_steps && listing.points && listing.wavelets) {
-        for (int s = 0; s < book->recipe_count; s++) list_sample(&listing, s);
-        buffer_upload(&surveyor->points, queue, listing.points, sizeof(Point) * (size_t)listing.point_count);
+    if (surveyor->runs && surveyor->quiet_steps && listing.points && listing.digests && listing.wavelets &&
+        listing.signals) {
+        list_receivers(&listing);
+        for (int64_t run = 0; run < runs; run++)
+            list_emitters(&listing, (int)(run / problem_runs(problem)), (int)(run % problem_runs(problem)));
+        send_points(&listing);
         buffer_upload(&surveyor->pairs, queue, listing.pairs.items,
                       sizeof(NearPair) * (size_t)listing.pairs.count);
         upload_signals(&listing, queue);
     }
+    // After a failure, nothing on the device can be kept.
+    if (queue_halted(queue)) surveyor->located = 0, listing.wavelet_count = 0;
     free(listing.pairs.items);
     free(listing.points);
+    free(listing.digests);
+    free(listing.signals);
     free(surveyor->wavelets);
     surveyor->wavelets = listing.wavelets;
     surveyor->wavelet_count = listing.wavelet_count;
@@ -327,21 +356,13 @@ Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_
                 ->runs[(int64_t)(run / shots) * problem_runs(surveyor->problem) + first_shot + run % shots];
     buffer_upload(&surveyor->group_runs, queue, runs, sizeof *runs * (size_t)samples * (size_t)shots);
     free(runs);
-    return (Survey){surveyor->points.memory, surveyor->group_runs.memory,  surveyor->signals.memory,
-                    surveyor->signal_length, surveyor->problem->receivers, surveyor->every,
+    return (Survey){surveyor->points.memory,
+                    surveyor->group_runs.memory,
+                    surveyor->signals.memory,
+                    surveyor->signal_length,
+                    surveyor->problem->receivers * surveyor->points_a_receiver,
+                    surveyor->every,
                     surveyor->records};
-}
-
-View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
-    if (!surveyor->timing->is_exact) return surveyor->records;
-    Transform transform = {2, {surveyor->in_time, matrix_identity(surveyor->problem->receivers)}};
-    simulation.batch.samples = wave->runs;
-    transform_into(&simulation, &transform, NULL, surveyor->records, surveyor->traces);
-    int rows = problem_trace_rows(surveyor->problem);
-    if (surveyor->has_pairs[NEAR_TRACES])
-        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->traces, NEAR_TRACES,
-            0, rows, wavelet_rows(surveyor->problem), surveyor->pairs.memory, surveyor->wavelet_rows.memory);
-    return surveyor->traces;
 }
 
 bool survey_sounds_in(const Surveyor *surveyor, int frame) {
@@ -353,8 +374,8 @@ bool survey_sounds_in(const Surveyor *surveyor, int frame) {
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values) {
     const Problem *problem = surveyor->problem;
-    int row = problem_trace_rows(problem) + frame + (kind >= NEAR_SLOPE ? problem->frames : 0);
+    int row = surveyor->sounding_rows + frame + (kind >= NEAR_SLOPE ? problem->frames : 0);
     if (surveyor->has_pairs[kind])
         RUN(simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, values, kind, row, 1,
-            wavelet_rows(problem), surveyor->pairs.memory, surveyor->wavelet_rows.memory);
+            survey_wavelet_rows(surveyor), surveyor->pairs.memory, surveyor->wavelet_rows.memory);
 }

@@ -12,21 +12,28 @@ typedef struct {
     const Problem *problem;
     const Timing *timing;
     const Mesh *mesh;
-    int64_t every;        // steps between records
-    int64_t record_rows;  // with a step's error in time they are the traces, and else the kept steps
-    View records, traces; // [run][row][receiver]
-    Matrix in_time;       // from the one to the other
+    int64_t every;       // steps between records
+    int64_t record_rows; // with a step's error in time they are the heard times, and else the kept steps
+    double end;          // the time that the steps must reach
+
+    // From records to traces: see traces.c. A stage that is absent shares the array of the one before.
+    int points_a_receiver, heard_rows;
+    double heard_dt;                    // 0 without a band-pass
+    View records, means, heard, traces; // [run][row][receiver], but the records have each receiver's points
+    Matrix over_points, in_time, filter;
 
     // The distinct wavelets of a book. If the next book has the same, their signals are kept.
     Wavelet *wavelets;
     int64_t wavelet_count, signal_length;
     int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
     RunPoints *runs;      // [sample][shot]
+    uint64_t located;     // a digest of the receivers with which `points` begins
     Buffer points, group_runs, signals;
 
     NearField near;
     bool has_pairs[NEAR_KINDS]; // as in RunPoints
-    Buffer pairs, wavelet_rows; // of NearValues: the traces' rows, the frames, and the frames' integrals
+    int sounding_rows;          // no emitter sounds at the heard times after these
+    Buffer pairs, wavelet_rows; // of NearValues: those rows, the frames, and the frames' integrals
 } Surveyor;
 
 void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
@@ -48,5 +55,10 @@ bool survey_sounds_in(const Surveyor *surveyor, int frame);
 // its slope over time, along the mesh's axis.
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values);
+
+// Between survey.c and traces.c.
+void traces_open(Surveyor *surveyor, Tables *tables);
+double traces_heard_time(const Surveyor *surveyor, int row);
+int survey_wavelet_rows(const Surveyor *surveyor);
 
 #endif

@@ -8,7 +8,7 @@
 #define TRANSITION 0.25 // the sinc passes all below 1 - this of its cut-off, and nothing above 1 + this
 #define HIGHEST_CUT_OFF 0.4
 
-enum { SAMPLES_A_STEP = 4 };
+enum { SAMPLES_A_STEP = 4, COSINE_SUMS = 8 };
 
 static double cube_root(double x) {
     return power_of(x, 1.0 / 3);
@@ -128,14 +128,21 @@ int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64
                          (double)steps);
 }
 
-// The sum of values[n] cos(2 pi turns n), by Reinsch's form of Clenshaw's recurrence.
-static double cosine_sum(const double *values, int64_t count, double turns) {
-    double half = sin_turns(turns / 2), bend = -4 * half * half, sum = 0, change = 0;
-    for (int64_t n = count - 1; n > 0; n--) {
-        change = fma(bend, sum, values[n] + change);
-        sum += change;
+// Turns each of `count` numbers x into the sum of values[n] cos(2 pi x n), by Reinsch's form of Clenshaw's
+// recurrence. Each of its terms waits for the one before, so several sums are taken side by side.
+static void cosine_sums(const double *values, int64_t length, double *turns, int64_t count) {
+    for (; count > 0; count -= COSINE_SUMS, turns += COSINE_SUMS) {
+        double bend[COSINE_SUMS] = {0}, sum[COSINE_SUMS] = {0}, change[COSINE_SUMS] = {0};
+        for (int i = 0; i < COSINE_SUMS && i < count; i++) {
+            double half = sin_turns(turns[i] / 2);
+            bend[i] = -4 * half * half;
+        }
+        for (int64_t n = length - 1; n > 0; n--)
+            UNROLLED for (int i = 0; i < COSINE_SUMS; i++) sum[i] += change[i] =
+                values[n] + change[i] + bend[i] * sum[i];
+        for (int i = 0; i < COSINE_SUMS && i < count; i++)
+            turns[i] = values[0] + change[i] + bend[i] / 2 * sum[i];
     }
-    return values[0] + change + bend / 2 * sum;
 }
 
 // The steps get at theta what the wavelet, mirrored about time 0, has at Omega, times dOmega / dtheta. They
@@ -145,8 +152,9 @@ static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t st
     int64_t samples = (int64_t)(SAMPLES_A_STEP * end) + 1,
             length = timing_signal_length(timing, wavelet, steps);
     int64_t waves = (int64_t)(end + steps_past(timing, end)) + 2 * (int64_t)timing->reach;
-    double *values = calloc((size_t)(samples + waves + 1), sizeof *values), *spectrum = values + samples;
+    double *values = calloc((size_t)(samples + 2 * (waves + 1)), sizeof *values);
     if (!values) return false;
+    double *spectrum = values + samples, *passed = spectrum + waves + 1;
     double taps[MOST_REACH] = {0};
     for (int64_t n = 0; n < timing->reach; n++) taps[n] = (n ? 2 : 1) * timing->sinc[2 * n];
     for (int64_t n = 0; n < samples; n++)
@@ -154,13 +162,16 @@ static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t st
             (n ? 2.0 : 1.0) / SAMPLES_A_STEP * wavelet_at(wavelet, (double)n / SAMPLES_A_STEP * timing->dt);
     int64_t in_band = (int64_t)(2 * (1 + TRANSITION) * timing->cut_off * (double)waves) + 1;
     for (int64_t j = 0; j < in_band; j++) {
-        double turns = (double)j / (double)waves / 2, omega = 2 * sin_turns(turns / 2);
-        spectrum[j] = (j ? 1 : 0.5) / (double)waves *
-                      cosine_sum(values, samples, omega / TWO_PI / SAMPLES_A_STEP) * cos_turns(turns / 2) *
-                      cosine_sum(taps, timing->reach, turns);
+        passed[j] = (double)j / (double)waves / 2;
+        spectrum[j] = 2 * sin_turns(passed[j] / 2) / TWO_PI / SAMPLES_A_STEP;
     }
-    for (int64_t k = 0; k < length; k++)
-        signal[k] = (k ? 1 : 0.5) * cosine_sum(spectrum, in_band, (double)k / (double)waves / 2);
+    cosine_sums(values, samples, spectrum, in_band);
+    cosine_sums(taps, timing->reach, passed, in_band);
+    for (int64_t j = 0; j < in_band; j++)
+        spectrum[j] *= (j ? 1 : 0.5) / (double)waves * cos_turns((double)j / (double)waves / 4) * passed[j];
+    for (int64_t k = 0; k < length; k++) signal[k] = (double)k / (double)waves / 2;
+    cosine_sums(spectrum, in_band, signal, length);
+    if (length) signal[0] /= 2;
     free(values);
     return true;
 }

@@ -1,0 +1,36 @@
+// An element is an emitter or a receiver of finite size: a line segment in 2D, and a rectangle or a disc in
+// 3D. It sends out, or records, the mean over its face of what a point would.
+//
+// The mesh's field is smooth, so Gauss's quadrature gives that mean from a few points. Their number grows
+// with the mesh, so a comparison with a finer mesh also measures the quadrature's error.
+#ifndef WAVEGEN_ELEMENT_H
+#define WAVEGEN_ELEMENT_H
+
+#include "kernels/core/buffer.h"
+#include "kernels/core/recipe.h"
+
+typedef struct {
+    Position position;
+    double weight; // those of an element sum to 1
+} ElementPoint;
+
+double narrowest_mesh_cell(const Problem *problem);
+// How many points serve for a mesh whose narrowest cells are so wide.
+int element_point_count(const Element *element, double cell);
+// The caller frees them. NULL with the failure in the queue.
+ElementPoint *element_points(const Element *element, Position centre, double cell, Queue *queue);
+
+// How far it reaches from its centre along an axis.
+double element_extent(const Element *element, int axis);
+// The same element, turned about z from x toward y.
+Element element_turned(Element element, double turns);
+Element receiver_element(const Problem *problem, const Recipe *recipe, int receiver);
+
+// How long before and after its time a row hears the field, through the band-pass of traces.c.
+double traces_filter_reach(const Problem *problem);
+
+// The mean over the element of the kernel of heat, exp(-r^2 / 4 s) / (4 pi s)^(dims / 2), at a place that
+// lies at `offset` from its centre; or that mean's slope along an axis, unless `axis` is -1.
+double element_heat(const Element *element, int dims, const double offset[MAX_DIMS], int axis, double s);
+
+#endif

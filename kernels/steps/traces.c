@@ -1,0 +1,173 @@
+// From the records of a run's points to its traces, in four stages, each of which may be absent:
+//   1. The points of each element are added up. Their weights in the mean are part of their records.
+//   2. Sums of the records give the field at the heard times, with no error in time (timing.h).
+//   3. The field close to the emitters is added (near_field.h).
+//   4. A receiver's band-pass takes the heard times to the rows. Without one, they are the rows.
+//
+// With the centre frequency f, and a full width b f at half the height, the band-pass is the convolution with
+//     h(t) = 2 cos(2 pi f t) exp(-t^2 / 2 tau^2) / (sqrt(2 pi) tau),    tau = sqrt(2 ln 2) / (pi b f)
+// The field counts as zero before time 0, and the run goes on past its end for as long as h reaches.
+#include "kernels/steps/survey.h"
+
+#include <stdlib.h>
+
+#define FILTER_REACH 6 // times tau
+
+static double filter_width(const Problem *problem) {
+    return 0.3747812502585552 / (problem->receiver_bandwidth * problem->receiver_frequency);
+}
+
+double traces_filter_reach(const Problem *problem) {
+    return problem->receiver_frequency > 0 ? FILTER_REACH * filter_width(problem) : 0;
+}
+
+double traces_heard_time(const Surveyor *surveyor, int row) {
+    return surveyor->heard_dt > 0 ? row * surveyor->heard_dt : problem_trace_time(surveyor->problem, row);
+}
+
+static double heard_step(const Surveyor *surveyor, int row) {
+    return traces_heard_time(surveyor, row) / surveyor->timing->dt;
+}
+
+static Window heard_window(const Surveyor *surveyor, int row) {
+    return timing_window(surveyor->timing, heard_step(surveyor, row), heard_step(surveyor, row));
+}
+
+// The convolution is a sum over the steps, or over parts of them where the band-pass reaches higher.
+static void space_heard_times(Surveyor *surveyor) {
+    const Problem *problem = surveyor->problem;
+    surveyor->heard_rows = problem_trace_rows(problem);
+    if (problem->receiver_frequency == 0) return;
+    double dt = surveyor->timing->dt,
+           highest = problem->receiver_frequency * (1 + 2 * problem->receiver_bandwidth);
+    double end = problem_trace_time(problem, surveyor->heard_rows - 1) + traces_filter_reach(problem);
+    surveyor->heard_dt = surveyor->timing->is_exact ? dt / ceil(1.5 * highest * dt) : dt;
+    surveyor->heard_rows = (int)fmin(ceil(end / surveyor->heard_dt) + 1, INT32_MAX / 2.0);
+    surveyor->end = fmax(surveyor->end, traces_heard_time(surveyor, surveyor->heard_rows - 1));
+}
+
+static View take_rows(Arena *arena, int64_t rows, int columns) {
+    return arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)rows}, row_pitch(columns));
+}
+
+void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
+                    Arena *arena) {
+    *surveyor = (Surveyor){problem, timing, mesh, 1, .end = problem_end(problem)};
+    int receivers = problem->receivers;
+    if (!receivers) return;
+    space_heard_times(surveyor);
+    surveyor->points_a_receiver =
+        element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
+    surveyor->every = timing->is_exact ? timing->stride : llround(heard_step(surveyor, 1));
+    double end = surveyor->end / timing->dt;
+    surveyor->record_rows =
+        timing->is_exact ? timing_window(timing, end, end).last + 1 : surveyor->heard_rows;
+    View last = surveyor->records =
+        take_rows(arena, surveyor->record_rows, receivers * surveyor->points_a_receiver);
+    last = surveyor->means =
+        surveyor->points_a_receiver > 1 ? take_rows(arena, surveyor->record_rows, receivers) : last;
+    last = surveyor->heard = timing->is_exact ? take_rows(arena, surveyor->heard_rows, receivers) : last;
+    surveyor->traces =
+        surveyor->heard_dt > 0 ? take_rows(arena, problem_trace_rows(problem), receivers) : last;
+}
+
+static int filter_taps(const Surveyor *surveyor) {
+    return surveyor->heard_dt > 0
+               ? (int)fmin(2 * traces_filter_reach(surveyor->problem) / surveyor->heard_dt + 2,
+                           surveyor->heard_rows)
+               : 0;
+}
+
+double survey_table_values(const Surveyor *surveyor) {
+    const Problem *problem = surveyor->problem;
+    if (!problem->receivers) return 0;
+    Window middle = heard_window(surveyor, surveyor->heard_rows / 2);
+    return (double)surveyor->heard_rows * (double)(middle.last - middle.first) +
+           PRODUCT_ROWS * (double)(surveyor->record_rows + surveyor->heard_rows) +
+           (double)filter_taps(surveyor) * problem_trace_rows(problem) +
+           (surveyor->points_a_receiver > 1) * ROW_ALIGNMENT * (double)surveyor->points_a_receiver *
+               problem->receivers;
+}
+
+static int point_nodes(const void *context, int receiver, Node *nodes) {
+    int count = ((const Surveyor *)context)->points_a_receiver;
+    for (int n = 0; n < count; n++) nodes[n] = (Node){receiver * count + n, 1};
+    return count;
+}
+
+typedef struct {
+    const Surveyor *surveyor;
+    double *weights;
+    Queue *queue;
+} RowWeights;
+
+static int record_nodes(const void *context, int row, Node *nodes) {
+    const RowWeights *job = context;
+    Window window = heard_window(job->surveyor, row);
+    int count = (int)(window.last - window.first) + 1;
+    memset(job->weights, 0, sizeof(double) * (size_t)count);
+    if (!timing_add_weights(job->surveyor->timing, window, heard_step(job->surveyor, row), false, 1,
+                            job->weights))
+        (void)error_no_memory(&job->queue->error);
+    for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, job->weights[n]};
+    return count;
+}
+
+// A receiver that lies within the start hears a jump at time 0. Gregory's weights keep the sum accurate
+// there.
+static int filter_nodes(const void *context, int row, Node *nodes) {
+    static const double gregory[] = {3.0 / 8, 7.0 / 6, 23.0 / 24, 1};
+    const Surveyor *surveyor = context;
+    const Problem *problem = surveyor->problem;
+    double time = problem_trace_time(problem, row), dt = surveyor->heard_dt, tau = filter_width(problem);
+    int first = (int)ceil(fmax(time - traces_filter_reach(problem), 0) / dt);
+    int count = min_int(filter_taps(surveyor), surveyor->heard_rows - first);
+    for (int n = first; n < first + count; n++) {
+        double lag = time - n * dt;
+        nodes[n - first] = (Node){n, gregory[min_int(n, 3)] * 2 * dt / (sqrt(TWO_PI) * tau) *
+                                         cos_turns(problem->receiver_frequency * lag) *
+                                         exp_double(-lag * lag / (2 * tau * tau))};
+    }
+    return count;
+}
+
+static Lattice lattice_of_rows(int count) {
+    return (Lattice){count, false, END_ZERO, END_ZERO};
+}
+
+void traces_open(Surveyor *surveyor, Tables *tables) {
+    const Problem *problem = surveyor->problem;
+    int kept = (int)surveyor->record_rows, heard = surveyor->heard_rows, each = surveyor->points_a_receiver;
+    if (each > 1)
+        surveyor->over_points = matrix_make(tables, true,
+                                            &(MatrixRule){lattice_of_rows(each * problem->receivers),
+                                                          problem->receivers, each, point_nodes, surveyor});
+    if (surveyor->heard_dt > 0)
+        surveyor->filter = matrix_make(tables, false,
+                                       &(MatrixRule){lattice_of_rows(heard), problem_trace_rows(problem),
+                                                     filter_taps(surveyor), filter_nodes, surveyor});
+    if (!surveyor->timing->is_exact) return;
+    RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
+    surveyor->in_time =
+        matrix_make(tables, false, &(MatrixRule){lattice_of_rows(kept), heard, kept, record_nodes, &job});
+    free(job.weights);
+}
+
+static void take_stage(Simulation *simulation, Transform transform, View source, View target) {
+    if (source.first != target.first) transform_into(simulation, &transform, NULL, source, target);
+}
+
+View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
+    Matrix receivers = matrix_identity(surveyor->problem->receivers),
+           kept = matrix_identity((int)surveyor->record_rows);
+    simulation.batch.samples = wave->runs;
+    take_stage(&simulation, (Transform){2, {kept, surveyor->over_points}}, surveyor->records,
+               surveyor->means);
+    take_stage(&simulation, (Transform){2, {surveyor->in_time, receivers}}, surveyor->means, surveyor->heard);
+    if (surveyor->has_pairs[NEAR_TRACES])
+        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->heard, NEAR_TRACES, 0,
+            surveyor->sounding_rows, survey_wavelet_rows(surveyor), surveyor->pairs.memory,
+            surveyor->wavelet_rows.memory);
+    take_stage(&simulation, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
+    return surveyor->traces;
+}
