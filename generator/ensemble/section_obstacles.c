@@ -21,10 +21,10 @@ static const Key keys[] = {
     {0},
 };
 
-static bool refuse_values(Reader *reader, const cJSON *node) {
-    static const char *const of_values[] = {"range", "scale", "path", "wall", "background", "smooth"};
+static bool refuse_values(Reader *reader, const cJSON *node, const PartType *type) {
+    static const char *const of_values[] = {"range", "scale", "wall", "background", "smooth", "path"};
     for (const cJSON *member = node->child; member; member = member->next)
-        for (int n = 0; n < COUNT_OF(of_values); n++)
+        for (int n = 0; n < COUNT_OF(of_values) - (type == &file_medium); n++)
             if (keyword_equal(member->string, of_values[n]) && !cJSON_IsFalse(member))
                 return reader_refuse(reader, member, "each cell is either solid or not");
     return true;
@@ -57,7 +57,7 @@ static bool read_obstacles(Reader *reader, const Key *key, cJSON *node, void *fi
     Solids solids = {0};
     reader->medium = &(MediumScope){outer->materials, part, (double[2]){0}};
     bool read =
-        read_type(reader, node, types, NULL, &part->type) && refuse_values(reader, node) &&
+        read_type(reader, node, types, NULL, &part->type) && refuse_values(reader, node, part->type) &&
         read_part(reader, node, types, part, (Binding[MAX_BINDINGS]){{type_keys, &name}, {keys, &solids}}, 2);
     reader->medium = outer;
     part->is_sharp = true;
