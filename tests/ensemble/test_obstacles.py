@@ -26,7 +26,7 @@ def cells_of(positions):
 def disc(gen):
     x, y = (np.indices((40, 40)) + 0.5) / 40
     mask = np.exp(-((x - 0.5) ** 2 + (y - 0.5) ** 2) / 0.3**2)
-    npy_file(gen, "mask.npy", mask)
+    npy_file(gen, "mask", mask)
     return {"type": "file", "path": "mask.npy"}, mask >= 0.5
 
 
@@ -76,7 +76,7 @@ def test_obstacles_do_not_share_the_geometry_of_a_material(gen):
 def test_only_a_drawn_start_that_touches_a_solid_is_smoothed(gen, boundary):
     """Beside a flat side, diffusion widens the source and its mirror image alike."""
     x, y = np.indices((40, 40)) + 0.5
-    npy_file(gen, "mask.npy", 1.0 * (x > 30))
+    npy_file(gen, "mask", 1.0 * (x > 30))
     obstacles, sign = (
         {"type": "file", "path": "mask.npy", "boundary": boundary},
         1 if boundary == "wall" else -1,
@@ -98,8 +98,14 @@ def test_only_a_drawn_start_that_touches_a_solid_is_smoothed(gen, boundary):
 
     assert distance(start(point(17)), pulse(17, 16) + pulse(-17, 16)) < 2e-6
     assert distance(start(point(22)), pulse(22, 25) + sign * pulse(38, 25)) < 0.015
-    npy_file(gen, "start.npy", pulse(22, 16))
-    assert distance(start({"type": "file", "path": "start.npy"}), pulse(22, 16)) < 1e-6
+    npy_file(gen, "start", pulse(22, 16))
+    assert (
+        distance(
+            start({"type": "file", "path": "start.npy", "amplitude": {"uniform": [1, 1.000001]}}),
+            pulse(22, 16),
+        )
+        < 2e-6
+    )
 
 
 def test_solids_can_store_a_density_that_the_labels_do_not_depend_on(gen):
@@ -125,5 +131,5 @@ def test_solids_can_store_a_density_that_the_labels_do_not_depend_on(gen):
     ],
 )
 def test_what_is_refused(gen, changes, words):
-    npy_file(gen, "ones.npy", np.ones((40, 40)))
+    npy_file(gen, "ones", np.ones((40, 40)))
     assert words in gen.run("plan", "--config", gen.write(config(MAZE) | changes), status=2).stderr

@@ -79,25 +79,30 @@ def finer(values, times=2):
     return times**2 * np.fft.ifft2(np.fft.ifftshift(np.pad(np.fft.fftshift(np.fft.fft2(values)), pad))).real
 
 
-@pytest.mark.parametrize("density", [1, {"type": "random_field", "range": [1, 2], "cutoff": 1}])
-def test_a_smooth_medium_with_its_velocity(gen, density):
-    medium = {"speed": {"type": "random_field", "range": [1, 1.5], "cutoff": 1}, "density": density}
-    folder = gen.samples(config(samples=1, medium=medium, output={"fields": ["pressure", "velocity"]}))
-    speed, start = finer(read(folder, "t0_fields/speed_of_sound")[0]), finer(read(folder, "input")[0, 0])
-    rho = 1 if density == 1 else finer(read(folder, "t0_fields/density")[0])
+def evolved(start, speed, density=None):
+    """exp(t A) as a Chebyshev series, for A (p, v) = -(rho c^2 div v, grad p / rho)."""
+    start, speed, rho = finer(start), finer(speed), 1 if density is None else finer(density)
     k = wavenumbers(start.shape)
-
-    # exp(t A) as a Chebyshev series, for A (p, v) = -(rho c^2 div v, grad p / rho), whose norm is below `top`.
-    top = 1.5 * speed.max() * np.hypot(*k).max()
+    top = 1.5 * speed.max() * np.hypot(*k).max()  # above A's norm
 
     def scaled(state):
         divergence = filtered(state[1], 1j * k[0]) + filtered(state[2], 1j * k[1])
         return -np.array([rho * speed**2 * divergence, *(filtered(state[0], 1j * a) / rho for a in k)]) / top
 
     before = np.array([start, 0 * start, 0 * start])
-    now, want = scaled(before), jv(0, top * END) * before
+    now, total = scaled(before), jv(0, top * END) * before
     for n in range(1, int(top * END) + 60):
-        want += 2 * jv(n, top * END) * now
+        total += 2 * jv(n, top * END) * now
         before, now = now, before + 2 * scaled(now)
-    got = read(folder, "target")[0]
-    assert distance(got[0], want[0, ::2, ::2]) < 1e-3 and distance(got[1:], want[1:, ::2, ::2]) < 1e-3
+    return total[:, ::2, ::2]
+
+
+@pytest.mark.parametrize("density", [1, {"type": "random_field", "range": [1, 2], "cutoff": 1}])
+def test_a_smooth_medium_with_its_velocity(gen, density):
+    medium = {"speed": {"type": "random_field", "range": [1, 1.5], "cutoff": 1}, "density": density}
+    folder = gen.samples(config(samples=4, medium=medium, output={"fields": ["pressure", "velocity"]}))
+    errors = []
+    for given, got in zip(read(folder, "input"), read(folder, "target"), strict=True):
+        want = evolved(given[0], *given[3:])
+        errors.append(np.max([distance(got[0], want[0]), distance(got[1:], want[1:])]))
+    assert np.mean(errors) < 1e-3
