@@ -114,6 +114,11 @@ static bool read_options(Script *script, Error *error) {
     return true;
 }
 
+static int64_t working_gpus(const Script *script) {
+    bool on_cpus = script->device && keyword_equal(script->device, "cpu");
+    return on_cpus ? 0 : script->gpus ? script->gpus : script->passes_gpus;
+}
+
 // A stopped task loses its unfinished shard, so one that outlasts the time limit is never made.
 static void warn_of_long_shards(const Script *script, Listener listener) {
     const double unknown_limit = 3600, lost_to_signal = WARNING_SECONDS + 60, margin = 2;
@@ -122,9 +127,7 @@ static void warn_of_long_shards(const Script *script, Listener listener) {
     for (Split split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split] > samples) samples = ensemble->samples[split];
     if (samples > ensemble->samples_per_shard) samples = ensemble->samples_per_shard;
-    bool on_cpus = script->device && keyword_equal(script->device, "cpu");
-    int64_t gpus = on_cpus ? 0 : script->gpus ? script->gpus : script->passes_gpus;
-    double seconds = cost_seconds(&ensemble->problem, samples, script->cpus, gpus) +
+    double seconds = cost_seconds(&ensemble->problem, samples, script->cpus, working_gpus(script)) +
                      cost_storing_seconds(&ensemble->problem, samples, script->cpus,
                                           ensemble->compression == COMPRESSION_GZIP);
     const char *time = arguments_text(script->arguments, "time");
@@ -164,13 +167,15 @@ static bool check_and_warn(Script *script, Error *error) {
             listener, NOTICE_WARNING,
             "Slurm refuses an array of more than 1,001 tasks unless its MaxArraySize was raised (see "
             "`scontrol show config`); lower --tasks, and submit the script several times if need be");
+    if (!script->cpus)
+        script->cpus = cost_cpus(&script->ensemble->problem, working_gpus(script), layout.is_compressed);
     warn_of_long_shards(script, listener);
     return true;
 }
 
 // The plan says how long a shard takes. And a tolerance that cannot be met is refused before a job is queued.
 static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
-    Script script = {arguments, ensemble, hardware.device, .cpus = hardware.threads ? hardware.threads : 4};
+    Script script = {arguments, ensemble, hardware.device, .cpus = hardware.threads};
     if (!read_options(&script, error) || !planning_recall(ensemble, error) ||
         !(ensemble->has_plan ||
           planning_make(ensemble, &(HardwareOptions){.device = "cpu"}, NULL, progress_stage(), error)) ||
@@ -189,7 +194,7 @@ static const Option options[] = {
     {"time", "LIMIT", "Time limit of each task, such as 4:00:00 or UNLIMITED"},
     {"gpus", "[TYPE:]N",
      "GPUs for each task, such as 1 or a100:2 (default: those that --device names, else none)"},
-    {"cpus", "N", "CPUs for each task (default 4)"},
+    {"cpus", "N", "CPUs for each task (default: 4, or as many as keep its GPUs busy)"},
     {"mem", "SIZE", "Memory for each task, such as 16G"},
     {"sbatch", "--OPTION", "A further sbatch option, such as --qos=high. Repeatable"},
     {"overwrite", NULL, "Let the array replace a different dataset in the folder"},

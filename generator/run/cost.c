@@ -17,7 +17,11 @@
 #define GPU_RATE (100 * CORE_RATE)
 // Bytes a second.
 #define GZIP_RATE 60e6 // of a core
+#define WRITE_RATE 1e9 // of a core, into the page cache
 #define DISK_RATE 500e6
+#define DRAW_SECONDS 2e-5 // of a core, for a sample
+
+enum { FEWEST_CPUS = 4, MOST_CPUS_A_GPU = 12 }; // few nodes have more
 
 static double modes_work(const Problem *problem) {
     double work = 0, cells = (double)problem_cells(problem);
@@ -72,4 +76,11 @@ double cost_storing_seconds(const Problem *problem, int64_t samples, int64_t cpu
     double bytes = (double)output_sample_bytes(problem);
     return (double)samples * bytes / DISK_RATE +
            (compresses ? ceil((double)samples / (double)cpus) * bytes / GZIP_RATE : 0);
+}
+
+int64_t cost_cpus(const Problem *problem, int64_t gpus, bool compresses) {
+    double bytes = (double)output_sample_bytes(problem);
+    double host = DRAW_SECONDS + bytes / WRITE_RATE + (compresses ? bytes / GZIP_RATE : 0);
+    double each = fmin(1 + ceil(host / cost_seconds(problem, 1, 0, 1)), MOST_CPUS_A_GPU);
+    return (int64_t)fmax(each * (double)gpus, FEWEST_CPUS);
 }

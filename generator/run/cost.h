@@ -14,5 +14,7 @@ double cost_cell_updates(const Problem *problem);
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus);
 // Likewise for compressing and writing them.
 double cost_storing_seconds(const Problem *problem, int64_t samples, int64_t cpus, bool compresses);
+// The CPUs that a job needs to keep its GPUs busy.
+int64_t cost_cpus(const Problem *problem, int64_t gpus, bool compresses);
 
 #endif

@@ -101,6 +101,15 @@ def test_compression_counts_in_a_shards_time(gen, compression, warns):
     assert ("time limit" in script_for(Job(gen, config), *options).stderr) == warns
 
 
+@pytest.mark.parametrize(
+    ("options", "cpus"),
+    [("", 4), ("--gpus=2", 24), ("--gpus=2 --device=cpu", 4), ("--gpus=1 --set=time.steps=100000000", 4)],
+)
+def test_a_task_gets_the_cpus_that_keep_its_gpus_busy(gen, options, cpus):
+    job = Job(gen, sharded(solver={"scheme": "verlet"}))
+    assert f"#SBATCH --cpus-per-task={cpus}\n" in script_for(job, "--tasks=1", *options.split()).stdout
+
+
 @pytest.mark.parametrize("option", ["--gpus-per-task=1", "--gpus=1", "--gres=gpu:a100:1"])
 def test_gpus_asked_for_by_a_further_option_must_be_used(gen, option):
     done = script_for(Job(gen, CONFIG), "--tasks=1", f"--sbatch={option}")
