@@ -97,35 +97,6 @@ typedef struct {
     double rises, bends; // the sums of its squared first and second differences, along every axis
 } EntrySums;
 
-static void add_differences(const Slab *slab, const double *values, EntrySums *entry_sums) {
-    int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS], stride = 1;
-    double rises = 0, bends = 0;
-    for (int a = ROW_AXIS; a > ENTRY_AXIS; stride *= slab->count[a--])
-        for (int64_t line = 0; line < cells; line += stride * slab->count[a])
-            for (int64_t at = line + stride; at < line + stride * (slab->count[a] - 1); at++) {
-                double rise = values[at + stride] - values[at],
-                       bend = rise - (values[at] - values[at - stride]);
-                rises += rise * rise;
-                bends += bend * bend;
-            }
-    entry_sums->rises += rises;
-    entry_sums->bends += bends;
-}
-
-// A jump from v to zero adds the first difference v, and the second differences v and -v.
-static void add_edge_jumps(const Input *input, const Slab *slab, const double *values,
-                           EntrySums *entry_sums) {
-    int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS], stride = 1;
-    for (int a = ROW_AXIS; a > ENTRY_AXIS; stride *= slab->count[a--])
-        for (int end = 0; end < 2; end++)
-            for (int64_t line = end * stride * (slab->count[a] - 1);
-                 input->is_zero_beyond[a][end] && line < cells; line += stride * slab->count[a])
-                for (int64_t at = line; at < line + stride; at++) {
-                    entry_sums->rises += values[at] * values[at];
-                    entry_sums->bends += 2 * values[at] * values[at];
-                }
-}
-
 static void scan_slab(const Input *input, InputFile *file, const Slab *slab, const double *values,
                       EntrySums *sums, InputSummary *summary) {
     for (Slab tile = {0}; slab_next(&tile, slab, input->tile);)
@@ -139,8 +110,11 @@ static void scan_slab(const Input *input, InputFile *file, const Slab *slab, con
             if (values[i] > highest) highest = values[i];
         }
         sums[entry].is_filled |= lowest != 0 || highest != 0;
-        add_differences(slab, values, &sums[entry]);
-        add_edge_jumps(input, slab, values, &sums[entry]);
+        for (int a = slab_axis(input->dims, 0); a < SLAB_AXES; a++) {
+            Differences along = slab_differences(slab, values, a, input->is_zero_beyond[a]);
+            sums[entry].rises += along.rises;
+            sums[entry].bends += along.bends;
+        }
         if (lowest < summary->lowest) summary->lowest_entry = file->first_entry + entry;
         summary->lowest = fmin(summary->lowest, lowest);
         summary->highest = fmax(summary->highest, highest);

@@ -39,3 +39,24 @@ void slab_place(const Slab *slab, int64_t offset, int64_t *place) {
         offset /= slab->count[axis];
     }
 }
+
+Differences slab_differences(const Slab *slab, const double *values, int axis, const bool is_zero_beyond[2]) {
+    int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS], stride = 1;
+    for (int a = ROW_AXIS; a > axis; a--) stride *= slab->count[a];
+    int64_t last = stride * (slab->count[axis] - 1);
+    Differences sums = {0};
+    for (const double *lines = values; lines < values + cells; lines += last + stride) {
+        for (int64_t at = stride; at < last; at++) {
+            double rise = lines[at + stride] - lines[at], bend = rise - (lines[at] - lines[at - stride]);
+            sums = (Differences){sums.values + lines[at] * lines[at], sums.rises + rise * rise,
+                                 sums.bends + bend * bend};
+        }
+        // A jump from v to zero adds the first difference v, and the second differences v and -v.
+        for (int end = 0; end < 2; end++)
+            for (int64_t at = 0; is_zero_beyond[end] && at < stride; at++) {
+                double square = lines[end * last + at] * lines[end * last + at];
+                sums = (Differences){sums.values + square, sums.rises + square, sums.bends + 2 * square};
+            }
+    }
+    return sums;
+}

@@ -25,4 +25,12 @@ bool slab_next_row(Slab *row, const Slab *whole);
 int64_t slab_offset(const Slab *slab, const int64_t *place);
 void slab_place(const Slab *slab, int64_t offset, int64_t *place);
 
+// Sums of squares of the values, and of their first and second differences.
+typedef struct {
+    double values, rises, bends;
+} Differences;
+
+// Along one axis of one entry. Where the values are zero beyond an end, the jump there counts too.
+Differences slab_differences(const Slab *slab, const double *values, int axis, const bool is_zero_beyond[2]);
+
 #endif

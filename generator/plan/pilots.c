@@ -1,6 +1,7 @@
 #include "generator/plan/pilots.h"
 
 #include "generator/ensemble/sample.h"
+#include "generator/input/slab.h"
 #include "kernels/core/row.h"
 #include "kernels/steps/steps.h"
 
@@ -50,57 +51,40 @@ static double wavenumber_of_series(const Problem *problem, const double *series)
     return slopes > 0 ? sqrt(curvatures / slopes) : 0;
 }
 
-// Sums of squares over the lines of an array.
-typedef struct {
-    double values, slopes, curvatures, tails;
-} Squares;
-
-static void add_line(const double *line, int cells, int64_t stride, Squares *squares) {
-    for (int64_t i = 1; i < cells - 1; i++) {
-        double value = line[i * stride], rise = line[(i + 1) * stride] - value;
-        double bend = rise - (value - line[(i - 1) * stride]);
-        squares->values += value * value;
-        squares->slopes += rise * rise;
-        squares->curvatures += bend * bend;
-    }
-}
-
-// Beyond an open side the line jumps to zero. `nodes` interpolate at TAILS_DISTANCE, counting from the edge.
-static void add_open_end(const double *edge, int cells, int64_t inward, const Node *nodes, Squares *squares) {
+// The square of a line's interpolant beyond its end. `nodes` interpolate at TAILS_DISTANCE from the edge.
+static double tail_square(const double *edge, int cells, int64_t inward, const Node *nodes) {
     double tail = 0;
     for (int n = 0; n < START_INTERPOLANT.taps; n++)
         if (nodes[n].index >= 0 && nodes[n].index < cells)
             tail += nodes[n].weight * edge[nodes[n].index * inward];
-    squares->values += *edge * *edge;
-    squares->slopes += *edge * *edge;
-    squares->curvatures += 2 * *edge * *edge;
-    squares->tails += tail * tail;
+    return tail * tail;
 }
 
 static Waves waves_of_cells(const Problem *problem, const double *values) {
     Node nodes[START_TAPS];
     interpolate(&(Lattice){.step = 1}, START_INTERPOLANT, -TAILS_DISTANCE, nodes);
-    Squares squares = {0};
+    Slab whole = {.count = {1, 1}};
+    for (int a = 0; a < problem->dims; a++) whole.count[slab_axis(problem->dims, a)] = problem->shape[a];
+    Differences sums = {0};
+    double tails = 0;
     int64_t count = problem_cells(problem), stride = 1;
     for (int a = problem->dims - 1; a >= 0; stride *= problem->shape[a--]) {
         int cells = problem->shape[a];
-        Squares axis = {0};
+        bool is_open[2] = {problem->sides[a][0] == SIDE_OPEN, problem->sides[a][1] == SIDE_OPEN};
         for (int64_t n = 0; n < count / cells; n++) {
             const double *line = values + n / stride * stride * cells + n % stride;
-            add_line(line, cells, stride, &axis);
-            if (problem->sides[a][0] == SIDE_OPEN) add_open_end(line, cells, stride, nodes, &axis);
-            if (problem->sides[a][1] == SIDE_OPEN)
-                add_open_end(line + (cells - 1) * stride, cells, -stride, nodes, &axis);
+            if (is_open[0]) tails += tail_square(line, cells, stride, nodes);
+            if (is_open[1]) tails += tail_square(line + (cells - 1) * stride, cells, -stride, nodes);
         }
+        Differences along = slab_differences(&whole, values, slab_axis(problem->dims, a), is_open);
         double scale = problem_narrowest_cell(problem) / problem->spacing[a], square = scale * scale;
-        squares =
-            (Squares){squares.values + axis.values, squares.slopes + square * axis.slopes,
-                      squares.curvatures + square * square * axis.curvatures, squares.tails + axis.tails};
+        sums = (Differences){sums.values + along.values, sums.rises + square * along.rises,
+                             sums.bends + square * square * along.bends};
     }
-    if (!(squares.slopes > 0 && isfinite(squares.curvatures + squares.values))) return (Waves){0, INFINITY};
+    if (!(sums.rises > 0 && isfinite(sums.bends + sums.values))) return (Waves){0, INFINITY};
     // Along one axis, the ratio of the squares is 3/4 of the wavenumber's square.
-    return (Waves){sqrt(squares.curvatures / squares.slopes / 0.75) / problem_narrowest_cell(problem),
-                   INFINITY, squares.tails > 0 ? sqrt(squares.tails * problem->dims / squares.values) : 0};
+    return (Waves){sqrt(sums.bends / sums.rises / 0.75) / problem_narrowest_cell(problem), INFINITY,
+                   tails > 0 ? sqrt(tails * problem->dims / sums.values) : 0};
 }
 
 // A cut puts power into the grid's shortest waves, so a class's power there bounds how badly its starts are
