@@ -1,7 +1,9 @@
 """Give the fuzzers their start in a folder: inputs to vary, and the words that their readers know."""
 
+import itertools
 import json
 import re
+import struct
 import sys
 from pathlib import Path
 
@@ -21,6 +23,14 @@ def configs():
         yield case["config"].encode(errors="surrogatepass")
 
 
+def arrays():
+    """Small ones, in each version of the format."""
+    for version, code, order in itertools.product((1, 2, 3), ("<f4", ">i4"), (False, True)):
+        header = repr({"descr": code, "fortran_order": order, "shape": (2, 1, 3, 3)}).encode() + b"\n"
+        length = struct.pack("<H" if version == 1 else "<I", len(header))
+        yield b"\x93NUMPY" + bytes([version, 0]) + length + header + bytes(2 * 3 * 3 * 4)
+
+
 def seed(folder, name, inputs, words):
     (folder / f"corpus-{name}").mkdir(exist_ok=True)
     for number, content in enumerate(inputs):
@@ -32,6 +42,7 @@ def main(folder):
     keys = set(re.findall(r'"\w+"', (ROOT / "schemas/ensemble.schema.json").read_text()))
     seed(folder, "config", configs(), sorted(keys))
     seed(folder, "colormap", COLORMAPS, ["rgb_", "position", "alpha", "nan", "1e300", "255", "# "])
+    seed(folder, "npy", arrays(), ["descr", "fortran_order", "shape", "<f2", "|u1"])
 
 
 if __name__ == "__main__":
