@@ -1,6 +1,8 @@
 """A caller's arrays as the library's inputs, without a copy where it can read them as they are."""
 
+import contextlib
 import ctypes
+import sys
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -59,8 +61,11 @@ def describe(name: str, array: Any) -> tuple[_native.Input, object]:
         return _from_numpy(name, array)
     if hasattr(array, "resolve_neg"):  # PyTorch may hold a tensor's sign apart from its memory
         array = array.resolve_neg()
+    # PyTorch exports only from its current device.
+    is_on_torch_gpu = getattr(array, "is_cuda", False) and "torch" in sys.modules
     try:
-        return _from_dlpack(name, array)
+        with sys.modules["torch"].cuda.device(array.device) if is_on_torch_gpu else contextlib.nullcontext():
+            return _from_dlpack(name, array)
     except (BufferError, RuntimeError) as error:
         raise ConfigError(f"{name} cannot be shared through DLPack: {error}") from error
 

@@ -103,6 +103,17 @@ def test_torch_tensors_that_a_slow_stream_still_writes():
 
 
 @pytest.mark.gpu
+def test_torch_tensors_on_a_gpu_that_is_not_the_current_one():
+    torch = pytest.importorskip("torch")
+    if torch.cuda.device_count() < 2:
+        pytest.skip("PyTorch finds no second GPU")
+    out = wavegen.Solver(CONFIG, "cuda:1")(
+        **{k: torch.tensor(v, device="cuda:1") for k, v in host_arrays().items()}
+    )
+    assert same_bits(torch.from_dlpack(out["y"]).cpu(), wavegen.Solver(CONFIG)(**host_arrays())["y"])
+
+
+@pytest.mark.gpu
 def test_jax_arrays_on_a_gpu(monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
