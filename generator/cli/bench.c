@@ -115,7 +115,7 @@ static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble
 // Frees the ensemble, which may be NULL after an error.
 static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
     const Stepper *steppers[MAX_STEPPERS];
-    PlanOptions planning = {bench->hardware.threads, .stage = progress_stage()};
+    PlanOptions planning = plan_options(&bench->hardware, NULL, progress_stage());
     bool timed = ensemble && plan_ensemble(ensemble, planning, error);
     int count =
         timed && !bench->hardware.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;

@@ -143,7 +143,7 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
 }
 
 static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
-    PlanOptions how = {hardware.threads, .stage = progress_stage()};
+    PlanOptions how = plan_options(&hardware, NULL, progress_stage());
     Forecast forecast = {ensemble};
     hardware.samples = ensemble_total_samples(ensemble);
     if (!arguments_label_samples(arguments, &how.label_samples, error) ||

@@ -94,5 +94,5 @@ bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int
                    Error *error) {
     Device devices[MAX_DEVICES];
     return devices_select(options->device, devices, error) &&
-           plan_ensemble(ensemble, (PlanOptions){options->threads, stop, stage}, error);
+           plan_ensemble(ensemble, plan_options(options, stop, stage), error);
 }

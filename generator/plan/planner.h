@@ -1,23 +1,32 @@
 // Chooses how an ensemble is solved, so that its labels meet its tolerance.
 //
 // It guesses a grid from the sources' waves, and then solves pilot samples on that grid and on a finer one.
-// It climbs until their error leaves a margin. All of that runs on the CPU, and work is counted rather than
-// timed, so the plan follows from the config alone.
+// It climbs until their error leaves a margin. All devices give the same bits, and work is counted rather
+// than timed, so the plan follows from the config alone.
 #ifndef WAVEGEN_PLANNER_H
 #define WAVEGEN_PLANNER_H
 
 #include "generator/base/stage.h"
-#include "generator/ensemble/ensemble.h"
 #include "generator/plan/array_class.h"
+#include "generator/run/hardware.h"
 
 // Any field may be zero. Only `arrays` changes which plan is chosen.
 typedef struct {
     int threads;
     const int *stop;
     Stage *stage;
-    int label_samples; // measure the plan's error on so many pilots afterwards, whatever that costs
-    ArrayClass arrays; // a caller's, which take the place of what the config draws
+    int label_samples;  // measure the plan's error on so many pilots afterwards, whatever that costs
+    ArrayClass arrays;  // a caller's, which take the place of what the config draws
+    const char *device; // as --device gives it; its GPUs solve the pilots that would take the CPU long
 } PlanOptions;
+
+// For a run with these options. One that names its kernel may do so because another crashes the GPU.
+static inline PlanOptions plan_options(const HardwareOptions *run, const int *stop, Stage *stage) {
+    return (PlanOptions){run->threads, stop, stage,
+                         .device = run->kernel   ? NULL
+                                   : run->device ? run->device
+                                                 : "auto"};
+}
 
 // Gives the ensemble its plan and its label error. Fails with ERROR_USAGE where the tolerance cannot be met.
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error);

@@ -1,46 +1,82 @@
 #include "generator/plan/trial.h"
 
-#include "generator/base/parallel.h"
-#include "kernels/solver/solver.h"
+#include "generator/run/cost.h"
+#include "generator/run/executor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define WORST_OF_TOLERANCE 4 // a sample's error may be 10 times the tolerance, and few pilots miss the worst
 #define WORST_OF_CLASS 0.67  // but each of a caller's samples must be within it, and may be unlike any pilot
 #define USABLE_MEMORY 0.5
-
-enum { CELLS_A_THREAD = 1 << 14 };
+#define WORTH_A_GPU 0.2 // seconds on the CPU; a GPU needs a while to check its kernel and to get its memory
 
 typedef struct {
     Trial *trial;
     const Pilots *pilots;
-    PlanOptions options;
-    Setup setup;
-    int workers;
+    Stage *stage;
+    Ensemble ensemble; // a shallow copy, with the trial's problem
+    Hardware hardware;
 } Solving;
 
-static bool solve_pilot(const Solving *job, Solver *solver, int pilot, Error *error) {
+// Takes a pilot's solution out of the batch.
+static void copy_solution(const Problem *problem, const void *const fields[MAX_OUTPUTS], int sample,
+                          char *solution) {
+    Output outputs[MAX_OUTPUTS];
+    for (int o = 0, count = output_list(problem, outputs); o < count; o++)
+        memcpy(solution + results_block_offset(problem, ARRANGE_FIELDS, 1, o),
+               (const char *)fields[o] + (size_t)sample * outputs[o].bytes, outputs[o].bytes);
+}
+
+static bool solve_pilots(void *context, Worker *worker, int64_t first, int count, Error *error) {
+    const Solving *job = context;
     const Problem *problem = &job->trial->problem;
-    const RecipeBook *book = &job->pilots->items[pilot].book;
-    void *memory = job->trial->solutions[pilot] = malloc(results_bytes(problem, ARRANGE_FIELDS, 1));
-    if (!memory) return error_no_memory(error);
-    if (!solver_run(solver, book, &(Results){ARRANGE_FIELDS, 1, memory}, 0, error)) return false;
-    solution_mask((Solution){problem, memory}, book);
-    stage_advance(job->options.stage, 1);
+    const Pilot *pilots = job->pilots->items + first;
+    void **solutions = job->trial->solutions + first;
+    recipe_book_clear(&worker->book);
+    for (int p = 0; p < count; p++) {
+        if (!solutions[p]) solutions[p] = malloc(results_bytes(problem, ARRANGE_FIELDS, 1));
+        if (!solutions[p] || !recipe_book_append(&worker->book, &pilots[p].book))
+            return error_no_memory(error);
+    }
+    bool is_in_place = count == 1 && job->hardware.setups[0].device.backend->is_host;
+    const void *fields[MAX_OUTPUTS];
+    if (!worker_run(worker, is_in_place ? &(Results){ARRANGE_FIELDS, 1, solutions[0]} : NULL, 0, error) ||
+        (!is_in_place && !worker_download(worker, fields, error)))
+        return false;
+    for (int p = 0; p < count; p++) {
+        if (!is_in_place) copy_solution(problem, fields, p, solutions[p]);
+        solution_mask((Solution){problem, solutions[p]}, &pilots[p].book);
+    }
+    stage_advance(job->stage, count);
     return true;
 }
 
-static bool solve_share(void *context, int64_t worker, int member, Error *error) {
-    (void)member;
-    const Solving *job = context;
-    Solver *solver = solver_create(&job->setup, job->options.stop, error);
-    bool solved = solver != NULL;
-    for (int pilot = (int)worker; solved && pilot < job->trial->count; pilot += job->workers)
-        solved = solve_pilot(job, solver, pilot, error);
-    solver_destroy(solver);
+static bool solve_on(Solving *solving, const HardwareOptions *wanted, const int *stop, Error *error) {
+    Hardware *hardware = &solving->hardware;
+    if (!hardware_choose(hardware, &solving->ensemble, wanted, error)) return false;
+    Executor *executor = executor_create(hardware, hardware->worker_count, stop, error);
+    if (!executor) return false;
+    stage_begin(solving->stage, "making the plan", solving->trial->count);
+    Job job = {solve_pilots, solving, solving->trial->count, hardware->batch};
+    executor_submit(executor, &job);
+    bool solved = executor_wait(executor, &job, -1) && job_succeeded(&job, error);
+    executor_destroy(executor);
     return solved;
 }
 
+static bool wants_gpu(const Trial *trial, const char *device, int threads) {
+    const char *forced = getenv("WAVEGEN_PILOTS");
+    Device devices[MAX_DEVICES];
+    Error ignored;
+    return device &&
+           (forced ? strcmp(forced, "gpu") == 0
+                   : cost_seconds(&trial->problem, trial->count, threads, 0) > WORTH_A_GPU) &&
+           devices_select(device, devices, &ignored) && !devices[0].backend->is_host;
+}
+
+// All devices and steppers give the same bits, so the choice changes only the time. A GPU takes the pilots as
+// one batch. If it fails, the CPU solves them, and the run itself reports what is wrong with the GPU.
 bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, PlanOptions options,
                  Error *error) {
     trial_free(trial);
@@ -48,26 +84,20 @@ bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, Pla
                      (void **)calloc((size_t)pilots->count, sizeof(void *))};
     if (!trial->solutions) return error_no_memory(error);
     trial->count = pilots->count;
-    Solving job = {trial, pilots, options, {trial->problem, .batch = 1}};
-    Setup *setup = &job.setup;
-    if (!cpu_backend()->list(&setup->device, 1, error)) return false;
-    const Stepper *steppers[MAX_STEPPERS] = {0};
-    setup->problem.engine = ENGINE_AUTO; // all steppers give the same bits
-    setup_steppers(&setup->problem, &setup->device, steppers);
-    setup->stepper = steppers[0];
-    double bytes = (double)setup_bytes(setup) + (double)results_bytes(&trial->problem, ARRANGE_FIELDS, 1);
-    double room = (double)setup->device.free_memory;
-    if (bytes > room)
-        return error_set(error, ERROR_RUN,
-                         "one sample needs %s of memory to be planned, but the host has %s free; use a "
-                         "smaller grid, or ask for more memory",
-                         label_bytes(bytes).text, label_bytes(room).text);
-    int threads = options.threads ? options.threads : setup->device.processors;
-    job.workers = (int)fmax(1, fmin(min_int(threads, pilots->count), USABLE_MEMORY * room / bytes));
-    setup->threads = (int)fmax(1, fmin(floor((double)threads / job.workers),
-                                       (double)problem_solved_cells(problem) / CELLS_A_THREAD));
-    stage_begin(options.stage, "making the plan", pilots->count);
-    return parallel_for(job.workers, job.workers, solve_share, &job, error);
+    Solving solving = {trial, pilots, options.stage, *pilots->ensemble};
+    solving.ensemble.problem = trial->problem;
+    Device host;
+    Error ignored;
+    if (!cpu_backend()->list(&host, 1, error)) return false;
+    HardwareOptions wanted = {options.device, .threads = options.threads ? options.threads : host.processors,
+                              .streams = 1, .samples = trial->count};
+    if (wants_gpu(trial, options.device, wanted.threads) &&
+        solve_on(&solving, &wanted, options.stop, &ignored))
+        return true;
+    solving.ensemble.problem.engine = ENGINE_AUTO;
+    wanted.device = "cpu";
+    wanted.memory = USABLE_MEMORY * (double)host.free_memory; // the solutions need the rest
+    return solve_on(&solving, &wanted, options.stop, error);
 }
 
 void trial_free(Trial *trial) {

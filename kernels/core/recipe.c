@@ -141,3 +141,35 @@ Bounds recipe_bounds(const Recipe *recipe) {
             bounds.scalars[s][a] = (Range){recipe->scalars[s][a], recipe->scalars[s][a]};
     return bounds;
 }
+
+// Returns the array with the others at its end; or sets *failed, and returns it untouched.
+static void *joined(void *items, int64_t *count, int64_t *capacity, const void *others, int64_t more,
+                    size_t size, bool *failed) {
+    char *all = more ? grown(items, count, capacity, more, size) : NULL;
+    *failed |= more && !all;
+    if (all) memcpy(all + (size_t)(*count - more) * size, others, (size_t)more * size);
+    return all ? all : items;
+}
+
+bool recipe_book_append(RecipeBook *book, const RecipeBook *other) {
+    const RecipeBook before = *book;
+    bool failed = false;
+#define JOIN(item)                                                                                           \
+    book->item##s = joined(book->item##s, &book->item##_count, &book->item##_capacity, other->item##s,       \
+                           other->item##_count, sizeof *other->item##s, &failed)
+    JOIN(recipe), JOIN(shape), JOIN(number), JOIN(emitter), JOIN(receiver);
+    if (failed) return false;
+    for (int64_t s = before.shape_count; s < book->shape_count; s++)
+        book->shapes[s].table += before.number_count;
+    for (int64_t r = before.recipe_count; r < book->recipe_count; r++) {
+        Recipe *recipe = &book->recipes[r];
+        recipe->first_emitter += before.emitter_count;
+        recipe->first_receiver += before.receiver_count;
+        for (Map *map = recipe->maps; map < recipe->maps + MAX_MAPS; map++) {
+            map->first_shape += before.shape_count;
+            if (map->series >= 0) map->series += before.number_count;
+            if (map->cells >= 0) map->cells += before.number_count;
+        }
+    }
+    return true;
+}

@@ -65,6 +65,18 @@ def test_a_whole_dataset_is_as_on_the_cpu(emulated):
     assert manifest["label_error"] is not None
 
 
+def test_pilots_on_the_gpu_give_the_cpus_plan(emulated):
+    medium = {"speed": {"type": "random_field", "range": [1, 1.2], "cutoff": 1}}
+    config = small_config(samples=1, grid={"shape": [16, 16]}, time={"steps": 2}, medium=medium)
+    config |= {"families": [{"type": "point", "width": 0.25, "count": {"integers": [1, 2]}}]}
+    gpu, cpu = (Run(emulated, config, "cuda", env={"WAVEGEN_PILOTS": place}) for place in ("gpu", "cpu"))
+    assert (gpu.folder / "plan.json").read_text() == (cpu.folder / "plan.json").read_text()
+    assert len(gpu.events) > 2 * len(cpu.events)
+    # A card that is too small for them leaves them to the CPU.
+    small = Run(emulated, config, "cuda", env={"WAVEGEN_PILOTS": "gpu"}, largest_block=200_000)
+    assert small.files == cpu.files and len(small.events) < len(gpu.events)
+
+
 @pytest.mark.parametrize(("settings", "kernel"), [({}, "resident"), ({"capability": 75}, "marching")])
 def test_the_card_decides_the_kernel_and_the_run_names_both(emulated, settings, kernel):
     run = Run(emulated, TUNED, "auto", **settings)
