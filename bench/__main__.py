@@ -7,7 +7,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from . import equal_error, limits, planning, reading, solvers, storage, targets
+from . import equal_error, interfaces, limits, planning, reading, solvers, storage, targets
 from .cases import PEERS, SMALL, cases_for
 from .labels import MEDIA
 from .native import ROOT, Unmeasured, output_of
@@ -15,9 +15,9 @@ from .process import Processes
 from .trial import Trial
 
 SOLVED = dict.fromkeys(case.group for device in ("cpu", "cuda") for case in cases_for(device))
-GROUPS = [*MEDIA, *SOLVED, "plan", "storage", "loaders"]
+GROUPS = [*MEDIA, *SOLVED, "plan", "storage", "loaders", "interfaces"]
 # What docs/performance.md shows, and what else a GPU has.
-USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders")]
+USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders", "interfaces")]
 
 
 def parse_options() -> argparse.Namespace:
@@ -46,6 +46,7 @@ def parse_options() -> argparse.Namespace:
     if options.save and not options.save.resolve().parent.is_dir():
         parser.error(f"--save: {options.save.parent} is not a folder")
     rows = [case.name for device in ("cpu", "cuda") for case in cases_for(device)]
+    rows += [f"interfaces:{feature}" for feature in interfaces.FEATURES]
     if unknown := set(options.cases) - {*GROUPS, *rows}:
         parser.error(f"--cases: {min(unknown)} is none of {', '.join(dict.fromkeys(GROUPS + rows))}")
     if options.seconds is None:
@@ -85,6 +86,7 @@ def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
         tables["End to end"] = storage.measure(trial, places, samples, SMALL if trial.quick else {})
     if "loaders" in options.cases:
         tables["Reading and streaming"] = reading.measure(trial)
+    tables["Every interface"] = interfaces.measure(trial, options.cases)
     tables["Could not run"] = "\n".join(f"- {line}" for line in trial.unmeasured)
     return {"Targets": targets.as_table(trial, options.cases)} | tables
 

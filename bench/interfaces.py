@@ -1,0 +1,191 @@
+"""Each feature through each interface, once small and once with ten times one of its sizes."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .markdown import number, table
+from .native import ROOT
+from .trial import Trial, progress
+
+Config = dict[str, Any]
+SAMPLES = 4
+RICKER = {"type": "ricker", "frequency": 7}
+SPEED = {"type": "random_field", "range": [1, 1.7], "cutoff": 3}
+LINE = {"line": {"from": [0.11, 0.07], "to": [0.11, 0.77], "count": 40}}
+SHOTS = {"families": None, "boundary": "open", "time": {"end": 0.9}, "receivers": {"positions": LINE}}
+
+
+def cells(times: int, dims: int = 2, side: int = 90) -> Config:
+    """The domain grows, and the waves keep their length."""
+    return {"grid": {"shape": [round(side * times ** (1 / dims))] * dims, "spacing": 0.9 / side}}
+
+
+def shots(count: int, wavelet: Config | None = RICKER, **more: Any) -> Config:
+    positions = {"line": {"from": [0.2, 0.1], "to": [0.2, 0.8], "count": 2 * count}}
+    return SHOTS | {"shots": {"positions": positions, "wavelet": wavelet, **more}}
+
+
+def saved(values: Any) -> Config:
+    np.save("values.npy", values)
+    return {"type": "file", "path": "values.npy"}
+
+
+def models(count: int) -> Config:
+    tilts = np.random.default_rng(0).uniform(0.1, 0.7, (count, 1, 1))
+    return saved(np.float32(1 + tilts * np.floor(np.linspace(0, 3.9, 90))[:, None] / 3 * np.ones(90)))
+
+
+def recording(count: int) -> Config:
+    times = np.linspace(-0.25, 0.65, count)
+    return saved(np.exp(-((times / 0.06) ** 2)) * np.sin(40 * times)) | {"dt": 0.9 / (count - 1)}
+
+
+def emitters(count: int) -> Config:
+    return {"families": [{"type": "emitter", "count": count, "wavelet": RICKER}]}
+
+
+def receivers(count: int) -> Config:
+    circle = {"centre": [0.45, 0.45], "radius": 0.3, "count": count}
+    return {"receivers": {"positions": {"circle": circle}, "dt": 0.05}}
+
+
+# For each feature, the size that grows and what it changes in BASE.
+FEATURES: dict[str, tuple[str, Callable[[int], Config]]] = {
+    "smooth": ("cells", cells),
+    "samples": ("samples", lambda n: {"samples": 100 * n}),
+    "exact": ("cells", lambda n: cells(n) | {"medium": None}),
+    "3d": ("cells", lambda n: cells(n, 3, 30) | {"families": [{"type": "point", "width": 0.12}]}),
+    "float64": (
+        "cells",
+        lambda n: cells(n) | {"solver": {"precision": "float64"}, "output": {"dtype": "float64"}},
+    ),
+    "gzip": ("cells", lambda n: cells(n) | {"output": {"compression": "gzip"}}),
+    "frames": ("frames", lambda n: {"time": {"end": 0.3, "frames": 20 * n + 1}}),
+    "files": ("entries", lambda n: {"medium": {"speed": models(500 * n)}}),
+    "emitters": ("emitters", lambda n: emitters(400 * n)),
+    "receivers": ("receivers", lambda n: receivers(100_000 * n)),
+    "shots": ("shots", shots),
+    "wavelet": ("values", lambda n: shots(1, recording(2000 * n))),
+    "obstacles": ("cells", lambda n: cells(n) | {"medium": {"speed": SPEED, "obstacles": {"type": "maze"}}}),
+    "loss": (
+        "cells",
+        lambda n: cells(n) | {"medium": {"speed": SPEED, "quality": 40, "reference_frequency": 7}},
+    ),
+    "spectra": (
+        "frequencies",
+        lambda n: (
+            shots(1, None)
+            | {"time": None, "receivers": None, "output": {"frequencies": list(np.linspace(4, 8, 2 * n))}}
+        ),
+    ),
+    "elastic": (
+        "shots",
+        lambda n: shots(n) | {"equation": "elastic", "medium": {"speed": SPEED, "shear_speed": 0.6}},
+    ),
+}
+BASE = cells(1) | {
+    "samples": SAMPLES,
+    "medium": {"speed": SPEED},
+    "time": {"end": 0.3},
+    "families": [{"type": "point", "width": 0.045, "count": {"integers": [1, 3]}}],
+}
+COMMANDS = {
+    "gen": "--config config.json --output data",
+    "plan": "plan --config config.json",
+    "preview": "preview --config config.json --png preview.png",
+    "verify": "verify data --resolve 1",
+    "export": "export data --output exported --format npy",
+}
+INTERFACES = [*COMMANDS, "Dataset", "Stream", "Solver", "gradient"]
+
+
+def without_nulls(config: Config) -> Config:
+    return {k: without_nulls(v) if isinstance(v, dict) else v for k, v in config.items() if v is not None}
+
+
+def use_in_python(interface: str, device: str) -> None:
+    """Reads or solves all samples. The gradient is that of the first ones' targets, by the speed."""
+    wavegen = importlib.import_module("wavegen")
+    if interface in ("Dataset", "Stream"):
+        for _ in (
+            wavegen.Dataset("data")
+            if interface == "Dataset"
+            else wavegen.Stream("config.json", device=device)
+        ):
+            pass
+        return
+    data, solver = wavegen.Dataset("data"), wavegen.Solver("config.json", device)
+    if interface == "Solver":
+        solver(indices=range(len(data)))
+        return
+    torch = importlib.import_module("torch")
+    channels = data.input_channels
+    speed = (
+        data[:SAMPLES]["x"][:, channels.index("speed_of_sound")] if "speed_of_sound" in channels else [1.0]
+    )
+    speed = torch.tensor(speed, device=device, requires_grad=True)
+    solver(speed=speed, indices=range(len(speed)))["y"].square().sum().backward()
+
+
+def measured(trial: Trial, interface: str) -> tuple[float, float] | str:
+    """Seconds of CPU time and the peak of resident bytes, from start to exit; or else the last line said."""
+    command = [sys.executable, "-m", "bench.interfaces", interface, trial.device]
+    if interface in COMMANDS:
+        device = ["--device", trial.device] * (interface != "export")
+        command = [str(trial.gen), *COMMANDS[interface].split(), "--quiet", *device]
+    env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'python'}", "WAVEGEN_BUILD": str(trial.gen.parent)}
+    env |= {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would spin
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=env
+    ) as process:
+        said = process.stderr.read() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    return (
+        said.strip().rpartition("\n")[2]
+        if status
+        else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024.0)
+    )
+
+
+def cells_of(trial: Trial, feature: str, times: int) -> Iterator[str]:
+    Path("config.json").write_text(json.dumps(without_nulls(BASE | FEATURES[feature][1](times))))
+    for interface in INTERFACES:
+        result = measured(trial, interface)
+        if isinstance(result, str):
+            trial.give_up(f"{feature} through {interface}", result[:300], ours=interface != "gradient")
+            yield "-"
+        else:
+            trial.figures[f"interfaces:{feature}:{times} {interface}"] = result[0]
+            yield f"{result[0]:.2f} s, {number(result[1] / 1e6)} MB"
+
+
+def measure(trial: Trial, cases: list[str]) -> str:
+    rows, before = [], Path.cwd()
+    for feature, (size, _) in FEATURES.items():
+        for times in (
+            (1, 10)[: 1 if trial.quick else 2] if {"interfaces", f"interfaces:{feature}"} & set(cases) else ()
+        ):
+            progress(title := feature if times == 1 else f"{feature}, ten times the {size}")
+            with tempfile.TemporaryDirectory(prefix="wavegen-bench-") as folder:
+                try:
+                    os.chdir(folder)
+                    rows.append([title, *cells_of(trial, feature, times)])
+                finally:
+                    os.chdir(before)
+    note = (
+        "CPU time and peak memory, from start to exit. Python's start counts, and for a gradient PyTorch's."
+    )
+    return f"{note}\n\n{table(['Feature', *INTERFACES], rows)}" if rows else ""
+
+
+if __name__ == "__main__":
+    use_in_python(*sys.argv[1:])
