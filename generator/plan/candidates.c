@@ -1,6 +1,7 @@
 #include "generator/plan/candidates.h"
 
 #include "kernels/core/equation.h"
+#include "kernels/steps/spectra.h"
 #include "kernels/steps/steps.h"
 
 #define STABLE_SHARE 0.98       // of the longest stable step
@@ -144,6 +145,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     }
     plan->dt = STABLE_SHARE * problem->equation->stepping->longest_step(planned);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
+    if (problem->frequency_count) plan->stride = spectra_stride(planned);
     plan->precision = precision_for(planned, problem->tolerance / 5);
     return true;
 }

@@ -93,6 +93,8 @@ static const char *explain(const Climb *climb) {
     if (climb->layer_error > climb->tolerance) return "the absorbing layer sends too much back";
     if (problem_has_sharp_density(problem))
         return "waves meet jumps in density, where the error falls only slowly with the spacing";
+    if (problem->frequency_count && !problem_has_interfaces(problem))
+        return "values lie close to a shot, or waves resonate for long";
     if (problem->has_emitters && !problem_has_interfaces(problem))
         return "values lie close to an emitter, or its wavelet starts or ends abruptly";
     if (problem_has_interfaces(problem))

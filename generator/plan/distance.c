@@ -74,17 +74,23 @@ static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
                                                                                                        : -1;
 }
 
-static void mask_traces(const Problem *problem, const RecipeBook *book, int64_t e, char *traces) {
-    const Emitter *emitter = &book->emitters[e];
-    size_t size = number_type_size(problem->dtype);
-    int64_t shot = e / (book->emitter_count / problem_runs(problem)), rows = problem_trace_rows(problem);
-    const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)shot);
+// Zeroes one cell or receiver in so many of a shot's rows, which are its times or its frequencies.
+static void mask_rows(Solution solution, const Output *outputs, int number, int64_t shot, int rows,
+                      int64_t place) {
+    const Output *output = &outputs[number];
+    size_t size = number_type_size(solution.problem->dtype) * (size_t)output->interleaved;
+    size_t row_bytes = output->bytes / (size_t)output->shape[0] / (size_t)output->shape[1];
+    char *first =
+        values_of(solution, number, 0) + (size_t)shot * output->shape[1] * row_bytes + (size_t)place * size;
+    for (int row = 0; row < rows; row++) memset(first + (size_t)row * row_bytes, 0, size);
+}
+
+// The rows in which the emitter sounds.
+static int sounding_rows(const Problem *problem, const Emitter *emitter) {
+    int rows = problem->frequency_count;
     double quiet = emitter->wavelet.end + traces_filter_reach(problem);
-    for (int r = 0; r < problem->receivers && problem->receiver_element.size[0] == 0; r++) {
-        if (!is_on(problem, emitter, receivers[r])) continue;
-        for (int row = 0; row < rows && problem_trace_time(problem, row) <= quiet; row++)
-            memset(traces + (size_t)((shot * rows + row) * problem->receivers + r) * size, 0, size);
-    }
+    while (rows < problem_trace_rows(problem) && problem_trace_time(problem, rows) <= quiet) rows++;
+    return rows;
 }
 
 void solution_mask(Solution solution, const RecipeBook *book) {
@@ -93,12 +99,19 @@ void solution_mask(Solution solution, const RecipeBook *book) {
     for (int o = 0, count = output_list(problem, outputs); o < count; o++)
         for (int64_t e = 0; e < book->emitter_count; e++) {
             const Emitter *emitter = &book->emitters[e];
-            int64_t cell = outputs[o].source == FROM_FIELD ? cell_on(problem, emitter) : -1;
+            int64_t cell = cell_on(problem, emitter),
+                    shot = e / (book->emitter_count / problem_runs(problem));
             size_t cell_bytes = number_type_size(problem->dtype) * (size_t)outputs[o].components;
-            for (int frame = 1; cell >= 0 && frame < problem->frames; frame++)
+            for (int frame = 1; cell >= 0 && frame < outputs[o].frames; frame++)
                 if (problem_frame_time(problem, frame) <= emitter->wavelet.end)
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
-            if (outputs[o].source == FROM_RECEIVERS) mask_traces(problem, book, e, values_of(solution, o, 0));
+            if (cell >= 0 && outputs[o].source == FROM_SPECTRUM)
+                mask_rows(solution, outputs, o, shot, problem->frequency_count, cell);
+            if (outputs[o].source != FROM_RECEIVERS || problem->receiver_element.size[0] > 0) continue;
+            const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)shot);
+            for (int r = 0; r < problem->receivers; r++)
+                if (is_on(problem, emitter, receivers[r]))
+                    mask_rows(solution, outputs, o, shot, sounding_rows(problem, emitter), r);
         }
 }
 
@@ -128,10 +141,13 @@ typedef struct {
     double difference, truth, solution;
 } Norms;
 
-static Norms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
+// Of one of the equal pieces that an output consists of, such as its frames.
+static Norms norms_of_piece(Solution solution, Solution truth, const Output *output, int number, int piece,
+                            int pieces) {
     size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};
-    int64_t count = (int64_t)(output->bytes / sizes[1]) / output->frames;
-    const char *values[] = {values_of(solution, number, frame), values_of(truth, number, frame)};
+    int64_t count = (int64_t)(output->bytes / sizes[1]) / pieces;
+    const char *values[] = {values_of(solution, number, 0) + (size_t)(piece * count) * sizes[0],
+                            values_of(truth, number, 0) + (size_t)(piece * count) * sizes[1]};
     double got[PIECE], wanted[PIECE], squares[3][4] = {0};
     for (int64_t first = 0; first < count; first += PIECE) {
         int64_t length = count - first < PIECE ? count - first : PIECE;
@@ -148,10 +164,36 @@ static Norms norms_of(Solution solution, Solution truth, const Output *output, i
     return (Norms){squares[0][0], squares[1][0], squares[2][0]};
 }
 
+static Norms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
+    return norms_of_piece(solution, truth, output, number, frame, output->frames);
+}
+
 static double relative(Norms norms, double floor) {
     if (isfinite(norms.difference))
         return fmax(norms.truth, floor) > 0 ? norms.difference / fmax(norms.truth, floor) : 0;
     return isfinite(norms.truth) || isfinite(norms.solution) ? INFINITY : 0;
+}
+
+static double joined(double norm, double other) {
+    return sqrt(norm * norm + other * other);
+}
+
+// Each frequency counts by itself, so that the weak ones are right too.
+static double spectrum_distance(Solution solution, Solution truth, const Output *outputs, int count) {
+    int shots = truth.problem->shots, frequencies = truth.problem->frequency_count;
+    double worst = 0;
+    for (int o = 0; o < count; o++)
+        for (int f = 0; f < frequencies && !output_is_on_grid(&outputs[o]); f++) {
+            Norms all = {0};
+            for (int shot = 0; shot < shots; shot++) {
+                Norms own = norms_of_piece(solution, truth, &outputs[o], o, shot * frequencies + f,
+                                           shots * frequencies);
+                all = (Norms){joined(all.difference, own.difference), joined(all.truth, own.truth),
+                              joined(all.solution, own.solution)};
+            }
+            worst = fmax(worst, relative(all, 0));
+        }
+    return worst;
 }
 
 double solution_distance(Solution solution, Solution truth, const RecipeBook *book) {
@@ -159,6 +201,7 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
     const Recipe *recipe = book->recipes;
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
+    if (problem->frequency_count) return spectrum_distance(solution, truth, outputs, count);
     double start = problem->shots ? 0 : norms_of(truth, truth, outputs, 0, 0).truth, worst = 0;
     for (int64_t e = 0; e < recipe->emitters / problem_runs(problem); e++)
         start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));

@@ -1,6 +1,6 @@
 // The label error of one sample: the relative L2 distance from the truth of its last frame, or of its traces
 // if that is more. Where the field can leave or decay, the frames at a half, a quarter and an eighth of the
-// run count too.
+// run count too. A spectrum's is that of its worst frequency, on the grid or at the receivers.
 #ifndef WAVEGEN_DISTANCE_H
 #define WAVEGEN_DISTANCE_H
 

@@ -13,6 +13,7 @@
 #define ROUNDING_ERROR 0.21 // the root mean square of relative rounding errors, in units of the last bit kept
 
 enum { MODES_PILOTS = 6 };
+enum { SPECTRUM_SHOTS = 2 }; // of each pilot; a ring has hundreds, all much alike
 
 // More modes are taken until as many again would change nothing. With all of them, only rounding is left.
 static bool search_modes(Search *search, double highest) {
@@ -58,7 +59,7 @@ static bool search_any(Search *search) {
 static bool measure_again(Search *search) {
     Problem truth = search->truth.problem;
     if (!search->options.label_samples || !search->truth.count) return true;
-    return pilots_choose(&search->pilots, search->options.label_samples, search->error) &&
+    return search_take_pilots(search, search->options.label_samples) &&
            search_solve(search, &search->truth, &truth) && search_try(search);
 }
 
@@ -89,7 +90,9 @@ static LabelError state_error(const Search *search) {
 }
 
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
-    Search search = {&ensemble->problem, options, error};
+    Problem problem = ensemble->problem;
+    if (problem.frequency_count && problem.shots > SPECTRUM_SHOTS) problem.shots = SPECTRUM_SHOTS;
+    Search search = {&problem, options, error};
     stage_begin(options.stage, "making the plan", 0);
     bool planned = pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) &&
                    measure_again(&search);

@@ -3,17 +3,41 @@
 #include "generator/run/cost.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // of one trial
+
+// A pilot keeps the search's number of shots, evenly spread. Each pilot begins at another.
+static void thin_shots(RecipeBook *book, const Problem *problem, int shots, double phase) {
+    Recipe *recipe = book->recipes;
+    int64_t each = recipe->emitters / shots;
+    for (int64_t kept = 0; kept < problem->shots; kept++) {
+        int64_t shot = (int64_t)(((double)kept + phase) * shots / problem->shots);
+        memmove(book->emitters + kept * each, book->emitters + shot * each, sizeof(Emitter) * (size_t)each);
+        if (recipe->receiver_sets > 1)
+            memmove(book->receivers + kept * problem->receivers, book->receivers + shot * problem->receivers,
+                    sizeof(Position) * (size_t)problem->receivers);
+    }
+    book->emitter_count = recipe->emitters = each * problem->shots;
+}
+
+bool search_take_pilots(Search *search, int count) {
+    Pilots *pilots = &search->pilots;
+    int shots = pilots->ensemble->problem.shots;
+    if (!pilots_choose(pilots, count, search->error)) return false;
+    for (int p = 0; search->problem->shots < shots && p < pilots->count; p++)
+        thin_shots(&pilots->items[p].book, search->problem, shots, (p + 0.5) / pilots->count);
+    return true;
+}
 
 bool search_choose_pilots(Search *search, double work) {
     Problem compared = distance_problem(search->problem, search->problem->scheme);
     work += USUAL_SOLVES * search->pilots.source_work;
     double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
     count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
-    return pilots_choose(&search->pilots, (int)count, search->error);
+    return search_take_pilots(search, (int)count);
 }
 
 bool search_solve(Search *search, Trial *trial, const Problem *problem) {

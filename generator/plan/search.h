@@ -9,7 +9,7 @@
 #define USUAL_WORK 3e9
 
 typedef struct {
-    const Problem *problem; // the config's
+    const Problem *problem; // the config's, but with few of a spectrum's shots
     PlanOptions options;
     Error *error;
     Pilots pilots;
@@ -22,6 +22,7 @@ typedef struct {
     const char *cause; // of most of a large error, or NULL
 } Search;
 
+bool search_take_pilots(Search *search, int count);
 // Takes as many pilots as USUAL_WORK affords. `work` is that of all the solves of one pilot.
 bool search_choose_pilots(Search *search, double work);
 bool search_solve(Search *search, Trial *trial, const Problem *problem);

@@ -45,6 +45,8 @@ static bool solve_pilots(void *context, Worker *worker, int64_t first, int count
         (!is_in_place && !worker_download(worker, fields, error)))
         return false;
     for (int p = 0; p < count; p++) {
+        if (solver_fault(worker->solver, p).kind == FAULT_RINGING)
+            return error_set(error, ERROR_USAGE, "a trial sample does not ring down: " RINGING_REMEDY);
         if (!is_in_place) copy_solution(problem, fields, p, solutions[p]);
         solution_mask((Solution){problem, solutions[p]}, &pilots[p].book);
     }

@@ -2,6 +2,7 @@
 
 #include "kernels/modes/modes.h"
 #include "kernels/solver/state.h"
+#include "kernels/steps/spectra.h"
 #include "kernels/steps/steps.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ static const Backend *backend_of(const Solver *solver) {
 }
 
 static const Propagator *propagator_of(const Problem *problem) {
+    if (problem->frequency_count) return &spectra_propagator;
     return problem->plan.method == METHOD_MODES ? &modes_propagator : &steps_propagator;
 }
 

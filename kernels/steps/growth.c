@@ -39,11 +39,16 @@ static double *measured_at(const Growth *growth, int64_t check, int run) {
     return growth->measured + ((check - 1) * growth->runs + run) * VALUES;
 }
 
+void norms_measure(const Norms *norms, Simulation *simulation) {
+    const Wave *wave = &norms->wave;
+    simulation_run(simulation, plane_norms_operation,
+                   (Rows){wave->runs, {wave->mesh.axes[0].lattice.cells, 1}}, norms);
+    simulation_run(simulation, total_norms_operation, (Rows){wave->runs, {1, 1}}, norms);
+}
+
 void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave) {
     growth->norms.wave = *wave;
-    simulation_run(simulation, plane_norms_operation,
-                   (Rows){wave->runs, {wave->mesh.axes[0].lattice.cells, 1}}, &growth->norms);
-    simulation_run(simulation, total_norms_operation, (Rows){wave->runs, {1, 1}}, &growth->norms);
+    norms_measure(&growth->norms, simulation);
     Queue *queue = simulation->queue;
     if (!queue_halted(queue))
         queue->device.backend->download(queue, measured_at(growth, wave->step / growth->interval, 0),

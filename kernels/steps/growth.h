@@ -18,6 +18,9 @@ void growth_lay_out(Growth *growth, const Problem *problem, const Mesh *mesh, Ar
 void growth_open(Growth *growth, Queue *queue);
 void growth_close(Growth *growth, const Device *device);
 
+// Fills their totals.
+void norms_measure(const Norms *norms, Simulation *simulation);
+
 // The first step after the wave's own that has a check; INT64_MAX if none has.
 int64_t growth_next_check(const Growth *growth, const Wave *wave);
 void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave);

@@ -78,6 +78,28 @@ OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) 
     }
 }
 
+// Ends a stage of spectra.h. Each run's sums are `count` plain ones, as many of what the taper takes from
+// those, and as many results. The second become the results of the stage before.
+typedef struct {
+    View sums;
+    int64_t gap;
+    int count, cells;
+    const uint8_t *is_settled; // for each run; it then keeps its results
+} Tapering;
+
+OPERATION void taper_sums_row(const Batch *batch, Row row, const Tapering *job) {
+    (void)batch;
+    for (int n = 0; n < job->count && !job->is_settled[row.sample]; n++) {
+        real *plain = view_row(&job->sums, row) + n * job->gap;
+        real *faded = plain + job->count * job->gap, *result = faded + job->count * job->gap;
+        FOR_CELLS (z, row, 0, job->cells) {
+            real before = result[z];
+            result[z] = plain[z] - faded[z];
+            faded[z] = before;
+        }
+    }
+}
+
 // The sums over the domain of p^2 / factor, and of (p - before)^2 / factor. They are kept apart for each lane
 // of a warp, so that every device adds in the same order.
 enum { NORM_LANES = 32, NORMS = 2 };

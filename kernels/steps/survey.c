@@ -2,6 +2,7 @@
 
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"
+#include "kernels/steps/spectra.h"
 
 #include <stdlib.h>
 
@@ -191,6 +192,7 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
 
 // A frame needs the wavelet's second derivative too, which is taken over a step each way.
 static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
+    if (surveyor->problem->frequency_count) return !surveyor->problem->is_spectrum_at_receivers;
     for (int frame = 1; problem_has_later_frames(surveyor->problem) && frame < surveyor->problem->frames;
          frame++) {
         double time = problem_frame_time(surveyor->problem, frame), dt = surveyor->timing->dt;
@@ -281,10 +283,14 @@ static void upload_wavelet_rows(const Listing *listing) {
     surveyor->sounding_rows =
         surveyor->heard_rows ? (int)fmin(quiet / traces_heard_time(surveyor, 1) + 1, surveyor->heard_rows)
                              : 0;
+    if (surveyor->problem->frequency_count) surveyor->sounding_rows = 2 * surveyor->problem->frequency_count;
     int64_t rows = survey_wavelet_rows(surveyor), count = listing->wavelet_count * rows;
     double(*values)[2] = queue_calloc(listing->queue, count, sizeof *values);
     for (int64_t w = 0; values && w < listing->wavelet_count; w++)
-        tabulate_wavelet(surveyor, &listing->wavelets[w], values + w * rows);
+        if (surveyor->problem->frequency_count)
+            spectra_tabulate(surveyor->problem, &listing->wavelets[w], values + w * rows);
+        else
+            tabulate_wavelet(surveyor, &listing->wavelets[w], values + w * rows);
     buffer_upload(&surveyor->wavelet_rows, listing->queue, values, sizeof *values * (size_t)count);
     free(values);
 }
@@ -374,7 +380,8 @@ bool survey_sounds_in(const Surveyor *surveyor, int frame) {
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values) {
     const Problem *problem = surveyor->problem;
-    int row = surveyor->sounding_rows + frame + (kind >= NEAR_SLOPE ? problem->frames : 0);
+    int row = (problem->frequency_count ? 0 : surveyor->sounding_rows) + frame +
+              (kind >= NEAR_SLOPE ? problem->frames : 0);
     if (surveyor->has_pairs[kind])
         RUN(simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, values, kind, row, 1,
             survey_wavelet_rows(surveyor), surveyor->pairs.memory, surveyor->wavelet_rows.memory);

@@ -52,7 +52,7 @@ View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *
 // Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);
 // Adds that on the configured grid: for NEAR_FRAME to the field, and for NEAR_SLOPE to minus the integral of
-// its slope over time, along the mesh's axis.
+// its slope over time, along the mesh's axis. With frequencies, `frame` counts their parts.
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values);
 

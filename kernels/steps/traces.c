@@ -7,6 +7,8 @@
 // With the centre frequency f, and a full width b f at half the height, the band-pass is the convolution with
 //     h(t) = 2 cos(2 pi f t) exp(-t^2 / 2 tau^2) / (sqrt(2 pi) tau),    tau = sqrt(2 ln 2) / (pi b f)
 // The field counts as zero before time 0, and the run goes on past its end for as long as h reaches.
+//
+// With frequencies, the records are those of the sums of spectra.h, and only stages 1 and 3 remain.
 #include "kernels/steps/survey.h"
 
 #include <stdlib.h>
@@ -36,7 +38,8 @@ static Window heard_window(const Surveyor *surveyor, int row) {
 // The convolution is a sum over the steps, or over parts of them where the band-pass reaches higher.
 static void space_heard_times(Surveyor *surveyor) {
     const Problem *problem = surveyor->problem;
-    surveyor->heard_rows = problem_trace_rows(problem);
+    surveyor->heard_rows =
+        problem->frequency_count ? 2 * problem->frequency_count : problem_trace_rows(problem);
     if (problem->receiver_frequency == 0) return;
     double dt = surveyor->timing->dt,
            highest = problem->receiver_frequency * (1 + 2 * problem->receiver_bandwidth);
@@ -44,6 +47,10 @@ static void space_heard_times(Surveyor *surveyor) {
     surveyor->heard_dt = surveyor->timing->is_exact ? dt / ceil(1.5 * highest * dt) : dt;
     surveyor->heard_rows = (int)fmin(ceil(end / surveyor->heard_dt) + 1, INT32_MAX / 2.0);
     surveyor->end = fmax(surveyor->end, traces_heard_time(surveyor, surveyor->heard_rows - 1));
+}
+
+static bool sums_records(const Surveyor *surveyor) {
+    return surveyor->timing->is_exact && !surveyor->problem->frequency_count;
 }
 
 static View take_rows(Arena *arena, int64_t rows, int columns) {
@@ -59,14 +66,16 @@ void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *ti
     surveyor->points_a_receiver =
         element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
     surveyor->every = timing->is_exact ? timing->stride : llround(heard_step(surveyor, 1));
+    if (problem->frequency_count) surveyor->every = 1;
     double end = surveyor->end / timing->dt;
     surveyor->record_rows =
-        timing->is_exact ? timing_window(timing, end, end).last + 1 : surveyor->heard_rows;
+        sums_records(surveyor) ? timing_window(timing, end, end).last + 1 : surveyor->heard_rows;
     View last = surveyor->records =
         take_rows(arena, surveyor->record_rows, receivers * surveyor->points_a_receiver);
     last = surveyor->means =
         surveyor->points_a_receiver > 1 ? take_rows(arena, surveyor->record_rows, receivers) : last;
-    last = surveyor->heard = timing->is_exact ? take_rows(arena, surveyor->heard_rows, receivers) : last;
+    last = surveyor->heard =
+        sums_records(surveyor) ? take_rows(arena, surveyor->heard_rows, receivers) : last;
     surveyor->traces =
         surveyor->heard_dt > 0 ? take_rows(arena, problem_trace_rows(problem), receivers) : last;
 }
@@ -146,7 +155,7 @@ void traces_open(Surveyor *surveyor, Tables *tables) {
         surveyor->filter = matrix_make(tables, false,
                                        &(MatrixRule){lattice_of_rows(heard), problem_trace_rows(problem),
                                                      filter_taps(surveyor), filter_nodes, surveyor});
-    if (!surveyor->timing->is_exact) return;
+    if (!sums_records(surveyor)) return;
     RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
     surveyor->in_time =
         matrix_make(tables, false, &(MatrixRule){lattice_of_rows(kept), heard, kept, record_nodes, &job});

@@ -1,7 +1,7 @@
 // The second derivative of a Gaussian:
 //     w(t) = (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2
 #include "generator/ensemble/wavelets/wavelet.h"
-#include "kernels/core/elementary.h"
+#include "kernels/steps/spectra.h"
 
 #define USUAL_DELAY 1.5 // periods
 #define LEAST_DELAY 0.8 // with less, the wavelet starts with a jump of over 2% of its peak
@@ -29,11 +29,6 @@ static bool check_ricker(Reader *reader, cJSON *node, Part *part) {
                                   "the wavelet can be under way at time 0, which would cut off its start; "
                                   "use a delay of %.3g or more, or leave it out",
                                   1.005 * LEAST_DELAY / ricker->frequency.low);
-}
-
-static double ricker_value(const Wavelet *wavelet, double time) {
-    double phase = TWO_PI / 2 * wavelet->frequency * (time - wavelet->delay), b = phase * phase;
-    return (1 - 2 * b) * exp_double(-b);
 }
 
 static bool draw_ricker(Draw *draw, const Part *part) {

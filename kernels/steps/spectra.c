@@ -1,0 +1,390 @@
+#include "kernels/steps/spectra.h"
+
+#include "kernels/steps/operations.def"
+#include "kernels/steps/steps.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+#define PULSE_PEAK                                                                                           \
+    0.55 // of the highest frequency; at twice that one, the pulse's spectrum is 1e-4 of its peak
+#define PULSE_REACH 1.4 // periods from its middle, beyond which it is under 1e-6
+#define MOST_TURNS 0.31 // of the highest frequency between kept steps, so that nothing aliases onto it
+
+#define STAGE_SHARE 0.2 // a stage's length, over that of the run before it
+#define STAGE_PERIODS 2 // of the lowest frequency, at the least; a shorter taper would not tell it from zero
+#define SETTLED 0.4     // of the tolerance: the most that the remaining stages may change a spectrum
+#define MOST_STAGES_LEFT 30 // that a change which does not fall is taken to last
+#define LEAST_HEARD 1e-3    // of the field's root mean square; weaker values at receivers count as so strong
+#define LONGEST_RUN 256     // times Problem's own end
+
+// Each is two arrays for each frequency. PLAIN has all kept steps. FADED has what the taper takes from the
+// present stage's, and once that has ended the result of the stage before.
+enum { PLAIN, FADED, TAPERED, SUM_KINDS };
+enum { NORM_VALUES = NORMS * NORM_LANES };
+
+typedef struct {
+    Steps steps;
+    int parts; // two for each frequency
+    int most_runs;
+    View history, sums;
+    int64_t gap;                // values between their arrays
+    View records_before, heard; // of the FADED sums, as the surveyor has those of the TAPERED; and the result
+    View on_grid;               // for each run
+    Scratch scratch;
+    double *by_plane, *totals; // of Norms
+    uint8_t *device_settled;
+
+    struct {
+        double turns;           // a step
+        double real, imaginary; // the stride over the pulse's own sum
+    } * probes;                 // for each frequency
+    Buffer weights;
+    void *host_weights;  // [sum][slot]
+    double *measured;    // on the host: [mesh or receivers][part][run][norm][lane]
+    double *changes;     // for each run, that of its latest stage
+    uint8_t *is_settled; // for each run
+} Spectra;
+
+_Static_assert(sizeof(Spectra) <= MOST_STATE_BYTES, "see Propagator");
+
+// ---- The pulse
+
+static double highest_frequency(const Problem *problem) {
+    return problem->frequencies[problem->frequency_count - 1];
+}
+
+double ricker_value(const Wavelet *wavelet, double time) {
+    double phase = TWO_PI / 2 * wavelet->frequency * (time - wavelet->delay), b = phase * phase;
+    return (1 - 2 * b) * exp_double(-b);
+}
+
+Wavelet spectra_pulse(const Problem *problem) {
+    double frequency = PULSE_PEAK * highest_frequency(problem), delay = PULSE_REACH / frequency;
+    return (Wavelet){ricker_value, 0, 2 * delay, frequency, delay};
+}
+
+// Solves 2 sin(theta / 2) = omega dt by halving, for theta in turns.
+static double turns_a_step(double frequency, double dt) {
+    double low = 0, high = 0.5;
+    for (int n = 0; n < 80; n++) {
+        double middle = (low + high) / 2;
+        *(2 * sin_turns(middle / 2) < TWO_PI * frequency * dt ? &low : &high) = middle;
+    }
+    return low;
+}
+
+int spectra_stride(const Problem *problem) {
+    return (int)fmin(fmax(MOST_TURNS / turns_a_step(highest_frequency(problem), problem->plan.dt), 1),
+                     MOST_STRIDE);
+}
+
+void spectra_tabulate(const Problem *problem, const Wavelet *wavelet, double (*rows)[2]) {
+    double delay = wavelet->delay - spectra_pulse(problem).delay;
+    for (int part = 0; part < 2 * problem->frequency_count; part++) {
+        double frequency = problem->frequencies[part / 2], radians = TWO_PI * frequency * problem->plan.dt;
+        rows[part][0] = part % 2 ? sin_turns(frequency * delay) : cos_turns(frequency * delay);
+        rows[part][1] = -radians * radians * rows[part][0];
+    }
+}
+
+// ---- Arrays and tables
+
+static double lay_out(void *state, Workspace *workspace, Arena *arena) {
+    double table_values = steps_propagator.lay_out(state, workspace, arena);
+    Spectra *spectra = state;
+    const Problem *problem = spectra->steps.problem;
+    const Mesh *mesh = &spectra->steps.wave.mesh;
+    spectra->parts = 2 * problem->frequency_count;
+    spectra->most_runs = arena->samples *= workspace->shots;
+    spectra->history = mesh_arrays(mesh, arena, MOST_HISTORY, &spectra->gap);
+    spectra->sums = mesh_arrays(mesh, arena, SUM_KINDS * spectra->parts, &spectra->gap);
+    if (problem->receivers)
+        spectra->records_before = arena_view(arena, 2, (const int[MAX_DIMS - 1]){spectra->parts},
+                                             (int)spectra->steps.surveyor.records.stride[0]);
+    if (!problem->is_spectrum_at_receivers) {
+        int sizes[MAX_DIMS] = {0};
+        for (int a = 0; a < mesh->dims; a++)
+            sizes[a] = max_int(mesh->axes[a].lattice.cells, problem->shape[a]);
+        spectra->scratch = scratch_take(arena, mesh->dims, sizes);
+        spectra->on_grid = arena_field(arena, &workspace->simulation.batch.grid, true);
+    }
+    size_t bytes = sizeof(double) * NORM_VALUES * (size_t)arena->samples;
+    spectra->by_plane = arena_take(arena, bytes * (size_t)mesh->axes[0].lattice.cells);
+    spectra->totals = arena_take(arena, bytes * 2 * (size_t)spectra->parts);
+    spectra->device_settled = arena_take(arena, (size_t)arena->samples);
+    arena->samples /= workspace->shots;
+    return table_values;
+}
+
+static size_t measured_bytes(const Spectra *spectra) {
+    return sizeof(double) * NORM_VALUES * 2 * (size_t)spectra->parts * (size_t)spectra->most_runs;
+}
+
+static void open_probes(Spectra *spectra, Queue *queue) {
+    const Problem *problem = spectra->steps.problem;
+    const Timing *timing = &spectra->steps.timing;
+    Wavelet pulse = spectra_pulse(problem);
+    int64_t length = timing_signal_length(timing, &pulse, INT32_MAX);
+    double *signal = queue_calloc(queue, length, sizeof *signal);
+    spectra->probes = queue_calloc(queue, problem->frequency_count, sizeof *spectra->probes);
+    if (signal && !timing_signal(timing, &pulse, INT32_MAX, signal)) (void)error_no_memory(&queue->error);
+    for (int f = 0; signal && spectra->probes && f < problem->frequency_count; f++) {
+        double turns = turns_a_step(problem->frequencies[f], timing->dt), cosines = 0, sines = 0;
+        for (int64_t n = 0; n < length; n++) {
+            cosines += signal[n] * cos_turns(turns * (double)n);
+            sines += signal[n] * sin_turns(turns * (double)n);
+        }
+        double scale = timing->stride / (cosines * cosines + sines * sines);
+        spectra->probes[f].turns = turns;
+        spectra->probes[f].real = scale * cosines;
+        spectra->probes[f].imaginary = -scale * sines;
+    }
+    free(signal);
+}
+
+static void open_spectra(void *state) {
+    steps_propagator.open(state);
+    Spectra *spectra = state;
+    Steps *steps = state;
+    Queue *queue = steps->simulation->queue;
+    for (int a = 0; !steps->problem->is_spectrum_at_receivers && a < steps->problem->dims; a++)
+        steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
+    open_probes(spectra, queue);
+    spectra->host_weights = queue_calloc(queue, (int64_t)2 * spectra->parts * MOST_HISTORY, sizeof(double));
+    spectra->changes = queue_calloc(queue, spectra->most_runs, sizeof *spectra->changes);
+    spectra->is_settled = queue_calloc(queue, spectra->most_runs, sizeof *spectra->is_settled);
+    spectra->measured = queue->device.backend->allocate_staging(queue, measured_bytes(spectra));
+}
+
+static void close_spectra(void *state) {
+    steps_propagator.close(state);
+    Spectra *spectra = state;
+    const Device *device = &spectra->steps.simulation->queue->device;
+    buffer_release(&spectra->weights, device);
+    if (spectra->measured) device->backend->release_staging(device, spectra->measured);
+    free(spectra->probes);
+    free(spectra->host_weights);
+    free(spectra->changes);
+    free(spectra->is_settled);
+}
+
+static View sum_of(const Spectra *spectra, int kind, int part) {
+    return view_shifted(spectra->sums, ((int64_t)kind * spectra->parts + part) * spectra->gap,
+                        spectra->steps.problem->plan.precision);
+}
+
+// ---- Summing
+
+// The weights of the kept steps from `first` on. Over the stage, FADED's share of a step rises from 0 to 1.
+static const void *upload_weights(Spectra *spectra, int64_t first, Window stage) {
+    const Steps *steps = &spectra->steps;
+    bool is_double = steps->problem->plan.precision == FLOAT64;
+    for (int slot = 0; slot < MOST_HISTORY; slot++) {
+        double step = (double)timing_step(&steps->timing, first + slot);
+        double x = (double)(first + slot - stage.first + 1) / (double)(stage.last - stage.first + 2);
+        double shares[] = {[PLAIN] = 1, [FADED] = x - sin_turns(x) / TWO_PI};
+        for (int f = 0; f < steps->problem->frequency_count; f++) {
+            double turns = spectra->probes[f].turns * step, cosine = cos_turns(turns),
+                   sine = sin_turns(turns);
+            double parts[] = {cosine * spectra->probes[f].real - sine * spectra->probes[f].imaginary,
+                              sine * spectra->probes[f].real + cosine * spectra->probes[f].imaginary};
+            for (int n = 0; n < 4; n++) {
+                int place = (n / 2 * spectra->parts + 2 * f + n % 2) * MOST_HISTORY + slot;
+                if (is_double)
+                    ((double *)spectra->host_weights)[place] = shares[n / 2] * parts[n % 2];
+                else
+                    ((float *)spectra->host_weights)[place] = (float)(shares[n / 2] * parts[n % 2]);
+            }
+        }
+    }
+    return buffer_upload(&spectra->weights, steps->simulation->queue, spectra->host_weights,
+                         (size_t)2 * spectra->parts * MOST_HISTORY *
+                             number_type_size(steps->problem->plan.precision));
+}
+
+// Takes a stage's steps, and adds the kept ones to the first so many kinds of sums.
+static void sum_stage(Spectra *spectra, Window stage, int kinds) {
+    Steps *steps = &spectra->steps;
+    Wave *wave = &steps->wave;
+    for (int64_t first = stage.first; first <= stage.last && !queue_halted(steps->simulation->queue);
+         first += MOST_HISTORY) {
+        int count = (int)fmin(MOST_HISTORY, (double)(stage.last - first + 1)), sums = kinds * spectra->parts;
+        int64_t step = timing_step(&steps->timing, first);
+        wave->history = (History){spectra->history, spectra->gap, step, steps->timing.stride, count};
+        wave_advance(steps->simulation, steps->workspace->stepper, wave,
+                     timing_step(&steps->timing, first + count - 1) - wave->step);
+        int first_new = first > stage.first ? sums : sums - spectra->parts;
+        RUN(steps->simulation, add_history, mesh_rows(&wave->mesh, wave->runs, -1), .history = wave->history,
+            .cells = wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .ring = spectra->sums,
+            .ring_size = sums, .count = sums, .first_new = first_new,
+            .weights = upload_weights(spectra, first, stage));
+    }
+    wave->history.count = 0;
+}
+
+static void end_stage(Spectra *spectra) {
+    Steps *steps = &spectra->steps;
+    Queue *queue = steps->simulation->queue;
+    Wave wave = steps->wave;
+    if (queue_halted(queue)) return;
+    queue->device.backend->upload(queue, spectra->device_settled, spectra->is_settled, (size_t)wave.runs);
+    RUN(steps->simulation, taper_sums, mesh_rows(&wave.mesh, wave.runs, -1), spectra->sums, spectra->gap,
+        spectra->parts, wave.mesh.axes[wave.mesh.dims - 1].lattice.cells, spectra->device_settled);
+    // A receiver is linear, so it can record a sum as it would a step.
+    wave.survey = steps->survey;
+    for (int kind = FADED; wave.survey.receivers && kind <= TAPERED; kind++)
+        for (wave.step = 0; wave.step < spectra->parts; wave.step++) {
+            wave.now = sum_of(spectra, kind, (int)wave.step);
+            wave.survey.records = kind == FADED ? spectra->records_before : steps->survey.records;
+            wave_probe(steps->simulation, &wave);
+        }
+}
+
+// ---- Settling
+
+static int64_t place_of_norms(const Spectra *spectra, bool at_receivers, int part, int run) {
+    return (((int64_t)at_receivers * spectra->parts + part) * spectra->most_runs + run) * NORM_VALUES;
+}
+
+// Each part's two sums stand for a wave's two fields. The receivers stand for a mesh of one row.
+static bool measure_changes(Spectra *spectra) {
+    Steps *steps = &spectra->steps;
+    Queue *queue = steps->simulation->queue;
+    int receivers = steps->survey.receivers;
+    for (int n = 0; n < (receivers ? 2 : 1) * spectra->parts; n++) {
+        bool at_receivers = n >= spectra->parts;
+        int part = n % spectra->parts;
+        Norms job = {steps->wave, false, spectra->by_plane,
+                     spectra->totals + place_of_norms(spectra, at_receivers, part, 0)};
+        job.wave.now = sum_of(spectra, TAPERED, part);
+        job.wave.before = sum_of(spectra, FADED, part);
+        if (at_receivers) {
+            int64_t row = part * spectra->records_before.stride[0];
+            job.wave.mesh = (Mesh){2, .axes = {{.lattice = {1}}, {.lattice = {receivers}}}};
+            job.wave.now = view_shifted(steps->survey.records, row, steps->problem->plan.precision);
+            job.wave.before = view_shifted(spectra->records_before, row, steps->problem->plan.precision);
+        }
+        norms_measure(&job, steps->simulation);
+    }
+    if (!queue_halted(queue))
+        queue->device.backend->download(queue, spectra->measured, spectra->totals, measured_bytes(spectra));
+    return queue->device.backend->finish(queue) && !queue_halted(queue);
+}
+
+// The sum of the squares of a frequency's result (0), or of its change (1).
+static double squares_of(const Spectra *spectra, bool at_receivers, int frequency, int run, int norm) {
+    double sum = 0;
+    for (int part = 2 * frequency; part < 2 * frequency + 2; part++)
+        for (int lane = 0; lane < NORM_LANES; lane++)
+            sum += spectra->measured[place_of_norms(spectra, at_receivers, part, run) +
+                                     (int64_t)norm * NORM_LANES + lane];
+    return sum;
+}
+
+// The largest relative change of any frequency. A ratio that is not a number counts as none: the field is
+// zero or not finite, which storing it reports.
+static double change_of(const Spectra *spectra, int run) {
+    const Problem *problem = spectra->steps.problem;
+    double worst = 0, share = LEAST_HEARD * LEAST_HEARD * problem->receivers /
+                              (double)mesh_cells(&spectra->steps.wave.mesh);
+    for (int f = 0; f < problem->frequency_count; f++) {
+        double field = squares_of(spectra, false, f, run, 0);
+        worst = fmax(worst, squares_of(spectra, false, f, run, 1) / field);
+        if (problem->receivers)
+            worst = fmax(worst, squares_of(spectra, true, f, run, 1) /
+                                    fmax(squares_of(spectra, true, f, run, 0), share * field));
+    }
+    return sqrt(worst);
+}
+
+// Changes that go on falling by a ratio q add up to q / (1 - q) of the latest. Returns whether all runs have
+// settled.
+static bool settle(Spectra *spectra, Window stage) {
+    const Steps *steps = &spectra->steps;
+    double rounding = 8 * (steps->problem->plan.precision == FLOAT64 ? DBL_EPSILON : FLT_EPSILON);
+    bool are_settled = true;
+    for (int run = 0; run < steps->wave.runs; run++) {
+        if (spectra->is_settled[run]) continue;
+        double change = change_of(spectra, run), fall = spectra->changes[run] - change;
+        double stages_left = change < MOST_STAGES_LEFT * fall ? fmax(change / fall, 1) : MOST_STAGES_LEFT;
+        bool is_quiet =
+            timing_step(&steps->timing, stage.last) >= steps->surveyor.quiet_steps[run / steps->wave.shots];
+        spectra->changes[run] = change;
+        spectra->is_settled[run] =
+            is_quiet && change <= fmax(SETTLED * steps->problem->tolerance / stages_left, rounding);
+        are_settled &= spectra->is_settled[run];
+    }
+    return are_settled;
+}
+
+// ---- A run
+
+static void load(void *state, const RecipeBook *book) {
+    steps_propagator.load(state, book);
+}
+
+static void start(void *state, Pass pass) {
+    steps_propagator.start(state, pass);
+    Spectra *spectra = state;
+    spectra->steps.wave.survey.receivers = 0;
+    for (int run = 0; run < spectra->most_runs; run++)
+        spectra->is_settled[run] = 0, spectra->changes[run] = 1;
+}
+
+static Window next_stage(const Steps *steps, Window stage) {
+    double least = STAGE_PERIODS / (steps->problem->frequencies[0] * steps->timing.dt * steps->timing.stride);
+    return (Window){stage.last + 1,
+                    stage.last + (int64_t)ceil(fmax(STAGE_SHARE * (double)stage.last, least))};
+}
+
+// The first taper begins when the fastest wave could have crossed half of the longest side. All is at rest at
+// step 0.
+static void advance(void *state, int frame) {
+    (void)frame;
+    Spectra *spectra = state;
+    const Steps *steps = state;
+    const Problem *problem = steps->problem;
+    double between_kept = steps->timing.dt * steps->timing.stride, end = problem_end(problem);
+    double soonest = spectra_pulse(problem).end +
+                     problem_longest_side(problem) / 2 / problem->bounds.maps[FIRST_MATERIAL].high;
+    Window stage = {1, (int64_t)ceil(fmin(soonest, end) / between_kept)};
+    sum_stage(spectra, stage, 1);
+    for (int n = 0;
+         n < 2 || (double)stage.last * between_kept < LONGEST_RUN * fmax(end, 1 / problem->frequencies[0]);
+         n++) {
+        stage = next_stage(steps, stage);
+        sum_stage(spectra, stage, 2);
+        end_stage(spectra);
+        if (n && (!measure_changes(spectra) || settle(spectra, stage))) break;
+    }
+    if (problem->receivers)
+        spectra->heard = survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
+}
+
+static View at_receivers(void *state, int part) {
+    const Spectra *spectra = state;
+    View values =
+        view_shifted(spectra->heard, part * spectra->heard.stride[0], spectra->steps.problem->plan.precision);
+    values.stride[0] *= 2;
+    return values;
+}
+
+static View on_grid(void *state, int frequency, int part) {
+    Spectra *spectra = state;
+    Steps *steps = state;
+    Simulation runs = *steps->simulation;
+    runs.batch.samples = steps->wave.runs;
+    part += 2 * frequency;
+    transform_into(&runs, &steps->from_mesh, &spectra->scratch, sum_of(spectra, TAPERED, part),
+                   spectra->on_grid);
+    survey_complete_frame(&steps->surveyor, &runs, &steps->wave, part, NEAR_FRAME, spectra->on_grid);
+    return spectra->on_grid;
+}
+
+static FaultKind fault(const void *state, int run) {
+    return ((const Spectra *)state)->is_settled[run] ? FAULT_NONE : FAULT_RINGING;
+}
+
+const Propagator spectra_propagator = {lay_out, open_spectra,           close_spectra, load, start,
+                                       advance, .traces = at_receivers, on_grid,       fault};
