@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-// Media are compared on at most so many rows along each outer axis. Two that differ only between those rows
-// count as equal, which at worst gives both to one split.
+// Media are compared on at most so many rows along each outer axis, and wavelets on so many values. Two that
+// differ only between those rows count as equal, which at worst gives both to one split.
 enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
 #define TICKS 1e8 // to the longest side; lengths that differ only by their rounding fall on one tick
 
@@ -56,7 +56,12 @@ static double sum_of_sources(const RecipeBook *book, const Problem *problem, con
         const Wavelet *wavelet = &emitter->wavelet;
         uint64_t hash = add_number(HASH_START, problem->shots ? (double)e : 0);
         hash = add_number(add_number(add_number(hash, wavelet->start), wavelet->end), wavelet->frequency);
-        hash = hash_bytes(hash, wavelet->samples, sizeof(double) * (size_t)wavelet->sample_count);
+        for (int64_t n = 0; n < wavelet->sample_count; n += 1 + wavelet->sample_count / MOST_ROWS)
+            hash = add_number(hash, wavelet->samples[n]);
+        for (int side = 0; side < 2 && emitter->element.size[side] > 0; side++)
+            for (int a = 0; a < problem->dims; a++)
+                hash = add_length(hash, problem,
+                                  fabs(emitter->element.size[side] * emitter->element.axes[side][a]), 0);
         sum += emitter->amplitude * hash_weight(add_position(hash, problem, emitter->position.along));
     }
     return sum;

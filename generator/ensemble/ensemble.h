@@ -30,6 +30,7 @@ typedef struct {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
     Distribution count;   // how many such sources a sample has
+    int emitters;         // how many each of them is made of
     Variation variation;  // whether a medium or an emitter differs by sample or by cell
     MapNumber map;        // the material that a medium fills; MAP_INITIAL for a source
     // The rest is a medium's.
@@ -57,6 +58,13 @@ typedef struct {
 
 typedef enum { POSITIONS_LIST, POSITIONS_LINE, POSITIONS_CIRCLE } PositionsKind;
 
+// The size of an element, which is 0 for a point, and which way it faces, if the config says.
+typedef struct {
+    double size[2];
+    bool is_disc;
+    Distribution normal[MAX_DIMS];
+} Face;
+
 // Where shots or receivers lie.
 typedef struct {
     PositionsKind kind;
@@ -67,7 +75,18 @@ typedef struct {
     bool are_drawn;    // they differ between samples
     bool are_relative; // receivers, whose positions are offsets from the shot
     bool follow_shots; // receivers, of which each shot has its own
+    Face face;
 } Positions;
+
+// Emitters that fire together: see arrays.h.
+typedef struct {
+    Positions positions;
+    int firings;          // each has an angle or a focus; 0 if there is no array
+    Distribution *angles; // NULL with foci
+    Positions foci;
+    double speed;
+    int apodisation; // 0 for none
+} Array;
 
 // What an emitter, or all the shots of a sample, send out.
 typedef struct {
@@ -95,8 +114,9 @@ typedef struct Ensemble {
     Part materials[MAX_MAPS];                    // by MapNumber
     Part **family_materials; // for each family its own, or NULL; itself NULL if none has any
     Family *families;
-    int family_count; // shots make one family, with no parts
+    int family_count; // with shots they have no parts
     Positions shots, receivers;
+    Array shot_array; // in place of `shots`, which then has no positions
     Signature shot_signature;
     int source_rows; // the most emitters or shots of one sample; 0 if all samples have the same ones, or none
     // How samples that can recur are kept to one split: see splits.h.

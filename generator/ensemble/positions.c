@@ -1,6 +1,7 @@
 #include "generator/ensemble/positions.h"
 
-#include "kernels/core/elementary.h"
+#include "generator/ensemble/arrays.h"
+#include "kernels/steps/element.h"
 
 #define MOST_POSITIONS 1e6
 
@@ -102,26 +103,79 @@ static bool spreads_along(const Positions *positions, int axis) {
                                     positions->from[axis].high != positions->to[axis].high);
 }
 
-bool positions_check(Reader *reader, const cJSON *node, const Positions *positions) {
+// Whether a line keeps its direction in all samples.
+static bool keeps_direction(const Positions *positions) {
+    int axes = 0;
+    for (int a = 0; a < MAX_DIMS; a++)
+        axes += positions->from[a].low != positions->to[a].high ||
+                positions->from[a].high != positions->to[a].low;
+    return positions->kind != POSITIONS_LINE || !positions->are_drawn || axes < 2;
+}
+
+// Checks their centres, or else their elements, which may wrap round a periodic axis.
+static bool check_each(Reader *reader, const cJSON *node, const Positions *positions, bool of_elements) {
     const Positions *shots = &reader->ensemble->shots;
-    const char *subject = positions->are_relative               ? "counted from a shot, it"
+    const char *subject = of_elements                           ? "the edge of an element"
+                          : positions->are_relative             ? "counted from a shot, it"
                           : positions->kind == POSITIONS_CIRCLE ? "one of its points"
                                                                 : "it";
+    double turn = 0;
+    Element first = positions_element(positions, (Random){0}, reader->problem->dims, &turn);
     // The rest of a line lies between its ends.
     int step = positions->kind == POSITIONS_LINE && positions->count > 1 ? positions->count - 1 : 1;
-    for (int shot = 0; shot < (positions->follow_shots ? shots->count : 1); shot++)
+    for (int shot = 0; shot < (positions->follow_shots ? reader->problem->shots : 1); shot++)
         for (int n = 0; n < positions->count; n += step)
             for (int a = 0, number = shot % positions->sets * positions->count + n; a < reader->problem->dims;
                  a++) {
-                bool may_touch = positions != shots && spreads_along(positions, a);
-                unsigned rules = may_touch ? PLACE_INSIDE : PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
-                Extremes reach = {0};
+                bool may_touch = positions == &reader->ensemble->receivers && spreads_along(positions, a);
+                unsigned rules = of_elements ? 0
+                                 : may_touch ? PLACE_INSIDE
+                                             : PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
+                Element element = element_turned(first, of_elements ? n * turn : 0);
+                double extent = !of_elements                 ? 0
+                                : keeps_direction(positions) ? element_extent(&element, a)
+                                                             : face_radius(&positions->face);
+                Extremes reach = {-extent, extent};
                 add_position(&reach, positions, number, a);
                 if (positions->are_relative) add_position(&reach, shots, shot, a);
                 if (find_fault(reader->problem, a, reach, rules) >= 0)
-                    return refuse(reader, node_of(node, positions, number), subject, a, reach, rules);
+                    return refuse(reader, of_elements ? node : node_of(node, positions, number), subject, a,
+                                  reach, rules);
             }
     return true;
+}
+
+bool elements_check(Reader *reader, const cJSON *parent, const Positions *positions) {
+    const cJSON *node = cJSON_GetObjectItem(parent, "element");
+    if (!node) return true;
+    Positions ends = *positions;
+    ends.count = 2;
+    if (!positions->face.normal[0].kind &&
+        (positions->kind == POSITIONS_LIST || positions_span(&ends, reader->problem->dims) == 0))
+        return reader_fail(reader, node,
+                           "no line or circle says which way it faces; add \"normal\", such as %s",
+                           reader->problem->dims == 3 ? "[1, 0, 0]" : "[1, 0]");
+    return check_each(reader, node, positions, true);
+}
+
+bool positions_check(Reader *reader, const cJSON *parent, const Positions *positions) {
+    return check_each(reader, cJSON_GetObjectItem(parent, "positions"), positions, false) &&
+           elements_check(reader, parent, positions);
+}
+
+double positions_span(const Positions *positions, int dims) {
+    if (positions->kind == POSITIONS_CIRCLE) return 2 * positions->radius.high;
+    double squares = 0;
+    for (int a = 0; a < dims; a++) {
+        Range all = {INFINITY, -INFINITY};
+        for (int n = 0; n < positions->count; n++) {
+            Extremes reach = {0};
+            add_position(&reach, positions, n, a);
+            all = (Range){fmin(all.low, reach.low), fmax(all.high, reach.high)};
+        }
+        squares += (all.high - all.low) * (all.high - all.low);
+    }
+    return sqrt(squares);
 }
 
 // clang-format off
@@ -225,4 +279,31 @@ Position positions_draw(const Positions *positions, Random random, int dims, int
     Position position = {0};
     for (int a = 0; a < dims; a++) position.along[a] = draw_along(positions, random, number, a);
     return position;
+}
+
+Element positions_element(const Positions *positions, Random random, int dims, double *turn) {
+    bool turns = positions->kind == POSITIONS_CIRCLE && !positions->face.normal[0].kind;
+    Position heading = {{0, turns}};
+    for (int a = 0; positions->kind == POSITIONS_LINE && a < dims; a++)
+        heading.along[a] = random_from(random, "to", (uint32_t)a, &positions->to[a]) -
+                           random_from(random, "from", (uint32_t)a, &positions->from[a]);
+    *turn = turns && positions->face.size[0] > 0 ? 1.0 / positions->count : 0;
+    return face_element(&positions->face, dims, heading);
+}
+
+bool draw_emitters(Draw *draw, const Positions *positions, bool records) {
+    int dims = draw->problem->dims;
+    double turn = 0;
+    Element first = positions_element(positions, draw->random, dims, &turn);
+    JsonWriter *record = records ? draw->record : NULL;
+    json_begin_list(record, "positions", JSON_INLINE);
+    for (int n = 0; n < positions->count; n++) {
+        Emitter *emitter = recipe_add_emitter(draw->book);
+        if (!emitter) return error_no_memory(draw->error);
+        emitter->position = positions_draw(positions, draw->random, dims, n);
+        emitter->element = element_turned(first, n * turn);
+        json_write_numbers(record, NULL, emitter->position.along, dims);
+    }
+    json_end(record);
+    return true;
 }

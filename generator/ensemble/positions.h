@@ -14,10 +14,19 @@ enum {
     PLACE_OFF_ZERO_SIDES = 2, // not right on a free or fixed side, where its mirror image would cancel it
 };
 bool position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules);
-// Holds them to both rules, but a line or a circle of receivers may touch a free side. Those that are
-// relative count from each of the ensemble's shots.
-bool positions_check(Reader *reader, const cJSON *node, const Positions *positions);
+// These two take the object with the keys "positions" and "element". The first holds them to both rules, but
+// a line or a circle of receivers may touch a free side. Those that are relative count from each of the
+// ensemble's shots. It includes the second, which keeps their elements within the sides.
+bool positions_check(Reader *reader, const cJSON *parent, const Positions *positions);
+bool elements_check(Reader *reader, const cJSON *parent, const Positions *positions);
+// No two lie further apart.
+double positions_span(const Positions *positions, int dims);
+
 // `number` counts through all the sets.
 Position positions_draw(const Positions *positions, Random random, int dims, int number);
+// The first one's element, and the turns about z from each to the next.
+Element positions_element(const Positions *positions, Random random, int dims, double *turn);
+// Adds an emitter at each, with no wavelet yet.
+bool draw_emitters(Draw *draw, const Positions *positions, bool records);
 
 #endif

@@ -30,8 +30,7 @@ int sample_family(const Ensemble *ensemble, Split split, int64_t index) {
 }
 
 bool part_is_emitter(const Part *part) {
-    extern const PartType emitter_source;
-    return part->type == &emitter_source;
+    return part->emitters > 0;
 }
 
 static bool draw_sources(Draw draw, const Family *family) {
@@ -84,7 +83,7 @@ static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text 
     json_begin_object(recorded.record, NULL, JSON_INLINE);
     json_write_string(recorded.record, "family", ensemble->families[family].name);
     if (!draw_medium(recorded, ensemble, ensemble_materials(ensemble, family)) ||
-        !(ensemble->shots.count || draw_sources(recorded, &ensemble->families[family])) ||
+        !(ensemble->problem.shots || draw_sources(recorded, &ensemble->families[family])) ||
         !draw_survey(placed, ensemble))
         return false;
     draw_scalars(recorded, ensemble);

@@ -130,7 +130,7 @@ static bool check_source_count(Reader *reader, const cJSON *node, const Family *
     double fewest = 0, most = 0;
     for (int p = 0; p < family->part_count; p++) {
         fewest += family->parts[p].count.low;
-        most += family->parts[p].count.high;
+        most += family->parts[p].count.high * fmax(family->parts[p].emitters, 1);
     }
     if (fewest < 1)
         return reader_fail(reader, node, "a sample could have no source at all; make a count at least 1");
@@ -152,7 +152,21 @@ static bool check_obstacles(Reader *reader, const cJSON *node, const Family *fam
     return reader_refuse(reader, key, "this family's medium has neither a maze nor inclusions");
 }
 
+static bool read_shots_family(Reader *reader, cJSON *node, Family *family) {
+    const cJSON *type = cJSON_GetObjectItem(node, "type"),
+                *obstacles = cJSON_GetObjectItem(node, "obstacles");
+    family->type = "shots";
+    if (type)
+        return reader_refuse(
+            reader, type,
+            "shots are the only sources, so a family has just a name, weight, splits and medium");
+    return read_object(reader, node, &(Binding){family_keys, family}, 1) &&
+           (family->obstacles == OBSTACLES_IGNORE ||
+            reader_refuse(reader, obstacles, "shots lie at their positions"));
+}
+
 static bool read_family(Reader *reader, cJSON *node, Family *family) {
+    if (reader->problem->shots) return read_shots_family(reader, node, family);
     const PartType *type = NULL;
     if (!read_type(reader, node, source_types, mixture, &type)) return false;
     Binding bindings[MAX_BINDINGS] = {
@@ -205,6 +219,9 @@ static void describe_families(const Key *key, Text *schema) {
     const Key *tables[MAX_BINDINGS] = {type_keys, family_keys, count_keys};
     describe_types(source_types, tables, 3, schema);
     describe_types((const PartType *[]){&sum, NULL}, tables, 2, schema);
+    text_add(schema, "{\"description\": \"With shots, a kind of medium.\", ");
+    describe_object((const Key *[]){family_keys}, 1, NULL, schema);
+    text_add(schema, "}, ");
 }
 
 const KeyType key_families = {read_families, ANY_LIST_SCHEMA("'anyOf': [<rest>]"), describe_families};

@@ -117,10 +117,19 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
     (void)object;
     const Problem *problem = reader->problem;
     if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return;
-    bool is_survey = problem->equation->has_waves && cJSON_GetObjectItem(reader->storage->root, "shots");
+    const cJSON *root = reader->storage->root,
+                *frames = cJSON_GetObjectItem(cJSON_GetObjectItem(root, "time"), "frames");
+    bool is_survey = problem->equation->has_waves &&
+                     (cJSON_GetObjectItem(root, "shots") || cJSON_GetNumberValue(frames) == 1);
     text_add_number(fallback, is_survey
                                   ? domain_diagonal(problem) / problem->bounds.maps[FIRST_MATERIAL].low
                                   : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
+}
+
+static bool check_frames(Reader *reader, cJSON *node, void *object) {
+    (void)object;
+    return reader->problem->frames > 1 || cJSON_HasObjectItem(reader->storage->root, "receivers") ||
+           reader_fail(reader, node, "the start alone has no label; use 2 or more, or add \"receivers\"");
 }
 
 const Key time_keys[] = {
@@ -137,18 +146,19 @@ const Key time_keys[] = {
      "The step, as a Courant number of the fastest sample possible. By default 0.625 for 2D acoustics "
      "at order 2, else 0.85 of the stability limit; with chebyshev, 0.98 of it.",
      LEAST_COURANT, MOST_COURANT, .derive = derive_courant, .replaced_by = "dt"},
-    {"frames", &key_int, IN_PROBLEM(frames), "2", "Stored frames, evenly spaced, the initial one included.",
-     2, 1e6},
+    {"frames", &key_int, IN_PROBLEM(frames), "2",
+     "Stored frames, evenly spaced, the initial one included. With 1, the traces are the label.", 1, 1e6,
+     .check = check_frames},
     {0},
 };
 
-static double steps_to_land_on(double end, double dt, int frames) {
+static double steps_to_land_on(double end, double dt, int intervals) {
     // The factor just under 1 keeps rounding from adding steps when `end` is a whole number of them.
-    return ceil(end / dt / (frames - 1) * (1 - 1e-13)) * (frames - 1);
+    return ceil(end / dt / intervals * (1 - 1e-13)) * intervals;
 }
 
 static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, double end) {
-    double steps = steps_to_land_on(end, problem->dt, problem->frames);
+    double steps = steps_to_land_on(end, problem->dt, problem_intervals(problem));
     if (!(steps >= 1 && steps <= MAX_STEPS))
         return reader_fail(reader, cJSON_GetObjectItem(node, "end"),
                            "it takes %.3g steps of %.3g; choose an earlier end", steps, problem->dt);
@@ -221,7 +231,7 @@ bool check_time(Reader *reader, cJSON *node, void *object) {
     if ((settings->end > 0 && !land_on_end(reader, node, problem, settings->end)) ||
         !check_refined_steps(reader, node, problem) || !check_units(reader, node))
         return false;
-    int64_t intervals = problem->frames - 1, over = problem->steps % intervals;
+    int64_t intervals = problem_intervals(problem), over = problem->steps % intervals;
     return !over || reader_fail(reader, cJSON_GetObjectItem(node, "frames"),
                                 "%d frames need steps that divide by %lld, and %lld does not; use %lld "
                                 "steps, or give time.end",

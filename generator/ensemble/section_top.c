@@ -98,8 +98,9 @@ const Key grid_keys[] = {
 };
 
 static const char *unless_families(Reader *reader, const cJSON *parent) {
-    return reader->source->takes_arrays && !cJSON_GetObjectItem(parent, "families") ? "arrays are given"
-                                                                                    : NULL;
+    bool needs_none = reader->source->takes_arrays || reader->problem->shots;
+    return needs_none && !cJSON_GetObjectItem(parent, "families") ? "there are shots, or arrays are given"
+                                                                  : NULL;
 }
 
 const Key ensemble_keys[] = {
@@ -134,11 +135,12 @@ const Key ensemble_keys[] = {
     {"receivers", &key_section, 0, NULL, "Points that record the pressure over time, as traces.",
      .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
     {"shots", &key_section, 0, NULL,
-     "In place of families: each sample is one medium, solved from rest once for each position.",
+     "In place of a start: each sample is one medium, solved from rest once for each shot.",
      .flags = KEY_REQUIRED, .keys = shot_keys, .excluded = unless_shots, .check = check_shots},
     {"families", &key_families, 0, NULL,
-     "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one.",
-     .flags = KEY_REQUIRED, .excluded = unless_families, .replaced_by = "shots"},
+     "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one. With shots "
+     "they have no type, and give kinds of medium.",
+     .flags = KEY_REQUIRED, .excluded = unless_families},
     {"output", &key_section, 0, "{}", "What is stored, and where.", .keys = output_keys},
     {"divide_among", &key_word_set, IN_ENSEMBLE(divide_among), NULL,
      "Where few distinct samples can be drawn: the splits that each get a share of them. gen fills it in.",

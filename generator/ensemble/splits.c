@@ -169,7 +169,7 @@ bool splits_divide(Reader *reader) {
     ensemble->takes_arrays = reader->source->takes_arrays;
     // Files that stay closed cannot be drawn, and a start that is given is in no split.
     ensemble->keeps_splits_apart = !(reader->source->skip_inputs && ensemble->reads_files) &&
-                                   (ensemble->families[0].part_count || ensemble->shots.count);
+                                   (ensemble->families[0].part_count || ensemble->problem.shots);
     if (!ensemble->keeps_splits_apart) return true;
     for (int f = 0; f < ensemble->family_count; f++)
         if (!try_family(ensemble, f, &trials[f], &has_few, reader->error)) return false;

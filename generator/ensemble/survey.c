@@ -1,6 +1,6 @@
 #include "generator/ensemble/survey.h"
 
-#include "generator/ensemble/positions.h"
+#include "generator/ensemble/arrays.h"
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/wavelets/wavelet.h"
 
@@ -9,12 +9,15 @@ static bool draw_receivers(Draw draw, const Positions *positions) {
     // Beside frames, other receivers would leave a training pair as it is.
     Random random = problem->shots ? draw.random : random_not_unique(draw.random);
     random.part = PART_OF_RECEIVERS;
+    Recipe *recipe = recipe_latest(draw.book);
+    Element first = positions_element(positions, random, problem->dims, &recipe->receiver_turn);
+    memcpy(recipe->receiver_axes, first.axes, sizeof first.axes);
     for (int shot = 0; shot < (positions->follow_shots ? problem->shots : 1); shot++) {
         Position *receivers = recipe_add_receivers(draw.book, problem);
         if (!receivers) return error_no_memory(draw.error);
-        int64_t emitter = recipe_latest(draw.book)->first_emitter + shot;
-        for (int r = 0, first = shot % positions->sets * positions->count; r < positions->count; r++) {
-            receivers[r] = positions_draw(positions, random, problem->dims, first + r);
+        int64_t emitter = recipe->first_emitter + shot;
+        for (int r = 0, skipped = shot % positions->sets * positions->count; r < positions->count; r++) {
+            receivers[r] = positions_draw(positions, random, problem->dims, skipped + r);
             for (int a = 0; positions->are_relative && a < problem->dims; a++)
                 receivers[r].along[a] += draw.book->emitters[emitter].position.along[a];
         }
@@ -24,31 +27,29 @@ static bool draw_receivers(Draw draw, const Positions *positions) {
 
 bool draw_survey_positions(Draw draw, const Ensemble *ensemble) {
     draw.random.part = 0;
-    for (int shot = 0; shot < ensemble->shots.count; shot++) {
-        Emitter *emitter = recipe_add_emitter(draw.book);
-        if (!emitter) return error_no_memory(draw.error);
-        emitter->position = positions_draw(&ensemble->shots, draw.random, draw.problem->dims, shot);
-    }
-    return !ensemble->receivers.count || draw_receivers(draw, &ensemble->receivers);
+    return draw_emitters(&draw, &ensemble->shots, false) &&
+           (!ensemble->receivers.count || draw_receivers(draw, &ensemble->receivers));
 }
 
 // All of a sample's shots share one wavelet and one amplitude.
-static bool draw_shots(Draw draw, const Ensemble *ensemble) {
-    int count = ensemble->shots.count;
-    Emitter *shots = draw.book->emitters + recipe_latest(draw.book)->first_emitter, *last = shots + count - 1;
-    json_begin_object(draw.record, "shots", JSON_INLINE);
-    if (ensemble->shots.are_drawn) {
-        json_begin_list(draw.record, "positions", JSON_INLINE);
-        for (int n = 0; n < count; n++)
-            draw_record_list(&draw, NULL, shots[n].position.along, draw.problem->dims);
-        json_end(draw.record);
-    }
-    draw.random.part = 0;
-    if (!draw_signature(&draw, &ensemble->shot_signature)) return false;
-    for (Emitter *shot = shots; shot < last; shot++)
-        *shot = (Emitter){shot->position, last->amplitude, last->wavelet};
-    json_end(draw.record);
+static bool draw_single_shots(Draw draw, const Ensemble *ensemble) {
+    if (!draw_emitters(&draw, &ensemble->shots, ensemble->shots.are_drawn) ||
+        !draw_signature(&draw, &ensemble->shot_signature))
+        return false;
+    Emitter *last = draw.book->emitters + draw.book->emitter_count - 1;
+    for (Emitter *shot = last - (ensemble->shots.count - 1); shot < last; shot++)
+        shot->amplitude = last->amplitude, shot->wavelet = last->wavelet;
     return true;
+}
+
+static bool draw_shots(Draw draw, const Ensemble *ensemble) {
+    draw.random.part = 0;
+    json_begin_object(draw.record, "shots", JSON_INLINE);
+    bool drawn = ensemble->shot_array.firings
+                     ? draw_array(draw, &ensemble->shot_array, &ensemble->shot_signature)
+                     : draw_single_shots(draw, ensemble);
+    json_end(draw.record);
+    return drawn;
 }
 
 static void record_receivers(Draw *draw, const Positions *positions) {
@@ -67,7 +68,8 @@ static void record_receivers(Draw *draw, const Positions *positions) {
 
 // Positions that are the same in all samples are not recorded, since the config has them.
 bool draw_survey(Draw draw, const Ensemble *ensemble) {
-    if (!draw_survey_positions(draw, ensemble) || (ensemble->shots.count && !draw_shots(draw, ensemble)))
+    if ((draw.problem->shots && !draw_shots(draw, ensemble)) ||
+        (ensemble->receivers.count && !draw_receivers(draw, &ensemble->receivers)))
         return false;
     if (ensemble->receivers.are_drawn) record_receivers(&draw, &ensemble->receivers);
     return true;
@@ -82,15 +84,17 @@ bool signature_varies(const Signature *signature) {
 }
 
 int count_source_rows(const Ensemble *ensemble) {
-    int most = ensemble->shots.count;
-    bool varies = most ? ensemble->shots.are_drawn || signature_varies(&ensemble->shot_signature)
-                       : ensemble->family_count > 1;
+    const Array *array = &ensemble->shot_array;
+    int most = ensemble->shots.count + array->firings * array->positions.count;
+    bool varies =
+        most ? ensemble->shots.are_drawn || array_varies(array) || signature_varies(&ensemble->shot_signature)
+             : ensemble->family_count > 1;
     for (int f = 0; f < ensemble->family_count; f++) {
         int count = 0;
         for (int p = 0; p < ensemble->families[f].part_count; p++) {
             const Part *part = &ensemble->families[f].parts[p];
             if (!part_is_emitter(part)) continue;
-            count += (int)part->count.high;
+            count += (int)part->count.high * part->emitters;
             varies |= part->variation != SAME_EVERYWHERE || distributions_vary(&part->count, 1);
         }
         if (count > most) most = count;

@@ -20,7 +20,7 @@ int count_source_rows(const Ensemble *ensemble);   // see Ensemble.source_rows
 
 // Adds the ensemble's shots and receivers, if it has any, to the latest recipe.
 bool draw_survey(Draw draw, const Ensemble *ensemble);
-// The same without the shots' wavelet and amplitude.
+// The same with only the positions, and without an array.
 bool draw_survey_positions(Draw draw, const Ensemble *ensemble);
 
 #endif

@@ -7,7 +7,8 @@
     X(ring_source)                                                                                           \
     X(random_field_source)                                                                                   \
     X(file_source)                                                                                           \
-    X(emitter_source)
+    X(emitter_source)                                                                                        \
+    X(array_source)
 
 #define MEDIA(X)                                                                                             \
     X(layers_medium)                                                                                         \

@@ -2,18 +2,54 @@
 // where
 //     sum over k of (u_k . (x - centre) / a_k)^2 <= 1
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/positions.h"
 #include "kernels/core/elementary.h"
 
 typedef struct {
     Distribution count, size;
     Part background;
+    Distribution centre[MAX_DIMS], radius, from[MAX_DIMS], to[MAX_DIMS]; // of a ball or a box that holds them
 } Inclusions;
+
+static const char *unless_box(Reader *reader, const cJSON *parent) {
+    (void)reader;
+    return cJSON_HasObjectItem(parent, "from") ? NULL : "a box also needs \"from\"";
+}
+
+static bool check_box(Reader *reader, cJSON *node, void *object) {
+    const Inclusions *inclusions = object;
+    for (int a = 0; a < reader->problem->dims; a++)
+        if (inclusions->to[a].low <= inclusions->from[a].high)
+            return reader_fail(reader, node, "the box can be empty along %c; keep \"to\" above \"from\"",
+                               "xyz"[a]);
+    return position_check(reader, node, inclusions->from, PLACE_INSIDE) &&
+           position_check(reader, node, inclusions->to, PLACE_INSIDE);
+}
+
+static bool check_centre(Reader *reader, cJSON *node, void *object) {
+    return position_check(reader, node, ((const Inclusions *)object)->centre, PLACE_INSIDE);
+}
+
+enum { BOUNDED_LENGTH = KEY_LENGTH | KEY_BOUNDED };
+
+static const Key region_keys[] = {
+    {"from", &key_vector, offsetof(Inclusions, from), NULL, "A box's lowest corner.", -1e6, 1e6,
+     BOUNDED_LENGTH},
+    {"to", &key_vector, offsetof(Inclusions, to), NULL, "Its highest corner.", -1e6, 1e6,
+     BOUNDED_LENGTH | KEY_REQUIRED, .excluded = unless_box, .check = check_box},
+    {"centre", &key_vector, offsetof(Inclusions, centre), NULL, "A ball's centre.", -1e6, 1e6,
+     BOUNDED_LENGTH | KEY_REQUIRED, .check = check_centre, .replaced_by = "from"},
+    {"radius", &key_distribution, offsetof(Inclusions, radius), NULL, "Its radius.", 1e-6, 1,
+     BOUNDED_LENGTH | KEY_REQUIRED, .replaced_by = "from"},
+    {0},
+};
 
 static const Key keys[] = {
     {"count", &key_distribution, offsetof(Inclusions, count), "{\"integers\": [1, 5]}",
      "How many inclusions.", 0, 10000, KEY_WHOLE},
     {"size", &key_distribution, offsetof(Inclusions, size), "{\"uniform\": [0.05, 0.2]}",
-     "Each semi-axis, as a fraction of the domain's shortest side.", 1e-6, 0.5},
+     "Each semi-axis, as a fraction of the shortest side of the domain, or of their region.", 1e-6, 0.5},
+    {"within", &key_section, 0, NULL, "A ball or a box that holds each of them wholly.", .keys = region_keys},
     BACKGROUND_KEY(offsetof(Inclusions, background)),
     {0},
 };
@@ -32,25 +68,63 @@ static void draw_rotation(Random random, int dims, double rows[MAX_DIMS][MAX_DIM
     memcpy(rows, rotation, sizeof rotation);
 }
 
+// The box round a sample's region, or else the domain. Returns its shortest side.
+static double draw_region(const Draw *draw, const Inclusions *inclusions, Range box[MAX_DIMS]) {
+    Random random = draw_geometry(draw, 0);
+    double radius = random_from(random, "radius", 0, &inclusions->radius), shortest = INFINITY;
+    for (int a = 0; a < draw->problem->dims; a++) {
+        double centre = random_from(random, "region", (uint32_t)a, &inclusions->centre[a]);
+        box[a] = radius > 0 ? (Range){centre - radius, centre + radius}
+                            : (Range){0, problem_length(draw->problem, a)};
+        if (inclusions->from[a].kind)
+            box[a] = (Range){random_from(random, "from", (uint32_t)a, &inclusions->from[a]),
+                             random_from(random, "to", (uint32_t)a, &inclusions->to[a])};
+        shortest = fmin(shortest, box[a].high - box[a].low);
+    }
+    return shortest;
+}
+
+// Its centre is uniform in what is left of the box once it keeps `gaps` from the sides, or in that box's
+// ball.
+static void draw_centre(Random random, int dims, const Range box[MAX_DIMS], const double gaps[MAX_DIMS],
+                        bool is_ball, double centre[MAX_DIMS]) {
+    double squares = INFINITY;
+    for (uint32_t first = 0; !first || (is_ball && squares > 0.25); first += MAX_DIMS) {
+        squares = 0;
+        for (int a = 0; a < dims; a++) {
+            double share = random_uniform(random, "centre", first + (uint32_t)a);
+            centre[a] = box[a].low + gaps[a] + share * (box[a].high - box[a].low - 2 * gaps[a]);
+            squares += (share - 0.5) * (share - 0.5);
+        }
+    }
+}
+
 static bool draw_ellipsoid(Draw *draw, const Part *part, uint32_t number) {
     static const char *const direction_keys[MAX_DIMS] = {"first_axis", "second_axis", "third_axis"};
     const Problem *problem = draw->problem;
+    const Inclusions *inclusions = part->settings;
     Random random = draw_geometry(draw, number);
     Shape *shape = draw_shape(draw, SHAPE_ELLIPSOID);
     if (!shape) return false;
     shape->is_obstacle = true;
-    double shortest = shortest_side(problem), semi_axes[MAX_DIMS], directions[MAX_DIMS][MAX_DIMS];
+    Range box[MAX_DIMS] = {0};
+    double shortest = draw_region(draw, inclusions, box), gaps[MAX_DIMS] = {0}, semi_axes[MAX_DIMS],
+           directions[MAX_DIMS][MAX_DIMS];
     draw_rotation(random, problem->dims, directions);
     for (int k = 0; k < problem->dims; k++) {
-        shape->position[k] = random_uniform(random, "centre", (uint32_t)k) * problem_length(problem, k);
-        semi_axes[k] =
-            shortest * random_from(random, "size", (uint32_t)k, &((const Inclusions *)part->settings)->size);
+        semi_axes[k] = shortest * random_from(random, "size", (uint32_t)k, &inclusions->size);
         shape->radius = fmax(shape->radius, semi_axes[k]);
         for (int a = 0; a < problem->dims; a++) shape->axes[k][a] = directions[k][a] / semi_axes[k];
     }
+    for (int a = 0; a < problem->dims; a++) {
+        for (int k = 0; inclusions->from[a].kind && k < problem->dims; k++)
+            gaps[a] += semi_axes[k] * directions[k][a] * semi_axes[k] * directions[k][a];
+        gaps[a] = inclusions->radius.kind ? shape->radius : sqrt(gaps[a]);
+    }
+    draw_centre(random, problem->dims, box, gaps, inclusions->radius.kind, shape->position);
     shape->value = draw_in_range(draw, part, number);
     // A small one, or a lone one of a fixed size, can cover only so many different sets of cells.
-    bool is_rich = number > 1 || distribution_is_continuous(&((const Inclusions *)part->settings)->size);
+    bool is_rich = number > 1 || distribution_is_continuous(&inclusions->size);
     *draw->random.is_unique |=
         is_rich && shape->radius >= 3 * problem_widest_cell(problem) && is_visible(draw, shape);
 
