@@ -34,6 +34,7 @@ static const char *obstacle_to_stored_start(const Ensemble *ensemble) {
     if (problem_stored_cells(problem) != problem_cells(problem)) return "they are resampled";
     if (problem->has_emitters || problem->receivers) return "they have emitters or receivers";
     if (problem->starts_moving) return "some start moving";
+    if (problem_is_vector(problem)) return "their start is a vector";
     return has_medium && problem->mantissa_bits < FLT_MANT_DIG - 1 ? "their medium is rounded" : NULL;
 }
 

@@ -119,11 +119,13 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     if (start->cells >= 0) waves = harder_of(waves, waves_of_cells(problem, book->numbers + start->cells));
     waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem_narrowest_cell(problem));
     // A start's waves shorten as they slow down, but only some of them meet the slowest medium.
-    const Map *speed = &recipe->maps[FIRST_MATERIAL];
-    waves.wavenumber *= sqrt(fmin(speed->high / speed->low, 16));
+    Bounds bounds = recipe_bounds(recipe);
+    Range speed = bounds.maps[FIRST_MATERIAL];
+    double slowest = slowest_speed(problem->equation, &bounds);
+    waves.wavenumber *= sqrt(fmin(speed.high / slowest, 16));
     for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
         WaveletMoments moments = wavelet_moments(&book->emitters[e].wavelet, problem_end(problem));
-        waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * moments.frequency / speed->low);
+        waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * moments.frequency / slowest);
     }
     return waves;
 }

@@ -43,6 +43,9 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
         text_printf(text, "is not finite in %s; lower its amplitude, or the medium's contrast",
                     number_type_names[problem->precision]);
         break;
+    case FAULT_MEDIUM:
+        text_add(text, "has " IMPOSSIBLE_SOLID);
+        break;
     case FAULT_GROWTH:
         text_printf(text,
                     "grows: its field rises with no source, so the solver is unstable here; lower %s, or end "

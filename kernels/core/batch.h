@@ -17,7 +17,7 @@ typedef struct {
     Grid grid;
     int samples;
     View maps[MAX_MAPS];   // the initial field, and the materials
-    View motion[MAX_DIMS]; // the initial velocity, if a start can move
+    View motion[MAX_DIMS]; // the initial velocity, if a start can move; or a main field that is a vector
 
     const Recipe *recipes;
     const Shape *shapes;

@@ -22,6 +22,7 @@ typedef struct {
     const char *name;      // as it is stored
     Staggering staggering; // of the coefficients that it enters
     bool is_optional;      // a config may leave it out: see problem_has_material
+    bool may_vanish;       // it may be 0, where others must be positive
     bool is_mask;          // it is 1 in obstacles, and 0 elsewhere
 } Material;
 
@@ -39,17 +40,19 @@ typedef struct {
 // Each list ends at its first entry without a name.
 struct Equation {
     const char *name;
-    Field fields[MAX_FIELDS];     // the first is the main one, a scalar, which sources describe
+    Field fields[MAX_FIELDS];     // the first is the main one, which sources describe
     Material materials[MAX_MAPS]; // by MapNumber, so from FIRST_MATERIAL on
     Scalar scalars[MAX_SCALARS];
     unsigned sides;    // bit s for each Side s that it allows
     unsigned schemes;  // likewise, for those that a config may name
     bool is_parabolic; // its stable step shrinks as the square of the spacing
     bool has_waves; // it takes emitters, receivers and moving starts, and its first material is their speed
+    MapNumber shear_speed; // the material that is the speed of its slower waves; 0 if it has none
 
     // The stability limit of its named schemes, on the configured grid.
     Stability (*stability)(const Problem *problem, const Bounds *bounds);
     const Operation *evolve;          // what time does to each mode: see modes/modes.h
+    const Operation *judge_medium;    // optional; flags materials that cannot be: see MediumFlags
     const struct StepRules *stepping; // see steps/steps.h
 };
 
@@ -59,6 +62,11 @@ int equation_scalars(const Equation *equation);
 
 int field_components(const Problem *problem, int field);
 int scalar_components(const Problem *problem, int scalar);
+// Whether the main field is a vector. A second field is then its rate of change.
+bool problem_is_vector(const Problem *problem);
+int problem_trace_components(const Problem *problem);
+// That of the slowest wave within some bounds. It is a guess where a solid meets a fluid.
+double slowest_speed(const Equation *equation, const Bounds *bounds);
 
 // What keeps it from being solved by METHOD_MODES, such as "an open boundary"; or NULL.
 const char *problem_spectral_obstacle(const Problem *problem);

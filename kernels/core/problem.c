@@ -8,6 +8,7 @@
 const char *const side_names[] = {"periodic", "wall", "free", "open", "fixed", NULL};
 const char *const scheme_names[] = {"auto", "verlet", "leapfrog", "exact", "chebyshev", "euler", NULL};
 const char *const sampling_names[] = {"point", "average", NULL};
+const char *const record_names[] = {"displacement", "velocity", "pressure", NULL};
 const char *const engine_names[] = {"auto", "stencil", "reference", "spectral", NULL};
 const char *const number_type_names[] = {"float32", "float64", "float16", NULL};
 

@@ -27,9 +27,12 @@ typedef enum { ENGINE_AUTO, ENGINE_STENCIL, ENGINE_REFERENCE, ENGINE_SPECTRAL } 
 // What a stored sharp medium holds: its values at the cells' points, or its means over the cells.
 typedef enum { SAMPLING_POINT, SAMPLING_AVERAGE } Sampling;
 
+// What receivers record. The first is the main field of any equation, and the others are a solid's.
+typedef enum { RECORD_FIELD, RECORD_VELOCITY, RECORD_PRESSURE } Record;
+
 // The config's words for these enums, each list ending in NULL.
 extern const char *const side_names[], *const scheme_names[], *const sampling_names[];
-extern const char *const engine_names[], *const number_type_names[];
+extern const char *const engine_names[], *const number_type_names[], *const record_names[];
 
 // A map is a scalar function of space that a recipe describes: the initial field, or one of the equation's
 // materials, such as the density.
@@ -88,6 +91,7 @@ typedef struct {
     int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
     int receivers; // they record the main field, at the start and then after `every` steps
     int64_t every;
+    Record record;
     Element receiver_element;                      // each recipe has its own axes
     double receiver_frequency, receiver_bandwidth; // of their band-pass, or 0: see steps/traces.c
     // With frequencies, shots give the complex field at each in place of traces: see steps/spectra.h.

@@ -64,11 +64,13 @@ typedef struct {
     // Unless this is 0, the map is only a function of that material: see map_following. Both vary by cell.
     MapNumber follows;
     MapNumber law_of; // the same material, even where it does not vary by cell
-    double modulus, factor, power;
+    double modulus, factor, power, zero_up_to;
 } Map;
 
-// The value of a material that follows another: sqrt(modulus / x) if it has a modulus, else factor x^power.
+// The value of a material that follows another: sqrt(modulus / x) if it has a modulus, else factor x^power
+// where x is over `zero_up_to`.
 INLINE double map_following(const Map *map, double x) {
+    if (x <= map->zero_up_to) return 0;
     return map->modulus > 0 ? sqrt(map->modulus / x) : map->factor * power_of(x, map->power);
 }
 
@@ -101,11 +103,17 @@ typedef struct {
     double amplitude;
     Wavelet wavelet;
     Element element;
+    double force[MAX_DIMS]; // in a solid; without one it is an explosion
 } Emitter;
+
+static inline bool emitter_has_force(const Emitter *emitter) {
+    return emitter->force[0] != 0 || emitter->force[1] != 0 || emitter->force[2] != 0;
+}
 
 typedef struct {
     Map maps[MAX_MAPS];
     double scalars[MAX_SCALARS][MAX_DIMS]; // the equation's; one that is not a vector uses only [0]
+    double direction[MAX_DIMS]; // where the main field is a vector, it starts as the initial field times this
     int64_t first_emitter, emitters;       // with shots, equally many for each in turn
     int64_t first_receiver, receiver_sets; // one set for all shots, or one for each
     // The first receiver's Element.axes, and the turns about z from each receiver to the next.

@@ -15,6 +15,7 @@ typedef enum { MOTION_WAVE, MOTION_DRIFT, MOTION_DIFFUSION } Motion;
 typedef struct {
     struct {
         const char *name, *help;
+        const char *fallback; // a material's default as JSON, if that is not 1
     } key;
     const char *title, *symbol; // "speed of sound", and "c" in the formula
     bool is_signed;             // otherwise it is positive. Its default is 1, and a vector's is 1 along x.
@@ -25,6 +26,7 @@ typedef struct EquationDescription {
     const char *subject; // as in "2D acoustics"
     const char *phrase;  // as in "only for the acoustic equation"
     const char *formula;
+    const char *driving; // with an emitter at s, of amplitude a and wavelet w
     Motion motion;
     // In the order of the equation's own. A material's place is its random address.
     Quantity materials[MAX_MAPS], scalars[MAX_SCALARS];

@@ -48,6 +48,7 @@ static const char *find_underflow(const Problem *problem, const StoreFlags *flag
 }
 
 Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_runs) {
+    if (flags->has_impossible_medium) return (Fault){FAULT_MEDIUM};
     if (flags->not_finite) return (Fault){FAULT_NOT_FINITE};
     if (of_runs) return (Fault){of_runs};
     if (flags->overflows) return (Fault){FAULT_OVERFLOW};

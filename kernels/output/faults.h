@@ -16,12 +16,21 @@ typedef struct {
 
 // The flags of one sample, over all its frames.
 typedef struct {
-    uint8_t not_finite, overflows, is_strong;
+    uint8_t not_finite, overflows, is_strong, has_impossible_medium;
     uint8_t has_tiny_value[MAX_OUTPUTS]; // of a material: one is below fault_least_value, yet not 0
     PeakFlags outputs[MAX_OUTPUTS];
     PeakFlags velocity[MAX_DIMS]; // each component's
     PeakFlags last_frame;         // the main field's
 } StoreFlags;
+
+// For Equation.judge_medium.
+typedef struct {
+    StoreFlags *flags; // for each sample
+} MediumFlags;
+
+#define IMPOSSIBLE_SOLID                                                                                     \
+    "a shear_speed of at least 0.866 times the speed, and so a bulk modulus that is not positive, which no " \
+    "solid has; lower medium.shear_speed, or make it a power_law of the speed"
 
 typedef enum {
     FAULT_NONE,
@@ -33,7 +42,8 @@ typedef enum {
     FAULT_OVERFLOW,
     FAULT_GROWTH,
     FAULT_RINGING, // a spectrum has not settled
-    FAULT_NOT_FINITE
+    FAULT_NOT_FINITE,
+    FAULT_MEDIUM // no solid has its materials
 } FaultKind;
 
 #define RINGING_REMEDY                                                                                       \

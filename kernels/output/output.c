@@ -63,6 +63,7 @@ static Output make_traces(const Problem *problem) {
     Output output = make_of_runs(problem, "traces", FROM_RECEIVERS);
     output_add_axis(&output, AXIS_TRACE_TIME, problem_trace_rows(problem));
     output_add_axis(&output, AXIS_RECEIVER, problem->receivers);
+    if (problem_trace_components(problem) > 1) output_add_axis(&output, AXIS_COMPONENT, problem->dims);
     return output;
 }
 

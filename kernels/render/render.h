@@ -108,6 +108,14 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
     if (rendering->map != MAP_INITIAL) render_followers(batch, row, rendering->map, line.cells, values);
 }
 
+// One component of a start that is a vector.
+OPERATION void render_direction_row(const Batch *batch, Row row, const MotionComponent *component) {
+    const real *size = view_row(&batch->maps[MAP_INITIAL], row);
+    real *values = view_row(&batch->motion[component->axis], row);
+    real share = (real)batch->recipes[row.sample].direction[component->axis];
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] = share * size[z];
+}
+
 // One component of the initial velocity: the sum over moving fronts of normal * pressure / (density speed).
 OPERATION void render_front_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
     const Map *map = &batch->recipes[row.sample].maps[MAP_INITIAL];

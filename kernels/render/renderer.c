@@ -9,6 +9,10 @@ static bool varies_by_cell(const Problem *problem, MapNumber map) {
     return map == MAP_INITIAL || problem->variation[map] == VARIES_BY_CELL;
 }
 
+static bool has_motion(const Problem *problem) {
+    return problem->starts_moving || (problem_is_vector(problem) && !problem->shots);
+}
+
 static View lay_out_corners(const Problem *problem, MapNumber map, const Grid *grid, Arena *arena) {
     if (problem->sampling != SAMPLING_AVERAGE || !problem_is_sharp(problem, map)) return (View){0};
     const int outer[MAX_DIMS - 1] = {corner_count(&grid->axes[0]), corner_count(&grid->axes[1])};
@@ -21,7 +25,7 @@ void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, 
         if (m != MAP_INITIAL) batch->maps[m] = arena_field(arena, &batch->grid, varies_by_cell(problem, m));
         if (problem->cycles[m]) renderer->terms = max_int(renderer->terms, 2 * problem->cycles[m] + 1);
     }
-    for (int a = 0; problem->starts_moving && a < problem->dims; a++)
+    for (int a = 0; has_motion(problem) && a < problem->dims; a++)
         batch->motion[a] = arena_field(arena, &batch->grid, true);
     renderer->pieces.speed = lay_out_corners(problem, WAVE_SPEED, &batch->grid, arena);
     renderer->pieces.density = lay_out_corners(problem, WAVE_DENSITY, &batch->grid, arena);
@@ -83,9 +87,10 @@ void renderer_run(const Renderer *renderer, Simulation *simulation) {
     }
     if (renderer->pieces.speed.first || renderer->pieces.density.first)
         take_cell_means(&renderer->pieces, simulation);
-    Operation motion =
-        problem->is_motion_given ? render_given_motion_operation : render_front_motion_operation;
-    for (int a = 0; problem->starts_moving && a < problem->dims; a++)
+    Operation motion = problem->is_motion_given ? render_given_motion_operation
+                       : problem->starts_moving ? render_front_motion_operation
+                                                : render_direction_operation;
+    for (int a = 0; has_motion(problem) && a < problem->dims; a++)
         simulation_run(simulation, motion, batch_rows(batch, OVER_DOMAIN), &(MotionComponent){a});
 }
 

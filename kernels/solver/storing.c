@@ -55,7 +55,7 @@ static View on_configured_grid(Solver *solver, const Output *output, int frame, 
     const Batch *batch = &simulation->batch;
     if (output->source == FROM_MATERIAL) return material_as_stored(solver, output->index);
     if (frame) return solver->propagator->read(solver->state, output->index, component);
-    if (!output->index) return batch->maps[MAP_INITIAL];
+    if (!output->index) return output->components > 1 ? batch->motion[component] : batch->maps[MAP_INITIAL];
     if (simulation->problem->starts_moving) return batch->motion[component];
     return (View){solver->zeros};
 }
@@ -119,7 +119,7 @@ static Store store_at(Store store, const Output *output, int shot, int row) {
 static void store_receivers(Solver *solver, const Output *output, Store store, Pass pass) {
     store = store_at(store, output, pass.first_shot, 0);
     store.source = solver->propagator->traces(solver->state, store.component);
-    store.source.sample_stride *= pass.shots;
+    store.source.sample_stride *= (int64_t)pass.shots * field_components(&solver->setup.problem, 0);
     Simulation plane = solver->workspace.simulation;
     plane.batch.grid.dims = 2;
     plane.batch.grid.axes[1].stored = plane.problem->receivers;

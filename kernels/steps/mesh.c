@@ -20,6 +20,7 @@ bool problem_has_flux(const Problem *problem) {
 }
 
 bool problem_has_sharp_density(const Problem *problem) {
+    if (problem_is_vector(problem)) return problem_has_interfaces(problem);
     return problem_has_flux(problem) && problem_is_sharp(problem, map_on_faces(problem));
 }
 
@@ -42,6 +43,7 @@ static Lattice make_lattice(const Problem *problem, int a) {
     if (grid.low != END_ZERO && grid.high == END_ZERO)
         lattice =
             (Lattice){lattice.cells, false, grid.high, grid.low, grid.cells - lattice.origin, -lattice.step};
+    lattice.cells += problem_is_vector(problem) && lattice.high == END_ODD;
     // Heat's named scheme holds the edge cells themselves, so what lies beyond them does not matter.
     if (problem->scheme == SCHEME_EULER) lattice = lattice_of_material(lattice);
     return lattice;
@@ -73,7 +75,8 @@ static void round_weights(Mesh *mesh) {
 
 Mesh mesh_make(const Problem *problem) {
     const Plan *plan = &problem->plan;
-    Mesh mesh = {problem->dims, plan->radius, problem_has_flux(problem)};
+    Mesh mesh = {problem->dims, plan->radius, problem_has_flux(problem),
+                 .components = field_components(problem, 0)};
     double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS] = {0}, moments[2] = {0};
     if (mesh.has_flux) {
         stencil_staggered(plan->radius, plan->band, first);

@@ -29,8 +29,10 @@ typedef struct {
     bool has_flux;  // the density varies
     bool has_links; // the density varies, or there are obstacles: see wave.h
     MeshAxis axes[MAX_DIMS];
-    double centre; // the sum of the axes' second[0]
-    double unit;   // the first axis's spacing, as a length
+    double centre;  // the sum of the axes' second[0]
+    int components; // of the field. A vector has one more cell past a free high end, for the face on that
+                    // side.
+    double unit;    // the first axis's spacing, as a length
 } Mesh;
 
 bool problem_has_flux(const Problem *problem);

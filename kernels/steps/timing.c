@@ -66,8 +66,8 @@ int64_t timing_step(const Timing *timing, int64_t number) {
 }
 
 // Jm(2 t) for each m below *count, by Miller's backward recurrence; or their integrals over t, which are the
-// sums of every second one after.
-static double *bessel_orders(double time, bool integrates, int64_t *count) {
+// sums of every second one after; or their derivatives, Jm-1 - Jm+1.
+static double *bessel_orders(double time, SumKind kind, int64_t *count) {
     *count = (int64_t)(2 * time + 24 * cube_root(time)) + 32;
     double *orders = calloc((size_t)*count + 2, sizeof *orders), norm = 0;
     if (!orders) return NULL;
@@ -78,7 +78,10 @@ static double *bessel_orders(double time, bool integrates, int64_t *count) {
     double after = 0;
     for (int64_t m = *count - 1; m >= 0; m--) {
         double value = orders[m] / norm;
-        orders[m] = integrates ? after + orders[m + 2] : value;
+        double previous = m ? orders[m - 1] / norm : -after;
+        orders[m] = kind == SUM_INTEGRAL ? after + orders[m + 2]
+                    : kind == SUM_RATE   ? previous - after
+                                         : value;
         after = value;
     }
     return orders;
@@ -102,12 +105,12 @@ static void add_plain_weights(const Timing *timing, Window window, int64_t step,
     if (integrates && step && timing->kicks_first && window.first == 0) weights[0] += factor / 2;
 }
 
-bool timing_add_weights(const Timing *timing, Window window, double time, bool integrates, double factor,
+bool timing_add_weights(const Timing *timing, Window window, double time, SumKind kind, double factor,
                         double *weights) {
     if (!timing->is_exact)
-        return add_plain_weights(timing, window, llround(time), integrates, factor, weights), true;
+        return add_plain_weights(timing, window, llround(time), kind == SUM_INTEGRAL, factor, weights), true;
     int64_t count = 0;
-    double *orders = bessel_orders(time, integrates, &count);
+    double *orders = bessel_orders(time, kind, &count);
     if (!orders) return false;
     for (int64_t n = window.first; n <= window.last; n++) {
         int64_t step = n < timing->backward ? -(n + 1) * timing->stride : timing_step(timing, n);

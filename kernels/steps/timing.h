@@ -44,10 +44,12 @@ Window timing_window(const Timing *timing, double from, double to);
 // The step that has this number, for one that is not a backward one.
 int64_t timing_step(const Timing *timing, int64_t number);
 
-// Adds `factor` times the weights of the window's steps, for the field at a time or for its integral from 0
-// to that time. The integral's are right only in the difference of two times that the window is for. False
-// when out of memory.
-bool timing_add_weights(const Timing *timing, Window window, double time, bool integrates, double factor,
+// What a sum of steps gives at a time. The integral is from 0, and is right only in the difference of two
+// times that the window is for. The rate of change needs Timing.is_exact.
+typedef enum { SUM_VALUE, SUM_INTEGRAL, SUM_RATE } SumKind;
+
+// Adds `factor` times the weights of the window's steps. False when out of memory.
+bool timing_add_weights(const Timing *timing, Window window, double time, SumKind kind, double factor,
                         double *weights);
 
 // How many of the first `steps` steps a wavelet sounds in.

@@ -21,7 +21,8 @@ enum { POINT_NODES = 12, FRAME_TAPS = 16 }; // of the interpolants along an axis
 typedef struct {
     int first[MAX_DIMS], count[MAX_DIMS];
     double weights[MAX_DIMS][POINT_NODES]; // 0 past the count
-    int64_t signal;                        // of an emitter
+    bool is_stress; // in a solid, it drives or records the normal stress of its component
+    int64_t signal; // of an emitter
 } Point;
 
 // What the field close to an emitter is added to (near_field.h): traces, a frame, or the integral over time
@@ -43,6 +44,7 @@ typedef struct {
     int receivers;
     int64_t every; // row n / every of the records gets the field after n steps, if that divides
     View records;
+    View stresses; // if it has a `first`, the receivers read this and not the field
 } Survey;
 
 // Slot i gets a copy of the field after first_step + i stride steps, for i below `count`.
@@ -75,7 +77,7 @@ typedef struct {
 typedef struct {
     Mesh mesh;
     double inertia;
-    int runs, shots; // a run is one simulation; so many in a row share a sample's medium
+    int runs, shots; // a run is one simulation, or one component of it; so many in a row share a medium
     int64_t step;    // how many have been taken
 
     // For each run.

@@ -7,6 +7,7 @@ const EquationDescription acoustic_type = {
     .subject = "acoustics",
     .phrase = "the acoustic equation",
     .formula = "∂p/∂t = −ρc² ∇·v and ∂v/∂t = −∇p / ρ",
+    .driving = "∂²p/∂t² / (ρc²) − ∇·(∇p / ρ) = a w(t) δ(x − s)",
     .motion = MOTION_WAVE,
     .materials[MAP_SPEED] =
         {{"speed", "The speed of sound: a number, a distribution of one value a sample, or a typed medium."},
