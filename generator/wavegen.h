@@ -137,6 +137,10 @@ WAVEGEN_API void wavegen_stream_close(wavegen_stream *stream);
 // batch: the library waits for it before it reuses the memory.
 WAVEGEN_API void wavegen_batch_release(const wavegen_batch *batch);
 
+// Copies one of the batch's arrays into the host's memory, from any device.
+WAVEGEN_API wavegen_status wavegen_batch_copy(const wavegen_batch *batch, const wavegen_array *array,
+                                              void *host);
+
 // Exports one of the batch's arrays as DLPack's DLManagedTensorVersioned, or if `versioned` is 0 as its
 // DLManagedTensor. The memory lasts until the tensor's deleter is called, even if the batch is released.
 WAVEGEN_API wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, const wavegen_array *array,
@@ -181,7 +185,19 @@ typedef struct {
     // that you leave out may differ between samples.
     const int64_t *indices;
     int64_t index_count;
+
+    // If not NULL, the names of the arrays whose gradients you will ask for, ending in NULL. A solve then
+    // refuses what has none.
+    const char *const *gradients;
+    // If not 0, a number of your choice for this solve, which then keeps what the gradients need of it.
+    int64_t tape;
 } wavegen_inputs;
+
+// The derivatives of a loss by a solved batch's arrays, in their shapes. NULL stands for zeros.
+typedef struct {
+    size_t size; // sizeof(wavegen_cotangents)
+    const wavegen_array *x, *y, *traces, *trajectory;
+} wavegen_cotangents;
 
 // One thread at a time may use a solver, and only in the process that opened it.
 typedef struct wavegen_solver wavegen_solver;
@@ -197,6 +213,14 @@ WAVEGEN_API const char *wavegen_solver_info(const wavegen_solver *solver);
 // queued there. The arrays' data must stay as it is until the batch has ended or is cancelled.
 // Arrays that are rougher than any before may need a new plan, which is made in the background too.
 WAVEGEN_API wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs);
+
+// The same, but for the gradients of a loss: a vector-Jacobian product. The batch has only an x, with a
+// channel on grid.shape for each of the inputs' `gradients`, and for a velocity one for each component. Sum
+// those over the axes that your array lacks. Give the inputs of the solve that the loss is of. If that was
+// the latest with a `tape`, the same number spares solving it again, as far as the memory held it; the bits
+// are the same.
+WAVEGEN_API wavegen_status wavegen_solver_start_gradient(wavegen_solver *solver, const wavegen_inputs *inputs,
+                                                         const wavegen_cotangents *cotangents);
 
 // Waits up to `seconds`, or WAVEGEN_FOREVER, for that batch. Any status but WAVEGEN_TIMEOUT ends it. The
 // solver can go on after a failure.

@@ -69,6 +69,10 @@ typedef struct {
     int count; // samples
 } Call;
 
+// As the caller names it: "initial", "velocity", or a material's key. NULL if the config has no such array.
+const char *inputs_array_name(const Ensemble *ensemble, int array);
+// Its place in Call.arrays, or -1 with an error.
+int inputs_find_array(const Ensemble *ensemble, const char *name, Error *error);
 // Fills the call's arrays and count, if they suit the config and the device.
 bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
                  Error *error);

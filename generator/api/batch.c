@@ -54,6 +54,25 @@ void wavegen_batch_release(const wavegen_batch *batch) {
     free((void *)batch);
 }
 
+static bool holds(const wavegen_batch *batch, const wavegen_array *array) {
+    return batch && array &&
+           (array == batch->x || array == batch->y || array == batch->traces || array == batch->trajectory);
+}
+
+wavegen_status wavegen_batch_copy(const wavegen_batch *batch, const wavegen_array *array, void *host) {
+    if (!host || !holds(batch, array))
+        return api_misuse("wavegen_batch_copy needs a batch, one of its arrays, and memory for that");
+    size_t bytes = (size_t)array->bits / 8;
+    for (int axis = 0; axis < array->dims; axis++) bytes *= (size_t)array->shape[axis];
+    Queue queue = {.device = *((const LentBatch *)batch)->buffer->device};
+    Error error;
+    queue.device.backend->open(&queue, 1);
+    if (bytes) queue.device.backend->download(&queue, host, array->data, bytes);
+    bool copied = queue_finish(&queue, &error);
+    queue.device.backend->close(&queue);
+    return copied ? WAVEGEN_OK : api_fail(&error);
+}
+
 // ---- DLPack
 
 enum { MOST_DIMS = 1 + MAX_ITEM_DIMS };
@@ -107,8 +126,7 @@ static Export *export_create(const wavegen_array *array, BatchBuffer *buffer, bo
 
 wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, const wavegen_array *array, int versioned,
                                     void **tensor) {
-    if (!batch || !tensor || !array ||
-        (array != batch->x && array != batch->y && array != batch->traces && array != batch->trajectory))
+    if (!tensor || !holds(batch, array))
         return api_misuse("wavegen_batch_dlpack needs a batch, one of its arrays, and a tensor");
     *tensor = export_create(array, ((const LentBatch *)batch)->buffer, versioned);
     Error error;

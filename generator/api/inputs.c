@@ -16,8 +16,7 @@ typedef struct {
     int sample, channel, grid;
 } Axes;
 
-// As the caller names it: "initial", "velocity", or a material's key. NULL if the equation has no such array.
-static const char *array_name(const Ensemble *ensemble, int array) {
+const char *inputs_array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
     if (array == MAP_INITIAL) return "initial";
     if (array >= GIVEN_VELOCITY) return equation->has_waves ? equation->fields[1].name : NULL;
@@ -94,10 +93,10 @@ static bool check_memory(const wavegen_input *input, const Device *device, bool 
                input->name, input->gpu, device->label);
 }
 
-static int find_array(const Ensemble *ensemble, const char *name, Error *error) {
+int inputs_find_array(const Ensemble *ensemble, const char *name, Error *error) {
     Text known = {0};
     for (int array = 0; array <= GIVEN_VELOCITY; array++) {
-        const char *own = array_name(ensemble, array);
+        const char *own = inputs_array_name(ensemble, array);
         if (own) text_printf(&known, "%s%s", array ? ", " : "", own);
         if (!own || strcmp(own, name) != 0) continue;
         text_free(&known);
@@ -140,7 +139,7 @@ static bool read_array(const wavegen_input *input, const Ensemble *ensemble, con
                                       [WAVEGEN_FLOAT16] = GIVEN_FLOAT16,
                                       [WAVEGEN_BFLOAT16] = GIVEN_BFLOAT16};
     const Problem *problem = &ensemble->problem;
-    int array = find_array(ensemble, input->name, error);
+    int array = inputs_find_array(ensemble, input->name, error);
     if (array == ABSENT || !check_role(problem, array, input->name, error)) return false;
     if (call->arrays[array].first) return error_set(error, ERROR_USAGE, "%s is given twice", input->name);
     Axes axes;
@@ -174,7 +173,7 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
                              "pass initial, or indices to draw it from the config's families");
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(ensemble->problem.equation); m++) {
         const Part *part = &ensemble_materials(ensemble, number)[m];
-        const char *name = array_name(ensemble, m);
+        const char *name = inputs_array_name(ensemble, m);
         if (call->arrays[m].first && !has_start && family->obstacles == OBSTACLES_AVOID &&
             part->has_obstacles)
             return error_set(error, ERROR_USAGE,
@@ -241,7 +240,7 @@ bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
             "beyond it, and the cut would send a false wave back; solve the whole time in one call, "
             "with time.frames for the times between, or restart before waves reach that side",
             row);
-    const char *name = array_name(ensemble, bad->array);
+    const char *name = inputs_array_name(ensemble, bad->array);
     bool is_mask = bad->array < GIVEN_VELOCITY && problem->equation->materials[bad->array].is_mask;
     bool is_velocity = bad->array >= GIVEN_VELOCITY;
     Text text = {0};

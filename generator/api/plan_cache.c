@@ -102,9 +102,10 @@ static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
 // Entries of one class share its plan, or its refusal.
 static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
     Entry added = {key, cache->first->ensemble}, *last = NULL;
+    added.ensemble.problem = problem_with_varying(&added.ensemble.problem, key.varying);
     bool has_plan = false;
     for (Entry *entry = cache->first; entry; last = entry, entry = entry->next) {
-        if (!array_class_equals(entry->key.arrays, key.arrays)) continue;
+        if (!array_class_equals(entry->key.arrays, key.arrays) || entry->key.varying != key.varying) continue;
         if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples))
             return entry;
         added.ensemble.problem.plan = entry->ensemble.problem.plan;
@@ -122,7 +123,7 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
 
 // When a call has fewer samples than the CPU has threads, several threads share each large sample.
 static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
-    Entry *entry = find_or_add(cache, (PlanKey){key.arrays, key.moves}, error);
+    Entry *entry = find_or_add(cache, (PlanKey){key.arrays, key.moves, key.varying}, error);
     if (entry && !entry->workers) *error = entry->refusal;
     if (!entry || !entry->workers) return NULL;
     int rounded = 1;
@@ -130,7 +131,8 @@ static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
     bool is_shared = entry->hardware.setups[0].device.backend->is_host &&
                      2 * rounded <= entry->hardware.worker_count &&
                      problem_solved_cells(&entry->ensemble.problem) >= LEAST_SHARED_CELLS;
-    return is_shared ? find_or_add(cache, (PlanKey){key.arrays, key.moves, rounded}, error) : entry;
+    return is_shared ? find_or_add(cache, (PlanKey){key.arrays, key.moves, key.varying, rounded}, error)
+                     : entry;
 }
 
 static int64_t worker_bytes(const Hardware *hardware) {

@@ -8,8 +8,9 @@
 // What decides a sample's workers.
 typedef struct {
     ArrayClass arrays;
-    bool moves;  // the call has a velocity
-    int samples; // of the call
+    bool moves;       // the call has a velocity
+    unsigned varying; // bit m for each uniform material m that is solved as any other, for its gradient
+    int samples;      // of the call
 } PlanKey;
 
 typedef struct PlanCache PlanCache;

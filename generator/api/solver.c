@@ -1,7 +1,7 @@
 // A call is one job of the solver's executor. Each piece sorts its samples by their roughness, and solves
 // each run of one class with a worker of that class's plan. So a sample's result depends on that sample
 // alone.
-#include "generator/api/api.h"
+#include "generator/api/gradients.h"
 #include "generator/api/plan_cache.h"
 #include "generator/base/waiting.h"
 #include "generator/plan/roughness.h"
@@ -11,8 +11,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+// What snapshots may take unless the options say: a share of the free memory, and on the host at most so
+// much.
+#define SNAPSHOTS_SHARE 0.25
+#define MOST_HOST_SNAPSHOTS 4e9
+// For ArrayClass.wavenumbers: the ladder's top, and the rung of sources of the default width.
+#define ANY_START 3.0
+#define USUAL_START 0.8
+
 enum { SPARE_BUFFERS = 2, MOST_UNUSED = 4 }; // a buffer serves batches down to a quarter of its size
 enum { MOST_SORTED_AT_ONCE = 64 };
+
+// The buffers for one kind of result.
+typedef struct {
+    Pool *pool;
+    int capacity; // of a buffer
+    size_t bytes;
+} Buffers;
 
 struct wavegen_solver {
     Handle handle; // first, so that its address is ours
@@ -21,11 +36,12 @@ struct wavegen_solver {
     Analyser **analysers; // one for each thread, made on first use
     PlanCache *plans;
     Executor *executor;
-    Pool *pool;
-    int capacity;       // of its buffers
+    Buffers results, gradients;
+    Tapes tapes;
     double label_error; // in the info
 
     Call call;
+    Derivative derivative;
     BatchBuffer *buffer; // for the call's results, and with the indices of its samples; NULL between calls
     Job job;
     int stop;
@@ -35,6 +51,20 @@ struct wavegen_solver {
 
 static bool has_velocity(const wavegen_solver *solver) {
     return solver->call.arrays[GIVEN_VELOCITY].first != NULL;
+}
+
+// The gradient by a start holds the waves that the plan serves, whatever the start itself holds. Exact labels
+// can afford all of them, and a start with none, such as zeros, stands for one of the usual width.
+static ArrayClass class_for_gradient(const wavegen_solver *solver, ArrayClass arrays) {
+    const Derivative *derivative = &solver->derivative;
+    double *start = &arrays.wavenumbers[MAP_INITIAL];
+    if (!(derivative->wanted & (1U << MAP_INITIAL | WANTS_MOTION))) return arrays;
+    if (solver->handle.ensemble->problem.plan.method == METHOD_MODES && !derivative->varying)
+        *start = derivative->is_backward ? ANY_START : *start;
+    else if (*start > 0 && *start == solver->classifier.smoothest.wavenumbers[MAP_INITIAL])
+        *start = fmax(*start, USUAL_START);
+    arrays.moves = has_velocity(solver) && *start > 0;
+    return arrays;
 }
 
 static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
@@ -54,13 +84,13 @@ static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int
             *analyser = NULL;
             return false;
         }
-        classes[i] = classifier_sort(classifier, *analyser, loaded, has_velocity(solver));
+        classes[i] =
+            class_for_gradient(solver, classifier_sort(classifier, *analyser, loaded, has_velocity(solver)));
     }
     return true;
 }
 
-// Pairs are solved straight into the call's buffer. Further frames go through the worker's own results.
-static bool solve_samples(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
+static bool take_samples(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
     const Call *call = &solver->call;
     unsigned given = has_velocity(solver) ? 1U << MAP_INITIAL : 0;
     for (MapNumber m = 0; m < MAX_MAPS; m++) given |= (unsigned)(call->arrays[m].first != NULL) << m;
@@ -69,9 +99,34 @@ static bool solve_samples(const wavegen_solver *solver, Worker *worker, int firs
     if (!worker_open(worker, error) || !worker_draw(worker, range, given, error) ||
         !solver_take_given(worker->solver, &worker->book, call->arrays, first, &bad, error))
         return false;
-    if (bad.recipe >= 0)
-        return inputs_report_bad_value(worker->hardware->ensemble, &bad, first + bad.recipe, error);
+    return bad.recipe < 0 ||
+           inputs_report_bad_value(worker->hardware->ensemble, &bad, first + bad.recipe, error);
+}
 
+// The tapes have one half of the snapshots' memory, and the samples that have no tape share the other.
+static bool find_gradients(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
+    double at_once =
+        fmin(worker->hardware->worker_count, ceil((double)solver->call.count / solver->job.piece_size));
+    GradientJob job = {.tape =
+                           tapes_find(&solver->tapes, &solver->derivative, solver->call.count, first, count),
+                       .budget = solver->tapes.budget / at_once};
+    return derivative_solve(&solver->derivative, &solver->items, worker, job, &solver->buffer->output, first,
+                            error);
+}
+
+static bool keeps_tapes(const wavegen_solver *solver) {
+    return solver->derivative.tape && solver->derivative.wanted & WANTS_MATERIALS &&
+           !solver->derivative.is_backward;
+}
+
+// Pairs are solved straight into the call's buffer. Further frames go through the worker's own results.
+static bool solve_samples(wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
+    if (!take_samples(solver, worker, first, count, error)) return false;
+    if (solver->derivative.is_backward) return find_gradients(solver, worker, first, count, error);
+    if (keeps_tapes(solver))
+        solver_take_tape(worker->solver,
+                         tapes_take(&solver->tapes, first, count,
+                                    solver_tape_bytes(worker->solver, solver->derivative.wanted, count)));
     const Results *batch = &solver->buffer->output;
     bool in_place = items_arrangement(&solver->items) == ARRANGE_PAIRS;
     int from = in_place ? first : 0;
@@ -86,10 +141,10 @@ static bool solve_samples(const wavegen_solver *solver, Worker *worker, int firs
 }
 
 // Solves the leading samples that have one class, as many as fit a batch. Returns their number, or 0.
-static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, int first, int most,
-                     Error *error) {
+static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int first, int most, Error *error) {
     Worker *worker = plan_cache_borrow(
-        solver->plans, (PlanKey){classes[0], has_velocity(solver), solver->call.count}, error);
+        solver->plans,
+        (PlanKey){classes[0], has_velocity(solver), solver->derivative.varying, solver->call.count}, error);
     if (!worker) {
         if (error->kind == ERROR_USAGE)
             error_write(error, ERROR_USAGE, "the batch's sample %d needs a plan of its own. %.1800s", first,
@@ -106,7 +161,7 @@ static int solve_run(const wavegen_solver *solver, const ArrayClass *classes, in
 }
 
 static bool solve_piece(void *context, Worker *thread, int64_t first, int count, Error *error) {
-    const wavegen_solver *solver = context;
+    wavegen_solver *solver = context;
     ArrayClass *classes = calloc((size_t)count, sizeof *classes);
     bool solved =
         classes ? sort_samples(solver, thread, (int)first, count, classes, error) : error_no_memory(error);
@@ -135,6 +190,12 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
                                       &solver->stop, error);
     if (!solver->plans) return false;
     const Hardware *hardware = plan_cache_hardware(solver->plans);
+    const Device *device = &hardware->setups[0].device;
+    double usual = fmin(SNAPSHOTS_SHARE * (double)device->free_memory,
+                        device->backend->is_host ? MOST_HOST_SNAPSHOTS : INFINITY);
+    // An adjoint's own arrays are about as large as the solver's.
+    solver->tapes.budget =
+        (options->memory ? fmax((double)options->memory - 2 * hardware->device_bytes, 0) : usual) / 2;
     solver->analysers = calloc((size_t)hardware->worker_count, sizeof(Analyser *));
     if (!solver->analysers) return error_no_memory(error);
     solver->executor = executor_create(hardware, hardware->worker_count, &solver->stop, error);
@@ -188,7 +249,9 @@ static void end_call(wavegen_solver *solver) {
 static void destroy(wavegen_solver *solver) {
     end_call(solver);
     executor_destroy(solver->executor);
-    pool_close(solver->pool);
+    pool_close(solver->results.pool);
+    pool_close(solver->gradients.pool);
+    tapes_close(&solver->tapes);
     for (int t = 0; solver->analysers && t < plan_cache_hardware(solver->plans)->worker_count; t++)
         analyser_destroy(solver->analysers[t]);
     free(solver->analysers);
@@ -212,34 +275,54 @@ const char *wavegen_solver_info(const wavegen_solver *solver) {
 }
 
 // The GPU work that fills the caller's arrays may still be queued, on any CUDA stream.
-static bool await_arrays(const Call *call, const Device *device, Error *error) {
+static bool await_arrays(const wavegen_solver *solver, const Device *device, Error *error) {
+    bool is_on_gpu = false;
     for (int a = 0; a < MAX_GIVEN; a++)
-        if (call->arrays[a].first && !call->arrays[a].is_on_host)
-            return device->backend->drain(device, error);
-    return true;
+        is_on_gpu |= solver->call.arrays[a].first && !solver->call.arrays[a].is_on_host;
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++)
+        is_on_gpu |= solver->derivative.cotangents[a].data && solver->derivative.cotangents[a].gpu >= 0;
+    return !is_on_gpu || device->backend->drain(device, error);
+}
+
+static const Items *result_items(const wavegen_solver *solver) {
+    return solver->derivative.is_backward ? &solver->derivative.items : &solver->items;
 }
 
 static BatchBuffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
     int count = max_int(solver->call.count, 1);
-    if (!solver->pool || count > solver->capacity || count < solver->capacity / MOST_UNUSED) {
-        size_t bytes = items_bytes(&solver->items, count);
-        pool_close(solver->pool);
-        solver->pool = pool_create(device, (PoolShape){ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS}, error);
-        solver->capacity = count;
+    Buffers *buffers = solver->derivative.is_backward ? &solver->gradients : &solver->results;
+    if (!buffers->pool || count > buffers->capacity || count < buffers->capacity / MOST_UNUSED ||
+        items_bytes(result_items(solver), buffers->capacity) > buffers->bytes) {
+        size_t bytes = items_bytes(result_items(solver), count);
+        pool_close(buffers->pool);
+        *buffers =
+            (Buffers){pool_create(device, (PoolShape){ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS}, error),
+                      count, bytes};
     }
-    return solver->pool ? pool_take(solver->pool, error) : NULL;
+    return buffers->pool ? pool_take(buffers->pool, error) : NULL;
 }
 
-wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs) {
+static bool read_call(wavegen_solver *solver, const wavegen_inputs *inputs,
+                      const wavegen_cotangents *cotangents, const Device *device, Error *error) {
+    const Ensemble *ensemble = solver->handle.ensemble;
+    Call *call = &solver->call;
+    return STRUCT_IS_OURS(inputs, wavegen_inputs, error) &&
+           inputs_read(inputs, ensemble, device, call, error) &&
+           derivative_read(&solver->derivative, inputs, ensemble, error) &&
+           (!cotangents || derivative_read_cotangents(&solver->derivative, cotangents, &solver->items,
+                                                      call->count, device, error)) &&
+           (!keeps_tapes(solver) || !call->count || tapes_begin(&solver->tapes, device, call->count, error));
+}
+
+static wavegen_status start_call(wavegen_solver *solver, const wavegen_inputs *inputs,
+                                 const wavegen_cotangents *cotangents) {
     if (!handle_is_usable((Handle *)solver)) return handle_refuse((Handle *)solver, "solver");
     Call *call = &solver->call;
     if (solver->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
     const Hardware *hardware = plan_cache_hardware(solver->plans);
     const Device *device = &hardware->setups[0].device;
     Error error;
-    if (STRUCT_IS_OURS(inputs, wavegen_inputs, &error) &&
-        inputs_read(inputs, solver->handle.ensemble, device, call, &error) &&
-        await_arrays(call, device, &error))
+    if (read_call(solver, inputs, cotangents, device, &error) && await_arrays(solver, device, &error))
         solver->buffer = take_buffer(solver, device, &error);
     if (!solver->buffer) return api_fail(&error);
     for (int i = 0; i < call->count; i++)
@@ -252,6 +335,16 @@ wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs
     return WAVEGEN_OK;
 }
 
+wavegen_status wavegen_solver_start(wavegen_solver *solver, const wavegen_inputs *inputs) {
+    return start_call(solver, inputs, NULL);
+}
+
+wavegen_status wavegen_solver_start_gradient(wavegen_solver *solver, const wavegen_inputs *inputs,
+                                             const wavegen_cotangents *cotangents) {
+    return cotangents ? start_call(solver, inputs, cotangents)
+                      : api_misuse("wavegen_solver_start_gradient needs cotangents");
+}
+
 wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const wavegen_batch **batch) {
     if (!batch) return api_misuse("wavegen_solver_wait needs a place for the batch");
     *batch = NULL;
@@ -260,9 +353,13 @@ wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const
     if (!executor_wait(solver->executor, &solver->job, seconds)) return WAVEGEN_TIMEOUT;
     Error error;
     if (job_succeeded(&solver->job, &error) && describe(solver, &error)) {
+        if (keeps_tapes(solver) && solver->call.count) {
+            solver->tapes.number = solver->derivative.tape;
+            solver->tapes.wanted = solver->derivative.wanted;
+        }
         buffer_hold(solver->buffer);
-        *batch =
-            batch_create(&solver->items, (Delivery){solver->buffer, .count = solver->call.count}, &error);
+        *batch = batch_create(result_items(solver), (Delivery){solver->buffer, .count = solver->call.count},
+                              &error);
     }
     end_call(solver);
     return *batch ? WAVEGEN_OK : api_fail(&error);

@@ -33,6 +33,16 @@ Problem problem_with_given_motion(const Problem *problem) {
     return moving;
 }
 
+Problem problem_with_varying(const Problem *problem, unsigned maps) {
+    Problem varying = *problem;
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) {
+        if (!(maps >> m & 1)) continue;
+        varying.variation[m] = VARIES_BY_CELL;
+        varying.is_smooth[m] = true;
+    }
+    return varying;
+}
+
 // Lengths count cells.
 typedef struct {
     int dims;

@@ -22,5 +22,7 @@ bool array_class_draw(ArrayClass arrays, const Problem *problem, int pilot, Reci
 
 // The same problem, but with each start's velocity given cell by cell.
 Problem problem_with_given_motion(const Problem *problem);
+// The same problem, but with the materials of these bits smooth, and varying by cell.
+Problem problem_with_varying(const Problem *problem, unsigned maps);
 
 #endif

@@ -1,7 +1,6 @@
 #include "kernels/modes/modes.h"
 
 #include "kernels/core/equation.h"
-#include "kernels/modes/evolve.h"
 #include "kernels/modes/operations.def"
 
 #include <stdlib.h>
@@ -92,18 +91,6 @@ static int forward_nodes(const void *context, int m, Node *nodes) {
     lift_sides(basis, m, nodes);
     return cells + 2;
 }
-
-typedef struct {
-    Workspace *workspace;
-    Simulation *simulation;
-    const Problem *problem;
-    bool holds_sides;
-    View with_sides; // the start, as Extrapolation leaves it
-    Transform forward, inverse;
-    Matrix forward_slopes[MAX_DIMS], inverse_slopes[MAX_DIMS];
-    Scratch scratch;
-    Evolving evolving;
-} Modes;
 
 _Static_assert(sizeof(Modes) <= MOST_STATE_BYTES, "see Propagator");
 

@@ -10,8 +10,21 @@
 #ifndef WAVEGEN_MODES_H
 #define WAVEGEN_MODES_H
 
+#include "kernels/modes/evolve.h"
 #include "kernels/resample/propagator.h"
 
 extern const Propagator modes_propagator;
+
+typedef struct {
+    Workspace *workspace;
+    Simulation *simulation;
+    const Problem *problem;
+    bool holds_sides;
+    View with_sides; // the start, as Extrapolation leaves it
+    Transform forward, inverse;
+    Matrix forward_slopes[MAX_DIMS], inverse_slopes[MAX_DIMS];
+    Scratch scratch;
+    Evolving evolving;
+} Modes;
 
 #endif

@@ -83,6 +83,7 @@ void solver_destroy(Solver *solver) {
     const Backend *backend = backend_of(solver);
     const Device *device = &solver->setup.device;
     (void)backend->finish(&solver->queue); // only to be sure that nothing still uses the memory
+    gradient_close(solver);
     if (solver->memory && solver->propagator->close) solver->propagator->close(solver->state);
     tables_release(&solver->workspace.tables);
     Buffer *buffers[] = {&solver->recipes, &solver->shapes, &solver->numbers, &solver->uploaded};
@@ -98,7 +99,7 @@ Queue *solver_queue(Solver *solver) {
     return &solver->queue;
 }
 
-static void load(Solver *solver, const RecipeBook *book) {
+void solver_load(Solver *solver, const RecipeBook *book) {
     Queue *queue = &solver->queue;
     if (book->recipe_count < 1 || book->recipe_count > solver->setup.batch)
         error_write(&queue->error, ERROR_RUN, "%lld samples do not fit a batch of %d",
@@ -131,7 +132,7 @@ static bool finish(Solver *solver, Error *error) {
 }
 
 void solver_start(Solver *solver, const RecipeBook *book) {
-    load(solver, book);
+    solver_load(solver, book);
     start(solver, (Pass){0, 1});
     solver->frame = 0;
 }
@@ -144,6 +145,7 @@ bool solver_next_frame(Solver *solver, const Results *results, int place, Error 
 }
 
 static bool run_pass(Solver *solver, Pass pass, const Results *results, int first, Error *error) {
+    gradient_begin_pass(solver, pass);
     start(solver, pass);
     for (int frame = 1; frame <= problem_intervals(&solver->setup.problem) && !queue_halted(&solver->queue);
          frame++) {
@@ -151,6 +153,7 @@ static bool run_pass(Solver *solver, Pass pass, const Results *results, int firs
         store_frame(solver, results, first, frame, frame);
     }
     store_runs(solver, results, first, pass);
+    gradient_end_pass(solver, pass);
     if (!finish(solver, error)) return false;
     int runs = solver->workspace.simulation.batch.samples * pass.shots;
     for (int run = 0; solver->propagator->fault && run < runs; run++) {
@@ -162,7 +165,7 @@ static bool run_pass(Solver *solver, Pass pass, const Results *results, int firs
 
 bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, int first, Error *error) {
     int shots = problem_runs(&solver->setup.problem), most = solver->workspace.shots;
-    load(solver, book);
+    solver_load(solver, book);
     store_frame(solver, results, first, 0, 0);
     for (int shot = 0; shot < shots; shot += most) {
         Pass pass = {shot, min_int(most, shots - shot), results->arrangement == ARRANGE_PAIRS};

@@ -27,12 +27,22 @@ struct Solver {
     StoreFlags *device_flags, *flags; // for each sample, and the host's copy
     FaultKind *run_faults;            // for each sample, the first that its propagator found
     int frame;                        // the next, for solver_next_frame
+
+    struct Gradient *gradient; // NULL until one is asked for
 };
+
+// Renders the book's recipes, and hands them to the propagator.
+void solver_load(Solver *solver, const RecipeBook *book);
 
 void storing_lay_out(Solver *solver, Arena *arena);
 void storing_open(Solver *solver);
 // Each puts the batch's present values in their places. `first` is that of its first sample in the results.
 void store_frame(Solver *solver, const Results *results, int first, int frame, int place);
 void store_runs(Solver *solver, const Results *results, int first, Pass pass);
+
+// These two enclose a forward pass, and fill its tape if it has one.
+void gradient_begin_pass(Solver *solver, Pass pass);
+void gradient_end_pass(Solver *solver, Pass pass);
+void gradient_close(Solver *solver);
 
 #endif

@@ -115,20 +115,24 @@ void frames_close(Frames *frames) {
     frames->chunks = NULL;
 }
 
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
-                int first) {
+Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chunk, int first) {
     first = max_int(first, chunk->first);
     int64_t skipped = chunk->weights + (int64_t)(first - chunk->first) * frames->kinds * frames->slots;
-    Summing summing = {{frames->slots > 1 ? frames->history : wave->now, frames->gap,
-                        .count = (int)(chunk->kept.last - chunk->kept.first) + 1},
-                       wave->mesh.axes[wave->mesh.dims - 1].lattice.cells,
-                       frames->ring,
-                       frames->open * frames->kinds,
-                       first * frames->kinds,
-                       (chunk->end - first) * frames->kinds,
-                       chunk->first_new * frames->kinds,
-                       (const char *)frames->weights +
-                           (size_t)skipped * number_type_size(frames->problem->plan.precision)};
+    return (Summing){{frames->slots > 1 ? frames->history : wave->now, frames->gap,
+                      .count = (int)(chunk->kept.last - chunk->kept.first) + 1},
+                     wave->mesh.axes[wave->mesh.dims - 1].lattice.cells,
+                     frames->ring,
+                     frames->open * frames->kinds,
+                     first * frames->kinds,
+                     (chunk->end - first) * frames->kinds,
+                     chunk->first_new * frames->kinds,
+                     (const char *)frames->weights +
+                         (size_t)skipped * number_type_size(frames->problem->plan.precision)};
+}
+
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
+                int first) {
+    Summing summing = frames_summing(frames, wave, chunk, first);
     simulation_run(simulation, frames->slots > 1 ? add_history_operation : add_step_operation,
                    mesh_rows(&wave->mesh, wave->runs, -1), &summing);
 }

@@ -43,6 +43,8 @@ Window frames_window(const Frames *frames, int frame);
 // Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
 void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
                 int first);
+// The arguments of that.
+Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chunk, int first);
 // Kind 0 is the field, and kind 1 its integral, in steps. It lasts until the next chunk.
 View frames_sum(const Frames *frames, int frame, int kind);
 

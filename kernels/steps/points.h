@@ -123,33 +123,49 @@ typedef struct {
     const double *wavelets; // [signal][row]: its value, and its second derivative by steps
 } NearValues;
 
-// One row serves a whole run. The medium is that of the emitter's heaviest cell.
+// What one pair adds, and where. The medium is that of the emitter's heaviest cell.
+typedef struct {
+    real *target;
+    const double *wavelet;
+    Row there; // that cell's row of the sample
+    int cell;
+    double density, scale;
+} NearTerm;
+
+INLINE NearTerm near_term(const NearValues *job, const NearPair *pair, Row row) {
+    const Wave *wave = &job->wave;
+    const Point *emitter = &wave->survey.points[pair->emitter];
+    int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
+    for (int a = 0; a <= last; a++) {
+        int heaviest = 0;
+        for (int n = 1; n < emitter->count[a]; n++)
+            heaviest = fabs(emitter->weights[a][n]) > fabs(emitter->weights[a][heaviest]) ? n : heaviest;
+        cell[a] = point_cell(&wave->mesh, emitter, a, heaviest);
+    }
+    bool is_frame = job->kind != NEAR_TRACES;
+    NearTerm term = {view_row(&job->target, row) + pair->at[is_frame ? last : 0],
+                     job->wavelets + 2 * (emitter->signal * job->rows + job->first),
+                     {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane},
+                     cell[last]};
+    for (int a = 0; is_frame && a < last; a++) term.target += pair->at[a] * job->target.stride[a];
+    term.density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], term.there)[term.cell] : 1;
+    term.scale = job->kind >= NEAR_SLOPE ? 1 : term.density; // a slope drives the medium through 1 / density
+    return term;
+}
+
+// One row serves a whole run.
 OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues *job) {
     (void)batch;
-    const Wave *wave = &job->wave;
-    const RunPoints *run = &wave->survey.runs[row.sample];
-    bool is_frame = job->kind != NEAR_TRACES;
+    const RunPoints *run = &job->wave.survey.runs[row.sample];
     const NearPair *pair = job->pairs + run->first_pair[job->kind];
     for (const NearPair *end = pair + run->pairs[job->kind]; pair < end; pair++) {
-        const Point *emitter = &wave->survey.points[pair->emitter];
-        int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
-        for (int a = 0; a <= last; a++) {
-            int heaviest = 0;
-            for (int n = 1; n < emitter->count[a]; n++)
-                heaviest = fabs(emitter->weights[a][n]) > fabs(emitter->weights[a][heaviest]) ? n : heaviest;
-            cell[a] = point_cell(&wave->mesh, emitter, a, heaviest);
-        }
-        Row there = {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane};
-        double density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], there)[cell[last]] : 1;
-        double slowness = density / view_row(&wave->factor, there)[cell[last]]; // squared, in steps a unit
-        const double *wavelet = job->wavelets + 2 * (emitter->signal * job->rows + job->first);
-        real *target = view_row(&job->target, row) + pair->at[is_frame ? last : 0];
-        for (int a = 0; is_frame && a < last; a++) target += pair->at[a] * job->target.stride[a];
-        if (job->kind >= NEAR_SLOPE) density = 1; // a slope drives the medium through 1 / density
+        NearTerm term = near_term(job, pair, row);
+        // Squared, in steps a unit.
+        double slowness = term.density / view_row(&job->wave.factor, term.there)[term.cell];
         FOR_CELLS (n, row, 0, job->count)
-            target[n * job->target.stride[0]] +=
-                (real)(density * (pair->terms[0] * wavelet[2 * (int64_t)n] -
-                                  pair->terms[1] * slowness * wavelet[2 * (int64_t)n + 1]));
+            term.target[n * job->target.stride[0]] +=
+                (real)(term.scale * (pair->terms[0] * term.wavelet[2 * (int64_t)n] -
+                                     pair->terms[1] * slowness * term.wavelet[2 * (int64_t)n + 1]));
     }
 }
 

@@ -175,12 +175,18 @@ static void load(void *state, const RecipeBook *book) {
     survey_load(&steps->surveyor, steps->simulation->queue, book, last_step(steps));
 }
 
-static void begin(Steps *steps, int direction) {
+void steps_rest(Steps *steps) {
     Wave *wave = &steps->wave;
     clear_from(steps, steps->fields);
     wave->survey = (Survey){.every = 1};
     wave->history.count = 0;
     wave->has_ghosts = false;
+    wave->step = 0;
+}
+
+void steps_begin(Steps *steps, int direction) {
+    Wave *wave = &steps->wave;
+    steps_rest(steps);
     if (!steps->problem->shots) steps->rules->start(steps, direction);
     steps->direction = direction;
     wave->step = 0;
@@ -196,8 +202,10 @@ static void step_to(Steps *steps, int64_t step) {
     Wave *wave = &steps->wave;
     while (wave->step < step && !queue_halted(steps->simulation->queue)) {
         int64_t check = growth_next_check(&steps->growth, wave);
+        int64_t look = steps->direction > 0 ? steps->watcher.step : 0, next = check < step ? check : step;
         wave_advance(steps->simulation, steps->workspace->stepper, wave,
-                     (check < step ? check : step) - wave->step);
+                     (look && look < next ? look : next) - wave->step);
+        if (look && wave->step == look) steps->watcher.step = steps->watcher.look(steps->watcher.context);
         if (wave->step == check) growth_measure(&steps->growth, steps->simulation, wave);
     }
 }
@@ -211,7 +219,7 @@ static int64_t step_of(const Steps *steps, int64_t number) {
 static void turn_for(Steps *steps, int64_t number) {
     if (steps->direction > 0 || number < steps->timing.backward) return;
     step_to(steps, step_of(steps, steps->timing.backward - 1));
-    begin(steps, 1);
+    steps_begin(steps, 1);
 }
 
 static void start(void *state, Pass pass) {
@@ -223,7 +231,7 @@ static void start(void *state, Pass pass) {
         survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
     steps->first_frame = pass.skips_frames && steps->frames.kinds < 2 ? steps->problem->frames - 1 : 1;
     steps->chunk = 0;
-    begin(steps, steps->timing.backward ? -1 : 1);
+    steps_begin(steps, steps->timing.backward ? -1 : 1);
 }
 
 static void take_chunk(Steps *steps, const Chunk *chunk) {

@@ -18,6 +18,13 @@ enum { START_TAPS = 48 };
 
 enum { RULES_STATE_BYTES = 2048 };
 
+// It looks at the field after some of the steps forward in time, and each time returns the next such step.
+typedef struct {
+    int64_t step; // 0 for none
+    int64_t (*look)(void *context);
+    void *context;
+} Watcher;
+
 typedef struct {
     Workspace *workspace;
     Simulation *simulation;
@@ -33,6 +40,7 @@ typedef struct {
     char *fields, *memories, *end; // in the arena: now and before, and then the layer's memories
 
     Survey survey; // of this pass
+    Watcher watcher;
     int first_frame, frame;
     int64_t chunk;                            // the next
     int direction;                            // of the steps
@@ -51,7 +59,12 @@ struct StepRules {
     void (*start)(Steps *steps, int direction);
     void (*end_frame)(Steps *steps);             // once its sums are complete
     View (*read_vector)(Steps *steps, int axis); // its second field
+    const struct AdjointRules *adjoint;          // see adjoint/adjoint.h
 };
+
+// Puts the wave at step 0: with no field and no probes, or at the present pass's start.
+void steps_rest(Steps *steps);
+void steps_begin(Steps *steps, int direction);
 
 // Interpolates the batch's initial field into wave.now.
 void steps_take_start(Steps *steps);

@@ -42,8 +42,8 @@ else:
     _MODULES |= dict.fromkeys(("Picture", "generate", "plan", "preset", "preview", "tune"), "_commands")
 
     def __getattr__(name: str) -> object:
-        if name == "torch":
-            return importlib.import_module("wavegen.torch")
+        if name in ("torch", "jax"):
+            return importlib.import_module(f"wavegen.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'wavegen' has no attribute {name!r}")
         return getattr(importlib.import_module(f"wavegen.{_MODULES[name]}"), name)

@@ -1,6 +1,7 @@
 """The library's streams and solvers, for any thread and with Ctrl-C working; and its calls for a Dataset."""
 
 import ctypes
+import functools
 import json
 import os
 import threading
@@ -108,11 +109,11 @@ class _Handle:
             library.batch_release(batch)
 
 
-def _arrays(info: Info, pointer: Any) -> Batch:
+def _arrays(info: Info, pointer: Any, on_host: bool = False) -> Batch:
     batch = pointer.contents
     arrays = {"x": batch.x, "y": batch.y, "frames": batch.trajectory}
     arrays |= {name: batch.traces for name in info["arrays"] if name not in ("x", "y", "trajectory")}
-    return {key: share_array(pointer, array) for key, array in arrays.items() if array}
+    return {key: share_array(pointer, array, on_host) for key, array in arrays.items() if array}
 
 
 def _arrays_and_labels(info: Info, pointer: Any) -> Batch:
@@ -151,13 +152,24 @@ class NativeSolver(_Handle):
             texts = iter(lambda: self._library.solver_warning(self.pointer), None)
             return [text.decode(errors="replace") for text in texts]
 
-    def solve(self, inputs: _native.Inputs, with_parameters: bool) -> Batch:
+    def solve(
+        self,
+        inputs: _native.Inputs,
+        with_parameters: bool,
+        cotangents: _native.Cotangents | None,
+        on_host: bool,
+    ) -> Batch:
         """Threads take turns. However the call ends, the library then no longer reads the inputs."""
         library = self._library
         with self._lock:
             try:
-                library.check(library.solver_start(self.pointer, inputs))
-                result = self._take(library.solver_wait, _arrays, with_parameters)
+                if cotangents is None:
+                    library.check(library.solver_start(self.pointer, inputs))
+                else:
+                    library.check(library.solver_start_gradient(self.pointer, inputs, cotangents))
+                result = self._take(
+                    library.solver_wait, functools.partial(_arrays, on_host=on_host), with_parameters
+                )
             finally:
                 library.solver_cancel(self.pointer)
             if result is None:

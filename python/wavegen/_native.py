@@ -131,7 +131,13 @@ class Inputs(ctypes.Structure):
         ("arrays", POINTER(Input)),
         ("indices", c_void_p),
         ("index_count", c_int64),
+        ("gradients", POINTER(c_char_p)),
+        ("tape", c_int64),
     )
+
+
+class Cotangents(ctypes.Structure):
+    _fields_ = (("size", c_size_t), *((name, POINTER(Array)) for name in ("x", "y", "traces", "trajectory")))
 
 
 def make_options(plain: Mapping[str, Any], struct: type[ctypes.Structure] = Options) -> ctypes.Structure:
@@ -207,11 +213,15 @@ class Library:
         self.solver_open = declare("solver_open", c_int, POINTER(SolverOptions), POINTER(c_void_p))
         self.solver_info = declare("solver_info", c_char_p, c_void_p)
         self.solver_start = declare("solver_start", c_int, c_void_p, POINTER(Inputs))
+        self.solver_start_gradient = declare(
+            "solver_start_gradient", c_int, c_void_p, POINTER(Inputs), POINTER(Cotangents)
+        )
         self.solver_wait = declare("solver_wait", c_int, c_void_p, c_double, POINTER(POINTER(Batch)))
         self.solver_cancel = declare("solver_cancel", None, c_void_p)
         self.solver_warning = declare("solver_warning", c_char_p, c_void_p)
         self.solver_close = declare("solver_close", None, c_void_p)
         self.batch_release = declare("batch_release", None, POINTER(Batch))
+        self.batch_copy = declare("batch_copy", c_int, POINTER(Batch), POINTER(Array), c_void_p)
         self.items = declare("python_items", c_int, POINTER(Options), c_char_p, TakeText)
         self.crc32 = declare("python_crc32", c_uint32, c_uint32, c_void_p, c_size_t)
         self.wrap = declare("python_wrap", py_object, POINTER(Batch), POINTER(Array), source=holding)

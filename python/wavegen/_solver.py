@@ -2,18 +2,24 @@
 
 import ctypes
 import os
+import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from wavegen import _inputs, _native
+from wavegen import _gradients, _inputs, _native
 from wavegen._config import Config, c_text, config_options
 from wavegen._errors import ConfigError
 from wavegen._items import SolvedItems
 from wavegen._library import NativeSolver
 from wavegen._options import byte_count, device_name, sample_indices, whole
+
+
+def _as_numbers(array: Any) -> Any:
+    """A mask of any framework becomes 0 and 1."""
+    return array * 1.0 if str(getattr(array, "dtype", "")).endswith("bool") else array
 
 
 class Solver(SolvedItems):
@@ -33,7 +39,8 @@ class Solver(SolvedItems):
         overrides: Changes to the config, as in {"grid.shape": [64, 64]}.
         threads: By default all that the process may use.
         streams: CUDA streams.
-        memory: The most bytes to work in, besides the results; by default 4.8e8 on a GPU.
+        memory: The most bytes to work in, besides the results; by default 4.8e8 on a GPU, and for
+            gradients a quarter of the free memory more, on a CPU at most 4e9.
     """
 
     def __init__(
@@ -88,6 +95,7 @@ class Solver(SolvedItems):
         speed: Any = None,
         density: Any = None,
         indices: Iterable[int] | None = None,
+        **materials: Any,
     ) -> dict[str, Any]:
         """Solves n samples. The arrays are NumPy's, or any that have DLPack, as PyTorch's and JAX's do.
 
@@ -96,30 +104,63 @@ class Solver(SolvedItems):
             velocity: At the same points and time, as it is stored: [n, 2, X, Y] or [n, X, Y, 2].
             speed, density: Like `initial`; or [X, Y] for all samples, or [n] where each is uniform.
             indices: The samples of the config whose draws supply all that you leave out.
+            materials: Likewise the config's others, such as `quality` or `shear_speed`; and `solid`, which
+                is true or 1 in obstacles.
 
         Returns:
             A dict. `x` and `y` are as in a Stream's batch, `frames` is [n, frame, channel, X, Y], and with
-            receivers `traces` is [n, shot, time, receiver]. On a GPU they are DeviceArrays.
+            receivers `traces` is [n, shot, time, receiver]. On a GPU they are DeviceArrays. If a
+            tensor requires a gradient they are tensors, which PyTorch can differentiate once.
 
         Raises:
             ConfigError: A wrong shape, a value that is not finite, a medium out of bounds, a wave that is
-                crossing an open side, or arrays so rough that no affordable plan meets the tolerance.
+                crossing an open side, or arrays so rough that no affordable plan meets the tolerance; or a
+                gradient that it cannot give.
             StreamError: A sample grows or does not fit its type; or memory or the device fell short.
         """
-        given = {"initial": initial, "velocity": velocity, "speed": speed, "density": density}
-        described = [_inputs.describe(name, array) for name, array in given.items() if array is not None]
-        arrays = (_native.Input * (len(described) + 1))(*(array for array, _owner in described))
-        inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), arrays)
+        given = {"initial": initial, "velocity": velocity, "speed": speed, "density": density, **materials}
+        arrays = {
+            name: _as_numbers(array) if name == "solid" else array
+            for name, array in given.items()
+            if array is not None
+        }
+        samples = sample_indices(indices)
+        if "torch" in sys.modules and any(
+            isinstance(array, sys.modules["torch"].Tensor) for array in arrays.values()
+        ):
+            from wavegen import _autograd
+
+            if any(map(_autograd.is_differentiated, arrays.values())):
+                return self._with_target_name(_autograd.solve(self, arrays, samples))
+        return self._with_target_name(self._solve(arrays, samples))
+
+    def _solve(
+        self,
+        arrays: Mapping[str, Any],
+        indices: Any,
+        gradients: Sequence[str] = (),
+        tape: int = 0,
+        cotangents: Mapping[str, Any] | None = None,
+        on_host: bool = False,
+    ) -> dict[str, Any]:
+        """One call of the library. With cotangents, which must be dense, its `x` holds the gradients."""
+        described = [_inputs.describe(name, array) for name, array in arrays.items()]
+        listed = (_native.Input * (len(described) + 1))(*(array for array, _owner in described))
+        names = (ctypes.c_char_p * (len(gradients) + 1))(*map(c_text, gradients))
+        inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), listed, gradients=names, tape=tape)
         if (samples := sample_indices(indices)) is not None:
             inputs.indices, inputs.index_count = samples.ctypes.data, len(samples)
+        weights, _owners = (None, None) if cotangents is None else _gradients.describe_cotangents(cotangents)
         handle = self._own_handle()
-        result = handle.solve(inputs, self._parameters)
+        result = handle.solve(inputs, self._parameters and weights is None, weights, on_host)
         for warning in handle.take_warnings():
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(warning, stacklevel=3)
         self.label_error = handle.info["label_error"]
-        if len(self.times) < 2:  # the target is then an array with a name of its own, such as traces
-            result[self.target_channels[0]] = result["y"]
         return result
+
+    def _with_target_name(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Without later frames the target is an array with a name of its own, such as traces."""
+        return result | {self.target_channels[0]: result["y"]} if len(self.times) < 2 else result
 
     def close(self) -> None:
         """Free its memory and threads. Its results stay valid."""

@@ -62,10 +62,17 @@ class DeviceArray:
         raise TypeError(f"an array on {self.device} cannot be pickled; run the Stream where it is used")
 
 
-def share_array(batch: Any, pointer: Any) -> NDArray[Any] | DeviceArray:
-    """One of a native batch's arrays, without a copy. It outlives the batch."""
+def share_array(batch: Any, pointer: Any, on_host: bool = False) -> NDArray[Any] | DeviceArray:
+    """One of a native batch's arrays, without a copy. It outlives the batch.
+
+    With `on_host`, one on a GPU is copied to the host.
+    """
     capsule, array = _native.Library.get().wrap(batch, pointer), pointer.contents
     shape, dtype = tuple(array.shape[: array.dims]), f"<f{array.bits // 8}"
+    if array.gpu >= 0 and on_host:
+        library, copy = _native.Library.get(), np.empty(shape, dtype)
+        library.check(library.batch_copy(batch, pointer, copy.ctypes.data))
+        return copy
     if array.gpu >= 0:
         return DeviceArray(capsule, array.gpu, shape, dtype)
     return np.asarray(_HostMemory(capsule, array.data, shape, dtype))

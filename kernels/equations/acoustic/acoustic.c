@@ -65,6 +65,7 @@ static const struct StepRules stepping = {
     .start = start,
     .end_frame = velocity_end_frame,
     .read_vector = velocity_read,
+    .adjoint = &acoustic_adjoint,
 };
 
 const Equation acoustic_equation = {

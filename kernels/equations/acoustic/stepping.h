@@ -40,4 +40,6 @@ void velocity_load(Steps *steps);
 void velocity_end_frame(Steps *steps);
 View velocity_read(Steps *steps, int axis);
 
+extern const struct AdjointRules acoustic_adjoint;
+
 #endif

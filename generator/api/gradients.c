@@ -1,0 +1,226 @@
+#include "generator/api/gradients.h"
+
+#include "generator/ensemble/sample.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// ---- What a call asks for
+
+static const wavegen_input *find_input(const wavegen_inputs *inputs, const char *name) {
+    for (const wavegen_input *input = inputs->arrays; input && input->name; input++)
+        if (strcmp(input->name, name) == 0) return input;
+    return NULL;
+}
+
+static bool passes(const wavegen_inputs *inputs, const Ensemble *ensemble, int array) {
+    const char *name = inputs_array_name(ensemble, array);
+    return name && find_input(inputs, name);
+}
+
+static bool check_material(const wavegen_input *input, const Problem *problem, MapNumber map, Error *error) {
+    const char *name = input->name;
+    if (problem->equation->materials[map].is_mask)
+        return error_set(error, ERROR_USAGE, "%s is 0 or 1, and so has no gradient; ask for none", name);
+    return problem->variation[map] == VARIES_BY_CELL ||
+           (problem->variation[map] == VARIES_BY_SAMPLE && input->dims < 2) ||
+           error_set(error, ERROR_USAGE,
+                     "the config's %s is %s; for a gradient by it, %sset medium.%s to {\"type\": \"given\", "
+                     "\"range\": [low, high]}",
+                     name, problem->variation[map] == SAME_EVERYWHERE ? "one number" : "uniform",
+                     problem->variation[map] == SAME_EVERYWHERE ? "" : "pass it as [n], or ", name);
+}
+
+static bool add_array(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
+                      const char *name, Error *error) {
+    const wavegen_input *input = find_input(inputs, name);
+    if (!input) return error_set(error, ERROR_USAGE, "a gradient by %.80s needs that array; pass it", name);
+    int array = inputs_find_array(ensemble, name, error);
+    if (derivative->wanted >> array & 1)
+        return error_set(error, ERROR_USAGE, "the gradient by %s is asked for twice", name);
+    derivative->wanted |= 1U << array;
+    for (int c = 0; c < (array == GIVEN_VELOCITY ? ensemble->problem.dims : 1); c++)
+        derivative->arrays[derivative->count++] = array + c;
+    return array == MAP_INITIAL || array == GIVEN_VELOCITY ||
+           check_material(input, &ensemble->problem, array, error);
+}
+
+_Static_assert(WANTS_MOTION == 1 << GIVEN_VELOCITY, "an array's number is its bit");
+
+bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
+                     Error *error) {
+    *derivative = (Derivative){.tape = inputs->tape};
+    for (const char *const *name = inputs->gradients; name && *name; name++)
+        if (!add_array(derivative, inputs, ensemble, *name, error)) return false;
+    if (!derivative->count) return true;
+    Problem problem = ensemble->problem;
+    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem.equation); m++) {
+        for (int f = 0; f < ensemble->family_count && !passes(inputs, ensemble, m); f++) {
+            MapNumber leader = ensemble_materials(ensemble, f)[m].follows;
+            if (leader && derivative->wanted >> leader & 1) derivative->wanted |= 1U << m;
+        }
+        if (derivative->wanted >> m & 1 && problem.variation[m] != VARIES_BY_CELL)
+            derivative->varying |= 1U << m;
+    }
+    if (passes(inputs, ensemble, GIVEN_VELOCITY))
+        problem = problem_with_given_motion(&problem);
+    else if (!passes(inputs, ensemble, MAP_INITIAL))
+        derivative->wanted |= HAS_DRAWN_START;
+    problem = problem_with_varying(&problem, derivative->varying);
+    bool may_step = problem.scheme != SCHEME_EXACT && problem.engine != ENGINE_SPECTRAL;
+    if (derivative->varying && may_step) problem.plan.method = METHOD_STEPS;
+    const char *obstacle = problem_gradient_obstacle(&problem, derivative->wanted);
+    return !obstacle ||
+           error_set(error, ERROR_USAGE,
+                     "a Solver has no gradient through %s; leave that out, or ask for no gradient", obstacle);
+}
+
+// ---- Cotangents
+
+static bool check_cotangent(const wavegen_array *given, const Items *items, int number, int samples,
+                            const Device *device, Error *error) {
+    static const char *const names[] = {"x", "y", "traces", "trajectory"};
+    int64_t shape[1 + MAX_ITEM_DIMS] = {samples};
+    int dims = 1 + items_shape(items, number, shape + 1);
+    if (!items->arrays[number].channel_count || given->dims != dims ||
+        memcmp(given->shape, shape, sizeof *shape * (size_t)dims) != 0)
+        return error_set(error, ERROR_USAGE,
+                         "the cotangent of %s must have the shape that the solver gives it", names[number]);
+    if ((given->bits != 16 && given->bits != 32 && given->bits != 64) || (samples && !given->data) ||
+        (uintptr_t)given->data % (uintptr_t)(given->bits / 8))
+        return error_set(error, ERROR_USAGE,
+                         "the cotangent of %s must hold aligned numbers of 16, 32 or 64 bits", names[number]);
+    return given->gpu < 0 || (!device->backend->is_host && given->gpu == device->ordinal) ||
+           error_set(error, ERROR_USAGE,
+                     "the cotangent of %s is on cuda:%d, and this solver is on %s; move it", names[number],
+                     given->gpu, device->label);
+}
+
+bool derivative_read_cotangents(Derivative *derivative, const wavegen_cotangents *cotangents,
+                                const Items *items, int samples, const Device *device, Error *error) {
+    if (!STRUCT_IS_OURS(cotangents, wavegen_cotangents, error)) return false;
+    if (!derivative->count) return error_set(error, ERROR_USAGE, "the inputs name no gradients; name some");
+    const wavegen_array *given[MAX_ITEM_ARRAYS] = {cotangents->x, cotangents->y, cotangents->traces,
+                                                   cotangents->trajectory};
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) {
+        if (given[a] && !check_cotangent(given[a], items, a, samples, device, error)) return false;
+        if (given[a]) derivative->cotangents[a] = *given[a];
+    }
+    const Problem *problem = items->problem;
+    NumberType dtype = problem->precision == FLOAT64 || problem->dtype == FLOAT64 ? FLOAT64 : FLOAT32;
+    Output outputs[MAX_GIVEN];
+    _Static_assert((int)MAX_GIVEN <= (int)MAX_OUTPUTS, "each gradient is an output");
+    for (int n = 0; n < derivative->count; n++) {
+        outputs[n] = output_make("gradient", ROLE_CONDITION, dtype);
+        for (int a = 0; a < problem->dims; a++) output_add_axis(&outputs[n], AXIS_X + a, problem->shape[a]);
+    }
+    derivative->items = items_of_outputs(outputs, derivative->count, dtype);
+    derivative->is_backward = true;
+    return true;
+}
+
+// Lists one of the items' arrays by its channels. Returns their number.
+static int list_channels(const Items *items, int number, GivenArray values, Cotangent *list) {
+    const ItemArray *array = &items->arrays[number];
+    int64_t frame_values = values.sample_stride / array->frames;
+    for (int c = 0; c < array->channel_count; c++) {
+        GivenArray channel = values;
+        channel.sample_stride = frame_values / array->channel_count;
+        values.first = given_from_sample(channel, c > 0).first;
+        list[c] = (Cotangent){array->channels[c].field,
+                              array->channels[c].component,
+                              array->first_frame,
+                              array->frames,
+                              values,
+                              frame_values};
+    }
+    return array->channel_count;
+}
+
+bool derivative_solve(const Derivative *derivative, const Items *items, Worker *worker, GradientJob job,
+                      const Results *results, int first, Error *error) {
+    Queue *queue = solver_queue(worker->solver);
+    Cotangent cotangents[MAX_ITEM_ARRAYS * MAX_CHANNELS];
+    Buffer uploads[MAX_ITEM_ARRAYS] = {0};
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) {
+        const wavegen_array *array = &derivative->cotangents[a];
+        if (!array->data) continue;
+        GivenArray values = {
+            array->data,
+            array->bits == 64   ? GIVEN_FLOAT64
+            : array->bits == 32 ? GIVEN_FLOAT32
+                                : GIVEN_FLOAT16,
+            .sample_stride = (int64_t)(items_array_bytes(items, a) / number_type_size(items_dtype(items)))};
+        values = given_from_sample(values, first);
+        if (array->gpu < 0 && !queue->device.backend->is_host)
+            values.first =
+                buffer_upload(&uploads[a], queue, values.first,
+                              (size_t)(worker->book.recipe_count * values.sample_stride * array->bits / 8));
+        job.cotangent_count += list_channels(items, a, values, cotangents + job.cotangent_count);
+    }
+    job.wanted = derivative->wanted;
+    job.cotangents = cotangents;
+    job.dtype = derivative->items.stored_dtype;
+    int64_t cells = problem_cells(items->problem), size = (int64_t)number_type_size(job.dtype);
+    for (int n = 0; n < derivative->count; n++)
+        job.targets[derivative->arrays[n]] =
+            (Placement){(char *)results->memory + ((int64_t)first * derivative->count + n) * cells * size,
+                        derivative->count * cells, 1};
+    bool solved = solver_gradient(worker->solver, &worker->book, &job, error);
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) buffer_release(&uploads[a], &queue->device);
+    return solved;
+}
+
+// ---- Tapes
+
+static void release_tape(Tapes *tapes, Tape *tape) {
+    if (tape->memory) tapes->device->backend->release(tapes->device, tape->memory);
+    __atomic_fetch_sub(&tapes->bytes, tape->bytes, __ATOMIC_RELAXED);
+    *tape = (Tape){0};
+}
+
+void tapes_close(Tapes *tapes) {
+    for (int t = 0; t < tapes->count; t++) release_tape(tapes, &tapes->items[t]);
+    free(tapes->items);
+    *tapes = (Tapes){tapes->budget};
+}
+
+// A call like the one before uses the same memory again.
+bool tapes_begin(Tapes *tapes, const Device *device, int samples, Error *error) {
+    tapes->number = 0;
+    if (tapes->items && tapes->count == samples) return true;
+    tapes_close(tapes);
+    tapes->items = calloc((size_t)samples + 1, sizeof *tapes->items);
+    if (!tapes->items) return error_no_memory(error);
+    tapes->device = device;
+    tapes->count = samples;
+    return true;
+}
+
+// A tape only saves time, so a device that has no room for one is no failure.
+static void *try_to_allocate(const Device *device, size_t bytes) {
+    Queue queue = {.device = *device};
+    device->backend->open(&queue, 1);
+    void *memory = device->backend->allocate(&queue, bytes);
+    device->backend->close(&queue);
+    return memory;
+}
+
+void *tapes_take(Tapes *tapes, int first, int samples, size_t bytes) {
+    Tape *tape = &tapes->items[first];
+    for (int t = tape->bytes == bytes; t < samples; t++) release_tape(tapes, &tape[t]);
+    if (bytes && !tape->memory) {
+        tape->bytes = bytes;
+        if ((double)__atomic_add_fetch(&tapes->bytes, bytes, __ATOMIC_RELAXED) <= tapes->budget)
+            tape->memory = try_to_allocate(tapes->device, bytes);
+        if (!tape->memory) release_tape(tapes, tape);
+    }
+    tape->samples = samples;
+    return tape->memory;
+}
+
+void *tapes_find(const Tapes *tapes, const Derivative *derivative, int call_samples, int first, int samples) {
+    bool is_same_call = derivative->tape && derivative->tape == tapes->number &&
+                        derivative->wanted == tapes->wanted && call_samples == tapes->count;
+    return is_same_call && tapes->items[first].samples == samples ? tapes->items[first].memory : NULL;
+}

@@ -1,0 +1,60 @@
+// A solver's gradients: what a call asks for, its cotangents, and the tapes that forward calls leave.
+#ifndef WAVEGEN_API_GRADIENTS_H
+#define WAVEGEN_API_GRADIENTS_H
+
+#include "generator/api/api.h"
+#include "generator/run/worker.h"
+#include "kernels/solver/gradient.h"
+
+// What a call differentiates. All is zero if it has no gradients.
+typedef struct {
+    int arrays[MAX_GIVEN], count; // in the order of the result's channels
+    unsigned wanted;              // as in Pullback, with the materials that follow those
+    unsigned varying;             // see PlanKey
+    int64_t tape;
+
+    // These are for a call that finds the gradients.
+    bool is_backward;
+    wavegen_array cotangents[MAX_ITEM_ARRAYS]; // without `data` where there is none
+    Items items;                               // of its result
+} Derivative;
+
+// Reads the names, once inputs_read has read the call, and refuses what has no gradient.
+bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
+                     Error *error);
+// `items` are those of the forward call's result.
+bool derivative_read_cotangents(Derivative *derivative, const wavegen_cotangents *cotangents,
+                                const Items *items, int samples, const Device *device, Error *error);
+
+// Solves for the gradients of the worker's book, whose samples are the call's from `first` on, into the
+// results. The job has its tape and its budget.
+bool derivative_solve(const Derivative *derivative, const Items *items, Worker *worker, GradientJob job,
+                      const Results *results, int first, Error *error);
+
+typedef struct {
+    void *memory;
+    size_t bytes;
+    int samples; // 0 unless it holds the latest call's
+} Tape;
+
+// The tapes of the latest forward call that had gradients, by the first sample of each. Set the budget, and
+// zero the rest.
+typedef struct {
+    double budget;
+    const Device *device;
+    int64_t number; // the caller's; 0 while they are not whole
+    unsigned wanted;
+    Tape *items;
+    int count;
+    size_t bytes;
+} Tapes;
+
+// Forgets what they hold, and makes room for a call's.
+bool tapes_begin(Tapes *tapes, const Device *device, int samples, Error *error);
+// From any thread. The memory for a run of samples, or NULL if it does not fit.
+void *tapes_take(Tapes *tapes, int first, int samples, size_t bytes);
+// NULL unless they hold that run of a call.
+void *tapes_find(const Tapes *tapes, const Derivative *derivative, int call_samples, int first, int samples);
+void tapes_close(Tapes *tapes);
+
+#endif

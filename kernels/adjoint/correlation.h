@@ -1,0 +1,72 @@
+// The correlation that gives the gradient by M (adjoint.h).
+//
+// A cell on an open side stands for the medium beyond it, so the layer's cells count too. There the system is
+// symmetric only once it is multiplied by the stretches of all axes (steps/update.h). With the backward
+// difference in time d, an axis's stretch times d is kappa d + sigma, but for the small alpha. So by parts,
+//     -(sum of q s_x s_y d d p) = -(sum of (kappa_x d + sigma_x) p[n] times (kappa_y d + sigma_y) q[n - 1])
+// where q's difference is backward in its own time. Each factor needs only the two fields that a step holds.
+// In 3D the last axis joins the first, or within the first's layer the second.
+#ifndef WAVEGEN_CORRELATION_H
+#define WAVEGEN_CORRELATION_H
+
+#include "kernels/core/pack.h"
+#include "kernels/steps/wave.h"
+
+// For each axis a row of kappa and one of sigma, and then the same for no stretch at all.
+enum { STRETCH_ROWS = 2 * (MAX_DIMS + 1) };
+
+typedef struct {
+    Wave wave;
+    View stretches;
+    int cells; // of the longest axis
+} Stretching;
+
+// One row for each sample and pair of rows.
+OPERATION void tabulate_stretches_row(const Batch *batch, Row row, const Stretching *job) {
+    (void)batch;
+    const Wave *wave = &job->wave;
+    int a = row.at[0], layer = a < wave->mesh.dims ? wave->mesh.axes[a].layer : 0;
+    real *kappa = view_row(&job->stretches, row_moved(row, 0, 2 * a)),
+         *sigma = kappa + job->stretches.stride[0];
+    FOR_CELLS (i, row, layer, job->cells) kappa[i] = 1, sigma[i] = 0;
+    FOR_CELLS (i, row, 0, layer) {
+        double direct = profile_row(wave, row.sample, a, LAYER_AT_CELLS + LAYER_DIRECT)[i];
+        double gained = profile_row(wave, row.sample, a, LAYER_AT_CELLS + LAYER_GAINED)[i];
+        kappa[i] = (real)(1 / (1 + direct));
+        sigma[i] = (real)(1 / (1 + direct + gained) - 1 / (1 + direct));
+    }
+}
+
+// With a `snapshot` the fields are q's, and the target gains their product with it. Otherwise they are p's,
+// and the target is their snapshot.
+typedef struct {
+    View now, before, stretches, target, snapshot;
+    double weight;
+    int shots, cells;
+    int first_layer; // the first axis's
+} Change;
+
+OPERATION void stretched_change_row(const Batch *batch, Row row, const Change *job) {
+    int last = batch->grid.dims - 1, cells = job->cells;
+    bool is_adjoint = job->snapshot.first != NULL;
+    bool has_last = is_adjoint == (last == 1 || row.at[0] < job->first_layer);
+    int64_t outer = !is_adjoint ? 0 : last == 2 ? 1 : MAX_DIMS, pitch = job->stretches.stride[0];
+    const real *table =
+        (const real *)job->stretches.first + row.sample / job->shots * job->stretches.sample_stride;
+    const real *across = table + 2 * outer * pitch + (is_adjoint ? row.at[1] : row.at[0]);
+    const real *along = table + 2 * pitch * (has_last ? last : MAX_DIMS);
+    real weight = (real)job->weight;
+    Pack kappa = pack_all(weight * across[0]), sigma = pack_all(weight * across[pitch]);
+    const real *now = view_row(&job->now, row), *before = view_row(&job->before, row);
+    const real *snapshot = is_adjoint ? view_row(&job->snapshot, row) : NULL;
+    real *target = view_row(&job->target, row);
+    FOR_PACKS(z, row, cells) {
+        Pack value = pack_load(now + z), own = pack_load(along + z);
+        Pack change = pack_fma(pack_fma(kappa, pack_load(along + pitch + z), sigma * own), value,
+                               kappa * own * (value - pack_load(before + z)));
+        pack_store(target + z,
+                   snapshot ? pack_fma(change, pack_load(snapshot + z), pack_load(target + z)) : change);
+    }
+}
+
+#endif

@@ -1,0 +1,213 @@
+// The source of the adjoint field q: the transposes of the sums that make frames and traces.
+//
+// Those sums take only the kept steps. Fed at just those steps, q would also get the images of the band, and
+// the snapshots could not tell them from the band itself. So the filter's own sinc spreads the source over
+// all steps, which leaves each sum as it is for any field within the band.
+#include "kernels/adjoint/adjoint.h"
+#include "kernels/adjoint/operations.def"
+
+#include <stdlib.h>
+
+// Spreading the traces' weights lengthens their tail.
+int64_t sources_last_step(const Adjoint *adjoint, int direction) {
+    const Steps *steps = adjoint->steps;
+    const Timing *timing = &adjoint->sources.timing;
+    if (direction < 0) return timing->backward;
+    double end = steps->surveyor.end / timing->dt;
+    return timing_step(timing, timing_window(timing, end, end).last) +
+           (steps->problem->receivers && steps->timing.stride > 1 ? timing->reach / 2 : 0);
+}
+
+static int64_t number_of(const Adjoint *adjoint, int64_t n) {
+    return adjoint->direction < 0 ? n - 1 : n + adjoint->sources.timing.backward;
+}
+
+static int count_steps(const Adjoint *adjoint) {
+    return (int)(adjoint->sources.timing.backward + sources_last_step(adjoint, 1) + 1);
+}
+
+void sources_lay_out(Adjoint *adjoint, Arena *arena) {
+    Sources *sources = &adjoint->sources;
+    const Steps *steps = adjoint->steps;
+    const Problem *problem = steps->problem;
+    sources->timing = steps->timing;
+    sources->timing.backward *= steps->timing.stride;
+    sources->timing.stride = 1;
+    frames_lay_out(&sources->frames, problem, &sources->timing, &steps->wave.mesh, true, arena);
+    if (!problem->shots) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
+    if (!problem->receivers) return;
+    int samples = arena->samples, count = count_steps(adjoint),
+        each = problem->receivers * steps->surveyor.points_a_receiver;
+    size_t runs = (size_t)(arena->samples *= steps->workspace->shots), points = runs * (size_t)each;
+    sources->traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
+    sources->points = arena_take(arena, points * sizeof(Point));
+    sources->runs = arena_take(arena, runs * sizeof(RunPoints));
+    sources->signals = arena_take(arena, points * (size_t)count * sizeof(double));
+    arena->samples = samples;
+}
+
+// The records that a step takes a share of. A run from rest is even in time, so a step stands for its mirror
+// image too.
+static int spreading_nodes(const void *context, int number, Node *nodes) {
+    const Adjoint *adjoint = context;
+    const Timing *timing = &adjoint->steps->timing;
+    int backward = adjoint->sources.timing.backward, every = (int)adjoint->steps->surveyor.every, count = 0;
+    if (timing->stride == 1) return nodes[0] = (Node){number / every, 1}, number % every == 0;
+    int step = number < backward ? -number - 1 : number - backward;
+    for (int sign = 1; sign >= (step && !backward ? -1 : 1); sign -= 2)
+        for (int at = sign * step - timing->reach + 1; at < sign * step + timing->reach; at++)
+            if (at % every == 0 && at >= -backward)
+                nodes[count++] = (Node){at < 0 ? -at / every - 1 : at / every + timing->backward,
+                                        timing->sinc[(ptrdiff_t)2 * abs(at - sign * step)]};
+    return count;
+}
+
+void sources_open(Adjoint *adjoint) {
+    Sources *sources = &adjoint->sources;
+    const Steps *steps = adjoint->steps;
+    frames_open(&sources->frames, &adjoint->tables);
+    if (!steps->problem->shots)
+        sources->onto_mesh = transform_transposed(&adjoint->tables, &steps->from_mesh);
+    if (!steps->problem->receivers) return;
+    sources->filter = matrix_transposed(&adjoint->tables, false, &steps->surveyor.filter);
+    sources->in_time = matrix_transposed(&adjoint->tables, false, &steps->surveyor.in_time);
+    sources->over_points = matrix_transposed(&adjoint->tables, true, &steps->surveyor.over_points);
+    MatrixRule rule = {{(int)steps->surveyor.record_rows, false, END_ZERO, END_ZERO},
+                       count_steps(adjoint),
+                       4 * steps->timing.reach + 1,
+                       spreading_nodes,
+                       adjoint};
+    sources->onto_steps = matrix_make(&adjoint->tables, false, &rule);
+}
+
+static void correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent) {
+    const Steps *steps = adjoint->steps;
+    const Surveyor *surveyor = &steps->surveyor;
+    if (!adjoint->sums.count || !surveyor->has_pairs[kind] || !adjoint->rules->correlate_near) return;
+    NearValues near = {steps->wave,
+                       cotangent,
+                       kind,
+                       first,
+                       count,
+                       survey_wavelet_rows(surveyor),
+                       surveyor->pairs.memory,
+                       surveyor->wavelet_rows.memory};
+    near.wave.survey = steps->survey;
+    adjoint->rules->correlate_near(adjoint, &near);
+}
+
+void adjoint_complete_frame(Adjoint *adjoint, int frame, int kind, View cotangent) {
+    const Steps *steps = adjoint->steps;
+    correlate_near(adjoint, kind,
+                   steps->surveyor.sounding_rows + frame + (kind >= NEAR_SLOPE ? steps->problem->frames : 0),
+                   1, cotangent);
+}
+
+static void take_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View source, View target) {
+    Simulation runs = *adjoint->simulation;
+    runs.batch.samples = adjoint->steps->wave.runs;
+    if (source.first != target.first)
+        transform_into(&runs, &(Transform){2, {rows, columns}}, NULL, source, target);
+}
+
+// The stages of steps/traces.c in reverse, through the surveyor's own arrays.
+void sources_load(Adjoint *adjoint, Pass pass) {
+    Sources *sources = &adjoint->sources;
+    const Steps *steps = adjoint->steps;
+    const Surveyor *surveyor = &steps->surveyor;
+    Matrix receivers = matrix_identity(steps->problem->receivers);
+    sources->chunk = (sources->spread = sources->frames.chunk_count) - 1;
+    sources->entered = steps->problem->frames;
+    if (!adjoint->pullback->has_traces) return;
+    adjoint->pullback->traces(adjoint->pullback->context, pass, surveyor->traces);
+    take_stage(adjoint, sources->filter, receivers, surveyor->traces, surveyor->heard);
+    correlate_near(adjoint, NEAR_TRACES, 0, surveyor->sounding_rows, surveyor->heard);
+    take_stage(adjoint, sources->in_time, receivers, surveyor->heard, surveyor->means);
+    take_stage(adjoint, matrix_identity((int)surveyor->record_rows), sources->over_points, surveyor->means,
+               surveyor->records);
+    take_stage(adjoint, sources->onto_steps, matrix_identity(steps->survey.receivers), surveyor->records,
+               sources->traces);
+}
+
+// Step 0 belongs to the steps forward in time.
+Survey sources_survey(Adjoint *adjoint) {
+    Sources *sources = &adjoint->sources;
+    const Steps *steps = adjoint->steps;
+    if (!adjoint->pullback->has_traces) return (Survey){.every = 1};
+    int64_t length = adjoint->last + (adjoint->direction > 0);
+    RUN(adjoint->simulation, reverse_receivers, ((Rows){steps->wave.runs, {steps->survey.receivers, 1}}),
+        steps->survey, sources->points, sources->runs, sources->signals, sources->traces,
+        number_of(adjoint, adjoint->last), length);
+    return (Survey){sources->points, sources->runs, sources->signals, length, .every = 1};
+}
+
+static void enter_frame(Adjoint *adjoint, int frame, View target) {
+    Sources *sources = &adjoint->sources;
+    View cotangent = adjoint->pullback->frame(adjoint->pullback->context, frame, 0, 0);
+    adjoint_complete_frame(adjoint, frame, NEAR_FRAME, cotangent);
+    transform_into(adjoint->simulation, &sources->onto_mesh, &adjoint->steps->scratch, cotangent, target);
+    if (sources->frames.kinds == 2)
+        adjoint->rules->pull_frame(adjoint, frame, frames_sum(&sources->frames, frame, 1));
+}
+
+static void feed(Adjoint *adjoint, View source) {
+    const Wave *wave = &adjoint->steps->wave;
+    steps_combine(adjoint->steps, -1,
+                  (Combination){wave->before, .x = wave->before, .x_weight = 1, .y = source, .y_weight = -1,
+                                .coefficient = wave->factor});
+}
+
+// Each of these two feeds the frames' source to the step of this number. It returns the next lower number
+// that may have one, or -1. In the first, frames are just steps.
+static int64_t feed_steps(Adjoint *adjoint, int64_t number) {
+    Sources *sources = &adjoint->sources;
+    if (sources->entered <= adjoint->pullback->first_frame) return -1;
+    int64_t next = frames_window(&sources->frames, sources->entered - 1).last;
+    if (next < number) return next;
+    enter_frame(adjoint, --sources->entered, sources->work);
+    feed(adjoint, sources->work);
+    return number - 1;
+}
+
+static int64_t feed_chunks(Adjoint *adjoint, int64_t number) {
+    Sources *sources = &adjoint->sources;
+    const Frames *frames = &sources->frames;
+    const Wave *wave = &adjoint->steps->wave;
+    // A velocity sums the integrals of all frames up to its own.
+    int first = adjoint->pullback->first_frame;
+    if (frames->kinds == 2 && first < frames->problem->frames) first = 1;
+    while (sources->chunk >= 0 && frames->chunks[sources->chunk].kept.first > number) sources->chunk--;
+    if (sources->chunk < 0 || frames->chunks[sources->chunk].end <= first) return -1;
+    const Chunk *chunk = &frames->chunks[sources->chunk];
+    if (chunk->kept.last < number) return chunk->kept.last;
+    while (sources->entered > max_int(first, chunk->first)) {
+        sources->entered--;
+        enter_frame(adjoint, sources->entered, frames_sum(frames, sources->entered, 0));
+    }
+    Summing sums = frames_summing(frames, wave, chunk, first);
+    Rows rows = mesh_rows(&wave->mesh, wave->runs, -1);
+    if (frames->slots == 1) {
+        sums.history.slots = wave->before;
+        RUN(adjoint->simulation, feed_sums, rows, sums, wave->factor);
+        return number - 1;
+    }
+    if (sources->spread != sources->chunk)
+        simulation_run(adjoint->simulation, spread_sums_operation, rows, &sums);
+    sources->spread = sources->chunk;
+    feed(adjoint, view_shifted(frames->history, (number - chunk->kept.first) * frames->gap,
+                               frames->problem->plan.precision));
+    return number - 1;
+}
+
+void sources_step_to(Adjoint *adjoint, int64_t n) {
+    Steps *steps = adjoint->steps;
+    Wave *wave = &steps->wave;
+    for (int64_t left;
+         (left = adjoint->last - n + 1 - wave->step) > 0 && !queue_halted(adjoint->simulation->queue);) {
+        int64_t number = number_of(adjoint, adjoint->last - wave->step);
+        int64_t next =
+            adjoint->sources.frames.kinds ? feed_chunks(adjoint, number) : feed_steps(adjoint, number);
+        wave_advance(adjoint->simulation, steps->workspace->stepper, wave,
+                     next >= 0 && number - next < left ? number - next : left);
+    }
+}

@@ -1,0 +1,39 @@
+// The gradients of a loss by the arrays that a batch starts from: see adjoint/pullback.h.
+#ifndef WAVEGEN_SOLVER_GRADIENT_H
+#define WAVEGEN_SOLVER_GRADIENT_H
+
+#include "kernels/adjoint/pullback.h"
+#include "kernels/solver/given.h"
+
+// For some frames of one component of an output, or for all of an output that does not lie on the grid. Each
+// frame is dense, and on the solver's device. Strides count values.
+typedef struct {
+    int output, component;
+    int first_frame, frames;
+    GivenArray values; // only its sample_stride counts
+    int64_t frame_stride;
+} Cotangent;
+
+typedef struct {
+    unsigned wanted; // as in Pullback
+    const Cotangent *cotangents;
+    int cotangent_count;
+    void *tape;                   // that of a run of the same book, or NULL
+    double budget;                // bytes for snapshots and checkpoints, if there is no tape
+    Placement targets[MAX_GIVEN]; // dense; those without a `first` are dropped
+    NumberType dtype;             // FLOAT32 or FLOAT64
+} GradientJob;
+
+// What keeps these gradients from being found with the problem's method, such as "a fixed side"; or NULL.
+const char *problem_gradient_obstacle(const Problem *problem, unsigned wanted);
+
+// The bytes of a tape, on which a run of so many samples can leave what these gradients need of it. 0 if they
+// need nothing. A failure stays in the queue.
+size_t solver_tape_bytes(Solver *solver, unsigned wanted, int samples);
+// After that, makes the next solver_run fill such a tape.
+void solver_take_tape(Solver *solver, void *tape);
+
+// Solves for the gradients of the book's recipes, and waits for them.
+bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *job, Error *error);
+
+#endif
