@@ -38,7 +38,7 @@ static void add_positions(Text *text, const char *title, const Positions *positi
     text_printf(text, "%s |\n", positions->are_drawn ? "; drawn for each sample" : "");
 }
 
-static void add_signature(Text *text, const Signature *signature) {
+static void add_signature(Text *text, const Signature *signature, int dims) {
     const Part *wavelet = &signature->wavelet;
     text_printf(text, "| Wavelet w | `%s`", wavelet->type->name);
     for (const Key *key = wavelet->type->keys; key->name; key++) {
@@ -49,6 +49,10 @@ static void add_signature(Text *text, const Signature *signature) {
     }
     text_add(text, " |\n| Amplitude a | ");
     word_distribution(text, &signature->amplitude);
+    if (signature->force->kind != DISTRIBUTION_ABSENT) {
+        text_add(text, " |\n| Force f | ");
+        add_vector(text, signature->force, dims);
+    }
     text_add(text, " |\n");
 }
 
@@ -58,10 +62,11 @@ static void add_table(Text *text, const Ensemble *ensemble) {
     text_add(text, "| Property | Value |\n| --- | --- |\n");
     if (problem->shots) {
         add_positions(text, "Shots", &ensemble->shots, problem->dims);
-        add_signature(text, &ensemble->shot_signature);
+        add_signature(text, &ensemble->shot_signature, problem->dims);
     }
     add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
-    text_add(text, "| Traces | the pressure at ");
+    text_printf(text, "| Traces | the %s at ",
+                problem_is_vector(problem) ? record_names[problem->record] : "pressure");
     word_count(text, rows, "time");
     text_printf(text, ", %g apart, from t = 0 to t = %g |\n\n", problem_trace_time(problem, 1),
                 problem_trace_time(problem, rows - 1));
@@ -72,10 +77,9 @@ void card_add_survey(const Ensemble *ensemble, Text *text) {
     if (!problem->has_emitters && !problem->receivers) return;
     text_printf(text, "## %s\n\n", problem->receivers ? "Survey" : "Emitters");
     if (problem->has_emitters)
-        text_printf(text,
-                    "%s at s, with amplitude a and wavelet w, drives the pressure by\n"
-                    "∂²p/∂t² / (ρc²) − ∇·(∇p / ρ) = a w(t) δ(x − s).\n%s\n\n",
-                    problem->shots ? "A shot" : "An emitter",
+        text_printf(text, "%s at s, with amplitude a and wavelet w, drives the %s by\n%s.\n%s\n\n",
+                    problem->shots ? "A shot" : "An emitter", problem->equation->fields[0].name,
+                    ensemble->equation_type->driving,
                     problem->shots ? "Each shot is solved on its own, from rest."
                                    : "The first frame does not show an emitter; its position, amplitude and "
                                      "wavelet are among the sample's parameters.");

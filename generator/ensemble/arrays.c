@@ -187,9 +187,11 @@ static bool draw_firings(Draw draw, const Array *array, Emitter sent, Emitter *e
         draw_delays(draw, array, firing, elements, delays);
         json_end(draw.record);
         for (int n = 0; n < count; n++)
-            elements[(int64_t)firing * count + n] =
-                (Emitter){elements[n].position, sent.amplitude * weights[n],
-                          wavelet_delayed(sent.wavelet, delays[n]), elements[n].element};
+            elements[(int64_t)firing * count + n] = (Emitter){elements[n].position,
+                                                              sent.amplitude * weights[n],
+                                                              wavelet_delayed(sent.wavelet, delays[n]),
+                                                              elements[n].element,
+                                                              {sent.force[0], sent.force[1], sent.force[2]}};
     }
     json_end(draw.record);
     free(weights);

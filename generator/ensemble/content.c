@@ -62,6 +62,7 @@ static double sum_of_sources(const RecipeBook *book, const Problem *problem, con
             for (int a = 0; a < problem->dims; a++)
                 hash = add_length(hash, problem,
                                   fabs(emitter->element.size[side] * emitter->element.axes[side][a]), 0);
+        if (emitter_has_force(emitter)) hash = hash_bytes(hash, emitter->force, sizeof emitter->force);
         sum += emitter->amplitude * hash_weight(add_position(hash, problem, emitter->position.along));
     }
     return sum;
@@ -101,6 +102,7 @@ bool content_hash(const Draw *draw, uint64_t *hash) {
         frexp(sum_of_sources(draw->book, problem, recipe) + draw->uniqueness->shared_entries, &exponent);
     *hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
     *hash = hash_bytes(*hash, recipe->scalars, sizeof recipe->scalars);
+    if (problem_is_vector(problem)) *hash = hash_bytes(*hash, recipe->direction, sizeof recipe->direction);
     // Beside frames, other receivers would leave a training pair as it is.
     for (int64_t r = recipe->first_receiver; problem->shots && r < draw->book->receiver_count; r++)
         *hash = add_position(*hash, problem, draw->book->receivers[r].along);

@@ -39,8 +39,9 @@ typedef struct {
     double own_range[2]; // the bounds of the values that it draws itself
     ValueScale scale;
     bool is_sharp, has_obstacles;
-    bool is_mask;                  // of solids
-    MapNumber follows;             // unless 0, it is a function of that material, as in a recipe's Map
+    bool is_mask;      // of solids
+    MapNumber follows; // unless 0, it is a function of that material, as in a recipe's Map
+    double zero_up_to;
     double modulus, factor, power; // the modulus is 0 unless it is the speed that `bulk_modulus` gives
 } Part;
 
@@ -52,8 +53,9 @@ typedef struct {
     Part *parts;
     int part_count;
     Obstacles obstacles;
-    bool varies;  // two of its samples can differ in more than the entries of files
-    bool repeats; // two of its samples can be equal
+    Distribution direction[MAX_DIMS]; // as in a Recipe
+    bool varies;                      // two of its samples can differ in more than the entries of files
+    bool repeats;                     // two of its samples can be equal
 } Family;
 
 typedef enum { POSITIONS_LIST, POSITIONS_LINE, POSITIONS_CIRCLE } PositionsKind;
@@ -92,6 +94,7 @@ typedef struct {
 typedef struct {
     Part wavelet;
     Distribution amplitude;
+    Distribution force[MAX_DIMS]; // absent for an explosion, and outside solids
 } Signature;
 
 // For the data card. Each is NULL or empty if it is not given.

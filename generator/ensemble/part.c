@@ -20,6 +20,18 @@ double draw_value(Draw *draw, const char *key, const Distribution *distribution)
     return value;
 }
 
+void draw_direction(Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
+                    double values[MAX_DIMS]) {
+    if (vector->kind == DISTRIBUTION_ABSENT) return;
+    bool is_zero = true;
+    for (uint32_t attempt = 0; is_zero && attempt < MOST_PLACINGS; attempt++)
+        for (int a = 0; a < draw->problem->dims; a++) {
+            values[a] = random_from(draw->random, key, MAX_DIMS * attempt + (uint32_t)a, &vector[a]);
+            is_zero &= values[a] == 0;
+        }
+    draw_record_list(draw, key, values, draw->problem->dims);
+}
+
 bool draw_typed(Draw *draw, const char *key, const Part *part) {
     json_begin_object(draw->record, key, JSON_INLINE);
     json_write_string(draw->record, "type", part->type->name);

@@ -58,6 +58,9 @@ extern const PartType *const source_types[], *const medium_types[],
 
 // Draws a key's value and records it.
 double draw_value(Draw *draw, const char *key, const Distribution *distribution);
+// Likewise for a vector, unless it is absent. One that comes out as zero is drawn again.
+void draw_direction(Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
+                    double values[MAX_DIMS]);
 // A family's first pilot has the shortest waves that the config allows, however rare they are.
 static inline bool draw_is_hardest(const Draw *draw) {
     return draw->random.seed >= PILOT_SEED && draw->random.index == 0;
@@ -82,6 +85,10 @@ double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
 Random draw_geometry(const Draw *draw, uint32_t item);
 
 double domain_diagonal(const Problem *problem);
+
+// For keys that only solids have; and for one that is a vector, which must not be zero.
+const char *unless_elastic(Reader *reader, const cJSON *parent);
+bool check_direction(Reader *reader, cJSON *node, void *object);
 
 // Refuses an initial field with waves as short as this, if the receivers' rows would alias them.
 bool check_start_band(Reader *reader, const cJSON *node, double wavelength);

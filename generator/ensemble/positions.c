@@ -30,8 +30,9 @@ static int find_fault(const Problem *problem, int axis, Extremes reach, unsigned
     for (int end = 0; end < 2; end++) {
         double coordinate = end ? reach.high : reach.low;
         Side side = problem->sides[axis][end];
-        bool is_cancelled = rules & PLACE_OFF_ZERO_SIDES && (side == SIDE_FREE || side == SIDE_FIXED) &&
-                            !reach.is_continuous && fabs(coordinate - end * length) <= LENGTH_SLACK * length;
+        bool is_cancelled = rules & PLACE_OFF_ZERO_SIDES && !problem_is_vector(problem) &&
+                            (side == SIDE_FREE || side == SIDE_FIXED) && !reach.is_continuous &&
+                            fabs(coordinate - end * length) <= LENGTH_SLACK * length;
         if (is_cancelled || is_outside(problem, axis, coordinate, rules)) return end;
     }
     return -1;

@@ -36,6 +36,7 @@ bool part_is_emitter(const Part *part) {
 static bool draw_sources(Draw draw, const Family *family) {
     bool is_given = draw.given >> MAP_INITIAL & 1;
     draw.obstacles = family->obstacles;
+    if (!is_given) draw_direction(&draw, "direction", family->direction, recipe_latest(draw.book)->direction);
     json_begin_list(draw.record, "sources", JSON_INLINE);
     for (int p = 0; p < family->part_count; p++) {
         if (is_given && !part_is_emitter(&family->parts[p])) continue;

@@ -1,4 +1,5 @@
 // `equation`, and the keys that each equation declares for it and for `medium`.
+#include "generator/ensemble/part.h"
 #include "generator/ensemble/sections.h"
 
 // ---- Keys
@@ -13,9 +14,11 @@ static Key key_of(const EquationDescription *type, bool is_material, int number)
     Key key = {quantity->key.name,
                &key_material,
                (size_t)number * sizeof(Part),
-               "1",
+               quantity->key.fallback ? quantity->key.fallback : "1",
                quantity->key.help,
-               quantity->is_signed ? -MEDIUM_MAX : MEDIUM_MIN,
+               quantity->is_signed ? -MEDIUM_MAX
+               : is_material       ? 0
+                                   : MEDIUM_MIN,
                MEDIUM_MAX,
                KEY_BOUNDED};
     if (is_material && type->equation->materials[number].is_optional) key.fallback = NULL;
@@ -72,13 +75,27 @@ const char *unless_materials(Reader *reader, const cJSON *parent) {
 }
 
 const char *unless_density(Reader *reader, const cJSON *parent) {
-    (void)parent;
+    if (!unless_elastic(reader, parent)) return "a solid is given by its speed and shear_speed";
     return unless(reader, HAS_MATERIAL, "density");
 }
 
 const char *unless_waves(Reader *reader, const cJSON *parent) {
     (void)parent;
     return unless(reader, HAS_WAVES, NULL);
+}
+
+const char *unless_elastic(Reader *reader, const cJSON *parent) {
+    (void)parent;
+    return reader->problem->equation->shear_speed ? NULL : "this key is only for the elastic equation";
+}
+
+bool check_direction(Reader *reader, cJSON *node, void *object) {
+    (void)object;
+    Distribution vector[MAX_DIMS] = {0};
+    if (!key_vector.read(reader, &(Key){.min = -INFINITY, .max = INFINITY}, node, vector)) return false;
+    for (int a = 0; a < MAX_DIMS; a++)
+        if (vector[a].low != 0 || vector[a].high != 0) return true;
+    return reader_fail(reader, node, "it is zero; give it a direction, or leave it out");
 }
 
 bool refuse_other_equations_keys(Reader *reader, const cJSON *node, bool of_materials) {

@@ -4,6 +4,7 @@
 #include "generator/ensemble/sections.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_HALVINGS = 6 }; // each can double the work of drawing
 
@@ -34,7 +35,7 @@ static const Key range_keys[] = {
     {"range", &key_range, offsetof(Part, range), NULL,
      "The lowest and highest value that it draws. Within another medium, by default that one's. A file of "
      "arrays needs none.",
-     MEDIUM_MIN, MEDIUM_MAX},
+     0, MEDIUM_MAX},
     {"scale", &key_word, offsetof(Part, scale), NULL,
      "Whether values are even in the range, or in its logarithm. By default linear; or, without a range of "
      "its own, as in the medium around it.",
@@ -42,10 +43,8 @@ static const Key range_keys[] = {
     {0},
 };
 
-// A range that ends at 0 is empty.
 static void widen(double range[2], const double other[2]) {
-    if (other[1] == 0) return;
-    range[0] = range[1] == 0 ? other[0] : fmin(range[0], other[0]);
+    range[0] = fmin(range[0], other[0]);
     range[1] = fmax(range[1], other[1]);
 }
 
@@ -57,7 +56,7 @@ static bool read_typed(Reader *reader, cJSON *node, const Part *outer) {
     if (part->type == &file_medium && scope->halvings)
         return reader_fail(reader, node, "a file cannot fill a half; join the two halves in the file itself");
     if (outer && part->type != &file_medium && !cJSON_HasObjectItem(node, "range")) {
-        widen(part->range, outer->range);
+        memcpy(part->range, outer->range, sizeof part->range);
         part->scale = outer->scale;
     }
     part->variation = VARIES_BY_CELL;
@@ -66,14 +65,26 @@ static bool read_typed(Reader *reader, cJSON *node, const Part *outer) {
     const char *name = NULL;
     Binding bindings[MAX_BINDINGS] = {{type_keys, &name}, {range_keys, part}};
     if (!read_part(reader, node, medium_types, part, bindings, 2)) return false;
-    if (part->type->only_combines)
-        part->range[1] = 0;
-    else if (part->range[1] == 0)
+    if (part->type->only_combines) {
+        if (scope->inner_range[0] < INFINITY) memcpy(part->range, scope->inner_range, sizeof part->range);
+        return true;
+    }
+    if (part->scale == SCALE_LOG && part->range[0] == 0 && part->range[1] > 0)
+        return reader_fail(reader, node, "a log scale needs a range above 0; use \"linear\"");
+    if (part->range[1] == 0 && !cJSON_HasObjectItem(node, "range"))
         return reader_fail(reader, node,
                            "the key \"range\" is missing; add the lowest and highest value, such as [1, 2]");
-    widen(part->own_range, part->range);
+    memcpy(part->own_range, part->range, sizeof part->range);
     widen(part->range, scope->inner_range);
     return true;
+}
+
+static bool check_positive(Reader *reader, const cJSON *node, const Part *part) {
+    bool may_vanish = reader->problem->equation->materials[part->map].may_vanish;
+    const cJSON *range = cJSON_GetObjectItem(node, "range");
+    return may_vanish || part->follows || part->range[0] >= MEDIUM_MIN ||
+           reader_fail(reader, range ? range : node, "%g is out of range; use %g to %g", part->range[0],
+                       MEDIUM_MIN, MEDIUM_MAX);
 }
 
 static bool read_material(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -82,14 +93,15 @@ static bool read_material(Reader *reader, const Key *key, cJSON *node, void *fie
     int halvings = outer->halvings + (key->type == &key_half_medium);
     if (halvings > MAX_HALVINGS)
         return reader_fail(reader, node, "halves can lie at most %d deep; use fewer levels", MAX_HALVINGS);
+    part->map = outer->part ? outer->part->map : (MapNumber)(part - outer->materials);
     if (!cJSON_IsObject(node) || !(cJSON_GetObjectItem(node, "type") || cJSON_GetObjectItem(node, "range"))) {
         if (!key_distribution.read(reader, key, node, &part->value)) return false;
         part->range[0] = part->value.low;
         part->range[1] = part->value.high;
         part->variation = part->value.kind == DISTRIBUTION_CONSTANT ? SAME_EVERYWHERE : VARIES_BY_SAMPLE;
-        return true;
+        return check_positive(reader, node, part);
     }
-    double inner_range[2] = {0};
+    double inner_range[2] = {INFINITY, 0};
     MediumScope scope = *outer;
     part->map = outer->part ? outer->part->map : (MapNumber)(part - outer->materials);
     scope.part = part;
@@ -99,7 +111,7 @@ static bool read_material(Reader *reader, const Key *key, cJSON *node, void *fie
     reader->medium = &scope;
     bool read = read_typed(reader, node, outer->part);
     reader->medium = outer;
-    return read;
+    return read && check_positive(reader, node, part);
 }
 
 static bool read_inner(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -123,4 +135,4 @@ static void describe_types_of_medium(const Key *key, Text *schema) {
 static const KeyType any_material = {NULL, "'anyOf': [{<distribution>}, <rest>]", describe_types_of_medium};
 const Key material_definition = {
     "material", &any_material, .help = "A number, a distribution of one value a sample, or a typed medium.",
-    MEDIUM_MIN, MEDIUM_MAX,    KEY_BOUNDED};
+    0,          MEDIUM_MAX,    KEY_BOUNDED};

@@ -3,6 +3,7 @@
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sections.h"
 #include "kernels/equations/acoustic/variables.h"
+#include "kernels/output/faults.h"
 
 static const Key modulus_keys[] = {
     {"bulk_modulus", &key_number, offsetof(Part, modulus), NULL,
@@ -40,33 +41,61 @@ static bool follow(Reader *reader, const cJSON *medium, Part *materials, MapNumb
     Part *part = &materials[map];
     const Part *leader = &materials[part->follows];
     const Quantity *names = reader->ensemble->equation_type->materials;
-    if (leader->is_mask || (!leader->follows && leader->range[1] == 0))
-        return reader_fail(reader, medium, "the %s cannot follow the %s; name a material that has values",
+    if (leader->is_mask || (!leader->follows && leader->range[0] == 0))
+        return reader_fail(reader, medium,
+                           "the %s cannot follow the %s; name a material that is positive everywhere",
                            names[map].key.name, names[part->follows].key.name);
     if (leader->follows)
         return reader_fail(reader, medium,
                            "the %s follows the %s, which itself follows another material; give "
                            "one of them values of its own",
                            names[map].key.name, names[part->follows].key.name);
-    const Map law = {.modulus = part->modulus, .factor = part->factor, .power = part->power};
+    const Map law = {.modulus = part->modulus,
+                     .factor = part->factor,
+                     .power = part->power,
+                     .zero_up_to = part->zero_up_to};
     double ends[2] = {map_following(&law, leader->range[0]), map_following(&law, leader->range[1])};
     part->range[0] = fmin(ends[0], ends[1]);
     part->range[1] = fmax(ends[0], ends[1]);
     part->variation = leader->variation;
-    part->is_sharp = leader->is_sharp;
+    bool is_cut = part->zero_up_to >= leader->range[0] && part->zero_up_to < leader->range[1];
+    part->is_sharp = leader->is_sharp || (is_cut && part->variation == VARIES_BY_CELL);
+    if (is_cut && part->power < 0)
+        return reader_fail(reader, medium, "zero_up_to needs a power that is not negative; remove it");
+    double least = reader->problem->equation->materials[map].may_vanish ? 0 : MEDIUM_MIN;
     part->value =
         (Distribution){part->variation == SAME_EVERYWHERE ? DISTRIBUTION_CONSTANT : DISTRIBUTION_UNIFORM,
                        part->range[0], part->range[1]};
-    return (part->range[0] >= MEDIUM_MIN && part->range[1] <= MEDIUM_MAX) ||
+    return (part->range[0] >= least && part->range[1] <= MEDIUM_MAX) ||
            reader_fail(reader, medium,
                        "the %s would run from %g to %g, but must lie from %g to %g; change its factor",
-                       names[map].key.name, part->range[0], part->range[1], MEDIUM_MIN, MEDIUM_MAX);
+                       names[map].key.name, part->range[0], part->range[1], least, MEDIUM_MAX);
 }
 
 // Whether a family's `medium`, which may be NULL, leaves a material to the top-level one.
 static bool inherits(const Ensemble *ensemble, const cJSON *medium, MapNumber map) {
     return !member_of(medium, ensemble->equation_type->materials[map].key.name) &&
            !(map == MAP_SPEED && member_of(medium, "bulk_modulus"));
+}
+
+// Materials that are drawn by themselves may be anything in their ranges. Two that vary by cell may keep
+// apart though their ranges overlap, so the solver judges each sample too.
+static bool check_solid(Reader *reader, const cJSON *node, const Part *materials) {
+    MapNumber map = reader->problem->equation->shear_speed;
+    if (!map) return true;
+    if (reader->problem->sampling == SAMPLING_AVERAGE)
+        return reader_refuse(reader, member_of(node, "sampling"),
+                             "a solid's means over a cell are not isotropic");
+    const Part *speed = &materials[MAP_SPEED], *shear = &materials[map];
+    double ratio = shear->range[1] / speed->range[0];
+    if (shear->follows == MAP_SPEED)
+        ratio = fmax(shear->range[0] / speed->range[shear->power < 0],
+                     shear->range[1] / speed->range[shear->power >= 0]);
+    else if (speed->follows == map ||
+             (speed->variation == VARIES_BY_CELL && shear->variation == VARIES_BY_CELL) ||
+             (speed->follows && shear->follows))
+        ratio = fmax(shear->range[0] / speed->range[0], shear->range[1] / speed->range[1]);
+    return 4 * ratio * ratio < 3 || reader_fail(reader, node, "it can have " IMPOSSIBLE_SOLID);
 }
 
 static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
@@ -93,7 +122,7 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
     if (materials[MAP_SPEED].modulus > 0) materials[MAP_SPEED].follows = MAP_DENSITY;
     for (MapNumber m = FIRST_MATERIAL; read && m < MAX_MAPS; m++)
         read = !materials[m].follows || follow(reader, node, materials, m);
-    return read;
+    return read && check_solid(reader, node, materials);
 }
 
 // What the stored maps of a material can be.

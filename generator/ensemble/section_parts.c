@@ -79,6 +79,18 @@ static void derive_name(const Reader *reader, const void *object, Text *fallback
     text_add_quoted(fallback, ((const Family *)object)->type);
 }
 
+static void derive_direction(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    text_add_numbers(fallback, (const double[]){1, 0, 0}, reader->problem->dims);
+}
+
+static const char *unless_displaces(Reader *reader, const cJSON *parent) {
+    const char *type = cJSON_GetObjectItem(parent, "type")->valuestring;
+    bool is_emitter = keyword_equal(type, "emitter") || keyword_equal(type, "array");
+    return is_emitter && !unless_elastic(reader, parent) ? "an emitter has a force instead"
+                                                         : unless_elastic(reader, parent);
+}
+
 static const Key family_keys[] = {
     {"name", &key_text, offsetof(Family, name), NULL, "Labels its samples. By default the type.", 1,
      .derive = derive_name},
@@ -88,6 +100,9 @@ static const Key family_keys[] = {
      "The splits that may pick it.", .words = split_names},
     {"medium", &key_family_medium, 0, NULL, "Materials that replace the top-level ones for its samples.",
      .excluded = unless_materials},
+    {"direction", &key_vector, offsetof(Family, direction), NULL,
+     "Elastic: the displacement starts as its field times this vector. By default along x.", -1e100, 1e100,
+     .derive = derive_direction, .excluded = unless_displaces, .check = check_direction},
     {"obstacles", &key_word, offsetof(Family, obstacles), "\"ignore\"",
      "avoid: its sources lie outside a maze's walls and outside inclusions, where the field starts at zero.",
      .words = (const char *const[]){"ignore", "avoid", NULL}},

@@ -41,13 +41,16 @@ static bool check_refine(Reader *reader, cJSON *node, void *object) {
 
 static void derive_tolerance(const Reader *reader, const void *object, Text *fallback) {
     (void)object;
-    text_add(fallback, problem_has_interfaces(reader->problem) ? "0.01" : "0.001");
+    const Problem *problem = reader->problem;
+    bool has_surface_waves = problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE);
+    text_add(fallback, problem_has_interfaces(problem) || has_surface_waves ? "0.01" : "0.001");
 }
 
 const Key solver_keys[] = {
     {"tolerance", &key_number, IN_PROBLEM(tolerance), NULL,
-     "The most that the mean label error may be. By default 0.001, or 0.01 if a material can jump.", 1e-10, 1,
-     .derive = derive_tolerance},
+     "The most that the mean label error may be. By default 0.001, or 0.01 if a material can jump or an "
+     "elastic side is free.",
+     1e-10, 1, .derive = derive_tolerance},
     {"scheme", &key_word, IN_PROBLEM(scheme), "\"auto\"",
      "auto leaves the method, grid and step to gen. Any other runs as it is configured, whatever its error.",
      .words = scheme_names, .check = check_scheme},
@@ -121,9 +124,9 @@ static void derive_end(const Reader *reader, const void *object, Text *fallback)
                 *frames = cJSON_GetObjectItem(cJSON_GetObjectItem(root, "time"), "frames");
     bool is_survey = problem->equation->has_waves &&
                      (cJSON_GetObjectItem(root, "shots") || cJSON_GetNumberValue(frames) == 1);
-    text_add_number(fallback, is_survey
-                                  ? domain_diagonal(problem) / problem->bounds.maps[FIRST_MATERIAL].low
-                                  : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
+    text_add_number(fallback,
+                    is_survey ? domain_diagonal(problem) / slowest_speed(problem->equation, &problem->bounds)
+                              : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem));
 }
 
 static bool check_frames(Reader *reader, cJSON *node, void *object) {

@@ -20,7 +20,7 @@ static cJSON *setting(const Reader *reader, const char *section, const char *key
 
 const char *unless_surveys(Reader *reader, const cJSON *parent) {
     (void)parent;
-    return reader->problem->equation->has_waves ? NULL : "only acoustics has emitters, shots and receivers";
+    return reader->problem->equation->has_waves ? NULL : "only waves have emitters, shots and receivers";
 }
 
 const char *unless_shots(Reader *reader, const cJSON *parent) {
@@ -56,6 +56,9 @@ const Key receiver_keys[] = {
     {"bandwidth", &key_section, 0, NULL, "A Gaussian band-pass of zero phase.", .keys = bandwidth_keys},
     {"relative", &key_boolean, IN_ENSEMBLE(receivers.are_relative), "false",
      "true: the positions are offsets from each shot.", .excluded = unless_beside_shots},
+    {"record", &key_word, IN_PROBLEM(record), "\"velocity\"",
+     "Elastic: what they record. A vector gives the traces a last axis of components.", .words = record_names,
+     .excluded = unless_elastic},
     {"dt", &key_number, SETTING(trace_dt), NULL, "The time between the traces' rows, in place of every.",
      1e-60, 1e60},
     {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS,

@@ -132,7 +132,7 @@ const Key ensemble_keys[] = {
      .keys = solver_keys, .check = check_solver},
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
      .keys = time_keys, .check = check_time},
-    {"receivers", &key_section, 0, NULL, "Points that record the pressure over time, as traces.",
+    {"receivers", &key_section, 0, NULL, "Points that record the field over time, as traces.",
      .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
     {"shots", &key_section, 0, NULL,
      "In place of a start: each sample is one medium, solved from rest once for each shot.",

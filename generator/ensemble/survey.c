@@ -37,8 +37,10 @@ static bool draw_single_shots(Draw draw, const Ensemble *ensemble) {
         !draw_signature(&draw, &ensemble->shot_signature))
         return false;
     Emitter *last = draw.book->emitters + draw.book->emitter_count - 1;
-    for (Emitter *shot = last - (ensemble->shots.count - 1); shot < last; shot++)
+    for (Emitter *shot = last - (ensemble->shots.count - 1); shot < last; shot++) {
         shot->amplitude = last->amplitude, shot->wavelet = last->wavelet;
+        memcpy(shot->force, last->force, sizeof shot->force);
+    }
     return true;
 }
 
@@ -80,7 +82,7 @@ bool signature_varies(const Signature *signature) {
         if (key->type == &key_distribution &&
             distributions_vary((const void *)((const char *)signature->wavelet.settings + key->offset), 1))
             return true;
-    return distributions_vary(&signature->amplitude, 1);
+    return distributions_vary(&signature->amplitude, 1) || distributions_vary(signature->force, MAX_DIMS);
 }
 
 int count_source_rows(const Ensemble *ensemble) {

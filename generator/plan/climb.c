@@ -192,7 +192,8 @@ static bool climb_down(Climb *climb, double order) {
 static bool widen_stride(Climb *climb) {
     Search *search = climb->search;
     const Range *speed = &search->problem->bounds.maps[FIRST_MATERIAL];
-    double radians = search->pilots.hardest.wavenumber * sqrt(speed->low * speed->high) *
+    double slowest = slowest_speed(search->problem->equation, &search->problem->bounds);
+    double radians = search->pilots.hardest.wavenumber * slowest * sqrt(speed->high / speed->low) *
                      search->planned.plan.dt * sqrt(log_double(4 / climb->tolerance));
     Rung best = climb->rung, rung = best;
     Problem planned = search->planned;
@@ -206,7 +207,9 @@ static bool widen_stride(Climb *climb) {
 }
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
+// A solid's free side is hardly better.
 static bool has_kinks(const Problem *problem) {
+    if (problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE)) return true;
     bool varies = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
     for (int a = 0; varies && a < problem->dims; a++)
         if (!problem_is_periodic(problem, a)) return true;

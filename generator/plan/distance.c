@@ -132,7 +132,24 @@ static double emitted_norm(const Problem *problem, const Recipe *recipe, const E
     double integral =
         moments.energy * speed * (problem->dims == 3 ? 1 / (2 * TWO_PI) : speed / (4 * moments.frequency));
     for (int a = 0; a < problem->dims; a++) integral *= problem->stored_shape[a] / problem_length(problem, a);
-    return fabs(emitter->amplitude) * recipe->maps[FIRST_MATERIAL + 1].low * sqrt(integral);
+    double density = recipe->maps[FIRST_MATERIAL + 1].low;
+    if (!problem_is_vector(problem)) return fabs(emitter->amplitude) * density * sqrt(integral);
+    // In a solid A f / (rho c^2) takes the place of A rho, and an explosion's f is its wavenumber.
+    const double *f = emitter->force;
+    double force = emitter_has_force(emitter) ? sqrt(f[0] * f[0] + f[1] * f[1] + f[2] * f[2])
+                                              : moments.frequency / speed;
+    return fabs(emitter->amplitude) * force / (density * speed * speed) * sqrt(integral);
+}
+
+// The least that a solid's velocity or pressure is, for a displacement of 1 in one of its waves.
+static double least_response(const Problem *problem, const RecipeBook *book, Record record) {
+    if (record == RECORD_FIELD) return 1;
+    Bounds bounds = recipe_bounds(book->recipes);
+    double speed = slowest_speed(problem->equation, &bounds),
+           rate = TWO_PI * speed / problem_longest_side(problem);
+    if (book->emitter_count)
+        rate = fmax(rate, wavelet_moments(&book->emitters->wavelet, problem_end(problem)).frequency);
+    return record == RECORD_VELOCITY ? rate : rate * speed * bounds.maps[FIRST_MATERIAL + 1].low;
 }
 
 // ---- Distances
@@ -215,13 +232,15 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
             if (outputs[o].source != FROM_FIELD) continue;
             double driven = fmax(field.truth, start) /
                             product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
+            if (problem_is_vector(problem)) driven *= least_response(problem, book, RECORD_VELOCITY);
             worst =
                 fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
         }
     }
     if (!problem->receivers) return worst;
     double values = (double)outputs[count - 1].bytes / (double)number_type_size(problem->dtype);
-    return fmax(worst, relative(norms_of(solution, truth, &outputs[count - 1], count - 1, 0),
-                                LEAST_SHARE_HEARD * last_norm *
-                                    sqrt(values / (double)problem_stored_cells(problem))));
+    return fmax(worst,
+                relative(norms_of(solution, truth, &outputs[count - 1], count - 1, 0),
+                         LEAST_SHARE_HEARD * last_norm * least_response(problem, book, problem->record) *
+                             sqrt(values / (double)problem_stored_cells(problem))));
 }

@@ -92,12 +92,13 @@ static bool check_medium_range(Reader *reader, cJSON *node, Part *part, const In
                            "its values run from %g to %g, so %s cell would be solid; a mask is at least 0.5 "
                            "in solids, and less elsewhere",
                            summary->lowest, summary->highest, summary->lowest < 0.5 ? "no" : "every");
-    if (summary->lowest < MEDIUM_MIN || summary->highest > MEDIUM_MAX)
+    double least = reader->problem->equation->materials[part->map].may_vanish ? 0 : MEDIUM_MIN;
+    if (summary->lowest < least || summary->highest > MEDIUM_MAX)
         return reader_fail(
             reader, cJSON_GetObjectItem(node, "path"),
             "its values run from %g, in entry %lld, to %g; a medium must be positive, from %g to %g",
-            summary->lowest, (long long)summary->lowest_entry, summary->highest, MEDIUM_MIN, MEDIUM_MAX);
-    if (part->range[1] == 0) return supply_range(reader, node, part, summary);
+            summary->lowest, (long long)summary->lowest_entry, summary->highest, least, MEDIUM_MAX);
+    if (!cJSON_HasObjectItem(node, "range")) return supply_range(reader, node, part, summary);
     // A float32 file holds a typed bound only to its own precision.
     if (summary->lowest >= part->range[0] * (1 - 1e-7) && summary->highest <= part->range[1] * (1 + 1e-7))
         return true;

@@ -20,8 +20,8 @@ static bool read_media(Reader *reader, const Key *key, cJSON *node, void *field)
 static const KeyType key_media = {read_media, ANY_LIST_SCHEMA(MATERIAL_SCHEMA)};
 
 static const Key keys[] = {
-    {"media", &key_media, 0, NULL, "Numbers, distributions or typed media, each as likely.", MEDIUM_MIN,
-     MEDIUM_MAX, KEY_BOUNDED | KEY_REQUIRED},
+    {"media", &key_media, 0, NULL, "Numbers, distributions or typed media, each as likely.", 0, MEDIUM_MAX,
+     KEY_BOUNDED | KEY_REQUIRED},
     {0},
 };
 

@@ -18,10 +18,10 @@ static const Key keys[] = {
     {"cut", &key_distribution, offsetof(Halves, cut), "{\"uniform\": [0.1, 0.9]}",
      "Where they meet, as a fraction of that axis.", 0, 1},
     {"first", &key_half_medium, offsetof(Halves, first), NULL,
-     "Before the cut: a number, a distribution or a typed medium.", MEDIUM_MIN, MEDIUM_MAX,
+     "Before the cut: a number, a distribution or a typed medium.", 0, MEDIUM_MAX,
      KEY_BOUNDED | KEY_REQUIRED},
     {"second", &key_half_medium, offsetof(Halves, second), NULL,
-     "Beyond the cut. By default another draw of the first.", MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
+     "Beyond the cut. By default another draw of the first.", 0, MEDIUM_MAX, KEY_BOUNDED},
     {0},
 };
 
@@ -43,7 +43,7 @@ static bool draw_halves(Draw *draw, const Part *part) {
     first.region = before;
     second.region = beyond;
     return draw_inner(first, "first", &halves->first, 1) &&
-           draw_inner(second, "second", halves->second.range[1] > 0 ? &halves->second : &halves->first, 2);
+           draw_inner(second, "second", halves->second.map ? &halves->second : &halves->first, 2);
 }
 
 const PartType halves_medium = {"halves",    "Two media that meet at a straight cut.",

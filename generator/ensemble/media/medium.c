@@ -49,6 +49,7 @@ static void draw_follower(Draw *draw, const char *key, const Part *materials, Ma
     map->modulus = part->modulus;
     map->factor = part->factor;
     map->power = part->power;
+    map->zero_up_to = part->zero_up_to;
     recipe_settle_followers(recipe_latest(draw->book), part->follows);
     if (part->modulus > 0) draw_record(draw, "bulk_modulus", part->modulus);
     bool is_given = draw->given >> part->follows & 1;

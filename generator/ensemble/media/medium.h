@@ -25,7 +25,7 @@ extern const KeyType key_inner_medium, key_half_medium;
 #define BACKGROUND_KEY(offset)                                                                               \
     {"background", &key_inner_medium, offset, NULL,                                                          \
      "What lies around them: a number, a distribution or a typed medium. By default a value in the range.",  \
-     MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED}
+     0, MEDIUM_MAX, KEY_BOUNDED}
 #define SMOOTH_KEY(offset)                                                                                   \
     {"smooth", &key_boolean, offset, "false",                                                                \
      "true: the values are points of a field with no jumps. Otherwise each one fills its cell."}

@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *of;
-    double factor, power;
+    double factor, power, zero_up_to;
 } PowerLaw;
 
 static const Key keys[] = {
@@ -13,6 +13,8 @@ static const Key keys[] = {
      .flags = KEY_REQUIRED},
     {"factor", &key_number, offsetof(PowerLaw, factor), "1", "Multiplies the power.", 1e-100, 1e100},
     {"power", &key_number, offsetof(PowerLaw, power), "1", "To which that material is raised.", -10, 10},
+    {"zero_up_to", &key_number, offsetof(PowerLaw, zero_up_to), NULL,
+     "For a shear speed: it is 0 where that material is at most this, as in water.", 0, MEDIUM_MAX},
     {0},
 };
 
@@ -32,6 +34,8 @@ static bool check_power_law(Reader *reader, cJSON *node, Part *part) {
     part->follows += FIRST_MATERIAL;
     part->factor = law->factor;
     part->power = law->power;
+    // A float32 array holds that bound only to its own precision.
+    part->zero_up_to = law->zero_up_to * (1 + 1e-7);
     return part->follows != part->map ||
            reader_fail(reader, of, "it cannot follow itself; name another material");
 }

@@ -153,6 +153,8 @@ static Range range_at(const Distribution *distribution, int n) {
 static bool check_front(Reader *reader, cJSON *node, Part *part) {
     const Front *front = part->settings;
     Problem *problem = &reader->ensemble->problem;
+    if (front->travel == TRAVEL_FORWARD && problem_is_vector(problem))
+        return reader_refuse(reader, cJSON_GetObjectItem(node, "travel"), "elastic waves start at rest");
     problem->starts_moving |= front->travel == TRAVEL_FORWARD;
     if (front->travel == TRAVEL_FORWARD &&
         reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)

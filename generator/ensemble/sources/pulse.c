@@ -53,7 +53,8 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned
 }
 
 void pulse_derive_position(const Reader *reader, const void *object, Text *fallback) {
-    pulse_default_position(reader->problem, object, 1U << SIDE_OPEN, fallback);
+    unsigned fading = problem_is_vector(reader->problem) ? ~(1U << SIDE_PERIODIC) : 1U << SIDE_OPEN;
+    pulse_default_position(reader->problem, object, fading, fallback);
 }
 
 // A normal distribution is drawn again while it lies beyond a side, or within the margin.

@@ -1,11 +1,15 @@
 #include "generator/ensemble/sources/sides.h"
 
+#include "kernels/core/equation.h"
+
 #include <math.h>
 
 #define FADE_WIDTHS 4 // a longer fade takes more of a source away, and adds hardly fewer short waves
 #define SQUARE 1e-9   // a unit normal with less than this along an axis has none
 
-static int mirror_sign(Side side) {
+// No one sign suits all components of a vector, so it fades toward each side that is not periodic.
+static int mirror_sign(const Problem *problem, Side side) {
+    if (problem_is_vector(problem)) return 0;
     return side == SIDE_WALL ? 1 : side == SIDE_FREE || side == SIDE_FIXED ? -1 : 0;
 }
 
@@ -28,8 +32,8 @@ void shell_meet_sides(const Problem *problem, Shape *shell) {
         *ends = bare_ends(problem, a, FADE_WIDTHS * shell->width);
         for (int end = 0; end < 2; end++) {
             double distance = end ? ends->length - shell->position[a] : shell->position[a];
-            ends->mirror[end] = mirror_sign(problem->sides[a][end]);
-            if (problem->sides[a][end] == SIDE_OPEN)
+            ends->mirror[end] = mirror_sign(problem, problem->sides[a][end]);
+            if (!ends->mirror[end] && !problem_is_periodic(problem, a))
                 ends->fade[end] = fade_share(distance - shell->radius, shell->width);
         }
     }
@@ -58,9 +62,9 @@ void front_meet_sides(const Problem *problem, Shape *front) {
         bool is_square = fabs(front->normal[a]) <= SQUARE, is_parallel = !is_square && axes_across == 1;
         for (int end = 0; end < 2; end++) {
             Side side = problem->sides[a][end];
-            if (side == SIDE_PERIODIC || (side == SIDE_WALL && is_square)) continue;
-            if (is_parallel && side != SIDE_OPEN)
-                ends->mirror[end] = mirror_sign(side);
+            if (side == SIDE_PERIODIC || (mirror_sign(problem, side) > 0 && is_square)) continue;
+            if (is_parallel && mirror_sign(problem, side))
+                ends->mirror[end] = mirror_sign(problem, side);
             else
                 ends->fade[end] = fade_share(front_clearance(problem, front, a, end), front->width);
         }

@@ -19,7 +19,8 @@ static void describe_wavelet(const Key *key, Text *schema) {
 const KeyType key_wavelet = {read_wavelet, "'anyOf': [<rest>]", describe_wavelet};
 
 bool draw_signature(Draw *draw, const Signature *signature) {
-    draw->book->emitters[draw->book->emitter_count - 1].amplitude =
-        draw_value(draw, "amplitude", &signature->amplitude);
+    Emitter *emitter = &draw->book->emitters[draw->book->emitter_count - 1];
+    emitter->amplitude = draw_value(draw, "amplitude", &signature->amplitude);
+    draw_direction(draw, "force", signature->force, emitter->force);
     return draw_typed(draw, "wavelet", &signature->wavelet);
 }

@@ -17,14 +17,17 @@ extern const KeyType key_wavelet; // Part
 #define SIGNATURE_KEYS(offset)                                                                               \
     {"wavelet", &key_wavelet, (offset) + offsetof(Signature, wavelet), NULL,                                 \
      "Its course in time, such as {\"type\": \"ricker\", \"frequency\": 15}.", .flags = KEY_REQUIRED},       \
-    AMPLITUDE_KEY((offset) + offsetof(Signature, amplitude), "Multiplies the wavelet.")
+    AMPLITUDE_KEY((offset) + offsetof(Signature, amplitude), "Multiplies the wavelet."),                       \
+    {"force", &key_vector, (offset) + offsetof(Signature, force), NULL,                                      \
+     "Elastic: the force that the wavelet multiplies. Without it the source is an explosion.", -1e100,       \
+     1e100, .excluded = unless_elastic, .check = check_direction}
 // clang-format on
 
 static inline Wavelet *drawn_wavelet(const Draw *draw) {
     return &draw->book->emitters[draw->book->emitter_count - 1].wavelet;
 }
 
-// Draws and records the wavelet and the amplitude of the book's latest emitter.
+// Draws and records the wavelet, the amplitude and the force of the book's latest emitter.
 bool draw_signature(Draw *draw, const Signature *signature);
 
 static inline double draw_frequency(Draw *draw, const Distribution *frequency) {
