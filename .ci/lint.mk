@@ -34,7 +34,7 @@ tidy/%: %
 lint-python:
 	$(PYTHON) -m ruff check . .ci/check-includes packaging/gpu-kit-check
 	$(PYTHON) -m ruff format --check .
-	$(PYTHON) -m mypy --config-file .ci/mypy.ini $(wildcard python/wavegen python/examples) bench
+	$(PYTHON) -m mypy --config-file .ci/mypy.ini $(wildcard python/wavegen python/examples) bench docs/keys.py
 
 lint-shell:
 	$(if $(SCRIPTS),shellcheck $(SCRIPTS))
