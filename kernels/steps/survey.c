@@ -39,7 +39,8 @@ void survey_close(Surveyor *surveyor, const Device *device) {
 static void locate_on_axis(const Surveyor *surveyor, double position, int a, Point *point) {
     const Problem *problem = surveyor->problem;
     const Lattice *lattice = &surveyor->mesh->axes[a].lattice;
-    double place = fmin(fmax(position / problem->spacing[a], 0), problem->shape[a]);
+    double place = position / problem->spacing[a];
+    if (!problem_is_periodic(problem, a)) place = fmin(fmax(place, 0), problem->shape[a]);
     bool is_silent = (problem->sides[a][0] == SIDE_FREE && place < ON_SIDE) ||
                      (problem->sides[a][1] == SIDE_FREE && place > problem->shape[a] - ON_SIDE);
     Node nodes[POINT_NODES];
