@@ -8,9 +8,6 @@
 
 #define SHARD_NAME "%s_%05" PRId64 ".h5"
 
-const char *const axis_names[AXIS_COUNT] = {"time", "x",          "y",        "z",         "component",
-                                            "shot", "trace_time", "receiver", "frequency", "part"};
-
 Layout layout_make(const Ensemble *ensemble, const char *directory) {
     const Problem *problem = &ensemble->problem;
     Layout layout = {.ensemble = ensemble,

@@ -39,8 +39,6 @@ typedef struct {
     int64_t first, count;
 } Shard;
 
-extern const char *const axis_names[AXIS_COUNT];
-
 Layout layout_make(const Ensemble *ensemble, const char *directory);
 // For a layout that is read from a folder: these complete it from its counts, and from its outputs.
 void layout_number_shards(Layout *layout);

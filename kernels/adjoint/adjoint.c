@@ -54,7 +54,7 @@ void adjoint_open(Adjoint *adjoint) {
 }
 
 void adjoint_close(Adjoint *adjoint) {
-    frames_close(&adjoint->sources.frames);
+    frames_close(&adjoint->sources.frames, &adjoint->simulation->queue->device);
     tables_release(&adjoint->tables);
 }
 

@@ -16,7 +16,7 @@ OPERATION void spread_sums_row(const Batch *batch, Row row, const Summing *job) 
     for (int first = 0; first < own.history.count; first += AT_ONCE) FOR_PACKS(z, row, own.cells) {
             Pack steps[AT_ONCE];
             UNROLLED for (int s = 0; s < AT_ONCE; s++) steps[s] = pack_all(0);
-            const real *weights = (const real *)own.weights + first;
+            const real *weights = summing_weights(&own, row) + first;
             for (int n = 0, place = first_place; n < own.count; n++, weights += MOST_HISTORY) {
                 Pack sum = pack_load(ring + place * own.history.gap + z);
                 place = place + 1 < own.ring_size ? place + 1 : 0;
@@ -42,7 +42,7 @@ OPERATION void feed_sums_row(const Batch *batch, Row row, const Feeding *job) {
     for (int n = 0, cells = sums->cells; n < sums->count; n++) {
         const real *sum =
             view_row(&sums->ring, row) + (sums->first + n) % sums->ring_size * sums->history.gap;
-        Pack weight = pack_all(-((const real *)sums->weights)[n]);
+        Pack weight = pack_all(-summing_weights(sums, row)[n]);
         FOR_PACKS(z, row, cells)
         pack_store(before + z,
                    pack_fma(weight * pack_load(factor + z), pack_load(sum + z), pack_load(before + z)));

@@ -116,6 +116,7 @@ void sources_load(Adjoint *adjoint, Pass pass) {
     const Steps *steps = adjoint->steps;
     const Surveyor *surveyor = &steps->surveyor;
     Matrix receivers = matrix_identity(steps->problem->receivers);
+    frames_load(&sources->frames, adjoint->simulation->queue, steps->frames.book);
     sources->chunk = (sources->spread = sources->frames.chunk_count) - 1;
     sources->entered = steps->problem->frames;
     if (!adjoint->pullback->has_traces) return;

@@ -37,12 +37,16 @@ const void *tables_add(Tables *tables, const void *items, size_t bytes) {
     return pieces[tables->count++] = piece;
 }
 
-const void *tables_add_reals(Tables *tables, double *values, int64_t count) {
-    for (int64_t i = 0; values && tables->precision == FLOAT32 && i < count; i++) {
+size_t round_to_reals(NumberType precision, double *values, int64_t count) {
+    for (int64_t i = 0; values && precision == FLOAT32 && i < count; i++) {
         float rounded = (float)values[i];
         memcpy((char *)values + (size_t)i * sizeof rounded, &rounded, sizeof rounded);
     }
-    return tables_add(tables, values, (size_t)count * number_type_size(tables->precision));
+    return (size_t)count * number_type_size(precision);
+}
+
+const void *tables_add_reals(Tables *tables, double *values, int64_t count) {
+    return tables_add(tables, values, round_to_reals(tables->precision, values, count));
 }
 
 void tables_release(Tables *tables) {

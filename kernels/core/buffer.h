@@ -29,6 +29,8 @@ const void *tables_add(Tables *tables, const void *items, size_t bytes);
 const void *tables_add_reals(Tables *tables, double *values, int64_t count);
 void tables_release(Tables *tables);
 
+// Packs the values at their own start, in this precision. Returns their bytes.
+size_t round_to_reals(NumberType precision, double *values, int64_t count);
 // Zeroed host memory, or NULL with the failure in the queue.
 void *queue_calloc(Queue *queue, int64_t count, size_t size);
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include <math.h>
+
 int equation_fields(const Equation *equation) {
     int count = 0;
     while (count < MAX_FIELDS && equation->fields[count].name) count++;
@@ -24,8 +26,24 @@ int field_components(const Problem *problem, int field) {
     return problem->equation->fields[field].staggering == ON_FACES ? problem->dims : 1;
 }
 
+bool problem_draws_end(const Problem *problem) {
+    return problem->bounds.scalars[SCALAR_END][0].high > 0;
+}
+
+double problem_time_share(const Problem *problem, double end) {
+    Range ends = problem->bounds.scalars[SCALAR_END][0];
+    return problem_draws_end(problem) ? fmin(fmax(end, ends.low), ends.high) / ends.high : 1;
+}
+
+const Scalar *problem_scalar(const Problem *problem, int scalar) {
+    static const Scalar end = {"end_time"};
+    if (scalar == SCALAR_END) return problem_draws_end(problem) ? &end : NULL;
+    return scalar < equation_scalars(problem->equation) ? &problem->equation->scalars[scalar] : NULL;
+}
+
 int scalar_components(const Problem *problem, int scalar) {
-    return problem->equation->scalars[scalar].component_names[0] ? problem->dims : 1;
+    const Scalar *own = problem_scalar(problem, scalar);
+    return !own ? 0 : own->component_names[0] ? problem->dims : 1;
 }
 
 bool problem_is_vector(const Problem *problem) {
@@ -43,7 +61,14 @@ double slowest_speed(const Equation *equation, const Bounds *bounds) {
     return shear.low > 0 ? shear.low : fmin(shear.high, speed / 2);
 }
 
+MapNumber problem_loss_map(const Problem *problem) {
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
+        if (problem->equation->materials[m].is_loss && problem_has_material(problem, m)) return m;
+    return 0;
+}
+
 const char *problem_spectral_obstacle(const Problem *problem) {
+    if (problem_loss_map(problem)) return "attenuation";
     if (!problem->equation->evolve) return "this equation";
     if (problem->has_emitters || problem->receivers) return "emitters or receivers";
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)

@@ -24,6 +24,7 @@ typedef struct {
     bool is_optional;      // a config may leave it out: see problem_has_material
     bool may_vanish;       // it may be 0, where others must be positive
     bool is_mask;          // it is 1 in obstacles, and 0 elsewhere
+    bool is_loss;          // it makes waves attenuate; a config has at most one such
 } Material;
 
 // A number that is the same throughout a sample.
@@ -61,6 +62,9 @@ int equation_maps(const Equation *equation); // the initial field's included
 int equation_scalars(const Equation *equation);
 
 int field_components(const Problem *problem, int field);
+// The equation's, or SCALAR_END if it is drawn; or NULL.
+const Scalar *problem_scalar(const Problem *problem, int scalar);
+// 0 if the problem lacks it.
 int scalar_components(const Problem *problem, int scalar);
 // Whether the main field is a vector. A second field is then its rate of change.
 bool problem_is_vector(const Problem *problem);

@@ -24,6 +24,9 @@ typedef struct {
     int layer[MAX_DIMS]; // absorbing cells on each axis, for its open sides together
     int stride;          // sums of every so many steps remove the error in time; 0 leaves it in
     int margin;          // of the layer's cells, so many beside each open side absorb nothing
+    int relaxations;     // terms that stand for a medium's attenuation; 0 without any
+    double
+        loss_band[2]; // they are fitted for sources whose spectra peak within it, in radians a unit of time
 } Plan;
 
 #endif

@@ -10,6 +10,8 @@
 
 // The most that an equation can declare. Its components are those of all its fields together.
 enum { MAX_FIELDS = 5, MAX_COMPONENTS = 9, MAX_MAPS = 6, MAX_SCALARS = 4 };
+// The last scalar is no equation's: it is the time at which a sample ends, if that is drawn.
+enum { SCALAR_END = MAX_SCALARS - 1 };
 enum { MAX_FREQUENCIES = 128 };
 
 typedef struct Equation Equation;
@@ -83,9 +85,12 @@ typedef struct {
     bool is_smooth[MAX_MAPS]; // it has no jump in any sample; only then may a material have a series
     Side obstacles;           // how solid cells meet the fluid: SIDE_WALL, SIDE_FREE, or 0 if there are none
     double solid_density;     // unless 0, it is stored in solid cells; the solver never sees it
-    bool is_start_generated;  // it is drawn, not read or given, and so is zero on a fixed side
-    bool starts_moving;       // some source has an initial velocity
-    bool is_motion_given;     // instead, each recipe has one cell by cell: see Map.cells
+    // With attenuation, the speed is the phase speed at this frequency, and the attenuation rises as this
+    // power.
+    double reference_frequency, attenuation_power;
+    bool is_start_generated; // it is drawn, not read or given, and so is zero on a fixed side
+    bool starts_moving;      // some source has an initial velocity
+    bool is_motion_given;    // instead, each recipe has one cell by cell: see Map.cells
 
     bool has_emitters;
     int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
@@ -132,7 +137,11 @@ int problem_runs(const Problem *problem);
 int problem_trace_rows(const Problem *problem);
 double problem_trace_time(const Problem *problem, int row);
 
+// If the end is drawn, this and the frames' times are those of the latest.
 double problem_end(const Problem *problem);
+bool problem_draws_end(const Problem *problem);
+// What the frames' times are multiplied by in a sample whose SCALAR_END is `end`; 1 unless that is drawn.
+double problem_time_share(const Problem *problem, double end);
 // Whether the config names a scheme that takes steps.
 bool problem_takes_named_steps(const Problem *problem);
 // What solves it, as ENGINE_AUTO leaves that to the plan.
@@ -142,6 +151,8 @@ int64_t problem_steps_taken(const Problem *problem);
 
 // False for an optional one that the config leaves out. Its map is then 0.
 bool problem_has_material(const Problem *problem, MapNumber map);
+// The material that makes waves attenuate, or 0.
+MapNumber problem_loss_map(const Problem *problem);
 // A typical value: the geometric mean, unless the range begins at 0.
 double range_middle(Range range);
 // Whether a material can jump within a sample.

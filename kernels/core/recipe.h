@@ -81,6 +81,7 @@ typedef struct Wavelet {
     double frequency, delay;
     const double *samples;
     int64_t sample_count;
+    double run_end; // its sample's SCALAR_END, which sets the frames' times
 } Wavelet;
 
 static inline double wavelet_at(const Wavelet *wavelet, double time) {

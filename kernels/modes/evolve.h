@@ -11,9 +11,15 @@ typedef struct {
     View slope;
     const double *wavenumbers[MAX_DIMS]; // of each mode, in radians a unit of length
     int modes[MAX_DIMS];
-    double time;
-    bool integrates; // the target gets the potential whose gradient the velocity has gained
+    double time;       // see evolving_time
+    double latest_end; // 0 unless the end is drawn
+    bool integrates;   // the target gets the potential whose gradient the velocity has gained
 } Evolving;
+
+INLINE double evolving_time(const Batch *batch, Row row, const Evolving *job) {
+    double end = batch->recipes[row.sample].scalars[SCALAR_END][0];
+    return job->latest_end > 0 ? job->time * (end / job->latest_end) : job->time;
+}
 
 // The sum of the squared wavenumbers of the outer axes.
 INLINE double outer_squares(const Batch *batch, Row row, const Evolving *job) {

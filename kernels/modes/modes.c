@@ -106,6 +106,7 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     bool holds_sides = problem_has_side(problem, SIDE_FIXED) && !problem->is_start_generated;
     *modes = (Modes){workspace, &workspace->simulation, problem, holds_sides};
     Evolving *evolving = &modes->evolving;
+    evolving->latest_end = problem->bounds.scalars[SCALAR_END][0].high;
     View *spectra[] = {&evolving->start, &evolving->target, &evolving->slope};
     for (int s = 0; s < 2 + has_slope(modes); s++)
         *spectra[s] = arena_view(arena, problem->dims, counts, odd_pitch(counts[problem->dims - 1]));

@@ -2,6 +2,8 @@
 
 #include "kernels/core/elementary.h"
 
+const char *const axis_names[AXIS_COUNT] = {"time", "x",          "y",        "z",         "component",
+                                            "shot", "trace_time", "receiver", "frequency", "part"};
 const char *const role_names[] = {"state", "condition", "target", "record"};
 
 Output output_make(const char *name, Role role, NumberType dtype) {
@@ -47,7 +49,7 @@ static Output make_field(const Problem *problem, int index) {
 }
 
 static Output make_scalar(const Problem *problem, int number, int component) {
-    const Scalar *scalar = &problem->equation->scalars[number];
+    const Scalar *scalar = problem_scalar(problem, number);
     const char *name = scalar->component_names[component];
     return make_on_grid(problem, name ? name : scalar->name, FROM_SCALAR, MAX_DIMS * number + component);
 }
@@ -84,7 +86,7 @@ int output_list(const Problem *problem, Output outputs[MAX_OUTPUTS]) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(equation); m++)
         if (problem->variation[m] != SAME_EVERYWHERE || (problem->shots && m == FIRST_MATERIAL))
             outputs[count++] = make_on_grid(problem, equation->materials[m].name, FROM_MATERIAL, m);
-    for (int s = 0; s < equation_scalars(equation); s++)
+    for (int s = 0; s < MAX_SCALARS; s++)
         for (int a = 0; a < scalar_components(problem, s); a++)
             if (problem->bounds.scalars[s][a].low < problem->bounds.scalars[s][a].high)
                 outputs[count++] = make_scalar(problem, s, a);

@@ -25,7 +25,7 @@ typedef enum {
     AXIS_PART, // real, imaginary
     AXIS_COUNT
 } OutputAxis;
-extern const char *const role_names[];
+extern const char *const role_names[], *const axis_names[AXIS_COUNT];
 
 // One array of a dataset. The writer, the manifest, the stream and the Python package all follow this.
 typedef struct {

@@ -9,7 +9,7 @@ static bool averages(const Problem *problem) {
 void storing_lay_out(Solver *solver, Arena *arena) {
     const Problem *problem = &solver->setup.problem;
     solver->device_flags = arena_take(arena, sizeof(StoreFlags) * (size_t)arena->samples);
-    if (equation_scalars(problem->equation))
+    if (equation_scalars(problem->equation) || problem_draws_end(problem))
         solver->scalar_row = arena_field(arena, &solver->workspace.simulation.batch.grid, false);
     if (!averages(problem)) return;
     int sizes[MAX_DIMS] = {problem->stored_shape[0], problem->shape[1], problem->shape[2]};

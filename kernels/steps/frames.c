@@ -13,9 +13,14 @@ static double time_of(const Frames *frames, int frame) {
     return problem_frame_time(frames->problem, frame) / frames->timing->dt;
 }
 
+// For runs whose times are between these shares of the latest's.
+static Window window_between(const Frames *frames, int frame, double least, double most) {
+    return timing_window(frames->timing, least * time_of(frames, frames->kinds == 2 ? frame - 1 : frame),
+                         most * time_of(frames, frame));
+}
+
 Window frames_window(const Frames *frames, int frame) {
-    return timing_window(frames->timing, time_of(frames, frames->kinds == 2 ? frame - 1 : frame),
-                         time_of(frames, frame));
+    return window_between(frames, frame, problem_time_share(frames->problem, 0), 1);
 }
 
 // Moves on to the next chunk that adds to any frame. Start from a zeroed one.
@@ -55,7 +60,9 @@ static View take_arrays(const Mesh *mesh, Arena *arena, int count) {
 
 void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh,
                     bool on_host, Arena *arena) {
-    *frames = (Frames){problem, timing, problem_stores_velocity(problem) ? 2 : timing->is_exact, .slots = 1};
+    *frames = (Frames){problem, timing,
+                       problem_stores_velocity(problem) ? 2 : timing->is_exact || problem_draws_end(problem),
+                       .slots = 1};
     if (!problem_has_later_frames(problem)) frames->kinds = 0;
     if (!frames->kinds) return;
     if (count_open(frames) * frames->kinds > OPEN_SUMS_FOR_HISTORY ||
@@ -66,23 +73,24 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
         Window window = frames_window(frames, frame);
         frames->weight_count += frames->kinds * (window.last - window.first + 2 * (int64_t)frames->slots);
     }
+    if (problem_draws_end(problem)) frames->weight_count *= arena->samples;
     if (frames->slots > 1) frames->history = take_arrays(mesh, arena, frames->slots);
     frames->ring = take_arrays(mesh, arena, frames->open * frames->kinds);
     frames->gap = frames->ring.sample_stride * arena->samples;
 }
 
 // Puts a frame's weights into those of its chunks, of which `chunk` is the first.
-static bool spread_weights(const Frames *frames, int frame, const Chunk *chunk, double *table) {
-    Window window = frames_window(frames, frame);
+static bool spread_weights(const Frames *frames, int frame, double share, const Chunk *chunk, double *table) {
+    Window window = window_between(frames, frame, share, share);
     int64_t length = window.last - window.first + 1;
-    double *weights = calloc((size_t)length, 2 * sizeof *weights), time = time_of(frames, frame);
+    double *weights = calloc((size_t)length, 2 * sizeof *weights), time = share * time_of(frames, frame);
     bool made =
         weights && timing_add_weights(frames->timing, window, time, false, 1, weights) &&
         (frames->kinds == 1 || (timing_add_weights(frames->timing, window, time, true, 1, weights + length) &&
-                                timing_add_weights(frames->timing, window, time_of(frames, frame - 1), true,
-                                                   -1, weights + length)));
+                                timing_add_weights(frames->timing, window, share * time_of(frames, frame - 1),
+                                                   true, -1, weights + length)));
     for (int64_t n = window.first; made && n <= window.last; n++) {
-        chunk += n > chunk->kept.last;
+        while (n > chunk->kept.last) chunk++;
         for (int64_t kind = 0; kind < frames->kinds; kind++)
             table[chunk->weights + ((int64_t)(frame - chunk->first) * frames->kinds + kind) * frames->slots +
                   n - chunk->kept.first] = weights[kind * length + n - window.first];
@@ -91,26 +99,40 @@ static bool spread_weights(const Frames *frames, int frame, const Chunk *chunk, 
     return made;
 }
 
-void frames_open(Frames *frames, Tables *tables) {
-    if (!frames->kinds) return;
-    Queue *queue = tables->queue;
-    Chunk chunk = {0};
-    while (next_chunk(frames, &chunk)) frames->chunk_count++;
-    int64_t length = chunk.weights;
-    frames->chunks = queue_calloc(queue, frames->chunk_count, sizeof(Chunk));
-    double *table = queue_calloc(queue, length, sizeof *table);
-    chunk = (Chunk){0};
-    for (int64_t c = 0; table && next_chunk(frames, &chunk); c++) frames->chunks[c] = chunk;
-    for (int64_t c = 0; table && c < frames->chunk_count; c++)
-        for (int frame = frames->chunks[c].first_new; frame < frames->chunks[c].end && !queue_halted(queue);
-             frame++)
-            if (!spread_weights(frames, frame, &frames->chunks[c], table))
-                (void)error_no_memory(&queue->error);
-    frames->weights = tables_add_reals(tables, table, length);
-    free(table);
+static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, int64_t samples) {
+    double *tables = queue_calloc(queue, samples * frames->table_length, sizeof *tables);
+    for (int64_t s = 0; tables && s < samples; s++) {
+        double share = problem_time_share(frames->problem, recipes[s].scalars[SCALAR_END][0]);
+        for (const Chunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
+            for (int frame = chunk->first_new; frame < chunk->end && !queue_halted(queue); frame++)
+                if (!spread_weights(frames, frame, share, chunk, tables + s * frames->table_length))
+                    (void)error_no_memory(&queue->error);
+    }
+    size_t bytes = round_to_reals(frames->problem->plan.precision, tables, samples * frames->table_length);
+    buffer_upload(&frames->weights, queue, tables, bytes);
+    free(tables);
 }
 
-void frames_close(Frames *frames) {
+void frames_open(Frames *frames, Tables *tables) {
+    if (!frames->kinds) return;
+    Chunk chunk = {0};
+    while (next_chunk(frames, &chunk)) frames->chunk_count++;
+    frames->table_length = chunk.weights;
+    frames->chunks = queue_calloc(tables->queue, frames->chunk_count, sizeof(Chunk));
+    if (!frames->chunks) return;
+    chunk = (Chunk){0};
+    for (int64_t c = 0; next_chunk(frames, &chunk); c++) frames->chunks[c] = chunk;
+    if (!problem_draws_end(frames->problem)) upload_weights(frames, tables->queue, &(Recipe){0}, 1);
+}
+
+void frames_load(Frames *frames, Queue *queue, const RecipeBook *book) {
+    frames->book = book;
+    if (frames->kinds && problem_draws_end(frames->problem))
+        upload_weights(frames, queue, book->recipes, book->recipe_count);
+}
+
+void frames_close(Frames *frames, const Device *device) {
+    buffer_release(&frames->weights, device);
     free(frames->chunks);
     frames->chunks = NULL;
 }
@@ -126,8 +148,9 @@ Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chun
                      first * frames->kinds,
                      (chunk->end - first) * frames->kinds,
                      chunk->first_new * frames->kinds,
-                     (const char *)frames->weights +
-                         (size_t)skipped * number_type_size(frames->problem->plan.precision)};
+                     (const char *)frames->weights.memory +
+                         (size_t)skipped * number_type_size(frames->problem->plan.precision),
+                     problem_draws_end(frames->problem) ? frames->table_length : 0};
 }
 
 void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,

@@ -2,7 +2,8 @@
 //
 // The steps are taken in chunks. A chunk's kept steps wait in a history, and are then added to all the sums
 // whose windows they lie in. With velocity stored, each frame has a second sum: the integral of the field
-// since the frame before.
+// since the frame before. If the end is drawn, a frame's window spans all the times that it can have, and
+// each sample has weights of its own.
 #ifndef WAVEGEN_FRAMES_H
 #define WAVEGEN_FRAMES_H
 
@@ -29,7 +30,9 @@ typedef struct {
 
     Chunk *chunks;
     int64_t chunk_count;
-    const void *weights;
+    int64_t table_length; // of one sample's weights
+    Buffer weights;
+    const RecipeBook *book; // that was loaded
 } Frames;
 
 // `on_host` tells whether the history's copies cost more than the calls that they save.
@@ -37,7 +40,9 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
                     bool on_host, Arena *arena);
 // A failure stays in the tables' queue.
 void frames_open(Frames *frames, Tables *tables);
-void frames_close(Frames *frames);
+// If the end is drawn, makes the weights of these samples.
+void frames_load(Frames *frames, Queue *queue, const RecipeBook *book);
+void frames_close(Frames *frames, const Device *device);
 
 Window frames_window(const Frames *frames, int frame);
 // Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.

@@ -162,6 +162,8 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues 
         NearTerm term = near_term(job, pair, row);
         // Squared, in steps a unit.
         double slowness = term.density / view_row(&job->wave.factor, term.there)[term.cell];
+        if (job->wave.relaxation.terms)
+            slowness /= view_row(&job->wave.relaxation.scale, term.there)[term.cell];
         FOR_CELLS (n, row, 0, job->count)
             term.target[n * job->target.stride[0]] +=
                 (real)(term.scale * (pair->terms[0] * term.wavelet[2 * (int64_t)n] -

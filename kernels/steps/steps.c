@@ -52,6 +52,8 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
         wave->face_memory[a] = mesh_array(mesh, arena, a);
         wave->cell_memory[a] = mesh_array(mesh, arena, a);
     }
+    wave->relaxation.terms = steps->problem->plan.relaxations;
+    wave_lay_out_states(wave, arena);
     steps->end = next_byte(arena);
     for (int a = 0; a < mesh->dims; a++)
         if (mesh->has_flux || mesh->axes[a].layer)
@@ -120,7 +122,7 @@ static void open_steps(void *state) {
 
 static void close_steps(void *state) {
     Steps *steps = state;
-    frames_close(&steps->frames);
+    frames_close(&steps->frames, &steps->simulation->queue->device);
     survey_close(&steps->surveyor, &steps->simulation->queue->device);
     growth_close(&steps->growth, &steps->simulation->queue->device);
 }
@@ -154,7 +156,9 @@ void steps_forget(Steps *steps) {
 
 void steps_take_bare_step(Steps *steps) {
     steps->wave.step = 0;
+    steps->wave.relaxation.terms = 0;
     wave_advance(steps->simulation, steps->workspace->stepper, &steps->wave, 1);
+    steps->wave.relaxation.terms = steps->problem->plan.relaxations;
     steps_forget(steps);
 }
 
@@ -172,6 +176,7 @@ static void load(void *state, const RecipeBook *book) {
     steps->wave.survey = (Survey){.every = 1};
     steps->wave.history.count = 0;
     if (steps->rules->load) steps->rules->load(steps);
+    frames_load(&steps->frames, steps->simulation->queue, book);
     survey_load(&steps->surveyor, steps->simulation->queue, book, last_step(steps));
 }
 

@@ -19,7 +19,12 @@ typedef struct {
     int first, count;    // the sums, in the order of their numbers
     int first_new;       // from this one on they start from zero
     const void *weights; // [sum][slot]
+    int64_t weight_gap;  // from one run's to the next's; 0 if all share them
 } Summing;
+
+INLINE const real *summing_weights(const Summing *job, Row row) {
+    return (const real *)job->weights + row.sample * job->weight_gap;
+}
 
 // The field itself is the one kept step. Each sum takes a whole row in turn.
 OPERATION void add_step_row(const Batch *batch, Row row, const Summing *job) {
@@ -27,7 +32,7 @@ OPERATION void add_step_row(const Batch *batch, Row row, const Summing *job) {
     const real *step = view_row(&job->history.slots, row);
     for (int n = 0, cells = job->cells; n < job->count; n++) {
         real *target = view_row(&job->ring, row) + (job->first + n) % job->ring_size * job->history.gap;
-        Pack weight = pack_all(((const real *)job->weights)[n]);
+        Pack weight = pack_all(summing_weights(job, row)[n]);
         bool is_new = job->first + n >= job->first_new;
         FOR_PACKS(z, row, cells)
         pack_store(target + z,
@@ -58,7 +63,8 @@ INLINE void add_to_sums(const Summing *job, Pack values[][SUM_PACKS], real *ring
 
 OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) {
     (void)batch;
-    const Summing own = *job; // a copy, which no store can change
+    Summing own = *job; // a copy, which no store can change
+    own.weights = summing_weights(job, row);
     const real *history = view_row(&own.history.slots, row);
     real *ring = view_row(&own.ring, row);
     int first_place = own.first % own.ring_size;

@@ -11,7 +11,7 @@ OPERATION void acoustic_modes_row(const Batch *batch, Row row, const Evolving *j
     const Map *maps = batch->recipes[row.sample].maps;
     double speed = maps[MAP_SPEED].base, density = maps[MAP_DENSITY].base,
            outer = outer_squares(batch, row, job);
-    double time = job->time, modulus = density * speed * speed;
+    double time = evolving_time(batch, row, job), modulus = density * speed * speed;
     const double *along = job->wavenumbers[batch->grid.dims - 1];
     const real *start = view_row(&job->start, row);
     real *target = view_row(&job->target, row);

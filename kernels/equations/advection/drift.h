@@ -50,8 +50,8 @@ typedef struct {
 
 // The uniform mode has no partner, and nor has the cosine that alternates from cell to cell.
 INLINE Turn turn_of(const Batch *batch, Row row, const Evolving *job, int a, int m) {
-    double turns =
-        job->wavenumbers[a][m] * batch->recipes[row.sample].scalars[SCALAR_FLOW][a] * job->time / TWO_PI;
+    double turns = job->wavenumbers[a][m] * batch->recipes[row.sample].scalars[SCALAR_FLOW][a] *
+                   evolving_time(batch, row, job) / TWO_PI;
     int partner = m % 2 ? m + 1 : m - 1;
     bool is_alone = partner < 0 || partner == job->modes[a];
     Turn turn = {cos_turns(turns), is_alone ? 0 : sin_turns(m % 2 ? -turns : turns), is_alone ? m : partner};

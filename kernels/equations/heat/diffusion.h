@@ -30,7 +30,8 @@ OPERATION void heat_factor_row(const Batch *batch, Row row, const HeatFactor *jo
 
 // With a fixed side no mode is uniform, so no wavenumber is zero.
 OPERATION void heat_modes_row(const Batch *batch, Row row, const Evolving *job) {
-    double spread = batch->recipes[row.sample].scalars[SCALAR_DIFFUSIVITY][0] * job->time;
+    double spread =
+        batch->recipes[row.sample].scalars[SCALAR_DIFFUSIVITY][0] * evolving_time(batch, row, job);
     double outer = outer_squares(batch, row, job);
     const double *along = job->wavenumbers[batch->grid.dims - 1];
     bool gives_change = job->slope.first != NULL;
