@@ -43,9 +43,13 @@ static bool write_positions(JsonWriter *json, const char *key, const Ensemble *e
 static bool write_survey(JsonWriter *json, const Ensemble *ensemble, Error *error) {
     json_write_integer(json, "source_rows", ensemble->source_rows);
     json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
-    if (!ensemble->problem.receivers) return true;
-    json_write_integer(json, "trace_rows", problem_trace_rows(&ensemble->problem));
-    json_write_number(json, "trace_dt", problem_trace_time(&ensemble->problem, 1));
+    const Problem *problem = &ensemble->problem;
+    if (problem->frequency_count)
+        json_write_numbers(json, "frequencies", problem->frequencies, problem->frequency_count);
+    if (problem_trace_rows(problem)) {
+        json_write_integer(json, "trace_rows", problem_trace_rows(problem));
+        json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+    }
     return write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
            write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
 }

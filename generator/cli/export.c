@@ -9,9 +9,10 @@
 
 enum { MOST_SAMPLES_PER_FILE = 1000000000 };
 
-static const char *const image_options[] = {"channel",      "input-frame",  "target-frame", "shot", "slice",
-                                            "side-by-side", "metadata",     "colormap",     "grey", "grey16",
-                                            "scale",        "target-scale", "gamma",        NULL};
+static const char *const image_options[] = {
+    "channel", "input-frame",  "target-frame", "shot",     "frequency",
+    "slice",   "side-by-side", "metadata",     "colormap", "grey",
+    "grey16",  "scale",        "target-scale", "gamma",    NULL};
 
 // Refuses those of the options, which end in NULL, that would have no effect.
 static bool refuse_options(const Arguments *arguments, const char *const *names, const char *reason,
@@ -54,7 +55,8 @@ static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOpt
         !arguments_slice(arguments, layout->dims, layout->shape, &options->slice, error))
         return false;
     if (!traces)
-        return refuse_options(arguments, (const char *[]){"shot", NULL}, "the dataset has no shots", error) &&
+        return refuse_options(arguments, (const char *[]){"shot", "frequency", NULL},
+                              "the dataset has no shots", error) &&
                (images_have_targets(layout, options->channel)
                     ? read_frames(arguments, layout->fields[options->channel.field].frames, options->frames,
                                   error)
@@ -62,14 +64,22 @@ static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOpt
                                      (const char *[]){"input-frame", "target-frame", "target-scale",
                                                       "side-by-side", NULL},
                                      "a medium has no frames and no target", error));
-    int64_t shot = traces->shape[0] / 2;
+    bool is_spectrum = traces->axes[1] == AXIS_FREQUENCY;
+    int64_t shot = traces->shape[0] / 2, frequency = is_spectrum ? traces->shape[1] - 1 : 0;
     if (!refuse_options(arguments, (const char *[]){"input-frame", "target-frame", NULL},
                         "shots have no frames", error) ||
-        !refuse_options(arguments, (const char *[]){"side-by-side", NULL},
-                        "a medium and its traces differ in size", error) ||
+        (traces->axes[2] == AXIS_RECEIVER &&
+         !refuse_options(arguments, (const char *[]){"side-by-side", NULL},
+                         "a medium and its receivers' values differ in size", error)) ||
+        (is_spectrum && traces->axes[2] == AXIS_RECEIVER &&
+         !refuse_options(arguments, (const char *[]){"shot", NULL}, "an image has all the shots", error)) ||
+        !(is_spectrum ? arguments_integer(arguments, "frequency", 0, frequency, &frequency, error)
+                      : refuse_options(arguments, (const char *[]){"frequency", NULL},
+                                       "the dataset has no frequencies", error)) ||
         !arguments_integer(arguments, "shot", 0, traces->shape[0] - 1, &shot, error))
         return false;
     options->shot = (int)shot;
+    options->frequency = (int)frequency;
     return true;
 }
 
@@ -148,7 +158,8 @@ static const Option options[] = {
     {"channel", "NAME", "Such as velocity_x or speed_of_sound (default: the main field)"},
     {"input-frame", "K", "The input's stored frame (default 0)"},
     {"target-frame", "K", "The target's (default -1, the last)"},
-    {"shot", "N", "With shots, whose traces are the target (default: the middle one)"},
+    {"shot", "N", "With shots, whose traces or spectrum is the target (default: the middle one)"},
+    {"frequency", "K", "Whose real part is the target, counting from 0 (default: the highest)"},
     OPTION_SLICE,
     OPTION_COLORMAP,
     OPTION_GREY,

@@ -123,9 +123,14 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
                 (long long)ensemble->samples_per_shard, ensemble->directory);
     text_printf(text, "size         %s%s\n", label_bytes(forecast->bytes).text,
                 ensemble->compression ? " before compression" : "");
-    text_printf(text, "time         to the end time %.6g", problem_end(problem));
+    if (problem->frequency_count) {
+        text_add(text, "frequencies  ");
+        word_times(text, problem);
+    } else {
+        text_printf(text, "time         to the end time %.6g", problem_end(problem));
+    }
     if (!problem->shots) text_printf(text, "; %d frames", problem->frames);
-    if (problem->receivers)
+    if (problem_trace_rows(problem))
         text_printf(text, "\ntraces       %d x %d x %d, as shots, times and receivers", problem_runs(problem),
                     problem_trace_rows(problem), problem->receivers);
     text_add(text, "\nplan         ");

@@ -20,7 +20,7 @@ typedef struct {
 
 static void add_what_a_sample_is(Text *text, const Problem *problem) {
     if (problem->shots) {
-        text_add(text, "a medium with the traces of ");
+        text_printf(text, "a medium with the %s of ", problem->frequency_count ? "complex field" : "traces");
         word_count(text, problem->shots, "shot");
     } else {
         text_add(text, problem->has_emitters ? "a set of sources with the waves that they make"
@@ -28,7 +28,8 @@ static void add_what_a_sample_is(Text *text, const Problem *problem) {
         if (problem->receivers) text_add(text, ", and the traces");
     }
     if (!problem->receivers) return;
-    text_add(text, " at ");
+    text_add(text, problem->frequency_count && !problem->is_spectrum_at_receivers ? " on the grid and at "
+                                                                                  : " at ");
     word_count(text, problem->receivers, "receiver");
 }
 
@@ -59,7 +60,7 @@ static void add_introduction(Text *text, const Card *card) {
     text_add(text, ", each ");
     add_what_a_sample_is(text, &ensemble->problem);
     text_printf(text, ".\n\n![%s](%spreview.png)\n\n",
-                ensemble->problem.shots ? "Media beside their traces"
+                ensemble->problem.shots ? "Media beside their shots"
                                         : "Initial conditions beside their solutions",
                 copy_prefix(card));
 }
@@ -102,8 +103,8 @@ static void add_numerics(Text *text, const Problem *problem) {
         text_printf(text, a ? " by %g" : " cells of size %g", problem->spacing[a]);
     start_row(text, "Boundary");
     word_boundary(text, problem);
-    start_row(text, "Time");
-    text_printf(text, "from t = 0 to t = %g", problem_end(problem));
+    start_row(text, problem->frequency_count ? "Frequencies" : "Time");
+    word_times(text, problem);
     start_row(text, "Solver");
     if (problem->scheme == SCHEME_AUTO)
         text_printf(text, "chosen for a tolerance of %g", problem->tolerance);
@@ -149,10 +150,11 @@ static void add_label_error(Text *text, const Card *card) {
         return;
     }
     text_add(text, "The relative L2 distance of ");
-    text_add(text, !problem                  ? "a label"
-                   : problem->shots          ? "the traces"
-                   : label_error->frames > 1 ? "a frame"
-                                             : "the last frame");
+    text_add(text, !problem                   ? "a label"
+                   : problem->frequency_count ? "a sample's worst frequency"
+                   : problem->shots           ? "the traces"
+                   : label_error->frames > 1  ? "a frame"
+                                              : "the last frame");
     if (problem && problem->receivers && !problem->shots)
         text_add(text, " or of the traces, whichever is further,");
     text_add(text, " from the true solution: ");
@@ -231,7 +233,18 @@ static void add_loading(Text *text, const Ensemble *ensemble) {
                 "    x, y = shard[\"input\"][0], shard[\"target\"][0]\n"
                 "```\n\n",
                 split, split, ensemble->name);
-    if (problem->shots)
+    if (problem->frequency_count)
+        text_printf(text,
+                    "`x` is the medium, [channel, x, y%s], and `y` is P, [shot, frequency, %s%s, 2], with "
+                    "its real and imaginary\n"
+                    "parts last.%s `/frequency` has the frequencies, and `/parameters` all that was drawn "
+                    "for each sample.\n",
+                    z, problem->is_spectrum_at_receivers ? "receiver" : "x, y",
+                    problem->is_spectrum_at_receivers ? "" : z,
+                    problem->receivers && !problem->is_spectrum_at_receivers
+                        ? " `sample[\"receiver_spectrum\"]` is P at the receivers."
+                        : "");
+    else if (problem->shots)
         text_printf(text,
                     "`x` is the medium, [channel, x, y%s], and `y` the traces, [shot, time, receiver].\n"
                     "`/trace_time`, `/shot_positions` and `/receiver_positions` say when and where they were "

@@ -40,14 +40,14 @@ static void add_positions(Text *text, const char *title, const Positions *positi
 
 static void add_signature(Text *text, const Signature *signature, int dims) {
     const Part *wavelet = &signature->wavelet;
-    text_printf(text, "| Wavelet w | `%s`", wavelet->type->name);
+    if (wavelet->type->help) text_printf(text, "| Wavelet w | `%s`", wavelet->type->name);
     for (const Key *key = wavelet->type->keys; key->name; key++) {
         const Distribution *value = (const void *)((const char *)wavelet->settings + key->offset);
         if (key->type != &key_distribution || value->kind == DISTRIBUTION_ABSENT) continue;
         text_printf(text, ", %s ", key->name);
         word_distribution(text, value);
     }
-    text_add(text, " |\n| Amplitude a | ");
+    text_add(text, wavelet->type->help ? " |\n| Amplitude a | " : "| Amplitude a | ");
     word_distribution(text, &signature->amplitude);
     if (signature->force->kind != DISTRIBUTION_ABSENT) {
         text_add(text, " |\n| Force f | ");
@@ -64,7 +64,11 @@ static void add_table(Text *text, const Ensemble *ensemble) {
         add_positions(text, "Shots", &ensemble->shots, problem->dims);
         add_signature(text, &ensemble->shot_signature, problem->dims);
     }
-    add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
+    if (problem->receivers) add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
+    if (!rows) {
+        text_add(text, "\n");
+        return;
+    }
     text_printf(text, "| Traces | the %s at ",
                 problem_is_vector(problem) ? record_names[problem->record] : "pressure");
     word_count(text, rows, "time");
@@ -75,13 +79,18 @@ static void add_table(Text *text, const Ensemble *ensemble) {
 void card_add_survey(const Ensemble *ensemble, Text *text) {
     const Problem *problem = &ensemble->problem;
     if (!problem->has_emitters && !problem->receivers) return;
-    text_printf(text, "## %s\n\n", problem->receivers ? "Survey" : "Emitters");
-    if (problem->has_emitters)
+    bool has_table = problem->receivers || problem->shots;
+    text_printf(text, "## %s\n\n", has_table ? "Survey" : "Emitters");
+    if (problem->frequency_count)
+        text_add(text, "At a frequency f, with ω = 2πf, a shot at s with amplitude a gives the pressure Re(P "
+                       "exp(−iωt)), where\n"
+                       "∇·(∇P / ρ) + ω² P / (ρc²) = −a δ(x − s).\nEach shot is solved on its own.\n\n");
+    else if (problem->has_emitters)
         text_printf(text, "%s at s, with amplitude a and wavelet w, drives the %s by\n%s.\n%s\n\n",
                     problem->shots ? "A shot" : "An emitter", problem->equation->fields[0].name,
                     ensemble->equation_type->driving,
                     problem->shots ? "Each shot is solved on its own, from rest."
                                    : "The first frame does not show an emitter; its position, amplitude and "
                                      "wavelet are among the sample's parameters.");
-    if (problem->receivers) add_table(text, ensemble);
+    if (has_table) add_table(text, ensemble);
 }

@@ -62,7 +62,9 @@ static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
     else
         json_write_number(json, "spacing", problem->spacing[0]);
     json_write_integer(json, "steps", problem->steps);
-    if (problem->receivers) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+    if (problem_trace_rows(problem)) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+    if (problem->frequency_count)
+        json_write_numbers(json, "frequencies", problem->frequencies, problem->frequency_count);
     json_write_integer(json, "source_rows", ensemble->source_rows);
     json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
 }

@@ -43,8 +43,7 @@ static bool read_fields(Reader *reader, const Key *key, cJSON *node, void *field
         if (f == equation_fields(equation))
             return reader_fail(reader, node, "the %s equation has no field \"%s\"; use \"%s\"",
                                equation->name, item->valuestring, equation->fields[0].name);
-        if (f && reader->problem->shots)
-            return reader_refuse(reader, node, "shots store traces and no fields");
+        if (f && reader->problem->shots) return reader_refuse(reader, node, "shots store no further fields");
         stores[f] = true;
     }
     return stores[0] ||
@@ -139,6 +138,12 @@ const Key output_keys[] = {
     {"directory", &key_text, IN_ENSEMBLE(directory), NULL,
      "The dataset's folder, relative to the working directory. By default out/<name>.", 1,
      .flags = MARK_COSMETIC | MARK_PER_RUN, .derive = derive_directory},
+    {"frequencies", &key_frequencies, IN_PROBLEM(frequencies), NULL,
+     "With shots: store the complex field at each of these, in cycles a unit of time, in place of traces.",
+     1e-30, 1e30, .excluded = unless_acoustic_shots, .check = drop_times},
+    {"spectrum", &key_spectrum, IN_PROBLEM(is_spectrum_at_receivers), "\"grid\"",
+     "With frequencies: receivers stores the field only at those, and grid stores it on the grid too.",
+     .words = (const char *const[]){"grid", "receivers", NULL}, .excluded = unless_frequencies},
     {"fields", &key_fields, IN_PROBLEM(stores), NULL,
      "The equation's main field, and optionally its others. Velocity is always stored if a start can move.",
      .derive = derive_fields, .check = add_velocity},

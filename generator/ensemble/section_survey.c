@@ -53,16 +53,17 @@ const Key receiver_keys[] = {
      "A list of vectors, a line or a circle; or a list of vectors for each shot.", 1, MOST_RECEIVERS,
      KEY_REQUIRED},
     ELEMENT_KEY(IN_ENSEMBLE(receivers.face)),
-    {"bandwidth", &key_section, 0, NULL, "A Gaussian band-pass of zero phase.", .keys = bandwidth_keys},
+    {"bandwidth", &key_section, 0, NULL, "A Gaussian band-pass of zero phase.", .keys = bandwidth_keys,
+     .excluded = unless_in_time},
     {"relative", &key_boolean, IN_ENSEMBLE(receivers.are_relative), "false",
      "true: the positions are offsets from each shot.", .excluded = unless_beside_shots},
     {"record", &key_word, IN_PROBLEM(record), "\"velocity\"",
      "Elastic: what they record. A vector gives the traces a last axis of components.", .words = record_names,
      .excluded = unless_elastic},
     {"dt", &key_number, SETTING(trace_dt), NULL, "The time between the traces' rows, in place of every.",
-     1e-60, 1e60},
+     1e-60, 1e60, .excluded = unless_in_time},
     {"every", &key_int64, IN_PROBLEM(every), "1", "They record after every so many steps.", 1, MAX_STEPS,
-     .replaced_by = "dt"},
+     .excluded = unless_in_time, .replaced_by = "dt"},
     {0},
 };
 
@@ -160,7 +161,7 @@ static bool require_steps(Reader *reader) {
                "the spectral engine and the exact scheme cannot solve emitters or receivers; use \"auto\"");
 }
 
-static bool check_units(Reader *reader, const cJSON *wavelet, double highest) {
+bool check_wavelength(Reader *reader, const cJSON *wavelet, double highest) {
     const Problem *problem = reader->problem;
     const double *speed = reader_materials(reader)[FIRST_MATERIAL].range;
     bool is_short = speed[1] / highest < LEAST_CELLS_A_WAVE * problem_widest_cell(problem) / problem->refine;
@@ -182,7 +183,7 @@ bool accept_emitter(Reader *reader, const cJSON *node, const Signature *signatur
     const cJSON *wavelet = cJSON_GetObjectItem(node, "wavelet");
     double highest = ((const Band *)signature->wavelet.settings)->highest;
     reader->ensemble->problem.has_emitters = true;
-    return require_steps(reader) && check_units(reader, wavelet, highest) &&
+    return require_steps(reader) && check_wavelength(reader, wavelet, highest) &&
            check_trace_band(reader, wavelet, highest);
 }
 
@@ -191,7 +192,7 @@ static bool check_bandwidth(Reader *reader) {
     const Problem *problem = reader->problem;
     const cJSON *node = setting(reader, "receivers", "bandwidth");
     double highest = problem->receiver_frequency * (1 + BAND_EDGE * problem->receiver_bandwidth);
-    return check_units(reader, node, problem->receiver_frequency) &&
+    return check_wavelength(reader, node, problem->receiver_frequency) &&
            (!problem_takes_named_steps(problem) || 2 * highest * problem->dt <= problem->refine ||
             reader_fail(reader, node,
                         "it reaches a frequency of %.3g, which the scheme's steps cannot carry; use a "
@@ -213,8 +214,11 @@ static bool settle_receivers(Reader *reader, Settings *settings) {
         return reader_fail(reader, positions,
                            "there are %d lists and %d shots; give one list for each shot, or one for all",
                            receivers->sets, problem->shots);
-    if (!(settings->trace_dt > 0 ? space_rows_by_time : space_rows_by_steps)(reader, settings)) return false;
-    int64_t rows = problem->steps / problem->every + 1;
+    if (!problem->frequency_count &&
+        !(settings->trace_dt > 0 ? space_rows_by_time : space_rows_by_steps)(reader, settings))
+        return false;
+    int64_t rows =
+        problem->frequency_count ? 2 * problem->frequency_count : problem->steps / problem->every + 1;
     double values = (double)problem_runs(problem) * (double)rows * problem->receivers;
     if (values > MOST_TRACE_VALUES)
         return reader_fail(reader, cJSON_GetObjectItem(reader->storage->root, "receivers"),
@@ -259,9 +263,11 @@ bool check_shots(Reader *reader, cJSON *node, void *object) {
     Ensemble *ensemble = &((Settings *)object)->ensemble;
     Problem *problem = &ensemble->problem;
     const cJSON *positions = cJSON_GetObjectItem(node, "positions");
-    if (!problem->receivers)
-        return reader_fail(reader, node,
-                           "nothing would record them; add \"receivers\", with their \"positions\"");
+    if (!supply_pulse(reader, &ensemble->shot_signature)) return false;
+    if (!problem->receivers && !problem->frequency_count)
+        return reader_fail(
+            reader, node,
+            "nothing would record them; add \"receivers\", with their \"positions\", or output.frequencies");
     if (problem->frames != 2)
         return reader_refuse(
             reader, setting(reader, "time", "frames"),
@@ -269,6 +275,6 @@ bool check_shots(Reader *reader, cJSON *node, void *object) {
     if (ensemble->shots.sets > 1) return reader_expected(reader, positions, "one position for each shot");
     return count_shots(reader, node, ensemble) &&
            (cJSON_HasObjectItem(reader->storage->root, "families") || add_only_family(reader, "shots")) &&
-           delay_end(reader, object) && settle_receivers(reader, object) &&
+           delay_end(reader, object) && (!problem->receivers || settle_receivers(reader, object)) &&
            accept_emitter(reader, node, &ensemble->shot_signature);
 }

@@ -131,7 +131,7 @@ const Key ensemble_keys[] = {
     {"solver", &key_section, 0, "{}", "How accurate the labels must be, or how the equation is solved.",
      .keys = solver_keys, .check = check_solver},
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
-     .keys = time_keys, .check = check_time},
+     .keys = time_keys, .excluded = unless_times, .check = check_time},
     {"receivers", &key_section, 0, NULL, "Points that record the field over time, as traces.",
      .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
     {"shots", &key_section, 0, NULL,

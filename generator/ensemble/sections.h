@@ -60,6 +60,17 @@ const char *unless_density(Reader *reader, const cJSON *parent);
 bool check_solver(Reader *reader, cJSON *node, void *object);
 bool check_time(Reader *reader, cJSON *node, void *object);
 
+// ---- Frequencies: section_spectra.c
+
+extern const KeyType key_frequencies, key_spectrum;
+// For Key.excluded: of `time`, and of their own two keys.
+const char *unless_times(Reader *reader, const cJSON *parent);
+const char *unless_acoustic_shots(Reader *reader, const cJSON *parent);
+const char *unless_frequencies(Reader *reader, const cJSON *parent);
+// If the config has frequencies, reads them, and gives the shots their wavelet.
+bool supply_pulse(Reader *reader, Signature *signature);
+bool drop_times(Reader *reader, cJSON *node, void *object);
+
 static inline int64_t greatest_divisor(int64_t a, int64_t b) {
     return b ? greatest_divisor(b, a % b) : a < 0 ? -a : a;
 }

@@ -15,6 +15,9 @@ const char *unless_surveys(Reader *reader, const cJSON *parent);
 // neither the grid nor the receivers' rows.
 bool accept_emitter(Reader *reader, const cJSON *node, const Signature *signature);
 
+// Refuses a frequency whose waves are far shorter than a cell, or longer than the domain. One of 0 passes.
+bool check_wavelength(Reader *reader, const cJSON *wavelet, double highest);
+
 bool signature_varies(const Signature *signature); // between samples
 int count_source_rows(const Ensemble *ensemble);   // see Ensemble.source_rows
 

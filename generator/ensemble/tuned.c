@@ -34,7 +34,8 @@ void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text
     cJSON *root = cJSON_Duplicate(ensemble->storage->root, true);
     if (root) drop_supplied(root);
     // The default Courant number follows the scheme and the order, and the stored times follow that.
-    bool moves_times = (problem->scheme == SCHEME_CHEBYSHEV || problem->order > 2) &&
+    bool moves_times = !problem->frequency_count &&
+                       (problem->scheme == SCHEME_CHEBYSHEV || problem->order > 2) &&
                        !cJSON_HasObjectItem(cJSON_GetObjectItem(root, "time"), "dt");
     if (root && (!moves_times || set_number(root, "time.courant", ensemble->courant)) &&
         set(root, "solver", "{}") && set_number(root, "solver.tolerance", tolerance) &&

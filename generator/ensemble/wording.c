@@ -79,6 +79,12 @@ void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
     if (medium->value.low < medium->value.high) text_add(text, ", one value a sample");
 }
 
+void word_times(Text *text, const Problem *problem) {
+    if (!problem->frequency_count) text_printf(text, "from t = 0 to t = %g", problem_end(problem));
+    for (int f = 0; f < problem->frequency_count; f++)
+        text_printf(text, "%s%g", f ? ", " : "", problem->frequencies[f]);
+}
+
 void word_plan(Text *text, const Problem *problem) {
     const Plan *plan = &problem->plan;
     word_shape(text, plan->cells, problem->dims);
@@ -86,8 +92,11 @@ void word_plan(Text *text, const Problem *problem) {
         text_add(text, " of the domain's own modes");
     } else {
         text_printf(text, " cells, a stencil of radius %d and ", plan->radius);
-        word_count(text, problem_steps_taken(problem), "step");
-        if (plan->stride) text_add(text, " with no error in time");
+        if (problem->frequency_count)
+            text_add(text, "as many steps as each shot takes to ring down");
+        else
+            word_count(text, problem_steps_taken(problem), "step");
+        if (plan->stride && !problem->frequency_count) text_add(text, " with no error in time");
     }
     int layer = 0;
     for (int a = 0; a < problem->dims; a++) layer = plan->layer[a] > layer ? plan->layer[a] : layer;

@@ -12,6 +12,7 @@ void word_count(Text *text, int64_t count, const char *singular); // "2,000 samp
 void word_distribution(Text *text, const Distribution *distribution);
 void word_medium(Text *text, const Ensemble *ensemble, MapNumber map);
 // The method and its grid, such as "144 × 144 of the domain's own modes, in float32".
+void word_times(Text *text, const Problem *problem); // or the frequencies that take their place
 void word_plan(Text *text, const Problem *problem);
 
 #endif

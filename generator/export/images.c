@@ -28,12 +28,13 @@ bool images_have_targets(const Layout *layout, Channel channel) {
 static Plane plane_of(const ImageExport *images, bool is_target) {
     const Layout *layout = images->layout;
     const ImageOptions *options = images->options;
-    const Output *traces = layout_target(layout);
-    int field = options->channel.field;
-    if (is_target && traces)
-        return plane_of_traces(traces, layout->dtype, images->values[traces - layout->fields], options->shot);
-    return plane_of_output(&layout->fields[field], layout->dtype, images->values[field],
-                           options->frames[is_target], options->channel.component, options->slice);
+    const Output *target = is_target ? layout_target(layout) : NULL;
+    int field = target ? (int)(target - layout->fields) : options->channel.field;
+    int at[AXIS_COUNT] = {[AXIS_TIME] = options->frames[is_target],
+                          [AXIS_COMPONENT] = target ? 0 : options->channel.component,
+                          [AXIS_SHOT] = options->shot,
+                          [AXIS_FREQUENCY] = options->frequency};
+    return plane_of_output(&layout->fields[field], layout->dtype, images->values[field], at, options->slice);
 }
 
 static bool next_plane(void *context, int64_t number, Plane *plane, Error *error) {
@@ -144,6 +145,10 @@ static bool find_times(const ImageExport *images, double times[2]) {
     return true;
 }
 
+static Coordinates frequencies(const ImageExport *images) {
+    return images->export->catalog->description.axes[AXIS_FREQUENCY];
+}
+
 static void add_settings(const ImageExport *images, JsonWriter *json) {
     const ImageOptions *options = images->options;
     const ImageStyle *style = &options->style;
@@ -165,6 +170,8 @@ static void add_settings(const ImageExport *images, JsonWriter *json) {
         json_write_numbers(json, "times", times, 2);
     }
     if (layout_target(images->layout)) json_write_integer(json, "shot", options->shot);
+    if (frequencies(images).count)
+        json_write_number(json, "frequency", frequencies(images).of[options->frequency]);
     if (images->layout->dims == 2) return;
     json_begin_object(json, "slice", JSON_INLINE);
     json_write_string(json, "axis", (char[]){"xyz"[options->slice.axis], 0});
@@ -181,7 +188,15 @@ static void add_guide(const ImageExport *images, Text *text) {
         text_printf(text, " in cell %d along %c", options->slice.index, "xyz"[options->slice.axis]);
     if (find_times(images, times))
         text_printf(text, " at t = %g, and the target the same at t = %g", times[0], times[1]);
-    if (layout_target(images->layout))
+    const Output *target = layout_target(images->layout);
+    if (frequencies(images).count)
+        text_printf(text, ", and the target the real part of `%s` at a frequency of %g", target->name,
+                    frequencies(images).of[options->frequency]);
+    if (frequencies(images).count && target->axes[2] == AXIS_RECEIVER)
+        text_add(text, ", with the shots running down");
+    else if (frequencies(images).count)
+        text_printf(text, ", for shot %d", options->shot);
+    else if (target)
         text_printf(text, ", and the target the traces of shot %d, with time running down", options->shot);
     text_printf(
         text,

@@ -8,15 +8,15 @@
 typedef struct {
     Channel channel;
     Slice slice;
-    int frames[2]; // of the input and the target, where the channel has frames
-    int shot;      // with shots, whose traces are the target
+    int frames[2];       // of the input and the target, where the channel has frames
+    int shot, frequency; // of a target that has such an axis
     bool side_by_side, has_metadata;
     ImageStyle style;
     const char *colormap; // its name, for the record
     int threads;
 } ImageOptions;
 
-// A medium is part of the input only, but shots pair it with their traces.
+// A medium is part of the input only, but shots pair it with their traces or spectrum.
 bool images_have_targets(const Layout *layout, Channel channel);
 bool export_images(Export *export, ImageOptions *options, Error *error);
 

@@ -35,18 +35,18 @@ Plane plane_between(const Output *output, NumberType dtype, const void *values, 
     return plane;
 }
 
-Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int at[AXIS_COUNT],
                       Slice slice) {
-    int at[AXIS_COUNT] = {[AXIS_TIME] = frame, [AXIS_COMPONENT] = component}, cut = 2;
-    for (int n = 0; n < output->rank; n++)
+    int cut = 2;
+    for (int n = 0; n < output->rank; n++) {
+        if (output->axes[n] == AXIS_RECEIVER)
+            return plane_between(output, dtype, values, at,
+                                 output->axes[1] == AXIS_TRACE_TIME ? AXIS_TRACE_TIME : AXIS_SHOT,
+                                 AXIS_RECEIVER);
         if (output->axes[n] == AXIS_X + 2) cut = slice.axis;
+    }
     at[AXIS_X + cut] = slice.index;
     return plane_between(output, dtype, values, at, AXIS_X + (cut == 0), AXIS_X + 1 + (cut != 2));
-}
-
-Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot) {
-    return plane_between(traces, dtype, values, (const int[AXIS_COUNT]){[AXIS_SHOT] = shot}, AXIS_TRACE_TIME,
-                         AXIS_RECEIVER);
 }
 
 size_t plane_bytes(const Plane *plane) {

@@ -23,11 +23,9 @@ Plane plane_of_frame(const Problem *problem, const void *values, Slice slice);
 // `values` is one sample's. `at` has the index on each of its other axes.
 Plane plane_between(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
                     OutputAxis down, OutputAxis across);
-// `frame` is ignored if the output has none.
-Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int frame, int component,
+// A slice of the grid; or with the receivers across, and the traces' times or else the shots running down.
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int at[AXIS_COUNT],
                       Slice slice);
-// Time runs down, and the receivers across.
-Plane plane_of_traces(const Output *traces, NumberType dtype, const void *values, int shot);
 size_t plane_bytes(const Plane *plane);
 // Packs the values into plane_bytes of memory, and returns the view of that.
 Plane plane_copy(const Plane *plane, void *memory);

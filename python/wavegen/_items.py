@@ -77,6 +77,7 @@ class Items:
         self.trace_times: NDArray[Any] = np.arange(samples.get("trace_rows", 0)) * samples.get(
             "trace_dt", 0.0
         )
+        self.frequencies: NDArray[np.float64] = np.array(samples.get("frequencies", ()), np.float64)
         self._drawn_rows = samples.get("source_rows", 0), samples.get("receiver_rows", 0)
 
         items = describe(options)

@@ -11,12 +11,15 @@ typedef struct {
 } Band;
 
 extern const KeyType key_wavelet; // Part
+// For Key.excluded, of the keys that output.frequencies leaves no use for.
+const char *unless_in_time(Reader *reader, const cJSON *parent);
 
 // clang-format off
 #define FREQUENCY_KEY(offset, help) {"frequency", &key_distribution, offset, NULL, help, 1e-30, 1e30, KEY_REQUIRED | KEY_BOUNDED}
 #define SIGNATURE_KEYS(offset)                                                                               \
     {"wavelet", &key_wavelet, (offset) + offsetof(Signature, wavelet), NULL,                                 \
-     "Its course in time, such as {\"type\": \"ricker\", \"frequency\": 15}.", .flags = KEY_REQUIRED},       \
+     "Its course in time, such as {\"type\": \"ricker\", \"frequency\": 15}.", .flags = KEY_REQUIRED,        \
+     .excluded = unless_in_time},                                                                            \
     AMPLITUDE_KEY((offset) + offsetof(Signature, amplitude), "Multiplies the wavelet."),                       \
     {"force", &key_vector, (offset) + offsetof(Signature, force), NULL,                                      \
      "Elastic: the force that the wavelet multiplies. Without it the source is an explosion.", -1e100,       \
