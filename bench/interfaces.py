@@ -41,7 +41,7 @@ def saved(values: Any) -> Config:
 
 def models(count: int) -> Config:
     tilts = np.random.default_rng(0).uniform(0.1, 0.7, (count, 1, 1))
-    return saved(np.float32(1 + tilts * np.floor(np.linspace(0, 3.9, 90))[:, None] / 3 * np.ones(90)))
+    return saved(np.float32(1 + tilts * np.floor(np.linspace(0, 3.9, 90))[:, None] / 3).repeat(90, 2))
 
 
 def recording(count: int) -> Config:
@@ -105,6 +105,13 @@ COMMANDS = {
     "verify": "verify data --resolve 1",
     "export": "export data --output exported --format npy",
 }
+# Linux counts a parent's peak memory as its child's, so a small process stands between.
+METER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+sys.exit(status != 0)
+"""
 INTERFACES = [*COMMANDS, "Dataset", "Stream", "Solver", "gradient"]
 
 
@@ -144,16 +151,11 @@ def measured(trial: Trial, interface: str) -> tuple[float, float] | str:
         command = [str(trial.gen), *COMMANDS[interface].split(), "--quiet", *device]
     env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'python'}", "WAVEGEN_BUILD": str(trial.gen.parent)}
     env |= {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would spin
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=env
-    ) as process:
-        said = process.stderr.read() if process.stderr else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    return (
-        said.strip().rpartition("\n")[2]
-        if status
-        else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024.0)
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", METER, *command], capture_output=True, text=True, env=env
     )
+    seconds, peak = map(float, done.stdout.split()[-2:])
+    return done.stderr.strip().rpartition("\n")[2] if done.returncode else (seconds, peak)
 
 
 def cells_of(trial: Trial, feature: str, times: int) -> Iterator[str]:
