@@ -90,6 +90,13 @@ typedef struct {
     // If not NULL, an open stream, which may be from before a fork. The new one shares its config, input
     // files and plan, so nothing is read or planned again. Either may be closed first.
     const wavegen_stream *like;
+
+    // If not 0, what was observed becomes x: what the receivers give, or else y. What x held becomes y.
+    // `channels` and `target_channels` then choose from those.
+    int64_t inverse;
+    // If not 0, the items of each group of samples come in a random order, which this number also selects.
+    // The info's "period" says how many batches a group fills.
+    int64_t shuffle;
 } wavegen_options;
 
 // Dense, with the last axis contiguous, and aligned to 64 bytes. You may write to it.

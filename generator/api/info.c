@@ -72,6 +72,9 @@ static void write_samples(JsonWriter *json, const Ensemble *ensemble, const Stre
         json_write_integer(json, "samples", order->count);
         json_write_integer(json, "batches", (order->item_count + order->batch_size - 1) / order->batch_size);
     }
+    if (order->batch_size)
+        json_write_integer(json, "period",
+                           (int64_t)stream_group(order) * order->items->per_sample / order->batch_size);
     write_items(json, order->items);
     json_begin_list(json, "families", JSON_INLINE);
     for (int i = 0; i < ensemble->family_count; i++)

@@ -1,5 +1,5 @@
-// From the options frames, stride, window, channels and scales to items, for a stream and for Python's
-// Dataset.
+// From the options frames, stride, window, inverse, channels and scales to items, for a stream and for
+// Python's Dataset.
 #include "generator/api/api.h"
 #include "generator/config/lookup.h"
 #include "generator/dataset/layout.h"
@@ -124,8 +124,18 @@ static bool scale_channel(const wavegen_scale *scale, NumberType dtype, ItemArra
                      scale->mean, scale->std, number_type_names[dtype]);
 }
 
+// Receivers see less than a frame or a spectrum on the grid does, so an inverse problem starts from them.
+static void invert(Items *items) {
+    ItemArray *arrays = items->arrays, given = arrays[ITEM_X];
+    arrays[ITEM_X] = arrays[arrays[ITEM_RECORD].channel_count ? ITEM_RECORD : ITEM_Y];
+    arrays[ITEM_Y] = given;
+    arrays[ITEM_RECORD].channel_count = 0;
+}
+
 static bool choose_items(const wavegen_options *options, Items *items, Error *error) {
-    if (!choose_frames(options, items, error) || !choose_channels(options, items, error)) return false;
+    if (!choose_frames(options, items, error)) return false;
+    if (options->inverse) invert(items);
+    if (!choose_channels(options, items, error)) return false;
     items->scaled = options->scales != NULL;
     for (int a = 0; options->scales && a < MAX_ITEM_ARRAYS; a++)
         for (int c = 0; c < items->arrays[a].channel_count; c++)

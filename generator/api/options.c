@@ -11,6 +11,8 @@
 #define LAST_INDEX (INT64_C(1) << 53) // the largest whole number that JSON holds exactly
 #define MOST_ITEMS (INT64_C(1) << 62) // what an endless stream counts as having
 
+#define SPREAD UINT64_C(0x9e3779b97f4a7c15) // keeps the multiples of small numbers far apart
+
 // Fewer CUDA streams than gen takes, since nothing is written and the model in training needs the memory.
 enum { DEFAULT_STREAMS = 4 };
 
@@ -124,15 +126,17 @@ bool options_order(const wavegen_options *options, const Ensemble *ensemble, con
     int64_t samples = options->drop_last ? total / ranks : (total - options->rank + ranks - 1) / ranks;
     int64_t count = samples < MOST_ITEMS / each ? samples * each : MOST_ITEMS;
     if (options->drop_last) count -= count % options->batch_size;
-    *order = (StreamOrder){.split = split,
-                           .first = options->start + options->rank,
-                           .stride = ranks,
-                           .count = (count + each - 1) / each,
-                           .indices = options->indices,
-                           .items = items,
-                           .item_count = count,
-                           .batch_size = (int)options->batch_size,
-                           .prefetch = (int)options->prefetch,
-                           .memory = (double)options->memory};
+    *order = (StreamOrder){
+        .split = split,
+        .first = options->start + options->rank,
+        .stride = ranks,
+        .count = (count + each - 1) / each,
+        .indices = options->indices,
+        .items = items,
+        .item_count = count,
+        .batch_size = (int)options->batch_size,
+        .prefetch = (int)options->prefetch,
+        .memory = (double)options->memory,
+        .shuffle = options->shuffle ? (uint64_t)options->shuffle * SPREAD + (uint64_t)ensemble->seed : 0};
     return true;
 }

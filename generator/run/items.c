@@ -36,15 +36,15 @@ void items_add_trajectory(Items *items) {
 }
 
 Arrangement items_arrangement(const Items *items) {
-    const ItemArray *x = &items->arrays[ITEM_X], *y = &items->arrays[ITEM_Y];
-    bool ends_only = x->frames + y->frames == 2 && x->first_frame == 0 &&
-                     y->first_frame == items->outputs[0].frames - 1 &&
-                     items->arrays[ITEM_TRAJECTORY].frames <= 2;
+    bool ends_only = items->per_sample == 1 && items->arrays[ITEM_TRAJECTORY].frames <= 2;
+    for (const ItemArray *array = items->arrays; array <= &items->arrays[ITEM_Y]; array++)
+        ends_only &= array->frames == 1 &&
+                     (array->first_frame == 0 || array->first_frame == items->outputs[0].frames - 1);
     return ends_only ? ARRANGE_PAIRS : ARRANGE_FIELDS;
 }
 
-static bool same_channels(const ItemArray *one, const ItemArray *other) {
-    bool same = one->channel_count == other->channel_count;
+static bool is_same(const ItemArray *one, const ItemArray *other) {
+    bool same = one->channel_count == other->channel_count && one->first_frame == other->first_frame;
     for (int c = 0; same && c < one->channel_count; c++)
         same = one->channels[c].name == other->channels[c].name;
     return same;
@@ -53,7 +53,7 @@ static bool same_channels(const ItemArray *one, const ItemArray *other) {
 bool items_are_pairs(const Items *items) {
     Items pairs = items_of_outputs(items->outputs, items->output_count, items->stored_dtype);
     bool same = !items->scaled && items_arrangement(items) == ARRANGE_PAIRS;
-    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) same &= same_channels(&items->arrays[a], &pairs.arrays[a]);
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) same &= is_same(&items->arrays[a], &pairs.arrays[a]);
     return same;
 }
 
@@ -61,15 +61,22 @@ NumberType items_dtype(const Items *items) {
     return items->scaled && items->stored_dtype == FLOAT16 ? FLOAT32 : items->stored_dtype;
 }
 
-int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]) {
+static int list_axes(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS],
+                     const char *names[MAX_ITEM_DIMS]) {
     const Output *output = &items->outputs[items->arrays[array].channels[0].field];
     int dims = 0;
-    if (items->arrays[array].has_frame_axis) shape[dims++] = items->arrays[array].frames;
-    if (output_is_on_grid(output)) shape[dims++] = items->arrays[array].channel_count;
+    if (items->arrays[array].has_frame_axis)
+        names[dims] = "frame", shape[dims++] = items->arrays[array].frames;
+    if (output_is_on_grid(output))
+        names[dims] = "channel", shape[dims++] = items->arrays[array].channel_count;
     for (int a = 0; a < output->rank && dims < MAX_ITEM_DIMS; a++)
         if (!output_is_on_grid(output) || (output->axes[a] != AXIS_TIME && output->axes[a] != AXIS_COMPONENT))
-            shape[dims++] = output->shape[a];
+            names[dims] = axis_names[output->axes[a]], shape[dims++] = output->shape[a];
     return dims;
+}
+
+int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]) {
+    return list_axes(items, array, shape, (const char *[MAX_ITEM_DIMS]){0});
 }
 
 size_t items_array_bytes(const Items *items, int array) {
@@ -136,9 +143,13 @@ static void write_array(JsonWriter *json, const Items *items, int number) {
     int64_t shape[MAX_ITEM_DIMS];
     json_begin_object(json, names[number] ? names[number] : array->channels[0].name, JSON_INLINE);
     write_channels(json, "channels", array);
+    const char *axes[MAX_ITEM_DIMS];
+    int dims = list_axes(items, number, shape, axes);
     json_begin_list(json, "shape", JSON_INLINE);
-    for (int axis = 0, dims = items_shape(items, number, shape); axis < dims; axis++)
-        json_write_integer(json, NULL, shape[axis]);
+    for (int axis = 0; axis < dims; axis++) json_write_integer(json, NULL, shape[axis]);
+    json_end(json);
+    json_begin_list(json, "axes", JSON_INLINE);
+    for (int axis = 0; axis < dims; axis++) json_write_string(json, NULL, axes[axis]);
     json_end(json);
     json_begin_list(json, "frames", JSON_INLINE);
     for (int f = 0; f < array->frames; f++)

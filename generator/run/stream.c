@@ -1,6 +1,7 @@
 #include "generator/run/stream.h"
 
 #include "generator/base/clock.h"
+#include "generator/ensemble/random.h"
 #include "generator/run/executor.h"
 
 #include <math.h>
@@ -33,6 +34,7 @@ struct Stream {
     int stop;
     Delivery batch;     // the next one, as far as it is filled
     int64_t delivered;  // items
+    int64_t *shuffled;  // the order of the oldest block's items, if they are shuffled
     int64_t head, tail; // blocks head, ..., tail - 1 are in the ring
     Block ring[];
 };
@@ -86,8 +88,11 @@ Stream *stream_start(const Hardware *hardware, const StreamOrder *order, const S
                      Error *error) {
     Stream *stream = malloc(sizeof *stream + sizeof(Block) * (size_t)layout->depth);
     if (!stream) return (void)error_no_memory(error), NULL;
-    *stream = (Stream){hardware, order, layout, layout->depth, !items_are_pairs(order->items)};
-    bool is_open = true;
+    *stream = (Stream){hardware, order, layout, layout->depth, stream_gathers(order)};
+    if (order->shuffle)
+        stream->shuffled =
+            calloc((size_t)layout->block_size * (size_t)order->items->per_sample, sizeof(int64_t));
+    bool is_open = !order->shuffle || stream->shuffled || error_no_memory(error);
     for (int d = 0; is_open && d < layout->devices; d++) is_open = open_device(stream, d, error);
     if (is_open) stream->executor = executor_create(hardware, hardware->worker_count, &stream->stop, error);
     if (stream->executor) return stream;
@@ -107,6 +112,7 @@ void stream_destroy(Stream *stream) {
         pool_close(own->batches);
         pool_close(own->blocks);
     }
+    free(stream->shuffled);
     free(stream);
 }
 
@@ -130,6 +136,21 @@ static bool fill_ring(Stream *stream, Error *error) {
     return true;
 }
 
+// By Fisher and Yates. The block's place in the split selects the order, so a resumed stream has the same.
+static void shuffle(Stream *stream, const Block *block) {
+    const StreamOrder *order = stream->order;
+    Random random = {order->shuffle, order->split, (uint64_t)(order->first + block->first * order->stride)};
+    for (int64_t n = 0; n < block->job.count * order->items->per_sample; n++) {
+        int64_t other = (int64_t)((double)(n + 1) * random_uniform(random, "shuffle", (uint32_t)n));
+        stream->shuffled[n] = stream->shuffled[other];
+        stream->shuffled[other] = n;
+    }
+}
+
+static int64_t item_at(const Stream *stream, int64_t place) {
+    return stream->shuffled ? stream->shuffled[place] : place;
+}
+
 // Copies the block's next `count` items to the batch. The layout keeps all of a batch's blocks on one device.
 static bool gather(Stream *stream, const Block *block, int count, Error *error) {
     const Items *items = stream->order->items;
@@ -137,12 +158,17 @@ static bool gather(Stream *stream, const Block *block, int count, Error *error) 
     if (!stream->batch.buffer) stream->batch.buffer = pool_take(own->batches, error);
     BatchBuffer *batch = stream->batch.buffer, *solved = block->buffer;
     if (!batch) return false;
-    for (int a = 0; a < MAX_ITEM_ARRAYS; a++)
-        items_gather(items, a, &own->gathering, &solved->output, (int)(block->used / items->per_sample),
-                     (int)(block->used % items->per_sample), &batch->output, stream->batch.count, count);
+    if (stream->shuffled && !block->used) shuffle(stream, block);
+    for (int n = 0, in_a_row = stream->shuffled ? 1 : count; n < count; n += in_a_row) {
+        int64_t item = item_at(stream, block->used + n);
+        for (int a = 0; a < MAX_ITEM_ARRAYS; a++)
+            items_gather(items, a, &own->gathering, &solved->output, (int)(item / items->per_sample),
+                         (int)(item % items->per_sample), &batch->output, stream->batch.count + n, in_a_row);
+    }
     if (!queue_finish(&own->gathering, error)) return false;
-    for (int64_t item = block->used; item < block->used + count; item++) {
-        int64_t sample = item / items->per_sample, row = stream->batch.count++;
+    for (int n = 0; n < count; n++) {
+        int64_t item = item_at(stream, block->used + n), sample = item / items->per_sample,
+                row = stream->batch.count++;
         batch->samples[row] = solved->samples[sample];
         batch->families[row] = solved->families[sample];
         batch->frames[row] = items->arrays[ITEM_X].first_frame + (int)(item % items->per_sample);
@@ -158,7 +184,8 @@ static bool take_items(Stream *stream, int most, Error *error) {
     Block *block = block_at(stream, stream->head);
     int64_t per_sample = stream->order->items->per_sample, left = block->job.count * per_sample - block->used;
     int count = (int)smaller(most, left);
-    if (block->used + count > block->job.failed_at * per_sample) return job_succeeded(&block->job, error);
+    if (block->used + (stream->shuffled ? left : count) > block->job.failed_at * per_sample)
+        return job_succeeded(&block->job, error);
     if (!stream->gathers) {
         buffer_hold(block->buffer);
         stream->batch = (Delivery){block->buffer, (int)block->used, count};

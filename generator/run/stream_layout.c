@@ -2,10 +2,13 @@
 
 #include <math.h>
 
-#define GPU_BUDGET 1.2e9  // bytes; the rest of the GPU is left to the model that is being trained
-#define WORKERS_SHARE 0.4 // of the budget
+#define GPU_BUDGET 1.2e9   // bytes; the rest of the GPU is left to the model that is being trained
+#define SHUFFLED_BYTES 2e8 // of a group, unless whole batches need more
+#define WORKERS_SHARE 0.4  // of the budget
 
 enum {
+    FEWEST_SHUFFLED = 2,
+    USUALLY_SHUFFLED = 32, // samples; or as many as a batch has items
     BATCH_ALIGNMENT = 64,
     FEWEST_BLOCKS = 3,  // one being solved, and the two that a loop holds as it moves on
     AMPLE_BLOCKS = 12,  // a block holds several batches only if this many such blocks fit the budget
@@ -20,18 +23,27 @@ int stream_batch_items(const StreamOrder *order) {
     return (int)fmax(1, fmin(order->batch_size, (double)order->item_count));
 }
 
+bool stream_gathers(const StreamOrder *order) {
+    return order->shuffle || !items_are_pairs(order->items);
+}
+
+int stream_group(const StreamOrder *order) {
+    int unit = 1;
+    while ((int64_t)unit * order->items->per_sample % order->batch_size) unit++;
+    double wanted = fmin(fmax(order->batch_size, USUALLY_SHUFFLED), SHUFFLED_BYTES / block_bytes(order, 1));
+    return order->shuffle ? unit * (int)ceil(fmax(floor(wanted), FEWEST_SHUFFLED) / unit) : unit;
+}
+
 // The bytes of a gathered batch's own buffer. Pairs need none.
 static double gathered_bytes(const StreamOrder *order) {
-    return items_are_pairs(order->items) ? 0 : (double)items_bytes(order->items, stream_batch_items(order));
+    return !stream_gathers(order) ? 0 : (double)items_bytes(order->items, stream_batch_items(order));
 }
 
 // Pairs are handed over where they lie, so their blocks hold whole batches. So do those of several devices,
-// since a batch cannot be gathered from two.
+// since a batch cannot be gathered from two. A shuffled group is one block.
 static int smallest_block(const StreamOrder *order, int devices) {
-    int batch = stream_batch_items(order), samples = 1;
-    if (items_are_pairs(order->items)) return batch;
-    while (devices > 1 && (int64_t)samples * order->items->per_sample % batch) samples++;
-    return samples;
+    if (stream_gathers(order) && !order->shuffle && devices == 1) return 1;
+    return (int)fmax(1, fmin(stream_group(order), (double)order->count));
 }
 
 double stream_worker_memory(const StreamOrder *order, bool on_host) {
@@ -50,7 +62,7 @@ static double free_bytes(const Hardware *hardware, const StreamOrder *order) {
 static void size_blocks(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order,
                         double ring) {
     int least = smallest_block(order, layout->devices);
-    bool aligned = true;
+    bool aligned = !order->shuffle;
     for (int a = 0; items_are_pairs(order->items) && a < MAX_ITEM_ARRAYS; a++)
         aligned &= least * items_array_bytes(order->items, a) % BATCH_ALIGNMENT == 0;
     double ample = ring / AMPLE_BLOCKS / block_bytes(order, least);

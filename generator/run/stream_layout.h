@@ -15,6 +15,7 @@ typedef struct {
     int batch_size;     // items
     int prefetch;       // batches; 0 to choose
     double memory;      // the most bytes on each device; 0 to choose
+    uint64_t shuffle;   // unless 0, it selects the order of the items in each group of samples
 } StreamOrder;
 
 // The order's samples are cut into blocks, each one buffer on one device. The consumer takes a block batch by
@@ -33,6 +34,10 @@ double stream_worker_memory(const StreamOrder *order, bool on_host);
 // Fails if the order's memory is too little for one worker and three batches.
 bool stream_lay_out(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order, Error *error);
 
+// So many samples in a row fill whole batches, and are shuffled together. It follows from the order alone.
+int stream_group(const StreamOrder *order);
+// Whether batches get buffers of their own, which are filled from the blocks.
+bool stream_gathers(const StreamOrder *order);
 // The items of the largest batch.
 int stream_batch_items(const StreamOrder *order);
 

@@ -42,7 +42,7 @@ else:
     _MODULES |= dict.fromkeys(("Picture", "generate", "plan", "preset", "preview", "tune"), "_commands")
 
     def __getattr__(name: str) -> object:
-        if name in ("torch", "jax"):
+        if name in ("torch", "jax", "transforms"):
             return importlib.import_module(f"wavegen.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'wavegen' has no attribute {name!r}")

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from wavegen._arrays import ItemArray, Verifier
 from wavegen._errors import ConfigError, DatasetError, StreamError
+from wavegen._frameworks import Parameters
 from wavegen._items import Items, Names, item_options
 from wavegen._library import describe_items
 from wavegen._manifest import FAMILY, read_manifest
@@ -22,6 +23,7 @@ from wavegen._open_shards import OpenShards
 from wavegen._scaling import Normalize
 from wavegen._shard import Shard, open_checked
 from wavegen._table import tabulate
+from wavegen._transforming import Transform
 
 _LABELS = ("sample", "family", "frame")
 
@@ -48,6 +50,10 @@ class Dataset(Items):
         window: Give every run of this many input and target frames, as [frame, channel, x, y(, z)].
         channels: Keep only these channels or fields, in this order.
         target_channels: The same for `y` alone.
+        inverse: Make the traces `x`, or without any the later frame; and make `y` what `x` was.
+        transform: A function that takes an item and returns it changed, or a list of them: see
+            `wavegen.transforms`. It comes after `normalize`.
+        parameters: Add `parameters` to each item: all that was drawn for its sample.
         verify: By default a sample's checksum is checked when it is first read. True checks it at every read,
             and False never.
         mmap: Let large arrays be private views of the file instead of copies.
@@ -65,18 +71,22 @@ class Dataset(Items):
         window: tuple[int, int] | None = None,
         channels: Names | None = None,
         target_channels: Names | None = None,
+        inverse: bool = False,
+        transform: Transform | Sequence[Transform] | None = None,
+        parameters: bool = False,
         verify: bool | None = None,
         mmap: bool = True,
     ) -> None:
         self.directory, self.split = Path(directory).expanduser().absolute(), split
         self._manifest = manifest = read_manifest(self.directory, split)
         manifest.check_presence()
-        options = item_options(frames, stride, window, channels, target_channels)
+        options = item_options(frames, stride, window, channels, target_channels, inverse)
         try:
             describe = functools.partial(describe_items, manifest.content)
             super().__init__(manifest.content, describe, options, normalize, self.directory)
         except StreamError as error:
             raise DatasetError(f"cannot read {self.directory}/manifest.json: {error}") from None
+        self._take_transform(transform, manifest.content, split)
         self._readers = {
             key: ItemArray(manifest.fields, chosen, mmap) for key, chosen in self._arrays.items()
         }
@@ -85,8 +95,9 @@ class Dataset(Items):
         if self.statistics and not isinstance(normalize, int | np.bool_):
             normalize = f"{zlib.crc32(json.dumps(self.statistics).encode()):08x}"  # for __repr__
 
+        self._parameters, self._reads_records = bool(parameters), bool(parameters) or any(self._drawn_rows)
         self._firsts = [shard.first for shard in manifest.shards]
-        self._shards = OpenShards(manifest, any(self._drawn_rows))
+        self._shards = OpenShards(manifest, self._reads_records)
         self._samples: range | NDArray[np.int64] = range(sum(shard.samples for shard in manifest.shards))
         if family is not None:
             family = [family] if isinstance(family, str) else sorted(family)
@@ -100,6 +111,8 @@ class Dataset(Items):
             "window": window,
             "channels": channels is not None and self.input_channels,
             "target_channels": (channels is not None or target_channels is not None) and self.target_channels,
+            "inverse": bool(inverse),
+            "transform": self._transformer and self._transformer.transform,
         }
         self._options = "".join(f", {name}={value}" for name, value in chosen.items() if value)
 
@@ -135,6 +148,10 @@ class Dataset(Items):
             self._verifier.check(shard, row, arrays)
             self._shards.verified[sample] = True
 
+    def _drawn(self, records: list[dict[str, Any]]) -> dict[str, Any]:
+        listed = {"parameters": list(map(Parameters, records))} if self._parameters else {}
+        return self._drawn_arrays(records) | listed
+
     def _read_item(self, index: SupportsIndex) -> dict[str, Any]:
         number, row, part = self._find(index)
         shard, sample = self._shards[number], self._firsts[number] + row
@@ -144,14 +161,14 @@ class Dataset(Items):
             item = {
                 key: self._scaling.apply(key, item[key], not self._readers[key].is_mapped) for key in item
             }
-        if any(self._drawn_rows):
-            item |= {key: values[0] for key, values in self._drawn_arrays([shard.record(row)]).items()}
+        if self._reads_records:
+            item |= {key: values[0] for key, values in self._drawn([shard.record(row)]).items()}
         item["sample"], item["family"], item["frame"] = (
             sample,
             shard.integer(FAMILY, row),
             self._first_frame + part,
         )
-        return item
+        return self._transformed(item, is_batch=False)
 
     def _read_batch(self, indices: Iterable[SupportsIndex]) -> dict[str, Any]:
         """Each value is copied once, from the file to its place in the batch."""
@@ -165,12 +182,13 @@ class Dataset(Items):
             arrays = [reader.read_into(batch[key][position], shard, row, part) for key, reader in readers]
             self._check(shard, sample, row, arrays)
             labels.append((sample, shard.integer(FAMILY, row), self._first_frame + part))
-            if any(self._drawn_rows):
+            if self._reads_records:
                 records.append(shard.record(row))
         if self._scaling:
             batch = {key: self._scaling.apply(key, values, True) for key, values in batch.items()}
         columns = np.array(labels, np.int64).reshape(-1, len(_LABELS)).T.copy()
-        return batch | self._drawn_arrays(records) | dict(zip(_LABELS, columns, strict=True))
+        batch |= self._drawn(records) | dict(zip(_LABELS, columns, strict=True))
+        return self._transformed(batch, is_batch=True)
 
     def _unmask(self, indices: Sequence[int] | NDArray[Any]) -> Iterable[SupportsIndex]:
         """Turns a boolean mask into indices. True and False would otherwise be read as the items 1 and 0."""
@@ -192,7 +210,7 @@ class Dataset(Items):
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """Many items in one call, which is how PyTorch's DataLoader asks. They may share an allocation."""
         is_overridden = type(self).__getitem__ is not Dataset.__getitem__  # and must not be bypassed
-        if is_overridden or all(reader.is_mapped for reader in self._readers.values()):
+        if is_overridden or self._transformer or all(reader.is_mapped for reader in self._readers.values()):
             return [self[index] for index in indices]
         batch = self._read_batch(indices)
         columns = [values.tolist() if key in _LABELS else values for key, values in batch.items()]

@@ -13,6 +13,15 @@ def loader_worker() -> Any:
     return data.get_worker_info() if data else None
 
 
+class Parameters(dict[str, Any]):
+    """All that was drawn for an item. Samples differ in their keys, so a DataLoader lists these."""
+
+    def __init__(self, values: Any = ()) -> None:
+        super().__init__(values)
+        if collating := sys.modules.get("torch.utils.data._utils.collate"):
+            collating.default_collate_fn_map.setdefault(Parameters, lambda items, **_: list(map(dict, items)))
+
+
 def group_ranks() -> tuple[int, int] | None:
     """This process's rank and the number of ranks, in a group of PyTorch or JAX."""
     group, jax = sys.modules.get("torch.distributed"), sys.modules.get("jax")

@@ -14,6 +14,7 @@ from wavegen._errors import ConfigError
 from wavegen._library import Info
 from wavegen._options import whole
 from wavegen._scaling import Normalize, Scaling, find_statistics
+from wavegen._transforming import Epoch, Transformer
 
 Names = str | Iterable[str]
 
@@ -41,7 +42,12 @@ def _names(names: Names | None) -> list[bytes] | None:
 
 
 def item_options(
-    frames: object, stride: int | None, window: object, channels: Names | None, target_channels: Names | None
+    frames: object,
+    stride: int | None,
+    window: object,
+    channels: Names | None,
+    target_channels: Names | None,
+    inverse: bool,
 ) -> dict[str, Any]:
     return {
         "frames": _two("frames", frames, -(2**63), "numbers of frames, such as (0, -1)"),
@@ -49,6 +55,7 @@ def item_options(
         "window": _two("window", window, 1, "sizes of at least 1, such as (4, 1)"),
         "channels": _names(channels),
         "target_channels": _names(target_channels),
+        "inverse": bool(inverse),
     }
 
 
@@ -56,6 +63,8 @@ class Items:
     """The members that say what an item holds."""
 
     shot_positions: NDArray[np.float64] | None
+    _transformer: Transformer | None = None
+    _epoch: Epoch | None = None  # only if something depends on it
 
     def __init__(
         self,
@@ -94,6 +103,20 @@ class Items:
         self.input_channels: tuple[str, ...] = tuple(items["input_channels"])
         self.target_channels: tuple[str, ...] = tuple(items["target_channels"])
         self.items_per_sample: int = items["items_per_sample"]
+
+    def _take_transform(self, transform: Any, samples: Mapping[str, Any], split: str) -> None:
+        if transform is not None:
+            self._transformer, self._epoch = Transformer(transform, samples, self._arrays, split), Epoch()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Each epoch has its own random numbers, for `transform` and `shuffle`. The first is 0."""
+        if self._epoch:
+            self._epoch.set(epoch)
+
+    def _transformed(self, values: dict[str, Any], is_batch: bool) -> dict[str, Any]:
+        if not (self._transformer and self._epoch):
+            return values
+        return (self._transformer.batch if is_batch else self._transformer.item)(values, self._epoch.get())
 
     def denormalize(self, values: Any, key: str | None = None) -> Any:
         """Inputs, targets or predictions in their own units again: NumPy's, JAX's or PyTorch's arrays.

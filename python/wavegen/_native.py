@@ -68,6 +68,8 @@ class Options(ctypes.Structure):
         ("plan", c_char_p),
         ("cancel", POINTER(c_int)),
         ("like", c_void_p),
+        ("inverse", c_int64),
+        ("shuffle", c_int64),
     )
 
 

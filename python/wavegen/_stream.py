@@ -7,10 +7,12 @@ import sys
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from wavegen import _native
 from wavegen._config import Config, c_text, config_options
@@ -27,6 +29,7 @@ from wavegen._library import Batch, Info, NativeStream
 from wavegen._options import byte_count, device_name, sample_indices, whole
 from wavegen._position import Position, WorkerBatch
 from wavegen._scaling import Normalize
+from wavegen._transforming import Epoch, Transform
 
 
 class Stream(SolvedItems):
@@ -50,7 +53,9 @@ class Stream(SolvedItems):
             the process group when a loop starts, or else torchrun's.
         drop_last: Leave out what does not fill a batch on every rank.
         normalize: A dataset's folder, or statistics like {"mean": {"pressure": 0}, "std": ...}.
-        frames, stride, window, channels, target_channels: As for a Dataset.
+        frames, stride, window, channels, target_channels, inverse: As for a Dataset.
+        transform: As for a Dataset. It works on NumPy arrays, and so needs the CPU.
+        shuffle: Mix the items of a group of samples, so that a batch of windows comes from many.
         parameters: Add `parameters` to each batch: a list of all that was drawn.
         overrides: Changes to the config, as in {"grid.shape": [64, 64]}.
         prefetch: Batches to solve ahead; by default enough to keep the device busy.
@@ -86,6 +91,9 @@ class Stream(SolvedItems):
         window: tuple[int, int] | None = None,
         channels: Names | None = None,
         target_channels: Names | None = None,
+        inverse: bool = False,
+        transform: Transform | Sequence[Transform] | None = None,
+        shuffle: bool = False,
         parameters: bool = False,
         overrides: Mapping[str, Any] | None = None,
         prefetch: int | None = None,
@@ -102,13 +110,16 @@ class Stream(SolvedItems):
         if rank is not None or world_size is not None:
             self._given_ranks = whole("rank", rank, 0), whole("world_size", world_size, 1) or 1
         self._picks_samples = bool(start) or stop is not None or indices is not None
-        self._options: dict[str, Any] = item_options(frames, stride, window, channels, target_channels) | {
+        self._options: dict[str, Any] = item_options(
+            frames, stride, window, channels, target_channels, inverse
+        ) | {
             "split": c_text(split),
             "batch_size": whole("batch_size", batch_size, 1) or 1,
             "start": whole("start", start, 0),
             "stop": _native.ENDLESS if endless else whole("stop", stop, 1),
             "indices": sample_indices(indices),
             "drop_last": bool(drop_last),
+            "shuffle": bool(shuffle),
             "prefetch": whole("prefetch", prefetch, 1),
             "threads": whole("threads", threads, 1),
             "streams": whole("streams", streams, 1),
@@ -121,6 +132,11 @@ class Stream(SolvedItems):
         info = self._open_original().info
         self._take_info(info)
         super().__init__(info, self._describe, self._options, normalize)
+        self._period: int = info["period"]
+        self._epoch = Epoch() if shuffle else None
+        self._take_transform(transform, info, split)
+        if str(device).lower().startswith("cuda"):
+            self._refuse_transform()
 
         # For PyTorch no device is touched yet, since a rank may choose its GPU later.
         device_info = self._describe(self._share(*self._ranks()) | {"describe_only": self._is_for_torch})
@@ -129,6 +145,13 @@ class Stream(SolvedItems):
         self.description: str = device_info["description"]
         self._warnings: list[str] = []
         self._warn(info["warnings"] + device_info["warnings"])
+
+    def _refuse_transform(self) -> None:
+        if self._transformer:
+            raise ConfigError(
+                "transform works on NumPy arrays, and these batches lie on a GPU; set device='cpu', or leave "
+                "it out and change the tensors in your training loop"
+            )
 
     def _warn(self, messages: list[str]) -> None:
         for message in messages:
@@ -257,7 +280,9 @@ class Stream(SolvedItems):
     def _convert(self, batch: Batch) -> Batch:
         if any(self._drawn_rows):
             batch |= self._drawn_arrays(batch["parameters"] if self._parameters else batch.pop("parameters"))
-        return batch
+        if not isinstance(batch["x"], np.ndarray):
+            self._refuse_transform()
+        return self._transformed(batch, is_batch=True)
 
     def _numbering(self) -> dict[str, Any]:
         """The settings that must stay the same for a count of batches to mean the same samples."""
@@ -266,14 +291,18 @@ class Stream(SolvedItems):
             "start": self._options["start"],
             "batch_size": self._options["batch_size"],
             "items_per_sample": self.items_per_sample,
-        }
+        } | ({"shuffle": True} if self._options["shuffle"] else {})
 
     def state_dict(self) -> dict[str, Any]:
         """Where to go on after the batches given so far. One rank's state serves for all."""
-        return self._numbering() | {
-            "world_size": self._position.world_size or self._ranks()[1],
-            "batches": self._position.next_step(in_worker=loader_worker() is not None),
-        }
+        return (
+            self._numbering()
+            | {
+                "world_size": self._position.world_size or self._ranks()[1],
+                "batches": self._position.next_step(in_worker=loader_worker() is not None),
+            }
+            | ({"epoch": self._epoch.get()} if self._epoch else {})
+        )
 
     @staticmethod
     def _check_state(state: Mapping[str, Any], own: Mapping[str, Any]) -> None:
@@ -289,10 +318,11 @@ class Stream(SolvedItems):
         # Whether Accelerate divides the samples shows only when a loop starts.
         is_undivided = "accelerate" in sys.modules and not self._given_ranks and state.get("world_size") == 1
         world_size = 1 if is_undivided else self._ranks()[1]
-        self._check_state(state, self._numbering() | {"world_size": world_size})
+        self._check_state(state, {"shuffle": None} | self._numbering() | {"world_size": world_size})
         batches = state.get("batches")
         if not isinstance(batches, int) or not 0 <= batches < 1 << 62:
             raise ConfigError(f"the state's batches is {batches!r}; pass what state_dict returned")
+        self.set_epoch(state.get("epoch", 0))
         if not self._is_idle_worker():
             self._position.resume_at(batches, world_size)
 
@@ -345,14 +375,17 @@ class Loop(Iterator[Batch]):
         self._open_at(first)
 
     def _open_at(self, step: int) -> None:
-        """The library can start only at a sample's first item, so it may first give a few batches to skip."""
+        """The library can start only at a group's first item, so it may first give a few batches to skip."""
         stream = self._stream
         size, per_sample = stream._options["batch_size"], stream.items_per_sample
-        period = per_sample // math.gcd(size, per_sample)  # batches that hold whole samples
+        period = stream._period  # batches that hold a whole group of samples
         self._number = min([step, *self._pieces]) // period * period
         self._step, self._passed_over, self._ready = step, step - self._number, deque[Batch]()
         start = stream._options["start"] + self._number * size // per_sample * self._share["world_size"]
-        self._native = NativeStream(self, stream._like_original(self._share | {"start": start}))
+        shuffle = stream._options["shuffle"] and 1 + (stream._epoch.get() if stream._epoch else 0)
+        self._native = NativeStream(
+            self, stream._like_original(self._share | {"start": start, "shuffle": shuffle})
+        )
         stream._warn(self._native.info["warnings"])
 
     def _fetch(self) -> None:
