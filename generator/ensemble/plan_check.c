@@ -19,6 +19,8 @@ static const char *check_mesh(const Plan *plan, const Problem *problem) {
         if (plan->cells[a] < MESH_MARGIN) return "it has too few cells";
         if (problem_takes_named_steps(problem) && plan->cells[a] != problem->shape[a] * problem->refine)
             return "its cells are not those of the named scheme";
+        if (problem_has_sharp_density(problem) && plan->cells[a] % problem->shape[a])
+            return "its cells do not divide the grid's";
         if (!open_sides != !plan->layer[a]) return "its absorbing layer is not on just the open axes";
         if (open_sides && plan->layer[a] <= plan->margin * open_sides)
             return "its margin fills its absorbing layer";
@@ -26,6 +28,12 @@ static const char *check_mesh(const Plan *plan, const Problem *problem) {
     // Steppers have loops for 1 to 4, 6 and 8.
     if (plan->radius < 1 || plan->radius > MAX_RADIUS || (plan->radius > 4 && plan->radius % 2))
         return "no stencil has its radius";
+    Problem planned = *problem;
+    planned.plan = *plan;
+    if (mesh_radius(&planned) > MAX_RADIUS) return "no stencil has its radius";
+    if (problem_has_links(problem) && problem_has_side(problem, SIDE_OPEN) &&
+        plan->margin < mesh_radius(&planned))
+        return "its margin is narrower than its stencil";
     return plan->band > TWO_PI / 2 ? "its band is wider than the cells' own" : NULL;
 }
 

@@ -71,6 +71,7 @@ const Key solver_keys[] = {
 bool check_solver(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &((Settings *)object)->ensemble.problem;
     bool exact = problem->scheme == SCHEME_EXACT;
+    problem->smooths_at_jumps = problem->scheme == SCHEME_AUTO;
     if (!problem->equation->has_waves) problem->order = 2;
     const cJSON *engine = cJSON_GetObjectItem(node, "engine");
     if (exact && problem->engine != ENGINE_SPECTRAL && problem->engine != ENGINE_AUTO)

@@ -9,7 +9,7 @@
 #define MOST_STEPS 1e12
 #define MOST_MATRIX 67108864.0 // weights
 #define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
-#define HIGH_CONTRAST 30       // of density; beyond it a wide stencil is less accurate than the narrowest
+#define HIGH_CONTRAST 30       // of density; waves hardly enter a medium that is so much denser
 #define TAILS_SHARE 0.5        // of the tolerance: the most of a start that may lie in the absorbing layer
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
@@ -35,8 +35,7 @@ void set_layer(const Problem *problem, double rung, Plan *plan) {
     rung = fmin(rung, LAYER_RUNGS - 1);
     int cells = (a_side[(int)floor(rung)] + a_side[(int)ceil(rung)]) / 2;
     for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * problem_open_sides(problem, a);
-    int *last = &plan->layer[problem->dims - 1],
-        strip = *last + (problem_has_flux(problem) ? 0 : plan->radius);
+    int *last = &plan->layer[problem->dims - 1], strip = *last + plan->radius;
     if (strip > ROW_ALIGNMENT && strip % ROW_ALIGNMENT <= *last / 4 && strip % ROW_ALIGNMENT <= 4)
         *last -= strip % ROW_ALIGNMENT;
     for (int a = 0; a < problem->dims; a++) plan->layer[a] += plan->margin * problem_open_sides(problem, a);
@@ -52,7 +51,7 @@ int least_layer(const Problem *problem, double ratio) {
     for (int a = 0; a < problem->dims; a++)
         if (!problem_open_sides(problem, a)) width = fmax(width, ratio * square_cells(problem, a));
     bool is_duct = width > 0,
-         can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
+         can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
     int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
@@ -102,10 +101,10 @@ static double round_ratio(const Problem *problem, double ratio, int layer) {
 static void choose_stencil(const Problem *problem, double radians_a_cell, bool is_best, Plan *plan) {
     bool is_tight = is_best || problem->tolerance < 1e-4, is_sharp = problem_has_interfaces(problem);
     int usual = radians_a_cell < (is_sharp ? 0.85 : 0.5) ? 4 : 6;
-    plan->radius = problem_has_flux(problem) ? (is_tight ? 6 : 4) : is_tight ? 8 : usual;
+    plan->radius = is_tight ? (problem_has_sharp_density(problem) ? 6 : 8) : usual;
     plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
-    if (problem_has_sharp_density(problem)) {
-        plan->radius = has_high_contrast(problem) ? 1 : 4;
+    if (problem_is_vector(problem) && is_sharp) {
+        plan->radius = 4;
         plan->band = 0;
     }
     plan->radius = max_int(plan->radius, problem->order / 2);
@@ -123,6 +122,11 @@ static double margin_for(const Problem *problem, double tails) {
     return margin;
 }
 
+// The layer takes the density to be constant along its axis, as far as the stencil reaches.
+static int least_margin(const Problem *planned) {
+    return problem_has_links(planned) && problem_has_side(planned, SIDE_OPEN) ? mesh_radius(planned) : 0;
+}
+
 static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_best, Problem *planned) {
     *planned = *problem;
     planned->scheme = SCHEME_AUTO;
@@ -134,6 +138,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     plan->margin = (int)ceil(fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails) *
                                       problem_widest_cell(problem) / problem_narrowest_cell(problem),
                                   MOST_AXIS_CELLS));
+    plan->margin = max_int(plan->margin, least_margin(planned));
     set_layer(problem, rung->layer, plan);
     rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
     double total = 1;
@@ -168,6 +173,7 @@ Problem with_named_steps(const Problem *problem, Rung rung) {
         (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
                .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
     for (int a = 0; a < problem->dims; a++) planned.plan.cells[a] = problem->shape[a] * problem->refine;
+    planned.plan.margin = least_margin(&planned);
     set_layer(problem, rung.layer, &planned.plan);
     if (problem->equation->has_waves) planned.plan.precision = precision_for(&planned, NAMED_ROUNDING);
     return planned;

@@ -210,7 +210,7 @@ static bool widen_stride(Climb *climb) {
 // A solid's free side is hardly better.
 static bool has_kinks(const Problem *problem) {
     if (problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE)) return true;
-    bool varies = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_flux(problem);
+    bool varies = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     for (int a = 0; varies && a < problem->dims; a++)
         if (!problem_is_periodic(problem, a)) return true;
     return false;

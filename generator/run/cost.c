@@ -44,8 +44,8 @@ static double steps_work(const Problem *problem, int components) {
     }
     Window last = timing_window(&timing, end, end), middle = timing_window(&timing, end / 2, end / 2);
     double kept = (double)last.last, terms = (double)(middle.last - middle.first) * (problem->frames - 1);
-    double a_step =
-        (plan->radius + 2) / 8.0 * (problem_has_flux(problem) ? 2 : 1) * (problem->dims - 1 + 1.3 * strips);
+    double a_step = (mesh_radius(problem) + 2) / 8.0 * (problem_has_links(problem) ? 2 : 1) *
+                    (problem->dims - 1 + 1.3 * strips);
     double work = cells * a_step * kept * timing.stride;
     if (!problem->shots)
         work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);

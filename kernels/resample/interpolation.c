@@ -56,7 +56,8 @@ static int weigh(Interpolant interpolant, double at, int first, Node *nodes) {
 
 int interpolate(const Lattice *lattice, Interpolant interpolant, double place, Node *nodes) {
     double at = (place - lattice->origin) / lattice->step;
-    return weigh(interpolant, at, (int)floor(at) + 1 - interpolant.taps / 2, nodes);
+    return weigh(interpolant, at,
+                 (int)floor(at + interpolant.taps % 2 / 2.0) + 1 - (interpolant.taps + 1) / 2, nodes);
 }
 
 int interpolate_within(const Lattice *lattice, double place, Node *nodes) {

@@ -10,7 +10,7 @@
 // With a `beta`, a sinc under Kaiser's window: its error is about exp(-beta), for waves of up to
 // pi - 2 beta / taps radians a cell. With 0, Lagrange's polynomial.
 typedef struct {
-    int taps; // even
+    int taps; // even, or 1 for the nearest value
     double beta;
 } Interpolant;
 

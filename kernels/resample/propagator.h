@@ -21,7 +21,7 @@ typedef struct {
     bool skips_frames; // only the last will be read
 } Pass;
 
-enum { MOST_STATE_BYTES = 32768 };
+enum { MOST_STATE_BYTES = 49152 };
 
 // Each call takes its state, which the solver holds. A failure stays in the workspace's queue.
 typedef struct {

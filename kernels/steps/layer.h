@@ -18,7 +18,6 @@
 typedef struct {
     Wave wave;
     int axis;
-    View density; // on the mesh and over its reference, in flux form
     double steps; // of the run
 } Profiling;
 
@@ -36,7 +35,6 @@ INLINE double fastest_courant(const Profiling *job, Row row, int index) {
         for (row.at[1] = last == 2 ? first[1] : 0; row.at[1] < (last == 2 ? end[1] : 1); row.at[1]++)
             for (int z = first[last]; z < end[last]; z++) {
                 real square = view_row(&job->wave.factor, row)[z];
-                if (mesh->has_flux) square /= view_row(&job->density, row)[z];
                 if (mesh->has_links) square *= view_row(&job->wave.inverse_density, row)[z];
                 most = square > most ? square : most;
             }

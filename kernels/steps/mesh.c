@@ -6,8 +6,6 @@
 // A fitted stencil's waves reach about this many times its band, in radians a cell.
 #define WAVES_OF_BAND 1.85
 
-enum { LAGRANGE_TAPS = 8 };
-
 static MapNumber map_on_faces(const Problem *problem) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (problem->equation->materials[m].staggering == ON_FACES && problem->variation[m] == VARIES_BY_CELL)
@@ -15,13 +13,30 @@ static MapNumber map_on_faces(const Problem *problem) {
     return MAP_INITIAL;
 }
 
-bool problem_has_flux(const Problem *problem) {
-    return map_on_faces(problem) != MAP_INITIAL;
+bool problem_has_links(const Problem *problem) {
+    return map_on_faces(problem) != MAP_INITIAL || problem->obstacles;
 }
 
 bool problem_has_sharp_density(const Problem *problem) {
     if (problem_is_vector(problem)) return problem_has_interfaces(problem);
-    return problem_has_flux(problem) && problem_is_sharp(problem, map_on_faces(problem));
+    return problem->obstacles ||
+           (problem_has_links(problem) && problem_is_sharp(problem, map_on_faces(problem)));
+}
+
+bool mesh_follows_jumps(const Problem *problem) {
+    return problem->obstacles || (problem->scheme == SCHEME_AUTO && problem_has_links(problem) &&
+                                  problem_has_sharp_density(problem));
+}
+
+// A named scheme takes a varying density's second difference as two staggered first differences.
+static bool is_staggered(const Problem *problem) {
+    return problem->scheme != SCHEME_AUTO && problem_has_links(problem) && !problem->obstacles;
+}
+
+// Steppers have no loops for 5 and 7, so those get one more link, of no weight.
+int mesh_radius(const Problem *problem) {
+    int radius = problem->plan.radius;
+    return is_staggered(problem) ? 2 * radius - (radius < 3) : radius;
 }
 
 int problem_open_sides(const Problem *problem, int axis) {
@@ -36,8 +51,8 @@ static Lattice make_lattice(const Problem *problem, int a) {
     if (grid.low == END_ZERO && grid.high == END_ZERO) layer -= problem->plan.margin;
     lattice.step = (double)grid.cells / problem->plan.cells[a];
     // Jumps in density lie on faces. Otherwise a periodic axis has a point at 0, as the configured grid has.
-    bool keeps_origin =
-        grid.low == END_WRAPS && !(problem->scheme == SCHEME_AUTO && problem_has_sharp_density(problem));
+    bool keeps_origin = grid.low == END_WRAPS && !problem->obstacles &&
+                        !(problem->scheme == SCHEME_AUTO && problem_has_sharp_density(problem));
     lattice.origin = keeps_origin ? 0 : grid.origin - 0.5 + (0.5 - layer) * lattice.step;
     if (grid.low == END_ZERO && grid.high == END_ZERO) lattice.low = lattice.high = END_WRAPS;
     if (grid.low != END_ZERO && grid.high == END_ZERO)
@@ -75,32 +90,27 @@ static void round_weights(Mesh *mesh) {
 
 Mesh mesh_make(const Problem *problem) {
     const Plan *plan = &problem->plan;
-    Mesh mesh = {problem->dims, plan->radius, problem_has_flux(problem),
+    Mesh mesh = {problem->dims, mesh_radius(problem), .has_links = problem_has_links(problem),
                  .components = field_components(problem, 0)};
     double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS] = {0}, moments[2] = {0};
-    if (mesh.has_flux) {
-        stencil_staggered(plan->radius, plan->band, first);
-    } else {
-        stencil_second(plan->radius, plan->band, second);
-        stencil_factor(plan->radius, second, first);
-    }
-    for (int j = 1; j <= plan->radius; j++) moments[0] += j * first[j], moments[1] += j * j * first[j];
+    (is_staggered(problem) ? stencil_staggered_twice : stencil_second)(plan->radius, plan->band, second);
+    stencil_factor(mesh.radius, second, first);
+    for (int j = 1; j <= mesh.radius; j++) moments[0] += j * first[j], moments[1] += j * j * first[j];
     for (int a = 0; a < mesh.dims; a++) {
         MeshAxis *axis = &mesh.axes[a];
         int layer = plan->layer[a] - plan->margin * problem_open_sides(problem, a);
-        *axis = (MeshAxis){make_lattice(problem, a), layer,
-                           layer && !mesh.has_flux ? layer + plan->radius : layer,
-                           .first_place = mesh.has_flux ? -0.5 : moments[1] / moments[0] / 2};
+        *axis = (MeshAxis){make_lattice(problem, a), layer, layer ? layer + mesh.radius : 0,
+                           .first_place = moments[1] / moments[0] / 2};
         double scale = axis->scale = fabs(mesh.axes[0].lattice.step / axis->lattice.step) *
                                      (problem->spacing[0] / problem->spacing[a]);
-        for (int j = 0; j <= plan->radius; j++) {
+        for (int j = 0; j <= mesh.radius; j++) {
             axis->first[j] = scale * first[j];
             axis->second[j] = scale * scale * second[j];
         }
         mesh.centre += axis->second[0];
     }
     mesh.unit = fabs(mesh.axes[0].lattice.step) * problem->spacing[0];
-    if (plan->precision == FLOAT32 && !mesh.has_flux) round_weights(&mesh);
+    if (plan->precision == FLOAT32) round_weights(&mesh);
     return mesh;
 }
 
@@ -116,24 +126,16 @@ double mesh_place(const MeshAxis *axis, double index) {
            (index + (is_beyond_high_side ? axis->lattice.cells : 0)) * axis->lattice.step;
 }
 
-// In flux form it is a bound, term by term. That of the nearest neighbours is the same at any contrast, since
-// a face's density is their mean; a farther term can grow by the contrast's root.
-double mesh_norm(const Mesh *mesh, double contrast) {
+double mesh_norm(const Mesh *mesh) {
     double norm = 0;
-    for (int a = 0; a < mesh->dims; a++) {
-        const MeshAxis *axis = &mesh->axes[a];
-        double sum = axis->first[1];
-        for (int j = 2; j <= mesh->radius; j++) sum += sqrt(contrast) * fabs(axis->first[j]);
-        norm += mesh->has_flux ? 4 * sum * sum : stencil_norm(mesh->radius, axis->second);
-    }
+    for (int a = 0; a < mesh->dims; a++) norm += stencil_norm(mesh->radius, mesh->axes[a].second);
     return norm;
 }
 
 Interpolant mesh_interpolant(const Problem *problem, int taps) {
     const Plan *plan = &problem->plan;
-    if (plan->band > 0) return (Interpolant){taps, (TWO_PI / 2 - WAVES_OF_BAND * plan->band) * taps / 2};
-    // At a jump in density the pressure has a kink, which wider taps would only spread.
-    return (Interpolant){problem->scheme == SCHEME_AUTO && plan->radius == 1 ? 2 : LAGRANGE_TAPS};
+    if (plan->band == 0 || mesh_follows_jumps(problem)) return (Interpolant){LAGRANGE_TAPS};
+    return (Interpolant){taps, (TWO_PI / 2 - WAVES_OF_BAND * plan->band) * taps / 2};
 }
 
 void mesh_sizes(const Mesh *mesh, int face_axis, int sizes[MAX_DIMS]) {
@@ -157,7 +159,7 @@ View mesh_array(const Mesh *mesh, Arena *arena, int strip_axis) {
     mesh_sizes(mesh, -1, sizes);
     if (strip_axis >= 0) sizes[strip_axis] = mesh->axes[strip_axis].strip;
     for (int a = 0; a < last; a++) sizes[a] = (sizes[a] + 2 * mesh->radius) | 1;
-    int pitch = row_pitch(sizes[last] + mesh->has_flux) + 2 * MESH_MARGIN;
+    int pitch = row_pitch(sizes[last]) + 2 * MESH_MARGIN;
     View view =
         arena_view(arena, mesh->dims, sizes, pitch % (8 * ROW_ALIGNMENT) ? pitch : pitch + ROW_ALIGNMENT);
     int64_t offset = ROW_ALIGNMENT + mesh->radius * (view.stride[0] + view.stride[1]);

@@ -35,19 +35,25 @@ typedef struct {
     double unit;    // the first axis's spacing, as a length
 } Mesh;
 
-bool problem_has_flux(const Problem *problem);
-// Whether the density can jump. The mesh must then be a whole number of times as fine as the configured grid.
+bool problem_has_links(const Problem *problem);
+// Whether the density can jump, or there are obstacles, which are the limits of such jumps. The mesh must
+// then be a whole number of times as fine as the configured grid.
 bool problem_has_sharp_density(const Problem *problem);
+// Whether the plan's steps treat them as jumps.h says. A named scheme does so only if there are obstacles.
+bool mesh_follows_jumps(const Problem *problem);
+// How far a step reaches. With links, each open side needs a margin of at least so many cells.
+int mesh_radius(const Problem *problem);
 int problem_open_sides(const Problem *problem, int axis);
 
 Mesh mesh_make(const Problem *problem);
 int64_t mesh_cells(const Mesh *mesh);
 // Where a cell lies, in cells of the configured grid. A face has an index of a half.
 double mesh_place(const MeshAxis *axis, double index);
-// The most that the differences, over Mesh.unit^2, multiply a field by. `contrast` is that of the density.
-double mesh_norm(const Mesh *mesh, double contrast);
+// The most that the differences, over Mesh.unit^2, multiply a field by.
+double mesh_norm(const Mesh *mesh);
 
 // How values between the mesh's points are found, with at most so many taps.
+enum { LAGRANGE_TAPS = 8 };
 Interpolant mesh_interpolant(const Problem *problem, int taps);
 
 // The cells along each axis; but along `face_axis`, unless that is -1, the faces.

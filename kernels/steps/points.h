@@ -148,7 +148,7 @@ INLINE NearTerm near_term(const NearValues *job, const NearPair *pair, Row row) 
                      {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane},
                      cell[last]};
     for (int a = 0; is_frame && a < last; a++) term.target += pair->at[a] * job->target.stride[a];
-    term.density = wave->mesh.has_flux ? 1 / view_row(&wave->buoyancy[last], term.there)[term.cell] : 1;
+    term.density = wave->mesh.has_links ? 1 / view_row(&wave->inverse_density, term.there)[term.cell] : 1;
     term.scale = job->kind >= NEAR_SLOPE ? 1 : term.density; // a slope drives the medium through 1 / density
     return term;
 }

@@ -1,5 +1,6 @@
 #include "kernels/steps/spectra.h"
 
+#include "kernels/steps/jumps.h"
 #include "kernels/steps/operations.def"
 #include "kernels/steps/steps.h"
 
@@ -376,8 +377,8 @@ static View on_grid(void *state, int frequency, int part) {
     Simulation runs = *steps->simulation;
     runs.batch.samples = steps->wave.runs;
     part += 2 * frequency;
-    transform_into(&runs, &steps->from_mesh, &spectra->scratch, sum_of(spectra, TAPERED, part),
-                   spectra->on_grid);
+    transform_into(&runs, &steps->from_mesh, &spectra->scratch,
+                   jumps_for_reading(steps, &runs, sum_of(spectra, TAPERED, part)), spectra->on_grid);
     survey_complete_frame(&steps->surveyor, &runs, &steps->wave, part, NEAR_FRAME, spectra->on_grid);
     return spectra->on_grid;
 }

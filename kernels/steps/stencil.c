@@ -67,6 +67,17 @@ void stencil_staggered(int radius, double band, double w[1 + MAX_RADIUS]) {
     if (band > 0) fit(true, radius, band, w);
 }
 
+void stencil_staggered_twice(int radius, double band, double w[1 + MAX_RADIUS]) {
+    double first[1 + MAX_RADIUS];
+    stencil_staggered(radius, band, first);
+    for (int j = 0; j <= MAX_RADIUS; j++) w[j] = 0;
+    for (int i = 1; i <= radius; i++)
+        for (int j = 1; j <= radius; j++) {
+            w[i + j - 1] += first[i] * first[j];
+            if (i >= j) w[i - j] -= 2 * first[i] * first[j];
+        }
+}
+
 static double symbol(int radius, const double *w, double k) {
     double sum = 0;
     for (int j = 1; j <= radius; j++) sum += w[j] * k * response(false, j, k);

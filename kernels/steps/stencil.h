@@ -11,6 +11,8 @@
 void stencil_second(int radius, double band, double w[1 + MAX_RADIUS]);
 // f' = sum over j from 1 to the radius of w[j] (f[j - 1/2] - f[1/2 - j]). w[0] is 0.
 void stencil_staggered(int radius, double band, double w[1 + MAX_RADIUS]);
+// The second difference that two of those make, one after the other. It reaches 2 radius - 1 cells.
+void stencil_staggered_twice(int radius, double band, double w[1 + MAX_RADIUS]);
 
 // The one-sided first difference D f = sum over j from 0 to the radius of d[j] f[j], for which -D'D is just
 // the second difference `w`. Here D' is the transpose.

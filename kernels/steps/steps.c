@@ -1,6 +1,7 @@
 #include "kernels/steps/steps.h"
 
 #include "kernels/core/equation.h"
+#include "kernels/steps/jumps.h"
 
 _Static_assert(sizeof(Steps) <= MOST_STATE_BYTES, "see Propagator");
 
@@ -22,7 +23,8 @@ static int resampling_nodes(const void *context, int output, Node *nodes) {
 Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_faces) {
     int sizes[MAX_DIMS] = {0};
     mesh_sizes(&steps->wave.mesh, onto_faces ? axis : -1, sizes);
-    Resampling job = {from, START_INTERPOLANT, &steps->wave.mesh.axes[axis], onto_faces ? -0.5 : 0};
+    Resampling job = {from, mesh_follows_jumps(steps->problem) ? (Interpolant){1} : START_INTERPOLANT,
+                      &steps->wave.mesh.axes[axis], onto_faces ? -0.5 : 0};
     MatrixRule rule = {from, sizes[axis], job.interpolant.taps, resampling_nodes, &job, .may_shift = true};
     return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
 }
@@ -30,6 +32,7 @@ Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_fa
 Matrix steps_matrix_onto_grid(Steps *steps, int axis, Lattice from, bool may_shift) {
     Lattice grid = lattice_of_grid(steps->problem, axis);
     Resampling job = {from, mesh_interpolant(steps->problem, FRAME_TAPS), NULL, grid.origin};
+    if (mesh_follows_jumps(steps->problem)) job.interpolant.taps = 2; // see jumps_for_reading
     MatrixRule rule = {from, grid.cells, job.interpolant.taps, resampling_nodes, &job, may_shift};
     return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
 }
@@ -56,8 +59,9 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
     wave_lay_out_states(wave, arena);
     steps->end = next_byte(arena);
     for (int a = 0; a < mesh->dims; a++)
-        if (mesh->has_flux || mesh->axes[a].layer)
-            wave->flux[a] = mesh_array(mesh, arena, mesh->has_flux ? -1 : a);
+        if (mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, a);
+    for (int n = 0; mesh->has_links && n < FILTERED_ARRAYS; n++)
+        steps->filtered[n] = mesh_array(mesh, arena, -1);
     survey_lay_out(&steps->surveyor, steps->problem, &steps->timing, mesh, arena);
     growth_lay_out(&steps->growth, steps->problem, mesh, arena);
 }
@@ -69,8 +73,10 @@ static void lay_out_coefficients(Steps *steps, Arena *arena) {
         wave->factor = mesh_array(mesh, arena, -1);
     else
         wave->factor = arena_view(arena, 1, NULL, row_pitch(mesh->axes[mesh->dims - 1].lattice.cells));
+    wave_lay_out_links(wave, arena);
+    if (mesh->has_links) steps->density = mesh_array(mesh, arena, -1);
     for (int a = 0; a < mesh->dims; a++) {
-        if (mesh->has_flux) wave->buoyancy[a] = mesh_array(mesh, arena, -1);
+        if (mesh->has_links) steps->buoyancy[a] = mesh_array(mesh, arena, -1);
         if (mesh->axes[a].layer)
             wave->profile[a] =
                 arena_view(arena, 2, (const int[MAX_DIMS - 1]){PROFILE_ROWS}, row_pitch(mesh->axes[a].strip));
@@ -142,6 +148,10 @@ void steps_combine(Steps *steps, int face_axis, Combination combination) {
 void steps_take_start(Steps *steps) {
     transform_into(steps->simulation, &steps->to_mesh, &steps->scratch,
                    steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
+    if (mesh_follows_jumps(steps->problem))
+        steps_combine(
+            steps, -1,
+            (Combination){steps->wave.now, .y = jumps_interpolate(steps, steps->wave.now), .y_weight = 1});
     steps->wave.has_ghosts = false;
 }
 
@@ -273,6 +283,7 @@ static View read_field(void *state, int field, int component) {
     Steps *steps = state;
     if (field) return steps->rules->read_vector(steps, component);
     View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
+    values = jumps_for_reading(steps, steps->simulation, values);
     View work = steps->workspace->work;
     if (!survey_sounds_in(&steps->surveyor, steps->frame))
         return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);

@@ -16,7 +16,7 @@ extern const Propagator steps_propagator;
 enum { START_TAPS = 48 };
 #define START_INTERPOLANT ((Interpolant){START_TAPS, 12})
 
-enum { RULES_STATE_BYTES = 2048 };
+enum { RULES_STATE_BYTES = 2048, FILTERED_ARRAYS = 3 };
 
 // It looks at the field after some of the steps forward in time, and each time returns the next such step.
 typedef struct {
@@ -37,6 +37,9 @@ typedef struct {
     Growth growth;
     Transform to_mesh, from_mesh;
     Scratch scratch;
+    // With links: the density over its reference, the buoyancy on the faces, and room for the filters of
+    // jumps.h.
+    View density, buoyancy[MAX_DIMS], filtered[FILTERED_ARRAYS];
     char *fields, *memories, *end; // in the arena: now and before, and then the layer's memories
 
     Survey survey; // of this pass

@@ -64,7 +64,9 @@ static void pick_mesh(unsigned *seed, Problem *problem, Size size) {
         int cells = problem->shape[a] = problem->stored_shape[a] = pick(seed, range[0], range[1]);
         int open_sides = (problem->sides[a][0] == SIDE_OPEN) + (problem->sides[a][1] == SIDE_OPEN);
         problem->plan.cells[a] = is_free ? max_int(cells + pick(seed, -3, 5), MESH_MARGIN) : cells;
-        problem->plan.layer[a] = open_sides * pick(seed, 5, problem->dims == 3 ? 6 : 21);
+        problem->plan.margin = problem_has_links(problem) ? mesh_radius(problem) : 0;
+        problem->plan.layer[a] =
+            open_sides * (problem->plan.margin + pick(seed, 5, problem->dims == 3 ? 6 : 21));
     }
 }
 
@@ -150,7 +152,7 @@ static void small_meshes_meet_every_radius_in_each_form_and_dimension_with_a_lay
     for (unsigned number = 1; number <= SMALL_PROBLEMS; number++) {
         Problem problem = random_problem(&(unsigned){number}, SMALL);
         if (problem_has_side(&problem, SIDE_OPEN))
-            radii[problem.dims - 2][problem_has_flux(&problem)] |= 1U << problem.plan.radius;
+            radii[problem.dims - 2][problem_has_links(&problem)] |= 1U << problem.plan.radius;
     }
     assert_int_equal(radii[0][0] & radii[0][1] & radii[1][0] & radii[1][1], 0x15e); // 1 to 4, 6 and 8
 }

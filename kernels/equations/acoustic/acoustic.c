@@ -2,8 +2,10 @@
 #include "kernels/equations/acoustic/stepping.h"
 #include "kernels/steps/stencil.h"
 
-// The limit is that of the flux form: see mesh_norm and medium_longest_step. The second differences of a
-// constant density are stable up to it too.
+// The limit is a bound on the staggered differences, term by term. That of the nearest neighbours is the same
+// at any contrast, since a face's density is their mean; a farther term can grow by the contrast's root. With
+// one bulk modulus K every term is sqrt(K / rho) for some face's density, so no contrast can raise it. The
+// second differences of a constant density, and those through obstacles, are stable up to the same limit.
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     double weights[1 + MAX_RADIUS];
     stencil_staggered(problem->order / 2, 0, weights);
@@ -17,11 +19,12 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
 }
 
 static bool factor_varies(const Problem *problem) {
-    return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_flux(problem);
+    return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_links(problem);
 }
 
 static void lay_out(Steps *steps, Arena *arena) {
     smoothing_lay_out(steps, arena);
+    medium_lay_out(steps, arena);
     velocity_lay_out(steps, arena);
 }
 

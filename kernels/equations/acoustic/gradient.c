@@ -22,7 +22,7 @@ static const char *obstacle(const Problem *problem, unsigned wanted) {
     for (MapNumber m = MAP_SOLID + 1; m < equation_maps(problem->equation); m++)
         if (problem_has_material(problem, m)) return "attenuation";
     if (problem->starts_moving || problem_stores_velocity(problem)) return "a velocity";
-    if (problem_has_flux(problem) || problem->obstacles || wanted >> MAP_DENSITY & 1) return "the density";
+    if (problem_has_links(problem) || wanted >> MAP_DENSITY & 1) return "the density";
     return NULL;
 }
 

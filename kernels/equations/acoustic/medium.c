@@ -4,41 +4,67 @@
 // filtered values: those of 1 / c^2, which is what a wave sees of thin layers, and of the density.
 #include "kernels/equations/acoustic/operations.def"
 #include "kernels/equations/acoustic/stepping.h"
+#include "kernels/steps/jumps.h"
 #include "kernels/steps/operations.def"
+#include "kernels/steps/stencil.h"
 
 #define CUBIC_OVERSHOOT 0.042 // of a jump
 #define MOST_OVERSHOOT 1.1    // of the speed; each per cent costs a per cent more steps
+#define MOST_FILTERED 8       // of speeds; a far slower medium acts as a wall, which a filter would move
 
 enum { FACE_RADIUS = 4 };
+
+// Where the speed jumps, so does the second derivative of the pressure. The stencil sees that jump spread as
+// by these taps, so 1 / c^2 is spread to match. Their second moment is 1 / 12, and the outer tap cancels the
+// next error beside a far lighter medium.
+static const double slowness_taps[] = {126.0 / 144, 10.0 / 144, -1.0 / 144};
 
 // Beside a jump in density the mesh's cells lie within the stored ones, so their means are exact.
 static Filter filter_of(const Problem *problem) {
     return problem->scheme == SCHEME_AUTO && !problem_has_sharp_density(problem) ? FILTER_CUBIC : FILTER_MEAN;
 }
 
+static double speed_contrast(const Problem *problem) {
+    return problem_contrast(problem, &problem->bounds, MAP_SPEED);
+}
+
+static bool filters_through_jumps(const Problem *problem) {
+    return problem->scheme == SCHEME_AUTO && mesh_follows_jumps(problem) &&
+           problem_is_sharp(problem, MAP_SPEED) && speed_contrast(problem) <= MOST_FILTERED;
+}
+
 static double overshoot_of(const Problem *problem) {
-    if (!problem_is_sharp(problem, MAP_SPEED) || filter_of(problem) != FILTER_CUBIC) return 1;
-    double contrast = problem_contrast(problem, &problem->bounds, MAP_SPEED);
-    return 1 /
-           sqrt(fmax(1 - CUBIC_OVERSHOOT * (contrast * contrast - 1), 1 / (MOST_OVERSHOOT * MOST_OVERSHOOT)));
+    double share = filters_through_jumps(problem) ? -2 * slowness_taps[2] : 0;
+    if (problem_is_sharp(problem, MAP_SPEED) && filter_of(problem) == FILTER_CUBIC) share = CUBIC_OVERSHOOT;
+    double contrast = speed_contrast(problem);
+    return 1 / sqrt(fmax(1 - share * (contrast * contrast - 1), 1 / (MOST_OVERSHOOT * MOST_OVERSHOOT)));
+}
+
+static bool has_corners(const Problem *problem) {
+    return problem->scheme == SCHEME_AUTO && mesh_follows_jumps(problem);
 }
 
 bool medium_is_interpolated(const Problem *problem) {
     bool is_accurate =
         problem->scheme == SCHEME_AUTO || (problem->scheme == SCHEME_CHEBYSHEV && problem->order > 2);
-    return is_accurate && problem_has_flux(problem) && !problem_has_sharp_density(problem);
+    return is_accurate && problem_has_links(problem) && !problem_has_sharp_density(problem);
 }
 
-// With one bulk modulus K, every term of the differences is sqrt(K / rho) for some face's density, so no
-// contrast can raise it.
+// The links add at most their corners' gain to the narrowest difference, whose norm is 4.
 double medium_longest_step(const Problem *problem) {
     Mesh mesh = mesh_make(problem);
-    bool has_one_modulus = problem->bounds.has_one_modulus && problem_has_sharp_density(problem);
-    double norm =
-        mesh_norm(&mesh, has_one_modulus ? 1 : problem_contrast(problem, &problem->bounds, MAP_DENSITY)) /
-        (medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
+    double norm = mesh_norm(&mesh) / (medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
+    for (int a = 0; has_corners(problem) && a < mesh.dims; a++)
+        norm += 4 * CORNER_GAIN * mesh.axes[a].scale * mesh.axes[a].scale;
     return 2 * mesh.unit / (sqrt(norm) * problem->bounds.maps[MAP_SPEED].high * overshoot_of(problem));
 }
+
+void medium_lay_out(Steps *steps, Arena *arena) {
+    for (int a = 0; has_corners(steps->problem) && a < steps->problem->dims; a++)
+        acoustics_of(steps)->corners[a] = mesh_array(&steps->wave.mesh, arena, -1);
+}
+
+// ---- Onto the mesh
 
 typedef struct {
     Lattice grid;
@@ -55,21 +81,25 @@ static int material_nodes(const void *context, int cell, Node *nodes) {
                : interpolate_within(&rule->grid, place, nodes);
 }
 
-void medium_open(Steps *steps) {
+Transform medium_transform(Steps *steps, bool is_sharp) {
     const Problem *problem = steps->problem;
-    for (MapNumber m = MAP_SPEED; m <= MAP_DENSITY; m++) {
-        Transform *transform = &acoustics_of(steps)->materials[m];
-        transform->dims = problem->dims;
-        for (int a = 0; problem->variation[m] == VARIES_BY_CELL && a < problem->dims; a++) {
-            const MeshAxis *axis = &steps->wave.mesh.axes[a];
-            MaterialRule material = {lattice_of_material(lattice_of_grid(problem, a)), axis,
-                                     problem_is_sharp(problem, m), filter_of(problem)};
-            int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
-            MatrixRule rule = {material.grid,  axis->lattice.cells, most,
-                               material_nodes, &material,           .may_shift = true};
-            transform->axes[a] = matrix_make(&steps->workspace->tables, a == problem->dims - 1, &rule);
-        }
+    Transform transform = {problem->dims};
+    for (int a = 0; a < problem->dims; a++) {
+        const MeshAxis *axis = &steps->wave.mesh.axes[a];
+        MaterialRule material = {lattice_of_material(lattice_of_grid(problem, a)), axis, is_sharp,
+                                 filter_of(problem)};
+        int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
+        MatrixRule rule = {material.grid,  axis->lattice.cells, most,
+                           material_nodes, &material,           .may_shift = true};
+        transform.axes[a] = matrix_make(&steps->workspace->tables, a == problem->dims - 1, &rule);
     }
+    return transform;
+}
+
+void medium_open(Steps *steps) {
+    for (MapNumber m = MAP_SPEED; m <= MAP_SOLID; m++)
+        if (steps->problem->variation[m] == VARIES_BY_CELL)
+            acoustics_of(steps)->materials[m] = medium_transform(steps, problem_is_sharp(steps->problem, m));
 }
 
 static SpeedForm load_speed(Steps *steps) {
@@ -83,31 +113,103 @@ static SpeedForm load_speed(Steps *steps) {
     return is_sharp ? HOLDS_SLOWNESS : HOLDS_SPEED;
 }
 
+// ---- The density
+
+static View load_map(Steps *steps, MapNumber map, View target) {
+    if (steps->problem->variation[map] != VARIES_BY_CELL) return (View){0};
+    return transform_view(steps->simulation, &acoustics_of(steps)->materials[map], &steps->scratch,
+                          steps->simulation->batch.maps[map], target);
+}
+
+static void load_density(Steps *steps) {
+    RUN(steps->simulation, acoustic_density,
+        mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1), steps->wave,
+        load_map(steps, MAP_DENSITY, steps->filtered[0]), load_map(steps, MAP_SOLID, steps->filtered[1]),
+        steps->density);
+}
+
+// The rows of an array that has so many more along an axis than the mesh has cells.
+static Rows rows_beyond(const Steps *steps, int axis, int more) {
+    Rows rows = mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1);
+    if (axis < steps->problem->dims - 1) rows.size[axis] += more;
+    return rows;
+}
+
+// Even an axis that wraps gets a face after its last cell.
+static void load_faces(Steps *steps, Faces job) {
+    const Problem *problem = steps->problem;
+    job.mesh = steps->wave.mesh;
+    job.density = steps->density;
+    job.buoyancy = steps->buoyancy[job.axis];
+    job.radius = medium_is_interpolated(problem) ? min_int(problem->plan.radius, FACE_RADIUS) : 1;
+    for (int j = 1; j <= job.radius; j++)
+        job.weights[j] = lagrange_weight(job.radius - 0.5, job.radius - j, 2 * job.radius);
+    simulation_run(steps->simulation, acoustic_faces_operation, rows_beyond(steps, job.axis, 1), &job);
+}
+
+// Nothing is taken from a solid, nor from where the layers of two sides meet.
+static View filter_slowness(Steps *steps, View slowness) {
+    for (int a = 0; a < steps->problem->dims; a++) {
+        const MeshAxis *axis = &steps->wave.mesh.axes[a];
+        bool has_seam = axis->layer && axis->lattice.low == END_WRAPS;
+        load_faces(steps, (Faces){.axis = a, .is_rigid = true, .seam = has_seam ? axis->layer / 2 : -1});
+        Passage passage = jumps_passage(steps, a);
+        passage.field = lattice_of_material(passage.field);
+        slowness = jumps_filter(steps, steps->simulation, passage, slowness_taps, COUNT_OF(slowness_taps) - 1,
+                                slowness);
+    }
+    return slowness;
+}
+
+// The second difference over k cells is that over 1, times the filter whose taps are k - |m|.
+static void weigh_links(const Problem *problem, Linking *job) {
+    const Plan *plan = &problem->plan;
+    if (job->form == LINKS_STAGGERED) {
+        stencil_staggered(plan->radius, plan->band, job->weights);
+        return;
+    }
+    double second[1 + MAX_RADIUS];
+    stencil_second(plan->radius, plan->band, second);
+    for (int k = plan->radius; k > 0; k--)
+        for (int m = 0; m < k; m++) job->weights[m] += (k - m) * second[k];
+}
+
+static void load_links(Steps *steps, int axis) {
+    const Problem *problem = steps->problem;
+    LinkForm form = mesh_follows_jumps(problem)      ? LINKS_THROUGH_JUMPS
+                    : problem->scheme == SCHEME_AUTO ? LINKS_SMOOTH
+                                                     : LINKS_STAGGERED;
+    View roots = form == LINKS_SMOOTH ? steps->filtered[0] : (View){0};
+    load_faces(
+        steps,
+        (Faces){.axis = axis, .roots = roots, .is_rigid = problem->obstacles == SIDE_WALL, .seam = -1});
+    Linking job = {steps->wave,
+                   form,
+                   axis,
+                   steps->density,
+                   roots.first ? roots : steps->buoyancy[axis],
+                   acoustics_of(steps)->corners[axis]};
+    weigh_links(problem, &job);
+    if (job.corners.first)
+        simulation_run(steps->simulation, find_corners_operation, rows_beyond(steps, axis, 1), &job);
+    simulation_run(steps->simulation, make_links_operation, rows_beyond(steps, axis, steps->wave.mesh.radius),
+                   &job);
+}
+
 void medium_load(Steps *steps) {
     Simulation *simulation = steps->simulation;
     const Problem *problem = steps->problem;
-    const Mesh *mesh = &steps->wave.mesh;
-    Acoustics *acoustics = acoustics_of(steps);
-    int samples = simulation->batch.samples;
-    Coefficients job = {steps->wave,
-                        acoustics->work,
-                        problem->plan.dt / mesh->unit,
-                        load_speed(steps),
-                        overshoot_of(problem),
-                        .radius = medium_is_interpolated(problem) ? min_int(mesh->radius, FACE_RADIUS) : 1};
-    for (int j = 1; j <= job.radius; j++)
-        job.weights[j] = lagrange_weight(job.radius - 0.5, job.radius - j, 2 * job.radius);
-    if (mesh->has_flux)
-        transform_into(simulation, &acoustics->materials[MAP_DENSITY], &steps->scratch,
-                       simulation->batch.maps[MAP_DENSITY], job.density);
-    simulation_run(simulation, acoustic_cells_operation,
-                   steps->wave.factor.stride[0] ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}},
-                   &job);
-    for (job.axis = 0; job.axis < mesh->dims; job.axis++) {
-        if (mesh->has_flux)
-            simulation_run(simulation, acoustic_faces_operation, mesh_rows(mesh, samples, job.axis), &job);
-        if (mesh->axes[job.axis].layer)
-            RUN(simulation, tabulate_layer, ((Rows){samples, {1, 1}}), steps->wave, job.axis, job.density,
-                (double)problem_steps_taken(problem) + 1);
+    const Wave *wave = &steps->wave;
+    const Mesh *mesh = &wave->mesh;
+    Rows one_row = {simulation->batch.samples, {1, 1}};
+    if (mesh->has_links) load_density(steps);
+    SpeedForm form = load_speed(steps);
+    View speed = filters_through_jumps(problem) ? filter_slowness(steps, wave->factor) : wave->factor;
+    RUN(simulation, acoustic_cells, wave->factor.stride[0] ? mesh_rows(mesh, one_row.samples, -1) : one_row,
+        *wave, speed, steps->density, problem->plan.dt / mesh->unit, form, overshoot_of(problem));
+    for (int a = 0; a < mesh->dims; a++) {
+        if (mesh->has_links) load_links(steps, a);
+        if (mesh->axes[a].layer)
+            RUN(simulation, tabulate_layer, one_row, *wave, a, (double)problem_steps_taken(problem) + 1);
     }
 }

@@ -2,7 +2,7 @@
 #include "kernels/equations/acoustic/stepping.h"
 
 static bool smooths_at_jumps(const Problem *problem) {
-    return problem->scheme == SCHEME_AUTO && problem_is_sharp(problem, MAP_DENSITY);
+    return problem->smooths_at_jumps && problem_is_sharp(problem, MAP_DENSITY);
 }
 
 void smoothing_lay_out(Steps *steps, Arena *arena) {

@@ -7,6 +7,7 @@
 
 typedef struct {
     Transform materials[ACOUSTIC_MAPS]; // onto the mesh
+    View corners[MAX_DIMS];             // see links.h
     View work;                          // on the mesh
 
     // The velocity times rho0 lies on the faces, and points the way that the mesh's axis runs.
@@ -26,6 +27,9 @@ static inline Acoustics *acoustics_of(Steps *steps) {
 // Whether a smooth density is interpolated onto the faces. Else a face has the mean of two cells.
 bool medium_is_interpolated(const Problem *problem);
 double medium_longest_step(const Problem *problem);
+void medium_lay_out(Steps *steps, Arena *arena);
+// Takes a material from the configured grid onto the mesh.
+Transform medium_transform(Steps *steps, bool is_sharp);
 void medium_open(Steps *steps);
 void medium_load(Steps *steps);
 
@@ -39,6 +43,9 @@ void velocity_open(Steps *steps);
 void velocity_load(Steps *steps);
 void velocity_end_frame(Steps *steps);
 View velocity_read(Steps *steps, int axis);
+// Their part where the mesh follows jumps.
+void centred_load_rate(Steps *steps);
+void centred_end_frame(Steps *steps);
 
 extern const struct AdjointRules acoustic_adjoint;
 

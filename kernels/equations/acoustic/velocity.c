@@ -11,7 +11,7 @@ static bool has_momentum(const Problem *problem) {
 void velocity_lay_out(Steps *steps, Arena *arena) {
     Acoustics *acoustics = acoustics_of(steps);
     const Mesh *mesh = &steps->wave.mesh;
-    if (mesh->has_flux || has_momentum(steps->problem)) acoustics->work = mesh_array(mesh, arena, -1);
+    if (has_momentum(steps->problem)) acoustics->work = mesh_array(mesh, arena, -1);
     if (steps->problem->starts_moving) acoustics->rate = mesh_array(mesh, arena, -1);
     for (int a = 0; has_momentum(steps->problem) && a < mesh->dims; a++)
         acoustics->momentum[a] = mesh_array(mesh, arena, -1);
@@ -80,10 +80,10 @@ static void open_axis(Steps *steps, int a) {
     const Mesh *mesh = &steps->wave.mesh;
     Lattice cells = mesh->axes[a].lattice, faces = lattice_of_gradient(cells, true);
     VelocityRule rule = {problem, &mesh->axes[a], lattice_of_gradient(lattice_of_grid(problem, a), false),
-                         mesh->radius};
+                         problem->plan.radius};
     bool is_last = a == mesh->dims - 1, stores_means = !steps->timing.is_exact;
-    stencil_staggered(mesh->radius, problem->plan.band, rule.weights);
-    for (int j = 1; j <= mesh->radius; j++) rule.weights[j] *= mesh->axes[a].scale;
+    stencil_staggered(rule.radius, problem->plan.band, rule.weights);
+    for (int j = 1; j <= rule.radius; j++) rule.weights[j] *= mesh->axes[a].scale;
     if (problem_stores_velocity(problem)) {
         acoustics->gradient[a] =
             matrix_make(tables, is_last,
@@ -107,7 +107,8 @@ static void open_axis(Steps *steps, int a) {
 }
 
 void velocity_open(Steps *steps) {
-    for (int a = 0; has_momentum(steps->problem) && a < steps->problem->dims; a++) open_axis(steps, a);
+    if (!has_momentum(steps->problem) || mesh_follows_jumps(steps->problem)) return;
+    for (int a = 0; a < steps->problem->dims; a++) open_axis(steps, a);
 }
 
 static Transform with_axis(Transform transform, int axis, Matrix matrix) {
@@ -147,11 +148,11 @@ static void correct_rate(Steps *steps) {
     steps_combine(steps, -1, (Combination){rate, .y = wave->now, .y_weight = 1});
 }
 
-void velocity_load(Steps *steps) {
+static void load_momentum(Steps *steps) {
     const Problem *problem = steps->problem;
     Acoustics *acoustics = acoustics_of(steps);
     View work = acoustics->work;
-    for (int a = 0; problem->starts_moving && a < problem->dims; a++) {
+    for (int a = 0; a < problem->dims; a++) {
         Transform transform = with_axis(steps->to_mesh, a, acoustics->onto_faces[a]);
         transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[a],
                        work);
@@ -164,7 +165,15 @@ void velocity_load(Steps *steps) {
                                     .y = work, .y_weight = -steps->wave.mesh.unit / problem->plan.dt,
                                     .coefficient = steps->wave.factor});
     }
-    if (!problem->starts_moving || !steps->timing.is_exact) return;
+}
+
+void velocity_load(Steps *steps) {
+    if (!steps->problem->starts_moving) return;
+    if (mesh_follows_jumps(steps->problem))
+        centred_load_rate(steps);
+    else
+        load_momentum(steps);
+    if (!steps->timing.is_exact) return;
     steps_forget(steps);
     correct_rate(steps);
 }
@@ -172,26 +181,34 @@ void velocity_load(Steps *steps) {
 void velocity_end_frame(Steps *steps) {
     const Problem *problem = steps->problem;
     Acoustics *acoustics = acoustics_of(steps);
+    if (!problem_stores_velocity(problem)) return;
+    if (mesh_follows_jumps(problem)) {
+        centred_end_frame(steps);
+        return;
+    }
     bool was_at_rest = steps->frame == 1 && !problem->starts_moving;
-    for (int a = 0; problem_stores_velocity(problem) && a < problem->dims; a++) {
+    for (int a = 0; a < problem->dims; a++) {
         View momentum = acoustics->momentum[a];
         differentiate(steps, a, acoustics->gradient[a], frames_sum(&steps->frames, steps->frame, 1));
         steps_combine(steps, a,
                       (Combination){momentum, .x = was_at_rest ? (View){0} : momentum, .x_weight = 1,
                                     .y = acoustics->work,
                                     .y_weight = -problem->plan.dt / steps->wave.mesh.unit,
-                                    .coefficient = steps->wave.buoyancy[a]});
+                                    .coefficient = steps->buoyancy[a]});
     }
 }
 
 View velocity_read(Steps *steps, int axis) {
     Simulation *simulation = steps->simulation;
     View work = steps->workspace->work;
-    Transform transform = with_axis(steps->from_mesh, axis, acoustics_of(steps)->onto_grid[axis]);
+    bool is_centred = mesh_follows_jumps(steps->problem);
+    Transform transform = steps->from_mesh;
+    if (!is_centred) transform.axes[axis] = acoustics_of(steps)->onto_grid[axis];
     transform_into(simulation, &transform, &steps->scratch, acoustics_of(steps)->momentum[axis], work);
     survey_complete_frame(&steps->surveyor, simulation, &steps->wave, steps->frame, NEAR_SLOPE + axis, work);
     RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
-        last_axis(&simulation->batch)->size, .y = work, .y_weight = direction_of(steps, axis),
-        .map = MAP_DENSITY, .power = -1);
+        last_axis(&simulation->batch)->size,
+        .x = is_centred && steps->problem->starts_moving ? simulation->batch.motion[axis] : (View){0},
+        .x_weight = 1, .y = work, .y_weight = direction_of(steps, axis), .map = MAP_DENSITY, .power = -1);
     return work;
 }

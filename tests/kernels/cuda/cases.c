@@ -110,6 +110,7 @@ static void draw_steps(Dice *dice, const Case *self, int round, Problem *problem
     else if (one_in(dice, 3) || (self->steps > 1000 && !self->lengthy))
         problem->scheme = one_in(dice, 2) ? SCHEME_VERLET : SCHEME_LEAPFROG;
     bool is_auto = problem->scheme == SCHEME_AUTO, is_sharp = problem_has_sharp_density(problem);
+    if (!is_auto && self->has_flux) plan->radius = min_int(plan->radius, 4);
     problem->order = is_auto ? 2 : 2 * min_int(plan->radius, 4);
     // Each stride adds steps beyond the end, which the larger meshes have no time for.
     plan->stride = !is_auto ? 0 : self->steps && !self->lengthy ? 1 : between(dice, 1, 3);
@@ -121,6 +122,8 @@ static void draw_steps(Dice *dice, const Case *self, int round, Problem *problem
             if (problem->sides[a][end] == SIDE_OPEN)
                 plan->layer[a] += between(dice, 3, 23 - 6 * problem->dims);
         if (self->layer) plan->layer[a] = self->layer;
+        plan->margin = problem_has_links(problem) ? mesh_radius(problem) : 0;
+        plan->layer[a] += plan->margin * problem_open_sides(problem, a);
     }
 }
 
