@@ -127,7 +127,9 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
         text_add(text, "frequencies  ");
         word_times(text, problem);
     } else {
-        text_printf(text, "time         to the end time %.6g", problem_end(problem));
+        text_printf(text, "time         to %s %.6g",
+                    problem_draws_end(problem) ? "an end time of at most" : "the end time",
+                    problem_end(problem));
     }
     if (!problem->shots) text_printf(text, "; %d frames", problem->frames);
     if (problem_trace_rows(problem))

@@ -128,7 +128,8 @@ static void add_storage(Text *text, const Ensemble *ensemble) {
             text_printf(text, "%s%s", a ? ", " : " (", axis_names[output->axes[a]]);
         text_add(text, "); ");
     }
-    if (layout.target_count) text_printf(text, "frames %g apart in time; ", problem_frame_time(problem, 1));
+    if (layout.target_count && !problem_draws_end(problem))
+        text_printf(text, "frames %g apart in time; ", problem_frame_time(problem, 1));
     text_printf(text, "as %s", number_type_names[problem->dtype]);
     if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
         text_printf(text, " rounded to %d mantissa bits", problem->mantissa_bits);

@@ -99,6 +99,8 @@ static void set_scalars(const Ensemble *ensemble, const Text *parameters, Recipe
             recipe->scalars[s][a] =
                 cJSON_GetNumberValue(cJSON_IsArray(value) ? cJSON_GetArrayItem(value, a) : value);
     }
+    const Scalar *end = problem_scalar(&ensemble->problem, SCALAR_END);
+    if (end) recipe->scalars[SCALAR_END][0] = lookup_number(drawn, end->name);
     cJSON_Delete(drawn);
 }
 

@@ -114,16 +114,27 @@ static void add_numbering(Builder *b, int scale, int size) {
     free(numbers);
 }
 
+// If the end is drawn, the frames have in common only their shares of it.
+static double shared_time(const Problem *problem, int frame) {
+    return problem_draws_end(problem) ? (double)frame / problem_intervals(problem)
+                                      : problem_frame_time(problem, frame);
+}
+
 // The Well looks for the frames' times and the cells' centres in /dimensions, so those get a copy there.
 static void add_coordinates(Builder *b, hid_t dimensions, OutputAxis axis, int size) {
     double *values = allocate(b->scope, size, sizeof *values);
     for (int i = 0; values && i < size; i++)
-        values[i] = axis == AXIS_TIME         ? problem_frame_time(b->problem, i)
+        values[i] = axis == AXIS_TIME         ? shared_time(b->problem, i)
                     : axis == AXIS_FREQUENCY  ? b->problem->frequencies[i]
                     : axis == AXIS_TRACE_TIME ? problem_trace_time(b->problem, i)
                                               : problem_stored_coordinate(b->problem, (int)axis - AXIS_X, i);
     add_scale(b, axis, H5T_IEEE_F64LE, size, values);
-    if (axis < AXIS_COMPONENT)
+    if (axis == AXIS_TIME && problem_draws_end(b->problem))
+        set_varying(
+            b,
+            add_array(b, dimensions, axis_names[axis], H5T_IEEE_F64LE, (Axes){2, {SCALE_SAMPLE, axis}}, NULL),
+            true, true);
+    else if (axis < AXIS_COMPONENT)
         set_varying(b, add_array(b, dimensions, axis_names[axis], H5T_IEEE_F64LE, (Axes){1, {axis}}, values),
                     false, axis == AXIS_TIME);
     free(values);
@@ -200,13 +211,13 @@ static void add_boundaries(Builder *b) {
 }
 
 static const char *scalar_name(const Problem *problem, int number, int axis) {
-    const Scalar *scalar = &problem->equation->scalars[number];
+    const Scalar *scalar = problem_scalar(problem, number);
     return scalar->component_names[axis] ? scalar->component_names[axis] : scalar->name;
 }
 
 static int scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]) {
     int count = 0;
-    for (int s = 0; s < equation_scalars(problem->equation); s++)
+    for (int s = 0; s < MAX_SCALARS; s++)
         for (int a = 0; a < scalar_components(problem, s); a++) names[count++] = scalar_name(problem, s, a);
     return count;
 }
@@ -358,8 +369,8 @@ Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard
 
 static void record_scalars(Hdf5Scope *scope, hid_t file, const Problem *problem, int64_t rows,
                            const Scalars *drawn) {
-    double *values = equation_scalars(problem->equation) ? allocate(scope, rows, sizeof *values) : NULL;
-    for (int s = 0; values && s < equation_scalars(problem->equation); s++)
+    double *values = allocate(scope, rows, sizeof *values);
+    for (int s = 0; values && s < MAX_SCALARS; s++)
         for (int a = 0; a < scalar_components(problem, s); a++) {
             for (int64_t row = 0; row < rows; row++) values[row] = drawn[row].of[s][a];
             hdf5_write(scope, file, path_printf("scalars/%s", scalar_name(problem, s, a)).text,
@@ -368,8 +379,21 @@ static void record_scalars(Hdf5Scope *scope, hid_t file, const Problem *problem,
     free(values);
 }
 
+static void record_times(Hdf5Scope *scope, hid_t file, const Problem *problem, int64_t rows,
+                         const Scalars *drawn) {
+    double *times = allocate(scope, rows * problem->frames, sizeof *times);
+    if (!times) return;
+    for (int64_t n = 0; n < rows * problem->frames; n++)
+        times[n] =
+            drawn[n / problem->frames].of[SCALAR_END][0] * shared_time(problem, (int)(n % problem->frames));
+    hdf5_write(scope, file, "dimensions/time", H5T_NATIVE_DOUBLE, times);
+    free(times);
+}
+
 void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
                      const Scalars *scalars) {
     hdf5_write(scope, file, "parameters", hdf5_text_type(scope), (const void *)parameters);
-    record_scalars(scope, file, &layout->ensemble->problem, shard.count, scalars);
+    const Problem *problem = &layout->ensemble->problem;
+    record_scalars(scope, file, problem, shard.count, scalars);
+    if (problem_draws_end(problem)) record_times(scope, file, problem, shard.count, scalars);
 }

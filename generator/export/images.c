@@ -137,6 +137,13 @@ static bool write_metadata(const ImageExport *images, Split split, Error *error)
     return ok;
 }
 
+// The frames' times are then shares of each sample's end.
+static bool has_drawn_end(const Layout *layout) {
+    bool has = false;
+    for (int f = 0; f < layout->field_count; f++) has |= strcmp(layout->fields[f].name, "end_time") == 0;
+    return has;
+}
+
 // False if the channel has no frames.
 static bool find_times(const ImageExport *images, double times[2]) {
     if (!images->layout->fields[images->options->channel.field].time_varying) return false;
@@ -167,7 +174,7 @@ static void add_settings(const ImageExport *images, JsonWriter *json) {
     double times[2];
     if (find_times(images, times)) {
         json_write_ints(json, "frames", options->frames, 2);
-        json_write_numbers(json, "times", times, 2);
+        json_write_numbers(json, has_drawn_end(images->layout) ? "shares_of_end_time" : "times", times, 2);
     }
     if (layout_target(images->layout)) json_write_integer(json, "shot", options->shot);
     if (frequencies(images).count)
@@ -187,7 +194,8 @@ static void add_guide(const ImageExport *images, Text *text) {
     if (images->layout->dims == 3)
         text_printf(text, " in cell %d along %c", options->slice.index, "xyz"[options->slice.axis]);
     if (find_times(images, times))
-        text_printf(text, " at t = %g, and the target the same at t = %g", times[0], times[1]);
+        text_printf(text, " at t = %g, and the target the same at t = %g%s", times[0], times[1],
+                    has_drawn_end(images->layout) ? ", in units of each sample's `end_time`" : "");
     const Output *target = layout_target(images->layout);
     if (frequencies(images).count)
         text_printf(text, ", and the target the real part of `%s` at a frequency of %g", target->name,

@@ -18,6 +18,7 @@ Film *film_create(const Ensemble *ensemble, const HardwareOptions *options, Clip
     *film = (Film){*ensemble, .worker = {&film->hardware}, .slice = clip.slice};
     Problem *problem = &film->ensemble.problem;
     *problem = problem_main_field_only(problem);
+    problem->bounds.scalars[SCALAR_END][0] = (Range){0}; // it runs to the latest end
     int64_t frames = problem->steps / clip.every + 1;
     problem->frames = frames < INT32_MAX ? (int)frames : INT32_MAX;
     problem->steps = (problem->frames - 1) * clip.every;

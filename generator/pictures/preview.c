@@ -67,6 +67,7 @@ typedef struct {
     const void *const *values; // NULL if they are only counted
     Panel items[SHEET_PANELS];
     int count;
+    double time_share; // see problem_time_share
 } Panels;
 
 // The indices of a frame's strongest value. A slice through the middle would miss most small sources.
@@ -121,7 +122,7 @@ static void add_frames(Panels *panels, int at[AXIS_COUNT]) {
     const char *component =
         panels->outputs->interleaved > 1 ? panels->outputs->component_names[at[AXIS_COMPONENT]] : NULL;
     add_panel(panels, PANEL_FIELD,
-              label_printf("t = %.4g%s%s", problem_end(problem), component ? ", " : "",
+              label_printf("t = %.4g%s%s", panels->time_share * problem_end(problem), component ? ", " : "",
                            component ? strrchr(component, '_') + 1 : ""),
               0, later);
 }
@@ -182,7 +183,7 @@ static bool add_sample(Preview *preview, Split split, int64_t index, Error *erro
     const Problem *problem = preview->layout;
     RecipeBook book = {0};
     bool read = preview->source.read(preview->source.context, split, index, values, error) &&
-                (!(problem->has_emitters || problem->receivers) ||
+                (!(problem->has_emitters || problem->receivers || problem_draws_end(problem)) ||
                  sample_draw(preview->ensemble, split, index, &book, NULL, error));
     if (read) {
         int last = problem->dims - 1, cells = problem->stored_shape[last];
@@ -190,6 +191,8 @@ static bool add_sample(Preview *preview, Split split, int64_t index, Error *erro
                                             problem_length(problem, last)
                                       : 0.5;
         Panels panels = {preview->ensemble, problem, .values = values};
+        panels.time_share =
+            book.recipes ? problem_time_share(problem, book.recipes->scalars[SCALAR_END][0]) : 1;
         list_panels(&panels, (int)fmin(fmax(share * cells, 0), cells - 1));
         sheet_add_sample(&preview->sheet, split, index, panels.items, &book);
     }

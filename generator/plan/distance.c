@@ -103,7 +103,9 @@ void solution_mask(Solution solution, const RecipeBook *book) {
                     shot = e / (book->emitter_count / problem_runs(problem));
             size_t cell_bytes = number_type_size(problem->dtype) * (size_t)outputs[o].components;
             for (int frame = 1; cell >= 0 && frame < outputs[o].frames; frame++)
-                if (problem_frame_time(problem, frame) <= emitter->wavelet.end)
+                if (problem_time_share(problem, emitter->wavelet.run_end) *
+                        problem_frame_time(problem, frame) <=
+                    emitter->wavelet.end)
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
             if (cell >= 0 && outputs[o].source == FROM_SPECTRUM)
                 mask_rows(solution, outputs, o, shot, problem->frequency_count, cell);

@@ -90,6 +90,8 @@ class Items:
         self._drawn_rows = samples.get("source_rows", 0), samples.get("receiver_rows", 0)
 
         items = describe(options)
+        if "end_time" in items["fields"]:  # the frames have in common only their shares of it
+            self.times = np.linspace(0, 1, samples["frames"])
         self._arrays: Info = items["arrays"]
         names = [name for array in self._arrays.values() for name in array["channels"]]
         self.statistics = find_statistics(normalize, folder, names, items["fields"])
