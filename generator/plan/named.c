@@ -12,7 +12,7 @@
 #define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
 #define SETUP_WORK 300 // for each cell of a mesh: its memory and its medium, which outweigh a few steps
 
-enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4 };
+enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4, FEWEST_PILOTS = 2 };
 
 static double measuring_work(const Problem *problem) {
     Problem compared = distance_problem(problem, problem->scheme);
@@ -63,8 +63,15 @@ static bool find_cause(Search *search) {
     return true;
 }
 
-// `trial` must hold the plan's solutions.
+// `trial` must hold the plan's solutions. The pilots were counted before the layer grew, and on a small grid
+// the layer is most of the work.
 static bool measure_error(Search *search, const Problem *truth) {
+    double work = measuring_work(truth), affordable = fmax(2 * USUAL_WORK / work, FEWEST_PILOTS);
+    if (work > MOST_MEASURING_WORK && !search->options.label_samples) return true;
+    if (affordable < search->pilots.count &&
+        !(pilots_choose(&search->pilots, (int)affordable, search->error) &&
+          search_solve(search, &search->trial, &search->planned)))
+        return false;
     if (!search_solve(search, &search->truth, truth)) return false;
     // Where the error falls slowly, the truth's own error hides a known part of the labels'.
     search->gain = problem_has_sharp_density(search->problem) ? 1.15 : 1;
