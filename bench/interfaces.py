@@ -20,6 +20,7 @@ Config = dict[str, Any]
 SAMPLES = 4
 RICKER = {"type": "ricker", "frequency": 7}
 SPEED = {"type": "random_field", "range": [1, 1.7], "cutoff": 3}
+DENSITY = {"type": "inclusions", "range": [1, 4]}
 LINE = {"line": {"from": [0.11, 0.07], "to": [0.11, 0.77], "count": 40}}
 SHOTS = {"families": None, "boundary": "open", "time": {"end": 0.9}, "receivers": {"positions": LINE}}
 
@@ -55,7 +56,7 @@ def emitters(count: int) -> Config:
 
 def receivers(count: int) -> Config:
     circle = {"centre": [0.45, 0.45], "radius": 0.3, "count": count}
-    return {"receivers": {"positions": {"circle": circle}, "dt": 0.05}}
+    return {"receivers": {"positions": {"circle": circle}, "dt": 0.02}}
 
 
 # For each feature, the size that grows and what it changes in BASE.
@@ -76,6 +77,7 @@ FEATURES: dict[str, tuple[str, Callable[[int], Config]]] = {
     "shots": ("shots", shots),
     "wavelet": ("values", lambda n: shots(1, recording(2000 * n))),
     "obstacles": ("cells", lambda n: cells(n) | {"medium": {"speed": SPEED, "obstacles": {"type": "maze"}}}),
+    "density": ("cells", lambda n: cells(n) | {"medium": {"speed": SPEED, "density": DENSITY}}),
     "loss": (
         "cells",
         lambda n: cells(n) | {"medium": {"speed": SPEED, "quality": 40, "reference_frequency": 7}},

@@ -71,7 +71,7 @@ def rate(case: str, what: str, bound: float) -> Target:
 
 def to_files(kind: str) -> Target:
     what = f"End to end to {kind}, of the slower of the solver and plain writes"
-    return Target("storage", what, f"{kind} ours", f"{kind} bound", 0.8, share)
+    return Target("storage", what, f"{kind} ours", f"{kind} bound", 0.85, share)
 
 
 def at_equal_error(library: str, bound: float) -> list[Target]:
@@ -127,7 +127,14 @@ TARGETS = {
         ),
         Target("survey", "Seismic survey, samples a second on an H100", "survey ours", None, 5000, number),
         against("smooth:0.1%", "Smooth medium at 0.1%", "deepwave", None),
-        Target("storage", "To tmpfs with 16 cores, of plain writes", "tmpfs ours", "tmpfs write", 0.8, share),
+        Target(
+            "storage", "To tmpfs with 16 cores, of plain writes", "tmpfs ours", "tmpfs write", 0.85, share
+        ),
+        rate("cube:512:8", "512³, order 8, on an H100", 160),
+        *(
+            Target("loaders", f"`{name}` streamed, on an H100", f"streamed:{name} ours", None, bound, number)
+            for name, bound in (("seismic-curved", 10_000), ("accurate", 100_000))
+        ),
         *COMMON,
     ],
 }

@@ -7,17 +7,19 @@ from .runner import Step
 
 STEPS = [
     Step("kernels", "Every kernel against the CPU", 45, suites.kernels),
-    Step("presets", "Presets on the GPU and on the CPU", 60, presets.compare),
-    Step("cases", "The limits, and every case by kernel", 75, speed.by_kernel),
-    Step("streams", "Every case by stream count", 45, speed.by_stream_count),
+    Step("presets", "Presets on the GPU and on the CPU", 45, presets.compare),
+    Step("features", "Each feature and its plan on both", 45, presets.compare_features),
+    Step("cases", "The limits, and every case by kernel", 65, speed.by_kernel),
+    Step("streams", "Every case by stream count", 30, speed.by_stream_count),
     Step("tmpfs", "End to end to tmpfs", 20, speed.to_tmpfs),
-    Step("peer-jax", "Beside JAX", 30, partial(speed.beside, "jax_stencil")),
-    Step("peer-torch", "Beside PyTorch", 45, partial(speed.beside, "torch_compile")),
-    Step("stream-tests", "The Stream's bits, and graph capture", 35, suites.stream_tests),
+    Step("peer-jax", "Beside JAX", 25, partial(speed.beside, "jax_stencil")),
+    Step("peer-torch", "Beside PyTorch", 40, partial(speed.beside, "torch_compile")),
+    Step("stream-tests", "The bits of Stream, Solver and gradients; graph capture", 35, suites.stream_tests),
+    Step("stream-presets", "Presets, streamed", 10, stream.presets),
     Step("stream-torch", "The Stream into PyTorch", 15, partial(stream.measure, "torch")),
     Step("stream-jax", "The Stream into JAX", 15, partial(stream.measure, "jax")),
     Step("memory", "The memory used, against that planned", 20, memory.measure),
-    Step("sanitizer", "compute-sanitizer", 40, suites.sanitizer),
+    Step("sanitizer", "compute-sanitizer", 35, suites.sanitizer),
     Step("datasets", "Whole datasets of every kind", 25, suites.dataset_tests),
 ]
 
@@ -26,7 +28,7 @@ TESTS = [
     *(
         s
         for s in STEPS
-        if s.name in ("kernels", "presets", "stream-tests", "memory", "sanitizer", "datasets")
+        if s.name in ("kernels", "presets", "features", "stream-tests", "memory", "sanitizer", "datasets")
     ),
     Step("end-to-end", "Physics, files and pictures", 90, suites.end_to_end_tests),
 ]

@@ -11,10 +11,12 @@ from typing import Any
 
 from ..markdown import number, share, table
 from ..native import ROOT, Unmeasured
+from .presets import TINY
 from .runner import Kit, Skipped
 
 BATCH_SIZES = [8, 32, 128]
 MOST_BYTES = 1.5e9
+PRESETS = {"seismic-curved": 128, "accurate": 1024}  # and the sizes of their batches
 
 
 def free_bytes(device: str) -> int:
@@ -44,11 +46,34 @@ def consume(framework: Any, batches: Iterator[Any], seconds: float) -> float:
     return samples / (time.perf_counter() - start)
 
 
+def import_wavegen() -> Any:
+    sys.path.insert(0, str(ROOT / "python"))
+    return importlib.import_module("wavegen")
+
+
+def presets(kit: Kit) -> Iterator[str]:
+    """With nothing reading the batches. The first stretch, which was partly solved ahead, is left out."""
+    rows, trial = [], kit.trial
+    for name, size in ({"ensemble": 1} if kit.quick else PRESETS).items():
+        config, changes = ROOT / f"configs/{name}.json", TINY if kit.quick else {}
+        with import_wavegen().Stream(
+            config, size, device=trial.device, endless=True, overrides=changes
+        ) as stream:
+            batches = iter(stream)
+            next(batches)
+            for seconds in (trial.seconds, 3 * trial.seconds):
+                start, samples = time.perf_counter(), 0
+                while not samples or time.perf_counter() < start + seconds:
+                    samples += len(next(batches)["sample"])
+                rate = trial.figures[f"streamed:{name} ours"] = samples / (time.perf_counter() - start)
+            rows.append([f"`{name}`", number(rate), stream.description])
+        yield table(["Preset", "Samples/s", "On"], rows)
+
+
 def measure(package: str, kit: Kit) -> Iterator[str]:
     if not importlib.util.find_spec(package):
         raise Skipped(f"{package} is not installed")
-    sys.path.insert(0, str(ROOT / "python"))
-    wavegen = importlib.import_module("wavegen")
+    wavegen = import_wavegen()
     framework = importlib.import_module("jax.numpy" if package == "jax" else package)
     trial, rows = kit.trial, []
     solver_rate = trial.bench_rows({"samples": 100_000}, None)[0]["samples_per_s"]

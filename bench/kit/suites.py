@@ -68,7 +68,7 @@ def pytest(kit: Kit, *arguments: str) -> str:
 
 
 def stream_tests(kit: Kit) -> Iterator[str]:
-    yield pytest(kit, "-m", "gpu", "tests/python/test_stream_cuda.py")
+    yield pytest(kit, "-m", "gpu", "tests/python/test_stream_cuda.py", "tests/python/test_solver_cuda.py")
 
 
 def dataset_tests(kit: Kit) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """The GPU kit's script: what it does when a step goes wrong. .ci/check-kit runs all of it on the emulator."""
 
 import json
+import math
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import h5py
 import pytest
 from support import GEN, ROOT
 from support.emulation import EMULATED
@@ -89,17 +91,29 @@ def test_without_a_gpu_the_kit_says_why(tmp_path):
 
 
 @pytest.mark.usefixtures("emulated")
-def test_one_wrong_bit_fails_the_comparison(tmp_path):
+@pytest.mark.parametrize(
+    ("device", "change", "reason"),
+    [
+        ("cpu", 1e-7, None),
+        ("cpu", 1e-5, "not by rounding"),
+        ("cpu", math.nan, "not by rounding"),
+        ("cuda", 1e-7, "gen"),
+    ],
+)
+def test_only_rounding_may_differ_between_the_devices(tmp_path, device, change, reason):
+    """The last case leaves the GPU's checksum wrong."""
+
     def spoil(kit):
         for markdown in presets.compare(kit):
-            for shard in tmp_path.glob("steps-cpu/data/*/*.h5"):
-                content = bytearray(shard.read_bytes())
-                content[len(content) // 2] ^= 1
-                shard.write_bytes(content)
+            for path in tmp_path.glob(f"steps-{device}/data/*/*.h5") if "| steps | cpu" in markdown else ():
+                with h5py.File(path, "r+") as shard:
+                    shard["t0_fields/pressure"][0, 1] += change
             yield markdown
 
     outcome = outcome_of(spoil, tmp_path, EMULATED / "gen")
-    assert (outcome.verdict, outcome.reasons) == ("failed", ["steps: data/train/waves_00000.h5 differs"])
+    assert "Values differ by up to" in outcome.markdown
+    assert (outcome.verdict, len(outcome.reasons)) == (("failed", 1) if reason else ("passed", 0))
+    assert not reason or reason in outcome.reasons[0]
 
 
 @pytest.mark.parametrize(
