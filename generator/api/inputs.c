@@ -18,7 +18,10 @@ typedef struct {
 
 const char *inputs_array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
-    if (array == MAP_INITIAL) return "initial";
+    // A start that is a vector takes the place of a velocity.
+    bool is_vector = problem_is_vector(&ensemble->problem);
+    if (array == MAP_INITIAL) return is_vector ? NULL : "initial";
+    if (array >= GIVEN_VELOCITY && is_vector) return "initial";
     if (array >= GIVEN_VELOCITY) return equation->has_waves ? equation->fields[1].name : NULL;
     if (!problem_has_material(&ensemble->problem, array)) return NULL;
     return equation->materials[array].is_mask ? equation->materials[array].name
@@ -97,7 +100,7 @@ int inputs_find_array(const Ensemble *ensemble, const char *name, Error *error) 
     Text known = {0};
     for (int array = 0; array <= GIVEN_VELOCITY; array++) {
         const char *own = inputs_array_name(ensemble, array);
-        if (own) text_printf(&known, "%s%s", array ? ", " : "", own);
+        if (own) text_printf(&known, "%s%s", known.length ? ", " : "", own);
         if (!own || strcmp(own, name) != 0) continue;
         text_free(&known);
         return array;
@@ -245,7 +248,8 @@ bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
     bool is_velocity = bad->array >= GIVEN_VELOCITY;
     Text text = {0};
     text_printf(&text, "the batch's sample %d: %s is %.9g at cell (", row,
-                is_velocity ? problem->equation->fields[1].component_names[bad->array - GIVEN_VELOCITY]
+                is_velocity ? problem->equation->fields[!problem_is_vector(problem)]
+                                  .component_names[bad->array - GIVEN_VELOCITY]
                             : name,
                 bad->value);
     for (int a = 0; a < problem->dims; a++) text_printf(&text, "%s%d", a ? ", " : "", bad->cell[a]);

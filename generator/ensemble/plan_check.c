@@ -16,7 +16,7 @@ static const char *check_modes(const Plan *plan, const Problem *problem) {
 static const char *check_mesh(const Plan *plan, const Problem *problem) {
     for (int a = 0; a < problem->dims; a++) {
         int open_sides = (problem->sides[a][0] == SIDE_OPEN) + (problem->sides[a][1] == SIDE_OPEN);
-        if (plan->cells[a] < MESH_MARGIN) return "it has too few cells";
+        if (plan->cells[a] < mesh_fewest_cells(problem)) return "it has too few cells";
         if (problem_takes_named_steps(problem) && plan->cells[a] != problem->shape[a] * problem->refine)
             return "its cells are not those of the named scheme";
         if (problem_has_sharp_density(problem) && plan->cells[a] % problem->shape[a])
@@ -25,6 +25,8 @@ static const char *check_mesh(const Plan *plan, const Problem *problem) {
         if (open_sides && plan->layer[a] <= plan->margin * open_sides)
             return "its margin fills its absorbing layer";
     }
+    int radius = problem->equation->stepping->radius;
+    if (radius && plan->radius != radius) return "no stencil has its radius";
     // Steppers have loops for 1 to 4, 6 and 8.
     if (plan->radius < 1 || plan->radius > MAX_RADIUS || (plan->radius > 4 && plan->radius % 2))
         return "no stencil has its radius";

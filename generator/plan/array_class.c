@@ -1,6 +1,7 @@
 #include "generator/plan/array_class.h"
 
 #include "generator/ensemble/random.h"
+#include "kernels/core/equation.h"
 #include "kernels/core/row.h"
 #include "kernels/resample/interpolation.h"
 
@@ -27,7 +28,8 @@ bool array_class_equals(ArrayClass one, ArrayClass other) {
 
 Problem problem_with_given_motion(const Problem *problem) {
     Problem moving = *problem;
-    moving.starts_moving = moving.is_motion_given = true;
+    moving.is_motion_given = true;
+    moving.starts_moving = !problem_is_vector(problem);
     // The two differ only in their start, and a stored velocity is at the pressure's time, as Verlet's is.
     if (moving.scheme == SCHEME_LEAPFROG) moving.scheme = SCHEME_VERLET;
     return moving;
@@ -122,6 +124,7 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     if (!emits) recipe->emitters = book->emitter_count = 0;
     // Arrays that are taken one after another lie so in the book, as Map.cells needs.
     int64_t first = book->number_count;
+    recipe->direction[0] = 1;
     for (int c = 0; c <= (arrays.moves ? problem->dims : 0); c++, random.branch++) {
         recipe->maps[MAP_INITIAL].cells = -1;
         double *cells = recipe_cells(book, problem, MAP_INITIAL);

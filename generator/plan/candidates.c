@@ -24,7 +24,8 @@ static double square_cells(const Problem *problem, int axis) {
 // A fitted stencil's error grows with the distance travelled, and as about the tenth power of the spacing.
 double guess_ratio(const Problem *problem, Waves waves) {
     double wavenumber = fmax(waves.wavenumber, TWO_PI / problem_longest_side(problem));
-    double radians = fmax(wavenumber * problem->bounds.maps[FIRST_MATERIAL].low * problem_end(problem), 10);
+    double radians =
+        fmax(wavenumber * slowest_speed(problem->equation, &problem->bounds) * problem_end(problem), 10);
     return wavenumber * problem_narrowest_cell(problem) / 0.85 *
            power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
 }
@@ -35,7 +36,8 @@ void set_layer(const Problem *problem, double rung, Plan *plan) {
     rung = fmin(rung, LAYER_RUNGS - 1);
     int cells = (a_side[(int)floor(rung)] + a_side[(int)ceil(rung)]) / 2;
     for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * problem_open_sides(problem, a);
-    int *last = &plan->layer[problem->dims - 1], strip = *last + plan->radius;
+    int *last = &plan->layer[problem->dims - 1],
+        strip = *last + (problem_is_vector(problem) ? 0 : plan->radius);
     if (strip > ROW_ALIGNMENT && strip % ROW_ALIGNMENT <= *last / 4 && strip % ROW_ALIGNMENT <= 4)
         *last -= strip % ROW_ALIGNMENT;
     for (int a = 0; a < problem->dims; a++) plan->layer[a] += plan->margin * problem_open_sides(problem, a);
@@ -76,8 +78,9 @@ static NumberType precision_for(const Problem *problem, double allowed) {
                        ? 0
                        : sqrt(steps / cells);
     Range speed = problem->bounds.maps[FIRST_MATERIAL];
-    double courant = (has_high_contrast(problem) ? speed.high : speed.low) * problem->plan.dt *
-                     problem->plan.cells[0] / problem_length(problem, 0);
+    double courant =
+        (has_high_contrast(problem) ? speed.high : slowest_speed(problem->equation, &problem->bounds)) *
+        problem->plan.dt * problem->plan.cells[0] / problem_length(problem, 0);
     double slow = 3e-8 * sqrt(steps) * fmin(steps, 3 / courant);
     return 1e-6 + fmax(1e-8 * steps * (1 + drift), slow) > allowed ? FLOAT64 : problem->precision;
 }
@@ -103,11 +106,11 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, bool i
     int usual = radians_a_cell < (is_sharp ? 0.85 : 0.5) ? 4 : 6;
     plan->radius = is_tight ? (problem_has_sharp_density(problem) ? 6 : 8) : usual;
     plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
-    if (problem_is_vector(problem) && is_sharp) {
-        plan->radius = 4;
-        plan->band = 0;
-    }
     plan->radius = max_int(plan->radius, problem->order / 2);
+    if (!problem->equation->stepping->radius) return;
+    // A solid's free sides and interfaces need Taylor's weights.
+    plan->radius = problem->equation->stepping->radius;
+    if (is_sharp || problem_has_side(problem, SIDE_FREE)) plan->band = 0;
 }
 
 // A layer is matched only to waves that enter it, and not to a start that lies within it. So it begins where
@@ -143,7 +146,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
     double total = 1;
     for (int a = 0; a < problem->dims; a++) {
-        double cells = fmax(ceil(rung->ratio * square_cells(problem, a) - 1e-6), MESH_MARGIN);
+        double cells = fmax(ceil(rung->ratio * square_cells(problem, a) - 1e-6), mesh_fewest_cells(problem));
         if (cells > MOST_AXIS_CELLS) return false;
         plan->cells[a] = (int)cells;
         total *= cells + plan->layer[a];

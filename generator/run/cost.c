@@ -46,6 +46,8 @@ static double steps_work(const Problem *problem, int components) {
     double kept = (double)last.last, terms = (double)(middle.last - middle.first) * (problem->frames - 1);
     double a_step = (mesh_radius(problem) + 2) / 8.0 * (problem_has_links(problem) ? 2 : 1) *
                     (problem->dims - 1 + 1.3 * strips);
+    // Each component of a solid takes two differences along each axis.
+    if (problem_is_vector(problem)) a_step *= 2.5 * problem->dims;
     double work = cells * a_step * kept * timing.stride;
     if (!problem->shots)
         work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);

@@ -65,7 +65,8 @@ static bool add_probe_survey(RecipeBook *book, const Problem *problem, int varia
         if (!emitter) return false;
         Wavelet wavelet = {probe_wavelet, 0, (30 + 9 * e) * problem->dt,
                            (0.05 + 0.01 * (e % 3)) / problem->dt};
-        *emitter = (Emitter){probe_position(problem, e + variant), (1 + 0.1 * e) / unit, wavelet};
+        *emitter = (Emitter){probe_position(problem, e + variant), (1 + 0.1 * e) / unit, wavelet,
+                             .force = {e % 2, -0.4 * (e % 2)}};
     }
     Position *receivers = problem->receivers ? recipe_add_receivers(book, problem) : NULL;
     for (int r = 0; receivers && r < problem->receivers; r++)
@@ -76,6 +77,7 @@ static bool add_probe_survey(RecipeBook *book, const Problem *problem, int varia
 bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
     Recipe *recipe = recipe_begin(book);
     if (!recipe) return false;
+    for (int a = 0; a < problem->dims; a++) recipe->direction[a] = 1 - 0.7 * a;
     for (int s = 0; s < MAX_SCALARS; s++)
         for (int a = 0; a < MAX_DIMS; a++)
             recipe->scalars[s][a] = problem->bounds.scalars[s][a].high * (1 - 0.05 * (variant % 8));

@@ -116,6 +116,10 @@ void solver_load(Solver *solver, const RecipeBook *book) {
     backend_of(solver)->clear(queue, solver->device_flags, sizeof(StoreFlags) * (size_t)batch->samples);
     memset(solver->run_faults, 0, sizeof *solver->run_faults * (size_t)batch->samples);
     renderer_run(&solver->renderer, &solver->workspace.simulation);
+    const Operation *judge = solver->setup.problem.equation->judge_medium;
+    if (judge)
+        simulation_run(&solver->workspace.simulation, *judge, batch_rows(batch, OVER_DOMAIN),
+                       &(MediumFlags){solver->device_flags});
     if (!queue_halted(queue)) solver->propagator->load(solver->state, book);
 }
 

@@ -15,8 +15,13 @@ static double time_of(const Frames *frames, int frame) {
 
 // For runs whose times are between these shares of the latest's.
 static Window window_between(const Frames *frames, int frame, double least, double most) {
-    return timing_window(frames->timing, least * time_of(frames, frames->kinds == 2 ? frame - 1 : frame),
+    return timing_window(frames->timing,
+                         least * time_of(frames, frames_integrate(frames) ? frame - 1 : frame),
                          most * time_of(frames, frame));
+}
+
+bool frames_integrate(const Frames *frames) {
+    return frames->kinds == 2 && !problem_is_vector(frames->problem);
 }
 
 Window frames_window(const Frames *frames, int frame) {
@@ -84,11 +89,14 @@ static bool spread_weights(const Frames *frames, int frame, double share, const 
     Window window = window_between(frames, frame, share, share);
     int64_t length = window.last - window.first + 1;
     double *weights = calloc((size_t)length, 2 * sizeof *weights), time = share * time_of(frames, frame);
-    bool made =
-        weights && timing_add_weights(frames->timing, window, time, false, 1, weights) &&
-        (frames->kinds == 1 || (timing_add_weights(frames->timing, window, time, true, 1, weights + length) &&
-                                timing_add_weights(frames->timing, window, share * time_of(frames, frame - 1),
-                                                   true, -1, weights + length)));
+    const Timing *timing = frames->timing;
+    bool made = weights && timing_add_weights(timing, window, time, SUM_VALUE, 1, weights);
+    if (made && frames_integrate(frames))
+        made = timing_add_weights(timing, window, time, SUM_INTEGRAL, 1, weights + length) &&
+               timing_add_weights(timing, window, share * time_of(frames, frame - 1), SUM_INTEGRAL, -1,
+                                  weights + length);
+    else if (made && frames->kinds == 2)
+        made = timing_add_weights(timing, window, time, SUM_RATE, 1 / timing->dt, weights + length);
     for (int64_t n = window.first; made && n <= window.last; n++) {
         while (n > chunk->kept.last) chunk++;
         for (int64_t kind = 0; kind < frames->kinds; kind++)
@@ -99,16 +107,17 @@ static bool spread_weights(const Frames *frames, int frame, double share, const 
     return made;
 }
 
-static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, int64_t samples) {
-    double *tables = queue_calloc(queue, samples * frames->table_length, sizeof *tables);
-    for (int64_t s = 0; tables && s < samples; s++) {
-        double share = problem_time_share(frames->problem, recipes[s].scalars[SCALAR_END][0]);
+static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, int64_t runs) {
+    int components = field_components(frames->problem, 0);
+    double *tables = queue_calloc(queue, runs * frames->table_length, sizeof *tables);
+    for (int64_t s = 0; tables && s < runs; s++) {
+        double share = problem_time_share(frames->problem, recipes[s / components].scalars[SCALAR_END][0]);
         for (const Chunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
             for (int frame = chunk->first_new; frame < chunk->end && !queue_halted(queue); frame++)
                 if (!spread_weights(frames, frame, share, chunk, tables + s * frames->table_length))
                     (void)error_no_memory(&queue->error);
     }
-    size_t bytes = round_to_reals(frames->problem->plan.precision, tables, samples * frames->table_length);
+    size_t bytes = round_to_reals(frames->problem->plan.precision, tables, runs * frames->table_length);
     buffer_upload(&frames->weights, queue, tables, bytes);
     free(tables);
 }
@@ -128,7 +137,8 @@ void frames_open(Frames *frames, Tables *tables) {
 void frames_load(Frames *frames, Queue *queue, const RecipeBook *book) {
     frames->book = book;
     if (frames->kinds && problem_draws_end(frames->problem))
-        upload_weights(frames, queue, book->recipes, book->recipe_count);
+        upload_weights(frames, queue, book->recipes,
+                       book->recipe_count * field_components(frames->problem, 0));
 }
 
 void frames_close(Frames *frames, const Device *device) {

@@ -2,8 +2,8 @@
 //
 // The steps are taken in chunks. A chunk's kept steps wait in a history, and are then added to all the sums
 // whose windows they lie in. With velocity stored, each frame has a second sum: the integral of the field
-// since the frame before. If the end is drawn, a frame's window spans all the times that it can have, and
-// each sample has weights of its own.
+// since the frame before, or the rate of change of a displacement. If the end is drawn, a frame's window
+// spans all the times that it can have, and each sample has weights of its own.
 #ifndef WAVEGEN_FRAMES_H
 #define WAVEGEN_FRAMES_H
 
@@ -44,13 +44,14 @@ void frames_open(Frames *frames, Tables *tables);
 void frames_load(Frames *frames, Queue *queue, const RecipeBook *book);
 void frames_close(Frames *frames, const Device *device);
 
+bool frames_integrate(const Frames *frames);
 Window frames_window(const Frames *frames, int frame);
 // Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
 void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
                 int first);
 // The arguments of that.
 Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chunk, int first);
-// Kind 0 is the field, and kind 1 its integral, in steps. It lasts until the next chunk.
+// Kind 0 is the field, and kind 1 its integral, in steps, or its rate. It lasts until the next chunk.
 View frames_sum(const Frames *frames, int frame, int kind);
 
 #endif

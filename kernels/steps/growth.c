@@ -55,12 +55,15 @@ void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave) {
                                         growth->norms.totals, sizeof(double) * VALUES * (size_t)wave->runs);
 }
 
-static double highest(const Growth *growth, int run, int norm, int first, int last) {
+static double highest(const Growth *growth, const Wave *wave, int run, int norm, int first, int last) {
+    int components = wave->mesh.components;
+    run += run / wave->shots * (components - 1) * wave->shots;
     double most = 0;
     for (int check = first; check <= last; check++) {
         double sum = 0;
-        for (int lane = 0; lane < NORM_LANES; lane++)
-            sum += measured_at(growth, check, run)[norm * NORM_LANES + lane];
+        for (int c = 0; c < components; c++)
+            for (int lane = 0; lane < NORM_LANES; lane++)
+                sum += measured_at(growth, check, run + c * wave->shots)[norm * NORM_LANES + lane];
         most = fmax(most, sum);
     }
     return most;
@@ -68,14 +71,14 @@ static double highest(const Growth *growth, int run, int norm, int first, int la
 
 // The last quarter of the run is held against the second, or against the first checks where nothing feeds or
 // drains the field. A standing wave passes from one norm to the other, so it has grown only if both have.
-bool growth_is_seen(const Growth *growth, int run, int64_t quiet_step) {
+bool growth_is_seen(const Growth *growth, const Wave *wave, int run, int64_t quiet_step) {
     enum { QUARTER = GROWTH_CHECKS / 4 };
     if (!growth->interval || quiet_step > QUARTER * growth->interval) return false;
     int first = growth->norms.has_factor ? QUARTER : 1;
     for (int norm = 0; norm < NORMS; norm++) {
-        double late = highest(growth, run, norm, 3 * QUARTER, GROWTH_CHECKS);
-        if (late <= RISE * highest(growth, run, norm, first, 2 * first) ||
-            late <= REMNANT * highest(growth, run, norm, 1, QUARTER))
+        double late = highest(growth, wave, run, norm, 3 * QUARTER, GROWTH_CHECKS);
+        if (late <= RISE * highest(growth, wave, run, norm, first, 2 * first) ||
+            late <= REMNANT * highest(growth, wave, run, norm, 1, QUARTER))
             return false;
     }
     return true;

@@ -24,8 +24,8 @@ void norms_measure(const Norms *norms, Simulation *simulation);
 // The first step after the wave's own that has a check; INT64_MAX if none has.
 int64_t growth_next_check(const Growth *growth, const Wave *wave);
 void growth_measure(Growth *growth, Simulation *simulation, const Wave *wave);
-// Whether a run's field has grown. Call it once the queue has finished. The run's emitters are silent from
-// `quiet_step` on.
-bool growth_is_seen(const Growth *growth, int run, int64_t quiet_step);
+// Whether a run's field has grown, all components together. Call it once the queue has finished. The run's
+// emitters are silent from `quiet_step` on.
+bool growth_is_seen(const Growth *growth, const Wave *wave, int run, int64_t quiet_step);
 
 #endif

@@ -39,6 +39,11 @@ int mesh_radius(const Problem *problem) {
     return is_staggered(problem) ? 2 * radius - (radius < 3) : radius;
 }
 
+// A solid's two free sides must not reach each other.
+int mesh_fewest_cells(const Problem *problem) {
+    return MESH_MARGIN * (problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE) ? 2 : 1);
+}
+
 int problem_open_sides(const Problem *problem, int axis) {
     return (problem->sides[axis][0] == SIDE_OPEN) + (problem->sides[axis][1] == SIDE_OPEN);
 }

@@ -43,6 +43,7 @@ bool problem_has_sharp_density(const Problem *problem);
 bool mesh_follows_jumps(const Problem *problem);
 // How far a step reaches. With links, each open side needs a margin of at least so many cells.
 int mesh_radius(const Problem *problem);
+int mesh_fewest_cells(const Problem *problem); // across the domain
 int problem_open_sides(const Problem *problem, int axis);
 
 Mesh mesh_make(const Problem *problem);

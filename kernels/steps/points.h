@@ -41,7 +41,8 @@ INLINE int lines_across(const Mesh *mesh, const Point *point) {
 // its own, modulo `shares`. A GPU would otherwise wait for each line in turn.
 typedef struct {
     Wave wave;
-    int shares; // a power of two
+    int shares;     // a power of two
+    bool is_stress; // which of the emitters it is for
 } Injection;
 
 OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
@@ -53,6 +54,7 @@ OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
     int last = mesh->dims - 1, cells = mesh->axes[last].lattice.cells;
     for (int64_t e = 0; e < run->emitters; e++) {
         const Point *point = &survey->points[run->first_emitter + e];
+        if (point->is_stress != job->is_stress) continue;
         const double *weights = point->weights[last];
         real signal = (real)survey->signals[point->signal * survey->signal_length + wave->step];
         for (int i = 0; i < point->count[0]; i++)

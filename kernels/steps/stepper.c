@@ -40,10 +40,13 @@ static int64_t steps_to_next(const Wave *wave, int64_t first, int64_t stride) {
 void wave_probe(Simulation *simulation, const Wave *wave) {
     const Survey *survey = &wave->survey;
     const History *history = &wave->history;
-    if (survey->receivers && wave->step % survey->every == 0)
+    if (survey->receivers && wave->step % survey->every == 0) {
+        Wave heard = *wave;
+        if (survey->stresses.first) heard.now = survey->stresses;
         simulation_run(simulation, record_operation,
                        (Rows){wave->runs, {(survey->receivers + RECEIVERS_A_ROW - 1) / RECEIVERS_A_ROW, 1}},
-                       wave);
+                       &heard);
+    }
     int64_t since = wave->step - history->first_step;
     if (!history->count || since < 0 || since % history->stride || since / history->stride >= history->count)
         return;
@@ -53,10 +56,10 @@ void wave_probe(Simulation *simulation, const Wave *wave) {
         wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .y = wave->now, .y_weight = 1);
 }
 
-static void inject(Simulation *simulation, const Wave *wave) {
+void wave_inject(Simulation *simulation, const Wave *wave, bool is_stress) {
     int shares = simulation->queue->device.backend->is_host ? 1 : 8;
     RUN(simulation, inject, box_rows(wave->runs, wave->mesh.dims, (const int[MAX_DIMS]){shares, shares}),
-        *wave, shares);
+        *wave, shares, is_stress);
 }
 
 static int64_t fewer(int64_t a, int64_t b) {
@@ -74,7 +77,7 @@ void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, in
             if (wave->history.count)
                 count = fewer(count, steps_to_next(wave, wave->history.first_step, wave->history.stride));
             if (wave->step < wave->survey.signal_length) {
-                inject(simulation, wave);
+                wave_inject(simulation, wave, false);
                 count = 1;
             }
         }

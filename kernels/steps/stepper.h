@@ -31,6 +31,8 @@ void wave_lay_out_states(Wave *wave, Arena *arena);
 // Takes the steps, with their probes, and counts them. On a GPU it waits now and then, so that a run can be
 // stopped.
 void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, int64_t steps);
+// Takes the emitters' terms of the present step from wave->before: see points.h and Point.is_stress.
+void wave_inject(Simulation *simulation, const Wave *wave, bool is_stress);
 // Gives the present field to the receivers and the history, if it is their turn.
 void wave_probe(Simulation *simulation, const Wave *wave);
 

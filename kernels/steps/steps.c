@@ -49,6 +49,7 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
     steps->fields = next_byte(arena);
     wave->now = mesh_array(mesh, arena, -1);
     wave->before = mesh_array(mesh, arena, -1);
+    if (steps->rules->lay_out_runs) steps->rules->lay_out_runs(steps, arena);
     steps->memories = next_byte(arena);
     for (int a = 0; a < mesh->dims; a++) {
         if (!mesh->axes[a].layer) continue;
@@ -93,12 +94,13 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
                      {mesh_make(problem), problem->equation->has_waves},
                      timing_make(problem)};
     const Mesh *mesh = &steps->wave.mesh;
-    arena->samples *= workspace->shots;
+    arena->samples *= mesh->components * workspace->shots;
     lay_out_runs(steps, arena);
     arena->samples /= workspace->shots;
     lay_out_coefficients(steps, arena);
     frames_lay_out(&steps->frames, problem, &steps->timing, mesh,
                    workspace->simulation.queue->device.backend->is_host, arena);
+    arena->samples /= mesh->components;
     int sizes[MAX_DIMS] = {0};
     double values = (double)steps->frames.weight_count + survey_table_values(&steps->surveyor);
     for (int a = 0; a < mesh->dims; a++) {
@@ -206,6 +208,7 @@ void steps_begin(Steps *steps, int direction) {
     steps->direction = direction;
     wave->step = 0;
     wave->survey = steps->survey;
+    if (steps->rules->begin) steps->rules->begin(steps);
     if (!wave->survey.receivers) return;
     int64_t first_row = direction > 0 ? steps->timing.backward : -1;
     wave->survey.records = view_shifted(wave->survey.records, first_row * wave->survey.records.stride[0],
@@ -240,11 +243,12 @@ static void turn_for(Steps *steps, int64_t number) {
 static void start(void *state, Pass pass) {
     Steps *steps = state;
     int samples = steps->simulation->batch.samples;
-    steps->wave.runs = samples * pass.shots;
+    steps->wave.runs = samples * steps->wave.mesh.components * pass.shots;
     steps->wave.shots = pass.shots;
     steps->survey =
         survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
-    steps->first_frame = pass.skips_frames && steps->frames.kinds < 2 ? steps->problem->frames - 1 : 1;
+    steps->first_frame =
+        pass.skips_frames && !frames_integrate(&steps->frames) ? steps->problem->frames - 1 : 1;
     steps->chunk = 0;
     steps_begin(steps, steps->timing.backward ? -1 : 1);
 }
@@ -281,6 +285,7 @@ static void advance(void *state, int frame) {
 
 static View read_field(void *state, int field, int component) {
     Steps *steps = state;
+    if (steps->rules->read_component) return steps->rules->read_component(steps, field, component);
     if (field) return steps->rules->read_vector(steps, component);
     View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
     values = jumps_for_reading(steps, steps->simulation, values);
@@ -293,17 +298,17 @@ static View read_field(void *state, int field, int component) {
 }
 
 static View traces(void *state, int component) {
-    (void)component;
     Steps *steps = state;
     step_to(steps, last_step(steps));
-    return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
+    if (!component) return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
+    return survey_component(&steps->surveyor, &steps->wave, component);
 }
 
 static FaultKind fault(const void *state, int run) {
     const Steps *steps = state;
     const int64_t *quiet_steps = steps->surveyor.quiet_steps;
     int64_t quiet_step = quiet_steps ? quiet_steps[run / steps->wave.shots] : 0;
-    return growth_is_seen(&steps->growth, run, quiet_step) ? FAULT_GROWTH : FAULT_NONE;
+    return growth_is_seen(&steps->growth, &steps->wave, run, quiet_step) ? FAULT_GROWTH : FAULT_NONE;
 }
 
 const Propagator steps_propagator = {lay_out, open_steps, close_steps, load, start,

@@ -16,7 +16,7 @@ extern const Propagator steps_propagator;
 enum { START_TAPS = 48 };
 #define START_INTERPOLANT ((Interpolant){START_TAPS, 12})
 
-enum { RULES_STATE_BYTES = 2048, FILTERED_ARRAYS = 3 };
+enum { RULES_STATE_BYTES = 8192, FILTERED_ARRAYS = 3 };
 
 // It looks at the field after some of the steps forward in time, and each time returns the next such step.
 typedef struct {
@@ -53,16 +53,25 @@ typedef struct {
 // What an equation adds to the steps. All but `start` are optional.
 struct StepRules {
     const Stepper *stepper; // if its step is not that of wave.h
+    int radius;             // the only one that this stepper has
     bool (*factor_varies)(const Problem *problem);
-    double (*longest_step)(const Problem *problem); // that is stable on the plan's mesh, for SCHEME_AUTO
+    double (*longest_step)(const Problem *problem);   // that is stable on the plan's mesh, for SCHEME_AUTO
+    void (*lay_out_runs)(Steps *steps, Arena *arena); // arrays for each run, which start as zeros
     void (*lay_out)(Steps *steps, Arena *arena);
     void (*open)(Steps *steps);
     void (*load)(Steps *steps); // makes the wave's coefficients
     // Sets both of the wave's fields, which are zero, for steps in this direction.
     void (*start)(Steps *steps, int direction);
+    void (*begin)(Steps *steps);                 // after that, with shots too, once the wave has its survey
     void (*end_frame)(Steps *steps);             // once its sums are complete
     View (*read_vector)(Steps *steps, int axis); // its second field
-    const struct AdjointRules *adjoint;          // see adjoint/adjoint.h
+
+    // For a main field that is a vector. The wave's runs then count through [sample][component][shot], and
+    // each component has its own factor. `locate` gets no emitter for a receiver.
+    Point (*locate)(const Problem *problem, const Mesh *mesh, Position position, const Emitter *emitter,
+                    int component);
+    View (*read_component)(Steps *steps, int field, int component);
+    const struct AdjointRules *adjoint; // see adjoint/adjoint.h
 };
 
 // Puts the wave at step 0: with no field and no probes, or at the present pass's start.

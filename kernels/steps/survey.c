@@ -3,6 +3,7 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"
 #include "kernels/steps/spectra.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 256 };
 
 // A named scheme is left as it is.
 static bool adds_near_field(const Problem *problem) {
-    return problem->scheme == SCHEME_AUTO && problem->has_emitters;
+    return !problem_is_vector(problem) && problem->scheme == SCHEME_AUTO && problem->has_emitters;
 }
 
 void survey_open(Surveyor *surveyor, Tables *tables) {
@@ -33,6 +34,19 @@ void survey_close(Surveyor *surveyor, const Device *device) {
     buffer_release(&surveyor->wavelet_rows, device);
 }
 
+void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count) {
+    int first = lattice_fold(lattice, nodes[0].index).index, points = lattice_points(lattice);
+    for (int n = 0; lattice->low != END_WRAPS && n < count; n++)
+        first = min_int(first, lattice_fold(lattice, nodes[n].index).index);
+    point->first[axis] = first;
+    for (int n = 0; n < count; n++) {
+        Node folded = lattice_fold(lattice, nodes[n].index);
+        int node = (folded.index - first + points) % points;
+        point->count[axis] = max_int(point->count[axis], node + 1);
+        point->weights[axis][node] += folded.weight * nodes[n].weight;
+    }
+}
+
 // Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a
 // receiver have the same weights, so exchanging them leaves a trace as it is. Right on a free side they would
 // cancel, but for their rounding.
@@ -44,17 +58,17 @@ static void locate_on_axis(const Surveyor *surveyor, double position, int a, Poi
     bool is_silent = (problem->sides[a][0] == SIDE_FREE && place < ON_SIDE) ||
                      (problem->sides[a][1] == SIDE_FREE && place > problem->shape[a] - ON_SIDE);
     Node nodes[POINT_NODES];
-    int count = interpolate(lattice, mesh_interpolant(problem, POINT_NODES), place, nodes);
-    int first = lattice_fold(lattice, nodes[0].index).index;
-    for (int n = 0; lattice->low != END_WRAPS && n < count; n++)
-        first = min_int(first, lattice_fold(lattice, nodes[n].index).index);
-    point->first[a] = first;
-    for (int n = 0; n < count; n++) {
-        Node folded = lattice_fold(lattice, nodes[n].index);
-        int node = (folded.index - first + lattice->cells) % lattice->cells;
-        point->count[a] = max_int(point->count[a], node + 1);
-        if (!is_silent) point->weights[a][node] += folded.weight * nodes[n].weight;
-    }
+    point_take_nodes(point, a, lattice, nodes,
+                     interpolate(lattice, mesh_interpolant(problem, POINT_NODES), place, nodes));
+    if (is_silent) memset(point->weights[a], 0, sizeof point->weights[a]);
+}
+
+static Point locate(const Surveyor *surveyor, Position position, const Emitter *emitter, int component) {
+    const struct StepRules *rules = surveyor->problem->equation->stepping;
+    if (rules->locate) return rules->locate(surveyor->problem, surveyor->mesh, position, emitter, component);
+    Point point = {0};
+    for (int a = 0; a < surveyor->mesh->dims; a++) locate_on_axis(surveyor, position.along[a], a, &point);
+    return point;
 }
 
 // A book's points and wavelets, as the host lists them. The points go to the device a few at a time.
@@ -85,16 +99,16 @@ static int point_count(const Surveyor *surveyor, const Element *element) {
     return element_point_count(element, narrowest_mesh_cell(surveyor->problem));
 }
 
-static void list_points(Listing *listing, const Element *element, Position centre, double strength,
-                        int64_t signal) {
+// A receiver has no emitter.
+static void list_points(Listing *listing, const Element *element, Position centre, const Emitter *emitter,
+                        int component, double strength, int64_t signal) {
     const Surveyor *surveyor = listing->surveyor;
     ElementPoint *own =
         element_points(element, centre, narrowest_mesh_cell(surveyor->problem), listing->queue);
     for (int n = 0, count = point_count(surveyor, element); own && n < count; n++) {
         Point *point = &listing->points[listing->point_count++ - listing->sent];
-        *point = (Point){.signal = signal};
-        for (int a = 0; a < surveyor->mesh->dims; a++)
-            locate_on_axis(surveyor, own[n].position.along[a], a, point);
+        *point = locate(surveyor, own[n].position, emitter, component);
+        point->signal = signal;
         for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength * own[n].weight;
         if (listing->point_count - listing->sent == POINTS_AT_ONCE) send_points(listing);
     }
@@ -135,28 +149,30 @@ static void list_receivers(Listing *listing) {
     const Problem *problem = surveyor->problem;
     int64_t runs = problem->receivers ? listing->book->recipe_count * problem_runs(problem) : 0, heard = 0,
             sent = 0;
+    int components = surveyor->mesh->components;
+    int64_t a_run = (int64_t)components * problem->receivers * surveyor->points_a_receiver;
     uint64_t digest = 0;
     for (int64_t run = 0; run < runs; run++) {
         listing->digests[run] = digest_of(listing, run);
         if (has_new_receivers(listing, run)) {
             digest = digest_add(digest ^ listing->digests[run], &(double){0}, 1);
-            heard += (int64_t)problem->receivers * surveyor->points_a_receiver;
+            heard += a_run;
         }
-        surveyor->runs[run].first_receiver =
-            heard - (int64_t)problem->receivers * surveyor->points_a_receiver;
+        surveyor->runs[run].first_receiver = heard - a_run;
     }
     for (int64_t e = 0; e < listing->book->emitter_count; e++)
-        sent += point_count(surveyor, &listing->book->emitters[e].element);
+        sent += (int64_t)components * point_count(surveyor, &listing->book->emitters[e].element);
     size_t bytes = sizeof(Point) * (size_t)(heard + sent);
     bool is_kept = digest == surveyor->located && bytes <= surveyor->points.capacity;
     buffer_reserve(&surveyor->points, listing->queue, bytes);
     if (is_kept) listing->sent = listing->point_count = heard;
     for (int64_t run = 0; !is_kept && run < runs; run++) {
         Hearers hearers = hearers_of(listing, run);
-        for (int r = 0; has_new_receivers(listing, run) && r < problem->receivers; r++) {
-            Element element = receiver_element(problem, hearers.recipe, r);
-            list_points(listing, &element, hearers.receivers[r], 1, 0);
-        }
+        for (int c = 0; has_new_receivers(listing, run) && c < components; c++)
+            for (int r = 0; r < problem->receivers; r++) {
+                Element element = receiver_element(problem, hearers.recipe, r);
+                list_points(listing, &element, hearers.receivers[r], NULL, c, 1, 0);
+            }
     }
     surveyor->located = digest;
 }
@@ -183,6 +199,7 @@ static int64_t list_wavelet(Listing *listing, const Recipe *recipe, int64_t e) {
 // the factor times the reference density and the unit's square.
 static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     const Problem *problem = surveyor->problem;
+    if (problem->equation->stepping->locate) return 1; // such points have their own
     double strength = surveyor->mesh->unit * surveyor->mesh->unit;
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (problem->equation->materials[m].staggering == ON_FACES) strength *= recipe->maps[m].low;
@@ -235,12 +252,16 @@ static void list_emitters(Listing *listing, int sample, int shot) {
     for (int64_t e = first; e < first + count; e++) {
         const Emitter *emitter = &listing->book->emitters[e];
         listing->signals[e] = list_wavelet(listing, recipe, e);
-        list_points(listing, &emitter->element, emitter->position,
-                    emitter->amplitude * emitter_strength(surveyor, recipe), listing->signals[e]);
         int64_t length = timing_signal_length(surveyor->timing, &emitter->wavelet, listing->steps);
         if (length > surveyor->quiet_steps[sample]) surveyor->quiet_steps[sample] = length;
     }
-    run->emitters = listing->point_count - run->first_emitter;
+    for (int c = 0; c < surveyor->mesh->components; c++)
+        for (int64_t e = first; e < first + count; e++) {
+            const Emitter *emitter = &listing->book->emitters[e];
+            list_points(listing, &emitter->element, emitter->position, emitter, c,
+                        emitter->amplitude * emitter_strength(surveyor, recipe), listing->signals[e]);
+        }
+    run->emitters = (listing->point_count - run->first_emitter) / surveyor->mesh->components;
     if (count && adds_near_field(surveyor->problem))
         list_pairs(listing, recipe, run, listing->book->emitters + first, count);
 }
@@ -356,18 +377,22 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
 
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots) {
     if (!surveyor->runs) return (Survey){.every = 1};
-    RunPoints *runs = queue_calloc(queue, (int64_t)samples * shots, sizeof *runs);
-    for (int run = 0; runs && run < samples * shots; run++)
-        runs[run] =
-            surveyor
-                ->runs[(int64_t)(run / shots) * problem_runs(surveyor->problem) + first_shot + run % shots];
-    buffer_upload(&surveyor->group_runs, queue, runs, sizeof *runs * (size_t)samples * (size_t)shots);
+    int components = surveyor->mesh->components, count = samples * components * shots;
+    int receivers = surveyor->problem->receivers * surveyor->points_a_receiver;
+    RunPoints *runs = queue_calloc(queue, count, sizeof *runs);
+    for (int run = 0; runs && run < count; run++) {
+        int64_t sample = run / shots / components, component = run / shots % components;
+        runs[run] = surveyor->runs[sample * problem_runs(surveyor->problem) + first_shot + run % shots];
+        runs[run].first_emitter += component * runs[run].emitters;
+        runs[run].first_receiver += component * receivers;
+    }
+    buffer_upload(&surveyor->group_runs, queue, runs, sizeof *runs * (size_t)count);
     free(runs);
     return (Survey){surveyor->points.memory,
                     surveyor->group_runs.memory,
                     surveyor->signals.memory,
                     surveyor->signal_length,
-                    surveyor->problem->receivers * surveyor->points_a_receiver,
+                    receivers,
                     surveyor->every,
                     surveyor->records};
 }

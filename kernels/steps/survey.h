@@ -49,12 +49,17 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
 Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
 // Turns the receivers' records into traces at the stored times. Call it after the last step.
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
+// Those give the first component of a vector, whose others then lie here.
+View survey_component(const Surveyor *surveyor, const Wave *wave, int component);
 // Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);
 // Adds that on the configured grid: for NEAR_FRAME to the field, and for NEAR_SLOPE to minus the integral of
 // its slope over time, along the mesh's axis. With frequencies, `frame` counts their parts.
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values);
+
+// Gives a point its box along one axis, from nodes on that lattice.
+void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count);
 
 // Between survey.c and traces.c.
 void traces_open(Surveyor *surveyor, Tables *tables);

@@ -114,8 +114,10 @@ static int record_nodes(const void *context, int row, Node *nodes) {
     const RowWeights *job = context;
     Window window = heard_window(job->surveyor, row);
     int count = (int)(window.last - window.first) + 1;
+    bool is_rate = job->surveyor->problem->record == RECORD_VELOCITY;
     memset(job->weights, 0, sizeof(double) * (size_t)count);
-    if (!timing_add_weights(job->surveyor->timing, window, heard_step(job->surveyor, row), false, 1,
+    if (!timing_add_weights(job->surveyor->timing, window, heard_step(job->surveyor, row),
+                            is_rate ? SUM_RATE : SUM_VALUE, is_rate ? 1 / job->surveyor->timing->dt : 1,
                             job->weights))
         (void)error_no_memory(&job->queue->error);
     for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, job->weights[n]};
@@ -166,6 +168,25 @@ static void take_stage(Simulation *simulation, Transform transform, View source,
     if (source.first != target.first) transform_into(simulation, &transform, NULL, source, target);
 }
 
+View survey_component(const Surveyor *surveyor, const Wave *wave, int component) {
+    return view_shifted(surveyor->traces, surveyor->traces.sample_stride * wave->shots * component,
+                        surveyor->problem->plan.precision);
+}
+
+// A solid's pressure is the sum of what its normal stresses give. The rows of a sample's shots follow one
+// another.
+static void add_components(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
+    int together = wave->shots * wave->mesh.components;
+    View sum = surveyor->traces;
+    sum.sample_stride *= together;
+    for (int c = 1; c < wave->mesh.components; c++) {
+        View term = sum;
+        term.first = survey_component(surveyor, wave, c).first;
+        Rows rows = {wave->runs / together, {wave->shots * problem_trace_rows(surveyor->problem), 1}};
+        RUN(&simulation, combine, rows, sum, surveyor->problem->receivers, sum, 1, term, 1);
+    }
+}
+
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
     Matrix receivers = matrix_identity(surveyor->problem->receivers),
            kept = matrix_identity((int)surveyor->record_rows);
@@ -178,5 +199,6 @@ View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *
             surveyor->sounding_rows, survey_wavelet_rows(surveyor), surveyor->pairs.memory,
             surveyor->wavelet_rows.memory);
     take_stage(&simulation, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
+    if (surveyor->problem->record == RECORD_PRESSURE) add_components(surveyor, simulation, wave);
     return surveyor->traces;
 }

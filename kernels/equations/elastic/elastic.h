@@ -1,0 +1,75 @@
+// Elastic waves (variables.h): what the files of this folder share.
+#ifndef WAVEGEN_ELASTIC_H
+#define WAVEGEN_ELASTIC_H
+
+#include "kernels/core/equation.h"
+#include "kernels/equations/elastic/operations.def"
+#include "kernels/steps/steps.h"
+
+extern const Equation elastic_equation;
+
+// An array lies on the faces across some axes, which have a bit each, and at the cells along the others.
+typedef unsigned Faces;
+
+// Each pair has the cells' first, and then the faces'.
+typedef struct {
+    Matrix materials[SOLID_MAPS][2]; // from the configured grid
+    Matrix means;                    // from the cells onto the faces
+    Matrix start[2], frames[2];      // of a component of u, from the configured grid and back
+    const double *volumes[2];
+} AxisTables;
+
+typedef struct {
+    Solid solid;
+    Ghosting of_displacement, of_stress; // less their arrays
+    AxisTables axes[MAX_DIMS];
+    View materials[SOLID_MAPS]; // on the mesh
+    View ones;
+} Elasticity;
+
+_Static_assert(sizeof(Elasticity) <= RULES_STATE_BYTES, "it must fit Steps.own");
+
+static inline Elasticity *elasticity_of(Steps *steps) {
+    return (void *)steps->own;
+}
+
+static inline Faces faces_of_edge(int edge) {
+    return 1U << edge / 2 | 1U << (edge + 1 - edge / 2);
+}
+
+// One component of an array that has so many for each sample, in so many shots.
+View component_of(const Steps *steps, View view, int component, int components, int shots);
+
+// ---- sides.c
+
+// The points along an axis of something that mirrors evenly or oddly in a wall, and is zero beyond a free
+// side.
+Lattice solid_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd);
+// The axis's factor of V at a point: see variables.h.
+double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index);
+// Gives the nodes that interpolate on a solid_lattice, from one side if a free one is near.
+int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpolant, double place,
+                Node *nodes);
+Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
+SolidAxis solid_axis(const Steps *steps, int axis);
+
+// ---- medium.c
+
+double solid_reference_density(const Problem *problem);
+double solid_longest_step(const Problem *problem);
+void solid_medium_lay_out(Steps *steps, Arena *arena);
+void solid_medium_open(Steps *steps);
+void solid_medium_load(Steps *steps);
+
+// ---- stepper.c
+
+extern const Stepper solid_stepper;
+void solid_stepper_open(Steps *steps);
+// Fills the ghosts of the job's arrays, for so many shots of each sample.
+void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots);
+// Makes the stresses of wave.now, with the explosions of its step.
+void solid_make_stresses(Steps *steps, int64_t step);
+// Overwrites wave.before with the displacement a step after wave.now, whose stresses must be at hand.
+void solid_displace(Steps *steps);
+
+#endif

@@ -1,0 +1,190 @@
+// From the stored medium to the mesh's coefficients.
+//
+// Smooth materials are interpolated onto each set of points. If one can jump, the mesh is a whole number of
+// times as fine as the configured grid, so that interfaces lie on faces. A face then has the mean density of
+// its two cells. An edge has the harmonic mean of its four cells' mu, which is zero if one is a fluid.
+#include "kernels/equations/elastic/elastic.h"
+#include "kernels/steps/operations.def"
+#include "kernels/steps/stencil.h"
+
+#include <stdlib.h>
+
+// Where mu varies, the shortest waves can be a little faster than in any of the materials.
+#define UNEVEN_SPEED_UP 1.02
+
+double solid_reference_density(const Problem *problem) {
+    Range density = problem->bounds.maps[SOLID_DENSITY];
+    return sqrt(density.low * density.high);
+}
+
+// As in acoustics, a contrast in density can raise the farther terms of a difference by its root.
+double solid_longest_step(const Problem *problem) {
+    Mesh mesh = mesh_make(problem);
+    double weights[1 + MAX_RADIUS], scales = 0, speed = problem->bounds.maps[SOLID_SPEED].high;
+    stencil_staggered(SOLID_RADIUS, problem->plan.band, weights);
+    double sum = weights[1], contrast = problem_contrast(problem, &problem->bounds, SOLID_DENSITY);
+    for (int j = 2; j <= SOLID_RADIUS; j++) sum += sqrt(contrast) * fabs(weights[j]);
+    for (int a = 0; a < mesh.dims; a++) scales += mesh.axes[a].scale * mesh.axes[a].scale;
+    if (problem->variation[SOLID_SHEAR_SPEED] == VARIES_BY_CELL || contrast > 1) speed *= UNEVEN_SPEED_UP;
+    return mesh.unit / (sum * sqrt(scales) * speed);
+}
+
+static int edges_of(const Mesh *mesh) {
+    return 2 * mesh->dims - 3;
+}
+
+void solid_medium_lay_out(Steps *steps, Arena *arena) {
+    Elasticity *own = elasticity_of(steps);
+    const Mesh *mesh = &steps->wave.mesh;
+    int64_t gap = 0;
+    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) own->materials[m] = mesh_array(mesh, arena, -1);
+    own->solid.lambda = mesh_array(mesh, arena, -1);
+    own->solid.twice_mu = mesh_array(mesh, arena, -1);
+    own->solid.edge_mu = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
+    if (problem_is_sharp(steps->problem, SOLID_SHEAR_SPEED) &&
+        steps->problem->bounds.maps[SOLID_SHEAR_SPEED].low == 0)
+        own->solid.grips = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
+}
+
+typedef struct {
+    Lattice grid;
+    const MeshAxis *axis;
+    bool is_sharp, on_faces;
+} MaterialRule;
+
+static int material_nodes(const void *context, int point, Node *nodes) {
+    const MaterialRule *rule = context;
+    double place = mesh_place(rule->axis, point - 0.5 * rule->on_faces);
+    return rule->is_sharp
+               ? filter_cells(&rule->grid, FILTER_MEAN, place, fabs(rule->axis->lattice.step), nodes)
+               : interpolate_within(&rule->grid, place, nodes);
+}
+
+static int mean_nodes(const void *context, int face, Node *nodes) {
+    (void)context;
+    nodes[0] = (Node){face - 1, 0.5};
+    nodes[1] = (Node){face, 0.5};
+    return 2;
+}
+
+static const double *make_volumes(Steps *steps, int a, bool on_faces) {
+    int cells = steps->wave.mesh.axes[a].lattice.cells;
+    double *volumes = queue_calloc(steps->simulation->queue, cells, sizeof *volumes);
+    for (int i = 0; volumes && i < cells; i++) volumes[i] = solid_volume(&steps->wave.mesh, a, on_faces, i);
+    const double *table = tables_add(&steps->workspace->tables, volumes, sizeof *volumes * (size_t)cells);
+    free(volumes);
+    return table;
+}
+
+void solid_medium_open(Steps *steps) {
+    const Problem *problem = steps->problem;
+    Tables *tables = &steps->workspace->tables;
+    for (int a = 0; a < problem->dims; a++) {
+        AxisTables *own = &elasticity_of(steps)->axes[a];
+        const MeshAxis *axis = &steps->wave.mesh.axes[a];
+        bool is_last = a == problem->dims - 1;
+        Lattice cells = lattice_of_material(solid_lattice(&steps->wave.mesh, a, false, false));
+        own->means = matrix_make(tables, is_last, &(MatrixRule){cells, axis->lattice.cells, 2, mean_nodes});
+        for (int on_faces = 0; on_faces < 2; on_faces++) {
+            own->volumes[on_faces] = make_volumes(steps, a, on_faces);
+            for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) {
+                MaterialRule rule = {lattice_of_material(lattice_of_grid(problem, a)), axis,
+                                     problem_is_sharp(problem, m) || problem->variation[m] != VARIES_BY_CELL,
+                                     on_faces};
+                int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
+                own->materials[m][on_faces] =
+                    matrix_make(tables, is_last,
+                                &(MatrixRule){rule.grid, axis->lattice.cells, most, material_nodes, &rule});
+            }
+        }
+    }
+}
+
+// Brings a material onto some points: from the configured grid, or as the mean of what its cells hold.
+static void place_material(Steps *steps, MapNumber map, Faces faces, bool takes_means, View target) {
+    const Elasticity *own = elasticity_of(steps);
+    Transform transform = {steps->problem->dims};
+    for (int a = 0; a < transform.dims; a++)
+        transform.axes[a] = !takes_means     ? own->axes[a].materials[map][faces >> a & 1]
+                            : faces >> a & 1 ? own->axes[a].means
+                                             : matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
+    transform_into(steps->simulation, &transform, &steps->scratch,
+                   takes_means ? own->materials[map] : steps->simulation->batch.maps[map], target);
+}
+
+static SolidMedium medium_on(Steps *steps, Faces faces) {
+    const Elasticity *own = elasticity_of(steps);
+    const Mesh *mesh = &steps->wave.mesh;
+    SolidMedium job = {mesh->axes[mesh->dims - 1].lattice.cells,
+                       .reference_density = solid_reference_density(steps->problem),
+                       .dt_over_unit = steps->problem->plan.dt / mesh->unit};
+    memcpy(job.materials, own->materials, sizeof job.materials);
+    for (int a = 0; a < mesh->dims; a++) {
+        job.volumes[a] = own->axes[a].volumes[faces >> a & 1];
+        for (int end = 0; end < 2; end++)
+            job.surfaces[a][end] = faces >> a & 1 && own->solid.axes[a].closure[end]
+                                       ? end * (mesh->axes[a].lattice.cells - 1)
+                                       : -1;
+    }
+    return job;
+}
+
+static void run_over_mesh(Steps *steps, Operation operation, const SolidMedium *job) {
+    simulation_run(steps->simulation, operation,
+                   mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1), job);
+}
+
+static void load_cells(Steps *steps) {
+    Elasticity *own = elasticity_of(steps);
+    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++)
+        place_material(steps, m, 0, false, own->materials[m]);
+    SolidMedium job = medium_on(steps, 0);
+    job.targets[0] = own->solid.lambda;
+    job.targets[1] = own->solid.twice_mu;
+    run_over_mesh(steps, solid_cells_operation, &job);
+    Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1};
+    layer.wave.factor = own->materials[SOLID_SPEED];
+    for (; layer.axis < steps->problem->dims; layer.axis++) {
+        layer.wave.mesh.axes[layer.axis].first_place = -0.5;
+        if (layer.wave.mesh.axes[layer.axis].layer)
+            simulation_run(steps->simulation, tabulate_layer_operation,
+                           (Rows){steps->simulation->batch.samples, {1, 1}}, &layer);
+    }
+}
+
+// The speed's array is free by now.
+static void load_faces(Steps *steps, int axis) {
+    SolidMedium job = medium_on(steps, 1U << axis);
+    job.materials[SOLID_DENSITY] = job.materials[SOLID_SPEED];
+    job.targets[0] = component_of(steps, steps->wave.factor, axis, steps->problem->dims, 1);
+    place_material(steps, SOLID_DENSITY, 1U << axis, problem_has_interfaces(steps->problem),
+                   job.materials[SOLID_DENSITY]);
+    run_over_mesh(steps, solid_faces_operation, &job);
+}
+
+static void load_edges(Steps *steps, int edge) {
+    const Solid *solid = &elasticity_of(steps)->solid;
+    const Mesh *mesh = &steps->wave.mesh;
+    Faces faces = faces_of_edge(edge);
+    NumberType precision = steps->problem->plan.precision;
+    SolidMedium job = medium_on(steps, faces);
+    job.has_compliance = problem_has_interfaces(steps->problem);
+    job.materials[SOLID_SHEAR_SPEED] = job.materials[SOLID_SPEED];
+    job.targets[0] = view_shifted(solid->edge_mu, edge * solid->lambda.sample_stride, precision);
+    if (solid->grips.first)
+        job.targets[1] = view_shifted(solid->grips, edge * solid->lambda.sample_stride, precision);
+    place_material(steps, SOLID_SHEAR_SPEED, faces, job.has_compliance, job.materials[SOLID_SHEAR_SPEED]);
+    if (!job.has_compliance) place_material(steps, SOLID_DENSITY, faces, false, job.materials[SOLID_DENSITY]);
+    run_over_mesh(steps, solid_edges_operation, &job);
+    Ghosting grips = {.count = 1, .arrays = {job.targets[1]}};
+    for (int a = 0; a < mesh->dims; a++)
+        grips.ghosts[0].along[a] =
+            solid_ghosts(mesh, a, solid_lattice(mesh, a, faces >> a & 1, false), faces >> a & 1);
+    if (solid->grips.first) solid_fill_ghosts(steps, &grips, 1);
+}
+
+void solid_medium_load(Steps *steps) {
+    load_cells(steps);
+    for (int a = 0; a < steps->problem->dims; a++) load_faces(steps, a);
+    for (int edge = 0; edge < edges_of(&steps->wave.mesh); edge++) load_edges(steps, edge);
+}
