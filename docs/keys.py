@@ -10,9 +10,10 @@ Row = tuple[str, str, str]  # key, default, meaning
 
 HEAD = """# Keys
 
-These tables are made from [the schema](../schemas/ensemble.schema.json), which also has each key's limits. An editor that
-follows a config's `$schema` shows both as you type. [Configs](config.md) explains how the keys work together. A `file` has the
-same keys for reading wherever it stands, and they are listed under Families.
+These tables are made from [the schema](../schemas/ensemble.schema.json), which also has each key's limits.
+An editor that follows a config's `$schema` shows both as you type. [Configs](config.md) explains how the
+keys work together. A `file` has the same keys for reading wherever it stands, and they are listed under
+Families.
 """
 TITLES = {"speed": "Materials", "families": "Families", "wavelet": "Wavelets", "obstacles": "Obstacles"}
 
@@ -39,7 +40,9 @@ class Page:
                 continue
             objects = list(self.objects(value))
             typed = [one for one in objects if "const" in one["properties"].get("type", {})]
-            words = value.get("enum") or next((c["enum"] for c in value.get("anyOf", []) if "enum" in c), [])
+            words: list[str] = value.get("enum") or next(
+                (c["enum"] for c in value.get("anyOf", []) if "enum" in c), []
+            )
             meaning = value["description"]
             if any(word not in meaning for word in words):
                 meaning += " One of " + ", ".join(f"`{word}`" for word in words) + "."
