@@ -1,6 +1,6 @@
 // The tuned stepper's passes, for one precision and one instruction set; the build names them VARIANT.
 //
-// The margins of the field and the fluxes hold ghost cells, which stand for what lies beyond the ends. A
+// The margins of the field hold ghost cells, which stand for what lies beyond the ends. A
 // row's are filled as soon as it is made, so the loops of tiles.h never meet an end.
 #include "kernels/cpu/tiles.h"
 #include "kernels/cpu/variants.h"
@@ -22,9 +22,9 @@ INLINE void fill_margin(real *margin, End end, const real *nearest, const real *
 // Writes the ghosts that stand for some indices of an outer axis. Each has `length` values.
 static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int radius, int from, int to,
                         int64_t length) {
-    int points = lattice_points(lattice);
-    if (from > radius && to < points - radius) return;
-    for (int ghost = -radius; ghost < lattice->cells + radius; ghost = ghost == -1 ? points : ghost + 1) {
+    int cells = lattice->cells;
+    if (from >= radius && to <= cells - radius) return;
+    for (int ghost = -radius; ghost < cells + radius; ghost = ghost == -1 ? cells : ghost + 1) {
         Node node = lattice_fold(lattice, ghost);
         if (node.index < from || node.index >= to || node.weight == 0) continue;
         Pack sign = pack_all((real)node.weight);
@@ -34,93 +34,58 @@ static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int
     }
 }
 
-static void fill_ghosts(const Arrays *arrays, const Array *array, Lattice lattice, int axis, int from,
-                        int to) {
-    const Mesh *mesh = arrays->mesh;
-    int lines = arrays->lines, points = lattice_points(&lattice), shared = points - lattice.cells;
-    if (axis == 0) {
-        fill_slices(array->first, array->stride[0], &lattice, mesh->radius, from, to,
-                    (lines - 1) * array->stride[1] + arrays->cells);
-        return;
-    }
-    for (int x = from; x < to; x++) {
-        if (axis < mesh->dims - 1)
-            fill_slices(row_at(array, x, 0), array->stride[1], &lattice, mesh->radius, 0, points,
-                        arrays->cells);
-        for (int y = 0; axis == mesh->dims - 1 && y < lines; y++) {
-            real *row = row_at(array, x, y), *last = row + lattice.cells - MESH_MARGIN;
-            fill_margin(row - MESH_MARGIN, lattice.low, row + shared, last);
-            fill_margin(row + points, lattice.high, last, row);
-        }
+INLINE void fill_margins(real *row, int64_t stride, int rows, int cells, End low, End high) {
+    for (int n = 0; n < rows; n++, row += stride) {
+        fill_margin(row - MESH_MARGIN, low, row, row + cells - MESH_MARGIN);
+        fill_margin(row + cells, high, row + cells - MESH_MARGIN, row);
     }
 }
 
-static void fill_field_ghosts(const Arrays *arrays, const Array *field, int from, int to) {
-    for (int a = arrays->mesh->dims - 1; a >= 0; a--)
-        fill_ghosts(arrays, field, arrays->mesh->axes[a].lattice, a, from, to);
+static void fill_ghosts(const Arrays *arrays, const Array *field, int from, int to) {
+    const Mesh *mesh = arrays->mesh;
+    const Lattice *along = &mesh->axes[mesh->dims - 1].lattice;
+    int lines = arrays->lines, cells = arrays->cells;
+    for (int y = 0; y < lines; y++)
+        if (along->low == END_WRAPS)
+            fill_margins(row_at(field, from, y), field->stride[0], to - from, cells, END_WRAPS, END_WRAPS);
+        else
+            fill_margins(row_at(field, from, y), field->stride[0], to - from, cells, along->low, along->high);
+    for (int x = from; mesh->dims == 3 && x < to; x++)
+        fill_slices(row_at(field, x, 0), field->stride[1], &mesh->axes[1].lattice, mesh->radius, 0, lines,
+                    cells);
+    fill_slices(field->first, field->stride[0], &mesh->axes[0].lattice, mesh->radius, from, to,
+                (lines - 1) * field->stride[1] + cells);
 }
 
 // ---- A pass over some rows
 
-static Box box_of(const Arrays *arrays, int axis, int along_axis, int from, int to) {
-    int last = arrays->mesh->dims - 1;
-    return (Box){axis, from, axis == 0 ? min_int(to, along_axis) : to,
-                 axis == 1 && last == 2 ? along_axis : arrays->lines,
-                 axis == last ? along_axis : arrays->cells};
-}
-
 // Each loop is a function of its own, which keeps its pointers in registers.
+typedef void Loop(const Arrays *arrays, int axis, const Tile *tile);
+
 typedef struct {
-    void (*step[2])(const Arrays *arrays, int from, int to),
-        (*diverge[2])(const Arrays *arrays, int from, int to); // in 2D and 3D
-    void (*flux[2])(const Arrays *arrays, Box box);            // across, and along the last axis
-    void (*faces[2][2])(const Arrays *arrays, Box box),
-        (*cells[2][2])(const Arrays *arrays, Box box); // also by has_flux
-    void (*link[2])(const Arrays *arrays, int from, int to),
-        (*linked_cells[2])(const Arrays *arrays, Box box);
+    Loop *step[2][2];             // by has_links, in 2D and 3D
+    Loop *faces[2], *cells[2][2]; // by has_links, across and along the last axis
 } Loops;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define DEFINE_LOOPS(name, radius, n)                                                                        \
-    static void step_##name##n(const Arrays *arrays, int from, int to) {                                     \
-        step_rows(arrays, radius, 2 + n, from, to);                                                          \
-    }                                                                                                        \
-    static void link_##name##n(const Arrays *arrays, int from, int to) {                                     \
-        link_rows(arrays, radius, 2 + n, from, to);                                                          \
-    }                                                                                                        \
-    static void linked_cells_##name##n(const Arrays *arrays, Box box) {                                      \
-        absorb(arrays, radius, false, true, n, true, box);                                                   \
-    }                                                                                                        \
-    static void diverge_##name##n(const Arrays *arrays, int from, int to) {                                  \
-        diverge_rows(arrays, radius, 2 + n, from, to);                                                       \
-    }                                                                                                        \
-    static void flux_##name##n(const Arrays *arrays, Box box) {                                              \
-        flux_rows(arrays, radius, n, box);                                                                   \
-    }                                                                                                        \
-    static void faces_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb(arrays, radius, false, false, n, false, box);                                                 \
-    }                                                                                                        \
-    static void flux_faces_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb(arrays, radius, true, false, n, false, box);                                                  \
-    }                                                                                                        \
-    static void cells_##name##n(const Arrays *arrays, Box box) {                                             \
-        absorb(arrays, radius, false, false, n, true, box);                                                  \
-    }                                                                                                        \
-    static void flux_cells_##name##n(const Arrays *arrays, Box box) {                                        \
-        absorb(arrays, radius, true, false, n, true, box);                                                   \
+#define LOOP(name, call)                                                                                     \
+    static void name(const Arrays *arrays, int axis, const Tile *tile) {                                     \
+        (void)axis, call;                                                                                    \
     }
+#define DEFINE_LOOPS(name, radius, n)                                                                        \
+    LOOP(step_##name##n, step_rows(arrays, radius, 2 + n, *tile))                                            \
+    LOOP(link_##name##n, link_rows(arrays, radius, 2 + n, *tile))                                            \
+    LOOP(faces_##name##n, absorb_faces(arrays, radius, n, axis, *tile))                                      \
+    LOOP(cells_##name##n, absorb_cells(arrays, radius, false, n, axis, *tile))                               \
+    LOOP(linked_cells_##name##n, absorb_cells(arrays, radius, true, n, axis, *tile))
 #define BOTH(loop, name)                                                                                     \
     { loop##_##name##0, loop##_##name##1 }
 #define LOOPS(name, radius)                                                                                  \
     DEFINE_LOOPS(name, radius, 0)                                                                            \
     DEFINE_LOOPS(name, radius, 1)                                                                            \
-    static const Loops loops_##name = {BOTH(step, name),                                                     \
-                                       BOTH(diverge, name),                                                  \
-                                       BOTH(flux, name),                                                     \
-                                       {BOTH(faces, name), BOTH(flux_faces, name)},                          \
-                                       {BOTH(cells, name), BOTH(flux_cells, name)},                          \
-                                       BOTH(link, name),                                                     \
-                                       BOTH(linked_cells, name)};
+    static const Loops loops_##name = {{BOTH(step, name), BOTH(link, name)},                                 \
+                                       BOTH(faces, name),                                                    \
+                                       {BOTH(cells, name), BOTH(linked_cells, name)}};
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef ROLLED_LOOPS
@@ -138,41 +103,43 @@ static const Loops *const loops_by_radius[1 + MAX_RADIUS] = {NULL, &loops_r1, &l
                                                              NULL, &loops_r6, NULL,      &loops_r8};
 #endif
 
-static void relax(const Arrays *arrays, int from, int to) {
+static __attribute__((noinline)) void relax(const Arrays *arrays, const Tile *tile) {
     UNROLLED for (int terms = 1; terms <= MOST_RELAXATIONS; terms++) {
-        if (terms == arrays->relaxation->terms) relax_rows(arrays, terms, from, to);
+        if (terms == arrays->relaxation->terms) relax_rows(arrays, terms, *tile);
     }
 }
 
-static void pass_over_faces(const Arrays *arrays, int from, int to) {
-    const Mesh *mesh = arrays->mesh;
-    const Loops *loops = loops_by_radius[mesh->radius];
-    for (int a = 0; a < mesh->dims; a++) {
-        const MeshAxis *axis = &mesh->axes[a];
-        Lattice faces = lattice_of_gradient(axis->lattice, true);
-        bool is_along = a == mesh->dims - 1;
-        int end = a == 0 && to == axis->lattice.cells ? lattice_points(&faces) : to;
-        if (mesh->has_flux)
-            loops->flux[is_along](arrays, box_of(arrays, a, lattice_points(&faces), from, end));
-        if (axis->layer)
-            loops->faces[mesh->has_flux][is_along](arrays, box_of(arrays, a, axis->layer, from, to));
-        if (mesh->has_flux) fill_ghosts(arrays, &arrays->flux[a], faces, a, from, end);
+// Runs each axis's loop on what lies of a tile in its layer, or in its whole strip.
+INLINE void for_layers(const Arrays *arrays, Loop *const loops[2], bool takes_strips, const Tile *tile) {
+    for (int a = 0, last = arrays->mesh->dims - 1; a <= last; a++) {
+        int end = takes_strips ? arrays->mesh->axes[a].strip : arrays->mesh->axes[a].layer;
+        if ((a == last ? tile->from : a ? tile->y : tile->x) >= end) continue;
+        Tile inside = *tile;
+        if (a == 0) inside.rows = min_int(tile->rows, end - tile->x);
+        if (a == last) inside.to = min_int(tile->to, end);
+        loops[a == last](arrays, a, &inside);
     }
 }
 
-static void pass_over_cells(const Arrays *arrays, int from, int to) {
+// The rows go through all of a step's loops while they are in the nearest cache.
+static void step_whole_rows(const Arrays *arrays, int x, int y, int rows) {
     const Mesh *mesh = arrays->mesh;
     const Loops *loops = loops_by_radius[mesh->radius];
-    if (!mesh->has_flux) pass_over_faces(arrays, from, to);
-    (mesh->has_flux    ? loops->diverge
-     : mesh->has_links ? loops->link
-                       : loops->step)[mesh->dims - 2](arrays, from, to);
-    for (int a = 0; a < mesh->dims; a++)
-        if (mesh->axes[a].layer)
-            (mesh->has_links ? loops->linked_cells : loops->cells[mesh->has_flux])[a == mesh->dims - 1](
-                arrays, box_of(arrays, a, mesh->axes[a].strip, from, to));
-    if (arrays->relaxation->terms) relax(arrays, from, to);
-    fill_field_ghosts(arrays, &arrays->next, from, to);
+    Loop *step = loops->step[mesh->has_links][mesh->dims - 2];
+    bool is_in_strip = x < mesh->axes[0].strip || (mesh->dims == 3 && y < mesh->axes[1].strip);
+    int cells = arrays->cells, edge = is_in_strip ? cells : mesh->axes[mesh->dims - 1].strip;
+    const Tile whole = {x, y, rows, 0, cells};
+    enum { EDGE_CELLS = 96 }; // whose parts are kept at a time
+    Pack parts[EDGE_CELLS / PACK_CELLS * PARTS_A_PACK];
+    Tile tile = {x, y, rows, 0, 0, parts};
+    if (edge) for_layers(arrays, loops->faces, false, &whole);
+    for (; tile.from < edge; tile.from = tile.to) {
+        tile.to = min_int(tile.from + EDGE_CELLS, cells);
+        step(arrays, 0, &tile);
+        for_layers(arrays, loops->cells[mesh->has_links], true, &tile);
+    }
+    if (tile.from < cells) step(arrays, 0, &(Tile){x, y, rows, tile.from, cells});
+    if (arrays->relaxation->terms) relax(arrays, &whole);
 }
 
 // ---- Several passes
@@ -197,7 +164,6 @@ static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
         arrays->flux[a] = optional_array(&wave->flux[a], run);
         arrays->face_memory[a] = optional_array(&wave->face_memory[a], run);
         arrays->cell_memory[a] = optional_array(&wave->cell_memory[a], run);
-        arrays->buoyancy[a] = optional_array(&wave->buoyancy[a], sample);
         arrays->profile[a] = optional_array(&wave->profile[a], sample);
         arrays->links[a] = optional_array(&wave->links[a], sample);
     }
@@ -209,19 +175,21 @@ static void find_arrays(const Wave *wave, int run, Arrays *arrays) {
     arrays->gain = optional_array(&wave->relaxation.gain, sample);
 }
 
-// So many rows go through all of a pass's loops while they are in the nearest cache.
 static int chunk_rows(const Mesh *mesh) {
     return mesh->dims == 3 ? tile_rows(3, mesh->radius) : MOST_ROWS;
 }
 
 static void take_pass(const Passes *passes, Arrays *arrays, int number, int from, int to) {
     const Wave *wave = passes->wave;
-    int a_step = 1 + wave->mesh.has_flux, pass = passes->done + number, rows = chunk_rows(&wave->mesh);
-    bool is_swapped = pass / a_step % 2;
+    int rows = chunk_rows(&wave->mesh);
+    bool is_swapped = (passes->done + number) % 2;
     arrays->now = array_of(is_swapped ? &wave->before : &wave->now, passes->run);
     arrays->next = array_of(is_swapped ? &wave->now : &wave->before, passes->run);
-    for (int x = from; x < to; x += rows)
-        (pass % a_step < a_step - 1 ? pass_over_faces : pass_over_cells)(arrays, x, min_int(x + rows, to));
+    for (int x = from; x < to; x += rows) {
+        int end = min_int(x + rows, to);
+        for (int y = 0; y < arrays->lines; y++) step_whole_rows(arrays, x, y, end - x);
+        fill_ghosts(arrays, &arrays->next, x, end);
+    }
 }
 
 void VARIANT(const Passes *passes) {
@@ -229,7 +197,7 @@ void VARIANT(const Passes *passes) {
     int from = passes->from, to = passes->to, cells = mesh->axes[0].lattice.cells, rows = chunk_rows(mesh);
     Arrays arrays;
     find_arrays(passes->wave, passes->run, &arrays);
-    if (passes->kind == PASSES_GHOSTS) fill_field_ghosts(&arrays, &arrays.now, from, to);
+    if (passes->kind == PASSES_GHOSTS) fill_ghosts(&arrays, &arrays.now, from, to);
     for (int n = 0; passes->kind == PASSES_WHOLE && n < passes->passes; n++)
         take_pass(passes, &arrays, n, from, to);
     for (int front = from; passes->kind == PASSES_BAND && front < to; front += rows)

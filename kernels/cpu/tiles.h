@@ -1,4 +1,4 @@
-// The loops of a pass, for passes.c. Each takes some rows of one run, and is specialised by its radius.
+// The loops of a pass, for passes.c. Each takes one tile of a run, and is specialised by its radius.
 #ifndef WAVEGEN_CPU_TILES_H
 #define WAVEGEN_CPU_TILES_H
 
@@ -16,7 +16,7 @@ typedef struct {
     Weights weights;
     int cells, lines; // along the last axis, and along the middle one, which is 1 in 2D
     Array now, next, factor;
-    Array flux[MAX_DIMS], buoyancy[MAX_DIMS], face_memory[MAX_DIMS], cell_memory[MAX_DIMS], profile[MAX_DIMS];
+    Array flux[MAX_DIMS], face_memory[MAX_DIMS], cell_memory[MAX_DIMS], profile[MAX_DIMS];
     Array links[MAX_DIMS], inverse_density;
     int64_t link_gap;
     const Relaxation *relaxation;
@@ -42,6 +42,19 @@ INLINE Pack beside(const real *at, int by) {
             return pack_load(at + by);
 }
 
+// With AVX2 a wide stencil waits for its loads, so shuffles take the place of those on one side.
+INLINE Pack beside_in(const real *at, int by, int radius) {
+#if VECTOR_BYTES == 32 && REAL_BITS == 32 && !defined(ROLLED_LOOPS)
+    if (radius < 4 || by <= 0 || by % 4 == 0) return beside(at, by);
+    __m256i low = (__m256i)pack_load(at + by - by % 4), high = (__m256i)pack_load(at + by - by % 4 + 4);
+    return (Pack)(by % 4 == 1   ? _mm256_alignr_epi8(high, low, 4)
+                  : by % 4 == 2 ? _mm256_alignr_epi8(high, low, 8)
+                                : _mm256_alignr_epi8(high, low, 12));
+#else
+    return (void)radius, beside(at, by);
+#endif
+}
+
 typedef struct {
     Pack packs[2 * MAX_RADIUS + 1];
 } Around;
@@ -50,11 +63,22 @@ typedef struct {
 // own place.
 INLINE const Pack *around(Around *into, const real *at, bool is_along, int64_t stride, int from, int to) {
     UNROLLED for (int j = from; j <= to; j++) into->packs[MAX_RADIUS + j] =
-        is_along ? beside(at, j) : pack_load(at + j * stride);
+        is_along ? beside_in(at, j, to) : pack_load(at + j * stride);
     return into->packs + MAX_RADIUS;
 }
 
-enum { MOST_ROWS = 8 };
+enum { MOST_ROWS = 8, PARTS_A_PACK = MAX_DIMS * MOST_ROWS };
+
+// Some rows that follow each other down the first axis, and a stretch of their cells.
+typedef struct {
+    int x, y, rows;
+    int from, to;
+    Pack *parts; // unless it is NULL, the step leaves each axis's part of L there for the layer
+} Tile;
+
+INLINE Pack *part_at(Tile tile, int axis, int row, int z) {
+    return tile.parts + (size_t)(z - tile.from) / PACK_CELLS * PARTS_A_PACK + (row * MAX_DIMS + axis);
+}
 
 // So many rows down the first axis share their neighbours in registers.
 INLINE int tile_rows(int dims, int radius) {
@@ -70,13 +94,14 @@ INLINE real *moved(const real *pointer, int64_t by) {
 }
 
 // A step at constant density, without the layer.
-INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, int x,
-                      int y) {
-    const real *now = row_at(&arrays->now, x, y), *factors = row_at(&arrays->factor, x, y);
+INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, int dims, int rows, Tile tile,
+                      int first) {
+    const real *now = row_at(&arrays->now, tile.x + first, tile.y),
+               *factors = row_at(&arrays->factor, tile.x + first, tile.y);
     int64_t down = arrays->now.stride[0], across = arrays->now.stride[1],
             factor_down = arrays->factor.stride[0];
     ptrdiff_t to_next = arrays->next.first - arrays->now.first, lead = radius * down;
-    for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
+    for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
         Pack column[2 * MAX_RADIUS + MOST_ROWS];
         real *at = moved(now, z - lead), *factor = moved(factors, z);
         UNROLLED for (int j = 0; j < radius; j++, at = moved(at, down)) {
@@ -89,12 +114,14 @@ INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, 
             Around others;
             p[radius] = pack_load(at + lead);
             if (dims == 3) __builtin_prefetch(at + lead + across), __builtin_prefetch(at + to_next + across);
-            Pack sum = outer_terms(weights->second[0], p, radius);
-            if (dims == 3)
-                sum += outer_terms(weights->second[1], around(&others, at, false, across, -radius, radius),
-                                   radius);
-            sum +=
-                outer_terms(weights->second[dims - 1], around(&others, at, true, 1, -radius, radius), radius);
+            Pack sum = pack_all(0);
+            UNROLLED for (int a = 0; a < dims; a++) {
+                Pack part =
+                    outer_terms(weights->second[a],
+                                a ? around(&others, at, a == dims - 1, across, -radius, radius) : p, radius);
+                if (tile.parts) *part_at(tile, a, first + row, z) = part;
+                sum = a ? sum + part : part;
+            }
             pack_store(at + to_next,
                        next_value(weights->inertia, *p, pack_load(at + to_next), pack_load(factor),
                                   with_middle_term(weights->centre, *p, sum)));
@@ -124,17 +151,24 @@ INLINE void terms_down(const real *w, const real *first, int64_t down, int radiu
     }
 }
 
-INLINE void step_wide_tile(const Arrays *arrays, const Weights *weights, int radius, int x) {
-    const real *now = row_at(&arrays->now, x, 0), *factors = row_at(&arrays->factor, x, 0);
+INLINE void step_wide_tile(const Arrays *arrays, const Weights *weights, int radius, Tile tile, int first) {
+    const real *now = row_at(&arrays->now, tile.x + first, 0),
+               *factors = row_at(&arrays->factor, tile.x + first, 0);
     int64_t down = arrays->now.stride[0], factor_down = arrays->factor.stride[0];
     ptrdiff_t to_next = arrays->next.first - arrays->now.first;
-    for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS) {
+    for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
         Pack across[WIDE_ROWS], along[WIDE_ROWS];
         real *at[WIDE_ROWS] = {moved(now, z)}, *factor = moved(factors, z);
         UNROLLED for (int row = 1; row < WIDE_ROWS; row++) at[row] = moved(at[row - 1], down);
         terms_down(weights->second[0], at[0], down, radius, across);
-        UNROLLED for (int j = radius; j > 0; j--) UNROLLED for (int row = 0; row < WIDE_ROWS; row++) add_pair(
-            weights->second[1][j], beside(at[row], j) + beside(at[row], -j), j == radius, &along[row]);
+        UNROLLED for (int j = radius; j > 0; j--) UNROLLED for (int row = 0; row < WIDE_ROWS; row++)
+            add_pair(weights->second[1][j], beside_in(at[row], j, radius) + beside(at[row], -j), j == radius,
+                     &along[row]);
+        UNROLLED for (int row = 0; row < WIDE_ROWS; row++) {
+            if (!tile.parts) break;
+            *part_at(tile, 0, first + row, z) = across[row];
+            *part_at(tile, 1, first + row, z) = along[row];
+        }
         UNROLLED for (int row = 0; row < WIDE_ROWS; row++, factor = moved(factor, factor_down)) {
             Pack p = pack_load(at[row]), sum = with_middle_term(weights->centre, p, across[row] + along[row]);
             real *next = at[row] + to_next;
@@ -144,17 +178,25 @@ INLINE void step_wide_tile(const Arrays *arrays, const Weights *weights, int rad
 }
 #endif
 
-INLINE void step_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
+INLINE void step_tiles(const Arrays *arrays, int radius, int dims, Tile tile) {
     const Weights weights = arrays->weights;
-    int rows = tile_rows(dims, radius), lines = dims == 3 ? arrays->lines : 1, x = from;
+    int rows = tile_rows(dims, radius), row = 0;
 #if VECTOR_BYTES == 32 && !defined(ROLLED_LOOPS)
-    for (; dims == 2 && radius > 4 && x + WIDE_ROWS <= to; x += WIDE_ROWS)
-        step_wide_tile(arrays, &weights, radius, x);
+    for (; dims == 2 && radius > 4 && row + WIDE_ROWS <= tile.rows; row += WIDE_ROWS)
+        step_wide_tile(arrays, &weights, radius, tile, row);
+    if (dims == 2 && radius > 4) rows = 1;
 #endif
-    for (; x + rows <= to; x += rows)
-        for (int y = 0; y < lines; y++) step_tile(arrays, &weights, radius, dims, rows, x, y);
-    for (; x < to; x++)
-        for (int y = 0; y < lines; y++) step_tile(arrays, &weights, radius, dims, 1, x, y);
+    for (; rows > 1 && row + rows <= tile.rows; row += rows)
+        step_tile(arrays, &weights, radius, dims, rows, tile, row);
+    for (; row < tile.rows; row++) step_tile(arrays, &weights, radius, dims, 1, tile, row);
+}
+
+// The loops are made twice, so that none asks at each pack whether it keeps the parts.
+INLINE void step_rows(const Arrays *arrays, int radius, int dims, Tile tile) {
+    if (tile.parts)
+        step_tiles(arrays, radius, dims, tile);
+    else
+        step_tiles(arrays, radius, dims, (Tile){tile.x, tile.y, tile.rows, tile.from, tile.to, NULL});
 }
 
 // One axis's part of L with links. `links` is W1 at the pack's own place.
@@ -172,149 +214,85 @@ INLINE Pack linked_at(const real *links, int64_t gap, bool is_along, int64_t str
 }
 
 // A step with links, without the layer. All of its arrays have the field's strides.
-INLINE void link_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
+INLINE void link_rows(const Arrays *arrays, int radius, int dims, Tile tile) {
     const int64_t strides[MAX_DIMS] = {arrays->now.stride[0], arrays->now.stride[1]}, gap = arrays->link_gap;
     const real *now = arrays->now.first,
                *links[MAX_DIMS] = {arrays->links[0].first, arrays->links[1].first, arrays->links[2].first};
     real *next = arrays->next.first, inertia = arrays->weights.inertia;
-    for (int x = from; x < to; x++)
-        for (int y = 0; y < (dims == 3 ? arrays->lines : 1); y++) {
-            int64_t start = row_at(&arrays->now, x, y) - now;
-            const real *factor = row_at(&arrays->factor, x, y);
-            for (int64_t at = start, end = start + arrays->cells; at < end;
-                 at += PACK_CELLS, factor += PACK_CELLS) {
-                const real *own = moved(now, at);
-                Pack sum = pack_all(0);
-                UNROLLED for (int a = 0; a < dims; a++) {
-                    Around p;
-                    Pack part =
-                        linked_at(moved(links[a], at), gap, a == dims - 1, strides[a],
-                                  around(&p, own, a == dims - 1, strides[a], -radius, radius), radius);
-                    sum = a ? sum + part : part;
-                }
-                pack_store(next + at,
-                           next_value(inertia, pack_load(own), pack_load(next + at), pack_load(factor), sum));
+    for (int row = 0; row < tile.rows; row++) {
+        int64_t at = row_at(&arrays->now, tile.x + row, tile.y) - now + tile.from;
+        const real *factor = row_at(&arrays->factor, tile.x + row, tile.y);
+        for (int z = tile.from; z < tile.to; z += PACK_CELLS, at += PACK_CELLS) {
+            const real *own = moved(now, at);
+            Pack sum = pack_all(0);
+            UNROLLED for (int a = 0; a < dims; a++) {
+                Around p;
+                Pack part = linked_at(moved(links[a], at), gap, a == dims - 1, strides[a],
+                                      around(&p, own, a == dims - 1, strides[a], -radius, radius), radius);
+                if (tile.parts) *part_at(tile, a, row, z) = part;
+                sum = a ? sum + part : part;
             }
+            pack_store(next + at,
+                       next_value(inertia, pack_load(own), pack_load(next + at), pack_load(factor + z), sum));
         }
+    }
 }
 
-INLINE void relax_rows(const Arrays *arrays, int terms, int from, int to) {
+INLINE void relax_rows(const Arrays *arrays, int terms, Tile tile) {
     const Weights weights = arrays->weights;
     int64_t gap = arrays->relaxation->gap, gain_gap = arrays->relaxation->gain_gap;
-    for (int x = from; x < to; x++)
-        for (int y = 0; y < arrays->lines; y++) {
-            const real *now = row_at(&arrays->now, x, y), *scale = row_at(&arrays->scale, x, y),
-                       *gain = row_at(&arrays->gain, x, y);
-            real *next = row_at(&arrays->next, x, y), *states = row_at(&arrays->states, x, y);
-            for (int z = 0, cells = arrays->cells; z < cells; z += PACK_CELLS)
-                pack_store(next + z, relaxed(weights.kept, terms, pack_load(next + z), pack_load(now + z),
-                                             pack_load(scale + z), gain + z, gain_gap, states + z, gap));
-        }
+    for (int x = tile.x, y = tile.y; x < tile.x + tile.rows; x++) {
+        const real *now = row_at(&arrays->now, x, y), *scale = row_at(&arrays->scale, x, y),
+                   *gain = row_at(&arrays->gain, x, y);
+        real *next = row_at(&arrays->next, x, y), *states = row_at(&arrays->states, x, y);
+        for (int z = tile.from; z < tile.to; z += PACK_CELLS)
+            pack_store(next + z, relaxed(weights.kept, terms, pack_load(next + z), pack_load(now + z),
+                                         pack_load(scale + z), gain + z, gain_gap, states + z, gap));
+    }
 }
 
-// The second pass in flux form, without the layer.
-INLINE void diverge_rows(const Arrays *arrays, int radius, int dims, int from, int to) {
-    const Weights weights = arrays->weights;
-    for (int x = from; x < to; x++)
-        for (int y = 0; y < (dims == 3 ? arrays->lines : 1); y++) {
-            int64_t start = row_at(&arrays->now, x, y) - arrays->now.first;
-            const real *now = arrays->now.first, *factor = arrays->factor.first;
-            const real *flux[MAX_DIMS] = {arrays->flux[0].first, arrays->flux[1].first,
-                                          arrays->flux[2].first};
-            const int64_t strides[MAX_DIMS] = {arrays->now.stride[0], arrays->now.stride[1]};
-            real *next = arrays->next.first;
-            for (int64_t at = start, end = start + arrays->cells; at < end; at += PACK_CELLS) {
-                Pack sum = pack_all(0);
-                UNROLLED for (int a = 0; a < dims; a++) {
-                    Around others;
-                    Pack slope = staggered(
-                        weights.first[a],
-                        around(&others, moved(flux[a], at), a == dims - 1, strides[a], 1 - radius, radius) +
-                            1,
-                        radius);
-                    sum = a ? sum + slope : slope;
-                }
-                pack_store(next + at, next_value(weights.inertia, pack_load(now + at), pack_load(next + at),
-                                                 pack_load(factor + at), sum));
-            }
-        }
-}
+// ---- The layer. Its tiles lie within the axis's strip, which `is_along` the rows for the last axis.
 
-// What one axis's loop visits: these indices of the first axis, and so many along the others.
+// One axis's tables, at the cells of a row. Those of an outer axis are the same for all.
 typedef struct {
-    int axis;
-    int from, to, lines, cells;
-} Box;
+    const real *first;
+    int64_t stride;
+    bool is_along;
+} Profile;
 
-// The fluxes across one axis, without the layer.
-INLINE void flux_rows(const Arrays *arrays, int radius, bool is_along, Box box) {
-    real weights[1 + MAX_RADIUS];
-    memcpy(weights, arrays->weights.first[box.axis], sizeof weights);
-    int64_t stride = is_along ? 1 : arrays->now.stride[box.axis];
-    for (int x = box.from; x < box.to; x++)
-        for (int y = 0; y < box.lines; y++) {
-            const real *now = row_at(&arrays->now, x, y),
-                       *buoyancy = row_at(&arrays->buoyancy[box.axis], x, y);
-            real *flux = row_at(&arrays->flux[box.axis], x, y);
-            for (int z = 0; z < box.cells; z += PACK_CELLS) {
-                Around p;
-                Pack slope = staggered(
-                    weights, around(&p, moved(now, z), is_along, stride, -radius, radius - 1), radius);
-                pack_store(flux + z, pack_load(buoyancy + z) * slope);
-            }
+INLINE Profile profile_of(const Arrays *arrays, int axis, bool is_along, int x, int y) {
+    return (Profile){arrays->profile[axis].first + (is_along ? 0
+                                                    : axis   ? y
+                                                             : x),
+                     arrays->profile[axis].stride[0], is_along};
+}
+
+INLINE Pack table_at(Profile profile, int table, int z) {
+    const real *values = profile.first + table * profile.stride;
+    return profile.is_along ? pack_load(values + z) : pack_all(*values);
+}
+
+INLINE Stretch stretch_on(Profile profile, int tables, int z) {
+    return (Stretch){table_at(profile, tables + LAYER_KEPT, z), table_at(profile, tables + LAYER_GAINED, z),
+                     table_at(profile, tables + LAYER_DIRECT, z)};
+}
+
+INLINE void absorb_faces(const Arrays *arrays, int radius, bool is_along, int a, Tile tile) {
+    real first[1 + MAX_RADIUS];
+    UNROLLED for (int j = 0; j <= radius; j++) first[j] = arrays->weights.first[a][j];
+    int64_t stride = is_along ? 1 : arrays->now.stride[a], down = arrays->now.stride[0],
+            strip_down = arrays->flux[a].stride[0];
+    const real *now = row_at(&arrays->now, tile.x, tile.y);
+    real *flux = row_at(&arrays->flux[a], tile.x, tile.y),
+         *memory = row_at(&arrays->face_memory[a], tile.x, tile.y);
+    for (int row = 0; row < tile.rows; row++, now += down, flux += strip_down, memory += strip_down) {
+        Profile profile = profile_of(arrays, a, is_along, tile.x + row, tile.y);
+        for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
+            Around p;
+            Pack slope = one_sided(first, around(&p, moved(now, z), is_along, stride, 0, radius), radius, 1);
+            pack_store(flux + z,
+                       stretch_change(stretch_on(profile, LAYER_ON_FACES, z), slope, (Pack *)(memory + z)));
         }
-}
-
-// A line of packs through a strip, on which the layer's tables are the same. It runs along a row; or in the
-// last axis's strip, which is only a pack or two wide, down the axis before.
-typedef struct {
-    int x, y, z, count;
-    int axis; // that it runs along, or -1 for a row
-} Line;
-
-// The place of a line's next pack in one array.
-typedef struct {
-    real *at;
-    int64_t step;
-} Cursor;
-
-INLINE Cursor cursor_on(const Array *array, Line line) {
-    return (Cursor){row_at(array, line.x, line.y) + line.z,
-                    line.axis < 0 ? PACK_CELLS : array->stride[line.axis]};
-}
-
-INLINE real *take(Cursor *cursor) {
-    real *at = cursor->at;
-    cursor->at = moved(at, cursor->step);
-    return at;
-}
-
-INLINE Pack table_at(const Arrays *arrays, int axis, Line line, int table) {
-    const real *values = row_at(&arrays->profile[axis], table, 0);
-    return line.axis < 0 ? pack_all(values[axis ? line.y : line.x]) : pack_load(values + line.z);
-}
-
-INLINE Stretch stretch_on(const Arrays *arrays, int axis, Line line, int tables) {
-    return (Stretch){table_at(arrays, axis, line, tables + LAYER_KEPT),
-                     table_at(arrays, axis, line, tables + LAYER_GAINED),
-                     table_at(arrays, axis, line, tables + LAYER_DIRECT)};
-}
-
-INLINE void absorb_faces(const Arrays *arrays, const real *first, int radius, bool has_flux, int a,
-                         Line line) {
-    Stretch stretch = stretch_on(arrays, a, line, LAYER_ON_FACES);
-    Cursor now = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
-    Cursor memory = cursor_on(&arrays->face_memory[a], line);
-    bool is_along = line.axis >= 0;
-    int64_t stride = is_along ? 1 : arrays->now.stride[a];
-    for (int n = 0; n < line.count; n++) {
-        Around p;
-        real *flux = take(&fluxes);
-        Pack slope = has_flux
-                         ? pack_load(flux)
-                         : one_sided(first, around(&p, take(&now), is_along, stride, 0, radius), radius, 1);
-        Pack change = stretch_change(stretch, slope, (Pack *)take(&memory));
-        pack_store(flux, has_flux ? slope + change : change);
     }
 }
 
@@ -324,60 +302,43 @@ INLINE real left_at(const Arrays *arrays, int axis, int index) {
                                                   : 1;
 }
 
-INLINE void absorb_cells(const Arrays *arrays, const Weights *own, int radius, bool has_flux, bool has_links,
-                         int a, Line line) {
-    Stretch stretch = stretch_on(arrays, a, line, LAYER_AT_CELLS);
-    Pack loss = table_at(arrays, a, line, LAYER_LOSS);
-    Cursor nows = cursor_on(&arrays->now, line), fluxes = cursor_on(&arrays->flux[a], line);
-    Cursor factor = cursor_on(&arrays->factor, line), memory = cursor_on(&arrays->cell_memory[a], line);
-    bool is_along = line.axis >= 0;
+INLINE void absorb_cells(const Arrays *arrays, int radius, bool has_links, bool is_along, int a, Tile tile) {
+    real first[1 + MAX_RADIUS], second[1 + MAX_RADIUS]; // copies, so that they stay in registers
+    UNROLLED for (int j = 0; j <= radius; j++) first[j] = arrays->weights.first[a][j],
+                                               second[j] = arrays->weights.second[a][j];
     int64_t stride = is_along ? 1 : arrays->now.stride[a],
             flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
+    int64_t down = arrays->now.stride[0], strip_down = arrays->flux[a].stride[0];
     ptrdiff_t to_next = arrays->next.first - arrays->now.first;
-    real outer_left = a > 0 && line.axis != 0 ? left_at(arrays, 0, line.x) : 1;
-    int start = line.axis ? line.y : line.x,
-        lossy = is_along ? arrays->mesh->axes[line.axis].layer - start : 0;
-    for (int n = 0; n < line.count; n++) {
-        Around p, others;
-        real *now = take(&nows),
-             left = n < lossy ? outer_left * left_at(arrays, line.axis, start + n) : outer_left;
-        const Pack *f =
-            around(&others, take(&fluxes), is_along, flux_stride, has_flux - radius, has_flux * radius);
-        Pack term =
-            has_flux ? stretch_change(stretch, staggered(own->first[0], f + 1, radius), (Pack *)take(&memory))
-                     : layer_term(own, 0, radius, around(&p, now, is_along, stride, -radius, radius), f,
-                                  stretch, (Pack *)take(&memory));
-        if (has_links) {
-            const Pack *own_p = p.packs + MAX_RADIUS;
-            ptrdiff_t at = now - arrays->now.first;
-            term = linked_layer_term(
-                term, second_difference(own->second[0], own_p, radius),
-                linked_at(arrays->links[a].first + at, arrays->link_gap, is_along, stride, own_p, radius),
-                pack_load(arrays->inverse_density.first + at), table_at(arrays, a, line, LAYER_INSIDE));
+    real *now = row_at(&arrays->now, tile.x, tile.y),
+         *memory = row_at(&arrays->cell_memory[a], tile.x, tile.y);
+    const real *flux = row_at(&arrays->flux[a], tile.x, tile.y);
+    real line_left = a > 1 ? left_at(arrays, 1, tile.y) : 1;
+    for (int row = 0, x = tile.x; row < tile.rows;
+         row++, x++, now += down, flux += strip_down, memory += strip_down) {
+        Profile profile = profile_of(arrays, a, is_along, x, tile.y);
+        const real *factor = row_at(&arrays->factor, x, tile.y);
+        const real *inverse_density = has_links ? row_at(&arrays->inverse_density, x, tile.y) : NULL;
+        real left = a ? left_at(arrays, 0, x) * line_left : 1;
+        for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
+            Around others;
+            Pack p = pack_load(now + z), part = *part_at(tile, a, row, z);
+            Pack outer =
+                has_links
+                    ? outer_terms(second, around(&others, moved(now, z), is_along, stride, -radius, radius),
+                                  radius)
+                    : part;
+            Pack whole = with_middle_term(second[0], p, outer);
+            Pack term = layer_term(first, radius, whole,
+                                   around(&others, moved(flux, z), is_along, flux_stride, -radius, 0),
+                                   stretch_on(profile, LAYER_AT_CELLS, z), (Pack *)(memory + z));
+            if (has_links)
+                term = linked_layer_term(term, whole, part, pack_load(inverse_density + z),
+                                         table_at(profile, LAYER_INSIDE, z));
+            pack_store(now + to_next + z, absorbed(pack_load(now + to_next + z), p, pack_load(factor + z),
+                                                   left, term, table_at(profile, LAYER_LOSS, z)));
         }
-        pack_store(now + to_next, absorbed(pack_load(now + to_next), pack_load(now), pack_load(take(&factor)),
-                                           left, term, loss));
     }
-}
-
-INLINE void absorb(const Arrays *arrays, int radius, bool has_flux, bool has_links, bool is_along,
-                   bool at_cells, Box box) {
-    Weights own; // the axis's, as the first, so that they stay in registers
-    UNROLLED for (int j = 0; j <= radius; j++) {
-        own.first[0][j] = arrays->weights.first[box.axis][j];
-        own.second[0][j] = arrays->weights.second[box.axis][j];
-    }
-    bool is_plane = is_along && box.axis == 1; // so a line runs down the first axis
-    int packs = (box.cells + PACK_CELLS - 1) / PACK_CELLS;
-    for (int x = box.from; x < (is_plane ? box.from + 1 : box.to); x++)
-        for (int n = 0; n < (is_along ? packs : box.lines); n++) {
-            Line line = is_along ? (Line){x, 0, n * PACK_CELLS, is_plane ? box.to - x : box.lines, !is_plane}
-                                 : (Line){x, n, 0, packs, -1};
-            if (at_cells)
-                absorb_cells(arrays, &own, radius, has_flux, has_links, box.axis, line);
-            else
-                absorb_faces(arrays, own.first[0], radius, has_flux, box.axis, line);
-        }
 }
 
 #endif

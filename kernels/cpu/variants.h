@@ -8,8 +8,8 @@
 typedef void RowRunner(Operation operation, const Batch *batch, Rows rows, const void *arguments,
                        int64_t first, int64_t end);
 
-// A step is one pass over the mesh; or in flux form two, of which the first makes the fluxes. A pass at one
-// index of the first axis needs the pass before it within the stencil's radius.
+// A step is one pass over the mesh. At one index of the first axis it needs the pass before it within the
+// stencil's radius.
 typedef struct {
     const Wave *wave;
     int run;

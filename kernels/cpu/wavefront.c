@@ -21,7 +21,7 @@ typedef struct {
 
 // The layer across the first axis must be swept in order, so it lies within the seam at the ends.
 static int band_start(const Mesh *mesh, int band, int bands) {
-    int strip = mesh->has_flux ? 0 : mesh->axes[0].strip;
+    int strip = mesh->axes[0].strip;
     return strip + (int)share_start(mesh->axes[0].lattice.cells - strip, band, bands);
 }
 
@@ -55,8 +55,7 @@ static void run_team(Simulation *simulation, Work *work, int kind) {
 // How many passes fit the cache and the bands at once; 0 if the whole mesh fits.
 static int passes_together(const Wave *wave, NumberType precision, int bands) {
     const Mesh *mesh = &wave->mesh;
-    int arrays = 2 + (wave->factor.stride[0] != 0) + (mesh->has_flux ? 2 * mesh->dims : 0) +
-                 mesh->has_links * mesh->dims * mesh->radius;
+    int arrays = 2 + (wave->factor.stride[0] != 0) + mesh->has_links * mesh->dims * mesh->radius;
     const Relaxation *relaxation = &wave->relaxation;
     arrays += relaxation->terms + (relaxation->scale.stride[0] ? 1 + relaxation->terms : 0);
     double slice = (double)wave->now.stride[0] * (double)number_type_size(precision) * arrays;
@@ -71,7 +70,7 @@ static void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     const Mesh *mesh = &wave->mesh;
     NumberType precision = simulation->batch.grid.precision;
     int64_t cells = mesh_cells(mesh), inner = mesh->axes[0].lattice.cells - band_start(mesh, 0, 1);
-    int members = team_size(simulation->queue->state), a_step = 1 + mesh->has_flux;
+    int members = team_size(simulation->queue->state);
     int bands =
         (int)fmax(1, fmin(fmin(members, (double)cells / CELLS_A_MEMBER), (double)inner / (2 * mesh->radius)));
     bool shares_runs = wave->runs % members == 0 || wave->runs >= 4 * members || bands == 1;
@@ -80,10 +79,9 @@ static void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     if (!wave->has_ghosts) run_team(simulation, &work, PASSES_GHOSTS);
     wave->has_ghosts = true;
     int64_t most = together ? together : 1 + UPDATES_BETWEEN_STOPS / (cells * wave->runs);
-    for (int64_t done = 0; done < steps * a_step && !queue_halted(simulation->queue);
-         done += work.passes.passes) {
-        work.passes.done = (int)(done % 4);
-        work.passes.passes = (int)(steps * a_step - done < most ? steps * a_step - done : most);
+    for (int64_t done = 0; done < steps && !queue_halted(simulation->queue); done += work.passes.passes) {
+        work.passes.done = (int)(done % 2);
+        work.passes.passes = (int)(steps - done < most ? steps - done : most);
         run_team(simulation, &work, together ? PASSES_BAND : PASSES_WHOLE);
         if (together) run_team(simulation, &work, PASSES_SEAM);
     }

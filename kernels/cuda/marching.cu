@@ -2,8 +2,7 @@
 // it in registers. Its neighbours on the other axes come through the cache, since other threads of its block
 // have just read them.
 //
-// A step fills the field's ghosts, and then passes over the cells. Before that, it passes over the layer's
-// faces; or in flux form over all faces, whose ghosts it then fills too.
+// A step fills the field's ghosts, passes over the layer's faces, and then passes over the cells.
 #include "kernels/cuda/quads.cuh"
 
 namespace {
@@ -17,7 +16,7 @@ constexpr int SHORTEST_MARCH = 8, LONGEST_MARCH = 64, THREADS_A_PROCESSOR = 2048
 // ---- Ghosts
 
 struct Mirroring {
-    View views[MAX_DIMS]; // the array that gets ghosts along each axis
+    View field;
     Lattice lattices[MAX_DIMS];
     int sizes[MAX_DIMS][MAX_DIMS]; // of each axis's ghosts, as a box whose two halves lie at its ends
     int radius;
@@ -30,11 +29,10 @@ __device__ __forceinline__ void fill_ghost(const Mirroring &job, int axis, int r
     int at[MAX_DIMS] = {int(line / sizes[Y]), int(line % sizes[Y]), int(number % sizes[Z])};
     const Lattice &lattice = job.lattices[axis];
     at[axis] += (at[axis] < job.radius ? 0 : lattice.cells) - job.radius;
-    float *ghost = in_run(job.views[axis], {run, 0, at[X], at[Y], at[Z]});
+    float *ghost = in_run(job.field, {run, 0, at[X], at[Y], at[Z]});
     Node source = lattice_fold(&lattice, at[axis]);
-    if (source.index == at[axis]) return; // the face after the last cell
     at[axis] = source.index;
-    *ghost = float(source.weight) * *in_run(job.views[axis], {run, 0, at[X], at[Y], at[Z]});
+    *ghost = float(source.weight) * *in_run(job.field, {run, 0, at[X], at[Y], at[Z]});
 }
 
 __global__ void __launch_bounds__(THREADS) mirror(const __grid_constant__ Mirroring job) {
@@ -50,15 +48,12 @@ int64_t ghosts_along(const Mesh &mesh, int axis) {
     return mesh_cells(&mesh) / mesh.axes[axis].lattice.cells * 2 * mesh.radius;
 }
 
-// Those of the field, or of the fluxes.
-void fill_ghosts(Queue *queue, const Wave &wave, bool of_fluxes) {
-    Mirroring job = {};
+void fill_ghosts(Queue *queue, const Wave &wave) {
+    Mirroring job = {wave.now};
     int64_t count = 0;
     for (int a = 0; a < MAX_DIMS; a++) {
         if (a == Y && wave.mesh.dims == 2) continue;
-        const Lattice &lattice = wave.mesh.axes[a].lattice;
-        job.views[a] = of_fluxes ? wave.flux[a] : wave.now;
-        job.lattices[a] = of_fluxes ? lattice_of_gradient(lattice, true) : lattice;
+        job.lattices[a] = wave.mesh.axes[a].lattice;
         for (int b = 0; b < MAX_DIMS; b++)
             job.sizes[a][b] = a == b ? 2 * wave.mesh.radius : wave.mesh.axes[b].lattice.cells;
         count += int64_t(job.sizes[a][X]) * job.sizes[a][Y] * job.sizes[a][Z];
@@ -91,10 +86,11 @@ Launch launch_over(const Box &box, int runs) {
     return {divide_up(int64_t(runs) * box.marches * box.tiles * box.sizes[Y] * TILE_QUADS, THREADS), WARPS};
 }
 
-// Calls visit(place, the view's neighbours along X) at each quad of this thread's march. Those from FIRST to
+// Calls visit(place, the field's neighbours along X) at each quad of this thread's march. Those from FIRST to
 // LAST points away are right.
 template <int R, int FIRST, int LAST, typename Visit>
-__device__ __forceinline__ void march(const Wave &wave, const Box &box, const View &view, Visit visit) {
+__device__ __forceinline__ void march(const Wave &wave, const Box &box, Visit visit) {
+    const View &view = wave.now;
     describe_kernel<WARPS, QUAD>();
     unsigned line = blockIdx.x * (THREADS / TILE_QUADS) + threadIdx.x / TILE_QUADS;
     unsigned tile = line / box.sizes[Y], part = tile / box.tiles, run = part / box.marches;
@@ -119,88 +115,74 @@ template <typename Visit> __device__ __forceinline__ void for_axes(const Mesh &m
     visit(Z);
 }
 
-// ---- At constant density
-
 template <int R>
 __global__ void __launch_bounds__(THREADS)
     march_layer(const __grid_constant__ Stepping job, const __grid_constant__ Box box, int axis) {
     const Wave &wave = job.wave;
-    march<R, 0, R>(wave, box, wave.now, [&](Place at, const Around<R> &column) {
+    march<R, 0, R>(wave, box, [&](Place at, const Around<R> &column) {
         for_axes(wave.mesh, [&](int a) {
             if (a == axis) step_layer_faces(job, a, at, a == X ? column : load_around<R, 0>(wave.now, a, at));
         });
     });
 }
 
-template <int R>
+// The weights of the links to a quad's neighbours along one axis.
+template <int R> __device__ __forceinline__ Around<R> load_links(const Wave &wave, int axis, Place at) {
+    Around<R> links = {};
+    const float *own = in_sample(wave.links[axis], at);
+    UNROLLED for (int j = 1; j <= R; j++, own += wave.link_gap) {
+        // Along a row, the cells j places back lie in two quads.
+        int skipped = axis == Z ? -j & (QUAD - 1) : 0;
+        const float *behind = own - (axis == Z ? j + skipped : j * wave.links[axis].stride[axis == Y]);
+        Quad ahead = load_constant(own), low = load_constant(behind);
+        Quad high = skipped ? load_constant(behind + QUAD) : low;
+        FOR_QUAD(c) {
+            links.values[c][R + j] = ahead.cells[c];
+            links.values[c][R - j] = (c + skipped < QUAD ? low : high).cells[(c + skipped) % QUAD];
+        }
+    }
+    return links;
+}
+
+// What the layer adds to L with links, from what it adds at constant density.
+__device__ __forceinline__ Quad linked_layer_terms(const Wave &wave, int axis, Place at, Quad terms,
+                                                   Quad second, Quad linked) {
+    Quad inverse_density = load_constant(in_sample(wave.inverse_density, at));
+    Quad inside = load_profile(wave, axis, LAYER_INSIDE, at);
+    FOR_QUAD(c) {
+        terms.cells[c] = linked_layer_term(terms.cells[c], second.cells[c], linked.cells[c],
+                                           inverse_density.cells[c], inside.cells[c]);
+    }
+    return terms;
+}
+
+template <int R, bool LINKS>
 __global__ void __launch_bounds__(THREADS)
     march_cells(const __grid_constant__ Stepping job, const __grid_constant__ Box box) {
     const Wave &wave = job.wave;
-    march<R, -R, R>(wave, box, wave.now, [&](Place at, const Around<R> &column) {
+    march<R, -R, R>(wave, box, [&](Place at, const Around<R> &column) {
         float *stored = in_run(wave.before, at);
         Quad before = load_quad(stored), factor = load_constant(in_sample(wave.factor, at));
         Quad sum, terms[MAX_DIMS] = {};
         for_axes(wave.mesh, [&](int a) {
             Around<R> p = a == X ? column : load_around<R>(wave.now, a, at);
+            Around<R> links = LINKS ? load_links<R>(wave, a, at) : Around<R>{};
+            Quad part;
             FOR_QUAD(c) {
-                float part = outer_terms(job.weights.second[a], p.of(c), R);
-                sum.cells[c] = a == X ? part : sum.cells[c] + part;
+                part.cells[c] = LINKS ? linked_terms(links.of(c), p.of(c), R)
+                                      : outer_terms(job.weights.second[a], p.of(c), R);
+                sum.cells[c] = a == X ? part.cells[c] : sum.cells[c] + part.cells[c];
             }
-            if (is_in_strip(wave, a, at)) terms[a] = layer_terms(job, a, at, p);
+            if (!is_in_strip(wave, a, at)) return;
+            Quad second = second_differences(job, a, p);
+            terms[a] = layer_terms<R>(job, a, at, second);
+            if (LINKS) terms[a] = linked_layer_terms(wave, a, at, terms[a], second, part);
         });
-        Update update = begin_update<false>(job.weights, column.middle(), before, factor, sum);
+        Update update = begin_update<LINKS>(job.weights, column.middle(), before, factor, sum);
         for_axes(wave.mesh, [&](int a) {
             if (is_in_strip(wave, a, at)) absorb(update, wave, a, at, terms[a]);
         });
-        store_quad(stored, update.next);
-    });
-}
-
-// ---- In flux form
-
-// The box has the faces of all axes, so it may pass the cells by one.
-template <int R>
-__global__ void __launch_bounds__(THREADS)
-    march_fluxes(const __grid_constant__ Stepping job, const __grid_constant__ Box box) {
-    const Wave &wave = job.wave;
-    march<R, -R, R - 1>(wave, box, wave.now, [&](Place at, const Around<R> &column) {
-        for_axes(wave.mesh, [&](int a) {
-            UNROLLED for (int b = 0; b < MAX_DIMS; b++) {
-                if (b != a && index_on(b, at) >= wave.mesh.axes[b].lattice.cells) return;
-            }
-            Around<R> p = a == X ? column : load_around<R, -R, R - 1>(wave.now, a, at);
-            Quad flux = load_constant(in_sample(wave.buoyancy[a], at));
-            FOR_QUAD(c) flux.cells[c] *= staggered(job.weights.first[a], p.of(c), R);
-            if (is_in_strip(wave, a, at)) {
-                Quad changes = stretch_changes(wave, a, LAYER_ON_FACES, at, flux);
-                FOR_QUAD(c) flux.cells[c] += changes.cells[c];
-            }
-            store_quad(in_run(wave.flux[a], at), flux);
-        });
-    });
-}
-
-template <int R>
-__global__ void __launch_bounds__(THREADS)
-    march_divergence(const __grid_constant__ Stepping job, const __grid_constant__ Box box) {
-    const Wave &wave = job.wave;
-    march<R, 1 - R, R>(wave, box, wave.flux[X], [&](Place at, const Around<R> &column) {
-        float *stored = in_run(wave.before, at);
-        Quad now = load_quad(in_run(wave.now, at)), before = load_quad(stored);
-        Quad factor = load_constant(in_sample(wave.factor, at)), sum, parts[MAX_DIMS] = {};
-        for_axes(wave.mesh, [&](int a) {
-            Around<R> flux = a == X ? column : load_around<R, 1 - R>(wave.flux[a], a, at);
-            FOR_QUAD(c) {
-                float part = parts[a].cells[c] = staggered(job.weights.first[a], flux.of(c) + 1, R);
-                sum.cells[c] = a == X ? part : sum.cells[c] + part;
-            }
-        });
-        Update update = begin_update<true>(job.weights, now, before, factor, sum);
-        for_axes(wave.mesh, [&](int a) {
-            if (is_in_strip(wave, a, at))
-                absorb(update, wave, a, at, stretch_changes(wave, a, LAYER_AT_CELLS, at, parts[a]));
-        });
-        store_quad(stored, update.next);
+        store_quad(stored, wave.relaxation.terms ? relax(job, at, update.next, update.now) : update.next);
     });
 }
 
@@ -214,7 +196,7 @@ Box box_of_cells(const Queue *queue, const Wave &wave, int axis) {
     return box_of(queue->device, wave.runs, sizes);
 }
 
-template <int R> void step_at_constant_density(Queue *queue, const Stepping &job) {
+template <int R> void step(Queue *queue, const Stepping &job) {
     const Wave &wave = job.wave;
     for (int a = 0; a < MAX_DIMS; a++) {
         if (!wave.mesh.axes[a].strip) continue;
@@ -222,32 +204,16 @@ template <int R> void step_at_constant_density(Queue *queue, const Stepping &job
         launch(queue, march_layer<R>, launch_over(strip, wave.runs), job, strip, a);
     }
     Box cells = box_of_cells(queue, wave, -1);
-    launch(queue, march_cells<R>, launch_over(cells, wave.runs), job, cells);
-}
-
-template <int R> void step_in_flux_form(Queue *queue, const Stepping &job) {
-    const Wave &wave = job.wave;
-    int sizes[MAX_DIMS];
-    for (int a = 0; a < MAX_DIMS; a++) {
-        Lattice faces = lattice_of_gradient(wave.mesh.axes[a].lattice, true);
-        sizes[a] = lattice_points(&faces);
-    }
-    Box faces = box_of(queue->device, wave.runs, sizes), cells = box_of_cells(queue, wave, -1);
-    launch(queue, march_fluxes<R>, launch_over(faces, wave.runs), job, faces);
-    fill_ghosts(queue, wave, true);
-    launch(queue, march_divergence<R>, launch_over(cells, wave.runs), job, cells);
+    launch(queue, wave.mesh.has_links ? march_cells<R, true> : march_cells<R, false>,
+           launch_over(cells, wave.runs), job, cells);
 }
 
 void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     Queue *queue = simulation->queue;
     for (; steps > 0 && !queue_halted(queue); steps--) {
         Stepping job = stepping_of(wave);
-        int radius = wave->mesh.radius;
-        fill_ghosts(queue, job.wave, false);
-        if (wave->mesh.has_flux)
-            with_radius<MAX_FLUX_RADIUS>(radius, [&](auto r) { step_in_flux_form<r()>(queue, job); });
-        else
-            with_radius<MAX_RADIUS>(radius, [&](auto r) { step_at_constant_density<r()>(queue, job); });
+        fill_ghosts(queue, job.wave);
+        with_radius<MAX_RADIUS>(wave->mesh.radius, [&](auto r) { step<r()>(queue, job); });
         wave_swap(wave);
     }
 }

@@ -72,7 +72,7 @@ static inline Stepping stepping_of(const Wave *original) {
     if (wave.mesh.dims == 2) {
         wave.mesh.axes[Z] = wave.mesh.axes[Y];
         wave.mesh.axes[Y] = MeshAxis{{1}};
-        for (View *views : {wave.flux, wave.face_memory, wave.cell_memory, wave.buoyancy, wave.profile})
+        for (View *views : {wave.flux, wave.face_memory, wave.cell_memory, wave.links, wave.profile})
             views[Z] = views[Y];
     }
     weights_of(&wave, &job.weights);
@@ -158,29 +158,29 @@ static __device__ __forceinline__ Quad stretched(const Wave &wave, int axis, int
     return result;
 }
 
-static __device__ __forceinline__ Quad stretch_changes(const Wave &wave, int axis, int tables, Place at,
-                                                       Quad values) {
-    return stretched(wave, axis, tables, at, [&](int c, Stretch stretch, float *memory) {
-        return stretch_change(stretch, values.cells[c], memory);
-    });
-}
-
-// At constant density: the layer's part of the gradient, from the field at the quad and after it.
+// The layer's part of the gradient, from the field at the quad and after it.
 template <int R>
 static __device__ __forceinline__ void step_layer_faces(const Stepping &job, int axis, Place at,
                                                         const Around<R> &p) {
-    Quad slope;
-    FOR_QUAD(c) slope.cells[c] = one_sided(job.weights.first[axis], p.of(c), R, 1);
-    store_quad(in_run(job.wave.flux[axis], at), stretch_changes(job.wave, axis, LAYER_ON_FACES, at, slope));
+    Quad changes = stretched(job.wave, axis, LAYER_ON_FACES, at, [&](int c, Stretch stretch, float *memory) {
+        return stretch_change(stretch, one_sided(job.weights.first[axis], p.of(c), R, 1), memory);
+    });
+    store_quad(in_run(job.wave.flux[axis], at), changes);
 }
 
-// What the layer then adds to L.
 template <int R>
-static __device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place at,
-                                                   const Around<R> &p) {
+static __device__ __forceinline__ Quad second_differences(const Stepping &job, int axis, const Around<R> &p) {
+    Quad second;
+    FOR_QUAD(c) second.cells[c] = second_difference(job.weights.second[axis], p.of(c), R);
+    return second;
+}
+
+// What the layer then adds to L at constant density.
+template <int R>
+static __device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place at, Quad second) {
     Around<R> changes = load_around<R, -R, 0>(job.wave.flux[axis], axis, at);
     return stretched(job.wave, axis, LAYER_AT_CELLS, at, [&](int c, Stretch stretch, float *memory) {
-        return layer_term(&job.weights, axis, R, p.of(c), changes.of(c), stretch, memory);
+        return layer_term(job.weights.first[axis], R, second.cells[c], changes.of(c), stretch, memory);
     });
 }
 
@@ -192,12 +192,12 @@ struct Update {
 };
 
 // `sum` is that of the axes' parts of L.
-template <bool FLUX>
+template <bool LINKS>
 static __device__ __forceinline__ Update begin_update(const Weights &weights, Quad now, Quad before,
                                                       Quad factor, Quad sum) {
     Update update = {now, factor, {}, 1};
     FOR_QUAD(c) {
-        float whole = FLUX ? sum.cells[c] : with_middle_term(weights.centre, now.cells[c], sum.cells[c]);
+        float whole = LINKS ? sum.cells[c] : with_middle_term(weights.centre, now.cells[c], sum.cells[c]);
         update.next.cells[c] =
             next_value(weights.inertia, now.cells[c], before.cells[c], factor.cells[c], whole);
     }
@@ -214,6 +214,30 @@ static __device__ __forceinline__ void absorb(Update &update, const Wave &wave, 
     update.left *= 1 - loss.cells[0];
 }
 
+// The next values with attenuation: relaxed() of update.h, with each load a whole quad's.
+static __device__ __forceinline__ Quad relax(const Stepping &job, Place at, Quad next, Quad now) {
+    const Relaxation &relaxation = job.wave.relaxation;
+    const float *gains = in_sample(relaxation.gain, at);
+    float *states = in_run(relaxation.states, at);
+    Quad scale = load_constant(in_sample(relaxation.scale, at)), increment;
+    FOR_QUAD(c) increment.cells[c] = next.cells[c] - now.cells[c];
+    ROLLED for (int l = 0; l < relaxation.terms; l++) {
+        Quad gain = load_constant(gains + l * relaxation.gain_gap),
+             state = load_quad(states + l * relaxation.gap);
+        FOR_QUAD(c) increment.cells[c] = fmaf(gain.cells[c], state.cells[c], increment.cells[c]);
+    }
+    FOR_QUAD(c) {
+        increment.cells[c] *= scale.cells[c];
+        next.cells[c] = now.cells[c] + increment.cells[c];
+    }
+    ROLLED for (int l = 0; l < relaxation.terms; l++, states += relaxation.gap) {
+        Quad state = load_quad(states);
+        FOR_QUAD(c) state.cells[c] = fmaf(job.weights.kept[l], state.cells[c], increment.cells[c]);
+        store_quad(states, state);
+    }
+    return next;
+}
+
 // ---- On the host
 
 // Calls work(std::integral_constant<int, radius>), and is false if no kernel is built for that radius.
@@ -227,15 +251,10 @@ template <int MOST, typename Work> static bool with_radius(int radius, Work work
     }
 }
 
-constexpr int MAX_FLUX_RADIUS = 6;
-
 // Why neither stepper serves, or NULL.
 static inline const char *quads_decline(const Mesh *mesh, NumberType precision) {
     if (precision != FLOAT32) return "it needs float32";
-    if (mesh->has_links) return "it is not built for links";
-    if (!with_radius<MAX_RADIUS>(mesh->radius, [](auto) {}) ||
-        (mesh->has_flux && mesh->radius > MAX_FLUX_RADIUS))
-        return "it is not built for this stencil";
+    if (!with_radius<MAX_RADIUS>(mesh->radius, [](auto) {})) return "it is not built for this stencil";
     return nullptr;
 }
 

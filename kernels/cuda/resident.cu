@@ -1,6 +1,6 @@
 // The stepper for a small 2D mesh at constant density. A block takes one run through all its steps, probes
 // included. p[n] is in shared memory, and each thread has p[n - 1] of one patch in its registers. It turns
-// that into p[n + 1], and the two then change places. The medium and the layer's memory stay in the caches.
+// that into p[n + 1], and the two then change places. The medium and all memories stay in the caches.
 #include "kernels/cuda/quads.cuh"
 
 namespace {
@@ -103,7 +103,8 @@ template <int R> __device__ __forceinline__ void step_layer(const Run &run) {
     __syncthreads();
     for_strips(run, [&](int axis, Place at) {
         Around<R> p = load_around<R>(run.field(at.x, at.z), axis, run.layout.pitch);
-        store_quad(run.terms(axis, at), layer_terms(run.job, axis, at, p));
+        store_quad(run.terms(axis, at),
+                   layer_terms<R>(run.job, axis, at, second_differences(run.job, axis, p)));
     });
     __syncthreads();
 }
@@ -246,6 +247,14 @@ template <int R> __device__ __forceinline__ void absorb_in_patch(const Run &run,
     }
 }
 
+template <int R> __device__ __forceinline__ void relax_patch(const Run &run, Patch<R> &patch) {
+    Place at = patch.corner(run);
+    UNROLLED for (int i = 0; i < patch_rows(R); i++, at.x++) {
+        if (at.x >= run.cells(X)) return;
+        patch.rows[i] = relax(run.job, at, patch.rows[i], load_quad(run.field(at.x, at.z)));
+    }
+}
+
 // ---- A launch
 
 // When a probe takes the field, in steps of this launch.
@@ -306,6 +315,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP)
         if (wave.mesh.axes[X].strip || wave.mesh.axes[Z].strip) step_layer<R>(run);
         step_patch<R>(run, patch);
         absorb_in_patch<R>(run, patch);
+        if (wave.relaxation.terms) relax_patch<R>(run, patch);
     }
     copy_field<true>(run, wave.now, 0);
     copy_patch<true>(run, patch, wave.before);
@@ -333,7 +343,7 @@ void advance(Simulation *simulation, Wave *wave, int64_t steps) {
 }
 
 const char *declines(const Mesh *mesh, NumberType precision, const Device *device) {
-    if (mesh->dims != 2 || mesh->has_flux) return "it needs 2D and a constant density";
+    if (mesh->dims != 2 || mesh->has_links) return "it needs 2D, a constant density and no obstacles";
     int64_t patches = divide_up(mesh->axes[0].lattice.cells, patch_rows(mesh->radius)) *
                       divide_up(mesh->axes[1].lattice.cells, QUAD);
     if (patches > MOST_WARPS * WARP || layout_of(mesh).floats * sizeof(float) > cuda_shared_bytes(device))

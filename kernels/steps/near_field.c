@@ -30,10 +30,8 @@ struct NearMemory {
 static double symbol(const Mesh *mesh, int a, double turns) {
     const MeshAxis *axis = &mesh->axes[a];
     double sum = 0;
-    for (int j = 1; j <= mesh->radius; j++)
-        sum += mesh->has_flux ? 2 * axis->first[j] * sin_turns((j - 0.5) * turns)
-                              : 2 * axis->second[j] * (1 - cos_turns(j * turns));
-    return mesh->has_flux ? sum * sum : sum;
+    for (int j = 1; j <= mesh->radius; j++) sum += 2 * axis->second[j] * (1 - cos_turns(j * turns));
+    return sum;
 }
 
 static void open_axis(NearField *near, int a) {

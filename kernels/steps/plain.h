@@ -1,6 +1,6 @@
 // A step as two row operations, which look each neighbour up. They define what the tuned steppers must give.
 //
-// The first works on the faces across one axis, and the second on the cells.
+// The first works on the layer's faces across one axis, and the second on the cells.
 #ifndef WAVEGEN_PLAIN_H
 #define WAVEGEN_PLAIN_H
 
@@ -56,7 +56,7 @@ INLINE Stretch stretch_at(const Wave *wave, int axis, int tables, Row row, int z
     return stretch;
 }
 
-// Makes a step's fluxes: over all faces in flux form, and else over the strip.
+// The layer's part of the gradient, over the strip.
 OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     (void)batch;
     const Wave *wave = &sweep->wave;
@@ -64,22 +64,13 @@ OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     int a = sweep->axis, last = mesh->dims - 1;
     Weights weights;
     weights_of(wave, &weights);
-    Lattice faces = lattice_of_gradient(mesh->axes[a].lattice, true);
-    int count = a != last        ? mesh->axes[last].lattice.cells
-                : mesh->has_flux ? lattice_points(&faces)
-                                 : mesh->axes[a].strip;
-    FOR_PACKS(z, row, count) {
+    FOR_PACKS(z, row, a == last ? mesh->axes[a].strip : mesh->axes[last].lattice.cells) {
         Neighbours around;
         const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
-        Pack slope = mesh->has_flux ? pack_load(view_row(&wave->buoyancy[a], medium_row(wave, row)) + z) *
-                                          staggered(weights.first[a], p, mesh->radius)
-                                    : one_sided(weights.first[a], p, mesh->radius, 1);
-        if (is_in_strip(mesh, a, row, z)) {
-            Pack change = stretch_change(stretch_at(wave, a, LAYER_ON_FACES, row, z), slope,
-                                         (Pack *)(view_row(&wave->face_memory[a], row) + z));
-            slope = mesh->has_flux ? slope + change : change;
-        }
-        pack_store(view_row(&wave->flux[a], row) + z, slope);
+        pack_store(view_row(&wave->flux[a], row) + z,
+                   stretch_change(stretch_at(wave, a, LAYER_ON_FACES, row, z),
+                                  one_sided(weights.first[a], p, mesh->radius, 1),
+                                  (Pack *)(view_row(&wave->face_memory[a], row) + z)));
     }
 }
 
@@ -98,32 +89,24 @@ INLINE Pack axis_links(const Wave *wave, int a, Row row, int z, const Pack *p) {
 // One axis's part of L; at constant density, without its middle term.
 INLINE Pack axis_term(const Wave *wave, const Weights *weights, int a, Row row, int z) {
     const Mesh *mesh = &wave->mesh;
-    Lattice lattice = mesh->axes[a].lattice;
     Neighbours around;
-    if (mesh->has_links)
-        return axis_links(wave, a, row, z, gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z));
-    if (!mesh->has_flux)
-        return outer_terms(weights->second[a],
-                           gather_neighbours(&around, mesh, &wave->now, lattice, a, row, z), mesh->radius);
-    const Pack *flux =
-        gather_neighbours(&around, mesh, &wave->flux[a], lattice_of_gradient(lattice, true), a, row, z);
-    return staggered(weights->first[a], flux + 1, mesh->radius);
+    const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
+    return mesh->has_links ? axis_links(wave, a, row, z, p)
+                           : outer_terms(weights->second[a], p, mesh->radius);
 }
 
 INLINE Pack axis_layer_term(const Wave *wave, const Weights *weights, int a, Row row, int z) {
     const Mesh *mesh = &wave->mesh;
-    Stretch stretch = stretch_at(wave, a, LAYER_AT_CELLS, row, z);
-    Pack *memory = (Pack *)(view_row(&wave->cell_memory[a], row) + z);
-    if (mesh->has_flux) return stretch_change(stretch, axis_term(wave, weights, a, row, z), memory);
     Lattice strip = {mesh->axes[a].strip, false, END_ZERO, END_ZERO};
     Neighbours around, changes;
     const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
-    Pack term =
-        layer_term(weights, a, mesh->radius, p,
-                   gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z), stretch, memory);
+    Pack second = second_difference(weights->second[a], p, mesh->radius);
+    Pack term = layer_term(weights->first[a], mesh->radius, second,
+                           gather_neighbours(&changes, mesh, &wave->flux[a], strip, a, row, z),
+                           stretch_at(wave, a, LAYER_AT_CELLS, row, z),
+                           (Pack *)(view_row(&wave->cell_memory[a], row) + z));
     if (!mesh->has_links) return term;
-    return linked_layer_term(term, second_difference(weights->second[a], p, mesh->radius),
-                             axis_links(wave, a, row, z, p),
+    return linked_layer_term(term, second, axis_links(wave, a, row, z, p),
                              pack_load(view_row(&wave->inverse_density, medium_row(wave, row)) + z),
                              profile_at(wave, a, LAYER_INSIDE, row, z));
 }
@@ -148,7 +131,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
         Pack now = pack_load(view_row(&wave->now, row) + z), sum = pack_all(0);
         Pack factor = pack_load(view_row(&wave->factor, medium_row(wave, row)) + z);
         for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);
-        if (!mesh->has_flux && !mesh->has_links) sum = with_middle_term(weights.centre, now, sum);
+        if (!mesh->has_links) sum = with_middle_term(weights.centre, now, sum);
         Pack next = next_value(weights.inertia, now, pack_load(before + z), factor, sum);
         real left = 1;
         for (int a = 0; a < mesh->dims; a++) {

@@ -44,12 +44,12 @@ INLINE Pack with_middle_term(real weight, Pack middle, Pack sum) {
 
 // One axis's part of L with links. w[j] is the weight of the link to f[j], on either side.
 INLINE Pack linked_terms(const Pack *w, const Pack *f, int radius) {
-    Pack sum = w[radius] * (f[radius] - f[0]);
-    UNROLLED for (int j = radius; j > 0; j--) {
-        if (j < radius) sum = pack_fma(w[j], f[j] - f[0], sum);
-        sum = pack_fma(w[-j], f[-j] - f[0], sum);
+    Pack ahead = w[radius] * (f[radius] - f[0]), behind = w[-radius] * (f[-radius] - f[0]);
+    UNROLLED for (int j = radius - 1; j > 0; j--) {
+        ahead = pack_fma(w[j], f[j] - f[0], ahead);
+        behind = pack_fma(w[-j], f[-j] - f[0], behind);
     }
-    return sum;
+    return ahead + behind;
 }
 
 // D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to
@@ -87,12 +87,12 @@ INLINE Pack second_difference(const real *w, const Pack *f, int radius) {
     return with_middle_term(w[0], f[0], outer_terms(w, f, radius));
 }
 
-// What the layer adds to L at constant density. `changes` are those of D p.
-INLINE Pack layer_term(const Weights *weights, int axis, int radius, const Pack *p, const Pack *changes,
-                       Stretch stretch, Pack *memory) {
-    Pack inner = one_sided(weights->first[axis], changes, radius, -1);
-    Pack stretched = second_difference(weights->second[axis], p, radius) - inner;
-    return stretch_change(stretch, stretched, memory) - inner;
+// What the layer adds to L at constant density. `second` is the axis's second difference, `d` its D, and
+// `changes` those of D p.
+INLINE Pack layer_term(const real *d, int radius, Pack second, const Pack *changes, Stretch stretch,
+                       Pack *memory) {
+    Pack inner = one_sided(d, changes, radius, -1);
+    return stretch_change(stretch, second - inner, memory) - inner;
 }
 
 // With links, the medium in a strip is constant along the strip's axis, so the layer is that of a constant

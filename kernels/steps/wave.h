@@ -82,13 +82,12 @@ typedef struct {
 
     // For each run.
     View now, before; // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
-    View
-        flux[MAX_DIMS]; // in flux form; else the layer's part of the gradient, over the strip and 0 before it
+    View flux[MAX_DIMS]; // the layer's part of the gradient, over the strip and 0 before it
     View face_memory[MAX_DIMS], cell_memory[MAX_DIMS]; // the layer's, over the strip
     bool has_ghosts; // for a CPU's stepper: the margins of `now` hold what lies beyond the ends
 
     // For each sample. The factor's outer strides are 0 in a uniform medium.
-    View factor, buoyancy[MAX_DIMS];
+    View factor;
     View profile[MAX_DIMS]; // PROFILE_ROWS rows
     // With Mesh.has_links. Wj[i] is read from i = -j on, so the margin before each axis holds links too.
     View links[MAX_DIMS]; // W1

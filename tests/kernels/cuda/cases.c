@@ -7,7 +7,7 @@
 
 // clang-format off
 #define BOTH "resident marching"
-#define FLUX .has_flux = true
+#define LINKS .has_links = true
 #define HEAT .equation = (&heat_equation)
 #define ADVECTION .equation = (&advection_equation)
 #define MODES .method = METHOD_MODES
@@ -17,17 +17,17 @@ const Case cases[] = {
     // name                         kernels     rounds, dims, least, most
     {"one step",                    BOTH,       1,  2, 8,   12,  .steps = 1},
     {"2D",                          BOTH,       36, 2, 8,   41},
-    {"2D, flux form",               "marching", 15, 2, 8,   41,  FLUX},
+    {"2D, links",                   "marching", 15, 2, 8,   41,  LINKS},
     {"2D, heat",                    BOTH,       6,  2, 8,   41,  HEAT},
     {"2D, the fullest block",       BOTH,       1,  2, 124, 124, .radius = 6, .steps = 2, .samples = 1, .layer = 26},
     {"2D, two launches",            BOTH,       1,  2, 8,   8,   .radius = 1, .steps = 4100, .samples = 1},
     {"2D, beyond a block",          "marching", 1,  2, 161, 170, .radius = 2, .steps = 2, .samples = 1, .layer = 10},
     {"3D",                          "marching", 12, 3, 8,   11,  .steps = 4},
-    {"3D, flux form",               "marching", 5,  3, 8,   11,  .steps = 4, FLUX},
+    {"3D, links",                   "marching", 5,  3, 8,   11,  .steps = 4, LINKS},
     {"3D, two tiles",               "marching", 1,  3, 29,  30,  .radius = 2, .steps = 2, .samples = 1, .layer = 5},
     {"3D, heat",                    "marching", 3,  3, 8,   17,  HEAT},
     {"float64",                     "",         4,  2, 8,   21,  .precision = FLOAT64},
-    {"float64, flux form",          "",         2,  2, 8,   21,  .precision = FLOAT64, FLUX},
+    {"float64, links",              "",         2,  2, 8,   21,  .precision = FLOAT64, LINKS},
     {"advection",                   "",         2,  2, 8,   41,  ADVECTION},
     {"advection, 3D",               "",         1,  3, 8,   13,  ADVECTION},
     {"modes",                       "",         8,  2, 8,   70,  MODES},
@@ -37,9 +37,9 @@ const Case cases[] = {
     {"many blocks",                 BOTH,       12, 2, 60,  85,  .steps = 300, .samples = 150, LENGTHY},
     {"many full blocks",            BOTH,       4,  2, 124, 124, .radius = 6, .steps = 300, .samples = 150, .layer = 26, LENGTHY},
     {"long marches",                "marching", 6,  2, 700, 999, .steps = 40, .samples = 8, LENGTHY},
-    {"long marches, flux form",     "marching", 5,  2, 700, 999, .steps = 40, .samples = 8, FLUX, LENGTHY},
+    {"long marches, links",         "marching", 5,  2, 700, 999, .steps = 40, .samples = 8, LINKS, LENGTHY},
     {"long marches, 3D",            "marching", 6,  3, 100, 160, .steps = 10, LENGTHY},
-    {"long marches, 3D, flux form", "marching", 5,  3, 100, 160, .steps = 10, FLUX, LENGTHY},
+    {"long marches, 3D, links",     "marching", 5,  3, 100, 160, .steps = 10, LINKS, LENGTHY},
     {"many modes",                  "",         2,  2, 400, 512, .samples = 20, MODES, LENGTHY},
 };
 // clang-format on
@@ -77,7 +77,7 @@ static void draw_sides(Dice *dice, const Case *self, Problem *problem, int axis)
 static void draw_medium(Dice *dice, const Case *self, Problem *problem) {
     Variation most = self->method == METHOD_MODES ? VARIES_BY_SAMPLE : VARIES_BY_CELL;
     problem->variation[MAP_SPEED] = one_in(dice, 3) ? SAME_EVERYWHERE : most;
-    problem->variation[MAP_DENSITY] = self->has_flux ? VARIES_BY_CELL : SAME_EVERYWHERE;
+    problem->variation[MAP_DENSITY] = self->has_links ? VARIES_BY_CELL : SAME_EVERYWHERE;
     for (MapNumber m = MAP_SPEED; m <= MAP_DENSITY; m++) {
         problem->bounds.maps[m] = (Range){problem->variation[m] == SAME_EVERYWHERE ? 1 : 0.6, 1};
         problem->is_smooth[m] = one_in(dice, 2);
@@ -103,14 +103,14 @@ static void draw_times(Dice *dice, const Case *self, Problem *problem) {
 static void draw_steps(Dice *dice, const Case *self, int round, Problem *problem) {
     static const int radii[] = {1, 2, 3, 4, 6, 8};
     Plan *plan = &problem->plan;
-    plan->radius = self->equation ? 1 : self->radius ? self->radius : radii[round % (6 - self->has_flux)];
+    plan->radius = self->equation ? 1 : self->radius ? self->radius : radii[round % 6];
     plan->dt = problem->dt;
     if (self->equation)
         problem->scheme = self->equation == &heat_equation ? SCHEME_EULER : SCHEME_LEAPFROG;
     else if (one_in(dice, 3) || (self->steps > 1000 && !self->lengthy))
         problem->scheme = one_in(dice, 2) ? SCHEME_VERLET : SCHEME_LEAPFROG;
     bool is_auto = problem->scheme == SCHEME_AUTO, is_sharp = problem_has_sharp_density(problem);
-    if (!is_auto && self->has_flux) plan->radius = min_int(plan->radius, 4);
+    if (!is_auto && self->has_links) plan->radius = min_int(plan->radius, 4);
     problem->order = is_auto ? 2 : 2 * min_int(plan->radius, 4);
     // Each stride adds steps beyond the end, which the larger meshes have no time for.
     plan->stride = !is_auto ? 0 : self->steps && !self->lengthy ? 1 : between(dice, 1, 3);

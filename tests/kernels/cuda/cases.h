@@ -16,7 +16,7 @@ typedef struct {
     const Equation *equation; // NULL for acoustics
     Method method;
     NumberType precision;
-    bool has_flux;
+    bool has_links;
     bool lengthy; // too slow for the emulator and for compute-sanitizer
 } Case;
 
