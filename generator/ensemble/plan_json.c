@@ -22,6 +22,7 @@ void plan_write(const Plan *plan, JsonWriter *json, const char *key) {
     json_write_ints(json, "layer", plan->layer, MAX_DIMS);
     json_write_integer(json, "stride", plan->stride);
     json_write_integer(json, "margin", plan->margin);
+    if (plan->duration > 0) json_write_number(json, "duration", plan->duration);
     json_end(json);
 }
 
@@ -46,7 +47,8 @@ bool plan_read(const cJSON *object, Plan *plan) {
     *plan = (Plan){.method = (Method)method,
                    .precision = (NumberType)precision,
                    .band = lookup_number(object, "band"),
-                   .dt = lookup_number(object, "dt")};
+                   .dt = lookup_number(object, "dt"),
+                   .duration = fmax(lookup_number(object, "duration"), 0)};
     if (!read_sizes(lookup(object, "cells"), plan->cells) ||
         !read_sizes(lookup(object, "layer"), plan->layer) ||
         !node_int(lookup(object, "radius"), 0, MAX_RADIUS, &plan->radius) ||
@@ -55,5 +57,6 @@ bool plan_read(const cJSON *object, Plan *plan) {
         return false;
     double cells = 1;
     for (int a = 0; a < MAX_DIMS; a++) cells *= fmax(1, (double)plan->cells[a] + plan->layer[a]);
-    return cells <= MOST_CELLS && plan->band >= 0 && plan->dt >= 0 && isfinite(plan->band + plan->dt);
+    return cells <= MOST_CELLS && plan->band >= 0 && plan->dt >= 0 &&
+           isfinite(plan->band + plan->dt + plan->duration);
 }

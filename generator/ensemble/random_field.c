@@ -33,7 +33,12 @@ static void derive_cutoff(const Reader *reader, const void *object, Text *fallba
 
 static const Key source_keys[] = {
     SPECTRUM_KEYS, AMPLITUDE_KEY(offsetof(RandomField, amplitude), "Its expected root mean square."), {0}};
-static const Key medium_keys[] = {SPECTRUM_KEYS, {0}};
+static const Key medium_keys[] = {SPECTRUM_KEYS,
+                                  {"deviation", &key_distribution, offsetof(RandomField, amplitude), NULL,
+                                   "The field's, before it is squeezed into the range; by default 1. With "
+                                   "less, values keep near the middle.",
+                                   0.01, 100, KEY_BOUNDED},
+                                  {0}};
 
 static bool check_field(Reader *reader, cJSON *node, Part *part) {
     Problem *problem = &reader->ensemble->problem;
@@ -101,7 +106,10 @@ static bool draw_field(Draw *draw, const Part *part) {
     const RandomField *field = part->settings;
     double slope = draw_value(draw, "slope", &field->slope),
            cutoff = draw_value(draw, "cutoff", &field->cutoff);
-    double amplitude = draw->map == MAP_INITIAL ? draw_value(draw, "amplitude", &field->amplitude) : 1,
+    double amplitude = !field->amplitude.kind
+                           ? 1
+                           : draw_value(draw, draw->map == MAP_INITIAL ? "amplitude" : "deviation",
+                                        &field->amplitude),
            total = 0;
     *draw->random.is_unique = true;
     if (draw->is_trial) return true;

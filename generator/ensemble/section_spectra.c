@@ -109,7 +109,7 @@ bool supply_pulse(Reader *reader, Signature *signature) {
         return false;
     problem->every = 1;
     Band *band = reader_allocate(reader, sizeof *band, NULL);
-    if (band) band->end = spectra_pulse(problem).end;
+    if (band) band->end = spectra_pulse(problem).end + STAGE_PERIODS / problem->frequencies[0];
     signature->wavelet = (Part){&pulse_wavelet, band};
     return band != NULL;
 }

@@ -134,7 +134,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     *planned = *problem;
     planned->scheme = SCHEME_AUTO;
     Plan *plan = &planned->plan;
-    *plan = (Plan){METHOD_STEPS, .stride = rung->stride};
+    *plan = (Plan){METHOD_STEPS, .stride = rung->stride, .duration = problem->plan.duration};
     choose_stencil(
         problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
         is_best, plan);

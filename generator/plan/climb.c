@@ -12,7 +12,9 @@
 #define MOST_FIRST_WORK 2e12
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
-enum { MOST_CLIMBS = 12 };
+#define COARSE_SHARE 0.8 // of the first guess at the ratio
+
+enum { MOST_CLIMBS = 12, DURATION_PILOTS = 4 };
 
 typedef struct {
     Search *search;
@@ -216,8 +218,26 @@ static bool has_kinks(const Problem *problem) {
     return false;
 }
 
+// A shot's length decides its cost, its layer and how far its waves go. A few pilots on a coarse mesh show
+// it.
+static bool find_duration(Search *search) {
+    Problem *problem = search->problem, coarse;
+    problem->plan.duration = 0;
+    Rung rung = {COARSE_SHARE * guess_ratio(problem, search->pilots.hardest)};
+    rung.layer = least_layer(problem, rung.ratio) + 1;
+    if (!make_candidate(search, &rung, &coarse)) return false;
+    if (cost_work(&coarse) > MOST_FIRST_WORK) return true;
+    if (!search_take_pilots(search, DURATION_PILOTS) || !search_solve(search, &search->trial, &coarse))
+        return false;
+    double sum = 0;
+    for (int p = 0; p < search->trial.count; p++) sum += search->trial.durations[p];
+    problem->plan.duration = fmax(problem_end(problem), sum / search->trial.count);
+    return true;
+}
+
 bool search_steps(Search *search) {
     const Problem *problem = search->problem;
+    if (problem->frequency_count && !find_duration(search)) return false;
     bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
     Climb climb = {search, problem->tolerance,
                    .order = has_sharp_density    ? 1.4

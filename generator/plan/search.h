@@ -9,7 +9,7 @@
 #define USUAL_WORK 3e9
 
 typedef struct {
-    const Problem *problem; // the config's, but with few of a spectrum's shots
+    Problem *problem; // the config's, but with few of a spectrum's shots
     PlanOptions options;
     Error *error;
     Pilots pilots;

@@ -47,6 +47,7 @@ static bool solve_pilots(void *context, Worker *worker, int64_t first, int count
     for (int p = 0; p < count; p++) {
         if (solver_fault(worker->solver, p).kind == FAULT_RINGING)
             return error_set(error, ERROR_USAGE, "a trial sample does not ring down: " RINGING_REMEDY);
+        job->trial->durations[first + p] = solver_duration(worker->solver, p);
         if (!is_in_place) copy_solution(problem, fields, p, solutions[p]);
         solution_mask((Solution){problem, solutions[p]}, &pilots[p].book);
     }
@@ -83,8 +84,9 @@ bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, Pla
                  Error *error) {
     trial_free(trial);
     *trial = (Trial){distance_problem(problem, pilots->ensemble->problem.scheme),
-                     (void **)calloc((size_t)pilots->count, sizeof(void *))};
-    if (!trial->solutions) return error_no_memory(error);
+                     (void **)calloc((size_t)pilots->count, sizeof(void *)),
+                     .durations = calloc((size_t)pilots->count, sizeof(double))};
+    if (!trial->solutions || !trial->durations) return error_no_memory(error);
     trial->count = pilots->count;
     Solving solving = {trial, pilots, options.stage, *pilots->ensemble};
     solving.ensemble.problem = trial->problem;
@@ -105,6 +107,7 @@ bool trial_solve(Trial *trial, const Problem *problem, const Pilots *pilots, Pla
 void trial_free(Trial *trial) {
     for (int p = 0; p < trial->count; p++) free(trial->solutions[p]);
     free((void *)trial->solutions);
+    free(trial->durations);
     *trial = (Trial){0};
 }
 

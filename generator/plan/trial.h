@@ -11,6 +11,7 @@ typedef struct {
     Problem problem;
     void **solutions; // for each pilot
     int count;
+    double *durations; // for each pilot: see solver_duration
 } Trial;
 
 // Takes the place of what the trial held.

@@ -12,7 +12,6 @@
 #define KEEPING_WORK 0.3   // of copying a step and reading it back
 #define STORING_WORK 3     // of resampling and storing one component of a frame
 #define RECEIVER_WORK 50   // for each receiver and record
-#define SETTLING 1.3       // a spectrum's usual steps, over those to Problem's own end
 // Work a second, roughly.
 #define CORE_RATE 4e9
 #define GPU_RATE (100 * CORE_RATE)
@@ -51,10 +50,9 @@ static double steps_work(const Problem *problem, int components) {
     double work = cells * a_step * kept * timing.stride;
     if (!problem->shots)
         work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);
-    // A spectrum has up to four sums a frequency, and takes some more steps to see that they have settled.
+    // A spectrum has up to four sums a frequency.
     if (problem->frequency_count)
-        return SETTLING *
-               (work + cells * kept * (KEEPING_WORK + 3.5 * PRODUCT_WORK * problem->frequency_count)) *
+        return (work + cells * kept * (KEEPING_WORK + 3.5 * PRODUCT_WORK * problem->frequency_count)) *
                problem->shots;
     return (work + RECEIVER_WORK * kept * problem->receivers) * problem_runs(problem);
 }

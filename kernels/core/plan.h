@@ -27,6 +27,7 @@ typedef struct {
     int relaxations;     // terms that stand for a medium's attenuation; 0 without any
     double
         loss_band[2]; // they are fitted for sources whose spectra peak within it, in radians a unit of time
+    double duration;  // with frequencies, how long a usual shot takes to ring down; or 0 if that is not known
 } Plan;
 
 #endif

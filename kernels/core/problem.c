@@ -101,6 +101,7 @@ double problem_trace_time(const Problem *problem, int row) {
 }
 
 double problem_end(const Problem *problem) {
+    if (problem->frequency_count && problem->plan.duration > 0) return problem->plan.duration;
     return (double)problem->steps * problem->dt;
 }
 

@@ -139,6 +139,7 @@ int problem_trace_rows(const Problem *problem);
 double problem_trace_time(const Problem *problem, int row);
 
 // If the end is drawn, this and the frames' times are those of the latest.
+// With frequencies it is only an estimate, since each run finds its own.
 double problem_end(const Problem *problem);
 bool problem_draws_end(const Problem *problem);
 // What the frames' times are multiplied by in a sample whose SCALAR_END is `end`; 1 unless that is drawn.

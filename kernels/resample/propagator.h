@@ -40,6 +40,7 @@ typedef struct {
     View (*traces)(void *state, int component);             // [run][time or frequency][receiver]
     View (*spectrum)(void *state, int frequency, int part); // on the configured grid
     FaultKind (*fault)(const void *state, int run);         // once the queue has finished
+    double (*duration)(const void *state, int run);         // for a method that ends each run by itself
 } Propagator;
 
 #endif

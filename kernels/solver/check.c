@@ -112,6 +112,7 @@ static Setup short_run(const Setup *setup) {
         problem->frequencies[0] = 0.035 / problem->dt;
         problem->receivers = max_int(problem->receivers, 1);
         problem->tolerance = INFINITY;
+        problem->plan.duration = 0;
     }
     problem->sampling = SAMPLING_POINT;
     problem->is_motion_given = false;

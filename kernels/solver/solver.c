@@ -58,6 +58,7 @@ static void prepare(Solver *solver) {
     solver->memory = backend_of(solver)->allocate(&solver->queue, bytes);
     solver->flags =
         backend_of(solver)->allocate_staging(&solver->queue, sizeof(StoreFlags) * (size_t)setup->batch);
+    solver->durations = queue_calloc(&solver->queue, setup->batch, sizeof *solver->durations);
     solver->run_faults = queue_calloc(&solver->queue, setup->batch, sizeof *solver->run_faults);
     if (queue_halted(&solver->queue)) return;
     backend_of(solver)->clear(&solver->queue, solver->memory, bytes);
@@ -92,6 +93,7 @@ void solver_destroy(Solver *solver) {
     if (solver->flags) backend->release_staging(device, solver->flags);
     backend->close(&solver->queue);
     free(solver->run_faults);
+    free(solver->durations);
     free(solver);
 }
 
@@ -114,6 +116,7 @@ void solver_load(Solver *solver, const RecipeBook *book) {
     batch->numbers =
         buffer_upload(&solver->numbers, queue, book->numbers, sizeof(double) * (size_t)book->number_count);
     backend_of(solver)->clear(queue, solver->device_flags, sizeof(StoreFlags) * (size_t)batch->samples);
+    memset(solver->durations, 0, sizeof *solver->durations * (size_t)batch->samples);
     memset(solver->run_faults, 0, sizeof *solver->run_faults * (size_t)batch->samples);
     renderer_run(&solver->renderer, &solver->workspace.simulation);
     const Operation *judge = solver->setup.problem.equation->judge_medium;
@@ -163,6 +166,9 @@ static bool run_pass(Solver *solver, Pass pass, const Results *results, int firs
     for (int run = 0; solver->propagator->fault && run < runs; run++) {
         FaultKind *fault = &solver->run_faults[run / pass.shots];
         if (!*fault) *fault = solver->propagator->fault(solver->state, run);
+        if (solver->propagator->duration)
+            solver->durations[run / pass.shots] +=
+                solver->propagator->duration(solver->state, run) / solver->setup.problem.shots;
     }
     return true;
 }
@@ -176,6 +182,10 @@ bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, 
         if (!run_pass(solver, pass, results, first, error)) return false;
     }
     return true;
+}
+
+double solver_duration(const Solver *solver, int recipe) {
+    return solver->durations[recipe];
 }
 
 Fault solver_fault(const Solver *solver, int recipe) {

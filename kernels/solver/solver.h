@@ -46,6 +46,8 @@ Queue *solver_queue(Solver *solver);
 bool solver_run(Solver *solver, const RecipeBook *book, const Results *results, int first, Error *error);
 // What was wrong with a recipe of the latest run's book.
 Fault solver_fault(const Solver *solver, int recipe);
+// With frequencies, the mean time that its shots took to ring down; else 0.
+double solver_duration(const Solver *solver, int recipe);
 
 // The same frame by frame, for callers that cannot hold all frames, and without shots or receivers. Each call
 // of the second solves the next frame, from 0 on, puts it in the place of frame `place`, and waits for it.

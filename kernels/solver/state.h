@@ -25,6 +25,7 @@ struct Solver {
     void *zeros; // a row, for the velocity of a start at rest
 
     StoreFlags *device_flags, *flags; // for each sample, and the host's copy
+    double *durations;                // for each sample, the mean of its runs'
     FaultKind *run_faults;            // for each sample, the first that its propagator found
     int frame;                        // the next, for solver_next_frame
 

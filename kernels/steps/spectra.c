@@ -12,12 +12,11 @@
 #define PULSE_REACH 1.4 // periods from its middle, beyond which it is under 1e-6
 #define MOST_TURNS 0.31 // of the highest frequency between kept steps, so that nothing aliases onto it
 
-#define STAGE_SHARE 0.2 // a stage's length, over that of the run before it
-#define STAGE_PERIODS 2 // of the lowest frequency, at the least; a shorter taper would not tell it from zero
-#define SETTLED 0.4     // of the tolerance: the most that the remaining stages may change a spectrum
+#define STAGE_SHARE 0.2     // a stage's length, over that of the run before it
+#define SETTLED 0.4         // of the tolerance: the most that the remaining stages may change a spectrum
 #define MOST_STAGES_LEFT 30 // that a change which does not fall is taken to last
 #define LEAST_HEARD 1e-3    // of the field's root mean square; weaker values at receivers count as so strong
-#define LONGEST_RUN 256     // times Problem's own end
+#define LONGEST_RUN 128     // times Problem's own end
 
 // Each is two arrays for each frequency. PLAIN has all kept steps. FADED has what the taper takes from the
 // present stage's, and once that has ended the result of the stage before.
@@ -44,6 +43,7 @@ typedef struct {
     void *host_weights;  // [sum][slot]
     double *measured;    // on the host: [mesh or receivers][part][run][norm][lane]
     double *changes;     // for each run, that of its latest stage
+    double *durations;   // for each run
     uint8_t *is_settled; // for each run
 } Spectra;
 
@@ -154,6 +154,7 @@ static void open_spectra(void *state) {
     open_probes(spectra, queue);
     spectra->host_weights = queue_calloc(queue, (int64_t)2 * spectra->parts * MOST_HISTORY, sizeof(double));
     spectra->changes = queue_calloc(queue, spectra->most_runs, sizeof *spectra->changes);
+    spectra->durations = queue_calloc(queue, spectra->most_runs, sizeof *spectra->durations);
     spectra->is_settled = queue_calloc(queue, spectra->most_runs, sizeof *spectra->is_settled);
     spectra->measured = queue->device.backend->allocate_staging(queue, measured_bytes(spectra));
 }
@@ -167,6 +168,7 @@ static void close_spectra(void *state) {
     free(spectra->probes);
     free(spectra->host_weights);
     free(spectra->changes);
+    free(spectra->durations);
     free(spectra->is_settled);
 }
 
@@ -308,10 +310,12 @@ static bool settle(Spectra *spectra, Window stage) {
     for (int run = 0; run < steps->wave.runs; run++) {
         if (spectra->is_settled[run]) continue;
         double change = change_of(spectra, run), fall = spectra->changes[run] - change;
-        double stages_left = change < MOST_STAGES_LEFT * fall ? fmax(change / fall, 1) : MOST_STAGES_LEFT;
+        double stages_left =
+            change < MOST_STAGES_LEFT * fall ? fmax(change / fall, SETTLED) : MOST_STAGES_LEFT;
         bool is_quiet =
             timing_step(&steps->timing, stage.last) >= steps->surveyor.quiet_steps[run / steps->wave.shots];
         spectra->changes[run] = change;
+        spectra->durations[run] = (double)steps->wave.step * steps->timing.dt;
         spectra->is_settled[run] =
             is_quiet && change <= fmax(SETTLED * steps->problem->tolerance / stages_left, rounding);
         are_settled &= spectra->is_settled[run];
@@ -351,9 +355,7 @@ static void advance(void *state, int frame) {
                      problem_longest_side(problem) / 2 / problem->bounds.maps[FIRST_MATERIAL].high;
     Window stage = {1, (int64_t)ceil(fmin(soonest, end) / between_kept)};
     sum_stage(spectra, stage, 1);
-    for (int n = 0;
-         n < 2 || (double)stage.last * between_kept < LONGEST_RUN * fmax(end, 1 / problem->frequencies[0]);
-         n++) {
+    for (int n = 0; n < 2 || (double)stage.last * between_kept < LONGEST_RUN * end; n++) {
         stage = next_stage(steps, stage);
         sum_stage(spectra, stage, 2);
         end_stage(spectra);
@@ -387,5 +389,9 @@ static FaultKind fault(const void *state, int run) {
     return ((const Spectra *)state)->is_settled[run] ? FAULT_NONE : FAULT_RINGING;
 }
 
-const Propagator spectra_propagator = {lay_out, open_spectra,           close_spectra, load, start,
-                                       advance, .traces = at_receivers, on_grid,       fault};
+static double duration(const void *state, int run) {
+    return ((const Spectra *)state)->durations[run];
+}
+
+const Propagator spectra_propagator = {lay_out, open_spectra,           close_spectra, load,  start,
+                                       advance, .traces = at_receivers, on_grid,       fault, duration};

@@ -15,6 +15,10 @@
 
 #include "kernels/resample/propagator.h"
 
+// The least length of a stage, in periods of the lowest frequency. A shorter taper would not tell that from
+// zero.
+enum { STAGE_PERIODS = 2 };
+
 // It takes its steps through steps_propagator, and its state begins with that one's.
 extern const Propagator spectra_propagator;
 
