@@ -18,15 +18,13 @@ typedef struct {
     int layer;       // the cells that absorb
     int strip;       // the first so many cells feel the layer
     double scale;    // its cells to one Mesh.unit
-    // For lengths in Mesh.unit. With Mesh.has_flux, `first` is stencil_staggered and `second` is unused.
-    // Otherwise they are stencil_factor and stencil_second.
+    // stencil_factor and stencil_second, for lengths in Mesh.unit.
     double first[1 + MAX_RADIUS], second[1 + MAX_RADIUS];
     double first_place; // first[] gives the slope so many cells after the point at which it is stored
 } MeshAxis;
 
 typedef struct {
     int dims, radius;
-    bool has_flux;  // the density varies
     bool has_links; // the density varies, or there are obstacles: see wave.h
     MeshAxis axes[MAX_DIMS];
     double centre;  // the sum of the axes' second[0]

@@ -21,9 +21,9 @@ static void advance_plainly(Simulation *simulation, Wave *wave, int64_t steps) {
     const Mesh *mesh = &wave->mesh;
     for (; steps > 0 && !queue_halted(simulation->queue); steps--) {
         for (int a = 0; a < mesh->dims; a++) {
-            Rows rows = mesh_rows(mesh, wave->runs, a);
-            if (!mesh->has_flux && a < mesh->dims - 1) rows.size[a] = mesh->axes[a].strip;
-            if (mesh->has_flux || mesh->axes[a].layer) RUN(simulation, step_faces, rows, *wave, a);
+            Rows rows = mesh_rows(mesh, wave->runs, -1);
+            if (a < mesh->dims - 1) rows.size[a] = mesh->axes[a].strip;
+            if (mesh->axes[a].layer) RUN(simulation, step_faces, rows, *wave, a);
         }
         RUN(simulation, step_cells, mesh_rows(mesh, wave->runs, -1), *wave);
         wave_swap(wave);
