@@ -56,7 +56,8 @@ def emitters(count: int) -> Config:
 
 def receivers(count: int) -> Config:
     circle = {"centre": [0.45, 0.45], "radius": 0.3, "count": count}
-    return {"receivers": {"positions": {"circle": circle}, "dt": 0.02}}
+    short = {"samples": 2, "boundary": "wall", "time": {"steps": 4}, "solver": {"scheme": "verlet"}}
+    return short | {"receivers": {"positions": {"circle": circle}}}
 
 
 # For each feature, the size that grows and what it changes in BASE.
