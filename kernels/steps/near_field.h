@@ -15,6 +15,8 @@
 #include "kernels/steps/element.h"
 #include "kernels/steps/operations.def"
 
+#define NEAR_GROWTH 0.5 // of the logarithm of s, from each time to the next
+
 enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
 
 // Receivers or cells that lie close to emitters, with what the mesh misses at each. Its owner frees the

@@ -71,6 +71,12 @@ struct StepRules {
     Point (*locate)(const Problem *problem, const Mesh *mesh, Position position, const Emitter *emitter,
                     int component);
     View (*read_component)(Steps *steps, int field, int component);
+    // The terms of the near field for one receiver and component, which are pair->at, and adding all those to
+    // the traces.
+    void (*find_near)(const NearField *near, const Emitter *emitter, Position place, double shortfall,
+                      NearPair *pair);
+    void (*add_near)(Simulation *simulation, const Wave *wave, const NearValues *values);
+
     const struct AdjointRules *adjoint; // see adjoint/adjoint.h
 };
 

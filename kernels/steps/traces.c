@@ -9,7 +9,8 @@
 // The field counts as zero before time 0, and the run goes on past its end for as long as h reaches.
 //
 // With frequencies, the records are those of the sums of spectra.h, and only stages 1 and 3 remain.
-#include "kernels/steps/survey.h"
+#include "kernels/core/equation.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
@@ -187,6 +188,22 @@ static void add_components(const Surveyor *surveyor, Simulation simulation, cons
     }
 }
 
+static void add_near_field(const Surveyor *surveyor, Simulation *simulation, const Wave *wave) {
+    NearValues values = {*wave,
+                         surveyor->heard,
+                         NEAR_TRACES,
+                         0,
+                         surveyor->sounding_rows,
+                         survey_wavelet_rows(surveyor),
+                         surveyor->pairs.memory,
+                         surveyor->wavelet_rows.memory};
+    const struct StepRules *rules = surveyor->problem->equation->stepping;
+    if (rules->add_near)
+        rules->add_near(simulation, wave, &values);
+    else
+        simulation_run(simulation, add_near_field_operation, (Rows){wave->runs, {1, 1}}, &values);
+}
+
 View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
     Matrix receivers = matrix_identity(surveyor->problem->receivers),
            kept = matrix_identity((int)surveyor->record_rows);
@@ -194,10 +211,7 @@ View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *
     take_stage(&simulation, (Transform){2, {kept, surveyor->over_points}}, surveyor->records,
                surveyor->means);
     take_stage(&simulation, (Transform){2, {surveyor->in_time, receivers}}, surveyor->means, surveyor->heard);
-    if (surveyor->has_pairs[NEAR_TRACES])
-        RUN(&simulation, add_near_field, ((Rows){wave->runs, {1, 1}}), *wave, surveyor->heard, NEAR_TRACES, 0,
-            surveyor->sounding_rows, survey_wavelet_rows(surveyor), surveyor->pairs.memory,
-            surveyor->wavelet_rows.memory);
+    if (surveyor->has_pairs[NEAR_TRACES]) add_near_field(surveyor, &simulation, wave);
     take_stage(&simulation, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
     if (surveyor->problem->record == RECORD_PRESSURE) add_components(surveyor, simulation, wave);
     return surveyor->traces;

@@ -157,6 +157,8 @@ static const struct StepRules stepping = {
     .start = start,
     .begin = begin,
     .locate = locate,
+    .find_near = solid_find_near,
+    .add_near = solid_add_near,
     .read_component = read_component,
 };
 

@@ -33,6 +33,10 @@ static inline Elasticity *elasticity_of(Steps *steps) {
     return (void *)steps->own;
 }
 
+static inline Steps *steps_of_wave(const Wave *wave) {
+    return (Steps *)(void *)((char *)wave - offsetof(Steps, wave));
+}
+
 static inline Faces faces_of_edge(int edge) {
     return 1U << edge / 2 | 1U << (edge + 1 - edge / 2);
 }
@@ -60,6 +64,12 @@ double solid_longest_step(const Problem *problem);
 void solid_medium_lay_out(Steps *steps, Arena *arena);
 void solid_medium_open(Steps *steps);
 void solid_medium_load(Steps *steps);
+
+// ---- near.c: see StepRules
+
+void solid_find_near(const NearField *near, const Emitter *emitter, Position place, double shortfall,
+                     NearPair *pair);
+void solid_add_near(Simulation *simulation, const Wave *wave, const NearValues *values);
 
 // ---- stepper.c
 

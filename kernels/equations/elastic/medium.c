@@ -146,9 +146,11 @@ static void load_cells(Steps *steps) {
     layer.wave.factor = own->materials[SOLID_SPEED];
     for (; layer.axis < steps->problem->dims; layer.axis++) {
         layer.wave.mesh.axes[layer.axis].first_place = -0.5;
-        if (layer.wave.mesh.axes[layer.axis].layer)
-            simulation_run(steps->simulation, tabulate_layer_operation,
-                           (Rows){steps->simulation->batch.samples, {1, 1}}, &layer);
+        if (!layer.wave.mesh.axes[layer.axis].layer) continue;
+        Rows rows = {steps->simulation->batch.samples, {1, 1}};
+        simulation_run(steps->simulation, tabulate_layer_operation, rows, &layer);
+        RUN(steps->simulation, damp_guides, rows, steps->wave, own->materials[SOLID_SHEAR_SPEED], layer.axis,
+            FLUID_COMPLIANCE / 100);
     }
 }
 

@@ -91,7 +91,7 @@ void solid_displace(Steps *steps) {
 }
 
 static void advance(Simulation *simulation, Wave *wave, int64_t count) {
-    Steps *steps = (Steps *)(void *)((char *)wave - offsetof(Steps, wave));
+    Steps *steps = steps_of_wave(wave);
     for (int64_t n = 1; n <= count && !queue_halted(simulation->queue); n++) {
         solid_displace(steps);
         wave_swap(wave);
