@@ -2,7 +2,7 @@
 //
 // The margins of the field hold ghost cells, which stand for what lies beyond the ends. A
 // row's are filled as soon as it is made, so the loops of tiles.h never meet an end.
-#include "kernels/cpu/tiles.h"
+#include "kernels/cpu/strips.h"
 #include "kernels/cpu/variants.h"
 
 // ---- Ghost cells
@@ -122,23 +122,24 @@ INLINE void for_layers(const Arrays *arrays, Loop *const loops[2], bool takes_st
 }
 
 // The rows go through all of a step's loops while they are in the nearest cache.
-static void step_whole_rows(const Arrays *arrays, int x, int y, int rows) {
+static void step_whole_rows(const Arrays *arrays, int x, int y, int rows, int further) {
     const Mesh *mesh = arrays->mesh;
     const Loops *loops = loops_by_radius[mesh->radius];
     Loop *step = loops->step[mesh->has_links][mesh->dims - 2];
     bool is_in_strip = x < mesh->axes[0].strip || (mesh->dims == 3 && y < mesh->axes[1].strip);
-    int cells = arrays->cells, edge = is_in_strip ? cells : mesh->axes[mesh->dims - 1].strip;
+    int cells = arrays->cells, strip = mesh->axes[mesh->dims - 1].strip;
+    int edge = is_in_strip || 4 * strip > cells ? cells : (strip + PACK_CELLS - 1) / PACK_CELLS * PACK_CELLS;
     const Tile whole = {x, y, rows, 0, cells};
     enum { EDGE_CELLS = 96 }; // whose parts are kept at a time
     Pack parts[EDGE_CELLS / PACK_CELLS * PARTS_A_PACK];
     Tile tile = {x, y, rows, 0, 0, parts};
     if (edge) for_layers(arrays, loops->faces, false, &whole);
     for (; tile.from < edge; tile.from = tile.to) {
-        tile.to = min_int(tile.from + EDGE_CELLS, cells);
+        tile.to = min_int(tile.from + EDGE_CELLS, edge);
         step(arrays, 0, &tile);
         for_layers(arrays, loops->cells[mesh->has_links], true, &tile);
     }
-    if (tile.from < cells) step(arrays, 0, &(Tile){x, y, rows, tile.from, cells});
+    if (tile.from < cells) step(arrays, 0, &(Tile){x, y, rows, tile.from, cells, NULL, further});
     if (arrays->relaxation->terms) relax(arrays, &whole);
 }
 
@@ -185,9 +186,12 @@ static void take_pass(const Passes *passes, Arrays *arrays, int number, int from
     bool is_swapped = (passes->done + number) % 2;
     arrays->now = array_of(is_swapped ? &wave->before : &wave->now, passes->run);
     arrays->next = array_of(is_swapped ? &wave->now : &wave->before, passes->run);
-    for (int x = from; x < to; x += rows) {
+    const Mesh *mesh = &wave->mesh;
+    bool is_one_loop = !mesh->has_links && !wave->relaxation.terms &&
+                       !(mesh->axes[0].layer | mesh->axes[1].layer | mesh->axes[2].layer);
+    for (int x = from, further = is_one_loop ? arrays->lines - 1 : 0; x < to; x += rows) {
         int end = min_int(x + rows, to);
-        for (int y = 0; y < arrays->lines; y++) step_whole_rows(arrays, x, y, end - x);
+        for (int y = 0; y < arrays->lines; y += 1 + further) step_whole_rows(arrays, x, y, end - x, further);
         fill_ghosts(arrays, &arrays->next, x, end);
     }
 }

@@ -63,7 +63,12 @@ typedef struct {
 // own place.
 INLINE const Pack *around(Around *into, const real *at, bool is_along, int64_t stride, int from, int to) {
     UNROLLED for (int j = from; j <= to; j++) into->packs[MAX_RADIUS + j] =
-        is_along ? beside_in(at, j, to) : pack_load(at + j * stride);
+        is_along ? beside(at, j) : pack_load(at + j * stride);
+    return into->packs + MAX_RADIUS;
+}
+
+INLINE const Pack *along_row(Around *into, const real *at, int radius) {
+    UNROLLED for (int j = -radius; j <= radius; j++) into->packs[MAX_RADIUS + j] = beside_in(at, j, radius);
     return into->packs + MAX_RADIUS;
 }
 
@@ -74,6 +79,7 @@ typedef struct {
     int x, y, rows;
     int from, to;
     Pack *parts; // unless it is NULL, the step leaves each axis's part of L there for the layer
+    int further; // lines after y, which a step that leaves no parts takes too
 } Tile;
 
 INLINE Pack *part_at(Tile tile, int axis, int row, int z) {
@@ -116,9 +122,11 @@ INLINE void step_tile(const Arrays *arrays, const Weights *weights, int radius, 
             if (dims == 3) __builtin_prefetch(at + lead + across), __builtin_prefetch(at + to_next + across);
             Pack sum = pack_all(0);
             UNROLLED for (int a = 0; a < dims; a++) {
-                Pack part =
-                    outer_terms(weights->second[a],
-                                a ? around(&others, at, a == dims - 1, across, -radius, radius) : p, radius);
+                Pack part = outer_terms(weights->second[a],
+                                        a == 0      ? p
+                                        : dims == 2 ? along_row(&others, at, radius)
+                                                    : around(&others, at, a == 2, across, -radius, radius),
+                                        radius);
                 if (tile.parts) *part_at(tile, a, first + row, z) = part;
                 sum = a ? sum + part : part;
             }
@@ -186,9 +194,11 @@ INLINE void step_tiles(const Arrays *arrays, int radius, int dims, Tile tile) {
         step_wide_tile(arrays, &weights, radius, tile, row);
     if (dims == 2 && radius > 4) rows = 1;
 #endif
-    for (; rows > 1 && row + rows <= tile.rows; row += rows)
-        step_tile(arrays, &weights, radius, dims, rows, tile, row);
-    for (; row < tile.rows; row++) step_tile(arrays, &weights, radius, dims, 1, tile, row);
+    for (int last = tile.y + (dims == 3 ? tile.further : 0); tile.y <= last; tile.y++, row = 0) {
+        for (; rows > 1 && row + rows <= tile.rows; row += rows)
+            step_tile(arrays, &weights, radius, dims, rows, tile, row);
+        for (; row < tile.rows; row++) step_tile(arrays, &weights, radius, dims, 1, tile, row);
+    }
 }
 
 // The loops are made twice, so that none asks at each pack whether it keeps the parts.
@@ -196,7 +206,8 @@ INLINE void step_rows(const Arrays *arrays, int radius, int dims, Tile tile) {
     if (tile.parts)
         step_tiles(arrays, radius, dims, tile);
     else
-        step_tiles(arrays, radius, dims, (Tile){tile.x, tile.y, tile.rows, tile.from, tile.to, NULL});
+        step_tiles(arrays, radius, dims,
+                   (Tile){tile.x, tile.y, tile.rows, tile.from, tile.to, NULL, tile.further});
 }
 
 // One axis's part of L with links. `links` is W1 at the pack's own place.
@@ -248,96 +259,6 @@ INLINE void relax_rows(const Arrays *arrays, int terms, Tile tile) {
         for (int z = tile.from; z < tile.to; z += PACK_CELLS)
             pack_store(next + z, relaxed(weights.kept, terms, pack_load(next + z), pack_load(now + z),
                                          pack_load(scale + z), gain + z, gain_gap, states + z, gap));
-    }
-}
-
-// ---- The layer. Its tiles lie within the axis's strip, which `is_along` the rows for the last axis.
-
-// One axis's tables, at the cells of a row. Those of an outer axis are the same for all.
-typedef struct {
-    const real *first;
-    int64_t stride;
-    bool is_along;
-} Profile;
-
-INLINE Profile profile_of(const Arrays *arrays, int axis, bool is_along, int x, int y) {
-    return (Profile){arrays->profile[axis].first + (is_along ? 0
-                                                    : axis   ? y
-                                                             : x),
-                     arrays->profile[axis].stride[0], is_along};
-}
-
-INLINE Pack table_at(Profile profile, int table, int z) {
-    const real *values = profile.first + table * profile.stride;
-    return profile.is_along ? pack_load(values + z) : pack_all(*values);
-}
-
-INLINE Stretch stretch_on(Profile profile, int tables, int z) {
-    return (Stretch){table_at(profile, tables + LAYER_KEPT, z), table_at(profile, tables + LAYER_GAINED, z),
-                     table_at(profile, tables + LAYER_DIRECT, z)};
-}
-
-INLINE void absorb_faces(const Arrays *arrays, int radius, bool is_along, int a, Tile tile) {
-    real first[1 + MAX_RADIUS];
-    UNROLLED for (int j = 0; j <= radius; j++) first[j] = arrays->weights.first[a][j];
-    int64_t stride = is_along ? 1 : arrays->now.stride[a], down = arrays->now.stride[0],
-            strip_down = arrays->flux[a].stride[0];
-    const real *now = row_at(&arrays->now, tile.x, tile.y);
-    real *flux = row_at(&arrays->flux[a], tile.x, tile.y),
-         *memory = row_at(&arrays->face_memory[a], tile.x, tile.y);
-    for (int row = 0; row < tile.rows; row++, now += down, flux += strip_down, memory += strip_down) {
-        Profile profile = profile_of(arrays, a, is_along, tile.x + row, tile.y);
-        for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
-            Around p;
-            Pack slope = one_sided(first, around(&p, moved(now, z), is_along, stride, 0, radius), radius, 1);
-            pack_store(flux + z,
-                       stretch_change(stretch_on(profile, LAYER_ON_FACES, z), slope, (Pack *)(memory + z)));
-        }
-    }
-}
-
-// 1 less the loss at one index of an axis.
-INLINE real left_at(const Arrays *arrays, int axis, int index) {
-    return index < arrays->mesh->axes[axis].layer ? 1 - row_at(&arrays->profile[axis], LAYER_LOSS, 0)[index]
-                                                  : 1;
-}
-
-INLINE void absorb_cells(const Arrays *arrays, int radius, bool has_links, bool is_along, int a, Tile tile) {
-    real first[1 + MAX_RADIUS], second[1 + MAX_RADIUS]; // copies, so that they stay in registers
-    UNROLLED for (int j = 0; j <= radius; j++) first[j] = arrays->weights.first[a][j],
-                                               second[j] = arrays->weights.second[a][j];
-    int64_t stride = is_along ? 1 : arrays->now.stride[a],
-            flux_stride = is_along ? 1 : arrays->flux[a].stride[a];
-    int64_t down = arrays->now.stride[0], strip_down = arrays->flux[a].stride[0];
-    ptrdiff_t to_next = arrays->next.first - arrays->now.first;
-    real *now = row_at(&arrays->now, tile.x, tile.y),
-         *memory = row_at(&arrays->cell_memory[a], tile.x, tile.y);
-    const real *flux = row_at(&arrays->flux[a], tile.x, tile.y);
-    real line_left = a > 1 ? left_at(arrays, 1, tile.y) : 1;
-    for (int row = 0, x = tile.x; row < tile.rows;
-         row++, x++, now += down, flux += strip_down, memory += strip_down) {
-        Profile profile = profile_of(arrays, a, is_along, x, tile.y);
-        const real *factor = row_at(&arrays->factor, x, tile.y);
-        const real *inverse_density = has_links ? row_at(&arrays->inverse_density, x, tile.y) : NULL;
-        real left = a ? left_at(arrays, 0, x) * line_left : 1;
-        for (int z = tile.from; z < tile.to; z += PACK_CELLS) {
-            Around others;
-            Pack p = pack_load(now + z), part = *part_at(tile, a, row, z);
-            Pack outer =
-                has_links
-                    ? outer_terms(second, around(&others, moved(now, z), is_along, stride, -radius, radius),
-                                  radius)
-                    : part;
-            Pack whole = with_middle_term(second[0], p, outer);
-            Pack term = layer_term(first, radius, whole,
-                                   around(&others, moved(flux, z), is_along, flux_stride, -radius, 0),
-                                   stretch_on(profile, LAYER_AT_CELLS, z), (Pack *)(memory + z));
-            if (has_links)
-                term = linked_layer_term(term, whole, part, pack_load(inverse_density + z),
-                                         table_at(profile, LAYER_INSIDE, z));
-            pack_store(now + to_next + z, absorbed(pack_load(now + to_next + z), p, pack_load(factor + z),
-                                                   left, term, table_at(profile, LAYER_LOSS, z)));
-        }
     }
 }
 

@@ -53,12 +53,12 @@ INLINE Pack linked_terms(const Pack *w, const Pack *f, int radius) {
 }
 
 // D, which reads f[0] to f[radius]; and with a `direction` of -1 its transpose, which reads f[0] to
-// f[-radius].
+// f[-radius]. A CPU would wait for one long chain of sums, so the odd and the even terms each have their own.
 INLINE Pack one_sided(const real *d, const Pack *f, int radius, int direction) {
-    Pack sum = pack_all(d[radius]) * f[(ptrdiff_t)direction * radius];
-    UNROLLED for (int j = radius - 1; j >= 0; j--) sum =
-        pack_fma(pack_all(d[j]), f[(ptrdiff_t)direction * j], sum);
-    return sum;
+    Pack sums[2] = {pack_all(d[0]) * f[0], pack_all(d[1]) * f[direction]};
+    UNROLLED for (int j = 2; j <= radius; j++) sums[j % 2] =
+        pack_fma(pack_all(d[j]), f[(ptrdiff_t)direction * j], sums[j % 2]);
+    return sums[0] + sums[1];
 }
 
 // The slope between f[-1] and f[0]. It reads f[-radius] to f[radius - 1].
@@ -79,7 +79,7 @@ typedef struct {
 
 // (1 / s - 1) times a value, by backward Euler.
 INLINE Pack stretch_change(Stretch stretch, Pack value, Pack *memory) {
-    *memory = pack_fma(stretch.kept, *memory, stretch.gained * value);
+    *memory = pack_fma(stretch.gained, value, stretch.kept * *memory);
     return pack_fma(stretch.direct, value, *memory);
 }
 
@@ -113,12 +113,15 @@ INLINE Pack absorbed(Pack next, Pack now, Pack factor, real left, Pack term, Pac
 // own place, in the first term's arrays.
 INLINE Pack relaxed(const real *kept, int terms, Pack next, Pack now, Pack scale, const real *gain,
                     int64_t gain_gap, real *states, int64_t gap) {
-    Pack increment = next - now;
-    UNROLLED for (int l = 0; l < terms; l++) increment =
-        pack_fma(pack_load(gain + l * gain_gap), pack_load(states + l * gap), increment);
+    Pack increment = next - now, old[MOST_RELAXATIONS];
+    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) {
+        old[l] = l < terms ? pack_load(states + l * gap) : now;
+        if (l < terms) increment = pack_fma(pack_load(gain + l * gain_gap), old[l], increment);
+    }
     increment *= scale;
-    UNROLLED for (int l = 0; l < terms; l++)
-        pack_store(states + l * gap, pack_fma(pack_all(kept[l]), pack_load(states + l * gap), increment));
+    UNROLLED for (int l = 0; l < MOST_RELAXATIONS; l++) {
+        if (l < terms) pack_store(states + l * gap, pack_fma(pack_all(kept[l]), old[l], increment));
+    }
     return now + increment;
 }
 
