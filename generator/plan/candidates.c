@@ -55,7 +55,7 @@ int least_layer(const Problem *problem, double ratio) {
     bool is_duct = width > 0,
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
-    int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO;
+    int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO || mesh_follows_jumps(problem);
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
     rung += 1 + is_duct;
     for (int64_t span = 10000; (double)span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3;
@@ -105,6 +105,8 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, bool i
     bool is_tight = is_best || problem->tolerance < 1e-4, is_sharp = problem_has_interfaces(problem);
     int usual = radians_a_cell < (is_sharp ? 0.85 : 0.5) ? 4 : 6;
     plan->radius = is_tight ? (problem_has_sharp_density(problem) ? 6 : 8) : usual;
+    if (is_best && problem_has_sharp_density(problem) && problem->tolerance >= 1e-3 && radians_a_cell < 0.45)
+        plan->radius = 4;
     plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
     plan->radius = max_int(plan->radius, problem->order / 2);
     if (!problem->equation->stepping->radius) return;

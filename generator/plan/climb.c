@@ -10,6 +10,10 @@
 // need.
 #define MOST_REFINING 64
 #define MOST_FIRST_WORK 2e12
+// Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
+// that.
+#define FIRST_GAIN 1.2
+#define SLOW_SOLID 8    // a ratio of speeds
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
 #define COARSE_SHARE 0.8 // of the first guess at the ratio
@@ -51,8 +55,8 @@ static bool update_truth(Climb *climb) {
         climb->truth_layer < climb->rung.layer + 1) {
         bool is_whole = problem_has_sharp_density(search->problem);
         Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2};
-        // An odd ratio has points on the stored ones, so nothing is interpolated across a jump.
-        if (is_whole) rung.ratio = 2 * ceil((rung.ratio - 1) / 2) + 1;
+        // An odd ratio has points on the stored ones, so a solid's field is not interpolated across a jump.
+        if (is_whole && !mesh_follows_jumps(search->problem)) rung.ratio = 2 * ceil((rung.ratio - 1) / 2) + 1;
         Problem best;
         if (!with_best_steps(search->problem, search->pilots.hardest, &rung, &best))
             return error_set(
@@ -63,6 +67,8 @@ static bool update_truth(Climb *climb) {
         climb->truth_layer = layer;
     }
     search->gain = 1 / (1 - power_of(climb->rung.ratio / climb->truth_ratio, climb->order));
+    if (mesh_follows_jumps(search->problem) && climb->rung.ratio == 1)
+        search->gain = fmin(search->gain, FIRST_GAIN);
     return true;
 }
 
@@ -93,6 +99,12 @@ static const char *explain(const Climb *climb) {
     if (climb->search->pilots.hardest.tails > climb->tolerance && !problem_has_sharp_density(problem))
         return "the start is as rough as its cells, or does not fade to zero towards an open side";
     if (climb->layer_error > climb->tolerance) return "the absorbing layer sends too much back";
+    if (problem->obstacles)
+        return "waves meet the corners of obstacles, where the error falls only slowly with the spacing";
+    if (mesh_follows_jumps(problem) &&
+        problem_contrast(problem, &problem->bounds, FIRST_MATERIAL) > SLOW_SOLID)
+        return "waves are far shorter in the slowest medium than in the fastest; if that stands for a solid, "
+               "make it one of medium.obstacles";
     if (problem_has_sharp_density(problem))
         return "waves meet jumps in density, where the error falls only slowly with the spacing";
     if (problem->frequency_count && !problem_has_interfaces(problem))
@@ -240,10 +252,11 @@ bool search_steps(Search *search) {
     if (problem->frequency_count && !find_duration(search)) return false;
     bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
     Climb climb = {search, problem->tolerance,
-                   .order = has_sharp_density    ? 1.4
-                            : is_sharp           ? 2.5
-                            : has_kinks(problem) ? 2
-                                                 : 4,
+                   .order = mesh_follows_jumps(problem) ? 2
+                            : has_sharp_density         ? 1.4
+                            : is_sharp                  ? 2.5
+                            : has_kinks(problem)        ? 2
+                                                        : 4,
                    .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5
                                                                                                        : 1.3,
                    .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};

@@ -27,13 +27,6 @@ double kaiser_window(double share, double beta) {
     return bessel_i0_of_root(beta * beta * fmax(1 - share * share, 0)) / bessel_i0_of_root(beta * beta);
 }
 
-double lagrange_weight(double place, int node, int nodes) {
-    double weight = 1;
-    for (int other = 0; other < nodes; other++)
-        if (other != node) weight *= (place - other) / (node - other);
-    return weight;
-}
-
 // `at` is in the lattice's own indices.
 static int weigh(Interpolant interpolant, double at, int first, Node *nodes) {
     if (fabs(at - round(at)) < ON_POINT) {

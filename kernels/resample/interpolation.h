@@ -20,7 +20,12 @@ Lattice lattice_of_grid(const Problem *problem, int axis);
 // `share` is the distance from the middle, as a share of the window's half-width.
 double kaiser_window(double share, double beta);
 // The weight of one of the nodes at 0, 1, ... in the value of their polynomial at `place`.
-double lagrange_weight(double place, int node, int nodes);
+INLINE double lagrange_weight(double place, int node, int nodes) {
+    double weight = 1;
+    for (int other = 0; other < nodes; other++)
+        if (other != node) weight *= (place - other) / (node - other);
+    return weight;
+}
 
 int interpolate(const Lattice *lattice, Interpolant interpolant, double place, Node *nodes);
 // Interpolates a smooth material, which is not known beyond the sides. A place beyond one gets the value on

@@ -88,3 +88,17 @@ View jumps_for_reading(Steps *steps, Simulation *runs, View source) {
             source = jumps_series(steps, runs, a, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);
     return source;
 }
+
+static void fold(Steps *steps, Operation operation, int64_t count) {
+    Folding job = {steps->wave.mesh, steps->density, .points = steps->surveyor.points.memory,
+                   steps->surveyor.pairs.memory, count};
+    memcpy(job.buoyancy, steps->buoyancy, sizeof job.buoyancy);
+    Rows rows = {1, {(int)((count + POINTS_A_ROW - 1) / POINTS_A_ROW), 1}};
+    if (count) simulation_run(steps->simulation, operation, rows, &job);
+}
+
+void jumps_fold_survey(Steps *steps) {
+    if (!mesh_follows_jumps(steps->problem)) return;
+    fold(steps, fold_points_operation, steps->surveyor.point_count);
+    fold(steps, screen_pairs_operation, steps->surveyor.pair_count);
+}

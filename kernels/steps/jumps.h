@@ -39,5 +39,7 @@ View jumps_interpolate(Steps *steps, View source);
 // What Steps.from_mesh must be given to read a field. Where a configured point lies between two of the
 // mesh's, it takes just their mean, since both are in the same configured cell.
 View jumps_for_reading(Steps *steps, Simulation *runs, View source);
+// Gives the loaded emitters and receivers the weights of folding.h.
+void jumps_fold_survey(Steps *steps);
 
 #endif

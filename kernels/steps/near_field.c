@@ -232,6 +232,11 @@ static void find_pair(NearField *near, const Party *source, const Party *hearer,
         pair.terms[0] += GROWTH * near->times[n] * missing[n];
         pair.terms[1] += GROWTH * near->times[n] * near->times[n] * missing[n];
     }
+    for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+        const Lattice *lattice = &near->mesh->axes[a].lattice;
+        pair.place[a] =
+            (float)((hearer->centre.along[a] / near->problem->spacing[a] - lattice->origin) / lattice->step);
+    }
     if (fabs(pair.terms[0]) + fabs(pair.terms[1]) >= NEGLIGIBLE &&
         reserve_pairs(&near->known, 1, near->queue))
         near->known.items[near->known.count++] = pair;

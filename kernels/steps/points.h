@@ -111,9 +111,10 @@ OPERATION void record_row(const Batch *batch, Row row, const Wave *wave) {
 
 // A receiver, or a cell of the configured grid, that lies close to an emitter: see near_field.h.
 typedef struct {
-    int64_t emitter;  // in Survey.points
-    int at[MAX_DIMS]; // the cell, or the receiver's number
-    double terms[2];  // times the emitter's strength
+    int64_t emitter;       // in Survey.points
+    int at[MAX_DIMS];      // the cell, or the receiver's number
+    float place[MAX_DIMS]; // where that lies among the mesh's cells
+    double terms[2];       // times the emitter's strength
 } NearPair;
 
 typedef struct {
@@ -125,7 +126,7 @@ typedef struct {
     const double *wavelets; // [signal][row]: its value, and its second derivative by steps
 } NearValues;
 
-// What one pair adds, and where. The medium is that of the emitter's heaviest cell.
+// What one pair adds, and where. The medium is that of the emitter's cell.
 typedef struct {
     real *target;
     const double *wavelet;
@@ -137,20 +138,16 @@ typedef struct {
 INLINE NearTerm near_term(const NearValues *job, const NearPair *pair, Row row) {
     const Wave *wave = &job->wave;
     const Point *emitter = &wave->survey.points[pair->emitter];
-    int cell[MAX_DIMS] = {0}, last = wave->mesh.dims - 1;
-    for (int a = 0; a <= last; a++) {
-        int heaviest = 0;
-        for (int n = 1; n < emitter->count[a]; n++)
-            heaviest = fabs(emitter->weights[a][n]) > fabs(emitter->weights[a][heaviest]) ? n : heaviest;
-        cell[a] = point_cell(&wave->mesh, emitter, a, heaviest);
-    }
+    const int *cell = emitter->cell;
+    int last = wave->mesh.dims - 1;
     bool is_frame = job->kind != NEAR_TRACES;
     NearTerm term = {view_row(&job->target, row) + pair->at[is_frame ? last : 0],
                      job->wavelets + 2 * (emitter->signal * job->rows + job->first),
                      {row.sample / wave->shots, {cell[0], last == 2 ? cell[1] : 0}, row.lane},
                      cell[last]};
     for (int a = 0; is_frame && a < last; a++) term.target += pair->at[a] * job->target.stride[a];
-    term.density = wave->mesh.has_links ? 1 / view_row(&wave->inverse_density, term.there)[term.cell] : 1;
+    real inverse = wave->mesh.has_links ? view_row(&wave->inverse_density, term.there)[term.cell] : 1;
+    term.density = inverse > 0 ? 1 / inverse : 0;
     term.scale = job->kind >= NEAR_SLOPE ? 1 : term.density; // a slope drives the medium through 1 / density
     return term;
 }
@@ -162,6 +159,7 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues 
     const NearPair *pair = job->pairs + run->first_pair[job->kind];
     for (const NearPair *end = pair + run->pairs[job->kind]; pair < end; pair++) {
         NearTerm term = near_term(job, pair, row);
+        if (term.density == 0) continue; // the middle of an element may lie in a solid
         // Squared, in steps a unit.
         double slowness = term.density / view_row(&job->wave.factor, term.there)[term.cell];
         if (job->wave.relaxation.terms)

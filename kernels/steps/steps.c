@@ -190,6 +190,7 @@ static void load(void *state, const RecipeBook *book) {
     if (steps->rules->load) steps->rules->load(steps);
     frames_load(&steps->frames, steps->simulation->queue, book);
     survey_load(&steps->surveyor, steps->simulation->queue, book, last_step(steps));
+    jumps_fold_survey(steps);
 }
 
 void steps_rest(Steps *steps) {

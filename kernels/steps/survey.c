@@ -34,19 +34,6 @@ void survey_close(Surveyor *surveyor, const Device *device) {
     buffer_release(&surveyor->wavelet_rows, device);
 }
 
-void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count) {
-    int first = lattice_fold(lattice, nodes[0].index).index, points = lattice_points(lattice);
-    for (int n = 0; lattice->low != END_WRAPS && n < count; n++)
-        first = min_int(first, lattice_fold(lattice, nodes[n].index).index);
-    point->first[axis] = first;
-    for (int n = 0; n < count; n++) {
-        Node folded = lattice_fold(lattice, nodes[n].index);
-        int node = (folded.index - first + points) % points;
-        point->count[axis] = max_int(point->count[axis], node + 1);
-        point->weights[axis][node] += folded.weight * nodes[n].weight;
-    }
-}
-
 // Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a
 // receiver have the same weights, so exchanging them leaves a trace as it is. Right on a free side they would
 // cancel, but for their rounding.
@@ -60,6 +47,8 @@ static void locate_on_axis(const Surveyor *surveyor, double position, int a, Poi
     Node nodes[POINT_NODES];
     point_take_nodes(point, a, lattice, nodes,
                      interpolate(lattice, mesh_interpolant(problem, POINT_NODES), place, nodes));
+    point->place[a] = (place - lattice->origin) / lattice->step;
+    point->cell[a] = lattice_fold(lattice, (int)floor(point->place[a] + 0.5)).index;
     if (is_silent) memset(point->weights[a], 0, sizeof point->weights[a]);
 }
 
@@ -77,6 +66,7 @@ typedef struct {
     const RecipeBook *book;
     int64_t steps;
     Queue *queue;
+    int sample;                // whose points are being listed
     Point *points;             // those not yet sent
     int64_t sent, point_count; // the second counts both
     uint64_t *digests;         // of each run's receivers
@@ -109,7 +99,9 @@ static void list_points(Listing *listing, const Element *element, Position centr
         Point *point = &listing->points[listing->point_count++ - listing->sent];
         *point = locate(surveyor, own[n].position, emitter, component);
         point->signal = signal;
-        for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= strength * own[n].weight;
+        point->sample = listing->sample;
+        point->strength = strength * own[n].weight;
+        for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] *= point->strength;
         if (listing->point_count - listing->sent == POINTS_AT_ONCE) send_points(listing);
     }
     free(own);
@@ -138,9 +130,11 @@ static uint64_t digest_of(const Listing *listing, int64_t run) {
     return digest;
 }
 
-// Whether they are other than those of the run before.
+// Whether they are other than those of the run before. Beside jumps their weights depend on the medium.
 static bool has_new_receivers(const Listing *listing, int64_t run) {
-    return !run || listing->digests[run] != listing->digests[run - 1];
+    const Problem *problem = listing->surveyor->problem;
+    return !run || (mesh_follows_jumps(problem) && run % problem_runs(problem) == 0) ||
+           listing->digests[run] != listing->digests[run - 1];
 }
 
 // Makes room for all the points, and lists the receivers' unless the last book had the same.
@@ -163,10 +157,12 @@ static void list_receivers(Listing *listing) {
     for (int64_t e = 0; e < listing->book->emitter_count; e++)
         sent += (int64_t)components * point_count(surveyor, &listing->book->emitters[e].element);
     size_t bytes = sizeof(Point) * (size_t)(heard + sent);
-    bool is_kept = digest == surveyor->located && bytes <= surveyor->points.capacity;
+    bool is_kept =
+        digest == surveyor->located && !mesh_follows_jumps(problem) && bytes <= surveyor->points.capacity;
     buffer_reserve(&surveyor->points, listing->queue, bytes);
     if (is_kept) listing->sent = listing->point_count = heard;
     for (int64_t run = 0; !is_kept && run < runs; run++) {
+        listing->sample = (int)(run / problem_runs(problem));
         Hearers hearers = hearers_of(listing, run);
         for (int c = 0; has_new_receivers(listing, run) && c < components; c++)
             for (int r = 0; r < problem->receivers; r++) {
@@ -249,6 +245,7 @@ static void list_emitters(Listing *listing, int sample, int shot) {
     int64_t count = recipe->emitters / problem_runs(surveyor->problem),
             first = recipe->first_emitter + shot * count;
     run->first_emitter = listing->point_count;
+    listing->sample = sample;
     for (int64_t e = first; e < first + count; e++) {
         const Emitter *emitter = &listing->book->emitters[e];
         listing->signals[e] = list_wavelet(listing, recipe, e);
@@ -345,7 +342,7 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
                        book,
                        steps,
                        queue,
-                       queue_calloc(queue, POINTS_AT_ONCE, sizeof(Point)),
+                       .points = queue_calloc(queue, POINTS_AT_ONCE, sizeof(Point)),
                        .digests = queue_calloc(queue, runs, sizeof(uint64_t)),
                        .wavelets = queue_calloc(queue, book->emitter_count, sizeof(Wavelet)),
                        .signals = queue_calloc(queue, book->emitter_count, sizeof(int64_t))};
@@ -363,6 +360,7 @@ void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64
         buffer_upload(&surveyor->pairs, queue, listing.pairs.items,
                       sizeof(NearPair) * (size_t)listing.pairs.count);
         upload_signals(&listing, queue);
+        surveyor->point_count = listing.point_count, surveyor->pair_count = listing.pairs.count;
     }
     // After a failure, nothing on the device can be kept.
     if (queue_halted(queue)) surveyor->located = 0, listing.wavelet_count = 0;

@@ -28,6 +28,7 @@ typedef struct {
     int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
     RunPoints *runs;      // [sample][shot]
     uint64_t located;     // a digest of the receivers with which `points` begins
+    int64_t point_count, pair_count;
     Buffer points, group_runs, signals;
 
     NearField near;
@@ -57,9 +58,6 @@ bool survey_sounds_in(const Surveyor *surveyor, int frame);
 // its slope over time, along the mesh's axis. With frequencies, `frame` counts their parts.
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
                            int kind, View values);
-
-// Gives a point its box along one axis, from nodes on that lattice.
-void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count);
 
 // Between survey.c and traces.c.
 void traces_open(Surveyor *surveyor, Tables *tables);

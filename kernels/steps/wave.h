@@ -21,9 +21,30 @@ enum { POINT_NODES = 12, FRAME_TAPS = 16 }; // of the interpolants along an axis
 typedef struct {
     int first[MAX_DIMS], count[MAX_DIMS];
     double weights[MAX_DIMS][POINT_NODES]; // 0 past the count
+    int cell[MAX_DIMS];                    // the one that it lies in
+    // For folding.h: where it lies among the mesh's cells, what its weights stand for, and whose medium it is
+    // in.
+    double place[MAX_DIMS], strength;
+    int sample;
     bool is_stress; // in a solid, it drives or records the normal stress of its component
     int64_t signal; // of an emitter
 } Point;
+
+// Gives a point its weights along an axis. Nodes beyond the lattice's ends are folded back.
+INLINE void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count) {
+    int first = lattice_fold(lattice, nodes[0].index).index, points = lattice_points(lattice);
+    for (int n = 0; lattice->low != END_WRAPS && n < count; n++)
+        first = min_int(first, lattice_fold(lattice, nodes[n].index).index);
+    point->first[axis] = first;
+    point->count[axis] = 0;
+    for (int node = 0; node < POINT_NODES; node++) point->weights[axis][node] = 0;
+    for (int n = 0; n < count; n++) {
+        Node folded = lattice_fold(lattice, nodes[n].index);
+        int node = (folded.index - first + points) % points;
+        point->count[axis] = max_int(point->count[axis], node + 1);
+        point->weights[axis][node] += folded.weight * nodes[n].weight;
+    }
+}
 
 // What the field close to an emitter is added to (near_field.h): traces, a frame, or the integral over time
 // of the field's slope along each axis.
@@ -81,7 +102,7 @@ typedef struct {
     int64_t step;    // how many have been taken
 
     // For each run.
-    View now, before; // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
+    View now, before;    // p[n] and p[n - 1]. A step overwrites the second, and then they change places.
     View flux[MAX_DIMS]; // the layer's part of the gradient, over the strip and 0 before it
     View face_memory[MAX_DIMS], cell_memory[MAX_DIMS]; // the layer's, over the strip
     bool has_ghosts; // for a CPU's stepper: the margins of `now` hold what lies beyond the ends

@@ -6,9 +6,10 @@
 #include "kernels/steps/through.h"
 
 // The flux through a face that touches a corner is mostly that of the corner's own field, little of which
-// reaches a cell's centre. So the mean of the cell's two fluxes leans to the other face, by this share of
-// their difference. It was fitted to the flows round squares and discs.
-#define CORNER_LEAN 0.1
+// reaches a cell's centre. So in the mean of the cell's two fluxes that face counts for less, and the other
+// for more. The numbers were fitted to the flows round squares and discs.
+#define CORNER_LESS 0.1
+#define CORNER_MORE 0.14
 
 typedef struct {
     Passage passage;
@@ -32,12 +33,14 @@ OPERATION void centred_flux_row(const Batch *batch, Row row, const Centring *job
     bool adds = job->adds, has_free_faces = job->has_free_faces;
     FOR_PACKS(z, row, cells) {
         Fluxes fluxes = fluxes_at(medium, &line, z);
-        Pack share = pack_all(0.5);
-        if (corners)
-            share =
-                pack_fma(pack_all((real)CORNER_LEAN),
-                         pack_load(corners + z) - pack_load(corners + (medium.high - medium.low) + z), share);
-        Pack flux = weight * pack_fma(share, fluxes.high - fluxes.low, fluxes.low);
+        Pack low = pack_all(0.5), high = low;
+        if (corners) {
+            Pack at_low = pack_load(corners + z),
+                 at_high = pack_load(corners + (medium.high - medium.low) + z);
+            low += (real)CORNER_MORE * at_high - (real)CORNER_LESS * at_low;
+            high += (real)CORNER_MORE * at_low - (real)CORNER_LESS * at_high;
+        }
+        Pack flux = weight * pack_fma(low, fluxes.low, high * fluxes.high);
         for (int cell = 0; has_free_faces && cell < PACK_CELLS; cell++)
             if (medium.density[z + cell] == 0) PACK_CELL(flux, cell) = 0;
         pack_store(target + z, adds ? pack_load(target + z) + flux : flux);
