@@ -154,6 +154,18 @@ def material(problem: Problem, config: dict[str, Any], key: str, values: Any) ->
     return Material(values, "smooth", own["range"] if is_bounded else (0, np.inf))
 
 
+def density_of(problem: Problem, config: dict[str, Any], drawn: dict[str, Any], stored: dict[str, Array]) -> Material:
+    """With the solids, beside which it is sharp."""
+    density = material(problem, config, "density", stored.get("density", drawn["medium"]["density"]))
+    if "solid" not in stored:
+        return density
+    if density.kind == "smooth" or stored["solid"].shape != problem.shape:
+        raise Unchecked("obstacles in a smooth density, or resampled ones")
+    media = [config["medium"], *(family.get("medium", {}) for family in config.get("families", ()))]
+    boundary = next(medium["obstacles"]["boundary"] for medium in media if "obstacles" in medium)
+    return Material(density.values, "sharp", fluid=stored["solid"] == 0, boundary=boundary)
+
+
 def degree_for(tolerance: float) -> int:
     """Of the spectral elements. It is even, so that a node lies on each stored point."""
     return 4 if tolerance > 5e-4 else 6 if tolerance > 5e-6 else 8
@@ -179,10 +191,12 @@ def solve(
         return method(problem, run.start, drawn["equation"]["diffusivity"])
     # What is not stored is the same in all samples.
     medium = drawn["medium"]
-    density = material(problem, config, "density", stored.get("density", medium["density"]))
+    density = density_of(problem, config, drawn, stored)
     values = stored.get("speed_of_sound", medium.get("speed"))
     values = np.sqrt(medium["bulk_modulus"] / density.values) if values is None else values
     speed = material(problem, config, "speed", values)
+    if not is_true and "solid" in stored:
+        raise Unchecked("a named scheme among obstacles")
     if not is_true:
         return solver.waves(solver.Differences(problem, speed, density, in_flux_form), run)
     has_points = run.emitters or len(run.receivers)

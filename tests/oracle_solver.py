@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
-from oracle_grid import Array, Banded, Line, Problem, Unchecked, along, lagrange, transformed, unfold
+from oracle_grid import MIRRORS, Array, Banded, Line, Problem, Unchecked, along, lagrange, transformed, unfold
+from oracle_jumps import Axis, within_cells
 
 STAGGERED = {
     2: [1.0],
@@ -37,6 +38,8 @@ class Material:
     values: Array  # on the stored grid
     kind: str = "uniform"  # or "smooth" or "sharp"
     range: tuple[float, float] = (0, np.inf)
+    fluid: Any = True  # of the density: which cells are not solid
+    boundary: str = "wall"  # of those that are
 
 
 @dataclass
@@ -127,6 +130,7 @@ class Space:
     gradient: list[Array]
     divergence: list[Array]
     second: list[Array] | None = None  # stands for the two where the density is uniform
+    fluid: Any = True
     modulus: Array
     buoyancy: list[Array]
 
@@ -148,6 +152,9 @@ class Space:
     @functools.cached_property
     def onto_stored(self) -> list[Array]:
         return [self.reader(a, line.places()) for a, line in enumerate(self.stored)]
+
+    def start(self, values: Array) -> Array:
+        return transformed(self.onto_nodes, values)
 
     def motion_between(self, axis: int, motion: list[Array]) -> Array:
         onto_between = self.stored[axis].opposite().start(self.between[axis])
@@ -239,7 +246,7 @@ class Elements(Space):
 
     def __init__(self, problem: Problem, speed: Material, density: Material, degree: int) -> None:
         super().__init__(problem)
-        self.degree, self.density = degree, density.values
+        self.degree, self.density, self.fluid = degree, density, density.fluid
         self.lines = [problem.line(a, 1, margin_of(problem, speed)) for a in self.axes]
         top = legendre.Legendre.basis(degree)
         self.lobatto = np.r_[-1, top.deriv().roots(), 1] / 2  # from the cell's centre
@@ -270,8 +277,27 @@ class Elements(Space):
             self.shares.append((lumped / volumes).T @ stored.sharp(centres))
         if density.kind == "uniform":
             self.second = [d @ g for d, g in zip(self.divergence, self.gradient, strict=True)]
-        self.modulus = 1 / self.weighed([(density, -1), (speed, -2)])
+        mass = self.weighed([(density, -1), (speed, -2)])
+        self.moves = mass > 0
+        if density.boundary == "free":
+            self.moves &= transformed(self.shares, 1.0 - density.fluid) == 0
+        self.modulus = self.moves / np.where(self.moves, mass, 1)
         self.buoyancy = [self.weighed([(density, -1)], a) for a in self.axes]
+
+    def start(self, values: Array) -> Array:
+        """Beside jumps each element has its own values, of which a node takes the mean over the fluid."""
+        if self.density.kind != "sharp":
+            return super().start(values)
+        holders = [s.sharp(line.places()) for s, line in zip(self.stored, self.lines, strict=True)]
+        inside = [(line.places() >= 0) & (line.places() < s.count) for s, line in zip(self.stored, self.lines, strict=True)]
+        values = transformed([h * i[:, None] for h, i in zip(holders, inside, strict=True)], values)
+        density = transformed(holders, self.density.values * self.density.fluid)
+        joins = []
+        for a, line in enumerate(self.lines):
+            values = within_cells(Axis(line, a, density, MIRRORS[self.density.boundary]), values, self.lobatto)
+            density, count = density.repeat(self.degree + 1, a), self.degree + 1
+            joins.append(self.assembled(line, np.arange(line.count).repeat(count), np.tile(np.eye(count), (line.count, 1))).T)
+        return self.moves * transformed(joins, values) / np.maximum(transformed(joins, 1.0 * (density > 0)), 1)
 
     def slopes(self, offsets: Array) -> Array:
         """[offset, node]: of the element's polynomials."""
@@ -288,7 +314,7 @@ class Elements(Space):
         places = [self.between[a] if a == between else self.nodes[a] for a in self.axes]
         shares = [self.stored[a].sharp(places[a]) if a == between else self.shares[a] for a in self.axes]
         smooth = [line.smooth(x) for line, x in zip(self.stored, places, strict=True)]
-        cells, product = np.ones(self.problem.shape), np.ones(())
+        cells, product = np.ones(self.problem.shape) * self.density.fluid, np.ones(())
         for material, power in factors:
             if material.kind == "smooth":
                 product = product * np.clip(transformed(smooth, material.values), *material.range) ** power
@@ -308,7 +334,7 @@ class Elements(Space):
     def velocity(self, axis: int, potential: Array, motion: list[Array]) -> Array:
         cells = np.rint(self.stored[axis].places() - self.lines[axis].first).astype(int)
         slope = self.assembled(self.lines[axis], cells, self.slopes(np.zeros(1)))
-        change = -transformed(replaced(self.onto_stored, axis, slope), potential) / self.density
+        change = -transformed(replaced(self.onto_stored, axis, slope), potential) / self.density.values
         return change + (motion[axis] if motion else 0)
 
 
@@ -336,7 +362,7 @@ def leap(space: Space, run: Run, stride: int, substeps: int) -> Iterator[tuple[A
             bend += np.multiply(more, dt**2 / 12, more)
         return bend
 
-    p = transformed(space.onto_nodes, run.start)
+    p = space.start(run.start)
     p, rate = np.ascontiguousarray(p), np.zeros(p.shape)
     for a in range(len(run.motion)):
         rate -= space.modulus * along(space.divergence[a], a, space.motion_between(a, run.motion)) / problem.h
@@ -373,10 +399,10 @@ def waves(space: Space, run: Run) -> Iterator[Frame]:
         if run.emitters and n % 4 == 0:
             run.peak = max(run.peak, float(np.linalg.norm(transformed(space.onto_stored, p))))
         if n and n * stride % between_frames == 0:
-            yield {"pressure": transformed(space.onto_stored, p)} | {
-                f"velocity_{'xyz'[a]}": space.velocity(a, integral / problem.h, run.motion)
-                for a in space.axes
-            }
+            frame = {"pressure": transformed(space.onto_stored, p)}
+            for a in space.axes:
+                frame[f"velocity_{'xyz'[a]}"] = space.velocity(a, integral / problem.h, run.motion)
+            yield {name: values * space.fluid for name, values in frame.items()}
 
 
 # ---- The named schemes of advection and heat
