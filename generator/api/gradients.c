@@ -18,6 +18,14 @@ static bool passes(const wavegen_inputs *inputs, const Ensemble *ensemble, int a
     return name && find_input(inputs, name);
 }
 
+static bool draws_start(const Ensemble *ensemble) {
+    for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
+         family++)
+        for (int p = 0; p < family->part_count; p++)
+            if (!part_is_emitter(&family->parts[p])) return true;
+    return false;
+}
+
 static bool check_material(const wavegen_input *input, const Problem *problem, MapNumber map, Error *error) {
     const char *name = input->name;
     if (problem->equation->materials[map].is_mask)
@@ -64,7 +72,7 @@ bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const
     }
     if (passes(inputs, ensemble, GIVEN_VELOCITY))
         problem = problem_with_given_motion(&problem);
-    else if (!passes(inputs, ensemble, MAP_INITIAL))
+    else if (!passes(inputs, ensemble, MAP_INITIAL) && draws_start(ensemble))
         derivative->wanted |= HAS_DRAWN_START;
     problem = problem_with_varying(&problem, derivative->varying);
     bool may_step = problem.scheme != SCHEME_EXACT && problem.engine != ENGINE_SPECTRAL;

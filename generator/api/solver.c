@@ -155,7 +155,9 @@ static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int firs
     while (count < min_int(most, worker->hardware->batch) && array_class_equals(classes[count], classes[0]))
         count++;
     bool solved = solve_samples(solver, worker, first, count, error);
-    if (!solved && error->kind != ERROR_USAGE) worker_close(worker);
+    if (solved ? solver->derivative.is_backward && !solver_gradients_are_finite(worker->solver)
+               : error->kind != ERROR_USAGE)
+        worker_close(worker);
     plan_cache_return(solver->plans, worker);
     return solved ? count : 0;
 }

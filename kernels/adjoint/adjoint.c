@@ -1,13 +1,6 @@
-// When the field p is kept, and how it is brought together with q.
 #include "kernels/adjoint/adjoint.h"
 
 #include "kernels/adjoint/operations.def"
-
-enum { RAMP_STRIDES = 8, FEWEST_HELD = 6, MOST_CHECKPOINTS = 128, COPIED_AT_ONCE = 4096 };
-
-static size_t value_size(const Adjoint *adjoint) {
-    return number_type_size(adjoint->steps->problem->plan.precision);
-}
 
 static int row_cells(const Adjoint *adjoint) {
     const Mesh *mesh = &adjoint->steps->wave.mesh;
@@ -20,8 +13,7 @@ static int longest_axis(const Mesh *mesh) {
     return most;
 }
 
-// Each run's arrays follow one another, so that any number of runs lie close together.
-static Stack take_stack(const Mesh *mesh, Arena *arena, int runs, int count) {
+Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count) {
     int sizes[MAX_DIMS] = {0}, samples = arena->samples;
     mesh_sizes(mesh, -1, sizes);
     arena->samples = runs * count;
@@ -40,17 +32,33 @@ void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *
                          {steps->simulation->queue, steps->problem->plan.precision}};
     const Mesh *mesh = &steps->wave.mesh;
     adjoint->rules->lay_out(adjoint, arena);
+    arena->samples *= mesh->components;
     sources_lay_out(adjoint, arena);
-    adjoint->snapshot = take_stack(mesh, arena, 0, adjoint->snapshot.count);
-    adjoint->sums = take_stack(mesh, arena, arena->samples * steps->workspace->shots, adjoint->sums.count);
-    adjoint->totals = take_stack(mesh, arena, arena->samples, adjoint->sums.count);
+    int runs = arena->samples * steps->workspace->shots;
+    if (adjoint->steps->problem->frequency_count) tones_lay_out(adjoint, arena);
+    adjoint->snapshot =
+        stack_take(mesh, arena, adjoint->steps->problem->frequency_count ? runs : 0, adjoint->snapshot.count);
+    adjoint->spectrum = stack_take(mesh, arena, runs, 2 * steps->problem->frequency_count);
+    adjoint->sums = stack_take(mesh, arena, runs, adjoint->sums.count);
+    adjoint->totals = stack_take(mesh, arena, arena->samples, adjoint->sums.count);
+    adjoint->integrals = stack_take(mesh, arena, runs, adjoint->integrals.count);
     adjoint->stretches =
         arena_view(arena, 2, (const int[MAX_DIMS - 1]){STRETCH_ROWS}, row_pitch(longest_axis(mesh)));
+    arena->samples /= mesh->components;
 }
 
 void adjoint_open(Adjoint *adjoint) {
     sources_open(adjoint);
+    if (adjoint->steps->problem->frequency_count) tones_open(adjoint);
     adjoint->rules->open(adjoint);
+}
+
+void adjoint_load(Adjoint *adjoint) {
+    const Wave *wave = &adjoint->steps->wave;
+    RUN(adjoint->simulation, tabulate_stretches,
+        ((Rows){adjoint->simulation->batch.samples * wave->mesh.components, {STRETCH_ROWS / 2, 1}}), *wave,
+        adjoint->stretches, longest_axis(&wave->mesh));
+    if (adjoint->rules->load) adjoint->rules->load(adjoint);
 }
 
 void adjoint_close(Adjoint *adjoint) {
@@ -59,6 +67,12 @@ void adjoint_close(Adjoint *adjoint) {
 }
 
 // ---- What equations call
+
+void adjoint_clear(Adjoint *adjoint, View view, int count) {
+    Queue *queue = adjoint->simulation->queue;
+    size_t bytes = (size_t)(count * view.sample_stride) * number_type_size(adjoint->tables.precision);
+    if (bytes && !queue_halted(queue)) queue->device.backend->clear(queue, view.first, bytes);
+}
 
 static void run_change(Adjoint *adjoint, Change change) {
     const Wave *wave = &adjoint->steps->wave;
@@ -79,255 +93,31 @@ void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snap
     run_change(adjoint, (Change){now, before, .target = sum, .snapshot = snapshot, .weight = weight});
 }
 
+void adjoint_integrate(Adjoint *adjoint, View values, int first, int count) {
+    const Wave *wave = &adjoint->steps->wave;
+    const MeshAxis *axes = wave->mesh.axes;
+    RUN(adjoint->simulation, integrate_layer, mesh_rows(&wave->mesh, wave->runs, -1), values,
+        stack_array(adjoint, adjoint->integrals, first), adjoint->integrals.gap, count, row_cells(adjoint),
+        {axes[0].layer, axes[1].layer, axes[2].layer},
+        1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->steps->problem) + 1)));
+}
+
+View adjoint_stretched_across(Adjoint *adjoint, int axis, View target) {
+    const Wave *wave = &adjoint->steps->wave;
+    RUN(adjoint->simulation, stretch_across, mesh_rows(&wave->mesh, wave->runs, -1), wave->now,
+        adjoint->integrals.first, adjoint->stretches, target, axis, wave->shots, row_cells(adjoint));
+    return target;
+}
+
+void adjoint_combine(Adjoint *adjoint, Combination combination) {
+    const Wave *wave = &adjoint->steps->wave;
+    combination.cells = row_cells(adjoint);
+    simulation_run(adjoint->simulation, combine_operation, mesh_rows(&wave->mesh, wave->runs, -1),
+                   &combination);
+}
+
 View adjoint_onto_grid(Adjoint *adjoint, const Transform *transposed, View values) {
     Steps *steps = adjoint->steps;
     transform_into(adjoint->simulation, transposed, &steps->scratch, values, steps->workspace->work);
     return steps->workspace->work;
-}
-
-// ---- Snapshots
-
-// A start sets in abruptly, which a sum over every stride-th step would get wrong. So at first all steps are
-// kept, and their weights pass smoothly into those of that sum.
-static int64_t ramp_steps(const Adjoint *adjoint) {
-    return adjoint->steps->problem->shots ? 0 : RAMP_STRIDES * adjoint->steps->timing.stride;
-}
-
-static int64_t snapshot_step(const Adjoint *adjoint, int64_t number) {
-    int64_t ramp = ramp_steps(adjoint);
-    return number < ramp ? number + 1 : ramp + (number - ramp + 1) * adjoint->steps->timing.stride;
-}
-
-static double snapshot_weight(const Adjoint *adjoint, int64_t step) {
-    int64_t ramp = ramp_steps(adjoint), stride = adjoint->steps->timing.stride;
-    double x = step < ramp ? (double)step / (double)ramp : 1, share = x * x * x * (10 + x * (6 * x - 15));
-    return 1 - share + (step % stride ? 0 : (double)stride * share);
-}
-
-static int64_t count_snapshots(const Adjoint *adjoint, int direction) {
-    int64_t ramp = ramp_steps(adjoint), last = sources_last_step(adjoint, direction);
-    if (!adjoint->snapshot.count) return 0;
-    return last < ramp ? last : ramp + (last - ramp) / adjoint->steps->timing.stride;
-}
-
-static size_t snapshot_bytes(const Adjoint *adjoint, int64_t runs) {
-    return (size_t)(runs * adjoint->snapshot.first.sample_stride) * value_size(adjoint);
-}
-
-static Stack snapshot_in(const Adjoint *adjoint, char *memory, int64_t number) {
-    Stack snapshot = adjoint->snapshot;
-    snapshot.first.first = memory + (size_t)number * snapshot_bytes(adjoint, adjoint->steps->wave.runs);
-    return snapshot;
-}
-
-static void step_forward_to(Adjoint *adjoint, int64_t number) {
-    Steps *steps = adjoint->steps;
-    steps->wave.survey.receivers = 0;
-    steps->wave.history.count = 0;
-    wave_advance(adjoint->simulation, steps->workspace->stepper, &steps->wave,
-                 snapshot_step(adjoint, number) - steps->wave.step);
-}
-
-// Steps p on, and keeps its snapshots from one number up to another.
-static void keep_snapshots(Adjoint *adjoint, int64_t first, int64_t end, char *memory) {
-    for (int64_t number = first; number < end && !queue_halted(adjoint->simulation->queue); number++) {
-        step_forward_to(adjoint, number);
-        adjoint->rules->keep(adjoint, snapshot_in(adjoint, memory, number - first));
-    }
-}
-
-static void correlate_snapshots(Adjoint *adjoint, int64_t first, int64_t end, char *memory) {
-    for (int64_t number = end - 1; number >= first && !queue_halted(adjoint->simulation->queue); number--) {
-        int64_t step = snapshot_step(adjoint, number);
-        sources_step_to(adjoint, step);
-        adjoint->rules->correlate(adjoint, snapshot_in(adjoint, memory, number - first), step,
-                                  snapshot_weight(adjoint, step));
-    }
-}
-
-static void tabulate_stretches(Adjoint *adjoint) {
-    const Wave *wave = &adjoint->steps->wave;
-    RUN(adjoint->simulation, tabulate_stretches,
-        ((Rows){adjoint->simulation->batch.samples, {STRETCH_ROWS / 2, 1}}), *wave, adjoint->stretches,
-        longest_axis(&wave->mesh));
-}
-
-// ---- Tapes
-
-size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs) {
-    return (size_t)count_snapshots(adjoint, 1) * snapshot_bytes(adjoint, runs);
-}
-
-static char *tape_of_pass(const Adjoint *adjoint, Pass pass, char *tape) {
-    return tape + adjoint_tape_bytes(adjoint, (int64_t)adjoint->simulation->batch.samples * pass.first_shot);
-}
-
-static int64_t add_to_tape(void *context) {
-    Adjoint *adjoint = context;
-    adjoint->rules->keep(adjoint, snapshot_in(adjoint, adjoint->tape, adjoint->taped++));
-    return adjoint->taped < count_snapshots(adjoint, 1) ? snapshot_step(adjoint, adjoint->taped) : 0;
-}
-
-void adjoint_begin_tape(Adjoint *adjoint, Pass pass, void *tape) {
-    if (!pass.first_shot) tabulate_stretches(adjoint);
-    adjoint->tape = tape_of_pass(adjoint, pass, tape);
-    adjoint->taped = 0;
-    adjoint->steps->watcher = (Watcher){snapshot_step(adjoint, 0), add_to_tape, adjoint};
-}
-
-void adjoint_end_tape(Adjoint *adjoint) {
-    adjoint->steps->watcher = (Watcher){0};
-    keep_snapshots(adjoint, adjoint->taped, count_snapshots(adjoint, 1),
-                   snapshot_in(adjoint, adjoint->tape, adjoint->taped).first.first);
-}
-
-// ---- Checkpoints
-
-static size_t state_bytes(const Adjoint *adjoint) {
-    return (size_t)(adjoint->steps->end - adjoint->steps->fields);
-}
-
-static void copy_state(Adjoint *adjoint, void *to, void *from) {
-    int64_t values = (int64_t)(state_bytes(adjoint) / value_size(adjoint)), rows = values / COPIED_AT_ONCE;
-    NumberType precision = adjoint->steps->problem->plan.precision;
-    View target = {to, .stride = {COPIED_AT_ONCE}}, source = {from, .stride = {COPIED_AT_ONCE}};
-    if (rows)
-        RUN(adjoint->simulation, combine, ((Rows){1, {(int)rows, 1}}), target, COPIED_AT_ONCE, .y = source,
-            .y_weight = 1);
-    RUN(adjoint->simulation, combine, ((Rows){1, {1, 1}}),
-        view_shifted(target, rows * COPIED_AT_ONCE, precision), (int)(values % COPIED_AT_ONCE),
-        .y = view_shifted(source, rows * COPIED_AT_ONCE, precision), .y_weight = 1);
-}
-
-static Checkpoint save(Adjoint *adjoint, char *memory) {
-    copy_state(adjoint, memory, adjoint->steps->fields);
-    return (Checkpoint){adjoint->steps->wave, memory};
-}
-
-static void restore(Adjoint *adjoint, const Checkpoint *checkpoint) {
-    copy_state(adjoint, adjoint->steps->fields, checkpoint->arrays);
-    adjoint->steps->wave = checkpoint->wave;
-}
-
-static void resume_adjoint(Adjoint *adjoint) {
-    Steps *steps = adjoint->steps;
-    if (adjoint->held.arrays) {
-        restore(adjoint, &adjoint->held);
-        return;
-    }
-    steps_rest(steps);
-    steps->wave.survey = sources_survey(adjoint);
-}
-
-// Memory for snapshots and checkpoints.
-typedef struct {
-    char *first;
-    size_t bytes;
-    char *held; // for q
-} Store;
-
-// How many of so many snapshots to take first, from the end. This is Griewank's binomial schedule
-// (Optimization Methods and Software 1, 1992), in which the memory that checkpoints leave holds snapshots.
-// After r rounds, reach[c] is the most that r more passes over them can serve, with c checkpoints in use.
-static int64_t count_taken_first(const Adjoint *adjoint, int64_t count, size_t bytes) {
-    size_t each = snapshot_bytes(adjoint, adjoint->steps->wave.runs), state = state_bytes(adjoint);
-    int most = (int)fmin(floor((double)(bytes - each) / (double)state), MOST_CHECKPOINTS);
-    double fitting[MOST_CHECKPOINTS + 1] = {0}, reach[MOST_CHECKPOINTS + 2] = {0}, rest = 0;
-    for (int c = 0; c <= most; c++)
-        reach[c] = fitting[c] = floor((double)(bytes - (size_t)c * state) / (double)each);
-    while (reach[0] < (double)count) {
-        rest = reach[0];
-        for (int c = most; c >= 0; c--) reach[c] += fmax(fitting[c], reach[c + 1]);
-    }
-    return (int64_t)fmin((double)count, fmax(fitting[0], (double)count - rest));
-}
-
-// Correlates the snapshots from one number up to another, the last first. The checkpoint lies before them.
-// NOLINTNEXTLINE(misc-no-recursion): each level holds a checkpoint, so the memory bounds the depth
-static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int64_t end, Store store) {
-    size_t each = snapshot_bytes(adjoint, adjoint->steps->wave.runs), state = state_bytes(adjoint);
-    for (int64_t middle; end > first && !queue_halted(adjoint->simulation->queue); end = middle) {
-        middle = end - count_taken_first(adjoint, end - first, store.bytes);
-        if (from->arrays)
-            restore(adjoint, from);
-        else
-            steps_begin(adjoint->steps, adjoint->direction);
-        if ((size_t)(end - middle) * each > store.bytes) {
-            step_forward_to(adjoint, middle);
-            Checkpoint checkpoint = save(adjoint, store.first);
-            reverse(adjoint, &checkpoint, middle, end,
-                    (Store){store.first + state, store.bytes - state, store.held});
-            continue;
-        }
-        keep_snapshots(adjoint, middle, end, store.first);
-        resume_adjoint(adjoint);
-        correlate_snapshots(adjoint, middle, end, store.first);
-        if (middle) adjoint->held = save(adjoint, store.held);
-    }
-}
-
-// ---- A batch
-
-size_t adjoint_working_bytes(const Adjoint *adjoint, bool has_tape, double budget) {
-    int64_t runs = (int64_t)adjoint->simulation->batch.samples * adjoint->steps->workspace->shots;
-    int64_t count = count_snapshots(adjoint, -1);
-    if (!has_tape && count < count_snapshots(adjoint, 1)) count = count_snapshots(adjoint, 1);
-    double each = (double)snapshot_bytes(adjoint, runs), state = (double)state_bytes(adjoint);
-    return count ? (size_t)fmin(state + (double)count * each, fmax(budget, FEWEST_HELD * (state + each))) : 0;
-}
-
-// A moving start is also stepped backward in time, for the sums that reach before it.
-static void run_direction(Adjoint *adjoint, int direction, char *tape, Store store) {
-    int64_t count = count_snapshots(adjoint, direction);
-    adjoint->direction = direction;
-    adjoint->last = sources_last_step(adjoint, direction);
-    adjoint->held.arrays = NULL;
-    if (tape || !count) resume_adjoint(adjoint);
-    if (tape)
-        correlate_snapshots(adjoint, 0, count, tape);
-    else
-        reverse(adjoint, &(Checkpoint){0}, 0, count, store);
-    if (adjoint->steps->problem->shots) return;
-    sources_step_to(adjoint, 0);
-    adjoint->steps->wave.survey = (Survey){.every = 1};
-    adjoint->rules->pull_start(adjoint);
-}
-
-static void clear_stack(Adjoint *adjoint, Stack stack, int runs) {
-    Queue *queue = adjoint->simulation->queue;
-    size_t bytes = (size_t)(runs * stack.first.sample_stride) * value_size(adjoint);
-    if (bytes && !queue_halted(queue)) queue->device.backend->clear(queue, stack.first.first, bytes);
-}
-
-// Shots are added one at a time, so the bits do not depend on how many are solved together.
-static void add_to_totals(Adjoint *adjoint, Pass pass) {
-    for (int n = 0; n < adjoint->sums.count; n++)
-        for (int shot = 0; shot < pass.shots; shot++) {
-            View total = stack_array(adjoint, adjoint->totals, n),
-                 sum = stack_array(adjoint, adjoint->sums, n);
-            sum = view_shifted(sum, shot * sum.sample_stride, adjoint->steps->problem->plan.precision);
-            sum.sample_stride *= pass.shots;
-            steps_combine(adjoint->steps, -1,
-                          (Combination){total, .x = total, .x_weight = 1, .y = sum, .y_weight = 1});
-        }
-}
-
-void adjoint_run(Adjoint *adjoint, void *tape, void *memory, size_t bytes) {
-    Steps *steps = adjoint->steps;
-    int samples = adjoint->simulation->batch.samples, shots = problem_runs(steps->problem);
-    Store store = {0};
-    if (bytes) store = (Store){(char *)memory + state_bytes(adjoint), bytes - state_bytes(adjoint), memory};
-    tabulate_stretches(adjoint);
-    clear_stack(adjoint, adjoint->totals, samples);
-    for (Pass pass = {0}; pass.first_shot < shots; pass.first_shot += pass.shots) {
-        pass.shots = min_int(steps->workspace->shots, shots - pass.first_shot);
-        steps_propagator.start(steps, pass);
-        if (queue_halted(adjoint->simulation->queue)) return;
-        clear_stack(adjoint, adjoint->sums, samples * pass.shots);
-        sources_load(adjoint, pass);
-        run_direction(adjoint, 1, tape ? tape_of_pass(adjoint, pass, tape) : NULL, store);
-        if (steps->timing.backward) run_direction(adjoint, -1, NULL, store);
-        add_to_totals(adjoint, pass);
-    }
-    adjoint->rules->pull_back(adjoint);
 }

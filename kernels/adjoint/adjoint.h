@@ -33,6 +33,16 @@ typedef struct {
     int entered;           // the frames from this one on have entered the ring
 } Sources;
 
+// What feeds q in place of those if the output is a spectrum: see spectra.c.
+typedef struct {
+    View sources, history; // for each run: a source for each part, and those of the next steps
+    int64_t gap;           // values between their arrays
+    View on_grid;
+    Scratch scratch;
+    int64_t length;      // in steps
+    const void *weights; // [history][part][slot]
+} Tones;
+
 // The state of the steps. Without `arrays`, it is that of the start.
 typedef struct {
     Wave wave;
@@ -53,11 +63,20 @@ typedef struct {
     Pullback *pullback;
     Tables tables;
     Sources sources;
+    Tones tones;
 
     // An equation sets the counts.
     Stack snapshot;     // for each run
     Stack sums, totals; // of the correlations: for each run, and for each sample
-    View stretches;     // for each sample: see correlation.h
+    Stack integrals; // for each run: sums over q's steps so far, in the layer. For a scalar, the first is q's
+                     // own.
+    Stack spectrum;  // for each run, its parts on the mesh
+    View stiffness;  // optional: see Survey
+    View stretches;  // for each sample: see correlation.h
+
+    // The emitters' signal s was signals[s * signal_stride] in p's latest step. NULL if they were silent.
+    const double *signals;
+    int64_t signal_stride;
 
     int direction;                            // of p's steps
     int64_t last;                             // the last of them that the loss depends on
@@ -74,16 +93,23 @@ struct AdjointRules {
     // Sets the counts of the snapshot and the sums, and takes arrays for each sample.
     void (*lay_out)(Adjoint *adjoint, Arena *arena);
     void (*open)(Adjoint *adjoint);
+    void (*load)(Adjoint *adjoint); // optional; once the steps have loaded a batch
 
     // Writes a snapshot of p, after n steps.
     void (*keep)(Adjoint *adjoint, Stack snapshot);
     // Adds to the sums. `now` is q[n - 1], and `before` is q[n]. The snapshot stands for `weight` steps.
     void (*correlate)(Adjoint *adjoint, Stack snapshot, int64_t n, double weight);
+    // Optional. The same, a step earlier, while `now` is q[n].
+    void (*correlate_early)(Adjoint *adjoint, Stack snapshot, double weight);
+    // With integrals, adds to them after each step of q.
+    void (*integrate)(Adjoint *adjoint);
     // Optional. Adds to the sums for the field close to the emitters, whose target is a cotangent.
     void (*correlate_near)(Adjoint *adjoint, const NearValues *near);
     // Optional. Transposes StepRules.end_frame and read_vector, for each frame from the last to the first. It
     // writes the cotangent of the frame's integral.
     void (*pull_frame)(Adjoint *adjoint, int frame, View integral);
+    // For a vector, transposes StepRules.read_component.
+    void (*pull_component)(Adjoint *adjoint, int component, View cotangent, View runs);
     // Transposes StepRules.start. `now` is q[-1], and `before` is q[0].
     void (*pull_start)(Adjoint *adjoint);
     // Transposes StepRules.load: from the totals to the gradients by the materials.
@@ -93,6 +119,7 @@ struct AdjointRules {
 // As a Propagator's. The steps are open, and the pullback says what is wanted.
 void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *arena);
 void adjoint_open(Adjoint *adjoint);
+void adjoint_load(Adjoint *adjoint);
 void adjoint_close(Adjoint *adjoint);
 
 // A tape holds all the snapshots of so many runs.
@@ -109,17 +136,38 @@ void adjoint_run(Adjoint *adjoint, void *tape, void *memory, size_t bytes);
 
 // ---- What equations call
 
+// Each run's arrays follow one another, so that any number of runs lie close together.
+Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count);
+
 static inline View stack_array(const Adjoint *adjoint, Stack stack, int number) {
     return view_shifted(stack.first, number * stack.gap, adjoint->steps->problem->plan.precision);
 }
 
+// From an array for each run to one for each sample.
+static inline View view_of_shot(const Adjoint *adjoint, View runs, int shot) {
+    View own = view_shifted(runs, shot * runs.sample_stride, adjoint->tables.precision);
+    own.sample_stride *= adjoint->steps->wave.shots;
+    return own;
+}
+
+// Clears so many runs' or samples' arrays, which have no margins.
+void adjoint_clear(Adjoint *adjoint, View view, int count);
 // These two make the mass term's correlation: see correlation.h.
 void adjoint_keep_change(Adjoint *adjoint, View now, View before, View snapshot);
 void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
                               View sum);
+// Adds an array to one of the integrals, and each of `count` integrals to the next.
+void adjoint_integrate(Adjoint *adjoint, View values, int first, int count);
+// q times the layer's stretches of all axes but one, in the target. It needs the integral.
+View adjoint_stretched_across(Adjoint *adjoint, int axis, View target);
+// Combines arrays of all runs.
+void adjoint_combine(Adjoint *adjoint, Combination combination);
+// Transposes jumps_for_reading, in place, for an array of each sample.
+void adjoint_pull_reading(Adjoint *adjoint, View values);
 // Takes an array from the mesh to the configured grid. The result lasts until the next such call.
 View adjoint_onto_grid(Adjoint *adjoint, const Transform *transposed, View values);
-// Transposes survey_complete_frame, for the materials.
+// These transpose survey_complete_frame, and add_near_field for some rows of the wavelets, for the materials.
+void adjoint_correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent);
 void adjoint_complete_frame(Adjoint *adjoint, int frame, int kind, View cotangent);
 
 // ---- sources.c
@@ -133,5 +181,14 @@ void sources_load(Adjoint *adjoint, Pass pass);
 Survey sources_survey(Adjoint *adjoint);
 // Steps q on, until `before` is q[n].
 void sources_step_to(Adjoint *adjoint, int64_t n);
+
+// ---- spectra.c
+
+void tones_lay_out(Adjoint *adjoint, Arena *arena);
+void tones_open(Adjoint *adjoint);
+// Copies the spectrum that the steps have just summed.
+void tones_keep(Adjoint *adjoint, Stack fields);
+// Adds to the sums of the pass that has just started. Unless the fields are kept, it solves for them first.
+void tones_run(Adjoint *adjoint, Pass pass, Stack fields, bool are_kept);
 
 #endif

@@ -21,17 +21,19 @@ typedef struct {
     int cells; // of the longest axis
 } Stretching;
 
-// One row for each sample and pair of rows.
+// One row for each component of each sample, and pair of rows. A vector's lie on the faces across their axes.
 OPERATION void tabulate_stretches_row(const Batch *batch, Row row, const Stretching *job) {
     (void)batch;
     const Wave *wave = &job->wave;
     int a = row.at[0], layer = a < wave->mesh.dims ? wave->mesh.axes[a].layer : 0;
+    int components = wave->mesh.components, sample = row.sample / components;
+    int tables = components > 1 && row.sample % components == a ? LAYER_ON_FACES : LAYER_AT_CELLS;
     real *kappa = view_row(&job->stretches, row_moved(row, 0, 2 * a)),
          *sigma = kappa + job->stretches.stride[0];
     FOR_CELLS (i, row, layer, job->cells) kappa[i] = 1, sigma[i] = 0;
     FOR_CELLS (i, row, 0, layer) {
-        double direct = profile_row(wave, row.sample, a, LAYER_AT_CELLS + LAYER_DIRECT)[i];
-        double gained = profile_row(wave, row.sample, a, LAYER_AT_CELLS + LAYER_GAINED)[i];
+        double direct = profile_row(wave, sample, a, tables + LAYER_DIRECT)[i];
+        double gained = profile_row(wave, sample, a, tables + LAYER_GAINED)[i];
         kappa[i] = (real)(1 / (1 + direct));
         sigma[i] = (real)(1 / (1 + direct + gained) - 1 / (1 + direct));
     }
@@ -67,6 +69,71 @@ OPERATION void stretched_change_row(const Batch *batch, Row row, const Change *j
         pack_store(target + z,
                    snapshot ? pack_fma(change, pack_load(snapshot + z), pack_load(target + z)) : change);
     }
+}
+
+typedef struct {
+    View values, integrals;
+    int64_t gap;
+    int count, cells, layers[MAX_DIMS];
+    double kept; // of a sum in each step: the layer's alpha takes the rest
+} Integration;
+
+OPERATION void integrate_layer_row(const Batch *batch, Row row, const Integration *job) {
+    int last = batch->grid.dims - 1;
+    bool is_inside = row.at[0] < job->layers[0] || (last == 2 && row.at[1] < job->layers[1]);
+    int cells = is_inside ? job->cells : job->layers[last];
+    const real *values = view_row(&job->values, row);
+    real *sums = view_row(&job->integrals, row);
+    Pack kept = pack_all((real)job->kept);
+    for (int n = 0; n < job->count; n++, values = sums, sums += job->gap)
+        FOR_PACKS(z, row, cells)
+        pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
+}
+
+// A stretch is kappa plus sigma times the sum over time. Where two layers meet, the sum of that sum is left
+// out.
+typedef struct {
+    View field, integral, stretches, target;
+    int axis, shots, cells;
+} Across;
+
+OPERATION void stretch_across_row(const Batch *batch, Row row, const Across *job) {
+    int last = batch->grid.dims - 1, cells = job->cells;
+    int64_t pitch = job->stretches.stride[0];
+    const real *table =
+        (const real *)job->stretches.first + row.sample / job->shots * job->stretches.sample_stride;
+    real kappa = 1, sigma = 0;
+    for (int a = 0; a < last; a++) {
+        const real *own = table + 2 * pitch * (a == job->axis ? MAX_DIMS : a) + row_index(row, a);
+        sigma = real_fma(kappa, own[pitch], sigma * own[0]);
+        kappa *= own[0];
+    }
+    const real *along = table + 2 * pitch * (last == job->axis ? MAX_DIMS : last);
+    const real *field = view_row(&job->field, row), *integral = view_row(&job->integral, row);
+    real *target = view_row(&job->target, row);
+    FOR_PACKS(z, row, cells) {
+        Pack own = pack_load(along + z);
+        pack_store(target + z,
+                   pack_fma(pack_fma(pack_all(kappa), pack_load(along + pitch + z), pack_all(sigma) * own),
+                            pack_load(integral + z), pack_all(kappa) * own * pack_load(field + z)));
+    }
+}
+
+// The target gains the weight times one array times another, which may be absent, over a third. Where that is
+// 0, as the factor is in a solid, it gains nothing.
+typedef struct {
+    View target, one, other, divisor;
+    double weight;
+    int cells;
+} Quotient;
+
+OPERATION void add_quotient_row(const Batch *batch, Row row, const Quotient *job) {
+    (void)batch;
+    const real *one = view_row(&job->one, row), *divisor = view_row(&job->divisor, row);
+    const real *other = job->other.first ? view_row(&job->other, row) : NULL;
+    real *target = view_row(&job->target, row), weight = (real)job->weight;
+    FOR_CELLS (z, row, 0, job->cells)
+        if (divisor[z] > 0) target[z] += weight * (other ? other[z] : 1) * (one[z] / divisor[z]);
 }
 
 #endif

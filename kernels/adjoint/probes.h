@@ -2,6 +2,7 @@
 #ifndef WAVEGEN_PROBES_H
 #define WAVEGEN_PROBES_H
 
+#include "kernels/output/faults.h"
 #include "kernels/render/given.h"
 #include "kernels/steps/sums.h"
 
@@ -82,11 +83,14 @@ typedef struct {
     void *theirs;
     GivenType type;
     int64_t sample_stride;
-    int lines, cells; // the sizes of the second outer axis and of the last axis
+    int lines, cells;  // the sizes of the second outer axis and of the last axis
+    int step;          // from one cell's value to the next
+    StoreFlags *flags; // of each sample's gradients
 } Exchange;
 
 INLINE int64_t exchange_place(const Exchange *job, Row row) {
-    return row.sample * job->sample_stride + ((int64_t)row.at[0] * job->lines + row.at[1]) * job->cells;
+    return row.sample * job->sample_stride +
+           ((int64_t)row.at[0] * job->lines + row.at[1]) * job->cells * job->step;
 }
 
 OPERATION void add_cotangent_row(const Batch *batch, Row row, const Exchange *job) {
@@ -95,10 +99,11 @@ OPERATION void add_cotangent_row(const Batch *batch, Row row, const Exchange *jo
     int64_t place = exchange_place(job, row);
     const void *theirs = job->theirs;
     int cells = job->cells;
-    if (job->type == GIVEN_FLOAT32)
+    if (job->type == GIVEN_FLOAT32 && job->step == 1)
         FOR_CELLS (z, row, 0, cells) own[z] += ((const float *)theirs)[place + z];
     else
-        FOR_CELLS (z, row, 0, cells) own[z] += (real)widened(theirs, job->type, place + z);
+        FOR_CELLS (z, row, 0, cells)
+            own[z] += (real)widened(theirs, job->type, place + (int64_t)z * job->step);
 }
 
 // Devices may differ in the sign of zero, which adding 0 removes.
@@ -106,6 +111,9 @@ OPERATION void store_gradient_row(const Batch *batch, Row row, const Exchange *j
     (void)batch;
     const real *own = view_row(&job->own, row);
     int64_t place = exchange_place(job, row);
+    int is_bad = 0;
+    FOR_CELLS (z, row, 0, job->cells) is_bad |= own[z] * 0 != 0;
+    if (is_bad) raise_flag(&job->flags[row.sample].not_finite);
     if (job->type == GIVEN_FLOAT32)
         FOR_CELLS (z, row, 0, job->cells) ((float *)job->theirs)[place + z] = (float)own[z] + 0.0f;
     else

@@ -16,12 +16,13 @@ typedef struct {
     View maps[MAX_MAPS], motion[MAX_DIMS];
 
     int first_frame; // of those after the start, the first that has a cotangent; Problem.frames if none has
-    bool has_traces; // whether they have one
+    bool has_traces, has_spectrum; // whether they have one
     void *context;
-    // A component's cotangent, which lasts until the next call.
+    // Each gives a cotangent, which lasts until the next call.
     View (*frame)(void *context, int frame, int field, int component);
-    // Writes that of a pass's traces, as [run][row][receiver].
-    void (*traces)(void *context, Pass pass, View target);
+    View (*spectrum)(void *context, int shot, int frequency, int part);
+    // Adds that of a component of a pass's traces to an array that is [sample][shot][row][receiver].
+    void (*traces)(void *context, Pass pass, int component, View target);
 } Pullback;
 
 // Adds a multiple of an array on the configured grid to a gradient.

@@ -5,6 +5,7 @@
 // all steps, which leaves each sum as it is for any field within the band.
 #include "kernels/adjoint/adjoint.h"
 #include "kernels/adjoint/operations.def"
+#include "kernels/steps/jumps.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,8 @@
 int64_t sources_last_step(const Adjoint *adjoint, int direction) {
     const Steps *steps = adjoint->steps;
     const Timing *timing = &adjoint->sources.timing;
+    if (steps->problem->frequency_count)
+        return 2 * steps->problem->frequency_count - 1; // the parts stand for steps
     if (direction < 0) return timing->backward;
     double end = steps->surveyor.end / timing->dt;
     return timing_step(timing, timing_window(timing, end, end).last) +
@@ -52,7 +55,8 @@ static int spreading_nodes(const void *context, int number, Node *nodes) {
     const Adjoint *adjoint = context;
     const Timing *timing = &adjoint->steps->timing;
     int backward = adjoint->sources.timing.backward, every = (int)adjoint->steps->surveyor.every, count = 0;
-    if (timing->stride == 1) return nodes[0] = (Node){number / every, 1}, number % every == 0;
+    if (timing->stride == 1 || adjoint->steps->problem->frequency_count)
+        return nodes[0] = (Node){number / every, 1}, number % every == 0;
     int step = number < backward ? -number - 1 : number - backward;
     for (int sign = 1; sign >= (step && !backward ? -1 : 1); sign -= 2)
         for (int at = sign * step - timing->reach + 1; at < sign * step + timing->reach; at++)
@@ -66,7 +70,7 @@ void sources_open(Adjoint *adjoint) {
     Sources *sources = &adjoint->sources;
     const Steps *steps = adjoint->steps;
     frames_open(&sources->frames, &adjoint->tables);
-    if (!steps->problem->shots)
+    if (steps->from_mesh.axes[0].outputs)
         sources->onto_mesh = transform_transposed(&adjoint->tables, &steps->from_mesh);
     if (!steps->problem->receivers) return;
     sources->filter = matrix_transposed(&adjoint->tables, false, &steps->surveyor.filter);
@@ -80,7 +84,7 @@ void sources_open(Adjoint *adjoint) {
     sources->onto_steps = matrix_make(&adjoint->tables, false, &rule);
 }
 
-static void correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent) {
+void adjoint_correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent) {
     const Steps *steps = adjoint->steps;
     const Surveyor *surveyor = &steps->surveyor;
     if (!adjoint->sums.count || !surveyor->has_pairs[kind] || !adjoint->rules->correlate_near) return;
@@ -98,9 +102,10 @@ static void correlate_near(Adjoint *adjoint, int kind, int first, int count, Vie
 
 void adjoint_complete_frame(Adjoint *adjoint, int frame, int kind, View cotangent) {
     const Steps *steps = adjoint->steps;
-    correlate_near(adjoint, kind,
-                   steps->surveyor.sounding_rows + frame + (kind >= NEAR_SLOPE ? steps->problem->frames : 0),
-                   1, cotangent);
+    adjoint_correlate_near(adjoint, kind,
+                           steps->surveyor.sounding_rows + frame +
+                               (kind >= NEAR_SLOPE ? steps->problem->frames : 0),
+                           1, cotangent);
 }
 
 static void take_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View source, View target) {
@@ -120,9 +125,20 @@ void sources_load(Adjoint *adjoint, Pass pass) {
     sources->chunk = (sources->spread = sources->frames.chunk_count) - 1;
     sources->entered = steps->problem->frames;
     if (!adjoint->pullback->has_traces) return;
-    adjoint->pullback->traces(adjoint->pullback->context, pass, surveyor->traces);
+    adjoint_clear(adjoint, surveyor->traces, steps->wave.runs);
+    // A spectrum's parts take turns in the rows, and a vector's components in the runs. A pressure is their
+    // sum.
+    int parts = steps->problem->frequency_count ? 2 : 1, components = steps->wave.mesh.components;
+    for (int n = 0; n < parts * components; n++) {
+        View rows = survey_component(surveyor, &steps->wave, n / parts);
+        View target = {view_shifted(rows, n % parts * rows.stride[0], adjoint->tables.precision).first,
+                       rows.sample_stride * pass.shots * components,
+                       {rows.sample_stride, parts * rows.stride[0]}};
+        bool is_sum = components > 1 && steps->problem->record == RECORD_PRESSURE;
+        adjoint->pullback->traces(adjoint->pullback->context, pass, is_sum ? 0 : n, target);
+    }
     take_stage(adjoint, sources->filter, receivers, surveyor->traces, surveyor->heard);
-    correlate_near(adjoint, NEAR_TRACES, 0, surveyor->sounding_rows, surveyor->heard);
+    adjoint_correlate_near(adjoint, NEAR_TRACES, 0, surveyor->sounding_rows, surveyor->heard);
     take_stage(adjoint, sources->in_time, receivers, surveyor->heard, surveyor->means);
     take_stage(adjoint, matrix_identity((int)surveyor->record_rows), sources->over_points, surveyor->means,
                surveyor->records);
@@ -139,23 +155,45 @@ Survey sources_survey(Adjoint *adjoint) {
     RUN(adjoint->simulation, reverse_receivers, ((Rows){steps->wave.runs, {steps->survey.receivers, 1}}),
         steps->survey, sources->points, sources->runs, sources->signals, sources->traces,
         number_of(adjoint, adjoint->last), length);
-    return (Survey){sources->points, sources->runs, sources->signals, length, .every = 1};
+    return (Survey){sources->points, sources->runs, sources->signals,
+                    length,          .every = 1,    .stiffness = adjoint->stiffness};
+}
+
+// A filter's transpose is itself, between a product with rho and one with 1 / rho.
+void adjoint_pull_reading(Adjoint *adjoint, View values) {
+    Steps *steps = adjoint->steps;
+    if (!mesh_follows_jumps(steps->problem)) return;
+    steps_combine(steps, -1,
+                  (Combination){values, .y = values, .y_weight = 1, .coefficient = steps->density});
+    View filtered = values;
+    for (int a = steps->problem->dims - 1; a >= 0; a--)
+        filtered = jumps_read_along(steps, steps->simulation, a, filtered);
+    steps_combine(
+        steps, -1,
+        (Combination){values, .y = filtered, .y_weight = 1, .coefficient = steps->wave.inverse_density});
 }
 
 static void enter_frame(Adjoint *adjoint, int frame, View target) {
     Sources *sources = &adjoint->sources;
+    int components = adjoint->steps->wave.mesh.components;
+    for (int n = 0; components > 1 && n < components * sources->frames.kinds; n++)
+        adjoint->rules->pull_component(
+            adjoint, n % components,
+            adjoint->pullback->frame(adjoint->pullback->context, frame, n / components, n % components),
+            frames_sum(&sources->frames, frame, n / components));
+    if (components > 1) return;
     View cotangent = adjoint->pullback->frame(adjoint->pullback->context, frame, 0, 0);
     adjoint_complete_frame(adjoint, frame, NEAR_FRAME, cotangent);
     transform_into(adjoint->simulation, &sources->onto_mesh, &adjoint->steps->scratch, cotangent, target);
+    adjoint_pull_reading(adjoint, target);
     if (sources->frames.kinds == 2)
         adjoint->rules->pull_frame(adjoint, frame, frames_sum(&sources->frames, frame, 1));
 }
 
 static void feed(Adjoint *adjoint, View source) {
     const Wave *wave = &adjoint->steps->wave;
-    steps_combine(adjoint->steps, -1,
-                  (Combination){wave->before, .x = wave->before, .x_weight = 1, .y = source, .y_weight = -1,
-                                .coefficient = wave->factor});
+    adjoint_combine(adjoint, (Combination){wave->before, .x = wave->before, .x_weight = 1, .y = source,
+                                           .y_weight = -1, .coefficient = wave->factor});
 }
 
 // Each of these two feeds the frames' source to the step of this number. It returns the next lower number
@@ -176,7 +214,7 @@ static int64_t feed_chunks(Adjoint *adjoint, int64_t number) {
     const Wave *wave = &adjoint->steps->wave;
     // A velocity sums the integrals of all frames up to its own.
     int first = adjoint->pullback->first_frame;
-    if (frames->kinds == 2 && first < frames->problem->frames) first = 1;
+    if (frames_integrate(frames) && first < frames->problem->frames) first = 1;
     while (sources->chunk >= 0 && frames->chunks[sources->chunk].kept.first > number) sources->chunk--;
     if (sources->chunk < 0 || frames->chunks[sources->chunk].end <= first) return -1;
     const Chunk *chunk = &frames->chunks[sources->chunk];
@@ -209,6 +247,9 @@ void sources_step_to(Adjoint *adjoint, int64_t n) {
         int64_t next =
             adjoint->sources.frames.kinds ? feed_chunks(adjoint, number) : feed_steps(adjoint, number);
         wave_advance(adjoint->simulation, steps->workspace->stepper, wave,
-                     next >= 0 && number - next < left ? number - next : left);
+                     adjoint->integrals.count            ? 1
+                     : next >= 0 && number - next < left ? number - next
+                                                         : left);
+        if (adjoint->integrals.count) adjoint->rules->integrate(adjoint);
     }
 }

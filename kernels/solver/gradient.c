@@ -21,6 +21,7 @@ struct Gradient {
     void *tape;
     const GradientJob *job;
     Output outputs[MAX_OUTPUTS];
+    int output_count;
 };
 
 static bool takes_steps(const Problem *problem) {
@@ -47,26 +48,41 @@ static void clear(Solver *solver, View view, int count) {
                                             (size_t)(count * view.sample_stride) * size);
 }
 
-// Adds the values from `offset` on, as so many rows of so many cells.
-static void add_cotangent(Solver *solver, GivenArray values, int64_t offset, Rows rows, int cells,
-                          View target) {
-    GivenArray first = given_from_sample((GivenArray){values.first, values.type, .sample_stride = 1}, offset);
-    RUN(simulation_of(solver), add_cotangent, rows, target, (void *)first.first, values.type,
-        values.sample_stride, rows.size[1], cells);
+// Adds one component of an output's cotangents, from the row of their first axes at which the target begins.
+static void add_cotangents(Solver *solver, Cotangent wanted, int64_t skipped, Rows rows, int cells,
+                           View target) {
+    const GradientJob *job = solver->gradient->job;
+    const Output *output = &solver->gradient->outputs[wanted.output];
+    bool is_whole = !output_is_on_grid(output);
+    for (const Cotangent *given = job->cotangents; given < job->cotangents + job->cotangent_count; given++) {
+        int frame = wanted.first_frame - given->first_frame, step = is_whole ? output->interleaved : 1;
+        if (given->output != wanted.output ||
+            !(is_whole || (given->component == wanted.component && frame >= 0 && frame < given->frames)))
+            continue;
+        GivenArray values = {given->values.first, given->values.type, .sample_stride = 1};
+        values = given_from_sample(values, is_whole ? skipped * step + wanted.component
+                                                    : frame * given->frame_stride);
+        RUN(simulation_of(solver), add_cotangent, rows, target, (void *)values.first, values.type,
+            given->values.sample_stride, rows.size[1], cells, step);
+    }
 }
 
-static View cotangent_of(Solver *solver, OutputSource source, int index, int component, int frame) {
+// -1 if there is no such output.
+static int find_output(const struct Gradient *gradient, OutputSource source, int index) {
+    for (int o = 0; o < gradient->output_count; o++)
+        if (gradient->outputs[o].source == source && gradient->outputs[o].index == index) return o;
+    return -1;
+}
+
+// `place` is the frame, or a spectrum's place among those of all shots.
+static View cotangent_of(Solver *solver, OutputSource source, int index, int component, int place) {
     struct Gradient *gradient = solver->gradient;
-    const GradientJob *job = gradient->job;
     const Batch *batch = &simulation_of(solver)->batch;
+    Cotangent wanted = {find_output(gradient, source, index), component, place};
     clear(solver, gradient->stored, batch->samples);
-    for (const Cotangent *given = job->cotangents; given < job->cotangents + job->cotangent_count; given++) {
-        const Output *output = &gradient->outputs[given->output];
-        if (output->source == source && output->index == index && given->component == component &&
-            frame >= given->first_frame && frame < given->first_frame + given->frames)
-            add_cotangent(solver, given->values, (frame - given->first_frame) * given->frame_stride,
-                          batch_rows(batch, OVER_STORED), last_axis(batch)->stored, gradient->stored);
-    }
+    if (wanted.output >= 0)
+        add_cotangents(solver, wanted, place * problem_stored_cells(&solver->setup.problem),
+                       batch_rows(batch, OVER_STORED), last_axis(batch)->stored, gradient->stored);
     if (!solver->averaged.first) return gradient->stored;
     return transform_view(simulation_of(solver), &gradient->unaveraging, &solver->averaging_scratch,
                           gradient->stored, gradient->cotangent);
@@ -76,17 +92,18 @@ static View frame_cotangent(void *context, int frame, int field, int component) 
     return cotangent_of(context, FROM_FIELD, field, component, frame);
 }
 
-static void traces_cotangent(void *context, Pass pass, View target) {
+static View spectrum_cotangent(void *context, int shot, int frequency, int part) {
     Solver *solver = context;
-    const GradientJob *job = solver->gradient->job;
-    int samples = simulation_of(solver)->batch.samples, receivers = solver->setup.problem.receivers;
-    int rows = problem_trace_rows(&solver->setup.problem);
-    target.sample_stride *= pass.shots;
-    clear(solver, target, samples);
-    for (const Cotangent *given = job->cotangents; given < job->cotangents + job->cotangent_count; given++)
-        if (solver->gradient->outputs[given->output].source == FROM_RECEIVERS)
-            add_cotangent(solver, given->values, (int64_t)pass.first_shot * rows * receivers,
-                          (Rows){samples, {pass.shots * rows, 1}}, receivers, target);
+    return cotangent_of(solver, FROM_SPECTRUM, 0, part,
+                        shot * solver->setup.problem.frequency_count + frequency);
+}
+
+static void traces_cotangent(void *context, Pass pass, int component, View target) {
+    Solver *solver = context;
+    Cotangent wanted = {find_output(solver->gradient, FROM_RECEIVERS, 0), component};
+    int rows = solver->gradient->outputs[wanted.output].shape[1], receivers = solver->setup.problem.receivers;
+    add_cotangents(solver, wanted, (int64_t)pass.first_shot * rows * receivers,
+                   (Rows){simulation_of(solver)->batch.samples, {pass.shots, rows}}, receivers, target);
 }
 
 // Notes which frames and traces have cotangents. Those of the inputs themselves go straight to the gradients.
@@ -97,10 +114,11 @@ static void take_cotangents(Solver *solver) {
     const Problem *problem = &solver->setup.problem;
     bool has_inputs = false;
     pullback->first_frame = problem->frames;
-    pullback->has_traces = false;
+    pullback->has_traces = pullback->has_spectrum = false;
     for (const Cotangent *given = job->cotangents; given < job->cotangents + job->cotangent_count; given++) {
         const Output *output = &gradient->outputs[given->output];
         pullback->has_traces |= output->source == FROM_RECEIVERS;
+        pullback->has_spectrum |= output->source == FROM_SPECTRUM;
         has_inputs |= output_is_on_grid(output) && given->first_frame == 0;
         if (output->source == FROM_FIELD && given->first_frame + given->frames > 1)
             pullback->first_frame = min_int(pullback->first_frame, max_int(given->first_frame, 1));
@@ -110,7 +128,7 @@ static void take_cotangents(Solver *solver) {
                      cotangent_of(solver, m ? FROM_MATERIAL : FROM_FIELD, m, 0, 0));
     for (int a = 0; has_inputs && problem->starts_moving && a < problem->dims; a++)
         gradient_add(simulation_of(solver), pullback->motion[a], 1,
-                     cotangent_of(solver, FROM_FIELD, 1, a, 0));
+                     cotangent_of(solver, FROM_FIELD, !problem_is_vector(problem), a, 0));
 }
 
 // ---- Memory
@@ -138,7 +156,7 @@ void gradient_close(Solver *solver) {
     struct Gradient *gradient = solver->gradient;
     const Device *device = &solver->queue.device;
     if (!gradient) return;
-    adjoint_close(&gradient->steps);
+    if (gradient->steps.steps) adjoint_close(&gradient->steps);
     tables_release(&gradient->tables);
     if (gradient->memory) device->backend->release(device, gradient->memory);
     free(gradient);
@@ -156,9 +174,10 @@ static bool prepare(Solver *solver, unsigned wanted) {
     gradient_close(solver);
     struct Gradient *gradient = solver->gradient = queue_calloc(queue, 0, sizeof *gradient);
     if (!gradient) return false;
-    gradient->pullback = (Pullback){wanted, .context = solver, frame_cotangent, traces_cotangent};
+    gradient->pullback =
+        (Pullback){wanted, .context = solver, frame_cotangent, spectrum_cotangent, traces_cotangent};
     gradient->tables = (Tables){queue, problem->plan.precision};
-    output_list(problem, gradient->outputs);
+    gradient->output_count = output_list(problem, gradient->outputs);
     size_t bytes = lay_out(solver, NULL);
     gradient->memory = queue->device.backend->allocate(queue, bytes);
     if (!gradient->memory) return false;
@@ -178,7 +197,8 @@ static bool prepare(Solver *solver, unsigned wanted) {
 size_t solver_tape_bytes(Solver *solver, unsigned wanted, int samples) {
     const Problem *problem = &solver->setup.problem;
     if (!takes_steps(problem) || !prepare(solver, wanted)) return 0;
-    return adjoint_tape_bytes(&solver->gradient->steps, (int64_t)samples * problem_runs(problem));
+    return adjoint_tape_bytes(&solver->gradient->steps,
+                              (int64_t)samples * field_components(problem, 0) * problem_runs(problem));
 }
 
 void solver_take_tape(Solver *solver, void *tape) {
@@ -215,7 +235,8 @@ static void store_gradients(Solver *solver) {
     const Problem *problem = &solver->setup.problem;
     Simulation *simulation = simulation_of(solver);
     Rows rows = batch_rows(&simulation->batch, OVER_DOMAIN);
-    Gradients all = {.has_fronts = problem->starts_moving && !problem->is_motion_given};
+    Gradients all = {.has_fronts =
+                         problem->starts_moving && !problem->is_motion_given && !problem_is_vector(problem)};
     memcpy(all.maps, pullback->maps, sizeof all.maps);
     memcpy(all.motion, pullback->motion, sizeof all.motion);
     if (job->wanted & WANTS_MATERIALS) simulation_run(simulation, chain_materials_operation, rows, &all);
@@ -224,7 +245,10 @@ static void store_gradients(Solver *solver) {
             RUN(simulation, store_gradient, rows,
                 n < GIVEN_VELOCITY ? all.maps[n] : all.motion[n - GIVEN_VELOCITY], job->targets[n].first,
                 job->dtype == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32, job->targets[n].sample_stride,
-                rows.size[1], last_axis(&simulation->batch)->size);
+                rows.size[1], last_axis(&simulation->batch)->size, 1, solver->device_flags);
+    if (!queue_halted(&solver->queue))
+        solver->queue.device.backend->download(&solver->queue, solver->flags, solver->device_flags,
+                                               sizeof(StoreFlags) * (size_t)rows.samples);
 }
 
 bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *job, Error *error) {
@@ -241,4 +265,10 @@ bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *
         modes_adjoint_run(&gradient->modes, &gradient->pullback);
     store_gradients(solver);
     return queue_finish(queue, error);
+}
+
+bool solver_gradients_are_finite(const Solver *solver) {
+    for (int s = 0; s < solver->workspace.simulation.batch.samples; s++)
+        if (solver->flags[s].not_finite) return false;
+    return true;
 }

@@ -35,5 +35,7 @@ void solver_take_tape(Solver *solver, void *tape);
 
 // Solves for the gradients of the book's recipes, and waits for them.
 bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *job, Error *error);
+// Whether the latest were. If not, the margins of its arrays may not be either, so it must not be used again.
+bool solver_gradients_are_finite(const Solver *solver);
 
 #endif

@@ -68,24 +68,37 @@ static double start_weight(int ratio, int cell) {
 
 // The filter must give those weights from `ratio` cells of 1. So each weight is the sum of so many taps, and
 // the taps follow one by one from the outermost.
-View jumps_interpolate(Steps *steps, View source) {
+JumpFilter jumps_start_filter(Steps *steps, int axis) {
+    int ratio = ratio_of(steps, axis), radius = (START_TAPS - 1) * ratio / 2;
+    double *taps =
+        ratio > 1 ? queue_calloc(steps->simulation->queue, radius + ratio + 1, sizeof *taps) : NULL;
+    for (int k = radius; taps && k >= 0; k--)
+        taps[k] = taps[k + ratio] + start_weight(ratio, -k) - start_weight(ratio, -k - 1);
+    return (JumpFilter){jumps_passage(steps, axis), taps ? radius : 0, taps};
+}
+
+View jumps_filter_axes(Steps *steps, JumpFilter (*filter_of)(Steps *steps, int axis), View source) {
     for (int a = 0; a < steps->problem->dims; a++) {
-        int ratio = ratio_of(steps, a), radius = (START_TAPS - 1) * ratio / 2;
-        if (ratio == 1) continue;
-        double *taps = queue_calloc(steps->simulation->queue, radius + ratio + 1, sizeof *taps);
-        if (!taps) break;
-        for (int k = radius; k >= 0; k--)
-            taps[k] = taps[k + ratio] + start_weight(ratio, -k) - start_weight(ratio, -k - 1);
-        source = jumps_filter(steps, steps->simulation, jumps_passage(steps, a), taps, radius, source);
-        free(taps);
+        JumpFilter filter = filter_of(steps, a);
+        source = jumps_filter(steps, steps->simulation, filter.passage, filter.taps, filter.radius, source);
+        free(filter.taps);
     }
     return source;
 }
 
+View jumps_interpolate(Steps *steps, View source) {
+    return jumps_filter_axes(steps, jumps_start_filter, source);
+}
+
+View jumps_read_along(Steps *steps, Simulation *runs, int axis, View source) {
+    return ratio_of(steps, axis) % 2
+               ? source
+               : jumps_series(steps, runs, axis, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);
+}
+
 View jumps_for_reading(Steps *steps, Simulation *runs, View source) {
     for (int a = 0; mesh_follows_jumps(steps->problem) && a < steps->problem->dims; a++)
-        if (ratio_of(steps, a) % 2 == 0)
-            source = jumps_series(steps, runs, a, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);
+        source = jumps_read_along(steps, runs, a, source);
     return source;
 }
 

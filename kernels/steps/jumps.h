@@ -34,11 +34,22 @@ Passage jumps_passage(const Steps *steps, int axis);
 View jumps_filter(Steps *steps, Simulation *runs, Passage passage, const double *taps, int radius,
                   View source);
 View jumps_series(Steps *steps, Simulation *runs, int axis, Series series, int radius, View source);
-// Turns a field that is constant over each configured cell into the interpolant of those values.
+// A filter along one axis. Its taps are from calloc, unless its radius is 0.
+typedef struct {
+    Passage passage;
+    int radius;
+    double *taps;
+} JumpFilter;
+
+// Applies one for each axis in turn.
+View jumps_filter_axes(Steps *steps, JumpFilter (*filter_of)(Steps *steps, int axis), View source);
+JumpFilter jumps_start_filter(Steps *steps, int axis);
+// With those, turns a field that is constant over each configured cell into the interpolant of those values.
 View jumps_interpolate(Steps *steps, View source);
 // What Steps.from_mesh must be given to read a field. Where a configured point lies between two of the
 // mesh's, it takes just their mean, since both are in the same configured cell.
 View jumps_for_reading(Steps *steps, Simulation *runs, View source);
+View jumps_read_along(Steps *steps, Simulation *runs, int axis, View source); // one axis's part of that
 // Gives the loaded emitters and receivers the weights of folding.h.
 void jumps_fold_survey(Steps *steps);
 

@@ -2,7 +2,6 @@
 
 #include "kernels/steps/jumps.h"
 #include "kernels/steps/operations.def"
-#include "kernels/steps/steps.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -35,10 +34,7 @@ typedef struct {
     double *by_plane, *totals; // of Norms
     uint8_t *device_settled;
 
-    struct {
-        double turns;           // a step
-        double real, imaginary; // the stride over the pulse's own sum
-    } * probes;                 // for each frequency
+    SpectrumProbe *probes; // for each frequency
     Buffer weights;
     void *host_weights;  // [sum][slot]
     double *measured;    // on the host: [mesh or receivers][part][run][norm][lane]
@@ -177,6 +173,14 @@ static View sum_of(const Spectra *spectra, int kind, int part) {
                         spectra->steps.problem->plan.precision);
 }
 
+SpectrumProbe spectra_probe(const Steps *steps, int frequency) {
+    return ((const Spectra *)steps)->probes[frequency];
+}
+
+View spectra_sum(const Steps *steps, int part) {
+    return sum_of((const Spectra *)steps, TAPERED, part);
+}
+
 // ---- Summing
 
 // The weights of the kept steps from `first` on. Over the stage, FADED's share of a step rises from 0 to 1.
@@ -215,8 +219,7 @@ static void sum_stage(Spectra *spectra, Window stage, int kinds) {
         int count = (int)fmin(MOST_HISTORY, (double)(stage.last - first + 1)), sums = kinds * spectra->parts;
         int64_t step = timing_step(&steps->timing, first);
         wave->history = (History){spectra->history, spectra->gap, step, steps->timing.stride, count};
-        wave_advance(steps->simulation, steps->workspace->stepper, wave,
-                     timing_step(&steps->timing, first + count - 1) - wave->step);
+        steps_step_to(steps, timing_step(&steps->timing, first + count - 1));
         int first_new = first > stage.first ? sums : sums - spectra->parts;
         RUN(steps->simulation, add_history, mesh_rows(&wave->mesh, wave->runs, -1), .history = wave->history,
             .cells = wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .ring = spectra->sums,
@@ -312,8 +315,8 @@ static bool settle(Spectra *spectra, Window stage) {
         double change = change_of(spectra, run), fall = spectra->changes[run] - change;
         double stages_left =
             change < MOST_STAGES_LEFT * fall ? fmax(change / fall, SETTLED) : MOST_STAGES_LEFT;
-        bool is_quiet =
-            timing_step(&steps->timing, stage.last) >= steps->surveyor.quiet_steps[run / steps->wave.shots];
+        bool is_quiet = !steps->watcher.step && timing_step(&steps->timing, stage.last) >=
+                                                    steps->surveyor.quiet_steps[run / steps->wave.shots];
         spectra->changes[run] = change;
         spectra->durations[run] = (double)steps->wave.step * steps->timing.dt;
         spectra->is_settled[run] =

@@ -13,7 +13,7 @@
 #ifndef WAVEGEN_SPECTRA_H
 #define WAVEGEN_SPECTRA_H
 
-#include "kernels/resample/propagator.h"
+#include "kernels/steps/steps.h"
 
 // The least length of a stage, in periods of the lowest frequency. A shorter taper would not tell that from
 // zero.
@@ -32,5 +32,15 @@ int spectra_stride(const Problem *problem);
 // What stands for a wavelet's rows in near_field.h: for each frequency and part, its value and its second
 // derivative by steps.
 void spectra_tabulate(const Problem *problem, const Wavelet *wavelet, double (*rows)[2]);
+
+typedef struct {
+    double turns;           // a step
+    double real, imaginary; // the stride over the pulse's own sum
+} SpectrumProbe;
+
+// These take the steps of a spectra_propagator. The second gives a part of the result on the mesh, for each
+// run.
+SpectrumProbe spectra_probe(const Steps *steps, int frequency);
+View spectra_sum(const Steps *steps, int part);
 
 #endif

@@ -217,7 +217,7 @@ void steps_begin(Steps *steps, int direction) {
     if (direction > 0) wave_probe(steps->simulation, wave);
 }
 
-static void step_to(Steps *steps, int64_t step) {
+void steps_step_to(Steps *steps, int64_t step) {
     Wave *wave = &steps->wave;
     while (wave->step < step && !queue_halted(steps->simulation->queue)) {
         int64_t check = growth_next_check(&steps->growth, wave);
@@ -237,7 +237,7 @@ static int64_t step_of(const Steps *steps, int64_t number) {
 // Ends the backward steps, if this kept step comes after them.
 static void turn_for(Steps *steps, int64_t number) {
     if (steps->direction > 0 || number < steps->timing.backward) return;
-    step_to(steps, step_of(steps, steps->timing.backward - 1));
+    steps_step_to(steps, step_of(steps, steps->timing.backward - 1));
     steps_begin(steps, 1);
 }
 
@@ -262,7 +262,7 @@ static void take_chunk(Steps *steps, const Chunk *chunk) {
         wave->history = (History){frames->history, frames->gap, step_of(steps, chunk->kept.first),
                                   steps->timing.stride, (int)(chunk->kept.last - chunk->kept.first) + 1};
     if (frames->slots > 1 && wave->step == wave->history.first_step) wave_probe(steps->simulation, wave);
-    step_to(steps, step_of(steps, chunk->kept.last));
+    steps_step_to(steps, step_of(steps, chunk->kept.last));
     wave->history.count = 0;
     frames_add(frames, steps->simulation, wave, chunk, steps->first_frame);
 }
@@ -274,7 +274,7 @@ static void advance(void *state, int frame) {
     if (frame < steps->first_frame) return;
     if (!frames->kinds) {
         turn_for(steps, steps->timing.backward);
-        step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
+        steps_step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
     }
     for (; steps->chunk < frames->chunk_count && frames->chunks[steps->chunk].first <= frame &&
            !queue_halted(steps->simulation->queue);
@@ -300,7 +300,7 @@ static View read_field(void *state, int field, int component) {
 
 static View traces(void *state, int component) {
     Steps *steps = state;
-    step_to(steps, last_step(steps));
+    steps_step_to(steps, last_step(steps));
     if (!component) return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
     return survey_component(&steps->surveyor, &steps->wave, component);
 }

@@ -83,6 +83,8 @@ struct StepRules {
 // Puts the wave at step 0: with no field and no probes, or at the present pass's start.
 void steps_rest(Steps *steps);
 void steps_begin(Steps *steps, int direction);
+// Takes the steps up to this one, under the eyes of the watcher and of the check for growth.
+void steps_step_to(Steps *steps, int64_t step);
 
 // Interpolates the batch's initial field into wave.now.
 void steps_take_start(Steps *steps);

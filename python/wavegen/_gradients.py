@@ -35,7 +35,8 @@ def split_gradients(
     """From the library's [n, channel, X, Y] to these shapes, summed over the axes that they lack."""
     dims, channel, split = gradients.ndim - 2, 0, {}
     for name in names:
-        shape, count = shapes[name], dims if name == "velocity" else 1
+        shape = shapes[name]
+        count = dims if len(shape) == dims + 2 and 1 not in shape[1:] else 1  # a vector's components
         values = gradients[:, channel : channel + count]
         channel += count
         if len(shape) < 2:

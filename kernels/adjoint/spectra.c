@@ -1,0 +1,212 @@
+// Gradients of spectra (steps/spectra.h).
+//
+// At each frequency the system of adjoint.h is complex and symmetric. So its solution Q, for the conjugate of
+// the cotangent as the source, takes the place of q. One run finds Q at all frequencies: its source is the
+// sum of their tones, under a window so long that none leaks into another. The correlation of P with Q is
+// that of their two oscillations, at any two times a quarter of a period apart.
+#include "kernels/steps/spectra.h"
+
+#include "kernels/adjoint/adjoint.h"
+#include "kernels/adjoint/operations.def"
+
+#include <stdlib.h>
+
+// Nuttall's window (IEEE Transactions on Acoustics, Speech and Signal Processing 29, 1981) passes under 3e-5
+// from so many cycles of its length on.
+#define WINDOW_CYCLES 4
+static const double window_terms[] = {0.355768, -0.487396, 0.144232, -0.012604};
+
+static int count_parts(const Adjoint *adjoint) {
+    return 2 * adjoint->steps->problem->frequency_count;
+}
+
+void tones_lay_out(Adjoint *adjoint, Arena *arena) {
+    Tones *tones = &adjoint->tones;
+    const Steps *steps = adjoint->steps;
+    const Mesh *mesh = &steps->wave.mesh;
+    int sizes[MAX_DIMS] = {0};
+    for (int a = 0; a < mesh->dims; a++)
+        sizes[a] = max_int(mesh->axes[a].lattice.cells, steps->problem->shape[a]);
+    arena->samples *= steps->workspace->shots;
+    tones->history = mesh_arrays(mesh, arena, MOST_HISTORY, &tones->gap);
+    tones->sources = mesh_arrays(mesh, arena, count_parts(adjoint), &tones->gap);
+    tones->on_grid = arena_field(arena, &adjoint->simulation->batch.grid, true);
+    tones->scratch = scratch_take(arena, mesh->dims, sizes);
+    arena->samples /= steps->workspace->shots;
+}
+
+// The lowest tone must not leak into zero either.
+void tones_open(Adjoint *adjoint) {
+    Tones *tones = &adjoint->tones;
+    const Steps *steps = adjoint->steps;
+    int parts = count_parts(adjoint);
+    double closest = spectra_probe(steps, 0).turns;
+    for (int f = 1; f < parts / 2; f++)
+        closest = fmin(closest, spectra_probe(steps, f).turns - spectra_probe(steps, f - 1).turns);
+    tones->length = MOST_HISTORY * (int64_t)ceil(WINDOW_CYCLES / closest / MOST_HISTORY);
+    double *weights = queue_calloc(adjoint->tables.queue, tones->length * parts, sizeof *weights);
+    for (int64_t n = 0; weights && n < tones->length; n++) {
+        double window = 0, length = (double)tones->length;
+        for (int k = 0; k < COUNT_OF(window_terms); k++)
+            window +=
+                2 * window_terms[k] / window_terms[0] / length * cos_turns(k * (double)(n + 1) / length);
+        for (int f = 0; f < parts / 2; f++) {
+            // A sum is divided by the pulse's own, so the tone is multiplied by that.
+            SpectrumProbe probe = spectra_probe(steps, f);
+            double size =
+                window * steps->timing.stride / (probe.real * probe.real + probe.imaginary * probe.imaginary);
+            double cosine = cos_turns(probe.turns * (double)(n + 1)),
+                   sine = sin_turns(probe.turns * (double)(n + 1));
+            double *own =
+                weights + (n / MOST_HISTORY * parts + 2 * (int64_t)f) * MOST_HISTORY + n % MOST_HISTORY;
+            own[0] = size * (probe.real * cosine - probe.imaginary * sine);
+            own[MOST_HISTORY] = -size * (probe.real * sine + probe.imaginary * cosine);
+        }
+    }
+    tones->weights = tables_add_reals(&adjoint->tables, weights, tones->length * parts);
+    free(weights);
+}
+
+static View array_at(const Adjoint *adjoint, View first, int64_t number) {
+    return view_shifted(first, number * adjoint->tones.gap, adjoint->steps->problem->plan.precision);
+}
+
+void tones_keep(Adjoint *adjoint, Stack fields) {
+    for (int part = 0; part < count_parts(adjoint); part++)
+        adjoint_combine(adjoint, (Combination){stack_array(adjoint, fields, part),
+                                               .y = spectra_sum(adjoint->steps, part), .y_weight = 1});
+}
+
+// ---- The source
+
+// Each is minus the factor times a part's cotangent on the mesh, which is what a step's `before` gains.
+static void add_from_grid(Adjoint *adjoint, Pass pass, int part, View source) {
+    Tones *tones = &adjoint->tones;
+    const Pullback *pullback = adjoint->pullback;
+    Simulation runs = *adjoint->simulation;
+    for (int shot = 0; shot < pass.shots; shot++)
+        RUN(&runs, combine, batch_rows(&runs.batch, OVER_DOMAIN), view_of_shot(adjoint, tones->on_grid, shot),
+            last_axis(&runs.batch)->size,
+            .y = pullback->spectrum(pullback->context, pass.first_shot + shot, part / 2, part % 2),
+            .y_weight = 1);
+    adjoint_correlate_near(adjoint, NEAR_FRAME, part, 1, tones->on_grid);
+    runs.batch.samples *= pass.shots;
+    transform_into(&runs, &adjoint->sources.onto_mesh, &tones->scratch, tones->on_grid, source);
+    for (int shot = 0; shot < pass.shots; shot++) {
+        View own = view_of_shot(adjoint, source, shot);
+        adjoint_pull_reading(adjoint, own);
+        steps_combine(
+            adjoint->steps, -1,
+            (Combination){own, .y = own, .y_weight = -1, .coefficient = adjoint->steps->wave.factor});
+    }
+}
+
+// The wave is at rest. The receivers' rows are the parts, so they emit the last part first.
+static void make_sources(Adjoint *adjoint, Pass pass) {
+    Wave wave = adjoint->steps->wave;
+    int parts = count_parts(adjoint);
+    adjoint->direction = 1;
+    adjoint->last = parts - 1;
+    wave.survey = sources_survey(adjoint);
+    for (int part = 0; part < parts; part++) {
+        wave.before = array_at(adjoint, adjoint->tones.sources, part);
+        wave.step = parts - 1 - part;
+        if (adjoint->pullback->has_spectrum)
+            add_from_grid(adjoint, pass, part, wave.before);
+        else
+            adjoint_combine(adjoint, (Combination){wave.before, .y = wave.now, .y_weight = 1});
+        if (adjoint->pullback->has_traces) wave_inject(adjoint->simulation, &wave, false);
+    }
+}
+
+static int64_t feed(void *context) {
+    Adjoint *adjoint = context;
+    const Tones *tones = &adjoint->tones;
+    const Wave *wave = &adjoint->steps->wave;
+    int64_t n = wave->step - 1, parts = count_parts(adjoint);
+    size_t size = number_type_size(adjoint->steps->problem->plan.precision);
+    if (n % MOST_HISTORY == 0)
+        RUN(adjoint->simulation, spread_sums, mesh_rows(&wave->mesh, wave->runs, -1),
+            {tones->history, tones->gap, .count = MOST_HISTORY},
+            wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, tones->sources, (int)parts,
+            .count = (int)parts, .weights = (const char *)tones->weights + (size_t)(n * parts) * size);
+    adjoint_combine(adjoint,
+                    (Combination){wave->before, .x = wave->before, .x_weight = 1,
+                                  .y = array_at(adjoint, tones->history, n % MOST_HISTORY), .y_weight = 1});
+    return wave->step < tones->length ? wave->step + 1 : 0;
+}
+
+// ---- The correlation
+
+// A complex field, and the turns a step by which it oscillates.
+typedef struct {
+    View real, imaginary;
+    double turns;
+} Oscillation;
+
+// The real part of the field times (a + i b) exp(2 pi i phase).
+static void take_real_part(Adjoint *adjoint, View target, Oscillation field, double phase, double a,
+                           double b) {
+    double cosine = cos_turns(phase), sine = sin_turns(phase);
+    adjoint_combine(adjoint, (Combination){target, .x = field.real, .x_weight = a * cosine - b * sine,
+                                           .y = field.imaginary, .y_weight = -(a * sine + b * cosine)});
+}
+
+// Gives the wave the state that such an oscillation has at a phase. With z for one step back, a state of
+// relaxation is (1 - z) / (1 - kept z) times the field, and the sum over time is the field over 1 - z.
+static void oscillate(Adjoint *adjoint, Oscillation field, double phase) {
+    Wave *wave = &adjoint->steps->wave;
+    const Relaxation *relaxation = &wave->relaxation;
+    take_real_part(adjoint, wave->now, field, phase, 1, 0);
+    take_real_part(adjoint, wave->before, field, phase + field.turns, 1, 0);
+    wave->has_ghosts = false;
+    if (adjoint->integrals.count)
+        take_real_part(adjoint, adjoint->integrals.first, field, phase, 0.5,
+                       cos_turns(field.turns / 2) / sin_turns(field.turns / 2) / 2);
+    for (int l = 0; l < relaxation->terms; l++) {
+        double k = relaxation->kept[l], cosine = cos_turns(field.turns), norm = 1 - 2 * k * cosine + k * k;
+        take_real_part(adjoint,
+                       view_shifted(relaxation->states, l * relaxation->gap, adjoint->tables.precision),
+                       field, phase, (1 + k) * (1 - cosine) / norm, (k - 1) * sin_turns(field.turns) / norm);
+    }
+}
+
+static void correlate(Adjoint *adjoint, Stack fields, int frequency, Stack snapshot) {
+    const Steps *steps = adjoint->steps;
+    double turns = spectra_probe(steps, frequency).turns;
+    int part = 2 * frequency;
+    Oscillation p = {stack_array(adjoint, fields, part), stack_array(adjoint, fields, part + 1), turns};
+    Oscillation q = {spectra_sum(steps, part), spectra_sum(steps, part + 1), turns};
+    adjoint->signal_stride = 2 * (int64_t)survey_wavelet_rows(&steps->surveyor);
+    for (int quarter = 0; quarter < 2; quarter++) { // the phases are those of the step before `now`
+        adjoint->signals =
+            (const double *)steps->surveyor.wavelet_rows.memory + 2 * (int64_t)(part + quarter);
+        oscillate(adjoint, p, -quarter / 4.0 - turns);
+        adjoint->rules->keep(adjoint, snapshot);
+        oscillate(adjoint, q, quarter / 4.0);
+        adjoint->rules->correlate(adjoint, snapshot, INT64_MAX, 1);
+    }
+}
+
+void tones_run(Adjoint *adjoint, Pass pass, Stack fields, bool are_kept) {
+    Steps *steps = adjoint->steps;
+    if (!are_kept) {
+        spectra_propagator.advance(steps, 1);
+        tones_keep(adjoint, fields);
+        spectra_propagator.start(steps, pass);
+    }
+    sources_load(adjoint, pass);
+    steps_rest(steps);
+    make_sources(adjoint, pass);
+    steps->watcher = (Watcher){1, feed, adjoint};
+    spectra_propagator.advance(steps, 1);
+    steps->watcher = (Watcher){0};
+    Queue *queue = adjoint->simulation->queue;
+    for (int run = 0; run < steps->wave.runs && !queue_halted(queue); run++)
+        if (spectra_propagator.fault(steps, run))
+            error_write(&queue->error, ERROR_RUN,
+                        "a gradient's own waves do not die away; let more sides be open, add attenuation, or "
+                        "space output.frequencies more widely");
+    for (int f = 0; f < steps->problem->frequency_count; f++)
+        correlate(adjoint, fields, f, adjoint->snapshot);
+}
