@@ -9,7 +9,7 @@ static void write_items(JsonWriter *json, const Items *items) {
     const Problem *problem = items->problem;
     json_write_ints(json, "shape", problem->stored_shape, problem->dims);
     items_write(json, items);
-    int target = items->sample_frames ? items->arrays[ITEM_Y].first_frame : problem->frames - 1;
+    int target = items->sample_frames > 1 ? items->arrays[ITEM_Y].first_frame : problem_intervals(problem);
     json_write_number(json, "time", problem_frame_time(problem, target));
     json_write_integer(json, "frames", items->sample_frames);
     json_write_number(json, "dt", problem->dt);
@@ -20,7 +20,7 @@ static void write_items(JsonWriter *json, const Items *items) {
 static bool write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
                             const Positions *positions, Error *error) {
     if (!positions->count || positions->are_drawn) return true;
-    int dims = ensemble->problem.dims, lists = positions->follow_shots ? ensemble->shots.count : 1;
+    int dims = ensemble->problem.dims, lists = positions->follow_shots ? ensemble->problem.shots : 1;
     double *values = calloc((size_t)lists * (size_t)positions->count, sizeof *values * (size_t)dims);
     bool drawn = values ? sample_positions(ensemble, SPLIT_TRAIN, 0, positions, values, error)
                         : error_no_memory(error);

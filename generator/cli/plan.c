@@ -33,16 +33,16 @@ typedef struct {
 
 // Keeps about this share of the run: fewer frames, and then a shorter time between them.
 static void shorten(Problem *problem, double share) {
-    int64_t interval = problem->steps / (problem->frames - 1);
-    double intervals = share * (problem->frames - 1);
-    problem->frames = 1 + (int)fmax(intervals, 1);
+    int64_t interval = problem->steps / problem_intervals(problem);
+    double intervals = share * problem_intervals(problem);
+    if (problem->frames > 1) problem->frames = 1 + (int)fmax(intervals, 1);
     if (intervals < 1 && problem->plan.method == METHOD_STEPS) {
         double steps = intervals * (double)interval;
         // Without a named scheme, one of the config's steps can be many of the solver's.
         if (steps < 1 && !problem_takes_named_steps(problem)) problem->dt *= steps;
         interval = (int64_t)fmax(steps, 1);
     }
-    problem->steps = interval * (problem->frames - 1);
+    problem->steps = interval * problem_intervals(problem);
 }
 
 static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *error) {
@@ -97,7 +97,7 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     json_write_number(&json, "bytes", forecast->bytes);
     json_write_integer(&json, "steps", problem->steps);
     json_write_number(&json, "dt", problem->dt);
-    json_write_number(&json, "end", problem_frame_time(problem, problem->frames - 1));
+    json_write_number(&json, "end", problem_frame_time(problem, problem_intervals(problem)));
     json_write_number(&json, "courant_limit", ensemble->courant_limit);
     json_write_string(&json, "engine", engine_names[problem_engine(problem)]);
     json_write_string(&json, "fingerprint", ensemble->fingerprint);
@@ -131,7 +131,7 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
                     problem_draws_end(problem) ? "an end time of at most" : "the end time",
                     problem_end(problem));
     }
-    if (!problem->shots) text_printf(text, "; %d frames", problem->frames);
+    if (problem_has_later_frames(problem)) text_printf(text, "; %d frames", problem->frames);
     if (problem_trace_rows(problem))
         text_printf(text, "\ntraces       %d x %d x %d, as shots, times and receivers", problem_runs(problem),
                     problem_trace_rows(problem), problem->receivers);

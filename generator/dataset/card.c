@@ -23,9 +23,10 @@ static void add_what_a_sample_is(Text *text, const Problem *problem) {
         text_printf(text, "a medium with the %s of ", problem->frequency_count ? "complex field" : "traces");
         word_count(text, problem->shots, "shot");
     } else {
-        text_add(text, problem->has_emitters ? "a set of sources with the waves that they make"
-                                             : "an initial condition with its solution");
-        if (problem->receivers) text_add(text, ", and the traces");
+        text_add(text, problem->has_emitters ? "a set of sources with " : "an initial condition with ");
+        if (problem->frames > 1)
+            text_add(text, problem->has_emitters ? "the waves that they make" : "its solution");
+        if (problem->receivers) text_add(text, problem->frames > 1 ? ", and the traces" : "the traces");
     }
     if (!problem->receivers) return;
     text_add(text, problem->frequency_count && !problem->is_spectrum_at_receivers ? " on the grid and at "
@@ -128,7 +129,7 @@ static void add_storage(Text *text, const Ensemble *ensemble) {
             text_printf(text, "%s%s", a ? ", " : " (", axis_names[output->axes[a]]);
         text_add(text, "); ");
     }
-    if (layout.target_count && !problem_draws_end(problem))
+    if (problem_has_later_frames(problem) && !problem_draws_end(problem))
         text_printf(text, "frames %g apart in time; ", problem_frame_time(problem, 1));
     text_printf(text, "as %s", number_type_names[problem->dtype]);
     if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
@@ -137,7 +138,10 @@ static void add_storage(Text *text, const Ensemble *ensemble) {
                 layout.is_compressed ? " before gzip" : "");
     for (int input = 1; input >= 0; input--) {
         start_row(text, input ? "Input channels" : "Target channels");
-        for (int c = 0; c < (input ? layout.input_count : layout.target_count); c++)
+        for (int c = 0; c < (input                    ? layout.input_count
+                             : layout_target(&layout) ? 0
+                                                      : layout.target_count);
+             c++)
             text_printf(text, "%s`%s`", c ? ", " : "", layout.channels[c].name);
     }
     if (layout_target(&layout)) text_printf(text, "`%s`", layout_target(&layout)->name);
@@ -151,20 +155,20 @@ static void add_label_error(Text *text, const Card *card) {
         return;
     }
     text_add(text, "The relative L2 distance of ");
-    text_add(text, !problem                   ? "a label"
-                   : problem->frequency_count ? "a sample's worst frequency"
-                   : problem->shots           ? "the traces"
-                   : label_error->frames > 1  ? "a frame"
-                                              : "the last frame");
-    if (problem && problem->receivers && !problem->shots)
+    text_add(text, !problem                             ? "a label"
+                   : problem->frequency_count           ? "a sample's worst frequency"
+                   : !problem_has_later_frames(problem) ? "the traces"
+                   : label_error->frames > 1            ? "a frame"
+                                                        : "the last frame");
+    if (problem && problem->receivers && problem_has_later_frames(problem))
         text_add(text, " or of the traces, whichever is further,");
     text_add(text, " from the true solution: ");
     label_error_describe(label_error, text);
     text_add(text, ".");
     if (problem && problem->has_emitters)
-        text_add(
-            text,
-            "\nThe true pressure is infinite on a source, so values within half a cell of one are left out.");
+        text_add(text, "\nThe true pressure is infinite on a point source, so values within half a cell of "
+                       "one are left out "
+                       "while it sounds.");
 }
 
 static void add_counts(Text *text, const Ensemble *ensemble, const int64_t counts[SPLIT_COUNT]) {
@@ -245,20 +249,24 @@ static void add_loading(Text *text, const Ensemble *ensemble) {
                     problem->receivers && !problem->is_spectrum_at_receivers
                         ? " `sample[\"receiver_spectrum\"]` is P at the receivers."
                         : "");
-    else if (problem->shots)
+    else if (!problem_has_later_frames(problem))
         text_printf(text,
-                    "`x` is the medium, [channel, x, y%s], and `y` the traces, [shot, time, receiver].\n"
-                    "`/trace_time`, `/shot_positions` and `/receiver_positions` say when and where they were "
+                    "`x` is the %smedium, [channel, x, y%s], and `y` the traces, [shot, time, receiver].\n"
+                    "`/trace_time`%s and `/receiver_positions` say when and where they were "
                     "recorded.\n`/parameters` holds all that was drawn for each sample.\n"
-                    "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n",
-                    z);
+                    "%s",
+                    problem->shots ? "" : "start and the ", z,
+                    ensemble->shots.count ? ", `/shot_positions`" : "",
+                    problem->shots
+                        ? "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n"
+                        : "");
     else
         text_printf(
             text,
             "Both give arrays of [channel, x, y%s]. `/parameters` holds all that was drawn for each sample.\n"
             "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n",
             z);
-    if (problem->receivers && !problem->shots)
+    if (problem->receivers && problem_has_later_frames(problem))
         text_add(
             text,
             "`sample[\"traces\"]` and `shard[\"traces\"][0]` are [1, time, receiver], with `/trace_time` "
@@ -361,7 +369,7 @@ void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *e
                     "Made by wavegen %s from `" COPY_PREFIX "config.json`; its fingerprint is `%s`.\n\n"
                     "![Some of the samples](" COPY_PREFIX "preview.png)\n\n",
                     card.provenance.version, catalog->fingerprint);
-    if (ensemble && !ensemble->problem.shots)
+    if (ensemble && (!ensemble->problem.shots || ensemble->family_count > 1))
         add_families(text, ensemble);
     else
         add_splits(text, ensemble ? ensemble->samples : catalog->layout.samples);

@@ -35,7 +35,33 @@ static void add_positions(Text *text, const char *title, const Positions *positi
     }
     if (positions->are_relative) text_add(text, "; offsets from each shot");
     if (positions->sets > 1) text_add(text, "; these are the first shot's, and each has its own");
-    text_printf(text, "%s |\n", positions->are_drawn ? "; drawn for each sample" : "");
+    if (positions->are_drawn) text_add(text, "; drawn for each sample");
+    const Face *face = &positions->face;
+    if (face->size[0] > 0)
+        text_printf(text, "; each the mean over %s %g wide", face->is_disc ? "a disc" : "an element",
+                    face->size[0]);
+    if (face->size[1] > 0 && !face->is_disc) text_printf(text, " and %g high", face->size[1]);
+    if (face->normal[0].kind) {
+        text_add(text, " that faces ");
+        add_vector(text, face->normal, dims);
+    }
+    text_add(text, " |\n");
+}
+
+static void add_array(Text *text, const Array *array, int dims) {
+    add_positions(text, "Array", &array->positions, dims);
+    text_printf(text, "| Delays | for a speed of %g%s; `/parameters` has them |\n", array->speed,
+                array->apodisation ? ", with amplitudes under a Hann window" : "");
+    if (!array->angles) {
+        add_positions(text, "Shots, each toward one focus", &array->foci, dims);
+        return;
+    }
+    text_add(text, "| Shots | plane waves at angles, in degrees, of ");
+    for (int n = 0; n < array->firings && n < POSITIONS_LISTED; n++) {
+        if (n) text_add(text, ", ");
+        word_distribution(text, &array->angles[n]);
+    }
+    text_add(text, array->firings > POSITIONS_LISTED ? ", … |\n" : " |\n");
 }
 
 static void add_signature(Text *text, const Signature *signature, int dims) {
@@ -60,11 +86,15 @@ static void add_table(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     int rows = problem_trace_rows(problem);
     text_add(text, "| Property | Value |\n| --- | --- |\n");
-    if (problem->shots) {
-        add_positions(text, "Shots", &ensemble->shots, problem->dims);
-        add_signature(text, &ensemble->shot_signature, problem->dims);
-    }
+    if (ensemble->shots.count) add_positions(text, "Shots", &ensemble->shots, problem->dims);
+    if (ensemble->shot_array.firings) add_array(text, &ensemble->shot_array, problem->dims);
+    if (problem->shots) add_signature(text, &ensemble->shot_signature, problem->dims);
     if (problem->receivers) add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
+    if (problem->receiver_frequency > 0)
+        text_printf(text,
+                    "| Bandwidth | a Gaussian band-pass of zero phase round a frequency of %g, %g%% of that "
+                    "wide at half its height |\n",
+                    problem->receiver_frequency, 100 * problem->receiver_bandwidth);
     if (!rows) {
         text_add(text, "\n");
         return;

@@ -1,5 +1,6 @@
 #include "generator/dataset/space.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
@@ -12,7 +13,8 @@ static double mean_sources(const Ensemble *ensemble) {
     for (int f = 0; f < ensemble->family_count; f++) {
         const Family *family = &ensemble->families[f];
         for (int p = 0; p < family->part_count; p++)
-            sources += family->weight * (family->parts[p].count.low + family->parts[p].count.high) / 2;
+            sources += family->weight * (family->parts[p].count.low + family->parts[p].count.high) / 2 *
+                       fmax(family->parts[p].emitters / 2.0, 1);
         weight += family->weight;
     }
     return weight > 0 ? sources / weight : 0;
@@ -25,7 +27,9 @@ static double bytes_an_axis(const Positions *positions) {
 
 double space_needed(const Layout *layout, int64_t shards, int64_t samples) {
     const Ensemble *ensemble = layout->ensemble;
+    const Array *array = &ensemble->shot_array;
     double sample = layout_sample_bytes(layout) + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
+                    COORDINATE_BYTES * (layout->dims + 1.0 + array->firings) * array->positions.count +
                     layout->dims * (bytes_an_axis(&ensemble->shots) + bytes_an_axis(&ensemble->receivers));
     return (double)shards * (SKELETON_BYTES + (double)strlen(ensemble->shard_config_json)) +
            (double)samples * sample;

@@ -85,6 +85,7 @@ static void derive_direction(const Reader *reader, const void *object, Text *fal
 }
 
 static const char *unless_displaces(Reader *reader, const cJSON *parent) {
+    if (reader->problem->shots) return "shots start from rest";
     const char *type = cJSON_GetObjectItem(parent, "type")->valuestring;
     bool is_emitter = keyword_equal(type, "emitter") || keyword_equal(type, "array");
     return is_emitter && !unless_elastic(reader, parent) ? "an emitter has a force instead"

@@ -17,7 +17,7 @@
 #define TAILS_OF_SHORTEST 3 // Waves.tails, over the share of a start that lies in the grid's shortest waves
 #define MOST_TAILS 0.3      // about those of noise on a small grid
 
-enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 1024 };
+enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 256 };
 enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
 
 WaveletMoments wavelet_moments(const Wavelet *wavelet, double end) {
@@ -102,7 +102,19 @@ static Waves harder_of(Waves one, Waves other) {
                    fmax(one.tails, other.tails)};
 }
 
-static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBook *book) {
+// The last wavelet that was measured. An array's elements share one, and all samples may share a file's.
+typedef struct {
+    Wavelet wavelet;
+    double frequency;
+} Measured;
+
+static bool has_same_shape(const Wavelet *one, const Wavelet *other) {
+    double length = one->end - one->start;
+    return one->value == other->value && one->frequency == other->frequency &&
+           one->samples == other->samples && fabs(other->end - other->start - length) < 1e-6 * length;
+}
+
+static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBook *book, Measured *last) {
     const Recipe *recipe = book->recipes;
     const Map *start = &recipe->maps[MAP_INITIAL];
     Waves waves = waves_of_class(problem, arrays.wavenumbers[MAP_INITIAL]);
@@ -124,8 +136,10 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     double slowest = slowest_speed(problem->equation, &bounds);
     waves.wavenumber *= sqrt(fmin(speed.high / slowest, 16));
     for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
-        WaveletMoments moments = wavelet_moments(&book->emitters[e].wavelet, problem_end(problem));
-        waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * moments.frequency / slowest);
+        const Wavelet *wavelet = &book->emitters[e].wavelet;
+        if (last->frequency == 0 || !has_same_shape(wavelet, &last->wavelet))
+            *last = (Measured){*wavelet, wavelet_moments(wavelet, problem_end(problem)).frequency};
+        waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * last->frequency / slowest);
     }
     return waves;
 }
@@ -156,12 +170,13 @@ bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, 
     *pilots = (Pilots){ensemble, arrays, .draws = (int)fmax(draws, 2)};
     pilots->candidates = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
     drawn = drawn && (pilots->candidates || error_no_memory(error));
+    Measured last = {0};
     for (int f = 0; drawn && f < families; f++) {
         Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
         for (int n = 0; drawn && n < pilots->draws; n++) {
             recipe_book_clear(&book);
             drawn = sample_draw_pilot(ensemble, f, n, array_class_maps(arrays), &book, error);
-            own[n] = (Pilot){f, n, drawn ? waves_of(problem, arrays, &book) : (Waves){0}};
+            own[n] = (Pilot){f, n, drawn ? waves_of(problem, arrays, &book, &last) : (Waves){0}};
             pilots->hardest = harder_of(pilots->hardest, own[n].waves);
             pilots->source_work = fmax(pilots->source_work, source_work(problem, &book));
         }

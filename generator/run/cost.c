@@ -2,6 +2,7 @@
 
 #include "kernels/core/row.h"
 #include "kernels/output/output.h"
+#include "kernels/steps/element.h"
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/timing.h"
 
@@ -54,7 +55,8 @@ static double steps_work(const Problem *problem, int components) {
     if (problem->frequency_count)
         return (work + cells * kept * (KEEPING_WORK + 3.5 * PRODUCT_WORK * problem->frequency_count)) *
                problem->shots;
-    return (work + RECEIVER_WORK * kept * problem->receivers) * problem_runs(problem);
+    int points = element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
+    return (work + RECEIVER_WORK * kept * problem->receivers * points) * problem_runs(problem);
 }
 
 double cost_work(const Problem *problem) {

@@ -28,6 +28,7 @@ Items items_of_pairs(const Problem *problem) {
 }
 
 void items_add_trajectory(Items *items) {
+    if (items->sample_frames < 2) return;
     ItemArray *trajectory = &items->arrays[ITEM_TRAJECTORY];
     *trajectory = items->arrays[ITEM_Y];
     trajectory->first_frame = 0;

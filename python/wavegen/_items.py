@@ -59,6 +59,20 @@ def item_options(
     }
 
 
+def _elements(source: dict[str, Any], positions: Any) -> list[Mapping[str, Any]]:
+    """An emitter at each position. An array has one for each firing, with its own amplitude and delay."""
+    if "firings" not in source:
+        return [source | {"position": at} for at in positions]
+    amplitude, wavelet = source["amplitude"], source["wavelet"]
+    return [
+        source
+        | {"position": at, "amplitude": amplitude * weight}
+        | {"wavelet": wavelet | {"delay": wavelet.get("delay", 0) + delay}}
+        for firing in source["firings"]
+        for at, weight, delay in zip(positions, source["weights"], firing["delays"], strict=True)
+    ]
+
+
 class Items:
     """The members that say what an item holds."""
 
@@ -129,8 +143,13 @@ class Items:
 
     def _emitters(self, record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         if shots := record.get("shots"):
-            return [shots | {"position": at} for at in shots.get("positions", self.shot_positions)]
-        return [source for source in record["sources"] if source["type"] == "emitter"]
+            return _elements(shots, shots.get("positions", self.shot_positions))
+        return [
+            emitter
+            for source in record["sources"]
+            if "wavelet" in source
+            for emitter in _elements(source, source.get("positions") or [source["position"]])
+        ]
 
     def _drawn_arrays(self, records: list[dict[str, Any]]) -> dict[str, NDArray[Any]]:
         """A batch's `sources` and `receivers`, as far as they are drawn, from its items' parameters."""
