@@ -50,6 +50,11 @@ int layout_format_version(const Layout *layout);
 // The output that is the target, such as shots' traces; NULL if the target is the last frame.
 const Output *layout_target(const Layout *layout);
 
+// With over two frames each has a checksum of its own, so that a reader need not read them all. Else 0.
+static inline int layout_checked_frames(const Layout *layout) {
+    return layout->fields[0].frames > 2 ? layout->fields[0].frames : 0;
+}
+
 int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
 // Turns a sample's number among those of all splits into its split, and its index there.
 Split samples_locate(const int64_t samples[SPLIT_COUNT], int64_t *index);

@@ -103,6 +103,7 @@ void manifest_render(const Layout *layout, const Seal *seals, const char *const 
     json_write_integer(&json, "samples_per_shard", ensemble->samples_per_shard);
     json_write_integer(&json, "bytes", bytes);
     write_problem(&json, ensemble);
+    json_write_bool(&json, "frame_checksums", layout_checked_frames(layout) > 0);
     write_names(&json, layout);
     plan_write(&ensemble->problem.plan, &json, "plan");
     json_write_number(&json, "tolerance", ensemble->problem.tolerance);

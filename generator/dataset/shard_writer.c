@@ -34,6 +34,7 @@ struct ShardWriter {
     char **parameters;
     Scalars *scalars;
     uint32_t (*field_crcs)[MAX_OUTPUTS];
+    uint32_t *frame_crcs;
     Moments *moments;
 
     Monitor turn;
@@ -92,8 +93,10 @@ static bool start(ShardWriter *writer, Error *error) {
     writer->parameters = calloc(rows, sizeof *writer->parameters);
     writer->scalars = calloc(rows, sizeof *writer->scalars);
     writer->field_crcs = calloc(rows, sizeof *writer->field_crcs);
+    writer->frame_crcs = calloc(rows * (size_t)layout_checked_frames(writer->layout) + 1, sizeof(uint32_t));
     writer->moments = calloc(rows, (size_t)writer->layout->channel_count * sizeof *writer->moments);
-    if (!writer->parameters || !writer->scalars || !writer->field_crcs || !writer->moments)
+    if (!writer->parameters || !writer->scalars || !writer->field_crcs || !writer->frame_crcs ||
+        !writer->moments)
         return error_no_memory(error);
     if (!lay_out(writer, error)) return false;
     writer->file = open(writer->temporary.text, O_RDWR | O_CLOEXEC);
@@ -144,6 +147,7 @@ void shard_writer_destroy(ShardWriter *writer) {
     free((void *)writer->parameters);
     free(writer->scalars);
     free(writer->field_crcs);
+    free(writer->frame_crcs);
     free(writer->moments);
     free(writer);
 }
@@ -174,8 +178,10 @@ static bool digest(const BatchWrite *put, int sample, Error *error) {
     ShardWriter *writer = put->writer;
     const Layout *layout = writer->layout;
     int64_t row = put->batch->row + sample;
+    int frames = layout_checked_frames(layout);
     Digest found;
-    worker_digest(put->batch->worker, put->batch->fields, sample, &found);
+    worker_digest(put->batch->worker, put->batch->fields, sample, &found,
+                  frames ? writer->frame_crcs + row * frames : NULL);
     memcpy(writer->field_crcs[row], found.crcs, sizeof found.crcs);
     for (int c = 0; c < layout->channel_count; c++)
         writer->moments[row * layout->channel_count + c] =
@@ -309,8 +315,11 @@ static bool write_checksums(const ShardWriter *writer) {
         for (int64_t row = 0; row < writer->shard.count; row++)
             checksums[row] = crc_join(checksums[row], writer->field_crcs[row][f], shift);
     }
-    bool ok = disk_write_at(writer->file, checksums, (size_t)writer->shard.count * sizeof *checksums,
-                            writer->offsets.checksums);
+    size_t bytes = (size_t)writer->shard.count * sizeof *checksums;
+    bool ok =
+        disk_write_at(writer->file, checksums, bytes, writer->offsets.checksums) &&
+        disk_write_at(writer->file, writer->frame_crcs, bytes * (size_t)layout_checked_frames(writer->layout),
+                      writer->offsets.frame_checksums);
     free(checksums);
     return ok;
 }

@@ -254,6 +254,10 @@ static void add_records(Builder *b) {
     attach_scales(b, parameters, samples);
     b->offsets.checksums =
         hdf5_offset(b->scope, add_array(b, b->file, "checksum", H5T_STD_U32LE, samples, NULL));
+    if (layout_checked_frames(b->layout))
+        b->offsets.frame_checksums =
+            hdf5_offset(b->scope, add_array(b, b->file, "frame_checksum", H5T_STD_U32LE,
+                                            (Axes){2, {SCALE_SAMPLE, AXIS_TIME}}, NULL));
     hid_t moments = add_array(
         b, b->file, "moments", H5T_IEEE_F64LE,
         (Axes){2, {b->sizes[SCALE_MOMENT_ROW] ? SCALE_MOMENT_ROW : SCALE_INPUT_CHANNEL, SCALE_MOMENT}}, NULL);

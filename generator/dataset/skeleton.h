@@ -12,7 +12,7 @@ typedef struct {
 
 // Where the arrays lie that are written without the library. Compressed fields have no such place.
 typedef struct {
-    int64_t seal, checksums, moments, fields[MAX_OUTPUTS];
+    int64_t seal, checksums, frame_checksums, moments, fields[MAX_OUTPUTS];
 } Offsets;
 
 // Creates all that is known before the samples are solved. The error is written only if a draw fails.

@@ -26,8 +26,9 @@ size_t digest_bytes(const Problem *problem);
 // the checksums, since libdeflate is far faster there.
 void digest_start(Queue *queue, const Problem *problem, const Results *results, int count, void *sums);
 // Adds up one sample's partial sums, once they are on the host. If they lack the checksums, `fields` gives
-// the host's copy of the batch; else it is NULL.
+// the host's copy of the batch; else it is NULL. `frame_crcs` is optional and starts as zeros; it gets the
+// CRC of each frame's arrays, where those without time count among the first frame's.
 void digest_finish(const Problem *problem, const void *sums, const void *const *fields, int sample,
-                   Digest *digest);
+                   Digest *digest, uint32_t *frame_crcs);
 
 #endif

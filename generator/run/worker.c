@@ -126,10 +126,11 @@ bool worker_download_digested(Worker *worker, const void *fields[MAX_OUTPUTS], E
     return worker_download(worker, fields, error);
 }
 
-void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest) {
+void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest,
+                   uint32_t *frame_crcs) {
     const Setup *setup = setup_of(worker);
     digest_finish(&setup->problem, worker->partial_sums, setup->device.backend->is_host ? fields : NULL,
-                  sample, digest);
+                  sample, digest, frame_crcs);
 }
 
 void worker_label(Worker *worker, BatchBuffer *buffer, int first) {

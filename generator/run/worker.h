@@ -66,7 +66,8 @@ bool worker_judge(Worker *worker, Error *error);
 bool worker_download(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
 // The same, with the partial sums from which worker_digest then makes a sample's digest, on any thread.
 bool worker_download_digested(Worker *worker, const void *fields[MAX_OUTPUTS], Error *error);
-void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest);
+void worker_digest(const Worker *worker, const void *const fields[MAX_OUTPUTS], int sample, Digest *digest,
+                   uint32_t *frame_crcs);
 // Gives rows `first`, ... of the buffer the batch's indices, families and parameters.
 void worker_label(Worker *worker, BatchBuffer *buffer, int first);
 

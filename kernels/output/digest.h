@@ -1,7 +1,7 @@
 // The statistics and the checksum of a stored array, in partial sums that the host adds up.
 //
-// The array is cut into pieces, and each piece has one row for each component, of 32 lanes each. Value i of a
-// piece goes to lane i % (32 components), so a lane sees one component. Each lane sums in a fixed order,
+// Each frame is cut into pieces, and each piece has one row for each component, of 32 lanes each. Value i of
+// a piece goes to lane i % (32 components), so a lane sees one component. Each lane sums in a fixed order,
 // which gives every device the same bits. Run it with a grid of FLOAT64, so that denormals are kept.
 #ifndef WAVEGEN_OUTPUT_DIGEST_H
 #define WAVEGEN_OUTPUT_DIGEST_H
@@ -18,13 +18,14 @@ typedef struct {
 } PartialSums;
 
 typedef struct {
-    const void *values;         // the samples' arrays, one after another
-    int64_t count, frame_count; // of values in one sample, and in one of its frames
+    const void *values; // [sample][frame][value]
+    int frames;
+    int64_t count; // of values in a frame
     int components;
     NumberType dtype;
     bool takes_crc;
-    PartialSums *sums; // [sample][piece][component]
-    int64_t sample_sums;
+    PartialSums *sums; // [sample][frame][piece][component]
+    int64_t sample_sums, frame_sums;
 } DigestArray;
 
 INLINE double stored_value(const void *values, NumberType dtype, int64_t at) {
@@ -37,7 +38,7 @@ INLINE double stored_value(const void *values, NumberType dtype, int64_t at) {
 INLINE void sum_lanes(Row row, const DigestArray *array, PartialSums *sums, NumberType dtype,
                       bool has_changes, int64_t at, int depth, int lanes) {
     const void *values = array->values;
-    const int64_t step = (int64_t)DIGEST_LANES * array->components, before = at - array->frame_count;
+    const int64_t step = (int64_t)DIGEST_LANES * array->components, before = at - array->count;
     FOR_CELLS (z, row, 0, lanes) {
         double sum = 0, squares = 0, changes = 0, change_squares = 0;
         UNROLLED for (int n = 0; n < depth; n++) {
@@ -56,11 +57,12 @@ INLINE void sum_lanes(Row row, const DigestArray *array, PartialSums *sums, Numb
     }
 }
 
-// `from` is the place of a first component.
-INLINE void sum_range(Row row, const DigestArray *array, PartialSums *sums, bool has_changes, int64_t from,
-                      int64_t to) {
-    const int64_t step = (int64_t)DIGEST_LANES * array->components;
-    int64_t at = from + (int64_t)row.at[1] * DIGEST_LANES;
+INLINE void sum_piece(Row row, const DigestArray *array, PartialSums *sums, bool has_changes, int64_t frame) {
+    const int64_t step = (int64_t)DIGEST_LANES * array->components,
+                  piece = (int64_t)DIGEST_ROW_VALUES * array->components;
+    int64_t from = frame + row.at[1] / array->components * piece;
+    int64_t at = from + (int64_t)(row.at[1] % array->components) * DIGEST_LANES;
+    const int64_t to = from + piece < frame + array->count ? from + piece : frame + array->count;
     for (; from + DIGEST_DEPTH * step <= to; from += DIGEST_DEPTH * step, at += DIGEST_DEPTH * step)
         if (array->dtype == FLOAT32)
             sum_lanes(row, array, sums, FLOAT32, has_changes, at, DIGEST_DEPTH, DIGEST_LANES);
@@ -76,11 +78,11 @@ INLINE void sum_range(Row row, const DigestArray *array, PartialSums *sums, bool
 // Without its first and last inversion, the CRC of a message is the sum over its words of word * x^(8 n),
 // where n counts the bytes from the word's start to the message's end. A lane takes every 32nd word of the
 // row's share, by Horner's rule. Words are read in halves, since float16 aligns an array to no more.
-INLINE void sum_words(Row row, const DigestArray *array, PartialSums *sums) {
+INLINE void sum_words(Row row, const DigestArray *array, PartialSums *sums, int64_t frame) {
     const int64_t halves = array->dtype == FLOAT64 ? 4 : array->dtype == FLOAT32 ? 2 : 1;
     const int64_t end = array->count * halves, share = DIGEST_ROW_VALUES * halves;
-    const int64_t from = ((int64_t)row.at[0] * array->components + row.at[1]) * share;
-    const uint16_t *message = (const uint16_t *)array->values + row.sample * end;
+    const int64_t from = row.at[1] * share;
+    const uint16_t *message = (const uint16_t *)array->values + frame * halves;
     const uint32_t turn = crc_shift(sizeof(uint32_t) * DIGEST_LANES);
     FOR_CELLS (z, row, 0, DIGEST_LANES) {
         uint32_t sum = 0;
@@ -99,15 +101,15 @@ OPERATION void digest_row(const Batch *batch, Row row, const DigestArray *array)
     (void)batch;
     if (sizeof(real) != sizeof(double)) return;
     PartialSums *sums =
-        array->sums + row.sample * array->sample_sums + (int64_t)row.at[0] * array->components + row.at[1];
+        array->sums + row.sample * array->sample_sums + row.at[0] * array->frame_sums + row.at[1];
     FOR_CELLS (z, row, 0, DIGEST_LANES)
         sums->values[z] = sums->squares[z] = sums->changes[z] = sums->change_squares[z] = 0;
-    const int64_t start = row.sample * array->count, second_frame = start + array->frame_count;
-    const int64_t piece = (int64_t)DIGEST_ROW_VALUES * array->components, from = start + row.at[0] * piece;
-    const int64_t to = from + piece < start + array->count ? from + piece : start + array->count;
-    sum_range(row, array, sums, false, from, to < second_frame ? to : second_frame);
-    sum_range(row, array, sums, true, from > second_frame ? from : second_frame, to);
-    if (array->takes_crc) sum_words(row, array, sums);
+    const int64_t frame = ((int64_t)row.sample * array->frames + row.at[0]) * array->count; // its first value
+    if (row.at[0])
+        sum_piece(row, array, sums, true, frame);
+    else
+        sum_piece(row, array, sums, false, frame);
+    if (array->takes_crc) sum_words(row, array, sums, frame);
 }
 
 #endif

@@ -1,19 +1,17 @@
 """Reading an item's arrays from a shard's fields, and checking them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from wavegen._library import crc32
-from wavegen._manifest import Field
+from wavegen._manifest import Field, Manifest
 from wavegen._shard import Shard
 from wavegen._spares import Spares
 
 _MAPPED_BYTES = 256 << 10  # below this, copying is faster
-_CHECKED_BYTES = 512 << 10  # so many are read at once for a checksum, and then still lie in the cache
 
 
 class ItemArray:
@@ -58,12 +56,13 @@ class ItemArray:
                 return mapped
         return self.read_into(self.spares.empty(self.shape, self.dtype), shard, row, shift)
 
-    def block_starts(self) -> dict[tuple[Field, int], int]:
-        """By field and frame: the first byte of each block that lies whole in a sample's first item."""
+    def block_starts(self) -> dict[tuple[str, int], int]:
+        """By path and frame: the first byte of each block that lies whole in a sample's first item."""
         frames, channels, *shape = self._by_frame
         block = math.prod(shape) * self.dtype.itemsize
         return {
-            (field, self.frames[number] if field.frames else 0): (number * channels + places[0][0]) * block
+            (field.path, self.frames[number] if field.frames else 0): (number * channels + places[0][0])
+            * block
             for number in range(frames)
             for field, places in self._sources
             if not field.is_vector
@@ -71,37 +70,35 @@ class ItemArray:
 
 
 class Verifier:
-    """Checks samples' checksums. If a sample gives one item, the frames in that are not read again."""
+    """Checks the checksums that cover an item. What the item holds is not read again."""
 
-    def __init__(self, fields: Sequence[Field], arrays: Iterable[ItemArray], has_one_item: bool) -> None:
-        held = {
+    def __init__(self, manifest: Manifest, arrays: Collection[ItemArray]) -> None:
+        self._held = {
             block: (number, start)
             for number, array in enumerate(arrays)
             for block, start in array.block_starts().items()
-            if has_one_item
         }
-        # In the checksum's order: a field, a first frame and a number of bytes. Then the item's array that
-        # holds those bytes and their place in it, or None if they must be read.
-        self._pieces: list[tuple[Field, int, int, int | None, int]] = []
-        for field in fields:
-            size, frames, frame = math.prod(field.shape) * field.dtype.itemsize, field.frames or 1, 0
-            while frame < frames:
-                (number, start), end = held.get((field, frame), (None, 0)), frame + 1
-                most = min(frames, frame + _CHECKED_BYTES // size) if number is None else end
-                while end < most and (field, end) not in held:
-                    end += 1
-                self._pieces.append((field, frame, (end - frame) * size, number, start))
-                frame = end
-
-    def check(self, shard: Shard, row: int, arrays: Sequence[NDArray[Any]]) -> None:
-        """`arrays` are those of one of the sample's items, as they were read."""
-        checksum = 0
-        for field, frame, size, number, start in self._pieces:
-            if number is None:
-                values = shard.read_into(
-                    np.empty(size // field.dtype.itemsize, field.dtype), field, row, frame
+        # For each of a sample's checksums, its blocks in order: a field, a frame and a number of bytes.
+        self.count = math.prod(manifest.checksums.shape)
+        self._blocks: list[list[tuple[Field, int, int]]] = [[] for _ in range(self.count)]
+        for field in manifest.fields:
+            for frame in range(field.frames or 1):
+                self._blocks[frame % self.count].append(
+                    (field, frame, math.prod(field.shape) * field.dtype.itemsize)
                 )
-            else:
-                values = arrays[number]
-            checksum = crc32(checksum, values, start, size)
-        shard.check_checksum(row, checksum)
+        self._frames = {frame for array in arrays for frame in array.frames} if self.count > 1 else set()
+        self._always = [0] if self.count == 1 or not all(field.frames for field in manifest.fields) else []
+
+    def columns(self, shift: int) -> list[int]:
+        """Those of the checksums that cover a sample's item. Arrays without time belong to the first."""
+        return self._always + [frame + shift for frame in self._frames if frame + shift or not self._always]
+
+    def check(self, shard: Shard, row: int, column: int, shift: int, arrays: Sequence[NDArray[Any]]) -> None:
+        """`arrays` are those of the item, as they were read."""
+        checksum = 0
+        for field, frame, size in self._blocks[column]:
+            number, start = self._held.get((field.path, frame - shift if field.frames else 0), (None, 0))
+            checksum = crc32(
+                checksum, shard.read(field, row, frame) if number is None else arrays[number], start, size
+            )
+        shard.check_checksum(row, column, checksum)

@@ -54,8 +54,8 @@ class Dataset(Items):
         transform: A function that takes an item and returns it changed, or a list of them: see
             `wavegen.transforms`. It comes after `normalize`.
         parameters: Add `parameters` to each item: all that was drawn for its sample.
-        verify: By default a sample's checksum is checked when it is first read. True checks it at every read,
-            and False never.
+        verify: By default values are held to their checksum when they are first read. True does that at every
+            read, and False never.
         mmap: Let large arrays be private views of the file instead of copies.
     """
 
@@ -90,7 +90,7 @@ class Dataset(Items):
         self._readers = {
             key: ItemArray(manifest.fields, chosen, mmap) for key, chosen in self._arrays.items()
         }
-        self._verifier = Verifier(manifest.fields, self._readers.values(), self.items_per_sample == 1)
+        self._verifier = Verifier(manifest, self._readers.values())
         self._first_frame, self._verify = self._readers["x"].frames[0], verify
         if self.statistics and not isinstance(normalize, int | np.bool_):
             normalize = f"{zlib.crc32(json.dumps(self.statistics).encode()):08x}"  # for __repr__
@@ -143,10 +143,12 @@ class Dataset(Items):
         number = bisect.bisect_right(self._firsts, sample) - 1
         return number, sample - self._firsts[number], part
 
-    def _check(self, shard: Shard, sample: int, row: int, arrays: list[NDArray[Any]]) -> None:
-        if self._verify or (self._verify is None and not self._shards.verified[sample]):
-            self._verifier.check(shard, row, arrays)
-            self._shards.verified[sample] = True
+    def _check(self, shard: Shard, sample: int, row: int, part: int, arrays: list[NDArray[Any]]) -> None:
+        verified, first = self._shards.verified, sample * self._verifier.count
+        for column in self._verifier.columns(part):
+            if self._verify or (self._verify is None and not verified[first + column]):
+                self._verifier.check(shard, row, column, part, arrays)
+                verified[first + column] = True
 
     def _drawn(self, records: list[dict[str, Any]]) -> dict[str, Any]:
         listed = {"parameters": list(map(Parameters, records))} if self._parameters else {}
@@ -156,7 +158,7 @@ class Dataset(Items):
         number, row, part = self._find(index)
         shard, sample = self._shards[number], self._firsts[number] + row
         item: dict[str, Any] = {key: reader.read(shard, row, part) for key, reader in self._readers.items()}
-        self._check(shard, sample, row, list(item.values()))
+        self._check(shard, sample, row, part, list(item.values()))
         if self._scaling:  # writing to a mapping would cost more than a new array
             item = {
                 key: self._scaling.apply(key, item[key], not self._readers[key].is_mapped) for key in item
@@ -180,7 +182,7 @@ class Dataset(Items):
         for position, (number, row, part) in enumerate(places):
             shard, sample = self._shards[number], self._firsts[number] + row
             arrays = [reader.read_into(batch[key][position], shard, row, part) for key, reader in readers]
-            self._check(shard, sample, row, arrays)
+            self._check(shard, sample, row, part, arrays)
             labels.append((sample, shard.integer(FAMILY, row), self._first_frame + part))
             if self._reads_records:
                 records.append(shard.record(row))

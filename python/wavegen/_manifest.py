@@ -1,5 +1,6 @@
 """What manifest.json says of a dataset."""
 
+import functools
 import json
 import os
 from dataclasses import dataclass
@@ -26,7 +27,6 @@ class Field(NamedTuple):
 
 
 FAMILY = Field("family", (), np.dtype("<i4"))
-CHECKSUM = Field("checksum", (), np.dtype("<u4"))
 
 
 class ShardEntry(NamedTuple):
@@ -45,6 +45,13 @@ class Manifest:
     content: dict[str, Any]  # all of the file but its shards
     fields: tuple[Field, ...]  # in the order of the checksum
     shards: tuple[ShardEntry, ...]
+
+    @functools.cached_property
+    def checksums(self) -> Field:
+        """One for each frame of a sample, or else one for all of it."""
+        if self.content.get("frame_checksums"):
+            return Field("frame_checksum", (self.content["frames"],), np.dtype("<u4"))
+        return Field("checksum", (), np.dtype("<u4"))
 
     def damage(self, shard: ShardEntry, what: str) -> DatasetError:
         return DatasetError(

@@ -4,6 +4,7 @@ Nothing here takes a lock, so a fork can find none taken.
 """
 
 import contextlib
+import math
 import mmap
 import os
 import resource
@@ -39,8 +40,9 @@ class OpenShards:
 
     def __init__(self, manifest: Manifest, with_records: bool) -> None:
         self._manifest, self._with_records, self._process = manifest, with_records, os.getpid()
-        # A byte for each sample, set once its checksum is known to be right. Forked workers share them.
-        self.verified = mmap.mmap(-1, sum(shard.samples for shard in manifest.shards))
+        # A byte for each checksum, set once that is known to be right. Forked workers share them.
+        samples = sum(shard.samples for shard in manifest.shards)
+        self.verified = mmap.mmap(-1, samples * math.prod(manifest.checksums.shape))
         self._open: dict[int, Shard] = {}
         self._layouts: dict[int, Layout] = {}  # so that opening a shard again needs no HDF5
 

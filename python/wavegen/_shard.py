@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from wavegen._manifest import CHECKSUM, FAMILY, Field, Manifest, ShardEntry
+from wavegen._manifest import FAMILY, Field, Manifest, ShardEntry
 from wavegen._mapping import map_array
 
 _HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
@@ -73,7 +73,7 @@ class Shard:
     ) -> None:
         self._manifest, self._entry, self._close = manifest, entry, os.close
         self._columns: dict[str, NDArray[Any]] = {}
-        fields = (*manifest.fields, FAMILY, CHECKSUM)
+        fields = (*manifest.fields, FAMILY, manifest.checksums)
         try:
             self._file = os.open(entry.path, os.O_RDONLY)
             status = os.fstat(self._file)
@@ -126,11 +126,12 @@ class Shard:
     def read(self, field: Field, row: int, frame: int = 0) -> NDArray[Any]:
         return self.read_into(np.empty(field.shape, field.dtype), field, row, frame)
 
-    def integer(self, field: Field, row: int) -> int:
-        """A sample's FAMILY or CHECKSUM."""
+    def integer(self, field: Field, row: int, column: int = 0) -> int:
+        """A sample's FAMILY, or one of its checksums."""
         if field.path not in self._columns:
-            self._columns[field.path] = self.read_into(np.empty(self._entry.samples, field.dtype), field, 0)
-        return int(self._columns[field.path].item(row))
+            values = np.empty((self._entry.samples, math.prod(field.shape)), field.dtype)
+            self._columns[field.path] = self.read_into(values, field, 0)
+        return int(self._columns[field.path].item(row, column))
 
     def record(self, row: int) -> dict[str, Any]:
         try:
@@ -146,7 +147,7 @@ class Shard:
         self._manifest.check_size(self._entry, os.fstat(self._file).st_size)
         return map_array(self._file, place[0] + row * place[1] + frame * place[2], shape, field.dtype)
 
-    def check_checksum(self, row: int, checksum: int) -> None:
-        if checksum != self.integer(CHECKSUM, row):
+    def check_checksum(self, row: int, column: int, checksum: int) -> None:
+        if checksum != self.integer(self._manifest.checksums, row, column):
             sample = self._entry.first + row
             raise self._manifest.damage(self._entry, f"is damaged: sample {sample} fails its checksum")

@@ -308,17 +308,32 @@ def test_a_changed_value_is_found_at_the_first_read(copy, options):
                 dataset[index]
 
 
-def test_a_changed_value_is_found_in_any_of_many_frames(gen):
-    """Its checksum takes several reads of many frames each."""
-    config = small_config(samples=1, grid={"shape": [128, 128]}, time={"end": 0.1, "frames": 20})
-    folder = gen.dataset(config, "--device", "cpu")
-    for frame in (1, 8, 9, 18):
-        assert wavegen.Dataset(folder)[0]["sample"] == 0
-        signs = np.float32(np.where(np.arange(20) == frame, -1, 1))[:, None, None]
-        overwrite_sample(shards(folder)[0], 0, signs.__mul__)
-        with pytest.raises(wavegen.DatasetError, match="sample 0 fails"):
-            wavegen.Dataset(folder)[0]
-        overwrite_sample(shards(folder)[0], 0, signs.__mul__)
+def test_an_item_checks_its_own_frames_and_the_medium(gen):
+    medium = {"speed": {"uniform": [1, 2]}}
+    output = {"fields": ["pressure", "velocity"]}
+    folder = gen.dataset(
+        small_config(samples=1, time={"steps": 7, "frames": 8}, medium=medium, output=output)
+    )
+
+    def failing(path, place):
+        """The windows that are refused while that part of the sample is wrong."""
+        shard = shards(folder)[0]
+        whole = shard.read_bytes()
+        with h5py.File(shard, "r+") as file:
+            file[path][place] = 0
+        found = []
+        with wavegen.Dataset(folder, window=(2, 1)) as dataset:
+            for index in range(len(dataset)):
+                try:
+                    dataset[index]
+                except wavegen.DatasetError as error:
+                    found += [index] * ("sample 0 fails" in str(error))
+        shard.write_bytes(whole)
+        return found
+
+    assert failing("t0_fields/pressure", (0, 4)) == [2, 3, 4]
+    assert failing("t1_fields/velocity", (0, 7)) == [5]
+    assert failing("t0_fields/speed_of_sound", 0) == [0, 1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("name", ["format-1-plain", "1.1-frames"])

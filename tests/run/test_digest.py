@@ -9,10 +9,10 @@ from support import shards, small_config
 from support.emulation import Run
 
 
-# The counts are odd. The first two have arrays of several pieces, and a frame that ends inside one.
+# The counts are odd. The first two have frames of several pieces.
 @pytest.mark.parametrize(
     ("dtype", "shape", "frames"),
-    [("float16", [27, 31, 29], 3), ("float32", [151, 153], 3), ("float64", [9, 11], 5)],
+    [("float16", [41, 39, 43], 3), ("float32", [255, 259], 3), ("float64", [9, 11], 5)],
 )
 def test_both_devices_give_zlibs_checksums_and_numpys_sums(emulated, dtype, shape, frames):
     config = small_config(
@@ -29,6 +29,11 @@ def test_both_devices_give_zlibs_checksums_and_numpys_sums(emulated, dtype, shap
         pressure, velocity = shard["t0_fields/pressure"][...], shard["t1_fields/velocity"][...]
         checksums = [zlib.crc32(p.tobytes() + v.tobytes()) for p, v in zip(pressure, velocity, strict=True)]
         assert list(shard["checksum"]) == checksums
+        by_frame = [
+            [zlib.crc32(p.tobytes() + v.tobytes()) for p, v in zip(*both, strict=True)]
+            for both in zip(pressure, velocity, strict=True)
+        ]
+        assert shard["frame_checksum"][...].tolist() == by_frame
         for channel, row in zip([pressure, *np.moveaxis(velocity, -1, 0)], shard["moments"], strict=True):
             values = channel.astype(np.float64)
             for part, (count, total, squares) in zip(
