@@ -63,8 +63,8 @@ static void fill_ghosts(const Arrays *arrays, const Array *field, int from, int 
 typedef void Loop(const Arrays *arrays, int axis, const Tile *tile);
 
 typedef struct {
-    Loop *step[2][2];             // by has_links, in 2D and 3D
-    Loop *faces[2], *cells[2][2]; // by has_links, across and along the last axis
+    Loop *step[2], *edge[2], *link[2]; // in 2D and 3D; the second leaves the parts
+    Loop *faces[2], *cells[2][2];      // by has_links, across and along the last axis
 } Loops;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
@@ -73,7 +73,8 @@ typedef struct {
         (void)axis, call;                                                                                    \
     }
 #define DEFINE_LOOPS(name, radius, n)                                                                        \
-    LOOP(step_##name##n, step_rows(arrays, radius, 2 + n, *tile))                                            \
+    LOOP(step_##name##n, step_rows(arrays, radius, 2 + n, false, *tile))                                     \
+    LOOP(edge_##name##n, step_rows(arrays, radius, 2 + n, true, *tile))                                      \
     LOOP(link_##name##n, link_rows(arrays, radius, 2 + n, *tile))                                            \
     LOOP(faces_##name##n, absorb_faces(arrays, radius, n, axis, *tile))                                      \
     LOOP(cells_##name##n, absorb_cells(arrays, radius, false, n, axis, *tile))                               \
@@ -83,7 +84,9 @@ typedef struct {
 #define LOOPS(name, radius)                                                                                  \
     DEFINE_LOOPS(name, radius, 0)                                                                            \
     DEFINE_LOOPS(name, radius, 1)                                                                            \
-    static const Loops loops_##name = {{BOTH(step, name), BOTH(link, name)},                                 \
+    static const Loops loops_##name = {BOTH(step, name),                                                     \
+                                       BOTH(edge, name),                                                     \
+                                       BOTH(link, name),                                                     \
                                        BOTH(faces, name),                                                    \
                                        {BOTH(cells, name), BOTH(linked_cells, name)}};
 // NOLINTEND(bugprone-macro-parentheses)
@@ -125,7 +128,6 @@ INLINE void for_layers(const Arrays *arrays, Loop *const loops[2], bool takes_st
 static void step_whole_rows(const Arrays *arrays, int x, int y, int rows, int further) {
     const Mesh *mesh = arrays->mesh;
     const Loops *loops = loops_by_radius[mesh->radius];
-    Loop *step = loops->step[mesh->has_links][mesh->dims - 2];
     bool is_in_strip = x < mesh->axes[0].strip || (mesh->dims == 3 && y < mesh->axes[1].strip);
     int cells = arrays->cells, strip = mesh->axes[mesh->dims - 1].strip;
     int edge = is_in_strip || 4 * strip > cells ? cells : (strip + PACK_CELLS - 1) / PACK_CELLS * PACK_CELLS;
@@ -136,10 +138,12 @@ static void step_whole_rows(const Arrays *arrays, int x, int y, int rows, int fu
     if (edge) for_layers(arrays, loops->faces, false, &whole);
     for (; tile.from < edge; tile.from = tile.to) {
         tile.to = min_int(tile.from + EDGE_CELLS, edge);
-        step(arrays, 0, &tile);
+        (mesh->has_links ? loops->link : loops->edge)[mesh->dims - 2](arrays, 0, &tile);
         for_layers(arrays, loops->cells[mesh->has_links], true, &tile);
     }
-    if (tile.from < cells) step(arrays, 0, &(Tile){x, y, rows, tile.from, cells, NULL, further});
+    if (tile.from < cells)
+        (mesh->has_links ? loops->link : loops->step)[mesh->dims - 2](
+            arrays, 0, &(Tile){x, y, rows, tile.from, cells, NULL, further});
     if (arrays->relaxation->terms) relax(arrays, &whole);
 }
 

@@ -186,7 +186,9 @@ INLINE void step_wide_tile(const Arrays *arrays, const Weights *weights, int rad
 }
 #endif
 
-INLINE void step_tiles(const Arrays *arrays, int radius, int dims, Tile tile) {
+INLINE void step_rows(const Arrays *arrays, int radius, int dims, bool leaves_parts, Tile tile) {
+    if (!leaves_parts) tile.parts = NULL;
+    if (leaves_parts && !tile.parts) __builtin_unreachable();
     const Weights weights = arrays->weights;
     int rows = tile_rows(dims, radius), row = 0;
 #if VECTOR_BYTES == 32 && !defined(ROLLED_LOOPS)
@@ -199,15 +201,6 @@ INLINE void step_tiles(const Arrays *arrays, int radius, int dims, Tile tile) {
             step_tile(arrays, &weights, radius, dims, rows, tile, row);
         for (; row < tile.rows; row++) step_tile(arrays, &weights, radius, dims, 1, tile, row);
     }
-}
-
-// The loops are made twice, so that none asks at each pack whether it keeps the parts.
-INLINE void step_rows(const Arrays *arrays, int radius, int dims, Tile tile) {
-    if (tile.parts)
-        step_tiles(arrays, radius, dims, tile);
-    else
-        step_tiles(arrays, radius, dims,
-                   (Tile){tile.x, tile.y, tile.rows, tile.from, tile.to, NULL, tile.further});
 }
 
 // One axis's part of L with links. `links` is W1 at the pack's own place.
