@@ -85,7 +85,7 @@ static bool check_frequencies(Reader *reader, const cJSON *node) {
     double highest = problem->frequencies[problem->frequency_count - 1];
     if (!check_wavelength(reader, node, highest) || !check_wavelength(reader, node, problem->frequencies[0]))
         return false;
-    if (!problem_has_side(problem, SIDE_OPEN))
+    if (!problem_has_side(problem, SIDE_OPEN) && !problem_loss_map(problem))
         return reader_fail(
             reader, node,
             "the domain cannot ring down, since it is closed and loses nothing; open a side of the "

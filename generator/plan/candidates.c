@@ -11,6 +11,7 @@
 #define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
 #define HIGH_CONTRAST 30       // of density; waves hardly enter a medium that is so much denser
 #define TAILS_SHARE 0.5        // of the tolerance: the most of a start that may lie in the absorbing layer
+#define MOST_RADIANS 2.2 // a cell, of a spectrum's shortest wave; with more it would hardly move, and ring on
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 
@@ -56,6 +57,9 @@ int least_layer(const Problem *problem, double ratio) {
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
     int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO || mesh_follows_jumps(problem);
+    // Each frequency of a spectrum counts by itself, and a layer is at its worst for the highest or the
+    // lowest.
+    rung += problem->frequency_count > 0;
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
     rung += 1 + is_duct;
     for (int64_t span = 10000; (double)span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3;
@@ -66,6 +70,10 @@ int least_layer(const Problem *problem, double ratio) {
 
 static bool has_high_contrast(const Problem *problem) {
     return problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST;
+}
+
+static double highest_frequency(const Problem *problem) {
+    return problem->frequency_count ? problem->frequencies[problem->frequency_count - 1] : 0;
 }
 
 // In float32 each step adds to the error, and that of the field's mean is summed twice over the steps. So
@@ -82,11 +90,17 @@ static NumberType precision_for(const Problem *problem, double allowed) {
         (has_high_contrast(problem) ? speed.high : slowest_speed(problem->equation, &problem->bounds)) *
         problem->plan.dt * problem->plan.cells[0] / problem_length(problem, 0);
     double slow = 3e-8 * sqrt(steps) * fmin(steps, 3 / courant);
-    return 1e-6 + fmax(1e-8 * steps * (1 + drift), slow) > allowed ? FLOAT64 : problem->precision;
+    // A spectrum's pulse falls toward its lowest frequency as the square, and its rounding does not.
+    double span = problem->frequency_count ? highest_frequency(problem) / problem->frequencies[0] : 0;
+    return 1e-6 + 3e-8 * span * span + fmax(1e-8 * steps * (1 + drift), slow) > allowed ? FLOAT64
+                                                                                        : problem->precision;
 }
 
 static double least_ratio(const Problem *problem) {
     double least = problem->refine > 1 ? problem->refine : 0;
+    if (problem->frequency_count)
+        least = fmax(least, TWO_PI * highest_frequency(problem) / problem->bounds.maps[FIRST_MATERIAL].low *
+                                problem_narrowest_cell(problem) / MOST_RADIANS);
     return problem_has_sharp_density(problem) ? fmax(least, 1) : least;
 }
 

@@ -271,7 +271,8 @@ bool search_steps(Search *search) {
                          work);
     climb.most_work = fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
     double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
-    if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp ? 2 : 1)) || !try_rung(&climb))
+    if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp || problem->frequency_count ? 2 : 1)) ||
+        !try_rung(&climb))
         return false;
     bool is_met = search->errors.bound <= climb.tolerance;
     return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) && widen_stride(&climb);

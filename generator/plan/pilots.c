@@ -135,6 +135,8 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     Range speed = bounds.maps[FIRST_MATERIAL];
     double slowest = slowest_speed(problem->equation, &bounds);
     waves.wavenumber *= sqrt(fmin(speed.high / slowest, 16));
+    // A stencil that is fitted to a steady field's shortest waves is poor for all the others.
+    if (problem->frequency_count) slowest *= power_of(fmin(speed.high / slowest, 4), 1.0 / 3);
     for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
         const Wavelet *wavelet = &book->emitters[e].wavelet;
         if (last->frequency == 0 || !has_same_shape(wavelet, &last->wavelet))
