@@ -62,20 +62,24 @@ int interpolate_within(const Lattice *lattice, double place, Node *nodes) {
                  nodes);
 }
 
+enum { CUBIC_REACH = 3 };
+
 // The filter's integral from 0 to x.
 static double filter_integral(Filter filter, double x) {
-    double size = fabs(x), s = fmin(size, 2);
-    double cubic = s < 1 ? s * (1 + s * s * (3.0 / 8 * s - 5.0 / 6))
-                         : s * (2 + s * (-2 + s * (5.0 / 6 - s / 8))) - 1.0 / 6;
+    double size = fabs(x), s = fmin(size, CUBIC_REACH);
+    double cubic = s < 1   ? s * (1 + s * s * (s / 3 - 7.0 / 9))
+                   : s < 2 ? s * (2.5 + s * (-59.0 / 24 + s * (1 - 7.0 / 48 * s))) - 49.0 / 144
+                           : s * (-1.5 + s * (7.0 / 8 + s * (s / 48 - 2.0 / 9))) + 23.0 / 16;
     return copysign(filter == FILTER_MEAN ? fmin(size, 0.5) : cubic, x);
 }
 
 int filter_most_nodes(double width) {
-    return (int)(4 * width) + 3;
+    return (int)(2 * CUBIC_REACH * width) + 3;
 }
 
 int filter_cells(const Lattice *lattice, Filter filter, double place, double width, Node *nodes) {
-    double at = place - lattice->origin, reach = width * (filter == FILTER_MEAN ? 0.5 : 2) - ON_POINT;
+    double at = place - lattice->origin,
+           reach = width * (filter == FILTER_MEAN ? 0.5 : CUBIC_REACH) - ON_POINT;
     int count = 0;
     for (int cell = (int)floor(at - reach + 0.5); cell - 0.5 < at + reach; cell++)
         nodes[count++] = (Node){cell, filter_integral(filter, (cell + 0.5 - at) / width) -

@@ -34,7 +34,8 @@ enum { MATERIAL_TAPS = 12 };
 int interpolate_within(const Lattice *lattice, double place, Node *nodes);
 
 // Filters an array that is constant over each cell. The result is its mean over `width`, or its convolution
-// with Keys' cubic of that scale, whose second moment is zero, so that long waves see an interface unblurred.
+// with Keys' cubic of fourth order and that scale. Its second moment is zero, so long waves see an interface
+// unblurred.
 typedef enum { FILTER_MEAN, FILTER_CUBIC } Filter;
 int filter_cells(const Lattice *lattice, Filter filter, double place, double width, Node *nodes);
 int filter_most_nodes(double width);

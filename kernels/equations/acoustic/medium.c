@@ -8,7 +8,7 @@
 #include "kernels/steps/operations.def"
 #include "kernels/steps/stencil.h"
 
-#define CUBIC_OVERSHOOT 0.042 // of a jump
+#define CUBIC_OVERSHOOT 0.042 // of a jump; the little that the filter has beyond it is cut off
 #define MOST_OVERSHOOT 1.1    // of the speed; each per cent costs a per cent more steps
 #define MOST_FILTERED 8       // of speeds; a far slower medium acts as a wall, which a filter would move
 
