@@ -25,6 +25,7 @@ class Labels:
     trial: Trial
     medium: str
     samples: int = 8
+    preset = PRESET
 
     def settings(self, tolerance: float) -> dict[str, Any]:
         return {
@@ -62,6 +63,9 @@ class Labels:
     @cached_property
     def answer(self) -> Array:
         return self.solution(TRUTH_CELLS[self.medium])
+
+    def error_at(self, tolerance: float) -> float:
+        return self.error(self.written(tolerance)[2])
 
     def error(self, fields: Array) -> float:
         return truth.mean_error(fields, self.answer)

@@ -3,10 +3,12 @@
 import importlib
 import json
 import os
+import pickle
 import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from .work import Solver, Work
@@ -43,9 +45,11 @@ class Peer:
         """Keeps the fastest form, with the thinnest layer that is good enough, under a number for `time`."""
         request = Request(*arguments)
         module = importlib.import_module(f"{__package__}.{request.peer}")
-        work = getattr(module, "read", Work.read)(request.path)
+        path, read = Path(request.path), getattr(module, "read", Work.read)
+        work = pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else read(request.path)
         bound, ours = request.tolerance, None
-        if work.is_open:  # both layers are judged by a run in which nothing comes back
+        # Both layers are judged by a run in which nothing comes back.
+        if work.is_open and not work.has_truth:
             far = next(module.solvers(work.unbounded(), request.device, 1))
             answer, work = work.answer, replace(work, answer=far.first(far.solve()).copy())
             if (ours := work.error(answer)) > 4 * RETURNED:

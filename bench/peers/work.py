@@ -48,9 +48,11 @@ def sides_of(boundary: Any, dimensions: int) -> list[list[str]]:
     return [axis if isinstance(axis, list) else [axis, axis] for axis in axes]
 
 
-def answer_of(shard: Any) -> Array:
+def answer_of(shard: Any, sample: int) -> Array:
     """Traces [shot, step, receiver] as each step begins, or else the last frame."""
-    return np.asarray(shard["traces"][0, :, :-1] if "traces" in shard else shard["t0_fields/pressure"][0, -1])
+    return np.asarray(
+        shard["traces"][sample, :, :-1] if "traces" in shard else shard["t0_fields/pressure"][sample, -1]
+    )
 
 
 @dataclass
@@ -70,21 +72,22 @@ class Work:
     survey: Survey | None
     layer: int = 0  # cells that the peer adds to each open side
     absorbs: bool = True
+    has_truth = False  # if so, its error is that of a label, which includes the layer's
 
     @classmethod
-    def read(cls, path: str) -> "Work":
+    def read(cls, path: str, sample: int = 0) -> "Work":
         with h5py.File(path, "r") as shard:
             config, fields = json.loads(shard.attrs["config"]), shard["t0_fields"]
             shape = config["grid"]["shape"]
             survey = Survey.read(shard) if "traces" in shard else None
             ones = np.broadcast_to(np.float32(1), shape)
             speed, density = (
-                fields[name][0].astype(np.float32) if name in fields else ones
+                fields[name][sample].astype(np.float32) if name in fields else ones
                 for name in ("speed_of_sound", "density")
             )
             return cls(
-                pressure=0 * ones if survey else fields["pressure"][0, 0].astype(np.float32),
-                answer=answer_of(shard),
+                pressure=0 * ones if survey else fields["pressure"][sample, 0].astype(np.float32),
+                answer=answer_of(shard, sample),
                 speed=speed,
                 density=density,
                 uniform=speed is ones and density is ones,

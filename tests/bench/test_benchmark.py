@@ -204,7 +204,7 @@ def test_targets_are_judged_in_their_own_units():
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_every_target_names_a_case_of_its_device(device):
-    names = {case.name for case in cases_for(device)} | set(map(":".join, rivals.ROWS))
+    names = {case.name for case in cases_for(device)} | set(map(":".join, equal_error.ALL_ROWS))
     for target in targets.TARGETS[device]:
         assert target.group in ("storage", "loaders", "plan") or target.figure.split()[0] in names
 
