@@ -209,6 +209,8 @@ static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_
             error, ERROR_USAGE,
             "the config's emitters, shots or receivers differ between samples; pass indices to say "
             "whose draws to take");
+    if (problem_draws_end(problem))
+        return error_set(error, ERROR_USAGE, "the config's time.end varies; pass indices to draw it");
     for (int s = 0; s < equation_scalars(problem->equation); s++)
         for (int a = 0; a < scalar_components(problem, s); a++)
             if (ensemble->scalars[s][a].kind != DISTRIBUTION_CONSTANT)

@@ -52,6 +52,7 @@ static const char *check_time_step(const Plan *plan, const Problem *problem) {
 const char *plan_check(const Plan *plan, const Problem *problem) {
     for (int a = problem->dims; a < MAX_DIMS; a++)
         if (plan->cells[a] || plan->layer[a]) return "it has too many axes";
+    if (!plan->relaxations != !problem_loss_map(problem)) return "its attenuation is not the config's";
     if (plan->method == METHOD_MODES) return check_modes(plan, problem);
     if (!problem_takes_named_steps(problem) &&
         (problem->scheme == SCHEME_EXACT || !problem->equation->has_waves))

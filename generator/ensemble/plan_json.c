@@ -1,7 +1,7 @@
 #include "generator/ensemble/plan_json.h"
 
 #include "generator/config/lookup.h"
-#include "kernels/core/problem.h"
+#include "kernels/steps/wave.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,6 +23,11 @@ void plan_write(const Plan *plan, JsonWriter *json, const char *key) {
     json_write_integer(json, "stride", plan->stride);
     json_write_integer(json, "margin", plan->margin);
     if (plan->duration > 0) json_write_number(json, "duration", plan->duration);
+    if (plan->relaxations) {
+        json_write_integer(json, "relaxations", plan->relaxations);
+        json_write_number(json, "loss_from", plan->loss_band[0]);
+        json_write_number(json, "loss_to", plan->loss_band[1]);
+    }
     json_end(json);
 }
 
@@ -40,6 +45,14 @@ static bool read_sizes(const cJSON *list, int sizes[MAX_DIMS]) {
     return true;
 }
 
+static bool read_relaxations(const cJSON *object, Plan *plan) {
+    double *band = plan->loss_band;
+    band[0] = lookup_number(object, "loss_from");
+    band[1] = lookup_number(object, "loss_to");
+    return node_int(lookup(object, "relaxations"), 1, MOST_RELAXATIONS, &plan->relaxations) && band[0] > 0 &&
+           band[0] <= band[1] && isfinite(band[1]);
+}
+
 bool plan_read(const cJSON *object, Plan *plan) {
     int method = find_name(lookup_string(object, "method"), method_names, COUNT_OF(method_names));
     int precision = find_name(lookup_string(object, "precision"), number_type_names, FLOAT64 + 1);
@@ -55,6 +68,7 @@ bool plan_read(const cJSON *object, Plan *plan) {
         !node_int(lookup(object, "margin"), 0, MOST_ALONG_AXIS / 2, &plan->margin) ||
         !node_int(lookup(object, "stride"), 0, MOST_ALONG_AXIS, &plan->stride))
         return false;
+    if (lookup(object, "relaxations") && !read_relaxations(object, plan)) return false;
     double cells = 1;
     for (int a = 0; a < MAX_DIMS; a++) cells *= fmax(1, (double)plan->cells[a] + plan->layer[a]);
     return cells <= MOST_CELLS && plan->band >= 0 && plan->dt >= 0 &&

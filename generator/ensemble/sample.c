@@ -2,6 +2,7 @@
 
 #include "generator/ensemble/content.h"
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/sections.h"
 #include "generator/ensemble/splits.h"
 #include "generator/ensemble/survey.h"
 #include "kernels/render/renderer.h"
@@ -68,6 +69,17 @@ static void draw_scalars(Draw draw, const Ensemble *ensemble) {
     json_end(draw.record);
 }
 
+static void draw_end(Draw draw, const Ensemble *ensemble) {
+    if (!problem_draws_end(draw.problem)) return;
+    Recipe *recipe = recipe_latest(draw.book);
+    Random random = ends_on_steps(draw.problem) ? random_not_unique(draw.random) : draw.random;
+    double end = nearest_end(draw.problem, random_from(random, "end", 0, ensemble->scalars[SCALAR_END]));
+    recipe->scalars[SCALAR_END][0] = end;
+    for (int64_t e = 0; e < recipe->emitters; e++)
+        draw.book->emitters[recipe->first_emitter + e].wavelet.run_end = end;
+    draw_record(&draw, problem_scalar(draw.problem, SCALAR_END)->name, end);
+}
+
 // `draw` has its address, book, error, uniqueness and given maps. The medium comes first, since sources may
 // avoid its obstacles.
 static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
@@ -88,6 +100,7 @@ static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text 
         !draw_survey(placed, ensemble))
         return false;
     draw_scalars(recorded, ensemble);
+    draw_end(recorded, ensemble);
     json_end(recorded.record);
     return !(parameters && parameters->failed) || error_no_memory(draw->error);
 }

@@ -12,8 +12,47 @@ static const Key modulus_keys[] = {
     {0},
 };
 
-static const Key sampling_keys[] = {
-    {"sampling", &key_word, 0, "\"point\"",
+// Before the object is read, its keys are spelt as they were typed.
+static cJSON *member_of(const cJSON *object, const char *name) {
+    cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    while (member && !keyword_equal(member->string, name)) member = member->next;
+    return member;
+}
+
+static bool has_in_any_medium(const Reader *reader, const char *key) {
+    const cJSON *root = reader->storage->root, *families = member_of(root, "families");
+    bool has = member_of(member_of(root, "medium"), key) != NULL;
+    for (const cJSON *family = families ? families->child : NULL; family; family = family->next)
+        has |= member_of(member_of(family, "medium"), key) != NULL;
+    return has;
+}
+
+static const char *unless_attenuation(Reader *reader, const cJSON *parent) {
+    (void)parent;
+    return has_in_any_medium(reader, "attenuation") ? NULL
+                                                    : "this key is only for a medium with an attenuation";
+}
+
+static const char *unless_loss(Reader *reader, const cJSON *parent) {
+    return has_in_any_medium(reader, "quality") || !unless_attenuation(reader, parent)
+               ? NULL
+               : "this key is only for a medium with a quality or an attenuation";
+}
+
+static void derive_reference(const Reader *reader, const void *object, Text *fallback) {
+    (void)object;
+    if (has_in_any_medium(reader, "attenuation")) text_add(fallback, "1e6");
+}
+
+// Those that all families share.
+static const Key shared_keys[] = {
+    {"reference_frequency", &key_number, offsetof(Problem, reference_frequency), NULL,
+     "With a quality or an attenuation, the frequency at which the speed is the phase speed. With an "
+     "attenuation, 1 MHz by default.",
+     1e-15, 1e15, .derive = derive_reference, .excluded = unless_loss},
+    {"attenuation_power", &key_number, offsetof(Problem, attenuation_power), "1",
+     "The attenuation rises as this power of the frequency.", 0, 2, .excluded = unless_attenuation},
+    {"sampling", &key_word, offsetof(Problem, sampling), "\"point\"",
      "average: a sharp medium holds its means over each cell, so an interface acts where it lies.",
      .words = sampling_names, .excluded = unless_waves},
     {0},
@@ -27,13 +66,6 @@ const Part *ensemble_materials(const Ensemble *ensemble, int family) {
 const Part *reader_materials(const Reader *reader) {
     return reader->medium ? reader->medium->materials
                           : ensemble_materials(reader->ensemble, reader->ensemble->family_count - 1);
-}
-
-// Before the object is read, its keys are spelt as they were typed.
-static cJSON *member_of(const cJSON *object, const char *name) {
-    cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
-    while (member && !keyword_equal(member->string, name)) member = member->next;
-    return member;
 }
 
 // Gives a material that is a function of another what follows from that one's range.
@@ -101,9 +133,10 @@ static bool check_solid(Reader *reader, const cJSON *node, const Part *materials
 static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
     Ensemble *ensemble = reader->ensemble;
     bool is_top = materials == ensemble->materials;
-    if (!is_top && member_of(node, "sampling"))
-        return reader_fail(reader, member_of(node, "sampling"),
-                           "all families share the sampling; move this key to the top-level medium");
+    for (const Key *key = shared_keys; !is_top && key->name; key++)
+        if (member_of(node, key->name))
+            return reader_fail(reader, member_of(node, key->name),
+                               "all families share the %s; move this key to the top-level medium", key->name);
     Key keys[MOST_KEYS];
     list_equation_keys(ensemble->equation_type, true, keys);
     if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].replaced_by = "bulk_modulus";
@@ -111,9 +144,8 @@ static bool read_materials(Reader *reader, cJSON *node, Part *materials) {
         keys[m - FIRST_MATERIAL].fallback = NULL;
         if (inherits(ensemble, node, m)) materials[m] = ensemble->materials[m];
     }
-    const Binding bindings[] = {{keys, materials},
-                                {modulus_keys, &materials[MAP_SPEED]},
-                                {sampling_keys, &ensemble->problem.sampling}};
+    const Binding bindings[] = {
+        {keys, materials}, {modulus_keys, &materials[MAP_SPEED]}, {shared_keys, &ensemble->problem}};
     const MediumScope scope = {materials};
     reader->medium = &scope;
     bool read = refuse_other_equations_keys(reader, node, true) &&
@@ -186,13 +218,27 @@ static bool check_optional_materials(Reader *reader, const cJSON *node, int fami
     const Problem *problem = reader->problem;
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
         const Material *material = &problem->equation->materials[m];
-        for (int f = 0; material->is_optional && !material->is_mask && f < families; f++)
+        for (int f = 0; material->is_optional && !material->is_mask && !material->may_vanish && f < families;
+             f++)
             if (problem_has_material(problem, m) && ensemble_materials(reader->ensemble, f)[m].range[1] == 0)
                 return reader_fail(reader, node,
                                    "only some families have a %s; give one here too, for the others",
                                    reader->ensemble->equation_type->materials[m].key.name);
     }
     return true;
+}
+
+static bool check_loss(Reader *reader, const cJSON *node) {
+    const Problem *problem = reader->problem;
+    if (problem_loss_map(problem) != MAP_QUALITY) return true;
+    if (problem_has_material(problem, MAP_ATTENUATION))
+        return reader_fail(reader, node,
+                           "the attenuation takes the place of the quality; give only one of them");
+    return problem->reference_frequency > 0 ||
+           reader_fail(
+               reader, node,
+               "with a quality, the speed depends on the frequency; add the \"reference_frequency\" at "
+               "which it holds, such as the wavelet's");
 }
 
 static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -203,14 +249,14 @@ static bool read_medium(Reader *reader, const Key *key, cJSON *node, void *field
     if (!read_materials(reader, node, reader->ensemble->materials)) return false;
     if (!read_family_media(reader, families)) return false;
     settle_problem(reader->ensemble, cJSON_GetArraySize(families));
-    return check_optional_materials(reader, node, cJSON_GetArraySize(families));
+    return check_optional_materials(reader, node, cJSON_GetArraySize(families)) && check_loss(reader, node);
 }
 
 static void describe_medium(const Key *key, Text *schema) {
     Key keys[MOST_KEYS];
     list_equation_keys(NULL, true, keys);
-    describe_object((const Key *[]){keys, modulus_keys, sampling_keys}, key->type == &key_medium ? 3 : 2,
-                    NULL, schema);
+    describe_object((const Key *[]){keys, modulus_keys, shared_keys}, key->type == &key_medium ? 3 : 2, NULL,
+                    schema);
 }
 
 static bool was_read_already(Reader *reader, const Key *key, cJSON *node, void *field) {

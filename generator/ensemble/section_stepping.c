@@ -17,6 +17,8 @@ static bool check_order(Reader *reader, cJSON *node, void *object) {
 
 static bool check_scheme(Reader *reader, cJSON *node, void *object) {
     const Problem *problem = &((Settings *)object)->ensemble.problem;
+    if (problem->scheme != SCHEME_AUTO && problem_loss_map(problem))
+        return reader_fail(reader, node, "no named scheme has attenuation; leave this key out");
     return problem->scheme == SCHEME_AUTO || problem->equation->schemes >> problem->scheme & 1 ||
            reader_fail(reader, node, "the %s equation has no such scheme; leave this key out",
                        problem->equation->name);
@@ -136,14 +138,27 @@ static bool check_frames(Reader *reader, cJSON *node, void *object) {
            reader_fail(reader, node, "the start alone has no label; use 2 or more, or add \"receivers\"");
 }
 
+static bool check_end(Reader *reader, cJSON *node, void *object) {
+    Settings *settings = object;
+    const Distribution *end = settings->ensemble.scalars[SCALAR_END];
+    settings->end = end->high;
+    if (end->low == end->high) return true;
+    settings->ensemble.problem.bounds.scalars[SCALAR_END][0] = (Range){end->low, end->high};
+    const cJSON *root = reader->storage->root;
+    return (!cJSON_HasObjectItem(root, "receivers") && !cJSON_HasObjectItem(root, "shots")) ||
+           reader_fail(reader, node,
+                       "with shots or receivers, all samples must have the same times; give one number");
+}
+
 const Key time_keys[] = {
     {"steps", &key_int64, IN_PROBLEM(steps), NULL,
      "The final time, as so many steps. For heat, 350 by default.", 1, MAX_STEPS, .derive = derive_steps,
      .replaced_by = "end"},
-    {"end", &key_number, SETTING(end), NULL,
-     "The final time, in place of steps. By default the top speed crosses 0.4375 of the longest side; in a "
+    {"end", &key_distribution, IN_ENSEMBLE(scalars[SCALAR_END]), NULL,
+     "The final time, in place of steps; or its distribution. By default the top speed crosses 0.4375 of the "
+     "longest side; in a "
      "survey, the slowest wave crosses the diagonal after the wavelet.",
-     1e-60, 1e60, .derive = derive_end},
+     1e-60, 1e60, KEY_BOUNDED, .derive = derive_end, .check = check_end},
     {"dt", &key_number, SETTING(dt), NULL,
      "The step, in place of courant. Unless a scheme is named, it only fixes the stored times.", 1e-60, 1e60},
     {"courant", &key_number, IN_ENSEMBLE(courant), NULL,
@@ -161,6 +176,16 @@ static double steps_to_land_on(double end, double dt, int intervals) {
     return ceil(end / dt / intervals * (1 - 1e-13)) * intervals;
 }
 
+bool ends_on_steps(const Problem *problem) {
+    return problem_takes_named_steps(problem) && problem->scheme != SCHEME_CHEBYSHEV;
+}
+
+double nearest_end(const Problem *problem, double end) {
+    double latest = problem->bounds.scalars[SCALAR_END][0].high;
+    double most = (double)problem->steps / problem_intervals(problem);
+    return ends_on_steps(problem) ? fmax(rint(end / latest * most), 1) / most * latest : end;
+}
+
 static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, double end) {
     double steps = steps_to_land_on(end, problem->dt, problem_intervals(problem));
     if (!(steps >= 1 && steps <= MAX_STEPS))
@@ -168,6 +193,8 @@ static bool land_on_end(Reader *reader, const cJSON *node, Problem *problem, dou
                            "it takes %.3g steps of %.3g; choose an earlier end", steps, problem->dt);
     problem->steps = (int64_t)steps;
     problem->dt = end / steps;
+    Range *ends = problem->bounds.scalars[SCALAR_END];
+    if (problem_draws_end(problem)) ends->low = nearest_end(problem, ends->low);
     return true;
 }
 

@@ -59,6 +59,9 @@ const char *unless_density(Reader *reader, const cJSON *parent);
 
 bool check_solver(Reader *reader, cJSON *node, void *object);
 bool check_time(Reader *reader, cJSON *node, void *object);
+// Whether frames can lie only at steps. A drawn end is then moved to the nearest at which they all do.
+bool ends_on_steps(const Problem *problem);
+double nearest_end(const Problem *problem, double end);
 
 // ---- Frequencies: section_spectra.c
 

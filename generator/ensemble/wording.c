@@ -80,7 +80,14 @@ void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
 }
 
 void word_times(Text *text, const Problem *problem) {
-    if (!problem->frequency_count) text_printf(text, "from t = 0 to t = %g", problem_end(problem));
+    Range ends = problem->bounds.scalars[SCALAR_END][0];
+    if (problem_draws_end(problem))
+        text_printf(text,
+                    "from t = 0 to each sample's `end_time`, which lies from %g to %g; `/time` holds the "
+                    "frames' shares of it",
+                    ends.low, ends.high);
+    else if (!problem->frequency_count)
+        text_printf(text, "from t = 0 to t = %g", problem_end(problem));
     for (int f = 0; f < problem->frequency_count; f++)
         text_printf(text, "%s%g", f ? ", " : "", problem->frequencies[f]);
 }
@@ -97,6 +104,8 @@ void word_plan(Text *text, const Problem *problem) {
         else
             word_count(text, problem_steps_taken(problem), "step");
         if (plan->stride && !problem->frequency_count) text_add(text, " with no error in time");
+        if (plan->relaxations) text_add(text, ", and ");
+        if (plan->relaxations) word_count(text, plan->relaxations, "relaxation term");
     }
     int layer = 0;
     for (int a = 0; a < problem->dims; a++) layer = plan->layer[a] > layer ? plan->layer[a] : layer;

@@ -150,7 +150,9 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     *planned = *problem;
     planned->scheme = SCHEME_AUTO;
     Plan *plan = &planned->plan;
-    *plan = (Plan){METHOD_STEPS, .stride = rung->stride, .duration = problem->plan.duration};
+    *plan =
+        (Plan){METHOD_STEPS, .stride = rung->stride, .relaxations = rung->relaxations,
+               .loss_band = {rung->loss_band.low, rung->loss_band.high}, .duration = problem->plan.duration};
     choose_stencil(
         problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
         is_best, plan);
@@ -167,7 +169,13 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
         plan->cells[a] = (int)cells;
         total *= cells + plan->layer[a];
     }
-    plan->dt = STABLE_SHARE * problem->equation->stepping->longest_step(planned);
+    // The fit of an attenuation depends on the step, and the longest step on the fit.
+    double (*longest_step)(const Problem *) = problem->equation->stepping->longest_step;
+    double longest = longest_step(planned);
+    do {
+        plan->dt = STABLE_SHARE * longest;
+        longest = plan->relaxations ? longest_step(planned) : longest;
+    } while (plan->dt > (1 + STABLE_SHARE) / 2 * longest);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
     if (problem->frequency_count) plan->stride = spectra_stride(planned);
     plan->precision = precision_for(planned, problem->tolerance / 5);
@@ -182,6 +190,7 @@ bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *p
     Problem tighter = *problem;
     tighter.tolerance = fmin(problem->tolerance, 0.01) / 5;
     tighter.order = 2;
+    if (rung->relaxations) rung->relaxations = min_int(rung->relaxations + 2, MOST_RELAXATIONS);
     return make_steps(&tighter, waves, rung, true, planned);
 }
 

@@ -9,6 +9,8 @@ typedef struct {
     double ratio; // the mesh's cells to one configured cell, along an axis
     double layer; // a rung of the ladder of thicknesses, or halfway between two
     int stride;
+    int relaxations; // these two are for attenuation, as in the Plan
+    Range loss_band;
 } Rung;
 
 enum { LAYER_RUNGS = 10 };

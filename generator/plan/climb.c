@@ -54,7 +54,8 @@ static bool update_truth(Climb *climb) {
     if (climb->truth_ratio < climb->gap * climb->rung.ratio * (1 - 1e-9) ||
         climb->truth_layer < climb->rung.layer + 1) {
         bool is_whole = problem_has_sharp_density(search->problem);
-        Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2};
+        Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2, climb->rung.relaxations,
+                     climb->rung.loss_band};
         // An odd ratio has points on the stored ones, so a solid's field is not interpolated across a jump.
         if (is_whole && !mesh_follows_jumps(search->problem)) rung.ratio = 2 * ceil((rung.ratio - 1) / 2) + 1;
         Problem best;
@@ -84,7 +85,7 @@ static bool try_rung(Climb *climb) {
         !update_truth(climb))
         return false;
     climb->layer_ratio = climb->rung.ratio;
-    search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
+    search_measure(search);
     return true;
 }
 
@@ -222,7 +223,9 @@ static bool widen_stride(Climb *climb) {
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
 // A solid's free side is hardly better.
+// Nor is a start that moves in a medium that attenuates.
 static bool has_kinks(const Problem *problem) {
+    if (problem->starts_moving && problem_loss_map(problem)) return true;
     if (problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE)) return true;
     bool varies = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     for (int a = 0; varies && a < problem->dims; a++)
@@ -237,6 +240,7 @@ static bool find_duration(Search *search) {
     problem->plan.duration = 0;
     Rung rung = {COARSE_SHARE * guess_ratio(problem, search->pilots.hardest)};
     rung.layer = least_layer(problem, rung.ratio) + 1;
+    guess_attenuation(search, &rung);
     if (!make_candidate(search, &rung, &coarse)) return false;
     if (cost_work(&coarse) > MOST_FIRST_WORK) return true;
     if (!search_take_pilots(search, DURATION_PILOTS) || !search_solve(search, &search->trial, &coarse))
@@ -272,7 +276,7 @@ bool search_steps(Search *search) {
     climb.most_work = fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
     double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
     if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp || problem->frequency_count ? 2 : 1)) ||
-        !try_rung(&climb))
+        !search_attenuation(search, &climb.rung) || !try_rung(&climb))
         return false;
     bool is_met = search->errors.bound <= climb.tolerance;
     return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) && widen_stride(&climb);

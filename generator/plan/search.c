@@ -46,7 +46,7 @@ bool search_solve(Search *search, Trial *trial, const Problem *problem) {
 
 bool search_try(Search *search) {
     if (!search_solve(search, &search->trial, &search->planned)) return false;
-    search->errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
+    search_measure(search);
     return true;
 }
 

@@ -26,6 +26,8 @@ bool search_take_pilots(Search *search, int count);
 // Takes as many pilots as USUAL_WORK affords. `work` is that of all the solves of one pilot.
 bool search_choose_pilots(Search *search, double work);
 bool search_solve(Search *search, Trial *trial, const Problem *problem);
+// Measures the trial's errors.
+void search_measure(Search *search);
 // Solves `planned`, and measures its errors.
 bool search_try(Search *search);
 
@@ -33,6 +35,10 @@ bool search_try(Search *search);
 // less than `allowed`, or until the ladder, the work or the gain ends. Leaves `planned` solved, and that
 // change in *change.
 bool search_layer(Search *search, Rung *rung, double allowed, double most_work, double *change);
+
+// With attenuation, these give the rung its band, and a usual number of terms or the fewest that serve.
+void guess_attenuation(const Search *search, Rung *rung);
+bool search_attenuation(Search *search, Rung *rung);
 
 // Each leaves its choice in `planned`, with its errors unless the truth is empty.
 bool search_steps(Search *search);

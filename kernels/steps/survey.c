@@ -177,7 +177,7 @@ static void list_receivers(Listing *listing) {
 
 static bool is_same(const Wavelet *a, const Wavelet *b) {
     return a->value == b->value && a->start == b->start && a->end == b->end && a->frequency == b->frequency &&
-           a->delay == b->delay && a->samples == b->samples;
+           a->delay == b->delay && a->samples == b->samples && a->run_end == b->run_end;
 }
 
 // A wavelet that is not drawn at random recurs within a few emitters, or at its place in the sample before.
@@ -204,12 +204,16 @@ static double emitter_strength(const Surveyor *surveyor, const Recipe *recipe) {
     return strength;
 }
 
+static double frame_time(const Surveyor *surveyor, double run_end, int frame) {
+    return problem_time_share(surveyor->problem, run_end) * problem_frame_time(surveyor->problem, frame);
+}
+
 // A frame needs the wavelet's second derivative too, which is taken over a step each way.
 static bool sounds_in_a_frame(const Surveyor *surveyor, const Wavelet *wavelet) {
     if (surveyor->problem->frequency_count) return !surveyor->problem->is_spectrum_at_receivers;
     for (int frame = 1; problem_has_later_frames(surveyor->problem) && frame < surveyor->problem->frames;
          frame++) {
-        double time = problem_frame_time(surveyor->problem, frame), dt = surveyor->timing->dt;
+        double time = frame_time(surveyor, wavelet->run_end, frame), dt = surveyor->timing->dt;
         if (time + dt >= wavelet->start && time - dt <= wavelet->end) return true;
     }
     return false;
@@ -284,13 +288,14 @@ static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, d
     int traced = surveyor->sounding_rows;
     double dt = surveyor->timing->dt, unit = surveyor->mesh->unit;
     for (int row = 0; row < traced + problem->frames; row++) {
-        double time =
-            row < traced ? traces_heard_time(surveyor, row) : problem_frame_time(problem, row - traced);
+        double time = row < traced ? traces_heard_time(surveyor, row)
+                                   : frame_time(surveyor, wavelet->run_end, row - traced);
         double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
         rows[row][0] = wavelet_at(wavelet, time);
         rows[row][1] = after - 2 * rows[row][0] + before;
         if (row <= traced || !problem_stores_velocity(problem)) continue;
-        double *integral = rows[row + problem->frames], last = problem_frame_time(problem, row - traced - 1);
+        double *integral = rows[row + problem->frames],
+               last = frame_time(surveyor, wavelet->run_end, row - traced - 1);
         integral[0] = rows[row + problem->frames - 1][0] - wavelet_integral(wavelet, last, time, dt) / unit;
         integral[1] = -(after - before) / 2 * dt / unit;
     }
@@ -397,8 +402,7 @@ Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_
 
 bool survey_sounds_in(const Surveyor *surveyor, int frame) {
     return surveyor->has_pairs[NEAR_FRAME] &&
-           problem_frame_time(surveyor->problem, frame) / surveyor->timing->dt <=
-               (double)surveyor->signal_length + 1;
+           frame_time(surveyor, 0, frame) / surveyor->timing->dt <= (double)surveyor->signal_length + 1;
 }
 
 void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,

@@ -19,24 +19,34 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
 }
 
 static bool factor_varies(const Problem *problem) {
-    return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_links(problem);
+    return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_links(problem) ||
+           loss_varies(problem);
+}
+
+// With attenuation it depends on the plan's own step, for which the terms are fitted.
+static double longest_step(const Problem *problem) {
+    bool is_fitted = problem->plan.relaxations && problem->plan.dt > 0;
+    return medium_longest_step(problem) / (is_fitted ? relaxation_fit(problem).speed_up : 1);
 }
 
 static void lay_out(Steps *steps, Arena *arena) {
     smoothing_lay_out(steps, arena);
     medium_lay_out(steps, arena);
     velocity_lay_out(steps, arena);
+    loss_lay_out(steps, arena);
 }
 
 static void open_tables(Steps *steps) {
     medium_open(steps);
     velocity_open(steps);
+    loss_open(steps);
 }
 
 static void load(Steps *steps) {
     smoothing_load(steps);
     medium_load(steps);
     velocity_load(steps);
+    loss_load(steps);
 }
 
 // From rest, the field a step before the start is the one a step after: p + factor L p / 2. Leapfrog leaves
@@ -61,7 +71,7 @@ static void start(Steps *steps, int direction) {
 
 static const struct StepRules stepping = {
     .factor_varies = factor_varies,
-    .longest_step = medium_longest_step,
+    .longest_step = longest_step,
     .lay_out = lay_out,
     .open = open_tables,
     .load = load,
@@ -80,7 +90,10 @@ const Equation acoustic_equation = {
                 1U << MAP_SPEED | 1U << MAP_DENSITY}},
     .materials = {[MAP_SPEED] = {"speed_of_sound", AT_CELLS},
                   [MAP_DENSITY] = {"density", ON_FACES},
-                  [MAP_SOLID] = {"solid", .is_optional = true, .is_mask = true}},
+                  [MAP_SOLID] = {"solid", .is_optional = true, .is_mask = true},
+                  [MAP_QUALITY] = {"quality", .is_optional = true, .is_loss = true},
+                  [MAP_ATTENUATION] = {"attenuation", .is_optional = true, .is_loss = true,
+                                       .may_vanish = true}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FREE | 1U << SIDE_OPEN,
     .schemes = 1U << SCHEME_VERLET | 1U << SCHEME_LEAPFROG | 1U << SCHEME_EXACT | 1U << SCHEME_CHEBYSHEV,
     .has_waves = true,

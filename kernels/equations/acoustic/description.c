@@ -16,5 +16,13 @@ const EquationDescription acoustic_type = {
     .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
     .materials[MAP_SOLID] =
         {{"obstacles", "Solids, which no wave enters: a maze, inclusions, or a file's mask."}, "solid", "χ"},
+    .materials[MAP_QUALITY] = {{"quality", "The quality factor Q, the same at all frequencies, in the same "
+                                           "forms as the speed. By default waves do not attenuate."},
+                               "quality factor",
+                               "Q"},
+    .materials[MAP_ATTENUATION] = {{"attenuation", "In place of the quality, for metres and seconds: in dB / "
+                                                   "(cm MHz^y), where y is attenuation_power."},
+                                   "attenuation",
+                                   "α"},
     .usual_courant = 0.625,
 };

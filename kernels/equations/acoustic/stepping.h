@@ -3,12 +3,19 @@
 #define WAVEGEN_ACOUSTIC_STEPPING_H
 
 #include "kernels/equations/acoustic/acoustic.h"
+#include "kernels/equations/acoustic/loss.h"
 #include "kernels/steps/steps.h"
 
 typedef struct {
-    Transform materials[ACOUSTIC_MAPS]; // onto the mesh
-    View corners[MAX_DIMS];             // see links.h
-    View work;                          // on the mesh
+    LossLaw law;
+    Transform onto_mesh;
+    View over_mass;
+} Loss;
+
+typedef struct {
+    Transform materials[MAP_QUALITY]; // onto the mesh
+    View corners[MAX_DIMS];           // see links.h
+    View work;                        // on the mesh
 
     // The velocity times rho0 lies on the faces, and points the way that the mesh's axis runs.
     View momentum[MAX_DIMS];
@@ -16,6 +23,7 @@ typedef struct {
     Matrix onto_faces[MAX_DIMS], divergence[MAX_DIMS], gradient[MAX_DIMS], onto_grid[MAX_DIMS];
 
     void *start_sizes; // see smoothing.h
+    Loss loss;
 } Acoustics;
 
 _Static_assert(sizeof(Acoustics) <= RULES_STATE_BYTES, "it must fit Steps.own");
@@ -36,6 +44,13 @@ void medium_load(Steps *steps);
 void smoothing_lay_out(Steps *steps, Arena *arena);
 // Clears the start in solids, and smooths a drawn one that touches them or a jump in density.
 void smoothing_load(Steps *steps);
+
+// Whether the attenuation differs from cell to cell, in nepers a radian.
+bool loss_varies(const Problem *problem);
+void loss_lay_out(Steps *steps, Arena *arena);
+void loss_open(Steps *steps);
+// Makes the relaxation's coefficients, and divides the factor and the rate by its mass. So it comes last.
+void loss_load(Steps *steps);
 
 void velocity_lay_out(Steps *steps, Arena *arena);
 void velocity_open(Steps *steps);
