@@ -1,11 +1,12 @@
 #include "kernels/steps/near_field.h"
 
+#include "kernels/core/equation.h"
 #include "kernels/steps/stencil.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
 #define LATEST 2.0      // of s, in the widest cell's square: waves that the stencil gets wrong have died
-#define GROWTH 0.5      // of the logarithm of s, from each time to the next
 #define FARTHEST 9      // cells along an axis
 #define NEGLIGIBLE 1e-7 // of the terms, which are about 0.1 beside the emitter
 
@@ -52,7 +53,8 @@ void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, 
     double widest = 1; // in Mesh.unit
     for (int a = 0; a < mesh->dims; a++) widest = fmax(widest, 1 / mesh->axes[a].scale);
     near->reach = FARTHEST * widest * mesh->unit;
-    for (int n = 0; n < NEAR_TIMES; n++) near->times[n] = LATEST * widest * widest * exp_double(-GROWTH * n);
+    for (int n = 0; n < NEAR_TIMES; n++)
+        near->times[n] = LATEST * widest * widest * exp_double(-NEAR_GROWTH * n);
     for (int a = 0; a < mesh->dims; a++) open_axis(near, a);
     stencil_staggered(mesh->radius, problem->plan.band, near->slope);
     near->memory = queue_calloc(queue, 1, sizeof *near->memory);
@@ -197,7 +199,7 @@ static void add_truth(const NearField *near, const Party *source, Position place
             if (shortfall > 0) heat *= exp_double(-shortfall / (4 * near->times[n]));
             // On an element the integrand falls as sqrt(s), so the times after the last add a geometric
             // series.
-            missing[n] += factor * heat / (n == NEAR_TIMES - 1 ? 1 - exp_double(-GROWTH / 2) : 1);
+            missing[n] += factor * heat / (n == NEAR_TIMES - 1 ? 1 - exp_double(-NEAR_GROWTH / 2) : 1);
         }
     }
 }
@@ -229,8 +231,8 @@ static void find_pair(NearField *near, const Party *source, const Party *hearer,
         free(points);
     }
     for (int n = 0; n < NEAR_TIMES; n++) {
-        pair.terms[0] += GROWTH * near->times[n] * missing[n];
-        pair.terms[1] += GROWTH * near->times[n] * near->times[n] * missing[n];
+        pair.terms[0] += NEAR_GROWTH * near->times[n] * missing[n];
+        pair.terms[1] += NEAR_GROWTH * near->times[n] * near->times[n] * missing[n];
     }
     for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
         const Lattice *lattice = &near->mesh->axes[a].lattice;
@@ -251,7 +253,20 @@ static bool lies_within(const Problem *problem, int a, double centre, double pla
            (problem->sides[a][0] == SIDE_PERIODIC && problem_length(problem, a) - apart <= reach);
 }
 
-static void find_receivers(NearField *near, const Party *source, const Hearers *hearers) {
+// A vector has a pair for each component, whose terms its equation finds.
+static void find_components(NearField *near, const Emitter *emitter, const Party *source, Position place,
+                            int receiver) {
+    for (int c = 0; c < near->mesh->components; c++) {
+        NearPair pair = {0, {receiver, c}};
+        near->problem->equation->stepping->find_near(near, emitter, place, shortfall_of(near, source, place),
+                                                     &pair);
+        if ((pair.terms[0] != 0 || pair.terms[1] != 0) && reserve_pairs(&near->known, 1, near->queue))
+            near->known.items[near->known.count++] = pair;
+    }
+}
+
+static void find_receivers(NearField *near, const Emitter *emitter, const Party *source,
+                           const Hearers *hearers) {
     const Problem *problem = near->problem;
     double reach[MAX_DIMS] = {0};
     for (int a = 0; a < problem->dims; a++)
@@ -263,7 +278,9 @@ static void find_receivers(NearField *near, const Party *source, const Hearers *
         while (a < problem->dims &&
                lies_within(problem, a, source->centre.along[a], centre->along[a], reach[a]))
             a++;
-        if (a < problem->dims) continue;
+        if (a == problem->dims && problem_is_vector(problem))
+            find_components(near, emitter, source, *centre, r);
+        if (a < problem->dims || problem_is_vector(problem)) continue;
         Element element = receiver_element(problem, hearers->recipe, r);
         ElementPoint *points = element_points(&element, *centre, near->cell, near->queue);
         Party hearer = {*centre, element, points, element_point_count(&element, near->cell)};
@@ -301,6 +318,7 @@ static struct KeptEmitter pairs_of(NearField *near, const Hearers *hearers, cons
     uint64_t digest =
         digest_add(digest_add(hearers->digest, form, COUNT_OF(form)), emitter->position.along, MAX_DIMS);
     for (int side = 0; side < 2; side++) digest = digest_add(digest, element->axes[side], MAX_DIMS);
+    digest = digest_add(digest, emitter->force, MAX_DIMS);
     if (slot_of(near->memory, digest)->digest == digest) return *slot_of(near->memory, digest);
     if (near->known.count > KEPT_PAIRS) {
         memset(near->memory->emitters, 0, sizeof near->memory->emitters);
@@ -310,7 +328,7 @@ static struct KeptEmitter pairs_of(NearField *near, const Hearers *hearers, cons
     ElementPoint *points = element_points(element, emitter->position, near->cell, near->queue);
     Party source = {emitter->position, *element, points, element_point_count(element, near->cell)};
     if (points && hearers->kind == NEAR_TRACES)
-        find_receivers(near, &source, hearers);
+        find_receivers(near, emitter, &source, hearers);
     else if (points)
         find_cells(near, &source, hearers->kind, 0, (NearPair){0}, (Position){0});
     free(points);

@@ -1,5 +1,6 @@
 #include "kernels/steps/timing.h"
 
+#include "kernels/core/equation.h"
 #include "kernels/resample/interpolation.h"
 #include "kernels/steps/sums.h"
 
@@ -33,6 +34,8 @@ Timing timing_make(const Problem *problem) {
     double accuracy = problem->scheme == SCHEME_AUTO ? fmin(problem->tolerance, 0.01) / 4
                       : plan->precision == FLOAT32   ? 1e-6
                                                      : 1e-11;
+    // A rate of change magnifies what the sinc lets through, since that is far faster than the field.
+    if (problem_is_vector(problem)) accuracy /= 100;
     timing.is_filtered = plan->stride > 1 || problem->starts_moving;
     timing.beta = fmin(-log_double(accuracy), MOST_BETA);
     timing.cut_off = fmin(0.5 / plan->stride, HIGHEST_CUT_OFF);

@@ -29,8 +29,8 @@ INLINE double border_compliance(const Guides *job, double compliance) {
 // the same line again.
 INLINE double strongest_guide(const Guides *job, const MeshAxis *axis, const real *line, int64_t stride) {
     End ends[2] = {axis->lattice.low, axis->lattice.high};
-    int cells = axis->lattice.cells, hardest = 0;
-    for (int i = 0; i < cells; i++)
+    int cells = axis->lattice.cells, hardest = axis->layer;
+    for (int i = hardest; i < cells; i++)
         if (border_compliance(job, line[i * stride]) < border_compliance(job, line[hardest * stride]))
             hardest = i;
     double least = border_compliance(job, line[hardest * stride]), most = 1;
@@ -39,8 +39,7 @@ INLINE double strongest_guide(const Guides *job, const MeshAxis *axis, const rea
     for (int end = 0; end < 2; end++) {
         bool is_open = axis->layer && (end == 0 || ends[end] == END_WRAPS);
         double border = ends[end] == END_ODD ? 0 : is_open ? job->fluid : least;
-        for (int i = end ? cells - 1 : axis->layer; end ? i > hardest && i >= axis->layer : i < hardest;
-             i += 1 - 2 * end) {
+        for (int i = end ? cells - 1 : axis->layer; end ? i > hardest : i < hardest; i += 1 - 2 * end) {
             double own = border_compliance(job, line[i * stride]);
             border = own < border ? own : border;
             if (own > most * border) most = own / fmax(border, own / 100);

@@ -76,7 +76,7 @@ int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpo
 // A wall's last face is not in the mesh, since it never moves. So it is a ghost too.
 Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read) {
     int cells = mesh->axes[axis].lattice.cells;
-    Ghosts ghosts = {is_read, min_int(lattice_points(&lattice), cells)};
+    Ghosts ghosts = {is_read, lattice.low == END_WRAPS, min_int(lattice_points(&lattice), cells)};
     for (int g = 0; g < 2 * SOLID_RADIUS; g++) {
         Node node = lattice_fold(&lattice, ghost_index(&ghosts, g));
         ghosts.from[g] = min_int(node.index, cells - 1);

@@ -208,7 +208,8 @@ INLINE void sweep_packs(const Solid *solid, const SolidRow *row, Row at, int dim
 INLINE void sweep_solid(const SolidStep *job, Row at, int dims, bool is_force) {
     const Solid *solid = &job->solid;
     const SolidAxis *along = &solid->axes[dims - 1];
-    RowBlock block = row_block(&job->wave.mesh, at, solid->rows_at_once);
+    RowBlock block =
+        row_block(dims - 2, job->wave.mesh.axes[dims - 2].lattice.cells, at, solid->rows_at_once);
     SolidRow row;
     find_row(job, dims, is_force, block.row, &row);
     int cells = job->wave.mesh.axes[dims - 1].lattice.cells;

@@ -49,7 +49,6 @@ static Rows blocks_of_rows(Steps *steps, int runs) {
 }
 
 void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots) {
-    job->dims = steps->wave.mesh.dims;
     mesh_sizes(&steps->wave.mesh, -1, job->cells);
     job->rows_at_once = elasticity_of(steps)->solid.rows_at_once;
     job->shots = shots;

@@ -57,10 +57,10 @@ typedef struct {
     int count;
 } RowBlock;
 
-INLINE RowBlock row_block(const Mesh *mesh, Row row, int rows_at_once) {
-    int axis = mesh->dims - 2, first = row_index(row, axis) * rows_at_once;
-    RowBlock block = {row_moved(row, axis, first),
-                      min_int(rows_at_once, mesh->axes[axis].lattice.cells - first)};
+// The last outer axis has so many cells.
+INLINE RowBlock row_block(int axis, int cells, Row row, int rows_at_once) {
+    int first = row_index(row, axis) * rows_at_once;
+    RowBlock block = {row_moved(row, axis, first), min_int(rows_at_once, cells - first)};
     return block;
 }
 
