@@ -13,7 +13,8 @@ enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 256 };
 
 // A named scheme is left as it is.
 static bool adds_near_field(const Problem *problem) {
-    return !problem_is_vector(problem) && problem->scheme == SCHEME_AUTO && problem->has_emitters;
+    bool is_known = !problem_is_vector(problem) || (problem->receivers && problem->record != RECORD_PRESSURE);
+    return is_known && problem->scheme == SCHEME_AUTO && problem->has_emitters;
 }
 
 void survey_open(Surveyor *surveyor, Tables *tables) {
@@ -227,6 +228,7 @@ static void list_pairs(Listing *listing, const Recipe *recipe, RunPoints *run, c
     for (int a = 0; a < surveyor->mesh->dims; a++) // back from a cell's volume to the unit's
         strength /= surveyor->mesh->axes[a].scale;
     int kinds = NEAR_SLOPE + (problem_stores_velocity(problem) && problem->frames > 1 ? problem->dims : 0);
+    if (problem_is_vector(problem)) kinds = NEAR_FRAME, strength = 1;
     for (int kind = problem->receivers ? NEAR_TRACES : NEAR_FRAME; kind < kinds; kind++) {
         Hearers hearers = kind == NEAR_TRACES ? hearers_of(listing, run - surveyor->runs) : (Hearers){kind};
         run->first_pair[kind] = listing->pairs.count;
@@ -282,7 +284,7 @@ static double wavelet_integral(const Wavelet *wavelet, double from, double to, d
     return sum;
 }
 
-// Each row has a value, and its second derivative by steps.
+// Each row has a value, and its second derivative by steps. For a record of velocity, the first is its rate.
 static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
     const Problem *problem = surveyor->problem;
     int traced = surveyor->sounding_rows;
@@ -293,6 +295,7 @@ static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, d
         double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
         rows[row][0] = wavelet_at(wavelet, time);
         rows[row][1] = after - 2 * rows[row][0] + before;
+        if (problem->record == RECORD_VELOCITY) rows[row][0] = (after - before) / (2 * dt);
         if (row <= traced || !problem_stores_velocity(problem)) continue;
         double *integral = rows[row + problem->frames],
                last = frame_time(surveyor, wavelet->run_end, row - traced - 1);
