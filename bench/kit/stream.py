@@ -55,10 +55,8 @@ def presets(kit: Kit) -> Iterator[str]:
     """With nothing reading the batches. The first stretch, which was partly solved ahead, is left out."""
     rows, trial = [], kit.trial
     for name, size in ({"ensemble": 1} if kit.quick else PRESETS).items():
-        config, changes = ROOT / f"configs/{name}.json", TINY if kit.quick else {}
-        with import_wavegen().Stream(
-            config, size, device=trial.device, endless=True, overrides=changes
-        ) as stream:
+        options = {"device": trial.device} | ({"overrides": TINY, "memory": 1e6} if kit.quick else {})
+        with import_wavegen().Stream(ROOT / f"configs/{name}.json", size, endless=True, **options) as stream:
             batches = iter(stream)
             next(batches)
             for seconds in (trial.seconds, 3 * trial.seconds):

@@ -1,5 +1,7 @@
 """wavegen.Solver on CUDA: its logic on the emulated GPU, then PyTorch and JAX on a real one."""
 
+import os
+
 import numpy as np
 import pytest
 import wavegen
@@ -124,3 +126,35 @@ def test_jax_arrays_on_a_gpu(monkeypatch):
     )
     for key, want in wavegen.Solver(CONFIG)(**host_arrays()).items():
         assert same_bits(jax.dlpack.from_dlpack(out[key]), want)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("survey", [False, True])
+def test_gradients_on_a_gpu_are_the_cpus(survey):
+    torch = pytest.importorskip("torch")
+    device = os.getenv("WAVEGEN_DEVICE", "cuda")
+    if device != "cpu" and not torch.cuda.is_available():
+        pytest.skip("PyTorch finds no GPU")
+    config = {"grid": {"shape": [48, 40]}, "boundary": {"x": "open", "y": "free"}, "time": {"end": 0.5}}
+    config["medium"] = {"speed": {"type": "given", "range": [1, 2], "smooth": True}}
+    config["solver"] = {"tolerance": 0.01}
+    x, y = np.meshgrid(np.linspace(-1, 1, 48), np.linspace(-1, 1, 40), indexing="ij")
+    arrays = {"speed": 1.3 + 0.3 * np.exp(-8 * (x**2 + y**2))}
+    if survey:
+        config["shots"] = {
+            "positions": [[0.2, 0.3], [0.2, 0.5]],
+            "wavelet": {"type": "ricker", "frequency": 5},
+        }
+        config["receivers"] = {"positions": [[0.5, 0.2], [0.5, 0.6]]}
+    else:
+        arrays["initial"] = np.exp(-40 * (x**2 + y**2))
+
+    def gradients(place):
+        tensors = {
+            k: torch.tensor(np.float32([v, v]), device=place, requires_grad=True) for k, v in arrays.items()
+        }
+        wavegen.Solver(config, place)(**tensors)["y"].square().sum().backward()
+        return [tensor.grad.cpu().numpy() for tensor in tensors.values()]
+
+    for got, want in zip(gradients(device), gradients("cpu"), strict=True):
+        assert np.abs(want).max() > 0 and np.abs(got - want).max() <= 1e-6 * np.abs(want).max()
