@@ -156,6 +156,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     choose_stencil(
         problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
         is_best, plan);
+    if (rung->radius) plan->radius = max_int(rung->radius, problem->order / 2);
     plan->margin = (int)ceil(fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails) *
                                       problem_widest_cell(problem) / problem_narrowest_cell(problem),
                                   MOST_AXIS_CELLS));

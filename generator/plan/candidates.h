@@ -11,6 +11,7 @@ typedef struct {
     int stride;
     int relaxations; // these two are for attenuation, as in the Plan
     Range loss_band;
+    int radius; // of the stencil, unless it is 0
 } Rung;
 
 enum { LAYER_RUNGS = 10 };

@@ -12,7 +12,7 @@
 #define MOST_FIRST_WORK 2e12
 // Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
 // that.
-#define FIRST_GAIN 1.2
+#define FIRST_GAIN 1.15
 #define SLOW_SOLID 8    // a ratio of speeds
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
@@ -218,7 +218,19 @@ static bool widen_stride(Climb *climb) {
         if (cost_work(&planned) < least) least = cost_work(&planned), best = rung;
     }
     bool is_taken = false;
-    return try_cheaper(climb, best, &is_taken);
+    if (!try_cheaper(climb, best, &is_taken)) return false;
+    best.stride = (best.stride + climb->rung.stride) / 2;
+    return is_taken || try_cheaper(climb, best, &is_taken);
+}
+
+// A mesh that follows jumps is no coarser than the grid, so it can only save on its links.
+static bool narrow_stencil(Climb *climb) {
+    Rung rung = climb->rung;
+    int radius = climb->search->planned.plan.radius;
+    rung.radius = radius > 4 ? 4 : 3;
+    bool is_taken = false;
+    return !mesh_follows_jumps(climb->search->problem) ||
+           climb->search->errors.bound > 0.8 * climb->tolerance || try_cheaper(climb, rung, &is_taken);
 }
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
@@ -279,5 +291,6 @@ bool search_steps(Search *search) {
         !search_attenuation(search, &climb.rung) || !try_rung(&climb))
         return false;
     bool is_met = search->errors.bound <= climb.tolerance;
-    return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) && widen_stride(&climb);
+    return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) &&
+           narrow_stencil(&climb) && widen_stride(&climb);
 }
