@@ -31,6 +31,10 @@ def shrunk(name, time):
     for family in config.get("families", ()):
         if "cutoff" in family:  # which this grid would alias
             family["cutoff"] = 8
+    if frequencies := config.get("output", {}).get("frequencies"):  # which this grid resolves
+        config["output"]["frequencies"] = [frequency / 8 for frequency in frequencies[-2:]]
+        config["shots"]["positions"] = [[side / 2, side / 2]]
+        return config | {"grid": {"shape": shape, "spacing": side / shape[0]}}
     if "shots" in config:  # a wavelet that this grid resolves, and that sounds within a few steps
         config["shots"]["wavelet"] = {"type": "burst", "frequency": 4, "cycles": 2}
     return config | {"grid": {"shape": shape, "spacing": side / shape[0]}, "time": time}
@@ -66,7 +70,10 @@ def test_every_preset_runs_at_a_small_size(gen, preset):
     jsonschema.Draft202012Validator(schema).validate(load(preset.stem))
     samples = 1 if preset.stem == "original" else {"train": 2, "test": 2}  # it draws nothing
     folder = gen.dataset(shrunk(preset.stem, {"steps": 20}) | {"samples": samples})
-    assert oracle.check(folder)[0] > 0
+    if "frequencies" in load(preset.stem).get("output", {}):  # which the oracle does not solve
+        assert np.all(read(folder, "target").std(axis=(1, 3)) > 0)
+    else:
+        assert oracle.check(folder)[0] > 0
 
 
 @pytest.mark.parametrize(
