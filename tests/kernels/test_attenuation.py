@@ -7,7 +7,7 @@ from scipy.special import hankel1
 from support import distance, read
 from support.emulation import Run
 from support.solutions import WITH_VELOCITY, axes, npy_file, pressure, slow, velocity, worst_frame
-from support.surveys import ricker, ricker_at, traces
+from support.surveys import ricker, ricker_at, solved, traces
 
 NEPERS = 100 * np.log(10) / 20  # a metre, in a decibel a centimetre
 
@@ -45,27 +45,25 @@ def tissue(attenuation, power):
     return {"speed": 1540, "attenuation": attenuation, "attenuation_power": power}
 
 
+def rock(quality, frequency=1e6):
+    return {"speed": 1540, "quality": quality, "reference_frequency": frequency}
+
+
 @pytest.mark.parametrize(
-    ("medium", "dims"),
+    ("medium", "apart", "dims"),
     [
-        ({"speed": 1540, "quality": 12, "reference_frequency": 1e6}, 2),
-        (tissue(2, 1.5), 2),
+        (rock(12), [20, 40], 2),
         *(
-            pytest.param(*case, marks=pytest.mark.heavy)
-            for case in [
-                ({"speed": 1540, "quality": 80, "reference_frequency": 1e4}, 2),
-                ({"speed": 1540, "quality": 20, "reference_frequency": 1e6}, 3),
-                ({"speed": 1540, "attenuation": 5}, 2),
-                (tissue(0.3, 0), 2),
-                (tissue(2, 0.6), 2),
-                (tissue(0.05, 2), 2),
-            ]
+            pytest.param(medium, [20, 40], 2, marks=pytest.mark.heavy)
+            for medium in (rock(80, 1e4), tissue(0.3, 0), tissue(5, 1), tissue(2, 1.5), tissue(0.5, 2))
         ),
+        pytest.param(rock(12), [1.3, 3], 2, marks=pytest.mark.heavy),
+        pytest.param(rock(20), [6, 10], 3, marks=[pytest.mark.heavy, pytest.mark.endurance]),
     ],
 )
-def test_each_trace_is_the_analytic_one(medium, dims):
+def test_each_trace_is_the_analytic_one(medium, apart, dims):
     cell, period, dt = 2e-4, 1e-6, 5e-8
-    shape, apart = ([96, 32], [3.3, 40, 80]) if dims == 2 else ([32, 12, 12], [3.3, 22])
+    shape = [apart[-1] + 8, 8, 8][:dims]
     source = np.array([6.2, *(n / 2 for n in shape[1:])]) * cell
     rows = round((apart[-1] * cell / 1540 + 4 * period) / dt)
     config = {
@@ -98,7 +96,7 @@ def true_line(medium, density, start, motion, times):
     return start + (back @ change).real, motion + (back @ push).real
 
 
-@pytest.mark.parametrize("moves", [False, *slow(True)])
+@pytest.mark.parametrize("moves", slow(False, True))
 def test_a_start_in_a_varying_medium(gen, moves):
     x = np.arange(96) / 96
     wave = np.sin(2 * np.pi * x)
@@ -147,6 +145,24 @@ LAYERED = {
 }
 
 
+@pytest.mark.heavy
+def test_a_closed_domain_rings_down_to_its_images_spectrum():
+    medium, x = {"speed": 1, "quality": 15, "reference_frequency": 4}, (np.arange(32) + 0.5) / 32
+    config = {"samples": 1, "grid": {"shape": [32, 32]}, "boundary": "wall", "medium": medium}
+    got = solved(config | {"shots": {"positions": [[0.3, 0.4]]}, "output": {"frequencies": [4]}})["y"][
+        0, 0, 0
+    ]
+    down, across = (np.add.outer([at, -at], np.arange(-12, 13, 2)).ravel() for at in (0.3, 0.4))
+    want = sum(
+        green(np.array([8 * np.pi]), medium, np.hypot(x[:, None] - a, x - b).ravel(), 2)
+        for a in down
+        for b in across
+    )
+    is_far = np.hypot(x[:, None] - 0.3, x - 0.4) > 1 / 32
+    assert distance(got[is_far], want.reshape(32, 32)[is_far].view(float).reshape(-1, 2)) < 2e-3
+
+
+@pytest.mark.heavy
 def test_a_solver_takes_an_items_quality():
     item = next(iter(stream := wavegen.Stream(LAYERED, 2)))
     assert stream.input_channels == ("pressure", "speed_of_sound", "quality")
@@ -159,7 +175,7 @@ def test_a_solver_takes_an_items_quality():
 
 @pytest.mark.heavy
 def test_a_long_run_with_strong_loss_dies_away():
-    config = LAYERED | {"time": {"end": 150, "frames": 4}, "solver": {"tolerance": 0.05}, "samples": 1}
+    config = LAYERED | {"time": {"end": 60, "frames": 4}, "solver": {"tolerance": 0.05}, "samples": 1}
     frames = wavegen.Solver(config)(indices=[0])["frames"][0]
     assert np.abs(frames[-1]).max() < 1e-3 * np.abs(frames[0]).max()
 

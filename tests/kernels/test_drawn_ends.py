@@ -7,7 +7,7 @@ import wavegen
 from support import distance, parameters, read, shards, small_config
 from support.emulation import Run
 from support.package import same_bits, same_items
-from support.solutions import WITH_VELOCITY, worst_frame
+from support.solutions import WITH_VELOCITY, slow, worst_frame
 from support.surveys import ricker
 
 ENDS = {"end": {"uniform": [0.05, 0.4]}, "frames": 4}
@@ -24,9 +24,10 @@ CASES = {
     "leapfrog": {"equation": "advection", "solver": {"scheme": "leapfrog"}},
     "euler": {"equation": {"type": "heat", "diffusivity": 0.01}, "solver": {"scheme": "euler"}},
 }
+PLANNED = ("steps", "emitter", "loss")
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [*(case for case in CASES if case not in PLANNED), *slow(*PLANNED)])
 def test_each_sample_is_solved_to_its_own_end(case):
     config = small_config(time=ENDS | {"dt": 0.4 / 60}, **CASES[case])
     solver = wavegen.Solver(config, parameters=True)
@@ -38,8 +39,7 @@ def test_each_sample_is_solved_to_its_own_end(case):
     for sample in (0, 2):
         time = {"end": ends[sample], "frames": 4, "dt": 0.4 / 60 * (1 + 1e-9)}
         want = wavegen.Solver(config | {"time": time})(indices=[sample])["frames"]
-        is_stepped = case in ("steps", "emitter", "loss")
-        assert worst_frame(got["frames"][sample : sample + 1], want) < (2e-3 if is_stepped else 1e-5)
+        assert worst_frame(got["frames"][sample : sample + 1], want) < (2e-3 if case in PLANNED else 1e-5)
     with pytest.raises(wavegen.ConfigError, match="indices"):
         solver(np.ones((1, 40, 32)))
 
