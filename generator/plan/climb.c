@@ -16,6 +16,7 @@
 #define SLOW_SOLID 8    // a ratio of speeds
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
+#define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
 #define COARSE_SHARE 0.8 // of the first guess at the ratio
 
 enum { MOST_CLIMBS = 12, DURATION_PILOTS = 4 };
@@ -208,8 +209,10 @@ static bool widen_stride(Climb *climb) {
     Search *search = climb->search;
     const Range *speed = &search->problem->bounds.maps[FIRST_MATERIAL];
     double slowest = slowest_speed(search->problem->equation, &search->problem->bounds);
-    double radians = search->pilots.hardest.wavenumber * slowest * sqrt(speed->high / speed->low) *
-                     search->planned.plan.dt * sqrt(log_double(4 / climb->tolerance));
+    // A start's shortest waves may come from a faster medium, while a shot's keep its wavelet's frequency.
+    double faster = search->problem->shots ? 1 : sqrt(speed->high / speed->low);
+    double radians = search->pilots.hardest.wavenumber * slowest * faster * search->planned.plan.dt *
+                     sqrt(log_double(4 / climb->tolerance));
     Rung best = climb->rung, rung = best;
     Problem planned = search->planned;
     double least = cost_work(&planned);
@@ -223,14 +226,20 @@ static bool widen_stride(Climb *climb) {
     return is_taken || try_cheaper(climb, best, &is_taken);
 }
 
-// A mesh that follows jumps is no coarser than the grid, so it can only save on its links.
+// Where interfaces make most of the error, a narrower stencil adds little to it, and a mesh that makes up for
+// that may still cost less. One that follows jumps is no coarser than the grid, and can save in no other way.
 static bool narrow_stencil(Climb *climb) {
+    const Problem *problem = climb->search->problem;
     Rung rung = climb->rung;
     int radius = climb->search->planned.plan.radius;
     rung.radius = radius > 4 ? 4 : 3;
-    bool is_taken = false;
-    return !mesh_follows_jumps(climb->search->problem) ||
-           climb->search->errors.bound > 0.8 * climb->tolerance || try_cheaper(climb, rung, &is_taken);
+    bool is_taken = false, follows = mesh_follows_jumps(problem);
+    if (!follows && (radius != 6 || !problem_has_interfaces(problem) || problem_is_vector(problem)))
+        return true;
+    if (climb->search->errors.bound <= 0.8 * climb->tolerance && !try_cheaper(climb, rung, &is_taken))
+        return false;
+    rung.ratio *= NARROW_RATIO;
+    return follows || is_taken || try_cheaper(climb, rung, &is_taken);
 }
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
@@ -270,7 +279,7 @@ bool search_steps(Search *search) {
     Climb climb = {search, problem->tolerance,
                    .order = mesh_follows_jumps(problem) ? 2
                             : has_sharp_density         ? 1.4
-                            : is_sharp                  ? 2.5
+                            : is_sharp                  ? (problem_is_vector(problem) ? 2.5 : 3)
                             : has_kinks(problem)        ? 2
                                                         : 4,
                    .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5
