@@ -9,13 +9,12 @@ from pathlib import Path
 
 from . import equal_error, helmholtz, interfaces, limits, planning, reading, solvers, storage, targets
 from .cases import PEERS, SMALL, cases_for
-from .labels import MEDIA
 from .native import ROOT, Unmeasured, output_of
 from .process import Processes
 from .trial import Trial
 
 SOLVED = dict.fromkeys(case.group for device in ("cpu", "cuda") for case in cases_for(device))
-GROUPS = [*MEDIA, helmholtz.PRESET, *SOLVED, "plan", "storage", "loaders", "interfaces"]
+GROUPS = [*equal_error.GROUPS, helmholtz.PRESET, *SOLVED, "plan", "storage", "loaders", "interfaces"]
 # What docs/performance.md shows, and what else a GPU has.
 USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders", "interfaces")]
 

@@ -140,6 +140,14 @@ def frames_cases() -> list[Case]:
     ]
 
 
+def loss_case() -> Case:
+    loss = {"medium.quality": 40, "medium.reference_frequency": 15}
+    plain = Beside("without attenuation", dict.fromkeys(loss))
+    return Case(
+        "loss", "`seismic-curved`, Q of 40", (70, 70), 0, changes=loss, beside=plain, preset="seismic-curved"
+    )
+
+
 def cases_for(device: str) -> list[Case]:
     square, large = (501, 501), (4001, 4001)
     exact = Case("ensemble", "`ensemble`, exact", square, 350, preset="ensemble")
@@ -154,6 +162,7 @@ def cases_for(device: str) -> list[Case]:
             *same_scheme_cases(DEVITO, {128: 100, 256: 40}),
             *presets,
             *frames_cases(),
+            loss_case(),
             Case("threads:many", "", square, 350, 2, beside=one),
             Case("threads:one", "", large, 200, 2, True, beside=one),
         ]

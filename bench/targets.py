@@ -77,10 +77,8 @@ def to_files(kind: str) -> Target:
 def at_equal_error(library: str, bound: float) -> list[Target]:
     return [
         against("smooth:0.1%", "Smooth medium at 0.1%", library, bound),
-        *(
-            against(f"inclusions:{error}", f"Inclusions at {error}", library, None)
-            for error in ("1%", "0.1%")
-        ),
+        *(against(f"inclusions:{error}", f"Inclusions at {error}", library, 5) for error in ("1%", "0.1%")),
+        against("seismic:1%", "`seismic-curved` at 1%", library, 4),
     ]
 
 
@@ -109,6 +107,7 @@ TARGETS = {
             for name in ("wave-gauss", "wave-layer")
         ),
         *(slower(f"frames:{n}", f"Time of 100 frames with no error in time, order {n}", 1.5) for n in (2, 8)),
+        slower("loss", "Time of `seismic-curved` with attenuation", 1.6),
         Target("plan", "Making the plan, of the time allowed", "plan share", None, 1, share, at_most=True),
         against("threads:many", "Two threads, many samples", "beside", 1.8),
         against("threads:one", "Two threads, one sample of 4001²", "beside", 1.8),
