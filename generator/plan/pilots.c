@@ -13,9 +13,9 @@
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
 #define RARE 1.2              // times the wavenumber of the next hardest
 #define SHAPE_WORK 5          // for each cell
-#define EMITTER_WORK 1e5
-#define TAILS_OF_SHORTEST 3 // Waves.tails, over the share of a start that lies in the grid's shortest waves
-#define MOST_TAILS 0.3      // about those of noise on a small grid
+#define EMITTER_WORK 1e5      // and ten times that with frames, for the cells close to it
+#define TAILS_OF_SHORTEST 3   // Waves.tails, over the share of a start that lies in the grid's shortest waves
+#define MOST_TAILS 0.3        // about those of noise on a small grid
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 256 };
 enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
@@ -149,7 +149,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
 // The work of a sample's shapes and emitters, in the units of run/cost.h.
 static double source_work(const Problem *problem, const RecipeBook *book) {
     return SHAPE_WORK * (double)book->shape_count * (double)problem_cells(problem) +
-           EMITTER_WORK * (double)book->emitter_count;
+           EMITTER_WORK * (problem_has_later_frames(problem) ? 10 : 1) * (double)book->emitter_count;
 }
 
 static int harder_first(const void *a, const void *b) {

@@ -8,15 +8,15 @@
 
 #define LATEST 2.0      // of s, in the widest cell's square: waves that the stencil gets wrong have died
 #define FARTHEST 9      // cells along an axis
-#define NEGLIGIBLE 1e-7 // of the terms, which are about 0.1 beside the emitter
+#define NEGLIGIBLE 1e-3 // times the tolerance, of terms that are about 0.1 beside a point emitter
 
 enum { WAVES = 64, KEPT_KERNELS = 1024, KEPT_EMITTERS = 1 << 14, KEPT_PAIRS = 1 << 17, SLOTS_TRIED = 8 };
 
 struct NearMemory {
-    // The mesh's kernel between two places along one axis, at each time.
+    // The kernels between two places along one axis, at each time.
     struct KeptKernel {
         uint64_t digest;
-        double values[NEAR_TIMES];
+        double exact[NEAR_TIMES], mesh[NEAR_TIMES];
     } kernels[MAX_DIMS][KEPT_KERNELS];
     // Where an emitter's pairs are in NearField.known.
     struct KeptEmitter {
@@ -105,15 +105,19 @@ static int list_images(const NearField *near, int a, double place, double other,
 }
 
 // Past FARTHEST of its own cells, an axis has the true kernel.
-static void add_image(const NearField *near, int a, Image source, double place, int kind, double *kernel) {
+static void add_image(const NearField *near, int a, Image source, double place, int kind,
+                      struct KeptKernel *kernel) {
     const MeshAxis *axis = &near->mesh->axes[a];
     double apart = (place - source.place) / copysign(near->mesh->unit, axis->lattice.step);
-    if (fabs(apart) * axis->scale > FARTHEST) {
-        for (int n = 0; n < NEAR_TIMES; n++)
-            kernel[n] += source.sign * element_heat(&(Element){0}, 1, (const double[MAX_DIMS]){apart},
-                                                    kind == NEAR_SLOPE + a ? 0 : -1, near->times[n]);
-        return;
+    bool is_far = fabs(apart) * axis->scale > FARTHEST;
+    for (int n = 0; n < NEAR_TIMES; n++) {
+        double heat = source.sign * element_heat(&(Element){0}, 1, (const double[MAX_DIMS]){apart},
+                                                 kind == NEAR_SLOPE + a ? 0 : -1, near->times[n]);
+        if (heat == 0) break; // it is fainter still at shorter times
+        kernel->exact[n] += heat;
+        if (is_far) kernel->mesh[n] += heat;
     }
+    if (is_far) return;
     Node from[POINT_NODES], to[2 * MAX_RADIUS * FRAME_TAPS];
     double spacing = near->problem->spacing[a], weights[NEAR_LAGS] = {0};
     int sent = interpolate(&axis->lattice, mesh_interpolant(near->problem, POINT_NODES),
@@ -124,21 +128,21 @@ static void add_image(const NearField *near, int a, Image source, double place, 
             weights[abs(to[j].index - from[i].index)] += source.sign * from[i].weight * to[j].weight;
     for (int lag = 0; lag < NEAR_LAGS; lag++)
         for (int n = 0; weights[lag] != 0 && n < NEAR_TIMES; n++)
-            kernel[n] += weights[lag] * near->kernel[a][n][lag];
+            kernel->mesh[n] += weights[lag] * near->kernel[a][n][lag];
 }
 
 // `kind` is one such as NEAR_TRACES, which says how the place is read from the mesh. NULL if the two are far
 // apart. The result lasts until the next call for this axis.
-static const double *axis_kernel(NearField *near, int a, double source, double place, int kind) {
+static const struct KeptKernel *axis_kernel(NearField *near, int a, double source, double place, int kind) {
     Image images[3];
     int count = list_images(near, a, source, place, near->reach, images);
     if (!count) return NULL;
     uint64_t digest = digest_add(0, (const double[]){kind, source, place}, 3);
     struct KeptKernel *kept = &near->memory->kernels[a][digest % KEPT_KERNELS];
-    if (kept->digest == digest) return kept->values;
+    if (kept->digest == digest) return kept;
     *kept = (struct KeptKernel){digest};
-    for (int i = 0; i < count; i++) add_image(near, a, images[i], place, kind, kept->values);
-    return kept->values;
+    for (int i = 0; i < count; i++) add_image(near, a, images[i], place, kind, kept);
+    return kept;
 }
 
 // ---- What is missing between an emitter and one receiver or cell
@@ -151,30 +155,42 @@ typedef struct {
     int count;
 } Party;
 
-static void subtract_mesh(NearField *near, Position source, Position place, int kind, double weight,
-                          double missing[NEAR_TIMES]) {
-    const double *kernels[MAX_DIMS] = {0};
-    for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
-        kernels[a] = axis_kernel(near, a, source.along[a], place.along[a], kind);
-        if (!kernels[a]) return;
-    }
-    for (int n = 0; kernels[0] && kernels[1] && n < NEAR_TIMES; n++)
-        missing[n] -= weight * kernels[0][n] * kernels[1][n] * (kernels[2] ? kernels[2][n] : 1);
-}
-
 // The true pressure is infinite on a point emitter, so a place within half a configured cell gets that at
 // half a cell. Returns what that adds to the square of their distance, in Mesh.unit.
-static double shortfall_of(const NearField *near, const Party *source, Position place) {
+static double shortfall_of(const NearField *near, Position source, Position place) {
     const Problem *problem = near->problem;
-    double shortfall = 0.25, cell = problem_narrowest_cell(problem) / near->mesh->unit;
+    double shortfall = 0.25;
     for (int a = 0; a < problem->dims; a++) {
-        double apart = place.along[a] - source->centre.along[a];
-        if (problem_is_periodic(problem, a)) apart = remainder(apart, problem_length(problem, a));
-        shortfall -= (apart / problem->spacing[a]) * (apart / problem->spacing[a]);
+        double apart = fabs(place.along[a] - source.along[a]) / problem->spacing[a];
+        if (problem->sides[a][0] == SIDE_PERIODIC && 2 * apart > problem->shape[a])
+            apart -= problem->shape[a];
+        shortfall -= apart * apart;
+        if (shortfall <= 0) return 0;
     }
-    return source->element.size[0] > 0 ? 0 : fmax(shortfall, 0) * cell * cell;
+    double cell = problem_narrowest_cell(problem) / near->mesh->unit;
+    return shortfall * cell * cell;
 }
 
+// Subtracts the mesh's kernel between two points, and adds the true one unless either is part of an element.
+static void add_points(NearField *near, const ElementPoint *from, const ElementPoint *to, int kind,
+                       bool are_points, double missing[NEAR_TIMES]) {
+    const struct KeptKernel *axes[MAX_DIMS] = {0};
+    double shortfall = are_points ? shortfall_of(near, from->position, to->position) : 0,
+           weight = from->weight * to->weight;
+    for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+        axes[a] = axis_kernel(near, a, from->position.along[a], to->position.along[a], kind);
+        if (!axes[a]) return;
+    }
+    for (int n = 0; axes[0] && axes[1] && n < NEAR_TIMES; n++) {
+        double exact = are_points ? axes[0]->exact[n] * axes[1]->exact[n] : 0,
+               mesh = weight * axes[0]->mesh[n] * axes[1]->mesh[n];
+        if (axes[2]) exact *= axes[2]->exact[n], mesh *= axes[2]->mesh[n];
+        if (shortfall > 0 && exact != 0) exact *= exp_double(-shortfall / (4 * near->times[n]));
+        missing[n] += exact - mesh;
+    }
+}
+
+// Adds the true kernel between an element and a place.
 static void add_truth(const NearField *near, const Party *source, Position place, int kind, double weight,
                       double missing[NEAR_TIMES]) {
     const Mesh *mesh = near->mesh;
@@ -185,7 +201,6 @@ static void add_truth(const NearField *near, const Party *source, Position place
                                 near->reach + element_extent(&source->element, a), images[a]);
     Element element = source->element;
     element.size[0] /= mesh->unit, element.size[1] /= mesh->unit;
-    double shortfall = shortfall_of(near, source, place);
     for (int image = 0; image < counts[0] * counts[1] * counts[2]; image++) {
         double offset[MAX_DIMS], factor = weight;
         for (int a = 0, rest = image; a < MAX_DIMS; rest /= counts[a++]) {
@@ -195,8 +210,7 @@ static void add_truth(const NearField *near, const Party *source, Position place
         }
         for (int n = 0; n < NEAR_TIMES; n++) {
             double heat = element_heat(&element, mesh->dims, offset, slope, near->times[n]);
-            if (heat == 0) break; // it is fainter still at shorter times
-            if (shortfall > 0) heat *= exp_double(-shortfall / (4 * near->times[n]));
+            if (heat == 0) break;
             // On an element the integrand falls as sqrt(s), so the times after the last add a geometric
             // series.
             missing[n] += factor * heat / (n == NEAR_TIMES - 1 ? 1 - exp_double(-NEAR_GROWTH / 2) : 1);
@@ -219,12 +233,10 @@ static void find_pair(NearField *near, const Party *source, const Party *hearer,
     double missing[NEAR_TIMES] = {0};
     for (const ElementPoint *from = source->points; from < source->points + source->count; from++)
         for (const ElementPoint *to = hearer->points; to < hearer->points + hearer->count; to++)
-            subtract_mesh(near, from->position, to->position, kind, from->weight * to->weight, missing);
-    if (hearer->count == 1) {
-        add_truth(near, source, hearer->centre, kind, 1, missing);
-    } else if (source->count == 1) {
-        add_truth(near, hearer, source->centre, kind, 1, missing);
-    } else {
+            add_points(near, from, to, kind, source->count == 1 && hearer->count == 1, missing);
+    if (source->count > 1 && hearer->count == 1) add_truth(near, source, hearer->centre, kind, 1, missing);
+    if (source->count == 1 && hearer->count > 1) add_truth(near, hearer, source->centre, kind, 1, missing);
+    if (source->count > 1 && hearer->count > 1) {
         ElementPoint *points = element_points(&hearer->element, hearer->centre, near->cell / 3, near->queue);
         for (int n = 0; points && n < element_point_count(&hearer->element, near->cell / 3); n++)
             add_truth(near, source, points[n].position, kind, points[n].weight, missing);
@@ -239,8 +251,8 @@ static void find_pair(NearField *near, const Party *source, const Party *hearer,
         pair.place[a] =
             (float)((hearer->centre.along[a] / near->problem->spacing[a] - lattice->origin) / lattice->step);
     }
-    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) >= NEGLIGIBLE &&
-        reserve_pairs(&near->known, 1, near->queue))
+    double least = NEGLIGIBLE * near->problem->tolerance / source->count / hearer->count;
+    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) >= least && reserve_pairs(&near->known, 1, near->queue))
         near->known.items[near->known.count++] = pair;
 }
 
@@ -258,8 +270,8 @@ static void find_components(NearField *near, const Emitter *emitter, const Party
                             int receiver) {
     for (int c = 0; c < near->mesh->components; c++) {
         NearPair pair = {0, {receiver, c}};
-        near->problem->equation->stepping->find_near(near, emitter, place, shortfall_of(near, source, place),
-                                                     &pair);
+        near->problem->equation->stepping->find_near(
+            near, emitter, place, source->count > 1 ? 0 : shortfall_of(near, source->centre, place), &pair);
         if ((pair.terms[0] != 0 || pair.terms[1] != 0) && reserve_pairs(&near->known, 1, near->queue))
             near->known.items[near->known.count++] = pair;
     }

@@ -43,7 +43,7 @@ def test_the_start_is_the_input_and_the_traces_are_the_target(gen):
     gen.run("verify", folder, "--resolve", "1")
     gen.run("export", folder, "--format", "npy", "--output", "arrays")
     gen.run("export", folder, "--output", "images")
-    gen.run("preview", "--config", folder / "config.json")
+    gen.run("preview", "--config", folder / "config.json", "--png", "preview.png")
     assert json.loads(gen.run("plan", "--config", folder / "config.json", "--json").stdout)["end"] == 12
 
 
