@@ -148,6 +148,26 @@ def loss_case() -> Case:
     )
 
 
+def loss_cases() -> list[Case]:
+    """Each beside the same preset without attenuation, by its own plan."""
+    varying = {"type": "power_law", "of": "speed", "factor": 1e-5, "power": 2}
+    return [
+        Case(
+            f"loss:{name}",
+            f"`{preset}`, {name} Q",
+            (size, size),
+            0,
+            changes={"medium.quality": quality, "medium.reference_frequency": frequency},
+            beside=Beside("no attenuation", {"medium.quality": None, "medium.reference_frequency": None}),
+            preset=preset,
+        )
+        for name, preset, size, quality, frequency in (
+            ("varying", "seismic-flat", 70, varying, 15),
+            ("uniform", "wave-gauss", 128, 50, 5),
+        )
+    ]
+
+
 def cases_for(device: str) -> list[Case]:
     square, large = (501, 501), (4001, 4001)
     exact = Case("ensemble", "`ensemble`, exact", square, 350, preset="ensemble")
@@ -162,6 +182,7 @@ def cases_for(device: str) -> list[Case]:
             *same_scheme_cases(DEVITO, {128: 100, 256: 40}),
             *presets,
             *frames_cases(),
+            *loss_cases(),
             loss_case(),
             Case("threads:many", "", square, 350, 2, beside=one),
             Case("threads:one", "", large, 200, 2, True, beside=one),
