@@ -196,7 +196,7 @@ void tones_run(Adjoint *adjoint, Pass pass, Stack fields, bool are_kept) {
         spectra_propagator.start(steps, pass);
     }
     sources_load(adjoint, pass);
-    steps_rest(steps);
+    steps->wave.survey.signal_length = 0; // the shots are silent
     make_sources(adjoint, pass);
     steps->watcher = (Watcher){1, feed, adjoint};
     spectra_propagator.advance(steps, 1);

@@ -126,7 +126,7 @@ static void take_cotangents(Solver *solver) {
     for (MapNumber m = 0; has_inputs && m < equation_maps(problem->equation); m++)
         gradient_add(simulation_of(solver), pullback->maps[m], 1,
                      cotangent_of(solver, m ? FROM_MATERIAL : FROM_FIELD, m, 0, 0));
-    for (int a = 0; has_inputs && problem->starts_moving && a < problem->dims; a++)
+    for (int a = 0; has_inputs && pullback->motion[0].first && a < problem->dims; a++)
         gradient_add(simulation_of(solver), pullback->motion[a], 1,
                      cotangent_of(solver, FROM_FIELD, !problem_is_vector(problem), a, 0));
 }
@@ -140,7 +140,7 @@ static size_t lay_out(Solver *solver, void *memory) {
     Arena arena = {memory, 0, number_type_size(problem->plan.precision), solver->setup.batch};
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++)
         gradient->pullback.maps[m] = arena_field(&arena, grid, true);
-    for (int a = 0; problem->starts_moving && a < problem->dims; a++)
+    for (int a = 0; simulation_of(solver)->batch.motion[0].first && a < problem->dims; a++)
         gradient->pullback.motion[a] = arena_field(&arena, grid, true);
     gradient->cleared = arena.used;
     gradient->stored = arena_field(&arena, grid, true);

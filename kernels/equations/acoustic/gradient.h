@@ -2,34 +2,29 @@
 #ifndef WAVEGEN_ACOUSTIC_GRADIENT_H
 #define WAVEGEN_ACOUSTIC_GRADIENT_H
 
+#include "kernels/equations/acoustic/centred.h"
 #include "kernels/equations/acoustic/coefficients.h"
 #include "kernels/steps/points.h"
 
 typedef struct {
     Wave wave;
     View values;
+    View over_mass; // with attenuation, what the factor was multiplied by
     double dt_over_unit;
     SpeedForm form;
-} Pulling;
-
-// Divides by the factor, which is 0 in a solid.
-OPERATION void weigh_by_mass_row(const Batch *batch, Row row, const Pulling *job) {
-    const real *factor = view_row(&job->wave.factor, row);
-    real *values = view_row(&job->values, row);
-    FOR_CELLS (z, row, 0, job->wave.mesh.axes[batch->grid.dims - 1].lattice.cells)
-        values[z] = factor[z] > 0 ? values[z] / factor[z] : 0;
-}
+} SpeedGradient;
 
 // From minus the gradient by M to that by what the factor held. The clamps to the medium's bounds count for
 // nothing, since they only keep the steps stable.
-OPERATION void pull_speed_row(const Batch *batch, Row row, const Pulling *job) {
+OPERATION void pull_speed_row(const Batch *batch, Row row, const SpeedGradient *job) {
     const Wave *wave = &job->wave;
     const real *factor = view_row(&wave->factor, row);
     const real *inverse = wave->mesh.has_links ? view_row(&wave->inverse_density, row) : NULL;
+    const real *over_mass = job->over_mass.first ? view_row(&job->over_mass, row) : NULL;
     real *values = view_row(&job->values, row), scale = (real)job->dt_over_unit;
     real top = (real)(batch->recipes[row.sample].maps[MAP_SPEED].high * job->dt_over_unit);
     FOR_CELLS (z, row, 0, wave->mesh.axes[batch->grid.dims - 1].lattice.cells) {
-        real buoyancy = inverse ? inverse[z] : 1;
+        real buoyancy = (inverse ? inverse[z] : 1) / (over_mass ? over_mass[z] : 1);
         values[z] = !(factor[z] > 0) ? 0
                     : job->form == HOLDS_SLOWNESS
                         ? -values[z] * buoyancy / (top * top)
@@ -48,7 +43,8 @@ OPERATION void pull_slowness_row(const Batch *batch, Row row, const Slowness *jo
 // NearValues.target is a cotangent here.
 typedef struct {
     NearValues near;
-    View by_mass; // minus the gradient by M
+    View by_mass;    // minus the gradient by M
+    View by_density; // optional; by its logarithm, at a fixed speed
 } NearGradient;
 
 // Transposes add_near_field. One lane serves a whole run, so that its sums have one order.
@@ -59,12 +55,51 @@ OPERATION void pull_near_field_row(const Batch *batch, Row row, const NearGradie
     const NearPair *pair = near->pairs + run->first_pair[near->kind];
     for (const NearPair *end = pair + run->pairs[near->kind]; row.lane == 0 && pair < end; pair++) {
         NearTerm term = near_term(near, pair, row);
-        double bend = 0;
-        for (int64_t n = 0; n < near->count; n++)
-            bend = fma((double)term.target[n * near->target.stride[0]], term.wavelet[2 * n + 1], bend);
+        double value = 0, bend = 0, factor = view_row(&near->wave.factor, term.there)[term.cell];
+        for (int64_t n = 0; n < near->count; n++) {
+            double cotangent = term.target[n * near->target.stride[0]];
+            value = fma(cotangent, term.wavelet[2 * n], value);
+            bend = fma(cotangent, term.wavelet[2 * n + 1], bend);
+        }
+        if (!(factor > 0)) continue;
+        double by_mass = term.scale * term.density * pair->terms[1] * bend;
         term.there.sample = row.sample;
-        view_row(&job->by_mass, term.there)[term.cell] +=
-            (real)(term.scale * term.density * pair->terms[1] * bend);
+        view_row(&job->by_mass, term.there)[term.cell] += (real)by_mass;
+        if (job->by_density.first)
+            view_row(&job->by_density, term.there)[term.cell] +=
+                (real)(term.scale * pair->terms[0] * value - by_mass / factor);
+    }
+}
+
+// The density times the transpose of centred_flux. A face takes its share of each of its two cells' values.
+OPERATION void pull_centred_flux_row(const Batch *batch, Row row, const Centring *job) {
+    (void)batch;
+    const Passage *passage = &job->passage;
+    PassageRow medium = passage_row(passage, row);
+    Lattice cells = lattice_of_material(passage->field), faces = cells,
+            values = lattice_of_gradient(passage->field, false);
+    faces.on_faces = true;
+    FOR_PACKS(z, row, passage->cells) {
+        Pack own[3], corners[4]; // of the cells from the one before on, and of their faces
+        for (int n = 0; n < 4; n++)
+            corners[n] = job->corners.first ? neighbour(&job->corners, &faces, passage->is_last,
+                                                        passage->axis, row, z, n - 1)
+                                            : pack_all(0);
+        for (int n = 0; n < 3; n++) {
+            Pack density =
+                neighbour(&passage->density, &cells, passage->is_last, passage->axis, row, z, n - 1);
+            own[n] = density / (density + (real)1e-30) * // 0 in a solid, and else 1
+                     neighbour(&job->source, &values, passage->is_last, passage->axis, row, z, n - 1);
+        }
+        Pack sums[2];
+        for (int n = 0; n < 2; n++) {
+            Pack share = (real)0.5 - (real)CORNER_LESS * corners[n + 1];
+            sums[n] = (share + (real)CORNER_MORE * corners[n]) * own[n] +
+                      (share + (real)CORNER_MORE * corners[n + 2]) * own[n + 1];
+        }
+        Pack low = pack_load(medium.low + z) * sums[0], high = pack_load(medium.high + z) * sums[1];
+        pack_store(view_row(&job->target, row) + z,
+                   (real)job->weight * pack_load(medium.density + z) * (low - high));
     }
 }
 

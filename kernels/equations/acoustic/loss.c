@@ -52,17 +52,26 @@ static Rows rows_of(const Steps *steps, View array) {
     return array.stride[0] ? mesh_rows(&steps->wave.mesh, samples, -1) : (Rows){samples, {1, 1}};
 }
 
+LossOnMesh loss_onto_mesh(Steps *steps, View product, View weight) {
+    const Problem *problem = steps->problem;
+    LossOnMesh job = {acoustics_of(steps)->loss.law,
+                      steps->wave.relaxation,
+                      weight,
+                      steps->wave.mesh.axes[problem->dims - 1].lattice.cells,
+                      loss_varies(problem),
+                      loss_is_sharp(problem) && problem_is_sharp(problem, MAP_SPEED)};
+    job.relaxation.scale = product;
+    if (job.varies) move_onto_mesh(steps, true, job.has_weight, product);
+    if (job.has_weight) move_onto_mesh(steps, false, true, weight);
+    return job;
+}
+
 void loss_load(Steps *steps) {
     const Problem *problem = steps->problem;
     const Wave *wave = &steps->wave;
     const Acoustics *acoustics = acoustics_of(steps);
     if (!problem_loss_map(problem)) return;
-    LossOnMesh job = {
-        acoustics->loss.law,       wave->relaxation,
-        acoustics->loss.over_mass, wave->mesh.axes[problem->dims - 1].lattice.cells,
-        loss_varies(problem),      loss_is_sharp(problem) && problem_is_sharp(problem, MAP_SPEED)};
-    if (job.varies) move_onto_mesh(steps, true, job.has_weight, job.relaxation.scale);
-    if (job.has_weight) move_onto_mesh(steps, false, true, job.over_mass);
+    LossOnMesh job = loss_onto_mesh(steps, wave->relaxation.scale, acoustics->loss.over_mass);
     simulation_run(steps->simulation, relaxation_cells_operation, rows_of(steps, job.over_mass), &job);
     const View driven[] = {wave->factor, acoustics->rate};
     for (int n = 0; n < 1 + problem->starts_moving; n++)

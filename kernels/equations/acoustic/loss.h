@@ -52,14 +52,21 @@ typedef struct {
     bool varies, has_weight;
 } LossOnMesh;
 
+INLINE double loss_on_mesh(const Batch *batch, Row row, int z, const LossOnMesh *job) {
+    double loss = job->varies ? view_row(&job->relaxation.scale, row)[z] : loss_at(batch, row, 0, &job->law);
+    if (job->has_weight)
+        loss /= fmax((double)view_row(&job->over_mass, row)[z], 0.5); // a filter may undershoot
+    return loss > job->law.losses.high  ? job->law.losses.high
+           : loss > job->law.losses.low ? loss
+                                        : job->law.losses.low;
+}
+
 OPERATION void relaxation_cells_row(const Batch *batch, Row row, const LossOnMesh *job) {
     const LossLaw law = job->law;
     real *scale = view_row(&job->relaxation.scale, row), *gain = view_row(&job->relaxation.gain, row);
     real *over_mass = view_row(&job->over_mass, row);
     FOR_CELLS (z, row, 0, job->cells) {
-        double loss = job->varies ? scale[z] : loss_at(batch, row, 0, &law);
-        if (job->has_weight) loss /= over_mass[z] > 0.5 ? over_mass[z] : 0.5; // a filter may undershoot
-        loss = loss > law.losses.high ? law.losses.high : loss > law.losses.low ? loss : law.losses.low;
+        double loss = loss_on_mesh(batch, row, z, job);
         double mass = 1 + fitted_at(&law, loss, FIT_MASS), inverse = 1 / mass;
         over_mass[z] = (real)inverse;
         scale[z] = (real)(mass / (mass + fitted_at(&law, loss, FIT_SUM)));

@@ -28,19 +28,19 @@ static double speed_contrast(const Problem *problem) {
     return problem_contrast(problem, &problem->bounds, MAP_SPEED);
 }
 
-static bool filters_through_jumps(const Problem *problem) {
+bool medium_filters_speed(const Problem *problem) {
     return problem->scheme == SCHEME_AUTO && mesh_follows_jumps(problem) &&
            problem_is_sharp(problem, MAP_SPEED) && speed_contrast(problem) <= MOST_FILTERED;
 }
 
 static double overshoot_of(const Problem *problem) {
-    double share = filters_through_jumps(problem) ? -2 * slowness_taps[2] : 0;
+    double share = medium_filters_speed(problem) ? -2 * slowness_taps[2] : 0;
     if (problem_is_sharp(problem, MAP_SPEED) && filter_of(problem) == FILTER_CUBIC) share = CUBIC_OVERSHOOT;
     double contrast = speed_contrast(problem);
     return 1 / sqrt(fmax(1 - share * (contrast * contrast - 1), 1 / (MOST_OVERSHOOT * MOST_OVERSHOOT)));
 }
 
-static bool has_corners(const Problem *problem) {
+bool medium_has_corners(const Problem *problem) {
     return problem->scheme == SCHEME_AUTO && mesh_follows_jumps(problem);
 }
 
@@ -54,13 +54,13 @@ bool medium_is_interpolated(const Problem *problem) {
 double medium_longest_step(const Problem *problem) {
     Mesh mesh = mesh_make(problem);
     double norm = mesh_norm(&mesh) / (medium_is_interpolated(problem) ? LEAST_OF_MEAN : 1);
-    for (int a = 0; has_corners(problem) && a < mesh.dims; a++)
+    for (int a = 0; medium_has_corners(problem) && a < mesh.dims; a++)
         norm += 4 * CORNER_GAIN * mesh.axes[a].scale * mesh.axes[a].scale;
     return 2 * mesh.unit / (sqrt(norm) * problem->bounds.maps[MAP_SPEED].high * overshoot_of(problem));
 }
 
 void medium_lay_out(Steps *steps, Arena *arena) {
-    for (int a = 0; has_corners(steps->problem) && a < steps->problem->dims; a++)
+    for (int a = 0; medium_has_corners(steps->problem) && a < steps->problem->dims; a++)
         acoustics_of(steps)->corners[a] = mesh_array(&steps->wave.mesh, arena, -1);
 }
 
@@ -102,14 +102,13 @@ void medium_open(Steps *steps) {
             acoustics_of(steps)->materials[m] = medium_transform(steps, problem_is_sharp(steps->problem, m));
 }
 
-static SpeedForm load_speed(Steps *steps) {
+SpeedForm medium_move_speed(Steps *steps, View target) {
     Simulation *simulation = steps->simulation;
     if (steps->problem->variation[MAP_SPEED] != VARIES_BY_CELL) return HOLDS_NOTHING;
     bool is_sharp = problem_is_sharp(steps->problem, MAP_SPEED);
     View source = is_sharp ? steps->workspace->work : simulation->batch.maps[MAP_SPEED];
     if (is_sharp) RUN(simulation, square_slowness, batch_rows(&simulation->batch, OVER_DOMAIN), source);
-    transform_into(simulation, &acoustics_of(steps)->materials[MAP_SPEED], &steps->scratch, source,
-                   steps->wave.factor);
+    transform_into(simulation, &acoustics_of(steps)->materials[MAP_SPEED], &steps->scratch, source, target);
     return is_sharp ? HOLDS_SLOWNESS : HOLDS_SPEED;
 }
 
@@ -148,17 +147,16 @@ static void load_faces(Steps *steps, Faces job) {
 }
 
 // Nothing is taken from a solid, nor from where the layers of two sides meet.
-static View filter_slowness(Steps *steps, View slowness) {
-    for (int a = 0; a < steps->problem->dims; a++) {
-        const MeshAxis *axis = &steps->wave.mesh.axes[a];
-        bool has_seam = axis->layer && axis->lattice.low == END_WRAPS;
-        load_faces(steps, (Faces){.axis = a, .is_rigid = true, .seam = has_seam ? axis->layer / 2 : -1});
-        Passage passage = jumps_passage(steps, a);
-        passage.field = lattice_of_material(passage.field);
-        slowness = jumps_filter(steps, steps->simulation, passage, slowness_taps, COUNT_OF(slowness_taps) - 1,
-                                slowness);
-    }
-    return slowness;
+JumpFilter medium_slowness_filter(Steps *steps, int a) {
+    const MeshAxis *axis = &steps->wave.mesh.axes[a];
+    bool has_seam = axis->layer && axis->lattice.low == END_WRAPS;
+    load_faces(steps, (Faces){.axis = a, .is_rigid = true, .seam = has_seam ? axis->layer / 2 : -1});
+    JumpFilter filter = {jumps_passage(steps, a),
+                         .taps = queue_calloc(steps->simulation->queue, 0, sizeof slowness_taps)};
+    filter.passage.field = lattice_of_material(filter.passage.field);
+    if (filter.taps) memcpy(filter.taps, slowness_taps, sizeof slowness_taps);
+    filter.radius = filter.taps ? COUNT_OF(slowness_taps) - 1 : 0;
+    return filter;
 }
 
 // The second difference over k cells is that over 1, times the filter whose taps are k - |m|.
@@ -203,8 +201,10 @@ void medium_load(Steps *steps) {
     const Mesh *mesh = &wave->mesh;
     Rows one_row = {simulation->batch.samples, {1, 1}};
     if (mesh->has_links) load_density(steps);
-    SpeedForm form = load_speed(steps);
-    View speed = filters_through_jumps(problem) ? filter_slowness(steps, wave->factor) : wave->factor;
+    SpeedForm form = medium_move_speed(steps, wave->factor);
+    View speed = medium_filters_speed(problem)
+                     ? jumps_filter_axes(steps, medium_slowness_filter, wave->factor)
+                     : wave->factor;
     RUN(simulation, acoustic_cells, wave->factor.stride[0] ? mesh_rows(mesh, one_row.samples, -1) : one_row,
         *wave, speed, steps->density, problem->plan.dt / mesh->unit, form, overshoot_of(problem));
     for (int a = 0; a < mesh->dims; a++) {

@@ -3,8 +3,9 @@
 #define WAVEGEN_ACOUSTIC_STEPPING_H
 
 #include "kernels/equations/acoustic/acoustic.h"
+#include "kernels/equations/acoustic/coefficients.h"
 #include "kernels/equations/acoustic/loss.h"
-#include "kernels/steps/steps.h"
+#include "kernels/steps/jumps.h"
 
 typedef struct {
     LossLaw law;
@@ -40,6 +41,11 @@ void medium_lay_out(Steps *steps, Arena *arena);
 Transform medium_transform(Steps *steps, bool is_sharp);
 void medium_open(Steps *steps);
 void medium_load(Steps *steps);
+// Its parts that gradients need too. A slowness filter changes Steps.buoyancy.
+bool medium_has_corners(const Problem *problem);
+bool medium_filters_speed(const Problem *problem);
+SpeedForm medium_move_speed(Steps *steps, View target);
+JumpFilter medium_slowness_filter(Steps *steps, int axis);
 
 void smoothing_lay_out(Steps *steps, Arena *arena);
 // Clears the start in solids, and smooths a drawn one that touches them or a jump in density.
@@ -51,6 +57,8 @@ void loss_lay_out(Steps *steps, Arena *arena);
 void loss_open(Steps *steps);
 // Makes the relaxation's coefficients, and divides the factor and the rate by its mass. So it comes last.
 void loss_load(Steps *steps);
+// Its first part, which fills two arrays as far as the loss varies and has a weight.
+LossOnMesh loss_onto_mesh(Steps *steps, View product, View weight);
 
 void velocity_lay_out(Steps *steps, Arena *arena);
 void velocity_open(Steps *steps);
@@ -58,6 +66,12 @@ void velocity_open(Steps *steps);
 void velocity_load(Steps *steps);
 void velocity_end_frame(Steps *steps);
 View velocity_read(Steps *steps, int axis);
+// 1 if the mesh's axis runs the way that the grid's does, and else -1.
+double velocity_direction(const Steps *steps, int axis);
+// Applies a matrix along one axis, and leaves the result in the work array.
+View velocity_differentiate(Steps *steps, int axis, Matrix matrix, View source);
+// Makes up, in place, for what the sums over steps do to a rate.
+void velocity_correct_rate(Steps *steps, View rate);
 // Their part where the mesh follows jumps.
 void centred_load_rate(Steps *steps);
 void centred_end_frame(Steps *steps);

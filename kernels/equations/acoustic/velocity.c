@@ -116,16 +116,16 @@ static Transform with_axis(Transform transform, int axis, Matrix matrix) {
     return transform;
 }
 
-// Applies a matrix along one axis, and leaves the result in the work array.
-static void differentiate(Steps *steps, int axis, Matrix matrix, View source) {
+View velocity_differentiate(Steps *steps, int axis, Matrix matrix, View source) {
     Transform identity = {steps->problem->dims};
     for (int a = 0; a < identity.dims; a++)
         identity.axes[a] = matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
     Transform transform = with_axis(identity, axis, matrix);
     transform_into(steps->simulation, &transform, &steps->scratch, source, acoustics_of(steps)->work);
+    return acoustics_of(steps)->work;
 }
 
-static double direction_of(const Steps *steps, int axis) {
+double velocity_direction(const Steps *steps, int axis) {
     return steps->wave.mesh.axes[axis].lattice.step > 0 ? 1 : -1;
 }
 
@@ -133,9 +133,8 @@ static double direction_of(const Steps *steps, int axis) {
 
 // The sums of timing.h would give a mode that starts moving 1 / cos(theta / 2) times its true size. With
 // M = factor L, that cosine is sqrt(1 + M / 4), whose series is summed by Horner's rule.
-static void correct_rate(Steps *steps) {
+void velocity_correct_rate(Steps *steps, View rate) {
     Wave *wave = &steps->wave;
-    View rate = acoustics_of(steps)->rate;
     double terms[ROOT_TERMS] = {1};
     for (int n = 1; n < ROOT_TERMS; n++) terms[n] = terms[n - 1] * (1.5 - n) / (4 * n);
     steps_combine(steps, -1, (Combination){wave->now, .y = rate, .y_weight = terms[ROOT_TERMS - 1]});
@@ -157,9 +156,10 @@ static void load_momentum(Steps *steps) {
         transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[a],
                        work);
         steps_combine(steps, a,
-                      (Combination){acoustics->momentum[a], .y = work, .y_weight = direction_of(steps, a),
-                                    .map = MAP_DENSITY, .power = 1});
-        differentiate(steps, a, acoustics->divergence[a], acoustics->momentum[a]);
+                      (Combination){acoustics->momentum[a], .y = work,
+                                    .y_weight = velocity_direction(steps, a), .map = MAP_DENSITY,
+                                    .power = 1});
+        velocity_differentiate(steps, a, acoustics->divergence[a], acoustics->momentum[a]);
         steps_combine(steps, -1,
                       (Combination){acoustics->rate, .x = a ? acoustics->rate : (View){0}, .x_weight = 1,
                                     .y = work, .y_weight = -steps->wave.mesh.unit / problem->plan.dt,
@@ -175,7 +175,7 @@ void velocity_load(Steps *steps) {
         load_momentum(steps);
     if (!steps->timing.is_exact) return;
     steps_forget(steps);
-    correct_rate(steps);
+    velocity_correct_rate(steps, acoustics_of(steps)->rate);
 }
 
 void velocity_end_frame(Steps *steps) {
@@ -189,7 +189,7 @@ void velocity_end_frame(Steps *steps) {
     bool was_at_rest = steps->frame == 1 && !problem->starts_moving;
     for (int a = 0; a < problem->dims; a++) {
         View momentum = acoustics->momentum[a];
-        differentiate(steps, a, acoustics->gradient[a], frames_sum(&steps->frames, steps->frame, 1));
+        velocity_differentiate(steps, a, acoustics->gradient[a], frames_sum(&steps->frames, steps->frame, 1));
         steps_combine(steps, a,
                       (Combination){momentum, .x = was_at_rest ? (View){0} : momentum, .x_weight = 1,
                                     .y = acoustics->work,
@@ -209,6 +209,7 @@ View velocity_read(Steps *steps, int axis) {
     RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
         last_axis(&simulation->batch)->size,
         .x = is_centred && steps->problem->starts_moving ? simulation->batch.motion[axis] : (View){0},
-        .x_weight = 1, .y = work, .y_weight = direction_of(steps, axis), .map = MAP_DENSITY, .power = -1);
+        .x_weight = 1, .y = work, .y_weight = velocity_direction(steps, axis), .map = MAP_DENSITY,
+        .power = -1);
     return work;
 }

@@ -160,6 +160,7 @@ static const struct StepRules stepping = {
     .find_near = solid_find_near,
     .add_near = solid_add_near,
     .read_component = read_component,
+    .adjoint = &solid_adjoint,
 };
 
 const Equation elastic_equation = {

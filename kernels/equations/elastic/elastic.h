@@ -7,6 +7,7 @@
 #include "kernels/steps/steps.h"
 
 extern const Equation elastic_equation;
+extern const struct AdjointRules solid_adjoint;
 
 // An array lies on the faces across some axes, which have a bit each, and at the cells along the others.
 typedef unsigned Faces;
@@ -64,6 +65,8 @@ double solid_longest_step(const Problem *problem);
 void solid_medium_lay_out(Steps *steps, Arena *arena);
 void solid_medium_open(Steps *steps);
 void solid_medium_load(Steps *steps);
+// The job for some points, without its targets.
+SolidMedium solid_medium_on(Steps *steps, Faces faces);
 
 // ---- near.c: see StepRules
 

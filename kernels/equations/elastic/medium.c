@@ -112,7 +112,7 @@ static void place_material(Steps *steps, MapNumber map, Faces faces, bool takes_
                    takes_means ? own->materials[map] : steps->simulation->batch.maps[map], target);
 }
 
-static SolidMedium medium_on(Steps *steps, Faces faces) {
+SolidMedium solid_medium_on(Steps *steps, Faces faces) {
     const Elasticity *own = elasticity_of(steps);
     const Mesh *mesh = &steps->wave.mesh;
     SolidMedium job = {mesh->axes[mesh->dims - 1].lattice.cells,
@@ -138,7 +138,7 @@ static void load_cells(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
     for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++)
         place_material(steps, m, 0, false, own->materials[m]);
-    SolidMedium job = medium_on(steps, 0);
+    SolidMedium job = solid_medium_on(steps, 0);
     job.targets[0] = own->solid.lambda;
     job.targets[1] = own->solid.twice_mu;
     run_over_mesh(steps, solid_cells_operation, &job);
@@ -156,7 +156,7 @@ static void load_cells(Steps *steps) {
 
 // The speed's array is free by now.
 static void load_faces(Steps *steps, int axis) {
-    SolidMedium job = medium_on(steps, 1U << axis);
+    SolidMedium job = solid_medium_on(steps, 1U << axis);
     job.materials[SOLID_DENSITY] = job.materials[SOLID_SPEED];
     job.targets[0] = component_of(steps, steps->wave.factor, axis, steps->problem->dims, 1);
     place_material(steps, SOLID_DENSITY, 1U << axis, problem_has_interfaces(steps->problem),
@@ -169,7 +169,7 @@ static void load_edges(Steps *steps, int edge) {
     const Mesh *mesh = &steps->wave.mesh;
     Faces faces = faces_of_edge(edge);
     NumberType precision = steps->problem->plan.precision;
-    SolidMedium job = medium_on(steps, faces);
+    SolidMedium job = solid_medium_on(steps, faces);
     job.has_compliance = problem_has_interfaces(steps->problem);
     job.materials[SOLID_SHEAR_SPEED] = job.materials[SOLID_SPEED];
     job.targets[0] = view_shifted(solid->edge_mu, edge * solid->lambda.sample_stride, precision);

@@ -75,7 +75,7 @@ void solid_make_stresses(Steps *steps, int64_t step) {
     Wave stresses = *wave;
     stresses.step = step;
     stresses.before = own->solid.normal;
-    stresses.factor = own->ones;
+    stresses.factor = wave->survey.stiffness.first ? wave->survey.stiffness : own->ones;
     wave_inject(steps->simulation, &stresses, true);
 }
 

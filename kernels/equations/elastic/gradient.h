@@ -1,0 +1,185 @@
+// Row operations for a solid's gradients: see gradient.c.
+#ifndef WAVEGEN_ELASTIC_GRADIENT_H
+#define WAVEGEN_ELASTIC_GRADIENT_H
+
+#include "kernels/core/pack.h"
+#include "kernels/equations/elastic/coefficients.h"
+#include "kernels/equations/elastic/near.h"
+
+// A field's stresses, or sums that lie as they do: the normal ones, and then the shear ones.
+typedef struct {
+    View normal, shear;
+} Stresses;
+
+// The sums of the normal stresses' products are that of their traces, and that of their deviations from their
+// mean.
+typedef struct {
+    Stresses p, q, sums;
+    Stresses once, twice; // q's sums over time, if there is a layer
+    View stretches;       // see adjoint/correlation.h
+    int shots, cells;
+    double weight;
+} StressProduct;
+
+// The product of the axes' stretches is a polynomial in the sum over time, whose third power is left out.
+typedef struct {
+    Pack terms[3];
+} Stretches;
+
+// On the faces across the axes that have a bit. A component's table has those for its own axis.
+INLINE Stretches stretches_at(const StressProduct *job, int dims, Row row, int z, unsigned faces) {
+    Stretches all = {{pack_all((real)job->weight), pack_all(0), pack_all(0)}};
+    UNROLLED for (int a = 0; a < dims; a++) {
+        Row table = {row.sample / job->shots * dims + (faces >> a & 1 ? a : (a + 1) % dims), {2 * a, 0}, 0};
+        const real *values = view_row(&job->stretches, table) + (a == dims - 1 ? z : row_index(row, a));
+        int64_t pitch = job->stretches.stride[0];
+        Pack kappa = a == dims - 1 ? pack_load(values) : pack_all(values[0]);
+        Pack sigma = a == dims - 1 ? pack_load(values + pitch) : pack_all(values[pitch]);
+        UNROLLED for (int n = 2; n > 0; n--) all.terms[n] =
+            pack_fma(sigma, all.terms[n - 1], kappa * all.terms[n]);
+        all.terms[0] *= kappa;
+    }
+    return all;
+}
+
+// The rows of one array of stresses, whose components lie `gap` apart.
+typedef struct {
+    real *first;
+    int64_t gap;
+} Components;
+
+INLINE Components components_of(const View *view, int dims, int shots, Row row) {
+    row.sample += row.sample / shots * (dims - 1) * shots;
+    Components rows = {view->first ? view_row(view, row) : NULL, shots * view->sample_stride};
+    return rows;
+}
+
+INLINE Pack stretched_stress(const Stretches *by, Components q, Components once, Components twice, int n,
+                             int z) {
+    Pack value = by->terms[0] * pack_load(q.first + n * q.gap + z);
+    if (!once.first) return value;
+    value = pack_fma(by->terms[1], pack_load(once.first + n * once.gap + z), value);
+    return pack_fma(by->terms[2], pack_load(twice.first + n * twice.gap + z), value);
+}
+
+INLINE void correlate_stresses(const StressProduct *job, Row row, int dims) {
+    int shots = job->shots, cells = job->cells;
+    Components p = components_of(&job->p.normal, dims, shots, row),
+               q = components_of(&job->q.normal, dims, shots, row);
+    Components once = components_of(&job->once.normal, dims, shots, row),
+               twice = components_of(&job->twice.normal, dims, shots, row);
+    Components sums = components_of(&job->sums.normal, dims, shots, row);
+    FOR_PACKS(z, row, cells) {
+        Stretches by = stretches_at(job, dims, row, z, 0);
+        Pack of_p[MAX_DIMS], of_q[MAX_DIMS], trace_p = pack_all(0), trace_q = trace_p, apart = trace_p;
+        UNROLLED for (int a = 0; a < dims; a++) {
+            trace_p += of_p[a] = pack_load(p.first + a * p.gap + z);
+            trace_q += of_q[a] = stretched_stress(&by, q, once, twice, a, z);
+            UNROLLED for (int b = 0; b < a; b++) apart =
+                pack_fma(of_p[a] - of_p[b], of_q[a] - of_q[b], apart);
+        }
+        pack_store(sums.first + z, pack_fma(trace_p, trace_q, pack_load(sums.first + z)));
+        pack_store(sums.first + sums.gap + z,
+                   pack_fma(pack_all((real)1 / (real)dims), apart, pack_load(sums.first + sums.gap + z)));
+    }
+    p = components_of(&job->p.shear, dims, shots, row), q = components_of(&job->q.shear, dims, shots, row);
+    once = components_of(&job->once.shear, dims, shots, row),
+    twice = components_of(&job->twice.shear, dims, shots, row);
+    sums = components_of(&job->sums.shear, dims, shots, row);
+    UNROLLED for (int edge = 0; edge < 2 * dims - 3; edge++) FOR_PACKS(z, row, cells) {
+        Stretches by = stretches_at(job, dims, row, z, 1U << edge / 2 | 1U << (edge + 1 - edge / 2));
+        real *sum = sums.first + edge * sums.gap + z;
+        pack_store(sum, pack_fma(pack_load(p.first + edge * p.gap + z),
+                                 stretched_stress(&by, q, once, twice, edge, z), pack_load(sum)));
+    }
+}
+
+// One row serves all components of a shot.
+OPERATION void correlate_stresses_row(const Batch *batch, Row row, const StressProduct *job) {
+    if (batch->grid.dims == 2)
+        correlate_stresses(job, row, 2);
+    else
+        correlate_stresses(job, row, 3);
+}
+
+typedef struct {
+    Solid solid;
+    View traces, deviations;  // their sums, of p's stresses with the other sign
+    View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms
+    int cells;
+} CellGradient;
+
+// With K = lambda + 2 mu / D in D dimensions, the energy is trace^2 / (D^2 K) + deviation^2 / (2 mu).
+OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradient *job) {
+    const real *lambda = view_row(&job->solid.lambda, row), *twice_mu = view_row(&job->solid.twice_mu, row);
+    const real *traces = view_row(&job->traces, row), *deviations = view_row(&job->deviations, row);
+    real *by_speed = view_row(&job->by_logs[SOLID_SPEED], row),
+         *by_density = view_row(&job->by_logs[SOLID_DENSITY], row);
+    real *by_shear = view_row(&job->by_logs[SOLID_SHEAR_SPEED], row);
+    double dims = batch->grid.dims;
+    FOR_CELLS (z, row, 0, job->cells) {
+        double bulk = lambda[z] + twice_mu[z] / dims;
+        double by_bulk = bulk > 0 ? traces[z] / (dims * dims * bulk * bulk) : 0;
+        double by_log_mu = twice_mu[z] > 0 ? deviations[z] / (double)twice_mu[z] : 0;
+        by_speed[z] = (real)(2 * by_bulk * ((double)lambda[z] + twice_mu[z]));
+        by_shear[z] = (real)(2 * (by_log_mu - by_bulk * twice_mu[z] * (1 - 1 / dims)));
+        by_density[z] = (real)(by_bulk * bulk + by_log_mu);
+    }
+}
+
+// The target of the values is a cotangent here.
+typedef struct {
+    SolidNearValues near;
+    View sums; // of the normal stresses
+} SolidNearGradient;
+
+// Transposes solid_near_field, into the sums that pull_solid_cells reads. One lane serves all components of a
+// shot.
+OPERATION void pull_solid_near_field_row(const Batch *batch, Row row, const SolidNearGradient *job) {
+    const NearValues *values = &job->near.values;
+    const Wave *wave = &values->wave;
+    int dims = batch->grid.dims, sample = row.sample / wave->shots;
+    const RunPoints *run = &wave->survey.runs[row.sample + sample * (dims - 1) * wave->shots];
+    Components cotangents = components_of(&values->target, dims, wave->shots, row);
+    const NearPair *pair = values->pairs + run->first_pair[NEAR_TRACES];
+    for (const NearPair *end = pair + run->pairs[NEAR_TRACES]; row.lane == 0 && pair < end; pair++) {
+        const Point *emitter = &wave->survey.points[pair->emitter];
+        Row there = {sample,
+                     {cell_of_emitter(&wave->mesh, emitter, 0),
+                      dims == 3 ? cell_of_emitter(&wave->mesh, emitter, 1) : 0},
+                     0};
+        int cell = cell_of_emitter(&wave->mesh, emitter, dims - 1);
+        double twice_mu = view_row(&job->near.twice_mu, there)[cell],
+               lambda = view_row(&job->near.lambda, there)[cell], sum = 0;
+        if (twice_mu == 0 && !emitter->is_stress) continue;
+        const double *wavelet = values->wavelets + 2 * emitter->signal * values->rows;
+        const real *cotangent = cotangents.first + pair->at[1] * cotangents.gap + pair->at[0];
+        for (int64_t n = 0; n < values->count; n++)
+            sum = fma((double)cotangent[n * values->target.stride[0]], wavelet[2 * n], sum);
+        double by_bulk = -sum * pair->terms[1] / ((lambda + twice_mu) * (lambda + twice_mu)),
+               trace = dims * lambda + twice_mu;
+        there.sample = row.sample;
+        Components sums = components_of(&job->sums, dims, wave->shots, there);
+        sums.first[cell] += (real)(by_bulk * trace * trace);
+        sums.first[sums.gap + cell] +=
+            (real)(by_bulk * twice_mu * twice_mu * (1 - 1.0 / dims) - 2 * sum * pair->terms[0]);
+    }
+}
+
+// Multiplies or divides the first target by V, in place.
+typedef struct {
+    SolidMedium medium;
+    bool divides;
+} ByVolume;
+
+OPERATION void scale_by_volume_row(const Batch *batch, Row row, const ByVolume *job) {
+    real *values = view_row(&job->medium.targets[0], row);
+    const double *volumes = job->medium.volumes[batch->grid.dims - 1];
+    double outer = row_volume(batch, row, &job->medium);
+    FOR_CELLS (z, row, 0, job->medium.cells) {
+        double volume = outer * volumes[z];
+        values[z] = (real)(volume == 0 ? 0 : job->divides ? values[z] / volume : values[z] * volume);
+    }
+}
+
+#endif
