@@ -7,12 +7,14 @@
 #define REMNANT 1e-4 // of its highest; what the layer sends back is far less
 
 // Within the stability limit only rounding or the layer can feed a wave. That is too slow to show in fewer
-// steps, and in more, measuring costs next to nothing.
+// steps, and in more, measuring costs next to nothing. A solid's guided waves can grow sooner.
 enum { LONG_RUN_STEPS = 4096, VALUES = NORMS * NORM_LANES };
 
 void growth_lay_out(Growth *growth, const Problem *problem, const Mesh *mesh, Arena *arena) {
     *growth = (Growth){.runs = arena->samples};
-    if (problem->equation->is_parabolic || problem_steps_taken(problem) < LONG_RUN_STEPS) return;
+    bool is_quick = problem_is_vector(problem) && problem_has_side(problem, SIDE_OPEN);
+    if (problem->equation->is_parabolic || problem_steps_taken(problem) < LONG_RUN_STEPS / (is_quick ? 4 : 1))
+        return;
     growth->norms.has_factor = problem->equation->has_waves;
     growth->interval = problem_steps_taken(problem) / GROWTH_CHECKS;
     size_t bytes = sizeof(double) * VALUES * (size_t)arena->samples;

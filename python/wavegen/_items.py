@@ -156,11 +156,15 @@ class Items:
         (source_rows, receiver_rows), dims, arrays = self._drawn_rows, len(self.shape), {}
         dtype = np.promote_types(self.dtype, np.float32)
         if source_rows:
-            arrays["sources"] = np.zeros((len(records), source_rows, dims + 1 + len(_WAVELET_COLUMNS)), dtype)
+            is_solid = any(record.get("equation", {}).get("type") == "elastic" for record in records)
+            no_force = [0] * dims * is_solid
+            columns = dims + 1 + len(_WAVELET_COLUMNS) + len(no_force)
+            arrays["sources"] = np.zeros((len(records), source_rows, columns), dtype)
             for rows, record in zip(arrays["sources"], records, strict=True):
                 for row, emitter in enumerate(self._emitters(record)):
                     wavelet = (emitter["wavelet"].get(name, 0) for name in _WAVELET_COLUMNS)
-                    rows[row] = (*emitter["position"], emitter["amplitude"], *wavelet)
+                    force = emitter.get("force", no_force)
+                    rows[row] = (*emitter["position"], emitter["amplitude"], *wavelet, *force)
         if receiver_rows:
             drawn = [record["receivers"] for record in records] or np.empty((0, receiver_rows, dims))
             arrays["receivers"] = np.array(drawn, dtype)

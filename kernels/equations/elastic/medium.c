@@ -150,7 +150,7 @@ static void load_cells(Steps *steps) {
         Rows rows = {steps->simulation->batch.samples, {1, 1}};
         simulation_run(steps->simulation, tabulate_layer_operation, rows, &layer);
         RUN(steps->simulation, damp_guides, rows, steps->wave, own->materials[SOLID_SHEAR_SPEED], layer.axis,
-            FLUID_COMPLIANCE / 100);
+            FLUID_COMPLIANCE / 100, layer.steps);
     }
 }
 
