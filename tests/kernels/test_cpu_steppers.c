@@ -38,6 +38,15 @@ static void pick_survey(unsigned *seed, Problem *problem) {
     problem->starts_moving = problem->stores[1] = false;
 }
 
+static void pick_attenuation(unsigned *seed, Problem *problem) {
+    problem->variation[MAP_QUALITY] = pick(seed, 0, 1) ? VARIES_BY_CELL : VARIES_BY_SAMPLE;
+    problem->bounds.maps[MAP_QUALITY] = (Range){20, 40};
+    problem->reference_frequency = 8;
+    problem->plan.relaxations = pick(seed, 1, MOST_RELAXATIONS);
+    problem->plan.loss_band[0] = 20;
+    problem->plan.loss_band[1] = 60;
+}
+
 static void pick_acoustics(unsigned *seed, Problem *problem, Size size) {
     const int radii[] = {1, 2, 3, 4, 6, 8};
     const Scheme schemes[] = {SCHEME_VERLET, SCHEME_LEAPFROG, SCHEME_CHEBYSHEV, SCHEME_AUTO};
@@ -54,6 +63,11 @@ static void pick_acoustics(unsigned *seed, Problem *problem, Size size) {
     problem->starts_moving = size == SMALL && pick(seed, 0, 3) == 0;
     problem->stores[1] = size == SMALL && pick(seed, 0, 1);
     if (pick(seed, 0, 1)) pick_survey(seed, problem);
+    if (problem->scheme == SCHEME_AUTO && pick(seed, 0, 1)) pick_attenuation(seed, problem);
+    if (pick(seed, 0, 5) || problem->shots) return; // a shot might lie in a solid
+    problem->obstacles = pick(seed, 0, 1) ? SIDE_WALL : SIDE_FREE;
+    problem->variation[MAP_SOLID] = VARIES_BY_CELL;
+    problem->bounds.maps[MAP_SOLID] = (Range){0, 1};
 }
 
 static void pick_mesh(unsigned *seed, Problem *problem, Size size) {
@@ -157,6 +171,14 @@ static void small_meshes_meet_every_radius_in_each_form_and_dimension_with_a_lay
     assert_int_equal(radii[0][0] & radii[0][1] & radii[1][0] & radii[1][1], 0x15e); // 1 to 4, 6 and 8
 }
 
+static void small_meshes_meet_every_number_of_relaxation_terms(void **state) {
+    (void)state;
+    unsigned terms = 0;
+    for (unsigned number = 1; number <= SMALL_PROBLEMS; number++)
+        terms |= 1U << random_problem(&(unsigned){number}, SMALL).plan.relaxations;
+    assert_int_equal(terms, (2U << MOST_RELAXATIONS) - 1);
+}
+
 static void the_callers_float_mode_survives(void **state) {
     (void)state;
     expect_plain_bits(1, SMALL);
@@ -169,6 +191,7 @@ int main(void) {
         cmocka_unit_test(small_meshes),
         cmocka_unit_test(meshes_that_are_swept_in_bands),
         cmocka_unit_test(small_meshes_meet_every_radius_in_each_form_and_dimension_with_a_layer),
+        cmocka_unit_test(small_meshes_meet_every_number_of_relaxation_terms),
         cmocka_unit_test(the_callers_float_mode_survives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

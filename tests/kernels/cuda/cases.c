@@ -8,6 +8,7 @@
 // clang-format off
 #define BOTH "resident marching"
 #define LINKS .has_links = true
+#define LOSS .has_loss = true
 #define HEAT .equation = (&heat_equation)
 #define ADVECTION .equation = (&advection_equation)
 #define MODES .method = METHOD_MODES
@@ -18,12 +19,14 @@ const Case cases[] = {
     {"one step",                    BOTH,       1,  2, 8,   12,  .steps = 1},
     {"2D",                          BOTH,       36, 2, 8,   41},
     {"2D, links",                   "marching", 15, 2, 8,   41,  LINKS},
+    {"2D, attenuation",             BOTH,       6,  2, 8,   31,  LOSS},
     {"2D, heat",                    BOTH,       6,  2, 8,   41,  HEAT},
     {"2D, the fullest block",       BOTH,       1,  2, 124, 124, .radius = 6, .steps = 2, .samples = 1, .layer = 26},
     {"2D, two launches",            BOTH,       1,  2, 8,   8,   .radius = 1, .steps = 4100, .samples = 1},
     {"2D, beyond a block",          "marching", 1,  2, 161, 170, .radius = 2, .steps = 2, .samples = 1, .layer = 10},
     {"3D",                          "marching", 12, 3, 8,   11,  .steps = 4},
     {"3D, links",                   "marching", 5,  3, 8,   11,  .steps = 4, LINKS},
+    {"3D, links, attenuation",      "marching", 2,  3, 8,   11,  .steps = 4, LINKS, LOSS},
     {"3D, two tiles",               "marching", 1,  3, 29,  30,  .radius = 2, .steps = 2, .samples = 1, .layer = 5},
     {"3D, heat",                    "marching", 3,  3, 8,   17,  HEAT},
     {"float64",                     "",         4,  2, 8,   21,  .precision = FLOAT64},
@@ -36,6 +39,7 @@ const Case cases[] = {
     {"modes, advection",            "",         2,  3, 8,   17,  MODES, ADVECTION},
     {"many blocks",                 BOTH,       12, 2, 60,  85,  .steps = 300, .samples = 150, LENGTHY},
     {"many full blocks",            BOTH,       4,  2, 124, 124, .radius = 6, .steps = 300, .samples = 150, .layer = 26, LENGTHY},
+    {"many blocks, attenuation",    BOTH,       6,  2, 60,  85,  .steps = 300, .samples = 150, LOSS, LENGTHY},
     {"long marches",                "marching", 6,  2, 700, 999, .steps = 40, .samples = 8, LENGTHY},
     {"long marches, links",         "marching", 5,  2, 700, 999, .steps = 40, .samples = 8, LINKS, LENGTHY},
     {"long marches, 3D",            "marching", 6,  3, 100, 160, .steps = 10, LENGTHY},
@@ -84,6 +88,16 @@ static void draw_medium(Dice *dice, const Case *self, Problem *problem) {
     }
 }
 
+static void draw_loss(Dice *dice, Problem *problem) {
+    problem->variation[MAP_QUALITY] = one_in(dice, 2) ? SAME_EVERYWHERE : VARIES_BY_CELL;
+    problem->bounds.maps[MAP_QUALITY] =
+        (Range){problem->variation[MAP_QUALITY] == SAME_EVERYWHERE ? 40 : 20, 40};
+    problem->reference_frequency = 8;
+    problem->plan.relaxations = between(dice, 1, 8);
+    problem->plan.loss_band[0] = 20;
+    problem->plan.loss_band[1] = 60;
+}
+
 static void draw_survey(Dice *dice, const Case *self, Problem *problem) {
     bool may_sound = self->method == METHOD_STEPS;
     problem->shots = may_sound && one_in(dice, 4) ? between(dice, 1, 3) : 0;
@@ -107,7 +121,7 @@ static void draw_steps(Dice *dice, const Case *self, int round, Problem *problem
     plan->dt = problem->dt;
     if (self->equation)
         problem->scheme = self->equation == &heat_equation ? SCHEME_EULER : SCHEME_LEAPFROG;
-    else if (one_in(dice, 3) || (self->steps > 1000 && !self->lengthy))
+    else if (!self->has_loss && (one_in(dice, 3) || (self->steps > 1000 && !self->lengthy)))
         problem->scheme = one_in(dice, 2) ? SCHEME_VERLET : SCHEME_LEAPFROG;
     bool is_auto = problem->scheme == SCHEME_AUTO, is_sharp = problem_has_sharp_density(problem);
     if (!is_auto && self->has_links) plan->radius = min_int(plan->radius, 4);
@@ -152,6 +166,7 @@ Problem case_problem(const Case *self, int round) {
     if (!self->equation) {
         draw_medium(&dice, self, &problem);
         draw_survey(&dice, self, &problem);
+        if (self->has_loss) draw_loss(&dice, &problem);
     }
     draw_times(&dice, self, &problem);
     if (self->method == METHOD_STEPS) draw_steps(&dice, self, round, &problem);

@@ -16,7 +16,7 @@ typedef struct {
     const Equation *equation; // NULL for acoustics
     Method method;
     NumberType precision;
-    bool has_links;
+    bool has_links, has_loss;
     bool lengthy; // too slow for the emulator and for compute-sanitizer
 } Case;
 
