@@ -57,6 +57,17 @@ def test_a_wide_band_and_a_tight_tolerance_are_met(frequencies, tolerance):
     )
 
 
+@pytest.mark.heavy
+def test_a_closed_domain_that_attenuates_is_the_sum_of_its_images():
+    shot, frequencies, power = np.array([7.3, 11.6]), np.array([0.06, 0.12]), np.arctan(1 / 8) / np.pi
+    medium = {"quality": 8, "reference_frequency": 0.1}
+    got = spectrum(spectral([24, 20], [shot.tolist()], frequencies, medium=medium, boundary="periodic"))
+    wavelengths = 1 / (frequencies * (frequencies / 0.1) ** -power * (1 + 1j * np.tan(np.pi * power / 2)))
+    images = shot + (centres([41, 41]).reshape(-1, 2) - 20.5) * [24, 20]
+    want = sum(green(centres([24, 20]) - 0.5, image, wavelengths) for image in images)
+    assert worst_frequency(got[0], want[None]) < 0.002
+
+
 def lens(x, y):
     return 1 - 0.35 * np.exp(-((x - 0.45) ** 2 + (y - 0.55) ** 2) / 0.14**2)
 
