@@ -78,8 +78,9 @@ static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int
     for (int i = 0; i < count; i++) {
         int loaded = i % MOST_SORTED_AT_ONCE;
         if (stop_requested(&solver->stop)) return error_stopped(error);
-        if (!*analyser || (!loaded && !analyser_load(*analyser, arrays, first + i,
-                                                     min_int(MOST_SORTED_AT_ONCE, count - i), error))) {
+        SampleRange range = {solver->call.split, first + i, 1, min_int(MOST_SORTED_AT_ONCE, count - i),
+                             solver->buffer->samples};
+        if (!*analyser || (!loaded && !classifier_load(classifier, *analyser, arrays, range, error))) {
             analyser_destroy(*analyser);
             *analyser = NULL;
             return false;

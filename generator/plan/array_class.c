@@ -3,13 +3,14 @@
 #include "generator/ensemble/random.h"
 #include "kernels/core/equation.h"
 #include "kernels/core/row.h"
-#include "kernels/resample/interpolation.h"
+#include "kernels/equations/acoustic/smoothing.h"
 
 #include <stdlib.h>
 
-#define REACH 4.0          // of a Gaussian, in widths, to 1e-7
+#define GAUSSIAN_REACH 4.0 // of a Gaussian, in widths, to 1e-7
 #define CLEARANCE 3.0      // of a start's Gaussians from open sides, in widths
 #define CUT_WAVENUMBER 1.7 // beyond it a class holds starts that an open side cuts at their full height
+#define SMOOTHED_SHARE 0.7 // of the square of their width
 #define LONG_WIDTH 0.1     // of the shortest side
 
 enum { START_GAUSSIANS = 6 };
@@ -68,8 +69,8 @@ static int draw_profile(const Gaussians *field, int axis, Random random, Node *n
            high = lattice->cells - (lattice->high == END_ZERO ? margin : 0);
     double centre = low + (high - low) * random_uniform(random, "position", (uint32_t)axis) - 0.5;
     double width = field->width;
-    int first = (int)ceil(centre - REACH * width), count = 0;
-    for (int i = first; i <= centre + REACH * width; i++) {
+    int first = (int)ceil(centre - GAUSSIAN_REACH * width), count = 0;
+    for (int i = first; i <= centre + GAUSSIAN_REACH * width; i++) {
         Node node = lattice_fold(lattice, i);
         node.weight *= exp_double(-(i - centre) * (i - centre) / (width * width));
         if (node.weight == 0) continue;
@@ -84,7 +85,7 @@ static int draw_profile(const Gaussians *field, int axis, Random random, Node *n
 // Adds so many, at random places and with normal amplitudes.
 static bool add_gaussians(const Gaussians *field, int64_t count, double amplitude, Random random,
                           double *cells) {
-    int most = (int)(2 * REACH * field->width) + 2, counts[MAX_DIMS];
+    int most = (int)(2 * GAUSSIAN_REACH * field->width) + 2, counts[MAX_DIMS];
     Node *nodes = calloc((size_t)MAX_DIMS * (size_t)most, sizeof *nodes);
     if (!nodes) return false;
     const Node *x = nodes, *y = x + most, *z = y + most;
@@ -119,6 +120,11 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
         width = fmax(width, LONG_WIDTH * shortest);
     double clearance =
         arrays.wavenumbers[MAP_INITIAL] > CUT_WAVENUMBER && !arrays.moves ? 0 : CLEARANCE * width;
+    // A class holds only starts that suit the medium, so most of their width comes from smoothing through it.
+    if (mesh_follows_jumps(problem)) {
+        recipe->maps[MAP_INITIAL].smoothing = fmin(SMOOTHED_SHARE * width * width / (4 * SMOOTHING), 1);
+        width = sqrt(width * width - 4 * SMOOTHING * recipe->maps[MAP_INITIAL].smoothing);
+    }
     // Either the start or the emitters may be far the stronger, so the pilots have them in turn.
     bool emits = recipe->emitters && random.index % 2;
     if (!emits) recipe->emitters = book->emitter_count = 0;

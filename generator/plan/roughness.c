@@ -1,9 +1,11 @@
 #include "generator/plan/roughness.h"
 
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/sample.h"
 #include "generator/plan/pilots.h"
 #include "kernels/core/equation.h"
 #include "kernels/render/renderer.h"
+#include "kernels/steps/mesh.h"
 
 #include <stdlib.h>
 
@@ -93,42 +95,70 @@ ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int
 
 typedef struct {
     Queue queue;
+    Problem problem;
     Simulation simulation;
     Renderer renderer;
     void *memory;
 } Canvas;
 
-static size_t lay_out(Canvas *canvas, const Problem *problem) {
-    canvas->simulation = (Simulation){&canvas->queue, problem, {grid_from_problem(problem), 1}};
+static size_t lay_out(Canvas *canvas, int samples) {
+    const Problem *problem = &canvas->problem;
+    canvas->simulation = (Simulation){&canvas->queue, problem, {grid_from_problem(problem), samples}};
     Batch *batch = &canvas->simulation.batch;
-    Arena arena = {canvas->memory, 0, number_type_size(problem->plan.precision), 1};
+    Arena arena = {canvas->memory, 0, number_type_size(problem->plan.precision), samples};
     batch->maps[MAP_INITIAL] = arena_field(&arena, &batch->grid, true);
     renderer_lay_out(&canvas->renderer, problem, batch, &arena);
     return arena.used;
+}
+
+// It must be closed even after a failure.
+static bool canvas_open(Canvas *canvas, const Problem *problem, int samples, const int *stop, Error *error) {
+    *canvas = (Canvas){{.device = {cpu_backend()}, .stop = stop}, *problem};
+    canvas->problem.plan.precision = problem->precision;
+    cpu_backend()->open(&canvas->queue, 1);
+    canvas->memory = cpu_backend()->allocate(&canvas->queue, lay_out(canvas, samples));
+    lay_out(canvas, samples);
+    if (canvas->memory) renderer_open(&canvas->renderer, &canvas->queue, &canvas->problem);
+    return queue_finish(&canvas->queue, error);
+}
+
+static void canvas_close(Canvas *canvas) {
+    if (canvas->memory) cpu_backend()->release(&canvas->queue.device, canvas->memory);
+    cpu_backend()->close(&canvas->queue);
 }
 
 static GivenArray array_of(const Problem *problem, View view) {
     GivenArray array = {view.first,
                         problem->plan.precision == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32,
                         true,
-                        0,
+                        view.sample_stride,
                         {view.stride[0], view.stride[1]}};
     array.stride[problem->dims - 1] = 1;
     return array;
 }
 
-static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser, const RecipeBook *book,
-                      Error *error) {
-    const Problem *problem = canvas->simulation.problem;
+static bool canvas_render(Canvas *canvas, const RecipeBook *book, GivenArray arrays[MAX_GIVEN],
+                          Error *error) {
+    const Problem *problem = &canvas->problem;
     Batch *batch = &canvas->simulation.batch;
     batch->recipes = book->recipes;
     batch->shapes = book->shapes;
     batch->numbers = book->numbers;
     renderer_run(&canvas->renderer, &canvas->simulation);
-    GivenArray arrays[MAX_GIVEN] = {0};
     for (MapNumber m = 0; m < MAX_MAPS; m++) arrays[m] = array_of(problem, batch->maps[m]);
     for (int a = 0; a < problem->dims; a++) arrays[GIVEN_VELOCITY + a] = array_of(problem, batch->motion[a]);
-    if (!queue_finish(&canvas->queue, error) || !analyser_load(analyser, arrays, 0, 1, error)) return false;
+    return queue_finish(&canvas->queue, error);
+}
+
+static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser, const RecipeBook *book,
+                      Error *error) {
+    const Problem *problem = &canvas->problem;
+    GivenArray arrays[MAX_GIVEN] = {0};
+    if (!canvas_render(canvas, book, arrays, error) || !analyser_load(analyser, arrays, 0, 1, error))
+        return false;
+    // The solver smooths away what the medium would cut of a drawn start.
+    arrays[WAVE_DENSITY].first = arrays[WAVE_SOLID].first = NULL;
+    if (mesh_follows_jumps(problem) && !analyser_unfold(analyser, arrays, 1, error)) return false;
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
         Spectrum spectrum = analyser_spectrum(analyser, 0, m);
         double edges[EDGES] = {0}, *most = classifier->drawn.edges[m];
@@ -139,24 +169,48 @@ static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser
 }
 
 static bool measure_pilots(Classifier *classifier, const Pilots *pilots, const int *stop, Error *error) {
-    Problem problem = *classifier->problem;
-    problem.plan.precision = problem.precision;
-    Canvas canvas = {{.device = {cpu_backend()}, .stop = stop}};
-    const Backend *backend = cpu_backend();
-    backend->open(&canvas.queue, 1);
-    canvas.memory = backend->allocate(&canvas.queue, lay_out(&canvas, &problem));
-    lay_out(&canvas, &problem);
-    if (canvas.memory) renderer_open(&canvas.renderer, &canvas.queue, &problem);
-    Analyser *analyser = queue_finish(&canvas.queue, error)
-                             ? analyser_create(&problem, &canvas.queue.device, classifier->least, error)
-                             : NULL;
+    Canvas canvas;
+    Analyser *analyser =
+        canvas_open(&canvas, classifier->problem, 1, stop, error)
+            ? analyser_create(&canvas.problem, &canvas.queue.device, classifier->least, error)
+            : NULL;
     bool measured = analyser != NULL;
     for (int p = 0; measured && p < pilots->count; p++)
         measured = add_pilot(classifier, &canvas, analyser, &pilots->items[p].book, error);
     analyser_destroy(analyser);
-    if (canvas.memory) backend->release(&canvas.queue.device, canvas.memory);
-    backend->close(&canvas.queue);
+    canvas_close(&canvas);
     return measured;
+}
+
+// The arrays begin at the range's first sample.
+static bool unfold_in_drawn_medium(const Classifier *classifier, Analyser *analyser,
+                                   GivenArray arrays[MAX_GIVEN], SampleRange range, Error *error) {
+    unsigned given = 0;
+    for (MapNumber m = 0; m < MAX_MAPS; m++) given |= (unsigned)(arrays[m].first != NULL) << m;
+    Canvas canvas;
+    RecipeBook book = {0};
+    GivenArray drawn[MAX_GIVEN] = {0};
+    bool is_done = canvas_open(&canvas, classifier->problem, range.count, NULL, error);
+    for (int n = 0; is_done && n < range.count; n++)
+        is_done = sample_draw_rest(classifier->ensemble, range.split, range_sample(range, n), given, &book,
+                                   NULL, error);
+    is_done = is_done && canvas_render(&canvas, &book, drawn, error);
+    if (!arrays[WAVE_DENSITY].first) arrays[WAVE_DENSITY] = drawn[WAVE_DENSITY];
+    if (!arrays[WAVE_SOLID].first) arrays[WAVE_SOLID] = drawn[WAVE_SOLID];
+    is_done = is_done && analyser_unfold(analyser, arrays, range.count, error);
+    recipe_book_free(&book);
+    canvas_close(&canvas);
+    return is_done;
+}
+
+bool classifier_load(const Classifier *classifier, Analyser *analyser, const GivenArray arrays[MAX_GIVEN],
+                     SampleRange range, Error *error) {
+    if (!analyser_load(analyser, arrays, range.first, range.count, error)) return false;
+    if (!mesh_follows_jumps(classifier->problem) || !arrays[MAP_INITIAL].first) return true;
+    GivenArray own[MAX_GIVEN];
+    for (int array = 0; array < MAX_GIVEN; array++)
+        own[array] = given_from_sample(arrays[array], range.first);
+    return unfold_in_drawn_medium(classifier, analyser, own, range, error);
 }
 
 static bool is_drawn(const Ensemble *ensemble, MapNumber map) {
@@ -170,6 +224,8 @@ static bool is_drawn(const Ensemble *ensemble, MapNumber map) {
 // Waves that a plan misses come out with any phase. They are slow to leave, while the label of an open domain
 // may be far weaker than its start.
 static double least_share(const Problem *problem) {
+    // The field round a corner has a tail of short waves, which the pilots' errors already count.
+    if (mesh_follows_jumps(problem)) return fmin(problem->tolerance, 0.1);
     double share = problem->tolerance / (problem_has_side(problem, SIDE_OPEN) ? 8 : 3);
     bool is_exact = problem->scheme == SCHEME_CHEBYSHEV || !problem_spectral_obstacle(problem);
     return is_exact ? fmin(share, EXACT_SHARE) : share;
@@ -177,7 +233,7 @@ static double least_share(const Problem *problem) {
 
 bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int *stop, Error *error) {
     const Problem *problem = &ensemble->problem;
-    *classifier = (Classifier){problem, least_share(problem)};
+    *classifier = (Classifier){ensemble, problem, least_share(problem)};
     bool draws_any = false;
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
         if (!is_drawn(ensemble, m))

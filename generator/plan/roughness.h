@@ -9,6 +9,7 @@
 #include "generator/ensemble/ensemble.h"
 #include "generator/plan/array_class.h"
 #include "generator/plan/spectrum.h"
+#include "generator/run/worker.h"
 
 enum { EDGES = 8 };
 
@@ -18,6 +19,7 @@ typedef struct {
 } Roughness;
 
 typedef struct {
+    const Ensemble *ensemble;
     const Problem *problem;
     double least;         // a share of a start's norm that is too small to matter
     ArrayClass smoothest; // it makes up only the maps that the config cannot draw
@@ -26,6 +28,9 @@ typedef struct {
 
 // The ensemble must outlive it. It holds nothing that needs freeing.
 bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int *stop, Error *error);
+// Loads the analyser with the arrays at the range's places. Its samples give whatever medium the arrays lack.
+bool classifier_load(const Classifier *classifier, Analyser *analyser, const GivenArray arrays[MAX_GIVEN],
+                     SampleRange range, Error *error);
 // Finds the class of a sample that the analyser has loaded. A sample with a bad value is in the smoothest
 // class.
 ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int sample, bool moves);

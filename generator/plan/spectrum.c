@@ -2,6 +2,7 @@
 // it, so that a side which cuts a start shows as the jump that it is. It is tapered there, and transformed.
 #include "generator/plan/spectrum.h"
 
+#include "generator/plan/unfolding.h"
 #include "kernels/core/buffer.h"
 #include "kernels/core/equation.h"
 #include "kernels/render/operations.def"
@@ -30,6 +31,7 @@ struct Analyser {
     Problem problem;
     Queue host, device;
     Buffer on_host, on_device;
+    double least;
     Lines axes[MAX_DIMS];
     int64_t sketch_size;               // of one array of one sample
     const double *sketches[MAX_GIVEN]; // on the host; NULL for an array that was not read
@@ -84,7 +86,7 @@ static bool open_tables(Analyser *analyser) {
 Analyser *analyser_create(const Problem *problem, const Device *device, double least, Error *error) {
     Analyser *analyser = calloc(1, sizeof *analyser);
     if (!analyser) return (void)error_no_memory(error), NULL;
-    *analyser = (Analyser){*problem, {.device = {cpu_backend()}}, {.device = *device}};
+    *analyser = (Analyser){*problem, {.device = {cpu_backend()}}, {.device = *device}, .least = least};
     cpu_backend()->open(&analyser->host, 1);
     device->backend->open(&analyser->device, 1);
     bool is_open = true;
@@ -146,6 +148,54 @@ bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64
         if (!job.source.is_on_host && !queue_halted(queue))
             queue->device.backend->download(queue, place, job.target, bytes);
     }
+    return queue_finish(&analyser->device, error) && queue_finish(&analyser->host, error);
+}
+
+// ---- Starts beside jumps
+
+// One sample's values, in the host's memory.
+static void fetch(Analyser *analyser, GivenArray array, int64_t sample, double *values) {
+    const Problem *problem = &analyser->problem;
+    size_t bytes = sizeof *values * (size_t)problem_cells(problem);
+    Queue *queue = array.is_on_host ? &analyser->host : &analyser->device;
+    Simulation simulation = {queue, problem, {grid_from_problem(problem), 1}};
+    simulation.batch.grid.precision = FLOAT64;
+    double *target = array.is_on_host ? values : buffer_reserve(&analyser->on_device, queue, bytes);
+    RUN(&simulation, take_given, batch_rows(&simulation.batch, OVER_DOMAIN), given_from_sample(array, sample),
+        target);
+    if (!array.is_on_host && !queue_halted(queue))
+        queue->device.backend->download(queue, values, target, bytes);
+    (void)queue->device.backend->finish(queue); // a failure stays in the queue
+}
+
+// Replaces a sample's sketches of the start. `sketches` is its place in the first array's.
+static void unfold_start(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t sample,
+                         double *sketches, int64_t gap) {
+    const Problem *problem = &analyser->problem;
+    int64_t cells = problem_cells(problem);
+    double *density = queue_calloc(&analyser->host, 2 * cells, sizeof *density);
+    if (!density) return;
+    double *values = density + cells, middle = range_middle(problem->bounds.maps[WAVE_DENSITY]);
+    if (arrays[WAVE_DENSITY].first) fetch(analyser, arrays[WAVE_DENSITY], sample, density);
+    if (arrays[WAVE_SOLID].first) fetch(analyser, arrays[WAVE_SOLID], sample, values);
+    for (int64_t i = 0; i < cells; i++)
+        density[i] = values[i] >= 0.5 ? 0 : density[i] > 0 ? density[i] / middle : 1;
+    Unfolding job = {problem, density, -log_double(analyser->least / 20)};
+    for (int component = -1; component < problem->dims; component++) {
+        int array = component < 0 ? MAP_INITIAL : GIVEN_VELOCITY + component;
+        if (!analyser->sketches[array]) continue;
+        fetch(analyser, arrays[array], sample, values);
+        for (int a = 0; a < problem->dims && !queue_halted(&analyser->host); a++)
+            if (!unfold(job, values, component, a, sketches + array * gap + analyser->axes[a].offset))
+                (void)error_no_memory(&analyser->host.error);
+    }
+    free(density);
+}
+
+bool analyser_unfold(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int count, Error *error) {
+    for (int n = 0; n < count; n++)
+        unfold_start(analyser, arrays, n, (double *)analyser->on_host.memory + n * analyser->sketch_size,
+                     analyser->sketch_size * count);
     return queue_finish(&analyser->device, error) && queue_finish(&analyser->host, error);
 }
 

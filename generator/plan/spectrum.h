@@ -25,6 +25,9 @@ void analyser_destroy(Analyser *analyser);
 // Reads so many samples of the arrays, from `first` on.
 bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count,
                    Error *error);
+// Reads the starts that were just loaded again, through the density and the solids of these arrays: see
+// unfolding.h. The arrays begin at the first loaded sample.
+bool analyser_unfold(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int count, Error *error);
 // The spectrum of one of the loaded samples, counted from 0. It lasts until the next call.
 Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
 

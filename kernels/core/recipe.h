@@ -60,6 +60,9 @@ typedef struct {
     // A value for each cell of the configured grid; or -1. With Problem.is_motion_given,
     // as many for each component of the velocity follow those of the initial field.
     int64_t cells;
+    // A start that a planner makes up is smoothed to suit its obstacles and jumps, by so much of a drawn
+    // one's smoothing.
+    double smoothing;
     bool is_given; // the caller holds the cells, which stay as they are
     // Unless this is 0, the map is only a function of that material: see map_following. Both vary by cell.
     MapNumber follows;

@@ -54,8 +54,10 @@ OPERATION void measure_start_row(const Batch *batch, Row row, const Smoothing *j
 }
 
 OPERATION void find_touching_row(const Batch *batch, Row row, const Smoothing *job) {
-    if (batch->recipes[row.sample].maps[MAP_INITIAL].cells >= 0) return; // a user's own
+    const Map *start = &batch->recipes[row.sample].maps[MAP_INITIAL];
     StartSizes *sizes = &job->sizes[row.sample];
+    if (start->smoothing > 0) raise_flag(&sizes->touches);
+    if (start->cells >= 0) return; // a user's own, or a planner's
     int top = GIVEN_OCTAVES - 1, count = last_axis(batch)->size;
     while (top > 0 && !sizes->octaves[top]) top--;
     real least = (real)ldexp(TOUCHING, top + 1 - GIVEN_OCTAVES / 2);
@@ -74,6 +76,8 @@ OPERATION void find_touching_row(const Batch *batch, Row row, const Smoothing *j
 OPERATION void smooth_start_row(const Batch *batch, Row row, const Smoothing *job) {
     if (!job->sizes[row.sample].touches) return;
     int dims = batch->grid.dims;
+    double share = batch->recipes[row.sample].maps[MAP_INITIAL].smoothing;
+    Pack rate = pack_all((real)(share > 0 ? share * job->rate : job->rate));
     FOR_PACKS(z, row, last_axis(batch)->size) {
         Pack value = pack_load(view_row(&job->source, row) + z), gain = pack_all(0);
         for (int side = 0; side < 2 * dims; side++) {
@@ -83,7 +87,7 @@ OPERATION void smooth_start_row(const Batch *batch, Row row, const Smoothing *jo
                     face.out * value;
         }
         Pack fluid = 1 - pack_load(view_row(&batch->maps[MAP_SOLID], row) + z);
-        pack_store(view_row(&job->target, row) + z, fluid * pack_fma(pack_all((real)job->rate), gain, value));
+        pack_store(view_row(&job->target, row) + z, fluid * pack_fma(rate, gain, value));
     }
 }
 
