@@ -68,9 +68,8 @@ static bool find_cause(Search *search) {
 static bool measure_error(Search *search, const Problem *truth) {
     double work = measuring_work(truth), affordable = fmax(2 * USUAL_WORK / work, FEWEST_PILOTS);
     if (work > MOST_MEASURING_WORK && !search->options.label_samples) return true;
-    if (affordable < search->pilots.count &&
-        !(pilots_choose(&search->pilots, (int)affordable, search->error) &&
-          search_solve(search, &search->trial, &search->planned)))
+    if (affordable < search->pilots.count && !(search_take_pilots(search, (int)affordable) &&
+                                               search_solve(search, &search->trial, &search->planned)))
         return false;
     if (!search_solve(search, &search->truth, truth)) return false;
     // Where the error falls slowly, the truth's own error hides a known part of the labels'.

@@ -92,6 +92,7 @@ static LabelError state_error(const Search *search) {
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
     Problem problem = ensemble->problem;
     if (problem.frequency_count && problem.shots > SPECTRUM_SHOTS) problem.shots = SPECTRUM_SHOTS;
+    problem.receivers /= pilot_receiver_stride(problem.receivers);
     Search search = {&problem, options, error};
     stage_begin(options.stage, "making the plan", 0);
     bool planned = pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) &&

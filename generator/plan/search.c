@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2 };
+enum { FEWEST_PILOTS = 4, MOST_PILOTS = 24, USUAL_SOLVES = 8, MOST_STALLS = 2, PILOT_RECEIVERS = 4096 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // of one trial
 
@@ -23,10 +23,26 @@ static void thin_shots(RecipeBook *book, const Problem *problem, int shots, doub
     book->emitter_count = recipe->emitters = each * problem->shots;
 }
 
+// An odd stride does not keep to a few columns of a raster whose rows are a power of two long.
+int pilot_receiver_stride(int receivers) {
+    return receivers / PILOT_RECEIVERS | 1;
+}
+
+static void thin_receivers(RecipeBook *book, const Problem *problem, int receivers) {
+    int stride = pilot_receiver_stride(receivers);
+    book->receiver_count = book->recipes->receiver_sets * problem->receivers;
+    for (int64_t kept = 0; kept < book->receiver_count; kept++)
+        book->receivers[kept] =
+            book->receivers[kept / problem->receivers * receivers + kept % problem->receivers * stride];
+    book->recipes->receiver_turn *= stride;
+}
+
 bool search_take_pilots(Search *search, int count) {
     Pilots *pilots = &search->pilots;
     int shots = pilots->ensemble->problem.shots;
     if (!pilots_choose(pilots, count, search->error)) return false;
+    for (int p = 0; p < pilots->count; p++)
+        thin_receivers(&pilots->items[p].book, search->problem, pilots->ensemble->problem.receivers);
     for (int p = 0; search->problem->shots < shots && p < pilots->count; p++)
         thin_shots(&pilots->items[p].book, search->problem, shots, (p + 0.5) / pilots->count);
     return true;

@@ -44,4 +44,7 @@ bool search_attenuation(Search *search, Rung *rung);
 bool search_steps(Search *search);
 bool search_named(Search *search);
 
+// Of many thousand receivers, a pilot has only one in so many.
+int pilot_receiver_stride(int receivers);
+
 #endif

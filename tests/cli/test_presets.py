@@ -25,6 +25,8 @@ def shrunk(name, time):
     grid, shape = config["grid"], [n // 8 + 8 for n in config["grid"]["shape"]]
     side = grid["shape"][0] * grid.get("spacing", 1 / grid["shape"][0])
     config.get("output", {}).pop("shape", None)
+    if config.get("time", {}).get("frames") == 1:
+        time = time | {"frames": 1}
     config.get("medium", {}).pop("sampling", None)
     equation = config.get("equation", "acoustic")
     config["solver"] = {"scheme": PLAIN_SCHEMES[equation if isinstance(equation, str) else equation["type"]]}

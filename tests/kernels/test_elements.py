@@ -38,13 +38,18 @@ def heard(sent, receiver, delay=0.0, gain=None):
     radii = np.geomspace(apart.min(), apart.max() * 1.001, 300)
     shares = np.interp(np.log(apart), np.log(radii), np.arange(300))
     lower = shares.astype(int)
-    binned = np.bincount(lower, weights * (1 - shares + lower), 301) + np.bincount(lower + 1, weights * (shares - lower), 301)
+    binned = np.bincount(lower, weights * (1 - shares + lower), 301) + np.bincount(
+        lower + 1, weights * (shares - lower), 301
+    )
     spectrum *= np.conj(0.25j * hankel1(0, 2 * np.pi * np.outer(frequencies, radii)) @ binned[:300])
     return np.fft.irfft(np.append(0, spectrum * (gain(frequencies) if gain else 1)), 512)[:81]
 
 
 def with_keys(config, shots=None, receivers=None):
-    return config | {"shots": config["shots"] | (shots or {}), "receivers": config["receivers"] | (receivers or {})}
+    return config | {
+        "shots": config["shots"] | (shots or {}),
+        "receivers": config["receivers"] | (receivers or {}),
+    }
 
 
 @pytest.mark.parametrize("spacing", [1, [1.25, 0.5]], ids=str)
@@ -55,7 +60,10 @@ def test_an_element_is_the_mean_of_its_points(spacing):
     config["grid"] = {"shape": [24, 20 if spacing == 1 else 40], "spacing": spacing}
     got = traces(with_keys(config, {"element": {"width": 7, "normal": [2, -1]}}))[0, 0]
     for r, place in enumerate(places):
-        assert distance(got[:, r], heard(segment([9, 10], [1, 2], 7, 1000 if r > 1 else 48), point(place))) < 3e-3
+        assert (
+            distance(got[:, r], heard(segment([9, 10], [1, 2], 7, 1000 if r > 1 else 48), point(place)))
+            < 3e-3
+        )
 
 
 def test_a_ring_faces_its_centre_and_hears_itself():
@@ -69,7 +77,9 @@ def test_a_ring_faces_its_centre_and_hears_itself():
 
 
 def test_an_element_in_a_wall_is_a_baffled_piston():
-    config = survey({"line": {"from": [0, 10], "to": [0, 12], "count": 1}}, [[9, 14], [0.6, 9]], ricker(PERIOD), **OPEN)
+    config = survey(
+        {"line": {"from": [0, 10], "to": [0, 12], "count": 1}}, [[9, 14], [0.6, 9]], ricker(PERIOD), **OPEN
+    )
     got = traces(with_keys(config, {"element": {"width": 9}}) | {"boundary": {"x": ["wall", "open"]}})[0, 0]
     for r, place in enumerate(([9, 14], [0.6, 9])):
         assert distance(got[:, r], 2 * heard(segment([0, 10], [0, 1], 9), point(place))) < 3e-3
@@ -136,16 +146,23 @@ def test_an_arrays_waves_meet_at_its_focus():
     focus = np.array([12.5, 7.5])
     apart = np.linalg.norm(ELEMENTS - focus, axis=1)
     array = {"type": "array", "positions": ARRAY, "focus": focus.tolist(), "wavelet": ricker(PERIOD)}
-    config = survey(receivers=[focus.tolist()], **OPEN) | {"families": [array], "time": {"dt": 0.5, "steps": 50}}
+    config = survey(receivers=[focus.tolist()], **OPEN) | {
+        "families": [array],
+        "time": {"dt": 0.5, "steps": 50},
+    }
     del config["shots"]
     got = solved(config)
-    want = sum(heard(point(at), point(focus), apart.max() - far) for at, far in zip(ELEMENTS, apart, strict=True))
+    want = sum(
+        heard(point(at), point(focus), apart.max() - far) for at, far in zip(ELEMENTS, apart, strict=True)
+    )
     assert distance(got["traces"][0, 0, :, 0], want[:51]) < 3e-3
     assert got["y"][0, 0, 12, 7] == pytest.approx(want[50], rel=3e-3)
     assert got["y"][0, 0, 12].argmax() == 7
 
 
-@pytest.mark.parametrize(("solver", "bound"), [({}, 3e-3), ({"scheme": "verlet", "order": 8, "refine": 4}, 2e-2)], ids=str)
+@pytest.mark.parametrize(
+    ("solver", "bound"), [({}, 3e-3), ({"scheme": "verlet", "order": 8, "refine": 4}, 2e-2)], ids=str
+)
 def test_a_bandwidth_is_a_gaussian_of_zero_phase(solver, bound):
     """The run ends amid the first trace, and the second receiver lies close to the shot."""
     places = [[22, 18], [3.4, 3.9]]
@@ -176,7 +193,9 @@ def test_an_item_holds_each_element_of_each_shot(gen):
         item, shots = data[sample], record["shots"]
         rows = item["sources"].reshape(2, 6, 6)
         apart = np.linalg.norm(ELEMENTS - shots["firings"][0]["focus"], axis=1)
-        assert np.allclose(rows[:, :, :2], ELEMENTS) and np.allclose(rows[:, :, 3], shots["wavelet"]["frequency"])
+        assert np.allclose(rows[:, :, :2], ELEMENTS) and np.allclose(
+            rows[:, :, 3], shots["wavelet"]["frequency"]
+        )
         assert np.allclose(rows[:, :, 2], 2 * np.sin(np.pi * np.arange(1, 7) / 7) ** 2)
         assert np.allclose(rows[0, :, 4], 1 + (apart.max() - apart) / 1.25)
         assert all(np.array_equal(item[key], batch[key][sample]) for key in ("x", "y", "sources"))
@@ -192,5 +211,16 @@ def test_an_item_holds_each_element_of_each_shot(gen):
 @pytest.mark.heavy
 def test_the_gpu_gives_the_same_bits(emulated):
     config = drawn_array(samples=2, solver={"tolerance": 0.02}, time={"dt": 0.25, "steps": 40})
-    on_gpu, on_cpu = (read(emulated.samples(config, "--device", device), "traces") for device in ("cuda", "cpu"))
+    on_gpu, on_cpu = (
+        read(emulated.samples(config, "--device", device), "traces") for device in ("cuda", "cpu")
+    )
     assert on_cpu.any() and np.array_equal(on_gpu, on_cpu)
+
+
+@pytest.mark.heavy
+def test_a_plan_from_some_receivers_serves_them_all():
+    """Pilots keep one in three of these."""
+    ring = {"circle": {"centre": [12, 10], "radius": 8, "count": 12500}}
+    config = survey([[12, 10]], ring, ricker(PERIOD), 2, **OPEN) | {"solver": {"tolerance": 0.003}}
+    want = heard(point([0, 0]), point([8, 0]))[::2, None]
+    assert distance(traces(config)[0, 0], np.repeat(want, 12500, 1)) < 3e-3
