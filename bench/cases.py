@@ -181,6 +181,10 @@ def cases_for(device: str) -> list[Case]:
             replace(exact, peers=("baseline",)),
             *same_scheme_cases(DEVITO, {128: 100, 256: 40}),
             *presets,
+            *(
+                Case(f"well:{kind}", f"`well-{kind}`", (256, 256), 0, preset=f"well-{kind}")
+                for kind in ("maze", "discontinuous")
+            ),
             *frames_cases(),
             *loss_cases(),
             loss_case(),

@@ -106,6 +106,17 @@ TARGETS = {
             against(f"presets:{name}", f"`{name}` at 0.1%", "release", 5)
             for name in ("wave-gauss", "wave-layer")
         ),
+        *(
+            Target(
+                "well",
+                f"`well-{kind}` at 1%, samples a second",
+                f"well:{kind} ours",
+                None,
+                1 / seconds,
+                number,
+            )
+            for kind, seconds in (("maze", 0.3), ("discontinuous", 0.12))
+        ),
         *(slower(f"frames:{n}", f"Time of 100 frames with no error in time, order {n}", 1.5) for n in (2, 8)),
         slower("loss", "Time of `seismic-curved` with attenuation", 1.6),
         *(slower(f"loss:{kind}", f"Time with attenuation, {kind} Q", 1.6) for kind in ("varying", "uniform")),
