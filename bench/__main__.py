@@ -7,14 +7,34 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from . import equal_error, helmholtz, interfaces, limits, planning, reading, solvers, storage, targets
+from . import (
+    elastic,
+    equal_error,
+    helmholtz,
+    interfaces,
+    limits,
+    planning,
+    reading,
+    solvers,
+    storage,
+    targets,
+)
 from .cases import PEERS, SMALL, cases_for
 from .native import ROOT, Unmeasured, output_of
 from .process import Processes
 from .trial import Trial
 
 SOLVED = dict.fromkeys(case.group for device in ("cpu", "cuda") for case in cases_for(device))
-GROUPS = [*equal_error.GROUPS, helmholtz.PRESET, *SOLVED, "plan", "storage", "loaders", "interfaces"]
+GROUPS = [
+    *equal_error.GROUPS,
+    helmholtz.PRESET,
+    elastic.PRESET,
+    *SOLVED,
+    "plan",
+    "storage",
+    "loaders",
+    "interfaces",
+]
 # What docs/performance.md shows, and what else a GPU has.
 USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders", "interfaces")]
 
@@ -76,6 +96,7 @@ def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
     with Processes() as processes:
         tables["At equal error"] = equal_error.measure(trial, processes, options.cases)
         tables["Frequencies"] = helmholtz.measure(trial, processes, options.cases)
+        tables["Elastic waves"] = elastic.measure(trial, processes, options.cases)
         tables["Solvers"] = ["", *solvers.tables(trial, cases, hardware, processes)][-1]
     if "plan" in options.cases and trial.device == "cpu":
         tables["Making the plan"] = planning.measure(trial)

@@ -9,7 +9,6 @@ import h5py
 import numpy as np
 
 from . import race
-from .markdown import ratio, table
 from .native import Unmeasured
 from .peers.sparse_lu import SpectrumWork
 from .peers.work import Array
@@ -58,16 +57,4 @@ def compare(trial: Trial, processes: Processes) -> list[race.Entrant]:
 
 
 def measure(trial: Trial, processes: Processes, groups: list[str]) -> str:
-    if PRESET not in groups or trial.device != "cpu":
-        return ""
-    try:
-        with processes.for_one_case(trial.device):
-            entrants = compare(trial, processes)
-    except Unmeasured as reason:
-        trial.give_up(f"wavegen in {PRESET}", reason, ours=True)
-        return ""
-    rows = [
-        [e.program, f"{e.error:.3%}", e.text, ratio(entrants[0].rate / e.rate) * (e is not entrants[0])]
-        for e in entrants
-    ]
-    return table(["Program", "Error", "Samples/s", "wavegen's lead"], rows)
+    return race.alone(trial, processes, PRESET, compare) if PRESET in groups else ""

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .markdown import spread
+from .markdown import ratio, spread, table
 from .native import Unmeasured
-from .process import Process
+from .process import Process, Processes
 from .trial import Trial
 
 LONG_TURN = 0.7  # seconds
@@ -82,6 +82,25 @@ def peer(
     return Entrant(
         module, program, "peer", rates, again, ready["error"], remark, ready["ours"], ready["batch"]
     )
+
+
+def alone(
+    trial: Trial, processes: Processes, case: str, compare: Callable[[Trial, Processes], list[Entrant]]
+) -> str:
+    """The table of a case that is raced by itself, on a CPU."""
+    if trial.device != "cpu":
+        return ""
+    try:
+        with processes.for_one_case(trial.device):
+            entrants = compare(trial, processes)
+    except Unmeasured as reason:
+        trial.give_up(f"wavegen in {case}", reason, ours=True)
+        return ""
+    rows = [
+        [e.program, e.remark, f"{e.error:.3%}", e.text, ratio(entrants[0].rate / e.rate) * bool(number)]
+        for number, e in enumerate(entrants)
+    ]
+    return table(["Program", "Settings", "Error", "Samples/s", "wavegen's lead"], rows)
 
 
 def run(trial: Trial, case: str, entrants: list[Entrant]) -> list[Entrant]:

@@ -101,6 +101,7 @@ TARGETS = {
         *at_equal_error("deepwave", 8),
         *at_equal_error("devito", 3),
         against("helmholtz", "`helmholtz` at 0.1%", "peer", 3),
+        against("elastic-fwi", "`elastic-fwi` at 1%", "peer", 3),
         *(against(case, what, "peer", 2) for case, what in SAME_SCHEME.items()),
         *(
             against(f"presets:{name}", f"`{name}` at 0.1%", "release", 5)

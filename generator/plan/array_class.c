@@ -173,8 +173,14 @@ static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber m
 }
 
 bool array_class_draw(ArrayClass arrays, const Problem *problem, int pilot, RecipeBook *book, Error *error) {
+    double *speed = &arrays.wavenumbers[FIRST_MATERIAL],
+           *shear = &arrays.wavenumbers[problem->equation->shear_speed];
+    // A solid's shear speed rises and falls with its speed, or it could not stay below it.
+    bool are_alike = problem->equation->shear_speed && *speed > 0 && *shear > 0;
+    if (are_alike) *speed = *shear = fmax(*speed, *shear);
     for (MapNumber m = 0; m < MAX_MAPS; m++) {
-        Random random = {.index = (uint64_t)pilot, .part = (uint32_t)m};
+        bool follows = are_alike && m == problem->equation->shear_speed;
+        Random random = {.index = (uint64_t)pilot, .part = (uint32_t)(follows ? FIRST_MATERIAL : m)};
         if (arrays.wavenumbers[m] > 0 &&
             !(m == MAP_INITIAL ? draw_start(arrays, problem, random, book)
                                : draw_material(arrays, problem, m, random, book)))

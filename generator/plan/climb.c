@@ -57,8 +57,6 @@ static bool update_truth(Climb *climb) {
         bool is_whole = problem_has_sharp_density(search->problem);
         Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2, climb->rung.relaxations,
                      climb->rung.loss_band};
-        // An odd ratio has points on the stored ones, so a solid's field is not interpolated across a jump.
-        if (is_whole && !mesh_follows_jumps(search->problem)) rung.ratio = 2 * ceil((rung.ratio - 1) / 2) + 1;
         Problem best;
         if (!with_best_steps(search->problem, search->pilots.hardest, &rung, &best))
             return error_set(
@@ -276,10 +274,13 @@ bool search_steps(Search *search) {
     const Problem *problem = search->problem;
     if (problem->frequency_count && !find_duration(search)) return false;
     bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
+    // A fluid slips along a solid, which makes each corner between them singular.
+    bool has_fluid =
+        problem_is_vector(problem) && problem->bounds.maps[problem->equation->shear_speed].low == 0;
     Climb climb = {search, problem->tolerance,
                    .order = mesh_follows_jumps(problem) ? 2
-                            : has_sharp_density         ? 1.4
-                            : is_sharp                  ? (problem_is_vector(problem) ? 2.5 : 3)
+                            : has_sharp_density         ? (has_fluid ? 1 : 1.4)
+                            : is_sharp                  ? 3
                             : has_kinks(problem)        ? 2
                                                         : 4,
                    .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5

@@ -29,6 +29,9 @@ def shrunk(name, time):
         time = time | {"frames": 1}
     config.get("medium", {}).pop("sampling", None)
     equation = config.get("equation", "acoustic")
+    if equation == "elastic":  # which has no named scheme
+        config["shots"]["wavelet"] = {"type": "burst", "frequency": 4, "cycles": 2}
+        return config | {"time": time, "solver": {"tolerance": 1}}
     config["solver"] = {"scheme": PLAIN_SCHEMES[equation if isinstance(equation, str) else equation["type"]]}
     for family in config.get("families", ()):
         if "cutoff" in family:  # which this grid would alias
@@ -74,6 +77,8 @@ def test_every_preset_runs_at_a_small_size(gen, preset):
     folder = gen.dataset(shrunk(preset.stem, {"steps": 20}) | {"samples": samples})
     if "frequencies" in load(preset.stem).get("output", {}):  # which the oracle does not solve
         assert np.all(read(folder, "target").std(axis=(1, 3)) > 0)
+    elif load(preset.stem).get("equation") == "elastic":  # likewise
+        assert np.all(read(folder, "traces").std(axis=(2, 3)) > 0)
     else:
         assert oracle.check(folder)[0] > 0
 

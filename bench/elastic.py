@@ -1,0 +1,68 @@
+"""The preset `elastic-fwi` against Deepwave and Devito, at equal error."""
+
+import json
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from . import race
+from .native import Unmeasured
+from .peers.solid import SolidWork
+from .process import Processes
+from .trial import Trial, progress
+
+PRESET, ERROR, SAMPLES = "elastic-fwi", 0.01, 2
+# The order, steps a row and layer that were the fastest found within ERROR.
+RIVALS = {"Deepwave": (6, 2, 10), "Devito": (6, 2, 10)}
+QUICK = {"time.end": 0.16, "shots.positions": [[7.5, 172.5]]}
+
+
+def written(trial: Trial, settings: dict[str, Any]) -> SolidWork:
+    """With wavegen's labels as its answer."""
+    with tempfile.TemporaryDirectory() as folder:
+        with h5py.File(trial.write_samples(settings, SAMPLES, Path(folder), PRESET), "r") as shard:
+            spacing, shots = shard.attrs["spacing"], json.loads(shard["parameters"][0])["shots"]
+            return SolidWork(
+                *(shard[f"t0_fields/{name}"][...] for name in ("speed", "shear_speed", "density")),
+                spacing,
+                *(shard[f"{name}_positions"][0] / spacing - 0.5 for name in ("shot", "receiver")),
+                np.multiply(shots["amplitude"], shots["force"]),
+                shots["wavelet"]["frequency"],
+                shots["wavelet"]["delay"],
+                shard["trace_time"][1],
+                shard["traces"][...],
+            )
+
+
+def compare(trial: Trial, processes: Processes) -> list[race.Entrant]:
+    """The reference is wavegen's, on a mesh twice as fine. The rivals check it by coming as close."""
+    settings: dict[str, Any] = QUICK if trial.quick else {}
+    progress(f"{PRESET}: wavegen")
+    work = written(trial, settings | {"solver.refine": 2, "solver.tolerance": ERROR / 2})
+    if (error := work.error(written(trial, settings).answer)) > ERROR:
+        raise Unmeasured(f"its error is {error:.3%}")
+    entrants = [replace(race.kernel(trial, settings, 1, PRESET), error=error)]
+    for name, (order, every, layer) in RIVALS.items():
+        if f"{name.lower()}_scalar" not in trial.peers:
+            continue
+        progress(f"{PRESET}: {name}")
+        with tempfile.TemporaryDirectory() as folder:
+            path, process = Path(folder, "work.npz"), processes.get(name.lower(), 1)
+            np.savez(path, **asdict(replace(work, order=order, every=every, layer=layer)))
+            try:
+                entrant = race.peer(trial, process, f"{name.lower()}_elastic", name, path, [SAMPLES], ERROR)
+                entrants.append(
+                    replace(entrant, remark=f"order {order}, {work.row_dt / every:g} s, layer {layer}")
+                )
+            except Unmeasured as reason:
+                trial.give_up(f"{name} in {PRESET}", reason)
+                trial.doubtful.append(f"{PRESET} peer")
+    return race.run(trial, PRESET, entrants)
+
+
+def measure(trial: Trial, processes: Processes, groups: list[str]) -> str:
+    return race.alone(trial, processes, PRESET, compare) if PRESET in groups else ""

@@ -1,0 +1,38 @@
+"""Deepwave's `elastic`, with all of a sample's shots in one call and the longest step that divides a row."""
+
+from collections.abc import Iterator
+
+import deepwave
+import numpy as np
+import torch
+
+from .solid import SolidWork
+from .solid import read as read
+from .work import Array, Solver
+
+
+def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
+    def tensor(values: Array) -> torch.Tensor:
+        return torch.tensor(np.asarray(values, np.float32))
+
+    sources, receivers, shots = {}, {}, len(work.shots)
+    # A velocity lies half a cell further along its own axis.
+    for axis, force, shift in zip("yx", work.force, np.eye(2) / 2, strict=True):
+        sources[axis] = (
+            tensor(np.tile(force * work.signal, (shots, 1, 1))),
+            tensor(work.shots[:, None] - shift),
+        )
+        receivers[axis] = tensor(np.tile(work.receivers - shift, (shots, 1, 1)))
+    media = [
+        deepwave.common.vpvsrho_to_lambmubuoyancy(*map(tensor, materials))
+        for materials in zip(work.speed, work.shear_speed, work.density, strict=True)
+    ]
+    options = {"accuracy": work.order, "pml_width": work.layer, "pml_freq": work.layer_frequency}
+    options |= {"sources": sources, "receivers": receivers, "courant_number": 0.75}
+
+    def solve() -> Array:
+        results = [deepwave.elastic(*medium, work.spacing, work.dt, **options) for medium in media]
+        heard = torch.stack([torch.stack(result[-2:], -1) for result in results])
+        return np.asarray(heard[..., :: work.every, :].transpose(2, 3))
+
+    yield Solver(solve, np.asarray)
