@@ -140,31 +140,20 @@ def frames_cases() -> list[Case]:
     ]
 
 
-def loss_case() -> Case:
-    loss = {"medium.quality": 40, "medium.reference_frequency": 15}
-    plain = Beside("without attenuation", dict.fromkeys(loss))
-    return Case(
-        "loss", "`seismic-curved`, Q of 40", (70, 70), 0, changes=loss, beside=plain, preset="seismic-curved"
-    )
-
-
 def loss_cases() -> list[Case]:
-    """Each beside the same preset without attenuation, by its own plan."""
-    varying = {"type": "power_law", "of": "speed", "factor": 1e-5, "power": 2}
+    """At a tolerance of 1% and of 0.1%, which needs more terms."""
+    plain = Beside("without attenuation", {"medium.quality": None, "medium.reference_frequency": None})
     return [
         Case(
-            f"loss:{name}",
-            f"`{preset}`, {name} Q",
+            f"loss:{preset}",
+            f"`{preset}`, Q of 40",
             (size, size),
             0,
-            changes={"medium.quality": quality, "medium.reference_frequency": frequency},
-            beside=Beside("no attenuation", {"medium.quality": None, "medium.reference_frequency": None}),
+            changes={"medium.quality": 40, "medium.reference_frequency": frequency},
+            beside=plain,
             preset=preset,
         )
-        for name, preset, size, quality, frequency in (
-            ("varying", "seismic-flat", 70, varying, 15),
-            ("uniform", "wave-gauss", 128, 50, 5),
-        )
+        for preset, size, frequency in (("seismic-curved", 70, 15), ("wave-gauss", 128, 8))
     ]
 
 
@@ -187,7 +176,6 @@ def cases_for(device: str) -> list[Case]:
             ),
             *frames_cases(),
             *loss_cases(),
-            loss_case(),
             Case("threads:many", "", square, 350, 2, beside=one),
             Case("threads:one", "", large, 200, 2, True, beside=one),
         ]

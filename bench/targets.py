@@ -119,8 +119,10 @@ TARGETS = {
             for kind, seconds in (("maze", 0.3), ("discontinuous", 0.12))
         ),
         *(slower(f"frames:{n}", f"Time of 100 frames with no error in time, order {n}", 1.5) for n in (2, 8)),
-        slower("loss", "Time of `seismic-curved` with attenuation", 1.6),
-        *(slower(f"loss:{kind}", f"Time with attenuation, {kind} Q", 1.6) for kind in ("varying", "uniform")),
+        *(
+            slower(f"loss:{name}", f"Time of `{name}` with attenuation", 1.6)
+            for name in ("seismic-curved", "wave-gauss")
+        ),
         Target("plan", "Making the plan, of the time allowed", "plan share", None, 1, share, at_most=True),
         against("threads:many", "Two threads, many samples", "beside", 1.8),
         against("threads:one", "Two threads, one sample of 4001²", "beside", 1.8),

@@ -4,6 +4,7 @@
 #include "kernels/core/row.h"
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/timing.h"
+#include "kernels/steps/wave.h"
 
 #define LAYER_SHARE 0.4 // of the tolerance
 // A sample may take this many times the work of one on the configured grid, or on the grid that its waves
@@ -14,6 +15,7 @@
 // that.
 #define FIRST_GAIN 1.15
 #define SLOW_SOLID 8    // a ratio of speeds
+#define NEAR_MISS 1.3   // times the tolerance
 #define WORK_A_PILOT 25 // in samples, over a usual search
 
 #define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
@@ -139,6 +141,15 @@ static bool thin_pilots(Climb *climb) {
     if (!search_choose_pilots(search, work)) return false;
     if (search->pilots.count != before) climb->truth_ratio = 0;
     return true;
+}
+
+// Where a plan with attenuation only just fails, one more term costs less than a finer mesh.
+static bool add_relaxation(Climb *climb) {
+    double miss = climb->search->errors.bound / climb->tolerance;
+    int *terms = &climb->rung.relaxations;
+    if (!*terms || *terms == MOST_RELAXATIONS - 1 || miss <= 1 || miss > NEAR_MISS) return true;
+    ++*terms;
+    return try_rung(climb);
 }
 
 // `order` starts as a guess at how fast the error falls, and is then measured.
@@ -298,7 +309,7 @@ bool search_steps(Search *search) {
     climb.most_work = fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
     double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
     if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp || problem->frequency_count ? 2 : 1)) ||
-        !search_attenuation(search, &climb.rung) || !try_rung(&climb))
+        !search_attenuation(search, &climb.rung) || !try_rung(&climb) || !add_relaxation(&climb))
         return false;
     bool is_met = search->errors.bound <= climb.tolerance;
     return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) &&
