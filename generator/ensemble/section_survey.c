@@ -182,7 +182,9 @@ bool accept_emitter(Reader *reader, const cJSON *node, const Signature *signatur
     if (reason) return reader_fail(reader, node, "%s; use another type of source", reason);
     const cJSON *wavelet = cJSON_GetObjectItem(node, "wavelet");
     double highest = ((const Band *)signature->wavelet.settings)->highest;
-    reader->ensemble->problem.has_emitters = true;
+    Problem *problem = &reader->ensemble->problem;
+    problem->emitted_band = problem->has_emitters ? fmin(problem->emitted_band, highest) : highest;
+    problem->has_emitters = true;
     return require_steps(reader) && check_wavelength(reader, wavelet, highest) &&
            check_trace_band(reader, wavelet, highest);
 }

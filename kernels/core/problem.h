@@ -94,6 +94,7 @@ typedef struct {
     bool is_motion_given;    // instead, each recipe has one cell by cell: see Map.cells
 
     bool has_emitters;
+    double emitted_band; // the highest frequency of the wavelet that has the lowest such; or 0
     int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
     int receivers; // they record the main field, at the start and then after `every` steps
     int64_t every;

@@ -4,7 +4,7 @@
 // cell, and S the steps of the run:
 //     sigma dt = C max(2.5, N^2 / 90) d^(4 - 9 / N)
 //     kappa = 1 + (2 + N^3 / 256) d^10
-//     alpha dt = 0.5 / S
+//     alpha dt = 0.5 / S + shift
 //     loss = C min(S / 30000, 2) d^(3 N)
 // sigma absorbs what meets the layer head on. kappa makes the last cells stand for many, in which evanescent
 // tails die out and grazing waves stay. alpha spares only periods longer than the run, and with them the
@@ -19,6 +19,7 @@ typedef struct {
     Wave wave;
     int axis;
     double steps; // of the run
+    double shift; // spares longer periods too, and in return absorbs grazing and evanescent waves better
 } Profiling;
 
 // The highest Courant number of the cells at one index of the axis. One profile must serve a whole side, or
@@ -59,7 +60,7 @@ OPERATION void tabulate_layer_row(const Batch *batch, Row row, const Profiling *
             double sigma = courant * fmax(2.5, cells * cells / 90) * power_of(depth, 4 - 9 / cells);
             double kappa = 1 + (2 + cells * cells * cells / 256) * power_of(depth, 10);
             double loss = courant * fmin(job->steps / 3e4, 2.0) * power_of(depth, 3 * cells);
-            double alpha = 0.5 / job->steps;
+            double alpha = 0.5 / job->steps + job->shift;
             // Each follows from the others as they were rounded. Otherwise a steady slope could come out of
             // the layer with its sign reversed, and grow.
             real direct = (real)(1 / kappa - 1), undamped = (real)(1 / (1 + sigma / kappa));

@@ -11,6 +11,9 @@
 
 // Where mu varies, the shortest waves can be a little faster than in any of the materials.
 #define UNEVEN_SPEED_UP 1.02
+// The layer's alpha, over Problem.emitted_band. Beside a shot, it sends back a tenth of what it would
+// without.
+#define SHIFT_OF_BAND 0.55
 
 double solid_reference_density(const Problem *problem) {
     Range density = problem->bounds.maps[SOLID_DENSITY];
@@ -142,7 +145,8 @@ static void load_cells(Steps *steps) {
     job.targets[0] = own->solid.lambda;
     job.targets[1] = own->solid.twice_mu;
     run_over_mesh(steps, solid_cells_operation, &job);
-    Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1};
+    Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1,
+                       .shift = SHIFT_OF_BAND * steps->problem->emitted_band * steps->problem->plan.dt};
     layer.wave.factor = own->materials[SOLID_SPEED];
     for (; layer.axis < steps->problem->dims; layer.axis++) {
         layer.wave.mesh.axes[layer.axis].first_place = -0.5;
