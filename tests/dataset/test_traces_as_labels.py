@@ -20,6 +20,7 @@ START = {
 }
 
 
+@pytest.mark.heavy
 def test_the_start_is_the_input_and_the_traces_are_the_target(gen):
     folder = gen.dataset(START)
     pressure, traces = read(folder, "t0_fields/pressure"), read(folder, "traces")

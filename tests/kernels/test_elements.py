@@ -66,6 +66,7 @@ def test_an_element_is_the_mean_of_its_points(spacing):
         )
 
 
+@pytest.mark.heavy
 def test_a_ring_faces_its_centre_and_hears_itself():
     ring = {"circle": {"centre": [12, 10], "radius": 8, "count": 3}}
     element = {"element": {"width": 3.5}}
@@ -112,6 +113,7 @@ def test_elements_in_3d(element):
         assert distance(got[:, r], heard(face, point(place))) < 6e-3
 
 
+@pytest.mark.heavy
 def test_an_array_is_the_sum_of_its_delayed_elements():
     config = survey(ARRAY, ARRAY, ricker(PERIOD), **OPEN)
     element = {"element": {"width": 2}}
@@ -127,6 +129,7 @@ def test_an_array_is_the_sum_of_its_delayed_elements():
         assert distance(got[shot, :, 1], want) < 3e-3
 
 
+@pytest.mark.heavy
 def test_a_plane_wave_arrives_at_its_angle():
     line = {"line": {"from": [2, 0.5], "to": [2, 63.5], "count": 64}}
     places = np.array([[8, 30], [8, 38], [14, 34]])
@@ -185,6 +188,7 @@ def drawn_array(**changes):
     return with_keys(config, shots, receivers) | changes
 
 
+@pytest.mark.heavy
 def test_an_item_holds_each_element_of_each_shot(gen):
     config = drawn_array()
     folder = gen.dataset(config)
