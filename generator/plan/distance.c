@@ -46,9 +46,7 @@ static char *values_of(Solution solution, int output, int frame) {
 
 // ---- Emitters
 
-// The pressure is infinite on a point, but not on an element.
 static bool is_on(const Problem *problem, const Emitter *emitter, Position position) {
-    if (emitter->element.size[0] > 0) return false;
     double squares = 0;
     for (int a = 0; a < problem->dims && 4 * squares < 1; a++) {
         double apart = position.along[a] - emitter->position.along[a];
@@ -59,8 +57,10 @@ static bool is_on(const Problem *problem, const Emitter *emitter, Position posit
     return 4 * squares < 1;
 }
 
-// The stored cell within half a cell of it, or -1.
+// The stored cell within half a cell of it, or -1. The pressure is infinite on a point, but not on an
+// element.
 static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
+    if (emitter->element.size[0] > 0) return -1;
     Position nearest = {0};
     int64_t cell = 0;
     for (int a = 0; a < problem->dims; a++) {
@@ -85,12 +85,14 @@ static void mask_rows(Solution solution, const Output *outputs, int number, int6
     for (int row = 0; row < rows; row++) memset(first + (size_t)row * row_bytes, 0, size);
 }
 
-// The rows in which the emitter sounds.
+// The rows in which a receiver on the emitter hears it sound. Elements have those right, but there they would
+// outweigh the echoes; so they are left out too, unless they are most of the run.
 static int sounding_rows(const Problem *problem, const Emitter *emitter) {
     int rows = problem->frequency_count;
     double quiet = emitter->wavelet.end + traces_filter_reach(problem);
     while (rows < problem_trace_rows(problem) && problem_trace_time(problem, rows) <= quiet) rows++;
-    return rows;
+    bool is_finite = emitter->element.size[0] > 0 || problem->receiver_element.size[0] > 0;
+    return is_finite && 2 * rows > problem_trace_rows(problem) ? 0 : rows;
 }
 
 void solution_mask(Solution solution, const RecipeBook *book) {
@@ -109,7 +111,7 @@ void solution_mask(Solution solution, const RecipeBook *book) {
                     memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
             if (cell >= 0 && outputs[o].source == FROM_SPECTRUM)
                 mask_rows(solution, outputs, o, shot, problem->frequency_count, cell);
-            if (outputs[o].source != FROM_RECEIVERS || problem->receiver_element.size[0] > 0) continue;
+            if (outputs[o].source != FROM_RECEIVERS) continue;
             const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)shot);
             for (int r = 0; r < problem->receivers; r++)
                 if (is_on(problem, emitter, receivers[r]))

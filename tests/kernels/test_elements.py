@@ -228,3 +228,22 @@ def test_a_plan_from_some_receivers_serves_them_all():
     config = survey([[12, 10]], ring, ricker(PERIOD), 2, **OPEN) | {"solver": {"tolerance": 0.003}}
     want = heard(point([0, 0]), point([8, 0]))[::2, None]
     assert distance(traces(config)[0, 0], np.repeat(want, 12500, 1)) < 3e-3
+
+
+@pytest.mark.heavy
+def test_an_arrays_own_pulse_does_not_hide_the_error_of_its_echoes():
+    """The echoes of this faint inclusion are about 1% of what the elements hear as they fire."""
+    element = {"element": {"width": 2}}
+    wavelet = {"type": "burst", "frequency": 1 / 7}
+    config = with_keys(survey(ARRAY, ARRAY, wavelet, **OPEN), element | {"angles": [0]}, element)
+    within = {"centre": [28, 10], "radius": 4}
+    speed = {"type": "inclusions", "range": [1.05, 1.05], "background": 1, "size": 0.4, "within": within}
+    config |= {
+        "grid": {"shape": [36, 20], "spacing": 1},
+        "medium": {"speed": speed},
+        "time": {"dt": 0.5, "steps": 160},
+    }
+    got, want = (
+        traces(config | {"solver": solver})[0, 0, 90:] for solver in ({}, {"tolerance": 0.002, "refine": 2})
+    )
+    assert distance(got, want) < 0.05
