@@ -18,6 +18,7 @@ from .trial import Trial, progress
 PRESET, ERROR, SAMPLES = "helmholtz", 1e-3, 2
 # For each frequency, the cells, order and layer that were the fastest found within ERROR.
 MESHES = [(128, 4, 16), (112, 6, 13), (128, 6, 13), (192, 8, 13)]
+REFERENCE = {"scheme": "verlet", "order": 8, "refine": 2, "tolerance": ERROR / 10}
 QUICK = {"grid.shape": [32, 32], "grid.spacing": 40, "medium.speed.cutoff": 2, "output.frequencies": [5]}
 
 
@@ -35,10 +36,10 @@ def written(trial: Trial, settings: dict[str, Any]) -> SpectrumWork:
 
 
 def compare(trial: Trial, processes: Processes) -> list[race.Entrant]:
-    """The reference is wavegen's, at a fifth of the tolerance. The peer checks it by coming as close."""
+    """The reference is wavegen's, by a named scheme on a finer grid. The peer checks it by coming close."""
     settings, bound = QUICK if trial.quick else {}, ERROR * (10 if trial.quick else 1)
     progress(f"{PRESET}: wavegen")
-    work = written(trial, settings | {"solver.tolerance": bound / 5})
+    work = written(trial, settings | {"solver": REFERENCE})
     settings = settings | {"solver.tolerance": bound}
     if (error := work.error(written(trial, settings).answer)) > bound:
         raise Unmeasured(f"its error is {error:.3%}")
