@@ -19,7 +19,8 @@ class Axis:
     def __init__(self, line: Line, axis: int, density: Array, sign: int) -> None:
         self.axis, cells = axis, np.arange(line.count)[:, None]
         self.shifts = [line.matrix(cells + by, 1) for by in (-1, 1)]
-        nearest = np.clip(cells + [-1, 1], 0, line.count - 1) if line.signs else (cells + [-1, 1]) % line.count
+        nearest = np.add(cells, [-1, 1])
+        nearest = np.clip(nearest, 0, line.count - 1) if line.signs else nearest % line.count
         others = [density.take(indices, axis) for indices in nearest.T]
         self.weights = [
             np.where((other > 0) | (sign < 0), 2 * density / np.maximum(density + other, 1e-300), 0)
@@ -27,7 +28,9 @@ class Axis:
         ]
 
     def rises(self, values: Array) -> list[Array]:
-        return [w * (along(s, self.axis, values) - values) for s, w in zip(self.shifts, self.weights, strict=True)]
+        return [
+            w * (along(s, self.axis, values) - values) for s, w in zip(self.shifts, self.weights, strict=True)
+        ]
 
 
 def smoothed(problem: Problem, start: Array, density: Array, boundary: str) -> Array:

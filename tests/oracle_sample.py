@@ -154,7 +154,9 @@ def material(problem: Problem, config: dict[str, Any], key: str, values: Any) ->
     return Material(values, "smooth", own["range"] if is_bounded else (0, np.inf))
 
 
-def density_of(problem: Problem, config: dict[str, Any], drawn: dict[str, Any], stored: dict[str, Array]) -> Material:
+def density_of(
+    problem: Problem, config: dict[str, Any], drawn: dict[str, Any], stored: dict[str, Array]
+) -> Material:
     """With the solids, beside which it is sharp."""
     density = material(problem, config, "density", stored.get("density", drawn["medium"]["density"]))
     if "solid" not in stored:
@@ -195,8 +197,8 @@ def solve(
     values = stored.get("speed_of_sound", medium.get("speed"))
     values = np.sqrt(medium["bulk_modulus"] / density.values) if values is None else values
     speed = material(problem, config, "speed", values)
-    if not is_true and "solid" in stored:
-        raise Unchecked("a named scheme among obstacles")
+    if not is_true and "solid" in stored and (problem.order, problem.refine) != (2, 1):
+        raise Unchecked("a wide or refined named scheme among obstacles")
     if not is_true:
         return solver.waves(solver.Differences(problem, speed, density, in_flux_form), run)
     has_points = run.emitters or len(run.receivers)

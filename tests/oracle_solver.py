@@ -210,13 +210,18 @@ class Differences(Space):
             bend = refine**2 * np.r_[np.flip(COLLOCATED[order][1:]), COLLOCATED[order]]
             self.second = [line.stencil(line.places(), bend) for line in self.lines]
         rho = self.sampled(density, 1)
+        self.fluid = density.fluid
+        fluid = self.sampled(Material(np.ones(problem.shape) * self.fluid, "sharp"), 1)
+        rho *= fluid
         self.modulus = rho * self.sampled(speed, -2) ** 2
         self.buoyancy = []
         for a, line in enumerate(self.lines):
             mean, wide = (along(line.even().polynomial(self.between[a], n), a, rho) for n in (2, order))
             if problem.scheme == "chebyshev" and density.kind == "smooth":
                 mean = np.maximum(wide, np.maximum(0.95 * mean, density.range[0]))
-            self.buoyancy.append(1 / mean)
+            wet = along(line.even().polynomial(self.between[a], 2), a, fluid)
+            is_open = wet > (0.75 if density.boundary == "wall" else 0.25)
+            self.buoyancy.append(is_open / np.where(is_open, mean, 1))
 
     def sampled(self, material: Material, power: int) -> Array:
         """A node takes the mean of a power of a sharp material over its cell, which lies in two at most."""
@@ -289,15 +294,26 @@ class Elements(Space):
         if self.density.kind != "sharp":
             return super().start(values)
         holders = [s.sharp(line.places()) for s, line in zip(self.stored, self.lines, strict=True)]
-        inside = [(line.places() >= 0) & (line.places() < s.count) for s, line in zip(self.stored, self.lines, strict=True)]
+        inside = [
+            (line.places() >= 0) & (line.places() < s.count)
+            for s, line in zip(self.stored, self.lines, strict=True)
+        ]
         values = transformed([h * i[:, None] for h, i in zip(holders, inside, strict=True)], values)
         density = transformed(holders, self.density.values * self.density.fluid)
         joins = []
         for a, line in enumerate(self.lines):
-            values = within_cells(Axis(line, a, density, MIRRORS[self.density.boundary]), values, self.lobatto)
+            values = within_cells(
+                Axis(line, a, density, MIRRORS[self.density.boundary]), values, self.lobatto
+            )
             density, count = density.repeat(self.degree + 1, a), self.degree + 1
-            joins.append(self.assembled(line, np.arange(line.count).repeat(count), np.tile(np.eye(count), (line.count, 1))).T)
-        return self.moves * transformed(joins, values) / np.maximum(transformed(joins, 1.0 * (density > 0)), 1)
+            joins.append(
+                self.assembled(
+                    line, np.arange(line.count).repeat(count), np.tile(np.eye(count), (line.count, 1))
+                ).T
+            )
+        return (
+            self.moves * transformed(joins, values) / np.maximum(transformed(joins, 1.0 * (density > 0)), 1)
+        )
 
     def slopes(self, offsets: Array) -> Array:
         """[offset, node]: of the element's polynomials."""

@@ -4,8 +4,8 @@
 #include "generator/ensemble/sample.h"
 #include "generator/plan/pilots.h"
 #include "kernels/core/equation.h"
+#include "kernels/equations/acoustic/stepping.h"
 #include "kernels/render/renderer.h"
-#include "kernels/steps/mesh.h"
 
 #include <stdlib.h>
 
@@ -98,6 +98,8 @@ typedef struct {
     Problem problem;
     Simulation simulation;
     Renderer renderer;
+    View work;
+    struct StartSizes *sizes;
     void *memory;
 } Canvas;
 
@@ -108,6 +110,9 @@ static size_t lay_out(Canvas *canvas, int samples) {
     Arena arena = {canvas->memory, 0, number_type_size(problem->plan.precision), samples};
     batch->maps[MAP_INITIAL] = arena_field(&arena, &batch->grid, true);
     renderer_lay_out(&canvas->renderer, problem, batch, &arena);
+    if (!mesh_follows_jumps(problem)) return arena.used;
+    canvas->work = arena_field(&arena, &batch->grid, true);
+    canvas->sizes = smoothing_lay_out(problem, &arena);
     return arena.used;
 }
 
@@ -145,6 +150,7 @@ static bool canvas_render(Canvas *canvas, const RecipeBook *book, GivenArray arr
     batch->shapes = book->shapes;
     batch->numbers = book->numbers;
     renderer_run(&canvas->renderer, &canvas->simulation);
+    smoothing_run(&canvas->simulation, canvas->work, canvas->sizes);
     for (MapNumber m = 0; m < MAX_MAPS; m++) arrays[m] = array_of(problem, batch->maps[m]);
     for (int a = 0; a < problem->dims; a++) arrays[GIVEN_VELOCITY + a] = array_of(problem, batch->motion[a]);
     return queue_finish(&canvas->queue, error);
@@ -156,8 +162,6 @@ static bool add_pilot(Classifier *classifier, Canvas *canvas, Analyser *analyser
     GivenArray arrays[MAX_GIVEN] = {0};
     if (!canvas_render(canvas, book, arrays, error) || !analyser_load(analyser, arrays, 0, 1, error))
         return false;
-    // The solver smooths away what the medium would cut of a drawn start.
-    arrays[WAVE_DENSITY].first = arrays[WAVE_SOLID].first = NULL;
     if (mesh_follows_jumps(problem) && !analyser_unfold(analyser, arrays, 1, error)) return false;
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
         Spectrum spectrum = analyser_spectrum(analyser, 0, m);

@@ -30,7 +30,7 @@ static double longest_step(const Problem *problem) {
 }
 
 static void lay_out(Steps *steps, Arena *arena) {
-    smoothing_lay_out(steps, arena);
+    acoustics_of(steps)->start_sizes = smoothing_lay_out(steps->problem, arena);
     medium_lay_out(steps, arena);
     velocity_lay_out(steps, arena);
     loss_lay_out(steps, arena);
@@ -43,7 +43,7 @@ static void open_tables(Steps *steps) {
 }
 
 static void load(Steps *steps) {
-    smoothing_load(steps);
+    smoothing_run(steps->simulation, steps->workspace->work, acoustics_of(steps)->start_sizes);
     medium_load(steps);
     velocity_load(steps);
     loss_load(steps);

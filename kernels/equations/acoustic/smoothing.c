@@ -5,17 +5,16 @@ static bool smooths_at_jumps(const Problem *problem) {
     return problem->smooths_at_jumps && problem_is_sharp(problem, MAP_DENSITY);
 }
 
-void smoothing_lay_out(Steps *steps, Arena *arena) {
-    if (!steps->problem->shots && (steps->problem->obstacles || smooths_at_jumps(steps->problem)))
-        acoustics_of(steps)->start_sizes = arena_take(arena, sizeof(StartSizes) * (size_t)arena->samples);
+StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena) {
+    bool may_smooth = !problem->shots && (problem->obstacles || smooths_at_jumps(problem));
+    return may_smooth ? arena_take(arena, sizeof(StartSizes) * (size_t)arena->samples) : NULL;
 }
 
 // `component` is that of the velocity, which mirrors the other way across its own axis; or -1.
-static Smoothing smoothing_of(Steps *steps, int component) {
-    const Problem *problem = steps->problem;
-    const Batch *batch = &steps->simulation->batch;
-    Smoothing job = {component < 0 ? batch->maps[MAP_INITIAL] : batch->motion[component],
-                     steps->workspace->work, acoustics_of(steps)->start_sizes,
+static Smoothing smoothing_of(const Simulation *simulation, View work, StartSizes *sizes, int component) {
+    const Problem *problem = simulation->problem;
+    const Batch *batch = &simulation->batch;
+    Smoothing job = {component < 0 ? batch->maps[MAP_INITIAL] : batch->motion[component], work, sizes,
                      .feels_density = component < 0 && smooths_at_jumps(problem)};
     for (int a = 0; a < problem->dims; a++) {
         Lattice grid = lattice_of_grid(problem, a);
@@ -38,16 +37,14 @@ static void smooth(Simulation *simulation, Smoothing job) {
     }
 }
 
-void smoothing_load(Steps *steps) {
-    const Problem *problem = steps->problem;
-    Simulation *simulation = steps->simulation;
+void smoothing_run(Simulation *simulation, View work, StartSizes *sizes) {
+    const Problem *problem = simulation->problem;
     Queue *queue = simulation->queue;
-    Smoothing pressure = smoothing_of(steps, -1);
-    if (!pressure.sizes || queue_halted(queue)) return;
+    if (!sizes || queue_halted(queue)) return;
     Rows rows = batch_rows(&simulation->batch, OVER_DOMAIN);
-    queue->device.backend->clear(queue, pressure.sizes, sizeof(StartSizes) * (size_t)rows.samples);
+    queue->device.backend->clear(queue, sizes, sizeof(StartSizes) * (size_t)rows.samples);
     for (int component = -1; component < (problem->starts_moving ? problem->dims : 0); component++) {
-        Smoothing job = smoothing_of(steps, component);
+        Smoothing job = smoothing_of(simulation, work, sizes, component);
         if (problem->obstacles) simulation_run(simulation, clear_solids_operation, rows, &job);
         if (component < 0) {
             simulation_run(simulation, measure_start_operation, rows, &job);

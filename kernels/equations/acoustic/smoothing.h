@@ -17,7 +17,7 @@
 #define JUMP 0.2      // the difference of two neighbours' densities, over their sum
 
 // What is learnt of one sample's start.
-typedef struct {
+typedef struct StartSizes {
     uint8_t octaves[GIVEN_OCTAVES]; // see GivenSizes
     uint8_t touches;
 } StartSizes;

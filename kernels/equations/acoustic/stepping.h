@@ -23,7 +23,7 @@ typedef struct {
     View rate; // of a moving start: dt dp/dt
     Matrix onto_faces[MAX_DIMS], divergence[MAX_DIMS], gradient[MAX_DIMS], onto_grid[MAX_DIMS];
 
-    void *start_sizes; // see smoothing.h
+    struct StartSizes *start_sizes; // see smoothing.h
     Loss loss;
 } Acoustics;
 
@@ -47,9 +47,10 @@ bool medium_filters_speed(const Problem *problem);
 SpeedForm medium_move_speed(Steps *steps, View target);
 JumpFilter medium_slowness_filter(Steps *steps, int axis);
 
-void smoothing_lay_out(Steps *steps, Arena *arena);
-// Clears the start in solids, and smooths a drawn one that touches them or a jump in density.
-void smoothing_load(Steps *steps);
+// NULL if no start is ever smoothed.
+struct StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena);
+// Clears the batch's starts in solids, and smooths a drawn one that touches them or a jump in density.
+void smoothing_run(Simulation *simulation, View work, struct StartSizes *sizes);
 
 // Whether the attenuation differs from cell to cell, in nepers a radian.
 bool loss_varies(const Problem *problem);
