@@ -62,16 +62,21 @@ static void describe_key(const Key *key, const char *type_name, Text *schema) {
     text_add(schema, "}, ");
 }
 
-// Of the required keys that can be excluded, such as "shots" and "families", exactly one must be there.
+// Of several required keys that can be excluded, such as "shots" and "families", exactly one must be there.
+// Whether any other is needed may depend on further keys, which the schema does not follow.
 static void list_required(const Key *const *tables, int count, bool one_of, Text *schema) {
     int listed = 0;
+    size_t start = schema->length;
     for (int t = 0; t < count; t++)
         for (const Key *key = tables[t]; key->name; key++) {
-            if (!(key->flags & KEY_REQUIRED) || (key->excluded != NULL) != one_of) continue;
+            if (!(key->flags & KEY_REQUIRED) || (key->excluded != NULL) != one_of ||
+                (key->replaced_by && !one_of))
+                continue;
             if (!listed++) text_add(schema, one_of ? ", \"oneOf\": [" : ", \"required\": [");
             text_printf(schema, one_of ? "{\"required\": [\"%s\"]}, " : "\"%s\", ", key->name);
         }
     if (listed) text_add(schema, "]");
+    if (one_of && listed == 1) text_cut(schema, start);
 }
 
 void describe_object(const Key *const *tables, int count, const char *type_name, Text *schema) {

@@ -21,7 +21,7 @@
 #define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
 #define COARSE_SHARE 0.8 // of the first guess at the ratio
 
-enum { MOST_CLIMBS = 12, DURATION_PILOTS = 4 };
+enum { MOST_CLIMBS = 12, DURATION_PILOTS = 2 };
 
 typedef struct {
     Search *search;

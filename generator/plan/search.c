@@ -51,7 +51,9 @@ bool search_take_pilots(Search *search, int count) {
 bool search_choose_pilots(Search *search, double work) {
     Problem compared = distance_problem(search->problem, search->problem->scheme);
     work += USUAL_SOLVES * search->pilots.source_work;
-    double count = fmin(fmax(USUAL_WORK / work, work > SLOW_PILOT ? 2 : FEWEST_PILOTS), MOST_PILOTS);
+    // A spectrum's pilot holds several frequencies, and its search tries more layers.
+    double slow = search->problem->frequency_count ? USUAL_WORK : SLOW_PILOT;
+    double count = fmin(fmax(USUAL_WORK / work, work > slow ? 2 : FEWEST_PILOTS), MOST_PILOTS);
     count = fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
     return search_take_pilots(search, (int)count);
 }

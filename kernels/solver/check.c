@@ -106,12 +106,12 @@ static Setup short_run(const Setup *setup) {
     problem->receivers = min_int(setup->problem.receivers, 37);
     problem->every = setup->problem.every > 1 ? 2 : 1;
     problem->receiver_frequency = 0; // a band-pass would lengthen the run
-    // A spectrum settles at once, but even that takes too many plain steps for a large mesh.
+    // A spectrum settles soon, but even that takes too many plain steps for a large mesh.
     if (problem->frequency_count) {
         problem->frequency_count = !is_large;
         problem->frequencies[0] = 0.035 / problem->dt;
         problem->receivers = max_int(problem->receivers, 1);
-        problem->tolerance = INFINITY;
+        problem->tolerance = 1;
         problem->plan.duration = 0;
     }
     problem->sampling = SAMPLING_POINT;

@@ -233,7 +233,7 @@ static double improve_rates(const Band *band, double *logarithms, double step, d
             if (!try_shift(band, logarithms, first, end, step, &least))
                 try_shift(band, logarithms, first, end, -step, &least);
         }
-        if (least > SLOW_GAIN * before) step /= 2;
+        if (!(least < SLOW_GAIN * before)) step /= 2;
     }
     return least;
 }
