@@ -11,11 +11,13 @@ from .targets import HEAD, TARGETS, Target
 from .trial import Trial
 
 BEGIN, END = "<!-- python -m bench.page writes from here -->", "<!-- to here -->"
+COLUMNS = HEAD.index("Wanted")  # targets and verdicts are only for the benchmark's own report
 # The start of a rival's name, and its colour.
 RIVALS = {
     "the original loops": "#999999",
     "Deepwave": "#0072b2",
     "Devito": "#e69f00",
+    "SciPy": "#cc79a7",
     "wavegen 1.1": "#009e73",
 }
 
@@ -23,11 +25,16 @@ Measured = list[tuple[Target, Trial]]
 
 
 def measured(trials: list[Trial]) -> Measured:
-    """Each target with the last run that has it, so that no quotient mixes two runs."""
+    """Each comparison with the last run that has it, so that no quotient mixes two runs.
+
+    One in which a program failed is left out, since that one might have been the fastest.
+    """
     return [
         (target, runs[-1])
         for target in TARGETS[trials[0].device]
         if (runs := [trial for trial in trials if target.figure in trial.figures])
+        and target.divisor in runs[-1].figures
+        and not {target.figure, target.divisor}.intersection(runs[-1].doubtful)
     ]
 
 
@@ -37,17 +44,15 @@ def draw(results: Measured, path: Path) -> None:
     shown = [
         (target, lead, rival)
         for target, trial in results
-        if (lead := target.value(trial)) and target.divisor not in trial.doubtful
+        if (lead := target.value(trial))
         for rival in RIVALS
         if trial.programs.get(target.divisor or "", "").startswith(rival)
     ]
     figure = Figure(figsize=(8, 1.3 + 0.3 * len(shown)), dpi=110, layout="constrained")
     axes = figure.subplots()
-    for row, (target, lead, rival) in enumerate(shown):
+    for row, (_, lead, rival) in enumerate(shown):
         axes.barh(row, lead - 1, 0.6, 1, color=RIVALS[rival], label=f"Against {rival}")
         axes.annotate(ratio(lead), (1, row), (6, 0), ("axes fraction", "data"), "offset points", va="center")
-        if target.bound:
-            axes.plot(target.bound, row, "|", color="black", markersize=15, label="Target")
     axes.axvline(1, color="#777777", linewidth=1)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}{TIMES}")
@@ -67,7 +72,8 @@ def as_text(trials: list[Trial], results: Measured) -> str:
     lines += [f"- Could not run: {line}" for trial in trials for line in trial.unmeasured]
     # How much memory happened to be free is no part of the hardware.
     machine = "\n".join(dict.fromkeys(re.sub(r"[\d.]+ \w?B of (.*?) free", r"\1", line) for line in lines))
-    return f"{table(HEAD, [target.full_row(trial) for target, trial in results])}\n\n{machine}"
+    rows = [target.full_row(trial)[:COLUMNS] for target, trial in results]
+    return f"{table(HEAD[:COLUMNS], rows)}\n\n{machine}"
 
 
 def main() -> None:
@@ -91,7 +97,7 @@ def main() -> None:
     results = measured(trials)
     text = as_text(trials, results)
     draw(results, chart := options.page.with_suffix(".png"))
-    picture = f"![wavegen's lead over its rival in each case, beside its target]({chart.name})"
+    picture = f"![wavegen's lead over its rival in each case]({chart.name})"
     before, after = page.partition(BEGIN)[0], page.partition(END)[2]
     options.page.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{text}\n\n{END}{after}", encoding="utf-8")
     print(text)

@@ -75,7 +75,7 @@ def test_a_manifest_may_have_no_label_error(gen, old):
 
 
 def stored_arrays(folder):
-    """What docs/publishing.md says that an export holds, taken from the train shards."""
+    """What docs/commands.md says that an export holds, taken from the train shards."""
     with h5py.File(shards(folder, "train")[0]) as shard:
         paths = [
             f"{group}/{name}" for group in ("t0_fields", "t1_fields", "scalars") for name in shard[group]

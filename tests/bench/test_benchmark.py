@@ -256,7 +256,7 @@ def test_a_rivals_error_is_measured_and_not_assumed(processes, library):
 @pytest.mark.heavy
 def test_the_page_takes_each_case_from_its_last_run(tmp_path, monkeypatch):
     needs("matplotlib")
-    runs = [{"cube:128:2": 2, "survey": 5}, {"cube:128:2": 4}]
+    runs = [{"cube:128:2": 2, "survey": 5}, {"cube:128:2": 4, "cube:128:8": 3}]
     for number, leads in enumerate(runs):
         trial = replace(new_trial(), gen="gen", machine="- Hardware: cpu, 24.8 GB of 25.3 GB free")
         for case, lead in leads.items():
@@ -265,6 +265,7 @@ def test_the_page_takes_each_case_from_its_last_run(tmp_path, monkeypatch):
                 case,
                 [race.Entrant("a", "", "wavegen", [lead]), race.Entrant("b", "Devito", "peer", [1])],
             )
+        trial.doubtful.append("cube:128:8 peer")
         (tmp_path / f"{number}.json").write_text(json.dumps(asdict(trial), default=str))
     copy = tmp_path / "performance.md"
     copy.write_bytes((ROOT / "docs/performance.md").read_bytes())
@@ -272,10 +273,11 @@ def test_the_page_takes_each_case_from_its_last_run(tmp_path, monkeypatch):
     page.main()
     text, original = copy.read_text(), (ROOT / "docs/performance.md").read_text()
     written = text.partition(page.BEGIN)[2].partition(page.END)[0]
-    assert re.findall(rf"\n\| (\S+) .* (\S+){TIMES} \| ≥", written) == [
+    assert re.findall(rf"\n\| (\S+) .* (\S+){TIMES} \|(?=\n)", written) == [
         ("Seismic", "5.00"),
         ("128³,", "4.00"),
     ]
+    assert "Verdict" not in written and "≥" not in written
     assert written.strip().endswith("|\n\n- Hardware: cpu, 25.3 GB")
     assert text.partition(page.END)[2] == original.partition(page.END)[2]
     assert (tmp_path / "performance.png").read_bytes().startswith(b"\x89PNG")

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import subprocess
+import sys
 
 import h5py
 import jsonschema
@@ -418,7 +420,11 @@ def test_the_schema_is_current_and_describes_every_key(gen):
     keys = []
     json.loads(printed, object_hook=lambda node: keys.extend(node.get("properties", {}).items()) or node)
     assert all(key["description"] for _, key in keys)
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("config", "media", "shots"))
+    made = subprocess.check_output([sys.executable, ROOT / "docs/keys.py"], input=printed, text=True)
+    assert made == (ROOT / "docs/keys.md").read_text(), (
+        "run: build/gen schema | python docs/keys.py > docs/keys.md"
+    )
+    manual = made + (ROOT / "docs/config.md").read_text()
     assert [name for name, _ in keys if f"{name}`" not in manual and f'"{name}"' not in manual] == []
 
 

@@ -80,7 +80,8 @@ static void presets(void **state) {
 // An example that shows only some keys gets the others. Those that name a file are left out.
 static void examples_of_the_manual(void **state) {
     (void)state;
-    static const char *const pages[] = {"README.md", "docs/config.md", "docs/media.md", "docs/shots.md"};
+    static const char *const pages[] = {"docs/tutorial.md", "docs/recipes.md", "docs/config.md",
+                                        "docs/media.md", "docs/shots.md"};
     int count = 0;
     for (int p = 0; p < COUNT_OF(pages); p++) {
         Text page = read_file(pages[p]);

@@ -16,7 +16,7 @@ def plan(gen, config, *arguments, env=None):
 
 
 def label_error(shard, row):
-    """As docs/numerics.md defines it. Earlier frames count only where the field can leave or decay."""
+    """As docs/accuracy.md defines it. Earlier frames count only where the field can leave or decay."""
     sample = oracle.Sample(shard, row)
     problem = replace(sample.problem, scheme="auto")
     errors, last = sample.errors(problem), problem.frames - 1

@@ -188,7 +188,7 @@ static void the_callers_device_and_capture_mode_stay(void **state) {
     assert_int_equal(mode, cudaStreamCaptureModeGlobal);
 }
 
-// The table in docs/gpu.md: the largest square mesh, a layer of 16 cells included.
+// The largest square mesh, a layer of 16 cells included. docs/internals.md quotes some.
 static void resident_takes_what_each_card_has_room_for(void **state) {
     (void)state;
     static const struct {

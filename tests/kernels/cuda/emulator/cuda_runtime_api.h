@@ -1,5 +1,5 @@
 // The part of CUDA's C interface that kernels/cuda uses, for a GPU that is emulated on the host.
-// docs/gpu.md lists the environment variables that shape it.
+// tests/README.md lists the environment variables that shape it.
 #ifndef WAVEGEN_EMULATOR_CUDA_RUNTIME_API_H
 #define WAVEGEN_EMULATOR_CUDA_RUNTIME_API_H
 
