@@ -7,6 +7,7 @@
 #include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/wording.h"
+#include "kernels/equations/acoustic/variables.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -85,6 +86,10 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
         if (!problem_has_material(problem, m)) continue;
         start_quantity(text, &type->materials[m]);
         word_medium(text, ensemble, m);
+        if (m == problem_loss_map(problem) && m == MAP_ATTENUATION)
+            text_printf(text, "; in dB / (cm MHz^%g)", problem->attenuation_power);
+        if (m == problem_loss_map(problem))
+            text_printf(text, "; the speed is that at a frequency of %g", problem->reference_frequency);
         if (ensemble->materials[m].modulus > 0 && !ensemble->family_materials)
             text_printf(text, ", from a bulk modulus of %g", ensemble->materials[m].modulus);
     }
