@@ -1,4 +1,4 @@
-"""The equations of docs/numerics.md, solved with float64 NumPy for oracle.py.
+"""The equations of the manual, solved with float64 NumPy for oracle.py.
 
 A named scheme is modelled as it is documented. The true solution comes from Fourier's series where there is
 one, and otherwise from spectral elements, a method that the product does not have.

@@ -47,8 +47,8 @@ static void derive_reference(const Reader *reader, const void *object, Text *fal
 // Those that all families share.
 static const Key shared_keys[] = {
     {"reference_frequency", &key_number, offsetof(Problem, reference_frequency), NULL,
-     "With a quality or an attenuation, the frequency at which the speed is the phase speed. With an "
-     "attenuation, 1 MHz by default.",
+     "The frequency at which the speed is the phase speed. A quality needs it; with an attenuation it is "
+     "1 MHz by default.",
      1e-15, 1e15, .derive = derive_reference, .excluded = unless_loss},
     {"attenuation_power", &key_number, offsetof(Problem, attenuation_power), "1",
      "The attenuation rises as this power of the frequency.", 0, 2, .excluded = unless_attenuation},

@@ -50,8 +50,8 @@ static void derive_tolerance(const Reader *reader, const void *object, Text *fal
 
 const Key solver_keys[] = {
     {"tolerance", &key_number, IN_PROBLEM(tolerance), NULL,
-     "The most that the mean label error may be. By default 0.001, or 0.01 if a material can jump or an "
-     "elastic side is free.",
+     "The most that the mean label error may be. By default 0.001, or 0.01 with a sharp medium, "
+     "obstacles or a free elastic side.",
      1e-10, 1, .derive = derive_tolerance},
     {"scheme", &key_word, IN_PROBLEM(scheme), "\"auto\"",
      "auto leaves the method, grid and step to gen. Any other runs as it is configured, whatever its error.",

@@ -420,12 +420,18 @@ def test_the_schema_is_current_and_describes_every_key(gen):
     keys = []
     json.loads(printed, object_hook=lambda node: keys.extend(node.get("properties", {}).items()) or node)
     assert all(key["description"] for _, key in keys)
+
+
+def test_the_manuals_tables_are_current_and_name_every_key(gen):
+    printed = gen.run("schema").stdout
     made = subprocess.check_output([sys.executable, ROOT / "docs/keys.py"], input=printed, text=True)
     assert made == (ROOT / "docs/keys.md").read_text(), (
-        "run: build/gen schema | python docs/keys.py > docs/keys.md"
+        "run: build/gen schema | python3 docs/keys.py > docs/keys.md"
     )
+    names = set()
+    json.loads(printed, object_hook=lambda node: names.update(node.get("properties", {})) or node)
     manual = made + (ROOT / "docs/config.md").read_text()
-    assert [name for name, _ in keys if f"{name}`" not in manual and f'"{name}"' not in manual] == []
+    assert [name for name in names if f"{name}`" not in manual and f'"{name}"' not in manual] == []
 
 
 @pytest.mark.parametrize(
