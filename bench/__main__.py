@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     elastic,
     equal_error,
+    gradients,
     helmholtz,
     interfaces,
     limits,
@@ -30,6 +31,7 @@ GROUPS = [
     helmholtz.PRESET,
     elastic.PRESET,
     *SOLVED,
+    "gradient",
     "plan",
     "storage",
     "loaders",
@@ -98,6 +100,8 @@ def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
         tables["Frequencies"] = helmholtz.measure(trial, processes, options.cases)
         tables["Elastic waves"] = elastic.measure(trial, processes, options.cases)
         tables["Solvers"] = ["", *solvers.tables(trial, cases, hardware, processes)][-1]
+    if "gradient" in options.cases:
+        gradients.measure(trial)
     if "plan" in options.cases and trial.device == "cpu":
         tables["Making the plan"] = planning.measure(trial)
     trial.seconds *= max(trial.repeats, 1)  # what follows is timed once

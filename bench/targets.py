@@ -89,6 +89,7 @@ SAME_SCHEME = {
     **{f"cube:{n}:{order}": f"{n}³, order {order}" for n in (128, 256) for order in (2, 8)},
 }
 COMMON = [
+    slower("gradient", "Time of a survey's gradient", 3.5),
     to_files("disk"),
     to_files("tmpfs"),
     Target("storage", "Ten times the samples: samples a second", "tmpfs ours", "tmpfs:tenth ours", 0.9),
@@ -123,6 +124,7 @@ TARGETS = {
             slower(f"loss:{name}", f"Time of `{name}` with attenuation", 1.6)
             for name in ("seismic-curved", "wave-gauss")
         ),
+        against("gradient", "A survey's gradient", "deepwave", 10),
         Target("plan", "Making the plan, of the time allowed", "plan share", None, 1, share, at_most=True),
         against("threads:many", "Two threads, many samples", "beside", 1.8),
         against("threads:one", "Two threads, one sample of 4001²", "beside", 1.8),

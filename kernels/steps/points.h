@@ -45,34 +45,61 @@ typedef struct {
     bool is_stress; // which of the emitters it is for
 } Injection;
 
+enum { POINT_PACKS = (POINT_NODES + PACK_CELLS - 1) / PACK_CELLS };
+
+// An adjoint has an emitter for each receiver in every step. So a CPU takes all the whole packs that a line
+// touches at once, with weights of 0 beyond the box, while each lane of a GPU takes one cell.
+enum { LINE_PACKS = PACK_CELLS > 1 ? POINT_PACKS + 1 : 1 };
+
+INLINE void inject_packs(const Injection *job, const Point *point, Row row, const real *factor, real *before,
+                         const Pack *weights, int packs, Pack signal) {
+    const Wave *wave = &job->wave;
+    int64_t own[] = {wave->before.stride[0], wave->before.stride[1]};
+    int64_t medium[] = {wave->factor.stride[0], wave->factor.stride[1]};
+    for (int j = 0, others = job->shares - 1; j < lines_across(&wave->mesh, point); j++)
+        for (int i = 0, count = point->count[0]; i < count; i++) {
+            PointLine line = point_line(&wave->mesh, point, row, i, j);
+            int x = line.row.at[0], y = line.row.at[1];
+            if (((x ^ row.at[0]) | (y ^ row.at[1])) & others) continue;
+            real *target = before + x * own[0] + y * own[1];
+            const real *factors = factor + x * medium[0] + y * medium[1];
+            UNROLLED for (ptrdiff_t n = 0; n < LINE_PACKS; n++) if (n < packs) {
+                Pack term = pack_load(factors + n * PACK_CELLS) * (pack_all(line.weight) * weights[n]);
+                pack_store(target + n * PACK_CELLS,
+                           pack_fma(-term, signal, pack_load(target + n * PACK_CELLS)));
+            }
+        }
+}
+
 OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
     (void)batch;
     const Wave *wave = &job->wave;
-    const Mesh *mesh = &wave->mesh;
     const Survey *survey = &wave->survey;
     const RunPoints *run = &survey->runs[row.sample];
-    int last = mesh->dims - 1, cells = mesh->axes[last].lattice.cells;
+    int last = wave->mesh.dims - 1, cells = wave->mesh.axes[last].lattice.cells;
+    Row origin = {row.sample, {0, 0}, row.lane};
+    const real *factor = view_row(&wave->factor, medium_row(wave, origin));
+    real *before = view_row(&wave->before, origin);
     for (int64_t e = 0; e < run->emitters; e++) {
         const Point *point = &survey->points[run->first_emitter + e];
         if (point->is_stress != job->is_stress) continue;
-        const double *weights = point->weights[last];
-        real signal = (real)survey->signals[point->signal * survey->signal_length + wave->step];
-        for (int i = 0; i < point->count[0]; i++)
-            for (int j = 0; j < lines_across(mesh, point); j++) {
-                PointLine line = point_line(mesh, point, row, i, j);
-                if (((line.row.at[0] ^ row.at[0]) | (line.row.at[1] ^ row.at[1])) & (job->shares - 1))
-                    continue;
-                const real *factor = view_row(&wave->factor, medium_row(wave, line.row));
-                real *before = view_row(&wave->before, line.row);
-                for (int first = point->first[last]; first + point->count[last] > 0; first -= cells)
-                    FOR_CELLS (z, row, max_int(first, 0), min_int(first + point->count[last], cells))
-                        before[z] = real_fma(-(factor[z] * (line.weight * (real)weights[z - first])), signal,
-                                             before[z]);
+        Pack signal = pack_all((real)survey->signals[point->signal * survey->signal_length + wave->step]);
+        for (int first = point->first[last], count = point->count[last]; first + count > 0; first -= cells) {
+            int low = max_int(first, 0), high = min_int(first + count, cells);
+            int from = low / PACK_CELLS, end = (high + PACK_CELLS - 1) / PACK_CELLS;
+            FOR_CELLS (pack, row, from, LINE_PACKS > 1 ? from + 1 : end) {
+                int z = pack * PACK_CELLS;
+                real values[LINE_PACKS * PACK_CELLS] = {0};
+                for (int cell = max_int(low, z); cell < min_int(high, z + LINE_PACKS * PACK_CELLS); cell++)
+                    values[cell - z] = (real)point->weights[last][cell - first];
+                Pack weights[LINE_PACKS];
+                UNROLLED for (ptrdiff_t n = 0; n < LINE_PACKS; n++) weights[n] =
+                    pack_load(values + n * PACK_CELLS);
+                inject_packs(job, point, row, factor + z, before + z, weights, end - pack, signal);
             }
+        }
     }
 }
-
-enum { POINT_PACKS = (POINT_NODES + PACK_CELLS - 1) / PACK_CELLS };
 
 // The sums of a point's lines, at so many cells from `from` on.
 INLINE void sum_lines(const Wave *wave, const Point *point, Row row, int from, real *sums, int packs) {
