@@ -39,6 +39,7 @@ def shrunk(name, time):
     if frequencies := config.get("output", {}).get("frequencies"):  # which this grid resolves
         config["output"]["frequencies"] = [frequency / 8 for frequency in frequencies[-2:]]
         config["shots"]["positions"] = [[side / 2, side / 2]]
+        config["solver"] = {"tolerance": 0.1}  # no named scheme has attenuation
         return config | {"grid": {"shape": shape, "spacing": side / shape[0]}}
     if "shots" in config:  # a wavelet that this grid resolves, and that sounds within a few steps
         config["shots"]["wavelet"] = {"type": "burst", "frequency": 4, "cycles": 2}
