@@ -16,8 +16,8 @@ from .process import Processes
 from .trial import Trial, progress
 
 PRESET, ERROR, SAMPLES = "helmholtz", 1e-3, 2
-# For each frequency, the cells, order and layer that were the fastest found within ERROR.
-MESHES = [(128, 4, 16), (112, 6, 13), (128, 6, 13), (192, 8, 13)]
+# For each frequency, the cells, order and layer that a short search found to be within ERROR.
+MESHES = [(128, 6, 16), (128, 6, 16), (128, 6, 16), (200, 8, 14)]
 REFERENCE = {"scheme": "verlet", "order": 8, "refine": 2, "tolerance": ERROR / 10}
 QUICK = {"grid.shape": [32, 32], "grid.spacing": 40, "medium.speed.cutoff": 2, "output.frequencies": [5]}
 
