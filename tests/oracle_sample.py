@@ -147,7 +147,8 @@ def material(problem: Problem, config: dict[str, Any], key: str, values: Any) ->
         return Material(values)
     means_slow_it = key == "speed" and config["medium"].get("sampling") == "average"
     settings += [drawn_setting(medium, "density") for medium in media] * means_slow_it
-    if not all(is_smooth(setting, problem) for setting in settings):
+    is_filled = any("density" in medium.get("obstacles", ()) for medium in media)
+    if is_filled or not all(is_smooth(setting, problem) for setting in settings):
         return Material(values, "sharp")
     own = media[0].get(key)
     is_bounded = len(media) == 1 and isinstance(own, dict) and own.get("type") == "random_field"
