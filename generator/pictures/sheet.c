@@ -56,8 +56,6 @@ static void describe_run(Text *text, const Ensemble *ensemble) {
         text_add(text, ", stored as ");
         word_shape(text, problem->stored_shape, problem->dims);
     }
-    text_add(text, "  ·  ");
-    word_count(text, problem->steps, "step");
     if (ensemble->label_error.samples)
         text_printf(text, "  ·  label error %.2g%%", 100 * ensemble->label_error.mean);
     text_add(text, "  ·  boundary: ");
@@ -221,8 +219,10 @@ static void draw_time_axis(Sheet *sheet, Box gather) {
                    (Pen){faint, ALIGN_RIGHT}, "%.3g", mark * step / unit);
     }
     if (unit != 1)
-        write_line(sheet, (Box){gather.left, gather.top + gather.height + 3, gather.width, LINE_HEIGHT},
-                   (Pen){faint, ALIGN_RIGHT}, "t / %g", unit);
+        write_line(sheet,
+                   (Box){gather.left - TIME_AXIS_WIDTH, gather.top - LINE_HEIGHT - 3, TIME_AXIS_WIDTH - 2,
+                         LINE_HEIGHT},
+                   (Pen){faint}, "1e%.0f", log10(unit));
 }
 
 // A square with a dark rim, wholly within the picture. In 3D it is seen along z.
