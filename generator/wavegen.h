@@ -91,8 +91,8 @@ typedef struct {
     // files and plan, so nothing is read or planned again. Either may be closed first.
     const wavegen_stream *like;
 
-    // If not 0, what was observed becomes x: what the receivers give, or else y. What x held becomes y.
-    // `channels` and `target_channels` then choose from those.
+    // If not 0, what was observed becomes x: what the receivers give, or else y. What x held becomes y,
+    // except a drawn `end_time`. `channels` and `target_channels` then choose from those.
     int64_t inverse;
     // If not 0, the items of each group of samples come in a random order, which this number also selects.
     // The info's "period" says how many batches a group fills.

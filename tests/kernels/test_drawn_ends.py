@@ -60,6 +60,20 @@ def test_a_dataset_records_each_samples_times(gen):
     assert any(path.name.startswith("end_time") for path in (gen.folder / "arrays").rglob("*.npy"))
 
 
+@pytest.mark.parametrize("options", [{}, {"window": (2, 1)}])
+def test_an_inverse_item_is_still_given_its_end(gen, options):
+    config = small_config(time=ENDS, equation="advection")
+    folder = gen.dataset(config, "--device", "cpu")
+    forward, inverse = (wavegen.Dataset(folder, inverse=flag, **options) for flag in (False, True))
+    assert inverse.input_channels == (*forward.target_channels, "end_time")
+    assert inverse.target_channels == forward.input_channels[:-1]
+    given, sought = forward[:]["x"], inverse[:]
+    assert same_bits(sought["y"], given[..., :-1, :, :])
+    assert same_bits(sought["x"][..., :-1, :, :], forward[:]["y"])
+    assert (sought["x"][..., -1, :, :] == given[..., -1, :, :]).all()
+    assert same_items(wavegen.Stream(config, 3, inverse=True, **options), inverse)
+
+
 @pytest.mark.heavy
 def test_the_well_reads_each_samples_times(gen):
     well = pytest.importorskip("the_well.data")
