@@ -382,7 +382,9 @@ class Loop(Iterator[Batch]):
         self._number = min([step, *self._pieces]) // period * period
         self._step, self._passed_over, self._ready = step, step - self._number, deque[Batch]()
         start = stream._options["start"] + self._number * size // per_sample * self._share["world_size"]
-        shuffle = stream._options["shuffle"] and 1 + (stream._epoch.get() if stream._epoch else 0)
+        # An endless stream's next epoch begins within a group, whose order must then stay.
+        epoch = stream._epoch.get() if stream._epoch and not stream._is_endless else 0
+        shuffle = stream._options["shuffle"] and 1 + epoch
         self._native = NativeStream(
             self, stream._like_original(self._share | {"start": start, "shuffle": shuffle})
         )

@@ -79,8 +79,11 @@ class StreamLoader(torch.utils.data.DataLoader):
             self.dataset._is_counted_by_loader = False
 
     def _count(self, batches: Iterator[Any], first: int, steps: int) -> Iterator[Any]:
+        stream = self.dataset
         for step, batch in enumerate(batches, first + 1):
-            self.dataset._position.advance(step % steps, step == first + 1, received=True)
+            stream._position.advance(step % steps, step == first + 1, received=True)
+            if step == steps and stream._epoch and stream._numbering()["split"] == "train":
+                stream.set_epoch(stream._epoch.get() + 1)  # now, so that a checkpoint of this step has it
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
@@ -93,7 +96,8 @@ class StreamLoader(torch.utils.data.DataLoader):
 def loader(config: Config, batch_size: int = 1, **options: Any) -> StreamLoader:
     """A DataLoader of a StreamDataset's batches, with a `state_dict` that Lightning saves and restores.
 
-    It takes a Stream's arguments, and a DataLoader's for workers, `collate_fn` and `pin_memory`.
+    It takes a Stream's arguments, and a DataLoader's for workers, `collate_fn` and `pin_memory`. After a whole
+    loop over the train split it goes on to the next epoch, for `shuffle` and `transform`.
     """
     own = {name: options.pop(name) for name in _LOADER_OPTIONS if name in options}
     return StreamLoader(StreamDataset(config, batch_size, **options), batch_size=None, **own)

@@ -158,6 +158,34 @@ def test_a_shuffled_stream_mixes_samples_and_resumes_anywhere(size, window):
     assert sorted(places(ranks[0]) + places(ranks[1])) == sorted(order)
 
 
+def test_an_endless_shuffled_stream_neither_repeats_nor_loses_items_between_epochs():
+    stream, got = wavegen.Stream(FRAMES, 8, shuffle=True, endless=True), []
+    for epoch in range(4):
+        stream.set_epoch(epoch)
+        got += places(islice(stream, 2))
+    assert sorted(got) == [(sample, 0) for sample in range(64)] != got
+
+
+@pytest.mark.heavy
+def test_a_loader_of_the_train_split_counts_its_own_epochs():
+    pytest.importorskip("torch")
+    config, options = FRAMES | {"samples": {"train": 9, "valid": 2}}, {"shuffle": True, "transform": Noise(1)}
+
+    def inputs(batches):
+        return np.concatenate([batch["x"] for batch in batches])
+
+    stream, (loader, resumed) = (
+        wavegen.Stream(config, 4, **options),
+        (wavegen.torch.loader(config, 4, **options) for _ in range(2)),
+    )
+    for epoch in range(2):
+        stream.set_epoch(epoch)
+        resumed.load_state_dict(loader.state_dict())
+        assert same_bits(inputs(loader), inputs(stream)) and same_bits(inputs(resumed), inputs(stream))
+    valid = wavegen.torch.loader(config, 4, split="valid", **options)
+    assert same_bits(inputs(valid), inputs(valid))
+
+
 @pytest.mark.heavy
 def test_emulated_gpus_invert_and_shuffle_as_a_cpu_does():
     code = """
