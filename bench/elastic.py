@@ -24,7 +24,8 @@ QUICK = {"time.end": 0.16, "shots.positions": [[7.5, 172.5]]}
 def written(trial: Trial, settings: dict[str, Any]) -> SolidWork:
     """With wavegen's labels as its answer."""
     with tempfile.TemporaryDirectory() as folder:
-        with h5py.File(trial.write_samples(settings, SAMPLES, Path(folder), PRESET), "r") as shard:
+        path = trial.write_samples(settings, SAMPLES, Path(folder), PRESET)
+        with h5py.File(path, "r") as shard:
             spacing, shots = shard.attrs["spacing"], json.loads(shard["parameters"][0])["shots"]
             return SolidWork(
                 *(shard[f"t0_fields/{name}"][...] for name in ("speed", "shear_speed", "density")),

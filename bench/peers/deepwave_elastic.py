@@ -10,6 +10,8 @@ from .solid import SolidWork
 from .solid import read as read
 from .work import Array, Solver
 
+MARGIN = 4  # cells, since its interpolation may not reach into the layer
+
 
 def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
     def tensor(values: Array) -> torch.Tensor:
@@ -17,14 +19,16 @@ def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
 
     sources, receivers, shots = {}, {}, len(work.shots)
     # A velocity lies half a cell further along its own axis.
-    for axis, force, shift in zip("yx", work.force, np.eye(2) / 2, strict=True):
+    for axis, force, shift in zip("yx", work.force, np.eye(2) / 2 - MARGIN, strict=True):
         sources[axis] = (
             tensor(np.tile(force * work.signal, (shots, 1, 1))),
             tensor(work.shots[:, None] - shift),
         )
         receivers[axis] = tensor(np.tile(work.receivers - shift, (shots, 1, 1)))
     media = [
-        deepwave.common.vpvsrho_to_lambmubuoyancy(*map(tensor, materials))
+        deepwave.vpvsrho_to_lambmubuoyancy(
+            *(tensor(np.pad(values, MARGIN, "edge")) for values in materials)
+        )
         for materials in zip(work.speed, work.shear_speed, work.density, strict=True)
     ]
     options = {"accuracy": work.order, "pml_width": work.layer, "pml_freq": work.layer_frequency}
