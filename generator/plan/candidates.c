@@ -153,6 +153,8 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     *plan =
         (Plan){METHOD_STEPS, .stride = rung->stride, .relaxations = rung->relaxations,
                .loss_band = {rung->loss_band.low, rung->loss_band.high}, .duration = problem->plan.duration};
+    // A whole ratio depends on no layer, and may lie far above the one that was asked for.
+    if (problem_has_sharp_density(problem)) rung->ratio = round_ratio(problem, rung->ratio, 0);
     choose_stencil(
         problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
         is_best, plan);
