@@ -229,6 +229,7 @@ bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const D
         return false;
     for (const wavegen_input *input = inputs->arrays; input && input->name; input++)
         if (!read_array(input, ensemble, device, call, &size, error)) return false;
+    if (size.count == ABSENT && inputs->arrays && inputs->arrays->name) size.count = 1; // one medium alone
     if (size.count == ABSENT)
         return error_set(error, ERROR_USAGE,
                          "there is no batch; pass indices, or an array whose first axis is the samples'");

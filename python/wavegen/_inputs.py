@@ -57,6 +57,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 
 def describe(name: str, array: Any) -> tuple[_native.Input, object]:
     """The input, and the owner of its memory, which must be kept while that is read."""
+    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].core.Tracer):
+        raise ConfigError(f"JAX is tracing {name}; call wavegen.jax.solve(solver, ...) in place of solver")
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__") or _is_on_many_devices(name, array):
         return _from_numpy(name, array)
     if hasattr(array, "resolve_neg"):  # PyTorch may hold a tensor's sign apart from its memory

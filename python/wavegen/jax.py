@@ -36,8 +36,8 @@ def solve(solver: Solver, initial: Any = None, *, indices: Any = None, **arrays:
     if indices is not None:
         given["indices"] = jnp.asarray(list(indices) if isinstance(indices, range) else indices)
     shared = [name for name, array in given.items() if _is_shared(solver, name, array)]
-    count = next((len(array) for name, array in given.items() if name not in shared and array.ndim), None)
-    if count is None:
+    count = next((len(array) for name, array in given.items() if name not in shared and array.ndim), 1)
+    if not given:
         raise ConfigError("there is no batch; pass indices, or an array whose first axis is the samples'")
     given |= {name: jnp.broadcast_to(given[name], (count, *given[name].shape)) for name in shared}
     for name, array in given.items():

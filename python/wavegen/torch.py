@@ -96,8 +96,8 @@ class StreamLoader(torch.utils.data.DataLoader):
 def loader(config: Config, batch_size: int = 1, **options: Any) -> StreamLoader:
     """A DataLoader of a StreamDataset's batches, with a `state_dict` that Lightning saves and restores.
 
-    It takes a Stream's arguments, and a DataLoader's for workers, `collate_fn` and `pin_memory`. After a whole
-    loop over the train split it goes on to the next epoch, for `shuffle` and `transform`.
+    It takes a Stream's arguments, and a DataLoader's for workers, `collate_fn` and `pin_memory`. After a
+    whole loop over the train split it goes on to the next epoch, for `shuffle` and `transform`.
     """
     own = {name: options.pop(name) for name in _LOADER_OPTIONS if name in options}
     return StreamLoader(StreamDataset(config, batch_size, **options), batch_size=None, **own)

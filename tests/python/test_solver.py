@@ -15,6 +15,7 @@ import pytest
 import wavegen
 from support import ROOT, distance, read, small_config
 from support.package import joined, mixed_config, rich_config, run_python, same_bits
+from support.surveys import survey
 
 SHAPE = (24, 20)
 GIVEN = {"type": "given", "range": [1, 2]}
@@ -310,7 +311,8 @@ P, C = noise(100), medium(100)
         ({"indices": [-1] * 100}, "an index is -1"),
         ({"speed": None}, "pass speed"),
         ({"initial": None}, "pass initial"),
-        ({"initial": None, "speed": C[0]}, "there is no batch"),
+        ({"initial": None, "speed": C[0]}, "pass initial"),
+        ({"initial": None, "speed": None}, "there is no batch"),
         ({"initial": P * 1j}, "complex64; give real numbers"),
         ({"initial": Exported(P * 1j)}, "convert it to float32"),
         ({"initial": np.ma.masked_less(P, 0)}, "masked"),
@@ -517,3 +519,17 @@ def test_jax_arrays_on_several_devices():
             assert np.array_equal(solver(put(initial), speed=put(speed))["y"], want)
     """
     run_python(textwrap.dedent(code), XLA_FLAGS="--xla_force_host_platform_device_count=2")
+
+
+@pytest.mark.parametrize("in_jax", [False, pytest.param(True, marks=pytest.mark.heavy)])
+def test_one_medium_alone_is_a_batch_of_one(in_jax):
+    solver = wavegen.Solver(survey(medium={"speed": GIVEN}))
+    speed = np.random.default_rng(0).uniform(1, 2, solver.shape).astype(np.float32)
+    want = solver(speed=speed[None])["y"]
+    assert want.any() and same_bits(solver(speed=speed)["y"], want)
+    if in_jax:
+        jax = pytest.importorskip("jax")
+        got = jax.vmap(lambda c: wavegen.jax.solve(solver, speed=c)["y"])(np.stack([speed[::-1], speed]))
+        assert same_bits(np.asarray(got[1]), want)
+        with pytest.raises(wavegen.ConfigError, match=r"call wavegen\.jax\.solve"):
+            jax.grad(lambda c: solver(speed=c)["y"].sum())(speed)
