@@ -300,8 +300,10 @@ static void draw_field_bar(Sheet *sheet) {
     static const Label signed_marks[] = {{"−peak"}, {"0"}, {"+peak"}},
                        marks[] = {{"lowest"}, {""}, {"highest"}};
     Colormap colormap = is_signed(sheet) ? colormap_diverging() : colormap_viridis();
-    draw_bar(sheet, sheet->ensemble->problem.equation->fields[0].name, ", on each panel's own scale",
-             &colormap, is_signed(sheet) ? signed_marks : marks);
+    const Problem *problem = &sheet->ensemble->problem;
+    bool shows_record = problem->record != RECORD_FIELD && problem->shots;
+    draw_bar(sheet, shows_record ? record_names[problem->record] : problem->equation->fields[0].name,
+             ", on each panel's own scale", &colormap, is_signed(sheet) ? signed_marks : marks);
 }
 
 static void draw_medium_bar(Sheet *sheet, const char *title, const Range *medium) {
