@@ -39,9 +39,12 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
     if (entry->key.moves) ensemble->problem = problem_with_given_motion(&ensemble->problem);
     HardwareOptions options = cache->options;
     options.samples = entry->key.samples;
+    int times = entry->key.has_gradients ? 2 * GRADIENT_MEMORY : 1; // the snapshots get as much again
+    options.memory /= times;
     Hardware hardware;
     if (!hardware_choose(&hardware, ensemble, &options, error)) return false;
     entry->hardware = hardware;
+    entry->hardware.device_bytes *= times;
     entry->workers = calloc((size_t)entry->hardware.worker_count, sizeof *entry->workers);
     if (!entry->workers) return error_no_memory(error);
     for (int w = 0; w < entry->hardware.worker_count; w++)
@@ -106,7 +109,8 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
     bool has_plan = false;
     for (Entry *entry = cache->first; entry; last = entry, entry = entry->next) {
         if (!array_class_equals(entry->key.arrays, key.arrays) || entry->key.varying != key.varying) continue;
-        if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples))
+        if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples &&
+                                entry->key.has_gradients == key.has_gradients))
             return entry;
         added.ensemble.problem.plan = entry->ensemble.problem.plan;
         has_plan = true;
@@ -123,16 +127,19 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
 
 // When a call has fewer samples than the CPU has threads, several threads share each large sample.
 static Entry *find_entry(PlanCache *cache, PlanKey key, Error *error) {
-    Entry *entry = find_or_add(cache, (PlanKey){key.arrays, key.moves, key.varying}, error);
+    int samples = key.samples;
+    key.samples = 0;
+    key.has_gradients &= cache->options.memory > 0;
+    Entry *entry = find_or_add(cache, key, error);
     if (entry && !entry->workers) *error = entry->refusal;
     if (!entry || !entry->workers) return NULL;
     int rounded = 1;
-    while (rounded < key.samples) rounded *= 2;
+    while (rounded < samples) rounded *= 2;
     bool is_shared = entry->hardware.setups[0].device.backend->is_host &&
                      2 * rounded <= entry->hardware.worker_count &&
                      problem_solved_cells(&entry->ensemble.problem) >= LEAST_SHARED_CELLS;
-    return is_shared ? find_or_add(cache, (PlanKey){key.arrays, key.moves, key.varying, rounded}, error)
-                     : entry;
+    key.samples = rounded;
+    return is_shared ? find_or_add(cache, key, error) : entry;
 }
 
 static int64_t worker_bytes(const Hardware *hardware) {

@@ -11,7 +11,11 @@ typedef struct {
     bool moves;       // the call has a velocity
     unsigned varying; // bit m for each uniform material m that is solved as any other, for its gradient
     int samples;      // of the call
+    bool has_gradients;
 } PlanKey;
+
+// With gradients a worker takes up to so many times its own memory, besides its snapshots.
+enum { GRADIENT_MEMORY = 4 };
 
 typedef struct PlanCache PlanCache;
 

@@ -143,9 +143,10 @@ static bool solve_samples(wavegen_solver *solver, Worker *worker, int first, int
 
 // Solves the leading samples that have one class, as many as fit a batch. Returns their number, or 0.
 static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int first, int most, Error *error) {
-    Worker *worker = plan_cache_borrow(
-        solver->plans,
-        (PlanKey){classes[0], has_velocity(solver), solver->derivative.varying, solver->call.count}, error);
+    Worker *worker = plan_cache_borrow(solver->plans,
+                                       (PlanKey){classes[0], has_velocity(solver), solver->derivative.varying,
+                                                 solver->call.count, solver->derivative.count > 0},
+                                       error);
     if (!worker) {
         if (error->kind == ERROR_USAGE)
             error_write(error, ERROR_USAGE, "the batch's sample %d needs a plan of its own. %.1800s", first,
@@ -196,9 +197,9 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
     const Device *device = &hardware->setups[0].device;
     double usual = fmin(SNAPSHOTS_SHARE * (double)device->free_memory,
                         device->backend->is_host ? MOST_HOST_SNAPSHOTS : INFINITY);
-    // An adjoint's own arrays are about as large as the solver's.
-    solver->tapes.budget =
-        (options->memory ? fmax((double)options->memory - 2 * hardware->device_bytes, 0) : usual) / 2;
+    double memory = (double)options->memory,
+           workers = fmin(GRADIENT_MEMORY * hardware->device_bytes, memory / 2);
+    solver->tapes.budget = (options->memory ? memory - workers : usual) / 2;
     solver->analysers = calloc((size_t)hardware->worker_count, sizeof(Analyser *));
     if (!solver->analysers) return error_no_memory(error);
     solver->executor = executor_create(hardware, hardware->worker_count, &solver->stop, error);

@@ -23,11 +23,12 @@ typedef struct {
     Transform onto_mesh;                 // transposes Steps.from_mesh
     Matrix filter, in_time, over_points; // transpose the surveyor's
     Matrix onto_steps;                   // from the kept steps
-    View traces;                         // [run][step][receiver]
-    View work;                           // on the mesh
+    View records, traces; // [run][step][receiver]: all kept steps, and the steps of the signals
+    View work;            // on the mesh
     Point *points;
     RunPoints *runs;
     double *signals;
+    int64_t first_step; // of q, from which the signals and Wave.step count
 
     int64_t chunk, spread; // the frames' present chunk, and the one that their history holds
     int entered;           // the frames from this one on have entered the ring
@@ -177,8 +178,8 @@ void sources_open(Adjoint *adjoint);
 int64_t sources_last_step(const Adjoint *adjoint, int direction);
 // Takes the cotangents of the pass that the steps have started.
 void sources_load(Adjoint *adjoint, Pass pass);
-// The receivers as emitters, for Adjoint.direction.
-Survey sources_survey(Adjoint *adjoint);
+// The receivers as emitters, for Adjoint.direction and some of q's steps from this one on.
+Survey sources_survey(Adjoint *adjoint, int64_t first_step);
 // Steps q on, until `before` is q[n].
 void sources_step_to(Adjoint *adjoint, int64_t n);
 

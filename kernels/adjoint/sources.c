@@ -9,6 +9,10 @@
 
 #include <stdlib.h>
 
+// The receivers' signals are made for so many steps at a time, so that their memory does not grow with the
+// run.
+enum { SIGNAL_STEPS = 2 * MAX_FREQUENCIES };
+
 // Spreading the traces' weights lengthens their tail.
 int64_t sources_last_step(const Adjoint *adjoint, int direction) {
     const Steps *steps = adjoint->steps;
@@ -39,10 +43,12 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     frames_lay_out(&sources->frames, problem, &sources->timing, &steps->wave.mesh, true, arena);
     if (!problem->shots) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
     if (!problem->receivers) return;
-    int samples = arena->samples, count = count_steps(adjoint),
+    int samples = arena->samples, count = SIGNAL_STEPS + PRODUCT_ROWS,
         each = problem->receivers * steps->surveyor.points_a_receiver;
     size_t runs = (size_t)(arena->samples *= steps->workspace->shots), points = runs * (size_t)each;
     sources->traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
+    sources->records =
+        arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)steps->surveyor.record_rows}, row_pitch(each));
     sources->points = arena_take(arena, points * sizeof(Point));
     sources->runs = arena_take(arena, runs * sizeof(RunPoints));
     sources->signals = arena_take(arena, points * (size_t)count * sizeof(double));
@@ -142,19 +148,27 @@ void sources_load(Adjoint *adjoint, Pass pass) {
     take_stage(adjoint, sources->in_time, receivers, surveyor->heard, surveyor->means);
     take_stage(adjoint, matrix_identity((int)surveyor->record_rows), sources->over_points, surveyor->means,
                surveyor->records);
-    take_stage(adjoint, sources->onto_steps, matrix_identity(steps->survey.receivers), surveyor->records,
-               sources->traces);
+    // Solving p again would spoil the surveyor's.
+    take_stage(adjoint, matrix_identity((int)surveyor->record_rows), matrix_identity(steps->survey.receivers),
+               surveyor->records, sources->records);
 }
 
-// Step 0 belongs to the steps forward in time.
-Survey sources_survey(Adjoint *adjoint) {
+// Step 0 belongs to the steps forward in time. A solid's stresses take their signals a step ahead.
+Survey sources_survey(Adjoint *adjoint, int64_t first_step) {
     Sources *sources = &adjoint->sources;
     const Steps *steps = adjoint->steps;
-    if (!adjoint->pullback->has_traces) return (Survey){.every = 1};
-    int64_t length = adjoint->last + (adjoint->direction > 0);
+    int64_t left = adjoint->last + (adjoint->direction > 0) - first_step,
+            length = left <= SIGNAL_STEPS ? left : SIGNAL_STEPS + 1;
+    sources->first_step = first_step;
+    if (!adjoint->pullback->has_traces || length <= 0) return (Survey){.every = 1};
+    int64_t top = number_of(adjoint, adjoint->last - first_step), skipped = (top - length + 1) / PRODUCT_ROWS;
+    Matrix part = sources->onto_steps;
+    part.blocks += skipped;
+    part.outputs = (int)(top + 1 - skipped * PRODUCT_ROWS);
+    take_stage(adjoint, part, matrix_identity(steps->survey.receivers), sources->records, sources->traces);
     RUN(adjoint->simulation, reverse_receivers, ((Rows){steps->wave.runs, {steps->survey.receivers, 1}}),
-        steps->survey, sources->points, sources->runs, sources->signals, sources->traces,
-        number_of(adjoint, adjoint->last), length);
+        steps->survey, sources->points, sources->runs, sources->signals, sources->traces, part.outputs - 1,
+        length);
     return (Survey){sources->points, sources->runs, sources->signals,
                     length,          .every = 1,    .stiffness = adjoint->stiffness};
 }
@@ -240,16 +254,19 @@ static int64_t feed_chunks(Adjoint *adjoint, int64_t number) {
 
 void sources_step_to(Adjoint *adjoint, int64_t n) {
     Steps *steps = adjoint->steps;
+    Sources *sources = &adjoint->sources;
     Wave *wave = &steps->wave;
-    for (int64_t left;
-         (left = adjoint->last - n + 1 - wave->step) > 0 && !queue_halted(adjoint->simulation->queue);) {
-        int64_t number = number_of(adjoint, adjoint->last - wave->step);
-        int64_t next =
-            adjoint->sources.frames.kinds ? feed_chunks(adjoint, number) : feed_steps(adjoint, number);
+    for (int64_t next; (next = adjoint->last - sources->first_step - wave->step) >= n &&
+                       !queue_halted(adjoint->simulation->queue);) {
+        if (wave->step == SIGNAL_STEPS) {
+            wave->survey = sources_survey(adjoint, sources->first_step + SIGNAL_STEPS);
+            wave->step = 0;
+        }
+        int64_t number = number_of(adjoint, next), count = adjoint->integrals.count ? 1 : next - n + 1;
+        int64_t fed = sources->frames.kinds ? feed_chunks(adjoint, number) : feed_steps(adjoint, number);
+        if (fed >= 0 && number - fed < count) count = number - fed;
         wave_advance(adjoint->simulation, steps->workspace->stepper, wave,
-                     adjoint->integrals.count            ? 1
-                     : next >= 0 && number - next < left ? number - next
-                                                         : left);
+                     count < SIGNAL_STEPS - wave->step ? count : SIGNAL_STEPS - wave->step);
         if (adjoint->integrals.count) adjoint->rules->integrate(adjoint);
     }
 }

@@ -107,7 +107,7 @@ static void make_sources(Adjoint *adjoint, Pass pass) {
     int parts = count_parts(adjoint);
     adjoint->direction = 1;
     adjoint->last = parts - 1;
-    wave.survey = sources_survey(adjoint);
+    wave.survey = sources_survey(adjoint, 0);
     for (int part = 0; part < parts; part++) {
         wave.before = array_at(adjoint, adjoint->tones.sources, part);
         wave.step = parts - 1 - part;

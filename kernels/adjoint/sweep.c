@@ -159,7 +159,7 @@ static void resume_adjoint(Adjoint *adjoint) {
     }
     steps_rest(steps);
     adjoint_clear(adjoint, adjoint->integrals.first, steps->wave.runs);
-    steps->wave.survey = sources_survey(adjoint);
+    steps->wave.survey = sources_survey(adjoint, 0);
 }
 
 // Memory for snapshots and checkpoints.

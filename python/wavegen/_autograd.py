@@ -28,7 +28,7 @@ class _Call:
 
 
 def _as_tensor(array: Any) -> torch.Tensor:
-    return torch.from_numpy(array) if isinstance(array, np.ndarray) else torch.from_dlpack(array)  # type: ignore[attr-defined]
+    return torch.from_numpy(array) if isinstance(array, np.ndarray) else torch.from_dlpack(array)
 
 
 class _Solve(torch.autograd.Function):
@@ -48,7 +48,7 @@ class _Solve(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         call = ctx.call
-        found = _Gradient.apply(call, *ctx.saved_tensors, *cotangents)  # type: ignore[no-untyped-call]
+        found = _Gradient.apply(call, *ctx.saved_tensors, *cotangents)
         return None, *map(dict(zip(call.wanted, found, strict=True)).get, call.names)
 
     @staticmethod
@@ -98,11 +98,11 @@ def _own_tensor(array: Any) -> torch.Tensor:
         torch.from_dlpack(array).clone()
         if str(getattr(array, "device", "")).startswith("cuda")
         else torch.tensor(np.array(array))
-    )  # type: ignore[attr-defined]
+    )
 
 
 def solve(solver: "Solver", arrays: dict[str, Any], indices: Any) -> dict[str, Any]:
     wanted = [name for name, array in arrays.items() if getattr(array, "requires_grad", False)]
     call = _Call(solver, tuple(arrays), indices, tuple(wanted) if torch.is_grad_enabled() else ())
-    results = _Solve.apply(call, *map(_own_tensor, arrays.values()))  # type: ignore[no-untyped-call]
+    results = _Solve.apply(call, *map(_own_tensor, arrays.values()))
     return dict(zip(call.keys, results, strict=True)) | call.labels
