@@ -25,7 +25,7 @@ def programs(device: str, quick: bool, with_peer: bool) -> dict[str, Callable[[]
     config["time"]["steps"] //= 5 if quick else 1
     solver = wavegen.Solver(config, device, overrides={"solver.tolerance": TOLERANCE}, threads=1)
     place = "cuda" if device == "cuda" else "cpu"
-    speed = torch.from_dlpack(solver(indices=[0])["x"])[:, 0].clone().requires_grad_()  # type: ignore[attr-defined]
+    speed = torch.from_dlpack(solver(indices=[0])["x"])[:, 0].clone().requires_grad_()
 
     def gradient(traces: Any) -> float:
         return float(torch.autograd.grad(traces.square().sum(), speed)[0].sum())  # which waits for a GPU
@@ -80,7 +80,13 @@ def race(device: str, quick: bool, with_peer: bool, seconds: float, repeats: int
 
 def measure(trial: Trial) -> None:
     progress("a survey's gradient")
-    arguments = [trial.device, trial.quick, "deepwave" in trial.peers, trial.seconds, max(trial.repeats, 1)]
+    arguments = [
+        trial.device,
+        trial.quick,
+        "deepwave_scalar" in trial.peers,
+        trial.seconds,
+        max(trial.repeats, 1),
+    ]
     settings = [f"PYTHONPATH={ROOT}:{ROOT / 'python'}", f"WAVEGEN_BUILD={trial.gen.parent}"]
     try:
         said = output_of(

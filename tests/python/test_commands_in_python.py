@@ -1,4 +1,4 @@
-"""generate, preset, plan and preview, and the notebook that uses them."""
+"""generate, preset, plan and preview, and the notebooks that use them."""
 
 import base64
 import io
@@ -15,7 +15,7 @@ from PIL import Image
 from support import ROOT, read, small_config
 from support.package import python_environment, same_bits
 
-NOTEBOOK = ROOT / "python/examples/course.ipynb"
+EXAMPLES = ROOT / "python/examples"
 # Far more than could be solved while a test waits.
 ENDLESS = small_config(
     samples=10**4,
@@ -105,18 +105,20 @@ def test_the_bar_shows_and_ctrl_c_stops_gen(tmp_path, monkeypatch):
     assert all(path.suffix == ".h5" for path in tmp_path.glob("data/train/*"))
 
 
-def test_the_notebook_is_stored_without_outputs():
-    cells = [cell for cell in json.loads(NOTEBOOK.read_text())["cells"] if cell["cell_type"] == "code"]
+@pytest.mark.parametrize("name", ["course", "inversion"])
+def test_a_notebook_is_stored_without_outputs(name):
+    cells = json.loads((EXAMPLES / f"{name}.ipynb").read_text())["cells"]
+    cells = [cell for cell in cells if cell["cell_type"] == "code"]
     assert cells and not any(cell["outputs"] or cell["execution_count"] for cell in cells)
 
 
-@pytest.mark.heavy
-def test_the_notebook_trains_a_model(tmp_path):
+def run_notebook(name, tmp_path):
+    """Gives what it printed, and the number of its pictures."""
     import nbclient
     import nbformat
     from traitlets.config import Config
 
-    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", as_version=4)
     own = {name: str(tmp_path / name) for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR")}
     # The kernel is this Python, and listens only on socket files in the test's folder.
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
@@ -130,10 +132,23 @@ def test_the_notebook_trains_a_model(tmp_path):
     client.execute(env=python_environment(PATH=path, OMP_NUM_THREADS="1", **own))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
+    pictures = [base64.b64decode(o.data["image/png"]) for o in outputs if "image/png" in o.get("data", {})]
+    assert all(np.asarray(Image.open(io.BytesIO(png))).std() > 10 for png in pictures)
+    return printed, len(pictures)
+
+
+@pytest.mark.heavy
+def test_the_notebook_trains_a_model(tmp_path):
+    printed, pictures = run_notebook("course", tmp_path)
     model, trivial = (
         float(re.search(rf"{name}: (\S+)", printed)[1]) for name in ("the model", "trivial guess")
     )
     assert model < 0.05 and 0.5 < trivial <= 1
-    assert "course is complete" in printed
-    pictures = [base64.b64decode(o.data["image/png"]) for o in outputs if "image/png" in o.get("data", {})]
-    assert len(pictures) == 2 and all(np.asarray(Image.open(io.BytesIO(png))).std() > 10 for png in pictures)
+    assert "course is complete" in printed and pictures == 2
+
+
+@pytest.mark.heavy
+def test_the_inversion_notebook_refines_its_maps(tmp_path):
+    printed, pictures = run_notebook("inversion", tmp_path)
+    network, refined = map(float, re.findall(r"Mean error .*: (\d+)", printed))
+    assert refined < 0.95 * network < 300 and pictures == 1
