@@ -130,6 +130,15 @@ static void add_output(Describer *d, const char *group, const char *name) {
     layout->fields[layout->field_count++] = output;
 }
 
+// Checksums take the main field first, though a vector's group is read after that of the materials.
+static void put_main_field_first(Layout *layout) {
+    const Output *state = output_with_role(layout->fields, layout->field_count, ROLE_STATE);
+    if (!state) return;
+    Output main_field = *state;
+    memmove(layout->fields + 1, layout->fields, sizeof *state * (size_t)(state - layout->fields));
+    layout->fields[0] = main_field;
+}
+
 static void read_arrays(Describer *d) {
     static const char *const positions[MAX_POSITIONS] = {"shot_positions", "receiver_positions"};
     static const char *const of_runs[] = {"spectrum", "receiver_spectrum", "traces"};
@@ -142,6 +151,7 @@ static void read_arrays(Describer *d) {
     for (int order = 0; order < COUNT_OF(description->fields); order++)
         for (int f = 0; f < description->fields[order].count; f++)
             add_output(d, order ? "/t1_fields" : "/t0_fields", description->fields[order].of[f]);
+    put_main_field_first(layout);
     for (int o = 0; o < COUNT_OF(of_runs); o++)
         if (has_array(d, of_runs[o])) add_output(d, "", of_runs[o]);
     for (int p = 0; p < MAX_POSITIONS; p++)

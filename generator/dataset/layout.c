@@ -43,6 +43,7 @@ void layout_list_channels(Layout *layout) {
 }
 
 int layout_format_version(const Layout *layout) {
+    if (layout->fields[0].components > 1) return 3;
     int version = 1;
     for (int f = 0; f < layout->field_count; f++)
         if (!output_is_on_grid(&layout->fields[f])) version = layout->fields[f].interleaved > 1 ? 3 : 2;

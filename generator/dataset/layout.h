@@ -45,7 +45,7 @@ void layout_number_shards(Layout *layout);
 void layout_list_channels(Layout *layout);
 
 // The first that has all its outputs, which older readers would pass over or misread: 2 for traces, and 3 for
-// those of a vector and for spectra.
+// those of a vector, for a main field that is a vector, and for spectra.
 int layout_format_version(const Layout *layout);
 // The output that is the target, such as shots' traces; NULL if the target is the last frame.
 const Output *layout_target(const Layout *layout);
