@@ -104,15 +104,20 @@ static int list_images(const NearField *near, int a, double place, double other,
     return count;
 }
 
+// The true kernel along one axis.
+static double image_heat(const NearField *near, int a, Image source, double place, int kind, double time) {
+    double apart = (place - source.place) / copysign(near->mesh->unit, near->mesh->axes[a].lattice.step);
+    return source.sign * element_heat(&(Element){0}, 1, (const double[MAX_DIMS]){apart},
+                                      kind == NEAR_SLOPE + a ? 0 : -1, time);
+}
+
 // Past FARTHEST of its own cells, an axis has the true kernel.
 static void add_image(const NearField *near, int a, Image source, double place, int kind,
                       struct KeptKernel *kernel) {
     const MeshAxis *axis = &near->mesh->axes[a];
-    double apart = (place - source.place) / copysign(near->mesh->unit, axis->lattice.step);
-    bool is_far = fabs(apart) * axis->scale > FARTHEST;
+    bool is_far = fabs(place - source.place) / near->mesh->unit * axis->scale > FARTHEST;
     for (int n = 0; n < NEAR_TIMES; n++) {
-        double heat = source.sign * element_heat(&(Element){0}, 1, (const double[MAX_DIMS]){apart},
-                                                 kind == NEAR_SLOPE + a ? 0 : -1, near->times[n]);
+        double heat = image_heat(near, a, source, place, kind, near->times[n]);
         if (heat == 0) break; // it is fainter still at shorter times
         kernel->exact[n] += heat;
         if (is_far) kernel->mesh[n] += heat;
@@ -169,6 +174,28 @@ static double shortfall_of(const NearField *near, Position source, Position plac
     }
     double cell = problem_narrowest_cell(problem) / near->mesh->unit;
     return shortfall * cell * cell;
+}
+
+// After the latest time the mesh has the true kernel, so all that the shortfall takes from that is missing.
+// Without it, a finer mesh would give a higher value. The second term's integral has no limit, and ends at a
+// time that is the same for all meshes.
+static void add_later_shortfall(const NearField *near, Position source, Position place, int kind,
+                                NearPair *pair) {
+    double shortfall = shortfall_of(near, source, place), time = near->times[0];
+    double cell = problem_widest_cell(near->problem) / near->mesh->unit;
+    for (int n = 0; shortfall > 0 && n < NEAR_TIMES; n++) {
+        time *= exp_double(NEAR_GROWTH);
+        double missing = NEAR_GROWTH * time * (exp_double(-shortfall / (4 * time)) - 1);
+        for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+            Image images[3];
+            double heat = 0;
+            for (int i = list_images(near, a, source.along[a], place.along[a], INFINITY, images); i-- > 0;)
+                heat += image_heat(near, a, images[i], place.along[a], kind, time);
+            missing *= heat;
+        }
+        pair->terms[0] += missing;
+        if (time <= LATEST * cell * cell) pair->terms[1] += time * missing;
+    }
 }
 
 // Subtracts the mesh's kernel between two points, and adds the true one unless either is part of an element.
@@ -234,6 +261,8 @@ static void find_pair(NearField *near, const Party *source, const Party *hearer,
     for (const ElementPoint *from = source->points; from < source->points + source->count; from++)
         for (const ElementPoint *to = hearer->points; to < hearer->points + hearer->count; to++)
             add_points(near, from, to, kind, source->count == 1 && hearer->count == 1, missing);
+    if (source->count == 1 && hearer->count == 1)
+        add_later_shortfall(near, source->centre, hearer->centre, kind, &pair);
     if (source->count > 1 && hearer->count == 1) add_truth(near, source, hearer->centre, kind, 1, missing);
     if (source->count == 1 && hearer->count > 1) add_truth(near, hearer, source->centre, kind, 1, missing);
     if (source->count > 1 && hearer->count > 1) {

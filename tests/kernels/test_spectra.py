@@ -168,3 +168,11 @@ def test_a_duct_at_its_cut_off_is_refused_before_anything_is_written(gen):
     config = spectral([10, 24], [[2.3, 12]], [1 / 20], boundary={"x": "wall"})
     done = gen.run("--config", gen.write(config), "--output", "out", status=2)
     assert "does not ring down" in done.stderr and not list(gen.folder.glob("out/**/*.h5"))
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("refine", [1, 3])
+def test_the_cell_on_a_shot_holds_the_field_at_half_a_cell_on_any_mesh(refine):
+    """Or a stored cell that averages it never meets the tolerance. Only the real part is singular."""
+    got = spectrum(spectral([12, 12], [[5.5, 6.6]], [0.08], solver={"refine": refine, "tolerance": 0.01}))
+    assert got[0, 0, 0, 5, 6].real == pytest.approx((0.25j * hankel1(0, np.pi * 0.08)).real, rel=0.01)
