@@ -105,8 +105,28 @@ static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text 
     return !(parameters && parameters->failed) || error_no_memory(draw->error);
 }
 
+// An element is tried at the middles of parts that are at most half a cell wide.
+static bool emitter_is_in_solid(RecipeBook *book, const Problem *problem, const Emitter *emitter) {
+    const Element *element = &emitter->element;
+    int counts[2];
+    for (int side = 0; side < 2; side++)
+        counts[side] = (int)(2 * element->size[side] / problem_narrowest_cell(problem)) + 1;
+    for (int n = 0; n < counts[0] * counts[1]; n++) {
+        int first = n % counts[0], second = n / counts[0];
+        double u = (first + 0.5) / counts[0] - 0.5, v = (second + 0.5) / counts[1] - 0.5;
+        if (element->is_disc && 4 * (u * u + v * v) > 1) continue;
+        Position place = emitter->position;
+        for (int a = 0; a < problem->dims; a++)
+            place.along[a] +=
+                u * element->size[0] * element->axes[0][a] + v * element->size[1] * element->axes[1][a];
+        if (point_is_solid(book, problem, place.along)) return true;
+    }
+    return false;
+}
+
 // Fronts and rings reach beyond their position, which may therefore lie anywhere.
 static bool has_source_in_solid(RecipeBook *book, const Problem *problem) {
+    if (!problem->obstacles) return false;
     const Recipe *recipe = recipe_latest(book);
     const Map *start = &recipe->maps[MAP_INITIAL];
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++) {
@@ -116,17 +136,26 @@ static bool has_source_in_solid(RecipeBook *book, const Problem *problem) {
             return true;
     }
     for (int64_t e = recipe->first_emitter; e < recipe->first_emitter + recipe->emitters; e++)
-        if (point_is_solid(book, problem, book->emitters[e].position.along)) return true;
+        if (emitter_is_in_solid(book, problem, &book->emitters[e])) return true;
     return false;
 }
 
-// Draws the obstacles and the survey until no source lies in a solid.
+// Shots' traces would then be all zero.
+static bool has_all_receivers_in_solid(RecipeBook *book, const Problem *problem) {
+    if (!problem->shots || !problem->receivers) return false;
+    for (int64_t r = recipe_latest(book)->first_receiver; r < book->receiver_count; r++)
+        if (!point_is_solid(book, problem, book->receivers[r].along)) return false;
+    return true;
+}
+
+// Draws the obstacles and the survey until no source lies in a solid, and some receiver lies outside them.
 static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
     const RecipeBook before = *draw->book;
     size_t recorded = parameters ? parameters->length : 0;
     for (draw->placing = 0; draw->placing < MOST_PLACINGS; draw->placing++) {
         if (!draw_placing(draw, ensemble, family, parameters)) return false;
-        if (!has_source_in_solid(draw->book, draw->problem)) {
+        if (!has_source_in_solid(draw->book, draw->problem) &&
+            !has_all_receivers_in_solid(draw->book, draw->problem)) {
             if (draw->problem->obstacles && draw->given >> WAVE_SOLID & 1) take_as_given(draw, WAVE_SOLID);
             return true;
         }
@@ -134,9 +163,9 @@ static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *pa
         if (parameters) text_cut(parameters, recorded);
     }
     return error_set(draw->error, ERROR_USAGE,
-                     "in all of %d draws of a sample, a source or a shot lay inside an obstacle; move it, or "
-                     "use fewer or smaller obstacles",
-                     MOST_PLACINGS);
+                     "in all of %d draws of a sample, a source, a part of its element or every receiver lay "
+                     "inside an obstacle%s; move it, or use fewer or smaller obstacles",
+                     MOST_PLACINGS, draw->problem->obstacles == SIDE_FREE ? " or on its face" : "");
 }
 
 // Draws until the sample is one that its split may have (see splits.h), and leaves `draw` at that address.

@@ -80,7 +80,8 @@ static void describe_fault(const Problem *problem, Fault fault, Text *text) {
                 ? "has a spectrum that is all zero; check its amplitude, and that no shot or receiver lies "
                   "on a free side or in an obstacle"
                 : "has traces that are all zero; check its amplitude, that the run lasts until a wave "
-                  "reaches the receivers, and that no source's or receivers' positions lie on a free side");
+                  "reaches the receivers, and that no source's or receivers' positions lie on a free side or "
+                  "in an obstacle");
         break;
     case FAULT_FADED:
     case FAULT_FADED_OUT:
@@ -105,6 +106,8 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
     bool is_unheard = fault.kind == FAULT_SILENT && !ensemble->problem.shots;
     if (worker->given && (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_FADED_OUT))
         return true;
+    // Drawn obstacles can close round a shot.
+    is_unheard |= fault.kind == FAULT_SILENT && ensemble->problem.obstacles && !worker->given;
     if (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_UNDERFLOW) {
         int family = sample_family(ensemble, range.split, range_sample(range, i));
         if (!worker->family_is_sound[family] && !try_pilots(worker, family, error)) return false;

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define FACE_REACH 5e-5 // of a cell; the steps take a point so near a face to lie on it too
+
 static bool varies_by_cell(const Problem *problem, MapNumber map) {
     return map == MAP_INITIAL || problem->variation[map] == VARIES_BY_CELL;
 }
@@ -121,21 +123,36 @@ bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double 
     return painted != 0;
 }
 
+// The cell that a point lies in once it has moved by so many cells.
+static int cell_along(const Problem *problem, int axis, double place, double shift) {
+    bool wraps = problem_is_periodic(problem, axis);
+    double count = problem->shape[axis],
+           index = floor(place / problem->spacing[axis] + (wraps ? 0.5 : 0) + shift);
+    return (int)(wraps ? index - count * floor(index / count) : fmin(fmax(index, 0), count - 1));
+}
+
+// A point on a face touches several cells. If they differ it lies in the fluid, unless the solid is free: a
+// source there would make no wave.
 bool point_is_solid(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
     if (!problem->obstacles) return false;
     Grid grid = grid_from_problem(problem);
-    double centre[MAX_DIMS] = {0};
-    int64_t cell = 0, cells = recipe_latest(book)->maps[WAVE_SOLID].cells;
-    for (int a = 0; a < problem->dims; a++) {
-        bool wraps = problem_is_periodic(problem, a);
-        double count = problem->shape[a], index = floor(point[a] / problem->spacing[a] + (wraps ? 0.5 : 0));
-        index = wraps ? index - count * floor(index / count) : fmin(fmax(index, 0), count - 1);
-        centre[a] = axis_point(&grid, a, (int)index);
-        cell = cell * problem->shape[a] + (int64_t)index;
+    bool is_free = problem->obstacles == SIDE_FREE;
+    int64_t cells = recipe_latest(book)->maps[WAVE_SOLID].cells, judged = -1;
+    for (int corner = 0; corner < 1 << problem->dims; corner++) {
+        double centre[MAX_DIMS] = {0};
+        int64_t cell = 0;
+        for (int a = 0; a < problem->dims; a++) {
+            int index = cell_along(problem, a, point[a], corner >> a & 1 ? -FACE_REACH : FACE_REACH);
+            centre[a] = axis_point(&grid, a, index);
+            cell = cell * problem->shape[a] + index;
+        }
+        if (cell == judged) continue;
+        judged = cell;
+        real value = cells < 0 ? 0 : (real)book->numbers[cells + cell];
+        paint_obstacles(book, WAVE_SOLID, line_at(problem, centre), &value);
+        if ((value >= 0.5) == is_free) return is_free;
     }
-    real value = cells < 0 ? 0 : (real)book->numbers[cells + cell];
-    paint_obstacles(book, WAVE_SOLID, line_at(problem, centre), &value);
-    return value >= 0.5;
+    return !is_free;
 }
 
 void paint_row_of_shapes(RecipeBook *book, const Grid *grid, MapNumber map, const int at[MAX_DIMS - 1],

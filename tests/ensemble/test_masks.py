@@ -46,7 +46,7 @@ def test_the_mask_is_stored_and_sources_keep_out_of_it(gen, kind):
 def test_no_shot_lies_in_a_solid(gen, kind):
     anywhere = [{"uniform": [0.1, 0.9]}] * 2
     obstacles, places = (
-        (disc(gen)[0], [anywhere] * 2) if kind == "file" else (INCLUSIONS, [[0.5, 0.5], anywhere])
+        (disc(gen)[0], [anywhere] * 2) if kind == "file" else (INCLUSIONS, [[0.51, 0.51], anywhere])
     )
     survey = {"shots": {"positions": places, "wavelet": WAVELET}, "receivers": {"positions": [[0.01, 0.01]]}}
     keys = config(obstacles, samples=12, time={"end": 1.5}, **survey)
@@ -133,3 +133,52 @@ def test_solids_can_store_a_density_that_the_labels_do_not_depend_on(gen):
 def test_what_is_refused(gen, changes, words):
     npy_file(gen, "ones", np.ones((40, 40)))
     assert words in gen.run("plan", "--config", gen.write(config(MAZE) | changes), status=2).stderr
+
+
+def box_survey(gen, boundary, shots):
+    """The solid fills x and y from 0.4 to 0.6."""
+    mask = np.zeros((40, 40))
+    mask[16:24, 16:24] = 1
+    keys = config(
+        npy_file(gen, "box", mask) | {"boundary": boundary},
+        samples=1,
+        time={"end": 1.5},
+        shots=shots | {"wavelet": WAVELET},
+        receivers={"positions": [[0.5, 0.1]]},
+    )
+    del keys["families"]
+    return keys
+
+
+def test_a_shot_may_lie_on_either_face_of_a_rigid_solid(gen):
+    shots = {"positions": [[0.4, 0.5], [0.6, 0.5]], "element": {"width": 0.1, "normal": [1, 0]}}
+    low, high = read(gen.samples(box_survey(gen, "wall", shots)), "traces")[0]
+    assert np.abs(high).max() > 1e-3 and distance(low, high) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("boundary", "shots"),
+    [
+        ("free", {"positions": [[0.6, 0.5]]}),
+        ("wall", {"positions": [[0.38, 0.5]], "element": {"width": 0.1, "normal": [0, 1]}}),
+    ],
+)
+def test_a_shot_that_a_solid_would_silence_is_refused(gen, boundary, shots):
+    path = gen.write(box_survey(gen, boundary, shots))
+    assert "inside an obstacle" in gen.run("plan", "--config", path, status=2).stderr
+
+
+def test_obstacles_never_cover_every_receiver(gen):
+    keys = box_survey(gen, "wall", {"positions": [[0.11, 0.11]]})
+    keys |= {"samples": 16, "medium": {"obstacles": INCLUSIONS}, "receivers": {"positions": [[0.51, 0.51]]}}
+    assert not read(gen.samples(keys), "t0_fields/solid")[:, 20, 20].any()
+
+
+def test_a_shot_that_is_walled_in_does_not_end_the_run(gen):
+    masks = np.zeros((12, 40, 40))
+    for entry in range(12):
+        masks[entry, 20, : 4 + entry] = 1
+    masks[1, :, 10] = 1
+    keys = box_survey(gen, "wall", {"positions": [[0.3, 0.5]]})
+    keys |= {"samples": 12, "medium": {"obstacles": npy_file(gen, "masks", masks)}}
+    assert np.flatnonzero(~read(gen.samples(keys), "traces").any((1, 2, 3))).tolist() == [1]
