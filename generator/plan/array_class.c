@@ -12,6 +12,8 @@
 #define CUT_WAVENUMBER 1.7 // beyond it a class holds starts that an open side cuts at their full height
 #define SMOOTHED_SHARE 0.7 // of the square of their width
 #define LONG_WIDTH 0.1     // of the shortest side
+#define SOLID_LEVEL 0.7    // a quarter of a normal field lies above it
+#define EMITTER_ROOM 3     // in cells
 
 enum { START_GAUSSIANS = 6 };
 
@@ -146,8 +148,23 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     return true;
 }
 
+// Makes room round each emitter in a mask, as a caller would.
+static void clear_emitters(const Problem *problem, const RecipeBook *book, double *mask) {
+    int side = 2 * EMITTER_ROOM + 1, box = side * side * (problem->dims == 3 ? side : 1);
+    for (int64_t n = 0; n < book->emitter_count * box; n++) {
+        const double *position = book->emitters[n / box].position.along;
+        int64_t cell = 0;
+        for (int a = 0, rest = (int)(n % box); a < problem->dims; a++, rest /= side) {
+            int index = (int)(position[a] / problem->spacing[a]) + rest % side - EMITTER_ROOM;
+            cell = cell * problem->shape[a] + min_int(max_int(index, 0), problem->shape[a] - 1);
+        }
+        mask[cell] = 0;
+    }
+}
+
 // A random field with a variance of about 1, squeezed into the material's range; or if the material can jump,
-// the range's two ends by the field's sign.
+// the range's two ends by the field's sign. Solids that filled half of the domain would cut the fluid into
+// pockets, from which no wave reaches a receiver; so they take only the field's peaks.
 static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber map, Random random,
                           RecipeBook *book) {
     double width = 2 / arrays.wavenumbers[map];
@@ -164,11 +181,13 @@ static bool draw_material(ArrayClass arrays, const Problem *problem, MapNumber m
     double *cells = recipe_cells(book, problem, map);
     if (!cells || !add_gaussians(&field, (int64_t)count, 1 / sqrt(variance), random, cells)) return false;
     Range range = problem->bounds.maps[map];
-    bool is_sharp = problem_is_sharp(problem, map);
+    bool is_sharp = problem_is_sharp(problem, map), is_mask = problem->equation->materials[map].is_mask;
+    double level = is_mask ? SOLID_LEVEL : 0;
     for (int64_t i = 0, end = problem_cells(problem); i < end; i++) {
-        double share = is_sharp ? cells[i] > 0 : (1 + cells[i] / sqrt(1 + cells[i] * cells[i])) / 2;
+        double share = is_sharp ? cells[i] > level : (1 + cells[i] / sqrt(1 + cells[i] * cells[i])) / 2;
         cells[i] = range.low + share * (range.high - range.low);
     }
+    if (is_mask) clear_emitters(problem, book, cells);
     return true;
 }
 

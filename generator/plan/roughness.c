@@ -12,6 +12,7 @@
 #define EXACT_SHARE 3e-6     // for exact labels, and for the sums of the scheme "chebyshev"
 #define MOST_RENDERED 4e6    // cells of the config's pilots, in all
 #define SMOOTHEST_CYCLES 2.0 // along the longest side
+#define PLAIN_MASK 0.4       // radians a cell; beyond it solids are specks, even on a small grid
 
 enum { FEWEST_RENDERED = 4, MOST_RENDERED_PILOTS = 64 };
 
@@ -30,6 +31,7 @@ static double rung_for(const Problem *problem, MapNumber map, double wavenumber)
     Ladder ladder = ladder_of(problem, map);
     double rung = ladder.top, least = TWO_PI * SMOOTHEST_CYCLES * problem_narrowest_cell(problem) /
                                       problem_longest_side(problem);
+    if (problem->equation->materials[map].is_mask) least = fmin(least, PLAIN_MASK);
     while (rung / ladder.step >= fmax(wavenumber, least)) rung /= ladder.step;
     return rung;
 }

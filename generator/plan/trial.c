@@ -8,6 +8,7 @@
 
 #define WORST_OF_TOLERANCE 4 // a sample's error may be 10 times the tolerance, and few pilots miss the worst
 #define WORST_OF_CLASS 0.67  // but each of a caller's samples must be within it, and may be unlike any pilot
+#define STALLED_RATIO 2
 #define USABLE_MEMORY 0.5
 #define WORTH_A_GPU 0.2 // seconds on the CPU; a GPU needs a while to check its kernel and to get its memory
 
@@ -111,6 +112,14 @@ void trial_free(Trial *trial) {
     *trial = (Trial){0};
 }
 
+// A start that lies across an obstacle's corner has an error that hardly falls once the mesh is finer than
+// the grid. A class's worst pilot then stays beyond any mesh's reach, so it is judged as a dataset's is.
+static double worst_allowed(const Problem *problem, ArrayClass arrays) {
+    bool has_stalled =
+        problem->obstacles && !problem->shots && problem->plan.cells[0] >= STALLED_RATIO * problem->shape[0];
+    return array_class_maps(arrays) && !has_stalled ? WORST_OF_CLASS : WORST_OF_TOLERANCE;
+}
+
 // The margin is the mean's standard error, and more, since a few pilots may agree by chance.
 Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots, double gain) {
     double means[SPLIT_COUNT] = {0}, squares[SPLIT_COUNT] = {0}, rarity[SPLIT_COUNT] = {0};
@@ -128,7 +137,7 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
             rarity[split] += weight * weight; // one over the number of pilots, if they weigh alike
         }
     }
-    errors.bound = errors.largest / (array_class_maps(pilots->arrays) ? WORST_OF_CLASS : WORST_OF_TOLERANCE);
+    errors.bound = errors.largest / worst_allowed(&trial->problem, pilots->arrays);
     for (int split = SPLIT_COUNT - 1; split >= 0; split--) {
         double spread = sqrt(fmax(squares[split] - means[split] * means[split], 0));
         errors.bound =

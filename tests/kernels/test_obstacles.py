@@ -257,3 +257,29 @@ def test_verlet_is_the_usual_scheme_of_a_staircase(gen, kind):
     medium = {"obstacles": BLOBS | {"boundary": kind}, "density": DENSE}
     config = small_config(medium=medium, boundary={"x": "wall"}, solver=VERLET, output=WITH_VELOCITY)
     assert oracle_error(gen.samples(config)) < 5e-6
+
+
+def box_in_a_solver(**keys):
+    solid = np.zeros((24, 24))
+    solid[9:15, 7:17] = 1
+    config = {"grid": {"shape": [24, 24], "spacing": 1}, "medium": {"obstacles": {"type": "given"}}} | keys
+    return wavegen.Solver(config, device="cpu"), solid
+
+
+@pytest.mark.heavy
+def test_a_solver_takes_a_start_that_a_given_solid_cuts(gen):
+    solver, solid = box_in_a_solver(boundary="wall", time={"end": 8})
+    x, y = centres(24, 24)
+    start = np.exp(-((x - 7) ** 2 + (y - 12) ** 2) / 20) * (1 - solid)
+    keys = {"time": {"end": 8}, "families": [npy_file(gen, "start", start)]}
+    fine = gen.samples(scene(gen, solid, solver={"scheme": "verlet", "refine": 5}, **keys))
+    assert distance(solver(initial=start[None], solid=solid)["y"][0, 0], read(fine, "target")[0, 0]) < 0.01
+
+
+@pytest.mark.heavy
+@pytest.mark.endurance
+def test_a_solver_takes_the_solids_of_a_survey(gen):
+    keys = survey({}, [4.3, 9.4], [[20.2, 5.1]], 55)
+    solver, solid = box_in_a_solver(**keys)
+    own = gen.samples(survey(scene(gen, solid, boundary="open"), [4.3, 9.4], [[20.2, 5.1]], 55))
+    assert distance(solver(solid=solid[None])["y"], read(own, "traces")) < 0.01
