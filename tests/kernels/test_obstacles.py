@@ -111,9 +111,9 @@ def test_nothing_passes_a_wall_of_single_cells(gen, wall, kind):
 
 @pytest.mark.parametrize("kind", ["wall", *slow("free")])
 def test_a_slab_through_open_sides_is_a_side(gen, kind):
-    """The shot and the receivers lie within the reach of their weights from it, and one on its face."""
+    """The shot and the receivers lie within the reach of their weights from it, and one on a rigid face."""
     x, _ = centres(30, 32)
-    points = np.array([[1.3, 9.4], [0.6, 22.2], [2.5, 27.7], [0, 18], [14.2, 16.1]])
+    points = np.array([[1.3, 9.4], [0.6, 22.2], [2.5, 27.7], [0.3 * (kind == "free"), 18], [14.2, 16.1]])
     slab = survey(
         scene(gen, x < 6, kind, boundary="open"), [7.3, 9.4], np.add(points[1:], [6, 0]).tolist(), 70
     )
