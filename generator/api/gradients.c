@@ -188,7 +188,7 @@ static void release_tape(Tapes *tapes, Tape *tape) {
 }
 
 void tapes_close(Tapes *tapes) {
-    for (int t = 0; t < tapes->count; t++) release_tape(tapes, &tapes->items[t]);
+    for (int t = 0; tapes->items && t < tapes->count; t++) release_tape(tapes, &tapes->items[t]);
     free(tapes->items);
     *tapes = (Tapes){tapes->budget};
 }
