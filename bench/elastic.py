@@ -16,8 +16,8 @@ from .process import Processes
 from .trial import Trial, progress
 
 PRESET, ERROR, SAMPLES = "elastic-fwi", 0.01, 2
-# The order, steps a row and layer that were the fastest found within ERROR.
-RIVALS = {"Deepwave": (6, 2, 10), "Devito": (6, 2, 10)}
+# A rival takes the first order, steps a row and layer with which it is within ERROR.
+SETTINGS = [(4, 2, 8), (6, 2, 8), (6, 2, 10), (8, 2, 14), (8, 3, 20)]
 QUICK = {"time.end": 0.16, "shots.positions": [[7.5, 172.5]]}
 
 
@@ -39,6 +39,19 @@ def written(trial: Trial, settings: dict[str, Any]) -> SolidWork:
             )
 
 
+def rival(trial: Trial, processes: Processes, name: str, work: SolidWork) -> race.Entrant:
+    with tempfile.TemporaryDirectory() as folder:
+        path, process = Path(folder, "work.npz"), processes.get(name.lower(), 1)
+        for order, every, layer in SETTINGS:
+            np.savez(path, **asdict(replace(work, order=order, every=every, layer=layer)))
+            try:
+                entrant = race.peer(trial, process, f"{name.lower()}_elastic", name, path, [SAMPLES], ERROR)
+                return replace(entrant, remark=f"order {order}, {work.row_dt / every:g} s, layer {layer}")
+            except Unmeasured as reason:
+                last = reason
+    raise last
+
+
 def compare(trial: Trial, processes: Processes) -> list[race.Entrant]:
     """The reference is wavegen's, on a mesh twice as fine. The rivals check it by coming as close."""
     settings: dict[str, Any] = QUICK if trial.quick else {}
@@ -47,21 +60,13 @@ def compare(trial: Trial, processes: Processes) -> list[race.Entrant]:
     if (error := work.error(written(trial, settings).answer)) > ERROR:
         raise Unmeasured(f"its error is {error:.3%}")
     entrants = [replace(race.kernel(trial, settings, 1, PRESET), error=error)]
-    for name, (order, every, layer) in RIVALS.items():
-        if f"{name.lower()}_scalar" not in trial.peers:
-            continue
+    for name in (name for name in ("Deepwave", "Devito") if f"{name.lower()}_scalar" in trial.peers):
         progress(f"{PRESET}: {name}")
-        with tempfile.TemporaryDirectory() as folder:
-            path, process = Path(folder, "work.npz"), processes.get(name.lower(), 1)
-            np.savez(path, **asdict(replace(work, order=order, every=every, layer=layer)))
-            try:
-                entrant = race.peer(trial, process, f"{name.lower()}_elastic", name, path, [SAMPLES], ERROR)
-                entrants.append(
-                    replace(entrant, remark=f"order {order}, {work.row_dt / every:g} s, layer {layer}")
-                )
-            except Unmeasured as reason:
-                trial.give_up(f"{name} in {PRESET}", reason)
-                trial.doubtful.append(f"{PRESET} peer")
+        try:
+            entrants.append(rival(trial, processes, name, work))
+        except Unmeasured as reason:
+            trial.give_up(f"{name} in {PRESET}", reason)
+            trial.doubtful.append(f"{PRESET} peer")
     return race.run(trial, PRESET, entrants)
 
 

@@ -26,9 +26,7 @@ def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
         )
         receivers[axis] = tensor(np.tile(work.receivers - shift, (shots, 1, 1)))
     media = [
-        deepwave.vpvsrho_to_lambmubuoyancy(
-            *(tensor(np.pad(values, MARGIN, "edge")) for values in materials)
-        )
+        deepwave.vpvsrho_to_lambmubuoyancy(*(tensor(np.pad(values, MARGIN, "edge")) for values in materials))
         for materials in zip(work.speed, work.shear_speed, work.density, strict=True)
     ]
     options = {"accuracy": work.order, "pml_width": work.layer, "pml_freq": work.layer_frequency}
