@@ -258,12 +258,13 @@ def test_deepwave_agrees_in_a_smooth_medium():
 
 
 @pytest.mark.parametrize("refine", [2, pytest.param(4, marks=pytest.mark.heavy)])
-def test_frames_keep_the_slip_between_water_and_rock(refine):
+def test_frames_keep_the_slip_between_water_and_rock(gen, refine):
     """Water that is shifted along the floor stays so, and the rock's shear wave meets a free side there."""
     front = {"type": "front", "angle": 0, "position": [12, 4], "width": 4, "direction": [0, 1]}
     config = start(samples=1, boundary={"x": "wall"}, medium=halves(WATER, ROCK, 0.5), families=[front])
     config |= {"grid": {"shape": [24, 8], "spacing": 1}, "time": {"end": 3}, "solver": {"refine": refine}}
-    batch = solved(config)
-    first, last = batch["x"][0, 1, :, 0], batch["y"][0, 1, :, 0]
+    folder = gen.dataset(config)
+    assert json.loads((folder / "plan.json").read_text())["plan"]["cells"][0] == 24 * refine
+    first, last = read(folder, "t1_fields/displacement")[0, :, :, 0, 1]
     mirrored = np.pad(first[12:], 3, "symmetric")
     assert distance(last, np.r_[first[:12], (mirrored[6:] + mirrored[:-6]) / 2]) < 0.01
