@@ -2,6 +2,7 @@
 
 #include "generator/run/cost.h"
 #include "generator/run/executor.h"
+#include "kernels/steps/mesh.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -112,11 +113,12 @@ void trial_free(Trial *trial) {
     *trial = (Trial){0};
 }
 
-// A start that lies across an obstacle's corner has an error that hardly falls once the mesh is finer than
-// the grid. A class's worst pilot then stays beyond any mesh's reach, so it is judged as a dataset's is.
+// A start that lies across a corner of an obstacle, or of a jump in density, has an error that hardly falls
+// once the mesh is finer than the grid. A class's worst pilot then stays beyond any mesh's reach, so the
+// class is judged as a dataset is.
 static double worst_allowed(const Problem *problem, ArrayClass arrays) {
-    bool has_stalled =
-        problem->obstacles && !problem->shots && problem->plan.cells[0] >= STALLED_RATIO * problem->shape[0];
+    bool has_stalled = mesh_follows_jumps(problem) && !problem->shots &&
+                       problem->plan.cells[0] >= STALLED_RATIO * problem->shape[0];
     return array_class_maps(arrays) && !has_stalled ? WORST_OF_CLASS : WORST_OF_TOLERANCE;
 }
 
