@@ -18,13 +18,12 @@ def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
         return torch.tensor(np.asarray(values, np.float32))
 
     sources, receivers, shots = {}, {}, len(work.shots)
-    # A velocity lies half a cell further along its own axis.
-    for axis, force, shift in zip("yx", work.force, np.eye(2) / 2 - MARGIN, strict=True):
+    for axis, force in zip("yx", work.force, strict=True):
         sources[axis] = (
             tensor(np.tile(force * work.signal, (shots, 1, 1))),
-            tensor(work.shots[:, None] - shift),
+            tensor(work.shots[:, None] + MARGIN),
         )
-        receivers[axis] = tensor(np.tile(work.receivers - shift, (shots, 1, 1)))
+        receivers[axis] = tensor(np.tile(work.receivers + MARGIN, (shots, 1, 1)))
     media = [
         deepwave.vpvsrho_to_lambmubuoyancy(*(tensor(np.pad(values, MARGIN, "edge")) for values in materials))
         for materials in zip(work.speed, work.shear_speed, work.density, strict=True)
