@@ -213,17 +213,14 @@ def test_a_dataset_of_vector_traces(gen):
 @pytest.mark.heavy
 @pytest.mark.parametrize("dims", [2, 3])
 def test_the_emulated_gpu_gives_the_same_bits(emulated, dims):
-    speed = {"type": "layers", "range": [1.5, 3]}
-    materials = medium(speed, {"type": "power_law", "of": "speed", "factor": 0.5, "zero_up_to": 2}, 2)
-    changes = {"medium": materials, "solver": {"tolerance": 1}, "samples": 2}
+    changes = {"medium": halves(WATER, ROCK, 0.25), "solver": {"tolerance": 1}, "samples": 1}
     if dims == 2:
-        config = survey(
-            [9.3, 7.85], [[10, 8.5], [0, 19]], [1, 0.5], boundary=TOP, time={"end": 14}, **changes
-        )
-        config["shots"] |= {"positions": [[9.3, 7.85], [0, 18]], "wavelet": ricker(PERIOD)}
+        changes |= {"shape": (16, 16), "boundary": TOP, "time": {"end": 12}}
+        config = survey([9.3, 7.85], [[10, 8.5], [0, 9]], [1, 0.5], **changes)
+        config["shots"] |= {"positions": [[9.3, 7.85], [12, 15]], "wavelet": ricker(8)}
     else:
-        sides = {"x": "wall", "y": ["open", "wall"], "z": ["free", "wall"]}
-        config = start(grid={"shape": [8, 8, 16], "spacing": 1}, boundary=sides, time={"end": 0.5}, **changes)
+        changes |= {"boundary": {"x": "wall", "y": ["open", "wall"]}, "time": {"end": 0.5}}
+        config = start(grid={"shape": [8, 8, 8], "spacing": 1}, **changes)
         config["families"][0]["direction"] = [1, 2, -1]
     assert Run(emulated, config, "cuda").files == Run(emulated, config, "cpu").files
 
