@@ -104,10 +104,13 @@ def test_lambs_problem(axis, is_high):
 
 
 @pytest.mark.heavy
-def test_an_explosion_in_water_over_rock():
-    config = survey([5.5, 3], [[11, 10], [11, 21]], shape=(16, 24), medium=halves(WATER, ROCK, 0.5))
-    want = expected(solids.seabed(WATER, ROCK, 2.5, 3, [7, 18], 150))
-    assert distance(traces(config)[0, 0], want) < 0.01
+@pytest.mark.parametrize(("depth", "tolerance"), [(3, 0.01), (0, 0.03)])
+def test_an_explosion_in_water_over_rock(depth, tolerance):
+    """A receiver on the seabed moves with the rock."""
+    receivers = [[8 + depth, 10], [8 + depth, 21]]
+    config = survey([5.5, 3], receivers, shape=(16, 24), medium=halves(WATER, ROCK, 0.5))
+    want = expected(solids.seabed(WATER, ROCK, 2.5, depth, [7, 18], 150))
+    assert distance(traces(config | {"solver": {"tolerance": tolerance}})[0, 0], want) < tolerance
 
 
 def test_a_fluid_gives_the_pressure_of_acoustics():

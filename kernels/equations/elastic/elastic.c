@@ -40,8 +40,10 @@ static Point locate(const Problem *problem, const Mesh *mesh, Position position,
         Lattice lattice = solid_lattice(mesh, a, on_faces, on_faces);
         double place = fmin(fmax(position.along[a] / problem->spacing[a], 0), problem->shape[a]);
         Node nodes[POINT_NODES];
-        point_take_nodes(&point, a, &lattice, nodes,
-                         solid_nodes(mesh, a, lattice, mesh_interpolant(problem, POINT_NODES), place, nodes));
+        int count = solid_nodes_in_cell(problem, a, lattice, CELL_NODES, place, nodes);
+        if (!count)
+            count = solid_nodes(mesh, a, lattice, mesh_interpolant(problem, POINT_NODES), place, nodes);
+        point_take_nodes(&point, a, &lattice, nodes, count);
         for (int n = 0; point.is_stress && !emitter && n < point.count[a]; n++)
             point.weights[a][n] /= solid_volume(mesh, a, false, (point.first[a] + n) % lattice.cells);
     }
@@ -56,27 +58,20 @@ typedef struct {
     const Steps *steps;
     int axis;
     Lattice lattice;
-    bool can_slip; // the component may jump between configured cells, where a fluid slips along a solid
 } FrameRule;
-
-// Reads a configured cell's centre from the mesh's cells within it. It lies between two, if those are even.
-static int nodes_within_cell(const FrameRule *rule, double centre, int parts, Node *nodes) {
-    static const double weights[2][4] = {{0.5, 0.5}, {-1.0 / 16, 9.0 / 16, 9.0 / 16, -1.0 / 16}};
-    int count = min_int(parts, 4);
-    int first = (int)floor((centre - rule->lattice.origin) / rule->lattice.step) + 1 - count / 2;
-    for (int n = 0; n < count; n++) nodes[n] = (Node){first + n, weights[count == 4][n]};
-    return count;
-}
 
 static int frame_nodes(const void *context, int cell, Node *nodes) {
     const FrameRule *rule = context;
     const Problem *problem = rule->steps->problem;
     const Mesh *mesh = &rule->steps->wave.mesh;
     double centre = lattice_of_grid(problem, rule->axis).origin + cell;
-    int parts = problem->plan.cells[rule->axis] / problem->shape[rule->axis];
-    if (rule->can_slip && parts % 2 == 0) return nodes_within_cell(rule, centre, parts, nodes);
-    int count =
-        solid_nodes(mesh, rule->axis, rule->lattice, mesh_interpolant(problem, FRAME_TAPS), centre, nodes);
+    // At its centre, two points are enough. Along its own axis a component has no jump.
+    int count = rule->lattice.on_faces
+                    ? 0
+                    : solid_nodes_in_cell(problem, rule->axis, rule->lattice, 2, centre, nodes);
+    if (!count)
+        count = solid_nodes(mesh, rule->axis, rule->lattice, mesh_interpolant(problem, FRAME_TAPS), centre,
+                            nodes);
     for (int n = 0; rule->lattice.on_faces && n < count; n++)
         nodes[n].weight *= direction_of(mesh, rule->axis);
     return count;
@@ -89,8 +84,7 @@ static void open_frames(Steps *steps, int a, bool on_faces) {
     if (!on_faces && grid.low == END_EVEN) start.low = END_EVEN;
     if (!on_faces && grid.high == END_EVEN) start.high = END_EVEN;
     own->start[on_faces] = steps_matrix_onto_mesh(steps, a, start, on_faces);
-    FrameRule rule = {steps, a, solid_lattice(&steps->wave.mesh, a, on_faces, on_faces),
-                      !on_faces && elasticity_of(steps)->solid.grips.first};
+    FrameRule rule = {steps, a, solid_lattice(&steps->wave.mesh, a, on_faces, on_faces)};
     own->frames[on_faces] =
         matrix_make(&steps->workspace->tables, a == steps->problem->dims - 1,
                     &(MatrixRule){rule.lattice, grid.cells, FRAME_TAPS, frame_nodes, &rule});

@@ -55,11 +55,18 @@ double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index);
 // Gives the nodes that interpolate on a solid_lattice, from one side if a free one is near.
 int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpolant, double place,
                 Node *nodes);
+// Where a fluid slips along a solid, wide interpolation rings. Such borders lie between configured cells, so
+// this takes up to CELL_NODES from the one that holds the place; on a border, from the later one. It returns
+// 0 if nothing can slip, or if the mesh divides that cell into fewer parts than given.
+enum { CELL_NODES = 4 };
+int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int least_parts, double place,
+                        Node *nodes);
 Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
 SolidAxis solid_axis(const Steps *steps, int axis);
 
 // ---- medium.c
 
+bool solid_can_slip(const Problem *problem);
 double solid_reference_density(const Problem *problem);
 double solid_longest_step(const Problem *problem);
 void solid_medium_lay_out(Steps *steps, Arena *arena);

@@ -15,6 +15,10 @@
 // without.
 #define SHIFT_OF_BAND 0.55
 
+bool solid_can_slip(const Problem *problem) {
+    return problem_is_sharp(problem, SOLID_SHEAR_SPEED) && problem->bounds.maps[SOLID_SHEAR_SPEED].low == 0;
+}
+
 double solid_reference_density(const Problem *problem) {
     Range density = problem->bounds.maps[SOLID_DENSITY];
     return sqrt(density.low * density.high);
@@ -44,9 +48,7 @@ void solid_medium_lay_out(Steps *steps, Arena *arena) {
     own->solid.lambda = mesh_array(mesh, arena, -1);
     own->solid.twice_mu = mesh_array(mesh, arena, -1);
     own->solid.edge_mu = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
-    if (problem_is_sharp(steps->problem, SOLID_SHEAR_SPEED) &&
-        steps->problem->bounds.maps[SOLID_SHEAR_SPEED].low == 0)
-        own->solid.grips = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
+    if (solid_can_slip(steps->problem)) own->solid.grips = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
 }
 
 typedef struct {

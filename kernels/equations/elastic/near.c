@@ -31,8 +31,9 @@ static void respond(const NearField *near, int a, bool on_faces, double position
                     Phasor responses[WAVES]) {
     Lattice lattice = solid_lattice(near->mesh, a, on_faces, false);
     Node nodes[POINT_NODES];
-    int count = interpolate(&lattice, mesh_interpolant(near->problem, POINT_NODES),
-                            position / near->problem->spacing[a], nodes);
+    double place = position / near->problem->spacing[a];
+    int count = solid_nodes_in_cell(near->problem, a, lattice, CELL_NODES, place, nodes);
+    if (!count) count = interpolate(&lattice, mesh_interpolant(near->problem, POINT_NODES), place, nodes);
     for (int wave = 0; wave < WAVES; wave++) {
         double turns = (wave + 0.5) / WAVES / 2 * (lattice.step > 0 ? sign : -sign);
         double first = turns * (nodes[0].index - 0.5 * on_faces);

@@ -58,6 +58,15 @@ double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index) {
     return is_free(mesh, axis, 1) && from_end < CORNER ? volumes[on_faces][from_end] : 1;
 }
 
+// What is odd in a wall is zero on it. Returns the count.
+static int without_walls(const Lattice *lattice, Node *nodes, int count) {
+    for (int n = 0; lattice->on_faces && n < count; n++)
+        if ((lattice->low == END_ODD && nodes[n].index == 0) ||
+            (lattice->high == END_ODD && nodes[n].index == lattice_points(lattice) - 1))
+            nodes[n].weight = 0;
+    return count;
+}
+
 int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpolant, double place,
                 Node *nodes) {
     int count = interpolate(&lattice, interpolant, place, nodes), points = lattice_points(&lattice);
@@ -65,12 +74,21 @@ int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpo
         (is_free(mesh, axis, 1) && nodes[count - 1].index >= points))
         return interpolate_within(&(Lattice){points, false, END_ZERO, END_ZERO, lattice.origin, lattice.step},
                                   place, nodes);
-    // What is odd in a wall is zero on it.
-    for (int n = 0; lattice.on_faces && n < count; n++)
-        if ((lattice.low == END_ODD && nodes[n].index == 0) ||
-            (lattice.high == END_ODD && nodes[n].index == points - 1))
-            nodes[n].weight = 0;
-    return count;
+    return without_walls(&lattice, nodes, count);
+}
+
+int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int least_parts, double place,
+                        Node *nodes) {
+    int parts = problem->plan.cells[axis] / problem->shape[axis], count = min_int(parts, CELL_NODES);
+    if (!solid_can_slip(problem) || parts < least_parts) return 0;
+    double origin = lattice_of_grid(problem, axis).origin, cell = floor(place - origin + 0.5 + 1e-9);
+    if (!problem_is_periodic(problem, axis)) cell = fmin(cell, problem->shape[axis] - 1);
+    int points = parts + lattice.on_faces;
+    double lowest = rint((origin + cell - lattice.origin) / lattice.step - (points - 1) / 2.0);
+    double at = (place - lattice.origin) / lattice.step;
+    int first = (int)fmin(fmax(floor(at + 1 - count / 2.0), lowest), lowest + points - count);
+    for (int n = 0; n < count; n++) nodes[n] = (Node){first + n, lagrange_weight(at - first, n, count)};
+    return without_walls(&lattice, nodes, count);
 }
 
 // A wall's last face is not in the mesh, since it never moves. So it is a ghost too.
