@@ -47,7 +47,7 @@ static bool choose_frames(const wavegen_options *options, Items *items, Error *e
     bool has_runs = options->stride || options->window[0] || options->window[1];
     if ((options->frames || has_runs) && items->sample_frames < 2)
         return error_set(error, ERROR_USAGE,
-                         "these samples have no later frames; leave out frames, stride and window");
+                         "these samples have no frames to pair; leave out frames, stride and window");
     if (options->frames && has_runs)
         return error_set(error, ERROR_USAGE, "frames picks one pair; leave it out with stride or window");
     if (options->frames) return choose_pair(options->frames, items, error);

@@ -67,7 +67,7 @@ static bool read_pair(const Arguments *arguments, const Layout *layout, ImageOpt
     bool is_spectrum = traces->axes[1] == AXIS_FREQUENCY;
     int64_t shot = traces->shape[0] / 2, frequency = is_spectrum ? traces->shape[1] - 1 : 0;
     if (!refuse_options(arguments, (const char *[]){"input-frame", "target-frame", NULL},
-                        "the target is no frame", error) ||
+                        "the target has no frames", error) ||
         (traces->axes[2] == AXIS_RECEIVER &&
          !refuse_options(arguments, (const char *[]){"side-by-side", NULL},
                          "a medium and its receivers' values differ in size", error)) ||

@@ -205,8 +205,9 @@ def test_targets_are_judged_in_their_own_units():
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_every_target_names_a_case_of_its_device(device):
     names = {case.name for case in cases_for(device)} | set(map(":".join, equal_error.ALL_ROWS))
+    on_their_own = ("storage", "loaders", "plan", "gradient", "helmholtz", "elastic-fwi")
     for target in targets.TARGETS[device]:
-        assert target.group in ("storage", "loaders", "plan") or target.figure.split()[0] in names
+        assert target.group in on_their_own or target.figure.split()[0] in names
 
 
 @pytest.mark.parametrize("cells", [80, 144, 256])

@@ -33,7 +33,7 @@ def test_the_start_is_the_input_and_the_traces_are_the_target(gen):
     assert np.array_equal(batch["y"], traces) and np.array_equal(batch["x"], read(folder, "input"))
     assert np.array_equal(data[1]["x"], batch["x"][1]) and np.array_equal(data[1]["y"], traces[1])
     assert np.array_equal(wavegen.Dataset(folder, inverse=True)[1]["x"], traces[1])
-    with pytest.raises(wavegen.ConfigError, match="no later frames"):
+    with pytest.raises(wavegen.ConfigError, match="no frames to pair"):
         wavegen.Dataset(folder, frames=(0, 0))
     with wavegen.Solver(START, device=DEVICE) as solver:
         again = solver(pressure, speed=batch["x"][:, 1])
