@@ -14,6 +14,7 @@
 // Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
 // that.
 #define FIRST_GAIN 1.15
+#define SECOND_GAIN 1.4 // likewise for a mesh twice as fine, among obstacles
 #define SLOW_SOLID 8    // a ratio of speeds
 #define NEAR_MISS 1.3   // times the tolerance
 #define WORK_A_PILOT 25 // in samples, over a usual search
@@ -71,6 +72,7 @@ static bool update_truth(Climb *climb) {
     search->gain = 1 / (1 - power_of(climb->rung.ratio / climb->truth_ratio, climb->order));
     if (mesh_follows_jumps(search->problem) && climb->rung.ratio == 1)
         search->gain = fmin(search->gain, FIRST_GAIN);
+    if (search->problem->obstacles && climb->rung.ratio == 2) search->gain = fmin(search->gain, SECOND_GAIN);
     return true;
 }
 
