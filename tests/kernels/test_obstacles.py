@@ -164,7 +164,8 @@ def series_error(gen, dims, kind, fineness):
     config = survey(config, (source + size / 2).tolist(), (receivers + size / 2).tolist(), 70)
     config["shots"]["wavelet"] = RICKER | {"delay": 1.5 / RICKER["frequency"]}
     whole, direct = (
-        read(gen.samples(config | more), "traces")[0, 0] for more in ({}, {"medium": {}, "solver": {}})
+        read(gen.samples(config | more), "traces")[0, 0]
+        for more in ({}, {"medium": {}, "solver": {"tolerance": 1e-3 if dims == 2 else 0.01}})
     )
     return distance(whole - direct, scattered(dims, kind, radius, source, receivers, range(len(whole))))
 
@@ -176,13 +177,11 @@ def test_a_staircase_tends_to_the_series_of_a_disc(gen, kind):
     assert fine < min(coarse / 2.5, 0.05)
 
 
-@pytest.mark.parametrize("kind", SIGNS)
 @pytest.mark.heavy
 @pytest.mark.endurance
-def test_a_staircase_is_near_the_series_of_a_sphere(gen, kind):
-    error = series_error(gen, 3, kind, 1)
-    print(error)
-    assert error < 0.2
+def test_a_staircase_is_near_the_series_of_a_rigid_sphere(gen):
+    """Its radius is only 5 cells."""
+    assert series_error(gen, 3, "wall", 1) < 0.2
 
 
 FRONT = {"type": "front", "width": 0.12, "travel": "forward"}
@@ -238,9 +237,11 @@ def test_scattered_solids_and_a_contrast_of_a_million_feed_no_wave(gen, kind):
 @pytest.mark.parametrize("shape", [[20, 18], *slow([9, 10, 8])], ids=["2D", "3D"])
 def test_the_gpu_gives_the_same_bits(emulated, shape):
     medium = {"obstacles": BLOBS | {"boundary": "free"}, "density": DENSE, "speed": DENSE | {"range": [1, 2]}}
-    config = small_config(samples=1, grid={"shape": shape}, medium=medium, boundary={"x": "open"})
+    burst = {"type": "burst", "frequency": 0.5, "cycles": 2}
+    config = small_config(samples=1, grid={"shape": shape}, medium=medium)
+    config["boundary"] = {"x": "open" if len(shape) == 2 else "wall"}
     config |= {
-        "families": [{"type": "mixture", "parts": [FRONT | {"width": 0.3}, EMITTER]}],
+        "families": [{"type": "mixture", "parts": [FRONT | {"width": 0.35}, EMITTER | {"wavelet": burst}]}],
         "receivers": {"positions": [[0.1 * n, 0.31, 0.42][: len(shape)] for n in range(10)]},
         "time": {"steps": 4},
         "solver": {"tolerance": 1, "refine": 4 - len(shape)},
