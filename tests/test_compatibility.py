@@ -213,7 +213,7 @@ def hashes(folder):
             for group in ("t0_fields", "t1_fields"):
                 for name in shard[group].attrs["field_names"]:
                     fields.update(shard[group][name][...].tobytes())
-            for name in ("traces", "shot_positions", "receiver_positions"):
+            for name in ("traces", "spectrum", "shot_positions", "receiver_positions"):
                 fields.update(shard[name][...].tobytes() if name in shard else b"")
     keys = ("type", "position", "width", "amplitude", "normal", "radius", "slope", "cutoff")
     draws = [

@@ -109,6 +109,9 @@ static const char *explain(const Climb *climb) {
         problem_contrast(problem, &problem->bounds, FIRST_MATERIAL) > SLOW_SOLID)
         return "waves are far shorter in the slowest medium than in the fastest; if that stands for a solid, "
                "make it one of medium.obstacles";
+    if (problem_is_vector(problem) && problem_has_interfaces(problem))
+        return "waves meet interfaces, where the error falls only slowly with the spacing, above all beside "
+               "a fluid";
     if (problem_has_sharp_density(problem))
         return "waves meet jumps in density, where the error falls only slowly with the spacing";
     if (problem->frequency_count && !problem_has_interfaces(problem))
