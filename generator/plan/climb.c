@@ -127,7 +127,7 @@ static bool refuse(const Climb *climb, Errors best) {
     return error_set(
         climb->search->error, ERROR_USAGE,
         "solver.tolerance: no affordable grid reaches a label error of %g, because %s. gen can reach about "
-        "%.2g, and %.2g in the worst sample; to accept that, set solver.tolerance to %g",
+        "%.2g; the worst sample is then %.2g off. To accept that, set solver.tolerance to %g",
         climb->tolerance, explain(climb), best.mean, best.largest, rounded_up(1.25 * best.bound));
 }
 
