@@ -28,9 +28,12 @@ def written(trial: Trial, settings: dict[str, Any]) -> SolidWork:
         with h5py.File(path, "r") as shard:
             spacing, shots = shard.attrs["spacing"], json.loads(shard["parameters"][0])["shots"]
             return SolidWork(
-                *(shard[f"t0_fields/{name}"][...] for name in ("speed", "shear_speed", "density")),
+                shard["t0_fields/speed"][...],
+                shard["t0_fields/shear_speed"][...],
+                shard["t0_fields/density"][...],
                 spacing,
-                *(shard[f"{name}_positions"][0] / spacing - 0.5 for name in ("shot", "receiver")),
+                shard["shot_positions"][0] / spacing - 0.5,
+                shard["receiver_positions"][0] / spacing - 0.5,
                 np.multiply(shots["amplitude"], shots["force"]),
                 shots["wavelet"]["frequency"],
                 shots["wavelet"]["delay"],

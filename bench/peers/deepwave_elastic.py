@@ -1,6 +1,7 @@
 """Deepwave's `elastic`, with all of a sample's shots in one call and the longest step that divides a row."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import deepwave
 import numpy as np
@@ -28,7 +29,11 @@ def solvers(work: SolidWork, device: str, batch: int) -> Iterator[Solver]:
         deepwave.vpvsrho_to_lambmubuoyancy(*(tensor(np.pad(values, MARGIN, "edge")) for values in materials))
         for materials in zip(work.speed, work.shear_speed, work.density, strict=True)
     ]
-    options = {"accuracy": work.order, "pml_width": work.layer, "pml_freq": work.layer_frequency}
+    options: dict[str, Any] = {
+        "accuracy": work.order,
+        "pml_width": work.layer,
+        "pml_freq": work.layer_frequency,
+    }
     options |= {"sources": sources, "receivers": receivers, "courant_number": 0.75}
 
     def solve() -> Array:

@@ -34,7 +34,7 @@ def coefficients(work: SolidWork, sample: int) -> dict[str, Array]:
     c, s, rho = (np.pad(a[sample], work.pads, "edge") for a in (work.speed, work.shear_speed, work.density))
 
     def on_faces(values: Array, axis: int) -> Array:
-        return np.asarray(values + np.roll(values, 1, axis)) / 2
+        return np.asarray((values + np.roll(values, 1, axis)) / 2)
 
     tables = {"lam": rho * (c**2 - 2 * s**2), "stiff": rho * c**2}
     tables |= {"mu": 1 / on_faces(on_faces(1 / (rho * s**2), 0), 1)}

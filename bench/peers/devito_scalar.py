@@ -12,6 +12,7 @@ import devito
 import numpy as np
 
 from .devito_common import Domain, Place, moved
+from .solid import SolidWork
 from .work import Array, Solver, Work
 
 STAGGERED: dict[int, list[float]] = {
@@ -25,7 +26,7 @@ PROFILES = list(itertools.product((1e-2, 1e-3, 1e-4, 1e-5, 1e-7, 1e-10), (2, 3))
 
 
 class Layer:
-    def __init__(self, domain: Domain, work: Work):
+    def __init__(self, domain: Domain, work: Work | SolidWork):
         self.domain, self.work = domain, work
         self.tables: list[tuple[Array, Array, Array]] = []  # depth, and what a memory keeps and gains
 

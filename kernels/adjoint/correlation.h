@@ -62,7 +62,7 @@ OPERATION void stretched_change_row(const Batch *batch, Row row, const Change *j
     const real *now = view_row(&job->now, row), *before = view_row(&job->before, row);
     const real *snapshot = is_adjoint ? view_row(&job->snapshot, row) : NULL;
     real *target = view_row(&job->target, row);
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Pack value = pack_load(now + z), own = pack_load(along + z);
         Pack change = pack_fma(pack_fma(kappa, pack_load(along + pitch + z), sigma * own), value,
                                kappa * own * (value - pack_load(before + z)));
@@ -86,8 +86,8 @@ OPERATION void integrate_layer_row(const Batch *batch, Row row, const Integratio
     real *sums = view_row(&job->integrals, row);
     Pack kept = pack_all((real)job->kept);
     for (int n = 0; n < job->count; n++, values = sums, sums += job->gap)
-        FOR_PACKS(z, row, cells)
-        pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
+        FOR_PACKS (z, row, cells)
+            pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
 }
 
 // A stretch is kappa plus sigma times the sum over time. Where two layers meet, the sum of that sum is left
@@ -111,7 +111,7 @@ OPERATION void stretch_across_row(const Batch *batch, Row row, const Across *job
     const real *along = table + 2 * pitch * (last == job->axis ? MAX_DIMS : last);
     const real *field = view_row(&job->field, row), *integral = view_row(&job->integral, row);
     real *target = view_row(&job->target, row);
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Pack own = pack_load(along + z);
         pack_store(target + z,
                    pack_fma(pack_fma(pack_all(kappa), pack_load(along + pitch + z), pack_all(sigma) * own),

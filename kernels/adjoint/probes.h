@@ -14,7 +14,8 @@ OPERATION void spread_sums_row(const Batch *batch, Row row, const Summing *job) 
     const real *ring = view_row(&own.ring, row);
     real *history = view_row(&own.history.slots, row);
     int first_place = own.first % own.ring_size;
-    for (int first = 0; first < own.history.count; first += AT_ONCE) FOR_PACKS(z, row, own.cells) {
+    for (int first = 0; first < own.history.count; first += AT_ONCE)
+        FOR_PACKS (z, row, own.cells) {
             Pack steps[AT_ONCE];
             UNROLLED for (int s = 0; s < AT_ONCE; s++) steps[s] = pack_all(0);
             const real *weights = summing_weights(&own, row) + first;
@@ -44,9 +45,9 @@ OPERATION void feed_sums_row(const Batch *batch, Row row, const Feeding *job) {
         const real *sum =
             view_row(&sums->ring, row) + (sums->first + n) % sums->ring_size * sums->history.gap;
         Pack weight = pack_all(-summing_weights(sums, row)[n]);
-        FOR_PACKS(z, row, cells)
-        pack_store(before + z,
-                   pack_fma(weight * pack_load(factor + z), pack_load(sum + z), pack_load(before + z)));
+        FOR_PACKS (z, row, cells)
+            pack_store(before + z,
+                       pack_fma(weight * pack_load(factor + z), pack_load(sum + z), pack_load(before + z)));
     }
 }
 

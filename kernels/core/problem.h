@@ -95,8 +95,8 @@ typedef struct {
 
     bool has_emitters;
     double emitted_band; // the highest frequency of the wavelet that has the lowest such; or 0
-    int shots;     // unless 0, a sample is solved once for each of so many emitters, and has no frames
-    int receivers; // they record the main field, at the start and then after `every` steps
+    int shots;           // unless 0, a sample is solved once for each of so many emitters, and has no frames
+    int receivers;       // they record the main field, at the start and then after `every` steps
     int64_t every;
     Record record;
     Element receiver_element;                      // each recipe has its own axes

@@ -70,7 +70,7 @@ OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *p
     for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide)
         for (int skipped = 0; skipped < PRODUCT_ROWS; skipped += ROWS_AT_ONCE)
             multiply_packs(row, product, done, PACKS_AT_ONCE, skipped, ROWS_AT_ONCE);
-    FOR_PACKS(z, row, product->breadth - done) multiply_packs(row, product, done + z, 1, 0, PRODUCT_ROWS);
+    FOR_PACKS (z, row, product->breadth - done) multiply_packs(row, product, done + z, 1, 0, PRODUCT_ROWS);
 }
 
 OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *product) {
@@ -83,7 +83,7 @@ OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *pr
         view_row(&product->source, row_moved(row, axis, first + min_int(r, rows - 1)));
     real *target = view_row(&product->target, row_moved(row, axis, first));
     int64_t target_stride = axis ? product->target.stride[1] : product->target.stride[0];
-    FOR_PACKS(z, row, matrix->outputs) {
+    FOR_PACKS (z, row, matrix->outputs) {
         MatrixBlock block = matrix->blocks[z / ROW_ALIGNMENT];
         Pack sums[PRODUCT_ROWS];
         UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] = pack_all(0);
@@ -123,7 +123,7 @@ OPERATION void combine_row(const Batch *batch, Row row, const Combination *job) 
     const real *x = job->x.first ? view_row(&job->x, row) : NULL, *y = view_row(&job->y, row);
     const real *coefficient = job->coefficient.first ? view_row(&job->coefficient, row) : NULL;
     real *target = view_row(&job->target, row);
-    FOR_PACKS(z, row, job->cells) {
+    FOR_PACKS (z, row, job->cells) {
         Pack term = (coefficient ? y_weight * pack_load(coefficient + z) : y_weight) * pack_load(y + z);
         pack_store(target + z, x ? pack_fma(x_weight, pack_load(x + z), term) : term);
     }

@@ -64,7 +64,7 @@ OPERATION void step_faces_row(const Batch *batch, Row row, const Sweep *sweep) {
     int a = sweep->axis, last = mesh->dims - 1;
     Weights weights;
     weights_of(wave, &weights);
-    FOR_PACKS(z, row, a == last ? mesh->axes[a].strip : mesh->axes[last].lattice.cells) {
+    FOR_PACKS (z, row, a == last ? mesh->axes[a].strip : mesh->axes[last].lattice.cells) {
         Neighbours around;
         const Pack *p = gather_neighbours(&around, mesh, &wave->now, mesh->axes[a].lattice, a, row, z);
         pack_store(view_row(&wave->flux[a], row) + z,
@@ -127,7 +127,7 @@ OPERATION void step_cells_row(const Batch *batch, Row row, const Sweep *sweep) {
     Weights weights;
     weights_of(wave, &weights);
     real *before = view_row(&wave->before, row);
-    FOR_PACKS(z, row, mesh->axes[mesh->dims - 1].lattice.cells) {
+    FOR_PACKS (z, row, mesh->axes[mesh->dims - 1].lattice.cells) {
         Pack now = pack_load(view_row(&wave->now, row) + z), sum = pack_all(0);
         Pack factor = pack_load(view_row(&wave->factor, medium_row(wave, row)) + z);
         for (int a = 0; a < mesh->dims; a++) sum += axis_term(wave, &weights, a, row, z);

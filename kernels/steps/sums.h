@@ -34,9 +34,9 @@ OPERATION void add_step_row(const Batch *batch, Row row, const Summing *job) {
         real *target = view_row(&job->ring, row) + (job->first + n) % job->ring_size * job->history.gap;
         Pack weight = pack_all(summing_weights(job, row)[n]);
         bool is_new = job->first + n >= job->first_new;
-        FOR_PACKS(z, row, cells)
-        pack_store(target + z,
-                   pack_fma(weight, pack_load(step + z), is_new ? pack_all(0) : pack_load(target + z)));
+        FOR_PACKS (z, row, cells)
+            pack_store(target + z,
+                       pack_fma(weight, pack_load(step + z), is_new ? pack_all(0) : pack_load(target + z)));
     }
 }
 
@@ -68,7 +68,7 @@ OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) 
     const real *history = view_row(&own.history.slots, row);
     real *ring = view_row(&own.ring, row);
     int first_place = own.first % own.ring_size;
-    FOR_PACKS(part, row, (own.cells + SUM_PACKS - 1) / SUM_PACKS) {
+    FOR_PACKS (part, row, (own.cells + SUM_PACKS - 1) / SUM_PACKS) {
         int64_t z = (int64_t)part * SUM_PACKS;
         Pack values[MOST_HISTORY][SUM_PACKS];
         UNROLLED for (int s = 0; s < MOST_HISTORY; s++) {

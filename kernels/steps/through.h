@@ -91,7 +91,7 @@ OPERATION void recur_row(const Batch *batch, Row row, const Recurrence *job) {
     real *target = view_row(&job->target, row);
     Pack tap = pack_all((real)job->tap), times = pack_all((real)job->times);
     int cells = passage->cells;
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Fluxes fluxes = fluxes_at(medium, &line, z);
         Pack mean = pack_fma(pack_all(0.5) * pack_load(medium.density + z), fluxes.high - fluxes.low,
                              pack_load(line.own + z));

@@ -501,8 +501,8 @@ def test_torch_and_jax_arrays():
     ]
     for form in forms:
         assert same_bits(solver(form, speed=torch.from_numpy(C[:3]))["y"], want)
-    with pytest.raises(wavegen.ConfigError, match="detach"):
-        solver(tensor.clone().requires_grad_(), speed=C[:3])
+    tracked = solver(tensor.clone().requires_grad_(), speed=C[:3])["y"]
+    assert tracked.requires_grad and same_bits(tracked.detach().numpy(), want)
 
 
 @pytest.mark.heavy

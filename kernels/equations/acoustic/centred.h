@@ -31,7 +31,7 @@ OPERATION void centred_flux_row(const Batch *batch, Row row, const Centring *job
     Pack weight = pack_all((real)job->weight);
     int cells = passage->cells;
     bool adds = job->adds, has_free_faces = job->has_free_faces;
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Fluxes fluxes = fluxes_at(medium, &line, z);
         Pack low = pack_all(0.5), high = low;
         if (corners) {
@@ -57,7 +57,7 @@ OPERATION void centred_divergence_row(const Batch *batch, Row row, const Centrin
                              passage->axis, row);
     Line3 density =
         line_of(&passage->density, lattice_of_material(passage->field), passage->is_last, passage->axis, row);
-    FOR_PACKS(z, row, passage->cells) {
+    FOR_PACKS (z, row, passage->cells) {
         Pack mass = pack_load(density.own + z), own = mass * pack_load(velocity.own + z);
         Pack low = pack_fma(beside_on(&density, z, -1), beside_on(&velocity, z, -1), own);
         Pack high = pack_fma(beside_on(&density, z, 1), beside_on(&velocity, z, 1), own);

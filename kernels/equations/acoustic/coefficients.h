@@ -98,7 +98,7 @@ OPERATION void acoustic_faces_row(const Batch *batch, Row row, const Faces *job)
     int a = job->axis, last = job->mesh.dims - 1, count = job->mesh.axes[last].lattice.cells + (a == last);
     real *buoyancy = view_row(&job->buoyancy, row),
          *roots = job->roots.first ? view_row(&job->roots, row) : NULL;
-    FOR_PACKS(z, row, count) {
+    FOR_PACKS (z, row, count) {
         Pack density = pack_all(0), before = density, after = density;
         for (int j = job->radius; j > 0; j--) {
             after = material_beside(&job->mesh, &job->density, false, a, row, z, j - 1);

@@ -79,7 +79,7 @@ OPERATION void pull_centred_flux_row(const Batch *batch, Row row, const Centring
     Lattice cells = lattice_of_material(passage->field), faces = cells,
             values = lattice_of_gradient(passage->field, false);
     faces.on_faces = true;
-    FOR_PACKS(z, row, passage->cells) {
+    FOR_PACKS (z, row, passage->cells) {
         Pack own[3], corners[4]; // of the cells from the one before on, and of their faces
         for (int n = 0; n < 4; n++)
             corners[n] = job->corners.first ? neighbour(&job->corners, &faces, passage->is_last,

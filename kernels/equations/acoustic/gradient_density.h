@@ -28,7 +28,7 @@ OPERATION void correlate_faces_row(const Batch *batch, Row row, const FaceProduc
     const real *corners = by_corners ? view_row(&job->corners, row) : NULL;
     Pack weight = pack_all((real)job->weight);
     int cells = passage->cells;
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Fluxes of_p = fluxes_at(medium, &p, z), of_q = fluxes_at(medium, &q, z);
         Pack own = pack_load(q.own + z), half = pack_all(0.5) * pack_load(medium.density + z);
         Pack low = of_p.low * (own - half * of_q.low), high = of_p.high * pack_fma(half, of_q.high, own);
@@ -66,7 +66,7 @@ OPERATION void correlate_links_row(const Batch *batch, Row row, const LinkProduc
         const real *p = a == last ? own_p + j : view_row(&job->p, row_moved(row, a, node.index));
         const real *q = a == last ? own_q + j : view_row(&job->q, row_moved(row, a, node.index));
         Pack sign = pack_all((real)node.weight), weight = pack_all((real)(job->weight / 2));
-        FOR_PACKS(z, row, cells) {
+        FOR_PACKS (z, row, cells) {
             bool folds = a == last && (z + j < 0 || z + j + PACK_CELLS > cells);
             Pack other_p = folds ? neighbour(&job->p, &lattice, true, a, row, z, j) : sign * pack_load(p + z);
             Pack other_q = folds ? neighbour(&job->q, &lattice, true, a, row, z, j) : sign * pack_load(q + z);

@@ -64,7 +64,7 @@ OPERATION void apply_compliance_row(const Batch *batch, Row row, const Complying
     real *target = view_row(&job->now, row), *earlier = view_row(&job->before, row), spans[MOST_RELAXATIONS];
     for (int l = 0; l < relaxation->terms; l++)
         spans[l] = relaxation->kept[l] < 1 ? (real)(1 / (1 - relaxation->kept[l])) : 0;
-    FOR_PACKS(z, row, wave->mesh.axes[batch->grid.dims - 1].lattice.cells) {
+    FOR_PACKS (z, row, wave->mesh.axes[batch->grid.dims - 1].lattice.cells) {
         Pack p = pack_load(now + z), mass = pack_load(own + z), first = pack_load(own + job->gap + z);
         Pack change = pack_fma(mass, p - pack_load(before + z), first * p);
         Pack value = integral ? pack_fma(mass, p, first * pack_load(integral + z)) : p;

@@ -80,7 +80,7 @@ OPERATION void find_corners_row(const Batch *batch, Row row, const Linking *job)
     int last = mesh->dims - 1, count = mesh->axes[last].lattice.cells + (job->axis == last);
     real *corners = view_row(&job->corners, row);
     bool is_left_out = is_in_layer(mesh, 0, row, 0) || (last == 2 && is_in_layer(mesh, 1, row, 0));
-    FOR_PACKS(z, row, count) {
+    FOR_PACKS (z, row, count) {
         Pack before = material_beside(mesh, &job->density, false, job->axis, row, z, -1);
         Pack after = material_beside(mesh, &job->density, false, job->axis, row, z, 0), sum = pack_all(0);
         for (int side = 0; side < 2 * mesh->dims; side++) {
@@ -149,7 +149,7 @@ OPERATION void make_links_row(const Batch *batch, Row row, const Linking *job) {
     int a = job->axis, last = mesh->dims - 1, radius = mesh->radius, margin = a == last ? ROW_ALIGNMENT : 0;
     if (a != last) row = row_moved(row, a, row_index(row, a) - radius);
     Pack scale = pack_all((real)(mesh->axes[a].scale * mesh->axes[a].scale));
-    FOR_PACKS(from_margin, row, margin + mesh->axes[last].lattice.cells) {
+    FOR_PACKS (from_margin, row, margin + mesh->axes[last].lattice.cells) {
         int z = from_margin - margin;
         Surroundings faces, driven;
         Pack *buoyancy = around(&faces), *fluxes = around(&driven);

@@ -62,14 +62,14 @@ OPERATION void find_touching_row(const Batch *batch, Row row, const Smoothing *j
     while (top > 0 && !sizes->octaves[top]) top--;
     real least = (real)ldexp(TOUCHING, top + 1 - GIVEN_OCTAVES / 2);
     const real *values = view_row(&job->source, row), *solid = view_row(&batch->maps[MAP_SOLID], row);
-    FOR_PACKS(z, row, count)
-    for (int side = 0; side < 2 * batch->grid.dims; side++) {
-        Face face = face_of(batch, row, job, side / 2, z, side % 2 ? 1 : -1);
-        for (int cell = 0; cell < PACK_CELLS && z + cell < count; cell++)
-            if (real_abs(values[z + cell]) > least && !solid[z + cell] &&
-                real_abs(PACK_CELL(face.through, cell) - 1) > (real)JUMP)
-                raise_flag(&sizes->touches);
-    }
+    FOR_PACKS (z, row, count)
+        for (int side = 0; side < 2 * batch->grid.dims; side++) {
+            Face face = face_of(batch, row, job, side / 2, z, side % 2 ? 1 : -1);
+            for (int cell = 0; cell < PACK_CELLS && z + cell < count; cell++)
+                if (real_abs(values[z + cell]) > least && !solid[z + cell] &&
+                    real_abs(PACK_CELL(face.through, cell) - 1) > (real)JUMP)
+                    raise_flag(&sizes->touches);
+        }
 }
 
 // One step of forward Euler.
@@ -78,7 +78,7 @@ OPERATION void smooth_start_row(const Batch *batch, Row row, const Smoothing *jo
     int dims = batch->grid.dims;
     double share = batch->recipes[row.sample].maps[MAP_INITIAL].smoothing;
     Pack rate = pack_all((real)(share > 0 ? share * job->rate : job->rate));
-    FOR_PACKS(z, row, last_axis(batch)->size) {
+    FOR_PACKS (z, row, last_axis(batch)->size) {
         Pack value = pack_load(view_row(&job->source, row) + z), gain = pack_all(0);
         for (int side = 0; side < 2 * dims; side++) {
             int a = side / 2, by = side % 2 ? 1 : -1;

@@ -32,7 +32,7 @@ OPERATION void advect_row(const Batch *batch, Row row, const Leap *leap) {
                 view_row(&wave->now, row_moved(row, a, lattice_fold(lattice, row_index(row, a) + 1).index));
         }
         int cells = wave->mesh.axes[last].lattice.cells;
-        FOR_PACKS(z, row, cells) {
+        FOR_PACKS (z, row, cells) {
             bool wraps = a == last && (z == 0 || z + PACK_CELLS >= cells);
             Pack fall = wraps ? neighbour(&wave->now, lattice, true, a, row, z, -1) -
                                     neighbour(&wave->now, lattice, true, a, row, z, 1)

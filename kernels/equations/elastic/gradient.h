@@ -69,7 +69,7 @@ INLINE void correlate_stresses(const StressProduct *job, Row row, int dims) {
     Components once = components_of(&job->once.normal, dims, shots, row),
                twice = components_of(&job->twice.normal, dims, shots, row);
     Components sums = components_of(&job->sums.normal, dims, shots, row);
-    FOR_PACKS(z, row, cells) {
+    FOR_PACKS (z, row, cells) {
         Stretches by = stretches_at(job, dims, row, z, 0);
         Pack of_p[MAX_DIMS], of_q[MAX_DIMS], trace_p = pack_all(0), trace_q = trace_p, apart = trace_p;
         UNROLLED for (int a = 0; a < dims; a++) {
@@ -86,7 +86,7 @@ INLINE void correlate_stresses(const StressProduct *job, Row row, int dims) {
     once = components_of(&job->once.shear, dims, shots, row),
     twice = components_of(&job->twice.shear, dims, shots, row);
     sums = components_of(&job->sums.shear, dims, shots, row);
-    UNROLLED for (int edge = 0; edge < 2 * dims - 3; edge++) FOR_PACKS(z, row, cells) {
+    UNROLLED for (int edge = 0; edge < 2 * dims - 3; edge++) FOR_PACKS (z, row, cells) {
         Stretches by = stretches_at(job, dims, row, z, 1U << edge / 2 | 1U << (edge + 1 - edge / 2));
         real *sum = sums.first + edge * sums.gap + z;
         pack_store(sum, pack_fma(pack_load(p.first + edge * p.gap + z),

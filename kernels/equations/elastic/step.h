@@ -195,7 +195,7 @@ INLINE Region region_of(const Solid *solid, const SolidRow *row, int dims) {
 
 INLINE void sweep_packs(const Solid *solid, const SolidRow *row, Row at, int dims, bool is_force,
                         Region region, int from, int to) {
-    FOR_PACKS(n, at, to - from) {
+    FOR_PACKS (n, at, to - from) {
         if (is_force)
             make_displacements(solid, row, dims, region, from + n);
         else
