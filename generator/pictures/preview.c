@@ -187,9 +187,10 @@ static bool add_sample(Preview *preview, Split split, int64_t index, Error *erro
                  sample_draw(preview->ensemble, split, index, &book, NULL, error));
     if (read) {
         int last = problem->dims - 1, cells = problem->stored_shape[last];
-        double share = problem->shots ? book.emitters[book.emitter_count / 2].position.along[last] /
-                                            problem_length(problem, last)
-                                      : 0.5;
+        double share =
+            problem->shots && book.emitters
+                ? book.emitters[book.emitter_count / 2].position.along[last] / problem_length(problem, last)
+                : 0.5;
         Panels panels = {preview->ensemble, problem, .values = values};
         panels.time_share =
             book.recipes ? problem_time_share(problem, book.recipes->scalars[SCALAR_END][0]) : 1;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include <math.h>
-
 int equation_fields(const Equation *equation) {
     int count = 0;
     while (count < MAX_FIELDS && equation->fields[count].name) count++;

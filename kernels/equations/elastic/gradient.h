@@ -141,6 +141,7 @@ OPERATION void pull_solid_near_field_row(const Batch *batch, Row row, const Soli
     int dims = batch->grid.dims, sample = row.sample / wave->shots;
     const RunPoints *run = &wave->survey.runs[row.sample + sample * (dims - 1) * wave->shots];
     Components cotangents = components_of(&values->target, dims, wave->shots, row);
+    if (!cotangents.first || !job->sums.first) return;
     const NearPair *pair = values->pairs + run->first_pair[NEAR_TRACES];
     for (const NearPair *end = pair + run->pairs[NEAR_TRACES]; row.lane == 0 && pair < end; pair++) {
         const Point *emitter = &wave->survey.points[pair->emitter];
