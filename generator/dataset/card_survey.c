@@ -5,7 +5,7 @@
 
 enum { POSITIONS_LISTED = 8 };
 
-static void add_vector(Text *text, const Distribution vector[MAX_DIMS], int dims) {
+static void add_vector(Text *text, const Distribution *vector, int dims) {
     for (int axis = 0; axis < dims; axis++) {
         text_add(text, axis ? ", " : "(");
         word_distribution(text, &vector[axis]);
