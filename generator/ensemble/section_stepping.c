@@ -1,6 +1,8 @@
 // What is asked of the solver, and the times that are stored.
+#include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/part.h"
 #include "generator/ensemble/sections.h"
+#include "kernels/equations/acoustic/variables.h"
 
 #include <math.h>
 
@@ -70,10 +72,26 @@ const Key solver_keys[] = {
     {0},
 };
 
+// A cell that holds some of a light medium and some of a far denser one is as soft as the first and as heavy
+// as the second. Its waves are so slow that a rim of such cells rings, which the drawn medium would not.
+static bool check_means(Reader *reader) {
+    const Problem *problem = reader->problem;
+    if (problem->scheme != SCHEME_AUTO || problem->sampling != SAMPLING_AVERAGE ||
+        problem->bounds.has_one_modulus || !problem_is_sharp(problem, MAP_DENSITY))
+        return true;
+    double slowing = slowing_by_means(problem->bounds.maps[MAP_DENSITY]);
+    const cJSON *medium = cJSON_GetObjectItem(reader->storage->root, "medium");
+    return slowing >= 0.5 || reader_fail(reader, cJSON_GetObjectItem(medium, "sampling"),
+                                         "across so strong a jump in density, a cell's means can have %.2g "
+                                         "of the speed on either side, and "
+                                         "such cells would trap waves; use \"point\"",
+                                         slowing);
+}
+
 bool check_solver(Reader *reader, cJSON *node, void *object) {
     Problem *problem = &((Settings *)object)->ensemble.problem;
     bool exact = problem->scheme == SCHEME_EXACT;
-    problem->smooths_at_jumps = problem->scheme == SCHEME_AUTO;
+    if (!check_means(reader)) return false;
     if (!problem->equation->has_waves) problem->order = 2;
     const cJSON *engine = cJSON_GetObjectItem(node, "engine");
     if (exact && problem->engine != ENGINE_SPECTRAL && problem->engine != ENGINE_AUTO)

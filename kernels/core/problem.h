@@ -89,7 +89,6 @@ typedef struct {
     // power.
     double reference_frequency, attenuation_power;
     bool is_start_generated; // it is drawn, not read or given, and so is zero on a fixed side
-    bool smooths_at_jumps;   // such a start may be smoothed where it touches a jump in density
     bool starts_moving;      // some source has an initial velocity
     bool is_motion_given;    // instead, each recipe has one cell by cell: see Map.cells
 

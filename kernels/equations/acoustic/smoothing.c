@@ -1,12 +1,8 @@
 #include "kernels/equations/acoustic/operations.def"
 #include "kernels/equations/acoustic/stepping.h"
 
-static bool smooths_at_jumps(const Problem *problem) {
-    return problem->smooths_at_jumps && problem_is_sharp(problem, MAP_DENSITY);
-}
-
 StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena) {
-    bool may_smooth = !problem->shots && (problem->obstacles || smooths_at_jumps(problem));
+    bool may_smooth = !problem->shots && (problem->obstacles || problem_is_sharp(problem, MAP_DENSITY));
     return may_smooth ? arena_take(arena, sizeof(StartSizes) * (size_t)arena->samples) : NULL;
 }
 
@@ -15,7 +11,7 @@ static Smoothing smoothing_of(const Simulation *simulation, View work, StartSize
     const Problem *problem = simulation->problem;
     const Batch *batch = &simulation->batch;
     Smoothing job = {component < 0 ? batch->maps[MAP_INITIAL] : batch->motion[component], work, sizes,
-                     .feels_density = component < 0 && smooths_at_jumps(problem)};
+                     .feels_density = component < 0 && problem_is_sharp(problem, MAP_DENSITY)};
     for (int a = 0; a < problem->dims; a++) {
         Lattice grid = lattice_of_grid(problem, a);
         job.ends[a] = a == component ? lattice_of_gradient(grid, false) : grid;
