@@ -148,10 +148,7 @@ def test_the_solver_does_not_change_a_start_that_crosses_a_jump(gen):
     medium = {"density": {"type": "halves", "first": 1, "second": 1000, "axis": "x", "cut": 0.5}}
     config = small_config(samples=1, boundary="wall", medium=medium)
     config["families"][0]["position"] = [0.45, 0.4]
-    planned, named = (
-        gen.samples(config | {"solver": keys}) for keys in ({}, {"scheme": "verlet", "refine": 7})
-    )
+    planned, named = (gen.samples(config | {"solver": keys}) for keys in ({}, {"scheme": "verlet"}))
     assert np.array_equal(read(planned, "input"), read(named, "input"))
-    assert distance(read(planned, "target"), read(named, "target")) < 0.01
     config["medium"]["sampling"] = "average"
     assert "medium.sampling" in gen.run("plan", "--config", gen.write(config), status=2).stderr

@@ -58,6 +58,8 @@ OPERATION void find_touching_row(const Batch *batch, Row row, const Smoothing *j
     StartSizes *sizes = &job->sizes[row.sample];
     if (start->smoothing > 0) raise_flag(&sizes->touches);
     if (start->cells >= 0) return; // a user's own, or a planner's
+    // One that avoids inclusions must stay zero in them.
+    if (start->shapes && batch->shapes[start->first_shape + start->shapes - 1].is_obstacle) return;
     int top = GIVEN_OCTAVES - 1, count = last_axis(batch)->size;
     while (top > 0 && !sizes->octaves[top]) top--;
     real least = (real)ldexp(TOUCHING, top + 1 - GIVEN_OCTAVES / 2);
