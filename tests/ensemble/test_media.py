@@ -370,10 +370,12 @@ def test_sources_keep_out_of_obstacles(gen, shape, boundary, medium):
 
 
 def test_avoiding_obstacles_leaves_the_rest_of_a_field_alone(gen):
+    """The whole field is that in a uniform medium, where no jump has it smoothed."""
     plain, cleared = (
-        solve(gen, MAZE, families=[FIELD | {"obstacles": word}]) for word in ("ignore", "avoid")
+        solve(gen, medium, families=[FIELD | {"obstacles": word}])
+        for medium, word in ((1, "ignore"), (MAZE, "avoid"))
     )
-    want = np.where(read(plain, DENSITY) == 9, 0, read(plain, PRESSURE)[:, 0])
+    want = np.where(read(cleared, DENSITY) == 9, 0, read(plain, PRESSURE)[:, 0])
     assert np.array_equal(read(cleared, PRESSURE)[:, 0], want)
 
 
