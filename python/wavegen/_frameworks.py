@@ -1,16 +1,35 @@
 """Which processes and which trainer run a loop. It imports no framework."""
 
+import atexit
 import inspect
+import multiprocessing
 import os
 import sys
+import threading
 from types import FrameType
 from typing import Any
+
+_SENDING_SECONDS = 3  # a DataLoader gives its worker 5 s to exit
 
 
 def loader_worker() -> Any:
     """PyTorch's WorkerInfo in a DataLoader's worker, and otherwise None."""
     data = sys.modules.get("torch.utils.data")
     return data.get_worker_info() if data else None
+
+
+@atexit.register
+def _finish_sending() -> None:
+    """Keeps a DataLoader's spawned worker from aborting when its loop ends early.
+
+    PyTorch lets the worker exit while its queue's thread still sends the batches that were made ahead. Python
+    then ends that thread inside PyTorch's C++, which calls std::terminate. A thread that outlasts this wait
+    is blocked on a full pipe, where it can be ended safely.
+    """
+    if multiprocessing.parent_process() and "torch.utils.data" in sys.modules:
+        for thread in threading.enumerate():
+            if thread.name == "QueueFeederThread":
+                thread.join(_SENDING_SECONDS)
 
 
 class Parameters(dict[str, Any]):

@@ -52,7 +52,10 @@ def test_a_step_that_hangs_is_ended_with_its_programs_and_keeps_its_findings(tmp
     assert (outcome.verdict, outcome.markdown) == ("timed out", "so far")
     status = Path(f"/proc/{outcome.figures['sleeper']}/status")
     for _ in range(1000):
-        if not status.exists() or "zombie" in status.read_text():
+        try:
+            if "zombie" in status.read_text():
+                return
+        except (FileNotFoundError, ProcessLookupError):
             return
         time.sleep(0.01)
     pytest.fail("the step's program is still running")

@@ -22,8 +22,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*cells")
 HOURS_OF_WORK = small_config(time={"steps": 10**9}, solver={"scheme": "verlet"})
 
 
-def thread_count():
-    return len(os.listdir("/proc/self/task"))
+def thread_ids():
+    """Not their number, since an earlier test's threads may end at any time."""
+    return set(os.listdir("/proc/self/task"))
 
 
 @pytest.mark.parametrize("shape", [[40, 32], [41, 33]])
@@ -159,15 +160,15 @@ def test_held_arrays_keep_their_values_and_the_rest_is_reused():
 
 
 def test_an_abandoned_loop_leaves_no_thread():
-    before = thread_count()
+    before = thread_ids()
     for _ in wavegen.Stream(small_config(), endless=True, threads=3):
-        assert thread_count() > before
+        assert thread_ids() - before
         break
     for _ in range(1000):  # a joined thread lingers in /proc for a moment
-        if thread_count() <= before:
+        if thread_ids() <= before:
             break
         threading.Event().wait(0.01)
-    assert thread_count() <= before
+    assert thread_ids() <= before
 
 
 def test_streams_side_by_side():

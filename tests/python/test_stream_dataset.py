@@ -5,7 +5,6 @@ Whatever forks runs in a process of its own, since other tests leave threads tha
 
 import json
 import pickle
-import socket
 import subprocess
 import sys
 import textwrap
@@ -130,8 +129,25 @@ def test_a_loader_and_its_dataset_have_one_position():
     assert samples(finite) == list(range(16, 23)) and samples(finite.dataset) == list(range(23))
 
 
-def test_workers_give_what_one_process_does():
+def test_workers_give_what_one_process_does(tmp_path):
+    """The spawned worker's loop ends while it is still sending a batch, which must not abort it."""
+    slow = """
+        import time, torch
+
+        class SlowToSend(dict):
+            def __reduce__(self):
+                end = time.monotonic() + 0.7 * (self["late"] > 0)
+                while time.monotonic() < end:
+                    torch.zeros(1 << 20)  # in PyTorch's C++, without the GIL
+                return self["batch"].__reduce__()
+
+        def collate(batch):
+            return SlowToSend(batch=torch.utils.data.default_convert(batch), late=batch["sample"][0] >= 32)
+    """
+    (tmp_path / "slow.py").write_text(textwrap.dedent(slow))
     code = """
+        sys.path.append(sys.argv[1])
+        import slow
         from torchdata.stateful_dataloader import StatefulDataLoader
 
         class Wrapped(torch.utils.data.IterableDataset):
@@ -154,7 +170,7 @@ def test_workers_give_what_one_process_does():
             assert sorted(samples(loader(Wrapped(make)))) == list(range(23))
 
         endless, seen = StreamDataset(small_config(), 2, endless=True), []
-        spawned = loader(endless, num_workers=1, multiprocessing_context="spawn")
+        spawned = loader(endless, num_workers=1, multiprocessing_context="spawn", collate_fn=slow.collate)
         for epoch in (endless, loader(endless), loader(endless), spawned, endless):
             seen += samples(islice(epoch, 4))
         assert seen == list(range(40))
@@ -181,7 +197,7 @@ def test_workers_give_what_one_process_does():
         with pytest.raises(wavegen.ConfigError, match="num_workers=0"):
             list(loader(StreamDataset(small_config(), device="cuda"), num_workers=1))
     """
-    run_python(PRELUDE + textwrap.dedent(code), PYTHONWARNINGS="ignore")
+    run_python(PRELUDE + textwrap.dedent(code), tmp_path, PYTHONWARNINGS="ignore")
 
 
 def test_lightning_resumes_at_any_step(tmp_path):
@@ -242,14 +258,15 @@ def test_two_ranks_in_lightning_and_accelerate(tmp_path):
         assert os.environ["RANK"] == "1" or 2 * endless.state_dict()["batches"] > max(taken)
         with open(f"{os.environ['RANK']}.json", "w") as file:
             json.dump(found, file)
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()  # else Gloo's threads may abort the exit
     """
     (tmp_path / "train.py").write_text(PRELUDE + LIGHTNING + textwrap.dedent(code))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    # The launcher binds a port of its own choice, so no other test can take that first.
     launch = [
         "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
     done = subprocess.run(
