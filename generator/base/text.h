@@ -6,6 +6,10 @@
 
 #include <stddef.h>
 
+// Calls `release` on a local variable's address wherever its scope ends, as in
+// `SCOPED(text_free) Text text = {0};`. The variable must start from a value that `release` accepts.
+#define SCOPED(release) __attribute__((cleanup(release)))
+
 typedef struct {
     char *bytes;
     size_t length, capacity;

@@ -53,7 +53,9 @@ static bool fail(Pipeline *pipeline, const Error *error) {
 static int filling_wanted(const Pipeline *pipeline) {
     const Tally *tally = pipeline->tally;
     double busy = tally->draw + tally->solve + tally->copy + tally->pack + tally->write;
-    double writers = busy > 0 ? pipeline->hardware->worker_count * tally->write / busy : 0;
+    // Until a batch has been timed, take it that a GPU's workers only write, and a CPU's only solve.
+    double share = busy > 0 ? tally->write / busy : !pipeline->hardware->setups[0].device.backend->is_host;
+    double writers = pipeline->hardware->worker_count * share;
     return (int)fmax(1, fmin(round(2 * writers), fmin(pipeline->hardware->worker_count, MAX_FILLING)));
 }
 
@@ -252,6 +254,7 @@ bool pipeline_run(const Hardware *hardware, Backlog *backlog, int64_t expected_r
     pipeline.publishers = executor_create(NULL, PUBLISHERS, NULL, error);
     pipeline.solvers =
         pipeline.publishers ? executor_create(hardware, hardware->worker_count, stop, error) : NULL;
+    if (pipeline.solvers) executor_spread(pipeline.solvers, filling_wanted(&pipeline));
     if (!pipeline.solvers || !feed(&pipeline, error)) fail(&pipeline, error);
     for (const OpenShard *open = pipeline.shards; open; open = open->next)
         (void)executor_wait(pipeline.solvers, &open->solving, -1);

@@ -41,6 +41,9 @@ bool executor_wait(Executor *executor, const Job *job, double seconds);
 // Whether no piece failed. Call it only once the job has ended.
 bool job_succeeded(const Job *job, Error *error);
 
+// Does one job on an executor of its own, with no more threads than the job has pieces.
+bool executor_run(const Hardware *hardware, int threads, Job job, Error *error);
+
 // Spreads the threads evenly over so many of the oldest jobs. At first they all take the oldest.
 void executor_spread(Executor *executor, int jobs);
 
