@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,7 @@ void text_free(Text *text) {
 static bool reserve(Text *text, size_t more) {
     if (text->failed) return false;
     if (text->bytes && text->length + more < text->capacity) return true;
-    size_t capacity = 2 * text->capacity + more + 64;
+    size_t capacity = 2 * text->capacity + more + 256;
     char *bytes = realloc(text->bytes, capacity);
     text->failed = !bytes;
     if (!bytes) return false;
@@ -72,20 +73,66 @@ void text_printf(Text *text, const char *format, ...) {
 
 void text_add_quoted(Text *text, const char *string) {
     text_add(text, "\"");
-    for (const char *at = string; *at; at++) {
+    for (const char *at = string, *plain = string;; at++) {
         unsigned char byte = (unsigned char)*at;
-        if (byte == '"' || byte == '\\') text_add(text, "\\");
-        if (byte < 0x20 || byte == 0x7f)
-            text_printf(text, "\\u%04x", byte);
-        else
-            text_add_bytes(text, at, 1);
+        if (byte >= 0x20 && byte != 0x7f && byte != '"' && byte != '\\') continue;
+        text_add_bytes(text, plain, (size_t)(at - plain));
+        if (!byte) break;
+        text_printf(text, byte == '"' || byte == '\\' ? "\\%c" : "\\u%04x", byte);
+        plain = at + 1;
     }
     text_add(text, "\"");
 }
 
+// Rounds a number from 1e-15 to 1e15 to the fewest of 15, 16 or 17 digits that read back as it. The result is
+// digits / 10^*places. With the number as m 2^e, its product with 10^k is m 5^k / 2^(-e - k), which 128 bits
+// hold exactly, and the next double lies 5^k away in that numerator.
+static uint64_t round_to_digits(double number, int *places) {
+    int exponent = 0;
+    uint64_t mantissa = (uint64_t)(int64_t)(frexp(number, &exponent) * 0x1p53), digits = 0;
+    *places = 31 - (int)(exponent * 0.30102999566398120 + 15); // gives 16 or 17 digits
+    __int128 gap = 1;
+    for (int k = 0; k < *places; k++) gap *= 5;
+    int shift = 53 - exponent - *places;
+    if ((mantissa * gap) >> shift < 10000000000000000) gap *= 5, shift--, ++*places;
+    __int128 exact = mantissa * gap;
+    for (uint64_t unit = 100; unit > 0; unit /= 10) {
+        digits = (uint64_t)(exact >> shift) / unit * unit;
+        __int128 step = (__int128)unit << shift, error = exact - ((__int128)digits << shift);
+        if (2 * error > step || (2 * error == step && digits / unit % 2)) digits += unit, error -= step;
+        // Just below a power of two, the doubles lie twice as close.
+        if (-2 * error < gap && (mantissa == UINT64_C(1) << 52 ? 4 : 2) * error < gap) break;
+    }
+    return digits;
+}
+
+// As printf's %g, in a tenth of its time. Every sample records dozens of numbers.
+static void add_usual_number(Text *text, double number) {
+    int places = 0, count = 0;
+    uint64_t digits =
+        number == (double)(int64_t)number ? (uint64_t)fabs(number) : round_to_digits(fabs(number), &places);
+    for (; places > 0 && digits % 10 == 0; places--) digits /= 10;
+    char buffer[48], *end = buffer + sizeof buffer, *at = end;
+    if (places > 0 && fabs(number) < 1e-4) {
+        int power = places;
+        for (uint64_t rest = digits; rest >= 10; rest /= 10) power--;
+        memcpy(at -= 4, (char[]){'e', '-', (char)('0' + power / 10), (char)('0' + power % 10)}, 4);
+        places -= power;
+    }
+    for (; digits || count <= places; digits /= 10, count++) {
+        if (count && count == places) *--at = '.';
+        *--at = (char)('0' + digits % 10);
+    }
+    if (number < 0) *--at = '-';
+    text_add_bytes(text, at, (size_t)(end - at));
+}
+
 void text_add_number(Text *text, double number) {
+    if (number == 0 || (fabs(number) >= 1e-15 && fabs(number) < 1e15)) {
+        add_usual_number(text, number);
+        return;
+    }
     char digits[40];
-    number += 0.0; // no "-0"
     bool whole = number == floor(number) && fabs(number) < 1e16;
     for (int precision = whole ? 17 : 15; precision <= 17; precision++) {
         if (snprintf(digits, sizeof digits, "%.*g", precision, number) < 0) text->failed = true;

@@ -160,7 +160,8 @@ static void draw_delays(Draw draw, const Array *array, int firing, const Emitter
             sine = sin_turns(angle / 360);
     } else {
         draw.random.branch += BRANCH_OF_FOCI;
-        origin = positions_draw(&array->foci, draw.random, dims, firing);
+        Placement foci = positions_place(&array->foci, draw.random, dims);
+        placement_get(&foci, firing, &origin);
         draw_record_list(&draw, "focus", origin.along, dims);
     }
     for (int n = 0; n < count; n++) {

@@ -7,7 +7,7 @@
 #include "generator/config/source.h"
 #include "generator/ensemble/label_error.h"
 #include "generator/input/input.h"
-#include "kernels/core/problem.h"
+#include "kernels/core/recipe.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_COUNT } Split;
 typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP } Compression;
@@ -74,6 +74,7 @@ typedef struct {
     int sets; // lists of `count` positions: 1, or one for each shot
     Distribution (*list)[MAX_DIMS];
     Distribution from[MAX_DIMS], to[MAX_DIMS], centre[MAX_DIMS], radius;
+    Position *spokes;  // of a circle: the unit vector from its centre toward each
     bool are_drawn;    // they differ between samples
     bool are_relative; // receivers, whose positions are offsets from the shot
     bool follow_shots; // receivers, of which each shot has its own

@@ -67,17 +67,12 @@ bool position_check(Reader *reader, const cJSON *node, const Distribution vector
     return true;
 }
 
-static double circle_direction(const Positions *positions, int number, int axis) {
-    double turns = (double)number / positions->count;
-    return axis == 0 ? cos_turns(turns) : axis == 1 ? sin_turns(turns) : 0;
-}
-
 static void add_position(Extremes *sum, const Positions *positions, int number, int axis) {
     if (positions->kind == POSITIONS_LIST) {
         add_term(sum, 1, &positions->list[number][axis]);
     } else if (positions->kind == POSITIONS_CIRCLE) {
         add_term(sum, 1, &positions->centre[axis]);
-        add_term(sum, circle_direction(positions, number, axis), &positions->radius);
+        add_term(sum, positions->spokes[number].along[axis], &positions->radius);
     } else {
         double share = number ? (double)number / (positions->count - 1) : 0;
         add_term(sum, 1 - share, &positions->from[axis]);
@@ -120,8 +115,7 @@ static bool check_each(Reader *reader, const cJSON *node, const Positions *posit
                           : positions->are_relative             ? "counted from a shot, it"
                           : positions->kind == POSITIONS_CIRCLE ? "one of its points"
                                                                 : "it";
-    double turn = 0;
-    Element first = positions_element(positions, (Random){0}, reader->problem->dims, &turn);
+    Placement any = positions_place(positions, (Random){0}, reader->problem->dims);
     // The rest of a line lies between its ends.
     int step = positions->kind == POSITIONS_LINE && positions->count > 1 ? positions->count - 1 : 1;
     for (int shot = 0; shot < (positions->follow_shots ? reader->problem->shots : 1); shot++)
@@ -132,7 +126,7 @@ static bool check_each(Reader *reader, const cJSON *node, const Positions *posit
                 unsigned rules = of_elements ? 0
                                  : may_touch ? PLACE_INSIDE
                                              : PLACE_INSIDE | PLACE_OFF_ZERO_SIDES;
-                Element element = element_turned(first, of_elements ? n * turn : 0);
+                Element element = element_turned(any.element, of_elements ? n * any.turn : 0);
                 double extent = !of_elements                 ? 0
                                 : keeps_direction(positions) ? element_extent(&element, a)
                                                              : face_radius(&positions->face);
@@ -237,7 +231,13 @@ static bool read_figure(Reader *reader, cJSON *node, Positions *positions) {
     positions->are_drawn =
         distributions_vary(positions->from, MAX_DIMS) || distributions_vary(positions->to, MAX_DIMS) ||
         distributions_vary(positions->centre, MAX_DIMS) || distributions_vary(&positions->radius, 1);
-    return true;
+    if (positions->kind == POSITIONS_LINE) return true;
+    positions->spokes = reader_allocate(reader, sizeof(Position) * (size_t)positions->count, NULL);
+    for (int n = 0; positions->spokes && n < positions->count; n++) {
+        double turns = (double)n / positions->count;
+        positions->spokes[n] = (Position){{cos_turns(turns), sin_turns(turns)}};
+    }
+    return positions->spokes != NULL;
 }
 
 static bool read_positions(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -261,48 +261,49 @@ const KeyType key_positions = {read_positions,
                                                   "{<keys>, 'minProperties': 1, 'maxProperties': 1}]",
                                describe_position, .keys = figure_keys};
 
-static double draw_along(const Positions *positions, Random random, int number, int axis) {
-    uint32_t component = (uint32_t)axis;
-    if (positions->kind == POSITIONS_LIST) {
-        random.item = (uint32_t)number;
-        return random_from(random, "position", component, &positions->list[number][axis]);
+Placement positions_place(const Positions *positions, Random random, int dims) {
+    Placement placement = {positions, random, dims,
+                           .radius = random_from(random, "radius", 0, &positions->radius)};
+    bool is_circle = positions->kind == POSITIONS_CIRCLE,
+         turns = is_circle && !positions->face.normal[0].kind;
+    for (int a = 0; a < dims; a++) {
+        placement.origin.along[a] = is_circle
+                                        ? random_from(random, "centre", (uint32_t)a, &positions->centre[a])
+                                        : random_from(random, "from", (uint32_t)a, &positions->from[a]);
+        if (positions->kind == POSITIONS_LINE)
+            placement.span.along[a] =
+                random_from(random, "to", (uint32_t)a, &positions->to[a]) - placement.origin.along[a];
     }
-    if (positions->kind == POSITIONS_CIRCLE)
-        return random_from(random, "centre", component, &positions->centre[axis]) +
-               random_from(random, "radius", 0, &positions->radius) *
-                   circle_direction(positions, number, axis);
-    double from = random_from(random, "from", component, &positions->from[axis]);
-    double to = random_from(random, "to", component, &positions->to[axis]);
-    return number ? from + (to - from) * number / (positions->count - 1) : from;
+    placement.element = face_element(&positions->face, dims, turns ? (Position){{0, 1}} : placement.span);
+    placement.turn = turns && positions->face.size[0] > 0 ? 1.0 / positions->count : 0;
+    return placement;
 }
 
-Position positions_draw(const Positions *positions, Random random, int dims, int number) {
-    Position position = {0};
-    for (int a = 0; a < dims; a++) position.along[a] = draw_along(positions, random, number, a);
-    return position;
-}
-
-Element positions_element(const Positions *positions, Random random, int dims, double *turn) {
-    bool turns = positions->kind == POSITIONS_CIRCLE && !positions->face.normal[0].kind;
-    Position heading = {{0, turns}};
-    for (int a = 0; positions->kind == POSITIONS_LINE && a < dims; a++)
-        heading.along[a] = random_from(random, "to", (uint32_t)a, &positions->to[a]) -
-                           random_from(random, "from", (uint32_t)a, &positions->from[a]);
-    *turn = turns && positions->face.size[0] > 0 ? 1.0 / positions->count : 0;
-    return face_element(&positions->face, dims, heading);
+void placement_get(Placement *placement, int number, Position *position) {
+    const Positions *positions = placement->positions;
+    placement->random.item = (uint32_t)number;
+    for (int a = 0; a < placement->dims; a++) {
+        double *along = &position->along[a];
+        *along = placement->origin.along[a];
+        if (positions->kind == POSITIONS_LIST)
+            *along = random_from(placement->random, "position", (uint32_t)a, &positions->list[number][a]);
+        else if (positions->kind == POSITIONS_CIRCLE)
+            *along += placement->radius * positions->spokes[number].along[a];
+        else if (number)
+            *along += placement->span.along[a] * number / (positions->count - 1);
+    }
 }
 
 bool draw_emitters(Draw *draw, const Positions *positions, bool records) {
     int dims = draw->problem->dims;
-    double turn = 0;
-    Element first = positions_element(positions, draw->random, dims, &turn);
+    Placement placement = positions_place(positions, draw->random, dims);
     JsonWriter *record = records ? draw->record : NULL;
     json_begin_list(record, "positions", JSON_INLINE);
     for (int n = 0; n < positions->count; n++) {
         Emitter *emitter = recipe_add_emitter(draw->book);
         if (!emitter) return error_no_memory(draw->error);
-        emitter->position = positions_draw(positions, draw->random, dims, n);
-        emitter->element = element_turned(first, n * turn);
+        placement_get(&placement, n, &emitter->position);
+        emitter->element = element_turned(placement.element, n * placement.turn);
         json_write_numbers(record, NULL, emitter->position.along, dims);
     }
     json_end(record);

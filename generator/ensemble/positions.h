@@ -22,10 +22,19 @@ bool elements_check(Reader *reader, const cJSON *parent, const Positions *positi
 // No two lie further apart.
 double positions_span(const Positions *positions, int dims);
 
-// `number` counts through all the sets.
-Position positions_draw(const Positions *positions, Random random, int dims, int number);
-// The first one's element, and the turns about z from each to the next.
-Element positions_element(const Positions *positions, Random random, int dims, double *turn);
+// One sample's positions.
+typedef struct {
+    const Positions *positions;
+    Random random;
+    int dims;
+    Position origin, span; // a circle's centre; or a line's first point, and the way to its last
+    double radius;
+    Element element; // at the first position
+    double turn;     // about z, from each element to the next
+} Placement;
+
+Placement positions_place(const Positions *positions, Random random, int dims);
+void placement_get(Placement *placement, int number, Position *position); // `number` counts through all sets
 // Adds an emitter at each, with no wavelet yet.
 bool draw_emitters(Draw *draw, const Positions *positions, bool records);
 

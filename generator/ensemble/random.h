@@ -8,6 +8,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// On x86, fma is a call to libm unless the compiler may assume the instruction. A function with this mark is
+// compiled both ways, which give the same bits. Sanitizers start too late for the code that picks one.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                           \
+    !defined(__SANITIZE_ADDRESS__)
+#define USES_FMA __attribute__((target_clones("fma", "default")))
+#else
+#define USES_FMA
+#endif
+
 typedef struct {
     uint64_t seed, split, index;
     uint32_t part, item; // which part of the family or which medium; which of its sources or shapes
@@ -19,6 +28,8 @@ typedef struct {
 // `purpose` is usually a key's name, and `component` tells apart the numbers of one purpose.
 double random_uniform(Random random, const char *purpose, uint32_t component); // in [0, 1)
 double random_normal(Random random, const char *purpose, uint32_t component);
+// Turns each of these components into its random_normal.
+void random_normals(Random random, const char *purpose, int count, double *components);
 double random_from(Random random, const char *purpose, uint32_t component, const Distribution *distribution);
 
 // For a number that two samples can differ in, and still be stored alike.

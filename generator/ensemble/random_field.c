@@ -6,6 +6,8 @@
 #include "generator/ensemble/sources/sides.h"
 #include "kernels/core/elementary.h"
 
+#include <stdlib.h>
+
 enum { USUAL_CUTOFF = 8, MAX_CUTOFF = 256, MAX_CUTOFF_3D = 48 };
 
 typedef struct {
@@ -59,27 +61,53 @@ static bool check_field(Reader *reader, cJSON *node, Part *part) {
            check_start_band(reader, cutoff, cells_a_cycle * problem_widest_cell(problem));
 }
 
+// Along each axis, term m of a series has (m + 1) / 2 cycles: it is 1, cos 1, sin 1, cos 2 and so on.
 typedef struct {
-    double power; // its share of the mean square, before normalising
-    double gain;  // over the mean square of its product of sines and cosines
-    uint32_t address;
+    int64_t place; // in the series
+    double weight; // its mean square before normalising, over that of its product of sines and cosines
 } Term;
 
-static Term series_term(const Problem *problem, int terms, int64_t n, double slope, double cutoff) {
-    double wave_number2 = 0, longest = problem_longest_side(problem);
-    Term term = {.gain = 1};
-    for (int a = problem->dims - 1; a >= 0; a--, n /= terms) {
-        int m = (int)(n % terms), cycles = (m + 1) / 2;
-        double wave_number = cycles * (longest / problem_length(problem, a));
-        wave_number2 += wave_number * wave_number;
-        term.gain *= m ? 2 : 1;
-        term.address |= (uint32_t)m << 10 * a;
-        if (cycles > cutoff) return term;
-    }
+// |k|^-slope for the modes with these cycles along each axis; or 0 beyond the cutoff.
+USES_FMA static double mode_power(const double units[MAX_DIMS], const int cycles[MAX_DIMS], double slope,
+                                  double cutoff) {
+    double squared = 0;
+    for (int a = MAX_DIMS - 1; a >= 0; a--) squared += (cycles[a] * units[a]) * (cycles[a] * units[a]);
     // The factor just over 1 lets a mode right on the cutoff count at every resolution.
-    if (wave_number2 > 0 && wave_number2 <= cutoff * cutoff * (1 + 1e-12))
-        term.power = exp_double(-slope / 2 * log_double(wave_number2));
-    return term;
+    bool counts = squared > 0 && squared <= cutoff * cutoff * (1 + 1e-12);
+    return counts ? exp_double(-slope / 2 * log_double(squared)) : 0;
+}
+
+// Adds the field to a series that has `side` terms along each axis. False if memory runs out.
+static bool add_field(const Draw *draw, double slope, double cutoff, double amplitude, int side,
+                      double *series) {
+    const Problem *problem = draw->problem;
+    int most = (int)cutoff, depth = problem->dims == 3 ? most : 0, count = 0;
+    size_t capacity = (size_t)(2 * most + 1) * (size_t)(2 * most + 1) * (size_t)(2 * depth + 1);
+    Term *terms = malloc(capacity * (sizeof *terms + sizeof(double)));
+    if (!terms) return false;
+    double *normals = (double *)(terms + capacity), units[MAX_DIMS] = {0}, total = 0;
+    double powers[(MAX_CUTOFF_3D + 1) * (MAX_CUTOFF_3D + 1)]; // by the cycles along y and z
+    for (int a = 0; a < problem->dims; a++)
+        units[a] = problem_longest_side(problem) / problem_length(problem, a);
+    for (int x = 0; x <= 2 * most; x++)
+        for (int y = 0; y <= 2 * most; y++)
+            for (int z = 0; z <= 2 * depth; z++) {
+                const int cycles[] = {(x + 1) / 2, (y + 1) / 2, (z + 1) / 2};
+                double *power = &powers[cycles[1] * (depth + 1) + cycles[2]];
+                // A sine has the power of the cosine before it.
+                if ((!x || x % 2) && (!y || y % 2) && (!z || z % 2))
+                    *power = mode_power(units, cycles, slope, cutoff);
+                if (*power == 0) continue;
+                total += *power;
+                normals[count] = x | y << 10 | z << 20;
+                terms[count++] = (Term){(int64_t)(x * side + y) * (depth ? side : 1) + z,
+                                        *power * (1 << (!!x + !!y + !!z))};
+            }
+    random_normals(draw->random, "mode", count, normals);
+    for (int n = 0; n < count; n++)
+        series[terms[n].place] += amplitude * sqrt(terms[n].weight / total) * normals[n];
+    free(terms);
+    return true;
 }
 
 // The map's own series renders fastest, but it fills the whole of a smooth map, on a linear scale. Any other
@@ -106,11 +134,10 @@ static bool draw_field(Draw *draw, const Part *part) {
     const RandomField *field = part->settings;
     double slope = draw_value(draw, "slope", &field->slope),
            cutoff = draw_value(draw, "cutoff", &field->cutoff);
-    double amplitude = !field->amplitude.kind
-                           ? 1
-                           : draw_value(draw, draw->map == MAP_INITIAL ? "amplitude" : "deviation",
-                                        &field->amplitude),
-           total = 0;
+    double amplitude =
+        !field->amplitude.kind
+            ? 1
+            : draw_value(draw, draw->map == MAP_INITIAL ? "amplitude" : "deviation", &field->amplitude);
     *draw->random.is_unique = true;
     if (draw->is_trial) return true;
     int terms = 0;
@@ -119,15 +146,7 @@ static bool draw_field(Draw *draw, const Part *part) {
     if (draw->map == MAP_INITIAL)
         series_meet_sides(problem, problem_longest_side(problem) / cutoff,
                           &recipe_latest(draw->book)->maps[MAP_INITIAL]);
-    int64_t length = (int64_t)terms * terms * (problem->dims == 3 ? terms : 1);
-    for (int64_t n = 0; n < length; n++) total += series_term(problem, terms, n, slope, cutoff).power;
-    for (int64_t n = 0; n < length; n++) {
-        Term term = series_term(problem, terms, n, slope, cutoff);
-        if (term.power > 0)
-            series[n] += amplitude * sqrt(term.gain * term.power / total) *
-                         random_normal(draw->random, "mode", term.address);
-    }
-    return true;
+    return add_field(draw, slope, cutoff, amplitude, terms, series) || error_no_memory(draw->error);
 }
 
 const PartType random_field_source = {"random_field",

@@ -10,14 +10,15 @@ static bool draw_receivers(Draw draw, const Positions *positions) {
     Random random = problem->shots ? draw.random : random_not_unique(draw.random);
     random.part = PART_OF_RECEIVERS;
     Recipe *recipe = recipe_latest(draw.book);
-    Element first = positions_element(positions, random, problem->dims, &recipe->receiver_turn);
-    memcpy(recipe->receiver_axes, first.axes, sizeof first.axes);
+    Placement placement = positions_place(positions, random, problem->dims);
+    recipe->receiver_turn = placement.turn;
+    memcpy(recipe->receiver_axes, placement.element.axes, sizeof recipe->receiver_axes);
     for (int shot = 0; shot < (positions->follow_shots ? problem->shots : 1); shot++) {
         Position *receivers = recipe_add_receivers(draw.book, problem);
         if (!receivers) return error_no_memory(draw.error);
         int64_t emitter = recipe->first_emitter + shot;
         for (int r = 0, skipped = shot % positions->sets * positions->count; r < positions->count; r++) {
-            receivers[r] = positions_draw(positions, random, problem->dims, skipped + r);
+            placement_get(&placement, skipped + r, &receivers[r]);
             for (int a = 0; positions->are_relative && a < problem->dims; a++)
                 receivers[r].along[a] += draw.book->emitters[emitter].position.along[a];
         }

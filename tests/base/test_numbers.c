@@ -6,6 +6,7 @@
 #include "tests/support/unit.h"
 
 #include <Random123/philox.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void elementary_functions_match_libm(void **state) {
@@ -60,12 +61,38 @@ static void numbers_print_short_and_exact(void **state) {
     text_free(&text);
 }
 
+static void expect_printed_as_by_libc(double number) {
+    char expected[40];
+    for (int precision = 15; precision <= 17; precision++) {
+        assert_true(snprintf(expected, sizeof expected, "%.*g", precision, number) > 0);
+        if (strtod(expected, NULL) == number) break;
+    }
+    Text text = {0};
+    text_add_number(&text, number);
+    assert_string_equal(text_get(&text), expected);
+    text_free(&text);
+}
+
+static void numbers_print_as_by_libc(void **state) {
+    (void)state;
+    for (int power = -55; power < 49; power++)
+        for (uint64_t n = 0; n < 300; n++) {
+            double fraction =
+                (double)(hash_bytes(HASH_START + (uint64_t)power, &n, sizeof n) >> 11) * 0x1p-53;
+            double decimal = (double)(n + 1) * pow(10, trunc(power / 4.0));
+            expect_printed_as_by_libc(-ldexp(fraction, power));
+            expect_printed_as_by_libc(ldexp(1 + (double)n / 256, power - 1));
+            expect_printed_as_by_libc(nextafter(decimal, n % 2 ? 0 : decimal));
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(elementary_functions_match_libm),
         cmocka_unit_test(halves_round_to_nearest_even),
         cmocka_unit_test(generators_give_their_published_answers),
         cmocka_unit_test(numbers_print_short_and_exact),
+        cmocka_unit_test(numbers_print_as_by_libc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
