@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import ROOT, Gen, parameters, read, shards
+from support import ENDURANCE, ROOT, Gen, parameters, read, shards
 from support.exports import assert_shows, header, pixels, recorded_scale
 from support.storage import Job, contents, identities, tiny
 
@@ -241,9 +241,15 @@ def test_a_config_still_gives_the_same_bits(gen, name):
     assert hashes(gen.dataset(case["config"])) == case["hashes"], __doc__
 
 
+# Without vectors these take 10 s or more, and the shorter cases run the same code.
+LONG = ("open-order-6", "open-five-crossings", "open-box-two-crossings", "survey-3d-burst")
+
+
 @pytest.mark.heavy
 @pytest.mark.usefixtures("instruction_set")
-@pytest.mark.parametrize("name", ANSWERS["cases"])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=ENDURANCE * (name in LONG)) for name in ANSWERS["cases"]]
+)
 def test_every_instruction_set_gives_those_bits(gen, name):
     test_a_config_still_gives_the_same_bits(gen, name)
 

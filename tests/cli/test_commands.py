@@ -111,6 +111,7 @@ def test_bench_reports_each_kernel(gen):
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_bench_covers_every_equation_and_engine(gen):
     table = gen.run("bench", "--seconds=0.01", "--device", DEVICE).stdout
     assert all(

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 import wavegen
-from support import Gen, read, shards
+from support import ENDURANCE, Gen, read, shards
 from support.emulation import Run
 from support.exports import assert_shows, pixels
 from support.spectra import spectral
@@ -78,7 +78,7 @@ def test_statistics_normalise_both_parts_alike(folder):
     "config",
     [
         varied(spectrum="receivers", compression="gzip", dtype="float16"),
-        pytest.param(varied((10, 12, 9), compression="gzip"), marks=pytest.mark.heavy),
+        pytest.param(varied((10, 12, 9), compression="gzip"), marks=ENDURANCE),
     ],
     ids=["receivers", "3d"],
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import read, verlet_config
+from support import ENDURANCE, read, verlet_config
 
 STRATA = {"type": "strata", "range": [1, 3], "count": 4, "ripple": 0.7, "faults": 1}
 BLOCKS = {"type": "inclusions", "range": [1, 3], "size": {"uniform": [0.2, 0.3]}}
@@ -50,8 +50,8 @@ def cell_means(values, factor, periodic):
     [
         ((28, 37), 15, "periodic"),
         pytest.param((28, 37), 15, "wall", marks=pytest.mark.heavy),
-        pytest.param((14, 12, 13), 11, "periodic", marks=pytest.mark.heavy),
-        pytest.param((14, 12, 13), 11, "wall", marks=pytest.mark.heavy),
+        pytest.param((14, 12, 13), 11, "periodic", marks=ENDURANCE),
+        pytest.param((14, 12, 13), 11, "wall", marks=ENDURANCE),
     ],
     ids=["2D periodic", "2D wall", "3D periodic", "3D wall"],
 )
@@ -72,6 +72,11 @@ def test_a_sharp_medium_holds_its_cell_means(gen, name, shape, factor, boundary)
         ]
 
     assert sum(errors("average")) < 0.25 * sum(errors("point"))
+
+
+@pytest.mark.heavy
+def test_a_sharp_medium_holds_its_cell_means_in_3d(gen):
+    test_a_sharp_medium_holds_its_cell_means(gen, "strata", (14, 12, 13), 11, "periodic")
 
 
 def test_a_flat_interface_is_placed_to_a_32nd_of_a_cell(gen):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import distance, parameters, read, small_config, verlet_config
+from support import ENDURANCE, distance, parameters, read, small_config, verlet_config
 
 SPEED, DENSITY, PRESSURE = (f"t0_fields/{name}" for name in ("speed_of_sound", "density", "pressure"))
 SHAPES = pytest.mark.parametrize("shape", [(44, 36), (22, 18, 20)], ids=["2D", "3D"])
@@ -99,9 +99,7 @@ def test_a_medium_is_what_its_record_says(gen, shape, medium):
         assert distance(got, expected(drawn, points(shape))) < 1e-12
 
 
-@pytest.mark.parametrize(
-    "shape", [(22, 18), pytest.param((22, 18, 20), marks=pytest.mark.heavy)], ids=["2D", "3D"]
-)
+@pytest.mark.parametrize("shape", [(22, 18), pytest.param((22, 18, 20), marks=ENDURANCE)], ids=["2D", "3D"])
 @pytest.mark.parametrize(("boundary", "first"), [("periodic", 0), ("wall", 1)])
 def test_a_medium_is_the_same_function_on_a_finer_grid(gen, shape, boundary, first):
     medium = NESTED | {

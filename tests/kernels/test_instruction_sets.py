@@ -11,7 +11,9 @@ MEDIUM = {"boundary": "wall", "medium": {"density": {"type": "layers", "range": 
 
 
 @pytest.mark.heavy
+@pytest.mark.endurance
 def test_the_steppers_agree_on_random_plans():
+    """`make test` runs the same program in this processor's widest form."""
     done = subprocess.run([BUILD / "tests/kernels/test_cpu_steppers"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import wavegen
 from scipy import special
-from support import distance, read, small_config
+from support import ENDURANCE, distance, read, small_config
 from support.accuracy import real_errors
 from support.solutions import VERLET, WITH_VELOCITY, axes, npy_file, oracle_error, pressure, slow, velocity
 
@@ -234,7 +234,7 @@ def test_scattered_solids_and_a_contrast_of_a_million_feed_no_wave(gen, kind):
     assert np.all(energy <= 1.001 * energy[0])
 
 
-@pytest.mark.parametrize("shape", [[20, 18], *slow([9, 10, 8])], ids=["2D", "3D"])
+@pytest.mark.parametrize("shape", [[20, 18], pytest.param([9, 10, 8], marks=ENDURANCE)], ids=["2D", "3D"])
 def test_the_gpu_gives_the_same_bits(emulated, shape):
     medium = {"obstacles": BLOBS | {"boundary": "free"}, "density": DENSE, "speed": DENSE | {"range": [1, 2]}}
     burst = {"type": "burst", "frequency": 0.5, "cycles": 2}

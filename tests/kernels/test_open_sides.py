@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from scipy.special import hankel2
-from support import distance, read
+from support import ENDURANCE, distance, read
 from support.open_sides import TRAPPING_DUCT, ends
 from support.solutions import slow
 
@@ -78,11 +78,11 @@ def in_an_endless_duct(start, order, courant, steps):
     [
         *[([32, 24], order, crossings) for order in ORDERS for crossings in (2, 12)],
         *[pytest.param([32, 24], order, crossings, marks=HEAVY) for order in ORDERS for crossings in (5, 60)],
-        pytest.param([32, 24], 2, 1000, marks=HEAVY),
+        pytest.param([32, 24], 2, 1000, marks=ENDURANCE),
         ([24, 10, 8], 4, 3),
         pytest.param([24, 10, 8], 4, 40, marks=HEAVY),
-        pytest.param([32, 24], 8, 1000, marks=HEAVY),
-        pytest.param([24, 10, 8], 2, 1000, marks=HEAVY),
+        pytest.param([32, 24], 8, 1000, marks=ENDURANCE),
+        pytest.param([24, 10, 8], 2, 1000, marks=ENDURANCE),
     ],
 )
 def test_waves_that_linger_in_a_duct_are_those_of_an_endless_one(shape, order, crossings):

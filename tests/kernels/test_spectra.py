@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 import wavegen
 from scipy.special import hankel1
+from support import ENDURANCE
 from support.spectra import as_complex, centres, green, spectral, spectrum, worst_frequency
 from support.surveys import ricker, ricker_at, solved
 
 from bench.peers.sparse_lu import Mesh
 
-HEAVY, ENDURANCE = [pytest.mark.heavy], [pytest.mark.heavy, pytest.mark.endurance]
+HEAVY = pytest.mark.heavy
 WAVELENGTHS = np.array([24, 11, 6])
 
 

@@ -114,6 +114,7 @@ def test_pip_stops_with_a_command_rather_than_change_the_system(source, env, tmp
     assert machine.calls() == []
 
 
+@pytest.mark.endurance
 def test_a_checkout_in_which_pip_unpacks_what_it_lacks(source, env, tmp_path):
     machine = Machine(tmp_path, source, env | {"WAVEGEN_SETUP": ""})
     machine.serve_random123_by_apt()

@@ -354,7 +354,7 @@ def test_threads_pickles_and_h5py_share_the_files(rich):
 
 
 @pytest.mark.parametrize(
-    ("count", "compression"), [(200, "gzip"), pytest.param(2000, "none", marks=pytest.mark.heavy)]
+    ("count", "compression"), [(200, "gzip"), pytest.param(2000, "none", marks=pytest.mark.endurance)]
 )
 @pytest.mark.heavy
 def test_memory_and_open_files_stay_flat(gen, count, compression):

@@ -25,8 +25,8 @@ def test_data_loader_workers(gen):
         dataset = ConcatDataset([wavegen.Dataset(folder) for folder in sys.argv[1:]])
         want = np.concatenate([read(folder, "input") for folder in sys.argv[1:]])
         assert all(np.array_equal(dataset[i]["x"], want[i]) for i in (0, -1))  # leaves shards open
-        for method in ("fork", "spawn", "forkserver"):
-            loader = DataLoader(dataset, batch_size=3, num_workers=2, multiprocessing_context=method)
+        for method, workers in (("fork", 2), ("spawn", 1), ("forkserver", 1)):
+            loader = DataLoader(dataset, batch_size=3, num_workers=workers, multiprocessing_context=method)
             print(np.array_equal(np.concatenate([batch["x"] for batch in loader]), want))
     """
     folders = [gen.dataset(rich_config(compression=kind)) for kind in ("none", "gzip")]

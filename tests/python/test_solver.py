@@ -1,46 +1,16 @@
-"""wavegen.Solver on the CPU: the bits of files, restarts, and what it refuses."""
+"""wavegen.Solver on the CPU: the bits of files, restarts, and the arrays that it takes."""
 
 import json
-import multiprocessing
-import os
-import pickle
 import re
-import signal
 import textwrap
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import wavegen
 from support import ROOT, distance, read, small_config
 from support.package import joined, mixed_config, rich_config, run_python, same_bits
+from support.solvers import BASE, BOTH, GIVEN, LINE, RICKER, SHAPE, C, Exported, first_batch, medium, noise
 from support.surveys import survey
-
-SHAPE = (24, 20)
-GIVEN = {"type": "given", "range": [1, 2]}
-BOTH = {"fields": ["pressure", "velocity"]}
-# With a named scheme, noise takes no finer grid. test_solver_accuracy.py has the plans.
-BASE = {
-    "grid": {"shape": SHAPE},
-    "time": {"steps": 12, "frames": 4},
-    "medium": {"speed": GIVEN},
-    "solver": {"scheme": "verlet"},
-}
-LINE = {"line": {"from": [0.2, 0.2], "to": [0.8, 0.6], "count": 5}}
-RICKER = {"type": "ricker", "frequency": 8}
-
-
-def noise(count, shape=SHAPE, low=-1, high=1, seed=0):
-    return np.random.default_rng(seed).uniform(low, high, (count, *shape)).astype(np.float32)
-
-
-def medium(count, shape=SHAPE, seed=1):
-    return noise(count, shape, 1, 2, seed)
-
-
-def first_batch(config, count, **options):
-    return next(iter(wavegen.Stream(config, count, **options)))
 
 
 @pytest.mark.parametrize(
@@ -256,13 +226,6 @@ def test_memory_is_reused_only_once_its_results_are_gone():
     assert len(addresses) == 1 and same_bits(held, copy)
 
 
-class Exported:
-    """An array that has only DLPack."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
-
-
 def test_every_layout_and_type_is_read_as_its_values():
     solver, speed = wavegen.Solver(BASE), medium(1)
     whole = np.round(noise(3, low=-99, high=99))
@@ -279,210 +242,6 @@ def test_every_layout_and_type_is_read_as_its_values():
     assert same_bits(solver(whole, speed=np.broadcast_to(speed, whole.shape))["y"], want)
     halves = np.array([6e-8, -3e-5, 65504, 0.333], np.float16).repeat(120).reshape(1, *SHAPE)
     assert same_bits(solver(halves, speed=1.5)["x"][:, 0], halves.astype(np.float32))
-
-
-def spoilt(array, value, at=(70, 5, 19)):
-    array = array.astype(np.result_type(array, value))
-    array[at] = array[90, 0, 0] = value
-    return array
-
-
-P, C = noise(100), medium(100)
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"initial": spoilt(P, np.nan)}, r"sample 70: initial is nan at cell \(5, 19\)"),
-        ({"initial": spoilt(P.astype("f2"), np.inf)}, "sample 70: initial is inf"),
-        ({"initial": spoilt(P, np.float64(1e39))}, "sample 70.*finite in float32"),
-        ({"speed": spoilt(C, 2.001)}, "sample 70: speed is 2.00.*bounds of 1 to 2"),
-        ({"speed": spoilt(C, 0.0)}, "sample 70: speed is 0 "),
-        ({"speed": spoilt(C, np.nan)}, "sample 70: speed is nan"),
-        ({"velocity": np.stack([P, spoilt(P, -np.inf)], 1)}, "sample 70: velocity_y is -inf"),
-        ({"density": spoilt(np.ones_like(C), 1.5)}, "sample 70: density is 1.5.*medium.density"),
-        ({"initial": P[0]}, r"initial has the shape \[24, 20\].*\[n, 24, 20\]"),
-        ({"initial": P.transpose(0, 2, 1)}, r"shape \[100, 20, 24\]"),
-        ({"initial": P[:, None, None, None, None]}, "initial has the shape"),
-        ({"initial": np.stack([P, P], 1)}, "initial has the shape"),
-        ({"velocity": P}, r"\[n, 2, 24, 20\] or \[n, 24, 20, 2\]"),
-        ({"speed": C[:1]}, "initial has 100 samples, and speed has 1"),
-        ({"indices": [1]}, "indices has 1 samples"),
-        ({"indices": [-1] * 100}, "an index is -1"),
-        ({"speed": None}, "pass speed"),
-        ({"initial": None}, "pass initial"),
-        ({"initial": None, "speed": C[0]}, "pass initial"),
-        ({"initial": None, "speed": None}, "there is no batch"),
-        ({"initial": P * 1j}, "complex64; give real numbers"),
-        ({"initial": Exported(P * 1j)}, "convert it to float32"),
-        ({"initial": np.ma.masked_less(P, 0)}, "masked"),
-        ({"initial": "p.npy"}, "give real numbers"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_bad_input_is_named_and_the_solver_goes_on(changes, message):
-    solver = wavegen.Solver(BASE, threads=2)
-    want = solver(P[:3], speed=C[:3])["y"]
-    with pytest.raises(wavegen.ConfigError, match=message):
-        solver(**{"initial": P, "speed": C} | changes)
-    assert same_bits(solver(P[:3], speed=C[:3])["y"], want)
-
-
-FLOW = {"type": "advection", "velocity": [{"uniform": [1, 2]}, 0]}
-EMITTER = {"type": "emitter", "wavelet": RICKER}
-MAZE = {"medium": {"density": {"type": "inclusions", "range": [1, 2]}}}
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("changes", "arrays", "message"),
-    [
-        ({"medium": {"speed": {"uniform": [1, 2]}}}, {"initial": P}, "speed varies; pass it, or indices"),
-        ({"medium": {"speed": {"uniform": [1, 2]}}}, {"initial": P, "speed": C}, "the config's is uniform"),
-        ({"families": [{"type": "point"}]}, {"speed": C}, "pass initial, or indices"),
-        (
-            {"families": [{"type": "point"}, EMITTER]},
-            {"initial": P, "speed": C},
-            "differ between samples; pass indices",
-        ),
-        ({"medium": {"bulk_modulus": 1, "density": GIVEN}}, {"initial": P, "speed": C}, "only the density"),
-        (
-            {"medium": None, "solver": None, "equation": "heat"},
-            {"initial": P, "speed": C},
-            "takes no speed; pass only initial",
-        ),
-        ({"medium": None, "solver": None, "equation": FLOW}, {"initial": P}, "equation.velocity varies"),
-        (
-            MAZE | {"families": [{"type": "point", "obstacles": "avoid"}]},
-            {"density": C[:1], "indices": [0]},
-            "cannot avoid",
-        ),
-    ],
-)
-def test_nothing_is_drawn_or_dropped_unasked(changes, arrays, message):
-    solver = wavegen.Solver({key: value for key, value in (BASE | changes).items() if value})
-    with pytest.raises(wavegen.ConfigError, match=message):
-        solver(**arrays)
-
-
-def test_only_a_solver_takes_a_given_medium(gen):
-    config = small_config(medium={"speed": GIVEN})
-    assert "only a wavegen.Solver" in gen.run("--config", gen.write(config), status=2).stderr
-    with pytest.raises(wavegen.ConfigError, match=r"medium.speed: only a wavegen\.Solver"):
-        wavegen.Stream(config)
-    for speed, message in (
-        ({"type": "given"}, '"range" is missing'),
-        (GIVEN | {"scale": "log"}, "not drawn"),
-        ({"type": "inclusions", "range": [1, 2], "background": GIVEN}, "within another"),
-    ):
-        with pytest.raises(wavegen.ConfigError, match=message):
-            wavegen.Solver(BASE, overrides={"medium.speed": speed})
-
-
-def test_the_faults_of_files_are_found():
-    solver = wavegen.Solver(BASE | {"output": {"dtype": "float16"}})
-
-    def solve(*amplitudes):
-        return solver(P[:3] * np.reshape(amplitudes, (3, 1, 1)), speed=C[:3])
-
-    with pytest.raises(wavegen.StreamError, match="sample 1 overflows float16"):
-        solve(1, 1e6, 1e6)
-    with pytest.raises(wavegen.StreamError, match="sample 2 is not finite"):
-        solve(1, 1, 3e38)
-    with pytest.raises(wavegen.StreamError, match="sample 1 underflows float16"):
-        solve(1, 1e-7, 1)
-    padded = solve(1, 1, 0)["y"]
-    assert padded[0].any() and not padded[2].any()
-
-
-def test_a_weak_sample_is_judged_by_the_configs_own_draws_and_not_by_its_batch():
-    def solve(drawn, *given):
-        point = {"type": "point", "width": 0.1, "amplitude": drawn}
-        config = BASE | {"medium": {}, "output": {"dtype": "float16"}, "families": [point]}
-        return wavegen.Solver(config)(P[: len(given)] * np.reshape(given, (-1, 1, 1)))["y"]
-
-    assert same_bits(solve(1, 1e-6)[0], solve(1, 1e-6, 1)[0])
-    with pytest.raises(wavegen.StreamError, match="sample 0 underflows float16"):
-        solve(1e-6, 1e-6, 1)
-
-
-DRAWN = {"uniform": [0.3, 0.6]}
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"shots": {"positions": [[DRAWN, 0.3]], "wavelet": RICKER}},
-        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER | {"frequency": {"choice": [7, 8]}}}},
-        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER, "amplitude": DRAWN}},
-        {"shots": {"positions": [[0.3, 0.3]], "wavelet": RICKER}, "receivers": {"positions": [[DRAWN, 0.5]]}},
-        {"families": [EMITTER]},
-    ],
-    ids=["position", "wavelet", "amplitude", "receiver", "emitter"],
-)
-def test_a_drawn_survey_goes_by_indices_and_never_by_the_place_in_the_batch(changes):
-    config = BASE | {"boundary": "wall", "time": {"steps": 40}, "receivers": {"positions": LINE}}
-    solver = wavegen.Solver(config | changes)
-    with pytest.raises(wavegen.ConfigError, match="pass indices"):
-        solver(speed=C[:2])
-    alone = solver(speed=C[1:2], indices=[7])["traces"]
-    assert same_bits(solver(speed=C[:2], indices=[3, 7])["traces"][1:], alone)
-
-
-def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
-    """The timer's thread runs only if the call has released the GIL. All the samples would take minutes."""
-    solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
-    want = solver(P[:1], speed=1.5)["y"]
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-            solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
-    finally:
-        signal.signal(signal.SIGINT, before)
-    assert same_bits(solver(P[:1], speed=1.5)["y"], want)
-
-
-def test_closing_ends_another_threads_call():
-    solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
-    threading.Timer(0.05, solver.close).start()
-    with pytest.raises(wavegen.ConfigError, match="closed"):
-        solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
-
-
-@pytest.mark.parametrize("opener", [wavegen.Solver, wavegen.Stream])
-def test_ctrl_c_ends_an_opening_whose_read_hangs(tmp_path, monkeypatch, opener):
-    """A pipe that nobody writes to stands for a disk that does not answer."""
-    monkeypatch.setattr("wavegen._library._CANCEL_SECONDS", 0.05)
-    os.mkfifo(path := tmp_path / "config.json")
-
-    def interrupt_the_read():
-        writers.append(open(path, "wb"))  # noqa: SIM115 (this returns once the library has opened the pipe)
-        os.kill(os.getpid(), signal.SIGINT)
-
-    writers, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Thread(target=interrupt_the_read, daemon=True).start()
-            opener(path)
-    finally:
-        signal.signal(signal.SIGINT, before)
-    writers[0].close()
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_threads_copies_and_forked_children_can_call_it():
-    solver = wavegen.Solver(BASE)
-    want = solver(P[:8], speed=C[:8])["y"]
-    with ThreadPoolExecutor(4) as pool:
-        assert same_bits(joined(pool.map(lambda i: solver(P[i : i + 1], speed=C[i]), range(8)), "y"), want)
-    assert same_bits(pickle.loads(pickle.dumps(solver))(P[:8], speed=C[:8])["y"], want)
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: os._exit(not same_bits(solver(P[:8], speed=C[:8])["y"], want))
-    )
-    child.start()
-    child.join()
-    assert child.exitcode == 0
 
 
 @pytest.mark.heavy

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import wavegen
-from support import DEVICE
+from support import DEVICE, ENDURANCE
 from support.open_sides import ends
 
 
@@ -49,7 +49,13 @@ def test_advection_at_its_limit_is_caught(gen):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(seed, marks=[pytest.mark.heavy] * (seed % 4 == 0 or seed > 7)) for seed in range(30)],
+    [
+        pytest.param(
+            seed,
+            marks=ENDURANCE if seed in (8, 16, 24) else [pytest.mark.heavy] * (seed % 4 == 0 or seed > 7),
+        )
+        for seed in range(30)
+    ],
 )
 def test_stable_runs_raise_no_alarm(tmp_path, seed):
     """Noise or narrow moving fronts, in rough media, at nearly the longest step."""

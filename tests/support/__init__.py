@@ -8,11 +8,13 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("WAVEGEN_BUILD", "build")
 GEN = BUILD / "gen"
 DEVICE = os.environ.get("WAVEGEN_DEVICE", "cpu")
+ENDURANCE = [pytest.mark.heavy, pytest.mark.endurance]  # the marks of a case that CI runs only for a release
 
 
 def small_config(**changes):
