@@ -167,9 +167,8 @@ void adjoint_combine(Adjoint *adjoint, Combination combination);
 void adjoint_pull_reading(Adjoint *adjoint, View values);
 // Takes an array from the mesh to the configured grid. The result lasts until the next such call.
 View adjoint_onto_grid(Adjoint *adjoint, const Transform *transposed, View values);
-// These transpose survey_complete_frame, and add_near_field for some rows of the wavelets, for the materials.
-void adjoint_correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent);
-void adjoint_complete_frame(Adjoint *adjoint, int frame, int kind, View cotangent);
+// Transposes survey_add_near, for the materials.
+void adjoint_correlate_near(Adjoint *adjoint, int kind, int frame, View cotangent);
 
 // ---- sources.c
 

@@ -67,7 +67,7 @@ OPERATION void reverse_receivers_row(const Batch *batch, Row row, const Reversal
     int64_t first = (int64_t)row.sample * job->forward.receivers, point = first + row.at[0];
     if (row.lane == 0) {
         job->points[point] = job->forward.points[job->forward.runs[row.sample].first_receiver + row.at[0]];
-        job->points[point].signal = point;
+        job->points[point].signal = (int)point;
     }
     if (row.lane == 0 && point == first) {
         job->runs[row.sample].first_emitter = first;

@@ -49,7 +49,7 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     sources->traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
     sources->records =
         arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)steps->surveyor.record_rows}, row_pitch(each));
-    sources->points = arena_take(arena, points * sizeof(Point));
+    sources->points = arena_take(arena, points * point_bytes(problem->plan.precision));
     sources->runs = arena_take(arena, runs * sizeof(RunPoints));
     sources->signals = arena_take(arena, points * (size_t)count * sizeof(double));
     arena->samples = samples;
@@ -90,28 +90,9 @@ void sources_open(Adjoint *adjoint) {
     sources->onto_steps = matrix_make(&adjoint->tables, false, &rule);
 }
 
-void adjoint_correlate_near(Adjoint *adjoint, int kind, int first, int count, View cotangent) {
-    const Steps *steps = adjoint->steps;
-    const Surveyor *surveyor = &steps->surveyor;
-    if (!adjoint->sums.count || !surveyor->has_pairs[kind] || !adjoint->rules->correlate_near) return;
-    NearValues near = {steps->wave,
-                       cotangent,
-                       kind,
-                       first,
-                       count,
-                       survey_wavelet_rows(surveyor),
-                       surveyor->pairs.memory,
-                       surveyor->wavelet_rows.memory};
-    near.wave.survey = steps->survey;
-    adjoint->rules->correlate_near(adjoint, &near);
-}
-
-void adjoint_complete_frame(Adjoint *adjoint, int frame, int kind, View cotangent) {
-    const Steps *steps = adjoint->steps;
-    adjoint_correlate_near(adjoint, kind,
-                           steps->surveyor.sounding_rows + frame +
-                               (kind >= NEAR_SLOPE ? steps->problem->frames : 0),
-                           1, cotangent);
+void adjoint_correlate_near(Adjoint *adjoint, int kind, int frame, View cotangent) {
+    NearValues near = survey_near_values(&adjoint->steps->surveyor, kind, frame, cotangent);
+    if (near.count && adjoint->sums.count) adjoint->rules->correlate_near(adjoint, &near);
 }
 
 static void take_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View source, View target) {
@@ -136,7 +117,7 @@ void sources_load(Adjoint *adjoint, Pass pass) {
     // sum.
     int parts = steps->problem->frequency_count ? 2 : 1, components = steps->wave.mesh.components;
     for (int n = 0; n < parts * components; n++) {
-        View rows = survey_component(surveyor, &steps->wave, n / parts);
+        View rows = survey_traces(surveyor, n / parts);
         View target = {view_shifted(rows, n % parts * rows.stride[0], adjoint->tables.precision).first,
                        rows.sample_stride * pass.shots * components,
                        {rows.sample_stride, parts * rows.stride[0]}};
@@ -144,7 +125,7 @@ void sources_load(Adjoint *adjoint, Pass pass) {
         adjoint->pullback->traces(adjoint->pullback->context, pass, is_sum ? 0 : n, target);
     }
     take_stage(adjoint, sources->filter, receivers, surveyor->traces, surveyor->heard);
-    adjoint_correlate_near(adjoint, NEAR_TRACES, 0, surveyor->sounding_rows, surveyor->heard);
+    adjoint_correlate_near(adjoint, NEAR_TRACES, 0, surveyor->heard);
     take_stage(adjoint, sources->in_time, receivers, surveyor->heard, surveyor->means);
     take_stage(adjoint, matrix_identity((int)surveyor->record_rows), sources->over_points, surveyor->means,
                surveyor->records);
@@ -197,7 +178,7 @@ static void enter_frame(Adjoint *adjoint, int frame, View target) {
             frames_sum(&sources->frames, frame, n / components));
     if (components > 1) return;
     View cotangent = adjoint->pullback->frame(adjoint->pullback->context, frame, 0, 0);
-    adjoint_complete_frame(adjoint, frame, NEAR_FRAME, cotangent);
+    adjoint_correlate_near(adjoint, NEAR_FRAME, frame, cotangent);
     transform_into(adjoint->simulation, &sources->onto_mesh, &adjoint->steps->scratch, cotangent, target);
     adjoint_pull_reading(adjoint, target);
     if (sources->frames.kinds == 2)

@@ -89,7 +89,7 @@ static void add_from_grid(Adjoint *adjoint, Pass pass, int part, View source) {
             last_axis(&runs.batch)->size,
             .y = pullback->spectrum(pullback->context, pass.first_shot + shot, part / 2, part % 2),
             .y_weight = 1);
-    adjoint_correlate_near(adjoint, NEAR_FRAME, part, 1, tones->on_grid);
+    adjoint_correlate_near(adjoint, NEAR_FRAME, part, tones->on_grid);
     runs.batch.samples *= pass.shots;
     transform_into(&runs, &adjoint->sources.onto_mesh, &tones->scratch, tones->on_grid, source);
     for (int shot = 0; shot < pass.shots; shot++) {

@@ -2,7 +2,6 @@
 
 #define ROOT_OF_PI 1.772453850905516
 #define POINTS_A_CELL 0.6
-#define FAINT 20 // exp(-FAINT) counts as 0
 
 enum { DISC_STRIPS = 24 };
 
@@ -30,8 +29,9 @@ typedef struct {
 
 // The roots of Legendre's polynomial, by Newton's method.
 static GaussNode legendre_node(int number, int count) {
+    if (count == 1) return (GaussNode){0, 1};
     double x = cos_turns((number + 0.75) / (count + 0.5) / 2), slope = 1;
-    for (int pass = 0; count > 1 && pass < 5; pass++) {
+    for (int pass = 0; pass < 5; pass++) {
         double value = x, before = 1;
         for (int degree = 2; degree <= count; degree++) {
             double next = ((2 * degree - 1) * x * value - (degree - 1) * before) / degree;
@@ -40,7 +40,7 @@ static GaussNode legendre_node(int number, int count) {
         slope = count * (before - x * value) / (1 - x * x);
         x -= value / slope;
     }
-    return count > 1 ? (GaussNode){x, 1 / ((1 - x * x) * slope * slope)} : (GaussNode){0, 1};
+    return (GaussNode){x, 1 / ((1 - x * x) * slope * slope)};
 }
 
 // A disc is a set of chords, which Gauss's rule for the weight sqrt(1 - x^2) places.
@@ -49,22 +49,16 @@ static GaussNode chord_node(int number, int count) {
     return (GaussNode){x, 2 * (1 - x * x) / (count + 1)};
 }
 
-ElementPoint *element_points(const Element *element, Position centre, double cell, Queue *queue) {
-    int counts[] = {points_along(element, 0, cell), points_along(element, 1, cell)};
-    ElementPoint *points = queue_calloc(queue, (int64_t)counts[0] * counts[1], sizeof *points),
-                 *point = points;
-    for (int i = 0; points && i < counts[0]; i++) {
-        GaussNode first = (element->is_disc ? chord_node : legendre_node)(i, counts[0]);
-        double height = element->size[1] * (element->is_disc ? sqrt(1 - first.place * first.place) : 1);
-        for (int j = 0; j < counts[1]; j++, point++) {
-            GaussNode second = legendre_node(j, counts[1]);
-            *point = (ElementPoint){centre, first.weight * second.weight};
-            for (int a = 0; a < MAX_DIMS; a++)
-                point->position.along[a] += first.place * element->size[0] / 2 * element->axes[0][a] +
-                                            second.place * height / 2 * element->axes[1][a];
-        }
-    }
-    return points;
+ElementPoint element_point(const Element *element, Position centre, double cell, int number) {
+    int across = points_along(element, 1, cell);
+    GaussNode first =
+        (element->is_disc ? chord_node : legendre_node)(number / across, points_along(element, 0, cell));
+    GaussNode second = legendre_node(number % across, across);
+    double height = element->size[1] * (element->is_disc ? sqrt(1 - first.place * first.place) : 1);
+    for (int a = 0; a < MAX_DIMS; a++)
+        centre.along[a] += first.place * element->size[0] / 2 * element->axes[0][a] +
+                           second.place * height / 2 * element->axes[1][a];
+    return (ElementPoint){centre, first.weight * second.weight};
 }
 
 // ---- Geometry
@@ -92,7 +86,7 @@ Element receiver_element(const Problem *problem, const Recipe *recipe, int recei
     return element_turned(element, receiver * recipe->receiver_turn);
 }
 
-// ---- The kernel of heat, which is a product of one Gaussian for each of the element's own axes
+// ---- The heat kernel, which is a product of one Gaussian for each of the element's own axes
 
 typedef struct {
     double value, slope;
@@ -100,7 +94,7 @@ typedef struct {
 
 // The error function, by a series whose terms all have one sign.
 static Profile error_function(double x) {
-    if (x * x > FAINT) return (Profile){copysign(1, x), 0};
+    if (x * x > HEAT_FAINT) return (Profile){copysign(1, x), 0};
     double slope = 2 / ROOT_OF_PI * exp_double(-x * x), term = x, sum = x;
     for (int n = 3; fabs(term) > 1e-12 * fabs(sum); n += 2) sum += term *= 2 * x * x / n;
     return (Profile){slope * sum, slope};
@@ -147,7 +141,7 @@ double element_heat(const Element *element, int dims, const double offset[MAX_DI
         beyond = fmax(beyond, fabs(at[side]) - element->size[side] / 2);
     }
     for (int a = 0; a < MAX_DIMS; a++) square += across[a] * across[a];
-    if (square + beyond * beyond > FAINT * 4 * s) return 0;
+    if (square + beyond * beyond > HEAT_FAINT * 4 * s) return 0;
     double gaussian = exp_double(-square / (4 * s));
     for (; dims > 0; dims--) gaussian /= ROOT_OF_PI * width;
     Profile mean = element->is_disc ? disc_mean(element->size[0] / 2, at, heading, width)

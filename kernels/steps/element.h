@@ -9,6 +9,8 @@
 #include "kernels/core/buffer.h"
 #include "kernels/core/recipe.h"
 
+#define HEAT_FAINT 20 // in a heat kernel, exp(-HEAT_FAINT) counts as 0
+
 typedef struct {
     Position position;
     double weight; // those of an element sum to 1
@@ -17,8 +19,7 @@ typedef struct {
 double narrowest_mesh_cell(const Problem *problem);
 // How many points serve for a mesh whose narrowest cells are so wide.
 int element_point_count(const Element *element, double cell);
-// The caller frees them. NULL with the failure in the queue.
-ElementPoint *element_points(const Element *element, Position centre, double cell, Queue *queue);
+ElementPoint element_point(const Element *element, Position centre, double cell, int number);
 
 // How far it reaches from its centre along an axis.
 double element_extent(const Element *element, int axis);
@@ -29,7 +30,7 @@ Element receiver_element(const Problem *problem, const Recipe *recipe, int recei
 // How long before and after its time a row hears the field, through the band-pass of traces.c.
 double traces_filter_reach(const Problem *problem);
 
-// The mean over the element of the kernel of heat, exp(-r^2 / 4 s) / (4 pi s)^(dims / 2), at a place that
+// The mean over the element of the heat kernel, exp(-r^2 / 4 s) / (4 pi s)^(dims / 2), at a place that
 // lies at `offset` from its centre; or that mean's slope along an axis, unless `axis` is -1.
 double element_heat(const Element *element, int dims, const double offset[MAX_DIMS], int axis, double s);
 

@@ -10,7 +10,7 @@
 #ifndef WAVEGEN_FOLDING_H
 #define WAVEGEN_FOLDING_H
 
-#include "kernels/steps/points.h"
+#include "kernels/steps/pairs.h"
 
 #define UNLIKE_DENSITIES 1.1 // cells whose densities differ by less have no jump between them
 #define STRONG_JUMP 3        // a ratio of densities that reflects half of a pressure
@@ -143,7 +143,7 @@ INLINE void fold_point(const Folding *job, Point *point) {
     if (kind == BOX_SMOOTH) return;
     for (; kind == BOX_CORNERED; kind = kind_of_box(job, point, home, nodes)) nodes = max_int(nodes - 2, 1);
     for (int a = 0; a < job->mesh.dims; a++) {
-        double weights[FOLD_CELLS];
+        double weights[FOLD_CELLS], boxed[POINT_NODES];
         Node list[FOLD_CELLS];
         int count = 0;
         weigh_axis(job, point, home, a, reach_of(point, home, a, nodes), weights);
@@ -152,7 +152,8 @@ INLINE void fold_point(const Folding *job, Point *point) {
                 list[count].index = home[a] + m - FOLD_REACH;
                 list[count++].weight = weights[m] * (a ? 1 : point->strength);
             }
-        point_take_nodes(point, a, &job->mesh.axes[a].lattice, list, count);
+        point_take_nodes(point, a, &job->mesh.axes[a].lattice, list, count, boxed);
+        for (int node = 0; node < POINT_NODES; node++) point->weights[a][node] = (real)boxed[node];
     }
 }
 

@@ -48,6 +48,10 @@ Mesh mesh_make(const Problem *problem);
 int64_t mesh_cells(const Mesh *mesh);
 // Where a cell lies, in cells of the configured grid. A face has an index of a half.
 double mesh_place(const MeshAxis *axis, double index);
+// 1 if an axis runs the way that the configured grid's does, and else -1.
+static inline double mesh_direction(const Mesh *mesh, int axis) {
+    return mesh->axes[axis].lattice.step > 0 ? 1 : -1;
+}
 // The most that the differences, over Mesh.unit^2, multiply a field by.
 double mesh_norm(const Mesh *mesh);
 

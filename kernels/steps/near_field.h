@@ -1,26 +1,40 @@
-// What the mesh misses of the field close to an emitter, which is made of waves shorter than its cells.
+// The near field: what the mesh misses close to an emitter, where the field has waves shorter than a cell.
 //
-// Such waves do not travel: they follow the wavelet w at once. With the wavenumber q = omega / c of those
-// that do,
+// Such waves do not travel, but follow the wavelet at once. For a wavenumber k, and the wavenumber
+// q = omega / c of the waves that do travel,
 //     1 / (k^2 - q^2) = integral over s from 0 to infinity of exp(-s k^2) exp(s q^2)
-// and exp(-s k^2) is the kernel of heat, a product of one for each axis. Past a small s it is smooth, so the
-// mesh has it right. Up to there, its true value less the mesh's own gives the missing field. With exp(s q^2)
-// as 1 + s q^2,
-//     p = rho (terms[0] w - terms[1] w'' / c^2)
-// The velocity's part follows from the slope of that, with the integral of w over time in place of w. For
-// elements, the true kernel is its mean over their faces, and the mesh's is the sum over their points.
+// In space, exp(-s k^2) is the heat kernel at the "time" s, which is a product of one Gaussian for each axis.
+// Past a small s it is smooth, and the mesh has it right. So the missing field is an integral over small s of
+// the exact heat kernel less the mesh's own.
+//
+// This file has those kernels. Each equation turns them into a NearPair (pairs.h) for every receiver or cell
+// close to an emitter. Lengths in the kernels count Mesh.unit, and slopes are along the mesh's own axes.
 #ifndef WAVEGEN_NEAR_FIELD_H
 #define WAVEGEN_NEAR_FIELD_H
 
 #include "kernels/steps/element.h"
-#include "kernels/steps/operations.def"
+#include "kernels/steps/pairs.h"
 
-#define NEAR_GROWTH 0.5 // of the logarithm of s, from each time to the next
+#define NEAR_LATEST 2.0  // the largest s, over the square of the widest cell
+#define NEAR_SPACING 0.5 // of log s, from each time to the next smaller one
 
 enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
 
-// Receivers or cells that lie close to emitters, with what the mesh misses at each. Its owner frees the
-// items.
+// How the mesh reads or feeds a place along one axis: weights on consecutive points.
+typedef struct {
+    double place; // a length
+    bool is_slope;
+    int first, count;
+    double weights[FRAME_TAPS + 2 * MAX_RADIUS];
+} Taps;
+
+// The heat kernel between two places along one axis, at each time.
+typedef struct {
+    bool is_near; // otherwise all is 0
+    double exact[NEAR_TIMES], mesh[NEAR_TIMES];
+} HeatKernel;
+
+// Its owner frees the items.
 typedef struct {
     NearPair *items;
     int64_t count, capacity;
@@ -31,19 +45,17 @@ typedef struct {
     const Mesh *mesh;
     Queue *queue;
     double times[NEAR_TIMES];                       // the values of s
-    double kernel[MAX_DIMS][NEAR_TIMES][NEAR_LAGS]; // the mesh's, between cells so many apart
+    double kernel[MAX_DIMS][NEAR_LAGS][NEAR_TIMES]; // the mesh's, between points so many apart
     double slope[1 + MAX_RADIUS];                   // stencil_staggered
     double cell, reach; // the mesh's narrowest cell, and the length beyond which nothing is missing
-    // Places recur, within an array and from sample to sample, so what was worked out is kept.
-    struct NearMemory *memory;
-    NearPairs known; // for a strength of 1
+    Taps (*grid_taps[MAX_DIMS])[2]; // of each configured cell's value and slope; all 0 until an equation asks
+
+    // Emitters recur, in an array's firings and from sample to sample, so their pairs are kept.
+    NearPairs known;
+    struct KnownEmitter *emitters;
 } NearField;
 
-// In these, a failure stays in the queue.
-void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, Queue *queue);
-void near_field_close(NearField *near);
-
-// What hears an emitter: a run's receivers for NEAR_TRACES, and else the configured grid.
+// What hears an emitter: a run's receivers for NEAR_TRACES, and otherwise the configured grid.
 typedef struct {
     int kind;
     const Recipe *recipe;
@@ -51,11 +63,49 @@ typedef struct {
     uint64_t digest; // of the receivers
 } Hearers;
 
-// Appends an emitter's pairs. `point` is the number in Survey.points of one of its own.
+// A failure stays in the queue.
+void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, Queue *queue);
+void near_field_close(NearField *near);
+// Appends an emitter's pairs, times a strength. `point` is the number of one of its Survey.points.
 void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, const Emitter *emitter,
                     int64_t point, double strength);
 
-// Mixes numbers into a digest, by which equal lists of them are known again. The steps are SplitMix64's.
+// ---- For PointRules.find_pairs
+
+// Gives the emitter a pair, for a strength of 1.
+void near_keep(NearField *near, NearPair pair);
+// The first receiver from this one on that may be close to the emitter; or their count.
+int near_next_receiver(const NearField *near, const Emitter *emitter, const Hearers *hearers, int receiver);
+// Whether two places along an axis lie within a reach of each other, if need be round a periodic axis.
+bool near_within(const NearField *near, int axis, double one, double other, double reach);
+
+// A place, or its image in a side of one axis.
+typedef struct {
+    double place;
+    double sign, heading; // of the field there, and of the axis
+} AxisImage;
+
+// Lists those that lie within `reach` of the other place, and returns their number. A vector is not mirrored.
+int near_images(const NearField *near, int axis, double place, double other, double reach,
+                AxisImage images[3]);
+// The exact kernel along one axis, or its derivative of order 1 or 2.
+double near_heat(const NearField *near, int axis, double apart, int order, double time);
+// From an interpolant's nodes. For a slope they lie on the faces, and the taps lie on the cells.
+Taps near_taps(const NearField *near, int axis, double place, const Node *nodes, int count, bool is_slope);
+HeatKernel near_kernel(const NearField *near, int axis, const Taps *source, const Taps *hearer);
+
+// The exact field is infinite on a point emitter, so a place within half a configured cell gets the field at
+// half a cell. This returns what that adds to the square of their distance.
+double near_shortfall(const NearField *near, Position source, Position place);
+// Adds the product of the axes' kernels: the exact ones' times `exact`, less the mesh's times `mesh`.
+void near_add_missing(const NearField *near, const HeatKernel *const kernels[MAX_DIMS], double exact,
+                      double mesh, double shortfall, double missing[NEAR_TIMES]);
+// Adds its integral over s to the first term, and that of s times it to the second.
+void near_integrate(const NearField *near, const double missing[NEAR_TIMES], double terms[2]);
+
+// ---- Digests, by which equal lists of numbers are known again
+
+// The steps are those of SplitMix64.
 static inline uint64_t digest_add(uint64_t digest, const double *numbers, int count) {
     for (int n = 0; n < count; n++) {
         digest = (digest ^ double_bits(numbers[n])) + 0x9e3779b97f4a7c15;
@@ -65,5 +115,8 @@ static inline uint64_t digest_add(uint64_t digest, const double *numbers, int co
     }
     return digest;
 }
+
+// All of an emitter but its amplitude and its wavelet.
+uint64_t digest_add_emitter(uint64_t digest, const Emitter *emitter);
 
 #endif

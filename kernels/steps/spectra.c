@@ -27,9 +27,9 @@ typedef struct {
     int parts; // two for each frequency
     int most_runs;
     View history, sums;
-    int64_t gap;                // values between their arrays
-    View records_before, heard; // of the FADED sums, as the surveyor has those of the TAPERED; and the result
-    View on_grid;               // for each run
+    int64_t gap;         // values between their arrays
+    View records_before; // of the FADED sums, as the surveyor has those of the TAPERED
+    View on_grid;        // for each run
     Scratch scratch;
     double *by_plane, *totals; // of Norms
     uint8_t *device_settled;
@@ -364,14 +364,13 @@ static void advance(void *state, int frame) {
         end_stage(spectra);
         if (n && (!measure_changes(spectra) || settle(spectra, stage))) break;
     }
-    if (problem->receivers)
-        spectra->heard = survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
+    if (problem->receivers) survey_make_traces(&steps->surveyor);
 }
 
 static View at_receivers(void *state, int part) {
-    const Spectra *spectra = state;
-    View values =
-        view_shifted(spectra->heard, part * spectra->heard.stride[0], spectra->steps.problem->plan.precision);
+    const Steps *steps = state;
+    View heard = steps->surveyor.traces,
+         values = view_shifted(heard, part * heard.stride[0], steps->problem->plan.precision);
     values.stride[0] *= 2;
     return values;
 }
@@ -384,7 +383,7 @@ static View on_grid(void *state, int frequency, int part) {
     part += 2 * frequency;
     transform_into(&runs, &steps->from_mesh, &spectra->scratch,
                    jumps_for_reading(steps, &runs, sum_of(spectra, TAPERED, part)), spectra->on_grid);
-    survey_complete_frame(&steps->surveyor, &runs, &steps->wave, part, NEAR_FRAME, spectra->on_grid);
+    survey_add_near(&steps->surveyor, NEAR_FRAME, part, spectra->on_grid);
     return spectra->on_grid;
 }
 

@@ -63,7 +63,7 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
         if (mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, a);
     for (int n = 0; mesh->has_links && n < FILTERED_ARRAYS; n++)
         steps->filtered[n] = mesh_array(mesh, arena, -1);
-    survey_lay_out(&steps->surveyor, steps->problem, &steps->timing, mesh, arena);
+    survey_lay_out(steps, arena);
     growth_lay_out(&steps->growth, steps->problem, mesh, arena);
 }
 
@@ -189,7 +189,7 @@ static void load(void *state, const RecipeBook *book) {
     steps->wave.history.count = 0;
     if (steps->rules->load) steps->rules->load(steps);
     frames_load(&steps->frames, steps->simulation->queue, book);
-    survey_load(&steps->surveyor, steps->simulation->queue, book, last_step(steps));
+    survey_load(&steps->surveyor, book, last_step(steps));
     jumps_fold_survey(steps);
 }
 
@@ -246,8 +246,7 @@ static void start(void *state, Pass pass) {
     int samples = steps->simulation->batch.samples;
     steps->wave.runs = samples * steps->wave.mesh.components * pass.shots;
     steps->wave.shots = pass.shots;
-    steps->survey =
-        survey_of_shots(&steps->surveyor, steps->simulation->queue, samples, pass.first_shot, pass.shots);
+    steps->survey = survey_of_pass(&steps->surveyor, pass.first_shot);
     steps->first_frame =
         pass.skips_frames && !frames_integrate(&steps->frames) ? steps->problem->frames - 1 : 1;
     steps->chunk = 0;
@@ -294,21 +293,20 @@ static View read_field(void *state, int field, int component) {
     if (!survey_sounds_in(&steps->surveyor, steps->frame))
         return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
     transform_into(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    survey_complete_frame(&steps->surveyor, steps->simulation, &steps->wave, steps->frame, NEAR_FRAME, work);
+    survey_add_near(&steps->surveyor, NEAR_FRAME, steps->frame, work);
     return work;
 }
 
 static View traces(void *state, int component) {
     Steps *steps = state;
     steps_step_to(steps, last_step(steps));
-    if (!component) return survey_traces(&steps->surveyor, *steps->simulation, &steps->wave);
-    return survey_component(&steps->surveyor, &steps->wave, component);
+    if (!component) survey_make_traces(&steps->surveyor);
+    return survey_traces(&steps->surveyor, component);
 }
 
 static FaultKind fault(const void *state, int run) {
     const Steps *steps = state;
-    const int64_t *quiet_steps = steps->surveyor.quiet_steps;
-    int64_t quiet_step = quiet_steps ? quiet_steps[run / steps->wave.shots] : 0;
+    int64_t quiet_step = steps->surveyor.quiet_steps[run / steps->wave.shots];
     return growth_is_seen(&steps->growth, &steps->wave, run, quiet_step) ? FAULT_GROWTH : FAULT_NONE;
 }
 

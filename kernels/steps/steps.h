@@ -25,7 +25,7 @@ typedef struct {
     void *context;
 } Watcher;
 
-typedef struct {
+struct Steps {
     Workspace *workspace;
     Simulation *simulation;
     const Problem *problem;
@@ -48,7 +48,7 @@ typedef struct {
     int64_t chunk;                            // the next
     int direction;                            // of the steps
     _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
-} Steps;
+};
 
 // What an equation adds to the steps. All but `start` are optional.
 struct StepRules {
@@ -67,16 +67,10 @@ struct StepRules {
     View (*read_vector)(Steps *steps, int axis); // its second field
 
     // For a main field that is a vector. The wave's runs then count through [sample][component][shot], and
-    // each component has its own factor. `locate` gets no emitter for a receiver.
-    Point (*locate)(const Problem *problem, const Mesh *mesh, Position position, const Emitter *emitter,
-                    int component);
+    // each component has its own factor.
     View (*read_component)(Steps *steps, int field, int component);
-    // The terms of the near field for one receiver and component, which are pair->at, and adding all those to
-    // the traces.
-    void (*find_near)(const NearField *near, const Emitter *emitter, Position place, double shortfall,
-                      NearPair *pair);
-    void (*add_near)(Simulation *simulation, const Wave *wave, const NearValues *values);
 
+    const struct PointRules *points;    // see survey.h
     const struct AdjointRules *adjoint; // see adjoint/adjoint.h
 };
 

@@ -1,14 +1,34 @@
-// The host's side of Wave.survey: it turns the recipes' emitters and receivers into points and signals, and
-// the records into traces.
+// Emitters and receivers on the host. This turns the recipes' into the points and signals of Wave.survey
+// (survey.c), and the receivers' records into traces (traces.c).
 #ifndef WAVEGEN_SURVEY_H
 #define WAVEGEN_SURVEY_H
 
 #include "kernels/resample/matrix.h"
 #include "kernels/steps/near_field.h"
 #include "kernels/steps/timing.h"
-#include "kernels/steps/wave.h"
+
+typedef struct Steps Steps;
+
+// A point whose weights are not yet rounded.
+typedef struct {
+    Point point;
+    double weights[MAX_DIMS][POINT_NODES];
+} Located;
+
+// What an equation with emitters and receivers says about them.
+struct PointRules {
+    // Fills in a zeroed point. Its place counts cells of the configured grid. A receiver has no emitter.
+    void (*locate)(const Problem *problem, const Mesh *mesh, const double place[MAX_DIMS],
+                   const Emitter *emitter, int component, Located *located);
+    // Optional. What a sample's amplitudes are multiplied by.
+    double (*strength)(const Problem *problem, const Mesh *mesh, const Recipe *recipe);
+    // The first works out an emitter's near field, by near_keep. The second adds such pairs to a target.
+    void (*find_pairs)(NearField *near, const Emitter *emitter, const Hearers *hearers);
+    void (*add_near)(Steps *steps, const NearValues *values);
+};
 
 typedef struct {
+    Steps *steps;
     const Problem *problem;
     const Timing *timing;
     const Mesh *mesh;
@@ -22,46 +42,47 @@ typedef struct {
     View records, means, heard, traces; // [run][row][receiver], but the records have each receiver's points
     Matrix over_points, in_time, filter;
 
-    // The distinct wavelets of a book. If the next book has the same, their signals are kept.
-    Wavelet *wavelets;
-    int64_t wavelet_count, signal_length;
+    // What the device holds. Each part has a digest, and stays there while the next batches have the same.
+    uint64_t survey_digest, receivers_digest, wavelets_digest;
+    Buffer points, runs, signals, pairs;
+    int64_t point_count, pair_count, signal_length;
     int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
-    RunPoints *runs;      // [sample][shot]
-    uint64_t located;     // a digest of the receivers with which `points` begins
-    int64_t point_count, pair_count;
-    Buffer points, group_runs, signals;
 
     NearField near;
     bool has_pairs[NEAR_KINDS]; // as in RunPoints
-    int sounding_rows;          // no emitter sounds at the heard times after these
-    Buffer pairs, wavelet_rows; // of NearValues: those rows, the frames, and the frames' integrals
+    // [wavelet][row]: its value, and its second difference in time. The rows are the heard times while any
+    // emitter sounds, then the frames, and then the frames' integrals over time.
+    Buffer wavelet_rows;
+    int sounding_rows;
 } Surveyor;
 
-void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
-                    Arena *arena);
-double survey_table_values(const Surveyor *surveyor);
 // In these, a failure stays in the queue.
+void survey_lay_out(Steps *steps, Arena *arena);
+double survey_table_values(const Surveyor *surveyor);
 void survey_open(Surveyor *surveyor, Tables *tables);
 void survey_close(Surveyor *surveyor, const Device *device);
 
 // Puts a book's emitters, receivers and wavelets on the device, for a run of so many steps.
-void survey_load(Surveyor *surveyor, Queue *queue, const RecipeBook *book, int64_t steps);
-// The survey of some of the shots of each loaded sample.
-Survey survey_of_shots(Surveyor *surveyor, Queue *queue, int samples, int first_shot, int shots);
+void survey_load(Surveyor *surveyor, const RecipeBook *book, int64_t steps);
+// That of the pass which begins with this shot of each loaded sample.
+Survey survey_of_pass(const Surveyor *surveyor, int first_shot);
 // Turns the receivers' records into traces at the stored times. Call it after the last step.
-View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave);
-// Those give the first component of a vector, whose others then lie here.
-View survey_component(const Surveyor *surveyor, const Wave *wave, int component);
+void survey_make_traces(const Surveyor *surveyor);
+// One component of those traces.
+View survey_traces(const Surveyor *surveyor, int component);
+
 // Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);
-// Adds that on the configured grid: for NEAR_FRAME to the field, and for NEAR_SLOPE to minus the integral of
-// its slope over time, along the mesh's axis. With frequencies, `frame` counts their parts.
-void survey_complete_frame(const Surveyor *surveyor, Simulation *simulation, const Wave *wave, int frame,
-                           int kind, View values);
+// The near field of one kind, with a count of 0 if there is none. NEAR_SLOPE is for minus the integral over
+// time of the slope along the mesh's axis. With frequencies, `frame` counts their parts.
+NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target);
+void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target);
+
+// How many of Surveyor.wavelet_rows each wavelet has.
+int survey_wavelet_rows(const Surveyor *surveyor);
 
 // Between survey.c and traces.c.
 void traces_open(Surveyor *surveyor, Tables *tables);
 double traces_heard_time(const Surveyor *surveyor, int row);
-int survey_wavelet_rows(const Surveyor *surveyor);
 
 #endif

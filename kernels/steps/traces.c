@@ -58,9 +58,11 @@ static View take_rows(Arena *arena, int64_t rows, int columns) {
     return arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)rows}, row_pitch(columns));
 }
 
-void survey_lay_out(Surveyor *surveyor, const Problem *problem, const Timing *timing, const Mesh *mesh,
-                    Arena *arena) {
-    *surveyor = (Surveyor){problem, timing, mesh, 1, .end = problem_end(problem)};
+void survey_lay_out(Steps *steps, Arena *arena) {
+    Surveyor *surveyor = &steps->surveyor;
+    const Problem *problem = steps->problem;
+    const Timing *timing = &steps->timing;
+    *surveyor = (Surveyor){steps, problem, timing, &steps->wave.mesh, 1, .end = problem_end(problem)};
     int receivers = problem->receivers;
     if (!receivers) return;
     space_heard_times(surveyor);
@@ -169,50 +171,35 @@ static void take_stage(Simulation *simulation, Transform transform, View source,
     if (source.first != target.first) transform_into(simulation, &transform, NULL, source, target);
 }
 
-View survey_component(const Surveyor *surveyor, const Wave *wave, int component) {
-    return view_shifted(surveyor->traces, surveyor->traces.sample_stride * wave->shots * component,
+View survey_traces(const Surveyor *surveyor, int component) {
+    return view_shifted(surveyor->traces,
+                        surveyor->traces.sample_stride * surveyor->steps->wave.shots * component,
                         surveyor->problem->plan.precision);
 }
 
 // A solid's pressure is the sum of what its normal stresses give. The rows of a sample's shots follow one
 // another.
-static void add_components(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
+static void add_components(const Surveyor *surveyor) {
+    const Wave *wave = &surveyor->steps->wave;
     int together = wave->shots * wave->mesh.components;
     View sum = surveyor->traces;
     sum.sample_stride *= together;
     for (int c = 1; c < wave->mesh.components; c++) {
         View term = sum;
-        term.first = survey_component(surveyor, wave, c).first;
+        term.first = survey_traces(surveyor, c).first;
         Rows rows = {wave->runs / together, {wave->shots * problem_trace_rows(surveyor->problem), 1}};
-        RUN(&simulation, combine, rows, sum, surveyor->problem->receivers, sum, 1, term, 1);
+        RUN(surveyor->steps->simulation, combine, rows, sum, surveyor->problem->receivers, sum, 1, term, 1);
     }
 }
 
-static void add_near_field(const Surveyor *surveyor, Simulation *simulation, const Wave *wave) {
-    NearValues values = {*wave,
-                         surveyor->heard,
-                         NEAR_TRACES,
-                         0,
-                         surveyor->sounding_rows,
-                         survey_wavelet_rows(surveyor),
-                         surveyor->pairs.memory,
-                         surveyor->wavelet_rows.memory};
-    const struct StepRules *rules = surveyor->problem->equation->stepping;
-    if (rules->add_near)
-        rules->add_near(simulation, wave, &values);
-    else
-        simulation_run(simulation, add_near_field_operation, (Rows){wave->runs, {1, 1}}, &values);
-}
-
-View survey_traces(const Surveyor *surveyor, Simulation simulation, const Wave *wave) {
+void survey_make_traces(const Surveyor *surveyor) {
     Matrix receivers = matrix_identity(surveyor->problem->receivers),
            kept = matrix_identity((int)surveyor->record_rows);
-    simulation.batch.samples = wave->runs;
-    take_stage(&simulation, (Transform){2, {kept, surveyor->over_points}}, surveyor->records,
-               surveyor->means);
-    take_stage(&simulation, (Transform){2, {surveyor->in_time, receivers}}, surveyor->means, surveyor->heard);
-    if (surveyor->has_pairs[NEAR_TRACES]) add_near_field(surveyor, &simulation, wave);
-    take_stage(&simulation, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
-    if (surveyor->problem->record == RECORD_PRESSURE) add_components(surveyor, simulation, wave);
-    return surveyor->traces;
+    Simulation runs = *surveyor->steps->simulation;
+    runs.batch.samples = surveyor->steps->wave.runs;
+    take_stage(&runs, (Transform){2, {kept, surveyor->over_points}}, surveyor->records, surveyor->means);
+    take_stage(&runs, (Transform){2, {surveyor->in_time, receivers}}, surveyor->means, surveyor->heard);
+    survey_add_near(surveyor, NEAR_TRACES, 0, surveyor->heard);
+    take_stage(&runs, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
+    if (surveyor->problem->record == RECORD_PRESSURE) add_components(surveyor);
 }

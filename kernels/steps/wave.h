@@ -20,29 +20,36 @@ enum { POINT_NODES = 12, FRAME_TAPS = 16 }; // of the interpolants along an axis
 // wrap round an axis that does.
 typedef struct {
     int first[MAX_DIMS], count[MAX_DIMS];
-    double weights[MAX_DIMS][POINT_NODES]; // 0 past the count
-    int cell[MAX_DIMS];                    // the one that it lies in
-    // For folding.h: where it lies among the mesh's cells, what its weights stand for, and whose medium it is
-    // in.
-    double place[MAX_DIMS], strength;
+    int cell[MAX_DIMS]; // the one that it lies in
+    int signal;         // of an emitter
+    bool is_stress;     // in a solid, it drives or records the normal stress of its component
+    // For folding.h: whose medium it is in, where it lies among the mesh's cells, and what its weights sum
+    // to.
     int sample;
-    bool is_stress; // in a solid, it drives or records the normal stress of its component
-    int64_t signal; // of an emitter
+    double place[MAX_DIMS], strength;
+    real weights[MAX_DIMS][POINT_NODES]; // 0 past the count
 } Point;
 
-// Gives a point its weights along an axis. Nodes beyond the lattice's ends are folded back.
-INLINE void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count) {
+// For the host, whose own `real` may be another.
+static inline size_t point_bytes(NumberType precision) {
+    return offsetof(Point, weights) + number_type_size(precision) * MAX_DIMS * POINT_NODES;
+}
+
+// Gives a point its box along an axis, and returns its weights. Nodes beyond the lattice's ends are folded
+// back.
+INLINE void point_take_nodes(Point *point, int axis, const Lattice *lattice, const Node *nodes, int count,
+                             double weights[POINT_NODES]) {
     int first = lattice_fold(lattice, nodes[0].index).index, points = lattice_points(lattice);
     for (int n = 0; lattice->low != END_WRAPS && n < count; n++)
         first = min_int(first, lattice_fold(lattice, nodes[n].index).index);
     point->first[axis] = first;
     point->count[axis] = 0;
-    for (int node = 0; node < POINT_NODES; node++) point->weights[axis][node] = 0;
+    for (int node = 0; node < POINT_NODES; node++) weights[node] = 0;
     for (int n = 0; n < count; n++) {
         Node folded = lattice_fold(lattice, nodes[n].index);
         int node = (folded.index - first + points) % points;
         point->count[axis] = max_int(point->count[axis], node + 1);
-        point->weights[axis][node] += folded.weight * nodes[n].weight;
+        weights[node] += folded.weight * nodes[n].weight;
     }
 }
 
@@ -53,7 +60,7 @@ enum { NEAR_TRACES, NEAR_FRAME, NEAR_SLOPE, NEAR_KINDS = NEAR_SLOPE + MAX_DIMS }
 // Where one run's points are in Survey.points.
 typedef struct {
     int64_t first_emitter, emitters, first_receiver;
-    int64_t first_pair[NEAR_KINDS], pairs[NEAR_KINDS]; // see NearPair
+    int64_t first_pair[NEAR_KINDS], pairs[NEAR_KINDS]; // see pairs.h
 } RunPoints;
 
 // Emitters act before each step, and receivers after some: see points.h.

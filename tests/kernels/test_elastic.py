@@ -113,6 +113,15 @@ def test_an_explosion_in_water_over_rock(depth, tolerance):
     assert distance(traces(config | {"solver": {"tolerance": tolerance}})[0, 0], want) < tolerance
 
 
+def test_an_element_wraps_round_a_periodic_axis():
+    def heard(along):
+        config = survey([9.3, along], [[15, along + 4]], [1, 0.5], boundary={"y": "periodic"})
+        config["shots"]["element"] = {"width": 4, "normal": [1, 0]}
+        return traces(config | {"time": {"end": 40}, "solver": {"tolerance": 0.05, "refine": 1}})
+
+    assert distance(heard(0.5), heard(10.5)) < 0.01
+
+
 def test_a_fluid_gives_the_pressure_of_acoustics():
     """An explosion's pressure is that of an acoustic source with its wavelet's curvature over K."""
     config = survey([9.3, 7.85], [[20.1, 15.7], [2, 18.5]], None, "pressure", medium=medium(*WATER))

@@ -78,6 +78,7 @@ static const struct StepRules stepping = {
     .start = start,
     .end_frame = velocity_end_frame,
     .read_vector = velocity_read,
+    .points = &acoustic_points,
     .adjoint = &acoustic_adjoint,
 };
 

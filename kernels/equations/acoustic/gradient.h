@@ -4,7 +4,6 @@
 
 #include "kernels/equations/acoustic/centred.h"
 #include "kernels/equations/acoustic/coefficients.h"
-#include "kernels/steps/points.h"
 
 typedef struct {
     Wave wave;
@@ -38,37 +37,6 @@ OPERATION void pull_slowness_row(const Batch *batch, Row row, const Slowness *jo
     real *values = view_row(&job->target, row), top = (real)batch->recipes[row.sample].maps[MAP_SPEED].high;
     FOR_CELLS (z, row, 0, last_axis(batch)->size)
         values[z] *= -2 * (top / speed[z]) * (top / speed[z]) / speed[z];
-}
-
-// NearValues.target is a cotangent here.
-typedef struct {
-    NearValues near;
-    View by_mass;    // minus the gradient by M
-    View by_density; // optional; by its logarithm, at a fixed speed
-} NearGradient;
-
-// Transposes add_near_field. One lane serves a whole run, so that its sums have one order.
-OPERATION void pull_near_field_row(const Batch *batch, Row row, const NearGradient *job) {
-    (void)batch;
-    const NearValues *near = &job->near;
-    const RunPoints *run = &near->wave.survey.runs[row.sample];
-    const NearPair *pair = near->pairs + run->first_pair[near->kind];
-    for (const NearPair *end = pair + run->pairs[near->kind]; row.lane == 0 && pair < end; pair++) {
-        NearTerm term = near_term(near, pair, row);
-        double value = 0, bend = 0, factor = view_row(&near->wave.factor, term.there)[term.cell];
-        for (int64_t n = 0; n < near->count; n++) {
-            double cotangent = term.target[n * near->target.stride[0]];
-            value = fma(cotangent, term.wavelet[2 * n], value);
-            bend = fma(cotangent, term.wavelet[2 * n + 1], bend);
-        }
-        if (!(factor > 0)) continue;
-        double by_mass = term.scale * term.density * pair->terms[1] * bend;
-        term.there.sample = row.sample;
-        view_row(&job->by_mass, term.there)[term.cell] += (real)by_mass;
-        if (job->by_density.first)
-            view_row(&job->by_density, term.there)[term.cell] +=
-                (real)(term.scale * pair->terms[0] * value - by_mass / factor);
-    }
 }
 
 // The density times the transpose of centred_flux. A face takes its share of each of its two cells' values.

@@ -26,7 +26,7 @@ static void pull_reading(Adjoint *adjoint, int frame, int axis) {
     RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), scaled,
         last_axis(&simulation->batch)->size, .y = cotangent, .y_weight = velocity_direction(steps, axis),
         .map = MAP_DENSITY, .power = -1);
-    adjoint_complete_frame(adjoint, frame, NEAR_SLOPE + axis, scaled);
+    adjoint_correlate_near(adjoint, NEAR_SLOPE + axis, frame, scaled);
     Transform transform = adjoint->sources.onto_mesh;
     if (!is_centred) transform.axes[axis] = pulling->onto_grid[axis];
     transform_into(simulation, &transform, &steps->scratch, scaled, pulling->work[0]);

@@ -77,6 +77,7 @@ void velocity_correct_rate(Steps *steps, View rate);
 void centred_load_rate(Steps *steps);
 void centred_end_frame(Steps *steps);
 
+extern const struct PointRules acoustic_points;
 extern const struct AdjointRules acoustic_adjoint;
 
 #endif

@@ -205,7 +205,7 @@ View velocity_read(Steps *steps, int axis) {
     Transform transform = steps->from_mesh;
     if (!is_centred) transform.axes[axis] = acoustics_of(steps)->onto_grid[axis];
     transform_into(simulation, &transform, &steps->scratch, acoustics_of(steps)->momentum[axis], work);
-    survey_complete_frame(&steps->surveyor, simulation, &steps->wave, steps->frame, NEAR_SLOPE + axis, work);
+    survey_add_near(&steps->surveyor, NEAR_SLOPE + axis, steps->frame, work);
     RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
         last_axis(&simulation->batch)->size,
         .x = is_centred && steps->problem->starts_moving ? simulation->batch.motion[axis] : (View){0},

@@ -1,7 +1,4 @@
-// How a solid starts, is driven and is read.
-//
-// A force f at one point adds amplitude f w(t) delta to rho u_tt. An explosion takes amplitude w(t) delta
-// from each normal stress. The pressure is minus the mean of the mesh's normal stresses, so of two in 2D.
+// The elastic equation (variables.h): how a solid starts, and how its frames are read.
 #include "kernels/equations/elastic/elastic.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
@@ -12,44 +9,6 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
 static bool factor_varies(const Problem *problem) {
     (void)problem;
     return true;
-}
-
-// A component of u points the way that the mesh's axis runs.
-static double direction_of(const Mesh *mesh, int axis) {
-    return mesh->axes[axis].lattice.step > 0 ? 1 : -1;
-}
-
-// ---- Points
-
-static double strength_of(const Problem *problem, const Mesh *mesh, const Emitter *emitter, int component,
-                          bool is_stress) {
-    double stress_unit =
-        solid_reference_density(problem) * mesh->unit / (problem->plan.dt * problem->plan.dt);
-    if (!emitter) return is_stress ? -stress_unit / mesh->dims : direction_of(mesh, component);
-    double strength = 1 / stress_unit;
-    for (int a = 0; a < mesh->dims; a++) strength *= mesh->axes[a].scale / mesh->unit;
-    return is_stress ? strength
-                     : strength * mesh->unit * emitter->force[component] * direction_of(mesh, component);
-}
-
-static Point locate(const Problem *problem, const Mesh *mesh, Position position, const Emitter *emitter,
-                    int component) {
-    Point point = {.is_stress = emitter ? !emitter_has_force(emitter) : problem->record == RECORD_PRESSURE};
-    for (int a = 0; a < mesh->dims; a++) {
-        bool on_faces = a == component && !point.is_stress;
-        Lattice lattice = solid_lattice(mesh, a, on_faces, on_faces);
-        double place = fmin(fmax(position.along[a] / problem->spacing[a], 0), problem->shape[a]);
-        Node nodes[POINT_NODES];
-        int count = solid_nodes_in_cell(problem, a, lattice, CELL_NODES, place, nodes);
-        if (!count)
-            count = solid_nodes(mesh, a, lattice, mesh_interpolant(problem, POINT_NODES), place, nodes);
-        point_take_nodes(&point, a, &lattice, nodes, count);
-        for (int n = 0; point.is_stress && !emitter && n < point.count[a]; n++)
-            point.weights[a][n] /= solid_volume(mesh, a, false, (point.first[a] + n) % lattice.cells);
-    }
-    double strength = strength_of(problem, mesh, emitter, component, point.is_stress);
-    for (int n = 0; n < POINT_NODES; n++) point.weights[0][n] *= strength;
-    return point;
 }
 
 // ---- Frames
@@ -73,7 +32,7 @@ static int frame_nodes(const void *context, int cell, Node *nodes) {
         count = solid_nodes(mesh, rule->axis, rule->lattice, mesh_interpolant(problem, FRAME_TAPS), centre,
                             nodes);
     for (int n = 0; rule->lattice.on_faces && n < count; n++)
-        nodes[n].weight *= direction_of(mesh, rule->axis);
+        nodes[n].weight *= mesh_direction(mesh, rule->axis);
     return count;
 }
 
@@ -137,7 +96,7 @@ static void start(Steps *steps, int direction) {
                        work);
         steps_combine(steps, -1,
                       (Combination){component_of(steps, wave->now, c, transform.dims, 1), .y = work,
-                                    .y_weight = direction_of(&wave->mesh, c)});
+                                    .y_weight = mesh_direction(&wave->mesh, c)});
     }
     solid_make_stresses(steps, 0);
     combine_runs(steps, (Combination){wave->before, .y = wave->now, .y_weight = 1});
@@ -164,10 +123,8 @@ static const struct StepRules stepping = {
     .load = solid_medium_load,
     .start = start,
     .begin = begin,
-    .locate = locate,
-    .find_near = solid_find_near,
-    .add_near = solid_add_near,
     .read_component = read_component,
+    .points = &solid_points,
     .adjoint = &solid_adjoint,
 };
 

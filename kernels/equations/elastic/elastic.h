@@ -7,6 +7,7 @@
 #include "kernels/steps/steps.h"
 
 extern const Equation elastic_equation;
+extern const struct PointRules solid_points;
 extern const struct AdjointRules solid_adjoint;
 
 // An array lies on the faces across some axes, which have a bit each, and at the cells along the others.
@@ -58,6 +59,7 @@ int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpo
 // Where a fluid slips along a solid, wide interpolation rings. Such borders lie between configured cells, so
 // this takes up to CELL_NODES from the one that holds the place; on a border, from the later one. It returns
 // 0 if nothing can slip, or if the mesh divides that cell into fewer parts than given.
+#define ON_BORDER 1e-9 // of a cell; for lengths that were rounded on their way through text
 enum { CELL_NODES = 4 };
 int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int least_parts, double place,
                         Node *nodes);
@@ -74,12 +76,6 @@ void solid_medium_open(Steps *steps);
 void solid_medium_load(Steps *steps);
 // The job for some points, without its targets.
 SolidMedium solid_medium_on(Steps *steps, Faces faces);
-
-// ---- near.c: see StepRules
-
-void solid_find_near(const NearField *near, const Emitter *emitter, Position place, double shortfall,
-                     NearPair *pair);
-void solid_add_near(Simulation *simulation, const Wave *wave, const NearValues *values);
 
 // ---- stepper.c
 

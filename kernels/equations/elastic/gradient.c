@@ -129,7 +129,7 @@ static void correlate(Adjoint *adjoint, Stack snapshot, int64_t n, double weight
 static void correlate_near(Adjoint *adjoint, const NearValues *near) {
     const Solid *solid = &elasticity_of(adjoint->steps)->solid;
     RUN(adjoint->simulation, pull_solid_near_field, ((Rows){near->wave.runs / near->wave.mesh.dims, {1, 1}}),
-        {*near, solid->lambda, solid->twice_mu}, stack_array(adjoint, adjoint->sums, OF_NORMAL));
+        *near, solid->lambda, solid->twice_mu, stack_array(adjoint, adjoint->sums, OF_NORMAL));
 }
 
 static void integrate(Adjoint *adjoint) {

@@ -4,7 +4,6 @@
 
 #include "kernels/core/pack.h"
 #include "kernels/equations/elastic/coefficients.h"
-#include "kernels/equations/elastic/near.h"
 
 // A field's stresses, or sums that lie as they do: the normal ones, and then the shear ones.
 typedef struct {
@@ -124,46 +123,6 @@ OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradi
         by_speed[z] = (real)(2 * by_bulk * ((double)lambda[z] + twice_mu[z]));
         by_shear[z] = (real)(2 * (by_log_mu - by_bulk * twice_mu[z] * (1 - 1 / dims)));
         by_density[z] = (real)(by_bulk * bulk + by_log_mu);
-    }
-}
-
-// The target of the values is a cotangent here.
-typedef struct {
-    SolidNearValues near;
-    View sums; // of the normal stresses
-} SolidNearGradient;
-
-// Transposes solid_near_field, into the sums that pull_solid_cells reads. One lane serves all components of a
-// shot.
-OPERATION void pull_solid_near_field_row(const Batch *batch, Row row, const SolidNearGradient *job) {
-    const NearValues *values = &job->near.values;
-    const Wave *wave = &values->wave;
-    int dims = batch->grid.dims, sample = row.sample / wave->shots;
-    const RunPoints *run = &wave->survey.runs[row.sample + sample * (dims - 1) * wave->shots];
-    Components cotangents = components_of(&values->target, dims, wave->shots, row);
-    if (!cotangents.first || !job->sums.first) return;
-    const NearPair *pair = values->pairs + run->first_pair[NEAR_TRACES];
-    for (const NearPair *end = pair + run->pairs[NEAR_TRACES]; row.lane == 0 && pair < end; pair++) {
-        const Point *emitter = &wave->survey.points[pair->emitter];
-        Row there = {sample,
-                     {cell_of_emitter(&wave->mesh, emitter, 0),
-                      dims == 3 ? cell_of_emitter(&wave->mesh, emitter, 1) : 0},
-                     0};
-        int cell = cell_of_emitter(&wave->mesh, emitter, dims - 1);
-        double twice_mu = view_row(&job->near.twice_mu, there)[cell],
-               lambda = view_row(&job->near.lambda, there)[cell], sum = 0;
-        if (twice_mu == 0 && !emitter->is_stress) continue;
-        const double *wavelet = values->wavelets + 2 * emitter->signal * values->rows;
-        const real *cotangent = cotangents.first + pair->at[1] * cotangents.gap + pair->at[0];
-        for (int64_t n = 0; n < values->count; n++)
-            sum = fma((double)cotangent[n * values->target.stride[0]], wavelet[2 * n], sum);
-        double by_bulk = -sum * pair->terms[1] / ((lambda + twice_mu) * (lambda + twice_mu)),
-               trace = dims * lambda + twice_mu;
-        there.sample = row.sample;
-        Components sums = components_of(&job->sums, dims, wave->shots, there);
-        sums.first[cell] += (real)(by_bulk * trace * trace);
-        sums.first[sums.gap + cell] +=
-            (real)(by_bulk * twice_mu * twice_mu * (1 - 1.0 / dims) - 2 * sum * pair->terms[0]);
     }
 }
 

@@ -1,48 +1,57 @@
-// Adds the terms of near.c to the traces. A pair's first is over mu, and its second over lambda + 2 mu.
+// Adding the near field of points.c to the traces, and the transpose of that.
 #ifndef WAVEGEN_ELASTIC_NEAR_H
 #define WAVEGEN_ELASTIC_NEAR_H
 
-#include "kernels/steps/points.h"
+#include "kernels/steps/pairs.h"
 
 typedef struct {
     NearValues values;
     View lambda, twice_mu;
+    View sums; // for the transpose: those of the normal stresses
 } SolidNearValues;
 
-// The cell that an emitter lies in, from the Point of its first component. Along the first axis a force lies
-// between the two middle faces of its box, whose weights may all be zero.
-INLINE int cell_of_emitter(const Mesh *mesh, const Point *emitter, int a) {
-    int node = (emitter->count[a] - 1) / 2;
-    bool is_at_cells = a > 0 || emitter->is_stress;
-    if (is_at_cells && emitter->count[a] > 1 &&
-        fabs(emitter->weights[a][node + 1]) > fabs(emitter->weights[a][node]))
-        node++;
-    return point_cell(mesh, emitter, a, node);
+// In a fluid a force has no static field, so nothing is added for it.
+INLINE bool is_static(const NearValues *values, const NearPair *pair, double twice_mu) {
+    return twice_mu > 0 || values->wave.survey.points[pair->emitter].is_stress;
 }
 
-// One row serves a whole run. In a fluid, a force's field is no static one, and is left as it is.
+// One row serves a whole run, which is one component.
 OPERATION void solid_near_field_row(const Batch *batch, Row row, const SolidNearValues *job) {
-    (void)batch;
     const NearValues *values = &job->values;
-    const Wave *wave = &values->wave;
-    const RunPoints *run = &wave->survey.runs[row.sample];
-    int dims = wave->mesh.dims, component = row.sample / wave->shots % dims;
-    const NearPair *pair = values->pairs + run->first_pair[NEAR_TRACES];
-    for (const NearPair *end = pair + run->pairs[NEAR_TRACES]; pair < end; pair++) {
-        const Point *emitter = &wave->survey.points[pair->emitter];
-        Row there = {row.sample / wave->shots / dims,
-                     {cell_of_emitter(&wave->mesh, emitter, 0),
-                      dims == 3 ? cell_of_emitter(&wave->mesh, emitter, 1) : 0},
-                     row.lane};
-        int cell = cell_of_emitter(&wave->mesh, emitter, dims - 1);
-        double mu = view_row(&job->twice_mu, there)[cell] / 2;
-        if (pair->at[1] != component || (mu == 0 && !emitter->is_stress)) continue;
-        double size = pair->terms[1] / (view_row(&job->lambda, there)[cell] + 2 * mu) +
-                      (mu > 0 ? pair->terms[0] / mu : 0);
-        const double *wavelet = values->wavelets + 2 * emitter->signal * values->rows;
-        real *target = view_row(&values->target, row) + pair->at[0];
+    for (int64_t number = 0, count = near_count(values, row); number < count; number++) {
+        const NearPair *pair = near_pair(values, row, number);
+        NearTerm term = near_term(values, pair, row);
+        double twice_mu = view_row(&job->twice_mu, term.there)[term.cell];
+        if (pair->at[1] != row.sample / values->wave.shots % batch->grid.dims ||
+            !is_static(values, pair, twice_mu))
+            continue;
+        double size = term.terms[1] / (view_row(&job->lambda, term.there)[term.cell] + twice_mu) +
+                      (twice_mu > 0 ? 2 * term.terms[0] / twice_mu : 0);
         FOR_CELLS (n, row, 0, values->count)
-            target[n * values->target.stride[0]] += (real)(size * wavelet[2 * (int64_t)n]);
+            term.target[n * values->target.stride[0]] += (real)(size * term.wavelet[2 * (int64_t)n]);
+    }
+}
+
+// The target is a cotangent here, and the results go into the sums that pull_solid_cells (gradient.h) reads.
+// One lane serves all components of a shot.
+OPERATION void pull_solid_near_field_row(const Batch *batch, Row row, const SolidNearValues *job) {
+    const NearValues *values = &job->values;
+    int dims = batch->grid.dims, shots = values->wave.shots;
+    row.sample += row.sample / shots * (dims - 1) * shots; // the run of its first component
+    for (int64_t number = 0; row.lane == 0 && number < near_count(values, row); number++) {
+        const NearPair *pair = near_pair(values, row, number);
+        NearTerm term = near_term(values, pair, row);
+        double twice_mu = view_row(&job->twice_mu, term.there)[term.cell],
+               lambda = view_row(&job->lambda, term.there)[term.cell];
+        if (!is_static(values, pair, twice_mu)) continue;
+        term.target += values->target.sample_stride * shots * pair->at[1];
+        double sum = near_correlation(values, &term, 0), trace = dims * lambda + twice_mu;
+        double by_bulk = -sum * term.terms[1] / ((lambda + twice_mu) * (lambda + twice_mu));
+        term.there.sample = row.sample;
+        real *sums = view_row(&job->sums, term.there) + term.cell;
+        sums[0] += (real)(by_bulk * trace * trace);
+        sums[shots * job->sums.sample_stride] +=
+            (real)(by_bulk * twice_mu * twice_mu * (1 - 1.0 / dims) - 2 * sum * term.terms[0]);
     }
 }
 

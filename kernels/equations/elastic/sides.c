@@ -81,7 +81,7 @@ int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int l
                         Node *nodes) {
     int parts = problem->plan.cells[axis] / problem->shape[axis], count = min_int(parts, CELL_NODES);
     if (!solid_can_slip(problem) || parts < least_parts) return 0;
-    double origin = lattice_of_grid(problem, axis).origin, cell = floor(place - origin + 0.5 + 1e-9);
+    double origin = lattice_of_grid(problem, axis).origin, cell = floor(place - origin + 0.5 + ON_BORDER);
     if (!problem_is_periodic(problem, axis)) cell = fmin(cell, problem->shape[axis] - 1);
     int points = parts + lattice.on_faces;
     double lowest = rint((origin + cell - lattice.origin) / lattice.step - (points - 1) / 2.0);
