@@ -57,7 +57,8 @@ bool options_hardware(const wavegen_options *options, const StreamOrder *order, 
 bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error);
-bool options_items(const wavegen_options *options, const Problem *problem, Items *items, Error *error);
+// Turns the items of whole pairs into those that the options choose.
+bool options_items(const wavegen_options *options, Items *items, Error *error);
 // The order points to the items and to the options' indices.
 bool options_order(const wavegen_options *options, const Ensemble *ensemble, const Items *items,
                    StreamOrder *order, Error *error);

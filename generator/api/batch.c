@@ -158,6 +158,29 @@ static void *capsule_create(Export *export, bool versioned) {
     return capsule;
 }
 
+// Describes the tensor in a caller's capsule, which stays the caller's. Returns DLPack's code of its type,
+// and leaves input->type alone unless that is a wavegen_type.
+WAVEGEN_API int wavegen_python_describe(void *capsule, wavegen_input *input) {
+    bool versioned = PyCapsule_IsValid(capsule, capsule_names[1]);
+    const void *managed = PyCapsule_GetPointer(capsule, capsule_names[versioned]);
+    if (!managed) return -1;
+    const DLTensor *tensor = versioned ? &((const DLManagedTensorVersioned *)managed)->dl_tensor
+                                       : &((const DLManagedTensor *)managed)->dl_tensor;
+    static const DLDataType types[] = {[WAVEGEN_FLOAT32] = {kDLFloat, 32, 1},
+                                       [WAVEGEN_FLOAT64] = {kDLFloat, 64, 1},
+                                       [WAVEGEN_FLOAT16] = {kDLFloat, 16, 1},
+                                       [WAVEGEN_BFLOAT16] = {kDLBfloat, 16, 1}};
+    for (int type = 0; type < COUNT_OF(types); type++)
+        if (memcmp(&types[type], &tensor->dtype, sizeof tensor->dtype) == 0) input->type = type;
+    input->data = tensor->data ? (const char *)tensor->data + tensor->byte_offset : NULL;
+    input->gpu = tensor->device.device_id;
+    input->dims = tensor->ndim;
+    for (int a = 0; a < min_int(tensor->ndim, COUNT_OF(input->shape)); a++)
+        input->shape[a] = tensor->shape[a];
+    input->strides = tensor->strides;
+    return tensor->dtype.code;
+}
+
 // An unversioned capsule of one of the batch's arrays.
 WAVEGEN_API void *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_array *array) {
     return capsule_create(export_create(array, ((const LentBatch *)batch)->buffer, false), false);

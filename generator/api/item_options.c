@@ -1,11 +1,8 @@
 // From the options frames, stride, window, inverse, channels and scales to items, for a stream and for
 // Python's Dataset.
 #include "generator/api/api.h"
-#include "generator/config/lookup.h"
-#include "generator/dataset/layout.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <math.h>
 #include <string.h>
 
@@ -137,7 +134,7 @@ static void invert(Items *items) {
         x->channels[x->channel_count++] = y->channels[--y->channel_count];
 }
 
-static bool choose_items(const wavegen_options *options, Items *items, Error *error) {
+bool options_items(const wavegen_options *options, Items *items, Error *error) {
     if (!choose_frames(options, items, error)) return false;
     if (options->inverse) invert(items);
     if (!choose_channels(options, items, error)) return false;
@@ -147,69 +144,4 @@ static bool choose_items(const wavegen_options *options, Items *items, Error *er
             if (!scale_channel(options->scales, items_dtype(items), &items->arrays[a], c, error))
                 return false;
     return true;
-}
-
-bool options_items(const wavegen_options *options, const Problem *problem, Items *items, Error *error) {
-    *items = items_of_pairs(problem);
-    return choose_items(options, items, error);
-}
-
-// ---- For Python's Dataset
-
-// -1 unless the node is one of the words.
-static int word_number(const cJSON *node, const char *const *words, int count) {
-    while (count-- && !(cJSON_IsString(node) && strcmp(node->valuestring, words[count]) == 0)) continue;
-    return count;
-}
-
-static bool read_output(const cJSON *node, NumberType dtype, Output *output) {
-    int role = word_number(lookup(node, "role"), role_names, ROLE_RECORD + 1), size = 0;
-    *output = output_make(lookup_string(node, "name"), (Role)role, dtype);
-    for (int a = 0; a < cJSON_GetArraySize(lookup(node, "axes")); a++) {
-        int axis = word_number(cJSON_GetArrayItem(lookup(node, "axes"), a), axis_names, AXIS_COUNT);
-        if (a == MAX_OUTPUT_RANK || axis < 0 ||
-            !node_int(cJSON_GetArrayItem(lookup(node, "shape"), a), 1, INT32_MAX, &size))
-            return false;
-        output_add_axis(output, (OutputAxis)axis, size);
-    }
-    for (int c = 0; c < MAX_DIMS && output->components > 1; c++)
-        output->component_names[c] = cJSON_GetStringValue(cJSON_GetArrayItem(lookup(node, "channels"), c));
-    return output->name && role >= 0 && output->components <= MAX_DIMS;
-}
-
-static bool read_items(const cJSON *manifest, Items *items, Error *error) {
-    Output outputs[MAX_OUTPUTS];
-    const cJSON *list = lookup(manifest, "outputs");
-    int dtype = word_number(lookup(manifest, "dtype"), number_type_names, 3),
-        count = cJSON_GetArraySize(list);
-    bool read = dtype >= 0 && count > 0 && count <= MAX_OUTPUTS;
-    for (int o = 0; read && o < count; o++)
-        read = read_output(cJSON_GetArrayItem(list, o), (NumberType)dtype, &outputs[o]);
-    if (read) *items = items_of_outputs(outputs, count, (NumberType)dtype);
-    return (read && items->arrays[ITEM_X].channel_count && items->arrays[ITEM_Y].channel_count) ||
-           error_set(error, ERROR_RUN, "its outputs are not those of a dataset");
-}
-
-// Gives `take` the JSON of items_write, for the dataset with this manifest.
-WAVEGEN_API wavegen_status wavegen_python_items(const wavegen_options *options, const char *manifest,
-                                                void (*take)(const char *json)) {
-    cJSON *root = cJSON_Parse(manifest);
-    Text text = {0};
-    JsonWriter json = {&text};
-    Items items;
-    Error error;
-    bool chosen = read_items(root, &items, &error) && choose_items(options, &items, &error);
-    json_begin_object(&json, NULL, JSON_INLINE);
-    if (chosen) items_write(&json, &items);
-    json_end(&json);
-    chosen = chosen && (!text.failed || error_no_memory(&error));
-    if (chosen) take(text_get(&text));
-    text_free(&text);
-    cJSON_Delete(root);
-    return chosen ? WAVEGEN_OK : api_fail(&error);
-}
-
-// The same numbers as zlib's, several times as fast.
-WAVEGEN_API uint32_t wavegen_python_crc32(uint32_t crc, const void *bytes, size_t length) {
-    return libdeflate_crc32(crc, bytes, length);
 }

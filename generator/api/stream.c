@@ -16,7 +16,8 @@ struct wavegen_stream {
 
 static bool make_order(wavegen_stream *stream, const wavegen_options *options, Error *error) {
     const Ensemble *ensemble = stream->handle.ensemble;
-    if (!options_items(options, &ensemble->problem, &stream->items, error) ||
+    stream->items = items_of_pairs(&ensemble->problem);
+    if (!options_items(options, &stream->items, error) ||
         !options_order(options, ensemble, &stream->items, &stream->order, error))
         return false;
     if (!options->indices) return true;

@@ -88,6 +88,12 @@ size_t items_array_bytes(const Items *items, int array) {
     return bytes;
 }
 
+int64_t items_channel_values(const Items *items, int array) {
+    const ItemArray *chosen = &items->arrays[array];
+    size_t values = items_array_bytes(items, array) / number_type_size(items_dtype(items));
+    return (int64_t)values / chosen->frames / chosen->channel_count;
+}
+
 size_t items_offset(const Items *items, int capacity, int array) {
     size_t offset = 0;
     for (int a = 0; a < array; a++)
@@ -99,35 +105,46 @@ size_t items_bytes(const Items *items, int capacity) {
     return items_offset(items, capacity, MAX_ITEM_ARRAYS);
 }
 
+void items_gather_channel(const Items *items, int array, int channel, Queue *queue, int count, int frames,
+                          Gather gather) {
+    const ItemArray *chosen = &items->arrays[array];
+    gather.per_sample = items->per_sample;
+    gather.stride = items->stride;
+    gather.values = items_channel_values(items, array);
+    gather.target_frame_stride = gather.values * chosen->channel_count;
+    gather.target_item_stride = gather.target_frame_stride * chosen->frames;
+    gather.dtype = items->stored_dtype;
+    gather.scales = items->scaled;
+    gather.mean = chosen->mean[channel];
+    gather.std = chosen->std[channel];
+    Simulation simulation = {queue, items->problem, {.grid = {.precision = FLOAT64}}};
+    Rows rows = {count, {frames, (int)((gather.values + GATHER_PIECE - 1) / GATHER_PIECE)}};
+    simulation_run(&simulation, gather_operation, rows, &gather);
+}
+
 void items_gather(const Items *items, int array, Queue *queue, const Results *solved, int sample, int skipped,
                   const Results *batch, int row, int count) {
     const ItemArray *chosen = &items->arrays[array];
     if (!chosen->channel_count) return;
-    size_t size = number_type_size(items_dtype(items)), item_bytes = items_array_bytes(items, array);
-    int64_t item_values = (int64_t)(item_bytes / size), frame_values = item_values / chosen->frames;
-    int64_t values = frame_values / chosen->channel_count;
-    char *first =
-        (char *)batch->memory + items_offset(items, batch->capacity, array) + (size_t)row * item_bytes;
+    int64_t values = items_channel_values(items, array);
+    size_t channel_bytes = (size_t)values * number_type_size(items_dtype(items));
+    char *first = (char *)batch->memory + items_offset(items, batch->capacity, array) +
+                  (size_t)row * items_array_bytes(items, array);
 
     // A pair's two frames lie in different blocks, so no stride leads from one to the other.
     int frames_at_once = solved->arrangement == ARRANGE_PAIRS ? 1 : chosen->frames;
-    Simulation simulation = {queue, items->problem, {.grid = {.precision = FLOAT64}}};
-    Rows rows = {count, {frames_at_once, (int)((values + GATHER_PIECE - 1) / GATHER_PIECE)}};
     for (int frame = 0; frame < chosen->frames; frame += frames_at_once)
         for (int c = 0; c < chosen->channel_count; c++) {
             Channel channel = chosen->channels[c];
             const Output *output = &items->outputs[channel.field];
             int stored_frame = output->time_varying ? chosen->first_frame + frame * items->stride : 0;
-            Placement source =
-                results_place(items->problem, solved, sample, channel.field, stored_frame, channel.component);
-            if (!output_is_on_grid(output)) source.cell_stride = 1; // its one channel holds all its values
-            RUN(&simulation, gather, rows, .source = source,
-                .frame_stride = output->time_varying ? values * output->components : 0,
-                .per_sample = items->per_sample, .skipped = skipped, .stride = items->stride,
-                .target = first + (size_t)(frame * frame_values + c * values) * size,
-                .target_item_stride = item_values, .target_frame_stride = frame_values, .values = values,
-                .dtype = items->stored_dtype, .scales = items->scaled, .mean = chosen->mean[c],
-                .std = chosen->std[c]);
+            Gather gather = {
+                results_place(items->problem, solved, sample, channel.field, stored_frame, channel.component),
+                .frame_stride = output->time_varying ? values * output->components : 0, .skipped = skipped,
+                .target = first + (size_t)(frame * chosen->channel_count + c) * channel_bytes};
+            if (!output_is_on_grid(output))
+                gather.source.cell_stride = 1; // its one channel holds all its values
+            items_gather_channel(items, array, c, queue, count, frames_at_once, gather);
         }
 }
 

@@ -4,7 +4,7 @@
 
 #include "generator/base/json_writer.h"
 #include "kernels/core/backend.h"
-#include "kernels/output/output.h"
+#include "kernels/output/gather.h"
 
 // A record, such as the traces beside frames, goes by its output's name. Only a Solver's items have a
 // trajectory, which is all frames of y's channels.
@@ -49,6 +49,7 @@ NumberType items_dtype(const Items *items);
 // The shape of one item's array. Returns the number of axes.
 int items_shape(const Items *items, int array, int64_t shape[MAX_ITEM_DIMS]);
 size_t items_array_bytes(const Items *items, int array);
+int64_t items_channel_values(const Items *items, int array); // in one frame
 
 // Where an array starts in a batch with room for `capacity` items, and the size of that batch. Each array
 // starts at a multiple of 256 bytes, so pairs lie as in ARRANGE_PAIRS.
@@ -59,6 +60,10 @@ size_t items_bytes(const Items *items, int capacity);
 // `skipped` of sample `sample` in `solved`, and may run on into the next samples.
 void items_gather(const Items *items, int array, Queue *queue, const Results *solved, int sample, int skipped,
                   const Results *batch, int row, int count);
+
+// Its part for so many frames of one channel. `gather` says where they come from, and has the first's target.
+void items_gather_channel(const Items *items, int array, int channel, Queue *queue, int count, int frames,
+                          Gather gather);
 
 // Appends the members of wavegen_stream_info's JSON that say what an item holds.
 void items_write(JsonWriter *json, const Items *items);

@@ -1,8 +1,10 @@
 """A generated dataset, item by item."""
 
 import bisect
+import ctypes
 import functools
 import json
+import math
 import operator
 import os
 import zlib
@@ -13,19 +15,20 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from wavegen._arrays import ItemArray, Verifier
 from wavegen._errors import ConfigError, DatasetError, StreamError
 from wavegen._frameworks import Parameters
 from wavegen._items import Items, Names, item_options
 from wavegen._library import describe_items
-from wavegen._manifest import FAMILY, read_manifest
+from wavegen._manifest import read_manifest
+from wavegen._memory import Spares
 from wavegen._open_shards import OpenShards
 from wavegen._scaling import Normalize
-from wavegen._shard import Shard, open_checked
+from wavegen._shard import open_checked
 from wavegen._table import tabulate
 from wavegen._transforming import Transform
 
 _LABELS = ("sample", "family", "frame")
+_MAPPED_BYTES = 256 << 10  # below this, copying is faster
 
 
 class Dataset(Items):
@@ -87,17 +90,17 @@ class Dataset(Items):
         except StreamError as error:
             raise DatasetError(f"cannot read {self.directory}/manifest.json: {error}") from None
         self._take_transform(transform, manifest.content, split)
-        self._readers = {
-            key: ItemArray(manifest.fields, chosen, mmap) for key, chosen in self._arrays.items()
-        }
-        self._verifier = Verifier(manifest, self._readers.values())
-        self._first_frame, self._verify = self._readers["x"].frames[0], verify
+        self._readers = [
+            (key, tuple(array["shape"]), Spares(self.dtype), self._field_to_map(array) if mmap else None)
+            for key, array in self._arrays.items()
+        ]
+        self._first_frame = self._arrays["x"]["frames"][0]
         if self.statistics and not isinstance(normalize, int | np.bool_):
             normalize = f"{zlib.crc32(json.dumps(self.statistics).encode()):08x}"  # for __repr__
 
         self._parameters, self._reads_records = bool(parameters), bool(parameters) or any(self._drawn_rows)
         self._firsts = [shard.first for shard in manifest.shards]
-        self._shards = OpenShards(manifest, self._reads_records)
+        self._shards = OpenShards(manifest, options, verify, self._reads_records)
         self._samples: range | NDArray[np.int64] = range(sum(shard.samples for shard in manifest.shards))
         if family is not None:
             family = [family] if isinstance(family, str) else sorted(family)
@@ -115,6 +118,16 @@ class Dataset(Items):
             "transform": self._transformer and self._transformer.transform,
         }
         self._options = "".join(f", {name}={value}" for name, value in chosen.items() if value)
+
+    def _field_to_map(self, array: dict[str, Any]) -> int | None:
+        """The number of the field that holds one of an item's arrays as it is, in one large piece."""
+        frames, size = array["frames"], math.prod(array["shape"]) * self.dtype.itemsize
+        for number, field in enumerate(self._manifest.fields):
+            is_whole = len(field.channels) == 1 and list(field.channels) == array["channels"]
+            is_one_piece = frames[-1] - frames[0] < (len(frames) if field.has_frames else 1)
+            if is_whole and is_one_piece and size >= _MAPPED_BYTES and not self.statistics:
+                return number
+        return None
 
     def _select(self, names: list[str]) -> NDArray[np.int64]:
         for name in names:
@@ -143,51 +156,48 @@ class Dataset(Items):
         number = bisect.bisect_right(self._firsts, sample) - 1
         return number, sample - self._firsts[number], part
 
-    def _check(self, shard: Shard, sample: int, row: int, part: int, arrays: list[NDArray[Any]]) -> None:
-        verified, first = self._shards.verified, sample * self._verifier.count
-        for column in self._verifier.columns(part):
-            if self._verify or (self._verify is None and not verified[first + column]):
-                self._verifier.check(shard, row, column, part, arrays)
-                verified[first + column] = True
-
-    def _drawn(self, records: list[dict[str, Any]]) -> dict[str, Any]:
-        listed = {"parameters": list(map(Parameters, records))} if self._parameters else {}
-        return self._drawn_arrays(records) | listed
+    def _drawn(self, records: list[bytes]) -> dict[str, Any]:
+        try:
+            drawn = self._read_drawn((ctypes.c_char_p * len(records))(*records), len(records))
+        except (ValueError, StreamError) as error:
+            raise DatasetError(f"{self.directory} is damaged ({error}); run `gen verify` on it") from None
+        return drawn | (
+            {"parameters": list(map(Parameters, drawn["parameters"]))} if self._parameters else {}
+        )
 
     def _read_item(self, index: SupportsIndex) -> dict[str, Any]:
         number, row, part = self._find(index)
-        shard, sample = self._shards[number], self._firsts[number] + row
-        item: dict[str, Any] = {key: reader.read(shard, row, part) for key, reader in self._readers.items()}
-        self._check(shard, sample, row, part, list(item.values()))
-        if self._scaling:  # writing to a mapping would cost more than a new array
-            item = {
-                key: self._scaling.apply(key, item[key], not self._readers[key].is_mapped) for key in item
-            }
+        shard, addresses, mapped = self._shards[number], [0, 0, 0], 0
+        item: dict[str, Any] = {}
+        for a, (key, shape, spares, field) in enumerate(self._readers):
+            if field is not None and (
+                view := shard.map(field, row, self._arrays[key]["frames"][0] + part, shape)
+            ):
+                item[key], addresses[a] = view
+                mapped |= 1 << a
+            else:
+                item[key], addresses[a] = spares.empty(shape)
+        shard.read(row, part, addresses, mapped)
         if self._reads_records:
             item |= {key: values[0] for key, values in self._drawn([shard.record(row)]).items()}
-        item["sample"], item["family"], item["frame"] = (
-            sample,
-            shard.integer(FAMILY, row),
-            self._first_frame + part,
-        )
+        item["sample"], item["family"] = self._firsts[number] + row, shard.families[row]
+        item["frame"] = self._first_frame + part
         return self._transformed(item, is_batch=False)
 
     def _read_batch(self, indices: Iterable[SupportsIndex]) -> dict[str, Any]:
         """Each value is copied once, from the file to its place in the batch."""
-        places, readers = [self._find(index) for index in indices], self._readers.items()
-        batch = {
-            key: reader.spares.empty((len(places), *reader.shape), reader.dtype) for key, reader in readers
-        }
-        labels, records = [], []
-        for position, (number, row, part) in enumerate(places):
-            shard, sample = self._shards[number], self._firsts[number] + row
-            arrays = [reader.read_into(batch[key][position], shard, row, part) for key, reader in readers]
-            self._check(shard, sample, row, part, arrays)
-            labels.append((sample, shard.integer(FAMILY, row), self._first_frame + part))
+        places, batch = [self._find(index) for index in indices], dict[str, Any]()
+        addresses, sizes, labels, records = [0, 0, 0], [0, 0, 0], [], []
+        for a, (key, shape, spares, _) in enumerate(self._readers):
+            batch[key], addresses[a] = spares.empty((len(places), *shape))
+            sizes[a] = math.prod(shape) * self.dtype.itemsize
+        for number, row, part in places:
+            shard = self._shards[number]
+            shard.read(row, part, addresses)
+            addresses = list(map(operator.add, addresses, sizes))
+            labels.append((self._firsts[number] + row, shard.families[row], self._first_frame + part))
             if self._reads_records:
                 records.append(shard.record(row))
-        if self._scaling:
-            batch = {key: self._scaling.apply(key, values, True) for key, values in batch.items()}
         columns = np.array(labels, np.int64).reshape(-1, len(_LABELS)).T.copy()
         batch |= self._drawn(records) | dict(zip(_LABELS, columns, strict=True))
         return self._transformed(batch, is_batch=True)
@@ -212,7 +222,7 @@ class Dataset(Items):
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """Many items in one call, which is how PyTorch's DataLoader asks. They may share an allocation."""
         is_overridden = type(self).__getitem__ is not Dataset.__getitem__  # and must not be bypassed
-        if is_overridden or self._transformer or all(reader.is_mapped for reader in self._readers.values()):
+        if is_overridden or self._transformer or all(field is not None for *_, field in self._readers):
             return [self[index] for index in indices]
         batch = self._read_batch(indices)
         columns = [values.tolist() if key in _LABELS else values for key, values in batch.items()]
@@ -266,9 +276,9 @@ class Dataset(Items):
 
     def close(self) -> None:
         """Close the open shards, and free the memory kept for items. Reading opens them again."""
-        self._shards.close()
-        for reader in self._readers.values():
-            reader.spares.clear()
+        self._shards.clear()
+        for _, _, spares, _ in self._readers:
+            spares.clear()
 
     def __enter__(self) -> "Dataset":
         return self

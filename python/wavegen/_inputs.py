@@ -1,9 +1,8 @@
 """A caller's arrays as the library's inputs, without a copy where it can read them as they are."""
 
 import contextlib
-import ctypes
 import sys
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
+from ctypes import c_int64
 from typing import Any
 
 import numpy as np
@@ -13,46 +12,10 @@ from wavegen._errors import ConfigError
 
 # DLPack's numbers.
 _ON_HOST, _ON_GPU = (1, 3), (2, 13)  # plain and pinned; plain and managed
-_TYPES = {
-    (2, 32): _native.FLOAT32,
-    (2, 64): _native.FLOAT64,
-    (2, 16): _native.FLOAT16,
-    (4, 16): _native.BFLOAT16,
-}
-_FLOAT, _INTEGERS = 2, (0, 1)
-_DEFAULT_STREAM = 1
-_MOST_DIMS = 5
+_INTEGERS, _DEFAULT_STREAM = (0, 1), 1
 
-
-class _Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("ndim", c_int32),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
-
-
-class _VersionedTensor(ctypes.Structure):
-    _fields_ = (
-        ("version", c_uint32 * 2),
-        ("manager", c_void_p),
-        ("deleter", c_void_p),
-        ("flags", c_uint64),
-        ("tensor", _Tensor),
-    )
-
-
-_capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+_TYPES = {4: _native.FLOAT32, 8: _native.FLOAT64, 2: _native.FLOAT16}  # by their bytes
+_UNKNOWN_TYPE, _MOST_DIMS = -1, 5
 
 
 def describe(name: str, array: Any) -> tuple[_native.Input, object]:
@@ -79,10 +42,6 @@ def _is_on_many_devices(name: str, array: Any) -> bool:
     return len(getattr(getattr(array, "sharding", None), "device_set", ())) > 1
 
 
-def _input(name: str, shape: Any, dims: int, **members: Any) -> _native.Input:
-    return _native.Input(name.encode(), dims=dims, shape=tuple(shape[: min(dims, _MOST_DIMS)]), **members)
-
-
 def _from_numpy(name: str, values: Any) -> tuple[_native.Input, object]:
     if np.ma.is_masked(values):
         raise ConfigError(f"{name} has masked values; fill them")
@@ -95,8 +54,9 @@ def _from_numpy(name: str, values: Any) -> tuple[_native.Input, object]:
     if array.dtype not in (np.float32, np.float64, np.float16) or not array.flags.aligned:
         array = array.astype(np.float64)
     strides = (c_int64 * array.ndim)(*(stride // array.itemsize for stride in array.strides))
-    kind = _TYPES[_FLOAT, 8 * array.itemsize]
-    return _input(name, array.shape, array.ndim, data=array.ctypes.data, type=kind, strides=strides), array
+    described = _native.Input(name.encode(), array.ctypes.data, _TYPES[array.itemsize], strides=strides)
+    described.dims, described.shape = array.ndim, array.shape[:_MOST_DIMS]
+    return described, array
 
 
 def _from_dlpack(name: str, array: Any) -> tuple[_native.Input, object]:
@@ -110,25 +70,9 @@ def _from_dlpack(name: str, array: Any) -> tuple[_native.Input, object]:
         capsule = array.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # from before DLPack 1.0
         capsule = array.__dlpack__(**options)
-    label = _capsule_name(capsule)
-    address = _capsule_pointer(capsule, label)
-    tensor = (
-        _Tensor.from_address(address)
-        if label == b"dltensor"
-        else _VersionedTensor.from_address(address).tensor
-    )
-    if tensor.code in _INTEGERS and device in _ON_HOST:
+    described = _native.Input(name.encode(), type=_UNKNOWN_TYPE, on_gpu=device in _ON_GPU)
+    if _native.Library.get().describe(capsule, described) in _INTEGERS and device in _ON_HOST:
         return _from_numpy(name, np.from_dlpack(array))
-    if (tensor.code, tensor.bits) not in _TYPES or tensor.lanes != 1:
+    if described.type == _UNKNOWN_TYPE:
         raise ConfigError(f"{name} holds {getattr(array, 'dtype', 'another type')}; convert it to float32")
-    described = _input(
-        name,
-        tensor.shape,
-        tensor.ndim,
-        data=(tensor.data or 0) + tensor.byte_offset,
-        type=_TYPES[tensor.code, tensor.bits],
-        on_gpu=device in _ON_GPU,
-        gpu=tensor.device_id,
-        strides=tensor.strides,
-    )
     return described, (array, capsule)

@@ -1,6 +1,7 @@
 """What a Dataset, a Stream and a Solver share. The library chooses the frames and channels."""
 
 import json
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -9,16 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wavegen import _native
 from wavegen._config import as_json, c_text
 from wavegen._errors import ConfigError
-from wavegen._library import Info
+from wavegen._library import Batch, Info, parse_drawn
 from wavegen._options import whole
 from wavegen._scaling import Normalize, Scaling, find_statistics
 from wavegen._transforming import Epoch, Transformer
 
 Names = str | Iterable[str]
 
-_WAVELET_COLUMNS = ("frequency", "delay", "cycles")
+_SOURCE_COLUMNS = 4  # after the position: the amplitude, and the wavelet's frequency, delay and cycles
 
 
 def _two(name: str, value: Any, least: int, form: str) -> tuple[int, int] | None:
@@ -59,24 +61,12 @@ def item_options(
     }
 
 
-def _elements(source: dict[str, Any], positions: Any) -> list[Mapping[str, Any]]:
-    """An emitter at each position. An array has one for each firing, with its own amplitude and delay."""
-    if "firings" not in source:
-        return [source | {"position": at} for at in positions]
-    amplitude, wavelet = source["amplitude"], source["wavelet"]
-    return [
-        source
-        | {"position": at, "amplitude": amplitude * weight}
-        | {"wavelet": wavelet | {"delay": wavelet.get("delay", 0) + delay}}
-        for firing in source["firings"]
-        for at, weight, delay in zip(positions, source["weights"], firing["delays"], strict=True)
-    ]
-
-
 class Items:
     """The members that say what an item holds."""
 
     shot_positions: NDArray[np.float64] | None
+    _parameters: bool
+    _drawn_shapes: tuple[tuple[int, ...], tuple[int, ...], bytes] | None = None
     _transformer: Transformer | None = None
     _epoch: Epoch | None = None  # only if something depends on it
 
@@ -141,34 +131,31 @@ class Items:
         """
         return self._scaling.undo(values, key) if self._scaling else values
 
-    def _emitters(self, record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-        if shots := record.get("shots"):
-            return _elements(shots, shots.get("positions", self.shot_positions))
-        return [
-            emitter
-            for source in record["sources"]
-            if "wavelet" in source
-            for emitter in _elements(source, source.get("positions") or [source["position"]])
-        ]
+    def _find_drawn_shapes(self, drawn: Mapping[str, Any]) -> tuple[tuple[int, ...], tuple[int, ...], bytes]:
+        """Of an item's `sources` and `receivers`, from any sample; and the JSON of the shared shots."""
+        (source_rows, receiver_rows), dims = self._drawn_rows, len(self.shape)
+        force = dims if drawn.get("equation", {}).get("type") == "elastic" else 0
+        receivers = np.shape(drawn["receivers"]) if "receivers" in drawn else (receiver_rows, dims)
+        return (source_rows, dims + _SOURCE_COLUMNS + force), receivers, as_json(self.shot_positions).encode()
 
-    def _drawn_arrays(self, records: list[dict[str, Any]]) -> dict[str, NDArray[Any]]:
-        """A batch's `sources` and `receivers`, as far as they are drawn, from its items' parameters."""
-        (source_rows, receiver_rows), dims, arrays = self._drawn_rows, len(self.shape), {}
+    def _read_drawn(self, texts: Any, count: int) -> Batch:
+        """A batch's `parameters`, `sources` and `receivers`, if it has them, from so many C strings."""
+        entries = parse_drawn(texts, count) if self._parameters else {}
+        if not any(self._drawn_rows):
+            return entries
+        if count and not self._drawn_shapes:
+            self._drawn_shapes = self._find_drawn_shapes(json.loads(texts[0]))
+        table, points, shots = self._drawn_shapes or self._find_drawn_shapes({})
+        sources, receivers, library = (
+            np.zeros((count, *table)),
+            np.zeros((count, *points)),
+            _native.Library.get(),
+        )
+        places = sources.ctypes.data, *table, receivers.ctypes.data, math.prod(points)
+        library.check(library.drawn(texts, count, shots, *places))
         dtype = np.promote_types(self.dtype, np.float32)
-        if source_rows:
-            is_solid = any(record.get("equation", {}).get("type") == "elastic" for record in records)
-            no_force = [0] * dims * is_solid
-            columns = dims + 1 + len(_WAVELET_COLUMNS) + len(no_force)
-            arrays["sources"] = np.zeros((len(records), source_rows, columns), dtype)
-            for rows, record in zip(arrays["sources"], records, strict=True):
-                for row, emitter in enumerate(self._emitters(record)):
-                    wavelet = (emitter["wavelet"].get(name, 0) for name in _WAVELET_COLUMNS)
-                    force = emitter.get("force", no_force)
-                    rows[row] = (*emitter["position"], emitter["amplitude"], *wavelet, *force)
-        if receiver_rows:
-            drawn = [record["receivers"] for record in records] or np.empty((0, receiver_rows, dims))
-            arrays["receivers"] = np.array(drawn, dtype)
-        return arrays
+        arrays = zip(("sources", "receivers"), (sources, receivers), self._drawn_rows, strict=True)
+        return {key: values.astype(dtype) for key, values, rows in arrays if rows} | entries
 
 
 class SolvedItems(Items):

@@ -8,11 +8,10 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
-from ctypes import c_char, c_void_p
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wavegen import _native
 from wavegen._errors import ConfigError
@@ -20,23 +19,23 @@ from wavegen._tensor import share_array
 
 Batch = dict[str, Any]
 Info = dict[str, Any]
+# Gives a batch's entries that come from the JSON of what was drawn for its items, as so many C strings.
+ReadDrawn = Callable[[Any, int], Batch]
 
 _CANCEL_SECONDS = 1.0  # for an opening to notice Ctrl-C
 _handles: "weakref.WeakSet[_Handle]" = weakref.WeakSet()
 
 
-def crc32(crc: int, values: NDArray[Any], start: int, size: int) -> int:
-    """Continues a CRC-32 over `size` bytes of a contiguous array, from byte `start` on."""
-    return int(_native.Library.get().crc32(crc, ctypes.byref(c_char.from_buffer(values.data, start)), size))
-
-
 def describe_items(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> Info:
-    """The frames, channels and shapes of the items that these options choose from a dataset."""
-    library = _native.Library.get()
-    texts: list[bytes] = []
+    """The items that these options choose from a dataset. Its "struct" has the bytes of the library's own."""
+    library, info = _native.Library.get(), Info()
+
+    def take(text: bytes, struct: int, size: int) -> None:
+        info.update(json.loads(text), struct=ctypes.string_at(struct, size))
+
     outputs = json.dumps({key: manifest[key] for key in ("outputs", "dtype")}).encode()
-    library.check(library.items(_native.make_options(options), outputs, _native.TakeText(texts.append)))
-    return dict(json.loads(texts[0]))
+    library.check(library.items(_native.make_options(options), outputs, _native.TakeItems(take)))
+    return info
 
 
 def _open(
@@ -89,7 +88,7 @@ class _Handle:
             self._closer(address)
             self._finalizer.detach()
 
-    def _take(self, waiter: Any, unpack: Callable[[Info, Any], Batch], with_parameters: bool) -> Batch | None:
+    def _take(self, waiter: Any, unpack: Callable[[Info, Any], Batch], drawn: ReadDrawn) -> Batch | None:
         """Waits for a batch. None if there are no more, or if the handle is closed meanwhile."""
         library, batch, status = self._library, ctypes.POINTER(_native.Batch)(), _native.TIMEOUT
         try:
@@ -101,12 +100,13 @@ class _Handle:
             if status == _native.END:
                 self.close()
                 return None
-            contents, unpacked = batch.contents, unpack(self.info, batch)
-            if with_parameters:
-                unpacked["parameters"] = [json.loads(text) for text in contents.parameters[: contents.count]]
-            return unpacked
+            return unpack(self.info, batch) | drawn(batch.contents.parameters, batch.contents.count)
         finally:
             library.batch_release(batch)
+
+
+def parse_drawn(texts: Any, count: int) -> Batch:
+    return {"parameters": json.loads(b"[%s]" % b",".join(texts[:count]))}
 
 
 def _arrays(info: Info, pointer: Any, on_host: bool = False) -> Batch:
@@ -130,9 +130,9 @@ class NativeStream(_Handle):
         super().__init__(owner, library.stream_open, library.stream_close, _native.make_options(options))
         self.info = json.loads(library.stream_info(self.pointer).decode(errors="surrogateescape"))
 
-    def next(self, with_parameters: bool) -> Batch | None:
+    def next(self, drawn: ReadDrawn) -> Batch | None:
         """None at the end. It can go on after a KeyboardInterrupt."""
-        return self._take(self._library.stream_next, _arrays_and_labels, with_parameters)
+        return self._take(self._library.stream_next, _arrays_and_labels, drawn)
 
 
 class NativeSolver(_Handle):
@@ -155,7 +155,7 @@ class NativeSolver(_Handle):
     def solve(
         self,
         inputs: _native.Inputs,
-        with_parameters: bool,
+        drawn: ReadDrawn,
         cotangents: _native.Cotangents | None,
         on_host: bool,
     ) -> Batch:
@@ -167,9 +167,7 @@ class NativeSolver(_Handle):
                     library.check(library.solver_start(self.pointer, inputs))
                 else:
                     library.check(library.solver_start_gradient(self.pointer, inputs, cotangents))
-                result = self._take(
-                    library.solver_wait, functools.partial(_arrays, on_host=on_host), with_parameters
-                )
+                result = self._take(library.solver_wait, functools.partial(_arrays, on_host=on_host), drawn)
             finally:
                 library.solver_cancel(self.pointer)
             if result is None:

@@ -1,6 +1,5 @@
 """What manifest.json says of a dataset."""
 
-import functools
 import json
 import os
 from dataclasses import dataclass
@@ -16,17 +15,13 @@ _NEEDED_KEYS = {"fingerprint", "shape", "families", "frames", "dt", "steps"}
 
 
 class Field(NamedTuple):
-    """One of a shard's arrays, as a run of equal blocks: one for each frame of each sample."""
+    """One of a shard's arrays."""
 
     path: str
-    shape: tuple[int, ...]  # of a block
+    shape: tuple[int, ...]  # of one sample
     dtype: np.dtype[Any]
-    frames: int = 0  # 0 if it has no axis for them
-    is_vector: bool = False  # its channels are then a block's last axis
+    has_frames: bool = False  # on its first axis
     channels: tuple[str, ...] = ()
-
-
-FAMILY = Field("family", (), np.dtype("<i4"))
 
 
 class ShardEntry(NamedTuple):
@@ -46,7 +41,7 @@ class Manifest:
     fields: tuple[Field, ...]  # in the order of the checksum
     shards: tuple[ShardEntry, ...]
 
-    @functools.cached_property
+    @property
     def checksums(self) -> Field:
         """One for each frame of a sample, or else one for all of it."""
         if self.content.get("frame_checksums"):
@@ -102,11 +97,10 @@ def _first_outputs(content: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _field(output: dict[str, Any], dtype: str) -> Field:
-    sizes = dict(zip(output["axes"], output["shape"], strict=True))
-    frames = sizes.pop("time", 0)
-    stored = np.dtype(dtype).newbyteorder("<")
-    path, channels = output["path"].lstrip("/"), tuple(output["channels"])
-    return Field(path, tuple(sizes.values()), stored, frames, len(channels) > 1, channels)
+    stored, has_frames = np.dtype(dtype).newbyteorder("<"), "time" in output["axes"]
+    return Field(
+        output["path"].lstrip("/"), tuple(output["shape"]), stored, has_frames, tuple(output["channels"])
+    )
 
 
 def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[ShardEntry, ...]:
@@ -131,10 +125,8 @@ def _parse(directory: Path, content: dict[str, Any], split: str) -> Manifest:
     if missing := _NEEDED_KEYS - content.keys():
         raise KeyError(*missing)
     outputs = content.get("outputs") or _first_outputs(content)
-    fields, shards = (
-        tuple(_field(output, content["dtype"]) for output in outputs),
-        _shards(directory, content, split),
-    )
+    fields = tuple(_field(output, content["dtype"]) for output in outputs)
+    shards = _shards(directory, content, split)
     rows = next((field.shape[1] for field in fields if field.path == "traces"), 0)
     return Manifest(
         directory, split, content | {"outputs": outputs, "trace_rows": rows, "shards": None}, fields, shards

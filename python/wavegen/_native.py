@@ -4,18 +4,7 @@ import ctypes
 import functools
 import os
 from collections.abc import Mapping
-from ctypes import (
-    POINTER,
-    c_char_p,
-    c_double,
-    c_int,
-    c_int32,
-    c_int64,
-    c_size_t,
-    c_uint32,
-    c_void_p,
-    py_object,
-)
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p, py_object
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +13,14 @@ from wavegen._errors import ConfigError, StreamError
 OK, FAILED, INVALID, END, TIMEOUT = range(5)
 ENDLESS = -1
 WAIT_SECONDS = 0.1  # the longest wait in C, during which Python cannot handle Ctrl-C
-FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = range(4)
+FLOAT32, FLOAT64, FLOAT16 = range(3)
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUNDLE = _PACKAGE / "_bundle"  # only in an installed package
 _CHECKOUT = _PACKAGE.parent.parent  # or a `make dist` folder
 
 
-TakeText = ctypes.CFUNCTYPE(None, c_char_p)
+TakeItems = ctypes.CFUNCTYPE(None, c_char_p, c_void_p, c_size_t)
 
 
 class Scale(ctypes.Structure):
@@ -142,6 +131,19 @@ class Cotangents(ctypes.Structure):
     _fields_ = (("size", c_size_t), *((name, POINTER(Array)) for name in ("x", "y", "traces", "trajectory")))
 
 
+class ShardFile(ctypes.Structure):
+    """As in generator/api/shard_reader.c."""
+
+    _fields_ = (
+        ("items", c_char_p),
+        ("offsets", POINTER(c_int64)),
+        ("crcs", c_char_p),
+        ("verified", c_void_p),
+        ("file", c_int32),
+        ("checksums", c_int32),
+    )
+
+
 def make_options(plain: Mapping[str, Any], struct: type[ctypes.Structure] = Options) -> ctypes.Structure:
     """From values that can be pickled: sequences in place of pointers, and None for what is not set."""
     options = {name: value for name, value in plain.items() if value is not None}
@@ -196,7 +198,7 @@ def version() -> str:
 
 
 class Library:
-    """The C functions. All release the GIL, but for the two that make capsules."""
+    """The C functions. All release the GIL, but for those that handle capsules."""
 
     def __init__(self, path: Path) -> None:
         free, holding = ctypes.CDLL(str(path)), ctypes.PyDLL(str(path))
@@ -224,8 +226,23 @@ class Library:
         self.solver_close = declare("solver_close", None, c_void_p)
         self.batch_release = declare("batch_release", None, POINTER(Batch))
         self.batch_copy = declare("batch_copy", c_int, POINTER(Batch), POINTER(Array), c_void_p)
-        self.items = declare("python_items", c_int, POINTER(Options), c_char_p, TakeText)
-        self.crc32 = declare("python_crc32", c_uint32, c_uint32, c_void_p, c_size_t)
+        self.items = declare("python_items", c_int, POINTER(Options), c_char_p, TakeItems)
+        self.read = declare(
+            "python_read", c_int, c_void_p, c_int64, c_int, c_int, c_void_p, c_int, *[c_void_p] * 3
+        )
+        self.drawn = declare(
+            "python_drawn",
+            c_int,
+            POINTER(c_char_p),
+            c_int64,
+            c_char_p,
+            c_void_p,
+            c_int,
+            c_int,
+            c_void_p,
+            c_int,
+        )
+        self.describe = declare("python_describe", c_int, py_object, POINTER(Input), source=holding)
         self.wrap = declare("python_wrap", py_object, POINTER(Batch), POINTER(Array), source=holding)
         self.share = declare("python_share", py_object, py_object, c_int, source=holding)
 

@@ -10,7 +10,9 @@ import os
 import resource
 import weakref
 from collections import deque
+from typing import Any
 
+from wavegen._library import describe_items
 from wavegen._manifest import Manifest
 from wavegen._shard import Layout, Shard
 
@@ -32,31 +34,39 @@ def _trim(entries: deque[_Entry], most: int) -> None:
         while len(entries) > most:
             owner, number = entries.popleft()
             if (shards := owner()) is not None:
-                shards.drop(number)
+                shards.pop(number, None)
 
 
-class OpenShards:
+def _forget_all() -> None:
+    """A forked child opens its own, since HDF5's handles are not safe to share."""
+    _trim(_descriptors, 0)
+    _in_hdf5.clear()
+
+
+os.register_at_fork(after_in_child=_forget_all)
+
+
+class OpenShards(dict[int, Shard]):
     """A split's shards by number, opened as they are needed."""
 
-    def __init__(self, manifest: Manifest, with_records: bool) -> None:
-        self._manifest, self._with_records, self._process = manifest, with_records, os.getpid()
+    def __init__(
+        self, manifest: Manifest, options: dict[str, Any], verify: bool | None, with_records: bool
+    ) -> None:
+        """`options` choose the items. The others are as for a Shard."""
+        self._arguments = manifest, options, verify, with_records
+        self._items = describe_items(manifest.content, options)["struct"]
         # A byte for each checksum, set once that is known to be right. Forked workers share them.
         samples = sum(shard.samples for shard in manifest.shards)
-        self.verified = mmap.mmap(-1, samples * math.prod(manifest.checksums.shape))
-        self._open: dict[int, Shard] = {}
+        self._verified = mmap.mmap(-1, samples * math.prod(manifest.checksums.shape))
         self._layouts: dict[int, Layout] = {}  # so that opening a shard again needs no HDF5
 
-    def __getitem__(self, number: int) -> Shard:
-        if self._process != os.getpid():
-            self._process = os.getpid()
-            self.close()
-        return self._open.get(number) or self._admit(number)
-
-    def _admit(self, number: int) -> Shard:
+    def __missing__(self, number: int) -> Shard:
+        manifest, _, verify, with_records = self._arguments
+        layout = self._layouts.get(number)
         shard = Shard(
-            self._manifest, self._manifest.shards[number], self._layouts.get(number), self._with_records
+            manifest, manifest.shards[number], layout, self._items, verify, self._verified, with_records
         )
-        self._open[number], self._layouts[number] = shard, shard.layout
+        self[number], self._layouts[number] = shard, shard.layout
         entry = weakref.ref(self), number
         _descriptors.append(entry)
         if shard.holds_hdf5:
@@ -66,11 +76,5 @@ class OpenShards:
         _trim(_descriptors, _most_descriptors())
         return shard
 
-    def drop(self, number: int) -> None:
-        self._open.pop(number, None)
-
-    def close(self) -> None:
-        self._open = {}
-
-    def __reduce__(self) -> tuple[type["OpenShards"], tuple[Manifest, bool]]:
-        return OpenShards, (self._manifest, self._with_records)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenShards, self._arguments

@@ -1,4 +1,4 @@
-"""What `normalize` means: where the statistics come from, and how they are applied and undone."""
+"""What `normalize` means: finding the statistics, and undoing them. The library applies them."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -88,22 +88,12 @@ class Scaling:
         self, statistics: Statistics, dtype: np.dtype[Any], arrays: Mapping[str, Any], dims: int
     ) -> None:
         """`arrays` has each one's channels and shape, as the library gives them."""
-        self._dtype = dtype
-        self._shapes = {
-            key: tuple(array["shape"][-1 - dims :]) for key, array in arrays.items()
-        }  # of a frame
+        # The shapes are those of one frame.
+        self._shapes = {key: tuple(array["shape"][-1 - dims :]) for key, array in arrays.items()}
         self._scales: dict[str, NDArray[Any]] = {}
         for key, shape in self._shapes.items():
             rows = [[statistics[kind][name] for name in arrays[key]["channels"]] for kind in ("mean", "std")]
             self._scales[key] = np.array(rows, dtype).reshape(2, -1, *(1,) * (len(shape) - 1))
-
-    def apply(self, key: str, values: NDArray[Any], in_place: bool) -> NDArray[Any]:
-        mean, std = self._scales[key]
-        scaled: NDArray[Any] = np.subtract(
-            values, mean, out=values if in_place and values.dtype == self._dtype else None
-        )
-        scaled /= std
-        return scaled
 
     def _recognise(self, shape: tuple[int, ...]) -> str:
         """By its channels, since a prediction may lie on another grid; then by its grid."""

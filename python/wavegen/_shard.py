@@ -1,8 +1,9 @@
 """Reading shards. HDF5 only says where the arrays lie, unless they are compressed."""
 
-import functools
-import json
+import ctypes
+import errno
 import math
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,17 +11,19 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-from wavegen._manifest import FAMILY, Field, Manifest, ShardEntry
-from wavegen._mapping import map_array
+from wavegen import _native
+from wavegen._manifest import Field, Manifest, ShardEntry
+from wavegen._memory import Placed, map_array
 
 _HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
+_FAMILY = Field("family", (), np.dtype("<i4"))
+_COMPRESSED = -1
 
 
 class Layout(NamedTuple):
     identity: tuple[int, int]  # of the file that was looked at
-    offsets: tuple[int | None, ...]  # of each array; None if it is not contiguous
+    offsets: tuple[int, ...]  # of each field or _COMPRESSED, then of the checksums and the families
 
 
 def _open_hdf5(path: str) -> Any:
@@ -48,19 +51,11 @@ def open_checked(manifest: Manifest, entry: ShardEntry) -> Iterator[Any]:
         raise manifest.unreadable(entry, error) from None
 
 
-def _locate(file: Any, field: Field, samples: int) -> int | None:
-    array = h5py.h5d.open(file.id, field.path.encode())
-    shape = (samples, field.frames, *field.shape) if field.frames else (samples, *field.shape)
+def _locate(file: Any, field: Field, samples: int) -> int:
+    array, shape = h5py.h5d.open(file.id, field.path.encode()), (samples, *field.shape)
     if (array.shape, array.dtype) != (shape, field.dtype):
         raise ValueError(f"{field.path} is {array.dtype} {array.shape}, not {field.dtype} {shape}")
-    offset: int | None = array.get_offset()
-    return offset
-
-
-@functools.cache
-def _strides(field: Field) -> tuple[int, int]:
-    block = math.prod(field.shape) * field.dtype.itemsize
-    return (field.frames * block, block) if field.frames else (block, 0)
+    return array.get_offset() or _COMPRESSED
 
 
 class Shard:
@@ -69,11 +64,23 @@ class Shard:
     _file = -1
 
     def __init__(
-        self, manifest: Manifest, entry: ShardEntry, layout: Layout | None, with_records: bool
+        self,
+        manifest: Manifest,
+        entry: ShardEntry,
+        layout: Layout | None,
+        items: bytes,
+        verify: bool | None,
+        verified: mmap.mmap,
+        with_records: bool,
     ) -> None:
-        self._manifest, self._entry, self._close = manifest, entry, os.close
-        self._columns: dict[str, NDArray[Any]] = {}
-        fields = (*manifest.fields, FAMILY, manifest.checksums)
+        """`items` is the library's struct. `verified` has a byte for each of the split's checksums."""
+        self._manifest, self._entry, self._close, self._read = (
+            manifest,
+            entry,
+            os.close,
+            _native.Library.get().read,
+        )
+        checksums = math.prod(manifest.checksums.shape)
         try:
             self._file = os.open(entry.path, os.O_RDONLY)
             status = os.fstat(self._file)
@@ -81,20 +88,37 @@ class Shard:
             identity = status.st_ino, status.st_mtime_ns
             if layout is None or layout.identity != identity:
                 with open_checked(manifest, entry) as file:
+                    fields = (*manifest.fields, manifest.checksums, _FAMILY)
                     layout = Layout(identity, tuple(_locate(file, field, entry.samples) for field in fields))
-            self.layout = layout
-            # Of each contiguous array: where it starts, and the bytes of a sample and of a frame.
-            self._places = {
-                field.path: (offset, *_strides(field))
-                for field, offset in zip(fields, layout.offsets, strict=True)
-                if offset is not None
-            }
-            paths = [field.path for field in fields if field.path not in self._places]
+            self.layout, offsets = layout, layout.offsets
+            self.families = memoryview(self._column(4 * entry.samples, offsets[-1])).cast("i")
+            crcs = (
+                self._column(4 * entry.samples * checksums, offsets[-2]) if verify or verify is None else None
+            )
+            paths = [
+                field.path for field, at in zip(manifest.fields, offsets, strict=False) if at == _COMPRESSED
+            ]
+            self._is_compressed = bool(paths)
             paths += ["parameters"] if with_records else []
             file = _open_hdf5(entry.path) if paths else None
             self._in_hdf5: dict[str, Any] = {path: file[path] for path in paths if file}
         except _HDF5_ERRORS as error:
             raise manifest.unreadable(entry, error) from None
+        self._verified = ctypes.c_char.from_buffer(verified, entry.first * checksums)
+        self._struct = _native.ShardFile(
+            items,
+            (ctypes.c_int64 * len(offsets))(*offsets),
+            crcs,
+            None if verify else ctypes.addressof(self._verified),
+            self._file,
+            checksums,
+        )
+        self._address = ctypes.addressof(self._struct)
+
+    def _column(self, size: int, offset: int) -> bytes:
+        if len(values := os.pread(self._file, size, offset)) < size:
+            raise self._manifest.damage(self._entry, "is truncated")
+        return values
 
     @property
     def holds_hdf5(self) -> bool:
@@ -104,50 +128,47 @@ class Shard:
         if self._file >= 0:
             self._close(self._file)
 
-    def read_into(self, out: NDArray[Any], field: Field, row: int, frame: int = 0) -> NDArray[Any]:
-        """As many of a sample's successive blocks as fill `out`, which is contiguous."""
-        place, size = self._places.get(field.path), out.nbytes
-        try:
-            if place is None:
-                at = (row, slice(frame, frame + size // _strides(field)[1])) if field.frames else row
-                out[...] = np.reshape(self._in_hdf5[field.path][at], out.shape)
-                return out
-            offset = place[0] + row * place[1] + frame * place[2]
-            done = os.preadv(self._file, (out,), offset)  # type: ignore[arg-type]
-            while done < size:
-                more = os.preadv(self._file, (out.reshape(-1).view(np.uint8)[done:].data,), offset + done)
-                if not more:
-                    raise self._manifest.damage(self._entry, "is truncated")
-                done += more
-            return out
-        except _HDF5_ERRORS as error:
-            raise self._manifest.unreadable(self._entry, error) from None
+    def read(self, row: int, part: int, addresses: list[int], mapped: int = 0) -> None:
+        """Fills x, y and a third array at these addresses with one of a sample's items, and checks it.
 
-    def read(self, field: Field, row: int, frame: int = 0) -> NDArray[Any]:
-        return self.read_into(np.empty(field.shape, field.dtype), field, row, frame)
-
-    def integer(self, field: Field, row: int, column: int = 0) -> int:
-        """A sample's FAMILY, or one of its checksums."""
-        if field.path not in self._columns:
-            values = np.empty((self._entry.samples, math.prod(field.shape)), field.dtype)
-            self._columns[field.path] = self.read_into(values, field, 0)
-        return int(self._columns[field.path].item(row, column))
-
-    def record(self, row: int) -> dict[str, Any]:
-        try:
-            return dict(json.loads(self._in_hdf5["parameters"][row]))
-        except _HDF5_ERRORS as error:
-            raise self._manifest.unreadable(self._entry, error) from None
-
-    def map(self, field: Field, row: int, frame: int, shape: tuple[int, ...]) -> NDArray[Any] | None:
-        """Successive blocks as a private view of the file, if that can be had."""
-        place = self._places.get(field.path)
-        if place is None:
-            return None
-        self._manifest.check_size(self._entry, os.fstat(self._file).st_size)
-        return map_array(self._file, place[0] + row * place[1] + frame * place[2], shape, field.dtype)
-
-    def check_checksum(self, row: int, column: int, checksum: int) -> None:
-        if checksum != self.integer(self._manifest.checksums, row, column):
+        Bit a of `mapped` says that array a came from `map`.
+        """
+        if not self._is_compressed:
+            status = self._read(self._address, row, part, mapped, None, False, *addresses)
+        else:  # the library first marks the frames that it needs, and HDF5 unpacks those
+            fields = self._manifest.fields
+            table = np.zeros((max(1, self._manifest.content["frames"]), len(fields)), np.uintp)
+            self._read(self._address, row, part, mapped, table.ctypes.data, True, *addresses)
+            needed = table.nonzero()
+            blocks = [
+                self._from_hdf5(fields[n].path, (row, frame) if fields[n].has_frames else row)
+                for frame, n in zip(*needed, strict=True)
+            ]
+            table[needed] = [block.ctypes.data for block in blocks]
+            status = self._read(self._address, row, part, mapped, table.ctypes.data, False, *addresses)
+        if status == errno.EBADMSG:
             sample = self._entry.first + row
             raise self._manifest.damage(self._entry, f"is damaged: sample {sample} fails its checksum")
+        if status == errno.ENODATA:
+            raise self._manifest.damage(self._entry, "is truncated")
+        if status:
+            raise self._manifest.unreadable(self._entry, OSError(status, ""))
+
+    def _from_hdf5(self, path: str, place: Any) -> Any:
+        try:
+            return self._in_hdf5[path][place]
+        except _HDF5_ERRORS as error:
+            raise self._manifest.unreadable(self._entry, error) from None
+
+    def record(self, row: int) -> bytes:
+        """The JSON of what was drawn."""
+        return bytes(self._from_hdf5("parameters", row))
+
+    def map(self, number: int, row: int, frame: int, shape: tuple[int, ...]) -> Placed | None:
+        """Successive frames of a field as a private view of the file, if that can be had."""
+        field, offset = self._manifest.fields[number], self.layout.offsets[number]
+        if offset == _COMPRESSED:
+            return None
+        self._manifest.check_size(self._entry, os.fstat(self._file).st_size)
+        first = row * math.prod(field.shape) + field.has_frames * frame * math.prod(field.shape[1:])
+        return map_array(self._file, offset + first * field.dtype.itemsize, shape, field.dtype)

@@ -13,7 +13,7 @@ from wavegen import _gradients, _inputs, _native
 from wavegen._config import Config, c_text, config_options
 from wavegen._errors import ConfigError
 from wavegen._items import SolvedItems
-from wavegen._library import NativeSolver
+from wavegen._library import NativeSolver, parse_drawn
 from wavegen._options import byte_count, device_name, sample_indices, whole
 
 
@@ -152,7 +152,8 @@ class Solver(SolvedItems):
             inputs.indices, inputs.index_count = samples.ctypes.data, len(samples)
         weights, _owners = (None, None) if cotangents is None else _gradients.describe_cotangents(cotangents)
         handle = self._own_handle()
-        result = handle.solve(inputs, self._parameters and weights is None, weights, on_host)
+        drawn = parse_drawn if self._parameters and weights is None else lambda *_: {}
+        result = handle.solve(inputs, drawn, weights, on_host)
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=3)
         self.label_error = handle.info["label_error"]

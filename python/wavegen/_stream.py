@@ -6,10 +6,8 @@ import os
 import sys
 import warnings
 import weakref
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,8 +24,9 @@ from wavegen._frameworks import (
 )
 from wavegen._items import Names, SolvedItems, item_options
 from wavegen._library import Batch, Info, NativeStream
+from wavegen._loop import Loop
 from wavegen._options import byte_count, device_name, sample_indices, whole
-from wavegen._position import Position, WorkerBatch
+from wavegen._position import Position
 from wavegen._scaling import Normalize
 from wavegen._transforming import Epoch, Transform
 
@@ -278,8 +277,6 @@ class Stream(SolvedItems):
         return loop
 
     def _convert(self, batch: Batch) -> Batch:
-        if any(self._drawn_rows):
-            batch |= self._drawn_arrays(batch["parameters"] if self._parameters else batch.pop("parameters"))
         if not isinstance(batch["x"], np.ndarray):
             self._refuse_transform()
         return self._transformed(batch, is_batch=True)
@@ -354,72 +351,3 @@ class Stream(SolvedItems):
     def __repr__(self) -> str:
         length = "endless" if self._is_endless else f"{self.samples} samples"
         return f"<wavegen.{type(self).__name__} of {self.config['name']}: {length}; {self.description}>"
-
-
-def _divide(batch: Batch, pieces: int) -> list[Batch]:
-    if pieces == 1:
-        return [batch]
-    ends = [len(batch["sample"]) * piece // pieces for piece in range(pieces + 1)]
-    return [{key: values[low:high] for key, values in batch.items()} for low, high in pairwise(ends)]
-
-
-class Loop(Iterator[Batch]):
-    """One rank's loop over a Stream. `steps` and `pieces` are from Stream._steps, or empty if endless."""
-
-    def __init__(
-        self, stream: Stream, share: dict[str, Any], first: int, steps: int, pieces: dict[int, int]
-    ) -> None:
-        self._stream, self._share, self._steps, self._pieces = stream, share, steps, pieces
-        self._counts = self._ends_resume = not stream._is_counted_by_loader
-        self._is_closed = False
-        self._open_at(first)
-
-    def _open_at(self, step: int) -> None:
-        """The library can start only at a group's first item, so it may first give a few batches to skip."""
-        stream = self._stream
-        size, per_sample = stream._options["batch_size"], stream.items_per_sample
-        period = stream._period  # batches that hold a whole group of samples
-        self._number = min([step, *self._pieces]) // period * period
-        self._step, self._passed_over, self._ready = step, step - self._number, deque[Batch]()
-        start = stream._options["start"] + self._number * size // per_sample * self._share["world_size"]
-        # An endless stream's next epoch begins within a group, whose order must then stay.
-        epoch = stream._epoch.get() if stream._epoch and not stream._is_endless else 0
-        shuffle = stream._options["shuffle"] and 1 + epoch
-        self._native = NativeStream(
-            self, stream._like_original(self._share | {"start": start, "shuffle": shuffle})
-        )
-        stream._warn(self._native.info["warnings"])
-
-    def _fetch(self) -> None:
-        batch = self._native.next(self._stream._parameters or any(self._stream._drawn_rows))
-        if batch is None:
-            raise StopIteration
-        batch, pieces = self._stream._convert(batch), self._pieces.get(self._number, 1)
-        self._number += 1
-        self._ready.extend(_divide(batch, pieces)[self._passed_over :])
-        self._passed_over = max(0, self._passed_over - pieces)
-
-    def _locate(self) -> tuple[str, int]:
-        """The position's name, and the next step. After a finite stream's last batch that is 0 again."""
-        return self._stream._position.name, 0 if self._step == self._steps else self._step
-
-    def __next__(self) -> Batch:
-        position, is_endless, is_worker = self._stream._position, self._stream._is_endless, loader_worker()
-        if is_endless and position.made != self._step and not is_worker and not self._is_closed:
-            self._native.close()  # another loop has taken these samples
-            self._open_at(position.made)
-        while not self._ready:
-            self._fetch()
-        self._step += 1
-        # An abandoned loop's worker may still be running, and must not move an endless stream back.
-        position.advance(
-            max(self._step, position.made) if is_endless else self._locate()[1], self._ends_resume
-        )
-        self._ends_resume = False
-        batch = self._ready.popleft()
-        return WorkerBatch(batch, self._locate) if is_worker and self._counts else batch
-
-    def close(self) -> None:
-        self._is_closed = True
-        self._ready.clear()
-        self._native.close()

@@ -6,14 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavegen import _native
+from wavegen._memory import Memory
 
 _DLPACK_CUDA = 2
-
-
-class _HostMemory:
-    def __init__(self, capsule: object, address: int, shape: tuple[int, ...], dtype: str) -> None:
-        self._capsule = capsule
-        self.__array_interface__ = {"version": 3, "data": (address, False), "shape": shape, "typestr": dtype}
 
 
 class DeviceArray:
@@ -75,4 +70,4 @@ def share_array(batch: Any, pointer: Any, on_host: bool = False) -> NDArray[Any]
         return copy
     if array.gpu >= 0:
         return DeviceArray(capsule, array.gpu, shape, dtype)
-    return np.asarray(_HostMemory(capsule, array.data, shape, dtype))
+    return np.asarray(Memory(array.data, shape, dtype, capsule))

@@ -20,7 +20,7 @@ def test_numpy_accepts_both_kinds_of_capsule(versioned):
 
     class Exporter:
         def __dlpack__(self, **_):
-            return _native.Library.get().share(x.base._capsule, versioned)
+            return _native.Library.get().share(x.base.owner, versioned)
 
     imported = np.from_dlpack(Exporter())
     assert same_bits(imported, x) and imported.ctypes.data == x.ctypes.data
