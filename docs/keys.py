@@ -55,7 +55,7 @@ class Page:
             if inner and first != prefix + name:
                 meaning, inner = f"{meaning} It has the keys of `{first}`.", []
             default = value.get("default", {})
-            shown = "required" if name in owner.get("required", []) and "oneOf" not in owner else ""
+            shown = "required" if name in owner.get("required", []) and owner is not self.top else ""
             yield prefix + name, shown if default == {} else f"`{json.dumps(default)}`", meaning
             for one in inner if name != "medium" or owner is self.top else []:
                 yield from self.rows(one, f"{prefix}{name}.")

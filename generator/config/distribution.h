@@ -21,6 +21,10 @@ typedef struct {
     int choice_count;
 } Distribution;
 
+static inline Distribution distribution_constant(double value) {
+    return (Distribution){DISTRIBUTION_CONSTANT, value, value};
+}
+
 static inline bool distributions_vary(const Distribution *distributions, int count) {
     for (int i = 0; i < count; i++)
         if (distributions[i].low != distributions[i].high) return true;

@@ -1,5 +1,9 @@
 #include "generator/config/json.h"
 
+#include "generator/base/words.h"
+
+#include <string.h>
+
 enum { PAGE_WIDTH = 100 };
 
 int json_line(const cJSON *node) {
@@ -17,6 +21,26 @@ void json_mark(cJSON *node, unsigned marks) {
 void json_place(cJSON *node, int line, unsigned marks) {
     node->valueint = line << MARK_BITS | (int)marks;
     for (cJSON *child = node->child; child; child = child->next) json_place(child, line, marks);
+}
+
+cJSON *json_get(const cJSON *object, const char *path) {
+    const char *dot = strchr(path, '.');
+    if (dot) return json_get(json_get(object, label_printf("%.*s", (int)(dot - path), path).text), dot + 1);
+    cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    while (member && !keyword_equal(member->string, path)) member = member->next;
+    return member;
+}
+
+void json_move_last(cJSON *parent, cJSON *node) {
+    (void)cJSON_AddItemToArray(parent, cJSON_DetachItemViaPointer(parent, node)); // it allocates nothing
+}
+
+void json_drop_marked(cJSON *node, unsigned marks) {
+    for (cJSON *child = node->child, *next = NULL; child; child = next) {
+        next = child->next;
+        json_drop_marked(child, marks);
+        if (json_marked(child, marks)) cJSON_Delete(cJSON_DetachItemViaPointer(node, child));
+    }
 }
 
 void json_become(cJSON *node, cJSON *other) {
@@ -102,4 +126,45 @@ bool json_path(Text *text, const cJSON *root, const cJSON *node) {
         text_cut(text, start);
     }
     return false;
+}
+
+// Returns whether they differ, and then moves the pair down to the first of their members that do. Either is
+// NULL where it is absent. Lists are compared as a whole, unless they hold equally many objects.
+static bool find_difference(const cJSON *pair[2]) {
+    const cJSON *a = pair[0], *b = pair[1];
+    if (!a || !b || json_marked(a, MARK_COSMETIC)) return (a || b) && !json_marked(a ? a : b, MARK_COSMETIC);
+    bool are_objects = cJSON_IsObject(a) && cJSON_IsObject(b);
+    if (!are_objects && (a->type != b->type || cJSON_GetArraySize(a) != cJSON_GetArraySize(b))) return true;
+    if (!a->child && !b->child)
+        return cJSON_IsString(a) ? strcmp(a->valuestring, b->valuestring) != 0
+                                 : a->valuedouble != b->valuedouble;
+    for (int side = 0; side <= are_objects; side++)
+        for (const cJSON *member = pair[side]->child, *twin = b->child; member; member = member->next) {
+            const cJSON *inner[2];
+            inner[side] = member;
+            inner[!side] = are_objects ? json_get(pair[!side], member->string) : twin;
+            if (twin) twin = twin->next;
+            if (!find_difference(inner)) continue;
+            if (are_objects || cJSON_IsObject(a->child)) pair[0] = inner[0], pair[1] = inner[1];
+            return true;
+        }
+    return false;
+}
+
+void json_describe_difference(Text *text, const cJSON *here, const cJSON *there) {
+    const cJSON *pair[2] = {here, there};
+    if (!find_difference(pair)) return;
+    Text path = {0};
+    json_path(&path, pair[0] ? here : there, pair[0] ? pair[0] : pair[1]);
+    text_printf(text, "%s is ", text_get(&path));
+    text_free(&path);
+    for (int side = 0; side < 2; side++) {
+        size_t start = text->length;
+        if (pair[side]) json_print(text, pair[side], 0);
+        if (text->length - start > 120) {
+            text_cut(text, start);
+            text_printf(text, "a value of %d items", cJSON_GetArraySize(pair[side]));
+        }
+        text_printf(text, "%s %s", pair[side] ? "" : "absent", side ? "there" : "here but ");
+    }
 }

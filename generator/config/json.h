@@ -24,6 +24,11 @@ void json_place(cJSON *node, int line, unsigned marks);
 // Spoils the text. `name` stands for it in messages.
 cJSON *json_parse(Text *text, const char *name, Error *error);
 
+// A member in any letter case, such as "end" or "time.end"; or NULL. `object` may be anything, or NULL.
+cJSON *json_get(const cJSON *object, const char *path);
+
+void json_move_last(cJSON *parent, cJSON *node);
+void json_drop_marked(cJSON *node, unsigned marks); // from the whole tree
 // Gives `node` the value of `other`, and deletes that.
 void json_become(cJSON *node, cJSON *other);
 // Turns a value into an object whose one member it is.
@@ -36,6 +41,9 @@ void json_print_indented(Text *text, const cJSON *node, int depth);
 
 // Appends the way from the root to the node, such as families[0].width.
 bool json_path(Text *text, const cJSON *root, const cJSON *node);
+
+// Appends where two trees first differ, other than in cosmetic members: "seed is 2 here but 1 there".
+void json_describe_difference(Text *text, const cJSON *here, const cJSON *there);
 
 // Applies key.path=VALUE.
 bool json_apply_setting(cJSON *root, const char *setting, Error *error);

@@ -33,7 +33,8 @@ static void fill_placeholder(char letter, const Key *key, Text *schema) {
     if (letter == 'n') describe_number(key, schema);
     if (letter == 'd') describe_distribution(key, schema);
     if (letter == 'w') describe_words(type->words ? type->words : key->words, schema);
-    if (letter == 'k') describe_object(type->keys ? &type->keys : &key->keys, 1, NULL, schema);
+    if (letter == 'k')
+        describe_object((const Key *[MAX_BINDINGS]){type->keys ? type->keys : key->keys}, NULL, schema);
     if (letter == 'l' && key->min > 0) text_add(schema, "\"minLength\": 1");
     if (letter == 'r') type->describe_rest(key, schema);
 }
@@ -55,37 +56,29 @@ static void describe_key(const Key *key, const char *type_name, Text *schema) {
     if (type_name && keyword_equal(key->name, "type")) {
         text_printf(schema, "\"const\": \"%s\"", type_name);
     } else {
-        if (key->fallback && strcmp(key->fallback, "{}") != 0)
-            text_printf(schema, "\"default\": %s, ", key->fallback);
+        if (key->fallback && strcmp(key->fallback, "{}") != 0) {
+            text_add(schema, "\"default\": ");
+            describe_value(key->fallback, key, schema);
+            text_add(schema, ", ");
+        }
         describe_value(key->type->schema, key, schema);
     }
     text_add(schema, "}, ");
 }
 
-// Of several required keys that can be excluded, such as "shots" and "families", exactly one must be there.
-// Whether any other is needed may depend on further keys, which the schema does not follow.
-static void list_required(const Key *const *tables, int count, bool one_of, Text *schema) {
-    int listed = 0;
-    size_t start = schema->length;
-    for (int t = 0; t < count; t++)
-        for (const Key *key = tables[t]; key->name; key++) {
-            if (!(key->flags & KEY_REQUIRED) || (key->excluded != NULL) != one_of ||
-                (key->replaced_by && !one_of))
-                continue;
-            if (!listed++) text_add(schema, one_of ? ", \"oneOf\": [" : ", \"required\": [");
-            text_printf(schema, one_of ? "{\"required\": [\"%s\"]}, " : "\"%s\", ", key->name);
-        }
-    if (listed) text_add(schema, "]");
-    if (one_of && listed == 1) text_cut(schema, start);
-}
-
-void describe_object(const Key *const *tables, int count, const char *type_name, Text *schema) {
+// The schema does not follow the conditions under which a key is needed.
+void describe_object(const Key *const tables[MAX_BINDINGS], const char *type_name, Text *schema) {
+    Text required = {0};
     text_add(schema, "\"type\": \"object\", \"additionalProperties\": false, \"properties\": {");
-    for (int t = 0; t < count; t++)
-        for (const Key *key = tables[t]; key->name; key++) describe_key(key, type_name, schema);
-    text_add(schema, "}");
-    list_required(tables, count, false, schema);
-    list_required(tables, count, true, schema);
+    for (int t = 0; t < MAX_BINDINGS; t++)
+        for (const Key *key = tables[t]; key && key->name; key++) {
+            describe_key(key, type_name, schema);
+            if (key->flags & KEY_REQUIRED && !key->excluded && !key->needs && !key->replaced_by)
+                text_printf(&required, "\"%s\", ", key->name);
+        }
+    text_printf(schema, required.length ? "}, \"required\": [%s]" : "}%s", text_get(&required));
+    schema->failed |= required.failed;
+    text_free(&required);
 }
 
 // Defines a name for the first `count` of these kinds of distribution.
@@ -109,11 +102,11 @@ static void define_distributions(const char *name, int count, Text *schema) {
     text_add(schema, "}}, ");
 }
 
-void schema_write(const Key *keys, const Key *definition, const char *title, Text *text) {
+void schema_write(const Key *keys, const Key *definition, const char *head, Text *text) {
     Text schema = {0};
-    text_printf(&schema,
-                "{\"$schema\": \"https://json-schema.org/draft/2020-12/schema\", \"title\": \"%s\", ", title);
-    describe_object(&keys, 1, NULL, &schema);
+    describe_value("{'$schema': 'https://json-schema.org/draft/2020-12/schema', ", keys, &schema);
+    describe_value(head, keys, &schema);
+    describe_object((const Key *[MAX_BINDINGS]){keys}, NULL, &schema);
     text_add(&schema, ", \"$defs\": {");
     define_distributions("whole_distribution", 2, &schema);
     define_distributions("bounded_distribution", 4, &schema);

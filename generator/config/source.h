@@ -22,6 +22,12 @@ typedef struct {
     const int *stop; // optional; once it is set, reading input files fails with ERROR_STOPPED
 } ConfigSource;
 
+// What an ensemble owns: its resolved config, and the memory that its reader allocated.
+typedef struct {
+    struct cJSON *root;
+    struct Allocation *allocations;
+} ConfigStorage;
+
 struct cJSON *source_parse(const ConfigSource *source, Error *error);
 
 // Whether its defaults are written out, which tells a dataset's config.json from a config that someone typed.

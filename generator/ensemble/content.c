@@ -1,6 +1,6 @@
-#include "generator/ensemble/content.h"
-
+// The hash of what a sample is: see splits.h.
 #include "generator/base/hash.h"
+#include "generator/ensemble/splits.h"
 #include "kernels/render/renderer.h"
 
 #include <stdlib.h>
@@ -69,14 +69,13 @@ static double sum_of_sources(const RecipeBook *book, const Problem *problem, con
 }
 
 // A medium is its stored array, in which shapes can hide one another, and a cut moves only from cell to cell.
-static bool add_medium(const Draw *draw, MapNumber map, uint64_t *hash) {
+static uint64_t add_medium(uint64_t hash, const Draw *draw, MapNumber map) {
     const Problem *problem = draw->problem;
     Grid grid = grid_from_problem(problem);
     int most = problem->dims == 3 ? MOST_ROWS_3D : MOST_ROWS, cells = problem->shape[problem->dims - 1];
     int rows[2] = {min_int(problem->shape[0], most),
                    problem->dims == 3 ? min_int(problem->shape[1], most) : 1};
-    real *values = malloc(sizeof *values * (size_t)cells), last = 0;
-    if (!values) return error_no_memory(draw->error);
+    real *values = draw_checked(draw, malloc(sizeof *values * (size_t)cells)), last = 0;
     int count = recipe_latest(draw->book)->maps[map].shapes ? rows[0] * rows[1] : 1;
     for (int64_t row = 0; row < count; row++) {
         const int at[] = {(int)(row / rows[1] * problem->shape[0] / rows[0]),
@@ -84,29 +83,28 @@ static bool add_medium(const Draw *draw, MapNumber map, uint64_t *hash) {
         paint_row_of_shapes(draw->book, &grid, map, at, values);
         // Only changes count, so a uniform medium has one hash, with shapes or without.
         for (int z = 0; z < cells; z++) {
-            if (values[z] != last)
-                *hash = add_number(add_number(*hash, (double)(row * cells + z)), values[z]);
+            if (values[z] != last) hash = add_number(add_number(hash, (double)(row * cells + z)), values[z]);
             last = values[z];
         }
     }
     free(values);
-    return true;
+    return hash;
 }
 
-bool content_hash(const Draw *draw, uint64_t *hash) {
+uint64_t content_hash(const Draw *draw) {
     const Problem *problem = draw->problem;
     const Recipe *recipe = recipe_latest(draw->book);
     // The sum keeps only its leading bits, which do not depend on the order of its terms.
     int exponent = 0;
     double sources =
         frexp(sum_of_sources(draw->book, problem, recipe) + draw->uniqueness->shared_entries, &exponent);
-    *hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
-    *hash = hash_bytes(*hash, recipe->scalars, sizeof recipe->scalars);
-    if (problem_is_vector(problem)) *hash = hash_bytes(*hash, recipe->direction, sizeof recipe->direction);
+    uint64_t hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
+    hash = hash_bytes(hash, recipe->scalars, sizeof recipe->scalars);
+    if (problem_is_vector(problem)) hash = hash_bytes(hash, recipe->direction, sizeof recipe->direction);
     // Beside frames, other receivers would leave a training pair as it is.
     for (int64_t r = recipe->first_receiver; problem->shots && r < draw->book->receiver_count; r++)
-        *hash = add_position(*hash, problem, draw->book->receivers[r].along);
+        hash = add_position(hash, problem, draw->book->receivers[r].along);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
-        if (problem_has_material(problem, m) && !add_medium(draw, m, hash)) return false;
-    return true;
+        if (problem_has_material(problem, m)) hash = add_medium(hash, draw, m);
+    return hash;
 }

@@ -6,26 +6,30 @@
 #include "generator/config/distribution.h"
 #include "generator/config/source.h"
 #include "generator/ensemble/label_error.h"
-#include "generator/input/input.h"
 #include "kernels/core/recipe.h"
+#include "kernels/equations/description.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_COUNT } Split;
 typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP } Compression;
 extern const char *const split_names[]; // ends in NULL
 enum { ALL_SPLITS = (1 << SPLIT_COUNT) - 1 };
 
+// A set of splits has bit s for each Split s in it.
+static inline bool has_split(unsigned splits, Split split) {
+    return splits >> split & 1;
+}
+
 enum { MAX_REFINE = 64, MAX_NAME_LENGTH = 100 };
 #define MAX_SAMPLES 1e12
 
 typedef char Fingerprint[17]; // 16 hex digits
 
-typedef struct EquationDescription EquationDescription;
 typedef struct PartType PartType;
 
 typedef enum { SCALE_LINEAR, SCALE_LOG } ValueScale;
 typedef enum { OBSTACLES_IGNORE, OBSTACLES_AVOID } Obstacles;
 
-// A kind of source, or a medium, with its settings.
+// A source, a medium or a wavelet, with its settings: see part.h.
 typedef struct {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
@@ -33,6 +37,8 @@ typedef struct {
     int emitters;         // how many each of them is made of
     Variation variation;  // whether a medium or an emitter differs by sample or by cell
     MapNumber map;        // the material that a medium fills; MAP_INITIAL for a source
+    double highest,
+        duration; // a wavelet's highest frequency that matters, and the time by which it has died away
     // The rest is a medium's.
     Distribution value;  // drawn once a sample, if the medium has no type
     double range[2];     // the bounds of its values, including those of the media within it
@@ -81,7 +87,7 @@ typedef struct {
     Face face;
 } Positions;
 
-// Emitters that fire together: see arrays.h.
+// Emitters that fire together: see survey/array.c.
 typedef struct {
     Positions positions;
     int firings;          // each has an angle or a focus; 0 if there is no array
@@ -106,13 +112,15 @@ typedef struct {
 
 typedef struct Ensemble {
     const char *name;
-    const char *description; // NULL if none
+    const char *description, *schema; // NULL if none
     Credits credits;
     int64_t seed;
     int64_t samples[SPLIT_COUNT];
     Problem problem;
     double courant; // as configured; time.end may make dt smaller than it allows
     double courant_limit;
+    double longest_dt; // the step before it shrinks to land on the stored times
+    double trace_dt;   // receivers.dt, or 0
     const EquationDescription *equation_type;
     Distribution scalars[MAX_SCALARS][MAX_DIMS]; // the equation's numbers, by axis
     Part materials[MAX_MAPS];                    // by MapNumber
@@ -142,7 +150,7 @@ typedef struct Ensemble {
     bool has_plan;                 // false until ensemble_adopt_plan
     LabelError label_error;        // as measured for the plan
 
-    struct ConfigStorage *storage;
+    ConfigStorage storage;
 } Ensemble;
 
 Ensemble *ensemble_load(const ConfigSource *source, Error *error);
@@ -157,6 +165,8 @@ const Part *ensemble_materials(const Ensemble *ensemble, int family);
 int64_t ensemble_total_samples(const Ensemble *ensemble);
 Split ensemble_first_split(const Ensemble *ensemble); // the first split that has samples
 int64_t ensemble_shards(const Ensemble *ensemble, Split split);
+
+bool sides_are_alike(const Problem *problem);
 
 // Where the config hashes differ, appends the first key that does: "seed is 2 here but 1 there".
 void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text);

@@ -1,97 +1,166 @@
 #include "generator/ensemble/part.h"
 
-#include "generator/base/hash.h"
-#include "generator/ensemble/content.h"
 #include "kernels/render/renderer.h"
 
-enum { MOST_PLACINGS = 2000 };
+#include <stdarg.h>
 
-void draw_record(Draw *draw, const char *key, double value) {
-    json_write_number(draw->record, key, value);
+enum { MAX_TYPES = 16, MOST_ATTEMPTS = 2000 };
+
+// ---- Reading
+
+static const Key type_keys[] = {
+    {"type", &(const KeyType){0}, .help = "Its kind, which decides its other keys.", .flags = KEY_REQUIRED},
+    {0},
+};
+
+const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types, const char *also) {
+    const char *names[MAX_TYPES + 2] = {0};
+    int count = 0;
+    for (; types[count] && count < MAX_TYPES; count++) names[count] = types[count]->name;
+    names[count] = also;
+    if (!cJSON_IsObject(node))
+        reader_expected(reader, node,
+                        types == wavelet_types
+                            ? "an object such as {\"type\": \"ricker\", \"frequency\": 15}"
+                            : reader_printf(reader, "an object such as {\"type\": \"%s\"}", names[0]));
+    cJSON *word = json_get(node, "type");
+    if (!word) reader_fail(reader, node, "the key \"type\" is missing; add one, such as \"%s\"", names[0]);
+    return types[read_word(reader, word, names)];
 }
 
-void draw_record_list(Draw *draw, const char *key, const double *values, int count) {
-    json_write_numbers(draw->record, key, values, count);
+void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding first,
+               Binding second) {
+    const PartType *type = part->type;
+    part->settings = reader_allocate(reader, 1, type->size, NULL);
+    const Binding bindings[MAX_BINDINGS] = {{type_keys, part}, first, second, {type->keys, part->settings}};
+    // A key of another type gets a better message than an unknown one.
+    for (const cJSON *member = node->child; member; member = member->next) {
+        bool is_own = false;
+        for (int b = 0; b < MAX_BINDINGS; b++)
+            is_own |= bindings[b].keys && key_find(bindings[b].keys, member->string);
+        for (int t = 0; !is_own && types[t]; t++)
+            if (key_find(types[t]->keys, member->string))
+                reader_fail(reader, member, "this is a key of \"%s\", not of \"%s\"; %s", types[t]->name,
+                            type->name,
+                            type->draw ? "remove it, or change the type" : "put it in one of the parts");
+    }
+    read_bindings(reader, node, bindings);
+    if (type->check) type->check(reader, node, part);
 }
 
-double draw_value(Draw *draw, const char *key, const Distribution *distribution) {
+void describe_type(const PartType *type, const Key *first, const Key *second, Text *schema) {
+    text_printf(schema, "{\"description\": \"%s\", ", type->help);
+    describe_object((const Key *[]){type_keys, first, second, type->keys}, type->name, schema);
+    text_add(schema, "}, ");
+}
+
+void describe_types(const Key *key, Text *schema) {
+    for (const PartType *const *type = key->type->types; *type; type++)
+        describe_type(*type, key->type->keys, NULL, schema);
+}
+
+void check_direction(Reader *reader, cJSON *node) {
+    Distribution vector[MAX_DIMS] = {0};
+    key_vector.read(reader, &(Key){.min = -INFINITY, .max = INFINITY}, node, vector);
+    for (int a = 0; a < MAX_DIMS; a++)
+        if (vector[a].low != 0 || vector[a].high != 0) return;
+    reader_fail(reader, node, "it is zero; give it a direction, or leave it out");
+}
+
+// ---- Drawing
+
+void *draw_checked(const Draw *draw, void *memory) {
+    if (memory) return memory;
+    error_write_no_memory(draw->error);
+    longjmp(*draw->escape, 1);
+}
+
+void draw_record(const Draw *draw, const char *format, ...) {
+    Text *text = draw->record;
+    if (!text) return;
+    if (text->length && !strchr("[{ ", text->bytes[text->length - 1]) && !strchr("]}", *format))
+        text_add(text, ", ");
+    va_list arguments;
+    va_start(arguments, format);
+    for (const char *at = format; *at; at++) {
+        size_t plain = strcspn(at, "%'");
+        text_add_bytes(text, at, plain);
+        if (!*(at += plain)) break;
+        char kind = *at == '%' ? *++at : *at;
+        if (kind == '\'') text_add(text, "\"");
+        if (kind == 'g') text_add_number(text, va_arg(arguments, double));
+        if (kind == 's') text_add_quoted(text, va_arg(arguments, const char *));
+        if (kind == 'p') text_add_numbers(text, va_arg(arguments, const double *), draw->problem->dims);
+    }
+    va_end(arguments);
+}
+
+void draw_record_list(const Draw *draw, const char *key, const double *values, int count) {
+    draw_record(draw, "%s: ", key);
+    if (draw->record) text_add_numbers(draw->record, values, count);
+}
+
+double draw_value(const Draw *draw, const char *key, const Distribution *distribution) {
     double value = random_from(draw->random, key, 0, distribution);
-    draw_record(draw, key, value);
+    draw_record(draw, "%s: %g", key, value);
     return value;
 }
 
-void draw_direction(Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
+static void draw_vector(const Draw *draw, const char *key, uint32_t attempt, const Distribution *vector,
+                        double *values) {
+    for (int a = 0; a < draw->problem->dims; a++)
+        values[a] = random_from(draw->random, key, MAX_DIMS * attempt + (uint32_t)a, &vector[a]);
+}
+
+void draw_direction(const Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
                     double values[MAX_DIMS]) {
     if (vector->kind == DISTRIBUTION_ABSENT) return;
-    bool is_zero = true;
-    for (uint32_t attempt = 0; is_zero && attempt < MOST_PLACINGS; attempt++)
-        for (int a = 0; a < draw->problem->dims; a++) {
-            values[a] = random_from(draw->random, key, MAX_DIMS * attempt + (uint32_t)a, &vector[a]);
-            is_zero &= values[a] == 0;
-        }
-    draw_record_list(draw, key, values, draw->problem->dims);
+    for (uint32_t attempt = 0; attempt < MOST_ATTEMPTS && !values[0] && !values[1] && !values[2]; attempt++)
+        draw_vector(draw, key, attempt, vector, values);
+    draw_record(draw, "%s: %p", key, values);
 }
 
-bool draw_typed(Draw *draw, const char *key, const Part *part) {
-    json_begin_object(draw->record, key, JSON_INLINE);
-    json_write_string(draw->record, "type", part->type->name);
-    bool drawn = part->type->draw(draw, part);
-    json_end(draw->record);
-    return drawn;
-}
-
-bool draw_file_entry(Draw *draw, uint64_t shared, double scale) {
-    draw->uniqueness->is_reserved |= !shared;
-    draw->uniqueness->shared_entries += scale * hash_weight(hash_bytes(shared, &draw->map, sizeof draw->map));
-    return !draw->is_trial;
-}
-
-Shape *draw_shape(Draw *draw, ShapeKind kind) {
-    Shape *shape = recipe_add_shape(draw->book, draw->map, kind);
-    if (!shape) (void)error_no_memory(draw->error);
-    if (shape && draw->region) {
-        shape->is_clipped = true;
-        memcpy(shape->region, draw->region, sizeof shape->region);
+void draw_position(const Draw *draw, const Distribution vector[MAX_DIMS], double position[MAX_DIMS]) {
+    bool avoids = draw->ensemble->families[draw->family].obstacles == OBSTACLES_AVOID;
+    for (uint32_t attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        draw_vector(draw, "position", attempt, vector, position);
+        if (avoids && point_is_obstructed(draw->book, draw->problem, position)) continue;
+        bool can_move = attempt + 1 < MOST_ATTEMPTS && distributions_vary(vector, draw->problem->dims);
+        if (can_move && point_is_solid(draw->book, draw->problem, position)) continue;
+        draw_record(draw, "'position': %p", position);
+        return;
     }
+    draw_fail(draw, ERROR_USAGE,
+              "in %s sample %lld, a source fell inside an obstacle in all of %d draws; widen its "
+              "\"position\", or use fewer or smaller inclusions",
+              split_names[draw->random.split], (long long)draw->random.index, MOST_ATTEMPTS);
+}
+
+void draw_typed(Draw *draw, const char *key, const Part *part) {
+    if (key) draw_record(draw, "%s: ", key);
+    draw_record(draw, "{'type': %s", part->type->name);
+    part->type->draw(draw, part);
+    draw_record(draw, "}");
+}
+
+Shape *draw_shape(const Draw *draw, ShapeKind kind) {
+    Shape *shape = draw_checked(draw, recipe_add_shape(draw->book, draw->map, kind));
+    shape->is_clipped = draw->region != NULL;
+    if (draw->region) memcpy(shape->region, draw->region, sizeof shape->region);
     return shape;
 }
 
-bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], double position[MAX_DIMS]) {
-    for (uint32_t attempt = 0; attempt < MOST_PLACINGS; attempt++) {
-        for (int a = 0; a < draw->problem->dims; a++)
-            position[a] =
-                random_from(draw->random, "position", MAX_DIMS * attempt + (uint32_t)a, &distributions[a]);
-        if (draw->obstacles == OBSTACLES_AVOID && point_is_obstructed(draw->book, draw->problem, position))
-            continue;
-        bool can_move = attempt + 1 < MOST_PLACINGS && distributions_vary(distributions, draw->problem->dims);
-        if (can_move && point_is_solid(draw->book, draw->problem, position)) continue;
-        draw_record_list(draw, "position", position, draw->problem->dims);
-        return true;
-    }
-    return error_set(draw->error, ERROR_USAGE,
-                     "in %s sample %lld, a source fell inside an obstacle in all of %d draws; widen its "
-                     "\"position\", or use fewer or smaller inclusions",
-                     split_names[draw->random.split], (long long)draw->random.index, MOST_PLACINGS);
-}
-
-double draw_in_range(const Draw *draw, const Part *part, uint32_t item) {
-    if (part->is_mask) return 1;
-    Random random = draw->random;
-    random.item = item;
-    DistributionKind kind = part->scale == SCALE_LOG ? DISTRIBUTION_LOGUNIFORM : DISTRIBUTION_UNIFORM;
-    return random_from(random, "value", 0, &(Distribution){kind, part->own_range[0], part->own_range[1]});
-}
-
-Random draw_geometry(const Draw *draw, uint32_t item) {
-    Random random = random_not_unique(draw->random);
-    random.part = PART_OF_GEOMETRY;
-    random.item = item;
-    return random;
-}
+// ---- Geometry
 
 double domain_diagonal(const Problem *problem) {
     double squares = 0;
     for (int a = 0; a < problem->dims; a++)
         squares += problem_length(problem, a) * problem_length(problem, a);
     return sqrt(squares);
+}
+
+double shortest_side(const Problem *problem) {
+    double shortest = INFINITY;
+    for (int a = 0; a < problem->dims; a++) shortest = fmin(shortest, problem_length(problem, a));
+    return shortest;
 }

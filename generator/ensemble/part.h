@@ -1,13 +1,15 @@
-// A kind of source or medium: its keys, and how it adds itself to a recipe. Each lives in one file, and has
-// one line in types.c.
+// A part is a source, a medium or a wavelet. Its type has its keys, and says how it adds itself to a recipe.
+// Each type lives in one file, and is listed in types.c.
+//
+// A function that takes a Draw returns only if it succeeds. A fault sets the error, and jumps to `escape`.
 #ifndef WAVEGEN_PART_H
 #define WAVEGEN_PART_H
 
-#include "generator/base/json_writer.h"
+#include "generator/config/reader.h"
 #include "generator/ensemble/ensemble.h"
-#include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/random.h"
-#include "kernels/core/recipe.h"
+
+#include <limits.h>
 
 // Random.part of what is not a source. Every draw depends on these numbers, so they must never change.
 #define PART_OF_GEOMETRY UINT32_MAX
@@ -22,79 +24,111 @@ typedef struct {
     bool is_unique;        // one of its numbers is from a continuum: see Random.is_unique
     bool is_reserved;      // it has a file's entry, or a maze, that no other split takes
     double shared_entries; // a weighted sum of the hashes of the entries that splits share
+    uint64_t content;      // after a trial that is not unique, its content_hash
 } Uniqueness;
 
-// One source, or one medium, being drawn.
+// One part of a sample, being drawn.
 typedef struct {
+    const Ensemble *ensemble;
     const Problem *problem;
-    Random random;
-    MapNumber map;
     RecipeBook *book;
-    JsonWriter *record; // gets the drawn values, for /parameters; may be NULL
     Error *error;
-    const Range *region; // along each axis, what a medium fills; NULL for the whole domain
-    Obstacles obstacles; // whether a source must keep out of them
-    unsigned given;      // bit m for each MapNumber m that the caller holds, and that is not drawn
-    bool is_trial;       // nothing will be rendered, so files are not read and series are not filled
+    jmp_buf *escape;
     Uniqueness *uniqueness;
+    Text *record;   // gets the drawn values as JSON, for /parameters; may be NULL
+    unsigned given; // bit m for each MapNumber m that the caller holds, and that is not drawn
+    bool is_trial;  // nothing will be rendered, so files are not read and series are not filled
+    Random random;
     int family;
     uint32_t placing; // how often its obstacles and survey were drawn again, as a source lay in a solid
+    MapNumber map;
+    const Range *region; // along each axis, what a medium fills; NULL for the whole domain
 } Draw;
 
 struct PartType {
     const char *name, *help;
     const Key *keys;
     size_t size; // of the settings that the keys fill
-    bool (*draw)(Draw *draw, const Part *part);
-    bool (*check)(Reader *reader, cJSON *node, Part *part); // optional
+    void (*draw)(Draw *draw, const Part *part);
+    void (*check)(Reader *reader, cJSON *node, Part *part); // optional
     bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
     bool is_smooth;           // a medium that has no jumps of its own
     bool has_obstacles;       // a medium whose shapes sources can avoid
     bool only_combines;       // a medium whose values all come from the media within it
+    const char *why_no_scale; // for a medium that draws no values in its range
 };
 
-extern const PartType *const source_types[], *const medium_types[],
-                                                 *const wavelet_types[]; // each ends in NULL
+// Each list ends in NULL.
+extern const PartType *const source_types[], *const medium_types[], *const obstacle_types[],
+                                                                        *const wavelet_types[];
+extern const PartType given_medium, maze_medium, power_law_medium, file_medium;
 
+// ---- Reading
+
+// The limits of a material, and of a scalar's size.
+#define MEDIUM_MIN 1e-15
+#define MEDIUM_MAX 1e15
+// clang-format off
+#define AMPLITUDE_KEY(offset, help) {"amplitude", &key_distribution, offset, "1", help, -1e300, 1e300}
+// clang-format on
+
+// Finds the node's type among these. It is NULL for `also`, a name that has no PartType.
+const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types, const char *also);
+// Reads a part whose type is known, and is one of `types`. It has the keys of two tables besides its own.
+void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding first,
+               Binding second);
+// Appends a schema for each type, as items of a list. describe_types takes the key type's `types` and `keys`.
+void describe_type(const PartType *type, const Key *first, const Key *second, Text *schema);
+void describe_types(const Key *key, Text *schema);
+
+void derive_along_x(const Reader *reader, Text *fallback); // the unit vector
+// For Key.excluded.
+const char *unless_waves(Reader *reader);
+const char *unless_elastic(Reader *reader);
+void check_direction(Reader *reader, cJSON *node); // refuses a vector that is always zero
+// Refuses an initial field with waves as short as this, if the receivers' rows would alias them.
+void check_start_band(Reader *reader, const cJSON *node, double wavelength);
+// The materials of the `medium`, or of the family, that is being read.
+const Part *reader_materials(const Reader *reader);
+
+// ---- Drawing
+
+#define draw_fail(draw, ...) (error_write((draw)->error, __VA_ARGS__), longjmp(*(draw)->escape, 1))
+// Returns the memory, or fails if it is NULL.
+void *draw_checked(const Draw *draw, void *memory);
+
+// Appends to the record, after a comma where JSON needs one. The format has ' for ", %g for a number, %s for
+// a string and %p for a vector of the grid.
+void draw_record(const Draw *draw, const char *format, ...) PRINTF_LIKE(2, 3);
+void draw_record_list(const Draw *draw, const char *key, const double *values, int count);
 // Draws a key's value and records it.
-double draw_value(Draw *draw, const char *key, const Distribution *distribution);
+double draw_value(const Draw *draw, const char *key, const Distribution *distribution);
 // Likewise for a vector, unless it is absent. One that comes out as zero is drawn again.
-void draw_direction(Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
+void draw_direction(const Draw *draw, const char *key, const Distribution vector[MAX_DIMS],
                     double values[MAX_DIMS]);
+// Draws and records a source's position: outside solids if it can, and outside all inclusions and maze walls
+// if its family avoids them.
+void draw_position(const Draw *draw, const Distribution vector[MAX_DIMS], double position[MAX_DIMS]);
+// Draws a part inside an object of its own, which `key` names unless it is NULL.
+void draw_typed(Draw *draw, const char *key, const Part *part);
+Shape *draw_shape(const Draw *draw, ShapeKind kind);
+
 // A family's first pilot has the shortest waves that the config allows, however rare they are.
 static inline bool draw_is_hardest(const Draw *draw) {
     return draw->random.seed >= PILOT_SEED && draw->random.index == 0;
 }
-void draw_record(Draw *draw, const char *key, double value);
-void draw_record_list(Draw *draw, const char *key, const double *values, int count);
-// Draws a part inside an object of its own, which `key` names unless it is NULL.
-bool draw_typed(Draw *draw, const char *key, const Part *part);
-// Notes that the sample takes an entry of a file, times `scale`. `shared` is the entry's hash if several
-// splits take it, and else 0. Returns false in a trial, for which the file must not be read.
-bool draw_file_entry(Draw *draw, uint64_t shared, double scale);
-// NULL with the error set when memory runs out.
-Shape *draw_shape(Draw *draw, ShapeKind kind);
 
-// Draws and records a source's position, outside solids if it can, and outside all inclusions
-// and maze walls if its family avoids them.
-bool draw_position(Draw *draw, const Distribution distributions[MAX_DIMS], double position[MAX_DIMS]);
+// ---- Geometry
 
-// For a medium: a value in its own range; and the randomness of its geometry, which all materials
-// share, so that two media of one type and equal keys have the same interfaces.
-double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
-Random draw_geometry(const Draw *draw, uint32_t item);
+static inline double vector_dot(const double a[MAX_DIMS], const double b[MAX_DIMS]) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static inline int64_t greatest_divisor(int64_t a, int64_t b) {
+    return b ? greatest_divisor(b, a % b) : a < 0 ? -a : a;
+}
 
 double domain_diagonal(const Problem *problem);
-
-// For keys that only solids have; and for one that is a vector, which must not be zero.
-const char *unless_elastic(Reader *reader, const cJSON *parent);
-bool check_direction(Reader *reader, cJSON *node, void *object);
-
-// Refuses an initial field with waves as short as this, if the receivers' rows would alias them.
-bool check_start_band(Reader *reader, const cJSON *node, double wavelength);
-
-// clang-format off
-#define AMPLITUDE_KEY(offset, help) {"amplitude", &key_distribution, offset, "1", help, -1e300, 1e300}
-// clang-format on
+double shortest_side(const Problem *problem);
 
 #endif

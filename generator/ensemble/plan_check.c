@@ -1,6 +1,6 @@
 #include "generator/ensemble/plan_check.h"
 
-#include "generator/ensemble/sections.h"
+#include "generator/ensemble/sections/sections.h"
 #include "kernels/steps/steps.h"
 #include "kernels/steps/timing.h"
 

@@ -1,10 +1,9 @@
 #include "generator/ensemble/sample.h"
 
-#include "generator/ensemble/content.h"
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/sections.h"
+#include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/splits.h"
-#include "generator/ensemble/survey.h"
+#include "generator/ensemble/survey/survey.h"
 #include "kernels/render/renderer.h"
 
 #define TRIAL_SEED (PILOT_SEED / 2) // above every config's seed
@@ -34,76 +33,72 @@ bool part_is_emitter(const Part *part) {
     return part->emitters > 0;
 }
 
-static bool draw_sources(Draw draw, const Family *family) {
+// ---- One draw
+
+static void draw_sources(Draw draw) {
+    const Family *family = &draw.ensemble->families[draw.family];
     bool is_given = draw.given >> MAP_INITIAL & 1;
-    draw.obstacles = family->obstacles;
     if (!is_given) draw_direction(&draw, "direction", family->direction, recipe_latest(draw.book)->direction);
-    json_begin_list(draw.record, "sources", JSON_INLINE);
+    draw_record(&draw, "'sources': [");
     for (int p = 0; p < family->part_count; p++) {
         if (is_given && !part_is_emitter(&family->parts[p])) continue;
         draw.random.part = (uint32_t)p;
         draw.random.item = 0;
         uint32_t count = (uint32_t)random_from(draw.random, "count", 0, &family->parts[p].count);
-        for (; draw.random.item < count; draw.random.item++)
-            if (!draw_typed(&draw, NULL, &family->parts[p])) return false;
+        for (; draw.random.item < count; draw.random.item++) draw_typed(&draw, NULL, &family->parts[p]);
     }
-    json_end(draw.record);
-    return draw.obstacles == OBSTACLES_IGNORE || is_given || clear_obstacles(&draw);
+    draw_record(&draw, "]");
+    if (family->obstacles == OBSTACLES_AVOID && !is_given) clear_obstacles(&draw);
 }
 
-static void draw_scalars(Draw draw, const Ensemble *ensemble) {
-    const Equation *equation = draw.problem->equation;
-    json_begin_object(draw.record, "equation", JSON_INLINE);
-    json_write_string(draw.record, "type", equation->name);
-    for (int s = 0; s < equation_scalars(equation); s++) {
-        const char *key = ensemble->equation_type->scalars[s].key.name;
-        double *values = recipe_latest(draw.book)->scalars[s];
-        int count = scalar_components(draw.problem, s);
-        for (int a = 0; a < count; a++)
-            values[a] = random_from(draw.random, key, (uint32_t)a, &ensemble->scalars[s][a]);
-        if (count > 1)
-            draw_record_list(&draw, key, values, count);
+static void draw_scalars(const Draw *draw) {
+    const Problem *problem = draw->problem;
+    draw_record(draw, "'equation': {'type': %s", problem->equation->name);
+    for (int s = 0; s < equation_scalars(problem->equation); s++) {
+        const char *key = draw->ensemble->equation_type->scalars[s].key.name;
+        double *values = recipe_latest(draw->book)->scalars[s];
+        for (int a = 0; a < scalar_components(problem, s); a++)
+            values[a] = random_from(draw->random, key, (uint32_t)a, &draw->ensemble->scalars[s][a]);
+        if (scalar_components(problem, s) > 1)
+            draw_record(draw, "%s: %p", key, values);
         else
-            draw_record(&draw, key, values[0]);
+            draw_record(draw, "%s: %g", key, values[0]);
     }
-    json_end(draw.record);
+    draw_record(draw, "}");
 }
 
-static void draw_end(Draw draw, const Ensemble *ensemble) {
-    if (!problem_draws_end(draw.problem)) return;
-    Recipe *recipe = recipe_latest(draw.book);
-    Random random = ends_on_steps(draw.problem) ? random_not_unique(draw.random) : draw.random;
-    double end = nearest_end(draw.problem, random_from(random, "end", 0, ensemble->scalars[SCALAR_END]));
+static void draw_end(const Draw *draw) {
+    const Problem *problem = draw->problem;
+    Recipe *recipe = recipe_latest(draw->book);
+    Random random = ends_on_steps(problem) ? random_not_unique(draw->random) : draw->random;
+    double end = nearest_end(problem, random_from(random, "end", 0, draw->ensemble->scalars[SCALAR_END]));
     recipe->scalars[SCALAR_END][0] = end;
     for (int64_t e = 0; e < recipe->emitters; e++)
-        draw.book->emitters[recipe->first_emitter + e].wavelet.run_end = end;
-    draw_record(&draw, problem_scalar(draw.problem, SCALAR_END)->name, end);
+        draw->book->emitters[recipe->first_emitter + e].wavelet.run_end = end;
+    draw_record(draw, "%s: %g", problem_scalar(problem, SCALAR_END)->name, end);
 }
 
-// `draw` has its address, book, error, uniqueness and given maps. The medium comes first, since sources may
-// avoid its obstacles.
-static bool draw_placing(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
-    if (!recipe_begin(draw->book)) return error_no_memory(draw->error);
-    *draw->uniqueness = (Uniqueness){0};
-    draw->random.is_unique = &draw->uniqueness->is_unique;
-    draw->problem = &ensemble->problem;
-    draw->family = family;
-    Draw recorded = *draw;
-    JsonWriter record = {parameters};
-    recorded.record = parameters ? &record : NULL;
-    Draw placed = recorded;
-    placed.random.branch += draw->placing;
-    json_begin_object(recorded.record, NULL, JSON_INLINE);
-    json_write_string(recorded.record, "family", ensemble->families[family].name);
-    if (!draw_medium(recorded, ensemble, ensemble_materials(ensemble, family)) ||
-        !(ensemble->problem.shots || draw_sources(recorded, &ensemble->families[family])) ||
-        !draw_survey(placed, ensemble))
-        return false;
-    draw_scalars(recorded, ensemble);
-    draw_end(recorded, ensemble);
-    json_end(recorded.record);
-    return !(parameters && parameters->failed) || error_no_memory(draw->error);
+// The medium comes first, since sources may avoid its obstacles.
+static void draw_recipe(Draw draw) {
+    draw_checked(&draw, recipe_begin(draw.book));
+    *draw.uniqueness = (Uniqueness){0};
+    draw.random.is_unique = &draw.uniqueness->is_unique;
+    draw_record(&draw, "{'family': %s", draw.ensemble->families[draw.family].name);
+    draw_medium(&draw);
+    if (!draw.problem->shots) draw_sources(draw);
+    draw_survey(draw);
+    draw_scalars(&draw);
+    if (problem_draws_end(draw.problem)) draw_end(&draw);
+    draw_record(&draw, "}");
 }
+
+// Removes the latest sample, before which the book was `before` and the record so long.
+static void take_back(const Draw *draw, const RecipeBook *before, size_t recorded) {
+    recipe_book_rewind(draw->book, before);
+    if (draw->record) text_cut(draw->record, recorded);
+}
+
+// ---- Keeping out of solids
 
 // An element is tried at the middles of parts that are at most half a cell wide.
 static bool emitter_is_in_solid(RecipeBook *book, const Problem *problem, const Emitter *emitter) {
@@ -126,7 +121,6 @@ static bool emitter_is_in_solid(RecipeBook *book, const Problem *problem, const 
 
 // Fronts and rings reach beyond their position, which may therefore lie anywhere.
 static bool has_source_in_solid(RecipeBook *book, const Problem *problem) {
-    if (!problem->obstacles) return false;
     const Recipe *recipe = recipe_latest(book);
     const Map *start = &recipe->maps[MAP_INITIAL];
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++) {
@@ -149,71 +143,82 @@ static bool has_all_receivers_in_solid(RecipeBook *book, const Problem *problem)
 }
 
 // Draws the obstacles and the survey until no source lies in a solid, and some receiver lies outside them.
-static bool draw_once(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
-    const RecipeBook before = *draw->book;
-    size_t recorded = parameters ? parameters->length : 0;
-    for (draw->placing = 0; draw->placing < MOST_PLACINGS; draw->placing++) {
-        if (!draw_placing(draw, ensemble, family, parameters)) return false;
-        if (!has_source_in_solid(draw->book, draw->problem) &&
-            !has_all_receivers_in_solid(draw->book, draw->problem)) {
-            if (draw->problem->obstacles && draw->given >> WAVE_SOLID & 1) take_as_given(draw, WAVE_SOLID);
-            return true;
+static void draw_clear_of_solids(Draw draw) {
+    const Problem *problem = draw.problem;
+    const RecipeBook before = *draw.book;
+    for (size_t recorded = draw.record ? draw.record->length : 0; draw.placing < MOST_PLACINGS;
+         draw.placing++) {
+        draw_recipe(draw);
+        if (!problem->obstacles) return;
+        if (!has_source_in_solid(draw.book, problem) && !has_all_receivers_in_solid(draw.book, problem)) {
+            if (draw.given >> WAVE_SOLID & 1) take_as_given(&draw, WAVE_SOLID);
+            return;
         }
-        recipe_book_rewind(draw->book, &before);
-        if (parameters) text_cut(parameters, recorded);
+        take_back(&draw, &before, recorded);
     }
-    return error_set(draw->error, ERROR_USAGE,
-                     "in all of %d draws of a sample, a source, a part of its element or every receiver lay "
-                     "inside an obstacle%s; move it, or use fewer or smaller obstacles",
-                     MOST_PLACINGS, draw->problem->obstacles == SIDE_FREE ? " or on its face" : "");
+    draw_fail(&draw, ERROR_USAGE,
+              "in all of %d draws of a sample, a source, a part of its element or every receiver lay inside "
+              "an obstacle%s; move it, or use fewer or smaller obstacles",
+              MOST_PLACINGS, problem->obstacles == SIDE_FREE ? " or on its face" : "");
 }
 
-// Draws until the sample is one that its split may have (see splits.h), and leaves `draw` at that address.
-static bool draw_for_split(Draw *draw, const Ensemble *ensemble, int family, Text *parameters) {
-    const RecipeBook before = *draw->book;
-    size_t recorded = parameters ? parameters->length : 0;
-    Split split = (Split)draw->random.split;
-    bool is_left_out = ensemble->families[family].repeats && ensemble->divide_among &&
-                       !(ensemble->divide_among >> split & 1);
-    if (!ensemble->keeps_splits_apart || ensemble->divide_among == 1U << split ||
-        (is_left_out && ensemble->takes_arrays))
-        return draw_once(draw, ensemble, family, parameters);
-    for (uint64_t *redraw = &draw->random.redraw; !is_left_out && *redraw < MOST_REDRAWS; ++*redraw) {
-        uint64_t content = 0;
-        if (!draw_once(draw, ensemble, family, parameters)) return false;
-        bool can_recur = !draw->uniqueness->is_unique && !draw->uniqueness->is_reserved;
-        if (can_recur && !content_hash(draw, &content)) return false;
-        if (can_recur ? splits_owner(ensemble, content) == split : *redraw == 0 || *redraw > REDRAWS_OF_KIND)
-            return true;
-        recipe_book_rewind(draw->book, &before);
-        if (parameters) text_cut(parameters, recorded);
+// ---- Keeping to a split
+
+// Draws until the sample is one that its split may have (see splits.h). Returns the Random.redraw that gave
+// it.
+static uint64_t draw_for_split(Draw draw) {
+    const Ensemble *ensemble = draw.ensemble;
+    const Family *family = &ensemble->families[draw.family];
+    const RecipeBook before = *draw.book;
+    size_t recorded = draw.record ? draw.record->length : 0;
+    Split split = (Split)draw.random.split;
+    bool is_left_out = family->repeats && ensemble->divide_among && !has_split(ensemble->divide_among, split);
+    bool takes_any = !ensemble->keeps_splits_apart || ensemble->divide_among == 1U << split ||
+                     (is_left_out && ensemble->takes_arrays);
+    for (uint64_t redraw = 0; (takes_any || !is_left_out) && redraw < MOST_REDRAWS; redraw++) {
+        draw.random.redraw = redraw;
+        draw_clear_of_solids(draw);
+        bool can_recur = !draw.uniqueness->is_unique && !draw.uniqueness->is_reserved;
+        if (takes_any || (can_recur ? splits_owner(ensemble, content_hash(&draw)) == split
+                                    : redraw == 0 || redraw > REDRAWS_OF_KIND))
+            return redraw;
+        take_back(&draw, &before, recorded);
     }
-    return error_set(
-        draw->error, ERROR_USAGE,
-        "the family \"%s\" has few possible samples, and all belong to other splits than %s; give "
-        "that split a count in \"samples\", or draw something from a range",
-        ensemble->families[family].name, split_names[split]);
+    draw_fail(&draw, ERROR_USAGE,
+              "the family \"%s\" has few possible samples, and all belong to other splits than %s; give that "
+              "split a count in \"samples\", or draw something from a range",
+              family->name, split_names[split]);
 }
 
-// `draw` has its book, error and given maps.
-static bool draw_sample(Draw draw, const Ensemble *ensemble, Split split, int64_t index, Text *parameters) {
-    int family = sample_family(ensemble, split, index);
-    if (family < 0)
-        return error_set(draw.error, ERROR_USAGE,
-                         "no family serves the split \"%s\"; add it to a family's \"splits\"",
-                         split_names[split]);
-    draw.uniqueness = &(Uniqueness){0};
-    draw.random = sample_random(ensemble, split, index);
-    if (!draw.given) return draw_for_split(&draw, ensemble, family, parameters);
+static void draw_sample(Draw draw) {
+    draw.family = sample_family(draw.ensemble, (Split)draw.random.split, (int64_t)draw.random.index);
+    if (draw.family < 0) draw_fail(&draw, ERROR_USAGE, UNSERVED_SPLIT, split_names[draw.random.split]);
+    if (!draw.given) {
+        draw_for_split(draw);
+        return;
+    }
     // What is not given must be that of the dataset's sample, so a trial of the whole finds its address.
     const RecipeBook before = *draw.book;
     Draw whole = draw;
-    whole.given = 0;
-    whole.is_trial = true;
-    if (ensemble->keeps_splits_apart && !draw_for_split(&whole, ensemble, family, NULL)) return false;
+    whole.given = 0, whole.is_trial = true, whole.record = NULL;
+    if (draw.ensemble->keeps_splits_apart) draw.random.redraw = draw_for_split(whole);
     recipe_book_rewind(draw.book, &before);
-    draw.random = whole.random;
-    return draw_once(&draw, ensemble, family, parameters);
+    draw_clear_of_solids(draw);
+}
+
+// ---- The ways in
+
+// Completes a draw that has its ensemble, book, error and address, and runs the function on it.
+static bool try_drawing(void (*function)(Draw draw), Draw *draw) {
+    jmp_buf escape;
+    Uniqueness uniqueness = {0};
+    if (setjmp(escape)) return false;
+    Draw whole = *draw;
+    whole.problem = &draw->ensemble->problem;
+    whole.escape = &escape;
+    whole.uniqueness = draw->uniqueness ? draw->uniqueness : &uniqueness;
+    function(whole);
+    return !(draw->record && draw->record->failed) || error_no_memory(draw->error);
 }
 
 bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBook *book, Text *parameters,
@@ -223,18 +228,16 @@ bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBoo
 
 bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsigned given, RecipeBook *book,
                       Text *parameters, Error *error) {
-    return draw_sample((Draw){.book = book, .error = error, .given = given}, ensemble, split, index,
-                       parameters);
+    return try_drawing(draw_sample, &(Draw){ensemble, .book = book, error, .record = parameters, given,
+                                            .random = sample_random(ensemble, split, index)});
 }
 
 bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
                       double *values, Error *error) {
     RecipeBook book = {0};
-    Draw draw = {&ensemble->problem, .book = &book, .error = error, .is_trial = true};
+    Draw draw = {ensemble, .book = &book, error, .is_trial = true, sample_random(ensemble, split, index)};
     // Positions that are not drawn need nothing else of the sample.
-    bool drawn = positions->are_drawn ? draw_sample(draw, ensemble, split, index, NULL)
-                                      : (recipe_begin(&book) || error_no_memory(error)) &&
-                                            draw_survey_positions(draw, ensemble);
+    bool drawn = try_drawing(positions->are_drawn ? draw_sample : draw_survey_positions, &draw);
     bool of_shots = positions == &ensemble->shots;
     for (int64_t n = 0; drawn && n < (of_shots ? book.emitter_count : book.receiver_count); n++)
         for (int a = 0; a < ensemble->problem.dims; a++)
@@ -252,21 +255,19 @@ static Random spare_random(const Ensemble *ensemble, uint64_t seed, int family, 
 
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error) {
-    Draw draw = {.random = spare_random(ensemble, PILOT_SEED + (uint64_t)family, family, number),
-                 .book = book,
-                 .error = error,
-                 .given = given,
-                 .uniqueness = &(Uniqueness){0}};
-    return draw_once(&draw, ensemble, family, NULL);
+    Random random = spare_random(ensemble, PILOT_SEED + (uint64_t)family, family, number);
+    return try_drawing(draw_clear_of_solids,
+                       &(Draw){ensemble, .book = book, error, .given = given, .random = random, family});
+}
+
+static void draw_trial(Draw draw) {
+    draw_clear_of_solids(draw);
+    if (!draw.uniqueness->is_unique) draw.uniqueness->content = content_hash(&draw);
 }
 
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
-                       Uniqueness *uniqueness, uint64_t *content, Error *error) {
-    Draw draw = {.random = spare_random(ensemble, TRIAL_SEED, family, number),
-                 .book = book,
-                 .error = error,
-                 .is_trial = true,
-                 .uniqueness = uniqueness};
-    return draw_once(&draw, ensemble, family, NULL) &&
-           (uniqueness->is_unique || content_hash(&draw, content));
+                       Uniqueness *uniqueness, Error *error) {
+    return try_drawing(draw_trial,
+                       &(Draw){ensemble, .book = book, error, .uniqueness = uniqueness, .is_trial = true,
+                               spare_random(ensemble, TRIAL_SEED, family, number), family});
 }

@@ -25,9 +25,9 @@ bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, cons
 // them. `given` is as above.
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error);
-// Appends a recipe that only shows what the family can draw. Unless it is unique, `content` gets its hash.
+// Appends a recipe that only shows what the family can draw.
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
-                       Uniqueness *uniqueness, uint64_t *content, Error *error);
+                       Uniqueness *uniqueness, Error *error);
 
 bool part_is_emitter(const Part *part);
 

@@ -1,6 +1,5 @@
 #include "generator/ensemble/splits.h"
 
-#include "generator/ensemble/content.h"
 #include "generator/ensemble/sample.h"
 
 #include <stdlib.h>
@@ -49,63 +48,59 @@ Split splits_owner(const Ensemble *ensemble, uint64_t content) {
     return split_by_hash(content, ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS);
 }
 
-// Sets `has_few` if the trials suggest under some hundreds of samples that can recur.
-static bool try_family(Ensemble *ensemble, int number, Trials *trials, bool *has_few, Error *error) {
+// Returns whether the trials suggest under some hundreds of samples that can recur.
+static bool try_family(Reader *reader, int number, Trials *trials) {
+    Ensemble *ensemble = reader->ensemble;
     Family *family = &ensemble->families[number];
     RecipeBook book = {0};
-    uint64_t first = 0, content = 0;
+    uint64_t first = 0;
     int recurring = 0;
     Error cause = {0};
     for (int n = 0; n < (recurring ? TRIALS : FIRST_TRIALS); n++) {
-        Uniqueness uniqueness = {0};
+        Uniqueness drawn = {0};
         recipe_book_clear(&book);
         // Any fault but a lack of memory shows again when the family's samples are drawn.
-        bool is_drawn = sample_draw_trial(ensemble, number, n, &book, &uniqueness, &content, &cause);
-        if (n == 0) first = content;
-        family->varies |= !is_drawn || uniqueness.is_unique || content != first;
-        if (!is_drawn || uniqueness.is_unique || uniqueness.is_reserved) {
-            trials->has_others = true;
-            if (!is_drawn && ensemble->takes_arrays) ensemble->keeps_splits_apart = false;
-            if (is_drawn) continue;
+        if (!sample_draw_trial(ensemble, number, n, &book, &drawn, &cause)) {
+            family->varies = trials->has_others = true;
+            if (ensemble->takes_arrays) ensemble->keeps_splits_apart = false;
             break;
         }
+        if (n == 0) first = drawn.content;
+        family->varies |= drawn.is_unique || drawn.content != first;
+        trials->has_others |= drawn.is_unique || drawn.is_reserved;
+        if (drawn.is_unique || drawn.is_reserved) continue;
         recurring++;
         int at = 0;
-        while (at < trials->count && trials->contents[at] != content) at++;
-        if (at == trials->count) trials->contents[trials->count++] = content;
+        while (at < trials->count && trials->contents[at] != drawn.content) at++;
+        if (at == trials->count) trials->contents[trials->count++] = drawn.content;
     }
     recipe_book_free(&book);
+    need_memory(reader, !cause.out_of_memory);
     family->repeats = recurring > 0;
-    *has_few |= recurring && (recurring < TRIALS / 2 || trials->count < 0.9 * recurring);
-    return !cause.out_of_memory || error_no_memory(error);
+    return recurring && (recurring < TRIALS / 2 || trials->count < 0.9 * recurring);
 }
 
 // Fills in `divide_among` with the splits that have samples, and any that is a family's only one. The key is
 // part of the fingerprint, so a split that is added later cannot take samples that train already has.
-static bool supply_splits(Reader *reader) {
+static void supply_splits(Reader *reader) {
     Ensemble *ensemble = reader->ensemble;
-    Text list = {0};
+    const char *list = "";
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        bool takes_part = false;
-        for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
-             family++)
-            takes_part |= family->repeats && family->splits >> split & 1 &&
-                          (ensemble->samples[split] || family->splits == 1U << split);
-        if (takes_part) text_printf(&list, "%s\"%s\"", list.length ? ", " : "[", split_names[split]);
-        ensemble->divide_among |= (unsigned)takes_part << split;
+        for (int f = 0; f < ensemble->family_count; f++) {
+            const Family *family = &ensemble->families[f];
+            if (family->repeats && (ensemble->samples[split] || family->splits == 1U << split))
+                ensemble->divide_among |= family->splits & 1U << split;
+        }
+        if (has_split(ensemble->divide_among, split))
+            list = reader_printf(reader, "%s,'%s'", list, split_names[split]);
     }
-    text_add(&list, "]");
-    const char *json = reader_keep(reader, &list);
-    return json &&
-           (!ensemble->divide_among || reader_supply(reader, reader->storage->root, "divide_among", json));
+    if (*list) reader_supply(reader, reader->root, "divide_among", reader_printf(reader, "[%s]", list + 1));
 }
 
-static bool list_samples(Reader *reader, const Trials *trials) {
+static void list_samples(Reader *reader, const Trials *trials) {
     Ensemble *ensemble = reader->ensemble;
     size_t count = 0;
-    ListedSample *list =
-        reader_allocate(reader, sizeof *list * TRIALS * (size_t)ensemble->family_count, NULL);
-    if (!list) return false;
+    ListedSample *list = reader_allocate(reader, TRIALS * (size_t)ensemble->family_count, sizeof *list, NULL);
     for (int f = 0; f < ensemble->family_count; f++)
         for (int n = 0; n < trials[f].count; n++)
             list[count++] = (ListedSample){
@@ -119,7 +114,6 @@ static bool list_samples(Reader *reader, const Trials *trials) {
             list[kept++] = list[n];
     ensemble->listed_samples = list;
     ensemble->listed_count = kept;
-    return true;
 }
 
 // Each of a family's samples goes to the split that is furthest below its share. Returns the splits that have
@@ -142,46 +136,40 @@ static unsigned assign_splits(const Ensemble *ensemble, const Trials *trials) {
     return served;
 }
 
-// A caller who brings arrays is not refused.
-static bool refuse_family(Reader *reader, int family, int count, Split split) {
-    const cJSON *root = reader->storage->root, *families = cJSON_GetObjectItem(root, "families");
-    const cJSON *node = families ? cJSON_GetArrayItem(families, family) : cJSON_GetObjectItem(root, "shots");
-    reader->ensemble->keeps_splits_apart = false;
-    if (reader->ensemble->takes_arrays) return true;
-    if (!(reader->ensemble->divide_among >> split & 1))
-        return reader_fail(
-            reader, cJSON_GetObjectItem(root, "divide_among"),
-            "the few possible samples belong to these splits, so %s can have none; remove this "
-            "key and start a new dataset",
-            split_names[split]);
-    return reader_fail(reader, node,
-                       "it can draw only %d distinct sample%s, so the %s split would repeat another's; draw "
-                       "something from a range, such as a position, or ask for samples in fewer splits%s",
-                       count, count == 1 ? "" : "s", split_names[split],
-                       families ? ", or narrow this family's \"splits\"" : "");
+static void refuse_family(Reader *reader, int family, int count, Split split) {
+    const cJSON *families = json_get(reader->root, "families");
+    if (!has_split(reader->ensemble->divide_among, split))
+        reader_fail(reader, json_get(reader->root, "divide_among"),
+                    "the few possible samples belong to these splits, so %s can have none; remove this key "
+                    "and start a new dataset",
+                    split_names[split]);
+    reader_fail(reader, families ? cJSON_GetArrayItem(families, family) : json_get(reader->root, "shots"),
+                "it can draw only %d distinct sample%s, so the %s split would repeat another's; draw "
+                "something from a range, such as a position, or ask for samples in fewer splits%s",
+                count, count == 1 ? "" : "s", split_names[split],
+                families ? ", or narrow this family's \"splits\"" : "");
 }
 
-bool splits_divide(Reader *reader) {
+void splits_divide(Reader *reader) {
     Ensemble *ensemble = reader->ensemble;
-    Trials *trials = reader_allocate(reader, sizeof *trials * (size_t)ensemble->family_count, NULL);
-    if (!trials) return false;
+    Trials *trials = reader_allocate(reader, (size_t)ensemble->family_count, sizeof *trials, NULL);
     bool has_few = false;
-    ensemble->takes_arrays = reader->source->takes_arrays;
     // Files that stay closed cannot be drawn, and a start that is given is in no split.
     ensemble->keeps_splits_apart = !(reader->source->skip_inputs && ensemble->reads_files) &&
                                    (ensemble->families[0].part_count || ensemble->problem.shots);
-    if (!ensemble->keeps_splits_apart) return true;
-    for (int f = 0; f < ensemble->family_count; f++)
-        if (!try_family(ensemble, f, &trials[f], &has_few, reader->error)) return false;
-    if (has_few && !ensemble->divide_among && !supply_splits(reader)) return false;
-    if (!ensemble->divide_among) return true;
-    if (!list_samples(reader, trials)) return false;
+    if (!ensemble->keeps_splits_apart) return;
+    for (int f = 0; f < ensemble->family_count; f++) has_few |= try_family(reader, f, &trials[f]);
+    if (has_few && !ensemble->divide_among) supply_splits(reader);
+    if (!ensemble->divide_among) return;
+    list_samples(reader, trials);
     for (int f = 0; f < ensemble->family_count; f++) {
         unsigned served = trials[f].has_others ? ensemble->divide_among : 0;
         unsigned lacking = ensemble->families[f].splits & ~(served | assign_splits(ensemble, &trials[f]));
-        for (Split split = 0; ensemble->families[f].repeats && split < SPLIT_COUNT; split++)
-            if (ensemble->samples[split] && lacking >> split & 1)
-                return refuse_family(reader, f, trials[f].count, split);
+        for (Split split = 0; ensemble->families[f].repeats && split < SPLIT_COUNT; split++) {
+            if (!ensemble->samples[split] || !has_split(lacking, split)) continue;
+            if (!ensemble->takes_arrays) refuse_family(reader, f, trials[f].count, split);
+            ensemble->keeps_splits_apart = false; // the caller who brings arrays keeps them apart
+            return;
+        }
     }
-    return true;
 }

@@ -8,13 +8,22 @@
 #ifndef WAVEGEN_SPLITS_H
 #define WAVEGEN_SPLITS_H
 
-#include "generator/config/reader.h"
-#include "generator/ensemble/ensemble.h"
+#include "generator/ensemble/part.h"
 
 // Once the whole config is read. Refuses one that has too few possible samples for its splits.
-bool splits_divide(Reader *reader);
+void splits_divide(Reader *reader);
 Split splits_owner(const Ensemble *ensemble, uint64_t content);
 // `among` has bit s for each Split s that gets a share.
 Split split_by_hash(uint64_t content, unsigned among);
+
+// A hash of the book's latest sample, which must be one that can recur: of its start, medium, emitters and
+// the equation's numbers. Samples that are stored alike have equal hashes, however they were drawn. A few
+// that differ may have equal ones too.
+uint64_t content_hash(const Draw *draw);
+
+// A number from 1 to 2. Sources add up, so their hashes do too, as amplitudes times such weights.
+static inline double hash_weight(uint64_t hash) {
+    return 1 + (double)(hash >> 12) * 0x1p-52;
+}
 
 #endif

@@ -1,41 +1,28 @@
-// Every source, medium and wavelet that a config can name: one line each.
+// Every source, medium and wavelet that a config can name.
 #include "generator/ensemble/part.h"
 
-#define SOURCES(X)                                                                                           \
-    X(point_source)                                                                                          \
-    X(front_source)                                                                                          \
-    X(ring_source)                                                                                           \
-    X(random_field_source)                                                                                   \
-    X(file_source)                                                                                           \
-    X(emitter_source)                                                                                        \
-    X(array_source)
+extern const PartType point_source, front_source, ring_source, random_field_source, file_source,
+    emitter_source, array_source;
+const PartType *const source_types[] = {&point_source, &front_source,   &ring_source,  &random_field_source,
+                                        &file_source,  &emitter_source, &array_source, NULL};
 
-#define MEDIA(X)                                                                                             \
-    X(layers_medium)                                                                                         \
-    X(inclusions_medium)                                                                                     \
-    X(maze_medium)                                                                                           \
-    X(bumps_medium)                                                                                          \
-    X(strata_medium)                                                                                         \
-    X(corners_medium)                                                                                        \
-    X(halves_medium)                                                                                         \
-    X(choice_medium)                                                                                         \
-    X(random_field_medium)                                                                                   \
-    X(power_law_medium)                                                                                      \
-    X(file_medium)                                                                                           \
-    X(given_medium)
+extern const PartType layers_medium, inclusions_medium, bumps_medium, strata_medium, corners_medium,
+    halves_medium, choice_medium, random_field_medium;
+const PartType *const medium_types[] = {&layers_medium,
+                                        &inclusions_medium,
+                                        &maze_medium,
+                                        &bumps_medium,
+                                        &strata_medium,
+                                        &corners_medium,
+                                        &halves_medium,
+                                        &choice_medium,
+                                        &random_field_medium,
+                                        &power_law_medium,
+                                        &file_medium,
+                                        &given_medium,
+                                        NULL};
+const PartType *const obstacle_types[] = {&maze_medium, &inclusions_medium, &file_medium, &given_medium,
+                                          NULL};
 
-#define WAVELETS(X)                                                                                          \
-    X(ricker_wavelet)                                                                                        \
-    X(burst_wavelet)                                                                                         \
-    X(file_wavelet)
-
-#define DECLARE_PART(name) extern const PartType name;
-#define ADDRESS(name) &(name),
-
-SOURCES(DECLARE_PART)
-MEDIA(DECLARE_PART)
-WAVELETS(DECLARE_PART)
-
-const PartType *const source_types[] = {SOURCES(ADDRESS) NULL};
-const PartType *const medium_types[] = {MEDIA(ADDRESS) NULL};
-const PartType *const wavelet_types[] = {WAVELETS(ADDRESS) NULL};
+extern const PartType ricker_wavelet, burst_wavelet, file_wavelet;
+const PartType *const wavelet_types[] = {&ricker_wavelet, &burst_wavelet, &file_wavelet, NULL};

@@ -11,9 +11,7 @@ void word_shape(Text *text, const int *shape, int dims) {
 }
 
 void word_boundary(Text *text, const Problem *problem) {
-    bool alike = true;
-    for (int side = 0; side < 2 * problem->dims; side++)
-        alike &= problem->sides[side / 2][side % 2] == problem->sides[0][0];
+    bool alike = sides_are_alike(problem);
     if (alike) text_add(text, side_names[problem->sides[0][0]]);
     for (int axis = 0; !alike && axis < problem->dims; axis++) {
         const Side *sides = problem->sides[axis];

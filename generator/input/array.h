@@ -3,7 +3,7 @@
 #define WAVEGEN_ARRAY_H
 
 #include "generator/base/text.h"
-#include "generator/input/request.h"
+#include "generator/input/input.h"
 
 // FORMAT_OTHER stands for all that python/wavegen/_formats.py reads.
 typedef enum { FORMAT_PNG, FORMAT_NPY, FORMAT_HDF5, FORMAT_RAW, FORMAT_OTHER } FileFormat;

@@ -440,3 +440,10 @@ def test_the_manuals_tables_are_current_and_name_every_key(gen):
 def test_the_schema_catches_mistakes(changes):
     with pytest.raises(jsonschema.ValidationError):
         VALIDATOR.validate(small_config(**changes))
+
+
+def test_the_schema_takes_shots_with_families_or_without():
+    shots = {"positions": [[0.5, 0.5]], "wavelet": {"type": "ricker", "frequency": 5}}
+    VALIDATOR.validate({"samples": 1, "shots": shots})
+    VALIDATOR.validate({"samples": 1, "shots": shots, "families": [{"medium": {"speed": 2}}]})
+    assert not VALIDATOR.is_valid({"samples": 1})

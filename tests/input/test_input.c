@@ -2,7 +2,6 @@
 #include "generator/base/hdf5_guard.h"
 #include "generator/base/text.h"
 #include "generator/input/input.h"
-#include "generator/input/request.h"
 
 #include <hdf5.h>
 #include <setjmp.h>

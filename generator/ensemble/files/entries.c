@@ -1,15 +1,13 @@
 // Divides each group's entries among the splits.
 #include "generator/base/hash.h"
-#include "generator/ensemble/files/group.h"
+#include "generator/ensemble/files/file.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static uint64_t group_hash(const Reader *reader, const FileGroup *group, int64_t entry) {
+static uint64_t group_hash(const FileGroup *group, int64_t entry) {
     uint64_t sum = 0;
-    FOR_FILES (file, reader)
-        if (file->groups[group->family] == group)
-            sum += hash_bytes(input_entry_hash(file->input, entry), &file->map, sizeof file->map);
+    FOR_MEMBERS(file, group)
+    sum += hash_bytes(input_entry_hash(file->input, entry), &file->map, sizeof file->map);
     return sum;
 }
 
@@ -17,47 +15,38 @@ static int ascending(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+// Fills in `all` and `roughest`. Returns whether all the entries are alike.
 static bool list_entries(Reader *reader, FileGroup *group) {
-    const Distribution *drawn = &group->leader->index.drawn;
+    const Distribution *drawn = &group->leader->index;
     EntryList *all = &group->all;
     all->count = drawn->choices ? drawn->choice_count
                  : drawn->kind  ? (int64_t)(drawn->high - drawn->low) + 1
                                 : group->leader->summary.entries;
-    all->entries = reader_allocate(reader, sizeof(int64_t) * (size_t)all->count, NULL);
-    if (!all->entries) return false;
+    all->entries = reader_allocate(reader, (size_t)all->count, sizeof(int64_t), NULL);
     for (int64_t i = 0; i < all->count; i++)
         all->entries[i] = drawn->choices ? (int64_t)drawn->choices[i] : (int64_t)drawn->low + i;
     qsort(all->entries, (size_t)all->count, sizeof(int64_t), ascending);
     double roughness = 0;
     group->roughest = all->entries[0];
-    FOR_FILES (file, reader)
-        if (file->groups[group->family] == group && file->summary.roughness > roughness &&
-            bsearch(&file->summary.roughest_entry, all->entries, (size_t)all->count, sizeof(int64_t),
-                    ascending)) {
-            roughness = file->summary.roughness;
-            group->roughest = file->summary.roughest_entry;
-        }
-    return true;
-}
-
-static bool entries_are_alike(const Reader *reader, const FileGroup *group) {
-    uint64_t first = group_hash(reader, group, group->all.entries[0]);
-    for (int64_t i = 1; i < group->all.count; i++)
-        if (group_hash(reader, group, group->all.entries[i]) != first) return false;
+    FOR_MEMBERS(file, group) {
+        const InputSummary *summary = &file->summary;
+        if (summary->roughness > roughness &&
+            bsearch(&summary->roughest_entry, all->entries, (size_t)all->count, sizeof(int64_t), ascending))
+            roughness = summary->roughness, group->roughest = summary->roughest_entry;
+    }
+    uint64_t first = group_hash(group, all->entries[0]);
+    for (int64_t i = 1; i < all->count; i++)
+        if (group_hash(group, all->entries[i]) != first) return false;
     return true;
 }
 
 // The splits of all families that take these entries, by any path. Files whose `index` differs count apart.
 static unsigned served_splits(const Reader *reader, const FileGroup *group) {
-    const Ensemble *ensemble = reader->ensemble;
     unsigned splits = 0;
-    FOR_FILES (file, reader) {
-        if (file->groups[group->family] != group || !same_index(file, group->leader)) continue;
-        FOR_FILES (other, reader)
-            for (int f = 0; f < ensemble->family_count; f++)
-                if (other->groups[f] && other->origin == file->origin && same_index(other, file))
-                    splits |= ensemble->families[f].splits;
-    }
+    FOR_MEMBERS(file, group)
+    FOR_FILES (other, reader)
+        if (other->origin == file->origin && same_index(file, group->leader) && same_index(other, file))
+            splits |= other->splits;
     return splits;
 }
 
@@ -94,18 +83,14 @@ static void place_splits(const Ensemble *ensemble, FileGroup *group, unsigned sp
 
 // Sample counts are not in the fingerprint, and may be raised. So where a split starts is written into the
 // config, and thereby into the fingerprint: other counts can never move a split unnoticed.
-static bool record_splits(Reader *reader, File *leader, unsigned splits) {
-    if (!(splits & ~(1U << SPLIT_TRAIN))) return true;
-    Text text = {0};
-    JsonWriter json = {&text};
-    json_begin_object(&json, NULL, JSON_INLINE);
+static void record_splits(Reader *reader, File *leader, unsigned splits) {
+    if (!(splits & ~(1U << SPLIT_TRAIN))) return;
+    cJSON_DeleteItemFromObject(leader->node, "first_entry");
+    cJSON *node = reader_supply(reader, leader->node, "first_entry", "{}");
     for (Split split = SPLIT_VALID; split < SPLIT_COUNT; split++)
         if (has_split(splits, split))
-            json_write_integer(&json, split_names[split], leader->first_entry[split]);
-    json_end(&json);
-    cJSON_DeleteItemFromObject(leader->node, "first_entry");
-    const char *value = reader_keep(reader, &text);
-    return value && reader_supply(reader, leader->node, "first_entry", value);
+            reader_supply(reader, node, split_names[split],
+                          label_printf("%lld", (long long)leader->first_entry[split]).text);
 }
 
 // The split whose start lies last at or before the entry; SPLIT_COUNT if there is none.
@@ -118,19 +103,17 @@ static Split split_of_entry(const int64_t *first, unsigned splits, int64_t entry
     return owner;
 }
 
-static bool divide_group(Reader *reader, FileGroup *group) {
+static void divide_group(Reader *reader, FileGroup *group) {
     File *leader = group->leader;
-    if (!list_entries(reader, group)) return false;
-    bool are_alike = entries_are_alike(reader, group);
+    bool are_alike = list_entries(reader, group);
     group->is_fixed = are_alike && !group->is_cropped;
     for (Split split = 0; split < SPLIT_COUNT; split++) group->of_split[split] = group->all;
-    if (group->is_fixed || leader->entries == ENTRIES_RESTART) return true;
+    if (group->is_fixed || leader->entries == ENTRIES_RESTART) return;
 
     unsigned served = leader->entries == ENTRIES_CONTINUE ? ALL_SPLITS : served_splits(reader, group);
     unsigned splits = served & 1U << SPLIT_TRAIN, given = 0;
     for (Split split = SPLIT_VALID; split < SPLIT_COUNT; split++) {
-        if (cJSON_HasObjectItem(cJSON_GetObjectItem(leader->node, "first_entry"), split_names[split]))
-            given |= 1U << split;
+        if (json_get(json_get(leader->node, "first_entry"), split_names[split])) given |= 1U << split;
         if (reader->ensemble->samples[split]) splits |= served & 1U << split;
     }
     bool takes_all = !given && __builtin_popcount(served) == 1;
@@ -140,15 +123,15 @@ static bool divide_group(Reader *reader, FileGroup *group) {
     if (!takes_all) place_splits(reader->ensemble, group, splits, given);
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         EntryList *list = &group->of_split[split];
-        *list = (EntryList){reader_allocate(reader, sizeof(int64_t) * (size_t)group->all.count, NULL)};
-        if (!list->entries) return false;
-        for (const int64_t *entry = group->all.entries; entry < group->all.entries + group->all.count;
-             entry++)
+        *list = (EntryList){reader_allocate(reader, (size_t)group->all.count, sizeof(int64_t), NULL)};
+        for (int64_t i = 0; i < group->all.count; i++) {
+            int64_t entry = group->all.entries[i];
             if (group->strips ? has_split(splits, split)
-                              : split_of_entry(leader->first_entry, splits, *entry) == split)
-                list->entries[list->count++] = *entry;
+                              : split_of_entry(leader->first_entry, splits, entry) == split)
+                list->entries[list->count++] = entry;
+        }
     }
-    return takes_all || record_splits(reader, leader, splits);
+    if (!takes_all) record_splits(reader, leader, splits);
 }
 
 // ---- Copies. An entry can also reach two splits by two paths, or because a file holds it twice.
@@ -167,31 +150,27 @@ static int by_hash(const void *first, const void *second) {
 }
 
 // An entry is known by the values of all the group's files together, and by its number in each file.
-static void add_uses(const Reader *reader, const FileGroup *group, Split split, Text *uses) {
+static void add_uses(const FileGroup *group, Split split, Text *uses) {
     const EntryList *list = &group->of_split[split];
-    for (int64_t *entry = list->entries; entry && entry < list->entries + list->count; entry++) {
-        EntryUse use = {group_hash(reader, group, *entry), group->strips ? group->strips : 1U << split,
+    for (int64_t *entry = list->entries; entry < list->entries + list->count; entry++) {
+        EntryUse use = {group_hash(group, *entry), group->strips ? group->strips : 1U << split,
                         group->is_fixed ? NULL : entry};
         text_add_bytes(uses, (const char *)&use, sizeof use);
-        FOR_FILES (file, reader) {
+        FOR_MEMBERS(file, group) {
             use.hash = hash_bytes(file->origin, entry, sizeof *entry) + file->map;
-            if (file->groups[group->family] == group) text_add_bytes(uses, (const char *)&use, sizeof use);
+            text_add_bytes(uses, (const char *)&use, sizeof use);
         }
     }
 }
 
-static bool is_divided(const FileGroup *group) {
-    return !group->is_fixed && group->leader->entries != ENTRIES_RESTART;
-}
-
 // Of equal entries, only those of one split are kept, and the others are set to -1. If some family has that
 // entry as its fixed one, it must be a split that this family serves.
-static bool mark_copies(Reader *reader, const FileGroup *groups) {
+static void mark_copies(Reader *reader, const FileGroup *groups) {
     Text bytes = {0};
     for (const FileGroup *group = groups; group; group = group->next)
         for (Split split = 0; group->leader->entries != ENTRIES_RESTART && split < SPLIT_COUNT; split++)
             if (has_split(reader->ensemble->families[group->family].splits, split))
-                add_uses(reader, group, split, &bytes);
+                add_uses(group, split, &bytes);
     EntryUse *uses = (void *)bytes.bytes;
     size_t count = bytes.failed ? 0 : bytes.length / sizeof *uses;
     if (count) qsort(uses, count, sizeof *uses, by_hash);
@@ -205,14 +184,14 @@ static bool mark_copies(Reader *reader, const FileGroup *groups) {
         if (!kept_by && (!fixed_in || fixed_in & uses[i].splits)) kept_by = uses[i].splits;
         if (uses[i].splits != kept_by) *uses[i].entry = -1;
     }
-    bool marked = !bytes.failed || error_no_memory(reader->error);
+    bool has_memory = !bytes.failed;
     text_free(&bytes);
-    return marked;
+    need_memory(reader, has_memory);
 }
 
 // ---- The whole config
 
-static bool finish_group(Reader *reader, FileGroup *group) {
+static void finish_group(Reader *reader, FileGroup *group) {
     const Ensemble *ensemble = reader->ensemble;
     const File *leader = group->leader;
     for (Split split = 0; split < SPLIT_COUNT; split++) {
@@ -224,62 +203,51 @@ static bool finish_group(Reader *reader, FileGroup *group) {
         if (!list->count && reader->source->takes_arrays) *list = group->all; // the caller keeps the splits
         if (!list->count && ensemble->samples[split] &&
             has_split(ensemble->families[group->family].splits, split))
-            return reader_fail(reader, leader->node,
-                               "no entry of %s is left for %s, since %s; give it more entries, or set "
-                               "\"entries\" to \"restart\" to let splits share them",
-                               leader->path, split_names[split],
-                               listed ? "another split has the same ones" : "the other splits take them all");
+            reader_fail(reader, leader->node,
+                        "no entry of %s is left for %s, since %s; give it more entries, or set \"entries\" "
+                        "to \"restart\" to let splits share them",
+                        leader->path, split_names[split],
+                        listed ? "another split has the same ones" : "the other splits take them all");
     }
-    FOR_FILES (file, reader)
-        for (int64_t i = 0; group->strips && file->groups[group->family] == group && i < group->all.count;
-             i++)
-            if (file->summary.shapes &&
-                spare_cells(reader->problem, file, group->all.entries[i], group->strips) < 0)
-                return reader_fail(reader, file->node,
-                                   "%s is too small to give each split windows of its own; \"crop\" needs an "
-                                   "entry for each split, or %d windows side by side. Or set \"entries\" to "
-                                   "\"restart\" to let splits overlap",
-                                   file->path, __builtin_popcount(group->strips));
-    return true;
+    FOR_MEMBERS(file, group)
+    for (int64_t i = 0; group->strips && file->summary.shapes && i < group->all.count; i++)
+        if (spare_cells(reader->problem, file, group->all.entries[i], group->strips) < 0)
+            reader_fail(reader, file->node,
+                        "%s is too small to give each split windows of its own; \"crop\" needs an entry "
+                        "for each split, or %d windows side by side. Or set \"entries\" to \"restart\" "
+                        "to let splits overlap",
+                        file->path, __builtin_popcount(group->strips));
 }
 
-bool files_divide_entries(Reader *reader) {
-    FileGroup *groups = NULL;
-    if (!files_pair(reader, &groups)) return false;
+void files_divide_entries(Reader *reader) {
+    FileGroup *groups = files_pair(reader);
+    for (FileGroup *group = groups; group; group = group->next) divide_group(reader, group);
+    mark_copies(reader, groups);
     for (FileGroup *group = groups; group; group = group->next)
-        if (!divide_group(reader, group)) return false;
-    if (!mark_copies(reader, groups)) return false;
-    for (FileGroup *group = groups; group; group = group->next)
-        if (is_divided(group) && !finish_group(reader, group)) return false;
-    return true;
+        if (!group->is_fixed && group->leader->entries != ENTRIES_RESTART) finish_group(reader, group);
 }
 
-static bool check_count(Reader *reader, int family, Split split) {
+static void check_count(Reader *reader, int family, Split split) {
     const File *longest = NULL;
-    int64_t most = 0, samples = reader->ensemble->samples[split];
+    long long most = 0, samples = reader->ensemble->samples[split];
     FOR_FILES (file, reader) {
-        const FileGroup *group = file->groups[family];
+        const FileGroup *group = file->in[family].group;
         if (!group) continue;
-        if (group_is_drawn(group) || group->is_cropped || group->leader->entries == ENTRIES_RESTART)
-            return true;
+        if (group_is_drawn(group) || group->is_cropped || group->leader->entries == ENTRIES_RESTART) return;
         int64_t count = group->is_fixed ? 1 : group->of_split[split].count;
-        if (count > most) longest = group->leader;
-        if (count > most) most = count;
+        if (count > most) most = count, longest = group->leader;
     }
-    return !longest || samples <= most ||
-           reader_fail(reader, longest->node,
-                       "%s has %lld samples, but %s has only %lld distinct entr%s for it and nothing else is "
-                       "drawn, so samples would repeat; ask for fewer, add entries, or set \"entries\" to "
-                       "\"restart\" to allow it",
-                       split_names[split], (long long)samples, longest->path, (long long)most,
-                       most == 1 ? "y" : "ies");
+    if (longest && samples > most)
+        reader_fail(
+            reader, longest->node,
+            "%s has %lld samples, but %s has only %lld distinct entr%s for it and nothing else is drawn, so "
+            "samples would repeat; ask for fewer, add entries, or set \"entries\" to \"restart\" to allow it",
+            split_names[split], samples, longest->path, most, most == 1 ? "y" : "ies");
 }
 
-bool files_check_counts(Reader *reader) {
+void files_check_counts(Reader *reader) {
     const Ensemble *ensemble = reader->ensemble;
     for (int f = 0; !reader->source->takes_arrays && f < ensemble->family_count; f++)
         for (Split split = 0; !ensemble->families[f].varies && split < SPLIT_COUNT; split++)
-            if (has_split(ensemble->families[f].splits, split) && !check_count(reader, f, split))
-                return false;
-    return true;
+            if (has_split(ensemble->families[f].splits, split)) check_count(reader, f, split);
 }

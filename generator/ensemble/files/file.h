@@ -1,33 +1,47 @@
-// The settings of a source, medium or wavelet of type "file".
+// Sources, media and wavelets of type "file". The files of a sample take the same entry and window, and no
+// entry or cell serves two splits.
 #ifndef WAVEGEN_SAMPLE_FILE_H
 #define WAVEGEN_SAMPLE_FILE_H
 
 #include "generator/ensemble/part.h"
-#include "generator/input/request.h"
+#include "generator/input/input.h"
 
 typedef enum { ENTRIES_APART, ENTRIES_CONTINUE, ENTRIES_RESTART } EntryOrder;
 typedef enum { CROP_NONE, CROP_RANDOM } Crop;
 typedef enum { MISSING_REFUSE, MISSING_KEEP } Missing;
 
-typedef struct {
-    Distribution drawn;  // absent unless the key gives numbers
-    bool is_independent; // it draws its own entry and window
-} FileIndex;
+typedef struct File File;
 
-typedef struct File {
-    const char *path, *dataset, *dtype, *content;
-    Extent shape;
-    Transpose transpose;
-    double multiply;
+typedef struct {
+    int64_t *entries, count;
+} EntryList;
+
+// The files of one family that take the same entry.
+typedef struct FileGroup {
+    File *leader;       // the file whose keys choose the entry
+    File *first, *last; // see FOR_MEMBERS
+    int family;
+    struct FileGroup *next;
+    EntryList all; // the entries that `index` allows, in rising order
+    EntryList of_split[SPLIT_COUNT];
+    int64_t roughest; // the entry with the shortest waves, which the first pilot takes
+    bool is_cropped;
+    bool is_fixed;   // it has only one set of values to give
+    unsigned strips; // the splits that each take a strip of every entry, if there are too few entries
+} FileGroup;
+
+struct File {
+    const char *path, *content;
+    InputRequest request; // some of the keys fill it
     Missing missing;
     Crop crop;
-    FileIndex index;
+    Distribution index;  // absent unless the key gives numbers
+    bool is_independent; // it draws its own entry and window
     EntryOrder entries;
     int64_t first_entry[SPLIT_COUNT];
     Distribution amplitude; // multiplies a source
     bool is_smooth;         // only a medium has this key
 
-    const char *full_path;
     Input *input; // shared by all files that read an array in the same way
     InputSummary summary;
     uint64_t origin; // the same for files that hold equal values, or that read one array in different ways
@@ -38,11 +52,26 @@ typedef struct File {
     int family;           // the family that holds a source
     const void *material; // for a medium, the settings of the outermost medium that holds it
     int number;           // among the config's files, in the order of reading
-    struct File *next;
-    struct FileGroup **groups; // by family; NULL for one whose samples do not have it
-} File;
+    File *next;
+    unsigned splits; // of all the families whose samples have it
+    // By family: its group, which is NULL if that one's samples do not have it, and the next file in the
+    // group.
+    struct {
+        FileGroup *group;
+        File *next;
+    } * in;
+};
 
-extern const PartType file_source, file_medium;
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare `file`
+#define FOR_FILES(file, reader) for (File *file = (reader)->files; file; file = file->next)
+#define FOR_MEMBERS(file, group)                                                                             \
+    for (File *file = (group)->first; file; file = file->in[(group)->family].next)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Whether its entries are drawn, and not taken in order.
+static inline bool group_is_drawn(const FileGroup *group) {
+    return !group->is_fixed && (group->leader->index.kind || group->leader->is_independent);
+}
 
 // ---- keys.c
 
@@ -52,45 +81,51 @@ extern const char *const missing_words[];
 
 // These say how to read the values. They are cosmetic, because "content" hashes the values themselves.
 // clang-format off
-#define FILE_READING_KEYS(at)                                                                                \
-    {"path", &key_text, (at) + offsetof(File, path), NULL,                                                   \
-     "A file, a folder or a pattern. Relative to the config.", 1,                                            \
+#define FILE_READING_KEYS                                                                                    \
+    {KEY(File, path), NULL, "A file, a folder or a pattern. Relative to the config.", 1,                     \
      .flags = KEY_REQUIRED | MARK_COSMETIC | MARK_PATH},                                                     \
-    {"dataset", &key_text, (at) + offsetof(File, dataset), NULL,                                             \
-     "The array's name, in a file that holds several.", 1, .flags = MARK_COSMETIC},                          \
-    {"dtype", &key_text, (at) + offsetof(File, dtype), NULL,                                                 \
+    {NAMED("dataset", File, request.dataset), NULL, "The array's name, in a file that holds several.", 1,    \
+     .flags = MARK_COSMETIC},                                                                                \
+    {NAMED("dtype", File, request.dtype), NULL,                                                              \
      "Raw binary: the type of its numbers, as NumPy names it, such as float32 or >f4.", 1,                   \
      .flags = MARK_COSMETIC},                                                                                \
-    {"shape", &key_extent, (at) + offsetof(File, shape), NULL,                                               \
+    {"shape", &key_extent, offsetof(File, request.file_shape), NULL,                                         \
      "Raw binary or text: the sizes of each file's axes, of which the last varies fastest. SEG-Y: "          \
      "[inline, crossline, depth], if its headers do not tell.", 1, 1e12, KEY_WHOLE | MARK_COSMETIC},         \
-    {"multiply", &key_number, (at) + offsetof(File, multiply), "1",                                          \
+    {NAMED("multiply", File, request.multiply), "1",                                                         \
      "Scales the values as they are read, as from km/s to m/s.", -1e300, 1e300, MARK_COSMETIC},              \
-    {"missing", &key_word, (at) + offsetof(File, missing), "\"refuse\"",                                     \
+    {KEY(File, missing), "'refuse'",                                                                         \
      "keep takes fill values, missing values, unwritten parts and entries of zeros as data.",                \
      .flags = MARK_COSMETIC, .words = missing_words}
-#define FILE_CONTENT_KEY(at)                                                                                 \
-    {"content", &key_text, (at) + offsetof(File, content), NULL,                                             \
+#define FILE_CONTENT_KEY                                                                                     \
+    {KEY(File, content), NULL,                                                                               \
      "A hash of the values, which gen fills in. If it is given, the file must match it.", 1}
 // clang-format on
 
 // ---- file.c
 
-// Fills `input` and `summary`, unless the config's inputs are skipped. Adds the key `content`, or checks the
-// file against it. `request` has what the file's own keys do not say.
-bool file_open(Reader *reader, cJSON *node, File *file, InputRequest request);
+#define FILE_NOT_OPENED "%s was not opened, so its samples cannot be drawn"
+// Fills `input` and `summary`, and adds the key `content` or checks the file against it. False if the
+// config's inputs are skipped.
+bool file_open(Reader *reader, cJSON *node, File *file);
+
+// ---- pairing.c
+
+// Puts each family's files into groups, and returns the list of all those.
+FileGroup *files_pair(Reader *reader);
+bool same_index(const File *first, const File *second);
 
 // ---- entries.c
 
-// Once the whole config is read: pairs the files of each family, and gives each split its own entries.
-bool files_divide_entries(Reader *reader);
+// Once the whole config is read: gives each split its own entries.
+void files_divide_entries(Reader *reader);
 // Once each family's `varies` is known: refuses splits that would repeat their samples.
-bool files_check_counts(Reader *reader);
+void files_check_counts(Reader *reader);
 
 // ---- windows.c
 
-// A hash of the values if every sample of every split takes the same ones; else 0.
-uint64_t file_shared_values(const Draw *draw, const File *file);
-bool file_draw_window(const Draw *draw, const File *file, int64_t *entry, int64_t corner[MAX_DIMS]);
+// The cells left over once each strip is one window wide; negative if the strips do not fit.
+int64_t spare_cells(const Problem *problem, const File *file, int64_t entry, unsigned strips);
+void draw_from_file(Draw *draw, const Part *part);
 
 #endif

@@ -2,32 +2,23 @@
 #include "generator/ensemble/files/file.h"
 #include "generator/ensemble/media/medium.h"
 
-static bool read_extent(Reader *reader, const Key *key, cJSON *node, void *field) {
+static void read_extent(Reader *reader, const Key *key, cJSON *node, void *field) {
     Extent *extent = field;
-    if (!cJSON_IsArray(node) || !node->child || cJSON_GetArraySize(node) > MAX_RANK)
-        return reader_expected(reader, node, "the sizes of the file's axes, such as [500, 70, 70]");
-    for (cJSON *item = node->child; item; item = item->next)
-        if (!key_int64.read(reader, &(Key){.type = &key_int64, .min = key->min, .max = key->max}, item,
-                            &extent->sizes[extent->rank++]))
-            return false;
-    return true;
+    extent->rank =
+        list_length(reader, node, 1, MAX_RANK, "the sizes of the file's axes, such as [500, 70, 70]");
+    read_items(reader, key, node, &key_int64, extent->sizes);
 }
 
 const KeyType key_extent = {read_extent, LIST_SCHEMA(1, 32, "<number>")};
 
 static const char *const transpose_words[] = {"each", "all", "entries_last", NULL};
 
-static bool read_transpose(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key;
-    Transpose *transpose = field;
-    *transpose = cJSON_IsTrue(node) ? TRANSPOSE_EITHER : TRANSPOSE_NONE;
-    for (int i = 0; cJSON_IsString(node) && transpose_words[i]; i++)
-        if (keyword_equal(node->valuestring, transpose_words[i])) {
-            *transpose = (Transpose)(TRANSPOSE_EACH + i);
-            return json_set_string(node, transpose_words[i]) || error_no_memory(reader->error);
-        }
-    return cJSON_IsBool(node) ||
-           reader_expected(reader, node, "true or false, or \"each\", \"all\" or \"entries_last\"");
+static void read_transpose(Reader *reader, const Key *key, cJSON *node, void *field) {
+    *(Transpose *)field = cJSON_IsTrue(node) ? TRANSPOSE_EITHER : TRANSPOSE_NONE;
+    if (cJSON_IsBool(node)) return;
+    if (!cJSON_IsString(node) || !word_nearest(node->valuestring, key->type->words))
+        reader_expected(reader, node, "true or false, or \"each\", \"all\" or \"entries_last\"");
+    *(Transpose *)field = (Transpose)(TRANSPOSE_EACH + read_word(reader, node, key->type->words));
 }
 
 static const KeyType key_transpose = {read_transpose, "'anyOf': [{'type': 'boolean'}, {<words>}]",
@@ -36,26 +27,25 @@ static const KeyType key_transpose = {read_transpose, "'anyOf': [{'type': 'boole
 // "speed" asks for the entry that the speed takes, and so for the default.
 static const char *const index_words[] = {"independent", "speed", NULL};
 
-static bool read_index(Reader *reader, const Key *key, cJSON *node, void *field) {
-    FileIndex *index = field;
-    int word = 0;
-    if (!cJSON_IsString(node)) return key_distribution.read(reader, key, node, &index->drawn);
-    if (!read_word(reader, node, index_words, &word)) return false;
-    index->is_independent = word == 0;
-    return true;
+static void read_index(Reader *reader, const Key *key, cJSON *node, void *field) {
+    File *file = field;
+    if (cJSON_IsString(node))
+        file->is_independent = read_word(reader, node, index_words) == 0;
+    else
+        key_distribution.read(reader, key, node, &file->index);
 }
 
 static const KeyType key_index = {read_index, "'anyOf': [{<distribution>}, {<words>}]", .words = index_words};
 
-static bool check_order(Reader *reader, cJSON *node, void *object) {
-    const File *file = object;
-    return file->entries != ENTRIES_CONTINUE || !file->index.drawn.kind ||
-           reader_fail(reader, node, "\"index\" already chooses the entries; remove one of the two keys");
+static void check_order(Reader *reader, cJSON *node) {
+    const File *file = reader->object;
+    if (file->entries == ENTRIES_CONTINUE && file->index.kind)
+        reader_fail(reader, node, "\"index\" already chooses the entries; remove one of the two keys");
 }
 
-static bool check_first_entry(Reader *reader, cJSON *node, void *object) {
-    return ((const File *)object)->entries != ENTRIES_RESTART ||
-           reader_refuse(reader, node, "with \"entries\": \"restart\" every split starts at entry 0");
+static void check_first_entry(Reader *reader, cJSON *node) {
+    if (((const File *)reader->object)->entries == ENTRIES_RESTART)
+        reader_refuse(reader, node, "with \"entries\": \"restart\" every split starts at entry 0");
 }
 
 static const Key first_entry_keys[] = {
@@ -71,22 +61,22 @@ const char *const missing_words[] = {"refuse", "keep", NULL};
 // The keys that gen fills in come last, in the order in which it does so.
 // clang-format off
 #define FILE_KEYS(own_key)                                                                                   \
-    FILE_READING_KEYS(0),                                                                                    \
-    {"transpose", &key_transpose, offsetof(File, transpose), NULL,                                           \
+    FILE_READING_KEYS,                                                                                       \
+    {"transpose", &key_transpose, offsetof(File, request.transpose), NULL,                                   \
      "By default the file's format and the names of its axes decide. false takes [entries, x, y] as it is "  \
      "stored, each [entries, y, x], all [y, x, entries] and entries_last [x, y, entries]. true is "          \
      "whichever of each and all fits.", .flags = MARK_COSMETIC},                                             \
-    {"crop", &key_word, offsetof(File, crop), "\"none\"",                                                    \
+    {KEY(File, crop), "'none'",                                                    \
      "random takes a window of the grid's shape from a larger entry, drawn for each sample.",                \
      .words = crop_words},                                                                                   \
-    {"index", &key_index, offsetof(File, index), NULL,                                                       \
+    {"index", &key_index, 0, NULL,                                                       \
      "Which entry all the sample's files take, from 0; by default they are taken in order. With "            \
      "independent, this file draws an entry and a window of its own.", 0, 1e12, KEY_WHOLE},                  \
-    {"entries", &key_word, offsetof(File, entries), "\"apart\"",                                             \
+    {KEY(File, entries), "'apart'",                                             \
      "apart gives valid and test the last entries, and continue those right after train's. With restart "    \
      "all splits share all entries.", .words = order_words, .check = check_order},                           \
     own_key,                                                                                                 \
-    FILE_CONTENT_KEY(0),                                                                                     \
+    FILE_CONTENT_KEY,                                                                                        \
     {"first_entry", &key_section, offsetof(File, first_entry), NULL,                                         \
      "Where valid and test start. gen fills it in.", .keys = first_entry_keys, .check = check_first_entry}
 // clang-format on

@@ -1,7 +1,10 @@
 // Drawing a sample's entry, and its window of that entry.
-#include "generator/ensemble/files/group.h"
+#include "generator/base/hash.h"
+#include "generator/ensemble/files/file.h"
+#include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/splits.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 // Strips lie side by side along the axis that fits the most windows.
 static int strip_axis(const Problem *problem, const File *file, int64_t entry) {
@@ -30,13 +33,7 @@ static Distribution strip_corners(const Problem *problem, const File *file, int6
     return (Distribution){DISTRIBUTION_INTEGERS, is_first ? 0 : (double)(last - room), (double)last};
 }
 
-uint64_t file_shared_values(const Draw *draw, const File *file) {
-    const FileGroup *group = file->groups[draw->family];
-    bool is_shared = group->is_fixed && group->leader->entries != ENTRIES_RESTART;
-    return is_shared ? input_entry_hash(file->input, group->all.entries[0]) | 1 : 0;
-}
-
-// `random` is the same for all the group's files. Its item is the number of the source, among `count`.
+// `random` is the same for all the group's files. Its item is the number of the source.
 static int64_t draw_entry(const Draw *draw, const FileGroup *group, const EntryList *list, Random random) {
     if (draw_is_hardest(draw)) return group->roughest;
     uint64_t turn = random.index + random.item;
@@ -50,25 +47,58 @@ static int64_t draw_entry(const Draw *draw, const FileGroup *group, const EntryL
     return list->entries[turn % (uint64_t)list->count];
 }
 
-bool file_draw_window(const Draw *draw, const File *file, int64_t *entry, int64_t corner[MAX_DIMS]) {
-    const FileGroup *group = file->groups[draw->family];
+// Returns the entry.
+static int64_t draw_window(const Draw *draw, const File *file, const FileGroup *group,
+                           int64_t corner[MAX_DIMS]) {
     Split split = (Split)draw->random.split;
     bool is_pilot = draw->random.seed >= PILOT_SEED;
     const EntryList *list = is_pilot ? &group->all : &group->of_split[split];
     if (!list->count)
-        return error_set(draw->error, ERROR_USAGE,
-                         "all entries of %s belong to other splits than %s; give it a count in \"samples\"",
-                         file->path, split_names[split]);
+        draw_fail(draw, ERROR_USAGE,
+                  "all entries of %s belong to other splits than %s; give it a count in \"samples\"",
+                  file->path, split_names[split]);
     Random random = draw_geometry(draw, draw->map == MAP_INITIAL ? draw->random.item : 0);
     random.branch = 0;
-    *entry = draw_entry(draw, group, list, random);
+    int64_t entry = draw_entry(draw, group, list, random);
     bool is_in_strip = !is_pilot && file->summary.shapes && has_split(group->strips, split);
+    double recorded[MAX_DIMS] = {0};
     for (int a = 0; a < draw->problem->dims; a++) {
-        Distribution corners = {DISTRIBUTION_INTEGERS, 0, (double)input_slack(file->input, *entry, a)};
-        if (is_in_strip && a == strip_axis(draw->problem, file, *entry))
-            corners = strip_corners(draw->problem, file, *entry, group->strips, split);
-        corner[a] = (int64_t)random_from(file->index.is_independent ? draw->random : random, "crop",
-                                         (uint32_t)a, &corners);
+        Distribution corners = {DISTRIBUTION_INTEGERS, 0, (double)input_slack(file->input, entry, a)};
+        if (is_in_strip && a == strip_axis(draw->problem, file, entry))
+            corners = strip_corners(draw->problem, file, entry, group->strips, split);
+        recorded[a] =
+            random_from(file->is_independent ? draw->random : random, "crop", (uint32_t)a, &corners);
+        corner[a] = (int64_t)recorded[a];
     }
-    return true;
+    draw_record(draw, "'index': %g", (double)entry);
+    if (file->crop == CROP_RANDOM) draw_record(draw, "'crop': %p", recorded);
+    return entry;
+}
+
+void draw_from_file(Draw *draw, const Part *part) {
+    const File *file = part->settings;
+    if (!file->input) draw_fail(draw, ERROR_RUN, FILE_NOT_OPENED, file->path);
+    const FileGroup *group = file->in[draw->family].group;
+    double scale = 1, offset = 0;
+    if (draw->map == MAP_INITIAL) {
+        scale = draw_value(draw, "amplitude", &file->amplitude);
+    } else if (file->summary.is_image) {
+        offset = part->range[0];
+        scale = part->range[1] - offset;
+    }
+    // Values that all splits share go into the sample's hash. Any others are one split's own.
+    bool is_shared = group->is_fixed && group->leader->entries != ENTRIES_RESTART;
+    uint64_t hash = is_shared ? input_entry_hash(file->input, group->all.entries[0]) | 1 : 0;
+    draw->uniqueness->is_reserved |= !is_shared;
+    draw->uniqueness->shared_entries += scale * hash_weight(hash_bytes(hash, &draw->map, sizeof draw->map));
+    if (draw->is_trial && !part->is_mask) return; // sources are placed by a mask, so even a trial needs it
+
+    int64_t corner[MAX_DIMS] = {0}, entry = draw_window(draw, file, group, corner),
+            count = problem_cells(draw->problem);
+    double *cells = draw_checked(draw, recipe_cells(draw->book, draw->problem, draw->map));
+    double *values = draw_checked(draw, malloc(sizeof *values * (size_t)count));
+    bool read = input_read(file->input, entry, corner, values, draw->error);
+    for (int64_t i = 0; read && i < count; i++) cells[i] += scale * values[i] + offset;
+    free(values);
+    if (!read) longjmp(*draw->escape, 1);
 }

@@ -5,20 +5,16 @@
 static const Key keys[] = {{0}};
 
 // Opposite sides differ, so a periodic axis has a jump at its seam.
-static bool check_corners(Reader *reader, cJSON *node, Part *part) {
+static void check_corners(Reader *reader, cJSON *node, Part *part) {
     (void)node;
     part->is_sharp = problem_has_side(reader->problem, SIDE_PERIODIC);
-    return true;
 }
 
-static bool draw_corners(Draw *draw, const Part *part) {
-    Shape *shape = NULL;
-    double *values = draw_table(draw, SHAPE_CORNERS, 2, &shape);
-    if (!values) return false;
+static void draw_corners(Draw *draw, const Part *part) {
+    double *values = draw_table(draw, draw_shape(draw, SHAPE_CORNERS), 2);
     int count = 1 << draw->problem->dims;
     for (int c = 0; c < count; c++) values[c] = draw_in_range(draw, part, (uint32_t)c);
     draw_record_list(draw, "values", values, count);
-    return true;
 }
 
 const PartType corners_medium = {"corners",

@@ -3,20 +3,21 @@
 
 static const Key keys[] = {SMOOTH_KEY(0), {0}};
 
-static bool check_given(Reader *reader, cJSON *node, Part *part) {
+static void check_given(Reader *reader, cJSON *node, Part *part) {
     part->is_sharp = !*(const bool *)part->settings;
     if (!reader->source->takes_arrays)
-        return reader_fail(reader, node,
-                           "only a wavegen.Solver can be given arrays; here use a medium that is drawn, or "
-                           "save them and use the type \"file\"");
-    return !reader->medium->is_inner ||
-           reader_fail(reader, node, "a given medium cannot lie within another; give the whole of it");
+        reader_fail(reader, node,
+                    "only a wavegen.Solver can be given arrays; here use a medium that is drawn, or save "
+                    "them and use the type \"file\"");
+    if (reader->medium->is_inner)
+        reader_fail(reader, node, "a given medium cannot lie within another; give the whole of it");
 }
 
-static bool draw_given(Draw *draw, const Part *part) {
-    (void)part;
-    return error_set(draw->error, ERROR_USAGE, "a medium of type \"given\" cannot be drawn; pass its values");
+static void draw_given(Draw *draw, const Part *part) {
+    draw_fail(draw, ERROR_USAGE, "a medium of type \"%s\" cannot be drawn; pass its values",
+              part->type->name);
 }
 
 const PartType given_medium = {
-    "given", "Arrays that are passed to a wavegen.Solver.", keys, sizeof(bool), draw_given, check_given};
+    "given",     "Arrays that are passed to a wavegen.Solver.", keys, sizeof(bool), draw_given,
+    check_given, .why_no_scale = "given values are not drawn"};

@@ -2,8 +2,7 @@
 // where
 //     sum over k of (u_k . (x - centre) / a_k)^2 <= 1
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/positions.h"
-#include "kernels/core/elementary.h"
+#include "generator/ensemble/survey/survey.h"
 
 typedef struct {
     Distribution count, size;
@@ -11,43 +10,35 @@ typedef struct {
     Distribution centre[MAX_DIMS], radius, from[MAX_DIMS], to[MAX_DIMS]; // of a ball or a box that holds them
 } Inclusions;
 
-static const char *unless_box(Reader *reader, const cJSON *parent) {
-    (void)reader;
-    return cJSON_HasObjectItem(parent, "from") ? NULL : "a box also needs \"from\"";
-}
-
-static bool check_box(Reader *reader, cJSON *node, void *object) {
-    const Inclusions *inclusions = object;
+static void check_box(Reader *reader, cJSON *node) {
+    const Inclusions *inclusions = reader->object;
     for (int a = 0; a < reader->problem->dims; a++)
         if (inclusions->to[a].low <= inclusions->from[a].high)
-            return reader_fail(reader, node, "the box can be empty along %c; keep \"to\" above \"from\"",
-                               "xyz"[a]);
-    return position_check(reader, node, inclusions->from, PLACE_INSIDE) &&
-           position_check(reader, node, inclusions->to, PLACE_INSIDE);
+            reader_fail(reader, node, "the box can be empty along %c; keep \"to\" above \"from\"", "xyz"[a]);
+    position_check(reader, node, inclusions->from, PLACE_INSIDE);
+    position_check(reader, node, inclusions->to, PLACE_INSIDE);
 }
 
-static bool check_centre(Reader *reader, cJSON *node, void *object) {
-    return position_check(reader, node, ((const Inclusions *)object)->centre, PLACE_INSIDE);
+static void check_centre(Reader *reader, cJSON *node) {
+    position_check(reader, node, ((const Inclusions *)reader->object)->centre, PLACE_INSIDE);
 }
 
 enum { BOUNDED_LENGTH = KEY_LENGTH | KEY_BOUNDED };
 
 static const Key region_keys[] = {
-    {"from", &key_vector, offsetof(Inclusions, from), NULL, "A box's lowest corner.", -1e6, 1e6,
-     BOUNDED_LENGTH},
-    {"to", &key_vector, offsetof(Inclusions, to), NULL, "Its highest corner.", -1e6, 1e6,
-     BOUNDED_LENGTH | KEY_REQUIRED, .excluded = unless_box, .check = check_box},
-    {"centre", &key_vector, offsetof(Inclusions, centre), NULL, "A ball's centre.", -1e6, 1e6,
-     BOUNDED_LENGTH | KEY_REQUIRED, .check = check_centre, .replaced_by = "from"},
-    {"radius", &key_distribution, offsetof(Inclusions, radius), NULL, "Its radius.", 1e-6, 1,
-     BOUNDED_LENGTH | KEY_REQUIRED, .replaced_by = "from"},
+    {KEY(Inclusions, from), NULL, "A box's lowest corner.", -1e6, 1e6, BOUNDED_LENGTH},
+    {KEY(Inclusions, to), NULL, "Its highest corner.", -1e6, 1e6, BOUNDED_LENGTH | KEY_REQUIRED,
+     .needs = "from", .reason = "a box also needs \"from\"", .check = check_box},
+    {KEY(Inclusions, centre), NULL, "A ball's centre.", -1e6, 1e6, BOUNDED_LENGTH | KEY_REQUIRED,
+     .check = check_centre, .replaced_by = "from"},
+    {KEY(Inclusions, radius), NULL, "Its radius.", 1e-6, 1, BOUNDED_LENGTH | KEY_REQUIRED,
+     .replaced_by = "from"},
     {0},
 };
 
 static const Key keys[] = {
-    {"count", &key_distribution, offsetof(Inclusions, count), "{\"integers\": [1, 5]}",
-     "How many inclusions.", 0, 10000, KEY_WHOLE},
-    {"size", &key_distribution, offsetof(Inclusions, size), "{\"uniform\": [0.05, 0.2]}",
+    {KEY(Inclusions, count), "{'integers': [1, 5]}", "How many inclusions.", 0, 10000, KEY_WHOLE},
+    {KEY(Inclusions, size), "{'uniform': [0.05, 0.2]}",
      "Each semi-axis, as a fraction of the shortest side of the domain, or of their region.", 1e-6, 0.5},
     {"within", &key_section, 0, NULL, "A ball or a box that holds each of them wholly.", .keys = region_keys},
     BACKGROUND_KEY(offsetof(Inclusions, background)),
@@ -99,13 +90,11 @@ static void draw_centre(Random random, int dims, const Range box[MAX_DIMS], cons
     }
 }
 
-static bool draw_ellipsoid(Draw *draw, const Part *part, uint32_t number) {
-    static const char *const direction_keys[MAX_DIMS] = {"first_axis", "second_axis", "third_axis"};
+static void draw_ellipsoid(const Draw *draw, const Part *part, uint32_t number) {
     const Problem *problem = draw->problem;
     const Inclusions *inclusions = part->settings;
     Random random = draw_geometry(draw, number);
     Shape *shape = draw_shape(draw, SHAPE_ELLIPSOID);
-    if (!shape) return false;
     shape->is_obstacle = true;
     Range box[MAX_DIMS] = {0};
     double shortest = draw_region(draw, inclusions, box), gaps[MAX_DIMS] = {0}, semi_axes[MAX_DIMS],
@@ -127,19 +116,17 @@ static bool draw_ellipsoid(Draw *draw, const Part *part, uint32_t number) {
     bool is_rich = number > 1 || distribution_is_continuous(&inclusions->size);
     *draw->random.is_unique |=
         is_rich && shape->radius >= 3 * problem_widest_cell(problem) && is_visible(draw, shape);
-
-    draw_record(draw, "value", shape->value);
-    draw_record_list(draw, "position", shape->position, problem->dims);
-    draw_record_list(draw, "semi_axes", semi_axes, problem->dims);
-    for (int k = 0; k < problem->dims; k++)
-        draw_record_list(draw, direction_keys[k], directions[k], problem->dims);
-    return true;
+    draw_record(draw, "{'type': 'ellipse', 'value': %g, 'position': %p, 'semi_axes': %p", shape->value,
+                shape->position, semi_axes);
+    draw_record(draw, "'first_axis': %p, 'second_axis': %p", directions[0], directions[1]);
+    if (problem->dims == 3) draw_record(draw, "'third_axis': %p", directions[2]);
+    draw_record(draw, "}");
 }
 
-static bool draw_inclusions(Draw *draw, const Part *part) {
+static void draw_inclusions(Draw *draw, const Part *part) {
     const Inclusions *inclusions = part->settings;
     uint32_t count = (uint32_t)random_from(draw_geometry(draw, 0), "inclusion count", 0, &inclusions->count);
-    return draw_shapes(draw, part, &inclusions->background, count, "ellipse", draw_ellipsoid);
+    draw_shapes(draw, part, &inclusions->background, count, draw_ellipsoid);
 }
 
 const PartType inclusions_medium = {"inclusions",

@@ -22,21 +22,19 @@ static int most_rooms(const Problem *problem) {
     return ((int)lround(shortest_side(problem) / problem_widest_cell(problem)) - 1) / 2;
 }
 
-static void derive_rooms(const Reader *reader, const void *object, Text *fallback) {
-    (void)object;
-    int most = most_rooms(reader->problem);
-    text_printf(fallback, "{\"integers\": [3, %d]}", most < 8 ? most : 8);
+static void derive_rooms(const Reader *reader, Text *fallback) {
+    text_printf(fallback, "{'integers': [3, %g]}", fmin(most_rooms(reader->problem), 8));
 }
 
 static const Key keys[] = {
-    {"rooms", &key_distribution, offsetof(Maze, rooms), NULL,
+    {KEY(Maze, rooms), NULL,
      "How many rooms lie along each axis. By default 3 to 8, or as many as the grid holds.", 1, MAX_ROOMS,
      KEY_WHOLE, .derive = derive_rooms},
-    {"path", &key_distribution, offsetof(Maze, values[PATH]), NULL,
-     "The value on the paths. By default the lowest of the range.", MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
-    {"wall", &key_distribution, offsetof(Maze, values[WALL]), NULL,
-     "The value in the walls. By default the highest of the range.", MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
-    {"pixels", &key_int, offsetof(Maze, pixels), NULL,
+    {NAMED("path", Maze, values[PATH]), NULL, "The value on the paths. By default the lowest of the range.",
+     MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
+    {NAMED("wall", Maze, values[WALL]), NULL, "The value in the walls. By default the highest of the range.",
+     MEDIUM_MIN, MEDIUM_MAX, KEY_BOUNDED},
+    {KEY(Maze, pixels), NULL,
      "Draw the maze on this many pixels along each axis. With the grid's size, walls end on cells' edges.", 3,
      1 << 24},
     {0},
@@ -44,27 +42,23 @@ static const Key keys[] = {
 
 static const char *const value_keys[] = {"path", "wall"};
 
-static bool check_maze(Reader *reader, cJSON *node, Part *part) {
+static void check_maze(Reader *reader, cJSON *node, Part *part) {
     const Maze *maze = part->settings;
-    const Problem *problem = reader->problem;
-    const cJSON *rooms = cJSON_GetObjectItem(node, "rooms");
-    if (problem->dims == 3 && maze->rooms.high > MAX_ROOMS_3D)
-        return reader_fail(reader, rooms, "that is too many rooms for 3D; use at most %d", MAX_ROOMS_3D);
-    if (maze->pixels && maze->pixels < 2 * maze->rooms.high + 1)
-        return reader_fail(reader, cJSON_GetObjectItem(node, "pixels"), "%g rooms need at least %g pixels",
-                           maze->rooms.high, 2 * maze->rooms.high + 1);
-    if (maze->rooms.high > most_rooms(problem))
-        return reader_fail(
-            reader, rooms,
-            "a path would be under a cell wide, and could close; use at most %d, or a finer grid",
-            most_rooms(problem));
+    const cJSON *rooms = json_get(node, "rooms");
+    double most = maze->rooms.high;
+    if (reader->problem->dims == 3 && most > MAX_ROOMS_3D)
+        reader_fail(reader, rooms, "that is too many rooms for 3D; use at most %d", MAX_ROOMS_3D);
+    if (maze->pixels && maze->pixels < 2 * most + 1)
+        reader_fail(reader, json_get(node, "pixels"), "%g rooms need at least %g pixels", most, 2 * most + 1);
+    if (most > most_rooms(reader->problem))
+        reader_fail(reader, rooms,
+                    "a path would be under a cell wide, and could close; use at most %d, or a finer grid",
+                    most_rooms(reader->problem));
     for (int v = PATH; v <= WALL && part->range[1] > 0; v++)
         if (maze->values[v].kind &&
             (maze->values[v].low < part->range[0] || maze->values[v].high > part->range[1]))
-            return reader_fail(reader, cJSON_GetObjectItem(node, value_keys[v]),
-                               "it lies outside the range [%g, %g]; widen that", part->range[0],
-                               part->range[1]);
-    return true;
+            reader_fail(reader, json_get(node, value_keys[v]),
+                        "it lies outside the range [%g, %g]; widen that", part->range[0], part->range[1]);
 }
 
 typedef struct {
@@ -83,12 +77,11 @@ static int list_ways(const Tiles *maze, int room, int ways[2 * MAX_DIMS]) {
     return count;
 }
 
-static bool carve(const Draw *draw, Random random, const Tiles *maze, int rooms) {
+static void carve(const Draw *draw, Random random, const Tiles *maze, int rooms) {
     int room = 0, total = 1;
     for (int a = 0; a < maze->dims; a++, total *= rooms)
         room += (2 * (int)(rooms * random_uniform(random, "first room", (uint32_t)a)) + 1) * maze->strides[a];
-    int *trail = malloc(sizeof *trail * (size_t)total), length = 0;
-    if (!trail) return error_no_memory(draw->error);
+    int *trail = draw_checked(draw, malloc(sizeof *trail * (size_t)total)), length = 0;
     maze->tiles[trail[length++] = room] = PATH;
     for (uint32_t doors = 0; length > 0;) {
         int ways[2 * MAX_DIMS] = {0}, here = trail[length - 1], count = list_ways(maze, here, ways);
@@ -101,23 +94,20 @@ static bool carve(const Draw *draw, Random random, const Tiles *maze, int rooms)
         maze->tiles[here + step] = maze->tiles[here + 2 * step] = PATH;
     }
     free(trail);
-    return true;
 }
 
-static bool draw_maze(Draw *draw, const Part *part) {
+static void draw_maze(Draw *draw, const Part *part) {
     const Maze *settings = part->settings;
     int rooms = (int)random_from(draw_geometry(draw, 0), "rooms", 0, &settings->rooms);
     double values[2];
-    draw_record(draw, "rooms", rooms);
+    draw_record(draw, "'rooms': %g", (double)rooms);
     for (int v = PATH; v <= WALL; v++) {
-        const Distribution *given = &settings->values[v],
-                           end = {DISTRIBUTION_CONSTANT, part->own_range[v], part->own_range[v]};
+        const Distribution *given = &settings->values[v], end = distribution_constant(part->own_range[v]);
         values[v] = draw_value(draw, value_keys[v], given->kind ? given : &end);
     }
-    Shape *walls = NULL;
-    Tiles maze = {.dims = draw->problem->dims, .side = 2 * rooms + 1};
-    maze.tiles = draw_fill(draw, values[PATH]) ? draw_table(draw, SHAPE_TILES, maze.side, &walls) : NULL;
-    if (!maze.tiles) return false;
+    draw_fill(draw, values[PATH]);
+    Shape *walls = draw_shape(draw, SHAPE_TILES);
+    Tiles maze = {draw_table(draw, walls, 2 * rooms + 1), draw->problem->dims, 2 * rooms + 1};
     walls->value = values[WALL];
     walls->is_obstacle = true;
     walls->pixels = settings->pixels;
@@ -129,9 +119,9 @@ static bool draw_maze(Draw *draw, const Part *part) {
         for (int t = 0; t < count; t++) maze.tiles[t] = WALL;
         // The openings lead from the first and the last room to the two sides of the last axis.
         maze.tiles[first_room - 1] = maze.tiles[count - first_room] = PATH;
-        if (!carve(draw, random, &maze, rooms)) return false;
+        carve(draw, random, &maze, rooms);
         uint64_t hash = hash_bytes(HASH_START, maze.tiles, sizeof(double) * (size_t)count);
-        if (!is_divided || split_by_hash(hash, ALL_SPLITS) == random.split) return true;
+        if (!is_divided || split_by_hash(hash, ALL_SPLITS) == random.split) return;
     }
 }
 
@@ -141,4 +131,6 @@ const PartType maze_medium = {"maze",
                               sizeof(Maze),
                               draw_maze,
                               check_maze,
-                              .has_obstacles = true};
+                              .has_obstacles = true,
+                              .why_no_scale =
+                                  "a maze takes the ends of its range, and draws nothing between"};

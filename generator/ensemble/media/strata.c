@@ -8,32 +8,30 @@ enum { ORDER_ANY, ORDER_RISING, ORDER_FALLING };
 
 typedef struct {
     Distribution count, thickness, ripple, folds, fold_height, fold_cycles, faults, fault_dip, fault_slip;
-    int axis, order;
+    int axis;
+    unsigned order;
 } Strata;
 
 static const Key keys[] = {
-    {"count", &key_distribution, offsetof(Strata, count), "{\"integers\": [3, 8]}", "How many layers.", 1,
-     MAX_STRATA, KEY_WHOLE},
-    {"axis", &key_word, offsetof(Strata, axis), "\"x\"", "The axis of depth.", .words = axis_words,
+    {KEY(Strata, count), "{'integers': [3, 8]}", "How many layers.", 1, MAX_STRATA, KEY_WHOLE},
+    {"axis", &key_word, offsetof(Strata, axis), "'x'", "The axis of depth.", .words = axis_words,
      .check = check_axis},
-    {"order", &key_word, offsetof(Strata, order), "\"any\"", "Of the layers' values, with depth.",
+    {KEY(Strata, order), "'any'", "Of the layers' values, with depth.",
      .words = (const char *const[]){"any", "rising", "falling", NULL}},
-    {"thickness", &key_distribution, offsetof(Strata, thickness), "{\"uniform\": [1, 3]}",
+    {KEY(Strata, thickness), "{'uniform': [1, 3]}",
      "Of each layer, relative to the others. Together they fill the depth.", 1e-6, 1e6},
-    {"ripple", &key_distribution, offsetof(Strata, ripple), "0",
+    {KEY(Strata, ripple), "0",
      "The height of each interface's own waves. At 1 they can just touch those of the next.", 0, 1},
-    {"folds", &key_distribution, offsetof(Strata, folds), "{\"integers\": [1, 2]}",
-     "How many sines bend all the layers alike.", 0, MAX_FOLDS, KEY_WHOLE},
-    {"fold_height", &key_distribution, offsetof(Strata, fold_height), "{\"uniform\": [0.02, 0.07]}",
+    {KEY(Strata, folds), "{'integers': [1, 2]}", "How many sines bend all the layers alike.", 0, MAX_FOLDS,
+     KEY_WHOLE},
+    {KEY(Strata, fold_height), "{'uniform': [0.02, 0.07]}",
      "Each sine's amplitude, as a fraction of the depth.", 0, 1},
-    {"fold_cycles", &key_distribution, offsetof(Strata, fold_cycles), "{\"uniform\": [0.5, 3]}",
-     "Each sine's periods across the domain.", 0, 1000},
-    {"faults", &key_distribution, offsetof(Strata, faults), "{\"integers\": [0, 2]}", "How many faults.", 0,
-     MAX_FAULTS, KEY_WHOLE},
-    {"fault_dip", &key_distribution, offsetof(Strata, fault_dip), "{\"uniform\": [45, 135]}",
+    {KEY(Strata, fold_cycles), "{'uniform': [0.5, 3]}", "Each sine's periods across the domain.", 0, 1000},
+    {KEY(Strata, faults), "{'integers': [0, 2]}", "How many faults.", 0, MAX_FAULTS, KEY_WHOLE},
+    {KEY(Strata, fault_dip), "{'uniform': [45, 135]}",
      "Each fault's angle to the surface, in degrees. Below 90 it is a normal fault, and above a reverse one.",
      1, 179},
-    {"fault_slip", &key_distribution, offsetof(Strata, fault_slip), "{\"uniform\": [0.08, 0.2]}",
+    {KEY(Strata, fault_slip), "{'uniform': [0.08, 0.2]}",
      "How far one side has sunk along each fault, as a fraction of the depth.", 0, 1},
     {0},
 };
@@ -51,20 +49,12 @@ static void draw_bearing(const Draw *draw, Random random, const char *purpose, u
     direction[(down + 2) % 3] = sin_turns(turns);
 }
 
-static void record_fold(Draw *draw, const Fold *fold) {
-    json_begin_object(draw->record, NULL, JSON_INLINE);
-    draw_record(draw, "height", fold->height);
-    draw_record_list(draw, "wave", fold->wave, draw->problem->dims);
-    draw_record(draw, "phase", fold->phase);
-    json_end(draw->record);
-}
-
 // Component 0 is a fold's, and the others are an interface's ripples.
 static Fold draw_sine(Draw *draw, Random random, uint32_t component, int down, double height, double cycles) {
     Fold fold = {.height = height, .phase = random_uniform(random, "fold phase", component)};
     draw_bearing(draw, random, "fold bearing", component, down, fold.wave);
     for (int a = 0; a < draw->problem->dims; a++) fold.wave[a] *= cycles / problem_length(draw->problem, a);
-    record_fold(draw, &fold);
+    draw_record(draw, "{'height': %g, 'wave': %p, 'phase': %g}", fold.height, fold.wave, fold.phase);
     return fold;
 }
 
@@ -95,12 +85,8 @@ static Slip draw_fault(Draw *draw, const Strata *strata, uint32_t number) {
         fault.slip[a] = slip * (is_down ? sine : cosine * toward[a]);
     }
     fault.offset = dot_product(fault.normal, position);
-    json_begin_object(draw->record, NULL, JSON_INLINE);
-    draw_record(draw, "dip", dip);
-    draw_record_list(draw, "position", position, problem->dims);
-    draw_record_list(draw, "normal", fault.normal, problem->dims);
-    draw_record_list(draw, "slip", fault.slip, problem->dims);
-    json_end(draw->record);
+    draw_record(draw, "{'dip': %g, 'position': %p, 'normal': %p, 'slip': %p}", dip, position, fault.normal,
+                fault.slip);
     return fault;
 }
 
@@ -111,11 +97,11 @@ static void draw_ripples(Draw *draw, const Strata *strata, uint32_t number, doub
     double weights[RIPPLES], total = 0;
     for (uint32_t r = 0; r < RIPPLES; r++)
         total += weights[r] = (1 - random_uniform(random, "ripple height", r)) / (r + 1);
-    json_begin_list(draw->record, "ripples", JSON_INLINE);
+    draw_record(draw, "'ripples': [");
     for (uint32_t r = 0; r < RIPPLES && stratum->reach > 0; r++)
         stratum->ripples[r] =
             draw_sine(draw, random, r + 1, strata->axis, stratum->reach * weights[r] / total, r + 1);
-    json_end(draw->record);
+    draw_record(draw, "]");
 }
 
 // Fills in all layers but the first, whose value it returns.
@@ -129,47 +115,38 @@ static double draw_layers(Draw *draw, const Part *part, uint32_t count, Stratum 
     }
     if (strata->order != ORDER_ANY) sort_rising(values, count);
     double unit = problem_length(draw->problem, strata->axis) / total;
-    json_begin_list(draw->record, "layers", JSON_INLINE);
+    draw_record(draw, "'count': %g, 'layers': [", (double)count);
     for (uint32_t n = 0; n < count; depth += unit * thicknesses[n], n++) {
-        json_begin_object(draw->record, NULL, JSON_INLINE);
-        draw_record(draw, "top", depth);
-        draw_record(draw, "value", sign * values[n]);
+        draw_record(draw, "{'top': %g, 'value': %g", depth, sign * values[n]);
         if (n > 0) {
             tops[n - 1] = (Stratum){depth, sign * values[n]};
             draw_ripples(draw, strata, n, unit * fmin(thicknesses[n - 1], thicknesses[n]) / 2, &tops[n - 1]);
         }
-        json_end(draw->record);
+        draw_record(draw, "}");
     }
-    json_end(draw->record);
     return sign * values[0];
 }
 
-static bool draw_strata(Draw *draw, const Part *part) {
+static void draw_strata(Draw *draw, const Part *part) {
     const Strata *strata = part->settings;
     Random random = draw_geometry(draw, 0);
     uint32_t count = (uint32_t)random_from(random, "stratum count", 0, &strata->count);
     uint32_t fold_count = (uint32_t)random_from(random, "folds", 0, &strata->folds);
     uint32_t fault_count = (uint32_t)random_from(random, "faults", 0, &strata->faults);
     Shape *shape = draw_shape(draw, SHAPE_STRATA);
-    if (!shape) return false;
     size_t bytes = fault_count * sizeof(Slip) + fold_count * sizeof(Fold) + count * sizeof(Stratum);
-    Slip *faults = (Slip *)recipe_add_table(draw->book, (int64_t)(bytes / sizeof(double)));
-    if (!faults) return error_no_memory(draw->error);
+    Slip *faults = draw_checked(draw, recipe_add_table(draw->book, (int64_t)(bytes / sizeof(double))));
     Fold *folds = (Fold *)(faults + fault_count);
     shape->normal[strata->axis] = 1;
     shape->counts[STRATA_FAULTS] = (int)fault_count;
     shape->counts[STRATA_FOLDS] = (int)fold_count;
     shape->counts[STRATA_TOPS] = (int)count - 1;
-
-    draw_record(draw, "count", count);
     shape->value = draw_layers(draw, part, count, (Stratum *)(folds + fold_count));
-    json_begin_list(draw->record, "folds", JSON_INLINE);
+    draw_record(draw, "], 'folds': [");
     for (uint32_t n = 0; n < fold_count; n++) folds[n] = draw_fold(draw, strata, n);
-    json_end(draw->record);
-    json_begin_list(draw->record, "faults", JSON_INLINE);
+    draw_record(draw, "], 'faults': [");
     for (uint32_t n = 0; n < fault_count; n++) faults[n] = draw_fault(draw, strata, n);
-    json_end(draw->record);
-    return true;
+    draw_record(draw, "]");
 }
 
 const PartType strata_medium = {"strata", "Layers of random values, with folds and faults.", keys,

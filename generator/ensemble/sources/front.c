@@ -1,62 +1,56 @@
 // A Gaussian of the distance to a line, or in 3D a plane:
 //     amplitude exp(-(normal . (x - position) / width)^2)
 // On a periodic domain it must meet its own images, so its normal snaps to a direction that does.
-#include "generator/ensemble/sections.h"
 #include "generator/ensemble/sources/pulse.h"
-#include "generator/ensemble/sources/sides.h"
-#include "kernels/core/elementary.h"
 
 enum { TRAVEL_BOTH, TRAVEL_FORWARD, MAX_TYPED_NORMALS = 4096 };
 
 typedef struct {
     Pulse pulse;
     Distribution angle, normal[MAX_DIMS];
-    int max_winding, travel;
+    int max_winding;
+    unsigned travel;
 } Front;
 
 static const char *const travel_words[] = {"both", "forward", NULL};
 
-static const char *unless_2d(Reader *reader, const cJSON *parent) {
-    (void)parent;
-    return reader->problem->dims == 2 ? NULL : "in 3D a front has a \"normal\", not an angle";
+static void derive_normal(const Reader *reader, Text *fallback) {
+    if (reader->problem->dims == 3)
+        text_add(fallback, "[{'normal': [0, 1]}, {'normal': [0, 1]}, {'normal': [0, 1]}]");
 }
 
-static void derive_normal(const Reader *reader, const void *object, Text *fallback) {
-    (void)object;
-    if (reader->ensemble->problem.dims == 3)
-        text_add(fallback, "[{\"normal\": [0, 1]}, {\"normal\": [0, 1]}, {\"normal\": [0, 1]}]");
+// A front fades toward every bounded side that is not parallel to it.
+static void derive_position(const Reader *reader, Text *fallback) {
+    pulse_default_position(reader->problem, reader->object, true, fallback);
 }
 
-// A front fades toward every bounded side that is not parallel to it, so by default it keeps clear of them
-// all.
-static void derive_position(const Reader *reader, const void *object, Text *fallback) {
-    pulse_default_position(reader->problem, object, ~(1U << SIDE_PERIODIC), fallback);
+static void check_travel(Reader *reader, cJSON *node) {
+    if (((const Front *)reader->object)->travel != TRAVEL_FORWARD) return;
+    if (problem_is_vector(reader->problem)) reader_refuse(reader, node, "elastic waves start at rest");
+    if (reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)
+        reader_fail(reader, node,
+                    "a front that starts moving cannot avoid obstacles; remove one of the two keys");
+    reader->problem->starts_moving = true;
 }
 
 static const Key keys[] = {
     WIDTH_KEY,
     PLACE_KEYS(derive_position, pulse_check_position),
-    {"angle", &key_distribution, offsetof(Front, angle), "{\"uniform\": [0, 360]}",
-     "2D: its normal, in degrees from x toward y.", -1e6, 1e6, .excluded = unless_2d,
-     .replaced_by = "normal"},
-    {"normal", &key_vector, offsetof(Front, normal), NULL,
-     "Its normal, of any length. In 3D any direction by default.", -1e6, 1e6, .derive = derive_normal},
-    {"max_winding", &key_int, offsetof(Front, max_winding), "1",
+    {KEY(Front, angle), "{'uniform': [0, 360]}", "2D: its normal, in degrees from x toward y.", -1e6, 1e6,
+     .dims = 2, .reason = "in 3D a front has a \"normal\", not an angle", .replaced_by = "normal"},
+    {KEY(Front, normal), NULL, "Its normal, of any length. In 3D any direction by default.", -1e6, 1e6,
+     .derive = derive_normal},
+    {KEY(Front, max_winding), "1",
      "Where an axis is periodic, the normal snaps to a direction that crosses each axis at most this often.",
      1, 32},
-    {"travel", &key_word, offsetof(Front, travel), "\"both\"",
-     "both: it starts at rest and splits. forward: it moves along its normal.", .words = travel_words,
-     .excluded = unless_waves},
+    {KEY(Front, travel), "'both'", "both: it starts at rest and splits. forward: it moves along its normal.",
+     .words = travel_words, .excluded = unless_waves, .check = check_travel},
     {0},
 };
 
-static double dot(const double a[MAX_DIMS], const double b[MAX_DIMS]) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 // Returns the old length.
 static double normalise(double vector[MAX_DIMS]) {
-    double length = sqrt(dot(vector, vector));
+    double length = sqrt(vector_dot(vector, vector));
     for (int a = 0; a < MAX_DIMS; a++) vector[a] = length > 0 ? vector[a] / length : a == 0;
     return length;
 }
@@ -84,8 +78,8 @@ static double snap(const Problem *problem, int max_winding, double normal[MAX_DI
                 periodic_divisor = greatest_divisor(periodic_divisor, winding);
         }
         double length = normalise(direction);
-        if (divisor != 1 || dot(direction, wanted) <= best) continue;
-        best = dot(direction, wanted);
+        if (divisor != 1 || vector_dot(direction, wanted) <= best) continue;
+        best = vector_dot(direction, wanted);
         period = (double)periodic_divisor / length;
         memcpy(normal, direction, sizeof direction);
     }
@@ -93,20 +87,19 @@ static double snap(const Problem *problem, int max_winding, double normal[MAX_DI
 }
 
 // The angles must stay within 1 degree of their range. Snapping keeps their order, so the ends decide.
-static bool check_angles(Reader *reader, const cJSON *node, int max_winding, Range range) {
+static void check_angles(Reader *reader, const cJSON *node, int max_winding, Range range) {
     for (int end = 0; end < 2; end++) {
         double normal[MAX_DIMS], wanted = end ? range.high : range.low;
         point_at(wanted, normal);
         snap(reader->problem, max_winding, normal);
         double snapped = atan2(normal[1], normal[0]) * 360 / TWO_PI, beyond = snapped - (range.low - 1);
-        if (beyond - 360 * floor(beyond / 360) <= range.high - range.low + 2) continue;
-        return reader_fail(reader, node,
-                           "a front at %.4g degrees does not fit the periodic domain, and would turn to "
-                           "%.4g; %s, or raise max_winding",
-                           wanted, snapped,
-                           range.low < range.high ? "end the range on angles that fit" : "use that angle");
+        if (beyond - 360 * floor(beyond / 360) > range.high - range.low + 2)
+            reader_fail(reader, node,
+                        "a front at %.4g degrees does not fit the periodic domain, and would turn to %.4g; "
+                        "%s, or raise max_winding",
+                        wanted, snapped,
+                        range.low < range.high ? "end the range on angles that fit" : "use that angle");
     }
-    return true;
 }
 
 // Whether some positive multiple of a direction lies in the box, or within `slack` of it on each axis.
@@ -123,7 +116,7 @@ static bool points_into(const double direction[MAX_DIMS], const Range box[MAX_DI
 }
 
 // Likewise the normals must stay within 1 degree of the box that their components' ranges span.
-static bool check_normals(Reader *reader, const cJSON *node, int max_winding, const Range box[MAX_DIMS]) {
+static void check_normals(Reader *reader, const cJSON *node, int max_winding, const Range box[MAX_DIMS]) {
     double longest = 0;
     for (int corner = 0; corner < 1 << MAX_DIMS; corner++) {
         double normal[MAX_DIMS];
@@ -131,13 +124,13 @@ static bool check_normals(Reader *reader, const cJSON *node, int max_winding, co
         double length = normalise(normal);
         longest = fmax(longest, length);
         snap(reader->problem, max_winding, normal);
-        if (length == 0 || points_into(normal, box, length * TWO_PI / 360)) continue;
-        return reader_fail(reader, node,
-                           "such a front does not fit the periodic domain, and would turn by over 1 degree; "
-                           "raise max_winding, or use whole numbers over the domain's sides");
+        if (length > 0 && !points_into(normal, box, length * TWO_PI / 360))
+            reader_fail(reader, node,
+                        "such a front does not fit the periodic domain, and would turn by over 1 degree; "
+                        "raise max_winding, or use whole numbers over the domain's sides");
     }
-    return longest > 0 ||
-           reader_fail(reader, node, "it can be zero, which is no direction; make a component nonzero");
+    if (longest == 0)
+        reader_fail(reader, node, "it can be zero, which is no direction; make a component nonzero");
 }
 
 // A distribution is checked as this many ranges: one for each of its choices, or else one in all.
@@ -150,33 +143,25 @@ static Range range_at(const Distribution *distribution, int n) {
                                  : likely_range(distribution, 3);
 }
 
-static bool check_front(Reader *reader, cJSON *node, Part *part) {
+static void check_front(Reader *reader, cJSON *node, Part *part) {
     const Front *front = part->settings;
-    Problem *problem = &reader->ensemble->problem;
-    if (front->travel == TRAVEL_FORWARD && problem_is_vector(problem))
-        return reader_refuse(reader, cJSON_GetObjectItem(node, "travel"), "elastic waves start at rest");
-    problem->starts_moving |= front->travel == TRAVEL_FORWARD;
-    if (front->travel == TRAVEL_FORWARD &&
-        reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)
-        return reader_fail(reader, cJSON_GetObjectItem(node, "travel"),
-                           "a front that starts moving cannot avoid obstacles; remove one of the two keys");
     const Distribution *components = front->angle.kind ? &front->angle : front->normal;
-    const cJSON *typed = cJSON_GetObjectItem(node, front->angle.kind ? "angle" : "normal");
-    int count = front->angle.kind ? 1 : problem->dims;
+    const cJSON *typed = json_get(node, front->angle.kind ? "angle" : "normal");
+    int count = front->angle.kind ? 1 : reader->problem->dims;
     double combinations = 1;
     for (int a = 0; a < count; a++) combinations *= range_count(&components[a]);
     if (combinations > MAX_TYPED_NORMALS)
-        return reader_fail(reader, typed, "it lists %.0f directions; use at most %d, or a range",
-                           combinations, MAX_TYPED_NORMALS);
+        reader_fail(reader, typed, "it lists %.0f directions; use at most %d, or a range", combinations,
+                    MAX_TYPED_NORMALS);
     for (int n = 0; n < combinations; n++) {
         Range box[MAX_DIMS] = {0};
         for (int a = 0, digits = n; a < count; digits /= range_count(&components[a]), a++)
             box[a] = range_at(&components[a], digits % range_count(&components[a]));
-        if (!(front->angle.kind ? check_angles(reader, typed, front->max_winding, box[0])
-                                : check_normals(reader, typed, front->max_winding, box)))
-            return false;
+        if (front->angle.kind)
+            check_angles(reader, typed, front->max_winding, box[0]);
+        else
+            check_normals(reader, typed, front->max_winding, box);
     }
-    return true;
 }
 
 // Moving its position along the front changes nothing.
@@ -186,29 +171,22 @@ static bool is_unique(const Pulse *pulse, const Shape *front) {
     return distribution_is_continuous(&pulse->width) || distribution_is_continuous(&pulse->amplitude);
 }
 
-static bool draw_front(Draw *draw, const Part *part) {
+static void draw_front(Draw *draw, const Part *part) {
     const Front *front = part->settings;
-    Draw placing = *draw;
+    Draw placing = *draw, turning = *draw;
     placing.random = random_not_unique(draw->random);
     Shape *shape = pulse_draw(&placing, &front->pulse, SHAPE_FRONT);
-    if (!shape) return false;
-    Random turning = problem_has_side(draw->problem, SIDE_PERIODIC) ? placing.random : draw->random;
-    if (front->angle.kind) point_at(random_from(turning, "angle", 0, &front->angle), shape->normal);
-    // Ranges of whole numbers can give the zero vector, which is drawn again.
-    for (uint32_t attempt = 0; !front->angle.kind && attempt < 64 && dot(shape->normal, shape->normal) == 0;
-         attempt++)
-        for (int a = 0; a < draw->problem->dims; a++)
-            shape->normal[a] =
-                random_from(turning, "normal", MAX_DIMS * attempt + (uint32_t)a, &front->normal[a]);
+    turning.record = NULL; // the normal is recorded once it has snapped
+    if (problem_has_side(draw->problem, SIDE_PERIODIC)) turning.random = placing.random;
+    if (front->angle.kind) point_at(draw_value(&turning, "angle", &front->angle), shape->normal);
+    draw_direction(&turning, "normal", front->normal, shape->normal);
     normalise(shape->normal);
     shape->period = snap(draw->problem, front->max_winding, shape->normal);
     *draw->random.is_unique |= is_unique(&front->pulse, shape);
     shape->moves = front->travel == TRAVEL_FORWARD;
     front_meet_sides(draw->problem, shape);
-    draw_record_list(draw, "normal", shape->normal, draw->problem->dims);
-    if (draw->problem->equation->has_waves)
-        json_write_string(draw->record, "travel", travel_words[front->travel]);
-    return true;
+    draw_record(draw, "'normal': %p", shape->normal);
+    if (draw->problem->equation->has_waves) draw_record(draw, "'travel': %s", travel_words[front->travel]);
 }
 
 const PartType front_source = {"front",

@@ -1,10 +1,4 @@
-// What points, rings and fronts share: their keys' defaults and checks, and their draws.
 #include "generator/ensemble/sources/pulse.h"
-
-#include "generator/ensemble/positions.h"
-#include "generator/ensemble/sources/sides.h"
-
-#include <math.h>
 
 #define USUAL_WIDTH 0.02
 #define FEWEST_CELLS 3 // in a default width
@@ -20,25 +14,54 @@ Range likely_range(const Distribution *distribution, double deviations) {
                    fmin(distribution->mean + deviations * distribution->deviation, range.high)};
 }
 
-bool pulse_check_margin(Reader *reader, cJSON *node, void *object) {
-    const Problem *problem = reader->problem;
-    for (int a = 0; a < problem->dims; a++)
-        if (!problem_is_periodic(problem, a) &&
-            2 * ((const Pulse *)object)->margin > problem_length(problem, a))
-            return reader_fail(
-                reader, node,
-                "it leaves no room between two sides; use at most half of their distance, which is the "
-                "cells times grid.spacing");
-    return true;
+double pulse_usual_width(const Reader *reader) {
+    double least = FEWEST_CELLS * problem_widest_cell(reader->problem),
+           longest = problem_longest_side(reader->problem);
+    bool suits =
+        USUAL_WIDTH >= least * (1 - LENGTH_SLACK) && USUAL_WIDTH <= longest / 10 * (1 + LENGTH_SLACK);
+    return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
 }
 
-void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned sides, Text *fallback) {
+void pulse_check_width(Reader *reader, cJSON *node) {
+    const Distribution *width = &((const Pulse *)reader->object)->width;
+    double narrowest = likely_range(width, 4).low, spacing = problem_widest_cell(reader->problem);
+    double longest = problem_longest_side(reader->problem);
+    Range typical = likely_range(width, 0);
+    if (width->kind == DISTRIBUTION_NORMAL) typical.low += width->deviation;
+    if (typical.low < LEAST_CELLS * spacing || typical.high > longest * (1 + LENGTH_SLACK))
+        reader_fail(reader, node,
+                    "a source can be %s; a width is a length in the units of grid.spacing, in which a cell "
+                    "is %g and the longest side %g",
+                    typical.high > longest ? "wider than the domain, and so nearly constant"
+                                           : "so narrow that it misses the grid's points",
+                    spacing, longest);
+    if (narrowest < ALIASED_CELLS * spacing)
+        reader_warn(
+            reader, node,
+            "a source can be only %.2g cells wide, so the stored start is aliased: it is solved as the "
+            "smooth field through its values, which is not that source; use a width of %.3g or more, "
+            "or a finer grid",
+            narrowest / spacing, 2 * spacing);
+    check_start_band(reader, node, SHORTEST_WAVE * narrowest);
+}
+
+void pulse_check_margin(Reader *reader, cJSON *node) {
+    for (int a = 0; a < reader->problem->dims; a++)
+        if (!problem_is_periodic(reader->problem, a) &&
+            2 * node->valuedouble > problem_length(reader->problem, a))
+            reader_fail(reader, node,
+                        "it leaves no room between two sides; use at most half of their distance, which is "
+                        "the cells times grid.spacing");
+}
+
+void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
+                            Text *fallback) {
     double reach = likely_range(&pulse->radius, 3).high + CLEAR_WIDTHS * likely_range(&pulse->width, 3).high;
     for (int a = 0; a < problem->dims; a++) {
         double length = problem_length(problem, a), gaps[2] = {0, 0};
         bool fades[2];
         for (int end = 0; end < 2; end++) {
-            fades[end] = sides >> problem->sides[a][end] & 1;
+            fades[end] = fades_at_all_sides || problem->sides[a][end] == SIDE_OPEN;
             if (!problem_is_periodic(problem, a)) gaps[end] = fmax(pulse->margin, fades[end] * reach);
         }
         // Without room to be clear of them, it keeps a third of the axis away.
@@ -52,78 +75,29 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned
     text_add(fallback, "]");
 }
 
-void pulse_derive_position(const Reader *reader, const void *object, Text *fallback) {
-    unsigned fading = problem_is_vector(reader->problem) ? ~(1U << SIDE_PERIODIC) : 1U << SIDE_OPEN;
-    pulse_default_position(reader->problem, object, fading, fallback);
-}
-
 // A normal distribution is drawn again while it lies beyond a side, or within the margin.
-bool pulse_check_position(Reader *reader, cJSON *node, void *object) {
+void pulse_check_position(Reader *reader, cJSON *node) {
     const Problem *problem = reader->problem;
-    Pulse *pulse = object;
-    if (!position_check(reader, node, pulse->position, 0)) return false;
+    Pulse *pulse = reader->object;
+    position_check(reader, node, pulse->position, 0);
     for (int a = 0; a < problem->dims; a++) {
         if (problem_is_periodic(problem, a)) continue;
         Distribution *along = &pulse->position[a];
         Range range = likely_range(along, 0);
         double length = problem_length(problem, a);
         if (fmin(range.low, length - range.high) < pulse->margin - LENGTH_SLACK * length)
-            return reader_fail(reader, node,
-                               "it can lie within the margin, at %c = %g; move it, or remove \"margin\"",
-                               "xyz"[a], range.low < pulse->margin ? range.low : range.high);
+            reader_fail(reader, node,
+                        "it can lie within the margin, at %c = %g; move it, or remove \"margin\"", "xyz"[a],
+                        range.low < pulse->margin ? range.low : range.high);
         if (along->kind != DISTRIBUTION_NORMAL) continue;
         along->low = pulse->margin;
         along->high = length - pulse->margin;
     }
-    return true;
 }
 
-bool pulse_check_centre(Reader *reader, cJSON *node, void *object) {
-    return pulse_check_position(reader, node, object) &&
-           position_check(reader, node, ((const Pulse *)object)->position, PLACE_OFF_ZERO_SIDES);
-}
-
-double pulse_default_width(const Problem *problem) {
-    double least = FEWEST_CELLS * problem_widest_cell(problem), longest = problem_longest_side(problem);
-    bool suits =
-        USUAL_WIDTH >= least * (1 - LENGTH_SLACK) && USUAL_WIDTH <= longest / 10 * (1 + LENGTH_SLACK);
-    return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
-}
-
-void pulse_derive_width(const Reader *reader, const void *object, Text *fallback) {
-    (void)object;
-    text_add_number(fallback, pulse_default_width(reader->problem));
-}
-
-bool pulse_check_width(Reader *reader, cJSON *node, void *object) {
-    Pulse *pulse = object;
-    const Distribution *width = &pulse->width;
-    pulse->has_own_width = !json_marked(node, MARK_SUPPLIED);
-    double narrowest = likely_range(width, 4).low, spacing = problem_widest_cell(reader->problem);
-    double longest = problem_longest_side(reader->problem);
-    Range typical = likely_range(width, 0);
-    if (width->kind == DISTRIBUTION_NORMAL) typical.low += width->deviation;
-    if (typical.low < LEAST_CELLS * spacing || typical.high > longest * (1 + LENGTH_SLACK))
-        return reader_fail(
-            reader, node,
-            "a source can be %s; a width is a length in the units of grid.spacing, in which a cell is %g "
-            "and the longest side %g",
-            typical.high > longest ? "wider than the domain, and so nearly constant"
-                                   : "so narrow that it misses the grid's points",
-            spacing, longest);
-    if (narrowest < ALIASED_CELLS * spacing)
-        reader_warn(
-            reader, node,
-            "a source can be only %.2g cells wide, so the stored start is aliased: it is solved as the "
-            "smooth field through its values, which is not that source; use a width of %.3g or more, "
-            "or a finer grid",
-            narrowest / spacing, 2 * spacing);
-    return check_start_band(reader, node, SHORTEST_WAVE * narrowest);
-}
-
-Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind) {
+Shape *pulse_draw(const Draw *draw, const Pulse *pulse, ShapeKind kind) {
     Shape *shape = draw_shape(draw, kind);
-    if (!shape || !draw_position(draw, pulse->position, shape->position)) return NULL;
+    draw_position(draw, pulse->position, shape->position);
     shape->width = draw_value(draw, "width", &pulse->width);
     if (draw_is_hardest(draw)) // a narrower one than half a cell would mostly miss the grid's points
         shape->width = fmin(shape->width,

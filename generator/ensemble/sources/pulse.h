@@ -2,46 +2,54 @@
 #ifndef WAVEGEN_PULSE_H
 #define WAVEGEN_PULSE_H
 
-#include "generator/ensemble/part.h"
+#include "generator/ensemble/survey/survey.h"
 
 // It comes first in their settings. An emitter has only the position and the margin.
 typedef struct {
     Distribution position[MAX_DIMS], width, radius, amplitude;
     double margin;
-    bool has_own_width; // the user typed the width
 } Pulse;
 
 // The bounds of a distribution; for a normal one, so many deviations from its mean.
 Range likely_range(const Distribution *distribution, double deviations);
 
-double pulse_default_width(const Problem *problem);
-void pulse_derive_width(const Reader *reader, const void *object, Text *fallback);
-bool pulse_check_width(Reader *reader, cJSON *node, void *object);
-bool pulse_check_margin(Reader *reader, cJSON *node, void *object);
-// Anywhere but within the margin, and clear of the kinds of side (bit s for Side s) that would fade it.
-void pulse_default_position(const Problem *problem, const Pulse *pulse, unsigned sides, Text *fallback);
-void pulse_derive_position(const Reader *reader, const void *object, Text *fallback); // clear of open sides
-bool pulse_check_position(Reader *reader, cJSON *node, void *object);
-// The same for a point or a ring, which its image would cancel right on a free or fixed side.
-bool pulse_check_centre(Reader *reader, cJSON *node, void *object);
-Shape *pulse_draw(Draw *draw, const Pulse *pulse, ShapeKind kind);
+double pulse_usual_width(const Reader *reader);
+void pulse_check_width(Reader *reader, cJSON *node);
+void pulse_check_margin(Reader *reader, cJSON *node);
+// Anywhere but within the margin, and clear of the sides that would fade it: the open ones, or else all that
+// are not periodic.
+void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
+                            Text *fallback);
+void pulse_check_position(Reader *reader, cJSON *node);
+Shape *pulse_draw(const Draw *draw, const Pulse *pulse, ShapeKind kind);
 
 // clang-format off
 #define WIDTH_KEY                                                                                            \
-    {"width", &key_distribution, offsetof(Pulse, width), NULL,                                               \
+    {KEY(Pulse, width), NULL,                                                                                \
      "The distance at which it has fallen to 1/e. By default 0.02, or else a width that suits the grid.",    \
-     1e-9, 10, KEY_LENGTH, .derive = pulse_derive_width, .check = pulse_check_width}
+     1e-9, 10, KEY_LENGTH, .usual = pulse_usual_width, .check = pulse_check_width}
 #define MARGIN_KEY                                                                                           \
-    {"margin", &key_number, offsetof(Pulse, margin), "0",                                                    \
+    {KEY(Pulse, margin), "0",                                                    \
      "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,     \
      .check = pulse_check_margin}
 // These follow the width and the radius, on which the default position depends.
 #define PLACE_KEYS(derive_position, check_position)                                                          \
     MARGIN_KEY,                                                                                              \
-    {"position", &key_vector, offsetof(Pulse, position), NULL,                                               \
+    {KEY(Pulse, position), NULL,                                               \
      "Where it lies. By default anywhere clear of the sides that would fade it.", -1e6, 1e6, KEY_LENGTH,     \
      .derive = (derive_position), .check = (check_position)},                                                \
     AMPLITUDE_KEY(offsetof(Pulse, amplitude), "Its peak value.")
 // clang-format on
+
+// ---- sides.c
+
+// A side this many widths from a source's crest cuts off 3e-5 of its norm, and so leaves it alone.
+#define CLEAR_WIDTHS 3
+
+// These fill in the `ends` of a shape whose other members are drawn.
+void shell_meet_sides(const Problem *problem, Shape *shell);
+void front_meet_sides(const Problem *problem, Shape *front);
+// For one more series, with no wave shorter than this, that is added to the initial field.
+void series_meet_sides(const Problem *problem, double wavelength, Map *initial);
 
 #endif

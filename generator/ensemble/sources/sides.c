@@ -1,8 +1,6 @@
-#include "generator/ensemble/sources/sides.h"
-
-#include "kernels/core/equation.h"
-
-#include <math.h>
+// How generated sources meet the sides that are not periodic: by a mirror image, or else by fading to zero.
+// A start then stays smooth when it is continued beyond them, as the solver continues it.
+#include "generator/ensemble/sources/pulse.h"
 
 #define FADE_WIDTHS 4 // a longer fade takes more of a source away, and adds hardly fewer short waves
 #define SQUARE 1e-9   // a unit normal with less than this along an axis has none

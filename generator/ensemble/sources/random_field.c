@@ -3,8 +3,7 @@
 // scaled to a mean square of 1, where e_k are the products of sines and cosines that fit the domain. Each z
 // is keyed by its wave numbers, so g is the same function at every resolution.
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/sources/sides.h"
-#include "kernels/core/elementary.h"
+#include "generator/ensemble/sources/pulse.h"
 
 #include <stdlib.h>
 
@@ -19,46 +18,45 @@ static int most_cycles(const Problem *problem) {
     return (int)lround(problem_longest_side(problem) / problem_widest_cell(problem)) / 2;
 }
 
-static void derive_cutoff(const Reader *reader, const void *object, Text *fallback) {
-    (void)object;
-    text_add_number(fallback, fmin(USUAL_CUTOFF, most_cycles(reader->problem)));
+static double usual_cutoff(const Reader *reader) {
+    return fmin(USUAL_CUTOFF, most_cycles(reader->problem));
 }
 
 // clang-format off
 #define SPECTRUM_KEYS                                                                                        \
-    {"slope", &key_distribution, offsetof(RandomField, slope), "2",                                          \
-     "Power falls as the wave number to the minus this.", -10, 20},                                          \
-    {"cutoff", &key_distribution, offsetof(RandomField, cutoff), NULL,                                       \
+    {KEY(RandomField, slope), "2", "Power falls as the wave number to the minus this.", -10, 20},            \
+    {KEY(RandomField, cutoff), NULL,                                                                         \
      "The most cycles across the domain's longest side. By default 8, or as many as the grid holds.",        \
-     1, MAX_CUTOFF, KEY_BOUNDED, .derive = derive_cutoff}
+     1, MAX_CUTOFF, KEY_BOUNDED, .usual = usual_cutoff}
 // clang-format on
 
 static const Key source_keys[] = {
     SPECTRUM_KEYS, AMPLITUDE_KEY(offsetof(RandomField, amplitude), "Its expected root mean square."), {0}};
-static const Key medium_keys[] = {SPECTRUM_KEYS,
-                                  {"deviation", &key_distribution, offsetof(RandomField, amplitude), NULL,
-                                   "The field's, before it is squeezed into the range; by default 1. With "
-                                   "less, values keep near the middle.",
-                                   0.01, 100, KEY_BOUNDED},
-                                  {0}};
+static const Key medium_keys[] = {
+    SPECTRUM_KEYS,
+    {NAMED("deviation", RandomField, amplitude), NULL,
+     "The field's, before it is squeezed into the range; by default 1. With less, values keep near the "
+     "middle.",
+     0.01, 100, KEY_BOUNDED},
+    {0},
+};
 
-static bool check_field(Reader *reader, cJSON *node, Part *part) {
-    Problem *problem = &reader->ensemble->problem;
-    const cJSON *cutoff = cJSON_GetObjectItem(node, "cutoff");
+static void check_field(Reader *reader, cJSON *node, Part *part) {
+    Problem *problem = reader->problem;
+    const cJSON *cutoff = json_get(node, "cutoff");
     int cycles = (int)((const RandomField *)part->settings)->cutoff.high;
     if (problem->dims == 3 && cycles > MAX_CUTOFF_3D)
-        return reader_fail(reader, cutoff, "that is too many modes for 3D; use at most %d", MAX_CUTOFF_3D);
-    double cells_a_cycle = problem_longest_side(problem) / problem_widest_cell(problem) / cycles;
+        reader_fail(reader, cutoff, "that is too many modes for 3D; use at most %d", MAX_CUTOFF_3D);
+    double wavelength = problem_longest_side(problem) / cycles;
     if (cycles > most_cycles(problem))
-        return reader_fail(reader, cutoff,
-                           "its shortest wave has only %.2g cells, so the stored field would be aliased; use "
-                           "at most %d, or a finer grid",
-                           cells_a_cycle, most_cycles(problem));
+        reader_fail(reader, cutoff,
+                    "its shortest wave has only %.2g cells, so the stored field would be aliased; use at "
+                    "most %d, or a finer grid",
+                    wavelength / problem_widest_cell(problem), most_cycles(problem));
     MapNumber map = part->map;
     bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
-    return map != MAP_INITIAL ||
-           check_start_band(reader, cutoff, cells_a_cycle * problem_widest_cell(problem));
+    if (map == MAP_INITIAL) check_start_band(reader, cutoff, wavelength);
 }
 
 // Along each axis, term m of a series has (m + 1) / 2 cycles: it is 1, cos 1, sin 1, cos 2 and so on.
@@ -77,14 +75,13 @@ USES_FMA static double mode_power(const double units[MAX_DIMS], const int cycles
     return counts ? exp_double(-slope / 2 * log_double(squared)) : 0;
 }
 
-// Adds the field to a series that has `side` terms along each axis. False if memory runs out.
-static bool add_field(const Draw *draw, double slope, double cutoff, double amplitude, int side,
+// Adds the field to a series that has `side` terms along each axis.
+static void add_field(const Draw *draw, double slope, double cutoff, double amplitude, int side,
                       double *series) {
     const Problem *problem = draw->problem;
     int most = (int)cutoff, depth = problem->dims == 3 ? most : 0, count = 0;
     size_t capacity = (size_t)(2 * most + 1) * (size_t)(2 * most + 1) * (size_t)(2 * depth + 1);
-    Term *terms = malloc(capacity * (sizeof *terms + sizeof(double)));
-    if (!terms) return false;
+    Term *terms = draw_checked(draw, malloc(capacity * (sizeof *terms + sizeof(double))));
     double *normals = (double *)(terms + capacity), units[MAX_DIMS] = {0}, total = 0;
     double powers[(MAX_CUTOFF_3D + 1) * (MAX_CUTOFF_3D + 1)]; // by the cycles along y and z
     for (int a = 0; a < problem->dims; a++)
@@ -107,46 +104,33 @@ static bool add_field(const Draw *draw, double slope, double cutoff, double ampl
     for (int n = 0; n < count; n++)
         series[terms[n].place] += amplitude * sqrt(terms[n].weight / total) * normals[n];
     free(terms);
-    return true;
 }
 
-// The map's own series renders fastest, but it fills the whole of a smooth map, on a linear scale. Any other
-// is a shape. NULL with the error set when memory runs out.
-static double *begin_series(Draw *draw, const Part *part, int *terms) {
-    int cycles = draw->problem->cycles[draw->map];
-    if (cycles && !draw->random.branch && part->scale == SCALE_LINEAR) {
-        *terms = 2 * cycles + 1;
-        double *series = recipe_series(draw->book, draw->problem, draw->map);
-        if (!series) (void)error_no_memory(draw->error);
-        return series;
-    }
-    *terms = 2 * (int)((const RandomField *)part->settings)->cutoff.high + 1;
-    Shape *shape = NULL;
-    double *series = draw_table(draw, SHAPE_SERIES, *terms, &shape);
-    if (!series) return NULL;
-    shape->range = (Range){part->own_range[0], part->own_range[1]};
-    if (part->scale == SCALE_LOG) shape->value = log_double(shape->range.high / shape->range.low);
-    return series;
-}
-
-static bool draw_field(Draw *draw, const Part *part) {
+static void draw_field(Draw *draw, const Part *part) {
     const Problem *problem = draw->problem;
     const RandomField *field = part->settings;
     double slope = draw_value(draw, "slope", &field->slope),
            cutoff = draw_value(draw, "cutoff", &field->cutoff);
-    double amplitude =
-        !field->amplitude.kind
-            ? 1
-            : draw_value(draw, draw->map == MAP_INITIAL ? "amplitude" : "deviation", &field->amplitude);
+    const char *name = draw->map == MAP_INITIAL ? "amplitude" : "deviation";
+    double amplitude = field->amplitude.kind ? draw_value(draw, name, &field->amplitude) : 1, *series = NULL;
     *draw->random.is_unique = true;
-    if (draw->is_trial) return true;
-    int terms = 0;
-    double *series = begin_series(draw, part, &terms);
-    if (!series) return false;
+    if (draw->is_trial) return;
+    // The map's own series renders fastest, but it fills the whole of a smooth map, on a linear scale. Any
+    // other is a shape.
+    int cycles = problem->cycles[draw->map];
+    if (cycles && !draw->random.branch && part->scale == SCALE_LINEAR) {
+        series = draw_checked(draw, recipe_series(draw->book, problem, draw->map));
+    } else {
+        cycles = (int)field->cutoff.high;
+        Shape *shape = draw_shape(draw, SHAPE_SERIES);
+        series = draw_table(draw, shape, 2 * cycles + 1);
+        shape->range = (Range){part->own_range[0], part->own_range[1]};
+        if (part->scale == SCALE_LOG) shape->value = log_double(shape->range.high / shape->range.low);
+    }
     if (draw->map == MAP_INITIAL)
         series_meet_sides(problem, problem_longest_side(problem) / cutoff,
                           &recipe_latest(draw->book)->maps[MAP_INITIAL]);
-    return add_field(draw, slope, cutoff, amplitude, terms, series) || error_no_memory(draw->error);
+    add_field(draw, slope, cutoff, amplitude, 2 * cycles + 1, series);
 }
 
 const PartType random_field_source = {"random_field",
