@@ -138,9 +138,13 @@ bool disk_remove(const char *path, Error *error) {
     return unlink(path) == 0 || disk_is_gone(errno) || disk_fail(error, "remove", path);
 }
 
-bool disk_open_folder(const char *path, OpenFolder *folder) {
-    *folder = (OpenFolder){open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), path};
-    return folder->descriptor >= 0;
+OpenFolder disk_open_folder(const char *path) {
+    int descriptor = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return (OpenFolder){descriptor < 0 ? -errno : descriptor, path};
+}
+
+void disk_close_folder(OpenFolder *folder) {
+    disk_close(folder->descriptor);
 }
 
 static bool read_whole(OpenFolder folder, const char *name, int64_t limit, Text *content) {
@@ -161,6 +165,7 @@ static bool read_whole(OpenFolder folder, const char *name, int64_t limit, Text 
 
 bool disk_read_in(OpenFolder folder, const char *name, int64_t limit, Text *content) {
     size_t start = content->length;
+    if (folder.descriptor < 0) return errno = -folder.descriptor, false;
     if (read_whole(folder, name, limit, content)) return true;
     text_cut(content, start);
     return errno == ESTALE && read_whole(folder, name, limit, content); // another host replaced it meanwhile
@@ -182,38 +187,27 @@ bool disk_set_aside(OpenFolder folder, const char *name, Path *kept, Error *erro
            disk_fail(error, "rename", path.text);
 }
 
-bool disk_list(const char *folder, DiskVisitor *visit, void *context, Error *error) {
-    DIR *listing = opendir(folder);
-    if (!listing) return disk_is_gone(errno) || disk_fail(error, "list", folder);
-    bool ok = true;
-    while (ok) {
-        errno = 0;
-        const struct dirent *entry = readdir(listing); // NOLINT(concurrency-mt-unsafe): the stream is our own
-        if (!entry) {
-            ok = !errno || disk_is_gone(errno) || disk_fail(error, "list", folder);
-            break;
-        }
+bool disk_list(const char *root, const char *prefix, Text *names, Error *error) {
+    Path folder = path_printf("%s/%s", root, prefix);
+    DIR *listing = opendir(folder.text);
+    if (!listing) return disk_is_gone(errno) || disk_fail(error, "list", folder.text);
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is our own
+    for (const struct dirent *entry = NULL; errno = 0, entry = readdir(listing);)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            ok = visit(context, entry->d_name, error);
-    }
+            text_printf(names, "%s%s%c", prefix, entry->d_name, '\0');
+    bool ok = !errno || disk_is_gone(errno) || disk_fail(error, "list", folder.text);
     (void)closedir(listing);
-    return ok;
+    return ok && (!names->failed || error_no_memory(error));
 }
 
-static const char temporary_prefix[] = ".wavegen.", temporary_suffix[] = ".tmp";
-
-Path disk_temporary(const char *folder, const char *owner, const char *tag) {
-    return path_printf("%s/%s%s.%s%s", folder, temporary_prefix, owner, tag, temporary_suffix);
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
-bool disk_temporary_owner(const char *name, char *owner, size_t capacity) {
-    if (strncmp(name, temporary_prefix, strlen(temporary_prefix)) != 0) return false;
-    const char *start = name + strlen(temporary_prefix);
-    size_t length = strcspn(start, ".");
-    if (length >= capacity || strcmp(strrchr(name, '.'), temporary_suffix) != 0) return false;
-    memcpy(owner, start, length);
-    owner[length] = '\0';
-    return true;
+Path path_folder(const char *path) {
+    return path_name(path) == path ? path_printf(".")
+                                   : path_printf("%.*s", (int)(path_name(path) - path), path);
 }
 
 static bool links_unsupported(int cause) {
@@ -221,16 +215,15 @@ static bool links_unsupported(int cause) {
            cause == EACCES;
 }
 
-bool disk_publish(const char *folder, const char *temporary, const char *path, Precedence precedence,
-                  Error *error) {
-    if (precedence == KEEP_FIRST) {
-        bool there = link(temporary, path) == 0 || errno == EEXIST;
-        if (!there && !links_unsupported(errno)) return disk_fail(error, "publish", path);
-        if (there || disk_exists(path))
-            return disk_remove(temporary, error) && disk_sync_folder(folder, error);
+bool disk_publish(const char *temporary, const char *path, Precedence precedence, Error *error) {
+    bool is_there = precedence == KEEP_FIRST && (link(temporary, path) == 0 || errno == EEXIST);
+    if (precedence == KEEP_FIRST && !is_there) {
+        if (!links_unsupported(errno)) return disk_fail(error, "publish", path);
+        is_there = disk_exists(path);
     }
-    if (rename(temporary, path) != 0) return disk_fail(error, "publish", path);
-    return disk_sync_folder(folder, error);
+    return (is_there ? disk_remove(temporary, error)
+                     : rename(temporary, path) == 0 || disk_fail(error, "publish", path)) &&
+           disk_sync_folder(path_folder(path).text, error);
 }
 
 bool disk_write_new(const char *path, const Text *content) {

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdint.h>
+#include <string.h>
 
 // One byte longer than the system allows, so that a path that was cut to fit is still refused.
 typedef struct {
@@ -38,32 +39,35 @@ bool disk_make_folders(const char *path, Error *error); // parents too
 bool disk_sync_folder(const char *path, Error *error);
 bool disk_remove(const char *path, Error *error); // succeeds if it is gone already
 
-// Stays the same folder when another takes its path. Close the descriptor with disk_close.
+// Stays the same folder when another takes its path.
 typedef struct {
-    int descriptor;
+    int descriptor;   // minus the errno if it could not be opened
     const char *path; // for messages
 } OpenFolder;
 
-// Both set errno on failure. disk_read_in appends the whole file, but nothing of one that is larger than
-// `limit` or is no regular file. Running out of memory sets content->failed.
-bool disk_open_folder(const char *path, OpenFolder *folder);
+OpenFolder disk_open_folder(const char *path);
+void disk_close_folder(OpenFolder *folder);
+// Appends the whole file, but nothing of one that is larger than `limit` or is no regular file. It sets errno
+// on failure, which may be the folder's. Running out of memory sets content->failed.
 bool disk_read_in(OpenFolder folder, const char *name, int64_t limit, Text *content);
 bool disk_remove_in(OpenFolder folder, const char *name, Error *error); // succeeds if it is gone already
 // Frees a file's name, and loses nothing: it becomes NAME.kept, or NAME.kept2, ... if that is taken.
 bool disk_set_aside(OpenFolder folder, const char *name, Path *kept, Error *error);
 
-// Visits each entry; a folder that does not exist has none.
-typedef bool DiskVisitor(void *context, const char *name, Error *error);
-bool disk_list(const char *folder, DiskVisitor *visit, void *context, Error *error);
+// Appends the names in the folder ROOT/PREFIX, each with the prefix before it and a zero byte after it. A
+// folder that does not exist has none.
+bool disk_list(const char *root, const char *prefix, Text *names, Error *error);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here
+#define FOR_NAMES(name, names) for (const char *name = text_get(names); *name; name += strlen(name) + 1)
 
-// Temporary files carry their owner's name, so that they never clash and those of dead runs can be found.
-Path disk_temporary(const char *folder, const char *owner, const char *tag);
-bool disk_temporary_owner(const char *name, char *owner, size_t capacity);
+// The last part of a path, and all before that.
+const char *path_name(const char *path);
+Path path_folder(const char *path);
 
-// Gives a synced temporary file in `folder` its final name. With KEEP_FIRST, a file already there stays.
+// Gives a synced temporary file its final name in the same folder. With KEEP_FIRST, a file already there
+// stays.
 typedef enum { KEEP_FIRST, KEEP_LAST } Precedence;
-bool disk_publish(const char *folder, const char *temporary, const char *path, Precedence precedence,
-                  Error *error);
+bool disk_publish(const char *temporary, const char *path, Precedence precedence, Error *error);
 // Writes and syncs a small file that must not exist yet. Sets errno.
 bool disk_write_new(const char *path, const Text *content);
 

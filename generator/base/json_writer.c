@@ -101,3 +101,9 @@ void json_write_ints(JsonWriter *json, const char *key, const int *numbers, int 
     for (int i = 0; i < count; i++) json_write_integer(json, NULL, numbers[i]);
     json_end(json);
 }
+
+void json_write_strings(JsonWriter *json, const char *key, const char *const *strings, int count) {
+    json_begin_list(json, key, JSON_INLINE);
+    for (int i = 0; i < count; i++) json_write_string(json, NULL, strings[i]);
+    json_end(json);
+}

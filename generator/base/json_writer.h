@@ -40,6 +40,7 @@ void json_write_bool(JsonWriter *json, const char *key, bool value);
 void json_write_null(JsonWriter *json, const char *key);
 void json_write_numbers(JsonWriter *json, const char *key, const double *numbers, int count);
 void json_write_ints(JsonWriter *json, const char *key, const int *numbers, int count);
+void json_write_strings(JsonWriter *json, const char *key, const char *const *strings, int count);
 // `value` is JSON already.
 void json_write_raw(JsonWriter *json, const char *key, const char *value);
 

@@ -1,6 +1,7 @@
 #include "generator/base/owned.h"
 
 #include "generator/base/crc.h"
+#include "generator/base/png_codec.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -24,15 +25,6 @@ typedef enum {
     MARK_CHUNK,    // a PNG text chunk
 } MarkForm;
 
-static const char *name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static Path folder_of(const char *path) {
-    return name_of(path) == path ? path_printf(".") : path_printf("%.*s", (int)(name_of(path) - path), path);
-}
-
 static bool ends_in(const char *name, const char *ending) {
     const char *dot = strrchr(name, '.');
     return dot && strcmp(dot, ending) == 0;
@@ -52,28 +44,14 @@ static size_t bytes_after(MarkForm form) {
 }
 
 static uint32_t first_checksum(const char *path, OwnedKind kind) {
-    return libdeflate_crc32(kind, name_of(path), kind >= OWNED_FRAME ? strlen(name_of(path)) : 0);
-}
-
-static void add_big_endian(Text *text, uint32_t number) {
-    for (int shift = 24; shift >= 0; shift -= 8) text_add_bytes(text, &(char){(char)(number >> shift)}, 1);
-}
-
-static void add_png_chunk(Text *text, uint32_t checksum) {
-    Text chunk = {0};
-    text_printf(&chunk, "tEXtwavegen%c" MARK_WORDS, '\0', checksum);
-    add_big_endian(text, (uint32_t)(chunk.length - strlen("tEXt")));
-    text_add_bytes(text, text_get(&chunk), chunk.length);
-    add_big_endian(text, libdeflate_crc32(0, chunk.bytes, chunk.length));
-    text->failed |= chunk.failed;
-    text_free(&chunk);
+    return libdeflate_crc32(kind, path_name(path), kind >= OWNED_FRAME ? strlen(path_name(path)) : 0);
 }
 
 // A mark's length depends on its form alone. `after` is what follows it in the file.
 static void add_mark(Text *text, MarkForm form, uint32_t checksum, const char *after) {
     if (form == MARK_LINE) text_printf(text, "# " MARK_WORDS "\n", checksum);
     if (form == MARK_MARKDOWN) text_printf(text, "\n<!-- " MARK_WORDS " -->\n", checksum);
-    if (form == MARK_CHUNK) add_png_chunk(text, checksum);
+    if (form == MARK_CHUNK) picture_add_text(text, "wavegen", path_printf(MARK_WORDS, checksum).text);
     for (int bit = 0; form == MARK_BLANKS && bit < 32; bit++)
         text_add(text, checksum >> bit & 1 ? "\t" : " ");
     text_add_bytes(text, after, bytes_after(form));
@@ -99,21 +77,16 @@ static bool resembles_mark(const char *found, MarkForm form) {
 // Takes the file's last bytes for a mark, and works out the mark that the rest would have.
 static bool has_true_mark(int file, MarkForm form, uint32_t checksum) {
     char found[MARK_ROOM] = {0};
-    Text wanted = {0};
+    SCOPED(text_free) Text wanted = {0};
     add_mark(&wanted, form, 0, found);
-    int64_t length = (int64_t)wanted.length;
+    int64_t length = (int64_t)wanted.length, rest = lseek(file, 0, SEEK_END) - length;
+    if (wanted.failed || rest < 0 || disk_read_at(file, found, wanted.length, rest) != length ||
+        !resembles_mark(found, form) || !crc_add_file(&checksum, file, 0, rest))
+        return false;
     const char *after = found + length - bytes_after(form);
-    struct stat status;
-    bool is_true = !wanted.failed && fstat(file, &status) == 0 && status.st_size >= length &&
-                   disk_read_at(file, found, wanted.length, status.st_size - length) == length &&
-                   resembles_mark(found, form) && crc_add_file(&checksum, file, 0, status.st_size - length);
-    if (is_true) {
-        text_cut(&wanted, 0);
-        add_mark(&wanted, form, libdeflate_crc32(checksum, after, bytes_after(form)), after);
-        is_true = !wanted.failed && memcmp(wanted.bytes, found, wanted.length) == 0;
-    }
-    text_free(&wanted);
-    return is_true;
+    text_cut(&wanted, 0);
+    add_mark(&wanted, form, libdeflate_crc32(checksum, after, bytes_after(form)), after);
+    return !wanted.failed && memcmp(wanted.bytes, found, wanted.length) == 0;
 }
 
 bool owned_is_unchanged(const char *path, OwnedKind kind) {
@@ -132,7 +105,8 @@ bool owned_is_unchanged(const char *path, OwnedKind kind) {
     return false;
 }
 
-bool owned_may_write(const char *path, OwnedKind kind) {
+// Whether nothing would be lost: the file is unchanged, empty or absent, or is a pipe or a device.
+static bool owned_may_write(const char *path, OwnedKind kind) {
     struct stat status;
     // A link to nowhere is the user's. Anything else that is there by now comes from a run beside this one.
     if (stat(path, &status) != 0) return lstat(path, &status) != 0 || !S_ISLNK(status.st_mode);
@@ -155,10 +129,10 @@ bool draft_name(Draft *draft, const char *path, OwnedKind kind, Error *error) {
     *draft = (Draft){path_printf("%s", path), .kind = kind, .descriptor = -1};
     draft->checksum = first_checksum(path, kind);
     uint64_t random = 0;
-    if (!disk_make_folders(folder_of(path).text, error)) return false;
+    if (!disk_make_folders(path_folder(path).text, error)) return false;
     if (getrandom(&random, sizeof random, 0) != sizeof random) return disk_fail(error, "write", path);
-    draft->temporary = path_printf("%s/" DRAFT_START "%016" PRIx64 ".%.200s" DRAFT_END, folder_of(path).text,
-                                   random, name_of(path));
+    draft->temporary = path_printf("%s/" DRAFT_START "%016" PRIx64 ".%.200s" DRAFT_END,
+                                   path_folder(path).text, random, path_name(path));
     return true;
 }
 
@@ -187,11 +161,9 @@ static bool write_mark(Draft *draft, MarkForm form) {
     if (size < 0 || !crc_add_file(&draft->checksum, draft->descriptor, draft->length, size) ||
         disk_read_at(draft->descriptor, after, bytes_after(form), place) < 0)
         return false;
-    Text mark = {0};
+    SCOPED(text_free) Text mark = {0};
     add_mark(&mark, form, draft->checksum, after);
-    bool written = !mark.failed && disk_write_at(draft->descriptor, mark.bytes, mark.length, place);
-    text_free(&mark);
-    return written;
+    return !mark.failed && disk_write_at(draft->descriptor, mark.bytes, mark.length, place);
 }
 
 bool draft_publish(Draft *draft, Error *error) {
@@ -207,7 +179,7 @@ bool draft_publish(Draft *draft, Error *error) {
     if (!owned_check(path, draft->kind, error)) return false;
     if (rename(draft->temporary.text, path) != 0) return disk_fail(error, "publish", path);
     draft->temporary.text[0] = '\0';
-    return !syncs || disk_sync_folder(folder_of(path).text, error);
+    return !syncs || disk_sync_folder(path_folder(path).text, error);
 }
 
 void draft_close(Draft *draft) {
@@ -215,28 +187,20 @@ void draft_close(Draft *draft) {
     if (draft->temporary.text[0]) (void)unlink(draft->temporary.text); // else owned_clear removes it
 }
 
-static bool write_in_place(const char *path, OwnedKind kind, const Text *content, Error *error) {
-    Text marked = {.failed = content->failed};
-    text_add_bytes(&marked, text_get(content), content->length);
-    owned_mark(path, kind, &marked);
-    FILE *file = marked.failed ? NULL : fopen(path, "wbe");
-    bool written = file && fwrite(marked.bytes, 1, marked.length, file) == marked.length;
-    written = file && fclose(file) == 0 && written;
-    if (!written) (void)(marked.failed ? error_no_memory(error) : disk_fail(error, "write", path));
-    text_free(&marked);
-    return written;
-}
-
-bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *error) {
+bool owned_save(const char *path, OwnedKind kind, Text *content, Error *error) {
     struct stat status;
+    if (lstat(path, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size > 0)) {
+        SCOPED(draft_close) Draft draft;
+        return draft_open(&draft, path, kind, error) && draft_append_text(&draft, content, error) &&
+               draft_publish(&draft, error);
+    }
     // A pipe, a device or a link must stay what it is, and the maker of an empty file may hold it open.
-    if (lstat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0))
-        return owned_check(path, kind, error) && write_in_place(path, kind, content, error);
-    Draft draft;
-    bool saved = draft_open(&draft, path, kind, error) && draft_append_text(&draft, content, error) &&
-                 draft_publish(&draft, error);
-    draft_close(&draft);
-    return saved;
+    if (!owned_check(path, kind, error)) return false;
+    owned_mark(path, kind, content);
+    if (content->failed) return error_no_memory(error);
+    FILE *file = fopen(path, "wbe");
+    bool written = file && fwrite(content->bytes, 1, content->length, file) == content->length;
+    return (file && fclose(file) == 0 && written) || disk_fail(error, "write", path);
 }
 
 // README.md with the word "edited" is README.edited.md.
@@ -278,33 +242,21 @@ bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener 
            disk_remove_in(folder, spare.text, error);
 }
 
-typedef struct {
-    const char *folder;
-    OwnedKind kind;
-    bool found;
-} Search;
-
-// Ends the listing at the first.
-static bool seek_owned(void *context, const char *name, Error *error) {
-    Search *search = context;
-    (void)error;
-    search->found = owned_is_unchanged(path_printf("%s/%s", search->folder, name).text, search->kind);
-    return !search->found;
-}
-
 bool owned_any(const char *folder, OwnedKind kind) {
-    Search search = {folder, kind};
-    (void)disk_list(folder, seek_owned, &search, &(Error){0});
-    return search.found;
-}
-
-static bool remove_if_owned(void *context, const char *name, Error *error) {
-    const Search *search = context;
-    Path path = path_printf("%s/%s", search->folder, name);
-    bool is_draft = strncmp(name, DRAFT_START, strlen(DRAFT_START)) == 0 && ends_in(name, DRAFT_END);
-    return !(is_draft || owned_is_unchanged(path.text, search->kind)) || disk_remove(path.text, error);
+    SCOPED(text_free) Text names = {0};
+    (void)disk_list(folder, "", &names, &(Error){0}); // owned_clear reports a folder that cannot be listed
+    FOR_NAMES (name, &names)
+        if (owned_is_unchanged(path_printf("%s/%s", folder, name).text, kind)) return true;
+    return false;
 }
 
 bool owned_clear(const char *folder, OwnedKind kind, Error *error) {
-    return disk_list(folder, remove_if_owned, &(Search){folder, kind}, error);
+    SCOPED(text_free) Text names = {0};
+    if (!disk_list(folder, "", &names, error)) return false;
+    FOR_NAMES (name, &names) {
+        Path path = path_printf("%s/%s", folder, name);
+        bool is_draft = strncmp(name, DRAFT_START, strlen(DRAFT_START)) == 0 && ends_in(name, DRAFT_END);
+        if ((is_draft || owned_is_unchanged(path.text, kind)) && !disk_remove(path.text, error)) return false;
+    }
+    return true;
 }

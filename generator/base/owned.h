@@ -23,13 +23,12 @@ typedef enum {
 
 // Whether gen wrote the file as this kind, and every byte is as it was.
 bool owned_is_unchanged(const char *path, OwnedKind kind);
-// Whether nothing would be lost: the file is unchanged, empty or absent, or is a pipe or a device.
-bool owned_may_write(const char *path, OwnedKind kind);
-// Refuses (ERROR_USAGE) unless owned_may_write. Call it before the work that makes the file.
+// Refuses (ERROR_USAGE) if writing the file would lose anything. Call it before the work that makes the file.
 bool owned_check(const char *path, OwnedKind kind, Error *error);
 
-// Checks, makes the folders on the way, and writes the file with its mark, whole or not at all.
-bool owned_save(const char *path, OwnedKind kind, const Text *content, Error *error);
+// Checks, makes the folders on the way, and writes the file with its mark, whole or not at all. It may
+// leave the mark in `content`.
+bool owned_save(const char *path, OwnedKind kind, Text *content, Error *error);
 // Adds the mark, for a caller that writes the file itself.
 void owned_mark(const char *path, OwnedKind kind, Text *content);
 

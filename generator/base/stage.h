@@ -5,9 +5,13 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+// The one stage that is shown with its rate and the time left.
+#define MAKING_SAMPLES "making samples"
+
 typedef struct {
     const char *_Atomic name;    // a static string such as "drawing the preview"; NULL between stages
-    _Atomic int64_t done, total; // samples; the total is 0 where they are not counted
+    _Atomic int64_t done, total; // the total is 0 where nothing is counted
+    atomic_bool counts_images;   // and not samples
 } Stage;
 
 static inline void stage_begin(Stage *stage, const char *name, int64_t total) {

@@ -37,6 +37,9 @@ typedef struct {
 Label label_printf(const char *format, ...) PRINTF_LIKE(1, 2); // cut to fit
 Label label_bytes(double bytes);
 Label label_seconds(double seconds);
+static inline Label label_count(long long count, const char *noun) {
+    return label_printf("%lld %s%s", count, noun, count == 1 ? "" : "s");
+}
 
 // Appends a whole file of at most `limit` bytes.
 bool text_read_file(Text *text, const char *path, size_t limit, ErrorKind kind, Error *error);

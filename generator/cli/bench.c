@@ -144,7 +144,7 @@ static bool time_standard_cases(Bench *bench, const Arguments *arguments, Error 
 }
 
 static bool run(const Arguments *arguments, Error *error) {
-    Bench bench = {.seconds = 0.5};
+    Bench bench = {arguments->hardware, .seconds = 0.5};
     JsonWriter json = {&bench.rows};
     if (arguments_has(arguments, "json")) bench.json = &json;
     const char *seconds = arguments_text(arguments, "seconds");
@@ -152,7 +152,6 @@ static bool run(const Arguments *arguments, Error *error) {
     if (seconds) bench.seconds = strtod(seconds, &end);
     if (*end || !(bench.seconds > 0 && bench.seconds <= 3600))
         return error_set(error, ERROR_USAGE, "--seconds %s: use a number above 0, up to 3600", seconds);
-    if (!arguments_hardware_options(arguments, &bench.hardware, error)) return false;
     Device devices[MAX_DEVICES];
     devices_warn(bench.hardware.device, bench.hardware.listener);
     if (!devices_select(bench.hardware.device, devices, error)) return false;
@@ -179,6 +178,6 @@ static bool run(const Arguments *arguments, Error *error) {
 const Command bench_command = {.name = "bench",
                                .usage = "[--config FILE] [--json]",
                                .summary = "Time each kernel, after checking its result.",
-                               .shared = TAKES_CONFIG | TAKES_DEVICE,
-                               .options = options,
-                               .run = run};
+                               run,
+                               TAKES_CONFIG | TAKES_DEVICE,
+                               options};

@@ -2,7 +2,6 @@
 #include "generator/base/words.h"
 #include "generator/cli/command.h"
 #include "generator/cli/presets.h"
-#include "generator/config/lookup.h"
 
 #include <string.h>
 
@@ -42,6 +41,4 @@ static bool run(const Arguments *arguments, Error *error) {
 const Command init_command = {.name = "init",
                               .usage = "[NAME]",
                               .summary = "Print a preset config to start from, or list the presets.",
-                              .operand = "NAME",
-                              .operand_is_optional = true,
-                              .run = run};
+                              run};

@@ -19,8 +19,8 @@ static const Command *const commands[] = {
 
 static bool print_help(const Command *command, Error *error) {
     Text help = {0};
-    text_printf(&help, "Usage: gen %s%s%s\n%s\n\nOptions:\n", command->name, command->name[0] ? " " : "",
-                command->usage, command->summary);
+    text_printf(&help, "Usage: %s %s\n%s\n\nOptions:\n", command_title(command).text, command->usage,
+                command->summary);
     command_describe_options(command, &help);
     if (command != commands[0]) return print_result(&help, error);
     text_add(&help,
@@ -64,13 +64,15 @@ static bool run(int count, char **words, Error *error) {
     const Command *command = find_command(words[0], error);
     if (!command) return false;
     int skipped = command->name[0] != '\0';
-    Arguments arguments;
-    bool ran =
-        arguments_parse(&arguments, command, count - skipped, words + skipped, error) &&
-        progress_start(arguments_has(&arguments, "quiet"), arguments_has(&arguments, "progress"), error) &&
-        (arguments_has(&arguments, "help") ? print_help(command, error) : command_run(&arguments, error));
+    SCOPED(arguments_free) Arguments arguments = {command};
+    if (!arguments_parse(&arguments, count - skipped, words + skipped, error)) return false;
+    if (arguments_has(&arguments, "help")) return print_help(command, error);
+    if (!progress_start(arguments_has(&arguments, "quiet"), arguments_has(&arguments, "progress"), error))
+        return false;
+    bool loads = (command->flags & LOADS_CONFIG) == LOADS_CONFIG;
+    if (loads) arguments.ensemble = arguments_ensemble(&arguments, (ConfigSource){0}, error);
+    bool ran = (!loads || arguments.ensemble) && command->run(&arguments, error);
     progress_end();
-    arguments_free(&arguments);
     return ran;
 }
 

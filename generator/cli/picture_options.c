@@ -42,12 +42,8 @@ static bool parse_gamma(const char *text, double *gamma, Error *error) {
 bool arguments_image_style(const Arguments *arguments, Scaling usual, ImageStyle *style, Error *error) {
     const char *colormap = arguments_text(arguments, "colormap"), *gamma = arguments_text(arguments, "gamma");
     bool grey = arguments_has(arguments, "grey"), grey16 = arguments_has(arguments, "grey16");
-    *style = (ImageStyle){{grey16 ? PIXELS_GREY16
-                           : grey ? PIXELS_GREY
-                                  : PIXELS_RGB,
-                           .gamma = 1},
-                          {{usual}},
-                          1};
+    PixelFormat format = grey16 ? PIXELS_GREY16 : grey ? PIXELS_GREY : PIXELS_RGB;
+    *style = (ImageStyle){{format, .gamma = 1}, {{usual}}, 1};
     if (grey && grey16)
         return error_set(error, ERROR_USAGE, "--grey has 8 bits and --grey16 has 16; leave out one");
     if ((grey || grey16) && colormap)

@@ -7,11 +7,12 @@
 
 // Entries for a command's table of options.
 // clang-format off
-#define OPTION_COLORMAP {"colormap", "MAP", "The colours: viridis (default), diverging, grey, or a CSV file of r,g,b rows"}
-#define OPTION_GREY {"grey", NULL, "Write one channel of 8-bit grey instead of colours"}
-#define OPTION_GAMMA {"gamma", "G", "Give weak waves more levels, by showing the G-th root of each value (default 1)"}
-#define OPTION_GREY16 {"grey16", NULL, "Write 16-bit grey instead of colours"}
-#define OPTION_SLICE {"slice", "AXIS=INDEX", "The plane of a 3D grid, such as y=12 (default: the middle of z)"}
+#define PICTURE_OPTIONS \
+    {"colormap", "MAP", "The colours: viridis (default), diverging, grey, or a CSV file of r,g,b rows"}, \
+    {"grey", NULL, "Write one channel of 8-bit grey instead of colours"}, \
+    {"grey16", NULL, "Write 16-bit grey instead of colours"}, \
+    {"gamma", "G", "Give weak waves more levels, by showing the G-th root of each value (default 1)"}, \
+    {"slice", "AXIS=INDEX", "The plane of a 3D grid, such as y=12 (default: the middle of z)"}
 // clang-format on
 
 // Leaves *rule alone when the option is absent.

@@ -1,7 +1,7 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
-#include "generator/dataset/space.h"
+#include "generator/dataset/backlog.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
@@ -17,7 +17,7 @@
 #define MOST_TIMED_STEPS 5e4
 
 static const Option options[] = {
-    LABEL_SAMPLES_OPTION,
+    OPTION_LABEL_SAMPLES,
     {"json", NULL, "Print a JSON object"},
     {0},
 };
@@ -66,10 +66,10 @@ static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *e
 static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Error *error) {
     Listener listener = wanted.listener;
     stage_begin(progress_stage(), "timing the solver", 0);
-    const Layout layout = layout_make(forecast->ensemble, forecast->ensemble->directory);
+    const Layout layout = layout_make(forecast->ensemble);
     forecast->shards = layout.shard_count;
     forecast->bytes = round(space_needed(&layout, layout.shard_count, wanted.samples));
-    backlog_warn_of_space(&layout, listener);
+    space_warn(&layout, listener);
     forecast->has_hardware = hardware_choose(&forecast->hardware, forecast->ensemble, &wanted, error);
     if (!forecast->has_hardware && error->kind == ERROR_USAGE) return false;
     if (!forecast->has_hardware || !estimate_seconds(&forecast->hardware, &forecast->seconds, error))
@@ -149,13 +149,14 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
     if (advice[0]) text_printf(text, "advice       %s\n", advice);
 }
 
-static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
+static bool run(const Arguments *arguments, Error *error) {
+    Ensemble *ensemble = arguments->ensemble;
+    HardwareOptions hardware = arguments->hardware;
     PlanOptions how = plan_options(&hardware, NULL, progress_stage());
     Forecast forecast = {ensemble};
     hardware.samples = ensemble_total_samples(ensemble);
-    if (!arguments_label_samples(arguments, &how.label_samples, error) ||
-        !plan_ensemble(ensemble, how, error) || !make_forecast(&forecast, hardware, error))
-        return false;
+    how.label_samples = (int)arguments_number(arguments, "label-samples", 0);
+    if (!plan_ensemble(ensemble, how, error) || !make_forecast(&forecast, hardware, error)) return false;
     Path advice = advice_for(&ensemble->label_error);
     Text text = {0};
     (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, advice.text, &text);
@@ -165,6 +166,6 @@ static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions 
 const Command plan_command = {.name = "plan",
                               .usage = "--config FILE [--json]",
                               .summary = "Show a dataset's size, time and label error, and write nothing.",
-                              .shared = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
-                              .options = options,
-                              .run_on_config = run};
+                              run,
+                              LOADS_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
+                              options};

@@ -1,7 +1,9 @@
 #include "generator/cli/progress.h"
 
 #include "generator/base/ticker.h"
+#include "generator/base/waiting.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,12 +16,11 @@ static struct {
     bool is_quiet, is_steady, is_bar;
     Ticker *ticker;
     Stage stage;
-    _Atomic bool counts_images;
     Monitor monitor; // guards the rest, and standard error
     bool is_drawn;
     double began, shown;
-    Tally tally;
-    double making_since; // 0 until the first tally
+    // When the making of samples was first seen, or 0; and how many had been made by then.
+    double making_since;
     int64_t made_at_first;
 } progress = {.monitor = MONITOR_START};
 
@@ -51,60 +52,45 @@ static int terminal_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
 
-static void add_bar(Text *line, double part) {
+// The rate and the time left are those of all the runs that share the folder.
+static void add_making(Text *line, int64_t made, int64_t total, double seconds) {
     enum { WIDEST = 30, STATUS_WIDTH = 62 };
-    int width = (int)fmin(terminal_columns() - STATUS_WIDTH, WIDEST);
+    int width = progress.is_bar ? (int)fmin(terminal_columns() - STATUS_WIDTH, WIDEST) : 0;
+    double part = (double)made / (double)total, rate = (double)(made - progress.made_at_first) / seconds;
     for (int i = 0; i < width; i++) text_add(line, i + 1 <= width * part ? "#" : "-");
-    text_printf(line, "%s%d%% ", width > 0 ? " " : "", (int)(100 * part));
-}
-
-static void add_tally(Text *line, const Tally *tally, double seconds) {
-    int64_t made = tally->elsewhere + tally->solved;
-    if (made > tally->wanted) made = tally->wanted;
-    double rate = (double)tally->solved / seconds, gained = (double)(made - progress.made_at_first);
-    if (progress.is_bar)
-        add_bar(line, (double)made / (double)tally->wanted);
+    if (progress.is_bar) text_printf(line, "%s%d%% ", width > 0 ? " " : "", (int)(100 * part));
+    text_printf(line, "%s%" PRId64 "/%" PRId64 " samples, ", progress.is_bar ? "" : MAKING_SAMPLES ": ", made,
+                total);
+    if (made < total && rate > 0)
+        text_printf(line, rate < 100 ? "%.3g/s, %s left" : "%.0f/s, %s left", rate,
+                    label_seconds(ceil((double)(total - made) / rate)).text);
     else
-        text_add(line, "making samples: ");
-    text_printf(line, "%" PRId64 "/%" PRId64 " samples, ", made, tally->wanted);
-    if (tally->solved && made < tally->wanted) text_printf(line, rate < 100 ? "%.3g/s, " : "%.0f/s, ", rate);
-    if (made == tally->wanted)
-        text_add(line, "finishing");
-    else if (tally->is_waiting && tally->solved == tally->samples)
-        text_add(line, "waiting for other runs");
-    else if (gained > 0) // at the pace of all runs together
-        text_printf(line, "%s left",
-                    label_seconds(ceil(seconds * (double)(tally->wanted - made) / gained)).text);
-    else
-        text_add(line, "starting");
+        text_add(line, made < total ? "starting" : "finishing");
 }
 
 // The caller holds the monitor.
 static void show_if_due(void) {
-    double now = clock_now(), seconds = now - progress.began;
     const char *stage = progress.stage.name;
     int64_t done = progress.stage.done, total = progress.stage.total;
+    double now = clock_now(), seconds = now - progress.began;
+    bool is_making = stage && total && strcmp(stage, MAKING_SAMPLES) == 0;
+    if (is_making && progress.making_since == 0) progress.making_since = now, progress.made_at_first = done;
     double interval = progress.is_bar ? POLL_SECONDS : progress.is_steady ? 0.2 : fmin(5 + seconds / 10, 300);
-    if ((!stage && !progress.tally.wanted) || now - progress.shown < interval) return;
+    if (!stage || now - progress.shown < interval) return;
     progress.shown = now;
-    Text line = {0};
-    if (stage) {
+    SCOPED(text_free) Text line = {0};
+    if (is_making) {
+        add_making(&line, done, total, fmax(now - progress.making_since, POLL_SECONDS));
+    } else {
         text_add(&line, stage);
         if (total)
             text_printf(&line, ": %" PRId64 "/%" PRId64 " %s", done, total,
-                        progress.counts_images ? "images" : "samples");
+                        progress.stage.counts_images ? "images" : "samples");
         text_printf(&line, ", %s so far", label_seconds(seconds).text);
-    } else {
-        add_tally(&line, &progress.tally, now - progress.making_since);
     }
-    if (progress.is_bar) {
-        text_cut(&line, (size_t)terminal_columns() - 1);
-        (void)fprintf(stderr, "\r%s\033[K", text_get(&line));
-        progress.is_drawn = true;
-    } else {
-        (void)fprintf(stderr, "progress: %s\n", text_get(&line));
-    }
-    text_free(&line);
+    if (progress.is_bar) text_cut(&line, (size_t)terminal_columns() - 1);
+    (void)fprintf(stderr, progress.is_bar ? "\r%s\033[K" : "progress: %s\n", text_get(&line));
+    progress.is_drawn = progress.is_bar;
 }
 
 static void on_tick(void *context) {
@@ -114,24 +100,9 @@ static void on_tick(void *context) {
     monitor_leave(&progress.monitor);
 }
 
-void progress_set_tally(const Tally *tally) {
-    monitor_enter(&progress.monitor);
-    progress.tally = *tally;
-    if (tally->wanted && progress.making_since == 0) {
-        progress.making_since = clock_now() - POLL_SECONDS / 2;
-        progress.made_at_first = tally->elsewhere;
-    }
-    monitor_leave(&progress.monitor);
-}
-
-void progress_count_images(void) {
-    progress.counts_images = true;
-}
-
 void progress_clear(void) {
     monitor_enter(&progress.monitor);
     stage_begin(&progress.stage, NULL, 0);
-    progress.tally.wanted = 0;
     erase();
     monitor_leave(&progress.monitor);
 }
@@ -142,12 +113,20 @@ bool progress_start(bool is_quiet, bool is_steady, Error *error) {
     progress.is_steady = is_steady;
     progress.is_bar = !is_steady && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     progress.began = progress.shown = clock_now();
-    if (is_quiet) return true;
-    progress.ticker = ticker_start(POLL_SECONDS, on_tick, NULL);
-    return progress.ticker || error_no_memory(error);
+    if (!is_quiet) progress.ticker = ticker_start(POLL_SECONDS, on_tick, NULL);
+    return is_quiet || progress.ticker || error_no_memory(error);
 }
 
 void progress_end(void) {
     ticker_stop(progress.ticker);
     progress_clear();
+}
+
+bool print_result(Text *text, Error *error) {
+    progress_clear();
+    bool printed = !text->failed || error_no_memory(error);
+    if (printed && (fwrite(text_get(text), 1, text->length, stdout) != text->length || fflush(stdout) != 0))
+        printed = error_set(error, ERROR_RUN, "cannot write to standard output: %s", strerror(errno));
+    text_free(text);
+    return printed;
 }

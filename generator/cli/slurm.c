@@ -1,6 +1,7 @@
 // gen slurm: an sbatch script for an array in which every task runs the same command.
 #include "generator/base/words.h"
 #include "generator/cli/slurm_script.h"
+#include "generator/dataset/backlog.h"
 #include "generator/dataset/plan_file.h"
 #include "generator/run/cost.h"
 
@@ -98,15 +99,10 @@ static bool read_gpus(Script *script, Error *error) {
 
 static bool read_options(Script *script, Error *error) {
     const Arguments *arguments = script->arguments;
-    const char *tasks = NULL;
-    if (!arguments_require(arguments, "tasks", &tasks, error)) return false;
+    script->cpus = arguments_number(arguments, "cpus", arguments->hardware.threads);
     if (script->device && strncasecmp(script->device, "cuda", 4) == 0)
         for (const char *at = script->device; at; at = strchr(at + 1, ',')) script->gpus++;
-    if (!arguments_integer(arguments, "tasks", 1, 1000000, &script->tasks, error) ||
-        !arguments_integer(arguments, "at-once", 1, 1000000, &script->at_once, error) ||
-        !read_gpus(script, error) || !check_directives(arguments, error) ||
-        !arguments_integer(arguments, "cpus", 1, 4096, &script->cpus, error))
-        return false;
+    if (!read_gpus(script, error) || !check_directives(arguments, error)) return false;
     if (!getcwd(script->here.text, sizeof script->here.text) ||
         readlink("/proc/self/exe", script->program.text, sizeof script->program.text - 1) < 0)
         return error_set(error, ERROR_RUN, "cannot find gen's own path or the working folder: %s",
@@ -133,13 +129,13 @@ static void warn_of_long_shards(const Script *script, Listener listener) {
     const char *time = arguments_text(script->arguments, "time");
     double limit = time ? parse_time_limit(time) : unknown_limit;
     if (margin * seconds <= fmax(limit - lost_to_signal, 1)) return;
-    listener_tell(
-        listener, NOTICE_WARNING,
-        "one shard of %" PRId64 " sample%s takes roughly %s, which may outlast %s%s; a task gives up after "
-        "two runs without a shard. Raise --time%s",
-        samples, samples == 1 ? "" : "s", label_seconds(seconds).text,
-        time ? "the time limit of " : "the partition's time limit", time ? label_seconds(limit).text : "",
-        samples > 1 ? ", or lower output.samples_per_shard" : "");
+    listener_tell(listener, NOTICE_WARNING,
+                  "one shard of %s takes roughly %s, which may outlast %s%s; a task gives up after "
+                  "two runs without a shard. Raise --time%s",
+                  label_count(samples, "sample").text, label_seconds(seconds).text,
+                  time ? "the time limit of " : "the partition's time limit",
+                  time ? label_seconds(limit).text : "",
+                  samples > 1 ? ", or lower output.samples_per_shard" : "");
 }
 
 // The compute nodes may have what this machine lacks, so only a misspelt device is an error.
@@ -154,14 +150,14 @@ static bool check_and_warn(Script *script, Error *error) {
     if (!script->device && (script->gpus || script->passes_gpus)) script->device = "cuda";
     if (!script->device && !arguments_has(script->arguments, "gpus"))
         listener_tell(listener, NOTICE_INFO, "the script asks for no GPU; add --gpus 1 for one in each task");
-    Layout layout = layout_make(script->ensemble, script->ensemble->directory);
+    Layout layout = layout_make(script->ensemble);
     int64_t shards = layout.shard_count;
-    backlog_warn_of_space(&layout, listener);
+    space_warn(&layout, listener);
     if (script->tasks > shards)
         listener_tell(listener, NOTICE_WARNING,
-                      "%" PRId64 " tasks share %" PRId64 " shard%s, so some will only wait; lower --tasks or "
+                      "%" PRId64 " tasks share %s, so some will only wait; lower --tasks or "
                       "output.samples_per_shard",
-                      script->tasks, shards, shards == 1 ? "" : "s");
+                      script->tasks, label_count(shards, "shard").text);
     if (script->tasks > USUAL_MAX_ARRAY_SIZE)
         listener_tell(
             listener, NOTICE_WARNING,
@@ -174,8 +170,10 @@ static bool check_and_warn(Script *script, Error *error) {
 }
 
 // The plan says how long a shard takes. And a tolerance that cannot be met is refused before a job is queued.
-static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions hardware, Error *error) {
-    Script script = {arguments, ensemble, hardware.device, .cpus = hardware.threads};
+static bool run(const Arguments *arguments, Error *error) {
+    Ensemble *ensemble = arguments->ensemble;
+    Script script = {arguments, ensemble, arguments->hardware.device, arguments_number(arguments, "tasks", 0),
+                     arguments_number(arguments, "at-once", 0)};
     if (!read_options(&script, error) || !planning_recall(ensemble, error) ||
         !(ensemble->has_plan ||
           planning_make(ensemble, &(HardwareOptions){.device = "cpu"}, NULL, progress_stage(), error)) ||
@@ -187,25 +185,23 @@ static bool run(const Arguments *arguments, Ensemble *ensemble, HardwareOptions 
 }
 
 static const Option options[] = {
-    {"tasks", "K", "Tasks in the array"},
-    {"at-once", "N", "The most tasks that run at a time"},
+    {"tasks", "K", "Tasks in the array", 1, 1000000},
+    {"at-once", "N", "The most tasks that run at a time", 1, 1000000},
     {"partition", "NAME", "Slurm partition"},
     {"account", "NAME", "Slurm account"},
     {"time", "LIMIT", "Time limit of each task, such as 4:00:00 or UNLIMITED"},
     {"gpus", "[TYPE:]N",
      "GPUs for each task, such as 1 or a100:2 (default: those that --device names, else none)"},
-    {"cpus", "N", "CPUs for each task (default: 4, or as many as keep its GPUs busy)"},
+    {"cpus", "N", "CPUs for each task (default: 4, or as many as keep its GPUs busy)", 1, 4096},
     {"mem", "SIZE", "Memory for each task, such as 16G"},
     {"sbatch", "--OPTION", "A further sbatch option, such as --qos=high. Repeatable"},
     {"overwrite", NULL, "Let the array replace a different dataset in the folder"},
     {0},
 };
 
-const Command slurm_command = {
-    .name = "slurm",
-    .usage = "--config FILE --tasks K [options]",
-    .summary = "Print an sbatch script for a job array.",
-    .shared = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
-    .options = options,
-    .run_on_config = run,
-};
+const Command slurm_command = {.name = "slurm",
+                               .usage = "--config FILE --tasks K [options]",
+                               .summary = "Print an sbatch script for a job array.",
+                               run,
+                               LOADS_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
+                               options};

@@ -1,6 +1,5 @@
 #include "generator/cli/summary.h"
 
-#include "generator/base/owned.h"
 #include "generator/run/cost.h"
 #include "generator/version.h"
 
@@ -18,78 +17,74 @@ typedef struct {
     double samples_per_s, gcells_per_s;
 } Timing;
 
-// The seconds of the workers are averaged, so that the stages add up to the time on the clock.
-static Timing timing_of(const Summary *summary) {
-    const Generation *run = summary->generation;
-    const Tally *tally = &run->shared.tally;
-    double workers = run->hardware.worker_count ? run->hardware.worker_count : 1,
-           worker_setup = tally->setup / workers;
-    Timing timing = {.limit = SOLVE,
-                     .seconds = {
-                         [TOTAL] = summary->total_seconds,
-                         [SETUP] = summary->load_seconds + run->startup_seconds + worker_setup,
-                         [WORK] = fmax(run->work_seconds - worker_setup - tally->waited, 0),
-                         [DRAW] = tally->draw / workers,
-                         [SOLVE] = tally->solve / workers,
-                         [COPY] = tally->copy / workers,
-                         [PACK] = tally->pack / workers,
-                         [WRITE] = (tally->write + tally->stalled) / workers + tally->sync,
-                         [WAIT] = tally->waited,
-                         [FINISH] = run->finish_seconds,
-                     }};
+// The workers' seconds are averaged, so that the stages add up to the time on the clock. Whenever a worker is
+// in no other stage, it is writing, or waiting for a shard to be laid out or synced.
+static Timing timing_of(const Generation *run) {
+    const Tally *tally = &run->tally;
+    const Problem *problem = &run->ensemble->problem;
+    double workers = fmax(run->hardware.worker_count, 1), worker_setup = tally->seconds.setup / workers;
+    double work = fmax(run->work_seconds - worker_setup - tally->waited, 0);
+    Timing timing = {{[TOTAL] = run->total_seconds,
+                      [SETUP] = run->startup_seconds + worker_setup,
+                      [WORK] = work,
+                      [DRAW] = tally->seconds.draw / workers,
+                      [SOLVE] = tally->seconds.solve / workers,
+                      [COPY] = tally->seconds.copy / workers,
+                      [PACK] = tally->seconds.digest / workers,
+                      [WRITE] = fmax(work - (tally->busy - tally->writing) / workers, 0),
+                      [WAIT] = tally->waited,
+                      [FINISH] = run->finish_seconds},
+                     SOLVE};
     for (Period stage = DRAW; stage <= WRITE; stage++)
         if (timing.seconds[stage] > timing.seconds[timing.limit]) timing.limit = stage;
-    if (timing.seconds[WORK] > 0) timing.samples_per_s = (double)tally->solved / timing.seconds[WORK];
-    timing.gcells_per_s = 1e-9 * timing.samples_per_s * cost_cell_updates(&run->ensemble->problem) *
-                          problem_runs(&run->ensemble->problem);
+    if (work > 0) timing.samples_per_s = (double)tally->solved / work;
+    timing.gcells_per_s = 1e-9 * timing.samples_per_s * cost_cell_updates(problem) * problem_runs(problem);
     return timing;
 }
 
-static void tell_timing(const Summary *summary, Listener listener) {
-    Timing timing = timing_of(summary);
-    Text text = {0};
+static void tell_timing(const Generation *run) {
+    Timing timing = timing_of(run);
+    SCOPED(text_free) Text text = {0};
     text_printf(&text, "%.4g samples/s", timing.samples_per_s);
-    if (summary->generation->ensemble->problem.plan.method == METHOD_STEPS)
+    if (run->ensemble->problem.plan.method == METHOD_STEPS)
         text_printf(&text, ", %.4g Gcell/s", timing.gcells_per_s);
-    text_printf(&text, " while at work, limited by the stage \"%s\"\n", period_names[timing.limit]);
+    text_printf(&text, " while at work, limited by the stage \"%s\"", period_names[timing.limit]);
     for (Period period = SETUP; period < PERIOD_COUNT; period++)
-        text_printf(&text, "%s %s%s", period_names[period], label_seconds(timing.seconds[period]).text,
-                    period == WORK     ? " ("
-                    : period == WRITE  ? "), "
+        text_printf(&text, "%s%s %s%s",
+                    period == SETUP  ? "\n"
+                    : period == DRAW ? " ("
+                                     : ", ",
+                    period_names[period], label_seconds(timing.seconds[period]).text,
+                    period == WRITE    ? ")"
                     : period == FINISH ? "\n"
-                                       : ", ");
-    usage_add_summary(&text, &summary->usage);
-    if (!text.failed) listener_tell(listener, NOTICE_INFO, "%.*s", (int)text.length - 1, text_get(&text));
-    text_free(&text);
+                                       : "");
+    usage_add_summary(&text, &run->usage);
+    if (!text.failed)
+        listener_tell(run->folder.listener, NOTICE_INFO, "%.*s", (int)text.length - 1, text_get(&text));
 }
 
-static Path counted(int64_t count, const char *noun) {
-    return path_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-void summary_tell(const Summary *summary, bool is_verbose, Listener listener) {
-    const Generation *run = summary->generation;
-    const Tally *tally = &run->shared.tally;
+void summary_tell(const Generation *run, ErrorKind status) {
+    const Tally *tally = &run->tally;
     const char *directory = run->ensemble->directory;
+    Listener listener = run->folder.listener;
     if (tally->samples)
         listener_tell(listener, NOTICE_INFO, "wrote %s in %s (%s) in %s",
-                      counted(tally->samples, "sample").text, counted(tally->shards, "shard").text,
-                      label_bytes((double)tally->bytes).text, label_seconds(summary->total_seconds).text);
-    if (tally->samples && is_verbose) tell_timing(summary, listener);
-    if (summary->status != ERROR_NONE) return;
-    Text label_error = {0};
+                      label_count(tally->samples, "sample").text, label_count(tally->shards, "shard").text,
+                      label_bytes((double)tally->bytes).text, label_seconds(run->total_seconds).text);
+    if (tally->samples && run->is_verbose) tell_timing(run);
+    if (status != ERROR_NONE) return;
+    SCOPED(text_free) Text label_error = {0};
     label_error_describe(&run->ensemble->label_error, &label_error);
     listener_tell(listener, NOTICE_INFO, "label error: %s", text_get(&label_error));
-    text_free(&label_error);
     if (run->is_complete)
         listener_tell(listener, NOTICE_INFO, "%s is complete: %s%s", directory,
-                      counted(samples_total(run->layout.samples), "sample").text,
+                      label_count(samples_total(run->ensemble->samples), "sample").text,
                       run->hardware.worker_count ? "" : "; nothing to do");
     else
         listener_tell(listener, NOTICE_INFO,
                       "task %" PRId64 "/%" PRId64 " is complete; %s still lacks %s of other tasks",
-                      run->options.share.task, run->options.share.tasks, directory,
-                      counted(run->backlog.others_left, "shard").text);
+                      run->share.task, run->share.tasks, directory,
+                      label_count(run->backlog.others_left, "shard").text);
 }
 
 static void write_devices(JsonWriter *json, const Hardware *hardware) {
@@ -105,33 +100,29 @@ static void write_devices(JsonWriter *json, const Hardware *hardware) {
     json_write_integer(json, "batch", hardware->batch);
 }
 
-bool summary_save(const Summary *summary, const char *path, Error *error) {
-    const Generation *run = summary->generation;
-    const Tally *tally = &run->shared.tally;
-    Timing timing = timing_of(summary);
-    Text text = {0};
+bool summary_save(const Generation *run, ErrorKind status, const char *path, Error *error) {
+    Timing timing = timing_of(run);
+    SCOPED(text_free) Text text = {0};
     JsonWriter json = {&text};
     json_begin_object(&json, NULL, JSON_INDENTED);
     json_write_string(&json, "generator_version", WAVEGEN_VERSION);
     json_write_string(&json, "fingerprint", run->ensemble->has_plan ? run->ensemble->fingerprint : NULL);
     json_write_string(&json, "directory", run->ensemble->directory);
-    json_write_integer(&json, "status", summary->status);
+    json_write_integer(&json, "status", status);
     json_write_bool(&json, "complete", run->is_complete);
     write_devices(&json, &run->hardware);
-    json_write_integer(&json, "samples", tally->samples);
-    json_write_integer(&json, "shards", tally->shards);
-    json_write_integer(&json, "bytes", tally->bytes);
+    json_write_integer(&json, "samples", run->tally.samples);
+    json_write_integer(&json, "shards", run->tally.shards);
+    json_write_integer(&json, "bytes", run->tally.bytes);
     json_write_rounded(&json, "samples_per_s", timing.samples_per_s, 6);
     json_write_rounded(&json, "gcells_per_s", timing.gcells_per_s, 6);
-    json_write_string(&json, "limited_by", tally->solved ? period_names[timing.limit] : NULL);
+    json_write_string(&json, "limited_by", run->tally.solved ? period_names[timing.limit] : NULL);
     json_begin_object(&json, "seconds", JSON_INLINE);
     for (Period period = TOTAL; period < PERIOD_COUNT; period++)
-        json_write_raw(&json, period_names[period], path_printf("%.6f", timing.seconds[period]).text);
+        json_write_raw(&json, period_names[period], label_printf("%.6f", timing.seconds[period]).text);
     json_end(&json);
-    usage_write_json(&json, "gpus", &summary->usage);
+    usage_write_json(&json, "gpus", &run->usage);
     json_end(&json);
     text_add(&text, "\n");
-    bool ok = owned_save(path, OWNED_REPORT, &text, error);
-    text_free(&text);
-    return ok;
+    return owned_save(path, OWNED_REPORT, &text, error);
 }

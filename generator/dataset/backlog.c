@@ -1,9 +1,6 @@
 #include "generator/dataset/backlog.h"
 
 #include "generator/base/hash.h"
-#include "generator/base/waiting.h"
-#include "generator/dataset/identity.h"
-#include "generator/dataset/space.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,12 +14,12 @@ enum {
     MARK_OTHERS = 8,  // outside the share
 };
 
-static Path claim_name(Shard shard) {
-    return path_printf("%s.%" PRId64, split_names[shard.split], shard.number);
+static Label claim_name(Shard shard) {
+    return label_printf("%s.%" PRId64, split_names[shard.split], shard.number);
 }
 
-static void set_made(Backlog *backlog, int64_t position, bool made) {
-    uint8_t *mark = &backlog->marks[position];
+static void set_made(Backlog *backlog, Shard shard, bool made) {
+    uint8_t *mark = &backlog->marks[shard.position];
     if (made == (*mark & MARK_MADE)) return;
     *mark = (*mark & MARK_OTHERS) | (made ? MARK_MADE : 0);
     int change = made ? -1 : 1;
@@ -30,27 +27,27 @@ static void set_made(Backlog *backlog, int64_t position, bool made) {
         backlog->others_left += change;
     } else {
         backlog->shards_left += change;
-        backlog->samples_left += change * layout_shard(backlog->layout, position).count;
+        backlog->samples_left += change * shard.count;
     }
 }
 
 void backlog_reset(Backlog *backlog) {
+    const Layout *layout = &backlog->folder->layout;
     backlog->shards_left = backlog->samples_left = backlog->others_left = 0;
-    for (int64_t position = 0; position < backlog->layout->shard_count; position++) {
-        bool ours =
-            layout_shard(backlog->layout, position).number % backlog->share.tasks == backlog->share.task;
-        backlog->marks[position] = MARK_MADE | (ours ? 0 : MARK_OTHERS);
-        set_made(backlog, position, false);
+    for (int64_t position = 0; position < layout->shard_count; position++) {
+        Shard shard = layout_shard(layout, position);
+        backlog->marks[position] =
+            MARK_MADE | (shard.number % backlog->share.tasks == backlog->share.task ? 0 : MARK_OTHERS);
+        set_made(backlog, shard, false);
     }
     backlog->samples = backlog->samples_left;
 }
 
 bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
-    const Layout *layout = backlog->layout;
-    int64_t count = layout->shard_count;
+    int64_t count = backlog->shards_left = backlog->folder->layout.shard_count;
+    backlog->samples_left = samples_total(backlog->folder->layout.samples);
     if (count > MAX_SHARDS)
-        return space_require(layout, space_needed(layout, count, samples_total(layout->samples)),
-                             backlog->listener, error) &&
+        return space_require(backlog, 0, error) &&
                error_set(error, ERROR_RUN, "%" PRId64 " shards are too many; raise output.samples_per_shard",
                          count);
     backlog->marks = malloc((size_t)count + 1);
@@ -63,44 +60,45 @@ bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
 
 void backlog_free(Backlog *backlog) {
     free(backlog->marks);
-    backlog->marks = NULL;
 }
 
-static bool note_claim(void *context, const char *name, Error *error) {
-    Backlog *backlog = context;
-    (void)error;
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        size_t length = strlen(split_names[split]);
-        if (strncmp(name, split_names[split], length) != 0 || name[length] != '.') continue;
-        int64_t position = layout_position(backlog->layout, split, strtoll(name + length + 1, NULL, 10));
-        if (position >= 0) backlog->marks[position] |= MARK_CLAIMED;
+static bool mark_claimed(Backlog *backlog, Error *error) {
+    const Folder *folder = backlog->folder;
+    SCOPED(text_free) Text held = {0};
+    if (!folder_check(folder, SAME_OR_EXTENDED, error) || !claims_review(folder->claims, &held, error))
+        return false;
+    for (int64_t position = 0; position < folder->layout.shard_count; position++)
+        backlog->marks[position] &= ~MARK_CLAIMED;
+    FOR_NAMES (name, &held) {
+        int64_t number = strtoll(name + strcspn(name, "0123456789"), NULL, 10);
+        for (Split split = 0; split < SPLIT_COUNT && number < folder->layout.shard_count; split++) {
+            Shard shard = layout_shard_of(&folder->layout, split, number);
+            if (shard.count && strcmp(claim_name(shard).text, name) == 0)
+                backlog->marks[shard.position] |= MARK_CLAIMED;
+        }
     }
     return true;
-}
-
-static bool note_file(void *context, const FolderEntry *entry, Error *error) {
-    Backlog *backlog = context;
-    Owner owner;
-    if (entry->position >= 0 && !(backlog->marks[entry->position] & MARK_DAMAGED))
-        set_made(backlog, entry->position, true);
-    if (!disk_temporary_owner(entry->name, owner.name, sizeof owner.name)) return true;
-    backlog->temporaries++;
-    return !backlog->claims || claims_run_exists(backlog->claims, &owner) ||
-           disk_remove(entry->path.text, error);
 }
 
 // Claims are listed before shards. A run releases a claim only after publishing its shard, so a shard that is
 // in neither listing is really free.
 bool backlog_refresh(Backlog *backlog, Error *error) {
-    const Layout *layout = backlog->layout;
+    const Folder *folder = backlog->folder;
+    SCOPED(text_free) Text names = {0};
     double began = clock_now();
-    for (int64_t position = 0; position < layout->shard_count; position++)
-        backlog->marks[position] &= ~MARK_CLAIMED;
     backlog->temporaries = backlog->collisions = 0;
-    if (backlog->claims && (!identity_check(layout, SAME_OR_EXTENDED, error) ||
-                            !claims_review(backlog->claims, note_claim, backlog, error)))
+    if ((folder->claims && !mark_claimed(backlog, error)) || !layout_list(&folder->layout, &names, error))
         return false;
-    if (!layout_list(layout, note_file, backlog, error)) return false;
+    FOR_NAMES (name, &names) {
+        Shard shard = layout_shard_named(&folder->layout, name);
+        Owner owner;
+        if (shard.count && !(backlog->marks[shard.position] & MARK_DAMAGED)) set_made(backlog, shard, true);
+        if (!owner_of_temporary(name, &owner)) continue;
+        backlog->temporaries++;
+        if (folder->claims && !claims_run_exists(folder->claims, &owner) &&
+            !disk_remove(layout_file(&folder->layout, name).text, error))
+            return false;
+    }
     backlog->refreshed = clock_now();
     backlog->refresh_seconds = backlog->refreshed - began;
     return true;
@@ -117,134 +115,112 @@ static bool inspect_place(const Layout *layout, Shard shard, ShardStatus *status
 }
 
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
-    for (int64_t position = 0; position < backlog->layout->shard_count; position++) {
+    const Layout *layout = &backlog->folder->layout;
+    for (int64_t position = 0; position < layout->shard_count; position++) {
         uint8_t mark = backlog->marks[position];
         // Of another share's shards only the damaged ones are read, to see whether they were made again.
         if (!seals && !(mark & (mark & MARK_OTHERS ? MARK_DAMAGED : MARK_MADE))) continue;
-        if (stop_requested(backlog->stop)) return error_stopped(error);
+        if (stop_requested(backlog->folder->stop)) return error_stopped(error);
+        Shard shard = layout_shard(layout, position);
         ShardStatus status;
-        if (!inspect_place(backlog->layout, layout_shard(backlog->layout, position), &status, error))
-            return false;
+        if (!inspect_place(layout, shard, &status, error)) return false;
         if (seals) seals[position] = status.seal;
-        set_made(backlog, position, status.state == SHARD_WHOLE);
+        set_made(backlog, shard, status.state == SHARD_WHOLE);
         if (status.state > SHARD_MISSING) backlog->marks[position] |= MARK_DAMAGED;
     }
     return true;
 }
 
-bool backlog_require_space(const Backlog *backlog, double freed, Error *error) {
-    if (backlog->shards_left <= backlog->temporaries) return true;
-    // A temporary file has its room already; it becomes a shard, or is removed first.
-    double part = 1 - (double)backlog->temporaries / (double)backlog->shards_left;
-    double bytes = part * space_needed(backlog->layout, backlog->shards_left, backlog->samples_left);
-    return space_require(backlog->layout, bytes - freed, backlog->listener, error);
-}
-
-void backlog_warn_of_space(const Layout *layout, Listener listener) {
-    Backlog backlog = {layout, {0, 1}, listener};
-    Error error;
-    if (!backlog_start(&backlog, 0, &error) || !backlog_refresh(&backlog, &error) ||
-        !backlog_require_space(&backlog, 0, &error))
-        listener_tell(listener, NOTICE_WARNING, "%s", error.message);
-    backlog_free(&backlog);
-}
-
-// The first shard from the cursor on whose marks are exactly these, MARK_DAMAGED aside; or -1.
-static int64_t find(const Backlog *backlog, uint8_t marks) {
-    int64_t count = backlog->layout->shard_count;
-    for (int64_t step = 0; step < count; step++) {
-        int64_t position = (backlog->cursor + step) % count;
-        if ((backlog->marks[position] & ~MARK_DAMAGED) == marks) return position;
+// The first shard from the cursor on whose marks are exactly these, MARK_DAMAGED aside. Its count is 0 if
+// there is none.
+static Shard find(const Backlog *backlog, uint8_t marks) {
+    const Layout *layout = &backlog->folder->layout;
+    for (int64_t step = 0; step < layout->shard_count; step++) {
+        int64_t position = (backlog->cursor + step) % layout->shard_count;
+        if ((backlog->marks[position] & ~MARK_DAMAGED) == marks) return layout_shard(layout, position);
     }
-    return -1;
+    return (Shard){0};
 }
 
-// Another run is working near the cursor, so jump to a random shard.
-static void collide(Backlog *backlog) {
-    const Owner *self = claims_self(backlog->claims);
-    backlog->collisions++;
-    backlog->random = hash_bytes(backlog->random, self->name, strlen(self->name));
-    backlog->cursor = (int64_t)((backlog->random >> 16) % (uint64_t)backlog->layout->shard_count);
-}
-
-static bool make_split_folder(const Layout *layout, Split split, Error *error) {
-    Path folder = layout_folder(layout, split);
-    return disk_exists(folder.text) || (disk_make_folder(layout_file(layout, "data").text, error) &&
-                                        disk_make_folder(folder.text, error));
-}
-
-// With the shard's claim held: unless the shard is whole, makes way for a new one. The manifest is removed
-// first, since the dataset is no longer complete.
-static bool clear_place(Backlog *backlog, Shard shard, bool *needed, Error *error) {
-    const Layout *layout = backlog->layout;
+// Call it with the shard's claim held. Unless the shard is whole, it makes way for a new one.
+static bool clear_place(const Folder *folder, Shard shard, bool *is_needed, Error *error) {
+    const Layout *layout = &folder->layout;
     ShardStatus status;
-    if (!identity_check(layout, SAME_OR_EXTENDED, error) || !inspect_place(layout, shard, &status, error))
+    if (!folder_check(folder, SAME_OR_EXTENDED, error) || !inspect_place(layout, shard, &status, error))
         return false;
-    *needed = status.state != SHARD_WHOLE;
-    if (!*needed) return true;
+    *is_needed = status.state != SHARD_WHOLE;
+    if (!*is_needed) return true;
+    Path split = layout_folder(layout, shard.split);
     if (status.state == SHARD_MISSING)
         return (!disk_exists(layout_file(layout, MANIFEST_FILE).text) ||
-                identity_remove(layout, NULL, NULL, backlog->listener, error)) &&
-               make_split_folder(layout, shard.split, error);
+                folder_remove(folder, NULL, NULL, error)) &&
+               (disk_exists(split.text) || (disk_make_folder(layout_file(layout, "data").text, error) &&
+                                            disk_make_folder(split.text, error)));
     if (status.state != SHARD_SHORT)
-        listener_tell(backlog->listener, NOTICE_INFO, "%s is %s; making it again",
+        listener_tell(folder->listener, NOTICE_INFO, "%s is %s; making it again",
                       layout_shard_path(layout, shard).text, shard_describe(layout, shard, &status).text);
-    return identity_remove(layout, layout_shard_name(layout, shard).text, NULL, backlog->listener, error);
+    return folder_remove(folder, layout_shard_name(layout, shard).text, NULL, error);
 }
 
-static bool try_to_take(Backlog *backlog, int64_t position, bool *needed, Error *error) {
-    Shard shard = layout_shard(backlog->layout, position);
+static bool try_to_take(Backlog *backlog, Shard shard, bool *is_needed, Error *error) {
     bool taken = false;
-    *needed = false;
-    if (!claims_try(backlog->claims, claim_name(shard).text, &taken, error)) return false;
-    if (!taken) backlog->marks[position] |= MARK_CLAIMED;
-    if (!taken) return true;
-    bool ok = clear_place(backlog, shard, needed, error);
-    if (!ok || !*needed) backlog_release(backlog, shard);
-    set_made(backlog, position, true);
+    if (!claims_try(backlog->folder->claims, claim_name(shard).text, &taken, error)) return false;
+    if (!taken) {
+        backlog->marks[shard.position] |= MARK_CLAIMED;
+        return true;
+    }
+    bool ok = clear_place(backlog->folder, shard, is_needed, error);
+    if (!ok || !*is_needed) backlog_release(backlog, shard);
+    set_made(backlog, shard, true);
     return ok;
 }
 
 // A listing costs about one request for every few hundred shards, and a collision one or a few.
 static bool refresh_is_due(const Backlog *backlog) {
-    const double routine = 20 + 0.3 * claims_run_count(backlog->claims) + 100 * backlog->refresh_seconds;
-    return backlog->collisions > 1 + backlog->layout->shard_count / 256 ||
+    const double routine =
+        20 + 0.3 * claims_run_count(backlog->folder->claims) + 100 * backlog->refresh_seconds;
+    return backlog->collisions > 1 + backlog->folder->layout.shard_count / 256 ||
            clock_now() - backlog->refreshed > routine;
 }
 
-static bool offer_wait(Backlog *backlog, Offer *offer, Error *error) {
-    int64_t position = find(backlog, MARK_CLAIMED);
+// Each wait checks that one more of the claims still has an owner.
+static bool wait_for_others(Backlog *backlog, double *pause, Error *error) {
+    Claims *claims = backlog->folder->claims;
+    Shard claimed = find(backlog, MARK_CLAIMED);
     if (backlog->idle_since == 0) backlog->idle_since = clock_now();
-    double pause = claims_pause(backlog->claims, clock_now() - backlog->idle_since);
-    *offer = (Offer){OFFER_WAIT, .pause = fmax(pause, fmin(10 * backlog->refresh_seconds, 20))};
-    backlog->cursor = position + 1;
-    return claims_recheck(backlog->claims, claim_name(layout_shard(backlog->layout, position)).text, error);
+    *pause = fmax(claims_pause(claims, clock_now() - backlog->idle_since),
+                  fmin(10 * backlog->refresh_seconds, 20));
+    backlog->cursor = claimed.position + 1;
+    return claims_recheck(claims, claim_name(claimed).text, error);
 }
 
-bool backlog_next(Backlog *backlog, Offer *offer, Error *error) {
-    for (bool fresh = false; backlog->shards_left > 0;) {
-        if (stop_requested(backlog->stop)) return error_stopped(error);
-        int64_t position = find(backlog, 0);
-        if (position < 0 && fresh) return offer_wait(backlog, offer, error);
-        if (position < 0 || refresh_is_due(backlog)) {
+bool backlog_next(Backlog *backlog, Shard *shard, double *pause, Error *error) {
+    const Folder *folder = backlog->folder;
+    for (bool is_fresh = false; backlog->shards_left > 0;) {
+        if (stop_requested(folder->stop)) return error_stopped(error);
+        *shard = find(backlog, 0);
+        if (!shard->count && is_fresh) return wait_for_others(backlog, pause, error);
+        if (!shard->count || refresh_is_due(backlog)) {
             if (!backlog_refresh(backlog, error)) return false;
-            fresh = true;
+            is_fresh = true;
             continue;
         }
-        bool needed = false;
-        if (!try_to_take(backlog, position, &needed, error)) return false;
-        if (needed) {
-            *offer = (Offer){OFFER_SHARD, layout_shard(backlog->layout, position)};
-            backlog->cursor = position + 1;
+        bool is_needed = false;
+        if (!try_to_take(backlog, *shard, &is_needed, error)) return false;
+        if (is_needed) {
+            backlog->cursor = shard->position + 1;
             backlog->idle_since = 0;
             return true;
         }
-        collide(backlog);
+        // Another run is working near the cursor, so jump to a random shard.
+        backlog->collisions++;
+        backlog->random = hash_bytes(backlog->random, folder->self.name, strlen(folder->self.name));
+        backlog->cursor = (int64_t)((backlog->random >> 16) % (uint64_t)folder->layout.shard_count);
     }
-    *offer = (Offer){OFFER_NONE};
+    *shard = (Shard){0};
     return true;
 }
 
 void backlog_release(const Backlog *backlog, Shard shard) {
-    claims_release(backlog->claims, claim_name(shard).text);
+    claims_release(backlog->folder->claims, claim_name(shard).text);
 }

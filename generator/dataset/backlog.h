@@ -3,7 +3,7 @@
 #ifndef WAVEGEN_BACKLOG_H
 #define WAVEGEN_BACKLOG_H
 
-#include "generator/dataset/claims.h"
+#include "generator/dataset/folder.h"
 #include "generator/dataset/shard.h"
 
 // The shards whose number in their split is `task` modulo `tasks`.
@@ -11,14 +11,12 @@ typedef struct {
     int64_t task, tasks;
 } TaskShare;
 
+// Set the first two members and zero the rest.
 typedef struct {
-    const Layout *layout;
+    const Folder *folder;
     TaskShare share;
-    Listener listener;
-    const int *stop;
-    Claims *claims; // NULL until the run has joined the folder; nothing is written before that
 
-    uint8_t *marks;                    // flags for each shard, by its position in the layout
+    uint8_t *marks;                    // flags for each shard, by its position
     int64_t cursor;                    // where the search for the next shard begins
     int64_t samples;                   // in the share
     int64_t shards_left, samples_left; // of those, neither made nor taken by this run
@@ -35,25 +33,27 @@ void backlog_free(Backlog *backlog);
 // Marks every shard as missing again.
 void backlog_reset(Backlog *backlog);
 
-// Lists the folders, and marks a shard as made if its name is there. With `claims`, also removes what dead
-// runs left.
+// Lists the folders, and marks a shard as made if its name is there. Once the run has joined the folder, it
+// also removes what dead runs left.
 bool backlog_refresh(Backlog *backlog, Error *error);
 // Corrects the marks by reading seals: those of the share's made shards, and of damaged shards outside the
 // share. Unless `seals` is NULL, it reads every shard's, and leaves them there.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
-// Fails unless the disk has room for the rest of the share, once `freed` more bytes are free.
-bool backlog_require_space(const Backlog *backlog, double freed, Error *error);
-// Warns if the disk lacks room for the dataset; for commands that write no shards.
-void backlog_warn_of_space(const Layout *layout, Listener listener);
 
-typedef struct {
-    enum { OFFER_SHARD, OFFER_WAIT, OFFER_NONE } kind;
-    Shard shard;  // claimed, and its name is free
-    double pause; // before asking again: all that is left is in the hands of others
-} Offer;
-
-bool backlog_next(Backlog *backlog, Offer *offer, Error *error);
+// Claims a shard whose name is free. If there is none its count is 0, and *pause is set if the run should ask
+// again after so many seconds, because what is left is in the hands of others.
+bool backlog_next(Backlog *backlog, Shard *shard, double *pause, Error *error);
 // Safe from any thread.
 void backlog_release(const Backlog *backlog, Shard shard);
+
+// ---- The disk's space (space.c)
+
+// The estimated bytes of so many shards with so many samples in all, before any compression.
+double space_needed(const Layout *layout, int64_t shards, int64_t samples);
+// Fails unless the disk has room for the rest of the share, once `freed` more bytes are free. If it might fit
+// once compressed, this only warns.
+bool space_require(const Backlog *backlog, double freed, Error *error);
+// Warns if the disk lacks room for the dataset; for commands that write no shards.
+void space_warn(const Layout *layout, Listener listener);
 
 #endif

@@ -1,77 +1,84 @@
 #include "generator/dataset/card.h"
-#include "generator/version.h"
 
-#include "generator/config/lookup.h"
-#include "generator/dataset/card_survey.h"
 #include "generator/dataset/markup.h"
-#include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/wording.h"
+#include "generator/version.h"
 #include "kernels/equations/acoustic/variables.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-typedef struct {
-    const Ensemble *ensemble;
-    const cJSON *config; // for the description, licence, authors and citation
-    const char *name, *export_guide;
-    Provenance provenance;
-} Card;
+// The config's text for this key, or NULL if it has none. `authors` is a name or a list of names.
+static const char *given_text(const cJSON *config, const char *key, int number) {
+    const cJSON *node = lookup(config, key);
+    const char *text = cJSON_GetStringValue(cJSON_IsArray(node) ? cJSON_GetArrayItem(node, number)
+                                            : number            ? NULL
+                                                                : node);
+    return text && text[0] ? text : NULL;
+}
 
-static void add_what_a_sample_is(Text *text, const Problem *problem) {
+static void add_entry(Text *text, const char *start, const char *value) {
+    if (!value) return;
+    text_add(text, start);
+    yaml_add_quoted(text, value);
+    text_add(text, "\n");
+}
+
+// The YAML header that Hugging Face reads. Its viewer uses the datasets library, which cannot open shards.
+static void add_header(Text *text, const cJSON *config, const char *name, bool is_export) {
+    add_entry(text, "---\npretty_name: ", name);
+    add_entry(text, "license: ", given_text(config, "license", 0));
+    for (int i = 0; given_text(config, "authors", i); i++)
+        add_entry(text, i ? "- " : "authors:\n- ", given_text(config, "authors", i));
+    add_entry(text, "citation: ", given_text(config, "citation", 0));
+    text_printf(text, "tags: [physics, pde, simulation, wavegen]\n%s---\n\n",
+                is_export ? "" : "viewer: false\n");
+}
+
+// Appends a user's words between two pieces of Markdown, unless there are none.
+static void add_words(Text *text, const char *before, const char *words, const char *after) {
+    if (!words) return;
+    text_add(text, before);
+    markdown_add_plain(text, words);
+    text_add(text, after);
+}
+
+static void add_credits(Text *text, const cJSON *config) {
+    text_add(text, "\n## Credits\n");
+    for (int i = 0; given_text(config, "authors", i); i++)
+        add_words(text, i ? "; " : "\nAuthors: ", given_text(config, "authors", i),
+                  given_text(config, "authors", i + 1) ? "" : "\n");
+    add_words(text, "\nLicence: ", given_text(config, "license", 0), "\n");
+    if (!given_text(config, "citation", 0)) return;
+    text_add(text, "\nCite it as:\n\n");
+    markdown_add_block(text, given_text(config, "citation", 0));
+}
+
+static void add_introduction(Text *text, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    word_count(text, ensemble_total_samples(ensemble), "sample");
+    text_add(text, " of ");
+    word_equation(text, ensemble);
     if (problem->shots) {
-        text_printf(text, "a medium with the %s of ", problem->frequency_count ? "complex field" : "traces");
-        word_count(text, problem->shots, "shot");
+        text_printf(text, ", each a medium with the %s of %s",
+                    problem->frequency_count ? "complex field" : "traces",
+                    label_count(problem->shots, "shot").text);
     } else {
-        text_add(text, problem->has_emitters ? "a set of sources with " : "an initial condition with ");
+        text_add(text, problem->has_emitters ? ", each a set of sources with "
+                                             : ", each an initial condition with ");
         if (problem->frames > 1)
             text_add(text, problem->has_emitters ? "the waves that they make" : "its solution");
         if (problem->receivers) text_add(text, problem->frames > 1 ? ", and the traces" : "the traces");
     }
-    if (!problem->receivers) return;
-    text_add(text, problem->frequency_count && !problem->is_spectrum_at_receivers ? " on the grid and at "
-                                                                                  : " at ");
-    word_count(text, problem->receivers, "receiver");
+    if (problem->receivers)
+        text_printf(text, "%s at %s",
+                    problem->frequency_count && !problem->is_spectrum_at_receivers ? " on the grid and" : "",
+                    label_count(problem->receivers, "receiver").text);
+    text_add(text, ".\n\n");
 }
 
-static const char *copy_prefix(const Card *card) {
-    return card->export_guide ? COPY_PREFIX : "";
-}
-
-static const char *given_text(const cJSON *node) {
-    const char *text = cJSON_GetStringValue(node);
-    return text && text[0] ? text : NULL;
-}
-
-static void add_title(Text *text, const Card *card) {
-    text_add(text, "# ");
-    markdown_add_plain(text, card->name);
-    text_add(text, "\n\n");
-    const char *description = given_text(lookup(card->config, "description"));
-    if (!description) return;
-    markdown_add_plain(text, description);
-    text_add(text, "\n\n");
-}
-
-static void add_introduction(Text *text, const Card *card) {
-    const Ensemble *ensemble = card->ensemble;
-    word_count(text, ensemble_total_samples(ensemble), "sample");
-    text_add(text, " of ");
-    word_equation(text, ensemble);
-    text_add(text, ", each ");
-    add_what_a_sample_is(text, &ensemble->problem);
-    text_printf(text, ".\n\n![%s](%spreview.png)\n\n",
-                ensemble->problem.shots ? "Media beside their shots"
-                                        : "Initial conditions beside their solutions",
-                copy_prefix(card));
-}
-
-// Ends the row before it.
-static void start_row(Text *text, const char *title) {
-    text_printf(text, " |\n| %s | ", title);
-}
-
+// Each row of the table first ends the row before it.
 static void start_quantity(Text *text, const Quantity *quantity) {
     text_printf(text, " |\n| %c%s %s | ", toupper((unsigned char)quantity->title[0]), quantity->title + 1,
                 quantity->symbol);
@@ -80,8 +87,7 @@ static void start_quantity(Text *text, const Quantity *quantity) {
 static void add_equation(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     const EquationDescription *type = ensemble->equation_type;
-    start_row(text, "Equation");
-    text_printf(text, "%s: %s", problem->equation->name, type->formula);
+    text_printf(text, " |\n| Equation | %s: %s", problem->equation->name, type->formula);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
         if (!problem_has_material(problem, m)) continue;
         start_quantity(text, &type->materials[m]);
@@ -103,131 +109,116 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
 }
 
 static void add_numerics(Text *text, const Problem *problem) {
-    start_row(text, "Grid");
+    text_add(text, " |\n| Grid | ");
     word_shape(text, problem->shape, problem->dims);
     for (int a = 0; a < problem_spacings(problem); a++)
         text_printf(text, a ? " by %g" : " cells of size %g", problem->spacing[a]);
-    start_row(text, "Boundary");
+    text_add(text, " |\n| Boundary | ");
     word_boundary(text, problem);
-    start_row(text, problem->frequency_count ? "Frequencies" : "Time");
+    text_add(text, problem->frequency_count ? " |\n| Frequencies | " : " |\n| Time | ");
     word_times(text, problem);
-    start_row(text, "Solver");
     if (problem->scheme == SCHEME_AUTO)
-        text_printf(text, "chosen for a tolerance of %g", problem->tolerance);
+        text_printf(text, " |\n| Solver | chosen for a tolerance of %g", problem->tolerance);
     else
-        text_printf(text, "%s scheme", scheme_names[problem->scheme]);
+        text_printf(text, " |\n| Solver | %s scheme", scheme_names[problem->scheme]);
     if (problem->scheme != SCHEME_AUTO && problem->scheme != SCHEME_EXACT)
         text_printf(text, ", order %d in space", problem->order);
     if (problem->sampling == SAMPLING_AVERAGE) text_add(text, ", with the medium averaged over each cell");
-    start_row(text, "Plan");
+    text_add(text, " |\n| Plan | ");
     word_plan(text, problem);
 }
 
-static void add_storage(Text *text, const Ensemble *ensemble) {
-    const Problem *problem = &ensemble->problem;
-    const Layout layout = layout_make(ensemble, "");
-    start_row(text, "Stored");
-    for (const Output *output = layout.fields; output < layout.fields + layout.field_count; output++) {
+static void add_axes(Text *text, const char *before, const Output *output, const char *after) {
+    for (int a = 0; a < output->rank; a++)
+        text_printf(text, "%s%s", a ? ", " : before, axis_names[output->axes[a]]);
+    text_add(text, after);
+}
+
+static void add_storage(Text *text, const Layout *layout) {
+    const Problem *problem = &layout->ensemble->problem;
+    text_add(text, " |\n| Stored | ");
+    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++) {
         text_printf(text, "`%s`: ", output->name);
         word_shape(text, output->shape, output->rank);
-        for (int a = 0; a < output->rank; a++)
-            text_printf(text, "%s%s", a ? ", " : " (", axis_names[output->axes[a]]);
-        text_add(text, "); ");
+        add_axes(text, " (", output, "); ");
     }
     if (problem_has_later_frames(problem) && !problem_draws_end(problem))
         text_printf(text, "frames %g apart in time; ", problem_frame_time(problem, 1));
     text_printf(text, "as %s", number_type_names[problem->dtype]);
     if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
         text_printf(text, " rounded to %d mantissa bits", problem->mantissa_bits);
-    text_printf(text, "; %s a sample%s", label_bytes(layout_sample_bytes(&layout)).text,
-                layout.is_compressed ? " before gzip" : "");
-    for (int input = 1; input >= 0; input--) {
-        start_row(text, input ? "Input channels" : "Target channels");
-        for (int c = 0; c < (input                    ? layout.input_count
-                             : layout_target(&layout) ? 0
-                                                      : layout.target_count);
-             c++)
-            text_printf(text, "%s`%s`", c ? ", " : "", layout.channels[c].name);
-    }
-    if (layout_target(&layout)) text_printf(text, "`%s`", layout_target(&layout)->name);
+    text_printf(text, "; %s a sample%s", label_bytes(layout_sample_bytes(layout)).text,
+                layout->is_compressed ? " before gzip" : "");
+    for (int c = 0; c < layout->input_count; c++)
+        text_printf(text, "%s`%s`", c ? ", " : " |\n| Input channels | ", layout->channels[c].name);
+    const Output *target = layout_target(layout);
+    for (int c = 0; c < (target ? 1 : layout->target_count); c++)
+        text_printf(text, "%s`%s`", c ? ", " : " |\n| Target channels | ",
+                    target ? target->name : layout->channels[c].name);
 }
 
-static void add_label_error(Text *text, const Card *card) {
-    const LabelError *label_error = &card->provenance.label_error;
-    const Problem *problem = card->ensemble ? &card->ensemble->problem : NULL;
-    if (label_error->samples == 0) {
-        text_printf(text, "Not estimated: %s.", label_error->method);
-        return;
-    }
-    text_add(text, "The relative L2 distance of ");
-    text_add(text, !problem                             ? "a label"
-                   : problem->frequency_count           ? "a sample's worst frequency"
-                   : !problem_has_later_frames(problem) ? "the traces"
-                   : label_error->frames > 1            ? "a frame"
-                                                        : "the last frame");
-    if (problem && problem->receivers && problem_has_later_frames(problem))
-        text_add(text, " or of the traces, whichever is further,");
-    text_add(text, " from the true solution: ");
-    label_error_describe(label_error, text);
-    text_add(text, ".");
-    if (problem && problem->has_emitters)
-        text_add(text, "\nThe true pressure is infinite on a point source, so values within half a cell of "
-                       "one are left out "
-                       "while it sounds.");
-}
-
-static void add_counts(Text *text, const Ensemble *ensemble, const int64_t counts[SPLIT_COUNT]) {
+// A cell for each split that has samples.
+static void add_counts(Text *text, const Layout *layout, const int64_t counts[SPLIT_COUNT]) {
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (ensemble->samples[split] == 0) continue;
-        text_add(text, " ");
+        if (layout->samples[split] == 0) continue;
+        text_add(text, " | ");
         word_count(text, counts[split], NULL);
-        text_add(text, " |");
     }
-    text_add(text, "\n");
+    text_add(text, " |\n");
 }
 
-static void add_families(Text *text, const Ensemble *ensemble) {
-    int64_t(*counts)[SPLIT_COUNT] = calloc((size_t)ensemble->family_count, sizeof *counts);
+// Shots without families of their own, and a config that cannot be read, get only the last row.
+static void add_samples(Text *text, const Layout *layout) {
+    const Ensemble *ensemble = layout->ensemble;
+    int families =
+        ensemble && (!ensemble->problem.shots || ensemble->family_count > 1) ? ensemble->family_count : 0;
+    int64_t(*counts)[SPLIT_COUNT] = calloc((size_t)families + 1, sizeof *counts);
     text->failed |= !counts;
     if (!counts) return;
-    text_add(text, "## Families\n\n| Family | Type | Weight |");
+    text_add(text, families ? "## Families\n\n| Family | Type | Weight |" : "## Samples\n\n| |");
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (ensemble->samples[split] > 0) text_printf(text, " %s |", split_names[split]);
-        for (int64_t index = 0; index < ensemble->samples[split]; index++) {
+        if (layout->samples[split]) text_printf(text, " %s |", split_names[split]);
+        for (int64_t index = 0; families && index < layout->samples[split]; index++) {
             int family = sample_family(ensemble, split, index);
             if (family >= 0) counts[family][split]++;
         }
     }
-    text_add(text, "\n|---|---|--:|");
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        text_add(text, ensemble->samples[split] > 0 ? "--:|" : "");
+    text_add(text, families ? "\n|---|---|--:|" : "\n|---|");
+    for (Split split = 0; split < SPLIT_COUNT; split++) text_add(text, layout->samples[split] ? "--:|" : "");
     text_add(text, "\n");
-    for (int f = 0; f < ensemble->family_count; f++) {
-        text_add(text, "| ");
-        markdown_add_plain(text, ensemble->families[f].name);
-        text_printf(text, " | `%s` | %g |", ensemble->families[f].type, ensemble->families[f].weight);
-        add_counts(text, ensemble, counts[f]);
+    for (int f = 0; f < families; f++) {
+        add_words(text, "| ", ensemble->families[f].name, " | ");
+        text_printf(text, "`%s` | %g", ensemble->families[f].type, ensemble->families[f].weight);
+        add_counts(text, layout, counts[f]);
     }
-    text_add(text, "| **All** | | |");
-    add_counts(text, ensemble, ensemble->samples);
-    text_add(text, "\n");
+    text_add(text, families ? "| **All** | |" : "| **All**");
+    add_counts(text, layout, layout->samples);
     free((void *)counts);
 }
 
-static void add_splits(Text *text, const int64_t samples[SPLIT_COUNT]) {
-    text_add(text, "## Samples\n\n| Split | Samples |\n|---|--:|\n");
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (samples[split] == 0) continue;
-        text_printf(text, "| %s | ", split_names[split]);
-        word_count(text, samples[split], NULL);
-        text_add(text, " |\n");
+static void add_label_error(Text *text, const Problem *problem, const LabelError *label_error) {
+    if (label_error->samples == 0) {
+        text_printf(text, "Not estimated: %s.\n\n", label_error->method);
+        return;
     }
-    text_add(text, "\n");
+    text_printf(text, "The relative L2 distance of %s%s from the true solution: ",
+                !problem                             ? "a label"
+                : problem->frequency_count           ? "a sample's worst frequency"
+                : !problem_has_later_frames(problem) ? "the traces"
+                : label_error->frames > 1            ? "a frame"
+                                                     : "the last frame",
+                problem && problem->receivers && problem_has_later_frames(problem)
+                    ? " or of the traces, whichever is further,"
+                    : "");
+    label_error_describe(label_error, text);
+    if (problem && problem->has_emitters)
+        text_add(text, ".\nThe true pressure is infinite on a point source, so values within half a cell of "
+                       "one are left out while it sounds");
+    text_add(text, ".\n\n");
 }
 
-static void add_loading(Text *text, const Ensemble *ensemble) {
-    const Problem *problem = &ensemble->problem;
-    const char *split = split_names[ensemble_first_split(ensemble)], *z = problem->dims == 3 ? ", z" : "";
+static void add_loading(Text *text, const Layout *layout) {
+    const char *split = split_names[first_split(layout->samples)];
     text_printf(text,
                 "## Loading\n\n"
                 "From this folder, with wavegen's Python package:\n\n"
@@ -241,151 +232,74 @@ static void add_loading(Text *text, const Ensemble *ensemble) {
                 "import h5py\n\n"
                 "with h5py.File(\"data/%s/%s_00000.h5\") as shard:\n"
                 "    x, y = shard[\"input\"][0], shard[\"target\"][0]\n"
-                "```\n\n",
-                split, split, ensemble->name);
-    if (problem->frequency_count)
-        text_printf(text,
-                    "`x` is the medium, [channel, x, y%s], and `y` is P, [shot, frequency, %s%s, 2], with "
-                    "its real and imaginary\n"
-                    "parts last.%s `/frequency` has the frequencies, and `/parameters` all that was drawn "
-                    "for each sample.\n",
-                    z, problem->is_spectrum_at_receivers ? "receiver" : "x, y",
-                    problem->is_spectrum_at_receivers ? "" : z,
-                    problem->receivers && !problem->is_spectrum_at_receivers
-                        ? " `sample[\"receiver_spectrum\"]` is P at the receivers."
-                        : "");
-    else if (!problem_has_later_frames(problem))
-        text_printf(text,
-                    "`x` is the %smedium, [channel, x, y%s], and `y` the traces, [shot, time, receiver].\n"
-                    "`/trace_time`%s and `/receiver_positions` say when and where they were "
-                    "recorded.\n`/parameters` holds all that was drawn for each sample.\n"
-                    "%s",
-                    problem->shots ? "" : "start and the ", z,
-                    ensemble->shots.count ? ", `/shot_positions`" : "",
-                    problem->shots
-                        ? "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n"
-                        : "");
-    else
-        text_printf(
-            text,
-            "Both give arrays of [channel, x, y%s]. `/parameters` holds all that was drawn for each sample.\n"
-            "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n",
-            z);
-    if (problem->receivers && problem_has_later_frames(problem))
-        text_add(
-            text,
-            "`sample[\"traces\"]` and `shard[\"traces\"][0]` are [1, time, receiver], with `/trace_time` "
-            "and `/receiver_positions` beside them.\n");
+                "```\n\n"
+                "%s [channel, x, y%s].",
+                split, split, layout->name, layout_target(layout) ? "`x` is" : "`x` and `y` are",
+                layout->dims == 3 ? ", z" : "");
+    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++) {
+        if (output_is_on_grid(output)) continue;
+        text_printf(text, output->role == ROLE_TARGET ? " `y` is the %s," : " `sample[\"%s\"]` is",
+                    output->name);
+        add_axes(text, " [", output,
+                 output->axes[output->rank - 1] == AXIS_PART ? "]; the parts are real and imaginary." : "].");
+    }
+    text_add(text, "\nA shard has each axis's coordinates under that axis's name, and `/parameters` holds "
+                   "all that was drawn for each sample.\n");
+    if (layout->ensemble->shots.count) text_add(text, "`/shot_positions` says where the shots lie.\n");
+    if (layout->ensemble->receivers.count)
+        text_add(text, "`/receiver_positions` says where the receivers lie.\n");
+    if (!layout_target(layout))
+        text_add(text, "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n");
+    if (layout->ensemble->problem.shots && problem_trace_rows(&layout->ensemble->problem))
+        text_add(text, "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n");
     text_add(text, "\n");
 }
 
-static void add_remaking(Text *text, const Card *card) {
-    const Ensemble *ensemble = card->ensemble;
+static void add_remaking(Text *text, const Ensemble *ensemble, const char *version, const char *prefix) {
     text_printf(text, "## Making it again\n\nMade by wavegen %s with seed %lld; its fingerprint is `%s`.\n",
-                card->provenance.version, (long long)ensemble->seed, ensemble->fingerprint);
+                version, (long long)ensemble->seed, ensemble->fingerprint);
     if (ensemble->reads_files)
-        text_printf(text, "Making it again needs the input files that %sconfig.json names.\n",
-                    copy_prefix(card));
+        text_printf(text, "Making it again needs the input files that %sconfig.json names.\n", prefix);
     text_printf(text,
-                "\n```sh\n%s"
-                "gen --config %sconfig.json --output again  # make the same samples in the folder \"again\"\n"
-                "```\n",
-                card->export_guide ? "" : "gen verify .                             # check this copy\n",
-                copy_prefix(card));
-}
-
-static void add_problem(Text *text, const Card *card) {
-    const Ensemble *ensemble = card->ensemble;
-    add_introduction(text, card);
-    text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
-    add_equation(text, ensemble);
-    add_numerics(text, &ensemble->problem);
-    add_storage(text, ensemble);
-    text_add(text, " |\n\n");
-    card_add_survey(ensemble, text);
-}
-
-// `authors` is a name or a list of names. NULL after the last.
-static const char *author(const Card *card, int number) {
-    const cJSON *authors = lookup(card->config, "authors");
-    return given_text(cJSON_IsArray(authors) ? cJSON_GetArrayItem(authors, number) : number ? NULL : authors);
-}
-
-static bool has_credits(const Card *card) {
-    return given_text(lookup(card->config, "license")) || given_text(lookup(card->config, "citation")) ||
-           author(card, 0);
-}
-
-static void add_credits(Text *text, const Card *card) {
-    const char *license = given_text(lookup(card->config, "license")),
-               *citation = given_text(lookup(card->config, "citation"));
-    text_add(text, "\n## Credits\n");
-    for (int i = 0; author(card, i); i++) {
-        text_add(text, i ? "; " : "\nAuthors: ");
-        markdown_add_plain(text, author(card, i));
-        if (!author(card, i + 1)) text_add(text, "\n");
-    }
-    if (license) {
-        text_add(text, "\nLicence: ");
-        markdown_add_plain(text, license);
-        text_add(text, "\n");
-    }
-    if (citation) {
-        text_add(text, "\nCite it as:\n\n");
-        markdown_add_block(text, citation);
-    }
-}
-
-static void add_entry(Text *text, const char *start, const char *value) {
-    if (!value) return;
-    text_add(text, start);
-    yaml_add_quoted(text, value);
-    text_add(text, "\n");
-}
-
-// The YAML header that Hugging Face reads.
-static void add_header(Text *text, const Card *card) {
-    text_add(text, "---\n");
-    add_entry(text, "pretty_name: ", card->name);
-    add_entry(text, "license: ", given_text(lookup(card->config, "license")));
-    for (int i = 0; author(card, i); i++) add_entry(text, i ? "- " : "authors:\n- ", author(card, i));
-    add_entry(text, "citation: ", given_text(lookup(card->config, "citation")));
-    text_add(text, "tags: [physics, pde, simulation, wavegen]\n");
-    // The Hub's viewer uses the datasets library, which cannot open shards.
-    if (!card->export_guide) text_add(text, "viewer: false\n");
-    text_add(text, "---\n\n");
+                "\n```sh\n%sgen --config %sconfig.json --output again  # make the same samples in the folder "
+                "\"again\"\n```\n",
+                prefix[0] ? "" : "gen verify .                             # check this copy\n", prefix);
 }
 
 void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *export_guide, Text *text) {
-    cJSON *config = catalog ? NULL : cJSON_Parse(ensemble->config_json);
-    text->failed |= !catalog && !config;
-    Card card = catalog ? (Card){ensemble, catalog->config, catalog->name, export_guide, catalog->provenance}
-                        : (Card){ensemble,
-                                 config,
-                                 ensemble->name,
-                                 NULL,
-                                 {NUMERICS_REVISION, WAVEGEN_VERSION, ensemble->label_error}};
-    if (catalog || has_credits(&card)) add_header(text, &card);
-    add_title(text, &card);
+    SCOPED(json_release) cJSON *own_config = catalog ? NULL : cJSON_Parse(ensemble->config_json);
+    text->failed |= !catalog && !own_config;
+    const cJSON *config = catalog ? catalog->config : own_config;
+    const Layout layout = ensemble ? layout_make(ensemble) : catalog->layout;
+    const char *version = catalog ? catalog->provenance.version : WAVEGEN_VERSION,
+               *prefix = catalog ? COPY_PREFIX : "";
+    bool has_credits = given_text(config, "license", 0) || given_text(config, "citation", 0) ||
+                       given_text(config, "authors", 0);
+    if (catalog || has_credits) add_header(text, config, layout.name, catalog != NULL);
+    add_words(text, "# ", layout.name, "\n\n");
+    add_words(text, "", given_text(config, "description", 0), "\n\n");
     if (ensemble)
-        add_problem(text, &card);
+        add_introduction(text, ensemble);
     else
-        text_printf(text,
-                    "Made by wavegen %s from `" COPY_PREFIX "config.json`; its fingerprint is `%s`.\n\n"
-                    "![Some of the samples](" COPY_PREFIX "preview.png)\n\n",
-                    card.provenance.version, catalog->fingerprint);
-    if (ensemble && (!ensemble->problem.shots || ensemble->family_count > 1))
-        add_families(text, ensemble);
-    else
-        add_splits(text, ensemble ? ensemble->samples : catalog->layout.samples);
-    text_add(text, "## Label error\n\n");
-    add_label_error(text, &card);
-    text_add(text, "\n\n");
+        text_printf(text, "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`.\n\n", version,
+                    prefix, layout.fingerprint);
+    text_printf(text, "![Some of the samples](%spreview.png)\n\n", prefix);
+    if (ensemble) {
+        text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
+        add_equation(text, ensemble);
+        add_numerics(text, &ensemble->problem);
+        add_storage(text, &layout);
+        text_add(text, " |\n\n");
+        card_add_survey(ensemble, text);
+    }
+    add_samples(text, &layout);
+    text_add(text, "\n## Label error\n\n");
+    add_label_error(text, ensemble ? &ensemble->problem : NULL,
+                    catalog ? &catalog->provenance.label_error : &ensemble->label_error);
     if (catalog)
         text_printf(text, "## This export\n\n%s\n", export_guide);
     else
-        add_loading(text, ensemble);
-    if (ensemble) add_remaking(text, &card);
-    if (has_credits(&card)) add_credits(text, &card);
-    cJSON_Delete(config);
+        add_loading(text, &layout);
+    if (ensemble) add_remaking(text, ensemble, version, prefix);
+    if (has_credits) add_credits(text, config);
 }

@@ -1,5 +1,5 @@
-#include "generator/dataset/card_survey.h"
-
+// What the data card says of shots, emitters and receivers.
+#include "generator/dataset/card.h"
 #include "generator/ensemble/part.h"
 #include "generator/ensemble/wording.h"
 

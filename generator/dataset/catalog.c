@@ -1,7 +1,5 @@
 #include "generator/dataset/catalog.h"
 
-#include "generator/config/lookup.h"
-#include "generator/dataset/identity.h"
 #include "generator/dataset/manifest.h"
 #include "generator/version.h"
 
@@ -11,7 +9,7 @@
 
 // Leaves the layout without shards unless the JSON has sound values.
 static bool read_layout(Catalog *catalog, const cJSON *root, const cJSON *samples_per_shard) {
-    Layout layout = {.directory = catalog->directory.text, catalog->name, catalog->fingerprint};
+    Layout layout = {.directory = catalog->layout.directory, catalog->name, catalog->fingerprint};
     catalog->layout = layout;
     if (!node_phrase(lookup(root, "name"), catalog->name, sizeof catalog->name) || !catalog->name[0] ||
         strchr(catalog->name, '/') || !layout_read_samples(root, layout.samples) ||
@@ -41,8 +39,8 @@ static bool ask_shards(Catalog *catalog, Error *error) {
     if (catalog->fingerprint[0] && !catalog_describe(catalog, error)) return false;
     if (!made->revision && catalog->plan.state == PLAN_ABSENT) *made = (Provenance){1, "1.0 or 1.1"};
     if (!layout->field_count) return true;
-    made->revision = catalog->description.revision;
-    (void)snprintf(made->version, sizeof made->version, "%s", catalog->description.version.of[0]);
+    made->revision = catalog->shard_revision;
+    (void)snprintf(made->version, sizeof made->version, "%s", catalog->names[NAMES_VERSION].of[0]);
     return true;
 }
 
@@ -50,74 +48,73 @@ static bool read_unfinished(Catalog *catalog, Error *error) {
     const cJSON *config = source_is_filled_in(catalog->config) ? catalog->config : NULL;
     const PlanFile *plan = &catalog->plan;
     bool is_listed = read_layout(catalog, config, lookup(lookup(config, "output"), "samples_per_shard"));
-    bool ok = true;
     if (plan->state == PLAN_SOUND) memcpy(catalog->name, plan->name, sizeof catalog->name);
     if (plan->state >= PLAN_OF_OTHER_REVISION) {
         catalog->provenance = plan->provenance;
         memcpy(catalog->fingerprint, plan->fingerprint, sizeof catalog->fingerprint);
-    } else if (is_listed) {
-        ok = ask_shards(catalog, error);
+    } else if (is_listed && !ask_shards(catalog, error)) {
+        return false;
     }
     if (plan->state != PLAN_SOUND)
         catalog->provenance.label_error = (LabelError){.method = "the dataset was not finished"};
-    return ok;
+    return true;
 }
 
 // A run writes plan.json before any other file. So by reading that last, a folder that another run is just
 // entering is never taken for one from before plan.json.
-Catalog *catalog_scan(const char *directory, Error *error) {
-    Catalog *catalog = calloc(1, sizeof *catalog);
-    if (!catalog) return (void)error_no_memory(error), NULL;
-    catalog->directory = path_printf("%s", directory);
+bool catalog_scan(Catalog *catalog, const char *directory, Error *error) {
+    catalog->layout.directory = directory;
     catalog->config =
-        source_parse(&(ConfigSource){.path = path_printf("%s/" CONFIG_FILE, directory).text}, &(Error){0});
-    cJSON *manifest = layout_read_json(directory, MANIFEST_FILE);
-    bool ok = plan_file_read(directory, &catalog->plan, error) &&
-              (read_manifest(catalog, manifest) || read_unfinished(catalog, error));
-    cJSON_Delete(manifest);
-    if (ok) return catalog;
-    catalog_free(catalog);
-    return NULL;
+        source_parse(&(ConfigSource){layout_file(&catalog->layout, CONFIG_FILE).text}, &(Error){0});
+    SCOPED(json_release) cJSON *manifest = layout_read_json(directory, MANIFEST_FILE);
+    SCOPED(disk_close_folder) OpenFolder root = disk_open_folder(directory);
+    return plan_file_read(root, &catalog->plan, error) &&
+           (read_manifest(catalog, manifest) || read_unfinished(catalog, error));
 }
 
-Catalog *catalog_read(const char *directory, Error *error) {
-    Catalog *catalog = catalog_scan(directory, error);
-    if (!catalog || catalog->layout.shard_count) return catalog;
+bool catalog_read(Catalog *catalog, const char *directory, Error *error) {
     const Layout *layout = &catalog->layout;
+    if (!catalog_scan(catalog, directory, error)) return false;
+    if (layout->shard_count) return true;
     if (disk_exists(layout_file(layout, "data").text) &&
         (disk_exists(layout_file(layout, CONFIG_FILE).text) ||
          disk_exists(layout_file(layout, MANIFEST_FILE).text)))
-        error_write(error, ERROR_RUN,
-                    "%.1500s has neither a sound " MANIFEST_FILE " nor a sound " CONFIG_FILE
-                    "; to repair them, run gen again with the original config",
-                    directory);
-    else
-        error_write(error, ERROR_USAGE,
-                    "%.1500s is not a dataset: it has no " MANIFEST_FILE ", and no " CONFIG_FILE
-                    " that gen wrote; name the folder that gen wrote",
-                    directory);
-    catalog_free(catalog);
-    return NULL;
+        return error_set(error, ERROR_RUN,
+                         "%.1500s has neither a sound " MANIFEST_FILE " nor a sound " CONFIG_FILE
+                         "; to repair them, run gen again with the original config",
+                         directory);
+    return error_set(error, ERROR_USAGE,
+                     "%.1500s is not a dataset: it has no " MANIFEST_FILE ", and no " CONFIG_FILE
+                     " that gen wrote; name the folder that gen wrote",
+                     directory);
 }
 
 void catalog_free(Catalog *catalog) {
-    if (!catalog) return;
-    description_free(&catalog->description);
+    for (Names *names = catalog->names; names < catalog->names + NAME_LISTS; names++) {
+        for (int n = 0; n < names->count; n++) free(names->of[n]);
+        free((void *)names->of);
+    }
+    for (int axis = 0; axis < AXIS_COUNT; axis++) free(catalog->axes[axis].of);
     cJSON_Delete(catalog->config);
-    free(catalog);
 }
 
+// A shard that cannot be read is passed over; whoever needs that one will say so.
 bool catalog_describe(Catalog *catalog, Error *error) {
-    Layout *layout = &catalog->layout;
+    const Layout *layout = &catalog->layout;
     for (int64_t position = 0; position < layout->shard_count && !layout->field_count; position++) {
         Shard shard = layout_shard(layout, position);
         ShardStatus status;
-        Error unreadable; // whoever needs that shard will say so
-        if (shard_inspect(layout, shard, READ_EVERY_BYTE, &status, &unreadable) &&
+        if (shard_inspect(layout, shard, READ_EVERY_BYTE, &status, &(Error){0}) &&
             status.state == SHARD_WHOLE)
-            return description_read(layout, shard, &catalog->description, error);
+            return catalog_describe_by(catalog, shard, error);
     }
     return true;
+}
+
+Ensemble *catalog_load_config(const Catalog *catalog, Error *error) {
+    Path path = layout_file(&catalog->layout, CONFIG_FILE);
+    return ensemble_load(
+        &(ConfigSource){path.text, .directory = catalog->layout.directory, .skip_inputs = true}, error);
 }
 
 Ensemble *catalog_ensemble(const Catalog *catalog, const char **wrong_file, Error *error) {
@@ -128,7 +125,7 @@ Ensemble *catalog_ensemble(const Catalog *catalog, const char **wrong_file, Erro
                     plan->state == PLAN_ABSENT ? "missing" : "damaged, or another dataset's");
         return NULL;
     }
-    Ensemble *ensemble = identity_load_config(catalog->directory.text, error);
+    Ensemble *ensemble = catalog_load_config(catalog, error);
     bool agrees = ensemble && plan_file_serves(plan, ensemble) &&
                   memcmp(ensemble->samples, catalog->layout.samples, sizeof ensemble->samples) == 0;
     if (agrees && plan_file_adopt(plan, ensemble, error)) return *wrong_file = NULL, ensemble;

@@ -3,9 +3,9 @@
 #include "generator/base/ticker.h"
 #include "generator/base/waiting.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,21 +23,17 @@ typedef struct {
     bool is_dead;
 } Peer;
 
-typedef struct {
-    Peer *runs; // sorted by name
-    int count, capacity;
-} PeerList;
-
 struct Claims {
     Path folder;
     OpenFolder dataset; // as it was on joining, wherever it is moved
     Owner self;
     double timeout;
-    PeerList others;
+    Peer *peers; // sorted by name
+    int peer_count, living_count;
 
     Ticker *heartbeat;
-    uint64_t beat;
-    int stale_tries; // in a row
+    _Atomic uint64_t beat;
+    atomic_int stale_tries; // in a row
 };
 
 static Path claim_path(const Claims *claims, const char *name) {
@@ -59,7 +55,7 @@ static bool write_and_close(int file, const void *bytes, size_t length) {
 // dead. The last run to leave removes the claims' folder, maybe just as this one has made it. The dataset's
 // own folder, once gone, is never made again.
 static bool beat(Claims *claims, Error *error) {
-    uint64_t count = __atomic_add_fetch(&claims->beat, 1, __ATOMIC_RELAXED);
+    uint64_t count = ++claims->beat;
     Path path = run_path(claims, &claims->self);
     for (int attempt = 1;; attempt++) {
         int file = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
@@ -70,53 +66,39 @@ static bool beat(Claims *claims, Error *error) {
 }
 
 static void beat_on_tick(void *claims) {
-    Error ignored; // at worst, another run repeats some work
-    (void)beat(claims, &ignored);
-}
-
-static void leave(Claims *claims) {
-    (void)unlink(run_path(claims, &claims->self).text);
-    (void)rmdir(claims->folder.text);
-    (void)unlinkat(claims->dataset.descriptor,
-                   path_printf(CLAIMS_FOLDER "/" RUN_PREFIX "%s", claims->self.name).text, 0);
-    disk_close(claims->dataset.descriptor);
-    free(claims->others.runs);
-    free(claims);
+    (void)beat(claims, &(Error){0}); // at worst, another run repeats some work
 }
 
 Claims *claims_open(const char *directory, const Owner *self, double timeout, Error *error) {
     Claims *claims = malloc(sizeof *claims);
     if (!claims) return (void)error_no_memory(error), NULL;
-    *claims = (Claims){path_printf("%s/" CLAIMS_FOLDER, directory), .self = *self, .timeout = timeout};
-    if ((disk_open_folder(directory, &claims->dataset) || disk_fail(error, "open", directory)) &&
-        beat(claims, error)) {
+    *claims =
+        (Claims){path_printf("%s/" CLAIMS_FOLDER, directory), disk_open_folder(directory), *self, timeout};
+    int cause = -claims->dataset.descriptor;
+    if ((cause <= 0 || disk_fail_with(error, "open", directory, cause)) && beat(claims, error)) {
         claims->heartbeat = ticker_start(timeout / BEATS_PER_TIMEOUT, beat_on_tick, claims);
         if (claims->heartbeat) return claims;
         (void)error_no_memory(error);
     }
-    leave(claims);
+    claims_close(claims);
     return NULL;
 }
 
+// The heartbeat file is also removed through the descriptor, in case the dataset has been moved.
 void claims_close(Claims *claims) {
     if (!claims) return;
     ticker_stop(claims->heartbeat);
-    leave(claims);
-}
-
-const Owner *claims_self(const Claims *claims) {
-    return &claims->self;
+    (void)unlink(run_path(claims, &claims->self).text);
+    (void)rmdir(claims->folder.text);
+    (void)unlinkat(claims->dataset.descriptor,
+                   path_printf(CLAIMS_FOLDER "/" RUN_PREFIX "%s", claims->self.name).text, 0);
+    disk_close_folder(&claims->dataset);
+    free(claims->peers);
+    free(claims);
 }
 
 void claims_abandon(const char *directory, const Owner *self) {
     (void)unlink(path_printf("%s/" CLAIMS_FOLDER "/" RUN_PREFIX "%s", directory, self->name).text);
-}
-
-// NFS says ESTALE when another host has just freed or taken the claim, which then counts as not taken. If it
-// says so every time, the mount itself is stale.
-static bool yield_stale_claim(Claims *claims, const char *path, Error *error) {
-    return __atomic_add_fetch(&claims->stale_tries, 1, __ATOMIC_RELAXED) < ATTEMPTS ||
-           disk_fail(error, "write", path);
 }
 
 bool claims_try(Claims *claims, const char *name, bool *taken, Error *error) {
@@ -124,10 +106,12 @@ bool claims_try(Claims *claims, const char *name, bool *taken, Error *error) {
     int file = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     *taken = file >= 0 && write_and_close(file, claims->self.name, strlen(claims->self.name));
     if (*taken || errno == EEXIST) {
-        __atomic_store_n(&claims->stale_tries, 0, __ATOMIC_RELAXED);
+        claims->stale_tries = 0;
         return true;
     }
-    if (errno == ESTALE) return yield_stale_claim(claims, path.text, error);
+    // NFS says ESTALE when another host has just freed or taken the claim, which then counts as not taken. If
+    // it says so every time, the mount itself is stale.
+    if (errno == ESTALE) return ++claims->stale_tries < ATTEMPTS || disk_fail(error, "write", path.text);
     if (errno == ENOENT) return beat(claims, error);
     (void)disk_fail(error, "write", path.text);
     if (file >= 0) (void)unlink(path.text);
@@ -159,29 +143,26 @@ void claims_release(Claims *claims, const char *name) {
 }
 
 bool claims_is_held(const Claims *claims, const char *name) {
-    Owner owner;
-    return read_owner(claims, name, &owner) != FILE_ABSENT;
+    return read_owner(claims, name, &(Owner){0}) != FILE_ABSENT;
 }
 
 static int compare_peers(const void *a, const void *b) {
     return strcmp(((const Peer *)a)->owner.name, ((const Peer *)b)->owner.name);
 }
 
-static const Peer *peer_find(const PeerList *peers, const Owner *owner) {
-    Peer key = {*owner};
-    return peers->count ? bsearch(&key, peers->runs, (size_t)peers->count, sizeof key, compare_peers) : NULL;
+static const Peer *find_peer(const Claims *claims, const Owner *owner) {
+    if (!claims->peer_count) return NULL;
+    return bsearch(&(Peer){*owner}, claims->peers, (size_t)claims->peer_count, sizeof(Peer), compare_peers);
 }
 
 int claims_run_count(const Claims *claims) {
-    return claims->others.count + 1;
+    return claims->living_count + 1;
 }
 
 bool claims_run_exists(const Claims *claims, const Owner *owner) {
-    const Peer *peer = peer_find(&claims->others, owner);
-    if (peer) return !peer->is_dead;
-    uint64_t beat = 0;
-    return strcmp(owner->name, claims->self.name) == 0 ||
-           read_small(run_path(claims, owner).text, &beat, sizeof beat) != FILE_ABSENT;
+    const Peer *peer = find_peer(claims, owner);
+    return (peer && !peer->is_dead) || strcmp(owner->name, claims->self.name) == 0 ||
+           read_small(run_path(claims, owner).text, &(uint64_t){0}, sizeof(uint64_t)) != FILE_ABSENT;
 }
 
 // Frees a claim whose run is gone. `waits` says that this run is waiting for it.
@@ -190,8 +171,7 @@ static bool free_if_ownerless(Claims *claims, const char *name, bool waits, Erro
     if (read_owner(claims, name, &owner) != FILE_PRESENT) return true;
     // An empty claim is either being written, or its maker was killed just then.
     if (!owner.name[0] && !pause_for(POLL_SECONDS, NULL, error)) return false;
-    // A run waits only for claims that it is not working on, so one in its own name is left from a failed
-    // call.
+    // A run never waits for a claim that it is working on, so one in its own name is left from a failed call.
     bool is_own = strcmp(owner.name, claims->self.name) == 0;
     if (owner.name[0] && !(is_own && waits) && claims_run_exists(claims, &owner)) return true;
     if (read_owner(claims, name, &again) != FILE_PRESENT || strcmp(owner.name, again.name) != 0) return true;
@@ -202,30 +182,29 @@ bool claims_recheck(Claims *claims, const char *name, Error *error) {
     return free_if_ownerless(claims, name, true, error);
 }
 
-typedef struct {
-    const Claims *claims;
-    PeerList peers;
-    Text names; // of claims, each ending in a NUL
-} Listing;
+static bool is_heartbeat(const char *name) {
+    return strncmp(name, RUN_PREFIX, strlen(RUN_PREFIX)) == 0;
+}
 
-static bool note_entry(void *context, const char *name, Error *error) {
-    Listing *listing = context;
-    if (strncmp(name, RUN_PREFIX, strlen(RUN_PREFIX)) != 0) {
-        if (name[0] != '.') text_add_bytes(&listing->names, name, strlen(name) + 1);
-        return !listing->names.failed || error_no_memory(error);
+// Takes the runs whose heartbeat files are among the names, and keeps what was known of them.
+static bool list_peers(Claims *claims, const Text *names, Error *error) {
+    int count = 0;
+    FOR_NAMES (name, names) count += is_heartbeat(name);
+    Peer *peers = calloc((size_t)count + 1, sizeof *peers);
+    if (!peers) return error_no_memory(error);
+    count = 0;
+    FOR_NAMES (name, names) {
+        const char *owner = is_heartbeat(name) ? name + strlen(RUN_PREFIX) : NULL;
+        if (!owner || strlen(owner) >= sizeof(Owner) || strcmp(owner, claims->self.name) == 0) continue;
+        Peer *peer = &peers[count++];
+        memcpy(peer->owner.name, owner, strlen(owner));
+        const Peer *known = find_peer(claims, &peer->owner);
+        if (known && !known->is_dead) *peer = *known;
     }
-    Peer peer = {0};
-    name += strlen(RUN_PREFIX);
-    if (strlen(name) >= sizeof peer.owner.name || strcmp(name, listing->claims->self.name) == 0) return true;
-    memcpy(peer.owner.name, name, strlen(name));
-    PeerList *peers = &listing->peers;
-    if (peers->count == peers->capacity) {
-        Peer *runs = realloc(peers->runs, (size_t)(2 * peers->capacity + 8) * sizeof *runs);
-        if (!runs) return error_no_memory(error);
-        *peers = (PeerList){runs, peers->count, 2 * peers->capacity + 8};
-    }
-    const Peer *known = peer_find(&listing->claims->others, &peer.owner);
-    peers->runs[peers->count++] = known && !known->is_dead ? *known : peer;
+    qsort(peers, (size_t)count, sizeof *peers, compare_peers);
+    free(claims->peers);
+    claims->peers = peers;
+    claims->peer_count = claims->living_count = count;
     return true;
 }
 
@@ -243,13 +222,12 @@ static double read_heartbeat(const Claims *claims, Peer *peer) {
 // If every run read every heartbeat, the traffic would grow as the square of their number. So each reads only
 // those of the few runs that follow it by name, and a few more for each of them that is silent. Every run is
 // then watched by some other, and a lone survivor soon watches them all.
-static bool find_dead(Claims *claims) {
-    PeerList *peers = &claims->others;
+static bool remove_dead(Claims *claims, Error *error) {
     int start = 0, budget = WATCHED_RUNS;
-    bool found = false;
-    while (start < peers->count && strcmp(peers->runs[start].owner.name, claims->self.name) < 0) start++;
-    for (int i = 0; i < peers->count; i++) {
-        Peer *peer = &peers->runs[(start + i) % peers->count];
+    while (start < claims->peer_count && strcmp(claims->peers[start].owner.name, claims->self.name) < 0)
+        start++;
+    for (int i = 0; i < claims->peer_count; i++) {
+        Peer *peer = &claims->peers[(start + i) % claims->peer_count];
         peer->is_dead = owner_process(&peer->owner, &claims->self) == PROCESS_DEAD;
         bool is_rival = !owner_agrees(&peer->owner, &claims->self);
         if (!peer->is_dead && (budget > 0 || is_rival || (peer->since > 0 && !peer->was_seen_alive))) {
@@ -257,41 +235,26 @@ static bool find_dead(Claims *claims) {
             budget += silence > claims->timeout / 3 ? WATCHED_RUNS : -1;
             peer->is_dead = silence > claims->timeout;
         }
-        found |= peer->is_dead;
+        claims->living_count -= peer->is_dead;
+        if (peer->is_dead && !disk_remove(run_path(claims, &peer->owner).text, error)) return false;
     }
-    return found;
+    return true;
 }
 
-static bool remove_dead(Claims *claims, Error *error) {
-    PeerList *peers = &claims->others;
-    int living = 0;
-    bool ok = true;
-    for (int i = 0; i < peers->count; i++)
-        if (!peers->runs[i].is_dead)
-            peers->runs[living++] = peers->runs[i];
-        else if (ok)
-            ok = disk_remove(run_path(claims, &peers->runs[i].owner).text, error);
-    peers->count = living;
-    return ok;
-}
-
-bool claims_review(Claims *claims, DiskVisitor *visit, void *context, Error *error) {
-    Listing listing = {claims};
-    bool ok = disk_list(claims->folder.text, note_entry, &listing, error);
-    if (listing.peers.count)
-        qsort(listing.peers.runs, (size_t)listing.peers.count, sizeof(Peer), compare_peers);
-    free(claims->others.runs);
-    claims->others = listing.peers;
+bool claims_review(Claims *claims, Text *held, Error *error) {
+    SCOPED(text_free) Text names = {0};
+    if (!disk_list(claims->folder.text, "", &names, error) || !list_peers(claims, &names, error) ||
+        !remove_dead(claims, error))
+        return false;
     // Reading every claim is costly, so it is done only when some may have lost their owner.
-    bool reads_claims = find_dead(claims) || claims->others.count == 0;
-    ok = ok && remove_dead(claims, error);
-    const char *names = text_get(&listing.names);
-    for (const char *name = names; ok && name < names + listing.names.length; name += strlen(name) + 1) {
-        if (reads_claims) ok = free_if_ownerless(claims, name, false, error);
-        if (ok && visit && (!reads_claims || claims_is_held(claims, name))) ok = visit(context, name, error);
+    bool reads_claims = claims->living_count < claims->peer_count || claims->living_count == 0;
+    FOR_NAMES (name, &names) {
+        if (name[0] == '.' || is_heartbeat(name)) continue;
+        if (reads_claims && !free_if_ownerless(claims, name, false, error)) return false;
+        if (held && (!reads_claims || claims_is_held(claims, name)))
+            text_add_bytes(held, name, strlen(name) + 1);
     }
-    text_free(&listing.names);
-    return ok;
+    return !held || !held->failed || error_no_memory(error);
 }
 
 double claims_pause(const Claims *claims, double waited) {
@@ -300,38 +263,14 @@ double claims_pause(const Claims *claims, double waited) {
                 per_run * claims_run_count(claims));
 }
 
-bool claims_change_folder(Claims *claims, const int *stop, FolderChange *change, void *context,
-                          Error *error) {
-    enum { MOST_TRIES = 8 };
-    double began = clock_now();
-    bool is_done = false;
-    for (int tries = 0; change(context, false, &is_done, error);) {
-        bool taken = false;
-        if (is_done) return true;
-        if (!claims_try(claims, FOLDER_CLAIM, &taken, error)) return false;
-        if (taken) {
-            bool ok = change(context, true, &is_done, error);
-            bool was_lost = !ok && error->kind == ERROR_RUN &&
-                            (disk_is_gone(error->system_error) || !claims_is_own(claims, FOLDER_CLAIM));
-            claims_release(claims, FOLDER_CLAIM);
-            if (!was_lost || ++tries == MOST_TRIES) return ok;
-        } else if (!claims_review(claims, NULL, NULL, error) ||
-                   !claims_recheck(claims, FOLDER_CLAIM, error) ||
-                   !pause_for(claims_pause(claims, clock_now() - began), stop, error)) {
-            return false;
-        }
-    }
-    return false;
-}
-
 bool claims_require_no_rival(Claims *claims, const int *stop, Listener listener, Error *error) {
     double began = clock_now();
     for (bool told = false;; told = true) {
-        if (!claims_review(claims, NULL, NULL, error)) return false;
+        if (!claims_review(claims, NULL, error)) return false;
         int unknown = 0;
-        for (int i = 0; i < claims->others.count; i++) {
-            const Peer *peer = &claims->others.runs[i];
-            if (owner_agrees(&peer->owner, &claims->self)) continue;
+        for (int i = 0; i < claims->peer_count; i++) {
+            const Peer *peer = &claims->peers[i];
+            if (peer->is_dead || owner_agrees(&peer->owner, &claims->self)) continue;
             if (peer->was_seen_alive || owner_process(&peer->owner, &claims->self) == PROCESS_RUNNING)
                 return error_set(error, ERROR_USAGE,
                                  "--overwrite refused: %.200s is still at work in the folder, with another "

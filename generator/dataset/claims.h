@@ -4,20 +4,17 @@
 #ifndef WAVEGEN_CLAIMS_H
 #define WAVEGEN_CLAIMS_H
 
-#include "generator/base/disk.h"
 #include "generator/dataset/owner.h"
 
 #define CLAIMS_FOLDER ".claims"
-// Held while config.json or the manifest is changed.
-#define FOLDER_CLAIM "folder"
+#define FOLDER_CLAIM "folder" // held while config.json or the manifest is changed
 
 typedef struct Claims Claims;
 
 // Starts the heartbeat, in a directory that exists. Another run counts as dead once it has been silent for
 // `timeout` seconds.
 Claims *claims_open(const char *directory, const Owner *self, double timeout, Error *error);
-void claims_close(Claims *claims);
-const Owner *claims_self(const Claims *claims);
+void claims_close(Claims *claims); // accepts NULL
 // For a run that has to leave with its threads still at work: frees all its claims for the others.
 void claims_abandon(const char *directory, const Owner *self);
 
@@ -28,8 +25,9 @@ bool claims_is_held(const Claims *claims, const char *name);
 // False once others have taken this run for dead, or the path leads to another folder.
 bool claims_is_own(const Claims *claims, const char *name);
 
-// Looks at the other runs, frees the claims of dead ones, and visits the names that stay claimed.
-bool claims_review(Claims *claims, DiskVisitor *visit, void *context, Error *error);
+// Looks at the other runs, and frees the claims of dead ones. Unless `held` is NULL, it gets the names that
+// stay claimed, as from disk_list.
+bool claims_review(Claims *claims, Text *held, Error *error);
 // For a claim that this run waits for: frees it if no other run in the folder owns it.
 bool claims_recheck(Claims *claims, const char *name, Error *error);
 
@@ -38,11 +36,6 @@ int claims_run_count(const Claims *claims);
 bool claims_run_exists(const Claims *claims, const Owner *owner);
 // How long to leave between reviews, so that their total rate stays level however many runs wait.
 double claims_pause(const Claims *claims, double waited);
-
-// Waits for FOLDER_CLAIM, and calls `change` while holding it; again if that failed because the claim was
-// lost. Before each try it calls `change` without the claim, which may set *is_done if there is no more need.
-typedef bool FolderChange(void *context, bool has_claim, bool *is_done, Error *error);
-bool claims_change_folder(Claims *claims, const int *stop, FolderChange *change, void *context, Error *error);
 
 // Fails (ERROR_USAGE) if a run with another config is alive. May take the timeout to find out.
 bool claims_require_no_rival(Claims *claims, const int *stop, Listener listener, Error *error);

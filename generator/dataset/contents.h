@@ -1,9 +1,8 @@
-// What an output folder holds already, and whether a config may write there without losing any of it.
+// What an output folder holds already, and how a run takes it over without losing any of that.
 #ifndef WAVEGEN_CONTENTS_H
 #define WAVEGEN_CONTENTS_H
 
-#include "generator/base/owned.h"
-#include "generator/dataset/catalog.h"
+#include "generator/dataset/folder.h"
 
 typedef enum {
     FOLDER_NEW,      // holds no dataset
@@ -14,7 +13,12 @@ typedef enum {
 
 // Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan
 // yet, but shards that have lost their plan.json are judged only once it has.
-bool folder_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
+bool contents_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error);
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
+// is there for this config stays. *found is the state before.
+bool contents_take_over(const Folder *folder, bool overwrite, FolderState *found, Error *error);
+// The bytes that clearing the folder would free.
+double contents_bytes(const Layout *layout);
 
 // What gen wrote may be a config's input. Refuses (ERROR_USAGE) if that is the file or folder `output`, or a
 // file of this kind within it, which writing there would replace. The kind of shards is 0.

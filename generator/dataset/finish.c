@@ -1,145 +1,83 @@
 #include "generator/dataset/finish.h"
 
-#include "generator/base/owned.h"
-#include "generator/base/waiting.h"
 #include "generator/dataset/card.h"
 #include "generator/dataset/dataset.h"
-#include "generator/dataset/folder.h"
-#include "generator/dataset/identity.h"
-#include "generator/dataset/moments.h"
+#include "generator/dataset/stats.h"
 #include "generator/pictures/preview.h"
 
 #include <string.h>
 
-static bool merge_stats(const Layout *layout, const Seal *seals, Text *text, Error *error) {
-    Moments total[MAX_CHANNELS] = {0};
-    for (int64_t position = 0; position < layout->starts[SPLIT_TRAIN + 1]; position++)
-        if (!moments_add_shard(layout, layout_shard(layout, position), &seals[position], total, error))
-            return false;
-    stats_render(layout, total, text);
-    return !text->failed || error_no_memory(error);
-}
+enum { PREVIEW_THREADS = 4 };
 
 // The file's length if it is `wanted` or a first part of that, and otherwise -1.
 static int64_t matching_length(const Layout *layout, const char *name, const Text *wanted) {
-    Text found = {0};
-    Error ignored;
-    bool matches =
-        text_read_file(&found, layout_file(layout, name).text, wanted->length, ERROR_RUN, &ignored) &&
-        memcmp(text_get(wanted), text_get(&found), found.length) == 0;
-    int64_t length = matches ? (int64_t)found.length : -1;
-    text_free(&found);
-    return length;
+    SCOPED(text_free) Text found = {0};
+    bool is_read =
+        text_read_file(&found, layout_file(layout, name).text, wanted->length, ERROR_RUN, &(Error){0});
+    return is_read && memcmp(text_get(wanted), text_get(&found), found.length) == 0 ? (int64_t)found.length
+                                                                                    : -1;
 }
 
-// The mark does not count: the files of earlier releases have none.
+// The mark does not count, since the files of earlier releases have none.
 bool finish_stats_are_current(const Layout *layout, const Seal *seals) {
+    SCOPED(text_free) Text wanted = {0};
     if (!layout->samples[SPLIT_TRAIN]) return true;
-    Text wanted = {0};
-    Error ignored;
-    bool current = merge_stats(layout, seals, &wanted, &ignored);
+    if (!stats_render(layout, seals, &wanted, &(Error){0})) return false;
     int64_t unmarked = (int64_t)wanted.length;
     owned_mark(STATS_FILE, OWNED_STATS, &wanted);
     int64_t matching = matching_length(layout, STATS_FILE, &wanted);
-    current &= matching == unmarked || matching == (int64_t)wanted.length;
-    text_free(&wanted);
-    return current;
+    return matching == unmarked || matching == (int64_t)wanted.length;
 }
 
 bool finish_card_is_outdated(const Layout *layout) {
+    SCOPED(text_free) Text wanted = {0};
     if (owned_is_unchanged(layout_file(layout, CONFIG_FILE).text, OWNED_RECORD) ||
         !owned_is_unchanged(layout_file(layout, CARD_FILE).text, OWNED_CARD))
         return false;
-    Text wanted = {0};
     card_render(layout->ensemble, NULL, NULL, &wanted);
     owned_mark(CARD_FILE, OWNED_CARD, &wanted);
-    bool differs = matching_length(layout, CARD_FILE, &wanted) < 0;
-    text_free(&wanted);
-    return differs;
+    return matching_length(layout, CARD_FILE, &wanted) < 0;
 }
 
-bool finish_clear(OpenFolder root, Listener listener, Error *error) {
-    return owned_retire(root, CARD_FILE, OWNED_CARD, listener, error) &&
-           owned_retire(root, STATS_FILE, OWNED_STATS, listener, error) &&
-           owned_retire(root, PREVIEW_FILE, OWNED_PREVIEW, listener, error);
+// Users may have changed the file, and then the new one goes beside it. But a copy that was only cut short
+// holds nothing of theirs.
+static bool save_summary(const Folder *folder, const char *name, OwnedKind kind, Text *text, Error *error) {
+    Path place = path_printf("%s", name);
+    owned_mark(name, kind, text);
+    return folder_check(folder, SAME_COUNTS, error) &&
+           (matching_length(&folder->layout, name, text) > 0 ||
+            owned_find_place(folder->layout.directory, name, kind, folder->listener, &place, error)) &&
+           folder_save(folder, place.text, text, KEEP_LAST, error);
 }
 
 typedef struct {
-    const Layout *layout;
-    const Claims *claims;
     const int *stop;
-    Stage *stage;
-    Listener listener;
-    const char *files[6]; // written so far, then NULL
-    int file_count;
-    Dataset *dataset;
-} Finisher;
+    Dataset datasets[PREVIEW_THREADS];
+} Readers;
 
-static bool save(const Finisher *finisher, const char *name, const Text *text, Error *error) {
-    return identity_check(finisher->layout, SAME_COUNTS, error) &&
-           folder_save(finisher->layout, finisher->claims, name, text, KEEP_LAST, error);
-}
-
-// For the files that the manifest lists, which users may change.
-static bool save_listed(Finisher *finisher, const char *name, OwnedKind kind, Text *text, Error *error) {
-    const Layout *layout = finisher->layout;
-    finisher->files[finisher->file_count++] = name;
-    owned_mark(name, kind, text);
-    // A copy that was cut short holds nothing of the user's.
-    if (matching_length(layout, name, text) > 0) return save(finisher, name, text, error);
-    Path place;
-    return identity_check(layout, SAME_COUNTS, error) &&
-           owned_find_place(layout->directory, name, kind, finisher->listener, &place, error) &&
-           save(finisher, place.text, text, error);
-}
-
-static bool write_stats(Finisher *finisher, const Seal *seals, Error *error) {
-    if (!finisher->layout->samples[SPLIT_TRAIN]) return true;
-    stage_begin(finisher->stage, "merging the statistics", 0);
-    Text text = {0};
-    bool ok = merge_stats(finisher->layout, seals, &text, error) &&
-              save_listed(finisher, STATS_FILE, OWNED_STATS, &text, error);
-    text_free(&text);
-    return ok;
+static bool read_sample(void *context, Worker *worker, Split split, int64_t index,
+                        const void *fields[MAX_OUTPUTS], Error *error) {
+    Readers *readers = context;
+    if (stop_requested(readers->stop)) return error_stopped(error);
+    return dataset_sample(&readers->datasets[worker->number], split, index, fields, error);
 }
 
 // The data are whole without a picture, so only a stop request or the folder's loss ends the run.
-static bool do_without_preview(const Finisher *finisher, Error *error) {
-    if (stop_requested(finisher->stop)) return error_stopped(error);
-    Error cause = *error;
-    if (!identity_check(finisher->layout, SAME_COUNTS, error)) return false;
-    listener_tell(finisher->listener, NOTICE_WARNING, "the dataset will have no " PREVIEW_FILE ": %s",
+static bool write_preview(const Folder *folder, int workers, bool *is_drawn, Error *error) {
+    SCOPED(text_free) Text png = {0};
+    Readers readers = {folder->stop};
+    Error cause;
+    stage_begin(folder->stage, "drawing the preview", 0);
+    for (int t = 0; t < PREVIEW_THREADS; t++) readers.datasets[t].layout = &folder->layout;
+    SampleSource source = {read_sample, &readers, workers < PREVIEW_THREADS ? workers : PREVIEW_THREADS};
+    *is_drawn = preview_render(folder->layout.ensemble, source, &png, &cause);
+    for (int t = 0; t < PREVIEW_THREADS; t++) dataset_close(&readers.datasets[t]);
+    if (*is_drawn) return save_summary(folder, PREVIEW_FILE, OWNED_PREVIEW, &png, error);
+    if (stop_requested(folder->stop)) return error_stopped(error);
+    if (!folder_check(folder, SAME_COUNTS, error)) return false;
+    listener_tell(folder->listener, NOTICE_WARNING, "the dataset will have no " PREVIEW_FILE ": %s",
                   cause.message);
     return true;
-}
-
-static bool lend_sample(void *context, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
-                        Error *error) {
-    const Finisher *finisher = context;
-    return stop_requested(finisher->stop) ? error_stopped(error)
-                                          : dataset_sample(finisher->dataset, split, index, fields, error);
-}
-
-static bool write_preview(Finisher *finisher, Error *error) {
-    stage_begin(finisher->stage, "drawing the preview", 0);
-    Text png = {0};
-    finisher->dataset = dataset_open(finisher->layout, error);
-    bool ok = finisher->dataset && preview_render(finisher->layout->ensemble,
-                                                  (SampleSource){lend_sample, finisher}, &png, error)
-                  ? save_listed(finisher, PREVIEW_FILE, OWNED_PREVIEW, &png, error)
-                  : do_without_preview(finisher, error);
-    dataset_close(finisher->dataset);
-    text_free(&png);
-    return ok;
-}
-
-static bool write_card(Finisher *finisher, Error *error) {
-    stage_begin(finisher->stage, "writing the data card and the manifest", 0);
-    Text text = {0};
-    card_render(finisher->layout->ensemble, NULL, NULL, &text);
-    bool ok = save_listed(finisher, CARD_FILE, OWNED_CARD, &text, error);
-    text_free(&text);
-    return ok;
 }
 
 // A run may have died between giving a shard its name and syncing that.
@@ -150,17 +88,21 @@ static bool sync_shard_names(const Layout *layout, Error *error) {
     return disk_sync_folder(layout_file(layout, "data").text, error);
 }
 
-bool finish_write(const Layout *layout, const Seal *seals, const Claims *claims, const int *stop,
-                  Stage *stage, Listener listener, Error *error) {
-    Finisher finisher = {layout, claims, stop, stage, listener, {CONFIG_FILE, PLAN_FILE}, .file_count = 2};
-    if (!identity_remove(layout, NULL, NULL, listener, error) || !sync_shard_names(layout, error) ||
-        !write_stats(&finisher, seals, error) || !write_preview(&finisher, error) ||
-        !write_card(&finisher, error))
+bool finish_write(const Folder *folder, const Seal *seals, int workers, Error *error) {
+    const Layout *layout = &folder->layout;
+    SCOPED(text_free) Text stats = {0}, card = {0}, manifest = {0};
+    bool has_preview = false;
+    stage_begin(folder->stage, "merging the statistics", 0);
+    if (!folder_remove(folder, NULL, NULL, error) || !sync_shard_names(layout, error)) return false;
+    if (layout->samples[SPLIT_TRAIN] && !(stats_render(layout, seals, &stats, error) &&
+                                          save_summary(folder, STATS_FILE, OWNED_STATS, &stats, error)))
         return false;
-    Text text = {0};
-    manifest_render(layout, seals, finisher.files, &text);
-    owned_mark(MANIFEST_FILE, OWNED_RECORD, &text);
-    bool ok = save(&finisher, MANIFEST_FILE, &text, error);
-    text_free(&text);
-    return ok;
+    if (!write_preview(folder, workers, &has_preview, error)) return false;
+    stage_begin(folder->stage, "writing the data card and the manifest", 0);
+    card_render(layout->ensemble, NULL, NULL, &card);
+    manifest_render(layout, seals, has_preview, &manifest);
+    owned_mark(MANIFEST_FILE, OWNED_RECORD, &manifest);
+    return save_summary(folder, CARD_FILE, OWNED_CARD, &card, error) &&
+           folder_check(folder, SAME_COUNTS, error) &&
+           folder_save(folder, MANIFEST_FILE, &manifest, KEEP_LAST, error);
 }

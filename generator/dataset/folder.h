@@ -1,29 +1,50 @@
-// Changes to the top of a dataset's folder, which runs make one at a time, holding the folder's claim.
+// A run's hold on a dataset's folder, and the only ways in which it changes the files there.
+//
+// While a run is paused, someone may move the folder, remove it, or put another dataset in its place. So each
+// change first checks config.json and plan.json. A file is added by writing it under a temporary name,
+// checking, and then publishing it: if the folder is replaced after the check, the temporary file is no
+// longer at its path, and publishing fails. A file is removed through the descriptor of the checked folder.
 #ifndef WAVEGEN_FOLDER_H
 #define WAVEGEN_FOLDER_H
 
+#include "generator/base/owned.h"
+#include "generator/base/stage.h"
+#include "generator/base/waiting.h"
 #include "generator/dataset/claims.h"
-#include "generator/dataset/contents.h"
+#include "generator/dataset/layout.h"
 
 typedef struct {
-    const Layout *layout;
-    Claims *claims;
-    bool overwrite;
-    const int *stop;
+    Layout layout;
     Listener listener;
-    FolderState found; // set on entering: the state before
-} FolderEntrance;
+    Stage *stage; // optional
+    int *stop;    // optional; set it, even from a signal handler, to stop the run
+    Owner self;
+    Claims *claims; // NULL until the run has joined the folder; it writes nothing before that
+} Folder;
 
-// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
-// is there for this config stays.
-bool folder_enter(FolderEntrance *entrance, Error *error);
+typedef enum {
+    SAME_OR_EXTENDED, // `samples` may have been raised, so the layout's shards still belong there
+    SAME_COUNTS,      // `samples` is unchanged too, so the layout describes the whole dataset
+} Sameness;
 
-// For the holder of the folder's claim. Writes a small file whole or not at all, and fails if the claim was
-// lost.
-bool folder_save(const Layout *layout, const Claims *claims, const char *name, const Text *content,
-                 Precedence precedence, Error *error);
+// Fails unless the path still leads to the layout's dataset.
+bool folder_check(const Folder *folder, Sameness sameness, Error *error);
 
-// The bytes that clearing the folder would free.
-double folder_bytes_to_clear(const Layout *layout);
+// Removes the manifest, since the dataset is then incomplete, and the file `name` unless that is NULL. If
+// `kept` is not NULL the file is only renamed, to that.
+bool folder_remove(const Folder *folder, const char *name, Path *kept, Error *error);
+// Call it before replacing or removing config.json, plan.json or the manifest. It renames an edited one.
+bool folder_keep_edits(const Folder *folder, OpenFolder root, const char *name, Error *error);
+
+// Runs change the top of the folder one at a time, holding its claim. This waits for the claim, and calls
+// `change` while holding it; again if that failed because the claim was lost. Before each try it calls
+// `change` without the claim, which may set *is_done if there is no more need.
+typedef bool FolderChange(void *context, bool has_claim, bool *is_done, Error *error);
+bool folder_change(const Folder *folder, FolderChange *change, void *context, Error *error);
+// Fails if other runs have taken this one for dead, and freed that claim.
+bool folder_require_claim(const Folder *folder, Error *error);
+// For the holder of the claim: writes a small file, whole or not at all.
+bool folder_save(const Folder *folder, const char *name, const Text *content, Precedence precedence,
+                 Error *error);
 
 #endif

@@ -2,44 +2,34 @@
 #ifndef WAVEGEN_GENERATION_H
 #define WAVEGEN_GENERATION_H
 
-#include "generator/base/stage.h"
 #include "generator/dataset/pipeline.h"
+#include "generator/run/usage.h"
 
+// The caller sets the first group of members, and zeroes the rest. A Generation holds
+// nothing that needs freeing.
 typedef struct {
-    HardwareOptions hardware; // its listener hears the whole run
+    Ensemble *ensemble; // gets its plan here
+    HardwareOptions options;
     TaskShare share;
-    bool overwrite;
+    bool overwrite, is_verbose;
     double claim_timeout;
     int64_t rank, expected_runs; // hints from a Slurm array; 0 without one
-    int *stop;                   // set it, even from a signal handler, to stop; a failure sets it too
-    Stage *stage;                // optional; has no name while shards are being made
-    // Called once the devices are chosen, before any solving.
-    void (*on_start)(void *context, const Hardware *hardware);
-    void *context;
-} GenerationOptions;
+    double began;                // by clock_now
+    Folder folder;               // only its listener, stage and stop
 
-typedef struct {
-    Ensemble *ensemble;
-    GenerationOptions options;
-    Layout layout;
-    Owner self;
     Backlog backlog;
+    atomic_bool has_joined;  // it may have claims and temporary files in the folder
     bool distrusts_manifest; // there was one at the start, and it has to be checked against the shards
-
-    SharedTally shared;
-    Hardware hardware; // has no workers if there was nothing to do
-    bool is_complete;  // the whole dataset, not just the share
-    double startup_seconds, work_seconds, finish_seconds;
+    Hardware hardware;       // has no workers if there was nothing to do
+    Tally tally;
+    Usage usage;
+    bool is_complete; // the whole dataset, not just the share
+    double startup_seconds, work_seconds, finish_seconds, total_seconds;
 } Generation;
 
-// Writes into ensemble->directory, and gives the ensemble its plan. A Generation holds nothing that needs
-// freeing.
-void generation_prepare(Generation *run, Ensemble *ensemble, const GenerationOptions *options);
 bool generation_run(Generation *run, Error *error);
-
-// Other threads may call the next two functions during generation_run.
-Tally generation_tally(Generation *run);
-// Before leaving a process whose run will not stop: removes its temporary files, and frees its claims.
-void generation_abandon(Generation *run);
+// For another thread, before it ends a process whose run will not stop: removes the run's temporary files,
+// and frees its claims.
+void generation_abandon(const Generation *run);
 
 #endif

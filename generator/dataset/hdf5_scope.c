@@ -1,7 +1,5 @@
 #include "generator/dataset/hdf5_scope.h"
 
-#include "generator/base/hdf5_guard.h"
-
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "shards are written straight from memory");
 
 hid_t hdf5_keep(Hdf5Scope *scope, hid_t handle) {
@@ -125,9 +123,22 @@ int64_t hdf5_offset(Hdf5Scope *scope, hid_t array) {
     return -1;
 }
 
-void hdf5_write(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, const void *values) {
-    hid_t array = hdf5_open_array(scope, parent, name);
-    hdf5_check(scope, H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+hid_t hdf5_texts(Hdf5Scope *scope, hid_t parent, const char *name, const char *const *texts, int64_t count) {
+    hid_t type = hdf5_text_type(scope);
+    hid_t array = hdf5_array_with(scope, parent, name, type, (Extent){1, {(hsize_t)count}},
+                                  hdf5_array_properties(scope));
+    if (texts) hdf5_check(scope, H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, (const void *)texts));
+    return array;
+}
+
+hid_t hdf5_select_row(Hdf5Scope *scope, hid_t array, int64_t row, hid_t *in_memory) {
+    hid_t space = hdf5_keep(scope, H5Dget_space(array));
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)row}, sizes[H5S_MAX_RANK] = {0};
+    int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
+    sizes[0] = 1;
+    hdf5_check(scope, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL));
+    *in_memory = hdf5_keep(scope, H5Screate_simple(rank, sizes, NULL));
+    return space;
 }
 
 void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Extent extent,
@@ -151,10 +162,6 @@ void hdf5_set_integer(Hdf5Scope *scope, hid_t object, const char *name, int64_t 
     hdf5_set(scope, object, name, H5T_STD_I64LE, (Extent){0}, &value);
 }
 
-void hdf5_set_real(Hdf5Scope *scope, hid_t object, const char *name, double value) {
-    hdf5_set(scope, object, name, H5T_IEEE_F64LE, (Extent){0}, &value);
-}
-
 void hdf5_set_flag(Hdf5Scope *scope, hid_t object, const char *name, bool value) {
-    hdf5_set(scope, object, name, hdf5_flag_type(scope), (Extent){0}, &(int8_t){(int8_t)value});
+    hdf5_set(scope, object, name, hdf5_flag_type(scope), (Extent){0}, &value);
 }

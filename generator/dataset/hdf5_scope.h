@@ -3,6 +3,8 @@
 #ifndef WAVEGEN_HDF5_SCOPE_H
 #define WAVEGEN_HDF5_SCOPE_H
 
+#include "generator/base/disk.h"
+#include "generator/base/hdf5_guard.h"
 #include "kernels/core/problem.h"
 
 #include <hdf5.h>
@@ -26,6 +28,9 @@ void hdf5_check(Hdf5Scope *scope, herr_t status);
 // Closes the handles, latest first. Returns false if anything has failed.
 bool hdf5_scope_close(Hdf5Scope *scope);
 
+// Like disk_fail, for a write that failed since this thread last called hdf5_enter.
+#define hdf5_fail(error, path) (disk_describe(error, "write", path, hdf5_errno(), hdf5_cause()), false)
+
 // Files are opened without a lock, which cluster file systems may lack.
 hid_t hdf5_create_file(Hdf5Scope *scope, const char *path);
 hid_t hdf5_open_file(Hdf5Scope *scope, const char *path);
@@ -33,7 +38,7 @@ hid_t hdf5_open_file(Hdf5Scope *scope, const char *path);
 hid_t hdf5_space(Hdf5Scope *scope, Extent extent);
 hid_t hdf5_number_type(Hdf5Scope *scope, NumberType type);
 hid_t hdf5_text_type(Hdf5Scope *scope);
-hid_t hdf5_flag_type(Hdf5Scope *scope); // of int8_t values; h5py reads it as bool
+hid_t hdf5_flag_type(Hdf5Scope *scope); // of bool values, as h5py reads it too
 hid_t hdf5_fixed_text_type(Hdf5Scope *scope, size_t bytes);
 
 hid_t hdf5_group(Hdf5Scope *scope, hid_t parent, const char *name);
@@ -46,14 +51,16 @@ hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, E
                  const void *values);
 hid_t hdf5_open_array(Hdf5Scope *scope, hid_t parent, const char *name);
 int64_t hdf5_offset(Hdf5Scope *scope, hid_t array);
-void hdf5_write(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, const void *values);
+// An array of strings. Without `texts`, it is left for the caller to fill.
+hid_t hdf5_texts(Hdf5Scope *scope, hid_t parent, const char *name, const char *const *texts, int64_t count);
+// Selects one index of the array's first axis. *in_memory is the space of those values alone.
+hid_t hdf5_select_row(Hdf5Scope *scope, hid_t array, int64_t row, hid_t *in_memory);
 
 void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Extent extent,
               const void *values);
 void hdf5_set_text(Hdf5Scope *scope, hid_t object, const char *name, const char *text);
 void hdf5_set_texts(Hdf5Scope *scope, hid_t object, const char *name, const char *const *texts, int count);
 void hdf5_set_integer(Hdf5Scope *scope, hid_t object, const char *name, int64_t value);
-void hdf5_set_real(Hdf5Scope *scope, hid_t object, const char *name, double value);
 void hdf5_set_flag(Hdf5Scope *scope, hid_t object, const char *name, bool value);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_INSPECTION_H
 #define WAVEGEN_INSPECTION_H
 
-#include "generator/base/stage.h"
+#include "generator/dataset/catalog.h"
 #include "generator/dataset/shard.h"
 
 typedef struct {
@@ -17,21 +17,20 @@ typedef struct {
     int64_t index;
 } SampleKey;
 
+// Set the first two members and zero the rest. End with inspection_free.
 typedef struct {
-    const Layout *layout;
+    Catalog *catalog;
+    Stage *stage;
     Finding *findings; // for each shard
     Seal *seals;       // zeroed for a shard that is not sound
-    int64_t sound_shards;
-    SampleKey *keys; // of the samples whose shards match their seals, in no order
+    SampleKey *keys;   // of the samples whose shards match their seals, in no order
     _Atomic int64_t key_count;
+    // These describe the samples that equal another byte for byte, and stay empty if there are none.
+    Text duplicates, leaks; // within a split, and between two
 } Inspection;
 
 // Damage is a finding; this fails only when it cannot look. It forks, so no other thread may be inside HDF5.
-bool inspection_run(Inspection *inspection, const Layout *layout, int threads, Stage *stage, Error *error);
+bool inspection_run(Inspection *inspection, int threads, Error *error);
 void inspection_free(Inspection *inspection);
-
-// Describes the samples that equal another byte for byte: in `within` those whose twin is in their own
-// split, and in `across` the others. A text stays empty if there are none.
-bool inspection_find_duplicates(Inspection *inspection, Text *within, Text *across, Error *error);
 
 #endif

@@ -1,17 +1,13 @@
 #include "generator/dataset/layout.h"
 
-#include "generator/config/lookup.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SHARD_NAME "%s_%05" PRId64 ".h5"
-
-Layout layout_make(const Ensemble *ensemble, const char *directory) {
+Layout layout_make(const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     Layout layout = {.ensemble = ensemble,
-                     .directory = directory,
+                     .directory = ensemble->directory,
                      .name = ensemble->name,
                      .fingerprint = ensemble->fingerprint,
                      .samples_per_shard = ensemble->samples_per_shard,
@@ -43,31 +39,31 @@ void layout_list_channels(Layout *layout) {
 }
 
 int layout_format_version(const Layout *layout) {
+    const Output *last = &layout->fields[layout->field_count - 1]; // those off the grid come last
     if (layout->fields[0].components > 1) return 3;
-    int version = 1;
-    for (int f = 0; f < layout->field_count; f++)
-        if (!output_is_on_grid(&layout->fields[f])) version = layout->fields[f].interleaved > 1 ? 3 : 2;
-    return version;
+    return output_is_on_grid(last) ? 1 : last->interleaved > 1 ? 3 : 2;
 }
 
 const Output *layout_target(const Layout *layout) {
     return output_with_role(layout->fields, layout->field_count, ROLE_TARGET);
 }
 
-int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
-    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
-}
-
-Split samples_locate(const int64_t samples[SPLIT_COUNT], int64_t *index) {
-    Split split = SPLIT_TRAIN;
-    while (split + 1 < SPLIT_COUNT && *index >= samples[split]) *index -= samples[split++];
-    return split;
+int layout_checked_frames(const Layout *layout) {
+    return layout->fields[0].frames > 2 ? layout->fields[0].frames : 0;
 }
 
 double layout_sample_bytes(const Layout *layout) {
     double bytes = 0;
     for (int f = 0; f < layout->field_count; f++) bytes += (double)layout->fields[f].bytes;
     return bytes;
+}
+
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
+}
+
+Split first_split(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] ? SPLIT_TRAIN : samples[SPLIT_VALID] ? SPLIT_VALID : SPLIT_TEST;
 }
 
 Shard layout_shard(const Layout *layout, int64_t position) {
@@ -78,12 +74,8 @@ Shard layout_shard(const Layout *layout, int64_t position) {
 
 Shard layout_shard_of(const Layout *layout, Split split, int64_t number) {
     int64_t size = layout->samples_per_shard, left = layout->samples[split] - number * size;
-    return (Shard){split, number, number * size, left < 0 ? 0 : left < size ? left : size};
-}
-
-int64_t layout_position(const Layout *layout, Split split, int64_t number) {
-    bool exists = number >= 0 && number < layout->starts[split + 1] - layout->starts[split];
-    return exists ? layout->starts[split] + number : -1;
+    if (left <= 0) return (Shard){split, number, number * size, 0, -1};
+    return (Shard){split, number, number * size, left < size ? left : size, layout->starts[split] + number};
 }
 
 Path layout_file(const Layout *layout, const char *name) {
@@ -95,47 +87,35 @@ Path layout_folder(const Layout *layout, Split split) {
 }
 
 Path layout_shard_name(const Layout *layout, Shard shard) {
-    return path_printf("data/%s/" SHARD_NAME, split_names[shard.split], layout->name, shard.number);
+    return path_printf("data/%s/%s_%05" PRId64 ".h5", split_names[shard.split], layout->name, shard.number);
 }
 
 Path layout_shard_path(const Layout *layout, Shard shard) {
     return layout_file(layout, layout_shard_name(layout, shard).text);
 }
 
-static int64_t shard_number(const Layout *layout, const char *file_name) {
-    const char *underscore = strrchr(file_name, '_');
+// The Well groups fields by their tensor order.
+Path output_path(const Output *output) {
+    if (!output_is_on_grid(output)) return path_printf("/%s", output->name);
+    return path_printf("/t%d_fields/%s", output->components > 1, output->name);
+}
+
+bool layout_list(const Layout *layout, Text *names, Error *error) {
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        if (!disk_list(layout->directory, path_printf("data/%s/", split_names[split]).text, names, error))
+            return false;
+    return disk_list(layout->directory, "", names, error);
+}
+
+Shard layout_shard_named(const Layout *layout, const char *name) {
+    const char *underscore = strrchr(name, '_');
     int64_t number = underscore ? strtoll(underscore + 1, NULL, 10) : -1;
     bool is_sane = number >= 0 && (double)number * (double)layout->samples_per_shard < 1e18;
-    return is_sane && strcmp(path_printf(SHARD_NAME, layout->name, number).text, file_name) == 0 ? number
-                                                                                                 : -1;
-}
-
-typedef struct {
-    const Layout *layout;
-    EntryVisitor *visit;
-    void *context;
-    FolderEntry entry;
-} Listing;
-
-static bool visit_entry(void *context, const char *name, Error *error) {
-    Listing *listing = context;
-    FolderEntry *entry = &listing->entry;
-    bool in_split = entry->split < SPLIT_COUNT;
-    entry->name = name;
-    entry->relative =
-        in_split ? path_printf("data/%s/%s", split_names[entry->split], name) : path_printf("%s", name);
-    entry->path = layout_file(listing->layout, entry->relative.text);
-    entry->number = in_split ? shard_number(listing->layout, name) : -1;
-    entry->position = in_split ? layout_position(listing->layout, entry->split, entry->number) : -1;
-    return listing->visit(listing->context, entry, error);
-}
-
-bool layout_list(const Layout *layout, EntryVisitor *visit, void *context, Error *error) {
-    Listing listing = {layout, visit, context};
-    for (; listing.entry.split < SPLIT_COUNT; listing.entry.split++)
-        if (!disk_list(layout_folder(layout, listing.entry.split).text, visit_entry, &listing, error))
-            return false;
-    return disk_list(layout->directory, visit_entry, &listing, error);
+    for (Split split = 0; is_sane && split < SPLIT_COUNT; split++) {
+        Shard shard = layout_shard_of(layout, split, number);
+        if (strcmp(layout_shard_name(layout, shard).text, name) == 0) return shard;
+    }
+    return (Shard){.number = -1, .position = -1};
 }
 
 bool layout_read_samples(const cJSON *root, int64_t samples[SPLIT_COUNT]) {
@@ -150,17 +130,21 @@ bool layout_read_samples(const cJSON *root, int64_t samples[SPLIT_COUNT]) {
 }
 
 cJSON *layout_read_json(const char *directory, const char *name) {
-    Text text = {0};
-    Error ignored;
-    bool read =
-        text_read_file(&text, path_printf("%s/%s", directory, name).text, INT_MAX, ERROR_RUN, &ignored);
-    cJSON *root = read ? cJSON_Parse(text_get(&text)) : NULL;
-    text_free(&text);
-    return root;
+    SCOPED(text_free) Text text = {0};
+    Path path = path_printf("%s/%s", directory, name);
+    return text_read_file(&text, path.text, INT_MAX, ERROR_RUN, &(Error){0}) ? cJSON_Parse(text_get(&text))
+                                                                             : NULL;
 }
 
-// The Well groups fields by their tensor order.
-Path output_path(const Output *output) {
-    if (!output_is_on_grid(output)) return path_printf("/%s", output->name);
-    return path_printf("/t%d_fields/%s", output->components > 1, output->name);
+bool has_string(const cJSON *object, const char *key, const char *value) {
+    const char *found = lookup_string(object, key);
+    return found && strcmp(found, value) == 0;
+}
+
+void json_release(cJSON **json) {
+    cJSON_Delete(*json);
+}
+
+void ensemble_release(Ensemble **ensemble) {
+    ensemble_free(*ensemble);
 }

@@ -1,7 +1,5 @@
 #include "generator/dataset/manifest.h"
 
-#include "generator/base/json_writer.h"
-#include "generator/config/lookup.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/version.h"
 
@@ -85,8 +83,10 @@ static void write_shards(JsonWriter *json, const Layout *layout, const Seal *sea
     json_end(json);
 }
 
-void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text) {
+void manifest_render(const Layout *layout, const Seal *seals, bool has_preview, Text *text) {
     const Ensemble *ensemble = layout->ensemble;
+    const char *files[] = {CONFIG_FILE, PLAN_FILE, layout->samples[SPLIT_TRAIN] ? STATS_FILE : NULL,
+                           has_preview ? PREVIEW_FILE : NULL, CARD_FILE};
     int64_t bytes = 0;
     for (int64_t position = 0; position < layout->shard_count; position++) bytes += seals[position].bytes;
     JsonWriter json = {text};
@@ -109,7 +109,8 @@ void manifest_render(const Layout *layout, const Seal *seals, const char *const 
     json_write_number(&json, "tolerance", ensemble->problem.tolerance);
     label_error_write(&ensemble->label_error, &json);
     json_begin_list(&json, "files", JSON_INLINE);
-    for (int f = 0; files[f]; f++) json_write_string(&json, NULL, files[f]);
+    for (int f = 0; f < COUNT_OF(files); f++)
+        if (files[f]) json_write_string(&json, NULL, files[f]);
     json_end(&json);
     write_shards(&json, layout, seals);
     json_end(&json);
@@ -118,11 +119,6 @@ void manifest_render(const Layout *layout, const Seal *seals, const char *const 
 
 static bool has_number(const cJSON *object, const char *key, int64_t value) {
     return lookup_number(object, key) == (double)value;
-}
-
-static bool has_string(const cJSON *object, const char *key, const char *value) {
-    const char *found = lookup_string(object, key);
-    return found && strcmp(found, value) == 0;
 }
 
 bool manifest_lists_shards(const cJSON *manifest, const Layout *layout, const Seal *seals) {
@@ -144,28 +140,22 @@ bool manifest_lists_shards(const cJSON *manifest, const Layout *layout, const Se
     return position == layout->shard_count;
 }
 
-static ManifestState compare(const cJSON *manifest, const Layout *layout, const Seal *seals) {
+const char *manifest_fault(const Layout *layout, const Seal *seals) {
+    if (!disk_exists(layout_file(layout, MANIFEST_FILE).text))
+        return "missing, so the dataset is not finished";
+    SCOPED(json_release) cJSON *manifest = layout_read_json(layout->directory, MANIFEST_FILE);
     const cJSON *files = lookup(manifest, "files"), *file = NULL;
-    Provenance provenance;
-    if (!manifest_read_provenance(manifest, &provenance)) return MANIFEST_UNREADABLE;
-    if (!has_string(manifest, "fingerprint", layout->fingerprint)) return MANIFEST_OTHER;
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        if (!has_number(lookup(manifest, "samples"), split_names[split], layout->samples[split]))
-            return MANIFEST_OTHER;
-    if (seals && !manifest_lists_shards(manifest, layout, seals)) return MANIFEST_STALE;
-    cJSON_ArrayForEach (file, files) {
+    int64_t samples[SPLIT_COUNT];
+    if (!manifest_read_provenance(manifest, &(Provenance){0})) return "corrupt";
+    if (!has_string(manifest, "fingerprint", layout->fingerprint) ||
+        !layout_read_samples(manifest, samples) || memcmp(samples, layout->samples, sizeof samples) != 0)
+        return "does not agree with " CONFIG_FILE " on the fingerprint or the samples";
+    if (seals && !manifest_lists_shards(manifest, layout, seals)) return "does not agree with the shards";
+    cJSON_ArrayForEach (file, files)
         if (!cJSON_IsString(file) || !disk_exists(layout_file(layout, file->valuestring).text))
-            return MANIFEST_LACKS_FILE;
-    }
-    return MANIFEST_CURRENT;
-}
-
-ManifestState manifest_check(const Layout *layout, const Seal *seals) {
-    if (!disk_exists(layout_file(layout, MANIFEST_FILE).text)) return MANIFEST_MISSING;
-    cJSON *manifest = layout_read_json(layout->directory, MANIFEST_FILE);
-    ManifestState state = compare(manifest, layout, seals);
-    cJSON_Delete(manifest);
-    return state;
+            return "one of the files that it lists (such as " STATS_FILE ", " PREVIEW_FILE " or " CARD_FILE
+                   ") is missing";
+    return NULL;
 }
 
 // Version 1.0.0 has no maximum, and its mean could be far too low. Version 1.1 may have only a lower bound.

@@ -5,24 +5,16 @@
 #include "generator/dataset/plan_file.h"
 #include "generator/dataset/shard.h"
 
-// `seals` has one for each shard. `files` ends in NULL.
-void manifest_render(const Layout *layout, const Seal *seals, const char *const *files, Text *text);
+// `seals` has one for each shard.
+void manifest_render(const Layout *layout, const Seal *seals, bool has_preview, Text *text);
 
-typedef enum {
-    MANIFEST_MISSING,
-    MANIFEST_UNREADABLE,
-    MANIFEST_OTHER,      // of other data, or of another number of samples
-    MANIFEST_LACKS_FILE, // one of its `files` is gone
-    MANIFEST_STALE,      // its shards are not those in `seals`
-    MANIFEST_CURRENT,
-} ManifestState;
-
-// Without `seals`, its list of shards is taken on trust. So is the entry of a shard whose seal is zeroed.
-ManifestState manifest_check(const Layout *layout, const Seal *seals);
+// What is wrong with the folder's manifest, or NULL if it is current. Without `seals`, its list of shards is
+// taken on trust. So is the entry of a shard whose seal is zeroed.
+const char *manifest_fault(const Layout *layout, const Seal *seals);
 
 // `manifest` is the parsed file, or NULL.
-bool manifest_lists_shards(const struct cJSON *manifest, const Layout *layout, const Seal *seals);
+bool manifest_lists_shards(const cJSON *manifest, const Layout *layout, const Seal *seals);
 // False, with nothing changed, unless gen wrote it.
-bool manifest_read_provenance(const struct cJSON *manifest, Provenance *provenance);
+bool manifest_read_provenance(const cJSON *manifest, Provenance *provenance);
 
 #endif

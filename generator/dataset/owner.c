@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -85,6 +86,16 @@ ProcessState owner_process(const Owner *owner, const Owner *self) {
 
 bool owner_agrees(const Owner *owner, const Owner *self) {
     return same_part(owner, self, PART_CONFIG);
+}
+
+Path owner_temporary(const Owner *owner, const char *folder, const char *tag) {
+    return path_printf("%s/.wavegen.%s.%s.tmp", folder, owner->name, tag);
+}
+
+bool owner_of_temporary(const char *path, Owner *owner) {
+    char after = 0;
+    return sscanf(path_name(path), ".wavegen.%127[^.]%c", owner->name, &after) == 2 && after == '.' &&
+           strcmp(strrchr(path, '.'), ".tmp") == 0;
 }
 
 Path owner_describe(const Owner *owner) {

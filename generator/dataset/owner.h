@@ -18,6 +18,11 @@ ProcessState owner_process(const Owner *owner, const Owner *self);
 // Whether both make the same data and as many samples.
 bool owner_agrees(const Owner *owner, const Owner *self);
 
+// A temporary file carries its owner's name, so that no two clash and those of dead runs can be found.
+Path owner_temporary(const Owner *owner, const char *folder, const char *tag);
+// False unless the path is that of such a file.
+bool owner_of_temporary(const char *path, Owner *owner);
+
 // "process 123 on node7"
 Path owner_describe(const Owner *owner);
 

@@ -1,6 +1,5 @@
 #include "generator/dataset/plan_file.h"
 
-#include "generator/config/lookup.h"
 #include "generator/ensemble/plan_check.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/plan/planner.h"
@@ -45,32 +44,17 @@ static bool parse(const cJSON *root, PlanFile *file, Error *error) {
     return true;
 }
 
-static bool fail_unless_absent(const char *directory, PlanFile *file, Error *error) {
+bool plan_file_read(OpenFolder folder, PlanFile *file, Error *error) {
+    SCOPED(text_free) Text text = {0};
     *file = (PlanFile){PLAN_ABSENT};
-    int cause = errno;
-    return disk_is_gone(cause) || cause == ENOTDIR ||
-           disk_fail_with(error, "read", path_printf("%s/" PLAN_FILE, directory).text, cause);
-}
-
-bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error) {
-    *file = (PlanFile){PLAN_DAMAGED};
-    Text text = {0};
-    bool ok = disk_read_in(folder, PLAN_FILE, MOST_BYTES, &text)
-                  ? !text.failed || error_no_memory(error)
-                  : fail_unless_absent(folder.path, file, error);
-    cJSON *root = ok && text.length ? cJSON_Parse(text_get(&text)) : NULL;
-    if (root) ok = parse(root, file, error);
-    cJSON_Delete(root);
-    text_free(&text);
-    return ok;
-}
-
-bool plan_file_read(const char *directory, PlanFile *file, Error *error) {
-    OpenFolder folder;
-    if (!disk_open_folder(directory, &folder)) return fail_unless_absent(directory, file, error);
-    bool ok = plan_file_read_in(folder, file, error);
-    disk_close(folder.descriptor);
-    return ok;
+    if (!disk_read_in(folder, PLAN_FILE, MOST_BYTES, &text)) {
+        int cause = errno;
+        return disk_is_gone(cause) || cause == ENOTDIR ||
+               disk_fail_with(error, "read", path_printf("%s/" PLAN_FILE, folder.path).text, cause);
+    }
+    file->state = PLAN_DAMAGED;
+    SCOPED(json_release) cJSON *root = cJSON_Parse(text_get(&text));
+    return text.failed ? error_no_memory(error) : parse(root, file, error);
 }
 
 bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble) {
@@ -87,7 +71,8 @@ bool plan_file_adopt(const PlanFile *file, Ensemble *ensemble, Error *error) {
 
 bool planning_recall(Ensemble *ensemble, Error *error) {
     PlanFile file;
-    return plan_file_read(ensemble->directory, &file, error) && plan_file_adopt(&file, ensemble, error);
+    SCOPED(disk_close_folder) OpenFolder folder = disk_open_folder(ensemble->directory);
+    return plan_file_read(folder, &file, error) && plan_file_adopt(&file, ensemble, error);
 }
 
 bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int *stop, Stage *stage,

@@ -28,8 +28,7 @@ typedef struct {
 void plan_file_render(const Ensemble *ensemble, Text *text);
 
 // Reading fails only if the file is there and cannot be read.
-bool plan_file_read(const char *directory, PlanFile *file, Error *error);
-bool plan_file_read_in(OpenFolder folder, PlanFile *file, Error *error);
+bool plan_file_read(OpenFolder folder, PlanFile *file, Error *error);
 
 // Whether it was made for this config, whatever the counts of samples.
 bool plan_file_serves(const PlanFile *file, const Ensemble *ensemble);

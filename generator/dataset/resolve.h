@@ -6,23 +6,20 @@
 #ifndef WAVEGEN_RESOLVE_H
 #define WAVEGEN_RESOLVE_H
 
-#include "generator/dataset/layout.h"
+#include "generator/dataset/folder.h"
 #include "generator/run/hardware.h"
 
-typedef struct Resolver Resolver;
-
-// The ensemble has the recorded plan, and its input files open. If those cannot be used, `inputs` says why,
-// and samples start from their stored first frame.
-Resolver *resolver_open(const Layout *layout, const Ensemble *ensemble, const Error *inputs,
-                        const HardwareOptions *options, Error *error);
-void resolver_close(Resolver *resolver);
-
 typedef struct {
-    double distance; // the largest relative L2 distance of any array from the float64 solution
+    Shard shard; // which must be sound
+    int64_t index;
+    // These are the results.
+    double distance; // the largest relative L2 distance of any output from the float64 solution
     bool is_right;
 } Verdict;
 
-// The sample's shard must be sound.
-bool resolver_judge(Resolver *resolver, Split split, int64_t index, Verdict *verdict, Error *error);
+// `ensemble` has the recorded plan, and its input files open. If it is NULL, `inputs` says why those cannot
+// be used, and samples start from their stored first frame.
+bool resolve_samples(const Folder *folder, const Ensemble *ensemble, const Error *inputs,
+                     HardwareOptions options, Verdict *verdicts, int64_t count, Error *error);
 
 #endif

@@ -1,67 +1,81 @@
 #include "generator/dataset/skeleton.h"
 
+#include "generator/base/crc.h"
 #include "generator/dataset/chunks.h"
-#include "generator/dataset/moments.h"
 #include "generator/ensemble/sample.h"
 #include "generator/version.h"
 
 #include <hdf5_hl.h>
 #include <stdlib.h>
 
-// HDF5's dimension scales, which netCDF takes for its dimensions: one for each OutputAxis, and these.
-enum {
-    SCALE_SAMPLE = AXIS_COUNT,
-    SCALE_INPUT_CHANNEL,
-    SCALE_TARGET_CHANNEL,
-    SCALE_MOMENT,
-    SCALE_MOMENT_ROW,
-    SCALE_COUNT
-};
+// The axes that a shard's arrays have besides those of outputs.
+enum { SAMPLE = AXIS_COUNT, INPUT_CHANNEL, TARGET_CHANNEL, MOMENT, MOMENT_ROW, ALL_AXES };
 
 typedef struct {
-    int rank;
-    int scales[MAX_RANK];
+    Extent extent;
+    int kinds[MAX_RANK];
 } Axes;
 
 typedef struct {
+    Skeleton *skeleton;
     Hdf5Scope *scope;
-    hid_t file, dtype;
-    const Layout *layout;
+    const Ensemble *ensemble;
     const Problem *problem;
-    Shard shard;
-    Error *error;
-    hid_t scales[SCALE_COUNT];
-    hsize_t sizes[SCALE_COUNT];
-    Offsets offsets;
+    hid_t root, dimensions, scales[ALL_AXES];
+    Axes samples;
 } Builder;
 
-static void *allocate(Hdf5Scope *scope, int64_t count, size_t size) {
-    void *memory = calloc((size_t)count + 1, size);
-    if (!memory) scope->failed = true;
-    return memory;
-}
-
-static Axes axes_of(const Output *output) {
-    Axes axes = {1, {SCALE_SAMPLE}};
-    for (int a = 0; a < output->rank; a++) axes.scales[axes.rank++] = (int)output->axes[a];
+static Axes with_axis(Axes axes, int kind, int64_t size) {
+    axes.kinds[axes.extent.rank] = kind;
+    axes.extent.sizes[axes.extent.rank++] = (hsize_t)size;
     return axes;
 }
 
-static Extent extent_of(const Builder *b, Axes axes) {
-    Extent extent = {.rank = axes.rank};
-    for (int axis = 0; axis < axes.rank; axis++) extent.sizes[axis] = b->sizes[axes.scales[axis]];
-    return extent;
+static Axes axes_of(const Output *output, Shard shard) {
+    Axes axes = with_axis((Axes){0}, SAMPLE, shard.count);
+    for (int a = 0; a < output->rank; a++) axes = with_axis(axes, output->axes[a], output->shape[a]);
+    return axes;
 }
 
-static hid_t attach_scales(Builder *b, hid_t array, Axes axes) {
-    for (int axis = 0; !b->scope->failed && axis < axes.rank; axis++)
-        hdf5_check(b->scope, H5DSattach_scale(array, b->scales[axes.scales[axis]], (unsigned)axis));
-    return array;
+static hid_t create_compressed(Skeleton *skeleton, const Output *output, hid_t type) {
+    Hdf5Scope *scope = &skeleton->scope;
+    Extent extent = axes_of(output, skeleton->shard).extent, chunk = extent;
+    chunk.sizes[0] = chunk.sizes[1] = 1;
+    chunk.sizes[1 + output->time_varying] = (hsize_t)chunk_of(skeleton->layout->dtype, output, 0, 0).rows;
+    hid_t properties = hdf5_array_properties(scope);
+    hdf5_check(scope, H5Pset_chunk(properties, chunk.rank, chunk.sizes));
+    hdf5_check(scope, H5Pset_shuffle(properties));
+    hdf5_check(scope, H5Pset_deflate(properties, DEFLATE_LEVEL));
+    return hdf5_array_with(scope, skeleton->root, output_path(output).text, type, extent, properties);
 }
 
-static hid_t add_array(Builder *b, hid_t parent, const char *name, hid_t type, Axes axes,
-                       const void *values) {
-    return attach_scales(b, hdf5_array(b->scope, parent, name, type, extent_of(b, axes), values), axes);
+// The seal comes first, so that it lies near the start of the file.
+void skeleton_begin(Skeleton *skeleton) {
+    const Layout *layout = skeleton->layout;
+    Hdf5Scope *scope = &skeleton->scope;
+    hid_t group = hdf5_group(scope, skeleton->root, "integrity"),
+          text = hdf5_fixed_text_type(scope, SEAL_BYTES);
+    hdf5_check(scope, H5Tset_strpad(text, H5T_STR_SPACEPAD));
+    skeleton->seal_at = hdf5_offset(scope, hdf5_array(scope, group, "seal", text, (Extent){0}, NULL));
+    scope->failed |= skeleton->seal_at + SEAL_BYTES > SEAL_REACH;
+    for (int order = 0; order <= 2; order++) {
+        const char *names[MAX_OUTPUTS];
+        int count = 0;
+        for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++)
+            if (output_is_on_grid(output) && (output->components > 1) == order) names[count++] = output->name;
+        group = hdf5_group(scope, skeleton->root, label_printf("t%d_fields", order).text);
+        hdf5_set_texts(scope, group, "field_names", names, count);
+    }
+    hid_t type = hdf5_number_type(scope, layout->dtype);
+    for (int f = 0; f < layout->field_count; f++) {
+        const Output *output = &layout->fields[f];
+        Extent extent = axes_of(output, skeleton->shard).extent;
+        skeleton->arrays[f] =
+            layout->is_compressed
+                ? create_compressed(skeleton, output, type)
+                : hdf5_array(scope, skeleton->root, output_path(output).text, type, extent, NULL);
+        if (!layout->is_compressed) skeleton->field_at[f] = hdf5_offset(scope, skeleton->arrays[f]);
+    }
 }
 
 static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) {
@@ -69,335 +83,264 @@ static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) 
     hdf5_set_flag(b->scope, object, "time_varying", in_time);
 }
 
-// The seal comes first, so that it lies near the start of the file.
-static void add_seal(Builder *b) {
-    hid_t group = hdf5_group(b->scope, b->file, "integrity"),
-          type = hdf5_fixed_text_type(b->scope, SEAL_BYTES);
-    hdf5_check(b->scope, H5Tset_strpad(type, H5T_STR_SPACEPAD));
-    b->offsets.seal = hdf5_offset(b->scope, hdf5_array(b->scope, group, "seal", type, (Extent){0}, NULL));
-    if (b->offsets.seal + SEAL_BYTES > SEAL_REACH) b->scope->failed = true;
-}
+static hid_t attach_scales(Builder *b, hid_t array, Axes axes);
 
-static void add_root_attributes(Builder *b) {
-    const Ensemble *ensemble = b->layout->ensemble;
-    hdf5_set_integer(b->scope, b->file, "format_version", layout_format_version(b->layout));
-    hdf5_set_text(b->scope, b->file, "generator_version", WAVEGEN_VERSION);
-    hdf5_set_integer(b->scope, b->file, "revision", NUMERICS_REVISION);
-    hdf5_set_text(b->scope, b->file, "config", ensemble->shard_config_json);
-    hdf5_set_text(b->scope, b->file, "fingerprint", ensemble->fingerprint);
-    hdf5_set_text(b->scope, b->file, "split", split_names[b->shard.split]);
-    hdf5_set_text(b->scope, b->file, "engine", engine_names[problem_engine(b->problem)]);
-    hdf5_set_real(b->scope, b->file, "dt", b->problem->dt);
-    int spacings = problem_spacings(b->problem);
-    hdf5_set(b->scope, b->file, "spacing", H5T_IEEE_F64LE, (Extent){spacings > 1, {(hsize_t)spacings}},
-             b->problem->spacing);
-    hdf5_set_integer(b->scope, b->file, "steps", b->problem->steps);
-    hdf5_set_text(b->scope, b->file, "dataset_name", ensemble->name);
-    hdf5_set_text(b->scope, b->file, "grid_type", "cartesian");
-    hdf5_set_integer(b->scope, b->file, "n_spatial_dims", b->problem->dims);
-    hdf5_set_integer(b->scope, b->file, "n_trajectories", b->shard.count);
-    hdf5_set_texts(b->scope, b->file, "simulation_parameters", NULL, 0);
-}
+// Gives value n of an array. Every stored type of a small array holds its values exactly, or rounds them.
+typedef double Values(const Builder *b, int which, int64_t n);
 
-static void add_scale(Builder *b, int scale, hid_t type, int64_t size, const void *values) {
-    static const char *const names[] = {"sample", "input_channel", "target_channel", "moment", "moment_row"};
-    const char *name = scale < AXIS_COUNT ? axis_names[scale] : names[scale - AXIS_COUNT];
-    b->sizes[scale] = (hsize_t)size;
-    b->scales[scale] = hdf5_array(b->scope, b->file, name, type, (Extent){1, {(hsize_t)size}}, values);
-    hdf5_check(b->scope, H5DSset_scale(b->scales[scale], name));
-}
-
-static void add_numbering(Builder *b, int scale, int size) {
-    int32_t *numbers = allocate(b->scope, size, sizeof *numbers);
-    for (int i = 0; numbers && i < size; i++) numbers[i] = i;
-    if (size) add_scale(b, scale, H5T_STD_I32LE, size, numbers);
+static hid_t add_numbers(Builder *b, hid_t parent, const char *name, hid_t type, Extent extent,
+                         Values *values, int which) {
+    int64_t count = (int64_t)(extent.sizes[0] * (extent.rank > 1 ? extent.sizes[1] : 1));
+    double *numbers = calloc((size_t)count, sizeof *numbers);
+    for (int64_t n = 0; numbers && n < count; n++) numbers[n] = values(b, which, n);
+    hid_t array = hdf5_array(b->scope, parent, name, type, extent, NULL);
+    hdf5_check(b->scope,
+               numbers ? H5Dwrite(array, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers) : -1);
     free(numbers);
+    return array;
+}
+
+static hid_t add_array(Builder *b, hid_t parent, const char *name, hid_t type, Axes axes,
+                       const void *values) {
+    return attach_scales(b, hdf5_array(b->scope, parent, name, type, axes.extent, values), axes);
 }
 
 // If the end is drawn, the frames have in common only their shares of it.
-static double shared_time(const Problem *problem, int frame) {
-    return problem_draws_end(problem) ? (double)frame / problem_intervals(problem)
-                                      : problem_frame_time(problem, frame);
+static double coordinate(const Builder *b, int axis, int64_t n) {
+    const Problem *problem = b->problem;
+    if (axis == AXIS_TIME)
+        return problem_draws_end(problem) ? (double)n / problem_intervals(problem)
+                                          : problem_frame_time(problem, (int)n);
+    if (axis < AXIS_COMPONENT) return problem_stored_coordinate(problem, axis - AXIS_X, (int)n);
+    if (axis == AXIS_TRACE_TIME) return problem_trace_time(problem, (int)n);
+    if (axis == AXIS_FREQUENCY) return problem->frequencies[n];
+    return (double)(n + (axis == SAMPLE ? b->skeleton->shard.first : 0));
 }
 
-// The Well looks for the frames' times and the cells' centres in /dimensions, so those get a copy there.
-static void add_coordinates(Builder *b, hid_t dimensions, OutputAxis axis, int size) {
-    double *values = allocate(b->scope, size, sizeof *values);
-    for (int i = 0; values && i < size; i++)
-        values[i] = axis == AXIS_TIME         ? shared_time(b->problem, i)
-                    : axis == AXIS_FREQUENCY  ? b->problem->frequencies[i]
-                    : axis == AXIS_TRACE_TIME ? problem_trace_time(b->problem, i)
-                                              : problem_stored_coordinate(b->problem, (int)axis - AXIS_X, i);
-    add_scale(b, axis, H5T_IEEE_F64LE, size, values);
-    if (axis == AXIS_TIME && problem_draws_end(b->problem))
-        set_varying(
-            b,
-            add_array(b, dimensions, axis_names[axis], H5T_IEEE_F64LE, (Axes){2, {SCALE_SAMPLE, axis}}, NULL),
-            true, true);
-    else if (axis < AXIS_COMPONENT)
-        set_varying(b, add_array(b, dimensions, axis_names[axis], H5T_IEEE_F64LE, (Axes){1, {axis}}, values),
-                    false, axis == AXIS_TIME);
+static double drawn_time(const Builder *b, int axis, int64_t n) {
+    int frames = b->problem->frames;
+    return b->skeleton->records[n / frames].scalars[SCALAR_END][0] * coordinate(b, axis, n % frames);
+}
+
+// An axis is one of HDF5's dimension scales, which netCDF takes for its dimensions. The Well looks for the
+// frames' times and the cells' centres in /dimensions, so those get a copy there.
+static void add_scale(Builder *b, int axis, int64_t size) {
+    static const char *const names[] = {"sample", "input_channel", "target_channel", "moment", "moment_row"};
+    const char *name = axis < AXIS_COUNT ? axis_names[axis] : names[axis - AXIS_COUNT];
+    hid_t type = axis_has_coordinates(axis) ? H5T_IEEE_F64LE : axis == SAMPLE ? H5T_STD_I64LE : H5T_STD_I32LE;
+    Axes axes = with_axis((Axes){0}, axis, size);
+    b->scales[axis] = add_numbers(b, b->root, name, type, axes.extent, coordinate, axis);
+    hdf5_check(b->scope, H5DSset_scale(b->scales[axis], name));
+    if (axis >= AXIS_COMPONENT) return;
+    bool is_drawn = axis == AXIS_TIME && problem_draws_end(b->problem);
+    if (is_drawn) axes = with_axis(b->samples, axis, size);
+    hid_t copy =
+        add_numbers(b, b->dimensions, name, type, axes.extent, is_drawn ? drawn_time : coordinate, axis);
+    set_varying(b, attach_scales(b, copy, axes), is_drawn, axis == AXIS_TIME);
+}
+
+static hid_t attach_scales(Builder *b, hid_t array, Axes axes) {
+    for (int a = 0; !b->scope->failed && a < axes.extent.rank; a++) {
+        if (!b->scales[axes.kinds[a]]) add_scale(b, axes.kinds[a], (int64_t)axes.extent.sizes[a]);
+        hdf5_check(b->scope, H5DSattach_scale(array, b->scales[axes.kinds[a]], (unsigned)a));
+    }
+    return array;
+}
+
+static void add_root_attributes(Builder *b) {
+    const Problem *problem = b->problem;
+    hdf5_set_integer(b->scope, b->root, "format_version", layout_format_version(b->skeleton->layout));
+    hdf5_set_text(b->scope, b->root, "generator_version", WAVEGEN_VERSION);
+    hdf5_set_integer(b->scope, b->root, "revision", NUMERICS_REVISION);
+    hdf5_set_text(b->scope, b->root, "config", b->ensemble->shard_config_json);
+    hdf5_set_text(b->scope, b->root, "fingerprint", b->ensemble->fingerprint);
+    hdf5_set_text(b->scope, b->root, "split", split_names[b->skeleton->shard.split]);
+    hdf5_set_text(b->scope, b->root, "engine", engine_names[problem_engine(problem)]);
+    hdf5_set(b->scope, b->root, "dt", H5T_IEEE_F64LE, (Extent){0}, &problem->dt);
+    int spacings = problem_spacings(problem);
+    hdf5_set(b->scope, b->root, "spacing", H5T_IEEE_F64LE, (Extent){spacings > 1, {(hsize_t)spacings}},
+             problem->spacing);
+    hdf5_set_integer(b->scope, b->root, "steps", problem->steps);
+    hdf5_set_text(b->scope, b->root, "dataset_name", b->ensemble->name);
+    hdf5_set_text(b->scope, b->root, "grid_type", "cartesian");
+    hdf5_set_integer(b->scope, b->root, "n_spatial_dims", problem->dims);
+    hdf5_set_integer(b->scope, b->root, "n_trajectories", b->skeleton->shard.count);
+    hdf5_set_texts(b->scope, b->root, "simulation_parameters", NULL, 0);
+    hdf5_set_texts(b->scope, b->dimensions, "spatial_dims", axis_names + AXIS_X, problem->dims);
+}
+
+// The positions of the shots or the receivers, which are that axis of the outputs.
+static bool add_positions(Builder *b, OutputAxis axis, const Positions *positions, Error *error) {
+    if (!positions->count) return true;
+    Shard shard = b->skeleton->shard;
+    int sets = positions->follow_shots ? b->problem->shots : 1;
+    Axes axes = positions->follow_shots ? with_axis(b->samples, AXIS_SHOT, sets) : b->samples;
+    axes = with_axis(with_axis(axes, axis, positions->count), AXIS_COMPONENT, b->problem->dims);
+    int64_t each = (int64_t)sets * positions->count * b->problem->dims;
+    double *values = calloc((size_t)(shard.count * each), sizeof *values);
+    bool ok = values || error_no_memory(error);
+    for (int64_t row = 0; ok && row < shard.count; row++)
+        ok = sample_positions(b->ensemble, shard.split, shard.first + row, positions, values + row * each,
+                              error);
+    if (ok)
+        add_array(b, b->root, label_printf("%s_positions", axis_names[axis]).text, H5T_IEEE_F64LE, axes,
+                  values);
     free(values);
+    return ok;
 }
 
-static void add_dimensions(Builder *b) {
-    const Layout *layout = b->layout;
-    int64_t *samples = allocate(b->scope, b->shard.count, sizeof *samples);
-    for (int64_t row = 0; samples && row < b->shard.count; row++) samples[row] = b->shard.first + row;
-    add_scale(b, SCALE_SAMPLE, H5T_STD_I64LE, b->shard.count, samples);
-    free(samples);
-    add_numbering(b, SCALE_INPUT_CHANNEL, layout->input_count);
-    add_numbering(b, SCALE_TARGET_CHANNEL, layout->target_count);
-    add_numbering(b, AXIS_COMPONENT, layout->dims);
-    add_numbering(b, SCALE_MOMENT, MOMENT_COLUMNS);
-    if (layout->channel_count > layout->input_count)
-        add_numbering(b, SCALE_MOMENT_ROW, layout->channel_count);
-
-    hid_t dimensions = hdf5_group(b->scope, b->file, "dimensions");
-    hdf5_set_texts(b->scope, dimensions, "spatial_dims", axis_names + AXIS_X, layout->dims);
-    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++)
-        for (int a = 0; a < output->rank; a++) {
-            OutputAxis axis = output->axes[a];
-            if (b->sizes[axis]) continue;
-            if (axis < AXIS_COMPONENT || axis == AXIS_TRACE_TIME || axis == AXIS_FREQUENCY)
-                add_coordinates(b, dimensions, axis, output->shape[a]);
-            else
-                add_numbering(b, axis, output->shape[a]);
-        }
-}
-
-static void add_positions(Builder *b, const char *name, OutputAxis axis, const Positions *positions) {
-    if (!positions->count) return;
-    Axes axes = positions->follow_shots ? (Axes){4, {SCALE_SAMPLE, AXIS_SHOT, axis, AXIS_COMPONENT}}
-                                        : (Axes){3, {SCALE_SAMPLE, axis, AXIS_COMPONENT}};
-    int64_t each = 1;
-    for (int a = 1; a < axes.rank; a++) each *= (int64_t)b->sizes[axes.scales[a]];
-    double *values = allocate(b->scope, b->shard.count * each, sizeof *values);
-    for (int64_t row = 0; values && !b->scope->failed && row < b->shard.count; row++)
-        b->scope->failed = !sample_positions(b->layout->ensemble, b->shard.split, b->shard.first + row,
-                                             positions, values + row * each, b->error);
-    add_array(b, b->file, name, H5T_IEEE_F64LE, axes, values);
-    free(values);
-}
-
-// Covers the ends of the axis that have this kind of side.
+// Describes the ends of the axis that have this kind of side.
 static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
     const char *axis_name = axis_names[AXIS_X + axis];
-    hid_t group = hdf5_group(b->scope, boundaries, path_printf("%s_%s", axis_name, side_names[side]).text);
-    hdf5_set_text(b->scope, group, "bc_type",
-                  side == SIDE_PERIODIC ? "PERIODIC"
-                  : side == SIDE_OPEN   ? "OPEN"
-                                        : "WALL");
+    hid_t group = hdf5_group(b->scope, boundaries, label_printf("%s_%s", axis_name, side_names[side]).text);
+    const char *type = side == SIDE_PERIODIC ? "PERIODIC" : side == SIDE_OPEN ? "OPEN" : "WALL";
+    hdf5_set_text(b->scope, group, "bc_type", type);
     hdf5_set_text(b->scope, group, "kind", side_names[side]);
     hdf5_set_texts(b->scope, group, "associated_dims", &axis_name, 1);
     hdf5_set_texts(b->scope, group, "associated_fields", NULL, 0);
     set_varying(b, group, false, false);
 
     int size = b->problem->stored_shape[axis];
-    int8_t *mask = allocate(b->scope, size, sizeof *mask);
-    if (mask && b->problem->sides[axis][0] == side) mask[0] = 1;
-    if (mask && b->problem->sides[axis][1] == side) mask[size - 1] = 1;
-    add_array(b, group, "mask", hdf5_flag_type(b->scope), (Axes){1, {AXIS_X + axis}}, mask);
+    bool *mask = calloc((size_t)size, sizeof *mask);
+    b->scope->failed |= !mask;
+    if (!mask) return;
+    mask[0] = b->problem->sides[axis][0] == side;
+    mask[size - 1] |= b->problem->sides[axis][1] == side;
+    add_array(b, group, "mask", hdf5_flag_type(b->scope), with_axis((Axes){0}, AXIS_X + axis, size), mask);
     free(mask);
 }
 
-static void add_boundaries(Builder *b) {
-    hid_t boundaries = hdf5_group(b->scope, b->file, "boundary_conditions");
-    for (int axis = 0; axis < b->problem->dims; axis++) {
-        const Side *sides = b->problem->sides[axis];
-        add_boundary(b, boundaries, axis, sides[0]);
-        if (sides[1] != sides[0]) add_boundary(b, boundaries, axis, sides[1]);
-    }
-}
-
-static const char *scalar_name(const Problem *problem, int number, int axis) {
-    const Scalar *scalar = problem_scalar(problem, number);
-    return scalar->component_names[axis] ? scalar->component_names[axis] : scalar->name;
-}
-
-static int scalar_names(const Problem *problem, const char *names[MAX_SCALARS * MAX_DIMS]) {
-    int count = 0;
-    for (int s = 0; s < MAX_SCALARS; s++)
-        for (int a = 0; a < scalar_components(problem, s); a++) names[count++] = scalar_name(problem, s, a);
-    return count;
+static double scalar_of(const Builder *b, int which, int64_t row) {
+    return b->skeleton->records[row].scalars[which / MAX_DIMS][which % MAX_DIMS];
 }
 
 static void add_scalars(Builder *b) {
     const char *names[MAX_SCALARS * MAX_DIMS];
-    int count = scalar_names(b->problem, names);
-    hid_t group = hdf5_group(b->scope, b->file, "scalars");
+    int count = 0;
+    hid_t group = hdf5_group(b->scope, b->root, "scalars");
     hid_t type = b->problem->dtype == FLOAT64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
+    for (int s = 0; s < MAX_SCALARS; s++)
+        for (int a = 0; a < scalar_components(b->problem, s); a++, count++) {
+            const Scalar *scalar = problem_scalar(b->problem, s);
+            names[count] = scalar->component_names[a] ? scalar->component_names[a] : scalar->name;
+            hid_t array =
+                add_numbers(b, group, names[count], type, b->samples.extent, scalar_of, s * MAX_DIMS + a);
+            set_varying(b, attach_scales(b, array, b->samples), true, false);
+        }
     hdf5_set_texts(b->scope, group, "field_names", names, count);
-    for (int s = 0; s < count; s++)
-        set_varying(b, add_array(b, group, names[s], type, (Axes){1, {SCALE_SAMPLE}}, NULL), true, false);
 }
 
-static void add_records(Builder *b) {
-    static const char *const columns[MOMENT_COLUMNS] = {"count",       "sum",       "sum_of_squares",
-                                                        "delta_count", "delta_sum", "delta_sum_of_squares"};
-    const Ensemble *ensemble = b->layout->ensemble;
-    Axes samples = {1, {SCALE_SAMPLE}};
-    int32_t *families = allocate(b->scope, b->shard.count, sizeof *families);
-    const char **names = allocate(b->scope, ensemble->family_count, sizeof *names);
-    if (families && names) {
-        for (int64_t row = 0; row < b->shard.count; row++)
-            families[row] = sample_family(ensemble, b->shard.split, b->shard.first + row);
-        for (int f = 0; f < ensemble->family_count; f++) names[f] = ensemble->families[f].name;
-        hid_t family = add_array(b, b->file, "family", H5T_STD_I32LE, samples, families);
-        hdf5_set_texts(b->scope, family, "names", names, ensemble->family_count);
+static double family_of(const Builder *b, int split, int64_t row) {
+    return sample_family(b->ensemble, (Split)split, b->skeleton->shard.first + row);
+}
+
+static void add_draws(Builder *b) {
+    Shard shard = b->skeleton->shard;
+    int families = b->ensemble->family_count;
+    const char **texts = calloc((size_t)(shard.count + families), sizeof *texts);
+    b->scope->failed |= !texts;
+    if (!texts) return;
+    hid_t family =
+        add_numbers(b, b->root, "family", H5T_STD_I32LE, b->samples.extent, family_of, shard.split);
+    for (int f = 0; f < families; f++) texts[f] = b->ensemble->families[f].name;
+    hdf5_set_texts(b->scope, attach_scales(b, family, b->samples), "names", texts, families);
+    for (int64_t row = 0; row < shard.count; row++) texts[row] = b->skeleton->records[row].parameters;
+    attach_scales(b, hdf5_texts(b->scope, b->root, "parameters", texts, shard.count), b->samples);
+    free((void *)texts);
+}
+
+static void add_sums(Builder *b) {
+    static const char *const columns[] = {"count",       "sum",       "sum_of_squares",
+                                          "delta_count", "delta_sum", "delta_sum_of_squares"};
+    Skeleton *skeleton = b->skeleton;
+    const Layout *layout = skeleton->layout;
+    uint32_t *checksums = calloc((size_t)skeleton->shard.count, sizeof *checksums);
+    b->scope->failed |= !checksums;
+    for (int f = 0; checksums && f < layout->field_count; f++) {
+        uint32_t shift = crc_shift(layout->fields[f].bytes);
+        for (int64_t row = 0; row < skeleton->shard.count; row++)
+            checksums[row] = crc_join(checksums[row], skeleton->records[row].crcs[f], shift);
     }
-    free(families);
-    free((void *)names);
-
-    hid_t parameters = hdf5_array_with(b->scope, b->file, "parameters", hdf5_text_type(b->scope),
-                                       extent_of(b, samples), hdf5_array_properties(b->scope));
-    attach_scales(b, parameters, samples);
-    b->offsets.checksums =
-        hdf5_offset(b->scope, add_array(b, b->file, "checksum", H5T_STD_U32LE, samples, NULL));
-    if (layout_checked_frames(b->layout))
-        b->offsets.frame_checksums =
-            hdf5_offset(b->scope, add_array(b, b->file, "frame_checksum", H5T_STD_U32LE,
-                                            (Axes){2, {SCALE_SAMPLE, AXIS_TIME}}, NULL));
-    hid_t moments = add_array(
-        b, b->file, "moments", H5T_IEEE_F64LE,
-        (Axes){2, {b->sizes[SCALE_MOMENT_ROW] ? SCALE_MOMENT_ROW : SCALE_INPUT_CHANNEL, SCALE_MOMENT}}, NULL);
-    hdf5_set_texts(b->scope, moments, "columns", columns, MOMENT_COLUMNS);
-    b->offsets.moments = hdf5_offset(b->scope, moments);
-}
-
-static Axes channel_axes(const Problem *problem, int channels) {
-    Axes axes = {2, {SCALE_SAMPLE, channels}};
-    for (int axis = 0; axis < problem->dims; axis++) axes.scales[axes.rank++] = AXIS_X + axis;
-    return axes;
-}
-
-static hid_t add_compressed(Builder *b, const Output *field, Axes axes) {
-    Extent extent = extent_of(b, axes), chunk = extent;
-    chunk.sizes[0] = chunk.sizes[1] = 1;
-    chunk.sizes[field->time_varying ? 2 : 1] = (hsize_t)chunking_of(b->problem->dtype, field).rows;
-    hid_t properties = hdf5_array_properties(b->scope);
-    hdf5_check(b->scope, H5Pset_chunk(properties, chunk.rank, chunk.sizes));
-    hdf5_check(b->scope, H5Pset_shuffle(properties));
-    hdf5_check(b->scope, H5Pset_deflate(properties, DEFLATE_LEVEL));
-    return attach_scales(
-        b, hdf5_array_with(b->scope, b->file, output_path(field).text, b->dtype, extent, properties), axes);
-}
-
-static void add_field(Builder *b, int f) {
-    static const int8_t everywhere[MAX_DIMS] = {1, 1, 1};
-    const Output *field = &b->layout->fields[f];
-    Axes axes = axes_of(field);
-    bool plain = !b->layout->is_compressed;
-    hid_t array = plain ? add_array(b, b->file, output_path(field).text, b->dtype, axes, NULL)
-                        : add_compressed(b, field, axes);
-    if (plain) b->offsets.fields[f] = hdf5_offset(b->scope, array);
-    if (!output_is_on_grid(field)) return;
-    set_varying(b, array, true, field->time_varying);
-    hdf5_set(b->scope, array, "dim_varying", hdf5_flag_type(b->scope),
-             (Extent){1, {(hsize_t)b->problem->dims}}, everywhere);
-}
-
-static void add_fields(Builder *b) {
-    static const char *const groups[] = {"t0_fields", "t1_fields", "t2_fields"};
-    for (int order = 0; order < COUNT_OF(groups); order++) {
-        const char *names[MAX_OUTPUTS];
-        int count = 0;
-        for (int f = 0; f < b->layout->field_count; f++)
-            if (output_is_on_grid(&b->layout->fields[f]) && (b->layout->fields[f].components > 1) == order)
-                names[count++] = b->layout->fields[f].name;
-        hdf5_set_texts(b->scope, hdf5_group(b->scope, b->file, groups[order]), "field_names", names, count);
-    }
-    for (int f = 0; f < b->layout->field_count; f++) add_field(b, f);
+    add_array(b, b->root, "checksum", H5T_STD_U32LE, b->samples, checksums);
+    free(checksums);
+    if (layout_checked_frames(layout))
+        add_array(b, b->root, "frame_checksum", H5T_STD_U32LE,
+                  with_axis(b->samples, AXIS_TIME, b->problem->frames), skeleton->frame_crcs);
+    int row_axis = layout->channel_count > layout->input_count ? MOMENT_ROW : INPUT_CHANNEL;
+    Axes axes = with_axis(with_axis((Axes){0}, row_axis, layout->channel_count), MOMENT, COUNT_OF(columns));
+    hid_t moments = add_array(b, b->root, "moments", H5T_IEEE_F64LE, axes, skeleton->moments);
+    hdf5_set_texts(b->scope, moments, "columns", columns, COUNT_OF(columns));
+    skeleton->moments_at = hdf5_offset(b->scope, moments);
 }
 
 // Selects all samples and cells of an array, at one index of each other axis.
 static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int component) {
-    Extent extent = extent_of(b, axes), block = extent;
+    Extent block = axes.extent;
     hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
-    for (int axis = 0; axis < axes.rank; axis++) {
-        int kind = axes.scales[axis];
-        if (kind == SCALE_SAMPLE || (kind >= AXIS_X && kind < AXIS_COMPONENT)) continue;
-        start[axis] = (hsize_t)(kind == AXIS_COMPONENT ? component : frame_or_channel);
-        block.sizes[axis] = 1;
+    for (int a = 1; a < block.rank; a++) {
+        if (axes.kinds[a] >= AXIS_X && axes.kinds[a] < AXIS_COMPONENT) continue;
+        start[a] = (hsize_t)(axes.kinds[a] == AXIS_COMPONENT ? component : frame_or_channel);
+        block.sizes[a] = 1;
     }
-    hid_t space = hdf5_space(b->scope, extent);
+    hid_t space = hdf5_space(b->scope, axes.extent);
     hdf5_check(b->scope, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, once, block.sizes));
     return space;
 }
 
-// A virtual array, each of whose channels is one frame of a field's component. An output that is not on the
-// grid is shown whole.
-static void add_view(Builder *b, const char *name, const Channel *channels, int count, Axes axes, int frame) {
+// /input or /target: a virtual array, each of whose channels is one frame of a field's component. If `whole`
+// is not NULL, the view is simply that output.
+static void add_view(Builder *b, bool is_target, const Output *whole) {
     static const uint64_t nan_bits[] = {
         [FLOAT16] = 0x7e00, [FLOAT32] = 0x7fc00000, [FLOAT64] = 0x7ff8ULL << 48};
+    const Layout *layout = b->skeleton->layout;
+    int count = whole ? 1 : is_target ? layout->target_count : layout->input_count;
+    Axes axes = with_axis(b->samples, is_target ? TARGET_CHANNEL : INPUT_CHANNEL, count);
+    for (int a = 0; a < layout->dims; a++) axes = with_axis(axes, AXIS_X + a, layout->shape[a]);
+    if (whole) axes = axes_of(whole, b->skeleton->shard);
     const char *names[MAX_CHANNELS];
-    Extent extent = extent_of(b, axes);
-    hid_t properties = hdf5_array_properties(b->scope);
-    hdf5_check(b->scope, H5Pset_fill_value(properties, b->dtype, &nan_bits[b->problem->dtype]));
+    hid_t properties = hdf5_array_properties(b->scope), type = hdf5_number_type(b->scope, layout->dtype);
+    hdf5_check(b->scope, H5Pset_fill_value(properties, type, &nan_bits[layout->dtype]));
     for (int c = 0; c < count; c++) {
-        const Output *field = &b->layout->fields[channels[c].field];
-        bool is_whole = !output_is_on_grid(field);
-        hid_t place = is_whole ? hdf5_space(b->scope, extent) : select_plane(b, axes, c, 0);
-        hid_t source = is_whole ? place : select_plane(b, axes_of(field), frame, channels[c].component);
-        hdf5_check(b->scope, H5Pset_virtual(properties, place, ".", output_path(field).text, source));
-        names[c] = channels[c].name;
+        const Channel *channel = &layout->channels[c];
+        const Output *output = whole ? whole : &layout->fields[channel->field];
+        int frame = is_target ? output->frames - 1 : 0;
+        hid_t place = whole ? hdf5_space(b->scope, axes.extent) : select_plane(b, axes, c, 0);
+        hid_t source =
+            whole ? place : select_plane(b, axes_of(output, b->skeleton->shard), frame, channel->component);
+        hdf5_check(b->scope, H5Pset_virtual(properties, place, ".", output_path(output).text, source));
+        names[c] = whole ? whole->name : channel->name;
     }
-    hid_t view = hdf5_array_with(b->scope, b->file, name, b->dtype, extent, properties);
-    attach_scales(b, view, axes);
-    hdf5_set_texts(b->scope, view, "channels", names, count);
+    hid_t view =
+        hdf5_array_with(b->scope, b->root, is_target ? "target" : "input", type, axes.extent, properties);
+    hdf5_set_texts(b->scope, attach_scales(b, view, axes), "channels", names, count);
 }
 
-Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, Error *error) {
-    const Problem *problem = &layout->ensemble->problem;
-    Builder b = {scope, file, hdf5_number_type(scope, problem->dtype), layout, problem, shard, error};
-    add_seal(&b);
+bool skeleton_finish(Skeleton *skeleton, Error *error) {
+    static const bool everywhere[MAX_DIMS] = {true, true, true};
+    const Layout *layout = skeleton->layout;
+    const Ensemble *ensemble = layout->ensemble;
+    Builder b = {skeleton, &skeleton->scope, ensemble, &ensemble->problem, skeleton->root};
+    b.samples = with_axis((Axes){0}, SAMPLE, skeleton->shard.count);
+    b.dimensions = hdf5_group(b.scope, b.root, "dimensions");
     add_root_attributes(&b);
-    add_dimensions(&b);
-    add_positions(&b, "shot_positions", AXIS_SHOT, &layout->ensemble->shots);
-    add_positions(&b, "receiver_positions", AXIS_RECEIVER, &layout->ensemble->receivers);
-    add_boundaries(&b);
+    for (int f = 0; f < layout->field_count; f++) {
+        hid_t array = attach_scales(&b, skeleton->arrays[f], axes_of(&layout->fields[f], skeleton->shard));
+        if (!output_is_on_grid(&layout->fields[f])) continue;
+        set_varying(&b, array, true, layout->fields[f].time_varying);
+        hdf5_set(b.scope, array, "dim_varying", hdf5_flag_type(b.scope), (Extent){1, {(hsize_t)layout->dims}},
+                 everywhere);
+    }
+    hid_t boundaries = hdf5_group(b.scope, b.root, "boundary_conditions");
+    for (int axis = 0; axis < layout->dims; axis++) {
+        const Side *sides = b.problem->sides[axis];
+        add_boundary(&b, boundaries, axis, sides[0]);
+        if (sides[1] != sides[0]) add_boundary(&b, boundaries, axis, sides[1]);
+    }
     add_scalars(&b);
-    add_records(&b);
-    add_fields(&b);
-    add_view(&b, "input", layout->channels, layout->input_count, channel_axes(problem, SCALE_INPUT_CHANNEL),
-             0);
-    const Output *target = layout_target(layout);
-    if (target)
-        add_view(&b, "target", &(Channel){target->name, (int)(target - layout->fields)}, 1, axes_of(target),
-                 0);
-    else
-        add_view(&b, "target", layout->channels, layout->target_count,
-                 channel_axes(problem, SCALE_TARGET_CHANNEL), problem->frames - 1);
-    return b.offsets;
-}
-
-static void record_scalars(Hdf5Scope *scope, hid_t file, const Problem *problem, int64_t rows,
-                           const Scalars *drawn) {
-    double *values = allocate(scope, rows, sizeof *values);
-    for (int s = 0; values && s < MAX_SCALARS; s++)
-        for (int a = 0; a < scalar_components(problem, s); a++) {
-            for (int64_t row = 0; row < rows; row++) values[row] = drawn[row].of[s][a];
-            hdf5_write(scope, file, path_printf("scalars/%s", scalar_name(problem, s, a)).text,
-                       H5T_NATIVE_DOUBLE, values);
-        }
-    free(values);
-}
-
-static void record_times(Hdf5Scope *scope, hid_t file, const Problem *problem, int64_t rows,
-                         const Scalars *drawn) {
-    double *times = allocate(scope, rows * problem->frames, sizeof *times);
-    if (!times) return;
-    for (int64_t n = 0; n < rows * problem->frames; n++)
-        times[n] =
-            drawn[n / problem->frames].of[SCALAR_END][0] * shared_time(problem, (int)(n % problem->frames));
-    hdf5_write(scope, file, "dimensions/time", H5T_NATIVE_DOUBLE, times);
-    free(times);
-}
-
-void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
-                     const Scalars *scalars) {
-    hdf5_write(scope, file, "parameters", hdf5_text_type(scope), (const void *)parameters);
-    const Problem *problem = &layout->ensemble->problem;
-    record_scalars(scope, file, problem, shard.count, scalars);
-    if (problem_draws_end(problem)) record_times(scope, file, problem, shard.count, scalars);
+    add_draws(&b);
+    add_sums(&b);
+    add_view(&b, false, NULL);
+    add_view(&b, true, layout_target(layout));
+    return add_positions(&b, AXIS_SHOT, &ensemble->shots, error) &&
+           add_positions(&b, AXIS_RECEIVER, &ensemble->receivers, error);
 }

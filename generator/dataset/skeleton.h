@@ -1,24 +1,34 @@
-// Every object of a shard, as docs/file-format.md lists them. Call these under the HDF5 guard.
+// Every object of a shard, as docs/file-format.md lists them. Call these between hdf5_enter and hdf5_leave.
 #ifndef WAVEGEN_SKELETON_H
 #define WAVEGEN_SKELETON_H
 
 #include "generator/dataset/hdf5_scope.h"
-#include "generator/dataset/layout.h"
+#include "generator/dataset/stats.h"
 
-// The equation's numbers for one sample, as in its Recipe.
+// What a shard records of a sample, beside its outputs.
 typedef struct {
-    double of[MAX_SCALARS][MAX_DIMS];
-} Scalars;
+    char *parameters; // the JSON of all that was drawn
+    double scalars[MAX_SCALARS][MAX_DIMS];
+    uint32_t crcs[MAX_OUTPUTS];
+} SampleRecord;
 
-// Where the arrays lie that are written without the library. Compressed fields have no such place.
+// A shard's HDF5 file while it is open for writing.
 typedef struct {
-    int64_t seal, checksums, frame_checksums, moments, fields[MAX_OUTPUTS];
-} Offsets;
+    const Layout *layout;
+    Shard shard;
+    Hdf5Scope scope;
+    hid_t root, arrays[MAX_OUTPUTS];
+    int64_t seal_at, moments_at, field_at[MAX_OUTPUTS]; // offsets in the file; a compressed output has none
 
-// Creates all that is known before the samples are solved. The error is written only if a draw fails.
-Offsets skeleton_build(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, Error *error);
-// Adds what was drawn, from each sample's JSON.
-void skeleton_record(Hdf5Scope *scope, hid_t file, const Layout *layout, Shard shard, char *const *parameters,
-                     const Scalars *scalars);
+    // The writer fills these before skeleton_finish.
+    SampleRecord *records;
+    uint32_t *frame_crcs; // [sample][frame]
+    Moments moments[MAX_CHANNELS];
+} Skeleton;
+
+// Creates the outputs' arrays and the seal, and leaves their bytes to the caller.
+void skeleton_begin(Skeleton *skeleton);
+// Adds all other objects. False if a draw or memory fails; HDF5's own failures show in the scope.
+bool skeleton_finish(Skeleton *skeleton, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "generator/dataset/space.h"
+// How large shards will be before they are made, and whether the disk has room for them.
+#include "generator/dataset/backlog.h"
 
 #include <math.h>
 #include <string.h>
@@ -47,8 +48,13 @@ static double free_bytes(const char *directory) {
     return system.f_blocks ? (double)system.f_bavail * (double)system.f_frsize : -1;
 }
 
-bool space_require(const Layout *layout, double bytes, Listener listener, Error *error) {
+// A temporary file has its room already; it becomes a shard, or is removed first.
+bool space_require(const Backlog *backlog, double freed, Error *error) {
     const double best_packing = 1032; // deflate's limit
+    const Layout *layout = &backlog->folder->layout;
+    if (backlog->shards_left <= backlog->temporaries) return true;
+    double part = 1 - (double)backlog->temporaries / (double)backlog->shards_left;
+    double bytes = part * space_needed(layout, backlog->shards_left, backlog->samples_left) - freed;
     double available = free_bytes(layout->directory);
     if (available < 0 || bytes <= available) return true;
     if (!layout->is_compressed || bytes / best_packing > available)
@@ -56,8 +62,17 @@ bool space_require(const Layout *layout, double bytes, Listener listener, Error 
                          "not enough disk space in %.1500s: %s to write, and %s free; free some, use another "
                          "--output, or store less (samples, output.shape, output.dtype)",
                          layout->directory, label_bytes(bytes).text, label_bytes(available).text);
-    listener_tell(listener, NOTICE_WARNING,
+    listener_tell(backlog->folder->listener, NOTICE_WARNING,
                   "%s may run out of space: %s to write before compression, and %s free", layout->directory,
                   label_bytes(bytes).text, label_bytes(available).text);
     return true;
+}
+
+void space_warn(const Layout *layout, Listener listener) {
+    Folder folder = {*layout, listener};
+    SCOPED(backlog_free) Backlog backlog = {&folder, {0, 1}};
+    Error error;
+    if (!backlog_start(&backlog, 0, &error) || !backlog_refresh(&backlog, &error) ||
+        !space_require(&backlog, 0, &error))
+        listener_tell(listener, NOTICE_WARNING, "%s", error.message);
 }

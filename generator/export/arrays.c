@@ -2,147 +2,183 @@
 
 #include "generator/ensemble/wording.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_SAMPLES_PER_FILE = 500 };
 
+static bool has_openfwi_shapes(const Table *table) {
+    return !table->export->catalog.layout.fields[0].time_varying;
+}
+
+// How many leading entries of the axis the table leaves out.
+static int skipped(const Table *table, OutputAxis axis) {
+    return axis == AXIS_TRACE_TIME && table->export->catalog.axes[axis].count && has_openfwi_shapes(table);
+}
+
+static void add_column(Table *table, const Output *array, Column column) {
+    column.name = array->name;
+    column.bytes = number_type_size(column.dtype);
+    if (array->role == ROLE_CONDITION && has_openfwi_shapes(table))
+        column.axes[0] = "channel", column.shape[column.rank++] = 1;
+    for (int a = 0; a < array->rank; a++, column.rank++) {
+        column.axes[column.rank] = axis_names[array->axes[a]];
+        column.shape[column.rank] = array->shape[a] - skipped(table, array->axes[a]);
+        column.bytes *= (size_t)column.shape[column.rank];
+    }
+    table->columns[table->column_count++] = column;
+}
+
+// A drawn scalar is also stored as a constant output on the grid, which would only repeat its column.
+static void list_columns(Table *table) {
+    const Catalog *catalog = &table->export->catalog;
+    const Layout *layout = &catalog->layout;
+    const Names *scalars = &catalog->names[NAMES_SCALARS];
+    for (int f = 0; f < layout->field_count; f++) {
+        bool is_scalar = false;
+        for (int s = 0; s < scalars->count; s++)
+            is_scalar |= strcmp(scalars->of[s], layout->fields[f].name) == 0;
+        if (!is_scalar) add_column(table, &layout->fields[f], (Column){.output = f, .dtype = layout->dtype});
+    }
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (catalog->positions[axis].name)
+            add_column(table, &catalog->positions[axis], (Column){.output = -1, "", FLOAT64});
+    for (int s = 0; s < scalars->count; s++)
+        add_column(table, &(Output){scalars->of[s]},
+                   (Column){.output = -1, "scalars", layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32});
+    if (!has_openfwi_shapes(table))
+        add_column(table, &(Output){"family"}, (Column){.output = -1, "", FLOAT32, true});
+}
+
+static void table_free(Table *table) {
+    for (int c = 0; c < table->column_count; c++) free(table->columns[c].memory);
+    text_free(&table->parameters);
+}
+
+static bool read_column(Export *export, Column *column, Split split, int64_t index, Error *error) {
+    const Output *output = column->output >= 0 ? &export->catalog.layout.fields[column->output] : NULL;
+    const char *stored = column->values = output ? export->dataset.fields[column->output] : NULL;
+    if (output && column->bytes == output->bytes) return true;
+    if (!column->memory) column->memory = malloc(column->bytes);
+    if (!column->memory) return error_no_memory(error);
+    column->values = column->memory;
+    if (column->is_family)
+        return dataset_family(&export->dataset, split, index, export->catalog.names[NAMES_FAMILIES].count,
+                              column->memory, error);
+    if (!output)
+        return dataset_numbers(&export->dataset, split, index,
+                               path_printf("%s/%s", column->group, column->name).text, column->memory,
+                               column->bytes, error);
+    // These are traces, and each shot's lose their first row.
+    size_t shots = (size_t)output->shape[0], whole = output->bytes / shots, kept = column->bytes / shots;
+    for (size_t shot = 0; shot < shots; shot++)
+        memcpy((char *)column->memory + shot * kept, stored + (shot + 1) * whole - kept, kept);
+    return true;
+}
+
+bool table_read(Table *table, Split split, int64_t index, Error *error) {
+    Dataset *dataset = &table->export->dataset;
+    bool ok = dataset_parameters(dataset, split, index, &table->parameters, error) &&
+              dataset_sample(dataset, split, index, (const void *[MAX_OUTPUTS]){0}, error);
+    for (int c = 0; ok && c < table->column_count; c++)
+        ok = read_column(table->export, &table->columns[c], split, index, error);
+    return ok;
+}
+
 // Each axis that has coordinates gets a .npy file of them at the top of the export.
-static Coordinates coordinates_of(const Catalog *catalog, OutputAxis axis) {
-    Coordinates all = catalog->description.axes[axis];
-    int first = axis == AXIS_TRACE_TIME ? table_first_trace_row(&catalog->layout) : 0;
-    return first ? (Coordinates){all.of + first, all.count - first} : all;
-}
-
 static Path coordinates_path(const Export *export, OutputAxis axis) {
-    return export_path(export, path_printf("%s.npy", axis_names[axis]).text);
+    return path_printf("%s/%s.npy", export->folder, axis_names[axis]);
 }
 
-static bool write_coordinates(const Export *export, OutputAxis axis, Error *error) {
-    Coordinates values = coordinates_of(export->catalog, axis);
-    if (values.count == 0) return true;
-    Text file = {0};
-    npy_add_header(&file, &(Column){.dtype = FLOAT64}, values.count);
-    text_add_bytes(&file, (const char *)values.of, (size_t)values.count * sizeof *values.of);
-    bool written = owned_save(coordinates_path(export, axis).text, OWNED_ARRAYS, &file, error);
-    text_free(&file);
-    return written;
+static bool write_coordinates(const Table *table, OutputAxis axis, Error *error) {
+    Coordinates all = table->export->catalog.axes[axis];
+    if (all.count == 0) return true;
+    int first = skipped(table, axis);
+    SCOPED(text_free) Text file = {0};
+    npy_add_header(&file, &(Column){.dtype = FLOAT64}, all.count - first);
+    text_add_bytes(&file, (const char *)(all.of + first), (size_t)(all.count - first) * sizeof *all.of);
+    return owned_save(coordinates_path(table->export, axis).text, OWNED_ARRAYS, &file, error);
 }
 
-typedef struct {
-    Export *export;
-    const ArrayFormat *format;
-    int64_t samples_per_file;
-    Table table;
-} ArrayExport;
-
-static const char *type_name(const Column *column) {
-    return column->source == COLUMN_FAMILY ? "int32" : number_type_names[column->dtype];
-}
-
-static void add_settings(const ArrayExport *arrays, JsonWriter *json) {
-    const Table *table = &arrays->table;
-    json_write_string(json, "format", arrays->format->name);
-    json_write_integer(json, "samples_per_file", arrays->samples_per_file);
+// Describes the columns both in the record and in the data card's guide.
+static void describe_columns(const Table *table, JsonWriter *json, Text *guide) {
     json_begin_object(json, "arrays", JSON_INDENTED);
+    text_add(guide, "| Array | Type | Axes | Shape |\n|---|---|---|---|\n");
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
+        const char *type = column->is_family ? "int32" : number_type_names[column->dtype];
         json_begin_object(json, column->name, JSON_INLINE);
-        json_write_string(json, "dtype", type_name(column));
+        json_write_string(json, "dtype", type);
         json_write_ints(json, "shape", column->shape, column->rank);
-        json_begin_list(json, "axes", JSON_INLINE);
-        for (int a = 0; a < column->rank; a++) json_write_string(json, NULL, column->axes[a]);
+        json_write_strings(json, "axes", column->axes, column->rank);
         json_end(json);
-        json_end(json);
+        text_printf(guide, "| `%s` | %s | sample", column->name, type);
+        for (int a = 0; a < column->rank; a++) text_printf(guide, ", %s", column->axes[a]);
+        text_add(guide, column->rank ? " | n × " : " | n");
+        word_shape(guide, column->shape, column->rank);
+        text_add(guide, " |\n");
     }
-    json_end(json);
-    json_begin_list(json, "families", JSON_INLINE);
-    for (int f = 0; f < arrays->table.catalog->description.families.count; f++)
-        json_write_string(json, NULL, arrays->table.catalog->description.families.of[f]);
     json_end(json);
 }
 
-static void add_guide(const ArrayExport *arrays, Text *text) {
-    const Table *table = &arrays->table;
-    text_add(text, "| Array | Type | Axes | Shape |\n|---|---|---|---|\n");
-    for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
-        text_printf(text, "| `%s` | %s | sample", column->name, type_name(column));
-        for (int a = 0; a < column->rank; a++) text_printf(text, ", %s", column->axes[a]);
-        text_add(text, column->rank ? " | n × " : " | n");
-        word_shape(text, column->shape, column->rank);
-        text_add(text, " |\n");
-    }
-    text_add(text, "\nA file holds up to ");
-    word_count(text, arrays->samples_per_file, "sample");
-    text_add(text, ", in order. The coordinates are in");
-    for (int c = 0, listed = 0; c < AXIS_COUNT; c++)
-        if (coordinates_of(arrays->table.catalog, c).count)
-            text_printf(text, "%s `%s.npy`", listed++ ? "," : "", axis_names[c]);
-    text_add(text, ".\n");
-    if (table_first_trace_row(&table->catalog->layout))
-        text_add(text, "As in OpenFWI, the traces leave out t = 0, when all is at rest.\n");
-    if (table->columns[table->column_count - 1].source == COLUMN_FAMILY)
-        text_add(text, "`family` counts the `families` of `export.json` from 0.\n");
-    arrays->format->add_loading(table, first_split(arrays->export->samples), text);
+static void describe(const Table *table, const ArrayFormat *format, int64_t samples_per_file, Text *guide) {
+    const Catalog *catalog = &table->export->catalog;
+    const Names *families = &catalog->names[NAMES_FAMILIES];
+    JsonWriter *json = &table->export->settings;
+    json_write_string(json, "format", format->name);
+    json_write_integer(json, "samples_per_file", samples_per_file);
+    describe_columns(table, json, guide);
+    json_write_strings(json, "families", (const char *const *)families->of, families->count);
+    text_printf(guide, "\nA file holds up to %s, in order. The coordinates are in",
+                label_count(samples_per_file, "sample").text);
+    for (int axis = 0, listed = 0; axis < AXIS_COUNT; axis++)
+        if (catalog->axes[axis].count)
+            text_printf(guide, "%s `%s.npy`", listed++ ? "," : "", axis_names[axis]);
+    text_add(guide, ".\n");
+    if (skipped(table, AXIS_TRACE_TIME))
+        text_add(guide, "As in OpenFWI, the traces leave out t = 0, when all is at rest.\n");
+    if (!has_openfwi_shapes(table))
+        text_add(guide, "`family` counts the `families` of `export.json` from 0.\n");
+    format->add_loading(table, guide);
 }
 
-static bool check_files(const ArrayExport *arrays, Error *error) {
-    const Export *export = arrays->export;
-    for (int c = 0; c < AXIS_COUNT; c++)
-        if (coordinates_of(arrays->table.catalog, c).count &&
-            !owned_check(coordinates_path(export, c).text, OWNED_ARRAYS, error))
+static bool check_files(const Table *table, const ArrayFormat *format, const Layout *portions, Error *error) {
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (table->export->catalog.axes[axis].count &&
+            !owned_check(coordinates_path(table->export, axis).text, OWNED_ARRAYS, error))
             return false;
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        for (int64_t number = 0; number * arrays->samples_per_file < export->samples[split]; number++)
-            for (int file = 0;; file++) {
-                Path name = arrays->format->name_file(&arrays->table, file, number);
-                if (!name.text[0]) break;
-                if (!owned_check(export_split_path(export, split, name.text).text, OWNED_ARRAYS, error))
-                    return false;
-            }
+    Path path;
+    for (int64_t position = 0; position < portions->shard_count; position++)
+        for (int file = 0; (path = format->path(table, layout_shard(portions, position), file)).text[0];
+             file++)
+            if (!owned_check(path.text, OWNED_ARRAYS, error)) return false;
     return true;
-}
-
-static bool write_samples(ArrayExport *arrays, Error *error) {
-    const Export *export = arrays->export;
-    int64_t size = arrays->samples_per_file;
-    stage_begin(export->stage, "writing the arrays", samples_total(export->samples));
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        for (int64_t first = 0, all = export->samples[split]; first < all; first += size) {
-            Portion portion = {split, first / size, first, all - first < size ? all - first : size};
-            if (!arrays->format->write(&arrays->table, portion, export, error)) return false;
-            stage_advance(export->stage, portion.count);
-        }
-    for (int c = 0; c < AXIS_COUNT; c++)
-        if (!write_coordinates(export, c, error)) return false;
-    return true;
-}
-
-static bool write_export(ArrayExport *arrays, Error *error) {
-    Export *export = arrays->export;
-    Text guide = {0};
-    add_guide(arrays, &guide);
-    add_settings(arrays, &export->settings);
-    bool written = export_read_folder(export, error) && check_files(arrays, error) &&
-                   export_check_overwrite(export, error) && export_begin(export, error) &&
-                   write_samples(arrays, error) && export_finish(export, &guide, error);
-    int64_t total = samples_total(export->samples);
-    if (written)
-        listener_tell(export->listener, NOTICE_INFO, "wrote %" PRId64 " sample%s to %s", total,
-                      total == 1 ? "" : "s", export->folder);
-    text_free(&guide);
-    return written;
 }
 
 bool export_arrays(Export *export, const ArrayFormat *format, int64_t samples_per_file, Error *error) {
-    ArrayExport arrays = {export, format, samples_per_file};
-    double fitting = format->file_bytes / layout_sample_bytes(&export->catalog->layout);
-    if (samples_per_file == 0)
-        arrays.samples_per_file = (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting));
-    export->kind = OWNED_ARRAYS;
-    export->record_name = "export.json";
-    export->has_card = true;
-    bool written =
-        table_open(&arrays.table, export->catalog, export->dataset, error) && write_export(&arrays, error);
-    table_close(&arrays.table);
-    return written;
+    double fitting = format->file_bytes / layout_sample_bytes(&export->catalog.layout);
+    Layout portions = {.samples_per_shard = samples_per_file
+                                                ? samples_per_file
+                                                : (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting))};
+    memcpy(portions.samples, export->samples, sizeof portions.samples);
+    layout_number_shards(&portions);
+    SCOPED(table_free) Table table = {export};
+    SCOPED(text_free) Text guide = {0};
+    list_columns(&table);
+    describe(&table, format, portions.samples_per_shard, &guide);
+    if (!export_read_folder(export, OWNED_ARRAYS, true, error) ||
+        !check_files(&table, format, &portions, error) || !export_check_overwrite(export, error) ||
+        !export_begin(export, error))
+        return false;
+    stage_begin(export->stage, "writing the arrays", samples_total(export->samples));
+    for (int64_t position = 0; position < portions.shard_count; position++) {
+        if (!format->write(&table, layout_shard(&portions, position), error)) return false;
+        stage_advance(export->stage, layout_shard(&portions, position).count);
+    }
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (!write_coordinates(&table, axis, error)) return false;
+    if (!export_finish(export, &guide, error)) return false;
+    listener_tell(export->listener, NOTICE_INFO, "wrote %s to %s",
+                  label_count(samples_total(export->samples), "sample").text, export->folder);
+    return true;
 }

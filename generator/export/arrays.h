@@ -1,24 +1,47 @@
-// A dataset as plain arrays, a few hundred samples to a file.
+// A dataset as plain arrays: a table with a row for each sample and an array in each column, cut into files
+// of a few hundred rows.
+//
+// Columns have the shapes of the shards' arrays, except that shots have OpenFWI's: a medium has a channel
+// axis of length 1, and traces lack their first row, which is zero.
 #ifndef WAVEGEN_EXPORT_ARRAYS_H
 #define WAVEGEN_EXPORT_ARRAYS_H
 
 #include "generator/export/export.h"
-#include "generator/export/table.h"
 
-// The samples that go into the files of one number.
-typedef struct {
-    Split split;
-    int64_t number, first, count;
-} Portion;
+enum { MAX_COLUMNS = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 3 };
 
 typedef struct {
     const char *name;
+    int output;        // among the layout's; -1 for one of a shard's small arrays
+    const char *group; // of that small array
+    NumberType dtype;
+    bool is_family; // its numbers are integers of that size
+    int rank;
+    const char *axes[AXIS_COUNT];
+    int shape[AXIS_COUNT];
+    size_t bytes;
+    const void *values; // of the latest row
+    void *memory;       // for values that the reader does not give in this form
+} Column;
+
+typedef struct {
+    Export *export;
+    int column_count;
+    Column columns[MAX_COLUMNS];
+    Text parameters; // of the latest row, as JSON on one line
+} Table;
+
+bool table_read(Table *table, Split split, int64_t index, Error *error);
+
+// The samples that go into the files of one number are a `portion`, which is counted as a shard is.
+typedef struct {
+    const char *name;
     double file_bytes; // by default, no file holds more unless one sample does
-    // The names of a portion's files: for file = 0, 1, ..., until the name is empty.
-    Path (*name_file)(const Table *table, int file, int64_t number);
-    bool (*write)(Table *table, Portion portion, const Export *export, Error *error);
-    // Appends Markdown that names the files and loads a split's first sample.
-    void (*add_loading)(const Table *table, Split split, Text *text);
+    // The paths of a portion's files: for file = 0, 1, ..., until the path is empty.
+    Path (*path)(const Table *table, Shard portion, int file);
+    bool (*write)(Table *table, Shard portion, Error *error);
+    // Appends Markdown that names the files and loads the first sample.
+    void (*add_loading)(const Table *table, Text *text);
 } ArrayFormat;
 
 extern const ArrayFormat npy_format, hdf5_format;

@@ -1,13 +1,21 @@
 #include "generator/export/export.h"
 
-#include "generator/config/lookup.h"
+#include "generator/dataset/card.h"
+#include "generator/ensemble/wording.h"
 
 #include <string.h>
 
+// An export with a data card has copies of these, to which the card refers.
+static const char *const copied_files[] = {CONFIG_FILE, PREVIEW_FILE};
+
+static bool replaces_split(const Export *export, Split split) {
+    return export->only == SPLIT_COUNT || export->only == split;
+}
+
 bool export_open(Export *export, const char *directory, Error *error) {
-    export->catalog = catalog_read(directory, error);
-    if (!export->catalog || !catalog_describe(export->catalog, error)) return false;
-    const Layout *layout = &export->catalog->layout;
+    const Layout *layout = export->dataset.layout = &export->catalog.layout;
+    if (!catalog_read(&export->catalog, directory, error) || !catalog_describe(&export->catalog, error))
+        return false;
     if (!layout->field_count)
         return dataset_check_shard(layout, layout_shard(layout, 0), true, error) &&
                error_set(error, ERROR_RUN, "%.1500s changed while it was being read; run again", directory);
@@ -15,21 +23,22 @@ bool export_open(Export *export, const char *directory, Error *error) {
         return error_set(error, ERROR_USAGE, "the dataset has no %s samples; choose another --split",
                          split_names[export->only]);
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (export->only != SPLIT_COUNT && export->only != split) continue;
+        if (!replaces_split(export, split)) continue;
         export->samples[split] =
             layout->samples[split] < export->limit ? layout->samples[split] : export->limit;
-        if (!dataset_require(layout, split, export->samples[split], error)) return false;
+        for (int64_t number = 0; number * layout->samples_per_shard < export->samples[split]; number++)
+            if (!dataset_check_shard(layout, layout_shard_of(layout, split, number), false, error))
+                return false;
     }
     export->settings = (JsonWriter){&export->settings_text};
     json_begin_object(&export->settings, NULL, JSON_INDENTED);
     json_write_string(&export->settings, "fingerprint", layout->fingerprint);
-    export->dataset = dataset_open(layout, error);
-    return export->dataset != NULL;
+    return true;
 }
 
 void export_close(Export *export) {
-    dataset_close(export->dataset);
-    catalog_free(export->catalog);
+    dataset_close(&export->dataset);
+    catalog_free(&export->catalog);
     text_free(&export->settings_text);
     cJSON_Delete(export->earlier);
 }
@@ -42,24 +51,21 @@ Path export_split_path(const Export *export, Split split, const char *name) {
     return path_printf("%s/%s/%s", export->folder, split_names[split], name);
 }
 
-Split first_split(const int64_t samples[SPLIT_COUNT]) {
-    return samples[SPLIT_TRAIN] ? SPLIT_TRAIN : samples[SPLIT_VALID] ? SPLIT_VALID : SPLIT_TEST;
-}
-
-const char *hub_split_name(Split split) {
+const char *export_hub_split(const Export *export) {
+    Split split = first_split(export->samples);
     return split == SPLIT_VALID ? "validation" : split_names[split];
 }
 
-static bool replaces_split(const Export *export, Split split) {
-    return export->only == SPLIT_COUNT || export->only == split;
+static const char *record_name(const Export *export) {
+    return export->kind == OWNED_IMAGES ? "scale.json" : "export.json";
+}
+
+static Path copy_path(const Export *export, const char *name) {
+    return path_printf("%s/" COPY_PREFIX "%s", export->folder, name);
 }
 
 static bool split_holds_export(const Export *export, Split split) {
     return owned_any(export_path(export, split_names[split]).text, export->kind);
-}
-
-static bool keeps_a_split(const Export *export) {
-    return export->kept[first_split(export->kept)] > 0;
 }
 
 static bool refuse_to_mix(const Export *export, Split split, Error *error) {
@@ -70,11 +76,19 @@ static bool refuse_to_mix(const Export *export, Split split, Error *error) {
                      export_path(export, split_names[split]).text, split_names[export->only]);
 }
 
-bool export_read_folder(Export *export, Error *error) {
-    if (!owned_check(export_path(export, export->record_name).text, export->kind, error) ||
-        (export->has_card && !export_check_card(export, error)))
-        return false;
-    export->earlier = layout_read_json(export->folder, export->record_name);
+bool export_read_folder(Export *export, OwnedKind kind, bool has_card, Error *error) {
+    export->kind = kind;
+    export->has_card = has_card;
+    if (!owned_check(export_path(export, record_name(export)).text, kind, error)) return false;
+    if (has_card && disk_exists(export_path(export, CONFIG_FILE).text) &&
+        disk_exists(export_path(export, "data").text))
+        return error_set(
+            error, ERROR_USAGE,
+            "%.1500s holds a dataset, which has a data card already; give the export a folder of its own",
+            export->folder);
+    for (int f = 0; has_card && f < COUNT_OF(copied_files); f++)
+        if (!owned_check(copy_path(export, copied_files[f]).text, kind, error)) return false;
+    export->earlier = layout_read_json(export->folder, record_name(export));
     for (Split split = 0; split < SPLIT_COUNT; split++)
         if (!replaces_split(export, split) && split_holds_export(export, split) &&
             !node_integer(lookup(lookup(export->earlier, "samples"), split_names[split]), 1, INT64_MAX,
@@ -83,82 +97,106 @@ bool export_read_folder(Export *export, Error *error) {
     return true;
 }
 
+// The record ends in the counts of the splits that are whole.
+static bool save_record(const Export *export, const int64_t samples[SPLIT_COUNT], Error *error) {
+    SCOPED(text_free) Text record = {.failed = export->settings_text.failed};
+    text_add(&record, text_get(&export->settings_text));
+    JsonWriter json = export->settings;
+    json.text = &record;
+    json_begin_object(&json, "samples", JSON_INLINE);
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        json_write_integer(&json, split_names[split], samples[split]);
+    json_end(&json);
+    json_end(&json);
+    text_add(&record, "\n");
+    return owned_save(export_path(export, record_name(export)).text, export->kind, &record, error);
+}
+
+static bool has_earlier_settings(const Export *export) {
+    SCOPED(text_free) Text text = {0};
+    text_printf(&text, "%s}", text_get(&export->settings_text));
+    SCOPED(json_release)
+    cJSON *settings = cJSON_Parse(text_get(&text)),
+          *earlier = cJSON_Duplicate(export->earlier, true);
+    cJSON_DeleteItemFromObject(earlier, "samples");
+    return cJSON_Compare(settings, earlier, true);
+}
+
+static bool clear_split(const Export *export, Split split, Error *error) {
+    SCOPED(text_free) Text names = {0};
+    Path folder = export_path(export, split_names[split]);
+    if (!owned_clear(folder.text, export->kind, error) || !disk_list(folder.text, "", &names, error))
+        return false;
+    FOR_NAMES (name, &names) {
+        if (name[0] == '.' || !export->has_card || !export->samples[split]) continue;
+        listener_tell(export->listener, NOTICE_WARNING,
+                      "%s is not part of this export, and stays in its split's folder; a loader may take "
+                      "such files for data",
+                      name);
+        break;
+    }
+    return true;
+}
+
 bool export_check_overwrite(const Export *export, Error *error) {
     for (Split split = 0; split < SPLIT_COUNT && !export->overwrite; split++)
         if (replaces_split(export, split) && split_holds_export(export, split))
             return error_set(
                 error, ERROR_USAGE,
-                "%.1500s holds an earlier export; choose another --output, or add --overwrite to "
-                "replace it",
+                "%.1500s holds an earlier export; choose another --output, or add --overwrite to replace it",
                 export_path(export, split_names[split]).text);
     return true;
 }
 
-// The record counts only the splits that are whole.
-static void add_record(const Export *export, bool is_finished, Text *text) {
-    *text = (Text){.failed = export->settings_text.failed};
-    text_add(text, text_get(&export->settings_text));
-    JsonWriter json = export->settings;
-    json.text = text;
-    json_begin_object(&json, "samples", JSON_INLINE);
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        json_write_integer(&json, split_names[split],
-                           export->kept[split] + (is_finished ? export->samples[split] : 0));
-    json_end(&json);
-    json_end(&json);
-    text_add(text, "\n");
-}
-
-static bool save_record(const Export *export, bool is_finished, Error *error) {
-    Text record;
-    add_record(export, is_finished, &record);
-    bool saved = owned_save(export_path(export, export->record_name).text, export->kind, &record, error);
-    text_free(&record);
-    return saved;
-}
-
-static bool has_earlier_settings(const Export *export) {
-    Text text;
-    add_record(export, false, &text);
-    cJSON *record = cJSON_Parse(text_get(&text)), *earlier = cJSON_Duplicate(export->earlier, true);
-    cJSON_DeleteItemFromObject(record, "samples");
-    cJSON_DeleteItemFromObject(earlier, "samples");
-    bool same = cJSON_Compare(record, earlier, true);
-    cJSON_Delete(record);
-    cJSON_Delete(earlier);
-    text_free(&text);
-    return same;
-}
-
-// Ends the listing at the first file.
-static bool warn_of_other_file(void *context, const char *name, Error *error) {
-    (void)error;
-    if (name[0] == '.') return true;
-    listener_tell(*(const Listener *)context, NOTICE_WARNING,
-                  "%s is not part of this export, and stays in its split's folder; a loader may take such "
-                  "files for data",
-                  name);
-    return false;
-}
-
 bool export_begin(const Export *export, Error *error) {
-    if (keeps_a_split(export) && !has_earlier_settings(export))
+    bool keeps_a_split = samples_total(export->kept) > 0;
+    if (keeps_a_split && !has_earlier_settings(export))
         return refuse_to_mix(export, first_split(export->kept), error);
     // The record goes first, so that it never describes other files.
-    if (keeps_a_split(export) ? !save_record(export, false, error)
-                              : !disk_remove(export_path(export, export->record_name).text, error) ||
-                                    !owned_clear(export->folder, export->kind, error))
+    if (keeps_a_split ? !save_record(export, export->kept, error)
+                      : !disk_remove(export_path(export, record_name(export)).text, error) ||
+                            !owned_clear(export->folder, export->kind, error))
         return false;
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        Path folder = export_path(export, split_names[split]);
-        if (replaces_split(export, split) && !owned_clear(folder.text, export->kind, error)) return false;
-        Listener listener = export->listener;
-        if (export->has_card && export->samples[split])
-            (void)disk_list(folder.text, warn_of_other_file, &listener, &(Error){0});
-    }
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        if (replaces_split(export, split) && !clear_split(export, split, error)) return false;
     return true;
 }
 
+// An unfinished dataset has no preview.
+static bool copy_file(const Export *export, const char *name, Error *error) {
+    SCOPED(text_free) Text content = {0};
+    Path source = layout_file(&export->catalog.layout, name);
+    return !disk_exists(source.text) ||
+           (text_read_file(&content, source.text, INT_MAX, ERROR_RUN, error) &&
+            owned_save(copy_path(export, name).text, export->kind, &content, error));
+}
+
+static bool write_card(const Export *export, const int64_t held[SPLIT_COUNT], const Text *guide,
+                       Error *error) {
+    for (int f = 0; f < COUNT_OF(copied_files); f++)
+        if (!copy_file(export, copied_files[f], error)) return false;
+    SCOPED(text_free) Text section = {0}, card = {0};
+    const int64_t *all = export->catalog.layout.samples;
+    for (Split split = 0; samples_total(held) < samples_total(all) && split < SPLIT_COUNT; split++) {
+        if (held[split] == 0) continue;
+        text_printf(&section, "%s %s ", section.length ? "," : "It holds only part of the samples above:",
+                    held[split] == all[split] ? "all" : "the first");
+        word_count(&section, held[split], NULL);
+        text_printf(&section, " of %s", split_names[split]);
+    }
+    text_printf(&section, "%s%s", section.length ? ".\n\n" : "", text_get(guide));
+    SCOPED(ensemble_release)
+    Ensemble *ensemble = catalog_ensemble(&export->catalog, &(const char *){NULL}, &(Error){0});
+    card.failed = section.failed || guide->failed;
+    card_render(ensemble, &export->catalog, text_get(&section), &card);
+    Path name;
+    return owned_find_place(export->folder, CARD_FILE, export->kind, export->listener, &name, error) &&
+           owned_save(export_path(export, name.text).text, export->kind, &card, error);
+}
+
 bool export_finish(const Export *export, const Text *guide, Error *error) {
-    return (!export->has_card || export_write_card(export, guide, error)) && save_record(export, true, error);
+    int64_t held[SPLIT_COUNT];
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        held[split] = export->samples[split] + export->kept[split];
+    return (!export->has_card || write_card(export, held, guide, error)) && save_record(export, held, error);
 }

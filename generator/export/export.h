@@ -20,19 +20,16 @@ typedef struct {
     Stage *stage;
 
     // From export_open.
-    Catalog *catalog;
-    Dataset *dataset;
+    Catalog catalog;
+    Dataset dataset;
     int64_t samples[SPLIT_COUNT]; // to write
     JsonWriter settings;          // the record's open object, to which the format adds its members
     Text settings_text;
 
-    // From the format.
-    OwnedKind kind;
-    const char *record_name;
-    bool has_card;
-
     // From export_read_folder.
-    struct cJSON *earlier;     // the record that is there, or NULL
+    OwnedKind kind;
+    bool has_card;
+    cJSON *earlier;            // the record that is there, or NULL
     int64_t kept[SPLIT_COUNT]; // the samples of splits that are there and stay
 } Export;
 
@@ -41,7 +38,7 @@ bool export_open(Export *export, const char *directory, Error *error);
 void export_close(Export *export);
 
 // A format calls the next four in order, and writes its files before the last. The first two change nothing.
-bool export_read_folder(Export *export, Error *error);
+bool export_read_folder(Export *export, OwnedKind kind, bool has_card, Error *error);
 // Refuses to replace an earlier export without `overwrite`.
 bool export_check_overwrite(const Export *export, Error *error);
 // Once the settings are complete: removes what is to be replaced.
@@ -53,13 +50,7 @@ bool export_finish(const Export *export, const Text *guide, Error *error);
 // FOLDER/NAME, and FOLDER/SPLIT/NAME.
 Path export_path(const Export *export, const char *name);
 Path export_split_path(const Export *export, Split split, const char *name);
-
-Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
-// What the datasets library calls it.
-const char *hub_split_name(Split split);
-
-// For export.c: the data card and the files that it refers to.
-bool export_check_card(const Export *export, Error *error);
-bool export_write_card(const Export *export, const Text *guide, Error *error);
+// What the datasets library calls the first split that is written.
+const char *export_hub_split(const Export *export);
 
 #endif

@@ -6,18 +6,18 @@
 #include "generator/pictures/series.h"
 
 typedef struct {
-    Channel channel;
+    const char *channel; // the input's
+    // For the input and the target: the output, and its index on each axis that the image does not show. The
+    // target's output is NULL for a medium that is paired with nothing.
+    const Output *outputs[2];
+    int at[2][AXIS_COUNT];
     Slice slice;
-    int frames[2];       // of the input and the target, where the channel has frames
-    int shot, frequency; // of a target that has such an axis
     bool side_by_side, has_metadata;
     ImageStyle style;
     const char *colormap; // its name, for the record
     int threads;
 } ImageOptions;
 
-// A medium is part of the input only, but shots pair it with their traces or spectrum.
-bool images_have_targets(const Layout *layout, Channel channel);
 bool export_images(Export *export, ImageOptions *options, Error *error);
 
 #endif

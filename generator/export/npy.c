@@ -3,68 +3,60 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 void npy_add_header(Text *text, const Column *column, int64_t count) {
     enum { PREAMBLE = 10, ALIGNMENT = 64 };
-    Text header = {0};
+    SCOPED(text_free) Text header = {0};
     text_printf(&header, "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (%" PRId64 "%s",
-                column->source == COLUMN_FAMILY ? 'i' : 'f', number_type_size(column->dtype), count,
+                column->is_family ? 'i' : 'f', number_type_size(column->dtype), count,
                 column->rank ? "" : ",");
     for (int a = 0; a < column->rank; a++) text_printf(&header, ", %d", column->shape[a]);
     text_add(&header, "), }");
     text_printf(&header, "%*s\n", (int)(ALIGNMENT - 1 - (PREAMBLE + header.length) % ALIGNMENT), "");
-    text_add_bytes(text, "\x93NUMPY\1\0", PREAMBLE - 2);
-    text_add_bytes(text, (char[]){(char)(header.length & 0xff), (char)(header.length >> 8)}, 2);
-    text_add(text, text_get(&header));
+    text_printf(text, "\x93NUMPY\1%c%c%c%s", 0, (int)(header.length & 0xff), (int)(header.length >> 8),
+                text_get(&header));
     text->failed |= header.failed;
-    text_free(&header);
 }
 
 // The file after the last column's holds the parameters.
-static Path name_file(const Table *table, int file, int64_t number) {
-    if (file < table->column_count)
-        return path_printf("%s_%05" PRId64 ".npy", table->columns[file].name, number);
-    return file == table->column_count ? path_printf("parameters_%05" PRId64 ".jsonl", number) : (Path){0};
+static Path path_of(const Table *table, Shard portion, int file) {
+    if (file > table->column_count) return (Path){0};
+    bool is_array = file < table->column_count;
+    Path name = path_printf("%s_%05" PRId64 ".%s", is_array ? table->columns[file].name : "parameters",
+                            portion.number, is_array ? "npy" : "jsonl");
+    return export_split_path(table->export, portion.split, name.text);
 }
 
-static bool start_file(Draft *draft, const Table *table, int file, Portion portion, const Export *export,
-                       Error *error) {
-    Path path = export_split_path(export, portion.split, name_file(table, file, portion.number).text);
-    Text header = {0};
+static bool start_file(Draft *draft, const Table *table, Shard portion, int file, Error *error) {
+    SCOPED(text_free) Text header = {0};
     if (file < table->column_count) npy_add_header(&header, &table->columns[file], portion.count);
-    bool started =
-        draft_open(draft, path.text, OWNED_ARRAYS, error) && draft_append_text(draft, &header, error);
-    text_free(&header);
-    return started;
+    return draft_open(draft, path_of(table, portion, file).text, OWNED_ARRAYS, error) &&
+           draft_append_text(draft, &header, error);
 }
 
-static bool append_row(Draft *drafts, Table *table, Split split, int64_t index, Error *error) {
-    if (!table_read(table, split, index, error)) return false;
+static bool append_row(Draft *drafts, Table *table, Error *error) {
     for (int c = 0; c < table->column_count; c++)
         if (!draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
     text_add(&table->parameters, "\n");
     return draft_append_text(&drafts[table->column_count], &table->parameters, error);
 }
 
-static bool write_portion(Table *table, Portion portion, const Export *export, Error *error) {
-    int files = table->column_count + 1, started = 0;
-    Draft *drafts = calloc((size_t)files, sizeof *drafts);
-    if (!drafts) return error_no_memory(error);
+static bool write_portion(Table *table, Shard portion, Error *error) {
+    Draft drafts[MAX_COLUMNS + 1];
+    int started = 0;
     bool ok = true;
-    for (; ok && started < files; started++)
-        ok = start_file(&drafts[started], table, started, portion, export, error);
+    for (; ok && started <= table->column_count; started++)
+        ok = start_file(&drafts[started], table, portion, started, error);
     for (int64_t row = 0; ok && row < portion.count; row++)
-        ok = append_row(drafts, table, portion.split, portion.first + row, error);
+        ok = table_read(table, portion.split, portion.first + row, error) && append_row(drafts, table, error);
     for (int file = 0; file < started; file++) {
         ok = ok && draft_publish(&drafts[file], error);
         draft_close(&drafts[file]);
     }
-    free(drafts);
     return ok;
 }
 
-static void add_loading(const Table *table, Split split, Text *text) {
+static void add_loading(const Table *table, Text *text) {
     const char *name = table->columns[0].name;
     text_printf(text,
                 "Each array has its own files, `SPLIT/NAME_00000.npy` and on. A line of "
@@ -74,7 +66,7 @@ static void add_loading(const Table *table, Split split, Text *text) {
                 "import numpy\n\n"
                 "%s = numpy.load(\"%s/%s_00000.npy\", mmap_mode=\"r\")[0]\n"
                 "```\n",
-                name, split_names[split], name);
+                name, split_names[first_split(table->export->samples)], name);
 }
 
-const ArrayFormat npy_format = {"npy", INFINITY, name_file, write_portion, add_loading};
+const ArrayFormat npy_format = {"npy", INFINITY, path_of, write_portion, add_loading};

@@ -1,7 +1,5 @@
 #include "generator/pictures/canvas.h"
 
-#include "generator/base/png_codec.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,46 +13,22 @@ static const Glyph glyphs[] = {
 #include "generator/pictures/font.inc"
 };
 
-bool canvas_create(Canvas *canvas, int width, int height, Colour paper, Error *error) {
-    *canvas = (Canvas){width, height, calloc((size_t)width * (size_t)height, sizeof(Colour))};
-    if (!canvas->pixels) return error_no_memory(error);
-    canvas_fill(canvas, (Box){0, 0, width, height}, paper);
-    return true;
-}
-
-void canvas_free(Canvas *canvas) {
-    free(canvas->pixels);
-    *canvas = (Canvas){0};
-}
-
-static void paint_row(const void *context, int row, uint8_t *pixels) {
-    _Static_assert(sizeof(Colour) == 3, "a row of colours is a row of PIXELS_RGB");
-    const Canvas *canvas = context;
-    memcpy(pixels, canvas->pixels + row * canvas->width, sizeof(Colour) * (size_t)canvas->width);
-}
-
-bool canvas_encode(const Canvas *canvas, Text *png, Error *error) {
-    return picture_encode(&(Picture){canvas->height, canvas->width, PIXELS_RGB, paint_row, canvas}, png,
-                          error);
-}
-
 static uint8_t mix(uint8_t under, uint8_t over, int fifteenths) {
     return (uint8_t)((under * (15 - fifteenths) + over * fifteenths + 7) / 15);
 }
 
-static void blend(Canvas *canvas, int x, int y, Colour colour, int fifteenths) {
-    if (x < 0 || y < 0 || x >= canvas->width || y >= canvas->height) return;
-    Colour *pixel = &canvas->pixels[y * canvas->width + x];
+static void blend(const Picture *canvas, int x, int y, Colour colour, int fifteenths) {
+    if (x < 0 || y < 0 || x >= canvas->columns || y >= canvas->rows) return;
+    Colour *pixel = canvas_pixel(canvas, x, y);
     *pixel = (Colour){mix(pixel->red, colour.red, fifteenths), mix(pixel->green, colour.green, fifteenths),
                       mix(pixel->blue, colour.blue, fifteenths)};
 }
 
-void canvas_fill(Canvas *canvas, Box box, Colour colour) {
-    int right = box.left + box.width < canvas->width ? box.left + box.width : canvas->width;
-    int bottom = box.top + box.height < canvas->height ? box.top + box.height : canvas->height;
+void canvas_fill(const Picture *canvas, Box box, Colour colour) {
+    int right = box.left + box.width < canvas->columns ? box.left + box.width : canvas->columns;
+    int bottom = box.top + box.height < canvas->rows ? box.top + box.height : canvas->rows;
     for (int y = box.top > 0 ? box.top : 0; y < bottom; y++)
-        for (int x = box.left > 0 ? box.left : 0; x < right; x++)
-            canvas->pixels[y * canvas->width + x] = colour;
+        for (int x = box.left > 0 ? box.left : 0; x < right; x++) *canvas_pixel(canvas, x, y) = colour;
 }
 
 static int compare_code(const void *code, const void *glyph) {
@@ -76,7 +50,7 @@ static int run_width(Pen pen, const char *text, const char *end) {
 }
 
 // Bold is each glyph struck twice, a pixel apart. Returns where the run ends.
-static int run_draw(Canvas *canvas, int x, int y, Pen pen, const char *text, const char *end) {
+static int run_draw(const Picture *canvas, int x, int y, Pen pen, const char *text, const char *end) {
     while (text < end) {
         const Glyph *glyph = glyph_next(&text);
         for (int i = 0; glyph->ink[i]; i++) {
@@ -102,7 +76,7 @@ static const char *line_end(Pen pen, const char *text, int width, bool by_words)
     return text;
 }
 
-int canvas_write(Canvas *canvas, Box box, Pen pen, const char *text) {
+int canvas_write(const Picture *canvas, Box box, Pen pen, const char *text) {
     static const char ellipsis[] = "…";
     int used = 0;
     for (; *text && used + LINE_HEIGHT <= box.height; used += LINE_HEIGHT) {

@@ -1,16 +1,11 @@
-// A small RGB picture to draw on. Whatever falls outside it is dropped.
+// Drawing on an RGB picture. Whatever falls outside it is dropped.
 #ifndef WAVEGEN_CANVAS_H
 #define WAVEGEN_CANVAS_H
 
-#include "generator/base/text.h"
+#include "generator/base/png_codec.h"
 #include "generator/pictures/colormap.h"
 
 enum { LINE_HEIGHT = 18 };
-
-typedef struct {
-    int width, height;
-    Colour *pixels;
-} Canvas;
 
 typedef struct {
     int left, top, width, height;
@@ -24,13 +19,15 @@ typedef struct {
     bool bold;
 } Pen;
 
-bool canvas_create(Canvas *canvas, int width, int height, Colour paper, Error *error);
-void canvas_free(Canvas *canvas);
-bool canvas_encode(const Canvas *canvas, Text *png, Error *error);
+// The pixel must lie within the canvas.
+static inline Colour *canvas_pixel(const Picture *canvas, int x, int y) {
+    _Static_assert(sizeof(Colour) == PIXELS_RGB, "a colour is a pixel");
+    return (Colour *)canvas->pixels + y * canvas->columns + x;
+}
 
-void canvas_fill(Canvas *canvas, Box box, Colour colour);
+void canvas_fill(const Picture *canvas, Box box, Colour colour);
 // Writes UTF-8 in as many lines as the box holds, and ends in an ellipsis what does not fit. Returns the
 // height that it used.
-int canvas_write(Canvas *canvas, Box box, Pen pen, const char *text);
+int canvas_write(const Picture *canvas, Box box, Pen pen, const char *text);
 
 #endif

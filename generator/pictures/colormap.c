@@ -78,28 +78,16 @@ Colormap colormap_from_stops(const ColourStop *stops, int count, double full) {
 
 bool colormap_load(const char *name, Colormap *colormap, Error *error) {
     enum { MAX_BYTES = 4 << 20 };
-    static const struct {
-        const char *name;
-        Colormap (*make)(void);
-    } known[] = {
-        {"viridis", colormap_viridis},
-        {"diverging", colormap_diverging},
-        {"grey", colormap_grey},
-        {"gray", colormap_grey},
-    };
-    for (int i = 0; i < COUNT_OF(known); i++) {
-        if (strcasecmp(name, known[i].name) != 0) continue;
-        *colormap = known[i].make();
-        return true;
-    }
+    if (strcasecmp(name, "viridis") == 0) return *colormap = colormap_viridis(), true;
+    if (strcasecmp(name, "diverging") == 0) return *colormap = colormap_diverging(), true;
+    if (strcasecmp(name, "grey") == 0 || strcasecmp(name, "gray") == 0)
+        return *colormap = colormap_grey(), true;
     if (!strpbrk(name, "./") && access(name, F_OK) != 0)
         return error_set(error, ERROR_USAGE,
                          "there is no colour map \"%s\"; use viridis, diverging, grey or a CSV file", name);
-    Text text = {0};
-    bool read = text_read_file(&text, name, MAX_BYTES, ERROR_USAGE, error) &&
-                colormap_parse(&text, name, colormap, error);
-    text_free(&text);
-    return read;
+    SCOPED(text_free) Text text = {0};
+    return text_read_file(&text, name, MAX_BYTES, ERROR_USAGE, error) &&
+           colormap_parse(&text, name, colormap, error);
 }
 
 Scale scale_empty(void) {

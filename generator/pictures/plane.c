@@ -3,50 +3,30 @@
 #include "generator/base/json_writer.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { RUN = 512 }; // values widened at a time
 
-static Plane plane_of_grid(NumberType dtype, int dims, const int *shape, const void *values, int64_t stride,
-                           Slice slice) {
-    if (dims == 2) return (Plane){dtype, values, shape[0], shape[1], stride * shape[1], stride};
-    int64_t strides[] = {stride * shape[1] * shape[2], stride * shape[2], stride};
-    int down = slice.axis == 0 ? 1 : 0, across = slice.axis == 2 ? 1 : 2;
-    size_t offset = (size_t)(slice.index * strides[slice.axis]) * number_type_size(dtype);
-    return (Plane){dtype,          (const char *)values + offset, shape[down], shape[across], strides[down],
-                   strides[across]};
-}
-
-Plane plane_of_frame(const Problem *problem, const void *values, Slice slice) {
-    return plane_of_grid(problem->dtype, problem->dims, problem->stored_shape, values, 1, slice);
-}
-
-Plane plane_between(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
-                    OutputAxis down, OutputAxis across) {
-    Plane plane = {dtype, values};
-    int64_t stride = 1;
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
+                      Slice slice) {
+    bool has[AXIS_COUNT] = {0};
+    for (int n = 0; n < output->rank; n++) has[output->axes[n]] = true;
+    OutputAxis cut = AXIS_X + (has[AXIS_X + 2] ? slice.axis : 2);
+    OutputAxis down = has[AXIS_X]            ? AXIS_X + (cut == AXIS_X)
+                      : has[AXIS_TRACE_TIME] ? AXIS_TRACE_TIME
+                                             : AXIS_SHOT;
+    OutputAxis across = has[AXIS_X] ? AXIS_X + 1 + (cut != AXIS_X + 2) : AXIS_RECEIVER;
+    Plane plane = {dtype, .down = down};
+    int64_t stride = 1, offset = 0;
     for (int n = output->rank - 1; n >= 0; stride *= output->shape[n--]) {
         OutputAxis axis = output->axes[n];
         if (axis == down) plane.rows = output->shape[n], plane.row_stride = stride;
         if (axis == across) plane.columns = output->shape[n], plane.column_stride = stride;
-        if (axis != down && axis != across)
-            plane.first = (const char *)plane.first + (size_t)(at[axis] * stride) * number_type_size(dtype);
+        if (axis != down && axis != across) offset += (axis == cut ? slice.index : at[axis]) * stride;
     }
+    plane.first = (const char *)values + (size_t)offset * number_type_size(dtype);
     return plane;
-}
-
-Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int at[AXIS_COUNT],
-                      Slice slice) {
-    int cut = 2;
-    for (int n = 0; n < output->rank; n++) {
-        if (output->axes[n] == AXIS_RECEIVER)
-            return plane_between(output, dtype, values, at,
-                                 output->axes[1] == AXIS_TRACE_TIME ? AXIS_TRACE_TIME : AXIS_SHOT,
-                                 AXIS_RECEIVER);
-        if (output->axes[n] == AXIS_X + 2) cut = slice.axis;
-    }
-    at[AXIS_X + cut] = slice.index;
-    return plane_between(output, dtype, values, at, AXIS_X + (cut == 0), AXIS_X + 1 + (cut != 2));
 }
 
 size_t plane_bytes(const Plane *plane) {
@@ -68,24 +48,30 @@ Plane plane_copy(const Plane *plane, void *memory) {
     return (Plane){plane->dtype, memory, plane->rows, plane->columns, plane->columns, 1};
 }
 
-// Reads on from a column of a row, and returns how many values it read.
-static int plane_read(const Plane *plane, int row, int column, double values[RUN]) {
-    int count = plane->columns - column < RUN ? plane->columns - column : RUN;
-    output_widen(plane->dtype, plane_at(plane, row, column), plane->column_stride, count, values);
-    return count;
+// Goes through a plane a run of values at a time. Set its place and count to 0, and call plane_read until
+// that is false.
+typedef struct {
+    int row, column, count;
+    double values[RUN];
+} Run;
+
+static bool plane_read(const Plane *plane, Run *run) {
+    run->column += run->count;
+    if (run->column == plane->columns) run->row++, run->column = 0;
+    if (run->row == plane->rows) return false;
+    run->count = plane->columns - run->column < RUN ? plane->columns - run->column : RUN;
+    output_widen(plane->dtype, plane_at(plane, run->row, run->column), plane->column_stride, run->count,
+                 run->values);
+    return true;
 }
 
 Scale plane_range(const Plane *plane) {
     Scale range = scale_empty();
-    double values[RUN];
-    for (int row = 0; row < plane->rows; row++)
-        for (int column = 0, count = 0; column < plane->columns; column += count) {
-            count = plane_read(plane, row, column, values);
-            for (int i = 0; i < count; i++) {
-                if (!isfinite(values[i])) return (Scale){NAN, NAN};
-                if (values[i] < range.low) range.low = values[i];
-                if (values[i] > range.high) range.high = values[i];
-            }
+    for (Run run = {0}; plane_read(plane, &run);)
+        for (int i = 0; i < run.count; i++) {
+            if (!isfinite(run.values[i])) return (Scale){NAN, NAN};
+            if (run.values[i] < range.low) range.low = run.values[i];
+            if (run.values[i] > range.high) range.high = run.values[i];
         }
     return range;
 }
@@ -100,18 +86,9 @@ static int span_length(int pixel, int pixels, int cells) {
     return length > 0 ? length : 1;
 }
 
-static double plane_mean(const Plane *plane) {
-    double mean = 0, weight = 1 / ((double)plane->rows * plane->columns), values[RUN];
-    for (int row = 0; row < plane->rows; row++)
-        for (int column = 0, count = 0; column < plane->columns; column += count) {
-            count = plane_read(plane, row, column, values);
-            for (int i = 0; i < count; i++) mean += weight * values[i];
-        }
-    return mean;
-}
-
-// Pixels that show the same cells as their neighbour take its value.
+// A pixel that shows the same cells as the one above it or to its left takes that one's value.
 void plane_resample(const Plane *plane, int rows, int columns, double *values) {
+    Run run;
     for (int row = 0; row < rows; row++, values += columns) {
         int top = span_start(row, rows, plane->rows);
         if (row > 0 && top == span_start(row - 1, rows, plane->rows)) {
@@ -125,7 +102,10 @@ void plane_resample(const Plane *plane, int rows, int columns, double *values) {
             bool repeats = column > 0 && first == block.first;
             block.first = first;
             block.columns = span_length(column, columns, plane->columns);
-            values[column] = repeats ? values[column - 1] : plane_mean(&block);
+            double mean = 0, weight = 1 / ((double)block.rows * block.columns);
+            for (run.row = run.column = run.count = 0; !repeats && plane_read(&block, &run);)
+                for (int i = 0; i < run.count; i++) mean += weight * run.values[i];
+            values[column] = repeats ? values[column - 1] : mean;
         }
     }
 }
@@ -134,67 +114,44 @@ int palette_levels(const Palette *palette) {
     return palette->format == PIXELS_GREY16 ? UINT16_MAX + 1 : COLORMAP_LEVELS;
 }
 
-typedef struct {
-    const Plane *planes;
-    const Scale *scales;
-    int count;
-    const Palette *palette;
-} Painting;
-
 static double signed_root(double value, double gamma) {
     return gamma == 1 ? value : copysign(pow(fabs(value), 1 / gamma), value);
 }
 
-// Returns where the next pixel goes.
-static uint8_t *paint_plane_row(const Plane *plane, Scale scale, const Palette *palette, int row,
-                                uint8_t *pixels) {
+static void paint(const Plane *plane, Scale scale, const Palette *palette, Picture picture, int left) {
     const double gamma = palette->gamma;
-    const PixelFormat format = palette->format;
     const int top = palette_levels(palette) - 1;
-    double values[RUN];
     scale = (Scale){signed_root(scale.low, gamma), signed_root(scale.high, gamma)};
-    for (int column = 0, count = 0; column < plane->columns; column += count) {
-        count = plane_read(plane, row, column, values);
-        for (int i = 0; i < count; i++) {
-            int level = scale_level(scale, signed_root(values[i], gamma), top);
-            if (format == PIXELS_RGB) {
-                Colour colour = palette->colormap.levels[level];
-                *pixels++ = colour.red;
-                *pixels++ = colour.green;
-                *pixels++ = colour.blue;
-                continue;
-            }
-            if (format == PIXELS_GREY16) *pixels++ = (uint8_t)(level >> 8);
-            *pixels++ = (uint8_t)level;
+    for (Run run = {0}; plane_read(plane, &run);) {
+        uint8_t *pixel =
+            picture.pixels +
+            ((size_t)run.row * (size_t)picture.columns + (size_t)(left + run.column)) * picture.format;
+        for (int i = 0; i < run.count; i++, pixel += picture.format) {
+            int level = scale_level(scale, signed_root(run.values[i], gamma), top);
+            if (picture.format == PIXELS_GREY) pixel[0] = (uint8_t)level;
+            if (picture.format == PIXELS_GREY16) pixel[0] = (uint8_t)(level >> 8), pixel[1] = (uint8_t)level;
+            if (picture.format == PIXELS_RGB) memcpy(pixel, &palette->colormap.levels[level], sizeof(Colour));
         }
     }
-    return pixels;
-}
-
-static void paint_row(const void *context, int row, uint8_t *pixels) {
-    const Painting *painting = context;
-    for (int p = 0; p < painting->count; p++)
-        pixels = paint_plane_row(&painting->planes[p], painting->scales[p], painting->palette, row, pixels);
 }
 
 bool planes_encode(const Plane *planes, const Scale *scales, int count, const Palette *palette, Text *png,
                    Error *error) {
-    Text comment = {0};
+    Picture picture = {planes->rows, count * planes->columns, palette->format};
+    picture.pixels = calloc((size_t)picture.rows * (size_t)picture.columns, picture.format);
+    if (!picture.pixels) return error_no_memory(error);
+    SCOPED(text_free) Text comment = {0};
     JsonWriter json = {&comment};
     json_begin_object(&json, NULL, JSON_INLINE);
     for (int p = 0; p < count; p++) {
+        paint(&planes[p], scales[p], palette, picture, p * planes->columns);
         json_write_number(&json, p ? "target_low" : "low", scales[p].low);
         json_write_number(&json, p ? "target_high" : "high", scales[p].high);
     }
     if (palette->gamma != 1) json_write_number(&json, "gamma", palette->gamma);
     json_end(&json);
-    Picture picture = {planes->rows,
-                       count * planes->columns,
-                       palette->format,
-                       paint_row,
-                       &(Painting){planes, scales, count, palette},
-                       text_get(&comment)};
-    bool encoded = comment.failed ? error_no_memory(error) : picture_encode(&picture, png, error);
-    text_free(&comment);
+    png->failed |= comment.failed;
+    bool encoded = picture_encode(&picture, text_get(&comment), png, error);
+    free(picture.pixels);
     return encoded;
 }

@@ -1,4 +1,4 @@
-// A two-dimensional view of stored values: a field, or a slice of a 3D one. Rows are its first axis.
+// A two-dimensional view of an output's stored values, and its picture.
 #ifndef WAVEGEN_PLANE_H
 #define WAVEGEN_PLANE_H
 
@@ -16,15 +16,12 @@ typedef struct {
     const void *first;
     int rows, columns;
     int64_t row_stride, column_stride; // in values
+    OutputAxis down;                   // along which the rows follow one another
 } Plane;
 
-// `values` is one frame of the problem's stored shape and dtype.
-Plane plane_of_frame(const Problem *problem, const void *values, Slice slice);
-// `values` is one sample's. `at` has the index on each of its other axes.
-Plane plane_between(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
-                    OutputAxis down, OutputAxis across);
-// A slice of the grid; or with the receivers across, and the traces' times or else the shots running down.
-Plane plane_of_output(const Output *output, NumberType dtype, const void *values, int at[AXIS_COUNT],
+// `values` is one sample's. An output on the grid shows a slice of that. One at receivers has those across,
+// and the traces' times or else the shots running down. `at` has the index on each other axis.
+Plane plane_of_output(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
                       Slice slice);
 size_t plane_bytes(const Plane *plane);
 // Packs the values into plane_bytes of memory, and returns the view of that.

@@ -4,7 +4,7 @@
 #include "generator/ensemble/sample.h"
 #include "generator/pictures/sheet.h"
 #include "generator/run/cost.h"
-#include "generator/run/worker.h"
+#include "generator/run/executor.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,246 +16,215 @@ enum { MOST_SAMPLES = 6, SEARCHED = 1 << 16 }; // for a family, and in a split
 static const double BYTES_AFFORDED = 5e8, UPDATES_AFFORDED = 3e10;
 
 typedef struct {
-    int count;
-    struct {
-        Split split;
-        int64_t index;
-    } samples[MOST_SAMPLES];
-} Picks;
-
-typedef struct {
-    const Ensemble *ensemble;
-    const Problem *layout; // of the fields that the source gives
+    const Problem *problem; // of the outputs that the source gives
     SampleSource source;
-    Picks *picks; // for each family
     Sheet sheet;
+    Pick picks[SHEET_FAMILIES * MOST_SAMPLES];
+    int pick_count;
 } Preview;
 
-static int leading_families(const Ensemble *ensemble) {
-    return ensemble->family_count < SHEET_FAMILIES ? ensemble->family_count : SHEET_FAMILIES;
+// The panels of one sample, as they are listed.
+typedef struct {
+    const Preview *preview;
+    const void *const *values; // NULL if the panels are only counted
+    Output outputs[MAX_OUTPUTS];
+    int output_count, at[AXIS_COUNT]; // what the next panel shows
+    Panel items[SHEET_PANELS];
+    int count;
+} Panels;
+
+// Moves to a frame's strongest value, since a slice through the middle would miss most small sources.
+static void find_peak(Panels *panels, int frame) {
+    enum { RUN = 1024 };
+    const Problem *problem = panels->preview->problem;
+    int components = panels->outputs->interleaved;
+    int64_t total = problem_stored_cells(problem) * components;
+    double peak = 0, values[RUN];
+    if (!panels->values || (problem->dims == 2 && components == 1)) return;
+    for (int64_t first = 0; first < total; first += RUN) {
+        int64_t count = total - first < RUN ? total - first : RUN;
+        size_t offset = (size_t)(frame * total + first) * number_type_size(problem->dtype);
+        output_widen(problem->dtype, (const char *)panels->values[0] + offset, 1, count, values);
+        for (int64_t i = 0; i < count; i++) {
+            if (!(fabs(values[i]) > peak)) continue;
+            peak = fabs(values[i]);
+            panels->at[AXIS_COMPONENT] = (int)((first + i) % components);
+            panels->at[AXIS_X + 2] =
+                (int)((first + i) / components % problem->stored_shape[problem->dims - 1]);
+        }
+    }
 }
 
-static int samples_a_family(const Sheet *sheet) {
-    const Ensemble *ensemble = sheet->ensemble;
-    const Problem *problem = &ensemble->problem;
-    int families = leading_families(ensemble);
-    double updates = cost_work(problem);
-    double afforded = fmin(BYTES_AFFORDED / (double)output_sample_bytes(problem), UPDATES_AFFORDED / updates);
-    return (int)fmax(1, fmin(afforded / families, sheet->across * (families <= 2 ? 2 : 1)));
+static Panel *add_panel(Panels *panels, int output, Label title) {
+    const Problem *problem = panels->preview->problem;
+    Panel *panel = &panels->items[panels->count++];
+    *panel = (Panel){title, .slice = {2, panels->at[AXIS_X + 2]},
+                     .is_clipped = !output_is_on_grid(&panels->outputs[output])};
+    if (!panels->values) return panel;
+    panel->plane = plane_of_output(&panels->outputs[output], problem->dtype, panels->values[output],
+                                   panels->at, panel->slice);
+    for (int o = 0; panel->plane.down == AXIS_X && o < panels->output_count; o++)
+        if (panels->outputs[o].source == FROM_MATERIAL &&
+            problem->equation->materials[panels->outputs[o].index].is_mask)
+            panel->solid = plane_of_output(&panels->outputs[o], problem->dtype, panels->values[o], panels->at,
+                                           panel->slice);
+    return panel;
 }
 
-// Each family's first samples.
-static void pick_samples(const Sheet *sheet, Picks *picks) {
-    const Ensemble *ensemble = sheet->ensemble;
-    int wanted = samples_a_family(sheet), missing = wanted * leading_families(ensemble);
+// The panels that follow show the first frame's slice.
+static void add_frames(Panels *panels, double end) {
+    const Output *field = panels->outputs;
+    int last = field->frames - 1;
+    find_peak(panels, panels->preview->problem->has_emitters ? last : 0);
+    add_panel(panels, 0, label_printf("t = 0"));
+    if (!last) return;
+    int depth = panels->at[AXIS_X + 2];
+    const char *component =
+        field->interleaved > 1 ? field->component_names[panels->at[AXIS_COMPONENT]] : NULL;
+    panels->at[AXIS_TIME] = last;
+    if (panels->preview->sheet.ensemble->equation_type->motion == MOTION_DRIFT) find_peak(panels, last);
+    add_panel(panels, 0,
+              label_printf("t = %.4g%s%s", end, component ? ", " : "",
+                           component ? strrchr(component, '_') + 1 : ""));
+    panels->at[AXIS_X + 2] = depth;
+}
+
+// A medium that is the same everywhere shows only if shots need a map to lie on.
+static void add_medium(Panels *panels, int output) {
+    const Ensemble *ensemble = panels->preview->sheet.ensemble;
+    MapNumber map = panels->outputs[output].index;
+    const Range *range = &ensemble->problem.bounds.maps[map];
+    if (ensemble->problem.equation->materials[map].is_mask || (range->low == range->high && panels->count))
+        return;
+    add_panel(panels, output, label_printf("%s", ensemble->equation_type->materials[map].key.name))->medium =
+        range;
+}
+
+// An output with shots shows the middle one. A spectrum shows its highest frequency, and on the grid its
+// lowest too.
+static void add_shots(Panels *panels, int output) {
+    const Problem *problem = panels->preview->problem;
+    bool is_on_grid = panels->outputs[output].source == FROM_SPECTRUM;
+    int last = problem->frequency_count - 1;
+    panels->at[AXIS_COMPONENT] = 0;
+    panels->at[AXIS_SHOT] = problem->shots / 2;
+    if (last < 0)
+        add_panel(panels, output,
+                  problem->shots ? label_printf("shot %d", problem->shots / 2) : label_printf("traces"));
+    for (int f = is_on_grid ? 0 : last; f >= 0 && f <= last; f += last ? last : 1) {
+        panels->at[AXIS_FREQUENCY] = f;
+        add_panel(panels, output,
+                  label_printf(is_on_grid ? "Re P at f = %g" : "receivers, f = %g", problem->frequencies[f]));
+    }
+}
+
+// The survey is drawn on the first medium, or else on the first panel.
+static void list_panels(Panels *panels, double end) {
+    const Problem *problem = panels->preview->problem;
+    panels->output_count = output_list(problem, panels->outputs);
+    for (int o = 0; o < panels->output_count; o++) {
+        if (o == 0 && panels->outputs[o].time_varying) add_frames(panels, end);
+        if (panels->outputs[o].source == FROM_MATERIAL) add_medium(panels, o);
+        if (!output_is_on_grid(&panels->outputs[o])) add_shots(panels, o);
+    }
+    Panel *map = panels->items;
+    for (int p = panels->count - 1; p >= 0; p--)
+        if (panels->items[p].medium) map = &panels->items[p];
+    map->shows_survey = problem->has_emitters || problem->receivers;
+}
+
+// A 3D sample without frames is cut through its middle shot.
+static bool draw_sample(void *context, Worker *worker, int64_t number, int count, Error *error) {
+    (void)count;
+    Preview *preview = context;
+    const Problem *problem = preview->problem;
+    const Pick *pick = &preview->picks[number];
+    const void *values[MAX_OUTPUTS];
+    SCOPED(recipe_book_free) RecipeBook book = {0};
+    bool needs_recipe = problem->has_emitters || problem->receivers || problem_draws_end(problem);
+    if (!preview->source.read(preview->source.context, worker, pick->split, pick->index, values, error) ||
+        (needs_recipe && !sample_draw(preview->sheet.ensemble, pick->split, pick->index, &book, NULL, error)))
+        return false;
+    int last = problem->dims - 1, cells = problem->stored_shape[last];
+    double depth =
+        problem->shots && book.emitters
+            ? book.emitters[book.emitter_count / 2].position.along[last] / problem_length(problem, last)
+            : 0.5;
+    Panels panels = {preview, values, .at[AXIS_X + 2] = (int)fmin(fmax(depth * cells, 0), cells - 1)};
+    double share = book.recipes ? problem_time_share(problem, book.recipes->scalars[SCALAR_END][0]) : 1;
+    list_panels(&panels, share * problem_end(problem));
+    return sheet_draw_sample(&preview->sheet, pick, panels.items, &book, error);
+}
+
+// Takes the first few samples of each of the first families that have any.
+static bool pick_samples(Preview *preview, Error *error) {
+    const Ensemble *ensemble = preview->sheet.ensemble;
+    int families = ensemble->family_count < SHEET_FAMILIES ? ensemble->family_count : SHEET_FAMILIES;
+    double afforded = fmin(BYTES_AFFORDED / (double)output_sample_bytes(&ensemble->problem),
+                           UPDATES_AFFORDED / cost_work(&ensemble->problem));
+    int wanted = (int)fmax(1, fmin(afforded / families, preview->sheet.across * (families <= 2 ? 2 : 1)));
+    struct {
+        Pick picks[MOST_SAMPLES];
+        int count;
+    } *found = calloc((size_t)ensemble->family_count, sizeof *found);
+    if (!found) return error_no_memory(error);
+    int missing = wanted * families;
     for (Split split = 0; split < SPLIT_COUNT; split++)
         for (int64_t index = 0; missing > 0 && index < ensemble->samples[split] && index < SEARCHED;
              index++) {
             int family = sample_family(ensemble, split, index);
-            if (family < 0 || picks[family].count == wanted) continue;
-            picks[family].samples[picks[family].count].split = split;
-            picks[family].samples[picks[family].count++].index = index;
+            if (family < 0 || found[family].count == wanted) continue;
+            found[family].picks[found[family].count++] = (Pick){family, split, index};
             missing -= family < SHEET_FAMILIES;
         }
-}
-
-// The panels of one sample, as they are listed.
-typedef struct {
-    const Ensemble *ensemble;
-    const Problem *problem;
-    const Output *outputs;
-    const void *const *values; // NULL if they are only counted
-    Panel items[SHEET_PANELS];
-    int count;
-    double time_share; // see problem_time_share
-} Panels;
-
-// The indices of a frame's strongest value. A slice through the middle would miss most small sources.
-static void find_peak(const Panels *panels, int frame, int at[AXIS_COUNT]) {
-    enum { RUN = 1024 };
-    const Problem *problem = panels->problem;
-    const Output *field = panels->outputs;
-    int64_t total = problem_stored_cells(problem) * field->interleaved;
-    double peak = 0, values[RUN];
-    if (!panels->values || (problem->dims == 2 && field->interleaved == 1)) return;
-    for (int64_t first = 0; first < total; first += RUN) {
-        int64_t count = total - first < RUN ? total - first : RUN;
-        output_widen(problem->dtype,
-                     (const char *)panels->values[0] +
-                         (size_t)(frame * total + first) * number_type_size(problem->dtype),
-                     1, count, values);
-        for (int64_t i = 0; i < count; i++) {
-            if (!(fabs(values[i]) > peak)) continue;
-            peak = fabs(values[i]);
-            at[AXIS_COMPONENT] = (int)((first + i) % field->interleaved);
-            at[AXIS_X + 2] =
-                (int)((first + i) / field->interleaved % problem->stored_shape[problem->dims - 1]);
-        }
+    for (int family = 0, shown = 0; family < ensemble->family_count && shown < SHEET_FAMILIES; family++) {
+        for (int i = 0; i < found[family].count; i++)
+            preview->picks[preview->pick_count++] = found[family].picks[i];
+        shown += found[family].count > 0;
     }
-}
-
-static Panel *add_panel(Panels *panels, PanelKind kind, Label title, int output, const int at[AXIS_COUNT]) {
-    const Problem *problem = panels->problem;
-    Panel *panel = &panels->items[panels->count++];
-    *panel = (Panel){kind, title, .slice = {2, at[AXIS_X + 2]}};
-    if (!panels->values) return panel;
-    OutputAxis down = kind == PANEL_GATHER ? AXIS_TRACE_TIME : kind == PANEL_MATRIX ? AXIS_SHOT : AXIS_X;
-    panel->plane = plane_between(&panels->outputs[output], problem->dtype, panels->values[output], at, down,
-                                 down == AXIS_X ? AXIS_X + 1 : AXIS_RECEIVER);
-    for (int o = 0; down == AXIS_X && panels->outputs[o].name; o++)
-        if (panels->outputs[o].source == FROM_MATERIAL &&
-            problem->equation->materials[panels->outputs[o].index].is_mask)
-            panel->solid =
-                plane_between(&panels->outputs[o], problem->dtype, panels->values[o], at, AXIS_X, AXIS_X + 1);
-    return panel;
-}
-
-static void add_frames(Panels *panels, int at[AXIS_COUNT]) {
-    const Problem *problem = panels->problem;
-    int last = panels->outputs->frames - 1, later[AXIS_COUNT];
-    find_peak(panels, problem->has_emitters ? last : 0, at);
-    add_panel(panels, PANEL_FIELD, label_printf("t = 0"), 0, at);
-    if (!last) return;
-    memcpy(later, at, sizeof later);
-    later[AXIS_TIME] = last;
-    if (panels->ensemble->equation_type->motion == MOTION_DRIFT) find_peak(panels, last, later);
-    const char *component =
-        panels->outputs->interleaved > 1 ? panels->outputs->component_names[at[AXIS_COMPONENT]] : NULL;
-    add_panel(panels, PANEL_FIELD,
-              label_printf("t = %.4g%s%s", panels->time_share * problem_end(problem), component ? ", " : "",
-                           component ? strrchr(component, '_') + 1 : ""),
-              0, later);
-}
-
-// A medium that is the same everywhere shows only if shots need a map to lie on.
-static void add_medium(Panels *panels, int output, const int at[AXIS_COUNT]) {
-    const Problem *problem = panels->problem;
-    MapNumber map = panels->outputs[output].index;
-    const Range *range = &problem->bounds.maps[map];
-    if (problem->equation->materials[map].is_mask || (range->low == range->high && panels->count)) return;
-    add_panel(panels, PANEL_MEDIUM,
-              label_printf("%s", panels->ensemble->equation_type->materials[map].key.name), output, at)
-        ->medium = range;
-}
-
-static void add_spectrum(Panels *panels, int output, int at[AXIS_COUNT]) {
-    const Problem *problem = panels->problem;
-    bool is_on_grid = panels->outputs[output].source == FROM_SPECTRUM;
-    int last = problem->frequency_count - 1;
-    for (int f = is_on_grid ? 0 : last; f <= last; f += last ? last : 1) {
-        at[AXIS_FREQUENCY] = f;
-        add_panel(panels, is_on_grid ? PANEL_SPECTRUM : PANEL_MATRIX,
-                  label_printf(is_on_grid ? "Re P at f = %g" : "receivers, f = %g", problem->frequencies[f]),
-                  output, at);
-    }
-}
-
-// `depth` is that of the slice of a sample with no frames.
-static void list_panels(Panels *panels, int depth) {
-    const Problem *problem = panels->problem;
-    Output outputs[MAX_OUTPUTS + 1] = {0};
-    int at[AXIS_COUNT] = {[AXIS_X + 2] = depth, [AXIS_SHOT] = problem->shots / 2};
-    panels->outputs = outputs;
-    for (int o = 0, count = output_list(problem, outputs); o < count; o++) {
-        OutputSource source = outputs[o].source;
-        if (o == 0 && source == FROM_FIELD)
-            add_frames(panels, at);
-        else if (source == FROM_MATERIAL)
-            add_medium(panels, o, at);
-        else if (source == FROM_SPECTRUM || (source == FROM_RECEIVERS && problem->frequency_count))
-            add_spectrum(panels, o, at);
-        else if (source == FROM_RECEIVERS) {
-            at[AXIS_COMPONENT] = 0;
-            add_panel(panels, PANEL_GATHER,
-                      problem->shots ? label_printf("shot %d", at[AXIS_SHOT]) : label_printf("traces"), o,
-                      at);
-        }
-    }
-    panels->outputs = NULL;
-    Panel *map = panels->items;
-    for (int p = panels->count - 1; p >= 0; p--)
-        if (panels->items[p].kind == PANEL_MEDIUM) map = &panels->items[p];
-    map->shows_survey = problem->has_emitters || problem->receivers;
-}
-
-static bool add_sample(Preview *preview, Split split, int64_t index, Error *error) {
-    const void *values[MAX_OUTPUTS];
-    const Problem *problem = preview->layout;
-    RecipeBook book = {0};
-    bool read = preview->source.read(preview->source.context, split, index, values, error) &&
-                (!(problem->has_emitters || problem->receivers || problem_draws_end(problem)) ||
-                 sample_draw(preview->ensemble, split, index, &book, NULL, error));
-    if (read) {
-        int last = problem->dims - 1, cells = problem->stored_shape[last];
-        double share =
-            problem->shots && book.emitters
-                ? book.emitters[book.emitter_count / 2].position.along[last] / problem_length(problem, last)
-                : 0.5;
-        Panels panels = {preview->ensemble, problem, .values = values};
-        panels.time_share =
-            book.recipes ? problem_time_share(problem, book.recipes->scalars[SCALAR_END][0]) : 1;
-        list_panels(&panels, (int)fmin(fmax(share * cells, 0), cells - 1));
-        sheet_add_sample(&preview->sheet, split, index, panels.items, &book);
-    }
-    recipe_book_free(&book);
-    return read;
-}
-
-static bool add_family(Preview *preview, int family, Error *error) {
-    const Picks *picks = &preview->picks[family];
-    sheet_add_family(&preview->sheet, family);
-    for (int i = 0; i < picks->count; i++)
-        if (!add_sample(preview, picks->samples[i].split, picks->samples[i].index, error)) return false;
+    free(found);
     return true;
 }
 
-static bool draw(Preview *preview, Text *png, Error *error) {
-    const Ensemble *ensemble = preview->ensemble;
-    int shown[SHEET_FAMILIES], count = 0, rows = 0, across = preview->sheet.across;
-    for (int family = 0; family < ensemble->family_count && count < SHEET_FAMILIES; family++) {
-        if (preview->picks[family].count > 0) shown[count++] = family;
-        rows += (preview->picks[family].count + across - 1) / across;
-    }
-    bool drawn = sheet_create(&preview->sheet, count, rows, error);
-    for (int i = 0; drawn && i < count; i++) drawn = add_family(preview, shown[i], error);
-    drawn = drawn && sheet_finish(&preview->sheet, count, png, error);
-    sheet_free(&preview->sheet);
-    return drawn;
+static bool plan_sheet(Preview *preview, const Ensemble *ensemble, Error *error) {
+    Panels panels = {preview, .count = 0};
+    preview->sheet.ensemble = ensemble;
+    list_panels(&panels, 0);
+    preview->sheet = sheet_lay_out(ensemble, panels.count);
+    return pick_samples(preview, error);
 }
 
-static bool render(const Ensemble *ensemble, const Problem *layout, SampleSource source, Text *png,
-                   Error *error) {
-    Preview preview = {ensemble, layout, source, calloc((size_t)ensemble->family_count, sizeof(Picks))};
-    if (!preview.picks) return error_no_memory(error);
-    Panels panels = {ensemble, layout};
-    list_panels(&panels, 0);
-    preview.sheet = sheet_lay_out(ensemble, panels.count);
-    pick_samples(&preview.sheet, preview.picks);
-    bool drawn = draw(&preview, png, error);
-    free(preview.picks);
+static bool draw(Preview *preview, const Hardware *hardware, Text *png, Error *error) {
+    bool drawn = sheet_create(&preview->sheet, preview->picks, preview->pick_count, error) &&
+                 executor_run(hardware, preview->source.threads,
+                              (Job){draw_sample, preview, preview->pick_count, 1}, error) &&
+                 picture_encode(&preview->sheet.canvas, NULL, png, error);
+    free(preview->sheet.canvas.pixels);
     return drawn;
 }
 
 bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error) {
-    return render(ensemble, &ensemble->problem, source, png, error);
+    Preview preview = {&ensemble->problem, source};
+    return plan_sheet(&preview, ensemble, error) && draw(&preview, NULL, png, error);
 }
 
-static bool solve_sample(void *worker, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
-                         Error *error) {
+static bool solve_sample(void *context, Worker *worker, Split split, int64_t index,
+                         const void *fields[MAX_OUTPUTS], Error *error) {
+    (void)context;
     return worker_solve(worker, (SampleRange){split, index, 1, 1}, fields, error);
 }
 
-bool preview_solve(const Ensemble *ensemble, const HardwareOptions *options, Text *png, Error *error) {
+bool preview_solve(const Ensemble *ensemble, HardwareOptions options, Text *png, Error *error) {
     Ensemble ends_only = *ensemble;
     if (ends_only.problem.frames > 2) ends_only.problem.frames = 2;
     for (int f = 1; f < MAX_FIELDS; f++) ends_only.problem.stores[f] = false;
-    HardwareOptions one_at_a_time = *options;
-    one_at_a_time.samples = 1;
+    Preview preview = {&ends_only.problem};
     Hardware hardware;
-    if (!hardware_choose(&hardware, &ends_only, &one_at_a_time, error)) return false;
-    Worker worker = {&hardware};
-    listener_tell(options->listener, NOTICE_INFO, "%s", hardware.description);
-    bool drawn = render(ensemble, &ends_only.problem, (SampleSource){solve_sample, &worker}, png, error);
-    worker_close(&worker);
-    return drawn;
+    if (!plan_sheet(&preview, ensemble, error)) return false;
+    options.samples = preview.pick_count;
+    options.batch = options.streams = 1;
+    if (!hardware_choose(&hardware, &ends_only, &options, error)) return false;
+    listener_tell(options.listener, NOTICE_INFO, "%s", hardware.description);
+    preview.source = (SampleSource){solve_sample, NULL, hardware.worker_count};
+    return draw(&preview, &hardware, png, error);
 }

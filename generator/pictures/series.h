@@ -1,23 +1,10 @@
-// Many images in a row: made one after another, then coloured, packed and saved on all threads.
+// Many images in a row. One thread gives their values, and an executor colours, compresses and saves them.
 #ifndef WAVEGEN_SERIES_H
 #define WAVEGEN_SERIES_H
 
 #include "generator/base/owned.h"
 #include "generator/base/stage.h"
 #include "generator/pictures/plane.h"
-
-typedef struct {
-    int64_t count; // of images
-    // Gives planes 0, 1, ... in turn, to any one thread at a time, and then perhaps from 0 again. Each need
-    // only last until the next call.
-    bool (*next)(void *context, int64_t number, Plane *plane, Error *error);
-    Path (*path)(const void *context, int64_t image); // several threads call it at once
-    void *context;
-    OwnedKind kind;
-    bool side_by_side; // each image shows two planes, and not one
-    Stage *stage;      // counts the images
-    const char *task;  // its name while they are written
-} Series;
 
 typedef enum {
     SCALING_FRAME,     // each image's own range
@@ -34,14 +21,30 @@ typedef struct {
 typedef struct {
     Palette palette;
     ScaleRule rules[2];
-    int rule_count; // with 2, planes take turns: inputs have the first rule, and targets the second
+    int rule_count; // with 2, inputs have the first rule, and targets the second
 } ImageStyle;
 
-// Refuses if a file that must stay has the name of an image.
-bool series_check_paths(const Series *series, Error *error);
-// Goes through all planes if a scale depends on them, and makes it a given one.
-bool series_find_scales(const Series *series, ImageStyle *style, Error *error);
-// Call series_find_scales first.
-bool series_write(const Series *series, const ImageStyle *style, int threads, Error *error);
+// Set the members down to `stage`, and zero the rest.
+typedef struct Series {
+    // Calls series_add for each image in turn. It is called once for the scales, and once for the files.
+    bool (*give)(void *context, struct Series *series, Error *error);
+    void *context;
+    ImageStyle *style;
+    OwnedKind kind;
+    Stage *stage;
+
+    Scale ranges[2];           // of all planes so far, for each rule
+    _Atomic int64_t clipped;   // planes with values beyond a scale that was found from other planes
+    struct Executor *executor; // NULL while the scales are being found
+    struct Image *images;      // those under way, which take turns
+    int64_t image_count, added;
+} Series;
+
+// An image of `count` planes side by side. `side` is 1 if the first is a target, and otherwise 0.
+bool series_add(Series *series, const char *path, const Plane *planes, int count, int side, Error *error);
+
+// Sets the scales that depend on all of the `count` images, if there are any such.
+bool series_find_scales(Series *series, int64_t count, Error *error);
+bool series_write(Series *series, const char *stage, int64_t count, int threads, Error *error);
 
 #endif
