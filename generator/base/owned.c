@@ -68,7 +68,8 @@ void owned_mark(const char *path, OwnedKind kind, Text *content) {
     add_mark(content, form, checksum, after);
 }
 
-// Spares reading a user's large files, which clearing a folder comes across.
+// A quick look at a file's end, so that a user's large file is not read whole only to find that it has no
+// mark.
 static bool resembles_mark(const char *found, MarkForm form) {
     return form == MARK_BLANKS ? strspn(found, " \t") >= 32
                                : memmem(found, MARK_ROOM, MARK_START, strlen(MARK_START)) != NULL;
@@ -108,7 +109,8 @@ bool owned_is_unchanged(const char *path, OwnedKind kind) {
 // Whether nothing would be lost: the file is unchanged, empty or absent, or is a pipe or a device.
 static bool owned_may_write(const char *path, OwnedKind kind) {
     struct stat status;
-    // A link to nowhere is the user's. Anything else that is there by now comes from a run beside this one.
+    // If stat fails, the name is free unless it is a user's dangling link. Anything else that lstat finds was
+    // written just now, by a run beside this one.
     if (stat(path, &status) != 0) return lstat(path, &status) != 0 || !S_ISLNK(status.st_mode);
     if (!S_ISREG(status.st_mode)) return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
     return status.st_size == 0 || owned_is_unchanged(path, kind);

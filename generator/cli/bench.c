@@ -85,62 +85,54 @@ static bool report_row(Bench *bench, const char *name, const Hardware *hardware,
     return true;
 }
 
-static bool check_and_time(const Bench *bench, const char *name, const Hardware *hardware, double *rate,
-                           Error *error) {
-    bool agrees = false;
-    const Setup *setup = &hardware->setups[0];
-    // A GPU's stepper has met the plain one already.
-    if (!(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error))
-        return false;
-    if (!agrees)
-        return error_set(error, ERROR_RUN,
-                         "%s: the result on %s differs from the reference's; please report this", name,
-                         hardware->description);
-    return hardware_time(hardware, bench->seconds, rate, error);
-}
-
 static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble, const char *kernel,
                         Error *error) {
     HardwareOptions wanted = bench->hardware;
     wanted.kernel = kernel;
     wanted.samples = ensemble_total_samples(ensemble);
     Hardware hardware;
+    const Setup *setup = &hardware.setups[0];
+    bool agrees = false;
     double rate = 0;
     stage_begin(progress_stage(), "timing whole samples", 0);
-    return hardware_choose(&hardware, ensemble, &wanted, error) &&
-           check_and_time(bench, name, &hardware, &rate, error) &&
+    // On a GPU, hardware_choose compares the stepper with the plain one, so only the rest is left to check.
+    if (!hardware_choose(&hardware, ensemble, &wanted, error) ||
+        !(setup->device.backend->is_host ? setup_check : setup_check_generic)(setup, &agrees, error))
+        return false;
+    if (!agrees)
+        return error_set(error, ERROR_RUN,
+                         "%s: the result on %s differs from the reference's; please report this", name,
+                         hardware.description);
+    return hardware_time(&hardware, bench->seconds, &rate, error) &&
            report_row(bench, name, &hardware, rate, error);
 }
 
-// Frees the ensemble, which may be NULL after an error.
-static bool time_case(Bench *bench, const char *name, Ensemble *ensemble, Error *error) {
+// Without a name, the case takes the config's.
+static bool time_case(Bench *bench, const Arguments *arguments, ConfigSource source, const char *name,
+                      Error *error) {
+    SCOPED(ensemble_release) Ensemble *ensemble = arguments_ensemble(arguments, source, error);
+    if (!ensemble || !plan_ensemble(ensemble, plan_options(&bench->hardware, NULL, progress_stage()), error))
+        return false;
+    if (!name) name = ensemble->name;
     const Stepper *steppers[MAX_STEPPERS];
-    PlanOptions planning = plan_options(&bench->hardware, NULL, progress_stage());
-    bool timed = ensemble && plan_ensemble(ensemble, planning, error);
-    int count =
-        timed && !bench->hardware.kernel ? setup_steppers(&ensemble->problem, &bench->device, steppers) : 0;
-    if (timed && !count) timed = time_kernel(bench, name, ensemble, bench->hardware.kernel, error);
-    for (int s = 0; timed && s < count; s++)
-        timed = time_kernel(bench, name, ensemble, steppers[s]->name, error);
-    ensemble_free(ensemble);
-    return timed;
+    int count = bench->hardware.kernel ? 0 : setup_steppers(&ensemble->problem, &bench->device, steppers);
+    for (int s = 0; s < count; s++)
+        if (!time_kernel(bench, name, ensemble, steppers[s]->name, error)) return false;
+    return count || time_kernel(bench, name, ensemble, bench->hardware.kernel, error);
 }
 
-static bool time_standard_cases(Bench *bench, const Arguments *arguments, Error *error) {
-    bool timed = true, changed = arguments_has(arguments, "set");
-    for (int c = 0; timed && c < (changed || bench->hardware.kernel ? 1 : COUNT_OF(cases)); c++) {
-        Text config = {0};
-        text_printf(&config,
-                    "{\"samples\": 100000, \"families\": [{\"type\": \"point\", \"width\": 0.05, \"margin\": "
-                    "0.2}], %s}",
-                    cases[c].keys);
-        ConfigSource source = {
-            .path = "the standard case", .text = text_get(&config), .length = config.length};
-        timed = time_case(bench, changed ? "as set" : cases[c].name,
-                          arguments_ensemble(arguments, source, error), error);
-        text_free(&config);
+static bool time_cases(Bench *bench, const Arguments *arguments, Error *error) {
+    if (arguments_has(arguments, "config"))
+        return time_case(bench, arguments, (ConfigSource){0}, NULL, error);
+    bool changed = arguments_has(arguments, "set");
+    for (int c = 0; c < (changed || bench->hardware.kernel ? 1 : COUNT_OF(cases)); c++) {
+        Path config = path_printf("{\"samples\": 100000, \"families\": [{\"type\": \"point\", \"width\": "
+                                  "0.05, \"margin\": 0.2}], %s}",
+                                  cases[c].keys);
+        ConfigSource source = {"the standard case", config.text, strlen(config.text)};
+        if (!time_case(bench, arguments, source, changed ? "as set" : cases[c].name, error)) return false;
     }
-    return timed;
+    return true;
 }
 
 static bool run(const Arguments *arguments, Error *error) {
@@ -161,13 +153,7 @@ static bool run(const Arguments *arguments, Error *error) {
     if (!bench.json)
         text_printf(&bench.rows, "%-28s %-10s %-8s %12s %10s\n", "case", "kernel", "device", "samples/s",
                     "Gcell/s");
-    bool timed = false;
-    if (arguments_has(arguments, "config")) {
-        Ensemble *ensemble = arguments_ensemble(arguments, (ConfigSource){0}, error);
-        timed = ensemble && time_case(&bench, ensemble->name, ensemble, error);
-    } else {
-        timed = time_standard_cases(&bench, arguments, error);
-    }
+    bool timed = time_cases(&bench, arguments, error);
     json_end(bench.json);
     if (bench.json) text_add(&bench.rows, "\n");
     timed = timed && print_result(&bench.rows, error);

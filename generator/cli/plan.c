@@ -12,7 +12,9 @@
 #include <string.h>
 
 #define TIMED_SECONDS 0.1
-#define TIMED_WORK 1e9 // a longer sample, or a CPU's longer batch, is timed on its first steps
+// In the units of cost_work. Of a sample that takes more, or of such a batch on a CPU, only the first steps
+// are timed.
+#define TIMED_WORK 1e9
 #define FEWEST_TIMED_STEPS 24
 #define MOST_TIMED_STEPS 5e4
 

@@ -130,7 +130,7 @@ static bool examine_counts(Examination *found, Error *error) {
     return true;
 }
 
-// Whether config.json can stay as it is. Its paths may be spelt otherwise.
+// Whether config.json can stay as it is. It may name the same input files by other paths.
 static bool config_is_current(const Examination *found) {
     static const char *const texts[] = {"description", "license", "authors", "citation"};
     const Ensemble *ensemble = found->layout->ensemble;
@@ -164,8 +164,8 @@ static bool examine(Examination *found, bool overwrite, Error *error) {
                      layout_file(layout, PLAN_FILE).text);
 }
 
-// The names are looked for before the catalog is read, since any that another run has written came after its
-// plan.json.
+// A run that is entering the folder writes plan.json first. So gen's file names are looked for before the
+// catalog is read: if that run's files are seen, its plan is too, and they are not taken for a user's.
 bool contents_examine(const Layout *layout, bool overwrite, FolderState *state, Error *error) {
     SCOPED(catalog_free) Catalog catalog = {0};
     SCOPED(text_free) Text conflict = {0};

@@ -39,7 +39,8 @@ hid_t hdf5_create_file(Hdf5Scope *scope, const char *path) {
     hid_t access = access_properties(scope), creation = timeless_properties(scope, H5P_FILE_CREATE);
     hdf5_check(scope, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
     hdf5_check(scope, H5Pset_alignment(access, (hsize_t)16 * PAGE, PAGE));
-    // The sieve would read and write back bytes near those that it was asked to write.
+    // HDF5's sieve buffer writes back the bytes around a small write, which could undo what workers wrote
+    // there.
     hdf5_check(scope, H5Pset_sieve_buf_size(access, 0));
     return hdf5_keep(scope, H5Fcreate(path, H5F_ACC_EXCL, creation, access));
 }

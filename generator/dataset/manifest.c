@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+// The names of the first `count` channels, or of those among them that belong to `only`.
 static void write_channels(JsonWriter *json, const char *key, const Layout *layout, int count,
                            const Output *only) {
     json_begin_list(json, key, JSON_INLINE);
@@ -16,36 +17,26 @@ static void write_channels(JsonWriter *json, const char *key, const Layout *layo
 }
 
 static void write_outputs(JsonWriter *json, const Layout *layout) {
+    const char *names[MAX_OUTPUTS], *axes[MAX_OUTPUT_RANK];
+    for (int f = 0; f < layout->field_count; f++) names[f] = layout->fields[f].name;
+    json_write_strings(json, "fields", names, layout->field_count);
     json_begin_list(json, "outputs", JSON_INDENTED);
-    for (int f = 0; f < layout->field_count; f++) {
-        const Output *output = &layout->fields[f];
+    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++) {
+        for (int a = 0; a < output->rank; a++) axes[a] = axis_names[output->axes[a]];
         json_begin_object(json, NULL, JSON_INLINE);
         json_write_string(json, "name", output->name);
         json_write_string(json, "path", output_path(output).text);
         json_write_string(json, "role", role_names[output->role]);
-        json_begin_list(json, "axes", JSON_INLINE);
-        for (int a = 0; a < output->rank; a++) json_write_string(json, NULL, axis_names[output->axes[a]]);
-        json_end(json);
+        json_write_strings(json, "axes", axes, output->rank);
         json_write_ints(json, "shape", output->shape, output->rank);
         write_channels(json, "channels", layout, layout->channel_count, output);
         json_end(json);
     }
     json_end(json);
-}
-
-static void write_names(JsonWriter *json, const Layout *layout) {
-    json_begin_list(json, "fields", JSON_INLINE);
-    for (int f = 0; f < layout->field_count; f++) json_write_string(json, NULL, layout->fields[f].name);
-    json_end(json);
-    write_outputs(json, layout);
-    write_channels(json, "input_channels", layout, layout->input_count, NULL);
     const Output *target = layout_target(layout);
+    write_channels(json, "input_channels", layout, layout->input_count, NULL);
     write_channels(json, "target_channels", layout, target ? layout->channel_count : layout->target_count,
                    target);
-    json_begin_list(json, "families", JSON_INLINE);
-    for (int f = 0; f < layout->ensemble->family_count; f++)
-        json_write_string(json, NULL, layout->ensemble->families[f].name);
-    json_end(json);
 }
 
 static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
@@ -104,7 +95,11 @@ void manifest_render(const Layout *layout, const Seal *seals, bool has_preview, 
     json_write_integer(&json, "bytes", bytes);
     write_problem(&json, ensemble);
     json_write_bool(&json, "frame_checksums", layout_checked_frames(layout) > 0);
-    write_names(&json, layout);
+    write_outputs(&json, layout);
+    json_begin_list(&json, "families", JSON_INLINE);
+    for (int f = 0; f < ensemble->family_count; f++)
+        json_write_string(&json, NULL, ensemble->families[f].name);
+    json_end(&json);
     plan_write(&ensemble->problem.plan, &json, "plan");
     json_write_number(&json, "tolerance", ensemble->problem.tolerance);
     label_error_write(&ensemble->label_error, &json);

@@ -49,6 +49,7 @@ static int64_t size_by_hdf5(const char *head, int64_t length) {
     return memcmp(head, signature, (size_t)(length < SIGNATURE_BYTES ? length : SIGNATURE_BYTES)) ? -1 : size;
 }
 
+// What the first bytes and the size say, without regard to which dataset the file belongs to.
 static ShardState state_by_head(const char *head, int64_t length, ShardDepth depth,
                                 const ShardStatus *status) {
     static const char zeros[SEAL_REACH];
@@ -85,6 +86,7 @@ bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status,
     return true;
 }
 
+// What the seal says of a sound file that lies in this shard's place.
 static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *seal) {
     if (strcmp(seal->fingerprint, layout->fingerprint) != 0) return SHARD_FOREIGN;
     if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
@@ -92,11 +94,14 @@ static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *
     return seal->count == shard.count ? SHARD_WHOLE : seal->count < shard.count ? SHARD_SHORT : SHARD_LONG;
 }
 
+// A shard that seems replaceable by its seal is looked at again, byte by byte, since someone may have edited
+// it.
 bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
     for (;; depth = READ_EVERY_BYTE) {
         if (!shard_inspect_file(layout_shard_path(layout, shard).text, depth, status, error)) return false;
         ShardState in_place = state_in_place(layout, shard, &status->seal);
-        // Even a part of a shard that gen could not make again is worth keeping.
+        // A truncated shard counts as replaceable only if it is this run's to make. If it is another
+        // dataset's, or holds further samples, what is left of it is kept.
         if (status->state == SHARD_TRUNCATED && status->seal.bytes && in_place >= SHARD_FOREIGN)
             status->state = in_place;
         if (status->state != SHARD_WHOLE) return true;

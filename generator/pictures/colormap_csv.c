@@ -33,7 +33,8 @@ static bool refuse(const Table *table, int line, const char *message) {
     return error_set(table->error, ERROR_USAGE, "%s:%d: %s", table->name, line, message);
 }
 
-// Reads the line at *at, and moves on to the next. Cells that do not fit are cut, and so are no numbers.
+// Reads the line at *at, and moves on to the next. A cell that is too long is cut short, and read_number then
+// refuses it.
 static void read_line(const char **at, char separator, Line *line) {
     const char *c = *at + strspn(*at, " "), *end = c + strcspn(c, "\r\n");
     *at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
@@ -194,7 +195,7 @@ static bool read_row(Table *table, const Line *line) {
 static bool read_lines(Table *table, const char *text) {
     for (Line line = {0}; *text;) {
         read_line(&text, table->separator, &line);
-        // A spreadsheet's #N/A in a row is an error, and no comment.
+        // A line that starts with # is a comment, unless it looks like a row with a spreadsheet's #N/A in it.
         line.is_comment |= line.cells[0][0] == '#' && !has_shape_of_row(table, &line) && !is_row(&line);
         if (line.end == 0 || (line.is_comment && table->count)) continue;
         if (!(line.number < table->top.number ? read_heading : read_row)(table, &line)) return false;

@@ -6,7 +6,7 @@
 typedef struct {
     const Film *film;
     Hardware hardware; // for a copy of the ensemble that stores the whole main field, and nothing else
-} Shooting;
+} FilmJob;
 
 Path film_path(const Film *film, int64_t frame) {
     return path_printf("%s/frame%04lld.png", film->folder, (long long)frame);
@@ -16,7 +16,7 @@ Path film_path(const Film *film, int64_t frame) {
 static bool solve_frames(void *context, Worker *worker, int64_t first, int count, Error *error) {
     (void)first, (void)count;
     Series *series = context;
-    const Film *film = ((const Shooting *)series->context)->film;
+    const Film *film = ((const FilmJob *)series->context)->film;
     const Problem *problem = &worker->hardware->ensemble->problem;
     int shots = film->ensemble->problem.shots;
     Output field = output_make("", ROLE_STATE, problem->dtype);
@@ -38,8 +38,8 @@ static bool solve_frames(void *context, Worker *worker, int64_t first, int count
     return true;
 }
 
-static bool give_frames(void *shooting, Series *series, Error *error) {
-    return executor_run(&((Shooting *)shooting)->hardware, 1, (Job){solve_frames, series, 1, 1}, error);
+static bool give_frames(void *job, Series *series, Error *error) {
+    return executor_run(&((FilmJob *)job)->hardware, 1, (Job){solve_frames, series, 1, 1}, error);
 }
 
 bool film_write(Film *film, HardwareOptions options, Stage *stage, Error *error) {
@@ -51,12 +51,12 @@ bool film_write(Film *film, HardwareOptions options, Stage *stage, Error *error)
     problem->steps = (problem->frames - 1) * film->every;
     options.samples = 1;
     options.solves_in_place = true;
-    Shooting shooting = {film};
-    Series series = {give_frames, &shooting, &film->style, OWNED_FRAME, stage};
+    FilmJob job = {film};
+    Series series = {give_frames, &job, &film->style, OWNED_FRAME, stage};
     stage_begin(stage, "solving the frames", 0);
-    if (!hardware_choose(&shooting.hardware, &whole, &options, error)) return false;
-    listener_tell(options.listener, NOTICE_INFO, "%s", shooting.hardware.description);
+    if (!hardware_choose(&job.hardware, &whole, &options, error)) return false;
+    listener_tell(options.listener, NOTICE_INFO, "%s", job.hardware.description);
     return series_find_scales(&series, film->frames, error) &&
            owned_clear(film->folder, OWNED_FRAME, error) &&
-           series_write(&series, "solving the frames", film->frames, shooting.hardware.threads, error);
+           series_write(&series, "solving the frames", film->frames, job.hardware.threads, error);
 }

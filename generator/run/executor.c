@@ -1,9 +1,9 @@
 #include "generator/run/executor.h"
 
-#include "generator/base/signals.h"
 #include "generator/base/waiting.h"
 #include "kernels/core/threads.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #define CENTURY 3e9 // seconds
@@ -78,6 +78,19 @@ static void serve(void *context, int number) {
     worker_close(&worker);
 }
 
+// The threads block all signals but faults, and so leave them to the host program's own threads.
+static bool start_threads(Executor *executor, int count, Error *error) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+    bool has_blocked = pthread_sigmask(SIG_BLOCK, &blocked, &before) == 0;
+    bool started =
+        threads_start(&executor->threads, count, serve, executor) || threads_fail(error, "use fewer threads");
+    if (has_blocked) pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 Executor *executor_create(const Hardware *hardware, int threads, const int *stop, Error *error) {
     Executor *executor = malloc(sizeof *executor);
     if (executor)
@@ -87,11 +100,7 @@ Executor *executor_create(const Hardware *hardware, int threads, const int *stop
         free(executor);
         return (void)error_no_memory(error), NULL;
     }
-    SignalMask mask = signals_block();
-    bool started = threads_start(&executor->threads, threads, serve, executor) ||
-                   threads_fail(error, "use fewer threads");
-    signals_restore(&mask);
-    if (started) return executor;
+    if (start_threads(executor, threads, error)) return executor;
     executor_destroy(executor);
     return NULL;
 }
