@@ -1,4 +1,4 @@
-"""Measure wavegen beside its peers and this machine's limits, and print Markdown."""
+"""Measure wavegen beside its peers, and print Markdown."""
 
 import argparse
 import json
@@ -13,40 +13,40 @@ from . import (
     gradients,
     helmholtz,
     interfaces,
-    limits,
+    loaders,
     planning,
-    reading,
+    race,
     solvers,
     storage,
     targets,
 )
-from .cases import PEERS, SMALL, cases_for
-from .native import ROOT, Unmeasured, output_of
-from .process import Processes
-from .trial import Trial
+from .native import ROOT, Unmeasured, output_of, version
+from .peers import PEERS
+from .race import Contest
+from .trial import SMALL, Trial
 
-SOLVED = dict.fromkeys(case.group for device in ("cpu", "cuda") for case in cases_for(device))
-GROUPS = [
-    *equal_error.GROUPS,
-    helmholtz.PRESET,
-    elastic.PRESET,
-    *SOLVED,
-    "gradient",
-    "plan",
-    "storage",
-    "loaders",
-    "interfaces",
-]
-# What docs/performance.md shows, and what else a GPU has.
-USUAL_GROUPS = [group for group in GROUPS if group not in ("threads", "storage", "loaders", "interfaces")]
+ON_REQUEST = ("threads", "storage", "loaders", "interfaces")  # docs/performance.md does not show them
+
+
+def contests(trial: Trial) -> list[Contest]:
+    on_cpu = [Contest(case.PRESET, f"`{case.PRESET}`", case.enter) for case in (helmholtz, elastic)]
+    return [
+        *equal_error.contests(trial),
+        *(on_cpu if trial.device == "cpu" else ()),
+        *solvers.contests(trial),
+        Contest("gradient", "A survey's gradient", gradients.enter),
+        *loaders.contests(trial),
+    ]
 
 
 def parse_options() -> argparse.Namespace:
+    rows = [each.name for device in ("cpu", "cuda") for each in contests(Trial(Path(), device, 0, False, []))]
+    rows += ["plan", "storage", *(f"interfaces:{feature}" for feature in interfaces.FEATURES)]
+    groups = list(dict.fromkeys(row.partition(":")[0] for row in rows))
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto is the first GPU, if any")
-    cases = f"of {', '.join(GROUPS)}; or one row, such as cube:128:8"
-    add("--cases", nargs="+", default=USUAL_GROUPS, metavar="CASE", help=cases)
+    add("--cases", nargs="+", metavar="CASE", help=f"of {', '.join(groups)}; or one row, such as cube:128:8")
     add(
         "--peers",
         nargs="*",
@@ -63,17 +63,16 @@ def parse_options() -> argparse.Namespace:
     add("--disk", type=Path, default=ROOT, help="a folder on the disk to measure (this one)")
     add("--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory (/dev/shm)")
     add("--gen", type=Path, default=ROOT / "build/gen", help="the program to measure (build/gen)")
+    parser.set_defaults(cases=[group for group in groups if group not in ON_REQUEST])
+    if parser.parse_args().quick:
+        parser.set_defaults(seconds=0.02, repeats=1)
+    else:
+        parser.set_defaults(seconds=0.2, repeats=5)
     options = parser.parse_args()
     if options.save and not options.save.resolve().parent.is_dir():
         parser.error(f"--save: {options.save.parent} is not a folder")
-    rows = [case.name for device in ("cpu", "cuda") for case in cases_for(device)]
-    rows += [f"interfaces:{feature}" for feature in interfaces.FEATURES]
-    if unknown := set(options.cases) - {*GROUPS, *rows}:
-        parser.error(f"--cases: {min(unknown)} is none of {', '.join(dict.fromkeys(GROUPS + rows))}")
-    if options.seconds is None:
-        options.seconds = 0.02 if options.quick else 0.2
-    if options.repeats is None:
-        options.repeats = 1 if options.quick else 5
+    if unknown := set(options.cases) - {*groups, *rows}:
+        parser.error(f"--cases: {min(unknown)} is none of {', '.join(dict.fromkeys(groups + rows))}")
     if options.repeats < 0 or not 0 < options.seconds <= 600:
         parser.error("--repeats must be 0 or more, and --seconds above 0, up to 600")
     for folder in (options.disk, options.tmpfs):
@@ -90,40 +89,36 @@ def choose_device(gen: Path, wanted: str) -> str:
     return wanted
 
 
-def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
-    cases = [case for case in cases_for(trial.device) if {case.group, case.name} & set(options.cases)]
-    cases = [case.shrunk() if trial.quick else case for case in cases]
-    hardware = limits.measure(trial) if any(case.fields for case in cases) else {}
-    tables = {"Limits": limits.as_table(trial, hardware)}
-    with Processes() as processes:
-        tables["At equal error"] = equal_error.measure(trial, processes, options.cases)
-        tables["Frequencies"] = helmholtz.measure(trial, processes, options.cases)
-        tables["Elastic waves"] = elastic.measure(trial, processes, options.cases)
-        tables["Solvers"] = ["", *solvers.tables(trial, cases, hardware, processes)][-1]
-    if "gradient" in options.cases:
-        gradients.measure(trial)
-    if "plan" in options.cases and trial.device == "cpu":
-        tables["Making the plan"] = planning.measure(trial)
-    trial.seconds *= max(trial.repeats, 1)  # what follows is timed once
-    if "storage" in options.cases:
-        places = {"disk": options.disk.resolve(), "tmpfs": options.tmpfs.resolve()}
-        samples = 1 if trial.quick else 2000 if trial.device == "cuda" else 200
-        tables["End to end"] = storage.measure(trial, places, samples, SMALL if trial.quick else {})
-    if "loaders" in options.cases:
-        tables["Reading and streaming"] = reading.measure(trial)
-    tables["Every interface"] = interfaces.measure(trial, options.cases)
-    tables["Could not run"] = "\n".join(f"- {line}" for line in trial.unmeasured)
-    return {"Targets": targets.as_table(trial, options.cases)} | tables
-
-
-def command_line() -> str:
+def describe_run(gen: Path) -> str:
     words = sys.argv[3:] if sys.argv[1:2] == ["--gen"] else sys.argv[1:]
     # The page should not show where this user keeps the release.
     words = [
         "OLD/gen" if before == "--release" else word
         for before, word in zip(["", *words], words, strict=False)
     ]
-    return "make bench" + (f" BENCH={shlex.quote(shlex.join(words))}" if words else "")
+    command = "make bench" + (f" BENCH={shlex.quote(shlex.join(words))}" if words else "")
+    devices = [" ".join(line.split()) for line in output_of([gen, "devices"]).splitlines()]
+    hardware = "; ".join(line for line in devices if not line.startswith("cuda none"))
+    software = [
+        output_of([gen, "--version"]).splitlines()[0],
+        *map(version, ("deepwave", "devito", "jax", "torch")),
+    ]
+    return f"- Command: `{command}`\n- Hardware: {hardware}\n- Software: {', '.join(software)}"
+
+
+def sections(trial: Trial, options: argparse.Namespace) -> dict[str, str]:
+    asked = [contest for contest in contests(trial) if targets.is_asked(contest.name, options.cases)]
+    tables = {"Every program": ["", *race.tables(trial, asked)][-1]}
+    if "plan" in options.cases and trial.device == "cpu":
+        tables["Making the plan"] = planning.measure(trial)
+    if "storage" in options.cases:
+        trial.seconds *= max(trial.repeats, 1)  # the solver is timed only once
+        places = {"disk": options.disk.resolve(), "tmpfs": options.tmpfs.resolve()}
+        samples = 2 if trial.quick else 20_000 if trial.device == "cuda" else 2000
+        tables["End to end"] = storage.measure(trial, places, samples, SMALL if trial.quick else {})
+    tables["Every interface"] = interfaces.measure(trial, options.cases)
+    tables["Could not run"] = "\n".join(f"- {line}" for line in trial.unmeasured)
+    return {"Targets": targets.as_table(trial, options.cases)} | tables
 
 
 def main() -> int:
@@ -132,14 +127,14 @@ def main() -> int:
     try:
         device = choose_device(gen, options.device)
         trial = Trial(gen, device, options.seconds, options.quick, options.peers, options.repeats)
-        trial.release = options.release and options.release.resolve()
-        trial.machine = f"- Command: `{command_line()}`\n{limits.describe(trial)}"
-        print(trial.machine, flush=True)
+        trial.release, trial.machine = options.release and options.release.resolve(), describe_run(gen)
     except Unmeasured as reason:
         print(f"bench: {reason}", file=sys.stderr)
         return 1
-    if trial.quick:
-        print("- Sizes are shrunk, so these figures say nothing of speed.")
+    print(
+        trial.machine + "\n- Sizes are shrunk, so these figures say nothing of speed." * trial.quick,
+        flush=True,
+    )
     for title, text in sections(trial, options).items():
         if text:
             print(f"\n### {title}\n\n{text}")

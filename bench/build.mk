@@ -1,23 +1,14 @@
 # make bench. BENCH holds the options of `python -m bench`.
-BENCH_PROGRAMS := $(if $(CUDA_LIBS),$(BUILD)/bench/gpu-limits)
-
-$(BUILD)/bench/limits.o: bench/limits.cu
-	@mkdir -p $(@D)
-	$(NVCC_COMPILE) $(NVCC_TARGETS) -c $< -o $@
-
-$(BUILD)/bench/gpu-limits: $(BUILD)/bench/limits.o
-	$(CC) $(ALL_LDFLAGS) $^ $(CUDA_LIBS) -lm -o $@
-
 # JAX uses a GPU only through a plug-in.
 BENCH_REQUIREMENTS = bench/requirements.txt $(if $(wildcard /dev/nvidiactl),bench/requirements-gpu.txt)
 
 # Only the tables go to the standard output. A peer that cannot be installed is named there.
-.PHONY: bench bench-page bench-programs
+.PHONY: bench bench-page
 bench:
 	@packaging/setup build >&2
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt >&2 || true
 	@packaging/setup-python '$(PYTHON)' $(BENCH_REQUIREMENTS) >&2 || true
-	@$(MAKE) $(PARALLEL) --silent bench-programs >&2
+	@$(MAKE) $(PARALLEL) --silent all >&2
 	@$(PYTHON) -m bench --gen $(BUILD)/gen $(BENCH)
 
 # Measures the CPU, and rewrites the table and the chart of docs/performance.md. The full report stays in $(BUILD).
@@ -25,8 +16,6 @@ bench-page:
 	@mkdir -p $(BUILD)
 	@$(MAKE) --silent bench BENCH='--device cpu --save $(BUILD)/figures.json$(if $(BENCH), $(BENCH))' > $(BUILD)/figures.md
 	@$(PYTHON) -m bench.page $(BUILD)/figures.json
-
-bench-programs: all $(BENCH_PROGRAMS)
 
 # Built apart from dist/wavegen, since its programs are stripped.
 KIT ?= dist/gpu-kit.tar.gz

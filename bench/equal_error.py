@@ -1,121 +1,61 @@
-"""Samples a second at equal error: wavegen given only its tolerance, beside the rivals at their best."""
+"""Samples a second at equal error: wavegen given only its tolerance, beside the peers at their best."""
 
-import pickle
-import tempfile
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-
-from . import race
-from .cases import PEERS
 from .labels import END, MEDIA, Labels
-from .markdown import ratio, table
-from .native import Unmeasured
-from .peers.traced import TraceWork
-from .process import Processes
-from .race import Entrant
+from .peers.work import LabelWork
+from .race import Contest, Race
 from .rivals import ERRORS, ROWS, Setting, found, stable_steps
 from .seismic import Traces
-from .trial import Trial, progress
+from .trial import Trial
 
 RIVALS = {"deepwave": "Deepwave's steps alone", "devito": "Devito with the Bessel sum"}
-GROUPS = [*MEDIA, "seismic"]
-ALL_ROWS = [*ROWS, ("seismic", "1%")]
 
 
-def ours(labels: Labels | Traces, asked: float, bound: float) -> Entrant:
+def enter_ours(race: Race, labels: Labels | Traces, asked: float, bound: float) -> None:
     """A tolerance bounds a whole dataset's mean. These few samples may be harder, and then it is lowered."""
     for tolerance in [round(asked * share, 9) for share in (1, 0.8, 0.6)]:
         if (error := labels.error_at(tolerance)) <= bound:
             break
-    else:
-        raise Unmeasured(f"its error is {error:.3%}")
-    threads = None if labels.trial.device == "cuda" else 1
-    entrant = race.kernel(labels.trial, labels.settings(tolerance), threads, labels.preset)
-    return replace(entrant, error=error, remark=f"`solver.tolerance` {tolerance}")
+    entrant = race.wavegen_within(labels.preset, labels.settings(tolerance), error, bound)
+    entrant.remark = f"`solver.tolerance` {tolerance}"
 
 
-def rival(labels: Labels, processes: Processes, library: str, setting: Setting, bound: float) -> Entrant:
-    gpu = labels.trial.device == "cuda"
+def enter_rival(race: Race, labels: Labels, library: str, setting: Setting, bound: float) -> None:
     pressure, speed = labels.inputs(setting.cells)
     if library == "deepwave":  # it refuses a step that the fastest cell alone would not allow
         least = stable_steps(setting.order, setting.cells, 1.001 * speed.max())
         setting = replace(setting, steps=max(setting.steps, least))
-    with tempfile.TemporaryDirectory() as folder:
-        path, order, steps = Path(folder, "work.npz"), setting.order, setting.steps
-        np.savez(
-            path,
-            pressure=pressure,
-            speed=speed,
-            answer=labels.answer,
-            order=order,
-            steps=steps,
-            dt=END / steps,
-        )
-        process, batches = processes.get(library, None if gpu else 1), [64 if gpu else labels.samples]
-        entrant = race.peer(labels.trial, process, f"{library}_labels", RIVALS[library], path, batches, bound)
-    return replace(entrant, key=library, team=library, remark=setting.text)
+    work = LabelWork(pressure, speed, labels.answer, setting.order, setting.steps, END / setting.steps)
+    batch = 64 if race.trial.device == "cuda" else labels.samples
+    race.peer(f"{library}_labels", work, bound, [batch], library, RIVALS[library])
 
 
-def seismic_rival(trial: Trial, processes: Processes, library: str, work: TraceWork, bound: float) -> Entrant:
-    gpu, peer = trial.device == "cuda", f"{library}_scalar"
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "work.pickle")).write_bytes(pickle.dumps(work))
-        process = processes.get(library, None if gpu else 1)
-        entrant = race.peer(trial, process, peer, PEERS[peer], path, [64 if gpu else 1], bound)
-    return replace(entrant, key=library, team=library, remark=f"{work.text}, {entrant.remark}")
-
-
-def candidates(
-    labels: Labels | Traces, processes: Processes, library: str, error: str, bound: float
-) -> dict[str, Callable[[], Entrant]]:
-    """A rival's settings that are worth timing, the cheapest first."""
-    if isinstance(labels, Traces):
-        work = labels.cheapest(bound)
-        return {work.text: partial(seismic_rival, labels.trial, processes, library, work, bound)}
-    return {
-        setting.text: partial(rival, labels, processes, library, setting, bound)
-        for setting in found(labels.medium, error, library)
-    }
-
-
-def compare(labels: Labels | Traces, processes: Processes, error: str) -> list[Entrant]:
-    trial, case = labels.trial, f"{labels.medium}:{error}"
+def enter(labels: Labels | Traces, error: str, race: Race) -> None:
+    trial = race.trial
     bound = ERRORS[error] * (2 if trial.quick else 1)  # it is for the mean of more samples
-    progress(f"{case}: wavegen")
-    entrants = [ours(labels, ERRORS[error], bound)]
+    enter_ours(race, labels, ERRORS[error], bound)
     for library in ["deepwave"] if trial.device == "cuda" else RIVALS:
-        if f"{library}_scalar" not in trial.peers:
-            continue
-        progress(f"{case}: {PEERS[f'{library}_scalar']}")
-        settings = list(candidates(labels, processes, library, error, bound).items())
-        for text, ready in settings[: 1 if trial.quick else None]:
-            try:
-                entrants.append(ready())
-            except Unmeasured as reason:
-                is_stale = "reference" in str(reason) and labels.medium in MEDIA
-                hint = "; `python -m bench.rivals` searches again" * is_stale
-                trial.give_up(f"{RIVALS[library]} in {case}, {text}", f"{reason}{hint}")
-                trial.doubtful.append(f"{case} {library}")
-    progress(f"{case}: repeats")
-    return race.run(trial, case, entrants)
+        if isinstance(labels, Labels):
+            for setting in found(labels.medium, error, library)[: 1 if trial.quick else None]:
+                enter_rival(race, labels, library, setting, bound)
+        elif library in trial.peers:
+            race.peer(
+                f"{library}_scalar",
+                labels.cheapest(bound),
+                bound,
+                [64 if trial.device == "cuda" else 1],
+                library,
+            )
 
 
-def measure(trial: Trial, processes: Processes, groups: list[str]) -> str:
-    rows, datasets = [], dict[str, Labels | Traces](seismic=Traces(trial, 1 if trial.quick else 4))
-    datasets |= {medium: Labels(trial, medium, 2 if trial.quick else 8) for medium in MEDIA}
-    for medium, error in (row for row in ALL_ROWS if row[0] in groups):
-        try:
-            with processes.for_one_case(trial.device):
-                entrants = compare(datasets[medium], processes, error)
-        except Unmeasured as reason:
-            trial.give_up(f"wavegen in {medium}:{error}", reason, ours=True)
-            continue
-        for entrant in entrants:
-            is_first = entrant is entrants[0]
-            row = [f"{medium}, {error}" * is_first, entrant.program, entrant.remark, f"{entrant.error:.3%}"]
-            rows.append([*row, entrant.text, "" if is_first else ratio(entrants[0].rate / entrant.rate)])
-    return table(["Medium and error", "Program", "Settings", "Error", "Samples/s", "wavegen's lead"], rows)
+def contests(trial: Trial) -> list[Contest]:
+    sets: dict[str, Labels | Traces] = {
+        medium: Labels(trial, medium, 2 if trial.quick else 8) for medium in MEDIA
+    }
+    sets["seismic"] = Traces(trial, 1 if trial.quick else 4)
+    return [
+        Contest(f"{name}:{error}", f"{name}, {error}", partial(enter, sets[name], error))
+        for name, error in [*ROWS, ("seismic", "1%")]
+    ]

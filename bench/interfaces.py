@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from .markdown import number, table
 from .native import ROOT
+from .targets import is_asked
 from .trial import Trial, progress
 
 Config = dict[str, Any]
@@ -126,12 +128,12 @@ def use_in_python(interface: str, device: str) -> None:
     """Reads or solves all samples. The gradient is that of the first ones' targets, by the speed."""
     wavegen = importlib.import_module("wavegen")
     if interface in ("Dataset", "Stream"):
-        for _ in (
+        deque(
             wavegen.Dataset("data")
             if interface == "Dataset"
-            else wavegen.Stream("config.json", device=device)
-        ):
-            pass
+            else wavegen.Stream("config.json", device=device),
+            0,
+        )
         return
     data, solver = wavegen.Dataset("data"), wavegen.Solver("config.json", device)
     if interface == "Solver":
@@ -176,9 +178,9 @@ def cells_of(trial: Trial, feature: str, times: int) -> Iterator[str]:
 def measure(trial: Trial, cases: list[str]) -> str:
     rows, before = [], Path.cwd()
     for feature, (size, _) in FEATURES.items():
-        for times in (
-            (1, 10)[: 1 if trial.quick else 2] if {"interfaces", f"interfaces:{feature}"} & set(cases) else ()
-        ):
+        if not is_asked(f"interfaces:{feature}", cases):
+            continue
+        for times in (1,) if trial.quick else (1, 10):
             progress(title := feature if times == 1 else f"{feature}, ten times the {size}")
             with tempfile.TemporaryDirectory(prefix="wavegen-bench-") as folder:
                 try:

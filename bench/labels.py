@@ -1,16 +1,12 @@
 """Two small datasets with their true solutions, against which any program's labels are judged."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import h5py
-
 from . import truth
-from .peers.work import Array
-from .trial import Trial
+from .trial import Settings, Trial
+from .truth import Array
 
 PRESET, CELLS, END, TOP_SPEED = "accurate", 128, 0.4, 2
 MEDIA: dict[str, Any] = {
@@ -27,7 +23,7 @@ class Labels:
     samples: int = 8
     preset = PRESET
 
-    def settings(self, tolerance: float) -> dict[str, Any]:
+    def settings(self, tolerance: float) -> Settings:
         return {
             "samples": 100_000,
             "grid": {"shape": [CELLS, CELLS]},
@@ -39,10 +35,8 @@ class Labels:
 
     def written(self, tolerance: float) -> tuple[Array, Array, Array]:
         """wavegen's start, speed and label."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = self.trial.write_samples(self.settings(tolerance), self.samples, Path(folder), PRESET)
-            with h5py.File(path, "r") as shard:
-                pressure, speed = (shard[f"t0_fields/{name}"][...] for name in ("pressure", "speed_of_sound"))
+        with self.trial.shard(PRESET, self.settings(tolerance), self.samples) as shard:
+            pressure, speed = (shard[f"t0_fields/{name}"][...] for name in ("pressure", "speed_of_sound"))
         return pressure[:, 0], speed, pressure[:, -1]
 
     @cached_property
@@ -53,9 +47,8 @@ class Labels:
     def inputs(self, cells: int) -> tuple[Array, Array]:
         """The start and the speed on any grid. A sharp medium is its stored staircase, filtered as 1 / c²."""
         start, speed = self.stored
-        return truth.resampled(start, cells), truth.resampled(
-            speed**-2, cells, self.medium != "smooth"
-        ) ** -0.5
+        slowness = truth.resampled(speed**-2, cells, is_staircase=self.medium != "smooth")
+        return truth.resampled(start, cells), slowness**-0.5
 
     def solution(self, cells: int) -> Array:
         return truth.resampled(truth.in_medium(*self.inputs(cells), END), CELLS)

@@ -1,14 +1,15 @@
-"""Running other programs, and compiling the two that must suit the very machine that is measured."""
+"""Running other programs."""
 
 import os
-import shlex
 import subprocess
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+PATIENCE = 900  # seconds for one run or request
 
 
 class Unmeasured(Exception):
@@ -24,10 +25,11 @@ def pinned(threads: int | None) -> dict[str, Any]:
     chosen = cores()[:threads]
     # JAX would take most of a GPU's memory, which the other programs need meanwhile.
     env = os.environ | {"OMP_NUM_THREADS": str(len(chosen)), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT / "python"), os.getenv("PYTHONPATH")]))
     return {"cwd": ROOT, "env": env, "preexec_fn": lambda: os.sched_setaffinity(0, chosen)}
 
 
-def output_of(command: Sequence[object], threads: int | None = None, timeout: float = 900) -> str:
+def output_of(command: Sequence[object], threads: int | None = None, timeout: float = PATIENCE) -> str:
     try:
         done = subprocess.run(
             list(map(str, command)),
@@ -48,6 +50,8 @@ def output_of(command: Sequence[object], threads: int | None = None, timeout: fl
     return str(done.stdout)
 
 
-def compile_for_this_cpu(source: str, output: Path, *flags: str) -> None:
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    output_of([*compiler, "-O3", "-march=native", "-fopenmp", *flags, BENCH / source, "-lm", "-o", output])
+def version(package: str) -> str:
+    try:
+        return f"{package} {metadata.version(package)}"
+    except metadata.PackageNotFoundError:
+        return f"no {package}"

@@ -33,8 +33,8 @@ def measured(trials: list[Trial]) -> Measured:
         (target, runs[-1])
         for target in TARGETS[trials[0].device]
         if (runs := [trial for trial in trials if target.figure in trial.figures])
-        and target.divisor in runs[-1].figures
-        and not {target.figure, target.divisor}.intersection(runs[-1].doubtful)
+        and target.against in runs[-1].figures
+        and not target.is_in_doubt(runs[-1])
     ]
 
 
@@ -46,7 +46,7 @@ def draw(results: Measured, path: Path) -> None:
         for target, trial in results
         if (lead := target.value(trial))
         for rival in RIVALS
-        if trial.programs.get(target.divisor or "", "").startswith(rival)
+        if trial.programs.get(target.against, "").startswith(rival)
     ]
     figure = Figure(figsize=(8, 1.3 + 0.3 * len(shown)), dpi=110, layout="constrained")
     axes = figure.subplots()

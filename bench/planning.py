@@ -17,18 +17,21 @@ def measure(trial: Trial) -> str:
         progress(f"the plan of {preset}")
         try:
             began = time.perf_counter()
-            kernel = trial.first_kernel({}, 1, preset)  # makes the plan, and solves nothing else
+            kernel = trial.kernels({}, 1, preset)[0]  # makes the plan, and solves nothing else
             seconds, allowed = time.perf_counter() - began, float(SECONDS)
             if seconds > SECONDS:
-                sample = 1 / trial.kernel_rates({}, 1, kernel, preset)[kernel]
+                sample = 1 / trial.kernel_rate({}, 1, preset, kernel)
                 allowed = max(SECONDS, SAMPLES * min(sample, LONG_SAMPLE))
         except Unmeasured as reason:
             trial.give_up(f"the plan of {preset}", reason, ours=True)
-            trial.doubtful.append("plan share")
+            trial.doubtful.append("plan ours")
             continue
         shares[f"`{preset}`: {number(seconds)} s of {number(allowed)}"] = seconds / allowed
         rows.append([f"`{preset}`", number(seconds), number(allowed), share(seconds / allowed)])
     if shares:
-        trial.programs["plan share"] = worst = max(shares, key=shares.__getitem__)
-        trial.figures["plan share"] = shares[worst]
+        trial.programs["plan allowed"] = worst = max(shares, key=shares.__getitem__)
+        trial.figures |= {
+            "plan ours": 1,
+            "plan allowed": shares[worst],
+        }  # as rates, with the plan's as the unit
     return table(["Preset", "Seconds", "Allowed", "Share"], rows)

@@ -1,72 +1,63 @@
-"""The peers' processes. They stay alive, so that repeats can take turns with wavegen's at no cost."""
+"""Calling functions in another process, so that each library has one to itself and a crash harms no other."""
 
-import json
+import os
+import pickle
 import select
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from .native import Unmeasured, pinned
-
-PATIENCE = 900
+from .native import PATIENCE, Unmeasured, pinned
 
 
 class Process:
-    def __init__(self, threads: int | None):
-        pipes: dict[str, Any] = {
-            "stdin": subprocess.PIPE,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.DEVNULL,
-        }
-        self.child = subprocess.Popen(
-            [sys.executable, "-m", "bench.peers"], text=True, **pipes, **pinned(threads)
+    """It stays alive between calls, so that its repeats can take turns with wavegen's at no cost."""
+
+    def __init__(self, gen: Path, threads: int | None):
+        options, command = pinned(threads), [sys.executable, "-m", __name__]
+        options["env"] |= {"WAVEGEN_BUILD": str(gen.parent)}
+        self.child: subprocess.Popen[Any] = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options
         )
 
-    def ask(self, request: str, *arguments: object) -> Any:
-        """The requests are the methods of `Peer` in peers/__main__.py."""
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         assert self.child.stdin and self.child.stdout
         with suppress(BrokenPipeError):  # then no answer comes
-            print(json.dumps([request, arguments], default=str), file=self.child.stdin, flush=True)
+            pickle.dump((function, arguments), self.child.stdin)
+            self.child.stdin.flush()
         if not select.select([self.child.stdout], [], [], PATIENCE)[0]:
             self.close()
             raise Unmeasured(f"not done after {PATIENCE} s")
-        if not (line := self.child.stdout.readline()):
-            raise Unmeasured(f"`python -m bench.peers` ended with status {self.child.wait()}")
-        reply = json.loads(line)
-        if "fault" in reply:
-            raise Unmeasured(reply["fault"])
-        return reply["answer"]
+        try:
+            answer = pickle.load(self.child.stdout)
+        except EOFError:
+            raise Unmeasured(f"its process ended with status {self.child.wait()}") from None
+        if isinstance(answer, Unmeasured):
+            raise answer
+        return answer
 
     def close(self) -> None:
         self.child.kill()
         self.child.wait()
 
 
-class Processes(ExitStack):
-    """One for each library and thread count, which keeps them apart and imports each only once."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.started: dict[tuple[str, int | None], Process] = {}
-
-    def get(self, name: str, threads: int | None) -> Process:
-        process = self.started.get((name, threads))
-        if not process or process.child.poll() is not None:
-            process = self.started[name, threads] = Process(threads)
-            self.callback(process.close)
-        return process
-
-    @contextmanager
-    def for_one_case(self, device: str) -> Iterator[None]:
-        """Frees the peers' memory afterwards. On a GPU only the end of a process does that."""
+def serve() -> None:
+    warnings.simplefilter("ignore")
+    requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing a library prints is taken for an answer
+    while requests.peek():
         try:
-            yield
-        finally:
-            for process in self.started.values():
-                if device == "cuda":
-                    process.close()
-                elif process.child.poll() is None:
-                    with suppress(Unmeasured):
-                        process.ask("release")
+            function, arguments = pickle.load(requests)
+            answer = function(*arguments)
+        except Exception as fault:
+            answer = Unmeasured(" ".join(f"{type(fault).__name__}: {fault}".split())[:200])
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    serve()

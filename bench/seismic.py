@@ -6,16 +6,13 @@ Deepwave's run on the finer one, at order 8 and with no error in time.
 
 import importlib
 import statistics
-import tempfile
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 from .native import Unmeasured
 from .peers.traced import TraceWork
 from .peers.work import Array, Work
-from .trial import Trial, progress
+from .trial import Settings, Trial, progress
 
 TOP_SPEED, FINER, THICK_LAYER = 4500, 3, 20
 ORDERS = (4, 6, 8)
@@ -35,16 +32,15 @@ class Traces:
     trial: Trial
     samples: int
     errors: dict[tuple[int, int], float] = field(default_factory=dict)  # of each order and refinement
-    medium, preset = "seismic", "seismic-curved"
+    preset = "seismic-curved"
 
-    def settings(self, tolerance: float) -> dict[str, Any]:
+    def settings(self, tolerance: float) -> Settings:
         shorter = {"time.steps": 150} if self.trial.quick else {}
         return {"samples": 100_000, "solver.tolerance": tolerance} | shorter
 
     def written(self, tolerance: float) -> list[Work]:
-        with tempfile.TemporaryDirectory() as folder:
-            path = self.trial.write_samples(self.settings(tolerance), self.samples, Path(folder), self.preset)
-            return [Work.read(str(path), sample) for sample in range(self.samples)]
+        with self.trial.shard(self.preset, self.settings(tolerance), self.samples) as shard:
+            return [Work.read(shard, sample) for sample in range(self.samples)]
 
     @cached_property
     def stored(self) -> list[Work]:

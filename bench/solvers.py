@@ -1,146 +1,172 @@
-"""Solver speed: wavegen's kernels and the peers on one case, once their results agree."""
+"""wavegen beside peers that take the same steps, and beside itself with one setting changed."""
 
+import math
 import tempfile
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import h5py
-
-from . import race, truth
-from .cases import PEERS, Case
-from .limits import Limits, threads_text
-from .markdown import number, ratio, share, table
+from . import truth
 from .native import Unmeasured, output_of
-from .process import Processes
-from .race import Entrant
-from .trial import Trial, progress
+from .peers.work import Work
+from .race import Contest, Race
+from .trial import Settings, Trial
 
 EXACT = 1e-5
+# For a peer's distance from wavegen. Rounding reaches 6e-4 after 5,000 steps; a wrong scheme gives 2e-2.
+SAME = 1e-3
+LAYERED = {"speed": {"type": "layers", "range": [1, 2]}}
 
 
-def exact_error(trial: Trial, case: Case) -> float:
-    """Of the first samples of a uniform periodic square, at speed 1 and from rest."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        h5py.File(trial.write_samples(case.settings(), 8, Path(folder), case.base), "r") as shard,
-    ):
-        pressure, end = shard["t0_fields/pressure"][...], shard["dimensions/time"][-1]
-        crossings = end / (shard.attrs["spacing"] * pressure.shape[-1])
-    error = truth.mean_error(pressure[:, -1], truth.in_uniform_medium(pressure[:, 0], crossings))
-    if not error <= EXACT:
-        raise Unmeasured(f"its labels are {error:.2g} from the exact ones")
-    return error
+@dataclass(frozen=True)
+class Case:
+    name: str
+    remark: str
+    shape: tuple[int, ...]
+    steps: int  # 0 where the plan chooses them
+    changes: Settings = field(default_factory=dict)
+    peers: tuple[str, ...] = ()  # modules of `peers`
+    beside: tuple[str, Settings] | None = None  # another way to run wavegen: its name, and what it changes
+    preset: str = ""  # keeps its own grid, time and sources, which the case only describes
+    threads: int = 1  # on a CPU; what runs beside it has one
+    single: bool = False  # one sample, not many
+    frames: int = 2
+    shots: int = 1
 
+    @property
+    def base(self) -> str:
+        return self.preset or "ensemble"
 
-def write_reference(trial: Trial, case: Case, folder: Path) -> Path:
-    """The sample that the peers must reproduce."""
-    path = trial.write_samples(case.check_settings(), 1, folder, case.base)
-    with h5py.File(path, "r") as shard:
-        if (steps := shard.attrs["steps"]) != case.steps:
-            raise Unmeasured(f"the preset takes {steps} steps; correct its case in bench/cases.py")
-    return path
+    @property
+    def is_exact(self) -> bool:
+        return self.preset == "ensemble"
 
+    def settings(self) -> Settings:
+        settings: Settings = {"samples": 1 if self.single else 100_000}
+        if not self.preset:
+            settings |= {"grid": {"shape": self.shape}, "time": {"steps": self.steps, "frames": self.frames}}
+            settings["solver.scheme"] = "leapfrog"
+        if len(self.shape) == 3:
+            settings["families"] = [{"type": "point", "count": {"integers": [1, 4]}, "width": 0.1}]
+        return settings | self.changes
 
-def batches_for(trial: Trial, case: Case) -> list[int]:
-    if case.single:
-        return [1]
-    return [16, 256] if trial.device == "cuda" else [1]
+    def shrunk(self) -> "Case":
+        frames = min(self.frames, 5)
+        if not self.preset:
+            size = 64 if len(self.shape) == 2 else 32
+            return replace(self, shape=(size,) * len(self.shape), steps=100, frames=frames)
+        shorter = {"time.end": None, "time.steps": 200, "time.frames": frames}
+        return replace(self, steps=200 * bool(self.steps), frames=frames, changes=self.changes | shorter)
 
+    def contest(self) -> Contest:
+        size = f"{self.shape[0]}{'²³'[len(self.shape) - 2]}" + f", {self.steps:,} steps" * bool(self.steps)
+        title = ", ".join(filter(None, [size, self.remark, "one sample" * self.single]))
+        # Neither an absorbing layer nor the further steps of `chebyshev` count.
+        updates = 0 if self.is_exact else math.prod(self.shape) * self.steps * self.shots
+        return Contest(self.name, title, self.enter, self.threads, updates)
 
-def ready_peers(
-    trial: Trial, processes: Processes, case: Case, peers: list[str], reference: Path
-) -> list[Entrant]:
-    entrants = []
-    for peer in peers:
-        progress(f"{case.title}: {PEERS[peer]}")
-        process, batches = processes.get(peer.partition("_")[0], case.threads), batches_for(trial, case)
-        try:
-            entrants.append(race.peer(trial, process, peer, PEERS[peer], reference, batches, case.tolerance))
-        except Unmeasured as reason:
-            trial.give_up(f"{PEERS[peer]} at {case.title}", reason)
-    return entrants
-
-
-def released(old: Trial, case: Case) -> Entrant:
-    """Release 1.1 on its own preset of that name, whose solver settings it tuned for an error of 0.1%."""
-    version = output_of([old.gen, "--version"]).splitlines()[0]
-    if " 1.1." not in version:
-        raise Unmeasured(f"{old.gen} is {version}")
-    (old.presets / f"{case.preset}.json").write_text(output_of([old.gen, "init", case.preset]))
-    settings = {key: value for key, value in case.settings().items() if key != "solver.tolerance"}
-    entrant = race.kernel(old, settings, case.threads, case.preset, team="release")
-    return replace(entrant, key="release", program="wavegen 1.1")
-
-
-def run_case(trial: Trial, processes: Processes, case: Case) -> list[Entrant]:
-    progress(f"{case.title}: wavegen")
-    problem = trial, case.settings(), case.threads, case.base
-    entrants = race.kernels(*problem) if trial.device == "cuda" else [race.kernel(*problem)]
-    if other := case.beside:
-        settings, threads = case.settings() | other.changes, other.threads or case.threads
-        first = race.kernel(trial, settings, threads, case.base, team="beside")
-        entrants.append(replace(first, key="beside", program=f"wavegen, {other.what}"))
-    with tempfile.TemporaryDirectory() as folder:
-        if trial.release and case.group == "presets":
+    def enter(self, race: Race) -> None:
+        ours = race.wavegen(self.base, self.settings())
+        if self.is_exact and self.peers:
+            ours.error = self.exact_error(race.trial)
+        if self.beside:
+            what, changes = self.beside
+            race.wavegen(
+                self.base, self.settings() | changes, "beside", threads=1
+            ).program = f"wavegen, {what}"
+        if race.trial.release and self.name.startswith("presets:"):
             try:
-                entrants.append(released(replace(trial, gen=trial.release, presets=Path(folder)), case))
+                self.enter_release(race, race.trial.release)
             except Unmeasured as reason:
-                trial.give_up(f"wavegen 1.1 at {case.title}", reason)
-        if peers := [peer for peer in case.peers if peer in trial.peers]:
-            ready = ready_peers(trial, processes, case, peers, write_reference(trial, case, Path(folder)))
-            entrants[0].error = next((entrant.our_error for entrant in ready), None)
-            entrants += ready
-            if case.is_spectral:
-                entrants[0].error = exact_error(trial, case)
-        if set(case.peers) - {entrant.key for entrant in entrants}:
-            trial.doubtful.append(f"{case.name} peer")
-        progress(f"{case.title}: repeats")
-        return race.run(trial, case.name, entrants)
+                race.trial.give_up(f"wavegen 1.1 in {self.name}", reason)
+        if self.peers:
+            work, is_batched = self.reference(race.trial), race.trial.device == "cuda" and not self.single
+            for peer in self.peers:
+                race.peer(peer, work, SAME, [16, 256] if is_batched else [1])
+
+    def reference(self, trial: Trial) -> Work:
+        """The sample that the peers must reproduce."""
+        stepped = {"solver.scheme": "leapfrog"} if self.is_exact else {}
+        with trial.shard(self.base, self.settings() | stepped, 1) as shard:
+            work = Work.read(shard)
+        if work.steps != self.steps:
+            raise Unmeasured(f"the preset takes {work.steps} steps; correct its case in bench/solvers.py")
+        return work
+
+    def exact_error(self, trial: Trial) -> float:
+        """Of the first samples of a uniform periodic square, at speed 1 and from rest."""
+        with trial.shard(self.base, self.settings(), 8) as shard:
+            pressure, end = shard["t0_fields/pressure"][...], shard["dimensions/time"][-1]
+            crossings = end / (shard.attrs["spacing"] * pressure.shape[-1])
+        error = truth.mean_error(pressure[:, -1], truth.in_uniform_medium(pressure[:, 0], crossings))
+        if not error <= EXACT:
+            raise Unmeasured(f"its labels are {error:.2g} from the exact ones")
+        return error
+
+    def enter_release(self, race: Race, gen: Path) -> None:
+        """Release 1.1 on its own preset of that name, whose solver settings it tuned for an error of 0.1%."""
+        version = output_of([gen, "--version"]).splitlines()[0]
+        if " 1.1." not in version:
+            raise Unmeasured(f"{gen} is {version}")
+        old = replace(race.trial, gen=gen, presets=Path(race.enter_context(tempfile.TemporaryDirectory())))
+        (old.presets / f"{self.preset}.json").write_text(output_of([gen, "init", self.preset]))
+        settings = {key: value for key, value in self.settings().items() if key != "solver.tolerance"}
+        race.wavegen(self.preset, settings, "release", old).program = "wavegen 1.1"
 
 
-def note_limits(trial: Trial, case: Case, limits: Limits | None) -> None:
-    """All are in samples a second; `gcell` is the rate that makes 1 Gcell/s."""
-    figures = {"gcell": 1e9 / case.updates} if case.updates else {}
-    if limits and case.fields:
-        figures["arithmetic"] = limits.by_arithmetic() / case.updates
-        figures["memory"] = limits.by_memory(case.fields) / case.updates
-    trial.figures |= {f"{case.name} {name}": value for name, value in figures.items()}
+def same_scheme(peer: str, cubes: dict[int, int]) -> list[Case]:
+    """`cubes` gives the steps for each size."""
+    cases = [
+        Case(f"sides:{side}:{order}", f"order {order}, {words}", (256, 256), 500, changes)
+        for side, words in (("wall", "walls"), ("open", "open"))
+        for order in (2, 8)
+        for changes in [{"medium": LAYERED, "boundary": side, "solver.order": order}]
+    ]
+    verlet = {"solver": {"scheme": "verlet", "order": 4}}
+    cases.append(
+        Case("survey", "`seismic-curved`, order 4", (70, 70), 1000, verlet, preset="seismic-curved", shots=5)
+    )
+    cases += [
+        Case(f"cube:{n}:{order}", f"order {order}", (n,) * 3, steps, {"solver.order": order}, single=True)
+        for n, steps in cubes.items()
+        for order in (2, 8)
+    ]
+    return [replace(case, peers=(peer,)) for case in cases]
 
 
-def rows_of(trial: Trial, case: Case, entrants: list[Entrant]) -> list[list[str]]:
-    rows = []
-    for entrant in entrants:
-        rate, is_first = entrant.rate, entrant is entrants[0]
-        limits = [trial.figures.get(f"{case.name} {name}") for name in ("arithmetic", "memory")]
-        row = [case.title, threads_text(trial, case.threads)] if is_first else ["", ""]
-        row += [", ".join(filter(None, [entrant.program, entrant.remark])), entrant.text]
-        takes_steps = case.updates and not (case.is_spectral and entrant.team == "wavegen")
-        row += [number(rate * case.updates / 1e9) if takes_steps else ""]
-        row += ["" if is_first else ratio(entrants[0].rate / rate)]
-        row += ["" if entrant.error is None else f"{entrant.error:.0e}"]
-        if trial.device == "cuda":
-            row += [share(rate / limit) if limit and entrant.team == "wavegen" else "" for limit in limits]
-        rows.append(row)
-    return rows
+def cases_for(device: str) -> list[Case]:
+    square, tolerance = (501, 501), {"solver.tolerance": 0.001}
+    exact = Case("ensemble", "`ensemble`, exact", square, 350, preset="ensemble")
+    presets = [
+        Case(f"presets:{name}", f"`{name}`", (128, 128), 0, tolerance, preset=name)
+        for name in ("wave-gauss", "wave-layer")
+    ]
+    if device == "cuda":
+        main = Case("main", "", square, 350, peers=("deepwave_scalar", "jax_stencil", "torch_compile"))
+        return [main, exact, *same_scheme("deepwave_scalar", {256: 200, 512: 300}), *presets]
+    cases = [
+        replace(exact, peers=("baseline",)),
+        *same_scheme("devito_scalar", {128: 100, 256: 40}),
+        *presets,
+    ]
+    for kind in ("maze", "discontinuous"):
+        cases.append(Case(f"well:{kind}", f"`well-{kind}`", (256, 256), 0, preset=f"well-{kind}"))
+    for order in (2, 8):  # both schemes reach the same times by the same step
+        changes = {
+            "medium": LAYERED,
+            "time.courant": 0.5,
+            "solver.scheme": "chebyshev",
+            "solver.order": order,
+        }
+        case = Case(f"frames:{order}", f"`chebyshev`, order {order}, 100 frames", (256, 256), 495, changes)
+        cases.append(replace(case, frames=100, beside=("`verlet`", {"solver.scheme": "verlet"})))
+    # At a tolerance of 1%, and of 0.1%, which needs more terms.
+    for preset, size, frequency in (("seismic-curved", 70, 15), ("wave-gauss", 128, 8)):
+        loss = {"medium.quality": 40, "medium.reference_frequency": frequency}
+        case = Case(f"loss:{preset}", f"`{preset}`, Q of 40", (size, size), 0, loss, preset=preset)
+        cases.append(replace(case, beside=("without attenuation", dict.fromkeys(loss))))
+    many = Case("threads:many", "two threads", square, 350, beside=("one thread", {}), threads=2)
+    return [*cases, many, replace(many, name="threads:one", shape=(4001, 4001), steps=200, single=True)]
 
 
-def tables(
-    trial: Trial, cases: list[Case], limits: dict[int | None, Limits], shared: Processes | None = None
-) -> Iterator[str]:
-    """The table so far, after each case."""
-    head = ["Cells and steps", "Threads", "Program", "Samples/s", "Gcell/s", "wavegen's lead", "Error"]
-    head += ["Of FP32 limit", "Of one-pass limit"] * (trial.device == "cuda")
-    rows = []
-    with Processes() as own:
-        processes = shared or own
-        for case in cases:
-            try:
-                with processes.for_one_case(trial.device):
-                    entrants = run_case(trial, processes, case)
-            except Unmeasured as reason:
-                trial.give_up(f"wavegen at {case.title}", reason, ours=True)
-                continue
-            note_limits(trial, case, limits.get(case.threads))
-            rows += rows_of(trial, case, entrants)
-            yield table(head, rows)
+def contests(trial: Trial) -> list[Contest]:
+    return [(case.shrunk() if trial.quick else case).contest() for case in cases_for(trial.device)]

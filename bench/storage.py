@@ -2,16 +2,14 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from .markdown import number, share, table
-from .native import Unmeasured, cores
-from .trial import Trial, progress
+from .native import Unmeasured, cores, output_of
+from .trial import Settings, Trial, progress
 
 SAMPLE_BYTES = 2 * 4 * 501 * 501
 BLOCK_BYTES = 1 << 21
@@ -34,49 +32,38 @@ def time_plain_write(folder: Path, size: int) -> float:
     return time.perf_counter() - start
 
 
-def time_gen(trial: Trial, settings: dict[str, Any], folder: Path) -> tuple[float, int]:
-    """Seconds from start to exit, and the peak of resident memory in bytes."""
-    command = list(map(str, trial.gen_command(["--output", folder], settings, None)))
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        said = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise Unmeasured(" ".join(said.split())[-200:])
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
-
-
-def run_once(trial: Trial, name: str, place: Path, settings: dict[str, Any], solver_rate: float) -> list[str]:
+def run_once(trial: Trial, kind: str, place: Path, settings: Settings, solver_rate: float) -> list[str]:
     samples = settings["samples"]
     progress(f"{samples} samples to {place}")
     with tempfile.TemporaryDirectory(prefix="wavegen-bench-", dir=place) as folder:
-        seconds, peak = time_gen(trial, settings, Path(folder))
+        start = time.perf_counter()
+        output_of(trial.gen_command(["--output", folder], settings, None))
+        rate = samples / (time.perf_counter() - start)
         size = sum(path.stat().st_size for path in Path(folder).glob("data/*/*.h5"))
-    if name.startswith("disk"):
+    if kind == "disk":
         os.sync()  # so that removing the dataset does not slow the plain writes
     with tempfile.TemporaryDirectory(prefix="wavegen-bench-", dir=place) as folder:
         write_rate = samples / time_plain_write(Path(folder), size)
-    rate, bound = samples / seconds, min(solver_rate, write_rate)
-    figures = {"ours": rate, "bound": bound, "write": write_rate, "peak": peak}
-    trial.figures |= {f"{name} {key}": value for key, value in figures.items()}
+    bound = min(solver_rate, write_rate)
+    trial.figures |= {
+        f"storage:{kind} ours": rate,
+        f"storage:{kind} bound": bound,
+        f"storage:{kind} write": write_rate,
+    }
     plain = f"{number(write_rate)} ({number(write_rate * size / samples / 1e9)} GB/s)"
-    cells = [f"{samples:,}", *map(number, (seconds, rate, solver_rate)), plain, share(rate / bound)]
-    return [name.partition(":")[0], *cells, number(peak / 1e6)]
+    return [kind, f"{samples:,}", number(rate), number(solver_rate), plain, share(rate / bound)]
 
 
-def measure(trial: Trial, places: dict[str, Path], wanted: int, changes: dict[str, Any]) -> str:
-    """Each place gets one run, and one of ten times the samples that takes at most half its free space."""
-    rows = []
+def measure(trial: Trial, places: dict[str, Path], wanted: int, changes: Settings) -> str:
+    """Each place gets one run, which takes at most half its free space."""
+    rows, problem = [], ({"samples": 100_000} | changes, None, "ensemble")
     try:
-        solver_rate = next(iter(trial.kernel_rates({"samples": 100_000} | changes, None, None).values()))
+        solver_rate = trial.kernel_rate(*problem, trial.kernels(*problem)[0])
         for kind, place in places.items():
-            samples = min(wanted, shutil.disk_usage(place).free // (20 * SAMPLE_BYTES))
-            if not samples:
+            if samples := min(wanted, shutil.disk_usage(place).free // (2 * SAMPLE_BYTES)):
+                rows.append(run_once(trial, kind, place, changes | {"samples": samples}, solver_rate))
+            else:
                 trial.give_up(f"end to end to {kind}", f"{place} is too full")
-                continue
-            rows.append(run_once(trial, f"{kind}:tenth", place, changes | {"samples": samples}, solver_rate))
-            rows.append(run_once(trial, kind, place, changes | {"samples": 10 * samples}, solver_rate))
     except (Unmeasured, OSError) as reason:
         trial.give_up("end to end", reason, ours=True)
-    head = ["To", "Samples", "Seconds", "Samples/s", "Solver alone", "Plain writes", "Of the slower"]
-    return table([*head, "Peak memory, MB"], rows)
+    return table(["To", "Samples", "Samples/s", "Solver alone", "Plain writes", "Of the slower"], rows)

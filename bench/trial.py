@@ -3,13 +3,26 @@
 import json
 import statistics
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import h5py
+
 from .native import ROOT, Unmeasured, cores, output_of
 
+Settings = dict[str, Any]  # what --set changes in a preset
+
+# What a quick run writes and streams.
+SMALL: Settings = {
+    "grid": {"shape": [32, 32]},
+    "time": {"steps": 20},
+    "families": [{"type": "point", "width": 0.12}],
+}
 STARTED = time.monotonic()
 
 
@@ -35,51 +48,44 @@ class Trial:
     failed: bool = False  # wavegen itself could not run, or was wrong
 
     def gen_command(
-        self, words: list[object], settings: dict[str, Any], threads: int | None, preset: str = "ensemble"
+        self, words: list[object], settings: Settings, threads: int | None, preset: str = "ensemble"
     ) -> list[object]:
         command = [self.gen, *words, "--config", self.presets / f"{preset}.json", "--quiet"]
-        command += [
-            "--device",
-            "cuda:0" if self.device == "cuda" else "cpu",
-            "--threads",
-            threads or len(cores()),
-        ]
+        command += ["--device", self.device.replace("cuda", "cuda:0"), "--threads", threads or len(cores())]
         return command + [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 
-    def write_samples(self, settings: dict[str, Any], count: int, folder: Path, preset: str) -> Path:
-        """One shard. The dataset is left unfinished, which spares its statistics and pictures."""
-        two_shards = settings | {"samples": 2 * count, "output.samples_per_shard": count}
-        output_of(self.gen_command(["--output", folder, "--task", "0/2"], two_shards, None, preset))
-        return next(folder.glob("data/*/*.h5"))
+    @contextmanager
+    def shard(self, preset: str, settings: Settings, samples: int) -> Iterator[Any]:
+        """The first samples, in h5py. The dataset is left unfinished, which spares its pictures."""
+        two_shards = settings | {"samples": 2 * samples, "output.samples_per_shard": samples}
+        with tempfile.TemporaryDirectory() as folder:
+            output_of(self.gen_command(["--output", folder, "--task", "0/2"], two_shards, None, preset))
+            with h5py.File(next(Path(folder).glob("data/*/*.h5")), "r") as shard:
+                yield shard
 
     def bench_rows(
-        self, settings: dict[str, Any], threads: int | None, *options: object, preset: str = "ensemble"
+        self, settings: Settings, threads: int | None, *options: object, preset: str = "ensemble"
     ) -> Any:
         words = ["bench", "--json", "--seconds", self.seconds, *options]
         return json.loads(output_of(self.gen_command(words, settings, threads, preset), threads))
 
-    def kernel_rates(
-        self, settings: dict[str, Any], threads: int | None, kernel: str | None, preset: str = "ensemble"
-    ) -> dict[str, float]:
-        """Samples a second for each kernel, the one that gen would choose first."""
-        rows = self.bench_rows(settings, threads, *(["--kernel", kernel] if kernel else []), preset=preset)
-        return {row["kernel"]: row["samples_per_s"] for row in rows}
+    def kernel_rate(self, settings: Settings, threads: int | None, preset: str, kernel: str) -> float:
+        return float(
+            self.bench_rows(settings, threads, "--kernel", kernel, preset=preset)[0]["samples_per_s"]
+        )
 
-    def first_kernel(self, settings: dict[str, Any], threads: int | None, preset: str) -> str:
-        """The one that gen would choose. Asked for a kernel that it lacks, it lists them without solving."""
+    def kernels(self, settings: Settings, threads: int | None, preset: str) -> list[str]:
+        """gen's own choice is the first. Asked for a kernel that it lacks, it lists them without solving."""
         try:
-            self.kernel_rates(settings, threads, "none", preset)
+            self.kernel_rate(settings, threads, preset, "none")
         except Unmeasured as reason:
             if not (names := str(reason).partition("can use only ")[2]):
                 raise
-        return names.split(",")[0]
+        return names.split(", ")
 
     def note(self, figure: str, program: str, rates: list[float]) -> None:
-        self.figures[figure], self.programs[figure], self.rates[figure] = (
-            statistics.median(rates),
-            program,
-            rates,
-        )
+        self.figures[figure] = statistics.median(rates)
+        self.programs[figure], self.rates[figure] = program, rates
 
     def give_up(self, what: str, reason: object, ours: bool = False) -> None:
         self.unmeasured.append(f"{what}: {reason}")

@@ -5,11 +5,13 @@ Point i of a grid of any size n lies at i / n, and a stored cell reaches half a 
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy import fft
+from numpy.typing import NDArray
 
-from .peers.work import Array
+Array = NDArray[Any]
 
 
 def resampled(fields: Array, cells: int, is_staircase: bool = False) -> Array:

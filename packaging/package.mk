@@ -24,7 +24,7 @@ install: all
 uninstall:
 	cd '$(INSTALLED)' && rm -rf bin/gen lib/libwavegen.so lib/pkgconfig/wavegen.pc include/wavegen.h share/wavegen
 
-DIST_PROGRAMS = $(if $(filter 1,$(WITH_TESTS)),$(GPU_TEST_PROGRAMS) $(BENCH_PROGRAMS))
+DIST_PROGRAMS = $(if $(filter 1,$(WITH_TESTS)),$(GPU_TEST_PROGRAMS))
 dist: all $(DIST_PROGRAMS)
 	@WITH_TESTS=$(WITH_TESTS) packaging/dist $(BUILD) '$(call expand_home,$(DIST))' $(DIST_PROGRAMS)
 

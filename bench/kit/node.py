@@ -5,8 +5,7 @@ import shutil
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ..limits import version
-from ..native import ROOT, Unmeasured, output_of
+from ..native import ROOT, Unmeasured, output_of, version
 
 
 def environment(gen: Path) -> dict[str, str]:

@@ -87,9 +87,8 @@ def measure(package: str, kit: Kit) -> Iterator[str]:
             held = before - free_bytes(trial.device)
         kit.require(held < MOST_BYTES, f"with batches of {size} the stream held {held:,} bytes")
         trial.figures |= {f"stream:{package}:{size} {key}": x for key, x in (("ours", rate), ("held", held))}
-        trial.figures["loaders gen bench"] = min(
-            rate / solver_rate, trial.figures.get("loaders gen bench", math.inf)
-        )
+        slowest = min(rate, trial.figures.get("loaders:Stream ours", math.inf))
+        trial.figures |= {"loaders:Stream ours": slowest, "loaders:Stream beside": solver_rate}
         rows.append(
             [
                 str(size),

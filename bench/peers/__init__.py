@@ -1,4 +1,11 @@
-"""Other ways to make the same samples.
+"""Other ways to make the same samples. Each peer's module offers `solvers(task, device, batch)`."""
 
-Each peer's module offers `solvers(work, device, batch)`, and `read(path)` if its work is not a shard.
-"""
+# The word that begins a module's name, and the peer's name in the tables.
+PEERS = {
+    "baseline": "the original loops",
+    "devito": "Devito",
+    "deepwave": "Deepwave",
+    "scipy": "SciPy's sparse LU",
+    "jax": "JAX",
+    "torch": "`torch.compile`",
+}

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from .solid import SolidWork
-from .solid import read as read
 from .work import Array, Solver
 
 MARGIN = 4  # cells, since its interpolation may not reach into the layer

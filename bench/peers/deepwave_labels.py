@@ -11,9 +11,7 @@ import deepwave
 import numpy as np
 
 from .deepwave_scalar import finished, stepping, upload
-from .labelled import LabelWork
-from .labelled import read as read
-from .work import Array, Solver
+from .work import Array, LabelWork, Solver
 
 
 def solvers(work: LabelWork, device: str, batch: int) -> Iterator[Solver]:

@@ -12,7 +12,6 @@ import numpy as np
 from .devito_common import Domain
 from .devito_scalar import Layer
 from .solid import SolidWork
-from .solid import read as read
 from .work import Array, Solver
 
 TAPS = 8

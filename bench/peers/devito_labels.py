@@ -9,9 +9,7 @@ import devito
 import numpy as np
 
 from .devito_common import Domain
-from .labelled import LabelWork
-from .labelled import read as read
-from .work import Array, Solver
+from .work import Array, LabelWork, Solver
 
 
 def solvers(work: LabelWork, device: str, batch: int) -> Iterator[Solver]:

@@ -126,7 +126,7 @@ def from_shots(domain: Domain, work: Work, equations: list[Any]) -> Callable[[],
     def solve() -> Array:
         for shot, cell in zip(result, map(tuple, survey.shots), strict=True):
             domain.clear()
-            amplitudes[:] = survey.signal * work.density[cell] * (work.dt * work.speed[cell]) ** 2
+            amplitudes[:] = survey.signal * (work.dt * work.speed[cell]) ** 2
             for table, index in zip(indices, cell + corner, strict=True):
                 table[0] = index
             advance(0, work.steps)

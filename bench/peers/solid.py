@@ -1,16 +1,19 @@
 """The elastic survey that a peer is given at equal error: that of bench/elastic.py, with its own settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .work import Array
+from .work import Array, Solve, Task, Variants
 
 NEAR_CELLS = 3  # The peers add no near field, so in their favour no receiver so close to a shot counts.
 
+# A peer takes the first order, steps a row and layer with which it is close enough.
+SETTINGS = [(4, 2, 8), (6, 2, 8), (6, 2, 10), (8, 2, 14), (8, 3, 20)]
+
 
 @dataclass
-class SolidWork:
+class SolidWork(Task):
     """Positions count cells, from the first one's centre. Its shots are a Ricker wavelet times a force."""
 
     speed: Array  # [sample, x, y], as the next two
@@ -27,7 +30,15 @@ class SolidWork:
     order: int = 8
     every: int = 2  # steps a row
     layer: int = 10
-    is_open = False  # its layer is not searched for
+
+    def variants(self, bound: float, solve: Solve) -> Variants:
+        return [
+            (replace(self, order=order, every=every, layer=layer), bound) for order, every, layer in SETTINGS
+        ]
+
+    @property
+    def text(self) -> str:
+        return f"order {self.order}, {self.dt:g} s, layer {self.layer}"
 
     @property
     def dt(self) -> float:
@@ -54,8 +65,3 @@ class SolidWork:
             for values in (traces - self.answer, self.answer)
         ]
         return float(np.nan_to_num(np.mean(sizes[0] / sizes[1]), nan=np.inf))
-
-
-def read(path: str) -> SolidWork:
-    with np.load(path) as arrays:
-        return SolidWork(**{name: value if value.ndim else value.item() for name, value in arrays.items()})

@@ -6,12 +6,7 @@ from typing import Any
 import torch
 
 from . import forms
-from .work import Array, Solver, Work
-
-
-def first(batch: Any) -> Array:
-    sample: Array = batch[0].cpu().numpy()
-    return sample
+from .work import Solver, Work
 
 
 def as_graph(loop: Callable[[], Any]) -> Callable[[], Any]:
@@ -30,16 +25,16 @@ def as_graph(loop: Callable[[], Any]) -> Callable[[], Any]:
 def solver(work: Work, form: forms.Step, device: str, batch: int) -> Solver:
     torch.compiler.reset()
     step = torch.compile(form, dynamic=False, fullgraph=True)
-    start, rest, kicks, drift = forms.arguments(work, form, batch, lambda a: torch.tensor(a, device=device))
+    start, rest = forms.at_rest(work, form, batch, lambda a: torch.tensor(a, device=device))
 
     def loop(steps: int = work.steps) -> Any:
         p, v = start, rest
         for _ in range(steps):
-            p, v = step(torch, p, v, kicks, drift)
+            p, v = step(torch, p, v, work.courant)
         return p
 
     loop(3)
-    return Solver(as_graph(loop) if device == "cuda" else loop, first, warm=True)
+    return Solver(as_graph(loop) if device == "cuda" else loop, lambda p: p[0].cpu().numpy(), warm=True)
 
 
 def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .work import Array, Survey, Work, second_difference
+from .work import LAYERS, Array, Solve, Survey, Variants, Work, second_difference
 
 FURTHER_STEPS = 24  # past the end, over which the traces fade
 
@@ -25,7 +25,6 @@ def warped(values: Array, times: Array, onto: Array, turns: Array, others: Array
 class TraceWork(Work):
     """`truth` is [shot, time, receiver], at `times`. `answer` has only the shape of the peer's traces."""
 
-    has_truth = True
     truth: Array = field(default_factory=lambda: np.empty(0))
     times: Array = field(default_factory=lambda: np.empty(0))
     is_heard: Array = field(default_factory=lambda: np.empty(0))  # false for a receiver on its shot
@@ -44,7 +43,7 @@ class TraceWork(Work):
         steps, survey = math.ceil(times[-1] / dt) + FURTHER_STEPS, stored.survey
         zeros = np.zeros(slowness.shape, np.float32)
         work = cls(**vars(stored), truth=stored.answer, times=times)
-        work = replace(work, pressure=zeros, density=zeros + 1, speed=(slowness**-0.5).astype(np.float32))
+        work = replace(work, pressure=zeros, speed=(slowness**-0.5).astype(np.float32))
         work = replace(work, spacing=spacing, dt=dt, steps=steps, order=order)
         signal = warped(survey.signal * refine**2, times, work.step_times, work.band, work.true_band)
         shots, receivers = (cells * refine + refine // 2 for cells in (survey.shots, survey.receivers))
@@ -55,9 +54,13 @@ class TraceWork(Work):
             is_heard=(shots[:, None] != receivers).any(-1)[:, None],
         )
 
+    def variants(self, bound: float, solve: Solve) -> Variants:
+        """Its error is that of a label, which includes the layer's."""
+        return [(replace(self, layer=layer), bound) for layer in LAYERS]
+
     @property
     def text(self) -> str:
-        return f"order {self.order}, {len(self.speed)}², {self.steps:,} steps"
+        return f"order {self.order}, {len(self.speed)}², {self.steps:,} steps, {super().text}"
 
     @property
     def step_times(self) -> Array:

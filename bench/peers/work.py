@@ -1,4 +1,4 @@
-"""The problem that a peer is given: the first sample of a shard, which also holds the answer."""
+"""The problems that peers are given, each with its answer."""
 
 import json
 import math
@@ -6,11 +6,54 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from .. import truth
+from ..truth import Array as Array
+
+Solve = Callable[["Task"], Array]
+Variants = list[tuple[Any, float]]
+
+LAYERS = (5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 32, 48, 64)
+RETURNED = 5e-4  # what wavegen lets its own layer send back, under a named scheme
+
+
+class Task:
+    def error(self, result: Array) -> float:
+        """Infinite if there is a NaN."""
+        raise NotImplementedError
+
+    def variants(self, bound: float, solve: Solve) -> Variants:
+        """The task with each setting to try, the cheapest first, and the error that it must be within."""
+        return [(self, bound)]
+
+    @property
+    def text(self) -> str:
+        """Its settings, for the tables."""
+        return ""
+
+
+@dataclass
+class LabelWork(Task):
+    """The samples of bench/labels.py, on the peer's own grid."""
+
+    pressure: Array
+    speed: Array
+    answer: Array
+    order: int
+    steps: int
+    dt: float
+
+    @property
+    def weights(self) -> Array:
+        return truth.bessel_weights(self.steps, windowed=True).astype(np.float32)
+
+    @property
+    def text(self) -> str:
+        return f"order {self.order}, {self.pressure.shape[-1]}², {self.steps:,} steps"
+
+    def error(self, result: Array) -> float:
+        return truth.mean_error(result, self.answer)
 
 
 def second_difference(order: int) -> list[float]:
@@ -48,21 +91,16 @@ def sides_of(boundary: Any, dimensions: int) -> list[list[str]]:
     return [axis if isinstance(axis, list) else [axis, axis] for axis in axes]
 
 
-def answer_of(shard: Any, sample: int) -> Array:
-    """Traces [shot, step, receiver] as each step begins, or else the last frame."""
-    return np.asarray(
-        shard["traces"][sample, :, :-1] if "traces" in shard else shard["t0_fields/pressure"][sample, -1]
-    )
-
-
 @dataclass
-class Work:
-    """Leapfrog from rest. A uniform medium is periodic, with speed and density 1."""
+class Work(Task):
+    """Leapfrog from rest at a constant density. A uniform medium has the speed 1.
+
+    The answer is the last frame, or the traces [shot, step, receiver] as each step begins.
+    """
 
     pressure: Array
     answer: Array
     speed: Array
-    density: Array
     uniform: bool
     spacing: float
     dt: float
@@ -72,32 +110,32 @@ class Work:
     survey: Survey | None
     layer: int = 0  # cells that the peer adds to each open side
     absorbs: bool = True
-    has_truth = False  # if so, its error is that of a label, which includes the layer's
 
     @classmethod
-    def read(cls, path: str, sample: int = 0) -> "Work":
-        with h5py.File(path, "r") as shard:
-            config, fields = json.loads(shard.attrs["config"]), shard["t0_fields"]
-            shape = config["grid"]["shape"]
-            survey = Survey.read(shard) if "traces" in shard else None
-            ones = np.broadcast_to(np.float32(1), shape)
-            speed, density = (
-                fields[name][sample].astype(np.float32) if name in fields else ones
-                for name in ("speed_of_sound", "density")
-            )
-            return cls(
-                pressure=0 * ones if survey else fields["pressure"][sample, 0].astype(np.float32),
-                answer=answer_of(shard, sample),
-                speed=speed,
-                density=density,
-                uniform=speed is ones and density is ones,
-                spacing=float(shard.attrs["spacing"]),
-                dt=float(shard.attrs["dt"]),
-                steps=int(shard.attrs["steps"]),
-                order=config["solver"]["order"],
-                sides=sides_of(config["boundary"], len(shape)),
-                survey=survey,
-            )
+    def read(cls, shard: Any, sample: int = 0) -> "Work":
+        config, fields = json.loads(shard.attrs["config"]), shard["t0_fields"]
+        ones, uniform = np.ones(config["grid"]["shape"], np.float32), "speed_of_sound" not in fields
+        survey = Survey.read(shard) if "traces" in shard else None
+        return cls(
+            pressure=0 * ones if survey else fields["pressure"][sample, 0],
+            answer=shard["traces"][sample, :, :-1] if survey else fields["pressure"][sample, -1],
+            speed=ones if uniform else fields["speed_of_sound"][sample],
+            uniform=uniform,
+            spacing=float(shard.attrs["spacing"]),
+            dt=float(shard.attrs["dt"]),
+            steps=int(shard.attrs["steps"]),
+            order=config["solver"]["order"],
+            sides=sides_of(config["boundary"], ones.ndim),
+            survey=survey,
+        )
+
+    @property
+    def text(self) -> str:
+        return f"layer of {self.layer}" * self.is_open
+
+    @property
+    def courant(self) -> float:
+        return self.dt / self.spacing
 
     @property
     def is_open(self) -> bool:
@@ -117,27 +155,18 @@ class Work:
         """What a CPML should absorb best. An initial field has its slowest waves to lose."""
         return self.survey.frequency if self.survey else 0.1 / (self.steps * self.dt)
 
-    def unbounded(self) -> "Work":
-        """The same, with a layer that only continues the medium, so far that nothing can come back."""
-        travelled = self.speed.max() * self.steps * self.dt / self.spacing
-        return replace(self, layer=math.ceil(0.55 * travelled) + 8, absorbs=False)
-
-    def kicks(self) -> list[Any]:
-        """dt / (density h) on the faces of each axis. Zero on the face that wraps round makes it a wall."""
-        if self.uniform:
-            return [self.dt / self.spacing] * self.pressure.ndim
-        kicks = []
-        for axis in range(self.pressure.ndim):
-            kick = 2 * self.dt / self.spacing / (self.density + np.roll(self.density, 1, axis))
-            np.moveaxis(kick, axis, 0)[0] = 0
-            kicks.append(kick)
-        return kicks
-
-    def drift(self) -> Any:
-        return self.dt / self.spacing * (1 if self.uniform else self.density * self.speed**2)
+    def variants(self, bound: float, solve: Solve) -> Variants:
+        """With open sides, both layers are judged by a run on a grid so large that nothing can come back."""
+        if not self.is_open:
+            return [(self, bound)]
+        margin = math.ceil(0.55 * self.speed.max() * self.steps * self.courant) + 8
+        judged = replace(self, answer=solve(replace(self, layer=margin, absorbs=False)))
+        if (ours := judged.error(self.answer)) > 4 * RETURNED:
+            raise ValueError(f"with no sides its result is {ours:.2g} from the reference")
+        return [(replace(judged, layer=layer), max(RETURNED, ours)) for layer in LAYERS]
 
     def error(self, result: Array) -> float:
-        """As for a label: relative to the answer, or to a tenth of the start. Infinite if there is a NaN."""
+        """As for a label: relative to the answer, or to a tenth of the start."""
         difference, answer, start = (
             math.sqrt(np.square(values).sum(dtype=float))
             for values in (result - self.answer, self.answer, self.pressure)

@@ -3,32 +3,28 @@
 import importlib.util
 import itertools
 import json
+import os
 import re
 import subprocess
 import sys
 from dataclasses import asdict, replace
 
-import h5py
 import numpy as np
 import pytest
-from support import GEN, ROOT
+from support import ENDURANCE, GEN, ROOT
 
-from bench import equal_error, labels, limits, page, planning, race, rivals, solvers, targets, truth
-from bench.cases import PEERS, cases_for
+from bench import equal_error, labels, page, planning, rivals, targets, truth
+from bench.__main__ import contests
 from bench.native import Unmeasured
-from bench.process import Processes
+from bench.peers import PEERS
+from bench.race import Entrant, Race, tables
+from bench.solvers import SAME, cases_for
 from bench.trial import Trial
 
 CASES = {case.name: case for case in cases_for("cpu")}
 GPU_CASES = {case.name: case for case in cases_for("cuda")}
 EXACT = CASES["ensemble"].shrunk()
 TIMES = "\N{MULTIPLICATION SIGN}"
-
-
-@pytest.fixture(scope="module")
-def processes():
-    with Processes() as started:
-        yield started
 
 
 def needs(package):
@@ -48,8 +44,11 @@ def new_trial(device="cpu", **changes):
     return replace(Trial(GEN, device, seconds=0.01, quick=False, peers=["baseline"]), **changes)
 
 
-def verdicts(trial):
-    return {target.divisor: target.row(trial)[-1] for target in targets.TARGETS[trial.device]}
+def raced(trial, name, entrants):
+    race = Race(trial, name)
+    race.entrants = entrants
+    race.run()
+    return race.entrants
 
 
 @pytest.mark.heavy
@@ -57,24 +56,23 @@ def verdicts(trial):
 def test_every_cpu_target_is_measured(tmp_path):
     """But for those that need a library or a release, whose cases must still have wavegen's figure."""
     (tmp_path / "scratch").mkdir()
-    groups = {target.group for target in targets.TARGETS["cpu"]}
+    groups = {target.case.partition(":")[0] for target in targets.TARGETS["cpu"]}
     options = ["--peers", "baseline", "--repeats", "0", "--save", tmp_path / "figures.json"]
     report = bench(tmp_path / "scratch", *options, "--cases", *groups)
     saved = Trial(**json.loads((tmp_path / "figures.json").read_text()))
     for target in targets.TARGETS["cpu"]:
         assert f"| {target.what} |" in report
         assert saved.figures[target.figure] > 0
-        assert target.value(saved) or target.divisor.split()[1] in ("peer", "release", *equal_error.RIVALS)
+        assert target.value(saved) or target.other in ("peer", "release", *equal_error.RIVALS)
     assert "Could not run" not in report
-    assert re.search(rf"\| {re.escape(PEERS['baseline'])} \|.*\| \de-\d+ \|", report)
+    assert re.search(rf"\| {re.escape(PEERS['baseline'])} \|.*\| [\d.]+e-\d+ \|", report)
     assert not list((tmp_path / "scratch").iterdir())
 
 
 @pytest.mark.heavy
-def test_the_limits_are_measured():
-    measured = limits.measure(new_trial())
-    assert set(measured) == {1, None}
-    assert all(limit.by_arithmetic() > 0 and limit.by_memory(3) > 0 for limit in measured.values())
+def test_the_python_classes_are_measured(tmp_path):
+    report = bench(tmp_path, "--cases", "loaders", "--repeats", "0")
+    assert all(word in report for word in ("Stream", "Solver", "windows")) and "not measured" not in report
 
 
 @pytest.mark.heavy
@@ -82,55 +80,61 @@ def test_the_limits_are_measured():
     ("case", "peers", "bound"),
     [
         (EXACT, ["baseline"], 1e-5),
-        (GPU_CASES["main"].shrunk(), ["deepwave_scalar", "devito_scalar", "jax_stencil"], 1e-4),
-        (GPU_CASES["medium"].shrunk(), ["jax_stencil", "torch_compile"], 1e-4),
-        (CASES["sides:open:8"].shrunk(), ["deepwave_scalar", "devito_scalar"], 2e-3),
+        (GPU_CASES["main"].shrunk(), ["deepwave_scalar", "jax_stencil", "torch_compile"], 1e-4),
+        pytest.param(
+            CASES["sides:open:8"].shrunk(), ["deepwave_scalar", "devito_scalar"], 2e-3, marks=ENDURANCE
+        ),
         (CASES["survey"].shrunk(), ["deepwave_scalar", "devito_scalar"], 2e-3),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
-def test_the_peers_agree_with_wavegen(tmp_path, monkeypatch, processes, case, peers, bound):
+def test_the_peers_agree_with_wavegen(monkeypatch, case, peers, bound):
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # the step is ours to test, and the slow compiler is not
     for peer in peers:
         needs(peer.partition("_")[0])
-    trial = new_trial()
-    ready = solvers.ready_peers(trial, processes, case, peers, solvers.write_reference(trial, case, tmp_path))
-    assert not trial.unmeasured and {entrant.key for entrant in ready} == set(peers)
-    assert all(entrant.error < bound and entrant.again() > 0 for entrant in ready)
+    trial = new_trial(peers=list(PEERS))
+    with Race(trial, case.name) as race:
+        replace(case, peers=peers).enter(race)
+        assert not trial.unmeasured and len(race.entrants) == 1 + len(peers)
+        assert all(entrant.error < bound and entrant.again() > 0 for entrant in race.entrants[1:])
 
 
 def test_the_kernel_that_gen_chooses_is_the_one_timed():
-    problem = new_trial(), CASES["sides:wall:2"].shrunk().settings(), 1, "ensemble"
-    assert race.kernel(*problem).key == race.kernels(*problem)[0].key != "plain"
+    trial, settings = new_trial(), CASES["sides:wall:2"].shrunk().settings()
+    assert trial.kernels(settings, 1, "ensemble") == [row["kernel"] for row in trial.bench_rows(settings, 1)]
     with pytest.raises(Unmeasured, match="samples"):
-        new_trial().first_kernel({"samples": -1}, 1, "ensemble")
+        trial.kernels({"samples": -1}, 1, "ensemble")
 
 
-@pytest.mark.parametrize("factor", [1.01, float("nan")])
-def test_a_wrong_result_is_named_and_not_timed(tmp_path, processes, factor):
+def test_a_wrong_result_is_named_and_not_timed():
     trial = new_trial()
-    reference = solvers.write_reference(trial, EXACT, tmp_path)
-    with h5py.File(reference, "r+") as shard:
-        shard["t0_fields/pressure"][0, -1] *= factor
-    assert solvers.ready_peers(trial, processes, EXACT, ["baseline"], reference) == []
-    assert "from the reference" in trial.unmeasured[0] and not trial.figures
+    work = replace(GPU_CASES["main"], shape=(32, 32), steps=5).reference(trial)
+    with Race(trial, "main") as race:
+        for factor in (1.01, np.nan):
+            race.peer("baseline", replace(work, answer=factor * work.answer), SAME, [1])
+    assert not race.entrants and ["from the reference" in line for line in trial.unmeasured] == [True] * 2
 
 
 def test_labels_that_are_not_exact_fail_their_row():
-    assert solvers.exact_error(new_trial(), EXACT) <= 1e-5
+    small = replace(
+        EXACT, changes={"grid": {"shape": [64, 64]}, "families": [{"type": "point", "width": 0.06}]}
+    )
+    assert small.exact_error(new_trial()) <= 1e-5
     with pytest.raises(Unmeasured, match="from the exact ones"):
-        solvers.exact_error(new_trial(), replace(EXACT, changes=EXACT.changes | {"solver.scheme": "verlet"}))
+        replace(small, changes=small.changes | {"solver.scheme": "verlet"}).exact_error(new_trial())
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(("peers", "asked"), [((), ()), (("absent",), ("absent",)), (("absent",), ())])
-def test_a_row_has_no_verdict_unless_all_its_peers_ran(monkeypatch, processes, peers, asked):
+def test_a_row_has_no_verdict_unless_all_its_peers_ran(monkeypatch, peers, asked):
     """The one that failed, or was left out, might have been the fastest."""
     monkeypatch.setitem(PEERS, "absent", "Absent")
     trial = new_trial(peers=["baseline", *asked])
-    solvers.run_case(trial, processes, replace(EXACT, peers=("baseline", *peers)))
-    assert trial.figures["ensemble peer"] > 0 and len(trial.unmeasured) == len(asked)
-    assert verdicts(trial)["ensemble peer"] in (["none: not all ran"] if peers else ["met", "**missed**"])
+    case = replace(GPU_CASES["main"].shrunk(), peers=("baseline", *peers))
+    assert list(tables(trial, [case.contest()]))
+    assert trial.figures["main peer"] > 0 and len(trial.unmeasured) == len(asked)
+    verdict = targets.Target("main", "", "peer", 1).row(trial)[-1]
+    assert verdict in (["none: not all ran"] if peers else ["met", "**missed**"])
 
 
 def test_a_preset_without_a_plan_leaves_no_verdict(tmp_path):
@@ -145,17 +149,14 @@ def test_another_program_is_not_taken_for_the_release(tmp_path):
     (tmp_path / "gen").write_text("#!/bin/sh\necho wavegen 1.0.0\n")
     (tmp_path / "gen").chmod(0o755)
     with pytest.raises(Unmeasured, match=r"is wavegen 1\.0\.0"):
-        solvers.released(new_trial(gen=tmp_path / "gen"), CASES["presets:wave-gauss"])
+        CASES["presets:wave-gauss"].enter_release(Race(new_trial(), ""), tmp_path / "gen")
 
 
-def test_a_missing_peer_is_named_and_a_dead_process_is_replaced(processes):
-    process = processes.get("baseline", 1)
-    with pytest.raises(Unmeasured, match="No module named"):
-        process.ask("prepare", "absent", "", "cpu", [1], 0, 1)
-    process.close()
-    with pytest.raises(Unmeasured, match="ended with status"):
-        process.ask("release")
-    assert processes.get("baseline", 1).ask("release") is None
+def test_a_peer_that_is_missing_or_dies_is_named():
+    with Race(trial := new_trial(), "main") as race:
+        race.python("peer", "A", "baseline", importlib.import_module, "absent")
+        race.python("peer", "B", "baseline", os._exit, 3)
+    assert "No module named" in trial.unmeasured[0] and "B in main: its process ended" in trial.unmeasured[1]
 
 
 def test_repeats_take_turns_and_a_figure_is_their_median():
@@ -170,44 +171,39 @@ def test_repeats_take_turns_and_a_figure_is_their_median():
                 raise Unmeasured("it crashed")
             return left.pop(0)
 
-        return race.Entrant(key, key.upper(), team, [first], again)
+        return Entrant(team, key.upper(), again, [first])
 
-    ours, slow = entrant("a", "wavegen", 1000, 90, 110, 100), entrant("slow", "peer", 0.1)
+    ours, slow = entrant("a", "ours", 1000, 90, 110, 100), entrant("slow", "peer", 0.1)
     entrants = [ours, entrant("b", "peer", 5, 40, 10, 20), entrant("c", "peer", 5, 70), slow]
-    assert [e.key for e in race.run(trial, "main", entrants)] == ["a", "b", "slow"]
+    assert [e.program for e in raced(trial, "main", entrants)] == ["A", "B", "SLOW"]
     assert "".join(turns) == "abcabcab" and trial.unmeasured == ["C in main: it crashed"]
-    row = targets.against("main", "Case", "peer", 6).full_row(trial)
+    row = targets.Target("main", "Case", "peer", 6).full_row(trial)
     assert row[:-1] == ["Case", "100 ±10%", "B", "20.0 ±75%", f"5.00{TIMES}", f"≥ 6.00{TIMES}"]
     assert row[-1] == "none: not all ran"  # C was ahead of B when it crashed
 
 
 def test_a_slow_case_has_three_repeats_with_its_first_timing():
-    slow = race.Entrant("a", "", "wavegen", [4], lambda: 2, batch=8)
-    assert race.run(replace(new_trial(), repeats=5), "main", [slow])[0].rates == [4, 2, 2]
+    slow = Entrant("ours", "", lambda: 2, [4], batch=8)
+    assert raced(new_trial(repeats=5), "main", [slow])[0].rates == [4, 2, 2]
 
 
-def test_targets_are_judged_in_their_own_units():
-    trial, case = new_trial("cuda"), cases_for("cuda")[0]
-    race.run(
-        trial,
-        "main",
-        [race.Entrant("resident", "", "wavegen", [26_000]), race.Entrant("x", "", "peer", [2_000])],
-    )
-    solvers.note_limits(trial, case, solvers.Limits(32e12, 4e12))
-    rows = [target.row(trial)[1::2] for target in targets.TARGETS["cuda"][:3]]
+def test_a_target_may_bound_a_rate_or_a_time():
+    raced(trial := new_trial(), "a", [Entrant("ours", "", None, [10]), Entrant("beside", "", None, [20])])
+    kinds = [("", 5), ("beside", 1), ("beside", 3, str, True), ("peer", 1)]
+    rows = [targets.Target("a", "", *kind).row(trial)[1::2] for kind in kinds]
     assert rows == [
-        ["2,284 Gcell/s", "met"],  # 26,000 * 501 * 501 * 350
-        [f"13.0{TIMES}", "**missed**"],
+        [f"10.0{TIMES}", "met"],
+        [f"0.500{TIMES}", "**missed**"],
+        ["2.0", "met"],
         ["not measured", ""],
     ]
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_every_target_names_a_case_of_its_device(device):
-    names = {case.name for case in cases_for(device)} | set(map(":".join, equal_error.ALL_ROWS))
-    on_their_own = ("storage", "loaders", "plan", "gradient", "helmholtz", "elastic-fwi")
+    names = {contest.name for contest in contests(new_trial(device))}
     for target in targets.TARGETS[device]:
-        assert target.group in on_their_own or target.figure.split()[0] in names
+        assert target.case in names or target.case.startswith(("storage:", "streamed:", "plan"))
 
 
 @pytest.mark.parametrize("cells", [80, 144, 256])
@@ -242,16 +238,17 @@ def test_every_rival_has_settings():
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("library", equal_error.RIVALS)
-def test_a_rivals_error_is_measured_and_not_assumed(processes, library):
+def test_a_rivals_error_is_measured_and_not_assumed(library):
     needs(library)
     smooth = labels.Labels(new_trial(), "smooth", 2)
     setting, modelled = rivals.tried(smooth, 8, 112)
-    measured = equal_error.rival(smooth, processes, library, setting, 0.05).error
-    assert measured == pytest.approx(modelled, rel=0.02)
-    with pytest.raises(Unmeasured, match="from the reference"):
-        equal_error.rival(smooth, processes, library, setting, 0.001)
-    with pytest.raises(Unmeasured, match="its error is"):
-        equal_error.ours(smooth, 0.05, 1e-5)
+    with Race(trial := new_trial(peers=[library]), "smooth") as race:
+        for bound in (0.05, 0.001):
+            equal_error.enter_rival(race, smooth, library, setting, bound)
+        assert [entrant.error for entrant in race.entrants] == [pytest.approx(modelled, rel=0.02)]
+        assert "from the reference" in trial.unmeasured[0]
+        with pytest.raises(Unmeasured, match="its error is"):
+            equal_error.enter_ours(race, smooth, 0.05, 1e-5)
 
 
 @pytest.mark.heavy
@@ -261,11 +258,7 @@ def test_the_page_takes_each_case_from_its_last_run(tmp_path, monkeypatch):
     for number, leads in enumerate(runs):
         trial = replace(new_trial(), gen="gen", machine="- Hardware: cpu, 24.8 GB of 25.3 GB free")
         for case, lead in leads.items():
-            race.run(
-                trial,
-                case,
-                [race.Entrant("a", "", "wavegen", [lead]), race.Entrant("b", "Devito", "peer", [1])],
-            )
+            raced(trial, case, [Entrant("ours", "", None, [lead]), Entrant("peer", "Devito", None, [1])])
         trial.doubtful.append("cube:128:8 peer")
         (tmp_path / f"{number}.json").write_text(json.dumps(asdict(trial), default=str))
     copy = tmp_path / "performance.md"

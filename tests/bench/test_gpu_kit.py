@@ -140,7 +140,7 @@ def test_the_sanitizers_verdict(tmp_path, monkeypatch, script, verdict):
     [
         ("partial(stream.measure, 'torch')", "stream:torch:8 ours"),
         ("partial(stream.measure, 'jax')", "stream:jax:8 ours"),
-        ("partial(speed.beside, 'jax_stencil')", "main jax_stencil"),
+        ("partial(speed.beside, 'jax_stencil')", "main peer"),
     ],
 )
 def test_the_steps_that_need_a_framework_work_on_the_cpu(tmp_path, work, figure):

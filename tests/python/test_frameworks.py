@@ -1,6 +1,5 @@
 """The package in PyTorch, JAX and Grain, and the examples that train with them."""
 
-import json
 import re
 import subprocess
 import sys
@@ -87,12 +86,3 @@ def test_examples_take_a_few_steps(example, tmp_path):
     ours, trivial = map(float, re.findall(r"\): (\S+)", printed))
     assert 0 < ours < 2 and 0.5 < trivial <= 1
     assert np.asarray(Image.open(tmp_path / "prediction.png")).std() > 10
-
-
-def test_the_loader_benchmark_runs(gen):
-    options = ["--sizes", "16", "--seconds", "0.05", "--device", "cpu", "--config", gen.write(mixed_config())]
-    rows = json.loads(
-        subprocess.check_output([sys.executable, ROOT / "bench/loaders.py", "--json", *options])
-    )
-    assert [row["baseline"] for row in rows] == ["h5py"] * 3 + ["gen bench", "gen bench --threads 1"]
-    assert all(row["ratio"] > 0 for row in rows)

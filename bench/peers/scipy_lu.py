@@ -7,14 +7,13 @@ Both derivatives are Taylor's central differences. The top is free, by odd image
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import factorial
 from typing import Any
 
 import numpy as np
 from scipy import interpolate, sparse, special
 from scipy.sparse.linalg import splu
 
-from .work import Array, Solver
+from .work import Array, Solver, Task, second_difference
 
 TAPS = 12
 MARGIN = 4  # of a layer's cells absorb nothing, since interpolation reaches into them
@@ -43,23 +42,17 @@ class Mesh:
         """From the mesh to these places, by a windowed sinc."""
         index = np.asarray(places)[:, None] * self.cells - 0.5
         columns = np.floor(index).astype(int) + np.arange(1 - TAPS // 2, 1 + TAPS // 2)
-        window = special.i0(8 * np.sqrt(np.maximum(1 - (2 * (columns - index) / TAPS) ** 2, 0))) / special.i0(
-            8
-        )
+        nearness = np.sqrt(np.maximum(1 - (2 * (columns - index) / TAPS) ** 2, 0))
+        window = special.i0(8 * nearness) / special.i0(8)
         return self._folded(axis, np.arange(len(index))[:, None], columns, np.sinc(columns - index) * window)
 
     def second_derivative(self, axis: int, wavenumber: float) -> Any:
         """`wavenumber` is the least, in radians a side."""
         radius, x = self.order // 2, self.places(axis)[:, None]
-        first, second = np.zeros((2, self.order + 1))
-        for j in range(1, radius + 1):
-            weight = (
-                (-1) ** (j + 1) * factorial(radius) ** 2 / factorial(radius - j) / factorial(radius + j) / j
-            )
-            first[[radius + j, radius - j]], second[[radius + j, radius - j]] = (
-                (weight, -weight),
-                2 * weight / j,
-            )
+        weights = np.array(
+            second_difference(self.order)
+        )  # those of the first derivative are j / 2 times these
+        first = np.arange(-radius, radius + 1) / 2 * (second := np.r_[weights[::-1], 0, weights])
         second[radius] = -second.sum()
         thickness, margin = (self.layer - MARGIN) / self.cells, MARGIN / self.cells
         depth = (x - np.clip(x, -margin, 1 + margin)) / thickness
@@ -83,27 +76,23 @@ class Mesh:
 
 
 @dataclass
-class SpectrumWork:
+class SpectrumWork(Task):
     """Lengths are in sides of the domain."""
 
     speed: Array  # [sample, x, y]
     source: Array
     frequencies: Array
-    meshes: Array  # for each frequency, the numbers of its Mesh
+    meshes: list[Mesh]  # one for each frequency
     answer: Array  # [sample, frequency, x, y]
-    is_open = False  # its layer is part of its error
 
-    def errors(self, fields: Array) -> Array:
-        """[sample, frequency]. The direct solve has no near field, so that near the source is left out."""
+    def error(self, fields: Array) -> float:
+        """Of a sample's worst frequency. The direct solve has no near field, so that is left out."""
         cells = self.speed.shape[-1]
         far = np.linalg.norm(np.indices((cells, cells)).T + 0.5 - self.source * cells, axis=-1).T > 8
         missed, whole = (
             np.linalg.norm(values[..., far], axis=-1) for values in (fields - self.answer, self.answer)
         )
-        return np.asarray(missed / whole)
-
-    def error(self, fields: Array) -> float:
-        return float(self.errors(fields).max(1).mean())
+        return float(np.nan_to_num((missed / whole).max(1).mean(), nan=np.inf))
 
     def wavenumbers(self, sample: int, frequency: float, mesh: Mesh) -> Array:
         """As in wavegen, the medium goes on beyond a side with its value on that side."""
@@ -112,26 +101,17 @@ class SpectrumWork:
         return np.asarray(2 * np.pi * frequency / spline(*(mesh.places(axis).clip(0, 1) for axis in (0, 1))))
 
 
-def read(path: str) -> SpectrumWork:
-    with np.load(path) as arrays:
-        return SpectrumWork(**arrays)
-
-
 def solvers(work: SpectrumWork, device: str, batch: int) -> Iterator[Solver]:
     """Putting the medium on the meshes is not timed."""
-    meshes = [Mesh(*map(int, numbers)) for numbers in work.meshes]
+    meshes, cells = work.meshes, work.speed.shape[-1]
     media = [
         [work.wavenumbers(sample, *pair) for pair in zip(work.frequencies, meshes, strict=True)]
         for sample in range(batch)
     ]
 
-    def solve() -> Array:
-        cells = work.speed.shape[-1]
-        return np.array(
-            [
-                [mesh.solve(k, work.source, cells) for mesh, k in zip(meshes, own, strict=True)]
-                for own in media
-            ]
-        )
+    def solve() -> list[list[Array]]:
+        return [
+            [mesh.solve(k, work.source, cells) for mesh, k in zip(meshes, own, strict=True)] for own in media
+        ]
 
     yield Solver(solve, np.asarray, warm=True)
