@@ -1,108 +1,112 @@
-#include "generator/base/disk.h"
-#include "generator/input/binary.h"
+// Opens a file by its first bytes, not by its name. PNG images are read here too.
+#include "generator/input/array.h"
 
-#include <ctype.h>
-#include <fcntl.h>
+#include "generator/base/disk.h"
+#include "generator/base/png_codec.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
-static const struct {
-    const char *name;
-    bool (*open)(Array *array, const InputRequest *request, Error *error);
-} formats[] = {
-    [FORMAT_PNG] = {"a PNG image", png_array_open},    [FORMAT_NPY] = {"a .npy file", npy_array_open},
-    [FORMAT_HDF5] = {"an HDF5 file", hdf5_array_open}, [FORMAT_RAW] = {"raw binary", raw_array_open},
-    [FORMAT_OTHER] = {"of another kind", NULL},
-};
+// ---- A PNG image, as an array of brightness: [row, column]
 
-const char *format_name(FileFormat format) {
-    return formats[format].name;
+enum { PNG_WIDTH_AT = 16, PNG_HEIGHT_AT = 20, PNG_HEADER_BYTES = 24 };
+
+// An image can only be decoded whole.
+static bool read_png(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
+                     Error *error) {
+    int rows = (int)array->extent.sizes[0], columns = (int)array->extent.sizes[1];
+    if (count[0] == rows && count[1] == columns)
+        return picture_read_brightness(array->path, rows, columns, values, error);
+    double *all = calloc((size_t)rows * (size_t)columns, sizeof *all);
+    bool read =
+        all ? picture_read_brightness(array->path, rows, columns, all, error) : error_no_memory(error);
+    for (int64_t row = 0; read && row < count[0]; row++)
+        memcpy(values + row * count[1], all + (start[0] + row) * columns + start[1],
+               (size_t)count[1] * sizeof *all);
+    free(all);
+    return read;
 }
 
-static bool has_signature(int file, int64_t offset, const char *signature) {
-    char bytes[8];
-    size_t length = strlen(signature);
-    return disk_read_at(file, bytes, length, offset) == (int64_t)length &&
-           memcmp(bytes, signature, length) == 0;
+static int64_t big_endian(const uint8_t *bytes) {
+    return (int64_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
 }
 
-static FileFormat signed_format(int file, int64_t size) {
-    if (has_signature(file, 0, "\x89PNG\r\n\x1a\n")) return FORMAT_PNG;
-    if (has_signature(file, 0, "\x93NUMPY")) return FORMAT_NPY;
-    // HDF5 leaves room for another program's header, such as MATLAB's: 512 bytes, or twice that, and so on.
-    for (int64_t offset = 0; offset < size; offset = offset ? 2 * offset : 512)
-        if (has_signature(file, offset, "\x89HDF\r\n\x1a\n")) return FORMAT_HDF5;
-    return FORMAT_OTHER;
+static bool png_open(FileArray *array, const FileStart *start, int dims, Error *error) {
+    if (dims != 2)
+        return error_set(error, ERROR_USAGE, "%s is an image, but %s; use a .npy or HDF5 array", array->path,
+                         dims == 1 ? "a wavelet is one row" : "the grid has three axes");
+    const uint8_t *header = (const uint8_t *)start->bytes;
+    array->read = read_png;
+    array->extent = (Extent){2, {big_endian(header + PNG_HEIGHT_AT), big_endian(header + PNG_WIDTH_AT)}};
+    return (start->file_size >= PNG_HEADER_BYTES && memcmp(header + PNG_WIDTH_AT - 4, "IHDR", 4) == 0 &&
+            (header[PNG_WIDTH_AT] | header[PNG_HEIGHT_AT]) < 128) ||
+           error_set(error, ERROR_USAGE, "%s is not a whole PNG image; save it again as PNG", array->path);
 }
 
-bool format_detect(const char *path, const InputRequest *request, FileFormat *format, Error *error) {
+// ---- Any file
+
+bool refuse_unreadable(const char *path, Error *error) {
+    return error_set(error, ERROR_USAGE, "%s: %s; check the path", path, strerror(errno));
+}
+
+static bool read_start(const char *path, FileStart *start, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0) return refuse_unreadable(path, error);
     if (!S_ISREG(status.st_mode))
         return error_set(error, ERROR_USAGE, "%s is not a plain file; name a file, or a folder of them",
                          path);
     if (status.st_size == 0) return error_set(error, ERROR_USAGE, "%s is empty; copy or save it again", path);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return refuse_unreadable(path, error);
-    *format = signed_format(file, status.st_size);
-    disk_close(file);
-    if (*format == FORMAT_OTHER && request->dtype) *format = FORMAT_RAW;
-    return true;
+    start->file_size = status.st_size;
+    return disk_read_part(path, start->bytes, START_BYTES, 0) >= 0 || refuse_unreadable(path, error);
 }
 
-bool array_open(Array *array, FileFormat format, const InputRequest *request, Error *error) {
+static FileFormat find_format(const char *path, const FileStart *start, bool has_dtype) {
+    if (memcmp(start->bytes, "\x89PNG\r\n\x1a\n", 8) == 0) return FORMAT_PNG;
+    if (memcmp(start->bytes, "\x93NUMPY", 6) == 0) return FORMAT_NPY;
+    // HDF5 leaves room for another program's header, such as MATLAB's: 512 bytes, or twice that, and so on.
+    for (int64_t offset = 0; offset < start->file_size; offset = offset ? 2 * offset : 512) {
+        char later[8] = "";
+        if (offset >= START_BYTES && disk_read_part(path, later, sizeof later, offset) < 0) break;
+        if (memcmp(offset < START_BYTES ? start->bytes + offset : later, "\x89HDF\r\n\x1a\n", 8) == 0)
+            return FORMAT_HDF5;
+    }
+    return has_dtype ? FORMAT_RAW : FORMAT_OTHER;
+}
+
+bool array_open(FileArray *array, const FileArray *first, const InputRequest *request, Error *error) {
+    static const char *const names[] = {"a PNG image", "a .npy file", "an HDF5 file", "raw binary",
+                                        "of another kind"};
+    const char *path = array->path;
+    FileStart start = {0};
+    if (!read_start(path, &start, error)) return false;
+    FileFormat format = array->format = find_format(path, &start, request->dtype);
+    if (format != first->format)
+        return error_set(error, ERROR_USAGE, "%s is %s, but %s is %s; narrow the path to one kind of file",
+                         first->path, names[first->format], path, names[format]);
+    if (format == FORMAT_OTHER) return true;
     if (request->file_shape.rank && format != FORMAT_RAW)
         return error_set(error, ERROR_USAGE,
-                         "%s is %s, which describes itself; leave out \"dtype\" and \"shape\"", array->path,
-                         format_name(format));
-    if (request->dataset && format != FORMAT_HDF5)
-        return error_set(error, ERROR_USAGE, "%s is %s; leave out \"dataset\"", array->path,
-                         format_name(format));
-    return formats[format].open(array, request, error);
+                         "%s is %s, which describes itself; leave out \"dtype\" and \"shape\"", path,
+                         names[format]);
+    if (format == FORMAT_HDF5) return hdf5_open(array, request, error);
+    if (request->dataset)
+        return error_set(error, ERROR_USAGE, "%s is %s; leave out \"dataset\"", path, names[format]);
+    array->extent = request->file_shape;
+    return format == FORMAT_PNG   ? png_open(array, &start, request->dims, error)
+           : format == FORMAT_NPY ? npy_open(array, &start, error)
+                                  : raw_open(array, &start, request->dtype, error);
 }
 
-void array_free(Array *array) {
-    if (array->reader && array->reader->close_file) array->reader->close_file(array);
-    free(array->state);
+void array_free(FileArray *array) {
+    if (array->hdf5) hdf5_let_go(array);
+    free(array->hdf5);
     text_free(&array->name);
 }
 
-const char *array_name(const Array *array) {
+const char *array_name(const FileArray *array) {
     return array->name.length ? array->name.bytes : array->path;
-}
-
-static AxisMeaning word_meaning(const char *word, size_t letters) {
-    static const char *const words[][20] = {
-        [AXIS_ENTRIES] = {"t", "time", "sample", "entry", "batch"},
-        [AXIS_X] = {"x", "nx", "ix", "xdim", "xaxis", "xi", "i", "ni", "lon", "lons", "nlon", "rlon",
-                    "longitude", "easting", "east", "west", "inline", "iline"},
-        [AXIS_Y] = {"y", "ny", "iy", "ydim", "yaxis", "eta", "j", "nj", "lat", "lats", "nlat", "rlat",
-                    "latitude", "northing", "north", "south", "crossline", "xline"},
-        [AXIS_Z] = {"z", "nz", "iz", "zdim", "zaxis", "height", "altitude", "alt", "elevation", "level",
-                    "lev", "nlev", "plev", "bottom"},
-        [AXIS_DEPTH] = {"depth", "deptht", "depths", "down", "twt"}};
-    for (int meaning = 0; meaning < COUNT_OF(words); meaning++)
-        for (const char *const *known = words[meaning]; *known; known++)
-            if (strlen(*known) == letters && strncasecmp(word, *known, letters) == 0)
-                return (AxisMeaning)meaning;
-    // Ocean and weather models stagger their grids, and add a letter for each: xc, yt, zw.
-    bool is_staggered = letters == 2 && strchr("xyzXYZ", word[0]) && strchr("cfghqtuvwCFGHQTUVW", word[1]);
-    return is_staggered ? word_meaning(word, 1) : AXIS_UNKNOWN;
-}
-
-AxisMeaning axis_meaning(const char *description) {
-    AxisMeaning meaning = AXIS_UNKNOWN;
-    for (const char *word = description; *word;) {
-        size_t letters = 0;
-        while (isalpha((unsigned char)word[letters])) letters++;
-        AxisMeaning next = word_meaning(word, letters);
-        if (meaning == AXIS_UNKNOWN || (meaning == AXIS_Z && next == AXIS_DEPTH)) meaning = next;
-        word += letters ? letters : 1;
-    }
-    return meaning;
 }
 
 double extent_volume(const Extent *extent) {

@@ -1,61 +1,111 @@
-// One array in one file, whatever its format.
+// One array in one file, whatever its format, and how its axes meet the grid's.
 #ifndef WAVEGEN_ARRAY_H
 #define WAVEGEN_ARRAY_H
 
 #include "generator/base/text.h"
 #include "generator/input/input.h"
+#include "generator/input/slab.h"
+
+#include <glob.h>
 
 // FORMAT_OTHER stands for all that python/wavegen/_formats.py reads.
 typedef enum { FORMAT_PNG, FORMAT_NPY, FORMAT_HDF5, FORMAT_RAW, FORMAT_OTHER } FileFormat;
 typedef enum { AXIS_UNKNOWN, AXIS_ENTRIES, AXIS_X, AXIS_Y, AXIS_Z, AXIS_DEPTH } AxisMeaning;
 
-typedef struct Array Array;
-
-// `start` and `count` have a number for each of the array's axes.
 typedef struct {
-    // Gives the values in the file's own order. Safe from several threads.
-    bool (*read)(const Array *array, const int64_t *start, const int64_t *count, double *values,
-                 Error *error);
-    // Optional. Tells the format how large the coming reads will be, so that it can size a cache.
-    bool (*expect)(Array *array, const int64_t *count, Error *error);
-    // Optional. Closes the file, after which each read opens it anew.
-    void (*close_file)(Array *array);
-} ArrayReader;
+    char kind; // NumPy's letter: f, i, u or b
+    int size;  // in bytes
+    bool big_endian;
+} BinaryType;
 
-struct Array {
+typedef struct FileArray {
     const char *path; // borrowed
-    Text name;        // for messages: the file, and the dataset in it
-    const ArrayReader *reader;
-    void *state; // the reader's own, freed with the array
-
-    Extent extent;     // as NumPy or h5py shows it
-    bool column_major; // the first axis varies fastest in the file
-    bool is_image;
+    Text name;        // for messages, if there is more to it than the path
+    FileFormat format;
+    Extent extent;       // as NumPy or h5py shows it
+    bool column_major;   // the first axis varies fastest in the file
     bool is_reversed;    // its author sees the axes in reverse, as with MATLAB 7.3
     bool stacks_any_way; // its format has no custom of putting the entries first
     AxisMeaning meanings[MAX_RANK];
-};
 
-// By the file's first bytes, not by its name.
-bool format_detect(const char *path, const InputRequest *request, FileFormat *format, Error *error);
-const char *format_name(FileFormat format); // "a PNG image"
+    // Gives the values in the file's own order. `start` and `count` have a number for each of the array's
+    // axes. Safe from several threads.
+    bool (*read)(const struct FileArray *array, const int64_t *start, const int64_t *count, double *values,
+                 Error *error);
+    struct Hdf5Dataset *hdf5;
+    // For numbers that lie one after another: from this offset of the file, or of the open file `temporary`.
+    BinaryType type;
+    int64_t offset;
+    bool is_temporary;
+    int temporary;
 
-// Each fills an Array that is zero but for its path. The caller calls array_free, also on failure.
-bool array_open(Array *array, FileFormat format, const InputRequest *request, Error *error);
-bool hdf5_array_open(Array *array, const InputRequest *request, Error *error);
-bool npy_array_open(Array *array, const InputRequest *request, Error *error);
-bool raw_array_open(Array *array, const InputRequest *request, Error *error);
-bool png_array_open(Array *array, const InputRequest *request, Error *error);
-void array_free(Array *array);
+    // Filled by axes_find.
+    int axes[SLAB_AXES]; // the array's axis for each of a slab's, or -1
+    Slab whole;
+} FileArray;
 
-const char *array_name(const Array *array);
-// From a description such as "x_m", "nav_lon" or "Z down lev", in which the first known word decides.
-AxisMeaning axis_meaning(const char *description);
+// ---- array.c
+
+enum { START_BYTES = 16384 }; // NumPy itself refuses a longer header
+// The first bytes of a file, and then zeros.
+typedef struct {
+    char bytes[START_BYTES + 1];
+    int64_t file_size;
+} FileStart;
+
+// Fills an array that is zero but for its path; for FORMAT_OTHER, only with that format. Unless `first` is
+// the array itself, both must have one format. The caller calls array_free, also on failure.
+bool array_open(FileArray *array, const FileArray *first, const InputRequest *request, Error *error);
+void array_free(FileArray *array);
+const char *array_name(const FileArray *array);
+bool refuse_unreadable(const char *path, Error *error); // gives errno's cause, and is false
 double extent_volume(const Extent *extent);
 
 typedef struct {
     char text[256];
 } ExtentLabel;
 ExtentLabel extent_label(const Extent *extent); // "[40, 32]"
+
+// ---- axes.c
+
+// From a description such as "x_m", "nav_lon" or "Z down lev", in which the first known word decides.
+AxisMeaning axis_meaning(const char *description);
+// Axes of length 1, such as a channel axis, are ignored. Refuses an array that does not fit the grid, or that
+// fits in several ways with nothing to tell which is meant.
+bool axes_find(FileArray *array, const InputRequest *request, Error *error);
+// Whether each entry is scattered through the file, so that many are best read at once.
+bool axes_scatter_entries(const FileArray *array);
+// From a number for each of a slab's axes to one for each of the array's. The rest are `elsewhere`.
+void axes_spread(const FileArray *array, const int64_t *numbers, int64_t elsewhere, int64_t result[MAX_RANK]);
+// Gives the values in the slab's order. Safe from several threads.
+bool axes_read(const FileArray *array, const Slab *slab, double *values, Error *error);
+
+// ---- The formats: binary.c, hdf5_array.c and conversion.c
+
+// Takes a NumPy name or code, such as "float32" or ">f4", and lets the array read such numbers. They are
+// little-endian unless it says otherwise.
+bool binary_set_type(FileArray *array, const char *text);
+bool raw_open(FileArray *array, const FileStart *start, const char *dtype, Error *error);
+bool npy_open(FileArray *array, FileStart *start, Error *error);
+
+bool hdf5_open(FileArray *array, const InputRequest *request, Error *error);
+// Sizes the cache for reads of so many values along each of a slab's axes.
+bool hdf5_expect(FileArray *array, const int64_t *count, Error *error);
+void hdf5_let_go(FileArray *array); // closes the file, after which each read opens it anew
+
+bool open_temporary(int *file, Error *error); // it has no name, and so cannot be left behind
+// One run of python/wavegen/_formats.py copies the arrays of all the files into a temporary one. The caller
+// closes that, unless it is -1, once the arrays are freed.
+bool conversion_run(int *converted, const glob_t *paths, const InputRequest *request, Error *error);
+// Opens the array that begins at `offset` in that file, and moves the offset to the next.
+bool conversion_next(FileArray *array, int converted, int64_t *offset, Error *error);
+
+// ---- file_list.c
+
+// `path` is one file, a pattern, or a folder of one kind of file. Fills a zeroed list with at least one file,
+// in the order of the numbers in their names. The caller calls globfree, also on failure.
+bool file_list_find(glob_t *list, const char *path, Error *error);
+// By how much the numbers in a file's path exceed those of the file before it: 2 from case7 to case9.
+uint64_t file_list_step(const glob_t *list, size_t file);
 
 #endif

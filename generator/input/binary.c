@@ -1,114 +1,79 @@
-#include "generator/input/binary.h"
-
+// Numbers that lie one after another in a file: a raw binary file, a .npy file, or what Python has converted.
 #include "generator/base/disk.h"
+#include "generator/input/array.h"
 #include "kernels/core/elementary.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 // Reading across a gap of up to SMALL_GAP bytes is cheaper than another system call.
 enum { BUFFER_BYTES = 1 << 16, SMALL_GAP = 4096 };
 
-bool binary_type_parse(const char *text, BinaryType *type) {
-    static const struct {
-        const char *name, *code;
-    } known[] = {{"float16", "f2"}, {"float32", "f4"}, {"float64", "f8"}, {"int8", "i1"},
-                 {"int16", "i2"},   {"int32", "i4"},   {"int64", "i8"},   {"uint8", "u1"},
-                 {"uint16", "u2"},  {"uint32", "u4"},  {"uint64", "u8"},  {"bool", "b1"}};
-    const char *bare = text + (*text && strchr("<>|=", *text));
-    for (int i = 0; i < COUNT_OF(known); i++) {
-        if (strcmp(bare, known[i].code) != 0 && strcasecmp(bare, known[i].name) != 0) continue;
-        *type = (BinaryType){known[i].code[0], known[i].code[1] - '0', *text == '>'};
-        return true;
-    }
-    return false;
-}
+// ---- Reading a part of the array, which is a series of runs, each contiguous in the file
 
-static inline double decode(BinaryType type, int size, const uint8_t *bytes) {
-    uint64_t bits = 0, sign = UINT64_C(1) << (8 * size - 1);
-    for (int i = 0; i < size; i++) bits = bits << 8 | bytes[type.big_endian ? i : size - 1 - i];
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "decode copies the low byte first");
+
+static inline double decode(BinaryType type, const void *bytes) {
+    uint64_t bits = 0, sign = UINT64_C(1) << (8 * type.size - 1);
+    memcpy(&bits, bytes, (size_t)type.size);
+    if (type.big_endian) bits = __builtin_bswap64(bits) >> (64 - 8 * type.size);
     if (type.kind == 'b') return bits != 0;
     if (type.kind == 'u') return (double)bits;
     if (type.kind == 'i') return (double)(int64_t)((bits ^ sign) - sign);
-    return size == 2   ? half_value((uint16_t)bits)
-           : size == 4 ? bits_float((uint32_t)bits)
-                       : bits_double(bits);
+    return type.size == 2   ? half_value((uint16_t)bits)
+           : type.size == 4 ? bits_float((uint32_t)bits)
+                            : bits_double(bits);
 }
 
 static void decode_all(BinaryType type, const uint8_t *bytes, int64_t count, double *values) {
-    if (type.size == 4) // a constant size lets the compiler unroll the commonest case
-        for (int64_t i = 0; i < count; i++) values[i] = decode(type, 4, bytes + 4 * i);
-    else
-        for (int64_t i = 0; i < count; i++) values[i] = decode(type, type.size, bytes + type.size * i);
+    for (int64_t i = 0; i < count; i++) // a constant size spares each number a call to memcpy
+        values[i] = type.size == 4   ? decode((BinaryType){type.kind, 4, type.big_endian}, bytes + 4 * i)
+                    : type.size == 8 ? decode((BinaryType){type.kind, 8, type.big_endian}, bytes + 8 * i)
+                    : type.size == 2 ? decode((BinaryType){type.kind, 2, type.big_endian}, bytes + 2 * i)
+                                     : decode((BinaryType){type.kind, 1}, bytes + i);
 }
-
-bool refuse_unreadable(const char *path, Error *error) {
-    return error_set(error, ERROR_USAGE, "%s: %s; check the path", path, strerror(errno));
-}
-
-bool binary_read_start(const char *path, void *bytes, size_t *length, int64_t *size, Error *error) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return refuse_unreadable(path, error);
-    struct stat status;
-    int64_t got = fstat(file, &status) == 0 ? disk_read_at(file, bytes, *length, 0) : -1;
-    bool read = got >= 0 || refuse_unreadable(path, error);
-    disk_close(file);
-    if (!read) return false;
-    *length = (size_t)got;
-    *size = status.st_size;
-    return true;
-}
-
-// ---- Reading a part of the array, which is a series of runs, each contiguous in the file
 
 typedef struct {
-    const Array *array;
-    BinaryType type;
     int file;
     int64_t read_ahead_to; // the slab's end if its runs lie close together, else 0
     int64_t from, to;      // the bytes that the buffer holds
-    uint8_t *buffer;
-    Error *error;
+    uint8_t buffer[BUFFER_BYTES];
 } Cursor;
 
-static bool cursor_fill(Cursor *cursor, int64_t from, int64_t needed_to) {
-    int64_t wanted = (needed_to > cursor->read_ahead_to ? needed_to : cursor->read_ahead_to) - from;
-    if (wanted > BUFFER_BYTES) wanted = BUFFER_BYTES;
-    int64_t got = disk_read_at(cursor->file, cursor->buffer, (size_t)wanted, from);
-    cursor->from = from;
-    cursor->to = from + wanted;
-    if (got < 0) return refuse_unreadable(cursor->array->path, cursor->error);
-    return got == wanted || error_set(cursor->error, ERROR_USAGE,
-                                      "%s has become shorter since it was opened; restore it and run again",
-                                      cursor->array->path);
-}
-
-static bool cursor_read_run(Cursor *cursor, int64_t at, int64_t count, double *values) {
-    int size = cursor->type.size;
-    for (int64_t end = at + count * size; at < end;) {
-        if (at >= cursor->to && !cursor_fill(cursor, at, end)) return false;
-        int64_t some = ((end < cursor->to ? end : cursor->to) - at) / size;
-        decode_all(cursor->type, cursor->buffer + (at - cursor->from), some, values);
-        values += some;
-        at += some * size;
+static bool read_run(const FileArray *array, Cursor *cursor, int64_t at, int64_t count, double *values,
+                     Error *error) {
+    int size = array->type.size;
+    for (int64_t end = at + count * size, some = 0; at < end; at += some * size, values += some) {
+        if (at >= cursor->to) {
+            int64_t wanted = (end > cursor->read_ahead_to ? end : cursor->read_ahead_to) - at;
+            if (wanted > BUFFER_BYTES) wanted = BUFFER_BYTES;
+            int64_t got = disk_read_at(cursor->file, cursor->buffer, (size_t)wanted, at);
+            if (got < 0) return refuse_unreadable(array->path, error);
+            if (got < wanted)
+                return error_set(error, ERROR_USAGE,
+                                 "%s has become shorter since it was opened; restore it and run again",
+                                 array->path);
+            cursor->from = at, cursor->to = at + wanted;
+        }
+        some = ((end < cursor->to ? end : cursor->to) - at) / size;
+        decode_all(array->type, cursor->buffer + (at - cursor->from), some, values);
     }
     return true;
 }
 
-static bool cursor_read_slab(Cursor *cursor, const int64_t *start, const int64_t *count, double *values) {
-    const Array *array = cursor->array;
+static bool read_runs(const FileArray *array, Cursor *cursor, const int64_t *start, const int64_t *count,
+                      double *values, Error *error) {
     // The axes across runs, from the one that varies fastest.
     int64_t steps[MAX_RANK], repeats[MAX_RANK], done[MAX_RANK] = {0};
-    int64_t at = ((const BinaryLayout *)array->state)->offset, stride = cursor->type.size, run = 1, span = 0;
+    int64_t at = array->offset, size = array->type.size, stride = size, run = 1, span = 0;
     int outer = 0;
     for (int i = 0; i < array->extent.rank; i++) {
         int axis = array->column_major ? i : array->extent.rank - 1 - i;
         at += start[axis] * stride;
         span += (count[axis] - 1) * stride;
-        if (run * cursor->type.size == stride) {
+        if (run * size == stride) {
             run *= count[axis];
         } else if (count[axis] > 1) {
             steps[outer] = stride;
@@ -116,9 +81,8 @@ static bool cursor_read_slab(Cursor *cursor, const int64_t *start, const int64_t
         }
         stride *= array->extent.sizes[axis];
     }
-    if (outer && steps[0] - run * cursor->type.size <= SMALL_GAP)
-        cursor->read_ahead_to = at + span + cursor->type.size;
-    for (int axis = 0; cursor_read_run(cursor, at, run, values); values += run) {
+    if (outer && steps[0] - run * size <= SMALL_GAP) cursor->read_ahead_to = at + span + size;
+    for (int axis = 0; read_run(array, cursor, at, run, values, error); values += run) {
         for (axis = 0; axis < outer && ++done[axis] == repeats[axis]; axis++) {
             at -= (repeats[axis] - 1) * steps[axis];
             done[axis] = 0;
@@ -130,49 +94,115 @@ static bool cursor_read_slab(Cursor *cursor, const int64_t *start, const int64_t
 }
 
 // The file is opened for each read, since a pattern may match more files than a process may hold open.
-static bool read_slab(const Array *array, const int64_t *start, const int64_t *count, double *values,
+static bool read_slab(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
                       Error *error) {
-    const BinaryLayout *layout = array->state;
-    Cursor cursor = {array, layout->type, .error = error};
-    cursor.file = layout->is_converted ? layout->converted : open(array->path, O_RDONLY | O_CLOEXEC);
-    if (cursor.file < 0) return refuse_unreadable(array->path, error);
-    cursor.buffer = malloc(BUFFER_BYTES);
-    bool read = cursor.buffer ? cursor_read_slab(&cursor, start, count, values) : error_no_memory(error);
-    free(cursor.buffer);
-    if (!layout->is_converted) disk_close(cursor.file);
+    Cursor *cursor = malloc(sizeof *cursor);
+    if (!cursor) return error_no_memory(error);
+    cursor->read_ahead_to = cursor->to = 0;
+    cursor->file = array->is_temporary ? array->temporary : open(array->path, O_RDONLY | O_CLOEXEC);
+    bool read = cursor->file < 0 ? refuse_unreadable(array->path, error)
+                                 : read_runs(array, cursor, start, count, values, error);
+    if (!array->is_temporary) disk_close(cursor->file);
+    free(cursor);
     return read;
 }
 
-bool binary_attach(Array *array, BinaryLayout layout, Error *error) {
-    static const ArrayReader reader = {read_slab};
-    BinaryLayout *state = malloc(sizeof *state);
-    if (!state) return error_no_memory(error);
-    *state = layout;
-    array->state = state;
-    array->reader = &reader;
-    return true;
+bool binary_set_type(FileArray *array, const char *text) {
+    static const struct {
+        const char *name, *code;
+    } known[] = {{"float16", "f2"}, {"float32", "f4"}, {"float64", "f8"}, {"int8", "i1"},
+                 {"int16", "i2"},   {"int32", "i4"},   {"int64", "i8"},   {"uint8", "u1"},
+                 {"uint16", "u2"},  {"uint32", "u4"},  {"uint64", "u8"},  {"bool", "b1"}};
+    const char *bare = text + (*text && strchr("<>|=", *text));
+    for (int i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(bare, known[i].code) != 0 && strcasecmp(bare, known[i].name) != 0) continue;
+        array->type = (BinaryType){known[i].code[0], known[i].code[1] - '0', *text == '>'};
+        array->read = read_slab;
+        return true;
+    }
+    return false;
 }
 
-bool raw_array_open(Array *array, const InputRequest *request, Error *error) {
-    BinaryType type;
-    uint8_t marker[4] = {0};
-    size_t length = sizeof marker;
-    int64_t size = 0;
-    if (!binary_type_parse(request->dtype, &type))
+// ---- Raw binary
+
+bool raw_open(FileArray *array, const FileStart *start, const char *dtype, Error *error) {
+    if (!binary_set_type(array, dtype))
         return error_set(error, ERROR_USAGE,
                          "\"%s\" is no type of number; use a NumPy type such as \"float32\" or \"uint16\", "
                          "or for big-endian one such as \">f4\"",
-                         request->dtype);
-    if (!binary_read_start(array->path, marker, &length, &size, error)) return false;
-    array->extent = request->file_shape;
-    double bytes = extent_volume(&array->extent) * type.size;
-    // A Fortran record has its length before and after it.
-    bool is_record = bytes + 2 * sizeof marker == (double)size &&
-                     bytes == decode((BinaryType){'u', 4, type.big_endian}, 4, marker);
-    if (is_record || bytes == (double)size)
-        return binary_attach(array, (BinaryLayout){type, is_record ? sizeof marker : 0}, error);
-    return error_set(error, ERROR_USAGE,
-                     "%s has %lld bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or "
+                         dtype);
+    double bytes = extent_volume(&array->extent) * array->type.size, size = (double)start->file_size;
+    // A Fortran record has its length, in four bytes, before and after it.
+    if (bytes + 8 == size && bytes == decode((BinaryType){'u', 4, array->type.big_endian}, start->bytes))
+        array->offset = 4;
+    return array->offset || bytes == size ||
+           error_set(error, ERROR_USAGE,
+                     "%s has %.0f bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or "
                      "\"shape\", which describe the whole file or its one Fortran record",
-                     array->path, (long long)size, extent_label(&array->extent).text, request->dtype, bytes);
+                     array->path, size, extent_label(&array->extent).text, dtype, bytes);
+}
+
+// ---- NumPy's .npy: a signature, a version, a length, a Python dict as text, and then the numbers
+
+enum { VERSION_AT = 6, LENGTH_AT = 8 };
+
+// Where the value of a key of the dict begins; or an empty text.
+static const char *find_value(const char *header, const char *key) {
+    const char *at = strstr(header, key);
+    if (!at) return "";
+    at += strlen(key);
+    at += strspn(at, "'\" ");
+    return *at == ':' ? at + 1 + strspn(at + 1, " ") : "";
+}
+
+static bool parse_shape(const char *at, Extent *extent) {
+    if (*at++ != '(') return false;
+    for (at += strspn(at, " "); isdigit((unsigned char)*at) && extent->rank < MAX_RANK;) {
+        char *end = NULL;
+        extent->sizes[extent->rank++] = strtoll(at, &end, 10);
+        at = end + strspn(end, "L, "); // Python 2 wrote 70L
+    }
+    return *at == ')';
+}
+
+static bool parse_type(FileArray *array, const char *at, Error *error) {
+    char code[16] = "";
+    size_t length = *at == '\'' || *at == '"' ? strcspn(at + 1, "'\"") : 0;
+    if (length < sizeof code) memcpy(code, at + 1, length);
+    if (binary_set_type(array, code)) return true;
+    const char *content = *at == '['          ? "records with named fields"
+                          : strchr(code, 'O') ? "Python objects, as a dict or a ragged list becomes"
+                          : strchr(code, 'c') ? "complex numbers"
+                          : strchr(code, 'f') ? "floats of more than 64 bits"
+                                              : "something other than numbers";
+    return error_set(error, ERROR_USAGE,
+                     "%s holds %s; save one array of real numbers, as floats of up to 64 bits or integers",
+                     array->path, content);
+}
+
+bool npy_open(FileArray *array, FileStart *start, Error *error) {
+    int version = (uint8_t)start->bytes[VERSION_AT], length_bytes = version == 1 ? 2 : 4;
+    if (version > 3)
+        return error_set(error, ERROR_USAGE, "%s is of .npy version %d; save it as version 1, 2 or 3",
+                         array->path, version);
+    const char *header = start->bytes + LENGTH_AT + length_bytes;
+    array->offset =
+        LENGTH_AT + length_bytes + (int64_t)decode((BinaryType){'u', length_bytes}, start->bytes + LENGTH_AT);
+    if (array->offset < START_BYTES) start->bytes[array->offset] = '\0';
+    const char *descr = find_value(header, "descr"), *order = find_value(header, "fortran_order");
+    if (array->offset <= start->file_size && *descr && !parse_type(array, descr, error)) return false;
+    array->column_major = strncmp(order, "True", 4) == 0;
+    if (!array->read || !(array->column_major || strncmp(order, "False", 5) == 0) ||
+        !parse_shape(find_value(header, "shape"), &array->extent))
+        return error_set(
+            error, ERROR_USAGE,
+            "%s has a damaged or truncated .npy header; copy it again, or save it with numpy.save",
+            array->path);
+    double size = (double)start->file_size,
+           expected = (double)array->offset + extent_volume(&array->extent) * array->type.size;
+    return size == expected ||
+           error_set(error, ERROR_USAGE, "%s has %.0f bytes, but its header calls for %.0f; %s", array->path,
+                     size, expected,
+                     size < expected ? "it is truncated, so copy or save it again"
+                                     : "if several arrays were saved into it, stack them into one");
 }

@@ -1,9 +1,7 @@
-#include "generator/input/conversion.h"
-
+// Files that the field's Python libraries read.
 #include "generator/base/disk.h"
-#include "generator/base/json_writer.h"
 #include "generator/base/waiting.h"
-#include "generator/input/binary.h"
+#include "generator/input/array.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -27,26 +25,23 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern char formats_module[];
 
-static bool open_temporary(int *file, Error *error) {
+bool open_temporary(int *file, Error *error) {
     const char *folder = getenv("TMPDIR");
     Path path = path_printf("%s/wavegen-XXXXXX", folder && *folder ? folder : "/tmp");
     *file = mkostemp(path.text, O_CLOEXEC);
     return (*file >= 0 && unlink(path.text) == 0) || disk_fail(error, "create", path.text);
 }
 
-// A line of JSON, and then the paths, each ending in a NUL: a file's name need not be text.
+// The module's Request as a line of JSON, and then the paths, each ending in a NUL: a file's name need not be
+// text.
 static bool write_request(int file, const glob_t *paths, const InputRequest *request, Error *error) {
     Text text = {0};
-    JsonWriter json = {&text};
-    json_begin_object(&json, NULL, JSON_INLINE);
-    json_write_string(&json, "dataset", request->dataset ? request->dataset : "");
-    json_write_raw(&json, "shape", extent_label(&request->file_shape).text);
-    json_write_integer(&json, "dims", request->dims);
-    json_write_integer(&json, "keep_missing", request->keep_missing);
-    json_write_number(&json, "dt", request->dt);
-    json_write_integer(&json, "dt_is_typed", request->dt_is_typed);
-    json_end(&json);
-    text_add(&text, "\n");
+    text_add(&text, "[");
+    text_add_quoted(&text, request->dataset ? request->dataset : "");
+    text_printf(&text, ", %s, %d, %d, %d, ", extent_label(&request->file_shape).text, request->dims,
+                request->keep_missing, request->dt_is_typed);
+    text_add_number(&text, request->dt);
+    text_add(&text, "]\n");
     for (size_t i = 0; i < paths->gl_pathc; i++)
         text_add_bytes(&text, paths->gl_pathv[i], strlen(paths->gl_pathv[i]) + 1);
     bool written = text.failed ? error_no_memory(error)
@@ -108,25 +103,24 @@ static bool run_python(const int streams[STREAMS], const char *path, const int *
                                                  : refuse_python(path, python, line, error);
 }
 
-bool conversion_run(Conversion *conversion, const glob_t *paths, const InputRequest *request, Error *error) {
+bool conversion_run(int *converted, const glob_t *paths, const InputRequest *request, Error *error) {
     int streams[STREAMS] = {-1, -1, -1};
     bool ready = true;
     for (int s = 0; ready && s < STREAMS; s++) ready = open_temporary(&streams[s], error);
-    bool converted = ready && write_request(streams[STDIN_FILENO], paths, request, error) &&
-                     run_python(streams, paths->gl_pathv[0], request->stop, error);
-    *conversion = (Conversion){streams[STDOUT_FILENO]};
+    ready = ready && write_request(streams[STDIN_FILENO], paths, request, error) &&
+            run_python(streams, paths->gl_pathv[0], request->stop, error);
+    *converted = streams[STDOUT_FILENO];
     disk_close(streams[STDIN_FILENO]);
     disk_close(streams[STDERR_FILENO]);
-    return converted;
+    return ready;
 }
 
 // A header is words with spaces between: the type, 1 for stacks_any_way or else 0, and each axis's size and
 // name, as in "<f4 0 2301trace 751depth". The values follow it in C order.
-bool conversion_next(Conversion *conversion, Array *array, Error *error) {
+bool conversion_next(FileArray *array, int converted, int64_t *offset, Error *error) {
     char header[HEADER_BYTES + 1] = "", *rest = header;
-    BinaryLayout layout = {.offset = conversion->offset + HEADER_BYTES, true, conversion->file};
-    if (disk_read_at(conversion->file, header, HEADER_BYTES, conversion->offset) != HEADER_BYTES ||
-        !binary_type_parse(strsep(&rest, " "), &layout.type) || !rest)
+    if (disk_read_at(converted, header, HEADER_BYTES, *offset) != HEADER_BYTES ||
+        !binary_set_type(array, strsep(&rest, " ")) || !rest)
         return error_set(error, ERROR_RUN,
                          "Python gave no array for %s; check that python3 runs, and prints "
                          "nothing as it starts",
@@ -137,6 +131,9 @@ bool conversion_next(Conversion *conversion, Array *array, Error *error) {
         extent->sizes[extent->rank] = strtoll(strsep(&rest, " "), &name, 10);
         array->meanings[extent->rank] = axis_meaning(name);
     }
-    conversion->offset = layout.offset + (int64_t)extent_volume(&array->extent) * layout.type.size;
-    return binary_attach(array, layout, error);
+    array->is_temporary = true;
+    array->temporary = converted;
+    array->offset = *offset + HEADER_BYTES;
+    *offset = array->offset + (int64_t)extent_volume(&array->extent) * array->type.size;
+    return true;
 }

@@ -1,6 +1,5 @@
-#include "generator/input/file_list.h"
-
-#include "generator/base/text.h"
+// The files that a path stands for.
+#include "generator/input/array.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -9,12 +9,12 @@
 
 enum { NAMES_LISTED = 8, CACHE_SLOTS = 65521, CACHE_LIMIT = 256 << 20 };
 
-typedef struct {
+typedef struct Hdf5Dataset {
     hid_t dataset; // keeps its file open
     size_t cache_bytes;
     Packing packing;
     char name[];
-} Hdf5State;
+} Hdf5Dataset;
 
 static hid_t hdf5_open_to_read(const char *path) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -34,7 +34,7 @@ static int hdf5_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
     return rank;
 }
 
-static bool hdf5_refuse_damaged(const Array *array, Error *error) {
+static bool hdf5_refuse_damaged(const FileArray *array, Error *error) {
     if (strstr(hdf5_cause(), "locking"))
         return error_set(error, ERROR_USAGE, "HDF5 cannot open %s (%s); set HDF5_USE_FILE_LOCKING=FALSE",
                          array_name(array), hdf5_cause());
@@ -44,8 +44,8 @@ static bool hdf5_refuse_damaged(const Array *array, Error *error) {
 
 // ---- Reading
 
-static hid_t reopen(const Array *array) {
-    const Hdf5State *state = array->state;
+static hid_t reopen(const FileArray *array) {
+    const Hdf5Dataset *state = array->hdf5;
     hid_t file = hdf5_open_to_read(array->path), access = H5Pcreate(H5P_DATASET_ACCESS);
     bool ready = !state->cache_bytes || H5Pset_chunk_cache(access, CACHE_SLOTS, state->cache_bytes, 1) >= 0;
     hid_t dataset = ready ? H5Dopen2(file, state->name, access) : H5I_INVALID_HID;
@@ -54,11 +54,11 @@ static hid_t reopen(const Array *array) {
     return dataset;
 }
 
-static bool unpack(const Array *array, const int64_t *start, const int64_t *count, double *values,
+static bool unpack(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
                    Error *error) {
     Extent place = {array->extent.rank};
     memcpy(place.sizes, count, sizeof *count * (size_t)place.rank);
-    const Packing *packing = &((const Hdf5State *)array->state)->packing;
+    const Packing *packing = &array->hdf5->packing;
     for (int64_t i = 0, cells = (int64_t)extent_volume(&place); i < cells; i++) {
         const char *marker = packing_unpack(packing, &values[i]);
         if (!marker) continue;
@@ -72,9 +72,9 @@ static bool unpack(const Array *array, const int64_t *start, const int64_t *coun
     return true;
 }
 
-static bool read_slab(const Array *array, const int64_t *start, const int64_t *count, double *values,
+static bool read_slab(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
                       Error *error) {
-    const Hdf5State *state = array->state;
+    const Hdf5Dataset *state = array->hdf5;
     hsize_t first[H5S_MAX_RANK], sizes[H5S_MAX_RANK];
     for (int axis = 0; axis < array->extent.rank; axis++) {
         first[axis] = (hsize_t)start[axis];
@@ -95,7 +95,7 @@ static bool read_slab(const Array *array, const int64_t *start, const int64_t *c
 }
 
 // The size of the chunks that one read touches, or 0 if no two reads share a chunk.
-static size_t shared_chunk_bytes(const Array *array, hid_t layout, const int64_t *count) {
+static size_t shared_chunk_bytes(const FileArray *array, hid_t layout, const int64_t *count) {
     hsize_t chunk[H5S_MAX_RANK];
     if (H5Pget_layout(layout) != H5D_CHUNKED || H5Pget_chunk(layout, array->extent.rank, chunk) < 0) return 0;
     double bytes = sizeof(double);
@@ -111,11 +111,13 @@ static size_t shared_chunk_bytes(const Array *array, hid_t layout, const int64_t
 
 // A chunk may span many entries. With a cache too small for one entry's chunks, each entry would unpack
 // them all again. The cache can only be set on opening.
-static bool size_cache(Array *array, const int64_t *count, Error *error) {
-    Hdf5State *state = array->state;
+bool hdf5_expect(FileArray *array, const int64_t *count, Error *error) {
+    Hdf5Dataset *state = array->hdf5;
+    int64_t sizes[MAX_RANK];
+    axes_spread(array, count, 1, sizes);
     hdf5_enter();
     hid_t layout = H5Dget_create_plist(state->dataset);
-    state->cache_bytes = shared_chunk_bytes(array, layout, count);
+    state->cache_bytes = shared_chunk_bytes(array, layout, sizes);
     hdf5_release(layout);
     if (state->cache_bytes) {
         hdf5_release(state->dataset);
@@ -126,15 +128,12 @@ static bool size_cache(Array *array, const int64_t *count, Error *error) {
     return ready;
 }
 
-static void close_file(Array *array) {
-    Hdf5State *state = array->state;
+void hdf5_let_go(FileArray *array) {
     hdf5_enter();
-    hdf5_release(state->dataset);
+    hdf5_release(array->hdf5->dataset);
     hdf5_leave();
-    state->dataset = H5I_INVALID_HID;
+    array->hdf5->dataset = H5I_INVALID_HID;
 }
-
-static const ArrayReader hdf5_reader = {read_slab, size_cache, close_file};
 
 // ---- Opening
 
@@ -161,23 +160,21 @@ static herr_t list_array(hid_t file, const char *name, const H5L_info_t *link, v
 }
 
 // The array owns the handle from now on, also on failure.
-static bool keep_dataset(Array *array, hid_t dataset, const char *name, Error *error) {
-    Hdf5State *state = calloc(1, sizeof *state + strlen(name) + 1);
+static bool keep_dataset(FileArray *array, hid_t dataset, const char *name, Error *error) {
+    Hdf5Dataset *state = calloc(1, sizeof *state + strlen(name) + 1);
     if (!state) {
         hdf5_release(dataset);
         return error_no_memory(error);
     }
     state->dataset = dataset;
     memcpy(state->name, name, strlen(name) + 1);
-    array->state = state;
-    array->reader = &hdf5_reader;
-    text_add(&array->name, "dataset ");
-    text_add_quoted(&array->name, name);
-    text_printf(&array->name, " of %s", array->path);
+    array->hdf5 = state;
+    array->read = read_slab;
+    text_printf(&array->name, "dataset \"%s\" of %s", name, array->path);
     return dataset >= 0 || hdf5_refuse_damaged(array, error);
 }
 
-static bool open_dataset(Array *array, hid_t file, const InputRequest *request, Error *error) {
+static bool open_dataset(FileArray *array, hid_t file, const InputRequest *request, Error *error) {
     const char *name = request->dataset;
     hid_t named = name ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
     if (named >= 0) return keep_dataset(array, named, name, error);
@@ -199,7 +196,7 @@ static bool open_dataset(Array *array, hid_t file, const InputRequest *request, 
     return opened;
 }
 
-static bool check_type(const Array *array, hid_t dataset, Error *error) {
+static bool check_type(const FileArray *array, hid_t dataset, Error *error) {
     hid_t type = H5Dget_type(dataset);
     H5T_class_t kind = H5Tget_class(type);
     hdf5_release(type);
@@ -208,20 +205,17 @@ static bool check_type(const Array *array, hid_t dataset, Error *error) {
                      array_name(array));
 }
 
-static bool check_filters(const Array *array, hid_t dataset, Error *error) {
-    hid_t layout = H5Dget_create_plist(dataset);
-    bool known = true;
-    for (int i = 0; known && i < H5Pget_nfilters(layout); i++) {
+static bool check_filters(const FileArray *array, hid_t layout, Error *error) {
+    for (int i = 0; i < H5Pget_nfilters(layout); i++) {
         char name[64] = "";
         H5Z_filter_t filter = H5Pget_filter2(layout, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
-        known = H5Zfilter_avail(filter) > 0 ||
-                error_set(error, ERROR_USAGE,
-                          "%s is packed with filter %d (%s), which this HDF5 library lacks; save it "
-                          "uncompressed or with gzip",
-                          array_name(array), filter, name);
+        if (H5Zfilter_avail(filter) <= 0)
+            return error_set(error, ERROR_USAGE,
+                             "%s is packed with filter %d (%s), which this HDF5 library lacks; save it "
+                             "uncompressed or with gzip",
+                             array_name(array), filter, name);
     }
-    hdf5_release(layout);
-    return known;
+    return true;
 }
 
 // Moves `corner`, which starts at zero, to the first chunk that the file does not hold.
@@ -238,14 +232,12 @@ static bool find_absent_chunk(hid_t dataset, hid_t layout, const Extent *extent,
 }
 
 // HDF5 reads what was never written as the fill value, usually zero, and says nothing.
-static bool check_written(const Array *array, hid_t dataset, Error *error) {
+static bool check_written(const FileArray *array, hid_t dataset, hid_t layout, Error *error) {
     if (extent_volume(&array->extent) == 0) return true;
-    hid_t layout = H5Dget_create_plist(dataset);
     hsize_t corner[H5S_MAX_RANK] = {0};
     bool has_gap = H5Pget_layout(layout) == H5D_CHUNKED
                        ? find_absent_chunk(dataset, layout, &array->extent, corner)
                        : H5Pget_layout(layout) == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) == 0;
-    hdf5_release(layout);
     Extent place = {array->extent.rank};
     for (int axis = 0; axis < place.rank; axis++) place.sizes[axis] = (int64_t)corner[axis];
     return !has_gap || error_set(error, ERROR_USAGE,
@@ -255,7 +247,7 @@ static bool check_written(const Array *array, hid_t dataset, Error *error) {
 }
 
 // A source's file is named relative to the virtual dataset's, which is itself ".".
-static hid_t open_source(const Array *array, hid_t dataset, hid_t layout, size_t source) {
+static hid_t open_source(const FileArray *array, hid_t dataset, hid_t layout, size_t source) {
     Path path = {0}, name = {0};
     if (H5Pget_virtual_filename(layout, source, path.text, sizeof path.text) < 0 ||
         H5Pget_virtual_dsetname(layout, source, name.text, sizeof name.text) < 0)
@@ -269,43 +261,44 @@ static hid_t open_source(const Array *array, hid_t dataset, hid_t layout, size_t
 }
 
 // HDF5 gives a virtual dataset the stored numbers of its sources, whatever their attributes say.
-static bool check_sources(const Array *array, hid_t dataset, const Packing *own, Error *error) {
-    hid_t layout = H5Dget_create_plist(dataset);
+static bool check_sources(const FileArray *array, hid_t dataset, hid_t layout, Error *error) {
     size_t count = 0;
-    bool sound = H5Pget_layout(layout) != H5D_VIRTUAL || H5Pget_virtual_count(layout, &count) >= 0 ||
-                 hdf5_refuse_damaged(array, error);
-    for (size_t n = 0; sound && n < count; n++) {
+    if (H5Pget_layout(layout) == H5D_VIRTUAL && H5Pget_virtual_count(layout, &count) < 0)
+        return hdf5_refuse_damaged(array, error);
+    for (size_t n = 0; n < count; n++) {
         hid_t source = open_source(array, dataset, layout, n);
-        Packing its = *own; // a source that is absent shows as a gap when the values are read
-        sound = source < 0 || hdf5_read_packing(&its, array, source, true, error);
+        if (source < 0) continue; // it shows as a gap when the values are read
+        Packing its, own = array->hdf5->packing;
+        bool read = hdf5_read_packing(&its, array, source, true, error);
         hdf5_release(source);
+        if (!read) return false;
         bool is_plain = its.scale == 1 && its.offset == 0 && its.span == 0;
-        if (sound && !is_plain &&
-            (its.scale != own->scale || its.offset != own->offset || its.span != own->span))
-            sound =
-                error_set(error, ERROR_USAGE,
-                          "%s is virtual, and so ignores the scale_factor, add_offset or _Unsigned of its "
-                          "source %zu; set \"path\" to a pattern of the sources themselves",
-                          array_name(array), n);
+        if (!is_plain && (its.scale != own.scale || its.offset != own.offset || its.span != own.span))
+            return error_set(error, ERROR_USAGE,
+                             "%s is virtual, and so ignores the scale_factor, add_offset or _Unsigned of its "
+                             "source %zu; set \"path\" to a pattern of the sources themselves",
+                             array_name(array), n);
     }
-    hdf5_release(layout);
-    return sound;
+    return true;
 }
 
-static bool describe(Array *array, bool keep_missing, Error *error) {
-    Hdf5State *state = array->state;
-    hid_t dataset = state->dataset;
+static bool describe(FileArray *array, bool keep_missing, Error *error) {
+    hid_t dataset = array->hdf5->dataset;
     hsize_t extent[H5S_MAX_RANK];
     array->extent.rank = hdf5_extent(dataset, extent);
     if (array->extent.rank < 0) return hdf5_refuse_damaged(array, error);
     for (int axis = 0; axis < array->extent.rank; axis++) array->extent.sizes[axis] = (int64_t)extent[axis];
-    return check_type(array, dataset, error) && check_filters(array, dataset, error) &&
-           hdf5_read_packing(&state->packing, array, dataset, keep_missing, error) &&
-           check_sources(array, dataset, &state->packing, error) && hdf5_read_axes(array, dataset, error) &&
-           (keep_missing || check_written(array, dataset, error));
+    hdf5_read_axes(array, dataset);
+    hid_t layout = H5Dget_create_plist(dataset);
+    bool sound = check_type(array, dataset, error) && check_filters(array, layout, error) &&
+                 hdf5_read_packing(&array->hdf5->packing, array, dataset, keep_missing, error) &&
+                 check_sources(array, dataset, layout, error) &&
+                 (keep_missing || check_written(array, dataset, layout, error));
+    hdf5_release(layout);
+    return sound;
 }
 
-bool hdf5_array_open(Array *array, const InputRequest *request, Error *error) {
+bool hdf5_open(FileArray *array, const InputRequest *request, Error *error) {
     hdf5_enter();
     hid_t file = hdf5_open_to_read(array->path);
     bool opened = (file >= 0 || hdf5_refuse_damaged(array, error)) &&

@@ -30,8 +30,9 @@ typedef struct {
 const char *packing_unpack(const Packing *packing, double *number);
 
 // Call these between hdf5_enter and hdf5_leave.
-bool hdf5_read_packing(Packing *packing, const Array *array, hid_t dataset, bool keep_missing, Error *error);
-bool hdf5_read_axes(Array *array, hid_t dataset, Error *error);
+bool hdf5_read_packing(Packing *packing, const FileArray *array, hid_t dataset, bool keep_missing,
+                       Error *error);
+void hdf5_read_axes(FileArray *array, hid_t dataset);
 
 // Closing what was only read can lose nothing, so a failure to close is ignored.
 static inline void hdf5_release(hid_t id) {

@@ -5,19 +5,18 @@
 #include "generator/base/disk.h"
 #include "generator/base/hash.h"
 #include "generator/base/waiting.h"
-#include "generator/input/axes.h"
-#include "generator/input/conversion.h"
-#include "generator/input/file_list.h"
+#include "generator/input/array.h"
 
+#include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 
-enum { KEPT_CELLS = 1 << 20, SCAN_CELLS = 1 << 22, MAX_OPEN_FILES = 16 };
+enum { KEPT_CELLS = 1 << 20, SCAN_CELLS = 1 << 22, MAX_OPEN_FILES = 16, MOST_COPIED_TO_MEMORY = 1 << 28 };
 
 typedef struct {
-    Array array;
-    Axes axes;
+    FileArray array;
     int64_t first_entry; // counted through all the input's files
     Slab tiles;          // how many lie along each axis
     uint64_t *hashes;    // of each tile
@@ -31,7 +30,9 @@ struct Input {
     int64_t tile[SLAB_AXES];
     double multiply;
     bool is_zero_beyond[SLAB_AXES][2];
-    Conversion conversion;
+    int converted; // see conversion_run
+    int copies;    // likewise: see can_copy
+    int64_t copied_bytes;
     double *kept; // a small input's only entry, which every sample would otherwise decode again
 };
 
@@ -80,8 +81,7 @@ static bool refuse_value(const Input *input, const InputFile *file, const Slab *
                          : "every value must be finite, so replace it, as numpy.nan_to_num does");
 }
 
-static bool load(const Input *input, const InputFile *file, const Slab *slab, double *values, Error *error) {
-    if (!axes_read(&file->axes, &file->array, slab, values, error)) return false;
+static bool scale(const Input *input, const InputFile *file, const Slab *slab, double *values, Error *error) {
     for (int64_t i = 0, cells = slab_cells(slab); i < cells; i++) {
         double value = values[i] * input->multiply + 0.0; // -0 and 0 are the same content
         if (!isfinite(value)) return refuse_value(input, file, slab, i, values[i], error);
@@ -126,8 +126,8 @@ static void summarise_entries(const InputFile *file, const EntrySums *sums, Inpu
     int64_t entries = file->tiles.count[ENTRY_AXIS], tiles = slab_cells(&file->tiles) / entries;
     for (int64_t entry = 0; entry < entries; entry++, summary->entries++) {
         for (int b = ENTRY_AXIS + 1; tiles > 1 && b < SLAB_AXES; b++) {
-            summary->content = hash_word(summary->content, (uint64_t)file->axes.whole.count[b]);
-            summary->shapes = hash_word(summary->shapes, (uint64_t)file->axes.whole.count[b]);
+            summary->content = hash_word(summary->content, (uint64_t)file->array.whole.count[b]);
+            summary->shapes = hash_word(summary->shapes, (uint64_t)file->array.whole.count[b]);
         }
         for (int64_t t = 0; t < tiles; t++) summary->content = hash_word(summary->content, *hash++);
         const EntrySums *entry_sums = &sums[entry];
@@ -141,18 +141,41 @@ static void summarise_entries(const InputFile *file, const EntrySums *sums, Inpu
 
 // As much as is worth reading at once: a tile of a large entry, a whole entry, or several scattered ones.
 static Slab scan_step(const Input *input, const InputFile *file) {
-    Slab step = file->axes.whole;
+    Slab step = file->array.whole;
     int64_t entries = step.count[ENTRY_AXIS], fitting = SCAN_CELLS / (slab_cells(&step) / entries);
     step.count[ENTRY_AXIS] = 1;
-    if (fitting == 0 && !file->array.is_image)
+    if (fitting == 0 && file->array.format != FORMAT_PNG)
         memcpy(step.count, input->tile, sizeof step.count);
-    else if (fitting > 0 && axes_scatter_entries(&file->axes, &file->array))
+    else if (fitting > 0 && axes_scatter_entries(&file->array))
         step.count[ENTRY_AXIS] = fitting < entries ? fitting : entries;
     return step;
 }
 
+// To read one of many scattered entries takes a system call for each cell. So they are copied to a temporary
+// file in order, if that leaves its disk three quarters of its room. Otherwise they are read where they lie.
+static bool can_copy(Input *input, const InputFile *file, const Slab *step) {
+    struct statfs disk;
+    if (step->count[ENTRY_AXIS] == 1 || (input->copies < 0 && !open_temporary(&input->copies, &(Error){0})) ||
+        fstatfs(input->copies, &disk) != 0)
+        return false;
+    double bytes = (double)input->copied_bytes + (double)slab_cells(&file->array.whole) * sizeof(double);
+    return 4 * bytes < (double)disk.f_bavail * (double)disk.f_bsize &&
+           (disk.f_type != TMPFS_MAGIC || bytes < MOST_COPIED_TO_MEMORY);
+}
+
+static void read_from_copy(Input *input, FileArray *array) {
+    if (array->hdf5) hdf5_let_go(array);
+    array->extent.rank = SLAB_AXES;
+    for (int b = 0; b < SLAB_AXES; b++) array->axes[b] = b, array->extent.sizes[b] = array->whole.count[b];
+    array->column_major = false;
+    array->is_temporary = binary_set_type(array, "f8");
+    array->temporary = input->copies;
+    array->offset = input->copied_bytes;
+    input->copied_bytes += slab_cells(&array->whole) * array->type.size;
+}
+
 static bool scan(Input *input, InputFile *file, InputSummary *summary, const int *stop, Error *error) {
-    const Slab *whole = &file->axes.whole, step = scan_step(input, file);
+    const Slab *whole = &file->array.whole, step = scan_step(input, file);
     file->first_entry = summary->entries;
     for (int b = 0; b < SLAB_AXES; b++)
         file->tiles.count[b] = (whole->count[b] + input->tile[b] - 1) / input->tile[b];
@@ -160,16 +183,23 @@ static bool scan(Input *input, InputFile *file, InputSummary *summary, const int
     double *values = calloc((size_t)slab_cells(&step), sizeof *values);
     EntrySums *sums = calloc((size_t)whole->count[ENTRY_AXIS], sizeof *sums);
     bool sound = ((file->hashes && values && sums) || error_no_memory(error)) &&
-                 axes_expect(&file->axes, &file->array, step.count, error);
+                 (!file->array.hdf5 || hdf5_expect(&file->array, step.count, error));
+    bool copies = can_copy(input, file, &step);
     for (Slab slab = {0}; sound && slab_next(&slab, whole, step.count);) {
-        sound = stop_requested(stop) ? error_stopped(error) : load(input, file, &slab, values, error);
+        sound = stop_requested(stop) ? error_stopped(error) : axes_read(&file->array, &slab, values, error);
+        copies =
+            copies && sound &&
+            disk_write_at(input->copies, values, (size_t)slab_cells(&slab) * sizeof *values,
+                          input->copied_bytes + slab_offset(whole, slab.start) * (int64_t)sizeof *values);
+        sound = sound && scale(input, file, &slab, values, error);
         if (sound) scan_slab(input, file, &slab, values, sums, summary);
     }
+    if (copies) read_from_copy(input, &file->array);
     if (sound) summarise_entries(file, sums, summary);
     bool is_all =
         input->file_count == 1 && whole->count[ENTRY_AXIS] == 1 && slab_cells(&step) == slab_cells(whole);
     // A window of an image costs as much as all of it.
-    bool is_cropped_image = file->array.is_image && slab_cells(&file->tiles) > 1;
+    bool is_cropped_image = file->array.format == FORMAT_PNG && slab_cells(&file->tiles) > 1;
     if (is_all && (slab_cells(whole) <= KEPT_CELLS || is_cropped_image))
         input->kept = values;
     else
@@ -178,64 +208,55 @@ static bool scan(Input *input, InputFile *file, InputSummary *summary, const int
     return sound;
 }
 
-static bool add_file(Input *input, InputFile *file, FileFormat format, const InputRequest *request,
-                     InputSummary *summary, Error *error) {
-    Array *array = &file->array;
-    array->path = input->paths.gl_pathv[file - input->files];
-    bool is_open = format == FORMAT_OTHER ? conversion_next(&input->conversion, array, error)
-                                          : array_open(array, format, request, error);
-    if (!is_open || !axes_find(&file->axes, array, request, error)) return false;
+static bool add_file(Input *input, InputFile *file, const InputRequest *request, InputSummary *summary,
+                     Error *error) {
+    if (!axes_find(&file->array, request, error)) return false;
     for (int a = 0; a < input->dims; a++)
         input->tile[slab_axis(input->dims, a)] =
-            input->dims > 1 ? request->shape[a] : file->axes.whole.count[ROW_AXIS];
+            input->dims > 1 ? request->shape[a] : file->array.whole.count[ROW_AXIS];
     summary->cells = input->tile[1] * input->tile[2] * input->tile[3];
+    // In a medium, brightness means something else than an array's values.
+    summary->is_image = file->array.format == FORMAT_PNG;
+    if (file == input->files) summary->content = HASH_START + summary->is_image;
     if (!scan(input, file, summary, request->stop, error)) return false;
-    if (input->file_count > MAX_OPEN_FILES && array->reader->close_file) array->reader->close_file(array);
-    return true;
-}
-
-static bool find_format(const glob_t *paths, const InputRequest *request, FileFormat *format, Error *error) {
-    if (request->dims == 1 && paths->gl_pathc > 1)
-        return error_set(error, ERROR_USAGE, "%s stands for %zu files; a wavelet is one", request->path,
-                         paths->gl_pathc);
-    for (size_t number = 0; number < paths->gl_pathc; number++) {
-        FileFormat before = *format;
-        if (stop_requested(request->stop)) return error_stopped(error);
-        if (!format_detect(paths->gl_pathv[number], request, format, error)) return false;
-        if (number > 0 && *format != before)
-            return error_set(
-                error, ERROR_USAGE, "%s is %s, but %s is %s; narrow the path to one kind of file",
-                paths->gl_pathv[0], format_name(before), paths->gl_pathv[number], format_name(*format));
-    }
+    if (input->file_count > MAX_OPEN_FILES && file->array.hdf5) hdf5_let_go(&file->array);
     return true;
 }
 
 static bool add_files(Input *input, const InputRequest *request, InputSummary *summary, Error *error) {
-    FileFormat format = FORMAT_OTHER;
-    if (!file_list_find(&input->paths, request->path, error) ||
-        !find_format(&input->paths, request, &format, error) ||
-        (format == FORMAT_OTHER && !conversion_run(&input->conversion, &input->paths, request, error)))
-        return false;
-    input->files = calloc(input->paths.gl_pathc, sizeof *input->files);
-    if (!input->files) return error_no_memory(error);
-    input->file_count = input->paths.gl_pathc;
-    // In a medium, brightness means something else than an array's values.
-    bool is_image = format == FORMAT_PNG;
-    *summary = (InputSummary){.lowest = INFINITY,
-                              .highest = -INFINITY,
-                              .zero_entry = -1,
-                              .content = HASH_START + is_image,
-                              .is_image = is_image};
-    for (size_t number = 0; number < input->file_count; number++)
-        if (!add_file(input, &input->files[number], format, request, summary, error)) return false;
-    return true;
+    if (!file_list_find(&input->paths, request->path, error)) return false;
+    size_t count = input->paths.gl_pathc;
+    if (request->dims == 1 && count > 1)
+        return error_set(error, ERROR_USAGE, "%s stands for %zu files; a wavelet is one", request->path,
+                         count);
+    InputFile *files = input->files = calloc(count, sizeof *files);
+    if (!files) return error_no_memory(error);
+    input->file_count = count;
+    *summary = (InputSummary){.lowest = INFINITY, .highest = -INFINITY, .zero_entry = -1};
+    for (size_t n = 0; n < count; n++) {
+        if (stop_requested(request->stop)) return error_stopped(error);
+        files[n].array.path = input->paths.gl_pathv[n];
+        if (!array_open(&files[n].array, &files->array, request, error)) return false;
+        if (files->array.format != FORMAT_OTHER && !add_file(input, &files[n], request, summary, error))
+            return false;
+    }
+    if (files->array.format != FORMAT_OTHER) return true;
+    int64_t offset = 0;
+    bool added = conversion_run(&input->converted, &input->paths, request, error);
+    for (size_t n = 0; added && n < count; n++)
+        added = conversion_next(&files[n].array, input->converted, &offset, error) &&
+                add_file(input, &files[n], request, summary, error);
+    return added;
 }
 
 Input *input_open(const InputRequest *request, InputSummary *summary, Error *error) {
     Input *input = malloc(sizeof *input);
     if (!input) return (void)error_no_memory(error), NULL;
-    *input = (Input){
-        .dims = request->dims, .tile = {1, 1, 1, 1}, .multiply = request->multiply, .conversion = {-1}};
+    *input = (Input){.dims = request->dims,
+                     .tile = {1, 1, 1, 1},
+                     .multiply = request->multiply,
+                     .converted = -1,
+                     .copies = -1};
     memcpy(input->is_zero_beyond[slab_axis(input->dims, 0)], request->is_zero_beyond,
            sizeof(bool[2]) * (size_t)input->dims);
     if (add_files(input, request, summary, error)) return input;
@@ -250,7 +271,8 @@ void input_close(Input *input) {
         free(input->files[number].hashes);
     }
     globfree(&input->paths);
-    disk_close(input->conversion.file);
+    disk_close(input->converted);
+    disk_close(input->copies);
     free(input->files);
     free(input->kept);
     free(input);
@@ -273,7 +295,7 @@ uint64_t input_entry_hash(const Input *input, int64_t entry) {
     const uint64_t *hashes = file->hashes + (entry - file->first_entry) * tiles;
     uint64_t hash = HASH_START;
     for (int b = ENTRY_AXIS + 1; b < SLAB_AXES; b++)
-        hash = hash_word(hash, (uint64_t)file->axes.whole.count[b]);
+        hash = hash_word(hash, (uint64_t)file->array.whole.count[b]);
     for (int64_t t = 0; t < tiles; t++) hash = hash_word(hash, hashes[t]);
     return hash;
 }
@@ -288,7 +310,7 @@ bool input_numbering_slips(const Input *a, const Input *b) {
 
 int64_t input_slack(const Input *input, int64_t entry, int axis) {
     int b = slab_axis(input->dims, axis);
-    return file_of(input, entry)->axes.whole.count[b] - input->tile[b];
+    return file_of(input, entry)->array.whole.count[b] - input->tile[b];
 }
 
 static void copy_window(const Slab *window, const Slab *slab, const double *from, double *to) {
@@ -302,7 +324,7 @@ static Slab tiles_around(const Input *input, const InputFile *file, const Slab *
         int64_t into_tile = window->start[b] % input->tile[b];
         if (into_tile == 0) continue;
         slab.start[b] -= into_tile;
-        int64_t left = file->axes.whole.count[b] - slab.start[b];
+        int64_t left = file->array.whole.count[b] - slab.start[b];
         slab.count[b] = left < 2 * input->tile[b] ? left : 2 * input->tile[b];
     }
     return slab;
@@ -310,7 +332,7 @@ static Slab tiles_around(const Input *input, const InputFile *file, const Slab *
 
 static bool load_again(const Input *input, const InputFile *file, const Slab *slab, double *values,
                        Error *error) {
-    if (!load(input, file, slab, values, error)) {
+    if (!axes_read(&file->array, slab, values, error) || !scale(input, file, slab, values, error)) {
         error->kind = ERROR_RUN; // it was sound when the config was read
         return false;
     }
@@ -329,7 +351,7 @@ bool input_read(const Input *input, int64_t entry, const int64_t *corner, double
     memcpy(window.count, input->tile, sizeof window.count);
     for (int a = 0; a < input->dims; a++) window.start[slab_axis(input->dims, a)] = corner[a];
     if (input->kept) {
-        copy_window(&window, &file->axes.whole, input->kept, values);
+        copy_window(&window, &file->array.whole, input->kept, values);
         return true;
     }
     Slab slab = tiles_around(input, file, &window);

@@ -23,14 +23,14 @@ NETCDF_FILLS = {"i2": -32767, "i4": -2147483647, "f4": 9.969209968386869e36, "f8
 
 
 class Request(NamedTuple):
-    """As in generator/input/request.h. `dataset` and `shape` are empty if the config has none."""
+    """As in generator/input/input.h. `dataset` and `shape` are empty if the config has none."""
 
     dataset: str
     shape: list[int]
     dims: int
     keep_missing: int
-    dt: float
     dt_is_typed: int
+    dt: float
 
 
 class Array(NamedTuple):
@@ -382,7 +382,7 @@ def convert(path: str, request: Request, output: BinaryIO) -> None:
 def main() -> None:
     warnings.simplefilter("ignore")
     output, sys.stdout = sys.stdout.buffer, sys.stderr  # so that no library's remark gets among the values
-    request = Request(**json.loads(sys.stdin.buffer.readline()))
+    request = Request(*json.loads(sys.stdin.buffer.readline()))
     for path in sys.stdin.buffer.read().split(b"\0")[:-1]:
         try:
             convert(os.fsdecode(path), request, output)

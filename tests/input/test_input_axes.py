@@ -249,3 +249,12 @@ def test_the_fingerprint_of_a_cropped_array_covers_its_shape(gen):
 def test_a_wrong_shape_names_the_key_that_mends_it(gen, shape, keys, words):
     np.save(gen.folder / "a.npy", noise(*shape))
     assert_refused(gen, family_config("a.npy", **keys), words)
+
+
+@pytest.mark.parametrize("temporary", [".", "absent"])
+def test_scattered_entries_read_alike_from_a_copy_and_in_place(gen, monkeypatch, temporary):
+    monkeypatch.setenv("TMPDIR", str(gen.folder / temporary))
+    values = noise(5, *SHAPE).astype("f4")
+    np.save(gen.folder / "part1.npy", np.moveaxis(values[:2], 0, -1).copy())
+    np.save(gen.folder / "part2.npy", np.moveaxis(values[2:], 0, -1).copy())
+    assert np.array_equal(initial(gen, "part*.npy", 5, transpose="entries_last", multiply=2), 2 * values)

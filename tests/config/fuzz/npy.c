@@ -1,7 +1,6 @@
 // libFuzzer target: any start of a .npy file is refused with a message, or gives an array that lies within
 // the file.
-#include "generator/input/axes.h"
-#include "generator/input/binary.h"
+#include "generator/input/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,15 +12,13 @@ static void insist(bool condition) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    char start[NPY_HEADER_BYTES + 1] = "";
-    if (size) memcpy(start, data, size < NPY_HEADER_BYTES ? size : NPY_HEADER_BYTES);
-    Array array = {"fuzz"};
-    Axes axes;
+    FileStart start = {.file_size = (int64_t)size};
+    if (size) memcpy(start.bytes, data, size < START_BYTES ? size : START_BYTES);
+    FileArray array = {"fuzz"};
     Error error = {0};
     InputRequest request = {.crop = true, .dims = 2, .shape = (const int[]){2, 2}};
-    if (npy_parse(&array, start, (int64_t)size, &error) && axes_find(&axes, &array, &request, &error)) {
-        const BinaryLayout *layout = array.state;
-        insist(layout->offset + slab_cells(&axes.whole) * layout->type.size == (int64_t)size);
+    if (npy_open(&array, &start, &error) && axes_find(&array, &request, &error)) {
+        insist(array.offset + slab_cells(&array.whole) * array.type.size == (int64_t)size);
     } else {
         insist(error.kind == ERROR_USAGE && error.message[0]);
     }
