@@ -80,7 +80,7 @@ typedef struct {
     // If not NULL, one for each channel that is kept, ending in a NULL channel. 16 bits then become 32.
     const wavegen_scale *scales;
 
-    int64_t describe_only; // if not 0, no device is touched, and the stream has its info but no batches
+    int64_t describe_only; // if not 0, it has its info but no batches, and only its plan uses `device`
 
     // If not NULL, the JSON of the member "plan" in the info of an earlier stream, from any process. Its plan
     // is taken if it was made for this config. Otherwise one is made, which can take seconds.

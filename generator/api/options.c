@@ -72,10 +72,12 @@ bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass
                   label_error_read(earlier, &label_error) &&
                   fingerprint_make(ensemble->config_hash, &plan, own, error) && strcmp(own, fingerprint) == 0;
     cJSON_Delete(earlier);
-    return serves ? ensemble_adopt_plan(ensemble, &plan, &label_error, error)
-                  : plan_ensemble(ensemble,
-                                  (PlanOptions){(int)options->threads, options->cancel, .arrays = arrays},
-                                  error);
+    if (serves) return ensemble_adopt_plan(ensemble, &plan, &label_error, error);
+    // As in options_hardware, several GPUs are used only if they are listed.
+    bool is_any = strcasecmp(options->device, "cuda") == 0 || strcasecmp(options->device, "auto") == 0;
+    PlanOptions how = {(int)options->threads, options->cancel, .arrays = arrays,
+                       .device = is_any ? "cuda:0" : options->device, .memory = (double)options->memory};
+    return plan_ensemble(ensemble, how, error);
 }
 
 bool options_check_indices(const int64_t *indices, int64_t count, Error *error) {

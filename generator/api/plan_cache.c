@@ -92,7 +92,8 @@ const LabelError *plan_cache_label_error(const PlanCache *cache) {
 static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
     Ensemble planned = entry->ensemble;
     if (entry->key.arrays.moves) planned.problem = problem_with_given_motion(&planned.problem);
-    PlanOptions options = {cache->options.threads, cache->stop, .arrays = entry->key.arrays};
+    PlanOptions options = plan_options(&cache->options, cache->stop, NULL);
+    options.arrays = entry->key.arrays;
     if (!plan_ensemble(&planned, options, error)) {
         entry->refusal = *error;
         return error->kind == ERROR_USAGE;

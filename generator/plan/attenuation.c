@@ -72,15 +72,17 @@ static bool estimate(Search *search, Rung rung, int terms, double *error) {
     return true;
 }
 
-// Solves the pilots with the rung's terms and with more.
+// Compares the rung's terms with more.
 static bool measure(Search *search, Rung rung, double *change) {
-    Problem more;
-    if (!with_terms(search, &rung, rung.relaxations, &search->planned) ||
-        !with_terms(search, &rung, min_int(rung.relaxations + 2, MOST_RELAXATIONS), &more) ||
-        !search_solve(search, &search->other, &more) ||
-        !search_solve(search, &search->trial, &search->planned))
+    Problem planned, more;
+    Errors errors;
+    if (!with_terms(search, &rung, rung.relaxations, &planned) ||
+        !with_terms(search, &rung, min_int(rung.relaxations + 2, MOST_RELAXATIONS), &more))
         return false;
-    *change = trial_errors(&search->trial, &search->other, &search->pilots, 1).bound;
+    search_propose(search, &planned);
+    trial_begin(&search->other, &more, &search->pilots);
+    if (!search_compare(search, &search->trial, &search->other, search->pilots.count, &errors)) return false;
+    *change = errors.bound;
     return true;
 }
 
@@ -97,7 +99,12 @@ bool search_attenuation(Search *search, Rung *rung) {
     if (!estimate(search, *rung, MOST_RELAXATIONS, &least) ||
         (least > allowed && !estimate(search, finer, MOST_RELAXATIONS, &least_if_finer)))
         return false;
-    if (least_if_finer > allowed || isinf(least)) return refuse(search, fmin(least, least_if_finer));
+    if (least_if_finer > allowed) return refuse(search, fmin(least, least_if_finer));
+    // The first mesh's step may be too long for any fit at all.
+    while (isinf(least)) {
+        rung->ratio = fmin(1.2 * rung->ratio, finer.ratio);
+        if (!estimate(search, *rung, MOST_RELAXATIONS, &least)) return false;
+    }
     for (rung->relaxations = 1; rung->relaxations < MOST_RELAXATIONS - 1; rung->relaxations++) {
         if (!estimate(search, *rung, rung->relaxations, &error)) return false;
         if (error <= NEAR_LEAST * least) break;
@@ -106,12 +113,4 @@ bool search_attenuation(Search *search, Rung *rung) {
         if (error <= allowed) break;
     }
     return true;
-}
-
-// What the truth's own fit misses is much the same in the trial, so no distance shows it.
-void search_measure(Search *search) {
-    const Problem *truth = &search->truth.problem;
-    Errors errors = trial_errors(&search->trial, &search->truth, &search->pilots, search->gain);
-    double unseen = problem_loss_map(truth) ? relaxation_fit(truth).error : 0;
-    search->errors = (Errors){errors.mean + unseen, errors.largest + unseen, errors.bound + unseen};
 }

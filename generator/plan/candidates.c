@@ -111,18 +111,29 @@ static double round_ratio(const Problem *problem, double ratio, int layer) {
     int last = problem->dims - 1,
         cells = (int)fmin(ceil(ratio * square_cells(problem, last) - 1e-6), MOST_AXIS_CELLS);
     double filled = (double)(row_pitch(cells + layer) - layer) / square_cells(problem, last);
-    return filled < 1.08 * ratio ? filled : ratio;
+    return filled < 1.04 * ratio ? filled : ratio;
 }
 
 // Where interfaces set the spacing, and not the waves, a narrower stencil is as good.
-static void choose_stencil(const Problem *problem, double radians_a_cell, bool is_best, Plan *plan) {
-    bool is_tight = is_best || problem->tolerance < 1e-4, is_sharp = problem_has_interfaces(problem);
-    int usual = radians_a_cell < (is_sharp ? 0.85 : 0.5) ? 4 : 6;
-    plan->radius = is_tight ? (problem_has_sharp_density(problem) ? 6 : 8) : usual;
-    if (is_best && problem_has_sharp_density(problem) && problem->tolerance >= 1e-3 && radians_a_cell < 0.45)
-        plan->radius = 4;
-    plan->band = fmin(fmax((is_sharp ? 0.95 : 1.05) * radians_a_cell, 0.35), 1.2);
-    plan->radius = max_int(plan->radius, problem->order / 2);
+static int usual_radius(const Problem *problem, double radians_a_cell) {
+    if (problem->tolerance < 1e-4) return problem_has_sharp_density(problem) ? 6 : 8;
+    return radians_a_cell < (problem_has_interfaces(problem) ? 0.85 : 0.5) ? 4 : 6;
+}
+
+// A truth's stencil must add little to what its mesh leaves.
+static int best_radius(const Problem *problem, double radians_a_cell) {
+    if (!problem_has_sharp_density(problem))
+        return problem_has_interfaces(problem) && problem->tolerance >= 1e-4 && radians_a_cell < 0.6 ? 6 : 8;
+    return problem->tolerance < 1e-3 || radians_a_cell >= 0.45 ? 6 : radians_a_cell >= 0.35 ? 4 : 3;
+}
+
+// Interfaces make waves that are shorter than the sources', and a wider stencil can be fitted to more of
+// them.
+static void choose_stencil(const Problem *problem, double radians_a_cell, int radius, Plan *plan) {
+    bool is_sharp = problem_has_interfaces(problem);
+    double breadth = !is_sharp ? 1.05 : problem_has_sharp_density(problem) ? 0.95 : 0.58 + 0.075 * radius;
+    plan->band = fmin(fmax(breadth * radians_a_cell, 0.35), 1.2);
+    plan->radius = max_int(radius, problem->order / 2);
     if (!problem->equation->stepping->radius) return;
     // A solid's free sides and interfaces need Taylor's weights.
     plan->radius = problem->equation->stepping->radius;
@@ -155,10 +166,10 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
                .loss_band = {rung->loss_band.low, rung->loss_band.high}, .duration = problem->plan.duration};
     // A whole ratio depends on no layer, and may lie far above the one that was asked for.
     if (problem_has_sharp_density(problem)) rung->ratio = round_ratio(problem, rung->ratio, 0);
-    choose_stencil(
-        problem, waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem)),
-        is_best, plan);
-    if (rung->radius) plan->radius = max_int(rung->radius, problem->order / 2);
+    double radians =
+        waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem));
+    int radius = is_best ? best_radius(problem, radians) : usual_radius(problem, radians);
+    choose_stencil(problem, radians, rung->radius ? rung->radius : radius, plan);
     plan->margin = (int)ceil(fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails) *
                                       problem_widest_cell(problem) / problem_narrowest_cell(problem),
                                   MOST_AXIS_CELLS));
@@ -181,7 +192,7 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     } while (plan->dt > (1 + STABLE_SHARE) / 2 * longest);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
     if (problem->frequency_count) plan->stride = spectra_stride(planned);
-    plan->precision = precision_for(planned, problem->tolerance / 5);
+    plan->precision = precision_for(planned, problem->tolerance / (is_best ? 1.5 : 5));
     return true;
 }
 

@@ -1,9 +1,8 @@
-// The search for the coarsest mesh, and the thinnest layer, whose steps meet the tolerance.
-#include "generator/plan/search.h"
+#include "generator/plan/climb.h"
+
 #include "generator/run/cost.h"
 #include "kernels/core/row.h"
 #include "kernels/steps/mesh.h"
-#include "kernels/steps/timing.h"
 #include "kernels/steps/wave.h"
 
 #define LAYER_SHARE 0.4 // of the tolerance
@@ -14,35 +13,30 @@
 // Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
 // that.
 #define FIRST_GAIN 1.15
-#define SECOND_GAIN 1.4 // likewise for a mesh twice as fine, among obstacles
-#define SLOW_SOLID 8    // a ratio of speeds
-#define NEAR_MISS 1.3   // times the tolerance
-#define WORK_A_PILOT 25 // in samples, over a usual search
-
-#define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
+#define SECOND_GAIN 1.4  // likewise for a mesh twice as fine, among obstacles
+#define SLOW_SOLID 8     // a ratio of speeds
 #define COARSE_SHARE 0.8 // of the first guess at the ratio
 
-enum { MOST_CLIMBS = 12, DURATION_PILOTS = 2 };
+// In tolerances. A bound that the scouts give fails for sure beyond the first, or beyond the second once it
+// is known how they compare with all pilots.
+#define CLEAR_MISS 1.4
+#define KNOWN_MISS 1.1
+#define NEAR_MISS 1.3
+#define POOR_SCOUTS 1.25 // all pilots' bound over theirs
 
-typedef struct {
-    Search *search;
-    double tolerance, most_work;
-    double order; // the least power of the spacing at which the error is known to fall
-    double gap;   // the truth's mesh is at least so many times as fine as a candidate's
-    Rung rung;
-    double truth_ratio, layer_ratio; // at which the truth was solved, and the layer was chosen
-    double truth_layer, layer_error;
-} Climb;
+enum { MOST_CLIMBS = 12, DURATION_PILOTS = 2, MOST_PILOTS = 48 };
+enum { USUAL_CANDIDATES = 3 }; // that all pilots are solved with
 
-static bool make_candidate(const Search *search, Rung *rung, Problem *planned) {
+// ---- Trying a rung
+
+bool climb_candidate(const Search *search, Rung *rung, Problem *planned) {
     return with_steps(search->problem, search->pilots.hardest, rung, planned) ||
            error_set(search->error, ERROR_USAGE,
                      "its waves need a grid or a number of steps that is past the limits; check the units of "
                      "grid.spacing, the speeds and the frequencies, or end the run sooner");
 }
 
-static double work_at(const Climb *climb, double ratio) {
-    Rung rung = climb->rung;
+double climb_work(const Climb *climb, Rung rung, double ratio) {
     Problem planned;
     rung.ratio = ratio;
     return with_steps(climb->search->problem, climb->search->pilots.hardest, &rung, &planned)
@@ -50,47 +44,103 @@ static double work_at(const Climb *climb, double ratio) {
                : INFINITY;
 }
 
-// Solves the pilots again if the truth is too coarse for the rung. It is made a little finer than it must be,
-// so that it serves the next candidate too.
+// Two rungs more of layer are most of the work on a small mesh. One will do if the candidate's own layer is
+// well within its share.
+static bool make_truth(const Climb *climb, Rung *rung, Problem *truth) {
+    const Search *search = climb->search;
+    Rung thin = {climb->gap * climb->rung.ratio, climb->rung.layer + 1, 2, climb->rung.relaxations,
+                 climb->rung.loss_band};
+    *rung = thin;
+    rung->layer++;
+    Problem cheaper;
+    if (!with_best_steps(search->problem, search->pilots.hardest, rung, truth) ||
+        !with_best_steps(search->problem, search->pilots.hardest, &thin, &cheaper))
+        return error_set(
+            search->error, ERROR_USAGE,
+            "no finer grid is within the limits, so its error cannot be measured; name a solver.scheme");
+    if (climb->layer_error < LAYER_SHARE / 2 * climb->tolerance &&
+        cost_work(&cheaper) < 0.8 * cost_work(truth))
+        *rung = thin, *truth = cheaper;
+    return true;
+}
+
+// Of one pilot, over the rest of a usual search.
+static double pilot_work(const Search *search, const Problem *truth) {
+    return search_work(search, truth) + USUAL_CANDIDATES * search_work(search, &search->planned);
+}
+
+// Takes a new truth if the last is too coarse for the rung.
 static bool update_truth(Climb *climb) {
     Search *search = climb->search;
-    double layer = climb->rung.layer + 2;
-    if (climb->truth_ratio < climb->gap * climb->rung.ratio * (1 - 1e-9) ||
+    if (climb->truth_ratio < climb->least_gap * climb->rung.ratio * (1 - 1e-9) ||
         climb->truth_layer < climb->rung.layer + 1) {
-        bool is_whole = problem_has_sharp_density(search->problem);
-        Rung rung = {climb->gap * climb->rung.ratio * (is_whole ? 1 : 1.1), layer, 2, climb->rung.relaxations,
-                     climb->rung.loss_band};
-        Problem best;
-        if (!with_best_steps(search->problem, search->pilots.hardest, &rung, &best))
-            return error_set(
-                search->error, ERROR_USAGE,
-                "no finer grid is within the limits, so its error cannot be measured; name a solver.scheme");
-        if (!search_solve(search, &search->truth, &best)) return false;
+        Rung rung;
+        Problem truth;
+        if (!make_truth(climb, &rung, &truth)) return false;
+        // A long climb would take minutes with as many pilots as its first rung affords.
+        int affordable = search_afford(search, pilot_work(search, &truth), MOST_PILOTS);
+        if (affordable < 0.8 * search->pilots.count) pilots_keep(&search->pilots, affordable);
+        trial_begin(&search->truth, &truth, &search->pilots);
         climb->truth_ratio = rung.ratio;
-        climb->truth_layer = layer;
+        climb->truth_layer = rung.layer;
     }
-    search->gain = 1 / (1 - power_of(climb->rung.ratio / climb->truth_ratio, climb->order));
+    search->gain = 1 / (1 - power_of(climb->rung.ratio / climb->truth_ratio, climb->least_order));
     if (mesh_follows_jumps(search->problem) && climb->rung.ratio == 1)
         search->gain = fmin(search->gain, FIRST_GAIN);
     if (search->problem->obstacles && climb->rung.ratio == 2) search->gain = fmin(search->gain, SECOND_GAIN);
     return true;
 }
 
-// The layer is as many cells thick on any mesh, so it is chosen anew for a much finer one.
-static bool try_rung(Climb *climb) {
+bool climb_measure(Climb *climb, bool is_wanted_whole) {
     Search *search = climb->search;
-    bool needs_layer =
-        problem_has_side(search->problem, SIDE_OPEN) && climb->rung.ratio > 1.5 * climb->layer_ratio;
-    if (!make_candidate(search, &climb->rung, &search->planned)) return false;
-    if (!needs_layer) return update_truth(climb) && search_try(search);
-    if (!search_layer(search, &climb->rung, LAYER_SHARE * climb->tolerance, 2 * climb->most_work,
-                      &climb->layer_error) ||
-        !update_truth(climb))
-        return false;
-    climb->layer_ratio = climb->rung.ratio;
-    search_measure(search);
+    if (!update_truth(climb) || !search_measure(search, search->pilots.scouts)) return false;
+    climb->scouted = search->errors.bound;
+    if (climb->bias > 0) search->errors.bound *= climb->bias;
+    climb->is_confirmed =
+        is_wanted_whole ||
+        search->errors.bound <= (climb->bias > 0 ? KNOWN_MISS : CLEAR_MISS) * climb->tolerance;
+    if (!climb->is_confirmed) return true;
+    if (!search_measure(search, search->pilots.count)) return false;
+    Errors errors = search->errors;
+    if (errors.bound > POOR_SCOUTS * climb->scouted && search_promote_worst(search)) {
+        if (!search_measure(search, search->pilots.scouts)) return false;
+        climb->scouted = search->errors.bound;
+        climb->is_layer_scouted = false;
+        search->errors = errors;
+    }
+    climb->bias = isnormal(errors.bound / climb->scouted) ? errors.bound / climb->scouted : 0;
     return true;
 }
+
+static bool choose_layer(Climb *climb) {
+    climb->layer_ratio = climb->rung.ratio;
+    climb->is_layer_scouted = true;
+    return search_layer(climb->search, &climb->rung, climb->search->pilots.scouts,
+                        LAYER_SHARE * climb->tolerance, 2 * climb->most_work, &climb->layer_error);
+}
+
+// The layer is as many cells thick on any mesh, so it sends more back on a finer one: about in proportion.
+// Half a rung more halves that. Where it costs next to nothing, it is taken without a trial.
+static bool try_rung(Climb *climb) {
+    Search *search = climb->search;
+    double allowed = LAYER_SHARE * climb->tolerance;
+    Problem planned, thicker;
+    if (!climb_candidate(search, &climb->rung, &planned)) return false;
+    double growth = climb->layer_ratio > 0 ? climb->rung.ratio / climb->layer_ratio : 0;
+    Rung more = climb->rung;
+    more.layer += 0.5;
+    if (growth * climb->layer_error > allowed && climb_candidate(search, &more, &thicker) &&
+        cost_work(&thicker) < 1.02 * cost_work(&planned)) {
+        climb->rung = more;
+        planned = thicker;
+        climb->layer_error /= 2;
+    }
+    search_propose(search, &planned);
+    bool is_in_doubt = growth == 0 || (growth > 1.25 && growth * climb->layer_error > allowed);
+    return (!is_in_doubt || choose_layer(climb)) && climb_measure(climb, false);
+}
+
+// ---- Climbing until a rung passes
 
 static double rounded_up(double value) {
     double unit = 1;
@@ -131,23 +181,6 @@ static bool refuse(const Climb *climb, Errors best) {
         climb->tolerance, explain(climb), best.mean, best.largest, rounded_up(1.25 * best.bound));
 }
 
-// The highest ratio up to `wanted` that the work affords.
-static double affordable_ratio(const Climb *climb, double wanted) {
-    while (wanted > climb->rung.ratio && work_at(climb, wanted) > climb->most_work) wanted /= 1.05;
-    return wanted;
-}
-
-// A long climb would take minutes with as many pilots as its first rung affords.
-static bool thin_pilots(Climb *climb) {
-    Search *search = climb->search;
-    double work = WORK_A_PILOT * work_at(climb, climb->rung.ratio) / 8;
-    if (work * search->pilots.count < 1.5 * USUAL_WORK) return true;
-    int before = search->pilots.count;
-    if (!search_choose_pilots(search, work)) return false;
-    if (search->pilots.count != before) climb->truth_ratio = 0;
-    return true;
-}
-
 // Where a plan with attenuation only just fails, one more term costs less than a finer mesh.
 static bool add_relaxation(Climb *climb) {
     double miss = climb->search->errors.bound / climb->tolerance;
@@ -157,104 +190,57 @@ static bool add_relaxation(Climb *climb) {
     return try_rung(climb);
 }
 
-// `order` starts as a guess at how fast the error falls, and is then measured.
-static bool climb_up(Climb *climb, double order) {
+// The ratio to try next, or 0 if none that the work affords is likely to pass. `orders` are those that the
+// last two climbs showed, the later first.
+static double next_ratio(const Climb *climb, int climbs, const double orders[2]) {
+    double ratio = climb->rung.ratio, bound = fmin(climb->search->errors.bound, 10);
+    double order = fmin(fmax(orders[0], climb->least_order / 1.5), 12);
+    double needed = ratio * power_of(1.1 * bound / climb->tolerance, 1 / order);
+    double next = fmin(fmax(needed, 1.08 * ratio), 2 * ratio);
+    while (next > ratio && climb_work(climb, climb->rung, next) > climb->most_work) next /= 1.05;
+    if (problem_has_sharp_density(climb->search->problem))
+        next = climb_work(climb, climb->rung, ratio + 1) > climb->most_work ? ratio
+                                                                            : fmax(floor(next), ratio + 1);
+    // On a coarser mesh than the configured grid, an error that falls slowly may still fall at once.
+    double at_best =
+        ratio < 2 ? 0 : ratio * power_of(bound / climb->tolerance, 1 / fmax(orders[0], orders[1]));
+    bool is_hopeless = climbs > 0 && bound < 0.3 &&
+                       climb_work(climb, climb->rung, fmax(needed, at_best)) > 8 * climb->most_work;
+    return climbs == MOST_CLIMBS || next < 1.05 * ratio || is_hopeless ? 0 : next;
+}
+
+static bool climb_up(Climb *climb, Miss *miss) {
     Search *search = climb->search;
-    Errors best = search->errors;
-    double measured[2] = {order, order}; // over the last two climbs
-    for (int n = 0; search->errors.bound > climb->tolerance; n++) {
-        double ratio = climb->rung.ratio, bound = fmin(search->errors.bound, 10);
-        double needed = ratio * power_of(1.1 * bound / climb->tolerance, 1 / order);
-        double next = affordable_ratio(climb, fmin(fmax(needed, 1.1 * ratio), 2 * ratio));
-        // On a coarser mesh than the configured grid, an error that falls slowly may still fall at once.
-        double at_best =
-            ratio < 2 ? 0 : ratio * power_of(bound / climb->tolerance, 1 / fmax(measured[0], measured[1]));
-        bool is_hopeless =
-            n > 0 && bound < 0.3 && work_at(climb, fmax(needed, at_best)) > 8 * climb->most_work;
-        if (problem_has_sharp_density(search->problem))
-            next = work_at(climb, ratio + 1) > climb->most_work ? ratio : fmax(floor(next), ratio + 1);
-        if (n == MOST_CLIMBS || next < 1.05 * ratio || is_hopeless) return refuse(climb, best);
+    Errors best = {INFINITY, INFINITY, INFINITY};
+    double orders[2] = {climb->likely_order, climb->likely_order};
+    for (int climbs = 0; search->errors.bound > climb->tolerance;) {
+        if (climb->is_confirmed && search->errors.bound < best.bound) best = search->errors;
+        double next = next_ratio(climb, climbs, orders), scouted = fmin(climb->scouted, 10);
+        // The layer may be what fails a new scout. And only all pilots can show that no plan passes.
+        if (!climb->is_layer_scouted || (next == 0 && !climb->is_confirmed)) {
+            if ((!climb->is_layer_scouted && !choose_layer(climb)) || !climb_measure(climb, true))
+                return false;
+            continue;
+        }
+        if (next == 0) return refuse(climb, best);
+        *miss = (Miss){climb->rung.ratio, search->errors.bound};
         climb->rung.ratio = next;
-        if (!thin_pilots(climb)) return false;
         if (!try_rung(climb)) return false;
-        if (search->errors.bound < best.bound) best = search->errors;
-        double fall = bound / fmin(fmax(search->errors.bound, 1e-30), 10);
-        measured[n % 2] = fmax(log_double(fall) / log_double(climb->rung.ratio / ratio), 0.5);
-        order = fmin(fmax(measured[n % 2], climb->order / 2), 12);
+        double fall = scouted / fmin(fmax(climb->scouted, 1e-30), 10);
+        orders[1] = orders[0];
+        orders[0] = fmax(log_double(fall) / log_double(climb->rung.ratio / miss->ratio), 0.5);
+        climbs++;
+        // A smooth problem's error may fall more slowly than it should, as with a rough start. The truth then
+        // shares more of it.
+        if (!problem_has_interfaces(search->problem) && fmax(orders[0], orders[1]) < climb->least_order) {
+            climb->least_order = fmax(fmax(orders[0], orders[1]), 2);
+            if (!climb_measure(climb, false)) return false;
+        }
     }
     return true;
 }
 
-// Takes a rung that costs less, if it meets the tolerance too. The truth in hand serves it.
-static bool try_cheaper(Climb *climb, Rung rung, bool *is_taken) {
-    Search *search = climb->search;
-    Climb before = *climb;
-    Problem planned = search->planned, cheaper;
-    Errors errors = search->errors;
-    double gain = search->gain;
-    *is_taken = false;
-    if (!make_candidate(search, &rung, &cheaper)) return false;
-    if (cost_work(&cheaper) > 0.95 * cost_work(&planned)) return true;
-    climb->rung = rung;
-    if (!try_rung(climb)) return false;
-    *is_taken = search->errors.bound <= climb->tolerance;
-    if (*is_taken) return true;
-    *climb = before;
-    search->planned = planned;
-    search->errors = errors;
-    search->gain = gain;
-    return true;
-}
-
-static bool climb_down(Climb *climb, double order) {
-    Search *search = climb->search;
-    bool is_taken = true;
-    for (int n = 0; is_taken && n < 3; n++) {
-        Rung rung = climb->rung;
-        rung.ratio *=
-            fmax(power_of(fmax(1.2 * search->errors.bound / climb->tolerance, 1e-6), 1 / order), 0.7);
-        if (!try_cheaper(climb, rung, &is_taken)) return false;
-    }
-    return true;
-}
-
-// Fewer steps need be kept where they are far shorter than the sources' periods.
-static bool widen_stride(Climb *climb) {
-    Search *search = climb->search;
-    const Range *speed = &search->problem->bounds.maps[FIRST_MATERIAL];
-    double slowest = slowest_speed(search->problem->equation, &search->problem->bounds);
-    // A start's shortest waves may come from a faster medium, while a shot's keep its wavelet's frequency.
-    double faster = search->problem->shots ? 1 : sqrt(speed->high / speed->low);
-    double radians = search->pilots.hardest.wavenumber * slowest * faster * search->planned.plan.dt *
-                     sqrt(log_double(4 / climb->tolerance));
-    Rung best = climb->rung, rung = best;
-    Problem planned = search->planned;
-    double least = cost_work(&planned);
-    for (rung.stride++; rung.stride <= MOST_STRIDE && rung.stride * radians < 0.45 * TWO_PI; rung.stride++) {
-        planned.plan.stride = rung.stride;
-        if (cost_work(&planned) < least) least = cost_work(&planned), best = rung;
-    }
-    bool is_taken = false;
-    if (!try_cheaper(climb, best, &is_taken)) return false;
-    best.stride = (best.stride + climb->rung.stride) / 2;
-    return is_taken || try_cheaper(climb, best, &is_taken);
-}
-
-// Where interfaces make most of the error, a narrower stencil adds little to it, and a mesh that makes up for
-// that may still cost less. One that follows jumps is no coarser than the grid, and can save in no other way.
-static bool narrow_stencil(Climb *climb) {
-    const Problem *problem = climb->search->problem;
-    Rung rung = climb->rung;
-    int radius = climb->search->planned.plan.radius;
-    rung.radius = radius > 4 ? 4 : 3;
-    bool is_taken = false, follows = mesh_follows_jumps(problem);
-    if (!follows && (radius != 6 || !problem_has_interfaces(problem) || problem_is_vector(problem)))
-        return true;
-    if (climb->search->errors.bound <= 0.8 * climb->tolerance && !try_cheaper(climb, rung, &is_taken))
-        return false;
-    rung.ratio *= NARROW_RATIO;
-    return follows || is_taken || try_cheaper(climb, rung, &is_taken);
-}
+// ---- The first rung
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
 // A solid's free side is hardly better.
@@ -276,47 +262,73 @@ static bool find_duration(Search *search) {
     Rung rung = {COARSE_SHARE * guess_ratio(problem, search->pilots.hardest)};
     rung.layer = least_layer(problem, rung.ratio) + 1;
     guess_attenuation(search, &rung);
-    if (!make_candidate(search, &rung, &coarse)) return false;
+    if (!climb_candidate(search, &rung, &coarse)) return false;
     if (cost_work(&coarse) > MOST_FIRST_WORK) return true;
-    if (!search_take_pilots(search, DURATION_PILOTS) || !search_solve(search, &search->trial, &coarse))
+    search_propose(search, &coarse);
+    if (!search_take_pilots(search, DURATION_PILOTS) ||
+        !trial_solve(&search->trial, &search->pilots, search->pilots.count, search->options, search->error))
         return false;
     double sum = 0;
-    for (int p = 0; p < search->trial.count; p++) sum += search->trial.durations[p];
+    for (int p = 0; p < search->trial.count; p++) sum += search->trial.pilots[p].duration;
     problem->plan.duration = fmax(problem_end(problem), sum / search->trial.count);
     return true;
+}
+
+static double least_order(const Problem *problem) {
+    if (mesh_follows_jumps(problem)) return 2;
+    // A fluid slips along a solid, which makes each corner between them singular.
+    bool has_fluid =
+        problem_is_vector(problem) && problem->bounds.maps[problem->equation->shear_speed].low == 0;
+    if (problem_has_sharp_density(problem)) return has_fluid ? 1 : 1.4;
+    // Each mesh meets a jump in speed in its own way, so a finer one shares little of that error.
+    if (problem_has_interfaces(problem)) return problem_has_links(problem) ? 3 : 4.5;
+    return has_kinks(problem) ? 2 : 4;
+}
+
+static Climb first_climb(Search *search) {
+    const Problem *problem = search->problem;
+    bool is_rough = problem_has_interfaces(problem) || problem->has_emitters;
+    Climb climb = {search,
+                   problem->tolerance,
+                   .least_order = least_order(problem),
+                   .likely_order = is_rough ? 4 : 9,
+                   .gap = 1.43,
+                   .least_gap = 1.29,
+                   .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
+    if (is_rough || has_kinks(problem)) climb.gap = 1.6, climb.least_gap = 1.33;
+    if (problem_has_sharp_density(problem)) climb.gap = climb.least_gap = 1.5, climb.likely_order = 2;
+    climb.rung.layer = least_layer(problem, climb.rung.ratio);
+    return climb;
+}
+
+// More pilots narrow the margin. That pays where the error falls slowly and the mesh is free to follow it.
+// Elsewhere half of the budget is left for a climb.
+static bool take_first_pilots(Climb *climb) {
+    Search *search = climb->search;
+    Rung rung;
+    Problem truth;
+    if (!make_truth(climb, &rung, &truth)) return false;
+    double work = pilot_work(search, &truth);
+    bool pays = problem_has_interfaces(search->problem) && !problem_has_sharp_density(search->problem) &&
+                cost_work(&search->planned) > WORTH_TUNING;
+    return search_take_pilots(search, pays ? search_afford(search, 1.3 * work, MOST_PILOTS)
+                                           : search_afford(search, 2 * work, USUAL_PILOTS));
 }
 
 bool search_steps(Search *search) {
     const Problem *problem = search->problem;
     if (problem->frequency_count && !find_duration(search)) return false;
-    bool is_sharp = problem_has_interfaces(problem), has_sharp_density = problem_has_sharp_density(problem);
-    // A fluid slips along a solid, which makes each corner between them singular.
-    bool has_fluid =
-        problem_is_vector(problem) && problem->bounds.maps[problem->equation->shear_speed].low == 0;
-    Climb climb = {search, problem->tolerance,
-                   .order = mesh_follows_jumps(problem) ? 2
-                            : has_sharp_density         ? (has_fluid ? 1 : 1.4)
-                            : is_sharp                  ? 3
-                            : has_kinks(problem)        ? 2
-                                                        : 4,
-                   .gap = is_sharp || has_sharp_density || problem->has_emitters || has_kinks(problem) ? 1.5
-                                                                                                       : 1.3,
-                   .rung = {guess_ratio(problem, search->pilots.hardest), .stride = 2}};
-    climb.rung.layer = least_layer(problem, climb.rung.ratio);
-    if (!make_candidate(search, &climb.rung, &search->planned)) return false;
+    Climb climb = first_climb(search);
+    if (!climb_candidate(search, &climb.rung, &search->planned)) return false;
     double work = cost_work(&search->planned);
     if (work > MOST_FIRST_WORK)
         return error_set(search->error, ERROR_USAGE,
                          "a sample would take about %.1g cell updates, which is too many to plan for; end "
-                         "the run sooner, use wider "
-                         "sources or a lower frequency, or name a solver.scheme",
-                         work);
-    climb.most_work = fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(&climb, 1), 8 * work)));
-    double order = has_sharp_density ? 2 : is_sharp || problem->has_emitters ? 4 : 9;
-    if (!search_choose_pilots(search, WORK_A_PILOT * work * (is_sharp || problem->frequency_count ? 2 : 1)) ||
-        !search_attenuation(search, &climb.rung) || !try_rung(&climb) || !add_relaxation(&climb))
-        return false;
-    bool is_met = search->errors.bound <= climb.tolerance;
-    return (is_met ? climb_down(&climb, fmax(order, 7)) : climb_up(&climb, order)) &&
-           narrow_stencil(&climb) && widen_stride(&climb);
+                         "the run sooner, use wider sources or a lower frequency, or name a solver.scheme",
+                         work * problem_runs(&search->pilots.ensemble->problem) / problem_runs(problem));
+    climb.most_work =
+        fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(climb_work(&climb, climb.rung, 1), 8 * work)));
+    Miss miss = {0};
+    return take_first_pilots(&climb) && search_attenuation(search, &climb.rung) && try_rung(&climb) &&
+           add_relaxation(&climb) && climb_up(&climb, &miss) && climb_down(&climb, miss);
 }

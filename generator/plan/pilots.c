@@ -12,10 +12,11 @@
 #define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
 #define MOST_DRAWN_VALUES 3e7 // of files and series, in all
 #define RARE 1.2              // times the wavenumber of the next hardest
-#define SHAPE_WORK 5          // for each cell
-#define EMITTER_WORK 1e5      // and ten times that with frames, for the cells close to it
-#define TAILS_OF_SHORTEST 3   // Waves.tails, over the share of a start that lies in the grid's shortest waves
-#define MOST_TAILS 0.3        // about those of noise on a small grid
+#define CONE_WEIGHT 0.05
+#define SHAPE_WORK 5        // for each cell
+#define EMITTER_WORK 1e5    // and ten times that with frames, for the cells close to it
+#define TAILS_OF_SHORTEST 3 // Waves.tails, over the share of a start that lies in the grid's shortest waves
+#define MOST_TAILS 0.3      // about those of noise on a small grid
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 256 };
 enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
@@ -49,6 +50,13 @@ static double wavenumber_of_series(const Problem *problem, const double *series)
         curvatures += square * square * series[n] * series[n];
     }
     return slopes > 0 ? sqrt(curvatures / slopes) : 0;
+}
+
+// A ring that is hardly larger than it is wide has a cone at its centre, whose short waves give the worst
+// errors. They hold little power, so the cone's slope only sorts rings of one width.
+static double wavenumber_of_source(const Shape *source) {
+    double widths = source->kind == SHAPE_SHELL ? source->radius / source->width : 0;
+    return 2 / source->width * (1 + CONE_WEIGHT * widths * exp_double(-widths * widths));
 }
 
 // The square of a line's interpolant beyond its end. `nodes` interpolate at TAILS_DISTANCE from the edge.
@@ -120,7 +128,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     Waves waves = waves_of_class(problem, arrays.wavenumbers[MAP_INITIAL]);
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++)
         if (book->shapes[s].kind == SHAPE_SHELL || book->shapes[s].kind == SHAPE_FRONT)
-            waves.wavenumber = fmax(waves.wavenumber, 2 / book->shapes[s].width);
+            waves.wavenumber = fmax(waves.wavenumber, wavenumber_of_source(&book->shapes[s]));
     waves.highest = GAUSSIAN_REACH * waves.wavenumber;
     if (start->series >= 0) {
         waves.wavenumber =
@@ -222,6 +230,15 @@ static int stretch_start(const Pilots *pilots, const Pilot *own, int n, int stre
     return n + (int)((pilots->draws - stretches) * (are_alike ? share : share * share));
 }
 
+// The stretch of a family's nth pilot. Steps near the golden section spread any first few over the whole
+// order.
+static int stretch_of(int n, int stretches) {
+    int step = (int)(0.618 * stretches);
+    for (int factor = 2; factor <= step; factor++)
+        if (step % factor == 0 && stretches % factor == 0) step++, factor = 1;
+    return n * step % stretches;
+}
+
 // Multiplies all that a pilot's sources are proportional to, and returns the largest result.
 static double scale_sources(const Problem *problem, RecipeBook *book, double factor) {
     const Map *start = &book->recipes->maps[MAP_INITIAL];
@@ -260,8 +277,8 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
             int stretches = families <= MOST_FAMILIES ? own_stretches[f] : 1;
             if (n >= stretches) continue;
             const Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
-            int first = stretch_start(pilots, own, n, stretches),
-                end = stretch_start(pilots, own, n + 1, stretches);
+            int stretch = stretch_of(n, stretches), first = stretch_start(pilots, own, stretch, stretches),
+                end = stretch_start(pilots, own, stretch + 1, stretches);
             // A lone pilot stands for its whole family, and so is hard but not the hardest, unless that is
             // far harder. Beside others, such a rare one stands for itself alone.
             bool is_rare = own[0].waves.wavenumber > RARE * own[max_int(end / 8, 1)].waves.wavenumber;
@@ -270,6 +287,7 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
         }
     if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
     pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
+    pilots->scouts = min_int(families - 1 + (int)round(sqrt(pilots->count)), pilots->count);
     const Problem *problem = &pilots->ensemble->problem;
     for (int p = 0; p < pilots->count; p++) {
         if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number,
@@ -279,6 +297,19 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
         if (!array_class_draw(pilots->arrays, problem, p, &items[p].book, error)) return false;
     }
     return true;
+}
+
+void pilots_keep(Pilots *pilots, int count) {
+    Pilot *items = pilots->items;
+    while (pilots->count > max_int(count, pilots->ensemble->family_count)) {
+        Pilot *last = &items[--pilots->count];
+        double kept = 0;
+        for (int p = 0; p < pilots->count; p++) kept += items[p].family == last->family ? items[p].share : 0;
+        for (int p = 0; p < pilots->count; p++)
+            if (items[p].family == last->family) items[p].share *= 1 + last->share / kept;
+        recipe_book_free(&last->book);
+    }
+    pilots->scouts = min_int(pilots->scouts, pilots->count);
 }
 
 void pilots_free(Pilots *pilots) {

@@ -39,11 +39,14 @@ typedef struct {
     double source_work; // the most that a solve spends on shapes and emitters, whatever its mesh
     Pilot *items;       // the hardest of each family first
     int count;
+    int scouts; // the first so many stand for all, roughly
 } Pilots;
 
 bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error);
 // Takes about so many, and at least one of each family unless there are very many.
 bool pilots_choose(Pilots *pilots, int count, Error *error);
+// Drops all but so many, and keeps one of each family. Their shares grow to make up for the others.
+void pilots_keep(Pilots *pilots, int count);
 void pilots_free(Pilots *pilots);
 
 // What a pilot weighs in the mean of a split. These add up to 1, or to 0 if no pilot serves the split.

@@ -13,25 +13,24 @@
 #define ROUNDING_ERROR 0.21 // the root mean square of relative rounding errors, in units of the last bit kept
 
 enum { MODES_PILOTS = 6 };
-enum { SPECTRUM_SHOTS = 2 }; // of each pilot; a ring has hundreds, all much alike
 
 // More modes are taken until as many again would change nothing. With all of them, only rounding is left.
 static bool search_modes(Search *search, double highest) {
     Problem precise = *search->problem, truth;
     precise.precision = FLOAT64;
     search->gain = 1;
-    if (!pilots_choose(&search->pilots, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS,
-                       search->error))
+    if (!search_take_pilots(search, cost_work(&search->planned) > USUAL_WORK / 30 ? 2 : MODES_PILOTS))
         return false;
     while (true) {
         Problem more;
         if (!with_modes(search->problem, highest, &more)) return true;
-        search->planned = more;
+        search_propose(search, &more);
         if (!with_modes(&precise, 2 * highest, &truth) || cost_work(&truth) > 10 * USUAL_WORK) {
-            trial_free(&search->truth);
+            trial_clear(&search->truth);
             return true;
         }
-        if (!search_solve(search, &search->truth, &truth) || !search_try(search)) return false;
+        trial_begin(&search->truth, &truth, &search->pilots);
+        if (!search_measure(search, search->pilots.count)) return false;
         if (search->errors.largest <= fmin(EXACT_ERROR, search->problem->tolerance) ||
             memcmp(truth.plan.cells, more.plan.cells, sizeof more.plan.cells) == 0)
             return true;
@@ -57,10 +56,10 @@ static bool search_any(Search *search) {
 }
 
 static bool measure_again(Search *search) {
-    Problem truth = search->truth.problem;
     if (!search->options.label_samples || !search->truth.count) return true;
+    search_propose(search, &search->planned);
     return search_take_pilots(search, search->options.label_samples) &&
-           search_solve(search, &search->truth, &truth) && search_try(search);
+           search_measure(search, search->pilots.count);
 }
 
 static double three_digits(double value) {
@@ -90,17 +89,15 @@ static LabelError state_error(const Search *search) {
 }
 
 bool plan_ensemble(Ensemble *ensemble, PlanOptions options, Error *error) {
-    Problem problem = ensemble->problem;
-    if (problem.frequency_count && problem.shots > SPECTRUM_SHOTS) problem.shots = SPECTRUM_SHOTS;
-    problem.receivers /= pilot_receiver_stride(problem.receivers);
+    Problem problem = pilot_problem(&ensemble->problem);
     Search search = {&problem, options, error};
     stage_begin(options.stage, "making the plan", 0);
     bool planned = pilots_survey(&search.pilots, ensemble, options.arrays, error) && search_any(&search) &&
                    measure_again(&search);
     LabelError stated = planned ? state_error(&search) : (LabelError){0};
-    trial_free(&search.trial);
-    trial_free(&search.truth);
-    trial_free(&search.other);
+    trial_clear(&search.trial);
+    trial_clear(&search.truth);
+    trial_clear(&search.other);
     pilots_free(&search.pilots);
     return planned && ensemble_adopt_plan(ensemble, &search.planned.plan, &stated, error);
 }

@@ -1,6 +1,6 @@
 // Chooses how an ensemble is solved, so that its labels meet its tolerance.
 //
-// It guesses a grid from the sources' waves, and then solves pilot samples on that grid and on a finer one.
+// It guesses a mesh from the sources' waves, and then solves pilot samples on that mesh and on a finer one.
 // It climbs until their error leaves a margin. All devices give the same bits, and work is counted rather
 // than timed, so the plan follows from the config alone.
 #ifndef WAVEGEN_PLANNER_H
@@ -18,6 +18,7 @@ typedef struct {
     int label_samples;  // measure the plan's error on so many pilots afterwards, whatever that costs
     ArrayClass arrays;  // a caller's, which take the place of what the config draws
     const char *device; // as --device gives it; its GPUs solve the pilots that would take the CPU long
+    double memory;      // the most bytes that they may take on a GPU; 0 for what is free
 } PlanOptions;
 
 // For a run with these options. One that names its kernel may do so because another crashes the GPU.
@@ -25,7 +26,8 @@ static inline PlanOptions plan_options(const HardwareOptions *run, const int *st
     return (PlanOptions){run->threads, stop, stage,
                          .device = run->kernel   ? NULL
                                    : run->device ? run->device
-                                                 : "auto"};
+                                                 : "auto",
+                         .memory = run->memory};
 }
 
 // Gives the ensemble its plan and its label error. Fails with ERROR_USAGE where the tolerance cannot be met.

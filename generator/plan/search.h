@@ -8,8 +8,10 @@
 // Work, in the units of run/cost.h, that any plan may spend: about a second of one core.
 #define USUAL_WORK 3e9
 
+enum { USUAL_PILOTS = 24 };
+
 typedef struct {
-    Problem *problem; // the config's, but with few of a spectrum's shots
+    Problem *problem; // the config's, but with only some of its shots and receivers
     PlanOptions options;
     Error *error;
     Pilots pilots;
@@ -22,19 +24,28 @@ typedef struct {
     const char *cause; // of most of a large error, or NULL
 } Search;
 
+// The problem that pilots have: one of many shots or receivers leaves some out.
+Problem pilot_problem(const Problem *problem);
+// The work of solving one pilot.
+double search_work(const Search *search, const Problem *problem);
+// The trials then lose their solutions.
 bool search_take_pilots(Search *search, int count);
-// Takes as many pilots as USUAL_WORK affords. `work` is that of all the solves of one pilot.
-bool search_choose_pilots(Search *search, double work);
-bool search_solve(Search *search, Trial *trial, const Problem *problem);
-// Measures the trial's errors.
-void search_measure(Search *search);
-// Solves `planned`, and measures its errors.
-bool search_try(Search *search);
+// How many pilots USUAL_WORK affords, up to `most`. `work` is that of all the solves of one.
+int search_afford(const Search *search, double work, int most);
 
-// Starts from the rung's plan in `planned`. Raises its layer until one far thicker would change the labels by
-// less than `allowed`, or until the ladder, the work or the gain ends. Leaves `planned` solved, and that
-// change in *change.
-bool search_layer(Search *search, Rung *rung, double allowed, double most_work, double *change);
+// Makes the worst pilot a scout, in place of another. False if it is one, or if each stands for a family. The
+// candidate must have been measured on all.
+bool search_promote_worst(Search *search);
+
+// Makes this the candidate.
+void search_propose(Search *search, const Problem *planned);
+// These solve what they lack of the first so many pilots. The second compares the candidate with the truth.
+bool search_compare(Search *search, Trial *trial, Trial *better, int count, Errors *errors);
+bool search_measure(Search *search, int count);
+
+// The candidate must have the rung's plan. Raises its layer until one far thicker would change so many pilots
+// by less than `allowed`, or until the ladder, the work or the gain ends. Leaves that change in *change.
+bool search_layer(Search *search, Rung *rung, int count, double allowed, double most_work, double *change);
 
 // With attenuation, these give the rung its band, and a usual number of terms or the fewest that serve.
 void guess_attenuation(const Search *search, Rung *rung);
@@ -43,8 +54,5 @@ bool search_attenuation(Search *search, Rung *rung);
 // Each leaves its choice in `planned`, with its errors unless the truth is empty.
 bool search_steps(Search *search);
 bool search_named(Search *search);
-
-// Of many thousand receivers, a pilot has only one in so many.
-int pilot_receiver_stride(int receivers);
 
 #endif

@@ -161,7 +161,11 @@ class Stream(SolvedItems):
     def _open_original(self) -> NativeStream:
         """A stream that solves nothing. It keeps the config, input files and plan for all loops and forks."""
         if self._original is None:
-            self._original = NativeStream(self, self._options | self._source | {"describe_only": True})
+            # A GPU solves the plan's costly pilots, unless a rank of PyTorch has yet to choose its own.
+            device = device_name(self._device)
+            device = "cpu" if self._is_for_torch and ":" not in device else device
+            changes = {"describe_only": True, "device": c_text(device)}
+            self._original = NativeStream(self, self._options | self._source | changes)
         return self._original
 
     def _like_original(self, changes: Mapping[str, Any]) -> dict[str, Any]:

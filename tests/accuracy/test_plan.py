@@ -1,12 +1,14 @@
 """What the planner refuses, and what its plan may depend on."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import wavegen
 from support import small_config
 from support.accuracy import plan, real_errors
+from support.gradients import CASES, solver_for
 from support.solutions import npy_file
 
 SMOOTH = {"speed": {"type": "random_field", "range": [1, 2], "cutoff": 2}}
@@ -90,6 +92,11 @@ def test_the_roughest_entry_of_a_file_meets_the_tolerance(gen):
     family = {"type": "file", "path": str(gen.folder / "starts.npy")}
     config = BASE | {"grid": {"shape": [32, 32]}, "medium": SMOOTH, "families": [family], "samples": 3}
     assert real_errors(gen.samples(config)).max() < 1e-2
+
+
+def test_a_loose_tolerance_takes_a_mesh_whose_step_can_fit_the_attenuation():
+    case = CASES["quality"]
+    assert solver_for(replace(case, config=case.config | {"solver": {"tolerance": 0.2}})).label_error <= 0.2
 
 
 def test_a_named_scheme_and_its_truth_are_compared_at_the_same_times(gen):

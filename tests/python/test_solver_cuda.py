@@ -61,6 +61,21 @@ def test_an_emulated_gpu_takes_host_arrays_and_its_own_results():
     emulate(SETUP + code)
 
 
+@pytest.mark.parametrize("kind", ["Solver", "Stream"])
+def test_pilots_on_the_emulated_gpu_give_the_cpus_plan(tmp_path, kind):
+    code = f"""
+        config = {{"samples": 1, "grid": {{"shape": [8, 8]}}, "time": {{"steps": 1}}}}
+        config |= {{"solver": {{"scheme": "verlet"}}, "families": [{{"type": "point", "width": 0.3}}]}}
+        errors, events = [], []
+        for os.environ["WAVEGEN_PILOTS"] in ("cpu", "cpu", "gpu"):
+            errors.append(wavegen.{kind}(config, device="cuda:1").label_error)
+            events.append(open(os.environ["EMULATED_LOG"]).read().splitlines())
+        assert errors[0] == errors[2] > 0 and set(events[2]) == {{"context 1", "launch 1"}}
+        assert len(events[2]) - len(events[1]) > len(events[1]) - len(events[0])
+    """
+    emulate(code, gpus=2, log=tmp_path / "log")
+
+
 @pytest.mark.heavy
 def test_emulated_bad_arrays_are_named():
     code = """
