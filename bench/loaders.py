@@ -20,10 +20,10 @@ READ_BYTES = 256 << 20
 
 
 def solving(interface: str, device: str, settings: Settings) -> Ready:
-    """A loop over a Stream begins with nothing solved ahead, so it must be long to hide its start."""
+    """A Stream is timed over a whole loop, so that it solves nothing ahead during another's turn."""
     import wavegen
 
-    config, batches = ROOT / "configs/ensemble.json", 256 if device == "cuda" else 8
+    config, batches = ROOT / "configs/ensemble.json", 256 if device == "cuda" else 50
     stream = wavegen.Stream(config, BATCH, device=device, stop=batches * BATCH, overrides=settings)
     if interface == "Stream":
         return keep(lambda: deque(stream, 0), batches * BATCH)

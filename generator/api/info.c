@@ -1,20 +1,11 @@
+// The JSON that describes a stream or a solver; docs/c-api.md lists its members.
 #include "generator/api/api.h"
+#include "generator/dataset/manifest.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static void write_items(JsonWriter *json, const Items *items) {
-    const Problem *problem = items->problem;
-    json_write_ints(json, "shape", problem->stored_shape, problem->dims);
-    items_write(json, items);
-    int target = items->sample_frames > 1 ? items->arrays[ITEM_Y].first_frame : problem_intervals(problem);
-    json_write_number(json, "time", problem_frame_time(problem, target));
-    json_write_integer(json, "frames", items->sample_frames);
-    json_write_number(json, "dt", problem->dt);
-    json_write_integer(json, "steps", problem->steps);
-}
 
 // Writes the positions that all samples share. Drawn ones are in each sample's parameters.
 static bool write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
@@ -40,20 +31,6 @@ static bool write_positions(JsonWriter *json, const char *key, const Ensemble *e
     return drawn;
 }
 
-static bool write_survey(JsonWriter *json, const Ensemble *ensemble, Error *error) {
-    json_write_integer(json, "source_rows", ensemble->source_rows);
-    json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
-    const Problem *problem = &ensemble->problem;
-    if (problem->frequency_count)
-        json_write_numbers(json, "frequencies", problem->frequencies, problem->frequency_count);
-    if (problem_trace_rows(problem)) {
-        json_write_integer(json, "trace_rows", problem_trace_rows(problem));
-        json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
-    }
-    return write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
-           write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
-}
-
 // In the form that options_plan reads back.
 static void write_plan(JsonWriter *json, const Ensemble *ensemble) {
     json_begin_object(json, "plan", JSON_INLINE);
@@ -75,7 +52,13 @@ static void write_samples(JsonWriter *json, const Ensemble *ensemble, const Stre
     if (order->batch_size)
         json_write_integer(json, "period",
                            (int64_t)stream_group(order) * order->items->per_sample / order->batch_size);
-    write_items(json, order->items);
+    const Problem *problem = &ensemble->problem;
+    const Items *items = order->items;
+    int target = items->sample_frames > 1 ? items->arrays[ITEM_Y].first_frame : problem_intervals(problem);
+    json_write_number(json, "time", problem_frame_time(problem, target));
+    json_write_integer(json, "trace_rows", problem_trace_rows(problem));
+    manifest_write_problem(json, ensemble, items_dtype(items));
+    items_write(json, items);
     json_begin_list(json, "families", JSON_INLINE);
     for (int i = 0; i < ensemble->family_count; i++)
         json_write_string(json, NULL, ensemble->families[i].name);
@@ -90,8 +73,10 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
     Text text = {0};
     JsonWriter *json = &(JsonWriter){&text};
     json_begin_object(json, NULL, JSON_INLINE);
-    write_samples(json, handle->ensemble, order, endless);
-    bool has_survey = write_survey(json, handle->ensemble, error);
+    const Ensemble *ensemble = handle->ensemble;
+    write_samples(json, ensemble, order, endless);
+    bool has_survey = write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
+                      write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
     label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
     for (int i = 0; i < hardware->device_count; i++)

@@ -84,6 +84,7 @@ WAVEGEN_API wavegen_status wavegen_python_items(const wavegen_options *options, 
     Error error;
     bool chosen = read_items(root, options, &items, &error);
     json_begin_object(&json, NULL, JSON_INLINE);
+    if (chosen) json_write_string(&json, "dtype", number_type_names[items_dtype(&items)]);
     if (chosen) items_write(&json, &items);
     json_end(&json);
     chosen = chosen && (!text.failed || error_no_memory(&error));

@@ -1,6 +1,6 @@
-// A call is one job of the solver's executor. Each piece sorts its samples by their roughness, and solves
-// each run of one class with a worker of that class's plan. So a sample's result depends on that sample
-// alone.
+// The solver of callers' arrays. Rougher arrays need a finer plan, so each sample is first classified by its
+// spectrum (generator/plan/roughness.h). Successive samples of one class are then solved together, by a
+// worker that has that class's plan. So a sample's result does not depend on its batch.
 #include "generator/api/gradients.h"
 #include "generator/api/plan_cache.h"
 #include "generator/base/waiting.h"
@@ -11,16 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What snapshots may take unless the options say: a share of the free memory, and on the host at most so
-// much.
+// By default the snapshots that gradients need may take this share of the free memory, and on the host at
+// most this many bytes.
 #define SNAPSHOTS_SHARE 0.25
 #define MOST_HOST_SNAPSHOTS 4e9
-// For ArrayClass.wavenumbers: the ladder's top, and the rung of sources of the default width.
+// Wavenumbers of a start, in radians a cell: the highest class, and that of sources of the default width.
 #define ANY_START 3.0
 #define USUAL_START 0.8
 
 enum { SPARE_BUFFERS = 2, MOST_UNUSED = 4 }; // a buffer serves batches down to a quarter of its size
-enum { MOST_SORTED_AT_ONCE = 64 };
+enum { MOST_CLASSIFIED_AT_ONCE = 64 };
 
 // The buffers for one kind of result.
 typedef struct {
@@ -53,8 +53,9 @@ static bool has_velocity(const wavegen_solver *solver) {
     return solver->call.arrays[GIVEN_VELOCITY].first != NULL;
 }
 
-// The gradient by a start holds the waves that the plan serves, whatever the start itself holds. Exact labels
-// can afford all of them, and a start with none, such as zeros, stands for one of the usual width.
+// A gradient by the start has short waves even if the start is smooth, but a plan resolves only those of its
+// class. Exact labels are cheap, so their gradient takes the highest class. Otherwise a start without waves,
+// such as zeros, is planned for as a source of the default width.
 static ArrayClass class_for_gradient(const wavegen_solver *solver, ArrayClass arrays) {
     const Derivative *derivative = &solver->derivative;
     double *start = &arrays.wavenumbers[MAP_INITIAL];
@@ -67,8 +68,8 @@ static ArrayClass class_for_gradient(const wavegen_solver *solver, ArrayClass ar
     return arrays;
 }
 
-static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
-                         ArrayClass *classes, Error *error) {
+static bool classify_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
+                             ArrayClass *classes, Error *error) {
     const Classifier *classifier = &solver->classifier;
     const GivenArray *arrays = solver->call.arrays;
     Analyser **analyser = &solver->analysers[thread->number];
@@ -76,9 +77,9 @@ static bool sort_samples(const wavegen_solver *solver, const Worker *thread, int
         *analyser = analyser_create(classifier->problem, &thread->hardware->setups[0].device,
                                     classifier->least, error);
     for (int i = 0; i < count; i++) {
-        int loaded = i % MOST_SORTED_AT_ONCE;
+        int loaded = i % MOST_CLASSIFIED_AT_ONCE;
         if (stop_requested(&solver->stop)) return error_stopped(error);
-        SampleRange range = {solver->call.split, first + i, 1, min_int(MOST_SORTED_AT_ONCE, count - i),
+        SampleRange range = {solver->call.split, first + i, 1, min_int(MOST_CLASSIFIED_AT_ONCE, count - i),
                              solver->buffer->samples};
         if (!*analyser || (!loaded && !classifier_load(classifier, *analyser, arrays, range, error))) {
             analyser_destroy(*analyser);
@@ -104,7 +105,7 @@ static bool take_samples(const wavegen_solver *solver, Worker *worker, int first
            inputs_report_bad_value(worker->hardware->ensemble, &bad, first + bad.recipe, error);
 }
 
-// The tapes have one half of the snapshots' memory, and the samples that have no tape share the other.
+// Tapes may take half of the snapshots' memory. The samples without a tape that run at once share the rest.
 static bool find_gradients(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
     double at_once =
         fmin(worker->hardware->worker_count, ceil((double)solver->call.count / solver->job.piece_size));
@@ -167,8 +168,8 @@ static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int firs
 static bool solve_piece(void *context, Worker *thread, int64_t first, int count, Error *error) {
     wavegen_solver *solver = context;
     ArrayClass *classes = calloc((size_t)count, sizeof *classes);
-    bool solved =
-        classes ? sort_samples(solver, thread, (int)first, count, classes, error) : error_no_memory(error);
+    bool solved = classes ? classify_samples(solver, thread, (int)first, count, classes, error)
+                          : error_no_memory(error);
     for (int done = 0; solved && done < count;) {
         int run = solve_run(solver, classes + done, (int)first + done, count - done, error);
         solved = run > 0;

@@ -39,11 +39,11 @@ static void write_outputs(JsonWriter *json, const Layout *layout) {
                    target);
 }
 
-static void write_problem(JsonWriter *json, const Ensemble *ensemble) {
+void manifest_write_problem(JsonWriter *json, const Ensemble *ensemble, NumberType dtype) {
     const Problem *problem = &ensemble->problem;
     json_write_ints(json, "shape", problem->stored_shape, problem->dims);
     json_write_integer(json, "frames", problem->shots ? 0 : problem->frames);
-    json_write_string(json, "dtype", number_type_names[problem->dtype]);
+    json_write_string(json, "dtype", number_type_names[dtype]);
     json_write_string(json, "compression", ensemble->compression == COMPRESSION_GZIP ? "gzip" : "none");
     json_write_number(json, "dt", problem->dt);
     if (problem_spacings(problem) > 1)
@@ -93,7 +93,7 @@ void manifest_render(const Layout *layout, const Seal *seals, bool has_preview, 
     json_end(&json);
     json_write_integer(&json, "samples_per_shard", ensemble->samples_per_shard);
     json_write_integer(&json, "bytes", bytes);
-    write_problem(&json, ensemble);
+    manifest_write_problem(&json, ensemble, ensemble->problem.dtype);
     json_write_bool(&json, "frame_checksums", layout_checked_frames(layout) > 0);
     write_outputs(&json, layout);
     json_begin_list(&json, "families", JSON_INLINE);

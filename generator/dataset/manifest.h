@@ -8,6 +8,9 @@
 // `seals` has one for each shard.
 void manifest_render(const Layout *layout, const Seal *seals, bool has_preview, Text *text);
 
+// The members that describe the grid, the times and the survey. A stream's info has them too.
+void manifest_write_problem(JsonWriter *json, const Ensemble *ensemble, NumberType dtype);
+
 // What is wrong with the folder's manifest, or NULL if it is current. Without `seals`, its list of shards is
 // taken on trust. So is the entry of a shard whose seal is zeroed.
 const char *manifest_fault(const Layout *layout, const Seal *seals);

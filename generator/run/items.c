@@ -177,7 +177,6 @@ static void write_array(JsonWriter *json, const Items *items, int number) {
 }
 
 void items_write(JsonWriter *json, const Items *items) {
-    json_write_string(json, "dtype", number_type_names[items_dtype(items)]);
     write_channels(json, "input_channels", &items->arrays[ITEM_X]);
     write_channels(json, "target_channels", &items->arrays[ITEM_Y]);
     json_begin_object(json, "fields", JSON_INLINE);

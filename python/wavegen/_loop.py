@@ -21,7 +21,11 @@ def _divide(batch: Batch, pieces: int) -> list[Batch]:
 
 
 class Loop(Iterator[Batch]):
-    """One rank's loop over a Stream. `steps` and `pieces` are from Stream._steps, or empty if endless."""
+    """One rank's loop over a Stream, which begins at step `first`.
+
+    A step is one of the library's batches, but `pieces` says which of them are divided into several, so that
+    all ranks take the same number of `steps`. An endless stream has 0 steps and no pieces.
+    """
 
     def __init__(
         self, stream: "Stream", share: dict[str, Any], first: int, steps: int, pieces: dict[int, int]

@@ -19,7 +19,11 @@ _positions: "weakref.WeakValueDictionary[str, Position]" = weakref.WeakValueDict
 
 
 class Position:
-    """A worker makes batches ahead of the training loop, so received ones are counted where possible."""
+    """Counts the steps of a rank's loop.
+
+    A loader's worker makes batches ahead of the training loop. So a checkpoint goes by the steps that the
+    training process has received if those are known, and else by those that were made.
+    """
 
     def __init__(self) -> None:
         self.__setstate__({"_cells": [0, _UNSET, _UNSET, 0]})
@@ -87,8 +91,9 @@ class Position:
 class WorkerBatch(dict[str, Any]):
     """A batch or an item in a worker. It arrives in the training process as a plain dict.
 
-    A DataLoader's default collation copies it once it has fetched a whole batch. The copy notes the name and
-    the step of the loop's position, which `locate` gives, and reports them on arrival.
+    On arrival it tells the training process's Position how far the loop has come. A DataLoader's default
+    collation copies the first item once it has fetched a whole batch, so the copy is what asks `locate` for
+    the Position's name and step.
     """
 
     def __init__(self, values: dict[str, Any], locate: Callable[[], tuple[str, int]] | None = None) -> None:
