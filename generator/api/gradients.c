@@ -128,20 +128,15 @@ bool derivative_read_cotangents(Derivative *derivative, const wavegen_cotangents
 }
 
 // Lists one of the items' arrays by its channels. Returns their number.
-static int list_channels(const Items *items, int number, GivenArray values, Cotangent *list) {
-    const ItemArray *array = &items->arrays[number];
+static int list_channels(const ItemArray *array, Dense values, Cotangent *list) {
     int64_t frame_values = values.sample_stride / array->frames;
-    for (int c = 0; c < array->channel_count; c++) {
-        GivenArray channel = values;
-        channel.sample_stride = frame_values / array->channel_count;
-        values.first = given_from_sample(channel, c > 0).first;
+    for (int c = 0; c < array->channel_count; c++, values.first += frame_values / array->channel_count)
         list[c] = (Cotangent){array->channels[c].field,
                               array->channels[c].component,
                               array->first_frame,
                               array->frames,
                               values,
                               frame_values};
-    }
     return array->channel_count;
 }
 
@@ -153,27 +148,25 @@ bool derivative_solve(const Derivative *derivative, const Items *items, Worker *
     for (int a = 0; a < MAX_ITEM_ARRAYS; a++) {
         const wavegen_array *array = &derivative->cotangents[a];
         if (!array->data) continue;
-        GivenArray values = {
-            array->data,
-            array->bits == 64   ? GIVEN_FLOAT64
-            : array->bits == 32 ? GIVEN_FLOAT32
-                                : GIVEN_FLOAT16,
-            .sample_stride = (int64_t)(items_array_bytes(items, a) / number_type_size(items_dtype(items)))};
-        values = given_from_sample(values, first);
+        int64_t count = (int64_t)(items_array_bytes(items, a) / number_type_size(items_dtype(items))),
+                bytes = count * array->bits / 8;
+        GivenType type = array->bits == 64   ? GIVEN_FLOAT64
+                         : array->bits == 32 ? GIVEN_FLOAT32
+                                             : GIVEN_FLOAT16;
+        const void *values = (const char *)array->data + first * bytes;
         if (array->gpu < 0 && !queue->device.backend->is_host)
-            values.first =
-                buffer_upload(&uploads[a], queue, values.first,
-                              (size_t)(worker->book.recipe_count * values.sample_stride * array->bits / 8));
-        job.cotangent_count += list_channels(items, a, values, cotangents + job.cotangent_count);
+            values = buffer_upload(&uploads[a], queue, values, (size_t)(worker->book.recipe_count * bytes));
+        job.cotangent_count += list_channels(&items->arrays[a], (Dense){(void *)values, type, 0, count},
+                                             cotangents + job.cotangent_count);
     }
     job.wanted = derivative->wanted;
     job.cotangents = cotangents;
-    job.dtype = derivative->items.stored_dtype;
-    int64_t cells = problem_cells(items->problem), size = (int64_t)number_type_size(job.dtype);
+    int64_t cells = problem_cells(items->problem);
+    GivenType type = derivative->items.stored_dtype == FLOAT64 ? GIVEN_FLOAT64 : GIVEN_FLOAT32;
     for (int n = 0; n < derivative->count; n++)
         job.targets[derivative->arrays[n]] =
-            (Placement){(char *)results->memory + ((int64_t)first * derivative->count + n) * cells * size,
-                        derivative->count * cells, 1};
+            (Dense){results->memory, type, ((int64_t)first * derivative->count + n) * cells,
+                    derivative->count * cells};
     bool solved = solver_gradient(worker->solver, &worker->book, &job, error);
     for (int a = 0; a < MAX_ITEM_ARRAYS; a++) buffer_release(&uploads[a], &queue->device);
     return solved;

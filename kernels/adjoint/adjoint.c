@@ -1,12 +1,5 @@
 #include "kernels/adjoint/adjoint.h"
 
-#include "kernels/adjoint/operations.def"
-
-static int row_cells(const Adjoint *adjoint) {
-    const Mesh *mesh = &adjoint->steps->wave.mesh;
-    return mesh->axes[mesh->dims - 1].lattice.cells;
-}
-
 static int longest_axis(const Mesh *mesh) {
     int most = 0;
     for (int a = 0; a < mesh->dims; a++) most = max_int(most, mesh->axes[a].lattice.cells);
@@ -25,99 +18,87 @@ Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count) {
 }
 
 void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *arena) {
-    *adjoint = (Adjoint){steps,
-                         steps->simulation,
-                         steps->rules->adjoint,
-                         pullback,
-                         {steps->simulation->queue, steps->problem->plan.precision}};
+    *adjoint = (Adjoint){steps, steps->problem, steps->simulation->queue, steps->rules->adjoint, pullback};
     const Mesh *mesh = &steps->wave.mesh;
+    int samples = arena->samples, parts = 2 * steps->problem->frequency_count;
     adjoint->rules->lay_out(adjoint, arena);
     arena->samples *= mesh->components;
-    sources_lay_out(adjoint, arena);
-    int runs = arena->samples * steps->workspace->shots;
-    if (adjoint->steps->problem->frequency_count) tones_lay_out(adjoint, arena);
-    adjoint->snapshot =
-        stack_take(mesh, arena, adjoint->steps->problem->frequency_count ? runs : 0, adjoint->snapshot.count);
-    adjoint->spectrum = stack_take(mesh, arena, runs, 2 * steps->problem->frequency_count);
-    adjoint->sums = stack_take(mesh, arena, runs, adjoint->sums.count);
     adjoint->totals = stack_take(mesh, arena, arena->samples, adjoint->sums.count);
-    adjoint->integrals = stack_take(mesh, arena, runs, adjoint->integrals.count);
     adjoint->stretches =
         arena_view(arena, 2, (const int[MAX_DIMS - 1]){STRETCH_ROWS}, row_pitch(longest_axis(mesh)));
-    arena->samples /= mesh->components;
+    int runs = arena->samples *= steps->workspace->shots;
+    sources_lay_out(adjoint, arena);
+    if (parts) {
+        adjoint->tones.history = mesh_arrays(mesh, arena, MOST_HISTORY, &adjoint->tones.gap);
+        adjoint->tones.sources = mesh_arrays(mesh, arena, parts, &adjoint->tones.gap);
+        adjoint->tones.on_grid = arena_field(arena, &steps->simulation->batch.grid, true);
+    }
+    adjoint->snapshot = stack_take(mesh, arena, parts ? runs : 0, adjoint->snapshot.count);
+    adjoint->spectrum = stack_take(mesh, arena, runs, parts);
+    adjoint->sums = stack_take(mesh, arena, runs, adjoint->sums.count);
+    adjoint->integrals = stack_take(mesh, arena, runs, adjoint->integrals.count);
+    arena->samples = samples;
 }
 
 void adjoint_open(Adjoint *adjoint) {
     sources_open(adjoint);
-    if (adjoint->steps->problem->frequency_count) tones_open(adjoint);
-    adjoint->rules->open(adjoint);
+    if (adjoint->problem->frequency_count) tones_open(adjoint);
 }
 
 void adjoint_load(Adjoint *adjoint) {
+    Simulation *simulation = adjoint->steps->simulation;
     const Wave *wave = &adjoint->steps->wave;
-    RUN(adjoint->simulation, tabulate_stretches,
-        ((Rows){adjoint->simulation->batch.samples * wave->mesh.components, {STRETCH_ROWS / 2, 1}}), *wave,
+    RUN(simulation, tabulate_stretches,
+        ((Rows){simulation->batch.samples * wave->mesh.components, {STRETCH_ROWS / 2, 1}}), *wave,
         adjoint->stretches, longest_axis(&wave->mesh));
-    if (adjoint->rules->load) adjoint->rules->load(adjoint);
-}
-
-void adjoint_close(Adjoint *adjoint) {
-    frames_close(&adjoint->sources.frames, &adjoint->simulation->queue->device);
-    tables_release(&adjoint->tables);
+    adjoint->rules->load(adjoint);
 }
 
 // ---- What equations call
 
-void adjoint_clear(Adjoint *adjoint, View view, int count) {
-    Queue *queue = adjoint->simulation->queue;
-    size_t bytes = (size_t)(count * view.sample_stride) * number_type_size(adjoint->tables.precision);
-    if (bytes && !queue_halted(queue)) queue->device.backend->clear(queue, view.first, bytes);
-}
-
-static void run_change(Adjoint *adjoint, Change change) {
-    const Wave *wave = &adjoint->steps->wave;
-    change.stretches = adjoint->stretches;
-    change.shots = wave->shots;
-    change.cells = row_cells(adjoint);
-    change.first_layer = wave->mesh.axes[0].layer;
-    simulation_run(adjoint->simulation, stretched_change_operation, mesh_rows(&wave->mesh, wave->runs, -1),
-                   &change);
-}
-
-void adjoint_keep_change(Adjoint *adjoint, View now, View before, View snapshot) {
-    run_change(adjoint, (Change){now, before, .target = snapshot, .weight = 1});
-}
-
 void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
                               View sum) {
-    run_change(adjoint, (Change){now, before, .target = sum, .snapshot = snapshot, .weight = weight});
+    const Wave *wave = &adjoint->steps->wave;
+    Extent on = on_runs(adjoint->steps);
+    RUN_ON(on, stretched_change, now, before, adjoint->stretches, sum, snapshot, weight, wave->shots,
+           on.cells, wave->mesh.axes[0].layer);
+}
+
+void adjoint_keep_change(Adjoint *adjoint, View snapshot) {
+    adjoint_correlate_change(adjoint, adjoint->steps->wave.now, adjoint->steps->wave.before, NO_VIEW, 1,
+                             snapshot);
 }
 
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count) {
-    const Wave *wave = &adjoint->steps->wave;
-    const MeshAxis *axes = wave->mesh.axes;
-    RUN(adjoint->simulation, integrate_layer, mesh_rows(&wave->mesh, wave->runs, -1), values,
-        stack_array(adjoint, adjoint->integrals, first), adjoint->integrals.gap, count, row_cells(adjoint),
-        {axes[0].layer, axes[1].layer, axes[2].layer},
-        1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->steps->problem) + 1)));
+    const MeshAxis *axes = adjoint->steps->wave.mesh.axes;
+    Extent on = on_runs(adjoint->steps);
+    RUN_ON(on, integrate_layer, values, stack_array(adjoint, adjoint->integrals, first),
+           adjoint->integrals.gap, count, on.cells, {axes[0].layer, axes[1].layer, axes[2].layer},
+           1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->problem) + 1)));
 }
 
-View adjoint_stretched_across(Adjoint *adjoint, int axis, View target) {
-    const Wave *wave = &adjoint->steps->wave;
-    RUN(adjoint->simulation, stretch_across, mesh_rows(&wave->mesh, wave->runs, -1), wave->now,
-        adjoint->integrals.first, adjoint->stretches, target, axis, wave->shots, row_cells(adjoint));
-    return target;
+View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View target) {
+    const Steps *steps = adjoint->steps;
+    return pullback_transform(adjoint->pullback, steps->simulation->batch.samples, transform, &steps->scratch,
+                              source, target);
 }
 
-void adjoint_combine(Adjoint *adjoint, Combination combination) {
-    const Wave *wave = &adjoint->steps->wave;
-    combination.cells = row_cells(adjoint);
-    simulation_run(adjoint->simulation, combine_operation, mesh_rows(&wave->mesh, wave->runs, -1),
-                   &combination);
+View adjoint_onto_grid(Adjoint *adjoint, Transform transform, View source) {
+    return adjoint_transform(adjoint, transform, source, adjoint->steps->workspace->work);
 }
 
-View adjoint_onto_grid(Adjoint *adjoint, const Transform *transposed, View values) {
+// A filter's transpose is itself, between a product with rho and one with 1 / rho.
+void adjoint_pull_reading(Adjoint *adjoint, View values) {
     Steps *steps = adjoint->steps;
-    transform_into(adjoint->simulation, transposed, &steps->scratch, values, steps->workspace->work);
-    return steps->workspace->work;
+    Extent on = on_samples(steps);
+    if (!mesh_follows_jumps(steps->problem)) return;
+    array_multiply(on, values, 1, values, steps->density);
+    View filtered = values;
+    for (int a = steps->problem->dims - 1; a >= 0; a--) filtered = jumps_read_along(steps, on, a, filtered);
+    array_multiply(on, values, 1, filtered, steps->wave.inverse_density);
+}
+
+void adjoint_pull_near(Adjoint *adjoint, int kind, int frame, View cotangent) {
+    NearValues near = survey_near_values(&adjoint->steps->surveyor, kind, frame, cotangent);
+    if (near.count && adjoint->sums.count) adjoint->rules->pull_near(adjoint, &near);
 }

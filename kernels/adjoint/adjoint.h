@@ -2,46 +2,41 @@
 //
 // Divided by its factor, a step is one row of the symmetric system
 //     M (p[n + 1] - 2 p[n] + p[n - 1]) - L p[n] = source[n]        M = 1 / factor
-// Every output is a weighted sum of steps, so a loss changes by the sum of w[n] . dp[n] for some w. Let q
-// solve the same system backward in time, from rest, with w for its source. Then the loss changes by
+// Every output is a weighted sum of steps, so a loss changes by the sum of w[n] . dp[n] for some w. Let the
+// adjoint field q solve the same system backward in time, from rest, with w for its source. Then the loss
+// changes by
 //     -(sum over n of q[n] . (dM (p[n + 1] - 2 p[n] + p[n - 1]) - dL p[n]))
 // So q takes the same stepper as p (sources.c makes w), and each equation only correlates the two.
 //
 // Both fields lie within the band of timing.h, so every stride-th step serves for that sum. Those steps of p
 // are its snapshots. If they do not all fit the memory, p is solved again from checkpoints, with the same
-// bits.
+// bits (sweep.c).
 #ifndef WAVEGEN_ADJOINT_H
 #define WAVEGEN_ADJOINT_H
 
 #include "kernels/adjoint/pullback.h"
-#include "kernels/steps/steps.h"
+#include "kernels/steps/jumps.h"
 
-// The transposed probes, which feed q. Their steps are numbered as the kept ones are, but with a stride of 1.
+// The source of q: see sources.c. Its steps are numbered as the kept ones are, but with a stride of 1.
 typedef struct {
     Timing timing;
     Frames frames;
-    Transform onto_mesh;                 // transposes Steps.from_mesh
-    Matrix filter, in_time, over_points; // transpose the surveyor's
-    Matrix onto_steps;                   // from the kept steps
-    View records, traces; // [run][step][receiver]: all kept steps, and the steps of the signals
-    View work;            // on the mesh
-    Point *points;
-    RunPoints *runs;
-    double *signals;
-    int64_t first_step; // of q, from which the signals and Wave.step count
-
+    View work;             // a frame's cotangent on the mesh, if frames are just steps
     int64_t chunk, spread; // the frames' present chunk, and the one that their history holds
-    int entered;           // the frames from this one on have entered the ring
+    int entered;           // the frames from this one on have been pulled back onto the mesh
+
+    Matrix onto_steps;  // from the kept steps
+    Reversal receivers; // as emitters
+    int64_t first_step; // of q, from which their signals and Wave.step count
 } Sources;
 
-// What feeds q in place of those if the output is a spectrum: see spectra.c.
+// The source of q if the output is a spectrum: see spectra.c.
 typedef struct {
     View sources, history; // for each run: a source for each part, and those of the next steps
     int64_t gap;           // values between their arrays
-    View on_grid;
-    Scratch scratch;
-    int64_t length;      // in steps
-    const void *weights; // [history][part][slot]
+    View on_grid;          // for each run, a part's cotangent
+    int64_t length;        // in steps
+    const void *weights;   // [history][part][slot]
 } Tones;
 
 // The state of the steps. Without `arrays`, it is that of the start.
@@ -59,21 +54,20 @@ typedef struct {
 
 typedef struct {
     Steps *steps;
-    Simulation *simulation;
+    const Problem *problem;
+    Queue *queue;
     const struct AdjointRules *rules;
     Pullback *pullback;
-    Tables tables;
     Sources sources;
     Tones tones;
 
-    // An equation sets the counts.
+    // An equation sets the counts of the snapshot, the sums and the integrals.
     Stack snapshot;     // for each run
     Stack sums, totals; // of the correlations: for each run, and for each sample
-    Stack integrals; // for each run: sums over q's steps so far, in the layer. For a scalar, the first is q's
-                     // own.
-    Stack spectrum;  // for each run, its parts on the mesh
-    View stiffness;  // optional: see Survey
-    View stretches;  // for each sample: see correlation.h
+    Stack integrals;    // for each run: sums over q's steps so far, which the layer's stretches need
+    Stack spectrum;     // for each run, its parts on the mesh
+    View stiffness;     // optional: see Survey
+    View stretches;     // for each sample: see correlation.h
 
     // The emitters' signal s was signals[s * signal_stride] in p's latest step. NULL if they were silent.
     const double *signals;
@@ -87,14 +81,13 @@ typedef struct {
     _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
 } Adjoint;
 
-// What an equation adds. Steps.wave holds p or q, as each says.
+// What an equation adds. Steps.wave holds p in `keep`, and q in those that follow.
 struct AdjointRules {
-    // What keeps it from giving these gradients, such as "the velocity"; or NULL.
+    // Optional. What keeps it from giving these gradients, such as "the velocity"; or NULL.
     const char *(*obstacle)(const Problem *problem, unsigned wanted);
-    // Sets the counts of the snapshot and the sums, and takes arrays for each sample.
+    // Sets the counts, and takes arrays for each sample. Those are zero when a batch's adjoint begins.
     void (*lay_out)(Adjoint *adjoint, Arena *arena);
-    void (*open)(Adjoint *adjoint);
-    void (*load)(Adjoint *adjoint); // optional; once the steps have loaded a batch
+    void (*load)(Adjoint *adjoint); // once the steps have loaded a batch
 
     // Writes a snapshot of p, after n steps.
     void (*keep)(Adjoint *adjoint, Stack snapshot);
@@ -104,24 +97,21 @@ struct AdjointRules {
     void (*correlate_early)(Adjoint *adjoint, Stack snapshot, double weight);
     // With integrals, adds to them after each step of q.
     void (*integrate)(Adjoint *adjoint);
-    // Optional. Adds to the sums for the field close to the emitters, whose target is a cotangent.
-    void (*correlate_near)(Adjoint *adjoint, const NearValues *near);
-    // Optional. Transposes StepRules.end_frame and read_vector, for each frame from the last to the first. It
-    // writes the cotangent of the frame's integral.
-    void (*pull_frame)(Adjoint *adjoint, int frame, View integral);
-    // For a vector, transposes StepRules.read_component.
-    void (*pull_component)(Adjoint *adjoint, int component, View cotangent, View runs);
-    // Transposes StepRules.start. `now` is q[-1], and `before` is q[0].
+
+    // The transposes of PointRules.add_near, which adds to the sums, and of StepRules.read and end_frame. The
+    // second is called for each frame from the last to the first, and writes the cotangent of a field's sum.
+    void (*pull_near)(Adjoint *adjoint, const NearValues *near);
+    void (*pull_frame)(Adjoint *adjoint, int frame, int field, View sum);
+    // That of StepRules.start. `now` is q[-1], and `before` is q[0].
     void (*pull_start)(Adjoint *adjoint);
-    // Transposes StepRules.load: from the totals to the gradients by the materials.
-    void (*pull_back)(Adjoint *adjoint);
+    // That of StepRules.load: from the totals to the gradients by the materials.
+    void (*pull_medium)(Adjoint *adjoint);
 };
 
 // As a Propagator's. The steps are open, and the pullback says what is wanted.
 void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *arena);
 void adjoint_open(Adjoint *adjoint);
 void adjoint_load(Adjoint *adjoint);
-void adjoint_close(Adjoint *adjoint);
 
 // A tape holds all the snapshots of so many runs.
 size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs);
@@ -130,10 +120,9 @@ size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs);
 void adjoint_begin_tape(Adjoint *adjoint, Pass pass, void *tape);
 void adjoint_end_tape(Adjoint *adjoint);
 
-// How much memory adjoint_run takes for the loaded batch: at most `budget`, if it can do with so little.
-size_t adjoint_working_bytes(const Adjoint *adjoint, bool has_tape, double budget);
-// Adds the loaded batch's gradients to the pullback's. The tape may be NULL.
-void adjoint_run(Adjoint *adjoint, void *tape, void *memory, size_t bytes);
+// Adds the loaded batch's gradients to the pullback's. Its own arrays must be zero. Without a tape it takes
+// at most `budget` bytes for snapshots and checkpoints, if it can do with so few.
+void adjoint_run(Adjoint *adjoint, void *tape, double budget);
 
 // ---- What equations call
 
@@ -141,34 +130,34 @@ void adjoint_run(Adjoint *adjoint, void *tape, void *memory, size_t bytes);
 Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count);
 
 static inline View stack_array(const Adjoint *adjoint, Stack stack, int number) {
-    return view_shifted(stack.first, number * stack.gap, adjoint->steps->problem->plan.precision);
+    return view_shifted(stack.first, number * stack.gap, adjoint->problem->plan.precision);
 }
 
 // From an array for each run to one for each sample.
 static inline View view_of_shot(const Adjoint *adjoint, View runs, int shot) {
-    View own = view_shifted(runs, shot * runs.sample_stride, adjoint->tables.precision);
+    View own = view_shifted(runs, shot * runs.sample_stride, adjoint->problem->plan.precision);
     own.sample_stride *= adjoint->steps->wave.shots;
     return own;
 }
 
-// Clears so many runs' or samples' arrays, which have no margins.
-void adjoint_clear(Adjoint *adjoint, View view, int count);
-// These two make the mass term's correlation: see correlation.h.
-void adjoint_keep_change(Adjoint *adjoint, View now, View before, View snapshot);
+static inline void array_divide(Extent on, Quotient quotient) {
+    quotient.cells = on.cells;
+    extent_run(on, divide_operation, &quotient);
+}
+
+// The correlation for M: see correlation.h. The first makes a snapshot of the wave.
+void adjoint_keep_change(Adjoint *adjoint, View snapshot);
 void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
                               View sum);
 // Adds an array to one of the integrals, and each of `count` integrals to the next.
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count);
-// q times the layer's stretches of all axes but one, in the target. It needs the integral.
-View adjoint_stretched_across(Adjoint *adjoint, int axis, View target);
-// Combines arrays of all runs.
-void adjoint_combine(Adjoint *adjoint, Combination combination);
-// Transposes jumps_for_reading, in place, for an array of each sample.
+// The transpose of steps_transform; and the same onto the configured grid, into the workspace's array.
+View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View target);
+View adjoint_onto_grid(Adjoint *adjoint, Transform transform, View source);
+// The transpose of jumps_for_reading, in place, for an array of each sample.
 void adjoint_pull_reading(Adjoint *adjoint, View values);
-// Takes an array from the mesh to the configured grid. The result lasts until the next such call.
-View adjoint_onto_grid(Adjoint *adjoint, const Transform *transposed, View values);
-// Transposes survey_add_near, for the materials.
-void adjoint_correlate_near(Adjoint *adjoint, int kind, int frame, View cotangent);
+// That of survey_add_near, for the materials.
+void adjoint_pull_near(Adjoint *adjoint, int kind, int frame, View cotangent);
 
 // ---- sources.c
 
@@ -184,7 +173,6 @@ void sources_step_to(Adjoint *adjoint, int64_t n);
 
 // ---- spectra.c
 
-void tones_lay_out(Adjoint *adjoint, Arena *arena);
 void tones_open(Adjoint *adjoint);
 // Copies the spectrum that the steps have just summed.
 void tones_keep(Adjoint *adjoint, Stack fields);

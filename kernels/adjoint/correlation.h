@@ -90,50 +90,65 @@ OPERATION void integrate_layer_row(const Batch *batch, Row row, const Integratio
             pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
 }
 
-// A stretch is kappa plus sigma times the sum over time. Where two layers meet, the sum of that sum is left
-// out.
+// A stretch is kappa plus sigma times the sum over time. So the product of the axes' stretches is a
+// polynomial in that sum, whose third power is left out.
+typedef struct {
+    Pack terms[3];
+} Stretches;
+
+// Multiplies by one axis's stretch, from the table of one component of a sample.
+INLINE void stretch_by(Stretches *all, const View *tables, int table, int axis, bool is_last, Row row,
+                       int z) {
+    Row own = {table, {2 * axis, 0}, 0};
+    const real *values = view_row(tables, own) + (is_last ? z : row_index(row, axis));
+    Pack kappa = is_last ? pack_load(values) : pack_all(values[0]);
+    Pack sigma = is_last ? pack_load(values + tables->stride[0]) : pack_all(values[tables->stride[0]]);
+    UNROLLED for (int n = 2; n > 0; n--) all->terms[n] =
+        pack_fma(sigma, all->terms[n - 1], kappa * all->terms[n]);
+    all->terms[0] *= kappa;
+}
+
+// The field times the stretches of all axes but one. Where two layers meet, the sum of the sum is left out.
 typedef struct {
     View field, integral, stretches, target;
     int axis, shots, cells;
 } Across;
 
 OPERATION void stretch_across_row(const Batch *batch, Row row, const Across *job) {
-    int last = batch->grid.dims - 1, cells = job->cells;
-    int64_t pitch = job->stretches.stride[0];
-    const real *table =
-        (const real *)job->stretches.first + row.sample / job->shots * job->stretches.sample_stride;
-    real kappa = 1, sigma = 0;
-    for (int a = 0; a < last; a++) {
-        const real *own = table + 2 * pitch * (a == job->axis ? MAX_DIMS : a) + row_index(row, a);
-        sigma = real_fma(kappa, own[pitch], sigma * own[0]);
-        kappa *= own[0];
-    }
-    const real *along = table + 2 * pitch * (last == job->axis ? MAX_DIMS : last);
+    int last = batch->grid.dims - 1, table = row.sample / job->shots, cells = job->cells;
+    Stretches outer = {{pack_all(1), pack_all(0), pack_all(0)}};
+    for (int a = 0; a < last; a++)
+        if (a != job->axis) stretch_by(&outer, &job->stretches, table, a, false, row, 0);
     const real *field = view_row(&job->field, row), *integral = view_row(&job->integral, row);
     real *target = view_row(&job->target, row);
+    const View stretches = job->stretches; // a copy, which no store can change
+    int along = last == job->axis ? MAX_DIMS : last;
     FOR_PACKS (z, row, cells) {
-        Pack own = pack_load(along + z);
+        Stretches all = outer;
+        stretch_by(&all, &stretches, table, along, true, row, z);
         pack_store(target + z,
-                   pack_fma(pack_fma(pack_all(kappa), pack_load(along + pitch + z), pack_all(sigma) * own),
-                            pack_load(integral + z), pack_all(kappa) * own * pack_load(field + z)));
+                   pack_fma(all.terms[1], pack_load(integral + z), all.terms[0] * pack_load(field + z)));
     }
 }
 
-// The target gains the weight times one array times another, which may be absent, over a third. Where that is
-// 0, as the factor is in a solid, it gains nothing.
+// The target becomes, or gains, weight dividend other / divisor. `other` may be absent. Where the divisor is
+// 0, as the factor is in a solid, the quotient counts as 0.
 typedef struct {
-    View target, one, other, divisor;
+    View target;
+    bool adds;
     double weight;
+    View dividend, divisor, other;
     int cells;
 } Quotient;
 
-OPERATION void add_quotient_row(const Batch *batch, Row row, const Quotient *job) {
+OPERATION void divide_row(const Batch *batch, Row row, const Quotient *job) {
     (void)batch;
-    const real *one = view_row(&job->one, row), *divisor = view_row(&job->divisor, row);
+    const real *dividend = view_row(&job->dividend, row), *divisor = view_row(&job->divisor, row);
     const real *other = job->other.first ? view_row(&job->other, row) : NULL;
     real *target = view_row(&job->target, row), weight = (real)job->weight;
     FOR_CELLS (z, row, 0, job->cells)
-        if (divisor[z] > 0) target[z] += weight * (other ? other[z] : 1) * (one[z] / divisor[z]);
+        target[z] = (job->adds ? target[z] : 0) +
+                    (divisor[z] > 0 ? weight * (other ? other[z] : 1) * (dividend[z] / divisor[z]) : 0);
 }
 
 #endif

@@ -8,15 +8,12 @@
 
 typedef struct {
     Modes *modes;
-    Transform forward, inverse; // each transposed, as are the next
-    Matrix forward_slopes[MAX_DIMS], inverse_slopes[MAX_DIMS];
-    View by_start, by_slope; // the gradients by those of Evolving
-    View zeros;
+    Pullback *pullback;
+    View zeros, by_start, by_slope; // the last two are the gradients by those of Evolving
 } ModesAdjoint;
 
-void modes_adjoint_lay_out(ModesAdjoint *adjoint, Modes *modes, Arena *arena);
-void modes_adjoint_open(ModesAdjoint *adjoint, Tables *tables);
-// Adds the loaded batch's gradients to the pullback's.
-void modes_adjoint_run(ModesAdjoint *adjoint, const Pullback *pullback);
+ModesAdjoint modes_adjoint_lay_out(Modes *modes, Pullback *pullback, Arena *arena);
+// Adds the loaded batch's gradients to the pullback's. Its own arrays must be zero.
+void modes_adjoint_run(const ModesAdjoint *adjoint);
 
 #endif

@@ -1,4 +1,4 @@
-// Row operations that transpose the probes: see sources.c.
+// Row operations that transpose the sums of steps, the receivers, the storing and the rendering.
 #ifndef WAVEGEN_PROBES_H
 #define WAVEGEN_PROBES_H
 
@@ -53,7 +53,7 @@ OPERATION void feed_sums_row(const Batch *batch, Row row, const Feeding *job) {
 
 // Makes each run's receivers its emitters, whose signals are rows of `traces` from the last to the first.
 typedef struct {
-    Survey forward;
+    Survey forward; // that of p
     Point *points;
     RunPoints *runs;
     double *signals;
@@ -78,19 +78,24 @@ OPERATION void reverse_receivers_row(const Batch *batch, Row row, const Reversal
     FOR_CELLS (m, row, 0, (int)job->length) signal[m] = values[(job->last_row - m) * job->traces.stride[0]];
 }
 
-// Between a caller's dense array and one of the solver's.
+// A caller's array on the solver's device, in which each sample's values are dense. The numbers count values.
+typedef struct {
+    void *memory;
+    GivenType type;
+    int64_t first, sample_stride;
+} Dense;
+
+// Between such an array and one of the solver's.
 typedef struct {
     View own;
-    void *theirs;
-    GivenType type;
-    int64_t sample_stride;
+    Dense theirs;
     int lines, cells;  // the sizes of the second outer axis and of the last axis
     int step;          // from one cell's value to the next
     StoreFlags *flags; // of each sample's gradients
 } Exchange;
 
 INLINE int64_t exchange_place(const Exchange *job, Row row) {
-    return row.sample * job->sample_stride +
+    return job->theirs.first + row.sample * job->theirs.sample_stride +
            ((int64_t)row.at[0] * job->lines + row.at[1]) * job->cells * job->step;
 }
 
@@ -98,13 +103,13 @@ OPERATION void add_cotangent_row(const Batch *batch, Row row, const Exchange *jo
     (void)batch;
     real *own = view_row(&job->own, row);
     int64_t place = exchange_place(job, row);
-    const void *theirs = job->theirs;
+    const void *theirs = job->theirs.memory;
     int cells = job->cells;
-    if (job->type == GIVEN_FLOAT32 && job->step == 1)
+    if (job->theirs.type == GIVEN_FLOAT32 && job->step == 1)
         FOR_CELLS (z, row, 0, cells) own[z] += ((const float *)theirs)[place + z];
     else
         FOR_CELLS (z, row, 0, cells)
-            own[z] += (real)widened(theirs, job->type, place + (int64_t)z * job->step);
+            own[z] += (real)widened(theirs, job->theirs.type, place + (int64_t)z * job->step);
 }
 
 // Devices may differ in the sign of zero, which adding 0 removes.
@@ -115,10 +120,10 @@ OPERATION void store_gradient_row(const Batch *batch, Row row, const Exchange *j
     int is_bad = 0;
     FOR_CELLS (z, row, 0, job->cells) is_bad |= own[z] * 0 != 0;
     if (is_bad) raise_flag(&job->flags[row.sample].not_finite);
-    if (job->type == GIVEN_FLOAT32)
-        FOR_CELLS (z, row, 0, job->cells) ((float *)job->theirs)[place + z] = (float)own[z] + 0.0f;
+    if (job->theirs.type == GIVEN_FLOAT32)
+        FOR_CELLS (z, row, 0, job->cells) ((float *)job->theirs.memory)[place + z] = (float)own[z] + 0.0f;
     else
-        FOR_CELLS (z, row, 0, job->cells) ((double *)job->theirs)[place + z] = own[z] + 0.0;
+        FOR_CELLS (z, row, 0, job->cells) ((double *)job->theirs.memory)[place + z] = own[z] + 0.0;
 }
 
 typedef struct {

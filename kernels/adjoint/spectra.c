@@ -7,7 +7,6 @@
 #include "kernels/steps/spectra.h"
 
 #include "kernels/adjoint/adjoint.h"
-#include "kernels/adjoint/operations.def"
 
 #include <stdlib.h>
 
@@ -17,22 +16,7 @@
 static const double window_terms[] = {0.355768, -0.487396, 0.144232, -0.012604};
 
 static int count_parts(const Adjoint *adjoint) {
-    return 2 * adjoint->steps->problem->frequency_count;
-}
-
-void tones_lay_out(Adjoint *adjoint, Arena *arena) {
-    Tones *tones = &adjoint->tones;
-    const Steps *steps = adjoint->steps;
-    const Mesh *mesh = &steps->wave.mesh;
-    int sizes[MAX_DIMS] = {0};
-    for (int a = 0; a < mesh->dims; a++)
-        sizes[a] = max_int(mesh->axes[a].lattice.cells, steps->problem->shape[a]);
-    arena->samples *= steps->workspace->shots;
-    tones->history = mesh_arrays(mesh, arena, MOST_HISTORY, &tones->gap);
-    tones->sources = mesh_arrays(mesh, arena, count_parts(adjoint), &tones->gap);
-    tones->on_grid = arena_field(arena, &adjoint->simulation->batch.grid, true);
-    tones->scratch = scratch_take(arena, mesh->dims, sizes);
-    arena->samples /= steps->workspace->shots;
+    return 2 * adjoint->problem->frequency_count;
 }
 
 // The lowest tone must not leak into zero either.
@@ -44,7 +28,7 @@ void tones_open(Adjoint *adjoint) {
     for (int f = 1; f < parts / 2; f++)
         closest = fmin(closest, spectra_probe(steps, f).turns - spectra_probe(steps, f - 1).turns);
     tones->length = MOST_HISTORY * (int64_t)ceil(WINDOW_CYCLES / closest / MOST_HISTORY);
-    double *weights = queue_calloc(adjoint->tables.queue, tones->length * parts, sizeof *weights);
+    double *weights = queue_calloc(adjoint->queue, tones->length * parts, sizeof *weights);
     for (int64_t n = 0; weights && n < tones->length; n++) {
         double window = 0, length = (double)tones->length;
         for (int k = 0; k < COUNT_OF(window_terms); k++)
@@ -63,42 +47,34 @@ void tones_open(Adjoint *adjoint) {
             own[MOST_HISTORY] = -size * (probe.real * sine + probe.imaginary * cosine);
         }
     }
-    tones->weights = tables_add_reals(&adjoint->tables, weights, tones->length * parts);
+    tones->weights = tables_add_reals(&adjoint->pullback->tables, weights, tones->length * parts);
     free(weights);
 }
 
 static View array_at(const Adjoint *adjoint, View first, int64_t number) {
-    return view_shifted(first, number * adjoint->tones.gap, adjoint->steps->problem->plan.precision);
+    return view_shifted(first, number * adjoint->tones.gap, adjoint->problem->plan.precision);
 }
 
 void tones_keep(Adjoint *adjoint, Stack fields) {
     for (int part = 0; part < count_parts(adjoint); part++)
-        adjoint_combine(adjoint, (Combination){stack_array(adjoint, fields, part),
-                                               .y = spectra_sum(adjoint->steps, part), .y_weight = 1});
+        array_copy(on_runs(adjoint->steps), stack_array(adjoint, fields, part),
+                   spectra_sum(adjoint->steps, part));
 }
 
 // ---- The source
 
 // Each is minus the factor times a part's cotangent on the mesh, which is what a step's `before` gains.
 static void add_from_grid(Adjoint *adjoint, Pass pass, int part, View source) {
-    Tones *tones = &adjoint->tones;
-    const Pullback *pullback = adjoint->pullback;
-    Simulation runs = *adjoint->simulation;
-    for (int shot = 0; shot < pass.shots; shot++)
-        RUN(&runs, combine, batch_rows(&runs.batch, OVER_DOMAIN), view_of_shot(adjoint, tones->on_grid, shot),
-            last_axis(&runs.batch)->size,
-            .y = pullback->spectrum(pullback->context, pass.first_shot + shot, part / 2, part % 2),
-            .y_weight = 1);
-    adjoint_correlate_near(adjoint, NEAR_FRAME, part, tones->on_grid);
-    runs.batch.samples *= pass.shots;
-    transform_into(&runs, &adjoint->sources.onto_mesh, &tones->scratch, tones->on_grid, source);
+    Steps *steps = adjoint->steps;
     for (int shot = 0; shot < pass.shots; shot++) {
-        View own = view_of_shot(adjoint, source, shot);
-        adjoint_pull_reading(adjoint, own);
-        steps_combine(
-            adjoint->steps, -1,
-            (Combination){own, .y = own, .y_weight = -1, .coefficient = adjoint->steps->wave.factor});
+        View cotangent = view_of_shot(adjoint, adjoint->tones.on_grid, shot),
+             own = view_of_shot(adjoint, source, shot);
+        array_copy(on_grid(steps->simulation), cotangent,
+                   pullback_spectrum(adjoint->pullback, pass.first_shot + shot, part / 2, part % 2));
+        adjoint_pull_reading(adjoint, adjoint_transform(adjoint, steps->from_mesh, cotangent, own));
+        array_multiply(on_samples(steps), own, -1, own, steps->wave.factor);
     }
+    adjoint_pull_near(adjoint, NEAR_FRAME, part, adjoint->tones.on_grid);
 }
 
 // The wave is at rest. The receivers' rows are the parts, so they emit the last part first.
@@ -114,8 +90,8 @@ static void make_sources(Adjoint *adjoint, Pass pass) {
         if (adjoint->pullback->has_spectrum)
             add_from_grid(adjoint, pass, part, wave.before);
         else
-            adjoint_combine(adjoint, (Combination){wave.before, .y = wave.now, .y_weight = 1});
-        if (adjoint->pullback->has_traces) wave_inject(adjoint->simulation, &wave, false);
+            array_copy(on_runs(adjoint->steps), wave.before, wave.now);
+        if (adjoint->pullback->has_traces) wave_inject(adjoint->steps->simulation, &wave, false);
     }
 }
 
@@ -124,15 +100,13 @@ static int64_t feed(void *context) {
     const Tones *tones = &adjoint->tones;
     const Wave *wave = &adjoint->steps->wave;
     int64_t n = wave->step - 1, parts = count_parts(adjoint);
-    size_t size = number_type_size(adjoint->steps->problem->plan.precision);
+    size_t size = number_type_size(adjoint->problem->plan.precision);
+    Extent on = on_runs(adjoint->steps);
     if (n % MOST_HISTORY == 0)
-        RUN(adjoint->simulation, spread_sums, mesh_rows(&wave->mesh, wave->runs, -1),
-            {tones->history, tones->gap, .count = MOST_HISTORY},
-            wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, tones->sources, (int)parts,
-            .count = (int)parts, .weights = (const char *)tones->weights + (size_t)(n * parts) * size);
-    adjoint_combine(adjoint,
-                    (Combination){wave->before, .x = wave->before, .x_weight = 1,
-                                  .y = array_at(adjoint, tones->history, n % MOST_HISTORY), .y_weight = 1});
+        RUN_ON(on, spread_sums, {tones->history, tones->gap, .count = MOST_HISTORY}, on.cells, tones->sources,
+               (int)parts, .count = (int)parts,
+               .weights = (const char *)tones->weights + (size_t)(n * parts) * size);
+    array_add(on, wave->before, 1, array_at(adjoint, tones->history, n % MOST_HISTORY));
     return wave->step < tones->length ? wave->step + 1 : 0;
 }
 
@@ -148,8 +122,8 @@ typedef struct {
 static void take_real_part(Adjoint *adjoint, View target, Oscillation field, double phase, double a,
                            double b) {
     double cosine = cos_turns(phase), sine = sin_turns(phase);
-    adjoint_combine(adjoint, (Combination){target, .x = field.real, .x_weight = a * cosine - b * sine,
-                                           .y = field.imaginary, .y_weight = -(a * sine + b * cosine)});
+    array_mix(on_runs(adjoint->steps), target, a * cosine - b * sine, field.real, -(a * sine + b * cosine),
+              field.imaginary);
 }
 
 // Gives the wave the state that such an oscillation has at a phase. With z for one step back, a state of
@@ -159,19 +133,18 @@ static void oscillate(Adjoint *adjoint, Oscillation field, double phase) {
     const Relaxation *relaxation = &wave->relaxation;
     take_real_part(adjoint, wave->now, field, phase, 1, 0);
     take_real_part(adjoint, wave->before, field, phase + field.turns, 1, 0);
-    wave->has_ghosts = false;
     if (adjoint->integrals.count)
         take_real_part(adjoint, adjoint->integrals.first, field, phase, 0.5,
                        cos_turns(field.turns / 2) / sin_turns(field.turns / 2) / 2);
     for (int l = 0; l < relaxation->terms; l++) {
         double k = relaxation->kept[l], cosine = cos_turns(field.turns), norm = 1 - 2 * k * cosine + k * k;
-        take_real_part(adjoint,
-                       view_shifted(relaxation->states, l * relaxation->gap, adjoint->tables.precision),
-                       field, phase, (1 + k) * (1 - cosine) / norm, (k - 1) * sin_turns(field.turns) / norm);
+        take_real_part(
+            adjoint, view_shifted(relaxation->states, l * relaxation->gap, adjoint->problem->plan.precision),
+            field, phase, (1 + k) * (1 - cosine) / norm, (k - 1) * sin_turns(field.turns) / norm);
     }
 }
 
-static void correlate(Adjoint *adjoint, Stack fields, int frequency, Stack snapshot) {
+static void correlate(Adjoint *adjoint, Stack fields, int frequency) {
     const Steps *steps = adjoint->steps;
     double turns = spectra_probe(steps, frequency).turns;
     int part = 2 * frequency;
@@ -182,9 +155,9 @@ static void correlate(Adjoint *adjoint, Stack fields, int frequency, Stack snaps
         adjoint->signals =
             (const double *)steps->surveyor.wavelet_rows.memory + 2 * (int64_t)(part + quarter);
         oscillate(adjoint, p, -quarter / 4.0 - turns);
-        adjoint->rules->keep(adjoint, snapshot);
+        adjoint->rules->keep(adjoint, adjoint->snapshot);
         oscillate(adjoint, q, quarter / 4.0);
-        adjoint->rules->correlate(adjoint, snapshot, INT64_MAX, 1);
+        adjoint->rules->correlate(adjoint, adjoint->snapshot, INT64_MAX, 1);
     }
 }
 
@@ -201,12 +174,10 @@ void tones_run(Adjoint *adjoint, Pass pass, Stack fields, bool are_kept) {
     steps->watcher = (Watcher){1, feed, adjoint};
     spectra_propagator.advance(steps, 1);
     steps->watcher = (Watcher){0};
-    Queue *queue = adjoint->simulation->queue;
-    for (int run = 0; run < steps->wave.runs && !queue_halted(queue); run++)
+    for (int run = 0; run < steps->wave.runs && !queue_halted(adjoint->queue); run++)
         if (spectra_propagator.fault(steps, run))
-            error_write(&queue->error, ERROR_RUN,
+            error_write(&adjoint->queue->error, ERROR_RUN,
                         "a gradient's own waves do not die away; let more sides be open, add attenuation, or "
                         "space output.frequencies more widely");
-    for (int f = 0; f < steps->problem->frequency_count; f++)
-        correlate(adjoint, fields, f, adjoint->snapshot);
+    for (int f = 0; f < steps->problem->frequency_count; f++) correlate(adjoint, fields, f);
 }

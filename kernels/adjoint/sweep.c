@@ -1,20 +1,20 @@
-// When the field p is kept, and how it is brought together with q.
+// The snapshots of p: which steps are kept, and how they meet q, from a tape or from checkpoints.
 #include "kernels/adjoint/adjoint.h"
 #include "kernels/steps/spectra.h"
 
 enum { RAMP_STRIDES = 8, FEWEST_HELD = 6, MOST_CHECKPOINTS = 128, COPIED_AT_ONCE = 4096 };
 
 static size_t value_size(const Adjoint *adjoint) {
-    return number_type_size(adjoint->steps->problem->plan.precision);
+    return number_type_size(adjoint->problem->plan.precision);
 }
 
 // Each component of a vector is a run.
 static int64_t count_runs(const Adjoint *adjoint, int shots) {
-    return (int64_t)adjoint->simulation->batch.samples * adjoint->steps->wave.mesh.components * shots;
+    return (int64_t)adjoint->steps->simulation->batch.samples * adjoint->steps->wave.mesh.components * shots;
 }
 
 static bool has_spectrum(const Adjoint *adjoint) {
-    return adjoint->steps->problem->frequency_count > 0;
+    return adjoint->problem->frequency_count > 0;
 }
 
 // ---- Snapshots
@@ -22,7 +22,7 @@ static bool has_spectrum(const Adjoint *adjoint) {
 // A start sets in abruptly, which a sum over every stride-th step would get wrong. So at first all steps are
 // kept, and their weights pass smoothly into those of that sum.
 static int64_t ramp_steps(const Adjoint *adjoint) {
-    return adjoint->steps->problem->shots ? 0 : RAMP_STRIDES * adjoint->steps->timing.stride;
+    return adjoint->problem->shots ? 0 : RAMP_STRIDES * adjoint->steps->timing.stride;
 }
 
 static int64_t snapshot_step(const Adjoint *adjoint, int64_t number) {
@@ -56,20 +56,20 @@ static void step_forward_to(Adjoint *adjoint, int64_t number) {
     Steps *steps = adjoint->steps;
     steps->wave.survey.receivers = 0;
     steps->wave.history.count = 0;
-    wave_advance(adjoint->simulation, steps->workspace->stepper, &steps->wave,
+    wave_advance(steps->simulation, steps->workspace->stepper, &steps->wave,
                  snapshot_step(adjoint, number) - steps->wave.step);
 }
 
 // Steps p on, and keeps its snapshots from one number up to another.
 static void keep_snapshots(Adjoint *adjoint, int64_t first, int64_t end, char *memory) {
-    for (int64_t number = first; number < end && !queue_halted(adjoint->simulation->queue); number++) {
+    for (int64_t number = first; number < end && !queue_halted(adjoint->queue); number++) {
         step_forward_to(adjoint, number);
         adjoint->rules->keep(adjoint, snapshot_in(adjoint, memory, number - first));
     }
 }
 
 static void correlate_snapshots(Adjoint *adjoint, int64_t first, int64_t end, char *memory) {
-    for (int64_t number = end - 1; number >= first && !queue_halted(adjoint->simulation->queue); number--) {
+    for (int64_t number = end - 1; number >= first && !queue_halted(adjoint->queue); number--) {
         int64_t step = snapshot_step(adjoint, number);
         Stack snapshot = snapshot_in(adjoint, memory, number - first);
         if (adjoint->rules->correlate_early) {
@@ -131,14 +131,13 @@ static size_t state_bytes(const Adjoint *adjoint) {
 
 static void copy_state(Adjoint *adjoint, void *to, void *from) {
     int64_t values = (int64_t)(state_bytes(adjoint) / value_size(adjoint)), rows = values / COPIED_AT_ONCE;
-    NumberType precision = adjoint->steps->problem->plan.precision;
+    NumberType precision = adjoint->problem->plan.precision;
     View target = {to, .stride = {COPIED_AT_ONCE}}, source = {from, .stride = {COPIED_AT_ONCE}};
-    if (rows)
-        RUN(adjoint->simulation, combine, ((Rows){1, {(int)rows, 1}}), target, COPIED_AT_ONCE, .y = source,
-            .y_weight = 1);
-    RUN(adjoint->simulation, combine, ((Rows){1, {1, 1}}),
-        view_shifted(target, rows * COPIED_AT_ONCE, precision), (int)(values % COPIED_AT_ONCE),
-        .y = view_shifted(source, rows * COPIED_AT_ONCE, precision), .y_weight = 1);
+    Extent whole = {adjoint->steps->simulation, {1, {(int)rows, 1}}, COPIED_AT_ONCE};
+    Extent rest = {whole.simulation, {1, {1, 1}}, (int)(values % COPIED_AT_ONCE)};
+    if (rows) array_copy(whole, target, source);
+    array_copy(rest, view_shifted(target, rows * COPIED_AT_ONCE, precision),
+               view_shifted(source, rows * COPIED_AT_ONCE, precision));
 }
 
 static Checkpoint save(Adjoint *adjoint, char *memory) {
@@ -158,7 +157,7 @@ static void resume_adjoint(Adjoint *adjoint) {
         return;
     }
     steps_rest(steps);
-    adjoint_clear(adjoint, adjoint->integrals.first, steps->wave.runs);
+    arrays_clear(steps->simulation, adjoint->integrals.first, steps->wave.runs);
     steps->wave.survey = sources_survey(adjoint, 0);
 }
 
@@ -189,7 +188,7 @@ static int64_t count_taken_first(const Adjoint *adjoint, int64_t count, size_t b
 // NOLINTNEXTLINE(misc-no-recursion): each level holds a checkpoint, so the memory bounds the depth
 static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int64_t end, Store store) {
     size_t each = snapshot_bytes(adjoint, adjoint->steps->wave.runs), state = state_bytes(adjoint);
-    for (int64_t middle; end > first && !queue_halted(adjoint->simulation->queue); end = middle) {
+    for (int64_t middle; end > first && !queue_halted(adjoint->queue); end = middle) {
         middle = end - count_taken_first(adjoint, end - first, store.bytes);
         if (from->arrays)
             restore(adjoint, from);
@@ -211,7 +210,8 @@ static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int
 
 // ---- A batch
 
-size_t adjoint_working_bytes(const Adjoint *adjoint, bool has_tape, double budget) {
+// For snapshots, checkpoints and q's own state.
+static size_t working_bytes(const Adjoint *adjoint, bool has_tape, double budget) {
     int64_t runs = count_runs(adjoint, adjoint->steps->workspace->shots);
     int64_t count = count_snapshots(adjoint, -1);
     if (!has_tape && count < count_snapshots(adjoint, 1)) count = count_snapshots(adjoint, 1);
@@ -230,7 +230,7 @@ static void run_direction(Adjoint *adjoint, int direction, char *tape, Store sto
         correlate_snapshots(adjoint, 0, count, tape);
     else
         reverse(adjoint, &(Checkpoint){0}, 0, count, store);
-    if (adjoint->steps->problem->shots) return;
+    if (adjoint->problem->shots) return;
     sources_step_to(adjoint, 0);
     adjoint->steps->wave.survey = (Survey){.every = 1};
     adjoint->rules->pull_start(adjoint);
@@ -242,36 +242,38 @@ static void run_pass(Adjoint *adjoint, Pass pass, char *tape, Store store) {
         return;
     }
     sources_load(adjoint, pass);
+    adjoint->steps->survey.receivers =
+        0; // their records now hold cotangents, which solving p again must spare
     run_direction(adjoint, 1, tape, store);
     if (adjoint->steps->timing.backward) run_direction(adjoint, -1, NULL, store);
 }
 
-// Shots are added one at a time, so the bits do not depend on how many are solved together.
-static void add_to_totals(Adjoint *adjoint, Pass pass) {
-    const Mesh *mesh = &adjoint->steps->wave.mesh;
-    for (int n = 0; n < adjoint->sums.count; n++)
-        for (int shot = 0; shot < pass.shots; shot++) {
-            View total = stack_array(adjoint, adjoint->totals, n);
-            RUN(adjoint->simulation, combine, mesh_rows(mesh, (int)count_runs(adjoint, 1), -1), total,
-                mesh->axes[mesh->dims - 1].lattice.cells, total, 1,
-                view_of_shot(adjoint, stack_array(adjoint, adjoint->sums, n), shot), 1);
-        }
+static void run_passes(Adjoint *adjoint, char *tape, Store store) {
+    Steps *steps = adjoint->steps;
+    Extent totals = on_samples(steps);
+    totals.rows.samples *= steps->wave.mesh.components;
+    for (Pass pass = {0}; pass.first_shot < problem_runs(steps->problem); pass.first_shot += pass.shots) {
+        pass.shots = min_int(steps->workspace->shots, problem_runs(steps->problem) - pass.first_shot);
+        (has_spectrum(adjoint) ? &spectra_propagator : &steps_propagator)->start(steps, pass);
+        if (queue_halted(adjoint->queue)) return;
+        arrays_clear(steps->simulation, adjoint->sums.first, steps->wave.runs);
+        run_pass(adjoint, pass, tape ? tape_of_pass(adjoint, pass, tape) : NULL, store);
+        // Shots are added one at a time, so the bits do not depend on how many are solved together.
+        for (int n = 0; n < adjoint->sums.count; n++)
+            for (int shot = 0; shot < pass.shots; shot++)
+                array_add(totals, stack_array(adjoint, adjoint->totals, n), 1,
+                          view_of_shot(adjoint, stack_array(adjoint, adjoint->sums, n), shot));
+    }
+    adjoint->rules->pull_medium(adjoint);
 }
 
-void adjoint_run(Adjoint *adjoint, void *tape, void *memory, size_t bytes) {
-    Steps *steps = adjoint->steps;
-    int shots = problem_runs(steps->problem);
-    Store store = {0};
-    if (bytes) store = (Store){(char *)memory + state_bytes(adjoint), bytes - state_bytes(adjoint), memory};
+void adjoint_run(Adjoint *adjoint, void *tape, double budget) {
+    Queue *queue = adjoint->queue;
+    size_t bytes = working_bytes(adjoint, tape != NULL, budget), state = state_bytes(adjoint);
+    char *memory = bytes ? queue->device.backend->allocate(queue, bytes) : NULL;
     adjoint_load(adjoint);
-    adjoint_clear(adjoint, adjoint->totals.first, (int)count_runs(adjoint, 1));
-    for (Pass pass = {0}; pass.first_shot < shots; pass.first_shot += pass.shots) {
-        pass.shots = min_int(steps->workspace->shots, shots - pass.first_shot);
-        (has_spectrum(adjoint) ? &spectra_propagator : &steps_propagator)->start(steps, pass);
-        if (queue_halted(adjoint->simulation->queue)) return;
-        adjoint_clear(adjoint, adjoint->sums.first, steps->wave.runs);
-        run_pass(adjoint, pass, tape ? tape_of_pass(adjoint, pass, tape) : NULL, store);
-        add_to_totals(adjoint, pass);
-    }
-    adjoint->rules->pull_back(adjoint);
+    if (!queue_halted(queue))
+        run_passes(adjoint, tape, memory ? (Store){memory + state, bytes - state, memory} : (Store){0});
+    (void)queue->device.backend->finish(queue); // a failure stays in the queue
+    if (memory) queue->device.backend->release(&queue->device, memory);
 }

@@ -30,9 +30,8 @@ typedef struct {
     Matrix axes[MAX_DIMS];
 } Transform;
 
-// Each reads its source back from the device. A failure stays in the tables' queue.
+// It reads its source back from the device. A failure stays in the tables' queue.
 Matrix matrix_transposed(Tables *tables, bool is_last_axis, const Matrix *matrix);
-Transform transform_transposed(Tables *tables, const Transform *transform);
 
 // Arrays for what lies between one axis's product and the next.
 typedef struct {

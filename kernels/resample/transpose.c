@@ -59,10 +59,3 @@ Matrix matrix_transposed(Tables *tables, bool is_last_axis, const Matrix *matrix
     free(weights);
     return transposed;
 }
-
-Transform transform_transposed(Tables *tables, const Transform *transform) {
-    Transform transposed = {transform->dims};
-    for (int a = 0; a < transform->dims; a++)
-        transposed.axes[a] = matrix_transposed(tables, a == transform->dims - 1, &transform->axes[a]);
-    return transposed;
-}

@@ -5,23 +5,13 @@
 #include "kernels/adjoint/pullback.h"
 #include "kernels/solver/given.h"
 
-// For some frames of one component of an output, or for all of an output that does not lie on the grid. Each
-// frame is dense, and on the solver's device. Strides count values.
-typedef struct {
-    int output, component;
-    int first_frame, frames;
-    GivenArray values; // only its sample_stride counts
-    int64_t frame_stride;
-} Cotangent;
-
 typedef struct {
     unsigned wanted; // as in Pullback
     const Cotangent *cotangents;
     int cotangent_count;
-    void *tape;                   // that of a run of the same book, or NULL
-    double budget;                // bytes for snapshots and checkpoints, if there is no tape
-    Placement targets[MAX_GIVEN]; // dense; those without a `first` are dropped
-    NumberType dtype;             // FLOAT32 or FLOAT64
+    void *tape;               // that of a run of the same book, or NULL
+    double budget;            // bytes for snapshots and checkpoints, if there is no tape
+    Dense targets[MAX_GIVEN]; // of 32 or 64 bits; those without memory are dropped
 } GradientJob;
 
 // What keeps these gradients from being found with the problem's method, such as "a fixed side"; or NULL.

@@ -2,8 +2,6 @@
 
 #include "kernels/steps/operations.def"
 
-#include <stdlib.h>
-
 Passage jumps_passage(const Steps *steps, int axis) {
     const Mesh *mesh = &steps->wave.mesh;
     int last = mesh->dims - 1;
@@ -14,20 +12,19 @@ Passage jumps_passage(const Steps *steps, int axis) {
 
 // Clenshaw's recurrence takes turns in two arrays. Its first term is a multiple of the source, so that one is
 // not made.
-View jumps_filter(Steps *steps, Simulation *runs, Passage passage, const double *taps, int radius,
-                  View source) {
+View jumps_filter(Steps *steps, Extent on, JumpFilter filter, View source) {
     View arrays[FILTERED_ARRAYS];
     for (int n = 0, count = 0; n < FILTERED_ARRAYS; n++)
         if (steps->filtered[n].first != source.first) arrays[count++] = steps->filtered[n];
-    passage.shots = runs->batch.samples / steps->simulation->batch.samples;
-    Recurrence job = {passage, source, source};
-    for (int k = radius - 1; k >= 0; k--) {
+    filter.passage.shots = on.rows.samples / steps->simulation->batch.samples;
+    Recurrence job = {filter.passage, source, source};
+    for (int radius = filter.radius, k = radius - 1; k >= 0; k--) {
         job.latest = job.target;
         job.target = arrays[k % 2];
-        job.earlier = k < radius - 2 ? job.target : (View){0};
-        job.tap = (k ? 2 : 1) * taps[k] - (k == radius - 2 ? 2 * taps[radius] : 0);
-        job.times = (k ? 2 : 1) * (k == radius - 1 ? 2 * taps[radius] : 1);
-        simulation_run(runs, recur_operation, mesh_rows(&steps->wave.mesh, runs->batch.samples, -1), &job);
+        job.earlier = k < radius - 2 ? job.target : NO_VIEW;
+        job.tap = (k ? 2 : 1) * filter.taps[k] - (k == radius - 2 ? 2 * filter.taps[radius] : 0);
+        job.times = (k ? 2 : 1) * (k == radius - 1 ? 2 * filter.taps[radius] : 1);
+        extent_run(on, recur_operation, &job);
     }
     return job.target;
 }
@@ -41,7 +38,7 @@ static double term_ratio(Series series, int n) {
 }
 
 // Horner's rule gives the taps, since those of T are -1, 2 and -1.
-View jumps_series(Steps *steps, Simulation *runs, int axis, Series series, int radius, View source) {
+View jumps_series(Steps *steps, Extent on, int axis, Series series, int radius, View source) {
     double taps[MOST_SERIES_RADIUS + 2] = {1};
     for (int n = radius; n > 0; n--) {
         double before = taps[1];
@@ -51,7 +48,7 @@ View jumps_series(Steps *steps, Simulation *runs, int axis, Series series, int r
             before = own;
         }
     }
-    return jumps_filter(steps, runs, jumps_passage(steps, axis), taps, radius, source);
+    return jumps_filter(steps, on, (JumpFilter){jumps_passage(steps, axis), radius, taps}, source);
 }
 
 static int ratio_of(const Steps *steps, int axis) {
@@ -66,39 +63,40 @@ static double start_weight(int ratio, int cell) {
     return nodes[0].index <= 0 && -nodes[0].index < count ? nodes[-nodes[0].index].weight : 0;
 }
 
-// The filter must give those weights from `ratio` cells of 1. So each weight is the sum of so many taps, and
-// the taps follow one by one from the outermost.
 JumpFilter jumps_start_filter(Steps *steps, int axis) {
-    int ratio = ratio_of(steps, axis), radius = (START_TAPS - 1) * ratio / 2;
-    double *taps =
-        ratio > 1 ? queue_calloc(steps->simulation->queue, radius + ratio + 1, sizeof *taps) : NULL;
-    for (int k = radius; taps && k >= 0; k--)
-        taps[k] = taps[k + ratio] + start_weight(ratio, -k) - start_weight(ratio, -k - 1);
-    return (JumpFilter){jumps_passage(steps, axis), taps ? radius : 0, taps};
+    int radius = steps->start_taps[axis] ? (START_TAPS - 1) * ratio_of(steps, axis) / 2 : 0;
+    return (JumpFilter){jumps_passage(steps, axis), radius, steps->start_taps[axis]};
 }
 
-View jumps_filter_axes(Steps *steps, JumpFilter (*filter_of)(Steps *steps, int axis), View source) {
-    for (int a = 0; a < steps->problem->dims; a++) {
-        JumpFilter filter = filter_of(steps, a);
-        source = jumps_filter(steps, steps->simulation, filter.passage, filter.taps, filter.radius, source);
-        free(filter.taps);
+// The start's filter must give those weights from `ratio` cells of 1. So each weight is the sum of so many
+// taps, and the taps follow one by one from the outermost.
+void jumps_open(Steps *steps) {
+    for (int a = 0; mesh_follows_jumps(steps->problem) && !steps->problem->shots && a < steps->problem->dims;
+         a++) {
+        int ratio = ratio_of(steps, a);
+        if (ratio == 1) continue;
+        double *taps = steps->start_taps[a] =
+            queue_calloc(steps->simulation->queue, (int64_t)START_TAPS * ratio, sizeof *taps);
+        for (int k = jumps_start_filter(steps, a).radius; taps && k >= 0; k--)
+            taps[k] = taps[k + ratio] + start_weight(ratio, -k) - start_weight(ratio, -k - 1);
     }
+}
+
+View jumps_filter_axes(Steps *steps, FilterOfAxis *filter_of, View source) {
+    for (int a = 0; a < steps->problem->dims; a++)
+        source = jumps_filter(steps, on_samples(steps), filter_of(steps, a), source);
     return source;
 }
 
-View jumps_interpolate(Steps *steps, View source) {
-    return jumps_filter_axes(steps, jumps_start_filter, source);
-}
-
-View jumps_read_along(Steps *steps, Simulation *runs, int axis, View source) {
+View jumps_read_along(Steps *steps, Extent on, int axis, View source) {
     return ratio_of(steps, axis) % 2
                ? source
-               : jumps_series(steps, runs, axis, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);
+               : jumps_series(steps, on, axis, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);
 }
 
-View jumps_for_reading(Steps *steps, Simulation *runs, View source) {
+View jumps_for_reading(Steps *steps, View source) {
     for (int a = 0; mesh_follows_jumps(steps->problem) && a < steps->problem->dims; a++)
-        source = jumps_read_along(steps, runs, a, source);
+        source = jumps_read_along(steps, on_runs(steps), a, source);
     return source;
 }
 

@@ -28,28 +28,30 @@ typedef enum {
 
 enum { MOST_SERIES_RADIUS = 12 };
 
-Passage jumps_passage(const Steps *steps, int axis);
-// Each returns its result in Steps.filtered, or the source if there is nothing to do. The source stays as it
-// is. `runs` is Steps.simulation, or one with a sample for each of its runs.
-View jumps_filter(Steps *steps, Simulation *runs, Passage passage, const double *taps, int radius,
-                  View source);
-View jumps_series(Steps *steps, Simulation *runs, int axis, Series series, int radius, View source);
-// A filter along one axis. Its taps are from calloc, unless its radius is 0.
+// An even filter along one axis.
 typedef struct {
     Passage passage;
     int radius;
-    double *taps;
+    const double *taps;
 } JumpFilter;
+typedef JumpFilter FilterOfAxis(Steps *steps, int axis);
 
-// Applies one for each axis in turn.
-View jumps_filter_axes(Steps *steps, JumpFilter (*filter_of)(Steps *steps, int axis), View source);
+void jumps_open(Steps *steps);
+Passage jumps_passage(const Steps *steps, int axis);
+// On every axis, these turn a field that is constant over each configured cell into its interpolant.
 JumpFilter jumps_start_filter(Steps *steps, int axis);
-// With those, turns a field that is constant over each configured cell into the interpolant of those values.
-View jumps_interpolate(Steps *steps, View source);
-// What Steps.from_mesh must be given to read a field. Where a configured point lies between two of the
-// mesh's, it takes just their mean, since both are in the same configured cell.
-View jumps_for_reading(Steps *steps, Simulation *runs, View source);
-View jumps_read_along(Steps *steps, Simulation *runs, int axis, View source); // one axis's part of that
+
+// These return their results in Steps.filtered, or the source if there is nothing to do. The source stays as
+// it is.
+View jumps_filter(Steps *steps, Extent on, JumpFilter filter, View source);
+View jumps_series(Steps *steps, Extent on, int axis, Series series, int radius, View source);
+// Applies a filter along each axis in turn, for each sample.
+View jumps_filter_axes(Steps *steps, FilterOfAxis *filter_of, View source);
+// What Steps.from_mesh must be given to read each run's field. Where a configured point lies between two of
+// the mesh's, that takes just their mean, since both are in the same configured cell.
+View jumps_for_reading(Steps *steps, View source);
+View jumps_read_along(Steps *steps, Extent on, int axis, View source); // one axis's part of that
+
 // Gives the loaded emitters and receivers the weights of folding.h.
 void jumps_fold_survey(Steps *steps);
 

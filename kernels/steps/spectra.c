@@ -6,8 +6,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#define PULSE_PEAK                                                                                           \
-    0.55 // of the highest frequency; at twice that one, the pulse's spectrum is 1e-4 of its peak
+#define PULSE_PEAK 0.55 // of the highest frequency, at twice which the pulse has 1e-4 of its peak
 #define PULSE_REACH 1.4 // periods from its middle, beyond which it is under 1e-6
 #define MOST_TURNS 0.31 // of the highest frequency between kept steps, so that nothing aliases onto it
 
@@ -32,11 +31,9 @@ typedef struct {
     View on_grid;        // for each run
     Scratch scratch;
     double *by_plane, *totals; // of Norms
-    uint8_t *device_settled;
 
-    SpectrumProbe *probes; // for each frequency
-    Buffer weights;
-    void *host_weights;  // [sum][slot]
+    SpectrumProbe probes[MAX_FREQUENCIES];
+    Buffer weights, settled;
     double *measured;    // on the host: [mesh or receivers][part][run][norm][lane]
     double *changes;     // for each run, that of its latest stage
     double *durations;   // for each run
@@ -109,7 +106,6 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     size_t bytes = sizeof(double) * NORM_VALUES * (size_t)arena->samples;
     spectra->by_plane = arena_take(arena, bytes * (size_t)mesh->axes[0].lattice.cells);
     spectra->totals = arena_take(arena, bytes * 2 * (size_t)spectra->parts);
-    spectra->device_settled = arena_take(arena, (size_t)arena->samples);
     arena->samples /= workspace->shots;
     return table_values;
 }
@@ -124,18 +120,15 @@ static void open_probes(Spectra *spectra, Queue *queue) {
     Wavelet pulse = spectra_pulse(problem);
     int64_t length = timing_signal_length(timing, &pulse, INT32_MAX);
     double *signal = queue_calloc(queue, length, sizeof *signal);
-    spectra->probes = queue_calloc(queue, problem->frequency_count, sizeof *spectra->probes);
     if (signal && !timing_signal(timing, &pulse, INT32_MAX, signal)) (void)error_no_memory(&queue->error);
-    for (int f = 0; signal && spectra->probes && f < problem->frequency_count; f++) {
+    for (int f = 0; signal && f < problem->frequency_count; f++) {
         double turns = turns_a_step(problem->frequencies[f], timing->dt), cosines = 0, sines = 0;
         for (int64_t n = 0; n < length; n++) {
             cosines += signal[n] * cos_turns(turns * (double)n);
             sines += signal[n] * sin_turns(turns * (double)n);
         }
         double scale = timing->stride / (cosines * cosines + sines * sines);
-        spectra->probes[f].turns = turns;
-        spectra->probes[f].real = scale * cosines;
-        spectra->probes[f].imaginary = -scale * sines;
+        spectra->probes[f] = (SpectrumProbe){turns, scale * cosines, -scale * sines};
     }
     free(signal);
 }
@@ -145,10 +138,7 @@ static void open_spectra(void *state) {
     Spectra *spectra = state;
     Steps *steps = state;
     Queue *queue = steps->simulation->queue;
-    for (int a = 0; !steps->problem->is_spectrum_at_receivers && a < steps->problem->dims; a++)
-        steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
     open_probes(spectra, queue);
-    spectra->host_weights = queue_calloc(queue, (int64_t)2 * spectra->parts * MOST_HISTORY, sizeof(double));
     spectra->changes = queue_calloc(queue, spectra->most_runs, sizeof *spectra->changes);
     spectra->durations = queue_calloc(queue, spectra->most_runs, sizeof *spectra->durations);
     spectra->is_settled = queue_calloc(queue, spectra->most_runs, sizeof *spectra->is_settled);
@@ -161,8 +151,7 @@ static void close_spectra(void *state) {
     const Device *device = &spectra->steps.simulation->queue->device;
     buffer_release(&spectra->weights, device);
     if (spectra->measured) device->backend->release_staging(device, spectra->measured);
-    free(spectra->probes);
-    free(spectra->host_weights);
+    buffer_release(&spectra->settled, device);
     free(spectra->changes);
     free(spectra->durations);
     free(spectra->is_settled);
@@ -186,28 +175,22 @@ View spectra_sum(const Steps *steps, int part) {
 // The weights of the kept steps from `first` on. Over the stage, FADED's share of a step rises from 0 to 1.
 static const void *upload_weights(Spectra *spectra, int64_t first, Window stage) {
     const Steps *steps = &spectra->steps;
-    bool is_double = steps->problem->plan.precision == FLOAT64;
+    double weights[2 * 2 * MAX_FREQUENCIES][MOST_HISTORY]; // [kind and part][slot]
     for (int slot = 0; slot < MOST_HISTORY; slot++) {
         double step = (double)timing_step(&steps->timing, first + slot);
-        double x = (double)(first + slot - stage.first + 1) / (double)(stage.last - stage.first + 2);
-        double shares[] = {[PLAIN] = 1, [FADED] = x - sin_turns(x) / TWO_PI};
-        for (int f = 0; f < steps->problem->frequency_count; f++) {
-            double turns = spectra->probes[f].turns * step, cosine = cos_turns(turns),
-                   sine = sin_turns(turns);
-            double parts[] = {cosine * spectra->probes[f].real - sine * spectra->probes[f].imaginary,
-                              sine * spectra->probes[f].real + cosine * spectra->probes[f].imaginary};
-            for (int n = 0; n < 4; n++) {
-                int place = (n / 2 * spectra->parts + 2 * f + n % 2) * MOST_HISTORY + slot;
-                if (is_double)
-                    ((double *)spectra->host_weights)[place] = shares[n / 2] * parts[n % 2];
-                else
-                    ((float *)spectra->host_weights)[place] = (float)(shares[n / 2] * parts[n % 2]);
-            }
+        double x = (double)(first + slot - stage.first + 1) / (double)(stage.last - stage.first + 2),
+               share = x - sin_turns(x) / TWO_PI;
+        for (int part = 0; part < spectra->parts; part++) {
+            SpectrumProbe probe = spectra->probes[part / 2];
+            double cosine = cos_turns(probe.turns * step), sine = sin_turns(probe.turns * step);
+            weights[part][slot] = part % 2 ? sine * probe.real + cosine * probe.imaginary
+                                           : cosine * probe.real - sine * probe.imaginary;
+            weights[spectra->parts + part][slot] = share * weights[part][slot];
         }
     }
-    return buffer_upload(&spectra->weights, steps->simulation->queue, spectra->host_weights,
-                         (size_t)2 * spectra->parts * MOST_HISTORY *
-                             number_type_size(steps->problem->plan.precision));
+    size_t bytes = round_to_reals(steps->problem->plan.precision, (double *)weights,
+                                  (int64_t)2 * spectra->parts * MOST_HISTORY);
+    return buffer_upload(&spectra->weights, steps->simulation->queue, weights, bytes);
 }
 
 // Takes a stage's steps, and adds the kept ones to the first so many kinds of sums.
@@ -221,22 +204,19 @@ static void sum_stage(Spectra *spectra, Window stage, int kinds) {
         wave->history = (History){spectra->history, spectra->gap, step, steps->timing.stride, count};
         steps_step_to(steps, timing_step(&steps->timing, first + count - 1));
         int first_new = first > stage.first ? sums : sums - spectra->parts;
-        RUN(steps->simulation, add_history, mesh_rows(&wave->mesh, wave->runs, -1), .history = wave->history,
-            .cells = wave->mesh.axes[wave->mesh.dims - 1].lattice.cells, .ring = spectra->sums,
-            .ring_size = sums, .count = sums, .first_new = first_new,
-            .weights = upload_weights(spectra, first, stage));
+        RUN_ON(on_runs(steps), add_history, .history = wave->history, .cells = on_runs(steps).cells,
+               .ring = spectra->sums, .ring_size = sums, .count = sums, .first_new = first_new,
+               .weights = upload_weights(spectra, first, stage));
     }
     wave->history.count = 0;
 }
 
 static void end_stage(Spectra *spectra) {
     Steps *steps = &spectra->steps;
-    Queue *queue = steps->simulation->queue;
     Wave wave = steps->wave;
-    if (queue_halted(queue)) return;
-    queue->device.backend->upload(queue, spectra->device_settled, spectra->is_settled, (size_t)wave.runs);
-    RUN(steps->simulation, taper_sums, mesh_rows(&wave.mesh, wave.runs, -1), spectra->sums, spectra->gap,
-        spectra->parts, wave.mesh.axes[wave.mesh.dims - 1].lattice.cells, spectra->device_settled);
+    RUN_ON(
+        on_runs(steps), taper_sums, spectra->sums, spectra->gap, spectra->parts, on_runs(steps).cells,
+        buffer_upload(&spectra->settled, steps->simulation->queue, spectra->is_settled, (size_t)wave.runs));
     // A receiver is linear, so it can record a sum as it would a step.
     wave.survey = steps->survey;
     for (int kind = FADED; wave.survey.receivers && kind <= TAPERED; kind++)
@@ -375,14 +355,14 @@ static View at_receivers(void *state, int part) {
     return values;
 }
 
-static View on_grid(void *state, int frequency, int part) {
+static View read_spectrum(void *state, int frequency, int part) {
     Spectra *spectra = state;
     Steps *steps = state;
     Simulation runs = *steps->simulation;
     runs.batch.samples = steps->wave.runs;
     part += 2 * frequency;
     transform_into(&runs, &steps->from_mesh, &spectra->scratch,
-                   jumps_for_reading(steps, &runs, sum_of(spectra, TAPERED, part)), spectra->on_grid);
+                   jumps_for_reading(steps, sum_of(spectra, TAPERED, part)), spectra->on_grid);
     survey_add_near(&steps->surveyor, NEAR_FRAME, part, spectra->on_grid);
     return spectra->on_grid;
 }
@@ -396,4 +376,4 @@ static double duration(const void *state, int run) {
 }
 
 const Propagator spectra_propagator = {lay_out, open_spectra,           close_spectra, load,  start,
-                                       advance, .traces = at_receivers, on_grid,       fault, duration};
+                                       advance, .traces = at_receivers, read_spectrum, fault, duration};

@@ -3,38 +3,65 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/jumps.h"
 
+#include <stdlib.h>
+
 _Static_assert(sizeof(Steps) <= MOST_STATE_BYTES, "see Propagator");
 
 // ---- Between the configured grid and the mesh
 
 typedef struct {
     Lattice from;
-    Interpolant interpolant;
     const MeshAxis *onto_mesh; // else onto the configured grid
     double offset;             // of the first point, in its own cells
+    Interpolant interpolant;   // of a field
+    bool is_sharp;             // a material that is filtered
+    Filter filter;
 } Resampling;
 
 static int resampling_nodes(const void *context, int output, Node *nodes) {
     const Resampling *job = context;
     double place = job->onto_mesh ? mesh_place(job->onto_mesh, output + job->offset) : output + job->offset;
-    return interpolate(&job->from, job->interpolant, place, nodes);
+    if (job->interpolant.taps) return interpolate(&job->from, job->interpolant, place, nodes);
+    return job->is_sharp && job->onto_mesh
+               ? filter_cells(&job->from, job->filter, place, fabs(job->onto_mesh->lattice.step), nodes)
+               : interpolate_within(&job->from, place, nodes);
+}
+
+Matrix steps_matrix(Steps *steps, int axis, MatrixRule rule) {
+    return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
 }
 
 Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_faces) {
     int sizes[MAX_DIMS] = {0};
     mesh_sizes(&steps->wave.mesh, onto_faces ? axis : -1, sizes);
-    Resampling job = {from, mesh_follows_jumps(steps->problem) ? (Interpolant){1} : START_INTERPOLANT,
-                      &steps->wave.mesh.axes[axis], onto_faces ? -0.5 : 0};
-    MatrixRule rule = {from, sizes[axis], job.interpolant.taps, resampling_nodes, &job, .may_shift = true};
-    return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
+    Resampling job = {from, &steps->wave.mesh.axes[axis], onto_faces ? -0.5 : 0,
+                      mesh_follows_jumps(steps->problem) ? (Interpolant){1} : START_INTERPOLANT};
+    return steps_matrix(
+        steps, axis,
+        (MatrixRule){from, sizes[axis], job.interpolant.taps, resampling_nodes, &job, .may_shift = true});
 }
 
 Matrix steps_matrix_onto_grid(Steps *steps, int axis, Lattice from, bool may_shift) {
     Lattice grid = lattice_of_grid(steps->problem, axis);
-    Resampling job = {from, mesh_interpolant(steps->problem, FRAME_TAPS), NULL, grid.origin};
+    Resampling job = {from, NULL, grid.origin, mesh_interpolant(steps->problem, FRAME_TAPS)};
     if (mesh_follows_jumps(steps->problem)) job.interpolant.taps = 2; // see jumps_for_reading
-    MatrixRule rule = {from, grid.cells, job.interpolant.taps, resampling_nodes, &job, may_shift};
-    return matrix_make(&steps->workspace->tables, axis == steps->problem->dims - 1, &rule);
+    return steps_matrix(
+        steps, axis, (MatrixRule){from, grid.cells, job.interpolant.taps, resampling_nodes, &job, may_shift});
+}
+
+Matrix steps_matrix_of_material(Steps *steps, int axis, bool is_sharp, Filter filter, bool onto_faces) {
+    const MeshAxis *onto = &steps->wave.mesh.axes[axis];
+    Resampling job = {lattice_of_material(lattice_of_grid(steps->problem, axis)), onto, onto_faces ? -0.5 : 0,
+                      .is_sharp = is_sharp, filter};
+    int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(onto->lattice.step)));
+    return steps_matrix(
+        steps, axis,
+        (MatrixRule){job.from, onto->lattice.cells, most, resampling_nodes, &job, .may_shift = true});
+}
+
+View steps_transform(Steps *steps, Transform transform, View source, View target) {
+    transform_into(steps->simulation, &transform, &steps->scratch, source, target);
+    return target;
 }
 
 // ---- Arrays and tables
@@ -116,12 +143,15 @@ static void open_steps(void *state) {
     Steps *steps = state;
     const Problem *problem = steps->problem;
     steps->to_mesh.dims = steps->from_mesh.dims = problem->dims;
-    for (int a = 0; !problem->shots && a < problem->dims; a++) {
+    bool has_spectrum = problem->frequency_count && !problem->is_spectrum_at_receivers;
+    for (int a = 0; (!problem->shots || has_spectrum) && a < problem->dims; a++) {
         Lattice grid = lattice_of_grid(problem, a);
-        steps->to_mesh.axes[a] = steps_matrix_onto_mesh(
-            steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
+        if (!problem->shots)
+            steps->to_mesh.axes[a] = steps_matrix_onto_mesh(
+                steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
         steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
     }
+    jumps_open(steps);
     frames_open(&steps->frames, &steps->workspace->tables);
     survey_open(&steps->surveyor, &steps->workspace->tables);
     growth_open(&steps->growth, steps->simulation->queue);
@@ -130,6 +160,7 @@ static void open_steps(void *state) {
 
 static void close_steps(void *state) {
     Steps *steps = state;
+    for (int a = 0; a < MAX_DIMS; a++) free(steps->start_taps[a]);
     frames_close(&steps->frames, &steps->simulation->queue->device);
     survey_close(&steps->surveyor, &steps->simulation->queue->device);
     growth_close(&steps->growth, &steps->simulation->queue->device);
@@ -137,23 +168,34 @@ static void close_steps(void *state) {
 
 // ---- What equations call
 
-void steps_combine(Steps *steps, int face_axis, Combination combination) {
-    const Mesh *mesh = &steps->wave.mesh;
-    int sizes[MAX_DIMS] = {0};
-    mesh_sizes(mesh, face_axis, sizes);
-    combination.cells = sizes[mesh->dims - 1];
-    simulation_run(steps->simulation, combine_operation,
-                   mesh_rows(mesh, steps->simulation->batch.samples, face_axis), &combination);
-    steps->wave.has_ghosts &= combination.target.first != steps->wave.now.first;
+Extent on_faces(Steps *steps, int axis) {
+    int dims = steps->problem->dims, sizes[MAX_DIMS] = {0};
+    mesh_sizes(&steps->wave.mesh, axis, sizes);
+    return (Extent){steps->simulation, box_rows(steps->simulation->batch.samples, dims, sizes),
+                    sizes[dims - 1], &steps->wave};
+}
+
+Extent on_samples(Steps *steps) {
+    return on_faces(steps, -1);
+}
+
+Extent on_runs(Steps *steps) {
+    Extent on = on_samples(steps);
+    on.rows.samples = steps->wave.runs;
+    return on;
+}
+
+Extent on_coefficient(Steps *steps, View coefficient) {
+    Extent on = on_samples(steps);
+    if (!coefficient.stride[0]) on.rows.size[0] = on.rows.size[1] = 1;
+    return on;
 }
 
 void steps_take_start(Steps *steps) {
-    transform_into(steps->simulation, &steps->to_mesh, &steps->scratch,
-                   steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
+    View now =
+        steps_transform(steps, steps->to_mesh, steps->simulation->batch.maps[MAP_INITIAL], steps->wave.now);
     if (mesh_follows_jumps(steps->problem))
-        steps_combine(
-            steps, -1,
-            (Combination){steps->wave.now, .y = jumps_interpolate(steps, steps->wave.now), .y_weight = 1});
+        array_copy(on_samples(steps), now, jumps_filter_axes(steps, jumps_start_filter, now));
     steps->wave.has_ghosts = false;
 }
 
@@ -205,8 +247,8 @@ void steps_rest(Steps *steps) {
 void steps_begin(Steps *steps, int direction) {
     Wave *wave = &steps->wave;
     steps_rest(steps);
-    if (!steps->problem->shots) steps->rules->start(steps, direction);
     steps->direction = direction;
+    if (!steps->problem->shots) steps->rules->start(steps);
     wave->step = 0;
     wave->survey = steps->survey;
     if (steps->rules->begin) steps->rules->begin(steps);
@@ -285,15 +327,14 @@ static void advance(void *state, int frame) {
 
 static View read_field(void *state, int field, int component) {
     Steps *steps = state;
-    if (steps->rules->read_component) return steps->rules->read_component(steps, field, component);
-    if (field) return steps->rules->read_vector(steps, component);
+    if (field || problem_is_vector(steps->problem)) return steps->rules->read(steps, field, component);
     View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
-    values = jumps_for_reading(steps, steps->simulation, values);
+    values = jumps_for_reading(steps, values);
     View work = steps->workspace->work;
     if (!survey_sounds_in(&steps->surveyor, steps->frame))
         return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    transform_into(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    survey_add_near(&steps->surveyor, NEAR_FRAME, steps->frame, work);
+    survey_add_near(&steps->surveyor, NEAR_FRAME, steps->frame,
+                    steps_transform(steps, steps->from_mesh, values, work));
     return work;
 }
 

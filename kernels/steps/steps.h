@@ -4,6 +4,7 @@
 #define WAVEGEN_STEPS_H
 
 #include "kernels/resample/propagator.h"
+#include "kernels/steps/arrays.h"
 #include "kernels/steps/frames.h"
 #include "kernels/steps/growth.h"
 #include "kernels/steps/stepper.h"
@@ -18,7 +19,7 @@ enum { START_TAPS = 48 };
 
 enum { RULES_STATE_BYTES = 8192, FILTERED_ARRAYS = 3 };
 
-// It looks at the field after some of the steps forward in time, and each time returns the next such step.
+// It is called after some of the steps forward in time, and each time returns the next such step.
 typedef struct {
     int64_t step; // 0 for none
     int64_t (*look)(void *context);
@@ -37,9 +38,9 @@ struct Steps {
     Growth growth;
     Transform to_mesh, from_mesh;
     Scratch scratch;
-    // With links: the density over its reference, the buoyancy on the faces, and room for the filters of
-    // jumps.h.
+    // With links: the density over its reference, and the buoyancy on the faces. The rest is for jumps.h.
     View density, buoyancy[MAX_DIMS], filtered[FILTERED_ARRAYS];
+    double *start_taps[MAX_DIMS];
     char *fields, *memories, *end; // in the arena: now and before, and then the layer's memories
 
     Survey survey; // of this pass
@@ -50,25 +51,22 @@ struct Steps {
     _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
 };
 
-// What an equation adds to the steps. All but `start` are optional.
+// What an equation adds to the steps. All but `start` are optional. If its main field is a vector, the wave's
+// runs count through [sample][component][shot], and each component has its own factor.
 struct StepRules {
     const Stepper *stepper; // if its step is not that of wave.h
     int radius;             // the only one that this stepper has
     bool (*factor_varies)(const Problem *problem);
     double (*longest_step)(const Problem *problem);   // that is stable on the plan's mesh, for SCHEME_AUTO
     void (*lay_out_runs)(Steps *steps, Arena *arena); // arrays for each run, which start as zeros
-    void (*lay_out)(Steps *steps, Arena *arena);
+    void (*lay_out)(Steps *steps, Arena *arena);      // arrays for each sample
     void (*open)(Steps *steps);
     void (*load)(Steps *steps); // makes the wave's coefficients
-    // Sets both of the wave's fields, which are zero, for steps in this direction.
-    void (*start)(Steps *steps, int direction);
-    void (*begin)(Steps *steps);                 // after that, with shots too, once the wave has its survey
-    void (*end_frame)(Steps *steps);             // once its sums are complete
-    View (*read_vector)(Steps *steps, int axis); // its second field
-
-    // For a main field that is a vector. The wave's runs then count through [sample][component][shot], and
-    // each component has its own factor.
-    View (*read_component)(Steps *steps, int field, int component);
+    // Sets both of the wave's fields, which are zero, for steps in Steps.direction. Shots have no start.
+    void (*start)(Steps *steps);
+    void (*begin)(Steps *steps);     // before the first step, once the wave has its survey
+    void (*end_frame)(Steps *steps); // once its sums are complete
+    View (*read)(Steps *steps, int field, int component); // a vector of the present frame, as Propagator.read
 
     const struct PointRules *points;    // see survey.h
     const struct AdjointRules *adjoint; // see adjoint/adjoint.h
@@ -77,8 +75,17 @@ struct StepRules {
 // Puts the wave at step 0: with no field and no probes, or at the present pass's start.
 void steps_rest(Steps *steps);
 void steps_begin(Steps *steps, int direction);
-// Takes the steps up to this one, under the eyes of the watcher and of the check for growth.
+// Takes the steps up to this one, and stops on the way for the watcher and the checks for growth.
 void steps_step_to(Steps *steps, int64_t step);
+
+// ---- What equations call
+
+// The mesh's cells for each sample, or for each run; and for each sample, its faces across one axis.
+Extent on_samples(Steps *steps);
+Extent on_runs(Steps *steps);
+Extent on_faces(Steps *steps, int axis);
+// The rows that a coefficient has for each sample. That is one if it is uniform, and for NO_VIEW.
+Extent on_coefficient(Steps *steps, View coefficient);
 
 // Interpolates the batch's initial field into wave.now.
 void steps_take_start(Steps *steps);
@@ -86,11 +93,14 @@ void steps_take_start(Steps *steps);
 void steps_forget(Steps *steps);
 // wave.now becomes 2 now - before + factor L now, with no probes, and the layer forgets it.
 void steps_take_bare_step(Steps *steps);
-// Combines arrays over the mesh's cells, or the faces across one axis.
-void steps_combine(Steps *steps, int face_axis, Combination combination);
+// Transforms an array of each sample, and returns the target.
+View steps_transform(Steps *steps, Transform transform, View source, View target);
 
+Matrix steps_matrix(Steps *steps, int axis, MatrixRule rule);
 // The matrix that interpolates from a lattice onto points of the mesh, or from one onto the configured grid.
 Matrix steps_matrix_onto_mesh(Steps *steps, int axis, Lattice from, bool onto_faces);
 Matrix steps_matrix_onto_grid(Steps *steps, int axis, Lattice from, bool may_shift);
+// The matrix that takes a material onto the mesh. A smooth one is interpolated, and a sharp one is filtered.
+Matrix steps_matrix_of_material(Steps *steps, int axis, bool is_sharp, Filter filter, bool onto_faces);
 
 #endif

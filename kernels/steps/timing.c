@@ -90,14 +90,17 @@ static double *bessel_orders(double time, SumKind kind, int64_t *count) {
     return orders;
 }
 
-static double filtered_weight(const Timing *timing, const double *orders, int64_t count, int64_t step) {
-    double sum = 0;
-    for (int64_t m = 2 * (step - timing->reach) + 1; m < 2 * (step + timing->reach) && m < count; m++)
-        if (m > -count)
-            sum += timing->sinc[llabs(m - 2 * step)] * (m >= 0  ? orders[m]
-                                                        : m % 2 ? -orders[-m]
-                                                                : orders[-m]);
-    return timing->stride * sum;
+// The Bessel functions, filtered by the sinc, at a step and at its mirror image in time. J-m is (-1)^m Jm.
+static void filter_orders(const Timing *timing, const double *orders, int64_t count, int64_t step,
+                          double sums[2]) {
+    double own = 0, mirrored = 0;
+    for (int lag = 1 - 2 * timing->reach; lag < 2 * timing->reach; lag++) {
+        int64_t m = lag + 2 * step, other = lag - 2 * step;
+        double tap = timing->sinc[abs(lag)], odd = lag % 2 ? -tap : tap;
+        if (llabs(m) < count) own += (m < 0 ? odd : tap) * orders[llabs(m)];
+        if (llabs(other) < count) mirrored += (other < 0 ? odd : tap) * orders[llabs(other)];
+    }
+    sums[0] = timing->stride * own, sums[1] = timing->stride * mirrored;
 }
 
 // The integral is by the trapezoidal rule, as the velocity of Verlet's scheme is.
@@ -117,12 +120,12 @@ bool timing_add_weights(const Timing *timing, Window window, double time, SumKin
     if (!orders) return false;
     for (int64_t n = window.first; n <= window.last; n++) {
         int64_t step = n < timing->backward ? -(n + 1) * timing->stride : timing_step(timing, n);
-        double weight = timing->is_filtered ? filtered_weight(timing, orders, count, step)
-                        : 2 * step < count  ? orders[2 * step]
-                                            : 0;
-        if (step && !timing->backward)
-            weight += timing->is_filtered ? filtered_weight(timing, orders, count, -step) : weight;
-        weights[n - window.first] += factor * weight;
+        double sums[2] = {0};
+        if (timing->is_filtered)
+            filter_orders(timing, orders, count, step, sums);
+        else if (2 * step < count)
+            sums[0] = sums[1] = orders[2 * step];
+        weights[n - window.first] += factor * (step && !timing->backward ? sums[0] + sums[1] : sums[0]);
     }
     free(orders);
     return true;

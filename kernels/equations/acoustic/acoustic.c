@@ -1,5 +1,7 @@
-#include "kernels/equations/acoustic/operations.def"
-#include "kernels/equations/acoustic/stepping.h"
+// The acoustic equation (variables.h): its stable step, its start, and its table.
+#include "kernels/equations/acoustic/acoustic.h"
+
+#include "kernels/equations/description.h"
 #include "kernels/steps/stencil.h"
 
 // The limit is a bound on the staggered differences, term by term. That of the nearest neighbours is the same
@@ -30,9 +32,16 @@ static double longest_step(const Problem *problem) {
 }
 
 static void lay_out(Steps *steps, Arena *arena) {
-    acoustics_of(steps)->start_sizes = smoothing_lay_out(steps->problem, arena);
-    medium_lay_out(steps, arena);
-    velocity_lay_out(steps, arena);
+    const Problem *problem = steps->problem;
+    const Mesh *mesh = &steps->wave.mesh;
+    Acoustics *own = acoustics_of(steps);
+    own->start_sizes = smoothing_lay_out(problem, arena);
+    for (int a = 0; a < mesh->dims; a++) {
+        if (medium_has_corners(problem)) own->corners[a] = mesh_array(mesh, arena, -1);
+        if (velocity_is_needed(problem)) own->momentum[a] = mesh_array(mesh, arena, -1);
+    }
+    if (velocity_is_needed(problem)) own->work = mesh_array(mesh, arena, -1);
+    if (problem->starts_moving) own->rate = mesh_array(mesh, arena, -1);
     loss_lay_out(steps, arena);
 }
 
@@ -51,22 +60,19 @@ static void load(Steps *steps) {
 
 // From rest, the field a step before the start is the one a step after: p + factor L p / 2. Leapfrog leaves
 // that half out. A bare step from two equal fields gives twice the term, and leaves p in `before`.
-static void start(Steps *steps, int direction) {
+static void start(Steps *steps) {
     Wave *wave = &steps->wave;
+    Extent on = on_samples(steps);
     steps_take_start(steps);
-    steps_combine(steps, -1, (Combination){wave->before, .y = wave->now, .y_weight = 1});
+    array_copy(on, wave->before, wave->now);
     if (!steps->timing.kicks_first) {
         steps_take_bare_step(steps);
         wave_swap(wave);
-        steps_combine(
-            steps, -1,
-            (Combination){wave->before, .x = wave->before, .x_weight = 0.5, .y = wave->now, .y_weight = 0.5});
+        array_mix(on, wave->before, 0.5, wave->before, 0.5, wave->now);
         wave->has_ghosts = false;
     }
     if (steps->problem->starts_moving)
-        steps_combine(steps, -1,
-                      (Combination){wave->before, .x = wave->before, .x_weight = 1,
-                                    .y = acoustics_of(steps)->rate, .y_weight = -direction});
+        array_add(on, wave->before, -steps->direction, acoustics_of(steps)->rate);
 }
 
 static const struct StepRules stepping = {
@@ -77,7 +83,7 @@ static const struct StepRules stepping = {
     .load = load,
     .start = start,
     .end_frame = velocity_end_frame,
-    .read_vector = velocity_read,
+    .read = velocity_read,
     .points = &acoustic_points,
     .adjoint = &acoustic_adjoint,
 };
@@ -101,4 +107,29 @@ const Equation acoustic_equation = {
     .stability = stability,
     .evolve = &acoustic_modes_operation,
     .stepping = &stepping,
+};
+
+const EquationDescription acoustic_type = {
+    .equation = &acoustic_equation,
+    .subject = "acoustics",
+    .phrase = "the acoustic equation",
+    .formula = "∂p/∂t = −ρc² ∇·v and ∂v/∂t = −∇p / ρ",
+    .driving = "∂²p/∂t² / (ρc²) − ∇·(∇p / ρ) = a w(t) δ(x − s)",
+    .motion = MOTION_WAVE,
+    .materials[MAP_SPEED] =
+        {{"speed", "The speed of sound: a number, a distribution of one value a sample, or a typed medium."},
+         "speed of sound",
+         "c"},
+    .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
+    .materials[MAP_SOLID] =
+        {{"obstacles", "Solids, which no wave enters: a maze, inclusions, or a file's mask."}, "solid", "χ"},
+    .materials[MAP_QUALITY] = {{"quality", "The quality factor Q, the same at all frequencies, in the same "
+                                           "forms as the speed. By default waves do not attenuate."},
+                               "quality factor",
+                               "Q"},
+    .materials[MAP_ATTENUATION] = {{"attenuation", "In place of the quality, for metres and seconds: in dB / "
+                                                   "(cm MHz^y), where y is attenuation_power."},
+                                   "attenuation",
+                                   "α"},
+    .usual_courant = 0.625,
 };

@@ -1,70 +1,48 @@
-// The transposes of velocity.c and centred.c. Where the mesh follows jumps, a filter's transpose is itself
-// for gradients that are multiplied by rho, so they stay multiplied from the first filter to the last.
-#include "kernels/equations/acoustic/pulling.h"
-
-void velocity_open_transposes(Adjoint *adjoint) {
-    Pulling *pulling = pulling_of(adjoint);
-    const Acoustics *acoustics = acoustics_of(adjoint->steps);
-    for (int a = 0, last = adjoint->steps->problem->dims - 1; a <= last; a++) {
-        pulling->onto_faces[a] = matrix_transposed(&adjoint->tables, a == last, &acoustics->onto_faces[a]);
-        pulling->divergence[a] = matrix_transposed(&adjoint->tables, a == last, &acoustics->divergence[a]);
-        pulling->gradient[a] = matrix_transposed(&adjoint->tables, a == last, &acoustics->gradient[a]);
-        pulling->onto_grid[a] = matrix_transposed(&adjoint->tables, a == last, &acoustics->onto_grid[a]);
-    }
-}
+// The transposes of velocity.c. Where the mesh follows jumps, a filter's transpose is itself for gradients
+// that are multiplied by rho, so they stay multiplied from the first filter to the last.
+#include "kernels/equations/acoustic/adjoint.h"
 
 // Adds to the gradient by the momentum, which holds that of this frame and all later ones.
 static void pull_reading(Adjoint *adjoint, int frame, int axis) {
     Steps *steps = adjoint->steps;
-    Simulation *simulation = adjoint->simulation;
-    Pulling *pulling = pulling_of(adjoint);
+    const AcousticAdjoint *own = acoustic_part(adjoint);
+    Extent grid = on_grid(steps->simulation);
     bool is_centred = mesh_follows_jumps(steps->problem);
-    View cotangent = adjoint->pullback->frame(adjoint->pullback->context, frame, 1, axis),
-         scaled = steps->workspace->work;
+    View cotangent = pullback_frame(adjoint->pullback, frame, 1, axis), scaled = steps->workspace->work;
     if (is_centred && steps->problem->starts_moving)
-        gradient_add(simulation, adjoint->pullback->motion[axis], 1, cotangent);
-    RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), scaled,
-        last_axis(&simulation->batch)->size, .y = cotangent, .y_weight = velocity_direction(steps, axis),
-        .map = MAP_DENSITY, .power = -1);
-    adjoint_correlate_near(adjoint, NEAR_SLOPE + axis, frame, scaled);
-    Transform transform = adjoint->sources.onto_mesh;
-    if (!is_centred) transform.axes[axis] = pulling->onto_grid[axis];
-    transform_into(simulation, &transform, &steps->scratch, scaled, pulling->work[0]);
-    View sum = pulling->by_momentum[axis];
-    steps_combine(steps, is_centred ? -1 : axis,
-                  (Combination){sum, .x = sum, .x_weight = 1, .y = pulling->work[0], .y_weight = 1});
+        array_add(grid, adjoint->pullback->motion[axis], 1, cotangent);
+    array_combine(grid,
+                  (Combination){scaled, .y = cotangent, .y_weight = mesh_direction(&steps->wave.mesh, axis),
+                                .map = MAP_DENSITY, .power = -1});
+    adjoint_pull_near(adjoint, NEAR_SLOPE + axis, frame, scaled);
+    array_add(on_faces(steps, is_centred ? -1 : axis), own->by_momentum[axis], 1,
+              adjoint_transform(adjoint, acoustics_of(steps)->onto_grid[axis], scaled, own->work[0]));
 }
 
 // One axis's part of the gradient by a frame's integral.
 static View pull_slope(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
-    Pulling *pulling = pulling_of(adjoint);
-    const Mesh *mesh = &steps->wave.mesh;
-    double weight = -steps->problem->plan.dt / mesh->unit;
-    View work = pulling->work[0];
+    const Acoustics *acoustics = acoustics_of(steps);
+    double weight = -steps->problem->plan.dt / steps->wave.mesh.unit;
+    View work = acoustic_part(adjoint)->work[0], by_momentum = acoustic_part(adjoint)->by_momentum[axis];
     if (!mesh_follows_jumps(steps->problem)) {
-        steps_combine(steps, axis,
-                      (Combination){work, .y = pulling->by_momentum[axis], .y_weight = weight,
-                                    .coefficient = steps->buoyancy[axis]});
-        return velocity_differentiate(steps, axis, pulling->gradient[axis], work);
+        array_multiply(on_faces(steps, axis), work, weight, by_momentum, steps->buoyancy[axis]);
+        return adjoint_transform(adjoint, acoustics->gradient[axis], work, acoustics->work);
     }
-    RUN(adjoint->simulation, pull_centred_flux, sample_rows(adjoint), jumps_passage(steps, axis),
-        pulling->by_momentum[axis], work, weight * mesh->axes[axis].scale,
-        .corners = acoustics_of(steps)->corners[axis]);
-    return jumps_series(steps, adjoint->simulation, axis,
-                        steps->timing.is_exact ? SERIES_CENTRAL : SERIES_STAGGERED, mesh->radius - 1, work);
+    RUN_ON(on_samples(steps), pull_centred_flux, jumps_passage(steps, axis), by_momentum, work,
+           weight * steps->wave.mesh.axes[axis].scale, .corners = acoustics->corners[axis]);
+    return velocity_filter_for_slope(steps, axis, work);
 }
 
-void velocity_pull_frame(Adjoint *adjoint, int frame, View integral) {
+void velocity_pull_frame(Adjoint *adjoint, int frame, int field, View integral) {
+    (void)field;
     Steps *steps = adjoint->steps;
     for (int a = 0; a < steps->problem->dims; a++) {
         pull_reading(adjoint, frame, a);
-        steps_combine(steps, -1,
-                      (Combination){integral, .x = a ? integral : (View){0}, .x_weight = 1,
-                                    .y = pull_slope(adjoint, a), .y_weight = 1});
+        array_mix(on_samples(steps), integral, 1, a ? integral : NO_VIEW, 1, pull_slope(adjoint, a));
     }
     if (!mesh_follows_jumps(steps->problem)) return;
-    multiply_by(adjoint, integral, steps->wave.inverse_density);
+    array_multiply(on_samples(steps), integral, 1, integral, steps->wave.inverse_density);
     adjoint_pull_reading(adjoint, integral);
 }
 
@@ -72,81 +50,74 @@ void velocity_pull_frame(Adjoint *adjoint, int frame, View integral) {
 // it. The first term of that series serves for it.
 static void correlate_rate(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
-    Pulling *pulling = pulling_of(adjoint);
+    const AcousticAdjoint *own = acoustic_part(adjoint);
     Wave *wave = &steps->wave;
+    Extent on = on_samples(steps);
     View rate = acoustics_of(steps)->rate;
-    if (pulling->by_density)
-        RUN(adjoint->simulation, add_quotient, sample_rows(adjoint),
-            stack_array(adjoint, adjoint->sums, pulling->by_density), pulling->by_rate, rate, wave->factor, 1,
-            wave->mesh.axes[wave->mesh.dims - 1].lattice.cells);
+    if (own->by_density)
+        array_divide(on, (Quotient){density_sum(adjoint, adjoint->sums), .adds = true, 1, own->by_rate,
+                                    wave->factor, rate});
     if (!steps->timing.is_exact) return;
-    if (pulling->by_density) density_correlate(adjoint, rate, pulling->by_rate, 1.0 / 8, false);
-    steps_combine(steps, -1, (Combination){wave->now, .y = pulling->by_rate, .y_weight = 1});
-    steps_combine(steps, -1, (Combination){wave->before, .y = pulling->by_rate, .y_weight = 2});
+    if (own->by_density) density_correlate(adjoint, rate, own->by_rate, 1.0 / 8, false);
+    array_copy(on, wave->now, own->by_rate);
+    array_mix(on, wave->before, 0, NO_VIEW, 2, own->by_rate);
     steps_take_bare_step(steps);
-    add_product(adjoint, adjoint->sums.first, 1.0 / 8, wave->now, rate);
+    array_add_product(on, adjoint->sums.first, 1.0 / 8, wave->now, rate);
 }
 
 // The gradient by one component of the start's velocity, on the configured grid and over rho0.
 static View pull_motion(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
-    Pulling *pulling = pulling_of(adjoint);
-    const Mesh *mesh = &steps->wave.mesh;
-    double weight = -mesh->unit / steps->problem->plan.dt;
-    Transform transform = pulling->start;
-    View sum = pulling->by_momentum[axis];
+    const Acoustics *acoustics = acoustics_of(steps);
+    Extent on = on_samples(steps);
+    double weight = -steps->wave.mesh.unit / steps->problem->plan.dt;
+    View by_rate = acoustic_part(adjoint)->by_rate, sum = acoustic_part(adjoint)->by_momentum[axis];
     if (mesh_follows_jumps(steps->problem)) {
-        RUN(adjoint->simulation, centred_flux, sample_rows(adjoint), jumps_passage(steps, axis),
-            jumps_series(steps, adjoint->simulation, axis, SERIES_CENTRAL, MOST_SERIES_RADIUS,
-                         pulling->by_rate),
-            sum, -weight * mesh->axes[axis].scale);
-        multiply_by(adjoint, sum, steps->density);
+        RUN_ON(on, centred_flux, jumps_passage(steps, axis),
+               jumps_series(steps, on, axis, SERIES_CENTRAL, MOST_SERIES_RADIUS, by_rate), sum,
+               -weight * steps->wave.mesh.axes[axis].scale);
+        array_multiply(on, sum, 1, sum, steps->density);
     } else {
-        steps_combine(steps, axis,
-                      (Combination){sum, .x = sum, .x_weight = 1,
-                                    .y = velocity_differentiate(steps, axis, pulling->divergence[axis],
-                                                                pulling->by_rate),
-                                    .y_weight = weight});
-        transform.axes[axis] = pulling->onto_faces[axis];
+        array_add(on_faces(steps, axis), sum, weight,
+                  adjoint_transform(adjoint, acoustics->divergence[axis], by_rate, acoustics->work));
     }
-    return adjoint_onto_grid(adjoint, &transform, sum);
+    return adjoint_onto_grid(adjoint, acoustics->onto_mesh[axis], sum);
 }
 
 void velocity_pull_start(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
-    Simulation *simulation = adjoint->simulation;
-    View by_rate = pulling_of(adjoint)->by_rate;
+    View by_rate = acoustic_part(adjoint)->by_rate;
     steps_forget(steps);
     if (adjoint->sums.count) correlate_rate(adjoint);
     if (steps->timing.is_exact) velocity_correct_rate(steps, by_rate);
     if (mesh_follows_jumps(steps->problem)) {
-        multiply_by(adjoint, by_rate, steps->wave.inverse_density);
-        density_pull_filters(adjoint, jumps_start_filter, by_rate, (View){0}, (View){0});
-        multiply_by(adjoint, by_rate, steps->density);
+        array_multiply(on_samples(steps), by_rate, 1, by_rate, steps->wave.inverse_density);
+        density_pull_filters(adjoint, jumps_start_filter, by_rate, NO_VIEW, NO_VIEW);
+        array_multiply(on_samples(steps), by_rate, 1, by_rate, steps->density);
     }
     for (int a = 0; a < steps->problem->dims; a++) {
         View gradient = adjoint->pullback->motion[a];
-        RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), gradient,
-            last_axis(&simulation->batch)->size, gradient, 1, pull_motion(adjoint, a),
-            velocity_direction(steps, a), .map = MAP_DENSITY, .power = 1);
+        array_combine(on_grid(steps->simulation),
+                      (Combination){gradient, .x = gradient, .x_weight = 1, .y = pull_motion(adjoint, a),
+                                    .y_weight = mesh_direction(&steps->wave.mesh, a), .map = MAP_DENSITY,
+                                    .power = 1});
     }
 }
 
-// A velocity's change since the start is a slope over the density, and that takes the frames once more.
+// A velocity's change since the start is a slope over the density. That slope needs the frames once more.
 void velocity_pull_density(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
-    Simulation *simulation = adjoint->simulation;
-    const Pullback *pullback = adjoint->pullback;
-    const Batch *batch = &simulation->batch;
+    Pullback *pullback = adjoint->pullback;
+    const Batch *batch = &steps->simulation->batch;
+    Extent grid = on_grid(steps->simulation);
     steps_propagator.start(steps, (Pass){0, 1});
-    for (int frame = 1; frame < steps->problem->frames && !queue_halted(simulation->queue); frame++) {
+    for (int frame = 1; frame < steps->problem->frames && !queue_halted(adjoint->queue); frame++) {
         steps_propagator.advance(steps, frame);
         for (int a = 0; frame >= pullback->first_frame && a < steps->problem->dims; a++) {
-            View change = velocity_read(steps, a);
-            if (steps->problem->starts_moving) gradient_add(simulation, change, -1, batch->motion[a]);
-            RUN(simulation, add_quotient, batch_rows(batch, OVER_DOMAIN), pullback->maps[MAP_DENSITY], change,
-                pullback->frame(pullback->context, frame, 1, a), batch->maps[MAP_DENSITY], -1,
-                last_axis(batch)->size);
+            View change = velocity_read(steps, 1, a);
+            if (steps->problem->starts_moving) array_add(grid, change, -1, batch->motion[a]);
+            array_divide(grid, (Quotient){pullback->maps[MAP_DENSITY], .adds = true, -1, change,
+                                          batch->maps[MAP_DENSITY], pullback_frame(pullback, frame, 1, a)});
         }
     }
 }

@@ -1,6 +1,5 @@
 // Puts the fit of relaxation.h on the mesh.
-#include "kernels/equations/acoustic/operations.def"
-#include "kernels/equations/acoustic/stepping.h"
+#include "kernels/equations/acoustic/acoustic.h"
 
 bool loss_varies(const Problem *problem) {
     MapNumber map = problem_loss_map(problem);
@@ -23,43 +22,34 @@ void loss_lay_out(Steps *steps, Arena *arena) {
                                                    : arena_view(arena, 1, NULL, count * pitch);
     NumberType precision = steps->problem->plan.precision;
     relaxation->scale = view_shifted(relaxation->gain, relaxation->terms * relaxation->gain_gap, precision);
-    acoustics_of(steps)->loss.over_mass = view_shifted(relaxation->scale, relaxation->gain_gap, precision);
+    acoustics_of(steps)->over_mass = view_shifted(relaxation->scale, relaxation->gain_gap, precision);
 }
 
 void loss_open(Steps *steps) {
     const Problem *problem = steps->problem;
-    Loss *loss = &acoustics_of(steps)->loss;
+    Acoustics *own = acoustics_of(steps);
     if (!problem_loss_map(problem)) return;
     RelaxationFit fit = relaxation_fit(problem);
     memcpy(steps->wave.relaxation.kept, fit.kept, sizeof fit.kept);
-    loss->law = (LossLaw){problem_loss_map(problem), relaxation_loss_unit(problem), fit.losses,
-                          tables_add(&steps->workspace->tables, fit.table, sizeof fit.table)};
-    if (loss_varies(problem)) loss->onto_mesh = medium_transform(steps, loss_is_sharp(problem));
+    own->law = (LossLaw){problem_loss_map(problem), relaxation_loss_unit(problem), fit.losses,
+                         tables_add(&steps->workspace->tables, fit.table, sizeof fit.table)};
+    if (loss_varies(problem)) own->loss_onto_mesh = medium_transform(steps, loss_is_sharp(problem));
 }
 
 static void move_onto_mesh(Steps *steps, bool has_loss, bool has_weight, View target) {
-    Simulation *simulation = steps->simulation;
-    const Loss *loss = &acoustics_of(steps)->loss;
-    View work = steps->workspace->work;
-    RUN(simulation, loss_on_grid, batch_rows(&simulation->batch, OVER_DOMAIN), loss->law, work, has_loss,
-        has_weight);
-    transform_into(simulation, &loss->onto_mesh, &steps->scratch, work, target);
-}
-
-// One row serves a uniform array.
-static Rows rows_of(const Steps *steps, View array) {
-    int samples = steps->simulation->batch.samples;
-    return array.stride[0] ? mesh_rows(&steps->wave.mesh, samples, -1) : (Rows){samples, {1, 1}};
+    const Acoustics *own = acoustics_of(steps);
+    RUN_ON(on_grid(steps->simulation), loss_on_grid, own->law, steps->workspace->work, has_loss, has_weight);
+    steps_transform(steps, own->loss_onto_mesh, steps->workspace->work, target);
 }
 
 LossOnMesh loss_onto_mesh(Steps *steps, View product, View weight) {
     const Problem *problem = steps->problem;
-    LossOnMesh job = {acoustics_of(steps)->loss.law,
+    LossOnMesh job = {acoustics_of(steps)->law,
                       steps->wave.relaxation,
                       weight,
-                      steps->wave.mesh.axes[problem->dims - 1].lattice.cells,
-                      loss_varies(problem),
-                      loss_is_sharp(problem) && problem_is_sharp(problem, MAP_SPEED)};
+                      on_samples(steps).cells,
+                      .varies = loss_varies(problem),
+                      .has_weight = loss_is_sharp(problem) && problem_is_sharp(problem, MAP_SPEED)};
     job.relaxation.scale = product;
     if (job.varies) move_onto_mesh(steps, true, job.has_weight, product);
     if (job.has_weight) move_onto_mesh(steps, false, true, weight);
@@ -67,14 +57,12 @@ LossOnMesh loss_onto_mesh(Steps *steps, View product, View weight) {
 }
 
 void loss_load(Steps *steps) {
-    const Problem *problem = steps->problem;
-    const Wave *wave = &steps->wave;
-    const Acoustics *acoustics = acoustics_of(steps);
-    if (!problem_loss_map(problem)) return;
-    LossOnMesh job = loss_onto_mesh(steps, wave->relaxation.scale, acoustics->loss.over_mass);
-    simulation_run(steps->simulation, relaxation_cells_operation, rows_of(steps, job.over_mass), &job);
-    const View driven[] = {wave->factor, acoustics->rate};
-    for (int n = 0; n < 1 + problem->starts_moving; n++)
-        RUN(steps->simulation, combine, rows_of(steps, driven[n]), driven[n], job.cells, .y = driven[n],
-            .y_weight = 1, .coefficient = job.over_mass);
+    const Acoustics *own = acoustics_of(steps);
+    View factor = steps->wave.factor;
+    if (!problem_loss_map(steps->problem)) return;
+    LossOnMesh job = loss_onto_mesh(steps, steps->wave.relaxation.scale, own->over_mass);
+    extent_run(on_coefficient(steps, own->over_mass), relaxation_cells_operation, &job);
+    array_multiply(on_coefficient(steps, factor), factor, 1, factor, own->over_mass);
+    if (steps->problem->starts_moving)
+        array_multiply(on_samples(steps), own->rate, 1, own->rate, own->over_mass);
 }

@@ -2,9 +2,7 @@
 //
 // A smooth material is interpolated. A sharp one is constant over each stored cell, and the mesh gets its
 // filtered values: those of 1 / c^2, which is what a wave sees of thin layers, and of the density.
-#include "kernels/equations/acoustic/operations.def"
-#include "kernels/equations/acoustic/stepping.h"
-#include "kernels/steps/jumps.h"
+#include "kernels/equations/acoustic/acoustic.h"
 #include "kernels/steps/operations.def"
 #include "kernels/steps/stencil.h"
 
@@ -59,40 +57,12 @@ double medium_longest_step(const Problem *problem) {
     return 2 * mesh.unit / (sqrt(norm) * problem->bounds.maps[MAP_SPEED].high * overshoot_of(problem));
 }
 
-void medium_lay_out(Steps *steps, Arena *arena) {
-    for (int a = 0; medium_has_corners(steps->problem) && a < steps->problem->dims; a++)
-        acoustics_of(steps)->corners[a] = mesh_array(&steps->wave.mesh, arena, -1);
-}
-
 // ---- Onto the mesh
 
-typedef struct {
-    Lattice grid;
-    const MeshAxis *axis;
-    bool is_sharp;
-    Filter filter;
-} MaterialRule;
-
-static int material_nodes(const void *context, int cell, Node *nodes) {
-    const MaterialRule *rule = context;
-    double place = mesh_place(rule->axis, cell);
-    return rule->is_sharp
-               ? filter_cells(&rule->grid, rule->filter, place, fabs(rule->axis->lattice.step), nodes)
-               : interpolate_within(&rule->grid, place, nodes);
-}
-
 Transform medium_transform(Steps *steps, bool is_sharp) {
-    const Problem *problem = steps->problem;
-    Transform transform = {problem->dims};
-    for (int a = 0; a < problem->dims; a++) {
-        const MeshAxis *axis = &steps->wave.mesh.axes[a];
-        MaterialRule material = {lattice_of_material(lattice_of_grid(problem, a)), axis, is_sharp,
-                                 filter_of(problem)};
-        int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
-        MatrixRule rule = {material.grid,  axis->lattice.cells, most,
-                           material_nodes, &material,           .may_shift = true};
-        transform.axes[a] = matrix_make(&steps->workspace->tables, a == problem->dims - 1, &rule);
-    }
+    Transform transform = {steps->problem->dims};
+    for (int a = 0; a < transform.dims; a++)
+        transform.axes[a] = steps_matrix_of_material(steps, a, is_sharp, filter_of(steps->problem), false);
     return transform;
 }
 
@@ -103,33 +73,25 @@ void medium_open(Steps *steps) {
 }
 
 SpeedForm medium_move_speed(Steps *steps, View target) {
-    Simulation *simulation = steps->simulation;
     if (steps->problem->variation[MAP_SPEED] != VARIES_BY_CELL) return HOLDS_NOTHING;
     bool is_sharp = problem_is_sharp(steps->problem, MAP_SPEED);
-    View source = is_sharp ? steps->workspace->work : simulation->batch.maps[MAP_SPEED];
-    if (is_sharp) RUN(simulation, square_slowness, batch_rows(&simulation->batch, OVER_DOMAIN), source);
-    transform_into(simulation, &acoustics_of(steps)->materials[MAP_SPEED], &steps->scratch, source, target);
+    View source = is_sharp ? steps->workspace->work : steps->simulation->batch.maps[MAP_SPEED];
+    if (is_sharp) RUN_ON(on_grid(steps->simulation), square_slowness, source);
+    steps_transform(steps, acoustics_of(steps)->materials[MAP_SPEED], source, target);
     return is_sharp ? HOLDS_SLOWNESS : HOLDS_SPEED;
 }
 
 // ---- The density
 
 static View load_map(Steps *steps, MapNumber map, View target) {
-    if (steps->problem->variation[map] != VARIES_BY_CELL) return (View){0};
+    if (steps->problem->variation[map] != VARIES_BY_CELL) return NO_VIEW;
     return transform_view(steps->simulation, &acoustics_of(steps)->materials[map], &steps->scratch,
                           steps->simulation->batch.maps[map], target);
 }
 
-static void load_density(Steps *steps) {
-    RUN(steps->simulation, acoustic_density,
-        mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1), steps->wave,
-        load_map(steps, MAP_DENSITY, steps->filtered[0]), load_map(steps, MAP_SOLID, steps->filtered[1]),
-        steps->density);
-}
-
 // The rows of an array that has so many more along an axis than the mesh has cells.
-static Rows rows_beyond(const Steps *steps, int axis, int more) {
-    Rows rows = mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1);
+static Rows rows_beyond(Steps *steps, int axis, int more) {
+    Rows rows = on_samples(steps).rows;
     if (axis < steps->problem->dims - 1) rows.size[axis] += more;
     return rows;
 }
@@ -151,11 +113,8 @@ JumpFilter medium_slowness_filter(Steps *steps, int a) {
     const MeshAxis *axis = &steps->wave.mesh.axes[a];
     bool has_seam = axis->layer && axis->lattice.low == END_WRAPS;
     load_faces(steps, (Faces){.axis = a, .is_rigid = true, .seam = has_seam ? axis->layer / 2 : -1});
-    JumpFilter filter = {jumps_passage(steps, a),
-                         .taps = queue_calloc(steps->simulation->queue, 0, sizeof slowness_taps)};
+    JumpFilter filter = {jumps_passage(steps, a), COUNT_OF(slowness_taps) - 1, slowness_taps};
     filter.passage.field = lattice_of_material(filter.passage.field);
-    if (filter.taps) memcpy(filter.taps, slowness_taps, sizeof slowness_taps);
-    filter.radius = filter.taps ? COUNT_OF(slowness_taps) - 1 : 0;
     return filter;
 }
 
@@ -195,21 +154,22 @@ static void load_links(Steps *steps, int axis) {
 }
 
 void medium_load(Steps *steps) {
-    Simulation *simulation = steps->simulation;
     const Problem *problem = steps->problem;
     const Wave *wave = &steps->wave;
     const Mesh *mesh = &wave->mesh;
-    Rows one_row = {simulation->batch.samples, {1, 1}};
-    if (mesh->has_links) load_density(steps);
+    if (mesh->has_links)
+        RUN_ON(on_samples(steps), acoustic_density, *wave, load_map(steps, MAP_DENSITY, steps->filtered[0]),
+               load_map(steps, MAP_SOLID, steps->filtered[1]), steps->density);
     SpeedForm form = medium_move_speed(steps, wave->factor);
     View speed = medium_filters_speed(problem)
                      ? jumps_filter_axes(steps, medium_slowness_filter, wave->factor)
                      : wave->factor;
-    RUN(simulation, acoustic_cells, wave->factor.stride[0] ? mesh_rows(mesh, one_row.samples, -1) : one_row,
-        *wave, speed, steps->density, problem->plan.dt / mesh->unit, form, overshoot_of(problem));
+    RUN_ON(on_coefficient(steps, wave->factor), acoustic_cells, *wave, speed, steps->density,
+           problem->plan.dt / mesh->unit, form, overshoot_of(problem));
     for (int a = 0; a < mesh->dims; a++) {
         if (mesh->has_links) load_links(steps, a);
         if (mesh->axes[a].layer)
-            RUN(simulation, tabulate_layer, one_row, *wave, a, (double)problem_steps_taken(problem) + 1);
+            RUN_ON(on_coefficient(steps, NO_VIEW), tabulate_layer, *wave, a,
+                   (double)problem_steps_taken(problem) + 1);
     }
 }

@@ -5,8 +5,7 @@
 //     p = rho (terms[0] w - terms[1] w'' / c^2)
 // The velocity's part is the slope of that, with the integral of w over time in place of w. For an element,
 // the exact kernel is its mean over the face, and the mesh's is the sum over its points.
-#include "kernels/equations/acoustic/operations.def"
-#include "kernels/equations/acoustic/stepping.h"
+#include "kernels/equations/acoustic/acoustic.h"
 
 #include <stdlib.h>
 

@@ -34,9 +34,9 @@ typedef struct {
 // What flows into a pack of cells through one face is `through` times the neighbour, less `out` times itself.
 typedef struct {
     Pack solid, through, out;
-} Face;
+} Inflow;
 
-INLINE Face face_of(const Batch *batch, Row row, const Smoothing *job, int a, int z, int by) {
+INLINE Inflow face_of(const Batch *batch, Row row, const Smoothing *job, int a, int z, int by) {
     bool is_last = a == batch->grid.dims - 1;
     Pack solid = neighbour(&batch->maps[MAP_SOLID], &job->medium[a], is_last, a, row, z, by),
          through = 1 - solid;
@@ -45,7 +45,7 @@ INLINE Face face_of(const Batch *batch, Row row, const Smoothing *job, int a, in
         Pack other = neighbour(&batch->maps[MAP_DENSITY], &job->medium[a], is_last, a, row, z, by);
         through *= 2 * own / (own + other + (real)1e-37); // the padding is zero
     }
-    Face face = {solid, through, job->is_odd[a] ? through + 2 * solid : through};
+    Inflow face = {solid, through, job->is_odd[a] ? through + 2 * solid : through};
     return face;
 }
 
@@ -66,7 +66,7 @@ OPERATION void find_touching_row(const Batch *batch, Row row, const Smoothing *j
     const real *values = view_row(&job->source, row), *solid = view_row(&batch->maps[MAP_SOLID], row);
     FOR_PACKS (z, row, count)
         for (int side = 0; side < 2 * batch->grid.dims; side++) {
-            Face face = face_of(batch, row, job, side / 2, z, side % 2 ? 1 : -1);
+            Inflow face = face_of(batch, row, job, side / 2, z, side % 2 ? 1 : -1);
             for (int cell = 0; cell < PACK_CELLS && z + cell < count; cell++)
                 if (real_abs(values[z + cell]) > least && !solid[z + cell] &&
                     real_abs(PACK_CELL(face.through, cell) - 1) > (real)JUMP)
@@ -84,7 +84,7 @@ OPERATION void smooth_start_row(const Batch *batch, Row row, const Smoothing *jo
         Pack value = pack_load(view_row(&job->source, row) + z), gain = pack_all(0);
         for (int side = 0; side < 2 * dims; side++) {
             int a = side / 2, by = side % 2 ? 1 : -1;
-            Face face = face_of(batch, row, job, a, z, by);
+            Inflow face = face_of(batch, row, job, a, z, by);
             gain += face.through * neighbour(&job->source, &job->ends[a], a == dims - 1, a, row, z, by) -
                     face.out * value;
         }

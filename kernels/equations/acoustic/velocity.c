@@ -1,20 +1,16 @@
-// The velocity: how a moving start sets the pressure going, and how the pressure's integral changes it.
-#include "kernels/equations/acoustic/stepping.h"
+// The velocity v, which is not stepped. With the reference density rho0, the momentum m is rho0 v. It points
+// the way that the mesh's axis runs.
+//     A moving start gives the pressure the rate  dt dp/dt = -dt rho c^2 div v
+//     From each frame to the next                 m loses (rho0 / rho) grad (the integral of p over time)
+// The momentum lies on the faces. But where the mesh follows jumps it lies at the cells' centres (centred.h),
+// and holds only the change since the start.
+#include "kernels/equations/acoustic/acoustic.h"
 #include "kernels/steps/stencil.h"
 
 enum { FACE_WEIGHTS = 8, ROOT_TERMS = 12 };
 
-static bool has_momentum(const Problem *problem) {
+bool velocity_is_needed(const Problem *problem) {
     return problem->starts_moving || problem_stores_velocity(problem);
-}
-
-void velocity_lay_out(Steps *steps, Arena *arena) {
-    Acoustics *acoustics = acoustics_of(steps);
-    const Mesh *mesh = &steps->wave.mesh;
-    if (has_momentum(steps->problem)) acoustics->work = mesh_array(mesh, arena, -1);
-    if (steps->problem->starts_moving) acoustics->rate = mesh_array(mesh, arena, -1);
-    for (int a = 0; has_momentum(steps->problem) && a < mesh->dims; a++)
-        acoustics->momentum[a] = mesh_array(mesh, arena, -1);
 }
 
 // ---- Matrices
@@ -23,7 +19,6 @@ typedef struct {
     const Problem *problem;
     const MeshAxis *axis;
     Lattice grid;
-    int radius;
     double weights[1 + MAX_RADIUS];
     bool from_faces;
 } VelocityRule;
@@ -31,11 +26,11 @@ typedef struct {
 // Face i lies before cell i.
 static int slope_nodes(const void *context, int output, Node *nodes) {
     const VelocityRule *rule = context;
-    for (int j = 1; j <= rule->radius; j++) {
-        *nodes++ = (Node){output + rule->from_faces + j - 1, rule->weights[j]};
-        *nodes++ = (Node){output + rule->from_faces - j, -rule->weights[j]};
+    for (int j = 1; j <= rule->problem->plan.radius; j++) {
+        *nodes++ = (Node){output + rule->from_faces + j - 1, rule->weights[j] * rule->axis->scale};
+        *nodes++ = (Node){output + rule->from_faces - j, -rule->weights[j] * rule->axis->scale};
     }
-    return 2 * rule->radius;
+    return 2 * rule->problem->plan.radius;
 }
 
 // Verlet's and leapfrog's stored velocity is the mean of a cell's two faces.
@@ -73,63 +68,49 @@ static int unmean_nodes(const void *context, int face, Node *nodes) {
     return count;
 }
 
-static void open_axis(Steps *steps, int a) {
+// A component on the faces needs its own matrices along its own axis.
+static void open_faces(Steps *steps, int a) {
     const Problem *problem = steps->problem;
-    Acoustics *acoustics = acoustics_of(steps);
-    Tables *tables = &steps->workspace->tables;
+    Acoustics *own = acoustics_of(steps);
     const Mesh *mesh = &steps->wave.mesh;
     Lattice cells = mesh->axes[a].lattice, faces = lattice_of_gradient(cells, true);
-    VelocityRule rule = {problem, &mesh->axes[a], lattice_of_gradient(lattice_of_grid(problem, a), false),
-                         problem->plan.radius};
-    bool is_last = a == mesh->dims - 1, stores_means = !steps->timing.is_exact;
-    stencil_staggered(rule.radius, problem->plan.band, rule.weights);
-    for (int j = 1; j <= rule.radius; j++) rule.weights[j] *= mesh->axes[a].scale;
+    VelocityRule rule = {problem, &mesh->axes[a], lattice_of_gradient(lattice_of_grid(problem, a), false)};
+    bool stores_means = !steps->timing.is_exact;
+    stencil_staggered(problem->plan.radius, problem->plan.band, rule.weights);
+    own->gradient[a].dims = mesh->dims;
+    for (int b = 0; b < mesh->dims; b++)
+        own->gradient[a].axes[b] = matrix_identity(mesh->axes[b].lattice.cells);
+    own->divergence[a] = own->gradient[a];
     if (problem_stores_velocity(problem)) {
-        acoustics->gradient[a] =
-            matrix_make(tables, is_last,
-                        &(MatrixRule){cells, lattice_points(&faces), 2 * MAX_RADIUS, slope_nodes, &rule});
-        acoustics->onto_grid[a] =
+        own->gradient[a].axes[a] = steps_matrix(
+            steps, a, (MatrixRule){cells, lattice_points(&faces), 2 * MAX_RADIUS, slope_nodes, &rule});
+        own->onto_grid[a].axes[a] =
             stores_means
-                ? matrix_make(tables, is_last,
-                              &(MatrixRule){faces, rule.grid.cells, 2 * FRAME_TAPS, mean_nodes, &rule})
+                ? steps_matrix(steps, a,
+                               (MatrixRule){faces, rule.grid.cells, 2 * FRAME_TAPS, mean_nodes, &rule})
                 : steps_matrix_onto_grid(steps, a, faces, false);
     }
     if (!problem->starts_moving) return;
     rule.from_faces = true;
-    acoustics->divergence[a] =
-        matrix_make(tables, is_last, &(MatrixRule){faces, cells.cells, 2 * MAX_RADIUS, slope_nodes, &rule});
+    own->divergence[a].axes[a] =
+        steps_matrix(steps, a, (MatrixRule){faces, cells.cells, 2 * MAX_RADIUS, slope_nodes, &rule});
     weigh_unmean(rule.weights);
-    MatrixRule unmean = {rule.grid, lattice_points(&faces), 2 * FACE_WEIGHTS * START_INTERPOLANT.taps,
-                         unmean_nodes, &rule};
-    acoustics->onto_faces[a] = stores_means && problem->is_motion_given
-                                   ? matrix_make(tables, is_last, &unmean)
-                                   : steps_matrix_onto_mesh(steps, a, rule.grid, true);
+    MatrixRule unmean = {rule.grid, lattice_points(&faces), 2 * FACE_WEIGHTS * START_TAPS, unmean_nodes,
+                         &rule};
+    own->onto_mesh[a].axes[a] = stores_means && problem->is_motion_given
+                                    ? steps_matrix(steps, a, unmean)
+                                    : steps_matrix_onto_mesh(steps, a, rule.grid, true);
 }
 
 void velocity_open(Steps *steps) {
-    if (!has_momentum(steps->problem) || mesh_follows_jumps(steps->problem)) return;
-    for (int a = 0; a < steps->problem->dims; a++) open_axis(steps, a);
+    for (int a = 0; velocity_is_needed(steps->problem) && a < steps->problem->dims; a++) {
+        acoustics_of(steps)->onto_mesh[a] = steps->to_mesh;
+        acoustics_of(steps)->onto_grid[a] = steps->from_mesh;
+        if (!mesh_follows_jumps(steps->problem)) open_faces(steps, a);
+    }
 }
 
-static Transform with_axis(Transform transform, int axis, Matrix matrix) {
-    transform.axes[axis] = matrix;
-    return transform;
-}
-
-View velocity_differentiate(Steps *steps, int axis, Matrix matrix, View source) {
-    Transform identity = {steps->problem->dims};
-    for (int a = 0; a < identity.dims; a++)
-        identity.axes[a] = matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
-    Transform transform = with_axis(identity, axis, matrix);
-    transform_into(steps->simulation, &transform, &steps->scratch, source, acoustics_of(steps)->work);
-    return acoustics_of(steps)->work;
-}
-
-double velocity_direction(const Steps *steps, int axis) {
-    return steps->wave.mesh.axes[axis].lattice.step > 0 ? 1 : -1;
-}
-
-// ---- A run
+// ---- A moving start
 
 // The sums of timing.h would give a mode that starts moving 1 / cos(theta / 2) times its true size. With
 // M = factor L, that cosine is sqrt(1 + M / 4), whose series is summed by Horner's rule.
@@ -137,79 +118,91 @@ void velocity_correct_rate(Steps *steps, View rate) {
     Wave *wave = &steps->wave;
     double terms[ROOT_TERMS] = {1};
     for (int n = 1; n < ROOT_TERMS; n++) terms[n] = terms[n - 1] * (1.5 - n) / (4 * n);
-    steps_combine(steps, -1, (Combination){wave->now, .y = rate, .y_weight = terms[ROOT_TERMS - 1]});
+    array_mix(on_samples(steps), wave->now, 0, NO_VIEW, terms[ROOT_TERMS - 1], rate);
     for (int n = ROOT_TERMS - 2; n >= 0; n--) {
-        steps_combine(
-            steps, -1,
-            (Combination){wave->before, .x = wave->now, .x_weight = 2, .y = rate, .y_weight = -terms[n]});
+        array_mix(on_samples(steps), wave->before, 2, wave->now, -terms[n], rate);
         steps_take_bare_step(steps);
     }
-    steps_combine(steps, -1, (Combination){rate, .y = wave->now, .y_weight = 1});
+    array_copy(on_samples(steps), rate, wave->now);
 }
 
-static void load_momentum(Steps *steps) {
-    const Problem *problem = steps->problem;
-    Acoustics *acoustics = acoustics_of(steps);
-    View work = acoustics->work;
-    for (int a = 0; a < problem->dims; a++) {
-        Transform transform = with_axis(steps->to_mesh, a, acoustics->onto_faces[a]);
-        transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[a],
-                       work);
-        steps_combine(steps, a,
-                      (Combination){acoustics->momentum[a], .y = work,
-                                    .y_weight = velocity_direction(steps, a), .map = MAP_DENSITY,
-                                    .power = 1});
-        velocity_differentiate(steps, a, acoustics->divergence[a], acoustics->momentum[a]);
-        steps_combine(steps, -1,
-                      (Combination){acoustics->rate, .x = a ? acoustics->rate : (View){0}, .x_weight = 1,
-                                    .y = work, .y_weight = -steps->wave.mesh.unit / problem->plan.dt,
-                                    .coefficient = steps->wave.factor});
-    }
-}
-
+// Filters commute with differences. So where the mesh follows jumps, the divergence is taken of the
+// configured cells' own values, and then interpolated as a pressure is.
 void velocity_load(Steps *steps) {
-    if (!steps->problem->starts_moving) return;
-    if (mesh_follows_jumps(steps->problem))
-        centred_load_rate(steps);
-    else
-        load_momentum(steps);
+    const Problem *problem = steps->problem;
+    const Wave *wave = &steps->wave;
+    Acoustics *own = acoustics_of(steps);
+    Extent on = on_samples(steps);
+    if (!problem->starts_moving) return;
+    for (int a = 0; a < problem->dims; a++) {
+        double direction = mesh_direction(&wave->mesh, a);
+        Combination sum = {own->rate, .x = a ? own->rate : NO_VIEW, .x_weight = 1,
+                           .y_weight = -wave->mesh.unit / problem->plan.dt};
+        steps_transform(steps, own->onto_mesh[a], steps->simulation->batch.motion[a], own->work);
+        if (mesh_follows_jumps(problem)) {
+            RUN_ON(on, centred_divergence, jumps_passage(steps, a), own->work, steps->filtered[0],
+                   direction * wave->mesh.axes[a].scale);
+            sum.y = jumps_series(steps, on, a, SERIES_CENTRAL, MOST_SERIES_RADIUS, steps->filtered[0]);
+            sum.map = MAP_DENSITY, sum.power = 1;
+        } else {
+            array_combine(on_faces(steps, a),
+                          (Combination){own->momentum[a], .y = own->work, .y_weight = direction,
+                                        .map = MAP_DENSITY, .power = 1});
+            sum.y = steps_transform(steps, own->divergence[a], own->momentum[a], own->work);
+            sum.coefficient = wave->factor;
+        }
+        array_combine(on, sum);
+    }
+    if (mesh_follows_jumps(problem)) {
+        array_multiply(on, own->rate, 1, jumps_filter_axes(steps, jumps_start_filter, own->rate),
+                       wave->inverse_density);
+        array_multiply(on, own->rate, 1, own->rate, wave->factor);
+    }
     if (!steps->timing.is_exact) return;
     steps_forget(steps);
-    velocity_correct_rate(steps, acoustics_of(steps)->rate);
+    velocity_correct_rate(steps, own->rate);
+}
+
+// ---- Frames
+
+// Verlet's and leapfrog's stored velocity is the mean of a cell's two faces.
+View velocity_filter_for_slope(Steps *steps, int axis, View source) {
+    return jumps_series(steps, on_samples(steps), axis,
+                        steps->timing.is_exact ? SERIES_CENTRAL : SERIES_STAGGERED,
+                        steps->wave.mesh.radius - 1, source);
 }
 
 void velocity_end_frame(Steps *steps) {
     const Problem *problem = steps->problem;
-    Acoustics *acoustics = acoustics_of(steps);
+    const Mesh *mesh = &steps->wave.mesh;
+    Acoustics *own = acoustics_of(steps);
     if (!problem_stores_velocity(problem)) return;
-    if (mesh_follows_jumps(problem)) {
-        centred_end_frame(steps);
-        return;
-    }
+    View integral = jumps_for_reading(steps, frames_sum(&steps->frames, steps->frame, 1));
+    double weight = -problem->plan.dt / mesh->unit;
     bool was_at_rest = steps->frame == 1 && !problem->starts_moving;
-    for (int a = 0; a < problem->dims; a++) {
-        View momentum = acoustics->momentum[a];
-        velocity_differentiate(steps, a, acoustics->gradient[a], frames_sum(&steps->frames, steps->frame, 1));
-        steps_combine(steps, a,
-                      (Combination){momentum, .x = was_at_rest ? (View){0} : momentum, .x_weight = 1,
-                                    .y = acoustics->work,
-                                    .y_weight = -problem->plan.dt / steps->wave.mesh.unit,
-                                    .coefficient = steps->buoyancy[a]});
-    }
+    for (int a = 0; a < problem->dims; a++)
+        if (mesh_follows_jumps(problem))
+            RUN_ON(on_samples(steps), centred_flux, jumps_passage(steps, a),
+                   velocity_filter_for_slope(steps, a, integral), own->momentum[a],
+                   weight * mesh->axes[a].scale, .adds = steps->frame > 1, problem->obstacles == SIDE_FREE,
+                   own->corners[a]);
+        else
+            array_combine(on_faces(steps, a),
+                          (Combination){own->momentum[a], .x = was_at_rest ? NO_VIEW : own->momentum[a],
+                                        .x_weight = 1,
+                                        .y = steps_transform(steps, own->gradient[a], integral, own->work),
+                                        .y_weight = weight, .coefficient = steps->buoyancy[a]});
 }
 
-View velocity_read(Steps *steps, int axis) {
-    Simulation *simulation = steps->simulation;
-    View work = steps->workspace->work;
-    bool is_centred = mesh_follows_jumps(steps->problem);
-    Transform transform = steps->from_mesh;
-    if (!is_centred) transform.axes[axis] = acoustics_of(steps)->onto_grid[axis];
-    transform_into(simulation, &transform, &steps->scratch, acoustics_of(steps)->momentum[axis], work);
+View velocity_read(Steps *steps, int field, int axis) {
+    (void)field;
+    const Acoustics *own = acoustics_of(steps);
+    View work = steps_transform(steps, own->onto_grid[axis], own->momentum[axis], steps->workspace->work);
+    bool lacks_start = mesh_follows_jumps(steps->problem) && steps->problem->starts_moving;
     survey_add_near(&steps->surveyor, NEAR_SLOPE + axis, steps->frame, work);
-    RUN(simulation, combine, batch_rows(&simulation->batch, OVER_DOMAIN), work,
-        last_axis(&simulation->batch)->size,
-        .x = is_centred && steps->problem->starts_moving ? simulation->batch.motion[axis] : (View){0},
-        .x_weight = 1, .y = work, .y_weight = velocity_direction(steps, axis), .map = MAP_DENSITY,
-        .power = -1);
+    array_combine(on_grid(steps->simulation),
+                  (Combination){work, .x = lacks_start ? steps->simulation->batch.motion[axis] : NO_VIEW,
+                                .x_weight = 1, .y = work, .y_weight = mesh_direction(&steps->wave.mesh, axis),
+                                .map = MAP_DENSITY, .power = -1});
     return work;
 }

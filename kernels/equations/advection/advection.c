@@ -1,6 +1,7 @@
 #include "kernels/equations/advection/advection.h"
 
 #include "kernels/equations/advection/operations.def"
+#include "kernels/equations/description.h"
 #include "kernels/steps/steps.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
@@ -17,10 +18,9 @@ static void leap(Simulation *simulation, const Wave *wave, double share) {
 }
 
 // With half a leap backward before it, the first leap is a forward Euler step.
-static void start(Steps *steps, int direction) {
-    (void)direction;
+static void start(Steps *steps) {
     steps_take_start(steps);
-    steps_combine(steps, -1, (Combination){steps->wave.before, .y = steps->wave.now, .y_weight = 1});
+    array_copy(on_samples(steps), steps->wave.before, steps->wave.now);
     leap(steps->simulation, &steps->wave, -0.5);
 }
 
@@ -40,4 +40,17 @@ const Equation advection_equation = {
     .stability = stability,
     .evolve = &advection_modes_operation,
     .stepping = &(const struct StepRules){.stepper = &(const Stepper){"plain", advance}, .start = start},
+};
+
+const EquationDescription advection_type = {
+    .equation = &advection_equation,
+    .subject = "advection",
+    .phrase = "advection",
+    .formula = "∂f/∂t = −u·∇f",
+    .motion = MOTION_DRIFT,
+    .scalars[SCALAR_FLOW] = {{"velocity",
+                              "Advection: the flow, drawn for each sample. By default 1 along x."},
+                             "velocity",
+                             "u",
+                             true},
 };

@@ -1,5 +1,6 @@
 // The elastic equation (variables.h): how a solid starts, and how its frames are read.
 #include "kernels/equations/elastic/elastic.h"
+#include "kernels/equations/description.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
     return (Stability){bounds->maps[SOLID_SPEED].high / problem_stable_cell(problem),
@@ -38,24 +39,20 @@ static int frame_nodes(const void *context, int cell, Node *nodes) {
 
 // The start goes on evenly beyond a free side.
 static void open_frames(Steps *steps, int a, bool on_faces) {
-    AxisTables *own = &elasticity_of(steps)->axes[a];
+    Elasticity *own = elasticity_of(steps);
     Lattice grid = lattice_of_grid(steps->problem, a), start = lattice_of_gradient(grid, false);
     if (!on_faces && grid.low == END_EVEN) start.low = END_EVEN;
     if (!on_faces && grid.high == END_EVEN) start.high = END_EVEN;
-    own->start[on_faces] = steps_matrix_onto_mesh(steps, a, start, on_faces);
+    own->start[a][on_faces] = steps_matrix_onto_mesh(steps, a, start, on_faces);
     FrameRule rule = {steps, a, solid_lattice(&steps->wave.mesh, a, on_faces, on_faces)};
-    own->frames[on_faces] =
-        matrix_make(&steps->workspace->tables, a == steps->problem->dims - 1,
-                    &(MatrixRule){rule.lattice, grid.cells, FRAME_TAPS, frame_nodes, &rule});
+    own->frames[a][on_faces] =
+        steps_matrix(steps, a, (MatrixRule){rule.lattice, grid.cells, FRAME_TAPS, frame_nodes, &rule});
 }
 
-static View read_component(Steps *steps, int field, int component) {
-    Transform transform = {steps->problem->dims};
-    for (int a = 0; a < transform.dims; a++)
-        transform.axes[a] = elasticity_of(steps)->axes[a].frames[a == component];
-    View sums = frames_sum(&steps->frames, steps->frame, field);
-    return transform_view(steps->simulation, &transform, &steps->scratch,
-                          component_of(steps, sums, component, transform.dims, 1), steps->workspace->work);
+static View read_frame(Steps *steps, int field, int component) {
+    return steps_transform(steps, transform_for(steps, elasticity_of(steps)->frames, 1U << component),
+                           component_of(steps, frames_sum(&steps->frames, steps->frame, field), component, 1),
+                           steps->workspace->work);
 }
 
 // ---- A run
@@ -75,34 +72,21 @@ static void open_tables(Steps *steps) {
     }
 }
 
-static void combine_runs(Steps *steps, Combination combination) {
-    const Wave *wave = &steps->wave;
-    combination.cells = wave->mesh.axes[wave->mesh.dims - 1].lattice.cells;
-    simulation_run(steps->simulation, combine_operation, mesh_rows(&wave->mesh, wave->runs, -1),
-                   &combination);
-}
-
 // From rest, the displacement a step before the start is the one a step after, which has half the change of a
 // step from two equal fields.
-static void start(Steps *steps, int direction) {
-    (void)direction;
+static void start(Steps *steps) {
     Wave *wave = &steps->wave;
     Elasticity *own = elasticity_of(steps);
-    Transform transform = {wave->mesh.dims};
-    for (int c = 0; c < transform.dims; c++) {
-        for (int a = 0; a < transform.dims; a++) transform.axes[a] = own->axes[a].start[a == c];
-        View work = own->materials[SOLID_SPEED];
-        transform_into(steps->simulation, &transform, &steps->scratch, steps->simulation->batch.motion[c],
-                       work);
-        steps_combine(steps, -1,
-                      (Combination){component_of(steps, wave->now, c, transform.dims, 1), .y = work,
-                                    .y_weight = mesh_direction(&wave->mesh, c)});
+    for (int c = 0; c < wave->mesh.dims; c++) {
+        View work = steps_transform(steps, transform_for(steps, own->start, 1U << c),
+                                    steps->simulation->batch.motion[c], own->materials[SOLID_SPEED]);
+        array_mix(on_samples(steps), component_of(steps, wave->now, c, 1), 0, NO_VIEW,
+                  mesh_direction(&wave->mesh, c), work);
     }
     solid_make_stresses(steps, 0);
-    combine_runs(steps, (Combination){wave->before, .y = wave->now, .y_weight = 1});
+    array_copy(on_runs(steps), wave->before, wave->now);
     solid_displace(steps);
-    combine_runs(steps, (Combination){wave->before, .x = wave->before, .x_weight = 0.5, .y = wave->now,
-                                      .y_weight = 0.5});
+    array_mix(on_runs(steps), wave->before, 0.5, wave->before, 0.5, wave->now);
     steps_forget(steps);
 }
 
@@ -123,7 +107,7 @@ static const struct StepRules stepping = {
     .load = solid_medium_load,
     .start = start,
     .begin = begin,
-    .read_component = read_component,
+    .read = read_frame,
     .points = &solid_points,
     .adjoint = &solid_adjoint,
 };
@@ -141,4 +125,22 @@ const Equation elastic_equation = {
     .stability = stability,
     .judge_medium = &judge_solid_operation,
     .stepping = &stepping,
+};
+
+const EquationDescription elastic_type = {
+    .equation = &elastic_equation,
+    .subject = "elastic waves",
+    .phrase = "the elastic equation",
+    .formula = "ρ ∂²u/∂t² = ∇·σ and σ = ρ (c² − 2β²) (∇·u) I + ρ β² (∇u + ∇uᵀ)",
+    .driving = "ρ ∂²u/∂t² − ∇·σ = a f w(t) δ(x − s) with a force f, or −a w(t) ∇δ(x − s) as an explosion",
+    .motion = MOTION_WAVE,
+    .materials[SOLID_SPEED] = {{"speed", "The speed of pressure waves."}, "speed of pressure waves", "c"},
+    .materials[SOLID_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
+    .materials[SOLID_SHEAR_SPEED] =
+        {{"shear_speed",
+          "Elastic: the speed of shear waves, in the same forms as the speed, and under 0.866 of it. It is 0 "
+          "in a fluid. By default Poisson's ratio is 1/4.",
+          "{\"type\": \"power_law\", \"of\": \"speed\", \"factor\": 0.5773502691896258}"},
+         "speed of shear waves",
+         "β"},
 };

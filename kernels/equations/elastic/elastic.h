@@ -10,21 +10,16 @@ extern const Equation elastic_equation;
 extern const struct PointRules solid_points;
 extern const struct AdjointRules solid_adjoint;
 
-// An array lies on the faces across some axes, which have a bit each, and at the cells along the others.
-typedef unsigned Faces;
-
-// Each pair has the cells' first, and then the faces'.
-typedef struct {
-    Matrix materials[SOLID_MAPS][2]; // from the configured grid
-    Matrix means;                    // from the cells onto the faces
-    Matrix start[2], frames[2];      // of a component of u, from the configured grid and back
-    const double *volumes[2];
-} AxisTables;
+// For each axis, a matrix for the cells and one for the faces.
+typedef Matrix Staggered[MAX_DIMS][2];
 
 typedef struct {
     Solid solid;
     Ghosting of_displacement, of_stress; // less their arrays
-    AxisTables axes[MAX_DIMS];
+    Staggered onto_mesh[SOLID_MAPS];     // of the materials
+    Staggered means;                     // of the cells round each point
+    Staggered start, frames;             // of a component of u, from the configured grid and back
+    const double *volumes[MAX_DIMS][2];
     View materials[SOLID_MAPS]; // on the mesh
     View ones;
 } Elasticity;
@@ -35,16 +30,23 @@ static inline Elasticity *elasticity_of(Steps *steps) {
     return (void *)steps->own;
 }
 
-static inline Steps *steps_of_wave(const Wave *wave) {
-    return (Steps *)(void *)((char *)wave - offsetof(Steps, wave));
+static inline Transform transform_for(const Steps *steps, Staggered matrices, FaceAxes faces) {
+    return (Transform){steps->problem->dims,
+                       {matrices[0][faces & 1], matrices[1][faces >> 1 & 1], matrices[2][faces >> 2]}};
 }
 
-static inline Faces faces_of_edge(int edge) {
-    return 1U << edge / 2 | 1U << (edge + 1 - edge / 2);
+// One component of an array that has one for each axis, for each of so many shots of each sample.
+static inline View component_of(const Steps *steps, View view, int component, int shots) {
+    view = view_shifted(view, view.sample_stride * shots * component, steps->problem->plan.precision);
+    view.sample_stride *= (int64_t)shots * steps->problem->dims;
+    return view;
 }
 
-// One component of an array that has so many for each sample, in so many shots.
-View component_of(const Steps *steps, View view, int component, int components, int shots);
+// One of the arrays that lie on the edges, as Solid.edge_mu does.
+static inline View on_edge(Steps *steps, View arrays, int edge) {
+    return view_shifted(arrays, edge * elasticity_of(steps)->solid.lambda.sample_stride,
+                        steps->problem->plan.precision);
+}
 
 // ---- sides.c
 
@@ -74,8 +76,8 @@ double solid_longest_step(const Problem *problem);
 void solid_medium_lay_out(Steps *steps, Arena *arena);
 void solid_medium_open(Steps *steps);
 void solid_medium_load(Steps *steps);
-// The job for some points, without its targets.
-SolidMedium solid_medium_on(Steps *steps, Faces faces);
+// The arguments of an operation of coefficients.h, for some points.
+SolidMedium solid_medium_on(Steps *steps, FaceAxes faces, View first_target, View second_target);
 
 // ---- stepper.c
 

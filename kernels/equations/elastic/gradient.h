@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_ELASTIC_GRADIENT_H
 #define WAVEGEN_ELASTIC_GRADIENT_H
 
-#include "kernels/core/pack.h"
+#include "kernels/adjoint/correlation.h"
 #include "kernels/equations/elastic/coefficients.h"
 
 // A field's stresses, or sums that lie as they do: the normal ones, and then the shear ones.
@@ -20,24 +20,12 @@ typedef struct {
     double weight;
 } StressProduct;
 
-// The product of the axes' stretches is a polynomial in the sum over time, whose third power is left out.
-typedef struct {
-    Pack terms[3];
-} Stretches;
-
-// On the faces across the axes that have a bit. A component's table has those for its own axis.
-INLINE Stretches stretches_at(const StressProduct *job, int dims, Row row, int z, unsigned faces) {
+// Times the weight. A component's table has the stretches on the faces across its own axis.
+INLINE Stretches stretches_at(const StressProduct *job, int dims, Row row, int z, FaceAxes faces) {
     Stretches all = {{pack_all((real)job->weight), pack_all(0), pack_all(0)}};
-    UNROLLED for (int a = 0; a < dims; a++) {
-        Row table = {row.sample / job->shots * dims + (faces >> a & 1 ? a : (a + 1) % dims), {2 * a, 0}, 0};
-        const real *values = view_row(&job->stretches, table) + (a == dims - 1 ? z : row_index(row, a));
-        int64_t pitch = job->stretches.stride[0];
-        Pack kappa = a == dims - 1 ? pack_load(values) : pack_all(values[0]);
-        Pack sigma = a == dims - 1 ? pack_load(values + pitch) : pack_all(values[pitch]);
-        UNROLLED for (int n = 2; n > 0; n--) all.terms[n] =
-            pack_fma(sigma, all.terms[n - 1], kappa * all.terms[n]);
-        all.terms[0] *= kappa;
-    }
+    UNROLLED for (int a = 0; a < dims; a++) stretch_by(
+        &all, &job->stretches, row.sample / job->shots * dims + (faces >> a & 1 ? a : (a + 1) % dims), a,
+        a == dims - 1, row, z);
     return all;
 }
 
@@ -86,7 +74,7 @@ INLINE void correlate_stresses(const StressProduct *job, Row row, int dims) {
     twice = components_of(&job->twice.shear, dims, shots, row);
     sums = components_of(&job->sums.shear, dims, shots, row);
     UNROLLED for (int edge = 0; edge < 2 * dims - 3; edge++) FOR_PACKS (z, row, cells) {
-        Stretches by = stretches_at(job, dims, row, z, 1U << edge / 2 | 1U << (edge + 1 - edge / 2));
+        Stretches by = stretches_at(job, dims, row, z, faces_of_edge(edge));
         real *sum = sums.first + edge * sums.gap + z;
         pack_store(sum, pack_fma(pack_load(p.first + edge * p.gap + z),
                                  stretched_stress(&by, q, once, twice, edge, z), pack_load(sum)));

@@ -51,20 +51,6 @@ void solid_medium_lay_out(Steps *steps, Arena *arena) {
     if (solid_can_slip(steps->problem)) own->solid.grips = mesh_arrays(mesh, arena, edges_of(mesh), &gap);
 }
 
-typedef struct {
-    Lattice grid;
-    const MeshAxis *axis;
-    bool is_sharp, on_faces;
-} MaterialRule;
-
-static int material_nodes(const void *context, int point, Node *nodes) {
-    const MaterialRule *rule = context;
-    double place = mesh_place(rule->axis, point - 0.5 * rule->on_faces);
-    return rule->is_sharp
-               ? filter_cells(&rule->grid, FILTER_MEAN, place, fabs(rule->axis->lattice.step), nodes)
-               : interpolate_within(&rule->grid, place, nodes);
-}
-
 static int mean_nodes(const void *context, int face, Node *nodes) {
     (void)context;
     nodes[0] = (Node){face - 1, 0.5};
@@ -83,49 +69,42 @@ static const double *make_volumes(Steps *steps, int a, bool on_faces) {
 
 void solid_medium_open(Steps *steps) {
     const Problem *problem = steps->problem;
-    Tables *tables = &steps->workspace->tables;
+    Elasticity *own = elasticity_of(steps);
     for (int a = 0; a < problem->dims; a++) {
-        AxisTables *own = &elasticity_of(steps)->axes[a];
-        const MeshAxis *axis = &steps->wave.mesh.axes[a];
-        bool is_last = a == problem->dims - 1;
+        int count = steps->wave.mesh.axes[a].lattice.cells;
         Lattice cells = lattice_of_material(solid_lattice(&steps->wave.mesh, a, false, false));
-        own->means = matrix_make(tables, is_last, &(MatrixRule){cells, axis->lattice.cells, 2, mean_nodes});
+        own->means[a][0] = matrix_identity(count);
+        own->means[a][1] = steps_matrix(steps, a, (MatrixRule){cells, count, 2, mean_nodes});
         for (int on_faces = 0; on_faces < 2; on_faces++) {
-            own->volumes[on_faces] = make_volumes(steps, a, on_faces);
+            own->volumes[a][on_faces] = make_volumes(steps, a, on_faces);
             for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) {
-                MaterialRule rule = {lattice_of_material(lattice_of_grid(problem, a)), axis,
-                                     problem_is_sharp(problem, m) || problem->variation[m] != VARIES_BY_CELL,
-                                     on_faces};
-                int most = max_int(MATERIAL_TAPS, filter_most_nodes(fabs(axis->lattice.step)));
-                own->materials[m][on_faces] =
-                    matrix_make(tables, is_last,
-                                &(MatrixRule){rule.grid, axis->lattice.cells, most, material_nodes, &rule});
+                bool is_sharp = problem_is_sharp(problem, m) || problem->variation[m] != VARIES_BY_CELL;
+                own->onto_mesh[m][a][on_faces] =
+                    steps_matrix_of_material(steps, a, is_sharp, FILTER_MEAN, on_faces);
             }
         }
     }
 }
 
-// Brings a material onto some points: from the configured grid, or as the mean of what its cells hold.
-static void place_material(Steps *steps, MapNumber map, Faces faces, bool takes_means, View target) {
-    const Elasticity *own = elasticity_of(steps);
-    Transform transform = {steps->problem->dims};
-    for (int a = 0; a < transform.dims; a++)
-        transform.axes[a] = !takes_means     ? own->axes[a].materials[map][faces >> a & 1]
-                            : faces >> a & 1 ? own->axes[a].means
-                                             : matrix_identity(steps->wave.mesh.axes[a].lattice.cells);
-    transform_into(steps->simulation, &transform, &steps->scratch,
-                   takes_means ? own->materials[map] : steps->simulation->batch.maps[map], target);
+// Brings a material onto some points. Where any can jump, faces and edges get the mean of what its cells
+// hold.
+static View place_material(Steps *steps, MapNumber map, FaceAxes faces, View target) {
+    Elasticity *own = elasticity_of(steps);
+    bool takes_means = faces && problem_has_interfaces(steps->problem);
+    return steps_transform(steps, transform_for(steps, takes_means ? own->means : own->onto_mesh[map], faces),
+                           takes_means ? own->materials[map] : steps->simulation->batch.maps[map], target);
 }
 
-SolidMedium solid_medium_on(Steps *steps, Faces faces) {
+SolidMedium solid_medium_on(Steps *steps, FaceAxes faces, View first_target, View second_target) {
     const Elasticity *own = elasticity_of(steps);
     const Mesh *mesh = &steps->wave.mesh;
-    SolidMedium job = {mesh->axes[mesh->dims - 1].lattice.cells,
+    SolidMedium job = {on_samples(steps).cells, .targets = {first_target, second_target},
                        .reference_density = solid_reference_density(steps->problem),
-                       .dt_over_unit = steps->problem->plan.dt / mesh->unit};
+                       .dt_over_unit = steps->problem->plan.dt / mesh->unit,
+                       .has_compliance = problem_has_interfaces(steps->problem)};
     memcpy(job.materials, own->materials, sizeof job.materials);
     for (int a = 0; a < mesh->dims; a++) {
-        job.volumes[a] = own->axes[a].volumes[faces >> a & 1];
+        job.volumes[a] = own->volumes[a][faces >> a & 1];
         for (int end = 0; end < 2; end++)
             job.surfaces[a][end] = faces >> a & 1 && own->solid.axes[a].closure[end]
                                        ? end * (mesh->axes[a].lattice.cells - 1)
@@ -134,57 +113,43 @@ SolidMedium solid_medium_on(Steps *steps, Faces faces) {
     return job;
 }
 
-static void run_over_mesh(Steps *steps, Operation operation, const SolidMedium *job) {
-    simulation_run(steps->simulation, operation,
-                   mesh_rows(&steps->wave.mesh, steps->simulation->batch.samples, -1), job);
-}
-
 static void load_cells(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
-    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++)
-        place_material(steps, m, 0, false, own->materials[m]);
-    SolidMedium job = solid_medium_on(steps, 0);
-    job.targets[0] = own->solid.lambda;
-    job.targets[1] = own->solid.twice_mu;
-    run_over_mesh(steps, solid_cells_operation, &job);
+    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) place_material(steps, m, 0, own->materials[m]);
+    SolidMedium job = solid_medium_on(steps, 0, own->solid.lambda, own->solid.twice_mu);
+    extent_run(on_samples(steps), solid_cells_operation, &job);
     Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1,
                        .shift = SHIFT_OF_BAND * steps->problem->emitted_band * steps->problem->plan.dt};
     layer.wave.factor = own->materials[SOLID_SPEED];
     for (; layer.axis < steps->problem->dims; layer.axis++) {
         layer.wave.mesh.axes[layer.axis].first_place = -0.5;
         if (!layer.wave.mesh.axes[layer.axis].layer) continue;
-        Rows rows = {steps->simulation->batch.samples, {1, 1}};
-        simulation_run(steps->simulation, tabulate_layer_operation, rows, &layer);
-        RUN(steps->simulation, damp_guides, rows, steps->wave, own->materials[SOLID_SHEAR_SPEED], layer.axis,
-            FLUID_COMPLIANCE / 100, layer.steps);
+        extent_run(on_coefficient(steps, NO_VIEW), tabulate_layer_operation, &layer);
+        RUN_ON(on_coefficient(steps, NO_VIEW), damp_guides, steps->wave, own->materials[SOLID_SHEAR_SPEED],
+               layer.axis, FLUID_COMPLIANCE / 100, layer.steps);
     }
 }
 
-// The speed's array is free by now.
+// The speed's array is free by now, and takes another material in each of these two.
 static void load_faces(Steps *steps, int axis) {
-    SolidMedium job = solid_medium_on(steps, 1U << axis);
-    job.materials[SOLID_DENSITY] = job.materials[SOLID_SPEED];
-    job.targets[0] = component_of(steps, steps->wave.factor, axis, steps->problem->dims, 1);
-    place_material(steps, SOLID_DENSITY, 1U << axis, problem_has_interfaces(steps->problem),
-                   job.materials[SOLID_DENSITY]);
-    run_over_mesh(steps, solid_faces_operation, &job);
+    SolidMedium job =
+        solid_medium_on(steps, 1U << axis, component_of(steps, steps->wave.factor, axis, 1), NO_VIEW);
+    job.materials[SOLID_DENSITY] =
+        place_material(steps, SOLID_DENSITY, 1U << axis, job.materials[SOLID_SPEED]);
+    extent_run(on_samples(steps), solid_faces_operation, &job);
 }
 
 static void load_edges(Steps *steps, int edge) {
     const Solid *solid = &elasticity_of(steps)->solid;
     const Mesh *mesh = &steps->wave.mesh;
-    Faces faces = faces_of_edge(edge);
-    NumberType precision = steps->problem->plan.precision;
-    SolidMedium job = solid_medium_on(steps, faces);
-    job.has_compliance = problem_has_interfaces(steps->problem);
-    job.materials[SOLID_SHEAR_SPEED] = job.materials[SOLID_SPEED];
-    job.targets[0] = view_shifted(solid->edge_mu, edge * solid->lambda.sample_stride, precision);
-    if (solid->grips.first)
-        job.targets[1] = view_shifted(solid->grips, edge * solid->lambda.sample_stride, precision);
-    place_material(steps, SOLID_SHEAR_SPEED, faces, job.has_compliance, job.materials[SOLID_SHEAR_SPEED]);
-    if (!job.has_compliance) place_material(steps, SOLID_DENSITY, faces, false, job.materials[SOLID_DENSITY]);
-    run_over_mesh(steps, solid_edges_operation, &job);
-    Ghosting grips = {.count = 1, .arrays = {job.targets[1]}};
+    FaceAxes faces = faces_of_edge(edge);
+    Ghosting grips = {.count = 1,
+                      .arrays = {solid->grips.first ? on_edge(steps, solid->grips, edge) : NO_VIEW}};
+    SolidMedium job = solid_medium_on(steps, faces, on_edge(steps, solid->edge_mu, edge), grips.arrays[0]);
+    job.materials[SOLID_SHEAR_SPEED] =
+        place_material(steps, SOLID_SHEAR_SPEED, faces, job.materials[SOLID_SPEED]);
+    if (!job.has_compliance) place_material(steps, SOLID_DENSITY, faces, job.materials[SOLID_DENSITY]);
+    extent_run(on_samples(steps), solid_edges_operation, &job);
     for (int a = 0; a < mesh->dims; a++)
         grips.ghosts[0].along[a] =
             solid_ghosts(mesh, a, solid_lattice(mesh, a, faces >> a & 1, false), faces >> a & 1);

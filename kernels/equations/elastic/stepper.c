@@ -6,14 +6,8 @@
 // A CPU finds its arrays once for so many rows.
 enum { ROWS_ON_HOST = 32 };
 
-View component_of(const Steps *steps, View view, int component, int components, int shots) {
-    view = view_shifted(view, view.sample_stride * shots * component, steps->problem->plan.precision);
-    view.sample_stride *= (int64_t)shots * components;
-    return view;
-}
-
 // An array on these faces is odd in a wall along their axes, and is differenced along the `read` ones.
-static ArrayGhosts ghosts_of(const Mesh *mesh, Faces faces, Faces read) {
+static ArrayGhosts ghosts_of(const Mesh *mesh, FaceAxes faces, FaceAxes read) {
     ArrayGhosts ghosts = {0};
     for (int a = 0; a < mesh->dims; a++)
         ghosts.along[a] =
@@ -68,7 +62,7 @@ void solid_make_stresses(Steps *steps, int64_t step) {
     const Wave *wave = &steps->wave;
     int dims = wave->mesh.dims;
     for (int a = 0; a < dims; a++)
-        own->of_displacement.arrays[a] = component_of(steps, wave->now, a, dims, wave->shots);
+        own->of_displacement.arrays[a] = component_of(steps, wave->now, a, wave->shots);
     solid_fill_ghosts(steps, &own->of_displacement, wave->shots);
     sweep(steps, solid_stresses_operation);
     if (step >= wave->survey.signal_length) return;
@@ -83,14 +77,14 @@ void solid_displace(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
     int dims = steps->wave.mesh.dims, shots = steps->wave.shots;
     for (int n = 0; n < own->of_stress.count; n++)
-        own->of_stress.arrays[n] = component_of(steps, n < dims ? own->solid.normal : own->solid.shear,
-                                                n < dims ? n : n - dims, dims, shots);
+        own->of_stress.arrays[n] =
+            component_of(steps, n < dims ? own->solid.normal : own->solid.shear, n % dims, shots);
     solid_fill_ghosts(steps, &own->of_stress, shots);
     sweep(steps, solid_displacements_operation);
 }
 
 static void advance(Simulation *simulation, Wave *wave, int64_t count) {
-    Steps *steps = steps_of_wave(wave);
+    Steps *steps = (Steps *)(void *)((char *)wave - offsetof(Steps, wave));
     for (int64_t n = 1; n <= count && !queue_halted(simulation->queue); n++) {
         solid_displace(steps);
         wave_swap(wave);

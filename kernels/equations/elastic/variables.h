@@ -51,6 +51,13 @@ INLINE int edge_of(int a, int b) {
     return a + b - 1;
 }
 
+// An array lies on the faces across some axes, which have a bit each, and at the cells along the others.
+typedef unsigned FaceAxes;
+
+INLINE FaceAxes faces_of_edge(int edge) {
+    return 1U << edge / 2 | 1U << (edge + 1 - edge / 2);
+}
+
 // The rows that one row of an operation stands for.
 typedef struct {
     Row row;

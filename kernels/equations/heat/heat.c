@@ -1,5 +1,6 @@
 #include "kernels/equations/heat/heat.h"
 
+#include "kernels/equations/description.h"
 #include "kernels/equations/heat/operations.def"
 #include "kernels/steps/steps.h"
 
@@ -14,18 +15,10 @@ static bool factor_varies(const Problem *problem) {
 
 static void load(Steps *steps) {
     const Mesh *mesh = &steps->wave.mesh;
-    int samples = steps->simulation->batch.samples;
     HeatFactor job = {steps->wave.factor,
                       .dt_over_area = steps->problem->plan.dt / (mesh->unit * mesh->unit)};
     mesh_sizes(mesh, -1, job.cells);
-    simulation_run(steps->simulation, heat_factor_operation,
-                   factor_varies(steps->problem) ? mesh_rows(mesh, samples, -1) : (Rows){samples, {1, 1}},
-                   &job);
-}
-
-static void start(Steps *steps, int direction) {
-    (void)direction;
-    steps_take_start(steps);
+    extent_run(on_coefficient(steps, job.factor), heat_factor_operation, &job);
 }
 
 const Equation heat_equation = {
@@ -37,5 +30,15 @@ const Equation heat_equation = {
     .is_parabolic = true,
     .stability = stability,
     .evolve = &heat_modes_operation,
-    .stepping = &(const struct StepRules){.factor_varies = factor_varies, .load = load, .start = start},
+    .stepping =
+        &(const struct StepRules){.factor_varies = factor_varies, .load = load, .start = steps_take_start},
+};
+
+const EquationDescription heat_type = {
+    .equation = &heat_equation,
+    .subject = "heat",
+    .phrase = "the heat equation",
+    .formula = "∂f/∂t = k ∇²f",
+    .motion = MOTION_DIFFUSION,
+    .scalars[SCALAR_DIFFUSIVITY] = {{"diffusivity", "Heat: drawn for each sample."}, "diffusivity", "k"},
 };
