@@ -1,6 +1,5 @@
 // From a caller's arrays to a Call: their names, shapes and devices, and whether any is missing.
 #include "generator/api/api.h"
-#include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sample.h"
 #include "kernels/render/render.h"

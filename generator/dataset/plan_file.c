@@ -1,6 +1,5 @@
 #include "generator/dataset/plan_file.h"
 
-#include "generator/ensemble/plan_check.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/plan/planner.h"
 #include "generator/version.h"

@@ -1,7 +1,6 @@
 #include "generator/dataset/resolve.h"
 
 #include "generator/dataset/dataset.h"
-#include "generator/ensemble/equation_type.h"
 #include "generator/run/executor.h"
 
 #include <float.h>

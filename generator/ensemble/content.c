@@ -68,7 +68,8 @@ static double sum_of_sources(const RecipeBook *book, const Problem *problem, con
     return sum;
 }
 
-// A medium is its stored array, in which shapes can hide one another, and a cut moves only from cell to cell.
+// Media are compared as rendered arrays, since shapes can hide one another, and two cuts within one cell give
+// the same array.
 static uint64_t add_medium(uint64_t hash, const Draw *draw, MapNumber map) {
     const Problem *problem = draw->problem;
     Grid grid = grid_from_problem(problem);

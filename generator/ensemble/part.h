@@ -1,5 +1,5 @@
 // A part is a source, a medium or a wavelet. Its type has its keys, and says how it adds itself to a recipe.
-// Each type lives in one file, and is listed in types.c.
+// types.c lists the types.
 //
 // A function that takes a Draw returns only if it succeeds. A fault sets the error, and jumps to `escape`.
 #ifndef WAVEGEN_PART_H
@@ -19,7 +19,7 @@
 // Random.seed of the first family's pilots. No config has a seed so large.
 #define PILOT_SEED (UINT64_C(1) << 63)
 
-// What a sample's recipe does not say about how it differs from others.
+// Whether a sample could recur in another split: see splits.h.
 typedef struct {
     bool is_unique;        // one of its numbers is from a continuum: see Random.is_unique
     bool is_reserved;      // it has a file's entry, or a maze, that no other split takes
@@ -59,8 +59,8 @@ struct PartType {
 };
 
 // Each list ends in NULL.
-extern const PartType *const source_types[], *const medium_types[], *const obstacle_types[],
-                                                                        *const wavelet_types[];
+extern const PartType *const source_types[], *const wavelet_types[];
+extern const PartType *const medium_types[], *const obstacle_types[];
 extern const PartType given_medium, maze_medium, power_law_medium, file_medium;
 
 // ---- Reading

@@ -17,6 +17,7 @@
 #define USES_FMA
 #endif
 
+// The address of a random number.
 typedef struct {
     uint64_t seed, split, index;
     uint32_t part, item; // which part of the family or which medium; which of its sources or shapes
@@ -32,7 +33,7 @@ double random_normal(Random random, const char *purpose, uint32_t component);
 void random_normals(Random random, const char *purpose, int count, double *components);
 double random_from(Random random, const char *purpose, uint32_t component, const Distribution *distribution);
 
-// For a number that two samples can differ in, and still be stored alike.
+// For a number that does not make a sample unique, since two values of it can give the same stored arrays.
 static inline Random random_not_unique(Random random) {
     random.is_unique = NULL;
     return random;

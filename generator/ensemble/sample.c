@@ -18,11 +18,11 @@ static Random sample_random(const Ensemble *ensemble, Split split, int64_t index
 int sample_family(const Ensemble *ensemble, Split split, int64_t index) {
     double total = 0;
     for (int f = 0; f < ensemble->family_count; f++)
-        if (ensemble->families[f].splits >> split & 1) total += ensemble->families[f].weight;
+        if (has_split(ensemble->families[f].splits, split)) total += ensemble->families[f].weight;
     double left = total * random_uniform(sample_random(ensemble, split, index), "family", 0);
     int chosen = -1;
     for (int f = 0; f < ensemble->family_count && left >= 0; f++) {
-        if (!(ensemble->families[f].splits >> split & 1)) continue;
+        if (!has_split(ensemble->families[f].splits, split)) continue;
         chosen = f;
         left -= ensemble->families[f].weight;
     }
@@ -164,8 +164,7 @@ static void draw_clear_of_solids(Draw draw) {
 
 // ---- Keeping to a split
 
-// Draws until the sample is one that its split may have (see splits.h). Returns the Random.redraw that gave
-// it.
+// Draws until the sample is one that its split may have (see splits.h). Returns its Random.redraw.
 static uint64_t draw_for_split(Draw draw) {
     const Ensemble *ensemble = draw.ensemble;
     const Family *family = &ensemble->families[draw.family];
@@ -206,7 +205,7 @@ static void draw_sample(Draw draw) {
     draw_clear_of_solids(draw);
 }
 
-// ---- The ways in
+// ---- For callers outside
 
 // Completes a draw that has its ensemble, book, error and address, and runs the function on it.
 static bool try_drawing(void (*function)(Draw draw), Draw *draw) {
@@ -228,14 +227,17 @@ bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBoo
 
 bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsigned given, RecipeBook *book,
                       Text *parameters, Error *error) {
-    return try_drawing(draw_sample, &(Draw){ensemble, .book = book, error, .record = parameters, given,
-                                            .random = sample_random(ensemble, split, index)});
+    Draw draw = {ensemble,       .book = book,
+                 .error = error, .record = parameters,
+                 .given = given, .random = sample_random(ensemble, split, index)};
+    return try_drawing(draw_sample, &draw);
 }
 
 bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, const Positions *positions,
                       double *values, Error *error) {
     RecipeBook book = {0};
-    Draw draw = {ensemble, .book = &book, error, .is_trial = true, sample_random(ensemble, split, index)};
+    Draw draw = {ensemble, .book = &book, .error = error, .is_trial = true,
+                 .random = sample_random(ensemble, split, index)};
     // Positions that are not drawn need nothing else of the sample.
     bool drawn = try_drawing(positions->are_drawn ? draw_sample : draw_survey_positions, &draw);
     bool of_shots = positions == &ensemble->shots;
@@ -246,18 +248,18 @@ bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, cons
     return drawn;
 }
 
-// An address outside every dataset, in the first split that the family serves.
-static Random spare_random(const Ensemble *ensemble, uint64_t seed, int family, int64_t number) {
-    Split split = SPLIT_TRAIN;
-    while (split < SPLIT_TEST && !(ensemble->families[family].splits >> split & 1)) split++;
-    return (Random){seed, split, (uint64_t)number, PART_OF_SAMPLE};
+// Draws at an address outside every dataset, in the first split that the family serves.
+static bool draw_spare(void (*function)(Draw draw), Draw draw, uint64_t seed, int family, int64_t number) {
+    Split split = (Split)__builtin_ctz(draw.ensemble->families[family].splits);
+    draw.random = (Random){seed, split, (uint64_t)number, PART_OF_SAMPLE};
+    draw.family = family;
+    return try_drawing(function, &draw);
 }
 
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error) {
-    Random random = spare_random(ensemble, PILOT_SEED + (uint64_t)family, family, number);
-    return try_drawing(draw_clear_of_solids,
-                       &(Draw){ensemble, .book = book, error, .given = given, .random = random, family});
+    Draw draw = {ensemble, .book = book, .error = error, .given = given};
+    return draw_spare(draw_clear_of_solids, draw, PILOT_SEED + (uint64_t)family, family, number);
 }
 
 static void draw_trial(Draw draw) {
@@ -267,7 +269,6 @@ static void draw_trial(Draw draw) {
 
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
                        Uniqueness *uniqueness, Error *error) {
-    return try_drawing(draw_trial,
-                       &(Draw){ensemble, .book = book, error, .uniqueness = uniqueness, .is_trial = true,
-                               spare_random(ensemble, TRIAL_SEED, family, number), family});
+    Draw draw = {ensemble, .book = book, .error = error, .uniqueness = uniqueness, .is_trial = true};
+    return draw_spare(draw_trial, draw, TRIAL_SEED, family, number);
 }

@@ -1,5 +1,4 @@
-// From seed, split and index to everything that is random about a sample. All of it is safe from several
-// threads.
+// From seed, split and index to everything that is random about a sample. Safe from several threads.
 #ifndef WAVEGEN_SAMPLE_H
 #define WAVEGEN_SAMPLE_H
 
@@ -11,8 +10,7 @@ int sample_family(const Ensemble *ensemble, Split split, int64_t index);
 // Appends the sample's recipe to the book and, unless `parameters` is NULL, the JSON of all that was drawn.
 bool sample_draw(const Ensemble *ensemble, Split split, int64_t index, RecipeBook *book, Text *parameters,
                  Error *error);
-// The same, but for the maps whose bits are in `given`. An initial field takes the place of all sources but
-// emitters.
+// The same, less the maps whose bits are in `given`. A given start replaces all sources but emitters.
 bool sample_draw_rest(const Ensemble *ensemble, Split split, int64_t index, unsigned given, RecipeBook *book,
                       Text *parameters, Error *error);
 // Writes the coordinates of all the sample's shots, or of its receivers, to `values`: [position][axis], or

@@ -116,8 +116,7 @@ static void list_samples(Reader *reader, const Trials *trials) {
     ensemble->listed_count = kept;
 }
 
-// Each of a family's samples goes to the split that is furthest below its share. Returns the splits that have
-// one.
+// Gives each of a family's samples to the split furthest below its share. Returns the splits that have one.
 static unsigned assign_splits(const Ensemble *ensemble, const Trials *trials) {
     int counts[SPLIT_COUNT + 1] = {0};
     unsigned served = 0;

@@ -25,7 +25,7 @@ typedef struct FileArray {
     Extent extent;       // as NumPy or h5py shows it
     bool column_major;   // the first axis varies fastest in the file
     bool is_reversed;    // its author sees the axes in reverse, as with MATLAB 7.3
-    bool stacks_any_way; // its format has no custom of putting the entries first
+    bool stacks_any_way; // in its format, the entries are as often last as first
     AxisMeaning meanings[MAX_RANK];
 
     // Gives the values in the file's own order. `start` and `count` have a number for each of the array's

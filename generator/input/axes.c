@@ -191,12 +191,12 @@ static bool choose_axes(const Fitting *fitting, Error *error) {
     Transpose key = fitting->request->transpose;
     AxisOrder front = order_of(fitting, key), back = front;
     int last = back.entries_at = fitting->request->dims;
-    bool is_open = fitting->count == last + 1 && (key == TRANSPOSE_BY_FILE || key == TRANSPOSE_EITHER);
-    int named = is_open ? named_entries(fitting) : -1;
+    bool is_undecided = fitting->count == last + 1 && (key == TRANSPOSE_BY_FILE || key == TRANSPOSE_EITHER);
+    int named = is_undecided ? named_entries(fitting) : -1;
     if (named >= 0) front.entries_at = named;
-    if (!is_open || named >= 0 || !fits(fitting, back))
+    if (!is_undecided || named >= 0 || !fits(fitting, back))
         return fits(fitting, front) || refuse_shape(fitting, false, error);
-    // In NumPy's custom the last axis of a stack may as well hold colours or components.
+    // With NumPy's formats a last axis may hold colours or components, so it is not taken for the entries.
     bool may_be_back = key == TRANSPOSE_EITHER || fitting->array->stacks_any_way;
     if (!fits(fitting, front)) return may_be_back ? fits(fitting, back) : refuse_shape(fitting, false, error);
     bool is_front = shape_shows_entries(fitting, 0, 1);

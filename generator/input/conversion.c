@@ -32,8 +32,7 @@ bool open_temporary(int *file, Error *error) {
     return (*file >= 0 && unlink(path.text) == 0) || disk_fail(error, "create", path.text);
 }
 
-// The module's Request as a line of JSON, and then the paths, each ending in a NUL: a file's name need not be
-// text.
+// The module's Request as a line of JSON, and then the paths. Each ends in a NUL, as it need not be text.
 static bool write_request(int file, const glob_t *paths, const InputRequest *request, Error *error) {
     Text text = {0};
     text_add(&text, "[");

@@ -215,7 +215,7 @@ static bool add_file(Input *input, InputFile *file, const InputRequest *request,
         input->tile[slab_axis(input->dims, a)] =
             input->dims > 1 ? request->shape[a] : file->array.whole.count[ROW_AXIS];
     summary->cells = input->tile[1] * input->tile[2] * input->tile[3];
-    // In a medium, brightness means something else than an array's values.
+    // An image's values are spread over a medium's range, so it must not hash like an array of them.
     summary->is_image = file->array.format == FORMAT_PNG;
     if (file == input->files) summary->content = HASH_START + summary->is_image;
     if (!scan(input, file, summary, request->stop, error)) return false;

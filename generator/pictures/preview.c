@@ -1,6 +1,5 @@
 #include "generator/pictures/preview.h"
 
-#include "generator/ensemble/equation_type.h"
 #include "generator/ensemble/sample.h"
 #include "generator/pictures/sheet.h"
 #include "generator/run/cost.h"

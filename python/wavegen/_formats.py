@@ -36,7 +36,7 @@ class Request(NamedTuple):
 class Array(NamedTuple):
     values: Any
     names: tuple[str, ...] = ()  # of its axes
-    stacks_any_way: bool = False  # its format has no custom of putting the entries first
+    stacks_any_way: bool = False  # in its format, the entries are as often last as first
 
 
 class RefusalError(Exception):

@@ -6,8 +6,8 @@
 
 static uint64_t group_hash(const FileGroup *group, int64_t entry) {
     uint64_t sum = 0;
-    FOR_MEMBERS(file, group)
-    sum += hash_bytes(input_entry_hash(file->input, entry), &file->map, sizeof file->map);
+    FOR_MEMBERS (file, group)
+        sum += hash_bytes(input_entry_hash(file->input, entry), &file->map, sizeof file->map);
     return sum;
 }
 
@@ -28,7 +28,7 @@ static bool list_entries(Reader *reader, FileGroup *group) {
     qsort(all->entries, (size_t)all->count, sizeof(int64_t), ascending);
     double roughness = 0;
     group->roughest = all->entries[0];
-    FOR_MEMBERS(file, group) {
+    FOR_MEMBERS (file, group) {
         const InputSummary *summary = &file->summary;
         if (summary->roughness > roughness &&
             bsearch(&summary->roughest_entry, all->entries, (size_t)all->count, sizeof(int64_t), ascending))
@@ -43,10 +43,10 @@ static bool list_entries(Reader *reader, FileGroup *group) {
 // The splits of all families that take these entries, by any path. Files whose `index` differs count apart.
 static unsigned served_splits(const Reader *reader, const FileGroup *group) {
     unsigned splits = 0;
-    FOR_MEMBERS(file, group)
-    FOR_FILES (other, reader)
-        if (other->origin == file->origin && same_index(file, group->leader) && same_index(other, file))
-            splits |= other->splits;
+    FOR_MEMBERS (file, group)
+        FOR_FILES (other, reader)
+            if (other->origin == file->origin && same_index(file, group->leader) && same_index(other, file))
+                splits |= other->splits;
     return splits;
 }
 
@@ -156,15 +156,15 @@ static void add_uses(const FileGroup *group, Split split, Text *uses) {
         EntryUse use = {group_hash(group, *entry), group->strips ? group->strips : 1U << split,
                         group->is_fixed ? NULL : entry};
         text_add_bytes(uses, (const char *)&use, sizeof use);
-        FOR_MEMBERS(file, group) {
+        FOR_MEMBERS (file, group) {
             use.hash = hash_bytes(file->origin, entry, sizeof *entry) + file->map;
             text_add_bytes(uses, (const char *)&use, sizeof use);
         }
     }
 }
 
-// Of equal entries, only those of one split are kept, and the others are set to -1. If some family has that
-// entry as its fixed one, it must be a split that this family serves.
+// Where several splits have equal entries, one keeps them, and the others' are set to -1. If a family always
+// takes that entry, the split that keeps it must be one that the family serves.
 static void mark_copies(Reader *reader, const FileGroup *groups) {
     Text bytes = {0};
     for (const FileGroup *group = groups; group; group = group->next)
@@ -209,14 +209,14 @@ static void finish_group(Reader *reader, FileGroup *group) {
                         leader->path, split_names[split],
                         listed ? "another split has the same ones" : "the other splits take them all");
     }
-    FOR_MEMBERS(file, group)
-    for (int64_t i = 0; group->strips && file->summary.shapes && i < group->all.count; i++)
-        if (spare_cells(reader->problem, file, group->all.entries[i], group->strips) < 0)
-            reader_fail(reader, file->node,
-                        "%s is too small to give each split windows of its own; \"crop\" needs an entry "
-                        "for each split, or %d windows side by side. Or set \"entries\" to \"restart\" "
-                        "to let splits overlap",
-                        file->path, __builtin_popcount(group->strips));
+    FOR_MEMBERS (file, group)
+        for (int64_t i = 0; group->strips && file->summary.shapes && i < group->all.count; i++)
+            if (spare_cells(reader->problem, file, group->all.entries[i], group->strips) < 0)
+                reader_fail(reader, file->node,
+                            "%s is too small to give each split windows of its own; \"crop\" needs an entry "
+                            "for each split, or %d windows side by side. Or set \"entries\" to \"restart\" "
+                            "to let splits overlap",
+                            file->path, __builtin_popcount(group->strips));
 }
 
 void files_divide_entries(Reader *reader) {

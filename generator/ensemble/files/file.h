@@ -30,6 +30,11 @@ typedef struct FileGroup {
     unsigned strips; // the splits that each take a strip of every entry, if there are too few entries
 } FileGroup;
 
+typedef struct {
+    FileGroup *group; // NULL if the family's samples do not have the file
+    File *next;       // in that group
+} Membership;
+
 struct File {
     const char *path, *content;
     InputRequest request; // some of the keys fill it
@@ -54,12 +59,7 @@ struct File {
     int number;           // among the config's files, in the order of reading
     File *next;
     unsigned splits; // of all the families whose samples have it
-    // By family: its group, which is NULL if that one's samples do not have it, and the next file in the
-    // group.
-    struct {
-        FileGroup *group;
-        File *next;
-    } * in;
+    Membership *in;  // by family
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): they declare `file`

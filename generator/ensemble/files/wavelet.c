@@ -2,7 +2,6 @@
 #include "generator/ensemble/files/file.h"
 #include "generator/ensemble/survey/survey.h"
 #include "kernels/core/row.h"
-#include "kernels/resample/interpolation.h"
 
 #define SILENT 1e-16 // of its peak
 
@@ -26,15 +25,19 @@ static const Key keys[] = {
     {0},
 };
 
-// Here `frequency` is that of the values, and `delay` the time of the first.
+// Lagrange's polynomial in its barycentric form: the sum of w v / (x - n) over that of w / (x - n), for nodes
+// n with values v and weights w. `frequency` is the values' rate, and `delay` the first one's time.
 static double file_value(const Wavelet *wavelet, double time) {
-    double place = (time - wavelet->delay) * wavelet->frequency, sum = 0;
-    if (fabs(place - round(place)) < 1e-6) return wavelet->samples[(int64_t)round(place)];
-    int64_t first = (int64_t)floor(place) - (NODES / 2 - 1);
-    for (int node = 0; node < NODES; node++)
-        if (first + node >= 0 && first + node < wavelet->sample_count)
-            sum += lagrange_weight(place - (double)first, node, NODES) * wavelet->samples[first + node];
-    return sum;
+    static const double weights[NODES] = {1, -7, 21, -35, 35, -21, 7, -1};
+    double place = (time - wavelet->delay) * wavelet->frequency, sum = 0, total = 0;
+    int64_t nearest = (int64_t)(place + 0.5), first = (int64_t)place - (NODES / 2 - 1);
+    if (fabs(place - (double)nearest) < 1e-6) return wavelet->samples[nearest];
+    for (int64_t node = first; node < first + NODES; node++) {
+        double weight = weights[node - first] / (place - (double)node);
+        total += weight;
+        if (node >= 0 && node < wavelet->sample_count) sum += weight * wavelet->samples[node];
+    }
+    return sum / total;
 }
 
 static void adopt_values(Part *part, const double *values, int count) {

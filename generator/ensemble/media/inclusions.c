@@ -75,8 +75,7 @@ static double draw_region(const Draw *draw, const Inclusions *inclusions, Range 
     return shortest;
 }
 
-// Its centre is uniform in what is left of the box once it keeps `gaps` from the sides, or in that box's
-// ball.
+// A point that is uniform in the box shrunk by `gaps` on each side, or in the ball within that.
 static void draw_centre(Random random, int dims, const Range box[MAX_DIMS], const double gaps[MAX_DIMS],
                         bool is_ball, double centre[MAX_DIMS]) {
     double squares = INFINITY;
@@ -112,7 +111,7 @@ static void draw_ellipsoid(const Draw *draw, const Part *part, uint32_t number) 
     }
     draw_centre(random, problem->dims, box, gaps, inclusions->radius.kind, shape->position);
     shape->value = draw_in_range(draw, part, number);
-    // A small one, or a lone one of a fixed size, can cover only so many different sets of cells.
+    // A small one, or a lone one of a fixed size, covers few different sets of cells, and so can recur.
     bool is_rich = number > 1 || distribution_is_continuous(&inclusions->size);
     *draw->random.is_unique |=
         is_rich && shape->radius >= 3 * problem_widest_cell(problem) && is_visible(draw, shape);

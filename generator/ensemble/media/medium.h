@@ -15,8 +15,7 @@ typedef struct MediumScope {
     int halvings;          // how many `halves` it lies within
 } MediumScope;
 
-// Each fills a Part from a number, a distribution of one value a sample, or a typed medium. The second is for
-// `halves`.
+// Each fills a Part from a number, a distribution or a typed medium. key_half_medium is for `halves`.
 extern const KeyType key_material, key_half_medium;
 #define MATERIAL_SCHEMA "'$ref': '#/$defs/material'"
 // clang-format off
@@ -38,7 +37,7 @@ static inline double material_least(const Reader *reader, MapNumber map) {
 
 // ---- Drawing: medium.c
 
-// Whether cell means give these materials a speed of their own wherever an interface of the density lies.
+// Whether the cells on a jump in density, which hold means, are slower than the speed on either side.
 bool density_changes_speed(const Problem *problem, const Part *materials);
 // The lowest speed that such means can give, over the lowest at any point.
 double slowing_by_means(Range density);
@@ -52,13 +51,11 @@ void clear_obstacles(const Draw *draw);
 
 // A value in the medium's own range.
 double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
-// All materials share the randomness of geometry, so two media of one type and equal keys have the same
-// interfaces.
+// The same for all materials, so that two media of one type and equal keys have the same interfaces.
 Random draw_geometry(const Draw *draw, uint32_t item);
 // A medium within the one being drawn. Each `number`, from 1, has random numbers of its own.
 void draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number);
-// Draws a background, which is a value in the range if it is absent, and then so many shapes over it,
-// numbered from 1.
+// Draws a background, by default a value in the range, and then so many shapes, numbered from 1.
 void draw_shapes(const Draw *draw, const Part *part, const Part *background, uint32_t count,
                  void (*draw_one)(const Draw *draw, const Part *part, uint32_t number));
 void draw_fill(const Draw *draw, double value);

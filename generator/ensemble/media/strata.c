@@ -90,7 +90,7 @@ static Slip draw_fault(Draw *draw, const Strata *strata, uint32_t number) {
     return fault;
 }
 
-// Sines of 1, 2 and 3 periods, whose heights add up to a share of the `room` that the interface has.
+// Sines of 1, 2 and 3 periods. Their heights add up to `ripple` times `room`, half the thinner layer.
 static void draw_ripples(Draw *draw, const Strata *strata, uint32_t number, double room, Stratum *stratum) {
     Random random = draw_geometry(draw, number);
     stratum->reach = room * random_from(random, "ripple", 0, &strata->ripple);

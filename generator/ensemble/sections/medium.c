@@ -85,9 +85,8 @@ static void follow(Reader *reader, const cJSON *medium, Part *materials, MapNumb
                     part->range[0], part->range[1], material_least(reader, map), MEDIUM_MAX);
 }
 
-// A solid needs 4 shear_speed^2 < 3 speed^2. Materials that are drawn by themselves may be anything in their
-// ranges. Two that vary by cell may keep apart though their ranges overlap, so the solver judges each sample
-// too.
+// A solid needs 4 shear_speed^2 < 3 speed^2. Two materials that are drawn separately may take any values in
+// their ranges. But two that vary by cell may rise together, so for those the solver judges each sample.
 static void check_solid(Reader *reader, const cJSON *node, const Part *materials, MapNumber map) {
     if (reader->problem->sampling == SAMPLING_AVERAGE)
         reader_refuse(reader, json_get(node, "sampling"), "a solid's means over a cell are not isotropic");
@@ -132,10 +131,10 @@ static void read_materials(Reader *reader, cJSON *node, Part *materials) {
     if (equation->shear_speed) check_solid(reader, node, materials, equation->shear_speed);
 }
 
-// What the stored maps of a material can be.
+// The range and smoothness of a material as it is stored, which may differ from those that are drawn.
 static Part as_stored(const Problem *problem, const Part *materials, MapNumber map) {
     Part part = materials[map];
-    // What is stored in solids says nothing of the fluid beside them, so no cell's value may reach the next.
+    // The density that is stored in solids jumps at their faces, so it must not be interpolated.
     if (problem->solid_density && (map == MAP_DENSITY || part.modulus > 0)) {
         part.variation = VARIES_BY_CELL;
         part.is_sharp = true;

@@ -10,7 +10,7 @@ static void derive_directory(const Reader *reader, Text *fallback) {
     text_printf(fallback, "'out/%s'", reader->ensemble->name);
 }
 
-// The resolved config must be a valid one.
+// `time` was supplied only for its defaults. The resolved config must read back, and so cannot keep it.
 static void drop_times(Reader *reader, cJSON *node) {
     (void)node;
     cJSON_DeleteItemFromObject(reader->root, "time");

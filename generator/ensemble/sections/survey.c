@@ -238,8 +238,7 @@ void check_shots(Reader *reader, cJSON *node) {
         positions_check(reader, node, &ensemble->shots);
     }
 
-    // A default end, which so far is the slowest wave's crossing time, waits for the wavelet and the delays
-    // too.
+    // The default end is the slowest wave's crossing time, plus the wavelet's duration and the delays.
     cJSON *end = json_get(reader->root, "time.end");
     if (end && json_marked(end, MARK_SUPPLIED)) {
         end->valuedouble +=

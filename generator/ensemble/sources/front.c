@@ -164,7 +164,7 @@ static void check_front(Reader *reader, cJSON *node, Part *part) {
     }
 }
 
-// Moving its position along the front changes nothing.
+// Whether no other sample can have this front. A position counts only along the normal.
 static bool is_unique(const Pulse *pulse, const Shape *front) {
     for (int a = 0; a < MAX_DIMS; a++)
         if (fabs(front->normal[a]) > 1e-9 && distribution_is_continuous(&pulse->position[a])) return true;

@@ -16,8 +16,7 @@ Range likely_range(const Distribution *distribution, double deviations);
 double pulse_usual_width(const Reader *reader);
 void pulse_check_width(Reader *reader, cJSON *node);
 void pulse_check_margin(Reader *reader, cJSON *node);
-// Anywhere but within the margin, and clear of the sides that would fade it: the open ones, or else all that
-// are not periodic.
+// Anywhere but within the margin, and clear of the sides that would fade it, which open ones always do.
 void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
                             Text *fallback);
 void pulse_check_position(Reader *reader, cJSON *node);

@@ -161,8 +161,7 @@ static bool keeps_direction(const Positions *positions) {
     return positions->kind != POSITIONS_LINE || !positions->are_drawn || axes < 2;
 }
 
-// Checks one position's centre; or, given its element, that one's edges, which may wrap round a periodic
-// axis.
+// Checks a position; or else the edges of its element, which may wrap round a periodic axis.
 static void check_one(Reader *reader, const cJSON *node, const Positions *positions, int shot, int number,
                       const Element *element) {
     const char *subject = element                               ? "the edge of an element"
