@@ -11,7 +11,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $^ $(LIBS) $(CUDA_LIBS) $(CMOCKA_LIBS) -o $@
 
-.PHONY: setup-test setup-heavy test test-all test-programs test-unit test-light test-heavy test-endurance
+.PHONY: setup-test setup-heavy test test-all test-programs test-unit test-light test-light-live test-heavy test-endurance
 setup-test: setup
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt
 
@@ -21,8 +21,11 @@ setup-heavy: setup-test
 
 test: setup-test
 	@$(MAKE) $(PARALLEL) --silent test-programs $(BUILD)/tests/test_emulated_kernels
-	@$(MAKE) $(PARALLEL) --output-sync test-unit test-cuda-host
-	@$(MAKE) test-light
+	@$(MAKE) $(PARALLEL) --output-sync test-unit test-cuda-host test-light-live
+
+# The pytest files start as soon as a core is free, and their progress is not held back until they end.
+test-light-live:
+	@$(MAKE) --output-sync=none test-light
 
 test-all: test setup-heavy
 	@$(MAKE) test-heavy

@@ -132,7 +132,7 @@ def test_fields_and_media_are_the_same_at_every_resolution(gen, kind, shape, bou
     assert all(np.ptp(speed) > 0 for speed in fine[:, 1])
 
 
-@pytest.mark.parametrize("shape", [[60, 48], [24, 20, 28]])
+@pytest.mark.parametrize("shape", [[60, 48], pytest.param([24, 20, 28], marks=pytest.mark.heavy)])
 @pytest.mark.parametrize("kind", ["layers", "inclusions"])
 def test_a_medium_is_what_its_parameters_say(gen, kind, shape):
     medium = {key: {"type": kind, "range": [1, 4]} for key in ("speed", "density")}

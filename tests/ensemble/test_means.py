@@ -16,7 +16,7 @@ MEDIA = {
     "nested": {"speed": BLOCKS | {"background": {"type": "halves", "first": FIELD, "second": STRATA}}},
     "maze": {"speed": {"type": "maze", "range": [1, 3], "rooms": 2}, "density": FIELD},
 }
-QUICK = ("strata", "modulus", "nested", "maze")
+QUICK = ("strata", "nested", "maze")
 
 
 def stored(gen, medium, shape, boundary="wall", samples=2):

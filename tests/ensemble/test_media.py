@@ -92,7 +92,9 @@ def expected(drawn, x):
     return values
 
 
-@SHAPES
+@pytest.mark.parametrize(
+    "shape", [(44, 36), pytest.param((22, 18, 20), marks=pytest.mark.heavy)], ids=["2D", "3D"]
+)
 @pytest.mark.parametrize("medium", [STRATA, HALVES, NESTED], ids=["strata", "halves", "nested"])
 def test_a_medium_is_what_its_record_says(gen, shape, medium):
     for got, drawn in media(solve(gen, medium, shape, 12)):

@@ -89,6 +89,7 @@ def test_export_of_a_slice_of_another_channel(gen, channel, kind, place):
         grid=CUBE,
         families=WIDE,
         medium={"density": {"type": "random_field", "range": [1, 2], "cutoff": 2}},
+        solver={"tolerance": 1},
         output={"fields": ["pressure", "velocity"]},
     )
     dataset = gen.dataset(config)

@@ -248,6 +248,7 @@ def test_waves_trapped_beside_an_open_side_do_not_grow(gen, boundary, medium):
 
 
 @pytest.mark.parametrize("order", [2, 4, 8])
+@pytest.mark.heavy
 def test_the_courant_limit_holds_at_sharp_density_contrasts(gen, order):
     random = np.random.default_rng(order)
     patterns = [random.random((24, 24)) < share for share in (0.1, 0.5, 0.9)] + [

@@ -9,6 +9,8 @@ import pytest
 from support import ROOT
 from support.stand_ins import Machine
 
+pytestmark = pytest.mark.heavy
+
 SCRIPTS = "packaging"
 DNF = "dnf install -y --setopt=strict=0"
 

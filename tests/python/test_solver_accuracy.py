@@ -157,6 +157,7 @@ OPEN_STARTS |= {"noise within": noise(1) * pulse(7)}
 
 
 @pytest.mark.parametrize("start", OPEN_STARTS)
+@pytest.mark.heavy
 def test_beyond_an_open_side_a_start_is_zero(start):
     want = evolve(finer(np.pad(OPEN_STARTS[start], (0, N)), 2), 1.0, length=2)[: 2 * N : 2, : 2 * N : 2]
     assert distance(solve("open", OPEN_STARTS[start]), want) < 1e-3
@@ -173,6 +174,7 @@ def test_a_free_side_that_cuts_a_start():
     assert distance(solver(start[None], speed=speed)["y"][0, 0], want) < 1e-3
 
 
+@pytest.mark.heavy
 def test_a_samples_bits_depend_on_nothing_else():
     """Each Solver meets the classes in another order, and in other company."""
     starts = np.stack([STARTS[name] for name in ("wide", "narrow", "wide", "wide", "1% of noise", "narrow")])
