@@ -128,8 +128,7 @@ bool owned_check(const char *path, OwnedKind kind, Error *error) {
 }
 
 bool draft_name(Draft *draft, const char *path, OwnedKind kind, Error *error) {
-    *draft = (Draft){path_printf("%s", path), .kind = kind, .descriptor = -1};
-    draft->checksum = first_checksum(path, kind);
+    *draft = (Draft){0, first_checksum(path, kind), kind, .descriptor = -1, path_printf("%s", path)};
     uint64_t random = 0;
     if (!disk_make_folders(path_folder(path).text, error)) return false;
     if (getrandom(&random, sizeof random, 0) != sizeof random) return disk_fail(error, "write", path);

@@ -48,11 +48,11 @@ bool owned_clear(const char *folder, OwnedKind kind, Error *error);
 
 // A file that is written piece by piece, under a hidden name until it is whole.
 typedef struct {
-    Path path, temporary;
-    OwnedKind kind;
-    int descriptor;
     int64_t length;
     uint32_t checksum; // of the first `length` bytes
+    OwnedKind kind;
+    int descriptor;
+    Path path, temporary;
 } Draft;
 
 // draft_name only chooses `temporary`, for a library to create; draft_open creates it too. End with

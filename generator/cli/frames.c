@@ -24,7 +24,8 @@ static bool read_film(const Arguments *arguments, Film *film, Error *error) {
 
 static bool run(const Arguments *arguments, Error *error) {
     Ensemble *ensemble = arguments->ensemble;
-    Film film = {ensemble, arguments_text(arguments, "output")};
+    Film film = {ensemble, arguments_text(arguments, "output"),
+                 .is_verbose = arguments_has(arguments, "verbose")};
     if (!read_film(arguments, &film, error)) return false;
     film.frames = ensemble->problem.steps / film.every + 1;
     for (int64_t frame = 0; frame < film.frames; frame++)

@@ -12,7 +12,8 @@ static bool run(const Arguments *arguments, Error *error) {
         !planning_make(arguments->ensemble, &arguments->hardware, NULL, progress_stage(), error))
         return false;
     stage_begin(progress_stage(), "solving the preview's samples", 0);
-    if (!preview_solve(arguments->ensemble, arguments->hardware, &png, error) ||
+    if (!preview_solve(arguments->ensemble, arguments->hardware, arguments_has(arguments, "verbose"), &png,
+                       error) ||
         !owned_save(path, OWNED_PREVIEW, &png, error))
         return false;
     listener_tell(progress_listener(), NOTICE_INFO, "wrote %s", path);

@@ -171,9 +171,10 @@ bool contents_examine(const Layout *layout, bool overwrite, FolderState *state, 
     SCOPED(text_free) Text conflict = {0};
     Examination found = {layout, first_file(layout), &catalog, .conflict = &conflict};
     if (!catalog_scan(&catalog, layout->directory, error)) return false;
-    SCOPED(ensemble_release) Ensemble *recorded = NULL;
-    if (source_is_filled_in(catalog.config) && !catalog_is_of_other_revision(&catalog))
-        found.recorded = recorded = catalog_load_config(&catalog, &(Error){0});
+    bool may_load = source_is_filled_in(catalog.config) && !catalog_is_of_other_revision(&catalog);
+    SCOPED(ensemble_release)
+    Ensemble *recorded = may_load ? catalog_load_config(&catalog, &(Error){0}) : NULL;
+    found.recorded = recorded;
     if (!examine(&found, overwrite, error)) return false;
     if (conflict.failed) return error_no_memory(error);
     *state = conflict.length ? FOLDER_TO_CLEAR : found.state;

@@ -56,25 +56,27 @@ static void table_free(Table *table) {
     text_free(&table->parameters);
 }
 
-static bool read_column(Export *export, Column *column, Split split, int64_t index, Error *error) {
-    const Output *output = column->output >= 0 ? &export->catalog.layout.fields[column->output] : NULL;
-    const char *stored = column->values = output ? export->dataset.fields[column->output] : NULL;
-    if (output && column->bytes == output->bytes) return true;
-    if (!column->memory) column->memory = malloc(column->bytes);
-    if (!column->memory) return error_no_memory(error);
-    column->values = column->memory;
-    if (column->is_family)
-        return dataset_family(&export->dataset, split, index, export->catalog.names[NAMES_FAMILIES].count,
-                              column->memory, error);
-    if (!output)
-        return dataset_numbers(&export->dataset, split, index,
-                               path_printf("%s/%s", column->group, column->name).text, column->memory,
-                               column->bytes, error);
-    // These are traces, and each shot's lose their first row.
-    size_t shots = (size_t)output->shape[0], whole = output->bytes / shots, kept = column->bytes / shots;
+// Each shot's traces lose their first row.
+static void copy_later_rows(Column *column, const Output *traces, const char *stored) {
+    size_t shots = (size_t)traces->shape[0], whole = traces->bytes / shots, kept = column->bytes / shots;
     for (size_t shot = 0; shot < shots; shot++)
         memcpy((char *)column->memory + shot * kept, stored + (shot + 1) * whole - kept, kept);
-    return true;
+}
+
+static bool read_column(Export *export, Column *column, Split split, int64_t index, Error *error) {
+    Dataset *dataset = &export->dataset;
+    int f = column->output;
+    bool is_as_stored = f >= 0 && column->bytes == dataset->layout->fields[f].bytes;
+    if (!is_as_stored && !column->memory) column->memory = malloc(column->bytes);
+    column->values = is_as_stored ? dataset->fields[f] : column->memory;
+    if (is_as_stored) return true;
+    if (!column->memory) return error_no_memory(error);
+    if (f >= 0) return copy_later_rows(column, &dataset->layout->fields[f], dataset->fields[f]), true;
+    if (column->is_family)
+        return dataset_family(dataset, split, index, export->catalog.names[NAMES_FAMILIES].count,
+                              column->memory, error);
+    Path path = path_printf("%s/%s", column->group, column->name);
+    return dataset_numbers(dataset, split, index, path.text, column->memory, column->bytes, error);
 }
 
 bool table_read(Table *table, Split split, int64_t index, Error *error) {

@@ -55,7 +55,7 @@ bool film_write(Film *film, HardwareOptions options, Stage *stage, Error *error)
     Series series = {give_frames, &job, &film->style, OWNED_FRAME, stage};
     stage_begin(stage, "solving the frames", 0);
     if (!hardware_choose(&job.hardware, &whole, &options, error)) return false;
-    listener_tell(options.listener, NOTICE_INFO, "%s", job.hardware.description);
+    if (film->is_verbose) listener_tell(options.listener, NOTICE_INFO, "%s", job.hardware.description);
     return series_find_scales(&series, film->frames, error) &&
            owned_clear(film->folder, OWNED_FRAME, error) &&
            series_write(&series, "solving the frames", film->frames, job.hardware.threads, error);

@@ -14,6 +14,7 @@ typedef struct {
     int64_t every, frames; // the steps between frames, and the number of those
     Slice slice;
     ImageStyle style;
+    bool is_verbose; // tell the options' listener which device and kernel solve it
 } Film;
 
 Path film_path(const Film *film, int64_t frame);

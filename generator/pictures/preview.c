@@ -213,7 +213,8 @@ static bool solve_sample(void *context, Worker *worker, Split split, int64_t ind
     return worker_solve(worker, (SampleRange){split, index, 1, 1}, fields, error);
 }
 
-bool preview_solve(const Ensemble *ensemble, HardwareOptions options, Text *png, Error *error) {
+bool preview_solve(const Ensemble *ensemble, HardwareOptions options, bool is_verbose, Text *png,
+                   Error *error) {
     Ensemble ends_only = *ensemble;
     if (ends_only.problem.frames > 2) ends_only.problem.frames = 2;
     for (int f = 1; f < MAX_FIELDS; f++) ends_only.problem.stores[f] = false;
@@ -223,7 +224,7 @@ bool preview_solve(const Ensemble *ensemble, HardwareOptions options, Text *png,
     options.samples = preview.pick_count;
     options.batch = options.streams = 1;
     if (!hardware_choose(&hardware, &ends_only, &options, error)) return false;
-    listener_tell(options.listener, NOTICE_INFO, "%s", hardware.description);
+    if (is_verbose) listener_tell(options.listener, NOTICE_INFO, "%s", hardware.description);
     preview.source = (SampleSource){solve_sample, NULL, hardware.worker_count};
     return draw(&preview, &hardware, png, error);
 }

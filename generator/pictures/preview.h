@@ -16,7 +16,9 @@ typedef struct {
 // Appends the bytes of a PNG file: the same ones for a config on any run. A finished dataset lends its own
 // samples, so that nothing is solved twice; few are read, and fewer where they are large.
 bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error);
-// Makes the same picture without a dataset, by solving the samples that it shows.
-bool preview_solve(const Ensemble *ensemble, HardwareOptions options, Text *png, Error *error);
+// Makes the same picture without a dataset, by solving the samples that it shows. With `is_verbose` it
+// tells the options' listener which device and kernel solve them.
+bool preview_solve(const Ensemble *ensemble, HardwareOptions options, bool is_verbose, Text *png,
+                   Error *error);
 
 #endif

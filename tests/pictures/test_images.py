@@ -81,7 +81,8 @@ def test_a_gpu_gives_the_same_frames(gen):
     emulated = Gen(gen.folder / "gpu", BUILD / "emulated/gen")
     if not emulated.program.exists():
         pytest.skip("the emulated gen is not built; `make test` builds it")
-    paths, said = film(emulated, small_config(), "--every=4", "--scale=range", "--device=cuda", "--threads=3")
+    options = ["--every=4", "--scale=range", "--device=cuda", "--threads=3", "--verbose"]
+    paths, said = film(emulated, small_config(), *options)
     assert "cuda:0" in said
     on_gpu = [pixels(path) for path in paths]
     assert np.array_equal(on_gpu, frames(gen, small_config(), "--every=4", "--scale=range"))

@@ -150,6 +150,13 @@ def test_preview_writes_only_its_picture(gen):
     assert sorted(path.name for path in gen.folder.rglob("*")) == [config.name, "new", "sheet.png"]
 
 
+@pytest.mark.parametrize("command", ["preview --png=sheet.png", "frames --output=film"])
+def test_only_verbose_names_the_kernel(gen, command):
+    arguments = [*command.split(), "--config", gen.write(small_config(samples=1))]
+    assert "kernel" not in gen.run(*arguments).stderr
+    assert "kernel" in gen.run(*arguments, "--verbose").stderr
+
+
 def test_a_preview_replaces_only_an_unchanged_preview(gen):
     config, path = gen.write(small_config(samples=1)), gen.folder / "sheet"
     path.touch()  # as mktemp does
