@@ -129,8 +129,8 @@ static double product_of(const Recipe *recipe, unsigned maps) {
 // Roughly the norm that an emitter's wave would have in the fastest medium, while all of it is in the domain.
 // For a wavelet of energy E, the integral of its square is (A rho)^2 times c^2 E / (4 omega) in 2D, and c E /
 // (4 pi) in 3D.
-static double emitted_norm(const Problem *problem, const Recipe *recipe, const Emitter *emitter) {
-    WaveletMoments moments = wavelet_moments(&emitter->wavelet, problem_end(problem));
+static double emitted_norm(const Problem *problem, const Recipe *recipe, const Emitter *emitter,
+                           WaveletMoments moments) {
     if (moments.frequency == 0) return 0;
     double speed = recipe->maps[FIRST_MATERIAL].high;
     double integral =
@@ -143,6 +143,19 @@ static double emitted_norm(const Problem *problem, const Recipe *recipe, const E
     double force = emitter_has_force(emitter) ? sqrt(f[0] * f[0] + f[1] * f[1] + f[2] * f[2])
                                               : moments.frequency / speed;
     return fabs(emitter->amplitude) * force / (density * speed * speed) * sqrt(integral);
+}
+
+// The largest of a run's emitters. Many may share a long wavelet, whose moments are slow to find.
+static double largest_emitted_norm(const Problem *problem, const RecipeBook *book) {
+    WaveletMoments moments = {0};
+    double largest = 0;
+    for (int64_t e = 0; e < book->recipes->emitters / problem_runs(problem); e++) {
+        const Wavelet *own = &book->emitters[e].wavelet, *before = &book->emitters[e ? e - 1 : 0].wavelet;
+        if (e == 0 || own->start != before->start || !wavelet_has_same_shape(own, before))
+            moments = wavelet_moments(own, problem_end(problem));
+        largest = fmax(largest, emitted_norm(problem, book->recipes, &book->emitters[e], moments));
+    }
+    return largest;
 }
 
 // The least that a solid's velocity or pressure is, for a displacement of 1 in one of its waves.
@@ -224,8 +237,7 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
     int count = output_list(problem, outputs);
     if (problem->frequency_count) return spectrum_distance(solution, truth, outputs, count);
     double start = problem->shots ? 0 : norms_of(truth, truth, outputs, 0, 0).truth, worst = 0;
-    for (int64_t e = 0; e < recipe->emitters / problem_runs(problem); e++)
-        start = fmax(start, emitted_norm(problem, recipe, &book->emitters[e]));
+    start = fmax(start, largest_emitted_norm(problem, book));
     double last_norm = LEAST_SHARE * start;
     for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
         Norms field = norms_of(solution, truth, outputs, 0, frame);

@@ -116,7 +116,7 @@ typedef struct {
     double frequency;
 } Measured;
 
-static bool has_same_shape(const Wavelet *one, const Wavelet *other) {
+bool wavelet_has_same_shape(const Wavelet *one, const Wavelet *other) {
     double length = one->end - one->start;
     return one->value == other->value && one->frequency == other->frequency &&
            one->samples == other->samples && fabs(other->end - other->start - length) < 1e-6 * length;
@@ -147,7 +147,7 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     if (problem->frequency_count) slowest *= power_of(fmin(speed.high / slowest, 4), 1.0 / 3);
     for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
         const Wavelet *wavelet = &book->emitters[e].wavelet;
-        if (last->frequency == 0 || !has_same_shape(wavelet, &last->wavelet))
+        if (last->frequency == 0 || !wavelet_has_same_shape(wavelet, &last->wavelet))
             *last = (Measured){*wavelet, wavelet_moments(wavelet, problem_end(problem)).frequency};
         waves.wavenumber = fmax(waves.wavenumber, OF_WAVELET * last->frequency / slowest);
     }

@@ -59,5 +59,7 @@ typedef struct {
 } WaveletMoments;
 
 WaveletMoments wavelet_moments(const Wavelet *wavelet, double end);
+// Whether they differ at most by a delay.
+bool wavelet_has_same_shape(const Wavelet *one, const Wavelet *other);
 
 #endif

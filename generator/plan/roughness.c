@@ -4,7 +4,7 @@
 #include "generator/ensemble/sample.h"
 #include "generator/plan/pilots.h"
 #include "kernels/core/equation.h"
-#include "kernels/equations/acoustic/stepping.h"
+#include "kernels/equations/acoustic/acoustic.h"
 #include "kernels/render/renderer.h"
 
 #include <stdlib.h>

@@ -55,8 +55,8 @@ def test_an_l_shaped_room_rings_at_its_lowest_frequency(gen, kind, eigenvalue):
     arm, (x, y) = 12, (z - 1 for z in centres(26, 26))
     inside = (np.minimum(x, y) > 0) & (np.maximum(x, y) < 2 * arm) & (np.minimum(x, y) < arm)
     start = np.cos(np.pi * x / 24) - np.cos(np.pi * y / 24) if kind == "wall" else x * y * (24 - x) * (24 - y)
-    omega, frames = np.sqrt(eigenvalue) / arm, 201
-    config = scene(gen, ~inside, kind, time={"end": 120 / omega, "frames": frames}, solver={"tolerance": 1})
+    omega, frames, mesh = np.sqrt(eigenvalue) / arm, 201, {"tolerance": 1, "refine": 2}
+    config = scene(gen, ~inside, kind, time={"end": 120 / omega, "frames": frames}, solver=mesh)
     folder = gen.samples(config | {"families": [npy_file(gen, "start", inside * start)]})
     ringing = np.tensordot(pressure(folder)[0], start, 2) * np.kaiser(2 * frames - 1, 12)[frames - 1 :]
     ringing[0] /= 2
