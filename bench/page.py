@@ -33,7 +33,7 @@ def measured(trials: list[Trial]) -> Measured:
         (target, runs[-1])
         for target in TARGETS[trials[0].device]
         if (runs := [trial for trial in trials if target.figure in trial.figures])
-        and target.against in runs[-1].figures
+        and target.against in runs[-1].rates
         and not target.is_in_doubt(runs[-1])
     ]
 

@@ -228,9 +228,10 @@ class Stream(SolvedItems):
         return most, pieces
 
     def _is_idle_worker(self) -> bool:
-        """Solving runs in threads, so a DataLoader's first worker makes all batches, as one process would.
+        """Whether this process is a DataLoader's worker that should give no batches.
 
-        But a Stream that each worker makes for itself may have been given that worker's share.
+        Solving runs in threads, so the first worker makes them all, as one process would. The exception is a
+        Stream that a worker made for itself, with a rank of its own.
         """
         worker, ranks = loader_worker(), group_ranks() or launcher_ranks()
         is_own = self._process == os.getpid() and not self._is_for_torch
@@ -250,9 +251,8 @@ class Stream(SolvedItems):
 
     def _begin(self, checkpointed: object) -> int:
         """A new loop's first step. `checkpointed` is what Lightning has: this stream or its loader."""
-        if not self._position.world_size and (
-            state := state_kept_by_lightning(checkpointed)
-        ):  # the first loop
+        is_first_loop = not self._position.world_size
+        if is_first_loop and (state := state_kept_by_lightning(checkpointed)):
             self.load_state_dict(state)
         world_size = self._ranks()[1]
         if self._position.is_resuming and self._position.next_step():

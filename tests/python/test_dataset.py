@@ -241,11 +241,13 @@ def test_an_absent_or_unfinished_dataset(copy):
     with pytest.raises(wavegen.DatasetError, match="folder that gen wrote"):
         wavegen.Dataset(copy / "data")
     manifest = json.loads((copy / "manifest.json").read_text())
+    first = manifest["outputs"][0]
     for text, message in (
         ("{", "damaged"),
         ("[]", "damaged"),
         (json.dumps(manifest | {"shards": manifest["shards"][1:]}), "damaged"),
-        (json.dumps(manifest | {"outputs": [manifest["outputs"][0] | {"role": "?"}]}), "outputs"),
+        (json.dumps(manifest | {"outputs": [first | {"role": "?"}]}), "outputs"),
+        (json.dumps(manifest | {"outputs": [first, first | {"shape": [2, 80, 64]}]}), "outputs"),
         (json.dumps(manifest | {"format_version": 99}), "upgrade"),
     ):
         (copy / "manifest.json").write_text(text)
