@@ -69,9 +69,10 @@ Scale plane_range(const Plane *plane) {
     Scale range = scale_empty();
     for (Run run = {0}; plane_read(plane, &run);)
         for (int i = 0; i < run.count; i++) {
-            if (!isfinite(run.values[i])) return (Scale){NAN, NAN};
-            if (run.values[i] < range.low) range.low = run.values[i];
-            if (run.values[i] > range.high) range.high = run.values[i];
+            double value = run.values[i];
+            if (value >= range.low && value <= range.high) continue;
+            if (!isfinite(value)) return (Scale){NAN, NAN};
+            range = (Scale){value < range.low ? value : range.low, value > range.high ? value : range.high};
         }
     return range;
 }
@@ -118,19 +119,21 @@ static double signed_root(double value, double gamma) {
     return gamma == 1 ? value : copysign(pow(fabs(value), 1 / gamma), value);
 }
 
+// A grey level's low byte is a pixel's last, so with one byte a pixel it replaces the high one.
 static void paint(const Plane *plane, Scale scale, const Palette *palette, Picture picture, int left) {
     const double gamma = palette->gamma;
     const int top = palette_levels(palette) - 1;
     scale = (Scale){signed_root(scale.low, gamma), signed_root(scale.high, gamma)};
     for (Run run = {0}; plane_read(plane, &run);) {
-        uint8_t *pixel =
-            picture.pixels +
-            ((size_t)run.row * (size_t)picture.columns + (size_t)(left + run.column)) * picture.format;
-        for (int i = 0; i < run.count; i++, pixel += picture.format) {
-            int level = scale_level(scale, signed_root(run.values[i], gamma), top);
-            if (picture.format == PIXELS_GREY) pixel[0] = (uint8_t)level;
-            if (picture.format == PIXELS_GREY16) pixel[0] = (uint8_t)(level >> 8), pixel[1] = (uint8_t)level;
-            if (picture.format == PIXELS_RGB) memcpy(pixel, &palette->colormap.levels[level], sizeof(Colour));
+        size_t first = (size_t)run.row * (size_t)picture.columns + (size_t)(left + run.column);
+        uint8_t *pixel = picture.pixels + first * picture.format;
+        for (const double *value = run.values, *end = value + run.count; value < end; value++) {
+            int level = scale_level(scale, signed_root(*value, gamma), top);
+            if (picture.format == PIXELS_RGB)
+                memcpy(pixel, &palette->colormap.levels[level], sizeof(Colour));
+            else
+                pixel[0] = (uint8_t)(level >> 8), pixel[picture.format - 1] = (uint8_t)level;
+            pixel += picture.format;
         }
     }
 }
