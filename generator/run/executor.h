@@ -1,5 +1,6 @@
-// The pool of threads behind gen, a Stream, a Solver and the benchmark. Each thread has a worker, and takes
-// pieces of the jobs in the order of their submission. So solving, copying and writing overlap.
+// The pool of threads on which everything is solved, and which other parallel work uses too. Each thread has
+// a worker, and takes pieces of the jobs in the order of their submission. So solving, copying and writing
+// overlap.
 #ifndef WAVEGEN_EXECUTOR_H
 #define WAVEGEN_EXECUTOR_H
 
