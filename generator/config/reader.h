@@ -68,6 +68,7 @@ struct Key {
     const char *help;
     double min, max;
     unsigned flags;
+    int dims; // unless 0, it is only for a grid of so many axes
     const char *const *words;
     const Key *keys;
     // The rest is optional. A default may follow from earlier keys, as a number (NaN for none) or as JSON.
@@ -75,7 +76,6 @@ struct Key {
     void (*derive)(const Reader *reader, Text *fallback);
     // It is refused, for `reason`, on a grid of other `dims`, or without the key that it `needs` beside it or
     // at the top level. `excluded` gives any further reason, or NULL.
-    int dims;
     const char *needs, *reason;
     const char *(*excluded)(Reader *reader);
     const char *replaced_by;                    // another key of the object, which takes this one's place

@@ -155,10 +155,6 @@ Split ensemble_first_split(const Ensemble *ensemble) {
                                             : SPLIT_TEST;
 }
 
-int64_t ensemble_shards(const Ensemble *ensemble, Split split) {
-    return (ensemble->samples[split] + ensemble->samples_per_shard - 1) / ensemble->samples_per_shard;
-}
-
 bool sides_are_alike(const Problem *problem) {
     for (int side = 1; side < 2 * problem->dims; side++)
         if (problem->sides[side / 2][side % 2] != problem->sides[0][0]) return false;

@@ -164,7 +164,6 @@ bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerpri
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
 int64_t ensemble_total_samples(const Ensemble *ensemble);
 Split ensemble_first_split(const Ensemble *ensemble); // the first split that has samples
-int64_t ensemble_shards(const Ensemble *ensemble, Split split);
 
 bool sides_are_alike(const Problem *problem);
 

@@ -98,7 +98,7 @@ static bool read_slab(const FileArray *array, const int64_t *start, const int64_
                       Error *error) {
     Cursor *cursor = malloc(sizeof *cursor);
     if (!cursor) return error_no_memory(error);
-    cursor->read_ahead_to = cursor->to = 0;
+    cursor->read_ahead_to = cursor->from = cursor->to = 0;
     cursor->file = array->is_temporary ? array->temporary : open(array->path, O_RDONLY | O_CLOEXEC);
     bool read = cursor->file < 0 ? refuse_unreadable(array->path, error)
                                  : read_runs(array, cursor, start, count, values, error);
