@@ -63,9 +63,18 @@ void near_field_close(NearField *near) {
     free(near->known.items);
 }
 
+// A place less another. On a periodic axis it is the shorter way round.
+static double offset_of(const Problem *problem, int a, double place, double other) {
+    double offset = place - other;
+    if (problem->sides[a][0] != SIDE_PERIODIC) return offset;
+    double length = problem_length(problem, a);
+    return 2 * fabs(offset) > length ? remainder(offset, length) : offset;
+}
+
 int near_images(const NearField *near, int a, double place, double other, double reach, AxisImage images[3]) {
     const Side *sides = near->problem->sides[a];
     double length = problem_length(near->problem, a);
+    if (sides[0] == SIDE_PERIODIC) place -= length * rint((place - other) / length);
     int count = 0;
     if (fabs(place - other) <= reach) images[count++] = (AxisImage){place, 1, 1};
     for (int end = 0; end < 2; end++) {
@@ -78,7 +87,8 @@ int near_images(const NearField *near, int a, double place, double other, double
     return count;
 }
 
-double near_heat(const NearField *near, int a, double apart, int order, double time) {
+// The exact kernel along one axis, or its derivative of order 1 or 2.
+static double near_heat(const NearField *near, int a, double apart, int order, double time) {
     double x = apart / copysign(near->mesh->unit, near->mesh->axes[a].lattice.step), rate = x / (2 * time);
     if (x * x > HEAT_FAINT * 4 * time) return 0;
     double gaussian = exp_double(-rate * x / 2) / sqrt(2 * TWO_PI * time);
@@ -143,9 +153,7 @@ double near_shortfall(const NearField *near, Position source, Position place) {
     const Problem *problem = near->problem;
     double shortfall = 0.25;
     for (int a = 0; a < problem->dims; a++) {
-        double apart = fabs(place.along[a] - source.along[a]) / problem->spacing[a];
-        if (problem->sides[a][0] == SIDE_PERIODIC && 2 * apart > problem->shape[a])
-            apart -= problem->shape[a];
+        double apart = offset_of(problem, a, place.along[a], source.along[a]) / problem->spacing[a];
         shortfall -= apart * apart;
         if (shortfall <= 0) return 0;
     }
@@ -153,9 +161,11 @@ double near_shortfall(const NearField *near, Position source, Position place) {
     return shortfall * cell * cell;
 }
 
-void near_add_missing(const NearField *near, const HeatKernel *const kernels[MAX_DIMS], double exact,
-                      double mesh, double shortfall, double missing[NEAR_TIMES]) {
-    const HeatKernel *x = kernels[0], *y = kernels[1], *z = near->mesh->dims == 3 ? kernels[2] : NULL;
+void near_add_missing(const NearField *near, const HeatKernel *const kernels[MAX_DIMS],
+                      const int which[MAX_DIMS], double exact, double mesh, double shortfall,
+                      double missing[NEAR_TIMES]) {
+    const HeatKernel *x = kernels[0] + which[0], *y = kernels[1] + which[1],
+                     *z = near->mesh->dims == 3 ? kernels[2] + which[2] : NULL;
     if (!x->is_near || !y->is_near || (z && !z->is_near)) return;
     for (int n = 0; n < NEAR_TIMES; n++) {
         double wanted = exact * x->exact[n] * y->exact[n], present = mesh * x->mesh[n] * y->mesh[n];
@@ -176,13 +186,26 @@ void near_integrate(const NearField *near, const double missing[NEAR_TIMES], dou
     terms[1] += NEAR_SPACING * weighted;
 }
 
-// ---- An emitter's pairs
-
-bool near_within(const NearField *near, int a, double one, double other, double reach) {
-    double apart = fabs(other - one);
-    return apart <= reach ||
-           (near->problem->sides[a][0] == SIDE_PERIODIC && problem_length(near->problem, a) - apart <= reach);
+void near_add_later(const NearField *near, Position source, Position place, const int orders[MAX_DIMS],
+                    double shortfall, double last, double terms[2]) {
+    double time = near->times[0];
+    for (int n = 0; shortfall > 0 && n < NEAR_TIMES; n++) {
+        time *= exp_double(NEAR_SPACING);
+        double missing = NEAR_SPACING * time * (exp_double(-shortfall / (4 * time)) - 1);
+        for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+            AxisImage images[3];
+            double heat = 0;
+            for (int i = near_images(near, a, source.along[a], place.along[a], INFINITY, images); i-- > 0;)
+                heat +=
+                    images[i].sign * near_heat(near, a, place.along[a] - images[i].place, orders[a], time);
+            missing *= heat;
+        }
+        terms[0] += missing;
+        if (time <= last) terms[1] += time * missing;
+    }
 }
+
+// ---- An emitter's pairs
 
 // No mirror image lies closer than the emitter itself.
 int near_next_receiver(const NearField *near, const Emitter *emitter, const Hearers *hearers, int receiver) {
@@ -194,10 +217,54 @@ int near_next_receiver(const NearField *near, const Emitter *emitter, const Hear
     for (; receiver < problem->receivers; receiver++) {
         const double *centre = emitter->position.along, *place = hearers->receivers[receiver].along;
         int a = 0;
-        while (a < problem->dims && near_within(near, a, centre[a], place[a], reach[a])) a++;
+        while (a < problem->dims && fabs(offset_of(problem, a, place[a], centre[a])) <= reach[a]) a++;
         if (a == problem->dims) break;
     }
     return receiver;
+}
+
+// The configured cells along one axis that lie close to an emitter.
+typedef struct {
+    int count, *cells;
+    HeatKernel *kernels; // [cell][kernel]
+} CloseCells;
+
+static double place_of_cell(const Problem *problem, int a, int cell) {
+    return (cell + (problem->sides[a][0] == SIDE_PERIODIC ? 0 : 0.5)) * problem->spacing[a];
+}
+
+static CloseCells close_cells(NearField *near, const Emitter *emitter, CellVisitor visitor, int a) {
+    const Problem *problem = near->problem;
+    double reach = near->reach + element_extent(&emitter->element, a);
+    int64_t most = (int64_t)fmin(2 * reach / problem->spacing[a] + 3, problem->shape[a]);
+    CloseCells close = {0, queue_calloc(near->queue, most, sizeof(int)),
+                        queue_calloc(near->queue, most * visitor.count, sizeof(HeatKernel))};
+    for (int cell = 0; close.cells && close.kernels && cell < problem->shape[a]; cell++) {
+        double place = place_of_cell(problem, a, cell);
+        if (fabs(offset_of(problem, a, place, emitter->position.along[a])) > reach) continue;
+        visitor.find_kernels(visitor.context, a, place, near->grid_taps[a][cell],
+                             close.kernels + (ptrdiff_t)close.count * visitor.count);
+        close.cells[close.count++] = cell;
+    }
+    return close;
+}
+
+void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visitor) {
+    int dims = min_int(near->mesh->dims, MAX_DIMS), total = 1;
+    CloseCells close[MAX_DIMS] = {0};
+    for (int a = 0; a < dims; a++) total *= (close[a] = close_cells(near, emitter, visitor, a)).count;
+    for (int number = 0; number < total && !queue_halted(near->queue); number++) {
+        NearPair pair = {0};
+        Position place = {0};
+        const HeatKernel *kernels[MAX_DIMS] = {0};
+        for (int a = dims - 1, rest = number; a >= 0; rest /= close[a--].count) {
+            pair.at[a] = close[a].cells[rest % close[a].count];
+            kernels[a] = close[a].kernels + (ptrdiff_t)(rest % close[a].count) * visitor.count;
+            place.along[a] = place_of_cell(near->problem, a, pair.at[a]);
+        }
+        visitor.find_pair(visitor.context, kernels, place, pair);
+    }
+    for (int a = 0; a < dims; a++) free(close[a].cells), free(close[a].kernels);
 }
 
 static bool reserve_pairs(NearPairs *pairs, int64_t more, Queue *queue) {

@@ -15,10 +15,14 @@
 #include "kernels/steps/element.h"
 #include "kernels/steps/pairs.h"
 
-#define NEAR_LATEST 2.0  // the largest s, over the square of the widest cell
-#define NEAR_SPACING 0.5 // of log s, from each time to the next smaller one
+#define NEAR_LATEST 2.0      // the largest s, over the square of the widest cell
+#define NEAR_NEGLIGIBLE 1e-3 // times the tolerance, of integrals that are about 0.1 beside a point emitter
+#define NEAR_SPACING 0.5     // of log s, from each time to the next smaller one
 
 enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
+
+// A value is interpolated from the cells, or from the faces; or a slope is, which is taken on the faces.
+typedef enum { CELL_TAPS, FACE_TAPS, SLOPE_TAPS, TAP_FORMS } TapForm;
 
 // How the mesh reads or feeds a place along one axis: weights on consecutive points.
 typedef struct {
@@ -48,7 +52,7 @@ typedef struct {
     double kernel[MAX_DIMS][NEAR_LAGS][NEAR_TIMES]; // the mesh's, between points so many apart
     double slope[1 + MAX_RADIUS];                   // stencil_staggered
     double cell, reach; // the mesh's narrowest cell, and the length beyond which nothing is missing
-    Taps (*grid_taps[MAX_DIMS])[2]; // of each configured cell's value and slope; all 0 until an equation asks
+    Taps (*grid_taps[MAX_DIMS])[TAP_FORMS]; // of each configured cell; all 0 until an equation makes them
 
     // Emitters recur, in an array's firings and from sample to sample, so their pairs are kept.
     NearPairs known;
@@ -76,8 +80,17 @@ void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, c
 void near_keep(NearField *near, NearPair pair);
 // The first receiver from this one on that may be close to the emitter; or their count.
 int near_next_receiver(const NearField *near, const Emitter *emitter, const Hearers *hearers, int receiver);
-// Whether two places along an axis lie within a reach of each other, if need be round a periodic axis.
-bool near_within(const NearField *near, int axis, double one, double other, double reach);
+
+// Goes through the configured cells close to an emitter. Each coordinate has `count` kernels, found once.
+typedef struct {
+    void *context;
+    int count;
+    void (*find_kernels)(void *context, int axis, double place, Taps known[TAP_FORMS], HeatKernel *kernels);
+    void (*find_pair)(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
+                      NearPair pair);
+} CellVisitor;
+
+void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visitor);
 
 // A place, or its image in a side of one axis.
 typedef struct {
@@ -88,8 +101,6 @@ typedef struct {
 // Lists those that lie within `reach` of the other place, and returns their number. A vector is not mirrored.
 int near_images(const NearField *near, int axis, double place, double other, double reach,
                 AxisImage images[3]);
-// The exact kernel along one axis, or its derivative of order 1 or 2.
-double near_heat(const NearField *near, int axis, double apart, int order, double time);
 // From an interpolant's nodes. For a slope they lie on the faces, and the taps lie on the cells.
 Taps near_taps(const NearField *near, int axis, double place, const Node *nodes, int count, bool is_slope);
 HeatKernel near_kernel(const NearField *near, int axis, const Taps *source, const Taps *hearer);
@@ -97,11 +108,18 @@ HeatKernel near_kernel(const NearField *near, int axis, const Taps *source, cons
 // The exact field is infinite on a point emitter, so a place within half a configured cell gets the field at
 // half a cell. This returns what that adds to the square of their distance.
 double near_shortfall(const NearField *near, Position source, Position place);
-// Adds the product of the axes' kernels: the exact ones' times `exact`, less the mesh's times `mesh`.
-void near_add_missing(const NearField *near, const HeatKernel *const kernels[MAX_DIMS], double exact,
-                      double mesh, double shortfall, double missing[NEAR_TIMES]);
+// Adds the product of kernel which[a] of each axis a: the exact one times `exact`, less the mesh's times
+// `mesh`.
+void near_add_missing(const NearField *near, const HeatKernel *const kernels[MAX_DIMS],
+                      const int which[MAX_DIMS], double exact, double mesh, double shortfall,
+                      double missing[NEAR_TIMES]);
 // Adds its integral over s to the first term, and that of s times it to the second.
 void near_integrate(const NearField *near, const double missing[NEAR_TIMES], double terms[2]);
+// Past the latest time the mesh has the exact kernel, so all that a shortfall takes from that is missing.
+// Without it a finer mesh would give a higher value. This adds it, with derivatives of these orders along the
+// axes. The second term's integral ends at the time `last`.
+void near_add_later(const NearField *near, Position source, Position place, const int orders[MAX_DIMS],
+                    double shortfall, double last, double terms[2]);
 
 // ---- Digests, by which equal lists of numbers are known again
 

@@ -46,9 +46,10 @@ INLINE NearTerm near_term(const NearValues *job, const NearPair *pair, Row row) 
     const int *cell = emitter->cell;
     int last = wave->mesh.dims - 1;
     bool is_frame = job->kind != NEAR_TRACES;
+    Row own = {is_frame ? row.sample / wave->mesh.components : row.sample, {0, 0}, row.lane};
     NearTerm term = {
         pair->terms,
-        view_row(&job->target, row) + pair->at[is_frame ? last : 0],
+        view_row(&job->target, own) + pair->at[is_frame ? last : 0],
         job->wavelets + 2 * (int64_t)emitter->signal * job->rows,
         {row.sample / wave->shots / wave->mesh.components, {cell[0], last == 2 ? cell[1] : 0}, row.lane},
         cell[last]};

@@ -9,8 +9,7 @@ enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 1 << 14 };
 
 // A named scheme is left as it is.
 static bool adds_near_field(const Problem *problem) {
-    bool is_known = !problem_is_vector(problem) || (problem->receivers && problem->record != RECORD_PRESSURE);
-    return is_known && problem->scheme == SCHEME_AUTO && problem->has_emitters;
+    return problem->scheme == SCHEME_AUTO && problem->has_emitters;
 }
 
 void survey_open(Surveyor *surveyor, Tables *tables) {
@@ -225,17 +224,25 @@ static bool sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet) {
     return false;
 }
 
+static bool has_kind(const Problem *problem, int kind) {
+    if (kind == NEAR_TRACES) return problem->receivers && problem->record != RECORD_PRESSURE;
+    if (kind == NEAR_FRAME) return !problem_is_vector(problem);
+    return kind < NEAR_VECTOR + problem->dims && problem->frames > 1 &&
+           (problem_is_vector(problem) || problem_stores_velocity(problem));
+}
+
+// An integral over time stays once its emitter is silent.
 static void list_pairs(Listing *listing, Run *run) {
     const Problem *problem = listing->problem;
-    int kinds = NEAR_SLOPE + (problem_stores_velocity(problem) && problem->frames > 1 ? problem->dims : 0);
-    if (problem_is_vector(problem)) kinds = NEAR_FRAME;
-    for (int kind = problem->receivers ? NEAR_TRACES : NEAR_FRAME; kind < kinds; kind++) {
+    for (int kind = 0; kind < NEAR_KINDS; kind++) {
+        if (!has_kind(problem, kind)) continue;
+        bool is_always = kind == NEAR_TRACES || (kind >= NEAR_VECTOR && !problem_is_vector(problem));
         Hearers hearers = kind == NEAR_TRACES ? run->hearers : (Hearers){kind};
         run->points.first_pair[kind] = listing->pairs.count;
         for (int64_t e = 0, first = run->points.first_emitter; e < run->count; e++) {
             const Emitter *emitter = &run->emitters[e];
             int points = count_points(listing, &emitter->element);
-            if (kind != NEAR_FRAME || sounds_in_a_frame(problem, &emitter->wavelet))
+            if (is_always || sounds_in_a_frame(problem, &emitter->wavelet))
                 near_pairs_add(&listing->surveyor->near, &listing->pairs, &hearers, emitter,
                                first + points / 2, emitter->amplitude * run->strength);
             first += points;
@@ -293,7 +300,7 @@ static double wavelet_integral(const Wavelet *wavelet, double from, double to, d
     return sum;
 }
 
-// Fills its Surveyor.wavelet_rows. For a record of velocity, its rate stands in place of its value.
+// Fills its Surveyor.wavelet_rows. For a solid's velocity, its rate stands in place of its value.
 static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
     const Problem *problem = surveyor->problem;
     int traced = surveyor->sounding_rows;
@@ -304,12 +311,14 @@ static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, d
         double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
         rows[row][0] = wavelet_at(wavelet, time);
         rows[row][1] = after - 2 * rows[row][0] + before;
-        if (problem->record == RECORD_VELOCITY) rows[row][0] = (after - before) / (2 * dt);
+        if (row < traced && problem->record == RECORD_VELOCITY) rows[row][0] = (after - before) / (2 * dt);
         if (row <= traced || !problem_stores_velocity(problem)) continue;
-        double *integral = rows[row + problem->frames],
+        double *second = rows[row + problem->frames],
                last = frame_time(problem, wavelet->run_end, row - traced - 1);
-        integral[0] = rows[row + problem->frames - 1][0] - wavelet_integral(wavelet, last, time, dt) / unit;
-        integral[1] = -(after - before) / 2 * dt / unit;
+        second[0] = problem_is_vector(problem) ? (after - before) / (2 * dt)
+                                               : rows[row + problem->frames - 1][0] -
+                                                     wavelet_integral(wavelet, last, time, dt) / unit;
+        second[1] = -(after - before) / 2 * dt / unit;
     }
 }
 
@@ -426,8 +435,7 @@ bool survey_sounds_in(const Surveyor *surveyor, int frame) {
 NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target) {
     const Problem *problem = surveyor->problem;
     if (!surveyor->has_pairs[kind]) return (NearValues){0};
-    int64_t first = frame + (kind >= NEAR_SLOPE ? problem->frames : 0);
-    if (kind != NEAR_TRACES && !problem->frequency_count) first += surveyor->sounding_rows;
+    int64_t first = frame + (kind == NEAR_TRACES || problem->frequency_count ? 0 : surveyor->sounding_rows);
     NearValues values = {surveyor->steps->wave,
                          target,
                          kind,

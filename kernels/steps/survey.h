@@ -51,7 +51,8 @@ typedef struct {
     NearField near;
     bool has_pairs[NEAR_KINDS]; // as in RunPoints
     // [wavelet][row]: its value, and its second difference in time. The rows are the heard times while any
-    // emitter sounds, then the frames, and then the frames' integrals over time.
+    // emitter sounds, then the frames, and then the frames of the velocity. For those a fluid has minus the
+    // integral over time, and a solid the rate.
     Buffer wavelet_rows;
     int sounding_rows;
 } Surveyor;
@@ -73,8 +74,8 @@ View survey_traces(const Surveyor *surveyor, int component);
 
 // Whether a frame lacks the field close to an emitter.
 bool survey_sounds_in(const Surveyor *surveyor, int frame);
-// The near field of one kind, with a count of 0 if there is none. NEAR_SLOPE is for minus the integral over
-// time of the slope along the mesh's axis. With frequencies, `frame` counts their parts.
+// The near field of one kind, with a count of 0 if there is none. `frame` counts on through the frames of the
+// velocity; or with frequencies, through their parts.
 NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target);
 void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target);
 

@@ -53,9 +53,9 @@ INLINE void point_take_nodes(Point *point, int axis, const Lattice *lattice, con
     }
 }
 
-// What the field close to an emitter is added to (near_field.h): traces, a frame, or the integral over time
-// of the field's slope along each axis.
-enum { NEAR_TRACES, NEAR_FRAME, NEAR_SLOPE, NEAR_KINDS = NEAR_SLOPE + MAX_DIMS };
+// What the field close to an emitter is added to (near_field.h): traces, a frame of a scalar, or a frame of
+// each component of a vector.
+enum { NEAR_TRACES, NEAR_FRAME, NEAR_VECTOR, NEAR_KINDS = NEAR_VECTOR + MAX_DIMS };
 
 // Where one run's points are in Survey.points.
 typedef struct {

@@ -197,6 +197,22 @@ def test_an_emitters_frames_hold_what_receivers_record():
     assert distance(batch["y"][0, 2:, [23, 3], [15, 2]], batch["traces"][0, 0, -1]) < 1e-3
 
 
+@pytest.mark.parametrize("force", [[0.6, -1.0], None], ids=["force", "explosion"])
+def test_frames_beside_a_sounding_emitter_need_no_finer_mesh(force):
+    source = [9.1, 7.85]
+    config = survey(source, [], boundary="open", solver={"tolerance": 0.003})
+    config = with_emitters(config, **{"force": force} if force else {})
+    del config["receivers"]
+    config |= {"time": {"end": 22}, "output": {"fields": ["displacement", "velocity"]}}
+    cells = np.indices((24, 20)).reshape(2, -1).T + 0.5
+    response = solids.endless(ROCK, cells - source, force)
+    with wavegen.Stream(config, 1, threads=1) as stream:
+        got = next(iter(stream))["y"][0].reshape(2, 2, -1)
+        assert max(json.loads(stream._source["plan"])["plan"]["cells"]) < 40
+    for field, values in enumerate(got):
+        assert distance(values.T, expected(response, field == 1)[44]) < 3e-3
+
+
 def test_a_solver_refuses_arrays_that_no_solid_has():
     given = {"type": "given", "range": [1, 1.7]}
     config = survey([9.3, 7.85], [[20, 15]], [1, 0], solver={"tolerance": 1})

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 import wavegen
 from support.emulation import emulate
-from support.gradients import CASES, Loss, arrays_for, bump, given, pull_back, smooth_field, solver_for
+from support.gradients import (
+    CASES,
+    RICKER,
+    Case,
+    Loss,
+    arrays_for,
+    bump,
+    given,
+    pull_back,
+    smooth_field,
+    solver_for,
+)
 from support.package import same_bits
 
 
@@ -41,6 +52,31 @@ def test_gradients_agree_with_central_differences(case):
             size = np.linalg.norm(gradient) * np.linalg.norm(step)
             assert abs(np.vdot(gradient, step) - change) < case.tolerance * size, name
     assert all(same_bits(again, gradients[name]) for name, again in loss.gradients(tape=0).items())
+
+
+def test_water_over_rock_has_the_gradients_of_a_sounding_emitter():
+    """Its frames and traces both hold a near field."""
+    config = {
+        "equation": "elastic",
+        "grid": {"shape": [10, 8], "spacing": 1},
+        "boundary": "wall",
+        "medium": {"speed": given(1.1, 2), "density": given(0.9, 2.1), "shear_speed": given(0, 1.1)},
+        "families": [{"type": "emitter", "position": [5.2, 2.5], "force": [1, 0.5], "wavelet": RICKER}],
+        "receivers": {"positions": [[1.5, 6.5], [5.5, 3.5]], "dt": 1},
+        "time": {"end": 20, "frames": 3},
+        "output": {"fields": ["displacement", "velocity"]},
+        "solver": {"tolerance": 1},
+    }
+    water = np.broadcast_to(np.arange(10)[:, None] < 3, (1, 10, 8))
+    values = {"speed": (1.2, 1.8), "density": (1.0, 2.0), "shear_speed": (0.0, 1.0)}
+    arrays = {name: np.where(water, *pair) for name, pair in values.items()}
+    loss = Loss(solver_for(Case(config, 0)), arrays, tuple(arrays))
+    for name, gradient in loss.gradients(tape=1).items():
+        for part in [~water] + [water] * (name != "shear_speed"):
+            step = 1e-5 * arrays[name] * part * np.random.default_rng(0).random(part.shape)
+            change = (loss({name: arrays[name] + step}) - loss({name: arrays[name] - step})) / 2
+            size = np.linalg.norm(gradient * part) * np.linalg.norm(step)
+            assert abs(np.vdot(gradient, step) - change) < 1e-3 * size, name
 
 
 def test_a_medium_on_its_bounds_has_the_gradient_of_one_within_them():

@@ -14,7 +14,7 @@ static void pull_reading(Adjoint *adjoint, int frame, int axis) {
     array_combine(grid,
                   (Combination){scaled, .y = cotangent, .y_weight = mesh_direction(&steps->wave.mesh, axis),
                                 .map = MAP_DENSITY, .power = -1});
-    adjoint_pull_near(adjoint, NEAR_SLOPE + axis, frame, scaled);
+    adjoint_pull_near(adjoint, NEAR_VECTOR + axis, steps->problem->frames + frame, scaled);
     array_add(on_faces(steps, is_centred ? -1 : axis), own->by_momentum[axis], 1,
               adjoint_transform(adjoint, acoustics_of(steps)->onto_grid[axis], scaled, own->work[0]));
 }

@@ -16,7 +16,7 @@ OPERATION void add_near_field_row(const Batch *batch, Row row, const NearValues 
     const Wave *wave = &job->wave;
     for (int64_t pair = 0, count = near_count(job, row); pair < count; pair++) {
         NearTerm term = near_term(job, near_pair(job, row, pair), row);
-        double density = near_density(wave, &term), scale = job->kind >= NEAR_SLOPE ? 1 : density;
+        double density = near_density(wave, &term), scale = job->kind >= NEAR_VECTOR ? 1 : density;
         if (density == 0) continue;
         double slowness = density / view_row(&wave->factor, term.there)[term.cell]; // (h / c dt)^2
         if (wave->relaxation.terms) slowness /= view_row(&wave->relaxation.scale, term.there)[term.cell];
@@ -39,7 +39,7 @@ OPERATION void pull_near_field_row(const Batch *batch, Row row, const NearGradie
     const NearValues *near = &job->near;
     for (int64_t pair = 0; row.lane == 0 && pair < near_count(near, row); pair++) {
         NearTerm term = near_term(near, near_pair(near, row, pair), row);
-        double density = near_density(&near->wave, &term), scale = near->kind >= NEAR_SLOPE ? 1 : density;
+        double density = near_density(&near->wave, &term), scale = near->kind >= NEAR_VECTOR ? 1 : density;
         double factor = view_row(&near->wave.factor, term.there)[term.cell];
         if (!(factor > 0)) continue;
         double by_mass = scale * density * term.terms[1] * near_correlation(near, &term, 1);

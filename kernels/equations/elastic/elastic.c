@@ -25,13 +25,7 @@ static int frame_nodes(const void *context, int cell, Node *nodes) {
     const Problem *problem = rule->steps->problem;
     const Mesh *mesh = &rule->steps->wave.mesh;
     double centre = lattice_of_grid(problem, rule->axis).origin + cell;
-    // At its centre, two points are enough. Along its own axis a component has no jump.
-    int count = rule->lattice.on_faces
-                    ? 0
-                    : solid_nodes_in_cell(problem, rule->axis, rule->lattice, 2, centre, nodes);
-    if (!count)
-        count = solid_nodes(mesh, rule->axis, rule->lattice, mesh_interpolant(problem, FRAME_TAPS), centre,
-                            nodes);
+    int count = solid_nodes(problem, mesh, rule->axis, rule->lattice, true, centre, nodes);
     for (int n = 0; rule->lattice.on_faces && n < count; n++)
         nodes[n].weight *= mesh_direction(mesh, rule->axis);
     return count;
@@ -50,9 +44,13 @@ static void open_frames(Steps *steps, int a, bool on_faces) {
 }
 
 static View read_frame(Steps *steps, int field, int component) {
-    return steps_transform(steps, transform_for(steps, elasticity_of(steps)->frames, 1U << component),
-                           component_of(steps, frames_sum(&steps->frames, steps->frame, field), component, 1),
-                           steps->workspace->work);
+    View frame =
+        steps_transform(steps, transform_for(steps, elasticity_of(steps)->frames, 1U << component),
+                        component_of(steps, frames_sum(&steps->frames, steps->frame, field), component, 1),
+                        steps->workspace->work);
+    survey_add_near(&steps->surveyor, NEAR_VECTOR + component, field * steps->problem->frames + steps->frame,
+                    frame);
+    return frame;
 }
 
 // ---- A run

@@ -55,16 +55,10 @@ static inline View on_edge(Steps *steps, View arrays, int edge) {
 Lattice solid_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd);
 // The axis's factor of V at a point: see variables.h.
 double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index);
-// Gives the nodes that interpolate on a solid_lattice, from one side if a free one is near.
-int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpolant, double place,
-                Node *nodes);
-// Where a fluid slips along a solid, wide interpolation rings. Such borders lie between configured cells, so
-// this takes up to CELL_NODES from the one that holds the place; on a border, from the later one. It returns
-// 0 if nothing can slip, or if the mesh divides that cell into fewer parts than given.
+// The nodes that interpolate on a solid_lattice, for a frame or else for an emitter or a receiver.
+int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
+                double place, Node *nodes);
 #define ON_BORDER 1e-9 // of a cell; for lengths that were rounded on their way through text
-enum { CELL_NODES = 4 };
-int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int least_parts, double place,
-                        Node *nodes);
 Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
 SolidAxis solid_axis(const Steps *steps, int axis);
 

@@ -105,9 +105,12 @@ static void pull_near(Adjoint *adjoint, const NearValues *near) {
 
 static void pull_frame(Adjoint *adjoint, int frame, int field, View sum) {
     Steps *steps = adjoint->steps;
-    for (int c = 0; c < steps->problem->dims; c++)
-        adjoint_transform(adjoint, transform_for(steps, elasticity_of(steps)->frames, 1U << c),
-                          pullback_frame(adjoint->pullback, frame, field, c), component_of(steps, sum, c, 1));
+    for (int c = 0; c < steps->problem->dims; c++) {
+        View cotangent = pullback_frame(adjoint->pullback, frame, field, c);
+        adjoint_pull_near(adjoint, NEAR_VECTOR + c, field * steps->problem->frames + frame, cotangent);
+        adjoint_transform(adjoint, transform_for(steps, elasticity_of(steps)->frames, 1U << c), cotangent,
+                          component_of(steps, sum, c, 1));
+    }
 }
 
 // The weight times one array over another, in the work array.

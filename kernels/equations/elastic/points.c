@@ -9,17 +9,10 @@
 //     u = - integral over s of grad K / M
 // and the same holds for the staggered mesh with its own differences. A pair's first term is over mu, and its
 // second over M. Both are for an endless solid, so nothing is added beside a closed side. Nor is it for
-// elements, for the pressure or for frames.
+// elements or for the pressure.
 #include "kernels/equations/elastic/elastic.h"
 
 #define CLEARANCE 4 // cells from a closed side
-
-static int point_nodes(const Problem *problem, const Mesh *mesh, int a, Lattice lattice, double place,
-                       Node *nodes) {
-    int count = solid_nodes_in_cell(problem, a, lattice, CELL_NODES, place, nodes);
-    return count ? count
-                 : solid_nodes(mesh, a, lattice, mesh_interpolant(problem, POINT_NODES), place, nodes);
-}
 
 // From physical units to those of variables.h, or for a receiver back.
 static double unit_of(const Problem *problem, const Mesh *mesh, const Emitter *emitter, int component,
@@ -43,8 +36,8 @@ static void locate(const Problem *problem, const Mesh *mesh, const double place[
         Lattice lattice = solid_lattice(mesh, a, on_faces, on_faces),
                 cells = solid_lattice(mesh, a, false, false);
         Node nodes[POINT_NODES];
-        point_take_nodes(point, a, &lattice, nodes, point_nodes(problem, mesh, a, lattice, place[a], nodes),
-                         located->weights[a]);
+        point_take_nodes(point, a, &lattice, nodes,
+                         solid_nodes(problem, mesh, a, lattice, false, place[a], nodes), located->weights[a]);
         for (int n = 0; point->is_stress && !emitter && n < point->count[a]; n++)
             located->weights[a][n] /= solid_volume(mesh, a, false, (point->first[a] + n) % lattice.cells);
         point->cell[a] =
@@ -56,83 +49,118 @@ static void locate(const Problem *problem, const Mesh *mesh, const double place[
 
 // ---- The near field
 
-// Along each axis, a place's taps on the cells, on the faces, and for the slope on the faces.
-typedef enum { CELL_TAPS, FACE_TAPS, SLOPE_TAPS, TAP_FORMS } TapForm;
+// Along each axis, one component of the displacement takes a kernel from the emitter's value and one from its
+// slope. On its own axis those are heard by their slopes, and a third kernel joins the two values on the
+// faces.
+enum { FROM_VALUE, FROM_SLOPE, BETWEEN_VALUES, AXIS_KERNELS };
 
 typedef struct {
-    Taps along[MAX_DIMS][TAP_FORMS];
-} SolidTaps;
+    NearField *near;
+    const Emitter *emitter;
+    bool is_frame;
+    int component;
+    Taps source[MAX_DIMS][TAP_FORMS];
+} Search;
 
-// False beside a closed side.
-static bool find_taps(const NearField *near, Position position, SolidTaps *taps) {
+// Makes the taps that are not yet known. False beside a closed side.
+static bool find_taps(const NearField *near, int a, double place, bool is_frame, Taps taps[TAP_FORMS]) {
     const Problem *problem = near->problem;
-    for (int a = 0; a < problem->dims; a++) {
-        double place = position.along[a],
-               clearance = CLEARANCE * near->mesh->unit / near->mesh->axes[a].scale;
-        for (int end = 0; end < 2; end++)
-            if ((problem->sides[a][end] == SIDE_WALL || problem->sides[a][end] == SIDE_FREE) &&
-                fabs(place - end * problem_length(problem, a)) < clearance)
-                return false;
-        for (TapForm form = CELL_TAPS; form < TAP_FORMS; form++) {
-            Node nodes[POINT_NODES];
-            Lattice lattice = solid_lattice(near->mesh, a, form != CELL_TAPS, false);
-            int count = point_nodes(problem, near->mesh, a, lattice, place / problem->spacing[a], nodes);
-            taps->along[a][form] = near_taps(near, a, place, nodes, count, form == SLOPE_TAPS);
-        }
+    for (int end = 0; end < 2; end++)
+        if ((problem->sides[a][end] == SIDE_WALL || problem->sides[a][end] == SIDE_FREE) &&
+            fabs(place - end * problem_length(problem, a)) <
+                CLEARANCE * near->mesh->unit / near->mesh->axes[a].scale)
+            return false;
+    for (TapForm form = CELL_TAPS; form < TAP_FORMS && !taps[form].count; form++) {
+        Node nodes[FRAME_TAPS];
+        Lattice lattice = solid_lattice(near->mesh, a, form != CELL_TAPS, false);
+        int count =
+            solid_nodes(problem, near->mesh, a, lattice, is_frame, place / problem->spacing[a], nodes);
+        taps[form] = near_taps(near, a, place, nodes, count, form == SLOPE_TAPS);
     }
     return true;
 }
 
-// The integral of s^power times the missing kernel. The source has the form along axis `from`, unless that is
-// -1, and the receiver has it along axis `to`.
-static double missing_between(const NearField *near, const SolidTaps ends[2], double shortfall, TapForm form,
-                              int from, int to, int power) {
-    HeatKernel kernels[MAX_DIMS] = {0};
-    double missing[NEAR_TIMES] = {0}, integrals[2] = {0}, sign = 1;
-    for (int a = 0; a < near->mesh->dims; a++) {
-        kernels[a] = near_kernel(near, a, &ends[0].along[a][a == from ? form : CELL_TAPS],
-                                 &ends[1].along[a][a == to ? form : CELL_TAPS]);
-        if ((a == from) != (a == to)) sign *= mesh_direction(near->mesh, a);
+static void find_kernels(void *context, int a, double place, Taps taps[TAP_FORMS], HeatKernel *kernels) {
+    const Search *search = context;
+    const Taps *source = search->source[a], *hearer = &taps[a == search->component ? SLOPE_TAPS : CELL_TAPS];
+    if (!find_taps(search->near, a, place, search->is_frame, taps)) return;
+    kernels[FROM_VALUE] = near_kernel(search->near, a, &source[CELL_TAPS], hearer);
+    if (!emitter_has_force(search->emitter)) return;
+    kernels[FROM_SLOPE] = near_kernel(search->near, a, &source[SLOPE_TAPS], hearer);
+    kernels[BETWEEN_VALUES] = a == search->component
+                                  ? near_kernel(search->near, a, &source[FACE_TAPS], &taps[FACE_TAPS])
+                                  : kernels[FROM_VALUE];
+}
+
+// The integral of s^power times what is missing of K, differenced along the component's axis and along axis
+// b. With a b of -1 that second difference is left out, and with -2 both are.
+static double missing_of(const Search *search, const HeatKernel *const kernels[MAX_DIMS], Position place,
+                         int b, int power) {
+    const NearField *near = search->near;
+    int which[MAX_DIMS] = {0}, orders[MAX_DIMS] = {0};
+    double missing[NEAR_TIMES] = {0}, integrals[2] = {0}, sign = 1,
+           shortfall = near_shortfall(near, search->emitter->position, place);
+    for (int a = 0; a < MAX_DIMS && a < near->mesh->dims; a++) {
+        which[a] = b == -2 ? BETWEEN_VALUES : a == b ? FROM_SLOPE : FROM_VALUE;
+        orders[a] = b == -2 ? 0 : (a == b) + (a == search->component);
+        if (orders[a] == 1) sign *= mesh_direction(near->mesh, a);
+        if (!kernels[a][which[a]].is_near) return 0;
     }
-    near_add_missing(near, (const HeatKernel *[]){kernels, kernels + 1, kernels + 2}, sign, sign, shortfall,
-                     missing);
+    double toward = b >= 0 ? -1 : 1; // a slope at the emitter is minus that at the place
+    near_add_missing(near, kernels, which, toward, toward, shortfall, missing);
     near_integrate(near, missing, integrals);
-    return integrals[power];
+    near_add_later(near, search->emitter->position, place, orders, shortfall, INFINITY, integrals);
+    return sign * integrals[power];
+}
+
+static void find_pair(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
+                      NearPair pair) {
+    const Search *search = context;
+    const Problem *problem = search->near->problem;
+    const double *force = search->emitter->force;
+    double h = search->near->mesh->unit,
+           unit = problem->plan.dt * problem->plan.dt / solid_reference_density(problem), size = 0;
+    for (int a = 0; a < problem->dims; a++) {
+        if (force[a] != 0) pair.terms[1] -= force[a] * missing_of(search, kernels, place, a, 1);
+        unit /= h, size += fabs(force[a]);
+    }
+    if (size > 0)
+        pair.terms[0] = force[search->component] * missing_of(search, kernels, place, -2, 0) - pair.terms[1];
+    else
+        pair.terms[1] = -missing_of(search, kernels, place, -1, 0), unit /= h, size = 1;
+    if (fabs(pair.terms[0]) + fabs(pair.terms[1]) < NEAR_NEGLIGIBLE * problem->tolerance * size) return;
+    pair.terms[0] *= unit, pair.terms[1] *= unit;
+    near_keep(search->near, pair);
+}
+
+static void find_receiver(Search *search, Position place, int receiver) {
+    Taps taps[MAX_DIMS][TAP_FORMS] = {0};
+    for (search->component = 0; search->component < search->near->mesh->dims; search->component++) {
+        HeatKernel kernels[MAX_DIMS][AXIS_KERNELS] = {0};
+        for (int a = 0; a < MAX_DIMS && a < search->near->mesh->dims; a++)
+            find_kernels(search, a, place.along[a], taps[a], kernels[a]);
+        find_pair(search, (const HeatKernel *[]){kernels[0], kernels[1], kernels[2]}, place,
+                  (NearPair){0, {receiver, search->component}});
+    }
 }
 
 static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *hearers) {
     const Problem *problem = near->problem;
-    SolidTaps ends[2];
-    if (emitter->element.size[0] > 0 || problem->receiver_element.size[0] > 0 ||
-        !find_taps(near, emitter->position, &ends[0]))
-        return;
-    double unit = problem->plan.dt * problem->plan.dt / solid_reference_density(problem);
-    for (int a = 0; a < problem->dims; a++) unit /= near->mesh->unit;
-    for (int r = 0; (r = near_next_receiver(near, emitter, hearers, r)) < problem->receivers; r++) {
-        if (!find_taps(near, hearers->receivers[r], &ends[1])) continue;
-        double shortfall = near_shortfall(near, emitter->position, hearers->receivers[r]);
-        for (int c = 0; c < problem->dims; c++) {
-            NearPair pair = {0, {r, c}};
-            if (emitter_has_force(emitter)) {
-                for (int b = 0; b < problem->dims; b++)
-                    pair.terms[1] += unit * emitter->force[b] *
-                                     missing_between(near, ends, shortfall, SLOPE_TAPS, b, c, 1);
-                pair.terms[0] =
-                    unit * emitter->force[c] * missing_between(near, ends, shortfall, FACE_TAPS, c, c, 0) -
-                    pair.terms[1];
-            } else {
-                pair.terms[1] =
-                    -unit / near->mesh->unit * missing_between(near, ends, shortfall, SLOPE_TAPS, -1, c, 0);
-            }
-            near_keep(near, pair);
-        }
-    }
+    Search search = {near, emitter, hearers->kind != NEAR_TRACES, hearers->kind - NEAR_VECTOR};
+    if (emitter->element.size[0] > 0 || (!search.is_frame && problem->receiver_element.size[0] > 0)) return;
+    for (int a = 0; a < MAX_DIMS && a < problem->dims; a++)
+        if (!find_taps(near, a, emitter->position.along[a], false, search.source[a])) return;
+    if (search.is_frame)
+        near_visit_cells(near, emitter, (CellVisitor){&search, AXIS_KERNELS, find_kernels, find_pair});
+    else
+        for (int r = 0; (r = near_next_receiver(near, emitter, hearers, r)) < problem->receivers; r++)
+            find_receiver(&search, hearers->receivers[r], r);
 }
 
 static void add_near(Steps *steps, const NearValues *values) {
     const Solid *solid = &elasticity_of(steps)->solid;
-    RUN(steps->simulation, solid_near_field, ((Rows){values->wave.runs, {1, 1}}), *values, solid->lambda,
-        solid->twice_mu);
+    RUN(steps->simulation, solid_near_field, ((Rows){values->wave.runs / steps->problem->dims, {1, 1}}),
+        *values, solid->lambda, solid->twice_mu);
 }
 
 const struct PointRules solid_points = {locate, NULL, find_pairs, add_near};

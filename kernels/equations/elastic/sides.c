@@ -12,7 +12,7 @@
 #include "kernels/equations/elastic/elastic.h"
 #include "kernels/steps/stencil.h"
 
-enum { CORNER = 6 };
+enum { CORNER = 6, CELL_NODES = 4 };
 
 // [cell][face]
 static const double corner[CORNER][CORNER] = {
@@ -67,27 +67,33 @@ static int without_walls(const Lattice *lattice, Node *nodes, int count) {
     return count;
 }
 
-int solid_nodes(const Mesh *mesh, int axis, Lattice lattice, Interpolant interpolant, double place,
-                Node *nodes) {
-    int count = interpolate(&lattice, interpolant, place, nodes), points = lattice_points(&lattice);
-    if ((is_free(mesh, axis, 0) && nodes[0].index < 0) ||
-        (is_free(mesh, axis, 1) && nodes[count - 1].index >= points))
-        return interpolate_within(&(Lattice){points, false, END_ZERO, END_ZERO, lattice.origin, lattice.step},
-                                  place, nodes);
-    return without_walls(&lattice, nodes, count);
-}
-
-int solid_nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int least_parts, double place,
-                        Node *nodes) {
-    int parts = problem->plan.cells[axis] / problem->shape[axis], count = min_int(parts, CELL_NODES);
-    if (!solid_can_slip(problem) || parts < least_parts) return 0;
+// Where a fluid slips along a solid, wide interpolation rings. Such borders lie between configured cells, so
+// this takes up to CELL_NODES from the one that holds the place; on a border, from the later one.
+static int nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int parts, double place,
+                         Node *nodes) {
     double origin = lattice_of_grid(problem, axis).origin, cell = floor(place - origin + 0.5 + ON_BORDER);
     if (!problem_is_periodic(problem, axis)) cell = fmin(cell, problem->shape[axis] - 1);
-    int points = parts + lattice.on_faces;
+    int points = parts + lattice.on_faces, count = min_int(parts, CELL_NODES);
     double lowest = rint((origin + cell - lattice.origin) / lattice.step - (points - 1) / 2.0);
     double at = (place - lattice.origin) / lattice.step;
     int first = (int)fmin(fmax(floor(at + 1 - count / 2.0), lowest), lowest + points - count);
     for (int n = 0; n < count; n++) nodes[n] = (Node){first + n, lagrange_weight(at - first, n, count)};
+    return count;
+}
+
+// A frame is read at a cell's centre, for which two points within it are enough, and a component has no jump
+// along its own axis. Close to a free side, all nodes lie on the solid's side of it.
+int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
+                double place, Node *nodes) {
+    int parts = problem->plan.cells[axis] / problem->shape[axis], points = lattice_points(&lattice);
+    if (solid_can_slip(problem) && (is_frame ? parts >= 2 && !lattice.on_faces : parts >= CELL_NODES))
+        return without_walls(&lattice, nodes, nodes_in_cell(problem, axis, lattice, parts, place, nodes));
+    int count =
+        interpolate(&lattice, mesh_interpolant(problem, is_frame ? FRAME_TAPS : POINT_NODES), place, nodes);
+    if ((is_free(mesh, axis, 0) && nodes[0].index < 0) ||
+        (is_free(mesh, axis, 1) && nodes[count - 1].index >= points))
+        return interpolate_within(&(Lattice){points, false, END_ZERO, END_ZERO, lattice.origin, lattice.step},
+                                  place, nodes);
     return without_walls(&lattice, nodes, count);
 }
 
