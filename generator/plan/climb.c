@@ -69,11 +69,15 @@ static double pilot_work(const Search *search, const Problem *truth) {
     return search_work(search, truth) + USUAL_CANDIDATES * search_work(search, &search->planned);
 }
 
-// Takes a new truth if the last is too coarse for the rung.
+bool climb_truth_serves(const Climb *climb, Rung rung) {
+    return climb->truth_ratio >= climb->least_gap * rung.ratio * (1 - 1e-9) &&
+           climb->truth_layer >= rung.layer + 1;
+}
+
+// Takes a new truth if it must, and sets the gain.
 static bool update_truth(Climb *climb) {
     Search *search = climb->search;
-    if (climb->truth_ratio < climb->least_gap * climb->rung.ratio * (1 - 1e-9) ||
-        climb->truth_layer < climb->rung.layer + 1) {
+    if (!climb_truth_serves(climb, climb->rung)) {
         Rung rung;
         Problem truth;
         if (!make_truth(climb, &rung, &truth)) return false;

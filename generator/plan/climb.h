@@ -35,6 +35,8 @@ typedef struct {
 bool climb_candidate(const Search *search, Rung *rung, Problem *planned);
 // The work of the rung at another ratio; infinite past the limits.
 double climb_work(const Climb *climb, Rung rung, double ratio);
+// Whether the truth in hand is fine enough for the rung, and its layer thick enough.
+bool climb_truth_serves(const Climb *climb, Rung rung);
 // Measures the candidate's errors. Unless `is_wanted_whole`, it ends with the scouts if they show that it
 // fails.
 bool climb_measure(Climb *climb, bool is_wanted_whole);

@@ -12,7 +12,7 @@
 enum { MOST_COARSENINGS = 4 };
 
 typedef struct {
-    bool is_tried; // false if the rung would save too little
+    bool is_tried; // false if the rung would save too little, or need another truth
     bool is_taken;
     double bound;
 } Attempt;
@@ -26,7 +26,7 @@ static bool try_cheaper(Climb *climb, Rung rung, Attempt *attempt) {
     double gain = search->gain;
     *attempt = (Attempt){0};
     if (!climb_candidate(search, &rung, &cheaper)) return false;
-    if (cost_work(&cheaper) > 0.95 * cost_work(&planned)) return true;
+    if (cost_work(&cheaper) > 0.95 * cost_work(&planned) || !climb_truth_serves(climb, rung)) return true;
     climb->rung = rung;
     search_propose(search, &cheaper);
     if (!climb_measure(climb, false)) return false;
@@ -104,7 +104,7 @@ static bool widen_stride(Climb *climb) {
     Rung best = climb->rung, rung = best;
     Problem planned = search->planned;
     double least = cost_work(&planned);
-    for (rung.stride++; rung.stride <= MOST_STRIDE && rung.stride * radians < 0.6 * TWO_PI; rung.stride++) {
+    for (rung.stride++; rung.stride <= MOST_STRIDE && rung.stride * radians < 0.45 * TWO_PI; rung.stride++) {
         planned.plan.stride = rung.stride;
         if (cost_work(&planned) < least) least = cost_work(&planned), best = rung;
     }

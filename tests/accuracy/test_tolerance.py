@@ -140,8 +140,6 @@ CONFIGS = {
     "shots, strata": shots([24, 24], "open", medium("strata", 1, 0.7), frequency=2, end=1.2),
     "shots, sharp density": shots([24, 24], MIXED, medium("layers", 1.3), LAYERS, frequency=2),
 }
-# A few of its samples have most of the error, and the planner's pilots hold more than their share of those.
-OVERSTATED = ["sharp speed, velocity"]
 QUICK = ["sharp speed, inclusions", "sharp density, layers", "shots, smooth"]
 
 
@@ -196,6 +194,4 @@ def test_labels_meet_the_tolerance_and_their_error_is_stated(gen, name):
         return
     doubt = 2 * errors["train"].std(ddof=1) / np.sqrt(count)  # of a mean over few samples
     assert stated > (mean - doubt) / 2
-    if name in OVERSTATED and stated >= 2 * (mean + doubt):
-        pytest.xfail("the stated error is over twice the true one")
     assert stated < 2 * (mean + doubt)
