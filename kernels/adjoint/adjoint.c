@@ -69,12 +69,16 @@ void adjoint_keep_change(Adjoint *adjoint, View snapshot) {
                              snapshot);
 }
 
+double adjoint_kept_share(const Adjoint *adjoint) {
+    return 1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->problem) + 1) + adjoint->shift);
+}
+
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count) {
     const MeshAxis *axes = adjoint->steps->wave.mesh.axes;
     Extent on = on_runs(adjoint->steps);
     RUN_ON(on, integrate_layer, values, stack_array(adjoint, adjoint->integrals, first),
            adjoint->integrals.gap, count, on.cells, {axes[0].layer, axes[1].layer, axes[2].layer},
-           1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->problem) + 1)));
+           adjoint_kept_share(adjoint));
 }
 
 View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View target) {

@@ -65,6 +65,7 @@ typedef struct {
     Stack snapshot;     // for each run
     Stack sums, totals; // of the correlations: for each run, and for each sample
     Stack integrals;    // for each run: sums over q's steps so far, which the layer's stretches need
+    double shift;       // an equation's Profiling.shift, by which those leak
     Stack spectrum;     // for each run, its parts on the mesh
     View stiffness;     // optional: see Survey
     View stretches;     // for each sample: see correlation.h
@@ -149,6 +150,8 @@ static inline void array_divide(Extent on, Quotient quotient) {
 void adjoint_keep_change(Adjoint *adjoint, View snapshot);
 void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
                               View sum);
+// The share of an integral that a step keeps: see correlation.h.
+double adjoint_kept_share(const Adjoint *adjoint);
 // Adds an array to one of the integrals, and each of `count` integrals to the next.
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count);
 // The transpose of steps_transform; and the same onto the configured grid, into the workspace's array.

@@ -1,8 +1,11 @@
-// The correlation that gives the gradient by M (adjoint.h).
+// Correlations within the absorbing layer (adjoint.h).
 //
 // A cell on an open side stands for the medium beyond it, so the layer's cells count too. There the system is
-// symmetric only once it is multiplied by the stretches of all axes (steps/update.h). With the backward
-// difference in time d, an axis's stretch times d is kappa d + sigma, but for the small alpha. So by parts,
+// symmetric only once it is multiplied by the stretches of all axes (steps/update.h). An axis's stretch is
+//     s = kappa + sigma I
+// where I sums over the steps so far, and in each keeps the share 1 / (1 + alpha) of its sum.
+//
+// With the backward difference in time d, s d is kappa d + sigma if alpha is small. So by parts, for M,
 //     -(sum of q s_x s_y d d p) = -(sum of (kappa_x d + sigma_x) p[n] times (kappa_y d + sigma_y) q[n - 1])
 // where q's difference is backward in its own time. Each factor needs only the two fields that a step holds.
 // In 3D the last axis joins the first, or within the first's layer the second.
@@ -90,8 +93,7 @@ OPERATION void integrate_layer_row(const Batch *batch, Row row, const Integratio
             pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
 }
 
-// A stretch is kappa plus sigma times the sum over time. So the product of the axes' stretches is a
-// polynomial in that sum, whose third power is left out.
+// The product of the axes' stretches is a polynomial in I, whose third power is left out.
 typedef struct {
     Pack terms[3];
 } Stretches;

@@ -7,6 +7,7 @@ from support.emulation import emulate
 from support.gradients import (
     CASES,
     RICKER,
+    SMOOTH_SOLID,
     Case,
     Loss,
     arrays_for,
@@ -77,6 +78,26 @@ def test_water_over_rock_has_the_gradients_of_a_sounding_emitter():
             change = (loss({name: arrays[name] + step}) - loss({name: arrays[name] - step})) / 2
             size = np.linalg.norm(gradient * part) * np.linalg.norm(step)
             assert abs(np.vdot(gradient, step) - change) < 1e-3 * size, name
+
+
+def test_a_solids_cell_on_an_open_side_has_the_gradient_of_all_beyond_it():
+    """That by the shot's own cell is far larger, so a comparison with the gradient's norm would hide it."""
+    config = {
+        "equation": "elastic",
+        "grid": {"shape": [12, 10], "spacing": 1},
+        "medium": SMOOTH_SOLID,
+        "shots": {"positions": [[3.2, 2.5]], "wavelet": RICKER, "force": [1, 0.5]},
+        "receivers": {"positions": [[1.5, 7.5], [9.5, 1.5]], "dt": 1},
+        "time": {"end": 50},
+        "solver": {"tolerance": 0.03},
+    }
+    arrays = {name: np.full((1, 12, 10), np.mean(part["range"])) for name, part in SMOOTH_SOLID.items()}
+    loss = Loss(solver_for(Case(config, 0)), arrays, tuple(arrays))
+    loss.cotangents = {key: values * (key == "y") for key, values in loss.solve({}).items()}
+    for name, gradient in loss.gradients(tape=1).items():
+        step = 1e-5 * arrays[name]
+        change = (loss({name: arrays[name] + step}) - loss({name: arrays[name] - step})) / 2
+        assert np.vdot(gradient, step) == pytest.approx(change, rel=0.01), name
 
 
 def test_a_medium_on_its_bounds_has_the_gradient_of_one_within_them():

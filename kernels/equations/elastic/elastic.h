@@ -66,6 +66,7 @@ SolidAxis solid_axis(const Steps *steps, int axis);
 
 bool solid_can_slip(const Problem *problem);
 double solid_reference_density(const Problem *problem);
+double solid_layer_shift(const Problem *problem); // see Profiling
 double solid_longest_step(const Problem *problem);
 void solid_medium_lay_out(Steps *steps, Arena *arena);
 void solid_medium_open(Steps *steps);

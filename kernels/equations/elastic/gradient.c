@@ -9,8 +9,8 @@
 
 // The arrays of a snapshot and of the sums. A snapshot's stresses have the other sign.
 enum { OF_MASS, OF_NORMAL, OF_SHEAR, CORRELATIONS };
-// Each array of stresses has its sum over time, and the sum of that.
-enum { NORMAL_INTEGRALS = 0, SHEAR_INTEGRALS = 2, INTEGRALS = 4 };
+// The stresses and the displacement each have their sum over time, and the sum of that.
+enum { NORMAL_INTEGRALS = 0, SHEAR_INTEGRALS = 2, MASS_INTEGRALS = 4, INTEGRALS = 6 };
 
 typedef struct {
     View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms, on the cells
@@ -33,6 +33,7 @@ static void lay_out(Adjoint *adjoint, Arena *arena) {
         adjoint->stiffness = stack_take(mesh, arena, arena->samples * mesh->dims, 1).first;
     if (!(adjoint->pullback->wanted & WANTS_MATERIALS)) return;
     adjoint->snapshot.count = adjoint->sums.count = CORRELATIONS;
+    adjoint->shift = solid_layer_shift(problem);
     adjoint->integrals.count = problem_has_side(problem, SIDE_OPEN) ? INTEGRALS : 0;
     for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) own->by_logs[m] = mesh_array(mesh, arena, -1);
     if (!problem->shots) own->first = stack_take(mesh, arena, arena->samples * mesh->dims, CORRELATIONS);
@@ -58,7 +59,7 @@ static void keep(Adjoint *adjoint, Stack snapshot) {
     Steps *steps = adjoint->steps;
     const Elasticity *elasticity = elasticity_of(steps);
     Stresses kept = stresses_in(adjoint, snapshot, OF_NORMAL, OF_SHEAR);
-    adjoint_keep_change(adjoint, snapshot.first);
+    array_mix(on_runs(steps), snapshot.first, 1, steps->wave.now, -1, steps->wave.before);
     array_mix(on_runs(steps), kept.normal, 0, NO_VIEW, -1, elasticity->solid.normal);
     array_mix(on_runs(steps), kept.shear, 0, NO_VIEW, -1, elasticity->solid.shear);
     Wave explosions = steps->wave;
@@ -84,14 +85,17 @@ static void correlate_early(Adjoint *adjoint, Stack snapshot, double weight) {
 
 static void correlate(Adjoint *adjoint, Stack snapshot, int64_t n, double weight) {
     (void)n;
-    const Wave *wave = &adjoint->steps->wave;
-    adjoint_correlate_change(adjoint, wave->now, wave->before, snapshot.first, weight, adjoint->sums.first);
+    RUN_ON(on_runs(adjoint->steps), correlate_masses, adjoint->steps->wave, snapshot.first,
+           adjoint->integrals.count ? stack_array(adjoint, adjoint->integrals, MASS_INTEGRALS) : NO_VIEW,
+           adjoint->integrals.gap, adjoint->stretches, adjoint->sums.first, weight,
+           adjoint_kept_share(adjoint));
 }
 
 static void integrate(Adjoint *adjoint) {
     const Solid *solid = &elasticity_of(adjoint->steps)->solid;
     adjoint_integrate(adjoint, solid->normal, NORMAL_INTEGRALS, 2);
     adjoint_integrate(adjoint, solid->shear, SHEAR_INTEGRALS, 2);
+    adjoint_integrate(adjoint, adjoint->steps->wave.now, MASS_INTEGRALS, 2);
 }
 
 // ---- The near field, frames and the start

@@ -89,6 +89,61 @@ OPERATION void correlate_stresses_row(const Batch *batch, Row row, const StressP
         correlate_stresses(job, row, 3);
 }
 
+// A solid's layer has a large alpha, so all stretches act on q. With its plain loss l, M multiplies
+// d d p + l d p. So the sum gains d p[n] times (d + l) (s_x s_y q).
+typedef struct {
+    Wave wave;      // q
+    View change;    // d p
+    View integrals; // I q, and `gap` later I I q; absent without a layer
+    int64_t gap;
+    View stretches, sum;
+    double weight, kept;
+} MassProduct;
+
+// What the plain loss across one axis leaves of a step's change.
+INLINE Pack left_by_loss(const Wave *wave, int a, Row row, int z) {
+    bool is_last = a == wave->mesh.dims - 1;
+    int index = is_last ? z : row_index(row, a);
+    if (index >= wave->mesh.axes[a].layer) return pack_all(1);
+    const real *loss = profile_row(wave, row.sample / wave->shots / wave->mesh.dims, a, LAYER_LOSS) + index;
+    return 1 - (is_last ? pack_load(loss) : pack_all(*loss));
+}
+
+// Since I f is the kept share of its value a step before, plus f, its change is (f - (1 - kept) I f) / kept.
+OPERATION void correlate_masses_row(const Batch *batch, Row row, const MassProduct *job) {
+    const Wave *wave = &job->wave;
+    int last = batch->grid.dims - 1, table = row.sample / wave->shots,
+        cells = wave->mesh.axes[last].lattice.cells;
+    const real *change = view_row(&job->change, row), *now = view_row(&wave->now, row),
+               *before = view_row(&wave->before, row);
+    real *sum = view_row(&job->sum, row);
+    Pack lost = pack_all((real)(job->kept - 1)), over_kept = pack_all((real)(1 / job->kept)),
+         left = pack_all(1);
+    Stretches outer = {{pack_all((real)job->weight), pack_all(0), pack_all(0)}};
+    int stretched = wave->mesh.axes[last].layer; // so many of the row's cells
+    for (int a = 0; a < last; a++) {
+        if (row_index(row, a) >= wave->mesh.axes[a].layer) continue;
+        stretch_by(&outer, &job->stretches, table, a, false, row, 0);
+        left *= left_by_loss(wave, a, row, 0);
+        stretched = cells;
+    }
+    FOR_PACKS (z, row, cells) {
+        Pack q = pack_load(now + z), value = outer.terms[0] * (q - pack_load(before + z));
+        if (z < stretched) {
+            Stretches all = outer;
+            stretch_by(&all, &job->stretches, table, last, true, row, z);
+            const real *integrals = view_row(&job->integrals, row) + z;
+            Pack once = pack_load(integrals), twice = pack_load(integrals + job->gap);
+            Pack rise =
+                pack_fma(all.terms[1], pack_fma(lost, once, q), all.terms[2] * pack_fma(lost, twice, once));
+            Pack whole = pack_fma(all.terms[1], once, pack_fma(all.terms[2], twice, all.terms[0] * q));
+            value = pack_fma(over_kept, rise, all.terms[0] * (q - pack_load(before + z)));
+            value = pack_fma(1 / (left * left_by_loss(wave, last, row, z)) - 1, whole, value);
+        }
+        pack_store(sum + z, pack_fma(value, pack_load(change + z), pack_load(sum + z)));
+    }
+}
+
 typedef struct {
     Solid solid;
     View traces, deviations;  // their sums, of p's stresses with the other sign

@@ -24,6 +24,10 @@ double solid_reference_density(const Problem *problem) {
     return sqrt(density.low * density.high);
 }
 
+double solid_layer_shift(const Problem *problem) {
+    return SHIFT_OF_BAND * problem->emitted_band * problem->plan.dt;
+}
+
 // As in acoustics, a contrast in density can raise the farther terms of a difference by its root.
 double solid_longest_step(const Problem *problem) {
     Mesh mesh = mesh_make(problem);
@@ -119,7 +123,7 @@ static void load_cells(Steps *steps) {
     SolidMedium job = solid_medium_on(steps, 0, own->solid.lambda, own->solid.twice_mu);
     extent_run(on_samples(steps), solid_cells_operation, &job);
     Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1,
-                       .shift = SHIFT_OF_BAND * steps->problem->emitted_band * steps->problem->plan.dt};
+                       .shift = solid_layer_shift(steps->problem)};
     layer.wave.factor = own->materials[SOLID_SPEED];
     for (; layer.axis < steps->problem->dims; layer.axis++) {
         layer.wave.mesh.axes[layer.axis].first_place = -0.5;
