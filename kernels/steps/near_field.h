@@ -134,6 +134,10 @@ static inline uint64_t digest_add(uint64_t digest, const double *numbers, int co
     return digest;
 }
 
+static inline uint64_t digest_join(uint64_t digest, uint64_t other) {
+    return digest_add(digest ^ other, &(double){0}, 1);
+}
+
 // All of an emitter but its amplitude and its wavelet.
 uint64_t digest_add_emitter(uint64_t digest, const Emitter *emitter);
 

@@ -1,20 +1,17 @@
 // Most datasets have one survey for all samples, and on a GPU each upload waits for the stream. So a sample
 // shares the points of the one before if its survey is the same, and a batch uploads only what has changed.
 #include "kernels/core/equation.h"
-#include "kernels/steps/spectra.h"
+#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
 enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 1 << 14 };
 
-// A named scheme is left as it is.
-static bool adds_near_field(const Problem *problem) {
-    return problem->scheme == SCHEME_AUTO && problem->has_emitters;
-}
-
+// A named scheme is left as it is, without a near field.
 void survey_open(Surveyor *surveyor, Tables *tables) {
     const Problem *problem = surveyor->problem;
-    if (adds_near_field(problem)) near_field_open(&surveyor->near, problem, surveyor->mesh, tables->queue);
+    if (problem->scheme == SCHEME_AUTO && problem->has_emitters)
+        near_field_open(&surveyor->near, problem, surveyor->mesh, tables->queue);
     if (problem->receivers) traces_open(surveyor, tables);
     surveyor->quiet_steps =
         queue_calloc(tables->queue, surveyor->steps->simulation->batch.samples, sizeof(int64_t));
@@ -36,6 +33,7 @@ typedef struct {
     double strength; // see PointRules
     uint64_t digest; // of all that
     RunPoints points;
+    int64_t quiet_step; // see Surveyor
 } Run;
 
 // A book's survey, while the host lists it. The points go to the device some at a time.
@@ -44,15 +42,12 @@ typedef struct {
     const Problem *problem;
     Queue *queue;
     int shots; // runs a sample
-    int64_t run_count;
+    int64_t run_count, steps;
     Run *runs;
     char *points;              // those not yet sent
     int64_t sent, point_count; // the second counts both
-    struct ListedWavelet {
-        const Wavelet *wavelet;
-        uint64_t digest;
-    } * wavelets; // the distinct ones
-    int wavelet_count;
+    Signal *signals;
+    int signal_count;
     NearPairs pairs;
 } Listing;
 
@@ -67,10 +62,6 @@ static uint64_t wavelet_digest(const Wavelet *wavelet) {
                               wavelet->delay,
                               wavelet->run_end};
     return digest_add(0, numbers, COUNT_OF(numbers));
-}
-
-static uint64_t digest_join(uint64_t digest, uint64_t other) {
-    return digest_add(digest ^ other, &(double){0}, 1);
 }
 
 static Hearers hearers_of(const Listing *listing, const RecipeBook *book, int64_t number) {
@@ -203,25 +194,12 @@ static void list_receivers(Listing *listing, int64_t n) {
 // Returns its signal's number. A wavelet that is not drawn recurs within a few emitters, or a sample later.
 static int list_wavelet(Listing *listing, const Wavelet *wavelet, int64_t emitters_a_sample) {
     uint64_t digest = wavelet_digest(wavelet);
-    for (int back = 1; back <= listing->wavelet_count && back <= MOST_COMPARED + emitters_a_sample; back++)
-        if (listing->wavelets[listing->wavelet_count - back].digest == digest)
-            return listing->wavelet_count - back;
-    listing->wavelets[listing->wavelet_count] = (struct ListedWavelet){wavelet, digest};
-    return listing->wavelet_count++;
-}
-
-static double frame_time(const Problem *problem, double run_end, int frame) {
-    return problem_time_share(problem, run_end) * problem_frame_time(problem, frame);
-}
-
-// A frame needs the wavelet's second difference too, which is taken over a step each way.
-static bool sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet) {
-    if (problem->frequency_count) return !problem->is_spectrum_at_receivers;
-    for (int frame = 1; problem_has_later_frames(problem) && frame < problem->frames; frame++) {
-        double time = frame_time(problem, wavelet->run_end, frame), dt = problem->plan.dt;
-        if (time + dt >= wavelet->start && time - dt <= wavelet->end) return true;
-    }
-    return false;
+    for (int back = 1; back <= listing->signal_count && back <= MOST_COMPARED + emitters_a_sample; back++)
+        if (listing->signals[listing->signal_count - back].digest == digest)
+            return listing->signal_count - back;
+    listing->signals[listing->signal_count] =
+        (Signal){wavelet, digest, timing_signal_length(listing->surveyor->timing, wavelet, listing->steps)};
+    return listing->signal_count++;
 }
 
 static bool has_kind(const Problem *problem, int kind) {
@@ -242,7 +220,7 @@ static void list_pairs(Listing *listing, Run *run) {
         for (int64_t e = 0, first = run->points.first_emitter; e < run->count; e++) {
             const Emitter *emitter = &run->emitters[e];
             int points = count_points(listing, &emitter->element);
-            if (is_always || sounds_in_a_frame(problem, &emitter->wavelet))
+            if (is_always || wavelet_sounds_in_a_frame(problem, &emitter->wavelet))
                 near_pairs_add(&listing->surveyor->near, &listing->pairs, &hearers, emitter,
                                first + points / 2, emitter->amplitude * run->strength);
             first += points;
@@ -263,9 +241,11 @@ static void list_emitters(Listing *listing, int64_t n) {
                           .signal = list_wavelet(listing, &emitter->wavelet, run->count * listing->shots),
                           .strength = emitter->amplitude * run->strength};
             list_points(listing, &emitter->element, emitter->position, emitter, c, like);
+            if (listing->signals[like.signal].length > run->quiet_step)
+                run->quiet_step = listing->signals[like.signal].length;
         }
     run->points.emitters = (listing->point_count - run->points.first_emitter) / components;
-    if (run->count && adds_near_field(listing->problem)) list_pairs(listing, run);
+    if (run->count && listing->surveyor->near.problem) list_pairs(listing, run);
 }
 
 // The device's runs count through [pass][sample][component][shot of the pass].
@@ -285,92 +265,6 @@ static void upload_runs(const Listing *listing) {
     free(runs);
 }
 
-// ---- Wavelets
-
-int survey_wavelet_rows(const Surveyor *surveyor) {
-    return surveyor->sounding_rows + 2 * surveyor->problem->frames;
-}
-
-// By the midpoint rule, with several points a step.
-static double wavelet_integral(const Wavelet *wavelet, double from, double to, double dt) {
-    from = fmax(from, wavelet->start), to = fmin(to, wavelet->end);
-    int64_t points = to > from ? (int64_t)(8 * (to - from) / dt) + 1 : 0;
-    double sum = 0, width = (to - from) / (double)points;
-    for (int64_t n = 0; n < points; n++) sum += width * wavelet_at(wavelet, from + ((double)n + 0.5) * width);
-    return sum;
-}
-
-// Fills its Surveyor.wavelet_rows. For a solid's velocity, its rate stands in place of its value.
-static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
-    const Problem *problem = surveyor->problem;
-    int traced = surveyor->sounding_rows;
-    double dt = surveyor->timing->dt, unit = surveyor->mesh->unit;
-    for (int row = 0; row < traced + problem->frames; row++) {
-        double time = row < traced ? traces_heard_time(surveyor, row)
-                                   : frame_time(problem, wavelet->run_end, row - traced);
-        double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
-        rows[row][0] = wavelet_at(wavelet, time);
-        rows[row][1] = after - 2 * rows[row][0] + before;
-        if (row < traced && problem->record == RECORD_VELOCITY) rows[row][0] = (after - before) / (2 * dt);
-        if (row <= traced || !problem_stores_velocity(problem)) continue;
-        double *second = rows[row + problem->frames],
-               last = frame_time(problem, wavelet->run_end, row - traced - 1);
-        second[0] = problem_is_vector(problem) ? (after - before) / (2 * dt)
-                                               : rows[row + problem->frames - 1][0] -
-                                                     wavelet_integral(wavelet, last, time, dt) / unit;
-        second[1] = -(after - before) / 2 * dt / unit;
-    }
-}
-
-static void upload_wavelet_rows(const Listing *listing) {
-    Surveyor *surveyor = listing->surveyor;
-    const Problem *problem = listing->problem;
-    double quiet = (double)(surveyor->signal_length + 1) * surveyor->timing->dt;
-    surveyor->sounding_rows =
-        problem->frequency_count ? 2 * problem->frequency_count
-        : problem->receivers     ? (int)fmin(quiet / traces_heard_time(surveyor, 1) + 1, surveyor->heard_rows)
-                                 : 0;
-    int64_t rows = survey_wavelet_rows(surveyor), count = listing->wavelet_count * rows;
-    double(*values)[2] = queue_calloc(listing->queue, count, sizeof *values);
-    for (int w = 0; values && w < listing->wavelet_count; w++)
-        if (problem->frequency_count)
-            spectra_tabulate(problem, listing->wavelets[w].wavelet, values + w * rows);
-        else
-            tabulate_wavelet(surveyor, listing->wavelets[w].wavelet, values + w * rows);
-    buffer_upload(&surveyor->wavelet_rows, listing->queue, values, sizeof *values * (size_t)count);
-    free(values);
-}
-
-static void upload_signals(const Listing *listing, int64_t steps) {
-    Surveyor *surveyor = listing->surveyor;
-    Queue *queue = listing->queue;
-    int64_t length = 0;
-    for (int64_t n = 0; n < listing->run_count; n++) {
-        int64_t *quiet = &surveyor->quiet_steps[n / listing->shots];
-        if (n % listing->shots == 0) *quiet = 0;
-        for (int64_t e = 0; e < listing->runs[n].count; e++) {
-            int64_t own =
-                timing_signal_length(surveyor->timing, &listing->runs[n].emitters[e].wavelet, steps);
-            if (own > *quiet) *quiet = own;
-            if (own > length) length = own;
-        }
-    }
-    uint64_t digest = 1;
-    for (int w = 0; w < listing->wavelet_count; w++)
-        digest = digest_join(digest, listing->wavelets[w].digest);
-    if (digest == surveyor->wavelets_digest) return;
-    surveyor->wavelets_digest = digest;
-    surveyor->signal_length = length;
-    double *signals = queue_calloc(queue, listing->wavelet_count * length, sizeof *signals);
-    for (int w = 0; signals && w < listing->wavelet_count && !queue_halted(queue); w++)
-        if (!timing_signal(surveyor->timing, listing->wavelets[w].wavelet, steps, signals + w * length))
-            (void)error_no_memory(&queue->error);
-    buffer_upload(&surveyor->signals, queue, signals,
-                  sizeof *signals * (size_t)(listing->wavelet_count * length));
-    free(signals);
-    if (adds_near_field(listing->problem)) upload_wavelet_rows(listing);
-}
-
 // ---- A batch
 
 static void list_runs(Listing *listing) {
@@ -378,11 +272,16 @@ static void list_runs(Listing *listing) {
     memset(surveyor->has_pairs, 0, sizeof surveyor->has_pairs);
     for (int64_t n = 0, is_kept = listing->sent; !is_kept && n < listing->run_count; n++)
         if (has_new_receivers(listing, n)) list_receivers(listing, n);
-    for (int64_t n = 0; n < listing->run_count && !queue_halted(listing->queue); n++)
+    for (int64_t n = 0; n < listing->run_count && !queue_halted(listing->queue); n++) {
         if (has_new_emitters(listing, n))
             list_emitters(listing, n);
         else
-            listing->runs[n].points = listing->runs[n - listing->shots].points;
+            listing->runs[n] = listing->runs[n - listing->shots];
+        int64_t *quiet = &surveyor->quiet_steps[n / listing->shots];
+        if (n % listing->shots == 0 || listing->runs[n].quiet_step > *quiet)
+            *quiet = listing->runs[n].quiet_step;
+    }
+    signals_load(surveyor, listing->signals, listing->signal_count, listing->steps);
     send_points(listing);
     upload_runs(listing);
     buffer_upload(&surveyor->pairs, listing->queue, listing->pairs.items,
@@ -394,22 +293,22 @@ void survey_load(Surveyor *surveyor, const RecipeBook *book, int64_t steps) {
     const Problem *problem = surveyor->problem;
     Queue *queue = surveyor->steps->simulation->queue;
     if (!problem->has_emitters && !problem->receivers) return;
-    Listing listing = {surveyor, problem, queue, problem_runs(problem),
-                       book->recipe_count * problem_runs(problem)};
+    Listing listing = {
+        surveyor, problem, queue, problem_runs(problem), book->recipe_count * problem_runs(problem), steps};
     listing.runs = queue_calloc(queue, listing.run_count, sizeof *listing.runs);
     uint64_t digest = listing.runs ? describe_runs(&listing, book) : 0;
     if (listing.runs && (digest != surveyor->survey_digest || mesh_follows_jumps(problem))) {
         surveyor->survey_digest = digest;
         reserve_points(&listing);
-        listing.wavelets = queue_calloc(queue, book->emitter_count, sizeof *listing.wavelets);
-        if (listing.points && listing.wavelets) list_runs(&listing), upload_signals(&listing, steps);
+        listing.signals = queue_calloc(queue, book->emitter_count, sizeof *listing.signals);
+        if (listing.points && listing.signals) list_runs(&listing);
     }
     // After a failure, nothing on the device can be kept.
     if (queue_halted(queue))
         surveyor->survey_digest = surveyor->receivers_digest = surveyor->wavelets_digest = 0;
     free(listing.runs);
     free(listing.points);
-    free(listing.wavelets);
+    free(listing.signals);
     free(listing.pairs.items);
 }
 
@@ -424,30 +323,4 @@ Survey survey_of_pass(const Surveyor *surveyor, int first_shot) {
                     surveyor->problem->receivers * surveyor->points_a_receiver,
                     surveyor->every,
                     surveyor->records};
-}
-
-bool survey_sounds_in(const Surveyor *surveyor, int frame) {
-    return surveyor->has_pairs[NEAR_FRAME] &&
-           frame_time(surveyor->problem, 0, frame) / surveyor->timing->dt <=
-               (double)surveyor->signal_length + 1;
-}
-
-NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target) {
-    const Problem *problem = surveyor->problem;
-    if (!surveyor->has_pairs[kind]) return (NearValues){0};
-    int64_t first = frame + (kind == NEAR_TRACES || problem->frequency_count ? 0 : surveyor->sounding_rows);
-    NearValues values = {surveyor->steps->wave,
-                         target,
-                         kind,
-                         kind == NEAR_TRACES ? surveyor->sounding_rows : 1,
-                         survey_wavelet_rows(surveyor),
-                         surveyor->pairs.memory,
-                         (const double *)surveyor->wavelet_rows.memory + 2 * first};
-    values.wave.survey = surveyor->steps->survey;
-    return values;
-}
-
-void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target) {
-    NearValues values = survey_near_values(surveyor, kind, frame, target);
-    if (values.count) surveyor->steps->rules->points->add_near(surveyor->steps, &values);
 }

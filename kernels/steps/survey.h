@@ -1,5 +1,5 @@
 // Emitters and receivers on the host. This turns the recipes' into the points and signals of Wave.survey
-// (survey.c), and the receivers' records into traces (traces.c).
+// (survey.c and signals.c), and the receivers' records into traces (traces.c).
 #ifndef WAVEGEN_SURVEY_H
 #define WAVEGEN_SURVEY_H
 
@@ -48,7 +48,7 @@ typedef struct {
     int64_t point_count, pair_count, signal_length;
     int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
 
-    NearField near;
+    NearField near;             // all zero if there is none
     bool has_pairs[NEAR_KINDS]; // as in RunPoints
     // [wavelet][row]: its value, and its second difference in time. The rows are the heard times while any
     // emitter sounds, then the frames, and then the frames of the velocity. For those a fluid has minus the
@@ -82,7 +82,17 @@ void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target)
 // How many of Surveyor.wavelet_rows each wavelet has.
 int survey_wavelet_rows(const Surveyor *surveyor);
 
-// Between survey.c and traces.c.
+// ---- Between survey.c, signals.c and traces.c
+
+// One of a batch's distinct wavelets.
+typedef struct {
+    const Wavelet *wavelet;
+    uint64_t digest;
+    int64_t length; // see timing_signal_length
+} Signal;
+
+void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps);
+bool wavelet_sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet);
 void traces_open(Surveyor *surveyor, Tables *tables);
 double traces_heard_time(const Surveyor *surveyor, int row);
 
