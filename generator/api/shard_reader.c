@@ -2,13 +2,13 @@
 //
 // A block is one frame of one output of one sample. Each is read once, straight into the item if it can be.
 #include "generator/api/api.h"
+#include "generator/base/disk.h"
 #include "generator/config/lookup.h"
 
 #include <errno.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // ---- The items that a manifest offers
 
@@ -100,7 +100,7 @@ typedef struct {
     const Items *items;
     const int64_t *offsets; // of each output in the file, or -1 if it is compressed
     const uint32_t *crcs;   // [row][checksum]; NULL if none is checked
-    uint8_t *verified;      // likewise, whether each is known to be right; NULL to check at every read
+    uint8_t *verified;      // [row][checksum]: whether it is known to be right; NULL to check at every read
     int32_t file;
     int32_t checksums; // of a sample: one for each frame, or one for all
 } ShardFile;
@@ -124,14 +124,8 @@ typedef struct {
 enum { MOST_TARGETS = ITEM_TRAJECTORY * MAX_CHANNELS };
 
 static int read_at(int file, void *to, size_t bytes, int64_t offset) {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t more = pread(file, (char *)to + done, bytes - done, offset + (off_t)done);
-        if (more > 0)
-            done += (size_t)more;
-        else if (more == 0 || errno != EINTR)
-            return more ? errno : ENODATA;
-    }
-    return 0;
+    int64_t got = disk_read_at(file, to, bytes, offset);
+    return got < 0 ? errno : got < (int64_t)bytes ? ENODATA : 0;
 }
 
 static int list_targets(const Reading *reading, int output, int frame, Target targets[MOST_TARGETS]) {

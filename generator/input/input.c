@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 enum { KEPT_CELLS = 1 << 20, SCAN_CELLS = 1 << 22, MAX_OPEN_FILES = 16, MOST_COPIED_TO_MEMORY = 1 << 28 };
 
@@ -30,8 +31,8 @@ struct Input {
     int64_t tile[SLAB_AXES];
     double multiply;
     bool is_zero_beyond[SLAB_AXES][2];
-    int converted; // see conversion_run
-    int copies;    // likewise: see can_copy
+    int converted; // the temporary file of conversion_run, or -1
+    int copies;    // the temporary file of can_copy, or -1
     int64_t copied_bytes;
     double *kept; // a small input's only entry, which every sample would otherwise decode again
 };
@@ -184,7 +185,7 @@ static bool scan(Input *input, InputFile *file, InputSummary *summary, const int
     EntrySums *sums = calloc((size_t)whole->count[ENTRY_AXIS], sizeof *sums);
     bool sound = ((file->hashes && values && sums) || error_no_memory(error)) &&
                  (!file->array.hdf5 || hdf5_expect(&file->array, step.count, error));
-    bool copies = can_copy(input, file, &step);
+    bool began_copy = can_copy(input, file, &step), copies = began_copy;
     for (Slab slab = {0}; sound && slab_next(&slab, whole, step.count);) {
         sound = stop_requested(stop) ? error_stopped(error) : axes_read(&file->array, &slab, values, error);
         copies =
@@ -195,6 +196,9 @@ static bool scan(Input *input, InputFile *file, InputSummary *summary, const int
         if (sound) scan_slab(input, file, &slab, values, sums, summary);
     }
     if (copies) read_from_copy(input, &file->array);
+    // A copy that failed halfway must not keep the disk full.
+    if (began_copy && !copies && ftruncate(input->copies, input->copied_bytes) != 0)
+        sound = sound && disk_fail(error, "shorten", "a temporary file");
     if (sound) summarise_entries(file, sums, summary);
     bool is_all =
         input->file_count == 1 && whole->count[ENTRY_AXIS] == 1 && slab_cells(&step) == slab_cells(whole);

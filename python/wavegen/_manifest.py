@@ -11,7 +11,7 @@ import numpy as np
 from wavegen._errors import ConfigError, DatasetError
 
 FORMAT_VERSION = 3
-_NEEDED_KEYS = {"fingerprint", "shape", "families", "frames", "dt", "steps"}
+_NEEDED_KEYS = dict(fingerprint=str, shape=list, families=list, frames=int, dt=int | float, steps=int)
 
 
 class Field(NamedTuple):
@@ -111,7 +111,7 @@ def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[Shard
     for entry in content["shards"]:
         if entry["split"] == split and entry["first"] == total:
             shards.append(
-                ShardEntry(os.path.join(directory, entry["path"]), total, entry["count"], entry["bytes"])
+                ShardEntry(os.path.join(directory, entry["path"]), total, entry["count"], int(entry["bytes"]))
             )
             total += entry["count"]
     if total != content["samples"][split]:
@@ -122,10 +122,13 @@ def _shards(directory: Path, content: dict[str, Any], split: str) -> tuple[Shard
 def _parse(directory: Path, content: dict[str, Any], split: str) -> Manifest:
     if content["format_version"] > FORMAT_VERSION:
         raise DatasetError(f"{directory} has format version {content['format_version']}; upgrade wavegen")
-    if missing := _NEEDED_KEYS - content.keys():
-        raise KeyError(*missing)
+    if wrong := [key for key, kind in _NEEDED_KEYS.items() if not isinstance(content.get(key), kind)]:
+        raise KeyError(*wrong)
     outputs = content.get("outputs") or _first_outputs(content)
     fields = tuple(_field(output, content["dtype"]) for output in outputs)
+    # The reader sizes its buffers by this count, and `times` follows from it.
+    if any(field.has_frames and field.shape[0] != content["frames"] for field in fields):
+        raise ValueError("its outputs do not have its number of frames")
     shards = _shards(directory, content, split)
     rows = next((field.shape[1] for field in fields if field.path == "traces"), 0)
     return Manifest(
@@ -143,5 +146,5 @@ def read_manifest(directory: Path, split: str) -> Manifest:
         return _parse(directory, json.loads(path.read_bytes()), split)
     except ConfigError:
         raise
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise DatasetError(f"{path} is damaged ({error!r}); delete it and run gen again") from None

@@ -1,5 +1,8 @@
 """transpose, multiply and crop, and axes that go by their names."""
 
+import resource
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -16,6 +19,8 @@ from support.inputs import (
     noise,
     save_h5,
 )
+
+import wavegen
 
 
 @pytest.mark.parametrize("shape", [SHAPE, (12, 10, 8)])
@@ -258,3 +263,20 @@ def test_scattered_entries_read_alike_from_a_copy_and_in_place(gen, monkeypatch,
     np.save(gen.folder / "part1.npy", np.moveaxis(values[:2], 0, -1).copy())
     np.save(gen.folder / "part2.npy", np.moveaxis(values[2:], 0, -1).copy())
     assert np.array_equal(initial(gen, "part*.npy", 5, transpose="entries_last", multiply=2), 2 * values)
+
+
+def test_a_copy_that_runs_out_of_room_gives_it_back(gen, monkeypatch):
+    """A limit on the size of files stands for a full disk. Python ignores the signal that comes with it."""
+    monkeypatch.setenv("TMPDIR", str(gen.folder))
+    values = noise(5, *SHAPE).astype("f4")
+    np.save(gen.folder / "a.npy", np.moveaxis(values, 0, -1).copy())
+    config = family_config(str(gen.folder / "a.npy"), samples=5, transpose="entries_last")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (values.nbytes, limits[1]))
+    try:
+        stream = wavegen.Stream(config, 5)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    copies = [file for file in Path("/proc/self/fd").iterdir() if file.resolve().parent == gen.folder]
+    assert [file.stat().st_size for file in copies] == [0]
+    assert np.array_equal(next(iter(stream))["x"][:, 0], values)

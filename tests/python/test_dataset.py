@@ -248,6 +248,8 @@ def test_an_absent_or_unfinished_dataset(copy):
         (json.dumps(manifest | {"shards": manifest["shards"][1:]}), "damaged"),
         (json.dumps(manifest | {"outputs": [first | {"role": "?"}]}), "outputs"),
         (json.dumps(manifest | {"outputs": [first, first | {"shape": [2, 80, 64]}]}), "outputs"),
+        (json.dumps(manifest | {"frames": 1, "frame_checksums": False}), "number of frames"),
+        (json.dumps(manifest | {"dt": None}), "damaged.*dt"),
         (json.dumps(manifest | {"format_version": 99}), "upgrade"),
     ):
         (copy / "manifest.json").write_text(text)
