@@ -37,7 +37,10 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     frames_lay_out(&sources->frames, problem, &sources->timing, &steps->wave.mesh, true, arena);
     if (!problem->shots) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
     if (!problem->receivers) return;
-    int count = SIGNAL_STEPS + PRODUCT_ROWS, each = problem->receivers * steps->surveyor.points_a_receiver;
+    // A short run needs fewer. The products that make them take whole blocks of rows.
+    double most = (double)(sources->timing.backward + sources_last_step(adjoint, 1));
+    int count = (int)fmin(SIGNAL_STEPS, most + PRODUCT_ROWS) + PRODUCT_ROWS;
+    int each = problem->receivers * steps->surveyor.points_a_receiver;
     size_t runs = (size_t)arena->samples, points = runs * (size_t)each;
     sources->receivers.traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
     sources->receivers.points = arena_take(arena, points * point_bytes(problem->plan.precision));
