@@ -23,6 +23,7 @@ typedef struct {
     Listener listener; // adds to the warnings
     Ensemble *ensemble;
     atomic_int *sharers; // the number of handles that use the ensemble
+    bool is_like;        // it was opened `like` another
     Text warnings;       // each ends in a NUL
     size_t warnings_taken;
     char *info;

@@ -37,6 +37,7 @@ bool handle_open(Handle *handle, const wavegen_options *options, bool takes_arra
         const Handle *like = (const Handle *)options->like;
         handle->ensemble = like->ensemble;
         handle->sharers = like->sharers;
+        handle->is_like = true;
         atomic_fetch_add(handle->sharers, 1);
         return true;
     }

@@ -75,8 +75,10 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
     json_begin_object(json, NULL, JSON_INLINE);
     const Ensemble *ensemble = handle->ensemble;
     write_samples(json, ensemble, order, endless);
-    bool has_survey = write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
-                      write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error);
+    // Python opens a stream `like` its first for every epoch, and a million positions take seconds as JSON.
+    bool has_survey = handle->is_like ||
+                      (write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
+                       write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error));
     label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
     for (int i = 0; i < hardware->device_count; i++)
