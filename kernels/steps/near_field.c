@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define FARTHEST 9 // cells along an axis
-
 enum { WAVES = 64, KNOWN_EMITTERS = 1 << 14, KNOWN_PAIRS = 1 << 17, SLOTS_TRIED = 8 };
 
 // Where an emitter's pairs are in NearField.known.
@@ -46,7 +44,7 @@ void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, 
     *near = (NearField){problem, mesh, queue, .cell = narrowest_mesh_cell(problem)};
     double widest = 1; // in Mesh.unit
     for (int a = 0; a < mesh->dims; a++) widest = fmax(widest, 1 / mesh->axes[a].scale);
-    near->reach = FARTHEST * widest * mesh->unit;
+    near->reach = NEAR_REACH * widest * mesh->unit;
     for (int n = 0; n < NEAR_TIMES; n++)
         near->times[n] = NEAR_LATEST * widest * widest * exp_double(-NEAR_SPACING * n);
     stencil_staggered(mesh->radius, problem->plan.band, near->slope);
@@ -128,7 +126,7 @@ static void add_mesh_kernel(const NearField *near, int a, const Taps *source, Ax
     for (int n = 0; n < NEAR_TIMES; n++) kernel->mesh[n] += image.sign * sums[n];
 }
 
-// Beyond FARTHEST of its own cells, the mesh has an axis's exact kernel.
+// Beyond NEAR_REACH of its own cells, the mesh has an axis's exact kernel.
 HeatKernel near_kernel(const NearField *near, int a, const Taps *source, const Taps *hearer) {
     AxisImage images[3];
     int count = near_images(near, a, source->place, hearer->place, near->reach, images);
@@ -136,7 +134,7 @@ HeatKernel near_kernel(const NearField *near, int a, const Taps *source, const T
     for (int i = 0; i < count; i++) {
         double apart = hearer->place - images[i].place,
                sign = source->is_slope ? -images[i].sign : images[i].sign;
-        bool is_far = fabs(apart) / near->mesh->unit * near->mesh->axes[a].scale > FARTHEST;
+        bool is_far = fabs(apart) / near->mesh->unit * near->mesh->axes[a].scale > NEAR_REACH;
         for (int n = 0; n < NEAR_TIMES; n++) {
             double heat =
                 sign * near_heat(near, a, apart, source->is_slope + hearer->is_slope, near->times[n]);

@@ -16,6 +16,7 @@
 #include "kernels/steps/pairs.h"
 
 #define NEAR_LATEST 2.0      // the largest s, over the square of the widest cell
+#define NEAR_REACH 9         // of the mesh's cells, along an axis
 #define NEAR_NEGLIGIBLE 1e-3 // times the tolerance, of integrals that are about 0.1 beside a point emitter
 #define NEAR_SPACING 0.5     // of log s, from each time to the next smaller one
 
