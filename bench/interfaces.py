@@ -125,7 +125,7 @@ def without_nulls(config: Config) -> Config:
 
 
 def use_in_python(interface: str, device: str) -> None:
-    """Reads or solves all samples. The gradient is that of the first ones' targets, by the speed."""
+    """Reads or solves all samples. The gradient is of the first ones' targets, by the speed or the start."""
     wavegen = importlib.import_module("wavegen")
     if interface in ("Dataset", "Stream"):
         deque(
@@ -140,12 +140,12 @@ def use_in_python(interface: str, device: str) -> None:
         solver(indices=range(len(data)))
         return
     torch = importlib.import_module("torch")
-    channels = data.input_channels
-    speed = (
-        data[:SAMPLES]["x"][:, channels.index("speed_of_sound")] if "speed_of_sound" in channels else [1.0]
+    x, channels = data[:SAMPLES]["x"], data.input_channels
+    name, channel = (
+        ("speed", channels.index("speed_of_sound")) if "speed_of_sound" in channels else ("initial", 0)
     )
-    speed = torch.tensor(speed, device=device, requires_grad=True)
-    solver(speed=speed, indices=range(len(speed)))["y"].square().sum().backward()
+    array = torch.tensor(x[:, channel], device=device, requires_grad=True)
+    solver(**{name: array}, indices=range(len(x)))["y"].square().sum().backward()
 
 
 def measured(trial: Trial, interface: str) -> tuple[float, float] | str:
