@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import wavegen
 from PIL import Image
 from support import parameters, read, small_config
 from support.inputs import (
@@ -19,8 +20,6 @@ from support.inputs import (
     noise,
     save_h5,
 )
-
-import wavegen
 
 
 @pytest.mark.parametrize("shape", [SHAPE, (12, 10, 8)])
