@@ -84,24 +84,24 @@ typedef struct {
     };
     int64_t shape[MOST_DIMS], strides[MOST_DIMS];
     BatchBuffer *buffer;
-} Export;
+} LentTensor;
 
-static void export_free(Export *export) {
+static void export_free(LentTensor *export) {
     if (!export) return;
     buffer_drop(export->buffer);
     free(export);
 }
 
 static void delete_legacy(DLManagedTensor *tensor) {
-    export_free((Export *)tensor);
+    export_free((LentTensor *)tensor);
 }
 
 static void delete_versioned(DLManagedTensorVersioned *tensor) {
-    export_free((Export *)tensor);
+    export_free((LentTensor *)tensor);
 }
 
-static Export *export_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
-    Export *export = calloc(1, sizeof *export);
+static LentTensor *export_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
+    LentTensor *export = calloc(1, sizeof *export);
     if (!export) return NULL;
     for (int64_t axis = array->dims - 1, stride = 1; axis >= 0; stride *= array->shape[axis--]) {
         export->shape[axis] = array->shape[axis];
@@ -151,7 +151,7 @@ static void capsule_destroy(void *capsule) {
             export_free(PyCapsule_GetPointer(capsule, capsule_names[i]));
 }
 
-static void *capsule_create(Export *export, bool versioned) {
+static void *capsule_create(LentTensor *export, bool versioned) {
     if (!export) return PyErr_NoMemory();
     void *capsule = PyCapsule_New(export, capsule_names[versioned], capsule_destroy);
     if (!capsule) export_free(export);
@@ -188,7 +188,7 @@ WAVEGEN_API void *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_
 
 // Another capsule of the array in one from wavegen_python_wrap.
 WAVEGEN_API void *wavegen_python_share(void *capsule, int versioned) {
-    const Export *original = PyCapsule_GetPointer(capsule, capsule_names[0]);
+    const LentTensor *original = PyCapsule_GetPointer(capsule, capsule_names[0]);
     if (!original) return NULL;
     const DLTensor *tensor = &original->legacy.dl_tensor;
     wavegen_array array = {tensor->data, tensor->device.device_type == kDLCPU ? -1 : tensor->device.device_id,

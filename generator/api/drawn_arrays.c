@@ -9,22 +9,22 @@ typedef struct {
     double *values;
     int rows, columns, used;
     int column; // the next, in the last row that is used
-} Table;
+} DrawnRows;
 
-static void add_row(Table *table) {
+static void add_row(DrawnRows *table) {
     table->used++;
     table->column = 0;
 }
 
 // A number that is missing counts as 0.
-static void add_number(Table *table, double value) {
+static void add_number(DrawnRows *table, double value) {
     if (table->used <= table->rows && table->column < table->columns && !isnan(value))
         table->values[(size_t)(table->used - 1) * (size_t)table->columns + (size_t)table->column] = value;
     table->column++;
 }
 
 // A number, or all those of nested lists.
-static void add_numbers(Table *table, const cJSON *node) {
+static void add_numbers(DrawnRows *table, const cJSON *node) {
     if (cJSON_IsNumber(node)) add_number(table, node->valuedouble);
     const cJSON *item;
     cJSON_ArrayForEach (item, node) add_numbers(table, item);
@@ -34,7 +34,7 @@ static const cJSON *first_of(const cJSON *list) {
     return list ? list->child : NULL;
 }
 
-static void add_emitter(Table *table, const cJSON *source, const cJSON *position, double weight,
+static void add_emitter(DrawnRows *table, const cJSON *source, const cJSON *position, double weight,
                         double delay) {
     const cJSON *wavelet = lookup(source, "wavelet");
     double own_delay = lookup_number(wavelet, "delay");
@@ -48,7 +48,7 @@ static void add_emitter(Table *table, const cJSON *source, const cJSON *position
 }
 
 // An emitter at each position. An array has one there for each firing, with its own weight and delay.
-static void add_source(Table *table, const cJSON *source, const cJSON *positions) {
+static void add_source(DrawnRows *table, const cJSON *source, const cJSON *positions) {
     const cJSON *firings = lookup(source, "firings"), *firing, *at;
     if (!first_of(positions)) add_emitter(table, source, lookup(source, "position"), 1, 0);
     if (!firings)
@@ -62,7 +62,7 @@ static void add_source(Table *table, const cJSON *source, const cJSON *positions
     }
 }
 
-static void add_sources(Table *table, const cJSON *drawn, const cJSON *shared_shots) {
+static void add_sources(DrawnRows *table, const cJSON *drawn, const cJSON *shared_shots) {
     const cJSON *shots = lookup(drawn, "shots"), *sources = shots ? NULL : lookup(drawn, "sources"), *source;
     if (shots)
         add_source(table, shots, lookup(shots, "positions") ? lookup(shots, "positions") : shared_shots);
@@ -78,8 +78,8 @@ WAVEGEN_API wavegen_status wavegen_python_drawn(const char *const *parameters, i
     cJSON *shots = cJSON_Parse(shared_shots);
     bool fits = shots != NULL;
     for (int64_t n = 0; fits && n < count; n++) {
-        Table emitters = {sources + n * rows * columns, rows, columns};
-        Table points = {receivers + n * values, 1, values, .used = 1};
+        DrawnRows emitters = {sources + n * rows * columns, rows, columns};
+        DrawnRows points = {receivers + n * values, 1, values, .used = 1};
         cJSON *drawn = cJSON_Parse(parameters[n]);
         if (rows) add_sources(&emitters, drawn, shots);
         if (values) add_numbers(&points, lookup(drawn, "receivers"));

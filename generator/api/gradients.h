@@ -9,7 +9,7 @@
 // What a call differentiates. All is zero if it has no gradients.
 typedef struct {
     int arrays[MAX_GIVEN], count; // in the order of the result's channels
-    unsigned wanted;              // as in Pullback, with the materials that follow those
+    unsigned wanted;              // Pullback.wanted, and also the materials that follow from those
     unsigned varying;             // see PlanKey
     int64_t tape;
 

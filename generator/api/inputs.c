@@ -13,7 +13,7 @@ enum { MOST_DIMS = 2 + MAX_DIMS, MOST_SAMPLES = 1 << 24, ABSENT = -1 };
 // The numbers of an array's axes, or ABSENT. `grid` is the first of the grid's, which follow one another.
 typedef struct {
     int sample, channel, grid;
-} Axes;
+} AxisNumbers;
 
 const char *inputs_array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
@@ -34,19 +34,19 @@ static bool has_grid_at(const wavegen_input *input, const Problem *problem, int 
 }
 
 // A grid has at least 8 cells along each axis, so none of its axes can be mistaken for that of the channels.
-static bool find_axes(const wavegen_input *input, const Problem *problem, int array, Axes *axes) {
+static bool find_axes(const wavegen_input *input, const Problem *problem, int array, AxisNumbers *axes) {
     bool is_vector = array == GIVEN_VELOCITY, is_material = !is_vector && array != MAP_INITIAL;
     int dims = problem->dims, extra = input->dims - dims, channels = is_vector ? dims : 1;
     if (is_material && (input->dims == 0 || input->dims == 1))
-        *axes = (Axes){input->dims ? 0 : ABSENT, ABSENT, ABSENT};
+        *axes = (AxisNumbers){input->dims ? 0 : ABSENT, ABSENT, ABSENT};
     else if (is_material && extra == 0)
-        *axes = (Axes){ABSENT, ABSENT, 0};
+        *axes = (AxisNumbers){ABSENT, ABSENT, 0};
     else if (!is_vector && extra == 1)
-        *axes = (Axes){0, ABSENT, 1};
+        *axes = (AxisNumbers){0, ABSENT, 1};
     else if (extra == 2 && input->shape[1] == channels)
-        *axes = (Axes){0, 1, 2};
+        *axes = (AxisNumbers){0, 1, 2};
     else if (extra == 2 && input->shape[dims + 1] == channels)
-        *axes = (Axes){0, dims + 1, 1};
+        *axes = (AxisNumbers){0, dims + 1, 1};
     else
         return false;
     return axes->grid == ABSENT || has_grid_at(input, problem, axes->grid);
@@ -144,7 +144,7 @@ static bool read_array(const wavegen_input *input, const Ensemble *ensemble, con
     int array = inputs_find_array(ensemble, input->name, error);
     if (array == ABSENT || !check_role(problem, array, input->name, error)) return false;
     if (call->arrays[array].first) return error_set(error, ERROR_USAGE, "%s is given twice", input->name);
-    Axes axes;
+    AxisNumbers axes;
     if (!find_axes(input, problem, array, &axes)) return report_shape(input, problem, array, error);
     if (axes.sample != ABSENT && !agree_on_size(size, input->shape[0], input->name, error)) return false;
     if (!check_memory(input, device, size->count == 0, error)) return false;

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define USABLE_MEMORY 0.5 // of the device's free memory, unless the options give a budget
+// Unless the options give a budget, the plans' workers may take this share of the device's free memory.
+#define USABLE_MEMORY 0.5
 
 enum { LEAST_SHARED_CELLS = 1 << 15 };
 

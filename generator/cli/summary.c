@@ -15,26 +15,26 @@ typedef struct {
     double seconds[PERIOD_COUNT];
     Period limit; // the longest stage
     double samples_per_s, gcells_per_s;
-} Timing;
+} RunSeconds;
 
 // The workers' seconds are averaged, so that the stages add up to the time on the clock. Whenever a worker is
 // in no other stage, it is writing, or waiting for a shard to be laid out or synced.
-static Timing timing_of(const Generation *run) {
+static RunSeconds timing_of(const Generation *run) {
     const Tally *tally = &run->tally;
     const Problem *problem = &run->ensemble->problem;
     double workers = fmax(run->hardware.worker_count, 1), worker_setup = tally->seconds.setup / workers;
     double work = fmax(run->work_seconds - worker_setup - tally->waited, 0);
-    Timing timing = {{[TOTAL] = run->total_seconds,
-                      [SETUP] = run->startup_seconds + worker_setup,
-                      [WORK] = work,
-                      [DRAW] = tally->seconds.draw / workers,
-                      [SOLVE] = tally->seconds.solve / workers,
-                      [COPY] = tally->seconds.copy / workers,
-                      [PACK] = tally->seconds.digest / workers,
-                      [WRITE] = fmax(work - (tally->busy - tally->writing) / workers, 0),
-                      [WAIT] = tally->waited,
-                      [FINISH] = run->finish_seconds},
-                     SOLVE};
+    RunSeconds timing = {{[TOTAL] = run->total_seconds,
+                          [SETUP] = run->startup_seconds + worker_setup,
+                          [WORK] = work,
+                          [DRAW] = tally->seconds.draw / workers,
+                          [SOLVE] = tally->seconds.solve / workers,
+                          [COPY] = tally->seconds.copy / workers,
+                          [PACK] = tally->seconds.digest / workers,
+                          [WRITE] = fmax(work - (tally->busy - tally->writing) / workers, 0),
+                          [WAIT] = tally->waited,
+                          [FINISH] = run->finish_seconds},
+                         SOLVE};
     for (Period stage = DRAW; stage <= WRITE; stage++)
         if (timing.seconds[stage] > timing.seconds[timing.limit]) timing.limit = stage;
     if (work > 0) timing.samples_per_s = (double)tally->solved / work;
@@ -43,7 +43,7 @@ static Timing timing_of(const Generation *run) {
 }
 
 static void tell_timing(const Generation *run) {
-    Timing timing = timing_of(run);
+    RunSeconds timing = timing_of(run);
     SCOPED(text_free) Text text = {0};
     text_printf(&text, "%.4g samples/s", timing.samples_per_s);
     if (run->ensemble->problem.plan.method == METHOD_STEPS)
@@ -101,7 +101,7 @@ static void write_devices(JsonWriter *json, const Hardware *hardware) {
 }
 
 bool summary_save(const Generation *run, ErrorKind status, const char *path, Error *error) {
-    Timing timing = timing_of(run);
+    RunSeconds timing = timing_of(run);
     SCOPED(text_free) Text text = {0};
     JsonWriter json = {&text};
     json_begin_object(&json, NULL, JSON_INDENTED);

@@ -131,7 +131,7 @@ cJSON *reader_supply(Reader *reader, cJSON *parent, const char *name, const char
 // ---- Faults
 
 _Noreturn void reader_escape(Reader *reader);                       // once the error is set
-_Noreturn void reader_escape_at(Reader *reader, const cJSON *node); // likewise, and names the node
+_Noreturn void reader_escape_at(Reader *reader, const cJSON *node); // adds the node's place to the error
 _Noreturn void reader_fail(Reader *reader, const cJSON *node, const char *format, ...) PRINTF_LIKE(3, 4);
 // Fails with "expected WHAT, not" what is there.
 _Noreturn void reader_expected(Reader *reader, const cJSON *node, const char *what);

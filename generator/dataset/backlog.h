@@ -19,7 +19,7 @@ typedef struct {
     uint8_t *marks;                    // flags for each shard, by its position
     int64_t cursor;                    // where the search for the next shard begins
     int64_t samples;                   // in the share
-    int64_t shards_left, samples_left; // of those, neither made nor taken by this run
+    int64_t shards_left, samples_left; // in the share, and neither made nor taken by this run
     int64_t others_left;               // shards outside the share
     int64_t temporaries;               // shards' files in the making, or left by dead runs
     int64_t collisions;                // tries for a shard that another run had, since the latest refresh

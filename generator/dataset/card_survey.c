@@ -48,7 +48,7 @@ static void add_positions(Text *text, const char *title, const Positions *positi
     text_add(text, " |\n");
 }
 
-static void add_array(Text *text, const Array *array, int dims) {
+static void add_array(Text *text, const PhasedArray *array, int dims) {
     add_positions(text, "Array", &array->positions, dims);
     text_printf(text, "| Delays | for a speed of %g%s; `/parameters` has them |\n", array->speed,
                 array->apodisation ? ", with amplitudes under a Hann window" : "");

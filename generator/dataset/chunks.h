@@ -11,7 +11,7 @@ enum { DEFLATE_LEVEL = 1 };
 // A run of the slowest axis in one frame of one sample.
 typedef struct {
     hsize_t corner[MAX_RANK]; // within the shard's array
-    int rows;                 // of that axis
+    int rows;                 // its length along the slowest axis
     int64_t per_sample;       // how many chunks the output has
     size_t offset, bytes;     // of its values within the sample's
     size_t room, value_bytes; // all chunks have this room, so a frame's last is padded with zeros

@@ -25,10 +25,10 @@ static hid_t open_if_there(Describer *d, const char *name) {
     return H5Lexists(d->root, name, H5P_DEFAULT) > 0 ? hdf5_open_array(&d->scope, d->root, name) : 0;
 }
 
-static Extent extent_of(Describer *d, hid_t array) {
+static Hdf5Extent extent_of(Describer *d, hid_t array) {
     hid_t space = hdf5_keep(&d->scope, H5Dget_space(array));
-    Extent extent = {H5Sget_simple_extent_ndims(space)};
-    if (!require(d, extent.rank > 0 && extent.rank <= MAX_RANK)) return (Extent){0};
+    Hdf5Extent extent = {H5Sget_simple_extent_ndims(space)};
+    if (!require(d, extent.rank > 0 && extent.rank <= MAX_RANK)) return (Hdf5Extent){0};
     hdf5_check(&d->scope, H5Sget_simple_extent_dims(space, extent.sizes, NULL));
     for (int a = 0; a < extent.rank; a++) require(d, extent.sizes[a] > 0 && extent.sizes[a] <= INT_MAX);
     return extent;
@@ -70,7 +70,7 @@ static void read_attributes(Describer *d) {
 static void read_coordinates(Describer *d, OutputAxis axis) {
     hid_t array = axis_has_coordinates(axis) ? open_if_there(d, axis_names[axis]) : 0;
     if (!array) return;
-    Extent extent = extent_of(d, array);
+    Hdf5Extent extent = extent_of(d, array);
     if (!require(d, extent.rank == 1)) return;
     double *values = calloc(extent.sizes[0], sizeof *values);
     d->catalog->axes[axis] = (Coordinates){values, (int)extent.sizes[0]};
@@ -89,7 +89,7 @@ static herr_t find_axis(hid_t array, unsigned dimension, hid_t scale, void *axis
 
 // Any array whose first axis is the samples'. Its dimension scales name the other axes.
 static Output read_array(Describer *d, hid_t array, const char *name, Role role, NumberType dtype) {
-    Extent extent = extent_of(d, array);
+    Hdf5Extent extent = extent_of(d, array);
     Output output = output_make(name, role, dtype);
     require(d, extent.rank > 1 && !strchr(name, '/') &&
                    H5Tget_size(hdf5_keep(&d->scope, H5Dget_type(array))) == output.bytes);

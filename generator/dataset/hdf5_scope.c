@@ -49,11 +49,11 @@ hid_t hdf5_open_file(Hdf5Scope *scope, const char *path) {
     return hdf5_keep(scope, H5Fopen(path, H5F_ACC_RDONLY, access_properties(scope)));
 }
 
-static hid_t space_create(Extent extent) {
+static hid_t space_create(Hdf5Extent extent) {
     return extent.rank ? H5Screate_simple(extent.rank, extent.sizes, NULL) : H5Screate(H5S_SCALAR);
 }
 
-hid_t hdf5_space(Hdf5Scope *scope, Extent extent) {
+hid_t hdf5_space(Hdf5Scope *scope, Hdf5Extent extent) {
     return hdf5_keep(scope, space_create(extent));
 }
 
@@ -97,13 +97,13 @@ hid_t hdf5_array_properties(Hdf5Scope *scope) {
     return timeless_properties(scope, H5P_DATASET_CREATE);
 }
 
-hid_t hdf5_array_with(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Extent extent,
+hid_t hdf5_array_with(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Hdf5Extent extent,
                       hid_t properties) {
     hid_t space = hdf5_space(scope, extent);
     return hdf5_keep(scope, H5Dcreate2(parent, name, type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
 }
 
-hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Extent extent,
+hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Hdf5Extent extent,
                  const void *values) {
     hid_t properties = hdf5_array_properties(scope);
     hdf5_check(scope, H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
@@ -126,7 +126,7 @@ int64_t hdf5_offset(Hdf5Scope *scope, hid_t array) {
 
 hid_t hdf5_texts(Hdf5Scope *scope, hid_t parent, const char *name, const char *const *texts, int64_t count) {
     hid_t type = hdf5_text_type(scope);
-    hid_t array = hdf5_array_with(scope, parent, name, type, (Extent){1, {(hsize_t)count}},
+    hid_t array = hdf5_array_with(scope, parent, name, type, (Hdf5Extent){1, {(hsize_t)count}},
                                   hdf5_array_properties(scope));
     if (texts) hdf5_check(scope, H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, (const void *)texts));
     return array;
@@ -142,7 +142,7 @@ hid_t hdf5_select_row(Hdf5Scope *scope, hid_t array, int64_t row, hid_t *in_memo
     return space;
 }
 
-void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Extent extent,
+void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Hdf5Extent extent,
               const void *values) {
     hid_t space = space_create(extent);
     hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
@@ -152,17 +152,18 @@ void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Exte
 }
 
 void hdf5_set_text(Hdf5Scope *scope, hid_t object, const char *name, const char *text) {
-    hdf5_set(scope, object, name, hdf5_text_type(scope), (Extent){0}, (const void *)&text);
+    hdf5_set(scope, object, name, hdf5_text_type(scope), (Hdf5Extent){0}, (const void *)&text);
 }
 
 void hdf5_set_texts(Hdf5Scope *scope, hid_t object, const char *name, const char *const *texts, int count) {
-    hdf5_set(scope, object, name, hdf5_text_type(scope), (Extent){1, {(hsize_t)count}}, (const void *)texts);
+    hdf5_set(scope, object, name, hdf5_text_type(scope), (Hdf5Extent){1, {(hsize_t)count}},
+             (const void *)texts);
 }
 
 void hdf5_set_integer(Hdf5Scope *scope, hid_t object, const char *name, int64_t value) {
-    hdf5_set(scope, object, name, H5T_STD_I64LE, (Extent){0}, &value);
+    hdf5_set(scope, object, name, H5T_STD_I64LE, (Hdf5Extent){0}, &value);
 }
 
 void hdf5_set_flag(Hdf5Scope *scope, hid_t object, const char *name, bool value) {
-    hdf5_set(scope, object, name, hdf5_flag_type(scope), (Extent){0}, &value);
+    hdf5_set(scope, object, name, hdf5_flag_type(scope), (Hdf5Extent){0}, &value);
 }

@@ -14,7 +14,7 @@ enum { MAX_RANK = 4 + MAX_DIMS, MAX_HANDLES = 512 };
 typedef struct {
     int rank; // 0 for a scalar
     hsize_t sizes[MAX_RANK];
-} Extent;
+} Hdf5Extent;
 
 typedef struct {
     bool failed;
@@ -35,7 +35,7 @@ bool hdf5_scope_close(Hdf5Scope *scope);
 hid_t hdf5_create_file(Hdf5Scope *scope, const char *path);
 hid_t hdf5_open_file(Hdf5Scope *scope, const char *path);
 
-hid_t hdf5_space(Hdf5Scope *scope, Extent extent);
+hid_t hdf5_space(Hdf5Scope *scope, Hdf5Extent extent);
 hid_t hdf5_number_type(Hdf5Scope *scope, NumberType type);
 hid_t hdf5_text_type(Hdf5Scope *scope);
 hid_t hdf5_flag_type(Hdf5Scope *scope); // of bool values, as h5py reads it too
@@ -44,10 +44,10 @@ hid_t hdf5_fixed_text_type(Hdf5Scope *scope, size_t bytes);
 hid_t hdf5_group(Hdf5Scope *scope, hid_t parent, const char *name);
 // Creation properties that keep time stamps out of the file.
 hid_t hdf5_array_properties(Hdf5Scope *scope);
-hid_t hdf5_array_with(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Extent extent,
+hid_t hdf5_array_with(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Hdf5Extent extent,
                       hid_t properties);
 // Contiguous. Without `values`, its place in the file is fixed at once, and left for the caller to fill.
-hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Extent extent,
+hid_t hdf5_array(Hdf5Scope *scope, hid_t parent, const char *name, hid_t type, Hdf5Extent extent,
                  const void *values);
 hid_t hdf5_open_array(Hdf5Scope *scope, hid_t parent, const char *name);
 int64_t hdf5_offset(Hdf5Scope *scope, hid_t array);
@@ -56,7 +56,7 @@ hid_t hdf5_texts(Hdf5Scope *scope, hid_t parent, const char *name, const char *c
 // Selects one index of the array's first axis. *in_memory is the space of those values alone.
 hid_t hdf5_select_row(Hdf5Scope *scope, hid_t array, int64_t row, hid_t *in_memory);
 
-void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Extent extent,
+void hdf5_set(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, Hdf5Extent extent,
               const void *values);
 void hdf5_set_text(Hdf5Scope *scope, hid_t object, const char *name, const char *text);
 void hdf5_set_texts(Hdf5Scope *scope, hid_t object, const char *name, const char *const *texts, int count);

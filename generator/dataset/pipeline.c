@@ -29,7 +29,7 @@ typedef struct OpenShard {
     Pipeline *pipeline;
     Shard shard;
     ShardWriter *writer;    // NULL once it is closed
-    int64_t begun, written; // samples
+    int64_t begun, written; // counts of its samples
     Job solving, publishing;
 } OpenShard;
 

@@ -11,7 +11,7 @@ typedef struct {
     int64_t solved;                 // samples, published or not
     int64_t samples, shards, bytes; // published
     WorkerSeconds seconds;          // summed over the workers; digesting includes compressing
-    double writing, busy;           // likewise: in the file system, and on batches altogether
+    double writing, busy;           // the workers' seconds in the file system, and on batches altogether
     double waited;                  // seconds on the clock in which all work was in other runs' hands
 } Tally;
 

@@ -98,9 +98,9 @@ static bool solve(const Check *check, Worker *worker, const void *fields[MAX_OUT
 // The L2 norms of a channel's true values, and of their difference from those of the stored type.
 typedef struct {
     double truth, difference;
-} Norms;
+} ErrorNorms;
 
-static Norms measure(const Check *check, const Channel *channel, const void *const fields[MAX_OUTPUTS]) {
+static ErrorNorms measure(const Check *check, const Channel *channel, const void *const fields[MAX_OUTPUTS]) {
     enum { BLOCK = 1024 };
     const Layout *layout = check->dataset->layout;
     const Output *output = &layout->fields[channel->field];
@@ -120,7 +120,7 @@ static Norms measure(const Check *check, const Channel *channel, const void *con
             squares += want * want;
         }
     }
-    return (Norms){(double)sqrtl(squares), (double)sqrtl(differences)};
+    return (ErrorNorms){(double)sqrtl(squares), (double)sqrtl(differences)};
 }
 
 // The relative distance that needs no further look. A rounded coefficient shifts the phase a little more with
@@ -139,17 +139,17 @@ static double usual_rounding(const Resolver *resolver) {
 static void judge(const Check *check, const void *const *replica) {
     const Layout *layout = check->dataset->layout;
     int count = check->resolver->from_stored ? 1 : layout->channel_count;
-    Norms channels[MAX_CHANNELS], outputs[MAX_OUTPUTS] = {0};
+    ErrorNorms channels[MAX_CHANNELS], outputs[MAX_OUTPUTS] = {0};
     for (int c = 0; c < count; c++) {
-        Norms *output = &outputs[layout->channels[c].field];
+        ErrorNorms *output = &outputs[layout->channels[c].field];
         channels[c] = measure(check, &layout->channels[c], check->stored);
-        *output = (Norms){hypot(output->truth, channels[c].truth),
-                          hypot(output->difference, channels[c].difference)};
+        *output = (ErrorNorms){hypot(output->truth, channels[c].truth),
+                               hypot(output->difference, channels[c].difference)};
     }
     Verdict *verdict = check->verdict;
     verdict->is_right = true;
     for (int c = 0; c < count; c++) {
-        const Norms *output = &outputs[layout->channels[c].field];
+        const ErrorNorms *output = &outputs[layout->channels[c].field];
         double allowed = usual_rounding(check->resolver) * channels[c].truth;
         if (replica)
             allowed += 4 * measure(check, &layout->channels[c], replica).difference + 1e-6 * output->truth;

@@ -12,7 +12,7 @@
 enum { SAMPLE = AXIS_COUNT, INPUT_CHANNEL, TARGET_CHANNEL, MOMENT, MOMENT_ROW, ALL_AXES };
 
 typedef struct {
-    Extent extent;
+    Hdf5Extent extent;
     int kinds[MAX_RANK];
 } Axes;
 
@@ -23,7 +23,7 @@ typedef struct {
     const Problem *problem;
     hid_t root, dimensions, scales[ALL_AXES];
     Axes samples;
-} Builder;
+} ShardBuilder;
 
 static Axes with_axis(Axes axes, int kind, int64_t size) {
     axes.kinds[axes.extent.rank] = kind;
@@ -39,7 +39,7 @@ static Axes axes_of(const Output *output, Shard shard) {
 
 static hid_t create_compressed(Skeleton *skeleton, const Output *output, hid_t type) {
     Hdf5Scope *scope = &skeleton->scope;
-    Extent extent = axes_of(output, skeleton->shard).extent, chunk = extent;
+    Hdf5Extent extent = axes_of(output, skeleton->shard).extent, chunk = extent;
     chunk.sizes[0] = chunk.sizes[1] = 1;
     chunk.sizes[1 + output->time_varying] = (hsize_t)chunk_of(skeleton->layout->dtype, output, 0, 0).rows;
     hid_t properties = hdf5_array_properties(scope);
@@ -56,7 +56,7 @@ void skeleton_begin(Skeleton *skeleton) {
     hid_t group = hdf5_group(scope, skeleton->root, "integrity"),
           text = hdf5_fixed_text_type(scope, SEAL_BYTES);
     hdf5_check(scope, H5Tset_strpad(text, H5T_STR_SPACEPAD));
-    skeleton->seal_at = hdf5_offset(scope, hdf5_array(scope, group, "seal", text, (Extent){0}, NULL));
+    skeleton->seal_at = hdf5_offset(scope, hdf5_array(scope, group, "seal", text, (Hdf5Extent){0}, NULL));
     scope->failed |= skeleton->seal_at + SEAL_BYTES > SEAL_REACH;
     for (int order = 0; order <= 2; order++) {
         const char *names[MAX_OUTPUTS];
@@ -69,7 +69,7 @@ void skeleton_begin(Skeleton *skeleton) {
     hid_t type = hdf5_number_type(scope, layout->dtype);
     for (int f = 0; f < layout->field_count; f++) {
         const Output *output = &layout->fields[f];
-        Extent extent = axes_of(output, skeleton->shard).extent;
+        Hdf5Extent extent = axes_of(output, skeleton->shard).extent;
         skeleton->arrays[f] =
             layout->is_compressed
                 ? create_compressed(skeleton, output, type)
@@ -78,17 +78,17 @@ void skeleton_begin(Skeleton *skeleton) {
     }
 }
 
-static void set_varying(Builder *b, hid_t object, bool by_sample, bool in_time) {
+static void set_varying(ShardBuilder *b, hid_t object, bool by_sample, bool in_time) {
     hdf5_set_flag(b->scope, object, "sample_varying", by_sample);
     hdf5_set_flag(b->scope, object, "time_varying", in_time);
 }
 
-static hid_t attach_scales(Builder *b, hid_t array, Axes axes);
+static hid_t attach_scales(ShardBuilder *b, hid_t array, Axes axes);
 
 // Gives value n of an array. Every stored type of a small array holds its values exactly, or rounds them.
-typedef double Values(const Builder *b, int which, int64_t n);
+typedef double Values(const ShardBuilder *b, int which, int64_t n);
 
-static hid_t add_numbers(Builder *b, hid_t parent, const char *name, hid_t type, Extent extent,
+static hid_t add_numbers(ShardBuilder *b, hid_t parent, const char *name, hid_t type, Hdf5Extent extent,
                          Values *values, int which) {
     int64_t count = (int64_t)(extent.sizes[0] * (extent.rank > 1 ? extent.sizes[1] : 1));
     double *numbers = calloc((size_t)count, sizeof *numbers);
@@ -100,13 +100,13 @@ static hid_t add_numbers(Builder *b, hid_t parent, const char *name, hid_t type,
     return array;
 }
 
-static hid_t add_array(Builder *b, hid_t parent, const char *name, hid_t type, Axes axes,
+static hid_t add_array(ShardBuilder *b, hid_t parent, const char *name, hid_t type, Axes axes,
                        const void *values) {
     return attach_scales(b, hdf5_array(b->scope, parent, name, type, axes.extent, values), axes);
 }
 
 // If the end is drawn, the frames have in common only their shares of it.
-static double coordinate(const Builder *b, int axis, int64_t n) {
+static double coordinate(const ShardBuilder *b, int axis, int64_t n) {
     const Problem *problem = b->problem;
     if (axis == AXIS_TIME)
         return problem_draws_end(problem) ? (double)n / problem_intervals(problem)
@@ -117,14 +117,14 @@ static double coordinate(const Builder *b, int axis, int64_t n) {
     return (double)(n + (axis == SAMPLE ? b->skeleton->shard.first : 0));
 }
 
-static double drawn_time(const Builder *b, int axis, int64_t n) {
+static double drawn_time(const ShardBuilder *b, int axis, int64_t n) {
     int frames = b->problem->frames;
     return b->skeleton->records[n / frames].scalars[SCALAR_END][0] * coordinate(b, axis, n % frames);
 }
 
 // An axis is one of HDF5's dimension scales, which netCDF takes for its dimensions. The Well looks for the
 // frames' times and the cells' centres in /dimensions, so those get a copy there.
-static void add_scale(Builder *b, int axis, int64_t size) {
+static void add_scale(ShardBuilder *b, int axis, int64_t size) {
     static const char *const names[] = {"sample", "input_channel", "target_channel", "moment", "moment_row"};
     const char *name = axis < AXIS_COUNT ? axis_names[axis] : names[axis - AXIS_COUNT];
     hid_t type = axis_has_coordinates(axis) ? H5T_IEEE_F64LE : axis == SAMPLE ? H5T_STD_I64LE : H5T_STD_I32LE;
@@ -139,7 +139,7 @@ static void add_scale(Builder *b, int axis, int64_t size) {
     set_varying(b, attach_scales(b, copy, axes), is_drawn, axis == AXIS_TIME);
 }
 
-static hid_t attach_scales(Builder *b, hid_t array, Axes axes) {
+static hid_t attach_scales(ShardBuilder *b, hid_t array, Axes axes) {
     for (int a = 0; !b->scope->failed && a < axes.extent.rank; a++) {
         if (!b->scales[axes.kinds[a]]) add_scale(b, axes.kinds[a], (int64_t)axes.extent.sizes[a]);
         hdf5_check(b->scope, H5DSattach_scale(array, b->scales[axes.kinds[a]], (unsigned)a));
@@ -147,7 +147,7 @@ static hid_t attach_scales(Builder *b, hid_t array, Axes axes) {
     return array;
 }
 
-static void add_root_attributes(Builder *b) {
+static void add_root_attributes(ShardBuilder *b) {
     const Problem *problem = b->problem;
     hdf5_set_integer(b->scope, b->root, "format_version", layout_format_version(b->skeleton->layout));
     hdf5_set_text(b->scope, b->root, "generator_version", WAVEGEN_VERSION);
@@ -156,9 +156,9 @@ static void add_root_attributes(Builder *b) {
     hdf5_set_text(b->scope, b->root, "fingerprint", b->ensemble->fingerprint);
     hdf5_set_text(b->scope, b->root, "split", split_names[b->skeleton->shard.split]);
     hdf5_set_text(b->scope, b->root, "engine", engine_names[problem_engine(problem)]);
-    hdf5_set(b->scope, b->root, "dt", H5T_IEEE_F64LE, (Extent){0}, &problem->dt);
+    hdf5_set(b->scope, b->root, "dt", H5T_IEEE_F64LE, (Hdf5Extent){0}, &problem->dt);
     int spacings = problem_spacings(problem);
-    hdf5_set(b->scope, b->root, "spacing", H5T_IEEE_F64LE, (Extent){spacings > 1, {(hsize_t)spacings}},
+    hdf5_set(b->scope, b->root, "spacing", H5T_IEEE_F64LE, (Hdf5Extent){spacings > 1, {(hsize_t)spacings}},
              problem->spacing);
     hdf5_set_integer(b->scope, b->root, "steps", problem->steps);
     hdf5_set_text(b->scope, b->root, "dataset_name", b->ensemble->name);
@@ -170,7 +170,7 @@ static void add_root_attributes(Builder *b) {
 }
 
 // The positions of the shots or the receivers, which are that axis of the outputs.
-static bool add_positions(Builder *b, OutputAxis axis, const Positions *positions, Error *error) {
+static bool add_positions(ShardBuilder *b, OutputAxis axis, const Positions *positions, Error *error) {
     if (!positions->count) return true;
     Shard shard = b->skeleton->shard;
     int sets = positions->follow_shots ? b->problem->shots : 1;
@@ -190,7 +190,7 @@ static bool add_positions(Builder *b, OutputAxis axis, const Positions *position
 }
 
 // Describes the ends of the axis that have this kind of side.
-static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
+static void add_boundary(ShardBuilder *b, hid_t boundaries, int axis, Side side) {
     const char *axis_name = axis_names[AXIS_X + axis];
     hid_t group = hdf5_group(b->scope, boundaries, label_printf("%s_%s", axis_name, side_names[side]).text);
     const char *type = side == SIDE_PERIODIC ? "PERIODIC" : side == SIDE_OPEN ? "OPEN" : "WALL";
@@ -210,11 +210,11 @@ static void add_boundary(Builder *b, hid_t boundaries, int axis, Side side) {
     free(mask);
 }
 
-static double scalar_of(const Builder *b, int which, int64_t row) {
+static double scalar_of(const ShardBuilder *b, int which, int64_t row) {
     return b->skeleton->records[row].scalars[which / MAX_DIMS][which % MAX_DIMS];
 }
 
-static void add_scalars(Builder *b) {
+static void add_scalars(ShardBuilder *b) {
     const char *names[MAX_SCALARS * MAX_DIMS];
     int count = 0;
     hid_t group = hdf5_group(b->scope, b->root, "scalars");
@@ -230,11 +230,11 @@ static void add_scalars(Builder *b) {
     hdf5_set_texts(b->scope, group, "field_names", names, count);
 }
 
-static double family_of(const Builder *b, int split, int64_t row) {
+static double family_of(const ShardBuilder *b, int split, int64_t row) {
     return sample_family(b->ensemble, (Split)split, b->skeleton->shard.first + row);
 }
 
-static void add_draws(Builder *b) {
+static void add_draws(ShardBuilder *b) {
     Shard shard = b->skeleton->shard;
     int families = b->ensemble->family_count;
     const char **texts = calloc((size_t)(shard.count + families), sizeof *texts);
@@ -249,7 +249,7 @@ static void add_draws(Builder *b) {
     free((void *)texts);
 }
 
-static void add_sums(Builder *b) {
+static void add_sums(ShardBuilder *b) {
     static const char *const columns[] = {"count",       "sum",       "sum_of_squares",
                                           "delta_count", "delta_sum", "delta_sum_of_squares"};
     Skeleton *skeleton = b->skeleton;
@@ -274,8 +274,8 @@ static void add_sums(Builder *b) {
 }
 
 // Selects all samples and cells of an array, at one index of each other axis.
-static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int component) {
-    Extent block = axes.extent;
+static hid_t select_plane(ShardBuilder *b, Axes axes, int frame_or_channel, int component) {
+    Hdf5Extent block = axes.extent;
     hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
     for (int a = 1; a < block.rank; a++) {
         if (axes.kinds[a] >= AXIS_X && axes.kinds[a] < AXIS_COMPONENT) continue;
@@ -289,7 +289,7 @@ static hid_t select_plane(Builder *b, Axes axes, int frame_or_channel, int compo
 
 // /input or /target: a virtual array, each of whose channels is one frame of a field's component. If `whole`
 // is not NULL, the view is simply that output.
-static void add_view(Builder *b, bool is_target, const Output *whole) {
+static void add_view(ShardBuilder *b, bool is_target, const Output *whole) {
     static const uint64_t nan_bits[] = {
         [FLOAT16] = 0x7e00, [FLOAT32] = 0x7fc00000, [FLOAT64] = 0x7ff8ULL << 48};
     const Layout *layout = b->skeleton->layout;
@@ -319,7 +319,7 @@ bool skeleton_finish(Skeleton *skeleton, Error *error) {
     static const bool everywhere[MAX_DIMS] = {true, true, true};
     const Layout *layout = skeleton->layout;
     const Ensemble *ensemble = layout->ensemble;
-    Builder b = {skeleton, &skeleton->scope, ensemble, &ensemble->problem, skeleton->root};
+    ShardBuilder b = {skeleton, &skeleton->scope, ensemble, &ensemble->problem, skeleton->root};
     b.samples = with_axis((Axes){0}, SAMPLE, skeleton->shard.count);
     b.dimensions = hdf5_group(b.scope, b.root, "dimensions");
     add_root_attributes(&b);
@@ -327,8 +327,8 @@ bool skeleton_finish(Skeleton *skeleton, Error *error) {
         hid_t array = attach_scales(&b, skeleton->arrays[f], axes_of(&layout->fields[f], skeleton->shard));
         if (!output_is_on_grid(&layout->fields[f])) continue;
         set_varying(&b, array, true, layout->fields[f].time_varying);
-        hdf5_set(b.scope, array, "dim_varying", hdf5_flag_type(b.scope), (Extent){1, {(hsize_t)layout->dims}},
-                 everywhere);
+        hdf5_set(b.scope, array, "dim_varying", hdf5_flag_type(b.scope),
+                 (Hdf5Extent){1, {(hsize_t)layout->dims}}, everywhere);
     }
     hid_t boundaries = hdf5_group(b.scope, b.root, "boundary_conditions");
     for (int axis = 0; axis < layout->dims; axis++) {

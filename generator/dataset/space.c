@@ -28,7 +28,7 @@ static double bytes_an_axis(const Positions *positions) {
 
 double space_needed(const Layout *layout, int64_t shards, int64_t samples) {
     const Ensemble *ensemble = layout->ensemble;
-    const Array *array = &ensemble->shot_array;
+    const PhasedArray *array = &ensemble->shot_array;
     double sample = layout_sample_bytes(layout) + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
                     COORDINATE_BYTES * (layout->dims + 1.0 + array->firings) * array->positions.count +
                     layout->dims * (bytes_an_axis(&ensemble->shots) + bytes_an_axis(&ensemble->receivers));

@@ -8,7 +8,9 @@
 // Media are compared on at most so many rows along each outer axis, and wavelets on so many values. Two that
 // differ only between those rows count as equal, which at worst gives both to one split.
 enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
-#define TICKS 1e8 // to the longest side; lengths that differ only by their rounding fall on one tick
+// Lengths are rounded to this many ticks along the longest side, so that rounding errors do not change a
+// hash.
+#define TICKS 1e8
 
 static uint64_t add_number(uint64_t hash, double number) {
     uint64_t bits = double_bits(number + 0.0); // which turns -0 into 0

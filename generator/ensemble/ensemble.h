@@ -95,7 +95,7 @@ typedef struct {
     Positions foci;
     double speed;
     int apodisation; // 0 for none
-} Array;
+} PhasedArray;
 
 // What an emitter, or all the shots of a sample, send out.
 typedef struct {
@@ -128,7 +128,7 @@ typedef struct Ensemble {
     Family *families;
     int family_count; // with shots they have no parts
     Positions shots, receivers;
-    Array shot_array; // in place of `shots`, which then has no positions
+    PhasedArray shot_array; // in place of `shots`, which then has no positions
     Signature shot_signature;
     int source_rows; // the most emitters or shots of one sample; 0 if all samples have the same ones, or none
     // How samples that can recur are kept to one split: see splits.h.

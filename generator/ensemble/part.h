@@ -11,7 +11,8 @@
 
 #include <limits.h>
 
-// Random.part of what is not a source. Every draw depends on these numbers, so they must never change.
+// Random.part selects a stream of random numbers. A source's is its place in its family, and these are the
+// others. Every draw depends on them, so they must never change.
 #define PART_OF_GEOMETRY UINT32_MAX
 #define PART_OF_SAMPLE (UINT32_MAX - 3)
 #define PART_OF_RECEIVERS (UINT32_MAX - 16)

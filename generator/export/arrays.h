@@ -13,7 +13,7 @@ enum { MAX_COLUMNS = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 3 };
 typedef struct {
     const char *name;
     int output;        // among the layout's; -1 for one of a shard's small arrays
-    const char *group; // of that small array
+    const char *group; // the HDF5 group of a small array
     NumberType dtype;
     bool is_family; // its numbers are integers of that size
     int rank;

@@ -23,7 +23,8 @@ static Path image_path(const ImageExport *images, Split split, int64_t index, in
     return export_split_path(images->export, split, image_name(images, index, side).text);
 }
 
-static bool give_sample(const ImageExport *images, Split split, int64_t index, Series *series, Error *error) {
+static bool give_sample(const ImageExport *images, Split split, int64_t index, ImageSeries *series,
+                        Error *error) {
     const Layout *layout = &images->export->catalog.layout;
     const ImageOptions *options = images->options;
     const void *values[MAX_OUTPUTS];
@@ -41,7 +42,7 @@ static bool give_sample(const ImageExport *images, Split split, int64_t index, S
     return true;
 }
 
-static bool give_images(void *context, Series *series, Error *error) {
+static bool give_images(void *context, ImageSeries *series, Error *error) {
     const ImageExport *images = context;
     for (Split split = 0; split < SPLIT_COUNT; split++)
         for (int64_t index = 0; index < images->samples[split]; index++)
@@ -51,7 +52,7 @@ static bool give_images(void *context, Series *series, Error *error) {
 
 // Only the train split sets a scale, or else what a model learns from would depend on its test. If that split
 // has been exported already, its scales stay.
-static bool find_scales(ImageExport *images, Series *series, Error *error) {
+static bool find_scales(ImageExport *images, ImageSeries *series, Error *error) {
     const Export *export = images->export;
     const int64_t *all = export->catalog.layout.samples;
     Split split = first_split(all);
@@ -170,7 +171,7 @@ static void describe(const ImageExport *images, JsonWriter *json, Text *guide) {
         images->images == 2 ? "x, y = sample[\"input\"], sample[\"target\"]" : "image = sample[\"image\"]");
 }
 
-static void tell_result(const Export *export, const Series *series) {
+static void tell_result(const Export *export, const ImageSeries *series) {
     const ScaleRule *rules = series->style->rules;
     Path targets = path_printf(", and targets from %g to %g", rules[1].scale.low, rules[1].scale.high);
     listener_tell(export->listener, NOTICE_INFO, "wrote %s to %s, on a scale from %g to %g%s",
@@ -213,7 +214,7 @@ static bool check_files(const ImageExport *images, Error *error) {
 bool export_images(Export *export, ImageOptions *options, Error *error) {
     int planes = options->outputs[1] ? 2 : 1;
     ImageExport images = {export, options, planes, options->side_by_side ? 1 : planes};
-    Series series = {give_images, &images, &options->style, OWNED_IMAGES, export->stage};
+    ImageSeries series = {give_images, &images, &options->style, OWNED_IMAGES, export->stage};
     SCOPED(text_free) Text guide = {0};
     if (!export_read_folder(export, OWNED_IMAGES, options->has_metadata, error) ||
         !check_files(&images, error))

@@ -20,7 +20,7 @@ static bool create(PlainFile *file, const char *temporary, const Table *table, i
     file->root = hdf5_create_file(scope, temporary);
     for (int c = 0; c < table->column_count; c++) {
         const Column *column = &table->columns[c];
-        Extent extent = {1 + column->rank, {(hsize_t)rows}};
+        Hdf5Extent extent = {1 + column->rank, {(hsize_t)rows}};
         for (int a = 0; a < column->rank; a++) extent.sizes[1 + a] = (hsize_t)column->shape[a];
         hid_t type = column->is_family ? H5T_STD_I32LE : hdf5_number_type(scope, column->dtype);
         file->arrays[c] = hdf5_array(scope, file->root, column->name, type, extent, NULL);

@@ -15,30 +15,30 @@ typedef struct {
     int first, end; // the filled cells lie between these
     int number;     // of the line
     bool is_comment;
-} Line;
+} CsvLine;
 
 typedef struct {
     const char *name;
     Error *error;
     char separator;
-    Line top;       // the first row of numbers
-    Line header;    // its number is 0 if there is none
+    CsvLine top;    // the first row of numbers
+    CsvLine header; // its number is 0 if there is none
     int columns[4]; // of red, green, blue and the position
     int count;      // of rows so far
     ColourStop *stops;
     int fractions, above_one, line_above_one; // to tell values up to 1 from values up to 255
-} Table;
+} CsvTable;
 
-static bool refuse(const Table *table, int line, const char *message) {
+static bool refuse(const CsvTable *table, int line, const char *message) {
     return error_set(table->error, ERROR_USAGE, "%s:%d: %s", table->name, line, message);
 }
 
 // Reads the line at *at, and moves on to the next. A cell that is too long is cut short, and read_number then
 // refuses it.
-static void read_line(const char **at, char separator, Line *line) {
+static void read_line(const char **at, char separator, CsvLine *line) {
     const char *c = *at + strspn(*at, " "), *end = c + strcspn(c, "\r\n");
     *at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
-    *line = (Line){.number = line->number + 1, .is_comment = c[0] == '#' && isspace((unsigned char)c[1])};
+    *line = (CsvLine){.number = line->number + 1, .is_comment = c[0] == '#' && isspace((unsigned char)c[1])};
     c += line->is_comment;
     for (int column = 0; c < end && column < MAX_CELLS; column++, c++) {
         char *cell = line->cells[column];
@@ -63,7 +63,7 @@ static bool read_number(const char *cell, const char *unit, double *number) {
            fabs(*number) < 1e300;
 }
 
-static bool is_row(const Line *line) {
+static bool is_row(const CsvLine *line) {
     int numbers = 0;
     for (int column = line->first; column < line->end; column++)
         numbers += read_number(line->cells[column], "", &(double){0});
@@ -72,7 +72,7 @@ static bool is_row(const Line *line) {
 
 // The first line that has three numbers gives the separator. Semicolons and tabs are tried before commas,
 // which beside them are decimal marks.
-static bool find_top_row(Table *table, const char *text) {
+static bool find_top_row(CsvTable *table, const char *text) {
     for (int number = 0; *text; number++) {
         const char *next = text;
         for (const char *separator = ";\t, "; *separator; separator++) {
@@ -96,7 +96,7 @@ static bool is_one_of(const char *cell, const char *const *names) {
 }
 
 // "R", "Red", "red (0-255)" and "RGB_r" all name red. Of "Grün", only "Gr" is ASCII.
-static bool find_colour_columns(const Line *line, int columns[3]) {
+static bool find_colour_columns(const CsvLine *line, int columns[3]) {
     static const char *const names[3][5] = {
         {"r", "red", "rot", "rouge"}, {"g", "green", "gr", "vert"}, {"b", "blue", "blau", "bleu"}};
     for (int colour = 0; colour < 3; colour++) {
@@ -112,7 +112,7 @@ static bool find_colour_columns(const Line *line, int columns[3]) {
 }
 
 // Any further column that holds numbers must say what they are.
-static bool read_header(Table *table, const Line *line) {
+static bool read_header(CsvTable *table, const CsvLine *line) {
     static const char *const positions[] = {"position", "pos",   "x",        "t",     "scalar",  "stop",
                                             "offset",   "value", "location", "level", "percent", NULL};
     static const char *const ignored[] = {"a", "alpha", "o", "opacity", "id", "index", NULL};
@@ -132,12 +132,12 @@ static bool read_header(Table *table, const Line *line) {
     return true;
 }
 
-static bool has_shape_of_row(const Table *table, const Line *line) {
+static bool has_shape_of_row(const CsvTable *table, const CsvLine *line) {
     return line->end == table->top.end && line->end - line->first >= 3;
 }
 
 // A line above the first row. One that might be a colour or an unknown header must not pass for a title.
-static bool read_heading(Table *table, const Line *line) {
+static bool read_heading(CsvTable *table, const CsvLine *line) {
     int columns[3];
     bool names_colours = find_colour_columns(line, columns);
     if (names_colours && !table->header.number && (table->separator != ' ' || line->end == table->top.end)) {
@@ -156,7 +156,7 @@ static bool read_heading(Table *table, const Line *line) {
                                                 "columns r, g and b; correct or remove it");
 }
 
-static bool read_row(Table *table, const Line *line) {
+static bool read_row(CsvTable *table, const CsvLine *line) {
     bool has_header = table->header.number;
     if (has_header && line->end > table->header.end)
         return refuse(table, line->number,
@@ -192,8 +192,8 @@ static bool read_row(Table *table, const Line *line) {
                      table->name, line->number, cell);
 }
 
-static bool read_lines(Table *table, const char *text) {
-    for (Line line = {0}; *text;) {
+static bool read_lines(CsvTable *table, const char *text) {
+    for (CsvLine line = {0}; *text;) {
         read_line(&text, table->separator, &line);
         // A line that starts with # is a comment, unless it looks like a row with a spreadsheet's #N/A in it.
         line.is_comment |= line.cells[0][0] == '#' && !has_shape_of_row(table, &line) && !is_row(&line);
@@ -204,7 +204,7 @@ static bool read_lines(Table *table, const char *text) {
 }
 
 // Without a header, a fourth column is taken for opacity, unless the first could hold positions.
-static bool check_bare_columns(const Table *table) {
+static bool check_bare_columns(const CsvTable *table) {
     const double *top = table->stops[0].colour;
     if (top[0] == 0 && top[1] == 1 && top[2] == 2)
         return refuse(
@@ -223,7 +223,7 @@ static bool check_bare_columns(const Table *table) {
                "r,g,b,a or position,r,g,b");
 }
 
-static bool check_whole(const Table *table) {
+static bool check_whole(const CsvTable *table) {
     if (table->count < 2)
         return refuse(table, table->top.number, "found only one colour; a colour map needs at least two");
     if (!table->header.number && !check_bare_columns(table)) return false;
@@ -236,7 +236,7 @@ static bool check_whole(const Table *table) {
 }
 
 bool colormap_parse(Text *text, const char *name, Colormap *colormap, Error *error) {
-    Table table = {name, error};
+    CsvTable table = {name, error};
     if (!text_accept(text, name, error) || !find_top_row(&table, text_get(text))) return false;
     memcpy(table.columns, (int[]){table.top.first, table.top.first + 1, table.top.first + 2, NO_COLUMN},
            sizeof table.columns);

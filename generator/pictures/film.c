@@ -15,7 +15,7 @@ Path film_path(const Film *film, int64_t frame) {
 // The results have room for a pair, so every frame after the first goes in the target's place.
 static bool solve_frames(void *context, Worker *worker, int64_t first, int count, Error *error) {
     (void)first, (void)count;
-    Series *series = context;
+    ImageSeries *series = context;
     const Film *film = ((const FilmJob *)series->context)->film;
     const Problem *problem = &worker->hardware->ensemble->problem;
     int shots = film->ensemble->problem.shots;
@@ -38,7 +38,7 @@ static bool solve_frames(void *context, Worker *worker, int64_t first, int count
     return true;
 }
 
-static bool give_frames(void *job, Series *series, Error *error) {
+static bool give_frames(void *job, ImageSeries *series, Error *error) {
     return executor_run(&((FilmJob *)job)->hardware, 1, (Job){solve_frames, series, 1, 1}, error);
 }
 
@@ -52,7 +52,7 @@ bool film_write(Film *film, HardwareOptions options, Stage *stage, Error *error)
     options.samples = 1;
     options.solves_in_place = true;
     FilmJob job = {film};
-    Series series = {give_frames, &job, &film->style, OWNED_FRAME, stage};
+    ImageSeries series = {give_frames, &job, &film->style, OWNED_FRAME, stage};
     stage_begin(stage, "solving the frames", 0);
     if (!hardware_choose(&job.hardware, &whole, &options, error)) return false;
     if (film->is_verbose) listener_tell(options.listener, NOTICE_INFO, "%s", job.hardware.description);

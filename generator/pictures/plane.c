@@ -53,9 +53,9 @@ Plane plane_copy(const Plane *plane, void *memory) {
 typedef struct {
     int row, column, count;
     double values[RUN];
-} Run;
+} PixelRun;
 
-static bool plane_read(const Plane *plane, Run *run) {
+static bool plane_read(const Plane *plane, PixelRun *run) {
     run->column += run->count;
     if (run->column == plane->columns) run->row++, run->column = 0;
     if (run->row == plane->rows) return false;
@@ -67,7 +67,7 @@ static bool plane_read(const Plane *plane, Run *run) {
 
 Scale plane_range(const Plane *plane) {
     Scale range = scale_empty();
-    for (Run run = {0}; plane_read(plane, &run);)
+    for (PixelRun run = {0}; plane_read(plane, &run);)
         for (int i = 0; i < run.count; i++) {
             double value = run.values[i];
             if (value >= range.low && value <= range.high) continue;
@@ -89,7 +89,7 @@ static int span_length(int pixel, int pixels, int cells) {
 
 // A pixel that shows the same cells as the one above it or to its left takes that one's value.
 void plane_resample(const Plane *plane, int rows, int columns, double *values) {
-    Run run;
+    PixelRun run;
     for (int row = 0; row < rows; row++, values += columns) {
         int top = span_start(row, rows, plane->rows);
         if (row > 0 && top == span_start(row - 1, rows, plane->rows)) {
@@ -124,7 +124,7 @@ static void paint(const Plane *plane, Scale scale, const Palette *palette, Pictu
     const double gamma = palette->gamma;
     const int top = palette_levels(palette) - 1;
     scale = (Scale){signed_root(scale.low, gamma), signed_root(scale.high, gamma)};
-    for (Run run = {0}; plane_read(plane, &run);) {
+    for (PixelRun run = {0}; plane_read(plane, &run);) {
         size_t first = (size_t)run.row * (size_t)picture.columns + (size_t)(left + run.column);
         uint8_t *pixel = picture.pixels + first * picture.format;
         for (const double *value = run.values, *end = value + run.count; value < end; value++) {

@@ -8,14 +8,14 @@
 static const double PLANE_BYTES_AFFORDED = 2e9; // by all images under way
 
 // Its memory serves again for a later image.
-typedef struct Image {
-    Series *series;
+typedef struct PendingImage {
+    ImageSeries *series;
     Path path;
     Plane planes[2];
     void *memory[2];
     int count, side;
     Job job;
-} Image;
+} PendingImage;
 
 static bool depends_on_all(const ScaleRule *rule) {
     return rule->scaling == SCALING_RANGE || rule->scaling == SCALING_SYMMETRIC;
@@ -29,8 +29,8 @@ static bool measure(const Plane *plane, const char *path, Scale *range, Error *e
 
 static bool save_image(void *context, Worker *worker, int64_t first, int count, Error *error) {
     (void)worker, (void)first;
-    const Image *image = context;
-    Series *series = image->series;
+    const PendingImage *image = context;
+    ImageSeries *series = image->series;
     SCOPED(text_free) Text png = {0};
     Scale scales[2], range;
     stage_advance(series->stage, count);
@@ -44,7 +44,7 @@ static bool save_image(void *context, Worker *worker, int64_t first, int count, 
            owned_save(image->path.text, series->kind, &png, error);
 }
 
-static bool widen_ranges(Series *series, const char *path, const Plane *planes, int count, int side,
+static bool widen_ranges(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
                          Error *error) {
     for (int p = 0; p < count; p++) {
         Scale range, *whole = &series->ranges[(side + p) % series->style->rule_count];
@@ -55,19 +55,20 @@ static bool widen_ranges(Series *series, const char *path, const Plane *planes, 
     return true;
 }
 
-static bool wait_for(const Series *series, const Image *image, Error *error) {
+static bool wait_for(const ImageSeries *series, const PendingImage *image, Error *error) {
     return executor_wait(series->executor, &image->job, -1) && job_succeeded(&image->job, error);
 }
 
-bool series_add(Series *series, const char *path, const Plane *planes, int count, int side, Error *error) {
+bool series_add(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
+                Error *error) {
     if (!series->executor) return widen_ranges(series, path, planes, count, side, error);
     if (series->added == 0)
         series->image_count = (int64_t)fmin((double)series->image_count,
                                             1 + PLANE_BYTES_AFFORDED / count / (double)plane_bytes(planes));
-    Image *image = &series->images[series->added++ % series->image_count];
+    PendingImage *image = &series->images[series->added++ % series->image_count];
     if (!wait_for(series, image, error)) return false;
-    *image =
-        (Image){series, path_printf("%s", path), .memory = {image->memory[0], image->memory[1]}, count, side};
+    *image = (PendingImage){series, path_printf("%s", path), .memory = {image->memory[0], image->memory[1]},
+                            count, side};
     for (int p = 0; p < count; p++) {
         void *memory = realloc(image->memory[p], plane_bytes(&planes[p]));
         if (!memory) return error_no_memory(error);
@@ -78,12 +79,12 @@ bool series_add(Series *series, const char *path, const Plane *planes, int count
     return true;
 }
 
-static void begin_stage(const Series *series, const char *name, int64_t count) {
+static void begin_stage(const ImageSeries *series, const char *name, int64_t count) {
     series->stage->counts_images = true;
     stage_begin(series->stage, name, count);
 }
 
-bool series_find_scales(Series *series, int64_t count, Error *error) {
+bool series_find_scales(ImageSeries *series, int64_t count, Error *error) {
     ScaleRule *rules = series->style->rules;
     if (!depends_on_all(&rules[0]) && !depends_on_all(&rules[series->style->rule_count - 1])) return true;
     begin_stage(series, "finding the scale", count);
@@ -97,11 +98,11 @@ bool series_find_scales(Series *series, int64_t count, Error *error) {
 }
 
 // Each thread has one image to work on, and one waiting.
-bool series_write(Series *series, const char *stage, int64_t count, int threads, Error *error) {
+bool series_write(ImageSeries *series, const char *stage, int64_t count, int threads, Error *error) {
     if (threads > count) threads = (int)count;
     begin_stage(series, stage, count);
     series->image_count = 2 * (int64_t)threads;
-    series->images = calloc((size_t)series->image_count, sizeof(Image));
+    series->images = calloc((size_t)series->image_count, sizeof(PendingImage));
     if (!series->images) return error_no_memory(error);
     series->executor = executor_create(NULL, threads, NULL, error);
     bool ok = series->executor && series->give(series->context, series, error);

@@ -25,26 +25,27 @@ typedef struct {
 } ImageStyle;
 
 // Set the members down to `stage`, and zero the rest.
-typedef struct Series {
+typedef struct ImageSeries {
     // Calls series_add for each image in turn. It is called once for the scales, and once for the files.
-    bool (*give)(void *context, struct Series *series, Error *error);
+    bool (*give)(void *context, struct ImageSeries *series, Error *error);
     void *context;
     ImageStyle *style;
     OwnedKind kind;
     Stage *stage;
 
-    Scale ranges[2];           // of all planes so far, for each rule
-    _Atomic int64_t clipped;   // planes with values beyond a scale that was found from other planes
-    struct Executor *executor; // NULL while the scales are being found
-    struct Image *images;      // those under way, which take turns
+    Scale ranges[2];             // of all planes so far, for each rule
+    _Atomic int64_t clipped;     // planes with values beyond a scale that was found from other planes
+    struct Executor *executor;   // NULL while the scales are being found
+    struct PendingImage *images; // those under way, which take turns
     int64_t image_count, added;
-} Series;
+} ImageSeries;
 
 // An image of `count` planes side by side. `side` is 1 if the first is a target, and otherwise 0.
-bool series_add(Series *series, const char *path, const Plane *planes, int count, int side, Error *error);
+bool series_add(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
+                Error *error);
 
 // Sets the scales that depend on all of the `count` images, if there are any such.
-bool series_find_scales(Series *series, int64_t count, Error *error);
-bool series_write(Series *series, const char *stage, int64_t count, int threads, Error *error);
+bool series_find_scales(ImageSeries *series, int64_t count, Error *error);
+bool series_write(ImageSeries *series, const char *stage, int64_t count, int threads, Error *error);
 
 #endif

@@ -32,7 +32,7 @@ typedef struct {
     const Ensemble *ensemble;
     Picture canvas;
     int panels;  // of a sample
-    int columns; // of those, how many lie side by side
+    int columns; // how many of a sample's panels lie side by side
     int across;  // samples side by side
     int panel_width, panel_height;
     int picture_width; // of the domain, within a panel

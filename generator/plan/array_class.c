@@ -7,13 +7,13 @@
 
 #include <stdlib.h>
 
-#define GAUSSIAN_REACH 4.0 // of a Gaussian, in widths, to 1e-7
-#define CLEARANCE 3.0      // of a start's Gaussians from open sides, in widths
+#define GAUSSIAN_REACH 4.0 // beyond so many widths a Gaussian is 1e-7 of its peak
+#define CLEARANCE 3.0      // a start's Gaussians keep so many widths away from open sides
 #define CUT_WAVENUMBER 1.7 // beyond it a class holds starts that an open side cuts at their full height
-#define SMOOTHED_SHARE 0.7 // of the square of their width
-#define LONG_WIDTH 0.1     // of the shortest side
-#define SOLID_LEVEL 0.7    // a quarter of a normal field lies above it
-#define EMITTER_ROOM 3     // in cells
+#define SMOOTHED_SHARE 0.7 // a start's smoothing makes up this share of its Gaussians' squared width
+#define LONG_WIDTH 0.1     // a Gaussian that stands for long waves is this share of the shortest side wide
+#define SOLID_LEVEL 0.7    // a mask is solid where a normal field is above this: in a quarter of its cells
+#define EMITTER_ROOM 3     // so many cells on each side of an emitter stay free of solids
 
 enum { START_GAUSSIANS = 6 };
 

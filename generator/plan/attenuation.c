@@ -2,11 +2,11 @@
 #include "generator/plan/search.h"
 #include "kernels/equations/acoustic/relaxation.h"
 
-#define LOSS_SHARE 0.4     // of the tolerance
-#define OF_WAVENUMBER 0.75 // where a spectrum peaks, over Waves.wavenumber
-#define OF_RICKER 0.9      // likewise, over the root mean square frequency
-#define NEAR_LEAST 1.2     // times the error with most terms: more terms are then no use
-#define FINER 3            // times the first mesh: about the finest that a climb affords
+#define LOSS_SHARE 0.4     // the fit of the attenuation may use this share of the tolerance
+#define OF_WAVENUMBER 0.75 // a start's spectrum peaks at this times Waves.wavenumber
+#define OF_RICKER 0.9      // a wavelet's spectrum peaks at this times its root mean square frequency
+#define NEAR_LEAST 1.2     // more terms are no use once the error is within this factor of that with the most
+#define FINER 3            // the search affords a mesh about so many times as fine as its first
 #define HOPEFUL 2          // the fit's estimate of its error may be so many times too high
 
 enum { USUAL_TERMS = 3 };
@@ -37,7 +37,8 @@ static void widen(Range *band, double frequency) {
     if (frequency > 0) *band = (Range){fmin(band->low, frequency), fmax(band->high, frequency)};
 }
 
-// Where the spectra of the pilots' sources peak. A start of cells or of a series may hold the longest waves.
+// The angular frequencies at which the spectra of the pilots' sources peak. An initial field from a file or a
+// Fourier series may hold waves as long as the domain, so it extends the range down to those.
 static Range band_of(const Problem *problem, const Pilots *pilots) {
     Range band = {INFINITY, 0};
     for (int f = 0; f < problem->frequency_count; f++) widen(&band, TWO_PI * problem->frequencies[f]);

@@ -4,14 +4,16 @@
 #include "kernels/steps/spectra.h"
 #include "kernels/steps/steps.h"
 
-#define STABLE_SHARE 0.98       // of the longest stable step
-#define MOST_CELLS 8589934592.0 // of a mesh
+#define STABLE_SHARE 0.98       // the step is this share of the longest that is stable
+#define MOST_CELLS 8589934592.0 // the limit on a mesh's cells, with its absorbing layer
 #define MOST_STEPS 1e12
 #define MOST_MATRIX 67108864.0 // weights
 #define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
-#define HIGH_CONTRAST 30       // of density; waves hardly enter a medium that is so much denser
-#define TAILS_SHARE 0.5        // of the tolerance: the most of a start that may lie in the absorbing layer
-#define MOST_RADIANS 2.2 // a cell, of a spectrum's shortest wave; with more it would hardly move, and ring on
+#define HIGH_CONTRAST 30       // waves hardly enter a medium that is so many times denser
+#define TAILS_SHARE 0.5 // the part of a start in the absorbing layer may use this share of the tolerance
+// A spectrum's shortest wave may have so many radians a cell. With more it would hardly travel, and so would
+// ring on.
+#define MOST_RADIANS 2.2
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
 

@@ -5,7 +5,7 @@
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/wave.h"
 
-#define LAYER_SHARE 0.4 // of the tolerance
+#define LAYER_SHARE 0.4 // the absorbing layer's reflections may use this share of the tolerance
 // A sample may take this many times the work of one on the configured grid, or on the grid that its waves
 // need.
 #define MOST_REFINING 64
@@ -13,9 +13,9 @@
 // Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
 // that.
 #define FIRST_GAIN 1.15
-#define SECOND_GAIN 1.4  // likewise for a mesh twice as fine, among obstacles
-#define SLOW_SOLID 8     // a ratio of speeds
-#define COARSE_SHARE 0.8 // of the first guess at the ratio
+#define SECOND_GAIN 1.4  // the same bound on Search.gain for a mesh twice as fine, among obstacles
+#define SLOW_SOLID 8     // beyond this ratio of speeds, a medium's slow parts count as solids
+#define COARSE_SHARE 0.8 // the mesh that times a ring-down has this share of guess_ratio
 
 // In tolerances. A bound that the scouts give fails for sure beyond the first, or beyond the second once it
 // is known how they compare with all pilots.

@@ -6,7 +6,9 @@
 #include "kernels/steps/timing.h"
 #include "kernels/steps/wave.h"
 
-#define AIM 0.85         // of the tolerance; the last try that passes is also the luckiest with these pilots
+// The descent aims at this share of the tolerance, since the last candidate that passes is also the one that
+// was luckiest with these pilots.
+#define AIM 0.85
 #define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
 
 enum { MOST_COARSENINGS = 4 };

@@ -173,11 +173,11 @@ static double least_response(const Problem *problem, const RecipeBook *book, Rec
 
 typedef struct {
     double difference, truth, solution;
-} Norms;
+} PieceNorms;
 
 // Of one of the equal pieces that an output consists of, such as its frames.
-static Norms norms_of_piece(Solution solution, Solution truth, const Output *output, int number, int piece,
-                            int pieces) {
+static PieceNorms norms_of_piece(Solution solution, Solution truth, const Output *output, int number,
+                                 int piece, int pieces) {
     size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};
     int64_t count = (int64_t)(output->bytes / sizes[1]) / pieces;
     const char *values[] = {values_of(solution, number, 0) + (size_t)(piece * count) * sizes[0],
@@ -195,14 +195,14 @@ static Norms norms_of_piece(Solution solution, Solution truth, const Output *out
     }
     for (int n = 0; n < 3; n++)
         squares[n][0] = sqrt(squares[n][0] + squares[n][1] + squares[n][2] + squares[n][3]);
-    return (Norms){squares[0][0], squares[1][0], squares[2][0]};
+    return (PieceNorms){squares[0][0], squares[1][0], squares[2][0]};
 }
 
-static Norms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
+static PieceNorms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
     return norms_of_piece(solution, truth, output, number, frame, output->frames);
 }
 
-static double relative(Norms norms, double floor) {
+static double relative(PieceNorms norms, double floor) {
     if (isfinite(norms.difference))
         return fmax(norms.truth, floor) > 0 ? norms.difference / fmax(norms.truth, floor) : 0;
     return isfinite(norms.truth) || isfinite(norms.solution) ? INFINITY : 0;
@@ -218,12 +218,12 @@ static double spectrum_distance(Solution solution, Solution truth, const Output 
     double worst = 0;
     for (int o = 0; o < count; o++)
         for (int f = 0; f < frequencies && !output_is_on_grid(&outputs[o]); f++) {
-            Norms all = {0};
+            PieceNorms all = {0};
             for (int shot = 0; shot < shots; shot++) {
-                Norms own = norms_of_piece(solution, truth, &outputs[o], o, shot * frequencies + f,
-                                           shots * frequencies);
-                all = (Norms){joined(all.difference, own.difference), joined(all.truth, own.truth),
-                              joined(all.solution, own.solution)};
+                PieceNorms own = norms_of_piece(solution, truth, &outputs[o], o, shot * frequencies + f,
+                                                shots * frequencies);
+                all = (PieceNorms){joined(all.difference, own.difference), joined(all.truth, own.truth),
+                                   joined(all.solution, own.solution)};
             }
             worst = fmax(worst, relative(all, 0));
         }
@@ -240,7 +240,7 @@ double solution_distance(Solution solution, Solution truth, const RecipeBook *bo
     start = fmax(start, largest_emitted_norm(problem, book));
     double last_norm = LEAST_SHARE * start;
     for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
-        Norms field = norms_of(solution, truth, outputs, 0, frame);
+        PieceNorms field = norms_of(solution, truth, outputs, 0, frame);
         double main_norm = fmax(field.truth, LEAST_SHARE * start);
         if (frame == problem->frames - 1) last_norm = main_norm;
         worst = fmax(worst, relative(field, main_norm));

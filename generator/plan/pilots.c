@@ -7,11 +7,11 @@
 
 #include <stdlib.h>
 
-#define GAUSSIAN_REACH 3.7    // of a Gaussian spectrum's wavenumber, to 1e-6
+#define GAUSSIAN_REACH 3.7    // a Gaussian spectrum is 1e-6 of its peak at so many times its wavenumber
 #define ROUGHEST 1.6          // radians a cell: the wavenumber that stands for noise
 #define OF_WAVELET 1.15       // a Ricker wavelet's wavenumber, over that of its root mean square frequency
-#define MOST_DRAWN_VALUES 3e7 // of files and series, in all
-#define RARE 1.2              // times the wavenumber of the next hardest
+#define MOST_DRAWN_VALUES 3e7 // the limit on the values of files and series in all the recipes drawn
+#define RARE 1.2              // the hardest draw is rare if its wavenumber is so many times the next one's
 #define CONE_WEIGHT 0.05
 #define SHAPE_WORK 5        // for each cell
 #define EMITTER_WORK 1e5    // and ten times that with frames, for the cells close to it

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define EXACT_ERROR 4e-6    // of the worst pilot, where labels count as exact
+#define EXACT_ERROR 4e-6    // labels count as exact if no pilot's error is larger
 #define ROUNDING_ERROR 0.21 // the root mean square of relative rounding errors, in units of the last bit kept
 
 enum { MODES_PILOTS = 6 };

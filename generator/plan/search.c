@@ -13,7 +13,7 @@ enum { FEWEST_PILOTS = 4, MOST_STALLS = 2, PILOT_RECEIVERS = 4096 };
 // hundreds.
 enum { SHOT_STRIDE = 3, FEWEST_SHOTS = 2 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
-#define MOST_HELD_BYTES 4e8          // of one trial
+#define MOST_HELD_BYTES 4e8          // the most memory that one trial's results may take
 // For each cell of a mesh, its memory and its medium outweigh a few steps. Links add more, for each axis and
 // each pair of cells within the stencil.
 #define SETUP_WORK 300

@@ -17,7 +17,7 @@ typedef struct {
     Pilots pilots;
 
     Problem planned; // the latest candidate, and in the end the choice
-    Trial trial;     // of that
+    Trial trial;     // the pilots, as `planned` solves them
     Trial truth, other;
     double gain; // from a distance to the truth, to one that counts the truth's own error
     Errors errors;

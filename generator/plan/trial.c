@@ -132,7 +132,7 @@ static double worst_allowed(const Problem *problem, const Pilots *pilots) {
 
 // Sums over the pilots of one split, with their weights.
 typedef struct {
-    double weights, errors, squares; // of those that are compared
+    double weights, errors, squares; // sums over the pilots that are compared
     double rarity;                   // of all: one over their number, if they weigh alike
 } SplitSums;
 

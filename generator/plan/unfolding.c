@@ -12,7 +12,7 @@ typedef struct {
     Lattice lattice;
     double *low, *high; // S takes so much of each neighbour's rise
     double *terms[2];
-} Run;
+} GridLine;
 
 // Along its own axis a velocity meets the opposite conditions, which are those of the inverse density.
 static double share_of(double own, double other, bool is_odd, bool is_along) {
@@ -21,7 +21,7 @@ static double share_of(double own, double other, bool is_odd, bool is_along) {
 }
 
 static void load_run(Unfolding job, const double *values, int64_t first, int64_t stride, int component,
-                     int axis, Run *run) {
+                     int axis, GridLine *run) {
     Lattice medium = lattice_of_material(run->lattice);
     bool is_along = component == axis, is_odd = (job.problem->obstacles == SIDE_FREE) != is_along;
     const double *density = job.density + first;
@@ -36,7 +36,7 @@ static void load_run(Unfolding job, const double *values, int64_t first, int64_t
 }
 
 // Makes term n + 1 in the place of term n - 1.
-static void advance(Run *run, int n) {
+static void advance(GridLine *run, int n) {
     double *latest = run->terms[n % 2], *restrict next = run->terms[(n + 1) % 2], times = n ? 2 : 1;
     int cells = run->lattice.cells;
     for (int ghost = -1; ghost <= cells; ghost += cells + 1) {
@@ -57,10 +57,10 @@ bool unfold(Unfolding job, const double *values, int component, int axis, double
     double *memory = calloc((size_t)(5 * room), sizeof *memory), sums[MOST_TERMS][SKETCH_LINES] = {0};
     if (!memory) return false;
     double *signs = memory + 4 * room;
-    Run run = {lattice_of_grid(problem, axis),
-               memory,
-               memory + room,
-               {memory + 2 * room + 1, memory + 3 * room + 1}};
+    GridLine run = {lattice_of_grid(problem, axis),
+                    memory,
+                    memory + room,
+                    {memory + 2 * room + 1, memory + 3 * room + 1}};
     if (component == axis) run.lattice = lattice_of_gradient(run.lattice, false);
     for (int64_t line = 0; line < problem_cells(problem) / cells; line++) {
         load_run(job, values, line / stride * stride * cells + line % stride, stride, component, axis, &run);

@@ -9,18 +9,18 @@
 #include <math.h>
 
 // The unit is a cell of a 2D step at radius 6 and constant density. These are for each cell too.
-#define PRODUCT_WORK 0.045 // of one multiply-add in a product of matrices
-#define KEEPING_WORK 0.3   // of copying a step and reading it back
-#define STORING_WORK 3     // of resampling and storing one component of a frame
+#define PRODUCT_WORK 0.045 // the work of one multiply-add in a product of matrices
+#define KEEPING_WORK 0.3   // the work of copying a cell's value and reading it back
+#define STORING_WORK 3     // the work of resampling and storing one value of a frame
 #define RECEIVER_WORK 50   // for each receiver and record
 // Work a second, roughly.
 #define CORE_RATE 4e9
 #define GPU_RATE (100 * CORE_RATE)
 // Bytes a second.
-#define GZIP_RATE 60e6 // of a core
-#define WRITE_RATE 1e9 // of a core, into the page cache
+#define GZIP_RATE 60e6 // bytes that one core compresses in a second
+#define WRITE_RATE 1e9 // bytes that one core writes to the page cache in a second
 #define DISK_RATE 500e6
-#define DRAW_SECONDS 2e-5 // of a core, for a sample
+#define DRAW_SECONDS 2e-5 // one core's time to draw a sample
 
 enum { FEWEST_CPUS = 4, MOST_CPUS_A_GPU = 12 }; // few nodes have more
 

@@ -29,8 +29,8 @@ typedef struct {
     NumberType stored_dtype;
     ItemArray arrays[MAX_ITEM_ARRAYS];
     int sample_frames; // 0 if no output has frames
-    int per_sample;    // items
-    int stride;        // between an array's frames
+    int per_sample;    // how many items a sample gives
+    int stride;        // how many stored frames apart an array's frames are
     bool scaled;
 } Items;
 

@@ -33,7 +33,7 @@ struct Stream {
     Executor *executor;
     int stop;
     Delivery batch;     // the next one, as far as it is filled
-    int64_t delivered;  // items
+    int64_t delivered;  // the number of items handed out
     int64_t *shuffled;  // the order of the oldest block's items, if they are shuffled
     int64_t head, tail; // blocks head, ..., tail - 1 are in the ring
     Block ring[];

@@ -12,7 +12,7 @@ typedef struct {
     const int64_t *indices;
     const Items *items;
     int64_t item_count; // it may leave out some of the last sample's items
-    int batch_size;     // items
+    int batch_size;     // in items
     int prefetch;       // batches; 0 to choose
     double memory;      // the most bytes on each device; 0 to choose
     uint64_t shuffle;   // unless 0, it selects the order of the items in each group of samples
@@ -21,7 +21,7 @@ typedef struct {
 // The order's samples are cut into blocks, each one buffer on one device. The consumer takes a block batch by
 // batch, and workers solve it piece by piece, so the batch size need not suit the device.
 typedef struct {
-    int block_size, piece_size; // samples
+    int block_size, piece_size; // in samples
     int64_t block_count;
     int devices;   // how many take turns at the blocks; a device without a worker takes none
     int depth;     // blocks solved ahead, on all devices together

@@ -59,7 +59,7 @@ void adjoint_load(Adjoint *adjoint) {
 void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
                               View sum) {
     const Wave *wave = &adjoint->steps->wave;
-    Extent on = on_runs(adjoint->steps);
+    CellBox on = on_runs(adjoint->steps);
     RUN_ON(on, stretched_change, now, before, adjoint->stretches, sum, snapshot, weight, wave->shots,
            on.cells, wave->mesh.axes[0].layer);
 }
@@ -75,7 +75,7 @@ double adjoint_kept_share(const Adjoint *adjoint) {
 
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count) {
     const MeshAxis *axes = adjoint->steps->wave.mesh.axes;
-    Extent on = on_runs(adjoint->steps);
+    CellBox on = on_runs(adjoint->steps);
     RUN_ON(on, integrate_layer, values, stack_array(adjoint, adjoint->integrals, first),
            adjoint->integrals.gap, count, on.cells, {axes[0].layer, axes[1].layer, axes[2].layer},
            adjoint_kept_share(adjoint));
@@ -94,7 +94,7 @@ View adjoint_onto_grid(Adjoint *adjoint, Transform transform, View source) {
 // A filter's transpose is itself, between a product with rho and one with 1 / rho.
 void adjoint_pull_reading(Adjoint *adjoint, View values) {
     Steps *steps = adjoint->steps;
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     if (!mesh_follows_jumps(steps->problem)) return;
     array_multiply(on, values, 1, values, steps->density);
     View filtered = values;

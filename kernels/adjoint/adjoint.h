@@ -141,7 +141,7 @@ static inline View view_of_shot(const Adjoint *adjoint, View runs, int shot) {
     return own;
 }
 
-static inline void array_divide(Extent on, Quotient quotient) {
+static inline void array_divide(CellBox on, Quotient quotient) {
     quotient.cells = on.cells;
     extent_run(on, divide_operation, &quotient);
 }

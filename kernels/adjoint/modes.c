@@ -26,8 +26,8 @@ static void pull_field(const ModesAdjoint *adjoint, int frame, int field) {
     const Modes *modes = adjoint->modes;
     const Problem *problem = modes->problem;
     Evolving job = modes->evolving;
-    Extent on = {modes->simulation, box_rows(modes->simulation->batch.samples, problem->dims, job.modes),
-                 job.modes[problem->dims - 1]};
+    CellBox on = {modes->simulation, box_rows(modes->simulation->batch.samples, problem->dims, job.modes),
+                  job.modes[problem->dims - 1]};
     for (int c = 0; c < field_components(problem, field); c++) {
         View cotangent = pullback_frame(adjoint->pullback, frame, field, c);
         if (field && problem->starts_moving)

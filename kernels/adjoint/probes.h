@@ -53,7 +53,7 @@ OPERATION void feed_sums_row(const Batch *batch, Row row, const Feeding *job) {
 
 // Makes each run's receivers its emitters, whose signals are rows of `traces` from the last to the first.
 typedef struct {
-    Survey forward; // that of p
+    Survey forward; // the forward run's
     Point *points;
     RunPoints *runs;
     double *signals;

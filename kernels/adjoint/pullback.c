@@ -46,7 +46,7 @@ View pullback_transform(Pullback *pullback, int arrays, Transform transform, con
 // Adds one component of an output's cotangents to the target. One that does not lie on the grid is dense as a
 // whole, and `place` counts the values of that component to skip. Otherwise it is the frame.
 static void add_cotangents(Pullback *pullback, OutputSource source, int index, int component, int64_t place,
-                           Extent on, View target) {
+                           CellBox on, View target) {
     for (int n = 0; n < pullback->cotangent_count; n++) {
         const Cotangent *given = &pullback->cotangents[n];
         const Output *output = &pullback->outputs[given->output];
@@ -63,8 +63,8 @@ static void add_cotangents(Pullback *pullback, OutputSource source, int index, i
 static View cotangent_on_grid(Pullback *pullback, OutputSource source, int index, int component,
                               int64_t place) {
     Simulation *simulation = pullback->simulation;
-    Extent on = {simulation, batch_rows(&simulation->batch, OVER_STORED),
-                 last_axis(&simulation->batch)->stored};
+    CellBox on = {simulation, batch_rows(&simulation->batch, OVER_STORED),
+                  last_axis(&simulation->batch)->stored};
     arrays_clear(simulation, pullback->stored, on.rows.samples);
     add_cotangents(pullback, source, index, component, place, on, pullback->stored);
     if (!pullback->averaging) return pullback->stored;
@@ -85,7 +85,7 @@ View pullback_spectrum(Pullback *pullback, int shot, int frequency, int part) {
 void pullback_add_traces(Pullback *pullback, Pass pass, int component, View target) {
     const Problem *problem = pullback->simulation->problem;
     int rows = problem->frequency_count ? problem->frequency_count : problem_trace_rows(problem);
-    Extent on = {
+    CellBox on = {
         pullback->simulation, {pullback->simulation->batch.samples, {pass.shots, rows}}, problem->receivers};
     add_cotangents(pullback, FROM_RECEIVERS, 0, component, (int64_t)pass.first_shot * rows * on.cells, on,
                    target);
@@ -93,7 +93,7 @@ void pullback_add_traces(Pullback *pullback, Pass pass, int component, View targ
 
 void pullback_begin(Pullback *pullback, const Cotangent *cotangents, int count) {
     const Problem *problem = pullback->simulation->problem;
-    Extent on = on_grid(pullback->simulation);
+    CellBox on = on_grid(pullback->simulation);
     bool has_inputs = false;
     pullback->cotangents = cotangents, pullback->cotangent_count = count;
     pullback->first_frame = problem->frames;

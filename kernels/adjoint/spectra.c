@@ -101,7 +101,7 @@ static int64_t feed(void *context) {
     const Wave *wave = &adjoint->steps->wave;
     int64_t n = wave->step - 1, parts = count_parts(adjoint);
     size_t size = number_type_size(adjoint->problem->plan.precision);
-    Extent on = on_runs(adjoint->steps);
+    CellBox on = on_runs(adjoint->steps);
     if (n % MOST_HISTORY == 0)
         RUN_ON(on, spread_sums, {tones->history, tones->gap, .count = MOST_HISTORY}, on.cells, tones->sources,
                (int)parts, .count = (int)parts,

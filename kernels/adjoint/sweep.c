@@ -133,8 +133,8 @@ static void copy_state(Adjoint *adjoint, void *to, void *from) {
     int64_t values = (int64_t)(state_bytes(adjoint) / value_size(adjoint)), rows = values / COPIED_AT_ONCE;
     NumberType precision = adjoint->problem->plan.precision;
     View target = {to, .stride = {COPIED_AT_ONCE}}, source = {from, .stride = {COPIED_AT_ONCE}};
-    Extent whole = {adjoint->steps->simulation, {1, {(int)rows, 1}}, COPIED_AT_ONCE};
-    Extent rest = {whole.simulation, {1, {1, 1}}, (int)(values % COPIED_AT_ONCE)};
+    CellBox whole = {adjoint->steps->simulation, {1, {(int)rows, 1}}, COPIED_AT_ONCE};
+    CellBox rest = {whole.simulation, {1, {1, 1}}, (int)(values % COPIED_AT_ONCE)};
     if (rows) array_copy(whole, target, source);
     array_copy(rest, view_shifted(target, rows * COPIED_AT_ONCE, precision),
                view_shifted(source, rows * COPIED_AT_ONCE, precision));
@@ -166,7 +166,7 @@ typedef struct {
     char *first;
     size_t bytes;
     char *held; // for q
-} Store;
+} SnapshotStore;
 
 // How many of so many snapshots to take first, from the end. This is Griewank's binomial schedule
 // (Optimization Methods and Software 1, 1992), in which the memory that checkpoints leave holds snapshots.
@@ -186,7 +186,8 @@ static int64_t count_taken_first(const Adjoint *adjoint, int64_t count, size_t b
 
 // Correlates the snapshots from one number up to another, the last first. The checkpoint lies before them.
 // NOLINTNEXTLINE(misc-no-recursion): each level holds a checkpoint, so the memory bounds the depth
-static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int64_t end, Store store) {
+static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int64_t end,
+                    SnapshotStore store) {
     size_t each = snapshot_bytes(adjoint, adjoint->steps->wave.runs), state = state_bytes(adjoint);
     for (int64_t middle; end > first && !queue_halted(adjoint->queue); end = middle) {
         middle = end - count_taken_first(adjoint, end - first, store.bytes);
@@ -198,7 +199,7 @@ static void reverse(Adjoint *adjoint, const Checkpoint *from, int64_t first, int
             step_forward_to(adjoint, middle);
             Checkpoint checkpoint = save(adjoint, store.first);
             reverse(adjoint, &checkpoint, middle, end,
-                    (Store){store.first + state, store.bytes - state, store.held});
+                    (SnapshotStore){store.first + state, store.bytes - state, store.held});
             continue;
         }
         keep_snapshots(adjoint, middle, end, store.first);
@@ -220,7 +221,7 @@ static size_t working_bytes(const Adjoint *adjoint, bool has_tape, double budget
 }
 
 // A moving start is also stepped backward in time, for the sums that reach before it.
-static void run_direction(Adjoint *adjoint, int direction, char *tape, Store store) {
+static void run_direction(Adjoint *adjoint, int direction, char *tape, SnapshotStore store) {
     int64_t count = count_snapshots(adjoint, direction);
     adjoint->direction = direction;
     adjoint->last = sources_last_step(adjoint, direction);
@@ -236,7 +237,7 @@ static void run_direction(Adjoint *adjoint, int direction, char *tape, Store sto
     adjoint->rules->pull_start(adjoint);
 }
 
-static void run_pass(Adjoint *adjoint, Pass pass, char *tape, Store store) {
+static void run_pass(Adjoint *adjoint, Pass pass, char *tape, SnapshotStore store) {
     if (has_spectrum(adjoint)) {
         tones_run(adjoint, pass, spectrum_on(adjoint, tape), tape != NULL);
         return;
@@ -248,9 +249,9 @@ static void run_pass(Adjoint *adjoint, Pass pass, char *tape, Store store) {
     if (adjoint->steps->timing.backward) run_direction(adjoint, -1, NULL, store);
 }
 
-static void run_passes(Adjoint *adjoint, char *tape, Store store) {
+static void run_passes(Adjoint *adjoint, char *tape, SnapshotStore store) {
     Steps *steps = adjoint->steps;
-    Extent totals = on_samples(steps);
+    CellBox totals = on_samples(steps);
     totals.rows.samples *= steps->wave.mesh.components;
     for (Pass pass = {0}; pass.first_shot < problem_runs(steps->problem); pass.first_shot += pass.shots) {
         pass.shots = min_int(steps->workspace->shots, problem_runs(steps->problem) - pass.first_shot);
@@ -273,7 +274,8 @@ void adjoint_run(Adjoint *adjoint, void *tape, double budget) {
     char *memory = bytes ? queue->device.backend->allocate(queue, bytes) : NULL;
     adjoint_load(adjoint);
     if (!queue_halted(queue))
-        run_passes(adjoint, tape, memory ? (Store){memory + state, bytes - state, memory} : (Store){0});
+        run_passes(adjoint, tape,
+                   memory ? (SnapshotStore){memory + state, bytes - state, memory} : (SnapshotStore){0});
     (void)queue->device.backend->finish(queue); // a failure stays in the queue
     if (memory) queue->device.backend->release(&queue->device, memory);
 }

@@ -45,7 +45,7 @@ struct Equation {
     Material materials[MAX_MAPS]; // by MapNumber, so from FIRST_MATERIAL on
     Scalar scalars[MAX_SCALARS];
     unsigned sides;    // bit s for each Side s that it allows
-    unsigned schemes;  // likewise, for those that a config may name
+    unsigned schemes;  // bit s for each Scheme s that a config may name
     bool is_parabolic; // its stable step shrinks as the square of the spacing
     bool has_waves; // it takes emitters, receivers and moving starts, and its first material is their speed
     MapNumber shear_speed; // the material that is the speed of its slower waves; 0 if it has none

@@ -73,10 +73,10 @@ typedef struct {
     const Batch *batch;
     Rows rows;
     const void *arguments;
-} Sweep;
+} RowJob;
 
 static void sweep_share(void *context, int member, int members) {
-    const Sweep *sweep = context;
+    const RowJob *sweep = context;
     int64_t rows = (int64_t)sweep->rows.samples * sweep->rows.size[0] * sweep->rows.size[1];
     sweep->runner(sweep->operation, sweep->batch, sweep->rows, sweep->arguments,
                   share_start(rows, member, members), share_start(rows, member + 1, members));
@@ -85,7 +85,7 @@ static void sweep_share(void *context, int member, int members) {
 static void run(Queue *queue, Operation operation, const Batch *batch, Rows rows, const void *arguments) {
     NumberType precision = batch->grid.precision;
     RowRunner *runner = cpu_variant()->rows[precision];
-    team_run(queue->state, precision, sweep_share, &(Sweep){runner, operation, batch, rows, arguments});
+    team_run(queue->state, precision, sweep_share, &(RowJob){runner, operation, batch, rows, arguments});
 }
 
 const Backend *cpu_backend(void) {

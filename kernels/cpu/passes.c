@@ -41,7 +41,7 @@ INLINE void fill_margins(real *row, int64_t stride, int rows, int cells, End low
     }
 }
 
-static void fill_ghosts(const Arrays *arrays, const Array *field, int from, int to) {
+static void fill_ghosts(const Arrays *arrays, const RunArray *field, int from, int to) {
     const Mesh *mesh = arrays->mesh;
     const Lattice *along = &mesh->axes[mesh->dims - 1].lattice;
     int lines = arrays->lines, cells = arrays->cells;
@@ -149,12 +149,12 @@ static void step_whole_rows(const Arrays *arrays, int x, int y, int rows, int fu
 
 // ---- Several passes
 
-static Array array_of(const View *view, int sample) {
-    return (Array){view_row(view, (Row){sample}), {view->stride[0], view->stride[1]}};
+static RunArray array_of(const View *view, int sample) {
+    return (RunArray){view_row(view, (Row){sample}), {view->stride[0], view->stride[1]}};
 }
 
-static Array optional_array(const View *view, int sample) {
-    return view->first ? array_of(view, sample) : (Array){0};
+static RunArray optional_array(const View *view, int sample) {
+    return view->first ? array_of(view, sample) : (RunArray){0};
 }
 
 static void find_arrays(const Wave *wave, int run, Arrays *arrays) {

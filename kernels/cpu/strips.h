@@ -9,15 +9,15 @@
 typedef struct {
     int x, y, z, count;
     bool is_along;
-} Line;
+} PackLine;
 
 INLINE int lines_of(Tile tile, bool is_along) {
     return is_along ? (tile.to - tile.from + PACK_CELLS - 1) / PACK_CELLS : tile.rows;
 }
 
-INLINE Line line_of(Tile tile, bool is_along, int n) {
-    return (Line){tile.x + (is_along ? 0 : n), tile.y, tile.from + (is_along ? n * PACK_CELLS : 0),
-                  lines_of(tile, !is_along), is_along};
+INLINE PackLine line_of(Tile tile, bool is_along, int n) {
+    return (PackLine){tile.x + (is_along ? 0 : n), tile.y, tile.from + (is_along ? n * PACK_CELLS : 0),
+                      lines_of(tile, !is_along), is_along};
 }
 
 // The place of a line's next pack in one array.
@@ -26,7 +26,7 @@ typedef struct {
     int64_t step;
 } Cursor;
 
-INLINE Cursor cursor_on(const Array *array, Line line) {
+INLINE Cursor cursor_on(const RunArray *array, PackLine line) {
     return (Cursor){row_at(array, line.x, line.y) + line.z, line.is_along ? array->stride[0] : PACK_CELLS};
 }
 
@@ -36,12 +36,12 @@ INLINE real *take(Cursor *cursor) {
     return at;
 }
 
-INLINE Pack table_at(const Arrays *arrays, int axis, Line line, int table) {
+INLINE Pack table_at(const Arrays *arrays, int axis, PackLine line, int table) {
     const real *values = row_at(&arrays->profile[axis], table, 0);
     return line.is_along ? pack_load(values + line.z) : pack_all(values[axis ? line.y : line.x]);
 }
 
-INLINE Stretch stretch_on(const Arrays *arrays, int axis, Line line, int tables) {
+INLINE Stretch stretch_on(const Arrays *arrays, int axis, PackLine line, int tables) {
     return (Stretch){table_at(arrays, axis, line, tables + LAYER_KEPT),
                      table_at(arrays, axis, line, tables + LAYER_GAINED),
                      table_at(arrays, axis, line, tables + LAYER_DIRECT)};
@@ -52,7 +52,7 @@ INLINE void absorb_faces(const Arrays *arrays, int radius, bool is_along, int a,
     UNROLLED for (int j = 0; j <= radius; j++) first[j] = arrays->weights.first[a][j];
     int64_t stride = is_along ? 1 : arrays->now.stride[a];
     for (int n = 0; n < lines_of(tile, is_along); n++) {
-        Line line = line_of(tile, is_along, n);
+        PackLine line = line_of(tile, is_along, n);
         Stretch stretch = stretch_on(arrays, a, line, LAYER_ON_FACES);
         Cursor now = cursor_on(&arrays->now, line), flux = cursor_on(&arrays->flux[a], line);
         ptrdiff_t to_memory = arrays->face_memory[a].first - arrays->flux[a].first;
@@ -73,7 +73,7 @@ INLINE real left_at(const Arrays *arrays, int axis, int index) {
 
 // `lefts` has absorbed()'s `left` for each of the tile's rows.
 INLINE void absorb_line(const Arrays *arrays, const Weights *own, int radius, bool has_links, int a,
-                        Line line, const Pack *parts, const real *lefts) {
+                        PackLine line, const Pack *parts, const real *lefts) {
     bool is_along = line.is_along;
     Stretch stretch = stretch_on(arrays, a, line, LAYER_AT_CELLS);
     Pack loss = table_at(arrays, a, line, LAYER_LOSS), inside = table_at(arrays, a, line, LAYER_INSIDE);
@@ -113,7 +113,7 @@ INLINE void absorb_cells(const Arrays *arrays, int radius, bool has_links, bool 
          row++)
         lefts[row] *= left_at(arrays, 0, tile.x + row);
     for (int n = 0; n < lines_of(tile, is_along); n++) {
-        Line line = line_of(tile, is_along, n);
+        PackLine line = line_of(tile, is_along, n);
         absorb_line(arrays, &own, radius, has_links, a, line, part_at(tile, a, line.x - tile.x, line.z),
                     &lefts[line.x - tile.x]);
     }

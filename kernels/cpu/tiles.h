@@ -8,22 +8,22 @@
 typedef struct {
     real *first;
     int64_t stride[MAX_DIMS - 1];
-} Array;
+} RunArray;
 
 // What a pass works on.
 typedef struct {
     const Mesh *mesh;
     Weights weights;
     int cells, lines; // along the last axis, and along the middle one, which is 1 in 2D
-    Array now, next, factor;
-    Array flux[MAX_DIMS], face_memory[MAX_DIMS], cell_memory[MAX_DIMS], profile[MAX_DIMS];
-    Array links[MAX_DIMS], inverse_density;
+    RunArray now, next, factor;
+    RunArray flux[MAX_DIMS], face_memory[MAX_DIMS], cell_memory[MAX_DIMS], profile[MAX_DIMS];
+    RunArray links[MAX_DIMS], inverse_density;
     int64_t link_gap;
     const Relaxation *relaxation;
-    Array states, scale, gain;
+    RunArray states, scale, gain;
 } Arrays;
 
-INLINE real *row_at(const Array *array, int64_t x, int64_t y) {
+INLINE real *row_at(const RunArray *array, int64_t x, int64_t y) {
     return array->first + x * array->stride[0] + y * array->stride[1];
 }
 

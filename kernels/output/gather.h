@@ -14,7 +14,7 @@ enum { GATHER_PIECE = 4096 };
 typedef struct {
     Placement source;     // the frame at which the first sample's first item begins
     int64_t frame_stride; // from there to the next frame, where that sample's next item begins
-    int per_sample;       // items
+    int per_sample;       // how many items a sample gives
     int skipped;          // how many of the first sample's items to leave out
     int stride;           // an item takes every stride-th frame
 

@@ -39,7 +39,7 @@ typedef struct {
     // These follow from the axes.
     bool time_varying;                     // it is stored at each frame, not once
     int frames;                            // 1 without such an axis
-    int interleaved;                       // likewise: the size of a last axis of components or parts
+    int interleaved;                       // the size of a last axis of components or parts, or 1
     int components;                        // the channels that it gives
     size_t bytes;                          // of one sample
     const char *component_names[MAX_DIMS]; // of a vector

@@ -37,7 +37,7 @@ typedef struct {
     Range range;           // of good values
     bool is_uniform;       // only its first value is a good one
     GivenCheck *checks;    // for each sample; optional
-    GivenSizes *sizes;     // likewise
+    GivenSizes *sizes;     // for each sample; optional
 } GivenCopy;
 
 INLINE double widened(const void *values, GivenType type, int64_t at) {

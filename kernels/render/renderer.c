@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#define FACE_REACH 5e-5 // of a cell; the steps take a point so near a face to lie on it too
+#define FACE_REACH 5e-5 // a point within so many cells of a face lies on it, as it does for the steps
 
 static bool varies_by_cell(const Problem *problem, MapNumber map) {
     return map == MAP_INITIAL || problem->variation[map] == VARIES_BY_CELL;

@@ -1,6 +1,6 @@
 #include "kernels/resample/interpolation.h"
 
-#define ON_POINT 1e-9 // of a cell; for lengths that were rounded on their way through text
+#define ON_POINT 1e-9 // a place so many cells from a point lies on it, since lengths are rounded as text
 
 enum { FEWEST_MATERIAL_TAPS = 6 }; // more would amplify rounding where they all lie on one side
 

@@ -12,10 +12,10 @@ typedef struct {
     int64_t length, capacity;
     bool is_shift; // so far
     int shift;
-} Builder;
+} MatrixBuilder;
 
 // A lattice that wraps keeps its indices as they are, so that a block's inputs stay together.
-static int list_nodes(Builder *builder, int output, Node *nodes) {
+static int list_nodes(MatrixBuilder *builder, int output, Node *nodes) {
     const MatrixRule *rule = builder->rule;
     int listed = rule->nodes(rule->context, output, nodes), count = 0;
     for (int n = 0; n < listed; n++) {
@@ -30,7 +30,7 @@ static int list_nodes(Builder *builder, int output, Node *nodes) {
     return count;
 }
 
-static bool reserve(Builder *builder, int64_t more) {
+static bool reserve(MatrixBuilder *builder, int64_t more) {
     if (!builder->weights || builder->length + more > builder->capacity) {
         builder->capacity = 2 * builder->capacity + more + 1;
         double *weights = realloc(builder->weights, sizeof *weights * (size_t)builder->capacity);
@@ -42,7 +42,7 @@ static bool reserve(Builder *builder, int64_t more) {
     return true;
 }
 
-static bool add_block(Builder *builder, int first_output, MatrixBlock *block) {
+static bool add_block(MatrixBuilder *builder, int first_output, MatrixBlock *block) {
     const MatrixRule *rule = builder->rule;
     int outputs = min_int(builder->width, rule->outputs - first_output),
         inputs = lattice_points(&rule->source);
@@ -70,7 +70,7 @@ static bool add_block(Builder *builder, int first_output, MatrixBlock *block) {
 
 Matrix matrix_make(Tables *tables, bool is_last_axis, const MatrixRule *rule) {
     Queue *queue = tables->queue;
-    Builder builder = {rule, is_last_axis ? ROW_ALIGNMENT : PRODUCT_ROWS, .is_shift = rule->may_shift};
+    MatrixBuilder builder = {rule, is_last_axis ? ROW_ALIGNMENT : PRODUCT_ROWS, .is_shift = rule->may_shift};
     int count = (rule->outputs + builder.width - 1) / builder.width;
     MatrixBlock *blocks = queue_calloc(queue, count, sizeof *blocks);
     builder.nodes = queue_calloc(queue, (int64_t)builder.width * rule->most_nodes, sizeof(Node));

@@ -105,7 +105,7 @@ void gradient_end_pass(Solver *solver, Pass pass) {
 static void store_gradients(Solver *solver, const GradientJob *job) {
     const Pullback *pullback = &solver->gradient->pullback;
     const Problem *problem = &solver->setup.problem;
-    Extent on = on_grid(pullback->simulation);
+    CellBox on = on_grid(pullback->simulation);
     Gradients all = {.has_fronts =
                          problem->starts_moving && !problem->is_motion_given && !problem_is_vector(problem)};
     memcpy(all.maps, pullback->maps, sizeof all.maps);

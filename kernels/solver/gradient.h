@@ -6,10 +6,10 @@
 #include "kernels/solver/given.h"
 
 typedef struct {
-    unsigned wanted; // as in Pullback
+    unsigned wanted; // see Pullback.wanted
     const Cotangent *cotangents;
     int cotangent_count;
-    void *tape;               // that of a run of the same book, or NULL
+    void *tape;               // what a forward run of the same book recorded, or NULL
     double budget;            // bytes for snapshots and checkpoints, if there is no tape
     Dense targets[MAX_GIVEN]; // of 32 or 64 bits; those without memory are dropped
 } GradientJob;

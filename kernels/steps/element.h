@@ -27,7 +27,8 @@ double element_extent(const Element *element, int axis);
 Element element_turned(Element element, double turns);
 Element receiver_element(const Problem *problem, const Recipe *recipe, int receiver);
 
-// How long before and after its time a row hears the field, through the band-pass of traces.c.
+// The half-length in time of the receivers' band-pass filter (traces.c), or 0 without one. A trace's value
+// depends on the field so long before and after its own time.
 double traces_filter_reach(const Problem *problem);
 
 // The mean over the element of the heat kernel, exp(-r^2 / 4 s) / (4 pi s)^(dims / 2), at a place that

@@ -14,7 +14,7 @@
 
 #define UNLIKE_DENSITIES 1.1 // cells whose densities differ by less have no jump between them
 #define STRONG_JUMP 3        // a ratio of densities that reflects half of a pressure
-#define ON_FACE 1e-4         // of a cell
+#define ON_FACE 1e-4         // a point within so many cells of a face lies on it
 
 enum { POINTS_A_ROW = 32 };
 

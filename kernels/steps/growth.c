@@ -3,8 +3,10 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"
 
-#define RISE 16      // of a squared norm; trapped waves beat, and move it by less
-#define REMNANT 1e-4 // of its highest; what the layer sends back is far less
+// A run counts as growing if a squared norm rises by this factor. Trapped waves beat, but move it by less.
+#define RISE 16
+// The norm must also pass this share of its early peak, which what the absorbing layer sends back does not.
+#define REMNANT 1e-4
 
 // Within the stability limit only rounding or the layer can feed a wave. That is too slow to show in fewer
 // steps, and in more, measuring costs next to nothing. A solid's guided waves can grow sooner.

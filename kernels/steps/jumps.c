@@ -12,7 +12,7 @@ Passage jumps_passage(const Steps *steps, int axis) {
 
 // Clenshaw's recurrence takes turns in two arrays. Its first term is a multiple of the source, so that one is
 // not made.
-View jumps_filter(Steps *steps, Extent on, JumpFilter filter, View source) {
+View jumps_filter(Steps *steps, CellBox on, JumpFilter filter, View source) {
     View arrays[FILTERED_ARRAYS];
     for (int n = 0, count = 0; n < FILTERED_ARRAYS; n++)
         if (steps->filtered[n].first != source.first) arrays[count++] = steps->filtered[n];
@@ -38,7 +38,7 @@ static double term_ratio(Series series, int n) {
 }
 
 // Horner's rule gives the taps, since those of T are -1, 2 and -1.
-View jumps_series(Steps *steps, Extent on, int axis, Series series, int radius, View source) {
+View jumps_series(Steps *steps, CellBox on, int axis, Series series, int radius, View source) {
     double taps[MOST_SERIES_RADIUS + 2] = {1};
     for (int n = radius; n > 0; n--) {
         double before = taps[1];
@@ -88,7 +88,7 @@ View jumps_filter_axes(Steps *steps, FilterOfAxis *filter_of, View source) {
     return source;
 }
 
-View jumps_read_along(Steps *steps, Extent on, int axis, View source) {
+View jumps_read_along(Steps *steps, CellBox on, int axis, View source) {
     return ratio_of(steps, axis) % 2
                ? source
                : jumps_series(steps, on, axis, SERIES_MIDPOINT, LAGRANGE_TAPS / 2 - 1, source);

@@ -43,14 +43,14 @@ JumpFilter jumps_start_filter(Steps *steps, int axis);
 
 // These return their results in Steps.filtered, or the source if there is nothing to do. The source stays as
 // it is.
-View jumps_filter(Steps *steps, Extent on, JumpFilter filter, View source);
-View jumps_series(Steps *steps, Extent on, int axis, Series series, int radius, View source);
+View jumps_filter(Steps *steps, CellBox on, JumpFilter filter, View source);
+View jumps_series(Steps *steps, CellBox on, int axis, Series series, int radius, View source);
 // Applies a filter along each axis in turn, for each sample.
 View jumps_filter_axes(Steps *steps, FilterOfAxis *filter_of, View source);
 // What Steps.from_mesh must be given to read each run's field. Where a configured point lies between two of
 // the mesh's, that takes just their mean, since both are in the same configured cell.
 View jumps_for_reading(Steps *steps, View source);
-View jumps_read_along(Steps *steps, Extent on, int axis, View source); // one axis's part of that
+View jumps_read_along(Steps *steps, CellBox on, int axis, View source); // one axis's part of that
 
 // Gives the loaded emitters and receivers the weights of folding.h.
 void jumps_fold_survey(Steps *steps);

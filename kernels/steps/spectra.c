@@ -6,15 +6,18 @@
 #include <float.h>
 #include <stdlib.h>
 
-#define PULSE_PEAK 0.55 // of the highest frequency, at twice which the pulse has 1e-4 of its peak
+// The pulse's spectrum peaks at this share of the highest frequency, and is 1e-4 of that peak at twice the
+// highest.
+#define PULSE_PEAK 0.55
 #define PULSE_REACH 1.4 // periods from its middle, beyond which it is under 1e-6
-#define MOST_TURNS 0.31 // of the highest frequency between kept steps, so that nothing aliases onto it
+// The highest frequency's most cycles between kept steps, so that nothing aliases onto it.
+#define MOST_TURNS 0.31
 
 #define STAGE_SHARE 0.2     // a stage's length, over that of the run before it
-#define SETTLED 0.4         // of the tolerance: the most that the remaining stages may change a spectrum
-#define MOST_STAGES_LEFT 30 // that a change which does not fall is taken to last
-#define LEAST_HEARD 1e-3    // of the field's root mean square; weaker values at receivers count as so strong
-#define LONGEST_RUN 128     // times Problem's own end
+#define SETTLED 0.4         // the remaining stages may change a spectrum by this share of the tolerance
+#define MOST_STAGES_LEFT 30 // a change that does not fall is taken to last for so many more stages
+#define LEAST_HEARD 1e-3    // receivers count as having at least this share of the field's root mean square
+#define LONGEST_RUN 128     // a run may last so many times the Problem's own end
 
 // Each is two arrays for each frequency. PLAIN has all kept steps. FADED has what the taper takes from the
 // present stage's, and once that has ended the result of the stage before.

@@ -168,25 +168,25 @@ static void close_steps(void *state) {
 
 // ---- What equations call
 
-Extent on_faces(Steps *steps, int axis) {
+CellBox on_faces(Steps *steps, int axis) {
     int dims = steps->problem->dims, sizes[MAX_DIMS] = {0};
     mesh_sizes(&steps->wave.mesh, axis, sizes);
-    return (Extent){steps->simulation, box_rows(steps->simulation->batch.samples, dims, sizes),
-                    sizes[dims - 1], &steps->wave};
+    return (CellBox){steps->simulation, box_rows(steps->simulation->batch.samples, dims, sizes),
+                     sizes[dims - 1], &steps->wave};
 }
 
-Extent on_samples(Steps *steps) {
+CellBox on_samples(Steps *steps) {
     return on_faces(steps, -1);
 }
 
-Extent on_runs(Steps *steps) {
-    Extent on = on_samples(steps);
+CellBox on_runs(Steps *steps) {
+    CellBox on = on_samples(steps);
     on.rows.samples = steps->wave.runs;
     return on;
 }
 
-Extent on_coefficient(Steps *steps, View coefficient) {
-    Extent on = on_samples(steps);
+CellBox on_coefficient(Steps *steps, View coefficient) {
+    CellBox on = on_samples(steps);
     if (!coefficient.stride[0]) on.rows.size[0] = on.rows.size[1] = 1;
     return on;
 }

@@ -81,11 +81,11 @@ void steps_step_to(Steps *steps, int64_t step);
 // ---- What equations call
 
 // The mesh's cells for each sample, or for each run; and for each sample, its faces across one axis.
-Extent on_samples(Steps *steps);
-Extent on_runs(Steps *steps);
-Extent on_faces(Steps *steps, int axis);
+CellBox on_samples(Steps *steps);
+CellBox on_runs(Steps *steps);
+CellBox on_faces(Steps *steps, int axis);
 // The rows that a coefficient has for each sample. That is one if it is uniform, and for NO_VIEW.
-Extent on_coefficient(Steps *steps, View coefficient);
+CellBox on_coefficient(Steps *steps, View coefficient);
 
 // Interpolates the batch's initial field into wave.now.
 void steps_take_start(Steps *steps);

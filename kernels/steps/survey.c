@@ -31,7 +31,7 @@ typedef struct {
     const Emitter *emitters;
     int64_t count;
     double strength; // see PointRules
-    uint64_t digest; // of all that
+    uint64_t digest; // a hash of the members above
     RunPoints points;
     int64_t quiet_step; // see Surveyor
 } Run;

@@ -14,7 +14,7 @@
 
 #include <stdlib.h>
 
-#define FILTER_REACH 6 // times tau
+#define FILTER_REACH 6 // h counts as zero beyond so many times tau
 
 static double filter_width(const Problem *problem) {
     return 0.3747812502585552 / (problem->receiver_bandwidth * problem->receiver_frequency);

@@ -73,7 +73,7 @@ typedef struct {
     int64_t every; // row n / every of the records gets the field after n steps, if that divides
     View records;
     View stresses;  // if it has a `first`, the receivers read this and not the field
-    View stiffness; // likewise, it multiplies what emitters add to the stresses
+    View stiffness; // if it has a `first`, it multiplies what emitters add to the stresses
 } Survey;
 
 // Slot i gets a copy of the field after first_step + i stride steps, for i below `count`.

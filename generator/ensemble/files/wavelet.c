@@ -3,7 +3,7 @@
 #include "generator/ensemble/survey/survey.h"
 #include "kernels/core/row.h"
 
-#define SILENT 1e-16 // of its peak
+#define SILENT 1e-16 // a value below this share of the wavelet's peak counts as padding
 
 enum { NODES = 8 };
 

@@ -5,8 +5,10 @@
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/survey/survey.h"
 
-#define MOST_RATIO 100   // of the highest frequency to the lowest; the pulse is weak below that
-#define MOST_RADIANS 1.5 // in one step of a named scheme
+// The highest frequency may be so many times the lowest, below which the shots' pulse is weak.
+#define MOST_RATIO 100
+// The most that the highest frequency's phase may turn in one step of a named scheme.
+#define MOST_RADIANS 1.5
 
 const char *unless_in_time(Reader *reader) {
     bool is_steady = json_get(reader->root, "shots") && json_get(reader->root, "output.frequencies");

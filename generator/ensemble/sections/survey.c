@@ -5,7 +5,7 @@
 
 #define MOST_SHOTS 1e4
 #define MOST_RECEIVERS 1e6
-#define MOST_TRACE_VALUES 268435456.0 // of one sample
+#define MOST_TRACE_VALUES 268435456.0 // the most values in one sample's traces
 // Units that are mixed up, as km/s with metres, put a wavelet's shortest wave far outside these limits.
 #define LEAST_CELLS_A_WAVE 0.3
 #define MOST_SIDES_A_WAVE 10
@@ -227,7 +227,7 @@ void check_shots(Reader *reader, cJSON *node) {
     if (ensemble->shots.sets > 1)
         reader_expected(reader, json_get(node, "positions"), "one position for each shot");
 
-    Array *array = &ensemble->shot_array;
+    PhasedArray *array = &ensemble->shot_array;
     array->firings += array->foci.count;
     problem->shots = array->firings ? array->firings : ensemble->shots.count;
     if (array->firings) { // the positions fire together, and so are the array's

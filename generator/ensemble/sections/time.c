@@ -5,7 +5,7 @@
 #define MOST_COURANT 1e6
 
 #define FASTEST_IN_KM_PER_S 20 // no solid carries sound faster
-#define USUAL_CROSSINGS 0.4375 // of the longest side, by the default end
+#define USUAL_CROSSINGS 0.4375 // by default a run ends when a wave has crossed this share of the longest side
 
 static double usual_courant(const Reader *reader) {
     const Problem *problem = reader->problem;

@@ -1,11 +1,14 @@
 #include "generator/ensemble/sources/pulse.h"
 
 #define USUAL_WIDTH 0.02
-#define FEWEST_CELLS 3 // in a default width
+#define FEWEST_CELLS 3 // a default width spans at least so many cells
 // In a narrower width, the spectrum exp(-(k width / 2)^2) is over 1e-3 at the grid's shortest wave.
 #define ALIASED_CELLS 1.67
-#define LEAST_CELLS 0.1   // in any width; a narrower source is under 1e-10 of its peak half a cell away
-#define SHORTEST_WAVE 1.7 // in widths; the spectrum is 3% there, as at a wavelet's highest frequency
+// The least width, in cells. A narrower source is under 1e-10 of its peak half a cell away.
+#define LEAST_CELLS 0.1
+// A Gaussian's shortest wave that counts, in widths. Its spectrum is 3% there, as a wavelet's is at its
+// highest frequency.
+#define SHORTEST_WAVE 1.7
 
 Range likely_range(const Distribution *distribution, double deviations) {
     Range range = {distribution->low, distribution->high};

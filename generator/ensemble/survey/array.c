@@ -8,16 +8,16 @@
 
 #include <stdlib.h>
 
-#define MOST_ELEMENTS 1e6            // of all of an array's firings together
-#define BRANCH_OF_FOCI (1ULL << 50)  // of the random numbers, so that foci are drawn apart from positions
-#define BRANCH_OF_ARRAY (1ULL << 32) // likewise for each further array of a sample
+#define MOST_ELEMENTS 1e6            // the limit on an array's elements times its firings
+#define BRANCH_OF_FOCI (1ULL << 50)  // added to Random.branch, so that foci and positions are independent
+#define BRANCH_OF_ARRAY (1ULL << 32) // added to Random.branch for each further array of a sample
 
 // ---- Reading
 
 const char *const apodisation_names[] = {"none", "hann", NULL};
 
 static void read_angles(Reader *reader, const Key *key, cJSON *node, void *field) {
-    Array *array = field;
+    PhasedArray *array = field;
     array->firings =
         list_length(reader, node, 1, INT_MAX, "a list with an angle for each shot, such as [-10, 0, 10]");
     array->angles = read_items(reader, key, node, &key_distribution, NULL);
@@ -30,7 +30,7 @@ double usual_array_speed(const Reader *reader) {
     return (range[0] + range[1]) / 2;
 }
 
-void array_check(Reader *reader, const cJSON *node, const Array *array) {
+void array_check(Reader *reader, const cJSON *node, const PhasedArray *array) {
     const Positions *positions = &array->positions;
     double elements = (double)positions->count * array->firings;
     if (positions->sets > 1 || array->foci.sets > 1)
@@ -46,12 +46,12 @@ void array_check(Reader *reader, const cJSON *node, const Array *array) {
     positions_check(reader, node, positions);
 }
 
-bool array_varies(const Array *array) {
+bool array_varies(const PhasedArray *array) {
     return array->positions.are_drawn || array->foci.are_drawn ||
            (array->angles && distributions_vary(array->angles, array->firings));
 }
 
-double array_longest_delay(const Array *array, int dims) {
+double array_longest_delay(const PhasedArray *array, int dims) {
     double sine = !array->angles;
     for (int n = 0; array->angles && n < array->firings; n++)
         sine = fmax(sine, sin_turns(fmax(-array->angles[n].low, array->angles[n].high) / 360));
@@ -66,7 +66,8 @@ static Position from_to(Position from, Position to) {
 }
 
 // Draws and records a firing's angle or focus, and gives each element its delay.
-static void draw_delays(Draw draw, const Array *array, int firing, const Emitter *elements, double *delays) {
+static void draw_delays(Draw draw, const PhasedArray *array, int firing, const Emitter *elements,
+                        double *delays) {
     int count = array->positions.count, dims = draw.problem->dims;
     double direction[MAX_DIMS] = {0}, sine = 0, least = INFINITY;
     Position origin = elements[0].position;
@@ -92,7 +93,7 @@ static void draw_delays(Draw draw, const Array *array, int firing, const Emitter
     draw_record(&draw, "}");
 }
 
-void draw_array(Draw draw, const Array *array, const Signature *signature) {
+void draw_array(Draw draw, const PhasedArray *array, const Signature *signature) {
     int count = array->positions.count;
     int64_t first = draw.book->emitter_count;
     draw.random.branch += BRANCH_OF_ARRAY * draw.random.item;
@@ -123,15 +124,15 @@ void draw_array(Draw draw, const Array *array, const Signature *signature) {
 // ---- As a source
 
 typedef struct {
-    Array array;
+    PhasedArray array;
     Signature signature;
     Distribution angle, focus[MAX_DIMS];
 } ArraySettings;
 
 static const Key keys[] = {
-    {"positions", &key_positions, offsetof(Array, positions), NULL,
+    {"positions", &key_positions, offsetof(PhasedArray, positions), NULL,
      "Of its elements: a list of vectors, a line or a circle.", 1, 1e4, KEY_REQUIRED},
-    ELEMENT_KEY(offsetof(Array, positions.face)),
+    ELEMENT_KEY(offsetof(PhasedArray, positions.face)),
     {KEY(ArraySettings, focus), NULL, "The point that all its waves reach at once.", -1e6, 1e6,
      KEY_LENGTH | KEY_BOUNDED},
     {KEY(ArraySettings, angle), "0",
@@ -144,7 +145,7 @@ static const Key keys[] = {
 
 static void check_source(Reader *reader, cJSON *node, Part *part) {
     ArraySettings *settings = part->settings;
-    Array *array = &settings->array;
+    PhasedArray *array = &settings->array;
     array->firings = 1;
     if (settings->angle.kind)
         array->angles = &settings->angle;

@@ -20,7 +20,7 @@ bool signature_varies(const Signature *signature) {
 }
 
 int count_source_rows(const Ensemble *ensemble) {
-    const Array *array = &ensemble->shot_array;
+    const PhasedArray *array = &ensemble->shot_array;
     int most = ensemble->shots.count + array->firings * array->positions.count;
     bool varies =
         most ? ensemble->shots.are_drawn || array_varies(array) || signature_varies(&ensemble->shot_signature)

@@ -49,14 +49,14 @@ bool unit_across(const double vector[MAX_DIMS], const double across[MAX_DIMS], d
 
 // ---- array.c: emitters that fire together
 
-extern const KeyType key_angles; // Array
+extern const KeyType key_angles; // PhasedArray
 extern const char *const apodisation_names[];
 double usual_array_speed(const Reader *reader);
-void array_check(Reader *reader, const cJSON *node, const Array *array); // `node` has its keys
-bool array_varies(const Array *array);                                   // between samples
-double array_longest_delay(const Array *array, int dims);
+void array_check(Reader *reader, const cJSON *node, const PhasedArray *array); // `node` has its keys
+bool array_varies(const PhasedArray *array);                                   // between samples
+double array_longest_delay(const PhasedArray *array, int dims);
 // Adds the elements of each of its firings in turn, and records them in the open object.
-void draw_array(Draw draw, const Array *array, const Signature *signature);
+void draw_array(Draw draw, const PhasedArray *array, const Signature *signature);
 
 // ---- emitters.c
 
@@ -85,10 +85,10 @@ void draw_survey_positions(Draw draw);
 #define ELEMENT_KEY(offset)                                                                                  \
     {"element", &key_element, offset, NULL, "Gives each a finite size, such as {\"width\": 0.01}."}
 #define FIRING_KEYS(offset, unless)                                                                          \
-    {"speed", &key_number, (offset) + offsetof(Array, speed), NULL,                                          \
+    {"speed", &key_number, (offset) + offsetof(PhasedArray, speed), NULL,                                          \
      "The speed that the delays assume. By default the middle of the medium's range.", 1e-15, 1e15,          \
      .usual = usual_array_speed, .excluded = (unless)},                                                      \
-    {"apodisation", &key_word, (offset) + offsetof(Array, apodisation), "'none'",                            \
+    {"apodisation", &key_word, (offset) + offsetof(PhasedArray, apodisation), "'none'",                            \
 "hann: the elements' amplitudes fall toward both ends of the array.", .words = apodisation_names,       \
      .excluded = (unless)}
 #define SIGNATURE_KEYS(offset)                                                                               \

@@ -10,7 +10,7 @@ typedef struct {
 //     w(t) = (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2
 
 #define USUAL_DELAY 1.5 // periods
-#define LEAST_DELAY 0.8 // with less, the wavelet starts with a jump of over 2% of its peak
+#define LEAST_DELAY 0.8 // in periods; a Ricker wavelet delayed less starts with a jump of over 2% of its peak
 #define REACH 2.1       // periods from the peak, beyond which it is below 1e-16
 
 static const Key ricker_keys[] = {

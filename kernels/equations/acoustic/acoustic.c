@@ -62,7 +62,7 @@ static void load(Steps *steps) {
 // that half out. A bare step from two equal fields gives twice the term, and leaves p in `before`.
 static void start(Steps *steps) {
     Wave *wave = &steps->wave;
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     steps_take_start(steps);
     array_copy(on, wave->before, wave->now);
     if (!steps->timing.kicks_first) {

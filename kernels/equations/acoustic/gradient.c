@@ -55,7 +55,7 @@ static void lay_out(Adjoint *adjoint, Arena *arena) {
 
 static void load(Adjoint *adjoint) {
     const AcousticAdjoint *own = acoustic_part(adjoint);
-    Extent on = on_samples(adjoint->steps);
+    CellBox on = on_samples(adjoint->steps);
     if (!own->compliance.count) return;
     LossOnMesh loss = loss_onto_mesh(adjoint->steps, own->work[0], own->work[1]);
     RUN_ON(on, tabulate_compliance, loss, own->compliance.first, own->compliance.gap, false);
@@ -117,7 +117,7 @@ static void pull_near(Adjoint *adjoint, const NearValues *near) {
 static void find_start_gradient(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
     Wave *wave = &steps->wave;
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     if (wave->relaxation.terms)
         array_mix(on, wave->now, 0, NO_VIEW, -2,
                   apply_compliance(adjoint, acoustic_part(adjoint)->compliance, false)[0]);

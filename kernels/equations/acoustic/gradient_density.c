@@ -13,7 +13,7 @@
 static void correlate_filter(Adjoint *adjoint, JumpFilter filter, View p, View q, double weight, View sum) {
     const View *b = acoustic_part(adjoint)->work, *terms = b + 2;
     Passage passage = filter.passage;
-    Extent on = on_samples(adjoint->steps);
+    CellBox on = on_samples(adjoint->steps);
     on.rows.samples *= passage.shots;
     int radius = filter.radius;
     array_mix(on, b[radius % 2], 0, NO_VIEW, 2 * filter.taps[radius], p);
@@ -40,7 +40,7 @@ void density_correlate(Adjoint *adjoint, View p, View q, double weight, bool str
     const AcousticAdjoint *own = acoustic_part(adjoint);
     const Mesh *mesh = &steps->wave.mesh;
     View sum = density_sum(adjoint, adjoint->sums), stretched = stretches ? own->work[5] : q;
-    Extent on = on_runs(steps);
+    CellBox on = on_runs(steps);
     bool filters = mesh_follows_jumps(steps->problem) || mesh->radius == 1;
     if (filters) array_copy(on, own->work[4], p); // a snapshot has no margins, which a filter reads
     for (int a = 0; a < mesh->dims; a++) {

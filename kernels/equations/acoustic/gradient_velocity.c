@@ -6,7 +6,7 @@
 static void pull_reading(Adjoint *adjoint, int frame, int axis) {
     Steps *steps = adjoint->steps;
     const AcousticAdjoint *own = acoustic_part(adjoint);
-    Extent grid = on_grid(steps->simulation);
+    CellBox grid = on_grid(steps->simulation);
     bool is_centred = mesh_follows_jumps(steps->problem);
     View cotangent = pullback_frame(adjoint->pullback, frame, 1, axis), scaled = steps->workspace->work;
     if (is_centred && steps->problem->starts_moving)
@@ -52,7 +52,7 @@ static void correlate_rate(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
     const AcousticAdjoint *own = acoustic_part(adjoint);
     Wave *wave = &steps->wave;
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     View rate = acoustics_of(steps)->rate;
     if (own->by_density)
         array_divide(on, (Quotient){density_sum(adjoint, adjoint->sums), .adds = true, 1, own->by_rate,
@@ -69,7 +69,7 @@ static void correlate_rate(Adjoint *adjoint) {
 static View pull_motion(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
     const Acoustics *acoustics = acoustics_of(steps);
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     double weight = -steps->wave.mesh.unit / steps->problem->plan.dt;
     View by_rate = acoustic_part(adjoint)->by_rate, sum = acoustic_part(adjoint)->by_momentum[axis];
     if (mesh_follows_jumps(steps->problem)) {
@@ -109,7 +109,7 @@ void velocity_pull_density(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
     Pullback *pullback = adjoint->pullback;
     const Batch *batch = &steps->simulation->batch;
-    Extent grid = on_grid(steps->simulation);
+    CellBox grid = on_grid(steps->simulation);
     steps_propagator.start(steps, (Pass){0, 1});
     for (int frame = 1; frame < steps->problem->frames && !queue_halted(adjoint->queue); frame++) {
         steps_propagator.advance(steps, frame);

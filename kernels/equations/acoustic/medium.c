@@ -6,9 +6,11 @@
 #include "kernels/steps/operations.def"
 #include "kernels/steps/stencil.h"
 
-#define CUBIC_OVERSHOOT 0.042 // of a jump; the little that the filter has beyond it is cut off
-#define MOST_OVERSHOOT 1.1    // of the speed; each per cent costs a per cent more steps
-#define MOST_FILTERED 8       // of speeds; a far slower medium acts as a wall, which a filter would move
+#define CUBIC_OVERSHOOT 0.042 // the cubic filter overshoots a jump by this share; anything more is cut off
+// A filtered speed may be so many times the top speed, and costs as many more steps.
+#define MOST_OVERSHOOT 1.1
+// A larger ratio of speeds is not filtered: the slower medium acts as a wall, which a filter would move.
+#define MOST_FILTERED 8
 
 enum { FACE_RADIUS = 4 };
 

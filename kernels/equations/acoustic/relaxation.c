@@ -1,14 +1,17 @@
 #include "kernels/equations/acoustic/relaxation.h"
 
-#define NEPERS_A_METRE 11.512925464970229 // in a decibel a centimetre
+#define NEPERS_A_METRE 11.512925464970229 // one decibel a centimetre
 #define MEGAHERTZ 1e6
-#define HIGHEST_RADIANS 1.7 // a step; no mesh carries faster waves well
-#define FILTER_REACH 0.05   // of the range of losses: how far a filtered medium may overshoot it
-#define ENOUGH 0.125        // of the tolerance: an error below it is not worth shorter steps
-#define NEIGHBOURS 0.02 // of a frequency: those so close are fitted too, so that one alone settles all terms
-#define EXPOSURE 0.2    // a label's error over that of C, for each radian of the run; fitted to pilots
-#define GAIN 0.995      // a move must multiply the cost by less
-#define SLOW_GAIN 0.97  // and so must a round of moves, or they are halved
+// The highest frequency that is fitted, in radians a step; no mesh carries more well.
+#define HIGHEST_RADIANS 1.7
+#define FILTER_REACH 0.05 // a filtered medium may overshoot the range of losses by this share of it
+#define ENOUGH 0.125      // an error below this share of the tolerance is not worth shorter steps
+// Frequencies that differ from a wanted one by this share are fitted too, so that a single frequency
+// determines all the terms.
+#define NEIGHBOURS 0.02
+#define EXPOSURE 0.2   // a label's error over that of C, for each radian of the run; fitted to pilots
+#define GAIN 0.995     // a move must multiply the cost by less
+#define SLOW_GAIN 0.97 // and so must a round of moves, or they are halved
 #define RIDGE 1e-14
 
 enum { FREQUENCIES = 40, UNKNOWNS = 2 + MOST_RELAXATIONS, STARTS = 3 };

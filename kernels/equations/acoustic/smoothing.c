@@ -11,7 +11,7 @@ StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena) {
 static void smooth(Simulation *simulation, View work, StartSizes *sizes, int component) {
     const Problem *problem = simulation->problem;
     const Batch *batch = &simulation->batch;
-    Extent on = on_grid(simulation);
+    CellBox on = on_grid(simulation);
     int count = 2 * (int)ceil(2 * problem->dims * SMOOTHING);
     Smoothing job = {component < 0 ? batch->maps[MAP_INITIAL] : batch->motion[component], work, sizes,
                      .feels_density = component < 0 && problem_is_sharp(problem, MAP_DENSITY),

@@ -13,7 +13,7 @@
 #include "kernels/steps/plain.h"
 
 #define SMOOTHING 2.25
-#define TOUCHING 1e-3 // of a start's peak: with less at every wall and jump, it stays as it is
+#define TOUCHING 1e-3 // a start is not smoothed if it is below this share of its peak at every wall and jump
 #define JUMP 0.2      // the difference of two neighbours' densities, over their sum
 
 // What is learnt of one sample's start.

@@ -132,7 +132,7 @@ void velocity_load(Steps *steps) {
     const Problem *problem = steps->problem;
     const Wave *wave = &steps->wave;
     Acoustics *own = acoustics_of(steps);
-    Extent on = on_samples(steps);
+    CellBox on = on_samples(steps);
     if (!problem->starts_moving) return;
     for (int a = 0; a < problem->dims; a++) {
         double direction = mesh_direction(&wave->mesh, a);

@@ -58,7 +58,7 @@ double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index);
 // The nodes that interpolate on a solid_lattice, for a frame or else for an emitter or a receiver.
 int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
                 double place, Node *nodes);
-#define ON_BORDER 1e-9 // of a cell; for lengths that were rounded on their way through text
+#define ON_BORDER 1e-9 // a point so many cells from a border lies on it, since lengths are rounded as text
 Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
 SolidAxis solid_axis(const Steps *steps, int axis);
 

@@ -70,7 +70,7 @@ static void keep(Adjoint *adjoint, Stack snapshot) {
 
 static void correlate_with(Adjoint *adjoint, Stack snapshot, Stack integrals, double weight) {
     const Solid *solid = &elasticity_of(adjoint->steps)->solid;
-    Extent on = on_runs(adjoint->steps);
+    CellBox on = on_runs(adjoint->steps);
     on.rows.samples /= adjoint->problem->dims;
     RUN_ON(on, correlate_stresses, stresses_in(adjoint, snapshot, OF_NORMAL, OF_SHEAR),
            {solid->normal, solid->shear}, stresses_in(adjoint, adjoint->sums, OF_NORMAL, OF_SHEAR),
@@ -151,7 +151,8 @@ static void pull_start(Adjoint *adjoint) {
 
 // ---- The medium
 
-// Interpolating a material's logarithm changes it as interpolating the material does, to the same order.
+// Adds the gradient by a material m, from that by log m on the mesh: dJ/dm = (dJ/d log m) / m. It is taken to
+// the grid as if log m had been interpolated, which differs from interpolating m only by that one's error.
 static void add_by_log(Adjoint *adjoint, MapNumber map, FaceAxes faces, double weight, View by_log) {
     Steps *steps = adjoint->steps;
     View pulled =

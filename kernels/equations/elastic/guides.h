@@ -15,7 +15,9 @@
 #define GUIDE_LOSS 0.15
 #define WEAKEST_GUIDE 1.5
 #define GROWTH_ONSET 4.4
-#define THINNEST_GUIDE 0.125 // of the side; a sliver's own waves are shorter than any that a source makes
+// A guide counts as at least this share of the side wide, since a thinner one guides only waves that are
+// shorter than any source's.
+#define THINNEST_GUIDE 0.125
 
 typedef struct {
     Wave wave;

@@ -60,7 +60,7 @@ typedef struct {
     bool is_frame;
     int component;
     Taps source[MAX_DIMS][TAP_FORMS];
-} Search;
+} PairSearch;
 
 // Makes the taps that are not yet known. False beside a closed side.
 static bool find_taps(const NearField *near, int a, double place, bool is_frame, Taps taps[TAP_FORMS]) {
@@ -81,7 +81,7 @@ static bool find_taps(const NearField *near, int a, double place, bool is_frame,
 }
 
 static void find_kernels(void *context, int a, double place, Taps taps[TAP_FORMS], HeatKernel *kernels) {
-    const Search *search = context;
+    const PairSearch *search = context;
     const Taps *source = search->source[a], *hearer = &taps[a == search->component ? SLOPE_TAPS : CELL_TAPS];
     if (!find_taps(search->near, a, place, search->is_frame, taps)) return;
     kernels[FROM_VALUE] = near_kernel(search->near, a, &source[CELL_TAPS], hearer);
@@ -94,7 +94,7 @@ static void find_kernels(void *context, int a, double place, Taps taps[TAP_FORMS
 
 // The integral of s^power times what is missing of K, differenced along the component's axis and along axis
 // b. With a b of -1 that second difference is left out, and with -2 both are.
-static double missing_of(const Search *search, const HeatKernel *const kernels[MAX_DIMS], Position place,
+static double missing_of(const PairSearch *search, const HeatKernel *const kernels[MAX_DIMS], Position place,
                          int b, int power) {
     const NearField *near = search->near;
     int which[MAX_DIMS] = {0}, orders[MAX_DIMS] = {0};
@@ -115,7 +115,7 @@ static double missing_of(const Search *search, const HeatKernel *const kernels[M
 
 static void find_pair(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
                       NearPair pair) {
-    const Search *search = context;
+    const PairSearch *search = context;
     const Problem *problem = search->near->problem;
     const double *force = search->emitter->force;
     double h = search->near->mesh->unit,
@@ -133,7 +133,7 @@ static void find_pair(void *context, const HeatKernel *const kernels[MAX_DIMS], 
     near_keep(search->near, pair);
 }
 
-static void find_receiver(Search *search, Position place, int receiver) {
+static void find_receiver(PairSearch *search, Position place, int receiver) {
     Taps taps[MAX_DIMS][TAP_FORMS] = {0};
     for (search->component = 0; search->component < search->near->mesh->dims; search->component++) {
         HeatKernel kernels[MAX_DIMS][AXIS_KERNELS] = {0};
@@ -146,7 +146,7 @@ static void find_receiver(Search *search, Position place, int receiver) {
 
 static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *hearers) {
     const Problem *problem = near->problem;
-    Search search = {near, emitter, hearers->kind != NEAR_TRACES, hearers->kind - NEAR_VECTOR};
+    PairSearch search = {near, emitter, hearers->kind != NEAR_TRACES, hearers->kind - NEAR_VECTOR};
     if (emitter->element.size[0] > 0 || (!search.is_frame && problem->receiver_element.size[0] > 0)) return;
     for (int a = 0; a < MAX_DIMS && a < problem->dims; a++)
         if (!find_taps(near, a, emitter->position.along[a], false, search.source[a])) return;

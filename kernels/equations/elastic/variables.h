@@ -43,7 +43,7 @@ typedef struct {
 
     View lambda, twice_mu; // for each sample
     View edge_mu;          // for each sample and edge_of
-    View grips;            // likewise: 0 where a fluid touches the edge, and else 1. Absent without fluids.
+    View grips; // laid out as edge_mu: 0 where a fluid touches the edge, else 1; absent without fluids
 } Solid;
 
 // The number of the edges between the faces across two different axes.
