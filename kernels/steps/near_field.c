@@ -248,20 +248,22 @@ static CloseCells close_cells(NearField *near, const Emitter *emitter, CellVisit
 }
 
 void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visitor) {
-    int dims = min_int(near->mesh->dims, MAX_DIMS), total = 1;
-    CloseCells close[MAX_DIMS] = {0};
-    for (int a = 0; a < dims; a++) total *= (close[a] = close_cells(near, emitter, visitor, a)).count;
-    for (int number = 0; number < total && !queue_halted(near->queue); number++) {
-        NearPair pair = {0};
-        Position place = {0};
-        const HeatKernel *kernels[MAX_DIMS] = {0};
-        for (int a = dims - 1, rest = number; a >= 0; rest /= close[a--].count) {
-            pair.at[a] = close[a].cells[rest % close[a].count];
-            kernels[a] = close[a].kernels + (ptrdiff_t)(rest % close[a].count) * visitor.count;
-            place.along[a] = place_of_cell(near->problem, a, pair.at[a]);
-        }
-        visitor.find_pair(visitor.context, kernels, place, pair);
-    }
+    int dims = min_int(near->mesh->dims, MAX_DIMS), at[MAX_DIMS];
+    CloseCells close[MAX_DIMS] = {[2] = {1}};
+    for (int a = 0; a < dims; a++) close[a] = close_cells(near, emitter, visitor, a);
+    for (at[0] = 0; at[0] < close[0].count && !queue_halted(near->queue); at[0]++)
+        for (at[1] = 0; at[1] < close[1].count; at[1]++)
+            for (at[2] = 0; at[2] < close[2].count; at[2]++) {
+                NearPair pair = {0};
+                Position place = {0};
+                const HeatKernel *kernels[MAX_DIMS] = {0};
+                for (int a = 0; a < dims; a++) {
+                    pair.at[a] = close[a].cells[at[a]];
+                    kernels[a] = close[a].kernels + (ptrdiff_t)at[a] * visitor.count;
+                    place.along[a] = place_of_cell(near->problem, a, pair.at[a]);
+                }
+                visitor.find_pair(visitor.context, kernels, place, pair);
+            }
     for (int a = 0; a < dims; a++) free(close[a].cells), free(close[a].kernels);
 }
 
