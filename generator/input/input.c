@@ -6,6 +6,7 @@
 #include "generator/base/hash.h"
 #include "generator/base/waiting.h"
 #include "generator/input/array.h"
+#include "kernels/core/elementary.h"
 
 #include <linux/magic.h>
 #include <math.h>
@@ -41,23 +42,31 @@ struct Input {
 
 // Datasets record these hashes, so the function must never change. It takes 64 bits at a time, which makes it
 // independent of byte order and as fast as a disk.
-static uint64_t hash_word(uint64_t hash, uint64_t word) {
+static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
     return hash ^ hash >> 32;
 }
 
-// `values` are those of a slab that holds the tile.
-static uint64_t hash_tile(const Slab *tile, const Slab *slab, const double *values) {
-    uint64_t hash = HASH_START, bits = 0;
+typedef struct {
+    uint64_t hash;
+    double lowest, highest;
+} TileDigest;
+
+// `values` are those of a slab that holds the tile. Each step of the hash waits for the last, so the extremes
+// cost nothing beside it.
+static TileDigest digest_tile(const Slab *tile, const Slab *slab, const double *values) {
+    uint64_t hash = HASH_START;
+    double lowest = INFINITY, highest = -INFINITY;
     for (Slab row = {0}; slab_next_row(&row, tile);) {
         const double *from = values + slab_offset(slab, row.start);
         for (int64_t i = 0; i < row.count[ROW_AXIS]; i++) {
-            memcpy(&bits, &from[i], sizeof bits);
-            hash = hash_word(hash, bits);
+            hash = hash_word(hash, double_bits(from[i]));
+            lowest = from[i] < lowest ? from[i] : lowest;
+            highest = from[i] > highest ? from[i] : highest;
         }
     }
-    return hash;
+    return (TileDigest){hash, lowest, highest};
 }
 
 static uint64_t *tile_hash(const Input *input, const InputFile *file, const Slab *tile) {
@@ -100,25 +109,23 @@ typedef struct {
 
 static void scan_slab(const Input *input, InputFile *file, const Slab *slab, const double *values,
                       EntrySums *sums, InputSummary *summary) {
-    for (Slab tile = {0}; slab_next(&tile, slab, input->tile);)
-        *tile_hash(input, file, &tile) = hash_tile(&tile, slab, values);
+    for (Slab tile = {0}; slab_next(&tile, slab, input->tile);) {
+        TileDigest digest = digest_tile(&tile, slab, values);
+        int64_t entry = tile.start[ENTRY_AXIS];
+        *tile_hash(input, file, &tile) = digest.hash;
+        sums[entry].is_filled |= digest.lowest != 0 || digest.highest != 0;
+        if (digest.lowest < summary->lowest) summary->lowest_entry = file->first_entry + entry;
+        summary->lowest = fmin(summary->lowest, digest.lowest);
+        summary->highest = fmax(summary->highest, digest.highest);
+    }
     int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS];
     for (int64_t e = 0; e < slab->count[ENTRY_AXIS]; e++, values += cells) {
         int64_t entry = slab->start[ENTRY_AXIS] + e;
-        double lowest = INFINITY, highest = -INFINITY;
-        for (int64_t i = 0; i < cells; i++) {
-            if (values[i] < lowest) lowest = values[i];
-            if (values[i] > highest) highest = values[i];
-        }
-        sums[entry].is_filled |= lowest != 0 || highest != 0;
         for (int a = slab_axis(input->dims, 0); a < SLAB_AXES; a++) {
             Differences along = slab_differences(slab, values, a, input->is_zero_beyond[a]);
             sums[entry].rises += along.rises;
             sums[entry].bends += along.bends;
         }
-        if (lowest < summary->lowest) summary->lowest_entry = file->first_entry + entry;
-        summary->lowest = fmin(summary->lowest, lowest);
-        summary->highest = fmax(summary->highest, highest);
     }
 }
 
@@ -341,7 +348,7 @@ static bool load_again(const Input *input, const InputFile *file, const Slab *sl
         return false;
     }
     for (Slab tile = {0}; slab_next(&tile, slab, input->tile);)
-        if (hash_tile(&tile, slab, values) != *tile_hash(input, file, &tile))
+        if (digest_tile(&tile, slab, values).hash != *tile_hash(input, file, &tile))
             return error_set(
                 error, ERROR_RUN,
                 "%s has changed since the config was read; restore it and run again, or start a new dataset",
