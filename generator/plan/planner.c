@@ -78,11 +78,13 @@ static LabelError state_error(const Search *search) {
                          three_digits(sqrt(mean * mean + rounding * rounding)),
                          three_digits(sqrt(largest * largest + rounding * rounding))};
     const char *cause = rounding > fmax(mean, 0.01) ? "stored type" : search->cause ? search->cause : "";
-    int written = truth->plan.method == METHOD_MODES
-                      ? snprintf(stated.method, sizeof stated.method, "the exact solution")
-                      : snprintf(stated.method, sizeof stated.method,
-                                 "a run with no error in time, on a grid %.2g times as fine",
-                                 (double)truth->plan.cells[0] / search->planned.plan.cells[0]);
+    // A named scheme's truth has better stencils, and so may need no finer grid.
+    double finer = (double)truth->plan.cells[0] / search->planned.plan.cells[0];
+    int written = snprintf(stated.method, sizeof stated.method,
+                           truth->plan.method == METHOD_MODES ? "the exact solution"
+                           : finer < 1.1                      ? "a more accurate run, with no error in time"
+                                         : "a run with no error in time, on a grid %.2g times as fine",
+                           finer);
     if (written < 0 || snprintf(stated.cause, sizeof stated.cause, "%s", cause) < 0)
         return (LabelError){.method = "it could not be written"};
     return stated;

@@ -46,6 +46,15 @@ def test_it_falls_with_the_square_of_the_cell(gen, equation, scheme, boundary):
     assert coarse / fine == pytest.approx(4, rel=0.1)
 
 
+def test_a_truth_on_the_same_grid_is_not_called_finer(gen):
+    config = NAMED | {
+        "grid": {"shape": [16, 12]},
+        "medium": {"speed": SMOOTH},
+        "families": [{"type": "point"}],
+    }
+    assert plan(gen, config)["label_error_method"] == "a more accurate run, with no error in time"
+
+
 def test_finer_runs_find_the_error_that_the_exact_solution_does(gen):
     config = NAMED | {"families": [CENTRED]}
     exact = plan(gen, config)
