@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BATCH_OUTPUT_BYTES 128e6
+// Pinning memory is slow. So a batch's results pass the usual size only where it would
+// otherwise have so few cells that a GPU waits for each launch.
+#define USUAL_RESULT_BYTES 32e6
+#define MOST_RESULT_BYTES 128e6
+#define FEW_CELLS 2e6
 #define SMALL_WORKER_BYTES 16e6   // a worker up to this size is small, as at the default grid
 #define SMALL_WORKERS_BYTES 700e6 // the most for all small workers together, however many cores there are
 #define USABLE_MEMORY 0.85
@@ -161,9 +165,10 @@ static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
 // ---- The batch and the workers
 
 static int wanted_batch(const Setup *setup, const HardwareOptions *options, int workers) {
-    double batch = fmin((double)setup->device.backend->batch_cells /
-                            (double)problem_solved_cells(&setup->problem) / problem_runs(&setup->problem),
-                        BATCH_OUTPUT_BYTES / (double)output_sample_bytes(&setup->problem));
+    double cells = (double)problem_solved_cells(&setup->problem) * problem_runs(&setup->problem);
+    double bytes = (double)output_sample_bytes(&setup->problem);
+    double batch = fmin((double)setup->device.backend->batch_cells / cells, MOST_RESULT_BYTES / bytes);
+    if (!options->solves_in_place) batch = fmin(batch, fmax(USUAL_RESULT_BYTES / bytes, FEW_CELLS / cells));
     if (options->samples) batch = fmin(batch, ceil((double)options->samples / workers));
     if (options->batch)
         batch = options->samples ? fmin(options->batch, (double)options->samples) : options->batch;

@@ -47,9 +47,12 @@ static int smallest_block(const StreamOrder *order, int devices) {
 }
 
 double stream_worker_memory(const StreamOrder *order, bool on_host) {
-    if (!order->memory) return on_host ? 0 : WORKERS_SHARE * GPU_BUDGET;
-    double least = FEWEST_BLOCKS * (block_bytes(order, smallest_block(order, 1)) + gathered_bytes(order));
-    return fmax(1, fmin(WORKERS_SHARE * order->memory, order->memory - least));
+    double block = order->items ? block_bytes(order, smallest_block(order, 1)) + gathered_bytes(order) : 0;
+    if (order->memory)
+        return fmax(1, fmin(WORKERS_SHARE * order->memory, order->memory - FEWEST_BLOCKS * block));
+    // With only one block to solve, a GPU idles between each and the next. So workers make room for a second.
+    double left = GPU_BUDGET - (FEWEST_BLOCKS + 1) * block, share = WORKERS_SHARE * GPU_BUDGET;
+    return on_host ? 0 : left > share / 2 ? fmin(left, share) : share;
 }
 
 static double free_bytes(const Hardware *hardware, const StreamOrder *order) {

@@ -29,7 +29,7 @@ typedef struct {
     double bytes;  // the most in use on one device, while the consumer holds two batches
 } StreamLayout;
 
-// What HardwareOptions.memory should be for this order.
+// What HardwareOptions.memory should be for this order. A Solver has one without items.
 double stream_worker_memory(const StreamOrder *order, bool on_host);
 // Fails if the order's memory is too little for one worker and three batches.
 bool stream_lay_out(StreamLayout *layout, const Hardware *hardware, const StreamOrder *order, Error *error);

@@ -11,6 +11,7 @@
 
 typedef real Pack, LoosePack;
 #define PACK_CELLS 1
+#define PACK_GAP 32 // cells from one pack of a thread to its next
 #define PACK_CELL(pack, cell) (pack)
 #define FOR_PACKS(z, row, cells) FOR_CELLS (z, row, 0, cells)
 #define pack_all(value) ((real)(value))
@@ -28,6 +29,7 @@ typedef real Pack, LoosePack;
 typedef real Pack __attribute__((vector_size(VECTOR_BYTES)));
 typedef real LoosePack __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
 #define PACK_CELLS ((int)(VECTOR_BYTES / sizeof(real)))
+#define PACK_GAP PACK_CELLS
 #define PACK_CELL(pack, cell) (pack)[cell]
 #define FOR_PACKS(z, row, cells) for (int z = ((void)(row), 0); z < (cells); z += PACK_CELLS)
 
@@ -54,11 +56,14 @@ INLINE Pack pack_fma(Pack a, Pack b, Pack c) {
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
 
-// For a loop whose length is a small constant where speed matters.
+// UNROLLED is for a loop whose length is a small constant where speed matters. OVERLAPPED is for a long one
+// without stores, so that a GPU waits for several turns' loads at once.
 #ifdef __CUDACC__
 #define UNROLLED _Pragma("unroll")
+#define OVERLAPPED _Pragma("unroll 8")
 #else
 #define UNROLLED
+#define OVERLAPPED
 #endif
 #if !defined(__CUDACC__) && !defined(__clang__) && !defined(WAVEGEN_EMULATED_GPU) && !defined(ROLLED_LOOPS)
 #undef UNROLLED

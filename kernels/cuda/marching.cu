@@ -8,10 +8,12 @@
 namespace {
 
 constexpr int WARPS = 8, THREADS = WARPS * WARP;
-// A warp takes so many quads of a row, which are one line of the cache. In 3D a block then has 32 x 32 cells.
-constexpr int TILE_QUADS = 8;
-// A march begins by loading 2 R planes, so it is short only where the card would otherwise idle.
-constexpr int SHORTEST_MARCH = 8, LONGEST_MARCH = 64, THREADS_A_PROCESSOR = 2048;
+// A block's threads lie in lines of so many quads. In 3D it has 32 x 32 cells, or 16 x 64 where rows are so
+// long that few lanes are left over; the wider lines read less of their neighbours' cache lines.
+constexpr int NARROW_TILE = 8, WIDE_TILE = 16, LONG_ROW = 384;
+// A march begins by loading 2 R planes, so it is short only where the card would otherwise idle. In a long
+// one, blocks drift apart, and no longer find their neighbours' cells in the cache.
+constexpr int64_t SHORT_MARCH = 8, QUADS_A_MARCH = 256, THREADS_A_PROCESSOR = 2048;
 
 // ---- Ghosts
 
@@ -23,16 +25,25 @@ struct Mirroring {
     unsigned blocks; // of a run
 };
 
+// Across rows a thread takes a quad, and along them one cell.
 __device__ __forceinline__ void fill_ghost(const Mirroring &job, int axis, int run, unsigned number) {
     const int *sizes = job.sizes[axis];
     unsigned line = number / sizes[Z];
-    int at[MAX_DIMS] = {int(line / sizes[Y]), int(line % sizes[Y]), int(number % sizes[Z])};
+    int at[MAX_DIMS] = {int(line / sizes[Y]), int(line % sizes[Y]),
+                        int(number % sizes[Z]) * (axis == Z ? 1 : QUAD)};
     const Lattice &lattice = job.lattices[axis];
     at[axis] += (at[axis] < job.radius ? 0 : lattice.cells) - job.radius;
     float *ghost = in_run(job.field, {run, 0, at[X], at[Y], at[Z]});
     Node source = lattice_fold(&lattice, at[axis]);
     at[axis] = source.index;
-    *ghost = float(source.weight) * *in_run(job.field, {run, 0, at[X], at[Y], at[Z]});
+    const float *inside = in_run(job.field, {run, 0, at[X], at[Y], at[Z]});
+    if (axis == Z) {
+        *ghost = float(source.weight) * *inside;
+        return;
+    }
+    Quad quad = load_quad(inside);
+    FOR_QUAD(c) quad.cells[c] *= float(source.weight);
+    store_quad(ghost, quad);
 }
 
 __global__ void __launch_bounds__(THREADS) mirror(const __grid_constant__ Mirroring job) {
@@ -56,6 +67,7 @@ void fill_ghosts(Queue *queue, const Wave &wave) {
         job.lattices[a] = wave.mesh.axes[a].lattice;
         for (int b = 0; b < MAX_DIMS; b++)
             job.sizes[a][b] = a == b ? 2 * wave.mesh.radius : wave.mesh.axes[b].lattice.cells;
+        if (a != Z) job.sizes[a][Z] = int(divide_up(job.sizes[a][Z], QUAD));
         count += int64_t(job.sizes[a][X]) * job.sizes[a][Y] * job.sizes[a][Z];
     }
     job.radius = wave.mesh.radius;
@@ -68,62 +80,84 @@ void fill_ghosts(Queue *queue, const Wave &wave) {
 // The points that a pass visits, which are the first so many of each axis.
 struct Box {
     int sizes[MAX_DIMS];
-    int tiles;           // of a row
-    int length, marches; // along X
+    int tile_quads, tiles; // of a row
+    int length, marches;   // along X
+    unsigned blocks;
 };
 
 Box box_of(const Device &device, int runs, const int sizes[MAX_DIMS]) {
-    Box box = {{sizes[X], sizes[Y], sizes[Z]}, int(divide_up(sizes[Z], TILE_QUADS * QUAD))};
-    int64_t columns = int64_t(runs) * sizes[Y] * box.tiles * TILE_QUADS;
-    int64_t length = sizes[X] * columns / (int64_t(device.processors) * THREADS_A_PROCESSOR);
-    length = length < SHORTEST_MARCH ? SHORTEST_MARCH : length > LONGEST_MARCH ? LONGEST_MARCH : length;
+    Box box = {{sizes[X], sizes[Y], sizes[Z]},
+               sizes[Y] > 1 && sizes[Z] >= LONG_ROW ? WIDE_TILE : NARROW_TILE};
+    box.tiles = int(divide_up(sizes[Z], box.tile_quads * QUAD));
+    int64_t columns = int64_t(runs) * sizes[Y] * box.tiles * box.tile_quads;
+    int64_t quads_a_processor = sizes[X] * columns / device.processors;
+    int64_t length = std::clamp(quads_a_processor / THREADS_A_PROCESSOR,
+                                std::clamp<int64_t>(quads_a_processor / THREADS, 1, SHORT_MARCH),
+                                QUADS_A_MARCH / box.tile_quads);
     box.marches = int(divide_up(sizes[X], length));
     box.length = int(divide_up(sizes[X], box.marches));
+    box.blocks = unsigned(divide_up(columns * box.marches, THREADS));
     return box;
 }
 
-Launch launch_over(const Box &box, int runs) {
-    return {divide_up(int64_t(runs) * box.marches * box.tiles * box.sizes[Y] * TILE_QUADS, THREADS), WARPS};
-}
-
-// Calls visit(place, the field's neighbours along X) at each quad of this thread's march. Those from FIRST to
-// LAST points away are right.
-template <int R, int FIRST, int LAST, typename Visit>
-__device__ __forceinline__ void march(const Wave &wave, const Box &box, Visit visit) {
-    const View &view = wave.now;
+// Where this thread's march begins. It ends before `*end`, and so at once if the thread has none.
+__device__ __forceinline__ Place first_place(const Wave &wave, const Box &box, unsigned block, int *end) {
     describe_kernel<WARPS, QUAD>();
-    unsigned line = blockIdx.x * (THREADS / TILE_QUADS) + threadIdx.x / TILE_QUADS;
+    unsigned line = block * (THREADS / box.tile_quads) + threadIdx.x / box.tile_quads;
     unsigned tile = line / box.sizes[Y], part = tile / box.tiles, run = part / box.marches;
     Place at = {int(run), int(run / wave.shots), int(part % box.marches) * box.length,
                 int(line % box.sizes[Y]),
-                int(tile % box.tiles * TILE_QUADS + threadIdx.x % TILE_QUADS) * QUAD};
-    if (at.run >= wave.runs || at.z >= box.sizes[Z]) return;
-    const float *behind = in_run(view, at) - view.stride[X];
-    Around<R> column = load_around<R, FIRST + 1, LAST>(behind, X, view.stride[X]);
-    const float *ahead = behind + LAST * view.stride[X];
-    ROLLED for (int end = min(at.x + box.length, box.sizes[X]); at.x < end; at.x++) {
-        ahead += view.stride[X];
-        column.template push<LAST>(load_quad(ahead));
-        visit(at, column);
+                int(tile % box.tiles * box.tile_quads + threadIdx.x % box.tile_quads) * QUAD};
+    *end = at.run < wave.runs && at.z < box.sizes[Z] ? min(at.x + box.length, box.sizes[X]) : 0;
+    return at;
+}
+
+template <int R, int FIRST = -R, int LAST = R>
+__device__ __forceinline__ Around<R> load_around(const View &view, int axis, Place at,
+                                                 const Quad *own = nullptr) {
+    return ::load_around<R, FIRST, LAST>(in_run(view, at), axis, view.stride[axis == Y], own);
+}
+
+__device__ __forceinline__ Quad load_profile(const Wave &wave, int axis, int table, Place at) {
+    const float *first = profile_row(&wave, at.sample, axis, table) + index_on(axis, at);
+    return axis == Z ? load_constant(first) : quad_all(__ldg(first));
+}
+
+template <typename Change>
+__device__ __forceinline__ Quad stretched(const Wave &wave, int axis, int tables, Place at, Change change) {
+    return ::stretched(in_run(tables == LAYER_ON_FACES ? wave.face_memory[axis] : wave.cell_memory[axis], at),
+                       change, [&](int table) { return load_profile(wave, axis, tables + table, at); });
+}
+
+// The layer's part of the gradient, from the field at a quad and after it.
+template <int R>
+__device__ __forceinline__ void step_faces(const Stepping &job, int axis, Place at, int end) {
+    const Wave &wave = job.wave;
+    ROLLED for (; at.x < end; at.x++) {
+        Around<R> p = load_around<R, 0>(wave.now, axis, at);
+        store_quad(in_run(wave.flux[axis], at),
+                   stretched(wave, axis, LAYER_ON_FACES, at, [&](int c, Stretch stretch, float *memory) {
+                       return stretch_change(stretch, one_sided(job.weights.first[axis], p.of(c), R, 1),
+                                             memory);
+                   }));
     }
 }
 
-// Calls visit(axis) for each of the mesh's.
-template <typename Visit> __device__ __forceinline__ void for_axes(const Mesh &mesh, Visit visit) {
-    visit(X);
-    if (mesh.dims == 3) visit(Y);
-    visit(Z);
-}
+// One launch takes the strips of all axes, which each have their own blocks.
+struct Strips {
+    Box boxes[MAX_DIMS];
+};
 
 template <int R>
 __global__ void __launch_bounds__(THREADS)
-    march_layer(const __grid_constant__ Stepping job, const __grid_constant__ Box box, int axis) {
-    const Wave &wave = job.wave;
-    march<R, 0, R>(wave, box, [&](Place at, const Around<R> &column) {
-        for_axes(wave.mesh, [&](int a) {
-            if (a == axis) step_layer_faces(job, a, at, a == X ? column : load_around<R, 0>(wave.now, a, at));
-        });
-    });
+    march_layer(const __grid_constant__ Stepping job, const __grid_constant__ Strips strips) {
+    unsigned block = blockIdx.x;
+    UNROLLED for (int a = X; a <= Z; block -= strips.boxes[a++].blocks) {
+        if (block >= strips.boxes[a].blocks) continue;
+        int end;
+        Place at = first_place(job.wave, strips.boxes[a], block, &end);
+        return step_faces<R>(job, a, at, end);
+    }
 }
 
 // The weights of the links to a quad's neighbours along one axis.
@@ -144,46 +178,79 @@ template <int R> __device__ __forceinline__ Around<R> load_links(const Wave &wav
     return links;
 }
 
-// What the layer adds to L with links, from what it adds at constant density.
-__device__ __forceinline__ Quad linked_layer_terms(const Wave &wave, int axis, Place at, Quad terms,
-                                                   Quad second, Quad linked) {
+// What the layer adds to L, from the axis's own part of it.
+template <int R, bool LINKS>
+__device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place at, const Around<R> &column,
+                                            Quad part) {
+    const Wave &wave = job.wave;
+    const float *w = job.weights.second[axis];
+    Quad now = column.middle(), second;
+    Around<R> p = LINKS && axis != X ? load_around<R>(wave.now, axis, at, &now) : column;
+    FOR_QUAD(c) {
+        second.cells[c] =
+            LINKS ? second_difference(w, p.of(c), R) : with_middle_term(w[0], now.cells[c], part.cells[c]);
+    }
+    Around<R> changes = load_around<R, -R, 0>(wave.flux[axis], axis, at);
+    Quad terms = stretched(wave, axis, LAYER_AT_CELLS, at, [&](int c, Stretch stretch, float *memory) {
+        return layer_term(job.weights.first[axis], R, second.cells[c], changes.of(c), stretch, memory);
+    });
+    if (!LINKS) return terms;
     Quad inverse_density = load_constant(in_sample(wave.inverse_density, at));
     Quad inside = load_profile(wave, axis, LAYER_INSIDE, at);
     FOR_QUAD(c) {
-        terms.cells[c] = linked_layer_term(terms.cells[c], second.cells[c], linked.cells[c],
+        terms.cells[c] = linked_layer_term(terms.cells[c], second.cells[c], part.cells[c],
                                            inverse_density.cells[c], inside.cells[c]);
     }
     return terms;
 }
 
-template <int R, bool LINKS>
-__global__ void __launch_bounds__(THREADS)
+// Two blocks share a multiprocessor wherever a thread gets by with the 128 registers that this leaves it.
+constexpr int blocks_at_once(int radius, int dims, bool has_links) {
+    return radius <= 6 - 2 * (dims == 3) - 3 * has_links ? 2 : 1;
+}
+
+template <int R, int DIMS, bool LINKS>
+__global__ void __launch_bounds__(THREADS, blocks_at_once(R, DIMS, LINKS))
     march_cells(const __grid_constant__ Stepping job, const __grid_constant__ Box box) {
     const Wave &wave = job.wave;
-    march<R, -R, R>(wave, box, [&](Place at, const Around<R> &column) {
-        float *stored = in_run(wave.before, at);
-        Quad before = load_quad(stored), factor = load_constant(in_sample(wave.factor, at));
-        Quad sum, terms[MAX_DIMS] = {};
-        for_axes(wave.mesh, [&](int a) {
-            Around<R> p = a == X ? column : load_around<R>(wave.now, a, at);
+    int end;
+    Place at = first_place(wave, box, blockIdx.x, &end);
+    if (at.x >= end) return;
+    int64_t plane = wave.now.stride[X], medium_plane = wave.factor.stride[X];
+    const float *own = in_run(wave.now, at), *factors = in_sample(wave.factor, at);
+    float *stored = in_run(wave.before, at);
+    Around<R> column = ::load_around<R, 1 - R>(own - plane, X, plane);
+    ROLLED for (; at.x < end; at.x++, own += plane, stored += plane, factors += medium_plane) {
+        if (at.x + 1 < end) {
+            prefetch(own + (R + 1) * plane);
+            prefetch(stored + plane);
+            if (medium_plane) prefetch(factors + medium_plane);
+        }
+        column.push(load_quad(own + R * plane));
+        Quad now = column.middle(), before = load_quad(stored), factor = load_constant(factors);
+        // X comes last, since its newest plane is the load that takes longest.
+        Quad sum, parts[MAX_DIMS] = {};
+        UNROLLED for (int a = Z; a >= X; a -= DIMS == 2 ? Z : 1) {
+            Around<R> p = a == X ? column : ::load_around<R>(own, a, wave.now.stride[Y], &now);
             Around<R> links = LINKS ? load_links<R>(wave, a, at) : Around<R>{};
-            Quad part;
             FOR_QUAD(c) {
-                part.cells[c] = LINKS ? linked_terms(links.of(c), p.of(c), R)
-                                      : outer_terms(job.weights.second[a], p.of(c), R);
-                sum.cells[c] = a == X ? part.cells[c] : sum.cells[c] + part.cells[c];
+                parts[a].cells[c] = LINKS ? linked_terms(links.of(c), p.of(c), R)
+                                          : outer_terms(job.weights.second[a], p.of(c), R);
             }
-            if (!is_in_strip(wave, a, at)) return;
-            Quad second = second_differences(job, a, p);
-            terms[a] = layer_terms<R>(job, a, at, second);
-            if (LINKS) terms[a] = linked_layer_terms(wave, a, at, terms[a], second, part);
-        });
-        Update update = begin_update<LINKS>(job.weights, column.middle(), before, factor, sum);
-        for_axes(wave.mesh, [&](int a) {
-            if (is_in_strip(wave, a, at)) absorb(update, wave, a, at, terms[a]);
-        });
-        store_quad(stored, wave.relaxation.terms ? relax(job, at, update.next, update.now) : update.next);
-    });
+        }
+        FOR_QUAD(c) {
+            float across = DIMS == 2 ? parts[X].cells[c] : parts[X].cells[c] + parts[Y].cells[c];
+            sum.cells[c] = across + parts[Z].cells[c];
+        }
+        Update update = begin_update<LINKS>(job.weights, now, before, factor, sum);
+        UNROLLED for (int a = X; a <= Z; a += DIMS == 2 ? Z : 1) {
+            if (!is_in_strip(wave, a, at)) continue;
+            Quad loss = load_profile(wave, a, LAYER_LOSS, at);
+            absorb(update, layer_terms<R, LINKS>(job, a, at, column, parts[a]), loss);
+        }
+        if (wave.relaxation.terms) update.next = relax(job, at, update.next, now);
+        store_quad(stored, update.next);
+    }
 }
 
 // ---- On the host
@@ -198,14 +265,17 @@ Box box_of_cells(const Queue *queue, const Wave &wave, int axis) {
 
 template <int R> void step(Queue *queue, const Stepping &job) {
     const Wave &wave = job.wave;
-    for (int a = 0; a < MAX_DIMS; a++) {
-        if (!wave.mesh.axes[a].strip) continue;
-        Box strip = box_of_cells(queue, wave, a);
-        launch(queue, march_layer<R>, launch_over(strip, wave.runs), job, strip, a);
+    Strips strips = {};
+    Launch shape = {0, WARPS};
+    for (int a = X; a <= Z; a++) {
+        if (wave.mesh.axes[a].strip) strips.boxes[a] = box_of_cells(queue, wave, a);
+        shape.blocks += strips.boxes[a].blocks;
     }
+    launch(queue, march_layer<R>, shape, job, strips);
     Box cells = box_of_cells(queue, wave, -1);
-    launch(queue, wave.mesh.has_links ? march_cells<R, true> : march_cells<R, false>,
-           launch_over(cells, wave.runs), job, cells);
+    auto in_2d = wave.mesh.has_links ? march_cells<R, 2, true> : march_cells<R, 2, false>;
+    auto in_3d = wave.mesh.has_links ? march_cells<R, 3, true> : march_cells<R, 3, false>;
+    launch(queue, wave.mesh.dims == 2 ? in_2d : in_3d, {cells.blocks, WARPS}, job, cells);
 }
 
 void advance(Simulation *simulation, Wave *wave, int64_t steps) {

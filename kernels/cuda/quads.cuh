@@ -10,6 +10,7 @@
 #include "kernels/cuda/primitives.cuh"
 #include "kernels/steps/update.h"
 
+#include <algorithm>
 #include <initializer_list>
 #include <type_traits>
 
@@ -28,6 +29,10 @@ struct Quad {
 
 INLINE Quad quad_of(float4 values) {
     return {{values.x, values.y, values.z, values.w}};
+}
+
+INLINE Quad quad_all(float value) {
+    return {{value, value, value, value}};
 }
 
 INLINE Quad load_quad(const float *first) {
@@ -100,13 +105,15 @@ template <int R> struct Around {
     }
 };
 
-// Those from FIRST to LAST points away; the others are 0. `stride` is that of X or Y.
+// Those from FIRST to LAST points away; the others are 0. `stride` is that of X or Y. `own` is the quad
+// itself, if the caller has it.
 template <int R, int FIRST = -R, int LAST = R>
-static __device__ __forceinline__ Around<R> load_around(const float *quad, int axis, int64_t stride) {
+static __device__ __forceinline__ Around<R> load_around(const float *quad, int axis, int64_t stride,
+                                                        const Quad *own = nullptr) {
     Around<R> around = {};
     if (axis != Z) {
         UNROLLED for (int j = FIRST; j <= LAST; j++) {
-            Quad row = load_quad(quad + j * stride);
+            Quad row = j == 0 && own ? *own : load_quad(quad + j * stride);
             FOR_QUAD(c) around.values[c][R + j] = row.cells[c];
         }
         return around;
@@ -114,7 +121,7 @@ static __device__ __forceinline__ Around<R> load_around(const float *quad, int a
     constexpr int BEFORE = FIRST < 0 ? divide_up(-FIRST, QUAD) : 0, AFTER = divide_up(LAST, QUAD);
     float row[(BEFORE + 1 + AFTER) * QUAD];
     UNROLLED for (int q = 0; q <= BEFORE + AFTER; q++) {
-        Quad part = load_quad(quad + (q - BEFORE) * QUAD);
+        Quad part = q == BEFORE && own ? *own : load_quad(quad + (q - BEFORE) * QUAD);
         FOR_QUAD(c) row[q * QUAD + c] = part.cells[c];
     }
     FOR_QUAD(c) {
@@ -123,65 +130,24 @@ static __device__ __forceinline__ Around<R> load_around(const float *quad, int a
     return around;
 }
 
-template <int R, int FIRST = -R, int LAST = R>
-static __device__ __forceinline__ Around<R> load_around(const View &view, int axis, Place at) {
-    return load_around<R, FIRST, LAST>(in_run(view, at), axis, view.stride[axis == Y]);
-}
-
 // ---- The absorbing layer
 
 INLINE bool is_in_strip(const Wave &wave, int axis, Place at) {
     return index_on(axis, at) < wave.mesh.axes[axis].strip;
 }
 
-static __device__ __forceinline__ Quad load_profile(const Wave &wave, int axis, int table, Place at) {
-    const float *first = profile_row(&wave, at.sample, axis, table) + index_on(axis, at);
-    if (axis == Z) return load_constant(first);
-    float value = __ldg(first);
-    return {{value, value, value, value}};
-}
-
-// Returns change(cell, its stretch, its memory) for each cell, and stores the memory.
-template <typename Change>
-static __device__ __forceinline__ Quad stretched(const Wave &wave, int axis, int tables, Place at,
-                                                 Change change) {
-    float *stored = in_run(tables == LAYER_ON_FACES ? wave.face_memory[axis] : wave.cell_memory[axis], at);
+// Returns change(cell, its stretch, its memory) for each cell, and stores the memory. profile(table) loads a
+// table's quad.
+template <typename Change, typename Profile>
+static __device__ __forceinline__ Quad stretched(float *stored, Change change, Profile profile) {
     Quad memory = load_quad(stored), result;
-    Quad kept = load_profile(wave, axis, tables + LAYER_KEPT, at);
-    Quad gained = load_profile(wave, axis, tables + LAYER_GAINED, at);
-    Quad direct = load_profile(wave, axis, tables + LAYER_DIRECT, at);
+    Quad kept = profile(LAYER_KEPT), gained = profile(LAYER_GAINED), direct = profile(LAYER_DIRECT);
     FOR_QUAD(c) {
         Stretch stretch = {kept.cells[c], gained.cells[c], direct.cells[c]};
         result.cells[c] = change(c, stretch, &memory.cells[c]);
     }
     store_quad(stored, memory);
     return result;
-}
-
-// The layer's part of the gradient, from the field at the quad and after it.
-template <int R>
-static __device__ __forceinline__ void step_layer_faces(const Stepping &job, int axis, Place at,
-                                                        const Around<R> &p) {
-    Quad changes = stretched(job.wave, axis, LAYER_ON_FACES, at, [&](int c, Stretch stretch, float *memory) {
-        return stretch_change(stretch, one_sided(job.weights.first[axis], p.of(c), R, 1), memory);
-    });
-    store_quad(in_run(job.wave.flux[axis], at), changes);
-}
-
-template <int R>
-static __device__ __forceinline__ Quad second_differences(const Stepping &job, int axis, const Around<R> &p) {
-    Quad second;
-    FOR_QUAD(c) second.cells[c] = second_difference(job.weights.second[axis], p.of(c), R);
-    return second;
-}
-
-// What the layer then adds to L at constant density.
-template <int R>
-static __device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place at, Quad second) {
-    Around<R> changes = load_around<R, -R, 0>(job.wave.flux[axis], axis, at);
-    return stretched(job.wave, axis, LAYER_AT_CELLS, at, [&](int c, Stretch stretch, float *memory) {
-        return layer_term(job.weights.first[axis], R, second.cells[c], changes.of(c), stretch, memory);
-    });
 }
 
 // ---- A quad's next value
@@ -204,9 +170,7 @@ static __device__ __forceinline__ Update begin_update(const Weights &weights, Qu
     return update;
 }
 
-static __device__ __forceinline__ void absorb(Update &update, const Wave &wave, int axis, Place at,
-                                              Quad terms) {
-    Quad loss = load_profile(wave, axis, LAYER_LOSS, at);
+static __device__ __forceinline__ void absorb(Update &update, Quad terms, Quad loss) {
     FOR_QUAD(c) {
         update.next.cells[c] = absorbed(update.next.cells[c], update.now.cells[c], update.factor.cells[c],
                                         update.left, terms.cells[c], loss.cells[c]);

@@ -1,6 +1,13 @@
 // The stepper for a small 2D mesh at constant density. A block takes one run through all its steps, probes
-// included. p[n] is in shared memory, and each thread has p[n - 1] of one patch in its registers. It turns
-// that into p[n + 1], and the two then change places. The medium and all memories stay in the caches.
+// included. p[n] is in shared memory, and each thread has p[n - 1] of one patch in its registers.
+//
+// A step has three phases, with a barrier after each:
+//   1. Each thread takes a line across the mesh, and fills its ghosts and its layer terms; or it takes a
+//      receiver.
+//   2. Each thread turns its patch into p[n + 1].
+//   3. The patches and the shared field change places.
+// With so few warps, nothing hides the wait for global memory. So the layer's arrays are in shared memory
+// too, and only the medium comes through the cache.
 #include "kernels/cuda/quads.cuh"
 
 namespace {
@@ -8,33 +15,85 @@ namespace {
 // So many threads may each have 168 registers.
 constexpr int MOST_WARPS = 12;
 constexpr int HALF_WARP = WARP / 2;
-static_assert(POINT_NODES <= HALF_WARP && 2 * MAX_RADIUS <= HALF_WARP, "half a warp takes these");
 
-// A patch is one quad wide, and as tall as the registers that the stencil leaves allow.
-__host__ __device__ constexpr int patch_rows(int radius) {
-    return radius <= 4 ? 18 : radius <= 6 ? 15 : 10;
+// A patch is one quad wide, and at most as tall as the registers that the stencil leaves allow.
+__host__ __device__ constexpr int most_rows(int radius) {
+    return radius <= 4 ? 16 : radius <= 6 ? 13 : 8;
 }
 
-// Shared memory holds the field with its ghosts, and then each axis's layer terms. Offsets count floats.
+__host__ __device__ constexpr int round_up(int count, int size) {
+    return (count + size - 1) / size * size;
+}
+
+// An axis's part of the work. Its lines run along it. Offsets count floats of shared memory.
+struct AxisLayout {
+    int lines;
+    int ghost_sources[2 * MAX_RADIUS]; // those before the line, and then those after it
+    float ghost_signs[2 * MAX_RADIUS];
+    int layer_quads, strip_quads; // of a line
+    int memories;                 // [quad][face or cell][line]
+    int profile, losses;          // [quad][table] for the tables before LAYER_LOSS, and then that one
+    int terms, terms_pitch;       // as the field lies
+};
+
 struct Layout {
-    int quads, bands; // patches along Z and X
+    int quads, rows, warps; // patches along Z, and the height of each
     int pitch, field;
-    int strip_quads; // of Z
-    int terms[MAX_DIMS];
+    AxisLayout axes[MAX_DIMS];
+    int first_listener; // the first thread that takes receivers
+    int emitter_rows;   // see inject()
     int floats;
 };
 
-Layout layout_of(const Mesh *mesh) {
-    const MeshAxis &x = mesh->axes[0], &z = mesh->axes[1];
-    int margin = int(divide_up(mesh->radius, QUAD)) * QUAD;
-    Layout layout = {int(divide_up(z.lattice.cells, QUAD)),
-                     int(divide_up(x.lattice.cells, patch_rows(mesh->radius)))};
-    layout.pitch = layout.quads * QUAD + 2 * margin;
-    layout.field = mesh->radius * layout.pitch + margin;
-    layout.strip_quads = int(divide_up(z.strip, QUAD));
-    layout.terms[X] = (layout.bands * patch_rows(mesh->radius) + 2 * mesh->radius) * layout.pitch;
-    layout.terms[Z] = layout.terms[X] + x.strip * layout.quads * QUAD;
-    layout.floats = layout.terms[Z] + x.lattice.cells * layout.strip_quads * QUAD;
+// An odd number of quads, so that threads which each take a row use different banks.
+int odd_quads(int floats) {
+    return round_up(floats, QUAD) | QUAD;
+}
+
+void lay_out_axis(Layout &layout, const MeshAxis &along, int axis, int lines, int radius) {
+    AxisLayout &own = layout.axes[axis] = {lines};
+    for (int g = 0; g < 2 * radius; g++) {
+        Node source = lattice_fold(&along.lattice, g - radius + (g < radius ? 0 : along.lattice.cells));
+        own.ghost_sources[g] = source.index;
+        own.ghost_signs[g] = float(source.weight);
+    }
+    if (!along.layer) return;
+    own.layer_quads = int(divide_up(along.layer, QUAD));
+    own.strip_quads = int(divide_up(along.strip, QUAD));
+    own.memories = layout.floats;
+    own.profile = own.memories + own.layer_quads * 2 * lines * QUAD;
+    own.losses = own.profile + own.strip_quads * LAYER_LOSS * QUAD;
+    own.terms = own.losses + own.strip_quads * QUAD;
+    own.terms_pitch = axis == X ? round_up(lines, QUAD) : odd_quads(along.strip);
+    layout.floats = own.terms + own.terms_pitch * (axis == X ? own.strip_quads * QUAD : lines);
+}
+
+// The blocks that fit a multiprocessor share its warps. `warps` is above MOST_WARPS if not even one fits.
+void cut_patches(Layout &layout, int cells, int radius, size_t shared_bytes) {
+    constexpr int FEWEST_ROWS = 4, RESERVED_BYTES = 1024; // the driver's, for each block
+    int fewest = int(divide_up(layout.quads * divide_up(cells, most_rows(radius)), WARP));
+    int fitting = int((shared_bytes + RESERVED_BYTES) / (layout.floats * sizeof(float) + RESERVED_BYTES));
+    int blocks = std::min(fitting, MOST_WARPS / fewest);
+    layout.warps = MOST_WARPS + 1;
+    if (!blocks) return;
+    layout.rows = std::max(int(divide_up(cells, MOST_WARPS / blocks * WARP / layout.quads)), FEWEST_ROWS);
+    layout.warps = int(divide_up(layout.quads * divide_up(cells, layout.rows), WARP));
+}
+
+Layout layout_of(const Mesh *mesh, int receivers, const Device *device) {
+    int rows = mesh->axes[0].lattice.cells, columns = mesh->axes[1].lattice.cells;
+    int margin = round_up(mesh->radius, QUAD);
+    Layout layout = {int(divide_up(columns, QUAD))};
+    layout.pitch = odd_quads(columns + 2 * margin);
+    layout.field = margin * layout.pitch + margin;
+    layout.floats = (round_up(rows, QUAD) + 2 * margin + 1) * layout.pitch; // patches load a row early
+    lay_out_axis(layout, mesh->axes[0], X, columns, mesh->radius);
+    lay_out_axis(layout, mesh->axes[1], Z, rows, mesh->radius);
+    cut_patches(layout, rows, mesh->radius, cuda_shared_bytes(device));
+    // A line through a layer takes as long as two receivers.
+    int busy = round_up(rows, WARP) + round_up(columns, WARP);
+    layout.first_listener = receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
+    for (layout.emitter_rows = HALF_WARP; layout.emitter_rows > 2 * layout.warps;) layout.emitter_rows /= 2;
     return layout;
 }
 
@@ -56,206 +115,310 @@ struct Run {
         return shared_memory() + layout.field + x * layout.pitch + z;
     }
 
-    __device__ int strip_quads(int axis) const {
-        return axis == X ? layout.quads : layout.strip_quads;
+    __device__ float *terms(int axis, int x, int z) const {
+        return shared_memory() + layout.axes[axis].terms + x * layout.axes[axis].terms_pitch + z;
     }
 
-    __device__ float *terms(int axis, Place at) const {
-        return shared_memory() + layout.terms[axis] + at.x * strip_quads(axis) * QUAD + at.z;
+    __device__ float *memory(int axis, int tables, int quad, int line) const {
+        const AxisLayout &own = layout.axes[axis];
+        return shared_memory() + own.memories +
+               ((2 * quad + (tables != LAYER_ON_FACES)) * own.lines + line) * QUAD;
+    }
+
+    __device__ float *profile(int axis, int table, int quad) const {
+        const AxisLayout &own = layout.axes[axis];
+        return shared_memory() + (table == LAYER_LOSS ? own.losses + quad * QUAD
+                                                      : own.profile + (quad * LAYER_LOSS + table) * QUAD);
     }
 };
 
-// ---- Work that all threads share
+// ---- Lines
 
-// Each lane of half a warp has one ghost of a line.
-template <int R> __device__ __forceinline__ void fill_ghosts(const Run &run, int axis) {
-    int thread = this_thread(), ghost = thread % HALF_WARP;
-    if (ghost >= 2 * R) return;
-    ghost += (ghost < R ? 0 : run.cells(axis)) - R;
-    Node source = lattice_fold(&run.job.wave.mesh.axes[axis].lattice, ghost);
-    float sign = float(source.weight);
-    int count = axis == X ? run.layout.quads : run.cells(X);
-    ROLLED for (int i = thread / HALF_WARP; i < count; i += int(blockDim.x / HALF_WARP)) {
-        if (axis == Z) {
-            *run.field(i, ghost) = sign * *run.field(i, source.index);
-            continue;
-        }
-        Quad quad = load_quad(run.field(source.index, i * QUAD));
-        FOR_QUAD(c) quad.cells[c] *= sign;
-        store_quad(run.field(ghost, i * QUAD), quad);
+// Calls visit(axis, line) for this thread's. A warp's lines all run along one axis.
+template <typename Visit> __device__ __forceinline__ void for_lines(const Run &run, Visit visit) {
+    int first_of_z = round_up(run.layout.axes[X].lines, WARP);
+    ROLLED for (int i = this_thread(); i < first_of_z + run.layout.axes[Z].lines; i += int(blockDim.x)) {
+        if (i >= first_of_z)
+            visit(Z, i - first_of_z);
+        else if (i < run.layout.axes[X].lines)
+            visit(X, i);
     }
 }
 
-// Calls visit(axis, place) at each quad of both strips.
-template <typename Visit> __device__ __forceinline__ void for_strips(const Run &run, Visit visit) {
-    UNROLLED for (int axis = X; axis <= Z; axis += Z) {
-        unsigned quads = run.strip_quads(axis);
-        unsigned count = quads * (axis == X ? run.job.wave.mesh.axes[X].strip : run.cells(X));
-        ROLLED for (unsigned i = this_thread(); i < count; i += blockDim.x)
-            visit(axis, run.place(int(i / quads), int(i % quads) * QUAD));
+// Four cells of a line, in an array whose rows are `pitch` apart.
+__device__ __forceinline__ Quad load_along(const float *first, int axis, int pitch) {
+    if (axis == Z) return load_quad(first);
+    return {{first[0], first[pitch], first[2 * pitch], first[3 * pitch]}};
+}
+
+__device__ __forceinline__ void store_along(float *first, int axis, int pitch, Quad quad) {
+    if (axis == Z) return store_quad(first, quad);
+    FOR_QUAD(c) first[c * pitch] = quad.cells[c];
+}
+
+template <int R> __device__ __forceinline__ void fill_ghosts(const Run &run, int axis, float *line) {
+    const AxisLayout &own = run.layout.axes[axis];
+    int stride = axis == X ? run.layout.pitch : 1;
+    float values[2 * R];
+    UNROLLED for (int g = 0; g < 2 * R; g++) values[g] =
+        own.ghost_signs[g] * line[own.ghost_sources[g] * stride];
+    UNROLLED for (int g = 0; g < 2 * R; g++) line[(g - R + (g < R ? 0 : run.cells(axis))) * stride] =
+        values[g];
+}
+
+// The latest so many cells of a line.
+template <int CELLS> struct Window {
+    float cells[CELLS];
+
+    __device__ void push(Quad next) {
+        UNROLLED for (int c = 0; c < CELLS - QUAD; c++) cells[c] = cells[c + QUAD];
+        FOR_QUAD(c) cells[CELLS - QUAD + c] = next.cells[c];
+    }
+};
+
+template <typename Change>
+__device__ __forceinline__ Quad stretched(const Run &run, int axis, int tables, int quad, int line,
+                                          Change change) {
+    return ::stretched(run.memory(axis, tables, quad, line), change,
+                       [&](int table) { return load_quad(run.profile(axis, tables + table, quad)); });
+}
+
+// Walks through the strip, so the layer's part of the gradient never leaves the registers. Past the layer
+// that part is zero, and so are the tables.
+template <int R> __device__ __forceinline__ void step_layer(const Run &run, int axis, int line) {
+    constexpr int MARGIN = round_up(R, QUAD);
+    const AxisLayout &own = run.layout.axes[axis];
+    const float *d = run.job.weights.first[axis], *w = run.job.weights.second[axis];
+    int pitch = axis == X ? run.layout.pitch : 1, terms_pitch = axis == X ? own.terms_pitch : 1;
+    const float *ahead = axis == X ? run.field(-MARGIN, line) : run.field(line, -MARGIN);
+    float *terms = axis == X ? run.terms(X, 0, line) : run.terms(Z, line, 0);
+    Window<2 *MARGIN + QUAD> field = {};
+    Window<MARGIN + QUAD> flux = {};
+    const float *p = field.cells + MARGIN, *changes = flux.cells + MARGIN;
+    UNROLLED for (int i = 0; i < 2 * MARGIN; i += QUAD, ahead += QUAD * pitch)
+        field.push(load_along(ahead, axis, pitch));
+    int quad = 0;
+    ROLLED for (; quad < own.layer_quads; quad++, ahead += QUAD * pitch, terms += QUAD * terms_pitch) {
+        field.push(load_along(ahead, axis, pitch));
+        flux.push(
+            stretched(run, axis, LAYER_ON_FACES, quad, line, [&](int c, Stretch stretch, float *memory) {
+                return stretch_change(stretch, one_sided(d, p + c, R, 1), memory);
+            }));
+        store_along(
+            terms, axis, terms_pitch,
+            stretched(run, axis, LAYER_AT_CELLS, quad, line, [&](int c, Stretch stretch, float *memory) {
+                return layer_term(d, R, second_difference(w, p + c, R), changes + c, stretch, memory);
+            }));
+    }
+    ROLLED for (; quad < own.strip_quads; quad++, terms += QUAD * terms_pitch) {
+        Quad rest;
+        flux.push({});
+        FOR_QUAD(c) rest.cells[c] = -one_sided(d, changes + c, R, -1);
+        store_along(terms, axis, terms_pitch, rest);
     }
 }
 
-template <int R> __device__ __forceinline__ void step_layer(const Run &run) {
-    for_strips(run, [&](int axis, Place at) {
-        step_layer_faces(run.job, axis, at, load_around<R, 0>(run.field(at.x, at.z), axis, run.layout.pitch));
-    });
-    __syncthreads();
-    for_strips(run, [&](int axis, Place at) {
-        Around<R> p = load_around<R>(run.field(at.x, at.z), axis, run.layout.pitch);
-        store_quad(run.terms(axis, at),
-                   layer_terms<R>(run.job, axis, at, second_differences(run.job, axis, p)));
-    });
-    __syncthreads();
-}
+// ---- Points. Their axes are 0 and 1, as in the mesh that they were made for. See steps/points.h.
 
-// A point's axes are 0 and 1, as in the mesh that it was made for. See steps/points.h for the arithmetic.
-__device__ __forceinline__ int cell_of(const Run &run, const Point &point, int axis, int node) {
-    int cell = point.first[axis != X] + node;
-    return cell < run.cells(axis) ? cell : cell - run.cells(axis);
+// Calls visit(node, cell) where the point's box has a cell that is `own` modulo `period`, a power of two.
+template <typename Visit>
+__device__ __forceinline__ void for_own_nodes(const Run &run, const Point &point, int axis, int own,
+                                              int period, Visit visit) {
+    int count = point.count[axis != X], cells = run.cells(axis);
+    ROLLED for (int first = point.first[axis != X]; first + count > 0; first -= cells) {
+        int low = max(first, 0), high = min(first + count, cells);
+        ROLLED for (int cell = low + ((own - low) & (period - 1)); cell < high; cell += period)
+            visit(cell - first, cell);
+    }
 }
 
 // Shared memory holds the field that `step` subtracts. Emitters may share cells, and their order matters, so
-// they take turns.
+// each cell belongs to one thread for all of them.
 __device__ __forceinline__ void inject(const Run &run, int64_t step) {
     const Wave &wave = run.job.wave;
     const Survey &survey = wave.survey;
-    const RunPoints &points = survey.runs[run.number];
-    int thread = this_thread(), j = thread % HALF_WARP;
-    ROLLED for (int64_t e = 0; e < points.emitters; e++) {
-        const Point &point = survey.points[points.first_emitter + e];
-        float signal = float(survey.signals[point.signal * survey.signal_length + step]);
-        int lines = j < point.count[1] ? point.count[0] : 0;
-        ROLLED for (int i = thread / HALF_WARP; i < lines; i += int(blockDim.x / HALF_WARP)) {
-            Place at = run.place(cell_of(run, point, X, i), cell_of(run, point, Z, j));
-            float weight = float(point.weights[0][i]) * float(point.weights[1][j]);
-            float *before = run.field(at.x, at.z);
-            *before = fmaf(-(__ldg(in_sample(wave.factor, at)) * weight), signal, *before);
-        }
-        __syncthreads();
+    int thread = this_thread(), rows = run.layout.emitter_rows;
+    if (thread >= rows * HALF_WARP) return;
+    const Point *point = survey.points + survey.runs[run.number].first_emitter;
+    ROLLED for (int64_t left = survey.runs[run.number].emitters; left > 0; left--, point++) {
+        float signal = float(survey.signals[point->signal * survey.signal_length + step]);
+        for_own_nodes(run, *point, X, thread / HALF_WARP, rows, [&](int i, int x) {
+            for_own_nodes(run, *point, Z, thread, HALF_WARP, [&](int j, int z) {
+                float weight = point->weights[0][i] * point->weights[1][j];
+                float factor = __ldg(in_sample(wave.factor, run.place(x, z)));
+                *run.field(x, z) = fmaf(-(factor * weight), signal, *run.field(x, z));
+            });
+        });
     }
 }
 
-// Half a warp takes a receiver, and each of its lanes one node of Z.
+__device__ __forceinline__ int wrapped(const Run &run, int axis, int cell) {
+    return cell < run.cells(axis) ? cell : cell - run.cells(axis);
+}
+
+// Nodes past the box have no weight, and read its last cell.
+__device__ __forceinline__ float receive(const Run &run, const Point &point) {
+    int first[] = {point.first[0], point.first[1]}, count[] = {point.count[0], point.count[1]},
+        z[POINT_NODES];
+    float along[POINT_NODES], sums[POINT_NODES] = {}, total = 0;
+    UNROLLED for (int j = 0; j < POINT_NODES; j++) {
+        along[j] = point.weights[1][j];
+        z[j] = wrapped(run, Z, first[1] + min(j, count[1] - 1));
+    }
+    float next_weight = point.weights[0][0];
+    ROLLED for (int i = 0; i < count[0]; i++) {
+        float weight = next_weight;
+        next_weight = point.weights[0][min(i + 1, POINT_NODES - 1)];
+        Cursor line(run.field(wrapped(run, X, first[0] + i), 0));
+        UNROLLED for (int j = 0; j < POINT_NODES; j++) sums[j] = fmaf(weight, line[z[j]], sums[j]);
+    }
+    UNROLLED for (int j = 0; j < POINT_NODES; j++) total = fmaf(along[j], sums[j], total);
+    return total;
+}
+
 __device__ __forceinline__ void record(const Run &run, int64_t row) {
     const Survey &survey = run.job.wave.survey;
+    int r = this_thread() - run.layout.first_listener;
+    if (r < 0 || r >= survey.receivers) return;
     const Point *points = survey.points + survey.runs[run.number].first_receiver;
     float *records = in_run(survey.records, run.place(0, 0)) + row * survey.records.stride[0];
-    int thread = this_thread(), node = thread % HALF_WARP, first_lane = thread % WARP - node;
-    ROLLED for (int pair = thread / WARP; 2 * pair < survey.receivers; pair += int(blockDim.x / WARP)) {
-        int r = 2 * pair + first_lane / HALF_WARP;
-        const Point &point = points[min(r, survey.receivers - 1)];
-        int lines = point.count[0], nodes = point.count[1], z = cell_of(run, point, Z, min(node, nodes - 1));
-        float across = float(point.weights[0][min(node, lines - 1)]);
-        float along = float(point.weights[1][min(node, nodes - 1)]), sum = 0, total = 0;
-        UNROLLED for (int i = 0; i < POINT_NODES; i++) {
-            float weight = __shfl_sync(~0U, across, first_lane + i);
-            if (i < lines) sum = fmaf(weight, *run.field(cell_of(run, point, X, i), z), sum);
-        }
-        UNROLLED for (int j = 0; j < POINT_NODES; j++) {
-            float weight = __shfl_sync(~0U, along, first_lane + j),
-                  part = __shfl_sync(~0U, sum, first_lane + j);
-            if (j < nodes) total = fmaf(weight, part, total);
-        }
-        if (node == 0 && r < survey.receivers) records[r] = total;
-    }
+    ROLLED for (; r < survey.receivers; r += int(blockDim.x) - run.layout.first_listener) records[r] =
+        receive(run, points[r]);
 }
 
-// Between shared memory and an array of the run.
-template <bool OUT>
-__device__ __forceinline__ void copy_field(const Run &run, const View &view, int64_t shift) {
-    unsigned quads = run.layout.quads;
-    ROLLED for (unsigned i = this_thread(); i < quads * run.cells(X); i += blockDim.x) {
-        Place at = run.place(int(i / quads), int(i % quads) * QUAD);
-        float *inside = run.field(at.x, at.z), *outside = in_run(view, at) + shift;
-        store_quad(OUT ? outside : inside, load_quad(OUT ? inside : outside));
-    }
-}
-
-// ---- A thread's own patch. Its last rows may be spare ones, past the mesh's end.
+// ---- A thread's own patch
 
 template <int R> struct Patch {
-    Quad rows[patch_rows(R)];
+    Quad rows[most_rows(R)];
 
-    // For a thread without a patch, this lies past the mesh's end.
     __device__ static Place corner(const Run &run) {
         unsigned thread = this_thread(), quads = run.layout.quads;
-        return run.place(int(thread / quads) * patch_rows(R), int(thread % quads) * QUAD);
+        return run.place(int(thread / quads) * run.layout.rows, int(thread % quads) * QUAD);
+    }
+
+    __device__ static int height(const Run &run, Place corner) {
+        return min(run.layout.rows, run.cells(X) - corner.x);
     }
 };
 
+// Calls visit(its values, its number) for each row.
+template <int R, typename Visit>
+__device__ __forceinline__ void for_rows(const Run &run, Patch<R> &patch, Place corner, Visit visit) {
+    int height = patch.height(run, corner);
+    UNROLLED for (int i = 0; i < most_rows(R); i++) {
+        if (i < height) visit(patch.rows[i], i);
+    }
+}
+
 template <bool OUT, int R>
-__device__ __forceinline__ void copy_patch(const Run &run, Patch<R> &patch, const View &view) {
-    Place at = patch.corner(run);
-    UNROLLED for (int i = 0; i < patch_rows(R); i++, at.x++) {
-        if (at.x >= run.cells(X)) return;
-        if (OUT)
-            store_quad(in_run(view, at), patch.rows[i]);
-        else
-            patch.rows[i] = load_quad(in_run(view, at));
-    }
+__device__ __forceinline__ void copy_patch(const Run &run, Patch<R> &patch, Place corner, const View &view,
+                                           int64_t shift = 0) {
+    float *outside = in_run(view, corner) + shift;
+    for_rows(run, patch, corner, [&](Quad &row, int i) {
+        if (OUT) store_quad(outside + i * view.stride[X], row);
+        if (!OUT) row = load_quad(outside + i * view.stride[X]);
+    });
 }
 
-template <int R> __device__ __forceinline__ void exchange(const Run &run, Patch<R> &patch) {
-    Place at = patch.corner(run);
-    if (at.x >= run.cells(X)) return;
-    float *row = run.field(at.x, at.z);
-    UNROLLED for (int i = 0; i < patch_rows(R); i++, row += run.layout.pitch) {
-        Quad other = load_quad(row);
-        store_quad(row, patch.rows[i]);
-        patch.rows[i] = other;
-    }
+template <int R> __device__ __forceinline__ void exchange(const Run &run, Patch<R> &patch, Place corner) {
+    Cursor first(run.field(corner.x, corner.z));
+    for_rows(run, patch, corner, [&](Quad &row, int i) {
+        float *shared = first + i * run.layout.pitch;
+        Quad other = load_quad(shared);
+        store_quad(shared, row);
+        row = other;
+    });
 }
 
-template <int R> __device__ __forceinline__ void step_patch(const Run &run, Patch<R> &patch) {
-    Place at = patch.corner(run);
-    if (at.x >= run.cells(X)) return;
+template <int R> __device__ __forceinline__ void step_patch(const Run &run, Patch<R> &patch, Place corner) {
     const Wave &wave = run.job.wave;
     const Weights &weights = run.job.weights;
-    const float *factors = in_sample(wave.factor, at);
-    Around<R> column = load_around<R, 1 - R>(run.field(at.x - 1, at.z), X, run.layout.pitch);
-    Quad next_factor = load_constant(factors);
-    // The branch also keeps the compiler from loading many rows ahead, for which it has no registers. Only
-    // the factor, which may come from far, is loaded early.
-    UNROLLED for (int i = 0; i < patch_rows(R); i++, at.x++) {
-        if (at.x >= run.cells(X)) return;
-        Quad factor = next_factor, sum;
-        if (at.x + 1 < run.cells(X)) factors += wave.factor.stride[X];
-        next_factor = load_constant(factors);
-        column.push(load_quad(run.field(at.x + R, at.z)));
-        Around<R> line = load_around<R>(run.field(at.x, at.z), Z, 0);
+    const Layout &layout = run.layout;
+    int height = patch.height(run, corner), rows_in_strip = wave.mesh.axes[X].strip - corner.x;
+    if (height <= 0) return;
+    const float *factors = in_sample(wave.factor, corner);
+    bool is_in_z_strip = is_in_strip(wave, Z, corner);
+    Around<R> column = load_around<R, 1 - R>(run.field(corner.x - 1, corner.z), X, layout.pitch);
+    Cursor field(run.field(corner.x, corner.z)), x_losses(run.profile(X, LAYER_LOSS, 0) + corner.x);
+    Cursor x_terms(run.terms(X, corner.x, corner.z)), z_terms(run.terms(Z, corner.x, corner.z));
+    Quad z_loss = is_in_z_strip ? load_quad(run.profile(Z, LAYER_LOSS, 0) + corner.z) : Quad{};
+    // Few warps share a multiprocessor, so loads begin well before their values are needed.
+    Quad next_factor = load_constant(factors), ahead = load_quad(field + R * layout.pitch);
+    UNROLLED for (int i = 0; i < most_rows(R); i++) {
+        Quad factor = next_factor, z_term, sum;
+        if (is_in_z_strip) z_term = load_quad(z_terms);
+        next_factor = load_constant(factors += wave.factor.stride[X]);
+        column.push(ahead);
+        ahead = load_quad(field + (R + 1) * layout.pitch);
+        Quad now = column.middle();
+        Around<R> line = load_around<R>(field, Z, 0, &now);
         FOR_QUAD(c) {
             sum.cells[c] = outer_terms(weights.second[X], column.of(c), R) +
                            outer_terms(weights.second[Z], line.of(c), R);
         }
-        patch.rows[i] = begin_update<false>(weights, column.middle(), patch.rows[i], factor, sum).next;
-    }
-}
-
-// This follows the step, whose stencil leaves no registers for it.
-template <int R> __device__ __forceinline__ void absorb_in_patch(const Run &run, Patch<R> &patch) {
-    const Wave &wave = run.job.wave;
-    Place at = patch.corner(run);
-    UNROLLED for (int i = 0; i < patch_rows(R); i++, at.x++) {
-        if (at.x >= run.cells(X) || !(is_in_strip(wave, X, at) || is_in_strip(wave, Z, at))) return;
-        Update update = {load_quad(run.field(at.x, at.z)), load_constant(in_sample(wave.factor, at)),
-                         patch.rows[i], 1};
-        UNROLLED for (int axis = X; axis <= Z; axis += Z) {
-            if (is_in_strip(wave, axis, at)) absorb(update, wave, axis, at, load_quad(run.terms(axis, at)));
-        }
+        Update update = begin_update<false>(weights, now, patch.rows[i], factor, sum);
+        if (i < rows_in_strip)
+            absorb(update, load_quad(x_terms + i * layout.axes[X].terms_pitch), quad_all(x_losses[i]));
+        if (is_in_z_strip) absorb(update, z_term, z_loss);
         patch.rows[i] = update.next;
+        // The branch also keeps the compiler from loading many rows ahead, for which it has no registers.
+        if (i + 1 == height) return;
+        field.move(layout.pitch);
+        z_terms.move(layout.axes[Z].terms_pitch);
     }
 }
 
-template <int R> __device__ __forceinline__ void relax_patch(const Run &run, Patch<R> &patch) {
-    Place at = patch.corner(run);
-    UNROLLED for (int i = 0; i < patch_rows(R); i++, at.x++) {
-        if (at.x >= run.cells(X)) return;
-        patch.rows[i] = relax(run.job, at, patch.rows[i], load_quad(run.field(at.x, at.z)));
-    }
+template <int R> __device__ __forceinline__ void relax_patch(const Run &run, Patch<R> &patch, Place corner) {
+    for_rows(run, patch, corner, [&](Quad &row, int i) {
+        Place at = run.place(corner.x + i, corner.z);
+        row = relax(run.job, at, row, load_quad(run.field(at.x, at.z)));
+    });
 }
 
 // ---- A launch
+
+template <bool OUT> __device__ __forceinline__ void copy_field(const Run &run, const View &view) {
+    unsigned quads = run.layout.quads;
+    for (unsigned i = this_thread(); i < quads * run.cells(X); i += blockDim.x) {
+        Place at = run.place(int(i / quads), int(i % quads) * QUAD);
+        float *inside = run.field(at.x, at.z), *outside = in_run(view, at);
+        store_quad(OUT ? outside : inside, load_quad(OUT ? inside : outside));
+    }
+}
+
+template <bool OUT> __device__ __forceinline__ void copy_memories(const Run &run) {
+    const Wave &wave = run.job.wave;
+    for_lines(run, [&](int axis, int line) {
+        for (int i = 0; i < wave.mesh.axes[axis].layer; i++) {
+            Place at = axis == X ? run.place(i, line) : run.place(line, i);
+            float *face = run.memory(axis, LAYER_ON_FACES, i / QUAD, line) + i % QUAD;
+            float *cell = run.memory(axis, LAYER_AT_CELLS, i / QUAD, line) + i % QUAD;
+            float *stored_face = in_run(wave.face_memory[axis], at),
+                  *stored_cell = in_run(wave.cell_memory[axis], at);
+            *(OUT ? stored_face : face) = *(OUT ? face : stored_face);
+            *(OUT ? stored_cell : cell) = *(OUT ? cell : stored_cell);
+        }
+    });
+}
+
+// Spare cells start as zeros, so that they stay finite.
+__device__ __forceinline__ void fill_shared_memory(const Run &run) {
+    const Wave &wave = run.job.wave;
+    for (int i = this_thread() * QUAD; i < run.layout.floats; i += int(blockDim.x) * QUAD)
+        store_quad(shared_memory() + i, {});
+    __syncthreads();
+    copy_field<false>(run, wave.before);
+    copy_memories<false>(run);
+    UNROLLED for (int axis = X; axis <= Z;
+                  axis += Z) for (int i = this_thread();
+                                  i < run.layout.axes[axis].strip_quads * (LAYER_LOSS + 1);
+                                  i += int(blockDim.x)) {
+        int table = i % (LAYER_LOSS + 1), quad = i / (LAYER_LOSS + 1);
+        store_quad(run.profile(axis, table, quad),
+                   load_constant(profile_row(&wave, run.sample, axis, table) + quad * QUAD));
+    }
+    __syncthreads();
+}
 
 // When a probe takes the field, in steps of this launch.
 struct Turns {
@@ -274,15 +437,13 @@ Turns turns_of(const Wave *wave, int steps, int64_t first, int64_t stride, int64
             int(within < count - number ? within : count - number), number};
 }
 
-// Which of the launch's turns comes after so many steps, or -1.
-__device__ __forceinline__ int turn_at(const Turns &turns, int step) {
-    if (!turns.left || step < turns.next) return -1;
-    unsigned since = step - turns.next, turn = since / turns.stride;
-    return turn * turns.stride == since && turn < unsigned(turns.left) ? int(turn) : -1;
+// Whether it is the probe's turn after so many steps, once it has had `taken` in this launch.
+__device__ __forceinline__ bool is_due(const Turns &turns, int taken, int step) {
+    return taken < turns.left && step == turns.next + taken * turns.stride;
 }
 
 struct Schedule {
-    int steps;
+    int steps, sounding_steps;
     Turns records, history;
 };
 
@@ -290,35 +451,37 @@ template <int R>
 __global__ void __launch_bounds__(MOST_WARPS *WARP)
     resident(const __grid_constant__ Stepping job, const __grid_constant__ Layout layout,
              const __grid_constant__ Schedule schedule) {
-    describe_kernel<MOST_WARPS, patch_rows(R) * QUAD>();
+    describe_kernel<MOST_WARPS, most_rows(R) * QUAD>();
     const Wave &wave = job.wave;
     Run run = {job, layout, int(blockIdx.x), int(blockIdx.x) / wave.shots};
     Patch<R> patch = {};
-    copy_patch<false>(run, patch, wave.now);
-    copy_field<false>(run, wave.before, 0);
+    copy_patch<false>(run, patch, patch.corner(run), wave.now);
+    fill_shared_memory(run);
     // At the top of this loop the patches have the newer field, as they have after a step.
-    ROLLED for (int step = 0;; step++) {
-        __syncthreads();
-        if (step < schedule.steps && wave.step + step < wave.survey.signal_length)
+    ROLLED for (int step = 0, records = 0, slots = 0;; step++) {
+        if (is_due(schedule.history, slots, step))
+            copy_patch<true>(run, patch, patch.corner(run), wave.history.slots,
+                             (schedule.history.number + slots++) * wave.history.gap);
+        if (step < schedule.sounding_steps) {
             inject(run, wave.step + step);
-        exchange(run, patch);
+            __syncthreads();
+        }
+        exchange(run, patch, patch.corner(run));
         __syncthreads();
-        if (int turn = turn_at(schedule.records, step); turn >= 0)
-            record(run, schedule.records.number + turn);
-        if (int turn = turn_at(schedule.history, step); turn >= 0)
-            copy_field<true>(run, wave.history.slots, (schedule.history.number + turn) * wave.history.gap);
+        if (is_due(schedule.records, records, step)) record(run, schedule.records.number + records++);
         if (step == schedule.steps) break;
-        fill_ghosts<R>(run, X);
-        __syncthreads(); // Z's ghosts may lie in the quads that were just read
-        fill_ghosts<R>(run, Z);
+        for_lines(run, [&](int axis, int line) {
+            fill_ghosts<R>(run, axis, axis == X ? run.field(0, line) : run.field(line, 0));
+            if (layout.axes[axis].layer_quads) step_layer<R>(run, axis, line);
+        });
         __syncthreads();
-        if (wave.mesh.axes[X].strip || wave.mesh.axes[Z].strip) step_layer<R>(run);
-        step_patch<R>(run, patch);
-        absorb_in_patch<R>(run, patch);
-        if (wave.relaxation.terms) relax_patch<R>(run, patch);
+        step_patch<R>(run, patch, patch.corner(run));
+        if (wave.relaxation.terms) relax_patch<R>(run, patch, patch.corner(run));
+        __syncthreads();
     }
-    copy_field<true>(run, wave.now, 0);
-    copy_patch<true>(run, patch, wave.before);
+    copy_field<true>(run, wave.now);
+    copy_patch<true>(run, patch, patch.corner(run), wave.before);
+    copy_memories<true>(run);
 }
 
 // Of a launch, so that a stopped run soon ends and a display's driver sees no hang.
@@ -326,14 +489,13 @@ constexpr int MOST_STEPS = 4096;
 
 void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     Queue *queue = simulation->queue;
-    Layout layout = layout_of(&wave->mesh);
-    Launch shape = {wave->runs, int(divide_up(layout.quads * layout.bands, WARP)),
-                    layout.floats * sizeof(float)};
     const Survey &survey = wave->survey;
     const History &history = wave->history;
+    Layout layout = layout_of(&wave->mesh, survey.receivers, &queue->device);
+    Launch shape = {wave->runs, layout.warps, layout.floats * sizeof(float)};
     for (Stepping job = stepping_of(wave); steps > 0 && !queue_halted(queue); steps -= MOST_STEPS) {
         int count = int(steps < MOST_STEPS ? steps : MOST_STEPS);
-        Schedule schedule = {count,
+        Schedule schedule = {count, int(std::clamp<int64_t>(survey.signal_length - job.wave.step, 0, count)),
                              turns_of(&job.wave, count, 0, survey.every, survey.receivers ? INT64_MAX : 0),
                              turns_of(&job.wave, count, history.first_step, history.stride, history.count)};
         with_radius<MAX_RADIUS>(wave->mesh.radius,
@@ -344,9 +506,8 @@ void advance(Simulation *simulation, Wave *wave, int64_t steps) {
 
 const char *declines(const Mesh *mesh, NumberType precision, const Device *device) {
     if (mesh->dims != 2 || mesh->has_links) return "it needs 2D, a constant density and no obstacles";
-    int64_t patches = divide_up(mesh->axes[0].lattice.cells, patch_rows(mesh->radius)) *
-                      divide_up(mesh->axes[1].lattice.cells, QUAD);
-    if (patches > MOST_WARPS * WARP || layout_of(mesh).floats * sizeof(float) > cuda_shared_bytes(device))
+    if (mesh_cells(mesh) > MOST_WARPS * WARP * QUAD * most_rows(mesh->radius) ||
+        layout_of(mesh, 0, device).warps > MOST_WARPS)
         return "the mesh does not fit one multiprocessor";
     return quads_decline(mesh, precision);
 }

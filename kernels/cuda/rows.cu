@@ -2,6 +2,8 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/solver/operations.h"
 
+#include <type_traits>
+
 #if REAL_BITS == 64
 #define cuda_rows cuda_rows64
 #else
@@ -12,9 +14,10 @@ namespace {
 
 constexpr int ROWS_A_BLOCK = 4;
 
-// A kernel for each operation, so that a light one does not pay for the registers of a heavy one.
+// A kernel for each operation, so that a light one does not pay for the registers of a heavy one. Asking for
+// few blocks on a multiprocessor lets the compiler spend registers on early loads, which products need most.
 template <Operation WHICH, typename Arguments, typename Real>
-__global__ void __launch_bounds__(ROWS_A_BLOCK *WARP)
+__global__ void __launch_bounds__(ROWS_A_BLOCK *WARP, std::is_same_v<Arguments, Product> ? 3 : 4)
     plain(const __grid_constant__ Batch batch, Rows rows, const __grid_constant__ Arguments arguments) {
     unsigned number = blockIdx.x * ROWS_A_BLOCK + threadIdx.x / WARP;
     unsigned line = number / rows.size[1], sample = line / rows.size[0];

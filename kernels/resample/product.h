@@ -33,7 +33,7 @@ typedef struct {
 
 // So many packs of each row share the weights that are loaded, in so many rows as there are registers for.
 enum {
-    PACKS_AT_ONCE = sizeof(Pack) >= 32 ? 3 : 1,
+    PACKS_AT_ONCE = sizeof(Pack) == 16 ? 1 : 3,
     ROWS_AT_ONCE = PRODUCT_ROWS / (sizeof(Pack) == 32 ? 2 : 1)
 };
 
@@ -43,16 +43,21 @@ INLINE void multiply_packs(Row row, const Product *product, int z, int packs, in
     int axis = product->axis, first = row_index(row, axis) * PRODUCT_ROWS + skipped;
     MatrixBlock block = matrix->blocks[row_index(row, axis)];
     const real *source = view_row(&product->source, row_moved(row, axis, 0)) + z;
-    const real *weights = (const real *)matrix->weights + block.weights + skipped;
+    const real *weights =
+        (const real *)__builtin_assume_aligned((const real *)matrix->weights + block.weights + skipped, 16);
     int64_t stride = axis ? product->source.stride[1] : product->source.stride[0];
+    int64_t offsets[PACKS_AT_ONCE]; // a GPU's lanes that would pass the row's end repeat its last cell
+    UNROLLED for (int p = 0; p < packs; p++) offsets[p] =
+        PACK_CELLS > 1 ? p * PACK_GAP : min_int(p * PACK_GAP, product->breadth - 1 - z);
     Pack sums[PRODUCT_ROWS][PACKS_AT_ONCE];
     UNROLLED for (int n = 0; n < rows * packs; n++) sums[n / packs][n % packs] = pack_all(0);
     for (int64_t input = block.first, left = block.count; left > 0; input = 0) {
         int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
-        for (left -= end - input; input < end; input++, weights += PRODUCT_ROWS) {
+        left -= end - input;
+        OVERLAPPED for (; input < end; input++, weights += PRODUCT_ROWS) {
             Pack values[PACKS_AT_ONCE];
             UNROLLED for (int64_t p = 0; p < packs; p++) values[p] =
-                pack_load(source + input * stride + p * PACK_CELLS);
+                pack_load(source + input * stride + offsets[p]);
             UNROLLED for (int n = 0; n < rows * packs; n++) sums[n / packs][n % packs] =
                 pack_fma(pack_all(weights[n / packs]), values[n % packs], sums[n / packs][n % packs]);
         }
@@ -61,15 +66,15 @@ INLINE void multiply_packs(Row row, const Product *product, int z, int packs, in
     stride = axis ? product->target.stride[1] : product->target.stride[0];
     int wanted = matrix->outputs - first;
     UNROLLED for (int64_t n = 0; n < (int64_t)rows * packs; n++) if (n / packs < wanted)
-        pack_store(target + n / packs * stride + n % packs * PACK_CELLS, sums[n / packs][n % packs]);
+        pack_store(target + n / packs * stride + offsets[n % packs], sums[n / packs][n % packs]);
 }
 
 OPERATION void multiply_across_row(const Batch *batch, Row row, const Product *product) {
     (void)batch;
-    int wide = PACKS_AT_ONCE * PACK_CELLS, done = 0;
-    for (; PACKS_AT_ONCE > 1 && done + wide - PACK_CELLS < product->breadth; done += wide)
+    int wide = PACKS_AT_ONCE * PACK_GAP, done = 0;
+    for (; PACKS_AT_ONCE > 1 && done + wide - PACK_GAP < product->breadth; done += wide)
         for (int skipped = 0; skipped < PRODUCT_ROWS; skipped += ROWS_AT_ONCE)
-            multiply_packs(row, product, done, PACKS_AT_ONCE, skipped, ROWS_AT_ONCE);
+            multiply_packs(row, product, done + row.lane, PACKS_AT_ONCE, skipped, ROWS_AT_ONCE);
     FOR_PACKS (z, row, product->breadth - done) multiply_packs(row, product, done + z, 1, 0, PRODUCT_ROWS);
 }
 
@@ -90,7 +95,8 @@ OPERATION void multiply_along_row(const Batch *batch, Row row, const Product *pr
         const real *weights = (const real *)matrix->weights + block.weights + z % ROW_ALIGNMENT;
         for (int64_t input = block.first, left = block.count; left > 0; input = 0) {
             int64_t end = input + left < matrix->inputs ? input + left : matrix->inputs;
-            for (left -= end - input; input < end; input++, weights += ROW_ALIGNMENT) {
+            left -= end - input;
+            OVERLAPPED for (; input < end; input++, weights += ROW_ALIGNMENT) {
                 Pack factors = pack_load(weights);
                 UNROLLED for (int r = 0; r < PRODUCT_ROWS; r++) sums[r] =
                     pack_fma(factors, pack_all(sources[r][input]), sums[r]);

@@ -195,7 +195,7 @@ static void resident_takes_what_each_card_has_room_for(void **state) {
         const char *capability;
         int most[3]; // at radius 4, 6 and 8
     } cards[] = {
-        {"90", {162, 150, 120}}, {"80", {162, 150, 120}}, {"89", {126, 120, 120}}, {"75", {96, 90, 90}}};
+        {"90", {152, 136, 108}}, {"80", {148, 136, 108}}, {"89", {108, 98, 98}}, {"75", {76, 68, 68}}};
     for (int card = 0; card < COUNT_OF(cards); card++) {
         assert_int_equal(setenv("EMULATED_CAPABILITY", cards[card].capability, 1), 0);
         for (int n = 0; n < 3; n++)

@@ -86,9 +86,25 @@ template <typename T> T __ldg(const T *address) {
 
 float *shared_memory();
 
+struct Cursor {
+    float *place;
+
+    explicit Cursor(float *first) : place(first) {}
+
+    void move(int floats) {
+        place += floats;
+    }
+
+    operator float *() const {
+        return place;
+    }
+};
+
 template <int WARPS, int CELLS> void describe_kernel() {
     emulator::require(blockDim.x <= 32 * WARPS, "a block has more threads than its kernel's launch bounds");
 }
+
+inline void prefetch(const float *) {}
 
 inline int this_thread() {
     return int(threadIdx.x);
