@@ -1,7 +1,7 @@
 // What emitters send out, and the draws of shots and receivers.
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/survey/survey.h"
-#include "kernels/steps/element.h"
+#include "kernels/steps/near_field.h"
 
 static void read_wavelet(Reader *reader, const Key *key, cJSON *node, void *field) {
     Part *part = field;
@@ -19,7 +19,8 @@ bool signature_varies(const Signature *signature) {
     return distributions_vary(&signature->amplitude, 1) || distributions_vary(signature->force, MAX_DIMS);
 }
 
-int count_source_rows(const Ensemble *ensemble) {
+// The most that one sample has. Unless `counts_shared`, 0 if all samples have the same ones.
+static int count_emitters(const Ensemble *ensemble, bool counts_shared) {
     const PhasedArray *array = &ensemble->shot_array;
     int most = ensemble->shots.count + array->firings * array->positions.count;
     bool varies =
@@ -35,7 +36,28 @@ int count_source_rows(const Ensemble *ensemble) {
         }
         if (count > most) most = count;
     }
-    return varies ? most : 0;
+    return varies || counts_shared ? most : 0;
+}
+
+int count_source_rows(const Ensemble *ensemble) {
+    return count_emitters(ensemble, false);
+}
+
+// Samples share equal points, except beside jumps. On the grid, an emitter has a pair for each cell nearby.
+double survey_sample_bytes(const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    if (!problem->has_emitters && !problem->receivers) return 0;
+    bool has_jumps = mesh_follows_jumps(problem),
+         is_on_grid = problem->frequency_count ? !problem->is_spectrum_at_receivers : !problem->shots;
+    double point = (double)point_bytes(problem->plan.precision),
+           pairs = is_on_grid && problem->scheme == SCHEME_AUTO;
+    if (problem_is_vector(problem) || problem_stores_velocity(problem)) pairs *= 1 + problem->dims;
+    for (int a = 0; a < problem->dims; a++)
+        pairs *= problem->shape[a] * fmin(1, 2.0 * NEAR_REACH / problem->plan.cells[a]);
+    double sets = ensemble->receivers.follow_shots ? problem->shots : 1;
+    return count_emitters(ensemble, has_jumps) * (point + pairs * sizeof(NearPair)) +
+           sets * problem->receivers *
+               (sizeof(Position) + (ensemble->receivers.are_drawn || has_jumps) * point);
 }
 
 // ---- Drawing

@@ -68,6 +68,8 @@ const char *unless_in_time(Reader *reader);
 void accept_emitter(Reader *reader, const cJSON *node, const Signature *signature);
 bool signature_varies(const Signature *signature); // between samples
 int count_source_rows(const Ensemble *ensemble);   // see Ensemble.source_rows
+// About how much of a solver's memory each sample of a batch takes for emitters and receivers of its own.
+double survey_sample_bytes(const Ensemble *ensemble);
 
 // A wavelet's `draw` fills this in: that of the book's latest emitter.
 Wavelet *drawn_wavelet(const Draw *draw);
