@@ -45,7 +45,7 @@ typedef struct {
     const char *const *settings; // "key.path=VALUE", ending in NULL
     const char *split;           // train (the default), valid or test
     const char *device;          // cpu (the default), auto, cuda (the first GPU), cuda:1 or cuda:0,1
-    int64_t batch_size;          // items; by default 1
+    int64_t batch_size;          // in items; by default 1
 
     // The stream holds samples start + rank, start + rank + world_size, ... below stop.
     int64_t start;
@@ -110,7 +110,7 @@ typedef struct {
 
 // Made by the library only.
 typedef struct {
-    int64_t count;                 // items
+    int64_t count;                 // the number of items
     const wavegen_array *x, *y;    // inputs and targets
     const int64_t *samples;        // the index of each one's sample in its split
     const int32_t *families;       // each one's index among the config's families

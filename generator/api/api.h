@@ -68,7 +68,7 @@ bool options_order(const wavegen_options *options, const Ensemble *ensemble, con
 typedef struct {
     Split split; // whose draws supply all that is not given
     GivenArray arrays[MAX_GIVEN];
-    int count; // samples
+    int count; // the number of samples
 } Call;
 
 // As the caller names it: "initial", "velocity", or a material's key. NULL if the config has no such array.

@@ -36,7 +36,7 @@ typedef struct {
 void monitor_enter(Monitor *monitor);
 void monitor_leave(Monitor *monitor);
 void monitor_wake(Monitor *monitor);
-// Between monitor_enter and monitor_leave. Returns when woken, and after `seconds` at the latest.
+// Call it inside the monitor. Returns when woken, and after `seconds` at the latest.
 void monitor_wait(Monitor *monitor, double seconds);
 
 #endif

@@ -10,7 +10,7 @@
 // layout that has its arrays, zero the rest, and end with dataset_close.
 typedef struct {
     const Layout *layout;
-    // Of the latest sample.
+    // These describe the sample that was read last.
     void *fields[MAX_OUTPUTS]; // the stored values of each output
     uint32_t checksum;         // as recorded
     bool matches;              // whether the values agree with it

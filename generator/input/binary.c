@@ -40,9 +40,9 @@ typedef struct {
     int64_t read_ahead_to; // the slab's end if its runs lie close together, else 0
     int64_t from, to;      // the bytes that the buffer holds
     uint8_t buffer[BUFFER_BYTES];
-} Cursor;
+} FileCursor;
 
-static bool read_run(const FileArray *array, Cursor *cursor, int64_t at, int64_t count, double *values,
+static bool read_run(const FileArray *array, FileCursor *cursor, int64_t at, int64_t count, double *values,
                      Error *error) {
     int size = array->type.size;
     for (int64_t end = at + count * size, some = 0; at < end; at += some * size, values += some) {
@@ -63,7 +63,7 @@ static bool read_run(const FileArray *array, Cursor *cursor, int64_t at, int64_t
     return true;
 }
 
-static bool read_runs(const FileArray *array, Cursor *cursor, const int64_t *start, const int64_t *count,
+static bool read_runs(const FileArray *array, FileCursor *cursor, const int64_t *start, const int64_t *count,
                       double *values, Error *error) {
     // The axes across runs, from the one that varies fastest.
     int64_t steps[MAX_RANK], repeats[MAX_RANK], done[MAX_RANK] = {0};
@@ -96,7 +96,7 @@ static bool read_runs(const FileArray *array, Cursor *cursor, const int64_t *sta
 // The file is opened for each read, since a pattern may match more files than a process may hold open.
 static bool read_slab(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
                       Error *error) {
-    Cursor *cursor = malloc(sizeof *cursor);
+    FileCursor *cursor = malloc(sizeof *cursor);
     if (!cursor) return error_no_memory(error);
     cursor->read_ahead_to = cursor->from = cursor->to = 0;
     cursor->file = array->is_temporary ? array->temporary : open(array->path, O_RDONLY | O_CLOEXEC);

@@ -14,7 +14,7 @@ typedef struct {
     bool moves; // the start that is made up has a velocity
 } ArrayClass;
 
-// Bit m is set if map m is made up.
+// Bit m is set if the pilots take a random field for map m, in place of the config's own draws.
 unsigned array_class_maps(ArrayClass arrays);
 bool array_class_equals(ArrayClass one, ArrayClass other);
 // Makes up a pilot's random arrays, for the maps that array_class_maps names. The book holds one recipe.

@@ -64,7 +64,7 @@ static bool make_truth(const Climb *climb, Rung *rung, Problem *truth) {
     return true;
 }
 
-// Of one pilot, over the rest of a usual search.
+// The work that one pilot costs over the rest of a usual search.
 static double pilot_work(const Search *search, const Problem *truth) {
     return search_work(search, truth) + USUAL_CANDIDATES * search_work(search, &search->planned);
 }

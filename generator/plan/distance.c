@@ -175,7 +175,7 @@ typedef struct {
     double difference, truth, solution;
 } PieceNorms;
 
-// Of one of the equal pieces that an output consists of, such as its frames.
+// The norms of one of the equal pieces that an output consists of, such as its frames.
 static PieceNorms norms_of_piece(Solution solution, Solution truth, const Output *output, int number,
                                  int piece, int pieces) {
     size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};

@@ -16,7 +16,7 @@ enum { PAIRS = SKETCH_LINES / 2 };
 // One cell of all the lines.
 typedef struct {
     float real[PAIRS], imaginary[PAIRS];
-} Column;
+} LineCells;
 
 typedef struct {
     Lattice lattice;
@@ -38,7 +38,7 @@ struct Analyser {
     int longest;                       // of the transforms
     float (*turns)[2];                 // the cosine and sine of 2 pi n / longest
     int *bin_of;                       // of each place in the longest transform's result
-    Column *points;
+    LineCells *points;
     double *tails;
 };
 
@@ -201,7 +201,7 @@ bool analyser_unfold(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int
 
 // ---- Transforming
 
-static void butterfly(Column *restrict one, Column *restrict other, float cosine, float sine) {
+static void butterfly(LineCells *restrict one, LineCells *restrict other, float cosine, float sine) {
     for (int p = 0; p < PAIRS; p++) {
         float along = one->real[p] - other->real[p], across = one->imaginary[p] - other->imaginary[p];
         one->real[p] += other->real[p];
@@ -222,7 +222,7 @@ static void transform(Analyser *analyser, int length) {
             }
 }
 
-static void add_point(Column *restrict sum, const Column *restrict term, double weight) {
+static void add_point(LineCells *restrict sum, const LineCells *restrict term, double weight) {
     for (int p = 0; p < PAIRS; p++) {
         sum->real[p] += (float)weight * term->real[p];
         sum->imaginary[p] += (float)weight * term->imaginary[p];
@@ -237,7 +237,7 @@ static void load_lines(Analyser *analyser, int a, int array, const double *sketc
     bool is_material = array >= FIRST_MATERIAL && array < GIVEN_VELOCITY,
          is_last = a == analyser->problem.dims - 1;
     int64_t cells = lattice.cells, line_step = is_last ? cells : 1, step = is_last ? 1 : SKETCH_LINES;
-    Column *points = analyser->points + axis->margin;
+    LineCells *points = analyser->points + axis->margin;
     memset(analyser->points, 0, sizeof *points * (size_t)axis->length);
     for (int line = 0; line < SKETCH_LINES; line++) {
         const double *values = sketch + axis->offset + line * line_step;
@@ -266,7 +266,7 @@ static void add_powers(Analyser *analyser, int array, const double *sketch, doub
         transform(analyser, axis->length);
         double share = axis->lattice.cells / axis->weight / axis->length;
         for (int n = 0; n < axis->length; n++) {
-            const Column *point = &analyser->points[n];
+            const LineCells *point = &analyser->points[n];
             float power = 0;
             for (int p = 0; p < PAIRS; p++)
                 power += point->real[p] * point->real[p] + point->imaginary[p] * point->imaginary[p];

@@ -12,7 +12,7 @@ double cost_cell_updates(const Problem *problem);
 
 // Roughly how long so many samples take, side by side. A GPU, if there is one, does all the solving.
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus);
-// Likewise for compressing and writing them.
+// The seconds to compress and write so many samples.
 double cost_storing_seconds(const Problem *problem, int64_t samples, int64_t cpus, bool compresses);
 // The CPUs that a job needs to keep its GPUs busy.
 int64_t cost_cpus(const Problem *problem, int64_t gpus, bool compresses);

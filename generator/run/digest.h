@@ -10,7 +10,7 @@ typedef struct {
     double count, sum, squares;
 } Sums;
 
-// Of the values, and of their changes between frames.
+// The moments of a channel's values, and of their changes between frames.
 typedef struct {
     Sums values, deltas;
 } Moments;

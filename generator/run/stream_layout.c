@@ -3,8 +3,8 @@
 #include <math.h>
 
 #define GPU_BUDGET 1.2e9   // bytes; the rest of the GPU is left to the model that is being trained
-#define SHUFFLED_BYTES 2e8 // of a group, unless whole batches need more
-#define WORKERS_SHARE 0.4  // of the budget
+#define SHUFFLED_BYTES 2e8 // the most that a shuffled group holds, unless whole batches need more
+#define WORKERS_SHARE 0.4  // the workers get this share of the memory budget
 
 enum {
     FEWEST_SHUFFLED = 2,

@@ -85,7 +85,7 @@ typedef struct {
     int64_t first, sample_stride;
 } Dense;
 
-// Between such an array and one of the solver's.
+// The arguments of a copy between a Dense array and one of the solver's.
 typedef struct {
     View own;
     Dense theirs;

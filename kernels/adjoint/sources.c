@@ -184,7 +184,7 @@ static int64_t feed_chunks(Adjoint *adjoint, int64_t number) {
     if (frames_integrate(frames) && first < frames->problem->frames) first = 1;
     while (sources->chunk >= 0 && frames->chunks[sources->chunk].kept.first > number) sources->chunk--;
     if (sources->chunk < 0 || frames->chunks[sources->chunk].end <= first) return -1;
-    const Chunk *chunk = &frames->chunks[sources->chunk];
+    const StepChunk *chunk = &frames->chunks[sources->chunk];
     if (chunk->kept.last < number) return chunk->kept.last;
     while (sources->entered > max_int(first, chunk->first)) enter_frame(adjoint);
     Summing sums = frames_summing(frames, wave, chunk, first);

@@ -19,7 +19,7 @@ static int count_parts(const Adjoint *adjoint) {
     return 2 * adjoint->problem->frequency_count;
 }
 
-// The lowest tone must not leak into zero either.
+// The window must be long enough to tell the two closest tones apart, and the lowest tone from zero.
 void tones_open(Adjoint *adjoint) {
     Tones *tones = &adjoint->tones;
     const Steps *steps = adjoint->steps;
@@ -63,7 +63,7 @@ void tones_keep(Adjoint *adjoint, Stack fields) {
 
 // ---- The source
 
-// Each is minus the factor times a part's cotangent on the mesh, which is what a step's `before` gains.
+// A part's source is minus the factor times its cotangent on the mesh, since a step subtracts `before`.
 static void add_from_grid(Adjoint *adjoint, Pass pass, int part, View source) {
     Steps *steps = adjoint->steps;
     for (int shot = 0; shot < pass.shots; shot++) {

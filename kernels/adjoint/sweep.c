@@ -91,7 +91,7 @@ size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs) {
            (size_t)(runs * adjoint->spectrum.first.sample_stride) * value_size(adjoint);
 }
 
-// Without a tape it lies in the adjoint's own array.
+// A spectrum's tape holds just that spectrum, on the mesh. Without a tape, the adjoint's own array serves.
 static Stack spectrum_on(const Adjoint *adjoint, char *tape) {
     Stack spectrum = adjoint->spectrum;
     if (tape) spectrum.first.first = tape;

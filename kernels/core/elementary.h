@@ -95,7 +95,7 @@ INLINE double cos_turns(double turns) {
     return sin_turns(0.25 - fabs(turns - rint(turns)));
 }
 
-// Of a float16's bits.
+// The value that a float16's bits stand for.
 INLINE float half_value(uint16_t half) {
     uint32_t size = half & 0x7fffU;
     float value = size < 0x400 ? (float)size * 5.9604644775390625e-8F

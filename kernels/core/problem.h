@@ -128,7 +128,7 @@ bool problem_has_side(const Problem *problem, Side side);
 // The most that a material's highest value can be over its lowest, within one sample.
 double problem_contrast(const Problem *problem, const Bounds *bounds, MapNumber map);
 double problem_stored_coordinate(const Problem *problem, int axis, int index);
-// Between frames. With only the start stored, the whole run counts as one.
+// The number of intervals between frames. With only the start stored, the whole run counts as one.
 int problem_intervals(const Problem *problem);
 // Whether the field is stored at a time after the start.
 bool problem_has_later_frames(const Problem *problem);

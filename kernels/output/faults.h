@@ -55,7 +55,7 @@ typedef struct {
     const char *name; // of what fades or underflows
 } Fault;
 
-// Of the solver's type and the stored one, that with the narrower range.
+// The solver's type or the stored one, whichever has the narrower range.
 NumberType fault_narrowest_type(const Problem *problem);
 // A field underflows if none of its values reaches this, 128 of that type's smallest steps: it would be
 // stored about 1% wrong, or worse.

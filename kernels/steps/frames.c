@@ -29,7 +29,7 @@ Window frames_window(const Frames *frames, int frame) {
 }
 
 // Moves on to the next chunk that adds to any frame. Start from a zeroed one.
-static bool next_chunk(const Frames *frames, Chunk *chunk) {
+static bool next_chunk(const Frames *frames, StepChunk *chunk) {
     int count = frames->problem->frames, slots = frames->slots;
     int64_t from = chunk->first ? chunk->kept.last + 1 : 0, end = frames_window(frames, count - 1).last;
     chunk->weights += (int64_t)(chunk->end - chunk->first) * frames->kinds * slots;
@@ -85,7 +85,8 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
 }
 
 // Puts a frame's weights into those of its chunks, of which `chunk` is the first.
-static bool spread_weights(const Frames *frames, int frame, double share, const Chunk *chunk, double *table) {
+static bool spread_weights(const Frames *frames, int frame, double share, const StepChunk *chunk,
+                           double *table) {
     Window window = window_between(frames, frame, share, share);
     int64_t length = window.last - window.first + 1;
     double *weights = calloc((size_t)length, 2 * sizeof *weights), time = share * time_of(frames, frame);
@@ -112,7 +113,7 @@ static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, 
     double *tables = queue_calloc(queue, runs * frames->table_length, sizeof *tables);
     for (int64_t s = 0; tables && s < runs; s++) {
         double share = problem_time_share(frames->problem, recipes[s / components].scalars[SCALAR_END][0]);
-        for (const Chunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
+        for (const StepChunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
             for (int frame = chunk->first_new; frame < chunk->end && !queue_halted(queue); frame++)
                 if (!spread_weights(frames, frame, share, chunk, tables + s * frames->table_length))
                     (void)error_no_memory(&queue->error);
@@ -124,12 +125,12 @@ static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, 
 
 void frames_open(Frames *frames, Tables *tables) {
     if (!frames->kinds) return;
-    Chunk chunk = {0};
+    StepChunk chunk = {0};
     while (next_chunk(frames, &chunk)) frames->chunk_count++;
     frames->table_length = chunk.weights;
-    frames->chunks = queue_calloc(tables->queue, frames->chunk_count, sizeof(Chunk));
+    frames->chunks = queue_calloc(tables->queue, frames->chunk_count, sizeof(StepChunk));
     if (!frames->chunks) return;
-    chunk = (Chunk){0};
+    chunk = (StepChunk){0};
     for (int64_t c = 0; next_chunk(frames, &chunk); c++) frames->chunks[c] = chunk;
     if (!problem_draws_end(frames->problem)) upload_weights(frames, tables->queue, &(Recipe){0}, 1);
 }
@@ -147,7 +148,7 @@ void frames_close(Frames *frames, const Device *device) {
     frames->chunks = NULL;
 }
 
-Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chunk, int first) {
+Summing frames_summing(const Frames *frames, const Wave *wave, const StepChunk *chunk, int first) {
     first = max_int(first, chunk->first);
     int64_t skipped = chunk->weights + (int64_t)(first - chunk->first) * frames->kinds * frames->slots;
     return (Summing){{frames->slots > 1 ? frames->history : wave->now, frames->gap,
@@ -163,7 +164,7 @@ Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chun
                      problem_draws_end(frames->problem) ? frames->table_length : 0};
 }
 
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const StepChunk *chunk,
                 int first) {
     Summing summing = frames_summing(frames, wave, chunk, first);
     simulation_run(simulation, frames->slots > 1 ? add_history_operation : add_step_operation,

@@ -16,7 +16,7 @@ typedef struct {
     int first, end;  // the frames that it adds to
     int first_new;   // the first that no earlier chunk adds to
     int64_t weights; // where its own begin
-} Chunk;
+} StepChunk;
 
 typedef struct {
     const Problem *problem;
@@ -28,7 +28,7 @@ typedef struct {
     View history, ring;
     int64_t gap; // values between their arrays
 
-    Chunk *chunks;
+    StepChunk *chunks;
     int64_t chunk_count;
     int64_t table_length; // of one sample's weights
     Buffer weights;
@@ -47,10 +47,10 @@ void frames_close(Frames *frames, const Device *device);
 bool frames_integrate(const Frames *frames);
 Window frames_window(const Frames *frames, int frame);
 // Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const Chunk *chunk,
+void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const StepChunk *chunk,
                 int first);
 // The arguments of that.
-Summing frames_summing(const Frames *frames, const Wave *wave, const Chunk *chunk, int first);
+Summing frames_summing(const Frames *frames, const Wave *wave, const StepChunk *chunk, int first);
 // Kind 0 is the field, and kind 1 its integral, in steps, or its rate. It lasts until the next chunk.
 View frames_sum(const Frames *frames, int frame, int kind);
 

@@ -15,10 +15,11 @@
 #include "kernels/steps/element.h"
 #include "kernels/steps/pairs.h"
 
-#define NEAR_LATEST 2.0      // the largest s, over the square of the widest cell
-#define NEAR_REACH 9         // of the mesh's cells, along an axis
-#define NEAR_NEGLIGIBLE 1e-3 // times the tolerance, of integrals that are about 0.1 beside a point emitter
-#define NEAR_SPACING 0.5     // of log s, from each time to the next smaller one
+#define NEAR_LATEST 2.0 // the largest s, over the square of the widest cell
+#define NEAR_REACH 9    // of the mesh's cells, along an axis
+// An integral below this share of the tolerance is left out. Beside a point emitter they are about 0.1.
+#define NEAR_NEGLIGIBLE 1e-3
+#define NEAR_SPACING 0.5 // the step in log s from each time to the next smaller one
 
 enum { NEAR_TIMES = 25, NEAR_LAGS = 26 + MAX_RADIUS };
 

@@ -295,7 +295,7 @@ static void start(void *state, Pass pass) {
     steps_begin(steps, steps->timing.backward ? -1 : 1);
 }
 
-static void take_chunk(Steps *steps, const Chunk *chunk) {
+static void take_chunk(Steps *steps, const StepChunk *chunk) {
     const Frames *frames = &steps->frames;
     Wave *wave = &steps->wave;
     turn_for(steps, chunk->kept.first);

@@ -19,7 +19,7 @@ OPERATION void square_slowness_row(const Batch *batch, Row row, const Slowness *
     FOR_CELLS (z, row, 0, last_axis(batch)->size) target[z] = (top / speed[z]) * (top / speed[z]);
 }
 
-// What is known of the speed on the mesh.
+// What Coefficients.source holds: nothing if the speed is uniform, a smooth speed, or a filtered (top / c)^2.
 typedef enum { HOLDS_NOTHING, HOLDS_SPEED, HOLDS_SLOWNESS } SpeedForm;
 
 typedef struct {

@@ -13,8 +13,8 @@ typedef struct {
     SpeedForm form;
 } SpeedGradient;
 
-// From minus the gradient by M to that by what the factor held. The clamps to the medium's bounds count for
-// nothing, since they only keep the steps stable.
+// Turns minus the gradient by M into the gradient by Coefficients.source. The clamps to the medium's bounds
+// count for nothing, since they only keep the steps stable.
 OPERATION void pull_speed_row(const Batch *batch, Row row, const SpeedGradient *job) {
     const Wave *wave = &job->wave;
     const real *factor = view_row(&wave->factor, row);

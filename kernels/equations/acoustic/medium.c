@@ -98,7 +98,7 @@ static Rows rows_beyond(Steps *steps, int axis, int more) {
     return rows;
 }
 
-// Even an axis that wraps gets a face after its last cell.
+// Makes Steps.buoyancy across one axis. Even an axis that wraps gets a face after its last cell.
 static void load_faces(Steps *steps, Faces job) {
     const Problem *problem = steps->problem;
     job.mesh = steps->wave.mesh;

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-#define ON_SIDE 1e-9 // of a cell; for lengths that were rounded on their way through text
+#define ON_SIDE 1e-9 // a point so many cells from a side lies on it, since lengths are rounded as text
 
 // Weights beyond a closed side are mirrored back, as in Hicks (Geophysics 67, 2002). An emitter and a
 // receiver have the same weights, so exchanging them leaves a trace as it is. Right on a free side they would

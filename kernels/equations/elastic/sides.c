@@ -24,7 +24,7 @@ static const double corner[CORNER][CORNER] = {
     {0.003893294394, -0.016211985713, 0.021334965211, -0.007896308279, 0.054626509311, -1.181155701115},
 };
 
-// Of the cells, and of the faces.
+// The first row has the volumes of the cells, and the second those of the faces.
 static const double volumes[2][CORNER] = {
     {1.129367719055, 0.724152743293, 1.212754826866, 0.931475202425, 0.997002212771, 1.005247295590},
     {0.365859182023, 1.170131964602, 1.020163719654, 0.885125233189, 1.076101272800, 0.982618627731},

@@ -46,7 +46,7 @@ typedef struct {
     View grips; // laid out as edge_mu: 0 where a fluid touches the edge, else 1; absent without fluids
 } Solid;
 
-// The number of the edges between the faces across two different axes.
+// The index of the edges where the faces across axes a and b meet: 0 for xy, 1 for xz and 2 for yz.
 INLINE int edge_of(int a, int b) {
     return a + b - 1;
 }
