@@ -1,35 +1,33 @@
-""
-    "What a Dataset, a Stream and a Solver share. The library chooses the frames and channels."
-    ""
+"""What a Dataset, a Stream and a Solver share. The library chooses the frames and channels."""
 
-    import json import math import
-    operator from collections.abc import Callable,
-    Iterable,
-    Mapping from pathlib import Path from typing import Any
+import json
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
-        import numpy as np from numpy
-            .typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
-                from wavegen import _native from wavegen._config import as_json,
-    c_text from wavegen._errors import ConfigError from wavegen._library import Batch, Info,
-    parse_drawn from wavegen._options import whole from wavegen._scaling import Normalize, Scaling,
-    find_statistics from wavegen._transforming import Epoch,
-    Transformer
+from wavegen import _native
+from wavegen._config import as_json, c_text
+from wavegen._errors import ConfigError
+from wavegen._library import Batch, Info, parse_drawn
+from wavegen._options import whole
+from wavegen._scaling import Normalize, Scaling, find_statistics
+from wavegen._transforming import Epoch, Transformer
 
-        Names = str | Iterable[str]
+Names = str | Iterable[str]
 
-                _SOURCE_COLUMNS = 4 #after the position : the amplitude,
-        and the wavelet's frequency, delay and cycles
+_SOURCE_COLUMNS = 4  # after the position: the amplitude, and the wavelet's frequency, delay and cycles
 
-            def
-            _two(name
-                 : str, value
-                 : Any, least
-                 : int, form
-                 : str)
-                ->tuple[int, int] |
-            None : if value is None : return None try : first,
-        second = map(operator.index, value)
+
+def _two(name: str, value: Any, least: int, form: str) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    try:
+        first, second = map(operator.index, value)
         if least <= min(first, second) and max(first, second) < 2**63:
             return first, second
     except (TypeError, ValueError):
@@ -54,13 +52,14 @@ def item_options(
     inverse: bool,
 ) -> dict[str, Any]:
     return {
-        "frames" : _two("frames", frames, -(2 * *63), "numbers of frames, such as (0, -1)"),
-                   "stride" : whole("stride", stride, 1),
-                              "window" : _two("window", window, 1, "sizes of at least 1, such as (4, 1)"),
-                                         "channels" : _names(channels),
-                                                      "target_channels" : _names(target_channels),
-                                                                          "inverse" : bool(inverse),
+        "frames": _two("frames", frames, -(2**63), "numbers of frames, such as (0, -1)"),
+        "stride": whole("stride", stride, 1),
+        "window": _two("window", window, 1, "sizes of at least 1, such as (4, 1)"),
+        "channels": _names(channels),
+        "target_channels": _names(target_channels),
+        "inverse": bool(inverse),
     }
+
 
 class Items:
     """The members that say what an item holds."""
@@ -142,20 +141,21 @@ class Items:
     def _read_drawn(self, texts: Any, count: int) -> Batch:
         """A batch's `parameters`, `sources` and `receivers`, if it has them, from so many C strings."""
         entries = parse_drawn(texts, count) if self._parameters else {}
-if
-    not any(self._drawn_rows)
-        : return entries if count
-        and not self._drawn_shapes
-        : self._drawn_shapes = self._find_drawn_shapes(json.loads(texts[0])) table,
-          points, shots = self._drawn_shapes or self._find_drawn_shapes({}) sources, receivers,
-          library = (np.zeros((count, *table)), np.zeros((count, *points)), _native.Library.get(), )places =
-              sources.ctypes.data,
-          *table, receivers.ctypes.data,
-          math.prod(points) library.check(library.drawn(texts, count, shots, *places)) dtype =
-              np.promote_types(self.dtype, np.float32) arrays = zip(
-                  ("sources", "receivers"), (sources, receivers), self._drawn_rows, strict = True) return {
-    key: values.astype(dtype) for key, values, rows in arrays if rows
-    } | entries
+        if not any(self._drawn_rows):
+            return entries
+        if count and not self._drawn_shapes:
+            self._drawn_shapes = self._find_drawn_shapes(json.loads(texts[0]))
+        table, points, shots = self._drawn_shapes or self._find_drawn_shapes({})
+        sources, receivers, library = (
+            np.zeros((count, *table)),
+            np.zeros((count, *points)),
+            _native.Library.get(),
+        )
+        places = sources.ctypes.data, *table, receivers.ctypes.data, math.prod(points)
+        library.check(library.drawn(texts, count, shots, *places))
+        dtype = np.promote_types(self.dtype, np.float32)
+        arrays = zip(("sources", "receivers"), (sources, receivers), self._drawn_rows, strict=True)
+        return {key: values.astype(dtype) for key, values, rows in arrays if rows} | entries
 
 
 class SolvedItems(Items):
@@ -167,8 +167,8 @@ class SolvedItems(Items):
             np.array(info[key], np.float64) if key in info else None
             for key in ("shot_positions", "receiver_positions")
         )
-#With these options another process opens the same config and plan, even if the file, the dict or
-#the working directory has changed.
+        # With these options another process opens the same config and plan, even if the file, the dict or
+        # the working directory has changed.
         self._source = {
             "config_text": c_text(as_json(self.config)),
             "plan": json.dumps(info["plan"]).encode(),
