@@ -1,5 +1,6 @@
 #include "generator/run/hardware.h"
 
+#include "generator/ensemble/survey/survey.h"
 #include "generator/run/worker.h"
 
 #include <math.h>
@@ -47,7 +48,8 @@ static double device_bytes(const Sizing *sizing, const Setup *setup) {
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) maps += problem->variation[m] == VARIES_BY_CELL;
     double numbers = sizing->hardware->ensemble->reads_files ? maps * (double)problem_cells(problem) : 0;
     for (int m = 0; m < MAX_MAPS; m++) numbers += (double)recipe_series_length(problem, m);
-    double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double);
+    double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double) +
+                    survey_sample_bytes(sizing->hardware->ensemble);
     return fixed_bytes(sizing, setup) + 1.5 * sample * setup->batch + RESERVE_BYTES;
 }
 
@@ -164,11 +166,14 @@ static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
 
 // ---- The batch and the workers
 
-static int wanted_batch(const Setup *setup, const HardwareOptions *options, int workers) {
+static int wanted_batch(const Sizing *sizing, const Setup *setup, int workers) {
+    const HardwareOptions *options = sizing->options;
     double cells = (double)problem_solved_cells(&setup->problem) * problem_runs(&setup->problem);
     double bytes = (double)output_sample_bytes(&setup->problem);
     double batch = fmin((double)setup->device.backend->batch_cells / cells, MOST_RESULT_BYTES / bytes);
     if (!options->solves_in_place) batch = fmin(batch, fmax(USUAL_RESULT_BYTES / bytes, FEW_CELLS / cells));
+    double room = setup->device.backend->is_host ? SMALL_WORKER_BYTES : MOST_RESULT_BYTES;
+    batch = fmin(batch, room / (1 + survey_sample_bytes(sizing->hardware->ensemble)));
     if (options->samples) batch = fmin(batch, ceil((double)options->samples / workers));
     if (options->batch)
         batch = options->samples ? fmin(options->batch, (double)options->samples) : options->batch;
@@ -246,7 +251,7 @@ bool hardware_choose(Hardware *hardware, const Ensemble *ensemble, const Hardwar
         Setup *setup = &hardware->setups[d];
         *setup = (Setup){.problem = ensemble->problem, .device = devices[d], .threads = 1};
         setup->batch = hardware->batch =
-            wanted_batch(setup, options, workers_a_device * hardware->device_count);
+            wanted_batch(&sizing, setup, workers_a_device * hardware->device_count);
         if (!choose_kernel(&sizing, setup, error)) return false;
     }
     fit_memory(&sizing, workers_a_device);
