@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from .labels import END, MEDIA, Labels
+from .labels import END, MEDIA, SAMPLES, Labels
 from .peers.work import LabelWork
 from .race import Contest, Race
 from .rivals import ERRORS, ROWS, Setting, found, stable_steps
@@ -52,7 +52,7 @@ def enter(labels: Labels | Traces, error: str, race: Race) -> None:
 
 def contests(trial: Trial) -> list[Contest]:
     sets: dict[str, Labels | Traces] = {
-        medium: Labels(trial, medium, 2 if trial.quick else 8) for medium in MEDIA
+        medium: Labels(trial, medium, 2 if trial.quick else SAMPLES[medium]) for medium in MEDIA
     }
     sets["seismic"] = Traces(trial, 1 if trial.quick else 4)
     return [

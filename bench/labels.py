@@ -14,13 +14,15 @@ MEDIA: dict[str, Any] = {
     "inclusions": {"type": "inclusions", "range": [1, TOP_SPEED], "count": 3},
 }
 TRUTH_CELLS = {"smooth": 256, "inclusions": 384}
+# The few starts that lie across an edge have most of the error, and 8 samples would miss them.
+SAMPLES = {"smooth": 8, "inclusions": 32}
 
 
 @dataclass
 class Labels:
     trial: Trial
     medium: str
-    samples: int = 8
+    samples: int
     preset = PRESET
 
     def settings(self, tolerance: float) -> Settings:

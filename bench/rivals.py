@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from . import truth
-from .labels import END, MEDIA, TOP_SPEED, TRUTH_CELLS, Labels
+from .labels import END, MEDIA, SAMPLES, TOP_SPEED, TRUTH_CELLS, Labels
 from .native import BENCH, ROOT
 from .peers.work import Array, second_difference
 from .trial import Trial, progress
@@ -103,7 +103,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     lines = []
     for medium in MEDIA:
-        labels = Labels(trial, medium)
+        labels = Labels(trial, medium, SAMPLES[medium])
         coarser = labels.error(labels.solution(TRUTH_CELLS[medium] * 3 // 4))
         progress(f"{medium}: on a grid three quarters as fine, the truth moves by {coarser:.4%}")
         for error in (error for name, error in ROWS if name == medium):

@@ -8,10 +8,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_PILOTS = 4, MOST_STALLS = 2, PILOT_RECEIVERS = 4096 };
-// A pilot has one shot in three, so that together they have all. A spectrum's are much alike, and may be
-// hundreds.
-enum { SHOT_STRIDE = 3, FEWEST_SHOTS = 2 };
+enum { FEWEST_PILOTS = 4, FEWEST_SKEWED_PILOTS = 8, MOST_STALLS = 2, PILOT_RECEIVERS = 4096 };
+// A spectrum's shots are much alike, and may be hundreds. Traces need all of theirs: one shot beside a side
+// or a receiver may hold most of a sample's norm, and most of its error.
+enum { SPECTRUM_SHOTS = 2 };
 #define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
 #define MOST_HELD_BYTES 4e8          // the most memory that one trial's results may take
 // For each cell of a mesh, its memory and its medium outweigh a few steps. Links add more, for each axis and
@@ -50,8 +50,7 @@ static void thin_receivers(RecipeBook *book, const Problem *problem, int receive
 
 Problem pilot_problem(const Problem *problem) {
     Problem thinned = *problem;
-    int shots = problem->frequency_count ? 0 : (problem->shots + SHOT_STRIDE - 1) / SHOT_STRIDE;
-    thinned.shots = min_int(max_int(shots, FEWEST_SHOTS), problem->shots);
+    if (problem->frequency_count) thinned.shots = min_int(problem->shots, SPECTRUM_SHOTS);
     thinned.receivers /= receiver_stride(problem->receivers);
     return thinned;
 }
@@ -78,10 +77,15 @@ bool search_take_pilots(Search *search, int count) {
 }
 
 int search_afford(const Search *search, double work, int most) {
-    Problem compared = distance_problem(search->problem, search->problem->scheme);
+    const Problem *problem = search->problem;
+    Problem compared = distance_problem(problem, problem->scheme);
     // A spectrum's pilot holds several frequencies, and its search tries more layers.
-    double slow = search->problem->frequency_count ? USUAL_WORK / 2 : SLOW_PILOT;
-    double count = fmin(fmax(USUAL_WORK / work, work > slow ? 2 : FEWEST_PILOTS), most);
+    double slow = problem->frequency_count ? USUAL_WORK / 2 : SLOW_PILOT;
+    // The few starts that lie across a jump in speed have most of the error.
+    bool is_skewed = problem->scheme == SCHEME_AUTO && problem_has_interfaces(problem) &&
+                     !problem_has_sharp_density(problem) && !problem->shots;
+    int fewest = work > slow ? 2 : is_skewed && work < USUAL_WORK ? FEWEST_SKEWED_PILOTS : FEWEST_PILOTS;
+    double count = fmin(fmax(USUAL_WORK / work, fewest), most);
     return (int)fmin(count, fmax(MOST_HELD_BYTES / (double)output_sample_bytes(&compared), 2));
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     const char *cause; // of most of a large error, or NULL
 } Search;
 
-// The problem that pilots have: one of many shots or receivers leaves some out.
+// The problem that pilots have: one with a spectrum's many shots, or with very many receivers, leaves some
+// out.
 Problem pilot_problem(const Problem *problem);
 // The work of solving one pilot.
 double search_work(const Search *search, const Problem *problem);

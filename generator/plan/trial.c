@@ -136,7 +136,13 @@ typedef struct {
     double rarity;                   // of all: one over their number, if they weigh alike
 } SplitSums;
 
-// The margin is the mean's standard error, and more, since a few pilots may agree by chance.
+// What the dataset's mean may exceed the pilots' by. The first term is the standard error, and more, since a
+// few pilots may agree by chance. The second is for skew: where errors differ widely, a few samples hold most
+// of their sum, and few pilots usually miss those.
+static double margin_of(double mean, double spread, double rarity) {
+    return sqrt(rarity) * (0.8 * mean + 0.7 * fmin(spread, mean)) + 3 * rarity * fmin(2 * spread, mean);
+}
+
 Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots, int count, double gain) {
     SplitSums sums[SPLIT_COUNT] = {0};
     Errors errors = {0};
@@ -162,7 +168,7 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
         if (own.weights == 0) continue;
         double mean = errors.mean = own.errors / own.weights;
         double spread = sqrt(fmax(own.squares / own.weights - mean * mean, 0));
-        errors.bound = fmax(errors.bound, mean + sqrt(own.rarity) * (0.8 * mean + 0.7 * fmin(spread, mean)));
+        errors.bound = fmax(errors.bound, mean + margin_of(mean, spread, own.rarity));
     }
     return errors;
 }

@@ -110,3 +110,20 @@ def test_the_manifest_and_the_card_give_mean_maximum_and_method(gen):
     assert len(keys) >= 6 and all(manifest[key] == stated[key] for key in keys)
     assert f"mean {100 * stated['label_error']:.3g}%, maximum {100 * stated['label_error_max']:.3g}%" in card
     assert stated["label_error_method"] in card
+
+
+def test_one_loud_shot_among_faint_ones_weighs_as_it_does_in_the_sample(gen):
+    faint = [[0.3, 0.3], [0.35, 0.45], [0.3, 0.6], [0.4, 0.5], [0.25, 0.7]]
+    config = {
+        "samples": 1,
+        "grid": {"shape": [24, 24]},
+        "boundary": "wall",
+        "medium": {"speed": 1},
+        "time": {"end": 0.7},
+        "solver": {"tolerance": 3e-3},
+        "shots": {"positions": [*faint, [0.92, 0.93]], "wavelet": {"type": "ricker", "frequency": 3}},
+        "receivers": {"positions": [[0.97, 0.88], [0.86, 0.96], [0.9, 0.85]], "every": 2},
+    }
+    folder = gen.dataset(config)
+    stated = json.loads((folder / "manifest.json").read_text())["label_error"]
+    assert stated == pytest.approx(real_errors(folder).mean(), rel=0.4)
