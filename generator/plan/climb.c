@@ -234,10 +234,6 @@ static bool climb_up(Climb *climb, Miss *miss) {
         orders[1] = orders[0];
         orders[0] = fmax(log_double(fall) / log_double(climb->rung.ratio / miss->ratio), 0.5);
         climbs++;
-        // An error that hardly falls may be the layer's, which a finer mesh makes thinner.
-        if (orders[0] < 1 && climb->layer_ratio < climb->rung.ratio &&
-            problem_has_side(search->problem, SIDE_OPEN))
-            climb->is_layer_scouted = false;
         // A smooth problem's error may fall more slowly than it should, as with a rough start. The truth then
         // shares more of it.
         if (!problem_has_interfaces(search->problem) && fmax(orders[0], orders[1]) < climb->least_order) {

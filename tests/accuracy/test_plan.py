@@ -141,22 +141,3 @@ def test_errors_that_differ_widely_get_a_wider_margin(gen):
         "families": [{"type": "point", "width": 0.1}],
     }
     assert plan(gen, config, "--label-samples=128")["label_error"] < 0.75 * 0.0034
-
-
-def test_an_error_of_the_layer_is_not_met_with_a_finer_mesh(gen):
-    """The layer is as many cells thick on any mesh, so refining makes its error grow."""
-    config = {
-        "samples": 1,
-        "grid": {"shape": [24, 32]},
-        "boundary": {"x": ["free", "open"], "y": "open"},
-        "medium": {"speed": {"type": "strata", "range": [0.6, 1]}},
-        "time": {"end": 1.5},
-        "solver": {"tolerance": 0.001},
-        "shots": {"positions": [[0.04, 0], [0.04, 0.6]], "wavelet": {"type": "ricker", "frequency": 2}},
-        "receivers": {
-            "positions": {"line": {"from": [0.1, 0.02], "to": [0.1, 0.98], "count": 16}},
-            "every": 2,
-        },
-    }
-    planned = plan(gen, config)
-    assert planned["label_error"] <= 0.001 and planned["plan"]["cells"][0] <= 60
