@@ -14,7 +14,6 @@ namespace {
 
 // So many threads may each have 168 registers.
 constexpr int MOST_WARPS = 12;
-constexpr int HALF_WARP = WARP / 2;
 
 // A patch is one quad wide, and at most as tall as the registers that the stencil leaves allow.
 __host__ __device__ constexpr int most_rows(int radius) {
@@ -41,7 +40,6 @@ struct Layout {
     int pitch, field;
     AxisLayout axes[MAX_DIMS];
     int first_listener; // the first thread that takes receivers
-    int emitter_rows;   // see inject()
     int floats;
 };
 
@@ -69,18 +67,18 @@ void lay_out_axis(Layout &layout, const MeshAxis &along, int axis, int lines, in
 }
 
 // The blocks that fit a multiprocessor share its warps. `warps` is above MOST_WARPS if not even one fits.
-void cut_patches(Layout &layout, int cells, int radius, size_t shared_bytes) {
+void cut_patches(Layout &layout, int cells, int radius, int wanted_warps, size_t shared_bytes) {
     constexpr int FEWEST_ROWS = 4, RESERVED_BYTES = 1024; // the driver's, for each block
     int fewest = int(divide_up(layout.quads * divide_up(cells, most_rows(radius)), WARP));
     int fitting = int((shared_bytes + RESERVED_BYTES) / (layout.floats * sizeof(float) + RESERVED_BYTES));
-    int blocks = std::min(fitting, MOST_WARPS / fewest);
+    int blocks = std::min(fitting, MOST_WARPS / std::max(fewest, wanted_warps));
     layout.warps = MOST_WARPS + 1;
     if (!blocks) return;
     layout.rows = std::max(int(divide_up(cells, MOST_WARPS / blocks * WARP / layout.quads)), FEWEST_ROWS);
-    layout.warps = int(divide_up(layout.quads * divide_up(cells, layout.rows), WARP));
+    layout.warps = std::max(int(divide_up(layout.quads * divide_up(cells, layout.rows), WARP)), wanted_warps);
 }
 
-Layout layout_of(const Mesh *mesh, int receivers, const Device *device) {
+Layout layout_of(const Mesh *mesh, const Survey &survey, const Device *device) {
     int rows = mesh->axes[0].lattice.cells, columns = mesh->axes[1].lattice.cells;
     int margin = round_up(mesh->radius, QUAD);
     Layout layout = {int(divide_up(columns, QUAD))};
@@ -89,11 +87,13 @@ Layout layout_of(const Mesh *mesh, int receivers, const Device *device) {
     layout.floats = (round_up(rows, QUAD) + 2 * margin + 1) * layout.pitch; // patches load a row early
     lay_out_axis(layout, mesh->axes[0], X, columns, mesh->radius);
     lay_out_axis(layout, mesh->axes[1], Z, rows, mesh->radius);
-    cut_patches(layout, rows, mesh->radius, cuda_shared_bytes(device));
-    // A line through a layer takes as long as two receivers.
+    // A layer's lines are best taken all at once, and an emitter needs a thread for each of its nodes.
     int busy = round_up(rows, WARP) + round_up(columns, WARP);
-    layout.first_listener = receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
-    for (layout.emitter_rows = HALF_WARP; layout.emitter_rows > 2 * layout.warps;) layout.emitter_rows /= 2;
+    int for_layer = mesh->axes[0].layer || mesh->axes[1].layer ? std::min(busy / WARP, MOST_WARPS / 2) : 1;
+    int for_emitters = survey.signal_length ? int(divide_up(int64_t(POINT_NODES) * POINT_NODES, WARP)) : 1;
+    cut_patches(layout, rows, mesh->radius, std::max(for_layer, for_emitters), cuda_shared_bytes(device));
+    // A line through a layer takes as long as two receivers.
+    layout.first_listener = survey.receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
     return layout;
 }
 
@@ -220,40 +220,40 @@ template <int R> __device__ __forceinline__ void step_layer(const Run &run, int 
 
 // ---- Points. Their axes are 0 and 1, as in the mesh that they were made for. See steps/points.h.
 
-// Calls visit(node, cell) where the point's box has a cell that is `own` modulo `period`, a power of two.
-template <typename Visit>
-__device__ __forceinline__ void for_own_nodes(const Run &run, const Point &point, int axis, int own,
-                                              int period, Visit visit) {
-    int count = point.count[axis != X], cells = run.cells(axis);
-    ROLLED for (int first = point.first[axis != X]; first + count > 0; first -= cells) {
-        int low = max(first, 0), high = min(first + count, cells);
-        ROLLED for (int cell = low + ((own - low) & (period - 1)); cell < high; cell += period)
-            visit(cell - first, cell);
-    }
-}
-
-// Shared memory holds the field that `step` subtracts. Emitters may share cells, and their order matters, so
-// each cell belongs to one thread for all of them.
-__device__ __forceinline__ void inject(const Run &run, int64_t step) {
-    const Wave &wave = run.job.wave;
-    const Survey &survey = wave.survey;
-    int thread = this_thread(), rows = run.layout.emitter_rows;
-    if (thread >= rows * HALF_WARP) return;
-    const Point *point = survey.points + survey.runs[run.number].first_emitter;
-    ROLLED for (int64_t left = survey.runs[run.number].emitters; left > 0; left--, point++) {
-        float signal = float(survey.signals[point->signal * survey.signal_length + step]);
-        for_own_nodes(run, *point, X, thread / HALF_WARP, rows, [&](int i, int x) {
-            for_own_nodes(run, *point, Z, thread, HALF_WARP, [&](int j, int z) {
-                float weight = point->weights[0][i] * point->weights[1][j];
-                float factor = __ldg(in_sample(wave.factor, run.place(x, z)));
-                *run.field(x, z) = fmaf(-(factor * weight), signal, *run.field(x, z));
-            });
-        });
-    }
-}
-
 __device__ __forceinline__ int wrapped(const Run &run, int axis, int cell) {
     return cell < run.cells(axis) ? cell : cell - run.cells(axis);
+}
+
+// Shared memory holds the field that `step` subtracts, and a thread takes one node of each box. Emitters may
+// share cells, and their order matters, so they take turns. An adjoint has one for each receiver, so the
+// loads of several are made together.
+template <int AT_ONCE> __device__ __forceinline__ void inject(const Run &run, int emitters, int64_t step) {
+    const Wave &wave = run.job.wave;
+    const Survey &survey = wave.survey;
+    const Point *points = survey.points + survey.runs[run.number].first_emitter;
+    int thread = this_thread();
+    int i = min(thread / POINT_NODES, POINT_NODES - 1), j = thread % POINT_NODES;
+    const float *factors = in_sample(wave.factor, run.place(0, 0));
+    ROLLED for (int first = 0; first < emitters; first += AT_ONCE) {
+        float terms[AT_ONCE], signals[AT_ONCE];
+        int offsets[AT_ONCE]; // -1 for a node past the box
+        UNROLLED for (int e = 0; e < AT_ONCE; e++) {
+            const Point &point = points[min(first + e, emitters - 1)];
+            bool is_inside = (thread / POINT_NODES < point.count[0]) & (j < point.count[1]);
+            int x = is_inside * wrapped(run, X, point.first[0] + i),
+                z = is_inside * wrapped(run, Z, point.first[1] + j);
+            terms[e] = __ldg(factors + (x * int(wave.factor.stride[X]) + z)) *
+                       (point.weights[0][i] * point.weights[1][j]);
+            signals[e] = float(survey.signals[point.signal * survey.signal_length + step]);
+            offsets[e] = is_inside ? x * run.layout.pitch + z : -1;
+        }
+        UNROLLED for (int e = 0; e < AT_ONCE; e++) {
+            if (first + e == emitters) break;
+            if (offsets[e] >= 0)
+                run.field(0, 0)[offsets[e]] = fmaf(-terms[e], signals[e], run.field(0, 0)[offsets[e]]);
+            __syncthreads();
+        }
+    }
 }
 
 // Nodes past the box have no weight, and read its last cell.
@@ -462,10 +462,11 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP)
         if (is_due(schedule.history, slots, step))
             copy_patch<true>(run, patch, patch.corner(run), wave.history.slots,
                              (schedule.history.number + slots++) * wave.history.gap);
-        if (step < schedule.sounding_steps) {
-            inject(run, wave.step + step);
-            __syncthreads();
-        }
+        if (int emitters = step < schedule.sounding_steps ? int(wave.survey.runs[run.number].emitters) : 0;
+            emitters > 2)
+            inject<8>(run, emitters, wave.step + step);
+        else if (emitters)
+            inject<1>(run, emitters, wave.step + step);
         exchange(run, patch, patch.corner(run));
         __syncthreads();
         if (is_due(schedule.records, records, step)) record(run, schedule.records.number + records++);
@@ -491,7 +492,7 @@ void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     Queue *queue = simulation->queue;
     const Survey &survey = wave->survey;
     const History &history = wave->history;
-    Layout layout = layout_of(&wave->mesh, survey.receivers, &queue->device);
+    Layout layout = layout_of(&wave->mesh, survey, &queue->device);
     Launch shape = {wave->runs, layout.warps, layout.floats * sizeof(float)};
     for (Stepping job = stepping_of(wave); steps > 0 && !queue_halted(queue); steps -= MOST_STEPS) {
         int count = int(steps < MOST_STEPS ? steps : MOST_STEPS);
@@ -507,7 +508,7 @@ void advance(Simulation *simulation, Wave *wave, int64_t steps) {
 const char *declines(const Mesh *mesh, NumberType precision, const Device *device) {
     if (mesh->dims != 2 || mesh->has_links) return "it needs 2D, a constant density and no obstacles";
     if (mesh_cells(mesh) > MOST_WARPS * WARP * QUAD * most_rows(mesh->radius) ||
-        layout_of(mesh, 0, device).warps > MOST_WARPS)
+        layout_of(mesh, {}, device).warps > MOST_WARPS)
         return "the mesh does not fit one multiprocessor";
     return quads_decline(mesh, precision);
 }

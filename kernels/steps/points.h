@@ -38,7 +38,8 @@ INLINE int lines_across(const Mesh *mesh, const Point *point) {
 }
 
 // Emitters may share cells, so a run's work is divided by line: a row takes the lines whose outer indices are
-// its own, modulo `shares`. A GPU would otherwise wait for each line in turn.
+// its own, modulo `shares`. In 2D, the pieces of a line that a warp spans stand in for the second of those. A
+// GPU would otherwise wait for each line in turn.
 typedef struct {
     Wave wave;
     int shares;     // a power of two
@@ -60,7 +61,7 @@ INLINE void inject_packs(const Injection *job, const Point *point, Row row, cons
         for (int i = 0, count = point->count[0]; i < count; i++) {
             PointLine line = point_line(&wave->mesh, point, row, i, j);
             int x = line.row.at[0], y = line.row.at[1];
-            if (((x ^ row.at[0]) | (y ^ row.at[1])) & others) continue;
+            if (((x ^ row.at[0]) | (wave->mesh.dims == 3 ? y ^ row.at[1] : 0)) & others) continue;
             real *target = before + x * own[0] + y * own[1];
             const real *factors = factor + x * medium[0] + y * medium[1];
             UNROLLED for (ptrdiff_t n = 0; n < LINE_PACKS; n++) if (n < packs) {
@@ -89,6 +90,7 @@ OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
             int from = low / PACK_CELLS, end = (high + PACK_CELLS - 1) / PACK_CELLS;
             FOR_CELLS (pack, row, from, LINE_PACKS > 1 ? from + 1 : end) {
                 int z = pack * PACK_CELLS;
+                if (last == 1 && (z / PACK_GAP ^ row.at[1]) & (job->shares - 1)) continue;
                 real values[LINE_PACKS * PACK_CELLS] = {0};
                 for (int cell = max_int(low, z); cell < min_int(high, z + LINE_PACKS * PACK_CELLS); cell++)
                     values[cell - z] = (real)point->weights[last][cell - first];

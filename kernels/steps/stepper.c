@@ -58,8 +58,7 @@ void wave_probe(Simulation *simulation, const Wave *wave) {
 
 void wave_inject(Simulation *simulation, const Wave *wave, bool is_stress) {
     int shares = simulation->queue->device.backend->is_host ? 1 : 8;
-    RUN(simulation, inject, box_rows(wave->runs, wave->mesh.dims, (const int[MAX_DIMS]){shares, shares}),
-        *wave, shares, is_stress);
+    RUN(simulation, inject, ((Rows){wave->runs, {shares, shares}}), *wave, shares, is_stress);
 }
 
 static int64_t fewer(int64_t a, int64_t b) {
