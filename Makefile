@@ -95,7 +95,7 @@ setup:
 DEMO ?= out/demo
 demo:
 	@packaging/setup build
-	@$(MAKE) $(PARALLEL) --silent all
+	@$(MAKE) $(PARALLEL) --silent $(DEMO_FLAGS) all
 	$(BUILD)/gen --config configs/ensemble.json --output '$(DEMO)' --overwrite \
 	    --set 'samples={"train": 24, "valid": 4, "test": 4}'
 	@echo "Look at $(DEMO)/preview.png, and read $(DEMO)/README.md."

@@ -22,6 +22,10 @@ else
 
 # Code for sm_80 also runs on sm_86 and sm_89. The driver compiles the PTX for cards that are not listed.
 CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(subst sm_,,$(shell $(NVCC) --list-gpu-code)))
+# Unless those are built already or were asked for, the demo compiles only for this machine's cards, if any.
+own_cards = $(filter-out 5% 6% 70 72,$(filter $(subst sm_,,$(shell $(NVCC) --list-gpu-code)), \
+    $(sort $(subst .,,$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null)))))
+DEMO_FLAGS = $(if $(filter file,$(origin CUDA_ARCHS)),$(if $(call is_current,cuda),,CUDA_ARCHS='$(own_cards)'))
 comma := ,
 arch_numbers = $(subst .,,$(subst sm_,,$(subst $(comma), ,$(subst ;, ,$(CUDA_ARCHS)))))
 # One PTX serves all architectures, which saves most of the compiler's time.

@@ -72,34 +72,57 @@ INLINE void inject_packs(const Injection *job, const Point *point, Row row, cons
         }
 }
 
-OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
-    (void)batch;
+INLINE void inject_point(const Injection *job, const Point *point, Row row, const real *factor,
+                         real *before) {
     const Wave *wave = &job->wave;
     const Survey *survey = &wave->survey;
-    const RunPoints *run = &survey->runs[row.sample];
     int last = wave->mesh.dims - 1, cells = wave->mesh.axes[last].lattice.cells;
+    Pack signal = pack_all((real)survey->signals[point->signal * survey->signal_length + wave->step]);
+    for (int first = point->first[last], count = point->count[last]; first + count > 0; first -= cells) {
+        int low = max_int(first, 0), high = min_int(first + count, cells);
+        int from = low / PACK_CELLS, end = (high + PACK_CELLS - 1) / PACK_CELLS;
+        FOR_CELLS (pack, row, from, LINE_PACKS > 1 ? from + 1 : end) {
+            int z = pack * PACK_CELLS;
+            if (last == 1 && (z / PACK_GAP ^ row.at[1]) & (job->shares - 1)) continue;
+            real values[LINE_PACKS * PACK_CELLS] = {0};
+            for (int cell = max_int(low, z); cell < min_int(high, z + LINE_PACKS * PACK_CELLS); cell++)
+                values[cell - z] = (real)point->weights[last][cell - first];
+            Pack weights[LINE_PACKS];
+            UNROLLED for (ptrdiff_t n = 0; n < LINE_PACKS; n++) weights[n] =
+                pack_load(values + n * PACK_CELLS);
+            inject_packs(job, point, row, factor + z, before + z, weights, end - pack, signal);
+        }
+    }
+}
+
+// False only if none of the point's cells along an outer axis, or pieces along the last, is this share's.
+INLINE bool may_meet(const Injection *job, const Point *point, int axis, int share) {
+    int size = axis == job->wave.mesh.dims - 1 ? PACK_GAP : 1, first = point->first[axis];
+    int end = first + point->count[axis], more = (end - 1) / size - first / size;
+    bool wraps = end > job->wave.mesh.axes[axis].lattice.cells;
+    return wraps | (((share - first / size) & (job->shares - 1)) <= more);
+}
+
+OPERATION void inject_row(const Batch *batch, Row row, const Injection *job) {
+    enum { AT_ONCE = 32 }; // most emitters are of other shares, so their boxes are loaded and sifted together
+    (void)batch;
+    const Wave *wave = &job->wave;
+    const RunPoints *run = &wave->survey.runs[row.sample];
     Row origin = {row.sample, {0, 0}, row.lane};
     const real *factor = view_row(&wave->factor, medium_row(wave, origin));
     real *before = view_row(&wave->before, origin);
-    for (int64_t e = 0; e < run->emitters; e++) {
-        const Point *point = &survey->points[run->first_emitter + e];
-        if (point->is_stress != job->is_stress) continue;
-        Pack signal = pack_all((real)survey->signals[point->signal * survey->signal_length + wave->step]);
-        for (int first = point->first[last], count = point->count[last]; first + count > 0; first -= cells) {
-            int low = max_int(first, 0), high = min_int(first + count, cells);
-            int from = low / PACK_CELLS, end = (high + PACK_CELLS - 1) / PACK_CELLS;
-            FOR_CELLS (pack, row, from, LINE_PACKS > 1 ? from + 1 : end) {
-                int z = pack * PACK_CELLS;
-                if (last == 1 && (z / PACK_GAP ^ row.at[1]) & (job->shares - 1)) continue;
-                real values[LINE_PACKS * PACK_CELLS] = {0};
-                for (int cell = max_int(low, z); cell < min_int(high, z + LINE_PACKS * PACK_CELLS); cell++)
-                    values[cell - z] = (real)point->weights[last][cell - first];
-                Pack weights[LINE_PACKS];
-                UNROLLED for (ptrdiff_t n = 0; n < LINE_PACKS; n++) weights[n] =
-                    pack_load(values + n * PACK_CELLS);
-                inject_packs(job, point, row, factor + z, before + z, weights, end - pack, signal);
-            }
+    const Point *points = wave->survey.points + run->first_emitter;
+    for (int64_t left = run->emitters; left > 0; left -= AT_ONCE, points += AT_ONCE) {
+        uint32_t own = 0;
+        int count = left < AT_ONCE ? (int)left : (int)AT_ONCE;
+        OVERLAPPED for (int e = 0; e < count; e++) {
+            const Point *point = &points[e];
+            bool meets = PACK_CELLS > 1 ||
+                         (may_meet(job, point, 0, row.at[0]) & (int)may_meet(job, point, 1, row.at[1]));
+            own |= (uint32_t)(meets & (point->is_stress == job->is_stress)) << e;
         }
+        for (int e = 0; own; e++, own >>= 1)
+            if (own & 1) inject_point(job, &points[e], row, factor, before);
     }
 }
 

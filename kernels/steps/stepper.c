@@ -57,7 +57,11 @@ void wave_probe(Simulation *simulation, const Wave *wave) {
 }
 
 void wave_inject(Simulation *simulation, const Wave *wave, bool is_stress) {
-    int shares = simulation->queue->device.backend->is_host ? 1 : 8;
+    // The fewer the runs, the more of a GPU each can use.
+    int shares = simulation->queue->device.backend->is_host ? 1
+                 : wave->runs <= 8                          ? 32
+                 : wave->runs <= 32                         ? 16
+                                                            : 8;
     RUN(simulation, inject, ((Rows){wave->runs, {shares, shares}}), *wave, shares, is_stress);
 }
 

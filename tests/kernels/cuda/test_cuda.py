@@ -51,6 +51,21 @@ def test_files_on_a_finer_grid_are_as_on_the_cpu(emulated):
     assert_as_on_the_cpu(emulated, config)
 
 
+def many_emitters(shape):
+    """They overlap, wrap round the sides, and are more than any kernel takes at once."""
+    family = {"type": "emitter", "count": 45, "wavelet": {"type": "ricker", "frequency": 0.15}}
+    grid = {"shape": shape, "spacing": 1}
+    return small_config(samples=1, grid=grid, time={"steps": 12}, solver=STEPS, families=[family])
+
+
+EMITTER_SHAPES = pytest.mark.parametrize("shape", [[20, 70], [8, 1300], [9, 14, 10]], ids=str)
+
+
+@EMITTER_SHAPES
+def test_many_emitters_are_as_on_the_cpu(emulated, shape):
+    assert "FAILED" not in assert_as_on_the_cpu(emulated, many_emitters(shape)).said
+
+
 @pytest.mark.parametrize("name", ["media-by-family", "media-3d"])
 def test_media_are_as_on_the_cpu(emulated, name):
     config = json.loads((ROOT / "tests/compatibility/answers.json").read_text())["cases"][name]["config"]
@@ -211,6 +226,12 @@ def test_usage_comes_from_the_cards_that_ran(emulated):
 def test_every_case_on_a_real_card_is_as_on_the_cpu(gen, case):
     config = json.loads(case.read_text())
     assert "FAILED" not in assert_as_on_the_cpu(gen, config, whole=True).said
+
+
+@pytest.mark.gpu
+@EMITTER_SHAPES
+def test_many_emitters_on_a_real_card_are_as_on_the_cpu(gen, shape):
+    assert "FAILED" not in assert_as_on_the_cpu(gen, many_emitters(shape)).said
 
 
 @pytest.mark.gpu
