@@ -138,9 +138,10 @@ typedef struct {
 
 // What the dataset's mean may exceed the pilots' by. The first term is the standard error, and more, since a
 // few pilots may agree by chance. The second is for skew: where errors differ widely, a few samples hold most
-// of their sum, and few pilots usually miss those.
-static double margin_of(double mean, double spread, double rarity) {
-    return sqrt(rarity) * (0.8 * mean + 0.7 * fmin(spread, mean)) + 3 * rarity * fmin(2 * spread, mean);
+// of their sum, and few pilots usually miss those. A survey's error is a sum over shots, and is less skewed.
+static double margin_of(const Problem *problem, double mean, double spread, double rarity) {
+    double skew = problem->shots ? 0 : 3 * rarity * fmin(2 * spread, mean);
+    return sqrt(rarity) * (0.8 * mean + 0.7 * fmin(spread, mean)) + skew;
 }
 
 Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots, int count, double gain) {
@@ -168,7 +169,7 @@ Errors trial_errors(const Trial *trial, const Trial *truth, const Pilots *pilots
         if (own.weights == 0) continue;
         double mean = errors.mean = own.errors / own.weights;
         double spread = sqrt(fmax(own.squares / own.weights - mean * mean, 0));
-        errors.bound = fmax(errors.bound, mean + margin_of(mean, spread, own.rarity));
+        errors.bound = fmax(errors.bound, mean + margin_of(&trial->problem, mean, spread, own.rarity));
     }
     return errors;
 }
