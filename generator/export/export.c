@@ -116,8 +116,7 @@ static bool has_earlier_settings(const Export *export) {
     SCOPED(text_free) Text text = {0};
     text_printf(&text, "%s}", text_get(&export->settings_text));
     SCOPED(json_release)
-    cJSON *settings = cJSON_Parse(text_get(&text)),
-          *earlier = cJSON_Duplicate(export->earlier, true);
+    cJSON *settings = cJSON_Parse(text_get(&text)), *earlier = cJSON_Duplicate(export->earlier, true);
     cJSON_DeleteItemFromObject(earlier, "samples");
     return cJSON_Compare(settings, earlier, true);
 }

@@ -155,6 +155,7 @@ static bool step_noise(Solver *solver, size_t span, void *values, Error *error) 
     }
     backend->upload(&solver->queue, wave->now.first, values, span);
     wave->has_ghosts = false;
+    wave->survey.receivers = 0; // the run may be too short to have records for these steps
     wave_advance(&solver->workspace.simulation, solver->setup.stepper, wave, NOISY_STEPS);
     backend->download(&solver->queue, values, wave->now.first, span);
     if (!queue_finish(&solver->queue, error)) return false;
