@@ -220,6 +220,7 @@ static bool check_all(Verification *check, Error *error) {
         listener_tell(listener, NOTICE_WARNING, "%s, so a score on those says nothing of new data",
                       text_get(&inspection->leaks));
     SCOPED(ensemble_release) Ensemble *opened = open_inputs(check);
+    (void)opened; // it is only held, for as long as the check uses it
     // Whatever keeps samples from being solved again must not hide the damage that was found.
     Error unresolved;
     bool resolved = resolve(check, &unresolved);
