@@ -1,7 +1,7 @@
 #include "generator/plan/candidates.h"
 
 #include "kernels/core/equation.h"
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 #include "kernels/steps/steps.h"
 
 #define STABLE_SHARE 0.98       // the step is this share of the longest that is stable

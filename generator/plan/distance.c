@@ -2,7 +2,7 @@
 
 #include "generator/plan/pilots.h"
 #include "kernels/core/row.h"
-#include "kernels/steps/element.h"
+#include "kernels/probes/element.h"
 
 // Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held
 // against at least this share of the start; and those of a velocity, of what the main field could drive.

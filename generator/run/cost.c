@@ -2,7 +2,7 @@
 
 #include "kernels/core/row.h"
 #include "kernels/output/output.h"
-#include "kernels/steps/element.h"
+#include "kernels/probes/element.h"
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/timing.h"
 

@@ -3,8 +3,8 @@
 #define WAVEGEN_PROBES_H
 
 #include "kernels/output/faults.h"
+#include "kernels/probes/sums.h"
 #include "kernels/render/given.h"
-#include "kernels/steps/sums.h"
 
 // Transposes add_history: each step of the history gets its share of the sums.
 OPERATION void spread_sums_row(const Batch *batch, Row row, const Summing *job) {

@@ -86,7 +86,7 @@ static void pull_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View sourc
                            NULL, source, target);
 }
 
-// The stages of steps/traces.c in reverse, through the surveyor's own arrays.
+// The stages of probes/traces.c in reverse, through the surveyor's own arrays.
 void sources_load(Adjoint *adjoint, Pass pass) {
     Sources *sources = &adjoint->sources;
     Steps *steps = adjoint->steps;

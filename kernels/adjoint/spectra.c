@@ -1,10 +1,10 @@
-// Gradients of spectra (steps/spectra.h).
+// Gradients of spectra (probes/spectra.h).
 //
 // At each frequency the system of adjoint.h is complex and symmetric. So its solution Q, for the conjugate of
 // the cotangent as the source, takes the place of q. One run finds Q at all frequencies: its source is the
 // sum of their tones, under a window so long that none leaks into another. The correlation of P with Q is
 // that of their two oscillations, at any two times a quarter of a period apart.
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 #include "kernels/adjoint/adjoint.h"
 

@@ -1,6 +1,6 @@
 // The snapshots of p: which steps are kept, and how they meet q, from a tape or from checkpoints.
 #include "kernels/adjoint/adjoint.h"
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 enum { RAMP_STRIDES = 8, FEWEST_HELD = 6, MOST_CHECKPOINTS = 128, COPIED_AT_ONCE = 4096 };
 

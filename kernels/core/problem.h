@@ -46,7 +46,7 @@ typedef struct {
     double low, high;
 } Range;
 
-// The face of an emitter or a receiver: see steps/element.h. All zero, it is a point.
+// The face of an emitter or a receiver: see probes/element.h. All zero, it is a point.
 typedef struct {
     double size[2]; // its width, and in 3D its height; a disc has its diameter for both
     bool is_disc;
@@ -99,8 +99,8 @@ typedef struct {
     int64_t every;
     Record record;
     Element receiver_element;                      // each recipe has its own axes
-    double receiver_frequency, receiver_bandwidth; // of their band-pass, or 0: see steps/traces.c
-    // With frequencies, shots give the complex field at each in place of traces: see steps/spectra.h.
+    double receiver_frequency, receiver_bandwidth; // of their band-pass, or 0: see probes/traces.c
+    // With frequencies, shots give the complex field at each in place of traces: see probes/spectra.h.
     int frequency_count;
     double frequencies[MAX_FREQUENCIES]; // rising, in cycles a unit of time
     bool is_spectrum_at_receivers;       // and not on the grid too

@@ -15,7 +15,7 @@ IS_SLOW_portable := $(filter avx2,$(CPU_ISAS))
 cpu_flags = -g1 $(ISA_FLAGS_$(1)) $(if $(SANITIZE)$(IS_SLOW_$(1)),-O1 -DROLLED_LOOPS,$(2))
 
 # These have inner loops on the host, which only -O3 makes vector code.
-$(call objects,kernels/steps/near_field.c kernels/equations/acoustic/points.c generator/plan/spectrum.c \
+$(call objects,kernels/probes/near_field.c kernels/equations/acoustic/points.c generator/plan/spectrum.c \
     generator/input/binary.c generator/ensemble/survey/positions.c): ALL_CFLAGS += $(if $(SANITIZE),,-O3)
 
 # Arguments: the source's name, the bits of its numbers, and how it is optimised.

@@ -1,8 +1,8 @@
 #include "kernels/solver/solver.h"
 
 #include "kernels/modes/modes.h"
+#include "kernels/probes/spectra.h"
 #include "kernels/solver/state.h"
-#include "kernels/steps/spectra.h"
 #include "kernels/steps/steps.h"
 
 #include <stdlib.h>

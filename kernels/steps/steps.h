@@ -3,12 +3,12 @@
 #ifndef WAVEGEN_STEPS_H
 #define WAVEGEN_STEPS_H
 
+#include "kernels/probes/frames.h"
+#include "kernels/probes/growth.h"
+#include "kernels/probes/survey.h"
 #include "kernels/resample/propagator.h"
 #include "kernels/steps/arrays.h"
-#include "kernels/steps/frames.h"
-#include "kernels/steps/growth.h"
 #include "kernels/steps/stepper.h"
-#include "kernels/steps/survey.h"
 
 extern const Propagator steps_propagator;
 

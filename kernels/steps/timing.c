@@ -1,8 +1,8 @@
 #include "kernels/steps/timing.h"
 
 #include "kernels/core/equation.h"
+#include "kernels/probes/sums.h"
 #include "kernels/resample/interpolation.h"
-#include "kernels/steps/sums.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // `output.frequencies`. It is read as soon as the shots are, since it takes the place of their wavelet and of
 // the times.
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/survey/survey.h"

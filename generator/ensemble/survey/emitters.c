@@ -1,7 +1,7 @@
 // What emitters send out, and the draws of shots and receivers.
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/survey/survey.h"
-#include "kernels/steps/near_field.h"
+#include "kernels/probes/near_field.h"
 
 static void read_wavelet(Reader *reader, const Key *key, cJSON *node, void *field) {
     Part *part = field;

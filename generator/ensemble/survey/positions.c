@@ -1,6 +1,6 @@
 // Where shots, receivers and sources lie: a list, a line or a circle of points within the domain.
 #include "generator/ensemble/survey/survey.h"
-#include "kernels/steps/element.h"
+#include "kernels/probes/element.h"
 
 #define MOST_POSITIONS 1e6
 

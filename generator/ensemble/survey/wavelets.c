@@ -1,6 +1,6 @@
 // The wavelets that are formulas. Each one's `check` gives its Part the highest frequency and the duration.
 #include "generator/ensemble/survey/survey.h"
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 typedef struct {
     Distribution frequency, cycles, delay;

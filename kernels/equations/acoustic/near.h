@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_ACOUSTIC_NEAR_H
 #define WAVEGEN_ACOUSTIC_NEAR_H
 
-#include "kernels/steps/pairs.h"
+#include "kernels/probes/pairs.h"
 
 // Over rho0, at the emitter. It is 0 in a solid, where the middle of an element may lie.
 INLINE double near_density(const Wave *wave, const NearTerm *term) {

@@ -1,7 +1,7 @@
 // Emitters and receivers in a fluid. An emitter at s with the wavelet w drives
 //     p_tt / (rho c^2) - div(grad p / rho) = amplitude w(t) delta(x - s)
 //
-// In its near field (steps/near_field.h), exp(s q^2) is taken as 1 + s q^2. So a pair adds
+// In its near field (probes/near_field.h), exp(s q^2) is taken as 1 + s q^2. So a pair adds
 //     p = rho (terms[0] w - terms[1] w'' / c^2)
 // The velocity's part is the slope of that, with the integral of w over time in place of w. For an element,
 // the exact kernel is its mean over the face, and the mesh's is the sum over its points.

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_ELASTIC_NEAR_H
 #define WAVEGEN_ELASTIC_NEAR_H
 
-#include "kernels/steps/pairs.h"
+#include "kernels/probes/pairs.h"
 
 typedef struct {
     NearValues values;

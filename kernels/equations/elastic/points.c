@@ -3,7 +3,7 @@
 // A force f at one point adds amplitude f w(t) delta to rho u_tt. An explosion takes amplitude w(t) delta
 // from each normal stress. The pressure is minus the mean of the mesh's normal stresses, so of two in 2D.
 //
-// The near field (steps/near_field.h) is that of the static solution. With the heat kernel K(s) and
+// The near field (probes/near_field.h) is that of the static solution. With the heat kernel K(s) and
 // M = lambda + 2 mu, a force and an explosion give
 //     u = integral over s of K f / mu + (1 / mu - 1 / M) s grad (f . grad K)
 //     u = - integral over s of grad K / M

@@ -8,7 +8,7 @@
 #define WAVEGEN_FRAMES_H
 
 #include "kernels/core/buffer.h"
-#include "kernels/steps/sums.h"
+#include "kernels/probes/sums.h"
 #include "kernels/steps/timing.h"
 
 typedef struct {

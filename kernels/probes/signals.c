@@ -1,7 +1,7 @@
 // The emitters' wavelets on the device: as the signals that the steps are fed, and as the rows that multiply
 // their near fields.
 #include "kernels/core/equation.h"
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/steps/element.h"
+#include "kernels/probes/element.h"
 
 #define ROOT_OF_PI 1.772453850905516
 #define POINTS_A_CELL 0.6

@@ -1,4 +1,4 @@
-#include "kernels/steps/frames.h"
+#include "kernels/probes/frames.h"
 
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"

@@ -3,8 +3,8 @@
 #ifndef WAVEGEN_SURVEY_H
 #define WAVEGEN_SURVEY_H
 
+#include "kernels/probes/near_field.h"
 #include "kernels/resample/matrix.h"
-#include "kernels/steps/near_field.h"
 #include "kernels/steps/timing.h"
 
 typedef struct Steps Steps;

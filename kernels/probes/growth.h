@@ -3,7 +3,7 @@
 #ifndef WAVEGEN_GROWTH_H
 #define WAVEGEN_GROWTH_H
 
-#include "kernels/steps/sums.h"
+#include "kernels/probes/sums.h"
 
 enum { GROWTH_CHECKS = 32 };
 

@@ -1,4 +1,4 @@
-#include "kernels/steps/growth.h"
+#include "kernels/probes/growth.h"
 
 #include "kernels/core/equation.h"
 #include "kernels/steps/operations.def"

@@ -1,4 +1,4 @@
-#include "kernels/steps/near_field.h"
+#include "kernels/probes/near_field.h"
 
 #include "kernels/core/equation.h"
 #include "kernels/steps/stencil.h"

@@ -10,7 +10,7 @@
 #ifndef WAVEGEN_FOLDING_H
 #define WAVEGEN_FOLDING_H
 
-#include "kernels/steps/pairs.h"
+#include "kernels/probes/pairs.h"
 
 #define UNLIKE_DENSITIES 1.1 // cells whose densities differ by less have no jump between them
 #define STRONG_JUMP 3        // a ratio of densities that reflects half of a pressure

@@ -1,4 +1,4 @@
-#include "kernels/steps/spectra.h"
+#include "kernels/probes/spectra.h"
 
 #include "kernels/steps/jumps.h"
 #include "kernels/steps/operations.def"

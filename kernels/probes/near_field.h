@@ -12,8 +12,8 @@
 #ifndef WAVEGEN_NEAR_FIELD_H
 #define WAVEGEN_NEAR_FIELD_H
 
-#include "kernels/steps/element.h"
-#include "kernels/steps/pairs.h"
+#include "kernels/probes/element.h"
+#include "kernels/probes/pairs.h"
 
 #define NEAR_LATEST 2.0 // the largest s, over the square of the widest cell
 #define NEAR_REACH 9    // of the mesh's cells, along an axis
