@@ -8,6 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void *memory_allocate(size_t count, size_t size, Error *error) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) error_write_no_memory(error);
+    return memory;
+}
+
+void memory_free(void *pointer_address) {
+    free(*(void **)pointer_address);
+}
+
 const char *text_get(const Text *text) {
     return text->bytes ? text->bytes : "";
 }
