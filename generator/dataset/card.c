@@ -2,6 +2,7 @@
 
 #include "generator/dataset/markup.h"
 #include "generator/ensemble/sample.h"
+#include "generator/ensemble/survey/description.h"
 #include "generator/ensemble/wording.h"
 #include "generator/version.h"
 #include "kernels/equations/acoustic/variables.h"
@@ -60,21 +61,8 @@ static void add_introduction(Text *text, const Ensemble *ensemble) {
     word_count(text, ensemble_total_samples(ensemble), "sample");
     text_add(text, " of ");
     word_equation(text, ensemble);
-    if (problem->shots) {
-        text_printf(text, ", each a medium with the %s of %s",
-                    problem->frequency_count ? "complex field" : "traces",
-                    label_count(problem->shots, "shot").text);
-    } else {
-        text_add(text, problem->has_emitters ? ", each a set of sources with "
-                                             : ", each an initial condition with ");
-        if (problem->frames > 1)
-            text_add(text, problem->has_emitters ? "the waves that they make" : "its solution");
-        if (problem->receivers) text_add(text, problem->frames > 1 ? ", and the traces" : "the traces");
-    }
-    if (problem->receivers)
-        text_printf(text, "%s at %s",
-                    problem->frequency_count && !problem->is_spectrum_at_receivers ? " on the grid and" : "",
-                    label_count(problem->receivers, "receiver").text);
+    text_add(text, ", each ");
+    word_sample(text, problem);
     text_add(text, ".\n\n");
 }
 
@@ -290,7 +278,7 @@ void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *e
         add_numerics(text, &ensemble->problem);
         add_storage(text, &layout);
         text_add(text, " |\n\n");
-        card_add_survey(ensemble, text);
+        word_survey(text, ensemble);
     }
     add_samples(text, &layout);
     text_add(text, "\n## Label error\n\n");

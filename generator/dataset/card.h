@@ -11,7 +11,5 @@
 // only `ensemble`. An export's has `catalog` and `export_guide`, which is Markdown on how to load its files;
 // its `ensemble` is NULL if this gen cannot read the config. Running out of memory sets text->failed.
 void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *export_guide, Text *text);
-// Appends the section on shots, emitters and receivers, unless the dataset has none (card_survey.c).
-void card_add_survey(const Ensemble *ensemble, Text *text);
 
 #endif

@@ -1,9 +1,65 @@
-// What the data card says of shots, emitters and receivers.
-#include "generator/dataset/card.h"
+#include "generator/ensemble/survey/description.h"
+
 #include "generator/ensemble/part.h"
 #include "generator/ensemble/wording.h"
 
-enum { POSITIONS_LISTED = 8 };
+enum { POSITIONS_LISTED = 8, COORDINATE_BYTES = 21 }; // a drawn coordinate takes about so many in JSON
+
+static PositionArray array_of(const Problem *problem, const char *name, OutputAxis axis,
+                              const Positions *positions) {
+    Output output = output_make(name, ROLE_RECORD, FLOAT64);
+    if (positions->follow_shots) output_add_axis(&output, AXIS_SHOT, problem->shots);
+    output_add_axis(&output, axis, positions->count);
+    output_add_axis(&output, AXIS_COMPONENT, problem->dims);
+    return (PositionArray){output, positions};
+}
+
+int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_ARRAYS]) {
+    int count = 0;
+    if (ensemble->shots.count)
+        arrays[count++] = array_of(&ensemble->problem, "shot_positions", AXIS_SHOT, &ensemble->shots);
+    if (ensemble->receivers.count)
+        arrays[count++] =
+            array_of(&ensemble->problem, "receiver_positions", AXIS_RECEIVER, &ensemble->receivers);
+    return count;
+}
+
+double survey_record_bytes(const Ensemble *ensemble) {
+    const PhasedArray *phased = &ensemble->shot_array;
+    double dims = ensemble->problem.dims, numbers = (dims + 1 + phased->firings) * phased->positions.count;
+    double bytes = 0;
+    PositionArray arrays[MAX_POSITION_ARRAYS];
+    for (int a = survey_arrays(ensemble, arrays); a-- > 0;) {
+        bytes += (double)arrays[a].output.bytes;
+        if (arrays[a].positions->are_drawn) numbers += dims * arrays[a].positions->count;
+    }
+    return bytes + COORDINATE_BYTES * numbers;
+}
+
+void survey_write_json(JsonWriter *json, const Ensemble *ensemble) {
+    const Problem *problem = &ensemble->problem;
+    if (problem_trace_rows(problem)) json_write_number(json, "trace_dt", problem_trace_time(problem, 1));
+    if (problem->frequency_count)
+        json_write_numbers(json, "frequencies", problem->frequencies, problem->frequency_count);
+    json_write_integer(json, "source_rows", ensemble->source_rows);
+    json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
+}
+
+void word_sample(Text *text, const Problem *problem) {
+    bool has_frames = problem->frames > 1, has_spectra = problem->frequency_count;
+    if (problem->shots) {
+        text_printf(text, "a medium with the %s of %s", has_spectra ? "complex field" : "traces",
+                    label_count(problem->shots, "shot").text);
+    } else {
+        text_add(text, problem->has_emitters ? "a set of sources with " : "an initial condition with ");
+        if (has_frames) text_add(text, problem->has_emitters ? "the waves that they make" : "its solution");
+        if (problem->receivers) text_add(text, has_frames ? ", and the traces" : "the traces");
+    }
+    if (problem->receivers)
+        text_printf(text, "%s at %s",
+                    has_spectra && !problem->is_spectrum_at_receivers ? " on the grid and" : "",
+                    label_count(problem->receivers, "receiver").text);
+}
 
 static void add_vector(Text *text, const Distribution *vector, int dims) {
     for (int axis = 0; axis < dims; axis++) {
@@ -106,7 +162,7 @@ static void add_table(Text *text, const Ensemble *ensemble) {
                 problem_trace_time(problem, rows - 1));
 }
 
-void card_add_survey(const Ensemble *ensemble, Text *text) {
+void word_survey(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     if (!problem->has_emitters && !problem->receivers) return;
     bool has_table = problem->receivers || problem->shots;
