@@ -155,7 +155,7 @@ static bool read_array(const wavegen_input *input, const Ensemble *ensemble, con
                          types[input->type], !input->on_gpu, stride_of(input, axes.sample)};
         for (int a = 0; axes.grid != ABSENT && a < problem->dims; a++)
             given->stride[a] = stride_of(input, axes.grid + a);
-        if (array != WAVE_DENSITY || !problem->solid_density) continue;
+        if (array != MAP_DENSITY || !problem->solid_density) continue;
         given->in_solids = problem->solid_density;
         given->stand_in = problem->bounds.maps[array].high;
     }
@@ -185,7 +185,7 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
         if (part->type == &given_medium)
             return error_set(error, ERROR_USAGE, "medium.%s has the type \"given\"; pass %s",
                              ensemble->equation_type->materials[m].key.name, name);
-        if (part->is_mask && ensemble->problem.solid_density && call->arrays[WAVE_DENSITY].first)
+        if (part->is_mask && ensemble->problem.solid_density && call->arrays[MAP_DENSITY].first)
             return error_set(error, ERROR_USAGE, "a density does not say where the solids are; pass %s too",
                              name);
         if (!has_indices && ensemble->problem.variation[m] != SAME_EVERYWHERE)

@@ -5,7 +5,6 @@
 #include "generator/ensemble/survey/description.h"
 #include "generator/ensemble/wording.h"
 #include "generator/version.h"
-#include "kernels/equations/acoustic/variables.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -80,7 +79,7 @@ static void add_equation(Text *text, const Ensemble *ensemble) {
         if (!problem_has_material(problem, m)) continue;
         start_quantity(text, &type->materials[m]);
         word_medium(text, ensemble, m);
-        if (m == problem_loss_map(problem) && m == MAP_ATTENUATION)
+        if (problem->equation->materials[m].loss == LOSS_DECIBELS)
             text_printf(text, "; in dB / (cm MHz^%g)", problem->attenuation_power);
         if (m == problem_loss_map(problem))
             text_printf(text, "; the speed is that at a frequency of %g", problem->reference_frequency);

@@ -55,6 +55,7 @@ void manifest_write_problem(JsonWriter *json, const Ensemble *ensemble, NumberTy
     if (problem->frequency_count)
         json_write_numbers(json, "frequencies", problem->frequencies, problem->frequency_count);
     json_write_integer(json, "source_rows", ensemble->source_rows);
+    if (problem_is_vector(problem)) json_write_integer(json, "force_columns", problem->dims);
     json_write_integer(json, "receiver_rows", ensemble->receivers.are_drawn ? ensemble->receivers.count : 0);
 }
 

@@ -61,8 +61,14 @@ double slowest_speed(const Equation *equation, const Bounds *bounds) {
 
 MapNumber problem_loss_map(const Problem *problem) {
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
-        if (problem->equation->materials[m].is_loss && problem_has_material(problem, m)) return m;
+        if (problem->equation->materials[m].loss && problem_has_material(problem, m)) return m;
     return 0;
+}
+
+bool problem_has_loss(const Problem *problem, Loss loss) {
+    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
+        if (problem->equation->materials[m].loss == loss && problem_has_material(problem, m)) return true;
+    return false;
 }
 
 const char *problem_spectral_obstacle(const Problem *problem) {

@@ -18,13 +18,16 @@ typedef struct {
     unsigned impedance;
 } Field;
 
+// How a material makes waves attenuate: as a quality factor, or in dB / (cm MHz^attenuation_power).
+typedef enum { LOSS_NONE, LOSS_QUALITY, LOSS_DECIBELS } Loss;
+
 typedef struct {
     const char *name;      // as it is stored
     Staggering staggering; // of the coefficients that it enters
     bool is_optional;      // a config may leave it out: see problem_has_material
     bool may_vanish;       // it may be 0, where others must be positive
     bool is_mask;          // it is 1 in obstacles, and 0 elsewhere
-    bool is_loss;          // it makes waves attenuate; a config has at most one such
+    Loss loss;             // a config has at most one material with a loss
 } Material;
 
 // A number that is the same throughout a sample.
@@ -47,11 +50,14 @@ struct Equation {
     unsigned sides;    // bit s for each Side s that it allows
     unsigned schemes;  // bit s for each Scheme s that a config may name
     bool is_parabolic; // its stable step shrinks as the square of the spacing
-    bool has_waves; // it takes emitters, receivers and moving starts, and its first material is their speed
+    bool has_waves;    // it takes emitters, receivers and moving starts, and has MAP_SPEED and MAP_DENSITY
+    bool has_spectra;  // its shots may give the steady field at some frequencies
     MapNumber shear_speed; // the material that is the speed of its slower waves; 0 if it has none
 
     // The stability limit of its named schemes, on the configured grid.
     Stability (*stability)(const Problem *problem, const Bounds *bounds);
+    // With a loss, an estimate of the label error that the plan's terms of relaxation cause.
+    double (*loss_error)(const Problem *problem);
     const Operation *evolve;          // what time does to each mode: see modes/modes.h
     const Operation *judge_medium;    // optional; flags materials that cannot be: see MediumFlags
     const struct StepRules *stepping; // see steps/steps.h
@@ -69,6 +75,7 @@ int scalar_components(const Problem *problem, int scalar);
 // Whether the main field is a vector. A second field is then its rate of change.
 bool problem_is_vector(const Problem *problem);
 int problem_trace_components(const Problem *problem);
+bool problem_has_loss(const Problem *problem, Loss loss);
 // That of the slowest wave within some bounds. It is a guess where a solid meets a fluid.
 double slowest_speed(const Equation *equation, const Bounds *bounds);
 

@@ -40,6 +40,9 @@ extern const char *const engine_names[], *const number_type_names[], *const reco
 // materials, such as the density.
 typedef int MapNumber;
 enum { MAP_INITIAL, FIRST_MATERIAL };
+// An equation with waves has the first two of these materials, and one with obstacles has the third too.
+enum { MAP_SPEED = FIRST_MATERIAL, MAP_DENSITY, MAP_SOLID };
+enum { WAVE_SPEED = MAP_SPEED, WAVE_DENSITY, WAVE_SOLID };
 typedef enum { SAME_EVERYWHERE, VARIES_BY_SAMPLE, VARIES_BY_CELL } Variation;
 
 typedef struct {

@@ -49,8 +49,8 @@ INLINE void number_pieces(const Batch *batch, Row row, MapNumber number, const V
 
 // The grid's shift must move its points to the corners.
 OPERATION void number_pieces_row(const Batch *batch, Row row, const Pieces *pieces) {
-    number_pieces(batch, row, WAVE_SPEED, &pieces->speed);
-    number_pieces(batch, row, WAVE_DENSITY, &pieces->density);
+    number_pieces(batch, row, MAP_SPEED, &pieces->speed);
+    number_pieces(batch, row, MAP_DENSITY, &pieces->density);
 }
 
 // The rows of corners round a row of cells. In 2D each is there twice.
@@ -157,28 +157,27 @@ SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jump
     double at[MAX_DIMS] = {line.outer[0], grid->dims == 3 ? line.outer[1] : along,
                            grid->dims == 3 ? along : 0};
     Line centre = line_through(line, at[0], at[1], at[2]);
-    const Map *maps = batch->recipes[row.sample].maps, *speed = &maps[WAVE_SPEED];
+    const Map *maps = batch->recipes[row.sample].maps, *speed = &maps[MAP_SPEED];
     double mass = 0, compliance = 0;
     for (int first = 0; first < MEAN_POINTS; first += BLOCK_POINTS) {
         Points points = subpoints(grid, at, first);
         real values[2][BLOCK_POINTS];
         for (int m = 0; m < 2; m++)
-            material_at_points(batch, row, z, WAVE_SPEED + m, m ? density_jumps : speed_jumps, &centre,
+            material_at_points(batch, row, z, MAP_SPEED + m, m ? density_jumps : speed_jumps, &centre,
                                &points, values[m]);
         for (int m = 0; m < 2; m++)
-            for (int n = 0; maps[WAVE_SPEED + m].follows && n < BLOCK_POINTS; n++)
-                values[m][n] = (real)map_following(&maps[WAVE_SPEED + m], values[!m][n]);
+            for (int n = 0; maps[MAP_SPEED + m].follows && n < BLOCK_POINTS; n++)
+                values[m][n] = (real)map_following(&maps[MAP_SPEED + m], values[!m][n]);
         for (int n = 0; n < BLOCK_POINTS; n++) {
             mass += values[1][n];
             compliance += 1 / ((double)values[1][n] * values[0][n] * values[0][n]);
         }
     }
-    if (density_jumps || maps[WAVE_DENSITY].follows)
-        view_row(&batch->maps[WAVE_DENSITY], row)[z] = within_range(&maps[WAVE_DENSITY], mass / MEAN_POINTS);
+    if (density_jumps || maps[MAP_DENSITY].follows)
+        view_row(&batch->maps[MAP_DENSITY], row)[z] = within_range(&maps[MAP_DENSITY], mass / MEAN_POINTS);
     double modulus = speed->follows && speed->modulus > 0 ? speed->modulus : MEAN_POINTS / compliance;
-    if (!speed->is_given && batch->maps[WAVE_SPEED].stride[0]) // else one row serves for all
-        view_row(&batch->maps[WAVE_SPEED], row)[z] =
-            within_range(speed, sqrt(modulus / (mass / MEAN_POINTS)));
+    if (!speed->is_given && batch->maps[MAP_SPEED].stride[0]) // else one row serves for all
+        view_row(&batch->maps[MAP_SPEED], row)[z] = within_range(speed, sqrt(modulus / (mass / MEAN_POINTS)));
 }
 
 // The maps must hold their point values.

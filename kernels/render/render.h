@@ -5,9 +5,6 @@
 #include "kernels/render/given.h"
 #include "kernels/render/paint.h"
 
-// The materials of acoustics, which alone has moving starts and cell means.
-enum { WAVE_SPEED = FIRST_MATERIAL, WAVE_DENSITY, WAVE_SOLID };
-
 // The arrays that Fourier series are summed in.
 typedef struct {
     const double *basis[MAX_DIMS]; // [term][cell]
@@ -130,8 +127,8 @@ OPERATION void render_front_motion_row(const Batch *batch, Row row, const Motion
         real amplitude = (real)(front.value * front.normal[component->axis]);
         if (amplitude != 0) add_front(&front, &line, row, amplitude, values);
     }
-    const real *speed = view_row(&batch->maps[WAVE_SPEED], row);
-    const real *density = view_row(&batch->maps[WAVE_DENSITY], row);
+    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
+    const real *density = view_row(&batch->maps[MAP_DENSITY], row);
     FOR_CELLS (z, row, 0, line.cells) values[z] = (real)(values[z] / ((double)speed[z] * density[z]));
 }
 

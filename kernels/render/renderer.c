@@ -29,8 +29,8 @@ void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, 
     }
     for (int a = 0; has_motion(problem) && a < problem->dims; a++)
         batch->motion[a] = arena_field(arena, &batch->grid, true);
-    renderer->pieces.speed = lay_out_corners(problem, WAVE_SPEED, &batch->grid, arena);
-    renderer->pieces.density = lay_out_corners(problem, WAVE_DENSITY, &batch->grid, arena);
+    renderer->pieces.speed = lay_out_corners(problem, MAP_SPEED, &batch->grid, arena);
+    renderer->pieces.density = lay_out_corners(problem, MAP_DENSITY, &batch->grid, arena);
     if (!renderer->terms) return;
     SeriesArrays *arrays = &renderer->arrays;
     int64_t terms = renderer->terms;
@@ -137,7 +137,7 @@ bool point_is_solid(RecipeBook *book, const Problem *problem, const double point
     if (!problem->obstacles) return false;
     Grid grid = grid_from_problem(problem);
     bool is_free = problem->obstacles == SIDE_FREE;
-    int64_t cells = recipe_latest(book)->maps[WAVE_SOLID].cells, judged = -1;
+    int64_t cells = recipe_latest(book)->maps[MAP_SOLID].cells, judged = -1;
     for (int corner = 0; corner < 1 << problem->dims; corner++) {
         double centre[MAX_DIMS] = {0};
         int64_t cell = 0;
@@ -149,7 +149,7 @@ bool point_is_solid(RecipeBook *book, const Problem *problem, const double point
         if (cell == judged) continue;
         judged = cell;
         real value = cells < 0 ? 0 : (real)book->numbers[cells + cell];
-        paint_obstacles(book, WAVE_SOLID, line_at(problem, centre), &value);
+        paint_obstacles(book, MAP_SOLID, line_at(problem, centre), &value);
         if ((value >= 0.5) == is_free) return is_free;
     }
     return !is_free;

@@ -43,9 +43,9 @@ static View material_as_stored(Solver *solver, MapNumber map) {
     Simulation *simulation = &solver->workspace.simulation;
     const Problem *problem = simulation->problem;
     const View *maps = simulation->batch.maps;
-    bool is_filled = map == WAVE_DENSITY || (map == WAVE_SPEED && problem->bounds.has_one_modulus);
+    bool is_filled = map == MAP_DENSITY || (map == MAP_SPEED && problem->bounds.has_one_modulus);
     if (!problem->solid_density || !is_filled) return maps[map];
-    RUN(simulation, fill_solids, batch_rows(&simulation->batch, OVER_DOMAIN), maps[map], maps[WAVE_SOLID],
+    RUN(simulation, fill_solids, batch_rows(&simulation->batch, OVER_DOMAIN), maps[map], maps[MAP_SOLID],
         solver->workspace.work, map, problem->solid_density);
     return solver->workspace.work;
 }

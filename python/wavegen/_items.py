@@ -92,6 +92,7 @@ class Items:
         )
         self.frequencies: NDArray[np.float64] = np.array(samples.get("frequencies", ()), np.float64)
         self._drawn_rows = samples.get("source_rows", 0), samples.get("receiver_rows", 0)
+        self._source_columns = len(self.shape) + _SOURCE_COLUMNS + samples.get("force_columns", 0)
 
         items = describe(options)
         if "end_time" in items["fields"]:  # the frames have in common only their shares of it
@@ -134,9 +135,8 @@ class Items:
     def _find_drawn_shapes(self, drawn: Mapping[str, Any]) -> tuple[tuple[int, ...], tuple[int, ...], bytes]:
         """The shapes of an item's `sources` and `receivers`, and the JSON of the shots that all share."""
         (source_rows, receiver_rows), dims = self._drawn_rows, len(self.shape)
-        force = dims if drawn.get("equation", {}).get("type") == "elastic" else 0
         receivers = np.shape(drawn["receivers"]) if "receivers" in drawn else (receiver_rows, dims)
-        return (source_rows, dims + _SOURCE_COLUMNS + force), receivers, as_json(self.shot_positions).encode()
+        return (source_rows, self._source_columns), receivers, as_json(self.shot_positions).encode()
 
     def _read_drawn(self, texts: Any, count: int) -> Batch:
         """A batch's `parameters`, `sources` and `receivers`, if it has them, from so many C strings."""

@@ -31,6 +31,10 @@ static double longest_step(const Problem *problem) {
     return medium_longest_step(problem) / (is_fitted ? relaxation_fit(problem).speed_up : 1);
 }
 
+static double loss_error(const Problem *problem) {
+    return relaxation_fit(problem).error;
+}
+
 static void lay_out(Steps *steps, Arena *arena) {
     const Problem *problem = steps->problem;
     const Mesh *mesh = &steps->wave.mesh;
@@ -98,13 +102,15 @@ const Equation acoustic_equation = {
     .materials = {[MAP_SPEED] = {"speed_of_sound", AT_CELLS},
                   [MAP_DENSITY] = {"density", ON_FACES},
                   [MAP_SOLID] = {"solid", .is_optional = true, .is_mask = true},
-                  [MAP_QUALITY] = {"quality", .is_optional = true, .is_loss = true},
-                  [MAP_ATTENUATION] = {"attenuation", .is_optional = true, .is_loss = true,
+                  [MAP_QUALITY] = {"quality", .is_optional = true, .loss = LOSS_QUALITY},
+                  [MAP_ATTENUATION] = {"attenuation", .is_optional = true, .loss = LOSS_DECIBELS,
                                        .may_vanish = true}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FREE | 1U << SIDE_OPEN,
     .schemes = 1U << SCHEME_VERLET | 1U << SCHEME_LEAPFROG | 1U << SCHEME_EXACT | 1U << SCHEME_CHEBYSHEV,
     .has_waves = true,
+    .has_spectra = true,
     .stability = stability,
+    .loss_error = loss_error,
     .evolve = &acoustic_modes_operation,
     .stepping = &stepping,
 };

@@ -5,6 +5,7 @@
 #include "kernels/core/equation.h"
 #include "kernels/equations/acoustic/operations.def"
 #include "kernels/steps/jumps.h"
+#include "kernels/steps/operations.def"
 
 extern const Equation acoustic_equation;
 extern const struct PointRules acoustic_points;
@@ -13,7 +14,7 @@ extern const struct AdjointRules acoustic_adjoint;
 typedef struct {
     Transform materials[MAP_QUALITY]; // onto the mesh
     View corners[MAX_DIMS];           // see links.h
-    StartSizes *start_sizes;          // see smoothing.h
+    StartSizes *start_sizes;          // see steps/smoothing.h
 
     // See velocity.c. Each component has its own transforms.
     View momentum[MAX_DIMS], rate, work;
@@ -45,13 +46,6 @@ void medium_load(Steps *steps);
 // Two parts of that, which gradients repeat. The second changes Steps.buoyancy.
 SpeedForm medium_move_speed(Steps *steps, View target);
 JumpFilter medium_slowness_filter(Steps *steps, int axis);
-
-// ---- smoothing.c
-
-// NULL if no start is ever smoothed.
-StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena);
-// Clears the batch's starts in solids, and smooths a drawn one that touches them or a jump in density.
-void smoothing_run(Simulation *simulation, View work, StartSizes *sizes);
 
 // ---- loss.c
 

@@ -4,7 +4,6 @@
 // the source, and of q / rho with the change of rho L p. Through a layer the medium is constant along that
 // layer's axis, so only the other axes' parts of rho L change there, and those carry its stretch.
 #include "kernels/equations/acoustic/adjoint.h"
-#include "kernels/steps/operations.def"
 
 // Adds the gradient of the weight times (q / rho) . (the filter of p). Clenshaw's recurrence gives the filter
 // as the last of some terms b[k], and its change is the sum of C_k(S) q . dS b[k + 1] / rho, twice for k

@@ -3,7 +3,6 @@
 // A smooth material is interpolated. A sharp one is constant over each stored cell, and the mesh gets its
 // filtered values: those of 1 / c^2, which is what a wave sees of thin layers, and of the density.
 #include "kernels/equations/acoustic/acoustic.h"
-#include "kernels/steps/operations.def"
 #include "kernels/steps/stencil.h"
 
 #define CUBIC_OVERSHOOT 0.042 // the cubic filter overshoots a jump by this share; anything more is cut off

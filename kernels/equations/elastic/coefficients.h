@@ -10,7 +10,7 @@
 #define FLUID_COMPLIANCE 1e30 // stands for 1 / 0
 
 OPERATION void judge_solid_row(const Batch *batch, Row row, const MediumFlags *job) {
-    const real *speed = view_row(&batch->maps[SOLID_SPEED], row);
+    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
     const real *shear_speed = view_row(&batch->maps[SOLID_SHEAR_SPEED], row);
     int is_impossible = 0;
     FOR_CELLS (z, row, 0, last_axis(batch)->size)
@@ -53,8 +53,8 @@ INLINE double row_volume(const Batch *batch, Row row, const SolidMedium *job) {
 // Gives lambda and 2 mu. It leaves the square of the Courant number in the speed's place, and 1 / mu in that
 // of the shear speed.
 OPERATION void solid_cells_row(const Batch *batch, Row row, const SolidMedium *job) {
-    MaterialRow speed = material_row(batch, row, job, SOLID_SPEED);
-    MaterialRow density = material_row(batch, row, job, SOLID_DENSITY);
+    MaterialRow speed = material_row(batch, row, job, MAP_SPEED);
+    MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
     MaterialRow shear = material_row(batch, row, job, SOLID_SHEAR_SPEED);
     real *lambda = view_row(&job->targets[0], row), *twice_mu = view_row(&job->targets[1], row);
     const double *volumes = job->volumes[batch->grid.dims - 1];
@@ -71,7 +71,7 @@ OPERATION void solid_cells_row(const Batch *batch, Row row, const SolidMedium *j
 }
 
 OPERATION void solid_faces_row(const Batch *batch, Row row, const SolidMedium *job) {
-    MaterialRow density = material_row(batch, row, job, SOLID_DENSITY);
+    MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
     real *factor = view_row(&job->targets[0], row);
     const double *volumes = job->volumes[batch->grid.dims - 1];
     double outer = row_volume(batch, row, job) / job->reference_density;
@@ -83,7 +83,7 @@ OPERATION void solid_faces_row(const Batch *batch, Row row, const SolidMedium *j
 
 // Gives mu, which is zero on a free side, and the grips if they have a target.
 OPERATION void solid_edges_row(const Batch *batch, Row row, const SolidMedium *job) {
-    MaterialRow density = material_row(batch, row, job, SOLID_DENSITY);
+    MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
     MaterialRow shear = material_row(batch, row, job, SOLID_SHEAR_SPEED);
     real *target = view_row(&job->targets[0], row);
     real *grips = job->targets[1].first ? view_row(&job->targets[1], row) : NULL;

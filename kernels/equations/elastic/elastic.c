@@ -3,8 +3,7 @@
 #include "kernels/equations/description.h"
 
 static Stability stability(const Problem *problem, const Bounds *bounds) {
-    return (Stability){bounds->maps[SOLID_SPEED].high / problem_stable_cell(problem),
-                       1 / sqrt(problem->dims)};
+    return (Stability){bounds->maps[MAP_SPEED].high / problem_stable_cell(problem), 1 / sqrt(problem->dims)};
 }
 
 static bool factor_varies(const Problem *problem) {
@@ -77,7 +76,7 @@ static void start(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
     for (int c = 0; c < wave->mesh.dims; c++) {
         View work = steps_transform(steps, transform_for(steps, own->start, 1U << c),
-                                    steps->simulation->batch.motion[c], own->materials[SOLID_SPEED]);
+                                    steps->simulation->batch.motion[c], own->materials[MAP_SPEED]);
         array_mix(on_samples(steps), component_of(steps, wave->now, c, 1), 0, NO_VIEW,
                   mesh_direction(&wave->mesh, c), work);
     }
@@ -114,8 +113,8 @@ const Equation elastic_equation = {
     .name = "elastic",
     .fields = {{"displacement", ON_FACES, {"displacement_x", "displacement_y", "displacement_z"}},
                {"velocity", ON_FACES, {"velocity_x", "velocity_y", "velocity_z"}}},
-    .materials = {[SOLID_SPEED] = {"speed", AT_CELLS},
-                  [SOLID_DENSITY] = {"density", AT_CELLS},
+    .materials = {[MAP_SPEED] = {"speed", AT_CELLS},
+                  [MAP_DENSITY] = {"density", AT_CELLS},
                   [SOLID_SHEAR_SPEED] = {"shear_speed", AT_CELLS, .may_vanish = true}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FREE | 1U << SIDE_OPEN,
     .has_waves = true,
@@ -132,8 +131,8 @@ const EquationDescription elastic_type = {
     .formula = "ρ ∂²u/∂t² = ∇·σ and σ = ρ (c² − 2β²) (∇·u) I + ρ β² (∇u + ∇uᵀ)",
     .driving = "ρ ∂²u/∂t² − ∇·σ = a f w(t) δ(x − s) with a force f, or −a w(t) ∇δ(x − s) as an explosion",
     .motion = MOTION_WAVE,
-    .materials[SOLID_SPEED] = {{"speed", "The speed of pressure waves."}, "speed of pressure waves", "c"},
-    .materials[SOLID_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
+    .materials[MAP_SPEED] = {{"speed", "The speed of pressure waves."}, "speed of pressure waves", "c"},
+    .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
     .materials[SOLID_SHEAR_SPEED] =
         {{"shear_speed",
           "Elastic: the speed of shear waves, in the same forms as the speed, and under 0.866 of it. It is 0 "

@@ -177,12 +177,12 @@ static void pull_faces(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
     View total = total_of(adjoint, OF_MASS, axis);
     if (problem_has_interfaces(steps->problem))
-        array_add_product(on_samples(steps), solid_part(adjoint)->by_logs[SOLID_DENSITY],
+        array_add_product(on_samples(steps), solid_part(adjoint)->by_logs[MAP_DENSITY],
                           -1 / solid_reference_density(steps->problem),
                           spread_to_cells(adjoint, 1U << axis, total, false),
-                          elasticity_of(steps)->materials[SOLID_DENSITY]);
+                          elasticity_of(steps)->materials[MAP_DENSITY]);
     else
-        add_by_log(adjoint, SOLID_DENSITY, 1U << axis, -1,
+        add_by_log(adjoint, MAP_DENSITY, 1U << axis, -1,
                    divided(adjoint, 1, total, component_of(steps, steps->wave.factor, axis, 1)));
 }
 
@@ -195,8 +195,8 @@ static void pull_edges(Adjoint *adjoint, int edge) {
     bool is_sharp = problem_has_interfaces(steps->problem);
     View by_mu = is_sharp ? spread_to_cells(adjoint, faces, total, true)
                           : divided(adjoint, 1, total, on_edge(steps, elasticity->solid.edge_mu, edge));
-    for (MapNumber m = SOLID_DENSITY; m <= SOLID_SHEAR_SPEED; m++) {
-        double power = m == SOLID_DENSITY ? 1 : 2;
+    for (MapNumber m = MAP_DENSITY; m <= SOLID_SHEAR_SPEED; m++) {
+        double power = m == MAP_DENSITY ? 1 : 2;
         if (is_sharp)
             array_add_product(on_samples(steps), solid_part(adjoint)->by_logs[m], power, by_mu,
                               elasticity->materials[SOLID_SHEAR_SPEED]);

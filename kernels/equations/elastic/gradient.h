@@ -155,8 +155,8 @@ typedef struct {
 OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradient *job) {
     const real *lambda = view_row(&job->solid.lambda, row), *twice_mu = view_row(&job->solid.twice_mu, row);
     const real *traces = view_row(&job->traces, row), *deviations = view_row(&job->deviations, row);
-    real *by_speed = view_row(&job->by_logs[SOLID_SPEED], row),
-         *by_density = view_row(&job->by_logs[SOLID_DENSITY], row);
+    real *by_speed = view_row(&job->by_logs[MAP_SPEED], row),
+         *by_density = view_row(&job->by_logs[MAP_DENSITY], row);
     real *by_shear = view_row(&job->by_logs[SOLID_SHEAR_SPEED], row);
     double dims = batch->grid.dims;
     FOR_CELLS (z, row, 0, job->cells) {

@@ -20,7 +20,7 @@ bool solid_can_slip(const Problem *problem) {
 }
 
 double solid_reference_density(const Problem *problem) {
-    Range density = problem->bounds.maps[SOLID_DENSITY];
+    Range density = problem->bounds.maps[MAP_DENSITY];
     return sqrt(density.low * density.high);
 }
 
@@ -31,9 +31,9 @@ double solid_layer_shift(const Problem *problem) {
 // As in acoustics, a contrast in density can raise the farther terms of a difference by its root.
 double solid_longest_step(const Problem *problem) {
     Mesh mesh = mesh_make(problem);
-    double weights[1 + MAX_RADIUS], scales = 0, speed = problem->bounds.maps[SOLID_SPEED].high;
+    double weights[1 + MAX_RADIUS], scales = 0, speed = problem->bounds.maps[MAP_SPEED].high;
     stencil_staggered(SOLID_RADIUS, problem->plan.band, weights);
-    double sum = weights[1], contrast = problem_contrast(problem, &problem->bounds, SOLID_DENSITY);
+    double sum = weights[1], contrast = problem_contrast(problem, &problem->bounds, MAP_DENSITY);
     for (int j = 2; j <= SOLID_RADIUS; j++) sum += sqrt(contrast) * fabs(weights[j]);
     for (int a = 0; a < mesh.dims; a++) scales += mesh.axes[a].scale * mesh.axes[a].scale;
     if (problem->variation[SOLID_SHEAR_SPEED] == VARIES_BY_CELL || contrast > 1) speed *= UNEVEN_SPEED_UP;
@@ -124,7 +124,7 @@ static void load_cells(Steps *steps) {
     extent_run(on_samples(steps), solid_cells_operation, &job);
     Profiling layer = {steps->wave, .steps = (double)problem_steps_taken(steps->problem) + 1,
                        .shift = solid_layer_shift(steps->problem)};
-    layer.wave.factor = own->materials[SOLID_SPEED];
+    layer.wave.factor = own->materials[MAP_SPEED];
     for (; layer.axis < steps->problem->dims; layer.axis++) {
         layer.wave.mesh.axes[layer.axis].first_place = -0.5;
         if (!layer.wave.mesh.axes[layer.axis].layer) continue;
@@ -138,8 +138,7 @@ static void load_cells(Steps *steps) {
 static void load_faces(Steps *steps, int axis) {
     SolidMedium job =
         solid_medium_on(steps, 1U << axis, component_of(steps, steps->wave.factor, axis, 1), NO_VIEW);
-    job.materials[SOLID_DENSITY] =
-        place_material(steps, SOLID_DENSITY, 1U << axis, job.materials[SOLID_SPEED]);
+    job.materials[MAP_DENSITY] = place_material(steps, MAP_DENSITY, 1U << axis, job.materials[MAP_SPEED]);
     extent_run(on_samples(steps), solid_faces_operation, &job);
 }
 
@@ -151,8 +150,8 @@ static void load_edges(Steps *steps, int edge) {
                       .arrays = {solid->grips.first ? on_edge(steps, solid->grips, edge) : NO_VIEW}};
     SolidMedium job = solid_medium_on(steps, faces, on_edge(steps, solid->edge_mu, edge), grips.arrays[0]);
     job.materials[SOLID_SHEAR_SPEED] =
-        place_material(steps, SOLID_SHEAR_SPEED, faces, job.materials[SOLID_SPEED]);
-    if (!job.has_compliance) place_material(steps, SOLID_DENSITY, faces, job.materials[SOLID_DENSITY]);
+        place_material(steps, SOLID_SHEAR_SPEED, faces, job.materials[MAP_SPEED]);
+    if (!job.has_compliance) place_material(steps, MAP_DENSITY, faces, job.materials[MAP_DENSITY]);
     extent_run(on_samples(steps), solid_edges_operation, &job);
     for (int a = 0; a < mesh->dims; a++)
         grips.ghosts[0].along[a] =

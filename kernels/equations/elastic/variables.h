@@ -17,7 +17,7 @@
 
 #include "kernels/steps/wave.h"
 
-enum { SOLID_SPEED = FIRST_MATERIAL, SOLID_DENSITY, SOLID_SHEAR_SPEED, SOLID_MAPS };
+enum { SOLID_SHEAR_SPEED = MAP_DENSITY + 1, SOLID_MAPS };
 
 enum { SOLID_RADIUS = 4 };
 

@@ -1,5 +1,6 @@
 // Runs the row operations of smoothing.h.
-#include "kernels/equations/acoustic/acoustic.h"
+#include "kernels/steps/arrays.h"
+#include "kernels/steps/operations.def"
 
 StartSizes *smoothing_lay_out(const Problem *problem, Arena *arena) {
     bool may_smooth = !problem->shots && (problem->obstacles || problem_is_sharp(problem, MAP_DENSITY));
