@@ -32,7 +32,7 @@ static bool compare(const Layout *layout, const PlanFile *plan, const Text *conf
                      layout_file(layout, CONFIG_FILE).text);
 }
 
-static bool open_checked(const Layout *layout, Sameness sameness, OpenFolder *root, Error *error) {
+static bool open_and_compare(const Layout *layout, Sameness sameness, OpenFolder *root, Error *error) {
     SCOPED(text_free) Text config = {0};
     PlanFile plan;
     *root = disk_open_folder(layout->directory);
@@ -44,6 +44,14 @@ static bool open_checked(const Layout *layout, Sameness sameness, OpenFolder *ro
                      "%.1500s, or its " CONFIG_FILE
                      ", was moved or removed while gen was at work. " RUN_IT_THERE,
                      layout->directory);
+}
+
+// The folder may be replaced between opening it and reading its files. Only the one that is at the path now
+// counts, so a failure is confirmed by opening the path again.
+static bool open_checked(const Layout *layout, Sameness sameness, OpenFolder *root, Error *error) {
+    if (open_and_compare(layout, sameness, root, &(Error){0})) return true;
+    disk_close_folder(root);
+    return open_and_compare(layout, sameness, root, error);
 }
 
 bool folder_check(const Folder *folder, Sameness sameness, Error *error) {

@@ -12,6 +12,7 @@ CONFIG = tiny({"train": 3, "valid": 1}, 1)
 MOMENTS = {
     "making a folder": ("mkdir", "/data", 1),
     "claiming": ("open", "/.claims/train.", 3),
+    "checking the folder": ("openat", "/config.json", 2),
     "writing a shard": ("fsync", "/data/train/.wavegen", 1),
     "publishing a shard": ("link", "/data", 2),
     "starting to finish": ("unlink", "/manifest.json", 1),
@@ -95,7 +96,9 @@ def test_a_dataset_that_overwrote_a_paused_runs_is_left_alone(gen, job, moment):
     job.verify()
 
 
-@pytest.mark.parametrize("moment", ["publishing a shard", "starting to finish", "publishing the manifest"])
+@pytest.mark.parametrize(
+    "moment", ["checking the folder", "publishing a shard", "starting to finish", "publishing the manifest"]
+)
 def test_a_fresh_start_of_the_same_dataset_is_finished(gen, job, moment):
     run = paused_run(job, moment)
     shutil.rmtree(job.folder)

@@ -2,7 +2,7 @@
 //
 //   FAULT_FOLDER   only paths that contain this text count
 //   FAULT_CALL     write, fsync, link, rename, mkdir, unlink, fallocate, close, or any of these;
-//                  or open, read, lstat, flock
+//                  or open, openat, read, lstat, flock
 //   FAULT_FIRST    the first such call to go wrong, from 1; FAULT_LAST, the last (default: the same)
 //   FAULT_ACTION   an errno value; or kill, freeze (SIGSTOP), hang, or short (write one byte in two)
 //   FAULT_HOST     replaces the host name
@@ -72,15 +72,31 @@ static bool strikes_file(const char *call, int file) {
     return path_of(file, path) && strikes(call, path);
 }
 
+static bool strikes_in(const char *call, int folder, const char *name) {
+    char parent[PATH_MAX], path[2 * PATH_MAX];
+    return path_of(folder, parent) && snprintf(path, sizeof path, "%s/%s", parent, name) > 0 &&
+           strikes(call, path);
+}
+
 int open(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return strikes_named("open", path) ? -1 : openat(AT_FDCWD, path, flags, mode);
+    return strikes_named("open", path) ? -1 : REAL(openat)(AT_FDCWD, path, flags, mode);
 }
 
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+
+int openat(int folder, const char *name, int flags, ...) {
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return is("FAULT_CALL", "openat") && strikes_in("openat", folder, name)
+               ? -1
+               : REAL(openat)(folder, name, flags, mode);
+}
 
 ssize_t pread(int file, void *bytes, size_t length, off_t offset) {
     return is("FAULT_CALL", "read") && strikes_file("read", file) ? -1
@@ -133,9 +149,7 @@ int unlink(const char *path) {
 }
 
 int unlinkat(int folder, const char *name, int flags) {
-    char parent[PATH_MAX], path[2 * PATH_MAX];
-    bool known = path_of(folder, parent) && snprintf(path, sizeof path, "%s/%s", parent, name) > 0;
-    return known && strikes("unlink", path) ? -1 : REAL(unlinkat)(folder, name, flags);
+    return strikes_in("unlink", folder, name) ? -1 : REAL(unlinkat)(folder, name, flags);
 }
 
 int lstat(const char *path, struct stat *status) {
