@@ -86,11 +86,10 @@ OPERATION void integrate_layer_row(const Batch *batch, Row row, const Integratio
     bool is_inside = row.at[0] < job->layers[0] || (last == 2 && row.at[1] < job->layers[1]);
     int cells = is_inside ? job->cells : job->layers[last];
     const real *values = view_row(&job->values, row);
-    real *sums = view_row(&job->integrals, row);
-    Pack kept = pack_all((real)job->kept);
+    real *sums = view_row(&job->integrals, row), kept = (real)job->kept;
+    // Packs would reach past the layer, into cells whose sums must stay 0 whatever a device's vectors hold.
     for (int n = 0; n < job->count; n++, values = sums, sums += job->gap)
-        FOR_PACKS (z, row, cells)
-            pack_store(sums + z, pack_fma(kept, pack_load(sums + z), pack_load(values + z)));
+        FOR_CELLS (z, row, 0, cells) sums[z] = real_fma(kept, sums[z], values[z]);
 }
 
 // The product of the axes' stretches is a polynomial in I, whose third power is left out.

@@ -17,7 +17,7 @@ from support.gradients import (
     smooth_field,
     solver_for,
 )
-from support.package import same_bits
+from support.package import run_python, same_bits
 
 
 def directions(config, name, values, gradient):
@@ -214,6 +214,20 @@ def test_a_wrong_request_is_refused():
 
 @pytest.mark.heavy
 @pytest.mark.endurance
+@pytest.mark.heavy
+def test_bits_do_not_depend_on_the_width_of_vectors():
+    """This layer ends within a vector of 8 or 16 cells."""
+    code = """
+        from support.gradients import CASES, Loss, arrays_for, solver_for
+        case = CASES["quality"]
+        case.config["solver"] = {"precision": "float32", "tolerance": 0.05}
+        gradients = Loss(solver_for(case), arrays_for(case), ("speed", "quality")).gradients()
+        assert all(values.any() for values in gradients.values())
+        print([values.tobytes() for values in gradients.values()])
+    """
+    assert run_python(code) == run_python(code, WAVEGEN_CPU="portable")
+
+
 def test_an_emulated_gpu_gives_the_same_bits():
     emulate("""
         from support.gradients import TINY, Loss, arrays_for, solver_for

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import wavegen
 from support.emulation import emulate
+from support.gradients import CASES, Loss, arrays_for, solver_for
 from support.package import same_bits
 
 CONFIG = {
@@ -173,3 +174,15 @@ def test_gradients_on_a_gpu_are_the_cpus(survey):
 
     for got, want in zip(gradients(device), gradients("cpu"), strict=True):
         assert np.abs(want).max() > 0 and np.abs(got - want).max() <= 1e-6 * np.abs(want).max()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_gradient_has_the_cpus_bits(name):
+    case = CASES[name]
+    arrays = arrays_for(case)
+    got, want = (
+        Loss(solver_for(case, device=device), arrays, case.wanted or tuple(arrays)).gradients(tape=1)
+        for device in (os.getenv("WAVEGEN_DEVICE", "cuda"), "cpu")
+    )
+    assert all(want[key].any() and same_bits(got[key], want[key]) for key in want)
