@@ -1,13 +1,11 @@
 #include "generator/base/png_codec.h"
 
-#include <errno.h>
 #include <libdeflate.h>
 #include <png.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FULL = 65535, RGBA16_BYTES = 8, FAST_COMPRESSION = 3, LONGEST_CHUNK = 1 << 30 };
+enum { FAST_COMPRESSION = 3, LONGEST_CHUNK = 1 << 30 };
 
 static void add_chunk(Text *png, const char type[4], const void *bytes, size_t length) {
     uint32_t size = __builtin_bswap32((uint32_t)length);
@@ -74,102 +72,4 @@ bool picture_encode(const Picture *picture, const char *comment, Text *png, Erro
     free(rows);
     libdeflate_free_compressor(compressor);
     return !png->failed || error_no_memory(error);
-}
-
-static void on_error(png_structp png, png_const_charp message) {
-    error_write(png_get_error_ptr(png), ERROR_RUN, "%s", message);
-    png_longjmp(png, 1);
-}
-
-static void on_warning(png_structp png, png_const_charp message) {
-    (void)png, (void)message; // about profiles and other chunks that do not touch the pixels
-}
-
-static bool read_header(png_structp png, png_infop info, FILE *file) {
-    if (setjmp(png_jmpbuf(png))) return false;
-    png_init_io(png, file);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_read_info(png, info);
-    return true;
-}
-
-// Every kind of PNG widens to 16-bit RGBA exactly.
-static bool read_rgba16(png_structp png, png_infop info, uint8_t *pixels) {
-    if (setjmp(png_jmpbuf(png))) return false;
-    png_set_expand_16(png);
-    png_set_gray_to_rgb(png);
-    png_set_add_alpha(png, FULL, PNG_FILLER_AFTER);
-    int passes = png_set_interlace_handling(png);
-    png_read_update_info(png, info);
-    size_t pitch = RGBA16_BYTES * (size_t)png_get_image_width(png, info);
-    if (png_get_rowbytes(png, info) != pitch) png_error(png, "unexpected pixel format");
-    for (int pass = 0; pass < passes; pass++)
-        for (size_t row = 0; row < png_get_image_height(png, info); row++)
-            png_read_row(png, pixels + row * pitch, NULL);
-    png_read_end(png, NULL);
-    return true;
-}
-
-static int64_t pixel_channel(const uint8_t *pixel, size_t channel) {
-    return pixel[2 * channel] << 8 | pixel[2 * channel + 1];
-}
-
-// In thousandths, by ITU-R BT.601.
-static int64_t pixel_luma(const uint8_t *pixel) {
-    return 299 * pixel_channel(pixel, 0) + 587 * pixel_channel(pixel, 1) + 114 * pixel_channel(pixel, 2);
-}
-
-// Black strokes on a transparent background, which brightness alone would lose altogether.
-static bool is_black_ink(const uint8_t *pixels, size_t count) {
-    bool see_through = false;
-    for (const uint8_t *pixel = pixels; pixel < pixels + RGBA16_BYTES * count; pixel += RGBA16_BYTES) {
-        if (pixel_channel(pixel, 3) > 0 && pixel_luma(pixel) > 0) return false;
-        see_through |= pixel_channel(pixel, 3) < FULL;
-    }
-    return see_through;
-}
-
-// In place. One division of exact integers, so that grey level g of 255 is g / 255 at every bit depth.
-static void rgba16_to_brightness(double *values, size_t count) {
-    const uint8_t *pixel = (const uint8_t *)values;
-    bool ink = is_black_ink(pixel, count);
-    for (size_t i = 0; i < count; i++, pixel += RGBA16_BYTES) {
-        int64_t luma = ink ? INT64_C(1000) * FULL : pixel_luma(pixel);
-        values[i] = (double)(luma * pixel_channel(pixel, 3)) / (1000.0 * FULL * FULL);
-    }
-}
-
-static bool refuse_damaged(const char *path, Error *error) {
-    return error_set(error, ERROR_USAGE, "%s is not a whole PNG image (%s); save it again as PNG", path,
-                     error->message);
-}
-
-static bool decode(png_structp png, png_infop info, FILE *file, const char *path, int rows, int columns,
-                   double *values, Error *error) {
-    if (!read_header(png, info, file)) return refuse_damaged(path, error);
-    int height = (int)png_get_image_height(png, info), width = (int)png_get_image_width(png, info);
-    if (height != rows || width != columns)
-        return error_set(
-            error, ERROR_USAGE,
-            "%s is %d pixels high and %d wide, but grid.shape is [%d, %d]; %s, or set grid.shape "
-            "to [%d, %d]",
-            path, height, width, rows, columns,
-            height == columns && width == rows ? "rows are the first axis, so transpose the image"
-                                               : "resize the image",
-            height, width);
-    if (!read_rgba16(png, info, (uint8_t *)values)) return refuse_damaged(path, error);
-    rgba16_to_brightness(values, (size_t)rows * (size_t)columns);
-    return true;
-}
-
-bool picture_read_brightness(const char *path, int rows, int columns, double *values, Error *error) {
-    _Static_assert(sizeof *values == RGBA16_BYTES, "a pixel is decoded into the place of its value");
-    FILE *file = fopen(path, "rbe");
-    if (!file) return error_set(error, ERROR_USAGE, "%s: %s; check the path", path, strerror(errno));
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
-    png_infop info = png_create_info_struct(png);
-    bool read = info ? decode(png, info, file, path, rows, columns, values, error) : error_no_memory(error);
-    png_destroy_read_struct(&png, &info, NULL);
-    (void)fclose(file); // nothing was written
-    return read;
 }

@@ -1,5 +1,4 @@
-// PNG in and out. libpng reads; writing is simple enough to do with libdeflate, which is faster than its
-// zlib.
+// Writes PNG files. That is simple enough to do with libdeflate, which is faster than libpng's zlib.
 #ifndef WAVEGEN_PNG_CODEC_H
 #define WAVEGEN_PNG_CODEC_H
 
@@ -20,9 +19,5 @@ typedef struct {
 bool picture_encode(const Picture *picture, const char *comment, Text *png, Error *error);
 // Appends a chunk of a PNG file that gives a keyword's text.
 void picture_add_text(Text *png, const char *keyword, const char *text);
-
-// Reads a PNG file of exactly this size as brightness, from 0 to 1, row after row. Stored values are taken
-// as they are, whatever gamma or profile the file names. Fingerprints rest on the result: it cannot change.
-bool picture_read_brightness(const char *path, int rows, int columns, double *values, Error *error);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_ARRAY_H
 #define WAVEGEN_ARRAY_H
 
-#include "generator/base/text.h"
+#include "generator/base/disk.h"
 #include "generator/input/input.h"
 #include "generator/input/slab.h"
 
@@ -10,7 +10,8 @@
 
 // FORMAT_OTHER stands for all that python/wavegen/_formats.py reads.
 typedef enum { FORMAT_PNG, FORMAT_NPY, FORMAT_HDF5, FORMAT_RAW, FORMAT_OTHER } FileFormat;
-typedef enum { AXIS_UNKNOWN, AXIS_ENTRIES, AXIS_X, AXIS_Y, AXIS_Z, AXIS_DEPTH } AxisMeaning;
+// What the name of an axis says that it is.
+typedef enum { NAMED_NOTHING, NAMED_ENTRIES, NAMED_X, NAMED_Y, NAMED_Z, NAMED_DEPTH } AxisName;
 
 typedef struct {
     char kind; // NumPy's letter: f, i, u or b
@@ -19,29 +20,26 @@ typedef struct {
 } BinaryType;
 
 typedef struct FileArray {
-    const char *path; // borrowed
-    Text name;        // for messages, if there is more to it than the path
+    const char *path, *dataset; // the second is NULL except in an HDF5 file
     FileFormat format;
     Extent extent;       // as NumPy or h5py shows it
     bool column_major;   // the first axis varies fastest in the file
     bool is_reversed;    // its author sees the axes in reverse, as with MATLAB 7.3
     bool stacks_any_way; // in its format, the entries are as often last as first
-    AxisMeaning meanings[MAX_RANK];
-
-    // Gives the values in the file's own order. `start` and `count` have a number for each of the array's
-    // axes. Safe from several threads.
-    bool (*read)(const struct FileArray *array, const int64_t *start, const int64_t *count, double *values,
-                 Error *error);
-    struct Hdf5Dataset *hdf5;
-    // For numbers that lie one after another: from this offset of the file, or of the open file `temporary`.
-    BinaryType type;
-    int64_t offset;
-    bool is_temporary;
-    int temporary;
+    AxisName names[MAX_RANK];
 
     // Filled by axes_find.
-    int axes[SLAB_AXES]; // the array's axis for each of a slab's, or -1
     Slab whole;
+    int axes[SLAB_AXES];  // the array's axis for each of a slab's, or -1
+    int order[SLAB_AXES]; // a slab's axes as they lie in the file, the slowest first
+
+    // Gives the values in the file's own order. Safe from several threads.
+    bool (*read)(const struct FileArray *array, const Slab *slab, double *values, Error *error);
+    struct Hdf5Dataset *hdf5;
+    // For numbers that lie one after another, from this offset on.
+    BinaryType type;
+    int64_t offset;
+    const int *temporary; // an open file that holds them; NULL if they are at the path
 } FileArray;
 
 // ---- array.c
@@ -57,48 +55,47 @@ typedef struct {
 // the array itself, both must have one format. The caller calls array_free, also on failure.
 bool array_open(FileArray *array, const FileArray *first, const InputRequest *request, Error *error);
 void array_free(FileArray *array);
-const char *array_name(const FileArray *array);
-bool refuse_unreadable(const char *path, Error *error); // gives errno's cause, and is false
-double extent_volume(const Extent *extent);
+// Gives the values in the slab's order, once the axes are found. Safe from several threads.
+bool array_read(const FileArray *array, const Slab *slab, double *values, Error *error);
 
-typedef struct {
-    char text[256];
-} ExtentLabel;
-ExtentLabel extent_label(const Extent *extent); // "[40, 32]"
+Path array_name(const FileArray *array);
+// Both are false. The first writes the array's name and then the words, and the second gives errno's cause.
+#define array_refuse(array, error, words, ...)                                                               \
+    error_set(error, ERROR_USAGE, "%s " words, array_name(array).text, ##__VA_ARGS__)
+#define array_unreadable(array, error)                                                                       \
+    error_set(error, ERROR_USAGE, "%s: %s; check the path", (array)->path, strerror(errno))
+
+double extent_volume(const Extent *extent);
+Path extent_label(const Extent *extent); // "[40, 32]"
 
 // ---- axes.c
 
 // From a description such as "x_m", "nav_lon" or "Z down lev", in which the first known word decides.
-AxisMeaning axis_meaning(const char *description);
+AxisName axis_name(const char *description);
 // Axes of length 1, such as a channel axis, are ignored. Refuses an array that does not fit the grid, or that
 // fits in several ways with nothing to tell which is meant.
 bool axes_find(FileArray *array, const InputRequest *request, Error *error);
-// Whether each entry is scattered through the file, so that many are best read at once.
-bool axes_scatter_entries(const FileArray *array);
-// From a number for each of a slab's axes to one for each of the array's. The rest are `elsewhere`.
-void axes_spread(const FileArray *array, const int64_t *numbers, int64_t elsewhere, int64_t result[MAX_RANK]);
-// Gives the values in the slab's order. Safe from several threads.
-bool axes_read(const FileArray *array, const Slab *slab, double *values, Error *error);
 
-// ---- The formats: binary.c, hdf5_array.c and conversion.c
+// ---- The formats: binary.c, image.c, hdf5_array.c and conversion.c
 
 // Takes a NumPy name or code, such as "float32" or ">f4", and lets the array read such numbers. They are
 // little-endian unless it says otherwise.
 bool binary_set_type(FileArray *array, const char *text);
 bool raw_open(FileArray *array, const FileStart *start, const char *dtype, Error *error);
 bool npy_open(FileArray *array, FileStart *start, Error *error);
+bool image_open(FileArray *array, int dims, Error *error);
 
 bool hdf5_open(FileArray *array, const InputRequest *request, Error *error);
-// Sizes the cache for reads of so many values along each of a slab's axes.
-bool hdf5_expect(FileArray *array, const int64_t *count, Error *error);
-void hdf5_let_go(FileArray *array); // closes the file, after which each read opens it anew
+// Sizes the cache for reading slabs of this one's shape.
+bool hdf5_expect(FileArray *array, const Slab *slab, Error *error);
+void hdf5_let_go(FileArray *array); // closes the file, if any, after which each read opens it anew
 
 bool open_temporary(int *file, Error *error); // it has no name, and so cannot be left behind
 // One run of python/wavegen/_formats.py copies the arrays of all the files into a temporary one. The caller
 // closes that, unless it is -1, once the arrays are freed.
 bool conversion_run(int *converted, const glob_t *paths, const InputRequest *request, Error *error);
 // Opens the array that begins at `offset` in that file, and moves the offset to the next.
-bool conversion_next(FileArray *array, int converted, int64_t *offset, Error *error);
+bool conversion_next(FileArray *array, const int *converted, int64_t *offset, Error *error);
 
 // ---- file_list.c
 

@@ -1,5 +1,4 @@
 // Numbers that lie one after another in a file: a raw binary file, a .npy file, or what Python has converted.
-#include "generator/base/disk.h"
 #include "generator/input/array.h"
 #include "kernels/core/elementary.h"
 
@@ -11,7 +10,7 @@
 // Reading across a gap of up to SMALL_GAP bytes is cheaper than another system call.
 enum { BUFFER_BYTES = 1 << 16, SMALL_GAP = 4096 };
 
-// ---- Reading a part of the array, which is a series of runs, each contiguous in the file
+// ---- Reading a slab, row after row of the file
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "decode copies the low byte first");
 
@@ -37,12 +36,12 @@ static void decode_all(BinaryType type, const uint8_t *bytes, int64_t count, dou
 
 typedef struct {
     int file;
-    int64_t read_ahead_to; // the slab's end if its runs lie close together, else 0
+    int64_t read_ahead_to; // the slab's end if its rows lie close together, else 0
     int64_t from, to;      // the bytes that the buffer holds
-    uint8_t buffer[BUFFER_BYTES];
+    uint8_t *buffer;
 } FileCursor;
 
-static bool read_run(const FileArray *array, FileCursor *cursor, int64_t at, int64_t count, double *values,
+static bool read_row(const FileArray *array, FileCursor *cursor, int64_t at, int64_t count, double *values,
                      Error *error) {
     int size = array->type.size;
     for (int64_t end = at + count * size, some = 0; at < end; at += some * size, values += some) {
@@ -50,11 +49,10 @@ static bool read_run(const FileArray *array, FileCursor *cursor, int64_t at, int
             int64_t wanted = (end > cursor->read_ahead_to ? end : cursor->read_ahead_to) - at;
             if (wanted > BUFFER_BYTES) wanted = BUFFER_BYTES;
             int64_t got = disk_read_at(cursor->file, cursor->buffer, (size_t)wanted, at);
-            if (got < 0) return refuse_unreadable(array->path, error);
+            if (got < 0) return array_unreadable(array, error);
             if (got < wanted)
-                return error_set(error, ERROR_USAGE,
-                                 "%s has become shorter since it was opened; restore it and run again",
-                                 array->path);
+                return array_refuse(array, error,
+                                    "has become shorter since it was opened; restore it and run again");
             cursor->from = at, cursor->to = at + wanted;
         }
         some = ((end < cursor->to ? end : cursor->to) - at) / size;
@@ -63,47 +61,28 @@ static bool read_run(const FileArray *array, FileCursor *cursor, int64_t at, int
     return true;
 }
 
-static bool read_runs(const FileArray *array, FileCursor *cursor, const int64_t *start, const int64_t *count,
-                      double *values, Error *error) {
-    // The axes across runs, from the one that varies fastest.
-    int64_t steps[MAX_RANK], repeats[MAX_RANK], done[MAX_RANK] = {0};
-    int64_t at = array->offset, size = array->type.size, stride = size, run = 1, span = 0;
-    int outer = 0;
-    for (int i = 0; i < array->extent.rank; i++) {
-        int axis = array->column_major ? i : array->extent.rank - 1 - i;
-        at += start[axis] * stride;
-        span += (count[axis] - 1) * stride;
-        if (run * size == stride) {
-            run *= count[axis];
-        } else if (count[axis] > 1) {
-            steps[outer] = stride;
-            repeats[outer++] = count[axis];
-        }
-        stride *= array->extent.sizes[axis];
-    }
-    if (outer && steps[0] - run * size <= SMALL_GAP) cursor->read_ahead_to = at + span + size;
-    for (int axis = 0; read_run(array, cursor, at, run, values, error); values += run) {
-        for (axis = 0; axis < outer && ++done[axis] == repeats[axis]; axis++) {
-            at -= (repeats[axis] - 1) * steps[axis];
-            done[axis] = 0;
-        }
-        if (axis == outer) return true;
-        at += steps[axis];
-    }
-    return false;
-}
-
 // The file is opened for each read, since a pattern may match more files than a process may hold open.
-static bool read_slab(const FileArray *array, const int64_t *start, const int64_t *count, double *values,
-                      Error *error) {
-    FileCursor *cursor = malloc(sizeof *cursor);
-    if (!cursor) return error_no_memory(error);
-    cursor->read_ahead_to = cursor->from = cursor->to = 0;
-    cursor->file = array->is_temporary ? array->temporary : open(array->path, O_RDONLY | O_CLOEXEC);
-    bool read = cursor->file < 0 ? refuse_unreadable(array->path, error)
-                                 : read_runs(array, cursor, start, count, values, error);
-    if (!array->is_temporary) disk_close(cursor->file);
-    free(cursor);
+static bool read_slab(const FileArray *array, const Slab *slab, double *values, Error *error) {
+    uint8_t buffer[BUFFER_BYTES];
+    Slab part = slab_reorder(slab, array->order), whole = slab_reorder(&array->whole, array->order);
+    int64_t size = array->type.size, length = part.count[ROW_AXIS], step[] = {1, 1, 1, length};
+    // The rows follow one another along the fastest other axis that has several, `pitch` bytes apart.
+    int64_t pitch = size * whole.count[ROW_AXIS], last[SLAB_AXES];
+    int across = ROW_AXIS - 1;
+    while (across > 0 && part.count[across] == 1) pitch *= whole.count[across--];
+    step[across] = part.count[across];
+    for (int n = 0; n < SLAB_AXES; n++) last[n] = part.start[n] + part.count[n] - 1;
+    FileCursor cursor = {array->temporary ? *array->temporary : open(array->path, O_RDONLY | O_CLOEXEC),
+                         .buffer = buffer};
+    if (pitch - length * size <= SMALL_GAP)
+        cursor.read_ahead_to = array->offset + size * (slab_offset(&whole, last) + 1);
+    bool read = cursor.file >= 0 || array_unreadable(array, error);
+    for (Slab rows = {0}; read && slab_next(&rows, &part, step);) {
+        int64_t first = array->offset + size * slab_offset(&whole, rows.start);
+        for (int64_t row = 0; read && row < step[across]; row++, values += length)
+            read = read_row(array, &cursor, first + row * pitch, length, values, error);
+    }
+    if (!array->temporary) disk_close(cursor.file);
     return read;
 }
 
@@ -136,10 +115,10 @@ bool raw_open(FileArray *array, const FileStart *start, const char *dtype, Error
     if (bytes + 8 == size && bytes == decode((BinaryType){'u', 4, array->type.big_endian}, start->bytes))
         array->offset = 4;
     return array->offset || bytes == size ||
-           error_set(error, ERROR_USAGE,
-                     "%s has %.0f bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or "
-                     "\"shape\", which describe the whole file or its one Fortran record",
-                     array->path, size, extent_label(&array->extent).text, dtype, bytes);
+           array_refuse(array, error,
+                        "has %.0f bytes, but %s numbers of type %s take %.0f; correct \"dtype\" or "
+                        "\"shape\", which describe the whole file or its one Fortran record",
+                        size, extent_label(&array->extent).text, dtype, bytes);
 }
 
 // ---- NumPy's .npy: a signature, a version, a length, a Python dict as text, and then the numbers
@@ -175,16 +154,15 @@ static bool parse_type(FileArray *array, const char *at, Error *error) {
                           : strchr(code, 'c') ? "complex numbers"
                           : strchr(code, 'f') ? "floats of more than 64 bits"
                                               : "something other than numbers";
-    return error_set(error, ERROR_USAGE,
-                     "%s holds %s; save one array of real numbers, as floats of up to 64 bits or integers",
-                     array->path, content);
+    return array_refuse(array, error,
+                        "holds %s; save one array of real numbers, as floats of up to 64 bits or integers",
+                        content);
 }
 
 bool npy_open(FileArray *array, FileStart *start, Error *error) {
     int version = (uint8_t)start->bytes[VERSION_AT], length_bytes = version == 1 ? 2 : 4;
     if (version > 3)
-        return error_set(error, ERROR_USAGE, "%s is of .npy version %d; save it as version 1, 2 or 3",
-                         array->path, version);
+        return array_refuse(array, error, "is of .npy version %d; save it as version 1, 2 or 3", version);
     const char *header = start->bytes + LENGTH_AT + length_bytes;
     array->offset =
         LENGTH_AT + length_bytes + (int64_t)decode((BinaryType){'u', length_bytes}, start->bytes + LENGTH_AT);
@@ -194,15 +172,13 @@ bool npy_open(FileArray *array, FileStart *start, Error *error) {
     array->column_major = strncmp(order, "True", 4) == 0;
     if (!array->read || !(array->column_major || strncmp(order, "False", 5) == 0) ||
         !parse_shape(find_value(header, "shape"), &array->extent))
-        return error_set(
-            error, ERROR_USAGE,
-            "%s has a damaged or truncated .npy header; copy it again, or save it with numpy.save",
-            array->path);
+        return array_refuse(
+            array, error,
+            "has a damaged or truncated .npy header; copy it again, or save it with numpy.save");
     double size = (double)start->file_size,
            expected = (double)array->offset + extent_volume(&array->extent) * array->type.size;
     return size == expected ||
-           error_set(error, ERROR_USAGE, "%s has %.0f bytes, but its header calls for %.0f; %s", array->path,
-                     size, expected,
-                     size < expected ? "it is truncated, so copy or save it again"
-                                     : "if several arrays were saved into it, stack them into one");
+           array_refuse(array, error, "has %.0f bytes, but its header calls for %.0f; %s", size, expected,
+                        size < expected ? "it is truncated, so copy or save it again"
+                                        : "if several arrays were saved into it, stack them into one");
 }

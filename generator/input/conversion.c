@@ -1,5 +1,4 @@
 // Files that the field's Python libraries read.
-#include "generator/base/disk.h"
 #include "generator/base/waiting.h"
 #include "generator/input/array.h"
 
@@ -7,7 +6,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,7 +32,7 @@ bool open_temporary(int *file, Error *error) {
 
 // The module's Request as a line of JSON, and then the paths. Each ends in a NUL, as it need not be text.
 static bool write_request(int file, const glob_t *paths, const InputRequest *request, Error *error) {
-    Text text = {0};
+    SCOPED(text_free) Text text = {0};
     text_add(&text, "[");
     text_add_quoted(&text, request->dataset ? request->dataset : "");
     text_printf(&text, ", %s, %d, %d, %d, ", extent_label(&request->file_shape).text, request->dims,
@@ -43,11 +41,8 @@ static bool write_request(int file, const glob_t *paths, const InputRequest *req
     text_add(&text, "]\n");
     for (size_t i = 0; i < paths->gl_pathc; i++)
         text_add_bytes(&text, paths->gl_pathv[i], strlen(paths->gl_pathv[i]) + 1);
-    bool written = text.failed ? error_no_memory(error)
-                               : disk_write_at(file, text.bytes, text.length, 0) ||
-                                     disk_fail(error, "write", "a temporary file");
-    text_free(&text);
-    return written;
+    if (text.failed) return error_no_memory(error);
+    return disk_write_at(file, text.bytes, text.length, 0) || disk_fail(error, "write", "a temporary file");
 }
 
 // Returns 0 or an errno.
@@ -116,9 +111,9 @@ bool conversion_run(int *converted, const glob_t *paths, const InputRequest *req
 
 // A header is words with spaces between: the type, 1 for stacks_any_way or else 0, and each axis's size and
 // name, as in "<f4 0 2301trace 751depth". The values follow it in C order.
-bool conversion_next(FileArray *array, int converted, int64_t *offset, Error *error) {
+bool conversion_next(FileArray *array, const int *converted, int64_t *offset, Error *error) {
     char header[HEADER_BYTES + 1] = "", *rest = header;
-    if (disk_read_at(converted, header, HEADER_BYTES, *offset) != HEADER_BYTES ||
+    if (disk_read_at(*converted, header, HEADER_BYTES, *offset) != HEADER_BYTES ||
         !binary_set_type(array, strsep(&rest, " ")) || !rest)
         return error_set(error, ERROR_RUN,
                          "Python gave no array for %s; check that python3 runs, and prints "
@@ -128,9 +123,8 @@ bool conversion_next(FileArray *array, int converted, int64_t *offset, Error *er
     for (Extent *extent = &array->extent; rest && extent->rank < MAX_RANK; extent->rank++) {
         char *name = NULL;
         extent->sizes[extent->rank] = strtoll(strsep(&rest, " "), &name, 10);
-        array->meanings[extent->rank] = axis_meaning(name);
+        array->names[extent->rank] = axis_name(name);
     }
-    array->is_temporary = true;
     array->temporary = converted;
     array->offset = *offset + HEADER_BYTES;
     *offset = array->offset + (int64_t)extent_volume(&array->extent) * array->type.size;

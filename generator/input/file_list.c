@@ -1,24 +1,17 @@
 // The files that a path stands for.
 #include "generator/input/array.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 // The leading part of a path that exists as it is spelled is no pattern: a folder may well be "runs [2]".
 static size_t literal_length(const char *path) {
-    Text prefix = {0};
-    text_add(&prefix, path);
-    while (prefix.length > 0 && access(text_get(&prefix), F_OK) != 0) {
-        const char *slash = strrchr(text_get(&prefix), '/');
-        text_cut(&prefix, slash ? (size_t)(slash - prefix.bytes) : 0);
-    }
-    size_t length = prefix.length;
-    text_free(&prefix);
+    size_t length = strlen(path);
+    while (length > 0 && access(path_printf("%.*s", (int)length, path).text, F_OK) != 0)
+        while (--length > 0 && path[length] != '/') continue;
     return length;
 }
 
@@ -29,14 +22,11 @@ static int is_unreadable(const char *folder, int cause) {
 }
 
 static int match(glob_t *list, const char *path, size_t literal, const char *ending) {
-    Text pattern = {0};
+    SCOPED(text_free) Text pattern = {0};
     for (size_t i = 0; i < literal; i++)
         text_printf(&pattern, "%s%c", strchr("*?[\\", path[i]) ? "\\" : "", path[i]);
     text_printf(&pattern, "%s%s", path + literal, ending);
-    int outcome =
-        pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_NOSORT | GLOB_MARK, is_unreadable, list);
-    text_free(&pattern);
-    return outcome;
+    return pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_NOSORT | GLOB_MARK, is_unreadable, list);
 }
 
 // Runs of digits compare by their values, whatever zeros lead them: a2, a03, a10.
@@ -79,8 +69,8 @@ static void drop_matches(glob_t *list, const char *pattern) {
 }
 
 static const char *ending_of(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : "";
+    const char *dot = strrchr(path_name(path), '.');
+    return dot ? dot : "";
 }
 
 // Leaves out a folder's subfolders and notes. Text counts as notes unless most of the files are text.
@@ -96,7 +86,7 @@ static bool keep_one_kind(glob_t *list, const char *folder, Error *error) {
             return error_set(error, ERROR_USAGE,
                              "%s holds files of several kinds, such as %s and %s; end the path with a "
                              "pattern for one kind, such as /*%s",
-                             folder, strrchr(list->gl_pathv[0], '/') + 1, strrchr(list->gl_pathv[i], '/') + 1,
+                             folder, path_name(list->gl_pathv[0]), path_name(list->gl_pathv[i]),
                              ending_of(list->gl_pathv[0]));
     return true;
 }

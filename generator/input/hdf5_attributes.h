@@ -20,9 +20,8 @@ typedef struct {
     double scale, offset;
     // _Unsigned gives integers the other signedness: they then run from `lowest` over `span` numbers.
     double lowest, span; // span is 0 if nothing changes
-    Marker missing[MAX_MARKERS];
+    Marker missing[MAX_MARKERS], valid_min, valid_max;
     int missing_count;
-    Marker valid_min, valid_max;
     bool limits_may_be_unpacked; // they are floats, and the stored numbers are integers
 } Packing;
 
@@ -35,8 +34,11 @@ bool hdf5_read_packing(Packing *packing, const FileArray *array, hid_t dataset, 
 void hdf5_read_axes(FileArray *array, hid_t dataset);
 
 // Closing what was only read can lose nothing, so a failure to close is ignored.
-static inline void hdf5_release(hid_t id) {
-    if (id >= 0) (void)H5Idec_ref(id);
+static inline void hdf5_release(hid_t *id) {
+    if (*id >= 0) (void)H5Idec_ref(*id);
+    *id = H5I_INVALID_HID;
 }
+// The type of a handle that is closed where its scope ends.
+#define SCOPED_ID SCOPED(hdf5_release) hid_t
 
 #endif

@@ -2,7 +2,6 @@
 // a hash, which lets a window be checked without reading the rest of a large array.
 #include "generator/input/input.h"
 
-#include "generator/base/disk.h"
 #include "generator/base/hash.h"
 #include "generator/base/waiting.h"
 #include "generator/input/array.h"
@@ -11,7 +10,6 @@
 #include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -25,13 +23,11 @@ typedef struct {
 } InputFile;
 
 struct Input {
+    InputRequest request; // its pointers serve only while the input is being opened
+    InputSummary summary;
     glob_t paths;
-    InputFile *files;
-    size_t file_count;
-    int dims;
+    InputFile *files; // one for each path
     int64_t tile[SLAB_AXES];
-    double multiply;
-    bool is_zero_beyond[SLAB_AXES][2];
     int converted; // the temporary file of conversion_run, or -1
     int copies;    // the temporary file of can_copy, or -1
     int64_t copied_bytes;
@@ -77,27 +73,25 @@ static uint64_t *tile_hash(const Input *input, const InputFile *file, const Slab
 
 // ---- Values
 
-static bool refuse_value(const Input *input, const InputFile *file, const Slab *slab, int64_t offset,
-                         double number, Error *error) {
-    int64_t place[SLAB_AXES];
-    slab_place(slab, offset, place);
-    Extent cell = {input->dims};
-    for (int a = 0; a < input->dims; a++) cell.sizes[a] = place[slab_axis(input->dims, a)];
-    const char *value = isnan(number) ? "NaN" : isinf(number) ? "infinity" : "a value that overflows";
-    return error_set(error, ERROR_USAGE, "%s holds %s in entry %lld, at cell %s; %s",
-                     array_name(&file->array), value, (long long)place[ENTRY_AXIS], extent_label(&cell).text,
-                     isfinite(number)
-                         ? "lower \"multiply\""
-                         : "every value must be finite, so replace it, as numpy.nan_to_num does");
-}
-
-static bool scale(const Input *input, const InputFile *file, const Slab *slab, double *values, Error *error) {
-    for (int64_t i = 0, cells = slab_cells(slab); i < cells; i++) {
-        double value = values[i] * input->multiply + 0.0; // -0 and 0 are the same content
-        if (!isfinite(value)) return refuse_value(input, file, slab, i, values[i], error);
-        values[i] = value;
-    }
-    return true;
+static bool multiply(const Input *input, const FileArray *array, const Slab *slab, double *values,
+                     Error *error) {
+    int64_t i = 0, cells = slab_cells(slab);
+    const double factor = input->request.multiply;
+    for (; i < cells && isfinite(values[i] * factor); i++)
+        values[i] = values[i] * factor + 0.0; // -0 and 0 are the same content
+    if (i == cells) return true;
+    double number = values[i];
+    Extent cell = {input->request.dims};
+    for (int a = cell.rank - 1, b = ROW_AXIS; a >= 0; a--, i /= slab->count[b--])
+        cell.sizes[a] = slab->start[b] + i % slab->count[b];
+    return array_refuse(array, error, "holds %s in entry %lld, at cell %s; %s",
+                        isnan(number)   ? "NaN"
+                        : isinf(number) ? "infinity"
+                                        : "a value that overflows",
+                        (long long)(slab->start[ENTRY_AXIS] + i), extent_label(&cell).text,
+                        isfinite(number)
+                            ? "lower \"multiply\""
+                            : "every value must be finite, so replace it, as numpy.nan_to_num does");
 }
 
 // ---- Checking and hashing every value, on opening
@@ -107,8 +101,10 @@ typedef struct {
     double rises, bends; // the sums of its squared first and second differences, along every axis
 } EntrySums;
 
-static void scan_slab(const Input *input, InputFile *file, const Slab *slab, const double *values,
-                      EntrySums *sums, InputSummary *summary) {
+// The slab holds whole entries, or one tile.
+static void scan_slab(Input *input, InputFile *file, const Slab *slab, const double *values,
+                      EntrySums *sums) {
+    InputSummary *summary = &input->summary;
     for (Slab tile = {0}; slab_next(&tile, slab, input->tile);) {
         TileDigest digest = digest_tile(&tile, slab, values);
         int64_t entry = tile.start[ENTRY_AXIS];
@@ -118,168 +114,157 @@ static void scan_slab(const Input *input, InputFile *file, const Slab *slab, con
         summary->lowest = fmin(summary->lowest, digest.lowest);
         summary->highest = fmax(summary->highest, digest.highest);
     }
-    int64_t cells = slab_cells(slab) / slab->count[ENTRY_AXIS];
-    for (int64_t e = 0; e < slab->count[ENTRY_AXIS]; e++, values += cells) {
-        int64_t entry = slab->start[ENTRY_AXIS] + e;
-        for (int a = slab_axis(input->dims, 0); a < SLAB_AXES; a++) {
-            Differences along = slab_differences(slab, values, a, input->is_zero_beyond[a]);
-            sums[entry].rises += along.rises;
-            sums[entry].bends += along.bends;
+    int64_t entries = slab->count[ENTRY_AXIS];
+    for (int64_t e = 0; e < entries; e++, values += slab_cells(slab) / entries)
+        for (int a = 0, dims = input->request.dims; a < dims; a++) {
+            Differences along =
+                slab_differences(slab, values, slab_axis(dims, a), input->request.is_zero_beyond[a]);
+            sums[slab->start[ENTRY_AXIS] + e].rises += along.rises;
+            sums[slab->start[ENTRY_AXIS] + e].bends += along.bends;
         }
-    }
 }
 
 static void summarise_entries(const InputFile *file, const EntrySums *sums, InputSummary *summary) {
     const uint64_t *hash = file->hashes;
     int64_t entries = file->tiles.count[ENTRY_AXIS], tiles = slab_cells(&file->tiles) / entries;
-    for (int64_t entry = 0; entry < entries; entry++, summary->entries++) {
+    for (const EntrySums *entry = sums; entry < sums + entries; entry++, summary->entries++) {
         for (int b = ENTRY_AXIS + 1; tiles > 1 && b < SLAB_AXES; b++) {
             summary->content = hash_word(summary->content, (uint64_t)file->array.whole.count[b]);
             summary->shapes = hash_word(summary->shapes, (uint64_t)file->array.whole.count[b]);
         }
         for (int64_t t = 0; t < tiles; t++) summary->content = hash_word(summary->content, *hash++);
-        const EntrySums *entry_sums = &sums[entry];
-        if (!entry_sums->is_filled && summary->zero_entry < 0) summary->zero_entry = summary->entries;
-        if (entry_sums->bends > summary->roughness * entry_sums->rises) {
-            summary->roughness = entry_sums->bends / entry_sums->rises;
+        if (!entry->is_filled && summary->zero_entry < 0) summary->zero_entry = summary->entries;
+        if (entry->bends > summary->roughness * entry->rises) {
+            summary->roughness = entry->bends / entry->rises;
             summary->roughest_entry = summary->entries;
         }
     }
 }
 
-// As much as is worth reading at once: a tile of a large entry, a whole entry, or several scattered ones.
-static Slab scan_step(const Input *input, const InputFile *file) {
-    Slab step = file->array.whole;
+// As much as is worth reading at once: a tile of a large entry, a whole entry, or several entries that are
+// scattered through the file.
+static Slab scan_step(const Input *input, const FileArray *array) {
+    Slab step = array->whole;
     int64_t entries = step.count[ENTRY_AXIS], fitting = SCAN_CELLS / (slab_cells(&step) / entries);
-    step.count[ENTRY_AXIS] = 1;
-    if (fitting == 0 && file->array.format != FORMAT_PNG)
-        memcpy(step.count, input->tile, sizeof step.count);
-    else if (fitting > 0 && axes_scatter_entries(&file->array))
-        step.count[ENTRY_AXIS] = fitting < entries ? fitting : entries;
+    bool is_scattered = (array->axes[ENTRY_AXIS] > array->axes[ROW_AXIS]) != array->column_major;
+    step.count[ENTRY_AXIS] = !is_scattered || !fitting ? 1 : fitting < entries ? fitting : entries;
+    if (!fitting && array->format != FORMAT_PNG) memcpy(step.count, input->tile, sizeof step.count);
     return step;
 }
 
 // To read one of many scattered entries takes a system call for each cell. So they are copied to a temporary
 // file in order, if that leaves its disk three quarters of its room. Otherwise they are read where they lie.
-static bool can_copy(Input *input, const InputFile *file, const Slab *step) {
+static bool can_copy(Input *input, const Slab *whole, const Slab *step) {
     struct statfs disk;
     if (step->count[ENTRY_AXIS] == 1 || (input->copies < 0 && !open_temporary(&input->copies, &(Error){0})) ||
         fstatfs(input->copies, &disk) != 0)
         return false;
-    double bytes = (double)input->copied_bytes + (double)slab_cells(&file->array.whole) * sizeof(double);
+    double bytes = (double)input->copied_bytes + (double)slab_cells(whole) * sizeof(double);
     return 4 * bytes < (double)disk.f_bavail * (double)disk.f_bsize &&
            (disk.f_type != TMPFS_MAGIC || bytes < MOST_COPIED_TO_MEMORY);
 }
 
 static void read_from_copy(Input *input, FileArray *array) {
-    if (array->hdf5) hdf5_let_go(array);
-    array->extent.rank = SLAB_AXES;
-    for (int b = 0; b < SLAB_AXES; b++) array->axes[b] = b, array->extent.sizes[b] = array->whole.count[b];
-    array->column_major = false;
-    array->is_temporary = binary_set_type(array, "f8");
-    array->temporary = input->copies;
+    hdf5_let_go(array);
+    memcpy(array->order, slab_order, sizeof array->order);
+    array->temporary = binary_set_type(array, "f8") ? &input->copies : NULL;
     array->offset = input->copied_bytes;
     input->copied_bytes += slab_cells(&array->whole) * array->type.size;
 }
 
-static bool scan(Input *input, InputFile *file, InputSummary *summary, const int *stop, Error *error) {
-    const Slab *whole = &file->array.whole, step = scan_step(input, file);
-    file->first_entry = summary->entries;
-    for (int b = 0; b < SLAB_AXES; b++)
-        file->tiles.count[b] = (whole->count[b] + input->tile[b] - 1) / input->tile[b];
-    file->hashes = calloc((size_t)slab_cells(&file->tiles), sizeof *file->hashes);
-    double *values = calloc((size_t)slab_cells(&step), sizeof *values);
-    EntrySums *sums = calloc((size_t)whole->count[ENTRY_AXIS], sizeof *sums);
-    bool sound = ((file->hashes && values && sums) || error_no_memory(error)) &&
-                 (!file->array.hdf5 || hdf5_expect(&file->array, step.count, error));
-    bool began_copy = can_copy(input, file, &step), copies = began_copy;
-    for (Slab slab = {0}; sound && slab_next(&slab, whole, step.count);) {
-        sound = stop_requested(stop) ? error_stopped(error) : axes_read(&file->array, &slab, values, error);
-        copies =
-            copies && sound &&
-            disk_write_at(input->copies, values, (size_t)slab_cells(&slab) * sizeof *values,
-                          input->copied_bytes + slab_offset(whole, slab.start) * (int64_t)sizeof *values);
-        sound = sound && scale(input, file, &slab, values, error);
-        if (sound) scan_slab(input, file, &slab, values, sums, summary);
+static bool scan(Input *input, InputFile *file, Error *error) {
+    FileArray *array = &file->array;
+    const Slab *whole = &array->whole, step = scan_step(input, array);
+    file->hashes = memory_allocate((size_t)slab_cells(&file->tiles), sizeof *file->hashes, error);
+    SCOPED(memory_free) double *values = memory_allocate((size_t)slab_cells(&step), sizeof *values, error);
+    SCOPED(memory_free)
+    EntrySums *sums = memory_allocate((size_t)whole->count[ENTRY_AXIS], sizeof *sums, error);
+    if (!file->hashes || !values || !sums || (array->hdf5 && !hdf5_expect(array, &step, error))) return false;
+    bool copies = can_copy(input, whole, &step);
+    for (Slab slab = {0}; slab_next(&slab, whole, step.count);) {
+        if (stop_requested(input->request.stop)) return error_stopped(error);
+        if (!array_read(array, &slab, values, error)) return false;
+        int64_t place = input->copied_bytes + slab_offset(whole, slab.start) * (int64_t)sizeof *values;
+        if (copies &&
+            !disk_write_at(input->copies, values, (size_t)slab_cells(&slab) * sizeof *values, place)) {
+            copies = false; // and the part that was copied must not keep the disk full
+            if (ftruncate(input->copies, input->copied_bytes) != 0)
+                return disk_fail(error, "shorten", "a temporary file");
+        }
+        if (!multiply(input, array, &slab, values, error)) return false;
+        scan_slab(input, file, &slab, values, sums);
     }
-    if (copies) read_from_copy(input, &file->array);
-    // A copy that failed halfway must not keep the disk full.
-    if (began_copy && !copies && ftruncate(input->copies, input->copied_bytes) != 0)
-        sound = sound && disk_fail(error, "shorten", "a temporary file");
-    if (sound) summarise_entries(file, sums, summary);
+    if (copies) read_from_copy(input, array);
+    summarise_entries(file, sums, &input->summary);
     bool is_all =
-        input->file_count == 1 && whole->count[ENTRY_AXIS] == 1 && slab_cells(&step) == slab_cells(whole);
+        input->paths.gl_pathc == 1 && whole->count[ENTRY_AXIS] == 1 && slab_cells(&step) == slab_cells(whole);
     // A window of an image costs as much as all of it.
-    bool is_cropped_image = file->array.format == FORMAT_PNG && slab_cells(&file->tiles) > 1;
-    if (is_all && (slab_cells(whole) <= KEPT_CELLS || is_cropped_image))
-        input->kept = values;
-    else
-        free(values);
-    free(sums);
-    return sound;
+    bool is_cropped_image = array->format == FORMAT_PNG && slab_cells(&file->tiles) > 1;
+    if (is_all && (slab_cells(whole) <= KEPT_CELLS || is_cropped_image)) input->kept = values, values = NULL;
+    return true;
 }
 
-static bool add_file(Input *input, InputFile *file, const InputRequest *request, InputSummary *summary,
-                     Error *error) {
-    if (!axes_find(&file->array, request, error)) return false;
-    for (int a = 0; a < input->dims; a++)
-        input->tile[slab_axis(input->dims, a)] =
-            input->dims > 1 ? request->shape[a] : file->array.whole.count[ROW_AXIS];
+static bool add_file(Input *input, InputFile *file, Error *error) {
+    InputSummary *summary = &input->summary;
+    const int64_t *sizes = file->array.whole.count;
+    if (!axes_find(&file->array, &input->request, error)) return false;
+    for (int a = 0, dims = input->request.dims; a < dims; a++)
+        input->tile[slab_axis(dims, a)] = dims > 1 ? input->request.shape[a] : sizes[ROW_AXIS];
+    for (int b = 0; b < SLAB_AXES; b++)
+        file->tiles.count[b] = (sizes[b] + input->tile[b] - 1) / input->tile[b];
+    file->first_entry = summary->entries;
     summary->cells = input->tile[1] * input->tile[2] * input->tile[3];
     // An image's values are spread over a medium's range, so it must not hash like an array of them.
     summary->is_image = file->array.format == FORMAT_PNG;
     if (file == input->files) summary->content = HASH_START + summary->is_image;
-    if (!scan(input, file, summary, request->stop, error)) return false;
-    if (input->file_count > MAX_OPEN_FILES && file->array.hdf5) hdf5_let_go(&file->array);
+    if (!scan(input, file, error)) return false;
+    if (input->paths.gl_pathc > MAX_OPEN_FILES) hdf5_let_go(&file->array);
     return true;
 }
 
-static bool add_files(Input *input, const InputRequest *request, InputSummary *summary, Error *error) {
+static bool add_files(Input *input, Error *error) {
+    const InputRequest *request = &input->request;
     if (!file_list_find(&input->paths, request->path, error)) return false;
     size_t count = input->paths.gl_pathc;
     if (request->dims == 1 && count > 1)
         return error_set(error, ERROR_USAGE, "%s stands for %zu files; a wavelet is one", request->path,
                          count);
-    InputFile *files = input->files = calloc(count, sizeof *files);
-    if (!files) return error_no_memory(error);
-    input->file_count = count;
-    *summary = (InputSummary){.lowest = INFINITY, .highest = -INFINITY, .zero_entry = -1};
+    InputFile *files = input->files = memory_allocate(count, sizeof *files, error);
+    if (!files) return false;
     for (size_t n = 0; n < count; n++) {
         if (stop_requested(request->stop)) return error_stopped(error);
         files[n].array.path = input->paths.gl_pathv[n];
-        if (!array_open(&files[n].array, &files->array, request, error)) return false;
-        if (files->array.format != FORMAT_OTHER && !add_file(input, &files[n], request, summary, error))
+        if (!array_open(&files[n].array, &files->array, request, error) ||
+            (files->array.format != FORMAT_OTHER && !add_file(input, &files[n], error)))
             return false;
     }
     if (files->array.format != FORMAT_OTHER) return true;
     int64_t offset = 0;
     bool added = conversion_run(&input->converted, &input->paths, request, error);
     for (size_t n = 0; added && n < count; n++)
-        added = conversion_next(&files[n].array, input->converted, &offset, error) &&
-                add_file(input, &files[n], request, summary, error);
+        added = conversion_next(&files[n].array, &input->converted, &offset, error) &&
+                add_file(input, &files[n], error);
     return added;
 }
 
 Input *input_open(const InputRequest *request, InputSummary *summary, Error *error) {
-    Input *input = malloc(sizeof *input);
-    if (!input) return (void)error_no_memory(error), NULL;
-    *input = (Input){.dims = request->dims,
+    Input *input = memory_allocate(1, sizeof *input, error);
+    if (!input) return NULL;
+    *input = (Input){*request,
+                     {.lowest = INFINITY, .highest = -INFINITY, .zero_entry = -1},
                      .tile = {1, 1, 1, 1},
-                     .multiply = request->multiply,
                      .converted = -1,
                      .copies = -1};
-    memcpy(input->is_zero_beyond[slab_axis(input->dims, 0)], request->is_zero_beyond,
-           sizeof(bool[2]) * (size_t)input->dims);
-    if (add_files(input, request, summary, error)) return input;
-    input_close(input);
-    return NULL;
+    if (!add_files(input, error)) return input_close(input), NULL;
+    *summary = input->summary;
+    return input;
 }
 
 void input_close(Input *input) {
     if (!input) return;
-    for (size_t number = 0; number < input->file_count; number++) {
-        array_free(&input->files[number].array);
-        free(input->files[number].hashes);
+    for (size_t n = 0; input->files && n < input->paths.gl_pathc; n++) {
+        array_free(&input->files[n].array);
+        free(input->files[n].hashes);
     }
     globfree(&input->paths);
     disk_close(input->converted);
@@ -292,7 +277,7 @@ void input_close(Input *input) {
 // ---- Reading one window, for a sample
 
 static const InputFile *file_of(const Input *input, int64_t entry) {
-    size_t low = 0, high = input->file_count;
+    size_t low = 0, high = input->paths.gl_pathc;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
         *(input->files[middle].first_entry <= entry ? &low : &high) = middle;
@@ -312,21 +297,16 @@ uint64_t input_entry_hash(const Input *input, int64_t entry) {
 }
 
 bool input_numbering_slips(const Input *a, const Input *b) {
-    size_t differences = 0;
-    for (size_t n = 1; a->file_count == b->file_count && n < a->file_count; n++)
+    size_t differences = 0, count = a->paths.gl_pathc;
+    for (size_t n = 1; count == b->paths.gl_pathc && n < count; n++)
         differences += file_list_step(&a->paths, n) != file_list_step(&b->paths, n);
     // Names that mostly step differently do not count cases, as with vp1500.npy beside rho1000.npy.
-    return differences > 0 && 2 * differences < a->file_count;
+    return differences > 0 && 2 * differences < count;
 }
 
 int64_t input_slack(const Input *input, int64_t entry, int axis) {
-    int b = slab_axis(input->dims, axis);
+    int b = slab_axis(input->request.dims, axis);
     return file_of(input, entry)->array.whole.count[b] - input->tile[b];
-}
-
-static void copy_window(const Slab *window, const Slab *slab, const double *from, double *to) {
-    for (Slab row = {0}; slab_next_row(&row, window); to += row.count[ROW_AXIS])
-        memcpy(to, from + slab_offset(slab, row.start), (size_t)row.count[ROW_AXIS] * sizeof *to);
 }
 
 static Slab tiles_around(const Input *input, const InputFile *file, const Slab *window) {
@@ -341,35 +321,30 @@ static Slab tiles_around(const Input *input, const InputFile *file, const Slab *
     return slab;
 }
 
-static bool load_again(const Input *input, const InputFile *file, const Slab *slab, double *values,
+static bool read_again(const Input *input, const InputFile *file, const Slab *slab, double *values,
                        Error *error) {
-    if (!axes_read(&file->array, slab, values, error) || !scale(input, file, slab, values, error)) {
-        error->kind = ERROR_RUN; // it was sound when the config was read
-        return false;
-    }
-    for (Slab tile = {0}; slab_next(&tile, slab, input->tile);)
-        if (digest_tile(&tile, slab, values).hash != *tile_hash(input, file, &tile))
-            return error_set(
-                error, ERROR_RUN,
-                "%s has changed since the config was read; restore it and run again, or start a new dataset",
-                array_name(&file->array));
-    return true;
+    bool is_sound =
+        array_read(&file->array, slab, values, error) && multiply(input, &file->array, slab, values, error);
+    for (Slab tile = {0}; is_sound && slab_next(&tile, slab, input->tile);)
+        is_sound =
+            digest_tile(&tile, slab, values).hash == *tile_hash(input, file, &tile) ||
+            array_refuse(
+                &file->array, error,
+                "has changed since the config was read; restore it and run again, or start a new dataset");
+    if (!is_sound) error->kind = ERROR_RUN; // it was sound when the config was read
+    return is_sound;
 }
 
 bool input_read(const Input *input, int64_t entry, const int64_t *corner, double *values, Error *error) {
     const InputFile *file = file_of(input, entry);
     Slab window = {.start = {entry - file->first_entry}};
     memcpy(window.count, input->tile, sizeof window.count);
-    for (int a = 0; a < input->dims; a++) window.start[slab_axis(input->dims, a)] = corner[a];
-    if (input->kept) {
-        copy_window(&window, &file->array.whole, input->kept, values);
-        return true;
-    }
+    for (int a = 0, dims = input->request.dims; a < dims; a++) window.start[slab_axis(dims, a)] = corner[a];
+    if (input->kept) return slab_copy(&window, &file->array.whole, slab_order, input->kept, values), true;
     Slab slab = tiles_around(input, file, &window);
-    if (slab_cells(&slab) == slab_cells(&window)) return load_again(input, file, &slab, values, error);
-    double *around = calloc((size_t)slab_cells(&slab), sizeof *around);
-    bool read = around ? load_again(input, file, &slab, around, error) : error_no_memory(error);
-    if (read) copy_window(&window, &slab, around, values);
-    free(around);
-    return read;
+    if (slab_cells(&slab) == slab_cells(&window)) return read_again(input, file, &slab, values, error);
+    SCOPED(memory_free) double *around = memory_allocate((size_t)slab_cells(&slab), sizeof *around, error);
+    if (!around || !read_again(input, file, &slab, around, error)) return false;
+    slab_copy(&window, &slab, slab_order, around, values);
+    return true;
 }

@@ -1,5 +1,9 @@
 #include "generator/input/slab.h"
 
+#include <string.h>
+
+const int slab_order[SLAB_AXES] = {0, 1, 2, 3};
+
 int64_t slab_cells(const Slab *slab) {
     return slab->count[0] * slab->count[1] * slab->count[2] * slab->count[3];
 }
@@ -33,10 +37,32 @@ int64_t slab_offset(const Slab *slab, const int64_t *place) {
     return offset;
 }
 
-void slab_place(const Slab *slab, int64_t offset, int64_t *place) {
-    for (int axis = ROW_AXIS; axis >= 0; axis--) {
-        place[axis] = slab->start[axis] + offset % slab->count[axis];
-        offset /= slab->count[axis];
+Slab slab_reorder(const Slab *slab, const int *order) {
+    Slab result;
+    for (int n = 0; n < SLAB_AXES; n++)
+        result.start[n] = slab->start[order[n]], result.count[n] = slab->count[order[n]];
+    return result;
+}
+
+bool slab_keeps_order(const Slab *slab, const int *order) {
+    for (int n = 0, latest = 0; n < SLAB_AXES; n++) {
+        if (slab->count[order[n]] == 1) continue;
+        if (order[n] < latest) return false;
+        latest = order[n];
+    }
+    return true;
+}
+
+void slab_copy(const Slab *window, const Slab *slab, const int *order, const double *from, double *to) {
+    int64_t strides[SLAB_AXES], stride = 1, length = window->count[ROW_AXIS];
+    for (int n = ROW_AXIS; n >= 0; stride *= slab->count[order[n--]]) strides[order[n]] = stride;
+    for (Slab row = {0}; slab_next_row(&row, window); to += length) {
+        const double *first = from;
+        for (int b = 0; b < SLAB_AXES; b++) first += (row.start[b] - slab->start[b]) * strides[b];
+        if (strides[ROW_AXIS] == 1)
+            memcpy(to, first, (size_t)length * sizeof *to);
+        else
+            for (int64_t i = 0; i < length; i++) to[i] = first[i * strides[ROW_AXIS]];
     }
 }
 

@@ -21,9 +21,16 @@ int64_t slab_cells(const Slab *slab);
 bool slab_next(Slab *part, const Slab *whole, const int64_t *step);
 // The same, row by row.
 bool slab_next_row(Slab *row, const Slab *whole);
-// Where a place lies among the slab's cells, and back.
+// Where a place lies among the slab's cells.
 int64_t slab_offset(const Slab *slab, const int64_t *place);
-void slab_place(const Slab *slab, int64_t offset, int64_t *place);
+
+// An order lists a slab's axes as they lie in a file or in memory, the slowest first. This one is its own.
+extern const int slab_order[SLAB_AXES];
+Slab slab_reorder(const Slab *slab, const int *order);
+// Whether its cells follow one another alike in its own order and in this one.
+bool slab_keeps_order(const Slab *slab, const int *order);
+// Copies a window out of a slab whose values lie in this order. The copy has the window's own order.
+void slab_copy(const Slab *window, const Slab *slab, const int *order, const double *from, double *to);
 
 // Sums of squares of the values, and of their first and second differences.
 typedef struct {
