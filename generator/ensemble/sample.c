@@ -151,7 +151,7 @@ static void draw_clear_of_solids(Draw draw) {
         draw_recipe(draw);
         if (!problem->obstacles) return;
         if (!has_source_in_solid(draw.book, problem) && !has_all_receivers_in_solid(draw.book, problem)) {
-            if (draw.given >> WAVE_SOLID & 1) take_as_given(&draw, WAVE_SOLID);
+            if (draw.given >> MAP_SOLID & 1) take_as_given(&draw, MAP_SOLID);
             return;
         }
         take_back(&draw, &before, recorded);

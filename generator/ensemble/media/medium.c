@@ -1,7 +1,5 @@
 #include "generator/ensemble/media/medium.h"
 
-#include "kernels/equations/acoustic/variables.h"
-
 #include <stdlib.h>
 
 #define OBSTACLES_BRANCH (UINT64_C(1) << 40)

@@ -2,7 +2,6 @@
 // along with the top-level one, ahead of their other keys.
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sections/sections.h"
-#include "kernels/equations/acoustic/variables.h"
 #include "kernels/output/faults.h"
 
 static const Key modulus_keys[] = {
@@ -192,8 +191,8 @@ static void read_medium(Reader *reader, const Key *key, cJSON *node, void *field
         if (!problem->is_smooth[m]) problem->cycles[m] = 0;
         check_all_have(reader, node, count, m);
     }
-    if (problem_loss_map(problem) != MAP_QUALITY) return;
-    if (problem_has_material(problem, MAP_ATTENUATION))
+    if (!problem_has_loss(problem, LOSS_QUALITY)) return;
+    if (problem_has_loss(problem, LOSS_DECIBELS))
         reader_fail(reader, node, "the attenuation takes the place of the quality; give only one of them");
     if (problem->reference_frequency == 0)
         reader_fail(reader, node,

@@ -124,7 +124,7 @@ const Key output_keys[] = {
      .flags = MARK_COSMETIC | MARK_PER_RUN, .derive = derive_directory},
     {"frequencies", &key_frequencies, offsetof(Ensemble, problem.frequencies), NULL,
      "With shots: store the complex field at each of these, in cycles a unit of time, in place of traces.",
-     1e-30, 1e30, .excluded = unless_acoustic_shots, .check = drop_times},
+     1e-30, 1e30, .excluded = unless_spectra, .check = drop_times},
     {"spectrum", &(const KeyType){read_spectrum, "<words>"},
      offsetof(Ensemble, problem.is_spectrum_at_receivers), "'grid'",
      "With frequencies: receivers stores the field only at those, and grid stores it on the grid too.",

@@ -42,7 +42,7 @@ double nearest_end(const Problem *problem, double end);
 // ---- survey.c and spectra.c
 
 const char *unless_surveys(Reader *reader);
-const char *unless_acoustic_shots(Reader *reader);
+const char *unless_spectra(Reader *reader);
 // Refuses a frequency whose waves are far shorter than a cell, or longer than the domain. One of 0 passes.
 void check_wavelength(Reader *reader, const cJSON *node, double frequency);
 extern const KeyType key_frequencies;

@@ -1,7 +1,6 @@
 // `solver`: how accurate the labels must be, or which scheme makes them.
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sections/sections.h"
-#include "kernels/equations/acoustic/variables.h"
 
 static double usual_tolerance(const Reader *reader) {
     const Problem *problem = reader->problem;

@@ -15,8 +15,8 @@ const char *unless_in_time(Reader *reader) {
     return is_steady ? "output.frequencies gives a steady field, which has no wavelet and no times" : NULL;
 }
 
-const char *unless_acoustic_shots(Reader *reader) {
-    if (strcmp(reader->problem->equation->name, "acoustic") != 0) return "only acoustics has a spectrum";
+const char *unless_spectra(Reader *reader) {
+    if (!reader->problem->equation->has_spectra) return "only acoustics has a spectrum";
     return json_get(reader->root, "shots") ? NULL : "only shots have a spectrum, and there are none";
 }
 
@@ -47,7 +47,7 @@ void supply_pulse(Reader *reader) {
     cJSON *node = json_get(reader->root, "output.frequencies");
     Problem *problem = reader->problem;
     if (!node) return;
-    if (unless_acoustic_shots(reader)) reader_refuse(reader, node, unless_acoustic_shots(reader));
+    if (unless_spectra(reader)) reader_refuse(reader, node, unless_spectra(reader));
     read_frequencies(reader, key_find(output_keys, "frequencies"), node, problem->frequencies);
     double lowest = problem->frequencies[0], highest = problem->frequencies[problem->frequency_count - 1];
     check_wavelength(reader, node, highest);
