@@ -3,7 +3,7 @@
 #define WAVEGEN_COMMAND_H
 
 #include "generator/cli/progress.h"
-#include "generator/dataset/layout.h"
+#include "generator/dataset/dataset.h"
 #include "generator/run/hardware.h"
 
 typedef struct {

@@ -37,18 +37,18 @@ static bool refuse_option(const Arguments *arguments, const char *name, const ch
 }
 
 // The target is the output that the dataset has for one, or else the same channel if that has frames.
-static bool read_channel(const Arguments *arguments, const Layout *layout, ImageOptions *images,
+static bool read_channel(const Arguments *arguments, const Dataset *dataset, ImageOptions *images,
                          Error *error) {
     const char *name = arguments_text(arguments, "channel");
     SCOPED(text_free) Text names = {0};
-    for (const Channel *channel = layout->channels; channel < layout->channels + layout->input_count;
+    for (const Channel *channel = dataset->channels; channel < dataset->channels + dataset->input_count;
          channel++) {
         text_printf(&names, "%s%s", names.length ? ", " : "", channel->name);
         if (name && strcmp(name, channel->name) != 0) continue;
-        const Output *input = images->outputs[0] = &layout->fields[channel->field];
-        images->outputs[1] = layout_target(layout) ? layout_target(layout)
-                             : input->time_varying ? input
-                                                   : NULL;
+        const Output *input = images->outputs[0] = &dataset->outputs[channel->field];
+        images->outputs[1] = dataset_target(dataset) ? dataset_target(dataset)
+                             : input->time_varying   ? input
+                                                     : NULL;
         images->at[0][AXIS_COMPONENT] = channel->component;
         if (images->outputs[1] == input) images->at[1][AXIS_COMPONENT] = channel->component;
         images->channel = channel->name;
@@ -94,7 +94,7 @@ static bool read_places(const Arguments *arguments, ImageOptions *images, Error 
 }
 
 static bool run_images(const Arguments *arguments, Export *export, Error *error) {
-    const Layout *layout = &export->catalog.layout;
+    const Dataset *dataset = &export->catalog.dataset;
     const char *colormap = arguments_text(arguments, "colormap");
     ImageOptions images = {.side_by_side = arguments_has(arguments, "side-by-side"),
                            .has_metadata = arguments_has(arguments, "metadata"),
@@ -104,12 +104,12 @@ static bool run_images(const Arguments *arguments, Export *export, Error *error)
                            .threads = (int)arguments_number(arguments, "threads", host_processors())};
     ScaleRule *rules = images.style.rules;
     if (!refuse_option(arguments, "samples-per-file", "without --format this writes images", error) ||
-        !read_channel(arguments, layout, &images, error) || !read_places(arguments, &images, error) ||
-        !arguments_slice(arguments, layout->dims, layout->shape, &images.slice, error) ||
+        !read_channel(arguments, dataset, &images, error) || !read_places(arguments, &images, error) ||
+        !arguments_slice(arguments, dataset->dims, dataset->shape, &images.slice, error) ||
         !arguments_image_style(arguments, SCALING_RANGE, &images.style, error))
         return false;
     // Traces cannot share the scale of a medium.
-    if (layout_target(layout) || arguments_has(arguments, "target-scale")) images.style.rule_count = 2;
+    if (dataset_target(dataset) || arguments_has(arguments, "target-scale")) images.style.rule_count = 2;
     rules[1].scaling = SCALING_SYMMETRIC;
     if (!arguments_scale(arguments, "target-scale", &rules[1], error)) return false;
     if (rules[0].scaling != SCALING_FRAME && rules[1].scaling != SCALING_FRAME)

@@ -1,7 +1,6 @@
 // gen frames: one sample as a numbered series of images.
 #include "generator/cli/picture_options.h"
-#include "generator/dataset/contents.h"
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/generation.h"
 #include "generator/pictures/film.h"
 
 enum { USUAL_INTERVALS = 100 };

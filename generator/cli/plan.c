@@ -1,7 +1,7 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
-#include "generator/dataset/backlog.h"
+#include "generator/dataset/generation.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
@@ -68,10 +68,10 @@ static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *e
 static bool make_forecast(Forecast *forecast, HardwareOptions wanted, Error *error) {
     Listener listener = wanted.listener;
     stage_begin(progress_stage(), "timing the solver", 0);
-    const Layout layout = layout_make(forecast->ensemble);
-    forecast->shards = layout.shard_count;
-    forecast->bytes = round(space_needed(&layout, layout.shard_count, wanted.samples));
-    space_warn(&layout, listener);
+    const Dataset dataset = dataset_of(forecast->ensemble);
+    forecast->shards = dataset.shard_count;
+    forecast->bytes = round(space_needed(&dataset, dataset.shard_count, wanted.samples));
+    space_warn(&dataset, listener);
     forecast->has_hardware = hardware_choose(&forecast->hardware, forecast->ensemble, &wanted, error);
     if (!forecast->has_hardware && error->kind == ERROR_USAGE) return false;
     if (!forecast->has_hardware || !estimate_seconds(&forecast->hardware, &forecast->seconds, error))

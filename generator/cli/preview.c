@@ -1,8 +1,7 @@
 // gen preview: a config's contact sheet, without making the dataset.
 #include "generator/pictures/preview.h"
 #include "generator/cli/command.h"
-#include "generator/dataset/contents.h"
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/generation.h"
 
 static bool run(const Arguments *arguments, Error *error) {
     const char *path = arguments_text(arguments, "png");

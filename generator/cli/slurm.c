@@ -1,8 +1,7 @@
 // gen slurm: an sbatch script for an array in which every task runs the same command.
 #include "generator/base/words.h"
 #include "generator/cli/command.h"
-#include "generator/dataset/backlog.h"
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/generation.h"
 #include "generator/run/cost.h"
 
 #include <errno.h>
@@ -173,9 +172,9 @@ static bool check_and_warn(Script *script, Error *error) {
     if (!script->device && (script->gpus || script->passes_gpus)) script->device = "cuda";
     if (!script->device && !arguments_has(script->arguments, "gpus"))
         listener_tell(listener, NOTICE_INFO, "the script asks for no GPU; add --gpus 1 for one in each task");
-    Layout layout = layout_make(script->ensemble);
-    int64_t shards = layout.shard_count;
-    space_warn(&layout, listener);
+    Dataset dataset = dataset_of(script->ensemble);
+    int64_t shards = dataset.shard_count;
+    space_warn(&dataset, listener);
     if (script->tasks > shards)
         listener_tell(listener, NOTICE_WARNING,
                       "%" PRId64 " tasks share %s, so some will only wait; lower --tasks or "
@@ -187,7 +186,7 @@ static bool check_and_warn(Script *script, Error *error) {
             "Slurm refuses an array of more than 1,001 tasks unless its MaxArraySize was raised (see "
             "`scontrol show config`); lower --tasks, and submit the script several times if need be");
     if (!script->cpus)
-        script->cpus = cost_cpus(&script->ensemble->problem, working_gpus(script), layout.is_compressed);
+        script->cpus = cost_cpus(&script->ensemble->problem, working_gpus(script), dataset.is_compressed);
     warn_of_long_shards(script, listener);
     return true;
 }

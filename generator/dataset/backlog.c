@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MARK_MADE = 1,    // or taken by this run
@@ -32,11 +31,9 @@ static void set_made(Backlog *backlog, Shard shard, bool made) {
 }
 
 void backlog_reset(Backlog *backlog) {
-    const Layout *layout = &backlog->folder->layout;
     backlog->shards_left = backlog->samples_left = backlog->others_left = 0;
-    for (int64_t position = 0; position < layout->shard_count; position++) {
-        Shard shard = layout_shard(layout, position);
-        backlog->marks[position] =
+    FOR_SHARDS (shard, backlog->folder->dataset) {
+        backlog->marks[shard.position] =
             MARK_MADE | (shard.number % backlog->share.tasks == backlog->share.task ? 0 : MARK_OTHERS);
         set_made(backlog, shard, false);
     }
@@ -44,14 +41,14 @@ void backlog_reset(Backlog *backlog) {
 }
 
 bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
-    int64_t count = backlog->shards_left = backlog->folder->layout.shard_count;
-    backlog->samples_left = samples_total(backlog->folder->layout.samples);
+    int64_t count = backlog->shards_left = backlog->folder->dataset->shard_count;
+    backlog->samples_left = samples_total(backlog->folder->dataset->samples);
     if (count > MAX_SHARDS)
         return space_require(backlog, 0, error) &&
                error_set(error, ERROR_RUN, "%" PRId64 " shards are too many; raise output.samples_per_shard",
                          count);
-    backlog->marks = malloc((size_t)count + 1);
-    if (!backlog->marks) return error_no_memory(error);
+    backlog->marks = memory_allocate((size_t)count, 1, error);
+    if (!backlog->marks) return false;
     backlog_reset(backlog);
     // Multiples of the golden ratio lie well apart for any set of task ids.
     backlog->cursor = (int64_t)(fmod((double)rank * 0.6180339887498949, 1) * (double)count);
@@ -67,12 +64,12 @@ static bool mark_claimed(Backlog *backlog, Error *error) {
     SCOPED(text_free) Text held = {0};
     if (!folder_check(folder, SAME_OR_EXTENDED, error) || !claims_review(folder->claims, &held, error))
         return false;
-    for (int64_t position = 0; position < folder->layout.shard_count; position++)
+    for (int64_t position = 0; position < folder->dataset->shard_count; position++)
         backlog->marks[position] &= ~MARK_CLAIMED;
     FOR_NAMES (name, &held) {
         int64_t number = strtoll(name + strcspn(name, "0123456789"), NULL, 10);
-        for (Split split = 0; split < SPLIT_COUNT && number < folder->layout.shard_count; split++) {
-            Shard shard = layout_shard_of(&folder->layout, split, number);
+        for (Split split = 0; split < SPLIT_COUNT && number < folder->dataset->shard_count; split++) {
+            Shard shard = dataset_shard_of(folder->dataset, split, number);
             if (shard.count && strcmp(claim_name(shard).text, name) == 0)
                 backlog->marks[shard.position] |= MARK_CLAIMED;
         }
@@ -87,16 +84,16 @@ bool backlog_refresh(Backlog *backlog, Error *error) {
     SCOPED(text_free) Text names = {0};
     double began = clock_now();
     backlog->temporaries = backlog->collisions = 0;
-    if ((folder->claims && !mark_claimed(backlog, error)) || !layout_list(&folder->layout, &names, error))
+    if ((folder->claims && !mark_claimed(backlog, error)) || !dataset_list(folder->dataset, &names, error))
         return false;
     FOR_NAMES (name, &names) {
-        Shard shard = layout_shard_named(&folder->layout, name);
+        Shard shard = shard_named(folder->dataset, name);
         Owner owner;
         if (shard.count && !(backlog->marks[shard.position] & MARK_DAMAGED)) set_made(backlog, shard, true);
         if (!owner_of_temporary(name, &owner)) continue;
         backlog->temporaries++;
         if (folder->claims && !claims_run_exists(folder->claims, &owner) &&
-            !disk_remove(layout_file(&folder->layout, name).text, error))
+            !disk_remove(dataset_file(folder->dataset, name).text, error))
             return false;
     }
     backlog->refreshed = clock_now();
@@ -105,28 +102,27 @@ bool backlog_refresh(Backlog *backlog, Error *error) {
 }
 
 // Fails if the shard has to be made, and a file that gen could not make again is in its place.
-static bool inspect_place(const Layout *layout, Shard shard, ShardStatus *status, Error *error) {
-    if (!shard_inspect(layout, shard, READ_SEAL, status, error)) return false;
+static bool inspect_place(const Dataset *dataset, Shard shard, ShardStatus *status, Error *error) {
+    if (!shard_inspect(dataset, shard, READ_SEAL, status, error)) return false;
     return status->state == SHARD_WHOLE || shard_is_replaceable(status->state) ||
            error_set(error, ERROR_RUN,
                      "%.1500s is %.200s. gen needs its place for another shard, and would lose what it "
                      "holds; move it away, and run again",
-                     layout_shard_path(layout, shard).text, shard_describe(layout, shard, status).text);
+                     shard_path(dataset, shard).text, shard_describe(dataset, shard, status).text);
 }
 
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
-    const Layout *layout = &backlog->folder->layout;
-    for (int64_t position = 0; position < layout->shard_count; position++) {
-        uint8_t mark = backlog->marks[position];
+    const Dataset *dataset = backlog->folder->dataset;
+    FOR_SHARDS (shard, dataset) {
+        uint8_t mark = backlog->marks[shard.position];
         // Of another share's shards only the damaged ones are read, to see whether they were made again.
         if (!seals && !(mark & (mark & MARK_OTHERS ? MARK_DAMAGED : MARK_MADE))) continue;
         if (stop_requested(backlog->folder->stop)) return error_stopped(error);
-        Shard shard = layout_shard(layout, position);
         ShardStatus status;
-        if (!inspect_place(layout, shard, &status, error)) return false;
-        if (seals) seals[position] = status.seal;
+        if (!inspect_place(dataset, shard, &status, error)) return false;
+        if (seals) seals[shard.position] = status.seal;
         set_made(backlog, shard, status.state == SHARD_WHOLE);
-        if (status.state > SHARD_MISSING) backlog->marks[position] |= MARK_DAMAGED;
+        if (status.state > SHARD_MISSING) backlog->marks[shard.position] |= MARK_DAMAGED;
     }
     return true;
 }
@@ -134,32 +130,32 @@ bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
 // The first shard from the cursor on whose marks are exactly these, MARK_DAMAGED aside. Its count is 0 if
 // there is none.
 static Shard find(const Backlog *backlog, uint8_t marks) {
-    const Layout *layout = &backlog->folder->layout;
-    for (int64_t step = 0; step < layout->shard_count; step++) {
-        int64_t position = (backlog->cursor + step) % layout->shard_count;
-        if ((backlog->marks[position] & ~MARK_DAMAGED) == marks) return layout_shard(layout, position);
+    const Dataset *dataset = backlog->folder->dataset;
+    for (int64_t step = 0; step < dataset->shard_count; step++) {
+        int64_t position = (backlog->cursor + step) % dataset->shard_count;
+        if ((backlog->marks[position] & ~MARK_DAMAGED) == marks) return dataset_shard(dataset, position);
     }
     return (Shard){0};
 }
 
 // Call it with the shard's claim held. Unless the shard is whole, it makes way for a new one.
 static bool clear_place(const Folder *folder, Shard shard, bool *is_needed, Error *error) {
-    const Layout *layout = &folder->layout;
+    const Dataset *dataset = folder->dataset;
     ShardStatus status;
-    if (!folder_check(folder, SAME_OR_EXTENDED, error) || !inspect_place(layout, shard, &status, error))
+    if (!folder_check(folder, SAME_OR_EXTENDED, error) || !inspect_place(dataset, shard, &status, error))
         return false;
     *is_needed = status.state != SHARD_WHOLE;
     if (!*is_needed) return true;
-    Path split = layout_folder(layout, shard.split);
+    Path split = dataset_split_folder(dataset, shard.split);
     if (status.state == SHARD_MISSING)
-        return (!disk_exists(layout_file(layout, MANIFEST_FILE).text) ||
+        return (!disk_exists(dataset_file(dataset, MANIFEST_FILE).text) ||
                 folder_remove(folder, NULL, NULL, error)) &&
-               (disk_exists(split.text) || (disk_make_folder(layout_file(layout, "data").text, error) &&
+               (disk_exists(split.text) || (disk_make_folder(dataset_file(dataset, "data").text, error) &&
                                             disk_make_folder(split.text, error)));
     if (status.state != SHARD_SHORT)
         listener_tell(folder->listener, NOTICE_INFO, "%s is %s; making it again",
-                      layout_shard_path(layout, shard).text, shard_describe(layout, shard, &status).text);
-    return folder_remove(folder, layout_shard_name(layout, shard).text, NULL, error);
+                      shard_path(dataset, shard).text, shard_describe(dataset, shard, &status).text);
+    return folder_remove(folder, shard_name(dataset, shard).text, NULL, error);
 }
 
 static bool try_to_take(Backlog *backlog, Shard shard, bool *is_needed, Error *error) {
@@ -179,7 +175,7 @@ static bool try_to_take(Backlog *backlog, Shard shard, bool *is_needed, Error *e
 static bool refresh_is_due(const Backlog *backlog) {
     const double routine =
         20 + 0.3 * claims_run_count(backlog->folder->claims) + 100 * backlog->refresh_seconds;
-    return backlog->collisions > 1 + backlog->folder->layout.shard_count / 256 ||
+    return backlog->collisions > 1 + backlog->folder->dataset->shard_count / 256 ||
            clock_now() - backlog->refreshed > routine;
 }
 
@@ -215,7 +211,7 @@ bool backlog_next(Backlog *backlog, Shard *shard, double *pause, Error *error) {
         // Another run is working near the cursor, so jump to a random shard.
         backlog->collisions++;
         backlog->random = hash_bytes(backlog->random, folder->self.name, strlen(folder->self.name));
-        backlog->cursor = (int64_t)((backlog->random >> 16) % (uint64_t)folder->layout.shard_count);
+        backlog->cursor = (int64_t)((backlog->random >> 16) % (uint64_t)folder->dataset->shard_count);
     }
     *shard = (Shard){0};
     return true;

@@ -4,7 +4,6 @@
 #define WAVEGEN_BACKLOG_H
 
 #include "generator/dataset/folder.h"
-#include "generator/dataset/shard.h"
 
 // The shards whose number in their split is `task` modulo `tasks`.
 typedef struct {
@@ -49,11 +48,11 @@ void backlog_release(const Backlog *backlog, Shard shard);
 // ---- The disk's space (space.c)
 
 // The estimated bytes of so many shards with so many samples in all, before any compression.
-double space_needed(const Layout *layout, int64_t shards, int64_t samples);
+double space_needed(const Dataset *dataset, int64_t shards, int64_t samples);
 // Fails unless the disk has room for the rest of the share, once `freed` more bytes are free. If it might fit
 // once compressed, this only warns.
 bool space_require(const Backlog *backlog, double freed, Error *error);
 // Warns if the disk lacks room for the dataset; for commands that write no shards.
-void space_warn(const Layout *layout, Listener listener);
+void space_warn(const Dataset *dataset, Listener listener);
 
 #endif

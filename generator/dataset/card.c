@@ -1,6 +1,5 @@
 #include "generator/dataset/card.h"
 
-#include "generator/dataset/markup.h"
 #include "generator/ensemble/sample.h"
 #include "generator/ensemble/survey/description.h"
 #include "generator/ensemble/wording.h"
@@ -55,16 +54,6 @@ static void add_credits(Text *text, const cJSON *config) {
     markdown_add_block(text, given_text(config, "citation", 0));
 }
 
-static void add_introduction(Text *text, const Ensemble *ensemble) {
-    const Problem *problem = &ensemble->problem;
-    word_count(text, ensemble_total_samples(ensemble), "sample");
-    text_add(text, " of ");
-    word_equation(text, ensemble);
-    text_add(text, ", each ");
-    word_sample(text, problem);
-    text_add(text, ".\n\n");
-}
-
 // Each row of the table first ends the row before it.
 static void start_quantity(Text *text, const Quantity *quantity) {
     text_printf(text, " |\n| %c%s %s | ", toupper((unsigned char)quantity->title[0]), quantity->title + 1,
@@ -74,7 +63,8 @@ static void start_quantity(Text *text, const Quantity *quantity) {
 static void add_equation(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     const EquationDescription *type = ensemble->equation_type;
-    text_printf(text, " |\n| Equation | %s: %s", problem->equation->name, type->formula);
+    text_printf(text, "## Problem\n\n| Property | Value |\n| --- | --- |\n| Equation | %s: %s",
+                problem->equation->name, type->formula);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
         if (!problem_has_material(problem, m)) continue;
         start_quantity(text, &type->materials[m]);
@@ -121,10 +111,11 @@ static void add_axes(Text *text, const char *before, const Output *output, const
     text_add(text, after);
 }
 
-static void add_storage(Text *text, const Layout *layout) {
-    const Problem *problem = &layout->ensemble->problem;
+static void add_storage(Text *text, const Dataset *dataset) {
+    const Problem *problem = &dataset->ensemble->problem;
     text_add(text, " |\n| Stored | ");
-    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++) {
+    for (const Output *output = dataset->outputs; output < dataset->outputs + dataset->output_count;
+         output++) {
         text_printf(text, "`%s`: ", output->name);
         word_shape(text, output->shape, output->rank);
         add_axes(text, " (", output, "); ");
@@ -134,81 +125,83 @@ static void add_storage(Text *text, const Layout *layout) {
     text_printf(text, "as %s", number_type_names[problem->dtype]);
     if (problem->mantissa_bits < number_type_mantissa_bits(problem->dtype))
         text_printf(text, " rounded to %d mantissa bits", problem->mantissa_bits);
-    text_printf(text, "; %s a sample%s", label_bytes(layout_sample_bytes(layout)).text,
-                layout->is_compressed ? " before gzip" : "");
-    for (int c = 0; c < layout->input_count; c++)
-        text_printf(text, "%s`%s`", c ? ", " : " |\n| Input channels | ", layout->channels[c].name);
-    const Output *target = layout_target(layout);
-    for (int c = 0; c < (target ? 1 : layout->target_count); c++)
+    text_printf(text, "; %s a sample%s", label_bytes(dataset->sample_bytes).text,
+                dataset->is_compressed ? " before gzip" : "");
+    for (int c = 0; c < dataset->input_count; c++)
+        text_printf(text, "%s`%s`", c ? ", " : " |\n| Input channels | ", dataset->channels[c].name);
+    const Output *target = dataset_target(dataset);
+    for (int c = 0; c < (target ? 1 : dataset->target_count); c++)
         text_printf(text, "%s`%s`", c ? ", " : " |\n| Target channels | ",
-                    target ? target->name : layout->channels[c].name);
+                    target ? target->name : dataset->channels[c].name);
+    text_add(text, " |\n\n");
 }
 
-// A cell for each split that has samples.
-static void add_counts(Text *text, const Layout *layout, const int64_t counts[SPLIT_COUNT]) {
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (layout->samples[split] == 0) continue;
-        text_add(text, " | ");
-        word_count(text, counts[split], NULL);
-    }
-    text_add(text, " |\n");
-}
-
-// Shots without families of their own, and a config that cannot be read, get only the last row.
-static void add_samples(Text *text, const Layout *layout) {
-    const Ensemble *ensemble = layout->ensemble;
-    int families =
-        ensemble && (!ensemble->problem.shots || ensemble->family_count > 1) ? ensemble->family_count : 0;
-    int64_t(*counts)[SPLIT_COUNT] = calloc((size_t)families + 1, sizeof *counts);
+// A row for each family, with a column for each split that has samples, and then a row for all. Shots without
+// families of their own, and a config that cannot be read, get only the last.
+static void add_samples(Text *text, const Dataset *dataset) {
+    const Ensemble *ensemble = dataset->ensemble;
+    bool has_families = ensemble && (dataset->outputs[0].time_varying || ensemble->family_count > 1);
+    int families = has_families ? ensemble->family_count : 0;
+    SCOPED(memory_free) int64_t *counts = calloc((size_t)families + 1, SPLIT_COUNT * sizeof *counts);
     text->failed |= !counts;
     if (!counts) return;
     text_add(text, families ? "## Families\n\n| Family | Type | Weight |" : "## Samples\n\n| |");
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (layout->samples[split]) text_printf(text, " %s |", split_names[split]);
-        for (int64_t index = 0; families && index < layout->samples[split]; index++) {
+        if (dataset->samples[split]) text_printf(text, " %s |", split_names[split]);
+        counts[families * SPLIT_COUNT + split] = dataset->samples[split];
+        for (int64_t index = 0; families && index < dataset->samples[split]; index++) {
             int family = sample_family(ensemble, split, index);
-            if (family >= 0) counts[family][split]++;
+            if (family >= 0) counts[family * SPLIT_COUNT + split]++;
         }
     }
     text_add(text, families ? "\n|---|---|--:|" : "\n|---|");
-    for (Split split = 0; split < SPLIT_COUNT; split++) text_add(text, layout->samples[split] ? "--:|" : "");
-    text_add(text, "\n");
-    for (int f = 0; f < families; f++) {
-        add_words(text, "| ", ensemble->families[f].name, " | ");
-        text_printf(text, "`%s` | %g", ensemble->families[f].type, ensemble->families[f].weight);
-        add_counts(text, layout, counts[f]);
+    for (Split split = 0; split < SPLIT_COUNT; split++) text_add(text, dataset->samples[split] ? "--:|" : "");
+    for (int f = 0; f <= families; f++) {
+        const Family *family = f < families ? &ensemble->families[f] : NULL;
+        if (family)
+            add_words(text, "\n| ", family->name,
+                      path_printf(" | `%s` | %g |", family->type, family->weight).text);
+        if (!family) text_add(text, families ? "\n| **All** | | |" : "\n| **All** |");
+        for (Split split = 0; split < SPLIT_COUNT; split++) {
+            if (!dataset->samples[split]) continue;
+            text_add(text, " ");
+            word_count(text, counts[f * SPLIT_COUNT + split], NULL);
+            text_add(text, " |");
+        }
     }
-    text_add(text, families ? "| **All** | |" : "| **All**");
-    add_counts(text, layout, layout->samples);
-    free((void *)counts);
 }
 
-static void add_label_error(Text *text, const Problem *problem, const LabelError *label_error) {
+// What the label error was measured on.
+static const char *labels_of(const Dataset *dataset, const LabelError *label_error) {
+    if (!dataset->ensemble) return "a label";
+    if (dataset->ensemble->problem.frequency_count) return "a sample's worst frequency";
+    if (!problem_has_later_frames(&dataset->ensemble->problem)) return "the traces";
+    if (dataset->channel_count == dataset->input_count)
+        return label_error->frames > 1 ? "a frame" : "the last frame";
+    return label_error->frames > 1 ? "a frame or of the traces, whichever is further,"
+                                   : "the last frame or of the traces, whichever is further,";
+}
+
+static void add_label_error(Text *text, const Dataset *dataset, const LabelError *label_error) {
+    text_add(text, "\n\n## Label error\n\n");
     if (label_error->samples == 0) {
         text_printf(text, "Not estimated: %s.\n\n", label_error->method);
         return;
     }
-    text_printf(text, "The relative L2 distance of %s%s from the true solution: ",
-                !problem                             ? "a label"
-                : problem->frequency_count           ? "a sample's worst frequency"
-                : !problem_has_later_frames(problem) ? "the traces"
-                : label_error->frames > 1            ? "a frame"
-                                                     : "the last frame",
-                problem && problem->receivers && problem_has_later_frames(problem)
-                    ? " or of the traces, whichever is further,"
-                    : "");
+    text_printf(text,
+                "The relative L2 distance of %s from the true solution: ", labels_of(dataset, label_error));
     label_error_describe(label_error, text);
-    if (problem && problem->has_emitters)
+    if (dataset->ensemble && dataset->ensemble->problem.has_emitters)
         text_add(text, ".\nThe true pressure is infinite on a point source, so values within half a cell of "
                        "one are left out while it sounds");
     text_add(text, ".\n\n");
 }
 
-static void add_loading(Text *text, const Layout *layout) {
-    const char *split = split_names[first_split(layout->samples)];
+static void add_loading(Text *text, const Dataset *dataset) {
+    const char *split = split_names[first_split(dataset->samples)];
+    const Output *target = dataset_target(dataset);
     text_printf(text,
-                "## Loading\n\n"
-                "From this folder, with wavegen's Python package:\n\n"
+                "## Loading\n\nFrom this folder, with wavegen's Python package:\n\n"
                 "```python\n"
                 "import wavegen\n\n"
                 "sample = wavegen.Dataset(\".\", split=\"%s\")[0]\n"
@@ -221,23 +214,22 @@ static void add_loading(Text *text, const Layout *layout) {
                 "    x, y = shard[\"input\"][0], shard[\"target\"][0]\n"
                 "```\n\n"
                 "%s [channel, x, y%s].",
-                split, split, layout->name, layout_target(layout) ? "`x` is" : "`x` and `y` are",
-                layout->dims == 3 ? ", z" : "");
-    for (const Output *output = layout->fields; output < layout->fields + layout->field_count; output++) {
-        if (output_is_on_grid(output)) continue;
-        text_printf(text, output->role == ROLE_TARGET ? " `y` is the %s," : " `sample[\"%s\"]` is",
-                    output->name);
+                split, split, dataset->name, target ? "`x` is" : "`x` and `y` are",
+                dataset->dims == 3 ? ", z" : "");
+    for (int c = dataset->input_count; c < dataset->channel_count; c++) {
+        const Output *output = &dataset->outputs[dataset->channels[c].field];
+        text_printf(text, output == target ? " `y` is the %s," : " `sample[\"%s\"]` is", output->name);
         add_axes(text, " [", output,
                  output->axes[output->rank - 1] == AXIS_PART ? "]; the parts are real and imaginary." : "].");
     }
     text_add(text, "\nA shard has each axis's coordinates under that axis's name, and `/parameters` holds "
                    "all that was drawn for each sample.\n");
-    if (layout->ensemble->shots.count) text_add(text, "`/shot_positions` says where the shots lie.\n");
-    if (layout->ensemble->receivers.count)
-        text_add(text, "`/receiver_positions` says where the receivers lie.\n");
-    if (!layout_target(layout))
-        text_add(text, "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n");
-    if (layout->ensemble->problem.shots && problem_trace_rows(&layout->ensemble->problem))
+    PositionArray arrays[MAX_POSITION_ARRAYS];
+    for (int a = 0, count = survey_arrays(dataset->ensemble, arrays); a < count; a++)
+        text_printf(text, "`/%s` says where the %ss lie.\n", arrays[a].output.name,
+                    axis_names[arrays[a].output.axes[arrays[a].output.rank - 2]]);
+    if (!target) text_add(text, "The shards also open in The Well's `WellDataset`, and as netCDF-4.\n");
+    if (target && !dataset->outputs[0].time_varying && target->axes[1] == AXIS_TRACE_TIME)
         text_add(text, "`gen export . --format npy --output DIR` writes the samples in OpenFWI's shapes.\n");
     text_add(text, "\n");
 }
@@ -253,40 +245,39 @@ static void add_remaking(Text *text, const Ensemble *ensemble, const char *versi
                 prefix[0] ? "" : "gen verify .                             # check this copy\n", prefix);
 }
 
-void card_render(const Ensemble *ensemble, const Catalog *catalog, const char *export_guide, Text *text) {
+void card_render(const Dataset *dataset, const Catalog *catalog, const char *export_guide, Text *text) {
+    const Ensemble *ensemble = dataset->ensemble;
     SCOPED(json_release) cJSON *own_config = catalog ? NULL : cJSON_Parse(ensemble->config_json);
     text->failed |= !catalog && !own_config;
     const cJSON *config = catalog ? catalog->config : own_config;
-    const Layout layout = ensemble ? layout_make(ensemble) : catalog->layout;
-    const char *version = catalog ? catalog->provenance.version : WAVEGEN_VERSION,
+    const char *version = catalog ? catalog->made.version : WAVEGEN_VERSION,
                *prefix = catalog ? COPY_PREFIX : "";
     bool has_credits = given_text(config, "license", 0) || given_text(config, "citation", 0) ||
                        given_text(config, "authors", 0);
-    if (catalog || has_credits) add_header(text, config, layout.name, catalog != NULL);
-    add_words(text, "# ", layout.name, "\n\n");
+    if (catalog || has_credits) add_header(text, config, dataset->name, catalog != NULL);
+    add_words(text, "# ", dataset->name, "\n\n");
     add_words(text, "", given_text(config, "description", 0), "\n\n");
-    if (ensemble)
-        add_introduction(text, ensemble);
-    else
-        text_printf(text, "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`.\n\n", version,
-                    prefix, layout.fingerprint);
-    text_printf(text, "![Some of the samples](%spreview.png)\n\n", prefix);
     if (ensemble) {
-        text_add(text, "## Problem\n\n| Property | Value |\n| --- | ---");
+        word_count(text, samples_total(dataset->samples), "sample");
+        text_printf(text, " of %dD %s, each ", dataset->dims, ensemble->equation_type->subject);
+        word_sample(text, &ensemble->problem);
+    } else {
+        text_printf(text, "Made by wavegen %s from `%sconfig.json`; its fingerprint is `%s`", version, prefix,
+                    dataset->fingerprint);
+    }
+    text_printf(text, ".\n\n![Some of the samples](%spreview.png)\n\n", prefix);
+    if (ensemble) {
         add_equation(text, ensemble);
         add_numerics(text, &ensemble->problem);
-        add_storage(text, &layout);
-        text_add(text, " |\n\n");
+        add_storage(text, dataset);
         word_survey(text, ensemble);
     }
-    add_samples(text, &layout);
-    text_add(text, "\n## Label error\n\n");
-    add_label_error(text, ensemble ? &ensemble->problem : NULL,
-                    catalog ? &catalog->provenance.label_error : &ensemble->label_error);
+    add_samples(text, dataset);
+    add_label_error(text, dataset, catalog ? &catalog->made.label_error : &ensemble->label_error);
     if (catalog)
         text_printf(text, "## This export\n\n%s\n", export_guide);
     else
-        add_loading(text, &layout);
+        add_loading(text, dataset);
     if (ensemble) add_remaking(text, ensemble, version, prefix);
     if (has_credits) add_credits(text, config);
 }

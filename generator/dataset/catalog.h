@@ -6,7 +6,7 @@
 #ifndef WAVEGEN_CATALOG_H
 #define WAVEGEN_CATALOG_H
 
-#include "generator/dataset/plan_file.h"
+#include "generator/dataset/manifest.h"
 
 typedef struct {
     char **of;
@@ -32,36 +32,32 @@ enum {
 
 // Start from a zeroed one, and end with catalog_free even after a failure.
 typedef struct {
-    Layout layout;         // it has no ensemble, and no arrays until a shard has described them
-    Provenance provenance; // its revision is 0 if nothing tells
+    Dataset dataset; // it has no outputs until a shard has described them
+    Provenance made;
     PlanFile plan;
-    cJSON *config; // config.json as plain JSON; NULL if that is missing or damaged
-    char name[MAX_NAME_LENGTH + 1];
-    Fingerprint fingerprint;
+    cJSON *config;      // config.json as plain JSON; NULL if that is missing or damaged
+    Ensemble *ensemble; // the same after catalog_load_config; NULL unless that could read it
 
     // From a shard.
-    int shard_revision;
     Names names[NAME_LISTS];
     Coordinates axes[AXIS_COUNT];
-    Output positions[AXIS_COUNT]; // in float64, along the axes of shots and receivers; others have no name
+    Output positions[AXIS_COUNT]; // in float64, along the axes that have them; the others have no name
 } Catalog;
 
 // catalog_scan accepts any folder, and leaves empty what it cannot find out. catalog_read fails unless the
-// folder says which shards it should have.
+// folder says which shards it should have. It learns the outputs from the first shard that has all its bytes
+// right, if there is one.
 bool catalog_scan(Catalog *catalog, const char *directory, Error *error);
 bool catalog_read(Catalog *catalog, const char *directory, Error *error);
 void catalog_free(Catalog *catalog);
-
-// Learns the arrays from the first shard that has all its bytes right. If none has, there stay none.
-bool catalog_describe(Catalog *catalog, Error *error);
-// Learns them from this shard (description.c). HDF5 may crash or hang unless the shard matches its seal.
+// Learns the outputs from this shard (description.c). HDF5 may crash or hang unless it matches its seal.
 bool catalog_describe_by(Catalog *catalog, Shard shard, Error *error);
 
-// The folder's config, with its input files left closed and no plan. Only for a folder of this revision.
-Ensemble *catalog_load_config(const Catalog *catalog, Error *error);
-// The same with its plan. NULL unless this gen could make these very samples from it; *wrong_file is then
-// config.json or plan.json, and the error says what is wrong.
-Ensemble *catalog_ensemble(const Catalog *catalog, const char **wrong_file, Error *error);
+// Loads config.json, with its input files left closed and no plan. Only for a folder of this revision.
+bool catalog_load_config(Catalog *catalog, Error *error);
+// Gives the dataset that ensemble and its plan, if this gen could make these very samples from them, and
+// returns NULL. Otherwise it returns the name of the file that is wrong, and `fault` says how.
+const char *catalog_adopt_config(Catalog *catalog, Error *fault);
 
 // Whether another revision of the numerics made the dataset.
 bool catalog_is_of_other_revision(const Catalog *catalog);

@@ -2,24 +2,46 @@
 
 #include <libdeflate.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { CHUNK_LIMIT = 4 << 20 };
 
-Chunk chunk_of(NumberType dtype, const Output *output, int64_t row, int64_t number) {
-    size_t frame_bytes = output->bytes / (size_t)output->frames;
-    size_t rows = (size_t)output->shape[output->time_varying], row_bytes = frame_bytes / rows;
+static size_t rows_of(const Output *output) {
+    return (size_t)output->shape[output->time_varying];
+}
+
+// A frame is cut into as few chunks as the limit allows, of about equal size.
+static size_t chunks_per_frame(const Output *output) {
+    size_t row_bytes = output->bytes / (size_t)output->frames / rows_of(output);
     size_t most_rows = row_bytes < CHUNK_LIMIT ? CHUNK_LIMIT / row_bytes : 1;
-    size_t pieces = (rows + most_rows - 1) / most_rows, even_rows = (rows + pieces - 1) / pieces;
-    size_t frame = (size_t)number / pieces, first_row = (size_t)number % pieces * even_rows;
-    Chunk chunk = {.corner = {(hsize_t)row, frame},
-                   .rows = (int)even_rows,
-                   .per_sample = (int64_t)pieces * output->frames,
-                   .offset = frame * frame_bytes + first_row * row_bytes,
-                   .bytes = (rows - first_row < even_rows ? rows - first_row : even_rows) * row_bytes,
-                   .room = even_rows * row_bytes,
-                   .value_bytes = number_type_size(dtype)};
-    chunk.corner[1 + output->time_varying] = first_row;
+    return (rows_of(output) + most_rows - 1) / most_rows;
+}
+
+size_t chunk_rows(const Output *output) {
+    return (rows_of(output) + chunks_per_frame(output) - 1) / chunks_per_frame(output);
+}
+
+int64_t chunks_per_sample(const Dataset *dataset) {
+    int64_t count = 0;
+    for (int o = 0; o < dataset->output_count; o++)
+        count += (int64_t)chunks_per_frame(&dataset->outputs[o]) * dataset->outputs[o].frames;
+    return count;
+}
+
+Chunk chunk_numbered(const Dataset *dataset, int64_t number) {
+    const Output *output = dataset->outputs;
+    size_t each = (size_t)chunks_per_sample(dataset), place = (size_t)number % each;
+    for (size_t count; place >= (count = chunks_per_frame(output) * (size_t)output->frames); output++)
+        place -= count;
+    size_t rows = rows_of(output), row_bytes = output->bytes / (size_t)output->frames / rows,
+           own = chunk_rows(output);
+    size_t frame = place / chunks_per_frame(output), first = place % chunks_per_frame(output) * own;
+    Chunk chunk = {(int)(output - dataset->outputs),
+                   {(size_t)number / each, frame},
+                   (frame * rows + first) * row_bytes,
+                   .room = own * row_bytes,
+                   number_type_size(dataset->dtype)};
+    chunk.bytes = (rows - first < own ? rows - first : own) * row_bytes;
+    chunk.corner[1 + output->time_varying] = first;
     return chunk;
 }
 

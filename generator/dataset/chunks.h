@@ -3,22 +3,23 @@
 #ifndef WAVEGEN_CHUNKS_H
 #define WAVEGEN_CHUNKS_H
 
+#include "generator/dataset/dataset.h"
 #include "generator/dataset/hdf5_scope.h"
-#include "kernels/output/output.h"
 
 enum { DEFLATE_LEVEL = 1 };
 
-// A run of the slowest axis in one frame of one sample.
+// Some rows of one frame of one output of one sample, where a row is an index of the slowest axis.
 typedef struct {
+    int output;
     hsize_t corner[MAX_RANK]; // within the shard's array
-    int rows;                 // its length along the slowest axis
-    int64_t per_sample;       // how many chunks the output has
     size_t offset, bytes;     // of its values within the sample's
-    size_t room, value_bytes; // all chunks have this room, so a frame's last is padded with zeros
+    size_t room, value_bytes; // all an output's chunks have this room, so a frame's last is padded with zeros
 } Chunk;
 
-// Chunk `number` of the sample in this row of a shard.
-Chunk chunk_of(NumberType dtype, const Output *output, int64_t row, int64_t number);
+size_t chunk_rows(const Output *output);
+int64_t chunks_per_sample(const Dataset *dataset);
+// A shard's chunks are numbered by sample, then output, then frame.
+Chunk chunk_numbered(const Dataset *dataset, int64_t number);
 
 // Memory for one thread's packing or unpacking. Start from a zeroed one.
 typedef struct {

@@ -4,10 +4,30 @@
 #ifndef WAVEGEN_CLAIMS_H
 #define WAVEGEN_CLAIMS_H
 
-#include "generator/dataset/owner.h"
+#include "generator/dataset/dataset.h"
 
 #define CLAIMS_FOLDER ".claims"
 #define FOLDER_CLAIM "folder" // held while config.json or the manifest is changed
+
+// ---- The name under which a run holds claims and temporary files (owner.c)
+
+typedef struct {
+    char name[128]; // host_machine_pid_start_random_config
+} Owner;
+
+Owner owner_of_this_run(const Ensemble *ensemble);
+// Whether both make the same data and as many samples.
+bool owner_agrees(const Owner *owner, const Owner *self);
+typedef enum { PROCESS_ELSEWHERE, PROCESS_RUNNING, PROCESS_DEAD } ProcessState;
+ProcessState owner_process(const Owner *owner, const Owner *self);
+Path owner_describe(const Owner *owner); // "process 123 on node7"
+
+// A temporary file carries its owner's name, so that no two clash and those of dead runs can be found.
+Path owner_temporary(const Owner *owner, const char *folder, const char *tag);
+// False unless the path is that of such a file.
+bool owner_of_temporary(const char *path, Owner *owner);
+
+// ---- Claims
 
 typedef struct Claims Claims;
 

@@ -1,174 +1,145 @@
 #include "generator/dataset/dataset.h"
 
-#include "generator/dataset/shard.h"
-
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <stdlib.h>
 
-#define SEE_VERIFY "`gen verify` says how to mend the dataset"
-
-static void close_shard(Dataset *dataset) {
-    if (!dataset->shard.count) return;
-    hdf5_enter();
-    (void)hdf5_scope_close(&dataset->scope);
-    hdf5_leave();
-    disk_close(dataset->file);
-    dataset->scope.failed = false;
-    dataset->shard.count = 0;
+Dataset dataset_of(const Ensemble *ensemble) {
+    Dataset dataset = {ensemble, ensemble->directory, ensemble->name, ensemble->fingerprint};
+    memcpy(dataset.samples, ensemble->samples, sizeof dataset.samples);
+    dataset.samples_per_shard = ensemble->samples_per_shard;
+    dataset.dtype = ensemble->problem.dtype;
+    dataset.is_compressed = ensemble->compression != COMPRESSION_NONE;
+    dataset.family_count = ensemble->family_count;
+    dataset.output_count = output_list(&ensemble->problem, dataset.outputs);
+    dataset_derive(&dataset);
+    return dataset;
 }
 
-void dataset_close(Dataset *dataset) {
-    close_shard(dataset);
-    packer_free(&dataset->packer);
-    for (int f = 0; f < MAX_OUTPUTS; f++) free(dataset->fields[f]);
-}
-
-// To read outputs it is enough to check the seal and the size, since HDF5's own structures have checksums.
-bool dataset_check_shard(const Layout *layout, Shard shard, bool every_byte, Error *error) {
-    ShardStatus status;
-    return shard_inspect(layout, shard, every_byte ? READ_EVERY_BYTE : READ_SEAL, &status, error) &&
-           (status.state == SHARD_WHOLE ||
-            error_set(error, ERROR_RUN, "%.1500s is %.200s; " SEE_VERIFY,
-                      layout_shard_path(layout, shard).text, shard_describe(layout, shard, &status).text));
-}
-
-static bool fail_as_corrupt(const Dataset *dataset, const char *cause, Error *error) {
-    return error_set(error, ERROR_RUN, "%.1500s is corrupt: %.300s; " SEE_VERIFY, dataset->path.text, cause);
-}
-
-static bool open_shard(Dataset *dataset, Shard shard, Error *error) {
-    const Layout *layout = dataset->layout;
-    Hdf5Scope *scope = &dataset->scope;
-    dataset->path = layout_shard_path(layout, shard);
-    dataset->file = open(dataset->path.text, O_RDONLY | O_CLOEXEC);
-    if (dataset->file < 0) return disk_fail(error, "read", dataset->path.text);
-    dataset->shard = shard;
-    hdf5_enter();
-    dataset->root = hdf5_open_file(scope, dataset->path.text);
-    dataset->checksums_at = hdf5_offset(scope, hdf5_open_array(scope, dataset->root, "checksum"));
-    for (int f = 0; f < layout->field_count; f++) {
-        dataset->arrays[f] = hdf5_open_array(scope, dataset->root, output_path(&layout->fields[f]).text);
-        if (!layout->is_compressed) dataset->field_at[f] = hdf5_offset(scope, dataset->arrays[f]);
+// The first output lies on the grid, and those off it come last. Format 2 added traces. Format 3 added
+// spectra, and traces and main fields that are vectors.
+void dataset_derive(Dataset *dataset) {
+    const Output *outputs = dataset->outputs;
+    int64_t size = dataset->samples_per_shard;
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        dataset->starts[split + 1] = dataset->starts[split] + (dataset->samples[split] + size - 1) / size;
+    dataset->shard_count = dataset->starts[SPLIT_COUNT];
+    dataset->dims = outputs->rank - outputs->time_varying - (outputs->components > 1) > 2 ? 3 : 2;
+    for (int a = 0; a < dataset->dims; a++) dataset->shape[a] = outputs->shape[outputs->time_varying + a];
+    dataset->target_count = channels_of_outputs(outputs, dataset->output_count, false, dataset->channels);
+    dataset->input_count = channels_of_outputs(outputs, dataset->output_count, true, dataset->channels);
+    dataset->channel_count = dataset->input_count;
+    dataset->checked_frames = outputs->frames > 2 ? outputs->frames : 0;
+    dataset->format_version = 1;
+    dataset->sample_bytes = 0;
+    for (int o = 0; o < dataset->output_count; o++) {
+        dataset->sample_bytes += (double)outputs[o].bytes;
+        if (output_is_on_grid(&outputs[o])) continue;
+        dataset->channels[dataset->channel_count++] = (Channel){outputs[o].name, o};
+        dataset->format_version = outputs[o].interleaved > 1 ? 3 : 2;
     }
-    hdf5_leave();
-    return !scope->failed || fail_as_corrupt(dataset, hdf5_cause(), error);
+    if (outputs->components > 1) dataset->format_version = 3;
 }
 
-// Opens the sample's shard unless that is open, and sets `row`.
-static bool seek(Dataset *dataset, Split split, int64_t index, bool every_byte, Error *error) {
-    const Layout *layout = dataset->layout;
-    if (index < 0 || index >= layout->samples[split])
-        return error_set(error, ERROR_USAGE, "the dataset has no %s sample %" PRId64, split_names[split],
-                         index);
-    Shard shard = layout_shard_of(layout, split, index / layout->samples_per_shard);
-    dataset->row = index - shard.first;
-    bool is_open =
-        dataset->shard.count && dataset->shard.position == shard.position && !dataset->scope.failed;
-    if (is_open && (dataset->is_verified || !every_byte)) return true;
-    close_shard(dataset);
-    dataset->is_verified = every_byte;
-    return dataset_check_shard(layout, shard, every_byte, error) && open_shard(dataset, shard, error);
+const Output *dataset_target(const Dataset *dataset) {
+    return output_with_role(dataset->outputs, dataset->output_count, ROLE_TARGET);
 }
 
-static bool read_row(const Dataset *dataset, int64_t offset, void *bytes, size_t length, Error *error) {
-    int64_t got = disk_read_at(dataset->file, bytes, length, offset + dataset->row * (int64_t)length);
-    if (got < 0) return disk_fail(error, "read", dataset->path.text);
-    return got == (int64_t)length || fail_as_corrupt(dataset, "it ends early", error);
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
 }
 
-static bool read_chunk(Dataset *dataset, int f, Chunk chunk, Error *error) {
-    hid_t array = dataset->arrays[f];
-    hsize_t length = 0;
-    uint32_t skipped_filters = 0;
-    hdf5_enter();
-    bool found = H5Dget_chunk_storage_size(array, chunk.corner, &length) >= 0 && length > 0 &&
-                 length <= 2 * chunk.room + 1024;
-    void *packed = found ? malloc(length) : NULL;
-#if H5_VERSION_GE(2, 0, 0)
-    bool read = packed && H5Dread_chunk2(array, H5P_DEFAULT, chunk.corner, &skipped_filters, packed,
-                                         &(size_t){length}) >= 0;
-#else
-    bool read = packed && H5Dread_chunk(array, H5P_DEFAULT, chunk.corner, &skipped_filters, packed) >= 0;
-#endif
-    hdf5_leave();
-    if (found && !packed) return error_no_memory(error);
-    bool ok = read && packer_unpack(&dataset->packer, &chunk, packed, length, dataset->fields[f]);
-    free(packed);
-    return ok || fail_as_corrupt(dataset, "a chunk cannot be unpacked", error);
+Split first_split(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] ? SPLIT_TRAIN : samples[SPLIT_VALID] ? SPLIT_VALID : SPLIT_TEST;
 }
 
-static bool read_output(Dataset *dataset, int f, Error *error) {
-    const Layout *layout = dataset->layout;
-    const Output *output = &layout->fields[f];
-    if (!dataset->fields[f]) dataset->fields[f] = malloc(output->bytes);
-    if (!dataset->fields[f]) return error_no_memory(error);
-    if (!layout->is_compressed)
-        return read_row(dataset, dataset->field_at[f], dataset->fields[f], output->bytes, error);
-    for (int64_t c = 0, count = chunk_of(layout->dtype, output, 0, 0).per_sample; c < count; c++)
-        if (!read_chunk(dataset, f, chunk_of(layout->dtype, output, dataset->row, c), error)) return false;
-    return true;
+Shard dataset_shard(const Dataset *dataset, int64_t position) {
+    Split split = SPLIT_TRAIN;
+    while (split + 1 < SPLIT_COUNT && position >= dataset->starts[split + 1]) split++;
+    return dataset_shard_of(dataset, split, position - dataset->starts[split]);
 }
 
-bool dataset_read(Dataset *dataset, Split split, int64_t index, Error *error) {
-    uint32_t crc = 0;
-    if (!seek(dataset, split, index, false, error)) return false;
-    for (int f = 0; f < dataset->layout->field_count; f++) {
-        if (!read_output(dataset, f, error)) return false;
-        crc = libdeflate_crc32(crc, dataset->fields[f], dataset->layout->fields[f].bytes);
+Shard dataset_shard_of(const Dataset *dataset, Split split, int64_t number) {
+    int64_t size = dataset->samples_per_shard, left = dataset->samples[split] - number * size;
+    if (left <= 0) return (Shard){split, number, number * size, 0, -1};
+    return (Shard){split, number, number * size, left < size ? left : size, dataset->starts[split] + number};
+}
+
+Path dataset_file(const Dataset *dataset, const char *name) {
+    return path_printf("%s/%s", dataset->directory, name);
+}
+
+Path dataset_split_folder(const Dataset *dataset, Split split) {
+    return path_printf("%s/data/%s", dataset->directory, split_names[split]);
+}
+
+Path shard_name(const Dataset *dataset, Shard shard) {
+    return path_printf("data/%s/%s_%05" PRId64 ".h5", split_names[shard.split], dataset->name, shard.number);
+}
+
+Path shard_path(const Dataset *dataset, Shard shard) {
+    return dataset_file(dataset, shard_name(dataset, shard).text);
+}
+
+Shard shard_named(const Dataset *dataset, const char *name) {
+    const char *underscore = strrchr(name, '_');
+    int64_t number = underscore ? strtoll(underscore + 1, NULL, 10) : -1;
+    bool is_sane = number >= 0 && (double)number * (double)dataset->samples_per_shard < 1e18;
+    for (Split split = 0; is_sane && split < SPLIT_COUNT; split++) {
+        Shard shard = dataset_shard_of(dataset, split, number);
+        if (strcmp(shard_name(dataset, shard).text, name) == 0) return shard;
     }
-    if (!read_row(dataset, dataset->checksums_at, &dataset->checksum, sizeof crc, error)) return false;
-    dataset->matches = crc == dataset->checksum;
-    return true;
+    return (Shard){.number = -1, .position = -1};
 }
 
-bool dataset_sample(Dataset *dataset, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
-                    Error *error) {
-    if (!dataset_read(dataset, split, index, error)) return false;
-    for (int f = 0; f < MAX_OUTPUTS; f++) fields[f] = dataset->fields[f];
-    if (dataset->matches) return true;
-    Path cause = path_printf("%s sample %" PRId64 " fails its checksum", split_names[split], index);
-    return fail_as_corrupt(dataset, cause.text, error);
+bool dataset_list(const Dataset *dataset, Text *names, Error *error) {
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        if (!disk_list(dataset->directory, path_printf("data/%s/", split_names[split]).text, names, error))
+            return false;
+    return disk_list(dataset->directory, "", names, error);
 }
 
-// The array's row must hold `bytes` bytes, which this reads in the array's own type. HDF5 allocates a text.
-static bool read_record(Dataset *dataset, Split split, int64_t index, const char *path, H5T_class_t kind,
-                        void *values, size_t bytes, Error *error) {
-    if (!seek(dataset, split, index, true, error)) return false;
-    Hdf5Scope scope = {0};
-    hdf5_enter();
-    hid_t array = hdf5_open_array(&scope, dataset->root, path), type = hdf5_keep(&scope, H5Dget_type(array));
-    hid_t wanted = 0, row = hdf5_select_row(&scope, array, dataset->row, &wanted);
-    bool fits = H5Tget_class(type) == kind &&
-                (size_t)H5Sget_simple_extent_npoints(wanted) * H5Tget_size(type) == bytes;
-    hdf5_check(&scope, fits ? H5Dread(array, kind == H5T_STRING ? hdf5_text_type(&scope) : type, wanted, row,
-                                      H5P_DEFAULT, values)
-                            : -1);
-    bool ok = hdf5_scope_close(&scope);
-    hdf5_leave();
-    return ok || fail_as_corrupt(dataset, hdf5_cause(), error);
+// The Well groups fields by their tensor order.
+Path output_path(const Output *output) {
+    if (!output_is_on_grid(output)) return path_printf("/%s", output->name);
+    return path_printf("/t%d_fields/%s", output->components > 1, output->name);
 }
 
-bool dataset_parameters(Dataset *dataset, Split split, int64_t index, Text *parameters, Error *error) {
-    char *json = NULL;
-    bool ok = read_record(dataset, split, index, "parameters", H5T_STRING, (void *)&json, sizeof json, error);
-    text_cut(parameters, 0);
-    if (json) text_add(parameters, json);
-    hdf5_enter();
-    (void)H5free_memory(json);
-    hdf5_leave();
-    return ok && (!parameters->failed || error_no_memory(error));
+bool axis_has_coordinates(int axis) {
+    return axis < AXIS_COMPONENT || axis == AXIS_TRACE_TIME || axis == AXIS_FREQUENCY;
 }
 
-bool dataset_numbers(Dataset *dataset, Split split, int64_t index, const char *path, void *values,
-                     size_t bytes, Error *error) {
-    return read_record(dataset, split, index, path, H5T_FLOAT, values, bytes, error);
+bool samples_read(const cJSON *root, int64_t samples[SPLIT_COUNT]) {
+    const cJSON *counts = lookup(root, "samples");
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        const cJSON *count =
+            split == SPLIT_TRAIN && cJSON_IsNumber(counts) ? counts : lookup(counts, split_names[split]);
+        samples[split] = 0;
+        if (count && !node_integer(count, 0, (int64_t)MAX_SAMPLES, &samples[split])) return false;
+    }
+    return counts != NULL;
 }
 
-bool dataset_family(Dataset *dataset, Split split, int64_t index, int families, int32_t *family,
-                    Error *error) {
-    return read_record(dataset, split, index, "family", H5T_INTEGER, family, sizeof *family, error) &&
-           ((*family >= 0 && *family < families) ||
-            fail_as_corrupt(dataset, "a sample is of no family of the dataset", error));
+void samples_write(JsonWriter *json, const int64_t samples[SPLIT_COUNT]) {
+    json_begin_object(json, "samples", JSON_INLINE);
+    for (Split split = 0; split < SPLIT_COUNT; split++)
+        json_write_integer(json, split_names[split], samples[split]);
+    json_end(json);
+}
+
+cJSON *json_read_file(const char *path) {
+    SCOPED(text_free) Text text = {0};
+    return text_read_file(&text, path, INT_MAX, ERROR_RUN, &(Error){0}) ? cJSON_Parse(text_get(&text)) : NULL;
+}
+
+bool has_string(const cJSON *object, const char *key, const char *value) {
+    const char *found = lookup_string(object, key);
+    return found && strcmp(found, value) == 0;
+}
+
+void json_release(cJSON **json) {
+    cJSON_Delete(*json);
+}
+
+void ensemble_release(Ensemble **ensemble) {
+    ensemble_free(*ensemble);
 }

@@ -1,50 +1,87 @@
-// Reading samples back from a dataset's folder. HDF5 is asked only where the outputs lie, so readers on
-// several threads run side by side.
+// The description of a dataset, for writing and for reading: its arrays, which samples go in which shard, and
+// the names of its files.
 #ifndef WAVEGEN_DATASET_H
 #define WAVEGEN_DATASET_H
 
-#include "generator/dataset/chunks.h"
-#include "generator/dataset/layout.h"
+#include "generator/base/disk.h"
+#include "generator/config/lookup.h"
+#include "generator/ensemble/ensemble.h"
+#include "kernels/output/output.h"
 
-// A reader, for one thread at a time. It keeps one shard open, so reading in order is fastest. Give it a
-// layout that has its arrays, zero the rest, and end with dataset_close.
+#define CONFIG_FILE "config.json"
+#define PLAN_FILE "plan.json"
+#define MANIFEST_FILE "manifest.json"
+#define STATS_FILE "stats.yaml"
+#define PREVIEW_FILE "preview.png"
+#define CARD_FILE "README.md"
+
+enum { MAX_SHARDS = 100000000 };
+
 typedef struct {
-    const Layout *layout;
-    // These describe the sample that was read last.
-    void *fields[MAX_OUTPUTS]; // the stored values of each output
-    uint32_t checksum;         // as recorded
-    bool matches;              // whether the values agree with it
-    int64_t row;               // in the open shard
+    const Ensemble *ensemble; // makes its samples; NULL if it was only read from a folder
+    const char *directory, *name, *fingerprint;
+    int64_t samples[SPLIT_COUNT], samples_per_shard;
+    NumberType dtype;
+    bool is_compressed;
+    int family_count, output_count;
+    Output outputs[MAX_OUTPUTS];
 
-    Shard shard;      // the open one; its count is 0 if there is none
-    bool is_verified; // all its bytes were checked
-    Path path;
-    int file;
-    Hdf5Scope scope;
-    hid_t root, arrays[MAX_OUTPUTS];
-    int64_t checksums_at, field_at[MAX_OUTPUTS];
-    Packer packer;
+    // dataset_derive works these out from the above.
+    int64_t starts[SPLIT_COUNT + 1], shard_count; // the position of each split's first shard
+    int dims, shape[MAX_DIMS];                    // as stored
+    // The input's channels, of which the target's are the first; then one for each output off the grid.
+    Channel channels[MAX_CHANNELS];
+    int channel_count, input_count, target_count;
+    int checked_frames; // over two frames each get a checksum, so that a reader need not read all; else 0
+    int format_version; // the earliest that has all the outputs
+    double sample_bytes;
 } Dataset;
 
-void dataset_close(Dataset *dataset);
+Dataset dataset_of(const Ensemble *ensemble);
+void dataset_derive(Dataset *dataset);
+// The output that is the target, such as shots' traces; NULL if the target is the last frame.
+const Output *dataset_target(const Dataset *dataset);
 
-// Fails, with the remedy, unless the shard is whole by its seal and size, or else by `every_byte`.
-bool dataset_check_shard(const Layout *layout, Shard shard, bool every_byte, Error *error);
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
+Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
 
-// A missing or damaged shard is an error that names it. dataset_sample also fails if the sample does not
-// match its checksum. The values last until the next call.
-bool dataset_read(Dataset *dataset, Split split, int64_t index, Error *error);
-bool dataset_sample(Dataset *dataset, Split split, int64_t index, const void *fields[MAX_OUTPUTS],
-                    Error *error);
+typedef struct {
+    Split split;
+    int64_t number;       // within the split
+    int64_t first, count; // of its samples; the count is 0 past the end of the split
+    int64_t position;     // among all shards, with train's first
+} Shard;
 
-// A sample's checksum does not cover what the functions below read, so their first call on a shard checks
-// all its bytes. dataset_parameters gives the JSON of what was drawn.
-bool dataset_parameters(Dataset *dataset, Split split, int64_t index, Text *parameters, Error *error);
-// The sample's row of a small array of its shard, such as /shot_positions, as it is stored.
-bool dataset_numbers(Dataset *dataset, Split split, int64_t index, const char *path, void *values,
-                     size_t bytes, Error *error);
-// The number of the sample's family, among the dataset's `families`.
-bool dataset_family(Dataset *dataset, Split split, int64_t index, int families, int32_t *family,
-                    Error *error);
+Shard dataset_shard(const Dataset *dataset, int64_t position);
+Shard dataset_shard_of(const Dataset *dataset, Split split, int64_t number);
+// NOLINTBEGIN(bugprone-macro-parentheses): `shard` is declared here
+#define FOR_SHARDS(shard, dataset)                                                                           \
+    for (Shard shard = dataset_shard(dataset, 0); shard.count;                                               \
+         shard = dataset_shard(dataset, shard.position + 1))
+// NOLINTEND(bugprone-macro-parentheses)
+
+Path dataset_file(const Dataset *dataset, const char *name);
+Path dataset_split_folder(const Dataset *dataset, Split split);
+Path shard_name(const Dataset *dataset, Shard shard); // relative to the directory
+Path shard_path(const Dataset *dataset, Shard shard);
+// The shard that such a name stands for. Its number is -1 unless the dataset's shards are named so.
+Shard shard_named(const Dataset *dataset, const char *name);
+// As disk_list, for the splits' folders and the dataset's own. The names are relative to the directory.
+bool dataset_list(const Dataset *dataset, Text *names, Error *error);
+
+Path output_path(const Output *output); // within a shard
+// Whether a shard gives times, positions or frequencies along the axis. It only numbers the others.
+bool axis_has_coordinates(int axis);
+
+// Reads the `samples` of a config or a manifest. False unless they are counts.
+bool samples_read(const cJSON *root, int64_t samples[SPLIT_COUNT]);
+void samples_write(JsonWriter *json, const int64_t samples[SPLIT_COUNT]);
+// NULL if the file cannot be read or is not JSON.
+cJSON *json_read_file(const char *path);
+bool has_string(const cJSON *object, const char *key, const char *value);
+
+// For SCOPED pointers.
+void json_release(cJSON **json);
+void ensemble_release(Ensemble **ensemble);
 
 #endif

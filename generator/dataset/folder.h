@@ -11,10 +11,10 @@
 #include "generator/base/stage.h"
 #include "generator/base/waiting.h"
 #include "generator/dataset/claims.h"
-#include "generator/dataset/layout.h"
+#include "generator/dataset/manifest.h"
 
 typedef struct {
-    Layout layout;
+    const Dataset *dataset;
     Listener listener;
     Stage *stage; // optional
     int *stop;    // optional; set it, even from a signal handler, to stop the run
@@ -23,11 +23,11 @@ typedef struct {
 } Folder;
 
 typedef enum {
-    SAME_OR_EXTENDED, // `samples` may have been raised, so the layout's shards still belong there
-    SAME_COUNTS,      // `samples` is unchanged too, so the layout describes the whole dataset
+    SAME_OR_EXTENDED, // `samples` may have been raised, so this run's shards still belong there
+    SAME_COUNTS,      // `samples` is unchanged too, so this run may finish the dataset
 } Sameness;
 
-// Fails unless the path still leads to the layout's dataset.
+// Fails unless the path still leads to this run's dataset.
 bool folder_check(const Folder *folder, Sameness sameness, Error *error);
 
 // Removes the manifest, since the dataset is then incomplete, and the file `name` unless that is NULL. If

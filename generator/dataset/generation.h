@@ -2,21 +2,39 @@
 #ifndef WAVEGEN_GENERATION_H
 #define WAVEGEN_GENERATION_H
 
-#include "generator/dataset/pipeline.h"
+#include "generator/dataset/backlog.h"
 #include "generator/run/usage.h"
+#include "generator/run/worker.h"
 
-// The caller sets the first group of members, and zeroes the rest. A Generation holds
-// nothing that needs freeing.
+// What a run has done.
+typedef struct {
+    int64_t solved;                 // samples, published or not
+    int64_t samples, shards, bytes; // published
+    WorkerSeconds seconds;          // summed over the workers; digesting includes compressing
+    double writing, busy;           // the workers' seconds in the file system, and on batches altogether
+    double waited;                  // seconds on the clock in which all work was in other runs' hands
+} Tally;
+
+typedef enum {
+    FOLDER_NEW,      // holds no dataset
+    FOLDER_SAME,     // holds this one, finished or not
+    FOLDER_OUTDATED, // holds this data, but fewer samples, other texts for the card, or no record of its plan
+    FOLDER_TO_CLEAR, // holds something else, and may be overwritten
+} FolderState;
+
+// The caller sets the first group of members, and zeroes the rest. It holds nothing that needs freeing.
 typedef struct {
     Ensemble *ensemble; // gets its plan here
     HardwareOptions options;
     TaskShare share;
     bool overwrite, is_verbose;
     double claim_timeout;
-    int64_t rank, expected_runs; // hints from a Slurm array; 0 without one
+    int64_t rank, expected_runs; // from a Slurm array, to spread its tasks over the shards; 0 without one
     double began;                // by clock_now
     Folder folder;               // only its listener, stage and stop
 
+    Dataset dataset;
+    FolderState found; // at the latest look
     Backlog backlog;
     atomic_bool has_joined;  // it may have claims and temporary files in the folder
     bool distrusts_manifest; // there was one at the start, and it has to be checked against the shards
@@ -31,5 +49,31 @@ bool generation_run(Generation *run, Error *error);
 // For another thread, before it ends a process whose run will not stop: removes the run's temporary files,
 // and frees its claims.
 void generation_abandon(const Generation *run);
+
+// Gives the ensemble the plan that its directory records for it, if there is one.
+bool planning_recall(Ensemble *ensemble, Error *error);
+// Makes a plan, but fails first if the options' devices cannot be had. `stop` and `stage` may be NULL.
+bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int *stop, Stage *stage,
+                   Error *error);
+
+// ---- What the folder holds already (contents.c), and taking it over without losing any of that (takeover.c)
+
+// Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan yet,
+// but shards that have lost their plan.json are judged only once it has.
+bool contents_examine(const Dataset *dataset, bool overwrite, FolderState *state, Error *error);
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
+// is there for this config stays. The run's `found` gets the state before.
+bool contents_take_over(Generation *run, Error *error);
+// The bytes that clearing the folder would free.
+double contents_bytes(const Dataset *dataset);
+
+// What gen wrote may be a config's input. Refuses (ERROR_USAGE) if that is the file or folder `output`, or a
+// file of this kind within it, which writing there would replace. The kind of shards is 0.
+bool require_inputs_elsewhere(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error);
+
+// ---- Making shards (pipeline.c)
+
+// Returns once the backlog is empty. A failure sets the folder's `stop`.
+bool pipeline_run(Generation *run, Error *error);
 
 #endif

@@ -1,17 +1,29 @@
-#include "generator/dataset/inspection.h"
-
-#include "generator/dataset/dataset.h"
+// Every byte and every sample of a dataset, and which samples are equal.
+#include "generator/dataset/reader.h"
+#include "generator/dataset/verification.h"
 #include "generator/run/executor.h"
+#include "kernels/cpu/host.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SAMPLES_NAMED = 5, PAIRS_COUNTED = 1000, PATIENCE_SECONDS = 20 };
+
+typedef struct {
+    uint32_t checksum;
+    Split split;
+    int64_t index;
+} SampleKey;
+
+typedef struct {
+    Verification *check;
+    SampleKey *keys; // of the samples whose shards match their seals, in no order
+    _Atomic int64_t key_count;
+} Inspection;
 
 // A value is not finite if its exponent is all ones, so that adding 1 to it carries into the sign. This tries
 // all the values in 64 bits at once.
@@ -32,19 +44,19 @@ static bool are_finite(NumberType dtype, const char *values, size_t bytes) {
 
 // Names the samples that fail their checksum or are not finite. `keys` is NULL in the child process of
 // diagnose(), which sets an alarm before each sample instead.
-static bool read_samples(const Layout *layout, Shard shard, SampleKey *keys, Text *names, Error *error) {
-    SCOPED(dataset_close) Dataset dataset = {layout};
+static bool read_samples(const Dataset *dataset, Shard shard, SampleKey *keys, Text *names, Error *error) {
+    SCOPED(dataset_reader_close) DatasetReader reader = {dataset};
     for (int64_t index = shard.first, bad = 0; index < shard.first + shard.count; index++) {
         if (!keys) alarm(PATIENCE_SECONDS);
-        if (!dataset_read(&dataset, shard.split, index, error)) return false;
-        if (keys) *keys++ = (SampleKey){dataset.checksum, shard.split, index};
-        bool is_sound = dataset.matches;
-        for (int f = 0; is_sound && f < layout->field_count; f++)
-            is_sound = are_finite(layout->dtype, dataset.fields[f], layout->fields[f].bytes);
+        if (!dataset_read_values(&reader, shard.split, index, error)) return false;
+        if (keys) *keys++ = (SampleKey){reader.checksum, shard.split, index};
+        bool is_sound = reader.matches;
+        for (int o = 0; is_sound && o < dataset->output_count; o++)
+            is_sound = are_finite(dataset->dtype, reader.values[o], dataset->outputs[o].bytes);
         if (is_sound) continue;
         if (++bad <= SAMPLES_NAMED)
             text_printf(names, "%s%s sample %" PRId64 " %s", bad > 1 ? "; " : "", split_names[shard.split],
-                        index, dataset.matches ? "is not finite" : "fails its checksum");
+                        index, reader.matches ? "is not finite" : "fails its checksum");
         if (bad == SAMPLES_NAMED + 1) text_add(names, "; and more");
     }
     return true;
@@ -53,30 +65,31 @@ static bool read_samples(const Layout *layout, Shard shard, SampleKey *keys, Tex
 static bool inspect_shard(void *context, Worker *worker, int64_t position, int count, Error *error) {
     (void)worker, (void)count;
     Inspection *inspection = context;
-    const Layout *layout = &inspection->catalog->layout;
-    Shard shard = layout_shard(layout, position);
-    Finding *finding = &inspection->findings[position];
+    const Verification *check = inspection->check;
+    const Dataset *dataset = check->folder.dataset;
+    Shard shard = dataset_shard(dataset, position);
+    Finding *finding = &check->findings[position];
     SCOPED(text_free) Text names = {0};
     ShardStatus status;
-    finding->stamp = disk_stamp(layout_shard_path(layout, shard).text);
-    if (!shard_inspect(layout, shard, READ_EVERY_BYTE, &status, error)) {
+    finding->stamp = disk_stamp(shard_path(dataset, shard).text);
+    if (!shard_inspect(dataset, shard, READ_EVERY_BYTE, &status, error)) {
         status.state = SHARD_EDITED; // so that --repair leaves it
         text_printf(&finding->trouble, "unreadable: %s", error->message);
     } else if (status.state != SHARD_WHOLE) {
-        text_add(&finding->trouble, shard_describe(layout, shard, &status).text);
-    } else if (!layout->field_count) {
+        text_add(&finding->trouble, shard_describe(dataset, shard, &status).text);
+    } else if (!dataset->output_count) {
         return error_set(error, ERROR_RUN,
                          "%.1500s changed while it was being checked; run `gen verify` again",
-                         layout->directory);
-    } else if (!read_samples(layout, shard,
+                         dataset->directory);
+    } else if (!read_samples(dataset, shard,
                              inspection->keys + atomic_fetch_add(&inspection->key_count, shard.count), &names,
                              error)) {
         return false;
     }
     if (names.length) text_printf(&finding->trouble, "corrupt: %s", text_get(&names));
     finding->state = status.state;
-    if (!finding->trouble.length) inspection->seals[position] = status.seal;
-    stage_advance(inspection->stage, shard.count);
+    if (!finding->trouble.length) check->seals[position] = status.seal;
+    stage_advance(check->folder.stage, shard.count);
     return (!names.failed && !finding->trouble.failed) || error_no_memory(error);
 }
 
@@ -92,9 +105,9 @@ static void diagnose(Catalog *catalog, Shard shard, Finding *finding) {
         (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
         disk_close(STDERR_FILENO);
         alarm(PATIENCE_SECONDS);
-        // The layout has no arrays yet if no shard is sound.
-        if (catalog->layout.field_count || catalog_describe_by(catalog, shard, &ignored))
-            (void)read_samples(&catalog->layout, shard, NULL, &names, &ignored);
+        // The dataset has no arrays yet if no shard is sound.
+        if (catalog->dataset.output_count || catalog_describe_by(catalog, shard, &ignored))
+            (void)read_samples(&catalog->dataset, shard, NULL, &names, &ignored);
         _exit(write(ends[1], text_get(&names), names.length) < 0);
     }
     disk_close(ends[1]);
@@ -112,77 +125,64 @@ static int compare_keys(const void *first, const void *second) {
     return (a->index > b->index) - (a->index < b->index);
 }
 
-// Equal checksums are no proof of equal samples: among a million, about a hundred pairs share one by chance.
-// So this compares the sample's values with those of the samples from *twin up to it, and stops at an equal
-// one.
-static bool find_twin(Dataset *earlier, Dataset *later, const SampleKey *key, const SampleKey **twin,
-                      Error *error) {
-    const Layout *layout = later->layout;
-    if (!dataset_read(later, key->split, key->index, error)) return false;
-    for (; *twin < key; ++*twin) {
-        if (!dataset_read(earlier, (*twin)->split, (*twin)->index, error)) return false;
-        int f = 0;
-        while (f < layout->field_count &&
-               memcmp(earlier->fields[f], later->fields[f], layout->fields[f].bytes) == 0)
-            f++;
-        if (f == layout->field_count) break;
-    }
+static bool have_equal_values(const DatasetReader *a, const DatasetReader *b) {
+    for (int o = 0; o < a->dataset->output_count; o++)
+        if (memcmp(a->values[o], b->values[o], a->dataset->outputs[o].bytes) != 0) return false;
     return true;
 }
 
+// Equal checksums are no proof of equal samples: among a million, about a hundred pairs share one by chance.
+// So a sample's values are compared with those of each earlier one that has its checksum, until one is equal.
 static bool find_duplicates(Inspection *inspection, Error *error) {
-    SCOPED(dataset_close) Dataset earlier = {&inspection->catalog->layout}, later = earlier;
+    Verification *check = inspection->check;
+    SCOPED(dataset_reader_close) DatasetReader earlier = {check->folder.dataset}, later = earlier;
     SCOPED(text_free) Text within = {0}, across = {0};
     int counts[2] = {0}; // of pairs within a split, and across two
     const SampleKey *keys = inspection->keys;
     qsort(inspection->keys, (size_t)inspection->key_count, sizeof *keys, compare_keys);
     for (const SampleKey *first = keys, *key = keys; key < keys + inspection->key_count; key++) {
         if (key->checksum != first->checksum) first = key;
-        const SampleKey *twin = first;
         if (key == first || counts[first->split != key->split] >= PAIRS_COUNTED) continue;
-        if (!find_twin(&earlier, &later, key, &twin, error)) return false;
-        bool is_across = twin->split != key->split;
-        if (twin < key && ++counts[is_across] <= SAMPLES_NAMED)
-            text_printf(is_across ? &across : &within, "%s%s sample %" PRId64 " equals %s sample %" PRId64,
-                        counts[is_across] > 1 ? ", " : "", split_names[key->split], key->index,
-                        split_names[twin->split], twin->index);
+        if (!dataset_read_values(&later, key->split, key->index, error)) return false;
+        for (const SampleKey *twin = first; twin < key; twin++) {
+            if (!dataset_read_values(&earlier, twin->split, twin->index, error)) return false;
+            if (!have_equal_values(&earlier, &later)) continue;
+            bool is_across = twin->split != key->split;
+            if (++counts[is_across] <= SAMPLES_NAMED)
+                text_printf(is_across ? &across : &within,
+                            "%s%s sample %" PRId64 " equals %s sample %" PRId64,
+                            counts[is_across] > 1 ? ", " : "", split_names[key->split], key->index,
+                            split_names[twin->split], twin->index);
+            break;
+        }
     }
     for (int is_across = 0; is_across < 2; is_across++) {
         int count = counts[is_across];
         if (count)
-            text_printf(is_across ? &inspection->leaks : &inspection->duplicates,
-                        "%s%d sample%s of another%s (%s%s)", count >= PAIRS_COUNTED ? "at least " : "", count,
+            text_printf(is_across ? &check->leaks : &check->duplicates, "%s%d sample%s of another%s (%s%s)",
+                        count >= PAIRS_COUNTED ? "at least " : "", count,
                         count == 1 ? " is a duplicate" : "s are duplicates", is_across ? " split's" : "",
                         text_get(is_across ? &across : &within), count > SAMPLES_NAMED ? ", ..." : "");
     }
-    return (!inspection->leaks.failed && !inspection->duplicates.failed) || error_no_memory(error);
+    return (!check->leaks.failed && !check->duplicates.failed) || error_no_memory(error);
 }
 
-bool inspection_run(Inspection *inspection, int threads, Error *error) {
+bool verify_shards(Verification *check, Error *error) {
     const double memory_for_samples = 2e9;
-    const Layout *layout = &inspection->catalog->layout;
-    inspection->findings = calloc((size_t)layout->shard_count, sizeof(Finding));
-    inspection->seals = calloc((size_t)layout->shard_count, sizeof(Seal));
-    inspection->keys = calloc((size_t)samples_total(layout->samples), sizeof(SampleKey));
-    if (!inspection->findings || !inspection->seals || !inspection->keys) return error_no_memory(error);
-    threads = (int)fmin(threads, 1 + memory_for_samples / fmax(layout_sample_bytes(layout), 1));
-    stage_begin(inspection->stage, "reading the shards", samples_total(layout->samples));
-    if (!executor_run(NULL, threads, (Job){inspect_shard, inspection, layout->shard_count, 1}, error))
+    const Dataset *dataset = check->folder.dataset;
+    SCOPED(memory_free) SampleKey *keys = calloc((size_t)samples_total(dataset->samples), sizeof *keys);
+    check->findings = calloc((size_t)dataset->shard_count, sizeof(Finding));
+    check->seals = calloc((size_t)dataset->shard_count, sizeof(Seal));
+    if (!check->findings || !check->seals || !keys) return error_no_memory(error);
+    Inspection inspection = {check, keys};
+    int threads = check->options->hardware.threads ? check->options->hardware.threads : host_processors();
+    threads = (int)fmin(threads, 1 + memory_for_samples / fmax(dataset->sample_bytes, 1));
+    stage_begin(check->folder.stage, "reading the shards", samples_total(dataset->samples));
+    if (!executor_run(NULL, threads, (Job){inspect_shard, &inspection, dataset->shard_count, 1}, error))
         return false;
-    for (int64_t position = 0; position < layout->shard_count; position++)
-        if (inspection->findings[position].state == SHARD_CHANGED)
-            diagnose(inspection->catalog, layout_shard(layout, position), &inspection->findings[position]);
-    stage_begin(inspection->stage, "looking for equal samples", 0);
-    return find_duplicates(inspection, error);
-}
-
-void inspection_free(Inspection *inspection) {
-    for (int64_t position = 0; inspection->findings && position < inspection->catalog->layout.shard_count;
-         position++)
-        text_free(&inspection->findings[position].trouble);
-    free(inspection->findings);
-    free(inspection->seals);
-    free(inspection->keys);
-    text_free(&inspection->duplicates);
-    text_free(&inspection->leaks);
+    FOR_SHARDS (shard, dataset)
+        if (check->findings[shard.position].state == SHARD_CHANGED)
+            diagnose(&check->catalog, shard, &check->findings[shard.position]);
+    stage_begin(check->folder.stage, "looking for equal samples", 0);
+    return find_duplicates(&inspection, error);
 }

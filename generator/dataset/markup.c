@@ -1,7 +1,6 @@
-#include "generator/dataset/markup.h"
+#include "generator/dataset/card.h"
 
 #include <ctype.h>
-#include <string.h>
 
 void markdown_add_plain(Text *text, const char *string) {
     string += strspn(string, " \t\r\n"); // an indent would start a block of code

@@ -1,14 +1,11 @@
-#include "generator/dataset/owner.h"
-
 #include "generator/base/hash.h"
+#include "generator/dataset/claims.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -54,7 +51,7 @@ static uint64_t machine_hash(const char *host) {
                                                   : hash;
 }
 
-Owner owner_of_this_run(const char *data, const int64_t samples[SPLIT_COUNT]) {
+Owner owner_of_this_run(const Ensemble *ensemble) {
     char host[256] = {0};
     if (gethostname(host, sizeof host - 1) != 0) host[0] = '\0';
     uint64_t machine = machine_hash(host);
@@ -64,13 +61,12 @@ Owner owner_of_this_run(const char *data, const int64_t samples[SPLIT_COUNT]) {
 
     uint32_t random = 0;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random) random = (uint32_t)time(NULL);
-    uint64_t config = hash_bytes(HASH_START, data, strlen(data));
-    config = hash_bytes(config, samples, SPLIT_COUNT * sizeof *samples);
+    uint64_t config = hash_bytes(HASH_START, ensemble->config_hash, strlen(ensemble->config_hash));
+    config = hash_bytes(config, ensemble->samples, sizeof ensemble->samples);
 
-    Path name = path_printf("%.32s_%016" PRIx64 "_%ld_%" PRIu64 "_%08x_%016" PRIx64, host, machine,
-                            (long)getpid(), process_read(getpid()).start, random, config);
     Owner owner = {0};
-    memcpy(owner.name, name.text, strnlen(name.text, sizeof owner.name - 1));
+    (void)snprintf(owner.name, sizeof owner.name, "%.32s_%016" PRIx64 "_%ld_%" PRIu64 "_%08x_%016" PRIx64,
+                   host, machine, (long)getpid(), process_read(getpid()).start, random, config);
     return owner;
 }
 

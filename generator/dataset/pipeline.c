@@ -1,5 +1,6 @@
-#include "generator/dataset/pipeline.h"
-
+// Shards from the backlog to the disk. The caller's thread claims and lays out shards, an executor's workers
+// solve and write batches, and a few more threads seal and publish, so no stage waits for another.
+#include "generator/dataset/generation.h"
 #include "generator/dataset/shard_writer.h"
 #include "generator/run/executor.h"
 
@@ -10,16 +11,13 @@
 enum { PUBLISHERS = 4, MAX_FILLING = 16 };
 
 typedef struct {
+    Generation *run;
     const Hardware *hardware;
-    Backlog *backlog;
-    const Folder *folder;
-    int64_t expected_runs;
     Executor *solvers, *publishers;
     struct OpenShard *shards; // only the caller's thread changes this list
 
-    Monitor monitor; // guards all below, and the shards' counts
-    Tally *tally;
-    int open_count; // of the shards that are not yet published
+    Monitor monitor; // guards all below, the run's tally and the shards' counts
+    int open_count;  // of the shards that are not yet published
     int busy_workers;
     Error error;
 } Pipeline;
@@ -27,8 +25,7 @@ typedef struct {
 typedef struct OpenShard {
     struct OpenShard *next;
     Pipeline *pipeline;
-    Shard shard;
-    ShardWriter *writer;    // NULL once it is closed
+    ShardWriter writer;
     int64_t begun, written; // counts of its samples
     Job solving, publishing;
 } OpenShard;
@@ -37,7 +34,7 @@ typedef struct OpenShard {
 static bool fail(Pipeline *pipeline, const Error *error) {
     monitor_enter(&pipeline->monitor);
     if (pipeline->error.kind == ERROR_NONE && error->kind != ERROR_STOPPED) pipeline->error = *error;
-    __atomic_store_n(pipeline->folder->stop, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(pipeline->run->folder.stop, 1, __ATOMIC_RELAXED);
     monitor_wake(&pipeline->monitor);
     monitor_leave(&pipeline->monitor);
     return false;
@@ -47,7 +44,7 @@ static bool fail(Pipeline *pipeline, const Error *error) {
 // at a time. More would do harm: a stopped run loses its unfinished shards, and other runs may lack work.
 // Until a batch has been timed, a GPU's workers are taken only to write, and a CPU's only to solve.
 static int filling_wanted(const Pipeline *pipeline) {
-    const Tally *tally = pipeline->tally;
+    const Tally *tally = &pipeline->run->tally;
     int workers = pipeline->hardware->worker_count;
     double share = tally->busy > 0 ? tally->writing / tally->busy
                                    : !pipeline->hardware->setups[0].device.backend->is_host;
@@ -55,9 +52,8 @@ static int filling_wanted(const Pipeline *pipeline) {
 }
 
 static void close_shard(OpenShard *open) {
-    shard_writer_destroy(open->writer);
-    open->writer = NULL;
-    backlog_release(open->pipeline->backlog, open->shard);
+    shard_writer_close(&open->writer);
+    backlog_release(&open->pipeline->run->backlog, open->writer.shard);
 }
 
 // Publishing goes on after a stop or a failure, since a shard that is full is worth keeping.
@@ -66,12 +62,12 @@ static bool publish(void *context, Worker *worker, int64_t first, int count, Err
     OpenShard *open = context;
     Pipeline *pipeline = open->pipeline;
     int64_t bytes = 0;
-    bool published = shard_writer_publish(open->writer, &bytes, error) || fail(pipeline, error);
+    bool published = shard_writer_publish(&open->writer, &bytes, error) || fail(pipeline, error);
     close_shard(open);
     monitor_enter(&pipeline->monitor);
-    pipeline->tally->bytes += bytes;
-    pipeline->tally->shards += bytes > 0;
-    pipeline->tally->samples += bytes > 0 ? open->shard.count : 0;
+    pipeline->run->tally.bytes += bytes;
+    pipeline->run->tally.shards += bytes > 0;
+    pipeline->run->tally.samples += bytes > 0 ? open->writer.shard.count : 0;
     pipeline->open_count--;
     monitor_wake(&pipeline->monitor);
     monitor_leave(&pipeline->monitor);
@@ -84,7 +80,7 @@ static void begin_batch(OpenShard *open, int count) {
     monitor_enter(&pipeline->monitor);
     pipeline->busy_workers++;
     open->begun += count;
-    if (open->shard.count - open->begun <
+    if (open->writer.shard.count - open->begun <
         (int64_t)pipeline->hardware->worker_count * pipeline->hardware->batch)
         monitor_wake(&pipeline->monitor);
     monitor_leave(&pipeline->monitor);
@@ -92,8 +88,8 @@ static void begin_batch(OpenShard *open, int count) {
 
 static void end_batch(OpenShard *open, int count, WorkerSeconds seconds, double packing, double writing) {
     Pipeline *pipeline = open->pipeline;
-    Tally *tally = pipeline->tally;
-    stage_advance(pipeline->folder->stage, count);
+    Tally *tally = &pipeline->run->tally;
+    stage_advance(pipeline->run->folder.stage, count);
     monitor_enter(&pipeline->monitor);
     int was_wanted = filling_wanted(pipeline);
     pipeline->busy_workers--;
@@ -108,8 +104,8 @@ static void end_batch(OpenShard *open, int count, WorkerSeconds seconds, double 
     int wanted = filling_wanted(pipeline);
     if (wanted != was_wanted) executor_spread(pipeline->solvers, wanted);
     open->written += count;
-    if (open->written == open->shard.count) executor_submit(pipeline->publishers, &open->publishing);
-    if (open->begun == open->shard.count || wanted > was_wanted) monitor_wake(&pipeline->monitor);
+    if (open->written == open->writer.shard.count) executor_submit(pipeline->publishers, &open->publishing);
+    if (open->begun == open->writer.shard.count || wanted > was_wanted) monitor_wake(&pipeline->monitor);
     monitor_leave(&pipeline->monitor);
 }
 
@@ -119,12 +115,12 @@ static bool make_batch(void *context, Worker *worker, int64_t row, int count, Er
     begin_batch(open, count);
     worker->seconds = (WorkerSeconds){0};
     const void *fields[MAX_OUTPUTS];
-    SampleRange range = {open->shard.split, open->shard.first + row, 1, count};
+    SampleRange range = {open->writer.shard.split, open->writer.shard.first + row, 1, count};
     if (!worker_solve_into(worker, range, NULL, 0, error) || !worker_download_digested(worker, fields, error))
         return fail(open->pipeline, error);
     double began = clock_now(), writing = 0;
     if (mark) mark("write");
-    bool written = shard_writer_put(open->writer, worker, fields, &writing, error);
+    bool written = shard_writer_put(&open->writer, worker, fields, &writing, error);
     if (mark) mark(NULL);
     if (written) end_batch(open, count, worker->seconds, clock_now() - began - writing, writing);
     return written || fail(open->pipeline, error);
@@ -146,15 +142,15 @@ static int open_limit(const Hardware *hardware) {
 // While there are shards enough for all runs, this one keeps a batch ready for every worker. Near the end it
 // takes a shard only for a worker that is idle, and leaves the rest to the others.
 static bool wants_shard(const Pipeline *pipeline, int limit) {
-    const Backlog *backlog = pipeline->backlog;
+    const Backlog *backlog = &pipeline->run->backlog;
     const Hardware *hardware = pipeline->hardware;
     if (pipeline->open_count >= limit) return false;
-    int64_t filling = 0, ready = 0, runs = claims_run_count(pipeline->folder->claims);
+    int64_t filling = 0, ready = 0, runs = claims_run_count(pipeline->run->folder.claims);
     for (const OpenShard *open = pipeline->shards; open; open = open->next) {
-        filling += open->begun < open->shard.count;
-        ready += open->shard.count - open->begun;
+        filling += open->begun < open->writer.shard.count;
+        ready += open->writer.shard.count - open->begun;
     }
-    if (runs < pipeline->expected_runs) runs = pipeline->expected_runs;
+    if (runs < pipeline->run->expected_runs) runs = pipeline->run->expected_runs;
     if (backlog->share.tasks > 1 || backlog->shards_left >= (runs - 1) * (filling + 1))
         return filling < filling_wanted(pipeline) ||
                ready < (int64_t)hardware->worker_count * hardware->batch;
@@ -162,16 +158,16 @@ static bool wants_shard(const Pipeline *pipeline, int limit) {
 }
 
 static bool open_shard(Pipeline *pipeline, Shard shard, Error *error) {
-    ShardWriter *writer = shard_writer_create(pipeline->folder, shard, error);
-    OpenShard *open = writer ? malloc(sizeof *open) : NULL;
-    if (!open) {
-        shard_writer_destroy(writer);
-        backlog_release(pipeline->backlog, shard);
-        // If another run took this one for dead and removed the file, whoever finishes sees what is missing.
-        return writer ? error_no_memory(error) : disk_is_gone(error->system_error);
-    }
-    *open = (OpenShard){pipeline->shards, pipeline, shard, writer, .publishing = {publish, open, 1, 1}};
+    OpenShard *open = memory_allocate(1, sizeof *open, error);
+    if (!open) return backlog_release(&pipeline->run->backlog, shard), false;
+    *open = (OpenShard){pipeline->shards, pipeline, .publishing = {publish, open, 1, 1}};
     open->solving = (Job){make_batch, open, shard.count, pipeline->hardware->batch};
+    if (!shard_writer_open(&open->writer, &pipeline->run->folder, shard, error)) {
+        close_shard(open);
+        free(open);
+        // If another run took this one for dead and removed the file, whoever finishes sees what is missing.
+        return disk_is_gone(error->system_error);
+    }
     pipeline->shards = open;
     monitor_enter(&pipeline->monitor);
     pipeline->open_count++;
@@ -185,7 +181,7 @@ static void free_shards(Pipeline *pipeline, double seconds) {
     for (OpenShard **link = &pipeline->shards, *open; (open = *link);) {
         if (executor_wait(pipeline->solvers, &open->solving, seconds) &&
             executor_wait(pipeline->publishers, &open->publishing, seconds)) {
-            if (open->writer) close_shard(open);
+            if (open->written < open->writer.shard.count) close_shard(open);
             *link = open->next;
             free(open);
         } else {
@@ -196,8 +192,8 @@ static void free_shards(Pipeline *pipeline, double seconds) {
 
 // Claims and opens shards as the workers need them, until the backlog is empty.
 static bool feed(Pipeline *pipeline, Error *error) {
-    Backlog *backlog = pipeline->backlog;
-    const Folder *folder = pipeline->folder;
+    Backlog *backlog = &pipeline->run->backlog;
+    const Folder *folder = &pipeline->run->folder;
     for (int limit = open_limit(pipeline->hardware); backlog->shards_left > 0; free_shards(pipeline, 0)) {
         monitor_enter(&pipeline->monitor);
         while (!wants_shard(pipeline, limit) && !stop_requested(folder->stop))
@@ -211,19 +207,19 @@ static bool feed(Pipeline *pipeline, Error *error) {
         stage_advance(folder->stage, left - backlog->samples_left - shard.count); // what other runs have made
         if (folder->stage)
             folder->stage->name = is_idle && pause > 0 ? "waiting for other runs" : MAKING_SAMPLES;
-        if (is_idle) pipeline->tally->waited += pause;
+        if (is_idle) pipeline->run->tally.waited += pause;
         if (shard.count ? !open_shard(pipeline, shard, error) : !pause_for(pause, folder->stop, error))
             return false;
     }
     return true;
 }
 
-bool pipeline_run(const Hardware *hardware, Backlog *backlog, int64_t expected_runs, Tally *tally,
-                  Error *error) {
-    const Folder *folder = backlog->folder;
-    Pipeline pipeline = {hardware, backlog, folder, expected_runs, .monitor = MONITOR_START, .tally = tally};
-    stage_begin(folder->stage, NULL, backlog->samples); // feed() names it
-    stage_advance(folder->stage, backlog->samples - backlog->samples_left);
+bool pipeline_run(Generation *run, Error *error) {
+    const Folder *folder = &run->folder;
+    const Hardware *hardware = &run->hardware;
+    Pipeline pipeline = {run, hardware, .monitor = MONITOR_START};
+    stage_begin(folder->stage, NULL, run->backlog.samples); // feed() names it
+    stage_advance(folder->stage, run->backlog.samples - run->backlog.samples_left);
     pipeline.publishers = executor_create(NULL, PUBLISHERS, NULL, error);
     if (pipeline.publishers)
         pipeline.solvers = executor_create(hardware, hardware->worker_count, folder->stop, error);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define MAGIC "wavegen-seal-1 "
@@ -13,27 +12,25 @@
     MAGIC "fingerprint=%" word " split=%" short_word " first=%" number " count=%" number " bytes=%" number   \
           " head=%08x tail=%08x moments_at=%" number " moments=%08x"
 
-void seal_format(const Seal *seal, char text[SEAL_BYTES]) {
+Path seal_format(const Seal *seal) {
     Path line =
         path_printf(SEAL_FORM("s", "s", PRId64), seal->fingerprint, seal->split, seal->first, seal->count,
                     seal->bytes, seal->head_crc, seal->tail_crc, seal->moments_at, seal->moments_crc);
     line = path_printf("%s check=%08x", line.text, libdeflate_crc32(0, line.text, strlen(line.text)));
-    memset(text, ' ', SEAL_BYTES);
-    memcpy(text, line.text, strnlen(line.text, SEAL_BYTES));
+    return path_printf("%-*s", SEAL_BYTES, line.text);
 }
 
 // A seal counts only if formatting it again gives the very same text, its own checksum included.
 static Seal seal_find(const char *head, int64_t length) {
     const char *text = memmem(head, (size_t)length, MAGIC, strlen(MAGIC));
     if (!text || text + SEAL_BYTES > head + length) return (Seal){0};
-    char line[SEAL_BYTES + 1] = {0}, again[SEAL_BYTES];
+    char line[SEAL_BYTES + 1] = {0};
     memcpy(line, text, SEAL_BYTES);
     Seal seal = {0};
     // NOLINTNEXTLINE(cert-err34-c): the comparison below finds any failed conversion
     (void)sscanf(line, SEAL_FORM("16s", "7s", SCNd64), seal.fingerprint, seal.split, &seal.first, &seal.count,
                  &seal.bytes, &seal.head_crc, &seal.tail_crc, &seal.moments_at, &seal.moments_crc);
-    seal_format(&seal, again);
-    if (memcmp(text, again, SEAL_BYTES) != 0 || seal.bytes < SEAL_REACH) return (Seal){0};
+    if (memcmp(text, seal_format(&seal).text, SEAL_BYTES) != 0 || seal.bytes < SEAL_REACH) return (Seal){0};
     seal.file_crc = crc_join(libdeflate_crc32(seal.head_crc, text, SEAL_BYTES), seal.tail_crc,
                              crc_shift((uint64_t)(seal.bytes - (text - head) - SEAL_BYTES)));
     return seal;
@@ -87,8 +84,8 @@ bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status,
 }
 
 // What the seal says of a sound file that lies in this shard's place.
-static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *seal) {
-    if (strcmp(seal->fingerprint, layout->fingerprint) != 0) return SHARD_FOREIGN;
+static ShardState state_in_place(const Dataset *dataset, Shard shard, const Seal *seal) {
+    if (strcmp(seal->fingerprint, dataset->fingerprint) != 0) return SHARD_FOREIGN;
     if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
         return SHARD_MISNUMBERED;
     return seal->count == shard.count ? SHARD_WHOLE : seal->count < shard.count ? SHARD_SHORT : SHARD_LONG;
@@ -96,10 +93,10 @@ static ShardState state_in_place(const Layout *layout, Shard shard, const Seal *
 
 // A shard that seems replaceable by its seal is looked at again, byte by byte, since someone may have edited
 // it.
-bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
+bool shard_inspect(const Dataset *dataset, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
     for (;; depth = READ_EVERY_BYTE) {
-        if (!shard_inspect_file(layout_shard_path(layout, shard).text, depth, status, error)) return false;
-        ShardState in_place = state_in_place(layout, shard, &status->seal);
+        if (!shard_inspect_file(shard_path(dataset, shard).text, depth, status, error)) return false;
+        ShardState in_place = state_in_place(dataset, shard, &status->seal);
         // A truncated shard counts as replaceable only if it is this run's to make. If it is another
         // dataset's, or holds further samples, what is left of it is kept.
         if (status->state == SHARD_TRUNCATED && status->seal.bytes && in_place >= SHARD_FOREIGN)
@@ -110,23 +107,28 @@ bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardSta
     }
 }
 
-bool shard_is_sealed(const char *path, Seal *seal) {
+bool shard_require(const Dataset *dataset, Shard shard, ShardDepth depth, Error *error) {
+    ShardStatus status;
+    return shard_inspect(dataset, shard, depth, &status, error) &&
+           (status.state == SHARD_WHOLE ||
+            error_set(error, ERROR_RUN, "%.1500s is %.200s; " SEE_VERIFY, shard_path(dataset, shard).text,
+                      shard_describe(dataset, shard, &status).text));
+}
+
+Seal shard_seal(const char *path) {
     const char *number = strrchr(path, '_');
     size_t digits = number ? strspn(number + 1, "0123456789") : 0;
     ShardStatus status;
-    Error ignored;
-    if (digits < 5 || strcmp(number + 1 + digits, ".h5") != 0 ||
-        !shard_inspect_file(path, READ_SEAL, &status, &ignored))
-        return false;
-    *seal = status.seal;
-    return seal->bytes > 0;
+    bool is_read = digits >= 5 && strcmp(number + 1 + digits, ".h5") == 0 &&
+                   shard_inspect_file(path, READ_SEAL, &status, &(Error){0});
+    return is_read ? status.seal : (Seal){0};
 }
 
 bool shard_is_replaceable(ShardState state) {
     return state >= SHARD_MISSING && state <= SHARD_MISNUMBERED;
 }
 
-Path shard_describe(const Layout *layout, Shard shard, const ShardStatus *status) {
+Path shard_describe(const Dataset *dataset, Shard shard, const ShardStatus *status) {
     const Seal *seal = &status->seal;
     switch (status->state) {
     case SHARD_WHOLE:
@@ -145,7 +147,7 @@ Path shard_describe(const Layout *layout, Shard shard, const ShardStatus *status
                                              : "corrupt, or foreign: it does not begin as a shard does");
     case SHARD_FOREIGN:
         return path_printf("foreign: its fingerprint is %s, and this dataset's is %s", seal->fingerprint,
-                           layout->fingerprint);
+                           dataset->fingerprint);
     case SHARD_MISNUMBERED:
         return path_printf("misnumbered: it starts at %s sample %" PRId64 ", not at %s sample %" PRId64,
                            seal->split, seal->first, split_names[shard.split], shard.first);

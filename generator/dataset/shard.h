@@ -5,7 +5,7 @@
 #ifndef WAVEGEN_SHARD_H
 #define WAVEGEN_SHARD_H
 
-#include "generator/dataset/layout.h"
+#include "generator/dataset/dataset.h"
 
 enum { SEAL_BYTES = 256, SEAL_REACH = 8192 }; // its length; it lies within the file's first SEAL_REACH bytes
 
@@ -17,7 +17,7 @@ typedef struct {
     uint32_t file_crc; // not stored: what the whole file's should be
 } Seal;
 
-void seal_format(const Seal *seal, char text[SEAL_BYTES]);
+Path seal_format(const Seal *seal); // SEAL_BYTES of text
 
 typedef enum {
     SHARD_WHOLE,
@@ -46,14 +46,18 @@ typedef enum { READ_SEAL, READ_EVERY_BYTE } ShardDepth;
 
 // Inspecting fails only if the file is there and cannot be read. shard_inspect_file knows of no dataset, so
 // to it a sound shard of any dataset is whole.
-bool shard_inspect(const Layout *layout, Shard shard, ShardDepth depth, ShardStatus *status, Error *error);
+bool shard_inspect(const Dataset *dataset, Shard shard, ShardDepth depth, ShardStatus *status, Error *error);
 bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status, Error *error);
 
-// Whether the file has a seal, and a name such as shards have; for whichever dataset.
-bool shard_is_sealed(const char *path, Seal *seal);
+// Fails, with the remedy, unless the shard is whole.
+bool shard_require(const Dataset *dataset, Shard shard, ShardDepth depth, Error *error);
+#define SEE_VERIFY "`gen verify` says how to mend the dataset"
+
+// The seal of any dataset's shard. It is zeroed unless the file has one, and a name such as shards have.
+Seal shard_seal(const char *path);
 // Whether nothing is lost if gen puts the right shard in the file's place.
 bool shard_is_replaceable(ShardState state);
 // What is wrong, such as "truncated: it has 10 of 20 bytes".
-Path shard_describe(const Layout *layout, Shard shard, const ShardStatus *status);
+Path shard_describe(const Dataset *dataset, Shard shard, const ShardStatus *status);
 
 #endif

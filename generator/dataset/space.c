@@ -1,13 +1,12 @@
 // How large shards will be before they are made, and whether the disk has room for them.
 #include "generator/dataset/backlog.h"
+#include "generator/ensemble/survey/description.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/statvfs.h>
 
-// Sizes in the file, roughly: HDF5's own structures, a sample's small records, and the JSON of one source and
-// of one drawn coordinate.
-enum { SKELETON_BYTES = 26000, RECORD_BYTES = 130, SOURCE_BYTES = 140, COORDINATE_BYTES = 21 };
+// Sizes in the file, roughly: HDF5's own structures, a sample's small records, and the JSON of one source.
+enum { SKELETON_BYTES = 26000, RECORD_BYTES = 130, SOURCE_BYTES = 140 };
 
 static double mean_sources(const Ensemble *ensemble) {
     double sources = 0, weight = 0;
@@ -21,17 +20,10 @@ static double mean_sources(const Ensemble *ensemble) {
     return weight > 0 ? sources / weight : 0;
 }
 
-static double bytes_an_axis(const Positions *positions) {
-    return (double)positions->count *
-           (double)(sizeof(double) + (positions->are_drawn ? COORDINATE_BYTES : 0));
-}
-
-double space_needed(const Layout *layout, int64_t shards, int64_t samples) {
-    const Ensemble *ensemble = layout->ensemble;
-    const PhasedArray *array = &ensemble->shot_array;
-    double sample = layout_sample_bytes(layout) + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
-                    COORDINATE_BYTES * (layout->dims + 1.0 + array->firings) * array->positions.count +
-                    layout->dims * (bytes_an_axis(&ensemble->shots) + bytes_an_axis(&ensemble->receivers));
+double space_needed(const Dataset *dataset, int64_t shards, int64_t samples) {
+    const Ensemble *ensemble = dataset->ensemble;
+    double sample = dataset->sample_bytes + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
+                    survey_record_bytes(ensemble);
     return (double)shards * (SKELETON_BYTES + (double)strlen(ensemble->shard_config_json)) +
            (double)samples * sample;
 }
@@ -51,25 +43,25 @@ static double free_bytes(const char *directory) {
 // A temporary file has its room already; it becomes a shard, or is removed first.
 bool space_require(const Backlog *backlog, double freed, Error *error) {
     const double best_packing = 1032; // deflate's limit
-    const Layout *layout = &backlog->folder->layout;
+    const Dataset *dataset = backlog->folder->dataset;
     if (backlog->shards_left <= backlog->temporaries) return true;
     double part = 1 - (double)backlog->temporaries / (double)backlog->shards_left;
-    double bytes = part * space_needed(layout, backlog->shards_left, backlog->samples_left) - freed;
-    double available = free_bytes(layout->directory);
+    double bytes = part * space_needed(dataset, backlog->shards_left, backlog->samples_left) - freed;
+    double available = free_bytes(dataset->directory);
     if (available < 0 || bytes <= available) return true;
-    if (!layout->is_compressed || bytes / best_packing > available)
+    if (!dataset->is_compressed || bytes / best_packing > available)
         return error_set(error, ERROR_RUN,
                          "not enough disk space in %.1500s: %s to write, and %s free; free some, use another "
                          "--output, or store less (samples, output.shape, output.dtype)",
-                         layout->directory, label_bytes(bytes).text, label_bytes(available).text);
+                         dataset->directory, label_bytes(bytes).text, label_bytes(available).text);
     listener_tell(backlog->folder->listener, NOTICE_WARNING,
-                  "%s may run out of space: %s to write before compression, and %s free", layout->directory,
+                  "%s may run out of space: %s to write before compression, and %s free", dataset->directory,
                   label_bytes(bytes).text, label_bytes(available).text);
     return true;
 }
 
-void space_warn(const Layout *layout, Listener listener) {
-    Folder folder = {*layout, listener};
+void space_warn(const Dataset *dataset, Listener listener) {
+    Folder folder = {dataset, listener};
     SCOPED(backlog_free) Backlog backlog = {&folder, {0, 1}};
     Error error;
     if (!backlog_start(&backlog, 0, &error) || !backlog_refresh(&backlog, &error) ||

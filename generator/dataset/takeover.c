@@ -1,9 +1,7 @@
 // The changes by which a run makes a folder its own: clearing another dataset, and recording its config.
 #include "generator/dataset/catalog.h"
-#include "generator/dataset/contents.h"
-#include "generator/dataset/shard.h"
+#include "generator/dataset/generation.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,31 +10,30 @@
 static bool list_old_shards(const char *directory, Text *shards, Error *error) {
     SCOPED(catalog_free) Catalog catalog = {0};
     SCOPED(text_free) Text names = {0};
-    if (!catalog_scan(&catalog, directory, error) || !layout_list(&catalog.layout, &names, error))
+    if (!catalog_scan(&catalog, directory, error) || !dataset_list(&catalog.dataset, &names, error))
         return false;
     FOR_NAMES (name, &names) {
-        Shard shard = layout_shard_named(&catalog.layout, name);
-        bool may_be = catalog.name[0] ? shard.number >= 0 : strchr(name, '/') != NULL;
-        if (may_be &&
-            (shard.position >= 0 || shard_is_sealed(layout_file(&catalog.layout, name).text, &(Seal){0})))
+        Shard shard = shard_named(&catalog.dataset, name);
+        bool may_be = catalog.made.name[0] ? shard.number >= 0 : strchr(name, '/') != NULL;
+        if (may_be && (shard.position >= 0 || shard_seal(dataset_file(&catalog.dataset, name).text).bytes))
             text_add_bytes(shards, name, strlen(name) + 1);
     }
     return !shards->failed || error_no_memory(error);
 }
 
-double contents_bytes(const Layout *layout) {
+double contents_bytes(const Dataset *dataset) {
     SCOPED(text_free) Text shards = {0};
     struct stat status;
     double bytes = 0;
-    (void)list_old_shards(layout->directory, &shards, &(Error){0}); // clearing reports what is wrong
+    (void)list_old_shards(dataset->directory, &shards, &(Error){0}); // clearing reports what is wrong
     FOR_NAMES (name, &shards)
-        if (lstat(layout_file(layout, name).text, &status) == 0) bytes += (double)status.st_size;
+        if (lstat(dataset_file(dataset, name).text, &status) == 0) bytes += (double)status.st_size;
     return bytes;
 }
 
 // --overwrite gives up the data that gen made, but not what someone has added to it.
 static bool clear_shard(const Folder *folder, OpenFolder root, const char *name, Error *error) {
-    Path path = layout_file(&folder->layout, name), kept;
+    Path path = dataset_file(folder->dataset, name), kept;
     ShardStatus status;
     if (stop_requested(folder->stop)) return error_stopped(error);
     if (!shard_inspect_file(path.text, READ_EVERY_BYTE, &status, error)) return false;
@@ -66,7 +63,7 @@ static bool clear(const Folder *folder, OpenFolder root, Error *error) {
     FOR_NAMES (name, &shards)
         if (!clear_shard(folder, root, name, error)) return false;
     for (Split split = 0; split < SPLIT_COUNT; split++) {
-        Path path = layout_folder(&folder->layout, split);
+        Path path = dataset_split_folder(folder->dataset, split);
         if (rmdir(path.text) != 0 && disk_exists(path.text) && !disk_sync_folder(path.text, error))
             return false;
     }
@@ -82,7 +79,7 @@ static bool save_record(const Folder *folder, OpenFolder root, const char *name,
 
 // The plan comes first: a config.json without one is from before there were plans.
 static bool save_plan_and_config(const Folder *folder, OpenFolder root, Precedence precedence, Error *error) {
-    const Ensemble *ensemble = folder->layout.ensemble;
+    const Ensemble *ensemble = folder->dataset->ensemble;
     SCOPED(text_free) Text plan = {0}, config = {0};
     PlanFile recorded;
     plan_file_render(ensemble, &plan);
@@ -99,7 +96,7 @@ static bool take_over(const Folder *folder, OpenFolder root, FolderState state, 
     // Even if two runs came to hold the claim, only one config gets in.
     if (state == FOLDER_NEW)
         return save_plan_and_config(folder, root, KEEP_FIRST, error) &&
-               contents_examine(&folder->layout, false, &state, error) &&
+               contents_examine(folder->dataset, false, &state, error) &&
                (state == FOLDER_SAME || save_plan_and_config(folder, root, KEEP_LAST, error));
     bool clears = state == FOLDER_TO_CLEAR;
     return (!clears || claims_require_no_rival(folder->claims, folder->stop, folder->listener, error)) &&
@@ -108,25 +105,19 @@ static bool take_over(const Folder *folder, OpenFolder root, FolderState state, 
            save_plan_and_config(folder, root, KEEP_LAST, error);
 }
 
-typedef struct {
-    const Folder *folder;
-    bool overwrite;
-    FolderState *found;
-} Takeover;
-
 // A run writes its heartbeat file and then looks for the folder's claim; one that overwrites takes that claim
 // and then looks for heartbeats. So one of them sees the other, and most runs need not queue for the claim.
 static bool enter(void *context, bool has_claim, bool *is_done, Error *error) {
-    const Takeover *takeover = context;
-    const Folder *folder = takeover->folder;
+    Generation *run = context;
+    const Folder *folder = &run->folder;
     if (!has_claim && claims_is_held(folder->claims, FOLDER_CLAIM)) return true;
-    SCOPED(disk_close_folder) OpenFolder root = disk_open_folder(folder->layout.directory);
+    SCOPED(disk_close_folder) OpenFolder root = disk_open_folder(folder->dataset->directory);
     if (root.descriptor < 0) return disk_fail(error, "open", root.path);
-    if (!contents_examine(&folder->layout, takeover->overwrite, takeover->found, error)) return false;
-    *is_done = *takeover->found == FOLDER_SAME;
-    return !has_claim || take_over(folder, root, *takeover->found, error);
+    if (!contents_examine(folder->dataset, run->overwrite, &run->found, error)) return false;
+    *is_done = run->found == FOLDER_SAME;
+    return !has_claim || take_over(folder, root, run->found, error);
 }
 
-bool contents_take_over(const Folder *folder, bool overwrite, FolderState *found, Error *error) {
-    return folder_change(folder, enter, &(Takeover){folder, overwrite, found}, error);
+bool contents_take_over(Generation *run, Error *error) {
+    return folder_change(&run->folder, enter, run, error);
 }

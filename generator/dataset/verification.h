@@ -1,8 +1,9 @@
-// Checks a whole dataset, reports each problem, and says how to repair it.
+// Checks a whole dataset from nothing but its folder, reports each problem, and says how to repair it.
 #ifndef WAVEGEN_VERIFICATION_H
 #define WAVEGEN_VERIFICATION_H
 
-#include "generator/base/stage.h"
+#include "generator/dataset/catalog.h"
+#include "generator/dataset/folder.h"
 #include "generator/run/hardware.h"
 
 typedef struct {
@@ -15,5 +16,38 @@ typedef struct {
 
 // Appends a line for each problem, and fails (ERROR_RUN) if it finds any.
 bool verify_dataset(const char *directory, const VerifyOptions *options, Text *lines, Error *error);
+
+// ---- Its steps
+
+typedef struct {
+    ShardState state;
+    uint64_t stamp; // the file's disk_stamp before it was read
+    Text trouble;   // empty for a sound shard
+} Finding;
+
+typedef enum { MEND_BY_RERUN, MEND_BY_REMOVAL, MEND_BY_RENAMING, MEND_BY_HAND, MEND_COUNT } Remedy;
+
+typedef struct {
+    const VerifyOptions *options;
+    Text *lines;
+    Catalog catalog;
+    Folder folder; // its dataset is the catalog's, and has an ensemble only if this gen could add to it
+    // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
+    const char *wrong_file;
+    Error wrong;
+    Ensemble *with_inputs; // that ensemble again, if it has input files and they are needed, with those open
+    Error inputs;          // unless its kind is ERROR_NONE, how they are gone or changed
+
+    Finding *findings;      // for each shard
+    Seal *seals;            // zeroed for a shard that is not sound
+    Text duplicates, leaks; // describe the samples that equal another of the same split, or of another
+    int64_t problems, left[MEND_COUNT]; // the second counts those that --repair has not dealt with
+} Verification;
+
+// Reads every byte and every sample (inspection.c). Damage is a finding; this fails only when it cannot look.
+// It forks, so no other thread may be inside HDF5.
+bool verify_shards(Verification *check, Error *error);
+// Solves some samples again (resolve.c). A wrong one becomes its shard's trouble.
+bool verify_labels(Verification *check, Error *error);
 
 #endif

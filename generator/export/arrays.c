@@ -4,12 +4,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { USUAL_SAMPLES_PER_FILE = 500 };
 
 static bool has_openfwi_shapes(const Table *table) {
-    return !table->export->catalog.layout.fields[0].time_varying;
+    return !table->export->catalog.dataset.outputs[0].time_varying;
 }
 
 // How many leading entries of the axis the table leaves out.
@@ -33,58 +32,52 @@ static void add_column(Table *table, const Output *array, Column column) {
 // A drawn scalar is also stored as a constant output on the grid, which would only repeat its column.
 static void list_columns(Table *table) {
     const Catalog *catalog = &table->export->catalog;
-    const Layout *layout = &catalog->layout;
+    const Dataset *dataset = &catalog->dataset;
     const Names *scalars = &catalog->names[NAMES_SCALARS];
-    for (int f = 0; f < layout->field_count; f++) {
+    for (int o = 0; o < dataset->output_count; o++) {
         bool is_scalar = false;
         for (int s = 0; s < scalars->count; s++)
-            is_scalar |= strcmp(scalars->of[s], layout->fields[f].name) == 0;
-        if (!is_scalar) add_column(table, &layout->fields[f], (Column){.output = f, .dtype = layout->dtype});
+            is_scalar |= strcmp(scalars->of[s], dataset->outputs[o].name) == 0;
+        if (!is_scalar) add_column(table, &dataset->outputs[o], (Column){.output = o, dataset->dtype});
     }
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (catalog->positions[axis].name)
-            add_column(table, &catalog->positions[axis], (Column){.output = -1, "", FLOAT64});
+            add_column(table, &catalog->positions[axis], (Column){.group = "", .dtype = FLOAT64});
     for (int s = 0; s < scalars->count; s++)
         add_column(table, &(Output){scalars->of[s]},
-                   (Column){.output = -1, "scalars", layout->dtype == FLOAT64 ? FLOAT64 : FLOAT32});
+                   (Column){.group = "scalars", .dtype = dataset->dtype == FLOAT64 ? FLOAT64 : FLOAT32});
     if (!has_openfwi_shapes(table))
-        add_column(table, &(Output){"family"}, (Column){.output = -1, "", FLOAT32, true});
+        add_column(table, &(Output){"family"},
+                   (Column){.dtype = FLOAT32, true, .values = &table->export->reader.family});
 }
 
 static void table_free(Table *table) {
-    for (int c = 0; c < table->column_count; c++) free(table->columns[c].memory);
-    text_free(&table->parameters);
+    for (int c = 0; c < table->column_count; c++)
+        if (table->columns[c].group) free(table->columns[c].values);
 }
 
-// Each shot's traces lose their first row.
-static void copy_later_rows(Column *column, const Output *traces, const char *stored) {
-    size_t shots = (size_t)traces->shape[0], whole = traces->bytes / shots, kept = column->bytes / shots;
-    for (size_t shot = 0; shot < shots; shot++)
-        memcpy((char *)column->memory + shot * kept, stored + (shot + 1) * whole - kept, kept);
-}
-
-static bool read_column(Export *export, Column *column, Split split, int64_t index, Error *error) {
-    Dataset *dataset = &export->dataset;
-    int f = column->output;
-    bool is_as_stored = f >= 0 && column->bytes == dataset->layout->fields[f].bytes;
-    if (!is_as_stored && !column->memory) column->memory = malloc(column->bytes);
-    column->values = is_as_stored ? dataset->fields[f] : column->memory;
-    if (is_as_stored) return true;
-    if (!column->memory) return error_no_memory(error);
-    if (f >= 0) return copy_later_rows(column, &dataset->layout->fields[f], dataset->fields[f]), true;
-    if (column->is_family)
-        return dataset_family(dataset, split, index, export->catalog.names[NAMES_FAMILIES].count,
-                              column->memory, error);
-    Path path = path_printf("%s/%s", column->group, column->name);
-    return dataset_numbers(dataset, split, index, path.text, column->memory, column->bytes, error);
+static bool read_column(DatasetReader *reader, Column *column, Error *error) {
+    if (column->is_family) return true;
+    if (column->group) {
+        Path path = path_printf("%s/%s", column->group, column->name);
+        if (!column->values) column->values = memory_allocate(1, column->bytes, error);
+        return column->values &&
+               dataset_read_numbers(reader, path.text, column->values, column->bytes, error);
+    }
+    // If the column is smaller than its output, each shot's traces lose their first row.
+    const Output *output = &reader->dataset->outputs[column->output];
+    char *values = column->values = reader->values[column->output];
+    size_t shots = (size_t)output->shape[0], whole = output->bytes / shots, kept = column->bytes / shots;
+    for (size_t shot = 0; kept < whole && shot < shots; shot++)
+        memmove(values + shot * kept, values + (shot + 1) * whole - kept, kept);
+    return true;
 }
 
 bool table_read(Table *table, Split split, int64_t index, Error *error) {
-    Dataset *dataset = &table->export->dataset;
-    bool ok = dataset_parameters(dataset, split, index, &table->parameters, error) &&
-              dataset_sample(dataset, split, index, (const void *[MAX_OUTPUTS]){0}, error);
-    for (int c = 0; ok && c < table->column_count; c++)
-        ok = read_column(table->export, &table->columns[c], split, index, error);
+    DatasetReader *reader = &table->export->reader;
+    bool ok =
+        dataset_read_draws(reader, split, index, error) && dataset_read_sample(reader, split, index, error);
+    for (int c = 0; ok && c < table->column_count; c++) ok = read_column(reader, &table->columns[c], error);
     return ok;
 }
 
@@ -141,41 +134,40 @@ static void describe(const Table *table, const ArrayFormat *format, int64_t samp
         text_add(guide, "As in OpenFWI, the traces leave out t = 0, when all is at rest.\n");
     if (!has_openfwi_shapes(table))
         text_add(guide, "`family` counts the `families` of `export.json` from 0.\n");
-    format->add_loading(table, guide);
+    format->add_loading(table->export, table->columns[0].name, guide);
 }
 
-static bool check_files(const Table *table, const ArrayFormat *format, const Layout *portions, Error *error) {
+static bool check_files(const Table *table, const ArrayFormat *format, const Dataset *portions,
+                        Error *error) {
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (table->export->catalog.axes[axis].count &&
             !owned_check(coordinates_path(table->export, axis).text, OWNED_ARRAYS, error))
             return false;
     Path path;
-    for (int64_t position = 0; position < portions->shard_count; position++)
-        for (int file = 0; (path = format->path(table, layout_shard(portions, position), file)).text[0];
-             file++)
+    FOR_SHARDS (portion, portions)
+        for (int file = 0; (path = format->path(table, portion, file)).text[0]; file++)
             if (!owned_check(path.text, OWNED_ARRAYS, error)) return false;
     return true;
 }
 
 bool export_arrays(Export *export, const ArrayFormat *format, int64_t samples_per_file, Error *error) {
-    double fitting = format->file_bytes / layout_sample_bytes(&export->catalog.layout);
-    Layout portions = {.samples_per_shard = samples_per_file
-                                                ? samples_per_file
-                                                : (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting))};
+    double fitting = format->file_bytes / export->catalog.dataset.sample_bytes;
+    if (!samples_per_file) samples_per_file = (int64_t)fmax(1, fmin(USUAL_SAMPLES_PER_FILE, fitting));
+    Dataset portions = {.samples_per_shard = samples_per_file};
     memcpy(portions.samples, export->samples, sizeof portions.samples);
-    layout_number_shards(&portions);
+    dataset_derive(&portions);
     SCOPED(table_free) Table table = {export};
     SCOPED(text_free) Text guide = {0};
     list_columns(&table);
-    describe(&table, format, portions.samples_per_shard, &guide);
+    describe(&table, format, samples_per_file, &guide);
     if (!export_read_folder(export, OWNED_ARRAYS, true, error) ||
         !check_files(&table, format, &portions, error) || !export_check_overwrite(export, error) ||
         !export_begin(export, error))
         return false;
     stage_begin(export->stage, "writing the arrays", samples_total(export->samples));
-    for (int64_t position = 0; position < portions.shard_count; position++) {
-        if (!format->write(&table, layout_shard(&portions, position), error)) return false;
-        stage_advance(export->stage, layout_shard(&portions, position).count);
+    FOR_SHARDS (portion, &portions) {
+        if (!format->write(&table, portion, error)) return false;
+        stage_advance(export->stage, portion.count);
     }
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (!write_coordinates(&table, axis, error)) return false;

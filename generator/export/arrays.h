@@ -12,25 +12,24 @@ enum { MAX_COLUMNS = MAX_OUTPUTS + MAX_SCALARS * MAX_DIMS + 3 };
 
 typedef struct {
     const char *name;
-    int output;        // among the layout's; -1 for one of a shard's small arrays
-    const char *group; // the HDF5 group of a small array
+    const char *group; // for one of a shard's small arrays, its HDF5 group
+    int output;        // otherwise its number among the dataset's
     NumberType dtype;
     bool is_family; // its numbers are integers of that size
     int rank;
     const char *axes[AXIS_COUNT];
     int shape[AXIS_COUNT];
     size_t bytes;
-    const void *values; // of the latest row
-    void *memory;       // for values that the reader does not give in this form
+    void *values; // of the latest row; a small array's are the column's own memory
 } Column;
 
 typedef struct {
     Export *export;
     int column_count;
     Column columns[MAX_COLUMNS];
-    Text parameters; // of the latest row, as JSON on one line
 } Table;
 
+// Also leaves the row's parameters in the export's reader.
 bool table_read(Table *table, Split split, int64_t index, Error *error);
 
 // The samples that go into the files of one number are a `portion`, which is counted as a shard is.
@@ -40,8 +39,8 @@ typedef struct {
     // The paths of a portion's files: for file = 0, 1, ..., until the path is empty.
     Path (*path)(const Table *table, Shard portion, int file);
     bool (*write)(Table *table, Shard portion, Error *error);
-    // Appends Markdown that names the files and loads the first sample.
-    void (*add_loading)(const Table *table, Text *text);
+    // Appends Markdown that names the files and loads the first sample of this array.
+    void (*add_loading)(const Export *export, const char *array, Text *text);
 } ArrayFormat;
 
 extern const ArrayFormat npy_format, hdf5_format;

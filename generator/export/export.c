@@ -3,8 +3,6 @@
 #include "generator/dataset/card.h"
 #include "generator/ensemble/wording.h"
 
-#include <string.h>
-
 // An export with a data card has copies of these, to which the card refers.
 static const char *const copied_files[] = {CONFIG_FILE, PREVIEW_FILE};
 
@@ -13,31 +11,30 @@ static bool replaces_split(const Export *export, Split split) {
 }
 
 bool export_open(Export *export, const char *directory, Error *error) {
-    const Layout *layout = export->dataset.layout = &export->catalog.layout;
-    if (!catalog_read(&export->catalog, directory, error) || !catalog_describe(&export->catalog, error))
-        return false;
-    if (!layout->field_count)
-        return dataset_check_shard(layout, layout_shard(layout, 0), true, error) &&
+    const Dataset *dataset = export->reader.dataset = &export->catalog.dataset;
+    if (!catalog_read(&export->catalog, directory, error)) return false;
+    if (!dataset->output_count)
+        return shard_require(dataset, dataset_shard(dataset, 0), READ_EVERY_BYTE, error) &&
                error_set(error, ERROR_RUN, "%.1500s changed while it was being read; run again", directory);
-    if (export->only != SPLIT_COUNT && layout->samples[export->only] == 0)
+    if (export->only != SPLIT_COUNT && dataset->samples[export->only] == 0)
         return error_set(error, ERROR_USAGE, "the dataset has no %s samples; choose another --split",
                          split_names[export->only]);
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         if (!replaces_split(export, split)) continue;
         export->samples[split] =
-            layout->samples[split] < export->limit ? layout->samples[split] : export->limit;
-        for (int64_t number = 0; number * layout->samples_per_shard < export->samples[split]; number++)
-            if (!dataset_check_shard(layout, layout_shard_of(layout, split, number), false, error))
+            dataset->samples[split] < export->limit ? dataset->samples[split] : export->limit;
+        for (int64_t number = 0; number * dataset->samples_per_shard < export->samples[split]; number++)
+            if (!shard_require(dataset, dataset_shard_of(dataset, split, number), READ_SEAL, error))
                 return false;
     }
     export->settings = (JsonWriter){&export->settings_text};
     json_begin_object(&export->settings, NULL, JSON_INDENTED);
-    json_write_string(&export->settings, "fingerprint", layout->fingerprint);
+    json_write_string(&export->settings, "fingerprint", dataset->fingerprint);
     return true;
 }
 
 void export_close(Export *export) {
-    dataset_close(&export->dataset);
+    dataset_reader_close(&export->reader);
     catalog_free(&export->catalog);
     text_free(&export->settings_text);
     cJSON_Delete(export->earlier);
@@ -56,8 +53,8 @@ const char *export_hub_split(const Export *export) {
     return split == SPLIT_VALID ? "validation" : split_names[split];
 }
 
-static const char *record_name(const Export *export) {
-    return export->kind == OWNED_IMAGES ? "scale.json" : "export.json";
+static Path record_path(const Export *export) {
+    return export_path(export, export->kind == OWNED_IMAGES ? "scale.json" : "export.json");
 }
 
 static Path copy_path(const Export *export, const char *name) {
@@ -79,7 +76,7 @@ static bool refuse_to_mix(const Export *export, Split split, Error *error) {
 bool export_read_folder(Export *export, OwnedKind kind, bool has_card, Error *error) {
     export->kind = kind;
     export->has_card = has_card;
-    if (!owned_check(export_path(export, record_name(export)).text, kind, error)) return false;
+    if (!owned_check(record_path(export).text, kind, error)) return false;
     if (has_card && disk_exists(export_path(export, CONFIG_FILE).text) &&
         disk_exists(export_path(export, "data").text))
         return error_set(
@@ -88,7 +85,7 @@ bool export_read_folder(Export *export, OwnedKind kind, bool has_card, Error *er
             export->folder);
     for (int f = 0; has_card && f < COUNT_OF(copied_files); f++)
         if (!owned_check(copy_path(export, copied_files[f]).text, kind, error)) return false;
-    export->earlier = layout_read_json(export->folder, record_name(export));
+    export->earlier = json_read_file(record_path(export).text);
     for (Split split = 0; split < SPLIT_COUNT; split++)
         if (!replaces_split(export, split) && split_holds_export(export, split) &&
             !node_integer(lookup(lookup(export->earlier, "samples"), split_names[split]), 1, INT64_MAX,
@@ -103,13 +100,10 @@ static bool save_record(const Export *export, const int64_t samples[SPLIT_COUNT]
     text_add(&record, text_get(&export->settings_text));
     JsonWriter json = export->settings;
     json.text = &record;
-    json_begin_object(&json, "samples", JSON_INLINE);
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        json_write_integer(&json, split_names[split], samples[split]);
-    json_end(&json);
+    samples_write(&json, samples);
     json_end(&json);
     text_add(&record, "\n");
-    return owned_save(export_path(export, record_name(export)).text, export->kind, &record, error);
+    return owned_save(record_path(export).text, export->kind, &record, error);
 }
 
 static bool has_earlier_settings(const Export *export) {
@@ -153,7 +147,7 @@ bool export_begin(const Export *export, Error *error) {
         return refuse_to_mix(export, first_split(export->kept), error);
     // The record goes first, so that it never describes other files.
     if (keeps_a_split ? !save_record(export, export->kept, error)
-                      : !disk_remove(export_path(export, record_name(export)).text, error) ||
+                      : !disk_remove(record_path(export).text, error) ||
                             !owned_clear(export->folder, export->kind, error))
         return false;
     for (Split split = 0; split < SPLIT_COUNT; split++)
@@ -164,18 +158,17 @@ bool export_begin(const Export *export, Error *error) {
 // An unfinished dataset has no preview.
 static bool copy_file(const Export *export, const char *name, Error *error) {
     SCOPED(text_free) Text content = {0};
-    Path source = layout_file(&export->catalog.layout, name);
+    Path source = dataset_file(&export->catalog.dataset, name);
     return !disk_exists(source.text) ||
            (text_read_file(&content, source.text, INT_MAX, ERROR_RUN, error) &&
             owned_save(copy_path(export, name).text, export->kind, &content, error));
 }
 
-static bool write_card(const Export *export, const int64_t held[SPLIT_COUNT], const Text *guide,
-                       Error *error) {
+static bool write_card(Export *export, const int64_t held[SPLIT_COUNT], const Text *guide, Error *error) {
     for (int f = 0; f < COUNT_OF(copied_files); f++)
         if (!copy_file(export, copied_files[f], error)) return false;
     SCOPED(text_free) Text section = {0}, card = {0};
-    const int64_t *all = export->catalog.layout.samples;
+    const int64_t *all = export->catalog.dataset.samples;
     for (Split split = 0; samples_total(held) < samples_total(all) && split < SPLIT_COUNT; split++) {
         if (held[split] == 0) continue;
         text_printf(&section, "%s %s ", section.length ? "," : "It holds only part of the samples above:",
@@ -184,16 +177,15 @@ static bool write_card(const Export *export, const int64_t held[SPLIT_COUNT], co
         text_printf(&section, " of %s", split_names[split]);
     }
     text_printf(&section, "%s%s", section.length ? ".\n\n" : "", text_get(guide));
-    SCOPED(ensemble_release)
-    Ensemble *ensemble = catalog_ensemble(&export->catalog, &(const char *){NULL}, &(Error){0});
+    (void)catalog_adopt_config(&export->catalog, &(Error){0}); // or the card leaves out the problem
     card.failed = section.failed || guide->failed;
-    card_render(ensemble, &export->catalog, text_get(&section), &card);
+    card_render(&export->catalog.dataset, &export->catalog, text_get(&section), &card);
     Path name;
     return owned_find_place(export->folder, CARD_FILE, export->kind, export->listener, &name, error) &&
            owned_save(export_path(export, name.text).text, export->kind, &card, error);
 }
 
-bool export_finish(const Export *export, const Text *guide, Error *error) {
+bool export_finish(Export *export, const Text *guide, Error *error) {
     int64_t held[SPLIT_COUNT];
     for (Split split = 0; split < SPLIT_COUNT; split++)
         held[split] = export->samples[split] + export->kept[split];

@@ -5,10 +5,10 @@
 #ifndef WAVEGEN_EXPORT_H
 #define WAVEGEN_EXPORT_H
 
-#include "generator/base/json_writer.h"
 #include "generator/base/owned.h"
+#include "generator/base/stage.h"
 #include "generator/dataset/catalog.h"
-#include "generator/dataset/dataset.h"
+#include "generator/dataset/reader.h"
 
 typedef struct {
     // From the command line.
@@ -21,7 +21,7 @@ typedef struct {
 
     // From export_open.
     Catalog catalog;
-    Dataset dataset;
+    DatasetReader reader;
     int64_t samples[SPLIT_COUNT]; // to write
     JsonWriter settings;          // the record's open object, to which the format adds its members
     Text settings_text;
@@ -45,7 +45,7 @@ bool export_check_overwrite(const Export *export, Error *error);
 bool export_begin(const Export *export, Error *error);
 // Writes the data card, if there is to be one, and then the record. `guide` tells the card's readers what
 // the files hold and how to load them.
-bool export_finish(const Export *export, const Text *guide, Error *error);
+bool export_finish(Export *export, const Text *guide, Error *error);
 
 // FOLDER/NAME, and FOLDER/SPLIT/NAME.
 Path export_path(const Export *export, const char *name);

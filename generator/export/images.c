@@ -25,14 +25,14 @@ static Path image_path(const ImageExport *images, Split split, int64_t index, in
 
 static bool give_sample(const ImageExport *images, Split split, int64_t index, ImageSeries *series,
                         Error *error) {
-    const Layout *layout = &images->export->catalog.layout;
+    const Dataset *dataset = &images->export->catalog.dataset;
     const ImageOptions *options = images->options;
-    const void *values[MAX_OUTPUTS];
+    DatasetReader *reader = &images->export->reader;
     Plane planes[2];
-    if (!dataset_sample(&images->export->dataset, split, index, values, error)) return false;
+    if (!dataset_read_sample(reader, split, index, error)) return false;
     for (int side = 0; side < images->planes; side++) {
         const Output *output = options->outputs[side];
-        planes[side] = plane_of_output(output, layout->dtype, values[output - layout->fields],
+        planes[side] = plane_of_output(output, dataset->dtype, reader->values[output - dataset->outputs],
                                        options->at[side], options->slice);
     }
     for (int side = 0; side < images->images; side++)
@@ -54,7 +54,7 @@ static bool give_images(void *context, ImageSeries *series, Error *error) {
 // has been exported already, its scales stay.
 static bool find_scales(ImageExport *images, ImageSeries *series, Error *error) {
     const Export *export = images->export;
-    const int64_t *all = export->catalog.layout.samples;
+    const int64_t *all = export->catalog.dataset.samples;
     Split split = first_split(all);
     ImageStyle *style = series->style;
     for (int r = 0; export->kept[split] && r < style->rule_count; r++)
@@ -74,15 +74,12 @@ static bool find_scales(ImageExport *images, ImageSeries *series, Error *error) 
 static bool write_metadata(const ImageExport *images, Split split, Error *error) {
     Export *export = images->export;
     const Names *families = &export->catalog.names[NAMES_FAMILIES];
-    SCOPED(text_free) Text parameters = {0}, line = {0};
+    SCOPED(text_free) Text line = {0};
     SCOPED(draft_close) Draft draft;
     if (!draft_open(&draft, export_split_path(export, split, METADATA_FILE).text, OWNED_IMAGES, error))
         return false;
     for (int64_t index = 0; index < export->samples[split]; index++, text_cut(&line, 0)) {
-        int32_t family = 0;
-        if (!dataset_parameters(&export->dataset, split, index, &parameters, error) ||
-            !dataset_family(&export->dataset, split, index, families->count, &family, error))
-            return false;
+        if (!dataset_read_draws(&export->reader, split, index, error)) return false;
         JsonWriter json = {&line};
         json_begin_object(&json, NULL, JSON_INLINE);
         json_write_string(&json, images->images == 1 ? "file_name" : "input_file_name",
@@ -90,8 +87,8 @@ static bool write_metadata(const ImageExport *images, Split split, Error *error)
         if (images->images == 2)
             json_write_string(&json, "target_file_name", image_name(images, index, 1).text);
         json_write_integer(&json, "index", index);
-        json_write_string(&json, "family", families->of[family]);
-        json_write_string(&json, "parameters", text_get(&parameters));
+        json_write_string(&json, "family", families->of[export->reader.family]);
+        json_write_string(&json, "parameters", text_get(&export->reader.parameters));
         json_end(&json);
         text_add(&line, "\n");
         if (!draft_append_text(&draft, &line, error)) return false;
@@ -103,9 +100,9 @@ static bool write_metadata(const ImageExport *images, Split split, Error *error)
 static void describe_places(const ImageExport *images, JsonWriter *json, Text *guide) {
     const Catalog *catalog = &images->export->catalog;
     const ImageOptions *options = images->options;
-    const Output *target = layout_target(&catalog->layout);
+    const Output *target = dataset_target(&catalog->dataset);
     text_printf(guide, "These are PNG images, not the stored values. The input is `%s`", options->channel);
-    if (catalog->layout.dims == 3) {
+    if (catalog->dataset.dims == 3) {
         json_begin_object(json, "slice", JSON_INLINE);
         json_write_string(json, "axis", axis_names[AXIS_X + options->slice.axis]);
         json_write_integer(json, "index", options->slice.index);
@@ -115,8 +112,8 @@ static void describe_places(const ImageExport *images, JsonWriter *json, Text *g
     }
     if (options->outputs[0]->time_varying) {
         bool has_drawn_end = false; // the frames' times are then shares of each sample's end
-        for (int f = 0; f < catalog->layout.field_count; f++)
-            has_drawn_end |= strcmp(catalog->layout.fields[f].name, "end_time") == 0;
+        for (int f = 0; f < catalog->dataset.output_count; f++)
+            has_drawn_end |= strcmp(catalog->dataset.outputs[f].name, "end_time") == 0;
         int frames[2] = {options->at[0][AXIS_TIME], options->at[1][AXIS_TIME]};
         double times[2] = {catalog->axes[AXIS_TIME].of[frames[0]], catalog->axes[AXIS_TIME].of[frames[1]]};
         json_write_ints(json, "frames", frames, 2);
@@ -128,7 +125,7 @@ static void describe_places(const ImageExport *images, JsonWriter *json, Text *g
     }
     if (!target) return;
     OutputAxis down =
-        plane_of_output(target, catalog->layout.dtype, "", (int[AXIS_COUNT]){0}, (Slice){0}).down;
+        plane_of_output(target, catalog->dataset.dtype, "", (int[AXIS_COUNT]){0}, (Slice){0}).down;
     json_write_integer(json, "shot", options->at[1][AXIS_SHOT]);
     text_printf(guide, ", and the target `%s`", target->name);
     if (down != AXIS_SHOT) text_printf(guide, " of shot %d", options->at[1][AXIS_SHOT]);
@@ -181,14 +178,14 @@ static void tell_result(const Export *export, const ImageSeries *series) {
         listener_tell(export->listener, NOTICE_INFO,
                       "the scale is that of the %s split, and cuts off values in %" PRId64
                       " inputs or targets of the others; --scale LOW:HIGH sets a wider one",
-                      split_names[first_split(export->catalog.layout.samples)], (int64_t)series->clipped);
+                      split_names[first_split(export->catalog.dataset.samples)], (int64_t)series->clipped);
 }
 
 // People try out scales and colours, so plain pairs need no --overwrite to draw the same samples again, or to
 // replace an unfinished export.
 static bool only_redraws(const Export *export, const ImageOptions *options) {
     const cJSON *earlier = export->earlier;
-    bool same = has_string(earlier, "fingerprint", export->catalog.fingerprint) &&
+    bool same = has_string(earlier, "fingerprint", export->catalog.made.fingerprint) &&
                 has_string(earlier, "channel", options->channel) &&
                 !cJSON_IsTrue(lookup(earlier, "metadata")) && !cJSON_IsTrue(lookup(earlier, "side_by_side"));
     for (Split split = 0; split < SPLIT_COUNT; split++)

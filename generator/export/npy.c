@@ -37,8 +37,8 @@ static bool start_file(Draft *draft, const Table *table, Shard portion, int file
 static bool append_row(Draft *drafts, Table *table, Error *error) {
     for (int c = 0; c < table->column_count; c++)
         if (!draft_append(&drafts[c], table->columns[c].values, table->columns[c].bytes, error)) return false;
-    text_add(&table->parameters, "\n");
-    return draft_append_text(&drafts[table->column_count], &table->parameters, error);
+    text_add(&table->export->reader.parameters, "\n");
+    return draft_append_text(&drafts[table->column_count], &table->export->reader.parameters, error);
 }
 
 static bool write_portion(Table *table, Shard portion, Error *error) {
@@ -56,8 +56,7 @@ static bool write_portion(Table *table, Shard portion, Error *error) {
     return ok;
 }
 
-static void add_loading(const Table *table, Text *text) {
-    const char *name = table->columns[0].name;
+static void add_loading(const Export *export, const char *array, Text *text) {
     text_printf(text,
                 "Each array has its own files, `SPLIT/NAME_00000.npy` and on. A line of "
                 "`parameters_00000.jsonl` holds\n"
@@ -66,7 +65,7 @@ static void add_loading(const Table *table, Text *text) {
                 "import numpy\n\n"
                 "%s = numpy.load(\"%s/%s_00000.npy\", mmap_mode=\"r\")[0]\n"
                 "```\n",
-                name, split_names[first_split(table->export->samples)], name);
+                array, split_names[first_split(export->samples)], array);
 }
 
 const ArrayFormat npy_format = {"npy", INFINITY, path_of, write_portion, add_loading};
