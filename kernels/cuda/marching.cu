@@ -78,37 +78,38 @@ void fill_ghosts(Queue *queue, const Wave &wave) {
 // ---- Marches
 
 // The points that a pass visits, which are the first so many of each axis.
-struct Box {
+struct Tiling {
     int sizes[MAX_DIMS];
     int tile_quads, tiles; // of a row
     int length, marches;   // along X
     unsigned blocks;
 };
 
-Box box_of(const Device &device, int runs, const int sizes[MAX_DIMS]) {
-    Box box = {{sizes[X], sizes[Y], sizes[Z]},
-               sizes[Y] > 1 && sizes[Z] >= LONG_ROW ? WIDE_TILE : NARROW_TILE};
-    box.tiles = int(divide_up(sizes[Z], box.tile_quads * QUAD));
-    int64_t columns = int64_t(runs) * sizes[Y] * box.tiles * box.tile_quads;
+Tiling tiling_of(const Device &device, int runs, const int sizes[MAX_DIMS]) {
+    Tiling tiling = {{sizes[X], sizes[Y], sizes[Z]},
+                     sizes[Y] > 1 && sizes[Z] >= LONG_ROW ? WIDE_TILE : NARROW_TILE};
+    tiling.tiles = int(divide_up(sizes[Z], tiling.tile_quads * QUAD));
+    int64_t columns = int64_t(runs) * sizes[Y] * tiling.tiles * tiling.tile_quads;
     int64_t quads_a_processor = sizes[X] * columns / device.processors;
     int64_t length = std::clamp(quads_a_processor / THREADS_A_PROCESSOR,
                                 std::clamp<int64_t>(quads_a_processor / THREADS, 1, SHORT_MARCH),
-                                QUADS_A_MARCH / box.tile_quads);
-    box.marches = int(divide_up(sizes[X], length));
-    box.length = int(divide_up(sizes[X], box.marches));
-    box.blocks = unsigned(divide_up(columns * box.marches, THREADS));
-    return box;
+                                QUADS_A_MARCH / tiling.tile_quads);
+    tiling.marches = int(divide_up(sizes[X], length));
+    tiling.length = int(divide_up(sizes[X], tiling.marches));
+    tiling.blocks = unsigned(divide_up(columns * tiling.marches, THREADS));
+    return tiling;
 }
 
 // Where this thread's march begins. It ends before `*end`, and so at once if the thread has none.
-__device__ __forceinline__ Place first_place(const Wave &wave, const Box &box, unsigned block, int *end) {
+__device__ __forceinline__ Place first_place(const Wave &wave, const Tiling &tiling, unsigned block,
+                                             int *end) {
     describe_kernel<WARPS, QUAD>();
-    unsigned line = block * (THREADS / box.tile_quads) + threadIdx.x / box.tile_quads;
-    unsigned tile = line / box.sizes[Y], part = tile / box.tiles, run = part / box.marches;
-    Place at = {int(run), int(run / wave.shots), int(part % box.marches) * box.length,
-                int(line % box.sizes[Y]),
-                int(tile % box.tiles * box.tile_quads + threadIdx.x % box.tile_quads) * QUAD};
-    *end = at.run < wave.runs && at.z < box.sizes[Z] ? min(at.x + box.length, box.sizes[X]) : 0;
+    unsigned line = block * (THREADS / tiling.tile_quads) + threadIdx.x / tiling.tile_quads;
+    unsigned tile = line / tiling.sizes[Y], part = tile / tiling.tiles, run = part / tiling.marches;
+    Place at = {int(run), int(run / wave.shots), int(part % tiling.marches) * tiling.length,
+                int(line % tiling.sizes[Y]),
+                int(tile % tiling.tiles * tiling.tile_quads + threadIdx.x % tiling.tile_quads) * QUAD};
+    *end = at.run < wave.runs && at.z < tiling.sizes[Z] ? min(at.x + tiling.length, tiling.sizes[X]) : 0;
     return at;
 }
 
@@ -145,17 +146,17 @@ __device__ __forceinline__ void step_faces(const Stepping &job, int axis, Place 
 
 // One launch takes the strips of all axes, which each have their own blocks.
 struct Strips {
-    Box boxes[MAX_DIMS];
+    Tiling tilings[MAX_DIMS];
 };
 
 template <int R>
 __global__ void __launch_bounds__(THREADS)
     march_layer(const __grid_constant__ Stepping job, const __grid_constant__ Strips strips) {
     unsigned block = blockIdx.x;
-    UNROLLED for (int a = X; a <= Z; block -= strips.boxes[a++].blocks) {
-        if (block >= strips.boxes[a].blocks) continue;
+    UNROLLED for (int a = X; a <= Z; block -= strips.tilings[a++].blocks) {
+        if (block >= strips.tilings[a].blocks) continue;
         int end;
-        Place at = first_place(job.wave, strips.boxes[a], block, &end);
+        Place at = first_place(job.wave, strips.tilings[a], block, &end);
         return step_faces<R>(job, a, at, end);
     }
 }
@@ -211,10 +212,10 @@ constexpr int blocks_at_once(int radius, int dims, bool has_links) {
 
 template <int R, int DIMS, bool LINKS>
 __global__ void __launch_bounds__(THREADS, blocks_at_once(R, DIMS, LINKS))
-    march_cells(const __grid_constant__ Stepping job, const __grid_constant__ Box box) {
+    march_cells(const __grid_constant__ Stepping job, const __grid_constant__ Tiling tiling) {
     const Wave &wave = job.wave;
     int end;
-    Place at = first_place(wave, box, blockIdx.x, &end);
+    Place at = first_place(wave, tiling, blockIdx.x, &end);
     if (at.x >= end) return;
     int64_t plane = wave.now.stride[X], medium_plane = wave.factor.stride[X];
     const float *own = in_run(wave.now, at), *factors = in_sample(wave.factor, at);
@@ -256,11 +257,11 @@ __global__ void __launch_bounds__(THREADS, blocks_at_once(R, DIMS, LINKS))
 // ---- On the host
 
 // The cells; but along `axis`, unless that is -1, only the strip.
-Box box_of_cells(const Queue *queue, const Wave &wave, int axis) {
+Tiling tiling_of_cells(const Queue *queue, const Wave &wave, int axis) {
     int sizes[MAX_DIMS];
     for (int a = 0; a < MAX_DIMS; a++)
         sizes[a] = a == axis ? wave.mesh.axes[a].strip : wave.mesh.axes[a].lattice.cells;
-    return box_of(queue->device, wave.runs, sizes);
+    return tiling_of(queue->device, wave.runs, sizes);
 }
 
 template <int R> void step(Queue *queue, const Stepping &job) {
@@ -268,11 +269,11 @@ template <int R> void step(Queue *queue, const Stepping &job) {
     Strips strips = {};
     Launch shape = {0, WARPS};
     for (int a = X; a <= Z; a++) {
-        if (wave.mesh.axes[a].strip) strips.boxes[a] = box_of_cells(queue, wave, a);
-        shape.blocks += strips.boxes[a].blocks;
+        if (wave.mesh.axes[a].strip) strips.tilings[a] = tiling_of_cells(queue, wave, a);
+        shape.blocks += strips.tilings[a].blocks;
     }
     launch(queue, march_layer<R>, shape, job, strips);
-    Box cells = box_of_cells(queue, wave, -1);
+    Tiling cells = tiling_of_cells(queue, wave, -1);
     auto in_2d = wave.mesh.has_links ? march_cells<R, 2, true> : march_cells<R, 2, false>;
     auto in_3d = wave.mesh.has_links ? march_cells<R, 3, true> : march_cells<R, 3, false>;
     launch(queue, wave.mesh.dims == 2 ? in_2d : in_3d, {cells.blocks, WARPS}, job, cells);

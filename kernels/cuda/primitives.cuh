@@ -16,10 +16,11 @@ __device__ __forceinline__ float *shared_memory() {
 
 // A place in shared memory that the compiler must keep in a register. Left to itself, it works each one of an
 // unrolled loop out afresh, with several instructions.
-struct Cursor {
+struct SharedPointer {
     unsigned address;
 
-    __device__ explicit Cursor(const float *place) : address(unsigned(__cvta_generic_to_shared(place))) {
+    __device__ explicit SharedPointer(const float *place)
+        : address(unsigned(__cvta_generic_to_shared(place))) {
         move(0);
     }
 

@@ -13,9 +13,9 @@
 namespace {
 
 // What a block works on.
-struct Run {
+struct BlockRun {
     const Stepping &job;
-    const Layout &layout;
+    const SharedLayout &layout;
     int number, sample;
 
     __device__ int cells(int axis) const {
@@ -50,7 +50,7 @@ struct Run {
 // ---- Lines
 
 // Calls visit(axis, line) for this thread's. A warp's lines all run along one axis.
-template <typename Visit> __device__ __forceinline__ void for_lines(const Run &run, Visit visit) {
+template <typename Visit> __device__ __forceinline__ void for_lines(const BlockRun &run, Visit visit) {
     int first_of_z = round_up(run.layout.axes[X].lines, WARP);
     ROLLED for (int i = this_thread(); i < first_of_z + run.layout.axes[Z].lines; i += int(blockDim.x)) {
         if (i >= first_of_z)
@@ -71,7 +71,7 @@ __device__ __forceinline__ void store_along(float *first, int axis, int pitch, Q
     FOR_QUAD(c) first[c * pitch] = quad.cells[c];
 }
 
-template <int R> __device__ __forceinline__ void fill_ghosts(const Run &run, int axis, float *line) {
+template <int R> __device__ __forceinline__ void fill_ghosts(const BlockRun &run, int axis, float *line) {
     const AxisLayout &own = run.layout.axes[axis];
     int stride = axis == X ? run.layout.pitch : 1;
     float values[2 * R];
@@ -92,7 +92,7 @@ template <int CELLS> struct Window {
 };
 
 template <typename Change>
-__device__ __forceinline__ Quad stretched(const Run &run, int axis, int tables, int quad, int line,
+__device__ __forceinline__ Quad stretched(const BlockRun &run, int axis, int tables, int quad, int line,
                                           Change change) {
     return ::stretched(run.memory(axis, tables, quad, line), change,
                        [&](int table) { return load_quad(run.profile(axis, tables + table, quad)); });
@@ -100,7 +100,7 @@ __device__ __forceinline__ Quad stretched(const Run &run, int axis, int tables, 
 
 // Walks through the strip, so the layer's part of the gradient never leaves the registers. Past the layer
 // that part is zero, and so are the tables.
-template <int R> __device__ __forceinline__ void step_layer(const Run &run, int axis, int line) {
+template <int R> __device__ __forceinline__ void step_layer(const BlockRun &run, int axis, int line) {
     constexpr int MARGIN = round_up(R, QUAD);
     const AxisLayout &own = run.layout.axes[axis];
     const float *d = run.job.weights.first[axis], *w = run.job.weights.second[axis];
@@ -135,14 +135,15 @@ template <int R> __device__ __forceinline__ void step_layer(const Run &run, int 
 
 // ---- Points. Their axes are 0 and 1, as in the mesh that they were made for. See steps/points.h.
 
-__device__ __forceinline__ int wrapped(const Run &run, int axis, int cell) {
+__device__ __forceinline__ int wrapped(const BlockRun &run, int axis, int cell) {
     return cell < run.cells(axis) ? cell : cell - run.cells(axis);
 }
 
 // Shared memory holds the field that `step` subtracts, and a thread takes one node of each box. Emitters may
 // share cells, and their order matters, so they take turns. An adjoint has one for each receiver, so the
 // loads of several are made together.
-template <int AT_ONCE> __device__ __forceinline__ void inject(const Run &run, int emitters, int64_t step) {
+template <int AT_ONCE>
+__device__ __forceinline__ void inject(const BlockRun &run, int emitters, int64_t step) {
     const Wave &wave = run.job.wave;
     const Survey &survey = wave.survey;
     const Point *points = survey.points + survey.runs[run.number].first_emitter;
@@ -172,7 +173,7 @@ template <int AT_ONCE> __device__ __forceinline__ void inject(const Run &run, in
 }
 
 // Nodes past the box have no weight, and read its last cell.
-__device__ __forceinline__ float receive(const Run &run, const Point &point) {
+__device__ __forceinline__ float receive(const BlockRun &run, const Point &point) {
     int first[] = {point.first[0], point.first[1]}, count[] = {point.count[0], point.count[1]},
         z[POINT_NODES];
     float along[POINT_NODES], sums[POINT_NODES] = {}, total = 0;
@@ -184,20 +185,20 @@ __device__ __forceinline__ float receive(const Run &run, const Point &point) {
     ROLLED for (int i = 0; i < count[0]; i++) {
         float weight = next_weight;
         next_weight = point.weights[0][min(i + 1, POINT_NODES - 1)];
-        Cursor line(run.field(wrapped(run, X, first[0] + i), 0));
+        SharedPointer line(run.field(wrapped(run, X, first[0] + i), 0));
         UNROLLED for (int j = 0; j < POINT_NODES; j++) sums[j] = fmaf(weight, line[z[j]], sums[j]);
     }
     UNROLLED for (int j = 0; j < POINT_NODES; j++) total = fmaf(along[j], sums[j], total);
     return total;
 }
 
-__device__ __forceinline__ void record(const Run &run, int64_t row) {
+__device__ __forceinline__ void record(const BlockRun &run, int64_t row) {
     const Survey &survey = run.job.wave.survey;
-    int r = this_thread() - run.layout.first_listener;
+    int r = this_thread() - run.layout.first_recorder;
     if (r < 0 || r >= survey.receivers) return;
     const Point *points = survey.points + survey.runs[run.number].first_receiver;
     float *records = in_run(survey.records, run.place(0, 0)) + row * survey.records.stride[0];
-    ROLLED for (; r < survey.receivers; r += int(blockDim.x) - run.layout.first_listener) records[r] =
+    ROLLED for (; r < survey.receivers; r += int(blockDim.x) - run.layout.first_recorder) records[r] =
         receive(run, points[r]);
 }
 
@@ -206,19 +207,19 @@ __device__ __forceinline__ void record(const Run &run, int64_t row) {
 template <int R> struct Patch {
     Quad rows[most_rows(R)];
 
-    __device__ static Place corner(const Run &run) {
+    __device__ static Place corner(const BlockRun &run) {
         unsigned thread = this_thread(), quads = run.layout.quads;
         return run.place(int(thread / quads) * run.layout.rows, int(thread % quads) * QUAD);
     }
 
-    __device__ static int height(const Run &run, Place corner) {
+    __device__ static int height(const BlockRun &run, Place corner) {
         return min(run.layout.rows, run.cells(X) - corner.x);
     }
 };
 
 // Calls visit(its values, its number) for each row.
 template <int R, typename Visit>
-__device__ __forceinline__ void for_rows(const Run &run, Patch<R> &patch, Place corner, Visit visit) {
+__device__ __forceinline__ void for_rows(const BlockRun &run, Patch<R> &patch, Place corner, Visit visit) {
     int height = patch.height(run, corner);
     UNROLLED for (int i = 0; i < most_rows(R); i++) {
         if (i < height) visit(patch.rows[i], i);
@@ -226,8 +227,8 @@ __device__ __forceinline__ void for_rows(const Run &run, Patch<R> &patch, Place 
 }
 
 template <bool OUT, int R>
-__device__ __forceinline__ void copy_patch(const Run &run, Patch<R> &patch, Place corner, const View &view,
-                                           int64_t shift = 0) {
+__device__ __forceinline__ void copy_patch(const BlockRun &run, Patch<R> &patch, Place corner,
+                                           const View &view, int64_t shift = 0) {
     float *outside = in_run(view, corner) + shift;
     for_rows(run, patch, corner, [&](Quad &row, int i) {
         if (OUT) store_quad(outside + i * view.stride[X], row);
@@ -235,8 +236,9 @@ __device__ __forceinline__ void copy_patch(const Run &run, Patch<R> &patch, Plac
     });
 }
 
-template <int R> __device__ __forceinline__ void exchange(const Run &run, Patch<R> &patch, Place corner) {
-    Cursor first(run.field(corner.x, corner.z));
+template <int R>
+__device__ __forceinline__ void exchange(const BlockRun &run, Patch<R> &patch, Place corner) {
+    SharedPointer first(run.field(corner.x, corner.z));
     for_rows(run, patch, corner, [&](Quad &row, int i) {
         float *shared = first + i * run.layout.pitch;
         Quad other = load_quad(shared);
@@ -245,17 +247,18 @@ template <int R> __device__ __forceinline__ void exchange(const Run &run, Patch<
     });
 }
 
-template <int R> __device__ __forceinline__ void step_patch(const Run &run, Patch<R> &patch, Place corner) {
+template <int R>
+__device__ __forceinline__ void step_patch(const BlockRun &run, Patch<R> &patch, Place corner) {
     const Wave &wave = run.job.wave;
     const Weights &weights = run.job.weights;
-    const Layout &layout = run.layout;
+    const SharedLayout &layout = run.layout;
     int height = patch.height(run, corner), rows_in_strip = wave.mesh.axes[X].strip - corner.x;
     if (height <= 0) return;
     const float *factors = in_sample(wave.factor, corner);
     bool is_in_z_strip = is_in_strip(wave, Z, corner);
     Around<R> column = load_around<R, 1 - R>(run.field(corner.x - 1, corner.z), X, layout.pitch);
-    Cursor field(run.field(corner.x, corner.z)), x_losses(run.profile(X, LAYER_LOSS, 0) + corner.x);
-    Cursor x_terms(run.terms(X, corner.x, corner.z)), z_terms(run.terms(Z, corner.x, corner.z));
+    SharedPointer field(run.field(corner.x, corner.z)), x_losses(run.profile(X, LAYER_LOSS, 0) + corner.x);
+    SharedPointer x_terms(run.terms(X, corner.x, corner.z)), z_terms(run.terms(Z, corner.x, corner.z));
     Quad z_loss = is_in_z_strip ? load_quad(run.profile(Z, LAYER_LOSS, 0) + corner.z) : Quad{};
     // Few warps share a multiprocessor, so loads begin well before their values are needed.
     Quad next_factor = load_constant(factors), ahead = load_quad(field + R * layout.pitch);
@@ -283,7 +286,8 @@ template <int R> __device__ __forceinline__ void step_patch(const Run &run, Patc
     }
 }
 
-template <int R> __device__ __forceinline__ void relax_patch(const Run &run, Patch<R> &patch, Place corner) {
+template <int R>
+__device__ __forceinline__ void relax_patch(const BlockRun &run, Patch<R> &patch, Place corner) {
     for_rows(run, patch, corner, [&](Quad &row, int i) {
         Place at = run.place(corner.x + i, corner.z);
         row = relax(run.job, at, row, load_quad(run.field(at.x, at.z)));
@@ -292,7 +296,7 @@ template <int R> __device__ __forceinline__ void relax_patch(const Run &run, Pat
 
 // ---- A launch
 
-template <bool OUT> __device__ __forceinline__ void copy_field(const Run &run, const View &view) {
+template <bool OUT> __device__ __forceinline__ void copy_field(const BlockRun &run, const View &view) {
     unsigned quads = run.layout.quads;
     for (unsigned i = this_thread(); i < quads * run.cells(X); i += blockDim.x) {
         Place at = run.place(int(i / quads), int(i % quads) * QUAD);
@@ -301,7 +305,7 @@ template <bool OUT> __device__ __forceinline__ void copy_field(const Run &run, c
     }
 }
 
-template <bool OUT> __device__ __forceinline__ void copy_memories(const Run &run) {
+template <bool OUT> __device__ __forceinline__ void copy_memories(const BlockRun &run) {
     const Wave &wave = run.job.wave;
     for_lines(run, [&](int axis, int line) {
         for (int i = 0; i < wave.mesh.axes[axis].layer; i++) {
@@ -317,7 +321,7 @@ template <bool OUT> __device__ __forceinline__ void copy_memories(const Run &run
 }
 
 // Spare cells start as zeros, so that they stay finite.
-__device__ __forceinline__ void fill_shared_memory(const Run &run) {
+__device__ __forceinline__ void fill_shared_memory(const BlockRun &run) {
     const Wave &wave = run.job.wave;
     for (int i = this_thread() * QUAD; i < run.layout.floats; i += int(blockDim.x) * QUAD)
         store_quad(shared_memory() + i, {});
@@ -364,11 +368,11 @@ struct Schedule {
 
 template <int R>
 __global__ void __launch_bounds__(MOST_WARPS *WARP)
-    resident(const __grid_constant__ Stepping job, const __grid_constant__ Layout layout,
+    resident(const __grid_constant__ Stepping job, const __grid_constant__ SharedLayout layout,
              const __grid_constant__ Schedule schedule) {
     describe_kernel<MOST_WARPS, most_rows(R) * QUAD>();
     const Wave &wave = job.wave;
-    Run run = {job, layout, int(blockIdx.x), int(blockIdx.x) / wave.shots};
+    BlockRun run = {job, layout, int(blockIdx.x), int(blockIdx.x) / wave.shots};
     Patch<R> patch = {};
     copy_patch<false>(run, patch, patch.corner(run), wave.now);
     fill_shared_memory(run);
@@ -407,7 +411,7 @@ void advance(Simulation *simulation, Wave *wave, int64_t steps) {
     Queue *queue = simulation->queue;
     const Survey &survey = wave->survey;
     const History &history = wave->history;
-    Layout layout = layout_of(&wave->mesh, survey, &queue->device);
+    SharedLayout layout = layout_of(&wave->mesh, survey, &queue->device);
     Launch shape = {wave->runs, layout.warps, layout.floats * sizeof(float)};
     for (Stepping job = stepping_of(wave); steps > 0 && !queue_halted(queue); steps -= MOST_STEPS) {
         int count = int(steps < MOST_STEPS ? steps : MOST_STEPS);

@@ -29,11 +29,11 @@ struct AxisLayout {
     int terms, terms_pitch;       // as the field lies
 };
 
-struct Layout {
+struct SharedLayout {
     int quads, rows, warps; // patches along Z, and the height of each
     int pitch, field;
     AxisLayout axes[MAX_DIMS];
-    int first_listener; // the first thread that takes receivers
+    int first_recorder; // the first thread that takes receivers
     int floats;
 };
 
@@ -42,7 +42,7 @@ int odd_quads(int floats) {
     return round_up(floats, QUAD) | QUAD;
 }
 
-void lay_out_axis(Layout &layout, const MeshAxis &along, int axis, int lines, int radius) {
+void lay_out_axis(SharedLayout &layout, const MeshAxis &along, int axis, int lines, int radius) {
     AxisLayout &own = layout.axes[axis] = {lines};
     for (int g = 0; g < 2 * radius; g++) {
         Node source = lattice_fold(&along.lattice, g - radius + (g < radius ? 0 : along.lattice.cells));
@@ -61,7 +61,7 @@ void lay_out_axis(Layout &layout, const MeshAxis &along, int axis, int lines, in
 }
 
 // The blocks that fit a multiprocessor share its warps. `warps` is above MOST_WARPS if not even one fits.
-void cut_patches(Layout &layout, int cells, int radius, int wanted_warps, size_t shared_bytes) {
+void cut_patches(SharedLayout &layout, int cells, int radius, int wanted_warps, size_t shared_bytes) {
     constexpr int FEWEST_ROWS = 4, RESERVED_BYTES = 1024; // the driver's, for each block
     int fewest = int(divide_up(layout.quads * divide_up(cells, most_rows(radius)), WARP));
     int fitting = int((shared_bytes + RESERVED_BYTES) / (layout.floats * sizeof(float) + RESERVED_BYTES));
@@ -72,10 +72,10 @@ void cut_patches(Layout &layout, int cells, int radius, int wanted_warps, size_t
     layout.warps = std::max(int(divide_up(layout.quads * divide_up(cells, layout.rows), WARP)), wanted_warps);
 }
 
-Layout layout_of(const Mesh *mesh, const Survey &survey, const Device *device) {
+SharedLayout layout_of(const Mesh *mesh, const Survey &survey, const Device *device) {
     int rows = mesh->axes[0].lattice.cells, columns = mesh->axes[1].lattice.cells;
     int margin = round_up(mesh->radius, QUAD);
-    Layout layout = {int(divide_up(columns, QUAD))};
+    SharedLayout layout = {int(divide_up(columns, QUAD))};
     layout.pitch = odd_quads(columns + 2 * margin);
     layout.field = margin * layout.pitch + margin;
     layout.floats = (round_up(rows, QUAD) + 2 * margin + 1) * layout.pitch; // patches load a row early
@@ -87,7 +87,7 @@ Layout layout_of(const Mesh *mesh, const Survey &survey, const Device *device) {
     int for_emitters = survey.signal_length ? int(divide_up(int64_t(POINT_NODES) * POINT_NODES, WARP)) : 1;
     cut_patches(layout, rows, mesh->radius, std::max(for_layer, for_emitters), cuda_shared_bytes(device));
     // A line through a layer takes as long as two receivers.
-    layout.first_listener = survey.receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
+    layout.first_recorder = survey.receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
     return layout;
 }
 

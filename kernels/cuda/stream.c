@@ -9,7 +9,7 @@ typedef struct {
     cudaEvent_t milestone; // waiting for it sleeps, where cudaStreamSynchronize would spin
     int launches;          // since the milestone
     DeviceScope scope;
-} Stream;
+} CudaStream;
 
 static void queue_note(Queue *queue, cudaError_t status, const char *action) {
     if (queue->error.kind == ERROR_NONE) cuda_succeeded(status, &queue->device, action, &queue->error);
@@ -17,7 +17,7 @@ static void queue_note(Queue *queue, cudaError_t status, const char *action) {
 
 bool stream_enter(Queue *queue) {
     if (queue_halted(queue)) return false;
-    Stream *stream = queue->state;
+    CudaStream *stream = queue->state;
     stream->scope = device_scope_enter(&queue->device);
     if (stream->scope.status == cudaSuccess) return true;
     stream_leave(queue, stream->scope.status, "start");
@@ -25,17 +25,17 @@ bool stream_enter(Queue *queue) {
 }
 
 void stream_leave(Queue *queue, cudaError_t status, const char *action) {
-    const Stream *stream = queue->state;
+    const CudaStream *stream = queue->state;
     device_scope_leave(stream->scope);
     queue_note(queue, status, action);
 }
 
 cudaStream_t stream_handle(const Queue *queue) {
-    const Stream *stream = queue->state;
+    const CudaStream *stream = queue->state;
     return stream->handle;
 }
 
-static cudaError_t stream_create(Stream *stream, Device *device) {
+static cudaError_t stream_create(CudaStream *stream, Device *device) {
     size_t total;
     cudaError_t status = cudaMemGetInfo(&device->free_memory, &total);
     if (status) return status;
@@ -47,7 +47,7 @@ static cudaError_t stream_create(Stream *stream, Device *device) {
 
 void stream_open(Queue *queue, int threads) {
     (void)threads;
-    Stream *stream = calloc(1, sizeof *stream);
+    CudaStream *stream = calloc(1, sizeof *stream);
     queue->state = stream;
     if (!stream) {
         (void)error_no_memory(&queue->error);
@@ -58,7 +58,7 @@ void stream_open(Queue *queue, int threads) {
 
 // A halted queue is waited for too, as its memory is about to be released.
 bool stream_finish(Queue *queue) {
-    Stream *stream = queue->state;
+    CudaStream *stream = queue->state;
     if (stream && stream->milestone) {
         DeviceScope scope = device_scope_enter(&queue->device);
         cudaError_t status = scope.status ? scope.status : cudaEventRecord(stream->milestone, stream->handle);
@@ -71,7 +71,7 @@ bool stream_finish(Queue *queue) {
 }
 
 cudaError_t stream_pace(Queue *queue) {
-    Stream *stream = queue->state;
+    CudaStream *stream = queue->state;
     if (++stream->launches < LAUNCHES_A_MILESTONE) return cudaSuccess;
     stream->launches = 0;
     // This waits for the launches before the latest 32, which keep the card busy meanwhile.
@@ -80,7 +80,7 @@ cudaError_t stream_pace(Queue *queue) {
 }
 
 void stream_close(Queue *queue) {
-    Stream *stream = queue->state;
+    CudaStream *stream = queue->state;
     if (stream && stream->handle) {
         stream_finish(queue);
         // These fail only on a broken device, where nothing is left to free.

@@ -76,7 +76,6 @@ static cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*k
 extern dim3 threadIdx, blockIdx, blockDim;
 
 void __syncthreads(int line = __builtin_LINE());
-float __shfl_sync(unsigned mask, float value, int lane);
 
 template <typename T> T __ldg(const T *address) {
     T value = *address; // for the sanitizers
@@ -86,10 +85,10 @@ template <typename T> T __ldg(const T *address) {
 
 float *shared_memory();
 
-struct Cursor {
+struct SharedPointer {
     float *place;
 
-    explicit Cursor(float *first) : place(first) {}
+    explicit SharedPointer(float *first) : place(first) {}
 
     void move(int floats) {
         place += floats;

@@ -1,4 +1,4 @@
-// A shuffle switches fibers 32 times, so this avoids swapcontext, which makes a system call.
+// A barrier switches fibers for each thread, so this avoids swapcontext, which makes a system call.
 #include "fiber.hpp"
 
 #include "emulator.hpp"

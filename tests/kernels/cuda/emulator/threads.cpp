@@ -18,11 +18,6 @@ struct Gate {
     unsigned arrived, openings;
 };
 
-struct Warp {
-    Gate gate;
-    float shuffled[2][WARP];
-};
-
 struct Thread {
     emulator::Fiber fiber;
     unsigned number;
@@ -40,7 +35,6 @@ struct Constant {
 struct {
     const emulator::Job *job;
     Thread threads[MOST_THREADS], *running;
-    Warp warps[MOST_THREADS / WARP];
     Gate gate;
     int barrier_line; // of the __syncthreads at which some wait
     char *shared;
@@ -67,15 +61,6 @@ void gate_pass(Gate *gate, unsigned threads) {
     if (++gate->arrived < threads) return sleep_on(&gate->openings);
     gate->arrived = 0;
     gate->openings++;
-}
-
-// The values of all lanes of the warp, once each has given its own.
-const float *pooled(float value) {
-    Warp &warp = processor.warps[threadIdx.x / WARP];
-    float *values = warp.shuffled[warp.gate.openings % 2];
-    values[threadIdx.x % WARP] = value;
-    gate_pass(&warp.gate, WARP);
-    return values;
 }
 
 void thread_main() {
@@ -171,11 +156,6 @@ void __syncthreads(int line) {
             "a block's threads wait at different barriers");
     processor.barrier_line = line;
     gate_pass(&processor.gate, processor.job->threads);
-}
-
-float __shfl_sync(unsigned mask, float value, int lane) {
-    require(mask == ~0u && lane >= 0 && lane < int(WARP), "a shuffle leaves out lanes, or reads past them");
-    return pooled(value)[lane];
 }
 
 float *shared_memory() {
