@@ -18,7 +18,7 @@ INSTALLER=apt|conda, JOBS. See docs/install.md.
 endef
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g1
 PYTHON ?= .venv/bin/python
 JOBS ?= $(shell nproc | awk '{print ($$1 > 16 ? 16 : $$1)}')
 .DEFAULT_GOAL := all

@@ -14,7 +14,10 @@ CPU_OBJECTS := $(call objects,$(filter-out %/rows.c %/passes.c,$(wildcard kernel
 IS_SLOW_portable := $(filter avx2,$(CPU_ISAS))
 cpu_flags = -g1 $(ISA_FLAGS_$(1)) $(if $(SANITIZE)$(IS_SLOW_$(1)),-O1 -DROLLED_LOOPS,$(2))
 
-# These have inner loops on the host, which only -O3 makes vector code.
+# The part of GCC's -O3 that makes loops vector code. The rest would add a third to the compiler's time.
+VECTORISED := $(if $(findstring clang,$(shell $(CC) --version)),,-ftree-vectorize -fvect-cost-model=dynamic -funswitch-loops)
+
+# These have inner loops on the host.
 $(call objects,kernels/probes/near_field.c kernels/equations/acoustic/points.c generator/plan/spectrum.c \
     generator/input/binary.c generator/ensemble/survey/positions.c): ALL_CFLAGS += $(if $(SANITIZE),,-O3)
 
@@ -24,4 +27,4 @@ $(BUILD)/obj/kernels/cpu/$(1)$(2)-%.o: kernels/cpu/$(1).c
 	@mkdir -p $$(@D)
 	$$(COMPILE) $$(call cpu_flags,$$*,$(3)) -DREAL_BITS=$(2) -DVARIANT=cpu_$(1)$(2)_$$*
 endef
-$(foreach bits,32 64,$(eval $(call cpu_rule,rows,$(bits),-O3)) $(eval $(call cpu_rule,passes,$(bits),-O2)))
+$(foreach bits,32 64,$(eval $(call cpu_rule,rows,$(bits),-O2 $(VECTORISED))) $(eval $(call cpu_rule,passes,$(bits),-O2)))

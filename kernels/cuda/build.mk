@@ -1,4 +1,4 @@
-# The CUDA back end, as CUDA_OBJECTS and CUDA_LIBS. CUDA=0 leaves it out, and CUDA=1 insists on it.
+#The CUDA back end, as CUDA_OBJECTS and CUDA_LIBS.CUDA = 0 leaves it out, and CUDA = 1 insists on it.
 NVCC ?= $(firstword $(wildcard $(addsuffix /nvcc,$(subst :, ,$(PATH)) \
     $(addsuffix /bin,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda))))
 NVCC_VERSION := $(if $(filter 0,$(CUDA)),,$(if $(NVCC),$(shell $(NVCC) --version | \
@@ -38,9 +38,9 @@ toolkit = $(filter-out %/stubs,$(patsubst $(2)%,%,$(filter $(2)%,$(shell \
 CUDA_LIBRARY_FOLDERS := $(realpath $(call toolkit,LIBRARIES,-L))
 CUDA_CPPFLAGS := $(addprefix -isystem ,$(call toolkit,INCLUDES,-I))
 
-# The host code needs no C++ run time. The arithmetic is the CPU's: no contraction, exact division and
-# square root, and denormals flushed in float32 runs alone.
-NVCC_COMPILE = $(NVCC) -std=c++17 -O3 -lineinfo -I. --fmad=false --prec-div=true --prec-sqrt=true \
+# The host code needs no C++ run time, and -O1 concerns it alone. The arithmetic is the CPU's: no contraction,
+# exact division and square root, and denormals flushed in float32 runs alone.
+NVCC_COMPILE = $(NVCC) -std=c++17 -O1 -I. --fmad=false --prec-div=true --prec-sqrt=true \
     -Xcompiler -fPIC,-fvisibility=hidden,-fno-exceptions,-fno-rtti,-fno-threadsafe-statics -Xfatbin -compress-all \
     $(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) $(NVCCFLAGS)
 
