@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
-from .peers.timing import Ready, keep
 from .race import Race
+from .timing import Ready, warmed
 
 PRESET = "seismic-curved"
 TOLERANCE = 0.01  # the default for a sharp medium
@@ -34,12 +34,12 @@ def gradient(traces: Any, speed: Any) -> float:
 
 def ours(device: str, quick: bool) -> Ready:
     solver, speed = survey(device, quick)
-    return keep(lambda: gradient(solver(speed=speed)["y"], speed))
+    return warmed(lambda: gradient(solver(speed=speed)["y"], speed))
 
 
 def forward(device: str, quick: bool) -> Ready:
     solver, speed = survey(device, quick)
-    return keep(lambda: solver(speed=speed.detach()))
+    return warmed(lambda: solver(speed=speed.detach()))
 
 
 def peer(device: str, quick: bool) -> Ready:
@@ -67,7 +67,7 @@ def peer(device: str, quick: bool) -> Ready:
         "model_gradient_sampling_interval": PEER_SAMPLING,
         "check_output_finite": False,
     }
-    return keep(
+    return warmed(
         lambda: gradient(deepwave.scalar(speed[0], spacing, PEER_STEP, **options).receiver_amplitudes, speed)
     )
 

@@ -10,10 +10,9 @@ from importlib import metadata
 from pathlib import Path
 
 from .machine_code import Cost, costs
-from .markdown import table
-from .native import BENCH
+from .markdown import head, row
 
-BUDGET = BENCH / "kernel-budget.json"
+BUDGET = Path(__file__).with_name("kernel-budget.json")
 ARCHITECTURES = [80, 90]
 ALLOWED_GROWTH = 1.05
 
@@ -53,19 +52,6 @@ def breaches(found: dict[str, Cost], budget: Budget) -> list[str]:
     return lines
 
 
-def as_table(found: dict[str, Cost]) -> str:
-    head = ["Kernel", "For", "Registers", "Spilled bytes", "Spills in a loop"]
-    rows = [
-        [f"`{name.rpartition(' ')[0]}`", name.rpartition(" ")[2], *map(str, vars(cost).values())]
-        for name, cost in found.items()
-    ]
-    return table([*head, "Instructions a cell", "Of them arithmetic"], rows)
-
-
-def write_budget(found: dict[str, Cost]) -> None:
-    BUDGET.write_text(json.dumps({name: cost.instructions for name, cost in found.items()}, indent=2) + "\n")
-
-
 def report(options: argparse.Namespace) -> list[str]:
     if not options.nvdisasm:
         files = metadata.files("nvidia-cuda-nvdisasm") or []
@@ -74,9 +60,15 @@ def report(options: argparse.Namespace) -> list[str]:
     with ThreadPoolExecutor() as pool:
         parts = pool.map(lambda job: measure(options, *job), jobs)
         found = dict(sorted(item for part in parts for item in part.items()))
-    print(as_table(found))
+    print(
+        head("Kernel", "Registers", "Spilled bytes", "Spills in a loop", "Instructions a cell", "Arithmetic")
+    )
+    for name, cost in found.items():
+        print(row(f"`{name}`", *vars(cost).values()))
     if options.update:
-        write_budget(found)
+        BUDGET.write_text(
+            json.dumps({name: cost.instructions for name, cost in found.items()}, indent=2) + "\n"
+        )
     return breaches(found, json.loads(BUDGET.read_text()))
 
 
@@ -88,16 +80,11 @@ def main() -> int:
     parser.add_argument("--update", action="store_true", help="make the present counts the budget")
     try:
         faults = report(parser.parse_args())
+        faults += ["mend these, or accept new counts with `make kernel-report UPDATE=1`"] * bool(faults)
     except (OSError, ValueError, metadata.PackageNotFoundError) as reason:
-        print(f"kernel-report: {reason}", file=sys.stderr)
-        return 1
+        faults = [str(reason)]
     for fault in faults:
         print(f"kernel-report: {fault}", file=sys.stderr)
-    if faults:
-        print(
-            "kernel-report: mend these, or accept new counts with `make kernel-report UPDATE=1`",
-            file=sys.stderr,
-        )
     return int(bool(faults))
 
 

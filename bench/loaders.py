@@ -3,17 +3,16 @@
 import tempfile
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from .native import ROOT, output_of
-from .peers.timing import Ready, keep
-from .race import Contest, Race
-from .trial import SMALL, Settings, Trial
+from .processes import ROOT
+from .race import Race
+from .timing import Ready, Result, timed, warmed
+from .trial import MANY, TINY, Settings
 
 BATCH, WINDOW = 32, 4
 READ_BYTES = 256 << 20
@@ -26,17 +25,39 @@ def solving(interface: str, device: str, settings: Settings) -> Ready:
     config, batches = ROOT / "configs/ensemble.json", 256 if device == "cuda" else 50
     stream = wavegen.Stream(config, BATCH, device=device, stop=batches * BATCH, overrides=settings)
     if interface == "Stream":
-        return keep(lambda: deque(stream, 0), batches * BATCH)
+        return warmed(lambda: deque(stream, 0), batches * BATCH)
     batch, solver = next(iter(stream)), wavegen.Solver(config, device, overrides=settings)
     if device == "cpu" and not np.abs(solver(batch["x"])["y"] - batch["y"]).max() < 1e-5:
         raise ValueError("a Solver and a Stream give different targets")
-    return keep(lambda: solver(batch["x"]), BATCH)
+    return warmed(lambda: solver(batch["x"]), BATCH)
 
 
 def enter_solving(interface: str, race: Race) -> None:
-    settings = SMALL if race.trial.quick else {}
+    settings = TINY if race.trial.quick else {}
     race.python("ours", interface, "wavegen", solving, interface, race.trial.device, settings)
-    race.wavegen("ensemble", settings | {"samples": 100_000}, "beside").program = "`gen bench`"
+    race.wavegen("ensemble", settings | MANY, "beside").program = "`gen bench`"
+
+
+def streaming(preset: str, batch: int, seconds: float, options: dict[str, Any]) -> Ready:
+    """An endless Stream whose batches nothing reads."""
+    import wavegen
+
+    stream = wavegen.Stream(ROOT / f"configs/{preset}.json", batch, endless=True, **options)
+    batches = iter(stream)
+
+    def timer(seconds: float) -> float:
+        timed(batches.__next__, seconds)  # these were partly solved ahead
+        return timed(batches.__next__, 3 * seconds)[0] * batch
+
+    next(batches)
+    return timer, Result([timer(seconds)], stream.description)
+
+
+def enter_streaming(preset: str, batch: int, race: Race) -> None:
+    options: dict[str, Any] = {"device": race.trial.device}
+    if race.trial.quick:
+        preset, batch, options = "ensemble", 1, options | {"overrides": TINY, "memory": 1e6}
+    race.python("ours", "Stream", "wavegen", streaming, preset, batch, race.trial.seconds, options)
 
 
 def reading(folder: Path, window: int, by_h5py: bool) -> Ready:
@@ -60,25 +81,14 @@ def reading(folder: Path, window: int, by_h5py: bool) -> Ready:
 
     if not all(np.array_equal(dataset()(order[:1])[0][key], plain(order[:1])[0][key]) for key in "xy"):
         raise ValueError("Dataset and h5py read different values")
-    return keep(epoch, len(order))
+    return warmed(epoch, len(order))
 
 
 def enter_reading(size: int, frames: int, race: Race) -> None:
     samples = 4 if race.trial.quick else READ_BYTES // (4 * frames * size**2)
-    settings = SMALL | {"grid": {"shape": [size, size]}, "time": {"steps": 20, "frames": frames}}
+    settings = TINY | {"grid": {"shape": [size, size]}, "time": {"steps": 20, "frames": frames}}
     settings |= {"samples": samples, "output.samples_per_shard": samples}
     folder = Path(race.enter_context(tempfile.TemporaryDirectory()))
-    output_of(race.trial.gen_command(["--output", folder], settings, None))
+    race.trial.run("ensemble", settings, "--output", folder)
     for team, program in (("ours", "Dataset"), ("peer", "h5py")):
         race.python(team, program, "wavegen", reading, folder, min(WINDOW, frames - 1), team == "peer")
-
-
-def contests(trial: Trial) -> list[Contest]:
-    return [
-        *(
-            Contest(f"loaders:{name}", f"`ensemble`, {name}", partial(enter_solving, name))
-            for name in ("Stream", "Solver")
-        ),
-        Contest("loaders:pairs", "Reading pairs of 501²", partial(enter_reading, 501, 2)),
-        Contest("loaders:windows", "Reading windows of 64²", partial(enter_reading, 64, 21)),
-    ]

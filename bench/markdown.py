@@ -1,6 +1,7 @@
 """Numbers and tables as docs/performance.md shows them."""
 
 import statistics
+import textwrap
 from collections.abc import Sequence
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -12,6 +13,8 @@ def number(value: float) -> str:
 
 def spread(values: Sequence[float]) -> str:
     """The median, and half the range as a share of it."""
+    if not values:
+        return ""
     median = statistics.median(values)
     return number(median) + (f" ±{(max(values) - min(values)) / 2 / median:.0%}" if len(values) > 1 else "")
 
@@ -24,8 +27,14 @@ def share(value: float) -> str:
     return f"{value:.0%}"
 
 
-def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    if not rows:
-        return ""
-    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (head, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(head), *lines[1:]])
+def row(*cells: object) -> str:
+    return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
+
+
+def head(*titles: str) -> str:
+    return f"{row(*titles)}\n|{'---|' * len(titles)}"
+
+
+def verbatim(text: str) -> str:
+    """An indented block, in which no program's output can turn into markup."""
+    return textwrap.indent(text, "    ", lambda _: True)

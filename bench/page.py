@@ -4,59 +4,53 @@ import argparse
 import json
 import re
 from pathlib import Path
+from typing import Any
 
-from .markdown import TIMES, ratio, table
-from .native import ROOT
-from .targets import HEAD, TARGETS, Target
+from .case import TARGET_HEAD, fastest
+from .cases import cases
+from .markdown import TIMES, head, ratio, row
+from .processes import ROOT
+from .timing import Result
 from .trial import Trial
 
 BEGIN, END = "<!-- python -m bench.page writes from here -->", "<!-- to here -->"
-COLUMNS = HEAD.index("Wanted")  # targets and verdicts are only for the benchmark's own report
+COLUMNS = TARGET_HEAD.index("Wanted")  # targets and verdicts are only for the benchmark's own report
 # The start of a rival's name, and its colour.
-RIVALS = {
-    "the original loops": "#999999",
-    "Deepwave": "#0072b2",
-    "Devito": "#e69f00",
-    "SciPy": "#cc79a7",
-    "wavegen 1.1": "#009e73",
-}
+RIVALS = {"the original loops": "#999999", "Deepwave": "#0072b2", "Devito": "#e69f00", "SciPy": "#cc79a7"}
 
-Measured = list[tuple[Target, Trial]]
+Bar = tuple[str, float, str]  # a case's title, wavegen's lead, and the rival
 
 
-def measured(trials: list[Trial]) -> Measured:
-    """Each comparison with the last run that has it, so that no quotient mixes two runs.
+def compared(runs: list[Any]) -> tuple[list[str], list[Bar]]:
+    """The table and the chart's bars. A case comes from its last run, so that no quotient mixes two runs."""
+    latest = {
+        name: [Result(**each) for each in results] for run in runs for name, results in run["results"].items()
+    }
+    rows, bars = [head(*TARGET_HEAD[:COLUMNS])], []
+    for case in cases(Trial(Path(), runs[0]["device"], 0, False, [])):
+        results = [] if case.group in ("plan", "storage") else latest.get(case.name, [])
+        for target in case.targets:
+            if target.against and (lead := target.value(results)) and not target.is_in_doubt(results):
+                rows.append(row(*target.cells(case.title, results)[:COLUMNS]))
+                program = fastest(results, target.against).program
+                bars += [(case.title, lead, rival) for rival in RIVALS if program.startswith(rival)]
+    return rows, bars
 
-    One in which a program failed is left out, since that one might have been the fastest.
-    """
-    return [
-        (target, runs[-1])
-        for target in TARGETS[trials[0].device]
-        if (runs := [trial for trial in trials if target.figure in trial.figures])
-        and target.against in runs[-1].rates
-        and not target.is_in_doubt(runs[-1])
-    ]
 
-
-def draw(results: Measured, path: Path) -> None:
+def draw(bars: list[Bar], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    shown = [
-        (target, lead, rival)
-        for target, trial in results
-        if (lead := target.value(trial))
-        for rival in RIVALS
-        if trial.programs.get(target.against, "").startswith(rival)
-    ]
-    figure = Figure(figsize=(8, 1.3 + 0.3 * len(shown)), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8, 1.3 + 0.3 * len(bars)), dpi=110, layout="constrained")
     axes = figure.subplots()
-    for row, (_, lead, rival) in enumerate(shown):
-        axes.barh(row, lead - 1, 0.6, 1, color=RIVALS[rival], label=f"Against {rival}")
-        axes.annotate(ratio(lead), (1, row), (6, 0), ("axes fraction", "data"), "offset points", va="center")
+    for place, (_, lead, rival) in enumerate(bars):
+        axes.barh(place, lead - 1, 0.6, 1, color=RIVALS[rival], label=f"Against {rival}")
+        axes.annotate(
+            ratio(lead), (1, place), (6, 0), ("axes fraction", "data"), "offset points", va="center"
+        )
     axes.axvline(1, color="#777777", linewidth=1)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}{TIMES}")
-    axes.set_yticks(range(len(shown)), [target.what.replace("`", "") for target, *_ in shown])
+    axes.set_yticks(range(len(bars)), [title.replace("`", "") for title, *_ in bars])
     axes.set(xlabel="wavegen's samples a second, over the rival's", axisbelow=True)
     axes.invert_yaxis()
     axes.grid(axis="x", color="#eeeeee")
@@ -67,36 +61,26 @@ def draw(results: Measured, path: Path) -> None:
     figure.savefig(path)
 
 
-def as_text(trials: list[Trial], results: Measured) -> str:
-    lines = [line for trial in trials for line in trial.machine.splitlines()]
-    lines += [f"- Could not run: {line}" for trial in trials for line in trial.unmeasured]
-    # How much memory happened to be free is no part of the hardware.
-    machine = "\n".join(dict.fromkeys(re.sub(r"[\d.]+ \w?B of (.*?) free", r"\1", line) for line in lines))
-    rows = [target.full_row(trial)[:COLUMNS] for target, trial in results]
-    return f"{table(HEAD[:COLUMNS], rows)}\n\n{machine}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.page", description=__doc__)
-    parser.add_argument(
-        "figures", nargs="+", type=Path, help="saved runs; a later one's cases replace an earlier one's"
-    )
-    parser.add_argument(
-        "--page", type=Path, default=ROOT / "docs/performance.md", help="the chart goes beside it"
-    )
+    add = parser.add_argument
+    add("figures", nargs="+", type=Path, help="saved runs; a later one's cases replace an earlier one's")
+    add("--page", type=Path, default=ROOT / "docs/performance.md", help="the chart goes beside it")
     options = parser.parse_args()
     try:
-        trials = [Trial(**json.loads(path.read_text())) for path in options.figures]
+        runs = [json.loads(path.read_text()) for path in options.figures]
+        rows, bars = compared(runs)
         page = options.page.read_text(encoding="utf-8")
-    except (OSError, ValueError, TypeError) as fault:
+    except (OSError, ValueError, TypeError, KeyError) as fault:
         parser.error(f"{fault}; give files that `make bench BENCH='--save FILE'` wrote")
-    if any(trial.quick or trial.device != trials[0].device for trial in trials):
+    if any(run["quick"] or run["device"] != runs[0]["device"] for run in runs):
         parser.error("the runs must all be of one device, and without --quick")
     if BEGIN not in page or END not in page:
         parser.error(f"{options.page} lacks the lines {BEGIN} and {END}")
-    results = measured(trials)
-    text = as_text(trials, results)
-    draw(results, chart := options.page.with_suffix(".png"))
+    # How much memory happened to be free is no part of the hardware.
+    machines = re.sub(r"[\d.]+ \w?B of (.*?) free", r"\1", "\n".join(run["machine"] for run in runs))
+    text = "\n".join([*rows, "", *dict.fromkeys(machines.splitlines())])
+    draw(bars, chart := options.page.with_suffix(".png"))
     picture = f"![wavegen's lead over its rival in each case]({chart.name})"
     before, after = page.partition(BEGIN)[0], page.partition(END)[2]
     options.page.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{text}\n\n{END}{after}", encoding="utf-8")

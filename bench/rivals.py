@@ -8,58 +8,32 @@ import argparse
 import json
 import math
 import warnings
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
 from . import truth
-from .labels import END, MEDIA, SAMPLES, TOP_SPEED, TRUTH_CELLS, Labels
-from .native import BENCH, ROOT
-from .peers.work import Array, second_difference
+from .labels import (
+    END,
+    ERRORS,
+    FOUND,
+    MOST_WORK,
+    TOP_SPEED,
+    TRUTH_CELLS,
+    Labels,
+    Setting,
+    stable_steps,
+    symbol_of,
+)
+from .processes import ROOT
 from .trial import Trial, progress
 
-FOUND = BENCH / "rivals.json"
-ERRORS = {"1%": 0.01, "0.1%": 0.001}
-ROWS = [("smooth", "0.1%"), ("inclusions", "1%"), ("inclusions", "0.1%")]
+ROWS = {"smooth": ["0.1%"], "inclusions": ["1%", "0.1%"]}
 ORDERS = (16, 12, 8, 6, 4)
-HIGHEST_ORDER = {"deepwave": 8, "devito": 16}
 GRIDS = range(64, 321, 8)
 PACK = 16  # floats in the widest vector; a grid of whole ones may be the faster for it
-MOST_WORK = 1.4  # times the least, for a setting that is still worth timing
 MARGIN = 0.99  # for another machine's rounding
-
-
-@dataclass(frozen=True)
-class Setting:
-    order: int
-    cells: int
-    steps: int
-
-    @property
-    def work(self) -> int:
-        """Loads and stores."""
-        return (2 * self.order + 4) * self.cells**2 * self.steps
-
-    @property
-    def text(self) -> str:
-        return f"order {self.order}, {self.cells}², {self.steps:,} steps"
-
-
-def found(medium: str, error: str, library: str) -> list[Setting]:
-    settings = [Setting(**setting) for setting in json.loads(FOUND.read_text())[f"{medium} {error}"]]
-    settings = sorted((s for s in settings if s.order <= HIGHEST_ORDER[library]), key=lambda s: s.work)
-    return [setting for setting in settings if setting.work <= MOST_WORK * settings[0].work]
-
-
-def symbol_of(order: int, cells: int) -> Array:
-    """What Taylor's differences multiply each mode by."""
-    weights = enumerate(second_difference(order), 1)
-    return np.asarray(sum(2 * w * (np.cos(j * k) - 1) for j, w in weights for k in truth.radians(cells)))
-
-
-def stable_steps(order: int, cells: int, speed: float) -> int:
-    return math.ceil(END * speed * cells * math.sqrt(-symbol_of(order, cells).min()) / 2)
 
 
 def tried(labels: Labels, order: int, cells: int) -> tuple[Setting, float]:
@@ -72,7 +46,7 @@ def tried(labels: Labels, order: int, cells: int) -> tuple[Setting, float]:
         noise = np.random.default_rng(0).standard_normal(start.shape)
         if np.abs(truth.summed(noise, courant, symbol, sums)).max() < 100:
             error = labels.error(truth.summed(start, courant, symbol, sums))
-            progress(f"{labels.medium}, {setting.text}: {error:.3%}")
+            progress(f"{labels.medium}, {setting}: {error:.3%}")
             return setting, error
         setting = replace(setting, steps=math.ceil(1.02 * setting.steps))
 
@@ -102,11 +76,11 @@ def main() -> None:
     trial = Trial(parser.parse_args().gen.resolve(), "cpu", 0, False, [])
     warnings.simplefilter("ignore")
     lines = []
-    for medium in MEDIA:
-        labels = Labels(trial, medium, SAMPLES[medium])
+    for medium, errors in ROWS.items():
+        labels = Labels(trial, medium)
         coarser = labels.error(labels.solution(TRUTH_CELLS[medium] * 3 // 4))
         progress(f"{medium}: on a grid three quarters as fine, the truth moves by {coarser:.4%}")
-        for error in (error for name, error in ROWS if name == medium):
+        for error in errors:
             settings = list(map(asdict, shortlist(labels, ERRORS[error])))
             lines.append(f' "{medium} {error}": {json.dumps(settings)}')
     FOUND.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,27 +1,30 @@
-"""What one run of the benchmark was asked for, and what it has found."""
+"""One run of the benchmark: what it was asked for, how it calls gen, and what it has found."""
 
 import json
-import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from .native import ROOT, Unmeasured, cores, output_of
+from .processes import ROOT, Unmeasured, cores, output_of
+from .timing import Result
 
 Settings = dict[str, Any]  # what --set changes in a preset
 
-# What a quick run writes and streams.
-SMALL: Settings = {
-    "grid": {"shape": [32, 32]},
-    "time": {"steps": 20},
-    "families": [{"type": "point", "width": 0.12}],
+MANY: Settings = {"samples": 100_000}
+# What a quick run changes in configs/ensemble.json. Even the emulated GPU solves this soon.
+TINY: Settings = {
+    "samples": 2,
+    "grid": {"shape": [16, 16]},
+    "time": {"steps": 2},
+    "families": [{"type": "point", "width": 0.2}],
 }
 STARTED = time.monotonic()
 
@@ -30,67 +33,62 @@ STARTED = time.monotonic()
 class Trial:
     gen: Path
     device: str
-    seconds: float
+    seconds: float  # the least for one timing
     quick: bool
     peers: list[str]
     repeats: int = 0  # with none, a figure is the one timing that gets a program ready
-    release: Path | None = None  # the gen of wavegen 1.1, if it is to run beside this one
-    presets: Path = ROOT / "configs"
-    machine: str = ""
-    # Named results, which the targets refer to.
-    figures: dict[str, float] = field(default_factory=dict)
-    # For those that were raced: the program's name, and the rates that the figure is the median of.
-    programs: dict[str, str] = field(default_factory=dict)
-    rates: dict[str, list[float]] = field(default_factory=dict)
-    unmeasured: list[str] = field(default_factory=list)
-    # Figures of the fastest peer that are in doubt, since one that might be faster did not run.
-    doubtful: list[str] = field(default_factory=list)
-    failed: bool = False  # wavegen itself could not run, or was wrong
+    results: dict[str, list[Result]] = field(default_factory=dict)  # by case, with wavegen's first
 
-    def gen_command(
-        self, words: list[object], settings: Settings, threads: int | None, preset: str = "ensemble"
-    ) -> list[object]:
-        command = [self.gen, *words, "--config", self.presets / f"{preset}.json", "--quiet"]
+    def run(self, preset: str, settings: Settings, *words: object, threads: int | None = None) -> str:
+        """Runs gen with these words first, and gives what it prints."""
+        command = [self.gen, *words, "--config", ROOT / f"configs/{preset}.json", "--quiet"]
         command += ["--device", self.device.replace("cuda", "cuda:0"), "--threads", threads or len(cores())]
-        return command + [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+        return output_of(command + [f"--set={key}={json.dumps(to)}" for key, to in settings.items()], threads)
 
     @contextmanager
     def shard(self, preset: str, settings: Settings, samples: int) -> Iterator[Any]:
         """The first samples, in h5py. The dataset is left unfinished, which spares its pictures."""
         two_shards = settings | {"samples": 2 * samples, "output.samples_per_shard": samples}
         with tempfile.TemporaryDirectory() as folder:
-            output_of(self.gen_command(["--output", folder, "--task", "0/2"], two_shards, None, preset))
+            self.run(preset, two_shards, "--output", folder, "--task", "0/2")
             with h5py.File(next(Path(folder).glob("data/*/*.h5")), "r") as shard:
                 yield shard
 
-    def bench_rows(
-        self, settings: Settings, threads: int | None, *options: object, preset: str = "ensemble"
-    ) -> Any:
-        words = ["bench", "--json", "--seconds", self.seconds, *options]
-        return json.loads(output_of(self.gen_command(words, settings, threads, preset), threads))
+    def bench(self, preset: str, settings: Settings, *options: object, threads: int | None = None) -> Any:
+        """The first row of `gen bench`."""
+        words = "bench", "--json", "--seconds", self.seconds, *options
+        return json.loads(self.run(preset, settings, *words, threads=threads))[0]
 
-    def kernel_rate(self, settings: Settings, threads: int | None, preset: str, kernel: str) -> float:
-        return float(
-            self.bench_rows(settings, threads, "--kernel", kernel, preset=preset)[0]["samples_per_s"]
-        )
+    def rate(self, preset: str, settings: Settings, threads: int | None, kernel: str) -> float:
+        return float(self.bench(preset, settings, "--kernel", kernel, threads=threads)["samples_per_s"])
 
-    def kernels(self, settings: Settings, threads: int | None, preset: str) -> list[str]:
+    def kernels(self, preset: str, settings: Settings, threads: int | None) -> list[str]:
         """gen's own choice is the first. Asked for a kernel that it lacks, it lists them without solving."""
         try:
-            self.kernel_rate(settings, threads, preset, "none")
+            self.rate(preset, settings, threads, "none")
         except Unmeasured as reason:
             if not (names := str(reason).partition("can use only ")[2]):
                 raise
         return names.split(", ")
 
-    def note(self, figure: str, program: str, rates: list[float]) -> None:
-        self.figures[figure] = statistics.median(rates)
-        self.programs[figure], self.rates[figure] = program, rates
+    def failures(self, *teams: str) -> list[str]:
+        """Those of these teams, or of all."""
+        return [
+            f"{result.program} in {case}: {result.failure}"
+            for case, results in self.results.items()
+            for result in results
+            if result.failure and result.team in (teams or [result.team])
+        ]
 
-    def give_up(self, what: str, reason: object, ours: bool = False) -> None:
-        self.unmeasured.append(f"{what}: {reason}")
-        self.failed |= ours
-        progress(self.unmeasured[-1])
+
+def describe_machine(gen: Path) -> str:
+    """Its hardware and software, as two items of a list."""
+    devices = [" ".join(line.split()) for line in output_of([gen, "devices"], timeout=45).splitlines()]
+    software = output_of([gen, "--version"]).splitlines()[:1]
+    for package in ("deepwave", "devito", "jax", "torch"):
+        software += [f"{package} {found.version}" for found in metadata.distributions(name=package)][:1]
+    hardware = "; ".join(line for line in devices if not line.startswith("cuda none"))
+    return f"- Hardware: {hardware}\n- Software: {', '.join(software)}"
 
 
 def progress(message: str) -> None:

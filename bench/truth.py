@@ -81,8 +81,12 @@ def in_medium(start: Array, speed: Array, end: float) -> Array:
     return summed(start, speed * end / steps * cells, symbol, bessel_weights(steps, windowed=False))
 
 
+def distances(values: Array, truth: Array, kept: int = 1) -> Array:
+    """Relative L2 distances, over all but the first `kept` axes; infinite if there is a NaN."""
+    missed, whole = (np.linalg.norm(v.reshape(*v.shape[:kept], -1), axis=-1) for v in (values - truth, truth))
+    return np.asarray(np.nan_to_num(missed / whole, nan=np.inf, posinf=np.inf))
+
+
 def mean_error(fields: Array, truth: Array) -> float:
-    """The mean relative L2 distance, at the truth's points; infinite if there is a NaN."""
-    differences = resampled(fields.astype(float), truth.shape[-1]) - truth
-    errors = np.linalg.norm(differences, axis=(1, 2)) / np.linalg.norm(truth, axis=(1, 2))
-    return float(np.nan_to_num(errors.mean(), nan=np.inf, posinf=np.inf))
+    """At the truth's points."""
+    return float(distances(resampled(fields.astype(float), truth.shape[-1]), truth).mean())

@@ -7,11 +7,11 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 
-from ..markdown import table
-from ..native import ROOT, cores
-from .report import verbatim
+from ..markdown import verbatim
+from ..processes import ROOT, cores
 from .runner import Kit, Skipped
 
 # Test files are always named one by one, since others import packages that a bare node lacks.
@@ -42,41 +42,34 @@ def said_by(command: Sequence[object]) -> tuple[bool, str]:
 
 
 def kernel_suite(kit: Kit) -> Path:
-    in_dist = kit.gen.parent.parent / "libexec/test_gpu_kernels"
-    return in_dist if in_dist.exists() else kit.gen.parent / "tests/test_gpu_kernels"
+    in_dist = kit.trial.gen.parent.parent / "libexec/test_gpu_kernels"
+    return in_dist if in_dist.exists() else kit.trial.gen.parent / "tests/test_gpu_kernels"
 
 
 def kernels(kit: Kit) -> Iterator[str]:
-    passed, said = said_by([kernel_suite(kit), "one step" if kit.quick else "--all"])
+    passed, said = said_by([kernel_suite(kit), "one step" if kit.trial.quick else "--all"])
     kit.require(passed, "the kernel suite failed")
-    yield verbatim(
-        "\n".join(dict.fromkeys(re.findall(r"^\[  (?:PASSED|FAILED)  \].*|^.*declines.*", said, re.M)))
+    yield from map(
+        verbatim, dict.fromkeys(re.findall(r"^\[  (?:PASSED|FAILED)  \].*|^.*declines.*", said, re.M))
     )
 
 
-def pytest(kit: Kit, *arguments: str) -> str:
+def pytest(marks: str, files: list[str], kit: Kit) -> Iterator[str]:
     """On the emulator these would take too long, so a quick run only sees that they can be imported."""
-    how = ["--collect-only"] if kit.quick else ["--numprocesses", str(min(len(cores()), MOST_WORKERS))]
-    options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-p", "xdist.plugin", *how]
+    how = ["--collect-only"] if kit.trial.quick else ["--numprocesses", min(len(cores()), MOST_WORKERS)]
+    options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-p", "xdist.plugin", *how, "-m", marks]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # a node's own plug-ins are slow to load
-    passed, said = said_by([sys.executable, "-m", "pytest", *options, *arguments])
+    passed, said = said_by([sys.executable, "-m", "pytest", *options, *files])
     kit.require(passed, "pytest failed")
     lines = said.splitlines()
-    return verbatim(
-        "\n".join([line for line in lines if line.startswith(("SKIPPED", "FAILED"))] + lines[-1:])
-    )
+    return map(verbatim, [line for line in lines if line.startswith(("SKIPPED", "FAILED"))] + lines[-1:])
 
 
-def stream_tests(kit: Kit) -> Iterator[str]:
-    yield pytest(kit, "-m", "gpu", "tests/python/test_stream_cuda.py", "tests/python/test_solver_cuda.py")
-
-
-def dataset_tests(kit: Kit) -> Iterator[str]:
-    yield pytest(kit, "-m", "gpu", "tests/kernels/cuda/test_cuda.py")
-
-
-def end_to_end_tests(kit: Kit) -> Iterator[str]:
-    yield pytest(kit, "-m", "not heavy", *END_TO_END)
+stream_tests = partial(
+    pytest, "gpu", ["tests/python/test_stream_cuda.py", "tests/python/test_solver_cuda.py"]
+)
+dataset_tests = partial(pytest, "gpu", ["tests/kernels/cuda/test_cuda.py"])
+end_to_end_tests = partial(pytest, "not heavy", END_TO_END)
 
 
 def sanitizer(kit: Kit) -> Iterator[str]:
@@ -90,7 +83,6 @@ def sanitizer(kit: Kit) -> Iterator[str]:
         options = ["--tool", tool, "--error-exitcode", 1, "--report-api-errors", "no"]
         return said_by([program, *options, kernel_suite(kit), TOOLS[tool]])
 
-    rows = []
     with ThreadPoolExecutor() as pool:
         runs = {pool.submit(run, tool): tool for tool in TOOLS}
         for done in as_completed(runs):
@@ -98,5 +90,4 @@ def sanitizer(kit: Kit) -> Iterator[str]:
             if "Device not supported" in said:
                 raise Skipped("compute-sanitizer does not support this device, or this sandbox")
             kit.require(passed, f"{tool} failed")
-            rows.append([tool, "clean" if passed else "**failed**"])
-            yield table(["Tool", "Verdict"], rows)
+            yield f"- {tool}: {'clean' if passed else '**failed**'}"

@@ -1,6 +1,9 @@
-"""Other ways to make the same samples. Each peer's module offers `solvers(task, device, batch)`."""
+"""Other ways to make the same samples.
 
-# The word that begins a module's name, and the peer's name in the tables.
+A peer's functions take a task, a device and a batch size, and give the Forms that it has.
+"""
+
+# Each module, and its name in the tables.
 PEERS = {
     "baseline": "the original loops",
     "devito": "Devito",

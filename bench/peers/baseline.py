@@ -9,23 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ..native import BENCH, output_of
-from .work import Array, Solver, Work
+from ..processes import ROOT, output_of
+from .work import Array, Form, Work
 
 
-def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:
+def loops(work: Work, device: str, batch: int) -> Iterator[Form]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "baseline.so")
-        flags = [
-            "-O3",
-            "-march=native",
-            "-fopenmp",
-            "-ffast-math",
-            "-shared",
-            "-fPIC",
-            f"-DN={len(work.pressure)}",
-        ]
-        output_of([*shlex.split(os.environ.get("CC", "cc")), *flags, BENCH / "baseline.c", "-o", path])
+        flags = f"-O3 -march=native -fopenmp -ffast-math -shared -fPIC -DN={len(work.pressure)}".split()
+        output_of([*shlex.split(os.environ.get("CC", "cc")), *flags, ROOT / "bench/baseline.c", "-o", path])
         library = ctypes.CDLL(str(path))
     library.baseline_solve.argtypes = [ctypes.c_void_p, ctypes.c_int, ctypes.c_double]
 
@@ -34,4 +26,4 @@ def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:
         library.baseline_solve(pressure.ctypes.data, work.steps, work.courant)
         return pressure
 
-    yield Solver(solve, np.asarray, warm=True)
+    yield Form(solve, np.asarray, warm=True)

@@ -1,9 +1,12 @@
-"""The elastic survey that a peer is given at equal error: that of bench/elastic.py, with its own settings."""
+"""The elastic survey that a peer is given at equal error: that of `elastic-fwi`, with its own settings."""
 
+import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ..truth import distances
 from .work import Array, Solve, Task, Variants
 
 NEAR_CELLS = 3  # The peers add no near field, so in their favour no receiver so close to a shot counts.
@@ -30,6 +33,20 @@ class SolidWork(Task):
     order: int = 8
     every: int = 2  # steps a row
     layer: int = 10
+
+    @classmethod
+    def read(cls, shard: Any) -> "SolidWork":
+        """With wavegen's labels as its answer."""
+        spacing, drawn = shard.attrs["spacing"], json.loads(shard["parameters"][0])["shots"]
+        speed, shear_speed, density = (
+            shard[f"t0_fields/{name}"][...] for name in ("speed", "shear_speed", "density")
+        )
+        shots, receivers = (shard[f"{name}_positions"][0] / spacing - 0.5 for name in ("shot", "receiver"))
+        force, wavelet = np.multiply(drawn["amplitude"], drawn["force"]), drawn["wavelet"]
+        timing = wavelet["frequency"], wavelet["delay"], shard["trace_time"][1]
+        return cls(
+            speed, shear_speed, density, spacing, shots, receivers, force, *timing, shard["traces"][...]
+        )
 
     def variants(self, bound: float, solve: Solve) -> Variants:
         return [
@@ -60,8 +77,6 @@ class SolidWork(Task):
 
     def error(self, traces: Array) -> float:
         is_far = np.linalg.norm(self.receivers - self.shots[:, None], axis=-1) > NEAR_CELLS
-        sizes = [
-            np.linalg.norm((values * is_far[:, None, :, None]).reshape(len(values), -1), axis=1)
-            for values in (traces - self.answer, self.answer)
-        ]
-        return float(np.nan_to_num(np.mean(sizes[0] / sizes[1]), nan=np.inf))
+        return float(
+            distances(*(values * is_far[:, None, :, None] for values in (traces, self.answer))).mean()
+        )

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..truth import distances
 from .work import LAYERS, Array, Solve, Survey, Variants, Work, second_difference
 
+TOP_SPEED = 4500  # that of `seismic-curved`
 FURTHER_STEPS = 24  # past the end, over which the traces fade
 
 
@@ -30,7 +32,7 @@ class TraceWork(Work):
     is_heard: Array = field(default_factory=lambda: np.empty(0))  # false for a receiver on its shot
 
     @classmethod
-    def of(cls, stored: Work, order: int, refine: int, top_speed: float) -> "TraceWork":
+    def of(cls, stored: Work, order: int, refine: int) -> "TraceWork":
         """With the longest stable step, and the stored answer for its truth. It filters 1 / c²."""
         assert stored.survey and refine % 2
         slowness = np.kron(stored.speed.astype(float) ** -2, np.ones((refine, refine)))
@@ -39,7 +41,7 @@ class TraceWork(Work):
             slowness = ((padded[:-2] + 22 * slowness + padded[2:]) / 24).T
         norm = 2 * 4 * sum(second_difference(order)[::2])
         spacing, times = stored.spacing / refine, np.arange(stored.steps) * stored.dt
-        dt = 0.999 * 2 * spacing / (top_speed * math.sqrt(norm))
+        dt = 0.999 * 2 * spacing / (TOP_SPEED * math.sqrt(norm))
         steps, survey = math.ceil(times[-1] / dt) + FURTHER_STEPS, stored.survey
         zeros = np.zeros(slowness.shape, np.float32)
         work = cls(**vars(stored), truth=stored.answer, times=times)
@@ -81,9 +83,7 @@ class TraceWork(Work):
         return warped(result * fading[:, None], self.step_times, self.times, self.true_band, self.band)
 
     def distance(self, traces: Array) -> float:
-        """Infinite if there is a NaN."""
-        difference, size = (np.linalg.norm(v * self.is_heard) for v in (traces - self.truth, self.truth))
-        return float(np.nan_to_num(difference / size, nan=np.inf))
+        return float(distances(traces * self.is_heard, self.truth * self.is_heard, 0))
 
     def error(self, result: Array) -> float:
         return self.distance(self.traces(result))

@@ -176,7 +176,7 @@ class Work(Task):
 
 
 @dataclass
-class Solver:
+class Form:
     """`solve` makes a batch and waits for it; `first` fetches what is compared, from what it returned."""
 
     solve: Callable[[], Any]

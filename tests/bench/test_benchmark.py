@@ -1,29 +1,31 @@
 """`make bench` at tiny sizes: every row appears, and no wrong result is ever timed."""
 
 import importlib.util
-import itertools
 import json
 import os
 import re
 import subprocess
 import sys
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 import pytest
 from support import ENDURANCE, GEN, ROOT
 
-from bench import equal_error, labels, page, planning, rivals, targets, truth
-from bench.__main__ import contests
-from bench.native import Unmeasured
+from bench import labels, page, rivals, same_scheme, truth, whole_runs
+from bench.case import Case, Target
+from bench.cases import GPU_PEERS, LAYERED, cases, stepped, whole
 from bench.peers import PEERS
-from bench.race import Entrant, Race, tables
-from bench.solvers import SAME, cases_for
-from bench.trial import Trial
+from bench.peers.work import Work
+from bench.processes import Unmeasured
+from bench.race import Race
+from bench.timing import Result
+from bench.trial import TINY, Trial
 
-CASES = {case.name: case for case in cases_for("cpu")}
-GPU_CASES = {case.name: case for case in cases_for("cuda")}
-EXACT = CASES["ensemble"].shrunk()
+QUICK = Trial(GEN, "cpu", 0.01, True, [])
+SQUARE = stepped(QUICK, [64, 64], 100)
+SCALAR = ["deepwave:scalar", "devito:scalar"]
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 
@@ -44,28 +46,20 @@ def new_trial(device="cpu", **changes):
     return replace(Trial(GEN, device, seconds=0.01, quick=False, peers=["baseline"]), **changes)
 
 
-def raced(trial, name, entrants):
-    race = Race(trial, name)
-    race.entrants = entrants
-    race.run()
-    return race.entrants
-
-
 @pytest.mark.heavy
 @pytest.mark.endurance
 def test_every_cpu_target_is_measured(tmp_path):
-    """But for those that need a library or a release, whose cases must still have wavegen's figure."""
+    """But for those that need a library, whose cases must still have wavegen's figure."""
     (tmp_path / "scratch").mkdir()
-    groups = {target.case.partition(":")[0] for target in targets.TARGETS["cpu"]}
     options = ["--peers", "baseline", "--repeats", "0", "--save", tmp_path / "figures.json"]
-    report = bench(tmp_path / "scratch", *options, "--cases", *groups)
-    saved = Trial(**json.loads((tmp_path / "figures.json").read_text()))
-    for target in targets.TARGETS["cpu"]:
-        assert f"| {target.what} |" in report
-        assert saved.figures[target.figure] > 0
-        assert target.value(saved) or target.other in ("peer", "release", *equal_error.RIVALS)
+    report = bench(tmp_path / "scratch", *options, "--cases", *{case.group for case in cases(QUICK)})
+    saved = json.loads((tmp_path / "figures.json").read_text())["results"]
+    for case in cases(QUICK):
+        results = [Result(**each) for each in saved[case.name]]
+        assert f"| {case.title} |" in report and results[0].rate > 0
+        assert all(target.value(results) or target.against in ("peer", *PEERS) for target in case.targets)
     assert "Could not run" not in report
-    assert re.search(rf"\| {re.escape(PEERS['baseline'])} \|.*\| [\d.]+e-\d+ \|", report)
+    assert re.search(rf"\| {re.escape(PEERS['baseline'])} \| [\d.]+e-\d+ \|", report)
     assert not list((tmp_path / "scratch").iterdir())
 
 
@@ -77,92 +71,94 @@ def test_the_python_classes_are_measured(tmp_path):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
-    ("case", "peers", "bound"),
+    ("preset", "settings", "peers", "bound"),
     [
-        (EXACT, ["baseline"], 1e-5),
-        (GPU_CASES["main"].shrunk(), ["deepwave_scalar", "jax_stencil", "torch_compile"], 1e-4),
+        pytest.param("ensemble", SQUARE, ["baseline:loops"], 1e-5, id="loops"),
+        pytest.param("ensemble", SQUARE, GPU_PEERS, 1e-4, id="main"),
         pytest.param(
-            CASES["sides:open:8"].shrunk(), ["deepwave_scalar", "devito_scalar"], 2e-3, marks=ENDURANCE
+            "ensemble",
+            SQUARE | LAYERED | {"boundary": "open", "solver.order": 8},
+            SCALAR,
+            2e-3,
+            marks=ENDURANCE,
+            id="open",
         ),
-        (CASES["survey"].shrunk(), ["deepwave_scalar", "devito_scalar"], 2e-3),
+        pytest.param(
+            "seismic-curved",
+            whole(QUICK) | {"solver": {"scheme": "verlet", "order": 4}},
+            SCALAR,
+            2e-3,
+            id="survey",
+        ),
     ],
-    ids=lambda value: getattr(value, "name", ""),
 )
-def test_the_peers_agree_with_wavegen(monkeypatch, case, peers, bound):
+def test_the_peers_agree_with_wavegen(monkeypatch, preset, settings, peers, bound):
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # the step is ours to test, and the slow compiler is not
     for peer in peers:
-        needs(peer.partition("_")[0])
-    trial = new_trial(peers=list(PEERS))
-    with Race(trial, case.name) as race:
-        replace(case, peers=peers).enter(race)
-        assert not trial.unmeasured and len(race.entrants) == 1 + len(peers)
-        assert all(entrant.error < bound and entrant.again() > 0 for entrant in race.entrants[1:])
+        needs(peer.partition(":")[0])
+    trial = new_trial(peers=list(PEERS), repeats=1)
+    Case("case", "", partial(same_scheme.against_peers, preset, settings, peers)).run(trial)
+    assert not trial.failures() and len(trial.results["case"]) == 1 + len(peers)
+    assert all(result.error < bound and result.rate > 0 for result in trial.results["case"][1:])
 
 
 def test_the_kernel_that_gen_chooses_is_the_one_timed():
-    trial, settings = new_trial(), CASES["sides:wall:2"].shrunk().settings()
-    assert trial.kernels(settings, 1, "ensemble") == [row["kernel"] for row in trial.bench_rows(settings, 1)]
+    trial = new_trial()
+    assert trial.kernels("ensemble", SQUARE, 1)[0] == trial.bench("ensemble", SQUARE, threads=1)["kernel"]
     with pytest.raises(Unmeasured, match="samples"):
-        trial.kernels({"samples": -1}, 1, "ensemble")
+        trial.kernels("ensemble", {"samples": -1}, 1)
 
 
 def test_a_wrong_result_is_named_and_not_timed():
-    trial = new_trial()
-    work = replace(GPU_CASES["main"], shape=(32, 32), steps=5).reference(trial)
-    with Race(trial, "main") as race:
+    with Race(trial := new_trial(), "main") as race:
+        with trial.shard("ensemble", TINY | {"solver.scheme": "leapfrog"}, 1) as shard:
+            work = Work.read(shard)
         for factor in (1.01, np.nan):
-            race.peer("baseline", replace(work, answer=factor * work.answer), SAME, [1])
-    assert not race.entrants and ["from the reference" in line for line in trial.unmeasured] == [True] * 2
+            race.peer("baseline:loops", replace(work, answer=factor * work.answer), same_scheme.SAME, [1])
+    assert [("from the reference" in each.failure, each.rates) for each in race.results] == [(True, [])] * 2
 
 
 def test_labels_that_are_not_exact_fail_their_row():
-    small = replace(
-        EXACT, changes={"grid": {"shape": [64, 64]}, "families": [{"type": "point", "width": 0.06}]}
-    )
-    assert small.exact_error(new_trial()) <= 1e-5
-    with pytest.raises(Unmeasured, match="from the exact ones"):
-        replace(small, changes=small.changes | {"solver.scheme": "verlet"}).exact_error(new_trial())
+    small = {"samples": 2, "grid": {"shape": [64, 64]}, "families": [{"type": "point", "width": 0.06}]}
+    trial = new_trial(peers=[])
+    for name, settings in {"exact": small, "stepped": small | {"solver.scheme": "verlet"}}.items():
+        Case(name, "", partial(same_scheme.exact, settings)).run(trial)
+    assert trial.results["exact"][0].error <= 1e-5
+    assert "from the exact ones" in trial.failures("ours")[0] and not trial.results["stepped"][0].rates
 
 
-@pytest.mark.heavy
-@pytest.mark.parametrize(("peers", "asked"), [((), ()), (("absent",), ("absent",)), (("absent",), ())])
+@pytest.mark.parametrize(("peers", "asked"), [((), ()), (["absent:x"], ["absent"]), (["absent:x"], ())])
 def test_a_row_has_no_verdict_unless_all_its_peers_ran(monkeypatch, peers, asked):
     """The one that failed, or was left out, might have been the fastest."""
     monkeypatch.setitem(PEERS, "absent", "Absent")
-    trial = new_trial(peers=["baseline", *asked])
-    case = replace(GPU_CASES["main"].shrunk(), peers=("baseline", *peers))
-    assert list(tables(trial, [case.contest()]))
-    assert trial.figures["main peer"] > 0 and len(trial.unmeasured) == len(asked)
-    verdict = targets.Target("main", "", "peer", 1).row(trial)[-1]
-    assert verdict in (["none: not all ran"] if peers else ["met", "**missed**"])
+    with Race(trial := new_trial(peers=asked), "main") as race:
+        race.add(Result([2], team="ours"))
+        race.add(Result([1], team="peer"))
+        for peer in peers:
+            race.peer(peer, None, 0, [1])
+    assert len(trial.failures()) == len(asked)
+    assert Target("peer", 1).cells("", race.results)[-1] == ("none: not all ran" if peers else "met")
 
 
-def test_a_preset_without_a_plan_leaves_no_verdict(tmp_path):
-    (tmp_path / "good.json").write_text((ROOT / "configs/ensemble.json").read_text())
-    (tmp_path / "bad.json").write_text('{"samples": -1}')
-    trial = new_trial(presets=tmp_path)
-    assert "`good`" in planning.measure(trial) and trial.failed
-    assert "| none: not all ran |" in targets.as_table(trial, ["plan"])
-
-
-def test_another_program_is_not_taken_for_the_release(tmp_path):
-    (tmp_path / "gen").write_text("#!/bin/sh\necho wavegen 1.0.0\n")
-    (tmp_path / "gen").chmod(0o755)
-    with pytest.raises(Unmeasured, match=r"is wavegen 1\.0\.0"):
-        CASES["presets:wave-gauss"].enter_release(Race(new_trial(), ""), tmp_path / "gen")
+def test_a_preset_without_a_plan_leaves_no_verdict():
+    trial, target = new_trial(), Target("allowed", 1, is_time=True)
+    for preset in ("ensemble", "absent"):
+        Case(preset, "", partial(whole_runs.plan, preset)).run(trial)
+    assert target.value(trial.results["ensemble"]) and len(trial.failures("ours")) == 1
+    assert target.cells("The plan", trial.results["absent"])[4::2] == ["not measured", ""]
 
 
 def test_a_peer_that_is_missing_or_dies_is_named():
     with Race(trial := new_trial(), "main") as race:
         race.python("peer", "A", "baseline", importlib.import_module, "absent")
         race.python("peer", "B", "baseline", os._exit, 3)
-    assert "No module named" in trial.unmeasured[0] and "B in main: its process ended" in trial.unmeasured[1]
+    assert "No module named" in trial.failures()[0] and "B in main: its process ended" in trial.failures()[1]
 
 
 def test_repeats_take_turns_and_a_figure_is_their_median():
-    turns, trial = [], replace(new_trial(), repeats=3)
+    turns, race = [], Race(new_trial(repeats=3), "main")
 
-    def entrant(key, team, first, *rates):
+    def enter(key, team, first, *rates):
         left = list(rates)
 
         def again():
@@ -171,27 +167,30 @@ def test_repeats_take_turns_and_a_figure_is_their_median():
                 raise Unmeasured("it crashed")
             return left.pop(0)
 
-        return Entrant(team, key.upper(), again, [first])
+        race.add(Result([first], key.upper(), team), again)
 
-    ours, slow = entrant("a", "ours", 1000, 90, 110, 100), entrant("slow", "peer", 0.1)
-    entrants = [ours, entrant("b", "peer", 5, 40, 10, 20), entrant("c", "peer", 5, 70), slow]
-    assert [e.program for e in raced(trial, "main", entrants)] == ["A", "B", "SLOW"]
-    assert "".join(turns) == "abcabcab" and trial.unmeasured == ["C in main: it crashed"]
-    row = targets.Target("main", "Case", "peer", 6).full_row(trial)
+    enter("a", "ours", 1000, 90, 110, 100)
+    enter("b", "peer", 5, 40, 10, 20)
+    enter("c", "peer", 5, 70)
+    enter("slow", "peer", 0.1)
+    race.repeat()
+    assert "".join(turns) == "abcabcab" and race.trial.failures() == ["C in main: it crashed"]
+    row = Target("peer", 6).cells("Case", race.results)
     assert row[:-1] == ["Case", "100 ±10%", "B", "20.0 ±75%", f"5.00{TIMES}", f"≥ 6.00{TIMES}"]
     assert row[-1] == "none: not all ran"  # C was ahead of B when it crashed
 
 
 def test_a_slow_case_has_three_repeats_with_its_first_timing():
-    slow = Entrant("ours", "", lambda: 2, [4], batch=8)
-    assert raced(new_trial(repeats=5), "main", [slow])[0].rates == [4, 2, 2]
+    race = Race(new_trial(repeats=5), "main")
+    slow = race.add(Result([4], batch=8), lambda: 2)
+    race.repeat()
+    assert slow.rates == [4, 2, 2]
 
 
 def test_a_target_may_bound_a_rate_or_a_time():
-    raced(trial := new_trial(), "a", [Entrant("ours", "", None, [10]), Entrant("beside", "", None, [20])])
+    results = [Result([10], team="ours"), Result([20], team="beside")]
     kinds = [("", 5), ("beside", 1), ("beside", 3, str, True), ("peer", 1)]
-    rows = [targets.Target("a", "", *kind).row(trial)[1::2] for kind in kinds]
-    assert rows == [
+    assert [Target(*kind).cells("A", results)[4::2] for kind in kinds] == [
         [f"10.0{TIMES}", "met"],
         [f"0.500{TIMES}", "**missed**"],
         ["2.0", "met"],
@@ -199,11 +198,10 @@ def test_a_target_may_bound_a_rate_or_a_time():
     ]
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_every_target_names_a_case_of_its_device(device):
-    names = {contest.name for contest in contests(new_trial(device))}
-    for target in targets.TARGETS[device]:
-        assert target.case in names or target.case.startswith(("storage:", "streamed:", "plan"))
+def test_every_row_of_the_page_has_its_case():
+    written = (ROOT / "docs/performance.md").read_text().partition(page.BEGIN)[2].partition(page.END)[0]
+    titles = {target.cells(case.title, [])[0] for case in cases(new_trial()) for target in case.targets}
+    assert set() < set(re.findall(r"^\| (.*?) \| [\d,.]+ ", written, re.M)) <= titles
 
 
 @pytest.mark.parametrize("cells", [80, 144, 256])
@@ -231,24 +229,26 @@ def test_the_truth_reflects_a_pulse_at_a_stored_interface():
     assert np.abs(solved[0, 0, ::3] - np.where(x < face, near, far) / 2)[inside].max() < 1e-3
 
 
-def test_every_rival_has_settings():
-    for (medium, error), library in itertools.product(rivals.ROWS, equal_error.RIVALS):
-        assert rivals.found(medium, error, library)
+@pytest.mark.parametrize("library", labels.RIVALS)
+def test_every_rival_has_settings(library):
+    assert all(
+        labels.found(medium, error, library) for medium in rivals.ROWS for error in rivals.ROWS[medium]
+    )
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("library", equal_error.RIVALS)
+@pytest.mark.parametrize("library", labels.RIVALS)
 def test_a_rivals_error_is_measured_and_not_assumed(library):
     needs(library)
-    smooth = labels.Labels(new_trial(), "smooth", 2)
+    smooth = labels.Labels(QUICK, "smooth")
     setting, modelled = rivals.tried(smooth, 8, 112)
-    with Race(trial := new_trial(peers=[library]), "smooth") as race:
+    with Race(new_trial(peers=[library]), "smooth") as race:
         for bound in (0.05, 0.001):
-            equal_error.enter_rival(race, smooth, library, setting, bound)
-        assert [entrant.error for entrant in race.entrants] == [pytest.approx(modelled, rel=0.02)]
-        assert "from the reference" in trial.unmeasured[0]
+            smooth.enter_rival(race, library, setting, bound)
+        assert race.results[0].error == pytest.approx(modelled, rel=0.02)
+        assert "from the reference" in race.results[1].failure
         with pytest.raises(Unmeasured, match="its error is"):
-            equal_error.enter_ours(race, smooth, 0.05, 1e-5)
+            race.wavegen_within(labels.PRESET, smooth.settings, lambda _: 0.01, 0.001)
 
 
 @pytest.mark.heavy
@@ -256,11 +256,12 @@ def test_the_page_takes_each_case_from_its_last_run(tmp_path, monkeypatch):
     needs("matplotlib")
     runs = [{"cube:128:2": 2, "survey": 5}, {"cube:128:2": 4, "cube:128:8": 3}]
     for number, leads in enumerate(runs):
-        trial = replace(new_trial(), gen="gen", machine="- Hardware: cpu, 24.8 GB of 25.3 GB free")
+        trial = new_trial()
         for case, lead in leads.items():
-            raced(trial, case, [Entrant("ours", "", None, [lead]), Entrant("peer", "Devito", None, [1])])
-        trial.doubtful.append("cube:128:8 peer")
-        (tmp_path / f"{number}.json").write_text(json.dumps(asdict(trial), default=str))
+            trial.results[case] = [Result([lead], team="ours"), Result([1], "Devito", "peer")]
+        trial.results.get("cube:128:8", []).append(Result([], team="peer"))
+        saved = asdict(trial) | {"machine": "- Hardware: cpu, 24.8 GB of 25.3 GB free"}
+        (tmp_path / f"{number}.json").write_text(json.dumps(saved, default=str))
     copy = tmp_path / "performance.md"
     copy.write_bytes((ROOT / "docs/performance.md").read_bytes())
     monkeypatch.setattr(sys, "argv", ["page", f"{tmp_path}/0.json", f"{tmp_path}/1.json", f"--page={copy}"])

@@ -13,13 +13,14 @@ import pytest
 from support import GEN, ROOT
 from support.emulation import EMULATED
 
-from bench.kit import presets, report, suites
-from bench.kit.runner import Kit, Step, run_step
-from bench.kit.steps import STEPS
+from bench.kit import presets, suites
+from bench.kit.__main__ import STEPS, write_report
+from bench.kit.runner import Step, run_step
+from bench.trial import Trial
 
 
-def outcome_of(work, scratch, gen=GEN, seconds=200):
-    return run_step(Step("name", "Title", seconds, work), Kit(gen, scratch, True), time.monotonic() + seconds)
+def outcome_of(work, scratch, gen=GEN, is_late=lambda: False):
+    return run_step(Step("name", "Title", 0, work), Trial(gen, "cuda", 0.01, True, []), scratch, is_late)
 
 
 def check(folder, *arguments, **env):
@@ -36,21 +37,14 @@ def test_the_limits_leave_room_within_eight_minutes():
 
 def test_a_step_that_hangs_is_ended_with_its_programs_and_keeps_its_findings(tmp_path):
     def hang(kit):
-        kit.trial.figures["sleeper"] = subprocess.Popen(["sleep", "600"]).pid
+        yield str(subprocess.Popen(["sleep", "600"]).pid)
         print("last words", flush=True)
-        yield "so far"
         (tmp_path / "hanging").touch()
         time.sleep(600)
 
-    class Deadline(float):
-        """Passes once the step hangs, however slow the machine is."""
-
-        def __gt__(self, _):
-            return not (tmp_path / "hanging").exists()
-
-    outcome = run_step(Step("name", "Title", 1, hang), Kit(GEN, tmp_path, True), Deadline())
-    assert (outcome.verdict, outcome.markdown) == ("timed out", "so far")
-    status = Path(f"/proc/{outcome.figures['sleeper']}/status")
+    outcome = outcome_of(hang, tmp_path, is_late=(tmp_path / "hanging").exists)
+    assert outcome.verdict == "timed out"
+    status = Path(f"/proc/{int(outcome.markdown)}/status")
     for _ in range(1000):
         try:
             if "zombie" in status.read_text():
@@ -68,7 +62,7 @@ def test_a_step_that_crashes_fails_and_its_output_stays_text(tmp_path):
         os._exit(3)
 
     outcome = outcome_of(crash, tmp_path)
-    report.write(tmp_path, {}, [outcome], False)
+    write_report(tmp_path, "", [outcome])
     assert outcome.verdict == "failed"
     assert "\n    ```\n    # <b>not a heading</b>\n" in (tmp_path / "report.md").read_text()
 
@@ -107,11 +101,13 @@ def test_only_rounding_may_differ_between_the_devices(tmp_path, device, change, 
     """The last case leaves the GPU's checksum wrong."""
 
     def spoil(kit):
-        for markdown in presets.compare(kit):
-            for path in tmp_path.glob(f"steps-{device}/data/*/*.h5") if "| steps | cpu" in markdown else ():
-                with h5py.File(path, "r+") as shard:
-                    shard["t0_fields/pressure"][0, 1] += change
-            yield markdown
+        for on in ("cuda", "cpu"):
+            kit.trial.device = on
+            presets.generate(kit, f"steps-{on}", "ensemble", presets.QUICK_JOBS["steps"].settings)
+        for path in kit.scratch.glob(f"steps-{device}/data/*/*.h5"):
+            with h5py.File(path, "r+") as shard:
+                shard["t0_fields/pressure"][0, 1] += change
+        yield presets.same_shards(kit, "steps")
 
     outcome = outcome_of(spoil, tmp_path, EMULATED / "gen")
     assert "Values differ by up to" in outcome.markdown
@@ -135,21 +131,15 @@ def test_the_sanitizers_verdict(tmp_path, monkeypatch, script, verdict):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(
-    ("work", "figure"),
-    [
-        ("partial(stream.measure, 'torch')", "stream:torch:8 ours"),
-        ("partial(stream.measure, 'jax')", "stream:jax:8 ours"),
-        ("partial(speed.beside, 'jax_stencil')", "main peer"),
-    ],
-)
-def test_the_steps_that_need_a_framework_work_on_the_cpu(tmp_path, work, figure):
+@pytest.mark.parametrize("package", ["torch", "jax"])
+def test_the_stream_feeds_a_framework_on_the_cpu(tmp_path, package):
     code = f"""if True:
-        from functools import partial
         from pathlib import Path
-        from bench.kit import runner, speed, stream
-        kit = runner.Kit(Path({str(GEN)!r}), Path({str(tmp_path)!r}), True)
-        kit.trial.device = "cpu"
-        assert list({work}(kit)) and not kit.trial.failed and kit.trial.figures[{figure!r}] > 0
+        from bench import trial
+        from bench.kit import measuring, runner
+        quick = trial.Trial(Path({str(GEN)!r}), "cpu", 0.01, True, [])
+        kit = runner.Kit(quick, Path({str(tmp_path)!r}), False)
+        assert list(measuring.feeding({package!r}, kit))[1].startswith("| 8 | ")
     """
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, timeout=240)
+    assert not (tmp_path / "failures").exists()

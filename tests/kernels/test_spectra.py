@@ -8,7 +8,7 @@ from support import ENDURANCE
 from support.spectra import as_complex, centres, green, spectral, spectrum, worst_frequency
 from support.surveys import ricker, ricker_at, solved
 
-from bench.peers.scipy_lu import Mesh
+from bench.peers.scipy import Mesh
 
 HEAVY = pytest.mark.heavy
 WAVELENGTHS = np.array([24, 11, 6])

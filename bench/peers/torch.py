@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from . import forms
-from .work import Solver, Work
+from .work import Form, Work
 
 
 def as_graph(loop: Callable[[], Any]) -> Callable[[], Any]:
@@ -22,7 +22,7 @@ def as_graph(loop: Callable[[], Any]) -> Callable[[], Any]:
     return replay
 
 
-def solver(work: Work, form: forms.Step, device: str, batch: int) -> Solver:
+def compiled(work: Work, form: forms.Step, device: str, batch: int) -> Form:
     torch.compiler.reset()
     step = torch.compile(form, dynamic=False, fullgraph=True)
     start, rest = forms.at_rest(work, form, batch, lambda a: torch.tensor(a, device=device))
@@ -34,12 +34,12 @@ def solver(work: Work, form: forms.Step, device: str, batch: int) -> Solver:
         return p
 
     loop(3)
-    return Solver(as_graph(loop) if device == "cuda" else loop, lambda p: p[0].cpu().numpy(), warm=True)
+    return Form(as_graph(loop) if device == "cuda" else loop, lambda p: p[0].cpu().numpy(), warm=True)
 
 
-def solvers(work: Work, device: str, batch: int) -> Iterator[Solver]:
+def stencil(work: Work, device: str, batch: int) -> Iterator[Form]:
     torch.set_flush_denormal(True)
     torch.set_grad_enabled(False)
     # On a CPU the other forms do not vectorise, and take twice as long.
     for form in (forms.rolled, forms.joined) if device == "cuda" else (forms.joined,):
-        yield solver(work, form, device, batch)
+        yield compiled(work, form, device, batch)

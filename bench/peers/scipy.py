@@ -13,7 +13,8 @@ import numpy as np
 from scipy import interpolate, sparse, special
 from scipy.sparse.linalg import splu
 
-from .work import Array, Solver, Task, second_difference
+from ..truth import distances
+from .work import Array, Form, Task, second_difference
 
 TAPS = 12
 MARGIN = 4  # of a layer's cells absorb nothing, since interpolation reaches into them
@@ -49,9 +50,7 @@ class Mesh:
     def second_derivative(self, axis: int, wavenumber: float) -> Any:
         """`wavenumber` is the least, in radians a side."""
         radius, x = self.order // 2, self.places(axis)[:, None]
-        weights = np.array(
-            second_difference(self.order)
-        )  # those of the first derivative are j / 2 times these
+        weights = np.array(second_difference(self.order))  # the first derivative's are j / 2 times these
         first = np.arange(-radius, radius + 1) / 2 * (second := np.r_[weights[::-1], 0, weights])
         second[radius] = -second.sum()
         thickness, margin = (self.layer - MARGIN) / self.cells, MARGIN / self.cells
@@ -89,10 +88,7 @@ class SpectrumWork(Task):
         """Of a sample's worst frequency. The direct solve has no near field, so that is left out."""
         cells = self.speed.shape[-1]
         far = np.linalg.norm(np.indices((cells, cells)).T + 0.5 - self.source * cells, axis=-1).T > 8
-        missed, whole = (
-            np.linalg.norm(values[..., far], axis=-1) for values in (fields - self.answer, self.answer)
-        )
-        return float(np.nan_to_num((missed / whole).max(1).mean(), nan=np.inf))
+        return float(distances(fields[..., far], self.answer[..., far], 2).max(1).mean())
 
     def wavenumbers(self, sample: int, frequency: float, mesh: Mesh) -> Array:
         """As in wavegen, the medium goes on beyond a side with its value on that side."""
@@ -101,7 +97,7 @@ class SpectrumWork(Task):
         return np.asarray(2 * np.pi * frequency / spline(*(mesh.places(axis).clip(0, 1) for axis in (0, 1))))
 
 
-def solvers(work: SpectrumWork, device: str, batch: int) -> Iterator[Solver]:
+def sparse_lu(work: SpectrumWork, device: str, batch: int) -> Iterator[Form]:
     """Putting the medium on the meshes is not timed."""
     meshes, cells = work.meshes, work.speed.shape[-1]
     media = [
@@ -114,4 +110,4 @@ def solvers(work: SpectrumWork, device: str, batch: int) -> Iterator[Solver]:
             [mesh.solve(k, work.source, cells) for mesh, k in zip(meshes, own, strict=True)] for own in media
         ]
 
-    yield Solver(solve, np.asarray, warm=True)
+    yield Form(solve, np.asarray, warm=True)
