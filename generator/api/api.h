@@ -11,10 +11,9 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-// Keeps the message for wavegen_error, and returns the matching status.
-wavegen_status api_fail(const Error *error);
-
-// As api_fail, for a wrong call.
+// The status that ends a call. Unless that succeeded, the error's message is kept for wavegen_error.
+wavegen_status api_status(bool succeeded, const Error *error);
+// The same for a wrong call.
 wavegen_status api_misuse(const char *message);
 
 // The first member of a stream and of a solver.
@@ -66,20 +65,30 @@ bool options_order(const wavegen_options *options, const Ensemble *ensemble, con
 
 // One call of a solver.
 typedef struct {
-    Split split; // whose draws supply all that is not given
+    // These stay the same from call to call.
+    const Ensemble *ensemble;
+    const Device *device;
+    Split split; // whose draws supply all that is not passed
+
     GivenArray arrays[MAX_GIVEN];
-    int count; // the number of samples
+    unsigned passed;  // bit a for each array that the caller named; a vector has its first component's
+    unsigned uniform; // and for those of them that have no axes of the grid
+    int count;        // the number of samples
 } Call;
 
-// As the caller names it: "initial", "velocity", or a material's key. NULL if the config has no such array.
-const char *inputs_array_name(const Ensemble *ensemble, int array);
-// Its place in Call.arrays, or -1 with an error.
-int inputs_find_array(const Ensemble *ensemble, const char *name, Error *error);
-// Fills the call's arrays and count, if they suit the config and the device.
-bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
-                 Error *error);
+// The remedy for a material that the config does not leave to the caller.
+#define SET_AS_GIVEN "set medium.%s to {\"type\": \"given\", \"range\": [low, high]}"
+
+static inline bool call_passes(const Call *call, int array) {
+    return call->passed >> array & 1;
+}
+
+// The place in Call.arrays of "initial", "velocity" or a material's key. -1 if the config has no such array.
+int call_find_array(const Call *call, const char *name);
+// Takes the arrays and their count, if they suit the config and the device.
+bool call_read(Call *call, const wavegen_inputs *inputs, Error *error);
 // Writes an ERROR_USAGE about the batch's sample `row`, and returns false.
-bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int row, Error *error);
+bool call_report_bad_value(const Call *call, const BadValue *bad, int row, Error *error);
 
 // Takes over the delivery's hold on its buffer, even when it fails.
 const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *error);

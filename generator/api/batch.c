@@ -2,6 +2,7 @@
 // those.
 #include "generator/api/api.h"
 #include "generator/api/dlpack/dlpack.h"
+#include "generator/api/python.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +71,7 @@ wavegen_status wavegen_batch_copy(const wavegen_batch *batch, const wavegen_arra
     if (bytes) queue.device.backend->download(&queue, host, array->data, bytes);
     bool copied = queue_finish(&queue, &error);
     queue.device.backend->close(&queue);
-    return copied ? WAVEGEN_OK : api_fail(&error);
+    return api_status(copied, &error);
 }
 
 // ---- DLPack
@@ -86,81 +87,79 @@ typedef struct {
     BatchBuffer *buffer;
 } LentTensor;
 
-static void export_free(LentTensor *export) {
-    if (!export) return;
-    buffer_drop(export->buffer);
-    free(export);
+static void tensor_free(LentTensor *lent) {
+    if (!lent) return;
+    buffer_drop(lent->buffer);
+    free(lent);
 }
 
 static void delete_legacy(DLManagedTensor *tensor) {
-    export_free((LentTensor *)tensor);
+    tensor_free((LentTensor *)tensor);
 }
 
 static void delete_versioned(DLManagedTensorVersioned *tensor) {
-    export_free((LentTensor *)tensor);
+    tensor_free((LentTensor *)tensor);
 }
 
-static LentTensor *export_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
-    LentTensor *export = calloc(1, sizeof *export);
-    if (!export) return NULL;
+static LentTensor *tensor_create(const wavegen_array *array, BatchBuffer *buffer, bool versioned) {
+    LentTensor *lent = calloc(1, sizeof *lent);
+    if (!lent) return NULL;
     for (int64_t axis = array->dims - 1, stride = 1; axis >= 0; stride *= array->shape[axis--]) {
-        export->shape[axis] = array->shape[axis];
-        export->strides[axis] = stride;
+        lent->shape[axis] = array->shape[axis];
+        lent->strides[axis] = stride;
     }
     DLTensor tensor = {.data = array->data,
                        .device = array->gpu < 0 ? (DLDevice){kDLCPU, 0} : (DLDevice){kDLCUDA, array->gpu},
                        .ndim = array->dims,
                        .dtype = {.code = kDLFloat, .bits = (uint8_t)array->bits, .lanes = 1},
-                       .shape = export->shape,
-                       .strides = export->strides};
+                       .shape = lent->shape,
+                       .strides = lent->strides};
     if (versioned) // it uses nothing newer than 1.0, whichever version the header has
-        export->versioned = (DLManagedTensorVersioned){
-            .version = {1, 0}, .manager_ctx = export, .deleter = delete_versioned, .dl_tensor = tensor};
+        lent->versioned = (DLManagedTensorVersioned){
+            .version = {1, 0}, .manager_ctx = lent, .deleter = delete_versioned, .dl_tensor = tensor};
     else
-        export->legacy =
-            (DLManagedTensor){.dl_tensor = tensor, .manager_ctx = export, .deleter = delete_legacy};
-    export->buffer = buffer;
+        lent->legacy = (DLManagedTensor){.dl_tensor = tensor, .manager_ctx = lent, .deleter = delete_legacy};
+    lent->buffer = buffer;
     buffer_hold(buffer);
-    return export;
+    return lent;
 }
 
 wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, const wavegen_array *array, int versioned,
                                     void **tensor) {
     if (!tensor || !holds(batch, array))
         return api_misuse("wavegen_batch_dlpack needs a batch, one of its arrays, and a tensor");
-    *tensor = export_create(array, ((const LentBatch *)batch)->buffer, versioned);
+    *tensor = tensor_create(array, ((const LentBatch *)batch)->buffer, versioned);
     Error error;
-    return *tensor || error_no_memory(&error) ? WAVEGEN_OK : api_fail(&error);
+    return api_status(*tensor || error_no_memory(&error), &error);
 }
 
-// The rest serves our Python package only, which calls it holding the GIL. A capsule's destructor has to be
-// C: it runs while exceptions are in flight and while the interpreter shuts down. The references are weak,
-// so the library neither needs Python nor depends on its version.
+// ---- Python's capsules
+
+// A capsule's destructor has to be C: it runs while exceptions are in flight and while the interpreter shuts
+// down. The references are weak, so the library neither needs Python nor depends on its version.
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
-FROM_PYTHON void *PyCapsule_New(void *pointer, const char *name, void (*destructor)(void *));
-FROM_PYTHON void *PyCapsule_GetPointer(void *capsule, const char *name);
-FROM_PYTHON int PyCapsule_IsValid(void *capsule, const char *name);
-FROM_PYTHON void *PyErr_NoMemory(void);
+FROM_PYTHON PyObject *PyCapsule_New(void *pointer, const char *name, void (*destructor)(PyObject *));
+FROM_PYTHON void *PyCapsule_GetPointer(PyObject *capsule, const char *name);
+FROM_PYTHON int PyCapsule_IsValid(PyObject *capsule, const char *name);
+FROM_PYTHON PyObject *PyErr_NoMemory(void);
 
 static const char *const capsule_names[] = {"dltensor", "dltensor_versioned"};
 
 // A consumer that takes the tensor renames its capsule.
-static void capsule_destroy(void *capsule) {
+static void capsule_destroy(PyObject *capsule) {
     for (int i = 0; i < COUNT_OF(capsule_names); i++)
         if (PyCapsule_IsValid(capsule, capsule_names[i]))
-            export_free(PyCapsule_GetPointer(capsule, capsule_names[i]));
+            tensor_free(PyCapsule_GetPointer(capsule, capsule_names[i]));
 }
 
-static void *capsule_create(LentTensor *export, bool versioned) {
-    if (!export) return PyErr_NoMemory();
-    void *capsule = PyCapsule_New(export, capsule_names[versioned], capsule_destroy);
-    if (!capsule) export_free(export);
+static PyObject *capsule_create(LentTensor *lent, bool versioned) {
+    if (!lent) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(lent, capsule_names[versioned], capsule_destroy);
+    if (!capsule) tensor_free(lent);
     return capsule;
 }
 
-// Describes the tensor in a caller's capsule, which stays the caller's. Returns DLPack's code of its type,
-// and leaves input->type alone unless that is a wavegen_type.
-WAVEGEN_API int wavegen_python_describe(void *capsule, wavegen_input *input) {
+int wavegen_python_describe(PyObject *capsule, wavegen_input *input) {
     bool versioned = PyCapsule_IsValid(capsule, capsule_names[1]);
     const void *managed = PyCapsule_GetPointer(capsule, capsule_names[versioned]);
     if (!managed) return -1;
@@ -181,18 +180,16 @@ WAVEGEN_API int wavegen_python_describe(void *capsule, wavegen_input *input) {
     return tensor->dtype.code;
 }
 
-// An unversioned capsule of one of the batch's arrays.
-WAVEGEN_API void *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_array *array) {
-    return capsule_create(export_create(array, ((const LentBatch *)batch)->buffer, false), false);
+PyObject *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_array *array) {
+    return capsule_create(tensor_create(array, ((const LentBatch *)batch)->buffer, false), false);
 }
 
-// Another capsule of the array in one from wavegen_python_wrap.
-WAVEGEN_API void *wavegen_python_share(void *capsule, int versioned) {
+PyObject *wavegen_python_share(PyObject *capsule, int versioned) {
     const LentTensor *original = PyCapsule_GetPointer(capsule, capsule_names[0]);
     if (!original) return NULL;
     const DLTensor *tensor = &original->legacy.dl_tensor;
     wavegen_array array = {tensor->data, tensor->device.device_type == kDLCPU ? -1 : tensor->device.device_id,
                            tensor->dtype.bits, tensor->ndim};
     memcpy(array.shape, original->shape, sizeof array.shape);
-    return capsule_create(export_create(&array, original->buffer, versioned), versioned);
+    return capsule_create(tensor_create(&array, original->buffer, versioned), versioned);
 }

@@ -1,5 +1,6 @@
 // The `sources` and `receivers` of Python's items, from the JSON of what was drawn for each sample.
 #include "generator/api/api.h"
+#include "generator/api/python.h"
 #include "generator/config/lookup.h"
 
 #include <math.h>
@@ -70,16 +71,13 @@ static void add_sources(DrawnRows *table, const cJSON *drawn, const cJSON *share
         if (lookup(source, "wavelet")) add_source(table, source, lookup(source, "positions"));
 }
 
-// Fills [sample][row][column] of sources, and so many values of receivers for each sample. `shared_shots` is
-// the JSON of the shots' positions, if those are not drawn.
-WAVEGEN_API wavegen_status wavegen_python_drawn(const char *const *parameters, int64_t count,
-                                                const char *shared_shots, double *sources, int rows,
-                                                int columns, double *receivers, int values) {
+wavegen_status wavegen_python_drawn(const char *const *parameters, int64_t count, const char *shared_shots,
+                                    void *sources, int rows, int columns, void *receivers, int values) {
     cJSON *shots = cJSON_Parse(shared_shots);
     bool fits = shots != NULL;
     for (int64_t n = 0; fits && n < count; n++) {
-        DrawnRows emitters = {sources + n * rows * columns, rows, columns};
-        DrawnRows points = {receivers + n * values, 1, values, .used = 1};
+        DrawnRows emitters = {(double *)sources + n * rows * columns, rows, columns};
+        DrawnRows points = {(double *)receivers + n * values, 1, values, .used = 1};
         cJSON *drawn = cJSON_Parse(parameters[n]);
         if (rows) add_sources(&emitters, drawn, shots);
         if (values) add_numbers(&points, lookup(drawn, "receivers"));
@@ -88,7 +86,6 @@ WAVEGEN_API wavegen_status wavegen_python_drawn(const char *const *parameters, i
     }
     cJSON_Delete(shots);
     Error error;
-    return fits || error_set(&error, ERROR_RUN, "a sample's parameters are damaged, or memory ran out")
-               ? WAVEGEN_OK
-               : api_fail(&error);
+    return api_status(
+        fits || error_set(&error, ERROR_RUN, "a sample's parameters are damaged, or memory ran out"), &error);
 }

@@ -7,17 +7,6 @@
 
 // ---- What a call asks for
 
-static const wavegen_input *find_input(const wavegen_inputs *inputs, const char *name) {
-    for (const wavegen_input *input = inputs->arrays; input && input->name; input++)
-        if (strcmp(input->name, name) == 0) return input;
-    return NULL;
-}
-
-static bool passes(const wavegen_inputs *inputs, const Ensemble *ensemble, int array) {
-    const char *name = inputs_array_name(ensemble, array);
-    return name && find_input(inputs, name);
-}
-
 static bool draws_start(const Ensemble *ensemble) {
     for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
          family++)
@@ -26,53 +15,45 @@ static bool draws_start(const Ensemble *ensemble) {
     return false;
 }
 
-static bool check_material(const wavegen_input *input, const Problem *problem, MapNumber map, Error *error) {
-    const char *name = input->name;
-    if (problem->equation->materials[map].is_mask)
-        return error_set(error, ERROR_USAGE, "%s is 0 or 1, and so has no gradient; ask for none", name);
-    return problem->variation[map] == VARIES_BY_CELL ||
-           (problem->variation[map] == VARIES_BY_SAMPLE && input->dims < 2) ||
-           error_set(error, ERROR_USAGE,
-                     "the config's %s is %s; for a gradient by it, %sset medium.%s to {\"type\": \"given\", "
-                     "\"range\": [low, high]}",
-                     name, problem->variation[map] == SAME_EVERYWHERE ? "one number" : "uniform",
-                     problem->variation[map] == SAME_EVERYWHERE ? "" : "pass it as [n], or ", name);
-}
-
-static bool add_array(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
-                      const char *name, Error *error) {
-    const wavegen_input *input = find_input(inputs, name);
-    if (!input) return error_set(error, ERROR_USAGE, "a gradient by %.80s needs that array; pass it", name);
-    int array = inputs_find_array(ensemble, name, error);
+static bool add_array(Derivative *derivative, const Call *call, const char *name, Error *error) {
+    const Problem *problem = &call->ensemble->problem;
+    int array = call_find_array(call, name);
+    if (array < 0 || !call_passes(call, array))
+        return error_set(error, ERROR_USAGE, "a gradient by %.80s needs that array; pass it", name);
     if (derivative->wanted >> array & 1)
         return error_set(error, ERROR_USAGE, "the gradient by %s is asked for twice", name);
     derivative->wanted |= 1U << array;
-    for (int c = 0; c < (array == GIVEN_VELOCITY ? ensemble->problem.dims : 1); c++)
+    for (int c = 0; c < (array == GIVEN_VELOCITY ? problem->dims : 1); c++)
         derivative->arrays[derivative->count++] = array + c;
-    return array == MAP_INITIAL || array == GIVEN_VELOCITY ||
-           check_material(input, &ensemble->problem, array, error);
+    if (array == MAP_INITIAL || array == GIVEN_VELOCITY) return true;
+    if (problem->equation->materials[array].is_mask)
+        return error_set(error, ERROR_USAGE, "%s is 0 or 1, and so has no gradient; ask for none", name);
+    bool is_number = problem->variation[array] == SAME_EVERYWHERE;
+    return problem->variation[array] == VARIES_BY_CELL || (!is_number && call->uniform >> array & 1) ||
+           error_set(error, ERROR_USAGE, "the config's %s is %s; for a gradient by it, %s" SET_AS_GIVEN, name,
+                     is_number ? "one number" : "uniform", is_number ? "" : "pass it as [n], or ", name);
 }
 
 _Static_assert(WANTS_MOTION == 1 << GIVEN_VELOCITY, "an array's number is its bit");
 
-bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
-                     Error *error) {
+bool derivative_read(Derivative *derivative, const Call *call, const wavegen_inputs *inputs, Error *error) {
+    const Ensemble *ensemble = call->ensemble;
     *derivative = (Derivative){.tape = inputs->tape};
     for (const char *const *name = inputs->gradients; name && *name; name++)
-        if (!add_array(derivative, inputs, ensemble, *name, error)) return false;
+        if (!add_array(derivative, call, *name, error)) return false;
     if (!derivative->count) return true;
     Problem problem = ensemble->problem;
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem.equation); m++) {
-        for (int f = 0; f < ensemble->family_count && !passes(inputs, ensemble, m); f++) {
+        for (int f = 0; f < ensemble->family_count && !call_passes(call, m); f++) {
             MapNumber leader = ensemble_materials(ensemble, f)[m].follows;
             if (leader && derivative->wanted >> leader & 1) derivative->wanted |= 1U << m;
         }
         if (derivative->wanted >> m & 1 && problem.variation[m] != VARIES_BY_CELL)
             derivative->varying |= 1U << m;
     }
-    if (passes(inputs, ensemble, GIVEN_VELOCITY))
+    if (call_passes(call, GIVEN_VELOCITY))
         problem = problem_with_given_motion(&problem);
-    else if (!passes(inputs, ensemble, MAP_INITIAL) && draws_start(ensemble))
+    else if (!call_passes(call, MAP_INITIAL) && draws_start(ensemble))
         derivative->wanted |= HAS_DRAWN_START;
     problem = problem_with_varying(&problem, derivative->varying);
     bool may_step = problem.scheme != SCHEME_EXACT && problem.engine != ENGINE_SPECTRAL;
@@ -85,16 +66,17 @@ bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const
 
 // ---- Cotangents
 
-static bool check_cotangent(const wavegen_array *given, const Items *items, int number, int samples,
-                            const Device *device, Error *error) {
+static bool check_cotangent(const Call *call, const wavegen_array *given, const Items *items, int number,
+                            Error *error) {
+    const Device *device = call->device;
     static const char *const names[] = {"x", "y", "traces", "trajectory"};
-    int64_t shape[1 + MAX_ITEM_DIMS] = {samples};
+    int64_t shape[1 + MAX_ITEM_DIMS] = {call->count};
     int dims = 1 + items_shape(items, number, shape + 1);
     if (!items->arrays[number].channel_count || given->dims != dims ||
         memcmp(given->shape, shape, sizeof *shape * (size_t)dims) != 0)
         return error_set(error, ERROR_USAGE,
                          "the cotangent of %s must have the shape that the solver gives it", names[number]);
-    if ((given->bits != 16 && given->bits != 32 && given->bits != 64) || (samples && !given->data) ||
+    if ((given->bits != 16 && given->bits != 32 && given->bits != 64) || (call->count && !given->data) ||
         (uintptr_t)given->data % (uintptr_t)(given->bits / 8))
         return error_set(error, ERROR_USAGE,
                          "the cotangent of %s must hold aligned numbers of 16, 32 or 64 bits", names[number]);
@@ -104,14 +86,14 @@ static bool check_cotangent(const wavegen_array *given, const Items *items, int 
                      given->gpu, device->label);
 }
 
-bool derivative_read_cotangents(Derivative *derivative, const wavegen_cotangents *cotangents,
-                                const Items *items, int samples, const Device *device, Error *error) {
+bool derivative_read_cotangents(Derivative *derivative, const Call *call,
+                                const wavegen_cotangents *cotangents, const Items *items, Error *error) {
     if (!STRUCT_IS_OURS(cotangents, wavegen_cotangents, error)) return false;
     if (!derivative->count) return error_set(error, ERROR_USAGE, "the inputs name no gradients; name some");
     const wavegen_array *given[MAX_ITEM_ARRAYS] = {cotangents->x, cotangents->y, cotangents->traces,
                                                    cotangents->trajectory};
     for (int a = 0; a < MAX_ITEM_ARRAYS; a++) {
-        if (given[a] && !check_cotangent(given[a], items, a, samples, device, error)) return false;
+        if (given[a] && !check_cotangent(call, given[a], items, a, error)) return false;
         if (given[a]) derivative->cotangents[a] = *given[a];
     }
     const Problem *problem = items->problem;

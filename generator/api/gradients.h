@@ -19,12 +19,11 @@ typedef struct {
     Items items;                               // of its result
 } Derivative;
 
-// Reads the names, once inputs_read has read the call, and refuses what has no gradient.
-bool derivative_read(Derivative *derivative, const wavegen_inputs *inputs, const Ensemble *ensemble,
-                     Error *error);
+// Reads the names of the call's gradients, and refuses what has none.
+bool derivative_read(Derivative *derivative, const Call *call, const wavegen_inputs *inputs, Error *error);
 // `items` are those of the forward call's result.
-bool derivative_read_cotangents(Derivative *derivative, const wavegen_cotangents *cotangents,
-                                const Items *items, int samples, const Device *device, Error *error);
+bool derivative_read_cotangents(Derivative *derivative, const Call *call,
+                                const wavegen_cotangents *cotangents, const Items *items, Error *error);
 
 // Solves for the gradients of the worker's book, whose samples are the call's from `first` on, into the
 // results. The job has its tape and its budget.

@@ -1,5 +1,6 @@
 // What streams and solvers have in common: errors, the config, warnings and the process that owns them.
 #include "generator/api/api.h"
+#include "generator/api/python.h"
 #include "generator/version.h"
 
 #include <stdlib.h>
@@ -12,11 +13,25 @@ const char *wavegen_version(void) {
     return WAVEGEN_VERSION;
 }
 
+__asm__(".pushsection .rodata\n"
+        ".global api_headers\n"
+        ".hidden api_headers\n"
+        "api_headers: .incbin \"generator/wavegen.h\"\n"
+        ".incbin \"generator/api/python.h\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char api_headers[];
+
+const char *wavegen_python_headers(void) {
+    return api_headers;
+}
+
 const char *wavegen_error(void) {
     return latest.message;
 }
 
-wavegen_status api_fail(const Error *error) {
+wavegen_status api_status(bool succeeded, const Error *error) {
+    if (succeeded) return WAVEGEN_OK;
     latest = *error;
     return error->kind == ERROR_USAGE ? WAVEGEN_INVALID : WAVEGEN_FAILED;
 }

@@ -3,32 +3,34 @@
 #include "generator/dataset/manifest.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
+#include "generator/ensemble/survey/description.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Writes the positions that all samples share. Drawn ones are in each sample's parameters.
-static bool write_positions(JsonWriter *json, const char *key, const Ensemble *ensemble,
-                            const Positions *positions, Error *error) {
-    if (!positions->count || positions->are_drawn) return true;
-    int dims = ensemble->problem.dims, lists = positions->follow_shots ? ensemble->problem.shots : 1;
-    double *values = calloc((size_t)lists * (size_t)positions->count, sizeof *values * (size_t)dims);
-    bool drawn = values ? sample_positions(ensemble, SPLIT_TRAIN, 0, positions, values, error)
-                        : error_no_memory(error);
-    const double *value = values;
-    if (positions->follow_shots) json_begin_list(json, key, JSON_INLINE);
-    for (int list = 0; drawn && list < lists; list++) {
-        json_begin_list(json, positions->follow_shots ? NULL : key, JSON_INLINE);
-        for (int n = 0; n < positions->count; n++) {
-            json_begin_list(json, NULL, JSON_INLINE);
-            for (int a = 0; a < dims; a++) json_write_number(json, NULL, *value++);
-            json_end(json);
-        }
-        json_end(json);
+// Writes values as lists within lists, from this axis on. Returns the end of those that it took.
+static const double *write_nested(JsonWriter *json, const Output *output, int axis, const double *values) {
+    json_begin_list(json, axis ? NULL : output->name, JSON_INLINE);
+    for (int i = 0; i < output->shape[axis]; i++)
+        if (axis + 1 < output->rank)
+            values = write_nested(json, output, axis + 1, values);
+        else
+            json_write_number(json, NULL, *values++);
+    json_end(json);
+    return values;
+}
+
+// Those that all samples share. Drawn ones are in each sample's parameters.
+static bool write_positions(JsonWriter *json, const Ensemble *ensemble, Error *error) {
+    PositionArray arrays[MAX_POSITION_ARRAYS];
+    for (int a = 0, count = survey_arrays(ensemble, arrays); a < count; a++) {
+        if (arrays[a].positions->are_drawn) continue;
+        SCOPED(memory_free) double *values = memory_allocate(1, arrays[a].output.bytes, error);
+        if (!values || !sample_positions(ensemble, SPLIT_TRAIN, 0, arrays[a].positions, values, error))
+            return false;
+        write_nested(json, &arrays[a].output, 0, values);
     }
-    if (positions->follow_shots) json_end(json);
-    free(values);
-    return drawn;
+    return true;
 }
 
 // In the form that options_plan reads back.
@@ -70,15 +72,13 @@ static void write_samples(JsonWriter *json, const Ensemble *ensemble, const Stre
 
 bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, const LabelError *label_error,
                      const Hardware *hardware, double bytes, Error *error) {
-    Text text = {0};
+    SCOPED(text_free) Text text = {0};
     JsonWriter *json = &(JsonWriter){&text};
     json_begin_object(json, NULL, JSON_INLINE);
     const Ensemble *ensemble = handle->ensemble;
     write_samples(json, ensemble, order, endless);
     // Python opens a stream `like` its first for every epoch, and a million positions take seconds as JSON.
-    bool has_survey = handle->is_like ||
-                      (write_positions(json, "shot_positions", ensemble, &ensemble->shots, error) &&
-                       write_positions(json, "receiver_positions", ensemble, &ensemble->receivers, error));
+    if (!handle->is_like && !write_positions(json, ensemble, error)) return false;
     label_error_write(label_error, json);
     json_begin_list(json, "devices", JSON_INLINE);
     for (int i = 0; i < hardware->device_count; i++)
@@ -92,9 +92,8 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
         json_write_string(json, NULL, warnings->bytes + at);
     json_end(json);
     json_end(json);
-    char *info = text_take(&text);
-    if (!info) return error_no_memory(error);
+    if (text.failed || warnings->failed) return error_no_memory(error);
     free(handle->info);
-    handle->info = info;
-    return has_survey && (!warnings->failed || error_no_memory(error));
+    handle->info = text_take(&text);
+    return true;
 }

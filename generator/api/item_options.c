@@ -56,33 +56,28 @@ static bool is_named(const Items *items, const Channel *channel, const char *nam
     return strcmp(name, channel->name) == 0 || strcmp(name, items->outputs[channel->field].name) == 0;
 }
 
-static bool holds(const Items *items, const ItemArray *array, const char *name) {
-    for (int c = 0; c < array->channel_count; c++)
-        if (is_named(items, &array->channels[c], name)) return true;
+// Whether one of the `count` arrays has a channel of that name.
+static bool holds(const Items *items, const ItemArray *arrays, int count, const char *name) {
+    for (int a = 0; a < count; a++)
+        for (int c = 0; c < arrays[a].channel_count; c++)
+            if (is_named(items, &arrays[a].channels[c], name)) return true;
     return false;
 }
 
 // Refuses an empty list, and a name that none of the `count` arrays has.
 static bool check_names(const Items *items, const char *option, const char *const *names,
                         const ItemArray *arrays, int count, Error *error) {
-    const char *const *unknown = names;
-    for (bool known = true; unknown && *unknown && known; unknown += known) {
-        known = false;
-        for (int a = 0; a < count; a++) known |= holds(items, &arrays[a], *unknown);
-    }
-    if (!names || (*names && !*unknown)) return true;
-    Text choices = {0};
+    if (!names) return true;
+    SCOPED(text_free) Text choices = {0};
     for (int a = 0; a < count; a++)
         for (int c = 0; c < arrays[a].channel_count; c++)
-            if (a == 0 || !holds(items, arrays, arrays[a].channels[c].name))
+            if (!holds(items, arrays, a, arrays[a].channels[c].name))
                 text_printf(&choices, "%s%s", choices.length ? ", " : "", arrays[a].channels[c].name);
-    if (*unknown)
-        error_write(error, ERROR_USAGE, "%s cannot hold \"%s\"; choose from %s", option, *unknown,
-                    text_get(&choices));
-    else
-        error_write(error, ERROR_USAGE, "%s is empty; choose from %s", option, text_get(&choices));
-    text_free(&choices);
-    return false;
+    if (!*names)
+        return error_set(error, ERROR_USAGE, "%s is empty; choose from %s", option, text_get(&choices));
+    while (*names && holds(items, arrays, count, *names)) names++;
+    return !*names || error_set(error, ERROR_USAGE, "%s cannot hold \"%s\"; choose from %s", option, *names,
+                                text_get(&choices));
 }
 
 // Keeps the named channels. If the array has none of them, it stays whole and the result is false.
@@ -91,7 +86,8 @@ static bool keep_channels(const Items *items, const char *const *names, ItemArra
     kept.channel_count = 0;
     for (; names && *names; names++)
         for (int c = 0; c < array->channel_count; c++)
-            if (is_named(items, &array->channels[c], *names) && !holds(items, &kept, array->channels[c].name))
+            if (is_named(items, &array->channels[c], *names) &&
+                !holds(items, &kept, 1, array->channels[c].name))
                 kept.channels[kept.channel_count++] = array->channels[c];
     if (kept.channel_count) *array = kept;
     return kept.channel_count > 0;

@@ -2,6 +2,7 @@
 //
 // A block is one frame of one output of one sample. Each is read once, straight into the item if it can be.
 #include "generator/api/api.h"
+#include "generator/api/python.h"
 #include "generator/base/disk.h"
 #include "generator/config/lookup.h"
 
@@ -74,45 +75,36 @@ static bool read_items(const cJSON *manifest, const wavegen_options *options, It
            error_set(error, ERROR_RUN, "its outputs are not those of a dataset");
 }
 
-// Gives `take` the JSON of items_write, and the Items to copy for wavegen_python_read, which needs no names.
-WAVEGEN_API wavegen_status wavegen_python_items(const wavegen_options *options, const char *manifest,
-                                                void (*take)(const char *json, const Items *, size_t bytes)) {
+wavegen_status wavegen_python_items(const wavegen_options *options, const char *manifest, void *take) {
     cJSON *root = cJSON_Parse(manifest);
-    Text text = {0};
+    SCOPED(text_free) Text text = {0};
     JsonWriter json = {&text};
     Items items;
     Error error;
     bool chosen = read_items(root, options, &items, &error);
-    json_begin_object(&json, NULL, JSON_INLINE);
-    if (chosen) json_write_string(&json, "dtype", number_type_names[items_dtype(&items)]);
-    if (chosen) items_write(&json, &items);
-    json_end(&json);
-    chosen = chosen && (!text.failed || error_no_memory(&error));
-    if (chosen) take(text_get(&text), &items, sizeof items);
-    text_free(&text);
-    cJSON_Delete(root);
-    return chosen ? WAVEGEN_OK : api_fail(&error);
+    if (chosen) {
+        json_begin_object(&json, NULL, JSON_INLINE);
+        json_write_string(&json, "dtype", number_type_names[items_dtype(&items)]);
+        items_write(&json, &items);
+        json_end(&json);
+    }
+    cJSON_Delete(root); // which held the names; reading needs none
+    if (!chosen || text.failed) return api_status(chosen && error_no_memory(&error), &error);
+    ((void (*)(const char *, const Items *, size_t))take)(text_get(&text), &items, sizeof items);
+    return WAVEGEN_OK;
 }
 
 // ---- Reading. Each function returns 0 or an errno.
 
+// The arguments of wavegen_python_read.
 typedef struct {
+    const wavegen_python_shard *shard;
     const Items *items;
-    const int64_t *offsets; // of each output in the file, or -1 if it is compressed
-    const uint32_t *crcs;   // [row][checksum]; NULL if none is checked
-    uint8_t *verified;      // [row][checksum]: whether it is known to be right; NULL to check at every read
-    int32_t file;
-    int32_t checksums; // of a sample: one for each frame, or one for all
-} ShardFile;
-
-typedef struct {
-    const ShardFile *shard;
     int64_t row;
-    int shift; // which of the sample's items this is
+    int shift, filled;
+    void **unpacked;
+    bool only_lists;
     char *arrays[ITEM_TRAJECTORY];
-    int filled;      // bit a for each array that has its values already, as a view of the file does
-    void **unpacked; // [frame][output]: the blocks of compressed outputs
-    bool only_lists; // nothing is read, and each entry of `unpacked` that is needed is made not NULL
 } Reading;
 
 // A block's place in an item. One without time recurs in each of the array's frames.
@@ -123,13 +115,17 @@ typedef struct {
 
 enum { MOST_TARGETS = ITEM_TRAJECTORY * MAX_CHANNELS };
 
-static int read_at(int file, void *to, size_t bytes, int64_t offset) {
-    int64_t got = disk_read_at(file, to, bytes, offset);
-    return got < 0 ? errno : got < (int64_t)bytes ? ENODATA : 0;
+// So many successive frames of one of the sample's outputs.
+static int read_frames(const Reading *reading, int number, int first, int count, void *to) {
+    const Output *output = &reading->items->outputs[number];
+    int64_t each = (int64_t)block_bytes(output), before = reading->row * output->frames + first;
+    int64_t got = disk_read_at(reading->shard->file, to, (size_t)(count * each),
+                               reading->shard->offsets[number] + before * each);
+    return got < 0 ? errno : got < count * each ? ENODATA : 0;
 }
 
 static int list_targets(const Reading *reading, int output, int frame, Target targets[MOST_TARGETS]) {
-    const Items *items = reading->shard->items;
+    const Items *items = reading->items;
     bool has_time = items->outputs[output].time_varying;
     int count = 0;
     for (int a = 0; a < ITEM_TRAJECTORY; a++) {
@@ -163,13 +159,13 @@ static int copy_block(const Items *items, const char *block, const Output *outpu
 
 // Puts a block wherever the item holds it, and adds it to the checksum if one is given.
 static int read_block(const Reading *reading, int number, int frame, uint32_t *crc) {
-    const Items *items = reading->shard->items;
+    const Items *items = reading->items;
     const Output *output = &items->outputs[number];
     Target targets[MOST_TARGETS];
     int count = list_targets(reading, number, frame, targets), status = 0;
     if (!count && !crc) return 0;
-    int64_t offset = reading->shard->offsets[number];
-    void **unpacked = offset < 0 ? &reading->unpacked[frame * items->output_count + number] : NULL;
+    bool is_compressed = reading->shard->offsets[number] < 0;
+    void **unpacked = is_compressed ? &reading->unpacked[frame * items->output_count + number] : NULL;
     if (reading->only_lists && unpacked) *unpacked = unpacked;
     if (reading->only_lists) return 0;
 
@@ -179,8 +175,7 @@ static int read_block(const Reading *reading, int number, int frame, uint32_t *c
     char *block = unpacked ? *unpacked : is_in_place ? targets[0].first : own;
     if (!block) return ENOMEM;
     if (!unpacked && !(is_in_place && reading->filled >> targets[0].array & 1))
-        status = read_at(reading->shard->file, block, bytes,
-                         offset + (reading->row * output->frames + frame) * (int64_t)bytes);
+        status = read_frames(reading, number, frame, 1, block);
     if (!status && crc) *crc = libdeflate_crc32(*crc, block, bytes);
     if (is_in_place && --targets[0].repeats)
         targets[0].first += (size_t)items->arrays[targets[0].array].channel_count * bytes;
@@ -193,41 +188,39 @@ static int read_block(const Reading *reading, int number, int frame, uint32_t *c
 
 // Reads the blocks that one of the sample's checksums covers. The first also covers outputs without time.
 static int read_checked(const Reading *reading, int checksum) {
-    const ShardFile *shard = reading->shard;
+    const wavegen_python_shard *shard = reading->shard;
     int64_t place = reading->row * shard->checksums + checksum;
-    bool is_due =
-        shard->crcs && !(shard->verified && __atomic_load_n(&shard->verified[place], __ATOMIC_RELAXED));
+    uint8_t *verified = shard->verified ? (uint8_t *)shard->verified + place : NULL;
+    bool is_due = shard->crcs && !(verified && __atomic_load_n(verified, __ATOMIC_RELAXED));
     uint32_t crc = 0;
-    int status = 0, outputs = shard->items->output_count;
-    for (int o = 0; o < outputs; o++)
-        for (int frame = checksum; !status && frame < shard->items->outputs[o].frames;
+    int status = 0;
+    for (int o = 0; o < reading->items->output_count; o++)
+        for (int frame = checksum; !status && frame < reading->items->outputs[o].frames;
              frame += shard->checksums)
             status = read_block(reading, o, frame, is_due ? &crc : NULL);
     if (status || !is_due || reading->only_lists) return status;
-    if (crc != shard->crcs[place]) return EBADMSG;
-    if (shard->verified) __atomic_store_n(&shard->verified[place], 1, __ATOMIC_RELAXED);
+    if (memcmp(&crc, shard->crcs + 4 * place, sizeof crc) != 0) return EBADMSG;
+    if (verified) __atomic_store_n(verified, 1, __ATOMIC_RELAXED);
     return 0;
 }
 
 // Fills an array by one read if it lies in the file as it does in the item.
 static int read_whole(Reading *reading, int number) {
-    const Items *items = reading->shard->items;
+    const Items *items = reading->items;
     const ItemArray *array = &items->arrays[number];
     int field = array->channels[0].field;
     const Output *output = &items->outputs[field];
-    int64_t offset = reading->shard->offsets[field], bytes = (int64_t)block_bytes(output);
     if (reading->filled >> number & 1 || array->channel_count != 1 || !output->time_varying ||
-        items->stride > 1 || !is_as_stored(items, output) || offset < 0)
+        items->stride > 1 || !is_as_stored(items, output) || reading->shard->offsets[field] < 0)
         return 0;
     reading->filled |= 1 << number;
-    int64_t first = reading->row * output->frames + array->first_frame + reading->shift;
-    return read_at(reading->shard->file, reading->arrays[number], (size_t)(array->frames * bytes),
-                   offset + first * bytes);
+    return read_frames(reading, field, array->first_frame + reading->shift, array->frames,
+                       reading->arrays[number]);
 }
 
 // The item's first frame from `least` on, or INT32_MAX.
 static int next_frame(const Reading *reading, int least) {
-    const Items *items = reading->shard->items;
+    const Items *items = reading->items;
     int next = INT32_MAX;
     for (const ItemArray *array = items->arrays; array < items->arrays + ITEM_TRAJECTORY; array++) {
         int first = array->first_frame + reading->shift;
@@ -237,14 +230,12 @@ static int next_frame(const Reading *reading, int least) {
     return next;
 }
 
-// Fills the arrays of one item; see Reading. A file that ends early gives ENODATA, and a wrong checksum
-// EBADMSG. NOLINTNEXTLINE(readability-non-const-parameter): they are written through the Reading
-WAVEGEN_API int wavegen_python_read(const ShardFile *shard, int64_t row, int shift, int filled,
-                                    void **unpacked, int only_lists, char *x, char *y, char *record) {
-    Reading reading = {shard, row, shift, {x, y, record}, filled, unpacked, only_lists};
+int wavegen_python_read(const wavegen_python_shard *shard, int64_t row, int shift, int filled, void *unpacked,
+                        int only_lists, void *x, void *y, void *record) {
+    const Items *items = (const void *)shard->items;
+    Reading reading = {shard, items, row, shift, filled, unpacked, only_lists, {x, y, record}};
     bool needs_first = shard->checksums == 1;
-    for (int o = 0; o < shard->items->output_count; o++)
-        needs_first |= !shard->items->outputs[o].time_varying;
+    for (int o = 0; o < items->output_count; o++) needs_first |= !items->outputs[o].time_varying;
     int status = 0;
     for (int a = ITEM_X; !status && !only_lists && a <= ITEM_Y; a++) status = read_whole(&reading, a);
     for (int checksum = needs_first ? 0 : next_frame(&reading, 0); !status && checksum < shard->checksums;

@@ -50,7 +50,7 @@ struct wavegen_solver {
 // ---- On the executor's threads
 
 static bool has_velocity(const wavegen_solver *solver) {
-    return solver->call.arrays[GIVEN_VELOCITY].first != NULL;
+    return call_passes(&solver->call, GIVEN_VELOCITY);
 }
 
 // A gradient by the start has short waves even if the start is smooth, but a plan resolves only those of its
@@ -94,15 +94,13 @@ static bool classify_samples(const wavegen_solver *solver, const Worker *thread,
 
 static bool take_samples(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
     const Call *call = &solver->call;
-    unsigned given = has_velocity(solver) ? 1U << MAP_INITIAL : 0;
-    for (MapNumber m = 0; m < MAX_MAPS; m++) given |= (unsigned)(call->arrays[m].first != NULL) << m;
+    unsigned given = (call->passed & ((1U << MAX_MAPS) - 1)) | (unsigned)has_velocity(solver) << MAP_INITIAL;
     SampleRange range = {call->split, first, 1, count, solver->buffer->samples};
     BadValue bad;
     if (!worker_open(worker, error) || !worker_draw(worker, range, given, error) ||
         !solver_take_given(worker->solver, &worker->book, call->arrays, first, &bad, error))
         return false;
-    return bad.recipe < 0 ||
-           inputs_report_bad_value(worker->hardware->ensemble, &bad, first + bad.recipe, error);
+    return bad.recipe < 0 || call_report_bad_value(call, &bad, first + bad.recipe, error);
 }
 
 // Tapes may take half of the snapshots' memory. The samples without a tape that run at once share the rest.
@@ -195,7 +193,7 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
                                       &solver->stop, error);
     if (!solver->plans) return false;
     const Hardware *hardware = plan_cache_hardware(solver->plans);
-    const Device *device = &hardware->setups[0].device;
+    const Device *device = solver->call.device = &hardware->setups[0].device;
     double usual = fmin(SNAPSHOTS_SHARE * (double)device->free_memory,
                         device->backend->is_host ? MOST_HOST_SNAPSHOTS : INFINITY);
     double memory = (double)options->memory,
@@ -234,6 +232,7 @@ static bool prepare(wavegen_solver *solver, const wavegen_solver_options *own, E
     if (!options_read(&shared, &options, error) || !handle_open(&solver->handle, &options, true, error))
         return false;
     Ensemble *ensemble = solver->handle.ensemble;
+    solver->call.ensemble = ensemble;
     solver->items = items_of_pairs(&ensemble->problem);
     if (!own->pairs_only && solver->items.sample_frames) items_add_trajectory(&solver->items);
     return options_split(&options, ensemble, &solver->call.split, error) &&
@@ -272,7 +271,7 @@ wavegen_status wavegen_solver_open(const wavegen_solver_options *options, wavege
     if (*opened ? prepare(*opened, options, &error) : error_no_memory(&error)) return WAVEGEN_OK;
     if (*opened) destroy(*opened);
     *opened = NULL;
-    return api_fail(&error);
+    return api_status(false, &error);
 }
 
 const char *wavegen_solver_info(const wavegen_solver *solver) {
@@ -280,43 +279,30 @@ const char *wavegen_solver_info(const wavegen_solver *solver) {
 }
 
 // The GPU work that fills the caller's arrays may still be queued, on any CUDA stream.
-static bool await_arrays(const wavegen_solver *solver, const Device *device, Error *error) {
+static bool await_arrays(const wavegen_solver *solver, Error *error) {
     bool is_on_gpu = false;
     for (int a = 0; a < MAX_GIVEN; a++)
         is_on_gpu |= solver->call.arrays[a].first && !solver->call.arrays[a].is_on_host;
     for (int a = 0; a < MAX_ITEM_ARRAYS; a++)
         is_on_gpu |= solver->derivative.cotangents[a].data && solver->derivative.cotangents[a].gpu >= 0;
-    return !is_on_gpu || device->backend->drain(device, error);
+    return !is_on_gpu || solver->call.device->backend->drain(solver->call.device, error);
 }
 
 static const Items *result_items(const wavegen_solver *solver) {
     return solver->derivative.is_backward ? &solver->derivative.items : &solver->items;
 }
 
-static BatchBuffer *take_buffer(wavegen_solver *solver, const Device *device, Error *error) {
+static BatchBuffer *take_buffer(wavegen_solver *solver, Error *error) {
     int count = max_int(solver->call.count, 1);
     Buffers *buffers = solver->derivative.is_backward ? &solver->gradients : &solver->results;
     if (!buffers->pool || count > buffers->capacity || count < buffers->capacity / MOST_UNUSED ||
         items_bytes(result_items(solver), buffers->capacity) > buffers->bytes) {
         size_t bytes = items_bytes(result_items(solver), count);
         pool_close(buffers->pool);
-        *buffers =
-            (Buffers){pool_create(device, (PoolShape){ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS}, error),
-                      count, bytes};
+        PoolShape shape = {ARRANGE_PAIRS, count, bytes, 1, SPARE_BUFFERS};
+        *buffers = (Buffers){pool_create(solver->call.device, shape, error), count, bytes};
     }
     return buffers->pool ? pool_take(buffers->pool, error) : NULL;
-}
-
-static bool read_call(wavegen_solver *solver, const wavegen_inputs *inputs,
-                      const wavegen_cotangents *cotangents, const Device *device, Error *error) {
-    const Ensemble *ensemble = solver->handle.ensemble;
-    Call *call = &solver->call;
-    return STRUCT_IS_OURS(inputs, wavegen_inputs, error) &&
-           inputs_read(inputs, ensemble, device, call, error) &&
-           derivative_read(&solver->derivative, inputs, ensemble, error) &&
-           (!cotangents || derivative_read_cotangents(&solver->derivative, cotangents, &solver->items,
-                                                      call->count, device, error)) &&
-           (!keeps_tapes(solver) || !call->count || tapes_begin(&solver->tapes, device, call->count, error));
 }
 
 static wavegen_status start_call(wavegen_solver *solver, const wavegen_inputs *inputs,
@@ -325,11 +311,15 @@ static wavegen_status start_call(wavegen_solver *solver, const wavegen_inputs *i
     Call *call = &solver->call;
     if (solver->buffer) return api_misuse("a batch is under way; wait for it, or cancel it");
     const Hardware *hardware = plan_cache_hardware(solver->plans);
-    const Device *device = &hardware->setups[0].device;
+    Derivative *derivative = &solver->derivative;
     Error error;
-    if (read_call(solver, inputs, cotangents, device, &error) && await_arrays(solver, device, &error))
-        solver->buffer = take_buffer(solver, device, &error);
-    if (!solver->buffer) return api_fail(&error);
+    if (call_read(call, inputs, &error) && derivative_read(derivative, call, inputs, &error) &&
+        (!cotangents || derivative_read_cotangents(derivative, call, cotangents, &solver->items, &error)) &&
+        (!keeps_tapes(solver) || !call->count ||
+         tapes_begin(&solver->tapes, call->device, call->count, &error)) &&
+        await_arrays(solver, &error))
+        solver->buffer = take_buffer(solver, &error);
+    if (!solver->buffer) return api_status(false, &error);
     for (int i = 0; i < call->count; i++)
         solver->buffer->samples[i] = inputs->indices ? inputs->indices[i] : 0;
     // Every thread gets as many pieces as the others.
@@ -367,7 +357,7 @@ wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const
                               &error);
     }
     end_call(solver);
-    return *batch ? WAVEGEN_OK : api_fail(&error);
+    return api_status(*batch != NULL, &error);
 }
 
 void wavegen_solver_cancel(wavegen_solver *solver) {

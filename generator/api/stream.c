@@ -64,7 +64,7 @@ wavegen_status wavegen_stream_open(const wavegen_options *options, wavegen_strea
     if (*opened ? prepare(*opened, options, &error) : error_no_memory(&error)) return WAVEGEN_OK;
     if (*opened) destroy(*opened);
     *opened = NULL;
-    return api_fail(&error);
+    return api_status(false, &error);
 }
 
 const char *wavegen_stream_info(const wavegen_stream *stream) {
@@ -81,7 +81,7 @@ wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const
     if (!handle_is_usable((Handle *)stream)) return handle_refuse((Handle *)stream, "stream");
     if (!stream->hardware.device_count)
         return api_misuse("the stream has no batches; open it without describe_only");
-    if (stream->failure.kind != ERROR_NONE) return api_fail(&stream->failure);
+    if (stream->failure.kind != ERROR_NONE) return api_status(false, &stream->failure);
 
     Error error;
     Delivery delivery;
@@ -96,7 +96,7 @@ wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const
     stream_destroy(stream->running);
     stream->running = NULL;
     stream->failure = error;
-    return api_fail(&error);
+    return api_status(false, &error);
 }
 
 void wavegen_stream_close(wavegen_stream *stream) {

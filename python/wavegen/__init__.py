@@ -11,24 +11,9 @@ from wavegen._native import version as _version
 __version__: str = _version()
 if sys.executable:  # gen and the library read SEG-Y and other formats with this Python
     os.environ["WAVEGEN_PYTHON"] = sys.executable
-__all__ = [
-    "ConfigError",
-    "Dataset",
-    "DatasetError",
-    "DeviceArray",
-    "Error",
-    "GenError",
-    "Picture",
-    "Solver",
-    "Stream",
-    "StreamError",
-    "TuneError",
-    "generate",
-    "plan",
-    "preset",
-    "preview",
-    "tune",
-]
+__all__ = ["ConfigError", "DatasetError", "Error", "GenError", "StreamError", "TuneError"]
+__all__ += ["Dataset", "DeviceArray", "Solver", "Stream"]
+__all__ += ["Picture", "generate", "plan", "preset", "preview", "tune"]
 
 if TYPE_CHECKING:
     from wavegen._commands import Picture, generate, plan, preset, preview, tune

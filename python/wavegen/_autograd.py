@@ -27,8 +27,11 @@ class _Call:
         return {name: value.detach() for name, value in zip(self.names, values, strict=False)}
 
 
-def _as_tensor(array: Any) -> torch.Tensor:
-    return torch.from_numpy(array) if isinstance(array, np.ndarray) else torch.from_dlpack(array)
+def as_tensor(values: Any) -> Any:
+    """One of a batch's entries, without a copy. Its `parameters` stay a list."""
+    if isinstance(values, np.ndarray):
+        return torch.from_numpy(values)
+    return values if isinstance(values, list) else torch.from_dlpack(values)
 
 
 class _Solve(torch.autograd.Function):
@@ -37,7 +40,7 @@ class _Solve(torch.autograd.Function):
         results = call.solver._solve(call.arrays(values), call.indices, call.wanted, call.tape)
         call.labels = {"parameters": results.pop("parameters")} if "parameters" in results else {}
         call.keys = tuple(results)
-        return tuple(map(_as_tensor, results.values()))
+        return tuple(map(as_tensor, results.values()))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -69,7 +72,7 @@ class _Gradient(torch.autograd.Function):
             for key, cotangent in zip(call.keys, values[len(arrays) :], strict=True)
             if cotangent is not None
         }
-        gradients = _as_tensor(
+        gradients = as_tensor(
             call.solver._solve(arrays, call.indices, call.wanted, call.tape, cotangents)["x"]
         )
         split = split_gradients(gradients, call.wanted, {name: arrays[name].shape for name in call.wanted})
@@ -94,11 +97,8 @@ def _own_tensor(array: Any) -> torch.Tensor:
     """Other arrays are copied, since nothing would notice if they changed before the backward pass."""
     if isinstance(array, torch.Tensor):
         return array
-    return (
-        torch.from_dlpack(array).clone()
-        if str(getattr(array, "device", "")).startswith("cuda")
-        else torch.tensor(np.array(array))
-    )
+    is_on_gpu = str(getattr(array, "device", "")).startswith("cuda")
+    return torch.from_dlpack(array).clone() if is_on_gpu else torch.tensor(np.array(array))
 
 
 def solve(solver: "Solver", arrays: dict[str, Any], indices: Any) -> dict[str, Any]:

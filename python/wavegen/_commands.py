@@ -51,17 +51,7 @@ def generate(
         GenError: The run failed, as with a full disk.
     """
     output = None if output is None else full_path(output)
-    report = _program.run(
-        [],
-        config,
-        overrides,
-        output=output,
-        report="/dev/stdout",
-        overwrite=bool(overwrite),
-        device=device,
-        threads=threads,
-        quiet=bool(quiet),
-    )
+    report = _program.run([], **locals(), report="/dev/stdout")
     folder = Path(json.loads(report)["directory"] if output is None else output).absolute()
     samples = json.loads((folder / "manifest.json").read_bytes())["samples"]
     return Dataset(folder, next(split for split in ("train", "valid", "test") if samples[split]))
@@ -80,16 +70,7 @@ def plan(
 
     `label_samples` measures so many samples, whatever that costs. The rest is as for `generate`.
     """
-    printed = _program.run(
-        ["plan", "--json"],
-        config,
-        overrides,
-        label_samples=label_samples,
-        device=device,
-        threads=threads,
-        quiet=bool(quiet),
-    )
-    return dict(json.loads(printed))
+    return dict(json.loads(_program.run(["plan", "--json"], **locals())))
 
 
 def tune(
@@ -119,21 +100,11 @@ def tune(
             that can be met.
     """
     try:
-        printed = _program.run(
-            ["tune"],
-            config,
-            overrides,
-            label_error=label_error,
-            label_samples=label_samples,
-            device=device,
-            threads=threads,
-            quiet=bool(quiet),
-        )
+        return dict(json.loads(_program.run(["tune"], **locals())))
     except ConfigError as error:
         if str(error).startswith("solver.tolerance:"):
             raise TuneError(str(error)) from None
         raise
-    return dict(json.loads(printed))
 
 
 class Picture:

@@ -81,13 +81,6 @@ def as_json(value: Any, key: str = "") -> str:
         raise ConfigError(f"the config is not JSON: {error}") from None
 
 
-def c_text(text: str | os.PathLike[str]) -> bytes:
-    encoded = os.fspath(text).encode(errors="surrogateescape")
-    if b"\0" in encoded:
-        raise ConfigError(f"{text!r} holds a NUL character")
-    return encoded
-
-
 def full_path(path: str | os.PathLike[str]) -> str:
     """No shell has expanded a leading tilde, which gen would take for a folder's name."""
     return os.path.expanduser(path)
@@ -99,7 +92,6 @@ def settings(overrides: Mapping[str, Any] | None) -> list[str]:
 
 def config_options(config: Config, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     """The library's options that name a config."""
-    options = {"settings": [c_text(setting) for setting in settings(overrides)]}
     if isinstance(config, Mapping):
-        return options | {"config_text": c_text(as_json(config))}
-    return options | {"config_path": c_text(full_path(config))}
+        return {"config_text": as_json(config), "settings": settings(overrides)}
+    return {"config_path": full_path(config), "settings": settings(overrides)}

@@ -17,13 +17,12 @@ from numpy.typing import NDArray
 
 from wavegen._errors import ConfigError, DatasetError, StreamError
 from wavegen._frameworks import Parameters
-from wavegen._items import Items, Names, item_options
-from wavegen._library import describe_items
-from wavegen._manifest import read_manifest
+from wavegen._items import Items
+from wavegen._manifest import Manifest
 from wavegen._memory import Spares
-from wavegen._open_shards import OpenShards
+from wavegen._options import Names, read_options
 from wavegen._scaling import Normalize
-from wavegen._shard import open_checked
+from wavegen._shards import Shards, describe_items, open_checked
 from wavegen._table import tabulate
 from wavegen._transforming import Transform
 
@@ -81,17 +80,16 @@ class Dataset(Items):
         mmap: bool = True,
     ) -> None:
         self.directory, self.split = Path(directory).expanduser().absolute(), split
-        self._manifest = manifest = read_manifest(self.directory, split)
-        manifest.check_presence()
-        options = item_options(frames, stride, window, channels, target_channels, inverse)
+        self._manifest = manifest = Manifest(self.directory, split)
+        options = read_options(locals())
         try:
-            describe = functools.partial(describe_items, manifest.content)
+            describe = functools.partial(describe_items, manifest)
             super().__init__(manifest.content, describe, options, normalize, self.directory)
         except StreamError as error:
             raise DatasetError(f"cannot read {self.directory}/manifest.json: {error}") from None
         self._take_transform(transform, manifest.content, split)
         self._readers = [
-            (key, tuple(array["shape"]), Spares(self.dtype), self._field_to_map(array) if mmap else None)
+            (key, tuple(array["shape"]), Spares(self.dtype), self._output_to_map(array) if mmap else None)
             for key, array in self._arrays.items()
         ]
         self._first_frame = self._arrays["x"]["frames"][0]
@@ -100,31 +98,24 @@ class Dataset(Items):
 
         self._parameters, self._reads_records = bool(parameters), bool(parameters) or any(self._drawn_rows)
         self._firsts = [shard.first for shard in manifest.shards]
-        self._shards = OpenShards(manifest, options, verify, self._reads_records)
-        self._samples: range | NDArray[np.int64] = range(sum(shard.samples for shard in manifest.shards))
+        self._shards = Shards(manifest, options, verify, self._reads_records)
+        self._samples: range | NDArray[np.int64] = range(manifest.samples)
         if family is not None:
             family = [family] if isinstance(family, str) else sorted(family)
             self._samples = self._select(family)
         self._length = len(self._samples) * self.items_per_sample
-        chosen = {
-            "family": family,
-            "normalize": normalize,
-            "frames": frames,
-            "stride": stride,
-            "window": window,
-            "channels": channels is not None and self.input_channels,
-            "target_channels": (channels is not None or target_channels is not None) and self.target_channels,
-            "inverse": bool(inverse),
-            "transform": self._transformer and self._transformer.transform,
-        }
+        chosen = {"family": family, "normalize": normalize, **options, "scales": None}
+        chosen["transform"] = self._transformer and self._transformer.transform
         self._options = "".join(f", {name}={value}" for name, value in chosen.items() if value)
 
-    def _field_to_map(self, array: dict[str, Any]) -> int | None:
-        """The number of the field that holds one of an item's arrays as it is, in one large piece."""
+    def _output_to_map(self, array: dict[str, Any]) -> int | None:
+        """The number of the output that holds one of an item's arrays as it is, in one large piece."""
         frames, size = array["frames"], math.prod(array["shape"]) * self.dtype.itemsize
-        for number, field in enumerate(self._manifest.fields):
-            is_whole = len(field.channels) == 1 and list(field.channels) == array["channels"]
-            is_one_piece = frames[-1] - frames[0] < (len(frames) if field.has_frames else 1)
+        for number, (output, channels) in enumerate(
+            zip(self._manifest.outputs, self._manifest.channels, strict=True)
+        ):
+            is_whole = len(channels) == 1 and channels == array["channels"]
+            is_one_piece = frames[-1] - frames[0] < (len(frames) if output.has_frames else 1)
             if is_whole and is_one_piece and size >= _MAPPED_BYTES and not self.statistics:
                 return number
         return None
@@ -161,18 +152,21 @@ class Dataset(Items):
             drawn = self._read_drawn((ctypes.c_char_p * len(records))(*records), len(records))
         except (ValueError, StreamError) as error:
             raise DatasetError(f"{self.directory} is damaged ({error}); run `gen verify` on it") from None
-        return drawn | (
-            {"parameters": list(map(Parameters, drawn["parameters"]))} if self._parameters else {}
-        )
+        if self._parameters:
+            drawn["parameters"] = list(map(Parameters, drawn["parameters"]))
+        return drawn
 
     def _read_item(self, index: SupportsIndex) -> dict[str, Any]:
         number, row, part = self._find(index)
         shard, addresses, mapped = self._shards[number], [0, 0, 0], 0
         item: dict[str, Any] = {}
-        for a, (key, shape, spares, field) in enumerate(self._readers):
-            if field is not None and (
-                view := shard.map(field, row, self._arrays[key]["frames"][0] + part, shape)
-            ):
+        for a, (key, shape, spares, output) in enumerate(self._readers):
+            view = (
+                None
+                if output is None
+                else shard.map(output, row, self._arrays[key]["frames"][0] + part, shape, self.dtype)
+            )
+            if view:
                 item[key], addresses[a] = view
                 mapped |= 1 << a
             else:
@@ -222,7 +216,7 @@ class Dataset(Items):
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         """Many items in one call, which is how PyTorch's DataLoader asks. They may share an allocation."""
         is_overridden = type(self).__getitem__ is not Dataset.__getitem__  # and must not be bypassed
-        if is_overridden or self._transformer or all(field is not None for *_, field in self._readers):
+        if is_overridden or self._transformer or all(output is not None for *_, output in self._readers):
             return [self[index] for index in indices]
         batch = self._read_batch(indices)
         columns = [values.tolist() if key in _LABELS else values for key, values in batch.items()]
@@ -279,12 +273,6 @@ class Dataset(Items):
         self._shards.clear()
         for _, _, spares, _ in self._readers:
             spares.clear()
-
-    def __enter__(self) -> "Dataset":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         """The same in every process and folder, because Grain compares it when it restores a checkpoint."""

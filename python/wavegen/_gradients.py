@@ -1,6 +1,5 @@
 """A Solver's gradients, as PyTorch and JAX both ask for them."""
 
-import ctypes
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -17,16 +16,15 @@ def new_tape() -> int:
     return next(_tapes) % (2**31 - 1) + 1
 
 
-def describe_cotangents(cotangents: Mapping[str, Any]) -> tuple[_native.Cotangents, list[object]]:
+def describe_cotangents(cotangents: Mapping[str, Any]) -> tuple[Any, list[object]]:
     """From dense arrays by their results' keys. The list owns their memory."""
-    described, owners = _native.Cotangents(ctypes.sizeof(_native.Cotangents)), []
+    library, arrays, owners = _native.Library.get(), {}, []
     for key, values in cotangents.items():
         flat, owner = _inputs.describe(key, values.reshape(-1))
         gpu, bits = flat.gpu if flat.on_gpu else -1, 8 * values.dtype.itemsize
-        array = _native.Array(flat.data, gpu, bits, values.ndim, tuple(values.shape))
-        setattr(described, _MEMBERS.get(key, "traces"), ctypes.pointer(array))
+        arrays[_MEMBERS.get(key, "traces")] = [(flat.data, gpu, bits, values.ndim, tuple(values.shape))]
         owners.append(owner)
-    return described, owners
+    return _native.make(library.Cotangents, **arrays), owners
 
 
 def split_gradients(

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from wavegen import _native
 from wavegen._errors import ConfigError
+from wavegen._native import Library
 
 # DLPack's numbers.
 _ON_HOST, _ON_GPU = (1, 3), (2, 13)  # plain and pinned; plain and managed
 _INTEGERS, _DEFAULT_STREAM = (0, 1), 1
 
-_TYPES = {4: _native.FLOAT32, 8: _native.FLOAT64, 2: _native.FLOAT16}  # by their bytes
+_TYPES = {4: 0, 8: 1, 2: 2}  # the wavegen_type of a float of so many bytes
 _UNKNOWN_TYPE, _MOST_DIMS = -1, 5
 
 
-def describe(name: str, array: Any) -> tuple[_native.Input, object]:
+def describe(name: str, array: Any) -> tuple[Any, object]:
     """The input, and the owner of its memory, which must be kept while that is read."""
     if "jax" in sys.modules and isinstance(array, sys.modules["jax"].core.Tracer):
         raise ConfigError(f"JAX is tracing {name}; call wavegen.jax.solve(solver, ...) in place of solver")
@@ -42,7 +42,7 @@ def _is_on_many_devices(name: str, array: Any) -> bool:
     return len(getattr(getattr(array, "sharding", None), "device_set", ())) > 1
 
 
-def _from_numpy(name: str, values: Any) -> tuple[_native.Input, object]:
+def _from_numpy(name: str, values: Any) -> tuple[Any, object]:
     if np.ma.is_masked(values):
         raise ConfigError(f"{name} has masked values; fill them")
     try:
@@ -54,12 +54,12 @@ def _from_numpy(name: str, values: Any) -> tuple[_native.Input, object]:
     if array.dtype not in (np.float32, np.float64, np.float16) or not array.flags.aligned:
         array = array.astype(np.float64)
     strides = (c_int64 * array.ndim)(*(stride // array.itemsize for stride in array.strides))
-    described = _native.Input(name.encode(), array.ctypes.data, _TYPES[array.itemsize], strides=strides)
+    described = Library.get().Input(name.encode(), array.ctypes.data, _TYPES[array.itemsize], strides=strides)
     described.dims, described.shape = array.ndim, array.shape[:_MOST_DIMS]
     return described, array
 
 
-def _from_dlpack(name: str, array: Any) -> tuple[_native.Input, object]:
+def _from_dlpack(name: str, array: Any) -> tuple[Any, object]:
     """The capsule is only borrowed from, so its own destructor frees the tensor."""
     device = array.__dlpack_device__()[0]
     if device not in _ON_HOST + _ON_GPU:
@@ -70,8 +70,8 @@ def _from_dlpack(name: str, array: Any) -> tuple[_native.Input, object]:
         capsule = array.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # from before DLPack 1.0
         capsule = array.__dlpack__(**options)
-    described = _native.Input(name.encode(), type=_UNKNOWN_TYPE, on_gpu=device in _ON_GPU)
-    if _native.Library.get().describe(capsule, described) in _INTEGERS and device in _ON_HOST:
+    described = Library.get().Input(name.encode(), type=_UNKNOWN_TYPE, on_gpu=device in _ON_GPU)
+    if Library.get().describe(capsule, described) in _INTEGERS and device in _ON_HOST:
         return _from_numpy(name, np.from_dlpack(array))
     if described.type == _UNKNOWN_TYPE:
         raise ConfigError(f"{name} holds {getattr(array, 'dtype', 'another type')}; convert it to float32")

@@ -2,63 +2,21 @@
 
 import json
 import math
-import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wavegen import _native
-from wavegen._config import as_json, c_text
-from wavegen._errors import ConfigError
+from wavegen._config import as_json
 from wavegen._library import Batch, Info, parse_drawn
-from wavegen._options import whole
+from wavegen._native import Library, c_text
 from wavegen._scaling import Normalize, Scaling, find_statistics
 from wavegen._transforming import Epoch, Transformer
 
-Names = str | Iterable[str]
-
 _SOURCE_COLUMNS = 4  # after the position: the amplitude, and the wavelet's frequency, delay and cycles
-
-
-def _two(name: str, value: Any, least: int, form: str) -> tuple[int, int] | None:
-    if value is None:
-        return None
-    try:
-        first, second = map(operator.index, value)
-        if least <= min(first, second) and max(first, second) < 2**63:
-            return first, second
-    except (TypeError, ValueError):
-        pass
-    raise ConfigError(f"{name} is {value}, and must be two {form}")
-
-
-def _names(names: Names | None) -> list[bytes] | None:
-    if names is None:
-        return None
-    if isinstance(names, set | frozenset):  # whose order differs between processes
-        names = sorted(map(str, names))
-    return [c_text(str(name)) for name in ([names] if isinstance(names, str) else names)]
-
-
-def item_options(
-    frames: object,
-    stride: int | None,
-    window: object,
-    channels: Names | None,
-    target_channels: Names | None,
-    inverse: bool,
-) -> dict[str, Any]:
-    return {
-        "frames": _two("frames", frames, -(2**63), "numbers of frames, such as (0, -1)"),
-        "stride": whole("stride", stride, 1),
-        "window": _two("window", window, 1, "sizes of at least 1, such as (4, 1)"),
-        "channels": _names(channels),
-        "target_channels": _names(target_channels),
-        "inverse": bool(inverse),
-    }
+_Self = TypeVar("_Self")
 
 
 class Items:
@@ -87,9 +45,7 @@ class Items:
         self.label_error: float | None = samples.get("label_error")
         frame_time = samples["dt"] * samples["steps"] / max(1, samples["frames"] - 1)
         self.times: NDArray[Any] = np.arange(samples["frames"]) * frame_time
-        self.trace_times: NDArray[Any] = np.arange(samples.get("trace_rows", 0)) * samples.get(
-            "trace_dt", 0.0
-        )
+        self.trace_times: NDArray[Any] = np.arange(samples["trace_rows"]) * samples.get("trace_dt", 0.0)
         self.frequencies: NDArray[np.float64] = np.array(samples.get("frequencies", ()), np.float64)
         self._drawn_rows = samples.get("source_rows", 0), samples.get("receiver_rows", 0)
         self._source_columns = len(self.shape) + _SOURCE_COLUMNS + samples.get("force_columns", 0)
@@ -132,6 +88,15 @@ class Items:
         """
         return self._scaling.undo(values, key) if self._scaling else values
 
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def _find_drawn_shapes(self, drawn: Mapping[str, Any]) -> tuple[tuple[int, ...], tuple[int, ...], bytes]:
         """The shapes of an item's `sources` and `receivers`, and the JSON of the shots that all share."""
         (source_rows, receiver_rows), dims = self._drawn_rows, len(self.shape)
@@ -146,11 +111,7 @@ class Items:
         if count and not self._drawn_shapes:
             self._drawn_shapes = self._find_drawn_shapes(json.loads(texts[0]))
         table, points, shots = self._drawn_shapes or self._find_drawn_shapes({})
-        sources, receivers, library = (
-            np.zeros((count, *table)),
-            np.zeros((count, *points)),
-            _native.Library.get(),
-        )
+        sources, receivers, library = np.zeros((count, *table)), np.zeros((count, *points)), Library.get()
         places = sources.ctypes.data, *table, receivers.ctypes.data, math.prod(points)
         library.check(library.drawn(texts, count, shots, *places))
         dtype = np.promote_types(self.dtype, np.float32)
@@ -169,7 +130,4 @@ class SolvedItems(Items):
         )
         # With these options another process opens the same config and plan, even if the file, the dict or
         # the working directory has changed.
-        self._source = {
-            "config_text": c_text(as_json(self.config)),
-            "plan": json.dumps(info["plan"]).encode(),
-        }
+        self._source = {"config_text": as_json(self.config), "plan": json.dumps(info["plan"])}

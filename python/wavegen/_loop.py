@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from wavegen._frameworks import loader_worker
-from wavegen._library import Batch, NativeStream
-from wavegen._position import WorkerBatch
+from wavegen._library import Batch
+from wavegen._position import UNSET, WorkerBatch
 
 if TYPE_CHECKING:
     from wavegen._stream import Stream
@@ -46,13 +46,11 @@ class Loop(Iterator[Batch]):
         # An endless stream's next epoch begins within a group, whose order must then stay.
         epoch = stream._epoch.get() if stream._epoch and not stream._is_endless else 0
         shuffle = stream._options["shuffle"] and 1 + epoch
-        self._native = NativeStream(
-            self, stream._like_original(self._share | {"start": start, "shuffle": shuffle})
-        )
-        stream._warn(self._native.info["warnings"])
+        self._handle = stream._open_like(self, self._share | {"start": start, "shuffle": shuffle})
+        stream._warn(self._handle.info["warnings"])
 
     def _fetch(self) -> None:
-        batch = self._native.next(self._stream._read_drawn)
+        batch = self._handle.take(self._stream._read_drawn)
         if batch is None:
             raise StopIteration
         batch, pieces = self._stream._convert(batch), self._pieces.get(self._number, 1)
@@ -66,21 +64,20 @@ class Loop(Iterator[Batch]):
 
     def __next__(self) -> Batch:
         position, is_endless, is_worker = self._stream._position, self._stream._is_endless, loader_worker()
-        if is_endless and position.made != self._step and not is_worker and not self._is_closed:
-            self._native.close()  # another loop has taken these samples
-            self._open_at(position.made)
+        if is_endless and position.steps.made != self._step and not is_worker and not self._is_closed:
+            self._handle.close()  # another loop has taken these samples
+            self._open_at(position.steps.made)
         while not self._ready:
             self._fetch()
-        self._step += 1
+        self._step, steps = self._step + 1, position.steps
         # An abandoned loop's worker may still be running, and must not move an endless stream back.
-        position.advance(
-            max(self._step, position.made) if is_endless else self._locate()[1], self._ends_resume
-        )
-        self._ends_resume = False
+        steps.made = max(self._step, steps.made) if is_endless else self._locate()[1]
+        if self._ends_resume:
+            steps.resume, self._ends_resume = UNSET, False
         batch = self._ready.popleft()
         return WorkerBatch(batch, self._locate) if is_worker and self._counts else batch
 
     def close(self) -> None:
         self._is_closed = True
         self._ready.clear()
-        self._native.close()
+        self._handle.close()

@@ -1,5 +1,6 @@
 """How far the loops over a stream have come, in memory that a process shares with its loaders' workers."""
 
+import ctypes
 import multiprocessing.context
 import multiprocessing.sharedctypes
 import os
@@ -8,84 +9,61 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from wavegen._frameworks import lightning_resumes_between_epochs, loader_worker
+from wavegen._frameworks import loader_worker
 
-_UNSET = -1
-# The cells: a rank's steps that its loop has made, those that the training process has received, the step
-# that a loaded state resumes at, and the number of ranks that all three were counted for.
-_MADE, _RECEIVED, _RESUME, _WORLD_SIZE = range(4)
+UNSET = -1
 
 _positions: "weakref.WeakValueDictionary[str, Position]" = weakref.WeakValueDictionary()
 
 
+class Steps(ctypes.Structure):
+    _fields_ = (
+        ("made", ctypes.c_int64),  # by this rank's loop
+        ("received", ctypes.c_int64),  # by the training process, or UNSET
+        ("resume", ctypes.c_int64),  # where a loaded state goes on, or UNSET once a loop has given a batch
+        ("world_size", ctypes.c_int64),  # that they were counted for; 0 before the first loop or state
+    )
+
+    def next(self, in_worker: bool = False) -> int:
+        """A worker makes batches ahead of the training loop, so those received count if they are known."""
+        done = self.made if in_worker or self.received == UNSET else self.received
+        return int(done if self.resume == UNSET else self.resume)
+
+
 class Position:
-    """Counts the steps of a rank's loop.
+    """A stream's Steps. A loader's workers share them, and any other child, such as a rank, copies them."""
 
-    A loader's worker makes batches ahead of the training loop. So a checkpoint goes by the steps that the
-    training process has received if those are known, and else by those that were made.
-    """
-
-    def __init__(self) -> None:
-        self.__setstate__({"_cells": [0, _UNSET, _UNSET, 0]})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._cells: Any = state["_cells"]
-        self._owner = None if "name" in state else os.getpid()
-        self.name: str = state.get("name") or uuid.uuid4().hex
+    def __init__(self, steps: Steps | None = None, name: str = "") -> None:
+        """Only shared steps come with a name."""
+        self._steps, self._is_shared = steps or Steps(0, UNSET, UNSET, 0), bool(name)
+        self._owner, self.name = None if name else os.getpid(), name or uuid.uuid4().hex
         _positions[self.name] = self
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         if multiprocessing.context.get_spawning_popen() is None:
-            return {"_cells": list(self._cells)}
+            return _copy, (bytes(self._steps),)
         self.share()
-        return {"_cells": self._cells, "name": self.name}
+        return Position, (self._steps, self.name)
 
-    def _own_cells(self) -> Any:
-        """A loader's workers share their parent's cells. Any other child, such as a rank, copies them."""
+    @property
+    def steps(self) -> Steps:
         if self._owner != os.getpid() and loader_worker() is None:
-            self._cells, self._owner = list(self._cells), os.getpid()
-        return self._cells
+            self._steps, self._owner, self._is_shared = (
+                Steps.from_buffer_copy(self._steps),
+                os.getpid(),
+                False,
+            )
+        return self._steps
 
     def share(self) -> None:
-        if isinstance(self._own_cells(), list):
-            self._cells = multiprocessing.sharedctypes.RawArray("q", self._cells)
+        steps = self.steps
+        if not self._is_shared:
+            values = (getattr(steps, name) for name, *_ in Steps._fields_)
+            self._steps, self._is_shared = multiprocessing.sharedctypes.RawValue(Steps, *values), True
 
-    @property
-    def made(self) -> int:
-        return int(self._own_cells()[_MADE])
 
-    @property
-    def received(self) -> int:
-        return int(self._own_cells()[_RECEIVED])
-
-    @property
-    def world_size(self) -> int:
-        """0 before the first loop or state."""
-        return int(self._own_cells()[_WORLD_SIZE])
-
-    def next_step(self, in_worker: bool = False) -> int:
-        made, received, resume, _ = self._own_cells()
-        return int(resume if resume != _UNSET else made if in_worker or received == _UNSET else received)
-
-    def resume_at(self, step: int, world_size: int) -> None:
-        self._own_cells()[_RESUME:] = step, world_size
-
-    @property
-    def is_resuming(self) -> bool:
-        return bool(self._own_cells()[_RESUME] != _UNSET)
-
-    def begin(self, goes_on: bool, world_size: int) -> int:
-        """A new loop's first step. A loaded state stays in force until a loop has given a batch."""
-        goes_on = goes_on or (self.is_resuming and not lightning_resumes_between_epochs())
-        step, cells = self.next_step() if goes_on else 0, self._own_cells()
-        cells[_MADE], cells[_RECEIVED], cells[_WORLD_SIZE] = step, _UNSET, world_size
-        return step
-
-    def advance(self, step: int, ends_resume: bool = False, *, received: bool = False) -> None:
-        cells = self._own_cells()
-        cells[_RECEIVED if received else _MADE] = step
-        if ends_resume:
-            cells[_RESUME] = _UNSET
+def _copy(steps: bytes) -> Position:
+    return Position(Steps.from_buffer_copy(steps))
 
 
 class WorkerBatch(dict[str, Any]):
@@ -112,7 +90,7 @@ class WorkerBatch(dict[str, Any]):
 
 def _receive(values: dict[str, Any], receipt: tuple[str, int] | None) -> dict[str, Any]:
     if receipt and (position := _positions.get(receipt[0])):
-        position.advance(receipt[1], received=True)
+        position.steps.received = receipt[1]
     return values
 
 

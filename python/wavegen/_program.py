@@ -11,12 +11,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wavegen import _native
-from wavegen._config import Config, as_json, c_text, full_path, settings
+from wavegen._config import Config, as_json, full_path, settings
 from wavegen._errors import ConfigError, GenError
 
 _BAD_USAGE = 2  # gen's exit status
 _ERROR_START, _PROGRESS_START = "gen: ", "progress: "
 _STDIN = "/dev/stdin"
+_SWITCHES = ("overwrite", "quiet", "progress")
 _STOP_SECONDS = 10  # once asked to stop, gen ends within 4 s
 _BAR_COLUMNS = 20
 
@@ -27,23 +28,23 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> bytes:
-    """Returns what gen prints. Options that are None or False are left out.
+    """Returns what gen prints. The options have the names of its flags, and are left out if None.
 
     If this is interrupted, it stops gen and waits until that has left its folder in order.
     """
     words = [str(_native.program_path()), *words, *(f"--set={setting}" for setting in settings(overrides))]
     if config is not None:
-        options |= {
-            "config": _STDIN if isinstance(config, Mapping) else full_path(config),
-            "progress": _can_redraw(),
-        }
+        options["config"] = _STDIN if isinstance(config, Mapping) else full_path(config)
+        options["progress"] = _can_redraw()
     for name, value in options.items():
-        if value is not None and value is not False:
-            words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
+        if name in _SWITCHES:
+            words += [f"--{name}"] * bool(value)
+        elif value is not None:
+            words.append(f"--{name.replace('_', '-')}={value}")
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
-        given.write(c_text(as_json(config)) if isinstance(config, Mapping) else b"")
+        given.write(_native.c_text(as_json(config)) if isinstance(config, Mapping) else b"")
         given.seek(0)
-        command = [c_text(word) for word in words]
+        command = [_native.c_text(word) for word in words]
         with subprocess.Popen(command, stdin=given, stdout=printed, stderr=subprocess.PIPE) as process:
             try:
                 message = _relay(process.stderr or (), options.get("progress", False))
@@ -51,9 +52,8 @@ def run(
             finally:
                 _stop(process)
         if status:
-            raise (ConfigError if status == _BAD_USAGE else GenError)(
-                message or f"gen ended with status {status}"
-            )
+            kind = ConfigError if status == _BAD_USAGE else GenError
+            raise kind(message or f"gen ended with status {status}")
         printed.seek(0)
         return printed.read()
 
@@ -88,9 +88,7 @@ def _relay(lines: Iterable[bytes], redraws: bool) -> str:
     message, width = "", 0
     try:
         for line in lines:
-            text = line.decode(errors="replace").replace(
-                f" {_STDIN}:", " config:"
-            )  # as a Stream calls a dict
+            text = line.decode(errors="replace").replace(f" {_STDIN}:", " config:")  # a dict's name
             if redraws and text.startswith(_PROGRESS_START):
                 width = _draw(text.removeprefix(_PROGRESS_START).rstrip(), width)
             elif message or (text.startswith(_ERROR_START) and not text.startswith("gen: warning: ")):

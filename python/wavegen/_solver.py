@@ -1,25 +1,19 @@
 """Solving batches that the caller holds."""
 
-import ctypes
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from wavegen import _gradients, _inputs, _native
-from wavegen._config import Config, c_text, config_options
+from wavegen._config import Config, config_options
 from wavegen._errors import ConfigError
 from wavegen._items import SolvedItems
-from wavegen._library import NativeSolver, parse_drawn
-from wavegen._options import byte_count, device_name, sample_indices, whole
-
-
-def _as_numbers(array: Any) -> Any:
-    """A mask of any framework becomes 0 and 1."""
-    return array * 1.0 if str(getattr(array, "dtype", "")).endswith("bool") else array
+from wavegen._library import Handle, parse_drawn
+from wavegen._options import device_name, read_options, sample_indices
 
 
 class Solver(SolvedItems):
@@ -61,16 +55,10 @@ class Solver(SolvedItems):
                 f"frames is {frames!r}, and must be True or False; time.frames gives their number"
             )
         self._parameters, self._closed = parameters, False
-        self._options: dict[str, Any] = {
-            "split": c_text(split),
-            "device": c_text(device_name(device)),
-            "threads": whole("threads", threads, 1),
-            "streams": whole("streams", streams, 1),
-            "memory": byte_count("memory", memory),
-            "pairs_only": not frames,
-        }
-        handle = NativeSolver(self, self._options | config_options(config, overrides))
-        self._handle: NativeSolver | None = handle
+        self._options = read_options({"threads": threads, "streams": streams, "memory": memory})
+        self._options |= {"split": split, "device": device_name(device), "pairs_only": not frames}
+        handle = Handle(self, "solver", self._options | config_options(config, overrides))
+        self._handle: Handle | None = handle
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=2)
         super().__init__(handle.info, lambda _: handle.info, {}, normalize=False)
@@ -78,12 +66,12 @@ class Solver(SolvedItems):
         self.device: str = handle.info["devices"][0]
         self.description: str = handle.info["description"]
 
-    def _own_handle(self) -> NativeSolver:
+    def _own_handle(self) -> Handle:
         """A pickled copy and a forked child each open their own."""
         if self._closed:
             raise ConfigError("the solver is closed")
         if self._handle is None or self._handle.process != os.getpid():
-            self._handle = NativeSolver(self, self._options | self._source)
+            self._handle = Handle(self, "solver", self._options | self._source)
             self._handle.take_warnings()  # they were given when the Solver was made
         return self._handle
 
@@ -119,15 +107,12 @@ class Solver(SolvedItems):
             StreamError: A sample grows or does not fit its type; or memory or the device fell short.
         """
         given = {"initial": initial, "velocity": velocity, "speed": speed, "density": density, **materials}
-        arrays = {
-            name: _as_numbers(array) if name == "solid" else array
-            for name, array in given.items()
-            if array is not None
-        }
+        arrays = {name: array for name, array in given.items() if array is not None}
+        if str(getattr(arrays.get("solid"), "dtype", "")).endswith("bool"):  # in any framework
+            arrays["solid"] = arrays["solid"] * 1.0
         samples = sample_indices(indices)
-        if "torch" in sys.modules and any(
-            isinstance(array, sys.modules["torch"].Tensor) for array in arrays.values()
-        ):
+        torch = sys.modules.get("torch")
+        if torch and any(isinstance(array, torch.Tensor) for array in arrays.values()):
             from wavegen import _autograd
 
             if any(map(_autograd.is_differentiated, arrays.values())):
@@ -138,22 +123,22 @@ class Solver(SolvedItems):
         self,
         arrays: Mapping[str, Any],
         indices: Any,
-        gradients: Sequence[str] = (),
+        gradients: tuple[str, ...] = (),
         tape: int = 0,
         cotangents: Mapping[str, Any] | None = None,
         on_host: bool = False,
     ) -> dict[str, Any]:
         """One call of the library. With cotangents, which must be dense, its `x` holds the gradients."""
         described = [_inputs.describe(name, array) for name, array in arrays.items()]
-        listed = (_native.Input * (len(described) + 1))(*(array for array, _owner in described))
-        names = (ctypes.c_char_p * (len(gradients) + 1))(*map(c_text, gradients))
-        inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), listed, gradients=names, tape=tape)
-        if (samples := sample_indices(indices)) is not None:
-            inputs.indices, inputs.index_count = samples.ctypes.data, len(samples)
+        samples, listed = sample_indices(indices), [array for array, _owner in described]
+        inputs = _native.make(
+            _native.Library.get().Inputs, arrays=listed, indices=samples, gradients=gradients
+        )
+        inputs.index_count, inputs.tape = 0 if samples is None else len(samples), tape
         weights, _owners = (None, None) if cotangents is None else _gradients.describe_cotangents(cotangents)
         handle = self._own_handle()
         drawn = parse_drawn if self._parameters and weights is None else lambda *_: {}
-        result = handle.solve(inputs, drawn, weights, on_host)
+        result = handle.solve(inputs, weights, drawn, on_host)
         for warning in handle.take_warnings():
             warnings.warn(warning, stacklevel=3)
         self.label_error = handle.info["label_error"]
@@ -168,12 +153,6 @@ class Solver(SolvedItems):
         self._closed = True
         if self._handle is not None:
             self._handle.close()
-
-    def __enter__(self) -> "Solver":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_handle": None}

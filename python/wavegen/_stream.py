@@ -12,21 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from wavegen import _native
-from wavegen._config import Config, c_text, config_options
+from wavegen import _frameworks, _native
+from wavegen._config import Config, config_options
 from wavegen._errors import ConfigError
-from wavegen._frameworks import (
-    group_ranks,
-    is_read_by_accelerate,
-    launcher_ranks,
-    loader_worker,
-    state_kept_by_lightning,
-)
-from wavegen._items import Names, SolvedItems, item_options
-from wavegen._library import Batch, Info, NativeStream
+from wavegen._frameworks import group_ranks, launcher_ranks, loader_worker
+from wavegen._items import SolvedItems
+from wavegen._library import Batch, Handle, Info
 from wavegen._loop import Loop
-from wavegen._options import byte_count, device_name, sample_indices, whole
-from wavegen._position import Position
+from wavegen._options import Names, device_name, read_options, whole
+from wavegen._position import UNSET, Position
 from wavegen._scaling import Normalize
 from wavegen._transforming import Epoch, Transform
 
@@ -107,26 +101,15 @@ class Stream(SolvedItems):
         self._given_ranks: tuple[int, int] | None = None
         self._parent_ranks: tuple[int, int] | None = None
         if rank is not None or world_size is not None:
-            self._given_ranks = whole("rank", rank, 0), whole("world_size", world_size, 1) or 1
+            self._given_ranks = whole("rank", rank, 0), whole("world_size", world_size) or 1
         self._picks_samples = bool(start) or stop is not None or indices is not None
-        self._options: dict[str, Any] = item_options(
-            frames, stride, window, channels, target_channels, inverse
-        ) | {
-            "split": c_text(split),
-            "batch_size": whole("batch_size", batch_size, 1) or 1,
-            "start": whole("start", start, 0),
-            "stop": _native.ENDLESS if endless else whole("stop", stop, 1),
-            "indices": sample_indices(indices),
-            "drop_last": bool(drop_last),
-            "shuffle": bool(shuffle),
-            "prefetch": whole("prefetch", prefetch, 1),
-            "threads": whole("threads", threads, 1),
-            "streams": whole("streams", streams, 1),
-            "memory": byte_count("memory", memory),
-        }
+        self._options = options = read_options(locals())
+        options |= {"split": split, "batch_size": options["batch_size"] or 1}
+        options["stop"] = _native.ENDLESS if endless else options["stop"]
+        options["index_count"] = 0 if indices is None else len(options["indices"])
         self._position, self._loops = Position(), weakref.WeakSet[Loop]()
         self._source = config_options(config, overrides)
-        self._original: NativeStream | None = None
+        self._original: Handle | None = None
         self._counts: dict[tuple[int, int], tuple[int, int]] = {}
         info = self._open_original().info
         self._take_info(info)
@@ -158,21 +141,23 @@ class Stream(SolvedItems):
                 self._warnings.append(message)
                 warnings.warn(message, stacklevel=3)
 
-    def _open_original(self) -> NativeStream:
+    def _open_original(self) -> Handle:
         """A stream that solves nothing. It keeps the config, input files and plan for all loops and forks."""
         if self._original is None:
             # A GPU solves the plan's costly pilots, unless a rank of PyTorch has yet to choose its own.
             device = device_name(self._device)
-            device = "cpu" if self._is_for_torch and ":" not in device else device
-            changes = {"describe_only": True, "device": c_text(device)}
-            self._original = NativeStream(self, self._options | self._source | changes)
+            changes = {
+                "describe_only": True,
+                "device": "cpu" if self._is_for_torch and ":" not in device else device,
+            }
+            self._original = Handle(self, "stream", self._options | self._source | changes)
         return self._original
 
-    def _like_original(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        return {**self._options, "like": self._open_original().pointer, **changes}
+    def _open_like(self, owner: object, changes: Mapping[str, Any]) -> Handle:
+        return Handle(owner, "stream", {**self._options, "like": self._open_original().pointer, **changes})
 
     def _describe(self, changes: Mapping[str, Any]) -> Info:
-        with closing(NativeStream(self, self._like_original({"describe_only": True, **changes}))) as stream:
+        with closing(self._open_like(self, {"describe_only": True, **changes})) as stream:
             return stream.info
 
     def __getstate__(self) -> dict[str, Any]:
@@ -183,7 +168,7 @@ class Stream(SolvedItems):
         vars(self).update(state, _loops=weakref.WeakSet())
 
     def _ranks(self) -> tuple[int, int]:
-        if not is_read_by_accelerate():
+        if not _frameworks.is_read_by_accelerate():
             inherited = self._parent_ranks if loader_worker() else None
             return self._given_ranks or group_ranks() or inherited or launcher_ranks()
         if self._given_ranks not in (None, (0, 1)):
@@ -194,12 +179,8 @@ class Stream(SolvedItems):
         """The options of a rank's loop. The ranks on one machine divide its cores."""
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if world_size > 1 else 1
         threads = max(1, len(os.sched_getaffinity(0)) // neighbours) if neighbours > 1 else 0
-        return {
-            "rank": rank,
-            "world_size": world_size,
-            "device": c_text(device_name(self._device)),
-            "threads": self._options["threads"] or threads,
-        }
+        device, threads = device_name(self._device), self._options["threads"] or threads
+        return {"rank": rank, "world_size": world_size, "device": device, "threads": threads}
 
     def _count(self, rank: int, world_size: int) -> tuple[int, int]:
         """The samples and batches of a rank of a finite stream."""
@@ -251,13 +232,16 @@ class Stream(SolvedItems):
 
     def _begin(self, checkpointed: object) -> int:
         """A new loop's first step. `checkpointed` is what Lightning has: this stream or its loader."""
-        is_first_loop = not self._position.world_size
-        if is_first_loop and (state := state_kept_by_lightning(checkpointed)):
+        if not self._position.steps.world_size and (
+            state := _frameworks.state_kept_by_lightning(checkpointed)
+        ):
             self.load_state_dict(state)
-        world_size = self._ranks()[1]
-        if self._position.is_resuming and self._position.next_step():
-            self._check_state({"world_size": self._position.world_size}, {"world_size": world_size})
-        first = self._position.begin(self._is_endless, world_size)
+        steps, world_size = self._position.steps, self._ranks()[1]
+        if steps.resume > 0:
+            self._check_state({"world_size": steps.world_size}, {"world_size": world_size})
+        resumes = steps.resume != UNSET and not _frameworks.lightning_resumes_between_epochs()
+        first = steps.next() if self._is_endless or resumes else 0
+        steps.made, steps.received, steps.world_size = first, UNSET, world_size
         return first if self._is_endless or first < self._count(0, world_size)[1] else 0
 
     def __iter__(self) -> Iterator[Batch]:
@@ -266,15 +250,15 @@ class Stream(SolvedItems):
         rank, world_size = self._ranks()
         steps, pieces = (0, {}) if self._is_endless else self._steps(rank, world_size)
         is_in_step = self._is_for_torch or (group_ranks() or launcher_ranks())[1] == world_size
-        trains = world_size > 1 and not self._is_endless and self._options["split"].lower() == b"train"
+        trains = world_size > 1 and not self._is_endless and self._options["split"].lower() == "train"
         if is_in_step and trains and self._steps(world_size - 1, world_size)[1] is None:
             raise ConfigError(
                 f"the {world_size} ranks would take unequal numbers of steps, and wait for each other; set "
                 "drop_last=True, or use a number of samples that they divide"
             )
-        first = self._position.received if self._is_counted_by_loader else self._begin(self)
+        first = self._position.steps.received if self._is_counted_by_loader else self._begin(self)
         if first >= steps and not self._is_endless:  # this rank has fewer steps, and has done them
-            self._position.advance(0, ends_resume=True)
+            self._position.steps.made, self._position.steps.resume = 0, UNSET
             return iter(())
         loop = Loop(self, self._share(rank, world_size), first, steps, pieces or {})
         self._loops.add(loop)
@@ -288,7 +272,7 @@ class Stream(SolvedItems):
     def _numbering(self) -> dict[str, Any]:
         """The settings that must stay the same for a count of batches to mean the same samples."""
         return {
-            "split": self._options["split"].decode().lower(),
+            "split": self._options["split"].lower(),
             "start": self._options["start"],
             "batch_size": self._options["batch_size"],
             "items_per_sample": self.items_per_sample,
@@ -296,14 +280,10 @@ class Stream(SolvedItems):
 
     def state_dict(self) -> dict[str, Any]:
         """Where to go on after the batches given so far. One rank's state serves for all."""
-        return (
-            self._numbering()
-            | {
-                "world_size": self._position.world_size or self._ranks()[1],
-                "batches": self._position.next_step(in_worker=loader_worker() is not None),
-            }
-            | ({"epoch": self._epoch.get()} if self._epoch else {})
-        )
+        steps, state = self._position.steps, self._numbering()
+        state["world_size"] = steps.world_size or self._ranks()[1]
+        state["batches"] = steps.next(in_worker=loader_worker() is not None)
+        return state | ({"epoch": self._epoch.get()} if self._epoch else {})
 
     @staticmethod
     def _check_state(state: Mapping[str, Any], own: Mapping[str, Any]) -> None:
@@ -325,7 +305,7 @@ class Stream(SolvedItems):
             raise ConfigError(f"the state's batches is {batches!r}; pass what state_dict returned")
         self.set_epoch(state.get("epoch", 0))
         if not self._is_idle_worker():
-            self._position.resume_at(batches, world_size)
+            self._position.steps.resume, self._position.steps.world_size = batches, world_size
 
     @property
     def samples(self) -> int | None:
@@ -345,12 +325,6 @@ class Stream(SolvedItems):
         """End the loops that are under way. Their batches stay valid."""
         for loop in list(self._loops):
             loop.close()
-
-    def __enter__(self) -> "Stream":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         length = "endless" if self._is_endless else f"{self.samples} samples"

@@ -86,17 +86,15 @@ class Transformer:
     def __init__(
         self, transform: Any, samples: Mapping[str, Any], arrays: Mapping[str, Any], split: str
     ) -> None:
-        self.transform, self._address = (
-            Compose(transform),
-            (zlib.crc32(f"{samples['fingerprint']} {split.lower()}".encode()),),
-        )
+        self.transform = Compose(transform)
+        self._seed = zlib.crc32(f"{samples['fingerprint']} {split.lower()}".encode())
         self._axes = {key: array["axes"] for key, array in arrays.items()}
         self._trace_dt = samples.get("trace_dt", 0.0)
 
     def item(self, values: Mapping[str, Any], epoch: int) -> dict[str, Any]:
         item = Item(values)
         item.axes, item.trace_dt = self._axes, self._trace_dt
-        item.address = (*self._address, epoch, int(item["sample"]), int(item["frame"]))
+        item.address = (self._seed, epoch, int(item["sample"]), int(item["frame"]))
         return dict(self.transform(item))
 
     def batch(self, batch: dict[str, Any], epoch: int) -> dict[str, Any]:

@@ -3,35 +3,22 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
+from wavegen._autograd import as_tensor
 from wavegen._config import Config
 from wavegen._errors import ConfigError
 from wavegen._frameworks import loader_worker
 from wavegen._library import Batch
+from wavegen._position import UNSET
 from wavegen._stream import Stream
 
 __all__ = ["StreamDataset", "StreamLoader", "loader"]
 
 # Lightning fetches a batch ahead from a loader that has no length, and a checkpoint would then pass over it.
 _ENDLESS_LENGTH = 10**12
-_LOADER_OPTIONS = (
-    "num_workers",
-    "collate_fn",
-    "pin_memory",
-    "timeout",
-    "worker_init_fn",
-    "multiprocessing_context",
-    "prefetch_factor",
-    "persistent_workers",
-)
-
-
-def _tensor(values: Any) -> Any:
-    if isinstance(values, np.ndarray):
-        return torch.from_numpy(values)
-    return values if isinstance(values, list) else torch.from_dlpack(values)
+_WORKER_OPTIONS = ("worker_init_fn", "multiprocessing_context", "prefetch_factor", "persistent_workers")
+_LOADER_OPTIONS = ("collate_fn", "pin_memory", "num_workers", "timeout", *_WORKER_OPTIONS)
 
 
 class StreamDataset(Stream, torch.utils.data.IterableDataset):
@@ -50,7 +37,7 @@ class StreamDataset(Stream, torch.utils.data.IterableDataset):
         super().__init__(config, 1 if batch_size is None else batch_size, **options)
 
     def _convert(self, batch: Batch) -> Batch:
-        tensors = {key: _tensor(values) for key, values in super()._convert(batch).items()}
+        tensors = {key: as_tensor(values) for key, values in super()._convert(batch).items()}
         return tensors if self._is_batched else {key: values[0] for key, values in tensors.items()}
 
     def __iter__(self) -> Iterator[Batch]:
@@ -70,8 +57,7 @@ class StreamLoader(torch.utils.data.DataLoader):
         return _ENDLESS_LENGTH if self.dataset._is_endless else len(self.dataset)
 
     def __iter__(self) -> Iterator[Any]:
-        first = self.dataset._begin(self)
-        self.dataset._position.advance(first, received=True)
+        first = self.dataset._position.steps.received = self.dataset._begin(self)
         self.dataset._is_counted_by_loader = True  # while the loop starts; workers keep their copy
         try:
             return self._count(super().__iter__(), first, len(self))
@@ -81,7 +67,9 @@ class StreamLoader(torch.utils.data.DataLoader):
     def _count(self, batches: Iterator[Any], first: int, steps: int) -> Iterator[Any]:
         stream = self.dataset
         for step, batch in enumerate(batches, first + 1):
-            stream._position.advance(step % steps, step == first + 1, received=True)
+            stream._position.steps.received = step % steps
+            if step == first + 1:
+                stream._position.steps.resume = UNSET
             if step == steps and stream._epoch and stream._numbering()["split"] == "train":
                 stream.set_epoch(stream._epoch.get() + 1)  # now, so that a checkpoint of this step has it
             yield batch

@@ -58,12 +58,12 @@ def test_the_documented_solver(gen):
 def test_a_solvers_calls_out_of_order_are_refused():
     library, solver = _native.Library.get(), ctypes.c_void_p()
     text = b'{"grid": {"shape": [8, 8]}, "time": {"steps": 1e11}, "solver": {"scheme": "verlet"}}'
-    options = _native.make_options({"config_text": text, "threads": 1}, _native.SolverOptions)
+    options = _native.make(library.SolverOptions, config_text=text, threads=1)
     assert library.solver_open(options, solver) == _native.OK
-    values, batch = np.ones((1, 8, 8), np.float32), ctypes.POINTER(_native.Batch)()
-    arrays = (_native.Input * 2)(_native.Input(b"initial", values.ctypes.data, dims=3, shape=values.shape))
-    inputs = _native.Inputs(ctypes.sizeof(_native.Inputs), arrays)
-    assert library.solver_start(solver, _native.Inputs()) == _native.INVALID and b"size" in library.error()
+    values, batch = np.ones((1, 8, 8), np.float32), ctypes.POINTER(library.Batch)()
+    arrays = (library.Input * 2)(library.Input(b"initial", values.ctypes.data, dims=3, shape=values.shape))
+    inputs = library.Inputs(ctypes.sizeof(library.Inputs), arrays)
+    assert library.solver_start(solver, library.Inputs()) == _native.INVALID and b"size" in library.error()
     for _ in range(2):
         assert library.solver_wait(solver, 0, batch) == _native.INVALID and b"start one" in library.error()
         assert library.solver_start(solver, inputs) == _native.OK
@@ -80,12 +80,12 @@ def test_a_stream_like_another_reads_nothing_and_outlives_it(gen):
     family = {"type": "file", "path": str(gen.folder / "start.npy")}
     path = gen.write({"samples": 4, "grid": {"shape": [24, 20]}, "families": [family]})
     library, first, second = _native.Library.get(), ctypes.c_void_p(), ctypes.c_void_p()
-    options = _native.make_options({"config_path": bytes(path), "describe_only": True})
+    options = _native.make(library.Options, config_path=str(path), describe_only=True)
     assert library.stream_open(options, first) == _native.OK
     path.unlink()
-    assert library.stream_open(_native.make_options({"like": first, "start": 3}), second) == _native.OK
+    assert library.stream_open(_native.make(library.Options, like=first, start=3), second) == _native.OK
     library.stream_close(first)
-    batch = ctypes.POINTER(_native.Batch)()
+    batch = ctypes.POINTER(library.Batch)()
     assert library.stream_next(second, -1, batch) == _native.OK
     assert ctypes.string_at(batch.contents.x.contents.data, values[3].nbytes) == values[3].tobytes()
     library.batch_release(batch)
@@ -133,9 +133,9 @@ def test_the_documented_windows(gen):
 )
 def test_bad_items_are_refused(gen, options, message):
     library, stream = _native.Library.get(), ctypes.c_void_p()
-    given = _native.make_options({"config_path": bytes(gen.write(rich_config()))} | options)
+    given = _native.make(library.Options, config_path=str(gen.write(rich_config())), **options)
     status = library.stream_open(given, stream) or library.stream_next(
-        stream, 0, ctypes.POINTER(_native.Batch)()
+        stream, 0, ctypes.POINTER(library.Batch)()
     )
     library.stream_close(stream)
     assert status == _native.INVALID and message in library.error().decode()
@@ -147,16 +147,16 @@ def test_the_header_is_also_cpp():
 
 
 def test_ctypes_agrees_with_the_header(tmp_path):
-    structs = {
-        "options": _native.Options,
-        "array": _native.Array,
-        "batch": _native.Batch,
-        "scale": _native.Scale,
-    }
+    """Each struct's size too, so that no member is left out."""
+    structs = {kind.__name__: kind for kind in vars(_native.Library.get()).values() if isinstance(kind, type)}
+    del structs["wavegen_python_shard"]  # which is private
+    assert len(structs) == HEADER.read_text().count("typedef struct {")
     members = [(name, member) for name, struct in structs.items() for member, _ in struct._fields_]
-    lines = "".join(f'printf("%zu\\n", offsetof(wavegen_{name}, {member}));' for name, member in members)
+    lines = "".join(f'printf("%zu\\n", offsetof({name}, {member}));' for name, member in members)
+    lines += "".join(f'printf("%zu\\n", sizeof({name}));' for name in structs)
     program = compile_c(f"#include <stdio.h>\n#include <wavegen.h>\nint main(void) {{ {lines} }}\n", tmp_path)
     offsets = [getattr(structs[name], member).offset for name, member in members]
+    offsets += map(ctypes.sizeof, structs.values())
     assert list(map(int, subprocess.check_output([program]).split())) == offsets
 
 
@@ -172,8 +172,9 @@ def test_one_version(gen):
     assert wavegen.__version__ in gen.run("--version").stdout
 
 
-@pytest.mark.parametrize("size", [0, ctypes.sizeof(_native.Options) - 8, ctypes.sizeof(_native.Options) + 8])
-def test_options_of_another_header_are_refused(size):
+@pytest.mark.parametrize("more", [-8, 8])
+def test_options_of_another_header_are_refused(more):
     library = _native.Library.get()
-    assert library.stream_open(_native.Options(size), ctypes.c_void_p()) == _native.INVALID
-    assert "compile with the wavegen.h" in library.error().decode()
+    for size in (0, ctypes.sizeof(library.Options) + more):
+        assert library.stream_open(library.Options(size), ctypes.c_void_p()) == _native.INVALID
+        assert "compile with the wavegen.h" in library.error().decode()

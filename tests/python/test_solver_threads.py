@@ -10,25 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import wavegen
-from support.package import joined, same_bits
+from support.package import ctrl_c_at, joined, same_bits
 from support.solvers import BASE, SHAPE, C, P
 
 
 def test_ctrl_c_ends_a_call_and_the_solver_goes_on():
-    """The timer's thread runs only if the call has released the GIL. All the samples would take minutes."""
+    """All the samples would take minutes."""
     solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
     want = solver(P[:1], speed=1.5)["y"]
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-            solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with ctrl_c_at("solver_wait"):
+        solver(np.broadcast_to(P[0], (1_000_000, *SHAPE)), speed=1.5)
     assert same_bits(solver(P[:1], speed=1.5)["y"], want)
 
 
 def test_closing_ends_another_threads_call():
+    """Whether the timer comes before the call or during it."""
     solver = wavegen.Solver(BASE | {"time": {"steps": 1000}, "output": {"shape": [1, 1]}}, threads=1)
     threading.Timer(0.05, solver.close).start()
     with pytest.raises(wavegen.ConfigError, match="closed"):

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import wavegen
 from support import read, small_config
-from support.package import joined, mixed_config, python_environment, run_python, same_bits
+from support.package import ctrl_c_at, joined, mixed_config, python_environment, run_python, same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cells")
 HOURS_OF_WORK = small_config(time={"steps": 10**9}, solver={"scheme": "verlet"})
@@ -187,10 +187,12 @@ def test_a_wait_frees_the_gil_and_ends_on_close():
 
 def test_ctrl_c_interrupts_a_long_solve():
     code = f"""if True:
-        import signal, threading, wavegen
+        import signal, wavegen
         signal.signal(signal.SIGINT, signal.default_int_handler)
         batches = iter(wavegen.Stream({HOURS_OF_WORK}))
-        threading.Timer(0.2, lambda: print("solving", flush=True)).start()
+        library = wavegen._native.Library.get()
+        wait = library.stream_next
+        library.stream_next = lambda *arguments: (wait(*arguments), print("solving", flush=True))[0]
         next(batches)
     """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -325,11 +327,6 @@ def test_a_plan_is_made_once_and_only_for_its_own_config():
 @pytest.mark.parametrize("kind", ["Stream", "Solver"])
 def test_ctrl_c_ends_the_planning(kind):
     """Its pilots would take many minutes."""
-    config = mixed_config(boundary="open", time={"end": 2e4})
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-            getattr(wavegen, kind)(config)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with ctrl_c_at(f"{kind.lower()}_open") as statuses:
+        getattr(wavegen, kind)(mixed_config(boundary="open", time={"end": 2e4}))
+    assert statuses.get(timeout=200) != wavegen._native.OK

@@ -2,11 +2,16 @@
 
 import json
 import os
+import queue
+import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
+import wavegen
 
 from support import ROOT, small_config
 
@@ -76,3 +81,26 @@ def run_python(code, *arguments, **environment):
     )
     assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
+
+
+@contextmanager
+def ctrl_c_at(function):
+    """Expects the KeyboardInterrupt of a SIGINT that comes as this function of the library is called.
+
+    It gives a queue, which gets the status of each such call. A timer's signal might come anywhere.
+    """
+    library, statuses = wavegen._native.Library.get(), queue.SimpleQueue()
+    real, before = getattr(library, function), signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def interrupted(*arguments):
+        os.kill(os.getpid(), signal.SIGINT)
+        statuses.put(status := real(*arguments))
+        return status
+
+    setattr(library, function, interrupted)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield statuses
+    finally:
+        setattr(library, function, real)
+        signal.signal(signal.SIGINT, before)

@@ -2,6 +2,7 @@
 #include "generator/api/api.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sample.h"
+#include "generator/ensemble/survey/description.h"
 #include "kernels/render/render.h"
 
 #include <inttypes.h>
@@ -15,7 +16,8 @@ typedef struct {
     int sample, channel, grid;
 } AxisNumbers;
 
-const char *inputs_array_name(const Ensemble *ensemble, int array) {
+// As the caller names it. NULL if the config has no such array.
+static const char *array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
     // A start that is a vector takes the place of a velocity.
     bool is_vector = problem_is_vector(&ensemble->problem);
@@ -53,20 +55,18 @@ static bool find_axes(const wavegen_input *input, const Problem *problem, int ar
 }
 
 static bool report_shape(const wavegen_input *input, const Problem *problem, int array, Error *error) {
-    Text text = {0}, grid = {0};
-    for (int a = 0; a < problem->dims; a++) text_printf(&grid, ", %d", problem->shape[a]);
-    text_printf(&text, "%s has the shape [", input->name);
+    SCOPED(text_free) Text given = {0}, grid = {0};
     for (int a = 0; a < input->dims && a < MOST_DIMS; a++)
-        text_printf(&text, "%s%" PRId64, a ? ", " : "", input->shape[a]);
-    text_printf(&text, "%s]; for n samples on this config's grid it must be [n",
+        text_printf(&given, "%s%" PRId64, a ? ", " : "", input->shape[a]);
+    text_printf(&given, "%s]; for n samples on this config's grid it must be [n",
                 input->dims > MOST_DIMS ? ", ..." : "");
-    if (array == GIVEN_VELOCITY) text_printf(&text, ", %d%s] or [n", problem->dims, text_get(&grid));
-    text_add(&text, text_get(&grid));
-    if (array == GIVEN_VELOCITY) text_printf(&text, ", %d", problem->dims);
-    error_write(error, ERROR_USAGE, "%s]", text_get(&text));
-    text_free(&text);
-    text_free(&grid);
-    return false;
+    for (int a = 0; a < problem->dims; a++) text_printf(&grid, ", %d", problem->shape[a]);
+    if (array == GIVEN_VELOCITY) {
+        text_printf(&given, ", %d%s] or [n", problem->dims, text_get(&grid));
+        text_printf(&grid, ", %d", problem->dims);
+    }
+    return error_set(error, ERROR_USAGE, "%s has the shape [%s%s]", input->name, text_get(&given),
+                     text_get(&grid));
 }
 
 static int64_t stride_of(const wavegen_input *input, int axis) {
@@ -95,27 +95,30 @@ static bool check_memory(const wavegen_input *input, const Device *device, bool 
                input->name, input->gpu, device->label);
 }
 
-int inputs_find_array(const Ensemble *ensemble, const char *name, Error *error) {
-    Text known = {0};
+int call_find_array(const Call *call, const char *name) {
     for (int array = 0; array <= GIVEN_VELOCITY; array++) {
-        const char *own = inputs_array_name(ensemble, array);
-        if (own) text_printf(&known, "%s%s", known.length ? ", " : "", own);
-        if (!own || strcmp(own, name) != 0) continue;
-        text_free(&known);
-        return array;
+        const char *own = array_name(call->ensemble, array);
+        if (own && strcmp(own, name) == 0) return array;
     }
-    error_write(error, ERROR_USAGE, "with this config, %s takes no %.80s; pass only %s",
-                ensemble->equation_type->phrase, name, text_get(&known));
-    text_free(&known);
     return ABSENT;
 }
 
-static bool check_role(const Problem *problem, int array, const char *name, Error *error) {
-    bool is_field = array == MAP_INITIAL || array == GIVEN_VELOCITY;
-    if (is_field && problem->shots)
+static bool check_role(const Call *call, int array, const char *name, Error *error) {
+    const Ensemble *ensemble = call->ensemble;
+    if (array == ABSENT) {
+        SCOPED(text_free) Text known = {0};
+        for (int a = 0; a <= GIVEN_VELOCITY; a++)
+            if (array_name(ensemble, a))
+                text_printf(&known, "%s%s", known.length ? ", " : "", array_name(ensemble, a));
+        return error_set(error, ERROR_USAGE, "with this config, %s takes no %.80s; pass only %s",
+                         ensemble->equation_type->phrase, name, text_get(&known));
+    }
+    if ((array == MAP_INITIAL || array == GIVEN_VELOCITY) && ensemble->problem.shots)
         return error_set(error, ERROR_USAGE, "shots start from rest; leave out %s", name);
-    return array != FIRST_MATERIAL || !problem->bounds.has_one_modulus ||
-           error_set(error, ERROR_USAGE, "medium.bulk_modulus decides the %s; pass only the density", name);
+    if (array == FIRST_MATERIAL && ensemble->problem.bounds.has_one_modulus)
+        return error_set(error, ERROR_USAGE, "medium.bulk_modulus decides the %s; pass only the density",
+                         name);
+    return !call_passes(call, array) || error_set(error, ERROR_USAGE, "%s is given twice", name);
 }
 
 typedef struct {
@@ -134,25 +137,25 @@ static bool agree_on_size(BatchSize *size, int64_t count, const char *name, Erro
                      size->count, name, count);
 }
 
-static bool read_array(const wavegen_input *input, const Ensemble *ensemble, const Device *device, Call *call,
-                       BatchSize *size, Error *error) {
-    static const GivenType types[] = {[WAVEGEN_FLOAT32] = GIVEN_FLOAT32,
-                                      [WAVEGEN_FLOAT64] = GIVEN_FLOAT64,
-                                      [WAVEGEN_FLOAT16] = GIVEN_FLOAT16,
-                                      [WAVEGEN_BFLOAT16] = GIVEN_BFLOAT16};
-    const Problem *problem = &ensemble->problem;
-    int array = inputs_find_array(ensemble, input->name, error);
-    if (array == ABSENT || !check_role(problem, array, input->name, error)) return false;
-    if (call->arrays[array].first) return error_set(error, ERROR_USAGE, "%s is given twice", input->name);
+_Static_assert((int)WAVEGEN_FLOAT32 == GIVEN_FLOAT32 && (int)WAVEGEN_FLOAT64 == GIVEN_FLOAT64 &&
+                   (int)WAVEGEN_FLOAT16 == GIVEN_FLOAT16 && (int)WAVEGEN_BFLOAT16 == GIVEN_BFLOAT16,
+               "a wavegen_type is a GivenType");
+
+static bool read_array(Call *call, const wavegen_input *input, BatchSize *size, Error *error) {
+    const Problem *problem = &call->ensemble->problem;
+    int array = call_find_array(call, input->name);
+    if (!check_role(call, array, input->name, error)) return false;
     AxisNumbers axes;
     if (!find_axes(input, problem, array, &axes)) return report_shape(input, problem, array, error);
     if (axes.sample != ABSENT && !agree_on_size(size, input->shape[0], input->name, error)) return false;
-    if (!check_memory(input, device, size->count == 0, error)) return false;
+    if (!check_memory(input, call->device, size->count == 0, error)) return false;
+    call->passed |= 1U << array;
+    call->uniform |= (unsigned)(axes.grid == ABSENT) << array;
     for (int c = 0; size->count != 0 && c < (array == GIVEN_VELOCITY ? problem->dims : 1); c++) {
         GivenArray *given = &call->arrays[array + c];
         *given =
             (GivenArray){(const char *)input->data + c * stride_of(input, axes.channel) * value_size(input),
-                         types[input->type], !input->on_gpu, stride_of(input, axes.sample)};
+                         (GivenType)input->type, !input->on_gpu, stride_of(input, axes.sample)};
         for (int a = 0; axes.grid != ABSENT && a < problem->dims; a++)
             given->stride[a] = stride_of(input, axes.grid + a);
         if (array != MAP_DENSITY || !problem->solid_density) continue;
@@ -162,11 +165,11 @@ static bool read_array(const wavegen_input *input, const Ensemble *ensemble, con
     return true;
 }
 
-static bool check_family(const Ensemble *ensemble, int number, const Call *call, bool has_indices,
-                         Error *error) {
+static bool check_family(const Call *call, int number, bool has_indices, Error *error) {
+    const Ensemble *ensemble = call->ensemble;
     const Family *family = &ensemble->families[number];
     bool has_start =
-        call->arrays[MAP_INITIAL].first || call->arrays[GIVEN_VELOCITY].first || ensemble->problem.shots;
+        call_passes(call, MAP_INITIAL) || call_passes(call, GIVEN_VELOCITY) || ensemble->problem.shots;
     if (!has_start && !family->part_count)
         return error_set(error, ERROR_USAGE, "the config has no families; pass initial");
     for (int p = 0; !has_start && !has_indices && p < family->part_count; p++)
@@ -175,17 +178,16 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
                              "pass initial, or indices to draw it from the config's families");
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(ensemble->problem.equation); m++) {
         const Part *part = &ensemble_materials(ensemble, number)[m];
-        const char *name = inputs_array_name(ensemble, m);
-        if (call->arrays[m].first && !has_start && family->obstacles == OBSTACLES_AVOID &&
-            part->has_obstacles)
+        const char *name = array_name(ensemble, m);
+        if (call_passes(call, m) && !has_start && family->obstacles == OBSTACLES_AVOID && part->has_obstacles)
             return error_set(error, ERROR_USAGE,
                              "sources cannot avoid the obstacles of a %s that is passed; pass initial too",
                              name);
-        if (call->arrays[m].first || part->follows) continue;
+        if (call_passes(call, m) || part->follows) continue;
         if (part->type == &given_medium)
             return error_set(error, ERROR_USAGE, "medium.%s has the type \"given\"; pass %s",
                              ensemble->equation_type->materials[m].key.name, name);
-        if (part->is_mask && ensemble->problem.solid_density && call->arrays[MAP_DENSITY].first)
+        if (part->is_mask && ensemble->problem.solid_density && call_passes(call, MAP_DENSITY))
             return error_set(error, ERROR_USAGE, "a density does not say where the solids are; pass %s too",
                              name);
         if (!has_indices && ensemble->problem.variation[m] != SAME_EVERYWHERE)
@@ -196,18 +198,20 @@ static bool check_family(const Ensemble *ensemble, int number, const Call *call,
 }
 
 // A field or a medium that was only forgotten must not be drawn at random.
-static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_indices, Error *error) {
+static bool check_complete(const Call *call, bool has_indices, Error *error) {
+    const Ensemble *ensemble = call->ensemble;
     const Problem *problem = &ensemble->problem;
     for (int f = 0; f < ensemble->family_count; f++)
-        if (ensemble->families[f].splits >> call->split & 1 &&
-            !check_family(ensemble, f, call, has_indices, error))
+        if (ensemble->families[f].splits >> call->split & 1 && !check_family(call, f, has_indices, error))
             return false;
     if (has_indices) return true;
-    if (ensemble->source_rows || ensemble->receivers.are_drawn)
-        return error_set(
-            error, ERROR_USAGE,
-            "the config's emitters, shots or receivers differ between samples; pass indices to say "
-            "whose draws to take");
+    PositionArray arrays[MAX_POSITION_ARRAYS];
+    bool draws_points = ensemble->source_rows;
+    for (int a = survey_arrays(ensemble, arrays); a-- > 0;) draws_points |= arrays[a].positions->are_drawn;
+    if (draws_points)
+        return error_set(error, ERROR_USAGE,
+                         "the config's emitters, shots or receivers differ between samples; pass indices to "
+                         "say whose draws to take");
     if (problem_draws_end(problem))
         return error_set(error, ERROR_USAGE, "the config's time.end varies; pass indices to draw it");
     for (int s = 0; s < equation_scalars(problem->equation); s++)
@@ -219,25 +223,25 @@ static bool check_complete(const Ensemble *ensemble, const Call *call, bool has_
     return true;
 }
 
-bool inputs_read(const wavegen_inputs *inputs, const Ensemble *ensemble, const Device *device, Call *call,
-                 Error *error) {
+bool call_read(Call *call, const wavegen_inputs *inputs, Error *error) {
+    if (!STRUCT_IS_OURS(inputs, wavegen_inputs, error)) return false;
     BatchSize size = {ABSENT};
-    memset(call->arrays, 0, sizeof call->arrays);
+    *call = (Call){call->ensemble, call->device, call->split};
     if (inputs->indices && (!agree_on_size(&size, inputs->index_count, "indices", error) ||
                             !options_check_indices(inputs->indices, inputs->index_count, error)))
         return false;
     for (const wavegen_input *input = inputs->arrays; input && input->name; input++)
-        if (!read_array(input, ensemble, device, call, &size, error)) return false;
-    if (size.count == ABSENT && inputs->arrays && inputs->arrays->name) size.count = 1; // one medium alone
+        if (!read_array(call, input, &size, error)) return false;
+    if (size.count == ABSENT && call->passed) size.count = 1; // one medium alone
     if (size.count == ABSENT)
         return error_set(error, ERROR_USAGE,
                          "there is no batch; pass indices, or an array whose first axis is the samples'");
     call->count = (int)size.count;
-    return !call->count || check_complete(ensemble, call, inputs->indices != NULL, error);
+    return !call->count || check_complete(call, inputs->indices != NULL, error);
 }
 
-bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int row, Error *error) {
-    const Problem *problem = &ensemble->problem;
+bool call_report_bad_value(const Call *call, const BadValue *bad, int row, Error *error) {
+    const Problem *problem = &call->ensemble->problem;
     if (bad->is_cut)
         return error_set(
             error, ERROR_USAGE,
@@ -245,31 +249,24 @@ bool inputs_report_bad_value(const Ensemble *ensemble, const BadValue *bad, int 
             "beyond it, and the cut would send a false wave back; solve the whole time in one call, "
             "with time.frames for the times between, or restart before waves reach that side",
             row);
-    const char *name = inputs_array_name(ensemble, bad->array);
-    bool is_mask = bad->array < GIVEN_VELOCITY && problem->equation->materials[bad->array].is_mask;
+    const char *name = array_name(call->ensemble, bad->array);
     bool is_velocity = bad->array >= GIVEN_VELOCITY;
-    Text text = {0};
-    text_printf(&text, "the batch's sample %d: %s is %.9g at cell (", row,
-                is_velocity ? problem->equation->fields[!problem_is_vector(problem)]
-                                  .component_names[bad->array - GIVEN_VELOCITY]
-                            : name,
-                bad->value);
+    if (is_velocity)
+        name = problem->equation->fields[!problem_is_vector(problem)]
+                   .component_names[bad->array - GIVEN_VELOCITY];
+    SCOPED(text_free) Text text = {0};
     for (int a = 0; a < problem->dims; a++) text_printf(&text, "%s%d", a ? ", " : "", bad->cell[a]);
     if (is_velocity || bad->array == MAP_INITIAL || !isfinite(bad->value))
         text_printf(&text, "); all values must be finite in %s", number_type_names[problem->precision]);
-    else if (is_mask)
+    else if (problem->equation->materials[bad->array].is_mask)
         text_add(&text, "); use 1 in solids and 0 elsewhere");
     else if (bad->is_uneven)
-        text_printf(&text,
-                    ") and differs at the first, but the config's is uniform; set medium.%s to {\"type\": "
-                    "\"given\", \"range\": [low, high]}",
-                    name);
+        text_printf(&text, ") and differs at the first, but the config's is uniform; " SET_AS_GIVEN, name);
     else
         text_printf(&text,
-                    "), outside the config's bounds of %.9g to %.9g; clip it, or set medium.%s to {\"type\": "
-                    "\"given\", \"range\": [low, high]} with a range that holds it",
+                    "), outside the config's bounds of %.9g to %.9g; clip it, or " SET_AS_GIVEN
+                    " with a range that holds it",
                     problem->bounds.maps[bad->array].low, problem->bounds.maps[bad->array].high, name);
-    error_write(error, ERROR_USAGE, "%s", text_get(&text));
-    text_free(&text);
-    return false;
+    return error_set(error, ERROR_USAGE, "the batch's sample %d: %s is %.9g at cell (%s", row, name,
+                     bad->value, text_get(&text));
 }
