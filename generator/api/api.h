@@ -51,8 +51,8 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
 // Checks a caller's options, and fills in their defaults.
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error);
 // "cuda" and "auto" are narrowed to one device, whose name `devices` may then hold.
-bool options_hardware(const wavegen_options *options, const StreamOrder *order, Listener listener,
-                      Device devices[MAX_DEVICES], HardwareOptions *wanted, Error *error);
+bool options_hardware(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
+                      HardwareOptions *wanted, Error *error);
 // Gives the ensemble the options' plan if that was made for this config, or else a new one.
 bool options_plan(const wavegen_options *options, Ensemble *ensemble, ArrayClass arrays, Error *error);
 bool options_split(const wavegen_options *options, const Ensemble *ensemble, Split *split, Error *error);

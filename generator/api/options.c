@@ -45,8 +45,8 @@ bool options_read(const wavegen_options *given, wavegen_options *options, Error 
 }
 
 // A model lives on one GPU, so several are used only if they are listed.
-bool options_hardware(const wavegen_options *options, const StreamOrder *order, Listener listener,
-                      Device devices[MAX_DEVICES], HardwareOptions *wanted, Error *error) {
+bool options_hardware(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
+                      HardwareOptions *wanted, Error *error) {
     const char *device = strcasecmp(options->device, "cuda") == 0 ? "cuda:0" : options->device;
     if (strcasecmp(device, "auto") == 0) {
         devices_warn(device, listener);
@@ -57,7 +57,7 @@ bool options_hardware(const wavegen_options *options, const StreamOrder *order, 
                                 .threads = (int)options->threads,
                                 .streams = (int)options->streams,
                                 .listener = listener,
-                                .memory = stream_worker_memory(order, strcasecmp(device, "cpu") == 0)};
+                                .memory = (double)options->memory};
     return true;
 }
 

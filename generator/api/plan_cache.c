@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 // Unless the options give a budget, the plans' workers may take this share of the device's free memory.
 #define USABLE_MEMORY 0.5
@@ -29,7 +30,7 @@ struct PlanCache {
     HardwareOptions options;
     const int *stop;
     Monitor monitor; // guards the rest
-    Entry *first;
+    Entry first;
     LabelError label_error;
     int64_t borrowed_bytes;
 };
@@ -42,12 +43,10 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
     options.samples = entry->key.samples;
     int times = entry->key.has_gradients ? 2 * GRADIENT_MEMORY : 1; // the snapshots get as much again
     options.memory /= times;
-    Hardware hardware;
-    if (!hardware_choose(&hardware, ensemble, &options, error)) return false;
-    entry->hardware = hardware;
+    if (!hardware_choose(&entry->hardware, ensemble, &options, error)) return false;
     entry->hardware.device_bytes *= times;
-    entry->workers = calloc((size_t)entry->hardware.worker_count, sizeof *entry->workers);
-    if (!entry->workers) return error_no_memory(error);
+    entry->workers = memory_allocate(entry->hardware.worker_count, sizeof *entry->workers, error);
+    if (!entry->workers) return false;
     for (int w = 0; w < entry->hardware.worker_count; w++)
         entry->workers[w].worker = (Worker){&entry->hardware, w, cache->stop};
     return true;
@@ -55,34 +54,29 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
 
 PlanCache *plan_cache_create(const Ensemble *ensemble, ArrayClass arrays, const HardwareOptions *options,
                              const int *stop, Error *error) {
-    PlanCache *cache = malloc(sizeof *cache);
-    Entry *first = malloc(sizeof *first);
-    if (cache && first) {
-        *first = (Entry){{arrays}, *ensemble};
-        *cache = (PlanCache){*options, stop, MONITOR_START, first, ensemble->label_error};
-    }
-    if (cache && first ? add_workers(cache, first, error) : error_no_memory(error)) {
-        cache->options.device = first->hardware.setups[0].device.label;
-        return cache;
-    }
-    free(first);
-    free(cache);
-    return NULL;
+    PlanCache *cache = memory_allocate(1, sizeof *cache, error);
+    if (!cache) return NULL;
+    *cache = (PlanCache){*options, stop, MONITOR_START, {{arrays}, *ensemble}, ensemble->label_error};
+    if (!options->memory && strcasecmp(options->device, "cpu") != 0)
+        cache->options.memory = LIBRARY_WORKER_BYTES;
+    if (!add_workers(cache, &cache->first, error)) return free(cache), NULL;
+    cache->options.device = cache->first.hardware.setups[0].device.label;
+    return cache;
 }
 
 void plan_cache_destroy(PlanCache *cache) {
-    while (cache && cache->first) {
-        Entry *entry = cache->first;
-        cache->first = entry->next;
-        for (int w = 0; w < entry->hardware.worker_count; w++) worker_close(&entry->workers[w].worker);
+    for (Entry *entry = cache ? &cache->first : NULL, *next; entry; entry = next) {
+        next = entry->next;
+        for (int w = 0; entry->workers && w < entry->hardware.worker_count; w++)
+            worker_close(&entry->workers[w].worker);
         free(entry->workers);
-        free(entry);
+        if (entry != &cache->first) free(entry);
     }
     free(cache);
 }
 
 const Hardware *plan_cache_hardware(const PlanCache *cache) {
-    return &cache->first->hardware;
+    return &cache->first.hardware;
 }
 
 const LabelError *plan_cache_label_error(const PlanCache *cache) {
@@ -106,10 +100,10 @@ static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
 
 // Entries of one class share its plan, or its refusal.
 static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
-    Entry added = {key, cache->first->ensemble}, *last = NULL;
+    Entry added = {key, cache->first.ensemble}, *last = NULL;
     added.ensemble.problem = problem_with_varying(&added.ensemble.problem, key.varying);
     bool has_plan = false;
-    for (Entry *entry = cache->first; entry; last = entry, entry = entry->next) {
+    for (Entry *entry = &cache->first; entry; last = entry, entry = entry->next) {
         if (!array_class_equals(entry->key.arrays, key.arrays) || entry->key.varying != key.varying) continue;
         if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples &&
                                 entry->key.has_gradients == key.has_gradients))
@@ -118,8 +112,8 @@ static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
         has_plan = true;
     }
     if (array_class_maps(key.arrays) >> MAP_INITIAL & 1) added.ensemble.problem.is_start_generated = false;
-    Entry *entry = malloc(sizeof *entry);
-    if (!entry) return (void)error_no_memory(error), NULL;
+    Entry *entry = memory_allocate(1, sizeof *entry, error);
+    if (!entry) return NULL;
     *entry = added;
     if (has_plan ? add_workers(cache, entry, error) : make_plan(cache, entry, error))
         return last->next = entry;
@@ -153,7 +147,7 @@ static void close_idle_workers(const PlanCache *cache, const Entry *spared, doub
     for (int w = 0; w < spared->hardware.worker_count; w++)
         if (!spared->workers[w].is_borrowed && spared->workers[w].worker.solver)
             bytes -= (double)worker_bytes(&spared->hardware);
-    for (const Entry *entry = cache->first; entry; entry = entry->next)
+    for (const Entry *entry = &cache->first; entry; entry = entry->next)
         for (int w = 0; entry != spared && w < entry->hardware.worker_count; w++) {
             if (entry->workers[w].is_borrowed || !entry->workers[w].worker.solver) continue;
             if ((double)worker_bytes(&entry->hardware) > bytes)
@@ -166,7 +160,7 @@ static void close_idle_workers(const PlanCache *cache, const Entry *spared, doub
 static Worker *try_to_borrow(PlanCache *cache, const Entry *entry) {
     double memory = cache->options.memory > 0
                         ? cache->options.memory
-                        : USABLE_MEMORY * (double)cache->first->hardware.setups[0].device.free_memory;
+                        : USABLE_MEMORY * (double)cache->first.hardware.setups[0].device.free_memory;
     int64_t bytes = worker_bytes(&entry->hardware);
     double left = fmax(memory, entry->hardware.device_bytes) - (double)(cache->borrowed_bytes + bytes);
     for (int w = 0; left >= 0 && w < entry->hardware.worker_count; w++) {

@@ -20,7 +20,6 @@
 #define USUAL_START 0.8
 
 enum { SPARE_BUFFERS = 2, MOST_UNUSED = 4 }; // a buffer serves batches down to a quarter of its size
-enum { MOST_CLASSIFIED_AT_ONCE = 64 };
 
 // The buffers for one kind of result.
 typedef struct {
@@ -66,30 +65,6 @@ static ArrayClass class_for_gradient(const wavegen_solver *solver, ArrayClass ar
         *start = fmax(*start, USUAL_START);
     arrays.moves = has_velocity(solver) && *start > 0;
     return arrays;
-}
-
-static bool classify_samples(const wavegen_solver *solver, const Worker *thread, int first, int count,
-                             ArrayClass *classes, Error *error) {
-    const Classifier *classifier = &solver->classifier;
-    const GivenArray *arrays = solver->call.arrays;
-    Analyser **analyser = &solver->analysers[thread->number];
-    if (!*analyser)
-        *analyser = analyser_create(classifier->problem, &thread->hardware->setups[0].device,
-                                    classifier->least, error);
-    for (int i = 0; i < count; i++) {
-        int loaded = i % MOST_CLASSIFIED_AT_ONCE;
-        if (stop_requested(&solver->stop)) return error_stopped(error);
-        SampleRange range = {solver->call.split, first + i, 1, min_int(MOST_CLASSIFIED_AT_ONCE, count - i),
-                             solver->buffer->samples};
-        if (!*analyser || (!loaded && !classifier_load(classifier, *analyser, arrays, range, error))) {
-            analyser_destroy(*analyser);
-            *analyser = NULL;
-            return false;
-        }
-        classes[i] =
-            class_for_gradient(solver, classifier_sort(classifier, *analyser, loaded, has_velocity(solver)));
-    }
-    return true;
 }
 
 static bool take_samples(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
@@ -165,9 +140,11 @@ static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int firs
 
 static bool solve_piece(void *context, Worker *thread, int64_t first, int count, Error *error) {
     wavegen_solver *solver = context;
-    ArrayClass *classes = calloc((size_t)count, sizeof *classes);
-    bool solved = classes ? classify_samples(solver, thread, (int)first, count, classes, error)
-                          : error_no_memory(error);
+    ArrayClass *classes = memory_allocate(count, sizeof *classes, error);
+    SampleRange range = {solver->call.split, first, 1, count, solver->buffer->samples};
+    bool solved = classes && classify_arrays(&solver->classifier, thread, &solver->analysers[thread->number],
+                                             solver->call.arrays, range, classes, error);
+    for (int i = 0; solved && i < count; i++) classes[i] = class_for_gradient(solver, classes[i]);
     for (int done = 0; solved && done < count;) {
         int run = solve_run(solver, classes + done, (int)first + done, count - done, error);
         solved = run > 0;
@@ -182,12 +159,10 @@ static bool solve_piece(void *context, Worker *thread, int64_t first, int count,
 static bool start_threads(wavegen_solver *solver, const wavegen_options *options, Error *error) {
     Device devices[MAX_DEVICES];
     HardwareOptions wanted;
-    if (!options_hardware(options, &(StreamOrder){0}, solver->handle.listener, devices, &wanted, error))
-        return false;
+    if (!options_hardware(options, solver->handle.listener, devices, &wanted, error)) return false;
     if (strchr(wanted.device, ','))
         return error_set(error, ERROR_USAGE, "a solver works on one device; make one for each of %.80s",
                          wanted.device);
-    if (options->memory) wanted.memory = (double)options->memory;
     wanted.solves_in_place = items_arrangement(&solver->items) == ARRANGE_PAIRS;
     solver->plans = plan_cache_create(solver->handle.ensemble, solver->classifier.smoothest, &wanted,
                                       &solver->stop, error);

@@ -4,13 +4,11 @@
 #include <string.h>
 
 struct wavegen_stream {
-    Handle handle;     // first, so that its address is ours
-    Hardware hardware; // it has no devices if the stream is only described
+    Handle handle; // first, so that its address is ours
     Items items;
     int64_t *indices; // our copy
     StreamOrder order;
-    StreamLayout layout;
-    Stream *running; // NULL before the first batch and after a failure
+    Stream *running; // NULL if it is only described, and after a failure
     Error failure;
 };
 
@@ -31,12 +29,10 @@ static bool make_order(wavegen_stream *stream, const wavegen_options *options, E
 static bool choose_devices(wavegen_stream *stream, const wavegen_options *options, Error *error) {
     Device devices[MAX_DEVICES];
     HardwareOptions wanted;
-    if (!options_hardware(options, &stream->order, stream->handle.listener, devices, &wanted, error))
-        return false;
+    if (!options_hardware(options, stream->handle.listener, devices, &wanted, error)) return false;
     wanted.samples = options->stop == WAVEGEN_ENDLESS ? 0 : stream->order.count;
-    wanted.solves_in_place = true;
-    return hardware_choose(&stream->hardware, stream->handle.ensemble, &wanted, error) &&
-           stream_lay_out(&stream->layout, &stream->hardware, &stream->order, error);
+    stream->running = stream_create(stream->handle.ensemble, wanted, &stream->order, error);
+    return stream->running != NULL;
 }
 
 static bool prepare(wavegen_stream *stream, const wavegen_options *given, Error *error) {
@@ -47,7 +43,9 @@ static bool prepare(wavegen_stream *stream, const wavegen_options *given, Error 
            (options.like || options_plan(&options, handle->ensemble, (ArrayClass){0}, error)) &&
            (options.describe_only || choose_devices(stream, &options, error)) &&
            handle_describe(handle, &stream->order, options.stop == WAVEGEN_ENDLESS,
-                           &handle->ensemble->label_error, &stream->hardware, stream->layout.bytes, error);
+                           &handle->ensemble->label_error,
+                           stream->running ? stream_hardware(stream->running) : &(Hardware){0},
+                           stream->running ? stream_bytes(stream->running) : 0, error);
 }
 
 static void destroy(wavegen_stream *stream) {
@@ -79,16 +77,12 @@ wavegen_status wavegen_stream_next(wavegen_stream *stream, double seconds, const
     if (!batch) return api_misuse("wavegen_stream_next needs a place for the batch");
     *batch = NULL;
     if (!handle_is_usable((Handle *)stream)) return handle_refuse((Handle *)stream, "stream");
-    if (!stream->hardware.device_count)
-        return api_misuse("the stream has no batches; open it without describe_only");
     if (stream->failure.kind != ERROR_NONE) return api_status(false, &stream->failure);
+    if (!stream->running) return api_misuse("the stream has no batches; open it without describe_only");
 
     Error error;
     Delivery delivery;
-    if (!stream->running)
-        stream->running = stream_start(&stream->hardware, &stream->order, &stream->layout, &error);
-    StreamState state =
-        stream->running ? stream_next(stream->running, seconds, &delivery, &error) : STREAM_FAILED;
+    StreamState state = stream_next(stream->running, seconds, &delivery, &error);
     if (state == STREAM_WAITING) return WAVEGEN_TIMEOUT;
     if (state == STREAM_ENDED) return WAVEGEN_END;
     if (state == STREAM_READY) *batch = batch_create(&stream->items, delivery, &error);

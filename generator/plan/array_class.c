@@ -2,8 +2,7 @@
 
 #include "generator/ensemble/random.h"
 #include "kernels/core/equation.h"
-#include "kernels/core/row.h"
-#include "kernels/equations/acoustic/smoothing.h"
+#include "kernels/steps/smoothing.h"
 
 #include <stdlib.h>
 
@@ -138,8 +137,7 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
         double *cells = recipe_cells(book, problem, MAP_INITIAL);
         Gaussians field = gaussians_on_grid(problem, width, clearance);
         if (c) field.axes[c - 1] = lattice_of_gradient(field.axes[c - 1], false);
-        double impedance =
-            middle_of(&recipe->maps[FIRST_MATERIAL]) * middle_of(&recipe->maps[FIRST_MATERIAL + 1]);
+        double impedance = middle_of(&recipe->maps[MAP_SPEED]) * middle_of(&recipe->maps[MAP_DENSITY]);
         if (!cells ||
             !add_gaussians(&field, emits ? 0 : START_GAUSSIANS, c ? 1 / impedance : 1, random, cells))
             return false;

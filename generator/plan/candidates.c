@@ -34,10 +34,10 @@ double guess_ratio(const Problem *problem, Waves waves) {
 }
 
 // Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
-void set_layer(const Problem *problem, double rung, Plan *plan) {
-    static const int a_side[LAYER_RUNGS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
-    rung = fmin(rung, LAYER_RUNGS - 1);
-    int cells = (a_side[(int)floor(rung)] + a_side[(int)ceil(rung)]) / 2;
+void set_layer(const Problem *problem, double level, Plan *plan) {
+    static const int a_side[LAYER_LEVELS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
+    level = fmin(level, LAYER_LEVELS - 1);
+    int cells = (a_side[(int)floor(level)] + a_side[(int)ceil(level)]) / 2;
     for (int a = 0; a < problem->dims; a++) plan->layer[a] = cells * problem_open_sides(problem, a);
     int *last = &plan->layer[problem->dims - 1],
         strip = *last + (problem_is_vector(problem) ? 0 : plan->radius);
@@ -51,27 +51,27 @@ void set_layer(const Problem *problem, double rung, Plan *plan) {
 // distance travelled.
 int least_layer(const Problem *problem, double ratio) {
     if (!problem_has_side(problem, SIDE_OPEN)) return 0;
-    double width = 0, distance = ratio * problem->bounds.maps[FIRST_MATERIAL].high * problem_end(problem) /
+    double width = 0, distance = ratio * problem->bounds.maps[MAP_SPEED].high * problem_end(problem) /
                                  problem_narrowest_cell(problem);
     for (int a = 0; a < problem->dims; a++)
         if (!problem_open_sides(problem, a)) width = fmax(width, ratio * square_cells(problem, a));
     bool is_duct = width > 0,
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
-    int rung = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO || mesh_follows_jumps(problem);
+    int level = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO || mesh_follows_jumps(problem);
     // Each frequency of a spectrum counts by itself, and a layer is at its worst for the highest or the
     // lowest.
-    rung += problem->frequency_count > 0;
-    if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return rung;
-    rung += 1 + is_duct;
-    for (int64_t span = 10000; (double)span < fmax(width, 24) * distance && rung < LAYER_RUNGS - 3;
+    level += problem->frequency_count > 0;
+    if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return level;
+    level += 1 + is_duct;
+    for (int64_t span = 10000; (double)span < fmax(width, 24) * distance && level < LAYER_LEVELS - 3;
          span *= 16)
-        rung++;
-    return rung;
+        level++;
+    return level;
 }
 
 static bool has_high_contrast(const Problem *problem) {
-    return problem_contrast(problem, &problem->bounds, FIRST_MATERIAL + 1) > HIGH_CONTRAST;
+    return problem_contrast(problem, &problem->bounds, MAP_DENSITY) > HIGH_CONTRAST;
 }
 
 static double highest_frequency(const Problem *problem) {
@@ -87,7 +87,7 @@ static NumberType precision_for(const Problem *problem, double allowed) {
     double drift = problem_has_side(problem, SIDE_OPEN) || problem_has_side(problem, SIDE_FREE)
                        ? 0
                        : sqrt(steps / cells);
-    Range speed = problem->bounds.maps[FIRST_MATERIAL];
+    Range speed = problem->bounds.maps[MAP_SPEED];
     double courant =
         (has_high_contrast(problem) ? speed.high : slowest_speed(problem->equation, &problem->bounds)) *
         problem->plan.dt * problem->plan.cells[0] / problem_length(problem, 0);
@@ -101,7 +101,7 @@ static NumberType precision_for(const Problem *problem, double allowed) {
 static double least_ratio(const Problem *problem) {
     double least = problem->refine > 1 ? problem->refine : 0;
     if (problem->frequency_count)
-        least = fmax(least, TWO_PI * highest_frequency(problem) / problem->bounds.maps[FIRST_MATERIAL].low *
+        least = fmax(least, TWO_PI * highest_frequency(problem) / problem->bounds.maps[MAP_SPEED].low *
                                 problem_narrowest_cell(problem) / MOST_RADIANS);
     return problem_has_sharp_density(problem) ? fmax(least, 1) : least;
 }
@@ -122,8 +122,8 @@ static int usual_radius(const Problem *problem, double radians_a_cell) {
     return radians_a_cell < (problem_has_interfaces(problem) ? 0.85 : 0.5) ? 4 : 6;
 }
 
-// A truth's stencil must add little to what its mesh leaves.
-static int best_radius(const Problem *problem, double radians_a_cell) {
+// A reference's stencil must add little to what its mesh leaves.
+static int reference_radius(const Problem *problem, double radians_a_cell) {
     if (!problem_has_sharp_density(problem))
         return problem_has_interfaces(problem) && problem->tolerance >= 1e-4 && radians_a_cell < 0.6 ? 6 : 8;
     return problem->tolerance < 1e-3 || radians_a_cell >= 0.45 ? 6 : radians_a_cell >= 0.35 ? 4 : 3;
@@ -159,28 +159,29 @@ static int least_margin(const Problem *planned) {
     return problem_has_links(planned) && problem_has_side(planned, SIDE_OPEN) ? mesh_radius(planned) : 0;
 }
 
-static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_best, Problem *planned) {
+static bool make_steps(const Problem *problem, Waves waves, Candidate *candidate, bool is_reference,
+                       Problem *planned) {
     *planned = *problem;
     planned->scheme = SCHEME_AUTO;
     Plan *plan = &planned->plan;
-    *plan =
-        (Plan){METHOD_STEPS, .stride = rung->stride, .relaxations = rung->relaxations,
-               .loss_band = {rung->loss_band.low, rung->loss_band.high}, .duration = problem->plan.duration};
+    *plan = (Plan){METHOD_STEPS, .stride = candidate->stride, .relaxations = candidate->relaxations,
+                   .loss_band = {candidate->loss_band.low, candidate->loss_band.high},
+                   .duration = problem->plan.duration};
     // A whole ratio depends on no layer, and may lie far above the one that was asked for.
-    if (problem_has_sharp_density(problem)) rung->ratio = round_ratio(problem, rung->ratio, 0);
-    double radians =
-        waves.wavenumber * problem_narrowest_cell(problem) / fmax(rung->ratio, least_ratio(problem));
-    int radius = is_best ? best_radius(problem, radians) : usual_radius(problem, radians);
-    choose_stencil(problem, radians, rung->radius ? rung->radius : radius, plan);
-    plan->margin = (int)ceil(fmin(fmax(rung->ratio, least_ratio(problem)) * margin_for(problem, waves.tails) *
-                                      problem_widest_cell(problem) / problem_narrowest_cell(problem),
-                                  MOST_AXIS_CELLS));
+    if (problem_has_sharp_density(problem)) candidate->ratio = round_ratio(problem, candidate->ratio, 0);
+    double ratio = fmax(candidate->ratio, least_ratio(problem)), narrowest = problem_narrowest_cell(problem);
+    double radians = waves.wavenumber * narrowest / ratio;
+    int radius = is_reference ? reference_radius(problem, radians) : usual_radius(problem, radians);
+    choose_stencil(problem, radians, candidate->radius ? candidate->radius : radius, plan);
+    double margin = ratio * margin_for(problem, waves.tails) * problem_widest_cell(problem) / narrowest;
+    plan->margin = (int)ceil(fmin(margin, MOST_AXIS_CELLS));
     plan->margin = max_int(plan->margin, least_margin(planned));
-    set_layer(problem, rung->layer, plan);
-    rung->ratio = round_ratio(problem, rung->ratio, plan->layer[problem->dims - 1]);
+    set_layer(problem, candidate->layer, plan);
+    candidate->ratio = round_ratio(problem, candidate->ratio, plan->layer[problem->dims - 1]);
     double total = 1;
     for (int a = 0; a < problem->dims; a++) {
-        double cells = fmax(ceil(rung->ratio * square_cells(problem, a) - 1e-6), mesh_fewest_cells(problem));
+        double cells =
+            fmax(ceil(candidate->ratio * square_cells(problem, a) - 1e-6), mesh_fewest_cells(problem));
         if (cells > MOST_AXIS_CELLS) return false;
         plan->cells[a] = (int)cells;
         total *= cells + plan->layer[a];
@@ -194,31 +195,31 @@ static bool make_steps(const Problem *problem, Waves waves, Rung *rung, bool is_
     } while (plan->dt > (1 + STABLE_SHARE) / 2 * longest);
     if (total > MOST_CELLS || problem_end(problem) / plan->dt > MOST_STEPS) return false;
     if (problem->frequency_count) plan->stride = spectra_stride(planned);
-    plan->precision = precision_for(planned, problem->tolerance / (is_best ? 1.5 : 5));
+    plan->precision = precision_for(planned, problem->tolerance / (is_reference ? 1.5 : 5));
     return true;
 }
 
-bool with_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned) {
-    return make_steps(problem, waves, rung, false, planned);
+bool with_steps(const Problem *problem, Waves waves, Candidate *candidate, Problem *planned) {
+    return make_steps(problem, waves, candidate, false, planned);
 }
 
-bool with_best_steps(const Problem *problem, Waves waves, Rung *rung, Problem *planned) {
+bool with_reference_steps(const Problem *problem, Waves waves, Candidate *candidate, Problem *planned) {
     Problem tighter = *problem;
     tighter.tolerance = fmin(problem->tolerance, 0.01) / 5;
     tighter.order = 2;
-    if (rung->relaxations) rung->relaxations = min_int(rung->relaxations + 2, MOST_RELAXATIONS);
-    return make_steps(&tighter, waves, rung, true, planned);
+    if (candidate->relaxations)
+        candidate->relaxations = min_int(candidate->relaxations + 2, MOST_RELAXATIONS);
+    return make_steps(&tighter, waves, candidate, true, planned);
 }
 
-Problem with_named_steps(const Problem *problem, Rung rung) {
+Problem with_named_steps(const Problem *problem, double layer) {
     Problem planned = *problem;
     double substeps = (double)problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
-    planned.plan =
-        (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2, .dt = problem->dt / substeps,
-               .stride = problem->scheme == SCHEME_CHEBYSHEV ? rung.stride : 0};
+    planned.plan = (Plan){METHOD_STEPS, problem->precision, .radius = problem->order / 2,
+                          .dt = problem->dt / substeps, .stride = problem->scheme == SCHEME_CHEBYSHEV};
     for (int a = 0; a < problem->dims; a++) planned.plan.cells[a] = problem->shape[a] * problem->refine;
     planned.plan.margin = least_margin(&planned);
-    set_layer(problem, rung.layer, &planned.plan);
+    set_layer(problem, layer, &planned.plan);
     if (problem->equation->has_waves) planned.plan.precision = precision_for(&planned, NAMED_ROUNDING);
     return planned;
 }

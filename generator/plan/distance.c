@@ -38,10 +38,23 @@ int distance_frames(const Problem *problem) {
     return count;
 }
 
-static char *values_of(Solution solution, int output, int frame) {
-    return results_place(solution.problem, &(Results){ARRANGE_FIELDS, 1, solution.memory}, 0, output, frame,
-                         0)
-        .first;
+char *solution_values(Solution solution, int output) {
+    return solution.memory + results_block_offset(solution.problem, ARRANGE_FIELDS, 1, output);
+}
+
+// An output as [outer][size][inner] about one of its axes. The size is 1 if it lacks that axis.
+typedef struct {
+    int64_t outer, size, inner;
+} Slices;
+
+static Slices slices_along(const Output *output, OutputAxis axis) {
+    Slices slices = {1, 1, 1};
+    for (int a = 0; a < output->rank; a++)
+        if (output->axes[a] == axis)
+            slices = (Slices){slices.inner, output->shape[a], 1};
+        else
+            slices.inner *= output->shape[a];
+    return slices;
 }
 
 // ---- Emitters
@@ -74,15 +87,24 @@ static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
                                                                                                        : -1;
 }
 
-// Zeroes one cell or receiver in so many of a shot's rows, which are its times or its frequencies.
-static void mask_rows(Solution solution, const Output *outputs, int number, int64_t shot, int rows,
+// An output is [time][place], or [shot][time or frequency][place]. This zeroes a place in some of those rows.
+static void mask_rows(Solution solution, const Output *outputs, int o, int64_t first, int rows,
                       int64_t place) {
-    const Output *output = &outputs[number];
+    const Output *output = &outputs[o];
     size_t size = number_type_size(solution.problem->dtype) * (size_t)output->interleaved;
-    size_t row_bytes = output->bytes / (size_t)output->shape[0] / (size_t)output->shape[1];
-    char *first =
-        values_of(solution, number, 0) + (size_t)shot * output->shape[1] * row_bytes + (size_t)place * size;
-    for (int row = 0; row < rows; row++) memset(first + (size_t)row * row_bytes, 0, size);
+    size_t row_bytes =
+        output->bytes / (size_t)(output->shape[0] * (output->time_varying ? 1 : output->shape[1]));
+    char *values = solution_values(solution, o) + (size_t)first * row_bytes + (size_t)place * size;
+    for (int row = 0; row < rows; row++) memset(values + (size_t)row * row_bytes, 0, size);
+}
+
+// How many of the frames after the start show the emitter while it sounds.
+static int sounding_frames(const Problem *problem, const Emitter *emitter) {
+    double share = problem_time_share(problem, emitter->wavelet.run_end);
+    int frame = 1;
+    while (frame < problem->frames && share * problem_frame_time(problem, frame) <= emitter->wavelet.end)
+        frame++;
+    return frame - 1;
 }
 
 // The rows in which a receiver on the emitter hears it sound. Elements have those right, but there they would
@@ -98,26 +120,26 @@ static int sounding_rows(const Problem *problem, const Emitter *emitter) {
 void solution_mask(Solution solution, const RecipeBook *book) {
     const Problem *problem = solution.problem;
     Output outputs[MAX_OUTPUTS];
-    for (int o = 0, count = output_list(problem, outputs); o < count; o++)
-        for (int64_t e = 0; e < book->emitter_count; e++) {
-            const Emitter *emitter = &book->emitters[e];
-            int64_t cell = cell_on(problem, emitter),
-                    shot = e / (book->emitter_count / problem_runs(problem));
-            size_t cell_bytes = number_type_size(problem->dtype) * (size_t)outputs[o].components;
-            for (int frame = 1; cell >= 0 && frame < outputs[o].frames; frame++)
-                if (problem_time_share(problem, emitter->wavelet.run_end) *
-                        problem_frame_time(problem, frame) <=
-                    emitter->wavelet.end)
-                    memset(values_of(solution, o, frame) + (size_t)cell * cell_bytes, 0, cell_bytes);
+    int count = output_list(problem, outputs);
+    for (int64_t e = 0; e < book->emitter_count; e++) {
+        const Emitter *emitter = &book->emitters[e];
+        int64_t cell = cell_on(problem, emitter), run = e / (book->emitter_count / problem_runs(problem));
+        for (int o = 0; o < count; o++) {
+            int64_t first = run * outputs[o].shape[1];
+            if (cell >= 0 && outputs[o].source == FROM_FIELD)
+                mask_rows(solution, outputs, o, 1, sounding_frames(problem, emitter), cell);
             if (cell >= 0 && outputs[o].source == FROM_SPECTRUM)
-                mask_rows(solution, outputs, o, shot, problem->frequency_count, cell);
+                mask_rows(solution, outputs, o, first, outputs[o].shape[1], cell);
             if (outputs[o].source != FROM_RECEIVERS) continue;
-            const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)shot);
-            for (int r = 0; r < problem->receivers; r++)
+            const Position *receivers = recipe_receivers(book, problem, book->recipes, (int)run);
+            for (int r = 0; r < outputs[o].shape[2]; r++)
                 if (is_on(problem, emitter, receivers[r]))
-                    mask_rows(solution, outputs, o, shot, sounding_rows(problem, emitter), r);
+                    mask_rows(solution, outputs, o, first, sounding_rows(problem, emitter), r);
         }
+    }
 }
+
+// ---- What errors are held against
 
 // The product of a sample's highest values of the maps whose bits are set.
 static double product_of(const Recipe *recipe, unsigned maps) {
@@ -132,11 +154,11 @@ static double product_of(const Recipe *recipe, unsigned maps) {
 static double emitted_norm(const Problem *problem, const Recipe *recipe, const Emitter *emitter,
                            WaveletMoments moments) {
     if (moments.frequency == 0) return 0;
-    double speed = recipe->maps[FIRST_MATERIAL].high;
+    double speed = recipe->maps[MAP_SPEED].high;
     double integral =
         moments.energy * speed * (problem->dims == 3 ? 1 / (2 * TWO_PI) : speed / (4 * moments.frequency));
     for (int a = 0; a < problem->dims; a++) integral *= problem->stored_shape[a] / problem_length(problem, a);
-    double density = recipe->maps[FIRST_MATERIAL + 1].low;
+    double density = recipe->maps[MAP_DENSITY].low;
     if (!problem_is_vector(problem)) return fabs(emitter->amplitude) * density * sqrt(integral);
     // In a solid A f / (rho c^2) takes the place of A rho, and an explosion's f is its wavenumber.
     const double *f = emitter->force;
@@ -166,97 +188,83 @@ static double least_response(const Problem *problem, const RecipeBook *book, Rec
            rate = TWO_PI * speed / problem_longest_side(problem);
     if (book->emitter_count)
         rate = fmax(rate, wavelet_moments(&book->emitters->wavelet, problem_end(problem)).frequency);
-    return record == RECORD_VELOCITY ? rate : rate * speed * bounds.maps[FIRST_MATERIAL + 1].low;
+    return record == RECORD_VELOCITY ? rate : rate * speed * bounds.maps[MAP_DENSITY].low;
 }
 
 // ---- Distances
 
+enum { OF_DIFFERENCE, OF_REFERENCE, OF_SOLUTION, NORM_COUNT };
+
 typedef struct {
-    double difference, truth, solution;
-} PieceNorms;
-
-// The norms of one of the equal pieces that an output consists of, such as its frames.
-static PieceNorms norms_of_piece(Solution solution, Solution truth, const Output *output, int number,
-                                 int piece, int pieces) {
-    size_t sizes[] = {number_type_size(solution.problem->dtype), number_type_size(truth.problem->dtype)};
-    int64_t count = (int64_t)(output->bytes / sizes[1]) / pieces;
-    const char *values[] = {values_of(solution, number, 0) + (size_t)(piece * count) * sizes[0],
-                            values_of(truth, number, 0) + (size_t)(piece * count) * sizes[1]};
-    double got[PIECE], wanted[PIECE], squares[3][4] = {0};
-    for (int64_t first = 0; first < count; first += PIECE) {
-        int64_t length = count - first < PIECE ? count - first : PIECE;
-        output_widen(solution.problem->dtype, values[0] + (size_t)first * sizes[0], 1, length, got);
-        output_widen(truth.problem->dtype, values[1] + (size_t)first * sizes[1], 1, length, wanted);
-        for (int64_t i = 0; i < length; i++) {
-            squares[0][i % 4] += (got[i] - wanted[i]) * (got[i] - wanted[i]);
-            squares[1][i % 4] += wanted[i] * wanted[i];
-            squares[2][i % 4] += got[i] * got[i];
-        }
-    }
-    for (int n = 0; n < 3; n++)
-        squares[n][0] = sqrt(squares[n][0] + squares[n][1] + squares[n][2] + squares[n][3]);
-    return (PieceNorms){squares[0][0], squares[1][0], squares[2][0]};
-}
-
-static PieceNorms norms_of(Solution solution, Solution truth, const Output *output, int number, int frame) {
-    return norms_of_piece(solution, truth, output, number, frame, output->frames);
-}
-
-static double relative(PieceNorms norms, double floor) {
-    if (isfinite(norms.difference))
-        return fmax(norms.truth, floor) > 0 ? norms.difference / fmax(norms.truth, floor) : 0;
-    return isfinite(norms.truth) || isfinite(norms.solution) ? INFINITY : 0;
-}
-
-static double joined(double norm, double other) {
-    return sqrt(norm * norm + other * other);
-}
-
-// Each frequency counts by itself, so that the weak ones are right too.
-static double spectrum_distance(Solution solution, Solution truth, const Output *outputs, int count) {
-    int shots = truth.problem->shots, frequencies = truth.problem->frequency_count;
-    double worst = 0;
-    for (int o = 0; o < count; o++)
-        for (int f = 0; f < frequencies && !output_is_on_grid(&outputs[o]); f++) {
-            PieceNorms all = {0};
-            for (int shot = 0; shot < shots; shot++) {
-                PieceNorms own = norms_of_piece(solution, truth, &outputs[o], o, shot * frequencies + f,
-                                                shots * frequencies);
-                all = (PieceNorms){joined(all.difference, own.difference), joined(all.truth, own.truth),
-                                   joined(all.solution, own.solution)};
-            }
-            worst = fmax(worst, relative(all, 0));
-        }
-    return worst;
-}
-
-double solution_distance(Solution solution, Solution truth, const RecipeBook *book) {
-    const Problem *problem = truth.problem;
-    const Recipe *recipe = book->recipes;
+    Solution solution, reference;
     Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs);
-    if (problem->frequency_count) return spectrum_distance(solution, truth, outputs, count);
-    double start = problem->shots ? 0 : norms_of(truth, truth, outputs, 0, 0).truth, worst = 0;
-    start = fmax(start, largest_emitted_norm(problem, book));
-    double last_norm = LEAST_SHARE * start;
-    for (int frame = problem->shots ? 0 : problem->frames - 1; frame > 0; frame /= 2) {
-        PieceNorms field = norms_of(solution, truth, outputs, 0, frame);
-        double main_norm = fmax(field.truth, LEAST_SHARE * start);
-        if (frame == problem->frames - 1) last_norm = main_norm;
-        worst = fmax(worst, relative(field, main_norm));
-        for (int o = 1; o < count; o++) {
-            if (outputs[o].source != FROM_FIELD) continue;
-            double driven = fmax(field.truth, start) /
-                            product_of(recipe, problem->equation->fields[outputs[o].index].impedance);
-            if (problem_is_vector(problem)) driven *= least_response(problem, book, RECORD_VELOCITY);
-            worst =
-                fmax(worst, relative(norms_of(solution, truth, &outputs[o], o, frame), LEAST_SHARE * driven));
+    double norms[NORM_COUNT]; // of the latest slice
+} Comparison;
+
+// Joins the norms of so many values in a row to those in hand.
+static void add_norms(Comparison *both, int o, int64_t first, int64_t count) {
+    NumberType own = both->solution.problem->dtype, other = both->reference.problem->dtype;
+    const char *values = solution_values(both->solution, o),
+               *references = solution_values(both->reference, o);
+    double got[PIECE], wanted[PIECE], squares[NORM_COUNT][4] = {0};
+    for (int64_t at = first, end = first + count; at < end; at += PIECE) {
+        int64_t length = end - at < PIECE ? end - at : PIECE;
+        output_widen(own, values + (size_t)at * number_type_size(own), 1, length, got);
+        output_widen(other, references + (size_t)at * number_type_size(other), 1, length, wanted);
+        for (int64_t i = 0; i < length; i++) {
+            squares[OF_DIFFERENCE][i % 4] += (got[i] - wanted[i]) * (got[i] - wanted[i]);
+            squares[OF_REFERENCE][i % 4] += wanted[i] * wanted[i];
+            squares[OF_SOLUTION][i % 4] += got[i] * got[i];
         }
     }
-    if (!problem->receivers) return worst;
-    double values = (double)outputs[count - 1].bytes / (double)number_type_size(problem->dtype);
-    return fmax(worst,
-                relative(norms_of(solution, truth, &outputs[count - 1], count - 1, 0),
-                         LEAST_SHARE_HEARD * last_norm * least_response(problem, book, problem->record) *
-                             sqrt(values / (double)problem_stored_cells(problem))));
+    for (int n = 0; n < NORM_COUNT; n++) {
+        double norm = sqrt(squares[n][0] + squares[n][1] + squares[n][2] + squares[n][3]);
+        both->norms[n] = sqrt(both->norms[n] * both->norms[n] + norm * norm);
+    }
+}
+
+// The distance at one index of an output's axis, over the reference's norm there, or over `floor` if that is
+// more. It leaves the norms in the comparison.
+static double distance_at(Comparison *both, int o, OutputAxis axis, int index, double floor) {
+    Slices slices = slices_along(&both->outputs[o], axis);
+    double *norms = memset(both->norms, 0, sizeof both->norms);
+    for (int64_t n = 0; n < slices.outer; n++)
+        add_norms(both, o, (n * slices.size + index) * slices.inner, slices.inner);
+    double scale = fmax(norms[OF_REFERENCE], floor);
+    if (isfinite(norms[OF_DIFFERENCE])) return scale > 0 ? norms[OF_DIFFERENCE] / scale : 0;
+    return isfinite(norms[OF_REFERENCE]) || isfinite(norms[OF_SOLUTION]) ? INFINITY : 0;
+}
+
+double solution_distance(Solution solution, Solution reference, const RecipeBook *book) {
+    const Problem *problem = reference.problem;
+    Comparison both = {solution, reference};
+    const Output *outputs = both.outputs;
+    int count = output_list(problem, both.outputs);
+    if (outputs[0].role == ROLE_STATE) distance_at(&both, 0, AXIS_TIME, 0, 0);
+    double start = fmax(both.norms[OF_REFERENCE], largest_emitted_norm(problem, book));
+    double last_norm = LEAST_SHARE * start, worst = 0;
+    for (int frame = outputs[0].frames - 1; frame > 0; frame /= 2) {
+        worst = fmax(worst, distance_at(&both, 0, AXIS_TIME, frame, LEAST_SHARE * start));
+        double norm = both.norms[OF_REFERENCE];
+        if (frame == problem->frames - 1) last_norm = fmax(norm, last_norm);
+        for (int o = 1; o < count; o++) {
+            if (outputs[o].role != ROLE_STATE) continue;
+            double driven = fmax(norm, start) /
+                            product_of(book->recipes, problem->equation->fields[outputs[o].index].impedance);
+            if (problem_is_vector(problem)) driven *= least_response(problem, book, RECORD_VELOCITY);
+            worst = fmax(worst, distance_at(&both, o, AXIS_TIME, frame, LEAST_SHARE * driven));
+        }
+    }
+    for (int o = 0; o < count; o++) {
+        if (output_is_on_grid(&outputs[o])) continue;
+        // Each frequency counts by itself and has no floor, so that the weak ones are right too.
+        Slices slices = slices_along(&outputs[o], AXIS_FREQUENCY);
+        double floor = outputs[o].axes[1] == AXIS_FREQUENCY
+                           ? 0
+                           : LEAST_SHARE_HEARD * last_norm * least_response(problem, book, problem->record) *
+                                 sqrt((double)slices.inner / (double)problem_stored_cells(problem));
+        for (int f = 0; f < slices.size; f++)
+            worst = fmax(worst, distance_at(&both, o, AXIS_FREQUENCY, f, floor));
+    }
+    return worst;
 }

@@ -1,6 +1,6 @@
-// The label error of one sample: the relative L2 distance from the truth of its last frame, or of its traces
-// if that is more. Where the field can leave or decay, the frames at a half, a quarter and an eighth of the
-// run count too. A spectrum's is that of its worst frequency, on the grid or at the receivers.
+// The label error of one sample: the relative L2 distance from a reference solution of its last frame, or of
+// its traces if that is more. Where the field can leave or decay, the frames at a half, a quarter and an
+// eighth of the run count too. A spectrum's is that of its worst frequency, on the grid or at the receivers.
 #ifndef WAVEGEN_DISTANCE_H
 #define WAVEGEN_DISTANCE_H
 
@@ -15,12 +15,13 @@ int distance_frames(const Problem *problem); // that are compared
 // One sample, solved with a distance_problem, as ARRANGE_FIELDS.
 typedef struct {
     const Problem *problem;
-    void *memory;
+    char *memory;
 } Solution;
 
+char *solution_values(Solution solution, int output);
 // Zeroes the values that are not compared: the true pressure is infinite on an emitter.
 void solution_mask(Solution solution, const RecipeBook *book);
 // Infinite if just one of the two is finite; and 0 if neither is, which is for the run itself to report.
-double solution_distance(Solution solution, Solution truth, const RecipeBook *book);
+double solution_distance(Solution solution, Solution reference, const RecipeBook *book);
 
 #endif

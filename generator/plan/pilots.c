@@ -1,8 +1,10 @@
 #include "generator/plan/pilots.h"
 
 #include "generator/ensemble/sample.h"
+#include "generator/ensemble/survey/thinning.h"
 #include "generator/input/slab.h"
 #include "kernels/core/row.h"
+#include "kernels/output/output.h"
 #include "kernels/steps/steps.h"
 
 #include <stdlib.h>
@@ -140,12 +142,12 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     waves.wavenumber = fmin(waves.wavenumber, ROUGHEST / problem_narrowest_cell(problem));
     // A start's waves shorten as they slow down, but only some of them meet the slowest medium.
     Bounds bounds = recipe_bounds(recipe);
-    Range speed = bounds.maps[FIRST_MATERIAL];
+    Range speed = bounds.maps[MAP_SPEED];
     double slowest = slowest_speed(problem->equation, &bounds);
     waves.wavenumber *= sqrt(fmin(speed.high / slowest, 16));
     // A stencil that is fitted to a steady field's shortest waves is poor for all the others.
     if (problem->frequency_count) slowest *= power_of(fmin(speed.high / slowest, 4), 1.0 / 3);
-    for (int64_t e = 0; e < (problem->shots ? 1 : recipe->emitters); e++) {
+    for (int64_t e = 0; e < survey_wavelets(problem, recipe); e++) {
         const Wavelet *wavelet = &book->emitters[e].wavelet;
         if (last->frequency == 0 || !wavelet_has_same_shape(wavelet, &last->wavelet))
             *last = (Measured){*wavelet, wavelet_moments(wavelet, problem_end(problem)).frequency};
@@ -168,21 +170,23 @@ static int harder_first(const void *a, const void *b) {
                                         : one->family - other->family;
 }
 
-bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error) {
+bool pilots_sort(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error) {
     const Problem *problem = &ensemble->problem;
     int families = ensemble->family_count;
-    RecipeBook book = {0};
+    SCOPED(recipe_book_free) RecipeBook book = {0};
     bool drawn = sample_draw_pilot(ensemble, 0, 0, array_class_maps(arrays), &book, error);
     double values = (double)(book.number_count + 64 * book.shape_count +
                              WAVELET_SAMPLES * book.emitter_count + 8 * book.receiver_count) +
                     (ensemble->reads_files ? (double)problem_cells(problem) : 0);
     double draws = fmin(fmin(MOST_DRAWS_IN_ALL, MOST_DRAWN_VALUES / (values + 1)) / families, MOST_DRAWS);
-    *pilots = (Pilots){ensemble, arrays, .draws = (int)fmax(draws, 2)};
-    pilots->candidates = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
-    drawn = drawn && (pilots->candidates || error_no_memory(error));
+    Output outputs[MAX_OUTPUTS];
+    *pilots = (Pilots){ensemble, arrays, .draws = (int)fmax(draws, 2),
+                       output_with_role(outputs, output_list(problem, outputs), ROLE_STATE)};
+    pilots->sorted = calloc((size_t)families * (size_t)pilots->draws, sizeof(Pilot));
+    drawn = drawn && (pilots->sorted || error_no_memory(error));
     Measured last = {0};
     for (int f = 0; drawn && f < families; f++) {
-        Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
+        Pilot *own = pilots->sorted + (ptrdiff_t)f * pilots->draws;
         for (int n = 0; drawn && n < pilots->draws; n++) {
             recipe_book_clear(&book);
             drawn = sample_draw_pilot(ensemble, f, n, array_class_maps(arrays), &book, error);
@@ -192,15 +196,13 @@ bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, 
         }
         qsort(own, (size_t)pilots->draws, sizeof *own, harder_first);
     }
-    recipe_book_free(&book);
     return drawn;
 }
 
-static void free_items(Pilots *pilots) {
-    for (int p = 0; p < pilots->count; p++) recipe_book_free(&pilots->items[p].book);
-    free(pilots->items);
-    pilots->items = NULL;
-    pilots->count = 0;
+static void drop_last(Pilots *pilots) {
+    Pilot *last = &pilots->items[--pilots->count];
+    recipe_book_free(&last->book);
+    for (int place = 0; place < KEPT_PLANS; place++) free(last->solutions[place]);
 }
 
 // A family's share of the samples, in the split where that share is largest.
@@ -263,38 +265,45 @@ static void normalise(const Problem *problem, RecipeBook *book) {
         scale_sources(problem, book, ldexp(1, -ilogb(peak)));
 }
 
+// The family's nth pilot, of so many.
+static Pilot pilot_of(const Pilots *pilots, int family, int n, int stretches) {
+    const Pilot *own = pilots->sorted + (ptrdiff_t)family * pilots->draws;
+    int stretch = stretch_of(n, stretches), first = stretch_start(pilots, own, stretch, stretches),
+        end = stretch_start(pilots, own, stretch + 1, stretches);
+    // A lone pilot stands for its whole family, and so is hard but not the hardest, unless that is far
+    // harder. Beside others, such a rare one stands for itself alone.
+    bool is_rare = own[0].waves.wavenumber > RARE * own[max_int(end / 8, 1)].waves.wavenumber;
+    Pilot pilot = own[n ? (first + end - 1) / 2 : stretches == 1 && !is_rare ? end / 8 : 0];
+    pilot.share = (n == 0 && stretches > 1 && is_rare ? 1.0 : end - first) / pilots->draws;
+    return pilot;
+}
+
 bool pilots_choose(Pilots *pilots, int count, Error *error) {
-    int families = pilots->ensemble->family_count;
-    free_items(pilots);
+    const Ensemble *ensemble = pilots->ensemble;
+    int families = ensemble->family_count, stretches[MOST_FAMILIES];
+    while (pilots->count) drop_last(pilots);
+    free(pilots->items);
     Pilot *items = pilots->items = calloc((size_t)count + 2 * (size_t)families, sizeof(Pilot));
     if (!items) return error_no_memory(error);
-    int taken = 0;
-    int own_stretches[MOST_FAMILIES] = {0};
-    for (int f = 0; families <= MOST_FAMILIES && f < families; f++)
-        own_stretches[f] = stretches_of(pilots, f, count);
-    for (int n = 0; n == 0 || (n < count && families <= MOST_FAMILIES); n++)
-        for (int f = 0; f < families; f++) {
-            int stretches = families <= MOST_FAMILIES ? own_stretches[f] : 1;
-            if (n >= stretches) continue;
-            const Pilot *own = pilots->candidates + (ptrdiff_t)f * pilots->draws;
-            int stretch = stretch_of(n, stretches), first = stretch_start(pilots, own, stretch, stretches),
-                end = stretch_start(pilots, own, stretch + 1, stretches);
-            // A lone pilot stands for its whole family, and so is hard but not the hardest, unless that is
-            // far harder. Beside others, such a rare one stands for itself alone.
-            bool is_rare = own[0].waves.wavenumber > RARE * own[max_int(end / 8, 1)].waves.wavenumber;
-            items[taken] = own[n ? (first + end - 1) / 2 : stretches == 1 && !is_rare ? end / 8 : 0];
-            items[taken++].share = (n == 0 && stretches > 1 && is_rare ? 1.0 : end - first) / pilots->draws;
-        }
-    if (families > MOST_FAMILIES) qsort(items, (size_t)taken, sizeof *items, harder_first);
-    pilots->count = families > MOST_FAMILIES ? MOST_FAMILIES : taken;
-    pilots->scouts = min_int(families - 1 + (int)round(sqrt(pilots->count)), pilots->count);
-    const Problem *problem = &pilots->ensemble->problem;
+    if (families > MOST_FAMILIES) {
+        for (int f = 0; f < families; f++) items[f] = pilot_of(pilots, f, 0, 1);
+        qsort(items, (size_t)families, sizeof *items, harder_first);
+        pilots->count = MOST_FAMILIES;
+    } else {
+        for (int f = 0; f < families; f++) stretches[f] = stretches_of(pilots, f, count);
+        for (int n = 0; n < count; n++)
+            for (int f = 0; f < families; f++)
+                if (n < stretches[f]) items[pilots->count++] = pilot_of(pilots, f, n, stretches[f]);
+    }
+    pilots->screening = min_int(families - 1 + (int)round(sqrt(pilots->count)), pilots->count);
     for (int p = 0; p < pilots->count; p++) {
-        if (!sample_draw_pilot(pilots->ensemble, items[p].family, items[p].number,
-                               array_class_maps(pilots->arrays), &items[p].book, error))
+        RecipeBook *book = &items[p].book;
+        if (!sample_draw_pilot(ensemble, items[p].family, items[p].number, array_class_maps(pilots->arrays),
+                               book, error))
             return false;
-        normalise(problem, &items[p].book);
-        if (!array_class_draw(pilots->arrays, problem, p, &items[p].book, error)) return false;
+        normalise(&ensemble->problem, book);
+        if (!array_class_draw(pilots->arrays, &ensemble->problem, p, book, error)) return false;
+        survey_thin(&ensemble->problem, book, p);
     }
     return true;
 }
@@ -302,25 +311,41 @@ bool pilots_choose(Pilots *pilots, int count, Error *error) {
 void pilots_keep(Pilots *pilots, int count) {
     Pilot *items = pilots->items;
     while (pilots->count > max_int(count, pilots->ensemble->family_count)) {
-        Pilot *last = &items[--pilots->count];
+        drop_last(pilots);
+        const Pilot *last = &items[pilots->count];
         double kept = 0;
         for (int p = 0; p < pilots->count; p++) kept += items[p].family == last->family ? items[p].share : 0;
         for (int p = 0; p < pilots->count; p++)
             if (items[p].family == last->family) items[p].share *= 1 + last->share / kept;
-        recipe_book_free(&last->book);
     }
-    pilots->scouts = min_int(pilots->scouts, pilots->count);
+    pilots->screening = min_int(pilots->screening, pilots->count);
+}
+
+bool pilots_promote(Pilots *pilots, int pilot) {
+    int place = pilots->ensemble->family_count;
+    if (pilot < pilots->screening || place >= pilots->screening) return false;
+    Pilot demoted = pilots->items[place];
+    pilots->items[place] = pilots->items[pilot];
+    pilots->items[pilot] = demoted;
+    return true;
+}
+
+void pilots_forget(Pilots *pilots, int place) {
+    for (int p = 0; p < pilots->count; p++) {
+        free(pilots->items[p].solutions[place]);
+        pilots->items[p].solutions[place] = NULL;
+    }
 }
 
 void pilots_free(Pilots *pilots) {
-    free_items(pilots);
-    free(pilots->candidates);
-    pilots->candidates = NULL;
+    while (pilots->count) drop_last(pilots);
+    free(pilots->items);
+    free(pilots->sorted);
 }
 
 static double raw_weight(const Pilots *pilots, int pilot, Split split) {
     const Family *family = &pilots->ensemble->families[pilots->items[pilot].family];
-    return family->splits >> split & 1 ? family->weight * pilots->items[pilot].share : 0;
+    return has_split(family->splits, split) ? family->weight * pilots->items[pilot].share : 0;
 }
 
 double pilot_weight(const Pilots *pilots, int pilot, Split split) {

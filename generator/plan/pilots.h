@@ -22,31 +22,42 @@ typedef struct {
 
 #define TAILS_DISTANCE 1.5 // cells from the centres of those at the edge
 
+enum { KEPT_PLANS = 4 };
+
 typedef struct {
     int family;
     int64_t number;
     Waves waves;
     double share; // of its family
     RecipeBook book;
+    // The search's: the pilot as several plans solve it, each NULL or from malloc, and what the latest
+    // showed.
+    char *solutions[KEPT_PLANS];
+    double duration, distance;
 } Pilot;
 
 typedef struct {
     const Ensemble *ensemble;
     ArrayClass arrays;
-    Pilot *candidates; // [family][draw], the hardest first; without books
+    Pilot *sorted; // [family][draw], the hardest first; without books
     int draws;
+    bool have_fields; // the field is stored, and a sample has a start
     Waves hardest;
     double source_work; // the most that a solve spends on shapes and emitters, whatever its mesh
     Pilot *items;       // the hardest of each family first
     int count;
-    int scouts; // the first so many stand for all, roughly
+    int screening; // the first so many stand for all, roughly, and so try each candidate first
 } Pilots;
 
-bool pilots_survey(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error);
-// Takes about so many, and at least one of each family unless there are very many.
+// Draws the recipes and sorts them. Free the pilots even if this fails.
+bool pilots_sort(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error);
+// Takes about so many, and at least one of each family unless there are very many. Their surveys are thinned.
 bool pilots_choose(Pilots *pilots, int count, Error *error);
 // Drops all but so many, and keeps one of each family. Their shares grow to make up for the others.
 void pilots_keep(Pilots *pilots, int count);
+// Swaps a pilot with a screening one. False if it is one, or if each of those stands for a family.
+bool pilots_promote(Pilots *pilots, int pilot);
+void pilots_forget(Pilots *pilots, int place); // frees each one's solution there
 void pilots_free(Pilots *pilots);
 
 // What a pilot weighs in the mean of a split. These add up to 1, or to 0 if no pilot serves the split.

@@ -1,8 +1,8 @@
 // Chooses how an ensemble is solved, so that its labels meet its tolerance.
 //
 // It guesses a mesh from the sources' waves, and then solves pilot samples on that mesh and on a finer one.
-// It climbs until their error leaves a margin. All devices give the same bits, and work is counted rather
-// than timed, so the plan follows from the config alone.
+// It refines the mesh until their error leaves a margin. All devices give the same bits, and work is counted
+// rather than timed, so the plan follows from the config alone.
 #ifndef WAVEGEN_PLANNER_H
 #define WAVEGEN_PLANNER_H
 

@@ -2,37 +2,31 @@
 //
 // A plan's error grows with the wavenumber. So a plan serves any array that has no more of its power beyond
 // each wavenumber than the pilots have. An array that is no rougher than the config's own draws is left to
-// those. The others take the next rung of a ladder, which ends at noise.
+// those. The others take the next of a geometric series of wavenumbers, which ends at noise.
 #ifndef WAVEGEN_ROUGHNESS_H
 #define WAVEGEN_ROUGHNESS_H
 
-#include "generator/ensemble/ensemble.h"
 #include "generator/plan/array_class.h"
 #include "generator/plan/spectrum.h"
 #include "generator/run/worker.h"
 
+// An array's edges are the wavenumbers, in radians a cell, beyond which ever smaller shares of its norm lie.
 enum { EDGES = 8 };
-
-// For each map, in radians a cell: the wavenumbers beyond which ever smaller shares of its norm lie.
-typedef struct {
-    double edges[MAX_MAPS][EDGES];
-} Roughness;
 
 typedef struct {
     const Ensemble *ensemble;
-    const Problem *problem;
-    double least;         // a share of a start's norm that is too small to matter
-    ArrayClass smoothest; // it makes up only the maps that the config cannot draw
-    Roughness drawn;      // the most of the others
+    double least;                  // a share of a start's norm that is too small to matter
+    ArrayClass smoothest;          // it makes up only the maps that the config cannot draw
+    double drawn[MAX_MAPS][EDGES]; // the highest edges of the others
 } Classifier;
 
 // The ensemble must outlive it. It holds nothing that needs freeing.
 bool classifier_make(Classifier *classifier, const Ensemble *ensemble, const int *stop, Error *error);
-// Loads the analyser with the arrays at the range's places. Its samples give whatever medium the arrays lack.
-bool classifier_load(const Classifier *classifier, Analyser *analyser, const GivenArray arrays[MAX_GIVEN],
-                     SampleRange range, Error *error);
-// Finds the class of a sample that the analyser has loaded. A sample with a bad value is in the smoothest
-// class.
-ArrayClass classifier_sort(const Classifier *classifier, Analyser *analyser, int sample, bool moves);
+// Finds the classes of the arrays' samples at the range's places. The range's own samples give whatever
+// medium the arrays lack. A sample with a bad value is in the smoothest class. `analyser` starts as NULL and
+// is kept for the thread's next call; the caller destroys it in the end.
+bool classify_arrays(const Classifier *classifier, const Worker *thread, Analyser **analyser,
+                     const GivenArray arrays[MAX_GIVEN], SampleRange range, ArrayClass *classes,
+                     Error *error);
 
 #endif

@@ -3,57 +3,71 @@
 #define WAVEGEN_SEARCH_H
 
 #include "generator/plan/candidates.h"
-#include "generator/plan/trial.h"
+#include "generator/plan/distance.h"
+#include "generator/plan/planner.h"
+
+#include <setjmp.h>
 
 // Work, in the units of run/cost.h, that any plan may spend: about a second of one core.
 #define USUAL_WORK 3e9
 
 enum { USUAL_PILOTS = 24 };
 
+// How far the pilots' solutions by one plan are from those by a better one.
 typedef struct {
-    Problem *problem; // the config's, but with only some of its shots and receivers
+    double mean;    // of the first split that a family serves
+    double largest; // of any pilot
+    // The least tolerance that they show the plan to meet: that of the worst split's mean, with a margin for
+    // the few pilots, or of the worst pilot if that is more.
+    double bound;
+    int worst; // the pilot with the largest
+} Errors;
+
+// A function that takes a Search does not return if it fails, so all memory belongs to the pilots.
+typedef struct {
+    Problem *problem; // the config's, with its survey thinned
     PlanOptions options;
     Error *error;
+    jmp_buf escape;
     Pilots pilots;
+    Problem solved[KEPT_PLANS]; // what each of a pilot's solutions was solved with
 
-    Problem planned; // the latest candidate, and in the end the choice
-    Trial trial;     // the pilots, as `planned` solves them
-    Trial truth, other;
-    double gain; // from a distance to the truth, to one that counts the truth's own error
+    Problem planned;   // the latest candidate, and in the end the choice
+    Problem reference; // a far more accurate plan, whose solutions stand for the true ones
+    double gain;       // multiplies a distance from the reference, to count the error that both share
+    bool is_measured;  // `errors` are those of `planned`
     Errors errors;
     const char *cause; // of most of a large error, or NULL
 } Search;
 
-// The problem that pilots have: one with a spectrum's many shots, or with very many receivers, leaves some
-// out.
-Problem pilot_problem(const Problem *problem);
+#define search_refuse(search, ...)                                                                           \
+    (error_write((search)->error, ERROR_USAGE, __VA_ARGS__), longjmp((search)->escape, 1))
+
+// ---- trials.c
+
 // The work of solving one pilot.
-double search_work(const Search *search, const Problem *problem);
-// The trials then lose their solutions.
-bool search_take_pilots(Search *search, int count);
+double search_work(const Search *search, const Problem *planned);
 // How many pilots USUAL_WORK affords, up to `most`. `work` is that of all the solves of one.
 int search_afford(const Search *search, double work, int most);
+void search_take_pilots(Search *search, int count);
+// These three take the first so many pilots. A solution by `planned`, by `reference` or by the plans that
+// were last compared is kept, and is not solved again.
+double search_duration(Search *search, int count); // the mean solver_duration by `planned`
+Errors search_compare(Search *search, const Problem *plan, const Problem *better, int count);
+void search_measure(Search *search, int count); // sets `errors`
+// Thickens the layer of `planned` and its candidate, until a far thicker one would change so many pilots by
+// less than `allowed`, or until it costs too much or stops helping. Returns that change.
+double search_layer(Search *search, Candidate *candidate, int count, double allowed, double most_work);
 
-// Makes the worst pilot a scout, in place of another. False if it is one, or if each stands for a family. The
-// candidate must have been measured on all.
-bool search_promote_worst(Search *search);
+// ---- attenuation.c
 
-// Makes this the candidate.
-void search_propose(Search *search, const Problem *planned);
-// These solve what they lack of the first so many pilots. The second compares the candidate with the truth.
-bool search_compare(Search *search, Trial *trial, Trial *better, int count, Errors *errors);
-bool search_measure(Search *search, int count);
+// These give the candidate its band, and a usual number of terms or the fewest that serve.
+void guess_attenuation(const Search *search, Candidate *candidate);
+void search_attenuation(Search *search, Candidate *candidate);
 
-// The candidate must have the rung's plan. Raises its layer until one far thicker would change so many pilots
-// by less than `allowed`, or until the ladder, the work or the gain ends. Leaves that change in *change.
-bool search_layer(Search *search, Rung *rung, int count, double allowed, double most_work, double *change);
+// ---- refinement.c and named.c: each leaves its choice in `planned`
 
-// With attenuation, these give the rung its band, and a usual number of terms or the fewest that serve.
-void guess_attenuation(const Search *search, Rung *rung);
-bool search_attenuation(Search *search, Rung *rung);
-
-// Each leaves its choice in `planned`, with its errors unless the truth is empty.
-bool search_steps(Search *search);
-bool search_named(Search *search);
+void search_steps(Search *search);
+void search_named(Search *search);
 
 #endif

@@ -1,9 +1,52 @@
-// Estimates how the power of a caller's arrays is spread over wavenumbers. The result depends on a sample's
-// values alone: not on their type, their device or their batch.
+// Estimates how the power of a caller's arrays is spread over wavenumbers. Each array is folded into a sketch
+// of a few lines along each axis (kernels/render/sketch.h), and those are transformed. The result depends on
+// a sample's values alone: not on their type, their device or their batch.
 #ifndef WAVEGEN_SPECTRUM_H
 #define WAVEGEN_SPECTRUM_H
 
+#include "kernels/core/buffer.h"
+#include "kernels/render/renderer.h"
+#include "kernels/render/sketch.h"
 #include "kernels/solver/given.h"
+
+// One cell of all the lines. Two real lines make a complex one, whose powers at k and -k add up to theirs.
+typedef struct {
+    float real[SKETCH_LINES / 2], imaginary[SKETCH_LINES / 2];
+} LineCells;
+
+// The lines along one axis.
+typedef struct {
+    int64_t offset; // in an array's sketch
+    int length;     // of their transform: a power of two
+    int margin;     // points beyond each end
+    double *taper;  // for those
+    double weight;  // the sum of the window's squares
+} Lines;
+
+// Only one thread at a time may use it. Failures stay in its queues, until analyser_finish reports them.
+typedef struct {
+    Problem problem;
+    double least; // spectra are right down to about this share of the norm
+    Queue host, device;
+    Buffer on_host, on_device;
+    Lines axes[MAX_DIMS];
+    int64_t sketch_size;         // of one array of one sample
+    double *sketches[MAX_GIVEN]; // on the host; NULL for an array that was not read
+
+    int longest; // of the transforms
+    struct Turn *turns;
+    LineCells *points;
+    double *tails;
+
+    // For analyser_render.
+    Buffer canvas;
+    Simulation rendering;
+    Renderer renderer;
+    View work;
+    struct StartSizes *start_sizes;
+} Analyser;
+
+// ---- spectrum.c
 
 // The power spectrum of a start with its velocity, or of a material.
 typedef struct {
@@ -15,20 +58,21 @@ typedef struct {
     bool is_bad; // a value is out of bounds or not finite
 } Spectrum;
 
-// Only one thread at a time may use an analyser.
-typedef struct Analyser Analyser;
-
-// The arrays may lie on the host or on the device. Spectra are right down to about `least` of the norm.
+// The arrays may lie on the host or on the device.
 Analyser *analyser_create(const Problem *problem, const Device *device, double least, Error *error);
 void analyser_destroy(Analyser *analyser);
-
-// Reads so many samples of the arrays, from `first` on.
-bool analyser_load(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int64_t first, int count,
-                   Error *error);
-// Reads the starts that were just loaded again, through the density and the solids of these arrays: see
-// unfolding.h. The arrays begin at the first loaded sample.
-bool analyser_unfold(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int count, Error *error);
-// The spectrum of one of the loaded samples, counted from 0. It lasts until the next call.
+bool analyser_finish(Analyser *analyser, Error *error);
+// The spectrum of one of the sketched samples, counted from 0. It lasts until the next call.
 Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
+
+// ---- sketching.c
+
+// Sketches the first so many samples of the arrays. Wait for that with analyser_finish.
+void analyser_sketch(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int count);
+// Sketches the start of one of those again, as waves see it in the density and the solids of the arrays.
+// These begin at that sample.
+void analyser_sketch_beside_jumps(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int sample);
+// Gives the arrays of a book's one recipe. They last until the next call.
+void analyser_render(Analyser *analyser, const RecipeBook *book, GivenArray arrays[MAX_GIVEN]);
 
 #endif

@@ -49,14 +49,18 @@ static double steps_work(const Problem *problem, int components) {
     // Each component of a solid takes two differences along each axis.
     if (problem_is_vector(problem)) a_step *= 2.5 * problem->dims;
     double work = cells * a_step * kept * timing.stride;
-    if (!problem->shots)
+    Output outputs[MAX_OUTPUTS];
+    const Output *record = &outputs[output_list(problem, outputs) - 1];
+    if (outputs[0].role == ROLE_STATE)
         work += cells * min_int(components, 2) * (KEEPING_WORK * fmin(terms, kept) + PRODUCT_WORK * terms);
     // A spectrum has up to four sums a frequency.
-    if (problem->frequency_count)
-        return (work + cells * kept * (KEEPING_WORK + 3.5 * PRODUCT_WORK * problem->frequency_count)) *
-               problem->shots;
-    int points = element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
-    return (work + RECEIVER_WORK * kept * problem->receivers * points) * problem_runs(problem);
+    if (problem->frequency_count) {
+        work += cells * kept * (KEEPING_WORK + 3.5 * PRODUCT_WORK * problem->frequency_count);
+    } else if (record->source == FROM_RECEIVERS) { // [shot][time][receiver]
+        int points = element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
+        work += RECEIVER_WORK * kept * record->shape[2] * points;
+    }
+    return work * problem_runs(problem);
 }
 
 double cost_work(const Problem *problem) {

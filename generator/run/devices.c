@@ -6,11 +6,9 @@
 #include <strings.h>
 
 int devices_list_gpus(Device devices[MAX_DEVICES], Error *error) {
-    if (!cuda_backend()) {
-        error_write(error, ERROR_RUN,
-                    "this build has no CUDA, since it was made without nvcc or with CUDA=0");
-        return 0;
-    }
+    if (!cuda_backend())
+        return error_set(error, ERROR_RUN,
+                         "this build has no CUDA, since it was made without nvcc or with CUDA=0");
     int count = cuda_backend()->list(devices, MAX_DEVICES, error);
     return count < MAX_DEVICES ? count : MAX_DEVICES;
 }
@@ -25,13 +23,12 @@ bool device_try(Device *device, Error *error) {
     return works;
 }
 
-static int try_gpus(Device *devices, int count, Error *error) {
+static bool try_gpus(Device *devices, int count, Error *error) {
     for (int d = 0; d < count; d++)
-        if (!device_try(&devices[d], error)) {
-            error_write(error, ERROR_RUN, "%s; choose other GPUs or the CPU with --device", error->message);
-            return 0;
-        }
-    return count;
+        if (!device_try(&devices[d], error))
+            return error_set(error, ERROR_RUN, "%s; choose other GPUs or the CPU with --device",
+                             error->message);
+    return true;
 }
 
 // The variable that shows that a scheduler, or the user, has set a GPU aside for this process; or NULL.
@@ -59,25 +56,22 @@ static int parse_ordinals(const char *list, int ordinals[MAX_DEVICES]) {
     return *list ? 0 : count;
 }
 
-static int select_gpus(const char *choice, const int *ordinals, int wanted, Device devices[MAX_DEVICES],
-                       Error *error) {
-    Device found[MAX_DEVICES];
-    int count = devices_list_gpus(found, error);
-    if (!count)
-        error_write(error, ERROR_RUN, "--device %s: no usable GPU: %s; use --device cpu to run without one",
-                    choice, error->message);
-    for (int i = 0; count && i < (wanted ? wanted : count); i++) {
-        int at = wanted ? 0 : i;
-        while (wanted && at < count && found[at].ordinal != ordinals[i]) at++;
-        if (at == count) {
-            error_write(error, ERROR_RUN,
-                        "--device %s: there is no usable cuda:%d; `gen devices` lists those that are", choice,
-                        ordinals[i]);
-            return 0;
-        }
-        devices[i] = found[at];
+// Keeps the GPUs that the choice lists, in its order; or all if it lists none.
+static bool narrow_gpus(const char *choice, Device devices[MAX_DEVICES], int *count, Error *error) {
+    int ordinals[MAX_DEVICES], wanted = parse_ordinals(choice + 4, ordinals);
+    for (int i = 0; i < wanted; i++) {
+        int at = i;
+        while (at < *count && devices[at].ordinal != ordinals[i]) at++;
+        if (at == *count)
+            return error_set(error, ERROR_RUN,
+                             "--device %s: there is no usable cuda:%d; `gen devices` lists those that are",
+                             choice, ordinals[i]);
+        Device chosen = devices[at];
+        devices[at] = devices[i];
+        devices[i] = chosen;
     }
-    return try_gpus(devices, count && wanted ? wanted : count, error);
+    if (wanted) *count = wanted;
+    return true;
 }
 
 static bool is_auto(const char *choice) {
@@ -96,23 +90,25 @@ void devices_warn(const char *choice, Listener listener) {
 }
 
 int devices_select(const char *choice, Device devices[MAX_DEVICES], Error *error) {
-    if (is_auto(choice)) {
-        Error reason;
-        int count = devices_list_gpus(devices, &reason);
-        const char *sign = sign_of_allocated_gpu();
-        if (count) return try_gpus(devices, count, error);
-        if (!sign) return cpu_backend()->list(devices, 1, error);
-        error_write(
-            error, ERROR_RUN,
-            "%s says that a GPU was allocated, but it does not work: %s; use --device cpu to run without it",
-            sign, reason.message);
-        return 0;
-    }
-    if (strcasecmp(choice, "cpu") == 0) return cpu_backend()->list(devices, 1, error);
-    int ordinals[MAX_DEVICES] = {0};
-    return devices_check_choice(choice, error)
-               ? select_gpus(choice, ordinals, parse_ordinals(choice + 4, ordinals), devices, error)
-               : 0;
+    if (!devices_check_choice(choice, error)) return 0;
+    if (choice && strcasecmp(choice, "cpu") == 0) return cpu_backend()->list(devices, 1, error);
+    Error reason;
+    int count = devices_list_gpus(devices, &reason);
+    const char *sign = sign_of_allocated_gpu();
+    if (count)
+        return (is_auto(choice) || narrow_gpus(choice, devices, &count, error)) &&
+                       try_gpus(devices, count, error)
+                   ? count
+                   : 0;
+    if (!is_auto(choice))
+        return error_set(error, ERROR_RUN,
+                         "--device %s: no usable GPU: %s; use --device cpu to run without one", choice,
+                         reason.message);
+    if (!sign) return cpu_backend()->list(devices, 1, error);
+    return error_set(
+        error, ERROR_RUN,
+        "%s says that a GPU was allocated, but it does not work: %s; use --device cpu to run without it",
+        sign, reason.message);
 }
 
 bool devices_check_choice(const char *choice, Error *error) {

@@ -144,14 +144,18 @@ bool job_succeeded(const Job *job, Error *error) {
     return job->failed_at == job->count;
 }
 
-bool executor_run(const Hardware *hardware, int threads, Job job, Error *error) {
-    int64_t pieces = (job.count + job.piece_size - 1) / job.piece_size;
-    Executor *executor = executor_create(hardware, threads < pieces ? threads : (int)pieces, NULL, error);
+bool executor_finish(Executor *executor, Job job, Error *error) {
     if (!executor) return false;
     executor_submit(executor, &job);
     bool done = executor_wait(executor, &job, -1) && job_succeeded(&job, error);
     executor_destroy(executor);
     return done;
+}
+
+bool executor_run(const Hardware *hardware, int threads, Job job, Error *error) {
+    int64_t pieces = (job.count + job.piece_size - 1) / job.piece_size;
+    return executor_finish(executor_create(hardware, threads < pieces ? threads : (int)pieces, NULL, error),
+                           job, error);
 }
 
 void executor_spread(Executor *executor, int jobs) {

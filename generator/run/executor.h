@@ -42,6 +42,8 @@ bool executor_wait(Executor *executor, const Job *job, double seconds);
 // Whether no piece failed. Call it only once the job has ended.
 bool job_succeeded(const Job *job, Error *error);
 
+// Does one last job, and destroys the executor. False for NULL.
+bool executor_finish(Executor *executor, Job job, Error *error);
 // Does one job on an executor of its own, with no more threads than the job has pieces.
 bool executor_run(const Hardware *hardware, int threads, Job job, Error *error);
 

@@ -30,46 +30,33 @@ typedef struct {
 
 // ---- One worker's memory, and how many workers fit
 
-static double result_bytes(const Sizing *sizing, const Setup *setup) {
-    if (sizing->options->solves_in_place) return 0;
-    return (double)worker_result_bytes(setup, ARRANGE_FIELDS);
-}
+typedef struct {
+    double fixed; // on the device: the solver and its results
+    double
+        device; // with an estimate for a batch's recipes, and for the room that the solver reserves for them
+    double pinned; // on the host, for the copy of a GPU's results
+} WorkerBytes;
 
-static double fixed_bytes(const Sizing *sizing, const Setup *setup) {
-    return (double)setup_bytes(setup) + result_bytes(sizing, setup);
-}
-
-// The fixed bytes, plus an estimate for a batch's recipes, which differ in size, and for the room that the
-// solver reserves for them.
-static double device_bytes(const Sizing *sizing, const Setup *setup) {
+static WorkerBytes bytes_of(const Sizing *sizing, const Setup *setup) {
     enum { SHAPES_A_SAMPLE = 16, RESERVE_BYTES = 3 << 16 };
+    const Ensemble *ensemble = sizing->hardware->ensemble;
     const Problem *problem = &setup->problem;
-    int maps = 1;
-    for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++) maps += problem->variation[m] == VARIES_BY_CELL;
-    double numbers = sizing->hardware->ensemble->reads_files ? maps * (double)problem_cells(problem) : 0;
-    for (int m = 0; m < MAX_MAPS; m++) numbers += (double)recipe_series_length(problem, m);
+    double results =
+        sizing->options->solves_in_place ? 0 : (double)worker_result_bytes(setup, ARRANGE_FIELDS);
+    double fixed = (double)setup_bytes(setup) + results, numbers = 0;
+    for (MapNumber m = 0; m < MAX_MAPS; m++) {
+        bool has_cells =
+            ensemble->reads_files && (m == MAP_INITIAL || problem->variation[m] == VARIES_BY_CELL);
+        numbers += (double)(recipe_series_length(problem, m) + has_cells * problem_cells(problem));
+    }
     double sample = sizeof(Recipe) + SHAPES_A_SAMPLE * sizeof(Shape) + numbers * sizeof(double) +
-                    survey_sample_bytes(sizing->hardware->ensemble);
-    return fixed_bytes(sizing, setup) + 1.5 * sample * setup->batch + RESERVE_BYTES;
-}
-
-static double pinned_bytes(const Sizing *sizing, const Setup *setup) {
-    return setup->device.backend->is_host ? 0 : result_bytes(sizing, setup);
+                    survey_sample_bytes(ensemble);
+    return (WorkerBytes){fixed, fixed + 1.5 * sample * setup->batch + RESERVE_BYTES,
+                         setup->device.backend->is_host ? 0 : results};
 }
 
 static int count_within(double bytes, double each) {
     return (int)(each > 0 ? fmin(bytes / each, MANY_WORKERS) : MANY_WORKERS);
-}
-
-// The most workers, on all devices together, whose pinned memory fits the host.
-static int most_pinned_workers(const Sizing *sizing, const Setup *setup) {
-    return count_within(USABLE_MEMORY * sizing->host_free, pinned_bytes(sizing, setup));
-}
-
-// The most workers that fit the device's free memory and the host's, whatever the options say.
-static int most_workers(const Sizing *sizing, const Setup *setup) {
-    int fitting = count_within(USABLE_MEMORY * (double)setup->device.free_memory, fixed_bytes(sizing, setup));
-    return (int)fmin(fitting, most_pinned_workers(sizing, setup));
 }
 
 // The most workers that each device can hold at the hardware's batch size, within the options' memory and
@@ -79,23 +66,30 @@ static int affordable_workers(const Sizing *sizing) {
     double fewest = MANY_WORKERS, pinned = PINNED_SHARE * sizing->host_free / hardware->device_count;
     for (Setup *setup = hardware->setups; setup < hardware->setups + hardware->device_count; setup++) {
         setup->batch = hardware->batch;
+        WorkerBytes each = bytes_of(sizing, setup);
         double share = USABLE_MEMORY * (double)setup->device.free_memory;
         if (sizing->options->memory > 0) share = fmin(share, sizing->options->memory);
-        fewest = fmin(fewest, fmin(count_within(share, device_bytes(sizing, setup)),
-                                   count_within(pinned, pinned_bytes(sizing, setup))));
+        fewest = fmin(fewest, fmin(count_within(share, each.device), count_within(pinned, each.pinned)));
     }
     return (int)fewest;
 }
 
-static bool report_no_memory(const Sizing *sizing, const Setup *setup, Error *error) {
-    bool host = !most_pinned_workers(sizing, setup);
-    return error_set(error, ERROR_RUN,
-                     "one sample needs %s of memory, but %s has %s free; use a smaller grid, fewer frames or "
-                     "a smaller output.shape%s",
-                     label_bytes(host ? pinned_bytes(sizing, setup) : fixed_bytes(sizing, setup)).text,
-                     host ? "the host" : setup->device.label,
-                     label_bytes(host ? sizing->host_free : (double)setup->device.free_memory).text,
-                     host ? ", or ask for more memory" : "");
+// The most workers that fit the device's free memory and the host's, whatever the options say. With none, the
+// error says which is short.
+static int most_workers(const Sizing *sizing, const Setup *single, Error *error) {
+    WorkerBytes each = bytes_of(sizing, single);
+    double device_free = (double)single->device.free_memory;
+    int on_host = count_within(USABLE_MEMORY * sizing->host_free, each.pinned);
+    int most = (int)fmin(count_within(USABLE_MEMORY * device_free, each.fixed), on_host);
+    if (!most)
+        error_write(error, ERROR_RUN,
+                    "one sample needs %s of memory, but %s has %s free; use a smaller grid, fewer frames or "
+                    "a smaller output.shape%s",
+                    label_bytes(on_host ? each.fixed : each.pinned).text,
+                    on_host ? single->device.label : "the host",
+                    label_bytes(on_host ? device_free : sizing->host_free).text,
+                    on_host ? "" : ", or ask for more memory");
+    return most;
 }
 
 // ---- The kernel
@@ -109,59 +103,52 @@ static bool passes_check(const Setup *setup, Error *why) {
     return agrees || error_set(why, ERROR_RUN, "its result differs from the plain kernel's");
 }
 
-// After a kernel has crashed, CUDA refuses all work on that device for the rest of the process.
-static bool device_survives(const Setup *setup) {
-    Error ignored;
+// Whether another kernel may be tried after one has failed its check. Either way the user learns why.
+static bool may_try_next(const Sizing *sizing, const Setup *single, const Stepper *next, const Error *why,
+                         Error *error) {
+    const char *name = setup_kernel_name(single), *label = single->device.label;
     bool agrees = false;
-    return setup_check_generic(setup, &agrees, &ignored);
-}
-
-static bool report_no_kernel(const Setup *setup, const char *wanted, const Stepper *const *steppers,
-                             int count, Error *error) {
-    Text names = {0};
-    for (int s = 0; s < count; s++) text_printf(&names, "%s%s", s ? ", " : "", steppers[s]->name);
-    error_write(error, ERROR_USAGE, "--kernel %s: on %s this config can use only %s", wanted,
-                setup->device.label, count ? text_get(&names) : "spectral");
-    text_free(&names);
-    return false;
-}
-
-// Takes the fastest kernel that fits the memory and passes its check.
-static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
-    const HardwareOptions *options = sizing->options;
-    const Stepper *steppers[MAX_STEPPERS] = {0};
-    int count = setup_steppers(&setup->problem, &setup->device, steppers), last = count ? count - 1 : 0;
-    for (int s = 0; s <= last; s++) {
-        setup->stepper = steppers[s];
-        if (options->kernel && strcmp(options->kernel, setup_kernel_name(setup)) != 0) continue;
-        bool final = options->kernel || s == last;
-        Setup single = *setup;
-        single.batch = 1;
-        int fitting = most_workers(sizing, &single);
-        if (!fitting && final) return report_no_memory(sizing, &single, error);
-        if (!fitting) continue;
-        Error why;
-        if (passes_check(fitting > 4 ? setup : &single, &why)) return true;
-        if (why.out_of_memory && final) return error_set(error, why.kind, "%s", why.message);
-        if (why.out_of_memory) {
-            listener_tell(options->listener, NOTICE_WARNING,
-                          "too little memory for the %s kernel, so a slower one is tried: %s",
-                          setup_kernel_name(setup), why.message);
-            continue;
-        }
-        if (final)
-            return error_set(error, why.kind, "the %s kernel failed its check on %s: %s",
-                             setup_kernel_name(setup), setup->device.label, why.message);
-        if (!device_survives(&single))
-            return error_set(error, why.kind, "the %s kernel broke %s in its check: %s; --kernel %s skips it",
-                             setup_kernel_name(setup), setup->device.label, why.message,
-                             steppers[s + 1]->name);
-        listener_tell(options->listener, NOTICE_WARNING,
+    if (!next && why->out_of_memory) return error_set(error, why->kind, "%s", why->message);
+    if (!next)
+        return error_set(error, why->kind, "the %s kernel failed its check on %s: %s", name, label,
+                         why->message);
+    // After a kernel has crashed, CUDA refuses all work on that device for the rest of the process.
+    if (!why->out_of_memory && !setup_check_generic(single, &agrees, &(Error){0}))
+        return error_set(error, why->kind, "the %s kernel broke %s in its check: %s; --kernel %s skips it",
+                         name, label, why->message, next->name);
+    if (why->out_of_memory)
+        listener_tell(sizing->options->listener, NOTICE_WARNING,
+                      "too little memory for the %s kernel, so a slower one is tried: %s", name,
+                      why->message);
+    else
+        listener_tell(sizing->options->listener, NOTICE_WARNING,
                       "THE %s KERNEL FAILED ITS CHECK on %s (%s): %s. Taking the next kernel, which is "
                       "slower; please report this",
-                      setup_kernel_name(setup), setup->device.label, setup->device.name, why.message);
+                      name, label, single->device.name, why->message);
+    return true;
+}
+
+// Takes the fastest kernel that fits the memory and passes its check. Modes have one kernel, and no stepper.
+static bool choose_kernel(const Sizing *sizing, Setup *setup, Error *error) {
+    const char *wanted = sizing->options->kernel;
+    const Stepper *steppers[MAX_STEPPERS + 1] = {0};
+    SCOPED(text_free) Text others = {0};
+    for (int s = 0, count = setup_steppers(&setup->problem, &setup->device, steppers); s == 0 || s < count;
+         s++) {
+        setup->stepper = steppers[s];
+        text_printf(&others, "%s%s", s ? ", " : "", setup_kernel_name(setup));
+        if (wanted && strcmp(wanted, setup_kernel_name(setup)) != 0) continue;
+        const Stepper *next = wanted ? NULL : steppers[s + 1];
+        Setup single = *setup;
+        single.batch = 1;
+        Error why;
+        int fitting = most_workers(sizing, &single, &why);
+        if (fitting && passes_check(fitting > 4 ? setup : &single, &why)) return true;
+        if (!fitting && !next) return *error = why, false;
+        if (fitting && !may_try_next(sizing, &single, next, &why, error)) return false;
     }
-    return report_no_kernel(setup, options->kernel, steppers, count, error);
+    return error_set(error, ERROR_USAGE, "--kernel %s: on %s this config can use only %s", wanted,
+                     setup->device.label, text_get(&others));
 }
 
 // ---- The batch and the workers
@@ -198,20 +185,21 @@ static void fit_memory(const Sizing *sizing, int workers_a_device) {
     while (hardware->batch > 1 && affordable_workers(sizing) < workers_a_device)
         hardware->batch = hardware->batch * 3 / 4;
     int fitting = (int)fmax(1, affordable_workers(sizing));
+    WorkerBytes each = bytes_of(sizing, first);
     hardware->worker_count = (int)fmin(fmin(fitting, workers_a_device) * hardware->device_count,
-                                       most_pinned_workers(sizing, first));
+                                       count_within(USABLE_MEMORY * sizing->host_free, each.pinned));
     if (samples)
         hardware->worker_count = (int)fmin(hardware->worker_count, ceil((double)samples / hardware->batch));
-    if (first->device.backend->is_host) share_threads(hardware, device_bytes(sizing, first), fitting);
+    if (first->device.backend->is_host) share_threads(hardware, each.device, fitting);
     double workers = ceil((double)hardware->worker_count / hardware->device_count);
     for (int d = 0; d < hardware->device_count; d++)
         hardware->device_bytes =
-            fmax(hardware->device_bytes, workers * device_bytes(sizing, &hardware->setups[d]));
-    hardware->pinned_bytes = hardware->worker_count * pinned_bytes(sizing, first);
+            fmax(hardware->device_bytes, workers * bytes_of(sizing, &hardware->setups[d]).device);
+    hardware->pinned_bytes = hardware->worker_count * each.pinned;
 }
 
 static void describe(Hardware *hardware) {
-    Text text = {0};
+    SCOPED(text_free) Text text = {0};
     for (int d = 0; d < hardware->device_count; d++) {
         const Setup *setup = &hardware->setups[d], *next = setup + 1;
         bool like_next = d + 1 < hardware->device_count &&
@@ -228,7 +216,6 @@ static void describe(Hardware *hardware) {
                 hardware->batch);
     if (snprintf(hardware->description, sizeof hardware->description, "%s", text_get(&text)) < 0)
         hardware->description[0] = '\0';
-    text_free(&text);
 }
 
 bool hardware_choose(Hardware *hardware, const Ensemble *ensemble, const HardwareOptions *options,

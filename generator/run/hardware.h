@@ -7,6 +7,9 @@
 
 enum { MAX_DEVICES = 32 };
 
+// Bytes that the workers of a Stream or a Solver take on a GPU by default; the rest is left to a model.
+#define LIBRARY_WORKER_BYTES 4.8e8
+
 typedef struct {
     const char *device;   // auto (also NULL), cpu, cuda or cuda:0,1
     const char *kernel;   // NULL for the fastest that passes its check

@@ -19,7 +19,7 @@ static bool try_pilots(Worker *worker, int family, Error *error) {
     const Backend *backend = queue->device.backend;
     Results results = {ARRANGE_FIELDS, 1,
                        backend->allocate(queue, results_bytes(&ensemble->problem, ARRANGE_FIELDS, 1))};
-    RecipeBook book = {0};
+    SCOPED(recipe_book_free) RecipeBook book = {0};
     Error undrawable;
     bool solved = queue_finish(queue, error);
     int sound = 0;
@@ -30,7 +30,6 @@ static bool try_pilots(Worker *worker, int family, Error *error) {
         sound += solved && solver_fault(worker->solver, 0).kind == FAULT_NONE;
     }
     worker->family_is_sound[family] = sound == SOUND_PILOTS;
-    recipe_book_free(&book);
     if (results.memory) backend->release(&queue->device, results.memory);
     return solved;
 }
@@ -103,7 +102,9 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
     if (fault.kind == FAULT_NONE || (fault.kind == FAULT_ALL_ZERO && worker->given >> MAP_INITIAL & 1))
         return true;
     // Zero is right too where a caller's field dies away, or does not reach the receivers beside its frames.
-    bool is_unheard = fault.kind == FAULT_SILENT && !ensemble->problem.shots;
+    Output outputs[MAX_OUTPUTS];
+    bool is_unheard = fault.kind == FAULT_SILENT &&
+                      output_with_role(outputs, output_list(&ensemble->problem, outputs), ROLE_STATE);
     if (worker->given && (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_FADED_OUT))
         return true;
     // Drawn obstacles can close round a shot.
@@ -113,23 +114,21 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
         if (!worker->family_is_sound[family] && !try_pilots(worker, family, error)) return false;
         if (worker->family_is_sound[family]) return true;
     }
-    Text cause = {0};
+    SCOPED(text_free) Text cause = {0};
     describe_fault(&ensemble->problem, fault, &cause);
-    error_write(error, ERROR_RUN, "%s sample %lld %s",
-                worker->given ? "the batch's" : split_names[range.split],
-                (long long)(worker->given ? range.first + i : range_sample(range, i)), text_get(&cause));
-    text_free(&cause);
-    return false;
+    return error_set(error, ERROR_RUN, "%s sample %lld %s",
+                     worker->given ? "the batch's" : split_names[range.split],
+                     (long long)(worker->given ? range.first + i : range_sample(range, i)), text_get(&cause));
 }
 
 bool worker_judge(Worker *worker, Error *error) {
     int count = worker->range.count;
     if (!worker->family_is_sound)
         worker->family_is_sound = calloc((size_t)worker->hardware->ensemble->family_count, sizeof(bool));
-    Fault *faults = calloc((size_t)count, sizeof *faults); // since solving pilots replaces the solver's
-    bool sound = (faults && worker->family_is_sound) || error_no_memory(error);
+    SCOPED(memory_free) Fault *faults = memory_allocate(count, sizeof *faults, error);
+    bool sound = faults && (worker->family_is_sound || error_no_memory(error));
+    // They are copied, since solving pilots replaces the solver's.
     for (int i = 0; sound && i < count; i++) faults[i] = solver_fault(worker->solver, i);
     for (int i = 0; sound && i < count; i++) sound = judge_sample(worker, i, faults[i], error);
-    free(faults);
     return sound;
 }

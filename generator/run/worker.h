@@ -2,9 +2,9 @@
 #ifndef WAVEGEN_WORKER_H
 #define WAVEGEN_WORKER_H
 
+#include "generator/run/batch_pool.h"
 #include "generator/run/digest.h"
 #include "generator/run/hardware.h"
-#include "generator/run/stream_pool.h"
 
 // Samples first, first + stride, ... of a split; or with `indices`, those at these places in that list.
 typedef struct {

@@ -1,5 +1,5 @@
 // The pool, on a device whose queued work stays pending until it is drained.
-#include "generator/run/stream_pool.h"
+#include "generator/run/batch_pool.h"
 
 #include <pthread.h>
 #include <setjmp.h>

@@ -1,7 +1,8 @@
-// The memory of a stream on one device. A buffer is written again only when nobody holds it and the device
-// has done all that its holders queued. The pool lasts until it is closed and its last buffer is back.
-#ifndef WAVEGEN_STREAM_POOL_H
-#define WAVEGEN_STREAM_POOL_H
+// The batches that a Stream or a Solver lends out on one device. A buffer is written again only when nobody
+// holds it and the device has done all that its holders queued. The pool lasts until it is closed and its
+// last buffer is back.
+#ifndef WAVEGEN_BATCH_POOL_H
+#define WAVEGEN_BATCH_POOL_H
 
 #include "kernels/core/backend.h"
 #include "kernels/output/output.h"

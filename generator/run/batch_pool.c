@@ -1,8 +1,9 @@
-#include "generator/run/stream_pool.h"
+#include "generator/run/batch_pool.h"
 
 #include "generator/base/text.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,9 +18,10 @@ struct Pool {
     pid_t process;
     BufferList clean; // safe to write again; only the pool's owner touches these
 
+    atomic_int users; // buffers that are out, plus 1 until the pool is closed; it is freed at 0
+
     pthread_mutex_t lock;
     BufferList returned; // the device may still be using these
-    int lent;            // buffers that are out, plus 1 until the pool is closed; it is freed at 0
     bool closed;
 };
 
@@ -36,45 +38,32 @@ static BatchBuffer *list_pop(BufferList *list) {
 
 static void buffer_free(BatchBuffer *buffer) {
     if (buffer->output.memory) buffer->device->backend->release(buffer->device, buffer->output.memory);
-    for (int i = 0; buffer->parameters && i < buffer->output.capacity; i++) free(buffer->parameters[i]);
-    free(buffer->parameters);
-    free(buffer->frames);
-    free(buffer->families);
-    free(buffer->samples);
+    for (int i = 0; i < buffer->output.capacity; i++) free(buffer->parameters[i]);
     free(buffer);
 }
 
-// It opens a new queue each time, since a queue stays failed after one failure and the pool may try again.
-static void *device_allocate(const Device *device, size_t bytes, Error *error) {
+// The host's arrays follow the struct, those of the widest type first. Each call opens a new queue, since one
+// stays failed after a failure and the pool may try again.
+static BatchBuffer *buffer_create(Pool *pool, Error *error) {
+    size_t rows = (size_t)pool->shape.capacity,
+           row_bytes = sizeof(int64_t) + sizeof(char *) + 2 * sizeof(int32_t);
+    BatchBuffer *buffer = memory_allocate(1, sizeof *buffer + rows * row_bytes, error);
+    if (!buffer) return NULL;
+    const Device *device = &pool->device;
+    *buffer = (BatchBuffer){
+        {pool->shape.arrangement, pool->shape.capacity}, device, (int64_t *)(buffer + 1), .pool = pool};
+    buffer->parameters = (char **)(buffer->samples + rows);
+    buffer->families = (int32_t *)(buffer->parameters + rows);
+    buffer->frames = buffer->families + rows;
     Queue queue = {.device = *device};
     device->backend->open(&queue, 1);
-    void *memory = device->backend->allocate(&queue, bytes);
-    bool done = device->backend->finish(&queue) && memory;
-    if (!done) {
-        error_write(error, ERROR_RUN,
-                    "%s has no room for %s more of batches; hold on to fewer, or lower the batch size (%s)",
-                    device->label, label_bytes((double)bytes).text, queue.error.message);
-        if (memory) device->backend->release(device, memory);
-    }
+    buffer->output.memory = device->backend->allocate(&queue, pool->shape.bytes);
+    bool has_memory = device->backend->finish(&queue) && buffer->output.memory;
     device->backend->close(&queue);
-    return done ? memory : NULL;
-}
-
-static BatchBuffer *buffer_create(Pool *pool, Error *error) {
-    BatchBuffer *buffer = calloc(1, sizeof *buffer);
-    if (!buffer) return (void)error_no_memory(error), NULL;
-    const PoolShape *shape = &pool->shape;
-    *buffer =
-        (BatchBuffer){.output = {shape->arrangement, shape->capacity}, .device = &pool->device, .pool = pool};
-    buffer->samples = calloc(shape->capacity, sizeof *buffer->samples);
-    buffer->families = calloc(shape->capacity, sizeof *buffer->families);
-    buffer->frames = calloc(shape->capacity, sizeof *buffer->frames);
-    buffer->parameters = calloc(shape->capacity, sizeof *buffer->parameters);
-    if (buffer->samples && buffer->families && buffer->frames && buffer->parameters)
-        buffer->output.memory = device_allocate(&pool->device, shape->bytes, error);
-    else
-        (void)error_no_memory(error);
-    if (buffer->output.memory) return buffer;
+    if (has_memory) return buffer;
+    error_write(error, ERROR_RUN,
+                "%s has no room for %s more of batches; hold on to fewer, or lower the batch size (%s)",
+                device->label, label_bytes((double)pool->shape.bytes).text, queue.error.message);
     buffer_free(buffer);
     return NULL;
 }
@@ -97,10 +86,8 @@ Pool *pool_create(const Device *device, PoolShape shape, Error *error) {
                     label_bytes((double)device->memory).text);
         return NULL;
     }
-    Pool *pool = calloc(1, sizeof *pool);
-    if (!pool) return (void)error_no_memory(error), NULL;
-    *pool = (Pool){
-        .device = *device, .shape = shape, .process = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER, .lent = 1};
+    Pool *pool = memory_allocate(1, sizeof *pool, error);
+    if (pool) *pool = (Pool){*device, shape, getpid(), .users = 1, PTHREAD_MUTEX_INITIALIZER};
     return pool;
 }
 
@@ -126,17 +113,12 @@ BatchBuffer *pool_take(Pool *pool, Error *error) {
     if (!buffer && pool_recycle(pool, 1, error)) buffer = list_pop(&pool->clean);
     if (!buffer) return NULL;
     buffer->holders = 1;
-    pthread_mutex_lock(&pool->lock);
-    pool->lent++;
-    pthread_mutex_unlock(&pool->lock);
+    pool->users++;
     return buffer;
 }
 
-static void pool_end_loan(Pool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    bool last = --pool->lent == 0;
-    pthread_mutex_unlock(&pool->lock);
-    if (!last) return;
+static void pool_leave(Pool *pool) {
+    if (--pool->users) return;
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -150,7 +132,7 @@ void pool_close(Pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     while (pool->clean.first) list_push(&idle, list_pop(&pool->clean));
     list_free(&idle, pool);
-    pool_end_loan(pool);
+    pool_leave(pool);
 }
 
 void buffer_hold(BatchBuffer *buffer) {
@@ -165,5 +147,5 @@ void buffer_drop(BatchBuffer *buffer) {
     list_push(pool->closed ? &orphans : &pool->returned, buffer);
     pthread_mutex_unlock(&pool->lock);
     list_free(&orphans, pool);
-    pool_end_loan(pool);
+    pool_leave(pool);
 }
