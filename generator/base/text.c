@@ -14,10 +14,6 @@ void *memory_allocate(size_t count, size_t size, Error *error) {
     return memory;
 }
 
-void memory_free(void *pointer_address) {
-    free(*(void **)pointer_address);
-}
-
 const char *text_get(const Text *text) {
     return text->bytes ? text->bytes : "";
 }

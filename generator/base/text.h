@@ -6,14 +6,9 @@
 
 #include <stddef.h>
 
-// Calls `release` on a local variable's address wherever its scope ends, as in
-// `SCOPED(text_free) Text text = {0};`. The variable must start from a value that `release` accepts.
-#define SCOPED(release) __attribute__((cleanup(release)))
-
 // Zeroed memory, or NULL with the error set. `SCOPED(memory_free) double *values = memory_allocate(...);`
 // frees it where its scope ends.
 void *memory_allocate(size_t count, size_t size, Error *error);
-void memory_free(void *pointer_address);
 
 typedef struct {
     char *bytes;

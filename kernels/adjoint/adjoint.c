@@ -103,6 +103,6 @@ void adjoint_pull_reading(Adjoint *adjoint, View values) {
 }
 
 void adjoint_pull_near(Adjoint *adjoint, int kind, int frame, View cotangent) {
-    NearValues near = survey_near_values(&adjoint->steps->surveyor, kind, frame, cotangent);
+    NearValues near = survey_near_values(surveyor_of(adjoint->steps), kind, frame, cotangent);
     if (near.count && adjoint->sums.count) adjoint->rules->pull_near(adjoint, &near);
 }

@@ -15,6 +15,7 @@
 #define WAVEGEN_ADJOINT_H
 
 #include "kernels/adjoint/pullback.h"
+#include "kernels/probes/probes.h"
 #include "kernels/steps/jumps.h"
 
 // The source of q: see sources.c. Its steps are numbered as the kept ones are, but with a stride of 1.

@@ -18,7 +18,7 @@ int64_t sources_last_step(const Adjoint *adjoint, int direction) {
     if (steps->problem->frequency_count)
         return 2 * steps->problem->frequency_count - 1; // the parts stand for steps
     if (direction < 0) return timing->backward;
-    double end = steps->surveyor.end / timing->dt;
+    double end = surveyor_of(steps)->end / timing->dt;
     return timing_step(timing, timing_window(timing, end, end).last) +
            (steps->problem->receivers && steps->timing.stride > 1 ? timing->reach / 2 : 0);
 }
@@ -40,7 +40,7 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     // A short run needs fewer. The products that make them take whole blocks of rows.
     double most = (double)(sources->timing.backward + sources_last_step(adjoint, 1));
     int count = (int)fmin(SIGNAL_STEPS, most + PRODUCT_ROWS) + PRODUCT_ROWS;
-    int each = problem->receivers * steps->surveyor.points_a_receiver;
+    int each = problem->receivers * surveyor_of(steps)->points_a_receiver;
     size_t runs = (size_t)arena->samples, points = runs * (size_t)each;
     sources->receivers.traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
     sources->receivers.points = arena_take(arena, points * point_bytes(problem->plan.precision));
@@ -53,7 +53,8 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
 static int spreading_nodes(const void *context, int number, Node *nodes) {
     const Adjoint *adjoint = context;
     const Timing *timing = &adjoint->steps->timing;
-    int backward = adjoint->sources.timing.backward, every = (int)adjoint->steps->surveyor.every, count = 0;
+    int backward = adjoint->sources.timing.backward, every = (int)surveyor_of(adjoint->steps)->every,
+        count = 0;
     if (timing->stride == 1 || adjoint->steps->problem->frequency_count)
         return nodes[0] = (Node){number / every, 1}, number % every == 0;
     int step = number < backward ? -number - 1 : number - backward;
@@ -70,7 +71,7 @@ void sources_open(Adjoint *adjoint) {
     const Steps *steps = adjoint->steps;
     frames_open(&sources->frames, &adjoint->pullback->tables);
     if (!steps->problem->receivers) return;
-    MatrixRule rule = {{(int)steps->surveyor.record_rows, false, END_ZERO, END_ZERO},
+    MatrixRule rule = {{(int)surveyor_of(steps)->record_rows, false, END_ZERO, END_ZERO},
                        (int)(sources->timing.backward + sources_last_step(adjoint, 1) + 1),
                        4 * steps->timing.reach + 1,
                        spreading_nodes,
@@ -90,9 +91,9 @@ static void pull_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View sourc
 void sources_load(Adjoint *adjoint, Pass pass) {
     Sources *sources = &adjoint->sources;
     Steps *steps = adjoint->steps;
-    const Surveyor *surveyor = &steps->surveyor;
+    const Surveyor *surveyor = surveyor_of(steps);
     Matrix receivers = matrix_identity(steps->problem->receivers);
-    frames_load(&sources->frames, adjoint->queue, steps->frames.book);
+    frames_load(&sources->frames, adjoint->queue, steps->workspace->book);
     sources->chunk = (sources->spread = sources->frames.chunk_count) - 1;
     sources->entered = steps->problem->frames;
     sources->receivers.forward = steps->survey;

@@ -4,7 +4,6 @@
 // the cotangent as the source, takes the place of q. One run finds Q at all frequencies: its source is the
 // sum of their tones, under a window so long that none leaks into another. The correlation of P with Q is
 // that of their two oscillations, at any two times a quarter of a period apart.
-#include "kernels/probes/spectra.h"
 
 #include "kernels/adjoint/adjoint.h"
 
@@ -24,9 +23,10 @@ void tones_open(Adjoint *adjoint) {
     Tones *tones = &adjoint->tones;
     const Steps *steps = adjoint->steps;
     int parts = count_parts(adjoint);
-    double closest = spectra_probe(steps, 0).turns;
+    double closest = spectra_of(steps)->phasors[0].turns;
     for (int f = 1; f < parts / 2; f++)
-        closest = fmin(closest, spectra_probe(steps, f).turns - spectra_probe(steps, f - 1).turns);
+        closest =
+            fmin(closest, spectra_of(steps)->phasors[f].turns - spectra_of(steps)->phasors[f - 1].turns);
     tones->length = MOST_HISTORY * (int64_t)ceil(WINDOW_CYCLES / closest / MOST_HISTORY);
     double *weights = queue_calloc(adjoint->queue, tones->length * parts, sizeof *weights);
     for (int64_t n = 0; weights && n < tones->length; n++) {
@@ -36,15 +36,15 @@ void tones_open(Adjoint *adjoint) {
                 2 * window_terms[k] / window_terms[0] / length * cos_turns(k * (double)(n + 1) / length);
         for (int f = 0; f < parts / 2; f++) {
             // A sum is divided by the pulse's own, so the tone is multiplied by that.
-            SpectrumProbe probe = spectra_probe(steps, f);
-            double size =
-                window * steps->timing.stride / (probe.real * probe.real + probe.imaginary * probe.imaginary);
-            double cosine = cos_turns(probe.turns * (double)(n + 1)),
-                   sine = sin_turns(probe.turns * (double)(n + 1));
+            Phasor phasor = spectra_of(steps)->phasors[f];
+            double size = window * steps->timing.stride /
+                          (phasor.real * phasor.real + phasor.imaginary * phasor.imaginary);
+            double cosine = cos_turns(phasor.turns * (double)(n + 1)),
+                   sine = sin_turns(phasor.turns * (double)(n + 1));
             double *own =
                 weights + (n / MOST_HISTORY * parts + 2 * (int64_t)f) * MOST_HISTORY + n % MOST_HISTORY;
-            own[0] = size * (probe.real * cosine - probe.imaginary * sine);
-            own[MOST_HISTORY] = -size * (probe.real * sine + probe.imaginary * cosine);
+            own[0] = size * (phasor.real * cosine - phasor.imaginary * sine);
+            own[MOST_HISTORY] = -size * (phasor.real * sine + phasor.imaginary * cosine);
         }
     }
     tones->weights = tables_add_reals(&adjoint->pullback->tables, weights, tones->length * parts);
@@ -146,14 +146,14 @@ static void oscillate(Adjoint *adjoint, Oscillation field, double phase) {
 
 static void correlate(Adjoint *adjoint, Stack fields, int frequency) {
     const Steps *steps = adjoint->steps;
-    double turns = spectra_probe(steps, frequency).turns;
+    double turns = spectra_of(steps)->phasors[frequency].turns;
     int part = 2 * frequency;
     Oscillation p = {stack_array(adjoint, fields, part), stack_array(adjoint, fields, part + 1), turns};
     Oscillation q = {spectra_sum(steps, part), spectra_sum(steps, part + 1), turns};
-    adjoint->signal_stride = 2 * (int64_t)survey_wavelet_rows(&steps->surveyor);
+    adjoint->signal_stride = 2 * (int64_t)survey_wavelet_rows(surveyor_of(steps));
     for (int quarter = 0; quarter < 2; quarter++) { // the phases are those of the step before `now`
         adjoint->signals =
-            (const double *)steps->surveyor.wavelet_rows.memory + 2 * (int64_t)(part + quarter);
+            (const double *)surveyor_of(steps)->wavelet_rows.memory + 2 * (int64_t)(part + quarter);
         oscillate(adjoint, p, -quarter / 4.0 - turns);
         adjoint->rules->keep(adjoint, adjoint->snapshot);
         oscillate(adjoint, q, quarter / 4.0);
@@ -164,18 +164,18 @@ static void correlate(Adjoint *adjoint, Stack fields, int frequency) {
 void tones_run(Adjoint *adjoint, Pass pass, Stack fields, bool are_kept) {
     Steps *steps = adjoint->steps;
     if (!are_kept) {
-        spectra_propagator.advance(steps, 1);
+        steps_propagator.advance(steps, 1);
         tones_keep(adjoint, fields);
-        spectra_propagator.start(steps, pass);
+        steps_propagator.start(steps, pass);
     }
     sources_load(adjoint, pass);
     steps->wave.survey.signal_length = 0; // the shots are silent
     make_sources(adjoint, pass);
     steps->watcher = (Watcher){1, feed, adjoint};
-    spectra_propagator.advance(steps, 1);
+    steps_propagator.advance(steps, 1);
     steps->watcher = (Watcher){0};
     for (int run = 0; run < steps->wave.runs && !queue_halted(adjoint->queue); run++)
-        if (spectra_propagator.fault(steps, run))
+        if (steps_propagator.report(steps, run).fault)
             error_write(&adjoint->queue->error, ERROR_RUN,
                         "a gradient's own waves do not die away; let more sides be open, add attenuation, or "
                         "space output.frequencies more widely");

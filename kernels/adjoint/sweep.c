@@ -1,6 +1,5 @@
 // The snapshots of p: which steps are kept, and how they meet q, from a tape or from checkpoints.
 #include "kernels/adjoint/adjoint.h"
-#include "kernels/probes/spectra.h"
 
 enum { RAMP_STRIDES = 8, FEWEST_HELD = 6, MOST_CHECKPOINTS = 128, COPIED_AT_ONCE = 4096 };
 
@@ -255,7 +254,7 @@ static void run_passes(Adjoint *adjoint, char *tape, SnapshotStore store) {
     totals.rows.samples *= steps->wave.mesh.components;
     for (Pass pass = {0}; pass.first_shot < problem_runs(steps->problem); pass.first_shot += pass.shots) {
         pass.shots = min_int(steps->workspace->shots, problem_runs(steps->problem) - pass.first_shot);
-        (has_spectrum(adjoint) ? &spectra_propagator : &steps_propagator)->start(steps, pass);
+        steps_propagator.start(steps, pass);
         if (queue_halted(adjoint->queue)) return;
         arrays_clear(steps->simulation, adjoint->sums.first, steps->wave.runs);
         run_pass(adjoint, pass, tape ? tape_of_pass(adjoint, pass, tape) : NULL, store);

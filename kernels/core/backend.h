@@ -25,8 +25,9 @@ typedef struct {
 typedef struct {
     Device device;
     Error error;
-    const int *stop; // optional; set it, from any thread, to abandon the work
-    void *state;     // the back end's own
+    const int *stop;          // optional; set it, from any thread, to abandon the work
+    void *state;              // the back end's own
+    struct Holding *holdings; // see buffer.h
 } Queue;
 
 // True once the queue has failed or was told to stop; long loops poll it.
@@ -69,6 +70,18 @@ struct Backend {
     // Optional. Names a stage of the calling thread for a profiler; NULL ends it.
     void (*mark)(const char *stage);
 };
+
+static inline void queue_clear(Queue *queue, void *memory, size_t bytes) {
+    queue->device.backend->clear(queue, memory, bytes);
+}
+
+static inline void queue_upload(Queue *queue, void *to, const void *from, size_t bytes) {
+    if (bytes) queue->device.backend->upload(queue, to, from, bytes);
+}
+
+static inline void queue_download(Queue *queue, void *to, const void *from, size_t bytes) {
+    if (bytes) queue->device.backend->download(queue, to, from, bytes);
+}
 
 const Backend *cpu_backend(void);
 const Backend *cuda_backend(void); // NULL in a build without CUDA

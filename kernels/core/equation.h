@@ -3,7 +3,6 @@
 #define WAVEGEN_EQUATION_H
 
 #include "kernels/core/operation.h"
-#include "kernels/core/views.h"
 
 // A field at the cells is a scalar, which mirrors evenly about a wall and oddly about a free side. One on the
 // faces is a vector: each component lies on the faces across its own axis, and mirrors the other way.

@@ -2,7 +2,24 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+void memory_free(void *pointer_address) {
+    free(*(void **)pointer_address);
+}
+
+void *list_append(void *items_address, int64_t *count, int64_t *capacity, int64_t more, size_t size) {
+    void **items = (void **)items_address;
+    if (*count + more >= *capacity) {
+        int64_t larger = *capacity + *capacity / 2 + more + 1;
+        void *moved = realloc(*items, (size_t)larger * size);
+        if (!moved) return NULL;
+        *items = moved, *capacity = larger;
+    }
+    *count += more;
+    return memset((char *)*items + (size_t)(*count - more) * size, 0, (size_t)more * size);
+}
 
 void error_write(Error *error, ErrorKind kind, const char *format, ...) {
     char message[sizeof error->message]; // an argument may be the old message

@@ -3,9 +3,22 @@
 #define WAVEGEN_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+// Calls `release` with a variable's address where its scope ends, as in `SCOPED(memory_free) double *values =
+// malloc(n);`. The variable must start from a value that `release` accepts.
+#define SCOPED(release) __attribute__((cleanup(release)))
+void memory_free(void *pointer_address);
+
+// Appends so many zeroed items to an array on the heap, and returns the first of them. Out of memory, it
+// returns NULL and changes nothing. The count and the capacity are variables of int64_t.
+#define LIST_APPEND(items, count, capacity, more)                                                            \
+    list_append((void *)&(items), &(count), &(capacity), more, sizeof *(items))
+void *list_append(void *items_address, int64_t *count, int64_t *capacity, int64_t more, size_t size);
 
 // The values are gen's exit statuses.
 typedef enum {

@@ -1,7 +1,10 @@
 #include "kernels/core/recipe.h"
 
+#include "kernels/core/error.h"
+
 #include <stdlib.h>
-#include <string.h>
+
+#define APPEND(item, more) LIST_APPEND(book->item##s, book->item##_count, book->item##_capacity, more)
 
 void recipe_book_rewind(RecipeBook *book, const RecipeBook *earlier) {
     book->recipe_count = earlier->recipe_count;
@@ -24,29 +27,13 @@ void recipe_book_free(RecipeBook *book) {
     *book = (RecipeBook){0};
 }
 
-// Returns the array with `more` zeroed items at its end, or NULL and the array untouched.
-static void *grown(void *items, int64_t *count, int64_t *capacity, int64_t more, size_t size) {
-    if (*count + more > *capacity) {
-        int64_t larger = *capacity + *capacity / 2 + more;
-        items = realloc(items, (size_t)larger * size);
-        if (!items) return NULL;
-        *capacity = larger;
-    }
-    memset((char *)items + (size_t)*count * size, 0, (size_t)more * size);
-    *count += more;
-    return items;
-}
-
 Recipe *recipe_latest(RecipeBook *book) {
     return &book->recipes[book->recipe_count - 1];
 }
 
 Recipe *recipe_begin(RecipeBook *book) {
-    Recipe *recipes = grown(book->recipes, &book->recipe_count, &book->recipe_capacity, 1, sizeof *recipes);
-    if (!recipes) return NULL;
-    book->recipes = recipes;
-    Recipe *recipe = recipe_latest(book);
-    for (int m = 0; m < MAX_MAPS; m++) {
+    Recipe *recipe = APPEND(recipe, 1);
+    for (int m = 0; recipe && m < MAX_MAPS; m++) {
         double value = m != MAP_INITIAL;
         recipe->maps[m] = (Map){.base = value, .low = value, .high = value, .series = -1, .cells = -1};
     }
@@ -54,24 +41,17 @@ Recipe *recipe_begin(RecipeBook *book) {
 }
 
 Shape *recipe_add_shape(RecipeBook *book, MapNumber map, ShapeKind kind) {
-    Shape *shapes = grown(book->shapes, &book->shape_count, &book->shape_capacity, 1, sizeof *shapes);
-    if (!shapes) return NULL;
-    book->shapes = shapes;
+    Shape *shape = APPEND(shape, 1);
+    if (!shape) return NULL;
     Map *owner = &recipe_latest(book)->maps[map];
     if (owner->shapes++ == 0) owner->first_shape = book->shape_count - 1;
-    shapes[book->shape_count - 1].kind = kind;
-    return &shapes[book->shape_count - 1];
+    shape->kind = kind;
+    return shape;
 }
 
 static double *numbers_at(RecipeBook *book, int64_t *position, int64_t count) {
-    if (*position < 0) {
-        double *numbers =
-            grown(book->numbers, &book->number_count, &book->number_capacity, count, sizeof *numbers);
-        if (!numbers) return NULL;
-        book->numbers = numbers;
-        *position = book->number_count - count;
-    }
-    return book->numbers + *position;
+    if (*position < 0 && APPEND(number, count)) *position = book->number_count - count;
+    return *position < 0 ? NULL : book->numbers + *position;
 }
 
 double *recipe_add_table(RecipeBook *book, int64_t count) {
@@ -96,24 +76,17 @@ double *recipe_cells(RecipeBook *book, const Problem *problem, MapNumber map) {
 }
 
 Emitter *recipe_add_emitter(RecipeBook *book) {
-    Emitter *emitters =
-        grown(book->emitters, &book->emitter_count, &book->emitter_capacity, 1, sizeof *emitters);
-    if (!emitters) return NULL;
-    book->emitters = emitters;
+    Emitter *emitter = APPEND(emitter, 1);
     Recipe *recipe = recipe_latest(book);
-    if (recipe->emitters++ == 0) recipe->first_emitter = book->emitter_count - 1;
-    return &emitters[book->emitter_count - 1];
+    if (emitter && recipe->emitters++ == 0) recipe->first_emitter = emitter - book->emitters;
+    return emitter;
 }
 
 Position *recipe_add_receivers(RecipeBook *book, const Problem *problem) {
-    int64_t first = book->receiver_count;
-    Position *receivers = grown(book->receivers, &book->receiver_count, &book->receiver_capacity,
-                                problem->receivers, sizeof *receivers);
-    if (!receivers) return NULL;
-    book->receivers = receivers;
+    Position *receivers = APPEND(receiver, problem->receivers);
     Recipe *recipe = recipe_latest(book);
-    if (recipe->receiver_sets++ == 0) recipe->first_receiver = first;
-    return receivers + first;
+    if (receivers && recipe->receiver_sets++ == 0) recipe->first_receiver = receivers - book->receivers;
+    return receivers;
 }
 
 const Position *recipe_receivers(const RecipeBook *book, const Problem *problem, const Recipe *recipe,
@@ -142,23 +115,16 @@ Bounds recipe_bounds(const Recipe *recipe) {
     return bounds;
 }
 
-// Returns the array with the others at its end; or sets *failed, and returns it untouched.
-static void *joined(void *items, int64_t *count, int64_t *capacity, const void *others, int64_t more,
-                    size_t size, bool *failed) {
-    char *all = more ? grown(items, count, capacity, more, size) : NULL;
-    *failed |= more && !all;
-    if (all) memcpy(all + (size_t)(*count - more) * size, others, (size_t)more * size);
-    return all ? all : items;
+static bool copied(void *to, const void *from, size_t bytes) {
+    return to && (!bytes || memcpy(to, from, bytes));
 }
 
 bool recipe_book_append(RecipeBook *book, const RecipeBook *other) {
     const RecipeBook before = *book;
-    bool failed = false;
 #define JOIN(item)                                                                                           \
-    book->item##s = joined(book->item##s, &book->item##_count, &book->item##_capacity, other->item##s,       \
-                           other->item##_count, sizeof *other->item##s, &failed)
-    JOIN(recipe), JOIN(shape), JOIN(number), JOIN(emitter), JOIN(receiver);
-    if (failed) return false;
+    copied(APPEND(item, other->item##_count), other->item##s,                                                \
+           (size_t)other->item##_count * sizeof *other->item##s)
+    if (!JOIN(recipe) || !JOIN(shape) || !JOIN(number) || !JOIN(emitter) || !JOIN(receiver)) return false;
     for (int64_t s = before.shape_count; s < book->shape_count; s++)
         book->shapes[s].table += before.number_count;
     for (int64_t r = before.recipe_count; r < book->recipe_count; r++) {

@@ -3,9 +3,6 @@
 #include "kernels/core/equation.h"
 #include "kernels/modes/operations.def"
 
-#include <stdlib.h>
-#include <string.h>
-
 // The modes of one axis. Mode m is cos(2 pi (cycles x / cells - phase)) at the place x.
 typedef struct {
     Lattice grid;
@@ -98,7 +95,7 @@ static bool has_slope(const Modes *modes) {
     return modes->holds_sides || modes->problem->starts_moving;
 }
 
-static double lay_out(void *state, Workspace *workspace, Arena *arena) {
+static void lay_out(void *state, Workspace *workspace, Arena *arena) {
     Modes *modes = state;
     const Problem *problem = workspace->simulation.problem;
     const int *counts = problem->plan.cells;
@@ -115,20 +112,16 @@ static double lay_out(void *state, Workspace *workspace, Arena *arena) {
     if (holds_sides)
         modes->with_sides = arena_view(arena, problem->dims, sizes, odd_pitch(sizes[problem->dims - 1]));
     modes->scratch = scratch_take(arena, problem->dims, sizes);
-    double values = 0;
+    double matrices = 2 + has_slope(modes) + problem_stores_velocity(problem);
     for (int a = 0; a < problem->dims; a++)
-        values += (double)row_pitch(counts[a]) * row_pitch(problem->shape[a]);
-    return values * (2 + has_slope(modes) + problem_stores_velocity(problem));
+        workspace->table_values += matrices * row_pitch(counts[a]) * row_pitch(problem->shape[a]);
 }
 
 static Matrix make_matrix(Modes *modes, int axis, Basis basis, bool is_forward, int order) {
     basis.order = order;
     int inputs = is_forward ? basis.inputs : basis.modes;
-    MatrixRule rule = {{inputs, false, END_ZERO, END_ZERO},
-                       is_forward ? basis.modes : basis.grid.cells,
-                       inputs,
-                       is_forward ? forward_nodes : inverse_nodes,
-                       &basis};
+    MatrixRule rule = {lattice_of_list(inputs), is_forward ? basis.modes : basis.grid.cells, inputs,
+                       is_forward ? forward_nodes : inverse_nodes, &basis};
     return matrix_make(&modes->workspace->tables, axis == modes->problem->dims - 1, &rule);
 }
 
@@ -138,10 +131,12 @@ static void open_axis(Modes *modes, int a) {
     for (int end = 0; end < 2; end++)
         basis.is_held[end] = modes->holds_sides && problem->sides[a][end] == SIDE_FIXED;
     int64_t period = 8 * (int64_t)basis.grid.cells;
-    basis.turns = queue_calloc(modes->simulation->queue, period + basis.modes, sizeof(double));
-    if (!basis.turns) return;
-    double *wavenumbers = basis.turns + period;
-    for (int64_t n = 0; n < period; n++) basis.turns[n] = cos_turns((double)n / (double)period);
+    SCOPED(memory_free)
+    double *turns = basis.turns =
+        queue_calloc(modes->simulation->queue, period + basis.modes, sizeof(double));
+    if (!turns) return;
+    double *wavenumbers = turns + period;
+    for (int64_t n = 0; n < period; n++) turns[n] = cos_turns((double)n / (double)period);
     for (int m = 0; m < basis.modes; m++) wavenumbers[m] = wavenumber(&basis, m);
     basis.inputs = basis.grid.cells + 2 * modes->holds_sides;
     modes->evolving.modes[a] = basis.modes;
@@ -152,7 +147,6 @@ static void open_axis(Modes *modes, int a) {
     if (has_slope(modes))
         modes->forward_slopes[a] = make_matrix(modes, a, basis, true, modes->holds_sides ? 2 : 1);
     if (problem_stores_velocity(problem)) modes->inverse_slopes[a] = make_matrix(modes, a, basis, false, 1);
-    free(basis.turns);
 }
 
 static void open_modes(void *state) {
@@ -184,8 +178,7 @@ static View start_with_sides(Modes *modes) {
     return modes->with_sides;
 }
 
-static void load(void *state, const RecipeBook *book) {
-    (void)book;
+static void load(void *state) {
     Modes *modes = state;
     const Batch *batch = &modes->simulation->batch;
     Evolving *evolving = &modes->evolving;
@@ -200,17 +193,14 @@ static void load(void *state, const RecipeBook *book) {
     }
 }
 
-static void advance(void *state, int frame) {
-    Modes *modes = state;
-    modes->evolving.time = problem_frame_time(modes->problem, frame);
-}
-
 // The components of a velocity are read in turn, and share their potential.
-static View read_field(void *state, int field, int component) {
+static View read_field(void *state, const Output *output, int frame, int component) {
     Modes *modes = state;
     const Problem *problem = modes->problem;
     const Batch *batch = &modes->simulation->batch;
     View work = modes->workspace->work;
+    int field = output->index;
+    modes->evolving.time = problem_frame_time(problem, frame);
     modes->evolving.integrates = field > 0;
     if (component == 0)
         simulation_run(modes->simulation, *problem->equation->evolve,
@@ -223,5 +213,4 @@ static View read_field(void *state, int field, int component) {
     return work;
 }
 
-const Propagator modes_propagator = {lay_out, open_modes, .load = load, .advance = advance,
-                                     .read = read_field};
+const Propagator modes_propagator = {lay_out, open_modes, load, read_field};

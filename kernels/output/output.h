@@ -9,6 +9,7 @@ enum { MAX_OUTPUT_RANK = 3 + MAX_DIMS };
 
 // A scalar of the equation that is drawn for each sample is stored as a constant array on the grid.
 typedef enum { FROM_FIELD, FROM_MATERIAL, FROM_RECEIVERS, FROM_SCALAR, FROM_SPECTRUM } OutputSource;
+enum { OUTPUT_SOURCES = FROM_SPECTRUM + 1 };
 // In a training pair, a state is both input and target, and a condition is only input. These are
 // channels on the grid. Any other output is one array that holds all of a sample's shots: the first is the
 // target if there is no later frame, and else it is a record beside the pair.

@@ -6,7 +6,6 @@
 #ifndef WAVEGEN_ELEMENT_H
 #define WAVEGEN_ELEMENT_H
 
-#include "kernels/core/buffer.h"
 #include "kernels/core/recipe.h"
 
 #define HEAT_FAINT 20 // in a heat kernel, exp(-HEAT_FAINT) counts as 0

@@ -1,7 +1,5 @@
-#include "kernels/probes/frames.h"
-
-#include "kernels/core/equation.h"
-#include "kernels/steps/operations.def"
+#include "kernels/probes/probes.h"
+#include "kernels/steps/jumps.h"
 
 #include <stdlib.h>
 
@@ -78,7 +76,8 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
         Window window = frames_window(frames, frame);
         frames->weight_count += frames->kinds * (window.last - window.first + 2 * (int64_t)frames->slots);
     }
-    if (problem_draws_end(problem)) frames->weight_count *= arena->samples;
+    frames->tables = problem_draws_end(problem) ? arena->samples : 1;
+    frames->weight_count *= frames->tables;
     if (frames->slots > 1) frames->history = take_arrays(mesh, arena, frames->slots);
     frames->ring = take_arrays(mesh, arena, frames->open * frames->kinds);
     frames->gap = frames->ring.sample_stride * arena->samples;
@@ -89,7 +88,8 @@ static bool spread_weights(const Frames *frames, int frame, double share, const 
                            double *table) {
     Window window = window_between(frames, frame, share, share);
     int64_t length = window.last - window.first + 1;
-    double *weights = calloc((size_t)length, 2 * sizeof *weights), time = share * time_of(frames, frame);
+    SCOPED(memory_free) double *weights = calloc((size_t)length, 2 * sizeof *weights);
+    double time = share * time_of(frames, frame);
     const Timing *timing = frames->timing;
     bool made = weights && timing_add_weights(timing, window, time, SUM_VALUE, 1, weights);
     if (made && frames_integrate(frames))
@@ -104,13 +104,12 @@ static bool spread_weights(const Frames *frames, int frame, double share, const 
             table[chunk->weights + ((int64_t)(frame - chunk->first) * frames->kinds + kind) * frames->slots +
                   n - chunk->kept.first] = weights[kind * length + n - window.first];
     }
-    free(weights);
     return made;
 }
 
 static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, int64_t runs) {
     int components = field_components(frames->problem, 0);
-    double *tables = queue_calloc(queue, runs * frames->table_length, sizeof *tables);
+    SCOPED(memory_free) double *tables = queue_calloc(queue, runs * frames->table_length, sizeof *tables);
     for (int64_t s = 0; tables && s < runs; s++) {
         double share = problem_time_share(frames->problem, recipes[s / components].scalars[SCALAR_END][0]);
         for (const StepChunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
@@ -119,8 +118,7 @@ static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, 
                     (void)error_no_memory(&queue->error);
     }
     size_t bytes = round_to_reals(frames->problem->plan.precision, tables, runs * frames->table_length);
-    buffer_upload(&frames->weights, queue, tables, bytes);
-    free(tables);
+    queue_upload(queue, frames->weights, tables, bytes);
 }
 
 void frames_open(Frames *frames, Tables *tables) {
@@ -128,24 +126,21 @@ void frames_open(Frames *frames, Tables *tables) {
     StepChunk chunk = {0};
     while (next_chunk(frames, &chunk)) frames->chunk_count++;
     frames->table_length = chunk.weights;
-    frames->chunks = queue_calloc(tables->queue, frames->chunk_count, sizeof(StepChunk));
-    if (!frames->chunks) return;
+    frames->chunks =
+        queue_take(tables->queue, tables, HOST_MEMORY, sizeof chunk * (size_t)frames->chunk_count);
+    frames->weights =
+        queue_take(tables->queue, tables, DEVICE_MEMORY,
+                   number_type_size(tables->precision) * (size_t)(frames->tables * frames->table_length));
+    if (queue_halted(tables->queue)) return;
     chunk = (StepChunk){0};
     for (int64_t c = 0; next_chunk(frames, &chunk); c++) frames->chunks[c] = chunk;
     if (!problem_draws_end(frames->problem)) upload_weights(frames, tables->queue, &(Recipe){0}, 1);
 }
 
 void frames_load(Frames *frames, Queue *queue, const RecipeBook *book) {
-    frames->book = book;
     if (frames->kinds && problem_draws_end(frames->problem))
         upload_weights(frames, queue, book->recipes,
                        book->recipe_count * field_components(frames->problem, 0));
-}
-
-void frames_close(Frames *frames, const Device *device) {
-    buffer_release(&frames->weights, device);
-    free(frames->chunks);
-    frames->chunks = NULL;
 }
 
 Summing frames_summing(const Frames *frames, const Wave *wave, const StepChunk *chunk, int first) {
@@ -159,19 +154,73 @@ Summing frames_summing(const Frames *frames, const Wave *wave, const StepChunk *
                      first * frames->kinds,
                      (chunk->end - first) * frames->kinds,
                      chunk->first_new * frames->kinds,
-                     (const char *)frames->weights.memory +
+                     (const char *)frames->weights +
                          (size_t)skipped * number_type_size(frames->problem->plan.precision),
                      problem_draws_end(frames->problem) ? frames->table_length : 0};
-}
-
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const StepChunk *chunk,
-                int first) {
-    Summing summing = frames_summing(frames, wave, chunk, first);
-    simulation_run(simulation, frames->slots > 1 ? add_history_operation : add_step_operation,
-                   mesh_rows(&wave->mesh, wave->runs, -1), &summing);
 }
 
 View frames_sum(const Frames *frames, int frame, int kind) {
     return view_shifted(frames->ring, ((int64_t)(frame % frames->open) * frames->kinds + kind) * frames->gap,
                         frames->problem->plan.precision);
 }
+
+// ---- The probe
+
+static bool lay_out(Steps *steps, Arena *arena) {
+    frames_lay_out(frames_of(steps), steps->problem, &steps->timing, &steps->wave.mesh,
+                   steps->simulation->queue->device.backend->is_host, arena);
+    steps->workspace->table_values += (double)frames_of(steps)->weight_count;
+    return !steps->problem->frequency_count;
+}
+
+static void open_frames(Steps *steps) {
+    frames_open(frames_of(steps), &steps->workspace->tables);
+}
+
+static void load(Steps *steps) {
+    frames_load(frames_of(steps), steps->simulation->queue, steps->workspace->book);
+}
+
+static void start(Steps *steps) {
+    Frames *frames = frames_of(steps);
+    frames->first_wanted =
+        steps->pass.skips_frames && !frames_integrate(frames) ? steps->problem->frames - 1 : 1;
+    frames->next_chunk = 0;
+}
+
+static void advance(Steps *steps) {
+    Frames *frames = frames_of(steps);
+    if (steps->frame < frames->first_wanted) return;
+    if (!frames->kinds) {
+        int64_t last = frames_window(frames, steps->frame).last;
+        steps_keep(steps, (Window){last, last}, (History){0});
+    }
+    while (frames->next_chunk < frames->chunk_count &&
+           frames->chunks[frames->next_chunk].first <= steps->frame &&
+           !queue_halted(steps->simulation->queue)) {
+        const StepChunk *chunk = &frames->chunks[frames->next_chunk++];
+        if (chunk->end <= frames->first_wanted) continue;
+        steps_keep(steps, chunk->kept, (History){frames->history, frames->gap});
+        Summing summing = frames_summing(frames, &steps->wave, chunk, frames->first_wanted);
+        extent_run(on_runs(steps), frames->slots > 1 ? add_history_operation : add_step_operation, &summing);
+    }
+    if (steps->rules->end_frame && steps->frame < steps->problem->frames) steps->rules->end_frame(steps);
+}
+
+static View read_field(Steps *steps, const Output *output, int frame, int component) {
+    if (output->index || problem_is_vector(steps->problem))
+        return steps->rules->read(steps, output->index, component);
+    const Frames *frames = frames_of(steps);
+    View values = jumps_for_reading(steps, frames->kinds ? frames_sum(frames, frame, 0) : steps->wave.now);
+    View work = steps->workspace->work;
+    if (!survey_sounds_in(surveyor_of(steps), frame))
+        return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
+    survey_add_near(surveyor_of(steps), NEAR_FRAME, frame,
+                    steps_transform(steps, steps->from_mesh, values, work));
+    return work;
+}
+
+const Probe frames_probe = {
+    lay_out,
+    {[ON_OPEN] = open_frames, [ON_LOAD] = load, [ON_START] = start, [ON_ADVANCE] = advance},
+    .read[FROM_FIELD] = read_field};

@@ -7,9 +7,8 @@
 #ifndef WAVEGEN_FRAMES_H
 #define WAVEGEN_FRAMES_H
 
-#include "kernels/core/buffer.h"
-#include "kernels/probes/sums.h"
-#include "kernels/steps/timing.h"
+#include "kernels/probes/operations.def"
+#include "kernels/steps/steps.h"
 
 typedef struct {
     Window kept;
@@ -31,8 +30,11 @@ typedef struct {
     StepChunk *chunks;
     int64_t chunk_count;
     int64_t table_length; // of one sample's weights
-    Buffer weights;
-    const RecipeBook *book; // that was loaded
+    int tables;           // one, or if the end is drawn one for each run
+    void *weights;
+
+    int first_wanted;   // of the frames after the start, in this pass
+    int64_t next_chunk; // of this pass
 } Frames;
 
 // `on_host` tells whether the history's copies cost more than the calls that they save.
@@ -42,14 +44,10 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
 void frames_open(Frames *frames, Tables *tables);
 // If the end is drawn, makes the weights of these samples.
 void frames_load(Frames *frames, Queue *queue, const RecipeBook *book);
-void frames_close(Frames *frames, const Device *device);
 
 bool frames_integrate(const Frames *frames);
 Window frames_window(const Frames *frames, int frame);
-// Adds a chunk's steps, which the wave has just taken, to the frames from `first` on.
-void frames_add(const Frames *frames, Simulation *simulation, const Wave *wave, const StepChunk *chunk,
-                int first);
-// The arguments of that.
+// The arguments that add a chunk's steps, which the wave has just taken, to the frames from `first` on.
 Summing frames_summing(const Frames *frames, const Wave *wave, const StepChunk *chunk, int first);
 // Kind 0 is the field, and kind 1 its integral, in steps, or its rate. It lasts until the next chunk.
 View frames_sum(const Frames *frames, int frame, int kind);

@@ -1,8 +1,5 @@
-#include "kernels/probes/near_field.h"
-
-#include "kernels/core/equation.h"
+#include "kernels/probes/survey.h"
 #include "kernels/steps/stencil.h"
-#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
@@ -40,6 +37,11 @@ static void tabulate_kernel(NearField *near, int a) {
     }
 }
 
+static void free_known(const Device *device, void *near) {
+    (void)device;
+    free(((NearField *)near)->known.items);
+}
+
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, Queue *queue) {
     *near = (NearField){problem, mesh, queue, .cell = narrowest_mesh_cell(problem)};
     double widest = 1; // in Mesh.unit
@@ -50,15 +52,11 @@ void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, 
     stencil_staggered(mesh->radius, problem->plan.band, near->slope);
     for (int a = 0; a < mesh->dims; a++) {
         tabulate_kernel(near, a);
-        near->grid_taps[a] = queue_calloc(queue, problem->shape[a], sizeof *near->grid_taps[a]);
+        near->grid_taps[a] =
+            queue_take(queue, NULL, HOST_MEMORY, sizeof *near->grid_taps[a] * (size_t)problem->shape[a]);
     }
-    near->emitters = queue_calloc(queue, KNOWN_EMITTERS, sizeof *near->emitters);
-}
-
-void near_field_close(NearField *near) {
-    for (int a = 0; a < MAX_DIMS; a++) free(near->grid_taps[a]);
-    free(near->emitters);
-    free(near->known.items);
+    near->emitters = queue_take(queue, NULL, HOST_MEMORY, sizeof *near->emitters * KNOWN_EMITTERS);
+    queue_hold(queue, NULL, free_known, near);
 }
 
 // A place less another. On a periodic axis it is the shorter way round.
@@ -267,17 +265,15 @@ void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visit
     for (int a = 0; a < dims; a++) free(close[a].cells), free(close[a].kernels);
 }
 
-static bool reserve_pairs(NearPairs *pairs, int64_t more, Queue *queue) {
-    if (pairs->count + more <= pairs->capacity) return true;
-    int64_t capacity = pairs->capacity + pairs->capacity / 2 + more + 64;
-    NearPair *items = realloc(pairs->items, sizeof *items * (size_t)capacity);
-    if (!items) return error_no_memory(&queue->error);
-    *pairs = (NearPairs){items, pairs->count, capacity};
-    return true;
+static NearPair *append_pairs(NearPairs *pairs, int64_t more, Queue *queue) {
+    NearPair *first = LIST_APPEND(pairs->items, pairs->count, pairs->capacity, more);
+    if (!first) (void)error_no_memory(&queue->error);
+    return first;
 }
 
 void near_keep(NearField *near, NearPair pair) {
-    if (reserve_pairs(&near->known, 1, near->queue)) near->known.items[near->known.count++] = pair;
+    NearPair *kept = append_pairs(&near->known, 1, near->queue);
+    if (kept) *kept = pair;
 }
 
 uint64_t digest_add_emitter(uint64_t digest, const Emitter *emitter) {
@@ -311,9 +307,8 @@ static struct KnownEmitter pairs_of(NearField *near, const Hearers *hearers, con
 void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, const Emitter *emitter,
                     int64_t point, double strength) {
     struct KnownEmitter known = pairs_of(near, hearers, emitter);
-    if (!reserve_pairs(pairs, known.count, near->queue)) return;
-    for (int64_t n = 0; n < known.count; n++) {
-        NearPair *pair = &pairs->items[pairs->count++];
+    NearPair *pair = append_pairs(pairs, known.count, near->queue);
+    for (int64_t n = 0; pair && n < known.count; n++, pair++) {
         *pair = near->known.items[known.first + n];
         pair->emitter = point;
         pair->terms[0] *= strength, pair->terms[1] *= strength;

@@ -12,6 +12,7 @@
 #ifndef WAVEGEN_NEAR_FIELD_H
 #define WAVEGEN_NEAR_FIELD_H
 
+#include "kernels/core/buffer.h"
 #include "kernels/probes/element.h"
 #include "kernels/probes/pairs.h"
 
@@ -71,7 +72,6 @@ typedef struct {
 
 // A failure stays in the queue.
 void near_field_open(NearField *near, const Problem *problem, const Mesh *mesh, Queue *queue);
-void near_field_close(NearField *near);
 // Appends an emitter's pairs, times a strength. `point` is the number of one of its Survey.points.
 void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, const Emitter *emitter,
                     int64_t point, double strength);

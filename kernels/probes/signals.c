@@ -1,9 +1,6 @@
 // The emitters' wavelets on the device: as the signals that the steps are fed, and as the rows that multiply
 // their near fields.
-#include "kernels/core/equation.h"
-#include "kernels/probes/spectra.h"
-
-#include <stdlib.h>
+#include "kernels/probes/probes.h"
 
 static double frame_time(const Problem *problem, double run_end, int frame) {
     return problem_time_share(problem, run_end) * problem_frame_time(problem, frame);
@@ -62,14 +59,13 @@ static void upload_wavelet_rows(Surveyor *surveyor, Queue *queue, const Signal *
         : problem->receivers     ? (int)fmin(quiet / traces_heard_time(surveyor, 1) + 1, surveyor->heard_rows)
                                  : 0;
     int64_t rows = survey_wavelet_rows(surveyor), count = signal_count * rows;
-    double(*values)[2] = queue_calloc(queue, count, sizeof *values);
+    SCOPED(memory_free) double(*values)[2] = queue_calloc(queue, count, sizeof *values);
     for (int w = 0; values && w < signal_count; w++)
         if (problem->frequency_count)
             spectra_tabulate(problem, signals[w].wavelet, values + w * rows);
         else
             tabulate_wavelet(surveyor, signals[w].wavelet, values + w * rows);
     buffer_upload(&surveyor->wavelet_rows, queue, values, sizeof *values * (size_t)count);
-    free(values);
 }
 
 void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps) {
@@ -81,12 +77,11 @@ void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t 
     for (int n = 0; n < count; n++) length = signals[n].length > length ? signals[n].length : length;
     surveyor->wavelets_digest = digest;
     surveyor->signal_length = length;
-    double *values = queue_calloc(queue, count * length, sizeof *values);
+    SCOPED(memory_free) double *values = queue_calloc(queue, count * length, sizeof *values);
     for (int n = 0; values && n < count && !queue_halted(queue); n++)
         if (!timing_signal(surveyor->timing, signals[n].wavelet, steps, values + n * length))
             (void)error_no_memory(&queue->error);
     buffer_upload(&surveyor->signals, queue, values, sizeof *values * (size_t)(count * length));
-    free(values);
     if (surveyor->near.problem) upload_wavelet_rows(surveyor, queue, signals, count);
 }
 

@@ -1,10 +1,7 @@
-#include "kernels/probes/spectra.h"
-
+#include "kernels/probes/probes.h"
 #include "kernels/steps/jumps.h"
-#include "kernels/steps/operations.def"
 
 #include <float.h>
-#include <stdlib.h>
 
 // The pulse's spectrum peaks at this share of the highest frequency, and is 1e-4 of that peak at twice the
 // highest.
@@ -22,28 +19,6 @@
 // Each is two arrays for each frequency. PLAIN has all kept steps. FADED has what the taper takes from the
 // present stage's, and once that has ended the result of the stage before.
 enum { PLAIN, FADED, TAPERED, SUM_KINDS };
-enum { NORM_VALUES = NORMS * NORM_LANES };
-
-typedef struct {
-    Steps steps;
-    int parts; // two for each frequency
-    int most_runs;
-    View history, sums;
-    int64_t gap;         // values between their arrays
-    View records_before; // of the FADED sums, as the surveyor has those of the TAPERED
-    View on_grid;        // for each run
-    Scratch scratch;
-    double *by_plane, *totals; // of Norms
-
-    SpectrumProbe probes[MAX_FREQUENCIES];
-    Buffer weights, settled;
-    double *measured;    // on the host: [mesh or receivers][part][run][norm][lane]
-    double *changes;     // for each run, that of its latest stage
-    double *durations;   // for each run
-    uint8_t *is_settled; // for each run
-} Spectra;
-
-_Static_assert(sizeof(Spectra) <= MOST_STATE_BYTES, "see Propagator");
 
 // ---- The pulse
 
@@ -87,42 +62,47 @@ void spectra_tabulate(const Problem *problem, const Wavelet *wavelet, double (*r
 
 // ---- Arrays and tables
 
-static double lay_out(void *state, Workspace *workspace, Arena *arena) {
-    double table_values = steps_propagator.lay_out(state, workspace, arena);
-    Spectra *spectra = state;
-    const Problem *problem = spectra->steps.problem;
-    const Mesh *mesh = &spectra->steps.wave.mesh;
-    spectra->parts = 2 * problem->frequency_count;
-    spectra->most_runs = arena->samples *= workspace->shots;
+static bool lay_out(Steps *steps, Arena *arena) {
+    const Problem *problem = steps->problem;
+    const Mesh *mesh = &steps->wave.mesh;
+    Spectra *spectra = spectra_of(steps);
+    if (!problem->frequency_count) return false;
+    *spectra = (Spectra){2 * problem->frequency_count, arena->samples};
     spectra->history = mesh_arrays(mesh, arena, MOST_HISTORY, &spectra->gap);
     spectra->sums = mesh_arrays(mesh, arena, SUM_KINDS * spectra->parts, &spectra->gap);
     if (problem->receivers)
         spectra->records_before = arena_view(arena, 2, (const int[MAX_DIMS - 1]){spectra->parts},
-                                             (int)spectra->steps.surveyor.records.stride[0]);
+                                             (int)surveyor_of(steps)->records.stride[0]);
     if (!problem->is_spectrum_at_receivers) {
         int sizes[MAX_DIMS] = {0};
         for (int a = 0; a < mesh->dims; a++)
             sizes[a] = max_int(mesh->axes[a].lattice.cells, problem->shape[a]);
         spectra->scratch = scratch_take(arena, mesh->dims, sizes);
-        spectra->on_grid = arena_field(arena, &workspace->simulation.batch.grid, true);
+        spectra->on_grid = arena_field(arena, &steps->simulation->batch.grid, true);
     }
-    size_t bytes = sizeof(double) * NORM_VALUES * (size_t)arena->samples;
+    size_t bytes = NORM_BYTES * (size_t)arena->samples;
     spectra->by_plane = arena_take(arena, bytes * (size_t)mesh->axes[0].lattice.cells);
     spectra->totals = arena_take(arena, bytes * 2 * (size_t)spectra->parts);
-    arena->samples /= workspace->shots;
-    return table_values;
+    return true;
 }
 
 static size_t measured_bytes(const Spectra *spectra) {
-    return sizeof(double) * NORM_VALUES * 2 * (size_t)spectra->parts * (size_t)spectra->most_runs;
+    return NORM_BYTES * (size_t)spectra->most_runs * 2 * (size_t)spectra->parts;
 }
 
-static void open_probes(Spectra *spectra, Queue *queue) {
-    const Problem *problem = spectra->steps.problem;
-    const Timing *timing = &spectra->steps.timing;
+static void open_spectra(Steps *steps) {
+    const Problem *problem = steps->problem;
+    const Timing *timing = &steps->timing;
+    Spectra *spectra = spectra_of(steps);
+    Queue *queue = steps->simulation->queue;
+    if (!problem->is_spectrum_at_receivers) probes_open_grid(steps);
+    spectra->changes = queue_take(queue, NULL, HOST_MEMORY, sizeof(double) * (size_t)spectra->most_runs);
+    spectra->durations = queue_take(queue, NULL, HOST_MEMORY, sizeof(double) * (size_t)spectra->most_runs);
+    spectra->is_settled = queue_take(queue, NULL, HOST_MEMORY, (size_t)spectra->most_runs);
+    spectra->measured = queue_take(queue, NULL, STAGING_MEMORY, measured_bytes(spectra));
     Wavelet pulse = spectra_pulse(problem);
     int64_t length = timing_signal_length(timing, &pulse, INT32_MAX);
-    double *signal = queue_calloc(queue, length, sizeof *signal);
+    SCOPED(memory_free) double *signal = queue_calloc(queue, length, sizeof *signal);
     if (signal && !timing_signal(timing, &pulse, INT32_MAX, signal)) (void)error_no_memory(&queue->error);
     for (int f = 0; signal && f < problem->frequency_count; f++) {
         double turns = turns_a_step(problem->frequencies[f], timing->dt), cosines = 0, sines = 0;
@@ -131,63 +111,35 @@ static void open_probes(Spectra *spectra, Queue *queue) {
             sines += signal[n] * sin_turns(turns * (double)n);
         }
         double scale = timing->stride / (cosines * cosines + sines * sines);
-        spectra->probes[f] = (SpectrumProbe){turns, scale * cosines, -scale * sines};
+        spectra->phasors[f] = (Phasor){turns, scale * cosines, -scale * sines};
     }
-    free(signal);
 }
 
-static void open_spectra(void *state) {
-    steps_propagator.open(state);
-    Spectra *spectra = state;
-    Steps *steps = state;
-    Queue *queue = steps->simulation->queue;
-    open_probes(spectra, queue);
-    spectra->changes = queue_calloc(queue, spectra->most_runs, sizeof *spectra->changes);
-    spectra->durations = queue_calloc(queue, spectra->most_runs, sizeof *spectra->durations);
-    spectra->is_settled = queue_calloc(queue, spectra->most_runs, sizeof *spectra->is_settled);
-    spectra->measured = queue->device.backend->allocate_staging(queue, measured_bytes(spectra));
-}
-
-static void close_spectra(void *state) {
-    steps_propagator.close(state);
-    Spectra *spectra = state;
-    const Device *device = &spectra->steps.simulation->queue->device;
-    buffer_release(&spectra->weights, device);
-    if (spectra->measured) device->backend->release_staging(device, spectra->measured);
-    buffer_release(&spectra->settled, device);
-    free(spectra->changes);
-    free(spectra->durations);
-    free(spectra->is_settled);
-}
-
-static View sum_of(const Spectra *spectra, int kind, int part) {
+static View sum_of(const Steps *steps, int kind, int part) {
+    const Spectra *spectra = spectra_of(steps);
     return view_shifted(spectra->sums, ((int64_t)kind * spectra->parts + part) * spectra->gap,
-                        spectra->steps.problem->plan.precision);
-}
-
-SpectrumProbe spectra_probe(const Steps *steps, int frequency) {
-    return ((const Spectra *)steps)->probes[frequency];
+                        steps->problem->plan.precision);
 }
 
 View spectra_sum(const Steps *steps, int part) {
-    return sum_of((const Spectra *)steps, TAPERED, part);
+    return sum_of(steps, TAPERED, part);
 }
 
 // ---- Summing
 
 // The weights of the kept steps from `first` on. Over the stage, FADED's share of a step rises from 0 to 1.
-static const void *upload_weights(Spectra *spectra, int64_t first, Window stage) {
-    const Steps *steps = &spectra->steps;
+static const void *upload_weights(Steps *steps, int64_t first, Window stage) {
+    Spectra *spectra = spectra_of(steps);
     double weights[2 * 2 * MAX_FREQUENCIES][MOST_HISTORY]; // [kind and part][slot]
     for (int slot = 0; slot < MOST_HISTORY; slot++) {
         double step = (double)timing_step(&steps->timing, first + slot);
         double x = (double)(first + slot - stage.first + 1) / (double)(stage.last - stage.first + 2),
                share = x - sin_turns(x) / TWO_PI;
         for (int part = 0; part < spectra->parts; part++) {
-            SpectrumProbe probe = spectra->probes[part / 2];
-            double cosine = cos_turns(probe.turns * step), sine = sin_turns(probe.turns * step);
-            weights[part][slot] = part % 2 ? sine * probe.real + cosine * probe.imaginary
-                                           : cosine * probe.real - sine * probe.imaginary;
+            Phasor phasor = spectra->phasors[part / 2];
+            double cosine = cos_turns(phasor.turns * step), sine = sin_turns(phasor.turns * step);
+            weights[part][slot] = part % 2 ? sine * phasor.real + cosine * phasor.imaginary
+                                           : cosine * phasor.real - sine * phasor.imaginary;
             weights[spectra->parts + part][slot] = share * weights[part][slot];
         }
     }
@@ -197,25 +149,21 @@ static const void *upload_weights(Spectra *spectra, int64_t first, Window stage)
 }
 
 // Takes a stage's steps, and adds the kept ones to the first so many kinds of sums.
-static void sum_stage(Spectra *spectra, Window stage, int kinds) {
-    Steps *steps = &spectra->steps;
-    Wave *wave = &steps->wave;
+static void sum_stage(Steps *steps, Window stage, int kinds) {
+    const Spectra *spectra = spectra_of(steps);
+    CellBox on = on_runs(steps);
     for (int64_t first = stage.first; first <= stage.last && !queue_halted(steps->simulation->queue);
          first += MOST_HISTORY) {
-        int count = (int)fmin(MOST_HISTORY, (double)(stage.last - first + 1)), sums = kinds * spectra->parts;
-        int64_t step = timing_step(&steps->timing, first);
-        wave->history = (History){spectra->history, spectra->gap, step, steps->timing.stride, count};
-        steps_step_to(steps, timing_step(&steps->timing, first + count - 1));
-        int first_new = first > stage.first ? sums : sums - spectra->parts;
-        RUN_ON(on_runs(steps), add_history, .history = wave->history, .cells = on_runs(steps).cells,
-               .ring = spectra->sums, .ring_size = sums, .count = sums, .first_new = first_new,
-               .weights = upload_weights(spectra, first, stage));
+        Window kept = {first, first + MOST_HISTORY <= stage.last ? first + MOST_HISTORY - 1 : stage.last};
+        History history = steps_keep(steps, kept, (History){spectra->history, spectra->gap});
+        int sums = kinds * spectra->parts;
+        RUN_ON(on, add_history, history, on.cells, spectra->sums, sums, 0, sums,
+               first > stage.first ? sums : sums - spectra->parts, upload_weights(steps, first, stage));
     }
-    wave->history.count = 0;
 }
 
-static void end_stage(Spectra *spectra) {
-    Steps *steps = &spectra->steps;
+static void end_stage(Steps *steps) {
+    Spectra *spectra = spectra_of(steps);
     Wave wave = steps->wave;
     RUN_ON(
         on_runs(steps), taper_sums, spectra->sums, spectra->gap, spectra->parts, on_runs(steps).cells,
@@ -224,7 +172,7 @@ static void end_stage(Spectra *spectra) {
     wave.survey = steps->survey;
     for (int kind = FADED; wave.survey.receivers && kind <= TAPERED; kind++)
         for (wave.step = 0; wave.step < spectra->parts; wave.step++) {
-            wave.now = sum_of(spectra, kind, (int)wave.step);
+            wave.now = sum_of(steps, kind, (int)wave.step);
             wave.survey.records = kind == FADED ? spectra->records_before : steps->survey.records;
             wave_probe(steps->simulation, &wave);
         }
@@ -233,12 +181,12 @@ static void end_stage(Spectra *spectra) {
 // ---- Settling
 
 static int64_t place_of_norms(const Spectra *spectra, bool at_receivers, int part, int run) {
-    return (((int64_t)at_receivers * spectra->parts + part) * spectra->most_runs + run) * NORM_VALUES;
+    return (((int64_t)at_receivers * spectra->parts + part) * spectra->most_runs + run) * NORMS * NORM_LANES;
 }
 
 // Each part's two sums stand for a wave's two fields. The receivers stand for a mesh of one row.
-static bool measure_changes(Spectra *spectra) {
-    Steps *steps = &spectra->steps;
+static bool measure_changes(Steps *steps) {
+    const Spectra *spectra = spectra_of(steps);
     Queue *queue = steps->simulation->queue;
     int receivers = steps->survey.receivers;
     for (int n = 0; n < (receivers ? 2 : 1) * spectra->parts; n++) {
@@ -246,8 +194,8 @@ static bool measure_changes(Spectra *spectra) {
         int part = n % spectra->parts;
         Norms job = {steps->wave, false, spectra->by_plane,
                      spectra->totals + place_of_norms(spectra, at_receivers, part, 0)};
-        job.wave.now = sum_of(spectra, TAPERED, part);
-        job.wave.before = sum_of(spectra, FADED, part);
+        job.wave.now = sum_of(steps, TAPERED, part);
+        job.wave.before = sum_of(steps, FADED, part);
         if (at_receivers) {
             int64_t row = part * spectra->records_before.stride[0];
             job.wave.mesh = (Mesh){2, .axes = {{.lattice = {1}}, {.lattice = {receivers}}}};
@@ -256,8 +204,7 @@ static bool measure_changes(Spectra *spectra) {
         }
         norms_measure(&job, steps->simulation);
     }
-    if (!queue_halted(queue))
-        queue->device.backend->download(queue, spectra->measured, spectra->totals, measured_bytes(spectra));
+    queue_download(queue, spectra->measured, spectra->totals, measured_bytes(spectra));
     return queue->device.backend->finish(queue) && !queue_halted(queue);
 }
 
@@ -273,10 +220,11 @@ static double squares_of(const Spectra *spectra, bool at_receivers, int frequenc
 
 // The largest relative change of any frequency. A ratio that is not a number counts as none: the field is
 // zero or not finite, which storing it reports.
-static double change_of(const Spectra *spectra, int run) {
-    const Problem *problem = spectra->steps.problem;
-    double worst = 0, share = LEAST_HEARD * LEAST_HEARD * problem->receivers /
-                              (double)mesh_cells(&spectra->steps.wave.mesh);
+static double change_of(const Steps *steps, int run) {
+    const Spectra *spectra = spectra_of(steps);
+    const Problem *problem = steps->problem;
+    double worst = 0,
+           share = LEAST_HEARD * LEAST_HEARD * problem->receivers / (double)mesh_cells(&steps->wave.mesh);
     for (int f = 0; f < problem->frequency_count; f++) {
         double field = squares_of(spectra, false, f, run, 0);
         worst = fmax(worst, squares_of(spectra, false, f, run, 1) / field);
@@ -289,17 +237,17 @@ static double change_of(const Spectra *spectra, int run) {
 
 // Changes that go on falling by a ratio q add up to q / (1 - q) of the latest. Returns whether all runs have
 // settled.
-static bool settle(Spectra *spectra, Window stage) {
-    const Steps *steps = &spectra->steps;
+static bool settle(const Steps *steps, Window stage) {
+    Spectra *spectra = spectra_of(steps);
     double rounding = 8 * (steps->problem->plan.precision == FLOAT64 ? DBL_EPSILON : FLT_EPSILON);
     bool are_settled = true;
     for (int run = 0; run < steps->wave.runs; run++) {
         if (spectra->is_settled[run]) continue;
-        double change = change_of(spectra, run), fall = spectra->changes[run] - change;
+        double change = change_of(steps, run), fall = spectra->changes[run] - change;
         double stages_left =
             change < MOST_STAGES_LEFT * fall ? fmax(change / fall, SETTLED) : MOST_STAGES_LEFT;
-        bool is_quiet = !steps->watcher.step && timing_step(&steps->timing, stage.last) >=
-                                                    steps->surveyor.quiet_steps[run / steps->wave.shots];
+        bool is_quiet =
+            !steps->watcher.step && timing_step(&steps->timing, stage.last) >= survey_quiet_step(steps, run);
         spectra->changes[run] = change;
         spectra->durations[run] = (double)steps->wave.step * steps->timing.dt;
         spectra->is_settled[run] =
@@ -311,18 +259,6 @@ static bool settle(Spectra *spectra, Window stage) {
 
 // ---- A run
 
-static void load(void *state, const RecipeBook *book) {
-    steps_propagator.load(state, book);
-}
-
-static void start(void *state, Pass pass) {
-    steps_propagator.start(state, pass);
-    Spectra *spectra = state;
-    spectra->steps.wave.survey.receivers = 0;
-    for (int run = 0; run < spectra->most_runs; run++)
-        spectra->is_settled[run] = 0, spectra->changes[run] = 1;
-}
-
 static Window next_stage(const Steps *steps, Window stage) {
     double least = STAGE_PERIODS / (steps->problem->frequencies[0] * steps->timing.dt * steps->timing.stride);
     return (Window){stage.last + 1,
@@ -331,52 +267,52 @@ static Window next_stage(const Steps *steps, Window stage) {
 
 // The first taper begins when the fastest wave could have crossed half of the longest side. All is at rest at
 // step 0.
-static void advance(void *state, int frame) {
-    (void)frame;
-    Spectra *spectra = state;
-    const Steps *steps = state;
+static void advance(Steps *steps) {
+    Spectra *spectra = spectra_of(steps);
     const Problem *problem = steps->problem;
+    steps->wave.survey.receivers = 0; // they record the sums, and not the steps
+    for (int run = 0; run < spectra->most_runs; run++)
+        spectra->is_settled[run] = 0, spectra->changes[run] = 1;
     double between_kept = steps->timing.dt * steps->timing.stride, end = problem_end(problem);
     double soonest = spectra_pulse(problem).end +
                      problem_longest_side(problem) / 2 / problem->bounds.maps[FIRST_MATERIAL].high;
     Window stage = {1, (int64_t)ceil(fmin(soonest, end) / between_kept)};
-    sum_stage(spectra, stage, 1);
+    sum_stage(steps, stage, 1);
     for (int n = 0; n < 2 || (double)stage.last * between_kept < LONGEST_RUN * end; n++) {
         stage = next_stage(steps, stage);
-        sum_stage(spectra, stage, 2);
-        end_stage(spectra);
-        if (n && (!measure_changes(spectra) || settle(spectra, stage))) break;
+        sum_stage(steps, stage, 2);
+        end_stage(steps);
+        if (n && (!measure_changes(steps) || settle(steps, stage))) break;
     }
-    if (problem->receivers) survey_make_traces(&steps->surveyor);
+    if (problem->receivers) survey_make_traces(surveyor_of(steps));
 }
 
-static View at_receivers(void *state, int part) {
-    const Steps *steps = state;
-    View heard = steps->surveyor.traces,
+static View read_receivers(Steps *steps, const Output *output, int row, int part) {
+    (void)output, (void)row;
+    View heard = surveyor_of(steps)->traces,
          values = view_shifted(heard, part * heard.stride[0], steps->problem->plan.precision);
     values.stride[0] *= 2;
     return values;
 }
 
-static View read_spectrum(void *state, int frequency, int part) {
-    Spectra *spectra = state;
-    Steps *steps = state;
+static View read_spectrum(Steps *steps, const Output *output, int frequency, int part) {
+    (void)output;
+    const Spectra *spectra = spectra_of(steps);
     Simulation runs = *steps->simulation;
     runs.batch.samples = steps->wave.runs;
     part += 2 * frequency;
     transform_into(&runs, &steps->from_mesh, &spectra->scratch,
-                   jumps_for_reading(steps, sum_of(spectra, TAPERED, part)), spectra->on_grid);
-    survey_add_near(&steps->surveyor, NEAR_FRAME, part, spectra->on_grid);
+                   jumps_for_reading(steps, sum_of(steps, TAPERED, part)), spectra->on_grid);
+    survey_add_near(surveyor_of(steps), NEAR_FRAME, part, spectra->on_grid);
     return spectra->on_grid;
 }
 
-static FaultKind fault(const void *state, int run) {
-    return ((const Spectra *)state)->is_settled[run] ? FAULT_NONE : FAULT_RINGING;
+static RunReport report(Steps *steps, int run) {
+    const Spectra *spectra = spectra_of(steps);
+    return (RunReport){spectra->is_settled[run] ? FAULT_NONE : FAULT_RINGING, spectra->durations[run]};
 }
 
-static double duration(const void *state, int run) {
-    return ((const Spectra *)state)->durations[run];
-}
-
-const Propagator spectra_propagator = {lay_out, open_spectra,           close_spectra, load,  start,
-                                       advance, .traces = at_receivers, read_spectrum, fault, duration};
+const Probe spectra_probe = {lay_out,
+                             {[ON_OPEN] = open_spectra, [ON_ADVANCE] = advance},
+                             .read = {[FROM_RECEIVERS] = read_receivers, [FROM_SPECTRUM] = read_spectrum},
+                             .report = report};

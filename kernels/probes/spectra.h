@@ -19,9 +19,6 @@
 // zero.
 enum { STAGE_PERIODS = 2 };
 
-// It takes its steps through steps_propagator, and its state begins with that one's.
-extern const Propagator spectra_propagator;
-
 // For Wavelet.value: (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2.
 double ricker_value(const Wavelet *wavelet, double time);
 // The shots' wavelet, which is such a Ricker wavelet. One that is delayed gives P the phase of its delay.
@@ -33,14 +30,31 @@ int spectra_stride(const Problem *problem);
 // derivative by steps.
 void spectra_tabulate(const Problem *problem, const Wavelet *wavelet, double (*rows)[2]);
 
+// A frequency's weights: the kept step n has (real + i imaginary) exp(2 pi i turns n).
 typedef struct {
     double turns;           // a step
     double real, imaginary; // the stride over the pulse's own sum
-} SpectrumProbe;
+} Phasor;
 
-// These take the steps of a spectra_propagator. The second gives a part of the result on the mesh, for each
-// run.
-SpectrumProbe spectra_probe(const Steps *steps, int frequency);
+typedef struct {
+    int parts; // two for each frequency
+    int most_runs;
+    View history, sums;
+    int64_t gap;         // values between their arrays
+    View records_before; // of the stage before, as the surveyor has those of the latest
+    View on_grid;        // for each run
+    Scratch scratch;
+    double *by_plane, *totals; // of Norms
+
+    Phasor phasors[MAX_FREQUENCIES];
+    Buffer weights, settled;
+    double *measured; // on the host: [mesh or receivers][part][run][norm][lane]
+    // For each run.
+    double *changes, *durations; // of its latest stage, and of all its stages
+    uint8_t *is_settled;
+} Spectra;
+
+// A part of the result on the mesh, for each run.
 View spectra_sum(const Steps *steps, int part);
 
 #endif

@@ -5,7 +5,6 @@
 #include "kernels/core/pack.h"
 #include "kernels/steps/wave.h"
 
-enum { MOST_HISTORY = 16 };
 // A sum is one chain of multiply-adds, each of which waits for the one before. So several go side by side.
 // With AVX2, loading a weight takes as long as using it twice.
 enum { SUMS_AT_ONCE = 4, SUM_PACKS = sizeof(Pack) == 32 ? 2 : 1 };
@@ -108,7 +107,7 @@ OPERATION void taper_sums_row(const Batch *batch, Row row, const Tapering *job) 
 
 // The sums over the domain of p^2 / factor, and of (p - before)^2 / factor. They are kept apart for each lane
 // of a warp, so that every device adds in the same order.
-enum { NORM_LANES = 32, NORMS = 2 };
+enum { NORM_LANES = 32, NORMS = 2, NORM_BYTES = sizeof(double) * NORMS * NORM_LANES };
 
 typedef struct {
     Wave wave;

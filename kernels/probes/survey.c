@@ -1,29 +1,10 @@
 // Most datasets have one survey for all samples, and on a GPU each upload waits for the stream. So a sample
 // shares the points of the one before if its survey is the same, and a batch uploads only what has changed.
-#include "kernels/core/equation.h"
-#include "kernels/steps/steps.h"
+#include "kernels/probes/probes.h"
 
 #include <stdlib.h>
 
 enum { MOST_COMPARED = 16, POINTS_AT_ONCE = 1 << 14 };
-
-// A named scheme is left as it is, without a near field.
-void survey_open(Surveyor *surveyor, Tables *tables) {
-    const Problem *problem = surveyor->problem;
-    if (problem->scheme == SCHEME_AUTO && problem->has_emitters)
-        near_field_open(&surveyor->near, problem, surveyor->mesh, tables->queue);
-    if (problem->receivers) traces_open(surveyor, tables);
-    surveyor->quiet_steps =
-        queue_calloc(tables->queue, surveyor->steps->simulation->batch.samples, sizeof(int64_t));
-}
-
-void survey_close(Surveyor *surveyor, const Device *device) {
-    near_field_close(&surveyor->near);
-    free(surveyor->quiet_steps);
-    Buffer *buffers[] = {&surveyor->points, &surveyor->runs, &surveyor->signals, &surveyor->pairs,
-                         &surveyor->wavelet_rows};
-    for (int n = 0; n < COUNT_OF(buffers); n++) buffer_release(buffers[n], device);
-}
 
 // One run's part of a book. Runs count through the shots of each sample.
 typedef struct {
@@ -33,7 +14,7 @@ typedef struct {
     double strength; // see PointRules
     uint64_t digest; // a hash of the members above
     RunPoints points;
-    int64_t quiet_step; // see Surveyor
+    int64_t quiet_step; // see survey_quiet_step
 } Run;
 
 // A book's survey, while the host lists it. The points go to the device some at a time.
@@ -106,12 +87,9 @@ static uint64_t describe_runs(Listing *listing, const RecipeBook *book) {
 // ---- Points
 
 static void send_points(Listing *listing) {
-    Queue *queue = listing->queue;
     size_t size = point_bytes(listing->problem->plan.precision);
-    if (listing->point_count > listing->sent && !queue_halted(queue))
-        queue->device.backend->upload(queue,
-                                      (char *)listing->surveyor->points.memory + size * (size_t)listing->sent,
-                                      listing->points, size * (size_t)(listing->point_count - listing->sent));
+    queue_upload(listing->queue, (char *)listing->surveyor->points.memory + size * (size_t)listing->sent,
+                 listing->points, size * (size_t)(listing->point_count - listing->sent));
     listing->sent = listing->point_count;
 }
 
@@ -253,6 +231,7 @@ static void upload_runs(const Listing *listing) {
     Surveyor *surveyor = listing->surveyor;
     int components = surveyor->mesh->components, most = surveyor->steps->workspace->shots;
     int64_t count = 0, receivers = (int64_t)listing->problem->receivers * surveyor->points_a_receiver;
+    SCOPED(memory_free)
     RunPoints *runs = queue_calloc(listing->queue, listing->run_count * components, sizeof *runs);
     for (int first = 0; runs && first < listing->shots; first += most)
         for (int64_t n = 0; n < listing->run_count / listing->shots * components; n++)
@@ -262,10 +241,19 @@ static void upload_runs(const Listing *listing) {
                 runs[count].first_receiver += n % components * receivers;
             }
     buffer_upload(&surveyor->runs, listing->queue, runs, sizeof *runs * (size_t)count);
-    free(runs);
 }
 
-// ---- A batch
+// ---- The probe
+
+// Beside jumps, the points and the pairs get the weights of folding.h.
+static void fold(const Surveyor *surveyor, Operation operation, int64_t count) {
+    const Steps *steps = surveyor->steps;
+    Folding job = {steps->wave.mesh, steps->density, .points = surveyor->points.memory,
+                   surveyor->pairs.memory, count};
+    memcpy(job.buoyancy, steps->buoyancy, sizeof job.buoyancy);
+    Rows rows = {1, {(int)((count + POINTS_A_ROW - 1) / POINTS_A_ROW), 1}};
+    if (count && mesh_follows_jumps(steps->problem)) simulation_run(steps->simulation, operation, rows, &job);
+}
 
 static void list_runs(Listing *listing) {
     Surveyor *surveyor = listing->surveyor;
@@ -286,15 +274,50 @@ static void list_runs(Listing *listing) {
     upload_runs(listing);
     buffer_upload(&surveyor->pairs, listing->queue, listing->pairs.items,
                   sizeof(NearPair) * (size_t)listing->pairs.count);
-    surveyor->point_count = listing->point_count, surveyor->pair_count = listing->pairs.count;
+    fold(surveyor, fold_points_operation, listing->point_count);
+    fold(surveyor, screen_pairs_operation, listing->pairs.count);
 }
 
-void survey_load(Surveyor *surveyor, const RecipeBook *book, int64_t steps) {
-    const Problem *problem = surveyor->problem;
-    Queue *queue = surveyor->steps->simulation->queue;
-    if (!problem->has_emitters && !problem->receivers) return;
-    Listing listing = {
-        surveyor, problem, queue, problem_runs(problem), book->recipe_count * problem_runs(problem), steps};
+int64_t survey_last_step(const Steps *steps) {
+    double end = surveyor_of(steps)->end / steps->timing.dt;
+    return timing_step(&steps->timing, timing_window(&steps->timing, end, end).last);
+}
+
+int64_t survey_quiet_step(const Steps *steps, int run) {
+    const int64_t *quiet_steps = surveyor_of(steps)->quiet_steps;
+    return quiet_steps ? quiet_steps[run / steps->wave.shots] : 0;
+}
+
+static bool lay_out(Steps *steps, Arena *arena) {
+    (void)arena;
+    const Problem *problem = steps->problem;
+    *surveyor_of(steps) =
+        (Surveyor){steps, problem, &steps->timing, &steps->wave.mesh, 1, .end = problem_end(problem)};
+    return problem->has_emitters || problem->receivers;
+}
+
+// A named scheme is left as it is, without a near field.
+static void open_survey(Steps *steps) {
+    Surveyor *surveyor = surveyor_of(steps);
+    Queue *queue = steps->simulation->queue;
+    if (steps->problem->scheme == SCHEME_AUTO && steps->problem->has_emitters)
+        near_field_open(&surveyor->near, steps->problem, surveyor->mesh, queue);
+    surveyor->quiet_steps =
+        queue_take(queue, NULL, HOST_MEMORY, sizeof(int64_t) * (size_t)steps->simulation->batch.samples);
+}
+
+// Puts the batch's emitters, receivers and wavelets on the device.
+static void load(Steps *steps) {
+    Surveyor *surveyor = surveyor_of(steps);
+    const Problem *problem = steps->problem;
+    const RecipeBook *book = steps->workspace->book;
+    Queue *queue = steps->simulation->queue;
+    Listing listing = {surveyor,
+                       problem,
+                       queue,
+                       problem_runs(problem),
+                       book->recipe_count * problem_runs(problem),
+                       survey_last_step(steps)};
     listing.runs = queue_calloc(queue, listing.run_count, sizeof *listing.runs);
     uint64_t digest = listing.runs ? describe_runs(&listing, book) : 0;
     if (listing.runs && (digest != surveyor->survey_digest || mesh_follows_jumps(problem))) {
@@ -312,15 +335,28 @@ void survey_load(Surveyor *surveyor, const RecipeBook *book, int64_t steps) {
     free(listing.pairs.items);
 }
 
-Survey survey_of_pass(const Surveyor *surveyor, int first_shot) {
-    if (!surveyor->runs.memory) return (Survey){.every = 1};
+static void start(Steps *steps) {
+    const Surveyor *surveyor = surveyor_of(steps);
     int64_t skipped =
-        (int64_t)first_shot * surveyor->steps->simulation->batch.samples * surveyor->mesh->components;
-    return (Survey){surveyor->points.memory,
-                    (const RunPoints *)surveyor->runs.memory + skipped,
-                    surveyor->signals.memory,
-                    surveyor->signal_length,
-                    surveyor->problem->receivers * surveyor->points_a_receiver,
-                    surveyor->every,
-                    surveyor->records};
+        (int64_t)steps->pass.first_shot * steps->simulation->batch.samples * surveyor->mesh->components;
+    steps->survey = (Survey){surveyor->points.memory,
+                             (const RunPoints *)surveyor->runs.memory + skipped,
+                             surveyor->signals.memory,
+                             surveyor->signal_length,
+                             surveyor->problem->receivers * surveyor->points_a_receiver,
+                             surveyor->every,
+                             surveyor->records};
 }
+
+// The rows of the records are numbered as the kept steps are.
+static void begin(Steps *steps) {
+    Survey *survey = &steps->wave.survey;
+    *survey = steps->survey;
+    int64_t first_row = steps->direction > 0 ? steps->timing.backward : -1;
+    if (survey->receivers)
+        survey->records = view_shifted(survey->records, first_row * survey->records.stride[0],
+                                       steps->problem->plan.precision);
+}
+
+const Probe survey_probe = {
+    lay_out, {[ON_OPEN] = open_survey, [ON_LOAD] = load, [ON_START] = start, [ON_BEGIN] = begin}};

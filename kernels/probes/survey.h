@@ -4,10 +4,7 @@
 #define WAVEGEN_SURVEY_H
 
 #include "kernels/probes/near_field.h"
-#include "kernels/resample/matrix.h"
-#include "kernels/steps/timing.h"
-
-typedef struct Steps Steps;
+#include "kernels/steps/steps.h"
 
 // A point whose weights are not yet rounded.
 typedef struct {
@@ -45,8 +42,8 @@ typedef struct {
     // What the device holds. Each part has a digest, and stays there while the next batches have the same.
     uint64_t survey_digest, receivers_digest, wavelets_digest;
     Buffer points, runs, signals, pairs;
-    int64_t point_count, pair_count, signal_length;
-    int64_t *quiet_steps; // for each sample, the first step in which none of its emitters sounds
+    int64_t signal_length;
+    int64_t *quiet_steps; // for each sample
 
     NearField near;             // all zero if there is none
     bool has_pairs[NEAR_KINDS]; // as in RunPoints
@@ -57,16 +54,10 @@ typedef struct {
     int sounding_rows;
 } Surveyor;
 
-// In these, a failure stays in the queue.
-void survey_lay_out(Steps *steps, Arena *arena);
-double survey_table_values(const Surveyor *surveyor);
-void survey_open(Surveyor *surveyor, Tables *tables);
-void survey_close(Surveyor *surveyor, const Device *device);
-
-// Puts a book's emitters, receivers and wavelets on the device, for a run of so many steps.
-void survey_load(Surveyor *surveyor, const RecipeBook *book, int64_t steps);
-// That of the pass which begins with this shot of each loaded sample.
-Survey survey_of_pass(const Surveyor *surveyor, int first_shot);
+// The last step that the outputs need.
+int64_t survey_last_step(const Steps *steps);
+// The first step in which none of the emitters of a run's sample sounds.
+int64_t survey_quiet_step(const Steps *steps, int run);
 // Turns the receivers' records into traces at the stored times. Call it after the last step.
 void survey_make_traces(const Surveyor *surveyor);
 // One component of those traces.
@@ -93,7 +84,6 @@ typedef struct {
 
 void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps);
 bool wavelet_sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet);
-void traces_open(Surveyor *surveyor, Tables *tables);
 double traces_heard_time(const Surveyor *surveyor, int row);
 
 #endif

@@ -9,10 +9,7 @@
 // The field counts as zero before time 0, and the run goes on past its end for as long as h reaches.
 //
 // With frequencies, the records are those of the sums of spectra.h, and only stages 1 and 3 remain.
-#include "kernels/core/equation.h"
-#include "kernels/steps/steps.h"
-
-#include <stdlib.h>
+#include "kernels/probes/probes.h"
 
 #define FILTER_REACH 6 // h counts as zero beyond so many times tau
 
@@ -58,13 +55,19 @@ static View take_rows(Arena *arena, int64_t rows, int columns) {
     return arena_view(arena, 2, (const int[MAX_DIMS - 1]){(int)rows}, row_pitch(columns));
 }
 
-void survey_lay_out(Steps *steps, Arena *arena) {
-    Surveyor *surveyor = &steps->surveyor;
+static int filter_taps(const Surveyor *surveyor) {
+    return surveyor->heard_dt > 0
+               ? (int)fmin(2 * traces_filter_reach(surveyor->problem) / surveyor->heard_dt + 2,
+                           surveyor->heard_rows)
+               : 0;
+}
+
+static bool lay_out(Steps *steps, Arena *arena) {
+    Surveyor *surveyor = surveyor_of(steps);
     const Problem *problem = steps->problem;
     const Timing *timing = &steps->timing;
-    *surveyor = (Surveyor){steps, problem, timing, &steps->wave.mesh, 1, .end = problem_end(problem)};
     int receivers = problem->receivers;
-    if (!receivers) return;
+    if (!receivers) return false;
     space_heard_times(surveyor);
     surveyor->points_a_receiver =
         element_point_count(&problem->receiver_element, narrowest_mesh_cell(problem));
@@ -81,24 +84,13 @@ void survey_lay_out(Steps *steps, Arena *arena) {
         sums_records(surveyor) ? take_rows(arena, surveyor->heard_rows, receivers) : last;
     surveyor->traces =
         surveyor->heard_dt > 0 ? take_rows(arena, problem_trace_rows(problem), receivers) : last;
-}
-
-static int filter_taps(const Surveyor *surveyor) {
-    return surveyor->heard_dt > 0
-               ? (int)fmin(2 * traces_filter_reach(surveyor->problem) / surveyor->heard_dt + 2,
-                           surveyor->heard_rows)
-               : 0;
-}
-
-double survey_table_values(const Surveyor *surveyor) {
-    const Problem *problem = surveyor->problem;
-    if (!problem->receivers) return 0;
     Window middle = heard_window(surveyor, surveyor->heard_rows / 2);
-    return (double)surveyor->heard_rows * (double)(middle.last - middle.first) +
-           PRODUCT_ROWS * (double)(surveyor->record_rows + surveyor->heard_rows) +
-           (double)filter_taps(surveyor) * problem_trace_rows(problem) +
-           (surveyor->points_a_receiver > 1) * ROW_ALIGNMENT * (double)surveyor->points_a_receiver *
-               problem->receivers;
+    steps->workspace->table_values +=
+        (double)surveyor->heard_rows * (double)(middle.last - middle.first) +
+        PRODUCT_ROWS * (double)(surveyor->record_rows + surveyor->heard_rows) +
+        (double)filter_taps(surveyor) * problem_trace_rows(problem) +
+        (surveyor->points_a_receiver > 1) * ROW_ALIGNMENT * (double)surveyor->points_a_receiver * receivers;
+    return true;
 }
 
 static int point_nodes(const void *context, int receiver, Node *nodes) {
@@ -107,23 +99,18 @@ static int point_nodes(const void *context, int receiver, Node *nodes) {
     return count;
 }
 
-typedef struct {
-    const Surveyor *surveyor;
-    double *weights;
-    Queue *queue;
-} RowWeights;
-
 static int record_nodes(const void *context, int row, Node *nodes) {
-    const RowWeights *job = context;
-    Window window = heard_window(job->surveyor, row);
+    const Surveyor *surveyor = context;
+    Queue *queue = surveyor->steps->simulation->queue;
+    Window window = heard_window(surveyor, row);
     int count = (int)(window.last - window.first) + 1;
-    bool is_rate = job->surveyor->problem->record == RECORD_VELOCITY;
-    memset(job->weights, 0, sizeof(double) * (size_t)count);
-    if (!timing_add_weights(job->surveyor->timing, window, heard_step(job->surveyor, row),
-                            is_rate ? SUM_RATE : SUM_VALUE, is_rate ? 1 / job->surveyor->timing->dt : 1,
-                            job->weights))
-        (void)error_no_memory(&job->queue->error);
-    for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, job->weights[n]};
+    bool is_rate = surveyor->problem->record == RECORD_VELOCITY;
+    SCOPED(memory_free) double *weights = queue_calloc(queue, count, sizeof *weights);
+    if (!weights) return 0;
+    if (!timing_add_weights(surveyor->timing, window, heard_step(surveyor, row),
+                            is_rate ? SUM_RATE : SUM_VALUE, is_rate ? 1 / surveyor->timing->dt : 1, weights))
+        (void)error_no_memory(&queue->error);
+    for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, weights[n]};
     return count;
 }
 
@@ -145,26 +132,22 @@ static int filter_nodes(const void *context, int row, Node *nodes) {
     return count;
 }
 
-static Lattice lattice_of_rows(int count) {
-    return (Lattice){count, false, END_ZERO, END_ZERO};
-}
-
-void traces_open(Surveyor *surveyor, Tables *tables) {
-    const Problem *problem = surveyor->problem;
+static void open_traces(Steps *steps) {
+    Surveyor *surveyor = surveyor_of(steps);
+    const Problem *problem = steps->problem;
+    Tables *tables = &steps->workspace->tables;
     int kept = (int)surveyor->record_rows, heard = surveyor->heard_rows, each = surveyor->points_a_receiver;
     if (each > 1)
         surveyor->over_points = matrix_make(tables, true,
-                                            &(MatrixRule){lattice_of_rows(each * problem->receivers),
+                                            &(MatrixRule){lattice_of_list(each * problem->receivers),
                                                           problem->receivers, each, point_nodes, surveyor});
     if (surveyor->heard_dt > 0)
         surveyor->filter = matrix_make(tables, false,
-                                       &(MatrixRule){lattice_of_rows(heard), problem_trace_rows(problem),
+                                       &(MatrixRule){lattice_of_list(heard), problem_trace_rows(problem),
                                                      filter_taps(surveyor), filter_nodes, surveyor});
-    if (!sums_records(surveyor)) return;
-    RowWeights job = {surveyor, queue_calloc(tables->queue, kept, sizeof(double)), tables->queue};
-    surveyor->in_time =
-        matrix_make(tables, false, &(MatrixRule){lattice_of_rows(kept), heard, kept, record_nodes, &job});
-    free(job.weights);
+    if (sums_records(surveyor))
+        surveyor->in_time = matrix_make(
+            tables, false, &(MatrixRule){lattice_of_list(kept), heard, kept, record_nodes, surveyor});
 }
 
 static void take_stage(Simulation *simulation, Transform transform, View source, View target) {
@@ -203,3 +186,12 @@ void survey_make_traces(const Surveyor *surveyor) {
     take_stage(&runs, (Transform){2, {surveyor->filter, receivers}}, surveyor->heard, surveyor->traces);
     if (surveyor->problem->record == RECORD_PRESSURE) add_components(surveyor);
 }
+
+static View read_traces(Steps *steps, const Output *output, int row, int component) {
+    (void)output, (void)row;
+    steps_step_to(steps, survey_last_step(steps));
+    if (!component) survey_make_traces(surveyor_of(steps));
+    return survey_traces(surveyor_of(steps), component);
+}
+
+const Probe traces_probe = {lay_out, {[ON_OPEN] = open_traces}, .read[FROM_RECEIVERS] = read_traces};

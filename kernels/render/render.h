@@ -4,6 +4,7 @@
 
 #include "kernels/render/given.h"
 #include "kernels/render/paint.h"
+#include "kernels/render/sources.h"
 
 // The arrays that Fourier series are summed in.
 typedef struct {

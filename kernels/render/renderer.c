@@ -1,9 +1,8 @@
 #include "kernels/render/renderer.h"
 
+#include "kernels/core/buffer.h"
 #include "kernels/core/equation.h"
 #include "kernels/render/operations.def"
-
-#include <stdlib.h>
 
 #define FACE_REACH 5e-5 // a point within so many cells of a face lies on it, as it does for the steps
 
@@ -43,25 +42,17 @@ void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, 
             arena_take(arena, sizeof(double) * (size_t)(arrays->partial_stride[a] * arena->samples));
 }
 
-static void upload_basis(const Renderer *renderer, Queue *queue, const Problem *problem, int axis) {
-    int cells = problem->shape[axis];
-    size_t bytes = sizeof(double) * (size_t)cells * (size_t)renderer->terms;
-    double *basis = malloc(bytes), offset = problem_is_periodic(problem, axis) ? 0 : 0.5;
-    if (!basis) {
-        (void)error_no_memory(&queue->error);
-        return;
-    }
-    for (int64_t m = 0; m < renderer->terms; m++)
-        for (int i = 0, cycles = (int)(m + 1) / 2; i < cells; i++) {
-            double turns = cycles * (i + offset) / cells;
-            basis[m * cells + i] = m == 0 ? 1 : m % 2 ? cos_turns(turns) : sin_turns(turns);
-        }
-    queue->device.backend->upload(queue, (void *)renderer->arrays.basis[axis], basis, bytes);
-    free(basis);
-}
-
 void renderer_open(const Renderer *renderer, Queue *queue, const Problem *problem) {
-    for (int a = 0; renderer->terms && a < problem->dims; a++) upload_basis(renderer, queue, problem, a);
+    for (int a = 0; renderer->terms && a < problem->dims; a++) {
+        int64_t cells = problem->shape[a], count = cells * renderer->terms;
+        SCOPED(memory_free) double *basis = queue_calloc(queue, count, sizeof *basis);
+        for (int64_t m = 0; basis && m < renderer->terms; m++)
+            for (int i = 0, cycles = (int)(m + 1) / 2; i < cells; i++) {
+                double turns = cycles * (i + (problem_is_periodic(problem, a) ? 0 : 0.5)) / (double)cells;
+                basis[m * cells + i] = m == 0 ? 1 : m % 2 ? cos_turns(turns) : sin_turns(turns);
+            }
+        queue_upload(queue, (void *)renderer->arrays.basis[a], basis, sizeof *basis * (size_t)count);
+    }
 }
 
 static void take_cell_means(const Pieces *pieces, Simulation *simulation) {

@@ -2,7 +2,6 @@
 #ifndef WAVEGEN_RENDERER_H
 #define WAVEGEN_RENDERER_H
 
-#include "kernels/core/views.h"
 #include "kernels/render/means.h"
 
 typedef struct {

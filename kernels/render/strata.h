@@ -4,7 +4,7 @@
 #ifndef WAVEGEN_STRATA_H
 #define WAVEGEN_STRATA_H
 
-#include "kernels/render/shapes.h"
+#include "kernels/render/line.h"
 
 enum { RIPPLES = 3 };
 

@@ -19,8 +19,8 @@ typedef struct {
     // lattice wraps there is one more after the last cell.
     bool on_faces;
     End low, high;
-    double origin,
-        step; // point i lies at origin + i step, in cells of the configured grid; step may be negative
+    // Point i lies at origin + i step, in cells of the configured grid. The step may be negative.
+    double origin, step;
 } Lattice;
 
 // One term of a weighted sum.
@@ -28,6 +28,12 @@ typedef struct {
     int index;
     double weight;
 } Node;
+
+// So many values, with nothing beyond them.
+INLINE Lattice lattice_of_list(int count) {
+    Lattice lattice = {count, false, END_ZERO, END_ZERO};
+    return lattice;
+}
 
 INLINE int lattice_points(const Lattice *lattice) {
     return lattice->cells + (lattice->on_faces && lattice->low != END_WRAPS);

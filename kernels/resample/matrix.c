@@ -1,7 +1,6 @@
 #include "kernels/resample/matrix.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     const MatrixRule *rule;
@@ -30,18 +29,6 @@ static int list_nodes(MatrixBuilder *builder, int output, Node *nodes) {
     return count;
 }
 
-static bool reserve(MatrixBuilder *builder, int64_t more) {
-    if (!builder->weights || builder->length + more > builder->capacity) {
-        builder->capacity = 2 * builder->capacity + more + 1;
-        double *weights = realloc(builder->weights, sizeof *weights * (size_t)builder->capacity);
-        if (!weights) return false;
-        builder->weights = weights;
-    }
-    memset(builder->weights + builder->length, 0, sizeof(double) * (size_t)more);
-    builder->length += more;
-    return true;
-}
-
 static bool add_block(MatrixBuilder *builder, int first_output, MatrixBlock *block) {
     const MatrixRule *rule = builder->rule;
     int outputs = min_int(builder->width, rule->outputs - first_output),
@@ -58,8 +45,9 @@ static bool add_block(MatrixBuilder *builder, int first_output, MatrixBlock *blo
     if (low > high) return true;
     *block = (MatrixBlock){lattice_fold(&rule->source, low).index, min_int(high - low + 1, inputs),
                            builder->length};
-    if (!reserve(builder, (int64_t)block->count * builder->width)) return false;
-    double *weights = builder->weights + block->weights;
+    double *weights = LIST_APPEND(builder->weights, builder->length, builder->capacity,
+                                  (int64_t)block->count * builder->width);
+    if (!weights) return false;
     for (int o = 0; o < outputs; o++)
         for (int n = 0; n < builder->counts[o]; n++) {
             Node node = builder->nodes[(int64_t)o * rule->most_nodes + n];
@@ -72,7 +60,7 @@ Matrix matrix_make(Tables *tables, bool is_last_axis, const MatrixRule *rule) {
     Queue *queue = tables->queue;
     MatrixBuilder builder = {rule, is_last_axis ? ROW_ALIGNMENT : PRODUCT_ROWS, .is_shift = rule->may_shift};
     int count = (rule->outputs + builder.width - 1) / builder.width;
-    MatrixBlock *blocks = queue_calloc(queue, count, sizeof *blocks);
+    SCOPED(memory_free) MatrixBlock *blocks = queue_calloc(queue, count, sizeof *blocks);
     builder.nodes = queue_calloc(queue, (int64_t)builder.width * rule->most_nodes, sizeof(Node));
     for (int b = 0; blocks && builder.nodes && b < count && !queue_halted(queue); b++)
         if (!add_block(&builder, b * builder.width, &blocks[b])) (void)error_no_memory(&queue->error);
@@ -81,11 +69,64 @@ Matrix matrix_make(Tables *tables, bool is_last_axis, const MatrixRule *rule) {
         matrix.blocks = tables_add(tables, blocks, sizeof *blocks * (size_t)count);
         matrix.weights = tables_add_reals(tables, builder.weights, builder.length);
     }
-    free(blocks);
     free(builder.nodes);
     free(builder.weights);
     return matrix;
 }
+
+// ---- Transposes, which adjoints need
+
+// A matrix in the host's memory.
+typedef struct {
+    Matrix matrix;
+    int width, block_count;
+    NumberType precision;
+} HostMatrix;
+
+static int column_nodes(const void *context, int input, Node *nodes) {
+    const HostMatrix *host = context;
+    const Matrix *matrix = &host->matrix;
+    if (!matrix->blocks) return nodes[0] = (Node){input - matrix->shift, 1}, 1;
+    int count = 0;
+    for (int b = 0; b < host->block_count; b++) {
+        MatrixBlock block = matrix->blocks[b];
+        int place = (input - block.first + matrix->inputs) % matrix->inputs, first = b * host->width;
+        for (int o = 0; place < block.count && o < min_int(host->width, matrix->outputs - first); o++) {
+            int64_t at = block.weights + (int64_t)place * host->width + o;
+            nodes[count++] =
+                (Node){first + o, host->precision == FLOAT64 ? ((const double *)matrix->weights)[at]
+                                                             : ((const float *)matrix->weights)[at]};
+        }
+    }
+    return count;
+}
+
+// A failure stays in the queue.
+static void *fetch(Queue *queue, const void *items, int64_t count, size_t size) {
+    void *copy = queue_calloc(queue, count, size);
+    queue_download(queue, copy, items, (size_t)count * size);
+    (void)queue->device.backend->finish(queue);
+    return copy;
+}
+
+Matrix matrix_transposed(Tables *tables, bool is_last_axis, const Matrix *matrix) {
+    HostMatrix host = {*matrix, is_last_axis ? ROW_ALIGNMENT : PRODUCT_ROWS, .precision = tables->precision};
+    host.block_count = (matrix->outputs + host.width - 1) / host.width;
+    SCOPED(memory_free)
+    MatrixBlock *blocks =
+        matrix->blocks ? fetch(tables->queue, matrix->blocks, host.block_count, sizeof *blocks) : NULL;
+    int64_t length = 0;
+    for (int b = 0; blocks && b < host.block_count; b++) length += (int64_t)blocks[b].count * host.width;
+    SCOPED(memory_free)
+    void *weights =
+        blocks ? fetch(tables->queue, matrix->weights, length, number_type_size(tables->precision)) : NULL;
+    host.matrix.blocks = blocks, host.matrix.weights = weights;
+    return matrix_make(tables, is_last_axis,
+                       &(MatrixRule){lattice_of_list(matrix->outputs), matrix->inputs, matrix->outputs,
+                                     column_nodes, &host, .may_shift = !blocks});
+}
+
+// ---- Products
 
 Scratch scratch_take(Arena *arena, int dims, const int sizes[MAX_DIMS]) {
     Scratch scratch = {0};

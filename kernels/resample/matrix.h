@@ -3,7 +3,6 @@
 #define WAVEGEN_MATRIX_H
 
 #include "kernels/core/buffer.h"
-#include "kernels/core/views.h"
 #include "kernels/resample/interpolation.h"
 #include "kernels/resample/operations.def"
 

@@ -13,6 +13,8 @@ typedef struct {
     const Stepper *stepper; // for METHOD_STEPS
     int shots;              // the most of each sample at once
     View work;              // on the configured grid
+    const RecipeBook *book; // of the present batch
+    double table_values;    // about how many the tables will hold; laying out adds to it
 } Workspace;
 
 // Which of a batch's runs are solved together, and what is wanted of them.
@@ -21,26 +23,28 @@ typedef struct {
     bool skips_frames; // only the last will be read
 } Pass;
 
+// What only the method knows of a run.
+typedef struct {
+    FaultKind fault;
+    double duration; // if it found its own end
+} RunReport;
+
 enum { MOST_STATE_BYTES = 49152 };
 
 // Each call takes its state, which the solver holds. A failure stays in the workspace's queue.
 typedef struct {
-    // Takes its arrays, which are cleared once. Returns about how many values its tables will hold.
-    double (*lay_out)(void *state, Workspace *workspace, Arena *arena);
+    void (*lay_out)(void *state, Workspace *workspace, Arena *arena); // its arrays, which are cleared once
     void (*open)(void *state);
-    void (*close)(void *state); // optional
+    void (*load)(void *state); // once the batch is rendered
+    // One component of an output, which may lie in the workspace's array. A field is read at each frame
+    // `row`, on the configured grid. After the last frame come the outputs of each run: a spectrum at each
+    // frequency `row`, and all that the receivers give as [run][time or frequency][receiver].
+    View (*read)(void *state, const Output *output, int row, int component);
 
-    void (*load)(void *state, const RecipeBook *book); // once the batch is rendered
-    void (*start)(void *state, Pass pass);             // optional
-    void (*advance)(void *state, int frame);           // to each frame after the first in turn
-    // A component of the present frame, on the configured grid. It may lie in the workspace's array.
-    View (*read)(void *state, int field, int component);
-
-    // These are optional, and follow the last frame. The first two give one component or part, for each run.
-    View (*traces)(void *state, int component);             // [run][time or frequency][receiver]
-    View (*spectrum)(void *state, int frequency, int part); // on the configured grid
-    FaultKind (*fault)(const void *state, int run);         // once the queue has finished
-    double (*duration)(const void *state, int run);         // for a method that ends each run by itself
+    // These are optional.
+    void (*start)(void *state, Pass pass);
+    void (*advance)(void *state, int frame);   // to each frame after the first in turn
+    RunReport (*report)(void *state, int run); // once the queue has finished
 } Propagator;
 
 #endif

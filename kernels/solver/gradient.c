@@ -5,8 +5,6 @@
 #include "kernels/adjoint/modes.h"
 #include "kernels/solver/state.h"
 
-#include <stdlib.h>
-
 struct Gradient {
     Pullback pullback;
     Adjoint steps; // one of these two serves
@@ -42,17 +40,6 @@ static size_t lay_out(Solver *solver, void *memory) {
     return arena.used;
 }
 
-void gradient_close(Solver *solver) {
-    struct Gradient *gradient = solver->gradient;
-    const Device *device = &solver->queue.device;
-    if (!gradient) return;
-    frames_close(&gradient->steps.sources.frames, device);
-    tables_release(&gradient->pullback.tables);
-    if (gradient->memory) device->backend->release(device, gradient->memory);
-    free(gradient);
-    solver->gradient = NULL;
-}
-
 // False on failure, which stays in the queue.
 static bool prepare(Solver *solver, unsigned wanted) {
     Queue *queue = &solver->queue;
@@ -61,16 +48,18 @@ static bool prepare(Solver *solver, unsigned wanted) {
     const char *obstacle = problem_gradient_obstacle(problem, wanted);
     if (obstacle)
         return error_set(&queue->error, ERROR_RUN, "this plan has no gradient through %s", obstacle);
-    gradient_close(solver);
-    struct Gradient *gradient = solver->gradient = queue_calloc(queue, 0, sizeof *gradient);
+    if (!solver->gradient) solver->gradient = queue_take(queue, NULL, HOST_MEMORY, sizeof *solver->gradient);
+    struct Gradient *gradient = solver->gradient;
     if (!gradient) return false;
+    queue_release(queue, &gradient->pullback.tables);
+    memset(gradient, 0, sizeof *gradient);
     gradient->pullback =
         (Pullback){&solver->workspace.simulation, wanted, solver->averaged.first ? &solver->averaging : NULL,
                    &solver->averaging_scratch};
     gradient->bytes = lay_out(solver, NULL);
-    gradient->memory = queue->device.backend->allocate(queue, gradient->bytes);
+    gradient->memory = queue_take(queue, &gradient->pullback.tables, DEVICE_MEMORY, gradient->bytes);
     if (!gradient->memory) return false;
-    queue->device.backend->clear(queue, gradient->memory, gradient->bytes);
+    queue_clear(queue, gradient->memory, gradient->bytes);
     lay_out(solver, gradient->memory);
     if (takes_steps(problem)) adjoint_open(&gradient->steps);
     return !queue_halted(queue);
@@ -115,9 +104,8 @@ static void store_gradients(Solver *solver, const GradientJob *job) {
         if (job->targets[n].memory)
             RUN_ON(on, store_gradient, n < GIVEN_VELOCITY ? all.maps[n] : all.motion[n - GIVEN_VELOCITY],
                    job->targets[n], on.rows.size[1], on.cells, 1, solver->device_flags);
-    if (!queue_halted(&solver->queue))
-        solver->queue.device.backend->download(&solver->queue, solver->flags, solver->device_flags,
-                                               sizeof(StoreFlags) * (size_t)on.rows.samples);
+    queue_download(&solver->queue, solver->flags, solver->device_flags,
+                   sizeof(StoreFlags) * (size_t)on.rows.samples);
 }
 
 bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *job, Error *error) {
@@ -125,7 +113,7 @@ bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *
     if (prepare(solver, job->wanted)) solver_load(solver, book);
     if (queue_halted(queue)) return queue_finish(queue, error);
     struct Gradient *gradient = solver->gradient;
-    queue->device.backend->clear(queue, gradient->memory, gradient->bytes);
+    queue_clear(queue, gradient->memory, gradient->bytes);
     pullback_begin(&gradient->pullback, job->cotangents, job->cotangent_count);
     if (takes_steps(&solver->setup.problem))
         adjoint_run(&gradient->steps, job->tape, job->budget);

@@ -28,29 +28,17 @@ int64_t problem_solved_cells(const Problem *problem) {
     return cells;
 }
 
-static bool solve_to_host(Solver *solver, const Setup *setup, const RecipeBook *book, void *host,
-                          size_t bytes, Error *error) {
-    const Backend *backend = setup->device.backend;
-    Queue *queue = solver_queue(solver);
-    Results results = {ARRANGE_FIELDS, (int)book->recipe_count,
-                       backend->is_host ? host : backend->allocate(queue, bytes)};
-    if (results.memory) backend->clear(queue, results.memory, bytes); // the gaps between blocks too
-    bool solved = solver_run(solver, book, &results, 0, error);
-    if (backend->is_host || !results.memory) return solved;
-    if (solved) backend->download(queue, host, results.memory, bytes);
-    if (!backend->finish(queue)) {
-        *error = queue->error;
-        solved = false;
-    }
-    backend->release(&setup->device, results.memory);
-    return solved;
-}
-
 void *solve_once(const Setup *setup, const RecipeBook *book, Error *error) {
+    Solver *solver = solver_create(setup, NULL, error);
+    if (!solver) return NULL;
+    Queue *queue = solver_queue(solver);
     size_t bytes = results_bytes(&setup->problem, ARRANGE_FIELDS, (int)book->recipe_count);
-    void *host = malloc(bytes);
-    Solver *solver = host || error_no_memory(error) ? solver_create(setup, NULL, error) : NULL;
-    bool solved = solver && solve_to_host(solver, setup, book, host, bytes, error);
+    void *host = queue_calloc(queue, (int64_t)bytes, 1);
+    Results results = {ARRANGE_FIELDS, (int)book->recipe_count,
+                       queue_take(queue, NULL, DEVICE_MEMORY, bytes)};
+    queue_clear(queue, results.memory, bytes); // the gaps between blocks too
+    if (solver_run(solver, book, &results, 0, error)) queue_download(queue, host, results.memory, bytes);
+    bool solved = queue_finish(queue, error);
     solver_destroy(solver);
     if (solved) return host;
     free(host);

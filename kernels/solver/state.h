@@ -9,7 +9,6 @@
 struct Solver {
     Setup setup;
     Queue queue;
-    void *memory; // all the arrays
     Workspace workspace;
     Renderer renderer;
     const Propagator *propagator;
@@ -17,6 +16,8 @@ struct Solver {
     Buffer recipes, shapes, numbers;
     Buffer uploaded; // a caller's array from the host, on its way into the numbers
 
+    Output outputs[MAX_OUTPUTS];
+    int output_count;
     // With an output.shape, the stored values are means over their cells.
     Transform averaging;
     Scratch averaging_scratch;
@@ -25,8 +26,7 @@ struct Solver {
     void *zeros; // a row, for the velocity of a start at rest
 
     StoreFlags *device_flags, *flags; // for each sample, and the host's copy
-    double *durations;                // for each sample, the mean of its runs'
-    FaultKind *run_faults;            // for each sample, the first that its propagator found
+    RunReport *reports;               // for each sample: the first fault of its runs, and their mean duration
     int frame;                        // the next, for solver_next_frame
 
     struct Gradient *gradient; // NULL until one is asked for
@@ -44,6 +44,5 @@ void store_runs(Solver *solver, const Results *results, int first, Pass pass);
 // These two enclose a forward pass, and fill its tape if it has one.
 void gradient_begin_pass(Solver *solver, Pass pass);
 void gradient_end_pass(Solver *solver, Pass pass);
-void gradient_close(Solver *solver);
 
 #endif

@@ -8,6 +8,7 @@ static bool averages(const Problem *problem) {
 
 void storing_lay_out(Solver *solver, Arena *arena) {
     const Problem *problem = &solver->setup.problem;
+    solver->output_count = output_list(problem, solver->outputs);
     solver->device_flags = arena_take(arena, sizeof(StoreFlags) * (size_t)arena->samples);
     if (equation_scalars(problem->equation) || problem_draws_end(problem))
         solver->scalar_row = arena_field(arena, &solver->workspace.simulation.batch.grid, false);
@@ -54,7 +55,7 @@ static View on_configured_grid(Solver *solver, const Output *output, int frame, 
     Simulation *simulation = &solver->workspace.simulation;
     const Batch *batch = &simulation->batch;
     if (output->source == FROM_MATERIAL) return material_as_stored(solver, output->index);
-    if (frame) return solver->propagator->read(solver->state, output->index, component);
+    if (frame) return solver->propagator->read(solver->state, output, frame, component);
     if (!output->index) return output->components > 1 ? batch->motion[component] : batch->maps[MAP_INITIAL];
     if (simulation->problem->starts_moving) return batch->motion[component];
     return (View){solver->zeros};
@@ -90,10 +91,11 @@ static Store store_of(const Solver *solver, int output, Placement placement) {
 void store_frame(Solver *solver, const Results *results, int first, int frame, int place) {
     const Problem *problem = &solver->setup.problem;
     Simulation *simulation = &solver->workspace.simulation;
-    Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs), velocity = fault_velocity_output(problem);
+    const Output *outputs = solver->outputs;
+    int velocity = fault_velocity_output(problem);
     unsigned impedance = velocity < 0 ? 0 : problem->equation->fields[outputs[velocity].index].impedance;
-    for (int o = 0; o < count && output_is_on_grid(&outputs[o]) && !queue_halted(&solver->queue); o++)
+    for (int o = 0;
+         o < solver->output_count && output_is_on_grid(&outputs[o]) && !queue_halted(&solver->queue); o++)
         for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
             Store store = store_of(solver, o, results_place(problem, results, first, o, place, c));
             if (!store.placement.first) continue;
@@ -118,19 +120,19 @@ static Store store_at(Store store, const Output *output, int shot, int row) {
 // A sample's values are stored as a plane would be, with the rows of its shots one after another.
 static void store_receivers(Solver *solver, const Output *output, Store store, Pass pass) {
     store = store_at(store, output, pass.first_shot, 0);
-    store.source = solver->propagator->traces(solver->state, store.component);
+    store.source = solver->propagator->read(solver->state, output, 0, store.component);
     store.source.sample_stride *= (int64_t)pass.shots * field_components(&solver->setup.problem, 0);
     Simulation plane = solver->workspace.simulation;
     plane.batch.grid.dims = 2;
-    plane.batch.grid.axes[1].stored = plane.problem->receivers;
+    plane.batch.grid.axes[1].stored = output->shape[2];
     simulation_run(&plane, store_operation, (Rows){plane.batch.samples, {pass.shots * output->shape[1], 1}},
                    &store);
 }
 
 static void store_spectrum(Solver *solver, const Output *output, Store first, Pass pass) {
     Simulation *simulation = &solver->workspace.simulation;
-    for (int f = 0; f < simulation->problem->frequency_count; f++) {
-        View runs = solver->propagator->spectrum(solver->state, f, first.component);
+    for (int f = 0; f < output->shape[1]; f++) {
+        View runs = solver->propagator->read(solver->state, output, f, first.component);
         for (int shot = 0; shot < pass.shots; shot++) {
             View values = view_shifted(runs, shot * runs.sample_stride, simulation->problem->plan.precision);
             values.sample_stride *= pass.shots;
@@ -143,8 +145,8 @@ static void store_spectrum(Solver *solver, const Output *output, Store first, Pa
 
 void store_runs(Solver *solver, const Results *results, int first, Pass pass) {
     const Problem *problem = &solver->setup.problem;
-    Output outputs[MAX_OUTPUTS];
-    for (int o = 0, count = output_list(problem, outputs); o < count && !queue_halted(&solver->queue); o++)
+    const Output *outputs = solver->outputs;
+    for (int o = 0; o < solver->output_count && !queue_halted(&solver->queue); o++)
         for (int c = 0; !output_is_on_grid(&outputs[o]) && c < outputs[o].interleaved; c++) {
             Store store = store_of(solver, o, results_place(problem, results, first, o, 0, c));
             store.component = c;

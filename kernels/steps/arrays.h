@@ -27,9 +27,8 @@ static inline CellBox on_grid(Simulation *simulation) {
 
 // Clears so many arrays that follow one another. They must have no margins.
 static inline void arrays_clear(Simulation *simulation, View first, int count) {
-    Queue *queue = simulation->queue;
     size_t bytes = (size_t)(count * first.sample_stride) * number_type_size(simulation->batch.grid.precision);
-    if (bytes && !queue_halted(queue)) queue->device.backend->clear(queue, first.first, bytes);
+    if (bytes) queue_clear(simulation->queue, first.first, bytes);
 }
 
 static inline void array_combine(CellBox on, Combination combination) {

@@ -71,12 +71,11 @@ JumpFilter jumps_start_filter(Steps *steps, int axis) {
 // The start's filter must give those weights from `ratio` cells of 1. So each weight is the sum of so many
 // taps, and the taps follow one by one from the outermost.
 void jumps_open(Steps *steps) {
-    for (int a = 0; mesh_follows_jumps(steps->problem) && !steps->problem->shots && a < steps->problem->dims;
-         a++) {
+    for (int a = 0; mesh_follows_jumps(steps->problem) && a < steps->problem->dims; a++) {
         int ratio = ratio_of(steps, a);
         if (ratio == 1) continue;
-        double *taps = steps->start_taps[a] =
-            queue_calloc(steps->simulation->queue, (int64_t)START_TAPS * ratio, sizeof *taps);
+        double *taps = steps->start_taps[a] = queue_take(steps->simulation->queue, NULL, HOST_MEMORY,
+                                                         sizeof *taps * START_TAPS * (size_t)ratio);
         for (int k = jumps_start_filter(steps, a).radius; taps && k >= 0; k--)
             taps[k] = taps[k + ratio] + start_weight(ratio, -k) - start_weight(ratio, -k - 1);
     }
@@ -98,18 +97,4 @@ View jumps_for_reading(Steps *steps, View source) {
     for (int a = 0; mesh_follows_jumps(steps->problem) && a < steps->problem->dims; a++)
         source = jumps_read_along(steps, on_runs(steps), a, source);
     return source;
-}
-
-static void fold(Steps *steps, Operation operation, int64_t count) {
-    Folding job = {steps->wave.mesh, steps->density, .points = steps->surveyor.points.memory,
-                   steps->surveyor.pairs.memory, count};
-    memcpy(job.buoyancy, steps->buoyancy, sizeof job.buoyancy);
-    Rows rows = {1, {(int)((count + POINTS_A_ROW - 1) / POINTS_A_ROW), 1}};
-    if (count) simulation_run(steps->simulation, operation, rows, &job);
-}
-
-void jumps_fold_survey(Steps *steps) {
-    if (!mesh_follows_jumps(steps->problem)) return;
-    fold(steps, fold_points_operation, steps->surveyor.point_count);
-    fold(steps, screen_pairs_operation, steps->surveyor.pair_count);
 }

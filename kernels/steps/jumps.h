@@ -36,7 +36,7 @@ typedef struct {
 } JumpFilter;
 typedef JumpFilter FilterOfAxis(Steps *steps, int axis);
 
-void jumps_open(Steps *steps);
+void jumps_open(Steps *steps); // for jumps_start_filter
 Passage jumps_passage(const Steps *steps, int axis);
 // On every axis, these turn a field that is constant over each configured cell into its interpolant.
 JumpFilter jumps_start_filter(Steps *steps, int axis);
@@ -51,8 +51,5 @@ View jumps_filter_axes(Steps *steps, FilterOfAxis *filter_of, View source);
 // the mesh's, that takes just their mean, since both are in the same configured cell.
 View jumps_for_reading(Steps *steps, View source);
 View jumps_read_along(Steps *steps, CellBox on, int axis, View source); // one axis's part of that
-
-// Gives the loaded emitters and receivers the weights of folding.h.
-void jumps_fold_survey(Steps *steps);
 
 #endif

@@ -7,7 +7,7 @@
 #ifndef WAVEGEN_MESH_H
 #define WAVEGEN_MESH_H
 
-#include "kernels/core/views.h"
+#include "kernels/core/batch.h"
 #include "kernels/resample/interpolation.h"
 
 // Arrays have room for so many points beyond the ends of each axis, which a stepper may use as it likes.

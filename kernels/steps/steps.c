@@ -3,10 +3,6 @@
 #include "kernels/core/equation.h"
 #include "kernels/steps/jumps.h"
 
-#include <stdlib.h>
-
-_Static_assert(sizeof(Steps) <= MOST_STATE_BYTES, "see Propagator");
-
 // ---- Between the configured grid and the mesh
 
 typedef struct {
@@ -90,8 +86,6 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
         if (mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, a);
     for (int n = 0; mesh->has_links && n < FILTERED_ARRAYS; n++)
         steps->filtered[n] = mesh_array(mesh, arena, -1);
-    survey_lay_out(steps, arena);
-    growth_lay_out(&steps->growth, steps->problem, mesh, arena);
 }
 
 static void lay_out_coefficients(Steps *steps, Arena *arena) {
@@ -111,59 +105,28 @@ static void lay_out_coefficients(Steps *steps, Arena *arena) {
     }
 }
 
-static double lay_out(void *state, Workspace *workspace, Arena *arena) {
-    Steps *steps = state;
+void steps_lay_out(Steps *steps, Workspace *workspace, Arena *arena) {
     const Problem *problem = workspace->simulation.problem;
     *steps = (Steps){workspace,
                      &workspace->simulation,
                      problem,
                      problem->equation->stepping,
                      {mesh_make(problem), problem->equation->has_waves},
-                     timing_make(problem)};
+                     timing_make(problem),
+                     .survey.every = 1};
     const Mesh *mesh = &steps->wave.mesh;
     arena->samples *= mesh->components * workspace->shots;
     lay_out_runs(steps, arena);
     arena->samples /= workspace->shots;
     lay_out_coefficients(steps, arena);
-    frames_lay_out(&steps->frames, problem, &steps->timing, mesh,
-                   workspace->simulation.queue->device.backend->is_host, arena);
     arena->samples /= mesh->components;
     int sizes[MAX_DIMS] = {0};
-    double values = (double)steps->frames.weight_count + survey_table_values(&steps->surveyor);
     for (int a = 0; a < mesh->dims; a++) {
         sizes[a] = max_int(mesh->axes[a].lattice.cells + 1, problem->shape[a]);
-        values += 4.0 * START_INTERPOLANT.taps * sizes[a];
+        workspace->table_values += 4.0 * START_TAPS * sizes[a];
     }
     steps->scratch = scratch_take(arena, mesh->dims, sizes);
     if (steps->rules->lay_out) steps->rules->lay_out(steps, arena);
-    return values;
-}
-
-static void open_steps(void *state) {
-    Steps *steps = state;
-    const Problem *problem = steps->problem;
-    steps->to_mesh.dims = steps->from_mesh.dims = problem->dims;
-    bool has_spectrum = problem->frequency_count && !problem->is_spectrum_at_receivers;
-    for (int a = 0; (!problem->shots || has_spectrum) && a < problem->dims; a++) {
-        Lattice grid = lattice_of_grid(problem, a);
-        if (!problem->shots)
-            steps->to_mesh.axes[a] = steps_matrix_onto_mesh(
-                steps, a, problem->scheme == SCHEME_EULER ? lattice_of_material(grid) : grid, false);
-        steps->from_mesh.axes[a] = steps_matrix_onto_grid(steps, a, steps->wave.mesh.axes[a].lattice, true);
-    }
-    jumps_open(steps);
-    frames_open(&steps->frames, &steps->workspace->tables);
-    survey_open(&steps->surveyor, &steps->workspace->tables);
-    growth_open(&steps->growth, steps->simulation->queue);
-    if (steps->rules->open) steps->rules->open(steps);
-}
-
-static void close_steps(void *state) {
-    Steps *steps = state;
-    for (int a = 0; a < MAX_DIMS; a++) free(steps->start_taps[a]);
-    frames_close(&steps->frames, &steps->simulation->queue->device);
-    survey_close(&steps->surveyor, &steps->simulation->queue->device);
-    growth_close(&steps->growth, &steps->simulation->queue->device);
 }
 
 // ---- What equations call
@@ -199,13 +162,8 @@ void steps_take_start(Steps *steps) {
     steps->wave.has_ghosts = false;
 }
 
-static void clear_from(Steps *steps, char *first) {
-    Queue *queue = steps->simulation->queue;
-    if (!queue_halted(queue)) queue->device.backend->clear(queue, first, (size_t)(steps->end - first));
-}
-
 void steps_forget(Steps *steps) {
-    clear_from(steps, steps->memories);
+    queue_clear(steps->simulation->queue, steps->memories, (size_t)(steps->end - steps->memories));
 }
 
 void steps_take_bare_step(Steps *steps) {
@@ -216,140 +174,61 @@ void steps_take_bare_step(Steps *steps) {
     steps_forget(steps);
 }
 
-// ---- A run
+// ---- The loop through time
 
-static int64_t last_step(const Steps *steps) {
-    double end = steps->surveyor.end / steps->timing.dt;
-    return timing_step(&steps->timing, timing_window(&steps->timing, end, end).last);
-}
-
-static void load(void *state, const RecipeBook *book) {
-    Steps *steps = state;
-    steps->wave.runs = steps->simulation->batch.samples;
-    steps->wave.shots = 1;
-    steps->wave.survey = (Survey){.every = 1};
-    steps->wave.history.count = 0;
-    if (steps->rules->load) steps->rules->load(steps);
-    frames_load(&steps->frames, steps->simulation->queue, book);
-    survey_load(&steps->surveyor, book, last_step(steps));
-    jumps_fold_survey(steps);
+void steps_tell(Steps *steps, ProbeEvent event) {
+    for (const Probe **probe = steps->probes; *probe && !queue_halted(steps->simulation->queue); probe++)
+        if ((*probe)->on[event]) (*probe)->on[event](steps);
 }
 
 void steps_rest(Steps *steps) {
     Wave *wave = &steps->wave;
-    clear_from(steps, steps->fields);
+    queue_clear(steps->simulation->queue, steps->fields, (size_t)(steps->end - steps->fields));
     wave->survey = (Survey){.every = 1};
-    wave->history.count = 0;
     wave->has_ghosts = false;
     wave->step = 0;
 }
 
 void steps_begin(Steps *steps, int direction) {
-    Wave *wave = &steps->wave;
     steps_rest(steps);
     steps->direction = direction;
-    if (!steps->problem->shots) steps->rules->start(steps);
-    wave->step = 0;
-    wave->survey = steps->survey;
+    steps_tell(steps, ON_BEGIN);
+    steps->wave.step = 0;
     if (steps->rules->begin) steps->rules->begin(steps);
-    if (!wave->survey.receivers) return;
-    int64_t first_row = direction > 0 ? steps->timing.backward : -1;
-    wave->survey.records = view_shifted(wave->survey.records, first_row * wave->survey.records.stride[0],
-                                        steps->problem->plan.precision);
-    if (direction > 0) wave_probe(steps->simulation, wave);
+    if (direction > 0) wave_probe(steps->simulation, &steps->wave);
 }
 
 void steps_step_to(Steps *steps, int64_t step) {
-    Wave *wave = &steps->wave;
-    while (wave->step < step && !queue_halted(steps->simulation->queue)) {
-        int64_t check = growth_next_check(&steps->growth, wave);
-        int64_t look = steps->direction > 0 ? steps->watcher.step : 0, next = check < step ? check : step;
-        wave_advance(steps->simulation, steps->workspace->stepper, wave,
-                     (look && look < next ? look : next) - wave->step);
-        if (look && wave->step == look) steps->watcher.step = steps->watcher.look(steps->watcher.context);
-        if (wave->step == check) growth_measure(&steps->growth, steps->simulation, wave);
+    while (steps->wave.step < step && !queue_halted(steps->simulation->queue)) {
+        int64_t looks[MOST_PROBES] = {0}, next = step;
+        for (int p = 0; steps->probes[p]; p++) {
+            if (steps->probes[p]->look) looks[p] = steps->probes[p]->next_look(steps);
+            if (looks[p] && looks[p] < next) next = looks[p];
+        }
+        wave_advance(steps->simulation, steps->workspace->stepper, &steps->wave, next - steps->wave.step);
+        for (int p = 0; p < MOST_PROBES; p++)
+            if (looks[p] && looks[p] == steps->wave.step) steps->probes[p]->look(steps);
     }
 }
 
-static int64_t step_of(const Steps *steps, int64_t number) {
-    return number < steps->timing.backward ? (number + 1) * steps->timing.stride
-                                           : timing_step(&steps->timing, number);
+// The steps to a kept one from the start, in its own direction.
+static int64_t steps_before(const Timing *timing, int64_t number) {
+    return number < timing->backward ? (number + 1) * timing->stride : timing_step(timing, number);
 }
 
-// Ends the backward steps, if this kept step comes after them.
-static void turn_for(Steps *steps, int64_t number) {
-    if (steps->direction > 0 || number < steps->timing.backward) return;
-    steps_step_to(steps, step_of(steps, steps->timing.backward - 1));
-    steps_begin(steps, 1);
-}
-
-static void start(void *state, Pass pass) {
-    Steps *steps = state;
-    int samples = steps->simulation->batch.samples;
-    steps->wave.runs = samples * steps->wave.mesh.components * pass.shots;
-    steps->wave.shots = pass.shots;
-    steps->survey = survey_of_pass(&steps->surveyor, pass.first_shot);
-    steps->first_frame =
-        pass.skips_frames && !frames_integrate(&steps->frames) ? steps->problem->frames - 1 : 1;
-    steps->chunk = 0;
-    steps_begin(steps, steps->timing.backward ? -1 : 1);
-}
-
-static void take_chunk(Steps *steps, const StepChunk *chunk) {
-    const Frames *frames = &steps->frames;
+History steps_keep(Steps *steps, Window kept, History history) {
+    const Timing *timing = &steps->timing;
     Wave *wave = &steps->wave;
-    turn_for(steps, chunk->kept.first);
-    if (frames->slots > 1)
-        wave->history = (History){frames->history, frames->gap, step_of(steps, chunk->kept.first),
-                                  steps->timing.stride, (int)(chunk->kept.last - chunk->kept.first) + 1};
-    if (frames->slots > 1 && wave->step == wave->history.first_step) wave_probe(steps->simulation, wave);
-    steps_step_to(steps, step_of(steps, chunk->kept.last));
+    if (steps->direction < 0 && kept.first >= timing->backward) {
+        steps_step_to(steps, steps_before(timing, timing->backward - 1));
+        steps_begin(steps, 1);
+    }
+    history.first_step = steps_before(timing, kept.first);
+    history.stride = timing->stride;
+    history.count = history.slots.first ? (int)(kept.last - kept.first) + 1 : 0;
+    wave->history = history;
+    if (history.count && wave->step == history.first_step) wave_probe(steps->simulation, wave);
+    steps_step_to(steps, steps_before(timing, kept.last));
     wave->history.count = 0;
-    frames_add(frames, steps->simulation, wave, chunk, steps->first_frame);
+    return history;
 }
-
-static void advance(void *state, int frame) {
-    Steps *steps = state;
-    const Frames *frames = &steps->frames;
-    steps->frame = frame;
-    if (frame < steps->first_frame) return;
-    if (!frames->kinds) {
-        turn_for(steps, steps->timing.backward);
-        steps_step_to(steps, timing_step(&steps->timing, frames_window(frames, frame).last));
-    }
-    for (; steps->chunk < frames->chunk_count && frames->chunks[steps->chunk].first <= frame &&
-           !queue_halted(steps->simulation->queue);
-         steps->chunk++)
-        if (frames->chunks[steps->chunk].end > steps->first_frame)
-            take_chunk(steps, &frames->chunks[steps->chunk]);
-    if (steps->rules->end_frame && frame < steps->problem->frames) steps->rules->end_frame(steps);
-}
-
-static View read_field(void *state, int field, int component) {
-    Steps *steps = state;
-    if (field || problem_is_vector(steps->problem)) return steps->rules->read(steps, field, component);
-    View values = steps->frames.kinds ? frames_sum(&steps->frames, steps->frame, 0) : steps->wave.now;
-    values = jumps_for_reading(steps, values);
-    View work = steps->workspace->work;
-    if (!survey_sounds_in(&steps->surveyor, steps->frame))
-        return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    survey_add_near(&steps->surveyor, NEAR_FRAME, steps->frame,
-                    steps_transform(steps, steps->from_mesh, values, work));
-    return work;
-}
-
-static View traces(void *state, int component) {
-    Steps *steps = state;
-    steps_step_to(steps, last_step(steps));
-    if (!component) survey_make_traces(&steps->surveyor);
-    return survey_traces(&steps->surveyor, component);
-}
-
-static FaultKind fault(const void *state, int run) {
-    const Steps *steps = state;
-    int64_t quiet_step = steps->surveyor.quiet_steps[run / steps->wave.shots];
-    return growth_is_seen(&steps->growth, &steps->wave, run, quiet_step) ? FAULT_GROWTH : FAULT_NONE;
-}
-
-const Propagator steps_propagator = {lay_out, open_steps, close_steps, load, start,
-                                     advance, read_field, traces,      NULL, fault};

@@ -1,25 +1,46 @@
-// METHOD_STEPS: the start is interpolated onto a mesh and stepped there, and sums of the steps are
-// interpolated back.
+// A batch's field on the mesh, and the loop that steps it through time. All that starts, drives or observes
+// that field is a Probe, and the loop knows those only as a list. probes/probes.h makes METHOD_STEPS of both.
 #ifndef WAVEGEN_STEPS_H
 #define WAVEGEN_STEPS_H
 
-#include "kernels/probes/frames.h"
-#include "kernels/probes/growth.h"
-#include "kernels/probes/survey.h"
 #include "kernels/resample/propagator.h"
 #include "kernels/steps/arrays.h"
 #include "kernels/steps/stepper.h"
-
-extern const Propagator steps_propagator;
+#include "kernels/steps/timing.h"
 
 // What the configured grid's values stand for between its points: a sinc so wide that it is right to 1e-6 up
 // to 0.84 of the highest wavenumber. It is the same for every mesh, so that finer ones tend to one solution.
 enum { START_TAPS = 48 };
 #define START_INTERPOLANT ((Interpolant){START_TAPS, 12})
 
-enum { RULES_STATE_BYTES = 8192, FILTERED_ARRAYS = 3 };
+enum { RULES_STATE_BYTES = 8192, FILTERED_ARRAYS = 3, MOST_PROBES = 7 };
 
-// It is called after some of the steps forward in time, and each time returns the next such step.
+typedef struct Steps Steps;
+
+typedef enum {
+    ON_OPEN,    // to make its tables
+    ON_LOAD,    // the batch is rendered, and the wave has its coefficients
+    ON_START,   // of Steps.pass
+    ON_BEGIN,   // the wave is at rest, before the first step in Steps.direction
+    ON_ADVANCE, // to take the steps that Steps.frame needs
+    PROBE_EVENTS
+} ProbeEvent;
+
+// Each hook is optional. A failure stays in the queue.
+typedef struct {
+    // Takes its arrays, from an arena for each run. False if the problem has no use for it.
+    bool (*lay_out)(Steps *steps, Arena *arena);
+    void (*on[PROBE_EVENTS])(Steps *steps);
+    // The loop stops after the step that the first names, unless that is 0, and calls the second.
+    int64_t (*next_look)(Steps *steps);
+    void (*look)(Steps *steps);
+    // As a Propagator's. Where several probes could answer, the last in the list does.
+    View (*read[OUTPUT_SOURCES])(Steps *steps, const Output *output, int row, int component);
+    RunReport (*report)(Steps *steps, int run);
+} Probe;
+
+// An adjoint's probe. It is called after some of the steps forward in time, and each time returns the next
+// such step.
 typedef struct {
     int64_t step; // 0 for none
     int64_t (*look)(void *context);
@@ -33,9 +54,7 @@ struct Steps {
     const struct StepRules *rules;
     Wave wave;
     Timing timing;
-    Frames frames;
-    Surveyor surveyor;
-    Growth growth;
+    const Probe *probes[MOST_PROBES + 1]; // ending in NULL
     Transform to_mesh, from_mesh;
     Scratch scratch;
     // With links: the density over its reference, and the buoyancy on the faces. The rest is for jumps.h.
@@ -43,10 +62,10 @@ struct Steps {
     double *start_taps[MAX_DIMS];
     char *fields, *memories, *end; // in the arena: now and before, and then the layer's memories
 
+    Pass pass;
     Survey survey; // of this pass
     Watcher watcher;
-    int first_frame, frame;
-    int64_t chunk;                            // the next
+    int frame;
     int direction;                            // of the steps
     _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
 };
@@ -68,15 +87,22 @@ struct StepRules {
     void (*end_frame)(Steps *steps); // once its sums are complete
     View (*read)(Steps *steps, int field, int component); // a vector of the present frame, as Propagator.read
 
-    const struct PointRules *points;    // see survey.h
+    const struct PointRules *points;    // see probes/survey.h
     const struct AdjointRules *adjoint; // see adjoint/adjoint.h
 };
 
+// Fills in the steps but for their probes, and takes their arrays.
+void steps_lay_out(Steps *steps, Workspace *workspace, Arena *arena);
+// Calls each probe's hook for the event.
+void steps_tell(Steps *steps, ProbeEvent event);
 // Puts the wave at step 0: with no field and no probes, or at the present pass's start.
 void steps_rest(Steps *steps);
 void steps_begin(Steps *steps, int direction);
-// Takes the steps up to this one, and stops on the way for the watcher and the checks for growth.
+// Takes the steps up to this one, and stops on the way for the probes that look.
 void steps_step_to(Steps *steps, int64_t step);
+// Takes the steps up to the last of some kept ones (timing.h), which must all have one direction. If the
+// history has slots, each gets a copy of one. Returns the history, with the rest of it filled in.
+History steps_keep(Steps *steps, Window kept, History history);
 
 // ---- What equations call
 

@@ -1,8 +1,8 @@
 #include "kernels/steps/timing.h"
 
 #include "kernels/core/equation.h"
-#include "kernels/probes/sums.h"
-#include "kernels/resample/interpolation.h"
+#include "kernels/core/pack.h"
+#include "kernels/steps/wave.h"
 
 #include <stdlib.h>
 
@@ -116,7 +116,7 @@ bool timing_add_weights(const Timing *timing, Window window, double time, SumKin
     if (!timing->is_exact)
         return add_plain_weights(timing, window, llround(time), kind == SUM_INTEGRAL, factor, weights), true;
     int64_t count = 0;
-    double *orders = bessel_orders(time, kind, &count);
+    SCOPED(memory_free) double *orders = bessel_orders(time, kind, &count);
     if (!orders) return false;
     for (int64_t n = window.first; n <= window.last; n++) {
         int64_t step = n < timing->backward ? -(n + 1) * timing->stride : timing_step(timing, n);
@@ -127,7 +127,6 @@ bool timing_add_weights(const Timing *timing, Window window, double time, SumKin
             sums[0] = sums[1] = orders[2 * step];
         weights[n - window.first] += factor * (step && !timing->backward ? sums[0] + sums[1] : sums[0]);
     }
-    free(orders);
     return true;
 }
 
@@ -161,7 +160,7 @@ static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t st
     int64_t samples = (int64_t)(SAMPLES_A_STEP * end) + 1,
             length = timing_signal_length(timing, wavelet, steps);
     int64_t waves = (int64_t)(end + steps_past(timing, end)) + 2 * (int64_t)timing->reach;
-    double *values = calloc((size_t)(samples + 2 * (waves + 1)), sizeof *values);
+    SCOPED(memory_free) double *values = calloc((size_t)(samples + 2 * (waves + 1)), sizeof *values);
     if (!values) return false;
     double *spectrum = values + samples, *passed = spectrum + waves + 1;
     double taps[MOST_REACH] = {0};
@@ -181,7 +180,6 @@ static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t st
     for (int64_t k = 0; k < length; k++) signal[k] = (double)k / (double)waves / 2;
     cosine_sums(spectrum, in_band, signal, length);
     if (length) signal[0] /= 2;
-    free(values);
     return true;
 }
 

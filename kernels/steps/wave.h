@@ -77,6 +77,7 @@ typedef struct {
 } Survey;
 
 // Slot i gets a copy of the field after first_step + i stride steps, for i below `count`.
+enum { MOST_HISTORY = 16 };
 typedef struct {
     View slots;
     int64_t gap; // values from one slot to the next

@@ -4,6 +4,7 @@
 
 #include "kernels/core/equation.h"
 #include "kernels/equations/acoustic/operations.def"
+#include "kernels/probes/probes.h"
 #include "kernels/steps/jumps.h"
 #include "kernels/steps/operations.def"
 

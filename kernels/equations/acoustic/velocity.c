@@ -177,7 +177,7 @@ void velocity_end_frame(Steps *steps) {
     const Mesh *mesh = &steps->wave.mesh;
     Acoustics *own = acoustics_of(steps);
     if (!problem_stores_velocity(problem)) return;
-    View integral = jumps_for_reading(steps, frames_sum(&steps->frames, steps->frame, 1));
+    View integral = jumps_for_reading(steps, frames_sum(frames_of(steps), steps->frame, 1));
     double weight = -problem->plan.dt / mesh->unit;
     bool was_at_rest = steps->frame == 1 && !problem->starts_moving;
     for (int a = 0; a < problem->dims; a++)
@@ -199,7 +199,7 @@ View velocity_read(Steps *steps, int field, int axis) {
     const Acoustics *own = acoustics_of(steps);
     View work = steps_transform(steps, own->onto_grid[axis], own->momentum[axis], steps->workspace->work);
     bool lacks_start = mesh_follows_jumps(steps->problem) && steps->problem->starts_moving;
-    survey_add_near(&steps->surveyor, NEAR_VECTOR + axis, steps->problem->frames + steps->frame, work);
+    survey_add_near(surveyor_of(steps), NEAR_VECTOR + axis, steps->problem->frames + steps->frame, work);
     array_combine(on_grid(steps->simulation),
                   (Combination){work, .x = lacks_start ? steps->simulation->batch.motion[axis] : NO_VIEW,
                                 .x_weight = 1, .y = work, .y_weight = mesh_direction(&steps->wave.mesh, axis),

@@ -45,10 +45,10 @@ static void open_frames(Steps *steps, int a, bool on_faces) {
 static View read_frame(Steps *steps, int field, int component) {
     View frame =
         steps_transform(steps, transform_for(steps, elasticity_of(steps)->frames, 1U << component),
-                        component_of(steps, frames_sum(&steps->frames, steps->frame, field), component, 1),
+                        component_of(steps, frames_sum(frames_of(steps), steps->frame, field), component, 1),
                         steps->workspace->work);
-    survey_add_near(&steps->surveyor, NEAR_VECTOR + component, field * steps->problem->frames + steps->frame,
-                    frame);
+    survey_add_near(surveyor_of(steps), NEAR_VECTOR + component,
+                    field * steps->problem->frames + steps->frame, frame);
     return frame;
 }
 

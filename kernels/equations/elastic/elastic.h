@@ -4,7 +4,7 @@
 
 #include "kernels/core/equation.h"
 #include "kernels/equations/elastic/operations.def"
-#include "kernels/steps/steps.h"
+#include "kernels/probes/probes.h"
 
 extern const Equation elastic_equation;
 extern const struct PointRules solid_points;
