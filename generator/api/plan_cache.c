@@ -1,3 +1,4 @@
+// A worker's memory is laid out for one plan, so the executor's threads borrow one from here for each batch.
 #include "generator/api/plan_cache.h"
 
 #include "generator/base/waiting.h"
@@ -100,23 +101,23 @@ static bool make_plan(PlanCache *cache, Entry *entry, Error *error) {
 
 // Entries of one class share its plan, or its refusal.
 static Entry *find_or_add(PlanCache *cache, PlanKey key, Error *error) {
-    Entry added = {key, cache->first.ensemble}, *last = NULL;
-    added.ensemble.problem = problem_with_varying(&added.ensemble.problem, key.varying);
-    bool has_plan = false;
+    Entry *last = NULL;
+    const Plan *plan = NULL;
     for (Entry *entry = &cache->first; entry; last = entry, entry = entry->next) {
         if (!array_class_equals(entry->key.arrays, key.arrays) || entry->key.varying != key.varying) continue;
         if (!entry->workers || (entry->key.moves == key.moves && entry->key.samples == key.samples &&
                                 entry->key.has_gradients == key.has_gradients))
             return entry;
-        added.ensemble.problem.plan = entry->ensemble.problem.plan;
-        has_plan = true;
+        plan = &entry->ensemble.problem.plan;
     }
-    if (array_class_maps(key.arrays) >> MAP_INITIAL & 1) added.ensemble.problem.is_start_generated = false;
     Entry *entry = memory_allocate(1, sizeof *entry, error);
     if (!entry) return NULL;
-    *entry = added;
-    if (has_plan ? add_workers(cache, entry, error) : make_plan(cache, entry, error))
-        return last->next = entry;
+    *entry = (Entry){key, cache->first.ensemble};
+    Problem *problem = &entry->ensemble.problem;
+    *problem = problem_with_varying(problem, key.varying);
+    if (key.arrays.wavenumbers[MAP_INITIAL] > 0) problem->is_start_generated = false;
+    if (plan) problem->plan = *plan;
+    if (plan ? add_workers(cache, entry, error) : make_plan(cache, entry, error)) return last->next = entry;
     free(entry);
     return NULL;
 }

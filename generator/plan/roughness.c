@@ -34,7 +34,7 @@ static double class_for(const Problem *problem, MapNumber map, double wavenumber
     return series.top;
 }
 
-// The most that a map's varying part can be, in the units of its Spectrum.
+// The most that a map's varying part can be, in the units of its PowerSpectrum.
 static double amplitude_of(const Problem *problem, MapNumber map) {
     Range range = problem->bounds.maps[map];
     return map == MAP_INITIAL ? 1 : (range.high - range.low) / 2 / range_middle(range);
@@ -45,7 +45,7 @@ static double amplitude_of(const Problem *problem, MapNumber map) {
 // Jumps have a tail at any wavenumber, so its size tells them apart. A field of wavenumber q changes its sign
 // after a share q / (2 pi) of the cells. Jumps of twice the amplitude there have a power of q / pi^2 times
 // its square beyond pi / 2, on each axis.
-static double find_edges(const Classifier *classifier, MapNumber map, Spectrum spectrum,
+static double find_edges(const Classifier *classifier, MapNumber map, PowerSpectrum spectrum,
                          double edges[EDGES]) {
     const Problem *problem = &classifier->ensemble->problem;
     bool has_jumps = map != MAP_INITIAL && problem_is_sharp(problem, map);
@@ -66,7 +66,7 @@ static ArrayClass class_of(const Classifier *classifier, Analyser *analyser, int
     const Problem *problem = &classifier->ensemble->problem;
     ArrayClass arrays = classifier->smoothest;
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++) {
-        Spectrum spectrum = analyser_spectrum(analyser, sample, m);
+        PowerSpectrum spectrum = analyser_spectrum(analyser, sample, m);
         if (spectrum.is_bad) return classifier->smoothest;
         if (!spectrum.tails) continue;
         double edges[EDGES] = {0}, bin = TWO_PI / 2 / spectrum.bins,
@@ -134,7 +134,7 @@ static bool measure_pilots(Classifier *classifier, const Pilots *pilots, const i
         if (mesh_follows_jumps(problem)) analyser_sketch_beside_jumps(analyser, arrays, 0);
         measured = analyser_finish(analyser, error);
         for (MapNumber m = 0; measured && m < equation_maps(problem->equation); m++) {
-            Spectrum spectrum = analyser_spectrum(analyser, 0, m);
+            PowerSpectrum spectrum = analyser_spectrum(analyser, 0, m);
             double edges[EDGES] = {0}, *most = classifier->drawn[m];
             if (spectrum.tails) find_edges(classifier, m, spectrum, edges);
             for (int edge = 0; edge < EDGES; edge++) most[edge] = fmax(most[edge], edges[edge]);

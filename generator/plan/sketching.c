@@ -54,7 +54,7 @@ typedef struct {
     Lattice lattice;
     double *low, *high; // S takes so much of each neighbour's rise
     double *terms[2];
-} Recurrence;
+} LineTerms;
 
 // Along its own axis a velocity meets the opposite conditions, which are those of the inverse density.
 static double share_of(double own, double other, bool is_odd, bool is_along) {
@@ -63,7 +63,7 @@ static double share_of(double own, double other, bool is_odd, bool is_along) {
 }
 
 // Makes term n + 1 in the place of term n - 1.
-static void advance(Recurrence *line, int n) {
+static void advance(LineTerms *line, int n) {
     double *latest = line->terms[n % 2], *restrict next = line->terms[(n + 1) % 2], times = n ? 2 : 1;
     int cells = line->lattice.cells;
     for (int ghost = -1; ghost <= cells; ghost += cells + 1) {
@@ -83,10 +83,10 @@ static void sketch_axis(const Analyser *analyser, double *density, int array, in
     int64_t stride = 1, room = cells + 2, all = problem_cells(problem);
     for (int a = axis + 1; a < problem->dims; a++) stride *= problem->shape[a];
     double *signs = density + 2 * all, sums[MOST_TERMS][SKETCH_LINES] = {0};
-    Recurrence line = {lattice_of_grid(problem, axis),
-                       signs + room,
-                       signs + 2 * room,
-                       {signs + 3 * room + 1, signs + 4 * room + 1}};
+    LineTerms line = {lattice_of_grid(problem, axis),
+                      signs + room,
+                      signs + 2 * room,
+                      {signs + 3 * room + 1, signs + 4 * room + 1}};
     bool is_along = array == GIVEN_VELOCITY + axis, is_odd = (problem->obstacles == SIDE_FREE) != is_along;
     if (is_along) line.lattice = lattice_of_gradient(line.lattice, false);
     Lattice medium = lattice_of_material(line.lattice);

@@ -9,10 +9,10 @@
 enum { PAIRS = SKETCH_LINES / 2 };
 
 // Place n of the longest transform: exp(2 pi i n / longest), and the bin that the result there belongs to.
-typedef struct Turn {
+typedef struct Twiddle {
     float cosine, sine;
     int bin;
-} Turn;
+} Twiddle;
 
 // ---- Setting up
 
@@ -45,13 +45,13 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
     int length = analyser->longest;
     analyser->points = queue_calloc(&analyser->host, length, sizeof *analyser->points);
     analyser->tails = queue_calloc(&analyser->host, length, sizeof *analyser->tails);
-    analyser->turns = queue_calloc(&analyser->host, length, sizeof *analyser->turns);
-    for (int n = 0; analyser->turns && n < length; n++) {
+    analyser->twiddles = queue_calloc(&analyser->host, length, sizeof *analyser->twiddles);
+    for (int n = 0; analyser->twiddles && n < length; n++) {
         int reversed = 0;
         for (int bit = 1; bit < length; bit *= 2) reversed = 2 * reversed + ((n & bit) != 0);
-        analyser->turns[n] =
-            (Turn){(float)cos_turns((double)n / length), (float)sin_turns((double)n / length),
-                   min_int(reversed, length - reversed)};
+        analyser->twiddles[n] =
+            (Twiddle){(float)cos_turns((double)n / length), (float)sin_turns((double)n / length),
+                      min_int(reversed, length - reversed)};
     }
     if (analyser_finish(analyser, error)) return analyser;
     analyser_destroy(analyser);
@@ -66,7 +66,7 @@ void analyser_destroy(Analyser *analyser) {
     analyser->host.device.backend->close(&analyser->host);
     analyser->device.device.backend->close(&analyser->device);
     for (int a = 0; a < MAX_DIMS; a++) free(analyser->axes[a].taper);
-    free(analyser->turns);
+    free(analyser->twiddles);
     free(analyser->points);
     free(analyser->tails);
     free(analyser);
@@ -78,13 +78,13 @@ bool analyser_finish(Analyser *analyser, Error *error) {
 
 // ---- Transforming
 
-static void butterfly(LineCells *restrict one, LineCells *restrict other, Turn turn) {
+static void butterfly(LineCells *restrict one, LineCells *restrict other, Twiddle twiddle) {
     for (int p = 0; p < PAIRS; p++) {
         float along = one->real[p] - other->real[p], across = one->imaginary[p] - other->imaginary[p];
         one->real[p] += other->real[p];
         one->imaginary[p] += other->imaginary[p];
-        other->real[p] = along * turn.cosine - across * turn.sine;
-        other->imaginary[p] = along * turn.sine + across * turn.cosine;
+        other->real[p] = along * twiddle.cosine - across * twiddle.sine;
+        other->imaginary[p] = along * twiddle.sine + across * twiddle.cosine;
     }
 }
 
@@ -94,7 +94,7 @@ static void transform(Analyser *analyser, int length) {
         for (int first = 0, step = analyser->longest / (2 * half); first < length; first += 2 * half)
             for (int n = 0; n < half; n++)
                 butterfly(&analyser->points[first + n], &analyser->points[first + n + half],
-                          analyser->turns[n * step]);
+                          analyser->twiddles[n * step]);
 }
 
 static void add_point(LineCells *restrict sum, const LineCells *restrict term, double weight) {
@@ -146,7 +146,7 @@ static void add_powers(Analyser *analyser, int array, const double *sketch, doub
             float power = 0;
             for (int p = 0; p < PAIRS; p++)
                 power += point->real[p] * point->real[p] + point->imaginary[p] * point->imaginary[p];
-            analyser->tails[analyser->turns[n].bin] += share * power;
+            analyser->tails[analyser->twiddles[n].bin] += share * power;
         }
     }
 }
@@ -165,9 +165,9 @@ static double largest_size(const double *values, int64_t count) {
     return bits_double(most);
 }
 
-Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map) {
+PowerSpectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map) {
     const Problem *problem = &analyser->problem;
-    Spectrum spectrum = {analyser->longest / 2};
+    PowerSpectrum spectrum = {analyser->longest / 2};
     const double *sketches[MAX_GIVEN] = {0};
     double units[MAX_GIVEN] = {0}, largest = 0, *tails = analyser->tails;
     for (int array = 0; array < MAX_GIVEN; array++) {

@@ -34,7 +34,7 @@ typedef struct {
     double *sketches[MAX_GIVEN]; // on the host; NULL for an array that was not read
 
     int longest; // of the transforms
-    struct Turn *turns;
+    struct Twiddle *twiddles;
     LineCells *points;
     double *tails;
 
@@ -56,14 +56,14 @@ typedef struct {
     // range, for one cell. NULL if the map is not given.
     const double *tails;
     bool is_bad; // a value is out of bounds or not finite
-} Spectrum;
+} PowerSpectrum;
 
 // The arrays may lie on the host or on the device.
 Analyser *analyser_create(const Problem *problem, const Device *device, double least, Error *error);
 void analyser_destroy(Analyser *analyser);
 bool analyser_finish(Analyser *analyser, Error *error);
 // The spectrum of one of the sketched samples, counted from 0. It lasts until the next call.
-Spectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
+PowerSpectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
 
 // ---- sketching.c
 
