@@ -40,7 +40,7 @@ void backlog_reset(Backlog *backlog) {
     backlog->samples = backlog->samples_left;
 }
 
-bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
+bool backlog_start(Backlog *backlog, Error *error) {
     int64_t count = backlog->shards_left = backlog->folder->dataset->shard_count;
     backlog->samples_left = samples_total(backlog->folder->dataset->samples);
     if (count > MAX_SHARDS)
@@ -50,8 +50,6 @@ bool backlog_start(Backlog *backlog, int64_t rank, Error *error) {
     backlog->marks = memory_allocate((size_t)count, 1, error);
     if (!backlog->marks) return false;
     backlog_reset(backlog);
-    // Multiples of the golden ratio lie well apart for any set of task ids.
-    backlog->cursor = (int64_t)(fmod((double)rank * 0.6180339887498949, 1) * (double)count);
     return true;
 }
 
@@ -104,11 +102,11 @@ bool backlog_refresh(Backlog *backlog, Error *error) {
 // Fails if the shard has to be made, and a file that gen could not make again is in its place.
 static bool inspect_place(const Dataset *dataset, Shard shard, ShardStatus *status, Error *error) {
     if (!shard_inspect(dataset, shard, READ_SEAL, status, error)) return false;
-    return status->state == SHARD_WHOLE || shard_is_replaceable(status->state) ||
+    return shard_is_replaceable(status->state) ||
            error_set(error, ERROR_RUN,
-                     "%.1500s is %.200s. gen needs its place for another shard, and would lose what it "
+                     "%.1500s is %s. gen needs its place for another shard, and would lose what it "
                      "holds; move it away, and run again",
-                     shard_path(dataset, shard).text, shard_describe(dataset, shard, status).text);
+                     shard_path(dataset, shard).text, status->trouble);
 }
 
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error) {
@@ -154,7 +152,7 @@ static bool clear_place(const Folder *folder, Shard shard, bool *is_needed, Erro
                                             disk_make_folder(split.text, error)));
     if (status.state != SHARD_SHORT)
         listener_tell(folder->listener, NOTICE_INFO, "%s is %s; making it again",
-                      shard_path(dataset, shard).text, shard_describe(dataset, shard, &status).text);
+                      shard_path(dataset, shard).text, status.trouble);
     return folder_remove(folder, shard_name(dataset, shard).text, NULL, error);
 }
 

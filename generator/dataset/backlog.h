@@ -26,8 +26,7 @@ typedef struct {
     uint64_t random;
 } Backlog;
 
-// `rank` spreads the starting points of an array's tasks.
-bool backlog_start(Backlog *backlog, int64_t rank, Error *error);
+bool backlog_start(Backlog *backlog, Error *error);
 void backlog_free(Backlog *backlog);
 // Marks every shard as missing again.
 void backlog_reset(Backlog *backlog);

@@ -11,8 +11,8 @@ enum { DEFLATE_LEVEL = 1 };
 // Some rows of one frame of one output of one sample, where a row is an index of the slowest axis.
 typedef struct {
     int output;
-    hsize_t corner[MAX_RANK]; // within the shard's array
-    size_t offset, bytes;     // of its values within the sample's
+    hsize_t corner[MAX_ARRAY_RANK]; // within the shard's array
+    size_t offset, bytes;           // of its values within the sample's
     size_t room, value_bytes; // all an output's chunks have this room, so a frame's last is padded with zeros
 } Chunk;
 

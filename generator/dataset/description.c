@@ -16,7 +16,7 @@ static hid_t open_if_there(Hdf5Scope *file, const char *name) {
 static Hdf5Extent extent_of(Hdf5Scope *file, hid_t array) {
     hid_t space = hdf5_keep(file, H5Dget_space(array));
     Hdf5Extent extent = {H5Sget_simple_extent_ndims(space)};
-    if (!hdf5_require(file, extent.rank > 0 && extent.rank <= MAX_RANK)) return (Hdf5Extent){0};
+    if (!hdf5_require(file, extent.rank > 0 && extent.rank <= MAX_ARRAY_RANK)) return (Hdf5Extent){0};
     hdf5_check(file, H5Sget_simple_extent_dims(space, extent.sizes, NULL));
     for (int a = 0; a < extent.rank; a++)
         hdf5_require(file, extent.sizes[a] > 0 && extent.sizes[a] <= INT_MAX);

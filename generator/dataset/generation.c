@@ -58,7 +58,7 @@ static bool examine_folder(Generation *run, Error *error) {
     stage_begin(run->folder.stage, "checking the folder", 0);
     if (!planning_recall(run->ensemble, error) ||
         !contents_examine(dataset, run->overwrite, &run->found, error) ||
-        !backlog_start(&run->backlog, run->rank, error))
+        !backlog_start(&run->backlog, error))
         return false;
     if (run->found == FOLDER_TO_CLEAR) return true;
     if (!backlog_refresh(&run->backlog, error)) return false;

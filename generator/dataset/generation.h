@@ -29,9 +29,10 @@ typedef struct {
     TaskShare share;
     bool overwrite, is_verbose;
     double claim_timeout;
-    int64_t rank, expected_runs; // from a Slurm array, to spread its tasks over the shards; 0 without one
-    double began;                // by clock_now
-    Folder folder;               // only its listener, stage and stop
+    int64_t rank;
+    int64_t expected_runs; // the size of a Slurm array, to share few shards before all have started; or 0
+    double began;          // by clock_now
+    Folder folder;         // only its listener, stage and stop
 
     Dataset dataset;
     FolderState found; // at the latest look

@@ -9,11 +9,11 @@
 
 #include <hdf5.h>
 
-enum { MAX_RANK = 4 + MAX_DIMS, MAX_HANDLES = 512 };
+enum { MAX_ARRAY_RANK = 4 + MAX_DIMS, MAX_HANDLES = 512 };
 
 typedef struct {
     int rank; // 0 for a scalar
-    hsize_t sizes[MAX_RANK];
+    hsize_t sizes[MAX_ARRAY_RANK];
 } Hdf5Extent;
 
 typedef struct {

@@ -13,18 +13,6 @@
 
 enum { SAMPLES_NAMED = 5, PAIRS_COUNTED = 1000, PATIENCE_SECONDS = 20 };
 
-typedef struct {
-    uint32_t checksum;
-    Split split;
-    int64_t index;
-} SampleKey;
-
-typedef struct {
-    Verification *check;
-    SampleKey *keys; // of the samples whose shards match their seals, in no order
-    _Atomic int64_t key_count;
-} Inspection;
-
 // A value is not finite if its exponent is all ones, so that adding 1 to it carries into the sign. This tries
 // all the values in 64 bits at once.
 static bool are_finite(NumberType dtype, const char *values, size_t bytes) {
@@ -64,8 +52,7 @@ static bool read_samples(const Dataset *dataset, Shard shard, SampleKey *keys, T
 
 static bool inspect_shard(void *context, Worker *worker, int64_t position, int count, Error *error) {
     (void)worker, (void)count;
-    Inspection *inspection = context;
-    const Verification *check = inspection->check;
+    Verification *check = context;
     const Dataset *dataset = check->folder.dataset;
     Shard shard = dataset_shard(dataset, position);
     Finding *finding = &check->findings[position];
@@ -76,14 +63,13 @@ static bool inspect_shard(void *context, Worker *worker, int64_t position, int c
         status.state = SHARD_EDITED; // so that --repair leaves it
         text_printf(&finding->trouble, "unreadable: %s", error->message);
     } else if (status.state != SHARD_WHOLE) {
-        text_add(&finding->trouble, shard_describe(dataset, shard, &status).text);
+        text_add(&finding->trouble, status.trouble);
     } else if (!dataset->output_count) {
         return error_set(error, ERROR_RUN,
                          "%.1500s changed while it was being checked; run `gen verify` again",
                          dataset->directory);
-    } else if (!read_samples(dataset, shard,
-                             inspection->keys + atomic_fetch_add(&inspection->key_count, shard.count), &names,
-                             error)) {
+    } else if (!read_samples(dataset, shard, check->keys + atomic_fetch_add(&check->key_count, shard.count),
+                             &names, error)) {
         return false;
     }
     if (names.length) text_printf(&finding->trouble, "corrupt: %s", text_get(&names));
@@ -133,14 +119,13 @@ static bool have_equal_values(const DatasetReader *a, const DatasetReader *b) {
 
 // Equal checksums are no proof of equal samples: among a million, about a hundred pairs share one by chance.
 // So a sample's values are compared with those of each earlier one that has its checksum, until one is equal.
-static bool find_duplicates(Inspection *inspection, Error *error) {
-    Verification *check = inspection->check;
+static bool find_duplicates(Verification *check, Error *error) {
     SCOPED(dataset_reader_close) DatasetReader earlier = {check->folder.dataset}, later = earlier;
     SCOPED(text_free) Text within = {0}, across = {0};
     int counts[2] = {0}; // of pairs within a split, and across two
-    const SampleKey *keys = inspection->keys;
-    qsort(inspection->keys, (size_t)inspection->key_count, sizeof *keys, compare_keys);
-    for (const SampleKey *first = keys, *key = keys; key < keys + inspection->key_count; key++) {
+    const SampleKey *keys = check->keys;
+    qsort(check->keys, (size_t)check->key_count, sizeof *keys, compare_keys);
+    for (const SampleKey *first = keys, *key = keys; key < keys + check->key_count; key++) {
         if (key->checksum != first->checksum) first = key;
         if (key == first || counts[first->split != key->split] >= PAIRS_COUNTED) continue;
         if (!dataset_read_values(&later, key->split, key->index, error)) return false;
@@ -170,19 +155,18 @@ static bool find_duplicates(Inspection *inspection, Error *error) {
 bool verify_shards(Verification *check, Error *error) {
     const double memory_for_samples = 2e9;
     const Dataset *dataset = check->folder.dataset;
-    SCOPED(memory_free) SampleKey *keys = calloc((size_t)samples_total(dataset->samples), sizeof *keys);
+    check->keys = calloc((size_t)samples_total(dataset->samples), sizeof(SampleKey));
     check->findings = calloc((size_t)dataset->shard_count, sizeof(Finding));
     check->seals = calloc((size_t)dataset->shard_count, sizeof(Seal));
-    if (!check->findings || !check->seals || !keys) return error_no_memory(error);
-    Inspection inspection = {check, keys};
+    if (!check->findings || !check->seals || !check->keys) return error_no_memory(error);
     int threads = check->options->hardware.threads ? check->options->hardware.threads : host_processors();
     threads = (int)fmin(threads, 1 + memory_for_samples / fmax(dataset->sample_bytes, 1));
     stage_begin(check->folder.stage, "reading the shards", samples_total(dataset->samples));
-    if (!executor_run(NULL, threads, (Job){inspect_shard, &inspection, dataset->shard_count, 1}, error))
+    if (!executor_run(NULL, threads, (Job){inspect_shard, check, dataset->shard_count, 1}, error))
         return false;
     FOR_SHARDS (shard, dataset)
         if (check->findings[shard.position].state == SHARD_CHANGED)
             diagnose(&check->catalog, shard, &check->findings[shard.position]);
     stage_begin(check->folder.stage, "looking for equal samples", 0);
-    return find_duplicates(&inspection, error);
+    return find_duplicates(check, error);
 }

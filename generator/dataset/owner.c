@@ -11,34 +11,30 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PART_HOST, PART_MACHINE, PART_PID, PART_START, PART_RANDOM, PART_CONFIG };
-
-static const char *part(const Owner *owner, int number) {
-    const char *at = owner->name;
-    for (; number > 0 && *at; at++) number -= *at == '_';
-    return at;
-}
-
-static bool same_part(const Owner *a, const Owner *b, int number) {
-    return strncmp(part(a, number), part(b, number), strcspn(part(b, number), "_") + 1) == 0;
-}
-
+// The numbers in an owner's name. Those that cannot be read are 0.
 typedef struct {
-    char state;
-    uint64_t start; // tells a process from a later one with its number; 0 if unknown
-} Process;
+    uint64_t machine, start, config;
+    long pid;
+} OwnerNumbers;
 
-static Process process_read(long pid) {
+static OwnerNumbers numbers_of(const Owner *owner) {
+    OwnerNumbers numbers = {0};
+    (void)sscanf(owner->name + strcspn(owner->name, "_"), // NOLINT(cert-err34-c)
+                 "_%" SCNx64 "_%ld_%" SCNu64 "_%*x_%" SCNx64, &numbers.machine, &numbers.pid, &numbers.start,
+                 &numbers.config);
+    return numbers;
+}
+
+// When the process started, which tells it from a later one with its number; 0 if that is unknown.
+static uint64_t process_start(long pid, bool *has_ended) {
     enum { FIELDS_TO_START = 20 };
     char line[1024] = {0};
-    if (disk_read_part(path_printf("/proc/%ld/stat", pid).text, line, sizeof line - 1, 0) < 0)
-        return (Process){0};
+    (void)disk_read_part(path_printf("/proc/%ld/stat", pid).text, line, sizeof line - 1,
+                         0); // or it stays empty
     const char *at = strrchr(line, ')');
-    if (!at || !at[1]) return (Process){0};
-    Process process = {.state = at[2]};
+    *has_ended = at && at[1] && (at[2] == 'Z' || at[2] == 'X');
     for (int field = 0; at && field < FIELDS_TO_START; field++) at = strchr(at + 1, ' ');
-    if (at) process.start = strtoull(at, NULL, 10);
-    return process;
+    return at ? strtoull(at, NULL, 10) : 0;
 }
 
 // Process numbers mean the same only within one boot of one host, and one container on it.
@@ -66,22 +62,22 @@ Owner owner_of_this_run(const Ensemble *ensemble) {
 
     Owner owner = {0};
     (void)snprintf(owner.name, sizeof owner.name, "%.32s_%016" PRIx64 "_%ld_%" PRIu64 "_%08x_%016" PRIx64,
-                   host, machine, (long)getpid(), process_read(getpid()).start, random, config);
+                   host, machine, (long)getpid(), process_start(getpid(), &(bool){false}), random, config);
     return owner;
 }
 
 ProcessState owner_process(const Owner *owner, const Owner *self) {
-    long pid = strtol(part(owner, PART_PID), NULL, 10);
-    if (!same_part(owner, self, PART_MACHINE) || pid <= 0 || pid > INT_MAX) return PROCESS_ELSEWHERE;
-    if (kill((pid_t)pid, 0) != 0 && errno == ESRCH) return PROCESS_DEAD;
-    Process process = process_read(pid);
-    uint64_t start = strtoull(part(owner, PART_START), NULL, 10);
-    bool replaced = process.start && start && process.start != start;
-    return replaced || process.state == 'Z' || process.state == 'X' ? PROCESS_DEAD : PROCESS_RUNNING;
+    OwnerNumbers run = numbers_of(owner);
+    if (run.machine != numbers_of(self).machine || run.pid <= 0 || run.pid > INT_MAX)
+        return PROCESS_ELSEWHERE;
+    if (kill((pid_t)run.pid, 0) != 0 && errno == ESRCH) return PROCESS_DEAD;
+    bool has_ended = false;
+    uint64_t start = process_start(run.pid, &has_ended);
+    return has_ended || (start && run.start && start != run.start) ? PROCESS_DEAD : PROCESS_RUNNING;
 }
 
 bool owner_agrees(const Owner *owner, const Owner *self) {
-    return same_part(owner, self, PART_CONFIG);
+    return numbers_of(owner).config == numbers_of(self).config;
 }
 
 Path owner_temporary(const Owner *owner, const char *folder, const char *tag) {
@@ -95,6 +91,6 @@ bool owner_of_temporary(const char *path, Owner *owner) {
 }
 
 Path owner_describe(const Owner *owner) {
-    return path_printf("process %ld on %.*s", strtol(part(owner, PART_PID), NULL, 10),
-                       (int)strcspn(owner->name, "_"), owner->name);
+    return path_printf("process %ld on %.*s", numbers_of(owner).pid, (int)strcspn(owner->name, "_"),
+                       owner->name);
 }

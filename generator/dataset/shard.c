@@ -46,29 +46,33 @@ static int64_t size_by_hdf5(const char *head, int64_t length) {
     return memcmp(head, signature, (size_t)(length < SIGNATURE_BYTES ? length : SIGNATURE_BYTES)) ? -1 : size;
 }
 
-// What the first bytes and the size say, without regard to which dataset the file belongs to.
-static ShardState state_by_head(const char *head, int64_t length, ShardDepth depth,
-                                const ShardStatus *status) {
-    static const char zeros[SEAL_REACH];
-    int64_t size = status->size, sealed = status->seal.bytes, recorded = size_by_hdf5(head, length);
-    if (recorded > size && (!sealed || recorded == sealed)) return SHARD_TRUNCATED;
-    if (!sealed) return memcmp(head, zeros, sizeof zeros) ? SHARD_CHANGED : SHARD_BLANK;
-    if (size == sealed || (size > sealed && depth == READ_SEAL)) return SHARD_WHOLE;
-    return recorded == size ? SHARD_EDITED : SHARD_CHANGED;
-}
+#define conclude(status, verdict, ...)                                                                       \
+    ((status)->state = (verdict), (void)snprintf((status)->trouble, sizeof(status)->trouble, __VA_ARGS__))
 
 // Sets errno on failure.
 static bool inspect_open_file(int file, ShardDepth depth, ShardStatus *status) {
+    static const char zeros[SEAL_REACH];
     char head[SEAL_REACH] = {0};
     struct stat facts;
     int64_t length = fstat(file, &facts) == 0 ? disk_read_at(file, head, sizeof head, 0) : -1;
     if (length < 0) return false;
-    *status = (ShardStatus){.seal = seal_find(head, length), .size = facts.st_size};
-    status->state = state_by_head(head, length, depth, status);
-    if (status->state != SHARD_WHOLE || depth == READ_SEAL) return true;
+    *status = (ShardStatus){SHARD_WHOLE, seal_find(head, length)};
+    int64_t size = facts.st_size, sealed = status->seal.bytes, recorded = size_by_hdf5(head, length);
     uint32_t crc = 0;
-    if (!crc_add_file(&crc, file, 0, status->size)) return false;
-    if (crc != status->seal.file_crc) status->state = SHARD_CHANGED;
+    if (sealed && size >= sealed && depth == READ_SEAL) return true;
+    if (size == sealed && !crc_add_file(&crc, file, 0, size)) return false;
+    if (recorded > size && !sealed)
+        conclude(status, SHARD_DAMAGED, "truncated: it has %" PRId64 " bytes", size);
+    else if (recorded > size && recorded == sealed)
+        conclude(status, SHARD_DAMAGED, "truncated: it has %" PRId64 " of %" PRId64 " bytes", size, sealed);
+    else if (!sealed)
+        conclude(status, memcmp(head, zeros, sizeof zeros) ? SHARD_CHANGED : SHARD_DAMAGED,
+                 "corrupt, or foreign: it does not begin as a shard does");
+    else if (size != sealed && recorded == size)
+        conclude(status, SHARD_EDITED, "edited: it has %" PRId64 " bytes, and gen wrote %" PRId64, size,
+                 sealed);
+    else if (size != sealed || crc != status->seal.file_crc)
+        conclude(status, SHARD_CHANGED, "corrupt: its bytes do not match its checksum");
     return true;
 }
 
@@ -79,40 +83,38 @@ bool shard_inspect_file(const char *path, ShardDepth depth, ShardStatus *status,
     if (read) return true;
     if (!disk_is_gone(errno)) return disk_fail(error, "read", path);
     struct stat link;
-    *status = (ShardStatus){lstat(path, &link) == 0 && S_ISLNK(link.st_mode) ? SHARD_BLANK : SHARD_MISSING};
+    *status = (ShardStatus){SHARD_MISSING, .trouble = "missing"};
+    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode))
+        conclude(status, SHARD_DAMAGED, "a link that leads nowhere");
     return true;
 }
 
-// What the seal says of a sound file that lies in this shard's place.
-static ShardState state_in_place(const Dataset *dataset, Shard shard, const Seal *seal) {
-    if (strcmp(seal->fingerprint, dataset->fingerprint) != 0) return SHARD_FOREIGN;
-    if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
-        return SHARD_MISNUMBERED;
-    return seal->count == shard.count ? SHARD_WHOLE : seal->count < shard.count ? SHARD_SHORT : SHARD_LONG;
-}
-
-// A shard that seems replaceable by its seal is looked at again, byte by byte, since someone may have edited
-// it.
+// Even a truncated shard is kept if it is another dataset's, or holds further samples. One that seems
+// replaceable by its seal is looked at again, byte by byte, since someone may have edited it.
 bool shard_inspect(const Dataset *dataset, Shard shard, ShardDepth depth, ShardStatus *status, Error *error) {
-    for (;; depth = READ_EVERY_BYTE) {
-        if (!shard_inspect_file(shard_path(dataset, shard).text, depth, status, error)) return false;
-        ShardState in_place = state_in_place(dataset, shard, &status->seal);
-        // A truncated shard counts as replaceable only if it is this run's to make. If it is another
-        // dataset's, or holds further samples, what is left of it is kept.
-        if (status->state == SHARD_TRUNCATED && status->seal.bytes && in_place >= SHARD_FOREIGN)
-            status->state = in_place;
-        if (status->state != SHARD_WHOLE) return true;
-        status->state = in_place;
-        if (depth == READ_EVERY_BYTE || !shard_is_replaceable(status->state)) return true;
-    }
+    const Seal *seal = &status->seal;
+    if (!shard_inspect_file(shard_path(dataset, shard).text, depth, status, error)) return false;
+    if (!seal->bytes || !shard_is_replaceable(status->state)) return true;
+    if (strcmp(seal->fingerprint, dataset->fingerprint) != 0)
+        conclude(status, SHARD_FOREIGN, "foreign: its fingerprint is %s, and this dataset's is %s",
+                 seal->fingerprint, dataset->fingerprint);
+    else if (strcmp(seal->split, split_names[shard.split]) != 0 || seal->first != shard.first)
+        conclude(status, SHARD_DAMAGED,
+                 "misnumbered: it starts at %s sample %" PRId64 ", not at %s sample %" PRId64, seal->split,
+                 seal->first, split_names[shard.split], shard.first);
+    else if (seal->count != shard.count)
+        conclude(status, seal->count < shard.count ? SHARD_SHORT : SHARD_LONG,
+                 "from a run with another samples.%s: it holds %" PRId64 " samples, not %" PRId64,
+                 seal->split, seal->count, shard.count);
+    return depth == READ_EVERY_BYTE || status->state == SHARD_WHOLE || !shard_is_replaceable(status->state) ||
+           shard_inspect(dataset, shard, READ_EVERY_BYTE, status, error);
 }
 
 bool shard_require(const Dataset *dataset, Shard shard, ShardDepth depth, Error *error) {
     ShardStatus status;
     return shard_inspect(dataset, shard, depth, &status, error) &&
-           (status.state == SHARD_WHOLE ||
-            error_set(error, ERROR_RUN, "%.1500s is %.200s; " SEE_VERIFY, shard_path(dataset, shard).text,
-                      shard_describe(dataset, shard, &status).text));
+           (status.state == SHARD_WHOLE || error_set(error, ERROR_RUN, "%.1500s is %s; " SEE_VERIFY,
+                                                     shard_path(dataset, shard).text, status.trouble));
 }
 
 Seal shard_seal(const char *path) {
@@ -122,37 +124,4 @@ Seal shard_seal(const char *path) {
     bool is_read = digits >= 5 && strcmp(number + 1 + digits, ".h5") == 0 &&
                    shard_inspect_file(path, READ_SEAL, &status, &(Error){0});
     return is_read ? status.seal : (Seal){0};
-}
-
-bool shard_is_replaceable(ShardState state) {
-    return state >= SHARD_MISSING && state <= SHARD_MISNUMBERED;
-}
-
-Path shard_describe(const Dataset *dataset, Shard shard, const ShardStatus *status) {
-    const Seal *seal = &status->seal;
-    switch (status->state) {
-    case SHARD_WHOLE:
-        return path_printf("whole");
-    case SHARD_MISSING:
-        return path_printf("missing");
-    case SHARD_TRUNCATED:
-        if (!seal->bytes) return path_printf("truncated: it has %" PRId64 " bytes", status->size);
-        return path_printf("truncated: it has %" PRId64 " of %" PRId64 " bytes", status->size, seal->bytes);
-    case SHARD_EDITED:
-        return path_printf("edited: it has %" PRId64 " bytes, and gen wrote %" PRId64, status->size,
-                           seal->bytes);
-    case SHARD_BLANK:
-    case SHARD_CHANGED:
-        return path_printf("%s", seal->bytes ? "corrupt: its bytes do not match its checksum"
-                                             : "corrupt, or foreign: it does not begin as a shard does");
-    case SHARD_FOREIGN:
-        return path_printf("foreign: its fingerprint is %s, and this dataset's is %s", seal->fingerprint,
-                           dataset->fingerprint);
-    case SHARD_MISNUMBERED:
-        return path_printf("misnumbered: it starts at %s sample %" PRId64 ", not at %s sample %" PRId64,
-                           seal->split, seal->first, split_names[shard.split], shard.first);
-    default:
-        return path_printf("from a run with another samples.%s: it holds %" PRId64 " samples, not %" PRId64,
-                           seal->split, seal->count, shard.count);
-    }
 }

@@ -23,21 +23,25 @@ typedef enum {
     SHARD_WHOLE,
     SHARD_MISSING,
     // These hold nothing that gen cannot make again.
-    SHARD_TRUNCATED,
-    SHARD_BLANK,       // zeros, as after a crash, or a link that leads nowhere
-    SHARD_SHORT,       // made before `samples` was raised
-    SHARD_MISNUMBERED, // of this dataset, under another shard's name
+    SHARD_DAMAGED, // cut short, all zeros as after a crash, a link that leads nowhere, or under a wrong
+                   // number
+    SHARD_SHORT,   // made before `samples` was raised
     // These may hold someone's work.
-    SHARD_EDITED,  // a complete HDF5 file, of another size than its seal says
     SHARD_CHANGED, // it has no seal, or does not match it; damage and an edit can look the same
     SHARD_FOREIGN, // of another dataset
+    SHARD_EDITED,  // a complete HDF5 file, of another size than its seal says
     SHARD_LONG,    // holds more samples than the config asks for
 } ShardState;
 
+// Whether nothing is lost if gen removes the file, or puts the right shard in its place.
+static inline bool shard_is_replaceable(ShardState state) {
+    return state <= SHARD_SHORT;
+}
+
 typedef struct {
     ShardState state;
-    Seal seal;    // zeroed if the file has none
-    int64_t size; // of the file
+    Seal seal;         // zeroed if the file has none
+    char trouble[160]; // such as "truncated: it has 10 of 20 bytes"
 } ShardStatus;
 
 // READ_SEAL takes a shard for whole if its seal is right and none of its bytes are missing. It goes on to
@@ -55,9 +59,5 @@ bool shard_require(const Dataset *dataset, Shard shard, ShardDepth depth, Error 
 
 // The seal of any dataset's shard. It is zeroed unless the file has one, and a name such as shards have.
 Seal shard_seal(const char *path);
-// Whether nothing is lost if gen puts the right shard in the file's place.
-bool shard_is_replaceable(ShardState state);
-// What is wrong, such as "truncated: it has 10 of 20 bytes".
-Path shard_describe(const Dataset *dataset, Shard shard, const ShardStatus *status);
 
 #endif

@@ -14,7 +14,7 @@ enum { SAMPLE = AXIS_COUNT, INPUT_CHANNEL, TARGET_CHANNEL, MOMENT, MOMENT_ROW, A
 
 typedef struct {
     Hdf5Extent extent;
-    int kinds[MAX_RANK];
+    int kinds[MAX_ARRAY_RANK];
 } ArrayAxes;
 
 typedef struct {
@@ -298,7 +298,7 @@ static bool add_positions(Skeleton *s, const PositionArray *array, Error *error)
 // Selects all samples and cells of an array, at one index of each other axis.
 static hid_t select_plane(Skeleton *s, ArrayAxes axes, int frame_or_channel, int component) {
     Hdf5Extent block = axes.extent;
-    hsize_t start[MAX_RANK] = {0}, once[MAX_RANK] = {1, 1, 1, 1, 1, 1};
+    hsize_t start[MAX_ARRAY_RANK] = {0}, once[MAX_ARRAY_RANK] = {1, 1, 1, 1, 1, 1};
     for (int a = 1; a < block.rank; a++) {
         if (axes.kinds[a] >= AXIS_X && axes.kinds[a] < AXIS_COMPONENT) continue;
         start[a] = (hsize_t)(axes.kinds[a] == AXIS_COMPONENT ? component : frame_or_channel);

@@ -64,7 +64,7 @@ void space_warn(const Dataset *dataset, Listener listener) {
     Folder folder = {dataset, listener};
     SCOPED(backlog_free) Backlog backlog = {&folder, {0, 1}};
     Error error;
-    if (!backlog_start(&backlog, 0, &error) || !backlog_refresh(&backlog, &error) ||
+    if (!backlog_start(&backlog, &error) || !backlog_refresh(&backlog, &error) ||
         !space_require(&backlog, 0, &error))
         listener_tell(listener, NOTICE_WARNING, "%s", error.message);
 }

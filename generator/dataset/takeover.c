@@ -37,8 +37,7 @@ static bool clear_shard(const Folder *folder, OpenFolder root, const char *name,
     ShardStatus status;
     if (stop_requested(folder->stop)) return error_stopped(error);
     if (!shard_inspect_file(path.text, READ_EVERY_BYTE, &status, error)) return false;
-    if (status.state == SHARD_WHOLE || shard_is_replaceable(status.state))
-        return disk_remove_in(root, name, error);
+    if (shard_is_replaceable(status.state)) return disk_remove_in(root, name, error);
     if (!disk_set_aside(root, name, &kept, error)) return false;
     listener_tell(folder->listener, NOTICE_WARNING, "%s is not as gen wrote it, so it is kept as %s",
                   path.text, kept.text);

@@ -9,6 +9,7 @@ static void verification_free(Verification *check) {
         text_free(&check->findings[position].trouble);
     free(check->findings);
     free(check->seals);
+    free(check->keys);
     text_free(&check->duplicates);
     text_free(&check->leaks);
     ensemble_free(check->with_inputs);
@@ -56,7 +57,7 @@ static bool report(Verification *check, const char *name, const char *trouble, R
 // with bad samples is just as gen wrote it.
 static Remedy remedy_for(ShardState state) {
     if (state == SHARD_MISSING) return MEND_BY_RERUN;
-    if (state == SHARD_WHOLE || shard_is_replaceable(state)) return MEND_BY_REMOVAL;
+    if (shard_is_replaceable(state)) return MEND_BY_REMOVAL;
     return state == SHARD_CHANGED || state == SHARD_FOREIGN ? MEND_BY_RENAMING : MEND_BY_HAND;
 }
 

@@ -25,6 +25,12 @@ typedef struct {
     Text trouble;   // empty for a sound shard
 } Finding;
 
+typedef struct {
+    uint32_t checksum;
+    Split split;
+    int64_t index;
+} SampleKey;
+
 typedef enum { MEND_BY_RERUN, MEND_BY_REMOVAL, MEND_BY_RENAMING, MEND_BY_HAND, MEND_COUNT } Remedy;
 
 typedef struct {
@@ -38,8 +44,10 @@ typedef struct {
     Ensemble *with_inputs; // that ensemble again, if it has input files and they are needed, with those open
     Error inputs;          // unless its kind is ERROR_NONE, how they are gone or changed
 
-    Finding *findings;      // for each shard
-    Seal *seals;            // zeroed for a shard that is not sound
+    Finding *findings; // for each shard
+    Seal *seals;       // zeroed for a shard that is not sound
+    SampleKey *keys;   // of the samples whose shards match their seals, in no order
+    _Atomic int64_t key_count;
     Text duplicates, leaks; // describe the samples that equal another of the same split, or of another
     int64_t problems, left[MEND_COUNT]; // the second counts those that --repair has not dealt with
 } Verification;
