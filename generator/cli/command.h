@@ -3,21 +3,26 @@
 #define WAVEGEN_COMMAND_H
 
 #include "generator/cli/progress.h"
-#include "generator/dataset/dataset.h"
-#include "generator/run/hardware.h"
+#include "generator/dataset/generation.h"
+#include "generator/pictures/series.h"
 
+// A table of these gives a command's help, and checks what is typed.
 typedef struct {
     const char *name;  // without the dashes; NULL ends a table
     const char *value; // as the help shows it; NULL for a switch. If it starts with --, so may the value.
     const char *help;
-    int64_t min, max; // unless both are 0, the value is a whole number between these
+    double min,
+        max; // unless `max` is 0, the value is a number between these, and whole if no advice is given
+    const char *form;   // a regular expression that the value must match, in either case; or NULL
+    const char *advice; // for a value that fails
 } Option;
 
 typedef enum {
-    TAKES_CONFIG = 1,                // --config, --set
-    TAKES_DEVICE = 2,                // --device, --threads, --streams, --batch, --kernel
-    TAKES_FOLDER = 4,                // --output, in place of output.directory
-    LOADS_CONFIG = 8 | TAKES_CONFIG, // the ensemble is loaded before the command runs
+    TAKES_CONFIG = 1,                 // --config, --set
+    TAKES_DEVICE = 2,                 // --device, --threads, --streams, --batch, --kernel
+    TAKES_FOLDER = 4,                 // --output, in place of output.directory
+    TAKES_STYLE = 8,                  // --colormap, --grey, --grey16, --gamma, --slice
+    LOADS_CONFIG = 16 | TAKES_CONFIG, // the ensemble is loaded before the command runs
 } CommandFlags;
 
 typedef struct {
@@ -27,7 +32,8 @@ typedef struct {
     int count;
     HardwareOptions hardware; // the caller of hardware_choose sets `samples`
     Ensemble *ensemble;       // with LOADS_CONFIG
-} Arguments;
+    Text result;              // main prints it, if the command succeeds
+} Invocation;
 
 typedef struct Command {
     const char *name; // "" for the default command, which generates
@@ -36,33 +42,45 @@ typedef struct Command {
     const char *usage;
     const char *summary; // one line
     // On false, main prints the error and exits with its kind.
-    bool (*run)(const Arguments *arguments, Error *error);
+    bool (*run)(Invocation *call, Error *error);
     unsigned flags;
     const Option *options; // its own, or NULL
 } Command;
 
-// Start from {command}, and end with arguments_free.
-bool arguments_parse(Arguments *arguments, int count, char **words, Error *error);
-void arguments_free(Arguments *arguments);
-// "gen NAME".
-Label command_title(const Command *command);
-void command_describe_options(const Command *command, Text *help);
+// ---- options.c
 
-bool arguments_has(const Arguments *arguments, const char *name);
-// The last value given, or NULL.
-const char *arguments_text(const Arguments *arguments, const char *name);
-// The nth value of an option that may be repeated, or NULL.
-const char *arguments_nth(const Arguments *arguments, const char *name, int n);
-// For an option whose table gives its range.
-int64_t arguments_number(const Arguments *arguments, const char *name, int64_t otherwise);
-// For one whose range depends on the data. Leaves *value alone when the option is absent.
-bool arguments_integer(const Arguments *arguments, const char *name, int64_t min, int64_t max, int64_t *value,
-                       Error *error);
-// Applies --set and --output to the source, which is --config unless it has a text.
-Ensemble *arguments_ensemble(const Arguments *arguments, ConfigSource source, Error *error);
-
+extern const Option style_options[];
 // clang-format off
 #define OPTION_LABEL_SAMPLES {"label-samples", "N", "Measure the label error on N samples, whatever that costs", 1, 1000000}
+#define OPTION_SPLIT(help) {"split", "NAME", help, .form = "train|valid|test", "use train, valid or test"}
 // clang-format on
+
+// Start from {command}, and end with invocation_free.
+bool invocation_parse(Invocation *call, int count, char **words, Error *error);
+void invocation_free(Invocation *call);
+// Applies --set and --output to the source, which is --config unless it has a text.
+Ensemble *invocation_ensemble(const Invocation *call, ConfigSource source, Error *error);
+void command_help(const Command *command, Text *help);
+
+// The last value given, which is empty for a switch; or NULL.
+const char *option_text(const Invocation *call, const char *name);
+// The nth value of an option that may be repeated, or NULL.
+const char *option_nth(const Invocation *call, const char *name, int n);
+// For options whose table gives their range.
+int64_t option_integer(const Invocation *call, const char *name, int64_t otherwise);
+double option_real(const Invocation *call, const char *name, double otherwise);
+// For one whose range depends on the data. Leaves *value alone when the option is absent.
+bool option_within(const Invocation *call, const char *name, int64_t min, int64_t max, int64_t *value,
+                   Error *error);
+
+// ---- pictures.c
+
+Split option_split(const Invocation *call, Split otherwise);
+// Leaves the style's scale of this number alone when the option is absent.
+bool option_scale(const Invocation *call, const char *name, ImageStyle *style, int number, Error *error);
+// Reads --colormap, --grey, --grey16, --gamma and --scale.
+bool option_style(const Invocation *call, Scaling usual, ImageStyle *style, Error *error);
+// Sets where the slice cuts the grid.
+bool option_slice(const Invocation *call, int dims, const int *shape, Slice *slice, Error *error);
 
 #endif

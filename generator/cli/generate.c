@@ -7,11 +7,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 // After a signal: how long the run gets to end by itself, and when the process leaves in any case.
 enum { GRACE_SECONDS = 3, LAST_SECOND = 4 };
+
+#define TASK_ADVICE "give I/K with I from 0 to K - 1, such as 0/4"
 
 static int stop;
 static atomic_bool has_signal;
@@ -43,11 +44,10 @@ static bool catch_signals(Error *error) {
 }
 
 static bool parse_task(const char *text, TaskShare *share, Error *error) {
-    char task[10] = "0", tasks[10] = "1", extra = 0;
-    bool has_form = !text || sscanf(text, "%9[0-9]/%9[0-9]%c", task, tasks, &extra) == 2;
-    *share = (TaskShare){strtoll(task, NULL, 10), strtoll(tasks, NULL, 10)};
-    return (has_form && share->task < share->tasks) ||
-           error_set(error, ERROR_USAGE, "--task %.100s: give I/K with I from 0 to K - 1, such as 0/4", text);
+    char *slash = "/1";
+    share->task = text ? strtoll(text, &slash, 10) : 0;
+    share->tasks = strtoll(slash + 1, NULL, 10);
+    return share->task < share->tasks || error_set(error, ERROR_USAGE, "--task %s: " TASK_ADVICE, text);
 }
 
 static int64_t hint_from_environment(const char *name) {
@@ -57,14 +57,14 @@ static int64_t hint_from_environment(const char *name) {
 }
 
 typedef struct {
-    const Arguments *arguments;
+    const Invocation *call;
     Generation run;
 } Request;
 
 static bool load_and_generate(void *context, Worker *worker, int64_t first, int count, Error *error) {
     (void)worker, (void)first, (void)count;
     Request *request = context;
-    request->run.ensemble = arguments_ensemble(request->arguments, (ConfigSource){.stop = &stop}, error);
+    request->run.ensemble = invocation_ensemble(request->call, (ConfigSource){.stop = &stop}, error);
     return request->run.ensemble && generation_run(&request->run, error);
 }
 
@@ -87,20 +87,19 @@ static bool supervise(Request *request, Error *error) {
     return job_succeeded(&job, error);
 }
 
-static bool generate(const Arguments *arguments, Error *error) {
+static bool generate(Invocation *call, Error *error) {
     Request request = {
-        arguments,
-        {.options = arguments->hardware,
-         .overwrite = arguments_has(arguments, "overwrite"),
-         .is_verbose = arguments_has(arguments, "verbose"),
-         .claim_timeout = (double)arguments_number(arguments, "claim-timeout", 60),
+        call,
+        {.options = call->hardware,
+         .overwrite = option_text(call, "overwrite"),
+         .is_verbose = option_text(call, "verbose"),
+         .claim_timeout = (double)option_integer(call, "claim-timeout", 60),
          .rank = hint_from_environment("SLURM_ARRAY_TASK_ID") + hint_from_environment("SLURM_PROCID"),
          .expected_runs = hint_from_environment("SLURM_ARRAY_TASK_COUNT"),
          .folder = {.listener = progress_listener(), progress_stage(), &stop},
          .began = clock_now()}};
-    const char *report = arguments_text(arguments, "report");
-    if (report && !*report) return error_set(error, ERROR_USAGE, "--report is empty; name a file");
-    if (!parse_task(arguments_text(arguments, "task"), &request.run.share, error) ||
+    const char *report = option_text(call, "report");
+    if (!parse_task(option_text(call, "task"), &request.run.share, error) ||
         (report && !owned_check(report, OWNED_REPORT, error)) || !catch_signals(error))
         return false;
     ErrorKind status = supervise(&request, error) ? ERROR_NONE : error->kind;
@@ -115,16 +114,17 @@ static bool generate(const Arguments *arguments, Error *error) {
 }
 
 static const Option options[] = {
-    {"task", "I/K", "Make only the shards whose number is I modulo K"},
+    {"task", "I/K", "Make only the shards whose number is I modulo K", .form = "[0-9]{1,9}/[0-9]{1,9}",
+     TASK_ADVICE},
     {"overwrite", NULL, "Replace a different dataset in the folder; a matching one is resumed"},
-    {"report", "FILE", "Write the device, kernel and timings as JSON"},
+    {"report", "FILE", "Write the device, kernel and timings as JSON", .form = ".+", "name a file"},
     {"claim-timeout", "SECONDS", "Silence after which another run counts as dead (default 60)", 1, 86400},
     {0},
 };
 
-const Command generate_command = {.name = "",
-                                  .usage = "--config FILE [options]",
-                                  .summary = "Generate the dataset, or finish it.",
+const Command generate_command = {"",
+                                  "--config FILE [options]",
+                                  "Generate the dataset, or finish it.",
                                   generate,
-                                  TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
+                                  .flags = TAKES_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
                                   options};

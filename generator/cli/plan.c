@@ -1,7 +1,6 @@
 // gen plan: what a config would cost and how accurate its labels would be, without writing anything.
 #include "generator/base/json_writer.h"
 #include "generator/cli/command.h"
-#include "generator/dataset/generation.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
@@ -9,7 +8,6 @@
 #include "generator/run/timing.h"
 
 #include <math.h>
-#include <string.h>
 
 #define TIMED_SECONDS 0.1
 // In the units of cost_work. Of a sample that takes more, or of such a batch on a CPU, only the first steps
@@ -134,9 +132,12 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
                     problem_end(problem));
     }
     if (problem_has_later_frames(problem)) text_printf(text, "; %d frames", problem->frames);
-    if (problem_trace_rows(problem))
-        text_printf(text, "\ntraces       %d x %d x %d, as shots, times and receivers", problem_runs(problem),
-                    problem_trace_rows(problem), problem->receivers);
+    Output outputs[MAX_OUTPUTS];
+    for (const Output *output = outputs, *end = outputs + output_list(problem, outputs); output < end;
+         output++)
+        if (output->axes[1] == AXIS_TRACE_TIME)
+            text_printf(text, "\ntraces       %d x %d x %d, as shots, times and receivers", output->shape[0],
+                        output->shape[1], output->shape[2]);
     text_add(text, "\nplan         ");
     word_plan(text, problem);
     text_printf(text, "\nengine       %s%s%s\n", engine_names[problem_engine(problem)],
@@ -151,23 +152,22 @@ static void write_table(const Forecast *forecast, const char *advice, Text *text
     if (advice[0]) text_printf(text, "advice       %s\n", advice);
 }
 
-static bool run(const Arguments *arguments, Error *error) {
-    Ensemble *ensemble = arguments->ensemble;
-    HardwareOptions hardware = arguments->hardware;
+static bool run(Invocation *call, Error *error) {
+    Ensemble *ensemble = call->ensemble;
+    HardwareOptions hardware = call->hardware;
     PlanOptions how = plan_options(&hardware, NULL, progress_stage());
     Forecast forecast = {ensemble};
     hardware.samples = ensemble_total_samples(ensemble);
-    how.label_samples = (int)arguments_number(arguments, "label-samples", 0);
+    how.label_samples = (int)option_integer(call, "label-samples", 0);
     if (!plan_ensemble(ensemble, how, error) || !make_forecast(&forecast, hardware, error)) return false;
     Path advice = advice_for(&ensemble->label_error);
-    Text text = {0};
-    (arguments_has(arguments, "json") ? write_json : write_table)(&forecast, advice.text, &text);
-    return print_result(&text, error);
+    (option_text(call, "json") ? write_json : write_table)(&forecast, advice.text, &call->result);
+    return true;
 }
 
-const Command plan_command = {.name = "plan",
-                              .usage = "--config FILE [--json]",
-                              .summary = "Show a dataset's size, time and label error, and write nothing.",
+const Command plan_command = {"plan",
+                              "--config FILE [--json]",
+                              "Show a dataset's size, time and label error, and write nothing.",
                               run,
-                              LOADS_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
+                              .flags = LOADS_CONFIG | TAKES_FOLDER | TAKES_DEVICE,
                               options};

@@ -2,13 +2,12 @@
 #include "generator/cli/command.h"
 #include "generator/dataset/verification.h"
 
-static bool run(const Arguments *arguments, Error *error) {
-    VerifyOptions wanted = {arguments->hardware, .to_resolve = arguments_number(arguments, "resolve", 0),
-                            .repairs = arguments_has(arguments, "repair"),
-                            .is_quiet = arguments_has(arguments, "quiet"), progress_stage()};
-    Text lines = {0};
-    bool is_sound = verify_dataset(arguments->operand, &wanted, &lines, error);
-    return print_result(&lines, error) && is_sound;
+static bool run(Invocation *call, Error *error) {
+    VerifyOptions wanted = {call->hardware, .to_resolve = option_integer(call, "resolve", 0),
+                            .repairs = option_text(call, "repair"), .is_quiet = option_text(call, "quiet"),
+                            progress_stage()};
+    bool is_sound = verify_dataset(call->operand, &wanted, &call->result, error);
+    return print_result(&call->result, error) && is_sound;
 }
 
 static const Option options[] = {
@@ -17,9 +16,6 @@ static const Option options[] = {
     {0},
 };
 
-const Command verify_command = {.name = "verify",
-                                .usage = "DIR [--resolve K] [--repair]",
-                                .summary = "Check that a dataset is complete and intact.",
-                                run,
-                                TAKES_DEVICE,
-                                options};
+const Command verify_command = {
+    "verify", "DIR [--resolve K] [--repair]", "Check that a dataset is complete and intact.",
+    run,      .flags = TAKES_DEVICE,          options};

@@ -5,11 +5,14 @@
 
 #define METADATA_FILE "metadata.jsonl"
 
+enum { MOST_READERS = 256 }; // each holds a shard open
+
 typedef struct {
     Export *export;
     ImageOptions *options;
     int planes, images;     // of each sample
     const int64_t *samples; // of each split, that the series goes through
+    DatasetReader *readers; // one for each thread
 } ImageExport;
 
 static Label image_name(const ImageExport *images, int64_t index, int side) {
@@ -23,30 +26,23 @@ static Path image_path(const ImageExport *images, Split split, int64_t index, in
     return export_split_path(images->export, split, image_name(images, index, side).text);
 }
 
-static bool give_sample(const ImageExport *images, Split split, int64_t index, ImageSeries *series,
-                        Error *error) {
-    const Dataset *dataset = &images->export->catalog.dataset;
-    const ImageOptions *options = images->options;
-    DatasetReader *reader = &images->export->reader;
-    Plane planes[2];
+// The samples are counted through all the splits.
+static bool give_sample(ImageSeries *series, int thread, int64_t index, Error *error) {
+    const ImageExport *images = series->context;
+    DatasetReader *reader = &images->readers[thread];
+    const Dataset *dataset = reader->dataset = &images->export->catalog.dataset;
+    Split split = 0;
+    while (index >= images->samples[split]) index -= images->samples[split++];
     if (!dataset_read_sample(reader, split, index, error)) return false;
+    Plane planes[2];
     for (int side = 0; side < images->planes; side++) {
-        const Output *output = options->outputs[side];
-        planes[side] = plane_of_output(output, dataset->dtype, reader->values[output - dataset->outputs],
-                                       options->at[side], options->slice);
+        const Slice *slice = &images->options->slices[side];
+        planes[side] = slice_plane(slice, dataset->dtype, reader->values[slice->output - dataset->outputs]);
     }
     for (int side = 0; side < images->images; side++)
         if (!series_add(series, image_path(images, split, index, side).text, &planes[side],
-                        1 + options->side_by_side, side, error))
+                        1 + images->options->side_by_side, side, error))
             return false;
-    return true;
-}
-
-static bool give_images(void *context, ImageSeries *series, Error *error) {
-    const ImageExport *images = context;
-    for (Split split = 0; split < SPLIT_COUNT; split++)
-        for (int64_t index = 0; index < images->samples[split]; index++)
-            if (!give_sample(images, split, index, series, error)) return false;
     return true;
 }
 
@@ -57,14 +53,14 @@ static bool find_scales(ImageExport *images, ImageSeries *series, Error *error) 
     const int64_t *all = export->catalog.dataset.samples;
     Split split = first_split(all);
     ImageStyle *style = series->style;
-    for (int r = 0; export->kept[split] && r < style->rule_count; r++)
-        if (style->rules[r].scaling != SCALING_GIVEN)
-            style->rules[r].scale = (Scale){lookup_number(export->earlier, r ? "target_low" : "low"),
-                                            lookup_number(export->earlier, r ? "target_high" : "high")};
+    for (int s = 0; export->kept[split] && s < style->scale_count; s++)
+        if (style->scalings[s] != SCALING_GIVEN)
+            style->scales[s] = (Scale){lookup_number(export->earlier, s ? "target_low" : "low"),
+                                       lookup_number(export->earlier, s ? "target_high" : "high")};
     int64_t samples[SPLIT_COUNT] = {0};
     samples[split] = all[split] < export->limit ? all[split] : export->limit;
     images->samples = samples;
-    bool found = export->kept[split] || series_find_scales(series, images->images * samples[split], error);
+    bool found = export->kept[split] || series_find_scales(series, samples[split], error);
     images->samples = export->samples;
     return found;
 }
@@ -101,20 +97,20 @@ static void describe_places(const ImageExport *images, JsonWriter *json, Text *g
     const Catalog *catalog = &images->export->catalog;
     const ImageOptions *options = images->options;
     const Output *target = dataset_target(&catalog->dataset);
+    const Slice *input = &options->slices[0], *second = &options->slices[1];
     text_printf(guide, "These are PNG images, not the stored values. The input is `%s`", options->channel);
     if (catalog->dataset.dims == 3) {
         json_begin_object(json, "slice", JSON_INLINE);
-        json_write_string(json, "axis", axis_names[AXIS_X + options->slice.axis]);
-        json_write_integer(json, "index", options->slice.index);
+        json_write_string(json, "axis", axis_names[input->cut]);
+        json_write_integer(json, "index", input->at[input->cut]);
         json_end(json);
-        text_printf(guide, " in cell %d along %s", options->slice.index,
-                    axis_names[AXIS_X + options->slice.axis]);
+        text_printf(guide, " in cell %d along %s", input->at[input->cut], axis_names[input->cut]);
     }
-    if (options->outputs[0]->time_varying) {
+    if (input->output->time_varying) {
         bool has_drawn_end = false; // the frames' times are then shares of each sample's end
         for (int f = 0; f < catalog->dataset.output_count; f++)
             has_drawn_end |= strcmp(catalog->dataset.outputs[f].name, "end_time") == 0;
-        int frames[2] = {options->at[0][AXIS_TIME], options->at[1][AXIS_TIME]};
+        int frames[2] = {input->at[AXIS_TIME], second->at[AXIS_TIME]};
         double times[2] = {catalog->axes[AXIS_TIME].of[frames[0]], catalog->axes[AXIS_TIME].of[frames[1]]};
         json_write_ints(json, "frames", frames, 2);
         json_write_numbers(json, has_drawn_end ? "shares_of_end_time" : "times", times, 2);
@@ -124,13 +120,12 @@ static void describe_places(const ImageExport *images, JsonWriter *json, Text *g
                         has_drawn_end ? ", in units of each sample's `end_time`" : "");
     }
     if (!target) return;
-    OutputAxis down =
-        plane_of_output(target, catalog->dataset.dtype, "", (int[AXIS_COUNT]){0}, (Slice){0}).down;
-    json_write_integer(json, "shot", options->at[1][AXIS_SHOT]);
+    OutputAxis down = slice_plane(second, catalog->dataset.dtype, NULL).down;
+    json_write_integer(json, "shot", second->at[AXIS_SHOT]);
     text_printf(guide, ", and the target `%s`", target->name);
-    if (down != AXIS_SHOT) text_printf(guide, " of shot %d", options->at[1][AXIS_SHOT]);
+    if (down != AXIS_SHOT) text_printf(guide, " of shot %d", second->at[AXIS_SHOT]);
     if (catalog->axes[AXIS_FREQUENCY].count) {
-        double frequency = catalog->axes[AXIS_FREQUENCY].of[options->at[1][AXIS_FREQUENCY]];
+        double frequency = catalog->axes[AXIS_FREQUENCY].of[second->at[AXIS_FREQUENCY]];
         json_write_number(json, "frequency", frequency);
         text_printf(guide, ", as its real part at a frequency of %g", frequency);
     }
@@ -142,14 +137,12 @@ static void describe(const ImageExport *images, JsonWriter *json, Text *guide) {
     const ImageStyle *style = &options->style;
     json_write_string(json, "channel", options->channel);
     for (int side = 0; side < images->planes; side++) {
-        json_write_number(json, side ? "target_low" : "low",
-                          style->rules[side % style->rule_count].scale.low);
-        json_write_number(json, side ? "target_high" : "high",
-                          style->rules[side % style->rule_count].scale.high);
+        json_write_number(json, side ? "target_low" : "low", style->scales[side % style->scale_count].low);
+        json_write_number(json, side ? "target_high" : "high", style->scales[side % style->scale_count].high);
     }
-    json_write_number(json, "gamma", style->palette.gamma);
-    json_write_integer(json, "levels", palette_levels(&style->palette));
-    json_write_string(json, "colormap", style->palette.format == PIXELS_RGB ? options->colormap : NULL);
+    json_write_number(json, "gamma", style->gamma);
+    json_write_integer(json, "levels", style_levels(style));
+    json_write_string(json, "colormap", style->format == PIXELS_RGB ? options->colormap : NULL);
     json_write_bool(json, "side_by_side", options->side_by_side);
     json_write_bool(json, "metadata", options->has_metadata);
     describe_places(images, json, guide);
@@ -164,16 +157,17 @@ static void describe(const ImageExport *images, JsonWriter *json, Text *guide) {
         "%s\n"
         "```\n",
         options->side_by_side ? "Each image has the input on its left and the target on its right.\n" : "",
-        palette_levels(&style->palette), export_hub_split(images->export),
+        style_levels(style), export_hub_split(images->export),
         images->images == 2 ? "x, y = sample[\"input\"], sample[\"target\"]" : "image = sample[\"image\"]");
 }
 
 static void tell_result(const Export *export, const ImageSeries *series) {
-    const ScaleRule *rules = series->style->rules;
-    Path targets = path_printf(", and targets from %g to %g", rules[1].scale.low, rules[1].scale.high);
+    const Scale *scales = series->style->scales;
+    Path targets = path_printf(", and targets from %g to %g", scales[1].low, scales[1].high);
     listener_tell(export->listener, NOTICE_INFO, "wrote %s to %s, on a scale from %g to %g%s",
-                  label_count(series->added, "image").text, export->folder, rules[0].scale.low,
-                  rules[0].scale.high, series->style->rule_count == 2 ? targets.text : "");
+                  label_count(series->item_images * samples_total(export->samples), "image").text,
+                  export->folder, scales[0].low, scales[0].high,
+                  series->style->scale_count == 2 ? targets.text : "");
     if (series->clipped)
         listener_tell(export->listener, NOTICE_INFO,
                       "the scale is that of the %s split, and cuts off values in %" PRId64
@@ -208,24 +202,36 @@ static bool check_files(const ImageExport *images, Error *error) {
     return true;
 }
 
-bool export_images(Export *export, ImageOptions *options, Error *error) {
-    int planes = options->outputs[1] ? 2 : 1;
-    ImageExport images = {export, options, planes, options->side_by_side ? 1 : planes};
-    ImageSeries series = {give_images, &images, &options->style, OWNED_IMAGES, export->stage};
+static bool write_images(ImageExport *images, ImageSeries *series, Error *error) {
+    Export *export = images->export;
+    const ImageOptions *options = images->options;
     SCOPED(text_free) Text guide = {0};
     if (!export_read_folder(export, OWNED_IMAGES, options->has_metadata, error) ||
-        !check_files(&images, error))
+        !check_files(images, error))
         return false;
     export->overwrite |= only_redraws(export, options);
-    if (!export_check_overwrite(export, error) || !find_scales(&images, &series, error)) return false;
-    describe(&images, &export->settings, &guide);
+    if (!export_check_overwrite(export, error) || !find_scales(images, series, error)) return false;
+    describe(images, &export->settings, &guide);
     if (!export_begin(export, error) ||
-        !series_write(&series, "writing the images", images.images * samples_total(export->samples),
-                      options->threads, error))
+        !series_write(series, "writing the images", samples_total(export->samples), error))
         return false;
     for (Split split = 0; options->has_metadata && split < SPLIT_COUNT; split++)
-        if (export->samples[split] && !write_metadata(&images, split, error)) return false;
+        if (export->samples[split] && !write_metadata(images, split, error)) return false;
     if (!export_finish(export, &guide, error)) return false;
-    tell_result(export, &series);
+    tell_result(export, series);
     return true;
+}
+
+bool export_images(Export *export, ImageOptions *options, Error *error) {
+    const Dataset *dataset = &export->catalog.dataset;
+    int planes = options->slices[1].output ? 2 : 1;
+    int threads = options->threads < MOST_READERS ? options->threads : MOST_READERS;
+    SCOPED(memory_free) DatasetReader *readers = memory_allocate((size_t)threads, sizeof *readers, error);
+    ImageExport images = {export, options, planes, options->side_by_side ? 1 : planes, .readers = readers};
+    ImageSeries series = {give_sample,   &images, &options->style, OWNED_IMAGES,
+                          export->stage, threads, images.images,   .monitor = MONITOR_START};
+    for (int o = 0; o < dataset->output_count; o++) series.item_bytes += (double)dataset->outputs[o].bytes;
+    bool written = readers && write_images(&images, &series, error);
+    for (int t = 0; readers && t < threads; t++) dataset_reader_close(&readers[t]);
+    return written;
 }

@@ -7,11 +7,7 @@
 
 typedef struct {
     const char *channel; // the input's
-    // For the input and the target: the output, and its index on each axis that the image does not show. The
-    // target's output is NULL for a medium that is paired with nothing.
-    const Output *outputs[2];
-    int at[2][AXIS_COUNT];
-    Slice slice;
+    Slice slices[2]; // the input and the target, which has no output for a medium that is paired with nothing
     bool side_by_side, has_metadata;
     ImageStyle style;
     const char *colormap; // its name, for the record

@@ -1,5 +1,7 @@
 #include "generator/pictures/canvas.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,10 +78,15 @@ static const char *line_end(Pen pen, const char *text, int width, bool by_words)
     return text;
 }
 
-int canvas_write(const Picture *canvas, Box box, Pen pen, const char *text) {
+int canvas_write(const Picture *canvas, Box box, Pen pen, const char *format, ...) {
     static const char ellipsis[] = "…";
+    char whole[2048]; // more than any box holds
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(whole, sizeof whole, format, arguments) < 0) whole[0] = '\0';
+    va_end(arguments);
     int used = 0;
-    for (; *text && used + LINE_HEIGHT <= box.height; used += LINE_HEIGHT) {
+    for (const char *text = whole; *text && used + LINE_HEIGHT <= box.height; used += LINE_HEIGHT) {
         const char *end = line_end(pen, text, box.width, true);
         bool cut = *end && used + 2 * LINE_HEIGHT > box.height;
         const char *tail = ellipsis + (cut ? strlen(ellipsis) : 0);

@@ -28,6 +28,6 @@ static inline Colour *canvas_pixel(const Picture *canvas, int x, int y) {
 void canvas_fill(const Picture *canvas, Box box, Colour colour);
 // Writes UTF-8 in as many lines as the box holds, and ends in an ellipsis what does not fit. Returns the
 // height that it used.
-int canvas_write(const Picture *canvas, Box box, Pen pen, const char *text);
+int canvas_write(const Picture *canvas, Box box, Pen pen, const char *format, ...) PRINTF_LIKE(4, 5);
 
 #endif

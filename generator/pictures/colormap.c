@@ -53,10 +53,6 @@ Colormap colormap_diverging(void) {
     return colormap_from_stops(stops, COUNT_OF(stops), 255);
 }
 
-static Colormap colormap_grey(void) {
-    return colormap_from_stops((const ColourStop[]){{0, {0, 0, 0}}, {1, {1, 1, 1}}}, 2, 1);
-}
-
 Colormap colormap_from_stops(const ColourStop *stops, int count, double full) {
     Colormap colormap;
     const ColourStop *from = stops, *last = stops + count - 1;
@@ -81,7 +77,8 @@ bool colormap_load(const char *name, Colormap *colormap, Error *error) {
     if (strcasecmp(name, "viridis") == 0) return *colormap = colormap_viridis(), true;
     if (strcasecmp(name, "diverging") == 0) return *colormap = colormap_diverging(), true;
     if (strcasecmp(name, "grey") == 0 || strcasecmp(name, "gray") == 0)
-        return *colormap = colormap_grey(), true;
+        return *colormap = colormap_from_stops((const ColourStop[]){{0, {0, 0, 0}}, {1, {1, 1, 1}}}, 2, 1),
+               true;
     if (!strpbrk(name, "./") && access(name, F_OK) != 0)
         return error_set(error, ERROR_USAGE,
                          "there is no colour map \"%s\"; use viridis, diverging, grey or a CSV file", name);

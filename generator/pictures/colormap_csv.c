@@ -2,6 +2,7 @@
 #include "generator/pictures/colormap.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,9 +30,8 @@ typedef struct {
     int fractions, above_one, line_above_one; // to tell values up to 1 from values up to 255
 } CsvTable;
 
-static bool refuse(const CsvTable *table, int line, const char *message) {
-    return error_set(table->error, ERROR_USAGE, "%s:%d: %s", table->name, line, message);
-}
+#define refuse(table, line, words, ...)                                                                      \
+    error_set((table)->error, ERROR_USAGE, "%s:%d: " words, (table)->name, line, ##__VA_ARGS__)
 
 // Reads the line at *at, and moves on to the next. A cell that is too long is cut short, and read_number then
 // refuses it.
@@ -87,25 +87,24 @@ static bool find_top_row(CsvTable *table, const char *text) {
                      "%s: found no colours; give rows of red, green and blue, such as 0,51,255", table->name);
 }
 
-static bool is_one_of(const char *cell, const char *const *names) {
-    size_t letters = 0;
-    while (isalpha((unsigned char)cell[letters])) letters++;
-    for (; *names; names++)
-        if (strlen(*names) == letters && strncasecmp(cell, *names, letters) == 0) return true;
-    return false;
+// Patterns for the names of columns. Anything but a letter may follow a name, as in "red (0-255)". Of "Grün",
+// only "Gr" is ASCII.
+#define NAMED(names) "@(" names ")?([!a-z]*)"
+#define COLOUR(names) "?(rgb)*([#_.])" NAMED(names)
+#define POSITIONS NAMED("position|pos|x|t|scalar|stop|offset|value|location|level|percent")
+#define IGNORED NAMED("a|alpha|o|opacity|id|index")
+
+static bool matches(const char *cell, const char *pattern) {
+    return fnmatch(pattern, cell, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-// "R", "Red", "red (0-255)" and "RGB_r" all name red. Of "Grün", only "Gr" is ASCII.
 static bool find_colour_columns(const CsvLine *line, int columns[3]) {
-    static const char *const names[3][5] = {
-        {"r", "red", "rot", "rouge"}, {"g", "green", "gr", "vert"}, {"b", "blue", "blau", "bleu"}};
+    static const char *const names[] = {COLOUR("r|red|rot|rouge"), COLOUR("g|green|gr|vert"),
+                                        COLOUR("b|blue|blau|bleu")};
     for (int colour = 0; colour < 3; colour++) {
         int found = 0;
-        for (int column = line->first; column < line->end; column++) {
-            const char *cell = line->cells[column];
-            cell += strncasecmp(cell, "rgb", 3) == 0 ? 3 : 0;
-            if (is_one_of(cell + strspn(cell, "#_."), names[colour])) found++, columns[colour] = column;
-        }
+        for (int column = line->first; column < line->end; column++)
+            if (matches(line->cells[column], names[colour])) found++, columns[colour] = column;
         if (found != 1) return false;
     }
     return true;
@@ -113,20 +112,16 @@ static bool find_colour_columns(const CsvLine *line, int columns[3]) {
 
 // Any further column that holds numbers must say what they are.
 static bool read_header(CsvTable *table, const CsvLine *line) {
-    static const char *const positions[] = {"position", "pos",   "x",        "t",     "scalar",  "stop",
-                                            "offset",   "value", "location", "level", "percent", NULL};
-    static const char *const ignored[] = {"a", "alpha", "o", "opacity", "id", "index", NULL};
     table->header = *line;
     for (int column = line->first; column < line->end; column++) {
         const char *name = line->cells[column], *value = table->top.cells[column];
         if (column == table->columns[0] || column == table->columns[1] || column == table->columns[2] ||
-            is_one_of(name, ignored) || !isdigit((unsigned char)value[strspn(value, "+-.,")]))
+            matches(name, IGNORED) || !isdigit((unsigned char)value[strspn(value, "+-.,")]))
             continue;
-        if (!is_one_of(name, positions) || table->columns[POSITION] != NO_COLUMN)
-            return error_set(
-                table->error, ERROR_USAGE,
-                "%s:%d: cannot tell what the column \"%s\" holds; name it position or alpha, or remove it",
-                table->name, line->number, name);
+        if (!matches(name, POSITIONS) || table->columns[POSITION] != NO_COLUMN)
+            return refuse(table, line->number,
+                          "cannot tell what the column \"%s\" holds; name it position or alpha, or remove it",
+                          name);
         table->columns[POSITION] = column;
     }
     return true;
@@ -164,18 +159,17 @@ static bool read_row(CsvTable *table, const CsvLine *line) {
                       "semicolons");
     int width = line->end - line->first;
     if (!has_header && (line->first != table->top.first || line->end != table->top.end || width > 4))
-        return error_set(
-            table->error, ERROR_USAGE,
-            "%s:%d: expected red, green and blue, but found %d values; give every row the same three or four",
-            table->name, line->number, width);
+        return refuse(
+            table, line->number,
+            "expected red, green and blue, but found %d values; give every row the same three or four",
+            width);
     ColourStop *stop = &table->stops[table->count];
     for (int colour = 0; colour < 3; colour++) {
         const char *cell = line->cells[table->columns[colour]];
         double *value = &stop->colour[colour];
         if (!read_number(cell, "", value) || *value < 0 || *value > BYTE_FULL)
-            return error_set(table->error, ERROR_USAGE,
-                             "%s:%d: \"%s\" is not a colour value; use numbers from 0 to 1, or from 0 to 255",
-                             table->name, line->number, cell);
+            return refuse(table, line->number,
+                          "\"%s\" is not a colour value; use numbers from 0 to 1, or from 0 to 255", cell);
         table->fractions += *value > 0 && *value < 1;
         if (*value > 1 + 1e-6 && table->above_one++ == 0) table->line_above_one = line->number;
     }
@@ -186,10 +180,9 @@ static bool read_row(CsvTable *table, const CsvLine *line) {
     if (is_percent) stop->position /= 100;
     return ((is_percent || read_number(cell, "", &stop->position)) &&
             (table->count == 1 || stop->position >= stop[-1].position)) ||
-           error_set(table->error, ERROR_USAGE,
-                     "%s:%d: \"%s\" is not the next position; give numbers that rise from the first row to "
-                     "the last",
-                     table->name, line->number, cell);
+           refuse(table, line->number,
+                  "\"%s\" is not the next position; give numbers that rise from the first row to the last",
+                  cell);
 }
 
 static bool read_lines(CsvTable *table, const char *text) {
@@ -240,10 +233,10 @@ bool colormap_parse(Text *text, const char *name, Colormap *colormap, Error *err
     if (!text_accept(text, name, error) || !find_top_row(&table, text_get(text))) return false;
     memcpy(table.columns, (int[]){table.top.first, table.top.first + 1, table.top.first + 2, NO_COLUMN},
            sizeof table.columns);
-    table.stops = calloc(text->length / strlen("0,0,0") + 2, sizeof *table.stops);
-    if (!table.stops) return error_no_memory(error);
-    bool read = read_lines(&table, text_get(text)) && check_whole(&table);
-    if (read) *colormap = colormap_from_stops(table.stops, table.count, table.above_one ? BYTE_FULL : 1);
-    free(table.stops);
-    return read;
+    SCOPED(memory_free)
+    ColourStop *stops = memory_allocate(text->length / strlen("0,0,0") + 2, sizeof *stops, error);
+    table.stops = stops;
+    if (!stops || !read_lines(&table, text_get(text)) || !check_whole(&table)) return false;
+    *colormap = colormap_from_stops(stops, table.count, table.above_one ? BYTE_FULL : 1);
+    return true;
 }

@@ -1,5 +1,5 @@
-// One sample's main field at evenly spaced steps, as images. Each frame is handed on as soon as it is solved,
-// so that memory stays flat.
+// One sample's main field at evenly spaced steps, as images. Each frame is saved as soon as it is solved, so
+// that memory stays flat.
 #ifndef WAVEGEN_FILM_H
 #define WAVEGEN_FILM_H
 
@@ -9,12 +9,12 @@
 typedef struct {
     const Ensemble *ensemble;
     const char *folder;
+    bool is_verbose; // tell the options' listener which device and kernel solve it
     Split split;
     int64_t index;
     int64_t every, frames; // the steps between frames, and the number of those
-    Slice slice;
+    Slice slice;           // its output is left out
     ImageStyle style;
-    bool is_verbose; // tell the options' listener which device and kernel solve it
 } Film;
 
 Path film_path(const Film *film, int64_t frame);

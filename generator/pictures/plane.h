@@ -1,49 +1,48 @@
-// A two-dimensional view of an output's stored values, and its picture.
+// The two-dimensional part of an output that a picture shows.
 #ifndef WAVEGEN_PLANE_H
 #define WAVEGEN_PLANE_H
 
-#include "generator/base/png_codec.h"
 #include "generator/pictures/colormap.h"
+#include "kernels/core/elementary.h"
 #include "kernels/output/output.h"
 
-// The cells of a 3D field that have this index on this axis. 2D fields ignore it.
+#define AXIS_Z (AXIS_X + 2)
+
+// Which part that is. A picture spans the output's last two axes of space, shots, trace times or receivers.
 typedef struct {
-    int axis, index;
+    const Output *output;
+    OutputAxis cut;     // the axis of space that it does not span; AXIS_Z in 2D
+    int at[AXIS_COUNT]; // the index on each axis that it does not span
 } Slice;
 
+// A slice's values in one sample.
 typedef struct {
     NumberType dtype;
-    const void *first;
+    const void *values;
     int rows, columns;
-    int64_t row_stride, column_stride; // in values
-    OutputAxis down;                   // along which the rows follow one another
+    int64_t row_stride, column_stride, first; // these count values
+    OutputAxis down;                          // along which the rows follow one another
 } Plane;
 
-// `values` is one sample's. An output on the grid shows a slice of that. One at receivers has those across,
-// and the traces' times or else the shots running down. `at` has the index on each other axis.
-Plane plane_of_output(const Output *output, NumberType dtype, const void *values, const int at[AXIS_COUNT],
-                      Slice slice);
-size_t plane_bytes(const Plane *plane);
-// Packs the values into plane_bytes of memory, and returns the view of that.
-Plane plane_copy(const Plane *plane, void *memory);
+// `values` are those of the slice's output.
+Plane slice_plane(const Slice *slice, NumberType dtype, const void *values);
+// The length of one of its output's axes, or 0 if it lacks that axis.
+int slice_size(const Slice *slice, OutputAxis axis);
+
+static inline double stored_value(NumberType dtype, const void *values, int64_t index) {
+    return dtype == FLOAT32   ? ((const float *)values)[index]
+           : dtype == FLOAT64 ? ((const double *)values)[index]
+                              : half_value(((const uint16_t *)values)[index]);
+}
+
+static inline double plane_value(const Plane *plane, int row, int column) {
+    return stored_value(plane->dtype, plane->values,
+                        plane->first + row * plane->row_stride + column * plane->column_stride);
+}
 
 // Lowest to highest; NaN at both ends if a value is not finite.
 Scale plane_range(const Plane *plane);
 // Fills a picture of another size, row after row, each pixel with the mean of the cells that it covers.
 void plane_resample(const Plane *plane, int rows, int columns, double *values);
-
-// How values become pixels.
-typedef struct {
-    PixelFormat format;
-    Colormap colormap; // for PIXELS_RGB
-    double gamma;      // levels are evenly spaced in sign(v) |v|^(1 / gamma)
-} Palette;
-
-int palette_levels(const Palette *palette);
-
-// Appends a PNG file of one pixel a cell: of one plane, or of an input beside a target of its size. Its
-// comment records the scales.
-bool planes_encode(const Plane *planes, const Scale *scales, int count, const Palette *palette, Text *png,
-                   Error *error);
 
 #endif

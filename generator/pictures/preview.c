@@ -1,3 +1,4 @@
+// Which samples a contact sheet shows, and which slices of their outputs.
 #include "generator/pictures/preview.h"
 
 #include "generator/ensemble/sample.h"
@@ -7,166 +8,67 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { MOST_SAMPLES = 6, SEARCHED = 1 << 16 }; // for a family, and in a split
+enum { SEARCHED = 1 << 16 }; // samples of a split
 
 // Beyond these totals, each family gets one sample.
 static const double BYTES_AFFORDED = 5e8, UPDATES_AFFORDED = 3e10;
 
 typedef struct {
-    const Problem *problem; // of the outputs that the source gives
-    SampleSource source;
     Sheet sheet;
-    Pick picks[SHEET_FAMILIES * MOST_SAMPLES];
-    int pick_count;
+    SampleSource source;
 } Preview;
 
-// The panels of one sample, as they are listed.
-typedef struct {
-    const Preview *preview;
-    const void *const *values; // NULL if the panels are only counted
-    Output outputs[MAX_OUTPUTS];
-    int output_count, at[AXIS_COUNT]; // what the next panel shows
-    Panel items[SHEET_PANELS];
-    int count;
-} Panels;
+// ---- What all samples share
 
-// Moves to a frame's strongest value, since a slice through the middle would miss most small sources.
-static void find_peak(Panels *panels, int frame) {
-    enum { RUN = 1024 };
-    const Problem *problem = panels->preview->problem;
-    int components = panels->outputs->interleaved;
-    int64_t total = problem_stored_cells(problem) * components;
-    double peak = 0, values[RUN];
-    if (!panels->values || (problem->dims == 2 && components == 1)) return;
-    for (int64_t first = 0; first < total; first += RUN) {
-        int64_t count = total - first < RUN ? total - first : RUN;
-        size_t offset = (size_t)(frame * total + first) * number_type_size(problem->dtype);
-        output_widen(problem->dtype, (const char *)panels->values[0] + offset, 1, count, values);
-        for (int64_t i = 0; i < count; i++) {
-            if (!(fabs(values[i]) > peak)) continue;
-            peak = fabs(values[i]);
-            panels->at[AXIS_COMPONENT] = (int)((first + i) % components);
-            panels->at[AXIS_X + 2] =
-                (int)((first + i) / components % problem->stored_shape[problem->dims - 1]);
-        }
-    }
-}
-
-static Panel *add_panel(Panels *panels, int output, Label title) {
-    const Problem *problem = panels->preview->problem;
-    Panel *panel = &panels->items[panels->count++];
-    *panel = (Panel){title, .slice = {2, panels->at[AXIS_X + 2]},
-                     .is_clipped = !output_is_on_grid(&panels->outputs[output])};
-    if (!panels->values) return panel;
-    panel->plane = plane_of_output(&panels->outputs[output], problem->dtype, panels->values[output],
-                                   panels->at, panel->slice);
-    for (int o = 0; panel->plane.down == AXIS_X && o < panels->output_count; o++)
-        if (panels->outputs[o].source == FROM_MATERIAL &&
-            problem->equation->materials[panels->outputs[o].index].is_mask)
-            panel->solid = plane_of_output(&panels->outputs[o], problem->dtype, panels->values[o], panels->at,
-                                           panel->slice);
+// An output with shots shows the middle one.
+static Panel *add_panel(Sheet *sheet, const Output *output, Label title) {
+    Panel *panel = &sheet->panels[sheet->panel_count++];
+    *panel = (Panel){title, {output, AXIS_Z}};
+    panel->slice.at[AXIS_SHOT] = slice_size(&panel->slice, AXIS_SHOT) / 2;
+    if (slice_size(&panel->slice, AXIS_RECEIVER)) sheet->recorded = &panel->slice;
     return panel;
 }
 
-// The panels that follow show the first frame's slice.
-static void add_frames(Panels *panels, double end) {
-    const Output *field = panels->outputs;
-    int last = field->frames - 1;
-    find_peak(panels, panels->preview->problem->has_emitters ? last : 0);
-    add_panel(panels, 0, label_printf("t = 0"));
-    if (!last) return;
-    int depth = panels->at[AXIS_X + 2];
-    const char *component =
-        field->interleaved > 1 ? field->component_names[panels->at[AXIS_COMPONENT]] : NULL;
-    panels->at[AXIS_TIME] = last;
-    if (panels->preview->sheet.ensemble->equation_type->motion == MOTION_DRIFT) find_peak(panels, last);
-    add_panel(panels, 0,
-              label_printf("t = %.4g%s%s", end, component ? ", " : "",
-                           component ? strrchr(component, '_') + 1 : ""));
-    panels->at[AXIS_X + 2] = depth;
+// A medium that is the same everywhere shows only if the sources would have no other map to lie on.
+static void add_medium(Sheet *sheet, const Output *output) {
+    const Ensemble *ensemble = sheet->ensemble;
+    const Range *range = &ensemble->problem.bounds.maps[output->index];
+    if (ensemble->problem.equation->materials[output->index].is_mask) {
+        sheet->solid = output;
+    } else if (range->low < range->high || !sheet->panel_count) {
+        if (!sheet->panels[sheet->map_panel].medium) sheet->map_panel = sheet->panel_count;
+        const char *name = ensemble->equation_type->materials[output->index].key.name;
+        add_panel(sheet, output, label_printf("%s", name))->medium = range;
+    }
 }
 
-// A medium that is the same everywhere shows only if shots need a map to lie on.
-static void add_medium(Panels *panels, int output) {
-    const Ensemble *ensemble = panels->preview->sheet.ensemble;
-    MapNumber map = panels->outputs[output].index;
-    const Range *range = &ensemble->problem.bounds.maps[map];
-    if (ensemble->problem.equation->materials[map].is_mask || (range->low == range->high && panels->count))
-        return;
-    add_panel(panels, output, label_printf("%s", ensemble->equation_type->materials[map].key.name))->medium =
-        range;
-}
-
-// An output with shots shows the middle one. A spectrum shows its highest frequency, and on the grid its
-// lowest too.
-static void add_shots(Panels *panels, int output) {
-    const Problem *problem = panels->preview->problem;
-    bool is_on_grid = panels->outputs[output].source == FROM_SPECTRUM;
-    int last = problem->frequency_count - 1;
-    panels->at[AXIS_COMPONENT] = 0;
-    panels->at[AXIS_SHOT] = problem->shots / 2;
+// A spectrum shows its highest frequency, and on the grid its lowest too.
+static void add_record(Sheet *sheet, const Output *output) {
+    Slice all = {output};
+    int shots = slice_size(&all, AXIS_SHOT), last = slice_size(&all, AXIS_FREQUENCY) - 1;
+    bool is_on_grid = slice_size(&all, AXIS_X);
     if (last < 0)
-        add_panel(panels, output,
-                  problem->shots ? label_printf("shot %d", problem->shots / 2) : label_printf("traces"));
+        add_panel(sheet, output, shots > 1 ? label_printf("shot %d", shots / 2) : label_printf("traces"));
     for (int f = is_on_grid ? 0 : last; f >= 0 && f <= last; f += last ? last : 1) {
-        panels->at[AXIS_FREQUENCY] = f;
-        add_panel(panels, output,
-                  label_printf(is_on_grid ? "Re P at f = %g" : "receivers, f = %g", problem->frequencies[f]));
+        Label title = label_printf(is_on_grid ? "Re P at f = %g" : "receivers, f = %g",
+                                   sheet->ensemble->problem.frequencies[f]);
+        add_panel(sheet, output, title)->slice.at[AXIS_FREQUENCY] = f;
     }
-}
-
-// The survey is drawn on the first medium, or else on the first panel.
-static void list_panels(Panels *panels, double end) {
-    const Problem *problem = panels->preview->problem;
-    panels->output_count = output_list(problem, panels->outputs);
-    for (int o = 0; o < panels->output_count; o++) {
-        if (o == 0 && panels->outputs[o].time_varying) add_frames(panels, end);
-        if (panels->outputs[o].source == FROM_MATERIAL) add_medium(panels, o);
-        if (!output_is_on_grid(&panels->outputs[o])) add_shots(panels, o);
-    }
-    Panel *map = panels->items;
-    for (int p = panels->count - 1; p >= 0; p--)
-        if (panels->items[p].medium) map = &panels->items[p];
-    map->shows_survey = problem->has_emitters || problem->receivers;
-}
-
-// A 3D sample without frames is cut through its middle shot.
-static bool draw_sample(void *context, Worker *worker, int64_t number, int count, Error *error) {
-    (void)count;
-    Preview *preview = context;
-    const Problem *problem = preview->problem;
-    const Pick *pick = &preview->picks[number];
-    const void *values[MAX_OUTPUTS];
-    SCOPED(recipe_book_free) RecipeBook book = {0};
-    bool needs_recipe = problem->has_emitters || problem->receivers || problem_draws_end(problem);
-    if (!preview->source.read(preview->source.context, worker, pick->split, pick->index, values, error) ||
-        (needs_recipe && !sample_draw(preview->sheet.ensemble, pick->split, pick->index, &book, NULL, error)))
-        return false;
-    int last = problem->dims - 1, cells = problem->stored_shape[last];
-    double depth =
-        problem->shots && book.emitters
-            ? book.emitters[book.emitter_count / 2].position.along[last] / problem_length(problem, last)
-            : 0.5;
-    Panels panels = {preview, values, .at[AXIS_X + 2] = (int)fmin(fmax(depth * cells, 0), cells - 1)};
-    double share = book.recipes ? problem_time_share(problem, book.recipes->scalars[SCALAR_END][0]) : 1;
-    list_panels(&panels, share * problem_end(problem));
-    return sheet_draw_sample(&preview->sheet, pick, panels.items, &book, error);
 }
 
 // Takes the first few samples of each of the first families that have any.
-static bool pick_samples(Preview *preview, Error *error) {
-    const Ensemble *ensemble = preview->sheet.ensemble;
+static bool pick_samples(Sheet *sheet, Error *error) {
+    const Ensemble *ensemble = sheet->ensemble;
     int families = ensemble->family_count < SHEET_FAMILIES ? ensemble->family_count : SHEET_FAMILIES;
     double afforded = fmin(BYTES_AFFORDED / (double)output_sample_bytes(&ensemble->problem),
                            UPDATES_AFFORDED / cost_work(&ensemble->problem));
-    int wanted = (int)fmax(1, fmin(afforded / families, preview->sheet.across * (families <= 2 ? 2 : 1)));
-    struct {
+    int wanted = (int)fmax(1, fmin(afforded / families, sheet->across * (families <= 2 ? 2 : 1)));
+    SCOPED(memory_free) struct {
         Pick picks[MOST_SAMPLES];
         int count;
-    } *found = calloc((size_t)ensemble->family_count, sizeof *found);
-    if (!found) return error_no_memory(error);
+    } *found = memory_allocate((size_t)ensemble->family_count, sizeof *found, error);
+    if (!found) return false;
     int missing = wanted * families;
     for (Split split = 0; split < SPLIT_COUNT; split++)
         for (int64_t index = 0; missing > 0 && index < ensemble->samples[split] && index < SEARCHED;
@@ -178,33 +80,98 @@ static bool pick_samples(Preview *preview, Error *error) {
         }
     for (int family = 0, shown = 0; family < ensemble->family_count && shown < SHEET_FAMILIES; family++) {
         for (int i = 0; i < found[family].count; i++)
-            preview->picks[preview->pick_count++] = found[family].picks[i];
+            sheet->picks[sheet->pick_count++] = found[family].picks[i];
         shown += found[family].count > 0;
     }
-    free(found);
     return true;
 }
 
-static bool plan_sheet(Preview *preview, const Ensemble *ensemble, Error *error) {
-    Panels panels = {preview, .count = 0};
-    preview->sheet.ensemble = ensemble;
-    list_panels(&panels, 0);
-    preview->sheet = sheet_lay_out(ensemble, panels.count);
-    return pick_samples(preview, error);
+// `stored` has the outputs that the samples will come with. The main field shows its first and last frames.
+static bool plan_sheet(Sheet *sheet, const Problem *stored, Error *error) {
+    const Output *first = sheet->outputs, *end = first + output_list(stored, sheet->outputs);
+    if (first->time_varying) add_panel(sheet, first, label_printf("t = 0"));
+    if (first->frames > 1) add_panel(sheet, first, (Label){0})->slice.at[AXIS_TIME] = first->frames - 1;
+    for (const Output *output = first; output < end; output++) {
+        if (output->source == FROM_MATERIAL) add_medium(sheet, output);
+        if (!output_is_on_grid(output)) add_record(sheet, output);
+    }
+    sheet_lay_out(sheet);
+    return pick_samples(sheet, error);
 }
 
+// ---- One sample
+
+// Moves the slice to the depth and the component of a frame's strongest value, since a slice through the
+// middle would miss most small sources.
+static void find_peak(Slice *slice, const Problem *problem, const void *values, int frame) {
+    int components = slice->output->interleaved;
+    if (problem->dims == 2 && components == 1) return;
+    int64_t total = problem_stored_cells(problem) * components;
+    double peak = 0;
+    for (int64_t i = 0; i < total; i++) {
+        double size = fabs(stored_value(problem->dtype, values, frame * total + i));
+        if (!(size > peak)) continue;
+        peak = size;
+        slice->at[AXIS_COMPONENT] = (int)(i % components);
+        slice->at[AXIS_Z] = (int)(i / components % problem->stored_shape[problem->dims - 1]);
+    }
+}
+
+// All of a 3D sample's panels are cut where its first is: through the field's peak, or else through its
+// middle emitter. Only a field that drifts is cut anew in its last frame.
+static void cut_panels(const Sheet *sheet, Panel *panels, const void *field, const RecipeBook *book) {
+    const Problem *problem = &sheet->ensemble->problem;
+    const Output *output = sheet->outputs;
+    int last = problem->dims - 1, cells = problem->stored_shape[last];
+    double depth = book->emitter_count ? book->emitters[book->emitter_count / 2].position.along[last] /
+                                             problem_length(problem, last)
+                                       : 0.5;
+    Slice *first = &panels[0].slice;
+    first->at[AXIS_Z] = (int)fmin(fmax(depth * cells, 0), cells - 1);
+    if (output->time_varying)
+        find_peak(first, problem, field, problem->has_emitters ? output->frames - 1 : 0);
+    for (int p = 1; p < sheet->panel_count; p++) panels[p].slice.at[AXIS_Z] = first->at[AXIS_Z];
+    if (output->frames == 1) return;
+    int component = panels[1].slice.at[AXIS_COMPONENT] = first->at[AXIS_COMPONENT];
+    if (sheet->ensemble->equation_type->motion == MOTION_DRIFT)
+        find_peak(&panels[1].slice, problem, field, output->frames - 1);
+    double share = book->recipes ? problem_time_share(problem, book->recipes->scalars[SCALAR_END][0]) : 1;
+    bool is_vector = output->interleaved > 1;
+    panels[1].title = label_printf("t = %.4g%s%s", share * problem_end(problem), is_vector ? ", " : "",
+                                   is_vector ? strrchr(output->component_names[component], '_') + 1 : "");
+}
+
+static bool draw_sample(void *context, Worker *worker, int64_t number, int count, Error *error) {
+    (void)count;
+    const Preview *preview = context;
+    const Sheet *sheet = &preview->sheet;
+    const Problem *problem = &sheet->ensemble->problem;
+    const Pick *pick = &sheet->picks[number];
+    const void *values[MAX_OUTPUTS];
+    SCOPED(recipe_book_free) RecipeBook book = {0};
+    bool needs_recipe = problem->has_emitters || sheet->recorded || problem_draws_end(problem);
+    if (!preview->source.read(preview->source.context, worker, pick->split, pick->index, values, error) ||
+        (needs_recipe && !sample_draw(sheet->ensemble, pick->split, pick->index, &book, NULL, error)))
+        return false;
+    Panel panels[SHEET_PANELS];
+    cut_panels(sheet, memcpy(panels, sheet->panels, sizeof panels), values[0], &book);
+    return sheet_draw_sample(sheet, pick, panels, values, &book, error);
+}
+
+// ---- The whole
+
 static bool draw(Preview *preview, const Hardware *hardware, Text *png, Error *error) {
-    bool drawn = sheet_create(&preview->sheet, preview->picks, preview->pick_count, error) &&
-                 executor_run(hardware, preview->source.threads,
-                              (Job){draw_sample, preview, preview->pick_count, 1}, error) &&
-                 picture_encode(&preview->sheet.canvas, NULL, png, error);
-    free(preview->sheet.canvas.pixels);
+    Sheet *sheet = &preview->sheet;
+    Job job = {draw_sample, preview, sheet->pick_count, 1};
+    bool drawn = sheet_create(sheet, error) && executor_run(hardware, preview->source.threads, job, error) &&
+                 picture_encode(&sheet->canvas, NULL, png, error);
+    free(sheet->canvas.pixels);
     return drawn;
 }
 
 bool preview_render(const Ensemble *ensemble, SampleSource source, Text *png, Error *error) {
-    Preview preview = {&ensemble->problem, source};
-    return plan_sheet(&preview, ensemble, error) && draw(&preview, NULL, png, error);
+    Preview preview = {{ensemble}, source};
+    return plan_sheet(&preview.sheet, &ensemble->problem, error) && draw(&preview, NULL, png, error);
 }
 
 static bool solve_sample(void *context, Worker *worker, Split split, int64_t index,
@@ -218,10 +185,10 @@ bool preview_solve(const Ensemble *ensemble, HardwareOptions options, bool is_ve
     Ensemble ends_only = *ensemble;
     if (ends_only.problem.frames > 2) ends_only.problem.frames = 2;
     for (int f = 1; f < MAX_FIELDS; f++) ends_only.problem.stores[f] = false;
-    Preview preview = {&ends_only.problem};
+    Preview preview = {{ensemble}};
     Hardware hardware;
-    if (!plan_sheet(&preview, ensemble, error)) return false;
-    options.samples = preview.pick_count;
+    if (!plan_sheet(&preview.sheet, &ends_only.problem, error)) return false;
+    options.samples = preview.sheet.pick_count;
     options.batch = options.streams = 1;
     if (!hardware_choose(&hardware, &ends_only, &options, error)) return false;
     if (is_verbose) listener_tell(options.listener, NOTICE_INFO, "%s", hardware.description);

@@ -1,118 +1,106 @@
 #include "generator/pictures/series.h"
 
+#include "generator/base/json_writer.h"
 #include "generator/run/executor.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-static const double PLANE_BYTES_AFFORDED = 2e9; // by all images under way
+#define BYTES_AFFORDED 2e9 // by the values of all items under way
 
-// Its memory serves again for a later image.
-typedef struct PendingImage {
-    ImageSeries *series;
-    Path path;
-    Plane planes[2];
-    void *memory[2];
-    int count, side;
-    Job job;
-} PendingImage;
-
-static bool depends_on_all(const ScaleRule *rule) {
-    return rule->scaling == SCALING_RANGE || rule->scaling == SCALING_SYMMETRIC;
+static double signed_root(double value, double gamma) {
+    return gamma == 1 ? value : copysign(pow(fabs(value), 1 / gamma), value);
 }
 
-static bool measure(const Plane *plane, const char *path, Scale *range, Error *error) {
-    *range = plane_range(plane);
-    return !isnan(range->low) ||
-           error_set(error, ERROR_RUN, "the values for %.1500s are not finite; lower the amplitudes", path);
-}
-
-static bool save_image(void *context, Worker *worker, int64_t first, int count, Error *error) {
-    (void)worker, (void)first;
-    const PendingImage *image = context;
-    ImageSeries *series = image->series;
-    SCOPED(text_free) Text png = {0};
-    Scale scales[2], range;
-    stage_advance(series->stage, count);
-    for (int p = 0; p < image->count; p++) {
-        const ScaleRule *rule = &series->style->rules[(image->side + p) % series->style->rule_count];
-        if (!measure(&image->planes[p], image->path.text, &range, error)) return false;
-        scales[p] = rule->scaling == SCALING_FRAME ? range : rule->scale;
-        series->clipped += depends_on_all(rule) && (range.low < scales[p].low || range.high > scales[p].high);
+// A grey level's low byte is a pixel's last, so with one byte a pixel it replaces the high one.
+static void paint(Plane plane, Scale scale, const ImageStyle *style, Picture picture, int left) {
+    const double gamma = style->gamma;
+    const int top = style_levels(style) - 1;
+    scale = (Scale){signed_root(scale.low, gamma), signed_root(scale.high, gamma)};
+    for (int row = 0; row < plane.rows; row++) {
+        uint8_t *pixel = picture.pixels + ((int64_t)row * picture.columns + left) * picture.format;
+        for (int column = 0; column < plane.columns; column++, pixel += picture.format) {
+            int level = scale_level(scale, signed_root(plane_value(&plane, row, column), gamma), top);
+            if (picture.format == PIXELS_RGB)
+                memcpy(pixel, &style->colormap.levels[level], sizeof(Colour));
+            else
+                pixel[0] = (uint8_t)(level >> 8), pixel[picture.format - 1] = (uint8_t)level;
+        }
     }
-    return planes_encode(image->planes, scales, image->count, &series->style->palette, &png, error) &&
-           owned_save(image->path.text, series->kind, &png, error);
 }
 
-static bool widen_ranges(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
-                         Error *error) {
+// The file's comment records the scales.
+static bool save(const ImageSeries *series, const char *path, const Plane *planes, const Scale *scales,
+                 int count, Error *error) {
+    const ImageStyle *style = series->style;
+    Picture picture = {planes->rows, count * planes->columns, style->format};
+    SCOPED(memory_free)
+    uint8_t *pixels = memory_allocate((size_t)picture.rows * (size_t)picture.columns, picture.format, error);
+    if (!(picture.pixels = pixels)) return false;
+    SCOPED(text_free) Text comment = {0}, png = {0};
+    JsonWriter json = {&comment};
+    json_begin_object(&json, NULL, JSON_INLINE);
     for (int p = 0; p < count; p++) {
-        Scale range, *whole = &series->ranges[(side + p) % series->style->rule_count];
-        if (!measure(&planes[p], path, &range, error)) return false;
-        *whole = scale_join(*whole, range);
+        paint(planes[p], scales[p], style, picture, p * planes->columns);
+        json_write_number(&json, p ? "target_low" : "low", scales[p].low);
+        json_write_number(&json, p ? "target_high" : "high", scales[p].high);
     }
-    stage_advance(series->stage, 1);
-    return true;
+    if (style->gamma != 1) json_write_number(&json, "gamma", style->gamma);
+    json_end(&json);
+    png.failed = comment.failed;
+    return picture_encode(&picture, text_get(&comment), &png, error) &&
+           owned_save(path, series->kind, &png, error);
 }
 
-static bool wait_for(const ImageSeries *series, const PendingImage *image, Error *error) {
-    return executor_wait(series->executor, &image->job, -1) && job_succeeded(&image->job, error);
+static bool depends_on_all(Scaling scaling) {
+    return scaling == SCALING_RANGE || scaling == SCALING_SYMMETRIC;
 }
 
 bool series_add(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
                 Error *error) {
-    if (!series->executor) return widen_ranges(series, path, planes, count, side, error);
-    if (series->added == 0)
-        series->image_count = (int64_t)fmin((double)series->image_count,
-                                            1 + PLANE_BYTES_AFFORDED / count / (double)plane_bytes(planes));
-    PendingImage *image = &series->images[series->added++ % series->image_count];
-    if (!wait_for(series, image, error)) return false;
-    *image = (PendingImage){series, path_printf("%s", path), .memory = {image->memory[0], image->memory[1]},
-                            count, side};
+    const ImageStyle *style = series->style;
+    Scale scales[2];
+    stage_advance(series->stage, 1);
     for (int p = 0; p < count; p++) {
-        void *memory = realloc(image->memory[p], plane_bytes(&planes[p]));
-        if (!memory) return error_no_memory(error);
-        image->planes[p] = plane_copy(&planes[p], image->memory[p] = memory);
+        int s = (side + p) % style->scale_count;
+        Scale range = plane_range(&planes[p]);
+        if (isnan(range.low))
+            return error_set(error, ERROR_RUN, "the values for %.1500s are not finite; lower the amplitudes",
+                             path);
+        scales[p] = style->scalings[s] == SCALING_FRAME ? range : style->scales[s];
+        if (series->is_measuring) {
+            monitor_enter(&series->monitor);
+            series->ranges[s] = scale_join(series->ranges[s], range);
+            monitor_leave(&series->monitor);
+        } else if (depends_on_all(style->scalings[s])) {
+            series->clipped += range.low < scales[p].low || range.high > scales[p].high;
+        }
     }
-    image->job = (Job){save_image, image, 1, 1};
-    executor_submit(series->executor, &image->job);
-    return true;
+    return series->is_measuring || save(series, path, planes, scales, count, error);
 }
 
-static void begin_stage(const ImageSeries *series, const char *name, int64_t count) {
+static bool give_item(void *context, Worker *worker, int64_t item, int count, Error *error) {
+    (void)count;
+    ImageSeries *series = context;
+    return series->give(series, worker->number, item, error);
+}
+
+bool series_write(ImageSeries *series, const char *stage, int64_t items, Error *error) {
     series->stage->counts_images = true;
-    stage_begin(series->stage, name, count);
+    stage_begin(series->stage, stage, items * series->item_images);
+    int threads = (int)fmin(series->threads, 1 + BYTES_AFFORDED / series->item_bytes);
+    return executor_run(NULL, threads, (Job){give_item, series, items, 1}, error);
 }
 
-bool series_find_scales(ImageSeries *series, int64_t count, Error *error) {
-    ScaleRule *rules = series->style->rules;
-    if (!depends_on_all(&rules[0]) && !depends_on_all(&rules[series->style->rule_count - 1])) return true;
-    begin_stage(series, "finding the scale", count);
+bool series_find_scales(ImageSeries *series, int64_t items, Error *error) {
+    ImageStyle *style = series->style;
+    series->is_measuring =
+        depends_on_all(style->scalings[0]) || depends_on_all(style->scalings[style->scale_count - 1]);
     series->ranges[0] = series->ranges[1] = scale_empty();
-    if (!series->give(series->context, series, error)) return false;
-    for (int r = 0; r < series->style->rule_count; r++)
-        if (depends_on_all(&rules[r]))
-            rules[r].scale =
-                rules[r].scaling == SCALING_RANGE ? series->ranges[r] : scale_symmetric(series->ranges[r]);
-    return true;
-}
-
-// Each thread has one image to work on, and one waiting.
-bool series_write(ImageSeries *series, const char *stage, int64_t count, int threads, Error *error) {
-    if (threads > count) threads = (int)count;
-    begin_stage(series, stage, count);
-    series->image_count = 2 * (int64_t)threads;
-    series->images = calloc((size_t)series->image_count, sizeof(PendingImage));
-    if (!series->images) return error_no_memory(error);
-    series->executor = executor_create(NULL, threads, NULL, error);
-    bool ok = series->executor && series->give(series->context, series, error);
-    for (int64_t i = 0; ok && i < series->image_count; i++)
-        ok = wait_for(series, &series->images[(series->added + i) % series->image_count], error);
-    executor_destroy(series->executor);
-    for (int64_t i = 0; i < series->image_count; i++) {
-        free(series->images[i].memory[0]);
-        free(series->images[i].memory[1]);
+    if (series->is_measuring && !series_write(series, "finding the scale", items, error)) return false;
+    series->is_measuring = false;
+    for (int s = 0; s < style->scale_count; s++) {
+        if (style->scalings[s] == SCALING_RANGE) style->scales[s] = series->ranges[s];
+        if (style->scalings[s] == SCALING_SYMMETRIC) style->scales[s] = scale_symmetric(series->ranges[s]);
     }
-    free(series->images);
-    return ok;
+    return true;
 }

@@ -1,9 +1,12 @@
-// Many images in a row. One thread gives their values, and an executor colours, compresses and saves them.
+// Many images of one pixel a cell, on scales that they may share. Each thread of an executor fetches the
+// values of some, and colours, compresses and saves them.
 #ifndef WAVEGEN_SERIES_H
 #define WAVEGEN_SERIES_H
 
 #include "generator/base/owned.h"
+#include "generator/base/png_codec.h"
 #include "generator/base/stage.h"
+#include "generator/base/waiting.h"
 #include "generator/pictures/plane.h"
 
 typedef enum {
@@ -13,39 +16,43 @@ typedef enum {
     SCALING_GIVEN,
 } Scaling;
 
+// How values become pixels.
 typedef struct {
-    Scaling scaling;
-    Scale scale;
-} ScaleRule;
-
-typedef struct {
-    Palette palette;
-    ScaleRule rules[2];
-    int rule_count; // with 2, inputs have the first rule, and targets the second
+    PixelFormat format;
+    Colormap colormap; // for PIXELS_RGB
+    double gamma;      // levels are evenly spaced in sign(v) |v|^(1 / gamma)
+    int scale_count;   // with 2, inputs have the first scale, and targets the second
+    Scaling scalings[2];
+    Scale scales[2];
 } ImageStyle;
 
-// Set the members down to `stage`, and zero the rest.
+static inline int style_levels(const ImageStyle *style) {
+    return style->format == PIXELS_GREY16 ? UINT16_MAX + 1 : COLORMAP_LEVELS;
+}
+
+// The images come in items, such as a sample's pair. Set the members down to `monitor`, and zero the rest.
 typedef struct ImageSeries {
-    // Calls series_add for each image in turn. It is called once for the scales, and once for the files.
-    bool (*give)(void *context, struct ImageSeries *series, Error *error);
+    // Calls series_add for each of an item's images. Items begin in order, and a thread has one at a time.
+    bool (*give)(struct ImageSeries *series, int thread, int64_t item, Error *error);
     void *context;
     ImageStyle *style;
     OwnedKind kind;
     Stage *stage;
+    int threads, item_images;
+    double item_bytes; // of a thread's values, which may limit the threads
+    Monitor monitor;   // guards the ranges
 
-    Scale ranges[2];             // of all planes so far, for each rule
-    _Atomic int64_t clipped;     // planes with values beyond a scale that was found from other planes
-    struct Executor *executor;   // NULL while the scales are being found
-    struct PendingImage *images; // those under way, which take turns
-    int64_t image_count, added;
+    bool is_measuring;
+    Scale ranges[2];         // of all planes so far, for each scale
+    _Atomic int64_t clipped; // planes with values beyond a scale that was found from other planes
 } ImageSeries;
 
-// An image of `count` planes side by side. `side` is 1 if the first is a target, and otherwise 0.
+// An image of one plane, or of an input beside a target of its size. `side` is 1 if the first is a target.
 bool series_add(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
                 Error *error);
 
-// Sets the scales that depend on all of the `count` images, if there are any such.
-bool series_find_scales(ImageSeries *series, int64_t count, Error *error);
-bool series_write(ImageSeries *series, const char *stage, int64_t count, int threads, Error *error);
+// Sets the scales that depend on all images, if there are any such, from the first so many items.
+bool series_find_scales(ImageSeries *series, int64_t items, Error *error);
+bool series_write(ImageSeries *series, const char *stage, int64_t items, Error *error);
 
 #endif

@@ -7,17 +7,13 @@
 #include "generator/pictures/plane.h"
 #include "kernels/core/recipe.h"
 
-enum { SHEET_FAMILIES = 12, SHEET_PANELS = MAX_MAPS + 4 };
+enum { SHEET_FAMILIES = 12, MOST_SAMPLES = 6, SHEET_PANELS = MAX_MAPS + 4 }; // the second is for a family
 
 // The picture of one output of one sample.
 typedef struct {
     Label title;
-    Plane plane;
     Slice slice;
-    Plane solid;         // of a panel on the grid, if it has a `first`
     const Range *medium; // what a medium lies within; NULL for any other output
-    bool is_clipped;     // values beside a source would leave the rest blank, so the scale is cut short
-    bool shows_survey;
 } Panel;
 
 // A sample that the sheet shows.
@@ -30,22 +26,30 @@ typedef struct {
 
 typedef struct {
     const Ensemble *ensemble;
-    Picture canvas;
-    int panels;  // of a sample
+    Output outputs[MAX_OUTPUTS];
+    Panel panels[SHEET_PANELS]; // those of every sample, but for where it is cut
+    int panel_count;
+    const Output *solid;   // the mask, or NULL
+    const Slice *recorded; // that of the panel which shows receivers' values, or NULL
+    int map_panel;         // on which sources and receivers are marked
+
+    // From sheet_lay_out.
     int columns; // how many of a sample's panels lie side by side
     int across;  // samples side by side
     int panel_width, panel_height;
     int picture_width; // of the domain, within a panel
+
+    Pick picks[SHEET_FAMILIES * MOST_SAMPLES]; // in the order of their families
+    int pick_count;
+    Picture canvas;
 } Sheet;
 
-// Decides the sizes, and allocates nothing.
-Sheet sheet_lay_out(const Ensemble *ensemble, int panels);
-// Gives the picks, which are in the order of their families, their places, and draws all that surrounds them.
-// The caller frees the canvas's pixels.
-bool sheet_create(Sheet *sheet, Pick *picks, int count, Error *error);
-// Samples do not overlap, so several threads may draw at once. `book` has the sample's emitters and
-// receivers, if it has any.
-bool sheet_draw_sample(const Sheet *sheet, const Pick *pick, const Panel *panels, const RecipeBook *book,
-                       Error *error);
+void sheet_lay_out(Sheet *sheet);
+// Gives the picks their places, and draws all that surrounds them. The caller frees the canvas's pixels.
+bool sheet_create(Sheet *sheet, Error *error);
+// Samples do not overlap, so several threads may draw at once. `values` are those of each output, and `book`
+// has the sample's emitters and receivers, if it has any.
+bool sheet_draw_sample(const Sheet *sheet, const Pick *pick, const Panel *panels, const void *const *values,
+                       const RecipeBook *book, Error *error);
 
 #endif
