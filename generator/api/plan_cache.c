@@ -44,7 +44,9 @@ static bool add_workers(const PlanCache *cache, Entry *entry, Error *error) {
     options.samples = entry->key.samples;
     int times = entry->key.has_gradients ? 2 * GRADIENT_MEMORY : 1; // the snapshots get as much again
     options.memory /= times;
-    if (!hardware_choose(&entry->hardware, ensemble, &options, error)) return false;
+    Hardware hardware;
+    if (!hardware_choose(&hardware, ensemble, &options, error)) return false;
+    entry->hardware = hardware;
     entry->hardware.device_bytes *= times;
     entry->workers = memory_allocate(entry->hardware.worker_count, sizeof *entry->workers, error);
     if (!entry->workers) return false;
