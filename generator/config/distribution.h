@@ -1,7 +1,14 @@
 #ifndef WAVEGEN_DISTRIBUTION_H
 #define WAVEGEN_DISTRIBUTION_H
 
-#include <stdbool.h>
+#include "kernels/core/problem.h"
+
+#include <math.h>
+
+// What a config's list of any length is read into.
+// clang-format off
+#define LIST(Type) struct { Type *items; int count; } // NOLINT(bugprone-macro-parentheses)
+// clang-format on
 
 typedef enum {
     DISTRIBUTION_ABSENT, // an optional key that was left out
@@ -23,6 +30,14 @@ typedef struct {
 
 static inline Distribution distribution_constant(double value) {
     return (Distribution){DISTRIBUTION_CONSTANT, value, value};
+}
+
+static inline Range distribution_range(const Distribution *distribution) {
+    return (Range){distribution->low, distribution->high};
+}
+
+static inline Range range_join(Range a, Range b) {
+    return (Range){fmin(a.low, b.low), fmax(a.high, b.high)};
 }
 
 static inline bool distributions_vary(const Distribution *distributions, int count) {

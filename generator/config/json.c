@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PAGE_WIDTH = 100 };
+enum { PAGE_WIDTH = 100, ONE_LINE = -1 };
 
 int json_line(const cJSON *node) {
     return node->valueint >> MARK_BITS;
@@ -35,14 +35,6 @@ void json_move_last(cJSON *parent, cJSON *node) {
     (void)cJSON_AddItemToArray(parent, cJSON_DetachItemViaPointer(parent, node)); // it allocates nothing
 }
 
-void json_drop_marked(cJSON *node, unsigned marks) {
-    for (cJSON *child = node->child, *next = NULL; child; child = next) {
-        next = child->next;
-        json_drop_marked(child, marks);
-        if (json_marked(child, marks)) cJSON_Delete(cJSON_DetachItemViaPointer(node, child));
-    }
-}
-
 void json_become(cJSON *node, cJSON *other) {
     cJSON old = *node;
     node->type = (other->type & ~cJSON_StringIsConst) | (old.type & cJSON_StringIsConst);
@@ -71,45 +63,39 @@ bool json_set_string(cJSON *node, const char *string) {
     return other != NULL;
 }
 
-static void print_key(Text *text, const cJSON *parent, const cJSON *child) {
-    if (!cJSON_IsObject(parent)) return;
-    text_add_quoted(text, child->string);
-    text_add(text, ": ");
+// `depth` counts the node's indents, and is ONE_LINE where it has none.
+static void print_node(Text *text, const cJSON *node, unsigned skip, int depth) {
+    bool is_object = cJSON_IsObject(node);
+    size_t start = text->length;
+    if (cJSON_IsString(node)) text_add_quoted(text, node->valuestring);
+    if (cJSON_IsNumber(node)) text_add_number(text, node->valuedouble);
+    if (cJSON_IsBool(node)) text_add(text, cJSON_IsTrue(node) ? "true" : "false");
+    if (cJSON_IsNull(node)) text_add(text, "null");
+    if (!is_object && !cJSON_IsArray(node)) return;
+    if (depth > 0) {
+        print_node(text, node, skip, ONE_LINE);
+        if (text->length - start + 2 * (size_t)depth <= PAGE_WIDTH) return;
+        text_cut(text, start);
+    }
+    text_add(text, is_object ? "{" : "[");
+    for (const cJSON *child = node->child; child; child = child->next) {
+        if (json_marked(child, skip)) continue;
+        if (text->length > start + 1) text_add(text, depth == ONE_LINE ? ", " : ",");
+        if (depth != ONE_LINE) text_printf(text, "\n%*s", 2 * depth + 2, "");
+        if (is_object) text_add_quoted(text, child->string), text_add(text, ": ");
+        print_node(text, child, skip, depth == ONE_LINE ? ONE_LINE : depth + 1);
+    }
+    if (depth != ONE_LINE) text_printf(text, "\n%*s", 2 * depth, "");
+    text_add(text, is_object ? "}" : "]");
 }
 
 void json_print(Text *text, const cJSON *node, unsigned skip) {
-    if (cJSON_IsString(node)) {
-        text_add_quoted(text, node->valuestring);
-    } else if (cJSON_IsNumber(node)) {
-        text_add_number(text, node->valuedouble);
-    } else if (cJSON_IsObject(node) || cJSON_IsArray(node)) {
-        text_add(text, cJSON_IsObject(node) ? "{" : "[");
-        const char *separator = "";
-        for (const cJSON *child = node->child; child; child = child->next) {
-            if (json_marked(child, skip)) continue;
-            text_add(text, separator);
-            print_key(text, node, child);
-            json_print(text, child, skip);
-            separator = ", ";
-        }
-        text_add(text, cJSON_IsObject(node) ? "}" : "]");
-    } else {
-        text_add(text, cJSON_IsTrue(node) ? "true" : cJSON_IsFalse(node) ? "false" : "null");
-    }
+    print_node(text, node, skip, ONE_LINE);
 }
 
-void json_print_indented(Text *text, const cJSON *node, int depth) {
-    size_t start = text->length;
-    json_print(text, node, 0);
-    if (!node->child || (depth > 0 && text->length - start + 2 * (size_t)depth <= PAGE_WIDTH)) return;
-    text_cut(text, start + 1);
-    for (const cJSON *child = node->child; child; child = child->next) {
-        text_printf(text, "\n%*s", 2 * depth + 2, "");
-        print_key(text, node, child);
-        json_print_indented(text, child, depth + 1);
-        text_add(text, child->next ? "," : "");
-    }
-    text_printf(text, "\n%*s%s", 2 * depth, "", cJSON_IsObject(node) ? "}" : "]");
+void json_print_file(Text *text, const cJSON *node, unsigned skip) {
+    print_node(text, node, skip, 0);
+    text_add(text, "\n");
 }
 
 bool json_path(Text *text, const cJSON *root, const cJSON *node) {
@@ -154,10 +140,9 @@ static bool find_difference(const cJSON *pair[2]) {
 void json_describe_difference(Text *text, const cJSON *here, const cJSON *there) {
     const cJSON *pair[2] = {here, there};
     if (!find_difference(pair)) return;
-    Text path = {0};
+    SCOPED(text_free) Text path = {0};
     json_path(&path, pair[0] ? here : there, pair[0] ? pair[0] : pair[1]);
     text_printf(text, "%s is ", text_get(&path));
-    text_free(&path);
     for (int side = 0; side < 2; side++) {
         size_t start = text->length;
         if (pair[side]) json_print(text, pair[side], 0);

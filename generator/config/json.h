@@ -28,7 +28,6 @@ cJSON *json_parse(Text *text, const char *name, Error *error);
 cJSON *json_get(const cJSON *object, const char *path);
 
 void json_move_last(cJSON *parent, cJSON *node);
-void json_drop_marked(cJSON *node, unsigned marks); // from the whole tree
 // Gives `node` the value of `other`, and deletes that.
 void json_become(cJSON *node, cJSON *other);
 // Turns a value into an object whose one member it is.
@@ -37,7 +36,8 @@ bool json_set_string(cJSON *node, const char *string);
 
 // cJSON's own printer drops digits. Members with any of the marks in `skip` are left out.
 void json_print(Text *text, const cJSON *node, unsigned skip);
-void json_print_indented(Text *text, const cJSON *node, int depth);
+// The same as a file, in which each long list or object has a line for each member.
+void json_print_file(Text *text, const cJSON *node, unsigned skip);
 
 // Appends the way from the root to the node, such as families[0].width.
 bool json_path(Text *text, const cJSON *root, const cJSON *node);
@@ -45,7 +45,7 @@ bool json_path(Text *text, const cJSON *root, const cJSON *node);
 // Appends where two trees first differ, other than in cosmetic members: "seed is 2 here but 1 there".
 void json_describe_difference(Text *text, const cJSON *here, const cJSON *there);
 
-// Applies key.path=VALUE.
+// Applies key.path=VALUE. The objects on that path then count as typed.
 bool json_apply_setting(cJSON *root, const char *setting, Error *error);
 
 #endif

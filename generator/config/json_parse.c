@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NESTING = 32, LAST_LINE = INT_MAX >> MARK_BITS };
@@ -128,28 +127,17 @@ static void assign_lines(cJSON *node, const Scan *scan, int *next) {
     for (cJSON *child = node->child; child; child = child->next) assign_lines(child, scan, next);
 }
 
-static cJSON *parse_scanned(Scan *scan, const char *text) {
-    const char *stop = text;
-    cJSON *root = cJSON_ParseWithOpts(text, &stop, false);
-    if (root) stop += strspn(stop, " \n");
-    if (!root || *stop) {
-        report_syntax(scan, text, stop, root != NULL);
-        cJSON_Delete(root);
-        return NULL;
-    }
-    assign_lines(root, scan, &(int){0});
-    return root;
-}
-
 cJSON *json_parse(Text *text, const char *name, Error *error) {
     text_add(text, "");
-    int *lines = text->failed ? NULL : malloc(sizeof *lines * (text->length + 1));
-    if (!lines) {
-        (void)error_no_memory(error);
-        return NULL;
-    }
+    if (text->failed) return error_write_no_memory(error), NULL;
+    SCOPED(memory_free) int *lines = memory_allocate(text->length + 1, sizeof *lines, error);
     Scan scan = {text->bytes, text->bytes + text->length, name, error, .line = 1, .value_lines = lines};
-    cJSON *root = scan_all(&scan) ? parse_scanned(&scan, text->bytes) : NULL;
-    free(lines);
-    return root;
+    if (!lines || !scan_all(&scan)) return NULL;
+    const char *stop = text->bytes;
+    cJSON *root = cJSON_ParseWithOpts(text->bytes, &stop, false);
+    if (root) stop += strspn(stop, " \n");
+    if (root && !*stop) return assign_lines(root, &scan, &(int){0}), root;
+    report_syntax(&scan, text->bytes, stop, root != NULL);
+    cJSON_Delete(root);
+    return NULL;
 }

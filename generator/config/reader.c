@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_KEYS = 32 };
+enum { MAX_KEYS = 64 };
 
 // ---- Memory
 
@@ -114,6 +114,7 @@ void reader_expected(Reader *reader, const cJSON *node, const char *what) {
 }
 
 void reader_refuse(Reader *reader, const cJSON *node, const char *reason) {
+    if (!node) return;
     // The conflict may well come from --set, whose user would rather not edit the file.
     if (!reader->source->setting_count || !json_line(node))
         reader_fail(reader, node, "%s; remove it", reason);
@@ -124,11 +125,12 @@ static const char *word_list(Reader *reader, const char *const *words) {
     return words[1] ? reader_printf(reader, "%s, %s", words[0], word_list(reader, words + 1)) : words[0];
 }
 
-void reader_unknown(Reader *reader, const cJSON *node, const char *kind, const char *given,
-                    const char *const *words) {
-    const char *nearest = word_nearest(given, words);
+int reader_match(Reader *reader, const cJSON *node, const char *kind, char *word, const char *const *words) {
+    for (int index = 0; words[index]; index++)
+        if (keyword_equal(words[index], word)) return memcpy(word, words[index], strlen(word)), index;
+    const char *nearest = word_nearest(word, words);
     Text *quoted = reader_text(reader);
-    text_add_quoted(quoted, strlen(given) > 80 ? "..." : given);
+    text_add_quoted(quoted, strlen(word) > 80 ? "..." : word);
     if (nearest)
         reader_fail(reader, node, "unknown %s %s; did you mean \"%s\"?", kind, text_get(quoted), nearest);
     reader_fail(reader, node, "unknown %s %s; use one of %s", kind, text_get(quoted),
@@ -138,33 +140,19 @@ void reader_unknown(Reader *reader, const cJSON *node, const char *kind, const c
 // ---- Objects
 
 const Key *key_find(const Key *keys, const char *name) {
-    for (; keys->name; keys++)
-        if (keyword_equal(keys->name, name)) return keys;
-    return NULL;
+    const Key *found = NULL;
+    for (const Key *key = keys; key && key->name && !found; key++)
+        found = !key->type ? key_find(key->keys, name) : keyword_equal(key->name, name) ? key : NULL;
+    return found;
 }
 
-// Gives each member its table's spelling, and refuses unknown and repeated ones.
-static void check_names(Reader *reader, cJSON *node, const Binding bindings[MAX_BINDINGS]) {
-    const char *names[MAX_KEYS + 1] = {0};
-    const cJSON *seen[MAX_KEYS] = {0};
-    int known = 0;
-    for (int b = 0; b < MAX_BINDINGS; b++)
-        for (const Key *key = bindings[b].keys; key && key->name && known < MAX_KEYS; key++)
-            names[known++] = key->name;
-    for (cJSON *member = node->child; member; member = member->next) {
-        if (keyword_equal(member->string, "fft"))
-            reader_refuse(reader, member, "this key is gone, since exact labels no longer need an FFT");
-        if (keyword_equal(member->string, "absorbing_layer"))
-            reader_refuse(reader, member, "this key is gone, since gen now chooses the layer");
-        int k = 0;
-        while (k < known && !keyword_equal(names[k], member->string)) k++;
-        if (k == known) reader_unknown(reader, member, "key", member->string, names);
-        if (seen[k])
-            reader_fail(reader, member, "a duplicate of the key on line %d; keep one of them",
-                        json_line(seen[k]));
-        seen[k] = member;
-        memcpy(member->string, names[k], strlen(names[k]));
+// Adds the names that a user may type to the `count` that are there. Returns their new number.
+static int list_names(const Key *keys, const char *names[MAX_KEYS], int count) {
+    for (const Key *key = keys; key && key->name && count < MAX_KEYS - 1; key++) {
+        if (!key->type) count = list_names(key->keys, names, count);
+        if (key->type && !key_is_refused(key)) names[count++] = key->name;
     }
+    return count;
 }
 
 cJSON *reader_supply(Reader *reader, cJSON *parent, const char *name, const char *json) {
@@ -179,55 +167,77 @@ cJSON *reader_supply(Reader *reader, cJSON *parent, const char *name, const char
     return node;
 }
 
+static const cJSON *find_earlier(const Reader *reader, const char *path) {
+    return json_get(reader->parent, path) ? json_get(reader->parent, path) : json_get(reader->root, path);
+}
+
 // NULL if the key has no default.
 static cJSON *supply_default(Reader *reader, const Key *key, cJSON *parent) {
     if (key->flags & KEY_REQUIRED)
         reader_fail(reader, parent, "the key \"%s\" is missing; add it%s %s", key->name,
                     key->words ? ", as one of" : ".", key->words ? word_list(reader, key->words) : key->help);
-    Text *json = &reader->fallback;
-    text_cut(json, 0);
+    if (key->fallback) return reader_supply(reader, parent, key->name, key->fallback);
+    if (!key->usual && !key->derive && !key->copies) return NULL;
+    Text *json = reader_text(reader);
     double usual = key->usual ? key->usual(reader) : NAN;
     if (!isnan(usual)) text_add_number(json, usual);
-    if (key->fallback) text_add(json, key->fallback);
     if (key->derive) key->derive(reader, json);
+    if (key->copies && find_earlier(reader, key->copies))
+        json_print(json, find_earlier(reader, key->copies), 0);
     return *reader_string(reader, json) ? reader_supply(reader, parent, key->name, json->bytes) : NULL;
 }
 
 static const char *why_excluded(Reader *reader, const Key *key) {
-    bool lacks = key->needs && !json_get(reader->parent, key->needs) && !json_get(reader->root, key->needs);
-    if (lacks || (key->dims && key->dims != reader->problem->dims)) return key->reason;
+    bool lacks = key->needs && !find_earlier(reader, key->needs);
+    if (lacks || key_is_refused(key) || (key->dims && key->dims != reader->problem->dims)) return key->reason;
     return key->excluded ? key->excluded(reader) : NULL;
 }
 
-static void read_member(Reader *reader, const Key *key, cJSON *parent, void *object) {
-    reader->parent = parent, reader->object = object;
+// Returns its node, or NULL if it has none.
+static cJSON *read_member(Reader *reader, const Key *key, cJSON *parent, void *field) {
     cJSON *node = json_get(parent, key->name),
           *other = key->replaced_by ? json_get(parent, key->replaced_by) : NULL;
     const char *reason = why_excluded(reader, key);
     if (node && other && !reason)
         reason = reader_printf(reader, "%s is given too, and takes the place of %s", path_of(reader, other),
                                key->name);
-    if (node && reason) reader_refuse(reader, node, reason);
-    if (reason || other) return;
+    if (reason || other) return reader_refuse(reader, node, reason), NULL;
     if (node) json_move_last(parent, node);
     if (!node) node = supply_default(reader, key, parent);
-    if (!node) return;
-    if (key->type->read) key->type->read(reader, key, node, (char *)object + key->offset);
-    json_mark(node, key->flags & ((1U << MARK_BITS) - 1));
-    reader->parent = parent, reader->object = object; // the keys within it have changed them
-    if (key->check) key->check(reader, node);
+    if (node && key->type->read) key->type->read(reader, key, node, field);
+    if (node) json_mark(node, key->flags & ((1U << MARK_BITS) - 1));
+    return node;
 }
 
-void read_bindings(Reader *reader, cJSON *node, const Binding bindings[MAX_BINDINGS]) {
+static void read_members(Reader *reader, cJSON *parent, const Key *keys, void *object) {
+    for (const Key *key = keys; key && key->name; key++) {
+        char *own = key->object ? key->object : object;
+        reader->parent = parent, reader->object = own;
+        if (!key->type) read_members(reader, parent, key->keys, own + key->offset);
+        cJSON *node = key->type ? read_member(reader, key, parent, own + key->offset) : parent;
+        reader->parent = parent, reader->object = own; // the keys within it have changed them
+        if (node && key->check) key->check(reader, node);
+    }
+}
+
+void read_object(Reader *reader, cJSON *node, const Key *keys, void *object) {
     if (!cJSON_IsObject(node)) reader_expected(reader, node, "an object in { }");
-    check_names(reader, node, bindings);
-    for (int b = 0; b < MAX_BINDINGS; b++)
-        for (const Key *key = bindings[b].keys; key && key->name; key++)
-            read_member(reader, key, node, bindings[b].object);
+    const char *names[MAX_KEYS] = {0};
+    list_names(keys, names, 0);
+    for (cJSON *member = node->child; member; member = member->next) {
+        const Key *key = key_find(keys, member->string);
+        if (key && key_is_refused(key)) reader_refuse(reader, member, key->reason);
+        const cJSON *first =
+            json_get(node, names[reader_match(reader, member, "key", member->string, names)]);
+        if (first != member)
+            reader_fail(reader, member, "a duplicate of the key on line %d; keep one of them",
+                        json_line(first));
+    }
+    read_members(reader, node, keys, object);
 }
 
 static void read_section(Reader *reader, const Key *key, cJSON *node, void *field) {
-    read_object(reader, node, {key->keys, field});
+    read_object(reader, node, key->keys, field);
 }
 
-const KeyType key_section = {read_section, "<keys>"};
+const KeyType key_section = {read_section, "<keys>"}, key_unread = {0};

@@ -1,4 +1,5 @@
-// The JSON Schema of configs, from the tables of keys and from each key type's template.
+// The JSON Schema of configs, from the tables of keys and from each key type's template. It is written with
+// trailing commas, which parsing then drops.
 #include "generator/config/reader.h"
 
 #include <string.h>
@@ -23,102 +24,109 @@ static void describe_number(const Key *key, Text *schema) {
 
 static void describe_distribution(const Key *key, Text *schema) {
     const char *kinds = key->flags & KEY_WHOLE ? "whole" : key->flags & KEY_BOUNDED ? "bounded" : "any";
-    text_add(schema, "\"anyOf\": [{");
-    describe_number(key, schema);
-    text_printf(schema, "}, {\"$ref\": \"#/$defs/%s_distribution\"}]", kinds);
+    describe_value("'anyOf': [{<number>}, {'$ref': '#/$defs/", key, schema);
+    text_printf(schema, "%s_distribution\"}]", kinds);
 }
 
-static void fill_placeholder(char letter, const Key *key, Text *schema) {
-    const KeyType *type = key->type;
-    if (letter == 'n') describe_number(key, schema);
-    if (letter == 'd') describe_distribution(key, schema);
-    if (letter == 'w') describe_words(type->words ? type->words : key->words, schema);
-    if (letter == 'k')
-        describe_object((const Key *[MAX_BINDINGS]){type->keys ? type->keys : key->keys}, NULL, schema);
-    if (letter == 'l' && key->min > 0) text_add(schema, "\"minLength\": 1");
-    if (letter == 'r') type->describe_rest(key, schema);
+static void describe_items(Key key, Text *schema) {
+    const KeyType *list = key.type;
+    text_printf(schema, "\"type\": \"array\", \"minItems\": %d, ", list->least);
+    if (list->most != ANY_LENGTH)
+        text_printf(schema, "\"maxItems\": %d, ", list->most == FOR_EACH_AXIS ? MAX_DIMS : list->most);
+    key.type = list->item;
+    describe_value("'items': {<value>}", &key, schema);
 }
 
+// A placeholder goes by its first letter. <value> stands for the whole template of the key's type.
 void describe_value(const char *form, const Key *key, Text *schema) {
-    for (const char *at = form; *at; at++)
-        if (*at == '<') {
-            fill_placeholder(at[1], key, schema);
-            at += strcspn(at, ">");
-        } else {
-            text_add_bytes(schema, *at == '\'' ? "\"" : at, 1);
-        }
-}
-
-static void describe_key(const Key *key, const char *type_name, Text *schema) {
-    text_printf(schema, "\"%s\": {\"description\": ", key->name);
-    text_add_quoted(schema, key->help);
-    text_add(schema, ", ");
-    if (type_name && keyword_equal(key->name, "type")) {
-        text_printf(schema, "\"const\": \"%s\"", type_name);
-    } else {
-        if (key->fallback && strcmp(key->fallback, "{}") != 0) {
-            text_add(schema, "\"default\": ");
-            describe_value(key->fallback, key, schema);
-            text_add(schema, ", ");
-        }
-        describe_value(key->type->schema, key, schema);
+    const KeyType *type = key->type;
+    const char *const *words = type->words ? type->words : key->words;
+    for (const char *at = form; *at; at += 1 + (*at == '<' ? strcspn(at, ">") : 0)) {
+        char letter = *at == '<' ? at[1] : '\0';
+        if (!letter) text_add_bytes(schema, *at == '\'' ? "\"" : at, 1);
+        if (letter == 'n') describe_number(key, schema);
+        if (letter == 'd') describe_distribution(key, schema);
+        if (letter == 'l' && key->min > 0) text_add(schema, "\"minLength\": 1");
+        if (letter == 'b') describe_value(words ? "<words>" : "'type': 'boolean'", key, schema);
+        if (letter == 'w') describe_words(words, schema);
+        if (letter == 'k') describe_object(type->keys ? type->keys : key->keys, NULL, schema);
+        if (letter == 'i') describe_items(*key, schema);
+        if (letter == 'v') describe_value(type->schema, key, schema);
+        if (letter == 'r') type->describe_rest(key, schema);
     }
-    text_add(schema, "}, ");
 }
 
-// The schema does not follow the conditions under which a key is needed.
-void describe_object(const Key *const tables[MAX_BINDINGS], const char *type_name, Text *schema) {
-    Text required = {0};
-    text_add(schema, "\"type\": \"object\", \"additionalProperties\": false, \"properties\": {");
-    for (int t = 0; t < MAX_BINDINGS; t++)
-        for (const Key *key = tables[t]; key && key->name; key++) {
-            describe_key(key, type_name, schema);
-            if (key->flags & KEY_REQUIRED && !key->excluded && !key->needs && !key->replaced_by)
-                text_printf(&required, "\"%s\", ", key->name);
+// Also lists those that are always required. The schema does not follow the conditions for the others.
+static void describe_keys(const Key *keys, const char *type_name, Text *schema, Text *required) {
+    for (const Key *key = keys; key && key->name; key++) {
+        if (!key->type) describe_keys(key->keys, type_name, schema, required);
+        if (!key->type || key_is_refused(key)) continue;
+        text_printf(schema, "\"%s\": {\"description\": ", key->name);
+        text_add_quoted(schema, key->help);
+        if (key->fallback && strcmp(key->fallback, "{}") != 0) {
+            text_add(schema, ", \"default\": ");
+            describe_value(key->fallback, key, schema);
         }
+        if (type_name && keyword_equal(key->name, "type"))
+            text_printf(schema, ", \"const\": \"%s\"}, ", type_name);
+        else
+            describe_value(", <value>}, ", key, schema);
+        if (key->flags & KEY_REQUIRED && !key->excluded && !key->needs && !key->replaced_by)
+            text_printf(required, "\"%s\", ", key->name);
+    }
+}
+
+void describe_object(const Key *keys, const char *type_name, Text *schema) {
+    SCOPED(text_free) Text required = {0};
+    text_add(schema, "\"type\": \"object\", \"additionalProperties\": false, \"properties\": {");
+    describe_keys(keys, type_name, schema, &required);
     text_printf(schema, required.length ? "}, \"required\": [%s]" : "}%s", text_get(&required));
     schema->failed |= required.failed;
-    text_free(&required);
 }
 
-// Defines a name for the first `count` of these kinds of distribution.
-static void define_distributions(const char *name, int count, Text *schema) {
-    static const KeyType list = {NULL, ANY_LIST_SCHEMA("'type': 'number'")};
-    static const KeyType integers = {NULL, LIST_SCHEMA(2, 2, "'type': 'integer'")};
-    static const KeyType pair = {NULL, LIST_SCHEMA(2, 2, "'type': 'number'")};
-    static const Key kinds[] = {
-        {"choice", &list, .help = "One of these values, each as likely."},
-        {"integers", &integers, .help = "A whole number from the first to the second, both included."},
-        {"uniform", &pair, .help = "Uniform from the first to the second."},
-        {"loguniform", &pair, .help = "Uniform in the logarithm, from the first to the second."},
-        {"normal", &pair,
-         .help = "Mean and standard deviation. A value outside the key's range is drawn again."},
-    };
+static const KeyType any_number = {NULL, "'type': 'number'"}, any_integer = {NULL, "'type': 'integer'"};
+static const Key whole_kinds[] = {
+    {"choice", &(const KeyType){LIST_OF(any_number, 1, ANY_LENGTH)},
+     .help = "One of these values, each as likely."},
+    {"integers", &(const KeyType){LIST_OF(any_integer, 2, 2)},
+     .help = "A whole number from the first to the second, both included."},
+    {0},
+};
+static const KeyType pair = {LIST_OF(any_number, 2, 2)};
+static const Key bounded_kinds[] = {
+    {INCLUDE(whole_kinds)},
+    {"uniform", &pair, .help = "Uniform from the first to the second."},
+    {"loguniform", &pair, .help = "Uniform in the logarithm, from the first to the second."},
+    {0},
+};
+static const Key any_kinds[] = {
+    {INCLUDE(bounded_kinds)},
+    {"normal", &pair, .help = "Mean and standard deviation. A value outside the key's range is drawn again."},
+    {0},
+};
+
+static void define_distribution(const char *name, const Key *kinds, Text *schema) {
     text_printf(schema,
-                "\"%s\": {\"type\": \"object\", \"additionalProperties\": false, \"minProperties\": 1, "
-                "\"maxProperties\": 1, \"properties\": {",
+                "\"%s_distribution\": {\"type\": \"object\", \"additionalProperties\": false, "
+                "\"minProperties\": 1, \"maxProperties\": 1, \"properties\": {",
                 name);
-    for (int k = 0; k < count; k++) describe_key(&kinds[k], NULL, schema);
+    describe_keys(kinds, NULL, schema, NULL);
     text_add(schema, "}}, ");
 }
 
-void schema_write(const Key *keys, const Key *definition, const char *head, Text *text) {
-    Text schema = {0};
-    describe_value("{'$schema': 'https://json-schema.org/draft/2020-12/schema', ", keys, &schema);
-    describe_value(head, keys, &schema);
-    describe_object((const Key *[MAX_BINDINGS]){keys}, NULL, &schema);
-    text_add(&schema, ", \"$defs\": {");
-    define_distributions("whole_distribution", 2, &schema);
-    define_distributions("bounded_distribution", 4, &schema);
-    define_distributions("any_distribution", 5, &schema);
-    describe_key(definition, NULL, &schema);
+void schema_write(const Key *keys, const Key *definitions, const char *head, Text *text) {
+    SCOPED(text_free) Text schema = {0};
+    const Key top = {.type = &key_section, .keys = keys};
+    describe_value("{'$schema': 'https://json-schema.org/draft/2020-12/schema', ", &top, &schema);
+    describe_value(head, &top, &schema);
+    describe_value("<keys>, '$defs': {", &top, &schema);
+    define_distribution("whole", whole_kinds, &schema);
+    define_distribution("bounded", bounded_kinds, &schema);
+    define_distribution("any", any_kinds, &schema);
+    describe_keys(definitions, NULL, &schema, NULL);
     text_add(&schema, "}}");
-    // Parsing drops the trailing commas, and printing gives the layout of a config.json.
-    Error ignored;
-    cJSON *root = json_parse(&schema, "schema", &ignored);
-    if (root) json_print_indented(text, root, 0);
-    text_add(text, "\n");
+    cJSON *root = json_parse(&schema, "schema", &(Error){0});
+    if (root) json_print_file(text, root, 0);
     text->failed |= !root;
     cJSON_Delete(root);
-    text_free(&schema);
 }

@@ -1,75 +1,48 @@
 // --set key.path=VALUE, applied to the parsed config before it is read.
+#include "generator/base/words.h"
 #include "generator/config/json.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MAX_STEPS = 16 };
+enum { MAX_PATH_STEPS = 16 };
 
+// Whatever is not JSON is a text. A # or // in a bare word, such as a path, starts no comment.
 static cJSON *parse_value(const char *value) {
-    Text text = {0};
-    Error ignored;
+    SCOPED(text_free) Text text = {0};
     text_add(&text, value);
-    // A # or // in a bare word, such as a path, is no comment.
-    bool bare = !strchr("[{\"", value[0]) && strpbrk(value, "#/");
-    cJSON *node = bare ? NULL : json_parse(&text, "--set", &ignored);
-    text_free(&text);
-    if (!node) node = cJSON_CreateString(value);
-    if (node) json_place(node, 0, 0);
-    return node;
+    bool is_bare = !strchr("[{\"", value[0]) && strpbrk(value, "#/");
+    cJSON *node = is_bare ? NULL : json_parse(&text, "--set", &(Error){0});
+    return node ? node : cJSON_CreateString(value);
 }
 
 // A short form becomes the long one when a key inside it is set.
 static bool expand(cJSON *node) {
-    static const struct {
-        const char *key, *member;
-    } short_forms[] = {{"samples", "train"}, {"equation", "type"}, {"boundary", "all"}};
-    for (int i = 0; i < COUNT_OF(short_forms); i++)
-        if (!cJSON_IsObject(node) && node->string && strcasecmp(node->string, short_forms[i].key) == 0)
-            return json_wrap(node, short_forms[i].member);
+    static const char *const forms[][2] = {{"samples", "train"}, {"equation", "type"}, {"boundary", "all"}};
+    for (int i = 0; i < COUNT_OF(forms); i++)
+        if (!cJSON_IsObject(node) && node->string && keyword_equal(node->string, forms[i][0]))
+            return json_wrap(node, forms[i][1]);
     return true;
 }
 
-static cJSON *find_child(cJSON *node, const char *step, const char *setting, Error *error) {
-    cJSON *child = NULL;
-    if (!expand(node)) {
-        (void)error_no_memory(error);
-    } else if (cJSON_IsArray(node)) {
+// Moves to an item of a list, or to a member of an object, which is added if it is missing.
+static bool step_into(cJSON **node, const char *step, const char *setting, Error *error) {
+    cJSON *parent = *node;
+    if (!expand(parent)) return error_no_memory(error);
+    parent->valueint &= ~MARK_SUPPLIED;
+    if (cJSON_IsArray(parent)) {
         bool is_index = strspn(step, "0123456789") == strlen(step) && strlen(step) < 9;
-        child = is_index ? cJSON_GetArrayItem(node, (int)strtol(step, NULL, 10)) : NULL;
-        if (!child)
-            error_write(error, ERROR_USAGE, "--set %s: \"%s\" is no place in a list of %d; count from 0",
-                        setting, step, cJSON_GetArraySize(node));
-    } else if (cJSON_IsObject(node)) {
-        child = cJSON_GetObjectItem(node, step);
-        if (!child) child = cJSON_AddObjectToObject(node, step);
-        if (!child) (void)error_no_memory(error);
-    } else {
-        error_write(error, ERROR_USAGE,
-                    "--set %s: \"%s\" would lie inside a plain value; set that as a whole", setting, step);
+        *node = is_index ? cJSON_GetArrayItem(parent, (int)strtol(step, NULL, 10)) : NULL;
+        return *node ||
+               error_set(error, ERROR_USAGE, "--set %s: \"%s\" is no place in a list of %d; count from 0",
+                         setting, step, cJSON_GetArraySize(parent));
     }
-    return child;
-}
-
-static bool apply(cJSON *root, char *path, const char *value, const char *setting, Error *error) {
-    cJSON *parent = NULL, *node = root;
-    char *rest = NULL;
-    int steps = 0;
-    for (char *step = strtok_r(path, ".[]", &rest); step && steps++ < MAX_STEPS;
-         step = strtok_r(NULL, ".[]", &rest)) {
-        parent = node;
-        node = find_child(parent, step, setting, error);
-        if (!node) return false;
-    }
-    if (!parent || steps > MAX_STEPS)
-        return error_set(error, ERROR_USAGE, "--set %s: name a key, as in time.steps=100", setting);
-    cJSON *replacement = parse_value(value);
-    if (!replacement) return error_no_memory(error);
-    json_become(node, replacement);
-    json_place(node, 0, 0);
-    if (cJSON_IsNull(node)) cJSON_Delete(cJSON_DetachItemViaPointer(parent, node));
-    return true;
+    if (!cJSON_IsObject(parent))
+        return error_set(error, ERROR_USAGE,
+                         "--set %s: \"%s\" would lie inside a plain value; set that as a whole", setting,
+                         step);
+    *node = json_get(parent, step) ? json_get(parent, step) : cJSON_AddObjectToObject(parent, step);
+    return *node || error_no_memory(error);
 }
 
 bool json_apply_setting(cJSON *root, const char *setting, Error *error) {
@@ -77,8 +50,20 @@ bool json_apply_setting(cJSON *root, const char *setting, Error *error) {
     if (!equals) return error_set(error, ERROR_USAGE, "--set %s: write it as key.path=VALUE", setting);
     if (!text_is_utf8(setting, strlen(setting)))
         return error_set(error, ERROR_USAGE, "--set: its text is not UTF-8; use that encoding");
-    char *path = strndup(setting, (size_t)(equals - setting));
-    bool applied = path ? apply(root, path, equals + 1, setting, error) : error_no_memory(error);
-    free(path);
-    return applied;
+    SCOPED(memory_free) char *path = strndup(setting, (size_t)(equals - setting));
+    if (!path) return error_no_memory(error);
+    cJSON *parent = NULL, *node = root;
+    char *rest = NULL, *step = strtok_r(path, ".[]", &rest);
+    for (int steps = 0; step && steps < MAX_PATH_STEPS; steps++, step = strtok_r(NULL, ".[]", &rest)) {
+        parent = node;
+        if (!step_into(&node, step, setting, error)) return false;
+    }
+    if (!parent || step)
+        return error_set(error, ERROR_USAGE, "--set %s: name a key, as in time.steps=100", setting);
+    cJSON *value = parse_value(equals + 1);
+    if (!value) return error_no_memory(error);
+    json_become(node, value);
+    json_place(node, 0, 0);
+    if (cJSON_IsNull(node)) cJSON_Delete(cJSON_DetachItemViaPointer(parent, node));
+    return true;
 }

@@ -11,11 +11,11 @@ typedef struct {
     const char *const *settings; // key.path=VALUE, applied in order
     int setting_count;
     const char *directory; // optional; replaces output.directory
-    // For a dataset's own config.json, which records a hash of each input file. Leaves those files closed, so
-    // if reads_files, it cannot be drawn.
+    // Leaves the input files closed, for a dataset's own config.json, which records a hash of each. The
+    // ensemble then cannot draw samples that need them.
     bool skip_inputs;
-    // Hears warnings, and only about a config that is valid. Later it hears those about its samples, from any
-    // thread but one at a time.
+    // It gets the warnings about the config, if that is valid. Later it gets those about the samples, from
+    // any thread but one at a time.
     Listener listener;
     // The caller brings arrays. So samples and families may be absent, and a medium may be "given".
     bool takes_arrays;

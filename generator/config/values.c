@@ -1,24 +1,30 @@
 // The key types for texts, words, numbers, lists and distributions.
 #include "generator/config/reader.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 // ---- Lists
 
-int list_length(Reader *reader, const cJSON *node, int least, int most, const char *what) {
-    int length = cJSON_GetArraySize(node);
-    if (!cJSON_IsArray(node) || length < least || length > most) reader_expected(reader, node, what);
-    return length;
+void read_as(Reader *reader, const KeyType *type, const Key *key, cJSON *node, void *field) {
+    Key retyped = *key;
+    retyped.type = type;
+    type->read(reader, &retyped, node, field);
 }
 
-void *read_items(Reader *reader, const Key *key, cJSON *node, const KeyType *item, void *array) {
-    if (!array) array = reader_allocate(reader, (size_t)cJSON_GetArraySize(node), item->size, NULL);
-    char *field = array;
-    for (cJSON *child = node->child; child; child = child->next, field += item->size)
-        item->read(reader, key, child, field);
-    return array;
+void read_list(Reader *reader, const Key *key, cJSON *node, void *field) {
+    const KeyType *type = key->type;
+    int count = cJSON_GetArraySize(node), dims = reader->problem->dims;
+    if (!cJSON_IsArray(node) ||
+        (type->most == FOR_EACH_AXIS ? count != dims : count < type->least || count > type->most))
+        reader_expected(reader, node, reader_printf(reader, type->what, dims));
+    if (type->most == ANY_LENGTH) {
+        LIST(void) list = {reader_allocate(reader, (size_t)count, type->item->size, NULL), count};
+        memcpy(field, &list, sizeof list);
+        field = list.items;
+    }
+    for (cJSON *child = node->child; child; child = child->next, field = (char *)field + type->item->size)
+        read_as(reader, type->item, key, child, field);
 }
 
 // ---- Texts and words
@@ -32,23 +38,10 @@ static void read_text(Reader *reader, const Key *key, cJSON *node, void *field) 
     *(const char **)field = reader_printf(reader, "%s", node->valuestring);
 }
 
-static void read_texts(Reader *reader, const Key *key, cJSON *node, void *field) {
-    void *texts = *(void **)field =
-        reader_allocate(reader, (size_t)cJSON_GetArraySize(node) + 2, key_text.size, NULL);
-    if (cJSON_IsArray(node))
-        read_items(reader, key, node, &key_text, texts);
-    else
-        read_text(reader, key, node, texts);
-}
-
 int read_word(Reader *reader, cJSON *node, const char *const *words) {
     if (!cJSON_IsString(node))
         reader_expected(reader, node, label_printf("a word such as \"%s\"", words[0]).text);
-    int index = 0;
-    while (words[index] && !keyword_equal(words[index], node->valuestring)) index++;
-    if (!words[index]) reader_unknown(reader, node, "value", node->valuestring, words);
-    memcpy(node->valuestring, words[index], strlen(words[index]));
-    return index;
+    return reader_match(reader, node, "value", node->valuestring, words);
 }
 
 static void read_one_word(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -57,8 +50,9 @@ static void read_one_word(Reader *reader, const Key *key, cJSON *node, void *fie
 
 // Resolves to each word once, in the order of `words`.
 static void read_word_set(Reader *reader, const Key *key, cJSON *node, void *field) {
-    list_length(reader, node, 1, INT_MAX, "a list of one or more words");
+    if (!cJSON_IsArray(node) || !node->child) reader_expected(reader, node, "a list of one or more words");
     unsigned *set = field;
+    *set = 0;
     for (cJSON *item = node->child; item; item = item->next)
         *set |= 1U << read_word(reader, item, key->words);
     const char *chosen[32];
@@ -72,18 +66,14 @@ static void read_word_set(Reader *reader, const Key *key, cJSON *node, void *fie
 }
 
 static void read_boolean(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key;
-    if (!cJSON_IsBool(node)) reader_expected(reader, node, "true or false");
-    *(bool *)field = cJSON_IsTrue(node);
+    if (!key->words && !cJSON_IsBool(node)) reader_expected(reader, node, "true or false");
+    *(bool *)field = key->words ? read_word(reader, node, key->words) : cJSON_IsTrue(node);
 }
 
 const KeyType key_text = {read_text, "'type': 'string', <length>", sizeof(char *)};
-const KeyType key_texts = {
-    read_texts,
-    "'anyOf': [{'type': 'string'}, {'type': 'array', 'minItems': 0, 'items': {'type': 'string'}}]"};
 const KeyType key_word = {read_one_word, "<words>"};
-const KeyType key_word_set = {read_word_set, ANY_LIST_SCHEMA("<words>")};
-const KeyType key_boolean = {read_boolean, "'type': 'boolean'"};
+const KeyType key_word_set = {read_word_set, "<items>", .item = &key_word, 1, ANY_LENGTH};
+const KeyType key_boolean = {read_boolean, "<boolean>"};
 
 // ---- Numbers
 
@@ -93,11 +83,10 @@ static Range key_limits(const Reader *reader, const Key *key) {
 }
 
 bool key_is_whole(const Key *key) {
-    return key->flags & KEY_WHOLE || key->type == &key_int || key->type == &key_int64 ||
-           key->type == &key_sizes;
+    return key->flags & KEY_WHOLE || key->type == &key_int || key->type == &key_int64;
 }
 
-double read_number(Reader *reader, const Key *key, const cJSON *node) {
+static double read_number(Reader *reader, const Key *key, const cJSON *node) {
     bool whole = key_is_whole(key);
     double number = node->valuedouble + 0.0; // which turns -0 into 0
     if (!cJSON_IsNumber(node) || (whole && number != floor(number)))
@@ -122,39 +111,38 @@ static void read_int64(Reader *reader, const Key *key, cJSON *node, void *field)
     *(int64_t *)field = (int64_t)read_number(reader, key, node);
 }
 
-static void read_sizes(Reader *reader, const Key *key, cJSON *node, void *field) {
-    list_length(reader, node, 2, 3, "two or three sizes, such as [128, 128]");
-    read_items(reader, key, node, &key_int, field);
-}
-
 static void read_range(Reader *reader, const Key *key, cJSON *node, void *field) {
-    list_length(reader, node, 2, 2, "[low, high]");
-    const double *range = read_items(reader, key, node, &key_number, field);
-    if (range[0] > range[1])
-        reader_fail(reader, node, "the range is reversed; write [%g, %g]", range[1], range[0]);
+    double ends[2] = {0};
+    read_list(reader, key, node, ends);
+    if (ends[0] > ends[1])
+        reader_fail(reader, node, "the range is reversed; write [%g, %g]", ends[1], ends[0]);
+    *(Range *)field = (Range){ends[0], ends[1]};
 }
 
 const KeyType key_number = {read_double, "<number>", sizeof(double)};
 const KeyType key_int = {read_int, "<number>", sizeof(int)};
 const KeyType key_int64 = {read_int64, "<number>", sizeof(int64_t)};
-const KeyType key_sizes = {read_sizes, LIST_SCHEMA(2, 3, "<number>")};
-const KeyType key_range = {read_range, LIST_SCHEMA(2, 2, "<number>")};
+const KeyType key_sizes = {LIST_OF(key_int, 2, 3, "two or three sizes, such as [128, 128]")};
+const KeyType key_range = {read_range, "<items>", .item = &key_number, 2, 2, "[low, high]"};
 
 // ---- Distributions
 
 static Distribution read_choices(Reader *reader, const Key *key, cJSON *node) {
-    int count = list_length(reader, node, 1, INT_MAX, "a list of one or more numbers");
-    const double *choices = read_items(reader, key, node, &key_number, NULL);
-    double low = INFINITY, high = -INFINITY;
-    for (int n = 0; n < count; n++) low = fmin(low, choices[n]), high = fmax(high, choices[n]);
-    return (Distribution){DISTRIBUTION_CHOICE, low, high, .choices = choices, count};
+    static const KeyType numbers = {LIST_OF(key_number, 1, ANY_LENGTH, "a list of one or more numbers")};
+    LIST(double) choices;
+    read_as(reader, &numbers, key, node, &choices);
+    Range all = {INFINITY, -INFINITY};
+    for (int n = 0; n < choices.count; n++)
+        all = range_join(all, (Range){choices.items[n], choices.items[n]});
+    return (Distribution){DISTRIBUTION_CHOICE, all.low, all.high, .choices = choices.items, choices.count};
 }
 
 static Distribution read_normal(Reader *reader, const Key *key, cJSON *node) {
     if (key->flags & KEY_BOUNDED)
         reader_fail(reader, node,
                     "this key needs a distribution with bounds; use uniform, loguniform or choice");
-    list_length(reader, node, 2, 2, "[mean, standard deviation]");
+    if (!cJSON_IsArray(node) || cJSON_GetArraySize(node) != 2)
+        reader_expected(reader, node, "[mean, standard deviation]");
     Range limits = key_limits(reader, key);
     double mean = read_number(reader, key, node->child);
     // A far wider one would hardly ever land in the key's range.
@@ -164,11 +152,11 @@ static Distribution read_normal(Reader *reader, const Key *key, cJSON *node) {
 
 static Distribution read_bounds(Reader *reader, Key key, cJSON *node, DistributionKind kind) {
     if (kind == DISTRIBUTION_INTEGERS) key.flags |= KEY_WHOLE;
-    double range[2] = {0};
-    read_range(reader, &key, node, range);
-    if (kind == DISTRIBUTION_LOGUNIFORM && range[0] <= 0)
+    Range range = {0};
+    read_as(reader, &key_range, &key, node, &range);
+    if (kind == DISTRIBUTION_LOGUNIFORM && range.low <= 0)
         reader_fail(reader, node, "both ends must be above 0; use uniform for a range that is not");
-    return (Distribution){kind, range[0], range[1]};
+    return (Distribution){kind, range.low, range.high};
 }
 
 static void read_distribution(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -184,11 +172,8 @@ static void read_distribution(Reader *reader, const Key *key, cJSON *node, void 
                         key->flags & KEY_WHOLE
                             ? "a whole number or one distribution, such as {\"integers\": [1, 4]}"
                             : "a number or one distribution, such as {\"uniform\": [0.1, 0.2]}");
-    int index = 0;
-    while (names[index] && !keyword_equal(names[index], body->string)) index++;
-    if (!names[index]) reader_unknown(reader, body, "distribution", body->string, names);
-    memcpy(body->string, names[index], strlen(names[index]));
-    DistributionKind kind = (DistributionKind)(DISTRIBUTION_UNIFORM + index);
+    DistributionKind kind =
+        DISTRIBUTION_UNIFORM + reader_match(reader, body, "distribution", body->string, names);
     if (key->flags & KEY_WHOLE && kind != DISTRIBUTION_INTEGERS && kind != DISTRIBUTION_CHOICE)
         reader_fail(reader, body, "this key is a whole number; use integers or choice");
     *(Distribution *)field = kind == DISTRIBUTION_CHOICE   ? read_choices(reader, key, body)
@@ -196,13 +181,7 @@ static void read_distribution(Reader *reader, const Key *key, cJSON *node, void 
                                                            : read_bounds(reader, *key, body, kind);
 }
 
-static void read_vector(Reader *reader, const Key *key, cJSON *node, void *field) {
-    int dims = reader->problem->dims;
-    list_length(reader, node, dims, dims,
-                dims == 2 ? "a list of 2, one number or distribution for each axis of the grid"
-                          : "a list of 3, one number or distribution for each axis of the grid");
-    read_items(reader, key, node, &key_distribution, field);
-}
-
 const KeyType key_distribution = {read_distribution, "<distribution>", sizeof(Distribution)};
-const KeyType key_vector = {read_vector, LIST_SCHEMA(2, 3, "<distribution>"), sizeof(Distribution[MAX_DIMS])};
+const KeyType key_vector = {LIST_OF(key_distribution, 2, FOR_EACH_AXIS,
+                                    "a list of %d, one number or distribution for each axis of the grid"),
+                            .size = sizeof(Distribution[MAX_DIMS])};

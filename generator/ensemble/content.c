@@ -1,6 +1,7 @@
 // The hash of what a sample is: see splits.h.
 #include "generator/base/hash.h"
 #include "generator/ensemble/splits.h"
+#include "generator/ensemble/survey/survey.h"
 #include "kernels/render/renderer.h"
 
 #include <stdlib.h>
@@ -104,8 +105,8 @@ uint64_t content_hash(const Draw *draw) {
     uint64_t hash = add_number(add_number(HASH_START, round(sources * 0x1p30)), exponent);
     hash = hash_bytes(hash, recipe->scalars, sizeof recipe->scalars);
     if (problem_is_vector(problem)) hash = hash_bytes(hash, recipe->direction, sizeof recipe->direction);
-    // Beside frames, other receivers would leave a training pair as it is.
-    for (int64_t r = recipe->first_receiver; problem->shots && r < draw->book->receiver_count; r++)
+    for (int64_t r = draw->book->receiver_count - survey_telling_receivers(draw);
+         r < draw->book->receiver_count; r++)
         hash = add_position(hash, problem, draw->book->receivers[r].along);
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
         if (problem_has_material(problem, m)) hash = add_medium(hash, draw, m);

@@ -1,5 +1,6 @@
 #include "generator/base/hash.h"
 #include "generator/ensemble/files/file.h"
+#include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/splits.h"
@@ -12,17 +13,15 @@
 
 // ---- Fingerprints
 
-// Frees the text.
-static bool hash_text(Text *text, Fingerprint digits, Error *error) {
+static bool hash_text(const Text *text, Fingerprint digits, Error *error) {
     uint64_t hash = hash_bytes(HASH_START, text_get(text), text->length);
-    bool ok = !text->failed && snprintf(digits, sizeof(Fingerprint), "%016" PRIx64, hash) > 0;
-    text_free(text);
-    return ok || error_no_memory(error);
+    return (!text->failed && snprintf(digits, sizeof(Fingerprint), "%016" PRIx64, hash) > 0) ||
+           error_no_memory(error);
 }
 
 bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerprint fingerprint,
                       Error *error) {
-    Text text = {0};
+    SCOPED(text_free) Text text = {0};
     text_add(&text, config_hash);
     plan_write(plan, &(JsonWriter){&text}, NULL);
     return hash_text(&text, fingerprint, error);
@@ -62,13 +61,13 @@ static void make_paths_absolute(Reader *reader, cJSON *node) {
 // Fills in the hashes and the texts of the resolved config.
 static void print_resolved(Reader *reader) {
     Ensemble *ensemble = reader->ensemble;
-    Text hashed = {0};
-    text_printf(&hashed, "revision %d ", NUMERICS_REVISION);
-    json_print(&hashed, reader->root, MARK_COSMETIC);
-    need_memory(reader, hash_text(&hashed, ensemble->config_hash, reader->error) &&
+    Text *hashed = reader_text(reader), *for_shards = reader_text(reader), *whole = reader_text(reader);
+    text_printf(hashed, "revision %d ", NUMERICS_REVISION);
+    json_print(hashed, reader->root, MARK_COSMETIC);
+    need_memory(reader, hash_text(hashed, ensemble->config_hash, reader->error) &&
                             fingerprint_make(ensemble->config_hash, &ensemble->problem.plan,
                                              ensemble->fingerprint, reader->error));
-    Text *for_shards = reader_text(reader), *whole = reader_text(reader);
+    text_free(hashed);
     json_print(for_shards, reader->root, MARK_PER_RUN);
     ensemble->shard_config_json = reader_string(reader, for_shards);
 
@@ -78,8 +77,7 @@ static void print_resolved(Reader *reader) {
     }
     make_paths_absolute(reader, reader->root);
     cJSON_DeleteItemFromObject(reader->root, "$schema"); // a relative one would point nowhere
-    json_print_indented(whole, reader->root, 0);
-    text_add(whole, "\n");
+    json_print_file(whole, reader->root, 0);
     ensemble->config_json = reader_string(reader, whole);
 }
 
@@ -90,17 +88,15 @@ static void read_config(Reader *reader) {
     bool lacks_count =
         ensemble->takes_arrays && cJSON_IsObject(reader->root) && !json_get(reader->root, "samples");
     if (lacks_count) reader_supply(reader, reader->root, "samples", "1");
-    read_object(reader, reader->root, {ensemble_keys, ensemble});
+    read_object(reader, reader->root, ensemble_keys, ensemble);
     if (lacks_count) cJSON_DeleteItemFromObject(reader->root, "samples");
-    // No side cuts a generated source, so such a start does not jump where it is mirrored.
-    ensemble->problem.is_start_generated =
-        (ensemble->family_count || ensemble->problem.shots) && !ensemble->reads_files;
-    if (!ensemble->family_count) { // it gets one that has no sources, and serves all splits
-        const char *name = ensemble->problem.shots ? "shots" : "given";
+    if (!ensemble->family_count) { // it gets one, which serves all splits
         ensemble->families = reader_allocate(reader, 1, sizeof(Family), NULL);
-        ensemble->families[ensemble->family_count++] = (Family){name, name, 1, ALL_SPLITS};
+        ensemble->families[ensemble->family_count++] = untyped_family(ensemble);
     }
-    ensemble->source_rows = count_source_rows(ensemble);
+    // No side cuts a generated source, so such a start does not jump where it is mirrored.
+    ensemble->problem.is_start_generated = ensemble->families->part_count && !ensemble->reads_files;
+    survey_finish(reader);
     files_divide_entries(reader);
     splits_divide(reader);
     files_check_counts(reader);
@@ -119,7 +115,7 @@ Ensemble *ensemble_load(const ConfigSource *source, Error *error) {
     Ensemble *ensemble = calloc(1, sizeof *ensemble);
     if (!ensemble) return error_write_no_memory(error), NULL;
     ensemble->takes_arrays = source->takes_arrays;
-    Reader reader = {ensemble, &ensemble->problem, &ensemble->storage, source, error};
+    Reader reader = {ensemble, &ensemble->problem, &ensemble->storage, source, error, .family = -1};
     reader.root = ensemble->storage.root = source_parse(source, error);
     bool read = reader.root != NULL;
     for (int s = 0; read && cJSON_IsObject(reader.root) && s < source->setting_count; s++)
@@ -128,7 +124,6 @@ Ensemble *ensemble_load(const ConfigSource *source, Error *error) {
     for (size_t at = 0; read && at < reader.warnings.length; at += strlen(reader.warnings.bytes + at) + 1)
         listener_tell(source->listener, NOTICE_WARNING, "%s", reader.warnings.bytes + at);
     text_free(&reader.warnings);
-    text_free(&reader.fallback);
     if (!read) ensemble_free(ensemble);
     return read ? ensemble : NULL;
 }
@@ -163,7 +158,7 @@ bool sides_are_alike(const Problem *problem) {
 
 void ensemble_schema(Text *text) {
     schema_write(
-        ensemble_keys, &material_definition,
+        ensemble_keys, material_definitions,
         "'title': 'wavegen ensemble', 'anyOf': [{'required': ['shots']}, {'required': ['families']}], ",
         text);
 }
@@ -175,12 +170,11 @@ void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text
 void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text) {
     const Problem *problem = &ensemble->problem;
     cJSON *root = cJSON_Duplicate(ensemble->storage.root, true);
-    if (root) json_drop_marked(root, MARK_SUPPLIED);
     // The default Courant number follows the scheme and the order, and the stored times follow that.
     bool moves_times = !problem->frequency_count &&
                        (problem->scheme == SCHEME_CHEBYSHEV || problem->order > 2) &&
                        !json_get(root, "time.dt");
-    Text courant = {0}, solver = {0};
+    SCOPED(text_free) Text courant = {0}, solver = {0};
     text_add(&courant, "time.courant=");
     text_add_number(&courant, ensemble->courant);
     text_add(&solver, "solver={\"tolerance\": ");
@@ -189,9 +183,6 @@ void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text
     text->failed |= !root || courant.failed || solver.failed ||
                     (moves_times && !json_apply_setting(root, courant.bytes, &(Error){0})) ||
                     !json_apply_setting(root, solver.bytes, &(Error){0});
-    if (!text->failed) json_print_indented(text, root, 0);
-    text_add(text, "\n");
-    text_free(&courant);
-    text_free(&solver);
+    if (!text->failed) json_print_file(text, root, MARK_SUPPLIED);
     cJSON_Delete(root);
 }

@@ -33,27 +33,27 @@ typedef enum { OBSTACLES_IGNORE, OBSTACLES_AVOID } Obstacles;
 typedef struct {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
-    Distribution count;   // how many such sources a sample has
-    int emitters;         // how many each of them is made of
-    Variation variation;  // whether a medium or an emitter differs by sample or by cell
     MapNumber map;        // the material that a medium fills; MAP_INITIAL for a source
-    double highest,
-        duration; // a wavelet's highest frequency that matters, and the time by which it has died away
+    Variation variation;  // whether a medium or an emitter differs by sample or by cell
+    Distribution count;   // how many such sources a sample has
+    int emitters;         // how many each of those sources is made of
+    double highest;       // the highest frequency that matters in a wavelet
+    double duration;      // the time by which a wavelet has died away
     // The rest is a medium's.
-    Distribution value;  // drawn once a sample, if the medium has no type
-    double range[2];     // the bounds of its values, including those of the media within it
-    double own_range[2]; // the bounds of the values that it draws itself
+    Distribution value; // drawn once a sample, if the medium has no type
+    Range range;        // of its values, including those of the media within it
+    Range own_range;    // of the values that it draws itself
     ValueScale scale;
     bool is_sharp, has_obstacles;
     bool is_mask;      // of solids
     MapNumber follows; // unless 0, it is a function of that material, as in a recipe's Map
-    double zero_up_to;
-    double modulus, factor, power; // the modulus is 0 unless it is the speed that `bulk_modulus` gives
+    double modulus, factor, power, zero_up_to;
+    double slowing; // unless 0, the cells' means can be slower than this speed, by this factor
 } Part;
 
 typedef struct {
     const char *name;
-    const char *type; // a source's, or "mixture"
+    const char *type; // that of its source
     double weight;
     unsigned splits; // bit s for Split s
     Part *parts;
@@ -73,7 +73,7 @@ typedef struct {
     Distribution normal[MAX_DIMS];
 } Face;
 
-// Where shots or receivers lie.
+// Where emitters or receivers lie.
 typedef struct {
     PositionsKind kind;
     int count;
@@ -87,33 +87,22 @@ typedef struct {
     Face face;
 } Positions;
 
-// Emitters that fire together: see survey/array.c.
+// Emitters that all send out one wavelet: the shots, or a source of type "emitter" or "array".
 typedef struct {
     Positions positions;
-    int firings;          // each has an angle or a focus; 0 if there is no array
-    Distribution *angles; // NULL with foci
-    Positions foci;
-    double speed;
-    int apodisation; // 0 for none
-} PhasedArray;
-
-// What an emitter, or all the shots of a sample, send out.
-typedef struct {
     Part wavelet;
     Distribution amplitude;
     Distribution force[MAX_DIMS]; // absent for an explosion, and outside solids
-} Signature;
-
-// For the data card. Each is NULL or empty if it is not given.
-typedef struct {
-    const char *license, *citation;
-    const char **authors; // ends in NULL
-} Credits;
+    // In a phased array they fire together, once for each angle or focus: see survey/array.c.
+    int firings; // 0 if they are no array
+    LIST(Distribution) angles;
+    Positions foci;
+    double speed;
+    bool is_apodised;
+} Emitters;
 
 typedef struct Ensemble {
     const char *name;
-    const char *description, *schema; // NULL if none
-    Credits credits;
     int64_t seed;
     int64_t samples[SPLIT_COUNT];
     Problem problem;
@@ -126,11 +115,11 @@ typedef struct Ensemble {
     Part materials[MAX_MAPS];                    // by MapNumber
     Part **family_materials; // for each family its own, or NULL; itself NULL if none has any
     Family *families;
-    int family_count; // with shots they have no parts
-    Positions shots, receivers;
-    PhasedArray shot_array; // in place of `shots`, which then has no positions
-    Signature shot_signature;
-    int source_rows; // the most emitters or shots of one sample; 0 if all samples have the same ones, or none
+    int family_count;
+    Emitters shots; // if there are any, they are the one source of every family
+    Part shot_source;
+    Positions receivers;
+    int source_rows; // the most emitters of one sample; 0 if all samples have the same ones, or none
     // How samples that can recur are kept to one split: see splits.h.
     bool keeps_splits_apart;
     bool takes_arrays;     // a Solver's: it draws what a dataset would, but never refuses a split

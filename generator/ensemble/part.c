@@ -9,63 +9,60 @@ enum { MAX_TYPES = 16, MOST_ATTEMPTS = 2000 };
 // ---- Reading
 
 static const Key type_keys[] = {
-    {"type", &(const KeyType){0}, .help = "Its kind, which decides its other keys.", .flags = KEY_REQUIRED},
+    {"type", &key_unread, .help = "Its kind, which decides its other keys.", .flags = KEY_REQUIRED},
     {0},
 };
 
-const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types, const char *also) {
-    const char *names[MAX_TYPES + 2] = {0};
-    int count = 0;
-    for (; types[count] && count < MAX_TYPES; count++) names[count] = types[count]->name;
-    names[count] = also;
+const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types) {
+    const char *names[MAX_TYPES + 1] = {0};
+    for (int t = 0; types[t] && t < MAX_TYPES; t++) names[t] = types[t]->name;
     if (!cJSON_IsObject(node))
         reader_expected(reader, node,
-                        types == wavelet_types
-                            ? "an object such as {\"type\": \"ricker\", \"frequency\": 15}"
-                            : reader_printf(reader, "an object such as {\"type\": \"%s\"}", names[0]));
+                        reader_printf(reader, "an object such as {\"type\": \"%s\"%s}", names[0],
+                                      types == wavelet_types ? ", \"frequency\": 15" : ""));
     cJSON *word = json_get(node, "type");
     if (!word) reader_fail(reader, node, "the key \"type\" is missing; add one, such as \"%s\"", names[0]);
     return types[read_word(reader, word, names)];
 }
 
-void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding first,
-               Binding second) {
+void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, const Key *shared) {
     const PartType *type = part->type;
-    part->settings = reader_allocate(reader, 1, type->size, NULL);
-    const Binding bindings[MAX_BINDINGS] = {{type_keys, part}, first, second, {type->keys, part->settings}};
+    part->settings = type->size ? reader_allocate(reader, 1, type->size, NULL) : part;
+    const Key *keys =
+        TABLE({INCLUDE(type_keys)}, {INCLUDE(shared)}, {INCLUDE(type->keys), .object = part->settings});
     // A key of another type gets a better message than an unknown one.
-    for (const cJSON *member = node->child; member; member = member->next) {
-        bool is_own = false;
-        for (int b = 0; b < MAX_BINDINGS; b++)
-            is_own |= bindings[b].keys && key_find(bindings[b].keys, member->string);
-        for (int t = 0; !is_own && types[t]; t++)
+    for (const cJSON *member = node->child; member; member = member->next)
+        for (int t = 0; types[t] && !key_find(keys, member->string); t++)
             if (key_find(types[t]->keys, member->string))
                 reader_fail(reader, member, "this is a key of \"%s\", not of \"%s\"; %s", types[t]->name,
                             type->name,
                             type->draw ? "remove it, or change the type" : "put it in one of the parts");
-    }
-    read_bindings(reader, node, bindings);
+    read_object(reader, node, keys, part);
     if (type->check) type->check(reader, node, part);
 }
 
-void describe_type(const PartType *type, const Key *first, const Key *second, Text *schema) {
+void describe_type(const PartType *type, const Key *shared, Text *schema) {
     text_printf(schema, "{\"description\": \"%s\", ", type->help);
-    describe_object((const Key *[]){type_keys, first, second, type->keys}, type->name, schema);
+    describe_object(TABLE({INCLUDE(type_keys)}, {INCLUDE(shared)}, {INCLUDE(type->keys)}), type->name,
+                    schema);
     text_add(schema, "}, ");
 }
 
+// A mixture, which cannot lie within another, is left to the families.
 void describe_types(const Key *key, Text *schema) {
-    for (const PartType *const *type = key->type->types; *type; type++)
-        describe_type(*type, key->type->keys, NULL, schema);
+    for (const PartType *const *type = key->type->types; *type && *type != &mixture_source; type++)
+        describe_type(*type, key->type->keys, schema);
 }
 
-void check_direction(Reader *reader, cJSON *node) {
-    Distribution vector[MAX_DIMS] = {0};
-    key_vector.read(reader, &(Key){.min = -INFINITY, .max = INFINITY}, node, vector);
+static void read_direction(Reader *reader, const Key *key, cJSON *node, void *field) {
+    const Distribution *vector = field;
+    read_as(reader, &key_vector, key, node, field);
     for (int a = 0; a < MAX_DIMS; a++)
         if (vector[a].low != 0 || vector[a].high != 0) return;
     reader_fail(reader, node, "it is zero; give it a direction, or leave it out");
 }
+
+const KeyType key_direction = {read_direction, VECTOR_SCHEMA};
 
 // ---- Drawing
 

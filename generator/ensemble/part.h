@@ -9,8 +9,6 @@
 #include "generator/ensemble/ensemble.h"
 #include "generator/ensemble/random.h"
 
-#include <limits.h>
-
 // Random.part selects a stream of random numbers. A source's is its place in its family, and these are the
 // others. Every draw depends on them, so they must never change.
 #define PART_OF_GEOMETRY UINT32_MAX
@@ -43,26 +41,29 @@ typedef struct {
     int family;
     uint32_t placing; // how often its obstacles and survey were drawn again, as a source lay in a solid
     MapNumber map;
+    Wavelet *wavelet;    // what a wavelet's `draw` fills in
     const Range *region; // along each axis, what a medium fills; NULL for the whole domain
 } Draw;
 
 struct PartType {
     const char *name, *help;
     const Key *keys;
-    size_t size; // of the settings that the keys fill
+    size_t size; // of the settings that the keys fill; 0 if they fill the Part itself
     void (*draw)(Draw *draw, const Part *part);
     void (*check)(Reader *reader, cJSON *node, Part *part); // optional
-    bool can_avoid_obstacles; // a source that is only shapes or a series, and is placed by draw_position
-    bool is_smooth;           // a medium that has no jumps of its own
-    bool has_obstacles;       // a medium whose shapes sources can avoid
-    bool only_combines;       // a medium whose values all come from the media within it
-    const char *why_no_scale; // for a medium that draws no values in its range
+    bool can_avoid_obstacles;     // a source that is only shapes or a series, and is placed by draw_position
+    bool is_smooth;               // a medium that has no jumps of its own
+    bool has_obstacles;           // a medium whose shapes sources can avoid
+    bool only_combines;           // a medium whose values all come from the media within it
+    bool fills_cells;             // a medium that is an array on the grid
+    const char *why_no_scale;     // for a medium that draws no values in its range
+    const char *why_no_direction; // for a source that does not displace a solid
 };
 
 // Each list ends in NULL.
 extern const PartType *const source_types[], *const wavelet_types[];
 extern const PartType *const medium_types[], *const obstacle_types[];
-extern const PartType given_medium, maze_medium, power_law_medium, file_medium;
+extern const PartType mixture_source, given_medium, file_medium;
 
 // ---- Reading
 
@@ -70,25 +71,22 @@ extern const PartType given_medium, maze_medium, power_law_medium, file_medium;
 #define MEDIUM_MIN 1e-15
 #define MEDIUM_MAX 1e15
 // clang-format off
-#define AMPLITUDE_KEY(offset, help) {"amplitude", &key_distribution, offset, "1", help, -1e300, 1e300}
+#define AMPLITUDE_KEY(Struct, help) {KEY(Struct, amplitude), "1", help, -1e300, 1e300}
 // clang-format on
 
-// Finds the node's type among these. It is NULL for `also`, a name that has no PartType.
-const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types, const char *also);
-// Reads a part whose type is known, and is one of `types`. It has the keys of two tables besides its own.
-void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, Binding first,
-               Binding second);
+const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types);
+// Reads a part whose type is known, and is one of `types`. Before its own keys it has the `shared` ones,
+// which fill the Part.
+void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, const Key *shared);
 // Appends a schema for each type, as items of a list. describe_types takes the key type's `types` and `keys`.
-void describe_type(const PartType *type, const Key *first, const Key *second, Text *schema);
+void describe_type(const PartType *type, const Key *shared, Text *schema);
 void describe_types(const Key *key, Text *schema);
 
 void derive_along_x(const Reader *reader, Text *fallback); // the unit vector
 // For Key.excluded.
 const char *unless_waves(Reader *reader);
 const char *unless_elastic(Reader *reader);
-void check_direction(Reader *reader, cJSON *node); // refuses a vector that is always zero
-// Refuses an initial field with waves as short as this, if the receivers' rows would alias them.
-void check_start_band(Reader *reader, const cJSON *node, double wavelength);
+extern const KeyType key_direction; // a key_vector that is not always zero
 // The materials of the `medium`, or of the family, that is being read.
 const Part *reader_materials(const Reader *reader);
 

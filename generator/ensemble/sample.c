@@ -38,6 +38,7 @@ bool part_is_emitter(const Part *part) {
 static void draw_sources(Draw draw) {
     const Family *family = &draw.ensemble->families[draw.family];
     bool is_given = draw.given >> MAP_INITIAL & 1;
+    if (family->part_count && !family->parts->type->draw) return; // shots have a record of their own
     if (!is_given) draw_direction(&draw, "direction", family->direction, recipe_latest(draw.book)->direction);
     draw_record(&draw, "'sources': [");
     for (int p = 0; p < family->part_count; p++) {
@@ -85,7 +86,7 @@ static void draw_recipe(Draw draw) {
     draw.random.is_unique = &draw.uniqueness->is_unique;
     draw_record(&draw, "{'family': %s", draw.ensemble->families[draw.family].name);
     draw_medium(&draw);
-    if (!draw.problem->shots) draw_sources(draw);
+    draw_sources(draw);
     draw_survey(draw);
     draw_scalars(&draw);
     if (problem_draws_end(draw.problem)) draw_end(&draw);
@@ -100,46 +101,16 @@ static void take_back(const Draw *draw, const RecipeBook *before, size_t recorde
 
 // ---- Keeping out of solids
 
-// An element is tried at the middles of parts that are at most half a cell wide.
-static bool emitter_is_in_solid(RecipeBook *book, const Problem *problem, const Emitter *emitter) {
-    const Element *element = &emitter->element;
-    int counts[2];
-    for (int side = 0; side < 2; side++)
-        counts[side] = (int)(2 * element->size[side] / problem_narrowest_cell(problem)) + 1;
-    for (int n = 0; n < counts[0] * counts[1]; n++) {
-        int first = n % counts[0], second = n / counts[0];
-        double u = (first + 0.5) / counts[0] - 0.5, v = (second + 0.5) / counts[1] - 0.5;
-        if (element->is_disc && 4 * (u * u + v * v) > 1) continue;
-        Position place = emitter->position;
-        for (int a = 0; a < problem->dims; a++)
-            place.along[a] +=
-                u * element->size[0] * element->axes[0][a] + v * element->size[1] * element->axes[1][a];
-        if (point_is_solid(book, problem, place.along)) return true;
-    }
-    return false;
-}
-
 // Fronts and rings reach beyond their position, which may therefore lie anywhere.
-static bool has_source_in_solid(RecipeBook *book, const Problem *problem) {
-    const Recipe *recipe = recipe_latest(book);
-    const Map *start = &recipe->maps[MAP_INITIAL];
+static bool has_point_in_solid(const Draw *draw) {
+    const Map *start = &recipe_latest(draw->book)->maps[MAP_INITIAL];
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++) {
-        const Shape *shape = &book->shapes[s];
+        const Shape *shape = &draw->book->shapes[s];
         if (shape->kind == SHAPE_SHELL && shape->radius == 0 &&
-            point_is_solid(book, problem, shape->position))
+            point_is_solid(draw->book, draw->problem, shape->position))
             return true;
     }
-    for (int64_t e = recipe->first_emitter; e < recipe->first_emitter + recipe->emitters; e++)
-        if (emitter_is_in_solid(book, problem, &book->emitters[e])) return true;
     return false;
-}
-
-// Shots' traces would then be all zero.
-static bool has_all_receivers_in_solid(RecipeBook *book, const Problem *problem) {
-    if (!problem->shots || !problem->receivers) return false;
-    for (int64_t r = recipe_latest(book)->first_receiver; r < book->receiver_count; r++)
-        if (!point_is_solid(book, problem, book->receivers[r].along)) return false;
-    return true;
 }
 
 // Draws the obstacles and the survey until no source lies in a solid, and some receiver lies outside them.
@@ -150,7 +121,7 @@ static void draw_clear_of_solids(Draw draw) {
          draw.placing++) {
         draw_recipe(draw);
         if (!problem->obstacles) return;
-        if (!has_source_in_solid(draw.book, problem) && !has_all_receivers_in_solid(draw.book, problem)) {
+        if (!has_point_in_solid(&draw) && !survey_is_in_solid(&draw)) {
             if (draw.given >> MAP_SOLID & 1) take_as_given(&draw, MAP_SOLID);
             return;
         }
@@ -240,7 +211,7 @@ bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, cons
                  .random = sample_random(ensemble, split, index)};
     // Positions that are not drawn need nothing else of the sample.
     bool drawn = try_drawing(positions->are_drawn ? draw_sample : draw_survey_positions, &draw);
-    bool of_shots = positions == &ensemble->shots;
+    bool of_shots = positions != &ensemble->receivers;
     for (int64_t n = 0; drawn && n < (of_shots ? book.emitter_count : book.receiver_count); n++)
         for (int a = 0; a < ensemble->problem.dims; a++)
             *values++ = (of_shots ? book.emitters[n].position : book.receivers[n]).along[a];

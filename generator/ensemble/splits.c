@@ -154,8 +154,8 @@ void splits_divide(Reader *reader) {
     Trials *trials = reader_allocate(reader, (size_t)ensemble->family_count, sizeof *trials, NULL);
     bool has_few = false;
     // Files that stay closed cannot be drawn, and a start that is given is in no split.
-    ensemble->keeps_splits_apart = !(reader->source->skip_inputs && ensemble->reads_files) &&
-                                   (ensemble->families[0].part_count || ensemble->problem.shots);
+    ensemble->keeps_splits_apart =
+        !(reader->source->skip_inputs && ensemble->reads_files) && ensemble->families->part_count;
     if (!ensemble->keeps_splits_apart) return;
     for (int f = 0; f < ensemble->family_count; f++) has_few |= try_family(reader, f, &trials[f]);
     if (has_few && !ensemble->divide_among) supply_splits(reader);

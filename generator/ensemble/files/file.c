@@ -2,6 +2,7 @@
 #include "generator/ensemble/files/file.h"
 
 #include "generator/ensemble/media/medium.h"
+#include "generator/ensemble/survey/survey.h"
 
 #include <inttypes.h>
 
@@ -31,7 +32,6 @@ bool file_open(Reader *reader, cJSON *node, File *file) {
         reader_fail(reader, node, "raw binary needs both \"dtype\" and \"shape\"; add \"shape\"");
     if (reader->source->skip_inputs) return false;
     request->path = reader_input_path(reader, file->path);
-    request->keep_missing = file->missing == MISSING_KEEP;
     request->stop = reader->source->stop;
     FOR_FILES (earlier, reader)
         if (same_reading(request, &earlier->request))
@@ -54,10 +54,9 @@ bool file_open(Reader *reader, cJSON *node, File *file) {
 
 // Puts the file's own range right after the type, as if it had been typed.
 static void supply_range(Reader *reader, cJSON *node, Part *part, const InputSummary *summary) {
-    part->range[0] = summary->lowest;
-    part->range[1] = summary->highest;
+    part->range = (Range){summary->lowest, summary->highest};
     Text *json = reader_text(reader);
-    text_add_numbers(json, part->range, 2);
+    text_add_numbers(json, (const double[]){summary->lowest, summary->highest}, 2);
     const cJSON *range = reader_supply(reader, node, "range", reader_string(reader, json));
     while (node->child->next != range) json_move_last(node, node->child->next);
 }
@@ -81,7 +80,7 @@ static void check_medium_values(Reader *reader, cJSON *node, Part *part, const F
                     lowest, (long long)file->summary.lowest_entry, highest, least, MEDIUM_MAX);
     } else if (!json_get(node, "range")) {
         supply_range(reader, node, part, &file->summary);
-    } else if (lowest < part->range[0] * (1 - 1e-7) || highest > part->range[1] * (1 + 1e-7)) {
+    } else if (lowest < part->range.low * (1 - 1e-7) || highest > part->range.high * (1 + 1e-7)) {
         // The factors allow for a float32 file, which holds a typed bound only to its own precision.
         reader_fail(reader, json_get(node, "range"),
                     "the file's values run from %.9g to %.9g; widen the range, or leave it out", lowest,
@@ -92,7 +91,7 @@ static void check_medium_values(Reader *reader, cJSON *node, Part *part, const F
 static void check_source_values(Reader *reader, const cJSON *node, const File *file) {
     const InputSummary *summary = &file->summary;
     // Space that was set aside in one piece and then filled only in part reads as zeros.
-    if (summary->zero_entry >= 0 && file->missing != MISSING_KEEP)
+    if (summary->zero_entry >= 0 && !file->request.keep_missing)
         reader_fail(reader, json_get(node, "path"),
                     "entry %lld of %s is all zero, as if it was never written; complete the file, or set "
                     "\"missing\" to \"keep\" if that is meant",
@@ -105,7 +104,7 @@ static void check_source_values(Reader *reader, const cJSON *node, const File *f
 
 static void add_to_list(Reader *reader, cJSON *node, File *file) {
     file->node = node;
-    file->family = reader->ensemble->family_count - 1;
+    file->family = reader->family;
     file->material = file->map == MAP_INITIAL ? NULL : reader_materials(reader)[file->map].settings;
     file->origin = file->summary.content;
     File **end = &reader->files;
@@ -121,7 +120,12 @@ static void check_file(Reader *reader, cJSON *node, Part *part) {
     File *file = part->settings;
     const Problem *problem = reader->problem;
     InputRequest *request = &file->request;
-    request->crop = file->crop == CROP_RANDOM;
+    if (file->entries == ENTRIES_CONTINUE && file->index.kind)
+        reader_fail(reader, json_get(node, "entries"),
+                    "\"index\" already chooses the entries; remove one of the two keys");
+    if (file->entries == ENTRIES_RESTART)
+        reader_refuse(reader, json_get(node, "first_entry"),
+                      "with \"entries\": \"restart\" every split starts at entry 0");
     request->dims = problem->dims;
     request->shape = problem->shape;
     file->map = part->map;
@@ -153,4 +157,5 @@ const PartType file_medium = {"file",
                               sizeof(File),
                               draw_from_file,
                               check_file,
+                              .fills_cells = true,
                               .why_no_scale = "a file's values are not drawn"};

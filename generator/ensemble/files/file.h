@@ -7,8 +7,6 @@
 #include "generator/input/input.h"
 
 typedef enum { ENTRIES_APART, ENTRIES_CONTINUE, ENTRIES_RESTART } EntryOrder;
-typedef enum { CROP_NONE, CROP_RANDOM } Crop;
-typedef enum { MISSING_REFUSE, MISSING_KEEP } Missing;
 
 typedef struct File File;
 
@@ -38,10 +36,8 @@ typedef struct {
 struct File {
     const char *path, *content;
     InputRequest request; // some of the keys fill it
-    Missing missing;
-    Crop crop;
-    Distribution index;  // absent unless the key gives numbers
-    bool is_independent; // it draws its own entry and window
+    Distribution index;   // absent unless the key gives numbers
+    bool is_independent;  // it draws its own entry and window
     EntryOrder entries;
     int64_t first_entry[SPLIT_COUNT];
     Distribution amplitude; // multiplies a source
@@ -75,32 +71,8 @@ static inline bool group_is_drawn(const FileGroup *group) {
 
 // ---- keys.c
 
-extern const Key file_source_keys[], file_medium_keys[];
-extern const KeyType key_extent;
-extern const char *const missing_words[];
-
-// These say how to read the values. They are cosmetic, because "content" hashes the values themselves.
-// clang-format off
-#define FILE_READING_KEYS                                                                                    \
-    {KEY(File, path), NULL, "A file, a folder or a pattern. Relative to the config.", 1,                     \
-     .flags = KEY_REQUIRED | MARK_COSMETIC | MARK_PATH},                                                     \
-    {NAMED("dataset", File, request.dataset), NULL, "The array's name, in a file that holds several.", 1,    \
-     .flags = MARK_COSMETIC},                                                                                \
-    {NAMED("dtype", File, request.dtype), NULL,                                                              \
-     "Raw binary: the type of its numbers, as NumPy names it, such as float32 or >f4.", 1,                   \
-     .flags = MARK_COSMETIC},                                                                                \
-    {"shape", &key_extent, offsetof(File, request.file_shape), NULL,                                         \
-     "Raw binary or text: the sizes of each file's axes, of which the last varies fastest. SEG-Y: "          \
-     "[inline, crossline, depth], if its headers do not tell.", 1, 1e12, KEY_WHOLE | MARK_COSMETIC},         \
-    {NAMED("multiply", File, request.multiply), "1",                                                         \
-     "Scales the values as they are read, as from km/s to m/s.", -1e300, 1e300, MARK_COSMETIC},              \
-    {KEY(File, missing), "'refuse'",                                                                         \
-     "keep takes fill values, missing values, unwritten parts and entries of zeros as data.",                \
-     .flags = MARK_COSMETIC, .words = missing_words}
-#define FILE_CONTENT_KEY                                                                                     \
-    {KEY(File, content), NULL,                                                                               \
-     "A hash of the values, which gen fills in. If it is given, the file must match it.", 1}
-// clang-format on
+// These fill a File. The first two are also a wavelet's.
+extern const Key file_reading_keys[], file_content_keys[], file_source_keys[], file_medium_keys[];
 
 // ---- file.c
 

@@ -1,6 +1,5 @@
 // The user's own wavelet, as values at even times from 0 on. Between them it is interpolated through 8.
 #include "generator/ensemble/files/file.h"
-#include "generator/ensemble/survey/survey.h"
 #include "kernels/core/row.h"
 
 #define SILENT 1e-16 // a value below this share of the wavelet's peak counts as padding
@@ -13,15 +12,11 @@ typedef struct {
     Wavelet wavelet;
 } FileWavelet;
 
-static double usual_dt(const Reader *reader) {
-    return cJSON_GetNumberValue(json_get(reader->root, "time.dt"));
-}
-
 static const Key keys[] = {
-    FILE_READING_KEYS,
+    {INCLUDE(file_reading_keys)},
     {KEY(FileWavelet, dt), NULL, "The time between its values. By default time.dt, if the config has it.",
-     1e-60, 1e60, .usual = usual_dt},
-    FILE_CONTENT_KEY,
+     1e-60, 1e60, .copies = "time.dt"},
+    {INCLUDE(file_content_keys)},
     {0},
 };
 
@@ -85,7 +80,7 @@ static void check_file(Reader *reader, cJSON *node, Part *part) {
 static void draw_file(Draw *draw, const Part *part) {
     const FileWavelet *settings = part->settings;
     if (!settings->file.input) draw_fail(draw, ERROR_RUN, FILE_NOT_OPENED, settings->file.path);
-    *drawn_wavelet(draw) = settings->wavelet;
+    *draw->wavelet = settings->wavelet;
 }
 
 const PartType file_wavelet = {

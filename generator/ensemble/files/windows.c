@@ -71,7 +71,7 @@ static int64_t draw_window(const Draw *draw, const File *file, const FileGroup *
         corner[a] = (int64_t)recorded[a];
     }
     draw_record(draw, "'index': %g", (double)entry);
-    if (file->crop == CROP_RANDOM) draw_record(draw, "'crop': %p", recorded);
+    if (file->request.crop) draw_record(draw, "'crop': %p", recorded);
     return entry;
 }
 
@@ -83,8 +83,8 @@ void draw_from_file(Draw *draw, const Part *part) {
     if (draw->map == MAP_INITIAL) {
         scale = draw_value(draw, "amplitude", &file->amplitude);
     } else if (file->summary.is_image) {
-        offset = part->range[0];
-        scale = part->range[1] - offset;
+        offset = part->range.low;
+        scale = part->range.high - offset;
     }
     // Values that all splits share go into the sample's hash. Any others are one split's own.
     bool is_shared = group->is_fixed && group->leader->entries != ENTRIES_RESTART;

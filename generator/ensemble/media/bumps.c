@@ -20,7 +20,7 @@ static const Key keys[] = {
     {KEY(Bumps, size), "{'uniform': [0.1, 0.25]}",
      "The distance at which a bump has fallen to 1/e, as a fraction of the domain's shortest side.", 1e-6, 1,
      KEY_BOUNDED},
-    BACKGROUND_KEY(offsetof(Bumps, background)),
+    {INCLUDE(background_keys), .offset = offsetof(Bumps, background)},
     {0},
 };
 

@@ -3,17 +3,9 @@
 
 // ---- One of n media, each with the probability 1 / n
 
-typedef struct {
-    Part *media;
-    int count;
-} Choice;
+typedef LIST(Part) Choice;
 
-static void read_media(Reader *reader, const Key *key, cJSON *node, void *field) {
-    int count = list_length(reader, node, 1, INT_MAX, "a list of one or more media");
-    *(Choice *)field = (Choice){read_items(reader, key, node, &key_material, NULL), count};
-}
-
-static const KeyType key_media = {read_media, ANY_LIST_SCHEMA(MATERIAL_SCHEMA)};
+static const KeyType key_media = {LIST_OF(key_material, 1, ANY_LENGTH, "a list of one or more media")};
 static const Key choice_keys[] = {
     {"media", &key_media, 0, NULL, "Numbers, distributions or typed media, each as likely.", 0, MEDIUM_MAX,
      KEY_BOUNDED | KEY_REQUIRED},
@@ -24,7 +16,7 @@ static void draw_choice(Draw *draw, const Part *part) {
     const Choice *choice = part->settings;
     uint32_t index = (uint32_t)(choice->count * random_uniform(draw_geometry(draw, 0), "choice", 0));
     draw_record(draw, "'index': %g", (double)index);
-    draw_inner(*draw, "medium", &choice->media[index], index + 1);
+    draw_inner(*draw, "medium", &choice->items[index], index + 1);
 }
 
 const PartType choice_medium = {"choice",
@@ -47,7 +39,7 @@ typedef struct {
 
 static const Key halves_keys[] = {
     {KEY(Halves, axis), "'any'", "The axis along which the halves follow one another.",
-     .words = (const char *const[]){"x", "y", "z", "any", NULL}, .check = check_axis},
+     WORDS("x", "y", "z", "any"), .check = check_axis},
     {KEY(Halves, cut), "{'uniform': [0.1, 0.9]}", "Where they meet, as a fraction of that axis.", 0, 1},
     {"first", &key_half_medium, offsetof(Halves, first), NULL,
      "Before the cut: a number, a distribution or a typed medium.", 0, MEDIUM_MAX,

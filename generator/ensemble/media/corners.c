@@ -2,8 +2,6 @@
 //     (1 - s) (1 - t) v00 + (1 - s) t v01 + s (1 - t) v10 + s t v11
 #include "generator/ensemble/media/medium.h"
 
-static const Key keys[] = {{0}};
-
 // Opposite sides differ, so a periodic axis has a jump at its seam.
 static void check_corners(Reader *reader, cJSON *node, Part *part) {
     (void)node;
@@ -19,8 +17,4 @@ static void draw_corners(Draw *draw, const Part *part) {
 
 const PartType corners_medium = {"corners",
                                  "Linear along each axis, between random values at the domain's corners.",
-                                 keys,
-                                 0,
-                                 draw_corners,
-                                 check_corners,
-                                 .is_smooth = true};
+                                 .draw = draw_corners, check_corners, .is_smooth = true};

@@ -1,7 +1,11 @@
 // A medium whose values come with each call of a Solver. The config has only their range.
 #include "generator/ensemble/media/medium.h"
 
-static const Key keys[] = {SMOOTH_KEY(0), {0}};
+const Key smooth_keys[] = {
+    {"smooth", &key_boolean, 0, "false",
+     "true: the values are points of a field with no jumps. Otherwise each one fills its cell."},
+    {0},
+};
 
 static void check_given(Reader *reader, cJSON *node, Part *part) {
     part->is_sharp = !*(const bool *)part->settings;
@@ -18,6 +22,11 @@ static void draw_given(Draw *draw, const Part *part) {
               part->type->name);
 }
 
-const PartType given_medium = {
-    "given",     "Arrays that are passed to a wavegen.Solver.", keys, sizeof(bool), draw_given,
-    check_given, .why_no_scale = "given values are not drawn"};
+const PartType given_medium = {"given",
+                               "Arrays that are passed to a wavegen.Solver.",
+                               smooth_keys,
+                               sizeof(bool),
+                               draw_given,
+                               check_given,
+                               .fills_cells = true,
+                               .why_no_scale = "given values are not drawn"};

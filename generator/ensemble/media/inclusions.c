@@ -15,24 +15,17 @@ static void check_box(Reader *reader, cJSON *node) {
     for (int a = 0; a < reader->problem->dims; a++)
         if (inclusions->to[a].low <= inclusions->from[a].high)
             reader_fail(reader, node, "the box can be empty along %c; keep \"to\" above \"from\"", "xyz"[a]);
-    position_check(reader, node, inclusions->from, PLACE_INSIDE);
-    position_check(reader, node, inclusions->to, PLACE_INSIDE);
 }
 
-static void check_centre(Reader *reader, cJSON *node) {
-    position_check(reader, node, ((const Inclusions *)reader->object)->centre, PLACE_INSIDE);
-}
-
-enum { BOUNDED_LENGTH = KEY_LENGTH | KEY_BOUNDED };
+enum { PLACE = KEY_LENGTH | KEY_BOUNDED | KEY_INSIDE };
 
 static const Key region_keys[] = {
-    {KEY(Inclusions, from), NULL, "A box's lowest corner.", -1e6, 1e6, BOUNDED_LENGTH},
-    {KEY(Inclusions, to), NULL, "Its highest corner.", -1e6, 1e6, BOUNDED_LENGTH | KEY_REQUIRED,
-     .needs = "from", .reason = "a box also needs \"from\"", .check = check_box},
-    {KEY(Inclusions, centre), NULL, "A ball's centre.", -1e6, 1e6, BOUNDED_LENGTH | KEY_REQUIRED,
-     .check = check_centre, .replaced_by = "from"},
-    {KEY(Inclusions, radius), NULL, "Its radius.", 1e-6, 1, BOUNDED_LENGTH | KEY_REQUIRED,
-     .replaced_by = "from"},
+    {"from", &key_position, offsetof(Inclusions, from), NULL, "A box's lowest corner.", -1e6, 1e6, PLACE},
+    {"to", &key_position, offsetof(Inclusions, to), NULL, "Its highest corner.", -1e6, 1e6,
+     PLACE | KEY_REQUIRED, .needs = "from", .reason = "a box also needs \"from\"", .check = check_box},
+    {"centre", &key_position, offsetof(Inclusions, centre), NULL, "A ball's centre.", -1e6, 1e6,
+     PLACE | KEY_REQUIRED, .replaced_by = "from"},
+    {KEY(Inclusions, radius), NULL, "Its radius.", 1e-6, 1, PLACE | KEY_REQUIRED, .replaced_by = "from"},
     {0},
 };
 
@@ -41,7 +34,7 @@ static const Key keys[] = {
     {KEY(Inclusions, size), "{'uniform': [0.05, 0.2]}",
      "Each semi-axis, as a fraction of the shortest side of the domain, or of their region.", 1e-6, 0.5},
     {"within", &key_section, 0, NULL, "A ball or a box that holds each of them wholly.", .keys = region_keys},
-    BACKGROUND_KEY(offsetof(Inclusions, background)),
+    {INCLUDE(background_keys), .offset = offsetof(Inclusions, background)},
     {0},
 };
 

@@ -54,11 +54,11 @@ static void check_maze(Reader *reader, cJSON *node, Part *part) {
         reader_fail(reader, rooms,
                     "a path would be under a cell wide, and could close; use at most %d, or a finer grid",
                     most_rooms(reader->problem));
-    for (int v = PATH; v <= WALL && part->range[1] > 0; v++)
+    for (int v = PATH; v <= WALL && part->range.high > 0; v++)
         if (maze->values[v].kind &&
-            (maze->values[v].low < part->range[0] || maze->values[v].high > part->range[1]))
+            (maze->values[v].low < part->range.low || maze->values[v].high > part->range.high))
             reader_fail(reader, json_get(node, value_keys[v]),
-                        "it lies outside the range [%g, %g]; widen that", part->range[0], part->range[1]);
+                        "it lies outside the range [%g, %g]; widen that", part->range.low, part->range.high);
 }
 
 typedef struct {
@@ -102,7 +102,9 @@ static void draw_maze(Draw *draw, const Part *part) {
     double values[2];
     draw_record(draw, "'rooms': %g", (double)rooms);
     for (int v = PATH; v <= WALL; v++) {
-        const Distribution *given = &settings->values[v], end = distribution_constant(part->own_range[v]);
+        const Distribution *given = &settings->values[v],
+                           end =
+                               distribution_constant(v == PATH ? part->own_range.low : part->own_range.high);
         values[v] = draw_value(draw, value_keys[v], given->kind ? given : &end);
     }
     draw_fill(draw, values[PATH]);

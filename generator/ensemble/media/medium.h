@@ -4,29 +4,23 @@
 
 #include "generator/ensemble/part.h"
 
-// ---- Reading: sections/material.c
+// ---- Reading: material.c
 
 // Where the reader is within a `medium`.
 typedef struct MediumScope {
-    Part *materials;       // all materials of this `medium`, by MapNumber
-    Part *part;            // being read; NULL between materials
-    double inner_range[2]; // the bounds of the media within it that are read so far
-    bool is_inner;         // it lies within another
-    int halvings;          // how many `halves` it lies within
+    Part *materials;   // all materials of this `medium`, by MapNumber
+    Part *part;        // being read; NULL between materials
+    Range inner_range; // of the media within it that are read so far
+    bool is_inner;     // it lies within another
+    int halvings;      // how many `halves` it lies within
 } MediumScope;
 
 // Each fills a Part from a number, a distribution or a typed medium. key_half_medium is for `halves`.
 extern const KeyType key_material, key_half_medium;
-#define MATERIAL_SCHEMA "'$ref': '#/$defs/material'"
-// clang-format off
-#define BACKGROUND_KEY(offset)                                                                               \
-    {"background", &key_material, offset, NULL,                                                              \
-"What lies around them: a number, a distribution or a typed medium. By default a value in the range.",  \
-     0, MEDIUM_MAX, KEY_BOUNDED}
-#define SMOOTH_KEY(offset)                                                                                   \
-    {"smooth", &key_boolean, offset, "false",                                                                \
-     "true: the values are points of a field with no jumps. Otherwise each one fills its cell."}
-// clang-format on
+extern const KeyType key_obstacles;      // a Part that is a mask
+extern const Key material_definitions[]; // for the schema
+extern const Key background_keys[];      // they fill a Part
+extern const Key smooth_keys[];          // they fill a bool
 
 extern const char *const axis_words[]; // x, y and z
 void check_axis(Reader *reader, cJSON *node);
@@ -35,12 +29,7 @@ static inline double material_least(const Reader *reader, MapNumber map) {
     return reader->problem->equation->materials[map].may_vanish ? 0 : MEDIUM_MIN;
 }
 
-// ---- Drawing: medium.c
-
-// Whether the cells on a jump in density, which hold means, are slower than the speed on either side.
-bool density_changes_speed(const Problem *problem, const Part *materials);
-// The lowest speed that such means can give, over the lowest at any point.
-double slowing_by_means(Range density);
+// ---- Drawing: draw.c
 
 // Draws all materials into the latest recipe, and records them as one object.
 void draw_medium(const Draw *draw);

@@ -3,20 +3,44 @@
 
 enum { MAX_SOURCES = 10000 };
 
+// ---- A mixture
+
 static const Key count_keys[] = {
     {KEY(Part, count), "1", "How many such sources a sample adds up.", 0, MAX_SOURCES, KEY_WHOLE},
     {0},
 };
+
+static void read_source(Reader *reader, const Key *key, cJSON *node, void *field) {
+    Part *part = field;
+    part->type = read_type(reader, node, source_types);
+    if (part->type == &mixture_source)
+        reader_fail(reader, node, "a mixture cannot hold another; list all the parts in one");
+    read_part(reader, node, source_types, part, key->type->keys);
+}
+
+static const KeyType key_source = {read_source,    "'anyOf': [<rest>]", sizeof(Part),
+                                   describe_types, .keys = count_keys,  source_types};
+static const KeyType key_sources = {LIST_OF(key_source, 1, ANY_LENGTH, "a list of one or more sources")};
+typedef LIST(Part) Mixture;
+
+static const Key mixture_keys[] = {
+    {"parts", &key_sources, 0, NULL, "The kinds of source; every sample draws from each.",
+     .flags = KEY_REQUIRED},
+    {0},
+};
+
+const PartType mixture_source = {"mixture", "The sum of several kinds of source.", mixture_keys,
+                                 sizeof(Mixture)};
+
+// ---- A family
 
 static void derive_name(const Reader *reader, Text *fallback) {
     text_add_quoted(fallback, ((const Family *)reader->object)->type);
 }
 
 static const char *unless_displaces(Reader *reader) {
-    if (reader->problem->shots) return "shots start from rest";
-    const char *type = ((const Family *)reader->object)->type;
-    bool is_emitter = keyword_equal(type, "emitter") || keyword_equal(type, "array");
-    return is_emitter && !unless_elastic(reader) ? "an emitter has a force instead" : unless_elastic(reader);
+    const char *reason = unless_elastic(reader);
+    return reason ? reason : ((const Family *)reader->object)->parts->type->why_no_direction;
 }
 
 static const Key family_keys[] = {
@@ -26,47 +50,46 @@ static const Key family_keys[] = {
      "The splits that may pick it.", .words = split_names},
     {"medium", &key_family_medium, 0, NULL, "Materials that replace the top-level ones for its samples.",
      .excluded = unless_materials},
-    {KEY(Family, direction), NULL,
+    {"direction", &key_direction, offsetof(Family, direction), NULL,
      "Elastic: the displacement starts as its field times this vector. By default along x.", -1e100, 1e100,
-     .derive = derive_along_x, .excluded = unless_displaces, .check = check_direction},
+     .derive = derive_along_x, .excluded = unless_displaces},
     {KEY(Family, obstacles), "'ignore'",
      "avoid: its sources lie outside a maze's walls and outside inclusions, where the field starts at zero.",
-     .words = (const char *const[]){"ignore", "avoid", NULL}},
+     WORDS("ignore", "avoid")},
     {0},
 };
 
-static void read_parts(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key, (void)field;
-    Family *family = &reader->ensemble->families[reader->ensemble->family_count - 1];
-    int count = list_length(reader, node, 1, INT_MAX, "a list of one or more sources");
-    family->parts = reader_allocate(reader, (size_t)count, sizeof(Part), NULL);
-    for (cJSON *item = node->child; item; item = item->next) {
-        Part *part = &family->parts[family->part_count++];
-        part->type = read_type(reader, item, source_types, "mixture");
-        if (!part->type)
-            reader_fail(reader, item, "a mixture cannot hold another; list all the parts in one");
-        read_part(reader, item, source_types, part, (Binding){count_keys, part}, (Binding){0});
-    }
+static const Key untyped_keys[] = {
+    {REFUSED("type", "shots are the only sources, so a family has just a name, weight, splits and medium")},
+    {INCLUDE(family_keys)},
+    {0},
+};
+
+Family untyped_family(Ensemble *ensemble) {
+    const PartType *type = ensemble->shot_source.type;
+    const char *name = type ? type->name : "given";
+    return (Family){name, name, 1, ALL_SPLITS, &ensemble->shot_source, type != NULL};
 }
 
-static const KeyType key_parts = {
-    read_parts, ANY_LIST_SCHEMA("'anyOf': [<rest>]"), 0, describe_types, .keys = count_keys, source_types};
-
-static const Key mixture_keys[] = {
-    {"parts", &key_parts, 0, NULL, "The kinds of source; every sample draws from each.",
-     .flags = KEY_REQUIRED},
-    {0},
-};
-static const PartType mixture = {"mixture", "The sum of several kinds of source.", mixture_keys};
-
-static void read_shots_family(Reader *reader, cJSON *node, Family *family) {
-    family->type = "shots";
-    if (json_get(node, "type"))
-        reader_refuse(reader, json_get(node, "type"),
-                      "shots are the only sources, so a family has just a name, weight, splits and medium");
-    read_object(reader, node, {family_keys, family});
-    if (family->obstacles == OBSTACLES_AVOID)
-        reader_refuse(reader, json_get(node, "obstacles"), "shots lie at their positions");
+static void read_typed_family(Reader *reader, cJSON *node, Family *family) {
+    Part *part = reader_allocate(reader, 1, sizeof *part, NULL);
+    part->type = read_type(reader, node, source_types);
+    bool is_mixture = part->type == &mixture_source;
+    *family = (Family){.type = part->type->name, .parts = part, .part_count = 1};
+    read_part(reader, node, source_types, part,
+              TABLE({INCLUDE(family_keys), .object = family}, {INCLUDE(is_mixture ? NULL : count_keys)}));
+    const Mixture *mixture = part->settings;
+    if (is_mixture) family->parts = mixture->items, family->part_count = mixture->count;
+    double fewest = 0, most = 0;
+    for (int p = 0; p < family->part_count; p++) {
+        fewest += family->parts[p].count.low;
+        most += family->parts[p].count.high * fmax(family->parts[p].emitters, 1);
+    }
+    if (fewest < 1)
+        reader_fail(reader, node, "a sample could have no source at all; make a count at least 1");
+    if (most > MAX_SOURCES)
+        reader_fail(reader, node, "a sample could have %.0f sources; lower the counts to at most %d in all",
+                    most, MAX_SOURCES);
 }
 
 static void check_avoiding(Reader *reader, const cJSON *key, const Family *family) {
@@ -79,51 +102,41 @@ static void check_avoiding(Reader *reader, const cJSON *key, const Family *famil
     reader_refuse(reader, key, "this family's medium has neither a maze nor inclusions");
 }
 
-static void read_family(Reader *reader, cJSON *node, Family *family) {
-    const PartType *type = read_type(reader, node, source_types, mixture.name);
-    Part *part = reader_allocate(reader, 1, sizeof *part, NULL);
-    part->type = type ? type : &mixture;
-    *family = (Family){.type = part->type->name, .parts = part, .part_count = type != NULL};
-    read_part(reader, node, source_types, part, (Binding){family_keys, family},
-              (Binding){type ? count_keys : NULL, part});
-    double fewest = 0, most = 0;
-    for (int p = 0; p < family->part_count; p++) {
-        fewest += family->parts[p].count.low;
-        most += family->parts[p].count.high * fmax(family->parts[p].emitters, 1);
-    }
-    if (fewest < 1)
-        reader_fail(reader, node, "a sample could have no source at all; make a count at least 1");
-    if (most > MAX_SOURCES)
-        reader_fail(reader, node, "a sample could have %.0f sources; lower the counts to at most %d in all",
-                    most, MAX_SOURCES);
+static void read_family(Reader *reader, const Key *key, cJSON *node, void *field) {
+    Family *family = field;
+    if (!reader->ensemble->families) reader->ensemble->families = family;
+    reader->family = reader->ensemble->family_count++;
+    *family = untyped_family(reader->ensemble);
+    if (family->part_count)
+        read_object(reader, node, key->type->keys, family);
+    else
+        read_typed_family(reader, node, family);
     if (family->obstacles == OBSTACLES_AVOID) check_avoiding(reader, json_get(node, "obstacles"), family);
 }
 
+static void describe_family(const Key *key, Text *schema) {
+    for (const PartType *const *type = source_types; *type; type++)
+        describe_type(*type,
+                      TABLE({INCLUDE(family_keys)}, {INCLUDE(*type == &mixture_source ? NULL : count_keys)}),
+                      schema);
+    describe_value("{'description': 'With shots, a kind of medium.', <keys>}", key, schema);
+}
+
+static const KeyType key_family = {read_family, "'anyOf': [<rest>]", sizeof(Family), describe_family,
+                                   .keys = untyped_keys};
+
 static void read_families(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key;
     Ensemble *ensemble = field;
-    int count = list_length(reader, node, 1, INT_MAX,
-                            "a list of one or more families, such as [{\"type\": \"point\"}]");
-    ensemble->families = reader_allocate(reader, (size_t)count, sizeof(Family), NULL);
+    LIST(Family) list;
+    read_list(reader, key, node, &list);
     unsigned served = 0;
-    for (cJSON *item = node->child; item; item = item->next) {
-        Family *family = &ensemble->families[ensemble->family_count++];
-        (ensemble->problem.shots ? read_shots_family : read_family)(reader, item, family);
-        served |= family->splits;
-    }
+    for (int f = 0; f < list.count; f++) served |= list.items[f].splits;
     for (Split split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split] && !has_split(served, split))
             reader_fail(reader, node, UNSERVED_SPLIT, split_names[split]);
 }
 
-static void describe_families(const Key *key, Text *schema) {
-    (void)key;
-    for (const PartType *const *type = source_types; *type; type++)
-        describe_type(*type, family_keys, count_keys, schema);
-    describe_type(&mixture, family_keys, NULL, schema);
-    text_add(schema, "{\"description\": \"With shots, a kind of medium.\", ");
-    describe_object((const Key *[MAX_BINDINGS]){family_keys}, NULL, schema);
-    text_add(schema, "}, ");
-}
-
-const KeyType key_families = {read_families, ANY_LIST_SCHEMA("'anyOf': [<rest>]"), 0, describe_families};
+const KeyType key_families = {
+    read_families,       "<items>",
+    .item = &key_family, 1,
+    ANY_LENGTH,          "a list of one or more families, such as [{\"type\": \"point\"}]"};

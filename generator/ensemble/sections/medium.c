@@ -4,10 +4,14 @@
 #include "generator/ensemble/sections/sections.h"
 #include "kernels/output/faults.h"
 
+static const char *unless_fluid(Reader *reader) {
+    return unless_elastic(reader) ? unless_waves(reader) : "a solid is given by its speed and shear_speed";
+}
+
 static const Key modulus_keys[] = {
     {NAMED("bulk_modulus", Part, modulus), NULL,
      "In place of the speed, which is then the root of this over the density.", MEDIUM_MIN, MEDIUM_MAX,
-     .excluded = unless_density},
+     .excluded = unless_fluid},
     {0},
 };
 
@@ -48,8 +52,7 @@ static const Key shared_keys[] = {
 };
 
 const Part *reader_materials(const Reader *reader) {
-    return reader->medium ? reader->medium->materials
-                          : ensemble_materials(reader->ensemble, reader->ensemble->family_count - 1);
+    return reader->medium ? reader->medium->materials : ensemble_materials(reader->ensemble, reader->family);
 }
 
 // Gives a material that is a function of another what follows from that one's range.
@@ -58,7 +61,7 @@ static void follow(Reader *reader, const cJSON *medium, Part *materials, MapNumb
     const Part *leader = &materials[part->follows];
     const Quantity *quantities = reader->ensemble->equation_type->materials;
     const char *name = quantities[map].key.name, *other = quantities[part->follows].key.name;
-    if (leader->is_mask || (!leader->follows && leader->range[0] == 0))
+    if (leader->is_mask || (!leader->follows && leader->range.low == 0))
         reader_fail(reader, medium,
                     "the %s cannot follow the %s; name a material that is positive everywhere", name, other);
     if (leader->follows)
@@ -67,21 +70,20 @@ static void follow(Reader *reader, const cJSON *medium, Part *materials, MapNumb
                     "of its own",
                     name, other);
     const Map law = {.modulus = part->modulus, part->factor, part->power, part->zero_up_to};
-    double ends[2] = {map_following(&law, leader->range[0]), map_following(&law, leader->range[1])};
-    part->range[0] = fmin(ends[0], ends[1]);
-    part->range[1] = fmax(ends[0], ends[1]);
+    double ends[2] = {map_following(&law, leader->range.low), map_following(&law, leader->range.high)};
+    part->range = (Range){fmin(ends[0], ends[1]), fmax(ends[0], ends[1])};
     part->variation = leader->variation;
-    bool is_cut = part->zero_up_to >= leader->range[0] && part->zero_up_to < leader->range[1];
+    bool is_cut = part->zero_up_to >= leader->range.low && part->zero_up_to < leader->range.high;
     part->is_sharp = leader->is_sharp || (is_cut && part->variation == VARIES_BY_CELL);
     if (is_cut && part->power < 0)
         reader_fail(reader, medium, "zero_up_to needs a power that is not negative; remove it");
     part->value =
         (Distribution){part->variation == SAME_EVERYWHERE ? DISTRIBUTION_CONSTANT : DISTRIBUTION_UNIFORM,
-                       part->range[0], part->range[1]};
-    if (!(part->range[0] >= material_least(reader, map) && part->range[1] <= MEDIUM_MAX))
+                       part->range.low, part->range.high};
+    if (!(part->range.low >= material_least(reader, map) && part->range.high <= MEDIUM_MAX))
         reader_fail(reader, medium,
                     "the %s would run from %g to %g, but must lie from %g to %g; change its factor", name,
-                    part->range[0], part->range[1], material_least(reader, map), MEDIUM_MAX);
+                    part->range.low, part->range.high, material_least(reader, map), MEDIUM_MAX);
 }
 
 // A solid needs 4 shear_speed^2 < 3 speed^2. Two materials that are drawn separately may take any values in
@@ -90,69 +92,80 @@ static void check_solid(Reader *reader, const cJSON *node, const Part *materials
     if (reader->problem->sampling == SAMPLING_AVERAGE)
         reader_refuse(reader, json_get(node, "sampling"), "a solid's means over a cell are not isotropic");
     const Part *speed = &materials[MAP_SPEED], *shear = &materials[map];
-    double ratio = shear->range[1] / speed->range[0];
-    if (shear->follows == MAP_SPEED)
-        ratio = fmax(shear->range[0] / speed->range[shear->power < 0],
-                     shear->range[1] / speed->range[shear->power >= 0]);
-    else if (speed->follows == map ||
-             (speed->variation == VARIES_BY_CELL && shear->variation == VARIES_BY_CELL) ||
-             (speed->follows && shear->follows))
-        ratio = fmax(shear->range[0] / speed->range[0], shear->range[1] / speed->range[1]);
+    double ratio = shear->range.high / speed->range.low;
+    if (shear->follows == MAP_SPEED
+            ? shear->power >= 0
+            : speed->follows == map || (speed->follows && shear->follows) ||
+                  (speed->variation == VARIES_BY_CELL && shear->variation == VARIES_BY_CELL))
+        ratio = fmax(shear->range.low / speed->range.low, shear->range.high / speed->range.high);
     if (!(4 * ratio * ratio < 3)) reader_fail(reader, node, "it can have " IMPOSSIBLE_SOLID);
+}
+
+// At one speed c, a cell's means give c / sqrt(<rho> <1 / rho>), which is least for equal shares of the
+// extreme densities. This is that least speed over c.
+static double slowing_by_means(Range density) {
+    return 2 * sqrt(density.low * density.high) / (density.low + density.high);
+}
+
+// A cell that holds some of a light medium and some of a far denser one is as soft as the first and as heavy
+// as the second. Its waves are so slow that a rim of such cells rings, which the drawn medium would not.
+void check_means(Reader *reader) {
+    const Problem *problem = reader->problem;
+    double slowing = slowing_by_means(problem->bounds.maps[MAP_DENSITY]);
+    if (problem->scheme == SCHEME_AUTO && problem->sampling == SAMPLING_AVERAGE &&
+        !problem->bounds.has_one_modulus && problem_is_sharp(problem, MAP_DENSITY) && slowing < 0.5)
+        reader_fail(reader, json_get(reader->root, "medium.sampling"),
+                    "across so strong a jump in density, a cell's means can have %.2g of the speed on either "
+                    "side, and such cells would trap waves; use \"point\"",
+                    slowing);
 }
 
 static void read_materials(Reader *reader, cJSON *node, Part *materials) {
     Ensemble *ensemble = reader->ensemble;
     const Equation *equation = reader->problem->equation;
+    Part *speed = &materials[MAP_SPEED], *density = &materials[MAP_DENSITY];
     bool is_top = materials == ensemble->materials;
     for (const Key *key = shared_keys; !is_top && key->name; key++)
         if (json_get(node, key->name))
             reader_fail(reader, json_get(node, key->name),
                         "all families share the %s; move this key to the top-level medium", key->name);
     Key keys[MOST_KEYS];
-    list_equation_keys(ensemble->equation_type, true, keys);
-    if (key_find(keys, "density")) keys[MAP_SPEED - FIRST_MATERIAL].replaced_by = "bulk_modulus";
+    list_equation_keys(reader, true, keys);
+    keys[MAP_SPEED - FIRST_MATERIAL].replaced_by = "bulk_modulus";
     // A family takes the materials that it leaves out from the top level.
     for (MapNumber m = FIRST_MATERIAL; !is_top && m < equation_maps(equation); m++) {
         Key *key = &keys[m - FIRST_MATERIAL];
         key->fallback = NULL;
-        if (!json_get(node, key->name) && !(m == MAP_SPEED && json_get(node, "bulk_modulus")))
+        if (!json_get(node, key->name) && !(key->replaced_by && json_get(node, key->replaced_by)))
             materials[m] = ensemble->materials[m];
     }
-    refuse_other_equations_keys(reader, node, true);
     reader->medium = &(MediumScope){materials};
-    read_object(reader, node, {keys, materials}, {modulus_keys, &materials[MAP_SPEED]},
-                {is_top ? shared_keys : NULL, reader->problem});
+    read_object(reader, node,
+                TABLE({INCLUDE(keys), .object = materials}, {INCLUDE(modulus_keys), .object = speed},
+                      {INCLUDE(is_top ? shared_keys : NULL)}),
+                reader->problem);
     reader->medium = NULL;
-    if (materials[MAP_SPEED].modulus > 0) materials[MAP_SPEED].follows = MAP_DENSITY;
+    if (speed->modulus > 0) speed->follows = MAP_DENSITY;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         if (materials[m].follows) follow(reader, node, materials, m);
     if (equation->shear_speed) check_solid(reader, node, materials, equation->shear_speed);
+    const PartType *drawn = materials[density->follows ? density->follows : MAP_DENSITY].type;
+    bool has_means =
+        reader->problem->sampling == SAMPLING_AVERAGE && density->is_sharp && !drawn->fills_cells;
+    speed->slowing = has_means && speed->modulus == 0 ? slowing_by_means(density->range) : 0;
 }
 
-// The range and smoothness of a material as it is stored, which may differ from those that are drawn.
-static Part as_stored(const Problem *problem, const Part *materials, MapNumber map) {
-    Part part = materials[map];
-    // The density that is stored in solids jumps at their faces, so it must not be interpolated.
-    if (problem->solid_density && (map == MAP_DENSITY || part.modulus > 0)) {
-        part.variation = VARIES_BY_CELL;
-        part.is_sharp = true;
-    }
-    if (map != MAP_SPEED || !density_changes_speed(problem, materials)) return part;
-    const double *density = materials[MAP_DENSITY].range;
-    part.range[0] *= slowing_by_means((Range){density[0], density[1]});
-    part.variation = VARIES_BY_CELL;
-    part.is_sharp = true;
-    return part;
-}
-
-// Widens the problem's bounds to hold this medium too.
+// Widens the problem's bounds to hold this medium too, as it is stored.
 static void widen_bounds(Problem *problem, const Part *materials, bool is_first) {
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
-        Part part = as_stored(problem, materials, m);
+        Part part = materials[m];
+        if (part.slowing > 0) part.range.low *= part.slowing;
+        // The cells' means jump where the density does, and a density that is stored in solids at their
+        // faces.
+        if (part.slowing > 0 || (problem->solid_density && (m == MAP_DENSITY || part.modulus > 0)))
+            part.variation = VARIES_BY_CELL, part.is_sharp = true;
         Range *range = &problem->bounds.maps[m];
-        if (is_first) *range = (Range){part.range[0], part.range[1]};
-        *range = (Range){fmin(range->low, part.range[0]), fmax(range->high, part.range[1])};
+        *range = is_first ? part.range : range_join(*range, part.range);
         if (part.variation > problem->variation[m]) problem->variation[m] = part.variation;
         if (range->low < range->high && !problem->variation[m]) problem->variation[m] = VARIES_BY_SAMPLE;
         problem->is_smooth[m] = (is_first || problem->is_smooth[m]) && !part.is_sharp;
@@ -166,7 +179,7 @@ static void check_all_have(Reader *reader, const cJSON *node, int families, MapN
     const Material *material = &reader->problem->equation->materials[map];
     for (int f = 0; material->is_optional && !material->is_mask && !material->may_vanish && f < families; f++)
         if (problem_has_material(reader->problem, map) &&
-            ensemble_materials(reader->ensemble, f)[map].range[1] == 0)
+            ensemble_materials(reader->ensemble, f)[map].range.high == 0)
             reader_fail(reader, node, "only some families have a %s; give one here too, for the others",
                         reader->ensemble->equation_type->materials[map].key.name);
 }
@@ -203,9 +216,8 @@ static void read_medium(Reader *reader, const Key *key, cJSON *node, void *field
 static void describe_medium(const Key *key, Text *schema) {
     Key keys[MOST_KEYS];
     list_equation_keys(NULL, true, keys);
-    describe_object(
-        (const Key *[MAX_BINDINGS]){keys, modulus_keys, key->type == &key_medium ? shared_keys : NULL}, NULL,
-        schema);
+    const Key *shared = key->type == &key_medium ? shared_keys : NULL;
+    describe_object(TABLE({INCLUDE(keys)}, {INCLUDE(modulus_keys)}, {INCLUDE(shared)}), NULL, schema);
 }
 
 const KeyType key_medium = {read_medium, "<rest>", .describe_rest = describe_medium};

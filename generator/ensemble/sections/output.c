@@ -1,5 +1,6 @@
 // `output`: what is stored, and where.
 #include "generator/ensemble/sections/sections.h"
+#include "generator/ensemble/survey/survey.h"
 #include "kernels/output/faults.h"
 
 #define SHARD_BYTES (512.0 * 1024 * 1024)
@@ -8,18 +9,6 @@ enum { MOST_FIELD_NAMES = 31 }; // key_word_set has a bit for each
 
 static void derive_directory(const Reader *reader, Text *fallback) {
     text_printf(fallback, "'out/%s'", reader->ensemble->name);
-}
-
-// `time` was supplied only for its defaults. The resolved config must read back, and so cannot keep it.
-static void drop_times(Reader *reader, cJSON *node) {
-    (void)node;
-    cJSON_DeleteItemFromObject(reader->root, "time");
-}
-
-static void read_spectrum(Reader *reader, const Key *key, cJSON *node, void *field) {
-    *(bool *)field = read_word(reader, node, key->words);
-    if (*(bool *)field && !reader->problem->receivers)
-        reader_fail(reader, node, "there are none; add \"receivers\", with their \"positions\"");
 }
 
 // The fields of all equations, with the main ones first.
@@ -38,8 +27,8 @@ static const char *const *list_fields(const char *names[MOST_FIELD_NAMES + 1]) {
 static void read_fields(Reader *reader, const Key *key, cJSON *node, void *field) {
     (void)key;
     const Equation *equation = reader->problem->equation;
-    key_word_set.read(reader, &(Key){.words = list_fields((const char *[MOST_FIELD_NAMES + 1]){0})}, node,
-                      &(unsigned){0});
+    const char *names[MOST_FIELD_NAMES + 1] = {0};
+    read_as(reader, &key_word_set, &(Key){.words = list_fields(names)}, node, &(unsigned){0});
     bool *stores = field;
     for (const cJSON *item = node->child; item; item = item->next) {
         int f = 0;
@@ -47,7 +36,6 @@ static void read_fields(Reader *reader, const Key *key, cJSON *node, void *field
         if (f == equation_fields(equation))
             reader_fail(reader, node, "the %s equation has no field \"%s\"; use \"%s\"", equation->name,
                         item->valuestring, equation->fields[0].name);
-        if (f && reader->problem->shots) reader_refuse(reader, node, "shots store no further fields");
         stores[f] = true;
     }
     if (!stores[0])
@@ -59,18 +47,15 @@ static void read_fields(Reader *reader, const Key *key, cJSON *node, void *field
 }
 
 static void describe_fields(const Key *key, Text *schema) {
+    (void)key;
     const char *names[MOST_FIELD_NAMES + 1] = {0};
-    describe_value(key_word_set.schema, &(Key){.type = key->type, .words = list_fields(names)}, schema);
+    describe_value("<value>", &(Key){.type = &key_word_set, .words = list_fields(names)}, schema);
 }
 
 static const KeyType key_fields = {read_fields, "<rest>", .describe_rest = describe_fields};
 
 static void derive_fields(const Reader *reader, Text *fallback) {
     text_printf(fallback, "['%s']", reader->problem->equation->fields[0].name);
-}
-
-static void derive_shape(const Reader *reader, Text *fallback) {
-    json_print(fallback, json_get(reader->root, "grid.shape"), 0);
 }
 
 static void check_shape(Reader *reader, cJSON *node) {
@@ -122,27 +107,20 @@ const Key output_keys[] = {
     {KEY(Ensemble, directory), NULL,
      "The dataset's folder, relative to the working directory. By default out/<name>.", 1,
      .flags = MARK_COSMETIC | MARK_PER_RUN, .derive = derive_directory},
-    {"frequencies", &key_frequencies, offsetof(Ensemble, problem.frequencies), NULL,
-     "With shots: store the complex field at each of these, in cycles a unit of time, in place of traces.",
-     1e-30, 1e30, .excluded = unless_spectra, .check = drop_times},
-    {"spectrum", &(const KeyType){read_spectrum, "<words>"},
-     offsetof(Ensemble, problem.is_spectrum_at_receivers), "'grid'",
-     "With frequencies: receivers stores the field only at those, and grid stores it on the grid too.",
-     .words = (const char *const[]){"grid", "receivers", NULL}, .needs = "frequencies",
-     .reason = "there are no output.frequencies"},
+    {INCLUDE(spectrum_keys)},
     {"fields", &key_fields, offsetof(Ensemble, problem.stores), NULL,
      "The equation's main field, and optionally its others. Velocity is always stored if a start can move.",
      .derive = derive_fields},
     {"shape", &key_sizes, offsetof(Ensemble, problem.stored_shape), NULL,
      "Stored cells along each axis, as area averages. By default the grid's.", 1, 1 << 24,
-     .derive = derive_shape, .check = check_shape},
+     .copies = "grid.shape", .check = check_shape},
     {NAMED("dtype", Ensemble, problem.dtype), "'float32'", "The stored number type.",
      .words = number_type_names, .check = check_dtype},
     {NAMED("mantissa_bits", Ensemble, problem.mantissa_bits), NULL,
      "Bits to keep, rounding to nearest; fewer compress better. By default all.", 1, 52, .usual = all_bits,
      .check = check_bits},
     {KEY(Ensemble, compression), "'none'", "gzip makes smaller files that are slower to read.",
-     .words = (const char *const[]){"none", "gzip", NULL}},
+     WORDS("none", "gzip")},
     {KEY(Ensemble, samples_per_shard), NULL,
      "By default the largest power of two up to 1,024 that fits 512 MiB.", 1, 1 << 20, .usual = usual_shard,
      .check = check_shard},

@@ -29,7 +29,7 @@ static double top_speed(const Problem *problem) {
     return sqrt(squares);
 }
 
-// For shots, check_shots adds the wavelet's duration once the wavelet is read.
+// Shots add their wavelet's duration to it, once they are read.
 static double usual_end(const Reader *reader) {
     const Problem *problem = reader->problem;
     if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return NAN;
@@ -40,20 +40,6 @@ static double usual_end(const Reader *reader) {
                : USUAL_CROSSINGS * problem_longest_side(problem) / top_speed(problem);
 }
 
-static void check_end(Reader *reader, cJSON *node) {
-    const Distribution *end = reader->ensemble->scalars[SCALAR_END];
-    if (end->low == end->high) return;
-    reader->problem->bounds.scalars[SCALAR_END][0] = (Range){end->low, end->high};
-    if (json_get(reader->root, "receivers") || json_get(reader->root, "shots"))
-        reader_fail(reader, node,
-                    "with shots or receivers, all samples must have the same times; give one number");
-}
-
-static void check_frames(Reader *reader, cJSON *node) {
-    if (reader->problem->frames == 1 && !json_get(reader->root, "receivers"))
-        reader_fail(reader, node, "the start alone has no label; use 2 or more, or add \"receivers\"");
-}
-
 const Key time_keys[] = {
     {NAMED("steps", Ensemble, problem.steps), NULL,
      "The final time, as so many steps. For heat, 350 by default.", 1, MAX_STEPS, .usual = usual_steps,
@@ -61,7 +47,7 @@ const Key time_keys[] = {
     {NAMED("end", Ensemble, scalars[SCALAR_END][0]), NULL,
      "The final time, in place of steps; or its distribution. By default the top speed crosses 0.4375 of the "
      "longest side; in a survey, the slowest wave crosses the diagonal after the wavelet.",
-     1e-60, 1e60, KEY_BOUNDED, .usual = usual_end, .check = check_end},
+     1e-60, 1e60, KEY_BOUNDED, .usual = usual_end},
     {NAMED("dt", Ensemble, problem.dt), NULL,
      "The step, in place of courant. Unless a scheme is named, it only fixes the stored times.", 1e-60, 1e60},
     {KEY(Ensemble, courant), NULL,
@@ -69,8 +55,7 @@ const Key time_keys[] = {
      "at order 2, else 0.85 of the stability limit; with chebyshev, 0.98 of it.",
      LEAST_COURANT, MOST_COURANT, .usual = usual_courant, .replaced_by = "dt"},
     {NAMED("frames", Ensemble, problem.frames), "2",
-     "Stored frames, evenly spaced, the initial one included. With 1, the traces are the label.", 1, 1e6,
-     .check = check_frames},
+     "Stored frames, evenly spaced, the initial one included. With 1, the traces are the label.", 1, 1e6},
     {0},
 };
 
@@ -85,8 +70,10 @@ double nearest_end(const Problem *problem, double end) {
 }
 
 // Shrinks the step until every frame lies on one.
-static void land_on_end(Reader *reader, const cJSON *node, double end) {
+static void land_on_end(Reader *reader, const cJSON *node) {
     Problem *problem = reader->problem;
+    double earliest = reader->ensemble->scalars[SCALAR_END]->low,
+           end = reader->ensemble->scalars[SCALAR_END]->high;
     // The factor just under 1 keeps rounding from adding steps when `end` is a whole number of them.
     double steps =
         ceil(end / problem->dt / problem_intervals(problem) * (1 - 1e-13)) * problem_intervals(problem);
@@ -94,8 +81,10 @@ static void land_on_end(Reader *reader, const cJSON *node, double end) {
         reader_fail(reader, node, "it takes %.3g steps of %.3g; choose an earlier end", steps, problem->dt);
     problem->steps = (int64_t)steps;
     problem->dt = end / steps;
+    if (earliest == end) return;
     Range *ends = problem->bounds.scalars[SCALAR_END];
-    if (problem_draws_end(problem)) ends->low = nearest_end(problem, ends->low);
+    ends->high = end;
+    ends->low = nearest_end(problem, earliest);
 }
 
 static void set_step(Reader *reader, const cJSON *node, Stability stability) {
@@ -137,8 +126,7 @@ void check_time(Reader *reader, cJSON *node) {
         reader_fail(reader, json_get(reader->root, "equation"),
                     "the velocity is zero, so nothing would move; give it a value");
     set_step(reader, node, stability);
-    if (json_get(node, "end"))
-        land_on_end(reader, json_get(node, "end"), reader->ensemble->scalars[SCALAR_END]->high);
+    if (json_get(node, "end")) land_on_end(reader, json_get(node, "end"));
     double steps =
         (double)problem->steps * problem->refine * (problem->equation->is_parabolic ? problem->refine : 1);
     if (steps > MAX_STEPS)

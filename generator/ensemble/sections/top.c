@@ -15,21 +15,17 @@ static void check_shape(Reader *reader, cJSON *node) {
         reader_fail(reader, node, "%.3g cells are past the limit of 2^32; use a smaller grid", cells);
 }
 
-static void read_lengths(Reader *reader, const Key *key, cJSON *node, void *field) {
-    list_length(reader, node, reader->problem->dims, reader->problem->dims,
-                "a list with a length for each axis of the grid");
-    read_items(reader, key, node, &key_number, field);
-}
+static const KeyType key_lengths = {
+    LIST_OF(key_number, 2, FOR_EACH_AXIS, "a list with a length for each axis of the grid")};
 
 static void read_spacing(Reader *reader, const Key *key, cJSON *node, void *field) {
-    if (cJSON_IsArray(node)) read_lengths(reader, key, node, field);
-    for (int a = 0; !cJSON_IsArray(node) && a < reader->problem->dims; a++)
-        ((double *)field)[a] = read_number(reader, key, node);
+    double *spacing = field;
+    read_as(reader, cJSON_IsArray(node) ? &key_lengths : &key_number, key, node, spacing);
+    for (int a = 1; !cJSON_IsArray(node) && a < reader->problem->dims; a++) spacing[a] = spacing[0];
 }
 
-static const KeyType key_lengths = {read_lengths, LIST_SCHEMA(2, 3, "<number>")};
-static const KeyType key_spacing = {read_spacing,
-                                    "'anyOf': [{<number>}, {" LIST_SCHEMA(2, 3, "<number>") "}]"};
+static const KeyType key_spacing = {read_spacing, "'anyOf': [{<number>}, {<items>}]", .item = &key_number, 2,
+                                    FOR_EACH_AXIS};
 
 static void check_cells(Reader *reader, cJSON *node) {
     double ratio = problem_widest_cell(reader->problem) / problem_narrowest_cell(reader->problem);
@@ -66,10 +62,10 @@ static const Key grid_keys[] = {
 
 // ---- Its sides
 
-static Side read_side(Reader *reader, cJSON *node) {
+static void read_side(Reader *reader, const Key *key, cJSON *node, void *field) {
     const Equation *equation = reader->problem->equation;
-    Side side = (Side)read_word(reader, node, side_names);
-    if (equation->sides >> side & 1) return side;
+    Side side = *(Side *)field = (Side)read_word(reader, node, key->type->words);
+    if (equation->sides >> side & 1) return;
     const char *allowed = NULL;
     for (int s = 0; side_names[s]; s++)
         if (equation->sides >> s & 1)
@@ -80,20 +76,24 @@ static Side read_side(Reader *reader, cJSON *node) {
                 side_names[side], allowed);
 }
 
+static const KeyType key_side = {read_side, "<words>", sizeof(Side), .words = side_names};
+
 static void read_axis_sides(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key;
     Side *sides = field;
-    bool is_pair = cJSON_IsArray(node);
-    if (is_pair) list_length(reader, node, 2, 2, "one word, or two: the low and the high side");
-    for (int end = 0; end < 2; end++)
-        sides[end] = read_side(reader, is_pair ? cJSON_GetArrayItem(node, end) : node);
+    if (cJSON_IsArray(node)) read_list(reader, key, node, sides);
+    for (int end = 0; end < 2 && !cJSON_IsArray(node); end++) read_side(reader, key, node, &sides[end]);
     if ((sides[0] == SIDE_PERIODIC) != (sides[1] == SIDE_PERIODIC))
         reader_fail(reader, node, "only one side is periodic; make both so, or neither");
     if (sides[0] == sides[1]) need_memory(reader, json_set_string(node, side_names[sides[0]]));
 }
 
-static const KeyType key_axis_sides = {
-    read_axis_sides, "'anyOf': [{<words>}, {" LIST_SCHEMA(2, 2, "<words>") "}]", .words = side_names};
+static const KeyType key_axis_sides = {read_axis_sides,
+                                       "'anyOf': [{<words>}, {<items>}]",
+                                       .words = side_names,
+                                       .item = &key_side,
+                                       2,
+                                       2,
+                                       "one word, or two: the low and the high side"};
 
 typedef struct {
     Side all[2], axes[MAX_DIMS][2];
@@ -106,30 +106,25 @@ static void derive_boundary(const Reader *reader, Text *fallback) {
     text_add_quoted(fallback, side_names[is_open ? SIDE_OPEN : SIDE_PERIODIC]);
 }
 
-static void derive_sides(const Reader *reader, Text *fallback) {
-    json_print(fallback, json_get(reader->parent, "all"), 0);
-}
-
 static const Key boundary_keys[] = {
     {"all", &key_axis_sides, offsetof(Boundary, all), NULL,
      "For the axes that are not named; by default periodic, or open with shots or receivers.",
      .derive = derive_boundary},
-    {"x", &key_axis_sides, offsetof(Boundary, axes[0]), NULL, "The sides across x.", .derive = derive_sides},
-    {"y", &key_axis_sides, offsetof(Boundary, axes[1]), NULL, "The sides across y.", .derive = derive_sides},
-    {"z", &key_axis_sides, offsetof(Boundary, axes[2]), NULL, "The sides across z.", .derive = derive_sides,
+    {"x", &key_axis_sides, offsetof(Boundary, axes[0]), NULL, "The sides across x.", .copies = "all"},
+    {"y", &key_axis_sides, offsetof(Boundary, axes[1]), NULL, "The sides across y.", .copies = "all"},
+    {"z", &key_axis_sides, offsetof(Boundary, axes[2]), NULL, "The sides across z.", .copies = "all",
      .dims = 3, .reason = "a 2D grid has no z axis"},
     {0},
 };
 
 // Resolves to one word if all sides are alike, and else to an object that names every axis.
 static void read_boundary(Reader *reader, const Key *key, cJSON *node, void *field) {
-    (void)key;
+    Boundary boundary = {0};
     if (!cJSON_IsObject(node)) {
-        read_side(reader, node);
+        read_side(reader, key, node, boundary.all);
         need_memory(reader, json_wrap(node, "all"));
     }
-    Boundary boundary = {0};
-    read_object(reader, node, {boundary_keys, &boundary});
+    read_object(reader, node, boundary_keys, &boundary);
     memcpy(field, boundary.axes, sizeof boundary.axes);
     cJSON_DeleteItemFromObject(node, "all");
     if (sides_are_alike(reader->problem))
@@ -161,7 +156,7 @@ static const Key split_keys[] = {
 
 static void read_samples(Reader *reader, const Key *key, cJSON *node, void *field) {
     if (cJSON_IsObject(node))
-        read_object(reader, node, {key->type->keys, field});
+        read_object(reader, node, key->type->keys, field);
     else
         key_int64.read(reader, split_keys, node, field);
     if (!ensemble_total_samples(reader->ensemble))
@@ -177,21 +172,31 @@ static const char *unless_times(Reader *reader) {
 }
 
 static const char *unless_families(Reader *reader) {
-    bool needs_none = reader->source->takes_arrays || reader->problem->shots;
+    bool needs_none = reader->source->takes_arrays || untyped_family(reader->ensemble).part_count;
     return needs_none && !json_get(reader->root, "families") ? "there are shots, or arrays are given" : NULL;
 }
+
+// A text, or a list of them, that fills nothing: the data card takes it from the resolved config.
+static void read_remark(Reader *reader, const Key *key, cJSON *node, void *field) {
+    if (!key->type->item || !cJSON_IsArray(node)) key_text.read(reader, key, node, &(const char *){0});
+    for (cJSON *item = node->child; item; item = item->next)
+        read_as(reader, key->type->item, key, item, field);
+}
+
+static const KeyType key_remark = {read_remark, "'type': 'string'"};
+static const KeyType key_remarks = {read_remark, "'anyOf': [{'type': 'string'}, {<items>}]",
+                                    .item = &key_remark, 0, ANY_LENGTH};
 
 enum { NO_DATA = MARK_COSMETIC | MARK_PER_RUN }; // for a key that changes no sample
 
 const Key ensemble_keys[] = {
-    {NAMED("$schema", Ensemble, schema), NULL, "For editors; changes nothing.", .flags = NO_DATA},
-    {KEY(Ensemble, description), NULL, "Goes into the data card; changes nothing.", .flags = NO_DATA},
-    {NAMED("license", Ensemble, credits.license), NULL,
-     "For the data card: the licence of the data, such as cc-by-4.0.", .flags = NO_DATA},
-    {"authors", &key_texts, offsetof(Ensemble, credits.authors), NULL,
-     "For the data card: a name, or a list of names.", .flags = NO_DATA},
-    {NAMED("citation", Ensemble, credits.citation), NULL,
-     "For the data card: how to cite the data, as a sentence or in BibTeX.", .flags = NO_DATA},
+    {"$schema", &key_remark, 0, NULL, "For editors; changes nothing.", .flags = NO_DATA},
+    {"description", &key_remark, 0, NULL, "Goes into the data card; changes nothing.", .flags = NO_DATA},
+    {"license", &key_remark, 0, NULL, "For the data card: the licence of the data, such as cc-by-4.0.",
+     .flags = NO_DATA},
+    {"authors", &key_remarks, 0, NULL, "For the data card: a name, or a list of names.", .flags = NO_DATA},
+    {"citation", &key_remark, 0, NULL, "For the data card: how to cite the data, as a sentence or in BibTeX.",
+     .flags = NO_DATA},
     {KEY(Ensemble, name), "'waves'", "Names the shards: letters, digits, - and _.", 1, .check = check_name},
     {KEY(Ensemble, seed), "0", "Another seed gives other samples.", 0, 9007199254740991.0},
     {"samples", &key_samples, offsetof(Ensemble, samples), NULL,
@@ -209,11 +214,7 @@ const Key ensemble_keys[] = {
      .check = check_solver},
     {"time", &key_section, 0, "{}", "How far, in what steps, and which moments are stored.",
      .keys = time_keys, .excluded = unless_times, .check = check_time},
-    {"receivers", &key_section, 0, NULL, "Points that record the field over time, as traces.",
-     .keys = receiver_keys, .excluded = unless_surveys, .check = check_receivers},
-    {"shots", &key_section, 0, NULL,
-     "In place of a start: each sample is one medium, solved from rest once for each shot.",
-     .keys = shot_keys, .excluded = unless_surveys, .check = check_shots},
+    {INCLUDE(survey_keys), .check = check_survey},
     {"families", &key_families, 0, NULL,
      "The kinds of initial condition, such as [{\"type\": \"point\"}]. Each sample picks one. With shots "
      "they have no type, and give kinds of medium.",
@@ -222,5 +223,6 @@ const Key ensemble_keys[] = {
     {"divide_among", &key_word_set, offsetof(Ensemble, divide_among), NULL,
      "Where few distinct samples can be drawn: the splits that each get a share of them. gen fills it in.",
      .words = split_names},
+    {REFUSED("absorbing_layer", "this key is gone, since gen now chooses the layer")},
     {0},
 };

@@ -1,56 +1,81 @@
-// A source that sounds a wavelet w at one point, from a field at rest:
+// Sources that sound a wavelet w, from a field at rest. In acoustics, at one point:
 //     p_tt / (rho c^2) - div(grad p / rho) = amplitude w(t) delta(x - position)
+// An array is several that fire together: see survey/array.c.
 #include "generator/ensemble/sources/pulse.h"
 
 typedef struct {
-    Pulse place; // only its margin and position
-    Face face;
-    Signature signature;
-} EmitterSettings;
+    Pulse place; // a lone emitter's margin and position
+    Emitters emitters;
+    Distribution angle, focus[MAX_DIMS]; // of an array's one firing
+} EmitterSource;
+
+#define OF_EMITTERS .offset = offsetof(EmitterSource, emitters)
 
 static void derive_position(const Reader *reader, Text *fallback) {
-    const EmitterSettings *emitter = reader->object;
-    Pulse place = {.margin = fmax(emitter->place.margin, face_radius(&emitter->face))};
+    const EmitterSource *source = reader->object;
+    Pulse place = {.margin = fmax(source->place.margin, face_radius(&source->emitters.positions.face))};
     pulse_default_position(reader->problem, &place, false, fallback);
 }
 
-static void check_position(Reader *reader, cJSON *node) {
-    position_check(reader, node, ((const Pulse *)reader->object)->position,
-                   PLACE_INSIDE | PLACE_OFF_ZERO_SIDES);
-    pulse_check_position(reader, node);
-}
-
-static const Key keys[] = {
-    ELEMENT_KEY(offsetof(EmitterSettings, face)),
-    MARGIN_KEY,
-    {KEY(Pulse, position), NULL, "Where it lies. By default anywhere in the domain.", -1e6, 1e6,
-     KEY_LENGTH | KEY_BOUNDED, .derive = derive_position, .check = check_position},
-    SIGNATURE_KEYS(offsetof(EmitterSettings, signature)),
+static const Key emitter_keys[] = {
+    {INCLUDE(element_keys), OF_EMITTERS},
+    {INCLUDE(margin_keys)},
+    {"position", &key_position, offsetof(Pulse, position), NULL,
+     "Where it lies. By default anywhere in the domain.", -1e6, 1e6,
+     KEY_LENGTH | KEY_BOUNDED | KEY_INSIDE | KEY_OFF_ZERO_SIDES, .derive = derive_position,
+     .check = pulse_check_position},
+    {INCLUDE(signal_keys), OF_EMITTERS},
     {0},
 };
 
-static void check_emitter(Reader *reader, cJSON *node, Part *part) {
-    EmitterSettings *emitter = part->settings;
-    part->emitters = 1;
-    if (distributions_vary(emitter->place.position, MAX_DIMS) || signature_varies(&emitter->signature))
-        part->variation = VARIES_BY_SAMPLE;
-    accept_emitter(reader, node, &emitter->signature);
-    elements_check(reader, node,
-                   &(Positions){POSITIONS_LIST, 1, 1, &emitter->place.position, .face = emitter->face});
+static const Key array_keys[] = {
+    {"positions", &key_positions, offsetof(EmitterSource, emitters.positions), NULL,
+     "Of its elements: a list of vectors, a line or a circle.", 1, 1e4, KEY_REQUIRED},
+    {INCLUDE(element_keys), OF_EMITTERS},
+    {KEY(EmitterSource, focus), NULL, "The point that all its waves reach at once.", -1e6, 1e6,
+     KEY_LENGTH | KEY_BOUNDED},
+    {KEY(EmitterSource, angle), "0",
+     "Of a plane wave, in degrees from the array's normal toward its later positions.", -90, 90, KEY_BOUNDED,
+     .replaced_by = "focus"},
+    {INCLUDE(firing_keys), OF_EMITTERS},
+    {0},
+};
+
+static void check_emitters(Reader *reader, cJSON *node, Part *part) {
+    EmitterSource *source = part->settings;
+    Emitters *emitters = &source->emitters;
+    if (source->place.position->kind) positions_set_one(&emitters->positions, &source->place.position);
+    if (source->focus->kind) positions_set_one(&emitters->foci, &source->focus);
+    if (source->angle.kind) emitters->angles.items = &source->angle, emitters->angles.count = 1;
+    place_emitters(reader, node, emitters, part);
+    accept_wavelet(reader, node, emitters);
 }
 
 static void draw_emitter(Draw *draw, const Part *part) {
-    const EmitterSettings *settings = part->settings;
+    const EmitterSource *source = part->settings;
+    Position position = {0};
+    draw_position(draw, source->place.position, position.along);
     Emitter *emitter = draw_checked(draw, recipe_add_emitter(draw->book));
-    emitter->element = face_element(&settings->face, draw->problem->dims, (Position){0});
-    draw_position(draw, settings->place.position, emitter->position.along);
-    draw_signature(draw, &settings->signature);
+    *emitter = draw_signal(*draw, &source->emitters);
+    emitter->position = position;
+    emitter->element = face_element(&source->emitters.positions.face, draw->problem->dims, (Position){0});
 }
+
+static void draw_array(Draw *draw, const Part *part) {
+    draw_emitters(*draw, &((const EmitterSource *)part->settings)->emitters);
+}
+
+#define HAS_A_FORCE .why_no_direction = "an emitter has a force instead"
 
 const PartType emitter_source = {"emitter",
                                  "A wavelet that sounds at one point, or over one element.",
-                                 keys,
-                                 sizeof(EmitterSettings),
+                                 emitter_keys,
+                                 sizeof(EmitterSource),
                                  draw_emitter,
-                                 check_emitter,
-                                 .can_avoid_obstacles = true};
+                                 check_emitters,
+                                 .can_avoid_obstacles = true,
+                                 HAS_A_FORCE};
+const PartType array_source = {"array",    "Emitters that fire together, as a plane wave or toward a focus.",
+                               array_keys, sizeof(EmitterSource),
+                               draw_array, check_emitters,
+                               HAS_A_FORCE};

@@ -3,13 +3,13 @@
 // On a periodic domain it must meet its own images, so its normal snaps to a direction that does.
 #include "generator/ensemble/sources/pulse.h"
 
-enum { TRAVEL_BOTH, TRAVEL_FORWARD, MAX_TYPED_NORMALS = 4096 };
+enum { MAX_TYPED_NORMALS = 4096 };
 
 typedef struct {
     Pulse pulse;
     Distribution angle, normal[MAX_DIMS];
     int max_winding;
-    unsigned travel;
+    bool moves;
 } Front;
 
 static const char *const travel_words[] = {"both", "forward", NULL};
@@ -25,17 +25,17 @@ static void derive_position(const Reader *reader, Text *fallback) {
 }
 
 static void check_travel(Reader *reader, cJSON *node) {
-    if (((const Front *)reader->object)->travel != TRAVEL_FORWARD) return;
+    if (!((const Front *)reader->object)->moves) return;
     if (problem_is_vector(reader->problem)) reader_refuse(reader, node, "elastic waves start at rest");
-    if (reader->ensemble->families[reader->ensemble->family_count - 1].obstacles == OBSTACLES_AVOID)
+    if (reader->ensemble->families[reader->family].obstacles == OBSTACLES_AVOID)
         reader_fail(reader, node,
                     "a front that starts moving cannot avoid obstacles; remove one of the two keys");
     reader->problem->starts_moving = true;
 }
 
 static const Key keys[] = {
-    WIDTH_KEY,
-    PLACE_KEYS(derive_position, pulse_check_position),
+    {INCLUDE(width_keys)},
+    PLACE_KEYS(derive_position, 0),
     {KEY(Front, angle), "{'uniform': [0, 360]}", "2D: its normal, in degrees from x toward y.", -1e6, 1e6,
      .dims = 2, .reason = "in 3D a front has a \"normal\", not an angle", .replaced_by = "normal"},
     {KEY(Front, normal), NULL, "Its normal, of any length. In 3D any direction by default.", -1e6, 1e6,
@@ -43,8 +43,9 @@ static const Key keys[] = {
     {KEY(Front, max_winding), "1",
      "Where an axis is periodic, the normal snaps to a direction that crosses each axis at most this often.",
      1, 32},
-    {KEY(Front, travel), "'both'", "both: it starts at rest and splits. forward: it moves along its normal.",
-     .words = travel_words, .excluded = unless_waves, .check = check_travel},
+    {NAMED("travel", Front, moves), "'both'",
+     "both: it starts at rest and splits. forward: it moves along its normal.", .words = travel_words,
+     .excluded = unless_waves, .check = check_travel},
     {0},
 };
 
@@ -183,10 +184,10 @@ static void draw_front(Draw *draw, const Part *part) {
     normalise(shape->normal);
     shape->period = snap(draw->problem, front->max_winding, shape->normal);
     *draw->random.is_unique |= is_unique(&front->pulse, shape);
-    shape->moves = front->travel == TRAVEL_FORWARD;
+    shape->moves = front->moves;
     front_meet_sides(draw->problem, shape);
     draw_record(draw, "'normal': %p", shape->normal);
-    if (draw->problem->equation->has_waves) draw_record(draw, "'travel': %s", travel_words[front->travel]);
+    if (draw->problem->equation->has_waves) draw_record(draw, "'travel': %s", travel_words[front->moves]);
 }
 
 const PartType front_source = {"front",

@@ -25,7 +25,7 @@ double pulse_usual_width(const Reader *reader) {
     return suits ? USUAL_WIDTH : fmax(USUAL_WIDTH * longest, least);
 }
 
-void pulse_check_width(Reader *reader, cJSON *node) {
+static void check_width(Reader *reader, cJSON *node) {
     const Distribution *width = &((const Pulse *)reader->object)->width;
     double narrowest = likely_range(width, 4).low, spacing = problem_widest_cell(reader->problem);
     double longest = problem_longest_side(reader->problem);
@@ -48,7 +48,14 @@ void pulse_check_width(Reader *reader, cJSON *node) {
     check_start_band(reader, node, SHORTEST_WAVE * narrowest);
 }
 
-void pulse_check_margin(Reader *reader, cJSON *node) {
+const Key width_keys[] = {
+    {KEY(Pulse, width), NULL,
+     "The distance at which it has fallen to 1/e. By default 0.02, or else a width that suits the grid.",
+     1e-9, 10, KEY_LENGTH, .usual = pulse_usual_width, .check = check_width},
+    {0},
+};
+
+static void check_margin(Reader *reader, cJSON *node) {
     for (int a = 0; a < reader->problem->dims; a++)
         if (!problem_is_periodic(reader->problem, a) &&
             2 * node->valuedouble > problem_length(reader->problem, a))
@@ -56,6 +63,13 @@ void pulse_check_margin(Reader *reader, cJSON *node) {
                         "it leaves no room between two sides; use at most half of their distance, which is "
                         "the cells times grid.spacing");
 }
+
+const Key margin_keys[] = {
+    {KEY(Pulse, margin), "0",
+     "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,
+     .check = check_margin},
+    {0},
+};
 
 void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
                             Text *fallback) {
@@ -82,7 +96,6 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fad
 void pulse_check_position(Reader *reader, cJSON *node) {
     const Problem *problem = reader->problem;
     Pulse *pulse = reader->object;
-    position_check(reader, node, pulse->position, 0);
     for (int a = 0; a < problem->dims; a++) {
         if (problem_is_periodic(problem, a)) continue;
         Distribution *along = &pulse->position[a];

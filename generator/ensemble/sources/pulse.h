@@ -13,31 +13,22 @@ typedef struct {
 // The bounds of a distribution; for a normal one, so many deviations from its mean.
 Range likely_range(const Distribution *distribution, double deviations);
 
+extern const Key width_keys[], margin_keys[]; // they fill a Pulse
 double pulse_usual_width(const Reader *reader);
-void pulse_check_width(Reader *reader, cJSON *node);
-void pulse_check_margin(Reader *reader, cJSON *node);
 // Anywhere but within the margin, and clear of the sides that would fade it, which open ones always do.
 void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
                             Text *fallback);
 void pulse_check_position(Reader *reader, cJSON *node);
 Shape *pulse_draw(const Draw *draw, const Pulse *pulse, ShapeKind kind);
 
-// clang-format off
-#define WIDTH_KEY                                                                                            \
-    {KEY(Pulse, width), NULL,                                                                                \
-     "The distance at which it has fallen to 1/e. By default 0.02, or else a width that suits the grid.",    \
-     1e-9, 10, KEY_LENGTH, .usual = pulse_usual_width, .check = pulse_check_width}
-#define MARGIN_KEY                                                                                           \
-    {KEY(Pulse, margin), "0",                                                    \
-     "Its default position keeps this distance from every side that is not periodic.", 0, 1, KEY_LENGTH,     \
-     .check = pulse_check_margin}
 // These follow the width and the radius, on which the default position depends.
-#define PLACE_KEYS(derive_position, check_position)                                                          \
-    MARGIN_KEY,                                                                                              \
-    {KEY(Pulse, position), NULL,                                               \
-     "Where it lies. By default anywhere clear of the sides that would fade it.", -1e6, 1e6, KEY_LENGTH,     \
-     .derive = (derive_position), .check = (check_position)},                                                \
-    AMPLITUDE_KEY(offsetof(Pulse, amplitude), "Its peak value.")
+// clang-format off
+#define PLACE_KEYS(derive_position, place_flags)                                                             \
+    {INCLUDE(margin_keys)},                                                                                  \
+    {"position", &key_position, offsetof(Pulse, position), NULL,                                             \
+     "Where it lies. By default anywhere clear of the sides that would fade it.", -1e6, 1e6,                 \
+     KEY_LENGTH | (place_flags), .derive = (derive_position), .check = pulse_check_position},                \
+    AMPLITUDE_KEY(Pulse, "Its peak value.")
 // clang-format on
 
 // ---- sides.c

@@ -22,18 +22,17 @@ static double usual_cutoff(const Reader *reader) {
     return fmin(USUAL_CUTOFF, most_cycles(reader->problem));
 }
 
-// clang-format off
-#define SPECTRUM_KEYS                                                                                        \
-    {KEY(RandomField, slope), "2", "Power falls as the wave number to the minus this.", -10, 20},            \
-    {KEY(RandomField, cutoff), NULL,                                                                         \
-     "The most cycles across the domain's longest side. By default 8, or as many as the grid holds.",        \
-     1, MAX_CUTOFF, KEY_BOUNDED, .usual = usual_cutoff}
-// clang-format on
-
+static const Key power_keys[] = {
+    {KEY(RandomField, slope), "2", "Power falls as the wave number to the minus this.", -10, 20},
+    {KEY(RandomField, cutoff), NULL,
+     "The most cycles across the domain's longest side. By default 8, or as many as the grid holds.", 1,
+     MAX_CUTOFF, KEY_BOUNDED, .usual = usual_cutoff},
+    {0},
+};
 static const Key source_keys[] = {
-    SPECTRUM_KEYS, AMPLITUDE_KEY(offsetof(RandomField, amplitude), "Its expected root mean square."), {0}};
+    {INCLUDE(power_keys)}, AMPLITUDE_KEY(RandomField, "Its expected root mean square."), {0}};
 static const Key medium_keys[] = {
-    SPECTRUM_KEYS,
+    {INCLUDE(power_keys)},
     {NAMED("deviation", RandomField, amplitude), NULL,
      "The field's, before it is squeezed into the range; by default 1. With less, values keep near the "
      "middle.",
@@ -124,7 +123,7 @@ static void draw_field(Draw *draw, const Part *part) {
         cycles = (int)field->cutoff.high;
         Shape *shape = draw_shape(draw, SHAPE_SERIES);
         series = draw_table(draw, shape, 2 * cycles + 1);
-        shape->range = (Range){part->own_range[0], part->own_range[1]};
+        shape->range = part->own_range;
         if (part->scale == SCALE_LOG) shape->value = log_double(shape->range.high / shape->range.low);
     }
     if (draw->map == MAP_INITIAL)

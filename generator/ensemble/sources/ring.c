@@ -30,18 +30,13 @@ static void derive_centre(const Reader *reader, Text *fallback) {
     pulse_default_position(reader->problem, reader->object, problem_is_vector(reader->problem), fallback);
 }
 
-static void check_centre(Reader *reader, cJSON *node) {
-    pulse_check_position(reader, node);
-    position_check(reader, node, ((const Pulse *)reader->object)->position, PLACE_OFF_ZERO_SIDES);
-}
-
-static const Key point_keys[] = {WIDTH_KEY, PLACE_KEYS(derive_centre, check_centre), {0}};
+static const Key point_keys[] = {{INCLUDE(width_keys)}, PLACE_KEYS(derive_centre, KEY_OFF_ZERO_SIDES), {0}};
 static const Key ring_keys[] = {
-    WIDTH_KEY,
+    {INCLUDE(width_keys)},
     {KEY(Pulse, radius), NULL,
      "The distance of its crest from its position. By default 0.1, or else five default widths.", 0, 10,
      KEY_LENGTH, .usual = usual_radius, .check = check_radius},
-    PLACE_KEYS(derive_centre, check_centre),
+    PLACE_KEYS(derive_centre, KEY_OFF_ZERO_SIDES),
     {0},
 };
 

@@ -16,8 +16,9 @@ static PositionArray array_of(const Problem *problem, const char *name, OutputAx
 
 int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_ARRAYS]) {
     int count = 0;
-    if (ensemble->shots.count)
-        arrays[count++] = array_of(&ensemble->problem, "shot_positions", AXIS_SHOT, &ensemble->shots);
+    if (ensemble->problem.shots && !ensemble->shots.firings)
+        arrays[count++] =
+            array_of(&ensemble->problem, "shot_positions", AXIS_SHOT, &ensemble->shots.positions);
     if (ensemble->receivers.count)
         arrays[count++] =
             array_of(&ensemble->problem, "receiver_positions", AXIS_RECEIVER, &ensemble->receivers);
@@ -25,9 +26,9 @@ int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_AR
 }
 
 double survey_record_bytes(const Ensemble *ensemble) {
-    const PhasedArray *phased = &ensemble->shot_array;
-    double dims = ensemble->problem.dims, numbers = (dims + 1 + phased->firings) * phased->positions.count;
-    double bytes = 0;
+    const Emitters *shots = &ensemble->shots;
+    double dims = ensemble->problem.dims, bytes = 0;
+    double numbers = shots->firings ? (dims + 1 + shots->firings) * shots->positions.count : 0;
     PositionArray arrays[MAX_POSITION_ARRAYS];
     for (int a = survey_arrays(ensemble, arrays); a-- > 0;) {
         bytes += (double)arrays[a].output.bytes;
@@ -104,24 +105,24 @@ static void add_positions(Text *text, const char *title, const Positions *positi
     text_add(text, " |\n");
 }
 
-static void add_array(Text *text, const PhasedArray *array, int dims) {
+static void add_array(Text *text, const Emitters *array, int dims) {
     add_positions(text, "Array", &array->positions, dims);
     text_printf(text, "| Delays | for a speed of %g%s; `/parameters` has them |\n", array->speed,
-                array->apodisation ? ", with amplitudes under a Hann window" : "");
-    if (!array->angles) {
+                array->is_apodised ? ", with amplitudes under a Hann window" : "");
+    if (array->foci.count) {
         add_positions(text, "Shots, each toward one focus", &array->foci, dims);
         return;
     }
     text_add(text, "| Shots | plane waves at angles, in degrees, of ");
     for (int n = 0; n < array->firings && n < POSITIONS_LISTED; n++) {
         if (n) text_add(text, ", ");
-        word_distribution(text, &array->angles[n]);
+        word_distribution(text, &array->angles.items[n]);
     }
     text_add(text, array->firings > POSITIONS_LISTED ? ", … |\n" : " |\n");
 }
 
-static void add_signature(Text *text, const Signature *signature, int dims) {
-    const Part *wavelet = &signature->wavelet;
+static void add_signal(Text *text, const Emitters *shots, int dims) {
+    const Part *wavelet = &shots->wavelet;
     if (wavelet->type->help) text_printf(text, "| Wavelet w | `%s`", wavelet->type->name);
     for (const Key *key = wavelet->type->keys; key->name; key++) {
         const Distribution *value = (const void *)((const char *)wavelet->settings + key->offset);
@@ -130,21 +131,22 @@ static void add_signature(Text *text, const Signature *signature, int dims) {
         word_distribution(text, value);
     }
     text_add(text, wavelet->type->help ? " |\n| Amplitude a | " : "| Amplitude a | ");
-    word_distribution(text, &signature->amplitude);
-    if (signature->force->kind != DISTRIBUTION_ABSENT) {
+    word_distribution(text, &shots->amplitude);
+    if (shots->force->kind != DISTRIBUTION_ABSENT) {
         text_add(text, " |\n| Force f | ");
-        add_vector(text, signature->force, dims);
+        add_vector(text, shots->force, dims);
     }
     text_add(text, " |\n");
 }
 
 static void add_table(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
+    const Emitters *shots = &ensemble->shots;
     int rows = problem_trace_rows(problem);
     text_add(text, "| Property | Value |\n| --- | --- |\n");
-    if (ensemble->shots.count) add_positions(text, "Shots", &ensemble->shots, problem->dims);
-    if (ensemble->shot_array.firings) add_array(text, &ensemble->shot_array, problem->dims);
-    if (problem->shots) add_signature(text, &ensemble->shot_signature, problem->dims);
+    if (shots->firings) add_array(text, shots, problem->dims);
+    if (problem->shots && !shots->firings) add_positions(text, "Shots", &shots->positions, problem->dims);
+    if (problem->shots) add_signal(text, shots, problem->dims);
     if (problem->receivers) add_positions(text, "Receivers", &ensemble->receivers, problem->dims);
     if (problem->receiver_frequency > 0)
         text_printf(text,

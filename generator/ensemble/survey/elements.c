@@ -3,7 +3,7 @@
 
 #define ONLY_IN_3D .dims = 3, .reason = "in 2D an element has only a width"
 
-static const Key element_keys[] = {
+static const Key face_keys[] = {
     {NAMED("diameter", Face, size[0]), NULL, "In 3D, of a disc.", 1e-6, 2, KEY_LENGTH, ONLY_IN_3D},
     {NAMED("width", Face, size[0]), NULL, "Its size along the line or circle of positions.", 1e-6, 2,
      KEY_LENGTH | KEY_REQUIRED, .replaced_by = "diameter"},
@@ -29,7 +29,7 @@ static bool find_normal(const Face *face, double normal[MAX_DIMS]) {
 
 static void read_element(Reader *reader, const Key *key, cJSON *node, void *field) {
     Face *face = field;
-    read_object(reader, node, {key->type->keys, face});
+    read_object(reader, node, key->keys, face);
     face->is_disc = json_get(node, "diameter");
     if (face->is_disc) face->size[1] = face->size[0];
     if (face->normal->kind &&
@@ -37,7 +37,11 @@ static void read_element(Reader *reader, const Key *key, cJSON *node, void *fiel
         reader_expected(reader, json_get(node, "normal"), "a direction of plain numbers, not all 0");
 }
 
-const KeyType key_element = {read_element, "<keys>", .keys = element_keys};
+const Key element_keys[] = {
+    {"element", &(const KeyType){read_element, "<keys>"}, offsetof(Positions, face), NULL,
+     "Gives each a finite size, such as {\"width\": 0.01}.", .keys = face_keys},
+    {0},
+};
 
 double face_radius(const Face *face) {
     const double *size = face->size;

@@ -36,25 +36,33 @@ static bool lists_sets(const cJSON *node) {
 
 // One list of vectors, or a list of such lists.
 static void read_lists(Reader *reader, cJSON *node, Positions *positions) {
-    cJSON *set = lists_sets(node) ? node->child : node;
-    if (set != node) positions->sets = cJSON_GetArraySize(node);
-    positions->count = cJSON_GetArraySize(set);
-    for (const cJSON *other = set; set != node && other; other = other->next)
-        if (!cJSON_IsArray(other) || cJSON_GetArraySize(other) != positions->count)
-            reader_fail(reader, other, "every shot needs as many positions as the first, which has %d",
+    cJSON *first = lists_sets(node) ? node->child : node;
+    if (first != node) positions->sets = cJSON_GetArraySize(node);
+    positions->count = cJSON_GetArraySize(first);
+    for (const cJSON *set = first; first != node && set; set = set->next)
+        if (!cJSON_IsArray(set) || cJSON_GetArraySize(set) != positions->count)
+            reader_fail(reader, set, "every shot needs as many positions as the first, which has %d",
                         positions->count);
     int all = positions->count * positions->sets;
     positions->list = reader_allocate(reader, (size_t)all, sizeof *positions->list, NULL);
-    for (int n = 0; set && n < all; n += positions->count, set = set->next)
-        read_items(reader, &position_key, set, &key_vector, positions->list + n);
-    for (int n = 0; n < all; n++) positions->are_drawn |= distributions_vary(positions->list[n], MAX_DIMS);
+    for (int n = 0; first && n < all; first = first->next)
+        for (cJSON *item = first->child; item; item = item->next, n++) {
+            read_list(reader, &position_key, item, positions->list[n]);
+            positions->are_drawn |= distributions_vary(positions->list[n], MAX_DIMS);
+        }
+}
+
+void positions_set_one(Positions *positions, Distribution (*position)[MAX_DIMS]) {
+    positions->list = position;
+    positions->count = positions->sets = 1;
+    positions->are_drawn = distributions_vary(*position, MAX_DIMS);
 }
 
 static void read_figure(Reader *reader, cJSON *node, Positions *positions) {
     if (!cJSON_IsObject(node) || cJSON_GetArraySize(node) != 1)
         reader_expected(reader, node,
                         "a list of positions, such as [[0.1, 0.5]], or one \"line\" or \"circle\"");
-    read_object(reader, node, {figure_keys, positions});
+    read_object(reader, node, figure_keys, positions);
     positions->kind = json_get(node, "line") ? POSITIONS_LINE : POSITIONS_CIRCLE;
     positions->are_drawn =
         distributions_vary(positions->from, MAX_DIMS) || distributions_vary(positions->to, MAX_DIMS) ||
@@ -77,11 +85,13 @@ static void read_positions(Reader *reader, const Key *key, cJSON *node, void *fi
 
 static void describe_list(const Key *key, Text *schema) {
     (void)key;
-    describe_value(ANY_LIST_SCHEMA(LIST_SCHEMA(2, 3, "<distribution>")), &position_key, schema);
+    describe_value("'type': 'array', 'minItems': 1, 'items': {<value>}", &position_key, schema);
 }
 
-#define FORMS "{<rest>}, {" ANY_LIST_SCHEMA("<rest>") "}, {<keys>, 'minProperties': 1, 'maxProperties': 1}"
-const KeyType key_positions = {read_positions, "'anyOf': [" FORMS "]", 0, describe_list, .keys = figure_keys};
+const KeyType key_positions = {read_positions,
+                               "'anyOf': [{<rest>}, {'type': 'array', 'minItems': 1, 'items': {<rest>}}, "
+                               "{<keys>, 'minProperties': 1, 'maxProperties': 1}]",
+                               0, describe_list, .keys = figure_keys};
 
 // ---- Checking
 
@@ -112,12 +122,11 @@ static void add_position(Extremes *sum, const Positions *positions, int number, 
 
 // `subject` is what lies there, as in "one of its points".
 static void check_reach(Reader *reader, const cJSON *node, const char *subject, int axis, Extremes reach,
-                        unsigned rules) {
+                        unsigned flags) {
     const Problem *problem = reader->problem;
     const char *verb = reach.low == reach.high ? "lies" : "can lie";
-    double length = problem_length(problem, axis);
-    double slack =
-        length * (problem_is_periodic(problem, axis) && !(rules & PLACE_INSIDE) ? 1 : LENGTH_SLACK);
+    double length = problem_length(problem, axis), half_cell = problem->spacing[axis] / 2;
+    double slack = length * (problem_is_periodic(problem, axis) && !(flags & KEY_INSIDE) ? 1 : LENGTH_SLACK);
     for (int end = 0; end < 2; end++) {
         double at = end ? reach.high : reach.low;
         Side side = problem->sides[axis][end];
@@ -126,24 +135,29 @@ static void check_reach(Reader *reader, const cJSON *node, const char *subject, 
                         "%s %s outside the domain, at %c = %g; that axis runs from 0 to %g, which is its "
                         "cells times grid.spacing",
                         subject, verb, "xyz"[axis], at, length);
-        if (rules & PLACE_OFF_ZERO_SIDES && (side == SIDE_FREE || side == SIDE_FIXED) &&
+        if (flags & KEY_OFF_ZERO_SIDES && (side == SIDE_FREE || side == SIDE_FIXED) &&
             !problem_is_vector(problem) && !reach.is_continuous &&
             fabs(at - end * length) <= LENGTH_SLACK * length)
             reader_fail(reader, node,
                         "%s %s right on a %s side, at %c = %g, where the field cannot change; move it "
                         "inside, by half a cell (%g) or more",
-                        subject, verb, side_names[side], "xyz"[axis], at, problem -> spacing[axis] / 2);
+                        subject, verb, side_names[side], "xyz"[axis], at, half_cell);
     }
 }
 
-void position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules) {
+// A normal distribution is judged by its mean.
+static void read_position(Reader *reader, const Key *key, cJSON *node, void *field) {
+    const Distribution *vector = field;
+    read_as(reader, &key_vector, key, node, field);
     for (int a = 0; a < reader->problem->dims; a++) {
         Extremes reach = {0};
         add_term(&reach, 1, &vector[a]);
         if (vector[a].kind == DISTRIBUTION_NORMAL) reach.low = reach.high = vector[a].mean;
-        check_reach(reader, node, "it", a, reach, rules);
+        check_reach(reader, node, "it", a, reach, key->flags);
     }
 }
+
+const KeyType key_position = {read_position, VECTOR_SCHEMA};
 
 // Whether they are a line or a circle that extends along the axis, and so can only touch its sides.
 static bool spreads_along(const Positions *positions, int axis) {
@@ -175,47 +189,35 @@ static void check_one(Reader *reader, const cJSON *node, const Positions *positi
                                                      : face_radius(&positions->face);
         Extremes reach = {-extent, extent};
         add_position(&reach, positions, shot % positions->sets * positions->count + number, a);
-        if (positions->are_relative) add_position(&reach, &reader->ensemble->shots, shot, a);
+        if (positions->are_relative) add_position(&reach, &reader->ensemble->shots.positions, shot, a);
         check_reach(reader, node, subject, a, reach,
-                    element ? 0 : PLACE_INSIDE | (may_touch ? 0 : PLACE_OFF_ZERO_SIDES));
+                    element ? 0 : KEY_INSIDE | (may_touch ? 0 : KEY_OFF_ZERO_SIDES));
     }
-}
-
-// The rest of a line lies between its ends.
-static int checking_step(const Positions *positions) {
-    return positions->kind == POSITIONS_LINE && positions->count > 1 ? positions->count - 1 : 1;
-}
-
-void elements_check(Reader *reader, const cJSON *parent, const Positions *positions) {
-    const cJSON *node = json_get(parent, "element");
-    if (!node) return;
-    int dims = reader->problem->dims;
-    Positions ends = *positions;
-    ends.count = 2;
-    if (!positions->face.normal->kind &&
-        (positions->kind == POSITIONS_LIST || positions_span(&ends, dims) == 0))
-        reader_fail(reader, node, "no line or circle says which way it faces; add \"normal\", such as %s",
-                    dims == 3 ? "[1, 0, 0]" : "[1, 0]");
-    DrawnPositions any = positions_draw(positions, (Random){0}, dims);
-    for (int shot = 0; shot < (positions->follow_shots ? reader->problem->shots : 1); shot++)
-        for (int n = 0; n < positions->count; n += checking_step(positions)) {
-            Element element = element_turned(any.element, n * any.turn);
-            check_one(reader, node, positions, shot, n, &element);
-        }
 }
 
 void positions_check(Reader *reader, const cJSON *parent, const Positions *positions) {
-    const cJSON *node = json_get(parent, "positions"), *figure = node->child;
+    const cJSON *node = json_get(parent, "positions"), *face = json_get(parent, "element");
+    int dims = reader->problem->dims;
+    Positions ends = *positions;
+    ends.count = 2;
+    if (face && !positions->face.normal->kind &&
+        (positions->kind == POSITIONS_LIST || positions_span(&ends, dims) == 0))
+        reader_fail(reader, face, "no line or circle says which way it faces; add \"normal\", such as %s",
+                    dims == 3 ? "[1, 0, 0]" : "[1, 0]");
+    DrawnPositions any = positions_draw(positions, (Random){0}, dims);
+    // The rest of a line lies between its ends.
+    int step = positions->kind == POSITIONS_LINE && positions->count > 1 ? positions->count - 1 : 1;
     for (int shot = 0; shot < (positions->follow_shots ? reader->problem->shots : 1); shot++) {
-        const cJSON *item =
-            (lists_sets(node) ? cJSON_GetArrayItem(node, shot % positions->sets) : node)->child;
-        for (int n = 0; n < positions->count; n += checking_step(positions)) {
-            if (positions->kind == POSITIONS_LINE) item = json_get(figure, n ? "to" : "from");
+        const cJSON *set = lists_sets(node) ? cJSON_GetArrayItem(node, shot % positions->sets) : node;
+        const cJSON *item = set ? set->child : json_get(parent, "position");
+        for (int n = 0; n < positions->count; n += step) {
+            if (positions->kind == POSITIONS_LINE) item = json_get(set, n ? "line.to" : "line.from");
             check_one(reader, item, positions, shot, n, NULL);
+            Element element = face ? element_turned(any.element, n * any.turn) : any.element;
+            if (face) check_one(reader, face, positions, shot, n, &element);
             if (positions->kind == POSITIONS_LIST) item = item->next;
         }
     }
-    elements_check(reader, parent, positions);
 }
 
 double positions_span(const Positions *positions, int dims) {
@@ -252,17 +254,16 @@ DrawnPositions positions_draw(const Positions *positions, Random random, int dim
     return drawn;
 }
 
-void drawn_position(DrawnPositions *drawn, int number, Position *position) {
+Position drawn_position(DrawnPositions *drawn, int number) {
     const Positions *positions = drawn->positions;
+    Position at = drawn->origin;
     drawn->random.item = (uint32_t)number;
-    for (int a = 0; a < drawn->dims; a++) {
-        double *along = &position->along[a];
-        *along = drawn->origin.along[a];
+    for (int a = 0; a < drawn->dims; a++)
         if (positions->kind == POSITIONS_LIST)
-            *along = random_from(drawn->random, "position", (uint32_t)a, &positions->list[number][a]);
+            at.along[a] = random_from(drawn->random, "position", (uint32_t)a, &positions->list[number][a]);
         else if (positions->kind == POSITIONS_CIRCLE)
-            *along += drawn->radius * positions->spokes[number].along[a];
+            at.along[a] += drawn->radius * positions->spokes[number].along[a];
         else if (number)
-            *along += drawn->span.along[a] * number / (positions->count - 1);
-    }
+            at.along[a] += drawn->span.along[a] * number / (positions->count - 1);
+    return at;
 }

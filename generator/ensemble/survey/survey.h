@@ -4,23 +4,41 @@
 
 #include "generator/ensemble/part.h"
 
+// ---- survey.c and spectra.c: the keys `receivers` and `shots`, and those of `output` that go with them
+
+extern const Key survey_keys[], spectrum_keys[];
+void check_survey(Reader *reader, cJSON *root);
+void survey_finish(Reader *reader); // once the whole config is read
+// For Key.excluded, of the keys that output.frequencies leaves no use for.
+const char *unless_in_time(Reader *reader);
+// If the config has frequencies, reads them, and gives the shots their wavelet.
+void read_spectrum(Reader *reader);
+// About how much of a solver's memory each sample of a batch takes for emitters and receivers of its own.
+double survey_sample_bytes(const Ensemble *ensemble);
+
+// ---- rows.c: the times at which receivers record
+
+// Shrinks the step until all rows lie on one.
+void space_rows(Reader *reader);
+// Refuses waves that the rows would alias: a wavelet's highest frequency, or a start's shortest wave.
+void check_trace_band(Reader *reader, const cJSON *node, double frequency);
+void check_start_band(Reader *reader, const cJSON *node, double wavelength);
+void check_bandwidth(Reader *reader, const cJSON *node);
+
 // ---- positions.c: a list, a line or a circle of points within the domain
 
 #define LENGTH_SLACK 1e-9 // relative; for lengths that were rounded on their way through text
 
 extern const KeyType key_positions; // Positions; its key's `max` is the most that a list may have
-
-// What is asked of a position, besides that it cannot lie beyond a side.
+extern const KeyType key_position;  // a key_vector that cannot lie beyond a side, and takes these flags:
 enum {
-    PLACE_INSIDE = 1,         // on a periodic axis too, where it may otherwise lie up to a period outside
-    PLACE_OFF_ZERO_SIDES = 2, // not right on a free or fixed side, where its mirror image would cancel it
+    KEY_INSIDE = KEY_OWN_FLAG, // on a periodic axis too, where it may otherwise lie up to a period outside
+    KEY_OFF_ZERO_SIDES = 2 * KEY_OWN_FLAG, // not right on a free or fixed side, whose image would cancel it
 };
-void position_check(Reader *reader, const cJSON *node, const Distribution vector[MAX_DIMS], unsigned rules);
-// These two take the object that has the keys "positions" and "element". The second keeps the elements within
-// the sides. The first does that too, and holds the positions to both rules; but a line or a circle of
-// receivers may touch a free side.
+// Holds the positions to both flags, and keeps their elements within the sides. But a line or a circle of
+// receivers may touch a free side. `parent` has the keys "positions", or "position", and "element".
 void positions_check(Reader *reader, const cJSON *parent, const Positions *positions);
-void elements_check(Reader *reader, const cJSON *parent, const Positions *positions);
+void positions_set_one(Positions *positions, Distribution (*position)[MAX_DIMS]);
 double positions_span(const Positions *positions, int dims); // no two lie further apart
 
 // One sample's positions.
@@ -35,72 +53,46 @@ typedef struct {
 } DrawnPositions;
 
 DrawnPositions positions_draw(const Positions *positions, Random random, int dims);
-void drawn_position(DrawnPositions *drawn, int number,
-                    Position *position); // `number` counts through all sets
+Position drawn_position(DrawnPositions *drawn, int number); // `number` counts through all sets
 
 // ---- elements.c: emitters and receivers of finite size
 
-extern const KeyType key_element; // Face
+extern const Key element_keys[]; // they fill a Positions, with which an Emitters begins
 double face_radius(const Face *face);
 // Its width lies as nearly along `heading` as its normal allows. Either of the two may be zero.
 Element face_element(const Face *face, int dims, Position heading);
 // Makes `unit` the part of a vector that lies across a unit vector, at length 1. False if it has none.
 bool unit_across(const double vector[MAX_DIMS], const double across[MAX_DIMS], double unit[MAX_DIMS]);
 
-// ---- array.c: emitters that fire together
+// ---- emitters.c and array.c. `node` is the object that has their keys.
 
-extern const KeyType key_angles; // PhasedArray
-extern const char *const apodisation_names[];
-double usual_array_speed(const Reader *reader);
-void array_check(Reader *reader, const cJSON *node, const PhasedArray *array); // `node` has its keys
-bool array_varies(const PhasedArray *array);                                   // between samples
-double array_longest_delay(const PhasedArray *array, int dims);
-// Adds the elements of each of its firings in turn, and records them in the open object.
-void draw_array(Draw draw, const PhasedArray *array, const Signature *signature);
+#define ONLY_WAVES_EMIT "only waves have emitters, shots and receivers"
+extern const Key signal_keys[], firing_keys[]; // they fill an Emitters
+// Those of the family that is being read, or else those that the shots meet.
+Range reader_speeds(const Reader *reader);
+// Refuses a frequency whose waves are far shorter than a cell, or longer than the domain. One of 0 passes.
+void check_wavelength(Reader *reader, const cJSON *node, double frequency);
+void check_array(Reader *reader, const cJSON *node, const Emitters *array);
+// Checks where they lie, and describes them in their Part.
+void place_emitters(Reader *reader, const cJSON *node, Emitters *emitters, Part *part);
+// Notes that the problem has emitters. Refuses a wavelet that suits neither the grid nor the rows.
+void accept_wavelet(Reader *reader, const cJSON *node, const Emitters *emitters);
+void require_steps(Reader *reader);
+double array_longest_delay(const Emitters *array, int dims);
 
-// ---- emitters.c
+// ---- draw.c and array.c. Each of these adds to the latest recipe, and records in the open object.
 
-extern const KeyType key_wavelet; // Part
-// For Key.excluded, of the keys that output.frequencies leaves no use for.
-const char *unless_in_time(Reader *reader);
-// Notes that the problem has an emitter, or shots. `node` has the key "wavelet". Refuses a wavelet that suits
-// neither the grid nor the receivers' rows.
-void accept_emitter(Reader *reader, const cJSON *node, const Signature *signature);
-bool signature_varies(const Signature *signature); // between samples
-int count_source_rows(const Ensemble *ensemble);   // see Ensemble.source_rows
-// About how much of a solver's memory each sample of a batch takes for emitters and receivers of its own.
-double survey_sample_bytes(const Ensemble *ensemble);
-
-// A wavelet's `draw` fills this in: that of the book's latest emitter.
-Wavelet *drawn_wavelet(const Draw *draw);
-double draw_frequency(const Draw *draw, const Distribution *frequency);
-// Adds an emitter at each position, and records those if the draw has a record. Returns the first.
-Emitter *draw_emitters(const Draw *draw, const Positions *positions);
-// Draws and records the wavelet, the amplitude and the force of the book's latest emitter, and returns that.
-Emitter draw_signature(Draw *draw, const Signature *signature);
-// Adds the ensemble's shots and receivers, if it has any, to the latest recipe.
-void draw_survey(Draw draw);
-// Begins a recipe that has only their positions, and no array.
+Emitter draw_signal(Draw draw, const Emitters *emitters); // returns one with no position, and adds none
+void draw_emitters(Draw draw, const Emitters *emitters);
+// From the array's first firing, which is the book's latest emitters, makes all its firings.
+void draw_firings(Draw draw, const Emitters *array);
+void draw_survey(Draw draw); // the ensemble's shots and receivers, if it has any
+// Begins a recipe that has only their positions.
 void draw_survey_positions(Draw draw);
-
-// clang-format off
-#define ELEMENT_KEY(offset)                                                                                  \
-    {"element", &key_element, offset, NULL, "Gives each a finite size, such as {\"width\": 0.01}."}
-#define FIRING_KEYS(offset, unless)                                                                          \
-    {"speed", &key_number, (offset) + offsetof(PhasedArray, speed), NULL,                                          \
-     "The speed that the delays assume. By default the middle of the medium's range.", 1e-15, 1e15,          \
-     .usual = usual_array_speed, .excluded = (unless)},                                                      \
-    {"apodisation", &key_word, (offset) + offsetof(PhasedArray, apodisation), "'none'",                            \
-"hann: the elements' amplitudes fall toward both ends of the array.", .words = apodisation_names,       \
-     .excluded = (unless)}
-#define SIGNATURE_KEYS(offset)                                                                               \
-    {"wavelet", &key_wavelet, (offset) + offsetof(Signature, wavelet), NULL,                                 \
-     "Its course in time, such as {\"type\": \"ricker\", \"frequency\": 15}.", .flags = KEY_REQUIRED,        \
-     .excluded = unless_in_time},                                                                            \
-    AMPLITUDE_KEY((offset) + offsetof(Signature, amplitude), "Multiplies the wavelet."),                       \
-    {"force", &key_vector, (offset) + offsetof(Signature, force), NULL,                                      \
-     "Elastic: the force that the wavelet multiplies. Without it the source is an explosion.", -1e100,       \
-     1e100, .excluded = unless_elastic, .check = check_direction}
-// clang-format on
+// The latest sample's receivers, if they tell it from another. Beside frames they do not, since other
+// receivers would leave a training pair as it is. Returns their number, and they are the book's last.
+int64_t survey_telling_receivers(const Draw *draw);
+// Whether one of its emitters lies partly in a solid, or all those receivers do.
+bool survey_is_in_solid(const Draw *draw);
 
 #endif

@@ -1,10 +1,14 @@
 // The wavelets that are formulas. Each one's `check` gives its Part the highest frequency and the duration.
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/part.h"
 #include "kernels/probes/spectra.h"
 
 typedef struct {
     Distribution frequency, cycles, delay;
 } Formula;
+
+static double draw_frequency(const Draw *draw, const Distribution *frequency) {
+    return draw_is_hardest(draw) ? frequency->high : draw_value(draw, "frequency", frequency);
+}
 
 // ---- Ricker's wavelet, the second derivative of a Gaussian:
 //     w(t) = (1 - 2 b) exp(-b), with b = (pi frequency (t - delay))^2
@@ -37,7 +41,7 @@ static void draw_ricker(Draw *draw, const Part *part) {
     double frequency = draw_frequency(draw, &ricker->frequency), reach = REACH / frequency;
     const Distribution usual = distribution_constant(USUAL_DELAY / frequency);
     double delay = draw_value(draw, "delay", ricker->delay.kind ? &ricker->delay : &usual);
-    *drawn_wavelet(draw) = (Wavelet){ricker_value, delay - reach, delay + reach, frequency, delay};
+    *draw->wavelet = (Wavelet){ricker_value, delay - reach, delay + reach, frequency, delay};
 }
 
 const PartType ricker_wavelet = {"ricker",    "The second derivative of a Gaussian, with a peak of 1.",
@@ -74,7 +78,7 @@ static void draw_burst(Draw *draw, const Part *part) {
     double delay = draw_value(draw, "delay", &burst->delay);
     // A burst too short for the precision of its delay never sounds.
     double end = fmax(delay + cycles / frequency, nextafter(delay, INFINITY));
-    *drawn_wavelet(draw) = (Wavelet){burst_value, delay, end, frequency, delay};
+    *draw->wavelet = (Wavelet){burst_value, delay, end, frequency, delay};
 }
 
 const PartType burst_wavelet = {"burst",    "Some cycles of a sine, under a Hann window.",

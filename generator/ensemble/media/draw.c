@@ -1,3 +1,4 @@
+// Draws a sample's materials, with what the types of media share.
 #include "generator/ensemble/media/medium.h"
 
 #include <stdlib.h>
@@ -22,12 +23,12 @@ static void draw_material(Draw draw, const char *key, const Part *part, MapNumbe
         draw_record(&draw, "%s: 'given'", key);
     } else if (part->type) {
         map->base = 0;
-        map->low = part->range[0];
-        map->high = part->range[1];
+        map->low = part->range.low;
+        map->high = part->range.high;
         draw_typed(&draw, key, part);
     } else {
         map->base = map->low = map->high = random_from(draw.random, "value", 0, &part->value);
-        bool is_absent = draw.problem->equation->materials[number].is_optional && part->range[1] == 0;
+        bool is_absent = draw.problem->equation->materials[number].is_optional && part->range.high == 0;
         if (!is_absent) draw_record(&draw, "%s: %g", key, map->base);
     }
 }
@@ -53,19 +54,6 @@ static void draw_follower(Draw draw, const char *key, const Part *materials, Map
         draw_typed(&draw, key, part); // it only records
 }
 
-bool density_changes_speed(const Problem *problem, const Part *materials) {
-    const Part *density = &materials[MAP_DENSITY],
-               *drawn = density->follows ? &materials[density->follows] : density;
-    bool fills_cells = drawn->type == &file_medium || drawn->type == &given_medium;
-    return problem->sampling == SAMPLING_AVERAGE && materials[MAP_SPEED].modulus == 0 && density->is_sharp &&
-           !fills_cells;
-}
-
-// At one speed c the means give c / sqrt(<rho> <1 / rho>), which is least for equal shares of the extremes.
-double slowing_by_means(Range density) {
-    return 2 * sqrt(density.low * density.high) / (density.low + density.high);
-}
-
 void draw_medium(const Draw *draw) {
     const Part *materials = ensemble_materials(draw->ensemble, draw->family);
     const Quantity *quantities = draw->ensemble->equation_type->materials;
@@ -79,9 +67,7 @@ void draw_medium(const Draw *draw) {
             draw_follower(*draw, quantities[m].key.name, materials, m);
     draw_record(draw, "}");
     Map *speed = &recipe_latest(draw->book)->maps[MAP_SPEED];
-    if (density_changes_speed(draw->problem, materials) && !speed->is_given)
-        speed->low *=
-            slowing_by_means((Range){materials[MAP_DENSITY].range[0], materials[MAP_DENSITY].range[1]});
+    if (materials[MAP_SPEED].slowing > 0 && !speed->is_given) speed->low *= materials[MAP_SPEED].slowing;
 }
 
 void clear_obstacles(const Draw *draw) {
@@ -103,7 +89,7 @@ double draw_in_range(const Draw *draw, const Part *part, uint32_t item) {
     Random random = draw->random;
     random.item = item;
     DistributionKind kind = part->scale == SCALE_LOG ? DISTRIBUTION_LOGUNIFORM : DISTRIBUTION_UNIFORM;
-    return random_from(random, "value", 0, &(Distribution){kind, part->own_range[0], part->own_range[1]});
+    return random_from(random, "value", 0, &(Distribution){kind, part->own_range.low, part->own_range.high});
 }
 
 Random draw_geometry(const Draw *draw, uint32_t item) {
