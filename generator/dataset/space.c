@@ -5,25 +5,12 @@
 #include <math.h>
 #include <sys/statvfs.h>
 
-// Sizes in the file, roughly: HDF5's own structures, a sample's small records, and the JSON of one source.
-enum { SKELETON_BYTES = 26000, RECORD_BYTES = 130, SOURCE_BYTES = 140 };
-
-static double mean_sources(const Ensemble *ensemble) {
-    double sources = 0, weight = 0;
-    for (int f = 0; f < ensemble->family_count; f++) {
-        const Family *family = &ensemble->families[f];
-        for (int p = 0; p < family->part_count; p++)
-            sources += family->weight * (family->parts[p].count.low + family->parts[p].count.high) / 2 *
-                       fmax(family->parts[p].emitters / 2.0, 1);
-        weight += family->weight;
-    }
-    return weight > 0 ? sources / weight : 0;
-}
+// Sizes in the file, roughly: HDF5's own structures, and a sample's small records.
+enum { SKELETON_BYTES = 26000, RECORD_BYTES = 130 };
 
 double space_needed(const Dataset *dataset, int64_t shards, int64_t samples) {
     const Ensemble *ensemble = dataset->ensemble;
-    double sample = dataset->sample_bytes + RECORD_BYTES + SOURCE_BYTES * mean_sources(ensemble) +
-                    survey_record_bytes(ensemble);
+    double sample = dataset->sample_bytes + RECORD_BYTES + parameter_bytes(ensemble);
     return (double)shards * (SKELETON_BYTES + (double)strlen(ensemble->shard_config_json)) +
            (double)samples * sample;
 }

@@ -124,11 +124,24 @@ static void pilots_take_entries_from_all_over_a_file(void **state) {
     text_free(&keys);
 }
 
+// The top-level speed is 1 by default, at which this wavelet would be refused.
+static void shots_meet_the_speeds_of_their_families(void **state) {
+    (void)state;
+    Ensemble *ensemble =
+        load("'families': [{'medium': {'speed': 200}}, {'medium': {'speed': 400}}], "
+             "'receivers': {'positions': [[0.5, 0.5]]}, 'shots': {'positions': [[0.2, 0.2], [0.2, 0.4]], "
+             "'angles': [10], 'wavelet': {'type': 'ricker', 'frequency': 200}}",
+             false);
+    assert_true(ensemble->shots.speed == 300);
+    ensemble_free(ensemble);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_material_is_smooth_only_if_no_sample_can_jump),
         cmocka_unit_test(pilots_depend_on_neither_seed_nor_counts),
         cmocka_unit_test(pilots_take_entries_from_all_over_a_file),
+        cmocka_unit_test(shots_meet_the_speeds_of_their_families),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

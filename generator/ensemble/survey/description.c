@@ -3,7 +3,8 @@
 #include "generator/ensemble/part.h"
 #include "generator/ensemble/wording.h"
 
-enum { POSITIONS_LISTED = 8, COORDINATE_BYTES = 21 }; // a drawn coordinate takes about so many in JSON
+enum { POSITIONS_LISTED = 8 };
+enum { SOURCE_BYTES = 140, COORDINATE_BYTES = 21 }; // in JSON, roughly
 
 static PositionArray array_of(const Problem *problem, const char *name, OutputAxis axis,
                               const Positions *positions) {
@@ -25,9 +26,22 @@ int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_AR
     return count;
 }
 
-double survey_record_bytes(const Ensemble *ensemble) {
+static double mean_sources(const Ensemble *ensemble) {
+    double sources = 0, weight = 0;
+    for (const Family *family = ensemble->families; family < ensemble->families + ensemble->family_count;
+         family++) {
+        for (const Part *part = family->parts; part < family->parts + family->part_count; part++)
+            sources +=
+                family->weight * (part->count.low + part->count.high) / 2 * fmax(part->emitters / 2.0, 1);
+        weight += family->weight;
+    }
+    return sources / weight;
+}
+
+double parameter_bytes(const Ensemble *ensemble) {
     const Emitters *shots = &ensemble->shots;
-    double dims = ensemble->problem.dims, bytes = 0;
+    double dims = ensemble->problem.dims,
+           bytes = ensemble->problem.shots ? 0 : SOURCE_BYTES * mean_sources(ensemble);
     double numbers = shots->firings ? (dims + 1 + shots->firings) * shots->positions.count : 0;
     PositionArray arrays[MAX_POSITION_ARRAYS];
     for (int a = survey_arrays(ensemble, arrays); a-- > 0;) {

@@ -15,8 +15,8 @@ enum { MAX_POSITION_ARRAYS = 2 };
 
 // Returns their number.
 int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_ARRAYS]);
-// Roughly how many bytes those arrays and the survey's part of the parameters add to a sample.
-double survey_record_bytes(const Ensemble *ensemble);
+// Roughly how many bytes those arrays and the parameters add to a sample.
+double parameter_bytes(const Ensemble *ensemble);
 // The survey's members of a manifest.
 void survey_write_json(JsonWriter *json, const Ensemble *ensemble);
 
