@@ -2,6 +2,8 @@ import os
 
 # Before NumPy loads: its threads would only fight those of the other tests.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Debian's HDF5 links GnuTLS, which gen never uses and which takes a quarter of each start to set itself up.
+os.environ.setdefault("GNUTLS_NO_IMPLICIT_INIT", "1")
 
 import pytest
 from support import Gen

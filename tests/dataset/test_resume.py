@@ -17,6 +17,7 @@ from support.storage import (
     fresh_contents,
     heavy,
     identities,
+    paused,
     preload,
     shard_contents,
     sharded,
@@ -268,7 +269,7 @@ def stuck_run(job, action, *more, host=None, call="link"):
     env = job.fault(call, action, where="/data") | (preload(HOST=host) if host else {})
     process = job.start(*more, env=env)
     wait_for_fault(process)
-    return process
+    return paused(process) if action == "freeze" else process
 
 
 def test_shares_that_mend_a_dataset_side_by_side_finish_it(job, clean):

@@ -39,14 +39,17 @@ static long number(const char *variable, long otherwise) {
 
 static bool strikes(const char *call, const char *path) {
     static atomic_long calls;
+    static atomic_bool has_woken;
     const char *folder = getenv("FAULT_FOLDER");
     if (!folder || !strstr(path, folder) || !(is("FAULT_CALL", call) || is("FAULT_CALL", "any")))
         return false;
     long count = ++calls, first = number("FAULT_FIRST", 1);
+    // Another thread's later call must not overtake the one at which the process stops.
+    while (count > first && is("FAULT_ACTION", "freeze") && !has_woken) (void)usleep(100);
     if (count < first || count > number("FAULT_LAST", first)) return false;
     if (count == first) (void)fprintf(stderr, "fault injected: %s %s\n", call, path);
     if (is("FAULT_ACTION", "kill")) (void)kill(getpid(), SIGKILL);
-    if (is("FAULT_ACTION", "freeze")) return raise(SIGSTOP) != 0;
+    if (is("FAULT_ACTION", "freeze")) return !(has_woken = raise(SIGSTOP) == 0);
     while (is("FAULT_ACTION", "hang")) pause();
     errno = (int)number("FAULT_ACTION", EIO);
     return true;
