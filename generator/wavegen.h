@@ -37,7 +37,7 @@ typedef struct {
 // One thread at a time may use a stream, and only in the process that opened it.
 typedef struct wavegen_stream wavegen_stream;
 
-// Zero every member that you do not set. Nothing here need outlive wavegen_stream_open.
+// Zero every member that you do not set. Nothing here need outlive the opening.
 typedef struct {
     size_t size;                 // sizeof(wavegen_options)
     const char *config_path;     // the config file; with config_text, only its name in messages
@@ -45,7 +45,24 @@ typedef struct {
     const char *const *settings; // "key.path=VALUE", ending in NULL
     const char *split;           // train (the default), valid or test
     const char *device;          // cpu (the default), auto, cuda (the first GPU), cuda:1 or cuda:0,1
-    int64_t batch_size;          // in items; by default 1
+    int64_t threads;             // by default all that the process may use
+    int64_t streams;             // CUDA streams for each GPU; by default 4
+
+    // The most bytes to hold on each device, counting two batches in your hands. By default 1.2e9 on a GPU,
+    // or what the solver and three batches need. A solver's leaves out the batches, and is 4.8e8 there.
+    int64_t memory;
+
+    // If not NULL, the JSON of the member "plan" in an earlier info, from any process. Its plan is taken if
+    // it was made for this config. Otherwise one is made, which can take seconds.
+    const char *plan;
+    // If not NULL, another thread may set this to 1, atomically, to make the opening fail soon.
+    const int *cancel;
+
+    int64_t pairs_only; // if not 0, a solver's batches have no trajectory, as a stream's never do
+
+    // ---- The rest is only for a stream
+
+    int64_t batch_size; // in items; by default 1
 
     // The stream holds samples start + rank, start + rank + world_size, ... below stop.
     int64_t start;
@@ -54,12 +71,6 @@ typedef struct {
     int64_t drop_last; // if not 0, every rank gets the same number of batches, all full
 
     int64_t prefetch; // batches to solve ahead; by default enough to keep the device busy
-    int64_t threads;  // by default all that the process may use
-    int64_t streams;  // CUDA streams for each GPU; by default 4
-
-    // The most bytes to hold on each device, counting two batches in your hands. By default 1.2e9 on a GPU,
-    // or what the solver and three batches need.
-    int64_t memory;
 
     // If not NULL, the samples to take, in this order. Then start, stop and the ranks count places in this
     // list.
@@ -82,11 +93,6 @@ typedef struct {
 
     int64_t describe_only; // if not 0, it has its info but no batches, and only its plan uses `device`
 
-    // If not NULL, the JSON of the member "plan" in the info of an earlier stream, from any process. Its plan
-    // is taken if it was made for this config. Otherwise one is made, which can take seconds.
-    const char *plan;
-    // If not NULL, another thread may set this to 1, atomically, to make the opening fail soon.
-    const int *cancel;
     // If not NULL, an open stream, which may be from before a fork. The new one shares its config, input
     // files and plan, so nothing is read or planned again. Either may be closed first.
     const wavegen_stream *like;
@@ -155,20 +161,9 @@ WAVEGEN_API wavegen_status wavegen_batch_dlpack(const wavegen_batch *batch, cons
 
 // ---- Solving your own arrays
 
-// Zero every member that you do not set. Those that a stream has too mean the same.
-typedef struct {
-    size_t size; // sizeof(wavegen_solver_options)
-    // It may lack samples and families, and its media may have the type "given".
-    const char *config_path, *config_text;
-    const char *const *settings;
-    const char *split;  // whose draws supply what is not given
-    const char *device; // one
-    int64_t threads, streams;
-    int64_t memory;     // the most bytes to work in, besides the batches; by default 4.8e8 on a GPU
-    int64_t pairs_only; // if not 0, batches have no trajectory
-    const char *plan;   // from an earlier solver's info
-    const int *cancel;
-} wavegen_solver_options;
+// The config may lack samples and families, and its media may have the type "given". The draws of `split`
+// supply what a call leaves out. `device` must name only one.
+typedef wavegen_options wavegen_solver_options;
 
 typedef enum { WAVEGEN_FLOAT32, WAVEGEN_FLOAT64, WAVEGEN_FLOAT16, WAVEGEN_BFLOAT16 } wavegen_type;
 
@@ -209,8 +204,7 @@ typedef struct {
 // One thread at a time may use a solver, and only in the process that opened it.
 typedef struct wavegen_solver wavegen_solver;
 
-WAVEGEN_API wavegen_status wavegen_solver_open(const wavegen_solver_options *options,
-                                               wavegen_solver **solver);
+WAVEGEN_API wavegen_status wavegen_solver_open(const wavegen_options *options, wavegen_solver **solver);
 
 // JSON like a stream's. Its label error is the largest of the plans that the solver has made so far.
 // It lasts until the next wavegen_solver_wait, or until the solver is closed.

@@ -140,7 +140,7 @@ static int solve_run(wavegen_solver *solver, const ArrayClass *classes, int firs
 
 static bool solve_piece(void *context, Worker *thread, int64_t first, int count, Error *error) {
     wavegen_solver *solver = context;
-    ArrayClass *classes = memory_allocate(count, sizeof *classes, error);
+    SCOPED(memory_free) ArrayClass *classes = memory_allocate(count, sizeof *classes, error);
     SampleRange range = {solver->call.split, first, 1, count, solver->buffer->samples};
     bool solved = classes && classify_arrays(&solver->classifier, thread, &solver->analysers[thread->number],
                                              solver->call.arrays, range, classes, error);
@@ -150,7 +150,6 @@ static bool solve_piece(void *context, Worker *thread, int64_t first, int count,
         solved = run > 0;
         done += run;
     }
-    free(classes);
     return solved;
 }
 
@@ -174,8 +173,8 @@ static bool start_threads(wavegen_solver *solver, const wavegen_options *options
     double memory = (double)options->memory,
            workers = fmin(GRADIENT_MEMORY * hardware->device_bytes, memory / 2);
     solver->tapes.budget = (options->memory ? memory - workers : usual) / 2;
-    solver->analysers = calloc((size_t)hardware->worker_count, sizeof(Analyser *));
-    if (!solver->analysers) return error_no_memory(error);
+    solver->analysers = memory_allocate(hardware->worker_count, sizeof(Analyser *), error);
+    if (!solver->analysers) return false;
     solver->executor = executor_create(hardware, hardware->worker_count, &solver->stop, error);
     return solver->executor != NULL;
 }
@@ -191,25 +190,19 @@ static bool describe(wavegen_solver *solver, Error *error) {
     return true;
 }
 
-static bool prepare(wavegen_solver *solver, const wavegen_solver_options *own, Error *error) {
-    if (!STRUCT_IS_OURS(own, wavegen_solver_options, error)) return false;
-    wavegen_options options, shared = {.size = sizeof shared,
-                                       .config_path = own->config_path,
-                                       .config_text = own->config_text,
-                                       .settings = own->settings,
-                                       .split = own->split,
-                                       .device = own->device,
-                                       .threads = own->threads,
-                                       .streams = own->streams,
-                                       .memory = own->memory,
-                                       .plan = own->plan,
-                                       .cancel = own->cancel};
-    if (!options_read(&shared, &options, error) || !handle_open(&solver->handle, &options, true, error))
-        return false;
+static bool prepare(wavegen_solver *solver, const wavegen_options *given, Error *error) {
+    enum { SHARED = offsetof(wavegen_options, batch_size) };
+    static const char zeros[sizeof *given - SHARED];
+    wavegen_options options;
+    if (!options_read(given, &options, error)) return false;
+    if (memcmp((const char *)given + SHARED, zeros, sizeof zeros) != 0)
+        return error_set(error, ERROR_USAGE,
+                         "the options from batch_size on are a stream's; leave them zero");
+    if (!handle_open(&solver->handle, &options, true, error)) return false;
     Ensemble *ensemble = solver->handle.ensemble;
     solver->call.ensemble = ensemble;
     solver->items = items_of_pairs(&ensemble->problem);
-    if (!own->pairs_only && solver->items.sample_frames) items_add_trajectory(&solver->items);
+    if (!options.pairs_only && solver->items.sample_frames) items_add_trajectory(&solver->items);
     return options_split(&options, ensemble, &solver->call.split, error) &&
            classifier_make(&solver->classifier, ensemble, options.cancel, error) &&
            options_plan(&options, ensemble, solver->classifier.smoothest, error) &&
@@ -239,7 +232,7 @@ static void destroy(wavegen_solver *solver) {
     free(solver);
 }
 
-wavegen_status wavegen_solver_open(const wavegen_solver_options *options, wavegen_solver **opened) {
+wavegen_status wavegen_solver_open(const wavegen_options *options, wavegen_solver **opened) {
     if (!opened) return api_misuse("wavegen_solver_open needs a place for the solver");
     Error error;
     *opened = calloc(1, sizeof **opened);

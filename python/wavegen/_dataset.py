@@ -111,10 +111,8 @@ class Dataset(Items):
     def _output_to_map(self, array: dict[str, Any]) -> int | None:
         """The number of the output that holds one of an item's arrays as it is, in one large piece."""
         frames, size = array["frames"], math.prod(array["shape"]) * self.dtype.itemsize
-        for number, (output, channels) in enumerate(
-            zip(self._manifest.outputs, self._manifest.channels, strict=True)
-        ):
-            is_whole = len(channels) == 1 and channels == array["channels"]
+        for number, output in enumerate(self._manifest.outputs):
+            is_whole = len(output.channels) == 1 and list(output.channels) == array["channels"]
             is_one_piece = frames[-1] - frames[0] < (len(frames) if output.has_frames else 1)
             if is_whole and is_one_piece and size >= _MAPPED_BYTES and not self.statistics:
                 return number
@@ -161,12 +159,7 @@ class Dataset(Items):
         shard, addresses, mapped = self._shards[number], [0, 0, 0], 0
         item: dict[str, Any] = {}
         for a, (key, shape, spares, output) in enumerate(self._readers):
-            view = (
-                None
-                if output is None
-                else shard.map(output, row, self._arrays[key]["frames"][0] + part, shape, self.dtype)
-            )
-            if view:
+            if output is not None and (view := shard.map(output, row, part, self._arrays[key])):
                 item[key], addresses[a] = view
                 mapped |= 1 << a
             else:

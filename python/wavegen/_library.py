@@ -53,12 +53,11 @@ class Handle:
         That is a bare thread with a bare lock. Ctrl-C can leave those of `threading` and `concurrent` in
         disorder, and a read that hangs must not keep the interpreter from exiting.
         """
-        struct = self._library.Options if self._kind == "stream" else self._library.SolverOptions
         cancel, running, failures = ctypes.c_int(), threading.Lock(), list[Exception]()
 
         def run() -> None:
             try:
-                chosen = _native.make(struct, **options, cancel=ctypes.pointer(cancel))
+                chosen = _native.make(self._library.Options, **options, cancel=ctypes.pointer(cancel))
                 self._library.check(self._call("open", chosen, opened := ctypes.c_void_p()))
                 self.pointer = opened
                 if self._is_closed:
@@ -88,16 +87,15 @@ class Handle:
             self.info: Info = json.loads(text.decode(errors="surrogateescape"))
 
     def take_warnings(self) -> list[str]:
+        """A solver's. Those of a stream are all in its info."""
         with self._lock:
-            return [
-                text.decode(errors="replace")
-                for text in iter(lambda: self._call("warning", self.pointer), None)
-            ]
+            texts = iter(lambda: self._library.solver_warning(self.pointer), None)
+            return [text.decode(errors="replace") for text in texts]
 
     def close(self) -> None:
         self._is_closed = True
         with self._lock:
-            pointer = self.pointer
+            pointer = self.pointer  # which the opening thread may replace meanwhile
             address, pointer.value = pointer.value, None
             self._call("close", address)
             self._finalizer.detach()

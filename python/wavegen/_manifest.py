@@ -2,14 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wavegen._errors import ConfigError, DatasetError
 
 FORMAT_VERSION = 3
+_READING_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
 _NEEDED_KEYS = dict(fingerprint=str, shape=list, families=list, frames=int, dt=int | float, steps=int)
 
 
@@ -20,9 +19,12 @@ class Column(NamedTuple):
     shape: tuple[int, ...]  # of one sample
     dtype: str
     has_frames: bool = False  # on its first axis
+    channels: tuple[str, ...] = ()
 
 
 class ShardEntry(NamedTuple):
+    """Within `with entry`, all that the system or h5py may raise becomes a DatasetError about this shard."""
+
     directory: Path  # the dataset's
     path: str
     first: int
@@ -39,19 +41,17 @@ class ShardEntry(NamedTuple):
             state = "is truncated" if size < self.size else "is not the manifest's shard"
             raise self.damage(f"{state}: it has {size} bytes, not {self.size}")
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turns all that the system or h5py may raise into a DatasetError."""
-        try:
-            yield
-        except DatasetError:
-            raise
-        except FileNotFoundError:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if not isinstance(error, _READING_ERRORS) or isinstance(error, DatasetError):
+            return
+        if isinstance(error, FileNotFoundError):
             raise self.damage("is missing") from None
-        except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
-            if number := getattr(error, "errno", 0):
-                raise DatasetError(f"cannot read {self.path}: {os.strerror(number)}") from None
-            raise self.damage(f"is damaged ({error})") from None
+        if number := getattr(error, "errno", 0):
+            raise DatasetError(f"cannot read {self.path}: {os.strerror(number)}") from None
+        raise self.damage(f"is damaged ({error})") from None
 
 
 def _first_outputs(content: dict[str, Any]) -> list[dict[str, Any]]:
@@ -89,7 +89,7 @@ class Manifest:
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise DatasetError(f"{path} is damaged ({error!r}); delete it and run gen again") from None
         for shard in self.shards:
-            with shard.reading():
+            with shard:
                 shard.check_size()
 
     def _read_outputs(self, directory: Path) -> None:
@@ -100,9 +100,11 @@ class Manifest:
             raise KeyError(*wrong)
         outputs = content["outputs"] = content.get("outputs") or _first_outputs(content)
         self.outputs = [
-            Column(str(o["path"]), tuple(o["shape"]), content["dtype"], "time" in o["axes"]) for o in outputs
+            Column(
+                str(o["path"]), tuple(o["shape"]), content["dtype"], "time" in o["axes"], tuple(o["channels"])
+            )
+            for o in outputs
         ]
-        self.channels: list[list[str]] = [output["channels"] for output in outputs]
         # The reader sizes its buffers by this count, and `times` follows from it.
         if any(output.has_frames and output.shape[0] != content["frames"] for output in self.outputs):
             raise ValueError("its outputs do not have its number of frames")

@@ -72,7 +72,7 @@ def _declared(text: str, types: dict[str, Any]) -> list[tuple[str, Any]]:
 class Library:
     """What generator/wavegen.h and generator/api/python.h declare, as the library itself has their text.
 
-    wavegen_solver_options is `SolverOptions`, wavegen_stream_open is `stream_open`, and wavegen_python_read
+    wavegen_options is `Options`, wavegen_stream_open is `stream_open`, and wavegen_python_read
     is `read`. All functions release the GIL, but for those that handle Python's objects.
     """
 
@@ -84,7 +84,7 @@ class Library:
         for members, name in re.findall(r"typedef struct {([^}]*);\s*} (\w+);", text):
             fields = [field for member in members.split(";") for field in _declared(member, types)]
             types[name] = type(name, (ctypes.Structure,), {"_fields_": fields})
-            setattr(self, prefix.sub("", name).title().replace("_", ""), types[name])
+            setattr(self, prefix.sub("", name).title(), types[name])
         for head, arguments in re.findall(r"WAVEGEN_API ([^(]*)\(([^)]*)\)", text):
             [(name, result)] = _declared(head, types)
             function = (holding if "PyObject" in head + arguments else free)[name]

@@ -59,7 +59,7 @@ def _open_hdf5(path: str) -> Any:
 @contextlib.contextmanager
 def open_checked(manifest: Manifest, entry: ShardEntry) -> Iterator[Any]:
     """The shard in h5py, once it is known to be the one that the manifest lists."""
-    with entry.reading():
+    with entry:
         entry.check_size()
         with _open_hdf5(entry.path) as file:
             if file.attrs["fingerprint"] != manifest.content["fingerprint"]:
@@ -85,7 +85,7 @@ class Shard:
         library, manifest = _native.Library.get(), shards.manifest
         self._entry, self._outputs, self._read = entry, manifest.outputs, library.read
         self._frames, checksums = max(1, manifest.content["frames"]), math.prod(manifest.checksums.shape)
-        with entry.reading():
+        with entry:
             self._file = os.open(entry.path, os.O_RDONLY)
             entry.check_size(self._file)
             *self._offsets, crcs_at, families_at = shards.offsets(entry, os.fstat(self._file))
@@ -125,34 +125,34 @@ class Shard:
         if self._is_compressed:  # the library first marks the frames that it needs, and HDF5 unpacks those
             table = np.zeros((self._frames, len(self._outputs)), np.uintp)
             self._read(self._struct, row, part, mapped, unpacked := table.ctypes.data, True, *addresses)
-            needed = [(frame, self._outputs[n]) for frame, n in zip(*table.nonzero(), strict=True)]
-            with self._entry.reading():
+            places = table.nonzero()
+            needed = [(frame, self._outputs[n]) for frame, n in zip(*places, strict=True)]
+            with self._entry:
                 blocks = [self.in_hdf5[o.path][(row, frame) if o.has_frames else row] for frame, o in needed]
-            table[table.nonzero()] = [block.ctypes.data for block in blocks]
+            table[places] = [block.ctypes.data for block in blocks]
         status = self._read(self._struct, row, part, mapped, unpacked, False, *addresses)
         if status == errno.EBADMSG:
             raise self._entry.damage(f"is damaged: sample {self._entry.first + row} fails its checksum")
         if status == errno.ENODATA:
             raise self._entry.damage("is truncated")
         if status:
-            with self._entry.reading():
+            with self._entry:
                 raise OSError(status, "")
 
     def record(self, row: int) -> bytes:
         """The JSON of what was drawn."""
-        with self._entry.reading():
+        with self._entry:
             return bytes(self.in_hdf5["parameters"][row])
 
-    def map(
-        self, number: int, row: int, frame: int, shape: tuple[int, ...], dtype: np.dtype[Any]
-    ) -> Placed | None:
-        """Successive frames of an output as a private view of the file, if that can be had."""
+    def map(self, number: int, row: int, part: int, array: Mapping[str, Any]) -> Placed | None:
+        """One of an item's arrays as a private view of that output in the file, if that can be had."""
         output, offset = self._outputs[number], self._offsets[number]
         if offset == _COMPRESSED:
             return None
         self._entry.check_size(self._file)
-        first = row * math.prod(output.shape) + output.has_frames * frame * math.prod(output.shape[1:])
-        return map_array(self._file, offset + first * dtype.itemsize, shape, dtype)
+        frame, dtype = output.has_frames * (array["frames"][0] + part), np.dtype(output.dtype)
+        first = row * math.prod(output.shape) + frame * math.prod(output.shape[1:])
+        return map_array(self._file, offset + first * dtype.itemsize, tuple(array["shape"]), dtype)
 
 
 class Shards(dict[int, Shard]):

@@ -1,5 +1,6 @@
 """Solving batches that the caller holds."""
 
+import ctypes
 import os
 import sys
 import warnings
@@ -130,11 +131,13 @@ class Solver(SolvedItems):
     ) -> dict[str, Any]:
         """One call of the library. With cotangents, which must be dense, its `x` holds the gradients."""
         described = [_inputs.describe(name, array) for name, array in arrays.items()]
-        samples, listed = sample_indices(indices), [array for array, _owner in described]
-        inputs = _native.make(
-            _native.Library.get().Inputs, arrays=listed, indices=samples, gradients=gradients
-        )
-        inputs.index_count, inputs.tape = 0 if samples is None else len(samples), tape
+        library, samples = _native.Library.get(), sample_indices(indices)
+        inputs = library.Inputs(ctypes.sizeof(library.Inputs), tape=tape)
+        inputs.arrays = (library.Input * (len(described) + 1))(*(array for array, _owner in described))
+        if gradients:
+            inputs.gradients = (ctypes.c_char_p * (len(gradients) + 1))(*map(_native.c_text, gradients))
+        if samples is not None:
+            inputs.indices, inputs.index_count = samples.ctypes.data_as(type(inputs.indices)), len(samples)
         weights, _owners = (None, None) if cotangents is None else _gradients.describe_cotangents(cotangents)
         handle = self._own_handle()
         drawn = parse_drawn if self._parameters and weights is None else lambda *_: {}

@@ -146,10 +146,8 @@ class Stream(SolvedItems):
         if self._original is None:
             # A GPU solves the plan's costly pilots, unless a rank of PyTorch has yet to choose its own.
             device = device_name(self._device)
-            changes = {
-                "describe_only": True,
-                "device": "cpu" if self._is_for_torch and ":" not in device else device,
-            }
+            device = "cpu" if self._is_for_torch and ":" not in device else device
+            changes = {"describe_only": True, "device": device}
             self._original = Handle(self, "stream", self._options | self._source | changes)
         return self._original
 
@@ -232,9 +230,8 @@ class Stream(SolvedItems):
 
     def _begin(self, checkpointed: object) -> int:
         """A new loop's first step. `checkpointed` is what Lightning has: this stream or its loader."""
-        if not self._position.steps.world_size and (
-            state := _frameworks.state_kept_by_lightning(checkpointed)
-        ):
+        is_first_loop = not self._position.steps.world_size
+        if is_first_loop and (state := _frameworks.state_kept_by_lightning(checkpointed)):
             self.load_state_dict(state)
         steps, world_size = self._position.steps, self._ranks()[1]
         if steps.resume > 0:

@@ -58,7 +58,7 @@ def test_the_documented_solver(gen):
 def test_a_solvers_calls_out_of_order_are_refused():
     library, solver = _native.Library.get(), ctypes.c_void_p()
     text = b'{"grid": {"shape": [8, 8]}, "time": {"steps": 1e11}, "solver": {"scheme": "verlet"}}'
-    options = _native.make(library.SolverOptions, config_text=text, threads=1)
+    options = _native.make(library.Options, config_text=text, threads=1)
     assert library.solver_open(options, solver) == _native.OK
     values, batch = np.ones((1, 8, 8), np.float32), ctypes.POINTER(library.Batch)()
     arrays = (library.Input * 2)(library.Input(b"initial", values.ctypes.data, dims=3, shape=values.shape))
@@ -72,6 +72,14 @@ def test_a_solvers_calls_out_of_order_are_refused():
         library.solver_cancel(solver)
     assert library.solver_start(solver, inputs) == _native.OK
     library.solver_close(solver)
+
+
+@pytest.mark.parametrize("option", ["batch_size", "shuffle"])
+def test_a_solver_refuses_a_streams_options(option):
+    library = _native.Library.get()
+    options = _native.make(library.Options, config_text="{}", **{option: 2})
+    assert library.solver_open(options, ctypes.c_void_p()) == _native.INVALID
+    assert b"are a stream's" in library.error()
 
 
 def test_a_stream_like_another_reads_nothing_and_outlives_it(gen):
