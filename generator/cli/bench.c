@@ -3,7 +3,6 @@
 #include "generator/cli/command.h"
 #include "generator/plan/planner.h"
 #include "generator/run/cost.h"
-#include "generator/run/timing.h"
 
 #include <float.h>
 #include <math.h>

@@ -5,7 +5,6 @@
 #include "generator/ensemble/wording.h"
 #include "generator/plan/planner.h"
 #include "generator/run/cost.h"
-#include "generator/run/timing.h"
 
 #include <math.h>
 

@@ -48,5 +48,8 @@ typedef struct {
 // Picks devices, kernels and sizes. It holds nothing that needs freeing.
 bool hardware_choose(Hardware *hardware, const Ensemble *ensemble, const HardwareOptions *options,
                      Error *error);
+// Runs every worker for about `seconds`, and for at least one batch. It counts drawing, rendering, stepping
+// and converting, but neither set-up nor the copy to the host.
+bool hardware_time(const Hardware *hardware, double seconds, double *samples_per_second, Error *error);
 
 #endif

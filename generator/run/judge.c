@@ -5,6 +5,7 @@
 // apart. They follow from the config alone, so the verdict does not depend on how the work is divided.
 #include "generator/ensemble/sample.h"
 #include "generator/run/worker.h"
+#include "kernels/core/buffer.h"
 
 #include <stdlib.h>
 
@@ -16,9 +17,9 @@ static bool try_pilots(Worker *worker, int family, Error *error) {
     const Ensemble *ensemble = worker->hardware->ensemble;
     if (ensemble->problem.is_motion_given) return true;
     Queue *queue = solver_queue(worker->solver);
-    const Backend *backend = queue->device.backend;
-    Results results = {ARRANGE_FIELDS, 1,
-                       backend->allocate(queue, results_bytes(&ensemble->problem, ARRANGE_FIELDS, 1))};
+    Results results = {ARRANGE_FIELDS, 1};
+    results.memory =
+        queue_take(queue, &results, DEVICE_MEMORY, results_bytes(&ensemble->problem, ARRANGE_FIELDS, 1));
     SCOPED(recipe_book_free) RecipeBook book = {0};
     Error undrawable;
     bool solved = queue_finish(queue, error);
@@ -30,7 +31,7 @@ static bool try_pilots(Worker *worker, int family, Error *error) {
         sound += solved && solver_fault(worker->solver, 0).kind == FAULT_NONE;
     }
     worker->family_is_sound[family] = sound == SOUND_PILOTS;
-    if (results.memory) backend->release(&queue->device, results.memory);
+    queue_release(queue, &results);
     return solved;
 }
 

@@ -2,6 +2,7 @@
 
 #include "generator/base/clock.h"
 #include "generator/ensemble/sample.h"
+#include "kernels/core/buffer.h"
 
 #include <stdlib.h>
 
@@ -25,11 +26,7 @@ bool worker_open(Worker *worker, Error *error) {
 }
 
 void worker_close(Worker *worker) {
-    if (!worker->hardware) return;
-    const Device *device = worker->solver ? &setup_of(worker)->device : NULL;
-    solver_destroy(worker->solver);
-    if (device && worker->results.memory) device->backend->release(device, worker->results.memory);
-    if (device && worker->staging) device->backend->release_staging(device, worker->staging);
+    solver_destroy(worker->solver); // its queue holds the results and their copy
     for (int i = 0; worker->parameters && i < worker->hardware->batch; i++) free(worker->parameters[i]);
     free(worker->parameters);
     free(worker->family_is_sound);
@@ -49,7 +46,7 @@ bool worker_reserve(Worker *worker, Arrangement arrangement, Error *error) {
     const Setup *setup = setup_of(worker);
     Queue *queue = solver_queue(worker->solver);
     size_t bytes = worker_result_bytes(setup, arrangement);
-    worker->results = (Results){arrangement, setup->batch, setup->device.backend->allocate(queue, bytes)};
+    worker->results = (Results){arrangement, setup->batch, queue_take(queue, NULL, DEVICE_MEMORY, bytes)};
     return queue_finish(queue, error);
 }
 
@@ -88,15 +85,15 @@ bool worker_run(Worker *worker, const Results *results, int first, Error *error)
 
 const void *worker_copy_to_host(Worker *worker, const void *values, size_t bytes) {
     const Setup *setup = setup_of(worker);
-    const Backend *backend = setup->device.backend;
-    if (backend->is_host) return values;
+    if (setup->device.backend->is_host) return values;
     const Results *results = &worker->results;
     Queue *queue = solver_queue(worker->solver);
     if (!worker->staging)
-        worker->staging = backend->allocate_staging(queue, worker_result_bytes(setup, results->arrangement));
+        worker->staging =
+            queue_take(queue, NULL, STAGING_MEMORY, worker_result_bytes(setup, results->arrangement));
     if (!worker->staging) return NULL; // the queue has the error
     char *copy = (char *)worker->staging + ((const char *)values - (const char *)results->memory);
-    backend->download(queue, copy, values, bytes);
+    queue_download(queue, copy, values, bytes);
     return copy;
 }
 

@@ -1,5 +1,4 @@
-#include "generator/run/timing.h"
-
+// How fast the hardware makes samples when nothing has to take them.
 #include "generator/base/clock.h"
 #include "generator/run/executor.h"
 
