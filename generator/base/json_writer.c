@@ -1,42 +1,26 @@
 #include "generator/base/json_writer.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-static void new_line(const JsonWriter *json, int depth) {
-    text_printf(json->text, "\n%*s", 2 * depth, "");
-}
-
-// Writes all that comes before a value. False if there is no writer.
+// Writes all that comes before a value. False if there is no writer, or its text has failed.
 static bool begin_value(JsonWriter *json, const char *key) {
-    if (!json) return false;
-    if (json->depth > JSON_MAX_DEPTH) return true; // the text has failed
-    if (json->depth) {
-        bool *has_members = &json->open[json->depth - 1].has_members;
-        bool indented = json->open[json->depth - 1].style == JSON_INDENTED;
-        if (*has_members) text_add(json->text, indented ? "," : ", ");
-        if (indented) new_line(json, json->depth);
-        *has_members = true;
-    }
-    if (key) {
-        text_add_quoted(json->text, key);
-        text_add(json->text, ": ");
-    }
+    if (!json || json->text->failed) return false;
+    bool is_indented = json->depth && json->depth == json->indented;
+    if (json->depth && json->has_members) text_add(json->text, is_indented ? "," : ", ");
+    if (is_indented) text_printf(json->text, "\n%*s", 2 * json->depth, "");
+    if (key) text_add_quoted(json->text, key), text_add(json->text, ": ");
+    json->has_members = true;
     return true;
 }
 
 static void begin(JsonWriter *json, const char *key, JsonStyle style, const char brackets[2]) {
+    if (json && json->depth == JSON_MAX_DEPTH) json->text->failed = true;
     if (!begin_value(json, key)) return;
     text_add_bytes(json->text, brackets, 1);
-    int level = json->depth++;
-    if (level >= JSON_MAX_DEPTH) {
-        json->text->failed = true;
-        return;
-    }
-    json->open[level].closer = brackets[1];
-    json->open[level].style = level && json->open[level - 1].style == JSON_INLINE ? JSON_INLINE : style;
-    json->open[level].has_members = false;
+    json->indented += style == JSON_INDENTED && json->indented == json->depth;
+    json->closers[json->depth++] = brackets[1];
+    json->has_members = false;
 }
 
 void json_begin_object(JsonWriter *json, const char *key, JsonStyle style) {
@@ -48,10 +32,12 @@ void json_begin_list(JsonWriter *json, const char *key, JsonStyle style) {
 }
 
 void json_end(JsonWriter *json) {
-    if (!json || --json->depth >= JSON_MAX_DEPTH) return;
-    int level = json->depth;
-    if (json->open[level].style == JSON_INDENTED && json->open[level].has_members) new_line(json, level);
-    text_add_bytes(json->text, &json->open[level].closer, 1);
+    if (!json || json->text->failed) return;
+    bool was_indented = json->depth-- == json->indented;
+    if (was_indented && json->has_members) text_printf(json->text, "\n%*s", 2 * json->depth, "");
+    text_add_bytes(json->text, &json->closers[json->depth], 1);
+    json->indented -= was_indented;
+    json->has_members = true;
 }
 
 void json_write_raw(JsonWriter *json, const char *key, const char *value) {
@@ -81,9 +67,7 @@ void json_write_number(JsonWriter *json, const char *key, double number) {
 }
 
 void json_write_rounded(JsonWriter *json, const char *key, double number, int digits) {
-    char rounded[40];
-    bool printed = snprintf(rounded, sizeof rounded, "%.*g", digits, number) > 0;
-    json_write_number(json, key, printed ? strtod(rounded, NULL) : number);
+    json_write_number(json, key, strtod(label_printf("%.*g", digits, number).text, NULL));
 }
 
 void json_write_integer(JsonWriter *json, const char *key, int64_t number) {

@@ -19,12 +19,9 @@ typedef enum {
 // Start from {text}.
 typedef struct {
     Text *text;
-    int depth;
-    struct {
-        char closer;
-        JsonStyle style;
-        bool has_members;
-    } open[JSON_MAX_DEPTH];
+    int depth, indented; // the objects and lists that are open, and how many of the outer ones are indented
+    bool has_members;    // the innermost one does
+    char closers[JSON_MAX_DEPTH];
 } JsonWriter;
 
 void json_begin_object(JsonWriter *json, const char *key, JsonStyle style);

@@ -20,11 +20,8 @@ const char *text_get(const Text *text) {
 
 char *text_take(Text *text) {
     text_add(text, "");
+    if (text->failed) text_free(text);
     char *bytes = text->bytes;
-    if (text->failed) {
-        free(bytes);
-        bytes = NULL;
-    }
     *text = (Text){0};
     return bytes;
 }
@@ -69,10 +66,8 @@ void text_printf(Text *text, const char *format, ...) {
     char *string = NULL;
     int length = vasprintf(&string, format, arguments);
     va_end(arguments);
-    if (length < 0) {
-        text->failed = true;
-        return;
-    }
+    text->failed |= length < 0;
+    if (length < 0) return;
     text_add_bytes(text, string, (size_t)length);
     free(string);
 }
@@ -185,16 +180,12 @@ Label label_seconds(double seconds) {
 
 bool text_read_file(Text *text, const char *path, size_t limit, ErrorKind kind, Error *error) {
     FILE *file = fopen(path, "rbe");
-    if (!file) return error_set(error, kind, "%s: %s; check the path", path, strerror(errno));
     char block[16384];
-    size_t total = 0, got = sizeof block;
-    while (total <= limit && got == sizeof block) {
-        got = fread(block, 1, sizeof block, file);
-        text_add_bytes(text, block, got);
-        total += got;
-    }
-    int cause = ferror(file) ? errno : 0;
-    if (fclose(file) != 0 && !cause) cause = errno;
+    size_t total = 0;
+    for (size_t got = sizeof block; file && total <= limit && got == sizeof block; total += got)
+        text_add_bytes(text, block, got = fread(block, 1, sizeof block, file));
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file) (void)fclose(file); // nothing was written
     if (cause) return error_set(error, kind, "%s: %s; check the path", path, strerror(cause));
     if (total > limit)
         return error_set(error, kind, "%s: larger than the limit of %s; is it the right file?", path,

@@ -15,20 +15,16 @@ struct Ticker {
     ThreadGroup thread;
 };
 
-// False if the ticker was stopped meanwhile.
-static bool wait_for_tick(Ticker *ticker) {
-    double due = clock_now() + ticker->seconds;
-    pthread_mutex_lock(&ticker->lock);
-    while (!ticker->is_stopped && condition_wait_until(&ticker->stopped, &ticker->lock, due)) continue;
-    bool is_stopped = ticker->is_stopped;
-    pthread_mutex_unlock(&ticker->lock);
-    return !is_stopped;
-}
-
 static void keep_ticking(void *context, int number) {
-    Ticker *ticker = context;
     (void)number;
-    while (wait_for_tick(ticker)) ticker->tick(ticker->context);
+    for (Ticker *ticker = context;; ticker->tick(ticker->context)) {
+        double due = clock_now() + ticker->seconds;
+        pthread_mutex_lock(&ticker->lock);
+        while (!ticker->is_stopped && condition_wait_until(&ticker->stopped, &ticker->lock, due)) continue;
+        bool is_stopped = ticker->is_stopped;
+        pthread_mutex_unlock(&ticker->lock);
+        if (is_stopped) return;
+    }
 }
 
 Ticker *ticker_start(double seconds, void (*tick)(void *context), void *context) {

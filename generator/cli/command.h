@@ -83,4 +83,10 @@ bool option_style(const Invocation *call, Scaling usual, ImageStyle *style, Erro
 // Sets where the slice cuts the grid.
 bool option_slice(const Invocation *call, int dims, const int *shape, Slice *slice, Error *error);
 
+// ---- summary.c
+
+// What a run wrote and the label error; for a verbose run, also its speed and its shares of time.
+void summary_tell(const Generation *run, ErrorKind status);
+bool summary_save(const Generation *run, ErrorKind status, const char *path, Error *error);
+
 #endif

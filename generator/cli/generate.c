@@ -1,7 +1,6 @@
 // The default command, which makes a dataset. That runs on a thread of its own, so that the main thread can
 // always answer a signal.
 #include "generator/cli/command.h"
-#include "generator/cli/summary.h"
 #include "generator/run/executor.h"
 
 #include <signal.h>
@@ -50,10 +49,11 @@ static bool parse_task(const char *text, TaskShare *share, Error *error) {
     return share->task < share->tasks || error_set(error, ERROR_USAGE, "--task %s: " TASK_ADVICE, text);
 }
 
-static int64_t hint_from_environment(const char *name) {
-    const char *text = getenv(name);
-    int64_t value = text ? strtoll(text, NULL, 10) : 0;
-    return value > 0 && value <= INT32_MAX ? value : 0;
+// The tasks in Slurm's array, or 0.
+static int64_t array_size(void) {
+    const char *text = getenv("SLURM_ARRAY_TASK_COUNT");
+    int64_t size = text ? strtoll(text, NULL, 10) : 0;
+    return size > 0 && size <= INT32_MAX ? size : 0;
 }
 
 typedef struct {
@@ -88,16 +88,14 @@ static bool supervise(Request *request, Error *error) {
 }
 
 static bool generate(Invocation *call, Error *error) {
-    Request request = {
-        call,
-        {.options = call->hardware,
-         .overwrite = option_text(call, "overwrite"),
-         .is_verbose = option_text(call, "verbose"),
-         .claim_timeout = (double)option_integer(call, "claim-timeout", 60),
-         .rank = hint_from_environment("SLURM_ARRAY_TASK_ID") + hint_from_environment("SLURM_PROCID"),
-         .expected_runs = hint_from_environment("SLURM_ARRAY_TASK_COUNT"),
-         .folder = {.listener = progress_listener(), progress_stage(), &stop},
-         .began = clock_now()}};
+    Request request = {call,
+                       {.options = call->hardware,
+                        .overwrite = option_text(call, "overwrite"),
+                        .is_verbose = option_text(call, "verbose"),
+                        .claim_timeout = (double)option_integer(call, "claim-timeout", 60),
+                        .expected_runs = array_size(),
+                        .folder = {.listener = progress_listener(), progress_stage(), &stop},
+                        .began = clock_now()}};
     const char *report = option_text(call, "report");
     if (!parse_task(option_text(call, "task"), &request.run.share, error) ||
         (report && !owned_check(report, OWNED_REPORT, error)) || !catch_signals(error))

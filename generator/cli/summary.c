@@ -1,5 +1,5 @@
-#include "generator/cli/summary.h"
-
+// What a run that has ended did, and where its time went: for people, and as JSON.
+#include "generator/cli/command.h"
 #include "generator/run/cost.h"
 #include "generator/version.h"
 

@@ -29,7 +29,6 @@ typedef struct {
     TaskShare share;
     bool overwrite, is_verbose;
     double claim_timeout;
-    int64_t rank;
     int64_t expected_runs; // the size of a Slurm array, to share few shards before all have started; or 0
     double began;          // by clock_now
     Folder folder;         // only its listener, stage and stop

@@ -65,7 +65,7 @@ static bool pick_samples(Sheet *sheet, Error *error) {
                            UPDATES_AFFORDED / cost_work(&ensemble->problem));
     int wanted = (int)fmax(1, fmin(afforded / families, sheet->across * (families <= 2 ? 2 : 1)));
     SCOPED(memory_free) struct {
-        Pick picks[MOST_SAMPLES];
+        Pick picks[FAMILY_SAMPLES];
         int count;
     } *found = memory_allocate((size_t)ensemble->family_count, sizeof *found, error);
     if (!found) return false;

@@ -261,11 +261,11 @@ static int draw_footer(const Sheet *sheet, int top, int families) {
         bottom =
             draw_bar(sheet, top, bars++,
                      shows_record ? record_names[problem->record] : problem->equation->fields[0].name, NULL);
-    for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
-        if (problem->bounds.maps[m].low < problem->bounds.maps[m].high &&
-            !problem->equation->materials[m].is_mask)
-            bottom = draw_bar(sheet, top, bars++, ensemble->equation_type->materials[m].title,
-                              &problem->bounds.maps[m]);
+    for (const Panel *panel = sheet->panels; panel < sheet->panels + sheet->panel_count; panel++)
+        if (panel->medium && panel->medium->low < panel->medium->high)
+            bottom =
+                draw_bar(sheet, top, bars++,
+                         ensemble->equation_type->materials[panel->slice.output->index].title, panel->medium);
     Box line = {MARGIN, bottom, INNER, LINE_HEIGHT};
     canvas_write(&sheet->canvas, line, (Pen){faint}, "x runs down and y across.%s%s%s",
                  sheet->solid ? "  Solids are grey." : "",

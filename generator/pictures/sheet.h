@@ -7,7 +7,7 @@
 #include "generator/pictures/plane.h"
 #include "kernels/core/recipe.h"
 
-enum { SHEET_FAMILIES = 12, MOST_SAMPLES = 6, SHEET_PANELS = MAX_MAPS + 4 }; // the second is for a family
+enum { SHEET_FAMILIES = 12, FAMILY_SAMPLES = 6, SHEET_PANELS = MAX_MAPS + 4 };
 
 // The picture of one output of one sample.
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
     int panel_width, panel_height;
     int picture_width; // of the domain, within a panel
 
-    Pick picks[SHEET_FAMILIES * MOST_SAMPLES]; // in the order of their families
+    Pick picks[SHEET_FAMILIES * FAMILY_SAMPLES]; // in the order of their families
     int pick_count;
     Picture canvas;
 } Sheet;
