@@ -169,7 +169,9 @@ static bool try_to_take(Backlog *backlog, Shard shard, bool *is_needed, Error *e
     return ok;
 }
 
-// A listing costs about one request for every few hundred shards, and a collision one or a few.
+// A listing costs about one request for every few hundred shards, and a collision one or a few. So the folder
+// is listed again once the collisions have cost as much, and otherwise so seldom that it takes under 1% of
+// the time.
 static bool refresh_is_due(const Backlog *backlog) {
     const double routine =
         20 + 0.3 * claims_run_count(backlog->folder->claims) + 100 * backlog->refresh_seconds;
@@ -177,7 +179,7 @@ static bool refresh_is_due(const Backlog *backlog) {
            clock_now() - backlog->refreshed > routine;
 }
 
-// Each wait checks that one more of the claims still has an owner.
+// Each wait checks the next of the claims that block this run, and frees it if its owner is gone.
 static bool wait_for_others(Backlog *backlog, double *pause, Error *error) {
     Claims *claims = backlog->folder->claims;
     Shard claimed = find(backlog, MARK_CLAIMED);

@@ -34,8 +34,8 @@ void backlog_reset(Backlog *backlog);
 // Lists the folders, and marks a shard as made if its name is there. Once the run has joined the folder, it
 // also removes what dead runs left.
 bool backlog_refresh(Backlog *backlog, Error *error);
-// Corrects the marks by reading seals: those of the share's made shards, and of damaged shards outside the
-// share. Unless `seals` is NULL, it reads every shard's, and leaves them there.
+// Corrects the marks by reading seals. With `seals` it reads every shard's into that array. With NULL it
+// reads only those of the share's made shards, and of the damaged shards outside the share.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
 
 // Claims a shard whose name is free. If there is none its count is 0, and *pause is set if the run should ask

@@ -6,7 +6,6 @@
 #include "generator/version.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 // The config's text for this key, or NULL if it has none. `authors` is a name or a list of names.
 static const char *given_text(const cJSON *config, const char *key, int number) {
@@ -142,7 +141,8 @@ static void add_samples(Text *text, const Dataset *dataset) {
     const Ensemble *ensemble = dataset->ensemble;
     bool has_families = ensemble && (dataset->outputs[0].time_varying || ensemble->family_count > 1);
     int families = has_families ? ensemble->family_count : 0;
-    SCOPED(memory_free) int64_t *counts = calloc((size_t)families + 1, SPLIT_COUNT * sizeof *counts);
+    SCOPED(memory_free)
+    int64_t *counts = memory_allocate((size_t)families + 1, SPLIT_COUNT * sizeof *counts, &(Error){0});
     text->failed |= !counts;
     if (!counts) return;
     text_add(text, families ? "## Families\n\n| Family | Type | Weight |" : "## Samples\n\n| |");

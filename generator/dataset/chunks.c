@@ -20,28 +20,29 @@ size_t chunk_rows(const Output *output) {
     return (rows_of(output) + chunks_per_frame(output) - 1) / chunks_per_frame(output);
 }
 
-int64_t chunks_per_sample(const Dataset *dataset) {
-    int64_t count = 0;
-    for (int o = 0; o < dataset->output_count; o++)
-        count += (int64_t)chunks_per_frame(&dataset->outputs[o]) * dataset->outputs[o].frames;
-    return count;
+static size_t chunks_of(const Output *output) {
+    return chunks_per_frame(output) * (size_t)output->frames;
 }
 
-Chunk chunk_numbered(const Dataset *dataset, int64_t number) {
+int64_t chunks_per_sample(const Dataset *dataset) {
+    size_t count = 0;
+    for (int o = 0; o < dataset->output_count; o++) count += chunks_of(&dataset->outputs[o]);
+    return (int64_t)count;
+}
+
+Chunk chunk_numbered(const Dataset *dataset, int64_t sample, int64_t number) {
     const Output *output = dataset->outputs;
-    size_t each = (size_t)chunks_per_sample(dataset), place = (size_t)number % each;
-    for (size_t count; place >= (count = chunks_per_frame(output) * (size_t)output->frames); output++)
-        place -= count;
-    size_t rows = rows_of(output), row_bytes = output->bytes / (size_t)output->frames / rows,
-           own = chunk_rows(output);
-    size_t frame = place / chunks_per_frame(output), first = place % chunks_per_frame(output) * own;
-    Chunk chunk = {(int)(output - dataset->outputs),
-                   {(size_t)number / each, frame},
-                   (frame * rows + first) * row_bytes,
-                   .room = own * row_bytes,
-                   number_type_size(dataset->dtype)};
-    chunk.bytes = (rows - first < own ? rows - first : own) * row_bytes;
+    size_t place = (size_t)number;
+    for (; place >= chunks_of(output); output++) place -= chunks_of(output);
+    size_t rows = rows_of(output), row_bytes = output->bytes / (size_t)output->frames / rows;
+    size_t own = chunk_rows(output), frame = place / chunks_per_frame(output);
+    size_t first = place % chunks_per_frame(output) * own;
+    Chunk chunk = {
+        (int)(output - dataset->outputs), {(hsize_t)sample, frame}, (frame * rows + first) * row_bytes};
     chunk.corner[1 + output->time_varying] = first;
+    chunk.bytes = (rows - first < own ? rows - first : own) * row_bytes;
+    chunk.room = own * row_bytes;
+    chunk.value_bytes = number_type_size(dataset->dtype);
     return chunk;
 }
 

@@ -18,8 +18,8 @@ typedef struct {
 
 size_t chunk_rows(const Output *output);
 int64_t chunks_per_sample(const Dataset *dataset);
-// A shard's chunks are numbered by sample, then output, then frame.
-Chunk chunk_numbered(const Dataset *dataset, int64_t number);
+// `sample` counts within the shard. A sample's chunks are numbered by output, then frame.
+Chunk chunk_numbered(const Dataset *dataset, int64_t sample, int64_t number);
 
 // Memory for one thread's packing or unpacking. Start from a zeroed one.
 typedef struct {

@@ -28,7 +28,8 @@ static Names read_names(Hdf5Scope *file, const char *object, const char *name, i
     hssize_t count = H5Sget_simple_extent_npoints(hdf5_keep(file, H5Aget_space(attribute)));
     if (!hdf5_require(file, count >= 0 && count <= most) || count == 0) return (Names){0};
     char **names = (char **)calloc((size_t)count, sizeof *names);
-    if (!hdf5_require(file, names != NULL)) return (Names){0};
+    file->failed |= !names;
+    if (!names) return (Names){0};
     hdf5_check(file, H5Aread(attribute, hdf5_text_type(file), (void *)names));
     for (hssize_t n = 0; n < count; n++) {
         char *theirs = names[n];

@@ -40,7 +40,8 @@ static bool others_have_joined(const Generation *run) {
     return disk_exists(dataset_file(&run->dataset, CLAIMS_FOLDER).text);
 }
 
-// Reads every seal, and sets is_complete. With `finishes`, it also writes the summaries if only they lack.
+// Reads every seal, and sets is_complete. With `finishes`, it writes the summaries if nothing else is
+// missing.
 static bool audit_dataset(Generation *run, bool finishes, Error *error) {
     const Dataset *dataset = &run->dataset;
     stage_begin(run->folder.stage, "checking the shards", 0);
@@ -122,8 +123,8 @@ static bool enter_folder(Generation *run, Error *error) {
            (run->found != FOLDER_OUTDATED || backlog_audit(&run->backlog, NULL, error));
 }
 
-// The run that gets the folder's claim writes the manifest, and the others only wait for that. It may find
-// that some shards are not whole after all.
+// The run that gets the folder's claim writes the manifest, unless it finds that some shards are not whole.
+// The other runs only wait for it.
 static bool finish(void *context, bool has_claim, bool *is_done, Error *error) {
     Generation *run = context;
     stage_begin(run->folder.stage, "waiting for another run to finish the dataset", 0);
@@ -139,7 +140,7 @@ static bool make_shards(Generation *run, Error *error) {
     run->work_seconds += clock_now() - began;
     if (!ok || run->share.tasks == 1) return ok;
     // With --task, check this share's seals, then list the folder to see whether it was the last share. A
-    // wrong manifest has to be removed before that. Afterwards, another task may have written the right one.
+    // wrong manifest is removed before the listing, since later it might be another task's right one.
     return (!run->distrusts_manifest || folder_remove(&run->folder, NULL, NULL, error)) &&
            backlog_audit(backlog, NULL, error) && backlog_refresh(backlog, error);
 }

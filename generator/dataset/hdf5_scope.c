@@ -2,11 +2,6 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "shards are written straight from memory");
 
-bool hdf5_require(Hdf5Scope *scope, bool condition) {
-    scope->failed |= !condition;
-    return !scope->failed;
-}
-
 void hdf5_check(Hdf5Scope *scope, herr_t status) {
     scope->failed |= status < 0;
 }

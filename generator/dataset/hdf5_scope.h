@@ -25,7 +25,11 @@ typedef struct {
 } Hdf5Scope;
 
 // Whether the condition holds and nothing has failed before. Otherwise the scope has failed.
-bool hdf5_require(Hdf5Scope *scope, bool condition);
+static inline bool hdf5_require(Hdf5Scope *scope, bool condition) {
+    if (!condition) scope->failed = true;
+    return !scope->failed;
+}
+
 void hdf5_check(Hdf5Scope *scope, herr_t status);
 hid_t hdf5_keep(Hdf5Scope *scope, hid_t handle);
 // Closes the handles, latest first, and calls hdf5_leave. Returns false if anything has failed.

@@ -42,7 +42,7 @@ static bool fail(Pipeline *pipeline, const Error *error) {
 
 // Writers on one file queue for its lock, so twice as many shards are filled at once as workers are writing
 // at a time. More would do harm: a stopped run loses its unfinished shards, and other runs may lack work.
-// Until a batch has been timed, a GPU's workers are taken only to write, and a CPU's only to solve.
+// Until a batch has been timed, the share of time spent on writing is taken to be 1 on a GPU and 0 on a CPU.
 static int filling_wanted(const Pipeline *pipeline) {
     const Tally *tally = &pipeline->run->tally;
     int workers = pipeline->hardware->worker_count;

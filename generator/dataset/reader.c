@@ -96,7 +96,7 @@ bool dataset_read_values(DatasetReader *reader, Split split, int64_t index, Erro
                                    read_row(reader, reader->offsets[o], reader->values[o], bytes, error));
     }
     for (int64_t c = 0, count = dataset->is_compressed ? chunks_per_sample(dataset) : 0; ok && c < count; c++)
-        ok = read_chunk(reader, chunk_numbered(dataset, reader->row * count + c), error);
+        ok = read_chunk(reader, chunk_numbered(dataset, reader->row, c), error);
     uint32_t crc = 0;
     if (!ok || !read_row(reader, reader->checksums_at, &reader->checksum, sizeof crc, error)) return false;
     for (int o = 0; o < dataset->output_count; o++)

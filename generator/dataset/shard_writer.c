@@ -86,7 +86,7 @@ typedef struct {
     ShardWriter *writer;
     const Worker *worker;
     const void *const *fields;
-    int64_t row, samples, first_chunk, chunk_count;
+    int64_t row, samples, chunks_each, chunk_count;
     PackedChunk *chunks;
     double seconds; // in the file system
 } BatchWrite;
@@ -125,10 +125,15 @@ static bool write_plain(BatchWrite *batch, Error *error) {
     return true;
 }
 
+static Chunk chunk_of_batch(const BatchWrite *batch, int64_t number) {
+    return chunk_numbered(batch->writer->dataset, batch->row + number / batch->chunks_each,
+                          number % batch->chunks_each);
+}
+
 static bool pack_chunk(const BatchWrite *batch, int64_t number, Packer *packer, Error *error) {
     const Dataset *dataset = batch->writer->dataset;
     if (stop_requested(batch->writer->folder->stop)) return error_stopped(error);
-    Chunk chunk = chunk_numbered(dataset, batch->first_chunk + number);
+    Chunk chunk = chunk_of_batch(batch, number);
     size_t offset = (chunk.corner[0] - (size_t)batch->row) * dataset->outputs[chunk.output].bytes;
     PackedChunk *packed = &batch->chunks[number];
     packed->bytes =
@@ -159,7 +164,7 @@ static bool write_chunks(BatchWrite *batch, Error *error) {
     double began = clock_now();
     hdf5_enter();
     for (int64_t c = 0; ok && c < batch->chunk_count; c++) {
-        Chunk chunk = chunk_numbered(writer->dataset, batch->first_chunk + c);
+        Chunk chunk = chunk_of_batch(batch, c);
         ok = H5Dwrite_chunk(writer->arrays[chunk.output], H5P_DEFAULT, 0, chunk.corner,
                             batch->chunks[c].length, batch->chunks[c].bytes) >= 0;
     }
@@ -178,7 +183,7 @@ bool shard_writer_put(ShardWriter *writer, const Worker *worker, const void *con
     if (writer->is_lost) return true;
     int64_t row = worker->range.first - writer->shard.first, samples = worker->range.count;
     int64_t each = writer->dataset->is_compressed ? chunks_per_sample(writer->dataset) : 0;
-    BatchWrite batch = {writer, worker, fields, row, samples, row * each, samples * each};
+    BatchWrite batch = {writer, worker, fields, row, samples, each, samples * each};
     if (each) batch.chunks = calloc((size_t)batch.chunk_count, sizeof *batch.chunks);
     if (each && !batch.chunks) return error_no_memory(error);
     int64_t items = samples + (each ? batch.chunk_count : 1);

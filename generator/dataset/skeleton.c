@@ -7,7 +7,6 @@
 #include "generator/version.h"
 
 #include <hdf5_hl.h>
-#include <stdlib.h>
 
 // The axes that a shard's arrays have besides those of outputs.
 enum { SAMPLE = AXIS_COUNT, INPUT_CHANNEL, TARGET_CHANNEL, MOMENT, MOMENT_ROW, ALL_AXES };
@@ -216,7 +215,7 @@ static void add_boundary(Skeleton *s, int axis, Side side) {
     set_texts(s, group, "associated_fields", NULL, 0);
     set_varying(s, group, false, false);
     int size = s->dataset->shape[axis];
-    SCOPED(memory_free) bool *mask = calloc((size_t)size, sizeof *mask);
+    SCOPED(memory_free) bool *mask = memory_allocate((size_t)size, sizeof *mask, &(Error){0});
     for (int end = 0; mask && end < 2; end++)
         mask[end ? size - 1 : 0] |= s->problem->sides[axis][end] == side;
     add_array(s, path_printf("%s/mask", path.text).text, s->flag_type,
@@ -244,7 +243,8 @@ static void add_draws(Skeleton *s) {
     const Ensemble *ensemble = s->dataset->ensemble;
     Shard shard = s->writer->shard;
     SCOPED(memory_free)
-    const char **texts = calloc((size_t)(shard.count + ensemble->family_count), sizeof *texts);
+    const char **texts =
+        memory_allocate((size_t)(shard.count + ensemble->family_count), sizeof *texts, &(Error){0});
     if (!hdf5_require(s->file, texts != NULL)) return;
     for (int64_t row = 0; row < shard.count; row++)
         push(s, sample_family(ensemble, shard.split, shard.first + row));

@@ -85,7 +85,7 @@ static int64_t matching_length(const Dataset *dataset, const char *name, const T
     return matches ? (int64_t)found.length : -1;
 }
 
-// The mark does not count, since the files of earlier releases have none.
+// The file may lack the checksum that marks it as gen's (owned.h), since earlier releases wrote none.
 bool stats_are_current(const Dataset *dataset, const Seal *seals) {
     SCOPED(text_free) Text wanted = {0};
     if (!dataset->samples[SPLIT_TRAIN]) return true;

@@ -41,7 +41,7 @@ static bool write_portion(Table *table, Shard portion, Error *error) {
     SCOPED(draft_close) Draft draft;
     if (!draft_name(&draft, path_of(table, portion, 0).text, OWNED_ARRAYS, error)) return false;
     Hdf5Scope file = {0};
-    hid_t arrays[MAX_COLUMNS + 1];
+    hid_t arrays[MAX_COLUMNS + 1] = {0};
     bool ok = create(&file, draft.temporary.text, table, portion.count, arrays) ||
               hdf5_fail(error, draft.path.text);
     for (int64_t row = 0; ok && row < portion.count; row++)
