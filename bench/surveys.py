@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .peers.scipy import Mesh, SpectrumWork
 from .peers.solid import SolidWork
 from .peers.traced import TraceWork
 from .peers.work import Array, Work
@@ -16,7 +15,7 @@ from .trial import MANY, Settings
 
 FINER, THICK_LAYER = 3, 20
 # For each frequency of `helmholtz`, the cells, order and layer that a short search found to be within 0.1%.
-MESHES = [Mesh(128, 6, 16), Mesh(128, 6, 16), Mesh(128, 6, 16), Mesh(200, 8, 14)]
+MESHES = [(128, 6, 16), (128, 6, 16), (128, 6, 16), (200, 8, 14)]
 
 
 def deepwave_traces(work: TraceWork) -> Array:
@@ -59,6 +58,8 @@ def seismic(race: Race) -> None:
 
 def helmholtz(race: Race) -> None:
     """The reference is wavegen's, by a named scheme on a finer grid. The peer checks it by coming close."""
+    from .peers.scipy import Mesh, SpectrumWork  # here, since the GPU kit runs without SciPy
+
     small = {"grid.shape": [32, 32], "grid.spacing": 40, "medium.speed.cutoff": 2, "output.frequencies": [5]}
     settings, bound = (small, 0.01) if race.trial.quick else ({}, 0.001)
 
@@ -67,7 +68,8 @@ def helmholtz(race: Race) -> None:
             side = shard.attrs["spacing"] * len(shard["x"])
             speed, source = shard["input"][:, 0] / side, shard["shot_positions"][0, 0] / side
             labels = shard["spectrum"][:, 0] @ np.array([1, 1j])
-            return SpectrumWork(speed, source, shard["frequency"][...], MESHES[: labels.shape[1]], labels)
+            meshes = [Mesh(*mesh) for mesh in MESHES[: labels.shape[1]]]
+            return SpectrumWork(speed, source, shard["frequency"][...], meshes, labels)
 
     work = written(settings | {"solver": {"scheme": "verlet", "order": 8, "refine": 2, "tolerance": 1e-4}})
     race.wavegen_within("helmholtz", settings, lambda chosen: work.error(written(chosen).answer), bound)

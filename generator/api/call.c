@@ -168,8 +168,7 @@ static bool read_array(Call *call, const wavegen_input *input, BatchSize *size, 
 static bool check_family(const Call *call, int number, bool has_indices, Error *error) {
     const Ensemble *ensemble = call->ensemble;
     const Family *family = &ensemble->families[number];
-    bool has_start =
-        call_passes(call, MAP_INITIAL) || call_passes(call, GIVEN_VELOCITY) || ensemble->problem.shots;
+    bool has_start = call_passes(call, MAP_INITIAL) || call_passes(call, GIVEN_VELOCITY);
     if (!has_start && !family->part_count)
         return error_set(error, ERROR_USAGE, "the config has no families; pass initial");
     for (int p = 0; !has_start && !has_indices && p < family->part_count; p++)

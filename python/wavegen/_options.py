@@ -25,7 +25,7 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 def _byte_count(name: str, value: Any) -> int:
     if value is not None and not (isinstance(value, numbers.Real) and 1 <= float(value) < 2**63):
         raise ConfigError(f"{name} is {value!r}, and must be a number of bytes, such as 2e9")
-    return int(value or 0)
+    return int(float(value or 0))
 
 
 def _two(name: str, value: Any, least: int, form: str) -> tuple[int, int] | None:

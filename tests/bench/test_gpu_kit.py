@@ -35,6 +35,12 @@ def test_the_limits_leave_room_within_eight_minutes():
     assert sum(step.seconds for step in STEPS) <= 8 * 60 - 10
 
 
+def test_the_kit_starts_without_the_peers_packages():
+    absent = ["scipy", "yaml", "torch", "jax", "deepwave", "devito", "matplotlib"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import bench.kit.__main__"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, timeout=200)
+
+
 def test_a_step_that_hangs_is_ended_with_its_programs_and_keeps_its_findings(tmp_path):
     def hang(kit):
         yield str(subprocess.Popen(["sleep", "600"]).pid)
