@@ -150,7 +150,7 @@ bool derivative_solve(const Derivative *derivative, const Items *items, Worker *
             (Dense){results->memory, type, ((int64_t)first * derivative->count + n) * cells,
                     derivative->count * cells};
     bool solved = solver_gradient(worker->solver, &worker->book, &job, error);
-    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) buffer_release(&uploads[a], &queue->device);
+    for (int a = 0; a < MAX_ITEM_ARRAYS; a++) queue_release(queue, &uploads[a]);
     return solved;
 }
 

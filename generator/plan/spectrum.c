@@ -60,11 +60,8 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
 
 void analyser_destroy(Analyser *analyser) {
     if (!analyser) return;
-    buffer_release(&analyser->on_host, &analyser->host.device);
-    buffer_release(&analyser->canvas, &analyser->host.device);
-    buffer_release(&analyser->on_device, &analyser->device.device);
-    analyser->host.device.backend->close(&analyser->host);
-    analyser->device.device.backend->close(&analyser->device);
+    queue_close(&analyser->host);
+    queue_close(&analyser->device);
     for (int a = 0; a < MAX_DIMS; a++) free(analyser->axes[a].taper);
     free(analyser->twiddles);
     free(analyser->points);

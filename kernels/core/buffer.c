@@ -61,7 +61,6 @@ void *buffer_reserve(Buffer *buffer, Queue *queue, size_t bytes) {
         queue_release(queue, buffer);
         buffer->memory = queue_take(queue, buffer, DEVICE_MEMORY, capacity);
         buffer->capacity = buffer->memory ? capacity : 0;
-        buffer->queue = queue;
     }
     return buffer->memory;
 }
@@ -69,12 +68,6 @@ void *buffer_reserve(Buffer *buffer, Queue *queue, size_t bytes) {
 const void *buffer_upload(Buffer *buffer, Queue *queue, const void *items, size_t bytes) {
     queue_upload(queue, buffer_reserve(buffer, queue, bytes), items, bytes);
     return buffer->memory;
-}
-
-void buffer_release(Buffer *buffer, const Device *device) {
-    (void)device;
-    if (buffer->memory) queue_release(buffer->queue, buffer);
-    *buffer = (Buffer){0};
 }
 
 const void *tables_add(Tables *tables, const void *items, size_t bytes) {

@@ -23,13 +23,11 @@ void *queue_calloc(Queue *queue, int64_t count, size_t size);
 typedef struct {
     void *memory;
     size_t capacity;
-    Queue *queue;
 } Buffer;
 
 // Growing loses what it held.
 void *buffer_reserve(Buffer *buffer, Queue *queue, size_t bytes);
 const void *buffer_upload(Buffer *buffer, Queue *queue, const void *items, size_t bytes);
-void buffer_release(Buffer *buffer, const Device *device);
 
 // The owner of tables that the host makes once.
 typedef struct {

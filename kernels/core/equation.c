@@ -48,10 +48,6 @@ bool problem_is_vector(const Problem *problem) {
     return field_components(problem, 0) > 1;
 }
 
-int problem_trace_components(const Problem *problem) {
-    return problem->record == RECORD_PRESSURE ? 1 : field_components(problem, 0);
-}
-
 double slowest_speed(const Equation *equation, const Bounds *bounds) {
     Range shear = bounds->maps[equation->shear_speed];
     double speed = bounds->maps[FIRST_MATERIAL].low;

@@ -73,7 +73,6 @@ const Scalar *problem_scalar(const Problem *problem, int scalar);
 int scalar_components(const Problem *problem, int scalar);
 // Whether the main field is a vector. A second field is then its rate of change.
 bool problem_is_vector(const Problem *problem);
-int problem_trace_components(const Problem *problem);
 bool problem_has_loss(const Problem *problem, Loss loss);
 // That of the slowest wave within some bounds. It is a guess where a solid meets a fluid.
 double slowest_speed(const Equation *equation, const Bounds *bounds);

@@ -42,7 +42,6 @@ typedef int MapNumber;
 enum { MAP_INITIAL, FIRST_MATERIAL };
 // An equation with waves has the first two of these materials, and one with obstacles has the third too.
 enum { MAP_SPEED = FIRST_MATERIAL, MAP_DENSITY, MAP_SOLID };
-enum { WAVE_SPEED = MAP_SPEED, WAVE_DENSITY, WAVE_SOLID };
 typedef enum { SAME_EVERYWHERE, VARIES_BY_SAMPLE, VARIES_BY_CELL } Variation;
 
 typedef struct {

@@ -65,7 +65,8 @@ static Output make_traces(const Problem *problem) {
     Output output = make_of_runs(problem, "traces", FROM_RECEIVERS);
     output_add_axis(&output, AXIS_TRACE_TIME, problem_trace_rows(problem));
     output_add_axis(&output, AXIS_RECEIVER, problem->receivers);
-    if (problem_trace_components(problem) > 1) output_add_axis(&output, AXIS_COMPONENT, problem->dims);
+    if (problem_is_vector(problem) && problem->record != RECORD_PRESSURE)
+        output_add_axis(&output, AXIS_COMPONENT, problem->dims);
     return output;
 }
 
@@ -122,71 +123,61 @@ int channels_of_outputs(const Output *outputs, int count, bool input, Channel ch
     return found;
 }
 
-int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHANNELS]) {
+// ---- Results
+
+typedef struct {
     Output outputs[MAX_OUTPUTS];
-    return channels_of_outputs(outputs, output_list(problem, outputs), input, channels);
+    Channel channels[2][MAX_CHANNELS]; // of a pair's input and target
+    int channel_counts[2];
+    size_t bytes[MAX_OUTPUTS];       // of one sample, in each block
+    size_t offsets[MAX_OUTPUTS + 1]; // the last is the end
+} Blocks;
+
+// The block of an output that lies in it whole, as in a shard; or -1 if it is split into channels.
+static int block_of(const Output *outputs, int o, Arrangement arrangement) {
+    if (arrangement == ARRANGE_FIELDS) return o;
+    return output_is_on_grid(&outputs[o]) ? -1 : outputs[o].role == ROLE_TARGET ? 1 : 2;
 }
 
-// In ARRANGE_PAIRS, for an output that is not on the grid.
-static int block_of_role(Role role) {
-    return role == ROLE_TARGET ? 1 : 2;
-}
-
-// Gives the bytes that one sample takes in each block, which start as zeros. Returns the number of blocks.
-static int block_bytes(const Problem *problem, Arrangement arrangement, size_t bytes[MAX_OUTPUTS]) {
-    Output outputs[MAX_OUTPUTS];
-    int count = output_list(problem, outputs);
-    if (arrangement == ARRANGE_FIELDS) {
-        for (int o = 0; o < count; o++) bytes[o] = outputs[o].bytes;
-        return count;
-    }
-    Channel channels[MAX_CHANNELS];
+static Blocks blocks_of(const Problem *problem, Arrangement arrangement, int capacity) {
+    Blocks blocks = {0};
+    int count = output_list(problem, blocks.outputs);
     size_t plane = (size_t)problem_stored_cells(problem) * number_type_size(problem->dtype);
-    for (int b = 0; b < 2; b++)
-        bytes[b] = plane * (size_t)channels_of_outputs(outputs, count, b == 0, channels);
-    for (int o = 0; o < count; o++)
-        if (!output_is_on_grid(&outputs[o])) bytes[block_of_role(outputs[o].role)] = outputs[o].bytes;
-    return 3;
+    for (int b = 0; arrangement == ARRANGE_PAIRS && b < 2; b++) {
+        blocks.channel_counts[b] = channels_of_outputs(blocks.outputs, count, b == 0, blocks.channels[b]);
+        blocks.bytes[b] = plane * (size_t)blocks.channel_counts[b];
+    }
+    for (int o = 0; o < count; o++) {
+        int block = block_of(blocks.outputs, o, arrangement);
+        if (block >= 0) blocks.bytes[block] = blocks.outputs[o].bytes;
+    }
+    for (int b = 0; b < MAX_OUTPUTS; b++)
+        blocks.offsets[b + 1] = blocks.offsets[b] + (blocks.bytes[b] * (size_t)capacity + 255) / 256 * 256;
+    return blocks;
 }
 
 size_t results_block_offset(const Problem *problem, Arrangement arrangement, int capacity, int block) {
-    size_t bytes[MAX_OUTPUTS] = {0}, offset = 0;
-    int count = block_bytes(problem, arrangement, bytes);
-    for (int b = 0; b < block && b < count; b++) offset += (bytes[b] * (size_t)capacity + 255) / 256 * 256;
-    return offset;
+    return blocks_of(problem, arrangement, capacity).offsets[block];
 }
 
 size_t results_bytes(const Problem *problem, Arrangement arrangement, int capacity) {
     return results_block_offset(problem, arrangement, capacity, MAX_OUTPUTS);
 }
 
-static Placement place_in_block(const Problem *problem, const Results *output, int block, int sample,
-                                int64_t offset, int64_t cell_stride) {
-    size_t bytes[MAX_OUTPUTS] = {0}, size = number_type_size(problem->dtype);
-    block_bytes(problem, output->arrangement, bytes);
-    char *first =
-        (char *)output->memory + results_block_offset(problem, output->arrangement, output->capacity, block);
-    return (Placement){first + (size_t)sample * bytes[block] + (size_t)offset * size,
-                       (int64_t)(bytes[block] / size), cell_stride};
-}
-
-Placement results_place(const Problem *problem, const Results *output, int sample, int field, int frame,
+Placement results_place(const Problem *problem, const Results *results, int sample, int output, int frame,
                         int component) {
-    int64_t cells = problem_stored_cells(problem);
-    Output fields[MAX_OUTPUTS];
-    output_list(problem, fields);
-    int stride = fields[field].interleaved;
-    if (output->arrangement == ARRANGE_FIELDS)
-        return place_in_block(problem, output, field, sample, frame * cells * stride + component, stride);
-    if (!output_is_on_grid(&fields[field]))
-        return place_in_block(problem, output, block_of_role(fields[field].role), sample, component, stride);
-    Channel channels[MAX_CHANNELS];
-    int count =
-        frame == 0 || frame == problem->frames - 1 ? output_channels(problem, frame == 0, channels) : 0;
-    for (int c = 0; c < count; c++)
-        if (channels[c].field == field && channels[c].component == component)
-            return place_in_block(problem, output, frame != 0, sample, c * cells, 1);
-    return (Placement){0};
+    Blocks blocks = blocks_of(problem, results->arrangement, results->capacity);
+    int64_t cells = problem_stored_cells(problem), size = (int64_t)number_type_size(problem->dtype);
+    int64_t stride = blocks.outputs[output].interleaved, skipped = frame * cells * stride + component;
+    int block = block_of(blocks.outputs, output, results->arrangement), b = frame != 0;
+    for (int c = 0; block < 0 && (frame == 0 || frame == problem->frames - 1) && c < blocks.channel_counts[b];
+         c++)
+        if (blocks.channels[b][c].field == output && blocks.channels[b][c].component == component)
+            block = b, skipped = c * cells, stride = 1;
+    if (block < 0) return (Placement){0};
+    int64_t values = (int64_t)blocks.bytes[block] / size;
+    return (Placement){(char *)results->memory + blocks.offsets[block] + (sample * values + skipped) * size,
+                       values, stride};
 }
 
 void output_widen(NumberType dtype, const void *values, int64_t stride, int64_t count, double *wide) {

@@ -68,7 +68,6 @@ typedef struct {
 
 // Those on the grid: the states' components, then for the input the conditions. Returns their number.
 int channels_of_outputs(const Output *outputs, int count, bool input, Channel channels[MAX_CHANNELS]);
-int output_channels(const Problem *problem, bool input, Channel channels[MAX_CHANNELS]);
 
 typedef enum {
     ARRANGE_FIELDS, // as in a shard: block f is [sample][frame][x][y][z][component] of field f
@@ -93,7 +92,7 @@ typedef struct {
     int64_t sample_stride, cell_stride;
 } Placement;
 
-Placement results_place(const Problem *problem, const Results *output, int sample, int field, int frame,
+Placement results_place(const Problem *problem, const Results *results, int sample, int output, int frame,
                         int component);
 
 // Reads `count` stored values, `stride` values apart, from host memory.

@@ -44,6 +44,11 @@ static inline Spectra *spectra_of(const Steps *steps) {
     return &((Probes *)steps)->spectra;
 }
 
+// For a stepper's check: cuts the survey down, once the run is short; and gives the book's latest recipe
+// emitters and receivers of every kind of position. False when out of memory.
+void survey_shorten(Problem *problem, bool is_large);
+bool survey_add_test_pattern(RecipeBook *book, const Problem *problem, int variant);
+
 // Makes Steps.from_mesh, for a probe that reads the whole grid.
 void probes_open_grid(Steps *steps);
 // Fills their totals.

@@ -1,11 +1,11 @@
-// Short runs that hold a kernel to a plainer one.
+// Short runs that compare a stepper with the plain one, or a device with the CPU, bit for bit.
+#include "kernels/probes/probes.h"
 #include "kernels/solver/state.h"
-#include "kernels/steps/steps.h"
 
 #include <stdlib.h>
 
 // Fronts of alternating sign across each axis and a slanted one, some cells apart, so that no cell rests.
-static bool add_probe_sources(RecipeBook *book, const Problem *problem, int variant) {
+static bool add_fronts(RecipeBook *book, const Problem *problem, int variant) {
     for (int s = 0; s <= problem->dims; s++) {
         Shape *shape = recipe_add_shape(book, MAP_INITIAL, SHAPE_FRONT);
         if (!shape) return false;
@@ -22,7 +22,7 @@ static bool add_probe_sources(RecipeBook *book, const Problem *problem, int vari
 }
 
 // The material stays within its bounds, so that the plan's step is stable.
-static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumber number, int variant) {
+static bool add_material(RecipeBook *book, const Problem *problem, MapNumber number, int variant) {
     Map *map = &recipe_latest(book)->maps[number];
     Range range = problem->bounds.maps[number];
     double low = problem->equation->materials[number].is_mask
@@ -40,41 +40,7 @@ static bool add_probe_material(RecipeBook *book, const Problem *problem, MapNumb
     return true;
 }
 
-static double probe_wavelet(const Wavelet *wavelet, double time) {
-    return sin_turns(wavelet->frequency * time + 0.1);
-}
-
-// Positions lie in turn by a corner, on a cell's centre, by the opposite corner, and between cells inside.
-static Position probe_position(const Problem *problem, int number) {
-    Position position = {0};
-    for (int a = 0; a < problem->dims; a++) {
-        int size = problem->shape[a], inside = (5 * number + 3 * a) % size;
-        const double cells[] = {0.3 + 0.4 * a, inside + (problem_is_periodic(problem, a) ? 0 : 0.5),
-                                size - 0.8 + 0.6 * a, inside + 0.2};
-        position.along[a] = cells[number % COUNT_OF(cells)] * problem->spacing[a];
-    }
-    return position;
-}
-
-static bool add_probe_survey(RecipeBook *book, const Problem *problem, int variant) {
-    int emitters = problem->shots ? problem->shots : problem->has_emitters ? 5 - variant % 2 : 0;
-    double unit =
-        problem->bounds.maps[FIRST_MATERIAL + 1].high * (problem->dims == 3 ? 1 / problem->spacing[0] : 1);
-    for (int e = 0; e < emitters; e++) {
-        Emitter *emitter = recipe_add_emitter(book);
-        if (!emitter) return false;
-        Wavelet wavelet = {probe_wavelet, 0, (30 + 9 * e) * problem->dt,
-                           (0.05 + 0.01 * (e % 3)) / problem->dt};
-        *emitter = (Emitter){probe_position(problem, e + variant), (1 + 0.1 * e) / unit, wavelet,
-                             .force = {e % 2, -0.4 * (e % 2)}};
-    }
-    Position *receivers = problem->receivers ? recipe_add_receivers(book, problem) : NULL;
-    for (int r = 0; receivers && r < problem->receivers; r++)
-        receivers[r] = probe_position(problem, r + variant);
-    return receivers || !problem->receivers;
-}
-
-bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
+bool recipe_add_test_pattern(RecipeBook *book, const Problem *problem, int variant) {
     Recipe *recipe = recipe_begin(book);
     if (!recipe) return false;
     for (int a = 0; a < problem->dims; a++) recipe->direction[a] = 1 - 0.7 * a;
@@ -82,9 +48,8 @@ bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant) {
         for (int a = 0; a < MAX_DIMS; a++)
             recipe->scalars[s][a] = problem->bounds.scalars[s][a].high * (1 - 0.05 * (variant % 8));
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++)
-        if (!add_probe_material(book, problem, m, variant)) return false;
-    return add_probe_survey(book, problem, variant) &&
-           (problem->shots || add_probe_sources(book, problem, variant));
+        if (!add_material(book, problem, m, variant)) return false;
+    return survey_add_test_pattern(book, problem, variant) && add_fronts(book, problem, variant);
 }
 
 // Shortens a run for the check. Its frames lie an odd number of steps apart, so every kernel takes whole and
@@ -95,25 +60,14 @@ static Setup short_run(const Setup *setup) {
     Problem *problem = &check.problem;
     bool is_large = problem_solved_cells(problem) > (setup->device.backend->is_host ? 1 << 16 : 1 << 22);
     check.batch = is_large || setup->batch == 1 ? 1 : 2;
-    problem->shots = min_int(problem->shots, 2);
     memcpy(problem->stored_shape, problem->shape, sizeof problem->shape);
     if (is_large) memset(problem->stores, 0, sizeof problem->stores);
     problem->dtype = problem->plan.precision;
     problem->mantissa_bits = number_type_mantissa_bits(problem->dtype);
     if (problem->plan.method == METHOD_STEPS) problem->dt = problem->plan.dt;
     problem->steps = is_large ? 14 : 54;
-    problem->frames = problem->shots ? 2 : 3;
-    problem->receivers = min_int(setup->problem.receivers, 37);
-    problem->every = setup->problem.every > 1 ? 2 : 1;
-    problem->receiver_frequency = 0; // a band-pass would lengthen the run
-    // A spectrum settles soon, but even that takes too many plain steps for a large mesh.
-    if (problem->frequency_count) {
-        problem->frequency_count = !is_large;
-        problem->frequencies[0] = 0.035 / problem->dt;
-        problem->receivers = max_int(problem->receivers, 1);
-        problem->tolerance = 1;
-        problem->plan.duration = 0;
-    }
+    problem->frames = 3;
+    survey_shorten(problem, is_large);
     problem->sampling = SAMPLING_POINT;
     problem->is_motion_given = false;
     memset(problem->cycles, 0, sizeof problem->cycles);
@@ -136,49 +90,37 @@ static int64_t offset_of(const Wave *wave, int64_t cell) {
     return offset;
 }
 
-// Steps from noise in every cell, and leaves the first run's cells in `values`, which must start as zeros.
-static bool step_noise(Solver *solver, size_t span, void *values, Error *error) {
+// A short run's waves bring nothing back from deep in the layer. So this takes a few steps from noise in
+// every cell, and its outcome is the first run's whole mesh.
+static void *stepped_noise(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error) {
     enum { NOISY_STEPS = 5 };
-    Wave *wave = &((Steps *)(void *)solver->state)->wave;
-    const Backend *backend = solver->setup.device.backend;
-    bool is_double = solver->setup.problem.plan.precision == FLOAT64;
-    float *floats = values;
-    double *doubles = values;
-    int64_t cells = mesh_cells(&wave->mesh);
-    uint32_t dice = 1;
-    for (int64_t cell = 0; cell < cells; cell++) {
-        dice = dice * 1664525 + 1013904223;
-        if (is_double)
-            doubles[offset_of(wave, cell)] = (int32_t)dice * 0x1p-31;
-        else
-            floats[offset_of(wave, cell)] = (float)(int32_t)dice * 0x1p-31F;
-    }
-    backend->upload(&solver->queue, wave->now.first, values, span);
-    wave->has_ghosts = false;
-    wave->survey.receivers = 0; // the run may be too short to have records for these steps
-    wave_advance(&solver->workspace.simulation, solver->setup.stepper, wave, NOISY_STEPS);
-    backend->download(&solver->queue, values, wave->now.first, span);
-    if (!queue_finish(&solver->queue, error)) return false;
-    // Adding 0 takes the sign from a zero.
-    for (int64_t cell = 0; cell < cells; cell++)
-        if (is_double)
-            doubles[cell] = doubles[offset_of(wave, cell)] + 0;
-        else
-            floats[cell] = floats[offset_of(wave, cell)] + 0;
-    return true;
-}
-
-// A short run's waves bring nothing back from deep in the layer, so this outcome is the whole mesh.
-static void *stirred_mesh(const Setup *setup, const RecipeBook *book, size_t *bytes, Error *error) {
     Solver *solver = solver_create(setup, NULL, error);
     if (!solver) return NULL;
     solver_start(solver, book);
-    const Wave *wave = &((const Steps *)(void *)solver->state)->wave;
-    size_t size = number_type_size(setup->problem.plan.precision);
-    size_t span = size * (size_t)(offset_of(wave, mesh_cells(&wave->mesh) - 1) + 1);
-    *bytes = size * (size_t)mesh_cells(&wave->mesh);
-    void *values = calloc(span, 1);
-    bool stepped = (values || error_no_memory(error)) && step_noise(solver, span, values, error);
+    Wave *wave = &((Steps *)(void *)solver->state)->wave;
+    int64_t cells = mesh_cells(&wave->mesh);
+    size_t size = number_type_size(setup->problem.plan.precision),
+           span = size * (size_t)(offset_of(wave, cells - 1) + 1);
+    void *values = queue_calloc(&solver->queue, (int64_t)span, 1);
+    float *floats = size == sizeof(float) ? values : NULL;
+    double *doubles = floats ? NULL : values;
+    uint32_t dice = 1;
+    for (int64_t cell = 0; cell < cells; cell++) {
+        dice = dice * 1664525 + 1013904223;
+        if (floats) floats[offset_of(wave, cell)] = (float)(int32_t)dice * 0x1p-31F;
+        if (doubles) doubles[offset_of(wave, cell)] = (int32_t)dice * 0x1p-31;
+    }
+    queue_upload(&solver->queue, wave->now.first, values, span);
+    wave->has_ghosts = false;
+    wave->survey.receivers = 0; // the run may be too short to have records for these steps
+    wave_advance(&solver->workspace.simulation, setup->stepper, wave, NOISY_STEPS);
+    queue_download(&solver->queue, values, wave->now.first, span);
+    bool stepped = queue_finish(&solver->queue, error);
+    // Adding 0 takes the sign from a zero.
+    for (int64_t cell = 0; floats && cell < cells; cell++) floats[cell] = floats[offset_of(wave, cell)] + 0;
+    for (int64_t cell = 0; doubles && cell < cells; cell++)
+        doubles[cell] = doubles[offset_of(wave, cell)] + 0;
+    *bytes = size * (size_t)cells;
     solver_destroy(solver);
     if (stepped) return values;
     free(values);
@@ -187,23 +129,18 @@ static void *stirred_mesh(const Setup *setup, const RecipeBook *book, size_t *by
 
 static bool compare(Outcome *outcome, const Setup *candidate, const Setup *trusted, bool *agrees,
                     Error *error) {
-    RecipeBook book = {0};
-    bool ready = true;
-    for (int s = 0; s < candidate->batch && ready; s++)
-        ready = recipe_add_probe(&book, &candidate->problem, s) || error_no_memory(error);
+    SCOPED(recipe_book_free) RecipeBook book = {0};
+    for (int s = 0; s < candidate->batch; s++)
+        if (!recipe_add_test_pattern(&book, &candidate->problem, s)) return error_no_memory(error);
     size_t bytes = 0;
-    void *got = ready ? outcome(candidate, &book, &bytes, error) : NULL;
-    void *wanted = got ? outcome(trusted, &book, &bytes, error) : NULL;
-    bool compared = wanted != NULL;
-    if (compared) *agrees = memcmp(got, wanted, bytes) == 0;
-    free(got);
-    free(wanted);
-    recipe_book_free(&book);
-    return compared;
+    SCOPED(memory_free) void *got = outcome(candidate, &book, &bytes, error);
+    SCOPED(memory_free) void *wanted = got ? outcome(trusted, &book, &bytes, error) : NULL;
+    if (wanted) *agrees = memcmp(got, wanted, bytes) == 0;
+    return wanted != NULL;
 }
 
 bool setups_agree_on_noise(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error) {
-    return compare(stirred_mesh, candidate, trusted, agrees, error);
+    return compare(stepped_noise, candidate, trusted, agrees, error);
 }
 
 static const Stepper *plainest(const Setup *setup) {

@@ -5,8 +5,6 @@
 #include "kernels/solver/state.h"
 
 #include <float.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define BOUND_SLACK 1e-7 // float32 holds a typed bound only to its own precision
 
@@ -19,9 +17,8 @@ typedef struct {
     int samples;
     int order[MAX_GIVEN], count; // the arrays, as they follow one another within a sample
     int64_t cells;
-    int64_t offset;    // of the first sample's in the numbers
-    double *numbers;   // on the device
-    GivenSizes *sizes; // on the host, of each velocity; NULL unless a wave could be cut
+    int64_t offset;  // of the first sample's in the numbers
+    double *numbers; // on the device
 } Transfer;
 
 static bool is_material(int array) {
@@ -64,16 +61,14 @@ static void take(const Transfer *transfer, Queue *queue, const GivenCopy *taking
 static GivenArray upload(const Transfer *transfer, GivenArray source) {
     Solver *solver = transfer->solver;
     size_t bytes = sizeof(double) * (size_t)transfer->cells * (size_t)transfer->samples;
-    double *dense = malloc(bytes);
     Queue host = {.device = {cpu_backend()}};
-    host.device.backend->open(&host, 1);
-    if (!dense) (void)error_no_memory(&host.error);
+    cpu_backend()->open(&host, 1);
+    double *dense = queue_take(&host, NULL, STAGING_MEMORY, bytes);
     take(transfer, &host, &(GivenCopy){source, dense, transfer->cells});
     GivenArray copy = {.type = GIVEN_FLOAT64, .sample_stride = 1};
     if (queue_finish(&host, &solver->queue.error))
         copy.first = buffer_upload(&solver->uploaded, &solver->queue, dense, bytes);
-    host.device.backend->close(&host);
-    free(dense);
+    queue_close(&host);
     for (int a = transfer->problem->dims - 1; a >= 0; a--) {
         copy.stride[a] = copy.sample_stride;
         copy.sample_stride *= transfer->problem->shape[a];
@@ -87,43 +82,29 @@ GivenArray given_from_sample(GivenArray array, int64_t sample) {
     return array;
 }
 
-// `checks` are [number][sample].
-static bool take_all(Transfer *transfer, const GivenArray arrays[MAX_GIVEN], int64_t first,
-                     GivenCheck *checks, Error *error) {
+// `checks` are [number][sample], and `sizes` are those of each sample's velocity. Both lie on the device.
+static void take_all(const Transfer *transfer, const GivenArray arrays[MAX_GIVEN], int64_t first,
+                     GivenCheck *checks, GivenSizes *sizes) {
     Queue *queue = &transfer->solver->queue;
-    const Backend *backend = queue->device.backend;
-    size_t bytes = sizeof *checks * (size_t)transfer->count * (size_t)transfer->samples;
-    size_t size_bytes = transfer->sizes ? sizeof *transfer->sizes * (size_t)transfer->samples : 0;
-    int64_t end = place_of(transfer, transfer->samples, 0);
-    transfer->numbers =
-        buffer_reserve(&transfer->solver->numbers, queue, sizeof(double) * (size_t)end + bytes + size_bytes);
-    if (queue_halted(queue)) return queue_finish(queue, error);
-    GivenCheck *device_checks = (GivenCheck *)(transfer->numbers + end);
-    GivenSizes *device_sizes = size_bytes ? (GivenSizes *)((char *)device_checks + bytes) : NULL;
-    backend->clear(queue, device_checks, bytes + size_bytes);
     for (int n = 0; n < transfer->count; n++) {
         int array = transfer->order[n];
         GivenArray source = given_from_sample(arrays[array], first);
-        if (source.first && source.is_on_host && !backend->is_host) source = upload(transfer, source);
+        if (source.first && source.is_on_host && !queue->device.backend->is_host)
+            source = upload(transfer, source);
         take(transfer, queue,
              &(GivenCopy){source, transfer->numbers + place_of(transfer, 0, n),
                           transfer->count * transfer->cells, given_good_values(transfer->problem, array),
-                          is_uniform(transfer->problem, array),
-                          device_checks + (ptrdiff_t)n * transfer->samples,
-                          array >= GIVEN_VELOCITY ? device_sizes : NULL});
+                          is_uniform(transfer->problem, array), checks + (ptrdiff_t)n * transfer->samples,
+                          array >= GIVEN_VELOCITY ? sizes : NULL});
     }
-    backend->download(queue, checks, device_checks, bytes);
-    if (size_bytes) backend->download(queue, transfer->sizes, device_sizes, size_bytes);
-    return queue_finish(queue, error);
 }
 
 static bool find_bad_value(const Transfer *transfer, int sample, int number, BadValue *bad, Error *error) {
     Queue *queue = &transfer->solver->queue;
-    double *values = calloc((size_t)transfer->cells, sizeof *values);
-    if (!values) return error_no_memory(error);
-    queue->device.backend->download(queue, values, transfer->numbers + place_of(transfer, sample, number),
-                                    sizeof *values * (size_t)transfer->cells);
-    bool fetched = queue_finish(queue, error);
+    SCOPED(memory_free) double *values = queue_calloc(queue, transfer->cells, sizeof *values);
+    queue_download(queue, values, transfer->numbers + place_of(transfer, sample, number),
+                   sizeof *values * (size_t)transfer->cells);
+    if (!queue_finish(queue, error)) return false;
     *bad = (BadValue){sample, transfer->order[number]};
     Range range = given_good_values(transfer->problem, bad->array);
     int64_t at = 0;
@@ -135,21 +116,16 @@ static bool find_bad_value(const Transfer *transfer, int sample, int number, Bad
     }
     for (int a = transfer->problem->dims - 1; a >= 0; at /= transfer->problem->shape[a--])
         bad->cell[a] = (int)(at % transfer->problem->shape[a]);
-    free(values);
-    return fetched;
-}
-
-static void set_uniform(const Problem *problem, Recipe *recipe, MapNumber number, double value) {
-    Map *map = &recipe->maps[number];
-    Range bounds = problem->bounds.maps[number];
-    map->base = map->low = map->high = fmin(fmax(value, bounds.low), bounds.high);
-    recipe_settle_followers(recipe, number);
+    return true;
 }
 
 static void complete(const Transfer *transfer, Recipe *recipe, int sample, int number, double first_value) {
     int array = transfer->order[number];
     if (is_uniform(transfer->problem, array)) {
-        set_uniform(transfer->problem, recipe, array, first_value);
+        Map *map = &recipe->maps[array];
+        Range bounds = transfer->problem->bounds.maps[array];
+        map->base = map->low = map->high = fmin(fmax(first_value, bounds.low), bounds.high);
+        recipe_settle_followers(recipe, array);
     } else if (array < GIVEN_VELOCITY) {
         recipe->maps[array].cells = place_of(transfer, sample, number);
     }
@@ -166,28 +142,33 @@ static bool reaches_open_side(const GivenSizes *sizes) {
 bool solver_take_given(Solver *solver, RecipeBook *book, const GivenArray arrays[MAX_GIVEN], int64_t first,
                        BadValue *bad, Error *error) {
     const Problem *problem = &solver->setup.problem;
-    Transfer transfer = {solver, problem, (int)book->recipe_count, .cells = problem_cells(problem),
+    Queue *queue = &solver->queue;
+    int samples = (int)book->recipe_count;
+    Transfer transfer = {solver, problem, samples, .cells = problem_cells(problem),
                          .offset = book->number_count};
     bad->recipe = -1;
     list_arrays(&transfer, arrays);
     if (!transfer.count) return true;
-    GivenCheck *checks = calloc((size_t)transfer.count * (size_t)transfer.samples, sizeof *checks);
+    // The checks lie behind the cells, and the sizes behind the checks.
     bool can_cut = problem->is_motion_given && problem_has_side(problem, SIDE_OPEN);
-    if (can_cut) transfer.sizes = calloc((size_t)transfer.samples, sizeof *transfer.sizes);
-    bool taken = checks && (transfer.sizes || !can_cut) ? take_all(&transfer, arrays, first, checks, error)
-                                                        : error_no_memory(error);
-    for (int s = 0; s < transfer.samples; s++) {
-        for (int n = 0; taken && bad->recipe < 0 && n < transfer.count; n++) {
-            const GivenCheck *check = &checks[(ptrdiff_t)n * transfer.samples + s];
-            if (check->is_bad)
-                taken = find_bad_value(&transfer, s, n, bad, error);
-            else
-                complete(&transfer, &book->recipes[s], s, n, check->first_value);
+    int64_t end = place_of(&transfer, samples, 0), count = (int64_t)transfer.count * samples;
+    size_t bytes = sizeof(GivenCheck) * (size_t)count + (can_cut ? sizeof(GivenSizes) * (size_t)samples : 0);
+    SCOPED(memory_free) GivenCheck *checks = queue_calloc(queue, (int64_t)bytes, 1);
+    transfer.numbers = buffer_reserve(&solver->numbers, queue, sizeof(double) * (size_t)end + bytes);
+    if (queue_halted(queue)) return queue_finish(queue, error);
+    GivenCheck *on_device = (GivenCheck *)(transfer.numbers + end);
+    queue_clear(queue, on_device, bytes);
+    take_all(&transfer, arrays, first, on_device, can_cut ? (GivenSizes *)(on_device + count) : NULL);
+    queue_download(queue, checks, on_device, bytes);
+    if (!queue_finish(queue, error)) return false;
+    for (int s = 0; s < samples && bad->recipe < 0; s++) {
+        for (int n = 0; n < transfer.count; n++) {
+            GivenCheck check = checks[(ptrdiff_t)n * samples + s];
+            if (check.is_bad) return find_bad_value(&transfer, s, n, bad, error);
+            complete(&transfer, &book->recipes[s], s, n, check.first_value);
         }
-        if (taken && bad->recipe < 0 && can_cut && reaches_open_side(&transfer.sizes[s]))
+        if (can_cut && reaches_open_side((const GivenSizes *)(checks + count) + s))
             *bad = (BadValue){s, .is_cut = true};
     }
-    free(transfer.sizes);
-    free(checks);
-    return taken;
+    return true;
 }

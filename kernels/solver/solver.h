@@ -33,8 +33,8 @@ bool setup_check(const Setup *setup, bool *agrees, Error *error);
 bool setup_check_generic(const Setup *setup, bool *agrees, Error *error);
 // Compares every cell of the mesh, the layer's too, after a few steps from noise. For METHOD_STEPS.
 bool setups_agree_on_noise(const Setup *candidate, const Setup *trusted, bool *agrees, Error *error);
-// Appends a recipe that stirs every cell and varies all that the problem lets vary.
-bool recipe_add_probe(RecipeBook *book, const Problem *problem, int variant);
+// Appends a recipe whose field is nowhere at rest, and which varies all that the problem lets vary.
+bool recipe_add_test_pattern(RecipeBook *book, const Problem *problem, int variant);
 
 typedef struct Solver Solver;
 

@@ -1,10 +1,7 @@
 // From a propagator's frames, traces and spectra to the stored outputs.
 #include "kernels/output/operations.def"
 #include "kernels/solver/state.h"
-
-static bool averages(const Problem *problem) {
-    return problem_stored_cells(problem) != problem_cells(problem);
-}
+#include "kernels/steps/arrays.h"
 
 void storing_lay_out(Solver *solver, Arena *arena) {
     const Problem *problem = &solver->setup.problem;
@@ -12,7 +9,7 @@ void storing_lay_out(Solver *solver, Arena *arena) {
     solver->device_flags = arena_take(arena, sizeof(StoreFlags) * (size_t)arena->samples);
     if (equation_scalars(problem->equation) || problem_draws_end(problem))
         solver->scalar_row = arena_field(arena, &solver->workspace.simulation.batch.grid, false);
-    if (!averages(problem)) return;
+    if (problem_stored_cells(problem) == problem_cells(problem)) return;
     int sizes[MAX_DIMS] = {problem->stored_shape[0], problem->shape[1], problem->shape[2]};
     solver->averaging_scratch = scratch_take(arena, problem->dims, sizes);
     solver->averaged = arena_view(arena, problem->dims, problem->stored_shape,
@@ -29,15 +26,21 @@ static int averaging_nodes(const void *context, int cell, Node *nodes) {
     return filter_cells(&job->grid, FILTER_MEAN, (cell + job->grid.origin) * job->width, job->width, nodes);
 }
 
+// Along an axis that is stored whole, the matrix is the identity, which costs nothing.
 void storing_open(Solver *solver) {
     const Problem *problem = &solver->setup.problem;
     solver->averaging.dims = problem->dims;
-    for (int a = 0; averages(problem) && a < problem->dims; a++) {
+    for (int a = 0; a < problem->dims; a++) {
         Averaging job = {lattice_of_grid(problem, a), (double)problem->shape[a] / problem->stored_shape[a]};
         MatrixRule rule = {job.grid, problem->stored_shape[a], filter_most_nodes(job.width), averaging_nodes,
                            &job,     .may_shift = true};
         solver->averaging.axes[a] = matrix_make(&solver->workspace.tables, a == problem->dims - 1, &rule);
     }
+}
+
+static View averaged(Solver *solver, View values) {
+    return transform_view(&solver->workspace.simulation, &solver->averaging, &solver->averaging_scratch,
+                          values, solver->averaged);
 }
 
 static View material_as_stored(Solver *solver, MapNumber map) {
@@ -46,67 +49,56 @@ static View material_as_stored(Solver *solver, MapNumber map) {
     const View *maps = simulation->batch.maps;
     bool is_filled = map == MAP_DENSITY || (map == MAP_SPEED && problem->bounds.has_one_modulus);
     if (!problem->solid_density || !is_filled) return maps[map];
-    RUN(simulation, fill_solids, batch_rows(&simulation->batch, OVER_DOMAIN), maps[map], maps[MAP_SOLID],
-        solver->workspace.work, map, problem->solid_density);
+    RUN_ON(on_grid(simulation), fill_solids, maps[map], maps[MAP_SOLID], solver->workspace.work, map,
+           problem->solid_density);
     return solver->workspace.work;
 }
 
-static View on_configured_grid(Solver *solver, const Output *output, int frame, int component) {
+// One component of a frame, on the stored grid.
+static View values_of(Solver *solver, const Output *output, int frame, int component) {
     Simulation *simulation = &solver->workspace.simulation;
     const Batch *batch = &simulation->batch;
-    if (output->source == FROM_MATERIAL) return material_as_stored(solver, output->index);
-    if (frame) return solver->propagator->read(solver->state, output, frame, component);
-    if (!output->index) return output->components > 1 ? batch->motion[component] : batch->maps[MAP_INITIAL];
-    if (simulation->problem->starts_moving) return batch->motion[component];
-    return (View){solver->zeros};
-}
-
-static View averaged(Solver *solver, View values) {
-    if (!averages(&solver->setup.problem)) return values;
-    return transform_view(&solver->workspace.simulation, &solver->averaging, &solver->averaging_scratch,
-                          values, solver->averaged);
-}
-
-static View on_stored_grid(Solver *solver, const Output *output, int frame, int component) {
-    Simulation *simulation = &solver->workspace.simulation;
     if (output->source == FROM_SCALAR) {
-        RUN(simulation, spread_scalar, batch_rows(&simulation->batch, OVER_ONE_ROW), solver->scalar_row,
+        RUN(simulation, spread_scalar, batch_rows(batch, OVER_ONE_ROW), solver->scalar_row,
             output->index / MAX_DIMS, output->index % MAX_DIMS);
         return solver->scalar_row;
     }
-    return averaged(solver, on_configured_grid(solver, output, frame, component));
+    if (output->source == FROM_MATERIAL) return averaged(solver, material_as_stored(solver, output->index));
+    if (frame) return averaged(solver, solver->propagator->read(solver->state, output, frame, component));
+    if (output->index && !simulation->problem->starts_moving) return averaged(solver, (View){solver->zeros});
+    return averaged(solver, output->components > 1 ? batch->motion[component] : batch->maps[MAP_INITIAL]);
 }
 
-static Store store_of(const Solver *solver, int output, Placement placement) {
+static Store store_of(const Solver *solver, const Results *results, int first, int o, int place,
+                      int component) {
     const Problem *problem = &solver->setup.problem;
-    return (Store){.placement = placement,
-                   .dtype = problem->dtype,
-                   .mantissa_bits = problem->mantissa_bits,
-                   .flags = solver->device_flags,
-                   .least_value = fault_least_value(problem),
-                   .velocity_noise = fault_velocity_noise(problem),
-                   .output = output};
+    int velocity = fault_velocity_output(problem);
+    return (Store){
+        .placement = results_place(problem, results, first, o, place, component),
+        problem->dtype,
+        problem->mantissa_bits,
+        solver->device_flags,
+        fault_least_value(problem),
+        fault_velocity_noise(problem),
+        o,
+        component,
+        .is_material = solver->outputs[o].source == FROM_MATERIAL,
+        .is_velocity = o == velocity,
+        .impedance = velocity < 0 ? 0 : problem->equation->fields[solver->outputs[velocity].index].impedance};
 }
 
 void store_frame(Solver *solver, const Results *results, int first, int frame, int place) {
-    const Problem *problem = &solver->setup.problem;
     Simulation *simulation = &solver->workspace.simulation;
-    const Output *outputs = solver->outputs;
-    int velocity = fault_velocity_output(problem);
-    unsigned impedance = velocity < 0 ? 0 : problem->equation->fields[outputs[velocity].index].impedance;
-    for (int o = 0;
-         o < solver->output_count && output_is_on_grid(&outputs[o]) && !queue_halted(&solver->queue); o++)
-        for (int c = 0; c < outputs[o].components && frame < outputs[o].frames; c++) {
-            Store store = store_of(solver, o, results_place(problem, results, first, o, place, c));
+    for (int o = 0; o < solver->output_count && !queue_halted(&solver->queue); o++) {
+        const Output *output = &solver->outputs[o];
+        for (int c = 0; output_is_on_grid(output) && frame < output->frames && c < output->components; c++) {
+            Store store = store_of(solver, results, first, o, place, c);
             if (!store.placement.first) continue;
-            store.source = on_stored_grid(solver, &outputs[o], frame, c);
-            store.component = c;
-            store.is_material = outputs[o].source == FROM_MATERIAL;
-            store.is_velocity = o == velocity;
-            store.is_last_of_main = o == 0 && frame == problem->frames - 1;
-            store.impedance = o == 0 ? impedance : 0;
+            store.source = values_of(solver, output, frame, c);
+            store.is_last_of_main = o == 0 && frame == simulation->problem->frames - 1;
             simulation_run(simulation, store_operation, batch_rows(&simulation->batch, OVER_STORED), &store);
         }
+    }
 }
 
 // Moves a store on to one index of its output's first two axes.
@@ -144,13 +136,10 @@ static void store_spectrum(Solver *solver, const Output *output, Store first, Pa
 }
 
 void store_runs(Solver *solver, const Results *results, int first, Pass pass) {
-    const Problem *problem = &solver->setup.problem;
-    const Output *outputs = solver->outputs;
-    for (int o = 0; o < solver->output_count && !queue_halted(&solver->queue); o++)
-        for (int c = 0; !output_is_on_grid(&outputs[o]) && c < outputs[o].interleaved; c++) {
-            Store store = store_of(solver, o, results_place(problem, results, first, o, 0, c));
-            store.component = c;
-            (outputs[o].source == FROM_SPECTRUM ? store_spectrum : store_receivers)(solver, &outputs[o],
-                                                                                    store, pass);
-        }
+    for (int o = 0; o < solver->output_count && !queue_halted(&solver->queue); o++) {
+        const Output *output = &solver->outputs[o];
+        for (int c = 0; !output_is_on_grid(output) && c < output->interleaved; c++)
+            (output->source == FROM_SPECTRUM ? store_spectrum : store_receivers)(
+                solver, output, store_of(solver, results, first, o, 0, c), pass);
+    }
 }

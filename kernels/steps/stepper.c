@@ -3,20 +3,6 @@
 #include "kernels/resample/operations.def"
 #include "kernels/steps/operations.def"
 
-void wave_lay_out_links(Wave *wave, Arena *arena) {
-    const Mesh *mesh = &wave->mesh;
-    if (!mesh->has_links) return;
-    for (int a = 0; a < mesh->dims; a++)
-        wave->links[a] = mesh_arrays(mesh, arena, mesh->radius, &wave->link_gap);
-    wave->inverse_density = mesh_array(mesh, arena, -1);
-}
-
-void wave_lay_out_states(Wave *wave, Arena *arena) {
-    Relaxation *relaxation = &wave->relaxation;
-    if (relaxation->terms)
-        relaxation->states = mesh_arrays(&wave->mesh, arena, relaxation->terms, &relaxation->gap);
-}
-
 static void advance_plainly(Simulation *simulation, Wave *wave, int64_t steps) {
     const Mesh *mesh = &wave->mesh;
     for (; steps > 0 && !queue_halted(simulation->queue); steps--) {

@@ -23,11 +23,6 @@ static inline void wave_swap(Wave *wave) {
     wave->now = newest;
 }
 
-// With an arena for each sample: the links and the inverse density, if the mesh has links.
-void wave_lay_out_links(Wave *wave, Arena *arena);
-// With an arena for each run: the states of a relaxation whose terms are set.
-void wave_lay_out_states(Wave *wave, Arena *arena);
-
 // Takes the steps, with their probes, and counts them. On a GPU it waits now and then, so that a run can be
 // stopped.
 void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, int64_t steps);

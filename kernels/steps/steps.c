@@ -79,8 +79,9 @@ static void lay_out_runs(Steps *steps, Arena *arena) {
         wave->face_memory[a] = mesh_array(mesh, arena, a);
         wave->cell_memory[a] = mesh_array(mesh, arena, a);
     }
-    wave->relaxation.terms = steps->problem->plan.relaxations;
-    wave_lay_out_states(wave, arena);
+    Relaxation *relaxation = &wave->relaxation;
+    relaxation->terms = steps->problem->plan.relaxations;
+    if (relaxation->terms) relaxation->states = mesh_arrays(mesh, arena, relaxation->terms, &relaxation->gap);
     steps->end = next_byte(arena);
     for (int a = 0; a < mesh->dims; a++)
         if (mesh->axes[a].layer) wave->flux[a] = mesh_array(mesh, arena, a);
@@ -95,7 +96,9 @@ static void lay_out_coefficients(Steps *steps, Arena *arena) {
         wave->factor = mesh_array(mesh, arena, -1);
     else
         wave->factor = arena_view(arena, 1, NULL, row_pitch(mesh->axes[mesh->dims - 1].lattice.cells));
-    wave_lay_out_links(wave, arena);
+    for (int a = 0; mesh->has_links && a < mesh->dims; a++)
+        wave->links[a] = mesh_arrays(mesh, arena, mesh->radius, &wave->link_gap);
+    if (mesh->has_links) wave->inverse_density = mesh_array(mesh, arena, -1);
     if (mesh->has_links) steps->density = mesh_array(mesh, arena, -1);
     for (int a = 0; a < mesh->dims; a++) {
         if (mesh->has_links) steps->buoyancy[a] = mesh_array(mesh, arena, -1);

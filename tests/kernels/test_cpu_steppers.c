@@ -138,7 +138,7 @@ static void expect_plain_bits(unsigned number, Size size) {
     tuned.threads = pick(&seed, 1, 3);
 
     RecipeBook book = {0};
-    for (int s = 0; s < plain.batch; s++) assert_true(recipe_add_probe(&book, &plain.problem, s));
+    for (int s = 0; s < plain.batch; s++) assert_true(recipe_add_test_pattern(&book, &plain.problem, s));
     void *wanted = solved(&plain, &book), *got = solved(&tuned, &book);
     if (!is_stirred(&plain.problem, plain.batch, wanted)) fail_msg("problem %u is at rest", number);
     if (memcmp(got, wanted, results_bytes(&plain.problem, ARRANGE_FIELDS, plain.batch)) != 0)

@@ -189,7 +189,7 @@ bool case_recipes(const Case *self, int round, const Problem *problem, RecipeBoo
     Dice dice = ~dice_of(self, round);
     int samples = self->samples ? self->samples : between(&dice, 1, 5 - self->dims);
     for (int s = 0; s < samples; s++)
-        if (!recipe_add_probe(book, problem, s % 7) ||
+        if (!recipe_add_test_pattern(book, problem, s % 7) ||
             (problem->has_emitters && !problem->shots && !scatter_emitters(&dice, book, problem)))
             return false;
     return true;

@@ -159,7 +159,7 @@ static void a_stopped_solver_says_so(void **state) {
     problem.steps = 1 << 30;
     Setup setup = fastest_setup(&problem, &gpu, 1);
     RecipeBook book = {0};
-    assert_true(recipe_add_probe(&book, &problem, 0));
+    assert_true(recipe_add_test_pattern(&book, &problem, 0));
     Error error;
     int stop = 0;
     Solver *solver = solver_create(&setup, &stop, &error);
@@ -209,7 +209,7 @@ static void resident_takes_what_each_card_has_room_for(void **state) {
 
 static int launches_of(const Problem *problem) {
     RecipeBook book = {0};
-    assert_true(recipe_add_probe(&book, problem, 0));
+    assert_true(recipe_add_test_pattern(&book, problem, 0));
     Setup setup = fastest_setup(problem, &gpu, 1);
     char path[] = "/tmp/wavegen-launches-XXXXXX";
     int file = mkstemp(path);
