@@ -33,7 +33,7 @@ const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *
     BatchBuffer *buffer = delivery.buffer;
     LentBatch *batch = malloc(sizeof *batch);
     if (!batch) {
-        buffer_drop(buffer);
+        batch_buffer_drop(buffer);
         return (void)error_no_memory(error), NULL;
     }
     batch->buffer = buffer;
@@ -51,7 +51,7 @@ const wavegen_batch *batch_create(const Items *items, Delivery delivery, Error *
 
 void wavegen_batch_release(const wavegen_batch *batch) {
     if (!batch) return;
-    buffer_drop(((const LentBatch *)batch)->buffer);
+    batch_buffer_drop(((const LentBatch *)batch)->buffer);
     free((void *)batch);
 }
 
@@ -89,7 +89,7 @@ typedef struct {
 
 static void tensor_free(LentTensor *lent) {
     if (!lent) return;
-    buffer_drop(lent->buffer);
+    batch_buffer_drop(lent->buffer);
     free(lent);
 }
 
@@ -120,7 +120,7 @@ static LentTensor *tensor_create(const wavegen_array *array, BatchBuffer *buffer
     else
         lent->legacy = (DLManagedTensor){.dl_tensor = tensor, .manager_ctx = lent, .deleter = delete_legacy};
     lent->buffer = buffer;
-    buffer_hold(buffer);
+    batch_buffer_hold(buffer);
     return lent;
 }
 

@@ -214,7 +214,7 @@ static void end_call(wavegen_solver *solver) {
     __atomic_store_n(&solver->stop, 1, __ATOMIC_RELAXED);
     (void)executor_wait(solver->executor, &solver->job, -1);
     __atomic_store_n(&solver->stop, 0, __ATOMIC_RELAXED);
-    buffer_drop(solver->buffer);
+    batch_buffer_drop(solver->buffer);
     solver->buffer = NULL;
 }
 
@@ -320,7 +320,7 @@ wavegen_status wavegen_solver_wait(wavegen_solver *solver, double seconds, const
             solver->tapes.number = solver->derivative.tape;
             solver->tapes.wanted = solver->derivative.wanted;
         }
-        buffer_hold(solver->buffer);
+        batch_buffer_hold(solver->buffer);
         *batch = batch_create(result_items(solver), (Delivery){solver->buffer, .count = solver->call.count},
                               &error);
     }

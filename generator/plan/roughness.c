@@ -146,7 +146,7 @@ static bool measure_pilots(Classifier *classifier, const Pilots *pilots, const i
 
 static bool is_drawn(const Ensemble *ensemble, MapNumber map) {
     for (int f = 0; f < ensemble->family_count; f++)
-        if (map == MAP_INITIAL ? !ensemble->families[f].part_count && !ensemble->problem.shots
+        if (map == MAP_INITIAL ? !ensemble->families[f].part_count
                                : ensemble_materials(ensemble, f)[map].type == &given_medium)
             return false;
     return true;

@@ -135,11 +135,11 @@ void pool_close(Pool *pool) {
     pool_leave(pool);
 }
 
-void buffer_hold(BatchBuffer *buffer) {
+void batch_buffer_hold(BatchBuffer *buffer) {
     __atomic_fetch_add(&buffer->holders, 1, __ATOMIC_RELAXED);
 }
 
-void buffer_drop(BatchBuffer *buffer) {
+void batch_buffer_drop(BatchBuffer *buffer) {
     Pool *pool = buffer->pool;
     if (pool->process != getpid() || __atomic_sub_fetch(&buffer->holders, 1, __ATOMIC_ACQ_REL) > 0) return;
     BufferList orphans = {0};

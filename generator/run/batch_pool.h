@@ -39,7 +39,7 @@ void pool_close(Pool *pool);
 BatchBuffer *pool_take(Pool *pool, Error *error);
 
 // From any thread. In a forked child, which has no device and may find the lock taken, dropping does nothing.
-void buffer_hold(BatchBuffer *buffer);
-void buffer_drop(BatchBuffer *buffer);
+void batch_buffer_hold(BatchBuffer *buffer);
+void batch_buffer_drop(BatchBuffer *buffer);
 
 #endif

@@ -221,9 +221,9 @@ void stream_destroy(Stream *stream) {
     if (!stream) return;
     __atomic_store_n(&stream->stop, 1, __ATOMIC_RELAXED);
     executor_destroy(stream->executor);
-    if (stream->batch.buffer) buffer_drop(stream->batch.buffer);
+    if (stream->batch.buffer) batch_buffer_drop(stream->batch.buffer);
     for (int64_t number = stream->head; number < stream->tail; number++)
-        buffer_drop(block_at(stream, number)->buffer);
+        batch_buffer_drop(block_at(stream, number)->buffer);
     for (StreamDevice *own = stream->devices; own < stream->devices + stream->device_count; own++) {
         if (own->batches) own->gathering.device.backend->close(&own->gathering);
         pool_close(own->batches);
@@ -306,14 +306,14 @@ static bool take_items(Stream *stream, int most, Error *error) {
     if (block->used + (stream->shuffled ? left : count) > block->job.failed_at * per_sample)
         return job_succeeded(&block->job, error);
     if (!stream->batches.bytes) {
-        buffer_hold(block->buffer);
+        batch_buffer_hold(block->buffer);
         stream->batch = (Delivery){block->buffer, (int)block->used, count};
     } else if (!gather(stream, block, count, error)) {
         return false;
     }
     block->used += count;
     if (count < left) return true;
-    buffer_drop(block->buffer);
+    batch_buffer_drop(block->buffer);
     stream->head++;
     Error ignored; // the items in hand are good, and the next call tries again
     (void)fill_ring(stream, &ignored);

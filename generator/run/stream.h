@@ -27,7 +27,7 @@ typedef struct {
 // So many samples in a row fill whole batches, and are shuffled together.
 int stream_group(const StreamOrder *order);
 
-// Some rows of a buffer. Whoever gets them holds the buffer, and must call buffer_drop.
+// Some rows of a buffer. Whoever gets them holds the buffer, and must call batch_buffer_drop.
 typedef struct {
     BatchBuffer *buffer;
     int first, count;

@@ -86,28 +86,28 @@ static BatchBuffer *take_and_use(Pool *pool) {
 }
 
 static void reuse_follows_a_drain_that_serves_several_buffers(void **state) {
-    for (int i = 0; i < 400; i++) buffer_drop(take_and_use(*state));
+    for (int i = 0; i < 400; i++) batch_buffer_drop(take_and_use(*state));
     assert_in_range(allocations, 1, 8);
     assert_in_range(drains, 1, 400 / 8);
 }
 
 static void a_held_buffer_is_never_lent_again(void **state) {
     BatchBuffer *held = take_and_use(*state);
-    buffer_hold(held);
-    buffer_drop(held);
+    batch_buffer_hold(held);
+    batch_buffer_drop(held);
     for (int i = 0; i < MANY; i++) {
         BatchBuffer *buffer = take_and_use(*state);
         assert_ptr_not_equal(buffer, held);
-        buffer_drop(buffer);
+        batch_buffer_drop(buffer);
     }
-    buffer_drop(held);
+    batch_buffer_drop(held);
 }
 
 static void a_surplus_is_freed(void **state) {
     BatchBuffer *held[MANY];
     for (int i = 0; i < MANY; i++) held[i] = take_and_use(*state);
-    for (int i = 0; i < MANY; i++) buffer_drop(held[i]);
-    buffer_drop(take_and_use(*state));
+    for (int i = 0; i < MANY; i++) batch_buffer_drop(held[i]);
+    batch_buffer_drop(take_and_use(*state));
     assert_in_range(allocations, 1, SPARES + 8);
 }
 
@@ -118,12 +118,12 @@ static void a_full_device_is_an_error_only_while_all_is_held(void **state) {
     assert_null(pool_take(*state, &error));
     assert_non_null(strstr(error.message, "hold on to fewer"));
     assert_non_null(strstr(error.message, "the card is full"));
-    buffer_drop(only);
-    buffer_drop(take_and_use(*state));
+    batch_buffer_drop(only);
+    batch_buffer_drop(take_and_use(*state));
 }
 
 static void a_failed_drain_lends_nothing(void **state) {
-    for (int i = 0; i < 8; i++) buffer_drop(take_and_use(*state));
+    for (int i = 0; i < 8; i++) batch_buffer_drop(take_and_use(*state));
     drain_fails = true;
     Error error;
     assert_null(pool_take(*state, &error));
@@ -131,7 +131,7 @@ static void a_failed_drain_lends_nothing(void **state) {
 }
 
 static void *drop_buffer(void *buffer) {
-    buffer_drop(buffer);
+    batch_buffer_drop(buffer);
     return NULL;
 }
 
