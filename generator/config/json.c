@@ -114,8 +114,8 @@ bool json_path(Text *text, const cJSON *root, const cJSON *node) {
     return false;
 }
 
-// Returns whether they differ, and then moves the pair down to the first of their members that do. Either is
-// NULL where it is absent. Lists are compared as a whole, unless they hold equally many objects.
+// Returns whether the two differ. If so, the pair becomes the first of their members that do, one of which is
+// NULL if it is absent. Lists are compared as a whole, unless they hold equally many objects.
 static bool find_difference(const cJSON *pair[2]) {
     const cJSON *a = pair[0], *b = pair[1];
     if (!a || !b || json_marked(a, MARK_COSMETIC)) return (a || b) && !json_marked(a ? a : b, MARK_COSMETIC);

@@ -21,7 +21,7 @@ void json_mark(cJSON *node, unsigned marks);
 // Gives a whole tree this line and these marks.
 void json_place(cJSON *node, int line, unsigned marks);
 
-// Spoils the text. `name` stands for it in messages.
+// Overwrites parts of the text. `name` stands for it in messages.
 cJSON *json_parse(Text *text, const char *name, Error *error);
 
 // A member in any letter case, such as "end" or "time.end"; or NULL. `object` may be anything, or NULL.

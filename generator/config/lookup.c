@@ -8,17 +8,15 @@ const cJSON *lookup(const cJSON *object, const char *key) {
 }
 
 const char *lookup_string(const cJSON *object, const char *key) {
-    const cJSON *node = lookup(object, key);
-    return cJSON_IsString(node) ? node->valuestring : NULL;
+    return cJSON_GetStringValue(lookup(object, key));
 }
 
 double lookup_number(const cJSON *object, const char *key) {
-    const cJSON *node = lookup(object, key);
-    return cJSON_IsNumber(node) ? node->valuedouble : NAN;
+    return cJSON_GetNumberValue(lookup(object, key));
 }
 
 bool node_integer(const cJSON *node, int64_t min, int64_t max, int64_t *value) {
-    double number = cJSON_IsNumber(node) ? node->valuedouble : NAN;
+    double number = cJSON_GetNumberValue(node);
     if (!(number >= (double)min && number <= (double)max && number == floor(number))) return false;
     *value = (int64_t)number;
     return true;

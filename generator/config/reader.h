@@ -26,10 +26,10 @@ typedef struct {
     // For a key's own functions: the JSON object that it is in, and the struct that its table fills.
     const cJSON *parent;
     void *object;
-    Text warnings;              // each ends in a NUL
-    struct File *files;         // the sources and media that are open, as a list
-    struct MediumScope *medium; // NULL outside a medium
-    int family;                 // the one that is being read; -1 before the first
+    Text warnings;       // each ends in a NUL
+    struct File *files;  // the sources and media that are open, as a list
+    struct Part *medium; // the typed one that is being read, or NULL
+    int family;          // the one that is being read; -1 before the first
 } Reader;
 
 // ---- Keys

@@ -99,16 +99,11 @@ static double read_number(Reader *reader, const Key *key, const cJSON *node) {
                 !whole && key->flags & KEY_LENGTH ? ", in the units of grid.spacing" : "");
 }
 
-static void read_double(Reader *reader, const Key *key, cJSON *node, void *field) {
-    *(double *)field = read_number(reader, key, node);
-}
-
-static void read_int(Reader *reader, const Key *key, cJSON *node, void *field) {
-    *(int *)field = (int)read_number(reader, key, node);
-}
-
-static void read_int64(Reader *reader, const Key *key, cJSON *node, void *field) {
-    *(int64_t *)field = (int64_t)read_number(reader, key, node);
+static void read_plain_number(Reader *reader, const Key *key, cJSON *node, void *field) {
+    double number = read_number(reader, key, node);
+    if (key->type == &key_int) *(int *)field = (int)number;
+    if (key->type == &key_int64) *(int64_t *)field = (int64_t)number;
+    if (key->type == &key_number) *(double *)field = number;
 }
 
 static void read_range(Reader *reader, const Key *key, cJSON *node, void *field) {
@@ -119,9 +114,9 @@ static void read_range(Reader *reader, const Key *key, cJSON *node, void *field)
     *(Range *)field = (Range){ends[0], ends[1]};
 }
 
-const KeyType key_number = {read_double, "<number>", sizeof(double)};
-const KeyType key_int = {read_int, "<number>", sizeof(int)};
-const KeyType key_int64 = {read_int64, "<number>", sizeof(int64_t)};
+const KeyType key_number = {read_plain_number, "<number>", sizeof(double)};
+const KeyType key_int = {read_plain_number, "<number>", sizeof(int)};
+const KeyType key_int64 = {read_plain_number, "<number>", sizeof(int64_t)};
 const KeyType key_sizes = {LIST_OF(key_int, 2, 3, "two or three sizes, such as [128, 128]")};
 const KeyType key_range = {read_range, "<items>", .item = &key_number, 2, 2, "[low, high]"};
 

@@ -1,7 +1,6 @@
 #include "generator/base/hash.h"
 #include "generator/ensemble/files/file.h"
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/splits.h"
 #include "generator/ensemble/survey/survey.h"

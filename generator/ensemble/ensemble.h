@@ -5,7 +5,7 @@
 #include "generator/base/text.h"
 #include "generator/config/distribution.h"
 #include "generator/config/source.h"
-#include "generator/ensemble/label_error.h"
+#include "generator/ensemble/plan_json.h"
 #include "kernels/core/recipe.h"
 #include "kernels/equations/description.h"
 
@@ -30,7 +30,7 @@ typedef enum { SCALE_LINEAR, SCALE_LOG } ValueScale;
 typedef enum { OBSTACLES_IGNORE, OBSTACLES_AVOID } Obstacles;
 
 // A source, a medium or a wavelet, with its settings: see part.h.
-typedef struct {
+typedef struct Part {
     const PartType *type; // NULL for a medium that is one value a sample
     void *settings;       // the type's own struct
     MapNumber map;        // the material that a medium fills; MAP_INITIAL for a source
@@ -40,9 +40,10 @@ typedef struct {
     double highest;       // the highest frequency that matters in a wavelet
     double duration;      // the time by which a wavelet has died away
     // The rest is a medium's.
+    struct Part *outer; // the medium that it lies within, or NULL
     Distribution value; // drawn once a sample, if the medium has no type
     Range range;        // of its values, including those of the media within it
-    Range own_range;    // of the values that it draws itself
+    Range own_range;    // of the values that it draws itself, which its key "range" gives
     ValueScale scale;
     bool is_sharp, has_obstacles;
     bool is_mask;      // of solids
@@ -93,7 +94,7 @@ typedef struct {
     Part wavelet;
     Distribution amplitude;
     Distribution force[MAX_DIMS]; // absent for an explosion, and outside solids
-    // In a phased array they fire together, once for each angle or focus: see survey/array.c.
+    // In a phased array they fire together, once for each angle or focus: see survey/phased_array.c.
     int firings; // 0 if they are no array
     LIST(Distribution) angles;
     Positions foci;

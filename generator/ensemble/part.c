@@ -26,7 +26,7 @@ const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *ty
 }
 
 void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, const Key *shared) {
-    const PartType *type = part->type;
+    const PartType *type = part->type = read_type(reader, node, types);
     part->settings = type->size ? reader_allocate(reader, 1, type->size, NULL) : part;
     const Key *keys =
         TABLE({INCLUDE(type_keys)}, {INCLUDE(shared)}, {INCLUDE(type->keys), .object = part->settings});

@@ -63,7 +63,7 @@ struct PartType {
 // Each list ends in NULL.
 extern const PartType *const source_types[], *const wavelet_types[];
 extern const PartType *const medium_types[], *const obstacle_types[];
-extern const PartType mixture_source, given_medium, file_medium;
+extern const PartType mixture_source, given_medium, file_medium, halves_medium;
 
 // ---- Reading
 
@@ -75,7 +75,7 @@ extern const PartType mixture_source, given_medium, file_medium;
 // clang-format on
 
 const PartType *read_type(Reader *reader, cJSON *node, const PartType *const *types);
-// Reads a part whose type is known, and is one of `types`. Before its own keys it has the `shared` ones,
+// Reads a part of one of these types. Before its own keys it has the `shared` ones,
 // which fill the Part.
 void read_part(Reader *reader, cJSON *node, const PartType *const *types, Part *part, const Key *shared);
 // Appends a schema for each type, as items of a list. describe_types takes the key type's `types` and `keys`.
@@ -87,8 +87,6 @@ void derive_along_x(const Reader *reader, Text *fallback); // the unit vector
 const char *unless_waves(Reader *reader);
 const char *unless_elastic(Reader *reader);
 extern const KeyType key_direction; // a key_vector that is not always zero
-// The materials of the `medium`, or of the family, that is being read.
-const Part *reader_materials(const Reader *reader);
 
 // ---- Drawing
 

@@ -38,7 +38,7 @@ bool part_is_emitter(const Part *part) {
 static void draw_sources(Draw draw) {
     const Family *family = &draw.ensemble->families[draw.family];
     bool is_given = draw.given >> MAP_INITIAL & 1;
-    if (family->part_count && !family->parts->type->draw) return; // shots have a record of their own
+    if (family->part_count && !family->parts->type->draw) return; // they are shots, which draw_survey draws
     if (!is_given) draw_direction(&draw, "direction", family->direction, recipe_latest(draw.book)->direction);
     draw_record(&draw, "'sources': [");
     for (int p = 0; p < family->part_count; p++) {
@@ -93,7 +93,7 @@ static void draw_recipe(Draw draw) {
     draw_record(&draw, "}");
 }
 
-// Removes the latest sample, before which the book was `before` and the record so long.
+// Undoes the latest draw. Before it, the book was `before` and the record was `recorded` bytes long.
 static void take_back(const Draw *draw, const RecipeBook *before, size_t recorded) {
     recipe_book_rewind(draw->book, before);
     if (draw->record) text_cut(draw->record, recorded);
@@ -167,7 +167,8 @@ static void draw_sample(Draw draw) {
         draw_for_split(draw);
         return;
     }
-    // What is not given must be that of the dataset's sample, so a trial of the whole finds its address.
+    // The rest must equal that of the dataset's sample, which may have been drawn again for its split. A
+    // trial with nothing given finds how often.
     const RecipeBook before = *draw.book;
     Draw whole = draw;
     whole.given = 0, whole.is_trial = true, whole.record = NULL;

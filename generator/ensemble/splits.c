@@ -48,7 +48,7 @@ Split splits_owner(const Ensemble *ensemble, uint64_t content) {
     return split_by_hash(content, ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS);
 }
 
-// Returns whether the trials suggest under some hundreds of samples that can recur.
+// Returns whether it has samples that can recur, and the trials suggest that those are at most some hundreds.
 static bool try_family(Reader *reader, int number, Trials *trials) {
     Ensemble *ensemble = reader->ensemble;
     Family *family = &ensemble->families[number];

@@ -8,7 +8,7 @@ const PartType *const source_types[] = {&point_source,        &front_source,   &
                                         &array_source,        &mixture_source, NULL};
 
 extern const PartType layers_medium, inclusions_medium, maze_medium, bumps_medium, strata_medium,
-    corners_medium, halves_medium, choice_medium, random_field_medium, power_law_medium;
+    corners_medium, choice_medium, random_field_medium, power_law_medium;
 const PartType *const medium_types[] = {&layers_medium,
                                         &inclusions_medium,
                                         &maze_medium,

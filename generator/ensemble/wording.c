@@ -31,50 +31,36 @@ void word_count(Text *text, int64_t count, const char *singular) {
 }
 
 void word_distribution(Text *text, const Distribution *distribution) {
-    switch (distribution->kind) {
-    case DISTRIBUTION_ABSENT:
-    case DISTRIBUTION_CONSTANT:
-        text_printf(text, "%g", distribution->low);
-        break;
-    case DISTRIBUTION_UNIFORM:
-    case DISTRIBUTION_LOGUNIFORM:
-    case DISTRIBUTION_INTEGERS:
-        text_printf(text, "%g to %g%s", distribution->low, distribution->high,
-                    distribution->kind == DISTRIBUTION_LOGUNIFORM ? " (log-uniform)" : "");
-        break;
-    case DISTRIBUTION_NORMAL:
+    DistributionKind kind = distribution->kind;
+    if (kind == DISTRIBUTION_NORMAL)
         text_printf(text, "%g ± %g (normal)", distribution->mean, distribution->deviation);
-        break;
-    case DISTRIBUTION_CHOICE:
-        for (int i = 0; i < distribution->choice_count && i < CHOICES_LISTED; i++)
-            text_printf(text, "%s%g", i ? " or " : "", distribution->choices[i]);
-        if (distribution->choice_count > CHOICES_LISTED) text_add(text, " or …");
-        break;
-    }
+    else if (kind == DISTRIBUTION_ABSENT || kind == DISTRIBUTION_CONSTANT)
+        text_printf(text, "%g", distribution->low);
+    else if (kind != DISTRIBUTION_CHOICE)
+        text_printf(text, "%g to %g%s", distribution->low, distribution->high,
+                    kind == DISTRIBUTION_LOGUNIFORM ? " (log-uniform)" : "");
+    for (int i = 0; i < distribution->choice_count && i < CHOICES_LISTED; i++)
+        text_printf(text, "%s%g", i ? " or " : "", distribution->choices[i]);
+    if (distribution->choice_count > CHOICES_LISTED) text_add(text, " or …");
 }
 
 void word_medium(Text *text, const Ensemble *ensemble, MapNumber map) {
-    const Part *medium = &ensemble->materials[map];
-    if (ensemble->problem.equation->materials[map].is_mask) {
+    const Problem *problem = &ensemble->problem;
+    Range range = problem->bounds.maps[map];
+    if (problem->equation->materials[map].is_mask) {
         text_printf(text, "1 in %s obstacles, where the field is 0",
-                    ensemble->problem.obstacles == SIDE_WALL ? "rigid" : "free");
-        if (ensemble->problem.solid_density)
-            text_printf(text, " and the stored density is %g", ensemble->problem.solid_density);
-        return;
-    }
-    if (ensemble->family_materials) {
-        Range range = ensemble->problem.bounds.maps[map];
+                    problem->obstacles == SIDE_WALL ? "rigid" : "free");
+        if (problem->solid_density)
+            text_printf(text, " and the stored density is %g", problem->solid_density);
+    } else if (ensemble->family_materials) {
         text_printf(text, "%g", range.low);
         if (range.low < range.high) text_printf(text, " to %g, depending on the family", range.high);
-        return;
-    }
-    if (ensemble->problem.variation[map] == VARIES_BY_CELL) {
-        Range range = ensemble->problem.bounds.maps[map];
+    } else if (problem->variation[map] == VARIES_BY_CELL) {
         text_printf(text, "%g to %g, varying in space", range.low, range.high);
-        return;
+    } else {
+        word_distribution(text, &ensemble->materials[map].value);
+        if (range.low < range.high) text_add(text, ", one value a sample");
     }
-    word_distribution(text, &medium->value);
-    if (medium->value.low < medium->value.high) text_add(text, ", one value a sample");
 }
 
 void word_times(Text *text, const Problem *problem) {

@@ -54,7 +54,7 @@ bool file_open(Reader *reader, cJSON *node, File *file) {
 
 // Puts the file's own range right after the type, as if it had been typed.
 static void supply_range(Reader *reader, cJSON *node, Part *part, const InputSummary *summary) {
-    part->range = (Range){summary->lowest, summary->highest};
+    part->own_range = (Range){summary->lowest, summary->highest};
     Text *json = reader_text(reader);
     text_add_numbers(json, (const double[]){summary->lowest, summary->highest}, 2);
     const cJSON *range = reader_supply(reader, node, "range", reader_string(reader, json));
@@ -80,7 +80,7 @@ static void check_medium_values(Reader *reader, cJSON *node, Part *part, const F
                     lowest, (long long)file->summary.lowest_entry, highest, least, MEDIUM_MAX);
     } else if (!json_get(node, "range")) {
         supply_range(reader, node, part, &file->summary);
-    } else if (lowest < part->range.low * (1 - 1e-7) || highest > part->range.high * (1 + 1e-7)) {
+    } else if (lowest < part->own_range.low * (1 - 1e-7) || highest > part->own_range.high * (1 + 1e-7)) {
         // The factors allow for a float32 file, which holds a typed bound only to its own precision.
         reader_fail(reader, json_get(node, "range"),
                     "the file's values run from %.9g to %.9g; widen the range, or leave it out", lowest,
@@ -90,7 +90,7 @@ static void check_medium_values(Reader *reader, cJSON *node, Part *part, const F
 
 static void check_source_values(Reader *reader, const cJSON *node, const File *file) {
     const InputSummary *summary = &file->summary;
-    // Space that was set aside in one piece and then filled only in part reads as zeros.
+    // A file that was allocated whole, and then written only in part, reads as zeros from there on.
     if (summary->zero_entry >= 0 && !file->request.keep_missing)
         reader_fail(reader, json_get(node, "path"),
                     "entry %lld of %s is all zero, as if it was never written; complete the file, or set "
@@ -102,10 +102,12 @@ static void check_source_values(Reader *reader, const cJSON *node, const File *f
                          1.7 * sqrt(3 / summary->roughness) * problem_narrowest_cell(reader->problem));
 }
 
-static void add_to_list(Reader *reader, cJSON *node, File *file) {
+static void add_to_list(Reader *reader, cJSON *node, const Part *part) {
+    File *file = part->settings;
+    while (part->outer) part = part->outer;
     file->node = node;
     file->family = reader->family;
-    file->material = file->map == MAP_INITIAL ? NULL : reader_materials(reader)[file->map].settings;
+    file->material = part->settings;
     file->origin = file->summary.content;
     File **end = &reader->files;
     for (; *end; end = &(*end)->next, file->number++)
@@ -134,13 +136,13 @@ static void check_file(Reader *reader, cJSON *node, Part *part) {
     for (int side = 0; part->map == MAP_INITIAL && !request->crop && side < 2 * problem->dims; side++)
         request->is_zero_beyond[side / 2][side % 2] = problem->sides[side / 2][side % 2] == SIDE_OPEN;
     if (!file_open(reader, node, file)) return;
-    // It stays last, also after a `content` that was not typed.
+    // `content` may have just been added, and must come before this in the resolved config.
     if (json_get(node, "first_entry")) json_move_last(node, json_get(node, "first_entry"));
     long long entries = file->summary.entries;
     if (file->index.high >= (double)entries)
         reader_fail(reader, json_get(node, "index"), "there are only %lld entries; use 0 to %lld", entries,
                     entries - 1);
-    add_to_list(reader, node, file);
+    add_to_list(reader, node, part);
     if (part->map == MAP_INITIAL)
         check_source_values(reader, node, file);
     else

@@ -51,7 +51,7 @@ struct File {
     cJSON *node;
     MapNumber map;
     int family;           // the family that holds a source
-    const void *material; // for a medium, the settings of the outermost medium that holds it
+    const void *material; // the settings of the outermost medium that holds it
     int number;           // among the config's files, in the order of reading
     File *next;
     unsigned splits; // of all the families whose samples have it

@@ -41,10 +41,10 @@ static const Key halves_keys[] = {
     {KEY(Halves, axis), "'any'", "The axis along which the halves follow one another.",
      WORDS("x", "y", "z", "any"), .check = check_axis},
     {KEY(Halves, cut), "{'uniform': [0.1, 0.9]}", "Where they meet, as a fraction of that axis.", 0, 1},
-    {"first", &key_half_medium, offsetof(Halves, first), NULL,
+    {"first", &key_material, offsetof(Halves, first), NULL,
      "Before the cut: a number, a distribution or a typed medium.", 0, MEDIUM_MAX,
      KEY_BOUNDED | KEY_REQUIRED},
-    {"second", &key_half_medium, offsetof(Halves, second), NULL,
+    {"second", &key_material, offsetof(Halves, second), NULL,
      "Beyond the cut. By default another draw of the first.", 0, MEDIUM_MAX, KEY_BOUNDED},
     {0},
 };

@@ -13,7 +13,7 @@ static void check_given(Reader *reader, cJSON *node, Part *part) {
         reader_fail(reader, node,
                     "only a wavegen.Solver can be given arrays; here use a medium that is drawn, or save "
                     "them and use the type \"file\"");
-    if (reader->medium->is_inner)
+    if (part->outer)
         reader_fail(reader, node, "a given medium cannot lie within another; give the whole of it");
 }
 

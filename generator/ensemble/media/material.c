@@ -12,15 +12,15 @@ void check_axis(Reader *reader, cJSON *node) {
 }
 
 static void derive_scale(const Reader *reader, Text *fallback) {
-    text_add_quoted(fallback, scale_words[reader->medium->part->scale]);
+    text_add_quoted(fallback, scale_words[reader->medium->scale]);
 }
 
 static const char *unless_drawn(Reader *reader) {
-    return reader->medium->part->type->why_no_scale;
+    return reader->medium->type->why_no_scale;
 }
 
 static const Key range_keys[] = {
-    {KEY(Part, range), NULL,
+    {NAMED("range", Part, own_range), NULL,
      "The lowest and highest value that it draws. Within another medium, by default that one's. A file of "
      "arrays needs none.",
      0, MEDIUM_MAX},
@@ -31,59 +31,55 @@ static const Key range_keys[] = {
     {0},
 };
 
-// The reader's scope is the part's own, and `outer` is the medium around it or NULL.
-static void read_typed(Reader *reader, cJSON *node, Part *part, const Part *outer) {
-    const MediumScope *scope = reader->medium;
+// How many `halves` it lies within.
+static int halvings(const Part *part) {
+    return part->outer ? halvings(part->outer) + (part->outer->type == &halves_medium) : 0;
+}
+
+static void read_typed(Reader *reader, cJSON *node, Part *part) {
     part->type = read_type(reader, node, medium_types);
-    if (part->type == &file_medium && scope->halvings)
+    if (part->type == &file_medium && halvings(part))
         reader_fail(reader, node, "a file cannot fill a half; join the two halves in the file itself");
-    if (outer && part->type != &file_medium && !json_get(node, "range"))
-        part->range = outer->range, part->scale = outer->scale;
+    if (part->outer && part->type != &file_medium && !json_get(node, "range"))
+        part->own_range = part->outer->own_range, part->scale = part->outer->scale;
     part->variation = VARIES_BY_CELL;
     part->is_sharp = !part->type->is_smooth;
     part->has_obstacles = part->type->has_obstacles;
+    part->range = (Range){INFINITY, 0}; // the media within it widen this as they are read
+    reader->medium = part;
     read_part(reader, node, medium_types, part, range_keys);
-    if (part->type->only_combines) {
-        if (scope->inner_range.low < INFINITY) part->range = scope->inner_range;
-        return;
-    }
-    if (part->scale == SCALE_LOG && part->range.low == 0 && part->range.high > 0)
+    reader->medium = part->outer;
+    if (part->type->only_combines) return;
+    if (part->scale == SCALE_LOG && part->own_range.low == 0 && part->own_range.high > 0)
         reader_fail(reader, node, "a log scale needs a range above 0; use \"linear\"");
-    if (part->range.high == 0 && !json_get(node, "range"))
+    if (part->own_range.high == 0 && !json_get(node, "range"))
         reader_fail(reader, node,
                     "the key \"range\" is missing; add the lowest and highest value, such as [1, 2]");
-    part->own_range = part->range;
-    part->range = range_join(part->range, scope->inner_range);
+    part->range = range_join(part->range, part->own_range);
 }
 
 static void read_material(Reader *reader, const Key *key, cJSON *node, void *field) {
-    MediumScope *outer = reader->medium;
-    Part *part = field;
-    int halvings = outer->halvings + (key->type == &key_half_medium);
-    if (halvings > MAX_HALVINGS)
+    Part *part = field, *outer = reader->medium;
+    *part = (Part){.map = outer ? outer->map : (MapNumber)(key->offset / sizeof *part), .outer = outer};
+    if (halvings(part) > MAX_HALVINGS)
         reader_fail(reader, node, "halves can lie at most %d deep; use fewer levels", MAX_HALVINGS);
-    part->map = outer->part ? outer->part->map : (MapNumber)(part - outer->materials);
     if (json_get(node, "type") || json_get(node, "range")) {
-        reader->medium = &(MediumScope){outer->materials, part, {INFINITY, 0}, outer->part != NULL, halvings};
-        read_typed(reader, node, part, outer->part);
-        reader->medium = outer;
+        read_typed(reader, node, part);
     } else {
         read_as(reader, &key_distribution, key, node, &part->value);
         part->range = distribution_range(&part->value);
         part->variation = part->value.kind == DISTRIBUTION_CONSTANT ? SAME_EVERYWHERE : VARIES_BY_SAMPLE;
     }
-    if (!part->follows && part->range.low < material_least(reader, part->map))
+    if (part->range.low < material_least(reader, part->map))
         reader_fail(reader, json_get(node, "range") ? json_get(node, "range") : node,
                     "%g is out of range; use %g to %g", part->range.low, MEDIUM_MIN, MEDIUM_MAX);
-    if (!outer->part) return;
-    outer->inner_range = range_join(outer->inner_range, part->range);
-    outer->part->is_sharp |= part->is_sharp;
-    outer->part->has_obstacles |= part->has_obstacles;
+    if (!outer) return;
+    outer->range = range_join(outer->range, part->range);
+    outer->is_sharp |= part->is_sharp;
+    outer->has_obstacles |= part->has_obstacles;
 }
 
-#define MATERIAL_SCHEMA "'$ref': '#/$defs/material'"
-const KeyType key_material = {read_material, MATERIAL_SCHEMA, sizeof(Part)};
-const KeyType key_half_medium = {read_material, MATERIAL_SCHEMA};
+const KeyType key_material = {read_material, "'$ref': '#/$defs/material'", sizeof(Part)};
 
 static const KeyType any_material = {
     NULL, "'anyOf': [{<distribution>}, <rest>]", 0, describe_types, .keys = range_keys, medium_types};
@@ -118,18 +114,15 @@ static const Key solid_keys[] = {
 
 static void read_obstacles(Reader *reader, const Key *key, cJSON *node, void *field) {
     static const char *const of_values[] = {"range", "scale", "wall", "background", "smooth", "path"};
-    MediumScope *outer = reader->medium;
     Part *part = field;
-    *part = (Part){read_type(reader, node, key->type->types), .variation = VARIES_BY_CELL, .is_mask = true};
-    part->map = (MapNumber)(part - outer->materials);
+    *part = (Part){read_type(reader, node, obstacle_types), .variation = VARIES_BY_CELL, .is_mask = true};
+    part->map = (MapNumber)(key->offset / sizeof *part);
     part->range = part->own_range = (Range){0, 1};
     for (int n = 0; n < COUNT_OF(of_values) - (part->type == &file_medium); n++)
         if (!cJSON_IsFalse(json_get(node, of_values[n])))
             reader_refuse(reader, json_get(node, of_values[n]), "each cell is either solid or not");
     Solids solids = {0};
-    reader->medium = &(MediumScope){outer->materials, part};
     read_part(reader, node, obstacle_types, part, TABLE({INCLUDE(solid_keys), .object = &solids}));
-    reader->medium = outer;
     part->is_sharp = true;
 
     Problem *problem = reader->problem;

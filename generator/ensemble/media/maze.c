@@ -54,11 +54,12 @@ static void check_maze(Reader *reader, cJSON *node, Part *part) {
         reader_fail(reader, rooms,
                     "a path would be under a cell wide, and could close; use at most %d, or a finer grid",
                     most_rooms(reader->problem));
-    for (int v = PATH; v <= WALL && part->range.high > 0; v++)
+    for (int v = PATH; v <= WALL && part->own_range.high > 0; v++)
         if (maze->values[v].kind &&
-            (maze->values[v].low < part->range.low || maze->values[v].high > part->range.high))
+            (maze->values[v].low < part->own_range.low || maze->values[v].high > part->own_range.high))
             reader_fail(reader, json_get(node, value_keys[v]),
-                        "it lies outside the range [%g, %g]; widen that", part->range.low, part->range.high);
+                        "it lies outside the range [%g, %g]; widen that", part->own_range.low,
+                        part->own_range.high);
 }
 
 typedef struct {

@@ -6,17 +6,8 @@
 
 // ---- Reading: material.c
 
-// Where the reader is within a `medium`.
-typedef struct MediumScope {
-    Part *materials;   // all materials of this `medium`, by MapNumber
-    Part *part;        // being read; NULL between materials
-    Range inner_range; // of the media within it that are read so far
-    bool is_inner;     // it lies within another
-    int halvings;      // how many `halves` it lies within
-} MediumScope;
-
-// Each fills a Part from a number, a distribution or a typed medium. key_half_medium is for `halves`.
-extern const KeyType key_material, key_half_medium;
+// The keys of a whole material fill an array of Parts, by MapNumber.
+extern const KeyType key_material;       // a Part, from a number, a distribution or a typed medium
 extern const KeyType key_obstacles;      // a Part that is a mask
 extern const Key material_definitions[]; // for the schema
 extern const Key background_keys[];      // they fill a Part

@@ -25,7 +25,7 @@ static const Key keys[] = {
 };
 
 static void check_power_law(Reader *reader, cJSON *node, Part *part) {
-    if (reader->medium->is_inner)
+    if (part->outer)
         reader_fail(reader, node, "a power law cannot lie within another medium; make it the whole material");
     reader_refuse(reader, json_get(node, "range"), "the material that it follows decides its range");
     part->zero_up_to *= 1 + 1e-7; // a float32 array holds that bound only to its own precision

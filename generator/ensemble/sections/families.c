@@ -11,11 +11,9 @@ static const Key count_keys[] = {
 };
 
 static void read_source(Reader *reader, const Key *key, cJSON *node, void *field) {
-    Part *part = field;
-    part->type = read_type(reader, node, source_types);
-    if (part->type == &mixture_source)
+    if (read_type(reader, node, source_types) == &mixture_source)
         reader_fail(reader, node, "a mixture cannot hold another; list all the parts in one");
-    read_part(reader, node, source_types, part, key->type->keys);
+    read_part(reader, node, source_types, field, key->type->keys);
 }
 
 static const KeyType key_source = {read_source,    "'anyOf': [<rest>]", sizeof(Part),
@@ -98,14 +96,14 @@ static void check_avoiding(Reader *reader, const cJSON *key, const Family *famil
             reader_fail(reader, key, "a source of type \"%s\" cannot avoid obstacles; remove this key",
                         family->parts[p].type->name);
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
-        if (reader_materials(reader)[m].has_obstacles) return;
+        if (ensemble_materials(reader->ensemble, reader->family)[m].has_obstacles) return;
     reader_refuse(reader, key, "this family's medium has neither a maze nor inclusions");
 }
 
 static void read_family(Reader *reader, const Key *key, cJSON *node, void *field) {
     Family *family = field;
-    if (!reader->ensemble->families) reader->ensemble->families = family;
     reader->family = reader->ensemble->family_count++;
+    reader->ensemble->families = family - reader->family; // its sources look at it while they are read
     *family = untyped_family(reader->ensemble);
     if (family->part_count)
         read_object(reader, node, key->type->keys, family);
@@ -136,7 +134,5 @@ static void read_families(Reader *reader, const Key *key, cJSON *node, void *fie
             reader_fail(reader, node, UNSERVED_SPLIT, split_names[split]);
 }
 
-const KeyType key_families = {
-    read_families,       "<items>",
-    .item = &key_family, 1,
-    ANY_LENGTH,          "a list of one or more families, such as [{\"type\": \"point\"}]"};
+#define FAMILIES "a list of one or more families, such as [{\"type\": \"point\"}]"
+const KeyType key_families = {read_families, "<items>", .item = &key_family, 1, ANY_LENGTH, FAMILIES};

@@ -51,10 +51,6 @@ static const Key shared_keys[] = {
     {0},
 };
 
-const Part *reader_materials(const Reader *reader) {
-    return reader->medium ? reader->medium->materials : ensemble_materials(reader->ensemble, reader->family);
-}
-
 // Gives a material that is a function of another what follows from that one's range.
 static void follow(Reader *reader, const cJSON *medium, Part *materials, MapNumber map) {
     Part *part = &materials[map];
@@ -139,12 +135,10 @@ static void read_materials(Reader *reader, cJSON *node, Part *materials) {
         if (!json_get(node, key->name) && !(key->replaced_by && json_get(node, key->replaced_by)))
             materials[m] = ensemble->materials[m];
     }
-    reader->medium = &(MediumScope){materials};
     read_object(reader, node,
                 TABLE({INCLUDE(keys), .object = materials}, {INCLUDE(modulus_keys), .object = speed},
                       {INCLUDE(is_top ? shared_keys : NULL)}),
                 reader->problem);
-    reader->medium = NULL;
     if (speed->modulus > 0) speed->follows = MAP_DENSITY;
     for (MapNumber m = FIRST_MATERIAL; m < MAX_MAPS; m++)
         if (materials[m].follows) follow(reader, node, materials, m);

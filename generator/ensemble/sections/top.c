@@ -158,7 +158,7 @@ static void read_samples(Reader *reader, const Key *key, cJSON *node, void *fiel
     if (cJSON_IsObject(node))
         read_object(reader, node, key->type->keys, field);
     else
-        key_int64.read(reader, split_keys, node, field);
+        read_as(reader, &key_int64, split_keys, node, field);
     if (!ensemble_total_samples(reader->ensemble))
         reader_fail(reader, node, "there are none; ask for at least 1");
 }
@@ -166,7 +166,8 @@ static void read_samples(Reader *reader, const Key *key, cJSON *node, void *fiel
 static const KeyType key_samples = {read_samples, "'anyOf': [{'type': 'integer', 'minimum': 1}, {<keys>}]",
                                     .keys = split_keys};
 
-// Without the key, its defaults give a named scheme its step, and the plan a first guess at a run's length.
+// A steady field refuses a typed `time`, but takes its defaults. They give a named scheme its step, and the
+// plan a first guess at a run's length.
 static const char *unless_times(Reader *reader) {
     return json_get(reader->root, "time") ? unless_in_time(reader) : NULL;
 }

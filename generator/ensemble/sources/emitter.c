@@ -1,6 +1,6 @@
 // Sources that sound a wavelet w, from a field at rest. In acoustics, at one point:
 //     p_tt / (rho c^2) - div(grad p / rho) = amplitude w(t) delta(x - position)
-// An array is several that fire together: see survey/array.c.
+// An array is several that fire together: see survey/phased_array.c.
 #include "generator/ensemble/sources/pulse.h"
 
 typedef struct {

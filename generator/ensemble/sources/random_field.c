@@ -53,7 +53,7 @@ static void check_field(Reader *reader, cJSON *node, Part *part) {
                     "most %d, or a finer grid",
                     wavelength / problem_widest_cell(problem), most_cycles(problem));
     MapNumber map = part->map;
-    bool is_whole_map = map == MAP_INITIAL || (!reader->medium->is_inner && part->scale == SCALE_LINEAR);
+    bool is_whole_map = !part->outer && part->scale == SCALE_LINEAR;
     if (is_whole_map && cycles > problem->cycles[map]) problem->cycles[map] = cycles;
     if (map == MAP_INITIAL) check_start_band(reader, cutoff, wavelength);
 }

@@ -22,7 +22,7 @@ static void check_radius(Reader *reader, cJSON *node) {
                     "a ring can lie wholly outside the domain, whose diagonal is %g; a radius is a length in "
                     "the units of grid.spacing",
                     diagonal);
-    // It counts as typed, since a resolved config always has a width, which may imply another default radius.
+    // A tuned config must keep it, since the default radius depends on whether the width was typed.
     json_place(node, json_line(node), 0);
 }
 

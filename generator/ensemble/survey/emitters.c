@@ -7,9 +7,7 @@
 #define MOST_SIDES_A_WAVE 10
 
 static void read_wavelet(Reader *reader, const Key *key, cJSON *node, void *field) {
-    Part *part = field;
-    part->type = read_type(reader, node, key->type->types);
-    read_part(reader, node, wavelet_types, part, NULL);
+    read_part(reader, node, key->type->types, field, NULL);
 }
 
 static const KeyType key_wavelet = {read_wavelet, "'anyOf': [<rest>]", 0, describe_types,
@@ -56,7 +54,8 @@ void require_steps(Reader *reader) {
 
 // If all families have speeds of their own, no sample has the top-level one.
 Range reader_speeds(const Reader *reader) {
-    Range own = reader_materials(reader)[MAP_SPEED].range, all = reader->problem->bounds.maps[MAP_SPEED];
+    Range own = ensemble_materials(reader->ensemble, reader->family)[MAP_SPEED].range;
+    Range all = reader->problem->bounds.maps[MAP_SPEED];
     return own.low >= all.low && own.high <= all.high ? own : all;
 }
 

@@ -16,7 +16,7 @@ void read_spectrum(Reader *reader);
 // About how much of a solver's memory each sample of a batch takes for emitters and receivers of its own.
 double survey_sample_bytes(const Ensemble *ensemble);
 
-// ---- rows.c: the times at which receivers record
+// ---- trace_times.c: the times at which receivers record
 
 // Shrinks the step until all rows lie on one.
 void space_rows(Reader *reader);
@@ -64,7 +64,7 @@ Element face_element(const Face *face, int dims, Position heading);
 // Makes `unit` the part of a vector that lies across a unit vector, at length 1. False if it has none.
 bool unit_across(const double vector[MAX_DIMS], const double across[MAX_DIMS], double unit[MAX_DIMS]);
 
-// ---- emitters.c and array.c. `node` is the object that has their keys.
+// ---- emitters.c and phased_array.c. `node` is the object that has their keys.
 
 #define ONLY_WAVES_EMIT "only waves have emitters, shots and receivers"
 extern const Key signal_keys[], firing_keys[]; // they fill an Emitters
@@ -80,7 +80,7 @@ void accept_wavelet(Reader *reader, const cJSON *node, const Emitters *emitters)
 void require_steps(Reader *reader);
 double array_longest_delay(const Emitters *array, int dims);
 
-// ---- draw.c and array.c. Each of these adds to the latest recipe, and records in the open object.
+// ---- draw.c and phased_array.c. Each of these adds to the latest recipe, and records in the open object.
 
 Emitter draw_signal(Draw draw, const Emitters *emitters); // returns one with no position, and adds none
 void draw_emitters(Draw draw, const Emitters *emitters);
