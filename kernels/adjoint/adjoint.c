@@ -1,42 +1,46 @@
 #include "kernels/adjoint/adjoint.h"
 
-static int longest_axis(const Mesh *mesh) {
-    int most = 0;
-    for (int a = 0; a < mesh->dims; a++) most = max_int(most, mesh->axes[a].lattice.cells);
-    return most;
-}
-
-Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count) {
+Stack stack_take(const Adjoint *adjoint, Arena *arena, int runs, int count) {
+    const Mesh *mesh = &adjoint->steps->wave.mesh;
+    if (!count) return (Stack){0};
     int sizes[MAX_DIMS] = {0}, samples = arena->samples;
     mesh_sizes(mesh, -1, sizes);
     arena->samples = runs * count;
     View first = arena_view(arena, mesh->dims, sizes, row_pitch(sizes[mesh->dims - 1]));
     arena->samples = samples;
-    Stack stack = {count, first, first.sample_stride};
+    Stack stack = {count, first, first.sample_stride, adjoint->problem->plan.precision};
     stack.first.sample_stride *= count;
     return stack;
 }
 
+static void take_sums(Adjoint *adjoint, Arena *arena, View sums[MOST_SUMS]) {
+    Stack stack = stack_take(adjoint, arena, arena->samples, __builtin_popcount(adjoint->summed));
+    for (int n = 0, taken = 0; n < MOST_SUMS; n++)
+        if (adjoint->summed >> n & 1) sums[n] = stack_array(stack, taken++);
+}
+
+// A spectrum is correlated with oscillations that never began, so nothing in its layer is lost over time.
 void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *arena) {
-    *adjoint = (Adjoint){steps, steps->problem, steps->simulation->queue, steps->rules->adjoint, pullback};
+    const Problem *problem = steps->problem;
     const Mesh *mesh = &steps->wave.mesh;
-    int samples = arena->samples, parts = 2 * steps->problem->frequency_count;
+    int samples = arena->samples, parts = 2 * problem->frequency_count;
+    *adjoint = (Adjoint){steps, problem, steps->simulation->queue, steps->rules->adjoint, pullback};
     adjoint->rules->lay_out(adjoint, arena);
+    adjoint->kept = parts ? 1 : 1 / (1 + 0.5 / ((double)problem_steps_taken(problem) + 1) + adjoint->shift);
+    if (!problem_has_side(problem, SIDE_OPEN)) adjoint->integrals.count = adjoint->integrates = false;
     arena->samples *= mesh->components;
-    adjoint->totals = stack_take(mesh, arena, arena->samples, adjoint->sums.count);
-    adjoint->stretches =
-        arena_view(arena, 2, (const int[MAX_DIMS - 1]){STRETCH_ROWS}, row_pitch(longest_axis(mesh)));
+    take_sums(adjoint, arena, adjoint->totals);
     int runs = arena->samples *= steps->workspace->shots;
+    take_sums(adjoint, arena, adjoint->sums);
     sources_lay_out(adjoint, arena);
     if (parts) {
         adjoint->tones.history = mesh_arrays(mesh, arena, MOST_HISTORY, &adjoint->tones.gap);
         adjoint->tones.sources = mesh_arrays(mesh, arena, parts, &adjoint->tones.gap);
         adjoint->tones.on_grid = arena_field(arena, &steps->simulation->batch.grid, true);
     }
-    adjoint->snapshot = stack_take(mesh, arena, parts ? runs : 0, adjoint->snapshot.count);
-    adjoint->spectrum = stack_take(mesh, arena, runs, parts);
-    adjoint->sums = stack_take(mesh, arena, runs, adjoint->sums.count);
-    adjoint->integrals = stack_take(mesh, arena, runs, adjoint->integrals.count);
+    adjoint->snapshot = stack_take(adjoint, arena, parts ? runs : 0, adjoint->snapshot.count);
+    adjoint->spectrum = stack_take(adjoint, arena, runs, parts);
+    adjoint->integrals = stack_take(adjoint, arena, runs, adjoint->integrals.count);
     arena->samples = samples;
 }
 
@@ -45,40 +49,11 @@ void adjoint_open(Adjoint *adjoint) {
     if (adjoint->problem->frequency_count) tones_open(adjoint);
 }
 
-void adjoint_load(Adjoint *adjoint) {
-    Simulation *simulation = adjoint->steps->simulation;
-    const Wave *wave = &adjoint->steps->wave;
-    RUN(simulation, tabulate_stretches,
-        ((Rows){simulation->batch.samples * wave->mesh.components, {STRETCH_ROWS / 2, 1}}), *wave,
-        adjoint->stretches, longest_axis(&wave->mesh));
-    adjoint->rules->load(adjoint);
-}
-
 // ---- What equations call
 
-void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
-                              View sum) {
-    const Wave *wave = &adjoint->steps->wave;
-    CellBox on = on_runs(adjoint->steps);
-    RUN_ON(on, stretched_change, now, before, adjoint->stretches, sum, snapshot, weight, wave->shots,
-           on.cells, wave->mesh.axes[0].layer);
-}
-
-void adjoint_keep_change(Adjoint *adjoint, View snapshot) {
-    adjoint_correlate_change(adjoint, adjoint->steps->wave.now, adjoint->steps->wave.before, NO_VIEW, 1,
-                             snapshot);
-}
-
-double adjoint_kept_share(const Adjoint *adjoint) {
-    return 1 / (1 + 0.5 / ((double)problem_steps_taken(adjoint->problem) + 1) + adjoint->shift);
-}
-
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count) {
-    const MeshAxis *axes = adjoint->steps->wave.mesh.axes;
-    CellBox on = on_runs(adjoint->steps);
-    RUN_ON(on, integrate_layer, values, stack_array(adjoint, adjoint->integrals, first),
-           adjoint->integrals.gap, count, on.cells, {axes[0].layer, axes[1].layer, axes[2].layer},
-           adjoint_kept_share(adjoint));
+    RUN_ON(on_runs(adjoint->steps), integrate_layer, adjoint->steps->wave.mesh, values,
+           stack_array(adjoint->integrals, first), adjoint->integrals.gap, count, adjoint->kept);
 }
 
 View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View target) {
@@ -89,6 +64,11 @@ View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View 
 
 View adjoint_onto_grid(Adjoint *adjoint, Transform transform, View source) {
     return adjoint_transform(adjoint, transform, source, adjoint->steps->workspace->work);
+}
+
+void adjoint_add_gradient(Adjoint *adjoint, View gradient, double weight, Transform transform, View source) {
+    array_add(on_grid(adjoint->steps->simulation), gradient, weight,
+              adjoint_onto_grid(adjoint, transform, source));
 }
 
 // A filter's transpose is itself, between a product with rho and one with 1 / rho.
@@ -104,5 +84,6 @@ void adjoint_pull_reading(Adjoint *adjoint, View values) {
 
 void adjoint_pull_near(Adjoint *adjoint, int kind, int frame, View cotangent) {
     NearValues near = survey_near_values(surveyor_of(adjoint->steps), kind, frame, cotangent);
-    if (near.count && adjoint->sums.count) adjoint->rules->pull_near(adjoint, &near);
+    memcpy(near.sums, adjoint->sums, sizeof near.sums);
+    if (near.count && adjoint->summed) adjoint->steps->rules->points->add_near(adjoint->steps, &near);
 }

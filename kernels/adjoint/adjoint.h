@@ -46,12 +46,20 @@ typedef struct {
     char *arrays;
 } Checkpoint;
 
-// So many arrays of the mesh's cells, without margins.
+// So many arrays of the mesh's cells, without margins. Each run's follow one another, so that any number of
+// runs lie close together.
 typedef struct {
     int count;
     View first;
     int64_t gap; // values from one to the next
+    NumberType precision;
 } Stack;
+
+static inline View stack_array(Stack stack, int number) {
+    return view_shifted(stack.first, number * stack.gap, stack.precision);
+}
+
+enum { MOST_SUMS = 6 };
 
 typedef struct {
     Steps *steps;
@@ -62,47 +70,45 @@ typedef struct {
     Sources sources;
     Tones tones;
 
-    // An equation sets the counts of the snapshot, the sums and the integrals.
-    Stack snapshot;     // for each run
-    Stack sums, totals; // of the correlations: for each run, and for each sample
-    Stack integrals;    // for each run: sums over q's steps so far, which the layer's stretches need
-    double shift;       // an equation's Profiling.shift, by which those leak
-    Stack spectrum;     // for each run, its parts on the mesh
-    View stiffness;     // optional: see Survey
-    View stretches;     // for each sample: see correlation.h
+    // An equation sets these five. Of each stack it sets only the count.
+    unsigned summed; // bit n if it has sum n. If it has any, it has sum 0.
+    Stack snapshot;  // for each run
+    Stack integrals; // for each run, if there is a layer: sums over q's steps so far
+    bool integrates; // some of those take in every step
+    double shift;    // its Profiling.shift
 
-    // The emitters' signal s was signals[s * signal_stride] in p's latest step. NULL if they were silent.
-    const double *signals;
-    int64_t signal_stride;
+    View sums[MOST_SUMS], totals[MOST_SUMS]; // of the correlations: for each run, and for each sample
+    double kept;                             // see correlation.h
+    Stack spectrum;                          // for each run, its parts on the mesh
+    View stiffness;                          // optional: see Survey
 
-    int direction;                            // of p's steps
-    int64_t last;                             // the last of them that the loss depends on
-    Checkpoint held;                          // q, while p is solved again
-    char *tape;                               // the snapshots that a forward run is leaving
-    int64_t taped;                            // how many so far
-    _Alignas(16) char own[RULES_STATE_BYTES]; // the equation's
+    int direction;   // of p's steps
+    int64_t last;    // the last of them that the loss depends on
+    Checkpoint held; // q, while p is solved again
+    char *tape;      // the snapshots that a forward run is leaving
+    int64_t taped;   // how many so far
 } Adjoint;
 
 // What an equation adds. Steps.wave holds p in `keep`, and q in those that follow.
 struct AdjointRules {
     // Optional. What keeps it from giving these gradients, such as "the velocity"; or NULL.
     const char *(*obstacle)(const Problem *problem, unsigned wanted);
-    // Sets the counts, and takes arrays for each sample. Those are zero when a batch's adjoint begins.
+    // Takes arrays for each sample, which are zero when a batch's adjoint begins.
     void (*lay_out)(Adjoint *adjoint, Arena *arena);
     void (*load)(Adjoint *adjoint); // once the steps have loaded a batch
 
     // Writes a snapshot of p, after n steps.
     void (*keep)(Adjoint *adjoint, Stack snapshot);
-    // Adds to the sums. `now` is q[n - 1], and `before` is q[n]. The snapshot stands for `weight` steps.
-    void (*correlate)(Adjoint *adjoint, Stack snapshot, int64_t n, double weight);
+    // Adds to the sums. `now` is q[n - 1], and `before` is q[n]. The snapshot stands for `weight` steps. The
+    // emitters' signals begin with those of p's latest step, and are NULL if they were silent.
+    void (*correlate)(Adjoint *adjoint, Stack snapshot, int64_t n, double weight, Survey emitters);
     // Optional. The same, a step earlier, while `now` is q[n].
     void (*correlate_early)(Adjoint *adjoint, Stack snapshot, double weight);
-    // With integrals, adds to them after each step of q.
+    // With Adjoint.integrates, adds to the integrals after each step of q.
     void (*integrate)(Adjoint *adjoint);
 
-    // The transposes of PointRules.add_near, which adds to the sums, and of StepRules.read and end_frame. The
-    // second is called for each frame from the last to the first, and writes the cotangent of a field's sum.
-    void (*pull_near)(Adjoint *adjoint, const NearValues *near);
+    // The transpose of StepRules.read and end_frame. It is called for each frame from the last to the first,
+    // and writes the cotangent of a field's sum.
     void (*pull_frame)(Adjoint *adjoint, int frame, int field, View sum);
     // That of StepRules.start. `now` is q[-1], and `before` is q[0].
     void (*pull_start)(Adjoint *adjoint);
@@ -113,7 +119,6 @@ struct AdjointRules {
 // As a Propagator's. The steps are open, and the pullback says what is wanted.
 void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *arena);
 void adjoint_open(Adjoint *adjoint);
-void adjoint_load(Adjoint *adjoint);
 
 // A tape holds all the snapshots of so many runs.
 size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs);
@@ -128,12 +133,7 @@ void adjoint_run(Adjoint *adjoint, void *tape, double budget);
 
 // ---- What equations call
 
-// Each run's arrays follow one another, so that any number of runs lie close together.
-Stack stack_take(const Mesh *mesh, Arena *arena, int runs, int count);
-
-static inline View stack_array(const Adjoint *adjoint, Stack stack, int number) {
-    return view_shifted(stack.first, number * stack.gap, adjoint->problem->plan.precision);
-}
+Stack stack_take(const Adjoint *adjoint, Arena *arena, int runs, int count);
 
 // From an array for each run to one for each sample.
 static inline View view_of_shot(const Adjoint *adjoint, View runs, int shot) {
@@ -147,17 +147,13 @@ static inline void array_divide(CellBox on, Quotient quotient) {
     extent_run(on, divide_operation, &quotient);
 }
 
-// The correlation for M: see correlation.h. The first makes a snapshot of the wave.
-void adjoint_keep_change(Adjoint *adjoint, View snapshot);
-void adjoint_correlate_change(Adjoint *adjoint, View now, View before, View snapshot, double weight,
-                              View sum);
-// The share of an integral that a step keeps: see correlation.h.
-double adjoint_kept_share(const Adjoint *adjoint);
 // Adds an array to one of the integrals, and each of `count` integrals to the next.
 void adjoint_integrate(Adjoint *adjoint, View values, int first, int count);
 // The transpose of steps_transform; and the same onto the configured grid, into the workspace's array.
 View adjoint_transform(Adjoint *adjoint, Transform transform, View source, View target);
 View adjoint_onto_grid(Adjoint *adjoint, Transform transform, View source);
+// Adds the weight times that to a gradient.
+void adjoint_add_gradient(Adjoint *adjoint, View gradient, double weight, Transform transform, View source);
 // The transpose of jumps_for_reading, in place, for an array of each sample.
 void adjoint_pull_reading(Adjoint *adjoint, View values);
 // That of survey_add_near, for the materials.

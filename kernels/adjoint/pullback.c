@@ -6,7 +6,7 @@ void pullback_lay_out(Pullback *pullback, Arena *arena) {
     const Problem *problem = pullback->simulation->problem;
     const Batch *batch = &pullback->simulation->batch;
     pullback->tables = (Tables){pullback->simulation->queue, problem->plan.precision};
-    pullback->output_count = output_list(problem, pullback->outputs);
+    output_list(problem, pullback->outputs);
     for (MapNumber m = 0; m < equation_maps(problem->equation); m++)
         pullback->maps[m] = arena_field(arena, &batch->grid, true);
     for (int a = 0; batch->motion[0].first && a < problem->dims; a++)

@@ -7,7 +7,7 @@
 #define WAVEGEN_PULLBACK_H
 
 #include "kernels/adjoint/operations.def"
-#include "kernels/resample/propagator.h"
+#include "kernels/modes/modes.h"
 #include "kernels/steps/arrays.h"
 
 enum { WANTS_MOTION = 1 << MAX_MAPS, WANTS_MATERIALS = WANTS_MOTION - (1 << FIRST_MATERIAL) };
@@ -38,7 +38,7 @@ typedef struct {
     bool has_traces, has_spectrum; // whether they have one
     View stored, on_grid;          // the latest that was asked for
     Output outputs[MAX_OUTPUTS];
-    int output_count;
+    View zeros, by_start, by_slope; // for METHOD_MODES; the last two are the gradients by those of Evolving
 
     // Each matrix is transposed when it is first needed.
     struct Transpose {
@@ -62,5 +62,9 @@ void pullback_add_traces(Pullback *pullback, Pass pass, int component, View targ
 // Multiplies so many arrays by a transform's transpose, and returns the target.
 View pullback_transform(Pullback *pullback, int arrays, Transform transform, const Scratch *scratch,
                         View source, View target);
+
+// For METHOD_MODES. The second adds the loaded batch's gradients to the pullback's.
+void modes_adjoint_lay_out(Pullback *pullback, Arena *arena);
+void modes_adjoint_run(Pullback *pullback, const Modes *modes);
 
 #endif

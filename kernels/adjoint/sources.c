@@ -211,11 +211,11 @@ void sources_step_to(Adjoint *adjoint, int64_t n) {
             wave->survey = sources_survey(adjoint, sources->first_step + SIGNAL_STEPS);
             wave->step = 0;
         }
-        int64_t number = number_of(adjoint, next), count = adjoint->integrals.count ? 1 : next - n + 1;
+        int64_t number = number_of(adjoint, next), count = adjoint->integrates ? 1 : next - n + 1;
         int64_t fed = sources->frames.kinds ? feed_chunks(adjoint, number) : feed_steps(adjoint, number);
         if (fed >= 0 && number - fed < count) count = number - fed;
         wave_advance(steps->simulation, steps->workspace->stepper, wave,
                      count < SIGNAL_STEPS - wave->step ? count : SIGNAL_STEPS - wave->step);
-        if (adjoint->integrals.count) adjoint->rules->integrate(adjoint);
+        if (adjoint->integrates) adjoint->rules->integrate(adjoint);
     }
 }

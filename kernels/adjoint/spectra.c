@@ -57,8 +57,7 @@ static View array_at(const Adjoint *adjoint, View first, int64_t number) {
 
 void tones_keep(Adjoint *adjoint, Stack fields) {
     for (int part = 0; part < count_parts(adjoint); part++)
-        array_copy(on_runs(adjoint->steps), stack_array(adjoint, fields, part),
-                   spectra_sum(adjoint->steps, part));
+        array_copy(on_runs(adjoint->steps), stack_array(fields, part), spectra_sum(adjoint->steps, part));
 }
 
 // ---- The source
@@ -133,7 +132,7 @@ static void oscillate(Adjoint *adjoint, Oscillation field, double phase) {
     const Relaxation *relaxation = &wave->relaxation;
     take_real_part(adjoint, wave->now, field, phase, 1, 0);
     take_real_part(adjoint, wave->before, field, phase + field.turns, 1, 0);
-    if (adjoint->integrals.count)
+    if (adjoint->integrates)
         take_real_part(adjoint, adjoint->integrals.first, field, phase, 0.5,
                        cos_turns(field.turns / 2) / sin_turns(field.turns / 2) / 2);
     for (int l = 0; l < relaxation->terms; l++) {
@@ -148,16 +147,17 @@ static void correlate(Adjoint *adjoint, Stack fields, int frequency) {
     const Steps *steps = adjoint->steps;
     double turns = spectra_of(steps)->phasors[frequency].turns;
     int part = 2 * frequency;
-    Oscillation p = {stack_array(adjoint, fields, part), stack_array(adjoint, fields, part + 1), turns};
+    Oscillation p = {stack_array(fields, part), stack_array(fields, part + 1), turns};
     Oscillation q = {spectra_sum(steps, part), spectra_sum(steps, part + 1), turns};
-    adjoint->signal_stride = 2 * (int64_t)survey_wavelet_rows(surveyor_of(steps));
+    Survey emitters = steps->survey;
+    emitters.signal_length = 2 * (int64_t)survey_wavelet_rows(surveyor_of(steps));
     for (int quarter = 0; quarter < 2; quarter++) { // the phases are those of the step before `now`
-        adjoint->signals =
+        emitters.signals =
             (const double *)surveyor_of(steps)->wavelet_rows.memory + 2 * (int64_t)(part + quarter);
         oscillate(adjoint, p, -quarter / 4.0 - turns);
         adjoint->rules->keep(adjoint, adjoint->snapshot);
         oscillate(adjoint, q, quarter / 4.0);
-        adjoint->rules->correlate(adjoint, adjoint->snapshot, INT64_MAX, 1);
+        adjoint->rules->correlate(adjoint, adjoint->snapshot, INT64_MAX, 1, emitters);
     }
 }
 

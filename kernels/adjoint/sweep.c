@@ -76,10 +76,9 @@ static void correlate_snapshots(Adjoint *adjoint, int64_t first, int64_t end, ch
             adjoint->rules->correlate_early(adjoint, snapshot, snapshot_weight(adjoint, step));
         }
         sources_step_to(adjoint, step);
-        const Survey *survey = &adjoint->steps->survey;
-        adjoint->signals = step <= survey->signal_length ? survey->signals + step - 1 : NULL;
-        adjoint->signal_stride = survey->signal_length;
-        adjoint->rules->correlate(adjoint, snapshot, step, snapshot_weight(adjoint, step));
+        Survey emitters = adjoint->steps->survey;
+        emitters.signals = step <= emitters.signal_length ? emitters.signals + step - 1 : NULL;
+        adjoint->rules->correlate(adjoint, snapshot, step, snapshot_weight(adjoint, step), emitters);
     }
 }
 
@@ -108,7 +107,7 @@ static int64_t add_to_tape(void *context) {
 }
 
 void adjoint_begin_tape(Adjoint *adjoint, Pass pass, void *tape) {
-    if (!pass.first_shot) adjoint_load(adjoint);
+    if (!pass.first_shot) adjoint->rules->load(adjoint);
     adjoint->tape = tape_of_pass(adjoint, pass, tape);
     adjoint->taped = 0;
     if (!has_spectrum(adjoint))
@@ -256,13 +255,12 @@ static void run_passes(Adjoint *adjoint, char *tape, SnapshotStore store) {
         pass.shots = min_int(steps->workspace->shots, problem_runs(steps->problem) - pass.first_shot);
         steps_propagator.start(steps, pass);
         if (queue_halted(adjoint->queue)) return;
-        arrays_clear(steps->simulation, adjoint->sums.first, steps->wave.runs);
+        arrays_clear(steps->simulation, adjoint->sums[0], steps->wave.runs);
         run_pass(adjoint, pass, tape ? tape_of_pass(adjoint, pass, tape) : NULL, store);
         // Shots are added one at a time, so the bits do not depend on how many are solved together.
-        for (int n = 0; n < adjoint->sums.count; n++)
-            for (int shot = 0; shot < pass.shots; shot++)
-                array_add(totals, stack_array(adjoint, adjoint->totals, n), 1,
-                          view_of_shot(adjoint, stack_array(adjoint, adjoint->sums, n), shot));
+        for (int n = 0; n < MOST_SUMS; n++)
+            for (int shot = 0; adjoint->sums[n].first && shot < pass.shots; shot++)
+                array_add(totals, adjoint->totals[n], 1, view_of_shot(adjoint, adjoint->sums[n], shot));
     }
     adjoint->rules->pull_medium(adjoint);
 }
@@ -271,7 +269,7 @@ void adjoint_run(Adjoint *adjoint, void *tape, double budget) {
     Queue *queue = adjoint->queue;
     size_t bytes = working_bytes(adjoint, tape != NULL, budget), state = state_bytes(adjoint);
     char *memory = bytes ? queue->device.backend->allocate(queue, bytes) : NULL;
-    adjoint_load(adjoint);
+    adjoint->rules->load(adjoint);
     if (!queue_halted(queue))
         run_passes(adjoint, tape,
                    memory ? (SnapshotStore){memory + state, bytes - state, memory} : (SnapshotStore){0});

@@ -21,6 +21,7 @@ typedef struct {
     int count, rows; // the target has `count` times, and each wavelet has so many rows
     const NearPair *pairs;
     const double *wavelets; // from the target's first time on: see Surveyor.wavelet_rows
+    View sums[2]; // for the transpose, whose target is a cotangent: an adjoint's first two, which it adds to
 } NearValues;
 
 // Where one pair acts. The medium is that of the emitter's cell.

@@ -2,13 +2,11 @@
 #include "kernels/solver/gradient.h"
 
 #include "kernels/adjoint/adjoint.h"
-#include "kernels/adjoint/modes.h"
 #include "kernels/solver/state.h"
 
 struct Gradient {
     Pullback pullback;
-    Adjoint steps; // one of these two serves
-    ModesAdjoint modes;
+    Adjoint steps; // for METHOD_STEPS
     void *memory;
     size_t bytes;
     void *tape; // that the next forward run fills
@@ -36,7 +34,7 @@ static size_t lay_out(Solver *solver, void *memory) {
     if (takes_steps(problem))
         adjoint_lay_out(&gradient->steps, (Steps *)solver->state, &gradient->pullback, &arena);
     else
-        gradient->modes = modes_adjoint_lay_out((Modes *)solver->state, &gradient->pullback, &arena);
+        modes_adjoint_lay_out(&gradient->pullback, &arena);
     return arena.used;
 }
 
@@ -118,7 +116,7 @@ bool solver_gradient(Solver *solver, const RecipeBook *book, const GradientJob *
     if (takes_steps(&solver->setup.problem))
         adjoint_run(&gradient->steps, job->tape, job->budget);
     else
-        modes_adjoint_run(&gradient->modes);
+        modes_adjoint_run(&gradient->pullback, (Modes *)solver->state);
     store_gradients(solver, job);
     return queue_finish(queue, error);
 }

@@ -6,7 +6,9 @@ import wavegen
 from support.emulation import emulate
 from support.gradients import (
     CASES,
+    CHEBYSHEV,
     RICKER,
+    SMOOTH,
     SMOOTH_SOLID,
     Case,
     Loss,
@@ -98,6 +100,18 @@ def test_a_solids_cell_on_an_open_side_has_the_gradient_of_all_beyond_it():
         step = 1e-5 * arrays[name]
         change = (loss({name: arrays[name] + step}) - loss({name: arrays[name] - step})) / 2
         assert np.vdot(gradient, step) == pytest.approx(change, rel=0.01), name
+
+
+@pytest.mark.parametrize(("scheme", "end"), [({"scheme": "verlet"}, 40), (CHEBYSHEV, 14)])
+def test_the_slow_wake_in_an_open_side_has_its_gradient(scheme, end):
+    """The layer spares periods as long as the run, and once the front has left, little else remains."""
+    case = Case({"boundary": "open", "medium": {"speed": SMOOTH}, "time": {"end": end}, "solver": scheme}, 0)
+    arrays = arrays_for(case)
+    loss = Loss(solver_for(case), arrays, ("speed",))
+    loss.cotangents = {key: values * (key == "y") for key, values in loss.solve({}).items()}
+    step = 1e-6 * arrays["speed"]
+    change = (loss({"speed": arrays["speed"] + step}) - loss({"speed": arrays["speed"] - step})) / 2
+    assert np.vdot(loss.gradients()["speed"], step) == pytest.approx(change, rel=5e-4)
 
 
 def test_a_medium_on_its_bounds_has_the_gradient_of_one_within_them():
@@ -213,8 +227,6 @@ def test_a_wrong_request_is_refused():
 
 
 @pytest.mark.heavy
-@pytest.mark.endurance
-@pytest.mark.heavy
 def test_bits_do_not_depend_on_the_width_of_vectors():
     """This layer ends within a vector of 8 or 16 cells."""
     code = """
@@ -228,6 +240,8 @@ def test_bits_do_not_depend_on_the_width_of_vectors():
     assert run_python(code) == run_python(code, WAVEGEN_CPU="portable")
 
 
+@pytest.mark.heavy
+@pytest.mark.endurance
 def test_an_emulated_gpu_gives_the_same_bits():
     emulate("""
         from support.gradients import TINY, Loss, arrays_for, solver_for

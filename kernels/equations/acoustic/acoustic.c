@@ -1,4 +1,4 @@
-// The acoustic equation (variables.h): its stable step, its start, and its table.
+// The acoustic equation (acoustic.h): its stable step, its start, and its table.
 #include "kernels/equations/acoustic/acoustic.h"
 
 #include "kernels/equations/description.h"
@@ -22,7 +22,7 @@ static Stability stability(const Problem *problem, const Bounds *bounds) {
 
 static bool factor_varies(const Problem *problem) {
     return problem->variation[MAP_SPEED] == VARIES_BY_CELL || problem_has_links(problem) ||
-           loss_varies(problem);
+           medium_loss_varies(problem);
 }
 
 // With attenuation it depends on the plan's own step, for which the terms are fitted.
@@ -36,30 +36,21 @@ static double loss_error(const Problem *problem) {
 }
 
 static void lay_out(Steps *steps, Arena *arena) {
-    const Problem *problem = steps->problem;
-    const Mesh *mesh = &steps->wave.mesh;
-    Acoustics *own = acoustics_of(steps);
-    own->start_sizes = smoothing_lay_out(problem, arena);
-    for (int a = 0; a < mesh->dims; a++) {
-        if (medium_has_corners(problem)) own->corners[a] = mesh_array(mesh, arena, -1);
-        if (velocity_is_needed(problem)) own->momentum[a] = mesh_array(mesh, arena, -1);
-    }
-    if (velocity_is_needed(problem)) own->work = mesh_array(mesh, arena, -1);
-    if (problem->starts_moving) own->rate = mesh_array(mesh, arena, -1);
-    loss_lay_out(steps, arena);
+    acoustics_of(steps)->start_sizes = smoothing_lay_out(steps->problem, arena);
+    medium_lay_out(steps, arena);
+    velocity_lay_out(steps, arena);
 }
 
 static void open_tables(Steps *steps) {
     medium_open(steps);
     velocity_open(steps);
-    loss_open(steps);
 }
 
 static void load(Steps *steps) {
     smoothing_run(steps->simulation, steps->workspace->work, acoustics_of(steps)->start_sizes);
     medium_load(steps);
     velocity_load(steps);
-    loss_load(steps);
+    medium_load_loss(steps);
 }
 
 // From rest, the field a step before the start is the one a step after: p + factor L p / 2. Leapfrog leaves

@@ -18,6 +18,7 @@ typedef struct {
     bool adds;           // to the target
     bool has_free_faces; // whose fluxes would give their solids a velocity
     View corners;        // optional: see links.h
+    bool by_mass;        // see centred_divergence
 } Centring;
 
 // The weight times the buoyancy times the source's slope, and 0 in a solid.
@@ -47,23 +48,37 @@ OPERATION void centred_flux_row(const Batch *batch, Row row, const Centring *job
     }
 }
 
-// The weight times the density times the divergence of a velocity along the axis. A face takes its two cells'
-// velocities by their masses, which makes this the transpose of the operation above.
+// Minus the density times the transpose of that: a divergence along the axis, in which a face takes its share
+// of each of its two cells' values. With `by_mass` those are first multiplied by the density.
 OPERATION void centred_divergence_row(const Batch *batch, Row row, const Centring *job) {
     (void)batch;
     const Passage *passage = &job->passage;
     PassageRow medium = passage_row(passage, row);
-    Line3 velocity = line_of(&job->source, lattice_of_gradient(passage->field, false), passage->is_last,
-                             passage->axis, row);
-    Line3 density =
-        line_of(&passage->density, lattice_of_material(passage->field), passage->is_last, passage->axis, row);
+    Line3 values = line_of(&job->source, lattice_of_gradient(passage->field, false), passage->is_last,
+                           passage->axis, row);
+    Lattice faces = lattice_of_material(passage->field);
+    Line3 density = line_of(&passage->density, faces, passage->is_last, passage->axis, row);
+    faces.on_faces = true;
     FOR_PACKS (z, row, passage->cells) {
-        Pack mass = pack_load(density.own + z), own = mass * pack_load(velocity.own + z);
-        Pack low = pack_fma(beside_on(&density, z, -1), beside_on(&velocity, z, -1), own);
-        Pack high = pack_fma(beside_on(&density, z, 1), beside_on(&velocity, z, 1), own);
+        Pack corners[4], sums[2],
+            mass = pack_load(density.own + z); // the faces are the cell's and its neighbours'
+        for (int n = 0; n < 4; n++)
+            corners[n] = job->corners.first ? neighbour(&job->corners, &faces, passage->is_last,
+                                                        passage->axis, row, z, n - 1)
+                                            : pack_all(0);
+        for (int high = 0; high < 2; high++) {
+            Pack own = mass, other = beside_on(&density, z, 2 * high - 1);
+            if (!job->by_mass)
+                own /= own + (real)1e-30, other /= other + (real)1e-30; // 0 in a solid, and else 1
+            Pack share = 1 - (real)(2 * CORNER_LESS) * corners[1 + high];
+            own *= share + (real)(2 * CORNER_MORE) * corners[2 - high];
+            other *= share + (real)(2 * CORNER_MORE) * corners[high ? 3 : 0];
+            sums[high] =
+                pack_fma(other, beside_on(&values, z, 2 * high - 1), own * pack_load(values.own + z));
+        }
         pack_store(view_row(&job->target, row) + z,
                    pack_all((real)(job->weight / 2)) * mass *
-                       (pack_load(medium.high + z) * high - pack_load(medium.low + z) * low));
+                       (pack_load(medium.high + z) * sums[1] - pack_load(medium.low + z) * sums[0]));
     }
 }
 

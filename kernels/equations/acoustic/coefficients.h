@@ -1,33 +1,18 @@
-// From speed and density to the coefficients of variables.h.
+// From speed and density to the coefficients of acoustic.h.
 #ifndef WAVEGEN_ACOUSTIC_COEFFICIENTS_H
 #define WAVEGEN_ACOUSTIC_COEFFICIENTS_H
 
 #include "kernels/equations/acoustic/links.h"
-#include "kernels/equations/acoustic/variables.h"
 
 // A face's density never falls below this share of the mean of its two cells', which bounds the stable step.
 #define LEAST_OF_MEAN 0.95
 
 typedef struct {
-    View target;
-} Slowness;
-
-// What is filtered of a sharp speed: (top speed / c)^2, on the configured grid.
-OPERATION void square_slowness_row(const Batch *batch, Row row, const Slowness *job) {
-    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
-    real *target = view_row(&job->target, row), top = (real)batch->recipes[row.sample].maps[MAP_SPEED].high;
-    FOR_CELLS (z, row, 0, last_axis(batch)->size) target[z] = (top / speed[z]) * (top / speed[z]);
-}
-
-// What Coefficients.source holds: nothing if the speed is uniform, a smooth speed, or a filtered (top / c)^2.
-typedef enum { HOLDS_NOTHING, HOLDS_SPEED, HOLDS_SLOWNESS } SpeedForm;
-
-typedef struct {
     Wave wave;
-    View source;  // what the factor is made from; it may be the factor itself
+    View source;  // the speed, unless that is uniform; it may be the factor itself
     View density; // with links: over rho0, and 0 in a solid
     double dt_over_unit;
-    SpeedForm form;
+    bool is_slowness; // the source is a filtered (top speed / c)^2
     double overshoot; // a filtered speed may pass the top by this factor
 } Coefficients;
 
@@ -39,15 +24,15 @@ OPERATION void acoustic_cells_row(const Batch *batch, Row row, const Coefficient
     const Map *speed = &batch->recipes[row.sample].maps[MAP_SPEED];
     const Mesh *mesh = &job->wave.mesh;
     int cells = mesh->axes[mesh->dims - 1].lattice.cells;
-    const real *source = view_row(&job->source, row);
+    const real *source = job->source.first ? view_row(&job->source, row) : NULL;
     real *factor = view_row(&job->wave.factor, row), low = (real)speed->low, high = (real)speed->high;
     double scale = job->dt_over_unit, top = speed->high * scale, uniform = (real)speed->base * scale;
     real least = (real)(1 / (job->overshoot * job->overshoot));
-    if (job->form == HOLDS_NOTHING)
+    if (!source)
         FOR_CELLS (z, row, 0, cells) factor[z] = (real)(uniform * uniform);
-    if (job->form == HOLDS_SLOWNESS)
+    else if (job->is_slowness)
         FOR_CELLS (z, row, 0, cells) factor[z] = (real)(top * top) / (source[z] < least ? least : source[z]);
-    if (job->form == HOLDS_SPEED)
+    else
         FOR_CELLS (z, row, 0, cells) {
             double courant = clamped(source[z], low, high) * scale;
             factor[z] = (real)(courant * courant);

@@ -1,73 +1,125 @@
-// Row operations that transpose those of coefficients.h: see gradient.c.
+// Row operations for the gradient by M, which holds the speed and the loss: see gradient.c.
+//
+// The sum for M is that of q s_x s_y d d p over the steps, with the stretches of adjoint/correlation.h and
+// the difference in time d = 1 - z. Each s d is a filter that is the same everywhere, times a difference:
+//     s d = H (kappa (1 - kept z) + sigma)        H = I d
+// H takes out the periods that are longer than the run. By parts, one axis's difference acts on p, while the
+// other's and both H act on q, in q's own time. In 3D the last axis joins the first, or within the first's
+// layer the second.
 #ifndef WAVEGEN_ACOUSTIC_GRADIENT_H
 #define WAVEGEN_ACOUSTIC_GRADIENT_H
 
-#include "kernels/equations/acoustic/centred.h"
+#include "kernels/adjoint/correlation.h"
 #include "kernels/equations/acoustic/coefficients.h"
+#include "kernels/equations/acoustic/relaxation.h"
+
+// With a `snapshot` the wave is q, and the target gains the weight times their product. Otherwise the target
+// becomes the weight times the wave's own difference.
+typedef struct {
+    Wave wave;
+    View target, snapshot;
+    double weight;
+    double leak;     // 1 - kept
+    bool has_layer;  // otherwise nothing is stretched
+    View copy;       // optional; it gets wave.before
+    View compliance; // optional; it multiplies the wave first: see tabulate_compliance
+    View integral;   // I q, for a compliance in the layer
+    View slow;       // for each H, what it takes out of q
+    int64_t gap;
+} MassTerm;
+
+// A field, and its difference in time.
+typedef struct {
+    Pack value, change;
+} Changing;
+
+// The compliance times a field p that started from rest. A state of relaxation is d p / (1 - k z), so
+// p / (1 - k z) is (p - k state) / (1 - k). The term with k = 1 is what the others leave of their sum.
+INLINE Changing complied(const MassTerm *job, const real *spans, Row row, Row medium, int z, Changing p) {
+    const Relaxation *relaxation = &job->wave.relaxation;
+    const real *own = view_row(&job->compliance, medium) + z,
+               *states = view_row(&relaxation->states, row) + z;
+    Pack mass = pack_load(own + FIT_MASS * job->gap), rest = pack_load(own + FIT_SUM * job->gap);
+    Changing result = {mass * p.value, mass * p.change};
+    for (int l = 0; l < relaxation->terms; l++) {
+        Pack term = spans[l] * pack_load(own + (FIT_GAINS + l) * job->gap);
+        Pack state = pack_load(states + l * relaxation->gap);
+        result.change = pack_fma(term, state, result.change);
+        result.value = pack_fma(term, pack_fma(pack_all(spans[l]), p.value - state, state), result.value);
+        rest -= term;
+    }
+    result.change = pack_fma(rest, p.value, result.change);
+    if (job->integral.first)
+        result.value = pack_fma(rest, pack_load(view_row(&job->integral, row) + z), result.value);
+    return result;
+}
+
+// H for a value that stands for so many steps. Its slow part changes so little in one that this is enough.
+INLINE Pack without_slow(Pack value, Pack leak, real steps, real *slow) {
+    Pack rest = (value - pack_load(slow)) * (1 - leak * ((steps - 1) / 2));
+    pack_store(slow, pack_fma(leak * steps, rest, pack_load(slow)));
+    return rest;
+}
+
+OPERATION void correlate_mass_row(const Batch *batch, Row row, const MassTerm *job) {
+    const Wave *wave = &job->wave;
+    int last = batch->grid.dims - 1, cells = wave->mesh.axes[last].lattice.cells;
+    int layered = job->has_layer ? cells_in_layer(&wave->mesh, row) : 0;
+    Row medium = medium_row(wave, row);
+    const real *now = view_row(&wave->now, row), *before = view_row(&wave->before, row);
+    const real *snapshot = job->snapshot.first ? view_row(&job->snapshot, row) : NULL;
+    real *target = view_row(&job->target, row), *copy = job->copy.first ? view_row(&job->copy, row) : NULL;
+    real weight = (real)job->weight, spans[MOST_RELAXATIONS];
+    bool complies = job->compliance.first, is_whole = layered == cells;
+    for (int l = 0; complies && l < wave->relaxation.terms; l++)
+        spans[l] = wave->relaxation.kept[l] < 1 ? (real)(1 / (1 - wave->relaxation.kept[l])) : 0;
+    unsigned of_p = last == 2 && row.at[0] >= wave->mesh.axes[0].layer ? 5 : 1,
+             axes = snapshot ? ~of_p : of_p;
+    Stretches outer = stretched(no_stretches(), wave, axes & ~(1U << last), 0, medium, 0);
+    FOR_PACKS (z, row, cells) {
+        Changing field = {pack_load(now + z), pack_load(now + z) - pack_load(before + z)};
+        if (copy) pack_store(copy + z, pack_load(before + z));
+        if (complies) field = complied(job, spans, row, medium, z, field);
+        Pack change = field.change;
+        if (z < layered) {
+            Stretches by = stretched(outer, wave, axes & 1U << last, 0, medium, z);
+            Pack leak =
+                (real)job->leak * (is_whole ? pack_all(1) : layer_value(wave, last, LAYER_INSIDE, medium, z));
+            change = pack_fma(by.terms[1], field.value,
+                              by.terms[0] * pack_fma(leak, field.value - change, change));
+            for (int n = 0; snapshot && n < 2; n++)
+                change = without_slow(change, leak, weight, view_row(&job->slow, row) + n * job->gap + z);
+        }
+        pack_store(target + z, snapshot
+                                   ? pack_fma(weight * change, pack_load(snapshot + z), pack_load(target + z))
+                                   : weight * change);
+    }
+}
 
 typedef struct {
     Wave wave;
-    View values;
+    View total;
     View over_mass; // with attenuation, what the factor was multiplied by
     double dt_over_unit;
-    SpeedForm form;
+    bool is_slowness; // see Coefficients
 } SpeedGradient;
 
-// Turns minus the gradient by M into the gradient by Coefficients.source. The clamps to the medium's bounds
-// count for nothing, since they only keep the steps stable.
+// From minus the gradient by M to the gradient by Coefficients.source, in wave.now. The clamps to the
+// medium's bounds count for nothing, since they only keep the steps stable.
 OPERATION void pull_speed_row(const Batch *batch, Row row, const SpeedGradient *job) {
     const Wave *wave = &job->wave;
     const real *factor = view_row(&wave->factor, row);
     const real *inverse = wave->mesh.has_links ? view_row(&wave->inverse_density, row) : NULL;
     const real *over_mass = job->over_mass.first ? view_row(&job->over_mass, row) : NULL;
-    real *values = view_row(&job->values, row), scale = (real)job->dt_over_unit;
+    const real *total = view_row(&job->total, row);
+    real *gradient = view_row(&wave->now, row), scale = (real)job->dt_over_unit;
     real top = (real)(batch->recipes[row.sample].maps[MAP_SPEED].high * job->dt_over_unit);
     FOR_CELLS (z, row, 0, wave->mesh.axes[batch->grid.dims - 1].lattice.cells) {
         real buoyancy = (inverse ? inverse[z] : 1) / (over_mass ? over_mass[z] : 1);
-        values[z] = !(factor[z] > 0) ? 0
-                    : job->form == HOLDS_SLOWNESS
-                        ? -values[z] * buoyancy / (top * top)
-                        : 2 * scale * values[z] / (factor[z] * real_sqrt(factor[z] * buoyancy));
-    }
-}
-
-// Transposes square_slowness, in place.
-OPERATION void pull_slowness_row(const Batch *batch, Row row, const Slowness *job) {
-    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
-    real *values = view_row(&job->target, row), top = (real)batch->recipes[row.sample].maps[MAP_SPEED].high;
-    FOR_CELLS (z, row, 0, last_axis(batch)->size)
-        values[z] *= -2 * (top / speed[z]) * (top / speed[z]) / speed[z];
-}
-
-// The density times the transpose of centred_flux. A face takes its share of each of its two cells' values.
-OPERATION void pull_centred_flux_row(const Batch *batch, Row row, const Centring *job) {
-    (void)batch;
-    const Passage *passage = &job->passage;
-    PassageRow medium = passage_row(passage, row);
-    Lattice cells = lattice_of_material(passage->field), faces = cells,
-            values = lattice_of_gradient(passage->field, false);
-    faces.on_faces = true;
-    FOR_PACKS (z, row, passage->cells) {
-        Pack own[3], corners[4]; // of the cells from the one before on, and of their faces
-        for (int n = 0; n < 4; n++)
-            corners[n] = job->corners.first ? neighbour(&job->corners, &faces, passage->is_last,
-                                                        passage->axis, row, z, n - 1)
-                                            : pack_all(0);
-        for (int n = 0; n < 3; n++) {
-            Pack density =
-                neighbour(&passage->density, &cells, passage->is_last, passage->axis, row, z, n - 1);
-            own[n] = density / (density + (real)1e-30) * // 0 in a solid, and else 1
-                     neighbour(&job->source, &values, passage->is_last, passage->axis, row, z, n - 1);
-        }
-        Pack sums[2];
-        for (int n = 0; n < 2; n++) {
-            Pack share = (real)0.5 - (real)CORNER_LESS * corners[n + 1];
-            sums[n] = (share + (real)CORNER_MORE * corners[n]) * own[n] +
-                      (share + (real)CORNER_MORE * corners[n + 2]) * own[n + 1];
-        }
-        Pack low = pack_load(medium.low + z) * sums[0], high = pack_load(medium.high + z) * sums[1];
-        pack_store(view_row(&job->target, row) + z,
-                   (real)job->weight * pack_load(medium.density + z) * (low - high));
+        gradient[z] = !(factor[z] > 0) ? 0
+                      : job->is_slowness
+                          ? -total[z] * buoyancy / (top * top)
+                          : 2 * scale * total[z] / (factor[z] * real_sqrt(factor[z] * buoyancy));
     }
 }
 

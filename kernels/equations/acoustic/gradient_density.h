@@ -1,10 +1,35 @@
-// Row operations for the gradient by the density: see gradient_density.c.
+// Row operations for the gradient by the density: see gradient.c.
 #ifndef WAVEGEN_ACOUSTIC_GRADIENT_DENSITY_H
 #define WAVEGEN_ACOUSTIC_GRADIENT_DENSITY_H
 
+#include "kernels/adjoint/correlation.h"
 #include "kernels/equations/acoustic/links.h"
-#include "kernels/steps/points.h"
 #include "kernels/steps/through.h"
+
+typedef struct {
+    Wave wave;
+    int axis;
+    View integral, target;
+} Across;
+
+// The wave times the stretches of all axes but one. Where two layers meet, the term in I I is left out.
+OPERATION void stretch_across_row(const Batch *batch, Row row, const Across *job) {
+    const Wave *wave = &job->wave;
+    int last = batch->grid.dims - 1, layered = cells_in_layer(&wave->mesh, row);
+    unsigned axes = ~(1U << job->axis);
+    Row medium = medium_row(wave, row);
+    Stretches outer = stretched(no_stretches(), wave, axes & ~(1U << last), 0, medium, 0);
+    const real *field = view_row(&wave->now, row), *integral = view_row(&job->integral, row);
+    real *target = view_row(&job->target, row);
+    FOR_PACKS (z, row, wave->mesh.axes[last].lattice.cells) {
+        Pack value = pack_load(field + z);
+        if (z < layered) {
+            Stretches by = stretched(outer, wave, axes & 1U << last, 0, medium, z);
+            value = pack_fma(by.terms[1], pack_load(integral + z), by.terms[0] * value);
+        }
+        pack_store(target + z, value);
+    }
+}
 
 // The sum gains the weight times the gradient of q . T p / rho by log rho, with q / rho held fixed.
 typedef struct {
@@ -72,36 +97,6 @@ OPERATION void correlate_links_row(const Batch *batch, Row row, const LinkProduc
             Pack other_q = folds ? neighbour(&job->q, &lattice, true, a, row, z, j) : sign * pack_load(q + z);
             pack_store(sum + z, pack_fma(weight * pack_load(links + z) * (other_p - pack_load(own_p + z)),
                                          other_q + pack_load(own_q + z), pack_load(sum + z)));
-        }
-    }
-}
-
-// The wave is q, and its survey is p's. Signal s has the value signals[s * stride].
-typedef struct {
-    Wave wave;
-    View sum;
-    const double *signals;
-    int64_t stride;
-    double weight;
-} EmitterProduct;
-
-// One row serves a whole run.
-OPERATION void correlate_emitters_row(const Batch *batch, Row row, const EmitterProduct *job) {
-    (void)batch;
-    const Mesh *mesh = &job->wave.mesh;
-    const RunPoints *run = &job->wave.survey.runs[row.sample];
-    int last = mesh->dims - 1, cells = mesh->axes[last].lattice.cells;
-    for (int64_t e = 0; e < run->emitters; e++) {
-        const Point *point = &job->wave.survey.points[run->first_emitter + e];
-        real signal = (real)(job->weight * job->signals[point->signal * job->stride]);
-        for (int n = 0, across = lines_across(mesh, point); n < point->count[0] * across; n++) {
-            PointLine line = point_line(mesh, point, row, n / across, n % across);
-            const real *q = view_row(&job->wave.now, line.row);
-            real *sum = view_row(&job->sum, line.row);
-            for (int first = point->first[last]; first + point->count[last] > 0; first -= cells)
-                FOR_CELLS (z, row, max_int(first, 0), min_int(first + point->count[last], cells))
-                    sum[z] =
-                        real_fma(signal * line.weight * (real)point->weights[last][z - first], q[z], sum[z]);
         }
     }
 }

@@ -1,11 +1,11 @@
 // The transposes of velocity.c. Where the mesh follows jumps, a filter's transpose is itself for gradients
 // that are multiplied by rho, so they stay multiplied from the first filter to the last.
-#include "kernels/equations/acoustic/adjoint.h"
+#include "kernels/equations/acoustic/acoustic.h"
 
 // Adds to the gradient by the momentum, which holds that of this frame and all later ones.
 static void pull_reading(Adjoint *adjoint, int frame, int axis) {
     Steps *steps = adjoint->steps;
-    const AcousticAdjoint *own = acoustic_part(adjoint);
+    const Acoustics *own = acoustics_of(steps);
     CellBox grid = on_grid(steps->simulation);
     bool is_centred = mesh_follows_jumps(steps->problem);
     View cotangent = pullback_frame(adjoint->pullback, frame, 1, axis), scaled = steps->workspace->work;
@@ -16,21 +16,21 @@ static void pull_reading(Adjoint *adjoint, int frame, int axis) {
                                 .map = MAP_DENSITY, .power = -1});
     adjoint_pull_near(adjoint, NEAR_VECTOR + axis, steps->problem->frames + frame, scaled);
     array_add(on_faces(steps, is_centred ? -1 : axis), own->by_momentum[axis], 1,
-              adjoint_transform(adjoint, acoustics_of(steps)->onto_grid[axis], scaled, own->work[0]));
+              adjoint_transform(adjoint, own->onto_grid[axis], scaled, own->spare[0]));
 }
 
 // One axis's part of the gradient by a frame's integral.
 static View pull_slope(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
-    const Acoustics *acoustics = acoustics_of(steps);
+    const Acoustics *own = acoustics_of(steps);
     double weight = -steps->problem->plan.dt / steps->wave.mesh.unit;
-    View work = acoustic_part(adjoint)->work[0], by_momentum = acoustic_part(adjoint)->by_momentum[axis];
+    View work = own->spare[0], by_momentum = own->by_momentum[axis];
     if (!mesh_follows_jumps(steps->problem)) {
         array_multiply(on_faces(steps, axis), work, weight, by_momentum, steps->buoyancy[axis]);
-        return adjoint_transform(adjoint, acoustics->gradient[axis], work, acoustics->work);
+        return adjoint_transform(adjoint, own->gradient[axis], work, own->work);
     }
-    RUN_ON(on_samples(steps), pull_centred_flux, jumps_passage(steps, axis), by_momentum, work,
-           weight * steps->wave.mesh.axes[axis].scale, .corners = acoustics->corners[axis]);
+    RUN_ON(on_samples(steps), centred_divergence, jumps_passage(steps, axis), by_momentum, work,
+           -weight * steps->wave.mesh.axes[axis].scale, .corners = own->corners[axis]);
     return velocity_filter_for_slope(steps, axis, work);
 }
 
@@ -50,28 +50,27 @@ void velocity_pull_frame(Adjoint *adjoint, int frame, int field, View integral) 
 // it. The first term of that series serves for it.
 static void correlate_rate(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
-    const AcousticAdjoint *own = acoustic_part(adjoint);
+    const Acoustics *own = acoustics_of(steps);
     Wave *wave = &steps->wave;
     CellBox on = on_samples(steps);
-    View rate = acoustics_of(steps)->rate;
-    if (own->by_density)
-        array_divide(on, (Quotient){density_sum(adjoint, adjoint->sums), .adds = true, 1, own->by_rate,
-                                    wave->factor, rate});
+    View rate = own->rate, by_density = adjoint->sums[BY_DENSITY];
+    if (by_density.first)
+        array_divide(on, (Quotient){by_density, .adds = true, 1, own->by_rate, wave->factor, rate});
     if (!steps->timing.is_exact) return;
-    if (own->by_density) density_correlate(adjoint, rate, own->by_rate, 1.0 / 8, false);
+    if (by_density.first) density_correlate(adjoint, rate, own->by_rate, 1.0 / 8, false);
     array_copy(on, wave->now, own->by_rate);
     array_mix(on, wave->before, 0, NO_VIEW, 2, own->by_rate);
     steps_take_bare_step(steps);
-    array_add_product(on, adjoint->sums.first, 1.0 / 8, wave->now, rate);
+    array_add_product(on, adjoint->sums[BY_MASS], 1.0 / 8, wave->now, rate);
 }
 
 // The gradient by one component of the start's velocity, on the configured grid and over rho0.
 static View pull_motion(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
-    const Acoustics *acoustics = acoustics_of(steps);
+    const Acoustics *own = acoustics_of(steps);
     CellBox on = on_samples(steps);
     double weight = -steps->wave.mesh.unit / steps->problem->plan.dt;
-    View by_rate = acoustic_part(adjoint)->by_rate, sum = acoustic_part(adjoint)->by_momentum[axis];
+    View by_rate = own->by_rate, sum = own->by_momentum[axis];
     if (mesh_follows_jumps(steps->problem)) {
         RUN_ON(on, centred_flux, jumps_passage(steps, axis),
                jumps_series(steps, on, axis, SERIES_CENTRAL, MOST_SERIES_RADIUS, by_rate), sum,
@@ -79,16 +78,16 @@ static View pull_motion(Adjoint *adjoint, int axis) {
         array_multiply(on, sum, 1, sum, steps->density);
     } else {
         array_add(on_faces(steps, axis), sum, weight,
-                  adjoint_transform(adjoint, acoustics->divergence[axis], by_rate, acoustics->work));
+                  adjoint_transform(adjoint, own->divergence[axis], by_rate, own->work));
     }
-    return adjoint_onto_grid(adjoint, acoustics->onto_mesh[axis], sum);
+    return adjoint_onto_grid(adjoint, own->onto_mesh[axis], sum);
 }
 
 void velocity_pull_start(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
-    View by_rate = acoustic_part(adjoint)->by_rate;
+    View by_rate = acoustics_of(steps)->by_rate;
     steps_forget(steps);
-    if (adjoint->sums.count) correlate_rate(adjoint);
+    if (adjoint->summed) correlate_rate(adjoint);
     if (steps->timing.is_exact) velocity_correct_rate(steps, by_rate);
     if (mesh_follows_jumps(steps->problem)) {
         array_multiply(on_samples(steps), by_rate, 1, by_rate, steps->wave.inverse_density);

@@ -1,4 +1,4 @@
-// From the quality or the attenuation to the coefficients of relaxation.h.
+// From the quality or the attenuation to the coefficients of relaxation.h, and the transposes of that.
 #ifndef WAVEGEN_ACOUSTIC_LOSS_H
 #define WAVEGEN_ACOUSTIC_LOSS_H
 
@@ -11,67 +11,119 @@ typedef struct {
     const double *table; // on the device
 } LossLaw;
 
-// In one of the batch's rows, on the configured grid.
+// ---- On the configured grid
+
 INLINE double loss_at(const Batch *batch, Row row, int z, const LossLaw *law) {
     double value = view_row(&batch->maps[law->map], row)[z];
     return law->map == MAP_QUALITY ? 1 / value
                                    : law->unit * value * view_row(&batch->maps[MAP_SPEED], row)[z];
 }
 
-// A column of the fit's table, interpolated and multiplied by the loss.
-INLINE double fitted_at(const LossLaw *law, double loss, int column) {
+// A wave sees the mean of the compliance. So what is moved onto the mesh in place of a sharp speed is its
+// squared slowness, (top speed / c)^2, and the loss beside such a speed is weighted by that.
+typedef enum { OF_SLOWNESS = 1, OF_LOSS = 2, OF_WEIGHTED_LOSS = OF_SLOWNESS | OF_LOSS } Moved;
+
+typedef struct {
+    LossLaw law;
+    Moved moved;
+    View values;
+    View by_loss, by_speed; // for the transpose, in which the values are a gradient
+} Moving;
+
+OPERATION void values_to_move_row(const Batch *batch, Row row, const Moving *job) {
+    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
+    real *values = view_row(&job->values, row), top = (real)batch->recipes[row.sample].maps[MAP_SPEED].high;
+    int cells = last_axis(batch)->size;
+    if (job->moved & OF_SLOWNESS)
+        FOR_CELLS (z, row, 0, cells) values[z] = (top / speed[z]) * (top / speed[z]);
+    if (job->moved & OF_LOSS)
+        FOR_CELLS (z, row, 0, cells)
+            values[z] = (real)loss_at(batch, row, z, &job->law) * (job->moved & OF_SLOWNESS ? values[z] : 1);
+}
+
+OPERATION void pull_moved_values_row(const Batch *batch, Row row, const Moving *job) {
+    const real *speed = view_row(&batch->maps[MAP_SPEED], row), *values = view_row(&job->values, row);
+    real *by_speed = view_row(&job->by_speed, row);
+    double top = batch->recipes[row.sample].maps[MAP_SPEED].high;
+    bool has_loss = job->moved & OF_LOSS, has_slowness = job->moved & OF_SLOWNESS;
+    bool is_quality = job->law.map == MAP_QUALITY;
+    int power = (has_loss && !is_quality) - 2 * has_slowness; // of the speed
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) {
+        double loss = has_loss ? loss_at(batch, row, z, &job->law) : 1;
+        double by_loss = values[z] * (has_slowness ? (top / speed[z]) * (top / speed[z]) : 1);
+        if (has_loss)
+            view_row(&job->by_loss, row)[z] +=
+                (real)(by_loss * (is_quality ? -loss * loss : job->law.unit * speed[z]));
+        by_speed[z] += (real)(power * by_loss * loss / speed[z]);
+    }
+}
+
+// ---- On the mesh
+
+typedef struct {
+    LossLaw law;
+    View product,
+        weight; // the loss is their ratio; both are absent if it is uniform, and else the second may be
+    int cells, terms;
+    View arrays; // each operation's own
+    int64_t gap;
+} MeshLoss;
+
+// A filter may undershoot the weight, whose true values are at least 1.
+INLINE double loss_weight(const MeshLoss *job, Row row, int z) {
+    return job->weight.first ? fmax((double)view_row(&job->weight, row)[z], 0.5) : 1;
+}
+
+INLINE double mesh_loss(const Batch *batch, Row row, int z, const MeshLoss *job) {
+    double loss = job->product.first ? view_row(&job->product, row)[z] / loss_weight(job, row, z)
+                                     : loss_at(batch, row, 0, &job->law);
+    Range range = job->law.losses;
+    return loss > range.high ? range.high : loss > range.low ? loss : range.low;
+}
+
+// A column of the fit's table, interpolated and multiplied by the loss; or the slope of that by the loss.
+INLINE double fitted_at(const LossLaw *law, double loss, int column, bool is_slope) {
     double width = law->losses.high - law->losses.low;
     double place = width > 0 ? (loss - law->losses.low) / width * (FIT_ROWS - 1) : 0;
     int below = min_int((int)place, FIT_ROWS - 2);
     const double *values = law->table + (int64_t)below * FIT_COLUMNS + column;
-    return loss * fma(place - below, values[FIT_COLUMNS] - values[0], values[0]);
+    double rise = values[FIT_COLUMNS] - values[0], value = fma(place - below, rise, values[0]);
+    return !is_slope ? loss * value : width > 0 ? value + loss / width * (FIT_ROWS - 1) * rise : value;
 }
 
-// A wave sees the mean of the compliance. So beside a jump in speed, the mean of the loss is weighted by
-// (top speed / c)^2.
-typedef struct {
-    LossLaw law;
-    View target;
-    bool has_loss, has_weight; // the factors of the product that the target gets
-} LossOnGrid;
-
-OPERATION void loss_on_grid_row(const Batch *batch, Row row, const LossOnGrid *job) {
-    const real *speed = view_row(&batch->maps[MAP_SPEED], row);
-    real *target = view_row(&job->target, row), top = (real)batch->recipes[row.sample].maps[MAP_SPEED].high;
-    FOR_CELLS (z, row, 0, last_axis(batch)->size)
-        target[z] = (real)(job->has_loss ? loss_at(batch, row, z, &job->law) : 1) *
-                    (job->has_weight ? (top / speed[z]) * (top / speed[z]) : 1);
-}
-
-// Unless the loss is uniform, the scale holds it on the mesh, times the weight that `over_mass` holds.
-typedef struct {
-    LossLaw law;
-    Relaxation relaxation;
-    View over_mass;
-    int cells;
-    bool varies, has_weight;
-} LossOnMesh;
-
-INLINE double loss_on_mesh(const Batch *batch, Row row, int z, const LossOnMesh *job) {
-    double loss = job->varies ? view_row(&job->relaxation.scale, row)[z] : loss_at(batch, row, 0, &job->law);
-    if (job->has_weight)
-        loss /= fmax((double)view_row(&job->over_mass, row)[z], 0.5); // a filter may undershoot
-    return loss > job->law.losses.high  ? job->law.losses.high
-           : loss > job->law.losses.low ? loss
-                                        : job->law.losses.low;
-}
-
-OPERATION void relaxation_cells_row(const Batch *batch, Row row, const LossOnMesh *job) {
+// The arrays are the Relaxation's gains, its scale, and 1 / mass. The product and the weight may lie in them.
+OPERATION void relaxation_cells_row(const Batch *batch, Row row, const MeshLoss *job) {
     const LossLaw law = job->law;
-    real *scale = view_row(&job->relaxation.scale, row), *gain = view_row(&job->relaxation.gain, row);
-    real *over_mass = view_row(&job->over_mass, row);
+    real *gain = view_row(&job->arrays, row), *scale = gain + job->terms * job->gap;
     FOR_CELLS (z, row, 0, job->cells) {
-        double loss = loss_on_mesh(batch, row, z, job);
-        double mass = 1 + fitted_at(&law, loss, FIT_MASS), inverse = 1 / mass;
-        over_mass[z] = (real)inverse;
-        scale[z] = (real)(mass / (mass + fitted_at(&law, loss, FIT_SUM)));
-        for (int l = 0; l < job->relaxation.terms; l++)
-            gain[l * job->relaxation.gain_gap + z] = (real)(inverse * fitted_at(&law, loss, FIT_GAINS + l));
+        double loss = mesh_loss(batch, row, z, job);
+        double mass = 1 + fitted_at(&law, loss, FIT_MASS, false), inverse = 1 / mass;
+        scale[job->gap + z] = (real)inverse;
+        scale[z] = (real)(mass / (mass + fitted_at(&law, loss, FIT_SUM, false)));
+        for (int l = 0; l < job->terms; l++)
+            gain[l * job->gap + z] = (real)(inverse * fitted_at(&law, loss, FIT_GAINS + l, false));
+    }
+}
+
+// For gradients: the fit's columns over the mass, with the 1 of the mass put back, and then their slopes.
+OPERATION void tabulate_compliance_row(const Batch *batch, Row row, const MeshLoss *job) {
+    real *target = view_row(&job->arrays, row);
+    int columns = FIT_GAINS + job->terms;
+    FOR_CELLS (z, row, 0, job->cells) {
+        double loss = mesh_loss(batch, row, z, job), mass = 1 + fitted_at(&job->law, loss, FIT_MASS, false);
+        for (int n = 0; n < 2 * columns; n++)
+            target[n * job->gap + z] =
+                n == FIT_MASS ? 1 : (real)(fitted_at(&job->law, loss, n % columns, n >= columns) / mass);
+    }
+}
+
+// The array is the gradient by the loss. The product and the weight become the gradients by themselves.
+OPERATION void pull_mesh_loss_row(const Batch *batch, Row row, const MeshLoss *job) {
+    const real *by_loss = view_row(&job->arrays, row);
+    FOR_CELLS (z, row, 0, job->cells) {
+        double loss = mesh_loss(batch, row, z, job), by_product = by_loss[z] / loss_weight(job, row, z);
+        view_row(&job->product, row)[z] = (real)by_product;
+        if (job->weight.first) view_row(&job->weight, row)[z] = (real)(-loss * by_product);
     }
 }
 

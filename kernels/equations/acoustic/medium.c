@@ -58,28 +58,69 @@ double medium_longest_step(const Problem *problem) {
     return 2 * mesh.unit / (sqrt(norm) * problem->bounds.maps[MAP_SPEED].high * overshoot_of(problem));
 }
 
-// ---- Onto the mesh
+bool medium_loss_varies(const Problem *problem) {
+    MapNumber map = problem_loss_map(problem);
+    return map && (problem->variation[map] == VARIES_BY_CELL ||
+                   (map == MAP_ATTENUATION && problem->variation[MAP_SPEED] == VARIES_BY_CELL));
+}
 
-Transform medium_transform(Steps *steps, bool is_sharp) {
-    Transform transform = {steps->problem->dims};
-    for (int a = 0; a < transform.dims; a++)
-        transform.axes[a] = steps_matrix_of_material(steps, a, is_sharp, filter_of(steps->problem), false);
-    return transform;
+// An attenuation's loss is its product with the speed.
+static bool is_sharp(const Problem *problem, MapNumber map) {
+    return problem_is_sharp(problem, map) || (map == MAP_ATTENUATION && problem_is_sharp(problem, MAP_SPEED));
+}
+
+void medium_lay_out(Steps *steps, Arena *arena) {
+    Acoustics *own = acoustics_of(steps);
+    Relaxation *relaxation = &steps->wave.relaxation;
+    const Mesh *mesh = &steps->wave.mesh;
+    for (int a = 0; medium_has_corners(steps->problem) && a < mesh->dims; a++)
+        own->corners[a] = mesh_array(mesh, arena, -1);
+    int count = relaxation->terms + 2, pitch = row_pitch(mesh->axes[mesh->dims - 1].lattice.cells);
+    if (!relaxation->terms) return;
+    relaxation->gain_gap = pitch;
+    relaxation->gain = medium_loss_varies(steps->problem)
+                           ? mesh_arrays(mesh, arena, count, &relaxation->gain_gap)
+                           : arena_view(arena, 1, NULL, count * pitch);
+    NumberType precision = steps->problem->plan.precision;
+    relaxation->scale = view_shifted(relaxation->gain, relaxation->terms * relaxation->gain_gap, precision);
+    own->over_mass = view_shifted(relaxation->scale, relaxation->gain_gap, precision);
 }
 
 void medium_open(Steps *steps) {
-    for (MapNumber m = MAP_SPEED; m <= MAP_SOLID; m++)
-        if (steps->problem->variation[m] == VARIES_BY_CELL)
-            acoustics_of(steps)->materials[m] = medium_transform(steps, problem_is_sharp(steps->problem, m));
+    const Problem *problem = steps->problem;
+    Acoustics *own = acoustics_of(steps);
+    MapNumber loss = problem_loss_map(problem);
+    for (MapNumber m = MAP_SPEED; m < MAX_MAPS; m++) {
+        if (m == loss ? !medium_loss_varies(problem) : problem->variation[m] != VARIES_BY_CELL) continue;
+        own->materials[m].dims = problem->dims;
+        for (int a = 0; a < problem->dims; a++)
+            own->materials[m].axes[a] =
+                steps_matrix_of_material(steps, a, is_sharp(problem, m), filter_of(problem), false);
+    }
+    if (!loss) return;
+    RelaxationFit fit = relaxation_fit(problem);
+    memcpy(steps->wave.relaxation.kept, fit.kept, sizeof fit.kept);
+    own->law = (LossLaw){loss, relaxation_loss_unit(problem), fit.losses,
+                         tables_add(&steps->workspace->tables, fit.table, sizeof fit.table)};
 }
 
-SpeedForm medium_move_speed(Steps *steps, View target) {
-    if (steps->problem->variation[MAP_SPEED] != VARIES_BY_CELL) return HOLDS_NOTHING;
-    bool is_sharp = problem_is_sharp(steps->problem, MAP_SPEED);
-    View source = is_sharp ? steps->workspace->work : steps->simulation->batch.maps[MAP_SPEED];
-    if (is_sharp) RUN_ON(on_grid(steps->simulation), square_slowness, source);
-    steps_transform(steps, acoustics_of(steps)->materials[MAP_SPEED], source, target);
-    return is_sharp ? HOLDS_SLOWNESS : HOLDS_SPEED;
+// ---- Onto the mesh
+
+View medium_move(Steps *steps, Moved moved, View target) {
+    const Acoustics *own = acoustics_of(steps);
+    RUN_ON(on_grid(steps->simulation), values_to_move, own->law, moved, steps->workspace->work);
+    return steps_transform(steps, own->materials[moved & OF_LOSS ? own->law.map : MAP_SPEED],
+                           steps->workspace->work, target);
+}
+
+MeshLoss medium_move_loss(Steps *steps, View product, View weight) {
+    const Problem *problem = steps->problem;
+    MeshLoss job = {acoustics_of(steps)->law, .cells = on_samples(steps).cells, steps->wave.relaxation.terms};
+    bool is_weighted = is_sharp(problem, job.law.map) && is_sharp(problem, MAP_SPEED);
+    if (medium_loss_varies(problem))
+        job.product = medium_move(steps, is_weighted ? OF_WEIGHTED_LOSS : OF_LOSS, product);
+    if (is_weighted) job.weight = medium_move(steps, OF_SLOWNESS, weight);
+    return job;
 }
 
 // ---- The density
@@ -161,16 +202,29 @@ void medium_load(Steps *steps) {
     if (mesh->has_links)
         RUN_ON(on_samples(steps), acoustic_density, *wave, load_map(steps, MAP_DENSITY, steps->filtered[0]),
                load_map(steps, MAP_SOLID, steps->filtered[1]), steps->density);
-    SpeedForm form = medium_move_speed(steps, wave->factor);
-    View speed = medium_filters_speed(problem)
-                     ? jumps_filter_axes(steps, medium_slowness_filter, wave->factor)
-                     : wave->factor;
+    bool is_slowness = is_sharp(problem, MAP_SPEED);
+    View speed = is_slowness ? medium_move(steps, OF_SLOWNESS, wave->factor)
+                             : load_map(steps, MAP_SPEED, wave->factor);
+    if (medium_filters_speed(problem)) speed = jumps_filter_axes(steps, medium_slowness_filter, speed);
     RUN_ON(on_coefficient(steps, wave->factor), acoustic_cells, *wave, speed, steps->density,
-           problem->plan.dt / mesh->unit, form, overshoot_of(problem));
+           problem->plan.dt / mesh->unit, is_slowness, overshoot_of(problem));
     for (int a = 0; a < mesh->dims; a++) {
         if (mesh->has_links) load_links(steps, a);
         if (mesh->axes[a].layer)
             RUN_ON(on_coefficient(steps, NO_VIEW), tabulate_layer, *wave, a,
                    (double)problem_steps_taken(problem) + 1);
     }
+}
+
+void medium_load_loss(Steps *steps) {
+    const Acoustics *own = acoustics_of(steps);
+    const Relaxation *relaxation = &steps->wave.relaxation;
+    View factor = steps->wave.factor;
+    if (!own->law.map) return;
+    MeshLoss job = medium_move_loss(steps, relaxation->scale, own->over_mass);
+    job.arrays = relaxation->gain, job.gap = relaxation->gain_gap;
+    extent_run(on_coefficient(steps, own->over_mass), relaxation_cells_operation, &job);
+    array_multiply(on_coefficient(steps, factor), factor, 1, factor, own->over_mass);
+    if (steps->problem->starts_moving)
+        array_multiply(on_samples(steps), own->rate, 1, own->rate, own->over_mass);
 }

@@ -4,7 +4,6 @@
 #ifndef WAVEGEN_ACOUSTIC_MODES_H
 #define WAVEGEN_ACOUSTIC_MODES_H
 
-#include "kernels/equations/acoustic/variables.h"
 #include "kernels/modes/evolve.h"
 
 OPERATION void acoustic_modes_row(const Batch *batch, Row row, const Evolving *job) {

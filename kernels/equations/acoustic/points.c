@@ -191,7 +191,8 @@ static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *h
 }
 
 static void add_near(Steps *steps, const NearValues *values) {
-    simulation_run(steps->simulation, add_near_field_operation, (Rows){values->wave.runs, {1, 1}}, values);
+    simulation_run(steps->simulation, acoustic_near_field_operation, (Rows){values->wave.runs, {1, 1}},
+                   values);
 }
 
 const struct PointRules acoustic_points = {locate, strength, find_pairs, add_near};

@@ -18,8 +18,9 @@
 #ifndef WAVEGEN_ACOUSTIC_RELAXATION_H
 #define WAVEGEN_ACOUSTIC_RELAXATION_H
 
-#include "kernels/equations/acoustic/variables.h"
 #include "kernels/steps/wave.h"
+
+enum { MAP_QUALITY = MAP_SOLID + 1, MAP_ATTENUATION };
 
 // A row of the table holds mass - 1, the sum of the b_l, and each b_l (1 - k_l), all over the loss.
 enum { FIT_MASS, FIT_SUM, FIT_GAINS, FIT_COLUMNS = FIT_GAINS + MOST_RELAXATIONS, FIT_ROWS = 17 };

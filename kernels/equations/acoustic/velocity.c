@@ -13,6 +13,15 @@ bool velocity_is_needed(const Problem *problem) {
     return problem->starts_moving || problem_stores_velocity(problem);
 }
 
+void velocity_lay_out(Steps *steps, Arena *arena) {
+    Acoustics *own = acoustics_of(steps);
+    if (!velocity_is_needed(steps->problem)) return;
+    for (int a = 0; a < steps->problem->dims; a++)
+        own->momentum[a] = mesh_array(&steps->wave.mesh, arena, -1);
+    own->work = mesh_array(&steps->wave.mesh, arena, -1);
+    if (steps->problem->starts_moving) own->rate = mesh_array(&steps->wave.mesh, arena, -1);
+}
+
 // ---- Matrices
 
 typedef struct {
@@ -141,7 +150,7 @@ void velocity_load(Steps *steps) {
         steps_transform(steps, own->onto_mesh[a], steps->simulation->batch.motion[a], own->work);
         if (mesh_follows_jumps(problem)) {
             RUN_ON(on, centred_divergence, jumps_passage(steps, a), own->work, steps->filtered[0],
-                   direction * wave->mesh.axes[a].scale);
+                   direction * wave->mesh.axes[a].scale, .by_mass = true);
             sum.y = jumps_series(steps, on, a, SERIES_CENTRAL, MOST_SERIES_RADIUS, steps->filtered[0]);
             sum.map = MAP_DENSITY, sum.power = 1;
         } else {

@@ -1,5 +1,3 @@
-#include "kernels/equations/advection/advection.h"
-
 #include "kernels/equations/advection/operations.def"
 #include "kernels/equations/description.h"
 #include "kernels/steps/steps.h"

@@ -2,9 +2,9 @@
 #ifndef WAVEGEN_ELASTIC_H
 #define WAVEGEN_ELASTIC_H
 
+#include "kernels/adjoint/adjoint.h"
 #include "kernels/core/equation.h"
 #include "kernels/equations/elastic/operations.def"
-#include "kernels/probes/probes.h"
 
 extern const Equation elastic_equation;
 extern const struct PointRules solid_points;
@@ -22,6 +22,11 @@ typedef struct {
     const double *volumes[MAX_DIMS][2];
     View materials[SOLID_MAPS]; // on the mesh
     View ones;
+
+    // These are an adjoint's, for each sample.
+    View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms, on the cells
+    View work;
+    Stack first; // a snapshot of step 0
 } Elasticity;
 
 _Static_assert(sizeof(Elasticity) <= RULES_STATE_BYTES, "it must fit Steps.own");
@@ -80,6 +85,8 @@ extern const Stepper solid_stepper;
 void solid_stepper_open(Steps *steps);
 // Fills the ghosts of the job's arrays, for so many shots of each sample.
 void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots);
+// Takes the explosions of a step from some normal stresses, times a stiffness if there is one.
+void solid_explode(Steps *steps, int64_t step, View normal, View stiffness);
 // Makes the stresses of wave.now, with the explosions of its step.
 void solid_make_stresses(Steps *steps, int64_t step);
 // Overwrites wave.before with the displacement a step after wave.now, whose stresses must be at hand.

@@ -4,39 +4,26 @@
 // the stresses, which a step holds, and which carry the layer's stretch of each difference already. An
 // explosion's own stress is no strain, so p's snapshots leave it out. But the stress that a receiver of
 // pressure feeds to q stays in: it accounts for the modulus in that pressure.
-#include "kernels/adjoint/adjoint.h"
 #include "kernels/equations/elastic/elastic.h"
 
-// The arrays of a snapshot and of the sums. A snapshot's stresses have the other sign.
-enum { OF_MASS, OF_NORMAL, OF_SHEAR, CORRELATIONS };
-// The stresses and the displacement each have their sum over time, and the sum of that.
-enum { NORMAL_INTEGRALS = 0, SHEAR_INTEGRALS = 2, MASS_INTEGRALS = 4, INTEGRALS = 6 };
-
-typedef struct {
-    View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms, on the cells
-    View work;                // for each sample
-    Stack first;              // a snapshot of step 0
-} SolidAdjoint;
-
-_Static_assert(sizeof(SolidAdjoint) <= RULES_STATE_BYTES, "it must fit Adjoint.own");
-
-static SolidAdjoint *solid_part(Adjoint *adjoint) {
-    return (void *)adjoint->own;
-}
+// The sums, and the arrays of a snapshot, whose stresses have the other sign. Each has two integrals too.
+enum { OF_NORMAL, OF_SHEAR, OF_MASS, CORRELATIONS };
 
 static void lay_out(Adjoint *adjoint, Arena *arena) {
-    SolidAdjoint *own = solid_part(adjoint);
+    Elasticity *own = elasticity_of(adjoint->steps);
     const Problem *problem = adjoint->problem;
     const Mesh *mesh = &adjoint->steps->wave.mesh;
     own->work = mesh_array(mesh, arena, -1);
-    if (problem->record == RECORD_PRESSURE)
-        adjoint->stiffness = stack_take(mesh, arena, arena->samples * mesh->dims, 1).first;
+    adjoint->stiffness =
+        stack_take(adjoint, arena, arena->samples * mesh->dims, problem->record == RECORD_PRESSURE).first;
     if (!(adjoint->pullback->wanted & WANTS_MATERIALS)) return;
-    adjoint->snapshot.count = adjoint->sums.count = CORRELATIONS;
+    adjoint->summed = (1U << CORRELATIONS) - 1;
+    adjoint->snapshot.count = CORRELATIONS;
+    adjoint->integrals.count = 2 * CORRELATIONS;
+    adjoint->integrates = true;
     adjoint->shift = solid_layer_shift(problem);
-    adjoint->integrals.count = problem_has_side(problem, SIDE_OPEN) ? INTEGRALS : 0;
     for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) own->by_logs[m] = mesh_array(mesh, arena, -1);
-    if (!problem->shots) own->first = stack_take(mesh, arena, arena->samples * mesh->dims, CORRELATIONS);
+    if (!problem->shots) own->first = stack_take(adjoint, arena, arena->samples * mesh->dims, CORRELATIONS);
 }
 
 // The sum of the normal stresses is dims lambda + 2 mu times the divergence.
@@ -50,62 +37,43 @@ static void load(Adjoint *adjoint) {
 
 // ---- Correlating
 
-static Stresses stresses_in(const Adjoint *adjoint, Stack stack, int normal, int shear) {
-    return stack.count ? (Stresses){stack_array(adjoint, stack, normal), stack_array(adjoint, stack, shear)}
-                       : (Stresses){0};
-}
-
 static void keep(Adjoint *adjoint, Stack snapshot) {
     Steps *steps = adjoint->steps;
-    const Elasticity *elasticity = elasticity_of(steps);
-    Stresses kept = stresses_in(adjoint, snapshot, OF_NORMAL, OF_SHEAR);
-    array_mix(on_runs(steps), snapshot.first, 1, steps->wave.now, -1, steps->wave.before);
-    array_mix(on_runs(steps), kept.normal, 0, NO_VIEW, -1, elasticity->solid.normal);
-    array_mix(on_runs(steps), kept.shear, 0, NO_VIEW, -1, elasticity->solid.shear);
-    Wave explosions = steps->wave;
-    explosions.before = kept.normal;
-    explosions.factor = elasticity->ones;
-    if (explosions.step < explosions.survey.signal_length) wave_inject(steps->simulation, &explosions, true);
+    const Solid *solid = &elasticity_of(steps)->solid;
+    array_mix(on_runs(steps), stack_array(snapshot, OF_NORMAL), 0, NO_VIEW, -1, solid->normal);
+    array_mix(on_runs(steps), stack_array(snapshot, OF_SHEAR), 0, NO_VIEW, -1, solid->shear);
+    array_mix(on_runs(steps), stack_array(snapshot, OF_MASS), 1, steps->wave.now, -1, steps->wave.before);
+    solid_explode(steps, steps->wave.step, stack_array(snapshot, OF_NORMAL), NO_VIEW);
 }
 
 static void correlate_with(Adjoint *adjoint, Stack snapshot, Stack integrals, double weight) {
     const Solid *solid = &elasticity_of(adjoint->steps)->solid;
     CellBox on = on_runs(adjoint->steps);
     on.rows.samples /= adjoint->problem->dims;
-    RUN_ON(on, correlate_stresses, stresses_in(adjoint, snapshot, OF_NORMAL, OF_SHEAR),
-           {solid->normal, solid->shear}, stresses_in(adjoint, adjoint->sums, OF_NORMAL, OF_SHEAR),
-           stresses_in(adjoint, integrals, NORMAL_INTEGRALS, SHEAR_INTEGRALS),
-           stresses_in(adjoint, integrals, NORMAL_INTEGRALS + 1, SHEAR_INTEGRALS + 1), adjoint->stretches,
-           adjoint->steps->wave.shots, on.cells, weight);
+    RUN_ON(on, correlate_stresses, adjoint->steps->wave, {snapshot.first, stack_array(snapshot, OF_SHEAR)},
+           {solid->normal, solid->shear}, {adjoint->sums[OF_NORMAL], adjoint->sums[OF_SHEAR]},
+           {integrals.first, stack_array(integrals, 2 * OF_SHEAR)}, integrals.gap, weight);
 }
 
 static void correlate_early(Adjoint *adjoint, Stack snapshot, double weight) {
     correlate_with(adjoint, snapshot, adjoint->integrals, weight);
 }
 
-static void correlate(Adjoint *adjoint, Stack snapshot, int64_t n, double weight) {
-    (void)n;
-    RUN_ON(on_runs(adjoint->steps), correlate_masses, adjoint->steps->wave, snapshot.first,
-           adjoint->integrals.count ? stack_array(adjoint, adjoint->integrals, MASS_INTEGRALS) : NO_VIEW,
-           adjoint->integrals.gap, adjoint->stretches, adjoint->sums.first, weight,
-           adjoint_kept_share(adjoint));
+static void correlate(Adjoint *adjoint, Stack snapshot, int64_t n, double weight, Survey emitters) {
+    (void)n, (void)emitters;
+    RUN_ON(on_runs(adjoint->steps), correlate_masses, adjoint->steps->wave, stack_array(snapshot, OF_MASS),
+           stack_array(adjoint->integrals, 2 * OF_MASS), adjoint->integrals.gap, adjoint->sums[OF_MASS],
+           weight, adjoint->kept);
 }
 
 static void integrate(Adjoint *adjoint) {
     const Solid *solid = &elasticity_of(adjoint->steps)->solid;
-    adjoint_integrate(adjoint, solid->normal, NORMAL_INTEGRALS, 2);
-    adjoint_integrate(adjoint, solid->shear, SHEAR_INTEGRALS, 2);
-    adjoint_integrate(adjoint, adjoint->steps->wave.now, MASS_INTEGRALS, 2);
+    adjoint_integrate(adjoint, solid->normal, 2 * OF_NORMAL, 2);
+    adjoint_integrate(adjoint, solid->shear, 2 * OF_SHEAR, 2);
+    adjoint_integrate(adjoint, adjoint->steps->wave.now, 2 * OF_MASS, 2);
 }
 
-// ---- The near field, frames and the start
-
-static void pull_near(Adjoint *adjoint, const NearValues *near) {
-    const Solid *solid = &elasticity_of(adjoint->steps)->solid;
-    RUN(adjoint->steps->simulation, pull_solid_near_field,
-        ((Rows){near->wave.runs / near->wave.mesh.dims, {1, 1}}), *near, solid->lambda, solid->twice_mu,
-        stack_array(adjoint, adjoint->sums, OF_NORMAL));
-}
+// ---- Frames and the start
 
 static void pull_frame(Adjoint *adjoint, int frame, int field, View sum) {
     Steps *steps = adjoint->steps;
@@ -118,10 +86,10 @@ static void pull_frame(Adjoint *adjoint, int frame, int field, View sum) {
 }
 
 // The weight times one array over another, in the work array.
-static View divided(Adjoint *adjoint, double weight, View dividend, View divisor) {
-    array_divide(on_samples(adjoint->steps),
-                 (Quotient){solid_part(adjoint)->work, .weight = weight, dividend, divisor});
-    return solid_part(adjoint)->work;
+static View divided(Steps *steps, double weight, View dividend, View divisor) {
+    array_divide(on_samples(steps),
+                 (Quotient){elasticity_of(steps)->work, .weight = weight, dividend, divisor});
+    return elasticity_of(steps)->work;
 }
 
 // The gradient by u[0] is M (q[-1] - q[0]) - L q[0] / 2, and a step from q[0] and 2 q[-1] gives -2 / M times
@@ -133,20 +101,19 @@ static void pull_start(Adjoint *adjoint) {
     array_mix(on_runs(steps), wave->before, 0, NO_VIEW, 2, wave->before);
     steps_forget(steps);
     solid_make_stresses(steps, 0);
-    if (adjoint->sums.count) keep(adjoint, solid_part(adjoint)->first);
+    if (adjoint->summed) keep(adjoint, elasticity_of(steps)->first);
     solid_displace(steps);
     for (int c = 0; c < wave->mesh.dims; c++) {
-        View gradient = divided(adjoint, -0.5, component_of(steps, wave->before, c, 1),
+        View gradient = divided(steps, -0.5, component_of(steps, wave->before, c, 1),
                                 component_of(steps, wave->factor, c, 1));
-        array_add(
-            on_grid(steps->simulation), adjoint->pullback->motion[c], mesh_direction(&wave->mesh, c),
-            adjoint_onto_grid(adjoint, transform_for(steps, elasticity_of(steps)->start, 1U << c), gradient));
+        adjoint_add_gradient(adjoint, adjoint->pullback->motion[c], mesh_direction(&wave->mesh, c),
+                             transform_for(steps, elasticity_of(steps)->start, 1U << c), gradient);
     }
-    if (!adjoint->sums.count) return;
+    if (!adjoint->summed) return;
     steps_begin(steps, adjoint->direction);
     wave->survey.signal_length = 0;
     solid_make_stresses(steps, 0);
-    correlate_with(adjoint, solid_part(adjoint)->first, (Stack){0}, 0.5);
+    correlate_with(adjoint, elasticity_of(steps)->first, (Stack){0}, 0.5);
 }
 
 // ---- The medium
@@ -166,40 +133,36 @@ static View spread_to_cells(Adjoint *adjoint, FaceAxes faces, View total, bool d
     Steps *steps = adjoint->steps;
     RUN_ON(on_samples(steps), scale_by_volume, solid_medium_on(steps, faces, total, NO_VIEW), divides);
     return adjoint_transform(adjoint, transform_for(steps, elasticity_of(steps)->means, faces), total,
-                             solid_part(adjoint)->work);
-}
-
-static View total_of(Adjoint *adjoint, int kind, int component) {
-    return component_of(adjoint->steps, stack_array(adjoint, adjoint->totals, kind), component, 1);
+                             elasticity_of(steps)->work);
 }
 
 static void pull_faces(Adjoint *adjoint, int axis) {
     Steps *steps = adjoint->steps;
-    View total = total_of(adjoint, OF_MASS, axis);
+    const Elasticity *own = elasticity_of(steps);
+    View total = component_of(steps, adjoint->totals[OF_MASS], axis, 1);
     if (problem_has_interfaces(steps->problem))
-        array_add_product(on_samples(steps), solid_part(adjoint)->by_logs[MAP_DENSITY],
+        array_add_product(on_samples(steps), own->by_logs[MAP_DENSITY],
                           -1 / solid_reference_density(steps->problem),
-                          spread_to_cells(adjoint, 1U << axis, total, false),
-                          elasticity_of(steps)->materials[MAP_DENSITY]);
+                          spread_to_cells(adjoint, 1U << axis, total, false), own->materials[MAP_DENSITY]);
     else
         add_by_log(adjoint, MAP_DENSITY, 1U << axis, -1,
-                   divided(adjoint, 1, total, component_of(steps, steps->wave.factor, axis, 1)));
+                   divided(steps, 1, total, component_of(steps, steps->wave.factor, axis, 1)));
 }
 
 // Where materials jump, an edge has the mean of its cells' 1 / mu, which the shear speed's array still holds.
 static void pull_edges(Adjoint *adjoint, int edge) {
     Steps *steps = adjoint->steps;
-    const Elasticity *elasticity = elasticity_of(steps);
-    View total = total_of(adjoint, OF_SHEAR, edge);
+    const Elasticity *own = elasticity_of(steps);
+    View total = component_of(steps, adjoint->totals[OF_SHEAR], edge, 1);
     FaceAxes faces = faces_of_edge(edge);
     bool is_sharp = problem_has_interfaces(steps->problem);
     View by_mu = is_sharp ? spread_to_cells(adjoint, faces, total, true)
-                          : divided(adjoint, 1, total, on_edge(steps, elasticity->solid.edge_mu, edge));
+                          : divided(steps, 1, total, on_edge(steps, own->solid.edge_mu, edge));
     for (MapNumber m = MAP_DENSITY; m <= SOLID_SHEAR_SPEED; m++) {
         double power = m == MAP_DENSITY ? 1 : 2;
         if (is_sharp)
-            array_add_product(on_samples(steps), solid_part(adjoint)->by_logs[m], power, by_mu,
-                              elasticity->materials[SOLID_SHEAR_SPEED]);
+            array_add_product(on_samples(steps), own->by_logs[m], power, by_mu,
+                              own->materials[SOLID_SHEAR_SPEED]);
         else
             add_by_log(adjoint, m, faces, power, by_mu);
     }
@@ -207,11 +170,13 @@ static void pull_edges(Adjoint *adjoint, int edge) {
 
 static void pull_medium(Adjoint *adjoint) {
     Steps *steps = adjoint->steps;
+    const Elasticity *own = elasticity_of(steps);
     int dims = steps->problem->dims;
-    if (!adjoint->sums.count) return;
-    CellGradient job = {elasticity_of(steps)->solid, total_of(adjoint, OF_NORMAL, 0),
-                        total_of(adjoint, OF_NORMAL, 1), .cells = on_samples(steps).cells};
-    memcpy(job.by_logs, solid_part(adjoint)->by_logs, sizeof job.by_logs);
+    if (!adjoint->summed) return;
+    CellGradient job = {
+        own->solid.lambda, own->solid.twice_mu, component_of(steps, adjoint->totals[OF_NORMAL], 0, 1),
+        component_of(steps, adjoint->totals[OF_NORMAL], 1, 1), .cells = on_samples(steps).cells};
+    memcpy(job.by_logs, own->by_logs, sizeof job.by_logs);
     extent_run(on_samples(steps), pull_solid_cells_operation, &job);
     for (int a = 0; a < dims; a++) pull_faces(adjoint, a);
     for (int edge = 0; edge < 2 * dims - 3; edge++) pull_edges(adjoint, edge);
@@ -225,7 +190,6 @@ const struct AdjointRules solid_adjoint = {
     .correlate = correlate,
     .correlate_early = correlate_early,
     .integrate = integrate,
-    .pull_near = pull_near,
     .pull_frame = pull_frame,
     .pull_start = pull_start,
     .pull_medium = pull_medium,

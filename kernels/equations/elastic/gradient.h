@@ -5,79 +5,55 @@
 #include "kernels/adjoint/correlation.h"
 #include "kernels/equations/elastic/coefficients.h"
 
-// A field's stresses, or sums that lie as they do: the normal ones, and then the shear ones.
-typedef struct {
-    View normal, shear;
-} Stresses;
+// A field's values times its stretches, from those values and their integrals I and, `gap` later, I I.
+INLINE Pack stretched_value(Stretches by, Pack value, const real *integrals, int64_t gap) {
+    return pack_fma(by.terms[2], pack_load(integrals + gap),
+                    pack_fma(by.terms[1], pack_load(integrals), by.terms[0] * value));
+}
 
-// The sums of the normal stresses' products are that of their traces, and that of their deviations from their
-// mean.
+// Arrays for the normal stresses, and then for the shear ones. The sums of the normal stresses' products are
+// that of their traces, and that of their deviations from their mean.
 typedef struct {
-    Stresses p, q, sums;
-    Stresses once, twice; // q's sums over time, if there is a layer
-    View stretches;       // see adjoint/correlation.h
-    int shots, cells;
+    Wave wave;
+    View p[2], q[2], sums[2];
+    View integrals[2]; // of q; without them nothing is stretched
+    int64_t gap;
     double weight;
 } StressProduct;
 
-// Times the weight. A component's table has the stretches on the faces across its own axis.
-INLINE Stretches stretches_at(const StressProduct *job, int dims, Row row, int z, FaceAxes faces) {
-    Stretches all = {{pack_all((real)job->weight), pack_all(0), pack_all(0)}};
-    UNROLLED for (int a = 0; a < dims; a++) stretch_by(
-        &all, &job->stretches, row.sample / job->shots * dims + (faces >> a & 1 ? a : (a + 1) % dims), a,
-        a == dims - 1, row, z);
-    return all;
-}
-
-// The rows of one array of stresses, whose components lie `gap` apart.
-typedef struct {
-    real *first;
-    int64_t gap;
-} Components;
-
-INLINE Components components_of(const View *view, int dims, int shots, Row row) {
-    row.sample += row.sample / shots * (dims - 1) * shots;
-    Components rows = {view->first ? view_row(view, row) : NULL, shots * view->sample_stride};
-    return rows;
-}
-
-INLINE Pack stretched_stress(const Stretches *by, Components q, Components once, Components twice, int n,
-                             int z) {
-    Pack value = by->terms[0] * pack_load(q.first + n * q.gap + z);
-    if (!once.first) return value;
-    value = pack_fma(by->terms[1], pack_load(once.first + n * once.gap + z), value);
-    return pack_fma(by->terms[2], pack_load(twice.first + n * twice.gap + z), value);
-}
-
 INLINE void correlate_stresses(const StressProduct *job, Row row, int dims) {
-    int shots = job->shots, cells = job->cells;
-    Components p = components_of(&job->p.normal, dims, shots, row),
-               q = components_of(&job->q.normal, dims, shots, row);
-    Components once = components_of(&job->once.normal, dims, shots, row),
-               twice = components_of(&job->twice.normal, dims, shots, row);
-    Components sums = components_of(&job->sums.normal, dims, shots, row);
+    const Wave *wave = &job->wave;
+    Row run = first_run(wave, row), medium = medium_row(wave, row);
+    int cells = wave->mesh.axes[dims - 1].lattice.cells, edges = 2 * dims - 3;
+    int layered = job->integrals[0].first ? cells_in_layer(&wave->mesh, row) : 0;
+    const real *p[2 * MAX_DIMS], *q[2 * MAX_DIMS], *integrals[2 * MAX_DIMS];
+    real *sums[2 * MAX_DIMS], weight = (real)job->weight;
+    UNROLLED for (int n = 0; n < dims + edges; n++) {
+        p[n] = component_at(wave, &job->p[n / dims], run, n % dims, 0);
+        q[n] = component_at(wave, &job->q[n / dims], run, n % dims, 0);
+        sums[n] = component_at(wave, &job->sums[n / dims], run, n % dims, 0);
+        integrals[n] = layered ? component_at(wave, &job->integrals[n / dims], run, n % dims, 0) : NULL;
+    }
     FOR_PACKS (z, row, cells) {
-        Stretches by = stretches_at(job, dims, row, z, 0);
-        Pack of_p[MAX_DIMS], of_q[MAX_DIMS], trace_p = pack_all(0), trace_q = trace_p, apart = trace_p;
+        Pack of_p[2 * MAX_DIMS], of_q[2 * MAX_DIMS], trace_p = pack_all(0), trace_q = trace_p,
+                                                     apart = trace_p;
+        Stretches by = no_stretches();
+        UNROLLED for (int n = 0; n < dims + edges; n++) {
+            of_p[n] = weight * pack_load(p[n] + z), of_q[n] = pack_load(q[n] + z);
+            if (z >= layered) continue;
+            if (n == 0 || n >= dims)
+                by = stretched(no_stretches(), wave, ~0U, n ? faces_of_edge(n - dims) : 0, medium, z);
+            of_q[n] = stretched_value(by, of_q[n], integrals[n] + z, job->gap);
+        }
         UNROLLED for (int a = 0; a < dims; a++) {
-            trace_p += of_p[a] = pack_load(p.first + a * p.gap + z);
-            trace_q += of_q[a] = stretched_stress(&by, q, once, twice, a, z);
+            trace_p += of_p[a], trace_q += of_q[a];
             UNROLLED for (int b = 0; b < a; b++) apart =
                 pack_fma(of_p[a] - of_p[b], of_q[a] - of_q[b], apart);
         }
-        pack_store(sums.first + z, pack_fma(trace_p, trace_q, pack_load(sums.first + z)));
-        pack_store(sums.first + sums.gap + z,
-                   pack_fma(pack_all((real)1 / (real)dims), apart, pack_load(sums.first + sums.gap + z)));
-    }
-    p = components_of(&job->p.shear, dims, shots, row), q = components_of(&job->q.shear, dims, shots, row);
-    once = components_of(&job->once.shear, dims, shots, row),
-    twice = components_of(&job->twice.shear, dims, shots, row);
-    sums = components_of(&job->sums.shear, dims, shots, row);
-    UNROLLED for (int edge = 0; edge < 2 * dims - 3; edge++) FOR_PACKS (z, row, cells) {
-        Stretches by = stretches_at(job, dims, row, z, faces_of_edge(edge));
-        real *sum = sums.first + edge * sums.gap + z;
-        pack_store(sum, pack_fma(pack_load(p.first + edge * p.gap + z),
-                                 stretched_stress(&by, q, once, twice, edge, z), pack_load(sum)));
+        of_p[0] = trace_p, of_q[0] = trace_q;
+        of_p[1] = pack_all((real)1 / (real)dims), of_q[1] = apart;
+        UNROLLED for (int n = 0; n < dims + edges; n++) if (n < 2 || n >= dims)
+            pack_store(sums[n] + z, pack_fma(of_p[n], of_q[n], pack_load(sums[n] + z)));
     }
 }
 
@@ -94,58 +70,41 @@ OPERATION void correlate_stresses_row(const Batch *batch, Row row, const StressP
 typedef struct {
     Wave wave;      // q
     View change;    // d p
-    View integrals; // I q, and `gap` later I I q; absent without a layer
+    View integrals; // of q; absent without a layer
     int64_t gap;
-    View stretches, sum;
+    View sum;
     double weight, kept;
 } MassProduct;
-
-// What the plain loss across one axis leaves of a step's change.
-INLINE Pack left_by_loss(const Wave *wave, int a, Row row, int z) {
-    bool is_last = a == wave->mesh.dims - 1;
-    int index = is_last ? z : row_index(row, a);
-    if (index >= wave->mesh.axes[a].layer) return pack_all(1);
-    const real *loss = profile_row(wave, row.sample / wave->shots / wave->mesh.dims, a, LAYER_LOSS) + index;
-    return 1 - (is_last ? pack_load(loss) : pack_all(*loss));
-}
 
 // Since I f is the kept share of its value a step before, plus f, its change is (f - (1 - kept) I f) / kept.
 OPERATION void correlate_masses_row(const Batch *batch, Row row, const MassProduct *job) {
     const Wave *wave = &job->wave;
-    int last = batch->grid.dims - 1, table = row.sample / wave->shots,
-        cells = wave->mesh.axes[last].lattice.cells;
+    int dims = batch->grid.dims, layered = cells_in_layer(&wave->mesh, row);
+    Row medium = medium_row(wave, row);
+    unsigned faces = 1U << medium.sample % dims;
+    medium.sample /= dims;
     const real *change = view_row(&job->change, row), *now = view_row(&wave->now, row),
                *before = view_row(&wave->before, row);
-    real *sum = view_row(&job->sum, row);
-    Pack lost = pack_all((real)(job->kept - 1)), over_kept = pack_all((real)(1 / job->kept)),
-         left = pack_all(1);
-    Stretches outer = {{pack_all((real)job->weight), pack_all(0), pack_all(0)}};
-    int stretched = wave->mesh.axes[last].layer; // so many of the row's cells
-    for (int a = 0; a < last; a++) {
-        if (row_index(row, a) >= wave->mesh.axes[a].layer) continue;
-        stretch_by(&outer, &job->stretches, table, a, false, row, 0);
-        left *= left_by_loss(wave, a, row, 0);
-        stretched = cells;
-    }
-    FOR_PACKS (z, row, cells) {
-        Pack q = pack_load(now + z), value = outer.terms[0] * (q - pack_load(before + z));
-        if (z < stretched) {
-            Stretches all = outer;
-            stretch_by(&all, &job->stretches, table, last, true, row, z);
+    real *sum = view_row(&job->sum, row), weight = (real)job->weight;
+    Pack lost = pack_all((real)(job->kept - 1)), over_kept = pack_all((real)(1 / job->kept));
+    FOR_PACKS (z, row, wave->mesh.axes[dims - 1].lattice.cells) {
+        Pack q = pack_load(now + z), value = q - pack_load(before + z);
+        if (z < layered) {
+            Stretches by = stretched(no_stretches(), wave, ~0U, faces, medium, z);
             const real *integrals = view_row(&job->integrals, row) + z;
-            Pack once = pack_load(integrals), twice = pack_load(integrals + job->gap);
+            Pack once = pack_load(integrals), twice = pack_load(integrals + job->gap), left = pack_all(1);
+            for (int a = 0; a < dims; a++) left *= 1 - layer_value(wave, a, LAYER_LOSS, medium, z);
             Pack rise =
-                pack_fma(all.terms[1], pack_fma(lost, once, q), all.terms[2] * pack_fma(lost, twice, once));
-            Pack whole = pack_fma(all.terms[1], once, pack_fma(all.terms[2], twice, all.terms[0] * q));
-            value = pack_fma(over_kept, rise, all.terms[0] * (q - pack_load(before + z)));
-            value = pack_fma(1 / (left * left_by_loss(wave, last, row, z)) - 1, whole, value);
+                pack_fma(by.terms[1], pack_fma(lost, once, q), by.terms[2] * pack_fma(lost, twice, once));
+            value = pack_fma(over_kept, rise, by.terms[0] * value);
+            value = pack_fma(1 / left - 1, stretched_value(by, q, integrals, job->gap), value);
         }
-        pack_store(sum + z, pack_fma(value, pack_load(change + z), pack_load(sum + z)));
+        pack_store(sum + z, pack_fma(weight * value, pack_load(change + z), pack_load(sum + z)));
     }
 }
 
 typedef struct {
-    Solid solid;
+    View lambda, twice_mu;
     View traces, deviations;  // their sums, of p's stresses with the other sign
     View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms
     int cells;
@@ -153,7 +112,7 @@ typedef struct {
 
 // With K = lambda + 2 mu / D in D dimensions, the energy is trace^2 / (D^2 K) + deviation^2 / (2 mu).
 OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradient *job) {
-    const real *lambda = view_row(&job->solid.lambda, row), *twice_mu = view_row(&job->solid.twice_mu, row);
+    const real *lambda = view_row(&job->lambda, row), *twice_mu = view_row(&job->twice_mu, row);
     const real *traces = view_row(&job->traces, row), *deviations = view_row(&job->deviations, row);
     real *by_speed = view_row(&job->by_logs[MAP_SPEED], row),
          *by_density = view_row(&job->by_logs[MAP_DENSITY], row);

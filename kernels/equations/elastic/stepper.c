@@ -57,6 +57,15 @@ static void sweep(Steps *steps, Operation operation) {
                    &(SolidStep){*wave, elasticity_of(steps)->solid});
 }
 
+void solid_explode(Steps *steps, int64_t step, View normal, View stiffness) {
+    if (step >= steps->wave.survey.signal_length) return;
+    Wave stresses = steps->wave;
+    stresses.step = step;
+    stresses.before = normal;
+    stresses.factor = stiffness.first ? stiffness : elasticity_of(steps)->ones;
+    wave_inject(steps->simulation, &stresses, true);
+}
+
 void solid_make_stresses(Steps *steps, int64_t step) {
     Elasticity *own = elasticity_of(steps);
     const Wave *wave = &steps->wave;
@@ -65,12 +74,7 @@ void solid_make_stresses(Steps *steps, int64_t step) {
         own->of_displacement.arrays[a] = component_of(steps, wave->now, a, wave->shots);
     solid_fill_ghosts(steps, &own->of_displacement, wave->shots);
     sweep(steps, solid_stresses_operation);
-    if (step >= wave->survey.signal_length) return;
-    Wave stresses = *wave;
-    stresses.step = step;
-    stresses.before = own->solid.normal;
-    stresses.factor = wave->survey.stiffness.first ? wave->survey.stiffness : own->ones;
-    wave_inject(steps->simulation, &stresses, true);
+    solid_explode(steps, step, own->solid.normal, wave->survey.stiffness);
 }
 
 void solid_displace(Steps *steps) {

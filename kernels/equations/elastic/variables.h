@@ -58,6 +58,18 @@ INLINE FaceAxes faces_of_edge(int edge) {
     return 1U << edge / 2 | 1U << (edge + 1 - edge / 2);
 }
 
+// From a row that counts the shots of all samples to that of its first component's run.
+INLINE Row first_run(const Wave *wave, Row row) {
+    row.sample += row.sample / wave->shots * (wave->mesh.dims - 1) * wave->shots;
+    return row;
+}
+
+// A cell of one component of an array for each run, given that row.
+INLINE real *component_at(const Wave *wave, const View *view, Row first, int component, int z) {
+    first.sample += component * wave->shots;
+    return view_row(view, first) + z;
+}
+
 // The rows that one row of an operation stands for.
 typedef struct {
     Row row;

@@ -1,5 +1,3 @@
-#include "kernels/equations/heat/heat.h"
-
 #include "kernels/equations/description.h"
 #include "kernels/equations/heat/operations.def"
 #include "kernels/steps/steps.h"
