@@ -238,8 +238,11 @@ class Stream(SolvedItems):
             self._check_state({"world_size": steps.world_size}, {"world_size": world_size})
         resumes = steps.resume != UNSET and not _frameworks.lightning_resumes_between_epochs()
         first = steps.next() if self._is_endless or resumes else 0
-        steps.made, steps.received, steps.world_size = first, UNSET, world_size
-        return first if self._is_endless or first < self._count(0, world_size)[1] else 0
+        first = first if self._is_endless or first < self._count(0, world_size)[1] else 0
+        # A StreamLoader's workers start at the step received, and may read that at any time.
+        steps.made, steps.received = first, UNSET if checkpointed is self else first
+        steps.world_size = world_size
+        return first
 
     def __iter__(self) -> Iterator[Batch]:
         if self._is_idle_worker():

@@ -57,7 +57,7 @@ class StreamLoader(torch.utils.data.DataLoader):
         return _ENDLESS_LENGTH if self.dataset._is_endless else len(self.dataset)
 
     def __iter__(self) -> Iterator[Any]:
-        first = self.dataset._position.steps.received = self.dataset._begin(self)
+        first = self.dataset._begin(self)
         self.dataset._is_counted_by_loader = True  # while the loop starts; workers keep their copy
         try:
             return self._count(super().__iter__(), first, len(self))
