@@ -23,7 +23,8 @@ static void open_axis(Analyser *analyser, Lines *axis, int cells) {
     axis->margin = min_int((axis->length - cells) / 2, cells - 1);
     analyser->sketch_size += (int64_t)cells * SKETCH_LINES;
     analyser->longest = max_int(analyser->longest, axis->length);
-    axis->taper = queue_calloc(&analyser->host, axis->margin + 1, sizeof *axis->taper);
+    axis->taper =
+        queue_take(&analyser->host, NULL, HOST_MEMORY, sizeof *axis->taper * (size_t)(axis->margin + 1));
     if (!axis->taper) return;
     double sum = 0, beta = -log_double(analyser->least);
     for (int i = axis->margin; i >= 0; i--)
@@ -43,9 +44,12 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
     device->backend->open(&analyser->device, 1);
     for (int a = 0; a < problem->dims; a++) open_axis(analyser, &analyser->axes[a], problem->shape[a]);
     int length = analyser->longest;
-    analyser->points = queue_calloc(&analyser->host, length, sizeof *analyser->points);
-    analyser->tails = queue_calloc(&analyser->host, length, sizeof *analyser->tails);
-    analyser->twiddles = queue_calloc(&analyser->host, length, sizeof *analyser->twiddles);
+    analyser->points =
+        queue_take(&analyser->host, NULL, HOST_MEMORY, sizeof *analyser->points * (size_t)length);
+    analyser->tails =
+        queue_take(&analyser->host, NULL, HOST_MEMORY, sizeof *analyser->tails * (size_t)length);
+    analyser->twiddles =
+        queue_take(&analyser->host, NULL, HOST_MEMORY, sizeof *analyser->twiddles * (size_t)length);
     for (int n = 0; analyser->twiddles && n < length; n++) {
         int reversed = 0;
         for (int bit = 1; bit < length; bit *= 2) reversed = 2 * reversed + ((n & bit) != 0);
@@ -60,12 +64,8 @@ Analyser *analyser_create(const Problem *problem, const Device *device, double l
 
 void analyser_destroy(Analyser *analyser) {
     if (!analyser) return;
-    queue_close(&analyser->host);
     queue_close(&analyser->device);
-    for (int a = 0; a < MAX_DIMS; a++) free(analyser->axes[a].taper);
-    free(analyser->twiddles);
-    free(analyser->points);
-    free(analyser->tails);
+    queue_close(&analyser->host);
     free(analyser);
 }
 
