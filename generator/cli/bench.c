@@ -108,7 +108,7 @@ static bool time_kernel(Bench *bench, const char *name, const Ensemble *ensemble
                         Error *error) {
     HardwareOptions wanted = bench->call->hardware;
     wanted.kernel = kernel;
-    wanted.samples = ensemble_total_samples(ensemble);
+    wanted.samples = samples_total(ensemble->samples);
     Hardware hardware;
     const Setup *setup = &hardware.setups[0];
     bool agrees = false;

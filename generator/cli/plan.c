@@ -56,7 +56,7 @@ static bool estimate_seconds(const Hardware *hardware, double *seconds, Error *e
     for (int d = 0; d < trial.device_count; d++) trial.setups[d].problem = *problem;
     double rate = 0;
     if (!hardware_time(&trial, TIMED_SECONDS, &rate, error)) return false;
-    *seconds = (double)ensemble_total_samples(&shortened) / rate * cost_work(&hardware->ensemble->problem) /
+    *seconds = (double)samples_total(shortened.samples) / rate * cost_work(&hardware->ensemble->problem) /
                cost_work(problem);
     return true;
 }
@@ -90,7 +90,7 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
     const Setup *setup = forecast->has_hardware ? &forecast->hardware.setups[0] : NULL;
     JsonWriter json = {text};
     json_begin_object(&json, NULL, JSON_INDENTED);
-    json_write_integer(&json, "samples", ensemble_total_samples(ensemble));
+    json_write_integer(&json, "samples", samples_total(ensemble->samples));
     json_write_integer(&json, "shards", forecast->shards);
     json_write_integer(&json, "samples_per_shard", ensemble->samples_per_shard);
     json_write_number(&json, "bytes", forecast->bytes);
@@ -114,7 +114,7 @@ static void write_json(const Forecast *forecast, const char *advice, Text *text)
 static void write_table(const Forecast *forecast, const char *advice, Text *text) {
     const Ensemble *ensemble = forecast->ensemble;
     const Problem *problem = &ensemble->problem;
-    text_printf(text, "samples      %lld", (long long)ensemble_total_samples(ensemble));
+    text_printf(text, "samples      %lld", (long long)samples_total(ensemble->samples));
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (ensemble->samples[split])
             text_printf(text, ", %s %lld", split_names[split], (long long)ensemble->samples[split]);
@@ -156,7 +156,7 @@ static bool run(Invocation *call, Error *error) {
     HardwareOptions hardware = call->hardware;
     PlanOptions how = plan_options(&hardware, NULL, progress_stage());
     Forecast forecast = {ensemble};
-    hardware.samples = ensemble_total_samples(ensemble);
+    hardware.samples = samples_total(ensemble->samples);
     how.label_samples = (int)option_integer(call, "label-samples", 0);
     if (!plan_ensemble(ensemble, how, error) || !make_forecast(&forecast, hardware, error)) return false;
     Path advice = advice_for(&ensemble->label_error);

@@ -44,14 +44,6 @@ const Output *dataset_target(const Dataset *dataset) {
     return output_with_role(dataset->outputs, dataset->output_count, ROLE_TARGET);
 }
 
-int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
-    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
-}
-
-Split first_split(const int64_t samples[SPLIT_COUNT]) {
-    return samples[SPLIT_TRAIN] ? SPLIT_TRAIN : samples[SPLIT_VALID] ? SPLIT_VALID : SPLIT_TEST;
-}
-
 Shard dataset_shard(const Dataset *dataset, int64_t position) {
     Split split = SPLIT_TRAIN;
     while (split + 1 < SPLIT_COUNT && position >= dataset->starts[split + 1]) split++;

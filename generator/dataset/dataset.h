@@ -42,9 +42,6 @@ void dataset_derive(Dataset *dataset);
 // The output that is the target, such as shots' traces; NULL if the target is the last frame.
 const Output *dataset_target(const Dataset *dataset);
 
-int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
-Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
-
 typedef struct {
     Split split;
     int64_t number;       // within the split

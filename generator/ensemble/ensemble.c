@@ -139,14 +139,12 @@ const Part *ensemble_materials(const Ensemble *ensemble, int family) {
     return own ? own : ensemble->materials;
 }
 
-int64_t ensemble_total_samples(const Ensemble *ensemble) {
-    return ensemble->samples[SPLIT_TRAIN] + ensemble->samples[SPLIT_VALID] + ensemble->samples[SPLIT_TEST];
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] + samples[SPLIT_VALID] + samples[SPLIT_TEST];
 }
 
-Split ensemble_first_split(const Ensemble *ensemble) {
-    return ensemble->samples[SPLIT_TRAIN]   ? SPLIT_TRAIN
-           : ensemble->samples[SPLIT_VALID] ? SPLIT_VALID
-                                            : SPLIT_TEST;
+Split first_split(const int64_t samples[SPLIT_COUNT]) {
+    return samples[SPLIT_TRAIN] ? SPLIT_TRAIN : samples[SPLIT_VALID] ? SPLIT_VALID : SPLIT_TEST;
 }
 
 bool sides_are_alike(const Problem *problem) {

@@ -125,8 +125,7 @@ typedef struct Ensemble {
     bool keeps_splits_apart;
     bool takes_arrays;     // a Solver's: it draws what a dataset would, but never refuses a split
     unsigned divide_among; // bit s for Split s; 0 unless a family has few possible samples
-    const struct ListedSample *listed_samples;
-    int listed_count;
+    struct ListedSample *listed_samples; // NULL unless that is set
 
     const char *directory;
     int64_t samples_per_shard;
@@ -152,8 +151,8 @@ bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerpri
 
 // By MapNumber: the family's own, or else the top-level ones, which -1 also gives.
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
-int64_t ensemble_total_samples(const Ensemble *ensemble);
-Split ensemble_first_split(const Ensemble *ensemble); // the first split that has samples
+int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
+Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
 
 bool sides_are_alike(const Problem *problem);
 

@@ -2,16 +2,14 @@
 
 #include "generator/ensemble/sample.h"
 
-#include <stdlib.h>
-
 // To find its possible samples a family is drawn TRIALS times, or FIRST_TRIALS if all of those are unique.
 enum { FIRST_TRIALS = 16, TRIALS = 128 };
 static const int shares[SPLIT_COUNT] = {8, 1, 1};
 
 typedef struct ListedSample {
-    uint64_t content;
-    unsigned splits; // bit s for each Split s that can draw it
-    Split owner;     // SPLIT_COUNT until it is allotted
+    uint64_t content; // 0 in an empty entry
+    unsigned splits;  // bit s for each Split s that can draw it
+    Split owner;      // SPLIT_COUNT until it is allotted
 } ListedSample;
 
 // What the trials of one family gave.
@@ -21,15 +19,12 @@ typedef struct {
     bool has_others; // some samples cannot recur
 } Trials;
 
-static int by_content(const void *a, const void *b) {
-    uint64_t first = ((const ListedSample *)a)->content, second = ((const ListedSample *)b)->content;
-    return (first > second) - (first < second);
-}
-
+// The list is a hash table, at most half full. Returns the sample's entry, or the empty one where it belongs.
 static ListedSample *find(const Ensemble *ensemble, uint64_t content) {
-    if (!ensemble->listed_count) return NULL;
-    return bsearch(&(ListedSample){content}, ensemble->listed_samples, (size_t)ensemble->listed_count,
-                   sizeof(ListedSample), by_content);
+    ListedSample *table = ensemble->listed_samples;
+    size_t size = (size_t)ensemble->family_count * 2 * TRIALS, at = content % size;
+    while (table[at].content && table[at].content != content) at = (at + 1) % size;
+    return &table[at];
 }
 
 Split split_by_hash(uint64_t content, unsigned among) {
@@ -43,9 +38,10 @@ Split split_by_hash(uint64_t content, unsigned among) {
 }
 
 Split splits_owner(const Ensemble *ensemble, uint64_t content) {
+    if (!ensemble->listed_samples) return split_by_hash(content, ALL_SPLITS);
     const ListedSample *listed = find(ensemble, content);
-    if (listed && listed->owner < SPLIT_COUNT) return listed->owner;
-    return split_by_hash(content, ensemble->divide_among ? ensemble->divide_among : ALL_SPLITS);
+    return listed->content && listed->owner < SPLIT_COUNT ? listed->owner
+                                                          : split_by_hash(content, ensemble->divide_among);
 }
 
 // Returns whether it has samples that can recur, and the trials suggest that those are at most some hundreds.
@@ -99,21 +95,14 @@ static void supply_splits(Reader *reader) {
 
 static void list_samples(Reader *reader, const Trials *trials) {
     Ensemble *ensemble = reader->ensemble;
-    size_t count = 0;
-    ListedSample *list = reader_allocate(reader, TRIALS * (size_t)ensemble->family_count, sizeof *list, NULL);
+    ensemble->listed_samples =
+        reader_allocate(reader, (size_t)ensemble->family_count * 2 * TRIALS, sizeof(ListedSample), NULL);
     for (int f = 0; f < ensemble->family_count; f++)
-        for (int n = 0; n < trials[f].count; n++)
-            list[count++] = (ListedSample){
-                trials[f].contents[n], ensemble->families[f].splits & ensemble->divide_among, SPLIT_COUNT};
-    qsort(list, count, sizeof *list, by_content);
-    int kept = 0;
-    for (size_t n = 0; n < count; n++)
-        if (kept && list[kept - 1].content == list[n].content)
-            list[kept - 1].splits |= list[n].splits;
-        else
-            list[kept++] = list[n];
-    ensemble->listed_samples = list;
-    ensemble->listed_count = kept;
+        for (int n = 0; n < trials[f].count; n++) {
+            ListedSample *sample = find(ensemble, trials[f].contents[n]);
+            unsigned splits = ensemble->families[f].splits & ensemble->divide_among;
+            *sample = (ListedSample){trials[f].contents[n], sample->splits | splits, SPLIT_COUNT};
+        }
 }
 
 // Gives each of a family's samples to the split furthest below its share. Returns the splits that have one.

@@ -190,7 +190,7 @@ bool sheet_draw_sample(const Sheet *sheet, const Pick *pick, const Panel *panels
 
 static void word_header(Text *text, const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
-    word_count(text, ensemble_total_samples(ensemble), "sample");
+    word_count(text, samples_total(ensemble->samples), "sample");
     text_add(text, " of ");
     word_equation(text, ensemble);
     text_add(text, "  ·  ");

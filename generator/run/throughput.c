@@ -24,7 +24,7 @@ static bool solve_for_a_while(void *context, Worker *worker, int64_t piece, int 
     if (piece == 0) round->began = began;
     do {
         int64_t first = atomic_fetch_add(&round->samples, hardware->batch);
-        SampleRange range = {ensemble_first_split(hardware->ensemble), first, 1, hardware->batch};
+        SampleRange range = {first_split(hardware->ensemble->samples), first, 1, hardware->batch};
         solved = solved && worker_draw(worker, range, 0, error) && worker_run(worker, NULL, 0, error);
     } while (solved && clock_now() < began + round->seconds);
     return solved;

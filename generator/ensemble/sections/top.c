@@ -159,7 +159,7 @@ static void read_samples(Reader *reader, const Key *key, cJSON *node, void *fiel
         read_object(reader, node, key->type->keys, field);
     else
         read_as(reader, &key_int64, split_keys, node, field);
-    if (!ensemble_total_samples(reader->ensemble))
+    if (!samples_total(reader->ensemble->samples))
         reader_fail(reader, node, "there are none; ask for at least 1");
 }
 

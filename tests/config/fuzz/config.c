@@ -29,7 +29,7 @@ static void draw(const Ensemble *ensemble) {
     RecipeBook book = {0};
     Text parameters = {0};
     Error error;
-    insist(sample_draw(ensemble, ensemble_first_split(ensemble), 0, &book, &parameters, &error));
+    insist(sample_draw(ensemble, first_split(ensemble->samples), 0, &book, &parameters, &error));
     recipe_book_free(&book);
     text_free(&parameters);
 }
