@@ -2,7 +2,7 @@
 #include "generator/api/api.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sample.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 #include "kernels/render/render.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "generator/dataset/manifest.h"
 #include "generator/ensemble/plan_json.h"
 #include "generator/ensemble/sample.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "generator/dataset/card.h"
 
 #include "generator/ensemble/sample.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/ensemble/wording.h"
 #include "generator/version.h"
 

@@ -1,7 +1,7 @@
 #include "generator/dataset/manifest.h"
 
 #include "generator/ensemble/plan_json.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/version.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "generator/dataset/shard_writer.h"
 #include "generator/dataset/summaries.h"
 #include "generator/ensemble/sample.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/version.h"
 
 #include <hdf5_hl.h>

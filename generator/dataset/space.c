@@ -1,6 +1,6 @@
 // How large shards will be before they are made, and whether the disk has room for them.
 #include "generator/dataset/backlog.h"
-#include "generator/ensemble/survey/description.h"
+#include "generator/ensemble/survey/survey.h"
 
 #include <math.h>
 #include <sys/statvfs.h>

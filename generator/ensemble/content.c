@@ -1,7 +1,7 @@
 // The hash of what a sample is: see splits.h.
 #include "generator/base/hash.h"
 #include "generator/ensemble/splits.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/render/renderer.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/splits.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "generator/version.h"
 
 #include <inttypes.h>

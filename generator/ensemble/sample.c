@@ -3,7 +3,7 @@
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/sections/sections.h"
 #include "generator/ensemble/splits.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/render/renderer.h"
 
 #define TRIAL_SEED (PILOT_SEED / 2) // above every config's seed

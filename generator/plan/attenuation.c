@@ -1,5 +1,5 @@
 // The search for the fewest terms of relaxation that fit a medium's attenuation.
-#include "generator/ensemble/survey/thinning.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/plan/search.h"
 #include "kernels/steps/wave.h"
 

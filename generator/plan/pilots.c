@@ -1,7 +1,7 @@
 #include "generator/plan/pilots.h"
 
 #include "generator/ensemble/sample.h"
-#include "generator/ensemble/survey/thinning.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/input/slab.h"
 #include "kernels/core/row.h"
 #include "kernels/output/output.h"

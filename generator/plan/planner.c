@@ -1,4 +1,4 @@
-#include "generator/ensemble/survey/thinning.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
 

@@ -2,7 +2,7 @@
 #include "generator/ensemble/files/file.h"
 
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 // where
 //     sum over k of (u_k . (x - centre) / a_k)^2 <= 1
 #include "generator/ensemble/media/medium.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 typedef struct {
     Distribution count, size;

@@ -1,6 +1,6 @@
 // `output`: what is stored, and where.
 #include "generator/ensemble/sections/sections.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/output/faults.h"
 
 #define SHARD_BYTES (512.0 * 1024 * 1024)

@@ -1,6 +1,6 @@
 // The top-level keys, the grid and its sides.
 #include "generator/ensemble/sections/sections.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 enum { MOST_CELL_RATIO = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_PULSE_H
 #define WAVEGEN_PULSE_H
 
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 // It comes first in their settings. An emitter has only the position and the margin.
 typedef struct {

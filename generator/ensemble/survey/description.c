@@ -1,6 +1,6 @@
-#include "generator/ensemble/survey/description.h"
-
+// What a dataset records of its survey: the arrays of positions, and the card's words.
 #include "generator/ensemble/part.h"
+#include "generator/ensemble/survey/survey.h"
 #include "generator/ensemble/wording.h"
 
 enum { POSITIONS_LISTED = 8 };

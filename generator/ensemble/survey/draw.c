@@ -1,5 +1,5 @@
 // Draws a sample's emitters, shots and receivers.
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/probes/element.h"
 #include "kernels/render/renderer.h"
 

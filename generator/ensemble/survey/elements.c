@@ -1,5 +1,5 @@
 // Emitters and receivers of finite size: segments in 2D, and rectangles or discs in 3D.
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 #define ONLY_IN_3D .dims = 3, .reason = "in 2D an element has only a width"
 

@@ -1,6 +1,6 @@
 // What all emitters share: the keys of the signal that they send out, and the checks of it.
+#include "generator/ensemble/survey/emitters.h"
 #include "generator/ensemble/sections/sections.h"
-#include "generator/ensemble/survey/survey.h"
 
 // Units that are mixed up, as km/s with metres, put a wavelet's shortest wave far outside these limits.
 #define LEAST_CELLS_A_WAVE 0.3

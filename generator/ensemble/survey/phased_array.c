@@ -4,7 +4,7 @@
 // the array assumes, and before the least of them is taken from all, the delay at x is
 //     x . direction sin(angle) / c     for a plane wave, where the direction is from the first to the second
 //     -|x - focus| / c                 for a focus
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 #include <stdlib.h>
 

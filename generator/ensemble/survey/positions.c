@@ -1,5 +1,5 @@
 // Where shots, receivers and sources lie: a list, a line or a circle of points within the domain.
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/probes/element.h"
 
 #define MOST_POSITIONS 1e6

@@ -2,7 +2,7 @@
 // the times.
 #include "kernels/probes/spectra.h"
 
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 // The highest frequency may be so many times the lowest, below which the shots' pulse is weak.
 #define MOST_RATIO 100

@@ -3,6 +3,7 @@
 #include "generator/ensemble/survey/survey.h"
 
 #include "generator/ensemble/sections/sections.h"
+#include "generator/ensemble/survey/emitters.h"
 #include "kernels/probes/near_field.h"
 
 #define MOST_SHOTS 1e4

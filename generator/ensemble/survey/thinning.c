@@ -1,4 +1,5 @@
-#include "generator/ensemble/survey/thinning.h"
+// The shots and receivers that a plan's pilots keep.
+#include "generator/ensemble/survey/survey.h"
 
 #include <math.h>
 

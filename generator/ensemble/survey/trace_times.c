@@ -1,6 +1,6 @@
 // The rows of the traces: the times at which receivers record, and the frequencies that those can hold.
 #include "generator/ensemble/sections/sections.h"
-#include "generator/ensemble/survey/survey.h"
+#include "generator/ensemble/survey/emitters.h"
 
 #define MOST_TRACE_VALUES 268435456.0 // in one sample
 // So many bandwidths above its centre, a band-pass is down to 3%, as a wavelet is at its highest frequency.
