@@ -90,42 +90,43 @@ Element receiver_element(const Problem *problem, const Recipe *recipe, int recei
 
 typedef struct {
     double value, slope;
-} Profile;
+} ValueAndSlope;
 
 // The error function, by a series whose terms all have one sign.
-static Profile error_function(double x) {
-    if (x * x > HEAT_FAINT) return (Profile){copysign(1, x), 0};
+static ValueAndSlope error_function(double x) {
+    if (x * x > HEAT_FAINT) return (ValueAndSlope){copysign(1, x), 0};
     double slope = 2 / ROOT_OF_PI * exp_double(-x * x), term = x, sum = x;
     for (int n = 3; fabs(term) > 1e-12 * fabs(sum); n += 2) sum += term *= 2 * x * x / n;
-    return (Profile){slope * sum, slope};
+    return (ValueAndSlope){slope * sum, slope};
 }
 
 // The mean of exp(-(x / width)^2) / (sqrt(pi) width) over a stretch of this size round x.
-static Profile stretch_mean(double x, double size, double width) {
-    if (size == 0) return (Profile){1, 0};
-    Profile high = error_function((x + size / 2) / width), low = error_function((x - size / 2) / width);
-    return (Profile){(high.value - low.value) / (2 * size), (high.slope - low.slope) / (2 * size * width)};
+static ValueAndSlope stretch_mean(double x, double size, double width) {
+    if (size == 0) return (ValueAndSlope){1, 0};
+    ValueAndSlope high = error_function((x + size / 2) / width), low = error_function((x - size / 2) / width);
+    return (ValueAndSlope){(high.value - low.value) / (2 * size),
+                           (high.slope - low.slope) / (2 * size * width)};
 }
 
 // `at` and `heading`, along which the slope is taken, are in the element's own axes.
-static Profile rectangle_mean(const double size[2], const double at[2], const double heading[2],
-                              double width) {
-    Profile first = stretch_mean(at[0], size[0], width), second = stretch_mean(at[1], size[1], width);
-    return (Profile){first.value * second.value,
-                     heading[0] * first.slope * second.value + heading[1] * first.value * second.slope};
+static ValueAndSlope rectangle_mean(const double size[2], const double at[2], const double heading[2],
+                                    double width) {
+    ValueAndSlope first = stretch_mean(at[0], size[0], width), second = stretch_mean(at[1], size[1], width);
+    return (ValueAndSlope){first.value * second.value,
+                           heading[0] * first.slope * second.value + heading[1] * first.value * second.slope};
 }
 
 // The disc is cut into strips, and each becomes a rectangle of the same area.
-static Profile disc_mean(double radius, const double at[2], const double heading[2], double width) {
-    Profile sum = {0};
+static ValueAndSlope disc_mean(double radius, const double at[2], const double heading[2], double width) {
+    ValueAndSlope sum = {0};
     double high = radius, covered = 0;
     for (int n = 1; n <= DISC_STRIPS; n++) {
         double turns = (double)n / DISC_STRIPS, low = radius * cos_turns(turns / 2);
         double share = turns - sin_turns(turns) / TWO_PI - covered;
         const double size[] = {high - low, share * TWO_PI / 2 * radius * radius / (high - low)};
-        Profile strip =
+        ValueAndSlope strip =
             rectangle_mean(size, (const double[]){at[0] - (high + low) / 2, at[1]}, heading, width);
-        sum = (Profile){sum.value + share * strip.value, sum.slope + share * strip.slope};
+        sum = (ValueAndSlope){sum.value + share * strip.value, sum.slope + share * strip.slope};
         high = low, covered += share;
     }
     return sum;
@@ -144,7 +145,7 @@ double element_heat(const Element *element, int dims, const double offset[MAX_DI
     if (square + beyond * beyond > HEAT_FAINT * 4 * s) return 0;
     double gaussian = exp_double(-square / (4 * s));
     for (; dims > 0; dims--) gaussian /= ROOT_OF_PI * width;
-    Profile mean = element->is_disc ? disc_mean(element->size[0] / 2, at, heading, width)
-                                    : rectangle_mean(element->size, at, heading, width);
+    ValueAndSlope mean = element->is_disc ? disc_mean(element->size[0] / 2, at, heading, width)
+                                          : rectangle_mean(element->size, at, heading, width);
     return gaussian * (axis < 0 ? mean.value : mean.slope - across[axis] / (2 * s) * mean.value);
 }

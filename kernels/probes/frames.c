@@ -1,8 +1,6 @@
 #include "kernels/probes/probes.h"
 #include "kernels/steps/jumps.h"
 
-#include <stdlib.h>
-
 // A history pays once so many sums are open at a time. On a GPU it also lets a kernel take many steps at
 // once, so there it is kept unless it is large.
 enum { OPEN_SUMS_FOR_HISTORY = 4, LARGE_CELLS = 1 << 20 };
@@ -53,11 +51,11 @@ static int count_open(const Frames *frames) {
     return most;
 }
 
+// Unlike those of mesh_arrays, each array has all the runs before the next begins.
 static View take_arrays(const Mesh *mesh, Arena *arena, int count) {
-    int samples = arena->samples;
-    arena->samples *= count;
-    View view = mesh_array(mesh, arena, -1);
-    arena->samples = samples;
+    int64_t one = 0;
+    View view = mesh_arrays(mesh, arena, count, &one);
+    view.sample_stride = one;
     return view;
 }
 
@@ -83,28 +81,22 @@ void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing
     frames->gap = frames->ring.sample_stride * arena->samples;
 }
 
-// Puts a frame's weights into those of its chunks, of which `chunk` is the first.
-static bool spread_weights(const Frames *frames, int frame, double share, const StepChunk *chunk,
-                           double *table) {
+// Puts the weights of a frame's sums into those of its chunks, of which `first` is the first.
+static void spread_weights(const Frames *frames, Queue *queue, int frame, double share,
+                           const StepChunk *first, double *table) {
     Window window = window_between(frames, frame, share, share);
-    int64_t length = window.last - window.first + 1;
-    SCOPED(memory_free) double *weights = calloc((size_t)length, 2 * sizeof *weights);
-    double time = share * time_of(frames, frame);
-    const Timing *timing = frames->timing;
-    bool made = weights && timing_add_weights(timing, window, time, SUM_VALUE, 1, weights);
-    if (made && frames_integrate(frames))
-        made = timing_add_weights(timing, window, time, SUM_INTEGRAL, 1, weights + length) &&
-               timing_add_weights(timing, window, share * time_of(frames, frame - 1), SUM_INTEGRAL, -1,
-                                  weights + length);
-    else if (made && frames->kinds == 2)
-        made = timing_add_weights(timing, window, time, SUM_RATE, 1 / timing->dt, weights + length);
-    for (int64_t n = window.first; made && n <= window.last; n++) {
-        while (n > chunk->kept.last) chunk++;
-        for (int64_t kind = 0; kind < frames->kinds; kind++)
-            table[chunk->weights + ((int64_t)(frame - chunk->first) * frames->kinds + kind) * frames->slots +
-                  n - chunk->kept.first] = weights[kind * length + n - window.first];
+    for (int64_t kind = 0; kind < frames->kinds; kind++) {
+        SumKind sum = !kind ? SUM_VALUE : frames_integrate(frames) ? SUM_INTEGRAL : SUM_RATE;
+        SCOPED(memory_free)
+        double *weights = timing_weights(frames->timing, queue, window, sum,
+                                         share * time_of(frames, frame - 1), share * time_of(frames, frame));
+        const StepChunk *chunk = first;
+        for (int64_t n = window.first; weights && n <= window.last; n++) {
+            while (n > chunk->kept.last) chunk++;
+            int64_t row = (int64_t)(frame - chunk->first) * frames->kinds + kind;
+            table[chunk->weights + row * frames->slots + n - chunk->kept.first] = weights[n - window.first];
+        }
     }
-    return made;
 }
 
 static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, int64_t runs) {
@@ -114,8 +106,7 @@ static void upload_weights(Frames *frames, Queue *queue, const Recipe *recipes, 
         double share = problem_time_share(frames->problem, recipes[s / components].scalars[SCALAR_END][0]);
         for (const StepChunk *chunk = frames->chunks; chunk < frames->chunks + frames->chunk_count; chunk++)
             for (int frame = chunk->first_new; frame < chunk->end && !queue_halted(queue); frame++)
-                if (!spread_weights(frames, frame, share, chunk, tables + s * frames->table_length))
-                    (void)error_no_memory(&queue->error);
+                spread_weights(frames, queue, frame, share, chunk, tables + s * frames->table_length);
     }
     size_t bytes = round_to_reals(frames->problem->plan.precision, tables, runs * frames->table_length);
     queue_upload(queue, frames->weights, tables, bytes);

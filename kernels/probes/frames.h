@@ -37,7 +37,8 @@ typedef struct {
     int64_t next_chunk; // of this pass
 } Frames;
 
-// `on_host` tells whether the history's copies cost more than the calls that they save.
+// On the host, copying steps into a history costs more than the calls that it saves, unless many sums are
+// open.
 void frames_lay_out(Frames *frames, const Problem *problem, const Timing *timing, const Mesh *mesh,
                     bool on_host, Arena *arena);
 // A failure stays in the tables' queue.

@@ -75,8 +75,8 @@ static double highest(const Growth *growth, const Wave *wave, int run, int norm,
     return most;
 }
 
-// The last quarter of the run is held against the second, or against the first checks where nothing feeds or
-// drains the field. A standing wave passes from one norm to the other, so it has grown only if both have.
+// The last quarter of the run is compared with the second; or without waves, which emitters could feed, with
+// the first two checks. A standing wave passes from one norm to the other, so it has grown only if both have.
 static RunReport report(Steps *steps, int run) {
     enum { QUARTER = GROWTH_CHECKS / 4 };
     const Growth *growth = growth_of(steps);

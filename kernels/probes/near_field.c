@@ -7,7 +7,7 @@ enum { WAVES = 64, KNOWN_EMITTERS = 1 << 14, KNOWN_PAIRS = 1 << 17, SLOTS_TRIED 
 
 // Where an emitter's pairs are in NearField.known.
 struct KnownEmitter {
-    uint64_t digest;
+    uint64_t hash;
     int64_t first, count;
 };
 
@@ -276,24 +276,24 @@ void near_keep(NearField *near, NearPair pair) {
     if (kept) *kept = pair;
 }
 
-uint64_t digest_add_emitter(uint64_t digest, const Emitter *emitter) {
+uint64_t hash_add_emitter(uint64_t hash, const Emitter *emitter) {
     const Element *element = &emitter->element;
-    digest = digest_add(digest, (const double[]){element->size[0], element->size[1], element->is_disc}, 3);
+    hash = hash_add(hash, (const double[]){element->size[0], element->size[1], element->is_disc}, 3);
     for (int side = 0; side < 2 && element->size[0] > 0; side++)
-        digest = digest_add(digest, element->axes[side], MAX_DIMS);
-    return digest_add(digest_add(digest, emitter->position.along, MAX_DIMS), emitter->force, MAX_DIMS);
+        hash = hash_add(hash, element->axes[side], MAX_DIMS);
+    return hash_add(hash_add(hash, emitter->position.along, MAX_DIMS), emitter->force, MAX_DIMS);
 }
 
-// The slot that has this digest, or else one to put it in.
-static struct KnownEmitter *slot_of(const NearField *near, uint64_t digest) {
-    struct KnownEmitter *slot = near->emitters + digest % (KNOWN_EMITTERS - SLOTS_TRIED);
-    for (int n = 1; n < SLOTS_TRIED && slot->digest && slot->digest != digest; n++) slot++;
+// The slot that has this hash, or else one to put it in.
+static struct KnownEmitter *slot_of(const NearField *near, uint64_t hash) {
+    struct KnownEmitter *slot = near->emitters + hash % (KNOWN_EMITTERS - SLOTS_TRIED);
+    for (int n = 1; n < SLOTS_TRIED && slot->hash && slot->hash != hash; n++) slot++;
     return slot;
 }
 
 static struct KnownEmitter pairs_of(NearField *near, const Hearers *hearers, const Emitter *emitter) {
-    uint64_t digest = digest_add_emitter(digest_add(hearers->digest, &(double){hearers->kind}, 1), emitter);
-    if (slot_of(near, digest)->digest == digest) return *slot_of(near, digest);
+    uint64_t hash = hash_add_emitter(hash_add(hearers->hash, &(double){hearers->kind}, 1), emitter);
+    if (slot_of(near, hash)->hash == hash) return *slot_of(near, hash);
     if (near->known.count > KNOWN_PAIRS) {
         memset(near->emitters, 0, KNOWN_EMITTERS * sizeof *near->emitters);
         near->known.count = 0;
@@ -301,7 +301,7 @@ static struct KnownEmitter pairs_of(NearField *near, const Hearers *hearers, con
     int64_t first = near->known.count;
     near->problem->equation->stepping->points->find_pairs(near, emitter, hearers);
     if (queue_halted(near->queue)) return (struct KnownEmitter){0};
-    return *slot_of(near, digest) = (struct KnownEmitter){digest, first, near->known.count - first};
+    return *slot_of(near, hash) = (struct KnownEmitter){hash, first, near->known.count - first};
 }
 
 void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, const Emitter *emitter,

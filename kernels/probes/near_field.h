@@ -67,7 +67,7 @@ typedef struct {
     int kind;
     const Recipe *recipe;
     const Position *receivers;
-    uint64_t digest; // of the receivers
+    uint64_t hash; // of the receivers
 } Hearers;
 
 // A failure stays in the queue.
@@ -123,24 +123,24 @@ void near_integrate(const NearField *near, const double missing[NEAR_TIMES], dou
 void near_add_later(const NearField *near, Position source, Position place, const int orders[MAX_DIMS],
                     double shortfall, double last, double terms[2]);
 
-// ---- Digests, by which equal lists of numbers are known again
+// ---- Hashes, by which equal lists of numbers are known again
 
 // The steps are those of SplitMix64.
-static inline uint64_t digest_add(uint64_t digest, const double *numbers, int count) {
+static inline uint64_t hash_add(uint64_t hash, const double *numbers, int count) {
     for (int n = 0; n < count; n++) {
-        digest = (digest ^ double_bits(numbers[n])) + 0x9e3779b97f4a7c15;
-        digest = (digest ^ digest >> 30) * 0xbf58476d1ce4e5b9;
-        digest = (digest ^ digest >> 27) * 0x94d049bb133111eb;
-        digest ^= digest >> 31;
+        hash = (hash ^ double_bits(numbers[n])) + 0x9e3779b97f4a7c15;
+        hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
+        hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
+        hash ^= hash >> 31;
     }
-    return digest;
+    return hash;
 }
 
-static inline uint64_t digest_join(uint64_t digest, uint64_t other) {
-    return digest_add(digest ^ other, &(double){0}, 1);
+static inline uint64_t hash_join(uint64_t hash, uint64_t other) {
+    return hash_add(hash ^ other, &(double){0}, 1);
 }
 
 // All of an emitter but its amplitude and its wavelet.
-uint64_t digest_add_emitter(uint64_t digest, const Emitter *emitter);
+uint64_t hash_add_emitter(uint64_t hash, const Emitter *emitter);
 
 #endif

@@ -29,7 +29,8 @@ static double wavelet_integral(const Wavelet *wavelet, double from, double to, d
     return sum;
 }
 
-// Fills its Surveyor.wavelet_rows. For a solid's velocity, its rate stands in place of its value.
+// Fills one wavelet's part of Surveyor.wavelet_rows. For a solid's velocity, its rate stands in place of its
+// value.
 static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
     const Problem *problem = surveyor->problem;
     int traced = surveyor->sounding_rows;
@@ -70,17 +71,16 @@ static void upload_wavelet_rows(Surveyor *surveyor, Queue *queue, const Signal *
 
 void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps) {
     Queue *queue = surveyor->steps->simulation->queue;
-    uint64_t digest = 1;
-    for (int n = 0; n < count; n++) digest = digest_join(digest, signals[n].digest);
-    if (digest == surveyor->wavelets_digest) return;
+    uint64_t hash = 1;
+    for (int n = 0; n < count; n++) hash = hash_join(hash, signals[n].hash);
+    if (hash == surveyor->wavelets_hash) return;
     int64_t length = 0;
     for (int n = 0; n < count; n++) length = signals[n].length > length ? signals[n].length : length;
-    surveyor->wavelets_digest = digest;
+    surveyor->wavelets_hash = hash;
     surveyor->signal_length = length;
     SCOPED(memory_free) double *values = queue_calloc(queue, count * length, sizeof *values);
     for (int n = 0; values && n < count && !queue_halted(queue); n++)
-        if (!timing_signal(surveyor->timing, signals[n].wavelet, steps, values + n * length))
-            (void)error_no_memory(&queue->error);
+        timing_signal(surveyor->timing, queue, signals[n].wavelet, steps, values + n * length);
     buffer_upload(&surveyor->signals, queue, values, sizeof *values * (size_t)(count * length));
     if (surveyor->near.problem) upload_wavelet_rows(surveyor, queue, signals, count);
 }

@@ -16,8 +16,9 @@
 #define LEAST_HEARD 1e-3    // receivers count as having at least this share of the field's root mean square
 #define LONGEST_RUN 128     // a run may last so many times the Problem's own end
 
-// Each is two arrays for each frequency. PLAIN has all kept steps. FADED has what the taper takes from the
-// present stage's, and once that has ended the result of the stage before.
+// Each kind of sum has a real and an imaginary array for each frequency. PLAIN sums all kept steps so far.
+// FADED sums the share of the present stage's steps that the taper removes, so the result is TAPERED = PLAIN
+// - FADED. Once a stage has ended, FADED holds the previous result, for comparison.
 enum { PLAIN, FADED, TAPERED, SUM_KINDS };
 
 // ---- The pulse
@@ -103,7 +104,7 @@ static void open_spectra(Steps *steps) {
     Wavelet pulse = spectra_pulse(problem);
     int64_t length = timing_signal_length(timing, &pulse, INT32_MAX);
     SCOPED(memory_free) double *signal = queue_calloc(queue, length, sizeof *signal);
-    if (signal && !timing_signal(timing, &pulse, INT32_MAX, signal)) (void)error_no_memory(&queue->error);
+    if (signal) timing_signal(timing, queue, &pulse, INT32_MAX, signal);
     for (int f = 0; signal && f < problem->frequency_count; f++) {
         double turns = turns_a_step(problem->frequencies[f], timing->dt), cosines = 0, sines = 0;
         for (int64_t n = 0; n < length; n++) {
@@ -257,7 +258,7 @@ static bool settle(const Steps *steps, Window stage) {
     return are_settled;
 }
 
-// ---- A run
+// ---- The probe
 
 static Window next_stage(const Steps *steps, Window stage) {
     double least = STAGE_PERIODS / (steps->problem->frequencies[0] * steps->timing.dt * steps->timing.stride);

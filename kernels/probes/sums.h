@@ -14,7 +14,7 @@ typedef struct {
     History history;
     int cells;           // of a row
     View ring;           // its first array; the others follow at the history's gap
-    int ring_size;       //
+    int ring_size;       // in arrays
     int first, count;    // the sums, in the order of their numbers
     int first_new;       // from this one on they start from zero
     const void *weights; // [sum][slot]
@@ -83,8 +83,8 @@ OPERATION void add_history_row(const Batch *batch, Row row, const Summing *job) 
     }
 }
 
-// Ends a stage of spectra.h. Each run's sums are `count` plain ones, as many of what the taper takes from
-// those, and as many results. The second become the results of the stage before.
+// Ends a stage of spectra.h. Each run has `count` plain sums, then as many faded ones, and then as many
+// results. The new result is plain - faded, and the faded sum's array takes the old result.
 typedef struct {
     View sums;
     int64_t gap;

@@ -12,10 +12,10 @@ typedef struct {
     const Emitter *emitters;
     int64_t count;
     double strength; // see PointRules
-    uint64_t digest; // a hash of the members above
+    uint64_t hash;   // of the members above
     RunPoints points;
     int64_t quiet_step; // see survey_quiet_step
-} Run;
+} RunSurvey;
 
 // A book's survey, while the host lists it. The points go to the device some at a time.
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     Queue *queue;
     int shots; // runs a sample
     int64_t run_count, steps;
-    Run *runs;
+    RunSurvey *runs;
     char *points;              // those not yet sent
     int64_t sent, point_count; // the second counts both
     Signal *signals;
@@ -32,9 +32,9 @@ typedef struct {
     NearPairs pairs;
 } Listing;
 
-// ---- Digests
+// ---- Hashes
 
-static uint64_t wavelet_digest(const Wavelet *wavelet) {
+static uint64_t wavelet_hash(const Wavelet *wavelet) {
     const double numbers[] = {(double)(uintptr_t)wavelet->value,
                               (double)(uintptr_t)wavelet->samples,
                               wavelet->start,
@@ -42,7 +42,7 @@ static uint64_t wavelet_digest(const Wavelet *wavelet) {
                               wavelet->frequency,
                               wavelet->delay,
                               wavelet->run_end};
-    return digest_add(0, numbers, COUNT_OF(numbers));
+    return hash_add(0, numbers, COUNT_OF(numbers));
 }
 
 static Hearers hearers_of(const Listing *listing, const RecipeBook *book, int64_t number) {
@@ -52,36 +52,35 @@ static Hearers hearers_of(const Listing *listing, const RecipeBook *book, int64_
     Hearers hearers = {NEAR_TRACES, recipe,
                        recipe_receivers(book, problem, recipe, (int)(number % listing->shots))};
     if (number % listing->shots && recipe->receiver_sets == 1) return listing->runs[number - 1].hearers;
-    hearers.digest = digest_add(0, &recipe->receiver_turn, 1);
+    hearers.hash = hash_add(0, &recipe->receiver_turn, 1);
     for (int side = 0; side < 2; side++)
-        hearers.digest = digest_add(hearers.digest, recipe->receiver_axes[side], MAX_DIMS);
+        hearers.hash = hash_add(hearers.hash, recipe->receiver_axes[side], MAX_DIMS);
     for (int r = 0; r < problem->receivers; r++)
-        hearers.digest = digest_add(hearers.digest, hearers.receivers[r].along, problem->dims);
+        hearers.hash = hash_add(hearers.hash, hearers.receivers[r].along, problem->dims);
     return hearers;
 }
 
-// Returns the digest of all runs.
+// Returns the hash of all runs.
 static uint64_t describe_runs(Listing *listing, const RecipeBook *book) {
     const struct PointRules *rules = listing->problem->equation->stepping->points;
-    uint64_t digest = 0;
+    uint64_t hash = 0;
     for (int64_t n = 0; n < listing->run_count; n++) {
         const Recipe *recipe = &book->recipes[n / listing->shots];
         int64_t count = recipe->emitters / listing->shots;
-        Run *run = &listing->runs[n];
-        *run =
-            (Run){hearers_of(listing, book, n),
-                  count ? book->emitters + recipe->first_emitter + n % listing->shots * count : NULL, count,
-                  rules->strength ? rules->strength(listing->problem, listing->surveyor->mesh, recipe) : 1};
-        run->digest = run->hearers.digest;
+        RunSurvey *run = &listing->runs[n];
+        *run = (RunSurvey){
+            hearers_of(listing, book, n),
+            count ? book->emitters + recipe->first_emitter + n % listing->shots * count : NULL, count,
+            rules->strength ? rules->strength(listing->problem, listing->surveyor->mesh, recipe) : 1};
+        run->hash = run->hearers.hash;
         for (int64_t e = 0; e < count; e++) {
             const Emitter *emitter = &run->emitters[e];
-            run->digest = digest_add(run->digest, &(double){emitter->amplitude * run->strength}, 1);
-            run->digest =
-                digest_join(digest_add_emitter(run->digest, emitter), wavelet_digest(&emitter->wavelet));
+            run->hash = hash_add(run->hash, &(double){emitter->amplitude * run->strength}, 1);
+            run->hash = hash_join(hash_add_emitter(run->hash, emitter), wavelet_hash(&emitter->wavelet));
         }
-        digest = digest_join(digest, run->digest);
+        hash = hash_join(hash, run->hash);
     }
-    return digest;
+    return hash;
 }
 
 // ---- Points
@@ -126,12 +125,12 @@ static void list_points(Listing *listing, const Element *element, Position centr
 // Beside jumps the weights depend on the medium, so there no two samples share any.
 static bool has_new_receivers(const Listing *listing, int64_t n) {
     return !n || (mesh_follows_jumps(listing->problem) && n % listing->shots == 0) ||
-           listing->runs[n].hearers.digest != listing->runs[n - 1].hearers.digest;
+           listing->runs[n].hearers.hash != listing->runs[n - 1].hearers.hash;
 }
 
 static bool has_new_emitters(const Listing *listing, int64_t n) {
     return n < listing->shots || mesh_follows_jumps(listing->problem) ||
-           listing->runs[n].digest != listing->runs[n - listing->shots].digest;
+           listing->runs[n].hash != listing->runs[n - listing->shots].hash;
 }
 
 // Makes room for all the points. The receivers' come first, and are kept if the device has the same.
@@ -141,19 +140,19 @@ static void reserve_points(Listing *listing) {
     int components = surveyor->mesh->components;
     int64_t a_run = (int64_t)components * problem->receivers * surveyor->points_a_receiver, heard = 0,
             sent = 0;
-    uint64_t digest = 0;
+    uint64_t hash = 0;
     for (int64_t n = 0; n < listing->run_count; n++) {
-        Run *run = &listing->runs[n];
-        if (has_new_receivers(listing, n)) digest = digest_join(digest, run->hearers.digest), heard += a_run;
+        RunSurvey *run = &listing->runs[n];
+        if (has_new_receivers(listing, n)) hash = hash_join(hash, run->hearers.hash), heard += a_run;
         run->points.first_receiver = heard - a_run;
         for (int64_t e = 0; e < run->count && has_new_emitters(listing, n); e++)
             sent += (int64_t)components * count_points(listing, &run->emitters[e].element);
     }
     size_t size = point_bytes(problem->plan.precision), bytes = size * (size_t)(heard + sent);
-    if (digest == surveyor->receivers_digest && !mesh_follows_jumps(problem) &&
+    if (hash == surveyor->receivers_hash && !mesh_follows_jumps(problem) &&
         bytes <= surveyor->points.capacity)
         listing->sent = listing->point_count = heard;
-    surveyor->receivers_digest = digest;
+    surveyor->receivers_hash = hash;
     buffer_reserve(&surveyor->points, listing->queue, bytes);
     listing->points = queue_calloc(
         listing->queue, (int64_t)fmin((double)(heard + sent - listing->sent), POINTS_AT_ONCE), size);
@@ -171,12 +170,11 @@ static void list_receivers(Listing *listing, int64_t n) {
 
 // Returns its signal's number. A wavelet that is not drawn recurs within a few emitters, or a sample later.
 static int list_wavelet(Listing *listing, const Wavelet *wavelet, int64_t emitters_a_sample) {
-    uint64_t digest = wavelet_digest(wavelet);
+    uint64_t hash = wavelet_hash(wavelet);
     for (int back = 1; back <= listing->signal_count && back <= MOST_COMPARED + emitters_a_sample; back++)
-        if (listing->signals[listing->signal_count - back].digest == digest)
-            return listing->signal_count - back;
+        if (listing->signals[listing->signal_count - back].hash == hash) return listing->signal_count - back;
     listing->signals[listing->signal_count] =
-        (Signal){wavelet, digest, timing_signal_length(listing->surveyor->timing, wavelet, listing->steps)};
+        (Signal){wavelet, hash, timing_signal_length(listing->surveyor->timing, wavelet, listing->steps)};
     return listing->signal_count++;
 }
 
@@ -187,8 +185,9 @@ static bool has_kind(const Problem *problem, int kind) {
            (problem_is_vector(problem) || problem_stores_velocity(problem));
 }
 
-// An integral over time stays once its emitter is silent.
-static void list_pairs(Listing *listing, Run *run) {
+// A frame needs pairs only if the emitter sounds in it. But a fluid's velocity has the wavelet's integral,
+// which lasts.
+static void list_pairs(Listing *listing, RunSurvey *run) {
     const Problem *problem = listing->problem;
     for (int kind = 0; kind < NEAR_KINDS; kind++) {
         if (!has_kind(problem, kind)) continue;
@@ -209,7 +208,7 @@ static void list_pairs(Listing *listing, Run *run) {
 }
 
 static void list_emitters(Listing *listing, int64_t n) {
-    Run *run = &listing->runs[n];
+    RunSurvey *run = &listing->runs[n];
     int components = listing->surveyor->mesh->components;
     run->points.first_emitter = listing->point_count;
     for (int c = 0; c < components; c++)
@@ -245,11 +244,11 @@ static void upload_runs(const Listing *listing) {
 
 // ---- The probe
 
-// Beside jumps, the points and the pairs get the weights of folding.h.
-static void fold(const Surveyor *surveyor, Operation operation, int64_t count) {
+// Beside jumps, the points and the pairs get the weights of beside_jumps.h.
+static void reweigh(const Surveyor *surveyor, Operation operation, int64_t count) {
     const Steps *steps = surveyor->steps;
-    Folding job = {steps->wave.mesh, steps->density, .points = surveyor->points.memory,
-                   surveyor->pairs.memory, count};
+    Reweighing job = {steps->wave.mesh, steps->density, .points = surveyor->points.memory,
+                      surveyor->pairs.memory, count};
     memcpy(job.buoyancy, steps->buoyancy, sizeof job.buoyancy);
     Rows rows = {1, {(int)((count + POINTS_A_ROW - 1) / POINTS_A_ROW), 1}};
     if (count && mesh_follows_jumps(steps->problem)) simulation_run(steps->simulation, operation, rows, &job);
@@ -274,8 +273,8 @@ static void list_runs(Listing *listing) {
     upload_runs(listing);
     buffer_upload(&surveyor->pairs, listing->queue, listing->pairs.items,
                   sizeof(NearPair) * (size_t)listing->pairs.count);
-    fold(surveyor, fold_points_operation, listing->point_count);
-    fold(surveyor, screen_pairs_operation, listing->pairs.count);
+    reweigh(surveyor, reweigh_points_operation, listing->point_count);
+    reweigh(surveyor, screen_pairs_operation, listing->pairs.count);
 }
 
 int64_t survey_last_step(const Steps *steps) {
@@ -319,16 +318,15 @@ static void load(Steps *steps) {
                        book->recipe_count * problem_runs(problem),
                        survey_last_step(steps)};
     listing.runs = queue_calloc(queue, listing.run_count, sizeof *listing.runs);
-    uint64_t digest = listing.runs ? describe_runs(&listing, book) : 0;
-    if (listing.runs && (digest != surveyor->survey_digest || mesh_follows_jumps(problem))) {
-        surveyor->survey_digest = digest;
+    uint64_t hash = listing.runs ? describe_runs(&listing, book) : 0;
+    if (listing.runs && (hash != surveyor->survey_hash || mesh_follows_jumps(problem))) {
+        surveyor->survey_hash = hash;
         reserve_points(&listing);
         listing.signals = queue_calloc(queue, book->emitter_count, sizeof *listing.signals);
         if (listing.points && listing.signals) list_runs(&listing);
     }
     // After a failure, nothing on the device can be kept.
-    if (queue_halted(queue))
-        surveyor->survey_digest = surveyor->receivers_digest = surveyor->wavelets_digest = 0;
+    if (queue_halted(queue)) surveyor->survey_hash = surveyor->receivers_hash = surveyor->wavelets_hash = 0;
     free(listing.runs);
     free(listing.points);
     free(listing.signals);

@@ -30,7 +30,7 @@ typedef struct {
     const Timing *timing;
     const Mesh *mesh;
     int64_t every;       // steps between records
-    int64_t record_rows; // with a step's error in time they are the heard times, and else the kept steps
+    int64_t record_rows; // one for each kept step; or without Timing.is_exact, for each heard time
     double end;          // the time that the steps must reach
 
     // From records to traces: see traces.c. A stage that is absent shares the array of the one before.
@@ -39,8 +39,8 @@ typedef struct {
     View records, means, heard, traces; // [run][row][receiver], but the records have each receiver's points
     Matrix over_points, in_time, filter;
 
-    // What the device holds. Each part has a digest, and stays there while the next batches have the same.
-    uint64_t survey_digest, receivers_digest, wavelets_digest;
+    // What the device holds. Each part has a hash, and stays there while the next batches have the same.
+    uint64_t survey_hash, receivers_hash, wavelets_hash;
     Buffer points, runs, signals, pairs;
     int64_t signal_length;
     int64_t *quiet_steps; // for each sample
@@ -78,7 +78,7 @@ int survey_wavelet_rows(const Surveyor *surveyor);
 // One of a batch's distinct wavelets.
 typedef struct {
     const Wavelet *wavelet;
-    uint64_t digest;
+    uint64_t hash;
     int64_t length; // see timing_signal_length
 } Signal;
 

@@ -101,15 +101,12 @@ static int point_nodes(const void *context, int receiver, Node *nodes) {
 
 static int record_nodes(const void *context, int row, Node *nodes) {
     const Surveyor *surveyor = context;
-    Queue *queue = surveyor->steps->simulation->queue;
     Window window = heard_window(surveyor, row);
-    int count = (int)(window.last - window.first) + 1;
-    bool is_rate = surveyor->problem->record == RECORD_VELOCITY;
-    SCOPED(memory_free) double *weights = queue_calloc(queue, count, sizeof *weights);
-    if (!weights) return 0;
-    if (!timing_add_weights(surveyor->timing, window, heard_step(surveyor, row),
-                            is_rate ? SUM_RATE : SUM_VALUE, is_rate ? 1 / surveyor->timing->dt : 1, weights))
-        (void)error_no_memory(&queue->error);
+    SumKind kind = surveyor->problem->record == RECORD_VELOCITY ? SUM_RATE : SUM_VALUE;
+    SCOPED(memory_free)
+    double *weights = timing_weights(surveyor->timing, surveyor->steps->simulation->queue, window, kind, 0,
+                                     heard_step(surveyor, row));
+    int count = weights ? (int)(window.last - window.first) + 1 : 0;
     for (int n = 0; n < count; n++) nodes[n] = (Node){(int)window.first + n, weights[n]};
     return count;
 }

@@ -116,16 +116,4 @@ OPERATION void take_given_row(const Batch *batch, Row row, const GivenCopy *taki
     if (line == 0 && row.lane == 0) taking->checks[row.sample].first_value = first;
 }
 
-typedef struct {
-    int axis;
-} MotionComponent;
-
-// Copies one component of the caller's initial velocity into Batch.motion.
-OPERATION void render_given_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
-    const double *given =
-        given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);
-    real *values = view_row(&batch->motion[component->axis], row);
-    FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] = (real)given[z];
-}
-
 #endif

@@ -2,7 +2,6 @@
 #ifndef WAVEGEN_RENDER_H
 #define WAVEGEN_RENDER_H
 
-#include "kernels/render/given.h"
 #include "kernels/render/paint.h"
 #include "kernels/render/sources.h"
 
@@ -104,6 +103,18 @@ OPERATION void render_map_row(const Batch *batch, Row row, const Rendering *rend
     if (rendering->is_mask)
         FOR_CELLS (z, row, 0, line.cells) values[z] = values[z] >= (real)0.5;
     if (rendering->map != MAP_INITIAL) render_followers(batch, row, rendering->map, line.cells, values);
+}
+
+typedef struct {
+    int axis;
+} MotionComponent;
+
+// Copies one component of the caller's initial velocity into Batch.motion.
+OPERATION void render_given_motion_row(const Batch *batch, Row row, const MotionComponent *component) {
+    const double *given =
+        given_row(batch, row, &batch->recipes[row.sample].maps[MAP_INITIAL], 1 + component->axis);
+    real *values = view_row(&batch->motion[component->axis], row);
+    FOR_CELLS (z, row, 0, last_axis(batch)->size) values[z] = (real)given[z];
 }
 
 // One component of a start that is a vector.

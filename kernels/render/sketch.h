@@ -1,4 +1,4 @@
-// Folds a caller's array into a few lines along one axis, so that the host can afford their spectrum.
+// Reduces a caller's array to a few lines along one axis, so that the host can afford their spectrum.
 //
 // Each is a sum of the array's own lines, with a pseudo-random sign for each: a count sketch. The products
 // of different lines cancel on average, so the sums have about the power spectrum of the whole array, and no

@@ -38,7 +38,8 @@ typedef JumpFilter FilterOfAxis(Steps *steps, int axis);
 
 void jumps_open(Steps *steps); // for jumps_start_filter
 Passage jumps_passage(const Steps *steps, int axis);
-// On every axis, these turn a field that is constant over each configured cell into its interpolant.
+// Applied along every axis, this turns a field that is constant over each configured cell into its
+// interpolant.
 JumpFilter jumps_start_filter(Steps *steps, int axis);
 
 // These return their results in Steps.filtered, or the source if there is nothing to do. The source stays as

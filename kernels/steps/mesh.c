@@ -33,7 +33,7 @@ static bool is_staggered(const Problem *problem) {
     return problem->scheme != SCHEME_AUTO && problem_has_links(problem) && !problem->obstacles;
 }
 
-// Steppers have no loops for 5 and 7, so those get one more link, of no weight.
+// No stepper is compiled for a radius of 5 or 7, so those are rounded up, with a last weight of 0.
 int mesh_radius(const Problem *problem) {
     int radius = problem->plan.radius;
     return is_staggered(problem) ? 2 * radius - (radius < 3) : radius;

@@ -28,8 +28,7 @@ typedef struct {
     bool has_links; // the density varies, or there are obstacles: see wave.h
     MeshAxis axes[MAX_DIMS];
     double centre;  // the sum of the axes' second[0]
-    int components; // of the field. A vector has one more cell past a free high end, for the face on that
-                    // side.
+    int components; // of the field; a vector has one more cell, for the face on a free high side
     double unit;    // the first axis's spacing, as a length
 } Mesh;
 

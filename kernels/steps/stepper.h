@@ -6,7 +6,8 @@
 
 struct Stepper {
     const char *name;
-    // Takes steps wave->step, and so on, and leaves the newest field in `now`. It need not count them.
+    // Takes so many steps from wave->step on, and leaves the newest field in `now`. The caller updates
+    // wave->step.
     void (*advance)(Simulation *simulation, Wave *wave, int64_t steps);
     // Optional. Why it cannot step this mesh on this device, or NULL.
     const char *(*declines)(const Mesh *mesh, NumberType precision, const Device *device);
@@ -23,8 +24,8 @@ static inline void wave_swap(Wave *wave) {
     wave->now = newest;
 }
 
-// Takes the steps, with their probes, and counts them. On a GPU it waits now and then, so that a run can be
-// stopped.
+// Takes the steps with their emitters, receivers and history, and counts them. On a GPU it waits now and
+// then, so that a run can be stopped.
 void wave_advance(Simulation *simulation, const Stepper *stepper, Wave *wave, int64_t steps);
 // Takes the emitters' terms of the present step from wave->before: see points.h and Point.is_stress.
 void wave_inject(Simulation *simulation, const Wave *wave, bool is_stress);

@@ -214,7 +214,7 @@ void steps_step_to(Steps *steps, int64_t step) {
     }
 }
 
-// The steps to a kept one from the start, in its own direction.
+// How many steps lead from the start to a kept one, forward or backward.
 static int64_t steps_before(const Timing *timing, int64_t number) {
     return number < timing->backward ? (number + 1) * timing->stride : timing_step(timing, number);
 }

@@ -117,7 +117,7 @@ CellBox on_coefficient(Steps *steps, View coefficient);
 void steps_take_start(Steps *steps);
 // Clears the absorbing layer's memory.
 void steps_forget(Steps *steps);
-// wave.now becomes 2 now - before + factor L now, with no probes, and the layer forgets it.
+// wave.now becomes 2 now - before + factor L now, with no emitters, and the layer's memory is cleared.
 void steps_take_bare_step(Steps *steps);
 // Transforms an array of each sample, and returns the target.
 View steps_transform(Steps *steps, Transform transform, View source, View target);

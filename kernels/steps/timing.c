@@ -70,9 +70,9 @@ int64_t timing_step(const Timing *timing, int64_t number) {
 
 // Jm(2 t) for each m below *count, by Miller's backward recurrence; or their integrals over t, which are the
 // sums of every second one after; or their derivatives, Jm-1 - Jm+1.
-static double *bessel_orders(double time, SumKind kind, int64_t *count) {
+static double *bessel_orders(Queue *queue, double time, SumKind kind, int64_t *count) {
     *count = (int64_t)(2 * time + 24 * cube_root(time)) + 32;
-    double *orders = calloc((size_t)*count + 2, sizeof *orders), norm = 0;
+    double *orders = queue_calloc(queue, *count + 2, sizeof *orders), norm = 0;
     if (!orders) return NULL;
     orders[time < 1e-9 ? 0 : *count - 1] = 1e-200;
     for (int64_t m = *count - 1; time >= 1e-9 && m > 0; m--)
@@ -111,14 +111,11 @@ static void add_plain_weights(const Timing *timing, Window window, int64_t step,
     if (integrates && step && timing->kicks_first && window.first == 0) weights[0] += factor / 2;
 }
 
-bool timing_add_weights(const Timing *timing, Window window, double time, SumKind kind, double factor,
-                        double *weights) {
-    if (!timing->is_exact)
-        return add_plain_weights(timing, window, llround(time), kind == SUM_INTEGRAL, factor, weights), true;
+static void add_exact_weights(const Timing *timing, Queue *queue, Window window, double time, SumKind kind,
+                              double factor, double *weights) {
     int64_t count = 0;
-    SCOPED(memory_free) double *orders = bessel_orders(time, kind, &count);
-    if (!orders) return false;
-    for (int64_t n = window.first; n <= window.last; n++) {
+    SCOPED(memory_free) double *orders = bessel_orders(queue, time, kind, &count);
+    for (int64_t n = window.first; orders && n <= window.last; n++) {
         int64_t step = n < timing->backward ? -(n + 1) * timing->stride : timing_step(timing, n);
         double sums[2] = {0};
         if (timing->is_filtered)
@@ -127,7 +124,20 @@ bool timing_add_weights(const Timing *timing, Window window, double time, SumKin
             sums[0] = sums[1] = orders[2 * step];
         weights[n - window.first] += factor * (step && !timing->backward ? sums[0] + sums[1] : sums[0]);
     }
-    return true;
+}
+
+// An integral is the difference of two that start at time 0.
+double *timing_weights(const Timing *timing, Queue *queue, Window window, SumKind kind, double from,
+                       double to) {
+    double *weights = queue_calloc(queue, window.last - window.first + 1, sizeof *weights);
+    for (int term = 0; weights && term <= (kind == SUM_INTEGRAL); term++) {
+        double time = term ? from : to, factor = term ? -1 : kind == SUM_RATE ? 1 / timing->dt : 1;
+        if (timing->is_exact)
+            add_exact_weights(timing, queue, window, time, kind, factor, weights);
+        else
+            add_plain_weights(timing, window, llround(time), kind == SUM_INTEGRAL, factor, weights);
+    }
+    return weights;
 }
 
 int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps) {
@@ -155,13 +165,14 @@ static void cosine_sums(const double *values, int64_t length, double *turns, int
 
 // The steps get at theta what the wavelet, mirrored about time 0, has at Omega, times dOmega / dtheta. They
 // start from rest, so the first gets half.
-static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t steps, double *signal) {
+static void warp_signal(const Timing *timing, Queue *queue, const Wavelet *wavelet, int64_t steps,
+                        double *signal) {
     double end = fmin(wavelet->end / timing->dt, (double)steps + 2 * timing->reach);
     int64_t samples = (int64_t)(SAMPLES_A_STEP * end) + 1,
             length = timing_signal_length(timing, wavelet, steps);
     int64_t waves = (int64_t)(end + steps_past(timing, end)) + 2 * (int64_t)timing->reach;
-    SCOPED(memory_free) double *values = calloc((size_t)(samples + 2 * (waves + 1)), sizeof *values);
-    if (!values) return false;
+    SCOPED(memory_free) double *values = queue_calloc(queue, samples + 2 * (waves + 1), sizeof *values);
+    if (!values) return;
     double *spectrum = values + samples, *passed = spectrum + waves + 1;
     double taps[MOST_REACH] = {0};
     for (int64_t n = 0; n < timing->reach; n++) taps[n] = (n ? 2 : 1) * timing->sinc[2 * n];
@@ -180,12 +191,13 @@ static bool warp_signal(const Timing *timing, const Wavelet *wavelet, int64_t st
     for (int64_t k = 0; k < length; k++) signal[k] = (double)k / (double)waves / 2;
     cosine_sums(spectrum, in_band, signal, length);
     if (length) signal[0] /= 2;
-    return true;
 }
 
-bool timing_signal(const Timing *timing, const Wavelet *wavelet, int64_t steps, double *signal) {
-    if (timing->is_exact) return warp_signal(timing, wavelet, steps, signal);
-    for (int64_t k = 0, length = timing_signal_length(timing, wavelet, steps); k < length; k++)
-        signal[k] = wavelet_at(wavelet, (double)k * timing->dt);
-    return true;
+void timing_signal(const Timing *timing, Queue *queue, const Wavelet *wavelet, int64_t steps,
+                   double *signal) {
+    if (timing->is_exact)
+        warp_signal(timing, queue, wavelet, steps, signal);
+    else
+        for (int64_t k = 0, length = timing_signal_length(timing, wavelet, steps); k < length; k++)
+            signal[k] = wavelet_at(wavelet, (double)k * timing->dt);
 }

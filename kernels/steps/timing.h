@@ -13,7 +13,7 @@
 #ifndef WAVEGEN_TIMING_H
 #define WAVEGEN_TIMING_H
 
-#include "kernels/core/recipe.h"
+#include "kernels/core/buffer.h"
 
 enum { MOST_STRIDE = 8, MOST_BETA = 26, MOST_REACH = 3 * MOST_BETA * MOST_STRIDE / 2 };
 
@@ -44,17 +44,18 @@ Window timing_window(const Timing *timing, double from, double to);
 // The step that has this number, for one that is not a backward one.
 int64_t timing_step(const Timing *timing, int64_t number);
 
-// What a sum of steps gives at a time. The integral is from 0, and is right only in the difference of two
-// times that the window is for. The rate of change needs Timing.is_exact.
+// What a sum of steps gives: the field at a time; its integral since an earlier time, in steps; or its rate
+// of change a unit of time, which needs Timing.is_exact.
 typedef enum { SUM_VALUE, SUM_INTEGRAL, SUM_RATE } SumKind;
 
-// Adds `factor` times the weights of the window's steps. False when out of memory.
-bool timing_add_weights(const Timing *timing, Window window, double time, SumKind kind, double factor,
-                        double *weights);
+// The weights of the window's steps in such a sum at the time `to`. Only an integral uses `from`. The caller
+// frees them. A failure stays in the queue, and may give NULL.
+double *timing_weights(const Timing *timing, Queue *queue, Window window, SumKind kind, double from,
+                       double to);
 
 // How many of the first `steps` steps a wavelet sounds in.
 int64_t timing_signal_length(const Timing *timing, const Wavelet *wavelet, int64_t steps);
-// What those steps must be fed, for their sums to be the true response to it. False when out of memory.
-bool timing_signal(const Timing *timing, const Wavelet *wavelet, int64_t steps, double *signal);
+// What those steps must be fed, for their sums to be the true response to it.
+void timing_signal(const Timing *timing, Queue *queue, const Wavelet *wavelet, int64_t steps, double *signal);
 
 #endif

@@ -23,8 +23,7 @@ typedef struct {
     int cell[MAX_DIMS]; // the one that it lies in
     int signal;         // of an emitter
     bool is_stress;     // in a solid, it drives or records the normal stress of its component
-    // For folding.h: whose medium it is in, where it lies among the mesh's cells, and what its weights sum
-    // to.
+    // For probes/beside_jumps.h: its medium, its place among the mesh's cells, and the sum of its weights.
     int sample;
     double place[MAX_DIMS], strength;
     real weights[MAX_DIMS][POINT_NODES]; // 0 past the count
@@ -53,14 +52,14 @@ INLINE void point_take_nodes(Point *point, int axis, const Lattice *lattice, con
     }
 }
 
-// What the field close to an emitter is added to (near_field.h): traces, a frame of a scalar, or a frame of
-// each component of a vector.
+// What the field close to an emitter is added to (probes/near_field.h): traces, a frame of a scalar, or a
+// frame of each component of a vector.
 enum { NEAR_TRACES, NEAR_FRAME, NEAR_VECTOR, NEAR_KINDS = NEAR_VECTOR + MAX_DIMS };
 
 // Where one run's points are in Survey.points.
 typedef struct {
     int64_t first_emitter, emitters, first_receiver;
-    int64_t first_pair[NEAR_KINDS], pairs[NEAR_KINDS]; // see pairs.h
+    int64_t first_pair[NEAR_KINDS], pairs[NEAR_KINDS]; // see probes/pairs.h
 } RunPoints;
 
 // Emitters act before each step, and receivers after some: see points.h.

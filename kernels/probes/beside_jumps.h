@@ -1,14 +1,15 @@
 // Emitters and receivers beside a jump in density or an obstacle.
 //
-// A point's weights interpolate a smooth field, which the pressure is only on the point's own side of a jump.
-// So they are given the field as it would go on from there. From each cell to the next, that field rises by
-// the flux times the point's own density, and the flux changes by what T (jumps.h) makes of the field. Such
+// A point's weights interpolate a smooth field, but the pressure has a kink at a jump. So they interpolate
+// its smooth continuation from the point's own side. From each cell to the next, the continuation rises by
+// the flux times the point's own density, and the flux changes by T (steps/jumps.h) times the field. Such
 // weights mirror the point in a wall, and reach through none.
 //
-// They are still a product of one list for each axis, which is right if the density in their box is one too.
-// Beside a corner it is not, and the box shrinks until it is. A finer mesh leaves fewer points so close.
-#ifndef WAVEGEN_FOLDING_H
-#define WAVEGEN_FOLDING_H
+// The weights are still a product of one list for each axis. That is right only if the density in their box
+// is such a product too. Beside a corner it is not, so the box shrinks until it is. A finer mesh leaves fewer
+// points so close to a corner.
+#ifndef WAVEGEN_BESIDE_JUMPS_H
+#define WAVEGEN_BESIDE_JUMPS_H
 
 #include "kernels/probes/pairs.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     Point *points;
     NearPair *pairs;
     int64_t count; // of the points, or of the pairs
-} Folding;
+} Reweighing;
 
 // An array's value at a cell, or along `face_axis` at a face. Either may lie beyond the mesh.
 INLINE double medium_at(const Mesh *mesh, const View *view, int sample, const int cell[MAX_DIMS],
@@ -38,8 +39,8 @@ INLINE double medium_at(const Mesh *mesh, const View *view, int sample, const in
     return *value;
 }
 
-INLINE double medium_along(const Folding *job, const View *view, const Point *point, const int home[MAX_DIMS],
-                           int axis, int index, bool on_faces) {
+INLINE double medium_along(const Reweighing *job, const View *view, const Point *point,
+                           const int home[MAX_DIMS], int axis, int index, bool on_faces) {
     int cell[MAX_DIMS];
     for (int a = 0; a < MAX_DIMS; a++) cell[a] = a == axis ? index : home[a];
     return medium_at(&job->mesh, view, point->sample, cell, on_faces ? axis : -1);
@@ -50,7 +51,7 @@ INLINE bool are_alike(double one, double other) {
 }
 
 // The cell that the point lies in. One on a solid's face lies in the fluid. False within a solid.
-INLINE bool find_home(const Folding *job, const Point *point, int home[MAX_DIMS]) {
+INLINE bool find_home(const Reweighing *job, const Point *point, int home[MAX_DIMS]) {
     for (int corner = 0; corner < 1 << job->mesh.dims; corner++) {
         for (int a = 0; a < MAX_DIMS; a++)
             home[a] = (int)floor(point->place[a] + 0.5 + (corner >> a & 1 ? -ON_FACE : ON_FACE));
@@ -73,7 +74,7 @@ INLINE Reach reach_of(const Point *point, const int home[MAX_DIMS], int axis, in
 
 typedef enum { BOX_SMOOTH, BOX_LAYERED, BOX_CORNERED } BoxKind;
 
-INLINE BoxKind kind_of_box(const Folding *job, const Point *point, const int home[MAX_DIMS], int nodes) {
+INLINE BoxKind kind_of_box(const Reweighing *job, const Point *point, const int home[MAX_DIMS], int nodes) {
     int dims = job->mesh.dims, cells = 1;
     Reach reaches[MAX_DIMS];
     for (int a = 0; a < dims; a++) cells *= (reaches[a] = reach_of(point, home, a, nodes)).count;
@@ -93,45 +94,46 @@ INLINE BoxKind kind_of_box(const Folding *job, const Point *point, const int hom
     return kind;
 }
 
-// Lists of weights on the cells from FOLD_REACH before a point's own to as many after it.
-enum { FOLD_REACH = LAGRANGE_TAPS / 2 + 1, FOLD_CELLS = 2 * FOLD_REACH + 1 };
+// Lists of weights on the cells from LIST_REACH before a point's own to as many after it.
+enum { LIST_REACH = LAGRANGE_TAPS / 2 + 1, LIST_CELLS = 2 * LIST_REACH + 1 };
 
-// With S = 1 - T / 2, the field that would go on obeys p[k + 1] = 2 S p[k] - p[k - 1]. Each p[k] is a list of
+// With S = 1 - T / 2, the continuation obeys p[k + 1] = 2 S p[k] - p[k - 1]. Each p[k] is a list of
 // weights, so it is multiplied by S from the right.
-INLINE void go_on(const double *density, const double *buoyancy, const double *latest, double *earlier) {
-    for (int m = 1; m < FOLD_CELLS - 1; m++) {
+INLINE void continue_field(const double *density, const double *buoyancy, const double *latest,
+                           double *earlier) {
+    for (int m = 1; m < LIST_CELLS - 1; m++) {
         double own = density[m] * latest[m];
         earlier[m] = 2 * latest[m] - earlier[m] + buoyancy[m] * (density[m - 1] * latest[m - 1] - own) +
                      buoyancy[m + 1] * (density[m + 1] * latest[m + 1] - own);
     }
 }
 
-INLINE void weigh_axis(const Folding *job, const Point *point, const int home[MAX_DIMS], int axis,
-                       Reach reach, double weights[FOLD_CELLS]) {
-    double density[FOLD_CELLS], buoyancy[FOLD_CELLS];
-    for (int m = 0; m < FOLD_CELLS; m++) {
-        density[m] = medium_along(job, &job->density, point, home, axis, home[axis] + m - FOLD_REACH, false);
+INLINE void weigh_axis(const Reweighing *job, const Point *point, const int home[MAX_DIMS], int axis,
+                       Reach reach, double weights[LIST_CELLS]) {
+    double density[LIST_CELLS], buoyancy[LIST_CELLS];
+    for (int m = 0; m < LIST_CELLS; m++) {
+        density[m] = medium_along(job, &job->density, point, home, axis, home[axis] + m - LIST_REACH, false);
         buoyancy[m] =
-            medium_along(job, &job->buoyancy[axis], point, home, axis, home[axis] + m - FOLD_REACH, true);
+            medium_along(job, &job->buoyancy[axis], point, home, axis, home[axis] + m - LIST_REACH, true);
         weights[m] = 0;
     }
     double place = point->place[axis] - reach.first;
-    weights[FOLD_REACH] = lagrange_weight(place, home[axis] - reach.first, reach.count);
+    weights[LIST_REACH] = lagrange_weight(place, home[axis] - reach.first, reach.count);
     for (int by = -1; by < 2; by += 2) {
-        double lists[2][FOLD_CELLS] = {{0}}, rise = density[FOLD_REACH] * buoyancy[FOLD_REACH + (by > 0)];
-        lists[0][FOLD_REACH] = 1;
-        lists[1][FOLD_REACH] = 1 - rise, lists[1][FOLD_REACH + by] = rise;
+        double lists[2][LIST_CELLS] = {{0}}, rise = density[LIST_REACH] * buoyancy[LIST_REACH + (by > 0)];
+        lists[0][LIST_REACH] = 1;
+        lists[1][LIST_REACH] = 1 - rise, lists[1][LIST_REACH + by] = rise;
         for (int k = 1, node = home[axis] - reach.first + by; node >= 0 && node < reach.count;
              k++, node += by) {
-            if (k > 1) go_on(density, buoyancy, lists[(k - 1) % 2], lists[k % 2]);
-            for (int m = 0; m < FOLD_CELLS; m++)
+            if (k > 1) continue_field(density, buoyancy, lists[(k - 1) % 2], lists[k % 2]);
+            for (int m = 0; m < LIST_CELLS; m++)
                 weights[m] += lagrange_weight(place, node, reach.count) * lists[k % 2][m];
         }
     }
-    for (int m = 0; m < FOLD_CELLS; m++) weights[m] *= density[m] > 0;
+    for (int m = 0; m < LIST_CELLS; m++) weights[m] *= density[m] > 0;
 }
 
-INLINE void fold_point(const Folding *job, Point *point) {
+INLINE void reweigh_point(const Reweighing *job, Point *point) {
     int home[MAX_DIMS], nodes = LAGRANGE_TAPS;
     if (!find_home(job, point, home)) {
         for (int node = 0; node < POINT_NODES; node++) point->weights[0][node] = 0;
@@ -143,13 +145,13 @@ INLINE void fold_point(const Folding *job, Point *point) {
     if (kind == BOX_SMOOTH) return;
     for (; kind == BOX_CORNERED; kind = kind_of_box(job, point, home, nodes)) nodes = max_int(nodes - 2, 1);
     for (int a = 0; a < job->mesh.dims; a++) {
-        double weights[FOLD_CELLS], boxed[POINT_NODES];
-        Node list[FOLD_CELLS];
+        double weights[LIST_CELLS], boxed[POINT_NODES];
+        Node list[LIST_CELLS];
         int count = 0;
         weigh_axis(job, point, home, a, reach_of(point, home, a, nodes), weights);
-        for (int m = 0; m < FOLD_CELLS; m++)
-            if (weights[m] != 0 || m == FOLD_REACH) {
-                list[count].index = home[a] + m - FOLD_REACH;
+        for (int m = 0; m < LIST_CELLS; m++)
+            if (weights[m] != 0 || m == LIST_REACH) {
+                list[count].index = home[a] + m - LIST_REACH;
                 list[count++].weight = weights[m] * (a ? 1 : point->strength);
             }
         point_take_nodes(point, a, &job->mesh.axes[a].lattice, list, count, boxed);
@@ -157,16 +159,16 @@ INLINE void fold_point(const Folding *job, Point *point) {
     }
 }
 
-OPERATION void fold_points_row(const Batch *batch, Row row, const Folding *job) {
+OPERATION void reweigh_points_row(const Batch *batch, Row row, const Reweighing *job) {
     (void)batch;
     int64_t first = (int64_t)row.at[0] * POINTS_A_ROW;
     FOR_CELLS (n, row, 0, POINTS_A_ROW)
-        if (first + n < job->count) fold_point(job, &job->points[first + n]);
+        if (first + n < job->count) reweigh_point(job, &job->points[first + n]);
 }
 
 // An emitter's near field (near_field.h) is that of a uniform medium. It reaches no place past a solid or a
 // strong jump.
-INLINE bool is_in_sight(const Folding *job, const NearPair *pair) {
+INLINE bool is_in_sight(const Reweighing *job, const NearPair *pair) {
     const Point *emitter = &job->points[pair->emitter];
     double apart[MAX_DIMS] = {0}, farthest = 0;
     for (int a = 0; a < job->mesh.dims; a++) {
@@ -186,7 +188,7 @@ INLINE bool is_in_sight(const Folding *job, const NearPair *pair) {
     return true;
 }
 
-OPERATION void screen_pairs_row(const Batch *batch, Row row, const Folding *job) {
+OPERATION void screen_pairs_row(const Batch *batch, Row row, const Reweighing *job) {
     (void)batch;
     int64_t first = (int64_t)row.at[0] * POINTS_A_ROW;
     FOR_CELLS (n, row, 0, POINTS_A_ROW)
