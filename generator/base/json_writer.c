@@ -15,7 +15,8 @@ static bool begin_value(JsonWriter *json, const char *key) {
 }
 
 static void begin(JsonWriter *json, const char *key, JsonStyle style, const char brackets[2]) {
-    if (json && json->depth == JSON_MAX_DEPTH) json->text->failed = true;
+    if (!json) return;
+    json->text->failed |= json->depth == JSON_MAX_DEPTH;
     if (!begin_value(json, key)) return;
     text_add_bytes(json->text, brackets, 1);
     json->indented += style == JSON_INDENTED && json->indented == json->depth;

@@ -1,7 +1,7 @@
 #include "generator/base/owned.h"
 
 #include "generator/base/crc.h"
-#include "generator/base/png_codec.h"
+#include "generator/base/png_writer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -47,6 +47,7 @@ static const Option options[] = {
 // clang-format off
 #define KEYS(...) #__VA_ARGS__
 #define LAYERS KEYS(, "medium": {"speed": {"type": "layers", "range": [1, 2]}})
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments become JSON
 #define VERLET(steps, order) KEYS(, "time": {"steps": steps}, "solver": {"scheme": "verlet", "order": order})
 static const struct {
     const char *name, *shape, *keys;

@@ -84,7 +84,8 @@ static double limit_seconds(const char *text) {
     static const double units[] = {86400, 3600, 60, 1};
     const double *unit = units + (strchr(text, '-') ? 0 : strchr(text, ':') != strrchr(text, ':') ? 1 : 2);
     double seconds = 0;
-    for (char *end = NULL; isdigit((unsigned char)*text); text = end + (*end != '\0'))
+    for (char *end = NULL; unit < units + COUNT_OF(units) && isdigit((unsigned char)*text);
+         text = end + (*end != '\0'))
         seconds += *unit++ * (double)strtoll(text, &end, 10);
     return seconds > 0 ? 60 * ceil(seconds / 60) : INFINITY;
 }

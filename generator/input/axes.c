@@ -67,7 +67,8 @@ static AxisOrder order_of(const Fitting *fitting, Transpose key) {
 // Sorts the positions of the grid's axes. Depth comes first, as z does in a 2D grid, and x, y and z follow.
 // Axes without a name fill the places left.
 static void sort_by_names(const Fitting *fitting, int *grid) {
-    int dims = fitting->dims, sorted[] = {-1, -1, -1}, unnamed[3], unnamed_count = 0, has_depth = 0;
+    int dims = fitting->dims == 2 ? 2 : 3, sorted[] = {-1, -1, -1}, unnamed[3], unnamed_count = 0,
+        has_depth = 0;
     AxisName first = dims == 2 ? NAMED_Z : NAMED_DEPTH;
     for (int a = 0; a < dims; a++) has_depth |= fitting->names[grid[a]] >= first;
     for (int a = 0; a < dims; a++) {

@@ -171,9 +171,8 @@ static bool open_dataset(FileArray *array, const InputRequest *request, Error *e
     array->dataset = memcpy(array->hdf5->name, name, strlen(name) + 1);
     array->read = read_slab;
     array->extent = extent_of(id);
-    array->hdf5->id = id;
-    id = H5I_INVALID_HID; // the array has taken it over
-    return array->extent.rank >= 0 || refuse_damaged(array, error);
+    array->hdf5->id = H5Iinc_ref(id) > 0 ? id : H5I_INVALID_HID; // so that it outlives this scope
+    return (array->hdf5->id >= 0 && array->extent.rank >= 0) || refuse_damaged(array, error);
 }
 
 static bool check_filters(const FileArray *array, hid_t layout, Error *error) {

@@ -16,8 +16,8 @@ typedef struct {
     bool are_floats;
     bool is_word; // it is text that holds no number, such as "none"
     bool is_odd;  // it is neither text nor a few numbers
-    double numbers[MAX_NUMBERS];
     char text[MAX_TEXT + 1];
+    double numbers[MAX_NUMBERS];
 } Attribute;
 
 static void read_text(hid_t id, hid_t type, int count, int index, char *text) {

@@ -2,7 +2,7 @@
 #ifndef WAVEGEN_CANVAS_H
 #define WAVEGEN_CANVAS_H
 
-#include "generator/base/png_codec.h"
+#include "generator/base/png_writer.h"
 #include "generator/pictures/colormap.h"
 
 enum { LINE_HEIGHT = 18 };

@@ -4,7 +4,7 @@
 #define WAVEGEN_SERIES_H
 
 #include "generator/base/owned.h"
-#include "generator/base/png_codec.h"
+#include "generator/base/png_writer.h"
 #include "generator/base/stage.h"
 #include "generator/base/waiting.h"
 #include "generator/pictures/plane.h"

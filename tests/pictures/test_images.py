@@ -88,6 +88,18 @@ def test_a_gpu_gives_the_same_frames(gen):
     assert np.array_equal(on_gpu, frames(gen, small_config(), "--every=4", "--scale=range"))
 
 
+def test_a_gpu_that_fails_in_mid_film_ends_all_the_threads(gen):
+    emulated = Gen(gen.folder, BUILD / "emulated/gen")
+    if not emulated.program.exists():
+        pytest.skip("the emulated gen is not built; `make test` builds it")
+    command = ["frames", "--config", gen.write(small_config()), "--device=cuda", "--threads=4", "--every=1"]
+    emulated.run(*command, "--output=whole", env={"EMULATED_LOG": "log"})
+    late = str(len((gen.folder / "log").read_text().splitlines()) - 10)
+    done = emulated.run(*command, "--output=cut", env={"EMULATED_FAILING_LAUNCH": late}, status=1)
+    assert "failed to run its kernels" in done.stderr
+    assert 0 < len(os.listdir(gen.folder / "cut")) < len(os.listdir(gen.folder / "whole"))
+
+
 @pytest.mark.parametrize("scale", ["symmetric", "range", "0.25", "-0.1:0.4"])
 def test_one_scale_for_all_frames(gen, scale):
     config = small_config(samples={"train": 1, "test": 2})

@@ -1,4 +1,4 @@
-#include "generator/base/png_codec.h"
+#include "generator/base/png_writer.h"
 
 #include <libdeflate.h>
 #include <png.h>

@@ -1,6 +1,6 @@
 // Writes PNG files. That is simple enough to do with libdeflate, which is faster than libpng's zlib.
-#ifndef WAVEGEN_PNG_CODEC_H
-#define WAVEGEN_PNG_CODEC_H
+#ifndef WAVEGEN_PNG_WRITER_H
+#define WAVEGEN_PNG_WRITER_H
 
 #include "generator/base/text.h"
 
