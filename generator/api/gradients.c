@@ -58,10 +58,10 @@ bool derivative_read(Derivative *derivative, const Call *call, const wavegen_inp
     problem = problem_with_varying(&problem, derivative->varying);
     bool may_step = problem.scheme != SCHEME_EXACT && problem.engine != ENGINE_SPECTRAL;
     if (derivative->varying && may_step) problem.plan.method = METHOD_STEPS;
-    const char *obstacle = problem_gradient_obstacle(&problem, derivative->wanted);
-    return !obstacle ||
+    const char *refusal = problem_gradient_refusal(&problem, derivative->wanted);
+    return !refusal ||
            error_set(error, ERROR_USAGE,
-                     "a Solver has no gradient through %s; leave that out, or ask for no gradient", obstacle);
+                     "a Solver has no gradient through %s; leave that out, or ask for no gradient", refusal);
 }
 
 // ---- Cotangents

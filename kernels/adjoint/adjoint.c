@@ -33,13 +33,8 @@ void adjoint_lay_out(Adjoint *adjoint, Steps *steps, Pullback *pullback, Arena *
     int runs = arena->samples *= steps->workspace->shots;
     take_sums(adjoint, arena, adjoint->sums);
     sources_lay_out(adjoint, arena);
-    if (parts) {
-        adjoint->tones.history = mesh_arrays(mesh, arena, MOST_HISTORY, &adjoint->tones.gap);
-        adjoint->tones.sources = mesh_arrays(mesh, arena, parts, &adjoint->tones.gap);
-        adjoint->tones.on_grid = arena_field(arena, &steps->simulation->batch.grid, true);
-    }
+    if (parts) tones_lay_out(adjoint, arena);
     adjoint->snapshot = stack_take(adjoint, arena, parts ? runs : 0, adjoint->snapshot.count);
-    adjoint->spectrum = stack_take(adjoint, arena, runs, parts);
     adjoint->integrals = stack_take(adjoint, arena, runs, adjoint->integrals.count);
     arena->samples = samples;
 }

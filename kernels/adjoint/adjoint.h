@@ -18,6 +18,19 @@
 #include "kernels/probes/probes.h"
 #include "kernels/steps/jumps.h"
 
+// So many arrays of the mesh's cells, without margins. Each run's follow one another, so that any number of
+// runs lie close together.
+typedef struct {
+    int count;
+    View first;
+    int64_t gap; // values from one to the next
+    NumberType precision;
+} Stack;
+
+static inline View stack_array(Stack stack, int number) {
+    return view_shifted(stack.first, number * stack.gap, stack.precision);
+}
+
 // The source of q: see sources.c. Its steps are numbered as the kept ones are, but with a stride of 1.
 typedef struct {
     Timing timing;
@@ -33,11 +46,11 @@ typedef struct {
 
 // The source of q if the output is a spectrum: see spectra.c.
 typedef struct {
-    View sources, history; // for each run: a source for each part, and those of the next steps
-    int64_t gap;           // values between their arrays
-    View on_grid;          // for each run, a part's cotangent
-    int64_t length;        // in steps
-    const void *weights;   // [history][part][slot]
+    Stack fields;           // for each run: the parts of p's spectrum on the mesh, unless a tape has them
+    Stack sources, history; // for each run: a source for each part, and those of the next steps
+    View on_grid;           // for each run, a part's cotangent
+    int64_t length;         // in steps
+    const void *weights;    // [history][part][slot]
 } Tones;
 
 // The state of the steps. Without `arrays`, it is that of the start.
@@ -45,19 +58,6 @@ typedef struct {
     Wave wave;
     char *arrays;
 } Checkpoint;
-
-// So many arrays of the mesh's cells, without margins. Each run's follow one another, so that any number of
-// runs lie close together.
-typedef struct {
-    int count;
-    View first;
-    int64_t gap; // values from one to the next
-    NumberType precision;
-} Stack;
-
-static inline View stack_array(Stack stack, int number) {
-    return view_shifted(stack.first, number * stack.gap, stack.precision);
-}
 
 enum { MOST_SUMS = 6 };
 
@@ -79,7 +79,6 @@ typedef struct {
 
     View sums[MOST_SUMS], totals[MOST_SUMS]; // of the correlations: for each run, and for each sample
     double kept;                             // see correlation.h
-    Stack spectrum;                          // for each run, its parts on the mesh
     View stiffness;                          // optional: see Survey
 
     int direction;   // of p's steps
@@ -92,7 +91,7 @@ typedef struct {
 // What an equation adds. Steps.wave holds p in `keep`, and q in those that follow.
 struct AdjointRules {
     // Optional. What keeps it from giving these gradients, such as "the velocity"; or NULL.
-    const char *(*obstacle)(const Problem *problem, unsigned wanted);
+    const char *(*refusal)(const Problem *problem, unsigned wanted);
     // Takes arrays for each sample, which are zero when a batch's adjoint begins.
     void (*lay_out)(Adjoint *adjoint, Arena *arena);
     void (*load)(Adjoint *adjoint); // once the steps have loaded a batch
@@ -173,6 +172,7 @@ void sources_step_to(Adjoint *adjoint, int64_t n);
 
 // ---- spectra.c
 
+void tones_lay_out(Adjoint *adjoint, Arena *arena);
 void tones_open(Adjoint *adjoint);
 // Copies the spectrum that the steps have just summed.
 void tones_keep(Adjoint *adjoint, Stack fields);

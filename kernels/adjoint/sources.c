@@ -20,7 +20,7 @@ int64_t sources_last_step(const Adjoint *adjoint, int direction) {
     if (direction < 0) return timing->backward;
     double end = surveyor_of(steps)->end / timing->dt;
     return timing_step(timing, timing_window(timing, end, end).last) +
-           (steps->problem->receivers && steps->timing.stride > 1 ? timing->reach / 2 : 0);
+           (surveyor_of(steps)->record_rows && steps->timing.stride > 1 ? timing->reach / 2 : 0);
 }
 
 static int64_t number_of(const Adjoint *adjoint, int64_t n) {
@@ -35,8 +35,8 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     sources->timing.backward *= steps->timing.stride;
     sources->timing.stride = 1;
     frames_lay_out(&sources->frames, problem, &sources->timing, &steps->wave.mesh, true, arena);
-    if (!problem->shots) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
-    if (!problem->receivers) return;
+    if (problem_has_later_frames(problem)) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
+    if (!surveyor_of(steps)->record_rows) return;
     // A short run needs fewer. The products that make them take whole blocks of rows.
     double most = (double)(sources->timing.backward + sources_last_step(adjoint, 1));
     int count = (int)fmin(SIGNAL_STEPS, most + PRODUCT_ROWS) + PRODUCT_ROWS;
@@ -70,12 +70,10 @@ void sources_open(Adjoint *adjoint) {
     Sources *sources = &adjoint->sources;
     const Steps *steps = adjoint->steps;
     frames_open(&sources->frames, &adjoint->pullback->tables);
-    if (!steps->problem->receivers) return;
-    MatrixRule rule = {{(int)surveyor_of(steps)->record_rows, false, END_ZERO, END_ZERO},
+    if (!surveyor_of(steps)->record_rows) return;
+    MatrixRule rule = {lattice_of_list((int)surveyor_of(steps)->record_rows),
                        (int)(sources->timing.backward + sources_last_step(adjoint, 1) + 1),
-                       4 * steps->timing.reach + 1,
-                       spreading_nodes,
-                       adjoint};
+                       4 * steps->timing.reach + 1, spreading_nodes, adjoint};
     sources->onto_steps = matrix_make(&adjoint->pullback->tables, false, &rule);
 }
 

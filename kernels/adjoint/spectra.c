@@ -14,19 +14,22 @@
 #define WINDOW_CYCLES 4
 static const double window_terms[] = {0.355768, -0.487396, 0.144232, -0.012604};
 
-static int count_parts(const Adjoint *adjoint) {
-    return 2 * adjoint->problem->frequency_count;
+void tones_lay_out(Adjoint *adjoint, Arena *arena) {
+    Tones *tones = &adjoint->tones;
+    tones->fields = stack_take(adjoint, arena, arena->samples, 2 * adjoint->problem->frequency_count);
+    tones->sources = stack_take(adjoint, arena, arena->samples, tones->fields.count);
+    tones->history = stack_take(adjoint, arena, arena->samples, MOST_HISTORY);
+    tones->on_grid = arena_field(arena, &adjoint->steps->simulation->batch.grid, true);
 }
 
 // The window must be long enough to tell the two closest tones apart, and the lowest tone from zero.
 void tones_open(Adjoint *adjoint) {
     Tones *tones = &adjoint->tones;
     const Steps *steps = adjoint->steps;
-    int parts = count_parts(adjoint);
-    double closest = spectra_of(steps)->phasors[0].turns;
-    for (int f = 1; f < parts / 2; f++)
-        closest =
-            fmin(closest, spectra_of(steps)->phasors[f].turns - spectra_of(steps)->phasors[f - 1].turns);
+    const Phasor *phasors = spectra_of(steps)->phasors;
+    int parts = tones->fields.count;
+    double closest = phasors[0].turns;
+    for (int f = 1; f < parts / 2; f++) closest = fmin(closest, phasors[f].turns - phasors[f - 1].turns);
     tones->length = MOST_HISTORY * (int64_t)ceil(WINDOW_CYCLES / closest / MOST_HISTORY);
     double *weights = queue_calloc(adjoint->queue, tones->length * parts, sizeof *weights);
     for (int64_t n = 0; weights && n < tones->length; n++) {
@@ -36,7 +39,7 @@ void tones_open(Adjoint *adjoint) {
                 2 * window_terms[k] / window_terms[0] / length * cos_turns(k * (double)(n + 1) / length);
         for (int f = 0; f < parts / 2; f++) {
             // A sum is divided by the pulse's own, so the tone is multiplied by that.
-            Phasor phasor = spectra_of(steps)->phasors[f];
+            Phasor phasor = phasors[f];
             double size = window * steps->timing.stride /
                           (phasor.real * phasor.real + phasor.imaginary * phasor.imaginary);
             double cosine = cos_turns(phasor.turns * (double)(n + 1)),
@@ -51,12 +54,8 @@ void tones_open(Adjoint *adjoint) {
     free(weights);
 }
 
-static View array_at(const Adjoint *adjoint, View first, int64_t number) {
-    return view_shifted(first, number * adjoint->tones.gap, adjoint->problem->plan.precision);
-}
-
 void tones_keep(Adjoint *adjoint, Stack fields) {
-    for (int part = 0; part < count_parts(adjoint); part++)
+    for (int part = 0; part < fields.count; part++)
         array_copy(on_runs(adjoint->steps), stack_array(fields, part), spectra_sum(adjoint->steps, part));
 }
 
@@ -79,12 +78,12 @@ static void add_from_grid(Adjoint *adjoint, Pass pass, int part, View source) {
 // The wave is at rest. The receivers' rows are the parts, so they emit the last part first.
 static void make_sources(Adjoint *adjoint, Pass pass) {
     Wave wave = adjoint->steps->wave;
-    int parts = count_parts(adjoint);
+    int parts = adjoint->tones.fields.count;
     adjoint->direction = 1;
     adjoint->last = parts - 1;
     wave.survey = sources_survey(adjoint, 0);
     for (int part = 0; part < parts; part++) {
-        wave.before = array_at(adjoint, adjoint->tones.sources, part);
+        wave.before = stack_array(adjoint->tones.sources, part);
         wave.step = parts - 1 - part;
         if (adjoint->pullback->has_spectrum)
             add_from_grid(adjoint, pass, part, wave.before);
@@ -98,14 +97,14 @@ static int64_t feed(void *context) {
     Adjoint *adjoint = context;
     const Tones *tones = &adjoint->tones;
     const Wave *wave = &adjoint->steps->wave;
-    int64_t n = wave->step - 1, parts = count_parts(adjoint);
+    int64_t n = wave->step - 1, parts = tones->fields.count;
     size_t size = number_type_size(adjoint->problem->plan.precision);
     CellBox on = on_runs(adjoint->steps);
     if (n % MOST_HISTORY == 0)
-        RUN_ON(on, spread_sums, {tones->history, tones->gap, .count = MOST_HISTORY}, on.cells, tones->sources,
-               (int)parts, .count = (int)parts,
+        RUN_ON(on, spread_sums, {tones->history.first, tones->history.gap, .count = MOST_HISTORY}, on.cells,
+               tones->sources.first, (int)parts, .count = (int)parts,
                .weights = (const char *)tones->weights + (size_t)(n * parts) * size);
-    array_add(on, wave->before, 1, array_at(adjoint, tones->history, n % MOST_HISTORY));
+    array_add(on, wave->before, 1, stack_array(tones->history, n % MOST_HISTORY));
     return wave->step < tones->length ? wave->step + 1 : 0;
 }
 

@@ -86,12 +86,12 @@ static void correlate_snapshots(Adjoint *adjoint, int64_t first, int64_t end, ch
 
 size_t adjoint_tape_bytes(const Adjoint *adjoint, int64_t runs) {
     return (size_t)count_snapshots(adjoint, 1) * snapshot_bytes(adjoint, runs) +
-           (size_t)(runs * adjoint->spectrum.first.sample_stride) * value_size(adjoint);
+           (size_t)(runs * adjoint->tones.fields.first.sample_stride) * value_size(adjoint);
 }
 
 // A spectrum's tape holds just that spectrum, on the mesh. Without a tape, the adjoint's own array serves.
 static Stack spectrum_on(const Adjoint *adjoint, char *tape) {
-    Stack spectrum = adjoint->spectrum;
+    Stack spectrum = adjoint->tones.fields;
     if (tape) spectrum.first.first = tape;
     return spectrum;
 }
@@ -241,8 +241,8 @@ static void run_pass(Adjoint *adjoint, Pass pass, char *tape, SnapshotStore stor
         return;
     }
     sources_load(adjoint, pass);
-    adjoint->steps->survey.receivers =
-        0; // their records now hold cotangents, which solving p again must spare
+    // The records now hold cotangents, which solving p again must spare.
+    adjoint->steps->survey.receivers = 0;
     run_direction(adjoint, 1, tape, store);
     if (adjoint->steps->timing.backward) run_direction(adjoint, -1, NULL, store);
 }

@@ -16,10 +16,10 @@ static bool takes_steps(const Problem *problem) {
     return problem->plan.method == METHOD_STEPS;
 }
 
-const char *problem_gradient_obstacle(const Problem *problem, unsigned wanted) {
+const char *problem_gradient_refusal(const Problem *problem, unsigned wanted) {
     const struct AdjointRules *rules = problem->equation->stepping->adjoint;
     if (takes_steps(problem) && !rules) return "the steps of this equation";
-    if (takes_steps(problem)) return rules->obstacle ? rules->obstacle(problem, wanted) : NULL;
+    if (takes_steps(problem)) return rules->refusal ? rules->refusal(problem, wanted) : NULL;
     if (wanted & WANTS_MATERIALS) return "a material of exact labels";
     return problem_has_side(problem, SIDE_FIXED) ? "a fixed side" : NULL;
 }
@@ -43,9 +43,8 @@ static bool prepare(Solver *solver, unsigned wanted) {
     Queue *queue = &solver->queue;
     const Problem *problem = &solver->setup.problem;
     if (solver->gradient && solver->gradient->pullback.wanted == wanted) return !queue_halted(queue);
-    const char *obstacle = problem_gradient_obstacle(problem, wanted);
-    if (obstacle)
-        return error_set(&queue->error, ERROR_RUN, "this plan has no gradient through %s", obstacle);
+    const char *refusal = problem_gradient_refusal(problem, wanted);
+    if (refusal) return error_set(&queue->error, ERROR_RUN, "this plan has no gradient through %s", refusal);
     if (!solver->gradient) solver->gradient = queue_take(queue, NULL, HOST_MEMORY, sizeof *solver->gradient);
     struct Gradient *gradient = solver->gradient;
     if (!gradient) return false;

@@ -15,7 +15,7 @@ typedef struct {
 } GradientJob;
 
 // What keeps these gradients from being found with the problem's method, such as "a fixed side"; or NULL.
-const char *problem_gradient_obstacle(const Problem *problem, unsigned wanted);
+const char *problem_gradient_refusal(const Problem *problem, unsigned wanted);
 
 // The bytes of a tape, on which a run of so many samples can leave what these gradients need of it. 0 if they
 // need nothing. A failure stays in the queue.

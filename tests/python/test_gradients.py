@@ -218,6 +218,21 @@ def test_what_has_no_gradient_is_refused_by_the_forward_call(changes, name, shap
         solver._solve({"initial": np.empty((0, 24, 20)), name: np.empty(shape)}, None, (name,))
 
 
+@pytest.mark.parametrize(
+    ("medium", "family", "name"),
+    [
+        ({}, {"type": "point"}, "density"),
+        ({"speed": given(1, 2)}, {"type": "front", "travel": "forward"}, "speed"),
+    ],
+)
+def test_a_gradient_through_the_smoothing_of_a_drawn_start_is_refused(medium, family, name):
+    medium = SHARP["medium"] | medium
+    solver = solver_for(Case({"medium": medium, "families": [family | {"width": 3}], "solver": VERLET}, 0))
+    arrays = {key: np.ones((1, 24, 20)) for key in medium}
+    with pytest.raises(wavegen.ConfigError, match="the smoothing of a drawn start"):
+        solver._solve(arrays, [0], (name,))
+
+
 def test_a_wrong_request_is_refused():
     solver, arrays = solver_for(CASES["verlet"]), arrays_for(CASES["verlet"])
     with pytest.raises(wavegen.ConfigError, match="a gradient by density needs that array"):

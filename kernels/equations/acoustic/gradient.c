@@ -14,14 +14,18 @@
 // The integrals: I q, and two slow parts (MassTerm) for each of BY_MASS and BY_LOSS.
 enum { SLOW_OF_MASS = 1, SLOW_OF_LOSS = 3, INTEGRALS = 5 };
 
-static const char *obstacle(const Problem *problem, unsigned wanted) {
+// A drawn start is smoothed where it meets a jump (steps/smoothing.h). That depends on the density, and what
+// it does to a front's velocity depends on the speed too.
+static const char *refusal(const Problem *problem, unsigned wanted) {
+    bool is_drawn = wanted & HAS_DRAWN_START, is_named = problem->scheme != SCHEME_AUTO;
+    if (wanted >> MAP_SPEED & 1 && is_drawn && problem->starts_moving && problem_has_sharp_density(problem))
+        return "the smoothing of a drawn start that moves, at obstacles or jumps in density";
     if (!(wanted >> MAP_DENSITY & 1)) return NULL;
-    bool is_named = problem->scheme != SCHEME_AUTO;
     if (is_named && !problem->obstacles && problem->order > 2)
         return "the density of a named scheme above order 2";
     if ((is_named || mesh_follows_jumps(problem)) && velocity_is_needed(problem))
         return "the density beside a velocity, with jumps in density, obstacles or a named scheme";
-    if (!is_named && problem_is_sharp(problem, MAP_DENSITY) && wanted & HAS_DRAWN_START)
+    if (is_drawn && problem_is_sharp(problem, MAP_DENSITY))
         return "the smoothing of a drawn start at jumps in density";
     return NULL;
 }
@@ -282,7 +286,7 @@ static void pull_medium(Adjoint *adjoint) {
 }
 
 const struct AdjointRules acoustic_adjoint = {
-    .obstacle = obstacle,
+    .refusal = refusal,
     .lay_out = lay_out,
     .load = load,
     .keep = keep,

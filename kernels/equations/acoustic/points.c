@@ -56,28 +56,28 @@ typedef struct {
     Position centre;
     Element element;
     int count;
-    struct PartPoint {
+    struct TransducerPoint {
         double weight;
         Taps taps[MAX_DIMS];
     } * points;
-} Party;
+} Transducer;
 
 // The caller frees its points. It has none after a failure, which stays in the queue.
-static Party party_of(NearField *near, int kind, Position centre, Element element) {
+static Transducer transducer_of(NearField *near, int kind, Position centre, Element element) {
     int count = element_point_count(&element, near->cell);
-    Party party = {near, kind, centre, element,
-                   .points = queue_calloc(near->queue, count, sizeof *party.points)};
-    for (; party.points && party.count < count; party.count++) {
-        ElementPoint point = element_point(&element, centre, near->cell, party.count);
-        party.points[party.count].weight = point.weight;
+    Transducer own = {near, kind, centre, element,
+                      .points = queue_calloc(near->queue, count, sizeof *own.points)};
+    for (; own.points && own.count < count; own.count++) {
+        ElementPoint point = element_point(&element, centre, near->cell, own.count);
+        own.points[own.count].weight = point.weight;
         for (int a = 0; a < near->mesh->dims; a++)
-            party.points[party.count].taps[a] = taps_at(near, a, point.position.along[a], POINT_NODES, false);
+            own.points[own.count].taps[a] = taps_at(near, a, point.position.along[a], POINT_NODES, false);
     }
-    return party;
+    return own;
 }
 
 // Adds the exact kernel between an element and a place.
-static void add_element(const Party *source, Position place, double weight, double missing[NEAR_TIMES]) {
+static void add_element(const Transducer *source, Position place, double weight, double missing[NEAR_TIMES]) {
     const NearField *near = source->near;
     const Mesh *mesh = near->mesh;
     AxisImage images[MAX_DIMS][3] = {[2] = {{0, 1, 1}}};
@@ -104,7 +104,7 @@ static void add_element(const Party *source, Position place, double weight, doub
     }
 }
 
-static double shortfall_between(const Party *source, const Party *hearer) {
+static double shortfall_between(const Transducer *source, const Transducer *hearer) {
     return source->count == 1 && hearer->count == 1
                ? near_shortfall(source->near, source->centre, hearer->centre)
                : 0;
@@ -114,7 +114,7 @@ static double shortfall_between(const Party *source, const Party *hearer) {
 // whichever of the two is an element. If both are, the mean over the other takes three times the mesh's
 // points, since the exact field is less smooth. With a shortfall the second term's integral has no limit, so
 // it ends at a time that is the same for all meshes.
-static void finish_pair(const Party *source, const Party *hearer, double shortfall,
+static void finish_pair(const Transducer *source, const Transducer *hearer, double shortfall,
                         double missing[NEAR_TIMES], NearPair pair) {
     NearField *near = source->near;
     if (shortfall > 0) {
@@ -141,13 +141,13 @@ static void finish_pair(const Party *source, const Party *hearer, double shortfa
     near_keep(near, pair);
 }
 
-static void find_receiver(const Party *source, const Hearers *hearers, int receiver) {
+static void find_receiver(const Transducer *source, const Hearers *hearers, int receiver) {
     NearField *near = source->near;
-    Party hearer = party_of(near, NEAR_TRACES, hearers->receivers[receiver],
-                            receiver_element(near->problem, hearers->recipe, receiver));
+    Transducer hearer = transducer_of(near, NEAR_TRACES, hearers->receivers[receiver],
+                                      receiver_element(near->problem, hearers->recipe, receiver));
     double missing[NEAR_TIMES] = {0}, shortfall = shortfall_between(source, &hearer);
     HeatKernel kernels[MAX_DIMS] = {0};
-    for (const struct PartPoint *from = source->points; from < source->points + source->count; from++)
+    for (const struct TransducerPoint *from = source->points; from < source->points + source->count; from++)
         for (int n = 0; n < hearer.count; n++) {
             for (int a = 0; a < near->mesh->dims; a++)
                 kernels[a] = near_kernel(near, a, &from->taps[a], &hearer.points[n].taps[a]);
@@ -162,7 +162,7 @@ static void find_receiver(const Party *source, const Hearers *hearers, int recei
 // A cell has a kernel from each of the emitter's points.
 static void find_cell_kernels(void *context, int a, double place, Taps known[TAP_FORMS],
                               HeatKernel *kernels) {
-    const Party *source = context;
+    const Transducer *source = context;
     TapForm form = source->kind == NEAR_VECTOR + a ? SLOPE_TAPS : CELL_TAPS;
     if (!known[form].count) known[form] = taps_at(source->near, a, place, FRAME_TAPS, form == SLOPE_TAPS);
     for (int n = 0; n < source->count; n++)
@@ -171,7 +171,7 @@ static void find_cell_kernels(void *context, int a, double place, Taps known[TAP
 
 static void find_cell(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
                       NearPair pair) {
-    const Party *source = context, cell = {.centre = place, .count = 1};
+    const Transducer *source = context, cell = {.centre = place, .count = 1};
     double missing[NEAR_TIMES] = {0}, shortfall = shortfall_between(source, &cell);
     for (int n = 0; n < source->count; n++)
         near_add_missing(source->near, kernels, (const int[]){n, n, n}, source->count == 1,
@@ -180,7 +180,7 @@ static void find_cell(void *context, const HeatKernel *const kernels[MAX_DIMS], 
 }
 
 static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *hearers) {
-    Party source = party_of(near, hearers->kind, emitter->position, emitter->element);
+    Transducer source = transducer_of(near, hearers->kind, emitter->position, emitter->element);
     if (!source.points) return;
     if (hearers->kind == NEAR_TRACES)
         for (int r = 0; (r = near_next_receiver(near, emitter, hearers, r)) < near->problem->receivers; r++)

@@ -9,9 +9,9 @@
 #define HIGHEST_SHEAR_SHARE 0.8660254037844386
 #define FLUID_COMPLIANCE 1e30 // stands for 1 / 0
 
-OPERATION void judge_solid_row(const Batch *batch, Row row, const MediumFlags *job) {
+OPERATION void judge_elastic_row(const Batch *batch, Row row, const MediumFlags *job) {
     const real *speed = view_row(&batch->maps[MAP_SPEED], row);
-    const real *shear_speed = view_row(&batch->maps[SOLID_SHEAR_SPEED], row);
+    const real *shear_speed = view_row(&batch->maps[MAP_SHEAR_SPEED], row);
     int is_impossible = 0;
     FOR_CELLS (z, row, 0, last_axis(batch)->size)
         is_impossible |= shear_speed[z] >= (real)HIGHEST_SHEAR_SHARE * speed[z];
@@ -19,14 +19,14 @@ OPERATION void judge_solid_row(const Batch *batch, Row row, const MediumFlags *j
 }
 
 typedef struct {
-    int cells;                  // of a row
-    View materials[SOLID_MAPS]; // on the points in question
+    int cells;                    // of a row
+    View materials[ELASTIC_MAPS]; // on the points in question
     View targets[2];
     const double *volumes[MAX_DIMS]; // each axis's factor of V; 0 where there is no point
     int surfaces[MAX_DIMS][2];       // the points that lie on a free side, or -1
     double reference_density, dt_over_unit;
     bool has_compliance; // on edges: the shear speed's place holds 1 / mu
-} SolidMedium;
+} ElasticMedium;
 
 // A material, which interpolation may have taken out of its range.
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     double low, high;
 } MaterialRow;
 
-INLINE MaterialRow material_row(const Batch *batch, Row row, const SolidMedium *job, MapNumber number) {
+INLINE MaterialRow material_row(const Batch *batch, Row row, const ElasticMedium *job, MapNumber number) {
     const Map *map = &batch->recipes[row.sample].maps[number];
     MaterialRow material = {view_row(&job->materials[number], row), map->low, map->high};
     return material;
@@ -46,16 +46,16 @@ INLINE double material_at(MaterialRow material, int z) {
 }
 
 // The outer axes' part of V.
-INLINE double row_volume(const Batch *batch, Row row, const SolidMedium *job) {
+INLINE double row_volume(const Batch *batch, Row row, const ElasticMedium *job) {
     return job->volumes[0][row.at[0]] * (batch->grid.dims == 3 ? job->volumes[1][row.at[1]] : 1);
 }
 
 // Gives lambda and 2 mu. It leaves the square of the Courant number in the speed's place, and 1 / mu in that
 // of the shear speed.
-OPERATION void solid_cells_row(const Batch *batch, Row row, const SolidMedium *job) {
+OPERATION void elastic_cells_row(const Batch *batch, Row row, const ElasticMedium *job) {
     MaterialRow speed = material_row(batch, row, job, MAP_SPEED);
     MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
-    MaterialRow shear = material_row(batch, row, job, SOLID_SHEAR_SPEED);
+    MaterialRow shear = material_row(batch, row, job, MAP_SHEAR_SPEED);
     real *lambda = view_row(&job->targets[0], row), *twice_mu = view_row(&job->targets[1], row);
     const double *volumes = job->volumes[batch->grid.dims - 1];
     double outer = row_volume(batch, row, job), scale = job->dt_over_unit, unit = 1 / job->reference_density;
@@ -70,7 +70,7 @@ OPERATION void solid_cells_row(const Batch *batch, Row row, const SolidMedium *j
     }
 }
 
-OPERATION void solid_faces_row(const Batch *batch, Row row, const SolidMedium *job) {
+OPERATION void elastic_faces_row(const Batch *batch, Row row, const ElasticMedium *job) {
     MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
     real *factor = view_row(&job->targets[0], row);
     const double *volumes = job->volumes[batch->grid.dims - 1];
@@ -82,9 +82,9 @@ OPERATION void solid_faces_row(const Batch *batch, Row row, const SolidMedium *j
 }
 
 // Gives mu, which is zero on a free side, and the grips if they have a target.
-OPERATION void solid_edges_row(const Batch *batch, Row row, const SolidMedium *job) {
+OPERATION void elastic_edges_row(const Batch *batch, Row row, const ElasticMedium *job) {
     MaterialRow density = material_row(batch, row, job, MAP_DENSITY);
-    MaterialRow shear = material_row(batch, row, job, SOLID_SHEAR_SPEED);
+    MaterialRow shear = material_row(batch, row, job, MAP_SHEAR_SPEED);
     real *target = view_row(&job->targets[0], row);
     real *grips = job->targets[1].first ? view_row(&job->targets[1], row) : NULL;
     int last = batch->grid.dims - 1;

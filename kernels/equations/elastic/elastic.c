@@ -24,7 +24,7 @@ static int frame_nodes(const void *context, int cell, Node *nodes) {
     const Problem *problem = rule->steps->problem;
     const Mesh *mesh = &rule->steps->wave.mesh;
     double centre = lattice_of_grid(problem, rule->axis).origin + cell;
-    int count = solid_nodes(problem, mesh, rule->axis, rule->lattice, true, centre, nodes);
+    int count = elastic_nodes(problem, mesh, rule->axis, rule->lattice, true, centre, nodes);
     for (int n = 0; rule->lattice.on_faces && n < count; n++)
         nodes[n].weight *= mesh_direction(mesh, rule->axis);
     return count;
@@ -37,7 +37,7 @@ static void open_frames(Steps *steps, int a, bool on_faces) {
     if (!on_faces && grid.low == END_EVEN) start.low = END_EVEN;
     if (!on_faces && grid.high == END_EVEN) start.high = END_EVEN;
     own->start[a][on_faces] = steps_matrix_onto_mesh(steps, a, start, on_faces);
-    FrameRule rule = {steps, a, solid_lattice(&steps->wave.mesh, a, on_faces, on_faces)};
+    FrameRule rule = {steps, a, elastic_lattice(&steps->wave.mesh, a, on_faces, on_faces)};
     own->frames[a][on_faces] =
         steps_matrix(steps, a, (MatrixRule){rule.lattice, grid.cells, FRAME_TAPS, frame_nodes, &rule});
 }
@@ -61,8 +61,8 @@ static void lay_out_stresses(Steps *steps, Arena *arena) {
 }
 
 static void open_tables(Steps *steps) {
-    solid_stepper_open(steps);
-    solid_medium_open(steps);
+    elastic_stepper_open(steps);
+    elastic_medium_open(steps);
     for (int a = 0; !steps->problem->shots && a < steps->problem->dims; a++) {
         open_frames(steps, a, false);
         open_frames(steps, a, true);
@@ -80,9 +80,9 @@ static void start(Steps *steps) {
         array_mix(on_samples(steps), component_of(steps, wave->now, c, 1), 0, NO_VIEW,
                   mesh_direction(&wave->mesh, c), work);
     }
-    solid_make_stresses(steps, 0);
+    elastic_make_stresses(steps, 0);
     array_copy(on_runs(steps), wave->before, wave->now);
-    solid_displace(steps);
+    elastic_displace(steps);
     array_mix(on_runs(steps), wave->before, 0.5, wave->before, 0.5, wave->now);
     steps_forget(steps);
 }
@@ -90,23 +90,23 @@ static void start(Steps *steps) {
 static void begin(Steps *steps) {
     if (steps->problem->record == RECORD_PRESSURE)
         steps->wave.survey.stresses = elasticity_of(steps)->solid.normal;
-    solid_make_stresses(steps, 0);
+    elastic_make_stresses(steps, 0);
 }
 
 static const struct StepRules stepping = {
-    .stepper = &solid_stepper,
-    .radius = SOLID_RADIUS,
+    .stepper = &elastic_stepper,
+    .radius = ELASTIC_RADIUS,
     .factor_varies = factor_varies,
-    .longest_step = solid_longest_step,
+    .longest_step = elastic_longest_step,
     .lay_out_runs = lay_out_stresses,
-    .lay_out = solid_medium_lay_out,
+    .lay_out = elastic_medium_lay_out,
     .open = open_tables,
-    .load = solid_medium_load,
+    .load = elastic_medium_load,
     .start = start,
     .begin = begin,
     .read = read_frame,
-    .points = &solid_points,
-    .adjoint = &solid_adjoint,
+    .points = &elastic_points,
+    .adjoint = &elastic_adjoint,
 };
 
 const Equation elastic_equation = {
@@ -115,12 +115,12 @@ const Equation elastic_equation = {
                {"velocity", ON_FACES, {"velocity_x", "velocity_y", "velocity_z"}}},
     .materials = {[MAP_SPEED] = {"speed", AT_CELLS},
                   [MAP_DENSITY] = {"density", AT_CELLS},
-                  [SOLID_SHEAR_SPEED] = {"shear_speed", AT_CELLS, .may_vanish = true}},
+                  [MAP_SHEAR_SPEED] = {"shear_speed", AT_CELLS, .may_vanish = true}},
     .sides = 1U << SIDE_PERIODIC | 1U << SIDE_WALL | 1U << SIDE_FREE | 1U << SIDE_OPEN,
     .has_waves = true,
-    .shear_speed = SOLID_SHEAR_SPEED,
+    .shear_speed = MAP_SHEAR_SPEED,
     .stability = stability,
-    .judge_medium = &judge_solid_operation,
+    .judge_medium = &judge_elastic_operation,
     .stepping = &stepping,
 };
 
@@ -133,7 +133,7 @@ const EquationDescription elastic_type = {
     .motion = MOTION_WAVE,
     .materials[MAP_SPEED] = {{"speed", "The speed of pressure waves."}, "speed of pressure waves", "c"},
     .materials[MAP_DENSITY] = {{"density", "The density, in the same forms as the speed."}, "density", "ρ"},
-    .materials[SOLID_SHEAR_SPEED] =
+    .materials[MAP_SHEAR_SPEED] =
         {{"shear_speed",
           "Elastic: the speed of shear waves, in the same forms as the speed, and under 0.866 of it. It is 0 "
           "in a fluid. By default Poisson's ratio is 1/4.",

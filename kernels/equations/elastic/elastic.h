@@ -7,8 +7,8 @@
 #include "kernels/equations/elastic/operations.def"
 
 extern const Equation elastic_equation;
-extern const struct PointRules solid_points;
-extern const struct AdjointRules solid_adjoint;
+extern const struct PointRules elastic_points;
+extern const struct AdjointRules elastic_adjoint;
 
 // For each axis, a matrix for the cells and one for the faces.
 typedef Matrix Staggered[MAX_DIMS][2];
@@ -16,15 +16,15 @@ typedef Matrix Staggered[MAX_DIMS][2];
 typedef struct {
     Solid solid;
     Ghosting of_displacement, of_stress; // less their arrays
-    Staggered onto_mesh[SOLID_MAPS];     // of the materials
+    Staggered onto_mesh[ELASTIC_MAPS];   // of the materials
     Staggered means;                     // of the cells round each point
     Staggered start, frames;             // of a component of u, from the configured grid and back
     const double *volumes[MAX_DIMS][2];
-    View materials[SOLID_MAPS]; // on the mesh
+    View materials[ELASTIC_MAPS]; // on the mesh
     View ones;
 
     // These are an adjoint's, for each sample.
-    View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms, on the cells
+    View by_logs[ELASTIC_MAPS]; // the gradients by the materials' logarithms, on the cells
     View work;
     Stack first; // a snapshot of step 0
 } Elasticity;
@@ -57,39 +57,39 @@ static inline View on_edge(Steps *steps, View arrays, int edge) {
 
 // The points along an axis of something that mirrors evenly or oddly in a wall, and is zero beyond a free
 // side.
-Lattice solid_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd);
+Lattice elastic_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd);
 // The axis's factor of V at a point: see variables.h.
-double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index);
-// The nodes that interpolate on a solid_lattice, for a frame or else for an emitter or a receiver.
-int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
-                double place, Node *nodes);
+double elastic_volume(const Mesh *mesh, int axis, bool on_faces, int index);
+// The nodes that interpolate on a elastic_lattice, for a frame or else for an emitter or a receiver.
+int elastic_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
+                  double place, Node *nodes);
 #define ON_BORDER 1e-9 // a point so many cells from a border lies on it, since lengths are rounded as text
-Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
-SolidAxis solid_axis(const Steps *steps, int axis);
+Ghosts elastic_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read);
+ElasticAxis elastic_axis(const Steps *steps, int axis);
 
 // ---- medium.c
 
-bool solid_can_slip(const Problem *problem);
-double solid_reference_density(const Problem *problem);
-double solid_layer_shift(const Problem *problem); // see Profiling
-double solid_longest_step(const Problem *problem);
-void solid_medium_lay_out(Steps *steps, Arena *arena);
-void solid_medium_open(Steps *steps);
-void solid_medium_load(Steps *steps);
+bool elastic_can_slip(const Problem *problem);
+double elastic_reference_density(const Problem *problem);
+double elastic_layer_shift(const Problem *problem); // see Profiling
+double elastic_longest_step(const Problem *problem);
+void elastic_medium_lay_out(Steps *steps, Arena *arena);
+void elastic_medium_open(Steps *steps);
+void elastic_medium_load(Steps *steps);
 // The arguments of an operation of coefficients.h, for some points.
-SolidMedium solid_medium_on(Steps *steps, FaceAxes faces, View first_target, View second_target);
+ElasticMedium elastic_medium_on(Steps *steps, FaceAxes faces, View first_target, View second_target);
 
 // ---- stepper.c
 
-extern const Stepper solid_stepper;
-void solid_stepper_open(Steps *steps);
+extern const Stepper elastic_stepper;
+void elastic_stepper_open(Steps *steps);
 // Fills the ghosts of the job's arrays, for so many shots of each sample.
-void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots);
+void elastic_fill_ghosts(Steps *steps, Ghosting *job, int shots);
 // Takes the explosions of a step from some normal stresses, times a stiffness if there is one.
-void solid_explode(Steps *steps, int64_t step, View normal, View stiffness);
+void elastic_explode(Steps *steps, int64_t step, View normal, View stiffness);
 // Makes the stresses of wave.now, with the explosions of its step.
-void solid_make_stresses(Steps *steps, int64_t step);
+void elastic_make_stresses(Steps *steps, int64_t step);
 // Overwrites wave.before with the displacement a step after wave.now, whose stresses must be at hand.
-void solid_displace(Steps *steps);
+void elastic_displace(Steps *steps);
 
 #endif

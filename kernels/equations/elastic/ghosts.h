@@ -9,8 +9,8 @@ typedef struct {
     bool is_read; // else they stay as they are
     bool wraps;
     int after;
-    int from[2 * SOLID_RADIUS];
-    signed char sign[2 * SOLID_RADIUS];
+    int from[2 * ELASTIC_RADIUS];
+    signed char sign[2 * ELASTIC_RADIUS];
 } Ghosts;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 } Ghosting;
 
 INLINE int ghost_index(const Ghosts *ghosts, int g) {
-    return g < SOLID_RADIUS ? g - SOLID_RADIUS : ghosts->after + g - SOLID_RADIUS;
+    return g < ELASTIC_RADIUS ? g - ELASTIC_RADIUS : ghosts->after + g - ELASTIC_RADIUS;
 }
 
 // Along an outer axis, row g fills ghost g. The row's own values are `values`.
@@ -43,12 +43,13 @@ INLINE void fill_row_ends(const Ghosts *ghosts, Row row, real *values, int64_t s
     int after = ghosts->after;
     if (ghosts->wraps) {
         for (int r = 0; r < rows; r++, values += step) {
-            FOR_CELLS (g, row, 0, SOLID_RADIUS) values[g - SOLID_RADIUS] = values[after + g - SOLID_RADIUS];
-            FOR_CELLS (g, row, 0, SOLID_RADIUS) values[after + g] = values[g];
+            FOR_CELLS (g, row, 0, ELASTIC_RADIUS)
+                values[g - ELASTIC_RADIUS] = values[after + g - ELASTIC_RADIUS];
+            FOR_CELLS (g, row, 0, ELASTIC_RADIUS) values[after + g] = values[g];
         }
         return;
     }
-    FOR_CELLS (g, row, 0, 2 * SOLID_RADIUS) {
+    FOR_CELLS (g, row, 0, 2 * ELASTIC_RADIUS) {
         real *ghost = values + ghost_index(ghosts, g), sign = ghosts->sign[g];
         const real *source = values + ghosts->from[g];
         for (int r = 0; r < rows; r++) ghost[r * step] = sign * source[r * step];
@@ -67,7 +68,7 @@ OPERATION void fill_ghosts_row(const Batch *batch, Row row, const Ghosting *job)
         for (int a = 0; a < last; a++)
             for (int r = 0; along[a].is_read && r < block.count; r++) {
                 int g = row_index(block.row, a) + (a == last - 1 ? r : 0);
-                if (g >= 2 * SOLID_RADIUS) break;
+                if (g >= 2 * ELASTIC_RADIUS) break;
                 fill_ghost_row(&along[a], row, g, values + r * step, array->stride[a], along[last].after);
             }
         if (along[last].is_read) fill_row_ends(&along[last], row, values, step, block.count);

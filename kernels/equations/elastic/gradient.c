@@ -21,8 +21,8 @@ static void lay_out(Adjoint *adjoint, Arena *arena) {
     adjoint->snapshot.count = CORRELATIONS;
     adjoint->integrals.count = 2 * CORRELATIONS;
     adjoint->integrates = true;
-    adjoint->shift = solid_layer_shift(problem);
-    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) own->by_logs[m] = mesh_array(mesh, arena, -1);
+    adjoint->shift = elastic_layer_shift(problem);
+    for (MapNumber m = FIRST_MATERIAL; m < ELASTIC_MAPS; m++) own->by_logs[m] = mesh_array(mesh, arena, -1);
     if (!problem->shots) own->first = stack_take(adjoint, arena, arena->samples * mesh->dims, CORRELATIONS);
 }
 
@@ -43,7 +43,7 @@ static void keep(Adjoint *adjoint, Stack snapshot) {
     array_mix(on_runs(steps), stack_array(snapshot, OF_NORMAL), 0, NO_VIEW, -1, solid->normal);
     array_mix(on_runs(steps), stack_array(snapshot, OF_SHEAR), 0, NO_VIEW, -1, solid->shear);
     array_mix(on_runs(steps), stack_array(snapshot, OF_MASS), 1, steps->wave.now, -1, steps->wave.before);
-    solid_explode(steps, steps->wave.step, stack_array(snapshot, OF_NORMAL), NO_VIEW);
+    elastic_explode(steps, steps->wave.step, stack_array(snapshot, OF_NORMAL), NO_VIEW);
 }
 
 static void correlate_with(Adjoint *adjoint, Stack snapshot, Stack integrals, double weight) {
@@ -100,9 +100,9 @@ static void pull_start(Adjoint *adjoint) {
     wave_swap(wave);
     array_mix(on_runs(steps), wave->before, 0, NO_VIEW, 2, wave->before);
     steps_forget(steps);
-    solid_make_stresses(steps, 0);
+    elastic_make_stresses(steps, 0);
     if (adjoint->summed) keep(adjoint, elasticity_of(steps)->first);
-    solid_displace(steps);
+    elastic_displace(steps);
     for (int c = 0; c < wave->mesh.dims; c++) {
         View gradient = divided(steps, -0.5, component_of(steps, wave->before, c, 1),
                                 component_of(steps, wave->factor, c, 1));
@@ -112,7 +112,7 @@ static void pull_start(Adjoint *adjoint) {
     if (!adjoint->summed) return;
     steps_begin(steps, adjoint->direction);
     wave->survey.signal_length = 0;
-    solid_make_stresses(steps, 0);
+    elastic_make_stresses(steps, 0);
     correlate_with(adjoint, elasticity_of(steps)->first, (Stack){0}, 0.5);
 }
 
@@ -131,7 +131,7 @@ static void add_by_log(Adjoint *adjoint, MapNumber map, FaceAxes faces, double w
 // Multiplies or divides a total by V, and transposes the mean over the cells round a face or an edge.
 static View spread_to_cells(Adjoint *adjoint, FaceAxes faces, View total, bool divides) {
     Steps *steps = adjoint->steps;
-    RUN_ON(on_samples(steps), scale_by_volume, solid_medium_on(steps, faces, total, NO_VIEW), divides);
+    RUN_ON(on_samples(steps), scale_by_volume, elastic_medium_on(steps, faces, total, NO_VIEW), divides);
     return adjoint_transform(adjoint, transform_for(steps, elasticity_of(steps)->means, faces), total,
                              elasticity_of(steps)->work);
 }
@@ -142,7 +142,7 @@ static void pull_faces(Adjoint *adjoint, int axis) {
     View total = component_of(steps, adjoint->totals[OF_MASS], axis, 1);
     if (problem_has_interfaces(steps->problem))
         array_add_product(on_samples(steps), own->by_logs[MAP_DENSITY],
-                          -1 / solid_reference_density(steps->problem),
+                          -1 / elastic_reference_density(steps->problem),
                           spread_to_cells(adjoint, 1U << axis, total, false), own->materials[MAP_DENSITY]);
     else
         add_by_log(adjoint, MAP_DENSITY, 1U << axis, -1,
@@ -158,11 +158,11 @@ static void pull_edges(Adjoint *adjoint, int edge) {
     bool is_sharp = problem_has_interfaces(steps->problem);
     View by_mu = is_sharp ? spread_to_cells(adjoint, faces, total, true)
                           : divided(steps, 1, total, on_edge(steps, own->solid.edge_mu, edge));
-    for (MapNumber m = MAP_DENSITY; m <= SOLID_SHEAR_SPEED; m++) {
+    for (MapNumber m = MAP_DENSITY; m <= MAP_SHEAR_SPEED; m++) {
         double power = m == MAP_DENSITY ? 1 : 2;
         if (is_sharp)
             array_add_product(on_samples(steps), own->by_logs[m], power, by_mu,
-                              own->materials[SOLID_SHEAR_SPEED]);
+                              own->materials[MAP_SHEAR_SPEED]);
         else
             add_by_log(adjoint, m, faces, power, by_mu);
     }
@@ -177,13 +177,13 @@ static void pull_medium(Adjoint *adjoint) {
         own->solid.lambda, own->solid.twice_mu, component_of(steps, adjoint->totals[OF_NORMAL], 0, 1),
         component_of(steps, adjoint->totals[OF_NORMAL], 1, 1), .cells = on_samples(steps).cells};
     memcpy(job.by_logs, own->by_logs, sizeof job.by_logs);
-    extent_run(on_samples(steps), pull_solid_cells_operation, &job);
+    extent_run(on_samples(steps), pull_elastic_cells_operation, &job);
     for (int a = 0; a < dims; a++) pull_faces(adjoint, a);
     for (int edge = 0; edge < 2 * dims - 3; edge++) pull_edges(adjoint, edge);
-    for (MapNumber m = FIRST_MATERIAL; m < SOLID_MAPS; m++) add_by_log(adjoint, m, 0, 1, job.by_logs[m]);
+    for (MapNumber m = FIRST_MATERIAL; m < ELASTIC_MAPS; m++) add_by_log(adjoint, m, 0, 1, job.by_logs[m]);
 }
 
-const struct AdjointRules solid_adjoint = {
+const struct AdjointRules elastic_adjoint = {
     .lay_out = lay_out,
     .load = load,
     .keep = keep,

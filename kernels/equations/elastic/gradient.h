@@ -105,18 +105,18 @@ OPERATION void correlate_masses_row(const Batch *batch, Row row, const MassProdu
 
 typedef struct {
     View lambda, twice_mu;
-    View traces, deviations;  // their sums, of p's stresses with the other sign
-    View by_logs[SOLID_MAPS]; // the gradients by the materials' logarithms
+    View traces, deviations;    // their sums, of p's stresses with the other sign
+    View by_logs[ELASTIC_MAPS]; // the gradients by the materials' logarithms
     int cells;
 } CellGradient;
 
 // With K = lambda + 2 mu / D in D dimensions, the energy is trace^2 / (D^2 K) + deviation^2 / (2 mu).
-OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradient *job) {
+OPERATION void pull_elastic_cells_row(const Batch *batch, Row row, const CellGradient *job) {
     const real *lambda = view_row(&job->lambda, row), *twice_mu = view_row(&job->twice_mu, row);
     const real *traces = view_row(&job->traces, row), *deviations = view_row(&job->deviations, row);
     real *by_speed = view_row(&job->by_logs[MAP_SPEED], row),
          *by_density = view_row(&job->by_logs[MAP_DENSITY], row);
-    real *by_shear = view_row(&job->by_logs[SOLID_SHEAR_SPEED], row);
+    real *by_shear = view_row(&job->by_logs[MAP_SHEAR_SPEED], row);
     double dims = batch->grid.dims;
     FOR_CELLS (z, row, 0, job->cells) {
         double bulk = lambda[z] + twice_mu[z] / dims;
@@ -130,7 +130,7 @@ OPERATION void pull_solid_cells_row(const Batch *batch, Row row, const CellGradi
 
 // Multiplies or divides the first target by V, in place.
 typedef struct {
-    SolidMedium medium;
+    ElasticMedium medium;
     bool divides;
 } ByVolume;
 

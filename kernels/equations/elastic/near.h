@@ -8,11 +8,11 @@
 typedef struct {
     NearValues values;
     View lambda, twice_mu;
-} SolidNearValues;
+} ElasticNearValues;
 
-// One row serves all components of a shot. The transpose adds to the sums that pull_solid_cells (gradient.h)
-// reads, in one lane, so that they have one order.
-OPERATION void solid_near_field_row(const Batch *batch, Row row, const SolidNearValues *job) {
+// One row serves all components of a shot. The transpose adds to the sums that pull_elastic_cells
+// (gradient.h) reads, in one lane, so that they have one order.
+OPERATION void elastic_near_field_row(const Batch *batch, Row row, const ElasticNearValues *job) {
     const NearValues *values = &job->values;
     const Wave *wave = &values->wave;
     double dims = batch->grid.dims;

@@ -18,7 +18,7 @@
 static double unit_of(const Problem *problem, const Mesh *mesh, const Emitter *emitter, int component,
                       bool is_stress) {
     double stress_unit =
-        solid_reference_density(problem) * mesh->unit / (problem->plan.dt * problem->plan.dt);
+        elastic_reference_density(problem) * mesh->unit / (problem->plan.dt * problem->plan.dt);
     if (!emitter) return is_stress ? -stress_unit / mesh->dims : mesh_direction(mesh, component);
     double strength = 1 / stress_unit;
     for (int a = 0; a < mesh->dims; a++) strength *= mesh->axes[a].scale / mesh->unit;
@@ -33,13 +33,14 @@ static void locate(const Problem *problem, const Mesh *mesh, const double place[
     point->is_stress = emitter ? !emitter_has_force(emitter) : problem->record == RECORD_PRESSURE;
     for (int a = 0; a < mesh->dims; a++) {
         bool on_faces = a == component && !point->is_stress;
-        Lattice lattice = solid_lattice(mesh, a, on_faces, on_faces),
-                cells = solid_lattice(mesh, a, false, false);
+        Lattice lattice = elastic_lattice(mesh, a, on_faces, on_faces),
+                cells = elastic_lattice(mesh, a, false, false);
         Node nodes[POINT_NODES];
         point_take_nodes(point, a, &lattice, nodes,
-                         solid_nodes(problem, mesh, a, lattice, false, place[a], nodes), located->weights[a]);
+                         elastic_nodes(problem, mesh, a, lattice, false, place[a], nodes),
+                         located->weights[a]);
         for (int n = 0; point->is_stress && !emitter && n < point->count[a]; n++)
-            located->weights[a][n] /= solid_volume(mesh, a, false, (point->first[a] + n) % lattice.cells);
+            located->weights[a][n] /= elastic_volume(mesh, a, false, (point->first[a] + n) % lattice.cells);
         point->cell[a] =
             lattice_fold(&cells, (int)floor((place[a] + ON_BORDER - cells.origin) / cells.step + 0.5)).index;
     }
@@ -72,9 +73,9 @@ static bool find_taps(const NearField *near, int a, double place, bool is_frame,
             return false;
     for (TapForm form = CELL_TAPS; form < TAP_FORMS && !taps[form].count; form++) {
         Node nodes[FRAME_TAPS];
-        Lattice lattice = solid_lattice(near->mesh, a, form != CELL_TAPS, false);
+        Lattice lattice = elastic_lattice(near->mesh, a, form != CELL_TAPS, false);
         int count =
-            solid_nodes(problem, near->mesh, a, lattice, is_frame, place / problem->spacing[a], nodes);
+            elastic_nodes(problem, near->mesh, a, lattice, is_frame, place / problem->spacing[a], nodes);
         taps[form] = near_taps(near, a, place, nodes, count, form == SLOPE_TAPS);
     }
     return true;
@@ -119,7 +120,7 @@ static void find_pair(void *context, const HeatKernel *const kernels[MAX_DIMS], 
     const Problem *problem = search->near->problem;
     const double *force = search->emitter->force;
     double h = search->near->mesh->unit,
-           unit = problem->plan.dt * problem->plan.dt / solid_reference_density(problem), size = 0;
+           unit = problem->plan.dt * problem->plan.dt / elastic_reference_density(problem), size = 0;
     for (int a = 0; a < problem->dims; a++) {
         if (force[a] != 0) pair.terms[1] -= force[a] * missing_of(search, kernels, place, a, 1);
         unit /= h, size += fabs(force[a]);
@@ -159,8 +160,8 @@ static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *h
 
 static void add_near(Steps *steps, const NearValues *values) {
     const Solid *solid = &elasticity_of(steps)->solid;
-    RUN(steps->simulation, solid_near_field, ((Rows){values->wave.runs / steps->problem->dims, {1, 1}}),
+    RUN(steps->simulation, elastic_near_field, ((Rows){values->wave.runs / steps->problem->dims, {1, 1}}),
         *values, solid->lambda, solid->twice_mu);
 }
 
-const struct PointRules solid_points = {locate, NULL, find_pairs, add_near};
+const struct PointRules elastic_points = {locate, NULL, find_pairs, add_near};

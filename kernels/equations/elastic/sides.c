@@ -36,22 +36,19 @@ static bool is_free(const Mesh *mesh, int axis, int end) {
     return (end ? lattice->high : lattice->low) == END_ODD;
 }
 
-static End solid_end(End end, bool is_odd) {
+static End elastic_end(End end, bool is_odd) {
     return end == END_ODD ? END_ZERO : end == END_EVEN && is_odd ? END_ODD : end;
 }
 
-Lattice solid_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd) {
+Lattice elastic_lattice(const Mesh *mesh, int axis, bool on_faces, bool is_odd) {
     Lattice cells = mesh->axes[axis].lattice;
-    return (Lattice){cells.cells - is_free(mesh, axis, 1),
-                     on_faces,
-                     solid_end(cells.low, is_odd),
-                     solid_end(cells.high, is_odd),
-                     cells.origin - on_faces * cells.step / 2,
-                     cells.step};
+    return (Lattice){cells.cells - is_free(mesh, axis, 1),     on_faces,
+                     elastic_end(cells.low, is_odd),           elastic_end(cells.high, is_odd),
+                     cells.origin - on_faces * cells.step / 2, cells.step};
 }
 
-double solid_volume(const Mesh *mesh, int axis, bool on_faces, int index) {
-    Lattice lattice = solid_lattice(mesh, axis, on_faces, false);
+double elastic_volume(const Mesh *mesh, int axis, bool on_faces, int index) {
+    Lattice lattice = elastic_lattice(mesh, axis, on_faces, false);
     int from_end = lattice_points(&lattice) - 1 - index;
     if (from_end < 0) return 0;
     if (is_free(mesh, axis, 0) && index < CORNER) return volumes[on_faces][index];
@@ -83,10 +80,10 @@ static int nodes_in_cell(const Problem *problem, int axis, Lattice lattice, int 
 
 // A frame is read at a cell's centre, for which two points within it are enough, and a component has no jump
 // along its own axis. Close to a free side, all nodes lie on the solid's side of it.
-int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
-                double place, Node *nodes) {
+int elastic_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice lattice, bool is_frame,
+                  double place, Node *nodes) {
     int parts = problem->plan.cells[axis] / problem->shape[axis], points = lattice_points(&lattice);
-    if (solid_can_slip(problem) && (is_frame ? parts >= 2 && !lattice.on_faces : parts >= CELL_NODES))
+    if (elastic_can_slip(problem) && (is_frame ? parts >= 2 && !lattice.on_faces : parts >= CELL_NODES))
         return without_walls(&lattice, nodes, nodes_in_cell(problem, axis, lattice, parts, place, nodes));
     int count =
         interpolate(&lattice, mesh_interpolant(problem, is_frame ? FRAME_TAPS : POINT_NODES), place, nodes);
@@ -98,10 +95,10 @@ int solid_nodes(const Problem *problem, const Mesh *mesh, int axis, Lattice latt
 }
 
 // A wall's last face is not in the mesh, since it never moves. So it is a ghost too.
-Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read) {
+Ghosts elastic_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read) {
     int cells = mesh->axes[axis].lattice.cells;
     Ghosts ghosts = {is_read, lattice.low == END_WRAPS, min_int(lattice_points(&lattice), cells)};
-    for (int g = 0; g < 2 * SOLID_RADIUS; g++) {
+    for (int g = 0; g < 2 * ELASTIC_RADIUS; g++) {
         Node node = lattice_fold(&lattice, ghost_index(&ghosts, g));
         ghosts.from[g] = min_int(node.index, cells - 1);
         ghosts.sign[g] = (signed char)(node.index < cells ? node.weight : 0);
@@ -112,7 +109,7 @@ Ghosts solid_ghosts(const Mesh *mesh, int axis, Lattice lattice, bool is_read) {
 // What a face adds to the staggered difference at a cell.
 static double usual_weight(const double *weights, int cell, int face) {
     int j = face > cell ? face - cell : cell + 1 - face;
-    return j > SOLID_RADIUS ? 0 : face > cell ? weights[j] : -weights[j];
+    return j > ELASTIC_RADIUS ? 0 : face > cell ? weights[j] : -weights[j];
 }
 
 // What a value adds to a strain, beyond the usual weights. Both count from a free side at the low end.
@@ -138,12 +135,12 @@ static const void *make_closure(Tables *tables, const double *weights, double sc
     return tables_add_reals(tables, &table[0][0][0], sizeof table / sizeof(double));
 }
 
-SolidAxis solid_axis(const Steps *steps, int axis) {
+ElasticAxis elastic_axis(const Steps *steps, int axis) {
     const Mesh *mesh = &steps->wave.mesh;
     double weights[1 + MAX_RADIUS], scale = mesh->axes[axis].scale;
-    stencil_staggered(SOLID_RADIUS, steps->problem->plan.band, weights);
-    SolidAxis solid = {.closure_start = {0, mesh->axes[axis].lattice.cells - CLOSURE_POINTS}};
-    for (int j = 1; j <= SOLID_RADIUS; j++) solid.weights[j] = scale * weights[j];
+    stencil_staggered(ELASTIC_RADIUS, steps->problem->plan.band, weights);
+    ElasticAxis solid = {.closure_start = {0, mesh->axes[axis].lattice.cells - CLOSURE_POINTS}};
+    for (int j = 1; j <= ELASTIC_RADIUS; j++) solid.weights[j] = scale * weights[j];
     for (int end = 0; end < 2; end++)
         if (is_free(mesh, axis, end))
             solid.closure[end] = make_closure(&steps->workspace->tables, weights, scale, end);

@@ -11,7 +11,7 @@
 typedef struct {
     Wave wave;
     Solid solid;
-} SolidStep;
+} ElasticStep;
 
 // What a stretch of a row has to deal with. Each case has a loop of its own, and includes those before it.
 typedef enum { IN_BULK, IN_LAYER, BY_FLUID_OR_SURFACE } Region;
@@ -19,7 +19,7 @@ typedef enum { IN_BULK, IN_LAYER, BY_FLUID_OR_SURFACE } Region;
 // The arrays of one run, in a row. An array's components lie `gap` apart, and those of the medium
 // `medium_gap`.
 typedef struct {
-    real weights[MAX_DIMS][1 + SOLID_RADIUS];
+    real weights[MAX_DIMS][1 + ELASTIC_RADIUS];
     int64_t stride[MAX_DIMS], gap, medium_gap;
     int at[MAX_DIMS], layer[MAX_DIMS];
     real *now, *before, *normal, *shear;
@@ -27,24 +27,24 @@ typedef struct {
     real *memory[MAX_DIMS];
     const real *profile[MAX_DIMS];
     int64_t memory_gap[MAX_DIMS], profile_stride[MAX_DIMS];
-} SolidRow;
+} ElasticRow;
 
 // ---- Differences
 
-INLINE Pack layer_table(const SolidRow *row, int dims, int a, int table, int z) {
+INLINE Pack layer_table(const ElasticRow *row, int dims, int a, int table, int z) {
     const real *values = row->profile[a] + table * row->profile_stride[a];
     return a == dims - 1 ? pack_load(values + z) : pack_all(values[row->at[a]]);
 }
 
-INLINE bool is_stretched(const SolidRow *row, int dims, int a, int z) {
+INLINE bool is_stretched(const ElasticRow *row, int dims, int a, int z) {
     return (a == dims - 1 ? z : row->at[a]) < row->layer[a];
 }
 
 // A staggered difference is this filter of the differences between neighbours. It reads f[-3] to f[3].
 INLINE Pack spread_out(const real *w, const Pack *f) {
-    real share = w[SOLID_RADIUS];
+    real share = w[ELASTIC_RADIUS];
     Pack sum = pack_all(0);
-    UNROLLED for (int j = SOLID_RADIUS - 1; j > 0; j--) {
+    UNROLLED for (int j = ELASTIC_RADIUS - 1; j > 0; j--) {
         sum = pack_fma(pack_all(share), f[j] + f[-j], sum);
         share += w[j];
     }
@@ -56,15 +56,15 @@ INLINE Pack spread_out(const real *w, const Pack *f) {
 INLINE Pack gripping_slope(const real *w, const Pack *f, const real *grips, int64_t stride, bool is_force) {
     if (is_force)
         return pack_load(grips + stride) * spread_out(w, f) - pack_load(grips) * spread_out(w, f - 1);
-    Pack rises[2 * SOLID_RADIUS - 1];
-    UNROLLED for (int j = 1 - SOLID_RADIUS; j < SOLID_RADIUS; j++) rises[SOLID_RADIUS - 1 + j] =
+    Pack rises[2 * ELASTIC_RADIUS - 1];
+    UNROLLED for (int j = 1 - ELASTIC_RADIUS; j < ELASTIC_RADIUS; j++) rises[ELASTIC_RADIUS - 1 + j] =
         pack_load(grips + j * stride) * (f[j] - f[j - 1]);
-    return spread_out(w, rises + SOLID_RADIUS - 1);
+    return spread_out(w, rises + ELASTIC_RADIUS - 1);
 }
 
 // Adds a free side's terms. `values` are those at `index` along the axis.
-INLINE Pack with_closure(Pack slope, const SolidAxis *axis, int end, Difference kind, bool is_last, int index,
-                         const real *values, int64_t stride) {
+INLINE Pack with_closure(Pack slope, const ElasticAxis *axis, int end, Difference kind, bool is_last,
+                         int index, const real *values, int64_t stride) {
     int place = index - axis->closure_start[end];
     if (!axis->closure[end] || place >= CLOSURE_POINTS || place + (is_last ? PACK_CELLS : 1) <= 0)
         return slope;
@@ -78,20 +78,20 @@ INLINE Pack with_closure(Pack slope, const SolidAxis *axis, int end, Difference 
 }
 
 // The slope along axis a that belongs to component c: of that component, or of the stress that moves it.
-INLINE Pack slope_of(const Solid *solid, const SolidRow *row, int dims, Region region, bool is_force, int c,
+INLINE Pack slope_of(const Solid *solid, const ElasticRow *row, int dims, Region region, bool is_force, int c,
                      int a, int z) {
     bool is_last = a == dims - 1, onto_cells = is_force == (a != c);
     int64_t stride = is_last ? 1 : row->stride[a];
     const real *values = z + (!is_force ? row->now + c * row->gap
                               : a == c  ? row->normal + c * row->gap
                                         : row->shear + edge_of(a, c) * row->gap);
-    Pack packs[2 * SOLID_RADIUS], *f = packs + SOLID_RADIUS;
-    UNROLLED for (int j = -SOLID_RADIUS; j < SOLID_RADIUS; j++) f[j] =
+    Pack packs[2 * ELASTIC_RADIUS], *f = packs + ELASTIC_RADIUS;
+    UNROLLED for (int j = -ELASTIC_RADIUS; j < ELASTIC_RADIUS; j++) f[j] =
         pack_load(values + (j + onto_cells) * stride);
     Pack slope = region == BY_FLUID_OR_SURFACE && a != c && row->grips
                      ? gripping_slope(row->weights[a], f, row->grips + edge_of(a, c) * row->medium_gap + z,
                                       stride, is_force)
-                     : staggered(row->weights[a], f, SOLID_RADIUS);
+                     : staggered(row->weights[a], f, ELASTIC_RADIUS);
     for (int end = 0; region == BY_FLUID_OR_SURFACE && end < 2; end++)
         slope = with_closure(slope, &solid->axes[a], end, (Difference)(2 * is_force + (a != c)), is_last,
                              is_last ? z : row->at[a], values, stride);
@@ -105,7 +105,7 @@ INLINE Pack slope_of(const Solid *solid, const SolidRow *row, int dims, Region r
 
 // ---- One pack
 
-INLINE void make_stresses(const Solid *solid, const SolidRow *row, int dims, Region region, int z) {
+INLINE void make_stresses(const Solid *solid, const ElasticRow *row, int dims, Region region, int z) {
     Pack strains[MAX_DIMS], swelling = pack_all(0);
     UNROLLED for (int a = 0; a < dims; a++) {
         strains[a] = slope_of(solid, row, dims, region, false, a, a, z);
@@ -123,7 +123,7 @@ INLINE void make_stresses(const Solid *solid, const SolidRow *row, int dims, Reg
     }
 }
 
-INLINE void make_displacements(const Solid *solid, const SolidRow *row, int dims, Region region, int z) {
+INLINE void make_displacements(const Solid *solid, const ElasticRow *row, int dims, Region region, int z) {
     UNROLLED for (int c = 0; c < dims; c++) {
         Pack force = slope_of(solid, row, dims, region, true, c, 0, z);
         UNROLLED for (int a = 1; a < dims; a++) force += slope_of(solid, row, dims, region, true, c, a, z);
@@ -140,7 +140,7 @@ INLINE void make_displacements(const Solid *solid, const SolidRow *row, int dims
 // ---- Rows
 
 // `at.sample` counts the shots of all samples.
-INLINE void find_row(const SolidStep *job, int dims, bool is_force, Row at, SolidRow *row) {
+INLINE void find_row(const ElasticStep *job, int dims, bool is_force, Row at, ElasticRow *row) {
     const Wave *wave = &job->wave;
     const Solid *solid = &job->solid;
     Row sample = medium_row(wave, at), first = sample, run = at;
@@ -158,7 +158,8 @@ INLINE void find_row(const SolidStep *job, int dims, bool is_force, Row at, Soli
     row->edge_mu = view_row(&solid->edge_mu, sample);
     row->grips = solid->grips.first ? view_row(&solid->grips, sample) : NULL;
     UNROLLED for (int a = 0; a < dims; a++) {
-        UNROLLED for (int j = 1; j <= SOLID_RADIUS; j++) row->weights[a][j] = (real)solid->axes[a].weights[j];
+        UNROLLED for (int j = 1; j <= ELASTIC_RADIUS; j++) row->weights[a][j] =
+            (real)solid->axes[a].weights[j];
         const View *memory = is_force ? &wave->cell_memory[a] : &wave->face_memory[a];
         row->stride[a] = a < dims - 1 ? wave->now.stride[a % 2] : 1;
         row->at[a] = row_index(at, a);
@@ -171,7 +172,7 @@ INLINE void find_row(const SolidStep *job, int dims, bool is_force, Row at, Soli
 }
 
 // Moves on along the last outer axis.
-INLINE void next_row(const Wave *wave, int dims, SolidRow *row) {
+INLINE void next_row(const Wave *wave, int dims, ElasticRow *row) {
     int64_t stride = row->stride[dims - 2];
     row->at[dims - 2]++;
     row->now += stride, row->before += stride, row->normal += stride, row->shear += stride;
@@ -181,11 +182,11 @@ INLINE void next_row(const Wave *wave, int dims, SolidRow *row) {
         wave->face_memory[a].stride[dims - 2];
 }
 
-INLINE Region region_of(const Solid *solid, const SolidRow *row, int dims) {
+INLINE Region region_of(const Solid *solid, const ElasticRow *row, int dims) {
     Region region = IN_BULK;
     bool is_by_surface = false;
     UNROLLED for (int a = 0; a < dims - 1; a++) {
-        const SolidAxis *axis = &solid->axes[a];
+        const ElasticAxis *axis = &solid->axes[a];
         if (row->at[a] < row->layer[a]) region = IN_LAYER;
         is_by_surface |= (axis->closure[0] && row->at[a] < CLOSURE_POINTS) ||
                          (axis->closure[1] && row->at[a] >= axis->closure_start[1]);
@@ -193,7 +194,7 @@ INLINE Region region_of(const Solid *solid, const SolidRow *row, int dims) {
     return is_by_surface || row->grips ? BY_FLUID_OR_SURFACE : region;
 }
 
-INLINE void sweep_packs(const Solid *solid, const SolidRow *row, Row at, int dims, bool is_force,
+INLINE void sweep_packs(const Solid *solid, const ElasticRow *row, Row at, int dims, bool is_force,
                         Region region, int from, int to) {
     FOR_PACKS (n, at, to - from) {
         if (is_force)
@@ -205,12 +206,12 @@ INLINE void sweep_packs(const Solid *solid, const SolidRow *row, Row at, int dim
 
 // A row has three parts: its start, with the layer or a free side; its middle; and a free side at its end.
 // Beyond what it is for, a part's loop only adds zeros. So on a GPU the costliest one takes the whole row.
-INLINE void sweep_solid(const SolidStep *job, Row at, int dims, bool is_force) {
+INLINE void sweep_elastic(const ElasticStep *job, Row at, int dims, bool is_force) {
     const Solid *solid = &job->solid;
-    const SolidAxis *along = &solid->axes[dims - 1];
+    const ElasticAxis *along = &solid->axes[dims - 1];
     RowBlock block =
         row_block(dims - 2, job->wave.mesh.axes[dims - 2].lattice.cells, at, solid->rows_at_once);
-    SolidRow row;
+    ElasticRow row;
     find_row(job, dims, is_force, block.row, &row);
     int cells = job->wave.mesh.axes[dims - 1].lattice.cells;
     int start = along->closure[0] ? CLOSURE_POINTS : row.layer[dims - 1];
@@ -232,19 +233,19 @@ INLINE void sweep_solid(const SolidStep *job, Row at, int dims, bool is_force) {
 }
 
 // Makes the stresses of wave.now. One row serves all components.
-OPERATION void solid_stresses_row(const Batch *batch, Row row, const SolidStep *job) {
+OPERATION void elastic_stresses_row(const Batch *batch, Row row, const ElasticStep *job) {
     if (batch->grid.dims == 2)
-        sweep_solid(job, row, 2, false);
+        sweep_elastic(job, row, 2, false);
     else
-        sweep_solid(job, row, 3, false);
+        sweep_elastic(job, row, 3, false);
 }
 
 // Overwrites wave.before with the next displacement.
-OPERATION void solid_displacements_row(const Batch *batch, Row row, const SolidStep *job) {
+OPERATION void elastic_displacements_row(const Batch *batch, Row row, const ElasticStep *job) {
     if (batch->grid.dims == 2)
-        sweep_solid(job, row, 2, true);
+        sweep_elastic(job, row, 2, true);
     else
-        sweep_solid(job, row, 3, true);
+        sweep_elastic(job, row, 3, true);
 }
 
 #endif

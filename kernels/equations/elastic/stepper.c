@@ -11,11 +11,11 @@ static ArrayGhosts ghosts_of(const Mesh *mesh, FaceAxes faces, FaceAxes read) {
     ArrayGhosts ghosts = {0};
     for (int a = 0; a < mesh->dims; a++)
         ghosts.along[a] =
-            solid_ghosts(mesh, a, solid_lattice(mesh, a, faces >> a & 1, faces >> a & 1), read >> a & 1);
+            elastic_ghosts(mesh, a, elastic_lattice(mesh, a, faces >> a & 1, faces >> a & 1), read >> a & 1);
     return ghosts;
 }
 
-void solid_stepper_open(Steps *steps) {
+void elastic_stepper_open(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
     const Mesh *mesh = &steps->wave.mesh;
     int dims = mesh->dims, cells = row_pitch(mesh->axes[dims - 1].lattice.cells);
@@ -23,7 +23,7 @@ void solid_stepper_open(Steps *steps) {
     own->of_displacement.count = dims;
     own->of_stress.count = 3 * dims - 3;
     for (int a = 0; a < dims; a++) {
-        own->solid.axes[a] = solid_axis(steps, a);
+        own->solid.axes[a] = elastic_axis(steps, a);
         own->of_displacement.ghosts[a] = ghosts_of(mesh, 1U << a, ~0U);
         own->of_stress.ghosts[a] = ghosts_of(mesh, 0, 1U << a);
         own->of_stress.ghosts[dims + a] = ghosts_of(mesh, faces_of_edge(a), faces_of_edge(a));
@@ -42,7 +42,7 @@ static Rows blocks_of_rows(Steps *steps, int runs) {
     return rows;
 }
 
-void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots) {
+void elastic_fill_ghosts(Steps *steps, Ghosting *job, int shots) {
     mesh_sizes(&steps->wave.mesh, -1, job->cells);
     job->rows_at_once = elasticity_of(steps)->solid.rows_at_once;
     job->shots = shots;
@@ -54,10 +54,10 @@ void solid_fill_ghosts(Steps *steps, Ghosting *job, int shots) {
 static void sweep(Steps *steps, Operation operation) {
     const Wave *wave = &steps->wave;
     simulation_run(steps->simulation, operation, blocks_of_rows(steps, wave->runs / wave->mesh.dims),
-                   &(SolidStep){*wave, elasticity_of(steps)->solid});
+                   &(ElasticStep){*wave, elasticity_of(steps)->solid});
 }
 
-void solid_explode(Steps *steps, int64_t step, View normal, View stiffness) {
+void elastic_explode(Steps *steps, int64_t step, View normal, View stiffness) {
     if (step >= steps->wave.survey.signal_length) return;
     Wave stresses = steps->wave;
     stresses.step = step;
@@ -66,34 +66,34 @@ void solid_explode(Steps *steps, int64_t step, View normal, View stiffness) {
     wave_inject(steps->simulation, &stresses, true);
 }
 
-void solid_make_stresses(Steps *steps, int64_t step) {
+void elastic_make_stresses(Steps *steps, int64_t step) {
     Elasticity *own = elasticity_of(steps);
     const Wave *wave = &steps->wave;
     int dims = wave->mesh.dims;
     for (int a = 0; a < dims; a++)
         own->of_displacement.arrays[a] = component_of(steps, wave->now, a, wave->shots);
-    solid_fill_ghosts(steps, &own->of_displacement, wave->shots);
-    sweep(steps, solid_stresses_operation);
-    solid_explode(steps, step, own->solid.normal, wave->survey.stiffness);
+    elastic_fill_ghosts(steps, &own->of_displacement, wave->shots);
+    sweep(steps, elastic_stresses_operation);
+    elastic_explode(steps, step, own->solid.normal, wave->survey.stiffness);
 }
 
-void solid_displace(Steps *steps) {
+void elastic_displace(Steps *steps) {
     Elasticity *own = elasticity_of(steps);
     int dims = steps->wave.mesh.dims, shots = steps->wave.shots;
     for (int n = 0; n < own->of_stress.count; n++)
         own->of_stress.arrays[n] =
             component_of(steps, n < dims ? own->solid.normal : own->solid.shear, n % dims, shots);
-    solid_fill_ghosts(steps, &own->of_stress, shots);
-    sweep(steps, solid_displacements_operation);
+    elastic_fill_ghosts(steps, &own->of_stress, shots);
+    sweep(steps, elastic_displacements_operation);
 }
 
 static void advance(Simulation *simulation, Wave *wave, int64_t count) {
     Steps *steps = (Steps *)(void *)((char *)wave - offsetof(Steps, wave));
     for (int64_t n = 1; n <= count && !queue_halted(simulation->queue); n++) {
-        solid_displace(steps);
+        elastic_displace(steps);
         wave_swap(wave);
-        solid_make_stresses(steps, wave->step + n);
+        elastic_make_stresses(steps, wave->step + n);
     }
 }
 
-const Stepper solid_stepper = {"plain", advance};
+const Stepper elastic_stepper = {"plain", advance};

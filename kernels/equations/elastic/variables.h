@@ -17,9 +17,9 @@
 
 #include "kernels/steps/wave.h"
 
-enum { SOLID_SHEAR_SPEED = MAP_DENSITY + 1, SOLID_MAPS };
+enum { MAP_SHEAR_SPEED = MAP_DENSITY + 1, ELASTIC_MAPS };
 
-enum { SOLID_RADIUS = 4 };
+enum { ELASTIC_RADIUS = 4 };
 
 // Near a free side the differences have further terms, which take CLOSURE_POINTS values to as many slopes.
 // Each row of such a table belongs to one value. It has zeros for a whole pack on either side of its terms.
@@ -27,15 +27,15 @@ enum { CLOSURE_POINTS = 11, CLOSURE_ROW = CLOSURE_POINTS + 2 * ROW_ALIGNMENT };
 typedef enum { NORMAL_STRAIN, SHEAR_STRAIN, NORMAL_FORCE, SHEAR_FORCE, DIFFERENCES } Difference;
 
 typedef struct {
-    double weights[1 + SOLID_RADIUS]; // stencil_staggered, for lengths in Mesh.unit
+    double weights[1 + ELASTIC_RADIUS]; // stencil_staggered, for lengths in Mesh.unit
     // For each end: where its closure begins, and the tables [Difference][value][slope], or NULL.
     int closure_start[2];
     const void *closure[2];
-} SolidAxis;
+} ElasticAxis;
 
 // What a step needs beside the Wave. It is plain data, as that is.
 typedef struct {
-    SolidAxis axes[MAX_DIMS];
+    ElasticAxis axes[MAX_DIMS];
     int rows_at_once; // of the last outer axis, in one row of an operation
 
     // These lie as the components of u do. They hold V sigma dt^2 / (rho0 h).

@@ -1,6 +1,6 @@
 // Row operations that transpose the sums of steps, the receivers, the storing and the rendering.
-#ifndef WAVEGEN_PROBES_H
-#define WAVEGEN_PROBES_H
+#ifndef WAVEGEN_ADJOINT_TRANSPOSES_H
+#define WAVEGEN_ADJOINT_TRANSPOSES_H
 
 #include "kernels/output/faults.h"
 #include "kernels/probes/sums.h"
