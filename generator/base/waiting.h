@@ -1,11 +1,13 @@
-// Waiting for other threads and processes in a way that a stop request can cut short.
+// The clock, and waiting for other threads and processes in a way that a stop request can cut short.
 #ifndef WAVEGEN_WAITING_H
 #define WAVEGEN_WAITING_H
 
-#include "generator/base/clock.h"
 #include "kernels/core/error.h"
 
 #include <pthread.h>
+
+// Seconds since an arbitrary moment; never runs backward.
+double clock_now(void);
 
 // A stop request is only a flag, since a signal handler sets it. Waits check it this often, in seconds.
 #define POLL_SECONDS 0.1
@@ -38,5 +40,12 @@ void monitor_leave(Monitor *monitor);
 void monitor_wake(Monitor *monitor);
 // Call it inside the monitor. Returns when woken, and after `seconds` at the latest.
 void monitor_wait(Monitor *monitor, double seconds);
+
+// Calls a function on a thread of its own, and waits `seconds` before each call. NULL if there is no memory
+// or no thread to be had.
+typedef struct Ticker Ticker;
+Ticker *ticker_start(double seconds, void (*tick)(void *context), void *context);
+// Waits only for a call that is under way, and frees the ticker. Accepts NULL.
+void ticker_stop(Ticker *ticker);
 
 #endif

@@ -1,6 +1,5 @@
 #include "generator/cli/progress.h"
 
-#include "generator/base/ticker.h"
 #include "generator/base/waiting.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 #include "generator/dataset/claims.h"
 
-#include "generator/base/ticker.h"
 #include "generator/base/waiting.h"
 
 #include <fcntl.h>

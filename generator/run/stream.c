@@ -1,6 +1,6 @@
 #include "generator/run/stream.h"
 
-#include "generator/base/clock.h"
+#include "generator/base/waiting.h"
 #include "generator/ensemble/random.h"
 #include "generator/run/executor.h"
 

@@ -1,5 +1,5 @@
 // How fast the hardware makes samples when nothing has to take them.
-#include "generator/base/clock.h"
+#include "generator/base/waiting.h"
 #include "generator/run/executor.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "generator/run/usage.h"
 
-#include "generator/base/ticker.h"
+#include "generator/base/waiting.h"
 #include "kernels/cuda/identity.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "generator/run/worker.h"
 
-#include "generator/base/clock.h"
+#include "generator/base/waiting.h"
 #include "generator/ensemble/sample.h"
 #include "kernels/core/buffer.h"
 
