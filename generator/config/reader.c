@@ -184,7 +184,7 @@ static cJSON *supply_default(Reader *reader, const Key *key, cJSON *parent) {
     if (key->derive) key->derive(reader, json);
     if (key->copies && find_earlier(reader, key->copies))
         json_print(json, find_earlier(reader, key->copies), 0);
-    return *reader_string(reader, json) ? reader_supply(reader, parent, key->name, json->bytes) : NULL;
+    return *reader_string(reader, json) ? reader_supply(reader, parent, key->name, text_get(json)) : NULL;
 }
 
 static const char *why_excluded(Reader *reader, const Key *key) {

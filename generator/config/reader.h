@@ -74,6 +74,7 @@ struct Key {
     const char *help;
     double min, max;
     unsigned flags;
+    int dims; // unless 0, it is only for a grid of so many axes
     const char *const *words;
     const Key *keys;
     // The rest is optional. A default may follow from earlier keys: as a number (NaN for none), as JSON, or
@@ -83,7 +84,6 @@ struct Key {
     const char *copies;
     // It is refused, for `reason`, on a grid of other `dims`, or without the key that it `needs`, which is
     // found likewise. `excluded` gives any further reason, or NULL.
-    int dims;
     const char *needs, *reason;
     const char *(*excluded)(Reader *reader);
     const char *replaced_by;                    // another key of the object, which takes this one's place

@@ -50,8 +50,9 @@ bool json_apply_setting(cJSON *root, const char *setting, Error *error) {
     if (!equals) return error_set(error, ERROR_USAGE, "--set %s: write it as key.path=VALUE", setting);
     if (!text_is_utf8(setting, strlen(setting)))
         return error_set(error, ERROR_USAGE, "--set: its text is not UTF-8; use that encoding");
-    SCOPED(memory_free) char *path = strndup(setting, (size_t)(equals - setting));
-    if (!path) return error_no_memory(error);
+    SCOPED(memory_free) char *path = memory_allocate((size_t)(equals - setting) + 1, 1, error);
+    if (!path) return false;
+    memcpy(path, setting, (size_t)(equals - setting));
     cJSON *parent = NULL, *node = root;
     char *rest = NULL, *step = strtok_r(path, ".[]", &rest);
     for (int steps = 0; step && steps < MAX_PATH_STEPS; steps++, step = strtok_r(NULL, ".[]", &rest)) {

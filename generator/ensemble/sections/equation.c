@@ -90,7 +90,7 @@ void list_equation_keys(Reader *reader, bool of_materials, Key keys[MOST_KEYS]) 
 
 static Key type_key(const char *names[MAX_EQUATIONS + 1]) {
     for (int e = 0; equation_types[e]; e++) names[e] = equation_types[e]->equation->name;
-    return (Key){"type", &key_word, 0, NULL, "Which equation it is.", .flags = KEY_REQUIRED, names};
+    return (Key){"type", &key_word, 0, NULL, "Which equation it is.", .flags = KEY_REQUIRED, .words = names};
 }
 
 // Resolves to a word if the equation has no other keys, and to an object if it has.

@@ -31,7 +31,7 @@ static const Key figure_keys[] = {
 };
 
 static bool lists_sets(const cJSON *node) {
-    return cJSON_IsArray(node) && cJSON_IsArray(node->child) && cJSON_IsArray(node->child->child);
+    return node && cJSON_IsArray(node) && cJSON_IsArray(node->child) && cJSON_IsArray(node->child->child);
 }
 
 // One list of vectors, or a list of such lists.
