@@ -206,13 +206,13 @@ static bool list_peers(Claims *claims, const Text *names, Error *error) {
     return true;
 }
 
-// Returns how long the run has been silent.
+// Returns the least time for which the run has been silent. A slow read must not count as its silence.
 static double read_heartbeat(const Claims *claims, Peer *peer) {
     uint64_t beat = peer->beat;
     double now = clock_now();
     (void)read_small(run_path(claims, &peer->owner).text, &beat, sizeof beat);
     if (peer->since > 0 && beat != peer->beat) peer->was_seen_alive = true;
-    if (peer->since == 0 || beat != peer->beat) peer->since = now;
+    if (peer->since == 0 || beat != peer->beat) peer->since = now = clock_now();
     peer->beat = beat;
     return now - peer->since;
 }

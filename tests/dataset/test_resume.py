@@ -7,6 +7,8 @@ import random
 import shutil
 import signal
 import time
+from contextlib import suppress
+from itertools import pairwise
 
 import pytest
 from support import DEVICE
@@ -313,18 +315,43 @@ def test_a_dead_runs_claims_are_taken_at_once(job, clean):
 @pytest.mark.heavy
 def test_a_live_claim_is_waited_for_whatever_its_clock_says(job, clean):
     holder = stuck_run(job, "hang", "--claim-timeout", 1, host="far")
+    (heartbeat,) = (job.folder / ".claims").glob("run.far*")
+    first_seen = {b"": time.monotonic()}  # by count
     waiter = job.start("--claim-timeout", 2)
-    for _ in range(60):
-        for path in (job.folder / ".claims").glob("run.far*"):
-            os.utime(path, (0, 0))
-        time.sleep(0.05)
-    assert waiter.poll() is None and not (job.folder / "manifest.json").exists()
+
+    def has_beaten_for_three_seconds():
+        with suppress(FileNotFoundError):
+            os.utime(heartbeat, (0, 0))
+            first_seen.setdefault(heartbeat.read_bytes(), time.monotonic())
+        return len(first_seen) > 20
+
+    wait_until(has_beaten_for_three_seconds)
+    is_waiting = waiter.poll() is None and not (job.folder / "manifest.json").exists()
+    # A count lasts for at most the two gaps round its first sighting.
+    if max(later - earlier for earlier, later in pairwise([*first_seen.values(), time.monotonic()])) >= 1:
+        pytest.skip("the machine stalled, so the holder may rightly have been taken for dead")
+    assert is_waiting
     holder.kill()
-    for path in (job.folder / ".claims").glob("run.far*"):
-        os.utime(path, (2**31, 2**31))
     ends(holder, -signal.SIGKILL)
+    with suppress(FileNotFoundError):
+        os.utime(heartbeat, (2**31, 2**31))
     ends(waiter)
     assert contents(job.folder) == clean
+
+
+@pytest.mark.heavy
+def test_a_slow_read_of_a_heartbeat_does_not_count_as_silence(job, clean):
+    holder = stuck_run(job, "hang", host="far")
+    holder.kill()
+    ends(holder, -signal.SIGKILL)
+    waiter = paused(
+        job.start("--claim-timeout", 1, env=job.fault("read", "freeze", where="/.claims/run.far"))
+    )
+    time.sleep(1)
+    woken = time.monotonic()
+    waiter.send_signal(signal.SIGCONT)
+    ends(waiter)
+    assert time.monotonic() - woken > 1 and contents(job.folder) == clean
 
 
 @pytest.mark.parametrize("call", [heavy("write"), heavy("fsync"), "link"])
