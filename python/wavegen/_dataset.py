@@ -105,6 +105,10 @@ class Dataset(Items):
             self._samples = self._select(family)
         self._length = len(self._samples) * self.items_per_sample
         chosen = {"family": family, "normalize": normalize, **options, "scales": None}
+        # Version 1.1 wrote a list as a list, and Grain's checkpoints hold that text.
+        chosen |= {
+            name: pair for name, pair in (("frames", frames), ("window", window)) if isinstance(pair, list)
+        }
         chosen["transform"] = self._transformer and self._transformer.transform
         self._options = "".join(f", {name}={value}" for name, value in chosen.items() if value)
 

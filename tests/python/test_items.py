@@ -184,6 +184,15 @@ def test_a_test_only_set_takes_anothers_statistics(gen, rich):
     assert repr(wavegen.Dataset(alone, "test", normalize=GIVEN)) != repr(datasets[0])
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"frames": [0, -1]}, {"stride": 2, "window": [2, 1]}, {"window": (2, 1), "channels": ["density"]}],
+)
+def test_a_dataset_has_the_name_that_older_checkpoints_of_grain_hold(rich, options):
+    listed = "".join(f", {name}={value}" for name, value in options.items())
+    assert repr(wavegen.Dataset(rich, **options)).endswith(f" train items{listed}>")
+
+
 def test_given_statistics_are_used_and_undone(rich):
     mean, std = (np.float32(GIVEN[key])[:, None, None] for key in ("mean", "std"))
     dataset, stream = wavegen.Dataset(rich, normalize=GIVEN), wavegen.Stream(rich_config(), normalize=GIVEN)
