@@ -28,30 +28,44 @@ typedef struct {
     int64_t gap;
 } MassTerm;
 
-// A field, and its difference in time.
+// What a compliance reads in one row.
 typedef struct {
-    Pack value, change;
-} Changing;
+    const real *table, *states, *integral;
+    int64_t gap, state_gap;
+    int terms;
+    real spans[MOST_RELAXATIONS]; // 1 / (1 - k)
+} ComplianceRow;
 
-// The compliance times a field p that started from rest. A state of relaxation is d p / (1 - k z), so
-// p / (1 - k z) is (p - k state) / (1 - k). The term with k = 1 is what the others leave of their sum.
-INLINE Changing complied(const MassTerm *job, const real *spans, Row row, Row medium, int z, Changing p) {
+INLINE ComplianceRow compliance_row(const MassTerm *job, Row row) {
     const Relaxation *relaxation = &job->wave.relaxation;
-    const real *own = view_row(&job->compliance, medium) + z,
-               *states = view_row(&relaxation->states, row) + z;
-    Pack mass = pack_load(own + FIT_MASS * job->gap), rest = pack_load(own + FIT_SUM * job->gap);
-    Changing result = {mass * p.value, mass * p.change};
-    for (int l = 0; l < relaxation->terms; l++) {
-        Pack term = spans[l] * pack_load(own + (FIT_GAINS + l) * job->gap);
-        Pack state = pack_load(states + l * relaxation->gap);
-        result.change = pack_fma(term, state, result.change);
-        result.value = pack_fma(term, pack_fma(pack_all(spans[l]), p.value - state, state), result.value);
+    ComplianceRow own = {view_row(&job->compliance, medium_row(&job->wave, row)),
+                         view_row(&relaxation->states, row),
+                         view_row(&job->integral, row),
+                         job->gap,
+                         relaxation->gap,
+                         relaxation->terms,
+                         {0}};
+    for (int l = 0; l < own.terms; l++)
+        own.spans[l] = relaxation->kept[l] < 1 ? (real)(1 / (1 - relaxation->kept[l])) : 0;
+    return own;
+}
+
+// Multiplies the change d p of a field that started from rest by the compliance, and in the layer the field
+// itself. A state of relaxation is d p / (1 - k z), so p / (1 - k z) is (p - k state) / (1 - k). The term
+// with k = 1 is what the others leave of their sum.
+INLINE void comply(const ComplianceRow *own, int z, bool is_in_layer, Pack *value, Pack *change) {
+    Pack mass = pack_load(own->table + FIT_MASS * own->gap + z),
+         rest = pack_load(own->table + FIT_SUM * own->gap + z), p = *value;
+    *value *= mass, *change *= mass;
+    for (int l = 0; l < own->terms; l++) {
+        Pack term = own->spans[l] * pack_load(own->table + (FIT_GAINS + l) * own->gap + z);
+        Pack state = pack_load(own->states + l * own->state_gap + z);
+        *change = pack_fma(term, state, *change);
+        if (is_in_layer) *value = pack_fma(term, pack_fma(pack_all(own->spans[l]), p - state, state), *value);
         rest -= term;
     }
-    result.change = pack_fma(rest, p.value, result.change);
-    if (job->integral.first)
-        result.value = pack_fma(rest, pack_load(view_row(&job->integral, row) + z), result.value);
-    return result;
+    *change = pack_fma(rest, p, *change);
+    if (is_in_layer) *value = pack_fma(rest, pack_load(own->integral + z), *value);
 }
 
 // H for a value that stands for so many steps. Its slow part changes so little in one that this is enough.
@@ -69,24 +83,21 @@ OPERATION void correlate_mass_row(const Batch *batch, Row row, const MassTerm *j
     const real *now = view_row(&wave->now, row), *before = view_row(&wave->before, row);
     const real *snapshot = job->snapshot.first ? view_row(&job->snapshot, row) : NULL;
     real *target = view_row(&job->target, row), *copy = job->copy.first ? view_row(&job->copy, row) : NULL;
-    real weight = (real)job->weight, spans[MOST_RELAXATIONS];
-    bool complies = job->compliance.first, is_whole = layered == cells;
-    for (int l = 0; complies && l < wave->relaxation.terms; l++)
-        spans[l] = wave->relaxation.kept[l] < 1 ? (real)(1 / (1 - wave->relaxation.kept[l])) : 0;
-    unsigned of_p = last == 2 && row.at[0] >= wave->mesh.axes[0].layer ? 5 : 1,
-             axes = snapshot ? ~of_p : of_p;
+    real weight = (real)job->weight;
+    ComplianceRow compliance = {0};
+    if (job->compliance.first) compliance = compliance_row(job, row);
+    bool p_has_last = last == 2 && row.at[0] >= wave->mesh.axes[0].layer;
+    unsigned of_p = 1U | (unsigned)p_has_last << last, axes = snapshot ? ~of_p : of_p; // a bit for each axis
     Stretches outer = stretched(no_stretches(), wave, axes & ~(1U << last), 0, medium, 0);
     FOR_PACKS (z, row, cells) {
-        Changing field = {pack_load(now + z), pack_load(now + z) - pack_load(before + z)};
+        Pack value = pack_load(now + z), change = value - pack_load(before + z);
         if (copy) pack_store(copy + z, pack_load(before + z));
-        if (complies) field = complied(job, spans, row, medium, z, field);
-        Pack change = field.change;
+        if (compliance.table) comply(&compliance, z, z < layered, &value, &change);
         if (z < layered) {
             Stretches by = stretched(outer, wave, axes & 1U << last, 0, medium, z);
-            Pack leak =
-                (real)job->leak * (is_whole ? pack_all(1) : layer_value(wave, last, LAYER_INSIDE, medium, z));
-            change = pack_fma(by.terms[1], field.value,
-                              by.terms[0] * pack_fma(leak, field.value - change, change));
+            Pack leak = (real)job->leak *
+                        (layered == cells ? pack_all(1) : layer_value(wave, last, LAYER_INSIDE, medium, z));
+            change = pack_fma(by.terms[1], value, by.terms[0] * pack_fma(leak, value - change, change));
             for (int n = 0; snapshot && n < 2; n++)
                 change = without_slow(change, leak, weight, view_row(&job->slow, row) + n * job->gap + z);
         }
