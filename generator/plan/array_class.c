@@ -32,7 +32,8 @@ Problem problem_with_given_motion(const Problem *problem) {
     Problem moving = *problem;
     moving.is_motion_given = true;
     moving.starts_moving = !problem_is_vector(problem);
-    // The two differ only in their start, and a stored velocity is at the pressure's time, as Verlet's is.
+    // The two schemes differ only in their first step. A stored velocity has the pressure's time, as in
+    // Verlet's.
     if (moving.scheme == SCHEME_LEAPFROG) moving.scheme = SCHEME_VERLET;
     return moving;
 }
@@ -83,7 +84,7 @@ static int draw_profile(const Gaussians *field, int axis, Random random, Node *n
     return count;
 }
 
-// Adds so many, at random places and with normal amplitudes.
+// Adds `count` Gaussians, at random places and with normally distributed amplitudes.
 static bool add_gaussians(const Gaussians *field, int64_t count, double amplitude, Random random,
                           double *cells) {
     int most = (int)(2 * GAUSSIAN_REACH * field->width) + 2, counts[MAX_DIMS];
@@ -110,8 +111,8 @@ static double middle_of(const Map *map) {
     return sqrt(map->low * map->high);
 }
 
-// The class holds all longer waves too, and those are the harder ones to absorb. So with open sides every
-// fourth pilot has them.
+// A class includes all longer waves, which the layer absorbs less well. So with open sides every fourth pilot
+// has long waves.
 static bool draw_start(ArrayClass arrays, const Problem *problem, Random random, RecipeBook *book) {
     Recipe *recipe = book->recipes;
     double width = 2 / arrays.wavenumbers[MAP_INITIAL];
@@ -129,7 +130,7 @@ static bool draw_start(ArrayClass arrays, const Problem *problem, Random random,
     // Either the start or the emitters may be far the stronger, so the pilots have them in turn.
     bool emits = recipe->emitters && random.index % 2;
     if (!emits) recipe->emitters = book->emitter_count = 0;
-    // Arrays that are taken one after another lie so in the book, as Map.cells needs.
+    // Successive calls of recipe_cells give adjacent arrays, so Map.cells need only point to the first.
     int64_t first = book->number_count;
     recipe->direction[0] = 1;
     for (int c = 0; c <= (arrays.moves ? problem->dims : 0); c++, random.branch++) {

@@ -1,17 +1,17 @@
-// A class of a caller's arrays: those up to some roughness, which one plan serves. That plan is tried on
-// arrays that are made up to be as hard as any in the class.
+// The caller's arrays are grouped into classes by their roughness, and one plan serves a whole class. It is
+// tried on random arrays that are as hard to solve as any in the class.
 #ifndef WAVEGEN_ARRAY_CLASS_H
 #define WAVEGEN_ARRAY_CLASS_H
 
 #include "kernels/core/error.h"
 #include "kernels/core/recipe.h"
 
-// A zeroed one is the class of the config's own samples.
+// A zeroed ArrayClass stands for the config's own samples.
 typedef struct {
-    // For each map, in radians a cell: that of the Gaussian spectrum exp(-(k / wavenumber)^2) of the random
-    // field that stands for it. 0 where the config's own draws stand for it.
+    // Each map is replaced by a random field with the spectrum exp(-(k / wavenumber)^2), in radians a cell. A
+    // map whose wavenumber is 0 is drawn as the config says.
     double wavenumbers[MAX_MAPS];
-    bool moves; // the start that is made up has a velocity
+    bool moves; // the random start has a velocity
 } ArrayClass;
 
 // Bit m is set if the pilots take a random field for map m, in place of the config's own draws.
@@ -22,7 +22,7 @@ bool array_class_draw(ArrayClass arrays, const Problem *problem, int pilot, Reci
 
 // The same problem, but with each start's velocity given cell by cell.
 Problem problem_with_given_motion(const Problem *problem);
-// The same problem, but with the materials of these bits smooth, and varying by cell.
+// The same problem, but each material m whose bit is set in `maps` is smooth and varies by cell.
 Problem problem_with_varying(const Problem *problem, unsigned maps);
 
 #endif

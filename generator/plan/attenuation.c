@@ -7,7 +7,7 @@
 #define OF_WAVENUMBER 0.75 // a start's spectrum peaks at this times Waves.wavenumber
 #define OF_RICKER 0.9      // a wavelet's spectrum peaks at this times its root mean square frequency
 #define NEAR_LEAST 1.2     // more terms are no use once the error is within this factor of that with the most
-#define FINER 3            // the search affords a mesh about so many times as fine as its first
+#define FINER 3            // the search can afford to refine its first mesh by about this factor
 #define HOPEFUL 2          // the fit's estimate of its error may be so many times too high
 
 enum { USUAL_TERMS = 3 };
@@ -82,9 +82,9 @@ static _Noreturn void refuse(Search *search, double error) {
                   search->problem->tolerance, error, remedy, 1.1 * error / LOSS_SHARE);
 }
 
-// No number of terms mends all that a long step does to the fit, but that part falls as the mesh is refined.
-// The estimate rules out too few terms, and the pilots then decide. A caller's start may be smoother than any
-// pilot, so for those the estimate must hold too.
+// A long time step leaves an error in the fit that more terms cannot remove, but a finer mesh can. The fit's
+// estimate rules out too few terms, and the pilots then decide. A caller's start may be smoother than any
+// pilot, so there the estimate itself must be within the allowance.
 void search_attenuation(Search *search, Candidate *candidate) {
     if (!problem_loss_map(search->problem)) return;
     guess_attenuation(search, candidate);

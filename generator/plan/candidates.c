@@ -7,12 +7,11 @@
 #define STABLE_SHARE 0.98       // the step is this share of the longest that is stable
 #define MOST_CELLS 8589934592.0 // the limit on a mesh's cells, with its absorbing layer
 #define MOST_STEPS 1e12
-#define MOST_MATRIX 67108864.0 // weights
+#define MOST_MATRIX 67108864.0 // the most weights in one axis's matrix of modes
 #define NAMED_ROUNDING 1e-4    // the most that rounding may add to a named scheme's error
 #define HIGH_CONTRAST 30       // waves hardly enter a medium that is so many times denser
 #define TAILS_SHARE 0.5 // the part of a start in the absorbing layer may use this share of the tolerance
-// A spectrum's shortest wave may have so many radians a cell. With more it would hardly travel, and so would
-// ring on.
+// The most radians a cell for a spectrum's shortest wave. A shorter one would hardly travel, and never leave.
 #define MOST_RADIANS 2.2
 
 enum { MOST_AXIS_CELLS = 1 << 26 };
@@ -33,7 +32,7 @@ double guess_ratio(const Problem *problem, Waves waves) {
            power_of(radians / 44 * 1e-3 / problem->tolerance, 0.1);
 }
 
-// Along the last axis a strip is swept in packs, so a layer gives up a few cells if that saves one.
+// The layer along the last axis is updated in whole packs, so it gives up a few cells if that saves a pack.
 void set_layer(const Problem *problem, double level, Plan *plan) {
     static const int a_side[LAYER_LEVELS] = {5, 8, 13, 21, 29, 45, 61, 93, 141, 213};
     level = fmin(level, LAYER_LEVELS - 1);
@@ -46,9 +45,9 @@ void set_layer(const Problem *problem, double level, Plan *plan) {
     for (int a = 0; a < problem->dims; a++) plan->layer[a] += plan->margin * problem_open_sides(problem, a);
 }
 
-// Waves linger in a duct, and in what a medium traps. Their tails reach far into the layer, and two thin ones
-// would drain them alike, so that comparing them shows nothing. How far grows with the width times the
-// distance travelled.
+// Waves linger in a duct, or where a medium traps them. Their evanescent tails reach far into the layer, and
+// two thin layers would damp those alike, so comparing the two would not show the error. The thickness needed
+// grows with the domain's width times the distance travelled.
 int least_layer(const Problem *problem, double ratio) {
     if (!problem_has_side(problem, SIDE_OPEN)) return 0;
     double width = 0, distance = ratio * problem->bounds.maps[MAP_SPEED].high * problem_end(problem) /
@@ -59,8 +58,7 @@ int least_layer(const Problem *problem, double ratio) {
          can_trap = problem->variation[FIRST_MATERIAL] == VARIES_BY_CELL || problem_has_links(problem);
     if (!is_duct) width = ratio * problem_longest_side(problem) / problem_narrowest_cell(problem);
     int level = problem->tolerance < 5e-3 || problem->scheme != SCHEME_AUTO || mesh_follows_jumps(problem);
-    // Each frequency of a spectrum counts by itself, and a layer is at its worst for the highest or the
-    // lowest.
+    // Each frequency of a spectrum must meet the tolerance, and the layer is worst at the extreme ones.
     level += problem->frequency_count > 0;
     if (distance < width * (is_duct ? 4 : can_trap ? 16 : INFINITY)) return level;
     level += 1 + is_duct;
@@ -78,9 +76,9 @@ static double highest_frequency(const Problem *problem) {
     return problem->frequency_count ? problem->frequencies[problem->frequency_count - 1] : 0;
 }
 
-// In float32 each step adds to the error, and that of the field's mean is summed twice over the steps. So
-// is any wave's over its period, which is many steps in a medium far slower than the fastest; but waves
-// hardly enter a far denser one.
+// Chooses float64 if float32's rounding would exceed `allowed`. Rounding errors add up over the steps, and
+// are integrated twice in the field's mean. The same holds within a wave's period, which is many steps in a
+// slow medium. That is ignored at a high contrast in density, where waves hardly enter the denser medium.
 static NumberType precision_for(const Problem *problem, double allowed) {
     double steps = (double)problem_steps_taken(problem), cells = 1;
     for (int a = 0; a < problem->dims; a++) cells *= problem->plan.cells[a];
@@ -92,7 +90,8 @@ static NumberType precision_for(const Problem *problem, double allowed) {
         (has_high_contrast(problem) ? speed.high : slowest_speed(problem->equation, &problem->bounds)) *
         problem->plan.dt * problem->plan.cells[0] / problem_length(problem, 0);
     double slow = 3e-8 * sqrt(steps) * fmin(steps, 3 / courant);
-    // A spectrum's pulse falls toward its lowest frequency as the square, and its rounding does not.
+    // A spectrum's pulse weakens as frequency^2 towards the lowest frequency, while its rounding errors do
+    // not.
     double span = problem->frequency_count ? highest_frequency(problem) / problem->frequencies[0] : 0;
     return 1e-6 + 3e-8 * span * span + fmax(1e-8 * steps * (1 + drift), slow) > allowed ? FLOAT64
                                                                                         : problem->precision;
@@ -122,7 +121,7 @@ static int usual_radius(const Problem *problem, double radians_a_cell) {
     return radians_a_cell < (problem_has_interfaces(problem) ? 0.85 : 0.5) ? 4 : 6;
 }
 
-// A reference's stencil must add little to what its mesh leaves.
+// A reference's stencil is wide enough that its error is small beside that of the mesh.
 static int reference_radius(const Problem *problem, double radians_a_cell) {
     if (!problem_has_sharp_density(problem))
         return problem_has_interfaces(problem) && problem->tolerance >= 1e-4 && radians_a_cell < 0.6 ? 6 : 8;
@@ -142,8 +141,8 @@ static void choose_stencil(const Problem *problem, double radians_a_cell, int ra
     if (is_sharp || problem_has_side(problem, SIDE_FREE)) plan->band = 0;
 }
 
-// A layer is matched only to waves that enter it, and not to a start that lies within it. So it begins where
-// the tails of the start's interpolant have died away, as a sinc under its window does. In configured cells.
+// Returns the gap between the domain and the layer, in configured cells. The layer absorbs waves that enter
+// it, but distorts a start that lies inside it. So it begins where the start's windowed sinc has died away.
 static double margin_for(const Problem *problem, double tails) {
     double margin = TAILS_DISTANCE, reach = START_INTERPOLANT.taps / 2.0;
     double allowed = TAILS_SHARE * problem->tolerance;
@@ -167,7 +166,7 @@ static bool make_steps(const Problem *problem, Waves waves, Candidate *candidate
     *plan = (Plan){METHOD_STEPS, .stride = candidate->stride, .relaxations = candidate->relaxations,
                    .loss_band = {candidate->loss_band.low, candidate->loss_band.high},
                    .duration = problem->plan.duration};
-    // A whole ratio depends on no layer, and may lie far above the one that was asked for.
+    // Beside jumps in density the ratio is rounded up to a whole number, and the stencil must suit that one.
     if (problem_has_sharp_density(problem)) candidate->ratio = round_ratio(problem, candidate->ratio, 0);
     double ratio = fmax(candidate->ratio, least_ratio(problem)), narrowest = problem_narrowest_cell(problem);
     double radians = waves.wavenumber * narrowest / ratio;

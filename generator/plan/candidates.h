@@ -22,8 +22,8 @@ double guess_ratio(const Problem *problem, Waves waves);
 void set_layer(const Problem *problem, double level, Plan *plan);
 // The thinnest layer that is worth trying on a mesh of this ratio.
 int least_layer(const Problem *problem, double ratio);
-// It may round the candidate's ratio to one that suits the vectors or the medium. False if the mesh is past
-// the limits.
+// Plans time steps. It may round the candidate's ratio to suit the packs or the medium. Returns false if the
+// mesh is too large.
 bool with_steps(const Problem *problem, Waves waves, Candidate *candidate, Problem *planned);
 // The same for a run to measure errors against, which is far more accurate at the same ratio.
 bool with_reference_steps(const Problem *problem, Waves waves, Candidate *candidate, Problem *planned);

@@ -1,4 +1,4 @@
-// What a problem's kind tells of how its error falls as the mesh is refined.
+// How fast the error is expected to fall as the mesh is refined, for each kind of problem.
 #include "generator/plan/candidates.h"
 #include "kernels/steps/mesh.h"
 #include "kernels/steps/wave.h"
@@ -6,7 +6,7 @@
 #define SLOW_SOLID 8 // beyond this ratio of speeds, a medium's slow parts count as solids
 
 // Mirrored in a side or continued beyond it, even a smooth medium has a kink, whose error is of second order.
-// A solid's free side is hardly better. Nor is a start that moves in a medium that attenuates.
+// A solid's free side, or a moving start in a medium that attenuates, converges about as slowly.
 static bool has_kinks(const Problem *problem) {
     if (problem->starts_moving && problem_loss_map(problem)) return true;
     if (problem_is_vector(problem) && problem_has_side(problem, SIDE_FREE)) return true;
@@ -22,7 +22,7 @@ Convergence convergence_of(const Problem *problem) {
         problem_is_vector(problem) && problem->bounds.maps[problem->equation->shear_speed].low == 0;
     if (problem_has_sharp_density(problem))
         return (Convergence){mesh_follows_jumps(problem) ? 2 : has_fluid ? 1 : 1.4, 2, 1.5, 1.5};
-    // Each mesh meets a jump in speed in its own way, so a finer one shares little of that error.
+    // The error at a jump in speed depends on where it cuts the cells, so two meshes share little of it.
     if (problem_has_interfaces(problem))
         return (Convergence){problem_has_links(problem) ? 3 : 4.5, 4, 1.6, 1.33};
     if (has_kinks(problem)) return (Convergence){2, problem->has_emitters ? 4 : 9, 1.6, 1.33};

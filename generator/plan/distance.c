@@ -4,8 +4,9 @@
 #include "kernels/core/row.h"
 #include "kernels/probes/element.h"
 
-// Once a wave has left through open sides, the ratio of two remnants would mean nothing. So errors are held
-// against at least this share of the start; and those of a velocity, of what the main field could drive.
+// Once a wave has left through open sides, an error relative to what remains would mean nothing. So errors
+// are divided by at least this share of the start's norm, or for a velocity, of the start's norm over the
+// impedance.
 #define LEAST_SHARE 0.1
 // Likewise for receivers that the wave has hardly reached, against the field's root mean square.
 #define LEAST_SHARE_HEARD 0.01
@@ -70,8 +71,7 @@ static bool is_on(const Problem *problem, const Emitter *emitter, Position posit
     return 4 * squares < 1;
 }
 
-// The stored cell within half a cell of it, or -1. The pressure is infinite on a point, but not on an
-// element.
+// The stored cell within half a cell of a point emitter, where the true pressure is infinite; or -1.
 static int64_t cell_on(const Problem *problem, const Emitter *emitter) {
     if (emitter->element.size[0] > 0) return -1;
     Position nearest = {0};
@@ -107,8 +107,9 @@ static int sounding_frames(const Problem *problem, const Emitter *emitter) {
     return frame - 1;
 }
 
-// The rows in which a receiver on the emitter hears it sound. Elements have those right, but there they would
-// outweigh the echoes; so they are left out too, unless they are most of the run.
+// How many rows of a trace are ignored because the receiver lies on an emitter that is sounding. With finite
+// elements those values are right, but would outweigh the echoes; so they are kept only if they fill most of
+// the run.
 static int sounding_rows(const Problem *problem, const Emitter *emitter) {
     int rows = problem->frequency_count;
     double quiet = emitter->wavelet.end + traces_filter_reach(problem);
@@ -201,7 +202,7 @@ typedef struct {
     double norms[NORM_COUNT]; // of the latest slice
 } Comparison;
 
-// Joins the norms of so many values in a row to those in hand.
+// Adds `count` values of output o, from `first` on, to the comparison's norms.
 static void add_norms(Comparison *both, int o, int64_t first, int64_t count) {
     NumberType own = both->solution.problem->dtype, other = both->reference.problem->dtype;
     const char *values = solution_values(both->solution, o),

@@ -10,7 +10,7 @@
 // The same problem with just the frames that are needed, stored without rounding. `scheme` is the config's: a
 // named one has frames only on its steps, and so must any run that it is compared with.
 Problem distance_problem(const Problem *problem, Scheme scheme);
-int distance_frames(const Problem *problem); // that are compared
+int distance_frames(const Problem *problem); // how many frames are compared
 
 // One sample, solved with a distance_problem, as ARRANGE_FIELDS.
 typedef struct {
@@ -21,7 +21,8 @@ typedef struct {
 char *solution_values(Solution solution, int output);
 // Zeroes the values that are not compared: the true pressure is infinite on an emitter.
 void solution_mask(Solution solution, const RecipeBook *book);
-// Infinite if just one of the two is finite; and 0 if neither is, which is for the run itself to report.
+// The relative error. It is infinite if just one solution is finite, and 0 if neither is: the run reports
+// that.
 double solution_distance(Solution solution, Solution reference, const RecipeBook *book);
 
 #endif

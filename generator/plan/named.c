@@ -1,12 +1,12 @@
-// A named scheme runs as it is configured. The planner only chooses its layer and the steps that its sums
-// keep, so that neither shows, and measures its error.
+// A named scheme runs as it is configured. The planner chooses only its layer and its stride between kept
+// steps, so that neither adds a visible error, and then measures the scheme's error.
 #include "generator/plan/search.h"
 #include "generator/run/cost.h"
 #include "kernels/steps/mesh.h"
 
 #define LAYER_ERROR 5e-4
 #define STRIDE_ERROR 1e-5
-#define LARGE_ERROR 0.01                     // its cause is worth finding
+#define LARGE_ERROR 0.01                     // above this error, its cause is looked for
 #define MOST_MEASURING_WORK (4 * USUAL_WORK) // for each pilot
 
 enum { UNTRIED_LAYER = 4, MOST_TRIED_STRIDE = 4, FEWEST_PILOTS = 2 };
@@ -44,7 +44,8 @@ static const char *find_cause(Search *search) {
     Problem timeless = search->planned;
     timeless.scheme = SCHEME_CHEBYSHEV;
     timeless.plan.stride = 1;
-    timeless.plan.dt *= 0.97; // its interpolated density has a slightly lower limit
+    // The scheme "chebyshev" interpolates the density, which shortens the stable step.
+    timeless.plan.dt *= 0.97;
     double mean = search_compare(search, &timeless, &search->reference, search->pilots.count).mean;
     return search->gain * mean < search->errors.mean / 2 ? "time step" : cause;
 }
@@ -55,7 +56,8 @@ static void measure_error(Search *search) {
            affordable = fmax(USUAL_WORK / work, FEWEST_PILOTS);
     if (work > MOST_MEASURING_WORK && !search->options.label_samples) return;
     if (affordable < search->pilots.count) search_take_pilots(search, (int)affordable);
-    // Where the error falls slowly, the reference's own error hides a known part of the labels'.
+    // With jumps in density the reference converges slowly too, so the distance from it understates the
+    // error.
     search->gain = problem_has_sharp_density(search->problem) ? 1.15 : 1;
     search_measure(search, search->pilots.count);
     if (search->errors.mean > LARGE_ERROR) search->cause = find_cause(search);
@@ -79,7 +81,7 @@ void search_named(Search *search) {
     bool measures = search->options.label_samples ? isfinite(reference_work) : is_tried && is_cheap;
     bool has_choices = is_tried && (search->planned.plan.stride || problem_has_side(problem, SIDE_OPEN));
     if (!measures && !has_choices) return;
-    // Nothing rests on this error, so it gets fewer pilots than a plan would.
+    // This error is only reported and decides nothing, so it gets fewer pilots than a plan would.
     search_take_pilots(
         search, search_afford(search, 16 * (4 * work + (is_cheap ? reference_work : 0)), USUAL_PILOTS));
     if (is_tried) {

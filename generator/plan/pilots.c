@@ -15,13 +15,14 @@
 #define MOST_DRAWN_VALUES 3e7 // the limit on the values of files and series in all the recipes drawn
 #define RARE 1.2              // the hardest draw is rare if its wavenumber is so many times the next one's
 #define CONE_WEIGHT 0.05
-#define SHAPE_WORK 5        // for each cell
-#define EMITTER_WORK 1e5    // and ten times that with frames, for the cells close to it
-#define TAILS_OF_SHORTEST 3 // Waves.tails, over the share of a start that lies in the grid's shortest waves
-#define MOST_TAILS 0.3      // about those of noise on a small grid
+#define SHAPE_WORK 5     // for each cell
+#define EMITTER_WORK 1e5 // the work of one emitter; ten times as much with frames, for its near field
+// Waves.tails is about this times the share of a start in the grid's shortest waves.
+#define TAILS_OF_SHORTEST 3
+#define MOST_TAILS 0.3 // the limit on Waves.tails, which is about its value for noise on a small grid
 
 enum { MOST_DRAWS = 256, MOST_DRAWS_IN_ALL = 4096, MOST_FAMILIES = 64, WAVELET_SAMPLES = 256 };
-enum { USUAL_OCTAVES = 64 }; // of an amplitude, either side of 1
+enum { USUAL_OCTAVES = 64 }; // an amplitude beyond 2^64 or 2^-64 is rescaled
 
 WaveletMoments wavelet_moments(const Wavelet *wavelet, double end) {
     double start = fmax(wavelet->start, 0), length = fmin(wavelet->end, end) - start;
@@ -54,8 +55,8 @@ static double wavenumber_of_series(const Problem *problem, const double *series)
     return slopes > 0 ? sqrt(curvatures / slopes) : 0;
 }
 
-// A ring that is hardly larger than it is wide has a cone at its centre, whose short waves give the worst
-// errors. They hold little power, so the cone's slope only sorts rings of one width.
+// A ring whose radius is about its width has a cone at its centre, whose short waves give the worst errors.
+// They hold little power, so the cone raises the wavenumber only enough to rank rings of equal width.
 static double wavenumber_of_source(const Shape *source) {
     double widths = source->kind == SHAPE_SHELL ? source->radius / source->width : 0;
     return 2 / source->width * (1 + CONE_WEIGHT * widths * exp_double(-widths * widths));
@@ -97,8 +98,8 @@ static Waves waves_of_cells(const Problem *problem, const double *values) {
                    tails > 0 ? sqrt(tails * problem->dims / sums.values) : 0};
 }
 
-// A cut puts power into the grid's shortest waves, so a class's power there bounds how badly its starts are
-// cut.
+// An open side that cuts a start puts power into the grid's shortest waves. So the class's power in those
+// waves bounds the ringing of its starts.
 static Waves waves_of_class(const Problem *problem, double wavenumber) {
     if (wavenumber == 0 || !problem_has_side(problem, SIDE_OPEN))
         return (Waves){wavenumber / problem_narrowest_cell(problem)};
@@ -145,7 +146,8 @@ static Waves waves_of(const Problem *problem, ArrayClass arrays, const RecipeBoo
     Range speed = bounds.maps[MAP_SPEED];
     double slowest = slowest_speed(problem->equation, &bounds);
     waves.wavenumber *= sqrt(fmin(speed.high / slowest, 16));
-    // A stencil that is fitted to a steady field's shortest waves is poor for all the others.
+    // For spectra, a stencil fitted to the slowest medium's waves is poor for all others, so a higher speed
+    // is used.
     if (problem->frequency_count) slowest *= power_of(fmin(speed.high / slowest, 4), 1.0 / 3);
     for (int64_t e = 0; e < survey_wavelets(problem, recipe); e++) {
         const Wavelet *wavelet = &book->emitters[e].wavelet;
@@ -225,15 +227,15 @@ static int stretches_of(const Pilots *pilots, int family, int count) {
                      pilots->draws);
 }
 
-// Stretch n of a family begins at this place in its order. Where all draws are alike, so are the stretches.
+// Where stretch n begins among a family's sorted draws. The stretches are equal if the draws are alike.
 static int stretch_start(const Pilots *pilots, const Pilot *own, int n, int stretches) {
     double share = (double)n / stretches;
     bool are_alike = own[0].waves.wavenumber < 1.05 * own[pilots->draws / 2].waves.wavenumber;
     return n + (int)((pilots->draws - stretches) * (are_alike ? share : share * share));
 }
 
-// The stretch of a family's nth pilot. Steps near the golden section spread any first few over the whole
-// order.
+// The stretch of a family's nth pilot. A step near 0.618 of the count, and coprime to it, spreads the first
+// few pilots over all the stretches.
 static int stretch_of(int n, int stretches) {
     int step = (int)(0.618 * stretches);
     for (int factor = 2; factor <= step; factor++)
@@ -241,7 +243,7 @@ static int stretch_of(int n, int stretches) {
     return n * step % stretches;
 }
 
-// Multiplies all that a pilot's sources are proportional to, and returns the largest result.
+// Multiplies every amplitude of a pilot's sources by `factor`, and returns the largest.
 static double scale_sources(const Problem *problem, RecipeBook *book, double factor) {
     const Map *start = &book->recipes->maps[MAP_INITIAL];
     int64_t terms = start->series < 0 ? 0 : recipe_series_length(problem, MAP_INITIAL);
@@ -257,21 +259,21 @@ static double scale_sources(const Problem *problem, RecipeBook *book, double fac
     return peak;
 }
 
-// The equations are linear, so a pilot's amplitude must not decide the plan by underflowing or overflowing.
-// The run names the samples that do.
+// The equations are linear, so an extreme amplitude is scaled to about 1, lest underflow or overflow decide
+// the plan. The run itself reports the samples that underflow or overflow.
 static void normalise(const Problem *problem, RecipeBook *book) {
     double peak = scale_sources(problem, book, 1);
     if (isnormal(peak) && abs(ilogb(peak)) > USUAL_OCTAVES)
         scale_sources(problem, book, ldexp(1, -ilogb(peak)));
 }
 
-// The family's nth pilot, of so many.
+// The family's nth pilot, out of `stretches`.
 static Pilot pilot_of(const Pilots *pilots, int family, int n, int stretches) {
     const Pilot *own = pilots->sorted + (ptrdiff_t)family * pilots->draws;
     int stretch = stretch_of(n, stretches), first = stretch_start(pilots, own, stretch, stretches),
         end = stretch_start(pilots, own, stretch + 1, stretches);
-    // A lone pilot stands for its whole family, and so is hard but not the hardest, unless that is far
-    // harder. Beside others, such a rare one stands for itself alone.
+    // A family's only pilot is the draw an eighth of the way down from the hardest, unless the hardest is
+    // rare. Where there are several pilots, a rare hardest draw gets the weight of one draw.
     bool is_rare = own[0].waves.wavenumber > RARE * own[max_int(end / 8, 1)].waves.wavenumber;
     Pilot pilot = own[n ? (first + end - 1) / 2 : stretches == 1 && !is_rare ? end / 8 : 0];
     pilot.share = (n == 0 && stretches > 1 && is_rare ? 1.0 : end - first) / pilots->draws;

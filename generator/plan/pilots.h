@@ -1,8 +1,8 @@
-// The samples on which plans are tried. They have random addresses of their own.
+// Pilots are the samples on which plans are tried. Their random numbers differ from those of every split.
 //
 // A few draws at random would mostly miss the narrow sources that have the largest errors. So many recipes of
-// each family are drawn, which is cheap, and sorted by how short their waves are. One pilot stands for each
-// stretch of that order, and the stretches shrink towards the hardest.
+// each family are drawn, which is cheap, and sorted by how short their waves are. That order is cut into
+// stretches, which shrink towards the hardest, and one pilot stands for each stretch.
 #ifndef WAVEGEN_PILOTS_H
 #define WAVEGEN_PILOTS_H
 
@@ -14,7 +14,7 @@ typedef struct {
     // In radians a unit of length: that of the Gaussian spectrum exp(-(k / wavenumber)^2) that is most like
     // theirs. An emitter's is in the slowest medium.
     double wavenumber;
-    double highest; // of a start: what lies beyond is under 1e-6 of it
+    double highest; // under 1e-6 of the start lies beyond this wavenumber
     // Beyond an open side that cuts a start, its interpolant rings. This is the norm of that ringing at
     // TAILS_DISTANCE, over the start's own.
     double tails;
@@ -30,8 +30,8 @@ typedef struct {
     Waves waves;
     double share; // of its family
     RecipeBook book;
-    // The search's: the pilot as several plans solve it, each NULL or from malloc, and what the latest
-    // showed.
+    // The search keeps the pilot's solutions by several plans here, each NULL or from malloc. The duration
+    // and the distance are the latest that it measured.
     char *solutions[KEPT_PLANS];
     double duration, distance;
 } Pilot;
@@ -46,16 +46,17 @@ typedef struct {
     double source_work; // the most that a solve spends on shapes and emitters, whatever its mesh
     Pilot *items;       // the hardest of each family first
     int count;
-    int screening; // the first so many stand for all, roughly, and so try each candidate first
+    int screening; // the first `screening` pilots try each candidate before the others do
 } Pilots;
 
 // Draws the recipes and sorts them. Free the pilots even if this fails.
 bool pilots_sort(Pilots *pilots, const Ensemble *ensemble, ArrayClass arrays, Error *error);
-// Takes about so many, and at least one of each family unless there are very many. Their surveys are thinned.
+// Takes about `count` pilots, and at least one of each family unless there are very many. Their surveys are
+// thinned.
 bool pilots_choose(Pilots *pilots, int count, Error *error);
-// Drops all but so many, and keeps one of each family. Their shares grow to make up for the others.
+// Drops all but `count` pilots, but keeps one of each family. Their shares grow to make up for the others.
 void pilots_keep(Pilots *pilots, int count);
-// Swaps a pilot with a screening one. False if it is one, or if each of those stands for a family.
+// Makes a pilot a screening one. False if it already is, or if each of those is its family's only one.
 bool pilots_promote(Pilots *pilots, int pilot);
 void pilots_forget(Pilots *pilots, int place); // frees each one's solution there
 void pilots_free(Pilots *pilots);

@@ -10,7 +10,7 @@
 
 enum { MODES_PILOTS = 6 };
 
-// More modes are taken until as many again would change nothing. With all of them, only rounding is left.
+// Takes more modes until doubling their number would change nothing. With all of them, only rounding is left.
 static void search_modes(Search *search, double highest) {
     Problem precise = *search->problem, more;
     precise.precision = FLOAT64;

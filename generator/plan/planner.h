@@ -21,7 +21,7 @@ typedef struct {
     double memory;      // the most bytes that they may take on a GPU; 0 for what is free
 } PlanOptions;
 
-// For a run with these options. One that names its kernel may do so because another crashes the GPU.
+// The options for a run. If it names a kernel, another may crash its GPU, so its pilots stay on the CPU.
 static inline PlanOptions plan_options(const HardwareOptions *run, const int *stop, Stage *stage) {
     return (PlanOptions){run->threads, stop, stage,
                          .device = run->kernel   ? NULL

@@ -15,34 +15,34 @@
 #define MOST_REFINING 64
 #define MOST_FIRST_WORK 2e12
 #define WORTH_TUNING 1.5e6 // a sample's work; with less, drawing and storing it take as long
-// Beside jumps, much of the configured grid's error lies in the cells at corners, and no finer mesh shares
-// that. These limit Search.gain there, and among obstacles on a mesh twice as fine.
+// Beside jumps, the grid's error lies mostly in corner cells, and a finer mesh does not share it. So
+// Search.gain is limited: to the first value at a ratio of 1, and to the second among obstacles at a ratio of
+// 2.
 #define FIRST_GAIN 1.15
 #define SECOND_GAIN 1.4
 #define COARSE_SHARE 0.8 // the mesh that times a ring-down has this share of guess_ratio
-#define NARROW_RATIO 1.1 // a mesh so much finer gives radius 4 the error of radius 6
-// In tolerances. A screened bound fails for sure beyond the first, or beyond the second once its bias is
-// known.
+#define NARROW_RATIO 1.1 // radius 4 on a mesh finer by this factor has the error of radius 6
+// These count tolerances. A candidate is rejected if the screening pilots' bound exceeds CLEAR_MISS, or
+// KNOWN_MISS once their bias has been measured. Within NEAR_MISS, one more term of attenuation is tried.
 #define CLEAR_MISS 1.4
 #define KNOWN_MISS 1.1
 #define NEAR_MISS 1.3
-// Coarsening aims at this share of the tolerance, since the last candidate that passes is also the one that
-// was luckiest with these pilots.
+// Coarsening aims below the tolerance, since the coarsest candidate that passes may owe that to these pilots.
 #define AIM 0.85
-#define POOR_SCREENING 1.25 // a bias that calls for other screening pilots
+#define POOR_SCREENING 1.25 // above this bias, the worst pilot becomes a screening one
 
 enum { MOST_REFINEMENTS = 12, MOST_COARSENINGS = 4, DURATION_PILOTS = 2, MOST_PILOTS = 48 };
-enum { USUAL_CANDIDATES = 3 }; // that all pilots are solved with
+enum { USUAL_CANDIDATES = 3 }; // a usual search solves all pilots with this many candidates
 
 typedef struct {
     Search *search;
     double tolerance, most_work;
     Convergence expected;
     Candidate candidate, reference;  // those of Search.planned and Search.reference
-    double layer_ratio, layer_error; // the ratio at which the layer was chosen, and what that sent back
-    bool is_layer_screened;          // by the present screening pilots
-    double screened;                 // the candidate's bound by those
-    double bias;                     // the latest bound of all pilots over that; or 0
+    double layer_ratio, layer_error; // the ratio at which the layer was chosen, and its reflection there
+    bool is_layer_screened;          // the present screening pilots have tested the layer
+    double screened;                 // the candidate's bound from the screening pilots
+    double bias;                     // the latest bound from all pilots, over `screened`; or 0
     bool is_confirmed;               // Search.errors are those of all pilots
 } Refinement;
 
@@ -70,8 +70,8 @@ static double work_at(const Search *search, Candidate candidate, double ratio) {
                                                                                      : INFINITY;
 }
 
-// Two levels more of layer are most of the work on a small mesh. One will do if the candidate's own layer is
-// well within its share.
+// The reference's layer is two levels thicker than the candidate's. On a small mesh that is most of the work,
+// so one level is used there if the candidate's layer reflects under half of its allowance.
 static Candidate make_reference(const Refinement *state) {
     Search *search = state->search;
     Candidate own = state->candidate;
@@ -118,7 +118,7 @@ static void update_reference(Refinement *state) {
     if (search->problem->obstacles && ratio == 2) search->gain = fmin(search->gain, SECOND_GAIN);
 }
 
-// Unless `needs_all`, it ends with the screening pilots if they show that the candidate fails.
+// Measures the candidate's errors. Unless `needs_all`, it stops early if the screening pilots reject it.
 static void measure(Refinement *state, bool needs_all) {
     Search *search = state->search;
     update_reference(state);
@@ -146,8 +146,8 @@ static void choose_layer(Refinement *state) {
                                       LAYER_SHARE * state->tolerance, 2 * state->most_work);
 }
 
-// The layer is as many cells thick on any mesh, so it sends more back on a finer one: about in proportion.
-// Half a level more halves that. Where it costs next to nothing, it is taken without a trial.
+// A level of layer has a fixed number of cells, so its reflection grows about in proportion to the ratio.
+// Half a level more halves the reflection, and is added without a trial if it costs under 2% more.
 static void try_candidate(Refinement *state) {
     Search *search = state->search;
     search->planned = plan_for(search, &state->candidate);
@@ -191,7 +191,8 @@ static double next_ratio(const Refinement *state, int refinements, const double 
     while (next > ratio && work_at(search, own, next) > state->most_work) next /= 1.05;
     if (problem_has_sharp_density(search->problem))
         next = work_at(search, own, ratio + 1) > state->most_work ? ratio : fmax(floor(next), ratio + 1);
-    // On a coarser mesh than the configured grid, an error that falls slowly may still fall at once.
+    // Below a ratio of 2, an error that has fallen slowly may yet drop suddenly, so its order predicts
+    // nothing.
     double at_best =
         ratio < 2 ? 0 : ratio * power_of(bound / state->tolerance, 1 / fmax(orders[0], orders[1]));
     bool is_hopeless =
@@ -208,8 +209,7 @@ static Miss refine(Refinement *state) {
     for (int refinements = 0; search->errors.bound > state->tolerance;) {
         if (state->is_confirmed && search->errors.bound < best.bound) best = search->errors;
         double next = next_ratio(state, refinements, orders), screened = fmin(state->screened, 10);
-        // The layer may be what fails a new screening pilot. And only all pilots can show that no plan
-        // passes.
+        // A new screening pilot may fail because of the layer. And a refusal must rest on all the pilots.
         if (!state->is_layer_screened || (next == 0 && !state->is_confirmed)) {
             if (!state->is_layer_screened) choose_layer(state);
             measure(state, true);
@@ -260,7 +260,8 @@ static double try_cheaper(Refinement *state, Candidate candidate) {
 }
 
 // Where interfaces make most of the error, a narrower stencil adds little to it, and a mesh that makes up for
-// that may still cost less. One that follows jumps is no coarser than the grid, and can save in no other way.
+// that may still cost less. A mesh that follows jumps cannot be coarser than the grid, so this is its only
+// saving.
 static void narrow_stencil(Refinement *state) {
     const Problem *problem = state->search->problem;
     Candidate candidate = state->candidate;
@@ -273,12 +274,13 @@ static void narrow_stencil(Refinement *state) {
     try_cheaper(state, candidate);
 }
 
-// Between a ratio that fails and one that passes, the error is taken to be a power of the ratio. Only the
-// screening pilots may have failed a whole ratio, so that is tried again.
+// Tries coarser meshes. Between a ratio that fails and one that passes, the error is taken to be a power of
+// the ratio. A whole ratio that failed is tried again, since it may have been judged by the screening pilots
+// alone.
 static void coarsen_mesh(Refinement *state, Miss miss) {
     const Search *search = state->search;
     bool is_whole = problem_has_sharp_density(search->problem);
-    // For a small sample, only a large saving is worth going back for.
+    // If samples are cheap and the mesh has been refined, a coarser one is tried only if it saves a fifth.
     double worth = miss.ratio > 0 && cost_work(&search->planned) < WORTH_TUNING ? 0.8 : 1, failed_work = 0;
     for (int n = 0; n < MOST_COARSENINGS && isfinite(miss.bound); n++) {
         Candidate coarser = state->candidate;
@@ -328,8 +330,8 @@ static void widen_stride(Refinement *state) {
 
 // ---- The whole search
 
-// A shot's length decides its cost, its layer and how far its waves go. A few pilots on a coarse mesh show
-// it.
+// For spectra, the time that a shot takes to die away decides the cost and the layer. A few pilots on a
+// coarse mesh measure that time.
 static void find_duration(Search *search) {
     Problem *problem = search->problem;
     problem->plan.duration = 0;
@@ -360,8 +362,8 @@ void search_steps(Search *search) {
     state.most_work =
         fmax(USUAL_WORK / 4, MOST_REFINING * fmax(work, fmin(work_at(search, state.candidate, 1), 8 * work)));
 
-    // More pilots narrow the margin. That pays where the error falls slowly and the mesh is free to follow
-    // it. Elsewhere half of the budget is left for refining.
+    // More pilots narrow the margin for chance. That pays at jumps in speed, where the error falls slowly and
+    // any ratio is allowed. Elsewhere half of the budget is left for refining.
     make_reference(&state);
     bool pays = problem_has_interfaces(problem) && !problem_has_sharp_density(problem) && work > WORTH_TUNING;
     search_take_pilots(search, pays ? search_afford(search, 1.3 * pilot_work(search), MOST_PILOTS)

@@ -6,17 +6,17 @@
 #include "generator/plan/pilots.h"
 #include "kernels/steps/mesh.h"
 
-#define EXACT_SHARE 3e-6     // for exact labels, and for the sums of the scheme "chebyshev"
+#define EXACT_SHARE 3e-6     // least_share for exact labels, and for the scheme "chebyshev"
 #define MOST_RENDERED 4e6    // cells of the config's pilots, in all
 #define SMOOTHEST_CYCLES 2.0 // along the longest side
-#define PLAIN_MASK 0.4       // radians a cell; beyond it solids are specks, even on a small grid
+#define PLAIN_MASK 0.4       // the most radians a cell in a mask's smoothest class; rougher solids are specks
 
 enum { FEWEST_RENDERED = 4, MOST_RENDERED_PILOTS = 64, MOST_SKETCHED_AT_ONCE = 64 };
 
 // The classes of one map.
 typedef struct {
     double top, step; // their wavenumbers are top, top / step, ...
-    double slack;     // an edge may be so many times that of the config's few pilots
+    double slack;     // an array counts as drawn if its edges are within this factor of the pilots'
 } ClassSeries;
 
 // A start decides the grid, and so has the closest classes.
@@ -80,7 +80,7 @@ static ArrayClass class_of(const Classifier *classifier, Analyser *analyser, int
     return arrays;
 }
 
-// The arrays begin at the sample, and its draws give the density and the solids that they lack.
+// Sketches one sample beside jumps. `arrays` point at it, and any density or solids that they lack are drawn.
 static bool sketch_beside_jumps(const Ensemble *ensemble, Analyser *analyser, GivenArray arrays[MAX_GIVEN],
                                 Split split, int64_t index, int sample, Error *error) {
     unsigned given = 0;
@@ -152,8 +152,8 @@ static bool is_drawn(const Ensemble *ensemble, MapNumber map) {
     return true;
 }
 
-// Waves that a plan misses come out with any phase. They are slow to leave, while the label of an open domain
-// may be far weaker than its start.
+// The share of a start's norm that may go unresolved. Unresolved waves get a wrong phase and are slow to
+// leave, so the share is smaller with open sides, where the label may be far weaker than the start.
 static double least_share(const Problem *problem) {
     // The field round a corner has a tail of short waves, which the pilots' errors already count.
     if (mesh_follows_jumps(problem)) return fmin(problem->tolerance, 0.1);

@@ -16,8 +16,8 @@ enum { EDGES = 8 };
 typedef struct {
     const Ensemble *ensemble;
     double least;                  // a share of a start's norm that is too small to matter
-    ArrayClass smoothest;          // it makes up only the maps that the config cannot draw
-    double drawn[MAX_MAPS][EDGES]; // the highest edges of the others
+    ArrayClass smoothest;          // has wavenumbers only for the maps that the config cannot draw
+    double drawn[MAX_MAPS][EDGES]; // for each other map, the highest edges among the config's pilots
 } Classifier;
 
 // The ensemble must outlive it. It holds nothing that needs freeing.

@@ -8,7 +8,7 @@
 
 #include <setjmp.h>
 
-// Work, in the units of run/cost.h, that any plan may spend: about a second of one core.
+// The work, in the units of run/cost.h, that making any plan may take: about a second of one core.
 #define USUAL_WORK 3e9
 
 enum { USUAL_PILOTS = 24 };
@@ -17,8 +17,8 @@ enum { USUAL_PILOTS = 24 };
 typedef struct {
     double mean;    // of the first split that a family serves
     double largest; // of any pilot
-    // The least tolerance that they show the plan to meet: that of the worst split's mean, with a margin for
-    // the few pilots, or of the worst pilot if that is more.
+    // The least tolerance that the plan is shown to meet: the worst split's mean plus a margin for chance, or
+    // the worst pilot's error over worst_allowed, whichever is larger.
     double bound;
     int worst; // the pilot with the largest
 } Errors;
@@ -50,13 +50,13 @@ double search_work(const Search *search, const Problem *planned);
 // How many pilots USUAL_WORK affords, up to `most`. `work` is that of all the solves of one.
 int search_afford(const Search *search, double work, int most);
 void search_take_pilots(Search *search, int count);
-// These three take the first so many pilots. A solution by `planned`, by `reference` or by the plans that
-// were last compared is kept, and is not solved again.
+// These three use the first `count` pilots. Solutions by `planned`, by `reference` and by the two plans last
+// compared are kept, and are not solved again.
 double search_duration(Search *search, int count); // the mean solver_duration by `planned`
 Errors search_compare(Search *search, const Problem *plan, const Problem *better, int count);
 void search_measure(Search *search, int count); // sets `errors`
-// Thickens the layer of `planned` and its candidate, until a far thicker one would change so many pilots by
-// less than `allowed`, or until it costs too much or stops helping. Returns that change.
+// Thickens the layer of `planned` and its candidate, until a far thicker one would change the first `count`
+// pilots by less than `allowed`, or until it costs too much or stops helping. Returns that change.
 double search_layer(Search *search, Candidate *candidate, int count, double allowed, double most_work);
 
 // ---- attenuation.c

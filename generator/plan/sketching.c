@@ -8,8 +8,8 @@
 
 enum { MOST_TERMS = 24 };
 
-// Reads `count` samples of an array where it lies, into so many values on the host: as a sketch, or without
-// `sketch` as they are.
+// Copies `count` samples of an array from its device to `values` on the host. With `sketch`, which is the
+// range of valid values, it makes their sketches instead.
 static void read_array(Analyser *analyser, GivenArray source, int count, const Range *sketch,
                        double *values) {
     const Problem *problem = &analyser->problem;
@@ -52,11 +52,12 @@ void analyser_sketch(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int
 // The recurrence along one line of the grid. The terms have a place before the first cell and after the last.
 typedef struct {
     Lattice lattice;
-    double *low, *high; // S takes so much of each neighbour's rise
+    double *low, *high; // the weights in S of the differences to the two neighbours
     double *terms[2];
 } LineTerms;
 
-// Along its own axis a velocity meets the opposite conditions, which are those of the inverse density.
+// A neighbour's weight in S. A velocity along this axis sees the inverse density, and the opposite parity at
+// a solid.
 static double share_of(double own, double other, bool is_odd, bool is_along) {
     if (own == 0 || other == 0) return own != 0 && is_odd;
     return (is_along ? other : own) / (own + other);
@@ -76,7 +77,7 @@ static void advance(LineTerms *line, int n) {
                   next[i];
 }
 
-// `density` is 0 in solids. The array's values follow it, and then room for five lines.
+// `density` is 0 in solids. Its memory goes on with the array's values, and then room for five lines.
 static void sketch_axis(const Analyser *analyser, double *density, int array, int axis, double *sketch) {
     const Problem *problem = &analyser->problem;
     int cells = problem->shape[axis], terms = min_int(cells / 2, MOST_TERMS);
@@ -97,7 +98,7 @@ static void sketch_axis(const Analyser *analyser, double *density, int array, in
             line.low[i] = share_of(own, first[lattice_fold(&medium, i - 1).index * stride], is_odd, is_along);
             line.high[i] =
                 share_of(own, first[lattice_fold(&medium, i + 1).index * stride], is_odd, is_along);
-            // Along a jump it is the momentum that goes on smoothly.
+            // A velocity parallel to a jump is discontinuous, but its momentum is not, so that is sketched.
             line.terms[0][i] = first[all + i * stride] * (array == MAP_INITIAL || is_along ? own != 0 : own);
             line.terms[1][i] = 0;
             signs[i] = with_random_sign(1, (uint32_t)(number * cells + i));

@@ -152,7 +152,7 @@ static double middle_of(const Problem *problem, MapNumber map) {
     return range_middle(problem->bounds.maps[map]);
 }
 
-// NaN if any is.
+// The largest magnitude, or NaN if any value is NaN.
 static double largest_size(const double *values, int64_t count) {
     uint64_t most = 0;
     for (int64_t i = 0; i < count; i++) {

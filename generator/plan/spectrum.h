@@ -67,10 +67,9 @@ PowerSpectrum analyser_spectrum(Analyser *analyser, int sample, MapNumber map);
 
 // ---- sketching.c
 
-// Sketches the first so many samples of the arrays. Wait for that with analyser_finish.
+// Sketches the first `count` samples of the arrays. Wait for that with analyser_finish.
 void analyser_sketch(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int count);
-// Sketches the start of one of those again, as waves see it in the density and the solids of the arrays.
-// These begin at that sample.
+// Sketches one sample's start again, allowing for its density and solids. `arrays` point at that sample.
 void analyser_sketch_beside_jumps(Analyser *analyser, const GivenArray arrays[MAX_GIVEN], int sample);
 // Gives the arrays of a book's one recipe. They last until the next call.
 void analyser_render(Analyser *analyser, const RecipeBook *book, GivenArray arrays[MAX_GIVEN]);

@@ -7,18 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLOW_PILOT (25 * USUAL_WORK) // beyond this, two pilots must do
+#define SLOW_PILOT (25 * USUAL_WORK) // if a pilot takes more work than this, only two are used
 #define MOST_HELD_BYTES 4e8          // the most memory that one plan's solutions may take
-// For each cell of a mesh, its memory and its medium outweigh a few steps. Links add more, for each axis and
-// each pair of cells within the stencil.
+// The work of setting up a cell of the mesh, and what each link adds to that for each axis.
 #define SETUP_WORK 300
 #define LINK_WORK 8
 #define USABLE_MEMORY 0.5 // of the host's, for the workers; the solutions need the rest
 #define WORTH_A_GPU 0.2   // seconds on the CPU; a GPU needs a while to check its kernel and to get its memory
-// A sample's error may be 10 times the tolerance, but the fewer the pilots, the farther they miss the worst.
+// The worst pilot's error may be this many tolerances. A sample's may be 10, but the fewer the pilots, the
+// further their worst falls short of the worst sample.
 #define WORST_OF_FEW 3
 #define WORST_OF_MANY 6
-#define WORST_OF_CLASS 0.67 // each of a caller's samples must be within it, and may be unlike any pilot
+#define WORST_OF_CLASS 0.67 // stricter, since each of a caller's samples must meet the tolerance
 #define STALLED_RATIO 2
 
 enum { FEWEST_PILOTS = 4, FEWEST_SKEWED_PILOTS = 8, MOST_STALLS = 2 };
@@ -129,7 +129,7 @@ static void solve(Search *search, int place, int count) {
     if (!solve_on(&trial, &wanted, search->error)) longjmp(search->escape, 1);
 }
 
-// If two differ in their padding alone, that costs a solve and changes no result.
+// Problems that differ only in padding compare as unequal, which costs a solve but changes no result.
 static bool is_same(const Problem *one, const Problem *other) {
     return memcmp(one, other, sizeof *one) == 0;
 }
@@ -172,10 +172,10 @@ static double worst_allowed(const Problem *plan, const Pilots *pilots) {
     return fmin(fmax(pilots->count / 8.0, WORST_OF_FEW), WORST_OF_MANY);
 }
 
-// The mean is that of the first `count` pilots, and the margin is what all of them would need: what the
-// dataset's mean may exceed theirs by. Its first term is the standard error, and more, since a few pilots may
-// agree by chance. The second is for skew: where errors differ widely, a few samples hold most of their sum,
-// and few pilots usually miss those. A survey's error is a sum over shots, and is less skewed.
+// Raises the bound to a split's mean plus a margin. The mean is over the first `count` pilots, and the margin
+// is how far the dataset's mean may exceed that of all the pilots. Its first term is the standard error,
+// enlarged since a few pilots may agree by chance. The second is for skew: a few samples may hold most of the
+// error, and the pilots usually miss those. A survey's error is a sum over shots, and is less skewed.
 static void add_split(const Pilots *pilots, Split split, int count, Errors *errors) {
     double weights = 0, sum = 0, squares = 0;
     double rarity = 0; // one over the number of pilots, if they weigh alike
@@ -217,7 +217,8 @@ Errors search_compare(Search *search, const Problem *plan, const Problem *better
     return compare(search, plan, better, count, 1);
 }
 
-// The reference's fit of an attenuation misses much the same as the candidate's, so no distance shows that.
+// The reference's fit of an attenuation has much the same error as the candidate's, so their distance does
+// not show it. The fit's own estimate is added.
 void search_measure(Search *search, int count) {
     Errors errors = compare(search, &search->planned, &search->reference, count, search->gain);
     Problem stored = distance_problem(&search->reference, search->problem->scheme);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-// The unit is a cell of a 2D step at radius 6 and constant density. These are for each cell too.
+// Work is counted in updates of one cell in a 2D step, at radius 6 and constant density.
 #define PRODUCT_WORK 0.045 // the work of one multiply-add in a product of matrices
 #define KEEPING_WORK 0.3   // the work of copying a cell's value and reading it back
 #define STORING_WORK 3     // the work of resampling and storing one value of a frame
@@ -16,13 +16,12 @@
 // Work a second, roughly.
 #define CORE_RATE 4e9
 #define GPU_RATE (100 * CORE_RATE)
-// Bytes a second.
 #define GZIP_RATE 60e6 // bytes that one core compresses in a second
 #define WRITE_RATE 1e9 // bytes that one core writes to the page cache in a second
 #define DISK_RATE 500e6
 #define DRAW_SECONDS 2e-5 // one core's time to draw a sample
 
-enum { FEWEST_CPUS = 4, MOST_CPUS_A_GPU = 12 }; // few nodes have more
+enum { FEWEST_CPUS = 4, MOST_CPUS_A_GPU = 12 }; // few cluster nodes have more CPUs for each GPU
 
 static double modes_work(const Problem *problem) {
     double work = 0, cells = (double)problem_cells(problem);

@@ -10,9 +10,9 @@ double cost_work(const Problem *problem);
 // The plan's cells in the domain, times its steps in one run; 0 if it takes none.
 double cost_cell_updates(const Problem *problem);
 
-// Roughly how long so many samples take, side by side. A GPU, if there is one, does all the solving.
+// Roughly how long the samples take when solved in parallel. GPUs, if there are any, do all the solving.
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus);
-// The seconds to compress and write so many samples.
+// The seconds to compress and write the samples.
 double cost_storing_seconds(const Problem *problem, int64_t samples, int64_t cpus, bool compresses);
 // The CPUs that a job needs to keep its GPUs busy.
 int64_t cost_cpus(const Problem *problem, int64_t gpus, bool compresses);

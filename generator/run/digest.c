@@ -3,7 +3,7 @@
 #include "generator/base/crc.h"
 #include "kernels/output/operations.def"
 
-// These two are of one frame.
+// The numbers of values and of rows of partial sums in one frame of an output.
 static int64_t value_count(const Problem *problem, const Output *output) {
     return (int64_t)(output->bytes / number_type_size(problem->dtype)) / output->frames;
 }

@@ -47,7 +47,7 @@ bool executor_finish(Executor *executor, Job job, Error *error);
 // Does one job on an executor of its own, with no more threads than the job has pieces.
 bool executor_run(const Hardware *hardware, int threads, Job job, Error *error);
 
-// Spreads the threads evenly over so many of the oldest jobs. At first they all take the oldest.
+// Spreads the threads evenly over the `jobs` oldest jobs. By default they all take the oldest.
 void executor_spread(Executor *executor, int jobs);
 
 #endif

@@ -15,8 +15,7 @@
 #define SMALL_WORKER_BYTES 16e6   // a worker up to this size is small, as at the default grid
 #define SMALL_WORKERS_BYTES 700e6 // the most for all small workers together, however many cores there are
 #define USABLE_MEMORY 0.85
-// Of the host's free memory. Pinned pages cannot be swapped out, and the page cache needs room for the
-// shards.
+// The share of the host's free memory that may be pinned. The page cache needs the rest for the shards.
 #define PINNED_SHARE 0.25
 #define MANY_WORKERS 1e6
 

@@ -16,7 +16,7 @@ typedef struct {
     int threads;          // 0 for all that this process may use
     int streams;          // for each GPU; 0 to choose
     int batch;            // 0 to choose; shrinks to fit the memory
-    int64_t samples;      // how many will be solved, since a few share all the threads; 0 for no end
+    int64_t samples;      // how many will be solved, or 0 for no end; a few samples share all the threads
     Listener listener;    // is warned of GPUs that cannot be used, and of kernels that fail their check
     double memory;        // bytes for each device's workers, which one sample may exceed; 0 for what is free
     bool solves_in_place; // the caller brings the memory for results

@@ -6,8 +6,8 @@
 #include "kernels/core/backend.h"
 #include "kernels/output/gather.h"
 
-// A record, such as the traces beside frames, goes by its output's name. Only a Solver's items have a
-// trajectory, which is all frames of y's channels.
+// The arrays of an item. ITEM_RECORD is an output off the grid, such as traces, and is named after it. Only a
+// Solver's items have a trajectory, which is all frames of y's channels.
 enum { ITEM_X, ITEM_Y, ITEM_RECORD, ITEM_TRAJECTORY, MAX_ITEM_ARRAYS };
 enum { MAX_ITEM_DIMS = MAX_OUTPUT_RANK };
 
@@ -61,7 +61,7 @@ size_t items_bytes(const Items *items, int capacity);
 void items_gather(const Items *items, int array, Queue *queue, const Results *solved, int sample, int skipped,
                   const Results *batch, int row, int count);
 
-// Its part for so many frames of one channel. `gather` says where they come from, and has the first's target.
+// The same for `frames` frames of one channel. `gather` gives their source, and the first frame's target.
 void items_gather_channel(const Items *items, int array, int channel, Queue *queue, int count, int frames,
                           Gather gather);
 

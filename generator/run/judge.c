@@ -12,7 +12,8 @@
 // Pilots are solved until 4 have no fault, which makes their family sound, or until 8 have one.
 enum { SOUND_PILOTS = 4, FAULTY_PILOTS = 8 };
 
-// Pilots that cannot be drawn, as when the caller gives the medium, leave the family not sound.
+// Finds whether a family is sound. It is not if its pilots cannot be drawn, as when the caller gives the
+// medium.
 static bool try_pilots(Worker *worker, int family, Error *error) {
     const Ensemble *ensemble = worker->hardware->ensemble;
     if (ensemble->problem.is_motion_given) return true;
@@ -108,7 +109,7 @@ static bool judge_sample(Worker *worker, int i, Fault fault, Error *error) {
                       output_with_role(outputs, output_list(&ensemble->problem, outputs), ROLE_STATE);
     if (worker->given && (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_FADED_OUT))
         return true;
-    // Drawn obstacles can close round a shot.
+    // Random obstacles can enclose a shot, so that no receiver hears it.
     is_unheard |= fault.kind == FAULT_SILENT && ensemble->problem.obstacles && !worker->given;
     if (is_unheard || fault.kind == FAULT_FADED || fault.kind == FAULT_UNDERFLOW) {
         int family = sample_family(ensemble, range.split, range_sample(range, i));

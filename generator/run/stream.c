@@ -69,8 +69,8 @@ int stream_group(const StreamOrder *order) {
     return order->shuffle ? unit * (int)ceil(fmax(floor(wanted), FEWEST_SHUFFLED) / unit) : unit;
 }
 
-// Pairs are handed over where they lie, so their blocks hold whole batches. So do those of several devices,
-// since a batch cannot be gathered from two. A shuffled group is one block.
+// The fewest samples in a block. A block must hold whole batches if they are handed over without a copy, or
+// if there are several devices, since a batch cannot be gathered from two. A shuffled group is one block.
 static int smallest_block(const Stream *stream) {
     if (stream->batches.bytes && !stream->order->shuffle && stream->device_count <= 1) return 1;
     return (int)fmax(1, fmin(stream_group(stream->order), (double)stream->order->count));
@@ -99,8 +99,8 @@ static int choose_block_size(const Stream *stream, double ring_bytes) {
     return (int)fmax(1, fmin(least * multiple, (double)order->count));
 }
 
-// In blocks. By default they hold two pieces for each worker and two batches, so that no worker idles while
-// the consumer is busy.
+// How many blocks to solve ahead. By default they hold two pieces for each worker and two batches, so that no
+// worker idles while the consumer is busy.
 static double wanted_depth(const Stream *stream) {
     const StreamOrder *order = stream->order;
     double block_items = (double)stream->blocks.capacity * order->items->per_sample;
@@ -255,7 +255,7 @@ static bool fill_ring(Stream *stream, Error *error) {
 
 // ---- Delivering
 
-// By Fisher and Yates. The block's place in the split selects the order, so a resumed stream has the same.
+// A Fisher-Yates shuffle, seeded by the block's place in the split so that a resumed stream repeats it.
 static void shuffle(Stream *stream, const Block *block) {
     const StreamOrder *order = stream->order;
     Random random = {order->shuffle, order->split, (uint64_t)(order->first + block->first * order->stride)};

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t shuffle;   // unless 0, it selects the order of the items in each group of samples
 } StreamOrder;
 
-// So many samples in a row fill whole batches, and are shuffled together.
+// The number of consecutive samples that fill whole batches, and are shuffled together.
 int stream_group(const StreamOrder *order);
 
 // Some rows of a buffer. Whoever gets them holds the buffer, and must call batch_buffer_drop.
