@@ -15,7 +15,7 @@ enum { USUAL_PILOTS = 24 };
 
 // How far the pilots' solutions by one plan are from those by a better one.
 typedef struct {
-    double mean;    // of the first split that a family serves
+    double mean;    // weighted, in the first split that has pilots
     double largest; // of any pilot
     // The least tolerance that the plan is shown to meet: the worst split's mean plus a margin for chance, or
     // the worst pilot's error over worst_allowed, whichever is larger.

@@ -92,7 +92,7 @@ const Backend *cpu_backend(void) {
     static const Stepper *const steppers[] = {&cpu_wavefront, NULL};
     static const Backend backend = {
         .is_host = true,
-        .batch_cells = 1 << 15, // its arrays then stay in a core's own cache
+        .batch_cells = 1 << 15, // a batch of this size stays in a core's own cache
         .updates_per_wait = INT64_MAX / 2,
         .steppers = steppers,
         .list = list,

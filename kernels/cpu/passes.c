@@ -10,7 +10,8 @@
 typedef real Margin
     __attribute__((vector_size(MESH_MARGIN * sizeof(real)), aligned(sizeof(real)), may_alias));
 
-// `nearest` is the margin's own neighbours in the row, and `farthest` those at the other end.
+// Fills one margin of a row: a mirror image of `nearest`, the cells beside it, or if the axis wraps, a copy
+// of `farthest`, the cells at the other end.
 INLINE void fill_margin(real *margin, End end, const real *nearest, const real *farthest) {
     Margin values = end == END_ZERO ? (Margin){0} : *(const Margin *)(end == END_WRAPS ? farthest : nearest);
     if (end != END_WRAPS)
@@ -19,7 +20,7 @@ INLINE void fill_margin(real *margin, End end, const real *nearest, const real *
     *(Margin *)margin = end == END_ODD ? -values : values;
 }
 
-// Writes the ghosts that stand for some indices of an outer axis. Each has `length` values.
+// Fills the ghost slices of an outer axis that are images of slices `from` to `to`. Each has `length` values.
 static void fill_slices(real *first, int64_t stride, const Lattice *lattice, int radius, int from, int to,
                         int64_t length) {
     int cells = lattice->cells;
@@ -63,8 +64,8 @@ static void fill_ghosts(const Arrays *arrays, const RunArray *field, int from, i
 typedef void Loop(const Arrays *arrays, int axis, const Tile *tile);
 
 typedef struct {
-    Loop *step[2], *edge[2], *link[2]; // in 2D and 3D; the second leaves the parts
-    Loop *faces[2], *cells[2][2];      // by has_links, across and along the last axis
+    Loop *step[2], *edge[2], *link[2]; // in 2D and 3D; `edge` also saves Tile.parts for the layer
+    Loop *faces[2], *cells[2][2]; // across and along the last axis; `cells` is first indexed by has_links
 } Loops;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
@@ -112,7 +113,8 @@ static __attribute__((noinline)) void relax(const Arrays *arrays, const Tile *ti
     }
 }
 
-// Runs each axis's loop on what lies of a tile in its layer, or in its whole strip.
+// Runs each axis's loop on the part of the tile that lies in that axis's layer, or with `takes_strips`, its
+// strip.
 INLINE void for_layers(const Arrays *arrays, Loop *const loops[2], bool takes_strips, const Tile *tile) {
     for (int a = 0, last = arrays->mesh->dims - 1; a <= last; a++) {
         int end = takes_strips ? arrays->mesh->axes[a].strip : arrays->mesh->axes[a].layer;
@@ -132,7 +134,7 @@ static void step_whole_rows(const Arrays *arrays, int x, int y, int rows, int fu
     int cells = arrays->cells, strip = mesh->axes[mesh->dims - 1].strip;
     int edge = is_in_strip || 4 * strip > cells ? cells : (strip + PACK_CELLS - 1) / PACK_CELLS * PACK_CELLS;
     const Tile whole = {x, y, rows, 0, cells};
-    enum { EDGE_CELLS = 96 }; // whose parts are kept at a time
+    enum { EDGE_CELLS = 96 }; // the most cells whose Tile.parts are held at once
     Pack parts[EDGE_CELLS / PACK_CELLS * PARTS_A_PACK];
     Tile tile = {x, y, rows, 0, 0, parts};
     if (edge) for_layers(arrays, loops->faces, false, &whole);

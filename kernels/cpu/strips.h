@@ -4,8 +4,8 @@
 
 #include "kernels/cpu/tiles.h"
 
-// A line of a tile's packs, on which the layer's tables are the same. It runs along a row; or in the strip of
-// the last axis, which `is_along` the rows, down them.
+// A line of a tile's packs that all share the same values of the layer's tables. It follows a row, except in
+// the last axis's strip (`is_along`), where it runs down the rows.
 typedef struct {
     int x, y, z, count;
     bool is_along;
@@ -102,7 +102,7 @@ INLINE void absorb_line(const Arrays *arrays, const Weights *own, int radius, bo
 }
 
 INLINE void absorb_cells(const Arrays *arrays, int radius, bool has_links, bool is_along, int a, Tile tile) {
-    Weights own; // the axis's, as the first, so that they stay in registers
+    Weights own; // a copy of this axis's weights at index 0, so that they stay in registers
     UNROLLED for (int j = 0; j <= radius; j++) {
         own.first[0][j] = arrays->weights.first[a][j];
         own.second[0][j] = arrays->weights.second[a][j];

@@ -30,7 +30,7 @@ static void set_float_mode(FloatMode mode) {
 #error "wavegen needs x86-64 or 64-bit Arm, where it can flush denormals as a GPU does"
 #endif
 
-// A step is often shorter than a sleep and a wake-up, so a member yields this often before it sleeps.
+// A step often takes less time than sleeping and waking, so a member yields this many times before it sleeps.
 enum { YIELDS_BEFORE_SLEEP = 2000 };
 
 struct Team {

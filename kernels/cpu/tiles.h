@@ -59,8 +59,8 @@ typedef struct {
     Pack packs[2 * MAX_RADIUS + 1];
 } Around;
 
-// Neighbours `from` to `to` of a pack, at a stride; or with a stride of 1 along its row. Returns the pack's
-// own place.
+// Loads a pack's neighbours `from` to `to`, which lie `stride` apart, or with `is_along` in its own row.
+// Returns the place of neighbour 0.
 INLINE const Pack *around(Around *into, const real *at, bool is_along, int64_t stride, int from, int to) {
     UNROLLED for (int j = from; j <= to; j++) into->packs[MAX_RADIUS + j] =
         is_along ? beside(at, j) : pack_load(at + j * stride);
@@ -74,19 +74,19 @@ INLINE const Pack *along_row(Around *into, const real *at, int radius) {
 
 enum { MOST_ROWS = 8, PARTS_A_PACK = MAX_DIMS * MOST_ROWS };
 
-// Some rows that follow each other down the first axis, and a stretch of their cells.
+// A tile is `rows` consecutive rows down the first axis, and cells `from` to `to` of each.
 typedef struct {
     int x, y, rows;
     int from, to;
-    Pack *parts; // unless it is NULL, the step leaves each axis's part of L there for the layer
-    int further; // lines after y, which a step that leaves no parts takes too
+    Pack *parts; // if not NULL, the step saves each axis's part of the Laplacian L here, for the layer
+    int further; // how many more lines after y to step; only without `parts`
 } Tile;
 
 INLINE Pack *part_at(Tile tile, int axis, int row, int z) {
     return tile.parts + (size_t)(z - tile.from) / PACK_CELLS * PARTS_A_PACK + (row * MAX_DIMS + axis);
 }
 
-// So many rows down the first axis share their neighbours in registers.
+// How many rows down the first axis are stepped together, sharing their neighbours in registers.
 INLINE int tile_rows(int dims, int radius) {
     return dims == 3 ? (radius > 2 ? 4 : 2) : VECTOR_BYTES == 64 ? MOST_ROWS : MOST_ROWS / 2;
 }
@@ -144,7 +144,7 @@ enum { WIDE_ROWS = MOST_ROWS / 2 };
 
 INLINE void add_pair(real weight, Pack pair, bool is_first, Pack *sum) {
     *sum = is_first ? pack_all(weight) * pair : pack_fma(pack_all(weight), pair, *sum);
-    __asm__ volatile("" : "+x"(*sum)); // done here and not later, which frees the pair's registers
+    __asm__ volatile("" : "+x"(*sum)); // forces the sum now, which frees the pair's registers
 }
 
 // The rows' neighbours on each side are a window, which moves inwards by one for each weight.
@@ -203,7 +203,8 @@ INLINE void step_rows(const Arrays *arrays, int radius, int dims, bool leaves_pa
     }
 }
 
-// One axis's part of L with links. `links` is W1 at the pack's own place.
+// One axis's part of L where the density varies. `links` points at the pack's weights for its first
+// neighbour, and those for each further one lie `gap` on.
 INLINE Pack linked_at(const real *links, int64_t gap, bool is_along, int64_t stride, const Pack *p,
                       int radius) {
     Around weights;

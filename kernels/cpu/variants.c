@@ -30,7 +30,7 @@ static int widest(void) {
 #endif
 }
 
-static int chosen; // once, as the processor is the whole process's
+static int chosen; // an index into `variants`, chosen once for the process
 
 static void choose(void) {
     const char *wanted = getenv("WAVEGEN_CPU");

@@ -8,19 +8,19 @@
 typedef void RowRunner(Operation operation, const Batch *batch, Rows rows, const void *arguments,
                        int64_t first, int64_t end);
 
-// A step is one pass over the mesh. At one index of the first axis it needs the pass before it within the
-// stencil's radius.
+// Some time steps of one run, over a range of the first axis. A step is one pass over the mesh, and each row
+// needs the previous pass's rows within the stencil's radius.
 typedef struct {
     const Wave *wave;
     int run;
-    int passes;   // that are taken together
-    int done;     // before them, since the wave's two fields were as it has them
+    int passes;   // how many are taken together
+    int done;     // how many came before; if odd, the wave's `now` and `before` have changed places
     int from, to; // indices of the first axis
     enum {
         PASSES_GHOSTS, // only fills the margins of `now`
         PASSES_WHOLE,  // each in turn, over the whole range
         PASSES_BAND,   // together; each reaches a radius less far at both ends than the one before
-        PASSES_SEAM,   // what bands leave between them; each reaches a radius further, and may wrap round
+        PASSES_SEAM,   // fills the gap between two bands; each reaches a radius further, and may wrap
     } kind;
 } Passes;
 

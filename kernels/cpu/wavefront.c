@@ -6,7 +6,7 @@
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/variants.h"
 
-// Working sets that stay in a core's own cache, and in the last one.
+// The bytes that stay in a core's own cache, and in the shared last-level cache.
 #define NEAR_BYTES 0.7e6
 #define FAR_BYTES 20e6
 
@@ -16,7 +16,7 @@ typedef struct {
     PassRunner *runner;
     Passes passes;
     int bands;
-    bool shares_runs; // each member takes whole runs, and else one band of each
+    bool shares_runs; // each member takes whole runs; if false, one band of every run
 } Work;
 
 // The layer across the first axis must be swept in order, so it lies within the seam at the ends.

@@ -6,7 +6,7 @@
 
 #include <cuda_runtime_api.h>
 
-// Creates no context, as that would take time and memory on cards that are not ours to use.
+// Creates no context, which would take time and memory on cards that other jobs may own.
 int cuda_list(Device *devices, int capacity, Error *error);
 bool cuda_driver_fails(void);
 // The most shared memory that a block may have; 0 if the card does not say.

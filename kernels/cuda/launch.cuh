@@ -27,7 +27,7 @@ static void launch(Queue *queue, void (*kernel)(Parameters...), Launch shape, co
     config.dynamicSmemBytes = shape.shared_bytes;
     config.stream = stream_handle(queue);
     cudaError_t status = shape.blocks > INT32_MAX ? cudaErrorInvalidConfiguration : cudaSuccess;
-    // Always the card's most, since other threads may be launching this kernel with other sizes.
+    // The limit is set to the card's maximum, since other threads may launch this kernel with other sizes.
     if (!status && shape.shared_bytes)
         status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       int(cuda_shared_bytes(&queue->device)));

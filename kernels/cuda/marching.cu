@@ -8,8 +8,9 @@
 namespace {
 
 constexpr int WARPS = 8, THREADS = WARPS * WARP;
-// A block's threads lie in lines of so many quads. In 3D it has 32 x 32 cells, or 16 x 64 where rows are so
-// long that few lanes are left over; the wider lines read less of their neighbours' cache lines.
+// A block's threads lie in lines of NARROW_TILE or WIDE_TILE quads, so in 3D it covers 32 x 32 or 16 x 64
+// cells. Wide lines read fewer of their neighbours' cache lines, but leave lanes idle unless the rows are
+// long.
 constexpr int NARROW_TILE = 8, WIDE_TILE = 16, LONG_ROW = 384;
 // A march begins by loading 2 R planes, so it is short only where the card would otherwise idle. In a long
 // one, blocks drift apart, and no longer find their neighbours' cells in the cache.
@@ -25,7 +26,7 @@ struct Mirroring {
     unsigned blocks; // of a run
 };
 
-// Across rows a thread takes a quad, and along them one cell.
+// Fills ghost `number` of an axis. A thread copies a quad on axes X and Y, and one cell on Z.
 __device__ __forceinline__ void fill_ghost(const Mirroring &job, int axis, int run, unsigned number) {
     const int *sizes = job.sizes[axis];
     unsigned line = number / sizes[Z];
@@ -77,7 +78,7 @@ void fill_ghosts(Queue *queue, const Wave &wave) {
 
 // ---- Marches
 
-// The points that a pass visits, which are the first so many of each axis.
+// How a pass is cut into marches. It visits the first sizes[a] points of each axis a.
 struct Tiling {
     int sizes[MAX_DIMS];
     int tile_quads, tiles; // of a row
@@ -100,7 +101,7 @@ Tiling tiling_of(const Device &device, int runs, const int sizes[MAX_DIMS]) {
     return tiling;
 }
 
-// Where this thread's march begins. It ends before `*end`, and so at once if the thread has none.
+// Returns where this thread's march begins, and sets the plane `*end` at which it stops: 0 if it has no work.
 __device__ __forceinline__ Place first_place(const Wave &wave, const Tiling &tiling, unsigned block,
                                              int *end) {
     describe_kernel<WARPS, QUAD>();
@@ -205,7 +206,7 @@ __device__ __forceinline__ Quad layer_terms(const Stepping &job, int axis, Place
     return terms;
 }
 
-// Two blocks share a multiprocessor wherever a thread gets by with the 128 registers that this leaves it.
+// Two blocks share a multiprocessor if the kernel fits the 128 registers that each thread then has.
 constexpr int blocks_at_once(int radius, int dims, bool has_links) {
     return radius <= 6 - 2 * (dims == 3) - 3 * has_links ? 2 : 1;
 }
@@ -256,7 +257,7 @@ __global__ void __launch_bounds__(THREADS, blocks_at_once(R, DIMS, LINKS))
 
 // ---- On the host
 
-// The cells; but along `axis`, unless that is -1, only the strip.
+// The tiling of the whole mesh if `axis` is -1, and else of that axis's strip.
 Tiling tiling_of_cells(const Queue *queue, const Wave &wave, int axis) {
     int sizes[MAX_DIMS];
     for (int a = 0; a < MAX_DIMS; a++)

@@ -39,7 +39,7 @@ INLINE Quad load_quad(const float *first) {
     return quad_of(*reinterpret_cast<const float4 *>(first));
 }
 
-// Of an array that no thread of the kernel changes.
+// Loads through the read-only cache, so no thread of the kernel may change the array.
 static __device__ __forceinline__ Quad load_constant(const float *first) {
     return quad_of(__ldg(reinterpret_cast<const float4 *>(first)));
 }
@@ -96,7 +96,7 @@ template <int R> struct Around {
         return {{values[0][R], values[1][R], values[2][R], values[3][R]}};
     }
 
-    // Moves on by one row, and takes that which is now LAST rows ahead.
+    // Moves on by one row. `ahead` is the quad that now lies LAST rows ahead.
     template <int LAST = R> __device__ void push(Quad ahead) {
         FOR_QUAD(c) {
             UNROLLED for (int j = 0; j < R + LAST; j++) values[c][j] = values[c][j + 1];
@@ -105,8 +105,8 @@ template <int R> struct Around {
     }
 };
 
-// Those from FIRST to LAST points away; the others are 0. `stride` is that of X or Y. `own` is the quad
-// itself, if the caller has it.
+// Loads the neighbours from FIRST to LAST points away, and leaves the others 0. `stride` is that of X or Y.
+// `own` is the quad itself, if the caller has it.
 template <int R, int FIRST = -R, int LAST = R>
 static __device__ __forceinline__ Around<R> load_around(const float *quad, int axis, int64_t stride,
                                                         const Quad *own = nullptr) {

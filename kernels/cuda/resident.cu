@@ -49,7 +49,7 @@ struct BlockRun {
 
 // ---- Lines
 
-// Calls visit(axis, line) for this thread's. A warp's lines all run along one axis.
+// Calls visit(axis, line) for each of this thread's lines. A warp's lines all run along one axis.
 template <typename Visit> __device__ __forceinline__ void for_lines(const BlockRun &run, Visit visit) {
     int first_of_z = round_up(run.layout.axes[X].lines, WARP);
     ROLLED for (int i = this_thread(); i < first_of_z + run.layout.axes[Z].lines; i += int(blockDim.x)) {
@@ -81,7 +81,7 @@ template <int R> __device__ __forceinline__ void fill_ghosts(const BlockRun &run
         values[g];
 }
 
-// The latest so many cells of a line.
+// A sliding window on the last CELLS cells that were read from a line.
 template <int CELLS> struct Window {
     float cells[CELLS];
 
@@ -139,9 +139,9 @@ __device__ __forceinline__ int wrapped(const BlockRun &run, int axis, int cell) 
     return cell < run.cells(axis) ? cell : cell - run.cells(axis);
 }
 
-// Shared memory holds the field that `step` subtracts, and a thread takes one node of each box. Emitters may
-// share cells, and their order matters, so they take turns. An adjoint has one for each receiver, so the
-// loads of several are made together.
+// Adds the emitters' signals by subtracting them from p[n - 1], which shared memory holds at this point. Each
+// thread takes one node of an emitter's box. Emitters may share cells, and the order of a sum matters, so
+// they take turns. An adjoint has an emitter for each receiver, so AT_ONCE of them are loaded together.
 template <int AT_ONCE>
 __device__ __forceinline__ void inject(const BlockRun &run, int emitters, int64_t step) {
     const Wave &wave = run.job.wave;
@@ -339,7 +339,7 @@ __device__ __forceinline__ void fill_shared_memory(const BlockRun &run) {
     __syncthreads();
 }
 
-// When a probe takes the field, in steps of this launch.
+// The steps of this launch at which a probe reads the field.
 struct Turns {
     int next, stride, left;
     int64_t number; // of the next turn
@@ -356,7 +356,7 @@ Turns turns_of(const Wave *wave, int steps, int64_t first, int64_t stride, int64
             int(within < count - number ? within : count - number), number};
 }
 
-// Whether it is the probe's turn after so many steps, once it has had `taken` in this launch.
+// Whether the probe reads after `step` steps of this launch, in which it has read `taken` times so far.
 __device__ __forceinline__ bool is_due(const Turns &turns, int taken, int step) {
     return taken < turns.left && step == turns.next + taken * turns.stride;
 }
@@ -404,7 +404,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP)
     copy_memories<true>(run);
 }
 
-// Of a launch, so that a stopped run soon ends and a display's driver sees no hang.
+// The most steps in one launch, so that a stopped run soon ends and a display's driver sees no hang.
 constexpr int MOST_STEPS = 4096;
 
 void advance(Simulation *simulation, Wave *wave, int64_t steps) {

@@ -6,10 +6,10 @@
 
 namespace {
 
-// So many threads may each have 168 registers.
+// With 12 warps in a block, each thread may have 168 registers.
 constexpr int MOST_WARPS = 12;
 
-// A patch is one quad wide, and at most as tall as the registers that the stencil leaves allow.
+// A patch is one quad wide. Its height is limited by the registers that the stencil leaves free.
 __host__ __device__ constexpr int most_rows(int radius) {
     return radius <= 4 ? 16 : radius <= 6 ? 13 : 8;
 }
@@ -21,12 +21,12 @@ __host__ __device__ constexpr int round_up(int count, int size) {
 // An axis's part of the work. Its lines run along it. Offsets count floats of shared memory.
 struct AxisLayout {
     int lines;
-    int ghost_sources[2 * MAX_RADIUS]; // those before the line, and then those after it
+    int ghost_sources[2 * MAX_RADIUS]; // the cell that each ghost copies; those before the line come first
     float ghost_signs[2 * MAX_RADIUS];
     int layer_quads, strip_quads; // of a line
     int memories;                 // [quad][face or cell][line]
     int profile, losses;          // [quad][table] for the tables before LAYER_LOSS, and then that one
-    int terms, terms_pitch;       // as the field lies
+    int terms, terms_pitch;       // the layer's terms, in rows as the field is
 };
 
 struct SharedLayout {
@@ -37,7 +37,7 @@ struct SharedLayout {
     int floats;
 };
 
-// An odd number of quads, so that threads which each take a row use different banks.
+// Rounds a pitch up to an odd number of quads, so that threads on different rows use different banks.
 int odd_quads(int floats) {
     return round_up(floats, QUAD) | QUAD;
 }
@@ -86,7 +86,7 @@ SharedLayout layout_of(const Mesh *mesh, const Survey &survey, const Device *dev
     int for_layer = mesh->axes[0].layer || mesh->axes[1].layer ? std::min(busy / WARP, MOST_WARPS / 2) : 1;
     int for_emitters = survey.signal_length ? int(divide_up(int64_t(POINT_NODES) * POINT_NODES, WARP)) : 1;
     cut_patches(layout, rows, mesh->radius, std::max(for_layer, for_emitters), cuda_shared_bytes(device));
-    // A line through a layer takes as long as two receivers.
+    // A receiver takes half as long as a line. If the threads without a line can take them all, they do.
     layout.first_recorder = survey.receivers <= 2 * (layout.warps * WARP - busy) ? busy : 0;
     return layout;
 }

@@ -7,7 +7,8 @@
 // From the start's coefficients to those at a time.
 typedef struct {
     View start, target;
-    // Optional. Those of a moving start's divergence; or with fixed sides, of the start's Laplacian.
+    // Optional: the coefficients of a moving start's divergence, or with fixed sides, of the start's
+    // Laplacian.
     View slope;
     const double *wavenumbers[MAX_DIMS]; // of each mode, in radians a unit of length
     int modes[MAX_DIMS];

@@ -24,7 +24,7 @@ static double wavenumber(const Basis *basis, int m) {
     return TWO_PI * (double)quarter_cycles(basis, m) / (4 * basis->spacing * basis->grid.cells);
 }
 
-// A mode, or its first derivative, at so many half cells from the low side.
+// Mode m, or its first derivative, at `halves` half cells from the low side.
 static double mode_at(const Basis *basis, int m, int64_t halves, bool is_slope) {
     int64_t period = 8 * (int64_t)basis->grid.cells;
     bool is_sine = basis->grid.low == END_WRAPS ? m && m % 2 == 0 : basis->grid.low == END_ODD;
@@ -44,8 +44,9 @@ static int inverse_nodes(const void *context, int i, Node *nodes) {
     return basis->modes;
 }
 
-// Mirrored oddly about a side, a smooth field jumps by twice its value there. Differences of a very high
-// order see only that jump. They are made blind to the jump in its second derivative too.
+// The weights that extrapolate a field to a side. Mirrored oddly about the side, a smooth field jumps there
+// by twice its value, and a difference of very high order sees only that jump. The last loop cancels the
+// effect of the jump in the second derivative.
 static void weigh_side(Extrapolation *job) {
     int count = job->nodes = min_int(SIDE_NODES, job->cells);
     double moments[3] = {0}, *side = job->weights;
@@ -75,7 +76,7 @@ static void lift_sides(const Basis *basis, int m, Node *nodes) {
         nodes[cells + end] = (Node){cells + end, basis->is_held[end] ? change[end] : 0};
 }
 
-// By parts, a derivative's coefficient is minus the sum over the mode's own slope.
+// Row m of the forward transform. For a first derivative, integration by parts gives minus the mode's slope.
 static int forward_nodes(const void *context, int m, Node *nodes) {
     const Basis *basis = context;
     int cells = basis->grid.cells;
@@ -161,7 +162,8 @@ static void add_to(Modes *modes, const int sizes[MAX_DIMS], View target, View te
         sizes[dims - 1], target, 1, term, 1);
 }
 
-// The sides of each axis take in those of the axes after it.
+// Copies the start and appends its values on the sides. The last axis goes first, so that corners are filled
+// too.
 static View start_with_sides(Modes *modes) {
     const Batch *batch = &modes->simulation->batch;
     int dims = modes->problem->dims, sizes[MAX_DIMS];
@@ -193,7 +195,8 @@ static void load(void *state) {
     }
 }
 
-// The components of a velocity are read in turn, and share their potential.
+// A velocity is the gradient of a potential, which is evolved once, for component 0, and reused by the
+// others.
 static View read_field(void *state, const Output *output, int frame, int component) {
     Modes *modes = state;
     const Problem *problem = modes->problem;

@@ -15,9 +15,9 @@ typedef struct {
     double weights[SIDE_NODES]; // of the nearest cells, for a smooth field
 } Extrapolation;
 
-// The weights magnify a jump or noise many times. So their result must stay near the line through the first
-// cells, by as much as the field bends there. Taking the lesser slope and the least of three bends leaves
-// a jump or a spike with the edge cell's value.
+// The weights magnify a jump or noise many times. So their result is accepted only if it lies near the
+// straight line through the first cells, within 1.5 times the field's second difference. Otherwise the line
+// is used. Taking the lesser slope and the least second differences keeps a jump or a spike out of both.
 INLINE real side_value(const Extrapolation *job, const real *edge, int64_t step) {
     double smooth = 0, bends[2] = {INFINITY, INFINITY};
     for (int j = 0; j < job->nodes; j++) smooth += job->weights[j] * edge[j * step];

@@ -37,9 +37,10 @@ static const char *find_underflow(const Problem *problem, const StoreFlags *flag
         if (flags->has_tiny_value[o] ||
             (o != velocity && outputs[o].role != ROLE_CONDITION && underflows(flags->outputs[o])))
             return outputs[o].name;
-    // In a strong sample a small velocity is harmless: the wave has left, or the field hardly moves.
+    // A strong sample (faults.h) may have a tiny velocity: the wave has left, or the field hardly moves.
     if (velocity < 0 || flags->is_strong || !flags->outputs[0].fits) return NULL;
-    // It may have been flushed to zero before it came to be stored, so zeros do not excuse it.
+    // The solver may have flushed a tiny velocity to zero, so one that is all zero counts as an underflow
+    // too.
     if (!flags->outputs[velocity].fits) return outputs[velocity].name;
     for (int a = 0; a < problem->dims; a++)
         if (underflows(flags->velocity[a]))
@@ -54,7 +55,7 @@ Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_run
     if (flags->overflows) return (Fault){FAULT_OVERFLOW};
     Output outputs[MAX_OUTPUTS];
     int count = output_list(problem, outputs);
-    // An emitter starts from zero, so beside a lone first frame only the traces show it.
+    // With emitters the first frame is zero, and that is no fault if it is the only frame.
     if (!flags->outputs[0].is_nonzero && (problem->frames > 1 || !problem->has_emitters))
         return (Fault){FAULT_ALL_ZERO};
     const char *name = find_underflow(problem, flags, outputs, count);

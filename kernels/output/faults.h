@@ -4,11 +4,12 @@
 
 #include "kernels/output/output.h"
 
-// A sample is strong if its main field reaches so many times fault_least_value. Where velocity is stored, the
-// velocity that the field can drive, p / (density speed), must reach that.
+// A sample is strong if its main field reaches this many times fault_least_value. Where velocity is stored,
+// the velocity that the field can drive, p / (density speed), must reach that.
 #define STRONG_FACTOR 64
 
-// Where the peak of some values lies. Many threads raise these flags at once, so they are bytes and not bits.
+// How large the peak of some values is. Many threads raise these flags at once, so they are bytes and not
+// bits.
 typedef struct {
     uint8_t is_nonzero; // it is above what counts as zero for these values
     uint8_t fits;       // it is at least fault_least_value
@@ -17,7 +18,7 @@ typedef struct {
 // The flags of one sample, over all its frames.
 typedef struct {
     uint8_t not_finite, overflows, is_strong, has_impossible_medium;
-    uint8_t has_tiny_value[MAX_OUTPUTS]; // of a material: one is below fault_least_value, yet not 0
+    uint8_t has_tiny_value[MAX_OUTPUTS]; // a material has a value below fault_least_value that is not 0
     PeakFlags outputs[MAX_OUTPUTS];
     PeakFlags velocity[MAX_DIMS]; // each component's
     PeakFlags last_frame;         // the main field's
@@ -43,7 +44,7 @@ typedef enum {
     FAULT_GROWTH,
     FAULT_RINGING, // a spectrum has not settled
     FAULT_NOT_FINITE,
-    FAULT_MEDIUM // no solid has its materials
+    FAULT_MEDIUM // the materials are impossible for a solid
 } FaultKind;
 
 #define RINGING_REMEDY                                                                                       \
@@ -67,7 +68,7 @@ double fault_velocity_noise(const Problem *problem);
 // The output that is a velocity, or -1.
 int fault_velocity_output(const Problem *problem);
 
-// The gravest of a sample's faults. `of_runs` is the one that its method found.
+// The gravest of a sample's faults. `of_runs` is the fault that its propagator reported, if any.
 Fault fault_of(const Problem *problem, const StoreFlags *flags, FaultKind of_runs);
 
 #endif

@@ -133,7 +133,7 @@ typedef struct {
     size_t offsets[MAX_OUTPUTS + 1]; // the last is the end
 } Blocks;
 
-// The block of an output that lies in it whole, as in a shard; or -1 if it is split into channels.
+// The block that holds an output whole, as a shard does; or -1 if the output is split into channels.
 static int block_of(const Output *outputs, int o, Arrangement arrangement) {
     if (arrangement == ARRANGE_FIELDS) return o;
     return output_is_on_grid(&outputs[o]) ? -1 : outputs[o].role == ROLE_TARGET ? 1 : 2;

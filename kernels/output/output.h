@@ -14,7 +14,7 @@ enum { OUTPUT_SOURCES = FROM_SPECTRUM + 1 };
 // channels on the grid. Any other output is one array that holds all of a sample's shots: the first is the
 // target if there is no later frame, and else it is a record beside the pair.
 typedef enum { ROLE_STATE, ROLE_CONDITION, ROLE_TARGET, ROLE_RECORD } Role;
-// After the sample's own axis, which comes first in every array.
+// The axes of one sample's array. In a shard or a batch, the axis of samples comes before them.
 typedef enum {
     AXIS_TIME,
     AXIS_X,
@@ -46,10 +46,10 @@ typedef struct {
     const char *component_names[MAX_DIMS]; // of a vector
 } Output;
 
-// Starts one that has no axes yet.
+// Returns an output that has no axes yet.
 Output output_make(const char *name, Role role, NumberType dtype);
 void output_add_axis(Output *output, OutputAxis axis, int size);
-bool output_is_on_grid(const Output *output); // as channels: it is a state or a condition
+bool output_is_on_grid(const Output *output); // whether it is a state or a condition, and so gives channels
 // The first output that has the role, or NULL.
 const Output *output_with_role(const Output *outputs, int count, Role role);
 
@@ -66,7 +66,8 @@ typedef struct {
     int component;
 } Channel;
 
-// Those on the grid: the states' components, then for the input the conditions. Returns their number.
+// Lists the channels on the grid: the states' components, and with `input` the conditions. Returns their
+// number.
 int channels_of_outputs(const Output *outputs, int count, bool input, Channel channels[MAX_CHANNELS]);
 
 typedef enum {

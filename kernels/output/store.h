@@ -21,7 +21,7 @@ typedef struct {
     unsigned impedance;   // for the main field: bit m for each material m in the product p / velocity
 } Store;
 
-// To nearest, ties to even.
+// Drops the mantissa's last bits, rounding to nearest with ties to even.
 INLINE real round_mantissa(real value, int dropped) {
 #if REAL_BITS == 64
     uint64_t bits = double_bits(value), mask = ((uint64_t)1 << dropped) - 1;
@@ -125,7 +125,7 @@ OPERATION void spread_scalar_row(const Batch *batch, Row row, const SpreadScalar
     FOR_CELLS (z, row, 0, last_axis(batch)->stored) values[z] = value;
 }
 
-// A material as it is stored: with another value in the solids.
+// The stored copy of a material, in which solid cells get the value that goes with `density`.
 typedef struct {
     View material, solid, target;
     MapNumber map;

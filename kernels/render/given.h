@@ -15,16 +15,16 @@ typedef struct {
     GivenType type;
     bool is_on_host;
     int64_t sample_stride, stride[MAX_DIMS];
-    double in_solids, stand_in; // the first is read as the second: see Problem.solid_density
+    double in_solids, stand_in; // the value `in_solids` is read as `stand_in`: see Problem.solid_density
 } GivenArray;
 
-// What is learnt of one sample's field.
+// What copying one sample's field finds out about it.
 typedef struct {
     double first_value;
     uint8_t is_bad;
 } GivenCheck;
 
-// Octave 128 + e is raised if some row's largest size has the exponent e.
+// Flag 128 + e is raised if the largest magnitude in some row has the binary exponent e.
 enum { GIVEN_OCTAVES = 256 };
 typedef struct {
     uint8_t anywhere[GIVEN_OCTAVES], on_open_sides[GIVEN_OCTAVES];
@@ -35,7 +35,7 @@ typedef struct {
     double *target;
     int64_t target_stride; // between samples
     Range range;           // of good values
-    bool is_uniform;       // only its first value is a good one
+    bool is_uniform;       // every value must equal the first
     GivenCheck *checks;    // for each sample; optional
     GivenSizes *sizes;     // for each sample; optional
 } GivenCopy;
@@ -53,7 +53,7 @@ INLINE double given_value(GivenArray array, GivenType type, int64_t at) {
     return value == array.in_solids ? array.stand_in : value;
 }
 
-// Whether all lie in the range, as NaN does not.
+// Copies a row, and returns whether all its values lie in the range. NaN does not.
 INLINE bool take_values(Row row, GivenArray values, GivenType type, int64_t from, int64_t step, int count,
                         Range range, double *target) {
     int64_t outside = 0;

@@ -6,7 +6,7 @@
 
 #define REACH 6.0 // widths; a Gaussian is below 3e-16 from there on
 
-// Part of an operation that a CPU compiles once, however many places call it.
+// Marks a part of an operation that is not inlined on a CPU, so that it is compiled only once.
 #define SUBROUTINE OPERATION
 
 // A row's points: cell z lies at (outer[0], outer[1], start + z step). In 2D outer[1] is unused.
@@ -61,7 +61,7 @@ typedef struct {
     int from, to;
 } Span;
 
-// The whole m for which [low, high] - m period comes within reach of 0.
+// The integers m for which the interval [low, high] - m period comes within `reach` of 0.
 INLINE Span images_within(double low, double high, double reach, double period) {
     Span span = {0, low <= reach && high >= -reach};
     if (period > 0) {

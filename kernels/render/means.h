@@ -12,8 +12,8 @@
 
 enum { MEAN_POINTS = 32 };
 
-// For the speed and the density, a number at each corner of the cells that tells the medium's pieces apart.
-// A material that is not sharp has no `first`.
+// For the speed and the density, each corner of the cells gets a number that names the piece of the medium it
+// lies in. The View of a material that is not sharp has no `first`.
 typedef struct {
     View speed, density;
 } Pieces;
@@ -28,7 +28,7 @@ INLINE int corner_index(const Axis *axis, int cell, int end) {
     return cell + end ? cell + end - 1 : axis->size - 1;
 }
 
-// A piece's number is its value, or that of its shape if its value varies.
+// A piece is numbered by its value, or by -1 minus its shape's index if the value varies within it.
 INLINE void number_pieces(const Batch *batch, Row row, MapNumber number, const View *pieces) {
     if (!pieces->first) return;
     const Map *map = &batch->recipes[row.sample].maps[number];
@@ -76,8 +76,8 @@ INLINE bool corners_differ(const Corners *corners, int low, int high) {
     return false;
 }
 
-// A cell's points form a lattice in which no two share a coordinate, so that a flat interface is placed to a
-// 32nd of a cell. These are a block of them, from the `first` on.
+// Returns BLOCK_POINTS of a cell's sample points, from number `first` on. No two of a cell's points share a
+// coordinate, so a flat interface is placed to a 32nd of a cell.
 INLINE Points subpoints(const Grid *grid, const double centre[MAX_DIMS], int first) {
     Points points;
     for (int a = 0; a < MAX_DIMS; a++) {
@@ -101,9 +101,9 @@ INLINE Line line_through(Line line, double x, double y, double z) {
     return line;
 }
 
-// Whether the shape does the same all over the cell round this point. A series nearly does.
+// Whether the shape paints the whole cell round this point alike. A series is smooth, and is taken to do so.
 INLINE bool is_even_over_cell(const Shape *shape, const Line *point) {
-    double reach = point->widest; // past the cell's corners
+    double reach = point->widest; // a whole cell from the centre, which reaches past the cell's corners
     if (shape->kind == SHAPE_ELLIPSOID) {
         double x = nearest_image(point->outer[0] - shape->position[0], point->period[0]);
         double z = nearest_image(point->start - shape->position[point->dims - 1], point->row_period);
@@ -116,7 +116,7 @@ INLINE bool is_even_over_cell(const Shape *shape, const Line *point) {
     return shape->kind == SHAPE_FILL || shape->kind == SHAPE_SERIES;
 }
 
-// `centre` is the point of the cell that the points lie in.
+// Paints a shape onto some points of one cell, whose centre is `centre`.
 INLINE void paint_points(const Shape *shape, const double *numbers, const Line *centre, const Points *points,
                          real values[BLOCK_POINTS]) {
     if (shape->kind == SHAPE_STRATA && !shape->is_clipped) {
@@ -139,7 +139,7 @@ INLINE void paint_points(const Shape *shape, const double *numbers, const Line *
     }
 }
 
-// A material at some points of cell z. Unless an interface of its own crosses the cell, it is even there.
+// A material's values at some points of cell z. They are all the cell's own unless an interface crosses it.
 INLINE void material_at_points(const Batch *batch, Row row, int z, MapNumber number, bool is_crossed,
                                const Line *centre, const Points *points, real values[BLOCK_POINTS]) {
     const Map *map = &batch->recipes[row.sample].maps[number];
@@ -176,7 +176,7 @@ SUBROUTINE void average_cell(const Batch *batch, Row row, int z, bool speed_jump
     if (density_jumps || maps[MAP_DENSITY].follows)
         view_row(&batch->maps[MAP_DENSITY], row)[z] = within_range(&maps[MAP_DENSITY], mass / MEAN_POINTS);
     double modulus = speed->follows && speed->modulus > 0 ? speed->modulus : MEAN_POINTS / compliance;
-    if (!speed->is_given && batch->maps[MAP_SPEED].stride[0]) // else one row serves for all
+    if (!speed->is_given && batch->maps[MAP_SPEED].stride[0]) // a speed with no stride is uniform
         view_row(&batch->maps[MAP_SPEED], row)[z] = within_range(speed, sqrt(modulus / (mass / MEAN_POINTS)));
 }
 

@@ -23,7 +23,7 @@ INLINE void paint_layer(const Shape *shape, const Line *line, Row row, real *val
     }
 }
 
-// Its radius is the longest semi-axis, at most half of any period.
+// Shape.radius is the ellipsoid's longest semi-axis, which is at most half of any period.
 INLINE void paint_ellipsoid(const Shape *shape, const Line *line, Row row, real *values) {
     int last = line->dims - 1;
     double x = nearest_image(line->outer[0] - shape->position[0], line->period[0]);
@@ -101,7 +101,7 @@ INLINE void blend_bump(const Shape *shape, const Line *line, Row row, real *valu
         }
 }
 
-// Steps through 1, cos a, sin a, cos 2a, ... by turning.
+// Steps through 1, cos a, sin a, cos 2a, ... by rotating through the angle a.
 typedef struct {
     double cos_step, sin_step, cosine, sine;
 } Harmonics;
@@ -192,14 +192,14 @@ INLINE Span clipped_cells(const Shape *shape, const Line *line) {
     return span;
 }
 
-// `numbers` are the book's.
+// `numbers` is the recipe book's array, in which the shape's table lies.
 SUBROUTINE void paint_unclipped(const Shape *shape, const double *numbers, const Line *where, Row row,
                                 real *values) {
     Line line = *where;
     switch (shape->kind) {
     case SHAPE_SHELL:
     case SHAPE_FRONT:
-        break; // they add, and do not paint: see sources.h
+        break; // these are added to the start, and not painted: see sources.h
     case SHAPE_LAYER:
         paint_layer(shape, &line, row, values);
         break;

@@ -4,7 +4,7 @@
 #include "kernels/core/equation.h"
 #include "kernels/render/operations.def"
 
-#define FACE_REACH 5e-5 // a point within so many cells of a face lies on it, as it does for the steps
+#define FACE_REACH 5e-5 // a point within this many cells of a face lies on it, as in the time steps
 
 static bool varies_by_cell(const Problem *problem, MapNumber map) {
     return map == MAP_INITIAL || problem->variation[map] == VARIES_BY_CELL;
@@ -114,7 +114,7 @@ bool point_is_obstructed(RecipeBook *book, const Problem *problem, const double 
     return painted != 0;
 }
 
-// The cell that a point lies in once it has moved by so many cells.
+// The index of the cell that holds `place`, after a shift by `shift` cells.
 static int cell_along(const Problem *problem, int axis, double place, double shift) {
     bool wraps = problem_is_periodic(problem, axis);
     double count = problem->shape[axis],
@@ -122,8 +122,8 @@ static int cell_along(const Problem *problem, int axis, double place, double shi
     return (int)(wraps ? index - count * floor(index / count) : fmin(fmax(index, 0), count - 1));
 }
 
-// A point on a face touches several cells. If they differ it lies in the fluid, unless the solid is free: a
-// source there would make no wave.
+// A point on a face touches several cells. If only some are solid, it counts as in the fluid; but as in the
+// solid if that is a free one, on whose face a source would make no wave.
 bool point_is_solid(RecipeBook *book, const Problem *problem, const double point[MAX_DIMS]) {
     if (!problem->obstacles) return false;
     Grid grid = grid_from_problem(problem);

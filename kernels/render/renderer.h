@@ -10,7 +10,7 @@ typedef struct {
     Pieces pieces; // with SAMPLING_AVERAGE
 } Renderer;
 
-// Also takes the arrays of the batch's materials, and of its motion if a start can move.
+// Takes the renderer's arrays from the arena, with the batch's materials, and its motion if a start can move.
 void renderer_lay_out(Renderer *renderer, const Problem *problem, Batch *batch, Arena *arena);
 void renderer_open(const Renderer *renderer, Queue *queue, const Problem *problem);
 // Fills Batch.maps, and Batch.motion if a start can move.

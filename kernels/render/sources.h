@@ -76,7 +76,8 @@ INLINE int sign_power(int sign, int power) {
     return power == 0 ? 1 : power % 2 ? sign : sign * sign;
 }
 
-// Image m has been mirrored |m| times in the high side, and as often in the low one, give or take a turn.
+// Image m has been mirrored |m| times in the high side, and |m| times in the low one, or |m - 1| if it is
+// turned.
 INLINE Image image_at(const Images *images, int n) {
     bool is_turned = images->span.from + n >= images->span.to;
     int m = images->span.from + n + (is_turned ? images->turned_span.from - images->span.to : 0);

@@ -1,6 +1,6 @@
 #include "kernels/resample/interpolation.h"
 
-#define ON_POINT 1e-9 // a place so many cells from a point lies on it, since lengths are rounded as text
+#define ON_POINT 1e-9 // a place this many cells from a point lies on it, since configs round lengths
 
 enum { FEWEST_MATERIAL_TAPS = 6 }; // more would amplify rounding where they all lie on one side
 
@@ -36,7 +36,8 @@ static int weigh(Interpolant interpolant, double at, int first, Node *nodes) {
     double sum = 0, square = interpolant.beta * interpolant.beta;
     for (int n = 0; n < interpolant.taps; n++) {
         double distance = at - (first + n), share = 2 * distance / interpolant.taps;
-        // The sinc's sine and the window's scale are the same for all nodes, but for the sine's sign.
+        // The sinc's sine only alternates in sign, and constant factors cancel when the weights are
+        // normalised.
         double weight = square > 0
                             ? (n % 2 ? -1 : 1) / distance * bessel_i0_of_root(square * (1 - share * share))
                             : lagrange_weight(at - first, n, interpolant.taps);

@@ -35,7 +35,7 @@ typedef struct {
     double weight;
 } Node;
 
-// So many values, with nothing beyond them.
+// A lattice of `count` values, with zeros beyond them.
 INLINE Lattice lattice_of_list(int count) {
     Lattice lattice = {count, false, END_ZERO, END_ZERO};
     return lattice;
@@ -67,7 +67,7 @@ INLINE End end_of_gradient(End end) {
     return end == END_EVEN ? END_ODD : end == END_ODD ? END_EVEN : end;
 }
 
-// For a field's gradient along the axis, or a velocity: it mirrors the other way.
+// The lattice of a field's gradient along the axis, or of a velocity. Even and odd ends change places.
 INLINE Lattice lattice_of_gradient(Lattice lattice, bool on_faces) {
     lattice.low = end_of_gradient(lattice.low);
     lattice.high = end_of_gradient(lattice.high);
@@ -114,8 +114,8 @@ enum { MATERIAL_TAPS = 12 };
 int interpolate_within(const Lattice *lattice, double place, Node *nodes);
 
 // Filters an array that is constant over each cell. The result is its mean over `width`, or its convolution
-// with Keys' cubic of fourth order and that scale. Its second moment is zero, so long waves see an interface
-// unblurred.
+// with Keys' cubic of fourth order and that scale. The cubic's second moment is zero, so long waves see an
+// interface unblurred.
 typedef enum { FILTER_MEAN, FILTER_CUBIC } Filter;
 int filter_cells(const Lattice *lattice, Filter filter, double place, double width, Node *nodes);
 int filter_most_nodes(double width);

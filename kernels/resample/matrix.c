@@ -9,7 +9,7 @@ typedef struct {
     int counts[ROW_ALIGNMENT];
     double *weights;
     int64_t length, capacity;
-    bool is_shift; // so far
+    bool is_shift; // each output so far is just the input `shift` places on
     int shift;
 } MatrixBuilder;
 

@@ -13,7 +13,7 @@ typedef struct {
     int most_nodes; // of one output
     int (*nodes)(const void *context, int output, Node *nodes);
     const void *context;
-    bool may_shift; // it may be a Matrix without blocks
+    bool may_shift; // if the matrix only shifts its input, it needs no blocks
 } MatrixRule;
 
 // A failure stays in the tables' queue.
@@ -29,7 +29,7 @@ typedef struct {
     Matrix axes[MAX_DIMS];
 } Transform;
 
-// It reads its source back from the device. A failure stays in the tables' queue.
+// Downloads the matrix from the device and transposes it. A failure stays in the tables' queue.
 Matrix matrix_transposed(Tables *tables, bool is_last_axis, const Matrix *matrix);
 
 // Arrays for what lies between one axis's product and the next.

@@ -31,7 +31,7 @@ typedef struct {
     int breadth; // of the array: along the last axis if the matrix's is an outer one, and else along `axis`
 } Product;
 
-// So many packs of each row share the weights that are loaded, in so many rows as there are registers for.
+// Each loaded weight serves PACKS_AT_ONCE packs of a row, and the registers hold ROWS_AT_ONCE such rows.
 enum {
     PACKS_AT_ONCE = sizeof(Pack) == 16 ? 1 : 3,
     ROWS_AT_ONCE = PRODUCT_ROWS / (sizeof(Pack) == 32 ? 2 : 1)

@@ -1,5 +1,6 @@
-// A method that takes a batch from its start through its frames. It sees only the arrays on the configured
-// grid, so a sample's stored input determines its label. Its own grid and state are private.
+// A propagator takes a batch from its start through its frames, by modes or by steps. It sees only the arrays
+// on the configured grid, so a sample's stored input determines its label. Its own grid and state are
+// private.
 #ifndef WAVEGEN_PROPAGATOR_H
 #define WAVEGEN_PROPAGATOR_H
 
@@ -11,10 +12,10 @@ typedef struct {
     Simulation simulation;
     Tables tables;
     const Stepper *stepper; // for METHOD_STEPS
-    int shots;              // the most of each sample at once
+    int shots;              // the most shots of one sample that are solved at once
     View work;              // on the configured grid
     const RecipeBook *book; // of the present batch
-    double table_values;    // about how many the tables will hold; laying out adds to it
+    double table_values;    // an estimate of the tables' size in values, to which lay_out adds
 } Workspace;
 
 // Which of a batch's runs are solved together, and what is wanted of them.
@@ -23,10 +24,10 @@ typedef struct {
     bool skips_frames; // only the last will be read
 } Pass;
 
-// What only the method knows of a run.
+// What the propagator reports about a run.
 typedef struct {
     FaultKind fault;
-    double duration; // if it found its own end
+    double duration; // how long it ran, if it chose its own end
 } RunReport;
 
 enum { MOST_STATE_BYTES = 49152 };
