@@ -57,6 +57,7 @@ def reflection_error(gen, axis, sampling):
     return distance(read(folder, PRESSURE)[0, -1].take(0, 1 - axis), want)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_interface_reflects_by_the_root_of_the_density(gen, axis):
     point, average = (reflection_error(gen, axis, sampling) for sampling in ("point", "average"))

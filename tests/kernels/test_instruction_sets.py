@@ -18,6 +18,7 @@ def test_the_steppers_agree_on_random_plans():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.heavy
 # Vectors hold 4, 8 or 16 cells.
 @pytest.mark.parametrize("row", [9, 16, 33])
 def test_short_rows_take_the_tuned_kernel_too(gen, row):

@@ -49,6 +49,7 @@ def test_a_room_within_a_solid_keeps_its_eigenmode(gen, kind, refine):
     assert np.abs(velocity(folder)[0, -1] - flow * np.sin(omega * end) / omega).max() < 2e-3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("kind", "eigenvalue"), [("wall", 1.47562182408), ("free", 9.6397238440)])
 def test_an_l_shaped_room_rings_at_its_lowest_frequency(gen, kind, eigenvalue):
     """The eigenvalues are for arms of width 1. Without the corner's gain the frequency is 0.3% too low."""
@@ -65,6 +66,7 @@ def test_an_l_shaped_room_rings_at_its_lowest_frequency(gen, kind, eigenvalue):
     assert found == pytest.approx(omega, rel=5e-4)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("from_water", [False, True])
 def test_a_plane_wave_meets_air_and_water_by_default(gen, from_water):
     (c, rho), (far_c, far_rho) = [(343, 1.2), (1481, 998)][:: -1 if from_water else 1]
@@ -234,6 +236,7 @@ def test_scattered_solids_and_a_contrast_of_a_million_feed_no_wave(gen, kind):
     assert np.all(energy <= 1.001 * energy[0])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("shape", [[20, 18], pytest.param([9, 10, 8], marks=ENDURANCE)], ids=["2D", "3D"])
 def test_the_gpu_gives_the_same_bits(emulated, shape):
     medium = {"obstacles": BLOBS | {"boundary": "free"}, "density": DENSE, "speed": DENSE | {"range": [1, 2]}}

@@ -31,6 +31,7 @@ def in_cells(shape, boundary, order, source, **keys):
     } | keys
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("order", [2, 8, None, *slow(4, 6)])
 @pytest.mark.parametrize("shape", [[64, 8], *slow([8, 64], [8, 8, 32])])
 def test_a_front_that_has_left_stays_away(shape, order):

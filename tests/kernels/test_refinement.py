@@ -34,6 +34,7 @@ def refined(refine, solver=None, **changes):
     return small_config(**defaults | changes, solver={"scheme": scheme, "refine": refine} | (solver or {}))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(20))
 def test_waves_pass_the_oracle_on_every_kind_of_axis(gen, seed):
     random = np.random.default_rng(seed)

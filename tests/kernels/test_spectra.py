@@ -73,6 +73,7 @@ def lens(x, y):
     return 1 - 0.35 * np.exp(-((x - 0.45) ** 2 + (y - 0.55) ** 2) / 0.14**2)
 
 
+@pytest.mark.heavy
 def test_in_a_varying_medium_it_is_a_sparse_direct_solve(tmp_path):
     shot, wavelengths, places, mesh = (
         np.array([6.3, 13.6]),

@@ -79,6 +79,7 @@ def test_points_wrap_round_periodic_axes():
         assert distance(got[:, r], sum(green(times, image, receiver) for image in images)) < 5e-3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("dims", "solver"),
     [(2, VERLET), (2, VERLET | {"order": 4, "refine": 2}), (2, ACCURATE), (3, VERLET)],

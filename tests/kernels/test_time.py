@@ -213,6 +213,7 @@ def test_noise_does_not_grow_in_a_long_run(gen, boundary, order, steps, left):
     assert norms[-100:].mean() < 1.05 * norms[100:200].mean()
 
 
+@pytest.mark.heavy
 @pytest.mark.filterwarnings("ignore:.*(cells|cut)")
 @pytest.mark.parametrize(
     "changes",

@@ -97,6 +97,7 @@ def evolved(start, speed, density=None):
     return total[:, ::2, ::2]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("density", [1, {"type": "random_field", "range": [1, 2], "cutoff": 1}])
 def test_a_smooth_medium_with_its_velocity(gen, density):
     medium = {"speed": {"type": "random_field", "range": [1, 1.5], "cutoff": 1}, "density": density}

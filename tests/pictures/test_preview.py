@@ -81,6 +81,7 @@ def test_the_sheet_shows_the_medium_and_gen_preview_draws_the_same(gen):
     assert preview(gen, config).read_bytes() == (dataset / "preview.png").read_bytes()
 
 
+@pytest.mark.heavy
 def test_a_large_grid_is_averaged_so_that_nothing_falls_between_pixels(gen):
     cell = np.zeros((900, 900))
     cell[403, 702] = 1

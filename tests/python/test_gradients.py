@@ -82,6 +82,7 @@ def test_water_over_rock_has_the_gradients_of_a_sounding_emitter():
             assert abs(np.vdot(gradient, step) - change) < 1e-3 * size, name
 
 
+@pytest.mark.heavy
 def test_a_solids_cell_on_an_open_side_has_the_gradient_of_all_beyond_it():
     """That by the shot's own cell is far larger, so a comparison with the gradient's norm would hide it."""
     config = {

@@ -132,6 +132,7 @@ def test_a_bad_sample_ends_a_stream_of_windows():
         list(wavegen.Stream(config, 3, stride=1))
 
 
+@pytest.mark.heavy
 def test_emulated_items_equal_the_cpus_and_stay_on_the_gpu(tmp_path):
     code = f"""
         for dtype, device, options in (

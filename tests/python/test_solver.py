@@ -13,6 +13,7 @@ from support.solvers import BASE, BOTH, GIVEN, LINE, RICKER, SHAPE, C, Exported,
 from support.surveys import survey
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "changes",
     [

@@ -102,6 +102,7 @@ def test_any_start_in_a_uniform_medium_is_exact(start):
     assert distance(solve("uniform", STARTS[start]), want) < 1e-5
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "start",
     [
@@ -139,6 +140,7 @@ def test_a_medium_far_rougher_than_the_configs():
     assert distance(solver(pulse(6)[None], speed=speed)["y"][0, 0], truth(pulse(6), speed)) < 1e-3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "medium", [1.0 + (X + Y / 3 > 0.7), *slow(1.0 + (noise(1) > 0))], ids=["layers", "speckle"]
 )

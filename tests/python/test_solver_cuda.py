@@ -32,6 +32,7 @@ SETUP = f"""
 """
 
 
+@pytest.mark.heavy
 def test_emulated_arrays_are_waited_for_and_stay_on_their_gpu(tmp_path):
     code = """
         solver, host = wavegen.Solver(config, "cuda:1", streams=2), wavegen.Solver(config)
@@ -51,6 +52,7 @@ def test_emulated_arrays_are_waited_for_and_stay_on_their_gpu(tmp_path):
     emulate(SETUP + code, gpus=2, copy_log=tmp_path / "copies")
 
 
+@pytest.mark.heavy
 def test_an_emulated_gpu_takes_host_arrays_and_its_own_results():
     code = """
         config |= {"solver": {"scheme": "verlet", "refine": 2}, "output": {}, "time": {"steps": 1}}

@@ -61,6 +61,7 @@ def many_emitters(shape):
 EMITTER_SHAPES = pytest.mark.parametrize("shape", [[20, 70], [8, 1300], [9, 14, 10]], ids=str)
 
 
+@pytest.mark.heavy
 @EMITTER_SHAPES
 def test_many_emitters_are_as_on_the_cpu(emulated, shape):
     assert "FAILED" not in assert_as_on_the_cpu(emulated, many_emitters(shape)).said

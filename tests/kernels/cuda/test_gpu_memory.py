@@ -98,6 +98,7 @@ def test_lack_of_memory_is_not_a_failed_check(emulated):
         assert "cudaErrorMemoryAllocation" in said and "check" not in said.lower()
 
 
+@pytest.mark.heavy
 def test_a_stream_plans_for_little_of_a_large_card():
     """The reference engine is spared the start-up check, so the emulator solves nothing."""
     code = f"""
@@ -114,6 +115,7 @@ def test_a_stream_plans_for_little_of_a_large_card():
     emulate(code, memory=80 * 10**9)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("batch_size", "prefetch", "items"),
     [(1, None, {}), (4, None, {}), (16, 1000, {}), (7, 1000, {"frames": (1, 0)})],
