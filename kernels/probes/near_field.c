@@ -204,19 +204,19 @@ void near_add_later(const NearField *near, Position source, Position place, cons
 // ---- An emitter's pairs
 
 // No mirror image lies closer than the emitter itself.
-int near_next_receiver(const NearField *near, const Emitter *emitter, const Hearers *hearers, int receiver) {
+static void visit_receivers(const NearField *near, const Emitter *emitter, const Hearers *hearers,
+                            NearVisitor visitor) {
     const Problem *problem = near->problem;
     double reach[MAX_DIMS] = {0};
     for (int a = 0; a < problem->dims; a++)
         reach[a] = near->reach + element_extent(&emitter->element, a) +
                    (problem->receiver_element.size[0] + problem->receiver_element.size[1]) / 2;
-    for (; receiver < problem->receivers; receiver++) {
+    for (int receiver = 0; receiver < problem->receivers; receiver++) {
         const double *centre = emitter->position.along, *place = hearers->receivers[receiver].along;
         int a = 0;
         while (a < problem->dims && fabs(offset_of(problem, a, place[a], centre[a])) <= reach[a]) a++;
-        if (a == problem->dims) break;
+        if (a == problem->dims) visitor.find_receiver(visitor.context, hearers, receiver);
     }
-    return receiver;
 }
 
 // The configured cells along one axis that lie close to an emitter.
@@ -229,7 +229,7 @@ static double place_of_cell(const Problem *problem, int a, int cell) {
     return (cell + (problem->sides[a][0] == SIDE_PERIODIC ? 0 : 0.5)) * problem->spacing[a];
 }
 
-static CloseCells close_cells(NearField *near, const Emitter *emitter, CellVisitor visitor, int a) {
+static CloseCells close_cells(NearField *near, const Emitter *emitter, NearVisitor visitor, int a) {
     const Problem *problem = near->problem;
     double reach = near->reach + element_extent(&emitter->element, a);
     int64_t most = (int64_t)fmin(2 * reach / problem->spacing[a] + 3, problem->shape[a]);
@@ -245,7 +245,11 @@ static CloseCells close_cells(NearField *near, const Emitter *emitter, CellVisit
     return close;
 }
 
-void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visitor) {
+void near_visit(NearField *near, const Emitter *emitter, const Hearers *hearers, NearVisitor visitor) {
+    if (hearers->kind == NEAR_TRACES) {
+        visit_receivers(near, emitter, hearers, visitor);
+        return;
+    }
     int dims = min_int(near->mesh->dims, MAX_DIMS), at[MAX_DIMS];
     CloseCells close[MAX_DIMS] = {[2] = {1}};
     for (int a = 0; a < dims; a++) close[a] = close_cells(near, emitter, visitor, a);
@@ -260,7 +264,7 @@ void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visit
                     kernels[a] = close[a].kernels + (ptrdiff_t)at[a] * visitor.count;
                     place.along[a] = place_of_cell(near->problem, a, pair.at[a]);
                 }
-                visitor.find_pair(visitor.context, kernels, place, pair);
+                visitor.find_cell(visitor.context, kernels, place, pair);
             }
     for (int a = 0; a < dims; a++) free(close[a].cells), free(close[a].kernels);
 }

@@ -80,19 +80,19 @@ void near_pairs_add(NearField *near, NearPairs *pairs, const Hearers *hearers, c
 
 // Gives the emitter a pair, for a strength of 1.
 void near_keep(NearField *near, NearPair pair);
-// The first receiver from this one on that may be close to the emitter; or their count.
-int near_next_receiver(const NearField *near, const Emitter *emitter, const Hearers *hearers, int receiver);
 
-// Goes through the configured cells close to an emitter. Each coordinate has `count` kernels, found once.
+// Goes through the receivers or the configured cells that are close to an emitter. Each coordinate of those
+// cells has `count` kernels, found once.
 typedef struct {
     void *context;
+    void (*find_receiver)(void *context, const Hearers *hearers, int receiver);
     int count;
     void (*find_kernels)(void *context, int axis, double place, Taps known[TAP_FORMS], HeatKernel *kernels);
-    void (*find_pair)(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
+    void (*find_cell)(void *context, const HeatKernel *const kernels[MAX_DIMS], Position place,
                       NearPair pair);
-} CellVisitor;
+} NearVisitor;
 
-void near_visit_cells(NearField *near, const Emitter *emitter, CellVisitor visitor);
+void near_visit(NearField *near, const Emitter *emitter, const Hearers *hearers, NearVisitor visitor);
 
 // A place, or its image in a side of one axis.
 typedef struct {

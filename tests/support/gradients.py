@@ -266,6 +266,9 @@ TINY = {
         **VERLET,
     ),
     "modes": tiny({}),
-    "lossy": tiny({"medium": LOSSY | {"density": SMOOTH, "quality": given(10, 40, True)}}, tolerance=0.3),
+    "lossy": tiny(
+        {"boundary": "open", "medium": LOSSY | {"density": SMOOTH, "quality": given(10, 40, True)}},
+        tolerance=0.3,
+    ),
     "elastic": tiny({"equation": "elastic", "medium": SMOOTH_SOLID}, tolerance=0.3),
 }

@@ -141,7 +141,8 @@ static void finish_pair(const Transducer *source, const Transducer *hearer, doub
     near_keep(near, pair);
 }
 
-static void find_receiver(const Transducer *source, const Hearers *hearers, int receiver) {
+static void find_receiver(void *context, const Hearers *hearers, int receiver) {
+    const Transducer *source = context;
     NearField *near = source->near;
     Transducer hearer = transducer_of(near, NEAR_TRACES, hearers->receivers[receiver],
                                       receiver_element(near->problem, hearers->recipe, receiver));
@@ -181,12 +182,9 @@ static void find_cell(void *context, const HeatKernel *const kernels[MAX_DIMS], 
 
 static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *hearers) {
     Transducer source = transducer_of(near, hearers->kind, emitter->position, emitter->element);
-    if (!source.points) return;
-    if (hearers->kind == NEAR_TRACES)
-        for (int r = 0; (r = near_next_receiver(near, emitter, hearers, r)) < near->problem->receivers; r++)
-            find_receiver(&source, hearers, r);
-    else
-        near_visit_cells(near, emitter, (CellVisitor){&source, source.count, find_cell_kernels, find_cell});
+    if (source.points)
+        near_visit(near, emitter, hearers,
+                   (NearVisitor){&source, find_receiver, source.count, find_cell_kernels, find_cell});
     free(source.points);
 }
 

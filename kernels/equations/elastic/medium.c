@@ -7,8 +7,6 @@
 #include "kernels/steps/operations.def"
 #include "kernels/steps/stencil.h"
 
-#include <stdlib.h>
-
 // Where mu varies, the shortest waves can be a little faster than in any of the materials.
 #define UNEVEN_SPEED_UP 1.02
 // The layer's alpha, over Problem.emitted_band. Beside a shot, it sends back a tenth of what it would
@@ -64,11 +62,9 @@ static int mean_nodes(const void *context, int face, Node *nodes) {
 
 static const double *make_volumes(Steps *steps, int a, bool on_faces) {
     int cells = steps->wave.mesh.axes[a].lattice.cells;
-    double *volumes = queue_calloc(steps->simulation->queue, cells, sizeof *volumes);
+    SCOPED(memory_free) double *volumes = queue_calloc(steps->simulation->queue, cells, sizeof *volumes);
     for (int i = 0; volumes && i < cells; i++) volumes[i] = elastic_volume(&steps->wave.mesh, a, on_faces, i);
-    const double *table = tables_add(&steps->workspace->tables, volumes, sizeof *volumes * (size_t)cells);
-    free(volumes);
-    return table;
+    return tables_add(&steps->workspace->tables, volumes, sizeof *volumes * (size_t)cells);
 }
 
 void elastic_medium_open(Steps *steps) {

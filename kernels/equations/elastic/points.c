@@ -134,7 +134,9 @@ static void find_pair(void *context, const HeatKernel *const kernels[MAX_DIMS], 
     near_keep(search->near, pair);
 }
 
-static void find_receiver(PairSearch *search, Position place, int receiver) {
+static void find_receiver(void *context, const Hearers *hearers, int receiver) {
+    PairSearch *search = context;
+    Position place = hearers->receivers[receiver];
     Taps taps[MAX_DIMS][TAP_FORMS] = {0};
     for (search->component = 0; search->component < search->near->mesh->dims; search->component++) {
         HeatKernel kernels[MAX_DIMS][AXIS_KERNELS] = {0};
@@ -151,11 +153,8 @@ static void find_pairs(NearField *near, const Emitter *emitter, const Hearers *h
     if (emitter->element.size[0] > 0 || (!search.is_frame && problem->receiver_element.size[0] > 0)) return;
     for (int a = 0; a < MAX_DIMS && a < problem->dims; a++)
         if (!find_taps(near, a, emitter->position.along[a], false, search.source[a])) return;
-    if (search.is_frame)
-        near_visit_cells(near, emitter, (CellVisitor){&search, AXIS_KERNELS, find_kernels, find_pair});
-    else
-        for (int r = 0; (r = near_next_receiver(near, emitter, hearers, r)) < problem->receivers; r++)
-            find_receiver(&search, hearers->receivers[r], r);
+    near_visit(near, emitter, hearers,
+               (NearVisitor){&search, find_receiver, AXIS_KERNELS, find_kernels, find_pair});
 }
 
 static void add_near(Steps *steps, const NearValues *values) {

@@ -1,8 +1,6 @@
 // Runs the row operations of step.h. Between steps, the stresses are those of wave.now.
 #include "kernels/equations/elastic/elastic.h"
 
-#include <stdlib.h>
-
 // A CPU finds its arrays once for so many rows.
 enum { ROWS_ON_HOST = 32 };
 
@@ -28,10 +26,9 @@ void elastic_stepper_open(Steps *steps) {
         own->of_stress.ghosts[a] = ghosts_of(mesh, 0, 1U << a);
         own->of_stress.ghosts[dims + a] = ghosts_of(mesh, faces_of_edge(a), faces_of_edge(a));
     }
-    double *ones = queue_calloc(steps->simulation->queue, cells, sizeof *ones);
+    SCOPED(memory_free) double *ones = queue_calloc(steps->simulation->queue, cells, sizeof *ones);
     for (int z = 0; ones && z < cells; z++) ones[z] = 1;
     own->ones.first = (void *)tables_add_reals(&steps->workspace->tables, ones, cells);
-    free(ones);
 }
 
 static Rows blocks_of_rows(Steps *steps, int runs) {
