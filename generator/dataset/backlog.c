@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    MARK_MADE = 1,    // or taken by this run
-    MARK_CLAIMED = 2, // by another run
+    MARK_MADE = 1,    // the shard exists, or this run has claimed it
+    MARK_CLAIMED = 2, // another run has claimed it
     MARK_DAMAGED = 4, // its file is there, so a listing would take it for made
-    MARK_OTHERS = 8,  // outside the share
+    MARK_OTHERS = 8,  // it belongs to another --task's share
 };
 
 static Label claim_name(Shard shard) {
@@ -136,7 +136,7 @@ static Shard find(const Backlog *backlog, uint8_t marks) {
     return (Shard){0};
 }
 
-// Call it with the shard's claim held. Unless the shard is whole, it makes way for a new one.
+// Finds whether the shard must be made, and if so removes what is in its place. Hold the shard's claim.
 static bool clear_place(const Folder *folder, Shard shard, bool *is_needed, Error *error) {
     const Dataset *dataset = folder->dataset;
     ShardStatus status;
@@ -169,9 +169,9 @@ static bool try_to_take(Backlog *backlog, Shard shard, bool *is_needed, Error *e
     return ok;
 }
 
-// A listing costs about one request for every few hundred shards, and a collision one or a few. So the folder
-// is listed again once the collisions have cost as much, and otherwise so seldom that it takes under 1% of
-// the time.
+// A collision is a try for a shard that another run has. It costs a request or a few to the file system, and
+// a listing about one for every few hundred shards. So the folder is listed again once the collisions have
+// cost as much, and otherwise so seldom that it takes under 1% of the time.
 static bool refresh_is_due(const Backlog *backlog) {
     const double routine =
         20 + 0.3 * claims_run_count(backlog->folder->claims) + 100 * backlog->refresh_seconds;

@@ -5,7 +5,7 @@
 
 #include "generator/dataset/folder.h"
 
-// The shards whose number in their split is `task` modulo `tasks`.
+// The shards that one --task makes: those whose number in their split is `task` modulo `tasks`.
 typedef struct {
     int64_t task, tasks;
 } TaskShare;
@@ -19,7 +19,7 @@ typedef struct {
     int64_t cursor;                    // where the search for the next shard begins
     int64_t samples;                   // in the share
     int64_t shards_left, samples_left; // in the share, and neither made nor taken by this run
-    int64_t others_left;               // shards outside the share
+    int64_t others_left;               // the shards still to be made outside the share
     int64_t temporaries;               // shards' files in the making, or left by dead runs
     int64_t collisions;                // tries for a shard that another run had, since the latest refresh
     double refreshed, refresh_seconds, idle_since;
@@ -38,15 +38,15 @@ bool backlog_refresh(Backlog *backlog, Error *error);
 // reads only those of the share's made shards, and of the damaged shards outside the share.
 bool backlog_audit(Backlog *backlog, Seal *seals, Error *error);
 
-// Claims a shard whose name is free. If there is none its count is 0, and *pause is set if the run should ask
-// again after so many seconds, because what is left is in the hands of others.
+// Claims a shard that is still to be made. If there is none, its count is 0; and if other runs hold all that
+// is left, *pause is set to the seconds to wait before asking again.
 bool backlog_next(Backlog *backlog, Shard *shard, double *pause, Error *error);
 // Safe from any thread.
 void backlog_release(const Backlog *backlog, Shard shard);
 
 // ---- The disk's space (space.c)
 
-// The estimated bytes of so many shards with so many samples in all, before any compression.
+// The estimated bytes of `shards` shards that hold `samples` samples in all, before any compression.
 double space_needed(const Dataset *dataset, int64_t shards, int64_t samples);
 // Fails unless the disk has room for the rest of the share, once `freed` more bytes are free. If it might fit
 // once compressed, this only warns.

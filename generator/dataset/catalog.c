@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-// Reads the name and the counts from a manifest or a config. Unless they are sound, there are no shards.
+// Reads the name and the counts of samples from a manifest or a config. If they are invalid, it sets no
+// shards.
 static bool read_counts(Catalog *catalog, const cJSON *root, const cJSON *samples_per_shard) {
     Dataset dataset = {
         .directory = catalog->dataset.directory, catalog->made.name, catalog->made.fingerprint};
@@ -17,7 +18,7 @@ static bool read_counts(Catalog *catalog, const cJSON *root, const cJSON *sample
     return catalog->dataset.shard_count > 0;
 }
 
-// A shard that cannot be read is passed over; whoever needs that one will say so.
+// Learns the outputs from the first whole shard. Damaged ones are skipped, and reported when they are read.
 static bool describe(Catalog *catalog, Error *error) {
     if (catalog->dataset.output_count) return true;
     FOR_SHARDS (shard, &catalog->dataset)
@@ -42,8 +43,8 @@ static bool ask_shards(Catalog *catalog, Error *error) {
     return true;
 }
 
-// A run writes plan.json before any other file. So by reading that last, a folder that another run is just
-// entering is never taken for one from before plan.json.
+// A run writes plan.json before any other file, and this reads it last. So a folder that another run has just
+// begun is never mistaken for one of version 1, which had no plan.json.
 bool catalog_scan(Catalog *catalog, const char *directory, Error *error) {
     catalog->dataset.directory = directory;
     catalog->config =

@@ -55,8 +55,9 @@ bool catalog_describe_by(Catalog *catalog, Shard shard, Error *error);
 
 // Loads config.json, with its input files left closed and no plan. Only for a folder of this revision.
 bool catalog_load_config(Catalog *catalog, Error *error);
-// Gives the dataset that ensemble and its plan, if this gen could make these very samples from them, and
-// returns NULL. Otherwise it returns the name of the file that is wrong, and `fault` says how.
+// Gives the dataset the ensemble of config.json and the plan of plan.json, if this gen can make the same
+// samples from them, and returns NULL. Otherwise it returns the name of the file that is wrong, and `fault`
+// says how.
 const char *catalog_adopt_config(Catalog *catalog, Error *fault);
 
 // Whether another revision of the numerics made the dataset.

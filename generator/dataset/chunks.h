@@ -12,8 +12,8 @@ enum { DEFLATE_LEVEL = 1 };
 typedef struct {
     int output;
     hsize_t corner[MAX_ARRAY_RANK]; // within the shard's array
-    size_t offset, bytes;           // of its values within the sample's
-    size_t room, value_bytes; // all an output's chunks have this room, so a frame's last is padded with zeros
+    size_t offset, bytes;           // of its values, within those of the sample's output
+    size_t room, value_bytes; // the full size of a chunk, to which a frame's last one is padded with zeros
 } Chunk;
 
 size_t chunk_rows(const Output *output);

@@ -23,7 +23,7 @@ typedef struct {
 
 struct Claims {
     Path folder;
-    OpenFolder dataset; // as it was on joining, wherever it is moved
+    OpenFolder dataset; // the folder that the run joined, even if it is moved later
     Owner self;
     double timeout;
     Peer *peers; // sorted by name
@@ -31,7 +31,7 @@ struct Claims {
 
     Ticker *heartbeat;
     _Atomic uint64_t beat;
-    atomic_int stale_tries; // in a row
+    atomic_int stale_tries; // consecutive tries for a claim that failed with ESTALE
 };
 
 static Path claim_path(const Claims *claims, const char *name) {
@@ -116,7 +116,7 @@ bool claims_try(Claims *claims, const char *name, bool *taken, Error *error) {
     return false;
 }
 
-// NFS calls a file stale if it was there a moment ago. Another may have its name now.
+// NFS reports ESTALE for a file that was just removed. Another file may have taken its name since.
 typedef enum { FILE_ABSENT, FILE_STALE, FILE_PRESENT } Presence;
 
 // Bytes that cannot be read keep their old values.
@@ -136,7 +136,7 @@ bool claims_is_own(const Claims *claims, const char *name) {
 }
 
 void claims_release(Claims *claims, const char *name) {
-    // Should this fail, the claim lapses when the run ends.
+    // If unlinking fails, other runs free the claim once this run has ended.
     if (claims_is_own(claims, name)) (void)unlink(claim_path(claims, name).text);
 }
 

@@ -35,7 +35,7 @@ typedef struct Claims Claims;
 // `timeout` seconds.
 Claims *claims_open(const char *directory, const Owner *self, double timeout, Error *error);
 void claims_close(Claims *claims); // accepts NULL
-// For a run that has to leave with its threads still at work: frees all its claims for the others.
+// Frees all the run's claims by removing its heartbeat. It is for a process that exits with threads at work.
 void claims_abandon(const char *directory, const Owner *self);
 
 // Several threads may call the next four functions at once.

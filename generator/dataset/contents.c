@@ -66,7 +66,7 @@ static bool refuse_to_lose(const Dataset *dataset, const char *name, Error *erro
                      dataset->directory, name);
 }
 
-// Whether the folder's config.json has this hash.
+// Whether the folder's config.json has this config hash.
 static bool records(const Contents *found, const char *config_hash) {
     return found->catalog.ensemble && strcmp(found->catalog.ensemble->config_hash, config_hash) == 0;
 }
@@ -76,7 +76,7 @@ static void name_difference(Contents *found) {
     if (!found->conflict.length) text_add(&found->conflict, "the fingerprints differ");
 }
 
-// A plan.json with no other file is that of a run which has got no further, and counts for nothing.
+// A plan.json with no other file is from a run that wrote nothing else, so it causes no conflict.
 static void examine_by_plan(Contents *found) {
     if (plan_file_serves(&found->catalog.plan, found->dataset->ensemble)) return;
     if (records(found, found->catalog.plan.config_hash))

@@ -15,8 +15,8 @@ Dataset dataset_of(const Ensemble *ensemble) {
     return dataset;
 }
 
-// The first output lies on the grid, and those off it come last. Format 2 added traces. Format 3 added
-// spectra, and traces and main fields that are vectors.
+// Relies on the order of the outputs: the first lies on the grid, and those off it come last. Format 2 added
+// traces. Format 3 added spectra, and traces and main fields that are vectors.
 void dataset_derive(Dataset *dataset) {
     const Output *outputs = dataset->outputs;
     int64_t size = dataset->samples_per_shard;

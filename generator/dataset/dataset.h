@@ -32,7 +32,7 @@ typedef struct {
     // The input's channels, of which the target's are the first; then one for each output off the grid.
     Channel channels[MAX_CHANNELS];
     int channel_count, input_count, target_count;
-    int checked_frames; // over two frames each get a checksum, so that a reader need not read all; else 0
+    int checked_frames; // frames with their own checksum, for reading in part; 0 with two frames or fewer
     int format_version; // the earliest that has all the outputs
     double sample_bytes;
 } Dataset;

@@ -39,7 +39,7 @@ static Names read_names(Hdf5Scope *file, const char *object, const char *name, i
     return (Names){names, (int)count};
 }
 
-// The shard's version and revision count only in a folder whose own files do not tell them.
+// The shard's version and revision are used only if the folder's own files did not give them.
 static void read_attributes(Hdf5Scope *file, Catalog *catalog) {
     Names *names = catalog->names;
     Provenance *made = &catalog->made;
@@ -93,8 +93,8 @@ static Output read_axes(Hdf5Scope *file, const Catalog *catalog, hid_t array, Ou
     return output;
 }
 
-// An output on the grid is a state if it has frames. Checksums take the main field first, which is the first
-// state, though a vector's group is read after that of the materials.
+// An output on the grid is a state if it has frames. The main field is the first state, and is moved to the
+// front, where the checksum takes it: a vector field is read from the file after the materials.
 static void add_output(Hdf5Scope *file, Catalog *catalog, hid_t array, const char *name, Role role) {
     Dataset *dataset = &catalog->dataset;
     Output *outputs = dataset->outputs,

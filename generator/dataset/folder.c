@@ -10,7 +10,7 @@ static bool compare(const Dataset *dataset, const PlanFile *plan, const Text *co
     int64_t samples[SPLIT_COUNT];
     if (config->failed) return error_no_memory(error);
     bool holds_ours = plan->state == PLAN_SOUND && strcmp(plan->made.fingerprint, dataset->fingerprint) == 0;
-    const char *ours = dataset->ensemble->config_json; // in the file, a mark comes before its last newline
+    const char *ours = dataset->ensemble->config_json; // the file has gen's mark before its last newline
     if (holds_ours && strncmp(text_get(config), ours, strlen(ours) - 1) == 0) return true;
     SCOPED(json_release)
     cJSON *root = source_parse(&(ConfigSource){CONFIG_FILE, text_get(config), config->length}, error);

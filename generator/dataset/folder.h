@@ -1,4 +1,4 @@
-// A run's hold on a dataset's folder, and the only ways in which it changes the files there.
+// A run's access to a dataset's folder, and the only ways in which it changes the files there.
 //
 // While a run is paused, someone may move the folder, remove it, or put another dataset in its place. So each
 // change first checks config.json and plan.json. A file is added by writing it under a temporary name,
@@ -31,14 +31,14 @@ typedef enum {
 bool folder_check(const Folder *folder, Sameness sameness, Error *error);
 
 // Removes the manifest, since the dataset is then incomplete, and the file `name` unless that is NULL. If
-// `kept` is not NULL the file is only renamed, to that.
+// `kept` is not NULL the file is renamed instead, and `kept` gets its new path.
 bool folder_remove(const Folder *folder, const char *name, Path *kept, Error *error);
 // Call it before replacing or removing config.json, plan.json or the manifest. It renames an edited one.
 bool folder_keep_edits(const Folder *folder, OpenFolder root, const char *name, Error *error);
 
-// Runs change the top of the folder one at a time, holding its claim. This waits for the claim, and calls
-// `change` while holding it; again if that failed because the claim was lost. Before each try it calls
-// `change` without the claim, which may set *is_done if there is no more need.
+// Only one run at a time may change the folder's top-level files, and it holds FOLDER_CLAIM. This waits for
+// that claim and calls `change`, and does so again if the claim was lost meanwhile. Before each try it also
+// calls `change` without the claim, which may set *is_done if nothing is left to do.
 typedef bool FolderChange(void *context, bool has_claim, bool *is_done, Error *error);
 bool folder_change(const Folder *folder, FolderChange *change, void *context, Error *error);
 // Fails if other runs have taken this one for dead, and freed that claim.

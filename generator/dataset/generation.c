@@ -70,7 +70,7 @@ static bool examine_folder(Generation *run, Error *error) {
     }
     run->distrusts_manifest = run->found == FOLDER_SAME && !manifest_fault(dataset, NULL);
     if (run->distrusts_manifest) return audit_dataset(run, false, error);
-    // Whoever finishes reads every seal, so runs that join others need not.
+    // The run that finishes the dataset reads every seal, so one that joins other runs need not.
     return (run->share.tasks == 1 && others_have_joined(run)) || backlog_audit(&run->backlog, NULL, error);
 }
 
@@ -140,7 +140,8 @@ static bool make_shards(Generation *run, Error *error) {
     run->work_seconds += clock_now() - began;
     if (!ok || run->share.tasks == 1) return ok;
     // With --task, check this share's seals, then list the folder to see whether it was the last share. A
-    // wrong manifest is removed before the listing, since later it might be another task's right one.
+    // distrusted manifest is removed before the listing, since after it another task may have written a good
+    // one.
     return (!run->distrusts_manifest || folder_remove(&run->folder, NULL, NULL, error)) &&
            backlog_audit(backlog, NULL, error) && backlog_refresh(backlog, error);
 }

@@ -29,12 +29,12 @@ typedef struct {
     TaskShare share;
     bool overwrite, is_verbose;
     double claim_timeout;
-    int64_t expected_runs; // the size of a Slurm array, to share few shards before all have started; or 0
+    int64_t expected_runs; // the size of a Slurm array, or 0; shards are left for runs that have not started
     double began;          // by clock_now
     Folder folder;         // only its listener, stage and stop
 
     Dataset dataset;
-    FolderState found; // at the latest look
+    FolderState found; // the folder's state when it was last examined
     Backlog backlog;
     atomic_bool has_joined;  // it may have claims and temporary files in the folder
     bool distrusts_manifest; // there was one at the start, and it has to be checked against the shards
@@ -61,14 +61,14 @@ bool planning_make(Ensemble *ensemble, const HardwareOptions *options, const int
 // Only reads. Refuses (ERROR_USAGE) if going on would lose anything. The ensemble need not have its plan yet,
 // but shards that have lost their plan.json are judged only once it has.
 bool contents_examine(const Dataset *dataset, bool overwrite, FolderState *state, Error *error);
-// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A plan that
-// is there for this config stays. The run's `found` gets the state before.
+// Brings the folder to FOLDER_SAME: clears it if need be, and writes plan.json and config.json. A recorded
+// plan for this config is kept. The run's `found` is set to the folder's earlier state.
 bool contents_take_over(Generation *run, Error *error);
 // The bytes that clearing the folder would free.
 double contents_bytes(const Dataset *dataset);
 
-// What gen wrote may be a config's input. Refuses (ERROR_USAGE) if that is the file or folder `output`, or a
-// file of this kind within it, which writing there would replace. The kind of shards is 0.
+// A config may read files that gen wrote earlier. This refuses (ERROR_USAGE) if writing to `output` would
+// replace such an input: `output` itself, or one of gen's files of this kind within it. Kind 0 means shards.
 bool require_inputs_elsewhere(const Ensemble *ensemble, const char *output, OwnedKind kind, Error *error);
 
 // ---- Making shards (pipeline.c)

@@ -24,7 +24,7 @@ typedef struct {
     hid_t text_type; // made on first use
 } Hdf5Scope;
 
-// Whether the condition holds and nothing has failed before. Otherwise the scope has failed.
+// Marks the scope as failed unless the condition holds. Returns whether nothing has failed so far.
 static inline bool hdf5_require(Hdf5Scope *scope, bool condition) {
     if (!condition) scope->failed = true;
     return !scope->failed;
@@ -48,7 +48,8 @@ hid_t hdf5_text_type(Hdf5Scope *scope); // of any length
 
 // Creation properties of this class, which keep time stamps out of the file.
 hid_t hdf5_properties(Hdf5Scope *scope, hid_t kind);
-// If `properties` is 0 the array is contiguous, and one of numbers gets its place in the file at once.
+// With `properties` 0 the array is contiguous, and unless it holds text, its space in the file is allocated
+// at once.
 hid_t hdf5_array(Hdf5Scope *scope, const char *path, hid_t type, Hdf5Extent extent, hid_t properties);
 hid_t hdf5_open_array(Hdf5Scope *scope, const char *path);
 int64_t hdf5_offset(Hdf5Scope *scope, hid_t array);

@@ -13,8 +13,8 @@
 
 enum { SAMPLES_NAMED = 5, PAIRS_COUNTED = 1000, PATIENCE_SECONDS = 20 };
 
-// A value is not finite if its exponent is all ones, so that adding 1 to it carries into the sign. This tries
-// all the values in 64 bits at once.
+// A value is not finite if its exponent is all ones, so that adding 1 to the exponent carries into the sign
+// bit. This tests all the values in a 64-bit word at once.
 static bool are_finite(NumberType dtype, const char *values, size_t bytes) {
     static const uint64_t masks[] = {
         [FLOAT16] = 0x7c007c007c007c00, [FLOAT32] = 0x7f8000007f800000, [FLOAT64] = 0x7ff0000000000000};
@@ -60,7 +60,7 @@ static bool inspect_shard(void *context, Worker *worker, int64_t position, int c
     ShardStatus status;
     finding->stamp = disk_stamp(shard_path(dataset, shard).text);
     if (!shard_inspect(dataset, shard, READ_EVERY_BYTE, &status, error)) {
-        status.state = SHARD_EDITED; // so that --repair leaves it
+        status.state = SHARD_EDITED; // a state that --repair leaves alone
         text_printf(&finding->trouble, "unreadable: %s", error->message);
     } else if (status.state != SHARD_WHOLE) {
         text_add(&finding->trouble, status.trouble);

@@ -127,8 +127,8 @@ bool provenance_read_name(const cJSON *root, Provenance *made) {
            node_phrase(lookup(root, "name"), made->name, sizeof made->name);
 }
 
-// Versions 1.0 and 1.1 name no revision. The first has no largest label error, and its mean could be far too
-// low; the second may have only a lower bound.
+// Versions 1.0 and 1.1 name no revision. Version 1.0 has no largest label error, and its mean could be far
+// too low. Version 1.1 may have only a lower bound.
 static bool provenance_read(const cJSON *root, Provenance *made) {
     const cJSON *revision = lookup(root, "revision");
     double least = lookup_number(root, "label_error_at_least");

@@ -14,7 +14,7 @@ typedef struct {
     LabelError label_error;
 } Provenance;
 
-// Reads the `name` of either file or of a config, unless it could not be a file's.
+// Reads the `name` of either file or of a config. False if it could not be part of a file's name.
 bool provenance_read_name(const cJSON *root, Provenance *made);
 
 typedef enum { PLAN_ABSENT, PLAN_DAMAGED, PLAN_OF_OTHER_REVISION, PLAN_SOUND } PlanState;
@@ -40,7 +40,7 @@ void manifest_render(const Dataset *dataset, const Seal *seals, bool has_preview
 // The members that describe the grid, the times and the survey. A stream's info has them too.
 void manifest_write_problem(JsonWriter *json, const Ensemble *ensemble, NumberType dtype);
 
-// `manifest` is the parsed file, or NULL. This is false, with nothing changed, unless gen wrote it.
+// `manifest` is the parsed file, or NULL. Returns false and leaves `made` alone unless gen wrote it.
 bool manifest_read(const cJSON *manifest, Provenance *made);
 // Sizes and checksums are compared only where `seals` is given and the shard's is not zeroed.
 bool manifest_lists_shards(const cJSON *manifest, const Dataset *dataset, const Seal *seals);

@@ -20,7 +20,7 @@ void markdown_add_plain(Text *text, const char *string) {
     }
 }
 
-// Indented, since no line can end such a block.
+// The block is indented, not fenced, since a line of the string could close a fence.
 void markdown_add_block(Text *text, const char *string) {
     text_add(text, "    ");
     for (const char *at = string; *at; at++) {

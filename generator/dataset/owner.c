@@ -25,7 +25,7 @@ static OwnerNumbers numbers_of(const Owner *owner) {
     return numbers;
 }
 
-// When the process started, which tells it from a later one with its number; 0 if that is unknown.
+// The process's start time, which tells it from a later process with the same pid; 0 if that is unknown.
 static uint64_t process_start(long pid, bool *has_ended) {
     enum { FIELDS_TO_START = 20 };
     char line[1024] = {0};

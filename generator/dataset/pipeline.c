@@ -139,8 +139,8 @@ static int open_limit(const Hardware *hardware) {
     return (int)fmax(limit, 2);
 }
 
-// While there are shards enough for all runs, this one keeps a batch ready for every worker. Near the end it
-// takes a shard only for a worker that is idle, and leaves the rest to the others.
+// While there are enough shards for all runs, this run keeps a batch ready for every worker. Near the end it
+// takes a shard only for an idle worker, and leaves the rest to the other runs.
 static bool wants_shard(const Pipeline *pipeline, int limit) {
     const Backlog *backlog = &pipeline->run->backlog;
     const Hardware *hardware = pipeline->hardware;

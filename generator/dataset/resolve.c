@@ -132,8 +132,8 @@ static ErrorNorms measure(const SampleCheck *check, const Channel *channel, cons
     return (ErrorNorms){(double)sqrtl(squares), (double)sqrtl(differences)};
 }
 
-// The relative distance that needs no further look. A rounded coefficient shifts the phase a little more with
-// every step. A sample's stored input determines its label only to ten times the tolerance.
+// The relative distance within which a channel passes at once. Rounded coefficients shift the phase a little
+// more with every step. A stored start determines its label only to ten times the tolerance.
 static double usual_rounding(const Resolver *resolver) {
     const Problem *problem = &resolver->ensemble->problem;
     bool is_float64 = problem->precision == FLOAT64 || problem->plan.precision == FLOAT64;

@@ -14,7 +14,7 @@ typedef struct {
     char split[8];
     int64_t first, count, bytes, moments_at;
     uint32_t head_crc, tail_crc, moments_crc;
-    uint32_t file_crc; // not stored: what the whole file's should be
+    uint32_t file_crc; // not stored: the CRC that the whole file should have
 } Seal;
 
 Path seal_format(const Seal *seal); // SEAL_BYTES of text

@@ -65,7 +65,8 @@ void shard_writer_close(ShardWriter *writer) {
         (void)hdf5_close_and_leave(&writer->file);
     }
     disk_close(writer->descriptor);
-    if (writer->temporary.text[0]) (void)unlink(writer->temporary.text); // or else the next run does
+    // If this fails, the next run removes it.
+    if (writer->temporary.text[0]) (void)unlink(writer->temporary.text);
     for (int64_t row = 0; writer->records && row < writer->shard.count; row++)
         free(writer->records[row].parameters);
     free(writer->records);

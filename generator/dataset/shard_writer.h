@@ -1,5 +1,5 @@
-// One shard on its way to disk, under a temporary name. Only one thread at a time may call HDF5, so that only
-// lays out the file. Each worker then writes its own samples straight to their offsets.
+// One shard on its way to disk, under a temporary name. HDF5 allows one thread at a time, so it is used only
+// to lay out the file. Each worker then writes its own samples straight to their offsets.
 #ifndef WAVEGEN_SHARD_WRITER_H
 #define WAVEGEN_SHARD_WRITER_H
 
@@ -31,7 +31,7 @@ typedef struct {
     uint32_t *frame_crcs; // [sample][frame]
     Moments *moments;     // [sample][channel], to be summed in an order that no thread affects
     Monitor turn;
-    int64_t next_row; // whose chunks go in next
+    int64_t next_row; // the row of the sample whose compressed chunks must be written next
 } ShardWriter;
 
 // End with shard_writer_close even if it fails. That removes the temporary file.

@@ -21,7 +21,7 @@ typedef struct {
     Hdf5Scope *file;
     const Dataset *dataset;
     const Problem *problem;
-    ArrayAxes samples;                 // that axis alone
+    ArrayAxes samples;                 // the axes of an array with one value for each sample
     hid_t flag_type, scales[ALL_AXES]; // each scale is made on first use
     Text numbers;                      // the doubles that the next small array is to hold
 } Skeleton;
@@ -165,7 +165,7 @@ static hid_t add_pushed(Skeleton *s, const char *path, hid_t type, ArrayAxes axe
     return attach_scales(s, write_pushed(s, path, type, axes), axes);
 }
 
-// If the end is drawn, the frames have in common only their shares of it.
+// The coordinate of index n on an axis. If each sample draws its own end, a frame's time is a share of that.
 static double coordinate(const Skeleton *s, int axis, int64_t n) {
     const Problem *problem = s->problem;
     if (axis == AXIS_TIME)

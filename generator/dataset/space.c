@@ -27,7 +27,8 @@ static double free_bytes(const char *directory) {
     return system.f_blocks ? (double)system.f_bavail * (double)system.f_frsize : -1;
 }
 
-// A temporary file has its room already; it becomes a shard, or is removed first.
+// Shards that have a temporary file are not counted: its space is already taken, or is freed when it is
+// removed.
 bool space_require(const Backlog *backlog, double freed, Error *error) {
     const double best_packing = 1032; // deflate's limit
     const Dataset *dataset = backlog->folder->dataset;

@@ -35,7 +35,7 @@ static bool add_shard(const Dataset *dataset, Shard shard, const Seal *seal, Mom
 
 typedef enum { MEAN, STD, RMS } Statistic;
 
-// People divide by spreads, so a zero is written as 1. Below the threshold a variance is only rounding.
+// Users divide by std and rms, so a zero is written as 1. A variance below the threshold is only rounding.
 static double statistic_of(Statistic statistic, Sums sums) {
     double mean = sums.sum / sums.count, square = sums.squares / sums.count, variance = square - mean * mean;
     if (statistic == MEAN) return mean;
@@ -106,8 +106,7 @@ bool card_is_outdated(const Dataset *dataset) {
     return matching_length(dataset, CARD_FILE, &wanted) < 0;
 }
 
-// Users may have changed the file, and then the new one goes beside it. But a copy that was only cut short
-// holds nothing of theirs.
+// If a user has changed the file, the new one goes beside it. One that was only cut short is replaced.
 static bool save_summary(const Folder *folder, const char *name, OwnedKind kind, Text *text, Error *error) {
     Path place = path_printf("%s", name);
     owned_mark(name, kind, text);

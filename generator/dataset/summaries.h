@@ -5,7 +5,7 @@
 #include "generator/dataset/folder.h"
 #include "generator/run/digest.h"
 
-// Adds those of each channel of the dataset, as in a shard's /moments.
+// Adds the moments in `more` to those in `total`. Both have one for each channel, as a shard's /moments does.
 void moments_add(const Dataset *dataset, Moments *total, const Moments *more);
 // Whether stats.yaml is what these shards call for.
 bool stats_are_current(const Dataset *dataset, const Seal *seals);

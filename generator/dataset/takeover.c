@@ -76,7 +76,7 @@ static bool save_record(const Folder *folder, OpenFolder root, const char *name,
            folder_save(folder, name, content, precedence, error);
 }
 
-// The plan comes first: a config.json without one is from before there were plans.
+// plan.json is written first, since a config.json without one would be taken for that of version 1.
 static bool save_plan_and_config(const Folder *folder, OpenFolder root, Precedence precedence, Error *error) {
     const Ensemble *ensemble = folder->dataset->ensemble;
     SCOPED(text_free) Text plan = {0}, config = {0};
@@ -92,7 +92,7 @@ static bool save_plan_and_config(const Folder *folder, OpenFolder root, Preceden
 // Call it with the folder's claim held, and `root` opened before the folder was examined.
 static bool take_over(const Folder *folder, OpenFolder root, FolderState state, Error *error) {
     if (state == FOLDER_SAME) return true;
-    // Even if two runs came to hold the claim, only one config gets in.
+    // KEEP_FIRST lets only one config in, even if two runs both believe that they hold the claim.
     if (state == FOLDER_NEW)
         return save_plan_and_config(folder, root, KEEP_FIRST, error) &&
                contents_examine(folder->dataset, false, &state, error) &&

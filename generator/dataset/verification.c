@@ -29,7 +29,7 @@ static bool open_inputs(Verification *check, Error *error) {
            ensemble_adopt_plan(check->with_inputs, &ensemble->problem.plan, &ensemble->label_error, error);
 }
 
-// A shard that was made again since it was read must stay.
+// Removes or renames a file, unless it has changed since it was read: another run may have made it again.
 static bool take_away(Verification *check, const char *name, uint64_t stamp, bool renames, Error *error) {
     Path path = dataset_file(check->folder.dataset, name), kept;
     if (disk_stamp(path.text) != stamp)

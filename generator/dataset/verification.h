@@ -41,8 +41,8 @@ typedef struct {
     // In a folder of this revision: the one of config.json and plan.json that is wrong, if any, and how.
     const char *wrong_file;
     Error wrong;
-    Ensemble *with_inputs; // that ensemble again, if it has input files and they are needed, with those open
-    Error inputs;          // unless its kind is ERROR_NONE, how they are gone or changed
+    Ensemble *with_inputs; // the ensemble again with its input files open, if they are needed
+    Error inputs;          // why the input files cannot be used; ERROR_NONE if they can
 
     Finding *findings; // for each shard
     Seal *seals;       // zeroed for a shard that is not sound

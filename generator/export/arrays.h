@@ -15,7 +15,7 @@ typedef struct {
     const char *group; // for one of a shard's small arrays, its HDF5 group
     int output;        // otherwise its number among the dataset's
     NumberType dtype;
-    bool is_family; // its numbers are integers of that size
+    bool is_family; // its values are int32, which has the size of `dtype`
     int rank;
     const char *axes[AXIS_COUNT];
     int shape[AXIS_COUNT];
@@ -32,7 +32,7 @@ typedef struct {
 // Also leaves the row's parameters in the export's reader.
 bool table_read(Table *table, Split split, int64_t index, Error *error);
 
-// The samples that go into the files of one number are a `portion`, which is counted as a shard is.
+// A `portion` is the range of samples in the files that share a number, such as part-00003.h5.
 typedef struct {
     const char *name;
     double file_bytes; // by default, no file holds more unless one sample does

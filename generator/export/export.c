@@ -94,7 +94,7 @@ bool export_read_folder(Export *export, OwnedKind kind, bool has_card, Error *er
     return true;
 }
 
-// The record ends in the counts of the splits that are whole.
+// Saves export.json or scale.json: the settings, and then the counts of samples in the finished splits.
 static bool save_record(const Export *export, const int64_t samples[SPLIT_COUNT], Error *error) {
     SCOPED(text_free) Text record = {.failed = export->settings_text.failed};
     text_add(&record, text_get(&export->settings_text));
@@ -145,7 +145,7 @@ bool export_begin(const Export *export, Error *error) {
     bool keeps_a_split = samples_total(export->kept) > 0;
     if (keeps_a_split && !has_earlier_settings(export))
         return refuse_to_mix(export, first_split(export->kept), error);
-    // The record goes first, so that it never describes other files.
+    // The old record is removed or cut down first, so that it never describes other files.
     if (keeps_a_split ? !save_record(export, export->kept, error)
                       : !disk_remove(record_path(export).text, error) ||
                             !owned_clear(export->folder, export->kind, error))

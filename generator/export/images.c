@@ -26,7 +26,7 @@ static Path image_path(const ImageExport *images, Split split, int64_t index, in
     return export_split_path(images->export, split, image_name(images, index, side).text);
 }
 
-// The samples are counted through all the splits.
+// `index` counts on through all the splits.
 static bool give_sample(ImageSeries *series, int thread, int64_t index, Error *error) {
     const ImageExport *images = series->context;
     DatasetReader *reader = &images->readers[thread];
@@ -46,8 +46,8 @@ static bool give_sample(ImageSeries *series, int thread, int64_t index, Error *e
     return true;
 }
 
-// Only the train split sets a scale, or else what a model learns from would depend on its test. If that split
-// has been exported already, its scales stay.
+// Only the train split sets a scale, or the training images would depend on the test data. If that split has
+// been exported already, its scales are kept.
 static bool find_scales(ImageExport *images, ImageSeries *series, Error *error) {
     const Export *export = images->export;
     const int64_t *all = export->catalog.dataset.samples;

@@ -67,5 +67,5 @@ static void add_loading(const Export *export, const char *array, Text *text) {
         export_hub_split(export), array, array);
 }
 
-// The library reads a whole file at once.
+// Files are kept small, since the datasets library reads a whole file at once.
 const ArrayFormat hdf5_format = {"hdf5", 256e6, path_of, write_portion, add_loading};
