@@ -78,7 +78,7 @@ void adjoint_pull_reading(Adjoint *adjoint, View values) {
 }
 
 void adjoint_pull_near(Adjoint *adjoint, int kind, int frame, View cotangent) {
-    NearValues near = survey_near_values(surveyor_of(adjoint->steps), kind, frame, cotangent);
+    NearValues near = survey_near_values(host_survey(adjoint->steps), kind, frame, cotangent);
     memcpy(near.sums, adjoint->sums, sizeof near.sums);
     if (near.count && adjoint->summed) adjoint->steps->rules->points->add_near(adjoint->steps, &near);
 }

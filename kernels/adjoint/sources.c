@@ -18,9 +18,9 @@ int64_t sources_last_step(const Adjoint *adjoint, int direction) {
     if (steps->problem->frequency_count)
         return 2 * steps->problem->frequency_count - 1; // the parts stand for steps
     if (direction < 0) return timing->backward;
-    double end = surveyor_of(steps)->end / timing->dt;
+    double end = host_survey(steps)->end / timing->dt;
     return timing_step(timing, timing_window(timing, end, end).last) +
-           (surveyor_of(steps)->record_rows && steps->timing.stride > 1 ? timing->reach / 2 : 0);
+           (host_survey(steps)->record_rows && steps->timing.stride > 1 ? timing->reach / 2 : 0);
 }
 
 static int64_t number_of(const Adjoint *adjoint, int64_t n) {
@@ -36,11 +36,11 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
     sources->timing.stride = 1;
     frames_lay_out(&sources->frames, problem, &sources->timing, &steps->wave.mesh, true, arena);
     if (problem_has_later_frames(problem)) sources->work = mesh_array(&steps->wave.mesh, arena, -1);
-    if (!surveyor_of(steps)->record_rows) return;
+    if (!host_survey(steps)->record_rows) return;
     // A short run needs fewer. The products that make them take whole blocks of rows.
     double most = (double)(sources->timing.backward + sources_last_step(adjoint, 1));
     int count = (int)fmin(SIGNAL_STEPS, most + PRODUCT_ROWS) + PRODUCT_ROWS;
-    int each = problem->receivers * surveyor_of(steps)->points_a_receiver;
+    int each = problem->receivers * host_survey(steps)->points_a_receiver;
     size_t runs = (size_t)arena->samples, points = runs * (size_t)each;
     sources->receivers.traces = arena_view(arena, 2, (const int[MAX_DIMS - 1]){count}, row_pitch(each));
     sources->receivers.points = arena_take(arena, points * point_bytes(problem->plan.precision));
@@ -53,7 +53,7 @@ void sources_lay_out(Adjoint *adjoint, Arena *arena) {
 static int spreading_nodes(const void *context, int number, Node *nodes) {
     const Adjoint *adjoint = context;
     const Timing *timing = &adjoint->steps->timing;
-    int backward = adjoint->sources.timing.backward, every = (int)surveyor_of(adjoint->steps)->every,
+    int backward = adjoint->sources.timing.backward, every = (int)host_survey(adjoint->steps)->every,
         count = 0;
     if (timing->stride == 1 || adjoint->steps->problem->frequency_count)
         return nodes[0] = (Node){number / every, 1}, number % every == 0;
@@ -70,8 +70,8 @@ void sources_open(Adjoint *adjoint) {
     Sources *sources = &adjoint->sources;
     const Steps *steps = adjoint->steps;
     frames_open(&sources->frames, &adjoint->pullback->tables);
-    if (!surveyor_of(steps)->record_rows) return;
-    MatrixRule rule = {lattice_of_list((int)surveyor_of(steps)->record_rows),
+    if (!host_survey(steps)->record_rows) return;
+    MatrixRule rule = {lattice_of_list((int)host_survey(steps)->record_rows),
                        (int)(sources->timing.backward + sources_last_step(adjoint, 1) + 1),
                        4 * steps->timing.reach + 1, spreading_nodes, adjoint};
     sources->onto_steps = matrix_make(&adjoint->pullback->tables, false, &rule);
@@ -85,34 +85,34 @@ static void pull_stage(Adjoint *adjoint, Matrix rows, Matrix columns, View sourc
                            NULL, source, target);
 }
 
-// The stages of probes/traces.c in reverse, through the surveyor's own arrays.
+// The stages of probes/traces.c in reverse, through the survey's own arrays.
 void sources_load(Adjoint *adjoint, Pass pass) {
     Sources *sources = &adjoint->sources;
     Steps *steps = adjoint->steps;
-    const Surveyor *surveyor = surveyor_of(steps);
+    const HostSurvey *host = host_survey(steps);
     Matrix receivers = matrix_identity(steps->problem->receivers);
     frames_load(&sources->frames, adjoint->queue, steps->workspace->book);
     sources->chunk = (sources->spread = sources->frames.chunk_count) - 1;
     sources->entered = steps->problem->frames;
     sources->receivers.forward = steps->survey;
     if (!adjoint->pullback->has_traces) return;
-    arrays_clear(steps->simulation, surveyor->traces, steps->wave.runs);
+    arrays_clear(steps->simulation, host->traces, steps->wave.runs);
     // A spectrum's parts take turns in the rows, and a vector's components in the runs. A pressure is their
     // sum.
     int parts = steps->problem->frequency_count ? 2 : 1, components = steps->wave.mesh.components;
     for (int n = 0; n < parts * components; n++) {
-        View rows = survey_traces(surveyor, n / parts);
+        View rows = survey_traces(host, n / parts);
         View target = {view_shifted(rows, n % parts * rows.stride[0], steps->problem->plan.precision).first,
                        rows.sample_stride * pass.shots * components,
                        {rows.sample_stride, parts * rows.stride[0]}};
         bool is_sum = components > 1 && steps->problem->record == RECORD_PRESSURE;
         pullback_add_traces(adjoint->pullback, pass, is_sum ? 0 : n, target);
     }
-    pull_stage(adjoint, surveyor->filter, receivers, surveyor->traces, surveyor->heard);
-    adjoint_pull_near(adjoint, NEAR_TRACES, 0, surveyor->heard);
-    pull_stage(adjoint, surveyor->in_time, receivers, surveyor->heard, surveyor->means);
-    pull_stage(adjoint, matrix_identity((int)surveyor->record_rows), surveyor->over_points, surveyor->means,
-               surveyor->records);
+    pull_stage(adjoint, host->filter, receivers, host->traces, host->heard);
+    adjoint_pull_near(adjoint, NEAR_TRACES, 0, host->heard);
+    pull_stage(adjoint, host->in_time, receivers, host->heard, host->means);
+    pull_stage(adjoint, matrix_identity((int)host->record_rows), host->over_points, host->means,
+               host->records);
 }
 
 // Step 0 belongs to the steps forward in time. A solid's stresses take their signals a step ahead.

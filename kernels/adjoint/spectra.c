@@ -149,10 +149,10 @@ static void correlate(Adjoint *adjoint, Stack fields, int frequency) {
     Oscillation p = {stack_array(fields, part), stack_array(fields, part + 1), turns};
     Oscillation q = {spectra_sum(steps, part), spectra_sum(steps, part + 1), turns};
     Survey emitters = steps->survey;
-    emitters.signal_length = 2 * (int64_t)survey_wavelet_rows(surveyor_of(steps));
+    emitters.signal_length = 2 * (int64_t)survey_wavelet_rows(host_survey(steps));
     for (int quarter = 0; quarter < 2; quarter++) { // the phases are those of the step before `now`
         emitters.signals =
-            (const double *)surveyor_of(steps)->wavelet_rows.memory + 2 * (int64_t)(part + quarter);
+            (const double *)host_survey(steps)->wavelet_rows.memory + 2 * (int64_t)(part + quarter);
         oscillate(adjoint, p, -quarter / 4.0 - turns);
         adjoint->rules->keep(adjoint, adjoint->snapshot);
         oscillate(adjoint, q, quarter / 4.0);

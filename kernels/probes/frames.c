@@ -204,9 +204,9 @@ static View read_field(Steps *steps, const Output *output, int frame, int compon
     const Frames *frames = frames_of(steps);
     View values = jumps_for_reading(steps, frames->kinds ? frames_sum(frames, frame, 0) : steps->wave.now);
     View work = steps->workspace->work;
-    if (!survey_sounds_in(surveyor_of(steps), frame))
+    if (!survey_sounds_in(host_survey(steps), frame))
         return transform_view(steps->simulation, &steps->from_mesh, &steps->scratch, values, work);
-    survey_add_near(surveyor_of(steps), NEAR_FRAME, frame,
+    survey_add_near(host_survey(steps), NEAR_FRAME, frame,
                     steps_transform(steps, steps->from_mesh, values, work));
     return work;
 }

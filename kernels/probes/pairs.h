@@ -20,7 +20,7 @@ typedef struct {
     int kind;        // such as NEAR_TRACES
     int count, rows; // the target has `count` times, and each wavelet has so many rows
     const NearPair *pairs;
-    const double *wavelets; // from the target's first time on: see Surveyor.wavelet_rows
+    const double *wavelets; // from the target's first time on: see HostSurvey.wavelet_rows
     View sums[2]; // for the transpose, whose target is a cotangent: an adjoint's first two, which it adds to
 } NearValues;
 

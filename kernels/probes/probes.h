@@ -26,14 +26,14 @@ typedef struct {
 // The propagator's state. It is all zero for a probe that the problem has no use for.
 typedef struct {
     Steps steps;
-    Surveyor surveyor;
+    HostSurvey survey;
     Frames frames;
     Growth growth;
     Spectra spectra;
 } Probes;
 
-static inline Surveyor *surveyor_of(const Steps *steps) {
-    return &((Probes *)steps)->surveyor;
+static inline HostSurvey *host_survey(const Steps *steps) {
+    return &((Probes *)steps)->survey;
 }
 
 static inline Frames *frames_of(const Steps *steps) {

@@ -16,8 +16,8 @@ bool wavelet_sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet) {
     return false;
 }
 
-int survey_wavelet_rows(const Surveyor *surveyor) {
-    return surveyor->sounding_rows + 2 * surveyor->problem->frames;
+int survey_wavelet_rows(const HostSurvey *host) {
+    return host->sounding_rows + 2 * host->problem->frames;
 }
 
 // By the midpoint rule, with several points a step.
@@ -29,15 +29,15 @@ static double wavelet_integral(const Wavelet *wavelet, double from, double to, d
     return sum;
 }
 
-// Fills one wavelet's part of Surveyor.wavelet_rows. For a solid's velocity, its rate stands in place of its
-// value.
-static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, double (*rows)[2]) {
-    const Problem *problem = surveyor->problem;
-    int traced = surveyor->sounding_rows;
-    double dt = surveyor->timing->dt, unit = surveyor->mesh->unit;
+// Fills one wavelet's part of HostSurvey.wavelet_rows. For a solid's velocity, its rate stands in place of
+// its value.
+static void tabulate_wavelet(const HostSurvey *host, const Wavelet *wavelet, double (*rows)[2]) {
+    const Problem *problem = host->problem;
+    int traced = host->sounding_rows;
+    double dt = host->timing->dt, unit = host->mesh->unit;
     for (int row = 0; row < traced + problem->frames; row++) {
-        double time = row < traced ? traces_heard_time(surveyor, row)
-                                   : frame_time(problem, wavelet->run_end, row - traced);
+        double time =
+            row < traced ? traces_heard_time(host, row) : frame_time(problem, wavelet->run_end, row - traced);
         double before = wavelet_at(wavelet, time - dt), after = wavelet_at(wavelet, time + dt);
         rows[row][0] = wavelet_at(wavelet, time);
         rows[row][1] = after - 2 * rows[row][0] + before;
@@ -52,61 +52,60 @@ static void tabulate_wavelet(const Surveyor *surveyor, const Wavelet *wavelet, d
     }
 }
 
-static void upload_wavelet_rows(Surveyor *surveyor, Queue *queue, const Signal *signals, int signal_count) {
-    const Problem *problem = surveyor->problem;
-    double quiet = (double)(surveyor->signal_length + 1) * surveyor->timing->dt;
-    surveyor->sounding_rows =
-        problem->frequency_count ? 2 * problem->frequency_count
-        : problem->receivers     ? (int)fmin(quiet / traces_heard_time(surveyor, 1) + 1, surveyor->heard_rows)
-                                 : 0;
-    int64_t rows = survey_wavelet_rows(surveyor), count = signal_count * rows;
+static void upload_wavelet_rows(HostSurvey *host, Queue *queue, const Signal *signals, int signal_count) {
+    const Problem *problem = host->problem;
+    double quiet = (double)(host->signal_length + 1) * host->timing->dt;
+    host->sounding_rows = problem->frequency_count ? 2 * problem->frequency_count
+                          : problem->receivers
+                              ? (int)fmin(quiet / traces_heard_time(host, 1) + 1, host->heard_rows)
+                              : 0;
+    int64_t rows = survey_wavelet_rows(host), count = signal_count * rows;
     SCOPED(memory_free) double(*values)[2] = queue_calloc(queue, count, sizeof *values);
     for (int w = 0; values && w < signal_count; w++)
         if (problem->frequency_count)
             spectra_tabulate(problem, signals[w].wavelet, values + w * rows);
         else
-            tabulate_wavelet(surveyor, signals[w].wavelet, values + w * rows);
-    buffer_upload(&surveyor->wavelet_rows, queue, values, sizeof *values * (size_t)count);
+            tabulate_wavelet(host, signals[w].wavelet, values + w * rows);
+    buffer_upload(&host->wavelet_rows, queue, values, sizeof *values * (size_t)count);
 }
 
-void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps) {
-    Queue *queue = surveyor->steps->simulation->queue;
+void signals_load(HostSurvey *host, const Signal *signals, int count, int64_t steps) {
+    Queue *queue = host->steps->simulation->queue;
     uint64_t hash = 1;
     for (int n = 0; n < count; n++) hash = hash_join(hash, signals[n].hash);
-    if (hash == surveyor->wavelets_hash) return;
+    if (hash == host->wavelets_hash) return;
     int64_t length = 0;
     for (int n = 0; n < count; n++) length = signals[n].length > length ? signals[n].length : length;
-    surveyor->wavelets_hash = hash;
-    surveyor->signal_length = length;
+    host->wavelets_hash = hash;
+    host->signal_length = length;
     SCOPED(memory_free) double *values = queue_calloc(queue, count * length, sizeof *values);
     for (int n = 0; values && n < count && !queue_halted(queue); n++)
-        timing_signal(surveyor->timing, queue, signals[n].wavelet, steps, values + n * length);
-    buffer_upload(&surveyor->signals, queue, values, sizeof *values * (size_t)(count * length));
-    if (surveyor->near.problem) upload_wavelet_rows(surveyor, queue, signals, count);
+        timing_signal(host->timing, queue, signals[n].wavelet, steps, values + n * length);
+    buffer_upload(&host->signals, queue, values, sizeof *values * (size_t)(count * length));
+    if (host->near.problem) upload_wavelet_rows(host, queue, signals, count);
 }
 
-bool survey_sounds_in(const Surveyor *surveyor, int frame) {
-    return surveyor->has_pairs[NEAR_FRAME] &&
-           frame_time(surveyor->problem, 0, frame) / surveyor->timing->dt <=
-               (double)surveyor->signal_length + 1;
+bool survey_sounds_in(const HostSurvey *host, int frame) {
+    return host->has_pairs[NEAR_FRAME] &&
+           frame_time(host->problem, 0, frame) / host->timing->dt <= (double)host->signal_length + 1;
 }
 
-NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target) {
-    const Problem *problem = surveyor->problem;
-    if (!surveyor->has_pairs[kind]) return (NearValues){0};
-    int64_t first = frame + (kind == NEAR_TRACES || problem->frequency_count ? 0 : surveyor->sounding_rows);
-    NearValues values = {surveyor->steps->wave,
+NearValues survey_near_values(const HostSurvey *host, int kind, int frame, View target) {
+    const Problem *problem = host->problem;
+    if (!host->has_pairs[kind]) return (NearValues){0};
+    int64_t first = frame + (kind == NEAR_TRACES || problem->frequency_count ? 0 : host->sounding_rows);
+    NearValues values = {host->steps->wave,
                          target,
                          kind,
-                         kind == NEAR_TRACES ? surveyor->sounding_rows : 1,
-                         survey_wavelet_rows(surveyor),
-                         surveyor->pairs.memory,
-                         (const double *)surveyor->wavelet_rows.memory + 2 * first};
-    values.wave.survey = surveyor->steps->survey;
+                         kind == NEAR_TRACES ? host->sounding_rows : 1,
+                         survey_wavelet_rows(host),
+                         host->pairs.memory,
+                         (const double *)host->wavelet_rows.memory + 2 * first};
+    values.wave.survey = host->steps->survey;
     return values;
 }
 
-void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target) {
-    NearValues values = survey_near_values(surveyor, kind, frame, target);
-    if (values.count) surveyor->steps->rules->points->add_near(surveyor->steps, &values);
+void survey_add_near(const HostSurvey *host, int kind, int frame, View target) {
+    NearValues values = survey_near_values(host, kind, frame, target);
+    if (values.count) host->steps->rules->points->add_near(host->steps, &values);
 }

@@ -73,7 +73,7 @@ static bool lay_out(Steps *steps, Arena *arena) {
     spectra->sums = mesh_arrays(mesh, arena, SUM_KINDS * spectra->parts, &spectra->gap);
     if (problem->receivers)
         spectra->records_before = arena_view(arena, 2, (const int[MAX_DIMS - 1]){spectra->parts},
-                                             (int)surveyor_of(steps)->records.stride[0]);
+                                             (int)host_survey(steps)->records.stride[0]);
     if (!problem->is_spectrum_at_receivers) {
         int sizes[MAX_DIMS] = {0};
         for (int a = 0; a < mesh->dims; a++)
@@ -285,12 +285,12 @@ static void advance(Steps *steps) {
         end_stage(steps);
         if (n && (!measure_changes(steps) || settle(steps, stage))) break;
     }
-    if (problem->receivers) survey_make_traces(surveyor_of(steps));
+    if (problem->receivers) survey_make_traces(host_survey(steps));
 }
 
 static View read_receivers(Steps *steps, const Output *output, int row, int part) {
     (void)output, (void)row;
-    View heard = surveyor_of(steps)->traces,
+    View heard = host_survey(steps)->traces,
          values = view_shifted(heard, part * heard.stride[0], steps->problem->plan.precision);
     values.stride[0] *= 2;
     return values;
@@ -304,7 +304,7 @@ static View read_spectrum(Steps *steps, const Output *output, int frequency, int
     part += 2 * frequency;
     transform_into(&runs, &steps->from_mesh, &spectra->scratch,
                    jumps_for_reading(steps, sum_of(steps, TAPERED, part)), spectra->on_grid);
-    survey_add_near(surveyor_of(steps), NEAR_FRAME, part, spectra->on_grid);
+    survey_add_near(host_survey(steps), NEAR_FRAME, part, spectra->on_grid);
     return spectra->on_grid;
 }
 

@@ -41,7 +41,7 @@ typedef struct {
     int most_runs;
     View history, sums;
     int64_t gap;         // values between their arrays
-    View records_before; // of the stage before, as the surveyor has those of the latest
+    View records_before; // of the stage before, as the survey has those of the latest
     View on_grid;        // for each run
     Scratch scratch;
     double *by_plane, *totals; // of Norms

@@ -19,7 +19,7 @@ typedef struct {
 
 // A book's survey, while the host lists it. The points go to the device some at a time.
 typedef struct {
-    Surveyor *surveyor;
+    HostSurvey *host;
     const Problem *problem;
     Queue *queue;
     int shots; // runs a sample
@@ -71,7 +71,7 @@ static uint64_t describe_runs(Listing *listing, const RecipeBook *book) {
         *run = (RunSurvey){
             hearers_of(listing, book, n),
             count ? book->emitters + recipe->first_emitter + n % listing->shots * count : NULL, count,
-            rules->strength ? rules->strength(listing->problem, listing->surveyor->mesh, recipe) : 1};
+            rules->strength ? rules->strength(listing->problem, listing->host->mesh, recipe) : 1};
         run->hash = run->hearers.hash;
         for (int64_t e = 0; e < count; e++) {
             const Emitter *emitter = &run->emitters[e];
@@ -87,7 +87,7 @@ static uint64_t describe_runs(Listing *listing, const RecipeBook *book) {
 
 static void send_points(Listing *listing) {
     size_t size = point_bytes(listing->problem->plan.precision);
-    queue_upload(listing->queue, (char *)listing->surveyor->points.memory + size * (size_t)listing->sent,
+    queue_upload(listing->queue, (char *)listing->host->points.memory + size * (size_t)listing->sent,
                  listing->points, size * (size_t)(listing->point_count - listing->sent));
     listing->sent = listing->point_count;
 }
@@ -109,8 +109,8 @@ static void list_points(Listing *listing, const Element *element, Position centr
             if (!problem_is_periodic(problem, a)) place[a] = fmin(fmax(place[a], 0), problem->shape[a]);
         }
         Located located = {like};
-        problem->equation->stepping->points->locate(problem, listing->surveyor->mesh, place, emitter,
-                                                    component, &located);
+        problem->equation->stepping->points->locate(problem, listing->host->mesh, place, emitter, component,
+                                                    &located);
         located.point.strength *= own.weight;
         for (int node = 0; node < POINT_NODES; node++) located.weights[0][node] *= located.point.strength;
         char *target = listing->points + size * (size_t)(listing->point_count++ - listing->sent);
@@ -135,11 +135,10 @@ static bool has_new_emitters(const Listing *listing, int64_t n) {
 
 // Makes room for all the points. The receivers' come first, and are kept if the device has the same.
 static void reserve_points(Listing *listing) {
-    Surveyor *surveyor = listing->surveyor;
+    HostSurvey *host = listing->host;
     const Problem *problem = listing->problem;
-    int components = surveyor->mesh->components;
-    int64_t a_run = (int64_t)components * problem->receivers * surveyor->points_a_receiver, heard = 0,
-            sent = 0;
+    int components = host->mesh->components;
+    int64_t a_run = (int64_t)components * problem->receivers * host->points_a_receiver, heard = 0, sent = 0;
     uint64_t hash = 0;
     for (int64_t n = 0; n < listing->run_count; n++) {
         RunSurvey *run = &listing->runs[n];
@@ -149,18 +148,17 @@ static void reserve_points(Listing *listing) {
             sent += (int64_t)components * count_points(listing, &run->emitters[e].element);
     }
     size_t size = point_bytes(problem->plan.precision), bytes = size * (size_t)(heard + sent);
-    if (hash == surveyor->receivers_hash && !mesh_follows_jumps(problem) &&
-        bytes <= surveyor->points.capacity)
+    if (hash == host->receivers_hash && !mesh_follows_jumps(problem) && bytes <= host->points.capacity)
         listing->sent = listing->point_count = heard;
-    surveyor->receivers_hash = hash;
-    buffer_reserve(&surveyor->points, listing->queue, bytes);
+    host->receivers_hash = hash;
+    buffer_reserve(&host->points, listing->queue, bytes);
     listing->points = queue_calloc(
         listing->queue, (int64_t)fmin((double)(heard + sent - listing->sent), POINTS_AT_ONCE), size);
 }
 
 static void list_receivers(Listing *listing, int64_t n) {
     const Hearers *hearers = &listing->runs[n].hearers;
-    for (int c = 0; c < listing->surveyor->mesh->components; c++)
+    for (int c = 0; c < listing->host->mesh->components; c++)
         for (int r = 0; r < listing->problem->receivers && !queue_halted(listing->queue); r++) {
             Element element = receiver_element(listing->problem, hearers->recipe, r);
             list_points(listing, &element, hearers->receivers[r], NULL, c,
@@ -174,7 +172,7 @@ static int list_wavelet(Listing *listing, const Wavelet *wavelet, int64_t emitte
     for (int back = 1; back <= listing->signal_count && back <= MOST_COMPARED + emitters_a_sample; back++)
         if (listing->signals[listing->signal_count - back].hash == hash) return listing->signal_count - back;
     listing->signals[listing->signal_count] =
-        (Signal){wavelet, hash, timing_signal_length(listing->surveyor->timing, wavelet, listing->steps)};
+        (Signal){wavelet, hash, timing_signal_length(listing->host->timing, wavelet, listing->steps)};
     return listing->signal_count++;
 }
 
@@ -198,18 +196,18 @@ static void list_pairs(Listing *listing, RunSurvey *run) {
             const Emitter *emitter = &run->emitters[e];
             int points = count_points(listing, &emitter->element);
             if (is_always || wavelet_sounds_in_a_frame(problem, &emitter->wavelet))
-                near_pairs_add(&listing->surveyor->near, &listing->pairs, &hearers, emitter,
-                               first + points / 2, emitter->amplitude * run->strength);
+                near_pairs_add(&listing->host->near, &listing->pairs, &hearers, emitter, first + points / 2,
+                               emitter->amplitude * run->strength);
             first += points;
         }
         run->points.pairs[kind] = listing->pairs.count - run->points.first_pair[kind];
-        listing->surveyor->has_pairs[kind] |= run->points.pairs[kind] > 0;
+        listing->host->has_pairs[kind] |= run->points.pairs[kind] > 0;
     }
 }
 
 static void list_emitters(Listing *listing, int64_t n) {
     RunSurvey *run = &listing->runs[n];
-    int components = listing->surveyor->mesh->components;
+    int components = listing->host->mesh->components;
     run->points.first_emitter = listing->point_count;
     for (int c = 0; c < components; c++)
         for (int64_t e = 0; e < run->count; e++) {
@@ -222,14 +220,14 @@ static void list_emitters(Listing *listing, int64_t n) {
                 run->quiet_step = listing->signals[like.signal].length;
         }
     run->points.emitters = (listing->point_count - run->points.first_emitter) / components;
-    if (run->count && listing->surveyor->near.problem) list_pairs(listing, run);
+    if (run->count && listing->host->near.problem) list_pairs(listing, run);
 }
 
 // The device's runs count through [pass][sample][component][shot of the pass].
 static void upload_runs(const Listing *listing) {
-    Surveyor *surveyor = listing->surveyor;
-    int components = surveyor->mesh->components, most = surveyor->steps->workspace->shots;
-    int64_t count = 0, receivers = (int64_t)listing->problem->receivers * surveyor->points_a_receiver;
+    HostSurvey *host = listing->host;
+    int components = host->mesh->components, most = host->steps->workspace->shots;
+    int64_t count = 0, receivers = (int64_t)listing->problem->receivers * host->points_a_receiver;
     SCOPED(memory_free)
     RunPoints *runs = queue_calloc(listing->queue, listing->run_count * components, sizeof *runs);
     for (int first = 0; runs && first < listing->shots; first += most)
@@ -239,24 +237,24 @@ static void upload_runs(const Listing *listing) {
                 runs[count].first_emitter += n % components * runs[count].emitters;
                 runs[count].first_receiver += n % components * receivers;
             }
-    buffer_upload(&surveyor->runs, listing->queue, runs, sizeof *runs * (size_t)count);
+    buffer_upload(&host->runs, listing->queue, runs, sizeof *runs * (size_t)count);
 }
 
 // ---- The probe
 
 // Beside jumps, the points and the pairs get the weights of beside_jumps.h.
-static void reweigh(const Surveyor *surveyor, Operation operation, int64_t count) {
-    const Steps *steps = surveyor->steps;
-    Reweighing job = {steps->wave.mesh, steps->density, .points = surveyor->points.memory,
-                      surveyor->pairs.memory, count};
+static void reweigh(const HostSurvey *host, Operation operation, int64_t count) {
+    const Steps *steps = host->steps;
+    Reweighing job = {steps->wave.mesh, steps->density, .points = host->points.memory, host->pairs.memory,
+                      count};
     memcpy(job.buoyancy, steps->buoyancy, sizeof job.buoyancy);
     Rows rows = {1, {(int)((count + POINTS_A_ROW - 1) / POINTS_A_ROW), 1}};
     if (count && mesh_follows_jumps(steps->problem)) simulation_run(steps->simulation, operation, rows, &job);
 }
 
 static void list_runs(Listing *listing) {
-    Surveyor *surveyor = listing->surveyor;
-    memset(surveyor->has_pairs, 0, sizeof surveyor->has_pairs);
+    HostSurvey *host = listing->host;
+    memset(host->has_pairs, 0, sizeof host->has_pairs);
     for (int64_t n = 0, is_kept = listing->sent; !is_kept && n < listing->run_count; n++)
         if (has_new_receivers(listing, n)) list_receivers(listing, n);
     for (int64_t n = 0; n < listing->run_count && !queue_halted(listing->queue); n++) {
@@ -264,54 +262,54 @@ static void list_runs(Listing *listing) {
             list_emitters(listing, n);
         else
             listing->runs[n] = listing->runs[n - listing->shots];
-        int64_t *quiet = &surveyor->quiet_steps[n / listing->shots];
+        int64_t *quiet = &host->quiet_steps[n / listing->shots];
         if (n % listing->shots == 0 || listing->runs[n].quiet_step > *quiet)
             *quiet = listing->runs[n].quiet_step;
     }
-    signals_load(surveyor, listing->signals, listing->signal_count, listing->steps);
+    signals_load(host, listing->signals, listing->signal_count, listing->steps);
     send_points(listing);
     upload_runs(listing);
-    buffer_upload(&surveyor->pairs, listing->queue, listing->pairs.items,
+    buffer_upload(&host->pairs, listing->queue, listing->pairs.items,
                   sizeof(NearPair) * (size_t)listing->pairs.count);
-    reweigh(surveyor, reweigh_points_operation, listing->point_count);
-    reweigh(surveyor, screen_pairs_operation, listing->pairs.count);
+    reweigh(host, reweigh_points_operation, listing->point_count);
+    reweigh(host, screen_pairs_operation, listing->pairs.count);
 }
 
 int64_t survey_last_step(const Steps *steps) {
-    double end = surveyor_of(steps)->end / steps->timing.dt;
+    double end = host_survey(steps)->end / steps->timing.dt;
     return timing_step(&steps->timing, timing_window(&steps->timing, end, end).last);
 }
 
 int64_t survey_quiet_step(const Steps *steps, int run) {
-    const int64_t *quiet_steps = surveyor_of(steps)->quiet_steps;
+    const int64_t *quiet_steps = host_survey(steps)->quiet_steps;
     return quiet_steps ? quiet_steps[run / steps->wave.shots] : 0;
 }
 
 static bool lay_out(Steps *steps, Arena *arena) {
     (void)arena;
     const Problem *problem = steps->problem;
-    *surveyor_of(steps) =
-        (Surveyor){steps, problem, &steps->timing, &steps->wave.mesh, 1, .end = problem_end(problem)};
+    *host_survey(steps) =
+        (HostSurvey){steps, problem, &steps->timing, &steps->wave.mesh, 1, .end = problem_end(problem)};
     return problem->has_emitters || problem->receivers;
 }
 
 // A named scheme is left as it is, without a near field.
 static void open_survey(Steps *steps) {
-    Surveyor *surveyor = surveyor_of(steps);
+    HostSurvey *host = host_survey(steps);
     Queue *queue = steps->simulation->queue;
     if (steps->problem->scheme == SCHEME_AUTO && steps->problem->has_emitters)
-        near_field_open(&surveyor->near, steps->problem, surveyor->mesh, queue);
-    surveyor->quiet_steps =
+        near_field_open(&host->near, steps->problem, host->mesh, queue);
+    host->quiet_steps =
         queue_take(queue, NULL, HOST_MEMORY, sizeof(int64_t) * (size_t)steps->simulation->batch.samples);
 }
 
 // Puts the batch's emitters, receivers and wavelets on the device.
 static void load(Steps *steps) {
-    Surveyor *surveyor = surveyor_of(steps);
+    HostSurvey *host = host_survey(steps);
     const Problem *problem = steps->problem;
     const RecipeBook *book = steps->workspace->book;
     Queue *queue = steps->simulation->queue;
-    Listing listing = {surveyor,
+    Listing listing = {host,
                        problem,
                        queue,
                        problem_runs(problem),
@@ -319,14 +317,14 @@ static void load(Steps *steps) {
                        survey_last_step(steps)};
     listing.runs = queue_calloc(queue, listing.run_count, sizeof *listing.runs);
     uint64_t hash = listing.runs ? describe_runs(&listing, book) : 0;
-    if (listing.runs && (hash != surveyor->survey_hash || mesh_follows_jumps(problem))) {
-        surveyor->survey_hash = hash;
+    if (listing.runs && (hash != host->survey_hash || mesh_follows_jumps(problem))) {
+        host->survey_hash = hash;
         reserve_points(&listing);
         listing.signals = queue_calloc(queue, book->emitter_count, sizeof *listing.signals);
         if (listing.points && listing.signals) list_runs(&listing);
     }
     // After a failure, nothing on the device can be kept.
-    if (queue_halted(queue)) surveyor->survey_hash = surveyor->receivers_hash = surveyor->wavelets_hash = 0;
+    if (queue_halted(queue)) host->survey_hash = host->receivers_hash = host->wavelets_hash = 0;
     free(listing.runs);
     free(listing.points);
     free(listing.signals);
@@ -334,16 +332,13 @@ static void load(Steps *steps) {
 }
 
 static void start(Steps *steps) {
-    const Surveyor *surveyor = surveyor_of(steps);
+    const HostSurvey *host = host_survey(steps);
     int64_t skipped =
-        (int64_t)steps->pass.first_shot * steps->simulation->batch.samples * surveyor->mesh->components;
-    steps->survey = (Survey){surveyor->points.memory,
-                             (const RunPoints *)surveyor->runs.memory + skipped,
-                             surveyor->signals.memory,
-                             surveyor->signal_length,
-                             surveyor->problem->receivers * surveyor->points_a_receiver,
-                             surveyor->every,
-                             surveyor->records};
+        (int64_t)steps->pass.first_shot * steps->simulation->batch.samples * host->mesh->components;
+    steps->survey = (Survey){
+        host->points.memory, (const RunPoints *)host->runs.memory + skipped,     host->signals.memory,
+        host->signal_length, host->problem->receivers * host->points_a_receiver, host->every,
+        host->records};
 }
 
 // The rows of the records are numbered as the kept steps are.

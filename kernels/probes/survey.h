@@ -52,26 +52,26 @@ typedef struct {
     // integral over time, and a solid the rate.
     Buffer wavelet_rows;
     int sounding_rows;
-} Surveyor;
+} HostSurvey;
 
 // The last step that the outputs need.
 int64_t survey_last_step(const Steps *steps);
 // The first step in which none of the emitters of a run's sample sounds.
 int64_t survey_quiet_step(const Steps *steps, int run);
 // Turns the receivers' records into traces at the stored times. Call it after the last step.
-void survey_make_traces(const Surveyor *surveyor);
+void survey_make_traces(const HostSurvey *host);
 // One component of those traces.
-View survey_traces(const Surveyor *surveyor, int component);
+View survey_traces(const HostSurvey *host, int component);
 
 // Whether a frame lacks the field close to an emitter.
-bool survey_sounds_in(const Surveyor *surveyor, int frame);
+bool survey_sounds_in(const HostSurvey *host, int frame);
 // The near field of one kind, with a count of 0 if there is none. `frame` counts on through the frames of the
 // velocity; or with frequencies, through their parts.
-NearValues survey_near_values(const Surveyor *surveyor, int kind, int frame, View target);
-void survey_add_near(const Surveyor *surveyor, int kind, int frame, View target);
+NearValues survey_near_values(const HostSurvey *host, int kind, int frame, View target);
+void survey_add_near(const HostSurvey *host, int kind, int frame, View target);
 
-// How many of Surveyor.wavelet_rows each wavelet has.
-int survey_wavelet_rows(const Surveyor *surveyor);
+// How many of HostSurvey.wavelet_rows each wavelet has.
+int survey_wavelet_rows(const HostSurvey *host);
 
 // ---- Between survey.c, signals.c and traces.c
 
@@ -82,8 +82,8 @@ typedef struct {
     int64_t length; // see timing_signal_length
 } Signal;
 
-void signals_load(Surveyor *surveyor, const Signal *signals, int count, int64_t steps);
+void signals_load(HostSurvey *host, const Signal *signals, int count, int64_t steps);
 bool wavelet_sounds_in_a_frame(const Problem *problem, const Wavelet *wavelet);
-double traces_heard_time(const Surveyor *surveyor, int row);
+double traces_heard_time(const HostSurvey *host, int row);
 
 #endif

@@ -208,7 +208,7 @@ View velocity_read(Steps *steps, int field, int axis) {
     const Acoustics *own = acoustics_of(steps);
     View work = steps_transform(steps, own->onto_grid[axis], own->momentum[axis], steps->workspace->work);
     bool lacks_start = mesh_follows_jumps(steps->problem) && steps->problem->starts_moving;
-    survey_add_near(surveyor_of(steps), NEAR_VECTOR + axis, steps->problem->frames + steps->frame, work);
+    survey_add_near(host_survey(steps), NEAR_VECTOR + axis, steps->problem->frames + steps->frame, work);
     array_combine(on_grid(steps->simulation),
                   (Combination){work, .x = lacks_start ? steps->simulation->batch.motion[axis] : NO_VIEW,
                                 .x_weight = 1, .y = work, .y_weight = mesh_direction(&steps->wave.mesh, axis),

@@ -47,7 +47,7 @@ static View read_frame(Steps *steps, int field, int component) {
         steps_transform(steps, transform_for(steps, elasticity_of(steps)->frames, 1U << component),
                         component_of(steps, frames_sum(frames_of(steps), steps->frame, field), component, 1),
                         steps->workspace->work);
-    survey_add_near(surveyor_of(steps), NEAR_VECTOR + component,
+    survey_add_near(host_survey(steps), NEAR_VECTOR + component,
                     field * steps->problem->frames + steps->frame, frame);
     return frame;
 }
