@@ -14,7 +14,7 @@ extern "C" {
 
 typedef enum {
     WAVEGEN_OK = 0,
-    WAVEGEN_FAILED = 1,  // memory, a device or a sample fell short
+    WAVEGEN_FAILED = 1,  // memory ran out, a device failed, or a sample has a fault
     WAVEGEN_INVALID = 2, // bad options or config
     WAVEGEN_END = 3,     // the stream has no more batches
     WAVEGEN_TIMEOUT = 4, // the next batch is not ready yet
@@ -49,7 +49,8 @@ typedef struct {
     int64_t streams;             // CUDA streams for each GPU; by default 4
 
     // The most bytes to hold on each device, counting two batches in your hands. By default 1.2e9 on a GPU,
-    // or what the solver and three batches need. A solver's leaves out the batches, and is 4.8e8 there.
+    // or what the solver and three batches need. For a wavegen_solver it does not count batches, and the
+    // default on a GPU is 4.8e8.
     int64_t memory;
 
     // If not NULL, the JSON of the member "plan" in an earlier info, from any process. Its plan is taken if
@@ -81,7 +82,7 @@ typedef struct {
     // either or both of the others.
     const int64_t *frames; // two: x's and y's; -1 is the last
     int64_t stride;        // an item for every pair of frames this far apart, or a window's distance
-    int64_t window[2];     // an item for every run of so many frames of x and then of y
+    int64_t window[2];     // an item for every run of window[0] frames of x and then window[1] of y
 
     // Names of channels or fields, ending in NULL. x and y keep those that they have, in this order; one that
     // has none of them stays whole. Traces beside them are kept only if they are named.

@@ -13,7 +13,7 @@
 
 // The status that ends a call. Unless that succeeded, the error's message is kept for wavegen_error.
 wavegen_status api_status(bool succeeded, const Error *error);
-// The same for a wrong call.
+// Keeps the message for wavegen_error, and returns WAVEGEN_INVALID.
 wavegen_status api_misuse(const char *message);
 
 // The first member of a stream and of a solver.
@@ -22,7 +22,7 @@ typedef struct {
     Listener listener; // adds to the warnings
     Ensemble *ensemble;
     atomic_int *sharers; // the number of handles that use the ensemble
-    bool is_like;        // it was opened `like` another
+    bool is_like;        // it shares the ensemble of the stream in wavegen_options.like
     Text warnings;       // each ends in a NUL
     size_t warnings_taken;
     char *info;
@@ -50,7 +50,7 @@ bool handle_describe(Handle *handle, const StreamOrder *order, bool endless, con
 
 // Checks a caller's options, and fills in their defaults.
 bool options_read(const wavegen_options *given, wavegen_options *options, Error *error);
-// "cuda" and "auto" are narrowed to one device, whose name `devices` may then hold.
+// Narrows "cuda" and "auto" to one device. `wanted` may point into `devices` for that device's name.
 bool options_hardware(const wavegen_options *options, Listener listener, Device devices[MAX_DEVICES],
                       HardwareOptions *wanted, Error *error);
 // Gives the ensemble the options' plan if that was made for this config, or else a new one.
@@ -72,7 +72,7 @@ typedef struct {
 
     GivenArray arrays[MAX_GIVEN];
     unsigned passed;  // bit a for each array that the caller named; a vector has its first component's
-    unsigned uniform; // and for those of them that have no axes of the grid
+    unsigned uniform; // bit a for each of those that has no axes of the grid
     int count;        // the number of samples
 } Call;
 

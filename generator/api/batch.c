@@ -8,7 +8,7 @@
 #include <string.h>
 
 typedef struct {
-    wavegen_batch public; // first, so that its address is ours
+    wavegen_batch public; // first, so that a pointer to it is one to the LentBatch
     wavegen_array arrays[MAX_ITEM_ARRAYS];
     BatchBuffer *buffer;
 } LentBatch;
@@ -79,7 +79,7 @@ wavegen_status wavegen_batch_copy(const wavegen_batch *batch, const wavegen_arra
 enum { MOST_DIMS = 1 + MAX_ITEM_DIMS };
 
 typedef struct {
-    union { // first, so that its address is ours
+    union { // first, so that a pointer to either is one to the LentTensor
         DLManagedTensor legacy;
         DLManagedTensorVersioned versioned;
     };

@@ -16,7 +16,7 @@ typedef struct {
     int sample, channel, grid;
 } AxisNumbers;
 
-// As the caller names it. NULL if the config has no such array.
+// The name by which the caller passes an array, or NULL if the config has no such array.
 static const char *array_name(const Ensemble *ensemble, int array) {
     const Equation *equation = ensemble->problem.equation;
     // A start that is a vector takes the place of a velocity.
@@ -196,7 +196,7 @@ static bool check_family(const Call *call, int number, bool has_indices, Error *
     return true;
 }
 
-// A field or a medium that was only forgotten must not be drawn at random.
+// Refuses a call that leaves out a random field or medium without giving indices: it was probably forgotten.
 static bool check_complete(const Call *call, bool has_indices, Error *error) {
     const Ensemble *ensemble = call->ensemble;
     const Problem *problem = &ensemble->problem;

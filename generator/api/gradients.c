@@ -168,7 +168,7 @@ void tapes_close(Tapes *tapes) {
     *tapes = (Tapes){tapes->budget};
 }
 
-// A call like the one before uses the same memory again.
+// The tapes' memory is reused if this call has as many samples as the last.
 bool tapes_begin(Tapes *tapes, const Device *device, int samples, Error *error) {
     tapes->number = 0;
     if (tapes->items && tapes->count == samples) return true;

@@ -1,4 +1,5 @@
-// A solver's gradients: what a call asks for, its cotangents, and the tapes that forward calls leave.
+// A solver's gradients: what a call asks for, its cotangents, and the tapes that forward calls leave. A tape
+// holds the snapshots of a forward solve, so that the gradient need not solve it again.
 #ifndef WAVEGEN_API_GRADIENTS_H
 #define WAVEGEN_API_GRADIENTS_H
 
@@ -19,21 +20,21 @@ typedef struct {
     Items items;                               // of its result
 } Derivative;
 
-// Reads the names of the call's gradients, and refuses what has none.
+// Reads the names of the arrays whose gradients the call wants, and refuses those that have no gradient.
 bool derivative_read(Derivative *derivative, const Call *call, const wavegen_inputs *inputs, Error *error);
 // `items` are those of the forward call's result.
 bool derivative_read_cotangents(Derivative *derivative, const Call *call,
                                 const wavegen_cotangents *cotangents, const Items *items, Error *error);
 
 // Solves for the gradients of the worker's book, whose samples are the call's from `first` on, into the
-// results. The job has its tape and its budget.
+// results. The caller sets only the job's tape and budget.
 bool derivative_solve(const Derivative *derivative, const Items *items, Worker *worker, GradientJob job,
                       const Results *results, int first, Error *error);
 
 typedef struct {
     void *memory;
     size_t bytes;
-    int samples; // 0 unless it holds the latest call's
+    int samples; // how many samples it holds; 0 if it is unused
 } Tape;
 
 // The tapes of the latest forward call that had gradients, by the first sample of each. Set the budget, and
@@ -41,18 +42,18 @@ typedef struct {
 typedef struct {
     double budget;
     const Device *device;
-    int64_t number; // the caller's; 0 while they are not whole
+    int64_t number; // wavegen_inputs.tape of that call; 0 until it has succeeded
     unsigned wanted;
     Tape *items;
     int count;
     size_t bytes;
 } Tapes;
 
-// Forgets what they hold, and makes room for a call's.
+// Forgets the tapes' contents, and makes room for those of a call of `samples` samples.
 bool tapes_begin(Tapes *tapes, const Device *device, int samples, Error *error);
-// From any thread. The memory for a run of samples, or NULL if it does not fit.
+// The memory for the tape of `samples` samples from `first` on, or NULL if it does not fit. From any thread.
 void *tapes_take(Tapes *tapes, int first, int samples, size_t bytes);
-// NULL unless they hold that run of a call.
+// The tape that the derivative's forward call left for just these samples, or NULL.
 void *tapes_find(const Tapes *tapes, const Derivative *derivative, int call_samples, int first, int samples);
 void tapes_close(Tapes *tapes);
 

@@ -20,7 +20,7 @@ static const double *write_nested(JsonWriter *json, const Output *output, int ax
     return values;
 }
 
-// Those that all samples share. Drawn ones are in each sample's parameters.
+// Writes the positions that all samples share. Drawn ones are in each sample's parameters.
 static bool write_positions(JsonWriter *json, const Ensemble *ensemble, Error *error) {
     PositionArray arrays[MAX_POSITION_ARRAYS];
     for (int a = 0, count = survey_arrays(ensemble, arrays); a < count; a++) {

@@ -124,7 +124,7 @@ static void invert(Items *items) {
     arrays[ITEM_X] = arrays[arrays[ITEM_RECORD].channel_count ? ITEM_RECORD : ITEM_Y];
     arrays[ITEM_Y] = given;
     arrays[ITEM_RECORD].channel_count = 0;
-    // A drawn end, which is the last channel, says when the later frame was taken. So it is still given.
+    // A drawn end_time, which is the last channel, says when the later frame was taken. So it stays in x.
     ItemArray *x = &arrays[ITEM_X], *y = &arrays[ITEM_Y];
     if (is_named(items, &y->channels[y->channel_count - 1], "end_time"))
         x->channels[x->channel_count++] = y->channels[--y->channel_count];

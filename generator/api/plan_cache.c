@@ -14,7 +14,7 @@
 enum { LEAST_SHARED_CELLS = 1 << 15 };
 
 typedef struct {
-    Worker worker; // first, so that its address is ours
+    Worker worker; // first, so that a pointer to it is one to the CachedWorker
     bool is_borrowed;
 } CachedWorker;
 
@@ -23,7 +23,7 @@ typedef struct Entry {
     Ensemble ensemble; // a shallow copy, with the key's problem and plan
     Hardware hardware;
     CachedWorker *workers; // NULL if the class has no plan
-    Error refusal;         // why not; it is kept because finding it out takes long
+    Error refusal;         // why there is no plan; kept, since finding that out takes long
     struct Entry *next;
 } Entry;
 
@@ -145,7 +145,7 @@ static int64_t worker_bytes(const Hardware *hardware) {
     return (int64_t)(hardware->device_bytes / hardware->worker_count);
 }
 
-// Closes the idle workers that do not fit in so many bytes, sparing the entry's own.
+// Closes other entries' idle workers, until all idle workers fit in `bytes`.
 static void close_idle_workers(const PlanCache *cache, const Entry *spared, double bytes) {
     for (int w = 0; w < spared->hardware.worker_count; w++)
         if (!spared->workers[w].is_borrowed && spared->workers[w].worker.solver)

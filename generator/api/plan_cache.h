@@ -9,12 +9,12 @@
 typedef struct {
     ArrayClass arrays;
     bool moves;       // the call has a velocity
-    unsigned varying; // bit m for each uniform material m that is solved as any other, for its gradient
+    unsigned varying; // bit m for each uniform material m that is solved cell by cell, for its gradient
     int samples;      // of the call
     bool has_gradients;
 } PlanKey;
 
-// With gradients a worker takes up to so many times its own memory, besides its snapshots.
+// With gradients a worker takes up to this many times its usual memory, besides its snapshots.
 enum { GRADIENT_MEMORY = 4 };
 
 typedef struct PlanCache PlanCache;

@@ -18,12 +18,12 @@ typedef struct PyObject PyObject;
 WAVEGEN_API int wavegen_python_describe(PyObject *capsule, wavegen_input *input);
 // An unversioned capsule of one of the batch's arrays.
 WAVEGEN_API PyObject *wavegen_python_wrap(const wavegen_batch *batch, const wavegen_array *array);
-// Another capsule of the array in such a one.
+// Another capsule of the array in a capsule from wavegen_python_wrap.
 WAVEGEN_API PyObject *wavegen_python_share(PyObject *capsule, int versioned);
 
 // ---- Items
 
-// From each sample's JSON, fills float64 [sample][row][column] of sources, and so many values of receivers.
+// From each sample's JSON, fills float64 [sample][row][column] of sources, and [sample][value] of receivers.
 // `shared_shots` is the JSON of the shots' positions, if those are not drawn.
 WAVEGEN_API wavegen_status wavegen_python_drawn(const char *const *parameters, int64_t count,
                                                 const char *shared_shots, void *sources, int rows,

@@ -115,7 +115,7 @@ typedef struct {
 
 enum { MOST_TARGETS = ITEM_TRAJECTORY * MAX_CHANNELS };
 
-// So many successive frames of one of the sample's outputs.
+// Reads `count` successive frames of one of the sample's outputs.
 static int read_frames(const Reading *reading, int number, int first, int count, void *to) {
     const Output *output = &reading->items->outputs[number];
     int64_t each = (int64_t)block_bytes(output), before = reading->row * output->frames + first;

@@ -29,7 +29,7 @@ typedef struct {
 } Buffers;
 
 struct wavegen_solver {
-    Handle handle; // first, so that its address is ours
+    Handle handle; // first, so that a pointer to it is one to the solver
     Items items;
     Classifier classifier;
     Analyser **analysers; // one for each thread, made on first use
@@ -78,7 +78,8 @@ static bool take_samples(const wavegen_solver *solver, Worker *worker, int first
     return bad.recipe < 0 || call_report_bad_value(call, &bad, first + bad.recipe, error);
 }
 
-// Tapes may take half of the snapshots' memory. The samples without a tape that run at once share the rest.
+// tapes.budget is half of the snapshots' memory. The samples that run at once without a tape share the other
+// half.
 static bool find_gradients(const wavegen_solver *solver, Worker *worker, int first, int count, Error *error) {
     double at_once =
         fmin(worker->hardware->worker_count, ceil((double)solver->call.count / solver->job.piece_size));

@@ -4,7 +4,7 @@
 #include <string.h>
 
 struct wavegen_stream {
-    Handle handle; // first, so that its address is ours
+    Handle handle; // first, so that a pointer to it is one to the stream
     Items items;
     int64_t *indices; // our copy
     StreamOrder order;

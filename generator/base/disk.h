@@ -39,7 +39,7 @@ bool disk_make_folders(const char *path, Error *error); // parents too
 bool disk_sync_folder(const char *path, Error *error);
 bool disk_remove(const char *path, Error *error); // succeeds if it is gone already
 
-// Stays the same folder when another takes its path.
+// An open folder. It stays the same folder even if it is moved, or another takes its path.
 typedef struct {
     int descriptor;   // minus the errno if it could not be opened
     const char *path; // for messages

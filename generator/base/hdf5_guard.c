@@ -20,8 +20,8 @@ static void unlock(void) {
     pthread_mutex_unlock(&mutex);
 }
 
-// A fork waits for the lock, since its child would otherwise inherit a library in mid-call. Registering that
-// fails only if memory runs out while the program loads, when there is no one to tell.
+// A fork waits for the lock, or its child could inherit HDF5 in the middle of a call. Registering the
+// handlers fails only if memory runs out while the program loads, when no error can be reported.
 __attribute__((constructor)) static void guard_forks(void) {
     (void)pthread_atfork(lock, unlock, unlock);
 }

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     Text *text;
     int depth, indented; // the objects and lists that are open, and how many of the outer ones are indented
-    bool has_members;    // the innermost one does
+    bool has_members;    // whether the innermost open one has a member yet
     char closers[JSON_MAX_DEPTH];
 } JsonWriter;
 

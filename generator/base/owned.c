@@ -185,7 +185,8 @@ bool draft_publish(Draft *draft, Error *error) {
 
 void draft_close(Draft *draft) {
     disk_close(draft->descriptor);
-    if (draft->temporary.text[0]) (void)unlink(draft->temporary.text); // else owned_clear removes it
+    // If this fails, owned_clear removes it.
+    if (draft->temporary.text[0]) (void)unlink(draft->temporary.text);
 }
 
 bool owned_save(const char *path, OwnedKind kind, Text *content, Error *error) {

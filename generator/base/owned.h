@@ -1,8 +1,7 @@
 // gen replaces or removes only a file that it wrote and that nobody has changed.
 //
-// Each such file ends in a mark with a checksum of the rest, in a place that its readers pass over. The mark
-// gets its name together with the file and travels with it, so there is no list that a kill, a copy or a
-// second run could put out of step.
+// Each such file ends in a mark with a checksum of the rest, in a place that its readers skip. The mark is
+// part of the file, so there is no separate list that a kill, a copy or a second run could leave out of date.
 #ifndef WAVEGEN_OWNED_H
 #define WAVEGEN_OWNED_H
 
@@ -32,13 +31,13 @@ bool owned_save(const char *path, OwnedKind kind, Text *content, Error *error);
 // Adds the mark, for a caller that writes the file itself.
 void owned_mark(const char *path, OwnedKind kind, Text *content);
 
-// The name for a file that must not stop a run, such as a data card: `name`, or with a warning
-// NAME.generated.ENDING if the user has taken that. It removes such a spare that is no longer needed.
+// Chooses where to write a file that must not stop a run, such as a data card: `name`, or if the user has
+// changed that file, NAME.generated.ENDING with a warning. The latter is removed once it is not needed.
 bool owned_find_place(const char *folder, const char *name, OwnedKind kind, Listener listener, Path *place,
                       Error *error);
-// Renames a file that gen may not write to NAME.edited.ENDING, with a warning.
+// If the file is not gen's own and unchanged, renames it to NAME.edited.ENDING, with a warning.
 bool owned_keep_edits(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
-// Frees NAME and NAME.generated.ENDING: keeps edits in that way, and removes gen's own files.
+// Frees the names NAME and NAME.generated.ENDING: removes gen's own files, and renames edited ones.
 bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
 
 // Whether a folder holds an unchanged file of this kind.

@@ -6,7 +6,7 @@
 
 // Ignores letter case, in any locale.
 bool keyword_equal(const char *a, const char *b);
-// The one of these, ending in NULL, that `given` is probably a slip for; or NULL.
+// The word that `given` is probably a misspelling of, or NULL. The list ends in NULL.
 const char *word_nearest(const char *given, const char *const *words);
 
 #endif

@@ -37,8 +37,8 @@ typedef struct {
 
 typedef struct Command {
     const char *name; // "" for the default command, which generates
-    // What follows "gen NAME" in the help. It is also the rule: a first word that is no option is the
-    // operand, and whatever stands before the first bracket must be given.
+    // The text after "gen NAME" in the help, which the parser also follows: a first word that is not an
+    // option is the operand, and whatever stands before the first bracket is required.
     const char *usage;
     const char *summary; // one line
     // On false, main prints the error and exits with its kind.
@@ -69,7 +69,7 @@ const char *option_nth(const Invocation *call, const char *name, int n);
 // For options whose table gives their range.
 int64_t option_integer(const Invocation *call, const char *name, int64_t otherwise);
 double option_real(const Invocation *call, const char *name, double otherwise);
-// For one whose range depends on the data. Leaves *value alone when the option is absent.
+// For an option whose range depends on the data. Leaves *value alone when the option is absent.
 bool option_within(const Invocation *call, const char *name, int64_t min, int64_t max, int64_t *value,
                    Error *error);
 

@@ -33,7 +33,8 @@ static bool refuse_option(const Invocation *call, const char *name, const char *
     return !option_text(call, name) || error_set(error, ERROR_USAGE, "%s; leave out --%s", reason, name);
 }
 
-// The target is the output that the dataset has for one, or else the same channel if that has frames.
+// Chooses the input's channel. The target is the dataset's target output if it has one, and else the same
+// channel's later frame.
 static bool read_channel(const Invocation *call, const Dataset *dataset, ImageOptions *images, Error *error) {
     const char *name = option_text(call, "channel");
     Slice *input = &images->slices[0], *target = &images->slices[1];

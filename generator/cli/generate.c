@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// After a signal: how long the run gets to end by itself, and when the process leaves in any case.
+// The seconds after a signal that the run has to end by itself, and after which the process exits in any
+// case.
 enum { GRACE_SECONDS = 3, LAST_SECOND = 4 };
 
 #define TASK_ADVICE "give I/K with I from 0 to K - 1, such as 0/4"
@@ -68,8 +69,8 @@ static bool load_and_generate(void *context, Worker *worker, int64_t first, int 
     return request->run.ensemble && generation_run(&request->run, error);
 }
 
-// If the run outlasts its grace, some thread is stuck, perhaps in a driver or on a file server. Then nothing
-// may wait for it: not even exit().
+// If the run has not ended after GRACE_SECONDS, a thread is stuck, perhaps in a driver or on a file server.
+// The process then leaves by _exit(), since even exit() might wait for that thread.
 static bool supervise(Request *request, Error *error) {
     Executor *executor = executor_create(NULL, 1, NULL, error);
     if (!executor) return false;

@@ -1,5 +1,5 @@
-// Not getopt_long, which takes any prefix for an option (--over would overwrite a dataset), takes the next
-// option for a missing value, and does not read -config as --config.
+// The command line's parser. getopt_long would not do: it accepts any prefix of an option (--over would
+// overwrite a dataset), takes the next option for a missing value, and does not read -config as --config.
 #include "generator/base/words.h"
 #include "generator/cli/command.h"
 
@@ -93,7 +93,7 @@ int64_t option_integer(const Invocation *call, const char *name, int64_t otherwi
     return text ? strtoll(text, NULL, 10) : otherwise;
 }
 
-// It may be a percentage.
+// The value may be a percentage.
 double option_real(const Invocation *call, const char *name, double otherwise) {
     const char *text = option_text(call, name);
     if (!text) return otherwise;

@@ -9,8 +9,7 @@
 #include <math.h>
 
 #define TIMED_SECONDS 0.1
-// In the units of cost_work. Of a sample that takes more, or of such a batch on a CPU, only the first steps
-// are timed.
+// The most work to time, in the units of cost_work. A longer sample, or batch on a CPU, is cut short.
 #define TIMED_WORK 1e9
 #define FEWEST_TIMED_STEPS 24
 #define MOST_TIMED_STEPS 5e4

@@ -45,7 +45,7 @@ typedef struct {
 
 // ---- Checking the options
 
-// The nth that --sbatch gives, without its dashes; or NULL.
+// The nth option that --sbatch passes on, without its dashes; or NULL.
 static const char *further_option(const Script *script, int n) {
     const char *option = option_nth(script->call, "sbatch", n);
     return option ? option + strspn(option, "-") : NULL;

@@ -59,7 +59,8 @@ void array_free(FileArray *array);
 bool array_read(const FileArray *array, const Slab *slab, double *values, Error *error);
 
 Path array_name(const FileArray *array);
-// Both are false. The first writes the array's name and then the words, and the second gives errno's cause.
+// Both evaluate to false. array_refuse writes the array's name and then the words, and array_unreadable gives
+// errno's cause.
 #define array_refuse(array, error, words, ...)                                                               \
     error_set(error, ERROR_USAGE, "%s " words, array_name(array).text, ##__VA_ARGS__)
 #define array_unreadable(array, error)                                                                       \

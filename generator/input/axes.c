@@ -51,7 +51,7 @@ typedef struct {
     AxisName names[MAX_RANK];
 } Fitting;
 
-// One way to take them.
+// One way to assign those axes to the entries and the grid.
 typedef struct {
     int entries_at; // the position of a stack's entries
     bool reversed, by_names, cropped;
@@ -64,8 +64,8 @@ static AxisOrder order_of(const Fitting *fitting, Transpose key) {
     return (AxisOrder){last ? fitting->dims : 0, reversed, by_file, fitting->request->crop};
 }
 
-// Sorts the positions of the grid's axes. Depth comes first, as z does in a 2D grid, and x, y and z follow.
-// Axes without a name fill the places left.
+// Sorts the positions of the grid's axes by their names: depth first, then x, y and z. In a 2D grid z counts
+// as depth. Axes without a name fill the places left.
 static void sort_by_names(const Fitting *fitting, int *grid) {
     int dims = fitting->dims == 2 ? 2 : 3, sorted[] = {-1, -1, -1}, unnamed[3], unnamed_count = 0,
         has_depth = 0;

@@ -7,7 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// The leading part of a path that exists as it is spelled is no pattern: a folder may well be "runs [2]".
+// The length of the path's leading part that exists as it is spelt. That part is not treated as a pattern,
+// since a folder may well be named "runs [2]".
 static size_t literal_length(const char *path) {
     size_t length = strlen(path);
     while (length > 0 && access(path_printf("%.*s", (int)length, path).text, F_OK) != 0)
@@ -15,7 +16,7 @@ static size_t literal_length(const char *path) {
     return length;
 }
 
-// A folder that cannot be read must not just make the list shorter.
+// Makes glob fail on a folder that cannot be read, whose files would otherwise be left out silently.
 static int is_unreadable(const char *folder, int cause) {
     (void)folder;
     return cause != ENOENT && cause != ENOTDIR;

@@ -47,7 +47,7 @@ static hid_t reopen(const FileArray *array) {
     return H5Dopen2(file, array->dataset, access);
 }
 
-// From a number for each of a slab's axes to one for each of the array's. The rest are `elsewhere`.
+// Converts a number for each of a slab's axes to one for each of the array's. Other axes get `elsewhere`.
 static Extent spread(const FileArray *array, const int64_t *numbers, int64_t elsewhere) {
     Extent result = {array->extent.rank};
     for (int axis = 0; axis < result.rank; axis++) result.sizes[axis] = elsewhere;
@@ -228,7 +228,8 @@ static hid_t open_source(const FileArray *array, hid_t layout, size_t source) {
     return H5Dopen2(file, name.text, H5P_DEFAULT);
 }
 
-// HDF5 gives a virtual dataset the stored numbers of its sources, whatever their attributes say.
+// Refuses a virtual dataset whose sources are packed otherwise than it is. HDF5 passes on their stored
+// numbers, and ignores their scale and offset.
 static bool check_sources(const FileArray *array, hid_t layout, Error *error) {
     size_t count = 0;
     if (H5Pget_layout(layout) == H5D_VIRTUAL && H5Pget_virtual_count(layout, &count) < 0)

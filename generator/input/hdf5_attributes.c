@@ -110,7 +110,8 @@ static void set_markers(Packing *packing, hid_t dataset, hid_t type, const Attri
         *next++ = as_stored(packing, type, fill, "its fill value");
     for (int i = 0; i < found[MISSING].count; i++)
         *next++ = as_stored(packing, type, found[MISSING].numbers[i], "its missing_value");
-    // No real value is 9.97e36, and it outlives the attributes when a file is converted.
+    // netCDF's default fill value, 9.97e36, is never real data, and stays in a file that has lost its
+    // attributes.
     if (is_float) *next++ = as_stored(packing, type, 0x1.ep122, "netCDF's default fill value");
     packing->missing_count = (int)(next - packing->missing);
     static const char *const sources[] = {"its valid_min", "its valid_max", "its valid_range"};

@@ -25,7 +25,8 @@ typedef struct {
     bool limits_may_be_unpacked; // they are floats, and the stored numbers are integers
 } Packing;
 
-// Turns a stored number into its value. If it stands for none, leaves it and returns what says so.
+// Turns a stored number into its value, and returns NULL. If the number marks a missing value, it is left
+// alone, and the result names the attribute that says so.
 const char *packing_unpack(const Packing *packing, double *number);
 
 // Call these between hdf5_enter and hdf5_leave.

@@ -49,8 +49,8 @@ typedef struct {
     double lowest, highest;
 } TileDigest;
 
-// `values` are those of a slab that holds the tile. Each step of the hash waits for the last, so the extremes
-// cost nothing beside it.
+// `values` are those of a slab that holds the tile. The extremes are found in the same loop, where the hash's
+// latency hides their cost.
 static TileDigest digest_tile(const Slab *tile, const Slab *slab, const double *values) {
     uint64_t hash = HASH_START;
     double lowest = INFINITY, highest = -INFINITY;
@@ -152,8 +152,8 @@ static Slab scan_step(const Input *input, const FileArray *array) {
     return step;
 }
 
-// To read one of many scattered entries takes a system call for each cell. So they are copied to a temporary
-// file in order, if that leaves its disk three quarters of its room. Otherwise they are read where they lie.
+// If entries are interleaved in the file, reading one takes a system call for each cell. So they are copied
+// in order to a temporary file, if that takes under a quarter of its disk's free space.
 static bool can_copy(Input *input, const Slab *whole, const Slab *step) {
     struct statfs disk;
     if (step->count[ENTRY_AXIS] == 1 || (input->copies < 0 && !open_temporary(&input->copies, &(Error){0})) ||

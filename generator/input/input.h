@@ -14,7 +14,7 @@ typedef struct {
     int64_t sizes[MAX_RANK];
 } Extent;
 
-// All but the first count from the order in which NumPy or h5py shows the array.
+// All but the first refer to the order of axes that NumPy or h5py shows.
 typedef enum {
     TRANSPOSE_BY_FILE,      // follows the file's format and the names of its axes
     TRANSPOSE_NONE,         // [entries, x, y]

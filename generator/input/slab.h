@@ -24,10 +24,11 @@ bool slab_next_row(Slab *row, const Slab *whole);
 // Where a place lies among the slab's cells.
 int64_t slab_offset(const Slab *slab, const int64_t *place);
 
-// An order lists a slab's axes as they lie in a file or in memory, the slowest first. This one is its own.
+// An order lists a slab's axes as they lie in a file or in memory, the slowest first. slab_order is the
+// identity.
 extern const int slab_order[SLAB_AXES];
 Slab slab_reorder(const Slab *slab, const int *order);
-// Whether its cells follow one another alike in its own order and in this one.
+// Whether the slab's cells lie in the same sequence in this order as in slab_order.
 bool slab_keeps_order(const Slab *slab, const int *order);
 // Copies a window out of a slab whose values lie in this order. The copy has the window's own order.
 void slab_copy(const Slab *window, const Slab *slab, const int *order, const double *from, double *to);

@@ -27,7 +27,8 @@ static bool solve_frame(Filming *filming, int64_t frame, double *copy, Error *er
         if (!sample_draw(film->ensemble, film->split, film->index, &worker->book, NULL, error) ||
             !worker_reserve(worker, ARRANGE_PAIRS, error))
             return false;
-        recipe_latest(&worker->book)->emitters /= problem_runs(&film->ensemble->problem); // the first run's
+        // Keeps only the first run's emitters.
+        recipe_latest(&worker->book)->emitters /= problem_runs(&film->ensemble->problem);
         solver_start(worker->solver, &worker->book);
     }
     int place = frame > 0 ? problem->frames - 1 : 0;
@@ -41,7 +42,7 @@ static bool solve_frame(Filming *filming, int64_t frame, double *copy, Error *er
     return true;
 }
 
-// After a failure, the later frames pass their turns. The executor reports only the earliest.
+// After a failure, the later frames skip their solving. The executor reports only the earliest error.
 static bool give_frame(ImageSeries *series, int thread, int64_t frame, Error *error) {
     (void)thread;
     Filming *filming = series->context;

@@ -12,8 +12,8 @@ typedef struct {
     bool is_verbose; // tell the options' listener which device and kernel solve it
     Split split;
     int64_t index;
-    int64_t every, frames; // the steps between frames, and the number of those
-    Slice slice;           // its output is left out
+    int64_t every, frames; // the steps between frames, and the number of frames
+    Slice slice;           // film_write sets its output
     ImageStyle style;
 } Film;
 

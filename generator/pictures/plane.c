@@ -39,8 +39,8 @@ Scale plane_range(const Plane *plane) {
     return range;
 }
 
-// The first cell of an axis that one of `pixels` pixels shows. It shows those before the next pixel's first,
-// and at least that one.
+// The first cell along an axis that a pixel shows. A pixel shows the cells up to the next pixel's first, and
+// at least one.
 static int first_cell(int pixel, int pixels, int cells) {
     return (int)((int64_t)pixel * cells / pixels);
 }

@@ -8,7 +8,8 @@
 
 #define AXIS_Z (AXIS_X + 2)
 
-// Which part that is. A picture spans the output's last two axes of space, shots, trace times or receivers.
+// A picture spans the last two of the output's axes of space, shots, trace times or receivers. A Slice gives
+// its place on the other axes.
 typedef struct {
     const Output *output;
     OutputAxis cut;     // the axis of space that it does not span; AXIS_Z in 2D

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SEARCHED = 1 << 16 }; // samples of a split
+enum { SEARCHED = 1 << 16 }; // the most samples of a split that are searched for each family's first ones
 
 // Beyond these totals, each family gets one sample.
 static const double BYTES_AFFORDED = 5e8, UPDATES_AFFORDED = 3e10;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define BYTES_AFFORDED 2e9 // by the values of all items under way
+#define BYTES_AFFORDED 2e9 // the most memory for the values of all items under way
 
 static double signed_root(double value, double gamma) {
     return gamma == 1 ? value : copysign(pow(fabs(value), 1 / gamma), value);

@@ -51,7 +51,7 @@ typedef struct ImageSeries {
 bool series_add(ImageSeries *series, const char *path, const Plane *planes, int count, int side,
                 Error *error);
 
-// Sets the scales that depend on all images, if there are any such, from the first so many items.
+// Sets any scales that depend on all images, from the first `items` items.
 bool series_find_scales(ImageSeries *series, int64_t items, Error *error);
 bool series_write(ImageSeries *series, const char *stage, int64_t items, Error *error);
 

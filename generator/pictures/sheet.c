@@ -70,9 +70,9 @@ static Label label_of(double value) {
     return label_printf(fabs(value) >= 999.5 && fabs(value) < 99999.5 ? "%.0f" : "%.3g", value);
 }
 
-// Returns the caption. `values` has room for two numbers a pixel. A medium's values within solids do not
-// count in its range. The scale of a record is cut short, since its values beside a source would leave the
-// rest blank.
+// Draws a panel's picture, and returns its caption. `values` has room for two numbers a pixel. A medium's
+// values within solids do not count in its range. The scale of traces and spectra is clipped, since the large
+// values beside a source would leave the rest blank.
 static Label draw_values(const Sheet *sheet, Box box, const Panel *panel, const Plane *plane,
                          const Plane *solid, double *values) {
     enum { MEANS_SHOWN = 6 };

@@ -13,7 +13,7 @@ enum { SHEET_FAMILIES = 12, FAMILY_SAMPLES = 6, SHEET_PANELS = MAX_MAPS + 4 };
 typedef struct {
     Label title;
     Slice slice;
-    const Range *medium; // what a medium lies within; NULL for any other output
+    const Range *medium; // the range of a medium's values; NULL for any other output
 } Panel;
 
 // A sample that the sheet shows.
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     const Ensemble *ensemble;
     Output outputs[MAX_OUTPUTS];
-    Panel panels[SHEET_PANELS]; // those of every sample, but for where it is cut
+    Panel panels[SHEET_PANELS]; // the same for every sample, except for where each is cut
     int panel_count;
     const Output *solid;   // the mask, or NULL
     const Slice *recorded; // that of the panel which shows receivers' values, or NULL
