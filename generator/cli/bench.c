@@ -44,48 +44,29 @@ static const Option options[] = {
 };
 
 // The standard cases. With --set or --kernel but no --config, only the first is run.
+// clang-format off
 #define KEYS(...) #__VA_ARGS__
-#define LAYERS KEYS(, "medium" : {"speed" : {"type" : "layers", "range" : [ 1, 2 ]}})
+#define LAYERS KEYS(, "medium": {"speed": {"type": "layers", "range": [1, 2]}})
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments become JSON
-#define VERLET(steps, order)                                                                                 \
-    KEYS(, "time" : {"steps" : steps}, "solver" : {"scheme" : "verlet", "order" : order})
+#define VERLET(steps, order) KEYS(, "time": {"steps": steps}, "solver": {"scheme": "verlet", "order": order})
 static const struct {
     const char *name, *shape, *keys;
 } cases[] = {
-    {"501^2, exact", "501, 501",
-     KEYS(, "time"
-          : {"steps" : 350})},
-    {"256^2, smooth medium", "256, 256",
-     KEYS(, "medium"
-          : {"speed" : {"type" : "random_field", "range" : [ 1, 2 ]}})},
-    {"256^2, layers, open", "256, 256",
-     LAYERS KEYS(, "boundary"
-                 : "open")},
+    {"501^2, exact", "501, 501", KEYS(, "time": {"steps": 350})},
+    {"256^2, smooth medium", "256, 256", KEYS(, "medium": {"speed": {"type": "random_field", "range": [1, 2]}})},
+    {"256^2, layers, open", "256, 256", LAYERS KEYS(, "boundary": "open")},
     {"501^2 x 350", "501, 501", VERLET(350, 2)},
     {"256^2 x 350, density, walls", "256, 256",
-     VERLET(350, 2) KEYS(, "boundary"
-                         : "wall", "medium"
-                         : {"density" : {"type" : "inclusions", "range" : [ 1, 3 ]}})},
-    {"256^2 x 350, open, order 8", "256, 256",
-     VERLET(350, 8) LAYERS KEYS(, "boundary"
-                                : "open")},
-    {"70^2 x 1000, open, receivers", "70, 70",
-     VERLET(1000, 4) LAYERS KEYS(
-         , "receivers"
-         : {"positions" : {"line" : {"from" : [ 0.1, 0.1 ], "to" : [ 0.1, 0.9 ], "count" : 70}}})},
+     VERLET(350, 2) KEYS(, "boundary": "wall", "medium": {"density": {"type": "inclusions", "range": [1, 3]}})},
+    {"256^2 x 350, open, order 8", "256, 256", VERLET(350, 8) LAYERS KEYS(, "boundary": "open")},
+    {"70^2 x 1000, open, receivers", "70, 70", VERLET(1000, 4) LAYERS
+     KEYS(, "receivers": {"positions": {"line": {"from": [0.1, 0.1], "to": [0.1, 0.9], "count": 70}}})},
     {"256^2 x 350, float64", "256, 256",
-     KEYS(, "time"
-          : {"steps" : 350}, "solver"
-          : {"scheme" : "verlet", "precision" : "float64"})},
+     KEYS(, "time": {"steps": 350}, "solver": {"scheme": "verlet", "precision": "float64"})},
     {"128^3 x 50", "128, 128, 128", VERLET(50, 2)},
-    {"128^3, advection, exact", "128, 128, 128",
-     KEYS(, "equation"
-          : "advection")},
+    {"128^3, advection, exact", "128, 128, 128", KEYS(, "equation": "advection")},
     {"256^2 x 1024, heat", "256, 256",
-     KEYS(, "time"
-          : {"steps" : 1024}, "equation"
-          : "heat", "solver"
-          : {"scheme" : "euler"})},
+     KEYS(, "time": {"steps": 1024}, "equation": "heat", "solver": {"scheme": "euler"})},
 };
 #define CASE KEYS({"samples": 100000, "families": [{"type": "point", "width": 0.05, "margin": 0.2}],) \
     KEYS("grid": {"shape": [%s]}%s})

@@ -82,7 +82,7 @@ template <int R> __device__ __forceinline__ void fill_ghosts(const BlockRun &run
 }
 
 // A sliding window on the last CELLS cells that were read from a line.
-template <int CELLS> struct Window {
+template <int CELLS> struct SlidingWindow {
     float cells[CELLS];
 
     __device__ void push(Quad next) {
@@ -107,8 +107,8 @@ template <int R> __device__ __forceinline__ void step_layer(const BlockRun &run,
     int pitch = axis == X ? run.layout.pitch : 1, terms_pitch = axis == X ? own.terms_pitch : 1;
     const float *ahead = axis == X ? run.field(-MARGIN, line) : run.field(line, -MARGIN);
     float *terms = axis == X ? run.terms(X, 0, line) : run.terms(Z, line, 0);
-    Window<2 *MARGIN + QUAD> field = {};
-    Window<MARGIN + QUAD> flux = {};
+    SlidingWindow<2 *MARGIN + QUAD> field = {};
+    SlidingWindow<MARGIN + QUAD> flux = {};
     const float *p = field.cells + MARGIN, *changes = flux.cells + MARGIN;
     UNROLLED for (int i = 0; i < 2 * MARGIN; i += QUAD, ahead += QUAD * pitch)
         field.push(load_along(ahead, axis, pitch));
