@@ -24,13 +24,14 @@ void json_place(cJSON *node, int line, unsigned marks);
 // Overwrites parts of the text. `name` stands for it in messages.
 cJSON *json_parse(Text *text, const char *name, Error *error);
 
-// A member in any letter case, such as "end" or "time.end"; or NULL. `object` may be anything, or NULL.
+// Finds a member by a path such as "end" or "time.end", in any letter case; or NULL. `object` may be any
+// node, or NULL.
 cJSON *json_get(const cJSON *object, const char *path);
 
 void json_move_last(cJSON *parent, cJSON *node);
 // Gives `node` the value of `other`, and deletes that.
 void json_become(cJSON *node, cJSON *other);
-// Turns a value into an object whose one member it is.
+// Replaces a value by the object {key: value}.
 bool json_wrap(cJSON *node, const char *key);
 bool json_set_string(cJSON *node, const char *string);
 

@@ -14,7 +14,7 @@ double lookup_number(const cJSON *object, const char *key);      // NaN unless i
 // Each is false, and leaves its result alone, unless the node is of that kind and within the limits.
 bool node_integer(const cJSON *node, int64_t min, int64_t max, int64_t *value);
 bool node_int(const cJSON *node, int min, int max, int *value);
-// One line of ASCII that holds no markup, and so may go into a message or a data card.
+// Copies a string that is one line of ASCII without markup, and so is safe in a message or a data card.
 bool node_phrase(const cJSON *node, char *copy, size_t capacity);
 
 #endif

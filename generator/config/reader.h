@@ -15,7 +15,7 @@
 #include <setjmp.h>
 
 typedef struct {
-    struct Ensemble *ensemble; // filled as far as the keys that are read so far
+    struct Ensemble *ensemble; // filled in as far as the keys have been read
     Problem *problem; // the ensemble's, whose grid gives vectors their length and lengths their limits
     ConfigStorage *storage;
     const ConfigSource *source;
@@ -28,8 +28,8 @@ typedef struct {
     void *object;
     Text warnings;       // each ends in a NUL
     struct File *files;  // the sources and media that are open, as a list
-    struct Part *medium; // the typed one that is being read, or NULL
-    int family;          // the one that is being read; -1 before the first
+    struct Part *medium; // the typed medium that is being read, or NULL
+    int family;          // the family that is being read; -1 before the first
 } Reader;
 
 // ---- Keys
@@ -53,7 +53,8 @@ typedef struct KeyType {
     const char *what;
 } KeyType;
 
-// A list's field is an array. But one of ANY_LENGTH fills a LIST, and one FOR_EACH_AXIS has the grid's axes.
+// A list's `most` may be one of these. With ANY_LENGTH it fills a LIST, and otherwise an array. With
+// FOR_EACH_AXIS it has an item for each axis of the grid.
 enum { ANY_LENGTH = INT_MAX, FOR_EACH_AXIS = -1 };
 #define VECTOR_SCHEMA "'type': 'array', 'minItems': 2, 'maxItems': 3, 'items': {<distribution>}"
 #define LIST_OF(type, ...) read_list, "<items>", .item = &(type), __VA_ARGS__
@@ -74,7 +75,7 @@ struct Key {
     const char *help;
     double min, max;
     unsigned flags;
-    int dims; // unless 0, it is only for a grid of so many axes
+    int dims; // if not 0, the key is only for a grid with this many axes
     const char *const *words;
     const Key *keys;
     // The rest is optional. A default may follow from earlier keys: as a number (NaN for none), as JSON, or
@@ -82,8 +83,8 @@ struct Key {
     double (*usual)(const Reader *reader);
     void (*derive)(const Reader *reader, Text *fallback);
     const char *copies;
-    // It is refused, for `reason`, on a grid of other `dims`, or without the key that it `needs`, which is
-    // found likewise. `excluded` gives any further reason, or NULL.
+    // The key is refused with `reason` if the grid has other `dims`, or if the key that it `needs` is absent;
+    // that is looked up as `copies` is. `excluded` returns any further reason to refuse it, or NULL.
     const char *needs, *reason;
     const char *(*excluded)(Reader *reader);
     const char *replaced_by;                    // another key of the object, which takes this one's place
@@ -158,10 +159,10 @@ static inline void need_memory(Reader *reader, bool has_it) {
 
 // ---- Memory that lives as long as the ensemble
 
-// It is zeroed. `release`, if any, gets it just before it is freed.
+// Returns zeroed memory. `release`, if not NULL, is called on it just before it is freed.
 void *reader_allocate(Reader *reader, size_t count, size_t size, void (*release)(void *));
 Text *reader_text(Reader *reader);
-const char *reader_string(Reader *reader, const Text *text); // fails if the text has
+const char *reader_string(Reader *reader, const Text *text); // fails if the text ran out of memory
 const char *reader_printf(Reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *reader_input_path(Reader *reader, const char *path);
 void storage_free(ConfigStorage *storage);

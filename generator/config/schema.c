@@ -37,7 +37,8 @@ static void describe_items(Key key, Text *schema) {
     describe_value("'items': {<value>}", &key, schema);
 }
 
-// A placeholder goes by its first letter. <value> stands for the whole template of the key's type.
+// Expands a schema's template. Only a placeholder's first letter is read. <value> stands for the whole
+// template of the key's type.
 void describe_value(const char *form, const Key *key, Text *schema) {
     const KeyType *type = key->type;
     const char *const *words = type->words ? type->words : key->words;
@@ -56,7 +57,8 @@ void describe_value(const char *form, const Key *key, Text *schema) {
     }
 }
 
-// Also lists those that are always required. The schema does not follow the conditions for the others.
+// Describes each key, and adds those that are always required to `required`. The schema leaves out
+// conditional requirements.
 static void describe_keys(const Key *keys, const char *type_name, Text *schema, Text *required) {
     for (const Key *key = keys; key && key->name; key++) {
         if (!key->type) describe_keys(key->keys, type_name, schema, required);

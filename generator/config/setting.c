@@ -16,7 +16,7 @@ static cJSON *parse_value(const char *value) {
     return node ? node : cJSON_CreateString(value);
 }
 
-// A short form becomes the long one when a key inside it is set.
+// Expands a short form, such as "samples": 100, into its object, so that a key inside it can be set.
 static bool expand(cJSON *node) {
     static const char *const forms[][2] = {{"samples", "train"}, {"equation", "type"}, {"boundary", "all"}};
     for (int i = 0; i < COUNT_OF(forms); i++)

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-// Media are compared on at most so many rows along each outer axis, and wavelets on so many values. Two that
-// differ only between those rows count as equal, which at worst gives both to one split.
+// Media are compared on at most this many rows along each outer axis, and wavelets on about MOST_ROWS values.
+// Two that differ only between those rows count as equal, which at worst gives both to one split.
 enum { MOST_ROWS = 300, MOST_ROWS_3D = 66 };
 // Lengths are rounded to this many ticks along the longest side, so that rounding errors do not change a
 // hash.
@@ -32,7 +32,8 @@ static uint64_t add_position(uint64_t hash, const Problem *problem, const double
     return hash;
 }
 
-// A front is its plane, whichever point gives it. At rest it is the same with the opposite normal.
+// A front is hashed by its plane, whichever point in it was drawn. At rest, opposite normals give the same
+// front.
 static uint64_t add_plane(uint64_t hash, const Problem *problem, const Shape *front) {
     double sign = front->moves, offset = 0;
     for (int a = 0; a < problem->dims; a++) {

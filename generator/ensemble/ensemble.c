@@ -45,7 +45,8 @@ static const char *find_folder(Reader *reader) {
     return absolute ? absolute : folder;
 }
 
-// A file's name need not be text, but JSON must be, and a config's paths hold no control characters.
+// Leaves the node alone if the path is not UTF-8 or has control characters: config.json could not be read
+// back.
 static void set_if_printable(Reader *reader, cJSON *node, const char *path) {
     if (text_is_utf8(path, strlen(path)) && !strpbrk(path, "\b\f\n\r\t"))
         need_memory(reader, json_set_string(node, path));

@@ -47,9 +47,9 @@ typedef struct Part {
     ValueScale scale;
     bool is_sharp, has_obstacles;
     bool is_mask;      // of solids
-    MapNumber follows; // unless 0, it is a function of that material, as in a recipe's Map
+    MapNumber follows; // if not 0, it is a function of that material, as in a recipe's Map
     double modulus, factor, power, zero_up_to;
-    double slowing; // unless 0, the cells' means can be slower than this speed, by this factor
+    double slowing; // if not 0, averaging over a cell can lower the speed by this factor
 } Part;
 
 typedef struct {
@@ -95,7 +95,7 @@ typedef struct {
     Distribution amplitude;
     Distribution force[MAX_DIMS]; // absent for an explosion, and outside solids
     // In a phased array they fire together, once for each angle or focus: see survey/phased_array.c.
-    int firings; // 0 if they are no array
+    int firings; // 0 unless they are a phased array
     LIST(Distribution) angles;
     Positions foci;
     double speed;
@@ -114,7 +114,7 @@ typedef struct Ensemble {
     const EquationDescription *equation_type;
     Distribution scalars[MAX_SCALARS][MAX_DIMS]; // the equation's numbers, by axis
     Part materials[MAX_MAPS];                    // by MapNumber
-    Part **family_materials; // for each family its own, or NULL; itself NULL if none has any
+    Part **family_materials; // for each family, its own materials or NULL; itself NULL if no family has any
     Family *families;
     int family_count;
     Emitters shots; // if there are any, they are the one source of every family
@@ -149,10 +149,11 @@ void ensemble_free(Ensemble *ensemble);
 bool ensemble_adopt_plan(Ensemble *ensemble, const Plan *plan, const LabelError *label_error, Error *error);
 bool fingerprint_make(const Fingerprint config_hash, const Plan *plan, Fingerprint fingerprint, Error *error);
 
-// By MapNumber: the family's own, or else the top-level ones, which -1 also gives.
+// A family's materials, by MapNumber. They are the top-level ones if it has none of its own, or if `family`
+// is -1.
 const Part *ensemble_materials(const Ensemble *ensemble, int family);
 int64_t samples_total(const int64_t samples[SPLIT_COUNT]);
-Split first_split(const int64_t samples[SPLIT_COUNT]); // that has samples
+Split first_split(const int64_t samples[SPLIT_COUNT]); // the first that has samples
 
 bool sides_are_alike(const Problem *problem);
 

@@ -48,7 +48,7 @@ void describe_type(const PartType *type, const Key *shared, Text *schema) {
     text_add(schema, "}, ");
 }
 
-// A mixture, which cannot lie within another, is left to the families.
+// Mixtures are skipped, since only a family can be one, and describe_family covers that.
 void describe_types(const Key *key, Text *schema) {
     for (const PartType *const *type = key->type->types; *type && *type != &mixture_source; type++)
         describe_type(*type, key->type->keys, schema);

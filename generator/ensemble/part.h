@@ -39,7 +39,7 @@ typedef struct {
     bool is_trial;  // nothing will be rendered, so files are not read and series are not filled
     Random random;
     int family;
-    uint32_t placing; // how often its obstacles and survey were drawn again, as a source lay in a solid
+    uint32_t placing; // how often its obstacles and survey were drawn again because a source lay in a solid
     MapNumber map;
     Wavelet *wavelet;    // what a wavelet's `draw` fills in
     const Range *region; // along each axis, what a medium fills; NULL for the whole domain

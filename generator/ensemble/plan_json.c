@@ -82,7 +82,7 @@ static const char *check_modes(const Plan *plan, const Problem *problem) {
     return NULL;
 }
 
-// In these two the problem has the plan.
+// In check_mesh and check_time_step, `problem` already holds the plan.
 static const char *check_mesh(const Plan *plan, const Problem *problem) {
     for (int a = 0; a < problem->dims; a++) {
         int open_sides = (problem->sides[a][0] == SIDE_OPEN) + (problem->sides[a][1] == SIDE_OPEN);

@@ -22,7 +22,7 @@ typedef struct {
     uint64_t seed, split, index;
     uint32_t part, item; // which part of the family or which medium; which of its sources or shapes
     uint64_t branch;     // which medium within a medium; else 0
-    uint64_t redraw;     // how often the sample has been drawn before, and left to another split
+    uint64_t redraw;     // how often the sample was drawn again because it belonged to another split
     bool *is_unique;     // unless NULL, a draw from a continuum sets it: no other sample has that number
 } Random;
 

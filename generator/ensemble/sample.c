@@ -101,7 +101,8 @@ static void take_back(const Draw *draw, const RecipeBook *before, size_t recorde
 
 // ---- Keeping out of solids
 
-// Fronts and rings reach beyond their position, which may therefore lie anywhere.
+// Whether a point source lies in a solid. Fronts and rings reach beyond their position, which may lie
+// anywhere.
 static bool has_point_in_solid(const Draw *draw) {
     const Map *start = &recipe_latest(draw->book)->maps[MAP_INITIAL];
     for (int64_t s = start->first_shape; s < start->first_shape + start->shapes; s++) {
@@ -167,8 +168,8 @@ static void draw_sample(Draw draw) {
         draw_for_split(draw);
         return;
     }
-    // The rest must equal that of the dataset's sample, which may have been drawn again for its split. A
-    // trial with nothing given finds how often.
+    // What is not given must equal that of the dataset's sample, which may have been drawn again for its
+    // split. A trial with nothing given finds how often.
     const RecipeBook before = *draw.book;
     Draw whole = draw;
     whole.given = 0, whole.is_trial = true, whole.record = NULL;

@@ -23,7 +23,7 @@ bool sample_positions(const Ensemble *ensemble, Split split, int64_t index, cons
 // them. `given` is as above.
 bool sample_draw_pilot(const Ensemble *ensemble, int family, int64_t number, unsigned given, RecipeBook *book,
                        Error *error);
-// Appends a recipe that only shows what the family can draw.
+// Appends a trial: a recipe that is never rendered, and only shows whether the family's samples can recur.
 bool sample_draw_trial(const Ensemble *ensemble, int family, int64_t number, RecipeBook *book,
                        Uniqueness *uniqueness, Error *error);
 

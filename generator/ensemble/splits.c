@@ -44,7 +44,7 @@ Split splits_owner(const Ensemble *ensemble, uint64_t content) {
                                                           : split_by_hash(content, ensemble->divide_among);
 }
 
-// Returns whether it has samples that can recur, and the trials suggest that those are at most some hundreds.
+// Draws a family's trials. Returns whether its samples can recur, and seem to number at most some hundreds.
 static bool try_family(Reader *reader, int number, Trials *trials) {
     Ensemble *ensemble = reader->ensemble;
     Family *family = &ensemble->families[number];

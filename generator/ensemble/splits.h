@@ -21,7 +21,8 @@ Split split_by_hash(uint64_t content, unsigned among);
 // that differ may have equal ones too.
 uint64_t content_hash(const Draw *draw);
 
-// A number from 1 to 2. Sources add up, so their hashes do too, as amplitudes times such weights.
+// Turns a hash into a number from 1 to 2. A start is hashed as the sum of its sources' amplitudes times
+// these, since the order of the sources does not matter.
 static inline double hash_weight(uint64_t hash) {
     return 1 + (double)(hash >> 12) * 0x1p-52;
 }

@@ -40,7 +40,7 @@ static bool list_entries(Reader *reader, FileGroup *group) {
     return true;
 }
 
-// The splits of all families that take these entries, by any path. Files whose `index` differs count apart.
+// The splits of all families that use these entries, under any path. Files with another `index` do not count.
 static unsigned served_splits(const Reader *reader, const FileGroup *group) {
     unsigned splits = 0;
     FOR_MEMBERS (file, group)
@@ -50,8 +50,8 @@ static unsigned served_splits(const Reader *reader, const FileGroup *group) {
     return splits;
 }
 
-// Valid and test get an entry for each sample. If the file is too short for that, they share a quarter of it,
-// or their share of the samples if that is more.
+// How many entries valid or test gets: one for each sample. If the file is too short for that, the two share
+// a quarter of it, or their share of the samples if that is more.
 static int64_t held_out(const Ensemble *ensemble, unsigned splits, Split split, int64_t entries) {
     double counts[SPLIT_COUNT];
     for (Split s = 0; s < SPLIT_COUNT; s++)
@@ -61,7 +61,7 @@ static int64_t held_out(const Ensemble *ensemble, unsigned splits, Split split, 
     return (int64_t)fmax(1, round(fmin(share, 1) * counts[split]));
 }
 
-// Sets where each of `splits` starts, unless `given` has it already.
+// Sets the first entry of each of `splits`, except those in `given`, for which the config has it.
 static void place_splits(const Ensemble *ensemble, FileGroup *group, unsigned splits, unsigned given) {
     int64_t *first = group->leader->first_entry, end = group->all.count;
     if (group->leader->entries == ENTRIES_CONTINUE) {
@@ -149,7 +149,8 @@ static int by_hash(const void *first, const void *second) {
     return !a->entry != !b->entry ? !b->entry - !a->entry : (int)b->splits - (int)a->splits;
 }
 
-// An entry is known by the values of all the group's files together, and by its number in each file.
+// Lists a split's entries under two kinds of hash: of the values in all the group's files together, and of
+// the entry's number in each file.
 static void add_uses(const FileGroup *group, Split split, Text *uses) {
     const EntryList *list = &group->of_split[split];
     for (int64_t *entry = list->entries; entry < list->entries + list->count; entry++) {

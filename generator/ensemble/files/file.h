@@ -24,8 +24,8 @@ typedef struct FileGroup {
     EntryList of_split[SPLIT_COUNT];
     int64_t roughest; // the entry with the shortest waves, which the first pilot takes
     bool is_cropped;
-    bool is_fixed;   // it has only one set of values to give
-    unsigned strips; // the splits that each take a strip of every entry, if there are too few entries
+    bool is_fixed;   // all its entries are equal and none is cropped, so every sample gets the same values
+    unsigned strips; // if entries are too few, the splits that each crop from their own strip of every entry
 } FileGroup;
 
 typedef struct {

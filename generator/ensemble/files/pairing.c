@@ -48,7 +48,7 @@ static void check_pairing(Reader *reader, int family, const File *file) {
                 (long long)unmatched[m]->summary.entries, mismatch(file, unmatched[m]));
 }
 
-// The file whose keys say most about its entries leads the group.
+// How much a file's keys say about its entries. The file with the highest precedence leads the group.
 static int precedence(const File *file) {
     if (file->index.kind) return has_one_entry(file) ? 3 : 4;
     return file->entries != ENTRIES_APART ? 2 : json_get(file->node, "first_entry") != NULL;

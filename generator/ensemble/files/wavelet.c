@@ -1,4 +1,4 @@
-// The user's own wavelet, as values at even times from 0 on. Between them it is interpolated through 8.
+// The user's own wavelet, as values at even times from 0 on. Between them, 8 values are interpolated.
 #include "generator/ensemble/files/file.h"
 #include "kernels/core/row.h"
 

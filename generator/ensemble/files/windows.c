@@ -22,7 +22,8 @@ int64_t spare_cells(const Problem *problem, const File *file, int64_t entry, uns
            (int64_t)(__builtin_popcount(strips) - 1) * problem->shape[axis];
 }
 
-// The corners that keep a window in its split's strip. Each later strip has a fifth of the spare cells.
+// The range of corners that keep a window in its split's strip. Each strip but the first gets a fifth of the
+// spare cells.
 static Distribution strip_corners(const Problem *problem, const File *file, int64_t entry, unsigned strips,
                                   Split split) {
     int axis = strip_axis(problem, file, entry);
@@ -86,7 +87,8 @@ void draw_from_file(Draw *draw, const Part *part) {
         offset = part->range.low;
         scale = part->range.high - offset;
     }
-    // Values that all splits share go into the sample's hash. Any others are one split's own.
+    // An entry that all splits share goes into the sample's hash. Any other entry belongs to one split
+    // already.
     bool is_shared = group->is_fixed && group->leader->entries != ENTRIES_RESTART;
     uint64_t hash = is_shared ? input_entry_hash(file->input, group->all.entries[0]) | 1 : 0;
     draw->uniqueness->is_reserved |= !is_shared;

@@ -104,7 +104,8 @@ static void draw_ellipsoid(const Draw *draw, const Part *part, uint32_t number) 
     }
     draw_centre(random, problem->dims, box, gaps, inclusions->radius.kind, shape->position);
     shape->value = draw_in_range(draw, part, number);
-    // A small one, or a lone one of a fixed size, covers few different sets of cells, and so can recur.
+    // A small ellipsoid, or a lone one of fixed size, covers few distinct sets of cells, so such a medium can
+    // recur.
     bool is_rich = number > 1 || distribution_is_continuous(&inclusions->size);
     *draw->random.is_unique |=
         is_rich && shape->radius >= 3 * problem_widest_cell(problem) && is_visible(draw, shape);

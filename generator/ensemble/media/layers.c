@@ -31,7 +31,8 @@ static void draw_interface(const Draw *draw, const Part *part, uint32_t number, 
         int a = (layers->axis + n) % problem->dims;
         shape->position[a] = problem_length(problem, a) / 2;
         shape->normal[a] = sin_turns(tilt / 360) * (n == 1 ? cos_turns(bearing) : sin_turns(bearing));
-        cycles[a] = 1 + floor(2 * random_uniform(random, "cycles", (uint32_t)a)); // whole, for no seam
+        // Whole, so that a periodic axis has no seam.
+        cycles[a] = 1 + floor(2 * random_uniform(random, "cycles", (uint32_t)a));
         shape->wave[a] = cycles[a] / problem_length(problem, a);
     }
     shape->position[layers->axis] = depth * problem_length(problem, layers->axis);

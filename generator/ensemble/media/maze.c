@@ -1,8 +1,5 @@
-// A maze of m rooms along each axis, on 2 m + 1 tiles that span the domain. Rooms are the tiles whose indices
-// are all odd, and a random depth-first search opens the doors between them.
-//
-// Small mazes are few, and would recur. So a maze belongs to one split by its hash, unless it has under 8
-// rooms in all, or fills only a half.
+// Small mazes are few, and would recur in several splits. So a maze belongs to one split by its hash, unless
+// it has under 8 rooms in all, or fills only one side of a `halves` medium.
 #include "generator/base/hash.h"
 #include "generator/ensemble/media/medium.h"
 #include "generator/ensemble/splits.h"
@@ -17,7 +14,7 @@ typedef struct {
     int pixels;
 } Maze;
 
-// With these, a tile is a cell wide or more.
+// The most rooms along an axis that leave each tile at least a cell wide.
 static int most_rooms(const Problem *problem) {
     return ((int)lround(shortest_side(problem) / problem_widest_cell(problem)) - 1) / 2;
 }

@@ -31,11 +31,12 @@ void clear_obstacles(const Draw *draw);
 
 // A value in the medium's own range.
 double draw_in_range(const Draw *draw, const Part *part, uint32_t item);
-// The same for all materials, so that two media of one type and equal keys have the same interfaces.
+// Random numbers that all materials share, so that two media of one type and equal keys have the same
+// interfaces.
 Random draw_geometry(const Draw *draw, uint32_t item);
 // A medium within the one being drawn. Each `number`, from 1, has random numbers of its own.
 void draw_inner(Draw draw, const char *key, const Part *inner, uint32_t number);
-// Draws a background, by default a value in the range, and then so many shapes, numbered from 1.
+// Draws a background, by default a value in the range, and then `count` shapes, numbered from 1.
 void draw_shapes(const Draw *draw, const Part *part, const Part *background, uint32_t count,
                  void (*draw_one)(const Draw *draw, const Part *part, uint32_t number));
 void draw_fill(const Draw *draw, double value);

@@ -65,7 +65,7 @@ static Fold draw_fold(Draw *draw, const Strata *strata, uint32_t number) {
                      random_from(random, "fold_cycles", 0, &strata->fold_cycles));
 }
 
-// It passes through the middle three fifths of the width, at half the depth.
+// A fault passes through the middle three fifths of the width, at half the depth.
 static Slip draw_fault(Draw *draw, const Strata *strata, uint32_t number) {
     const Problem *problem = draw->problem;
     Random random = draw_geometry(draw, number);

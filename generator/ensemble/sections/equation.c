@@ -4,7 +4,7 @@
 
 // ---- What only some equations have
 
-// Starts a reason, or adds one more equation to it.
+// Builds a reason such as "this key is only for X and Y", by adding one more equation to it.
 static const char *only_for(Reader *reader, const char *reason, const EquationDescription *type) {
     return reader_printf(reader, "%s %s %s", reason ? reason : "this key is only", reason ? "and" : "for",
                          type->phrase);
@@ -44,7 +44,7 @@ void derive_along_x(const Reader *reader, Text *fallback) {
     text_add(fallback, reader->problem->dims == 3 ? "[1, 0, 0]" : "[1, 0]");
 }
 
-// Each of these has no name past the equation's last.
+// material_key and scalar_key return a key without a name once `number` is past the equation's last.
 static Key material_key(const EquationDescription *type, int number) {
     MapNumber map = FIRST_MATERIAL + number;
     if (map >= equation_maps(type->equation)) return (Key){0};

@@ -37,7 +37,7 @@ static double usual_reference(const Reader *reader) {
     return has_in_any_medium(reader, "attenuation") ? 1e6 : NAN;
 }
 
-// Those that all families share.
+// The keys that all families share.
 static const Key shared_keys[] = {
     {KEY(Problem, reference_frequency), NULL,
      "The frequency at which the speed is the phase speed. A quality needs it; with an attenuation it is "
@@ -51,7 +51,7 @@ static const Key shared_keys[] = {
     {0},
 };
 
-// Gives a material that is a function of another what follows from that one's range.
+// Derives the range, variation and sharpness of a material that is a function of another.
 static void follow(Reader *reader, const cJSON *medium, Part *materials, MapNumber map) {
     Part *part = &materials[map];
     const Part *leader = &materials[part->follows];
@@ -154,7 +154,7 @@ static void widen_bounds(Problem *problem, const Part *materials, bool is_first)
     for (MapNumber m = FIRST_MATERIAL; m < equation_maps(problem->equation); m++) {
         Part part = materials[m];
         if (part.slowing > 0) part.range.low *= part.slowing;
-        // The cells' means jump where the density does, and a density that is stored in solids at their
+        // Averaged speeds jump where the density does. A density that is stored in solids jumps at their
         // faces.
         if (part.slowing > 0 || (problem->solid_density && (m == MAP_DENSITY || part.modulus > 0)))
             part.variation = VARIES_BY_CELL, part.is_sharp = true;
@@ -168,7 +168,8 @@ static void widen_bounds(Problem *problem, const Part *materials, bool is_first)
         (is_first || problem->bounds.has_one_modulus) && materials[MAP_SPEED].modulus > 0;
 }
 
-// A family without obstacles has a mask of zeros, but no number stands for the lack of another material.
+// Refuses an optional material that only some families have. A mask may be all zeros, but others have no
+// value for "none".
 static void check_all_have(Reader *reader, const cJSON *node, int families, MapNumber map) {
     const Material *material = &reader->problem->equation->materials[map];
     for (int f = 0; material->is_optional && !material->is_mask && !material->may_vanish && f < families; f++)

@@ -25,7 +25,8 @@ enum { MOST_KEYS = MAX_EQUATIONS * (MAX_MAPS + MAX_SCALARS) };
 void list_equation_keys(Reader *reader, bool of_materials, Key keys[MOST_KEYS]);
 const char *unless_materials(Reader *reader);
 
-// Whether frames can lie only at steps. A drawn end is then moved to the nearest at which they all do.
+// Whether frames can lie only on steps. If so, nearest_end moves a drawn end to the nearest at which they all
+// do.
 bool ends_on_steps(const Problem *problem);
 double nearest_end(const Problem *problem, double end);
 

@@ -29,7 +29,7 @@ static double top_speed(const Problem *problem) {
     return sqrt(squares);
 }
 
-// Shots add their wavelet's duration to it, once they are read.
+// The default end. For shots, check_shots adds the wavelet's duration later.
 static double usual_end(const Reader *reader) {
     const Problem *problem = reader->problem;
     if (problem->steps || problem->equation->is_parabolic || top_speed(problem) < 1e-100) return NAN;

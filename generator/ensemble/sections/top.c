@@ -40,7 +40,8 @@ static void divide_size(Reader *reader, cJSON *node) {
     double *spacing = reader->problem->spacing;
     for (int a = 0; a < reader->problem->dims; a++) {
         spacing[a] /= reader->problem->shape[a];
-        if (fabs(spacing[a] - spacing[0]) <= 1e-6 * spacing[0]) spacing[a] = spacing[0]; // but for rounding
+        // Equal but for rounding.
+        if (fabs(spacing[a] - spacing[0]) <= 1e-6 * spacing[0]) spacing[a] = spacing[0];
     }
     check_cells(reader, node);
 }
@@ -99,7 +100,7 @@ typedef struct {
     Side all[2], axes[MAX_DIMS][2];
 } Boundary;
 
-// A survey's waves would otherwise come round again. Only an equation with open sides has surveys.
+// A survey's sides are open by default, or its waves would wrap round and come back.
 static void derive_boundary(const Reader *reader, Text *fallback) {
     bool is_survey = json_get(reader->root, "shots") || json_get(reader->root, "receivers");
     bool is_open = is_survey && reader->problem->equation->sides >> SIDE_OPEN & 1;
@@ -166,8 +167,8 @@ static void read_samples(Reader *reader, const Key *key, cJSON *node, void *fiel
 static const KeyType key_samples = {read_samples, "'anyOf': [{'type': 'integer', 'minimum': 1}, {<keys>}]",
                                     .keys = split_keys};
 
-// A steady field refuses a typed `time`, but takes its defaults. They give a named scheme its step, and the
-// plan a first guess at a run's length.
+// With output.frequencies the user may not give `time`, but its defaults are still read. They give a named
+// scheme its step, and the plan a first guess at a run's length.
 static const char *unless_times(Reader *reader) {
     return json_get(reader->root, "time") ? unless_in_time(reader) : NULL;
 }

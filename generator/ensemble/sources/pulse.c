@@ -1,7 +1,7 @@
 #include "generator/ensemble/sources/pulse.h"
 
 #define USUAL_WIDTH 0.02
-#define FEWEST_CELLS 3 // a default width spans at least so many cells
+#define FEWEST_CELLS 3 // a default width spans at least this many cells
 // In a narrower width, the spectrum exp(-(k width / 2)^2) is over 1e-3 at the grid's shortest wave.
 #define ALIASED_CELLS 1.67
 // The least width, in cells. A narrower source is under 1e-10 of its peak half a cell away.
@@ -81,7 +81,8 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fad
             fades[end] = fades_at_all_sides || problem->sides[a][end] == SIDE_OPEN;
             if (!problem_is_periodic(problem, a)) gaps[end] = fmax(pulse->margin, fades[end] * reach);
         }
-        // Without room to be clear of them, it keeps a third of the axis away.
+        // If the axis is too short to clear the fading sides, the source keeps up to a third of it away from
+        // them.
         if (gaps[0] + gaps[1] > length * (1 + LENGTH_SLACK))
             for (int end = 0; end < 2; end++)
                 gaps[end] = fmax(pulse->margin, fades[end] * fmin(reach, length / 3));

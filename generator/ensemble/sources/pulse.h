@@ -4,18 +4,19 @@
 
 #include "generator/ensemble/survey/emitters.h"
 
-// It comes first in their settings. An emitter has only the position and the margin.
+// This is the first member of their settings. An emitter uses only the position and the margin.
 typedef struct {
     Distribution position[MAX_DIMS], width, radius, amplitude;
     double margin;
 } Pulse;
 
-// The bounds of a distribution; for a normal one, so many deviations from its mean.
+// The bounds of a distribution; for a normal one, `deviations` standard deviations from its mean.
 Range likely_range(const Distribution *distribution, double deviations);
 
 extern const Key width_keys[], margin_keys[]; // they fill a Pulse
 double pulse_usual_width(const Reader *reader);
-// Anywhere but within the margin, and clear of the sides that would fade it, which open ones always do.
+// Writes the default position: uniform, outside the margin, and clear of the sides at which the source would
+// fade. Those always include the open ones.
 void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fades_at_all_sides,
                             Text *fallback);
 void pulse_check_position(Reader *reader, cJSON *node);
@@ -33,13 +34,14 @@ Shape *pulse_draw(const Draw *draw, const Pulse *pulse, ShapeKind kind);
 
 // ---- sides.c
 
-// A side this many widths from a source's crest cuts off 3e-5 of its norm, and so leaves it alone.
+// A side this many widths from a source's crest cuts off only 3e-5 of its norm, so the source needs no fade
+// there.
 #define CLEAR_WIDTHS 3
 
 // These fill in the `ends` of a shape whose other members are drawn.
 void shell_meet_sides(const Problem *problem, Shape *shell);
 void front_meet_sides(const Problem *problem, Shape *front);
-// For one more series, with no wave shorter than this, that is added to the initial field.
+// Sets the fades of the initial field's series, when one is added whose shortest wave has this length.
 void series_meet_sides(const Problem *problem, double wavelength, Map *initial);
 
 #endif

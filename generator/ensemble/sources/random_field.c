@@ -13,7 +13,7 @@ typedef struct {
     Distribution slope, cutoff, amplitude;
 } RandomField;
 
-// Across the longest side, with two cells each.
+// The most cycles across the longest side that the grid holds, at two cells a cycle.
 static int most_cycles(const Problem *problem) {
     return (int)lround(problem_longest_side(problem) / problem_widest_cell(problem)) / 2;
 }
@@ -114,8 +114,8 @@ static void draw_field(Draw *draw, const Part *part) {
     double amplitude = field->amplitude.kind ? draw_value(draw, name, &field->amplitude) : 1, *series = NULL;
     *draw->random.is_unique = true;
     if (draw->is_trial) return;
-    // The map's own series renders fastest, but it fills the whole of a smooth map, on a linear scale. Any
-    // other is a shape.
+    // The map's own series renders fastest, but can only fill a whole smooth map on a linear scale. Any other
+    // field is drawn as a shape.
     int cycles = problem->cycles[draw->map];
     if (cycles && !draw->random.branch && part->scale == SCALE_LINEAR) {
         series = draw_checked(draw, recipe_series(draw->book, problem, draw->map));

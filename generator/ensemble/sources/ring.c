@@ -6,7 +6,7 @@
 #define USUAL_RADIUS 0.1
 #define RADIUS_IN_WIDTHS 5
 
-// Beside a width of the user's own, the usual radius stays wherever the grid can hold it.
+// If the user gave a width, the default radius is USUAL_RADIUS, provided that it fits the grid.
 static double usual_radius(const Reader *reader) {
     bool has_own_width = !json_marked(json_get(reader->parent, "width"), MARK_SUPPLIED);
     bool fits = USUAL_RADIUS >= problem_widest_cell(reader->problem) / 2 &&

@@ -2,16 +2,18 @@
 // A start then stays smooth when it is continued beyond them, as the solver continues it.
 #include "generator/ensemble/sources/pulse.h"
 
-#define FADE_WIDTHS 4 // a longer fade takes more of a source away, and adds hardly fewer short waves
-#define SQUARE 1e-9   // a unit normal with less than this along an axis has none
+// The length of a fade, in widths; a longer one removes more of the source for little gain.
+#define FADE_WIDTHS 4
+#define SQUARE 1e-9 // a unit normal's component counts as zero below this
 
-// No one sign suits all components of a vector, so it fades toward each side that is not periodic.
+// The sign of a source's image in a side, or 0 for none. No one sign suits all components of a vector, which
+// therefore fades instead.
 static int mirror_sign(const Problem *problem, Side side) {
     if (problem_is_vector(problem)) return 0;
     return side == SIDE_WALL ? 1 : side == SIDE_FREE || side == SIDE_FIXED ? -1 : 0;
 }
 
-// No fade passes the middle of its axis.
+// Ends with no mirror and no fade yet. A fade is never longer than half of the axis.
 static Ends bare_ends(const Problem *problem, int axis, double fade_length) {
     double length = problem_length(problem, axis);
     return (Ends){.length = length, .fade_rate = 1 / fmin(fade_length, length / 2)};
@@ -69,8 +71,8 @@ void front_meet_sides(const Problem *problem, Shape *front) {
     }
 }
 
-// A series fades over a quarter of the axis, but over two to four of its shortest waves. A sample's series
-// are summed before they fade, so the longest of their fades serves for all.
+// A series fades over a quarter of the axis, limited to between two and four of its shortest waves. A
+// sample's series are summed before they fade, so the longest of their fades serves for all.
 void series_meet_sides(const Problem *problem, double wavelength, Map *initial) {
     for (int a = 0; a < problem->dims; a++) {
         double fade_length = fmin(fmax(problem_length(problem, a) / 4, 2 * wavelength), 4 * wavelength);

@@ -33,8 +33,8 @@ enum {
     KEY_INSIDE = KEY_OWN_FLAG, // on a periodic axis too, where it may otherwise lie up to a period outside
     KEY_OFF_ZERO_SIDES = 2 * KEY_OWN_FLAG, // not right on a free or fixed side, whose image would cancel it
 };
-// Holds the positions to both flags, and keeps their elements within the sides. But a line or a circle of
-// receivers may touch a free side. `parent` has the keys "positions", or "position", and "element".
+// Refuses positions that break KEY_INSIDE or KEY_OFF_ZERO_SIDES, and elements that cross a side. A line or a
+// circle of receivers may touch a free side. `parent` has the keys "positions", or "position", and "element".
 void positions_check(Reader *reader, const cJSON *parent, const Positions *positions);
 void positions_set_one(Positions *positions, Distribution (*position)[MAX_DIMS]);
 double positions_span(const Positions *positions, int dims); // no two lie further apart
@@ -66,12 +66,12 @@ bool unit_across(const double vector[MAX_DIMS], const double across[MAX_DIMS], d
 
 #define ONLY_WAVES_EMIT "only waves have emitters, shots and receivers"
 extern const Key signal_keys[], firing_keys[]; // they fill an Emitters
-// Those of the family that is being read, or else those that the shots meet.
+// The range of speeds of the family that is being read, or else of the media that the shots meet.
 Range reader_speeds(const Reader *reader);
 // Refuses a frequency whose waves are far shorter than a cell, or longer than the domain. One of 0 passes.
 void check_wavelength(Reader *reader, const cJSON *node, double frequency);
 void check_array(Reader *reader, const cJSON *node, const Emitters *array);
-// Checks where they lie, and describes them in their Part.
+// Checks where the emitters lie, and sets their count and variation in their Part.
 void place_emitters(Reader *reader, const cJSON *node, Emitters *emitters, Part *part);
 // Notes that the problem has emitters. Refuses a wavelet that suits neither the grid nor the rows.
 void accept_wavelet(Reader *reader, const cJSON *node, const Emitters *emitters);
@@ -87,8 +87,8 @@ void draw_firings(Draw draw, const Emitters *array);
 void draw_survey(Draw draw); // the ensemble's shots and receivers, if it has any
 // Begins a recipe that has only their positions.
 void draw_survey_positions(Draw draw);
-// The latest sample's receivers, if they tell it from another. Beside frames they do not, since other
-// receivers would leave a training pair as it is. Returns their number, and they are the book's last.
+// How many of the book's last receivers distinguish its latest sample from another. With frames none do,
+// since the training pair would be the same with other receivers.
 int64_t survey_telling_receivers(const Draw *draw);
 // Whether one of its emitters lies partly in a solid, or all those receivers do.
 bool survey_is_in_solid(const Draw *draw);

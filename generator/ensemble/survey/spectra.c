@@ -4,7 +4,7 @@
 
 #include "generator/ensemble/survey/emitters.h"
 
-// The highest frequency may be so many times the lowest, below which the shots' pulse is weak.
+// The highest frequency may be at most this many times the lowest, where the shots' pulse is weak.
 #define MOST_RATIO 100
 // The most that the highest frequency's phase may turn in one step of a named scheme.
 #define MOST_RADIANS 1.5

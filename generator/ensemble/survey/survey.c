@@ -158,7 +158,8 @@ void survey_finish(Reader *reader) {
     reader->ensemble->source_rows = count_emitters(reader->ensemble, false);
 }
 
-// Samples share equal points, except beside jumps. On the grid, an emitter has a pair for each cell nearby.
+// Samples share the points that are the same in all, except beside jumps. Where the field is stored on the
+// grid, an emitter also has a NearPair for each cell nearby.
 double survey_sample_bytes(const Ensemble *ensemble) {
     const Problem *problem = &ensemble->problem;
     if (!problem->has_emitters && !problem->receivers) return 0;

@@ -33,7 +33,7 @@ void word_survey(Text *text, const Ensemble *ensemble);
 Problem survey_thinned(const Problem *whole);
 // Removes the others from the book of one pilot, which was drawn for the whole problem.
 void survey_thin(const Problem *whole, RecipeBook *book, int pilot);
-// How many of a recipe's first emitters have all of its wavelets. Shots share one.
+// How many of a recipe's first emitters cover all its distinct wavelets: 1 for shots, which share theirs.
 int64_t survey_wavelets(const Problem *problem, const Recipe *recipe);
 
 #endif

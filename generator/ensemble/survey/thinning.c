@@ -7,7 +7,8 @@
 // or a receiver may hold most of a sample's norm, and most of its error.
 enum { SPECTRUM_SHOTS = 2, KEPT_RECEIVERS = 4096 };
 
-// An odd stride does not keep to a few columns of a raster whose rows are a power of two long.
+// The stride is odd, since an even one would hit only a few columns of a raster whose width is a power of
+// two.
 static int receiver_stride(const Problem *whole) {
     return whole->receivers / KEPT_RECEIVERS | 1;
 }
@@ -19,7 +20,7 @@ Problem survey_thinned(const Problem *whole) {
     return thinned;
 }
 
-// The kept shots are evenly spread. Each pilot begins at another, a golden section further on.
+// The kept shots are evenly spread. Each pilot shifts them by a further 0.618 of their spacing.
 void survey_thin(const Problem *whole, RecipeBook *book, int pilot) {
     Problem thinned = survey_thinned(whole);
     Recipe *recipe = book->recipes;

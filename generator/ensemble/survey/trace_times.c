@@ -3,7 +3,7 @@
 #include "generator/ensemble/survey/emitters.h"
 
 #define MOST_TRACE_VALUES 268435456.0 // in one sample
-// So many bandwidths above its centre, a band-pass is down to 3%, as a wavelet is at its highest frequency.
+// This many bandwidths above its centre, a band-pass is down to 3%, as a wavelet is at its highest frequency.
 #define BAND_EDGE 1.11
 
 // The step shrinks until the last row lands on time.end, as the frames do.
