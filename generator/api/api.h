@@ -63,7 +63,6 @@ bool options_items(const wavegen_options *options, Items *items, Error *error);
 bool options_order(const wavegen_options *options, const Ensemble *ensemble, const Items *items,
                    StreamOrder *order, Error *error);
 
-// One call of a solver.
 typedef struct {
     // These stay the same from call to call.
     const Ensemble *ensemble;

@@ -109,7 +109,6 @@ bool derivative_read_cotangents(Derivative *derivative, const Call *call,
     return true;
 }
 
-// Lists one of the items' arrays by its channels. Returns their number.
 static int list_channels(const ItemArray *array, Dense values, Cotangent *list) {
     int64_t frame_values = values.sample_stride / array->frames;
     for (int c = 0; c < array->channel_count; c++, values.first += frame_values / array->channel_count)

@@ -56,7 +56,6 @@ static bool is_named(const Items *items, const Channel *channel, const char *nam
     return strcmp(name, channel->name) == 0 || strcmp(name, items->outputs[channel->field].name) == 0;
 }
 
-// Whether one of the `count` arrays has a channel of that name.
 static bool holds(const Items *items, const ItemArray *arrays, int count, const char *name) {
     for (int a = 0; a < count; a++)
         for (int c = 0; c < arrays[a].channel_count; c++)

@@ -13,7 +13,6 @@
 
 // ---- The items that a manifest offers
 
-// -1 unless the node is one of the words.
 static int word_number(const cJSON *node, const char *const *words, int count) {
     while (count-- && !(cJSON_IsString(node) && strcmp(node->valuestring, words[count]) == 0)) continue;
     return count;
@@ -96,7 +95,6 @@ wavegen_status wavegen_python_items(const wavegen_options *options, const char *
 
 // ---- Reading. Each function returns 0 or an errno.
 
-// The arguments of wavegen_python_read.
 typedef struct {
     const wavegen_python_shard *shard;
     const Items *items;
@@ -115,7 +113,6 @@ typedef struct {
 
 enum { MOST_TARGETS = ITEM_TRAJECTORY * MAX_CHANNELS };
 
-// Reads `count` successive frames of one of the sample's outputs.
 static int read_frames(const Reading *reading, int number, int first, int count, void *to) {
     const Output *output = &reading->items->outputs[number];
     int64_t each = (int64_t)block_bytes(output), before = reading->row * output->frames + first;
@@ -218,7 +215,6 @@ static int read_whole(Reading *reading, int number) {
                        reading->arrays[number]);
 }
 
-// The item's first frame from `least` on, or INT32_MAX.
 static int next_frame(const Reading *reading, int least) {
     const Items *items = reading->items;
     int next = INT32_MAX;

@@ -21,7 +21,6 @@
 
 enum { SPARE_BUFFERS = 2, MOST_UNUSED = 4 }; // a buffer serves batches down to a quarter of its size
 
-// The buffers for one kind of result.
 typedef struct {
     Pool *pool;
     int capacity; // of a buffer

@@ -30,7 +30,6 @@ void json_end(JsonWriter *json);
 
 void json_write_string(JsonWriter *json, const char *key, const char *string); // null if it is NULL
 void json_write_number(JsonWriter *json, const char *key, double number);      // null unless it is finite
-// Writes a measurement, rounded to this many significant digits.
 void json_write_rounded(JsonWriter *json, const char *key, double number, int digits);
 void json_write_integer(JsonWriter *json, const char *key, int64_t number);
 void json_write_bool(JsonWriter *json, const char *key, bool value);

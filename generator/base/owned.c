@@ -38,7 +38,6 @@ static MarkForm form_of(const char *path, OwnedKind kind) {
     return ends_in(path, ".md") ? MARK_MARKDOWN : MARK_LINE;
 }
 
-// How many of a file's bytes follow its mark.
 static size_t bytes_after(MarkForm form) {
     return form == MARK_CHUNK ? PNG_END_BYTES : form == MARK_BLANKS ? strlen("\n") : 0;
 }

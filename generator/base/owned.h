@@ -40,7 +40,6 @@ bool owned_keep_edits(OpenFolder folder, const char *name, OwnedKind kind, Liste
 // Frees the names NAME and NAME.generated.ENDING: removes gen's own files, and renames edited ones.
 bool owned_retire(OpenFolder folder, const char *name, OwnedKind kind, Listener listener, Error *error);
 
-// Whether a folder holds an unchanged file of this kind.
 bool owned_any(const char *folder, OwnedKind kind);
 // Removes a folder's unchanged files of this kind, and the drafts that killed runs left.
 bool owned_clear(const char *folder, OwnedKind kind, Error *error);

@@ -7,7 +7,6 @@
 
 #include <float.h>
 
-// Lists the presets, each with the first sentence of its description.
 static bool list_presets(Text *list, Error *error) {
     for (const Preset *preset = presets; preset->name; preset++) {
         SCOPED(json_release)

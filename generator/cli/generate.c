@@ -50,7 +50,6 @@ static bool parse_task(const char *text, TaskShare *share, Error *error) {
     return share->task < share->tasks || error_set(error, ERROR_USAGE, "--task %s: " TASK_ADVICE, text);
 }
 
-// The tasks in Slurm's array, or 0.
 static int64_t array_size(void) {
     const char *text = getenv("SLURM_ARRAY_TASK_COUNT");
     int64_t size = text ? strtoll(text, NULL, 10) : 0;

@@ -46,7 +46,6 @@ static const Option common_options[] = {
     {0},
 };
 
-// The command's option of this number, or NULL after its last.
 static const Option *option_of(const Command *command, int number) {
     unsigned flags = command->flags;
     const Option *tables[] = {flags & TAKES_CONFIG ? config_options : NULL,
@@ -113,7 +112,6 @@ bool option_within(const Invocation *call, const char *name, int64_t min, int64_
                      (long long)min, (long long)max);
 }
 
-// Checks the value that the option was given last.
 static bool check_value(const Invocation *call, const Option *option, Error *error) {
     if (!option->advice)
         return !option->max || option_within(call, option->name, (int64_t)option->min, (int64_t)option->max,

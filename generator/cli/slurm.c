@@ -34,7 +34,6 @@ static const Option options[] = {
     {0},
 };
 
-// What follows from the options.
 typedef struct {
     Invocation *call;
     const char *device;

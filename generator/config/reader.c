@@ -171,7 +171,6 @@ static const cJSON *find_earlier(const Reader *reader, const char *path) {
     return json_get(reader->parent, path) ? json_get(reader->parent, path) : json_get(reader->root, path);
 }
 
-// NULL if the key has no default.
 static cJSON *supply_default(Reader *reader, const Key *key, cJSON *parent) {
     if (key->flags & KEY_REQUIRED)
         reader_fail(reader, parent, "the key \"%s\" is missing; add it%s %s", key->name,

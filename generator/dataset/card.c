@@ -171,7 +171,6 @@ static void add_samples(Text *text, const Dataset *dataset) {
     }
 }
 
-// What the label error was measured on.
 static const char *labels_of(const Dataset *dataset, const LabelError *label_error) {
     if (!dataset->ensemble) return "a label";
     if (dataset->ensemble->problem.frequency_count) return "a sample's worst frequency";

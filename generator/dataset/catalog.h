@@ -19,7 +19,6 @@ typedef struct {
     int count; // 0 if the dataset has no such axis
 } Coordinates;
 
-// The lists of names that a shard has.
 enum {
     NAMES_VERSION,
     NAMES_FAMILIES,

@@ -66,7 +66,6 @@ static bool refuse_to_lose(const Dataset *dataset, const char *name, Error *erro
                      dataset->directory, name);
 }
 
-// Whether the folder's config.json has this config hash.
 static bool records(const Contents *found, const char *config_hash) {
     return found->catalog.ensemble && strcmp(found->catalog.ensemble->config_hash, config_hash) == 0;
 }

@@ -8,7 +8,6 @@
 
 #define MOST_SAMPLE_BYTES 1e15
 
-// 0 if the shard has no array of that name at its root.
 static hid_t open_if_there(Hdf5Scope *file, const char *name) {
     return H5Lexists(file->root, name, H5P_DEFAULT) > 0 ? hdf5_open_array(file, name) : 0;
 }

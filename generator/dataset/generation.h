@@ -6,7 +6,6 @@
 #include "generator/run/usage.h"
 #include "generator/run/worker.h"
 
-// What a run has done.
 typedef struct {
     int64_t solved;                 // samples, published or not
     int64_t samples, shards, bytes; // published

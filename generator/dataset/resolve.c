@@ -26,7 +26,6 @@ typedef struct {
     Verdict *verdicts;
 } Resolver;
 
-// The work on one sample.
 typedef struct {
     const Resolver *resolver;
     DatasetReader *reader; // holds its stored values

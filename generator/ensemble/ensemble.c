@@ -58,7 +58,6 @@ static void make_paths_absolute(Reader *reader, cJSON *node) {
     for (cJSON *child = node->child; child; child = child->next) make_paths_absolute(reader, child);
 }
 
-// Fills in the hashes and the texts of the resolved config.
 static void print_resolved(Reader *reader) {
     Ensemble *ensemble = reader->ensemble;
     Text *hashed = reader_text(reader), *for_shards = reader_text(reader), *whole = reader_text(reader);

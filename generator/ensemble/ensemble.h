@@ -164,7 +164,6 @@ void ensemble_difference(const Ensemble *here, const Ensemble *there, Text *text
 // plan for this tolerance, and its stored times stay.
 void ensemble_print_tuned(const Ensemble *ensemble, double tolerance, Text *text);
 
-// Appends the JSON Schema of configs.
 void ensemble_schema(Text *text);
 
 #endif

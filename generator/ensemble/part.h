@@ -98,7 +98,6 @@ void *draw_checked(const Draw *draw, void *memory);
 // a string and %p for a vector of the grid.
 void draw_record(const Draw *draw, const char *format, ...) PRINTF_LIKE(2, 3);
 void draw_record_list(const Draw *draw, const char *key, const double *values, int count);
-// Draws a key's value and records it.
 double draw_value(const Draw *draw, const char *key, const Distribution *distribution);
 // Likewise for a vector, unless it is absent. One that comes out as zero is drawn again.
 void draw_direction(const Draw *draw, const char *key, const Distribution vector[MAX_DIMS],

@@ -12,7 +12,6 @@ typedef struct ListedSample {
     Split owner;      // SPLIT_COUNT until it is allotted
 } ListedSample;
 
-// What the trials of one family gave.
 typedef struct {
     uint64_t contents[TRIALS]; // the distinct hashes of the samples that can recur
     int count;

@@ -16,7 +16,6 @@ typedef struct {
     int at[AXIS_COUNT]; // the index on each axis that it does not span
 } Slice;
 
-// A slice's values in one sample.
 typedef struct {
     NumberType dtype;
     const void *values;
@@ -25,7 +24,6 @@ typedef struct {
     OutputAxis down;                          // along which the rows follow one another
 } Plane;
 
-// `values` are those of the slice's output.
 Plane slice_plane(const Slice *slice, NumberType dtype, const void *values);
 // The length of one of its output's axes, or 0 if it lacks that axis.
 int slice_size(const Slice *slice, OutputAxis axis);

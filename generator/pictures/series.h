@@ -16,7 +16,6 @@ typedef enum {
     SCALING_GIVEN,
 } Scaling;
 
-// How values become pixels.
 typedef struct {
     PixelFormat format;
     Colormap colormap; // for PIXELS_RGB

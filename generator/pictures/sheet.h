@@ -16,7 +16,6 @@ typedef struct {
     const Range *medium; // the range of a medium's values; NULL for any other output
 } Panel;
 
-// A sample that the sheet shows.
 typedef struct {
     int family;
     Split split;

@@ -54,7 +54,6 @@ static Problem with_terms(Search *search, Candidate *candidate, int terms) {
     return planned;
 }
 
-// The fit's own estimate of its error.
 static double estimate(Search *search, Candidate candidate, int terms) {
     Problem planned = with_terms(search, &candidate, terms);
     return planned.equation->loss_error(&planned);

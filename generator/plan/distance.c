@@ -202,7 +202,6 @@ typedef struct {
     double norms[NORM_COUNT]; // of the latest slice
 } Comparison;
 
-// Adds `count` values of output o, from `first` on, to the comparison's norms.
 static void add_norms(Comparison *both, int o, int64_t first, int64_t count) {
     NumberType own = both->solution.problem->dtype, other = both->reference.problem->dtype;
     const char *values = solution_values(both->solution, o),

@@ -207,7 +207,6 @@ static void drop_last(Pilots *pilots) {
     for (int place = 0; place < KEPT_PLANS; place++) free(last->solutions[place]);
 }
 
-// A family's share of the samples, in the split where that share is largest.
 static double largest_share(const Ensemble *ensemble, const Family *family) {
     double share = 0;
     for (Split split = 0; split < SPLIT_COUNT; split++) {

@@ -13,7 +13,6 @@
 
 enum { FEWEST_RENDERED = 4, MOST_RENDERED_PILOTS = 64, MOST_SKETCHED_AT_ONCE = 64 };
 
-// The classes of one map.
 typedef struct {
     double top, step; // their wavenumbers are top, top / step, ...
     double slack;     // an array counts as drawn if its edges are within this factor of the pilots'

@@ -45,7 +45,6 @@ typedef struct {
 
 // ---- trials.c
 
-// The work of solving one pilot.
 double search_work(const Search *search, const Problem *planned);
 // How many pilots USUAL_WORK affords, up to `most`. `work` is that of all the solves of one.
 int search_afford(const Search *search, double work, int most);

@@ -51,7 +51,6 @@ void search_take_pilots(Search *search, int count) {
 
 // ---- Solving
 
-// Some pilots that are to be solved by one plan.
 typedef struct {
     Pilot *pilots;
     int place; // among each one's solutions

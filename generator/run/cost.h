@@ -12,7 +12,6 @@ double cost_cell_updates(const Problem *problem);
 
 // Roughly how long the samples take when solved in parallel. GPUs, if there are any, do all the solving.
 double cost_seconds(const Problem *problem, int64_t samples, int64_t cpus, int64_t gpus);
-// The seconds to compress and write the samples.
 double cost_storing_seconds(const Problem *problem, int64_t samples, int64_t cpus, bool compresses);
 // The CPUs that a job needs to keep its GPUs busy.
 int64_t cost_cpus(const Problem *problem, int64_t gpus, bool compresses);

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-// A job with one piece for each worker.
 typedef struct {
     pthread_barrier_t ready; // a rate is only true if all workers run at once
     double seconds, began;

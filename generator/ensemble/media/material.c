@@ -31,7 +31,6 @@ static const Key range_keys[] = {
     {0},
 };
 
-// How many `halves` it lies within.
 static int halvings(const Part *part) {
     return part->outer ? halvings(part->outer) + (part->outer->type == &halves_medium) : 0;
 }

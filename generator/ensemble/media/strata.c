@@ -35,7 +35,6 @@ static const Key keys[] = {
     {0},
 };
 
-// A random horizontal unit vector.
 static void draw_bearing(const Draw *draw, Random random, const char *purpose, uint32_t component, int down,
                          double direction[MAX_DIMS]) {
     int dims = draw->problem->dims;

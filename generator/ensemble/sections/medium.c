@@ -37,7 +37,6 @@ static double usual_reference(const Reader *reader) {
     return has_in_any_medium(reader, "attenuation") ? 1e6 : NAN;
 }
 
-// The keys that all families share.
 static const Key shared_keys[] = {
     {KEY(Problem, reference_frequency), NULL,
      "The frequency at which the speed is the phase speed. A quality needs it; with an attenuation it is "

@@ -39,7 +39,6 @@ void shell_meet_sides(const Problem *problem, Shape *shell) {
     }
 }
 
-// The least distance from the front's crest to a side of the domain.
 static double front_clearance(const Problem *problem, const Shape *front, int axis, int end) {
     if (front->period > 0) return 0; // one of its images crosses every side
     Range heights = {0, 0};          // the signed distances of the side's points from the crest

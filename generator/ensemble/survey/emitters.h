@@ -39,7 +39,6 @@ void positions_check(Reader *reader, const cJSON *parent, const Positions *posit
 void positions_set_one(Positions *positions, Distribution (*position)[MAX_DIMS]);
 double positions_span(const Positions *positions, int dims); // no two lie further apart
 
-// One sample's positions.
 typedef struct {
     const Positions *positions;
     Random random;

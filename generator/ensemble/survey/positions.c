@@ -166,7 +166,6 @@ static bool spreads_along(const Positions *positions, int axis) {
                                     positions->from[axis].high != positions->to[axis].high);
 }
 
-// Whether a line keeps its direction in all samples.
 static bool keeps_direction(const Positions *positions) {
     int axes = 0;
     for (int a = 0; a < MAX_DIMS; a++)

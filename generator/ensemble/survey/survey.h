@@ -19,7 +19,6 @@ int survey_arrays(const Ensemble *ensemble, PositionArray arrays[MAX_POSITION_AR
 double parameter_bytes(const Ensemble *ensemble);
 // About how much of a solver's memory each sample of a batch takes for emitters and receivers of its own.
 double survey_sample_bytes(const Ensemble *ensemble);
-// The survey's members of a manifest.
 void survey_write_json(JsonWriter *json, const Ensemble *ensemble);
 
 // For the data card: what one sample is, such as "a medium with the traces of 3 shots at 4 receivers".
