@@ -30,7 +30,7 @@ typedef struct {
     double claim_timeout;
     int64_t expected_runs; // the size of a Slurm array, or 0; shards are left for runs that have not started
     double began;          // by clock_now
-    Folder folder;         // only its listener, stage and stop
+    Folder folder;         // the caller sets only its listener, stage and stop
 
     Dataset dataset;
     FolderState found; // the folder's state when it was last examined

@@ -93,7 +93,7 @@ void pulse_default_position(const Problem *problem, const Pulse *pulse, bool fad
     text_add(fallback, "]");
 }
 
-// A normal distribution is drawn again while it lies beyond a side, or within the margin.
+// Refuses a position that can lie within the margin, and truncates a normal distribution to stay out of it.
 void pulse_check_position(Reader *reader, cJSON *node) {
     const Problem *problem = reader->problem;
     Pulse *pulse = reader->object;
