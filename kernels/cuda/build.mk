@@ -1,4 +1,4 @@
-#The CUDA back end, as CUDA_OBJECTS and CUDA_LIBS.CUDA = 0 leaves it out, and CUDA = 1 insists on it.
+# The CUDA back end, as CUDA_OBJECTS and CUDA_LIBS. CUDA=0 leaves it out, and CUDA=1 insists on it.
 NVCC ?= $(firstword $(wildcard $(addsuffix /nvcc,$(subst :, ,$(PATH)) \
     $(addsuffix /bin,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda))))
 NVCC_VERSION := $(if $(filter 0,$(CUDA)),,$(if $(NVCC),$(shell $(NVCC) --version | \

@@ -59,6 +59,13 @@ def test_no_shot_lies_in_a_solid(gen, kind):
         assert np.allclose(shots, drawn["shots"]["positions"])
 
 
+def test_the_emitters_of_other_samples_in_a_batch_do_not_move_the_obstacles(gen):
+    families = [{"type": "point", "width": 0.1}, {"type": "emitter", "wavelet": WAVELET}]
+    keys = config(INCLUSIONS, samples=16, families=families)
+    alone, together = (gen.samples(keys, "--threads", "1", "--batch", batch) for batch in ("1", "8"))
+    assert np.array_equal(read(alone, "t0_fields/solid"), read(together, "t0_fields/solid"))
+
+
 def test_a_source_that_is_always_in_a_solid_is_refused(gen):
     keys = config(
         disc(gen)[0], families=[{"type": "point", "position": [0.5, 0.5], "amplitude": {"uniform": [1, 2]}}]

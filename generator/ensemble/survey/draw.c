@@ -109,7 +109,7 @@ static bool emitter_is_in_solid(RecipeBook *book, const Problem *problem, const 
 
 bool survey_is_in_solid(const Draw *draw) {
     RecipeBook *book = draw->book;
-    for (int64_t e = recipe_latest(book)->first_emitter; e < book->emitter_count; e++)
+    for (int64_t e = book->emitter_count - recipe_latest(book)->emitters; e < book->emitter_count; e++)
         if (emitter_is_in_solid(book, draw->problem, &book->emitters[e])) return true;
     int64_t receivers = survey_telling_receivers(draw);
     for (int64_t r = book->receiver_count - receivers; r < book->receiver_count; r++)
