@@ -20,10 +20,10 @@ setup-heavy: setup-test
 	@packaging/setup-python '$(PYTHON)' tests/requirements.txt tests/requirements-heavy.txt
 
 test: setup-test
-	@$(MAKE) $(PARALLEL) --silent test-programs $(BUILD)/tests/test_emulated_kernels
-	@$(MAKE) $(PARALLEL) --output-sync test-unit test-cuda-host test-light-live
+	@$(MAKE) $(PARALLEL) --silent test-programs
+	@$(MAKE) $(PARALLEL) --output-sync test-unit test-light-live
 
-# The pytest files start as soon as a core is free, and their progress is not held back until they end.
+# The pytest files start beside the unit tests, and their progress is not held back until they end.
 test-light-live:
 	@$(MAKE) --output-sync=none test-light
 
@@ -40,7 +40,7 @@ test-unit: $(UNIT_TESTS)
 test-light: test-programs
 	$(PYTEST) -m 'not heavy and not gpu'
 
-test-heavy: test-programs
+test-heavy: test-programs test-cuda-host
 	$(PYTEST) -m 'heavy and not endurance and not gpu'
 
 test-endurance: test-programs
