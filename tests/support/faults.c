@@ -49,7 +49,11 @@ static bool strikes(const char *call, const char *path) {
     if (count < first || count > number("FAULT_LAST", first)) return false;
     if (count == first) (void)fprintf(stderr, "fault injected: %s %s\n", call, path);
     if (is("FAULT_ACTION", "kill")) (void)kill(getpid(), SIGKILL);
-    if (is("FAULT_ACTION", "freeze")) return !(has_woken = raise(SIGSTOP) == 0);
+    if (is("FAULT_ACTION", "freeze")) {
+        bool failed = raise(SIGSTOP) != 0;
+        has_woken = true;
+        return failed;
+    }
     while (is("FAULT_ACTION", "hang")) pause();
     errno = (int)number("FAULT_ACTION", EIO);
     return true;
